@@ -1,0 +1,45 @@
+/* What the commands share. src/cli/cmd_NAME.c defines fs_command_NAME; the build lists them. */
+#pragma once
+
+#include "emit/out.h"
+#include "util/error.h"
+
+/* 0, 1 and 2 are the verdicts of enum fs_severity. Drop-in commands keep the original's. */
+enum { FS_EXIT_UNKNOWN = 3 };
+
+struct fs_command {
+	const char *name;
+	const char *alias; /* started under this name, the program is this command */
+	const char *summary;
+	int order; /* position in the help */
+	/* argv[0] is the name, or the path that ends in the alias. Returns the exit status. */
+	int (*run)(int argc, char **argv);
+};
+
+#define FS_ROW(name) extern const struct fs_command fs_command_##name;
+#include "commands.inc"
+#undef FS_ROW
+
+/* Prints "fabscope: <message>" on stderr, escaped for a terminal. Returns FS_EXIT_UNKNOWN. */
+FS_PRINTF(1, 2) int fs_cli_error(const char *format, ...);
+int fs_cli_fail(const struct fs_error *err);
+
+/* Explains getopt_long()'s '?' or ':' (start the option string with ':'). */
+int fs_cli_bad_option(int option, char **argv);
+
+/* Parse an option's value; on failure they print why and return false. */
+bool fs_cli_number(const char *option, const char *text, uint64_t min, uint64_t max,
+		   uint64_t *value);
+bool fs_cli_seconds(const char *option, const char *text, double *seconds);
+
+/* Closes `out`. Returns `status`, or FS_EXIT_UNKNOWN with a message if it could not be written. */
+int fs_cli_finish(struct fs_out *out, int status);
+
+/* Prints a help text and returns the exit status. */
+int fs_cli_help(const char *text);
+
+/* Whether stdout is a terminal that wants colour. */
+bool fs_cli_colour(void);
+
+/* Rewrites the progress line on stderr, if that is a terminal. NULL clears it. */
+void fs_cli_progress(const char *text);

@@ -1,0 +1,44 @@
+/*
+ * Reads words and numbers from a line of text. Each fs_scan function skips blanks first; it moves
+ * `*at` past what it read, or returns false and leaves `*at` alone.
+ */
+#pragma once
+
+#include <string.h>
+
+#include "util/base.h"
+
+static inline bool fs_is_blank(char c)
+{
+	return c == ' ' || c == '\t' || c == '\r' || c == '\n';
+}
+
+static inline const char *fs_skip_blanks(const char *at)
+{
+	while (fs_is_blank(*at))
+		at++;
+	return at;
+}
+
+static inline bool fs_starts_with(const char *text, const char *prefix)
+{
+	return !strncmp(text, prefix, strlen(prefix));
+}
+
+/* Fixed words, in any letter case. A blank in `words` stands for any number of blanks, or none. */
+bool fs_scan_words(const char **at, const char *words);
+
+/* These fail on a value beyond 64 bits. */
+bool fs_scan_decimal(const char **at, uint64_t *value);
+bool fs_scan_hex(const char **at, uint64_t *value);    /* with or without 0x */
+bool fs_scan_number(const char **at, uint64_t *value); /* decimal, or hexadecimal after 0x */
+
+/* The whole of `text`, blanks aside, as fs_scan_number() reads it and no greater than `max`. */
+bool fs_parse_number(const char *text, uint64_t max, uint64_t *value);
+
+/* Cuts the blanks from both ends, in place. */
+char *fs_trim(char *text);
+
+/* Of `count` candidates, `stride` bytes apart, the one spelt most like `word`: for messages. */
+const char *fs_nearest_word(const char *word, const char *const *first, size_t count,
+			    size_t stride);

@@ -40,7 +40,8 @@ int fs_cli_bad_option(int option, char **argv)
 		word = letter;
 	if (option == ':')
 		return fs_cli_error("%s needs a value", word);
-	return fs_cli_error("%s has no option %s; see `fabscope %s --help`", argv[0], word, argv[0]);
+	return fs_cli_error("%s has no option %s; see `fabscope %s --help`", argv[0], word,
+			    argv[0]);
 }
 
 bool fs_cli_number(const char *option, const char *text, uint64_t min, uint64_t max,
@@ -48,14 +49,16 @@ bool fs_cli_number(const char *option, const char *text, uint64_t min, uint64_t 
 {
 	if (fs_parse_number(text, max, value) && *value >= min)
 		return true;
-	fs_cli_error("%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%s'", option, min, max,
-		     text);
+	fs_cli_error("%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%s'", option, min,
+		     max, text);
 	return false;
 }
 
 bool fs_cli_seconds(const char *option, const char *text, double *seconds)
 {
-	enum { YEAR = 366 * 86400 };
+	enum {
+		YEAR = 366 * 86400
+	};
 	char *end;
 
 	*seconds = strtod(text, &end);

@@ -26,8 +26,9 @@ static int print_help(int fd, int status)
 			 "Finds what is wrong with an InfiniBand or Omni-Path fabric.\n\n");
 	for (size_t i = 0; i < FS_COUNT(commands); i++)
 		fs_out_printf(&out, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
-	fs_out_str(&out, "\nWith no FILE a command reads the live fabric. `fabscope COMMAND --help` "
-			 "says more;\n`fabscope --version` lists the optional parts built in.\n");
+	fs_out_str(&out,
+		   "\nWith no FILE a command reads the live fabric. `fabscope COMMAND --help` "
+		   "says more;\n`fabscope --version` lists the optional parts built in.\n");
 	return fs_cli_finish(&out, status);
 }
 

@@ -82,9 +82,11 @@ void fs_out_textf(struct fs_out *out, const char *format, ...)
 void fs_out_xml(struct fs_out *out, const char *text)
 {
 	static const char *const entities[64] = {
-		['&'] = "&amp;", ['<'] = "&lt;", ['>'] = "&gt;", ['"'] = "&quot;", ['\''] = "&apos;",
+		['&'] = "&amp;",  ['<'] = "&lt;",    ['>'] = "&gt;",
+		['"'] = "&quot;", ['\''] = "&apos;",
 	};
-	const uint64_t special = FS_BIT('&') | FS_BIT('<') | FS_BIT('>') | FS_BIT('"') | FS_BIT('\'');
+	const uint64_t special =
+		FS_BIT('&') | FS_BIT('<') | FS_BIT('>') | FS_BIT('"') | FS_BIT('\'');
 
 	for (; *(text = copy_plain(out, text, special, 0)); text++) {
 		if ((uint8_t)*text < 64 && entities[(uint8_t)*text])

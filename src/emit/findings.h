@@ -9,13 +9,17 @@
 #include "util/arena.h"
 
 /* The values are the exit statuses of a monitoring plugin. */
-enum fs_severity { FS_INFO, FS_WARNING, FS_CRITICAL };
+enum fs_severity {
+	FS_INFO,
+	FS_WARNING,
+	FS_CRITICAL
+};
 
 struct fs_place {
 	const char *node;
-	uint64_t guid; /* of the node */
-	unsigned port; /* 0 for a switch as a whole */
-	fs_id port_id; /* in the fabric that was checked, or FS_NONE */
+	uint64_t guid;			  /* of the node */
+	unsigned port;			  /* 0 for a switch as a whole */
+	fs_id port_id;			  /* in the fabric that was checked, or FS_NONE */
 	const char *label, *cable_serial; /* NULL if unknown */
 };
 

@@ -6,9 +6,13 @@
 
 /* Under ASan every allocation gets a block of its own, so that overruns show. */
 #ifdef __SANITIZE_ADDRESS__
-enum { BLOCK_SIZE = 0 };
+enum {
+	BLOCK_SIZE = 0
+};
 #else
-enum { BLOCK_SIZE = 256 * 1024 };
+enum {
+	BLOCK_SIZE = 256 * 1024
+};
 #endif
 
 struct fs_arena_block {
@@ -18,7 +22,8 @@ struct fs_arena_block {
 
 static void *add_block(struct fs_arena *arena, size_t size)
 {
-	struct fs_arena_block *block = size < SIZE_MAX / 4 ? calloc(1, sizeof(*block) + size) : NULL;
+	struct fs_arena_block *block =
+		size < SIZE_MAX / 4 ? calloc(1, sizeof(*block) + size) : NULL;
 
 	if (!block) {
 		arena->failed = true;
@@ -49,7 +54,8 @@ void *fs_arena_array(struct fs_arena *arena, size_t count, size_t size)
 {
 	size_t total;
 
-	return fs_arena_alloc(arena, __builtin_mul_overflow(count, size, &total) ? SIZE_MAX : total);
+	return fs_arena_alloc(arena,
+			      __builtin_mul_overflow(count, size, &total) ? SIZE_MAX : total);
 }
 
 void *fs_arena_copy(struct fs_arena *arena, const void *data, size_t size)

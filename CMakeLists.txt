@@ -20,7 +20,7 @@ include(GNUInstallDirs)
 include(cmake/functions.cmake)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-pkg_check_modules(CORE REQUIRED IMPORTED_TARGET libxml-2.0 libarchive libzstd)
+pkg_check_modules(CORE REQUIRED IMPORTED_TARGET libxml-2.0 libarchive libzstd zlib)
 find_library(CSV_LIBRARY csv REQUIRED)
 
 add_compile_definitions(_GNU_SOURCE)

@@ -56,9 +56,7 @@ bool fs_cli_number(const char *option, const char *text, uint64_t min, uint64_t 
 
 bool fs_cli_seconds(const char *option, const char *text, double *seconds)
 {
-	enum {
-		YEAR = 366 * 86400
-	};
+	enum { YEAR = 366 * 86400 };
 	char *end;
 
 	*seconds = strtod(text, &end);

@@ -5,9 +5,7 @@
 #include "util/error.h"
 
 /* 0, 1 and 2 are the verdicts of enum fs_severity. Drop-in commands keep the original's. */
-enum {
-	FS_EXIT_UNKNOWN = 3
-};
+enum { FS_EXIT_UNKNOWN = 3 };
 
 struct fs_command {
 	const char *name;

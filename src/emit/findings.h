@@ -9,11 +9,7 @@
 #include "util/arena.h"
 
 /* The values are the exit statuses of a monitoring plugin. */
-enum fs_severity {
-	FS_INFO,
-	FS_WARNING,
-	FS_CRITICAL
-};
+enum fs_severity { FS_INFO, FS_WARNING, FS_CRITICAL };
 
 struct fs_place {
 	const char *node;

@@ -3,11 +3,7 @@
 #include "emit/findings.h"
 
 /* What fits a screen of 24 lines beside the verdict and the list of what was not checked. */
-enum {
-	SCREEN_LINES = 16,
-	SCREEN_EVIDENCE = 2,
-	SCREEN_DETAILED = 3
-};
+enum { SCREEN_LINES = 16, SCREEN_EVIDENCE = 2, SCREEN_DETAILED = 3 };
 
 void fs_finding_json_members(struct fs_json *json, const struct fs_finding *finding)
 {

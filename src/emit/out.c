@@ -4,10 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum {
-	FIRST_MEMORY_CAPACITY = 256,
-	FILE_CAPACITY = 1 << 16
-};
+enum { FIRST_MEMORY_CAPACITY = 256, FILE_CAPACITY = 1 << 16 };
 
 int fs_out_flush(struct fs_out *out)
 {

@@ -9,9 +9,7 @@
 
 #include "util/base.h"
 
-enum {
-	FS_OUT_MEMORY = -1
-};
+enum { FS_OUT_MEMORY = -1 };
 
 struct fs_out {
 	char *data; /* in memory, all that was written; not NUL-terminated */

@@ -6,13 +6,9 @@
 
 /* Under ASan every allocation gets a block of its own, so that overruns show. */
 #ifdef __SANITIZE_ADDRESS__
-enum {
-	BLOCK_SIZE = 0
-};
+enum { BLOCK_SIZE = 0 };
 #else
-enum {
-	BLOCK_SIZE = 256 * 1024
-};
+enum { BLOCK_SIZE = 256 * 1024 };
 #endif
 
 struct fs_arena_block {

@@ -12,6 +12,7 @@
 #define FS_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 #define FS_BIT(n) (UINT64_C(1) << (n))
 #define FS_PRINTF(string, first) __attribute__((format(printf, string, first)))
+#define FS_UNUSED __attribute__((unused))
 
 /* An index into one of the model's arrays. */
 typedef uint32_t fs_id;

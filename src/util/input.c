@@ -8,10 +8,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum {
-	CHUNK = 1 << 16,
-	CAPACITY = FS_INPUT_MAX_LINE + CHUNK
-};
+enum { CHUNK = 1 << 16, CAPACITY = FS_INPUT_MAX_LINE + CHUNK };
 
 int fs_fail_at(struct fs_error *err, const struct fs_input *in, int code, const char *format, ...)
 {
@@ -165,9 +162,7 @@ static int compare_names(const FTSENT **a, const FTSENT **b)
 static int visit_folder(const char *path, fs_input_visitor *visit, void *context,
 			struct fs_error *err)
 {
-	enum {
-		MAX_DEPTH = 3
-	};
+	enum { MAX_DEPTH = 3 };
 	char *roots[] = { (char *)path, NULL };
 	FTS *tree = fts_open(roots, FTS_LOGICAL | FTS_NOCHDIR, compare_names);
 	int rc = tree ? 0 : fs_fail_errno(err, "%s", path);
@@ -300,6 +295,7 @@ int fs_input_line(struct fs_input *in, char **line, struct fs_error *err)
 	while (end > *line && end[-1] == '\r')
 		end--;
 	*end = '\0';
+	in->has_nul = *line + strlen(*line) != end;
 	if (!in->line++ && !strncmp(*line, "\xef\xbb\xbf", 3))
 		*line += 3;
 	return 1;

@@ -19,6 +19,7 @@ struct fs_input {
 	bool member;	    /* one of the files of a folder or archive */
 	bool cut_short;	    /* the compressed stream or the archive ended early */
 	bool unterminated;  /* the line last returned ended the input without a newline */
+	bool has_nul;	    /* it held a NUL byte, which hides the rest of it */
 
 	struct archive *archive;
 	const char *pending; /* the rest of the block that libarchive last gave */
@@ -45,6 +46,12 @@ int fs_input_each(const char *path, fs_input_visitor *visit, void *context, stru
 
 /* The next bytes, up to FS_INPUT_PEEK, without consuming them. Returns their count or -errno. */
 ssize_t fs_input_peek(struct fs_input *in, const char **data, struct fs_error *err);
+
+/* Consumes bytes that fs_input_peek() has just shown. */
+static inline void fs_input_skip(struct fs_input *in, size_t size)
+{
+	in->start += size;
+}
 
 /* Returns the count of bytes, which may be below `size`; 0 at the end; or -errno. */
 ssize_t fs_input_read(struct fs_input *in, void *data, size_t size, struct fs_error *err);

@@ -2,9 +2,7 @@
 
 #include "util/base.h"
 
-enum {
-	FS_MAX_THREADS = 64
-};
+enum { FS_MAX_THREADS = 64 };
 
 /* The cores that this process may use, at most FS_MAX_THREADS. */
 unsigned fs_thread_count(void);

@@ -92,9 +92,7 @@ char *fs_trim(char *text)
 /* Levenshtein distance over the first LONGEST letters, ignoring case. */
 static unsigned edit_distance(const char *a, const char *b)
 {
-	enum {
-		LONGEST = 64
-	};
+	enum { LONGEST = 64 };
 	size_t columns = strnlen(b, LONGEST);
 	unsigned row[LONGEST + 1];
 

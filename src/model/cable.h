@@ -1,0 +1,31 @@
+/* The cable or module plugged into a port. */
+#pragma once
+
+#include "util/base.h"
+
+enum fs_cable_reading {
+	FS_CABLE_TEMPERATURE = 1,
+	FS_CABLE_VOLTAGE = 2,
+	FS_CABLE_TEMPERATURE_LIMITS = 4,
+	FS_CABLE_RX_LIMITS = 8,
+	FS_CABLE_TX_LIMITS = 16,
+};
+
+enum { FS_CABLE_LANES = 8 };
+
+struct fs_cable {
+	const char *vendor, *part, *serial, *revision; /* foreign bytes; NULL if unknown */
+	uint32_t length_cm;
+	uint8_t known;		     /* enum fs_cable_reading */
+	uint8_t rx_known, tx_known;  /* a bit for each lane that has a power reading */
+	double temperature, voltage; /* degrees Celsius, volts */
+	double temperature_high;     /* the module's own alarm limits */
+	double rx_low, rx_high, tx_low, tx_high;
+	double rx_power[FS_CABLE_LANES], tx_power[FS_CABLE_LANES]; /* milliwatts, as are limits */
+};
+
+struct fs_fabric;
+struct fs_port;
+
+/* Fills port->cable from the module's pages in port->tables, if there are any. */
+void fs_cable_decode(struct fs_fabric *f, struct fs_port *port);

@@ -1,0 +1,32 @@
+/* Finds nodes and ports as people name them. */
+#pragma once
+
+#include "model/fabric.h"
+
+/* A piece of a longer string. */
+struct fs_span {
+	const char *text;
+	int length;
+};
+
+/*
+ * The host or switch that a node's name speaks of: "gpu12" of "gpu12 mlx5_3", and "leaf7" of
+ * "MF0;leaf7:MQM9700/U1". Empty for a name that the factory gave.
+ */
+struct fs_span fs_node_host(const struct fs_node *node);
+
+/* Whether the name is empty, or one that many devices leave the factory with. */
+bool fs_name_is_factory(const char *name);
+
+struct fs_matches {
+	fs_id *nodes; /* release with free() */
+	uint32_t count;
+	fs_id port; /* the end port, if a port GUID or a LID named one; otherwise FS_NONE */
+};
+
+/*
+ * The nodes that `text` names. The first of these to match counts: a name, a name in any letter
+ * case, a host name (with or without its domain), a node or port GUID, a LID. It looks at every
+ * node, so index the names yourself for many lookups. Returns 0 even if none matches, or -ENOMEM.
+ */
+int fs_fabric_find(const struct fs_fabric *f, const char *text, struct fs_matches *matches);

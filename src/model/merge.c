@@ -1,0 +1,499 @@
+#include "model/merge.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "model/fields.h"
+#include "util/array.h"
+#include "util/scan.h"
+
+enum { PROVISIONAL = FS_NODE_BY_LID | FS_NODE_BY_PORT_GUID };
+
+struct merge {
+	struct fs_fabric *f;
+	struct fs_part *parts; /* the first has become `f` */
+	size_t current;
+	fs_id *targets; /* for each node of the current part, its id in `f`, or FS_NONE */
+};
+
+/* The node of `f` that a node of another fabric stands for. */
+static fs_id resolve(const struct fs_fabric *f, const struct fs_fabric *part,
+		     const struct fs_node *node)
+{
+	fs_id id = fs_fabric_node(f, node->guid), port = FS_NONE;
+
+	if (id != FS_NONE)
+		return id;
+	if (node->flags & FS_NODE_BY_LID)
+		port = fs_fabric_port_by_lid(f, (uint32_t)node->guid);
+	else if (node->flags & FS_NODE_BY_PORT_GUID)
+		port = fs_fabric_port_by_guid(f, node->guid);
+	if (port != FS_NONE)
+		return f->ports[port].node;
+	fs_for_each_port(own, part, node) {
+		id = own->guid ? fs_fabric_node(f, own->guid) : FS_NONE;
+		if (id == FS_NONE && own->lid)
+			id = fs_fabric_node(f, FS_LID_GUID(own->lid));
+		if (id != FS_NONE && f->nodes[id].flags & PROVISIONAL)
+			return id;
+	}
+	return FS_NONE;
+}
+
+/* Where a record lies in any one fabric. */
+struct place {
+	fs_id node; /* in the merged fabric */
+	unsigned port;
+	const struct fs_schema *schema;
+};
+
+static const void *record_in(const struct merge *m, const struct fs_fabric *part, struct place at)
+{
+	fs_id node = resolve(part, m->f, &m->f->nodes[at.node]);
+	fs_id port = fs_fabric_port(part, node, at.port);
+
+	if (at.schema == &fs_port_schema)
+		return port == FS_NONE ? NULL : &part->ports[port];
+	if (node == FS_NONE)
+		return NULL;
+	return at.schema == &fs_node_schema ? (void *)&part->nodes[node] : part->nodes[node].sw;
+}
+
+/* The file that gave the merged fabric a field. */
+static const char *earlier_source(const struct merge *m, struct place at,
+				  const struct fs_field *field, const void *merged)
+{
+	for (size_t i = 1; i < m->current; i++) {
+		const void *record = record_in(m, &m->parts[i].fabric, at);
+
+		if (record && fs_field_equal(field, record, merged))
+			return m->parts[i].source;
+	}
+	return m->parts[0].source;
+}
+
+static void conflict(struct merge *m, struct place at, const char *what, const char *kept,
+		     const char *kept_source, const char *other)
+{
+	fs_fabric_gap(m->f, FS_GAP_CONFLICT, what, m->f->nodes[at.node].guid, at.port,
+		      "%s in %s, but %s in %s", kept, kept_source, other,
+		      m->parts[m->current].source);
+}
+
+struct value_text {
+	char text[112];
+};
+
+static struct value_text describe(const struct merge *m, const struct fs_field *field,
+				  const void *record)
+{
+	struct value_text value = { "one table" };
+	uint64_t number = field->type == FS_FIELD_NUMBER ? fs_field_get(field, record) : 0;
+	const char *word = NULL;
+
+	if (field->type == FS_FIELD_TABLE)
+		return value;
+	if (field->type == FS_FIELD_STRING)
+		word = fs_field_pointer(field, record);
+	else if (!strcmp(field->name, "speed_active"))
+		word = fs_speed_name(m->f->technology, number);
+	else if (!strcmp(field->name, "state"))
+		word = fs_port_state_name(number);
+	if (word)
+		snprintf(value.text, sizeof(value.text), "\"%s\"", word);
+	else if (!strcmp(field->name, "width_active"))
+		snprintf(value.text, sizeof(value.text), "%ux", fs_width_lanes(number));
+	else
+		snprintf(value.text, sizeof(value.text),
+			 field->flags & FS_FIELD_HEX ? "0x%" PRIx64 : "%" PRIu64, number);
+	return value;
+}
+
+static void field_conflict(struct merge *m, struct place at, const struct fs_field *field,
+			   const void *into, const void *from)
+{
+	conflict(m, at, field->name, describe(m, field, into).text,
+		 earlier_source(m, at, field, into),
+		 field->type == FS_FIELD_TABLE ? "another" : describe(m, field, from).text);
+}
+
+static void merge_fields(struct merge *m, struct place at, void *into, const void *from)
+{
+	for (size_t i = 0; i < at.schema->count; i++) {
+		const struct fs_field *field = &at.schema->fields[i];
+
+		if (field->flags & FS_FIELD_OWN || !fs_field_is_set(field, from))
+			continue;
+		if (!fs_field_is_set(field, into))
+			memcpy(fs_field_at(field, into), fs_field_at(field, from), field->size);
+		else if (field->flags & FS_FIELD_AGREES && !fs_field_equal(field, into, from))
+			field_conflict(m, at, field, into, from);
+	}
+}
+
+static const struct fs_field *field_named(const struct fs_schema *schema, const char *name)
+{
+	const struct fs_field *field = schema->fields;
+
+	while (strcmp(field->name, name) != 0)
+		field++;
+	return field;
+}
+
+/* Tools pad names, and replace blanks and marks that their own format cannot hold. */
+static bool same_name(const char *a, const char *b)
+{
+	static const char ignored[] = " \t_\"'{}(),;:";
+
+	for (;; a++, b++) {
+		a += strspn(a, ignored);
+		b += strspn(b, ignored);
+		if (*a != *b || !*a)
+			return *a == *b;
+	}
+}
+
+static void merge_name(struct merge *m, fs_id id, const struct fs_node *from)
+{
+	struct fs_node *into = &m->f->nodes[id];
+
+	if (!*into->name || (from->description && !into->description)) {
+		into->name = from->name;
+		into->description = from->description;
+	} else if (*from->name && !(from->flags & FS_NODE_STUB) &&
+		   !same_name(into->description ?: into->name, from->description ?: from->name)) {
+		field_conflict(m, (struct place){ id, 0, &fs_node_schema },
+			       field_named(&fs_node_schema, "name"), into, from);
+	}
+}
+
+static void merge_lft(struct merge *m, fs_id id, const struct fs_switch *from)
+{
+	struct fs_switch *into = m->f->nodes[id].sw;
+	struct place at = { id, 0, &fs_switch_schema };
+	uint32_t size = into->lft && from->lft ? FS_MAX(into->lft->size, from->lft->size) : 0;
+
+	for (uint32_t lid = 1; lid < size; lid++) {
+		unsigned kept = fs_table_byte(into->lft, lid, FS_NO_PORT);
+		unsigned other = fs_table_byte(from->lft, lid, FS_NO_PORT);
+		char kept_text[48], other_text[16];
+
+		if (kept == other || !fs_lft_known(into, lid) || !fs_lft_known(from, lid))
+			continue;
+		snprintf(kept_text, sizeof(kept_text), "LID %u goes to port %u", lid, kept);
+		snprintf(other_text, sizeof(other_text), "to port %u", other);
+		conflict(m, at, "routes", kept_text,
+			 earlier_source(m, at, field_named(at.schema, "lft"), into), other_text);
+		return;
+	}
+	if (!from->lft || (into->lft && !into->lft_unread))
+		return;
+	struct fs_switch old = *into;
+
+	into->lft = from->lft;
+	into->lft_unread = from->lft_unread;
+	if (!old.lft || !from->lft_unread)
+		return;
+	/* Two ranges of one table. */
+	into->lft = fs_table_new(m->f, size, FS_NO_PORT);
+	into->lft_unread = fs_table_new(m->f, size, 1);
+	for (uint32_t lid = 0; into->lft && into->lft_unread && lid < size; lid++) {
+		const struct fs_switch *holder = fs_lft_known(&old, lid) ? &old : from;
+
+		into->lft->data[lid] = fs_table_byte(holder->lft, lid, FS_NO_PORT);
+		into->lft_unread->data[lid] = !fs_lft_known(holder, lid);
+	}
+}
+
+static void merge_switch(struct merge *m, fs_id id, const struct fs_switch *from)
+{
+	struct fs_switch *into = fs_node_switch(m->f, &m->f->nodes[id]);
+
+	if (!into)
+		return;
+	merge_fields(m, (struct place){ id, 0, &fs_switch_schema }, into, from);
+	merge_lft(m, id, from);
+	if (!(into->flags & FS_SWITCH_HAS_MFT)) {
+		into->mft = from->mft;
+		into->mft_count = from->mft_count;
+	}
+	into->flags |= from->flags;
+}
+
+/* Counters move, so two readings are no conflict. The greater is kept: it hides no error. */
+static void merge_counters(struct fs_counters *into, const struct fs_counters *from)
+{
+	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++) {
+		uint64_t bit = FS_BIT(id);
+		bool worse = id == FS_LINK_QUALITY ? from->value[id] < into->value[id]
+						   : from->value[id] > into->value[id];
+
+		if (!(from->known & bit) || (into->known & bit && !worse))
+			continue;
+		into->value[id] = from->value[id];
+		into->known |= bit;
+		into->saturated = (into->saturated & ~bit) | (from->saturated & bit);
+	}
+}
+
+static void merge_port(struct merge *m, fs_id id, const struct fs_port *from)
+{
+	struct fs_port *into = fs_fabric_add_port(m->f, id, from->num);
+
+	if (!into)
+		return;
+	merge_fields(m, (struct place){ id, from->num, &fs_port_schema }, into, from);
+	into->flags |= from->flags & (FS_PORT_HAS_LID | FS_PORT_LID_GARBLED);
+	for (size_t i = 0; i < fs_port_part_count; i++) {
+		const struct fs_port_part *part = &fs_port_parts[i];
+		void **kept = fs_port_part(into, part), *other = *fs_port_part(from, part);
+
+		if (!*kept)
+			*kept = other;
+		else if (other && part->schema == &fs_counters_schema)
+			merge_counters(*kept, other);
+		else if (other)
+			merge_fields(m, (struct place){ id, from->num, part->schema }, *kept,
+				     other);
+	}
+}
+
+static void merge_node(struct merge *m, const struct fs_fabric *part, const struct fs_node *from,
+		       fs_id id)
+{
+	enum { DOUBTS = FS_NODE_STUB | FS_NODE_PORTS_GUESSED };
+	struct fs_node guessless = *from, *into = &m->f->nodes[id];
+
+	if (from->flags & FS_NODE_BY_LID)
+		guessless.type = 0;
+	merge_fields(m, (struct place){ id, 0, &fs_node_schema }, into, &guessless);
+	merge_name(m, id, from);
+	into->flags =
+		(into->flags & (from->flags | ~DOUBTS)) | (from->flags & ~(DOUBTS | PROVISIONAL));
+	if (from->sw && into->type == FS_SWITCH)
+		merge_switch(m, id, from->sw);
+	fs_fabric_add_node(m->f, into->guid, into->type, from->num_ports);
+	fs_for_each_port(port, part, from) {
+		struct fs_port copy = *port;
+
+		/* Known by LID alone, a switch looks like an adapter with that LID on each port. */
+		if (m->f->nodes[id].type == FS_SWITCH && port->num)
+			copy.lid = copy.guid = copy.flags = 0;
+		merge_port(m, id, &copy);
+	}
+}
+
+static struct value_text far_end(const struct fs_fabric *f, fs_id peer)
+{
+	const struct fs_node *node = fs_port_node(f, &f->ports[peer]);
+	struct value_text value;
+
+	snprintf(value.text, sizeof(value.text), "to %.64s (0x%016" PRIx64 ") port %u", node->name,
+		 node->guid, f->ports[peer].num);
+	return value;
+}
+
+static const char *link_source(const struct merge *m, struct place at)
+{
+	for (size_t i = m->current - 1; i; i--) {
+		const struct fs_port *port = record_in(m, &m->parts[i].fabric, at);
+		const struct fs_port *merged =
+			&m->f->ports[m->f->nodes[at.node].first_port + at.port];
+
+		if (port && port->peer != FS_NONE &&
+		    resolve(m->f, &m->parts[i].fabric,
+			    fs_port_node(&m->parts[i].fabric,
+					 &m->parts[i].fabric.ports[port->peer])) ==
+			    m->f->ports[merged->peer].node)
+			return m->parts[i].source;
+	}
+	return m->parts[0].source;
+}
+
+static void merge_links(struct merge *m, const struct fs_fabric *part)
+{
+	struct fs_fabric *f = m->f;
+
+	for (uint32_t i = 0; i < part->link_count; i++) {
+		const struct fs_port *near = &part->ports[part->links[i]];
+		const struct fs_port *far = fs_port_peer(part, near);
+		fs_id from = fs_fabric_port(f, m->targets[near->node], near->num);
+		fs_id to = fs_fabric_port(f, m->targets[far->node], far->num);
+
+		if (from == FS_NONE || to == FS_NONE || from == to ||
+		    fs_fabric_connect(f, from, to))
+			continue;
+		fs_id taken = f->ports[from].peer != FS_NONE ? from : to;
+		struct place at = { f->ports[taken].node, f->ports[taken].num, &fs_port_schema };
+
+		conflict(m, at, "cabling", far_end(f, f->ports[taken].peer).text,
+			 link_source(m, at), far_end(f, taken == from ? to : from).text);
+	}
+}
+
+/* Gaps add up; any other list comes whole from the first part that has one. */
+static void merge_lists(struct merge *m, struct fs_fabric *part)
+{
+	for (uint32_t i = 0; i < part->gap_count; i++) {
+		const struct fs_gap *gap = &part->gaps[i];
+		fs_id node = fs_fabric_node(part, gap->guid);
+		fs_id id = node == FS_NONE ? FS_NONE : m->targets[node];
+
+		fs_fabric_gap(m->f, gap->kind, gap->subject,
+			      id == FS_NONE ? gap->guid : m->f->nodes[id].guid, gap->port, "%s",
+			      gap->text);
+	}
+	if (m->f->multicast_group_count)
+		part->multicast_member_count = 0;
+	for (const struct fs_list *list = fs_lists; list < fs_lists + fs_list_count; list++) {
+		if (*fs_list_length(m->f, list))
+			continue;
+		free(*fs_list_items(m->f, list));
+		*fs_list_items(m->f, list) = *fs_list_items(part, list);
+		*fs_list_length(m->f, list) = *fs_list_length(part, list);
+		*fs_list_items(part, list) = NULL;
+		*fs_list_length(part, list) = 0;
+	}
+}
+
+/* Whether they share a switch; or, if either has none, any node. */
+static bool overlaps(const struct fs_fabric *f, const struct fs_fabric *part)
+{
+	bool by_switch = part->content & (FS_HAS_TOPOLOGY | FS_HAS_ROUTES) &&
+			 fs_fabric_census(part).switches && fs_fabric_census(f).switches;
+
+	if (!(f->content & FS_HAS_TOPOLOGY) || !part->node_count)
+		return true;
+	for (fs_id i = 0; i < part->node_count; i++) {
+		const struct fs_node *node = &part->nodes[i];
+
+		/* Every fabric has the low LIDs, so they prove nothing of a topology. */
+		if (node->flags & FS_NODE_BY_LID && part->content & FS_HAS_TOPOLOGY)
+			continue;
+		if ((!by_switch || node->type == FS_SWITCH) && resolve(f, part, node) != FS_NONE)
+			return true;
+	}
+	return false;
+}
+
+static int merge_part(struct merge *m, struct fs_error *err)
+{
+	struct fs_fabric *f = m->f, *part = &m->parts[m->current].fabric;
+	bool adds_nodes = part->content & FS_HAS_TOPOLOGY || !(f->content & FS_HAS_TOPOLOGY);
+	uint32_t port_count = f->port_count;
+
+	if (part->technology != f->technology)
+		return fs_fail(err, -EINVAL, "%s and %s are different fabrics: one is Omni-Path",
+			       m->parts[0].source, m->parts[m->current].source);
+	m->targets = FS_NEW(&part->arena, fs_id, part->node_count);
+	if (!m->targets)
+		return fs_fail_memory(err);
+	for (fs_id i = 0; i < part->node_count; i++)
+		m->targets[i] = resolve(f, part, &part->nodes[i]);
+	for (fs_id i = 0; i < part->node_count; i++) {
+		const struct fs_node *node = &part->nodes[i];
+
+		if (m->targets[i] == FS_NONE && adds_nodes) {
+			m->targets[i] = fs_fabric_add_node(f, node->guid, node->type, 0);
+			if (m->targets[i] != FS_NONE)
+				f->nodes[m->targets[i]].flags = node->flags;
+		}
+		if (m->targets[i] != FS_NONE)
+			merge_node(m, part, node, m->targets[i]);
+		else if (!adds_nodes)
+			fs_fabric_gap(f, FS_GAP_CONFLICT, "nodes", 0, 0,
+				      node->flags & FS_NODE_BY_LID
+					      ? "LID %" PRIu64 " is in %s, but not in %s"
+					      : "0x%016" PRIx64 " is in %s, but not in %s",
+				      node->flags & FS_NODE_BY_LID ? (uint32_t)node->guid
+								   : node->guid,
+				      m->parts[m->current].source, m->parts[0].source);
+	}
+	merge_links(m, part);
+	merge_lists(m, part);
+	merge_fields(m, (struct place){ .schema = &fs_fabric_schema }, f, part);
+	f->content |= part->content;
+	/* A folder may hold a file of tables for each of thousands of switches. */
+	if (part->content & FS_HAS_TOPOLOGY || f->port_count != port_count || f->arena.failed)
+		return fs_fabric_finish(f, err);
+	return 0;
+}
+
+void fs_fabric_rename(struct fs_fabric *f, const struct fs_fabric *names)
+{
+	for (fs_id i = 0; i < names->node_count; i++) {
+		fs_id id = resolve(f, names, &names->nodes[i]);
+		const char *name =
+			id == FS_NONE ? NULL : fs_arena_strdup(&f->arena, names->nodes[i].name);
+
+		if (!name)
+			continue;
+		f->nodes[id].description = f->nodes[id].description ?: f->nodes[id].name;
+		f->nodes[id].name = name;
+	}
+}
+
+static int compare_parts(const void *a, const void *b)
+{
+	const struct fs_part *x = a, *y = b;
+
+	return FS_COMPARE(x->only_names, y->only_names)
+	       ?: FS_COMPARE(y->fabric.content & FS_HAS_TOPOLOGY, x->fabric.content & FS_HAS_TOPOLOGY)
+	       ?: FS_COMPARE(x->rank, y->rank)
+	       ?: FS_COMPARE(y->fabric.link_count, x->fabric.link_count)
+	       ?: strcmp(x->source, y->source);
+}
+
+/* Brings forward the first part that can join the fabric: pieces may touch only through a third. */
+static int choose_next(struct merge *m, size_t count, struct fs_error *err)
+{
+	struct fs_part *next = &m->parts[m->current];
+
+	for (struct fs_part *part = next; part < m->parts + count && !part->only_names; part++) {
+		if ((part->fabric.content ^ next->fabric.content) & FS_HAS_TOPOLOGY)
+			break;
+		if (!overlaps(m->f, &part->fabric))
+			continue;
+		struct fs_part chosen = *part;
+
+		*part = *next;
+		*next = chosen;
+		return 0;
+	}
+	/* Tables or counters of a few nodes that the topology lacks are a conflict, no more. */
+	if (!(next->fabric.content & FS_HAS_TOPOLOGY) && m->current > 1 &&
+	    !(next[-1].fabric.content & FS_HAS_TOPOLOGY))
+		return 0;
+	return fs_fail(err, -EINVAL, "%s and %s are different fabrics: they share no switch",
+		       m->parts[0].source, next->source);
+}
+
+int fs_fabric_merge(struct fs_fabric *f, struct fs_part *parts, size_t count, struct fs_error *err)
+{
+	struct merge m = { f, parts };
+	int status = 0;
+
+	FS_SORT(parts, count, compare_parts);
+	*f = parts[0].fabric;
+	parts[0].fabric = (struct fs_fabric){ 0 };
+	if (parts[0].only_names)
+		status = fs_fail(err, -EINVAL, "%s is a node name map; give a topology with it",
+				 parts[0].source);
+	for (m.current = 1; m.current < count && !status; m.current++) {
+		if (parts[m.current].only_names)
+			fs_fabric_rename(f, &parts[m.current].fabric);
+		else
+			status = choose_next(&m, count, err) ?: merge_part(&m, err);
+	}
+	for (size_t i = 0; i < count; i++) {
+		fs_arena_adopt(&f->arena, &parts[i].fabric.arena);
+		fs_fabric_free(&parts[i].fabric);
+		free(parts[i].source);
+	}
+	if (!status && count > 1)
+		status = fs_fabric_finish(f, err);
+	if (status)
+		fs_fabric_free(f);
+	return status;
+}

@@ -1,0 +1,328 @@
+#include "source/load.h"
+
+#include <stdlib.h>
+
+#include "model/merge.h"
+#include "source/reader.h"
+#include "util/array.h"
+#include "util/scan.h"
+
+static const struct fs_reader *const readers[] = {
+#define FS_ROW(name) &fs_reader_##name,
+#include "readers.inc"
+#undef FS_ROW
+};
+
+struct loader {
+	struct fs_part *parts;
+	uint32_t count;
+};
+
+/* A file of text, which may be several dumps joined. */
+struct text {
+	struct loader *loader;
+	const struct fs_reader *reader;
+	struct fs_parse reading;
+	unsigned long stray_line, stray_count; /* since the last line that was understood */
+	unsigned long skipped_line, skipped_count;
+};
+
+static const struct fs_reader *claimant(const char *line)
+{
+	for (size_t i = 0; i < FS_COUNT(readers); i++)
+		if (readers[i]->claims(line))
+			return readers[i];
+	return NULL;
+}
+
+static struct fs_fabric *add_part(struct loader *loader, const struct fs_reader *reader,
+				  const struct fs_input *in)
+{
+	char *source = strdup(in->name);
+	struct fs_part *part = source ? FS_APPEND(loader->parts, loader->count) : NULL;
+
+	if (!part) {
+		free(source);
+		return NULL;
+	}
+	*part = (struct fs_part){
+		{ .technology = FS_INFINIBAND }, source, reader->rank, reader->rank == FS_RANK_NAMES
+	};
+	return &part->fabric;
+}
+
+static void drop_part(struct loader *loader)
+{
+	loader->count--;
+	fs_fabric_free(&loader->parts[loader->count].fabric);
+	free(loader->parts[loader->count].source);
+}
+
+static int end_text(struct text *t, int status)
+{
+	struct fs_parse *r = &t->reading;
+	struct fs_error later;
+
+	if (!t->reader)
+		return status;
+	struct fs_parse quiet = { r->f, r->in, &later, r->state };
+	int end_status = t->reader->end ? t->reader->end(status ? &quiet : r) : 0;
+
+	if (t->skipped_count)
+		fs_fabric_gap(r->f, FS_GAP_UNREAD, "input", 0, 0,
+			      "%s:%lu: this line is no part of %s output; %lu such line%s skipped",
+			      r->in->name, t->skipped_line, t->reader->name, t->skipped_count,
+			      t->skipped_count == 1 ? " was" : "s were");
+	free(r->state);
+	t->reader = NULL;
+	t->skipped_count = t->stray_count = 0;
+	return status ?: end_status ?: fs_fabric_finish(r->f, r->err);
+}
+
+static int begin_text(struct text *t, const struct fs_reader *reader)
+{
+	struct fs_parse *r = &t->reading;
+	int status = end_text(t, 0);
+
+	if (status)
+		return status;
+	r->f = add_part(t->loader, reader, r->in);
+	r->state = r->f ? calloc(1, reader->state_size + 1) : NULL;
+	if (!r->state)
+		return fs_fail_memory(r->err);
+	t->reader = reader;
+	return 0;
+}
+
+/* Comments, prompts, and what the tools print beside their output. */
+static bool is_chatter(const char *line)
+{
+	const char *prompt_end = line + strcspn(line, "$#>%");
+
+	return !*line || *line == '#' || fs_starts_with(line, "iberror:") ||
+	       strstr(line, ": iberror: ") ||
+	       (*prompt_end && (prompt_end[1] == ' ' || !prompt_end[1]) &&
+		(prompt_end == line || memchr(line, '@', prompt_end - line)));
+}
+
+/* A query that failed while the dump was made, as libibmad and libibnetdisc report it. */
+static bool is_failed_query(const char *line)
+{
+	return fs_starts_with(line, "ibwarn:") || (strstr(line, ".c:") && strstr(line, "DR path"));
+}
+
+static bool has_control_bytes(const char *line)
+{
+	for (; *line; line++)
+		if ((unsigned char)*line < ' ' && !strchr("\t\r\f\a\b\033", *line))
+			return true;
+	return false;
+}
+
+static int take_line(struct text *t, char *line)
+{
+	struct fs_parse *r = &t->reading;
+	int status = t->reader ? t->reader->line(r, line) : FS_LINE_FOREIGN;
+
+	if (status == FS_LINE_FOREIGN && *line) {
+		const struct fs_reader *next = claimant(line);
+
+		if (next && next->line && next != t->reader)
+			status = begin_text(t, next) ?: next->line(r, line);
+	}
+	if (status == FS_LINE_TAKEN && t->stray_count) {
+		t->skipped_line = t->skipped_count ? t->skipped_line : t->stray_line;
+		t->skipped_count += t->stray_count;
+		t->stray_count = 0;
+	}
+	if (status != FS_LINE_FOREIGN || !t->reader || is_chatter(line))
+		return FS_MIN(status, 0);
+	if (has_control_bytes(line))
+		return fs_parse_fail(r, "corrupt: binary data among %s output", t->reader->name);
+	if (is_failed_query(line))
+		fs_fabric_gap(r->f, FS_GAP_UNREAD, "queries", 0, 0, "%s:%lu: %.200s", r->in->name,
+			      r->in->line, line);
+	else if (!t->stray_count++)
+		t->stray_line = r->in->line;
+	return 0;
+}
+
+static int read_text(struct loader *loader, struct fs_input *in, struct fs_error *err)
+{
+	struct text t = { loader, .reading = { .in = in, .err = err } };
+	bool cut = false;
+	char *line;
+	int status;
+
+	while ((status = fs_input_line(in, &line, err)) > 0) {
+		if (in->has_nul && t.reader) {
+			status = fs_fail_at(err, in, -EILSEQ, "corrupt: NUL bytes among %s output",
+					    t.reader->name);
+			break;
+		}
+		status = take_line(&t, fs_trim(line));
+		cut = status == -EINVAL && in->unterminated && t.reading.f->node_count;
+		if (status)
+			break;
+	}
+	if (t.reader && (cut || (!status && in->cut_short))) {
+		fs_fabric_gap(t.reading.f, FS_GAP_CUT_SHORT, "input", 0, 0,
+			      "%s is cut short at line %lu", in->name, in->line);
+		status = 0;
+	}
+	return end_text(&t, status);
+}
+
+/* The reader that claims a line near the top. `*offset` and `*lines` tell what lies above it. */
+static const struct fs_reader *recognise(const char *head, size_t size, size_t *offset,
+					 unsigned long *lines)
+{
+	char line[512];
+
+	*offset = size >= 3 && !memcmp(head, "\xef\xbb\xbf", 3) ? 3 : 0;
+	for (*lines = 0; *offset < size; ++*lines) {
+		const char *end = memchr(head + *offset, '\n', size - *offset) ?: head + size;
+
+		while (head + *offset < end && fs_is_blank(head[*offset]))
+			++*offset;
+		size_t length = FS_MIN((size_t)(end - head) - *offset, sizeof(line) - 1);
+
+		memcpy(line, head + *offset, length);
+		line[length] = '\0';
+		const struct fs_reader *reader = claimant(fs_trim(line));
+
+		if (reader)
+			return reader;
+		*offset = end - head + 1;
+	}
+	return NULL;
+}
+
+static int refuse(const struct fs_input *in, const char *head, size_t size, struct fs_error *err)
+{
+	size_t blanks = 0;
+
+	while (blanks < size && fs_is_blank(head[blanks]))
+		blanks++;
+	if (in->cut_short)
+		return fs_fail_at(err, in, -EILSEQ, "the compressed file ends before any data");
+	if (blanks == size)
+		return fs_fail_at(err, in, -ENODATA, "the file is empty");
+	if (size > 1 && (!memcmp(head, "\xff\xfe", 2) || !memcmp(head, "\xfe\xff", 2)))
+		return fs_fail_at(err, in, -EILSEQ, "the text is UTF-16; save it as UTF-8");
+	return fs_fail_at(err, in, -ENOMSG,
+			  "not a fabric dump in any known format (see fabscope check --help)");
+}
+
+static int read_stream(struct loader *loader, const struct fs_reader *reader, struct fs_input *in,
+		       size_t offset, struct fs_error *err)
+{
+	struct fs_parse reading = { add_part(loader, reader, in), in, err };
+
+	if (!reading.f)
+		return fs_fail_memory(err);
+	fs_input_skip(in, offset);
+	int status = reader->read(&reading) ?: fs_fabric_finish(reading.f, err);
+
+	if (status != -ENOMSG || !in->member)
+		return status;
+	drop_part(loader);
+	return 0;
+}
+
+static int read_input(struct fs_input *in, void *context, struct fs_error *err)
+{
+	struct loader *loader = context;
+	const char *head;
+	ssize_t size = fs_input_peek(in, &head, err);
+	unsigned long lines;
+	size_t offset;
+
+	if (size < 0)
+		return size;
+	const struct fs_reader *reader = recognise(head, size, &offset, &lines);
+
+	if (!reader && in->member && in->cut_short && loader->count)
+		fs_fabric_gap(&loader->parts[0].fabric, FS_GAP_CUT_SHORT, "input", 0, 0,
+			      "%s is cut short", in->name);
+	if (!reader)
+		return in->member ? 0 : refuse(in, head, size, err);
+	if (reader->line)
+		return read_text(loader, in, err);
+	in->line = lines;
+	return read_stream(loader, reader, in, offset, err);
+}
+
+static int conclude(struct loader *loader, struct fs_fabric *f, int status, struct fs_error *err)
+{
+	*f = (struct fs_fabric){ 0 };
+	while (status && loader->count)
+		drop_part(loader);
+	if (!status) {
+		struct fs_error empty;
+
+		fs_fail(&empty, 0, "%s describes no node", loader->parts[0].source);
+		status = fs_fabric_merge(f, loader->parts, loader->count, err);
+		if (!status && !f->node_count) {
+			status = fs_fail(err, -ENODATA, "%s",
+					 f->gap_count ? f->gaps[0].text : empty.text);
+			fs_fabric_free(f);
+		}
+	}
+	free(loader->parts);
+	return status;
+}
+
+static int read_path(struct loader *loader, const char *path, struct fs_error *err)
+{
+	uint32_t before = loader->count;
+	int status = fs_input_each(path, read_input, loader, err);
+
+	if (!status && loader->count == before)
+		return fs_fail(err, -ENOMSG, "%s: holds no fabric dump in any known format", path);
+	return status;
+}
+
+int fs_load_files(struct fs_fabric *f, const char *const *paths, size_t count, struct fs_error *err)
+{
+	struct loader loader = { 0 };
+	int status = count ? 0 : fs_fail(err, -EINVAL, "no file was given");
+
+	for (size_t i = 0; i < count && !status; i++)
+		status = read_path(&loader, paths[i], err);
+	return conclude(&loader, f, status, err);
+}
+
+int fs_load_memory(struct fs_fabric *f, const char *name, const void *data, size_t size,
+		   struct fs_error *err)
+{
+	struct loader loader = { 0 };
+	struct fs_input in;
+	int status = fs_input_open_memory(&in, name, data, size, err);
+
+	if (!status) {
+		status = read_input(&in, &loader, err);
+		fs_input_close(&in);
+	}
+	if (!status && !loader.count)
+		status =
+			fs_fail(err, -ENOMSG, "%s: holds no fabric dump in any known format", name);
+	return conclude(&loader, f, status, err);
+}
+
+int fs_load_names(struct fs_fabric *f, const char *path, struct fs_error *err)
+{
+	struct loader loader = { 0 };
+	int status = read_path(&loader, path, err);
+
+	for (uint32_t i = 0; i < loader.count && !status; i++) {
+		if (loader.parts[i].only_names)
+			fs_fabric_rename(f, &loader.parts[i].fabric);
+		else
+			status = fs_fail(err, -EINVAL, "%s is not a node name map", path);
+	}
+	while (loader.count)
+		drop_part(&loader);
+	free(loader.parts);
+	return !status && f->arena.failed ? fs_fail_memory(err) : status;
+}

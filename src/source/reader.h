@@ -1,0 +1,53 @@
+/* One file format. src/source/read_NAME.c defines fs_reader_NAME; the build lists them. */
+#pragma once
+
+#include "model/fabric.h"
+#include "util/input.h"
+
+/* Where files disagree, the format that keeps most exactly what the devices said wins. */
+enum fs_reader_rank {
+	FS_RANK_SNAPSHOT,
+	FS_RANK_DATABASE,
+	FS_RANK_TOPOLOGY,
+	FS_RANK_LINK_LIST, /* has node GUIDs, but may alter names */
+	FS_RANK_PORT_LIST, /* lacks some node GUIDs */
+	FS_RANK_TABLES,
+	FS_RANK_BY_LID,
+	FS_RANK_NAMES,
+};
+
+struct fs_parse {
+	struct fs_fabric *f; /* empty at first, with `technology` set to InfiniBand */
+	struct fs_input *in;
+	struct fs_error *err;
+	void *state; /* `state_size` bytes, zeroed at first */
+};
+
+enum { FS_LINE_FOREIGN, FS_LINE_TAKEN };
+
+struct fs_reader {
+	const char *name;
+	enum fs_reader_rank rank;
+	/* Whether only this format could open with this line, which has no leading blanks. */
+	bool (*claims)(const char *line);
+
+	/*
+	 * A text format gets each line from the claimed one on, trimmed; it may change the line
+	 * only if it takes it. Returns FS_LINE_* or -errno. `end` is optional, and is always
+	 * called.
+	 */
+	size_t state_size;
+	int (*line)(struct fs_parse *r, char *line);
+	int (*end)(struct fs_parse *r);
+
+	/* Any other format reads the stream itself. -ENOMSG means that it is another's after all.
+	 */
+	int (*read)(struct fs_parse *r);
+};
+
+#define FS_ROW(name) extern const struct fs_reader fs_reader_##name;
+#include "readers.inc"
+#undef FS_ROW
+
+/* Fails at the current line. If that is the cut end of the file, the loader forgives it. */
+#define fs_parse_fail(r, ...) fs_fail_at((r)->err, (r)->in, -EINVAL, __VA_ARGS__)

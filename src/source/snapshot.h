@@ -1,0 +1,21 @@
+/* Our own file format for a fabric: see docs/snapshot-format.md. */
+#pragma once
+
+#include "model/fabric.h"
+
+#define FS_SNAPSHOT_MAGIC "\211FABSCOPE\r\n\032"
+
+enum {
+	FS_SNAPSHOT_VERSION = 1,
+	FS_SNAPSHOT_MAGIC_SIZE = 12,
+	FS_SNAPSHOT_CHECKED_FROM = 20, /* the checksum covers all that follows it */
+	FS_SNAPSHOT_HEADER_SIZE = 44,
+	FS_SNAPSHOT_FRAME = 4 << 20, /* bytes of payload in each zstd frame */
+	/* The payload is at most FREE_BYTES plus MAX_RATIO times the size of the file. */
+	FS_SNAPSHOT_FREE_BYTES = 64 << 20,
+	FS_SNAPSHOT_MAX_RATIO = 500,
+};
+#define FS_SNAPSHOT_MAX_PAYLOAD UINT32_MAX
+
+/* Writes a finished fabric, without its keys. The file appears whole or not at all. */
+int fs_snapshot_save(const struct fs_fabric *f, const char *path, struct fs_error *err);

@@ -1,0 +1,122 @@
+/* The fabric that this host is plugged into, whichever its technology. One thread at a time. */
+#pragma once
+
+#include "mad/engine.h"
+#include "model/fabric.h"
+
+/* A zeroed struct holds the defaults. The strings must outlive the connection. */
+struct fs_live_options {
+	struct fs_mad_options mad;
+	uint64_t m_key;		/* for all ports that `m_key_file` does not list */
+	const char *m_key_file; /* OpenSM's guid2mkey */
+	bool direct_smps;	/* Omni-Path: ask the devices, not the SA (opareport -m) */
+	bool direct_counters;	/* Omni-Path: ask the devices, not the PA (opareport -M) */
+	void (*progress)(const char *text); /* may be NULL; called a few times a second */
+};
+
+/* What a sweep reads besides enum fs_content. */
+enum fs_live_extra {
+	FS_LIVE_P_KEYS = 1,
+	FS_LIVE_FIRMWARE = 2,
+	FS_LIVE_CABLES = 4,
+};
+
+/*
+ * Nodes and links are always read; a zeroed struct reads no more. What the technology lacks is
+ * left out of fs_fabric.content. FS_HAS_DOWN_PORTS keeps the ports without a link.
+ */
+struct fs_live_sweep {
+	uint32_t content; /* enum fs_content */
+	uint32_t extras;  /* enum fs_live_extra */
+};
+
+/* Which counters to read or clear. Each kind can cost a MAD for each port. */
+enum fs_live_counters {
+	FS_LIVE_ERRORS = 1,  /* and PortXmitWait */
+	FS_LIVE_TRAFFIC = 2, /* the widest data and packet counters that the port has */
+	FS_LIVE_FEC = 4,     /* on the ports that have them */
+	FS_LIVE_ALL_COUNTERS = 7,
+};
+
+struct fs_live_port {
+	fs_id port; /* in the fabric */
+	bool brief; /* it is thought dead: try once, and do not wait long */
+
+	/*
+	 * 0; -ETIMEDOUT if it did not answer; -ENETUNREACH if it has no LID; -EOPNOTSUPP if it has
+	 * no counters; -ECANCELED if time ran out; or another of struct fs_mad_reply's errors.
+	 */
+	int error;
+	struct fs_counters counters; /* what was read; after an error, perhaps a part */
+	uint64_t wide;		     /* a bit for each that came from a 64-bit counter */
+};
+
+struct fs_live_batch {
+	struct fs_live_port *ports; /* in any order */
+	size_t count;
+	unsigned which; /* enum fs_live_counters */
+	uint64_t clear; /* for clearing: a bit for each enum fs_counter; 0 for all of `which` */
+	uint64_t deadline_ns; /* of fs_clock_ns(); 0 for none. Passing it is no failure. */
+};
+
+struct fs_live;
+
+/* One technology. `state` is its own; `open` and `close` may be NULL. */
+struct fs_live_ops {
+	uint8_t technology;
+	int (*open)(struct fs_live *live, struct fs_error *err);
+	void (*close)(struct fs_live *live);
+	/* `f` has its technology, time and origin. The caller finishes it once more afterwards. */
+	int (*sweep)(struct fs_live *live, const struct fs_live_sweep *what, struct fs_fabric *f,
+		     struct fs_error *err);
+	int (*read_counters)(struct fs_live *live, const struct fs_fabric *f,
+			     struct fs_live_batch *batch, struct fs_error *err);
+	int (*clear_counters)(struct fs_live *live, const struct fs_fabric *f,
+			      struct fs_live_batch *batch, struct fs_error *err);
+};
+extern const struct fs_live_ops fs_live_infiniband, fs_live_omni_path;
+
+struct fs_live {
+	const struct fs_live_ops *ops;
+	struct fs_live_options options;
+	struct fs_mad *mad; /* for fs_mad_stats() and fs_mad_port() */
+	void *state;
+	uint64_t next_progress_ns;
+};
+
+/* Each error is one line that says what to do. Closing a zeroed or failed `live` is fine. */
+int fs_live_open(struct fs_live *live, const struct fs_live_options *options, struct fs_error *err);
+void fs_live_close(struct fs_live *live);
+
+/*
+ * Fills `f`, which is finished on success and empty on failure. A node that does not answer is a
+ * gap in the fabric, not a failure. Nothing on the fabric is changed.
+ */
+int fs_live_sweep(struct fs_live *live, const struct fs_live_sweep *what, struct fs_fabric *f,
+		  struct fs_error *err);
+
+/*
+ * These give each port of the batch its result, and fail only if cancelled or if the local port
+ * does. `f` is any finished fabric with current LIDs. What devices can do, and where they
+ * redirect to, is remembered between calls.
+ */
+int fs_live_read_counters(struct fs_live *live, const struct fs_fabric *f,
+			  struct fs_live_batch *batch, struct fs_error *err);
+int fs_live_clear_counters(struct fs_live *live, const struct fs_fabric *f,
+			   struct fs_live_batch *batch, struct fs_error *err);
+
+/* A batch of both ends of every link, for all counters. Release `ports` with free(). */
+int fs_live_batch_linked(const struct fs_fabric *f, struct fs_live_batch *batch,
+			 struct fs_error *err);
+
+/* Reads those into each port's `counters`, with gaps for what could not be read. */
+int fs_live_fill_counters(struct fs_live *live, struct fs_fabric *f, struct fs_error *err);
+
+/*
+ * Waits, reads the counters of the ports that have some again, and sets their `growth` and the
+ * fabric's `growth_ms`. Nothing is cleared.
+ */
+int fs_live_sample(struct fs_live *live, struct fs_fabric *f, double seconds, struct fs_error *err);
+
+/* For the technologies: passes a line to options.progress, unless one went a moment ago. */
+FS_PRINTF(2, 3) void fs_live_progress(struct fs_live *live, const char *format, ...);

@@ -52,6 +52,12 @@ FABRICS = {
     "bare+": "--hosts 8 --omit stats,routes,groups,qos,cables",
     "no-qos": "--hosts 12 --omit qos,groups --fault all --seed 8",
     "no-routes": "--hosts 12 --omit routes,stats --fault all --seed 9",
+    "rare": "--hosts 32 --per-switch 4 --fault rare --down-ports --qsfp-dd --own-sls --tidy-buffers --seed 10",
+    "rare+": "--hosts 32 --per-switch 4 --fault rare --down-ports --qsfp-dd --own-sls --tidy-buffers --seed 10",
+    "rare-fat3": "--shape fat3 --hosts 24 --per-switch 3 --fault rare,offline=9,all --down-ports --lmc 1 --seed 11",
+    "rare-torus": "--shape torus --hosts 32 --fault rare,credit-loop --own-sls --no-members --seed 12",
+    "fields": "--hosts 12 --rare-fields --qsfp-dd --no-multicast --seed 13",
+    "fields+": "--hosts 8 --rare-fields --own-sls --no-members --seed 14",
 }
 
 # Each case of a variant takes one of these, chosen by its name.

@@ -1,0 +1,61 @@
+/* Judges a fabric. src/analysis/check_NAME.c defines fs_check_NAME; the build lists them. */
+#pragma once
+
+#include "analysis/routes.h"
+#include "analysis/settings.h"
+#include "analysis/tiers.h"
+
+/* A zeroed struct with `f` and `settings` set is ready for fs_check_run(). */
+struct fs_check {
+	const struct fs_fabric *f;
+	const struct fs_settings *settings;
+	/* Run only the rules that judge the ports' `growth`, as a monitor does after each sweep. */
+	bool growth_only;
+
+	struct fs_findings findings;
+	struct fs_tiers tiers; /* empty with `growth_only` */
+	bool has_routes;       /* `graph` and `routes` are filled */
+	struct fs_route_graph graph;
+	struct fs_routes routes;
+	bool credit_loop;
+	bool needs_lanes; /* there is a cycle with all lanes merged, and SL maps or path SLs are
+			     lacking */
+	struct fs_arena arena; /* for the rules' working memory; running out fails the run */
+};
+
+struct fs_check_rule {
+	void (*run)(struct fs_check *c);
+	bool judges_growth; /* it runs with `growth_only` too */
+};
+
+#define FS_ROW(name) extern const struct fs_check_rule fs_check_##name;
+#include "checks.inc"
+#undef FS_ROW
+
+/* Runs every rule, silences and ranks. Release `c` with fs_check_free() whatever it returns. */
+int fs_check_run(struct fs_check *c, struct fs_error *err);
+/* Silences and ranks again, after the caller has added findings of its own. */
+int fs_check_conclude(struct fs_check *c, struct fs_error *err);
+void fs_check_free(struct fs_check *c);
+
+/* For the rules. Names are foreign bytes, and last as long as `c`. */
+
+/* The node's name, with its GUID if the name alone does not tell which it is. */
+const char *fs_check_node_name(struct fs_check *c, fs_id node);
+/* "leaf07 port 27 (1/14/1)", or "gpu12 mlx5_3" for an adapter's only port or a switch's port 0. */
+const char *fs_check_port_name(struct fs_check *c, const struct fs_port *port);
+/* Both ends, a host's first: "gpu12 mlx5_3 to leaf07 port 27". */
+const char *fs_check_link_name(struct fs_check *c, const struct fs_port *port);
+/* "the cable", or "cable SN1234". */
+const char *fs_check_cable_name(struct fs_check *c, const struct fs_port *port);
+
+/* These add places to a finding. The port need not be present. */
+void fs_check_at_port(struct fs_check *c, struct fs_finding *finding, const struct fs_port *port);
+void fs_check_at_link(struct fs_check *c, struct fs_finding *finding, const struct fs_port *port);
+void fs_check_at_node(struct fs_check *c, struct fs_finding *finding, fs_id node);
+
+/*
+ * A finding's harm: `badness`, from 0 to 10, weighed by how many pairs of hosts cross the port's
+ * link (estimated where there are no tables). `port` is NULL for what concerns the whole fabric.
+ */
+double fs_check_harm(const struct fs_check *c, double badness, const struct fs_port *port);

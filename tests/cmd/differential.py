@@ -55,9 +55,12 @@ FABRICS = {
     "rare": "--hosts 32 --per-switch 4 --fault rare --down-ports --qsfp-dd --own-sls --tidy-buffers --seed 10",
     "rare+": "--hosts 32 --per-switch 4 --fault rare --down-ports --qsfp-dd --own-sls --tidy-buffers --seed 10",
     "rare-fat3": "--shape fat3 --hosts 24 --per-switch 3 --fault rare,offline=9,all --down-ports --lmc 1 --seed 11",
-    "rare-torus": "--shape torus --hosts 32 --fault rare,credit-loop --own-sls --no-members --seed 12",
+    "rare-torus": "--shape torus --hosts 32 --fault rare,credit-loop --own-sls --seed 12",
     "fields": "--hosts 12 --rare-fields --qsfp-dd --no-multicast --seed 13",
-    "fields+": "--hosts 8 --rare-fields --own-sls --no-members --seed 14",
+    "fields+": "--hosts 8 --rare-fields --own-sls --seed 14",
+    "scrambled": "--hosts 12 --per-switch 3 --scramble 40 --seed 15",
+    "scrambled-lmc": "--shape fat3 --hosts 8 --per-switch 2 --lmc 1 --scramble 60 --seed 16",
+    "scrambled-ring": "--shape ring --hosts 12 --per-switch 2 --dateline --scramble 30 --seed 17",
 }
 
 # Each case of a variant takes one of these, chosen by its name.

@@ -1,0 +1,1 @@
+fs_registry(reports src/report/report_)

@@ -1,0 +1,335 @@
+/* `fabscope report`, which is opareport when started under that name. */
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+#include "cli/report_live.h"
+#include "util/array.h"
+
+#define SITE_THRESHOLDS "/etc/opa/opamon.conf"
+
+enum { EXIT_USAGE = 2 };
+enum { OPTION_JSON = 0x100, OPTION_CSV, OPTION_HELP };
+
+static const char help[] =
+	"Usage: fabscope report [-o REPORT]... [OPTION...] [-X FILE]... [FILE...]\n"
+	"Prints opareport's reports, for an Omni-Path or an InfiniBand fabric, saved or live.\n"
+	"  -o REPORT   brnodes unless given:\n"
+	"    parts     comps brcomps nodes brnodes ious lids otherports quarantinednodes all none\n"
+	"    links     links extlinks filinks islinks extislinks linkinfo errors cablehealth\n"
+	"              slowlinks slowconfiglinks slowconnlinks misconfiglinks misconnlinks\n"
+	"    tables    linear mcast mcgroups portgroups bfrctrl vfinfo vfmember dgmember\n"
+	"    routes    route portusage pathusage treepathusage lidusage validate{routes,vlroutes,\n"
+	"              pgs,creditloops,vlcreditloops,mcroutes}\n"
+	"    with -T   verify{all,nodes,fis,sws,sms,links,extlinks,filinks,islinks,extislinks}\n"
+	"    to save   snapshot topology\n"
+	"  -d LEVEL    detail, from 0 to 10 (2)       -x, --json, --csv  instead of text\n"
+	"  -X FILE     a saved fabric                 -T FILE   the expected topology\n"
+	"  -F POINT    only this part of the fabric   -Q        without listing that part\n"
+	"  -S, -D POINT  the ends of a route          -c FILE   the limits for errors\n"
+	"  -N          hide names                     -L        errors: not the neighbours of -F\n"
+	"  -P          hide what a reboot changes     -H        and what is configured\n"
+	"  -q          no progress line               -v        say more\n"
+	"  --node-name-map FILE  take node names from FILE\n"
+	"Live: -h ADAPTER, -p PORT, --timeout MS; also read -s counters, -r routes, -V VL tables,\n"
+	"  -A down ports; counters over -i SECONDS or from -b to -e TIME; -m, -M ask the devices;\n"
+	"  -C clear the counters that have limits, -a clear all.\n"
+	"A POINT is node:NAME, nodepat:GLOB, lid:N, nodeguid:GUID (each may end in :port:N),\n"
+	"portstate:armed, route:POINT:POINT or one of 30 more: see fabscope-report(1).\n";
+
+struct request {
+	struct fs_report report;
+	struct fs_emit emit;
+	struct fs_report_live live;
+	uint64_t chosen;
+	unsigned flags; /* of all the chosen reports */
+	uint32_t needs;
+	char **files;
+	uint32_t file_count;
+	const char *topology, *thresholds;
+	bool help;
+};
+
+static bool choose_format(struct request *q, enum fs_format format)
+{
+	if (q->emit.format != FS_TEXT && q->emit.format != format)
+		return !fs_cli_error("give only one of -x, --json and --csv");
+	q->emit.format = format;
+	return true;
+}
+
+static bool add_file(struct request *q, char *path)
+{
+	char **file = FS_APPEND(q->files, q->file_count);
+
+	if (!file)
+		return !fs_cli_error("out of memory");
+	*file = path;
+	return true;
+}
+
+static bool take_option(struct request *q, int option, char **argv)
+{
+	struct fs_report *r = &q->report;
+	uint64_t number;
+
+	switch (option) {
+	case 'o':
+		number = fs_report_find(optarg);
+		q->chosen |= number;
+		return number || !fs_cli_error("there is no report '%s'; the nearest is '%s'",
+					       optarg, fs_report_nearest(optarg));
+	case 'd':
+		if (!fs_cli_number("-d", optarg, 0, UINT32_MAX, &number))
+			return false;
+		r->detail = (int)FS_MIN(number, 255);
+		return true;
+	case 'F':
+		if (r->focus_text)
+			return !fs_cli_error("-F option may only be specified once");
+		r->focus_text = optarg;
+		return true;
+	case 'x':
+		return choose_format(q, FS_XML);
+	case OPTION_JSON:
+		return choose_format(q, FS_JSON);
+	case OPTION_CSV:
+		return choose_format(q, FS_CSV);
+	case 'X':
+		return add_file(q, optarg);
+	case 'N':
+		return q->emit.hidden |= FS_NAMED;
+	case 'P':
+		return q->emit.hidden |= FS_TRANSIENT;
+	case 'H':
+		return q->emit.hidden |= FS_TRANSIENT | FS_CONFIGURED;
+	case 'T':
+		return (q->topology = optarg);
+	case 'c':
+		return (q->thresholds = optarg);
+	case 'S':
+		return (r->source_text = optarg);
+	case 'D':
+		return (r->destination_text = optarg);
+	case 'v':
+		return ++r->verbose;
+	case 'q':
+		return r->quiet = true;
+	case 'Q':
+		return r->quiet_focus = true;
+	case 'L':
+		return r->limit = true;
+	case OPTION_HELP:
+		return q->help = true;
+	default:
+		return fs_report_live_option(&q->live, option, argv);
+	}
+}
+
+static bool parse_options(struct request *q, int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "verbose", no_argument, NULL, 'v' },
+		{ "quiet", no_argument, NULL, 'q' },
+		{ "output", required_argument, NULL, 'o' },
+		{ "detail", required_argument, NULL, 'd' },
+		{ "persist", no_argument, NULL, 'P' },
+		{ "hard", no_argument, NULL, 'H' },
+		{ "noname", no_argument, NULL, 'N' },
+		{ "xml", no_argument, NULL, 'x' },
+		{ "json", no_argument, NULL, OPTION_JSON },
+		{ "csv", no_argument, NULL, OPTION_CSV },
+		{ "infile", required_argument, NULL, 'X' },
+		{ "topology", required_argument, NULL, 'T' },
+		{ "config", required_argument, NULL, 'c' },
+		{ "limit", no_argument, NULL, 'L' },
+		{ "focus", required_argument, NULL, 'F' },
+		{ "src", required_argument, NULL, 'S' },
+		{ "dest", required_argument, NULL, 'D' },
+		{ "quietfocus", no_argument, NULL, 'Q' },
+		{ "help", no_argument, NULL, OPTION_HELP },
+		FS_REPORT_LIVE_OPTIONS,
+		FS_SOURCE_OPTIONS,
+		{ 0 },
+	};
+	static const char letters[] = ":vqo:d:PHNxX:T:c:LF:S:D:Q" FS_REPORT_LIVE_LETTERS;
+	int option;
+
+	while ((option = getopt_long(argc, argv, letters, options, NULL)) != -1)
+		if (!take_option(q, option, argv))
+			return false;
+	if (optind < argc && strcmp(argv[0], fs_command_report.name) != 0)
+		return !fs_cli_error("unexpected '%s'; a saved fabric follows -X", argv[optind]);
+	while (optind < argc)
+		if (!add_file(q, argv[optind++]))
+			return false;
+	q->report.live = !q->file_count;
+	return true;
+}
+
+static void cancel_focus(struct request *q, const char *report)
+{
+	if (q->report.focus_text)
+		fs_cli_error("%s does not support -F option.", report);
+	q->report.focus_text = NULL;
+}
+
+static bool admit_report(struct request *q, const struct fs_report_kind *kind)
+{
+	if (kind->flags & FS_REPORT_ALONE && q->chosen & (q->chosen - 1))
+		return !fs_cli_error("-o %s cannot be run with other reports", kind->name);
+	if (kind->flags & FS_REPORT_NO_XML && q->emit.format == FS_XML)
+		return !fs_cli_error("-o %s option does not support XML output", kind->name);
+	if (kind->flags & FS_REPORT_LIVE_ONLY && !q->report.live)
+		return !fs_cli_error("-o %s option is not permitted against a snapshot.",
+				     kind->name);
+	if (kind->flags & FS_REPORT_NO_FOCUS)
+		cancel_focus(q, kind->name);
+	if (kind->flags & FS_REPORT_IMPLIES_XML && q->emit.format == FS_TEXT)
+		q->emit.format = FS_XML;
+	if (kind->flags & FS_REPORT_OWN_ROOT && q->emit.hidden) {
+		fs_cli_error("-N, -H and -P ignored for -o %s", kind->name);
+		q->emit.hidden = 0;
+	}
+	q->flags |= kind->flags;
+	q->needs |= kind->needs;
+	return true;
+}
+
+/* Refuses the options that contradict each other, and warns of those that have no effect. */
+static bool reconcile(struct request *q)
+{
+	struct fs_report *r = &q->report;
+	bool clears = r->live && (q->live.clear || q->live.clear_all || q->live.interval);
+
+	if (!q->chosen)
+		q->chosen = fs_report_find("brnodes");
+	for (unsigned bit = 0; bit < FS_MAX_REPORTS; bit++)
+		if (q->chosen >> bit & 1 && fs_report_kind(bit) &&
+		    !admit_report(q, fs_report_kind(bit)))
+			return false;
+	if (q->chosen & fs_report_find("none") && !clears)
+		cancel_focus(q, "none");
+	if (q->chosen & fs_report_find("route")) {
+		if (!r->destination_text)
+			return !fs_cli_error("-o route needs -D POINT");
+	} else if (r->source_text || r->destination_text) {
+		fs_cli_error("-S or -D option given without -o route, ignoring -S and -D");
+	}
+	if (r->limit && !r->focus_text) {
+		fs_cli_error("-L ignored when -F not specified");
+		r->limit = false;
+	} else if (r->limit && !clears && !(q->chosen & fs_report_find("errors"))) {
+		fs_cli_error("-L ignored without -C, -a, -i, -o errors nor -o snapshot");
+	}
+	if (clears)
+		q->flags |= FS_REPORT_THRESHOLDS;
+	if (!r->live)
+		fs_report_live_ignore(&q->live);
+	return true;
+}
+
+static int load_thresholds(struct request *q)
+{
+	struct fs_report *r = &q->report;
+	const char *path = q->thresholds;
+	struct fs_input in;
+
+	if (!path && r->f->technology == FS_OMNI_PATH && !access(SITE_THRESHOLDS, F_OK))
+		path = SITE_THRESHOLDS;
+	if (!path) {
+		fs_thresholds_default(&r->thresholds, r->f->technology);
+		return 0;
+	}
+	int status = fs_input_open(&in, path, r->err);
+
+	if (status)
+		return status;
+	status = fs_thresholds_read(&r->thresholds, &in, r->warn, r->err);
+	fs_input_close(&in);
+	return status;
+}
+
+static void no_progress(FS_UNUSED const char *text)
+{
+}
+
+static int load_and_report(struct request *q, struct fs_fabric *f)
+{
+	struct fs_report *r = &q->report;
+	int status = r->live ? fs_report_live_load(&q->live, r, q->needs, f)
+			     : fs_source_load(&q->live.source, q->files, q->file_count, f, r->err);
+
+	if (status)
+		return status;
+	r->f = f;
+	r->time = f->time || !r->live ? f->time : time(NULL);
+	if (q->flags & FS_REPORT_THRESHOLDS)
+		status = load_thresholds(q);
+	if (!status && r->focus_text) {
+		status = fs_point_parse(r, r->focus_text, &r->focus);
+		if (status == -EINVAL)
+			r->exit_status = EXIT_USAGE;
+	}
+	if (!status && r->live)
+		status = fs_report_live_before(&q->live, r, f);
+	if (!status)
+		status = fs_report_run(r, q->chosen);
+	if (!status && r->live && !fs_out_flush(r->e->out))
+		status = fs_report_live_after(&q->live, r, f);
+	return status;
+}
+
+static int run_request(struct request *q, const char *options)
+{
+	struct fs_out out = fs_out_open(STDOUT_FILENO);
+	struct fs_report *r = &q->report;
+	struct fs_fabric f = { 0 };
+	struct fs_error err;
+
+	q->emit.out = &out;
+	r->e = &q->emit;
+	r->err = &err;
+	r->options = options;
+	r->warn = fs_cli_error;
+	r->progress = r->quiet ? no_progress : fs_cli_progress;
+	if (load_and_report(q, &f)) {
+		fs_out_flush(&out);
+		fs_cli_fail(&err);
+		r->exit_status = FS_MAX(r->exit_status, EXIT_FAILURE);
+	}
+	fs_report_live_close(&q->live);
+	fs_point_free(&r->focus);
+	fs_fabric_free(&f);
+	return fs_cli_finish(&out, 0) ? EXIT_FAILURE : r->exit_status;
+}
+
+static int run(int argc, char **argv)
+{
+	struct request q = { .report.detail = 2, .emit.format = FS_TEXT };
+	struct fs_out options = fs_out_open(FS_OUT_MEMORY);
+	int status = EXIT_USAGE;
+
+	for (int i = 1; i < argc; i++) {
+		fs_out_repeat(&options, ' ', i > 1);
+		fs_out_str(&options, argv[i]);
+	}
+	if (parse_options(&q, argc, argv)) {
+		if (q.help)
+			status = fs_cli_help(help);
+		else if (reconcile(&q))
+			status = run_request(&q, fs_out_string(&options));
+	}
+	fs_out_close(&options);
+	free(q.files);
+	return status;
+}
+
+const struct fs_command fs_command_report = {
+	.name = "report",
+	.alias = "opareport",
+	.summary = "print opareport's reports, on either fabric",
+	.order = 30,
+	.run = run,
+};

@@ -1,0 +1,89 @@
+/*
+ * The reports of `fabscope report`. src/report/report_NAME.c defines the array fs_reports_NAME,
+ * which ends with a zeroed row; the build finds it, and registry.c knows the order of output.
+ */
+#pragma once
+
+#include "emit/record.h"
+#include "model/fabric.h"
+#include "report/point.h"
+#include "report/thresholds.h"
+
+/* What a topology file (-T) adds to a port. Each is NULL if not given. */
+struct fs_port_labels {
+	const char *port_details;
+	const char *link_details, *cable_label, *cable_length, *cable_details; /* at both ends */
+	const char *sm_details;
+	bool planned_link; /* an entry of the file claims this port's link */
+};
+
+struct fs_report {
+	const struct fs_fabric *f;
+	struct fs_emit *e;
+	struct fs_error *err;
+	int detail; /* -d */
+	unsigned verbose;
+	bool quiet, quiet_focus, limit; /* -q, -Q, -L */
+	bool live;			/* no -X */
+	bool counters_cleared;		/* -C or -a will follow the reports */
+	const char *options;		/* the command line after the command's name */
+	int64_t time;			/* of the fabric, or else now */
+	uint32_t interval;		/* -i */
+	int64_t begin, end;		/* -b, -e; 0 if not given */
+
+	struct fs_point focus; /* empty without -F, and then it matches everything */
+	const char *focus_text, *source_text, *destination_text; /* -F, -S, -D, or NULL */
+	struct fs_thresholds thresholds;
+
+	/* NULL without -T. Read them through the functions below. */
+	struct fs_topology *topology;
+	const char **node_details;	    /* by node */
+	struct fs_port_labels *port_labels; /* by port */
+
+	/* Never NULL. `progress` takes NULL to clear the line; `warn` writes a line on stderr. */
+	void (*progress)(const char *text);
+	FS_PRINTF(1, 2) int (*warn)(const char *format, ...);
+	int exit_status; /* a report may set 1, and go on */
+};
+
+enum fs_report_flag {
+	FS_REPORT_NO_FOCUS = 1, /* cancels -F for the whole run, with a warning */
+	FS_REPORT_ALONE = 2,	/* cannot be run with others */
+	FS_REPORT_NO_XML = 4,	/* -x is refused */
+	FS_REPORT_IMPLIES_XML = 8,
+	FS_REPORT_OWN_ROOT = 16,  /* writes its XML root itself, and -N, -P and -H are ignored */
+	FS_REPORT_LIVE_ONLY = 32, /* -X is refused */
+	FS_REPORT_THRESHOLDS = 64,
+};
+
+struct fs_report_kind {
+	const char *name; /* as -o takes it */
+	/* Returns 0, or -errno with r->err set, which ends the run with status 1. */
+	int (*run)(struct fs_report *r, const struct fs_report_kind *kind);
+	unsigned variant; /* for `run`, when it serves several */
+	unsigned flags;
+	uint32_t needs; /* enum fs_content that a live run reads for it */
+};
+
+enum { FS_MAX_REPORTS = 64 };
+
+/* The reports that a name stands for ("all" is several), a bit for each. 0 if there is none. */
+uint64_t fs_report_find(const char *name);
+const char *fs_report_nearest(const char *name);
+/* The report of one bit, in the order of output. NULL past the last, and for "none". */
+const struct fs_report_kind *fs_report_kind(unsigned bit);
+
+/* Runs the chosen reports inside the format's outermost element. */
+int fs_report_run(struct fs_report *r, uint64_t chosen);
+
+static inline const char *fs_report_node_details(const struct fs_report *r, fs_id node)
+{
+	return r->node_details ? r->node_details[node] : NULL;
+}
+
+static inline const struct fs_port_labels *fs_report_labels(const struct fs_report *r, fs_id port)
+{
+	static const struct fs_port_labels none;
+
+	return r->port_labels ? &r->port_labels[port] : &none;
+}

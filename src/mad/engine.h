@@ -107,7 +107,7 @@ void fs_mad_set_resolver(struct fs_mad *mad, fs_mad_resolver *resolve, void *con
 /*
  * Queues a request; an agent for its class and version is registered on first use, with RMPP for
  * the SA and for vendor classes that have it. A failure is sticky, and fs_mad_run() reports it.
- * A waiting request takes about 100 bytes and its body less trailing zeros.
+ * A request that comes after a failure, or while a run is ending early, is dropped unanswered.
  */
 void fs_mad_submit(struct fs_mad *mad, const struct fs_mad_request *request);
 

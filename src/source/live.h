@@ -39,8 +39,9 @@ enum fs_live_counters {
 };
 
 struct fs_live_port {
-	fs_id port; /* in the fabric */
-	bool brief; /* it is thought dead: try once, and do not wait long */
+	fs_id port;	/* in the fabric */
+	bool brief;	/* it is thought dead: try once, and do not wait long */
+	uint64_t clear; /* for clearing: if not 0, it replaces the batch's */
 
 	/*
 	 * 0; -ETIMEDOUT if it did not answer; -ENETUNREACH if it has no LID; -EOPNOTSUPP if it has
@@ -81,7 +82,7 @@ struct fs_live {
 	struct fs_live_options options;
 	struct fs_mad *mad; /* for fs_mad_stats() and fs_mad_port() */
 	void *state;
-	uint64_t next_progress_ns;
+	uint64_t next_progress_ns, counters_read_ns;
 };
 
 /* Each error is one line that says what to do. Closing a zeroed or failed `live` is fine. */

@@ -1,0 +1,711 @@
+/*
+ * A request waits in its target's queue; targets with room take turns in their lane (SMPs, or all
+ * else); and a request on the wire holds a slot, whose number is part of its transaction ID.
+ */
+#include "mad/engine.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "mad/transport.h"
+#include "util/arena.h"
+#include "util/array.h"
+#include "util/clock.h"
+#include "util/map.h"
+
+#define MS UINT64_C(1000000)
+
+enum {
+	SLOTS = FS_MAD_MAX_WINDOW,
+	SMP_TARGET_WINDOW = 2,
+	GMP_TARGET_WINDOW = 4,
+	MIN_ATTEMPTS = 5,
+	LIVING_ATTEMPTS = 8, /* for a target that has answered */
+	MAX_ATTEMPTS = 20,
+	MAX_BUSY = 10,
+	MAX_REDIRECTS = 3,
+	OVERDUE_MS = 20,
+	LONGEST_SLEEP_MS = 50,
+	/* The kernel keeps the upper half of a transaction ID. Ours: use of the slot, send, slot.
+	 */
+	TID_SEND = 8,
+	TID_USE = 13,
+};
+_Static_assert(MAX_ATTEMPTS + MAX_BUSY < 1 << (TID_USE - TID_SEND), "sends must fit the TID");
+
+struct query {
+	struct query *next;
+	struct target *target;
+	struct fs_mad_request request;
+	size_t stored;
+	uint8_t body[];
+};
+
+struct target {
+	struct query *first, *last;
+	struct target *next_ready;
+	struct lane *lane;
+	uint64_t answered_ns; /* 0 if it has not, in this run */
+	uint8_t in_flight, window, streak;
+	bool ready;
+};
+
+struct lane {
+	struct target *first, *last;
+	unsigned in_flight, window, max_window, target_window;
+	unsigned streak; /* replies since the window last changed */
+	uint64_t backed_off_ns, round_trip_ns;
+};
+
+enum slot_state {
+	FREE,
+	SENT,
+	OVERDUE, /* lost, or at a slow device: either way it no longer loads the path */
+	PAUSED,	 /* after a busy reply */
+	DUE,	 /* to be sent once the lane has room */
+};
+
+struct slot {
+	struct query *query;
+	uint64_t first_sent_ns, sent_ns, expires_ns, timer_ns;
+	uint32_t use;
+	uint8_t state, sends, losses, busy, redirects;
+};
+
+struct fs_mad {
+	struct fs_transport transport;
+	struct fs_mad_options options;
+	struct fs_mad_stats stats;
+	struct lane lanes[2];
+	struct slot slots[SLOTS];
+	uint8_t free_slots[SLOTS];
+	unsigned free_count, due_count;
+	size_t pending;
+	uint64_t now_ns, timer_ns, next_send_ns;
+	uint32_t answered, recovered; /* lately: requests, and the losses that they overcame */
+
+	struct fs_arena target_arena;
+	struct fs_map target_by_key;
+	struct target **targets;
+	uint32_t target_count;
+
+	struct fs_map redirect_by_key;
+	struct fs_mad_address *redirects; /* a LID of 0 marks one that was forgotten */
+	uint32_t redirect_count;
+	fs_mad_resolver *resolve;
+	void *resolve_context;
+
+	int status; /* why the run must end */
+	struct fs_error failure;
+};
+
+static void init_lane(struct lane *lane, unsigned window, unsigned target_window)
+{
+	lane->window = lane->max_window = FS_MIN(window, SLOTS);
+	lane->target_window = target_window;
+}
+
+int fs_mad_open(struct fs_mad **opened, const struct fs_mad_options *options, struct fs_error *err)
+{
+	struct fs_mad *mad = calloc(1, sizeof(*mad));
+
+	*opened = NULL;
+	if (!mad)
+		return fs_fail_memory(err);
+	int status = fs_transport_open(&mad->transport, options->ca, options->port, err);
+
+	if (status) {
+		fs_mad_close(mad);
+		return status;
+	}
+	mad->options = *options;
+	if (!options->timeout_ms)
+		mad->options.timeout_ms = FS_MAD_TIMEOUT_MS;
+	init_lane(&mad->lanes[0], options->window ? options->window : FS_MAD_SMP_WINDOW,
+		  SMP_TARGET_WINDOW);
+	init_lane(&mad->lanes[1], options->window ? options->window : FS_MAD_GMP_WINDOW,
+		  GMP_TARGET_WINDOW);
+	for (unsigned i = 0; i < SLOTS; i++)
+		mad->free_slots[mad->free_count++] = i;
+	*opened = mad;
+	return 0;
+}
+
+const struct fs_local_port *fs_mad_port(const struct fs_mad *mad)
+{
+	return &mad->transport.gsi;
+}
+
+int fs_mad_refresh(struct fs_mad *mad, struct fs_error *err)
+{
+	struct fs_local_port smi, gsi, *port = &mad->transport.gsi;
+	int status = fs_local_port_choose(port->ca, port->num, &smi, &gsi, err);
+
+	if (!status && !strcmp(gsi.ca, port->ca))
+		*port = gsi;
+	if (!status && !strcmp(smi.ca, mad->transport.smi.ca))
+		mad->transport.smi = smi;
+	return status;
+}
+
+const struct fs_mad_stats *fs_mad_stats(const struct fs_mad *mad)
+{
+	return &mad->stats;
+}
+
+void fs_mad_set_resolver(struct fs_mad *mad, fs_mad_resolver *resolve, void *context)
+{
+	mad->resolve = resolve;
+	mad->resolve_context = context;
+}
+
+/* Queueing. */
+
+static void fail_memory(struct fs_mad *mad)
+{
+	if (!mad->status)
+		mad->status = fs_fail_memory(&mad->failure);
+}
+
+static struct target *find_target(struct fs_mad *mad, const struct fs_mad_request *request)
+{
+	bool general = !fs_class_is_smp(request->mgmt_class);
+	uint64_t key = fs_mix(request->target ? request->target : request->lid) + general;
+	fs_id id = fs_map_get(&mad->target_by_key, key);
+
+	if (id != FS_NONE)
+		return mad->targets[id];
+	struct target *target = FS_NEW(&mad->target_arena, struct target, 1);
+
+	if (!target || !fs_array_extend(&mad->targets, &mad->target_count, sizeof(void *), 1))
+		return NULL;
+	target->lane = &mad->lanes[general];
+	target->window = target->lane->target_window;
+	mad->targets[mad->target_count - 1] = target;
+	return fs_map_put(&mad->target_by_key, key, mad->target_count - 1) ? NULL : target;
+}
+
+static void offer(struct target *target)
+{
+	struct lane *lane = target->lane;
+
+	if (target->ready || !target->first || target->in_flight >= target->window)
+		return;
+	target->ready = true;
+	target->next_ready = NULL;
+	*(lane->first ? &lane->last->next_ready : &lane->first) = target;
+	lane->last = target;
+}
+
+static void enqueue(struct query *query)
+{
+	struct target *target = query->target;
+
+	query->next = NULL;
+	*(target->first ? &target->last->next : &target->first) = query;
+	target->last = query;
+}
+
+void fs_mad_submit(struct fs_mad *mad, const struct fs_mad_request *request)
+{
+	const uint8_t *body = request->body;
+	size_t stored = request->body_size;
+
+	if (!mad->status && stored > FS_MAD_MAX_SIZE - FS_MAD_HEADER)
+		mad->status = fs_fail(&mad->failure, -EMSGSIZE, "a request is longer than a MAD");
+	if (mad->status)
+		return;
+	while (stored && !body[stored - 1])
+		stored--;
+	struct target *target = find_target(mad, request);
+	struct query *query = target ? malloc(sizeof(*query) + stored) : NULL;
+
+	if (!query) {
+		fail_memory(mad);
+		return;
+	}
+	*query = (struct query){ .target = target, .request = *request, .stored = stored };
+	if (stored)
+		memcpy(query->body, body, stored);
+	mad->pending++;
+	enqueue(query);
+	offer(target);
+}
+
+static struct fs_mad_reply reply_to(const struct query *query, int error)
+{
+	return (struct fs_mad_reply){ .error = error,
+				      .attribute = query->request.attribute,
+				      .modifier = query->request.modifier,
+				      .tag = query->request.tag };
+}
+
+static void complete(struct fs_mad *mad, struct query *query, const struct fs_mad_reply *reply)
+{
+	mad->pending--;
+	mad->stats.failed += reply->error && !reply->mad;
+	query->request.done(query->request.context, reply);
+	free(query);
+}
+
+/* Fails the target's waiting requests: those for one attribute, or with NULL all. */
+static void fail_waiting(struct fs_mad *mad, struct target *target,
+			 const struct fs_mad_request *like, int error)
+{
+	struct query *query = target->first, *next;
+
+	for (target->first = NULL; query; query = next) {
+		struct fs_mad_reply reply = reply_to(query, error);
+
+		next = query->next;
+		if (like && like->attribute != query->request.attribute)
+			enqueue(query);
+		else
+			complete(mad, query, &reply);
+	}
+	offer(target);
+}
+
+/* Slots. */
+
+static void set_state(struct fs_mad *mad, struct slot *slot, enum slot_state state, uint64_t timer)
+{
+	slot->query->target->lane->in_flight += (state == SENT) - (slot->state == SENT);
+	mad->due_count += (state == DUE) - (slot->state == DUE);
+	slot->state = state;
+	slot->timer_ns = timer;
+	mad->timer_ns = FS_MIN(mad->timer_ns, timer);
+}
+
+static void make_due(struct fs_mad *mad, struct slot *slot)
+{
+	set_state(mad, slot, DUE, UINT64_MAX);
+}
+
+static void finish(struct fs_mad *mad, struct slot *slot, const struct fs_mad_reply *reply)
+{
+	struct query *query = slot->query;
+
+	set_state(mad, slot, FREE, UINT64_MAX);
+	*slot = (struct slot){ .use = slot->use + 1 };
+	mad->free_slots[mad->free_count++] = slot - mad->slots;
+	query->target->in_flight--;
+	offer(query->target);
+	complete(mad, query, reply);
+}
+
+static void fail(struct fs_mad *mad, struct slot *slot, int error)
+{
+	struct fs_mad_reply reply = reply_to(slot->query, error);
+
+	finish(mad, slot, &reply);
+}
+
+/* Redirects (IBA vol. 1, 13.5.2). */
+
+static uint64_t redirect_key(const struct fs_mad_request *request)
+{
+	return (uint64_t)request->lid << 8 | request->mgmt_class;
+}
+
+static struct fs_mad_address *known_redirect(struct fs_mad *mad, const struct query *query)
+{
+	fs_id id = fs_map_get(&mad->redirect_by_key, redirect_key(&query->request));
+
+	return id == FS_NONE ? NULL : &mad->redirects[id];
+}
+
+static void follow_redirect(struct fs_mad *mad, struct slot *slot, const uint8_t *reply)
+{
+	static const uint8_t no_gid[16];
+	const struct fs_mad_request *request = &slot->query->request;
+	const uint8_t *info = reply + fs_ib_data_offset(request->mgmt_class);
+	struct fs_mad_address *known = known_redirect(mad, slot->query);
+	struct fs_mad_address to = { .lid = FS_IB_GET(info, ClassPortInfo, RedirectLID),
+				     .qp = FS_IB_GET(info, ClassPortInfo, RedirectQP),
+				     .q_key = FS_IB_GET(info, ClassPortInfo, RedirectQ_Key),
+				     .p_key = FS_IB_GET(info, ClassPortInfo, RedirectP_Key),
+				     .sl = FS_IB_GET(info, ClassPortInfo, RedirectSL),
+				     .traffic_class = FS_IB_GET(info, ClassPortInfo, RedirectTC),
+				     .flow_label = FS_IB_GET(info, ClassPortInfo, RedirectFL) };
+
+	mad->stats.redirected++;
+	memcpy(to.gid, FS_IB_AT(info, ClassPortInfo, RedirectGID), sizeof(to.gid));
+	to.has_gid = memcmp(to.gid, no_gid, sizeof(no_gid)) != 0;
+	if (!to.lid && !to.has_gid)
+		to.lid = request->lid;
+	else if (!to.lid && mad->resolve)
+		to.lid = mad->resolve(mad->resolve_context,
+				      fs_bits_get(to.gid, (struct fs_bits){ 64, 64 }));
+	if (!to.lid || ++slot->redirects > MAX_REDIRECTS) {
+		if (known)
+			known->lid = 0;
+		fail(mad, slot, to.lid ? -ELOOP : -EHOSTUNREACH);
+		return;
+	}
+	if (!known && (known = FS_APPEND(mad->redirects, mad->redirect_count)) &&
+	    fs_map_put(&mad->redirect_by_key, redirect_key(request), mad->redirect_count - 1))
+		known = NULL;
+	if (known)
+		*known = to;
+	else
+		fail_memory(mad);
+	slot->use++; /* whatever else the old address says is stale */
+	slot->sends = slot->losses = slot->busy = 0;
+	make_due(mad, slot);
+}
+
+/* Sending. */
+
+/* Enough that, at the rate of loss seen lately, one request in ten million fails. */
+static unsigned attempts_for(const struct fs_mad *mad, const struct query *query)
+{
+	if (query->request.attempts)
+		return FS_MIN(query->request.attempts, MAX_ATTEMPTS);
+	bool living = query->target->answered_ns && !query->request.optional;
+	double loss = mad->recovered / (mad->answered + mad->recovered + 4.0), failing = loss;
+	unsigned attempts = 1;
+
+	for (; failing > 1e-7 && attempts < MAX_ATTEMPTS; attempts++)
+		failing *= loss;
+	return FS_MAX(attempts, living ? LIVING_ATTEMPTS : MIN_ATTEMPTS);
+}
+
+/*
+ * Most losses cost an eighth of the timeout. That is safe for a slow device, since a reply to any
+ * of the sends counts, and the last is given the whole timeout.
+ */
+static uint64_t patience_ns(const struct fs_mad *mad, const struct slot *slot)
+{
+	const struct query *query = slot->query;
+	uint64_t whole = mad->options.timeout_ms * MS;
+
+	if (query->request.timeout_ms)
+		return query->request.timeout_ms * MS;
+	if (slot->losses && !query->request.attempts &&
+	    slot->losses + 1U >= attempts_for(mad, query))
+		return whole;
+	uint64_t brief = whole / (slot->losses || query->request.attempts ? 4 : 8);
+
+	return FS_MIN(whole, FS_MAX(brief, 4 * query->target->lane->round_trip_ns));
+}
+
+static size_t build(struct fs_mad *mad, const struct slot *slot)
+{
+	const struct fs_mad_request *request = &slot->query->request;
+	uint8_t *out = fs_transport_buffer(&mad->transport);
+	size_t size = FS_MAX(FS_MAD_HEADER + request->body_size, FS_MAD_SIZE);
+	uint32_t tid = slot->use << TID_USE | slot->sends << TID_SEND | (slot - mad->slots);
+
+	memset(out, 0, size);
+	FS_IB_PUT(out, Header, BaseVersion, request->base_version ? request->base_version : 1);
+	FS_IB_PUT(out, Header, MgmtClass, request->mgmt_class);
+	FS_IB_PUT(out, Header, ClassVersion, request->class_version);
+	FS_IB_PUT(out, Header, Method, request->method);
+	FS_IB_PUT(out, Header, ClassSpecific, request->class_specific);
+	FS_IB_PUT(out, Header, TransactionID, tid);
+	FS_IB_PUT(out, Header, AttributeID, request->attribute);
+	FS_IB_PUT(out, Header, AttributeModifier, request->modifier);
+	memcpy(out + FS_MAD_HEADER, slot->query->body, slot->query->stored);
+	return size;
+}
+
+static void transmit(struct fs_mad *mad, struct slot *slot)
+{
+	const struct fs_mad_request *request = &slot->query->request;
+	const struct fs_mad_address *moved = known_redirect(mad, slot->query);
+	struct fs_mad_address own = { request->lid, request->qp, request->q_key, request->p_key,
+				      request->sl };
+	uint64_t overdue = FS_MAX(OVERDUE_MS * MS, 8 * slot->query->target->lane->round_trip_ns);
+	int status = fs_transport_send(
+		&mad->transport, build(mad, slot), moved && moved->lid ? moved : &own, request->oui,
+		FS_MAX(request->timeout_ms, mad->options.timeout_ms), &mad->failure);
+
+	slot->sends++;
+	slot->sent_ns = mad->now_ns;
+	slot->expires_ns = mad->now_ns + patience_ns(mad, slot);
+	set_state(mad, slot, SENT, FS_MIN(slot->expires_ns, mad->now_ns + overdue));
+	mad->stats.sent += !status;
+	if (mad->options.max_rate)
+		mad->next_send_ns = FS_MAX(mad->next_send_ns, mad->now_ns - 2 * MS) +
+				    1000 * MS / mad->options.max_rate;
+	if (status == -EHOSTUNREACH)
+		fail(mad, slot, status);
+	else if (status && status != -EAGAIN) /* that one counts as lost */
+		mad->status = status;
+}
+
+static bool may_send(const struct fs_mad *mad, const struct lane *lane)
+{
+	return !mad->status && lane->in_flight < lane->window && mad->next_send_ns <= mad->now_ns;
+}
+
+static void start_next(struct fs_mad *mad, struct lane *lane)
+{
+	struct target *target = lane->first;
+	struct query *query = target->first;
+
+	lane->first = target->next_ready;
+	target->ready = false;
+	if (!query || target->in_flight >= target->window)
+		return;
+	struct slot *slot = &mad->slots[mad->free_slots[--mad->free_count]];
+
+	target->first = query->next;
+	target->in_flight++;
+	offer(target);
+	slot->query = query;
+	slot->first_sent_ns = mad->now_ns;
+	transmit(mad, slot);
+}
+
+static void dispatch(struct fs_mad *mad)
+{
+	for (struct slot *slot = mad->slots; mad->due_count && slot < mad->slots + SLOTS; slot++)
+		if (slot->state == DUE && may_send(mad, slot->query->target->lane))
+			transmit(mad, slot);
+	for (bool more = true; more;) {
+		more = false;
+		for (struct lane *lane = mad->lanes; lane < mad->lanes + 2; lane++)
+			if (lane->first && mad->free_count && may_send(mad, lane)) {
+				start_next(mad, lane);
+				more = true;
+			}
+	}
+}
+
+/* Losses and replies. */
+
+static void back_off(struct fs_mad *mad, const struct slot *slot)
+{
+	struct target *target = slot->query->target;
+	struct lane *lane = target->lane;
+
+	target->window = FS_MAX(target->window / 2, 1);
+	target->streak = 0;
+	/* Once for each burst: what was sent before the last cut says nothing about it. */
+	if (slot->sent_ns > lane->backed_off_ns) {
+		lane->window = FS_MAX(lane->window / 2, FS_MIN(2, lane->max_window));
+		lane->backed_off_ns = mad->now_ns;
+		lane->streak = 0;
+	}
+}
+
+static void on_loss(struct fs_mad *mad, struct slot *slot)
+{
+	struct query *query = slot->query;
+	struct target *target = query->target;
+	struct fs_mad_address *moved = known_redirect(mad, query);
+	bool telling = !query->request.optional;
+
+	mad->stats.lost++;
+	if (!slot->losses++ && telling && !query->request.attempts)
+		back_off(mad, slot);
+	if (moved && slot->losses > 1)
+		moved->lid = 0; /* the agent may have moved again */
+	if (slot->losses < attempts_for(mad, query)) {
+		make_due(mad, slot);
+		return;
+	}
+	if (telling && target->answered_ns < slot->first_sent_ns)
+		fail_waiting(mad, target, target->answered_ns ? &query->request : NULL, -ETIMEDOUT);
+	fail(mad, slot, -ETIMEDOUT);
+}
+
+static void run_timers(struct fs_mad *mad)
+{
+	mad->timer_ns = UINT64_MAX;
+	for (struct slot *slot = mad->slots; slot < mad->slots + SLOTS; slot++) {
+		if (slot->state == FREE)
+			continue;
+		if (slot->timer_ns > mad->now_ns)
+			mad->timer_ns = FS_MIN(mad->timer_ns, slot->timer_ns);
+		else if (slot->state == PAUSED)
+			make_due(mad, slot);
+		else if (slot->expires_ns > mad->now_ns)
+			set_state(mad, slot, OVERDUE, slot->expires_ns);
+		else
+			on_loss(mad, slot);
+	}
+}
+
+static void note_answer(struct fs_mad *mad, const struct slot *slot, unsigned send)
+{
+	struct target *target = slot->query->target;
+	struct lane *lane = target->lane;
+
+	target->answered_ns = mad->now_ns;
+	if (slot->sends == 1 && !slot->query->request.timeout_ms)
+		lane->round_trip_ns = (7 * lane->round_trip_ns + mad->now_ns - slot->sent_ns) / 8;
+	if (lane->window < lane->max_window && ++lane->streak >= lane->window) {
+		lane->window++;
+		lane->streak = 0;
+	}
+	if (target->window < lane->target_window && ++target->streak >= 8) {
+		target->window++;
+		target->streak = 0;
+	}
+	mad->recovered += FS_MIN(send, slot->losses);
+	if (++mad->answered == 4096) {
+		mad->answered /= 2;
+		mad->recovered /= 2;
+	}
+}
+
+static bool is_garbled(const struct fs_mad_request *request, const struct fs_mad_reply *reply)
+{
+	const uint8_t *mad = reply->mad;
+	/* On InfiniBand these agents echo the modifier, and fill a whole MAD. */
+	bool strict = request->base_version <= 1 &&
+		      (fs_class_is_smp(request->mgmt_class) || request->mgmt_class == FS_CLASS_PMA);
+
+	if (FS_IB_GET(mad, Header, MgmtClass) != request->mgmt_class ||
+	    !(FS_IB_GET(mad, Header, Method) & FS_RESPONSE))
+		return true;
+	if (reply->status)
+		return false;
+	if (strict && (reply->size < FS_MAD_SIZE ||
+		       FS_IB_GET(mad, Header, AttributeID) != request->attribute ||
+		       FS_IB_GET(mad, Header, AttributeModifier) != request->modifier))
+		return true;
+	return request->plausible && !request->plausible(request->context, reply);
+}
+
+static void on_received(struct fs_mad *mad, const struct fs_received *in)
+{
+	uint32_t tid = FS_IB_GET(in->mad, Header, TransactionID);
+	struct slot *slot = &mad->slots[tid % SLOTS];
+	unsigned send = tid % (1U << TID_USE) >> TID_SEND;
+
+	mad->stats.received++;
+	if (in->size < FS_MAD_HEADER || slot->state == FREE ||
+	    tid >> TID_USE != slot->use % (1U << (32 - TID_USE)) || send >= slot->sends)
+		return;
+	const struct fs_mad_request *request = &slot->query->request;
+	bool awaited = send + 1 == slot->sends && (slot->state == SENT || slot->state == OVERDUE);
+	struct fs_mad_reply reply = reply_to(slot->query, 0);
+
+	reply.mad = in->mad;
+	reply.size = in->size;
+	reply.status = FS_IB_GET(in->mad, Header, Status);
+	if (request->mgmt_class == FS_CLASS_DIRECTED_SMP)
+		reply.status &= 0x7fff;
+	if (in->undelivered || is_garbled(request, &reply)) {
+		mad->stats.garbled += !in->undelivered;
+		if (awaited)
+			on_loss(mad, slot);
+		return;
+	}
+	note_answer(mad, slot, send);
+	if (reply.status & FS_STATUS_BUSY) {
+		mad->stats.busy++;
+		if (awaited && ++slot->busy > MAX_BUSY)
+			fail(mad, slot, -EBUSY);
+		else if (awaited)
+			set_state(mad, slot, PAUSED, mad->now_ns + (MS << slot->busy));
+	} else if (reply.status & FS_STATUS_REDIRECT && !fs_class_is_smp(request->mgmt_class)) {
+		follow_redirect(mad, slot, in->mad);
+	} else {
+		reply.error = reply.status ? -EREMOTEIO : 0;
+		finish(mad, slot, &reply);
+	}
+}
+
+/* Running. */
+
+static int check_cancel(const struct fs_mad *mad, struct fs_error *err)
+{
+	if (mad->options.cancel && atomic_load(mad->options.cancel))
+		return fs_fail(err, -ECANCELED, "interrupted");
+	return 0;
+}
+
+static void step(struct fs_mad *mad, uint64_t deadline_ns)
+{
+	uint64_t wake =
+		FS_MIN(FS_MIN(deadline_ns, mad->timer_ns), mad->now_ns + LONGEST_SLEEP_MS * MS);
+	struct fs_received in;
+
+	if (mad->next_send_ns > mad->now_ns)
+		wake = FS_MIN(wake, mad->next_send_ns);
+	int wait_ms = wake > mad->now_ns ? (int)((wake - mad->now_ns + MS - 1) / MS) : 1;
+	int got = fs_transport_receive(&mad->transport, &in, wait_ms, &mad->failure);
+
+	mad->now_ns = fs_clock_ns();
+	if (got < 0)
+		mad->status = got;
+	else if (got)
+		on_received(mad, &in);
+	/* If this process was held up, replies are waiting: they must not be taken for losses. */
+	if (mad->now_ns >= mad->timer_ns &&
+	    (!got || mad->now_ns >= mad->timer_ns + OVERDUE_MS * MS))
+		run_timers(mad);
+}
+
+static void end_run(struct fs_mad *mad)
+{
+	for (struct slot *slot = mad->slots; mad->pending && slot < mad->slots + SLOTS; slot++)
+		if (slot->state != FREE)
+			fail(mad, slot, -ECANCELED);
+	for (uint32_t i = 0; mad->pending && i < mad->target_count; i++)
+		fail_waiting(mad, mad->targets[i], NULL, -ECANCELED);
+	mad->lanes[0].first = mad->lanes[1].first = NULL;
+	mad->target_count = 0;
+	mad->status = 0;
+	fs_map_free(&mad->target_by_key);
+	fs_arena_free(&mad->target_arena);
+	mad->target_arena = (struct fs_arena){ 0 };
+	mad->target_by_key = (struct fs_map){ 0 };
+}
+
+int fs_mad_run(struct fs_mad *mad, uint64_t deadline_ns, struct fs_error *err)
+{
+	if (!deadline_ns)
+		deadline_ns = UINT64_MAX;
+	mad->now_ns = fs_clock_ns();
+	mad->timer_ns = UINT64_MAX;
+	while (mad->pending && !mad->status) {
+		mad->status = check_cancel(mad, &mad->failure);
+		if (!mad->status && mad->now_ns >= deadline_ns)
+			mad->status = fs_fail(&mad->failure, -ETIME, "time ran out");
+		dispatch(mad);
+		if (mad->pending && !mad->status)
+			step(mad, deadline_ns);
+	}
+	int status = mad->status;
+
+	if (status)
+		*err = mad->failure;
+	end_run(mad);
+	return status;
+}
+
+int fs_mad_pause(struct fs_mad *mad, uint64_t until_ns, struct fs_error *err)
+{
+	int status = 0;
+
+	for (uint64_t now; !status && (now = fs_clock_ns()) < until_ns;
+	     status = check_cancel(mad, err))
+		nanosleep(&(struct timespec){ 0, FS_MIN(until_ns - now, LONGEST_SLEEP_MS * MS) },
+			  NULL);
+	return status;
+}
+
+void fs_mad_close(struct fs_mad *mad)
+{
+	struct fs_received in;
+
+	if (!mad)
+		return;
+	mad->status = -ECANCELED;
+	end_run(mad);
+	/* The simulator's client crashes on a reply that arrives after the port is closed. */
+	while (mad->stats.received < mad->stats.sent &&
+	       fs_transport_receive(&mad->transport, &in, OVERDUE_MS, &mad->failure) > 0)
+		mad->stats.received++;
+	fs_transport_close(&mad->transport);
+	fs_map_free(&mad->redirect_by_key);
+	free(mad->redirects);
+	free(mad->targets);
+	free(mad);
+}

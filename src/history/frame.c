@@ -1,0 +1,280 @@
+/*
+ * The low bits of a busy counter are noise, which zstd cannot shrink and which spoils its tables.
+ * So each number is split: its length in bits goes through zstd, and the rest is packed as it is.
+ */
+#include "history/frame.h"
+
+#include <endian.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <zlib.h>
+#include <zstd.h>
+
+#include "model/tables.h"
+#include "util/cursor.h"
+
+enum { SLOTS = FS_BLOCK_SLOTS, COLUMN_HEAD = 4, FRAME_HEAD = 8, ZSTD_LEVEL = 1 };
+enum {
+	MAX_LENGTHS = FS_COLUMN_COUNT * (COLUMN_HEAD + SLOTS),
+	MAX_BITS = FS_COLUMN_COUNT * SLOTS * 8
+};
+
+/* What is taken from each difference before it is coded. The format holds these numbers. */
+enum predictor { UNSIGNED, SIGNED, PREVIOUS_SLOT, RELATED, PREDICTOR_COUNT };
+
+struct fs_codec_space {
+	uint64_t difference[FS_COLUMN_COUNT][SLOTS];
+	bool present[FS_COLUMN_COUNT];
+	uint8_t lengths[MAX_LENGTHS];
+	uint8_t bits[MAX_BITS + 16]; /* read and written a word at a time */
+	uint8_t frame[FRAME_HEAD + ZSTD_COMPRESSBOUND(MAX_LENGTHS) + MAX_BITS];
+};
+
+static const uint64_t zeros[SLOTS];
+
+static const uint64_t *difference_of(const struct fs_codec_space *s, unsigned column)
+{
+	return s->present[column] ? s->difference[column] : zeros;
+}
+
+/* The RELATED guess, from earlier columns. The two ends of a link tend to be neighbours. */
+static bool relate(const struct fs_codec_space *s, unsigned column, uint64_t guess[SLOTS])
+{
+	const uint64_t *plus, *minus = zeros;
+	unsigned other_end = 0;
+
+	if (column == FS_RCV_DATA || column == FS_RCV_PKTS) {
+		plus = difference_of(s, column - 1);
+		other_end = 1;
+	} else if (column == FS_UNICAST_XMIT_PKTS || column == FS_UNICAST_RCV_PKTS) {
+		plus = difference_of(s, column - 2);
+	} else if (column == FS_MULTICAST_XMIT_PKTS || column == FS_MULTICAST_RCV_PKTS) {
+		plus = difference_of(s, column - 4);
+		minus = difference_of(s, column - 2);
+	} else if (column >= FS_COLUMN_INITIAL && column < FS_COLUMN_CLEARED) {
+		plus = difference_of(s, column - FS_COLUMN_INITIAL + FS_COLUMN_OFFSET);
+	} else {
+		return false;
+	}
+	for (unsigned i = 0; i < SLOTS; i++)
+		guess[i] = plus[i ^ other_end] - minus[i];
+	return true;
+}
+
+static unsigned bit_length(uint64_t value)
+{
+	return value ? 64 - __builtin_clzll(value) : 0;
+}
+
+/* Fills `coded`, and returns its bits; UINT_MAX if the predictor does not apply. */
+static unsigned predict(const struct fs_codec_space *s, unsigned column, enum predictor predictor,
+			uint64_t coded[SLOTS])
+{
+	const uint64_t *difference = s->difference[column];
+	uint64_t guess[SLOTS] = { 0 };
+	unsigned bits = 0;
+
+	if (predictor == RELATED && !relate(s, column, guess))
+		return UINT_MAX;
+	if (predictor == PREVIOUS_SLOT)
+		memcpy(guess + 1, difference, sizeof(guess) - sizeof(*guess));
+	for (unsigned i = 0; i < SLOTS; i++) {
+		uint64_t rest = difference[i] - guess[i];
+
+		coded[i] = predictor == UNSIGNED ? rest : rest << 1 ^ -(rest >> 63);
+		bits += bit_length(coded[i]);
+	}
+	return bits;
+}
+
+static uint64_t load_word(const uint8_t *at)
+{
+	uint64_t word;
+
+	memcpy(&word, at, sizeof(word));
+	return le64toh(word);
+}
+
+/* `count` is at most 32, and `value` has no other bits. */
+static void put_bits(uint8_t *bytes, size_t *position, uint64_t value, unsigned count)
+{
+	uint8_t *at = bytes + *position / 8;
+	unsigned used = *position % 8;
+	uint64_t word = htole64((*at & (FS_BIT(used) - 1)) | value << used);
+
+	memcpy(at, &word, sizeof(word));
+	*position += count;
+}
+
+static uint64_t take_bits(const uint8_t *bytes, size_t *position, unsigned count)
+{
+	uint64_t value = load_word(bytes + *position / 8) >> *position % 8 & (FS_BIT(count) - 1);
+
+	*position += count;
+	return value;
+}
+
+static void put_column(struct fs_codec_space *s, unsigned column, uint8_t *lengths,
+		       size_t *position)
+{
+	uint64_t candidates[PREDICTOR_COUNT][SLOTS], all = 0;
+	unsigned fewest = UINT_MAX, best = UNSIGNED;
+
+	for (unsigned predictor = 0; predictor < PREDICTOR_COUNT; predictor++) {
+		unsigned bits = predict(s, column, predictor, candidates[predictor]);
+
+		if (bits < fewest) {
+			fewest = bits;
+			best = predictor;
+		}
+	}
+	for (unsigned i = 0; i < SLOTS; i++)
+		all |= candidates[best][i];
+	fs_put_le(lengths, column, 2);
+	lengths[2] = best;
+	lengths[3] = bit_length(all);
+	for (unsigned i = 0; i < SLOTS; i++) {
+		uint64_t value = candidates[best][i];
+		unsigned length = bit_length(value);
+
+		/* Counted down from the longest, so that all columns use the same few bytes. */
+		lengths[COLUMN_HEAD + i] = length ? lengths[3] + 1 - length : 0;
+		if (!length--)
+			continue;
+		value -= FS_BIT(length);
+		put_bits(s->bits, position, (uint32_t)value, FS_MIN(length, 32));
+		if (length > 32)
+			put_bits(s->bits, position, value >> 32, length - 32);
+	}
+}
+
+static const uint64_t *block_of(const struct fs_totals *t, unsigned column, uint32_t block)
+{
+	bool held = t && t->column[column] && block < t->size / SLOTS;
+
+	return held ? t->column[column] + (size_t)block * SLOTS : zeros;
+}
+
+static struct fs_codec_space *space_of(struct fs_codec *codec)
+{
+	if (!codec->space)
+		codec->space = calloc(1, sizeof(*codec->space));
+	return codec->space;
+}
+
+int fs_frame_encode(struct fs_codec *codec, const struct fs_totals *now,
+		    const struct fs_totals *before, uint32_t block, const void **frame,
+		    size_t *size)
+{
+	struct fs_codec_space *s = space_of(codec);
+	size_t lengths = 0, position = 0;
+
+	if (!codec->compressor)
+		codec->compressor = ZSTD_createCCtx();
+	if (!s || !codec->compressor)
+		return -ENOMEM;
+	for (unsigned column = 0; column < FS_COLUMN_COUNT; column++) {
+		const uint64_t *new = block_of(now, column, block);
+		const uint64_t *old = block_of(before, column, block);
+
+		s->present[column] = new != old &&memcmp(new, old, sizeof(zeros)) != 0;
+		if (!s->present[column])
+			continue;
+		for (unsigned i = 0; i < SLOTS; i++)
+			s->difference[column][i] = new[i] - old[i];
+		put_column(s, column, s->lengths + lengths, &position);
+		lengths += COLUMN_HEAD + SLOTS;
+	}
+	*frame = s->frame;
+	*size = 0;
+	if (!lengths)
+		return 0;
+	size_t packed =
+		ZSTD_compressCCtx(codec->compressor, s->frame + FRAME_HEAD,
+				  ZSTD_COMPRESSBOUND(MAX_LENGTHS), s->lengths, lengths, ZSTD_LEVEL);
+
+	if (ZSTD_isError(packed))
+		return -ENOMEM;
+	memcpy(s->frame + FRAME_HEAD + packed, s->bits, (position + 7) / 8);
+	*size = FRAME_HEAD + packed + (position + 7) / 8;
+	fs_put_le(s->frame + 4, packed, 4);
+	fs_put_le(s->frame, crc32_z(0, s->frame + 4, *size - 4), 4);
+	return 0;
+}
+
+/* A column holds fewer than SLOTS * 64 bits, so `position` stays within s->bits. */
+static bool take_column(struct fs_codec_space *s, unsigned column, const uint8_t *lengths,
+			size_t *position)
+{
+	unsigned predictor = lengths[2], longest = lengths[3];
+	uint64_t *difference = s->difference[column], guess[SLOTS] = { 0 }, previous = 0;
+
+	if (predictor >= PREDICTOR_COUNT || longest > 64 ||
+	    (predictor == RELATED && !relate(s, column, guess)))
+		return false;
+	for (unsigned i = 0; i < SLOTS; i++) {
+		unsigned code = lengths[COLUMN_HEAD + i], length = longest - code;
+		uint64_t value = 0;
+
+		if (code > longest)
+			return false;
+		if (code) {
+			value = FS_BIT(length) | take_bits(s->bits, position, FS_MIN(length, 32));
+			if (length > 32)
+				value |= take_bits(s->bits, position, length - 32) << 32;
+		}
+		if (predictor != UNSIGNED)
+			value = value >> 1 ^ -(value & 1);
+		previous = difference[i] =
+			value + (predictor == PREVIOUS_SLOT ? previous : guess[i]);
+	}
+	s->present[column] = true;
+	return true;
+}
+
+int fs_frame_apply(struct fs_codec *codec, struct fs_totals *totals, uint32_t block,
+		   const void *frame, size_t size)
+{
+	struct fs_codec_space *s = space_of(codec);
+	struct fs_cursor c = { frame, size };
+	uint32_t checksum = fs_take_le(&c, 4);
+	size_t packed_size = fs_take_le(&c, 4), position = 0;
+	const uint8_t *packed = fs_take(&c, packed_size);
+
+	if (!codec->decompressor)
+		codec->decompressor = ZSTD_createDCtx();
+	if (!s || !codec->decompressor || fs_totals_reserve(totals, (block + 1) * SLOTS))
+		return -ENOMEM;
+	if (c.overrun || c.left > MAX_BITS ||
+	    checksum != crc32_z(0, (const uint8_t *)frame + 4, size - 4))
+		return -EBADMSG;
+	size_t lengths = ZSTD_decompressDCtx(codec->decompressor, s->lengths, MAX_LENGTHS, packed,
+					     packed_size);
+
+	if (ZSTD_isError(lengths) || lengths % (COLUMN_HEAD + SLOTS))
+		return -EBADMSG;
+	memcpy(s->bits, c.at, c.left);
+	memset(s->present, 0, sizeof(s->present));
+	for (const uint8_t *at = s->lengths; at < s->lengths + lengths; at += COLUMN_HEAD + SLOTS) {
+		unsigned column = at[0] | at[1] << 8;
+
+		if (column >= FS_COLUMN_COUNT || !take_column(s, column, at, &position) ||
+		    position > c.left * 8)
+			return -EBADMSG;
+		uint64_t *values = fs_totals_column(totals, column);
+
+		if (!values)
+			return -ENOMEM;
+		for (unsigned i = 0; i < SLOTS; i++)
+			values[(size_t)block * SLOTS + i] += s->difference[column][i];
+	}
+	return 0;
+}
+
+void fs_codec_free(struct fs_codec *codec)
+{
+	ZSTD_freeCCtx(codec->compressor);
+	ZSTD_freeDCtx(codec->decompressor);
+	free(codec->space);
+	*codec = (struct fs_codec){ 0 };
+}

@@ -1,0 +1,26 @@
+/* One block of slots, coded as its difference from an earlier moment: see docs/monitoring.md. */
+#pragma once
+
+#include "emit/out.h"
+#include "history/totals.h"
+
+/* Buffers and zstd contexts that are kept between frames. A zeroed struct is ready. */
+struct fs_codec {
+	struct ZSTD_CCtx_s *compressor;
+	struct ZSTD_DCtx_s *decompressor;
+	struct fs_codec_space *space;
+};
+
+/*
+ * Points `frame` at bytes that last until the next call. `size` is 0 if nothing differs. `before`
+ * is NULL for a key frame. Returns 0 or -ENOMEM.
+ */
+int fs_frame_encode(struct fs_codec *codec, const struct fs_totals *now,
+		    const struct fs_totals *before, uint32_t block, const void **frame,
+		    size_t *size);
+
+/* Adds the frame's differences to `totals`. Returns 0, -ENOMEM, or -EBADMSG if it is damaged. */
+int fs_frame_apply(struct fs_codec *codec, struct fs_totals *totals, uint32_t block,
+		   const void *frame, size_t size);
+
+void fs_codec_free(struct fs_codec *codec);

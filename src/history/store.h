@@ -1,0 +1,109 @@
+/*
+ * The history of a collector, in SQLite: see docs/monitoring.md. Every 60th sweep is a key, which
+ * holds the totals; the others hold what changed. One process writes, and any number may read.
+ * A store belongs to one thread. Failures are negative errnos, described in `err`.
+ */
+#pragma once
+
+#include "history/frame.h"
+#include "history/roster.h"
+#include "history/when.h"
+
+enum { FS_STORE_VERSION = 1, FS_STORE_MIN_SIZE = 1000 * 1000, FS_KEY_SPACING = 60 };
+
+/* The format holds these numbers. */
+enum fs_sweep_level { FS_SWEEP_DELTA, FS_SWEEP_KEY, FS_SWEEP_LASTING_KEY, FS_SWEEP_LEVELS };
+
+struct fs_sweep {
+	int64_t id;	  /* rises by one; 0 for none */
+	int64_t time_ms;  /* by the wall clock, which may step */
+	int64_t clock_ms; /* always rises: take durations from this */
+	int64_t topology;
+	unsigned level;
+};
+
+struct fs_store;
+
+/* Opens the store in a state directory for reading. */
+int fs_store_open(struct fs_store **store, const char *directory, struct fs_error *err);
+/*
+ * Opens it for writing, and makes it if need be; -EBUSY if another process writes there. With no
+ * directory the store lives in memory.
+ */
+int fs_store_create(struct fs_store **store, const char *directory, struct fs_error *err);
+void fs_store_close(struct fs_store *store);
+
+/* Reading. No call keeps a lock, so a slow reader never holds the writer up. */
+
+/* Adds the ports that `roster` lacks. */
+int fs_store_roster(struct fs_store *store, struct fs_roster *roster, struct fs_error *err);
+
+/* `sweep->id` is 0 if the store is empty. */
+int fs_store_latest(struct fs_store *store, struct fs_sweep *sweep, struct fs_error *err);
+
+/*
+ * The sweeps that bound a period: the last at or before each of its ends, or failing that the
+ * oldest. With no end it runs to the latest; with no begin it lasts an hour. -ENODATA, with the
+ * times that the store does hold, if the period lies outside them.
+ */
+int fs_store_period(struct fs_store *store, struct fs_period period, struct fs_sweep *first,
+		    struct fs_sweep *last, struct fs_error *err);
+
+/* Appends the snapshot with this number to `bytes`. */
+int fs_store_topology(struct fs_store *store, int64_t id, struct fs_out *bytes,
+		      struct fs_error *err);
+
+/* A position in the history, with the totals there. Zero it, and optionally choose blocks. */
+struct fs_replay {
+	const uint32_t *blocks; /* rising; NULL for all */
+	uint32_t block_count;
+	struct fs_sweep sweep;
+	struct fs_totals totals; /* the caller releases them */
+};
+
+/* Moves to the last sweep whose number is at most `id`. */
+int fs_replay_seek(struct fs_store *store, struct fs_replay *replay, int64_t id,
+		   struct fs_error *err);
+/*
+ * Moves forward to the first sweep at or after `clock_ms`, but not past `last_id`. Returns 1, or
+ * 0 if there is no later sweep.
+ */
+int fs_replay_advance(struct fs_store *store, struct fs_replay *replay, int64_t clock_ms,
+		      int64_t last_id, struct fs_error *err);
+
+/* Calls `visit` for each port of each saved alarm, an alarm's rows being adjacent. */
+struct fs_alarm_row {
+	int64_t id, first_ms, last_ms;
+	uint64_t count;
+	unsigned severity;
+	const char *kind, *summary, *evidence, *action;
+	const char *node; /* NULL if the alarm has no ports */
+	uint64_t guid;
+	unsigned port;
+};
+int fs_store_alarms(struct fs_store *store,
+		    int (*visit)(void *context, const struct fs_alarm_row *row), void *context,
+		    struct fs_error *err);
+
+/*
+ * Writing. A sweep is one transaction: begin, put anything, commit. A failure in between is sticky,
+ * and is what the commit returns; the store is then as it was before.
+ */
+void fs_store_begin(struct fs_store *store);
+/* A snapshot, which this and later sweeps refer to. */
+void fs_store_put_topology(struct fs_store *store, const void *bytes, size_t size);
+/* Adds or replaces the alarm. Its ports stay. */
+void fs_store_put_alarm(struct fs_store *store, const struct fs_alarm_row *alarm);
+void fs_store_put_alarm_port(struct fs_store *store, const struct fs_alarm_row *port);
+void fs_store_drop_alarm(struct fs_store *store, int64_t id);
+
+/*
+ * Saves the sweep, whose times the caller sets and whose other members this fills, with the
+ * unsaved ports of `roster`. Thins old sweeps so that the files stay under `max_size` bytes.
+ */
+int fs_store_commit(struct fs_store *store, struct fs_sweep *sweep, struct fs_roster *roster,
+		    const struct fs_totals *totals, uint64_t max_size, struct fs_error *err);
+
+/* For a writer: the latest sweep that is saved, its totals, and the bytes in use. */
+const struct fs_replay *fs_store_saved(const struct fs_store *store);
+uint64_t fs_store_size(const struct fs_store *store);

@@ -1,0 +1,235 @@
+/* Finds sweeps in the store, and replays them. */
+#include "history/store_private.h"
+
+#define SWEEPS "SELECT id, time_ms, clock_ms, topology, level FROM sweeps "
+
+enum { DEFAULT_PERIOD_MS = 3600 * 1000 };
+
+static const char *text_at(sqlite3_stmt *row, int column)
+{
+	return (const char *)sqlite3_column_text(row, column) ?: "";
+}
+
+static void begin(struct fs_store *store)
+{
+	fs_sql_run(store, FS_SQL(store, "BEGIN"));
+}
+
+static struct fs_sweep one_sweep(struct fs_store *store, sqlite3_stmt *query)
+{
+	struct fs_sweep sweep = { 0 };
+
+	while (fs_sql_row(store, query))
+		sweep = (struct fs_sweep){ sqlite3_column_int64(query, 0),
+					   sqlite3_column_int64(query, 1),
+					   sqlite3_column_int64(query, 2),
+					   sqlite3_column_int64(query, 3),
+					   sqlite3_column_int(query, 4) };
+	if ((uint64_t)sweep.id >> (62 - FS_FRAME_SHIFT) || (uint64_t)sweep.clock_ms >> 60 ||
+	    (uint64_t)sweep.time_ms >> 60) {
+		fs_store_fail(store, -EBADMSG, "a sweep is damaged");
+		return (struct fs_sweep){ 0 };
+	}
+	return sweep;
+}
+
+static struct fs_sweep sweep_up_to(struct fs_store *store, int64_t id)
+{
+	return one_sweep(store,
+			 FS_SQL(store, SWEEPS "WHERE id <= ?1 ORDER BY id DESC LIMIT 1", id));
+}
+
+static struct fs_sweep sweep_after(struct fs_store *store, int64_t id)
+{
+	return one_sweep(store, FS_SQL(store, SWEEPS "WHERE id > ?1 ORDER BY id LIMIT 1", id));
+}
+
+static struct fs_sweep sweep_at(struct fs_store *store, int64_t time_ms, int64_t last_id)
+{
+	return one_sweep(store, FS_SQL(store,
+				       SWEEPS "WHERE time_ms <= ?1 AND +id <= ?2 "
+					      "ORDER BY time_ms DESC LIMIT 1",
+				       time_ms, last_id));
+}
+
+int fs_store_roster(struct fs_store *store, struct fs_roster *roster, struct fs_error *err)
+{
+	sqlite3_stmt *row =
+		FS_SQL(store, "SELECT slot, guid, port, type, name FROM ports WHERE slot >= ?1",
+		       roster->count);
+
+	while (fs_sql_row(store, row)) {
+		unsigned num = sqlite3_column_int(row, 2), type = sqlite3_column_int(row, 3);
+		fs_id slot = FS_NONE;
+
+		if (num <= FS_MAX_PORTS && type >= FS_ADAPTER && type <= FS_ROUTER)
+			slot = fs_roster_add(roster, sqlite3_column_int64(row, 1), num, type,
+					     text_at(row, 4));
+		if (slot == FS_NONE || slot != sqlite3_column_int64(row, 0))
+			fs_store_fail(store, -EBADMSG, "the list of ports is damaged");
+		else
+			roster->ports[slot].unsaved = false;
+	}
+	return fs_store_result(store, err);
+}
+
+int fs_store_latest(struct fs_store *store, struct fs_sweep *sweep, struct fs_error *err)
+{
+	*sweep = sweep_up_to(store, INT64_MAX);
+	return fs_store_result(store, err);
+}
+
+int fs_store_period(struct fs_store *store, struct fs_period period, struct fs_sweep *first,
+		    struct fs_sweep *last, struct fs_error *err)
+{
+	begin(store);
+	struct fs_sweep oldest = sweep_after(store, 0), latest = sweep_up_to(store, INT64_MAX);
+
+	*last = period.end_ms ? sweep_at(store, period.end_ms, INT64_MAX) : latest;
+	*first =
+		sweep_at(store, period.begin_ms ?: last->time_ms - DEFAULT_PERIOD_MS, last->id - 1);
+	if (!first->id)
+		*first = oldest;
+	/* A period between two sweeps is part of what the later one counted. */
+	if (last->id && last->id < latest.id && last->time_ms <= period.begin_ms) {
+		*first = *last;
+		*last = sweep_after(store, last->id);
+	}
+	if (!latest.id)
+		fs_store_fail(store, -ENODATA, "holds no sweep yet");
+	int status = fs_store_result(store, err);
+
+	if (status || (last->id && period.begin_ms <= last->time_ms))
+		return status;
+	return fs_fail(err, -ENODATA, "%s has no sweep in that period; it runs from %s to %s",
+		       store->path, fs_time_local(oldest.time_ms).text,
+		       fs_time_local(latest.time_ms).text);
+}
+
+int fs_store_topology(struct fs_store *store, int64_t id, struct fs_out *bytes,
+		      struct fs_error *err)
+{
+	sqlite3_stmt *row = FS_SQL(store, "SELECT snapshot FROM topologies WHERE id = ?1", id);
+	size_t before = bytes->used;
+
+	while (fs_sql_row(store, row))
+		if (sqlite3_column_blob(row, 0))
+			fs_out_bytes(bytes, sqlite3_column_blob(row, 0),
+				     sqlite3_column_bytes(row, 0));
+	if (bytes->used == before)
+		fs_store_fail(store, -EBADMSG, "a sweep's topology cannot be read");
+	return fs_store_result(store, err);
+}
+
+static void apply_blocks(struct fs_store *store, struct fs_replay *replay, uint32_t from,
+			 uint32_t to)
+{
+	int64_t base = replay->sweep.id << FS_FRAME_SHIFT;
+	sqlite3_stmt *row = FS_SQL(store, "SELECT id, data FROM frames WHERE id BETWEEN ?1 AND ?2",
+				   base + from, base + to);
+
+	while (fs_sql_row(store, row)) {
+		const void *frame = sqlite3_column_blob(row, 1);
+		int status = fs_frame_apply(&store->codec, &replay->totals,
+					    sqlite3_column_int64(row, 0) - base, frame,
+					    sqlite3_column_bytes(row, 1));
+
+		if (status)
+			fs_store_fail(store, status,
+				      status == -ENOMEM ? "out of memory" : "a sweep is damaged");
+	}
+}
+
+static void apply(struct fs_store *store, struct fs_replay *replay, struct fs_sweep sweep)
+{
+	static const struct fs_totals nothing;
+
+	if (sweep.level != FS_SWEEP_DELTA)
+		fs_totals_copy(&replay->totals, &nothing);
+	else if (sweep.id != replay->sweep.id + 1)
+		fs_store_fail(store, -EBADMSG, "a sweep is missing");
+	replay->sweep = sweep;
+	if (!replay->blocks)
+		apply_blocks(store, replay, 0, FS_MAX_PORT_SLOTS / FS_BLOCK_SLOTS - 1);
+	for (uint32_t i = 0; replay->blocks && i < replay->block_count; i++)
+		apply_blocks(store, replay, replay->blocks[i], replay->blocks[i]);
+}
+
+static void move_to(struct fs_store *store, struct fs_replay *replay, struct fs_sweep target)
+{
+	if (target.id != replay->sweep.id + 1) {
+		struct fs_sweep key = one_sweep(
+			store,
+			FS_SQL(store, SWEEPS "WHERE id <= ?1 AND +level ORDER BY id DESC LIMIT 1",
+			       target.id));
+
+		if (key.id > replay->sweep.id || target.id < replay->sweep.id)
+			apply(store, replay, key);
+	}
+	while (!store->status && replay->sweep.id < target.id)
+		apply(store, replay,
+		      replay->sweep.id + 1 == target.id ? target
+							: sweep_after(store, replay->sweep.id));
+}
+
+int fs_replay_seek(struct fs_store *store, struct fs_replay *replay, int64_t id,
+		   struct fs_error *err)
+{
+	begin(store);
+	struct fs_sweep target = sweep_up_to(store, id);
+
+	if (target.id)
+		move_to(store, replay, target);
+	else
+		fs_store_fail(store, -ENODATA, "no longer holds that sweep");
+	return fs_store_result(store, err);
+}
+
+int fs_replay_advance(struct fs_store *store, struct fs_replay *replay, int64_t clock_ms,
+		      int64_t last_id, struct fs_error *err)
+{
+	begin(store);
+	struct fs_sweep target = one_sweep(
+		store, FS_SQL(store, SWEEPS "WHERE id > ?1 AND id <= ?2 AND clock_ms >= ?3 LIMIT 1",
+			      replay->sweep.id, last_id, clock_ms));
+
+	if (!target.id)
+		target = sweep_up_to(store, last_id);
+	bool moves = target.id > replay->sweep.id;
+
+	if (moves)
+		move_to(store, replay, target);
+	return fs_store_result(store, err) ?: moves;
+}
+
+int fs_store_alarms(struct fs_store *store,
+		    int (*visit)(void *context, const struct fs_alarm_row *row), void *context,
+		    struct fs_error *err)
+{
+	sqlite3_stmt *row = FS_SQL(
+		store,
+		"SELECT id, first_ms, last_ms, count, severity, kind, summary, evidence, action,"
+		" node, guid, port FROM alarms LEFT JOIN alarm_ports ON alarm = id"
+		" ORDER BY id, alarm_ports.rowid");
+
+	while (fs_sql_row(store, row)) {
+		struct fs_alarm_row alarm = {
+			.id = sqlite3_column_int64(row, 0),
+			.first_ms = sqlite3_column_int64(row, 1),
+			.last_ms = sqlite3_column_int64(row, 2),
+			.count = sqlite3_column_int64(row, 3),
+			.severity = sqlite3_column_int(row, 4),
+			.kind = text_at(row, 5),
+			.summary = text_at(row, 6),
+			.evidence = text_at(row, 7),
+			.action = text_at(row, 8),
+			.node = (const char *)sqlite3_column_text(row, 9),
+			.guid = sqlite3_column_int64(row, 10),
+			.port = sqlite3_column_int(row, 11),
+		};
+
+		if (visit(context, &alarm))
+			fs_store_fail(store, -ENOMEM, "out of memory");
+	}
+	return fs_store_result(store, err);
+}

@@ -1,0 +1,214 @@
+#include "source/state_dir.h"
+
+#include <stdlib.h>
+
+#include "history/store.h"
+#include "source/load.h"
+
+enum { STALE_MS = 15 * 60 * 1000 };
+
+int fs_store_fabric(struct fs_store *store, int64_t topology, struct fs_fabric *f,
+		    struct fs_error *err)
+{
+	struct fs_out bytes = fs_out_open(FS_OUT_MEMORY);
+	int status = fs_store_topology(store, topology, &bytes, err);
+
+	if (!status)
+		status = fs_load_memory(f, "the stored topology", bytes.data, bytes.used, err);
+	fs_out_close(&bytes);
+	return status;
+}
+
+static fs_id slot_of(const struct fs_roster *roster, const struct fs_fabric *f,
+		     const struct fs_port *port)
+{
+	return fs_roster_find(roster, fs_port_node(f, port)->guid, port->num);
+}
+
+/* Returns how many of its cabled ports perfmgr knows nothing of. */
+static unsigned fill_node(struct fs_fabric *f, const struct fs_node *node,
+			  const struct fs_roster *roster, const struct fs_replay *first,
+			  const struct fs_replay *last)
+{
+	unsigned unknown = 0;
+	int64_t silent_since = 0;
+
+	fs_for_each_port(port, f, node) {
+		fs_id slot = slot_of(roster, f, port);
+		int64_t last_read = fs_totals_get(&last->totals, FS_COLUMN_LAST_READ, slot);
+
+		port->counters = port->growth = NULL;
+		if (!fs_totals_get(&last->totals, FS_COLUMN_KNOWN, slot)) {
+			unknown += port->peer != FS_NONE;
+			continue;
+		}
+		if (port->peer != FS_NONE)
+			silent_since = FS_MAX(silent_since, last_read);
+		if (fs_port_counters(f, port))
+			fs_totals_counters(&last->totals, slot, port->counters);
+		if (f->growth_ms && (!last_read || last_read > first->sweep.time_ms / 1000) &&
+		    fs_port_growth(f, port))
+			fs_totals_growth(&last->totals, &first->totals, slot, port->growth);
+	}
+	if (silent_since)
+		fs_fabric_gap(f, FS_GAP_UNRESPONSIVE, "counters", node->guid, 0,
+			      "%s has not given perfmgr its counters since %s", node->name,
+			      fs_time_local(silent_since * 1000).text);
+	return unknown;
+}
+
+static int fill(struct fs_fabric *f, const struct fs_roster *roster, const struct fs_replay *first,
+		const struct fs_replay *last, struct fs_period period, struct fs_error *err)
+{
+	int64_t now = fs_wall_ms(), end = period.end_ms ? FS_MIN(period.end_ms, now) : now;
+	unsigned unknown = 0;
+
+	f->content |= FS_HAS_COUNTERS;
+	f->time = last->sweep.time_ms / 1000;
+	f->growth_ms = last->sweep.clock_ms - first->sweep.clock_ms;
+	for (fs_id node = 0; node < f->node_count; node++)
+		unknown += fill_node(f, &f->nodes[node], roster, first, last);
+	if (unknown)
+		fs_fabric_gap(f, FS_GAP_NOT_OFFERED, "counters", 0, 0,
+			      "this perfmgr has never read %u cabled port%s", unknown,
+			      fs_plural(unknown));
+	if (period.begin_ms && first->sweep.time_ms > period.begin_ms)
+		fs_fabric_gap(f, FS_GAP_NOT_OFFERED, "counters", 0, 0, "the history begins at %s",
+			      fs_time_local(first->sweep.time_ms).text);
+	if (end - last->sweep.time_ms > STALE_MS)
+		fs_fabric_gap(f, FS_GAP_UNREAD, "counters", 0, 0,
+			      "the history has no sweep from %s to the end of the period",
+			      fs_time_local(last->sweep.time_ms).text);
+	return f->arena.failed ? fs_fail_memory(err) : 0;
+}
+
+int fs_state_load(struct fs_fabric *f, const char *directory, struct fs_period period,
+		  struct fs_error *err)
+{
+	struct fs_replay first = { 0 }, last = { 0 };
+	struct fs_roster roster = { 0 };
+	struct fs_sweep from, to;
+	struct fs_store *store;
+	int status = fs_store_open(&store, directory, err);
+
+	if (status)
+		return status;
+	status = fs_store_period(store, period, &from, &to, err);
+	status = status ?: fs_replay_seek(store, &first, from.id, err);
+	status = status ?: fs_replay_seek(store, &last, to.id, err);
+	status = status ?: fs_store_roster(store, &roster, err);
+	if (!status && !f->node_count)
+		status = fs_store_fabric(store, last.sweep.topology, f, err);
+	status = status ?: fill(f, &roster, &first, &last, period, err);
+	fs_totals_free(&first.totals);
+	fs_totals_free(&last.totals);
+	fs_roster_free(&roster);
+	fs_store_close(store);
+	return status;
+}
+
+/* One port of a series, as it was when it last answered. */
+struct followed {
+	fs_id slot;
+	int64_t clock_ms;
+	struct fs_mark mark;
+};
+
+static int visit_ports(const struct fs_series *series, struct followed *ports,
+		       const struct fs_replay *replay, int64_t previous_clock_ms)
+{
+	for (size_t i = 0; i < series->count; i++) {
+		struct followed *port = &ports[i];
+		const struct fs_totals *totals = &replay->totals;
+		struct fs_sample sample = { i, replay->sweep.time_ms,
+					    replay->sweep.clock_ms - previous_clock_ms };
+
+		if (!fs_totals_get(totals, FS_COLUMN_KNOWN, port->slot)) {
+			port->clock_ms = replay->sweep.clock_ms;
+			continue;
+		}
+		/* What a port counted before it fell silent is still worth a sample. */
+		fs_totals_since(totals, port->slot, &port->mark, &sample.growth);
+		bool answered = fs_totals_fresh(totals, port->slot);
+
+		for (enum fs_counter id = 0; !answered && id < FS_LINK_QUALITY; id++)
+			answered = sample.growth.value[id];
+		if (answered) {
+			sample.span_ms = replay->sweep.clock_ms - port->clock_ms;
+			port->clock_ms = replay->sweep.clock_ms;
+			fs_totals_mark(totals, port->slot, &port->mark);
+		} else {
+			sample.growth = (struct fs_counters){ 0 };
+		}
+		int status = series->visit(series->context, &sample);
+
+		if (status)
+			return status;
+	}
+	return 0;
+}
+
+static int follow(struct fs_store *store, const struct fs_series *series, struct followed *ports,
+		  struct fs_replay *replay, struct fs_error *err)
+{
+	struct fs_sweep first, last;
+	int status = fs_store_period(store, series->period, &first, &last, err);
+
+	status = status ?: fs_replay_seek(store, replay, first.id, err);
+	for (size_t i = 0; !status && i < series->count; i++) {
+		ports[i].clock_ms = replay->sweep.clock_ms;
+		fs_totals_mark(&replay->totals, ports[i].slot, &ports[i].mark);
+	}
+	while (!status) {
+		int64_t clock_ms = replay->sweep.clock_ms;
+		/* Sweeps jitter, so one that is a little early ends the step too. */
+		int64_t step_ms = series->step_ms - FS_MIN(series->step_ms / 20, 500);
+
+		status = fs_replay_advance(store, replay, clock_ms + step_ms, last.id, err);
+		if (status <= 0)
+			break;
+		status = visit_ports(series, ports, replay, clock_ms);
+	}
+	return status;
+}
+
+int fs_store_series(struct fs_store *store, const struct fs_roster *roster,
+		    const struct fs_series *series, struct fs_error *err)
+{
+	uint32_t all = roster->count / FS_BLOCK_SLOTS + 1, *blocks = calloc(all, sizeof(*blocks));
+	struct followed *ports = calloc(series->count + 1, sizeof(*ports));
+	struct fs_replay replay = { .blocks = blocks };
+
+	if (!ports || !blocks) {
+		free(ports);
+		free(blocks);
+		return fs_fail_memory(err);
+	}
+	for (size_t i = 0; i < series->count; i++) {
+		ports[i].slot = slot_of(roster, series->f, &series->f->ports[series->ports[i]]);
+		if (ports[i].slot != FS_NONE)
+			blocks[ports[i].slot / FS_BLOCK_SLOTS] = true;
+	}
+	for (uint32_t block = 0; block < all; block++)
+		if (blocks[block])
+			blocks[replay.block_count++] = block;
+	int status = follow(store, series, ports, &replay, err);
+
+	fs_totals_free(&replay.totals);
+	free(blocks);
+	free(ports);
+	return status;
+}
+
+int fs_state_series(const char *directory, const struct fs_series *series, struct fs_error *err)
+{
+	struct fs_roster roster = { 0 };
+	struct fs_store *store;
+	int status = fs_store_open(&store, directory, err);
+
+	status = status ?: fs_store_roster(store, &roster, err);
+	status = status ?: fs_store_series(store, &roster, series, err);
+	fs_roster_free(&roster);
+	fs_store_close(store);
+	return status;
+}

@@ -1,0 +1,65 @@
+/* A fabric as perfmgr saw it, read from its state directory. The daemon need not be running. */
+#pragma once
+
+#include "config.h"
+#include "history/when.h"
+#include "model/fabric.h"
+
+#define FS_DEFAULT_STATE_DIR "/var/lib/fabscope"
+
+/* What one port counted between two sweeps. */
+struct fs_sample {
+	size_t index;	 /* of the port, among those asked for */
+	int64_t time_ms; /* the end, since 1970 */
+	uint64_t span_ms;
+	struct fs_counters growth; /* `known` is 0 if the port did not answer */
+};
+/* Returns 0 to go on, or what the caller is to get. */
+typedef int fs_sample_visitor(void *context, const struct fs_sample *sample);
+
+struct fs_series {
+	const struct fs_fabric *f;
+	const fs_id *ports; /* of `f`; those that perfmgr never read yield no samples */
+	size_t count;
+	struct fs_period period;
+	uint64_t step_ms; /* the least span of a sample but the last; 0 for each sweep */
+	fs_sample_visitor *visit;
+	void *context;
+};
+
+#if FS_WITH_HISTORY
+
+/*
+ * Gives each port its totals at the end of the period as `counters`, and what it counted during
+ * the period as `growth`; sets `growth_ms` and `time`. With no end the period runs to the latest
+ * sweep, and with no begin it lasts an hour. Nodes that did not answer become gaps.
+ *
+ * If `f` is empty (zeroed), it first gets the topology of that time. Otherwise it is a finished
+ * fabric, whose own counters are replaced. The caller releases it, after a failure too.
+ */
+int fs_state_load(struct fs_fabric *f, const char *directory, struct fs_period period,
+		  struct fs_error *err);
+
+/* Visits the samples of some ports in order of time, and for each time in the order given. */
+int fs_state_series(const char *directory, const struct fs_series *series, struct fs_error *err);
+
+/* For callers that keep a store open. */
+struct fs_store;
+struct fs_roster;
+int fs_store_series(struct fs_store *store, const struct fs_roster *roster,
+		    const struct fs_series *series, struct fs_error *err);
+int fs_store_fabric(struct fs_store *store, int64_t topology, struct fs_fabric *f,
+		    struct fs_error *err);
+
+#else
+
+static inline int fs_state_missing(struct fs_error *err)
+{
+	return fs_fail(err, -ENOTSUP, "this fabscope was built without SQLite: it has no history");
+}
+#define fs_state_load(f, directory, period, err) \
+	((void)(f), (void)(directory), (void)(period), fs_state_missing(err))
+#define fs_state_series(directory, series, err) \
+	((void)(directory), (void)(series), fs_state_missing(err))
+
+#endif

@@ -28,7 +28,7 @@ def window(data: bytes, first: int, count: int, fill: bytes) -> bytes:
 
 def of_port(port: Port, attribute: int, modifier: int) -> bytes:
     if attribute == 0x15:
-        return layouts.PORT_INFO.pack(port.info)
+        return layouts.PORT_INFO.pack(port.info).ljust(248, b"\0")
     if attribute == 0x18:
         return port.tables.get(ARBITRATION[modifier >> 16 & 3], b"").ljust(256, b"\0")
     return port.tables.get(PORT_TABLES[attribute], b"").ljust(136 if attribute == 0x8a else 32, b"\0")

@@ -82,7 +82,7 @@ class Counters:
             for port in self.fabric.ports():
                 self.clear(port, int.from_bytes(data[:4], "big"))
             return 0, data
-        if (method, attribute) not in ((1, 0xab), (2, 0xa7), (2, 0xa8), (2, 0xa9)):
+        if (method, attribute) not in ((0x12, 0xab), (2, 0xa7), (2, 0xa8), (2, 0xa9)):
             return layouts.BAD_ATTRIBUTE, b""
         image = self.image_of(layouts.IMAGE_ID.unpack(data))
         start = self.fabric.time - (self.images - image) * IMAGE_SECONDS

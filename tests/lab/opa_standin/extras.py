@@ -35,6 +35,12 @@ def device_groups(fabric: Fabric) -> None:
                                   "GUID": end.info["GUID"], "NodeDesc": end.node.info["NodeDesc"]} for end in ends]
 
 
+def io_units(fabric: Fabric) -> None:
+    """Nobody asks for an I/O unit unless its port has IsDeviceManagementSupported."""
+    for end in fabric.ends:
+        end.info["CapabilityMask"] |= bool(end.node.io_unit) << 19
+
+
 def double_density(port: Port, serial: bytes, kind: int) -> bytes:
     page = bytearray(256)
     page[0] = page[128] = 0x18
@@ -81,4 +87,4 @@ def noise(fabric: Fabric) -> None:
 
 
 EXTRAS = {"quarantine": quarantine, "device-groups": device_groups, "cable-readings": cable_readings,
-          "second-sc-map": second_lane_maps, "noise": noise}
+          "io-units": io_units, "second-sc-map": second_lane_maps, "noise": noise}

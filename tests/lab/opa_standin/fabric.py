@@ -105,6 +105,7 @@ class Node:
 
 def read_port_info(element: Element) -> Values:
     info = values_of(element, element.find("FlitControl"), element.find("FlitControl/Preemption"))
+    info = {"PortPacketFormatsSupported": 2, "PortPacketFormatsEnabled": 2, **info}  # opareport's defaults
     if "PortStates" not in info:
         info["PortStates"] = info.get("PhysState_Int", 0) << 4 | info.get("PortState_Int", 0)
     info["MTUCap"] = MTU_CODES.get(info.get("MTUSupported", 0), 0)

@@ -41,7 +41,7 @@ NODE_INFO_FIELDS = """BaseVersion:8 ClassVersion:8 NodeType_Int:8 NumPorts:8 _:3
     PortGUID:64 PartitionCap:16 DeviceID:16 Revision:32 LocalPortNum:8 VendorID:24"""
 NODE_INFO = Layout(NODE_INFO_FIELDS)
 NODE_RECORD = Layout(f"LID:32 _:32 {NODE_INFO_FIELDS} NodeDesc:512")
-PORT_INFO = Layout("""LID:32 VLFlowControlDisabledMask:32 VLArbCap_Int:8 _:3 VLsSupported_Int:5 VLArbHighLimit:16
+PORT_INFO = Layout("""LID:32 VLFlowControlDisabledMask:32 VLPreemptCap:8 _:3 VLsSupported_Int:5 VLArbHighLimit:16
     VLPreemptingLimit:16 VLArbHighCap:8 VLArbLowCap:8 PortStates:32 _:4 PortType_Int:4
     _:2 CollectiveMask:3 MulticastMask:3 Protect_Int:2 _:2 LMC:4 _:3 SMSL:5
     InitReason_Int:4 P_KeyEnforcementInbound_Int:1 P_KeyEnforcementOutbound_Int:1 _:2 _:3 VLsActive_Int:5

@@ -42,8 +42,7 @@ def cables(end: Port) -> Records:
 
 def lane_maps(end: Port) -> Records:
     return (struct.pack(">IBBBx", end.lid, port.num, leave, second << 7) + lanes
-            for port in ports_of(end) for second, rows in enumerate(port.lane_maps) for leave, lanes in rows.items()
-            if leave in end.node.ports and end.node.ports[leave].is_up)
+            for port in ports_of(end) for second, rows in enumerate(port.lane_maps) for leave, lanes in rows.items())
 
 
 BY_LID: dict[int, Callable[[Port], Records]] = {
@@ -78,9 +77,10 @@ HAS_PORT = (0x12, 0x13, 0x36, 0x82, 0x83, 0x84, 0x88, 0x8c)
 
 
 class Administrator:
-    def __init__(self, fabric: Fabric, has_pa: bool) -> None:
+    def __init__(self, fabric: Fabric, has_pa: bool, is_full_member: bool) -> None:
         self.fabric = fabric
         self.has_pa = has_pa
+        self.is_full_member = is_full_member
         self.made: dict[tuple[int, int], list[bytes]] = {}
 
     def records(self, attribute: int, mask: int, wanted: bytes) -> list[bytes] | None:
@@ -95,7 +95,10 @@ class Administrator:
         if attribute in (PATH, TRACE):
             return (self.paths if attribute == PATH else self.trace)(mask, layouts.PATH_RECORD.unpack(wanted))
         if attribute == MEMBER:
-            return [r for r in self.members() if not mask & 1 or r[:16] == wanted[:16]]
+            if mask & 1:
+                return [record for record in self.members() if record[:16] == wanted[:16]]
+            # Without an MGID the SA gives one record for each group, and opareport relies on that.
+            return list({record[:16]: record for record in self.members()}.values())
         return self.list_of(attribute)
 
     def list_of(self, attribute: int) -> list[bytes] | None:
@@ -134,6 +137,7 @@ class Administrator:
             return []
         lids = [path["DLID"]] if mask & 0x10 else range(goal.lid, goal.lid + (1 << goal.info.get("LMC", 0)))
         key = path["P_Key"] if mask & 0x2000 else 0x8001
+        key |= 0x8000 * self.is_full_member
         records = [layouts.PATH_RECORD.pack(
             ServiceID=path["ServiceID"], DGID=goal.gid, SGID=source.gid, DLID=lid, SLID=source.lid, Reversible=1,
             P_Key=key, SL=source.info.get("SMSL", 0) if key & 0x7fff == 0x7fff else 0, MtuSelector=2, Mtu=4,

@@ -120,7 +120,7 @@ class Server:
             status, data, size = self.table(query, mad[0], faults)
         else:
             status, data = self.agent(query, end)
-            size = len(data) + 7
+            size = len(data) if query.method == GET_TABLE else 0  # opareport wants 0 in a single answer
             data = b"" if "empty" in faults else data
         header = bytearray(mad[:DATA_OFFSETS[mad[1]]].ljust(DATA_OFFSETS[mad[1]], b"\0"))
         header[3] = 0x81 if query.method == 2 else 0x92 if query.method == 0x13 else query.method | 0x80

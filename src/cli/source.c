@@ -1,24 +1,166 @@
 #include "cli/source.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "cli/cli.h"
 #include "source/load.h"
+#include "util/scan.h"
 
-bool fs_source_option(struct fs_source *source, int option, char **argv)
+static const struct part {
+	const char *name;
+	uint32_t content, extras;
+} parts[] = {
+	{ "counters", FS_HAS_COUNTERS },
+	{ "routes", FS_HAS_ROUTES },
+	{ "multicast", FS_HAS_MULTICAST_TABLES | FS_HAS_MULTICAST_GROUPS },
+	{ "managers", FS_HAS_MANAGERS },
+	{ "pkeys", 0, FS_LIVE_P_KEYS },
+	{ "firmware", 0, FS_LIVE_FIRMWARE },
+	{ "all", ~(uint32_t)(FS_HAS_TOPOLOGY | FS_HAS_DOWN_PORTS), UINT32_MAX },
+};
+
+static bool take_skip(struct fs_source *source, const char *list)
 {
-	if (option != FS_OPTION_NODE_NAME_MAP)
-		return !fs_cli_bad_option(option, argv);
-	source->name_map = optarg;
+	do {
+		size_t length = strcspn(list, ",");
+		const struct part *part = parts;
+
+		while (part < parts + FS_COUNT(parts) &&
+		       (strlen(part->name) != length || strncasecmp(part->name, list, length) != 0))
+			part++;
+		if (part == parts + FS_COUNT(parts))
+			return !fs_cli_error("--skip takes counters, routes, multicast, managers, "
+					     "pkeys, firmware or all, not '%.*s'",
+					     (int)length, list);
+		source->skip |= part->content;
+		source->skip_extras |= part->extras;
+		list += length;
+	} while (*list++);
 	return true;
 }
 
-int fs_source_load(const struct fs_source *source, char *const *files, size_t count,
-		   struct fs_fabric *f, struct fs_error *err)
+static bool take_number(const char *option, unsigned max, unsigned *value)
 {
-	int status = fs_load_files(f, (const char *const *)files, count, err);
+	uint64_t number = 0;
+	bool good = fs_cli_number(option, optarg, 1, max, &number);
 
+	*value = number;
+	return good;
+}
+
+static bool take_key(uint64_t *key)
+{
+	bool good = fs_parse_number(optarg, UINT64_MAX, key);
+
+	memset(optarg, 'x', strlen(optarg)); /* out of sight of ps(1) */
+	return good || !fs_cli_error("--m-key takes a 64-bit number, such as 0x1f");
+}
+
+bool fs_source_option(struct fs_source *source, int option, char **argv)
+{
+	struct fs_mad_options *mad = &source->live.mad;
+
+	source->live_options |= option >= FS_OPTION_LIVE_CA && option <= FS_OPTION_LIVE_MAD_STATS;
+	switch (option) {
+	case FS_OPTION_NODE_NAME_MAP:
+		return (source->name_map = optarg);
+	case FS_OPTION_LIVE_CA:
+		return (mad->ca = optarg);
+	case FS_OPTION_LIVE_PORT:
+		return take_number("--port", FS_MAX_PORTS, &mad->port);
+	case FS_OPTION_LIVE_WINDOW:
+		return take_number("--window", FS_MAD_MAX_WINDOW, &mad->window);
+	case FS_OPTION_LIVE_MAX_RATE:
+		return take_number("--max-rate", 10000000, &mad->max_rate);
+	case FS_OPTION_LIVE_TIMEOUT:
+		return take_number("--timeout", 600000, &mad->timeout_ms);
+	case FS_OPTION_LIVE_M_KEY:
+		return take_key(&source->live.m_key);
+	case FS_OPTION_LIVE_M_KEY_FILE:
+		return (source->live.m_key_file = optarg);
+	case FS_OPTION_LIVE_INTERVAL:
+		return fs_cli_seconds("--interval", optarg, &source->interval);
+	case FS_OPTION_LIVE_SL_MAPS:
+		return source->sl_maps = true;
+	case FS_OPTION_LIVE_CABLES:
+		return source->cables = true;
+	case FS_OPTION_LIVE_SKIP:
+		return take_skip(source, optarg);
+	case FS_OPTION_LIVE_MAD_STATS:
+		return source->mad_stats = true;
+	default:
+		return !fs_cli_bad_option(option, argv);
+	}
+}
+
+int fs_source_open(const struct fs_source *source, struct fs_live *live, struct fs_error *err)
+{
+	struct fs_live_options options = source->live;
+
+	options.progress = fs_cli_progress;
+	return fs_live_open(live, &options, err);
+}
+
+void fs_source_close(const struct fs_source *source, struct fs_live *live)
+{
+	fs_cli_progress(NULL);
+	if (source->mad_stats && live->mad) {
+		const struct fs_mad_stats *stats = fs_mad_stats(live->mad);
+
+		fs_cli_error("%" PRIu64 " MADs sent, %" PRIu64 " lost, %" PRIu64 " busy, %" PRIu64
+			     " redirected, %" PRIu64 " garbled; %" PRIu64 " queries given up",
+			     stats->sent, stats->lost, stats->busy, stats->redirected,
+			     stats->garbled, stats->failed);
+	}
+	fs_live_close(live);
+}
+
+static int apply_names(const struct fs_source *source, int status, struct fs_fabric *f,
+		       struct fs_error *err)
+{
 	if (!status && source->name_map)
 		status = fs_load_names(f, source->name_map, err);
 	if (status)
 		fs_fabric_free(f);
 	return status;
+}
+
+int fs_source_sweep(const struct fs_source *source, struct fs_live *live, struct fs_fabric *f,
+		    struct fs_error *err)
+{
+	uint32_t costly = FS_HAS_QOS | FS_HAS_BUFFER_CONTROL | FS_HAS_PATH_SLS;
+	struct fs_live_sweep what = { ~(source->skip | costly),
+				      (FS_LIVE_P_KEYS | FS_LIVE_FIRMWARE) & ~source->skip_extras };
+
+	what.content |= source->sl_maps ? costly : 0;
+	what.extras |= source->cables ? FS_LIVE_CABLES : 0;
+	return apply_names(source, fs_live_sweep(live, &what, f, err), f, err);
+}
+
+static int load_live(const struct fs_source *source, struct fs_fabric *f, struct fs_error *err)
+{
+	struct fs_live live;
+	int status = fs_source_open(source, &live, err) ?: fs_source_sweep(source, &live, f, err);
+
+	if (!status && source->interval > 0 &&
+	    (status = fs_live_sample(&live, f, source->interval, err)))
+		fs_fabric_free(f);
+	fs_source_close(source, &live);
+	return status;
+}
+
+int fs_source_load(const struct fs_source *source, char *const *files, size_t count,
+		   struct fs_fabric *f, struct fs_error *err)
+{
+	*f = (struct fs_fabric){ 0 };
+	if (!count)
+		return load_live(source, f, err);
+	if (source->live_options)
+		return fs_fail(err, -EINVAL,
+			       "an option for the live fabric was given together with the file %s; "
+			       "leave out one of them",
+			       files[0]);
+	return apply_names(source, fs_load_files(f, (const char *const *)files, count, err), f,
+			   err);
 }

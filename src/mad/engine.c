@@ -243,7 +243,7 @@ static struct fs_mad_reply reply_to(const struct query *query, int error)
 static void complete(struct fs_mad *mad, struct query *query, const struct fs_mad_reply *reply)
 {
 	mad->pending--;
-	mad->stats.failed += reply->error && !reply->mad;
+	mad->stats.failed += reply->error && reply->error != -ECANCELED && !reply->mad;
 	query->request.done(query->request.context, reply);
 	free(query);
 }
@@ -394,7 +394,9 @@ static size_t build(struct fs_mad *mad, const struct slot *slot)
 {
 	const struct fs_mad_request *request = &slot->query->request;
 	uint8_t *out = fs_transport_buffer(&mad->transport);
-	size_t size = FS_MAX(FS_MAD_HEADER + request->body_size, FS_MAD_SIZE);
+	/* Omni-Path's MADs have no fixed length. */
+	size_t size = FS_MAX(FS_MAD_HEADER + request->body_size,
+			     request->base_version > 1 ? 0 : FS_MAD_SIZE);
 	uint32_t tid = slot->use << TID_USE | slot->sends << TID_SEND | (slot - mad->slots);
 
 	memset(out, 0, size);
@@ -456,7 +458,11 @@ static void start_next(struct fs_mad *mad, struct lane *lane)
 	offer(target);
 	slot->query = query;
 	slot->first_sent_ns = mad->now_ns;
-	transmit(mad, slot);
+	if (!query->request.wanted ||
+	    query->request.wanted(query->request.context, query->request.tag))
+		transmit(mad, slot);
+	else
+		fail(mad, slot, -ECANCELED);
 }
 
 static void dispatch(struct fs_mad *mad)
@@ -484,7 +490,7 @@ static void back_off(struct fs_mad *mad, const struct slot *slot)
 	target->window = FS_MAX(target->window / 2, 1);
 	target->streak = 0;
 	/* Once for each burst: what was sent before the last cut says nothing about it. */
-	if (slot->sent_ns > lane->backed_off_ns) {
+	if (slot->first_sent_ns > lane->backed_off_ns) {
 		lane->window = FS_MAX(lane->window / 2, FS_MIN(2, lane->max_window));
 		lane->backed_off_ns = mad->now_ns;
 		lane->streak = 0;
@@ -499,7 +505,8 @@ static void on_loss(struct fs_mad *mad, struct slot *slot)
 	bool telling = !query->request.optional;
 
 	mad->stats.lost++;
-	if (!slot->losses++ && telling && !query->request.attempts)
+	/* Silence from a node that has never answered is no sign of congestion. */
+	if (!slot->losses++ && telling && target->answered_ns)
 		back_off(mad, slot);
 	if (moved && slot->losses > 1)
 		moved->lid = 0; /* the agent may have moved again */
@@ -534,6 +541,8 @@ static void note_answer(struct fs_mad *mad, const struct slot *slot, unsigned se
 	struct target *target = slot->query->target;
 	struct lane *lane = target->lane;
 
+	if (slot->losses && !target->answered_ns)
+		back_off(mad, slot);
 	target->answered_ns = mad->now_ns;
 	if (slot->sends == 1 && !slot->query->request.timeout_ms)
 		lane->round_trip_ns = (7 * lane->round_trip_ns + mad->now_ns - slot->sent_ns) / 8;

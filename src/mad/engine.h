@@ -57,7 +57,7 @@ struct fs_mad_request {
 	uint16_t class_specific; /* for a directed route, the hop count */
 	uint16_t attribute;
 	uint32_t modifier;
-	/* What follows the 24-byte common header. It is copied, and padded to FS_MAD_SIZE. */
+	/* What follows the 24-byte common header. It is copied, and on InfiniBand padded. */
 	const void *body;
 	size_t body_size;
 	uint32_t oui; /* of a vendor class from 0x30 to 0x4f; the body holds it too */
@@ -77,6 +77,8 @@ struct fs_mad_request {
 			   */
 	bool optional;	  /* a device may ignore it, so silence says nothing of the device */
 
+	/* May be NULL. If it says no when the request's turn comes, the error is -ECANCELED. */
+	bool (*wanted)(void *context, uint64_t tag);
 	/* May be NULL. A reply without an error status that fails this is garbled: ask again. */
 	bool (*plausible)(void *context, const struct fs_mad_reply *reply);
 	void (*done)(void *context, const struct fs_mad_reply *reply);

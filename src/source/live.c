@@ -9,7 +9,6 @@
 #include "util/clock.h"
 
 #pragma weak fs_live_omni_path
-#pragma weak fs_live_infiniband
 
 int fs_live_open(struct fs_live *live, const struct fs_live_options *options, struct fs_error *err)
 {

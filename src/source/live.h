@@ -19,6 +19,7 @@ enum fs_live_extra {
 	FS_LIVE_P_KEYS = 1,
 	FS_LIVE_FIRMWARE = 2,
 	FS_LIVE_CABLES = 4,
+	FS_LIVE_FEC_MODES = 8, /* FS_LIVE_FEC needs them; FS_HAS_COUNTERS reads them too */
 };
 
 /*
@@ -60,6 +61,15 @@ struct fs_live_batch {
 	uint64_t deadline_ns; /* of fs_clock_ns(); 0 for none. Passing it is no failure. */
 };
 
+/* A route that looks broken: from an end port to a LID of another. */
+struct fs_live_suspect {
+	fs_id node; /* the switch at which it fails */
+	uint32_t lid;
+	fs_id destination;
+	const fs_id *exits; /* the switch ports at which it leaves; port 0 where it has no exit */
+	unsigned exit_count;
+};
+
 struct fs_live;
 
 /* One technology. `state` is its own; `open` and `close` may be NULL. */
@@ -74,6 +84,17 @@ struct fs_live_ops {
 			     struct fs_live_batch *batch, struct fs_error *err);
 	int (*clear_counters)(struct fs_live *live, const struct fs_fabric *f,
 			      struct fs_live_batch *batch, struct fs_error *err);
+
+	/* These two may be NULL. They take the fabric of the latest sweep. */
+
+	/*
+	 * Reads again the table entries and ports on the routes given, or with NULL all tables.
+	 * Returns 1 if anything differs from `f`, 0 if not, or -errno.
+	 */
+	int (*confirm)(struct fs_live *live, const struct fs_fabric *f,
+		       const struct fs_live_suspect *suspects, size_t count, struct fs_error *err);
+	/* Adds the lane maps and the paths' SLs. */
+	int (*read_lanes)(struct fs_live *live, struct fs_fabric *f, struct fs_error *err);
 };
 extern const struct fs_live_ops fs_live_infiniband, fs_live_omni_path;
 

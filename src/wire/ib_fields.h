@@ -82,8 +82,8 @@
 	F(A, MulticastPKeyTrapSuppressionEnabled, 409, 2, DECIMAL) \
 	F(A, SubnetTimeOut, 411, 5, DECIMAL) F(A, RespTimeValue, 419, 5, DECIMAL) \
 	F(A, LocalPhyErrors, 424, 4, DECIMAL) F(A, OverrunErrors, 428, 4, DECIMAL) \
-	F(A, MaxCreditHint, 432, 16, DECIMAL) F(A, LinkSpeedExtActive2, 448, 2, HEX) \
-	F(A, LinkSpeedExtSupported2, 450, 3, HEX) F(A, LinkSpeedExtEnabled2, 453, 3, HEX) \
+	F(A, MaxCreditHint, 432, 16, DECIMAL) F(A, LinkSpeedExtActive2, 449, 2, HEX) \
+	F(A, LinkSpeedExtSupported2, 451, 2, HEX) F(A, LinkSpeedExtEnabled2, 453, 3, HEX) \
 	F(A, LinkRoundTripLatency, 456, 24, DECIMAL) F(A, CapabilityMask2, 480, 16, HEX) \
 	F(A, LinkSpeedExtActive, 496, 4, HEX) F(A, LinkSpeedExtSupported, 500, 4, HEX) \
 	F(A, LinkSpeedExtEnabled, 507, 5, HEX)
@@ -95,7 +95,7 @@
 /* GUIDInfo and the P_Key, SL-to-VL, VL arbitration and forwarding tables. */
 #define FS_IB_FIELDS_Table(F, A) F(A, Block, 0, 512, BYTES)
 
-/* Mellanox's own, as its open tools (rdma-core, mstflint) lay them out. */
+/* Mellanox's own, as rdma-core and the Linux mlx4 driver lay them out. */
 #define FS_IB_FIELDS_MlnxExtPortInfo(F, A) \
 	F(A, StateChangeEnable, 24, 8, HEX) F(A, LinkSpeedSupported, 56, 8, HEX) \
 	F(A, LinkSpeedEnabled, 88, 8, HEX) F(A, LinkSpeedActive, 120, 8, HEX)

@@ -60,11 +60,10 @@ enum fs_ib_attribute_id {
 
 /* Bits of PortInfo's two capability masks, and of those in the PMA's ClassPortInfo. */
 enum {
+	FS_PORT_CAP_SL_MAPPING = 1 << 6,
 	FS_PORT_CAP_SM_DISABLED = 1 << 10,
 	FS_PORT_CAP_EXTENDED_SPEEDS = 1 << 14,
 	FS_PORT_CAP_MASK2 = 1 << 15,
-	FS_PORT_CAP_VENDOR_CLASS = 1 << 20,
-	FS_PORT_CAP_CABLE_INFO = 1 << 13,
 	FS_PORT_CAP_MFT_TOP = 1 << 30,
 	FS_PORT_CAP2_INFO_EXTENDED = 1 << 1,
 	FS_PORT_CAP2_EXTENDED_SPEEDS2 = 1 << 11,

@@ -1,0 +1,63 @@
+#include "analysis/describe.h"
+
+#include "emit/escape.h"
+
+static void node_members(struct fs_json *json, const struct fs_node *node)
+{
+	fs_json_string(json, "node", node->name);
+	fs_json_guid(json, "guid", node->guid);
+}
+
+void fs_json_node(struct fs_json *json, const char *key, const struct fs_fabric *f, fs_id node)
+{
+	fs_json_object(json, key);
+	node_members(json, &f->nodes[node]);
+	fs_json_end(json);
+}
+
+void fs_json_port(struct fs_json *json, const char *key, const struct fs_fabric *f, fs_id port)
+{
+	fs_json_object(json, key);
+	node_members(json, &f->nodes[f->ports[port].node]);
+	fs_json_uint(json, "port", f->ports[port].num);
+	if (f->ports[port].label)
+		fs_json_string(json, "label", f->ports[port].label);
+	fs_json_end(json);
+}
+
+void fs_out_hostlist(struct fs_out *out, const char *list, bool whole)
+{
+	enum { LINE = 70 };
+
+	if (whole || strlen(list) <= LINE)
+		fs_out_text(out, list);
+	else
+		fs_out_textf(out, "%.*s... (-v shows all)", LINE, list);
+}
+
+double fs_port_gbps(const struct fs_fabric *f, const struct fs_port *port)
+{
+	if (!port->speed_active && port->peer != FS_NONE)
+		port = &f->ports[port->peer];
+	return fs_link_data_gbps(f->technology, port->width_active, port->speed_active);
+}
+
+enum fs_adaptive fs_fabric_adaptive(const struct fs_fabric *f)
+{
+	enum fs_adaptive adaptive = FS_ADAPTIVE_OFF;
+
+	for (const struct fs_node *node = f->nodes; node < f->nodes + f->node_count; node++) {
+		if (node->type != FS_SWITCH)
+			continue;
+		if (node->sw->flags & FS_SWITCH_ADAPTIVE)
+			return FS_ADAPTIVE_ON;
+		if (!(node->sw->flags & FS_SWITCH_ADAPTIVE_KNOWN))
+			adaptive = FS_ADAPTIVE_UNKNOWN;
+	}
+	return adaptive;
+}
+
+const char *fs_adaptive_name(enum fs_adaptive adaptive)
+{
+	return adaptive == FS_ADAPTIVE_ON ? "on" : adaptive == FS_ADAPTIVE_OFF ? "off" : "unknown";
+}

@@ -1,0 +1,20 @@
+/* How the commands that are no checks speak of nodes, ports and hosts. */
+#pragma once
+
+#include "emit/json.h"
+#include "model/fabric.h"
+
+/* Objects with the members of a finding's places: "node", "guid" and, for a port, "port". */
+void fs_json_node(struct fs_json *json, const char *key, const struct fs_fabric *f, fs_id node);
+void fs_json_port(struct fs_json *json, const char *key, const struct fs_fabric *f, fs_id port);
+
+/* A host list for a terminal; unless `whole`, cut to about one line. */
+void fs_out_hostlist(struct fs_out *out, const char *list, bool whole);
+
+/* A link's data rate; 0 if neither end gives it. */
+double fs_port_gbps(const struct fs_fabric *f, const struct fs_port *port);
+
+/* Whether any switch routes adaptively, none does, or the input does not say. */
+enum fs_adaptive { FS_ADAPTIVE_OFF, FS_ADAPTIVE_UNKNOWN, FS_ADAPTIVE_ON };
+enum fs_adaptive fs_fabric_adaptive(const struct fs_fabric *f);
+const char *fs_adaptive_name(enum fs_adaptive adaptive); /* "off", "unknown" or "on" */

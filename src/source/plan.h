@@ -1,0 +1,46 @@
+/* Cabling plans as their files spell them: see docs/plans.md. No fabric is needed to read one. */
+#pragma once
+
+#include "model/fabric.h"
+
+enum { FS_PLAN_MAX_BYTES = 256 << 20, FS_PLAN_MAX_ROWS = 1 << 20 };
+
+/* Strings are never NULL, but any may be empty. */
+struct fs_plan_end {
+	const char *name;
+	const char *part;	    /* an adapter of that host, or a leaf of that director */
+	const char *port;	    /* "21", "Port 21", "Blade 16_Port 2/20", "gpu1 mlx5_0" */
+	uint64_t guid;		    /* of the node or the port; 0 if not given */
+	bool port_numbers_adapters; /* NVIDIA's "HCA/Port": 1 is mlx5_0 */
+};
+
+/* One cable. Numbers that were not given are 0. */
+struct fs_plan_row {
+	struct fs_plan_end ends[2];
+	const char *file, *label;
+	uint32_t line; /* 0 if the file has no lines */
+	uint8_t lanes;
+	float lane_gbps, gbps;
+};
+
+struct fs_plan_file {
+	const char *name, *format;
+	uint32_t rows;
+};
+
+/* A zeroed struct is an empty plan. */
+struct fs_plan {
+	struct fs_arena arena;
+	struct fs_plan_row *rows;
+	struct fs_plan_file *files;
+	uint32_t row_count, file_count;
+};
+
+/*
+ * Adds a file's cables. `columns` is NULL, or "NAME,PORT,NAME,PORT" as headings or column numbers.
+ * Release the plan after a failure too.
+ */
+int fs_plan_load(struct fs_plan *plan, const char *path, const char *columns, struct fs_error *err);
+int fs_plan_load_memory(struct fs_plan *plan, const char *name, const char *data, size_t size,
+			const char *columns, struct fs_error *err);
+void fs_plan_free(struct fs_plan *plan);

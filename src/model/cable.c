@@ -3,33 +3,140 @@
 
 #include "util/scan.h"
 
-enum { PAGE_SIZE = 128, ID_QSFP_DD = 0x18, ID_OSFP = 0x19 };
+enum {
+	ID_QSFP_DD = 0x18,
+	ID_OSFP = 0x19,
+	ID_QSFP_CMIS = 0x1e,
 
-/* Offsets in the module's 256-byte page 0. */
-struct layout {
-	uint8_t vendor, part, revision, serial;
+	/* SFF-8636. */
+	STATUS = 2,
+	DATA_NOT_READY = 1,
+	RX_POWER = 34,
+	TX_POWER = 50,
+	LANES = 4,
+	CONNECTOR = 130,
+	NOT_SEPARABLE = 0x23,
+	LENGTH = 146,
+	TECHNOLOGY = 147,
+	FIRST_COPPER = 0xa,
+	MAX_CASE_TEMPERATURE = 190,
+
+	CMIS_LENGTH = 202,
 };
-static const struct layout sff8636 = { 148, 168, 184, 196 }, cmis = { 129, 148, 164, 166 };
+
+static const struct fs_cable_layout sff8636 = { 148, 168, 184, 196, 212, 22, 26 };
+static const struct fs_cable_layout cmis = { 129, 148, 164, 166, 182, 14, 16 };
+
+unsigned fs_cable_byte(const struct fs_port *port, unsigned address)
+{
+	return fs_table_byte(
+		port->tables[address < FS_CABLE_PAGE ? FS_CABLE_LOWER : FS_CABLE_UPPER],
+		address % FS_CABLE_PAGE, 0);
+}
+
+unsigned fs_cable_word(const struct fs_port *port, unsigned address)
+{
+	return fs_cable_byte(port, address) << 8 | fs_cable_byte(port, address + 1);
+}
+
+bool fs_cable_is_cmis(const struct fs_port *port)
+{
+	unsigned id = fs_cable_byte(port, FS_CABLE_PAGE);
+
+	return id == ID_QSFP_DD || id == ID_OSFP || id == ID_QSFP_CMIS;
+}
+
+const struct fs_cable_layout *fs_cable_layout(const struct fs_port *port)
+{
+	return fs_cable_is_cmis(port) ? &cmis : &sff8636;
+}
+
+uint32_t fs_cable_length_cm(const struct fs_port *port)
+{
+	static const unsigned cmis_units[] = { 10, 100, 1000, 10000 };
+
+	if (fs_cable_is_cmis(port))
+		return (fs_cable_byte(port, CMIS_LENGTH) & 63) *
+		       cmis_units[fs_cable_byte(port, CMIS_LENGTH) >> 6];
+	/* A transceiver gives its reach on OM4 fibre, in units of 2 m. */
+	bool transceiver = fs_cable_byte(port, TECHNOLOGY) >> 4 < FIRST_COPPER &&
+			   fs_cable_byte(port, CONNECTOR) != NOT_SEPARABLE;
+
+	return fs_cable_byte(port, LENGTH) * (transceiver ? 200 : 100);
+}
+
+double fs_cable_power(const struct fs_port *port, bool transmit, unsigned lane)
+{
+	return fs_cable_word(port, (transmit ? TX_POWER : RX_POWER) + 2 * lane) / 10000.0;
+}
+
+double fs_cable_temperature(const struct fs_port *port)
+{
+	return (int16_t)fs_cable_word(port, fs_cable_layout(port)->temperature) / 256.0;
+}
+
+double fs_cable_voltage(const struct fs_port *port)
+{
+	return fs_cable_word(port, fs_cable_layout(port)->voltage) / 10000.0;
+}
 
 static const char *text_at(struct fs_fabric *f, const uint8_t *upper, unsigned offset, size_t size)
 {
-	char *text = fs_arena_strndup(&f->arena, (const char *)upper + offset - PAGE_SIZE, size);
+	char *text =
+		fs_arena_strndup(&f->arena, (const char *)upper + offset - FS_CABLE_PAGE, size);
 
 	text = text ? fs_trim(text) : NULL;
 	return text && *text ? text : NULL;
+}
+
+/* Returns the lanes that are known. A module that cannot measure leaves all of them at 0. */
+static uint8_t read_powers(const struct fs_port *port, bool transmit, double *milliwatts)
+{
+	bool any = false;
+
+	for (unsigned lane = 0; lane < LANES; lane++) {
+		milliwatts[lane] = fs_cable_power(port, transmit, lane);
+		any |= milliwatts[lane] > 0;
+	}
+	return any ? (1 << LANES) - 1 : 0;
+}
+
+static void decode_readings(const struct fs_port *port, struct fs_cable *cable)
+{
+	bool is_cmis = fs_cable_is_cmis(port);
+
+	if (!is_cmis && fs_cable_byte(port, STATUS) & DATA_NOT_READY)
+		return;
+	cable->temperature = fs_cable_temperature(port);
+	cable->voltage = fs_cable_voltage(port);
+	cable->known |= (cable->temperature != 0 ? FS_CABLE_TEMPERATURE : 0) |
+			(cable->voltage != 0 ? FS_CABLE_VOLTAGE : 0);
+	if (is_cmis) /* which has its lanes on another page */
+		return;
+	if (fs_cable_byte(port, MAX_CASE_TEMPERATURE) && cable->known & FS_CABLE_TEMPERATURE &&
+	    !(cable->known & FS_CABLE_TEMPERATURE_LIMITS)) {
+		cable->temperature_high = fs_cable_byte(port, MAX_CASE_TEMPERATURE);
+		cable->known |= FS_CABLE_TEMPERATURE_LIMITS;
+	}
+	if (fs_cable_byte(port, TECHNOLOGY) >> 4 < FIRST_COPPER) {
+		cable->rx_known = read_powers(port, false, cable->rx_power);
+		cable->tx_known = read_powers(port, true, cable->tx_power);
+	}
 }
 
 void fs_cable_decode(struct fs_fabric *f, struct fs_port *port)
 {
 	const struct fs_table *upper = port->tables[FS_CABLE_UPPER];
 
-	if (!upper || upper->size < PAGE_SIZE || !upper->data[0] || !fs_port_cable(f, port))
+	if (!upper || upper->size < FS_CABLE_PAGE || !upper->data[0] || !fs_port_cable(f, port))
 		return;
-	bool is_cmis = upper->data[0] == ID_QSFP_DD || upper->data[0] == ID_OSFP;
-	const struct layout *layout = is_cmis ? &cmis : &sff8636;
+	const struct fs_cable_layout *layout = fs_cable_layout(port);
 
 	port->cable->vendor = text_at(f, upper->data, layout->vendor, 16);
 	port->cable->part = text_at(f, upper->data, layout->part, 16);
 	port->cable->revision = text_at(f, upper->data, layout->revision, 2);
 	port->cable->serial = text_at(f, upper->data, layout->serial, 16);
+	port->cable->length_cm = fs_cable_length_cm(port);
+	if (port->tables[FS_CABLE_LOWER])
+		decode_readings(port, port->cable);
 }

@@ -42,6 +42,12 @@ struct fs_rpcrdma_header {
 bool fs_rpcrdma_decode(struct fs_rpcrdma_header *header, const void *data, size_t size,
 		       enum fs_byte_order order);
 
+/* Whether an RPC message follows the header. */
+static inline bool fs_rpcrdma_is_inline(const struct fs_rpcrdma_header *header)
+{
+	return !header->fault && (header->type == FS_RDMA_MSG || header->type == FS_RDMA_MSGP);
+}
+
 /* Whether a Send's payload is, beyond reasonable doubt, such a header and its RPC message. */
 bool fs_rpcrdma_recognise(const void *data, size_t size);
 

@@ -1,0 +1,235 @@
+#include "decode/incident.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "decode/decoder.h"
+#include "util/array.h"
+
+enum { MAX_EVIDENCE = 5, EVIDENCE_PER_KIND = 3, MAX_TALLIES = 4096 };
+
+/* In the order of rank within one severity: causes before their effects. */
+enum cause {
+	ACCESS_ERROR,
+	REMOTE_ERROR,
+	CONNECT_REJECTED,
+	CONNECT_TIMEOUT,
+	RNR_STALL,
+	CHUNK_OVERRUN,
+	RPC_ERROR,
+	BAD_ICRC,
+	PACKET_LOSS,
+	RPC_UNANSWERED,
+	CHUNK_NOT_MOVED,
+	CREDITS_EXHAUSTED,
+	MALFORMED,
+	CONGESTION,
+	REORDERING,
+	INCOMPLETE,
+};
+
+static const struct {
+	const char *kind, *action;
+} causes[] = {
+	[ACCESS_ERROR] = { "access-error",
+			   "Check that the rkey, address and length lie in a region that is still "
+			   "registered, with remote access." },
+	[REMOTE_ERROR] = { "remote-error",
+			   "Look at the receiver's completions: a Send larger than its receive "
+			   "buffer is the usual cause." },
+	[CONNECT_REJECTED] = { "connect-rejected", "Look in the listener's log for its reason." },
+	[CONNECT_TIMEOUT] = { "connect-timeout",
+			      "Check that the peer is up and that packets pass both ways: capture "
+			      "at its end too." },
+	[RNR_STALL] = { "rnr-stall",
+			"Make the receiver post receives sooner or more of them; a lower "
+			"min_rnr_timer shortens each stall." },
+	[CHUNK_OVERRUN] = { "chunk-overrun",
+			    "The server went beyond the memory that the client offered: compare "
+			    "the lengths with --rpc -v." },
+	[RPC_ERROR] = { "rpc-error",
+			"See the call with --rpc -v --xid, and the server's log at that time." },
+	[BAD_ICRC] = { "bad-icrc", "Look for a bad cable, or a device that rewrites headers." },
+	[PACKET_LOSS] = { "packet-loss",
+			  "Read the error and discard counters of the ports on this path; for "
+			  "RoCE, check PFC and ECN." },
+	[RPC_UNANSWERED] = { "rpc-unanswered",
+			     "Look on the server for stuck threads or slow storage." },
+	[CHUNK_NOT_MOVED] = { "chunk-not-moved",
+			      "Look in the server's log for failed RDMA Reads and Writes." },
+	[CREDITS_EXHAUSTED] = { "credits-exhausted",
+				"Raise the server's credits (sunrpc.svc_rdma.max_requests on "
+				"Linux), or find why it answers slowly." },
+	[MALFORMED] = { "malformed", "See these frames with -v, and check what sent them." },
+	[CONGESTION] = { "congestion", "Nothing, unless throughput is too low." },
+	[REORDERING] = { "reordering", "Nothing, unless throughput is too low." },
+	[INCOMPLETE] = { "incomplete-input",
+			 "For the whole story, start the capture earlier and stop it later, with "
+			 "-s 0 and a larger buffer (-B)." },
+};
+
+/* The words follow a count; %s is the plural's ending. */
+static const struct {
+	enum cause cause;
+	enum fs_severity severity;
+	const char *words;
+} kinds[FS_INCIDENT_KINDS] = {
+	[FS_SEQUENCE_NAK] = { PACKET_LOSS, FS_WARNING, "sequence NAK%s" },
+	[FS_RETRANSMITTED] = { PACKET_LOSS, FS_WARNING, "packet%s retransmitted" },
+	[FS_ARRIVED_LATE] = { PACKET_LOSS, FS_WARNING, "packet%s lost and recovered" },
+	[FS_UC_GAP] = { PACKET_LOSS, FS_WARNING, "gap%s in unreliable traffic" },
+	[FS_SETUP_REPEATED] = { PACKET_LOSS, FS_WARNING, "connect%s that needed retries" },
+	[FS_NEVER_ACKNOWLEDGED] = { PACKET_LOSS, FS_CRITICAL,
+				    "connection%s retransmitting with no answer" },
+	[FS_TCP_REORDERED] = { REORDERING, FS_INFO, "TCP segment%s out of order" },
+	[FS_TCP_REPEATED] = { REORDERING, FS_INFO, "TCP segment%s resent needlessly" },
+	[FS_RNR_RECOVERED] = { RNR_STALL, FS_WARNING,
+			       "RNR stall%s (no receive posted) that ended" },
+	[FS_RNR_UNRECOVERED] = { RNR_STALL, FS_CRITICAL,
+				 "RNR stall%s (no receive posted) that never ended" },
+	[FS_ACCESS_ERROR] = { ACCESS_ERROR, FS_CRITICAL, "remote access error%s" },
+	[FS_REMOTE_ERROR] = { REMOTE_ERROR, FS_CRITICAL, "connection%s broken by the receiver" },
+	[FS_CONNECT_REJECTED] = { CONNECT_REJECTED, FS_CRITICAL, "connect%s rejected" },
+	[FS_CONNECT_TIMEOUT] = { CONNECT_TIMEOUT, FS_CRITICAL, "connect%s timed out" },
+	[FS_CONNECT_PENDING] = { INCOMPLETE, FS_INFO, "connect%s under way at the end" },
+	[FS_RPC_REFUSED] = { RPC_ERROR, FS_CRITICAL, "call%s refused by the server's RPC layer" },
+	[FS_RPC_TRANSPORT_ERROR] = { RPC_ERROR, FS_CRITICAL, "call%s answered with RDMA_ERROR" },
+	[FS_RPC_UNANSWERED] = { RPC_UNANSWERED, FS_CRITICAL, "call%s never answered" },
+	[FS_RPC_REPLY_UNSEEN] = { RPC_UNANSWERED, FS_WARNING,
+				  "call%s unanswered, unless the capture missed the reply" },
+	[FS_RPC_IN_FLIGHT] = { INCOMPLETE, FS_INFO, "call%s still unanswered at the end" },
+	[FS_CREDITS_EXHAUSTED] = { CREDITS_EXHAUSTED, FS_WARNING,
+				   "time%s that the client had no credit left" },
+	[FS_CHUNK_OVERRUN] = { CHUNK_OVERRUN, FS_CRITICAL, "call%s with a chunk overrun" },
+	[FS_CHUNK_NOT_MOVED] = { CHUNK_NOT_MOVED, FS_WARNING, "call%s with a chunk never moved" },
+	[FS_CONGESTION_NOTICE] = { CONGESTION, FS_INFO, "congestion notification%s" },
+	[FS_CONGESTION_MARK] = { CONGESTION, FS_INFO, "packet%s marked as congested" },
+	[FS_BAD_ICRC] = { BAD_ICRC, FS_WARNING, "packet%s with a bad ICRC" },
+	[FS_MALFORMED_PACKET] = { MALFORMED, FS_WARNING, "malformed packet%s" },
+	[FS_MALFORMED_MESSAGE] = { MALFORMED, FS_WARNING, "malformed RPC-over-RDMA message%s" },
+	[FS_NOT_CAPTURED] = { INCOMPLETE, FS_INFO, "gap%s in the capture" },
+	[FS_CALL_UNSEEN] = { INCOMPLETE, FS_INFO, "answer%s with no captured call" },
+	[FS_MESSAGE_CUT] = { INCOMPLETE, FS_INFO, "message%s cut too short to classify" },
+};
+
+struct fs_tally {
+	enum cause cause;
+	const char *hosts, *detail, *action;
+	uint64_t counts[FS_INCIDENT_KINDS];
+	const char *evidence[MAX_EVIDENCE];
+	uint32_t evidence_count;
+};
+
+static struct fs_tally *find_tally(struct fs_incidents *list, struct fs_incident_report report,
+				   const struct fs_address *from, const struct fs_address *to)
+{
+	enum cause cause = kinds[report.kind].cause;
+	uint64_t key = fs_mix(cause + 1) + (report.cause ? fs_hash_string(report.cause) : 0);
+	uint64_t hosts = from ? fs_address_hash(from) + fs_address_hash(to) : 0;
+	fs_id id = fs_map_get(&list->by_key, key + hosts);
+	struct fs_tally *tally;
+
+	if (id == FS_NONE && list->count >= MAX_TALLIES) {
+		hosts = 0;
+		id = fs_map_get(&list->by_key, key);
+	}
+	if (id != FS_NONE)
+		return &list->tallies[id];
+	tally = FS_APPEND(list->tallies, list->count);
+	if (!tally || fs_map_put(&list->by_key, key + hosts, list->count - 1))
+		list->arena.failed = true;
+	if (!tally)
+		return NULL;
+	tally->cause = cause;
+	tally->detail = report.cause;
+	tally->action = report.action ? report.action : causes[cause].action;
+	tally->hosts = "unlisted hosts";
+	if (hosts) {
+		bool swap = memcmp(from, to, sizeof(*from)) > 0;
+
+		tally->hosts = fs_arena_printf(&list->arena, "%s and %s",
+					       fs_address_text(swap ? to : from).text,
+					       fs_address_text(swap ? from : to).text);
+	}
+	return tally;
+}
+
+static bool passes(const struct fs_decoder *d, struct fs_incident_report report)
+{
+	if (report.rpc)
+		return fs_filter_rpc(&d->filter, report.rpc);
+	if (d->filter.has_xid || !fs_filter_time(&d->filter, report.at.time))
+		return false;
+	return report.flow ? fs_filter_flow(&d->filter, report.flow)
+			   : fs_filter_packet(&d->filter, &d->packet, NULL);
+}
+
+void fs_incident(struct fs_decoder *d, struct fs_incident_report report, const char *format, ...)
+{
+	const struct fs_flow *flow = report.flow;
+	struct fs_incidents *list = &d->incidents;
+	struct fs_tally *tally;
+	const char *words;
+	va_list args;
+
+	if (!report.at.frame)
+		report.at = d->at;
+	if (!d->judge || !passes(d, report))
+		return;
+	if (flow)
+		tally = find_tally(list, report, &flow->source, &flow->destination);
+	else
+		tally = find_tally(list, report, d->packet.has_addresses ? &d->packet.source : NULL,
+				   &d->packet.destination);
+	if (!tally || ++tally->counts[report.kind] > EVIDENCE_PER_KIND ||
+	    tally->evidence_count == MAX_EVIDENCE)
+		return;
+	va_start(args, format);
+	words = fs_arena_vprintf(&list->arena, format, args);
+	va_end(args);
+	tally->evidence[tally->evidence_count++] = fs_arena_printf(
+		&list->arena, "frame %" PRIu64 "%s%s: %s", report.at.frame, flow ? ", " : "",
+		flow ? fs_flow_text(flow).text : "", words ? words : "");
+}
+
+static void judge(const struct fs_tally *tally, struct fs_findings *findings)
+{
+	struct fs_out words = fs_out_open(FS_OUT_MEMORY);
+	enum fs_severity severity = FS_INFO;
+	struct fs_finding *finding;
+	double total = 0;
+
+	for (int kind = 0; kind < FS_INCIDENT_KINDS; kind++) {
+		uint64_t count = tally->counts[kind];
+
+		if (!count)
+			continue;
+		fs_out_printf(&words, "%s%s ", total ? ", " : "", fs_grouped(count).text);
+		fs_out_printf(&words, kinds[kind].words, fs_plural(count));
+		severity = FS_MAX(severity, kinds[kind].severity);
+		total += count;
+	}
+	if (tally->detail)
+		fs_out_printf(&words, " (%s)", tally->detail);
+	finding = fs_finding_add(findings, causes[tally->cause].kind, severity, "%s: %s",
+				 tally->hosts, fs_out_string(&words));
+	for (uint32_t i = 0; i < tally->evidence_count; i++)
+		fs_finding_evidence(findings, finding, "%s", tally->evidence[i]);
+	fs_finding_action(findings, finding, "%s", tally->action);
+	fs_finding_set_harm(finding, INCOMPLETE - tally->cause + total / (total + 1));
+	findings->arena.failed |= fs_out_close(&words) != 0;
+}
+
+void fs_incidents_judge(const struct fs_incidents *incidents, struct fs_findings *findings)
+{
+	findings->arena.failed |= incidents->arena.failed;
+	for (uint32_t i = 0; i < incidents->count && !incidents->arena.failed; i++)
+		judge(&incidents->tallies[i], findings);
+}
+
+void fs_incidents_free(struct fs_incidents *incidents)
+{
+	free(incidents->tallies);
+	fs_map_free(&incidents->by_key);
+	fs_arena_free(&incidents->arena);
+}

@@ -1,3 +1,10 @@
 # Management packets go through libibumad; libibmad lays out the attributes that `counters` prints.
 pkg_check_modules(MAD REQUIRED IMPORTED_TARGET libibumad libibmad)
 target_link_libraries(core PUBLIC PkgConfig::MAD)
+
+if(FS_TESTS)
+	add_library(hardware MODULE tests/lab/hardware.c tests/lab/hardware_devices.c src/wire/ib_mad.c)
+	target_link_libraries(hardware PRIVATE PkgConfig::MAD Threads::Threads ${CMAKE_DL_LIBS})
+	add_executable(replay tests/lab/replay.c)
+	target_link_libraries(replay PRIVATE PkgConfig::MAD)
+endif()

@@ -1,0 +1,471 @@
+/*
+ * Makes the simulator behave more like hardware. Preload it over libibumad, under any program:
+ *
+ *   LAB_PRELOAD=build/libhardware.so HARDWARE='latency=100 loss=1' tests/lab/lab exec ibnetdiscover
+ *
+ * With no setting, a lost MAD takes its real timeout. docs/live-infiniband.md lists the settings.
+ */
+#include "hardware.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <infiniband/umad.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "util/clock.h"
+
+#define EXPORT __attribute__((visibility("default")))
+#define REAL(name) ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))
+#define MS UINT64_C(1000000)
+
+enum { REDIRECT_QP = 7, REDIRECT_Q_KEY = 0x1234, REDIRECT_FOR_EVER = 2, DEVICES = 1 << 16 };
+
+/* A request whose reply the simulator owes, or a reply that is not due yet. */
+struct packet {
+	struct packet *next;
+	int fd, agent, size;
+	unsigned lid;
+	uint64_t due_ns, timeout_ns;
+	_Alignas(8) uint8_t umad[sizeof(ib_user_mad_t) + FS_MAD_SIZE];
+};
+
+static struct model m = { .service_us = 200 };
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct packet *awaited, *held;
+static uint64_t busy_until_ns[DEVICES];
+static int log_fd = -1, record_fd = -1;
+static __typeof__(umad_send) *real_send;
+static __typeof__(umad_recv) *real_recv;
+
+static bool parse_patch(char *text)
+{
+	uint64_t v[8] = { [7] = (uint64_t)ANY };
+	unsigned count = 0;
+
+	for (char *word; count < FS_COUNT(v) && (word = strsep(&text, ":"));)
+		v[count++] = *word == '*' ? (uint64_t)ANY : strtoull(word, NULL, 0);
+	if (count < 7 || m.patch_count == MAX_PATCHES)
+		return false;
+	m.patches[m.patch_count++] =
+		(struct patch){ (long)v[0], (long)v[1],	    (long)v[2], (long)v[3],
+				(long)v[7], { v[4], v[5] }, v[6] };
+	return true;
+}
+
+static bool parse_setting(const char *name, char *value)
+{
+	static const struct {
+		const char *name;
+		uint64_t *number;
+		double *percent;
+		const char **path;
+	} rows[] = {
+		{ "latency", &m.latency_us },
+		{ "service", &m.service_us },
+		{ "vl15", &m.vl15 },
+		{ "instant", &m.instant },
+		{ "seed", &m.seed },
+		{ "m-key", &m.m_key },
+		{ "open-m-key", &m.open_m_key },
+		{ "redirect", &m.redirect },
+		{ "p-key-index", &m.p_key_index },
+		{ "freeze", &m.freeze },
+		{ "ndr", &m.ndr },
+		{ "xdr", &m.xdr },
+		{ "wide-errors", &m.wide_errors },
+		{ "no-all-ports", &m.no_all_ports },
+		{ "no-extended", &m.no_extended },
+		{ "fec", &m.fec },
+		{ "firmware", &m.firmware },
+		{ "cables", &m.cables },
+		{ "all-attributes", &m.all_attributes },
+		{ "no-adapter", &m.no_adapter },
+		{ "denied", &m.denied },
+		{ "down", &m.down },
+		{ "ethernet", &m.ethernet },
+		{ "loss", .percent = &m.loss },
+		{ "late", .percent = &m.late },
+		{ "duplicate", .percent = &m.duplicate },
+		{ "garble", .percent = &m.garble },
+		{ "busy", .percent = &m.busy },
+		{ "log", .path = &m.log },
+		{ "record", .path = &m.record },
+	};
+
+	for (size_t i = 0; i < FS_COUNT(rows); i++) {
+		if (strcmp(name, rows[i].name) != 0)
+			continue;
+		if (rows[i].number)
+			*rows[i].number = value ? strtoull(value, NULL, 0) : 1;
+		else if (rows[i].percent && value)
+			*rows[i].percent = strtod(value, NULL);
+		else if (rows[i].path)
+			*rows[i].path = value;
+		return value || rows[i].number;
+	}
+	return !strcmp(name, "patch") && value && parse_patch(value);
+}
+
+static int open_log(const char *path)
+{
+	return path ? open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600) : -1;
+}
+
+static void start(void)
+{
+	static char text[8192];
+	const char *settings = getenv("HARDWARE");
+	char *rest = text, *word;
+
+	snprintf(text, sizeof(text), "%s", settings ? settings : "");
+	while ((word = strsep(&rest, " "))) {
+		char *name = strsep(&word, "=");
+
+		if (*name && !parse_setting(name, word)) {
+			fprintf(stderr, "hardware model: bad setting '%s'\n", name);
+			_exit(125);
+		}
+	}
+	log_fd = open_log(m.log);
+	record_fd = open_log(m.record);
+	real_send = REAL(umad_send);
+	real_recv = REAL(umad_recv);
+}
+
+static void start_once(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, start);
+}
+
+static uint64_t next_random(void)
+{
+	m.seed += 0x9e3779b97f4a7c15;
+	return fs_mix(m.seed);
+}
+
+static bool chance(double percent)
+{
+	return percent > 0 && (double)(next_random() % 1000000) < percent * 10000;
+}
+
+static struct packet *copy_of(const struct packet *packet)
+{
+	struct packet *copy = malloc(sizeof(*copy));
+
+	if (!copy)
+		abort();
+	*copy = *packet;
+	return copy;
+}
+
+static void hold(const struct packet *packet, uint64_t due_ns)
+{
+	struct packet *copy = copy_of(packet), **at = &held;
+
+	while (*at && (*at)->due_ns <= due_ns)
+		at = &(*at)->next;
+	copy->due_ns = due_ns;
+	copy->next = *at;
+	*at = copy;
+}
+
+/* The kernel hands the request back with a status. */
+static void time_out(struct packet *request)
+{
+	((ib_user_mad_t *)request->umad)->status = ETIMEDOUT;
+	hold(request, m.instant ? 0 : request->timeout_ns);
+}
+
+static void garble(struct packet *reply)
+{
+	uint8_t *mad = umad_get_mad(reply->umad);
+
+	switch (next_random() % 5) {
+	case 0:
+		reply->size = (int)(next_random() % FS_MAD_SIZE);
+		break;
+	case 1:
+		FS_IB_PUT(mad, Header, AttributeID, FS_IB_GET(mad, Header, AttributeID) ^ 0x40);
+		break;
+	case 2:
+		FS_IB_PUT(mad, Header, AttributeModifier, next_random() | 0x100000);
+		break;
+	case 3:
+		FS_IB_PUT(mad, Header, TransactionID, next_random());
+		break;
+	default:
+		FS_IB_PUT(mad, Header, Method, FS_GET);
+	}
+}
+
+static void deliver(struct packet *reply)
+{
+	uint8_t *mad = umad_get_mad(reply->umad);
+	bool is_sa = FS_IB_GET(mad, Header, MgmtClass) == FS_CLASS_SA;
+	uint64_t due_ns = reply->due_ns + (chance(m.late) ? 300 * MS : 0);
+
+	if (!(FS_IB_GET(mad, Header, Status) & 0x7fff))
+		device_amends(&m, mad, reply->lid);
+	if (chance(m.duplicate))
+		hold(reply, due_ns + next_random() % (5 * MS));
+	if (!is_sa && chance(m.garble))
+		garble(reply);
+	hold(reply, due_ns);
+}
+
+static void answer(struct packet *packet, unsigned status)
+{
+	uint8_t *mad = umad_get_mad(packet->umad);
+	bool directed = FS_IB_GET(mad, Header, MgmtClass) == FS_CLASS_DIRECTED_SMP;
+
+	FS_IB_PUT(mad, Header, Method, FS_GET | FS_RESPONSE);
+	FS_IB_PUT(mad, Header, Status, status | (directed ? 0x8000 : 0));
+	deliver(packet);
+}
+
+static void redirect(struct packet *packet)
+{
+	uint8_t *data = (uint8_t *)umad_get_mad(packet->umad) + FS_PMA_DATA;
+
+	memset(data, 0, FS_MAD_SIZE - FS_PMA_DATA);
+	FS_IB_PUT(data, ClassPortInfo, RedirectLID, packet->lid);
+	FS_IB_PUT(data, ClassPortInfo, RedirectQP, REDIRECT_QP);
+	FS_IB_PUT(data, ClassPortInfo, RedirectQ_Key, REDIRECT_Q_KEY);
+	FS_IB_PUT(data, ClassPortInfo, RedirectP_Key, 0xffff);
+	answer(packet, FS_STATUS_REDIRECT);
+}
+
+/* An agent serves one SMP at a time, and discards what its VL15 buffer cannot hold. */
+static bool floods(struct packet *packet, const uint8_t *mad, uint64_t now)
+{
+	const uint8_t *path = FS_IB_AT(mad, DirectedSmp, InitialPath);
+	uint64_t device = packet->lid, service_ns = m.service_us * 1000;
+
+	for (unsigned hop = FS_IB_GET(mad, DirectedSmp, HopCount) % 64; hop; hop--)
+		device = fs_mix(device + path[hop]);
+	uint64_t *until = &busy_until_ns[device % DEVICES];
+
+	if (*until > now + (m.vl15 - 1) * service_ns)
+		return true;
+	*until = FS_MAX(*until, now) + service_ns;
+	packet->due_ns += *until - now;
+	return false;
+}
+
+/* What becomes of a request; only one that is "sent" reaches the simulator. */
+static const char *fate(struct packet *packet, int timeout_ms, int retries)
+{
+	uint8_t *mad = umad_get_mad(packet->umad);
+	ib_mad_addr_t *address = umad_get_mad_addr(packet->umad);
+	unsigned mgmt_class = FS_IB_GET(mad, Header, MgmtClass);
+	bool smp = fs_class_is_smp(mgmt_class), pma = mgmt_class == FS_CLASS_PMA;
+	bool moved =
+		be32toh(address->qpn) == REDIRECT_QP && be32toh(address->qkey) == REDIRECT_Q_KEY;
+	uint64_t now = fs_clock_ns();
+	const char *dropped = NULL;
+
+	packet->due_ns = now + m.latency_us * 1000;
+	packet->timeout_ns = now + MS * timeout_ms * (retries + 1);
+	for (; retries >= 0 && chance(m.loss); retries--)
+		packet->due_ns += m.instant ? 0 : MS * timeout_ms;
+	if (retries < 0)
+		dropped = "lost";
+	else if (smp && m.m_key && FS_IB_GET(mad, Smp, M_Key) != m.m_key)
+		dropped = "bad-m-key";
+	else if (!smp && m.p_key_index && address->pkey_index != m.p_key_index)
+		dropped = "bad-p-key";
+	else if (!smp && !moved &&
+		 (be32toh(address->qpn) != 1 || be32toh(address->qkey) != 0x80010000))
+		dropped = "bad-qp";
+	else if (smp && m.vl15 && floods(packet, mad, now))
+		dropped = "flooded";
+	if (dropped) {
+		time_out(packet);
+		return dropped;
+	}
+	if (chance(m.busy)) {
+		answer(packet, FS_STATUS_BUSY);
+		return "busy";
+	}
+	if (pma && m.redirect && (!moved || m.redirect == REDIRECT_FOR_EVER)) {
+		redirect(packet);
+		return "redirected";
+	}
+	if (!device_answers(&m, mad, packet->lid))
+		return "sent";
+	answer(packet, FS_IB_GET(mad, Header, Status));
+	return "answered";
+}
+
+EXPORT int umad_send(int fd, int agent, void *umad, int size, int timeout_ms, int retries)
+{
+	const uint8_t *mad = umad_get_mad(umad);
+	unsigned method = FS_IB_GET(mad, Header, Method);
+	const ib_mad_addr_t *address = umad_get_mad_addr(umad);
+
+	start_once();
+	if (method & FS_RESPONSE || !timeout_ms || size > FS_MAD_SIZE)
+		return real_send(fd, agent, umad, size, timeout_ms, retries);
+	struct packet packet = {
+		.fd = fd, .agent = agent, .size = FS_MAD_SIZE, .lid = be16toh(address->lid)
+	};
+
+	memcpy(packet.umad, umad, umad_size() + size);
+	pthread_mutex_lock(&lock);
+	if (record_fd >= 0 && write(record_fd, packet.umad, sizeof(packet.umad)) < 0)
+		abort();
+	const char *outcome = fate(&packet, timeout_ms, retries);
+	bool forward = !strcmp(outcome, "sent");
+
+	if (log_fd >= 0)
+		dprintf(log_fd, "%s %u %u %u %u %u %u %u\n", outcome, mad[1], method,
+			(unsigned)FS_IB_GET(mad, Header, AttributeID),
+			(unsigned)FS_IB_GET(mad, Header, AttributeModifier), packet.lid,
+			address->sl,
+			(unsigned)fs_bits_get(mad + FS_PMA_DATA, (struct fs_bits){ 0, 32 }));
+	if (forward) {
+		packet.next = awaited;
+		awaited = copy_of(&packet);
+	}
+	pthread_mutex_unlock(&lock);
+	if (!forward)
+		return 0;
+	if (!fs_class_is_smp(mad[1]))
+		umad_set_addr(packet.umad, (int)packet.lid, 1, address->sl, (int)0x80010000);
+	return real_send(fd, agent, packet.umad, size, timeout_ms, retries);
+}
+
+/* Holds back a reply from the simulator. False if it is none to a request of ours. */
+static bool intercept(int fd, void *umad, int size)
+{
+	const uint8_t *mad = umad_get_mad(umad);
+	uint32_t tid = FS_IB_GET(mad, Header, TransactionID);
+	struct packet **at = &awaited;
+
+	if (!umad_status(umad) && !(FS_IB_GET(mad, Header, Method) & FS_RESPONSE))
+		return false;
+	while (*at && ((*at)->fd != fd || (uint32_t)FS_IB_GET(umad_get_mad((*at)->umad), Header,
+							      TransactionID) != tid))
+		at = &(*at)->next;
+	struct packet *packet = *at;
+
+	if (!packet)
+		return false;
+	*at = packet->next;
+	if (umad_status(umad)) {
+		time_out(packet);
+	} else {
+		packet->size = FS_MIN(size, FS_MAD_SIZE);
+		memcpy(packet->umad, umad, umad_size() + packet->size);
+		deliver(packet);
+	}
+	free(packet);
+	return true;
+}
+
+/* Returns the agent of a reply that is due; or -1, having lowered `wake_ns` to the next one's. */
+static int release(int fd, void *umad, int *size, uint64_t *wake_ns)
+{
+	struct packet **at = &held;
+
+	while (*at && (*at)->fd != fd)
+		at = &(*at)->next;
+	struct packet *packet = *at;
+
+	if (!packet || packet->due_ns > fs_clock_ns()) {
+		*wake_ns = packet ? FS_MIN(*wake_ns, packet->due_ns) : *wake_ns;
+		return -1;
+	}
+	int agent = packet->agent;
+
+	*at = packet->next;
+	*size = FS_MIN(*size, packet->size);
+	memcpy(umad, packet->umad, umad_size() + *size);
+	((ib_user_mad_t *)umad)->agent_id = agent;
+	free(packet);
+	return agent;
+}
+
+EXPORT int umad_recv(int fd, void *umad, int *size, int timeout_ms)
+{
+	uint64_t end_ns = timeout_ms < 0 ? UINT64_MAX : fs_clock_ns() + MS * timeout_ms;
+
+	start_once();
+	do {
+		/* Another thread may hold a reply meanwhile, so never sleep for long. */
+		uint64_t now = fs_clock_ns(), wake_ns = FS_MIN(end_ns, now + 10 * MS);
+		int got = *size;
+
+		pthread_mutex_lock(&lock);
+		int agent = release(fd, umad, size, &wake_ns);
+
+		pthread_mutex_unlock(&lock);
+		if (agent >= 0)
+			return agent;
+		if (umad_poll(fd, wake_ns > now ? (int)((wake_ns - now) / MS) : 0) < 0) {
+			if (wake_ns < now + MS)
+				usleep(20);
+			continue;
+		}
+		if ((agent = real_recv(fd, umad, &got, 1)) < 0)
+			return agent;
+		pthread_mutex_lock(&lock);
+		bool taken = intercept(fd, umad, got);
+
+		pthread_mutex_unlock(&lock);
+		if (!taken) {
+			*size = got;
+			return agent;
+		}
+	} while (fs_clock_ns() < end_ns);
+	errno = ETIMEDOUT;
+	return -ETIMEDOUT;
+}
+
+/* Our own adapter. */
+
+EXPORT struct umad_device_node *umad_get_ca_device_list(void)
+{
+	start_once();
+	return m.no_adapter ? NULL : REAL(umad_get_ca_device_list)();
+}
+
+EXPORT int umad_open_port(const char *ca, int port)
+{
+	start_once();
+	if (!m.denied)
+		return REAL(umad_open_port)(ca, port);
+	errno = EACCES;
+	return -EIO;
+}
+
+EXPORT int umad_get_ca(const char *name, umad_ca_t *ca)
+{
+	start_once();
+	int status = REAL(umad_get_ca)(name, ca);
+
+	for (int num = 0; !status && num <= ca->numports; num++) {
+		umad_port_t *port = ca->ports[num];
+
+		if (port && m.down) {
+			port->state = 1;
+			port->phys_state = 2;
+		}
+		if (port && m.ethernet)
+			snprintf(port->link_layer, sizeof(port->link_layer), "Ethernet");
+		if (port && m.p_key_index) {
+			free(port->pkeys);
+			port->pkeys_size = m.p_key_index + 1;
+			if (!(port->pkeys = calloc(port->pkeys_size, sizeof(*port->pkeys))))
+				abort();
+			port->pkeys[0] = 0x8001;
+			port->pkeys[m.p_key_index] = 0xffff;
+		}
+	}
+	return status;
+}

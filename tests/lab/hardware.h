@@ -1,0 +1,35 @@
+/* What the two halves of the hardware model share: see hardware.c. */
+#pragma once
+
+#include "wire/ib_mad.h"
+
+enum { MAX_PATCHES = 64, ANY = -1 };
+
+/* Overwrites a field of the attribute in matching replies. */
+struct patch {
+	long mgmt_class, attribute, lid, index; /* index: a PMA's PortSelect, else the modifier */
+	long times;				/* how many replies it still applies to, or ANY */
+	struct fs_bits field;
+	uint64_t value;
+};
+
+struct model {
+	/* The wire. */
+	uint64_t latency_us, service_us, vl15, instant, seed;
+	double loss, late, duplicate, garble, busy; /* percent */
+	uint64_t m_key, open_m_key, redirect, p_key_index;
+	/* The devices. */
+	uint64_t freeze, ndr, xdr, wide_errors, no_all_ports, no_extended, fec, firmware, cables;
+	uint64_t all_attributes;
+	/* Our own adapter. */
+	uint64_t no_adapter, denied, down, ethernet;
+	const char *log, *record;
+	struct patch patches[MAX_PATCHES];
+	unsigned patch_count;
+};
+
+/* Turns a request into its reply and returns true, if the simulator lacks the attribute. */
+bool device_answers(const struct model *m, uint8_t *mad, unsigned lid);
+
+/* Makes a reply what the modelled device would have sent. */
+void device_amends(struct model *m, uint8_t *mad, unsigned lid);

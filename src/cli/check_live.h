@@ -1,0 +1,17 @@
+/* `check` without files: of the live fabric, and of this host. */
+#pragma once
+
+#include "analysis/check.h"
+#include "cli/source.h"
+
+/*
+ * In place of fs_source_load() and fs_check_run(). `c` has only its settings. Route faults are
+ * confirmed by reading again, and a suspected credit loop gets the lanes that it needs. Release
+ * `c` and `f` whatever it returns.
+ */
+int fs_check_live(const struct fs_source *source, struct fs_fabric *f, struct fs_check *c,
+		  struct fs_error *err);
+
+/* All of `check --host`. Returns the exit status. */
+int fs_check_this_host(const struct fs_source *source, const struct fs_settings *settings,
+		       bool json, struct fs_findings_style style);

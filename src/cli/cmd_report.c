@@ -5,6 +5,7 @@
 
 #include "cli/cli.h"
 #include "cli/report_live.h"
+#include "report/expected.h"
 #include "util/array.h"
 
 #define SITE_THRESHOLDS "/etc/opa/opamon.conf"
@@ -43,7 +44,7 @@ struct request {
 	struct fs_emit emit;
 	struct fs_report_live live;
 	uint64_t chosen;
-	unsigned flags; /* of all the chosen reports */
+	
 	uint32_t needs;
 	char **files;
 	uint32_t file_count;
@@ -192,7 +193,7 @@ static bool admit_report(struct request *q, const struct fs_report_kind *kind)
 		fs_cli_error("-N, -H and -P ignored for -o %s", kind->name);
 		q->emit.hidden = 0;
 	}
-	q->flags |= kind->flags;
+	q->report.flags |= kind->flags;
 	q->needs |= kind->needs;
 	return true;
 }
@@ -224,7 +225,7 @@ static bool reconcile(struct request *q)
 		fs_cli_error("-L ignored without -C, -a, -i, -o errors nor -o snapshot");
 	}
 	if (clears)
-		q->flags |= FS_REPORT_THRESHOLDS;
+		r->flags |= FS_REPORT_THRESHOLDS;
 	if (!r->live)
 		fs_report_live_ignore(&q->live);
 	return true;
@@ -265,7 +266,9 @@ static int load_and_report(struct request *q, struct fs_fabric *f)
 		return status;
 	r->f = f;
 	r->time = f->time || !r->live ? f->time : time(NULL);
-	if (q->flags & FS_REPORT_THRESHOLDS)
+	if (q->topology)
+status = fs_expectations_load(r, q->topology);
+if (!status && r->flags & FS_REPORT_THRESHOLDS)
 		status = load_thresholds(q);
 	if (!status && r->focus_text) {
 		status = fs_point_parse(r, r->focus_text, &r->focus);
@@ -301,6 +304,7 @@ static int run_request(struct request *q, const char *options)
 	}
 	fs_report_live_close(&q->live);
 	fs_point_free(&r->focus);
+fs_expectations_free(r->topology);
 	fs_fabric_free(&f);
 	return fs_cli_finish(&out, 0) ? EXIT_FAILURE : r->exit_status;
 }

@@ -162,6 +162,12 @@ static inline void fs_emit_group(struct fs_emit *e, const char *group, const cha
 	fs_emit_open(e, group, text, NULL, 0);
 }
 
+/* For the few places where opareport's text and XML give the same values in different orders. */
+static inline bool fs_emit_in(const struct fs_emit *e, unsigned formats)
+{
+	return e->format & formats;
+}
+
 static inline bool fs_emit_hides(const struct fs_emit *e, unsigned class)
 {
 	return e->hidden & class;

@@ -18,6 +18,7 @@ struct fs_port_detail {
 
 	/* Omni-Path's alone. */
 	uint32_t port_states; /* the whole word; fs_port has the state and the physical state */
+	uint32_t max_lid; /* not in the XML */
 	uint32_t sm_trap_qp, sa_qp, flow_control_disabled, buffer_units, error_action;
 	uint16_t downgrade_enabled, downgrade_supported, downgrade_tx, downgrade_rx; /* widths */
 	uint16_t formats_supported, formats_enabled, link_mode, ltp_crc_mode, port_mode;

@@ -22,6 +22,9 @@ struct fs_point {
 	uint32_t count;
 	bool from_node_pattern;	    /* nodepat:, nodepatfile: or nodepairpatfile: */
 	uint8_t *by_port, *by_node; /* 1 for each that matches */
+	fs_id *entries; /* of the topology that match, numbered as in report/expected.h */
+	uint32_t entry_count;
+	uint8_t *by_entry;	    
 	const char *text;
 };
 

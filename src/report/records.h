@@ -2,14 +2,16 @@
 #pragma once
 
 #include "report/report.h"
-
-/* "FI", "SW" or, on InfiniBand, "RT". */
-const char *fs_node_type_word(unsigned type);
+#include "report/words.h"
 
 /* Values for any record. */
 #define FS_NODE_TYPE(node) FS_ENUM("NodeType", fs_node_type_word((node)->type), (node)->type)
 #define FS_NODE_DESC(node) FS_NAME("NodeDesc", (node)->name)
 #define FS_LID(name, ...) FS_HEX(name, 4, __VA_ARGS__)
+#define FS_WIDTHS(name, f, mask, ...) FS_ENUM(name, fs_width_words(f, mask).text, mask, __VA_ARGS__)
+#define FS_SPEEDS(name, f, mask, ...) FS_ENUM(name, fs_speed_words(f, mask).text, mask, __VA_ARGS__)
+/* A colon for the template's {Colon}, if a list follows the line. */
+#define FS_COLON(listed) FS_LAYOUT("Colon", (listed) ? ":" : "")
 
 /* The line of dashes that ends a report's text. */
 void fs_report_rule(struct fs_report *r);
@@ -31,7 +33,54 @@ void fs_report_open_node(struct fs_report *r, const char *group, fs_id node);
 
 /*
  * Opens `group`, such as "Port[2]", for a link's end. The text is "<lead> <node GUID> <port>
- * <type> <name>", then the details if `detail` is not 0, and the counters from 2 on.
+ * <type> <name>". The rest is as `-o links` has it at detail + 1: the node's details always, the
+ * port's from 1 on, its cable from 2 and its counters from 4.
  */
 void fs_report_open_port(struct fs_report *r, const char *group, fs_id port, const char *lead,
 			 int detail);
+
+/* In all of these, `detail` counts as the -d of `-o links`. */
+
+/* "Rate NodeGUID Port Type Name", and the heading of the cable labels if there can be any. */
+void fs_report_link_heading(struct fs_report *r, int detail);
+void fs_report_label_heading(struct fs_report *r, int detail);
+
+/* Adds values to one end of a link. */
+typedef void fs_link_end_hook(struct fs_report *r, fs_id port, const void *context);
+
+/* Opens "Link[]" with both ends and the labels. `hook` may be NULL, and runs from detail 2 on. */
+void fs_report_open_link(struct fs_report *r, fs_id from, int detail, fs_link_end_hook *hook,
+			 const void *context);
+
+/* A link's labels come before its ends in XML, and after them in text. */
+void fs_report_labels_markup(struct fs_report *r, const struct fs_port_labels *labels);
+void fs_report_labels_text(struct fs_report *r, const struct fs_port_labels *labels);
+
+void fs_report_counters(struct fs_report *r, const struct fs_port *port, int detail);
+void fs_report_cable(struct fs_report *r, const struct fs_port *port, int detail);
+
+enum fs_link_class { FS_EXTERNAL_LINKS = 1, FS_ADAPTER_LINKS = 2, FS_SWITCH_LINKS = 4 };
+/* Whether the link at `port` is in all of `classes`. */
+bool fs_link_in_classes(const struct fs_fabric *f, const struct fs_port *port, unsigned classes);
+
+/* The port's PortInfo, or zeros. */
+const struct fs_port_detail *fs_detail_or_zeros(const struct fs_port *port);
+
+/* Whether packets pass it: as fs_port_usable(), but Omni-Path always gives the state. */
+static inline bool fs_port_connected(const struct fs_fabric *f, const struct fs_port *port)
+{
+	if (f->technology == FS_OMNI_PATH)
+		return port->state == FS_ARMED || port->state == FS_ACTIVE;
+	return port->state ? port->state >= FS_ARMED : !port->num || port->peer != FS_NONE;
+}
+
+/* The smaller of the two ends' greatest MTUs, or 0 if one is unknown. */
+static inline unsigned fs_link_mtu(const struct fs_fabric *f, const struct fs_port *port)
+{
+	return FS_MIN(port->mtu_supported, f->ports[port->peer].mtu_supported);
+}
+
+/* The fabric's managers by port GUID; NULL if memory ran out, which fails the output. */
+const struct fs_manager *fs_report_sorted_managers(struct fs_report *r);
+
+uint32_t fs_count_nodes(const struct fs_fabric *f, unsigned type);

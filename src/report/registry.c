@@ -1,8 +1,7 @@
 /* Finds reports by name, and runs them in the order that opareport prints them in. */
-#include <time.h>
-
 #include "emit/escape.h"
 #include "report/report.h"
+#include "report/words.h"
 #include "util/scan.h"
 
 #define FS_ROW(name) extern const struct fs_report_kind fs_reports_##name[];
@@ -77,16 +76,11 @@ const struct fs_report_kind *fs_report_kind(unsigned bit)
 static void open_xml_root(const struct fs_report *r)
 {
 	struct fs_out *out = r->e->out;
-	time_t time = r->time;
-	struct tm local;
-	char date[64] = "";
 
-	if (localtime_r(&time, &local))
-		strftime(date, sizeof(date), "%a %b %e %H:%M:%S %Y", &local);
 	fs_out_printf(out,
 		      "<?xml version=\"1.0\" encoding=\"utf-8\" ?>\n"
 		      "<Report date=\"%s\" unixtime=\"%lld\" options=\"",
-		      date, (long long)time);
+		      fs_date_words(r->time).text, (long long)r->time);
 	fs_out_xml(out, r->options);
 	fs_out_str(out, "\" >\n");
 }
@@ -116,7 +110,8 @@ int fs_report_run(struct fs_report *r, uint64_t chosen)
 
 		if (!kind)
 			continue;
-		fs_emit_report(r->e, kind->name);
+		r->shows_entries = kind->flags >= FS_REPORT_EXPECTED_NODES;
+fs_emit_report(r->e, kind->name);
 		status = kind->run(r, kind);
 		fs_emit_report_end(r->e);
 		r->progress(NULL);

@@ -14,7 +14,6 @@ struct fs_port_labels {
 	const char *port_details;
 	const char *link_details, *cable_label, *cable_length, *cable_details; /* at both ends */
 	const char *sm_details;
-	bool planned_link; /* an entry of the file claims this port's link */
 };
 
 struct fs_report {
@@ -23,6 +22,8 @@ struct fs_report {
 	struct fs_error *err;
 	int detail; /* -d */
 	unsigned verbose;
+	bool shows_entries; /* the report that is running lists the focus's topology entries */
+	unsigned flags; /* enum fs_report_flag, of all the reports of this run */
 	bool quiet, quiet_focus, limit; /* -q, -Q, -L */
 	bool live;			/* no -X */
 	bool counters_cleared;		/* -C or -a will follow the reports */
@@ -36,9 +37,10 @@ struct fs_report {
 	struct fs_thresholds thresholds;
 
 	/* NULL without -T. Read them through the functions below. */
-	struct fs_topology *topology;
+	struct fs_expectations *topology;
 	const char **node_details;	    /* by node */
 	struct fs_port_labels *port_labels; /* by port */
+	bool cable_labels;		    /* some link of the file has any */
 
 	/* Never NULL. `progress` takes NULL to clear the line; `warn` writes a line on stderr. */
 	void (*progress)(const char *text);
@@ -54,6 +56,10 @@ enum fs_report_flag {
 	FS_REPORT_OWN_ROOT = 16,  /* writes its XML root itself, and -N, -P and -H are ignored */
 	FS_REPORT_LIVE_ONLY = 32, /* -X is refused */
 	FS_REPORT_THRESHOLDS = 64,
+	/* A point also selects these entries of the topology. */
+	FS_REPORT_EXPECTED_NODES = 128,
+	FS_REPORT_EXPECTED_MANAGERS = 256,
+	FS_REPORT_EXPECTED_LINKS = 512,
 };
 
 struct fs_report_kind {

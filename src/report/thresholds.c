@@ -1,12 +1,102 @@
 #include "report/thresholds.h"
 
-void fs_thresholds_default(struct fs_thresholds *thresholds, FS_UNUSED unsigned technology)
+#include <strings.h>
+
+#include "model/link.h"
+#include "util/scan.h"
+
+enum { BEST_QUALITY = 5, MAX_WARNINGS = 20 };
+
+const char *fs_threshold_name(unsigned id, unsigned technology)
 {
-	*thresholds = (struct fs_thresholds){ 0 };
+	if (id == FS_LANES_DOWN)
+		return technology == FS_OMNI_PATH ? "NumLanesDown" : NULL;
+	return technology == FS_OMNI_PATH ? fs_counter_info[id].opa : fs_counter_info[id].ib;
 }
 
-int fs_thresholds_read(FS_UNUSED struct fs_thresholds *thresholds, struct fs_input *in,
-		       FS_UNUSED int (*warn)(const char *format, ...), struct fs_error *err)
+void fs_thresholds_default(struct fs_thresholds *thresholds, unsigned technology)
 {
-	return fs_fail_at(err, in, -ENOTSUP, "threshold files cannot be read yet");
+	*thresholds = (struct fs_thresholds){ .limit = {
+		[FS_LINK_QUALITY] = 4,
+		[FS_UNCORRECTABLE_ERRORS] = 1,
+		[FS_LINK_DOWNED] = 3,
+		[FS_RCV_ERRORS] = 1,
+		[FS_EXCESSIVE_BUFFER_OVERRUNS] = 1,
+		[FS_FM_CONFIG_ERRORS] = 1,
+		[FS_XMIT_CONSTRAINT_ERRORS] = 10,
+		[FS_RCV_CONSTRAINT_ERRORS] = 10,
+	} };
+	if (technology == FS_OMNI_PATH)
+		return;
+	/* InfiniBand has no link quality: these tell of the signal instead. */
+	thresholds->limit[FS_SYMBOL_ERRORS] = 10;
+	thresholds->limit[FS_LINK_ERROR_RECOVERY] = 3;
+	thresholds->limit[FS_LOCAL_LINK_INTEGRITY_ERRORS] = 1;
+}
+
+static const char *nearest_name(const char *word)
+{
+	const char *names[2 * FS_THRESHOLD_COUNT + 1] = { "Threshold" };
+	size_t count = 1;
+
+	for (unsigned id = 0; id < FS_THRESHOLD_COUNT; id++)
+		for (unsigned technology = FS_OMNI_PATH; technology; technology--)
+			if (fs_threshold_name(id, technology))
+				names[count++] = fs_threshold_name(id, technology);
+	return fs_nearest_word(word, names, count, sizeof(*names));
+}
+
+static int read_line(struct fs_thresholds *thresholds, char *line, struct fs_error *why)
+{
+	char *value = line + strcspn(line, " \t=:,;");
+	uint64_t limit;
+
+	if (*value)
+		*value++ = 0;
+	value += strspn(value, " \t=:,;");
+	value[strcspn(value, " \t;")] = 0;
+	if (!strcasecmp(line, "Threshold")) {
+		if (strcasecmp(value, "Equal") != 0 && strcasecmp(value, "Greater") != 0)
+			return fs_fail(why, -EINVAL, "Threshold is '%.40s', not Greater or Equal", value);
+		thresholds->equal = !strcasecmp(value, "Equal");
+		return 0;
+	}
+	unsigned id = fs_counter_find(line, strlen(line));
+	const char *at = value;
+
+	if (id == FS_COUNTER_COUNT && strcasecmp(line, "NumLanesDown") != 0)
+		return fs_fail(why, -EINVAL, "there is no counter '%.40s'; the nearest is '%s'", line,
+			       nearest_name(line));
+	if (!fs_scan_decimal(&at, &limit) || *at)
+		return fs_fail(why, -EINVAL, "the limit '%.40s' is no whole number, as in '%s 10'",
+			       value, line);
+	if (id == FS_LINK_QUALITY && limit > BEST_QUALITY)
+		return fs_fail(why, -EINVAL, "%s is %s, but goes from 0 to 5", line, value);
+	thresholds->limit[id] = limit;
+	return 0;
+}
+
+int fs_thresholds_read(struct fs_thresholds *thresholds, struct fs_input *in,
+		       int (*warn)(const char *format, ...), struct fs_error *err)
+{
+	unsigned bad = 0;
+	char *line;
+	int status;
+
+	*thresholds = (struct fs_thresholds){ 0 };
+	while ((status = fs_input_line(in, &line, err)) > 0) {
+		struct fs_error why;
+
+		if (in->has_nul)
+			return fs_fail_at(err, in, -EINVAL, "a NUL byte: save the limits as plain text");
+		line[strcspn(line, "#")] = 0;
+		line = fs_trim(line);
+		if (!*line || !read_line(thresholds, line, &why))
+			continue;
+		if (++bad > MAX_WARNINGS)
+			return fs_fail_at(err, in, -EINVAL, "over %d bad lines: this is no file of limits",
+					  MAX_WARNINGS);
+		warn("%s:%lu: %s; the line is ignored", in->name, in->line, why.text);
+	}
+	return status;
 }

@@ -4,14 +4,20 @@
 #include "model/counters.h"
 #include "util/input.h"
 
+/* Omni-Path's NumLanesDown is no counter of the model, but has a limit like one. */
+enum { FS_LANES_DOWN = FS_COUNTER_COUNT, FS_THRESHOLD_COUNT };
+
 /* A zeroed struct checks nothing. */
 struct fs_thresholds {
-	uint64_t limit[FS_COUNTER_COUNT]; /* 0 turns a check off; the data counters are in MB */
-	bool equal;			  /* a counter at its limit fails too */
+	uint64_t limit[FS_THRESHOLD_COUNT]; /* 0 turns a check off; the data counters are in MB */
+	bool equal;			    /* a counter at its limit fails too */
 };
+
+/* The name on that fabric, or NULL if the fabric has no such counter. */
+const char *fs_threshold_name(unsigned id, unsigned technology);
 
 void fs_thresholds_default(struct fs_thresholds *thresholds, unsigned technology);
 
-/* Bad lines are passed to `warn` and skipped. */
+/* Takes the names of both fabrics. Bad lines are passed to `warn` and skipped. */
 int fs_thresholds_read(struct fs_thresholds *thresholds, struct fs_input *in,
 		       FS_PRINTF(1, 2) int (*warn)(const char *format, ...), struct fs_error *err);

@@ -1,0 +1,29 @@
+/* A cable's or transceiver's upper page 0 (SFF-8636, or CMIS for QSFP-DD), in opareport's words. */
+#pragma once
+
+#include "model/fabric.h"
+
+enum fs_module_kind {
+	FS_MODULE_UNKNOWN,
+	FS_MODULE_OPTICAL,
+	FS_MODULE_PASSIVE_COPPER,
+	FS_MODULE_ACTIVE_COPPER,
+};
+
+/* The strings are foreign bytes. */
+struct fs_module {
+	enum fs_module_kind kind;
+	bool has_page; /* otherwise only the length, vendor, part, revision and serial are known */
+	bool double_density;
+	uint8_t identifier;
+	uint32_t oui;
+	const char *connector;
+	char type[24], technology[48], power[32], length[16], date[16];
+	char vendor[33], part[33], revision[9], serial[33];
+};
+
+/* False if nothing is known of the port's cable. */
+bool fs_module_describe(const struct fs_port *port, struct fs_module *module);
+
+/* Whether the port is of the type that takes a module. */
+bool fs_port_has_module(const struct fs_fabric *f, const struct fs_port *port);

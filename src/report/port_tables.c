@@ -1,0 +1,205 @@
+/* The small tables of a port: its link-down log, lane maps, VL arbitration and P_Keys. */
+#include "report/parts.h"
+
+enum { LOG_ENTRIES = 8 };
+
+static const char *down_reason(unsigned reason)
+{
+	/* clang-format off */
+	static const char *const words[] = {
+		NULL, "Rcv Error 0", "Bad Pkt Len", "Pkt Too Long", "Pkt Too Short", "Bad slid",
+		"Bad dlid", "Bad L2", "Bad SC", "Rcv Error 8", "Bad Mid Tail", "Rcv Error 10",
+		"Preempt Error", "Preempt VL15", "Bad VL Marker", "Rcv Error 14", "Rcv Error 15",
+		"Bad Head Dist", "Bad Tail Dist", "Bad Ctrl Dist", "Bad Cred Ack", "Unsup VL Mrkr",
+		"Bad Preempt", "Bad Ctrl Flit", "Exc MC Limit", "Rcv Error 24", "Rcv Error 25",
+		"Rcv Error 26", "Rcv Error 27", "Rcv Error 28", "Rcv Error 29", "Rcv Error 30",
+		"Exc Buf OVR", "Unknown", [35] = "Reboot", "Neigh Unknown",
+		[39] = "FM Bounce", "Speed Policy", "Width Policy",
+		[49] = "Disconnected", "No Loc Media", "Not Installed", "Chassis Conf",
+		[54] = "No End to End", [56] = "Power Policy", "Speed Policy", "Width_Policy",
+		[60] = "Switch Mgmt", "SMA Disabled", [63] = "Transient",
+	};
+	/* clang-format on */
+
+	return reason ? FS_WORD(words, reason, " ???? ") : NULL;
+}
+
+static uint64_t log_time(const struct fs_table *log, size_t index)
+{
+	return fs_table_get(log, index * FS_LINK_DOWN_ENTRY + 2, 8);
+}
+
+/* The log is a ring: it is read backwards from its latest entry. */
+static void link_down_log(struct fs_emit *e, const struct fs_table *log)
+{
+	size_t index = 0;
+
+	for (size_t i = 1; i < LOG_ENTRIES; i++)
+		if (log_time(log, i) > log_time(log, index))
+			index = i;
+	for (size_t left = LOG_ENTRIES; left && log_time(log, index); left--) {
+		unsigned own = fs_table_get(log, index * FS_LINK_DOWN_ENTRY, 1);
+		unsigned neighbors = fs_table_get(log, index * FS_LINK_DOWN_ENTRY + 1, 1);
+
+		FS_ITEM(e, "LinkDownReasonLog[link_downs]",
+			"{Start}{[LinkDownReasonLog: {Own} ]}{[NeighborLinkDownReasonLog: {Neighbors}]}\n"
+			"    Timestamp: {Date}\n",
+			FS_UINT("idx", index, FS_XML_ID), FS_LAYOUT("Start", ""),
+			FS_UINT("LinkDownReason", own), FS_UINT("NeighborLinkDownReason", neighbors),
+			FS_UINT("Timestamp", log_time(log, index)), FS_LAYOUT("Own", down_reason(own)),
+			FS_LAYOUT("Neighbors", down_reason(neighbors)),
+			FS_LAYOUT("Date", fs_date_words((int64_t)log_time(log, index)).text));
+		index = (index + LOG_ENTRIES - 1) % LOG_ENTRIES;
+	}
+}
+
+struct lane_map {
+	const char *item, *key, *value; /* for the emitter */
+	const char *from, *to;		/* the text's labels */
+};
+
+static void lane_rows(struct fs_emit *e, const struct lane_map *map, const uint8_t *entries,
+		      unsigned count)
+{
+	for (unsigned lane = 0; lane < count; lane++) {
+		if (lane % 16 == 0)
+			FS_EMIT(e,
+				lane ? "{From}: 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31\n{To}: " :
+				       "{From}: 00 01 02 03 04 05 06 07 08 09 10 11 12 13 14 15\n{To}: ",
+				FS_LAYOUT("From", map->from), FS_LAYOUT("To", map->to));
+		FS_ITEM(e, map->item, lane % 16 == 15 ? "{Value:02} \n" : "{Value:02} ",
+			FS_UINT(map->key, lane, .place = FS_ATTRIBUTE),
+			FS_UINT("Value", entries[lane], .place = FS_CONTENT, .key = map->value));
+	}
+}
+
+static void service_levels(struct fs_emit *e, const struct fs_port *port)
+{
+	static const struct lane_map sl_to_sc = { "SC[sl_to_sc]", "SL", "sc", "SL", "SC" };
+	static const struct lane_map sc_to_sl = { "SL[sc_to_sl]", "SC", "sl", "SC", "SL" };
+	const struct fs_table *forward = port->tables[FS_SL_TO_SC], *back = port->tables[FS_SC_TO_SL];
+
+	if (forward && forward->size >= FS_LANES) {
+		fs_emit_group(e, "SLtoSCMap=", "SLtoSC:\n");
+		lane_rows(e, &sl_to_sc, forward->data, FS_LANES);
+		fs_emit_close(e);
+	}
+	if (back && back->size >= FS_LANES) {
+		fs_emit_group(e, "SCtoSLMap=", "SCtoSL:\n");
+		lane_rows(e, &sc_to_sl, back->data, FS_LANES);
+		fs_emit_close(e);
+	}
+}
+
+/* Lists the exits, such as "1-4,7", that have the same row as `first`, and marks them done. */
+static void list_exits(struct fs_out *list, const struct fs_table *map, size_t first, bool *done)
+{
+	size_t rows = FS_MIN(map->size / FS_LANES, FS_MAX_PORTS + 1), start = 0;
+	bool in_range = false;
+
+	list->used = 0;
+	for (size_t exit = first; exit <= rows; exit++) {
+		bool same = exit < rows && !memcmp(&map->data[exit * FS_LANES],
+						   &map->data[first * FS_LANES], FS_LANES);
+
+		done[exit] |= same;
+		if (same && !in_range) {
+			fs_out_repeat(list, ',', list->used > 0);
+			fs_out_decimal(list, exit, 0);
+			start = exit;
+		} else if (!same && in_range && exit - 1 > start) {
+			fs_out_char(list, '-');
+			fs_out_decimal(list, exit - 1, 0);
+		}
+		in_range = same;
+	}
+}
+
+static void lane_map(struct fs_emit *e, const struct fs_table *map, bool opa)
+{
+	static const struct lane_map sc_to_sc = { "SC[lanes]", "SC", "exit_sc", "        SC", "       SC'" };
+	static const struct lane_map sl_to_vl = { "VL[lanes]", "SL", "vl", "        SL", "        VL" };
+	struct fs_out list = fs_out_open(FS_OUT_MEMORY);
+	bool done[FS_MAX_PORTS + 2] = { 0 };
+
+	fs_emit_group(e, opa ? "SCtoSCMap=" : "SLtoVLMap=", opa ? "SCtoSC:\n" : "SLtoVL:\n");
+	for (size_t exit = 0; exit < FS_MIN(map->size / FS_LANES, FS_MAX_PORTS + 1); exit++) {
+		if (done[exit] || map->data[exit * FS_LANES] == FS_LANE_UNREAD)
+			continue;
+		list_exits(&list, map, exit, done);
+		FS_OPEN(e, "OutputPorts[lane_maps]", "ports: {ports}\n",
+			FS_STRING("ports", fs_out_string(&list), .place = FS_ATTRIBUTE));
+		lane_rows(e, opa ? &sc_to_sc : &sl_to_vl, &map->data[exit * FS_LANES], opa ? FS_LANES : 16);
+		fs_emit_close(e);
+	}
+	fs_emit_close(e);
+	if (fs_out_close(&list))
+		e->out->error = -ENOMEM;
+}
+
+static void arbitration(struct fs_emit *e, const struct fs_table *table, const char *group,
+			const char *item, const char *title)
+{
+	unsigned count = 0;
+
+	FS_OPEN(e, group, "VL Arbitration {Title}:\n    ", FS_LAYOUT("Title", title));
+	for (size_t at = 0; table && at + 1 < table->size; at += 2)
+		if (table->data[at + 1])
+			FS_ITEM(e, item, count++ % 5 == 4 ? "{VL:02}/{Weight:03} \n    " : "{VL:02}/{Weight:03} ",
+				FS_UINT("VL", table->data[at], .place = FS_ATTRIBUTE),
+				FS_UINT("Weight", table->data[at + 1], .place = FS_CONTENT));
+	fs_emit_text(e, "\n");
+	fs_emit_close(e);
+}
+
+static void preemption_matrix(struct fs_emit *e, const struct fs_table *table)
+{
+	fs_emit_group(e, "VLPreemptionMatrix=", "VL Preemption Matrix:\n");
+	e->indent += 4;
+	for (size_t vl = 0; vl < FS_LANES; vl++)
+		FS_ITEM(e, "Element[preemption]", vl % 4 == 3 ? "{VL:02}:{Mask:08x} \n" : "{VL:02}:{Mask:08x} ",
+			FS_UINT("VL", vl, .place = FS_ATTRIBUTE),
+			FS_UINT("Mask", fs_table_get(table, vl * 4, 4), .place = FS_CONTENT));
+	fs_emit_close(e);
+}
+
+static void p_keys(struct fs_emit *e, const struct fs_table *table)
+{
+	size_t count = table->size / 2;
+
+	while (count && !(fs_table_get(table, 2 * (count - 1), 2) & 0x7fff))
+		count--;
+	fs_emit_group(e, "PKeyTable=", "P_Key Table:");
+	for (size_t i = 0; i < count; i++)
+		FS_ITEM(e, "PKey[]", "0x{PKey:04X} ",
+			FS_HEX("PKey", 4, fs_table_get(table, 2 * i, 2), .place = FS_CONTENT));
+	fs_emit_text(e, "\n");
+	fs_emit_close(e);
+}
+
+void fs_report_port_tables(struct fs_report *r, const struct fs_port *port)
+{
+	const struct fs_table *const *tables = port->tables;
+	bool opa = r->f->technology == FS_OMNI_PATH;
+	struct fs_emit *e = r->e;
+
+	link_down_log(e, tables[FS_LINK_DOWN_LOG]);
+	if (fs_emit_hides(e, FS_TRANSIENT))
+		return;
+	e->xml_indent += 4;
+	service_levels(e, port);
+	if (tables[FS_LANE_MAP])
+		lane_map(e, tables[FS_LANE_MAP], opa);
+	if (tables[FS_VL_ARB_LOW] || tables[FS_VL_ARB_HIGH] || tables[FS_SC_TO_VLT]) {
+		arbitration(e, tables[FS_VL_ARB_LOW], "VLArbitrationLow=", "Weight[vl_arb_low]", "Low");
+		arbitration(e, tables[FS_VL_ARB_HIGH], "VLArbitrationHigh=", "Weight[vl_arb_high]", "High");
+		if (opa) {
+			arbitration(e, tables[FS_VL_ARB_PREEMPT], "VLArbitrationPreempt=",
+				    "Weight[vl_arb_preempt]", "Preempt");
+			preemption_matrix(e, tables[FS_PREEMPT_MATRIX]);
+		}
+	}
+	if (tables[FS_P_KEYS])
+		p_keys(e, tables[FS_P_KEYS]);
+	e->xml_indent -= 4;
+}

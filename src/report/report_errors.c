@@ -1,0 +1,210 @@
+/* Links with a counter beyond its limit. */
+#include "report/records.h"
+
+/* opareport lists its limits in this order, and checks them in nearly the same. */
+static const uint8_t opa_order[] = {
+	FS_XMIT_DATA, FS_RCV_DATA, FS_XMIT_PKTS, FS_RCV_PKTS, FS_MULTICAST_XMIT_PKTS,
+	FS_MULTICAST_RCV_PKTS, FS_LINK_QUALITY, FS_UNCORRECTABLE_ERRORS, FS_LINK_DOWNED,
+	FS_RCV_ERRORS, FS_EXCESSIVE_BUFFER_OVERRUNS, FS_FM_CONFIG_ERRORS, FS_LINK_ERROR_RECOVERY,
+	FS_LOCAL_LINK_INTEGRITY_ERRORS, FS_RCV_REMOTE_PHYSICAL_ERRORS, FS_LANES_DOWN,
+	FS_XMIT_CONSTRAINT_ERRORS, FS_RCV_CONSTRAINT_ERRORS, FS_RCV_SWITCH_RELAY_ERRORS,
+	FS_XMIT_DISCARDS, FS_CONG_DISCARDS, FS_RCV_FECN, FS_RCV_BECN, FS_MARK_FECN,
+	FS_XMIT_TIME_CONG, FS_XMIT_WAIT, FS_XMIT_WASTED_BW, FS_XMIT_WAIT_DATA, FS_RCV_BUBBLE,
+};
+enum { FIRST_REORDERED = 7 };
+static const uint8_t opa_reordered[] = {
+	FS_LINK_DOWNED, FS_UNCORRECTABLE_ERRORS, FS_FM_CONFIG_ERRORS, FS_RCV_ERRORS,
+	FS_EXCESSIVE_BUFFER_OVERRUNS,
+};
+
+struct limit {
+	unsigned id;
+	uint64_t value;
+	const char *name, *key, *unit; /* " MB" or "" */
+	const char *value_name, *limit_name; /* XML repeats both under these */
+};
+
+struct limits {
+	struct limit rows[FS_THRESHOLD_COUNT];
+	unsigned count;
+};
+
+static int add_limit(struct fs_report *r, struct limits *limits, unsigned id)
+{
+	const char *name = fs_threshold_name(id, r->f->technology);
+	const char *unit = id == FS_XMIT_DATA || id == FS_RCV_DATA ? " MB" : "";
+	struct fs_arena *arena = &r->e->arena;
+
+	if (name && r->thresholds.limit[id])
+		limits->rows[limits->count++] = (struct limit){
+			id, r->thresholds.limit[id], name,
+			id == FS_LANES_DOWN ? "lanes_down" : fs_counter_info[id].key, unit,
+			fs_arena_printf(arena, "%sValue%s", name, *unit ? "MB" : ""),
+			fs_arena_printf(arena, "%sThreshold%s", name, *unit ? "MB" : ""),
+		};
+	return arena->failed ? fs_fail_memory(r->err) : 0;
+}
+
+static int gather_limits(struct fs_report *r, struct limits *limits, bool for_checking)
+{
+	bool opa = r->f->technology == FS_OMNI_PATH;
+	int status = 0;
+
+	limits->count = 0;
+	for (unsigned i = 0; !status && i < (opa ? FS_COUNT(opa_order) : FS_THRESHOLD_COUNT); i++) {
+		unsigned id = opa ? opa_order[i] : i;
+
+		if (opa && for_checking && i - FIRST_REORDERED < FS_COUNT(opa_reordered))
+			id = opa_reordered[i - FIRST_REORDERED];
+		status = add_limit(r, limits, id);
+	}
+	return status;
+}
+
+static bool has_counters(const struct fs_port *port)
+{
+	return port->counters && port->counters->known;
+}
+
+static bool reading(const struct fs_fabric *f, const struct fs_port *port, const struct limit *limit,
+		    uint64_t *value)
+{
+	if (limit->id == FS_LANES_DOWN) {
+		unsigned active = fs_width_lanes(port->width_active);
+		unsigned used = fs_width_lanes(fs_detail_or_zeros(port)->downgrade_rx);
+
+		*value = used < active ? active - used : 0;
+		return true;
+	}
+	*value = port->counters->value[limit->id];
+	if (*limit->unit)
+		*value /= 1000000 / fs_data_unit_bytes(f->technology);
+	return port->counters->known & FS_BIT(limit->id);
+}
+
+static bool fails(const struct fs_report *r, fs_id id, const struct limit *limit, uint64_t *value)
+{
+	const struct fs_port *port = &r->f->ports[id];
+
+	if (!has_counters(port) || (r->limit && !fs_point_has_port(&r->focus, id)) ||
+	    !reading(r->f, port, limit, value))
+		return false;
+	if (limit->id == FS_LINK_QUALITY)
+		return *value < limit->value;
+	/* A narrow counter sticks at its maximum, which may be below the limit. */
+	if (r->f->technology != FS_OMNI_PATH && fs_counter_info[limit->id].is_error &&
+	    port->counters->saturated & FS_BIT(limit->id))
+		return true;
+	return *value > limit->value || (r->thresholds.equal && *value == limit->value);
+}
+
+static bool port_fails(const struct fs_report *r, fs_id port, const struct limits *limits)
+{
+	uint64_t value;
+
+	for (unsigned i = 0; i < limits->count; i++)
+		if (fails(r, port, &limits->rows[i], &value))
+			return true;
+	return false;
+}
+
+static void end_errors(struct fs_report *r, fs_id port, const void *context)
+{
+	const struct limits *limits = context;
+
+	for (const struct limit *l = limits->rows; l < limits->rows + limits->count; l++) {
+		bool lower = l->id == FS_LINK_QUALITY;
+		const char *verb = lower ? "Below" : "Exceeds";
+		const char *threshold = lower ? "LowerThreshold" : "Threshold";
+		uint64_t value;
+
+		if (!fails(r, port, l, &value))
+			continue;
+		if (!lower && value < l->value)
+			verb = "Saturated, May Exceed";
+		FS_ITEM(r->e, l->name, "    {Name}: {Count}{Unit} {Verb} Threshold: {Limit}{Unit}\n",
+			FS_LAYOUT("Name", l->name), FS_LAYOUT("Unit", l->unit), FS_LAYOUT("Verb", verb),
+			FS_UINT("Count", value, .omit = FS_XML, .key = "value"),
+			FS_UINT("Limit", l->value, .omit = FS_XML, .key = "threshold"),
+			FS_UINT(*l->unit ? "ValueMB" : "Value", value, .omit = FS_DATA),
+			FS_UINT(*l->unit ? "ThresholdMB" : threshold, l->value, .omit = FS_DATA));
+		FS_EMIT(r->e, NULL, FS_UINT(l->value_name, value, .omit = FS_DATA),
+			FS_UINT(l->limit_name, l->value, .omit = FS_DATA));
+	}
+}
+
+static void list_limits(struct fs_report *r, const struct limits *limits)
+{
+	fs_emit_group(r->e, "ConfiguredThresholds=thresholds", "Configured Thresholds:\n");
+	for (const struct limit *l = limits->rows; l < limits->rows + limits->count; l++) {
+		const char *megabytes = l->id == FS_XMIT_DATA ? "XmitDataMB" : "RcvDataMB";
+
+		FS_EMIT(r->e, "    {Name:-30} {Limit}{Unit}\n", FS_LAYOUT("Name", l->name),
+			FS_LAYOUT("Unit", l->unit), FS_UINT("Limit", l->value, .omit = FS_MARKUP),
+			FS_UINT(*l->unit ? megabytes : l->name, l->value, .key = l->key));
+	}
+	fs_emit_close(r->e);
+}
+
+static void check_links(struct fs_report *r, const struct limits *limits)
+{
+	const struct fs_fabric *f = r->f;
+	uint32_t checked = 0, found = 0, unread = 0;
+
+	for (uint32_t i = 0; i < f->link_count; i++) {
+		fs_id from = f->links[i], to = f->ports[from].peer;
+
+		if (!fs_point_has_link(&r->focus, f, from))
+			continue;
+		checked++;
+		unread += !has_counters(&f->ports[from]) || !has_counters(&f->ports[to]);
+		if (!port_fails(r, from, limits) && !port_fails(r, to, limits))
+			continue;
+		if (r->detail && found)
+			fs_emit_text(r->e, "\n");
+		else if (r->detail)
+			fs_report_link_heading(r, r->detail);
+		found++;
+		if (r->detail) {
+			fs_report_open_link(r, from, r->detail, end_errors, limits);
+			fs_emit_close(r->e);
+		}
+	}
+	FS_EMIT(r->e, "{LinksChecked} of {TotalLinks} Links Checked, {LinksWithErrors} Errors found\n",
+		FS_UINT("LinksChecked", checked), FS_UINT("TotalLinks", f->link_count),
+		FS_UINT("LinksWithErrors", found), FS_UINT("LinksUnread", unread, .omit = FS_XML));
+	if (unread && !r->limit)
+		r->warn("errors: %u of the links lack the counters of one or both ends", unread);
+}
+
+static int run(struct fs_report *r, FS_UNUSED const struct fs_report_kind *kind)
+{
+	struct limits listed, checked;
+
+	FS_OPEN(r->e, "LinkErrors", "{Comment}\n",
+		FS_COMMENT(r->thresholds.equal ? "Links with errors >= threshold Summary" :
+						 "Links with errors > threshold Summary",
+			   .place = FS_ATTRIBUTE));
+	if (!(r->f->content & FS_HAS_COUNTERS))
+		return fs_report_skip(r, r->f->technology == FS_OMNI_PATH ?
+						 "provided snapshot was created without -s option" :
+						 "the input has no port counters");
+	if (fs_emit_hides(r->e, FS_TRANSIENT))
+		return fs_report_skip(r, "-H or -P option specified");
+	if (gather_limits(r, &listed, false) || gather_limits(r, &checked, true))
+		return -ENOMEM;
+	fs_report_focus(r);
+	if (r->limit) {
+		r->e->xml_indent -= 4;
+		FS_EMIT(r->e, "{Comment}\n", FS_COMMENT("Check limited, will not check neighbor ports"));
+		r->e->xml_indent += 4;
+	}
+	list_limits(r, &listed);
+	check_links(r, &checked);
+	return fs_report_end(r);
+}
+
+const struct fs_report_kind fs_reports_errors[] = {
+	{ "errors", run, .flags = FS_REPORT_THRESHOLDS, .needs = FS_HAS_COUNTERS },
+	{ 0 },
+};

@@ -44,7 +44,7 @@ struct request {
 	struct fs_emit emit;
 	struct fs_report_live live;
 	uint64_t chosen;
-	
+
 	uint32_t needs;
 	char **files;
 	uint32_t file_count;
@@ -210,7 +210,7 @@ static bool reconcile(struct request *q)
 		if (q->chosen >> bit & 1 && fs_report_kind(bit) &&
 		    !admit_report(q, fs_report_kind(bit)))
 			return false;
-	if (q->chosen & fs_report_find("none") && !clears)
+	if (q->chosen & fs_report_find("none"))
 		cancel_focus(q, "none");
 	if (q->chosen & fs_report_find("route")) {
 		if (!r->destination_text)
@@ -252,6 +252,28 @@ static int load_thresholds(struct request *q)
 	return status;
 }
 
+/* A report lists what is there, so it would pass over in silence what could not be read. */
+static void warn_of_gaps(struct fs_report *r)
+{
+	enum { MAX_LISTED = 10 };
+	uint32_t count = 0;
+
+	for (uint32_t i = 0; i < r->f->gap_count; i++) {
+		const struct fs_gap *gap = &r->f->gaps[i];
+
+		if (gap->kind == FS_GAP_NOT_OFFERED || gap->kind == FS_GAP_OTHER_SUBNET)
+			continue;
+		if (count++ < MAX_LISTED)
+			fs_cli_error("warning: %s",
+				     gap->text ? gap->text : "the input is incomplete");
+		if (gap->kind == FS_GAP_CUT_SHORT)
+			r->exit_status = EXIT_FAILURE;
+	}
+	if (count > MAX_LISTED)
+		fs_cli_error("warning: %u more like these; `fabscope check` lists them",
+			     count - MAX_LISTED);
+}
+
 static void no_progress(FS_UNUSED const char *text)
 {
 }
@@ -265,10 +287,11 @@ static int load_and_report(struct request *q, struct fs_fabric *f)
 	if (status)
 		return status;
 	r->f = f;
+	warn_of_gaps(r);
 	r->time = f->time || !r->live ? f->time : time(NULL);
 	if (q->topology)
-status = fs_expectations_load(r, q->topology);
-if (!status && r->flags & FS_REPORT_THRESHOLDS)
+		status = fs_expectations_load(r, q->topology);
+	if (!status && r->flags & FS_REPORT_THRESHOLDS)
 		status = load_thresholds(q);
 	if (!status && r->focus_text) {
 		status = fs_point_parse(r, r->focus_text, &r->focus);
@@ -279,8 +302,7 @@ if (!status && r->flags & FS_REPORT_THRESHOLDS)
 		status = fs_report_live_before(&q->live, r, f);
 	if (!status)
 		status = fs_report_run(r, q->chosen);
-	if (!status && r->live && !fs_out_flush(r->e->out))
-		status = fs_report_live_after(&q->live, r, f);
+
 	return status;
 }
 
@@ -295,6 +317,7 @@ static int run_request(struct request *q, const char *options)
 	r->e = &q->emit;
 	r->err = &err;
 	r->options = options;
+	r->chosen = q->chosen;
 	r->warn = fs_cli_error;
 	r->progress = r->quiet ? no_progress : fs_cli_progress;
 	if (load_and_report(q, &f)) {
@@ -304,7 +327,7 @@ static int run_request(struct request *q, const char *options)
 	}
 	fs_report_live_close(&q->live);
 	fs_point_free(&r->focus);
-fs_expectations_free(r->topology);
+	fs_expectations_free(r->topology);
 	fs_fabric_free(&f);
 	return fs_cli_finish(&out, 0) ? EXIT_FAILURE : r->exit_status;
 }

@@ -111,11 +111,13 @@ int fs_report_run(struct fs_report *r, uint64_t chosen)
 		if (!kind)
 			continue;
 		r->shows_entries = kind->flags >= FS_REPORT_EXPECTED_NODES;
-fs_emit_report(r->e, kind->name);
+		fs_emit_report(r->e, kind->name);
 		status = kind->run(r, kind);
 		fs_emit_report_end(r->e);
 		r->progress(NULL);
 	}
+	if (!status && r->epilogue)
+		status = r->epilogue(r);
 	fs_emit_finish(r->e);
 	if (xml_root)
 		fs_out_str(r->e->out, "</Report>\n");

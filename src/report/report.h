@@ -23,7 +23,7 @@ struct fs_report {
 	int detail; /* -d */
 	unsigned verbose;
 	bool shows_entries; /* the report that is running lists the focus's topology entries */
-	unsigned flags; /* enum fs_report_flag, of all the reports of this run */
+	unsigned flags;	    /* enum fs_report_flag, of all the reports of this run */
 	bool quiet, quiet_focus, limit; /* -q, -Q, -L */
 	bool live;			/* no -X */
 	bool counters_cleared;		/* -C or -a will follow the reports */
@@ -45,6 +45,11 @@ struct fs_report {
 	/* Never NULL. `progress` takes NULL to clear the line; `warn` writes a line on stderr. */
 	void (*progress)(const char *text);
 	FS_PRINTF(1, 2) int (*warn)(const char *format, ...);
+	uint64_t chosen;	    /* the reports of this run: see fs_report_find() */
+	struct fs_live *connection; /* NULL with -X */
+	/* If set, runs after the reports, inside the format's outermost element. */
+	int (*epilogue)(struct fs_report *r);
+	void *epilogue_context;
 	int exit_status; /* a report may set 1, and go on */
 };
 

@@ -6,6 +6,10 @@ import re
 BOTH = [
     # The program's path and arguments; opareport does not escape them.
     (None, r'(<(?:Report|Snapshot) .*?) options=".*?"( stats=| ?>)', r"\1\2"),
+    # The id of a topology entry is a memory address there, and its line in the file here.
+    ("verify.*", r'<(Node|SM|Link|InputNode|InputSM|InputLink) id="0x0000[0-9a-f]{12}"', r"<\1"),
+    # opareport's text gives the vendor's revision as the power class.
+    (None, r"^( +PowerClass:) .*", r"\1"),
 ]
 
 # The same, applied to opareport's output alone: its bugs, mended.

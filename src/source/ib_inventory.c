@@ -120,8 +120,13 @@ static int ask_all(struct census *c, const struct inquiry *inquiry, bool pilots,
 		if (!inquiry->concerns(f, port))
 			continue;
 		c->wanted += pilots;
+		/* What a port's firmware does not know it hands to its host: spare the manager
+		 * that. */
+		bool may_pilot = model->pilots < PILOTS && port->node != last &&
+				 !(fs_ib_capabilities(f, port) & FS_CAPABILITY_IS_SM);
+
 		if (fs_port_node(f, port)->vendor_id != FS_VENDOR_MELLANOX ||
-		    (pilots ? model->pilots == PILOTS || port->node == last : !model->answers))
+		    !(pilots ? may_pilot : model->answers))
 			continue;
 		model->pilots += pilots;
 		last = port->node;

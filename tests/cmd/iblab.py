@@ -1,0 +1,71 @@
+"""A simulated InfiniBand subnet for a test, and the hardware model over it."""
+
+import json
+import os
+from collections import namedtuple
+from contextlib import contextmanager
+
+from support import BUILD, FABSCOPE, LAB, run
+
+MODEL = BUILD / "libhardware.so"
+SMP, DIRECTED, SA, PMA = 0x01, 0x81, 0x03, 0x04
+GET, SET, GET_TABLE = 0x01, 0x02, 0x12
+Sent = namedtuple("Sent", "outcome mgmt_class method attribute modifier lid sl first_word")
+
+
+class Subnet:
+    def __init__(self, folder, directory, truth):
+        self.folder, self.truth = folder, truth
+        self.env = {**os.environ, "LAB": directory}
+        self.log = folder / "mads.log"
+        self.lids = {}
+
+    def lab(self, *words):
+        return run(LAB / "lab", *words, env=self.env, status=0).stdout
+
+    def lid(self, node):
+        if node not in self.lids:
+            self.lids[node] = int(self.lab("lid", node))
+        return self.lids[node]
+
+    def environment(self, model):
+        """`model` holds the hardware model's settings; None is the bare simulator."""
+        if model is None:
+            return self.env
+        self.log.unlink(missing_ok=True)
+        return {**self.env, "LAB_PRELOAD": str(MODEL), "HARDWARE": f"log={self.log} {model}"}
+
+    def run(self, *command, model=None, **options):
+        done = run(LAB / "lab", "exec", *command, env=self.environment(model), cwd=self.folder, **options)
+        done.stderr = "".join(line for line in done.stderr.splitlines(True) if "sim_connect" not in line)
+        return done
+
+    def fabscope(self, *arguments, **options):
+        return self.run(FABSCOPE, *arguments, **options)
+
+    def check(self, *arguments, **options):
+        done = self.fabscope("check", "--json", *arguments, **options)
+        assert done.returncode in (0, 1, 2), done.stderr
+        return json.loads(done.stdout)
+
+    def sent(self):
+        """What the latest command under the model sent."""
+        rows = (line.split() for line in self.log.read_text().splitlines())
+        return [Sent(row[0], *map(int, row[1:])) for row in rows]
+
+
+@contextmanager
+def subnet(folder, shape, *options):
+    """`shape` is mknet's arguments, or the text of a net file; `options` are the lab's."""
+    net, truth = folder / "fabric.net", folder / "truth.json"
+    if "\n" in shape:
+        net.write_text(shape)
+        truth.write_text("{}")
+    else:
+        run(LAB / "mknet", *shape.split(), "-o", net, "--truth", truth, "--cabling", folder / "plan.csv", status=0)
+    directory = run(LAB / "lab", "up", *options, net, status=0).stdout.strip()
+    made = Subnet(folder, directory, json.loads(truth.read_text()))
+    try:
+        yield made
+    finally:
+        made.lab("down")

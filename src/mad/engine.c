@@ -7,7 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "mad/transport.h"
+#include "mad/pace.h"
+#include "mad/redirect.h"
 #include "util/arena.h"
 #include "util/array.h"
 #include "util/clock.h"
@@ -17,6 +18,7 @@
 
 enum {
 	SLOTS = FS_MAD_MAX_WINDOW,
+	MIN_WINDOW = 2,
 	SMP_TARGET_WINDOW = 2,
 	GMP_TARGET_WINDOW = 4,
 	MIN_ATTEMPTS = 5,
@@ -46,14 +48,14 @@ struct target {
 	struct target *next_ready;
 	struct lane *lane;
 	uint64_t answered_ns; /* 0 if it has not, in this run */
-	uint8_t in_flight, window, streak;
+	struct fs_window window;
 	bool ready;
 };
 
 struct lane {
 	struct target *first, *last;
-	unsigned in_flight, window, max_window, target_window;
-	unsigned streak; /* replies since the window last changed */
+	struct fs_window window;
+	unsigned target_window;
 	uint64_t backed_off_ns, round_trip_ns;
 };
 
@@ -82,26 +84,21 @@ struct fs_mad {
 	unsigned free_count, due_count;
 	size_t pending;
 	uint64_t now_ns, timer_ns, next_send_ns;
-	uint32_t answered, recovered; /* lately: requests, and the losses that they overcame */
+	struct fs_loss loss;
 
 	struct fs_arena target_arena;
 	struct fs_map target_by_key;
 	struct target **targets;
 	uint32_t target_count;
 
-	struct fs_map redirect_by_key;
-	struct fs_mad_address *redirects; /* a LID of 0 marks one that was forgotten */
-	uint32_t redirect_count;
-	fs_mad_resolver *resolve;
-	void *resolve_context;
-
+	struct fs_redirects redirects;
 	int status; /* why the run must end */
 	struct fs_error failure;
 };
 
 static void init_lane(struct lane *lane, unsigned window, unsigned target_window)
 {
-	lane->window = lane->max_window = FS_MIN(window, SLOTS);
+	lane->window = fs_window(FS_MIN(window, SLOTS), MIN_WINDOW);
 	lane->target_window = target_window;
 }
 
@@ -155,8 +152,8 @@ const struct fs_mad_stats *fs_mad_stats(const struct fs_mad *mad)
 
 void fs_mad_set_resolver(struct fs_mad *mad, fs_mad_resolver *resolve, void *context)
 {
-	mad->resolve = resolve;
-	mad->resolve_context = context;
+	mad->redirects.resolve = resolve;
+	mad->redirects.context = context;
 }
 
 /* Queueing. */
@@ -180,7 +177,7 @@ static struct target *find_target(struct fs_mad *mad, const struct fs_mad_reques
 	if (!target || !fs_array_extend(&mad->targets, &mad->target_count, sizeof(void *), 1))
 		return NULL;
 	target->lane = &mad->lanes[general];
-	target->window = target->lane->target_window;
+	target->window = fs_window(target->lane->target_window, 1);
 	mad->targets[mad->target_count - 1] = target;
 	return fs_map_put(&mad->target_by_key, key, mad->target_count - 1) ? NULL : target;
 }
@@ -189,7 +186,7 @@ static void offer(struct target *target)
 {
 	struct lane *lane = target->lane;
 
-	if (target->ready || !target->first || target->in_flight >= target->window)
+	if (target->ready || !target->first || !fs_window_has_room(&target->window))
 		return;
 	target->ready = true;
 	target->next_ready = NULL;
@@ -270,7 +267,7 @@ static void fail_waiting(struct fs_mad *mad, struct target *target,
 
 static void set_state(struct fs_mad *mad, struct slot *slot, enum slot_state state, uint64_t timer)
 {
-	slot->query->target->lane->in_flight += (state == SENT) - (slot->state == SENT);
+	slot->query->target->lane->window.used += (state == SENT) - (slot->state == SENT);
 	mad->due_count += (state == DUE) - (slot->state == DUE);
 	slot->state = state;
 	slot->timer_ns = timer;
@@ -289,7 +286,7 @@ static void finish(struct fs_mad *mad, struct slot *slot, const struct fs_mad_re
 	set_state(mad, slot, FREE, UINT64_MAX);
 	*slot = (struct slot){ .use = slot->use + 1 };
 	mad->free_slots[mad->free_count++] = slot - mad->slots;
-	query->target->in_flight--;
+	query->target->window.used--;
 	offer(query->target);
 	complete(mad, query, reply);
 }
@@ -301,55 +298,21 @@ static void fail(struct fs_mad *mad, struct slot *slot, int error)
 	finish(mad, slot, &reply);
 }
 
-/* Redirects (IBA vol. 1, 13.5.2). */
-
-static uint64_t redirect_key(const struct fs_mad_request *request)
-{
-	return (uint64_t)request->lid << 8 | request->mgmt_class;
-}
-
-static struct fs_mad_address *known_redirect(struct fs_mad *mad, const struct query *query)
-{
-	fs_id id = fs_map_get(&mad->redirect_by_key, redirect_key(&query->request));
-
-	return id == FS_NONE ? NULL : &mad->redirects[id];
-}
-
 static void follow_redirect(struct fs_mad *mad, struct slot *slot, const uint8_t *reply)
 {
-	static const uint8_t no_gid[16];
 	const struct fs_mad_request *request = &slot->query->request;
-	const uint8_t *info = reply + fs_ib_data_offset(request->mgmt_class);
-	struct fs_mad_address *known = known_redirect(mad, slot->query);
-	struct fs_mad_address to = { .lid = FS_IB_GET(info, ClassPortInfo, RedirectLID),
-				     .qp = FS_IB_GET(info, ClassPortInfo, RedirectQP),
-				     .q_key = FS_IB_GET(info, ClassPortInfo, RedirectQ_Key),
-				     .p_key = FS_IB_GET(info, ClassPortInfo, RedirectP_Key),
-				     .sl = FS_IB_GET(info, ClassPortInfo, RedirectSL),
-				     .traffic_class = FS_IB_GET(info, ClassPortInfo, RedirectTC),
-				     .flow_label = FS_IB_GET(info, ClassPortInfo, RedirectFL) };
+	int status = ++slot->redirects > MAX_REDIRECTS
+			     ? -ELOOP
+			     : fs_redirect_learn(&mad->redirects, request, reply);
 
 	mad->stats.redirected++;
-	memcpy(to.gid, FS_IB_AT(info, ClassPortInfo, RedirectGID), sizeof(to.gid));
-	to.has_gid = memcmp(to.gid, no_gid, sizeof(no_gid)) != 0;
-	if (!to.lid && !to.has_gid)
-		to.lid = request->lid;
-	else if (!to.lid && mad->resolve)
-		to.lid = mad->resolve(mad->resolve_context,
-				      fs_bits_get(to.gid, (struct fs_bits){ 64, 64 }));
-	if (!to.lid || ++slot->redirects > MAX_REDIRECTS) {
-		if (known)
-			known->lid = 0;
-		fail(mad, slot, to.lid ? -ELOOP : -EHOSTUNREACH);
+	if (status == -ENOMEM)
+		fail_memory(mad);
+	if (status) {
+		fs_redirect_forget(&mad->redirects, request);
+		fail(mad, slot, status);
 		return;
 	}
-	if (!known && (known = FS_APPEND(mad->redirects, mad->redirect_count)) &&
-	    fs_map_put(&mad->redirect_by_key, redirect_key(request), mad->redirect_count - 1))
-		known = NULL;
-	if (known)
-		*known = to;
-	else
-		fail_memory(mad);
 	slot->use++; /* whatever else the old address says is stale */
 	slot->sends = slot->losses = slot->busy = 0;
 	make_due(mad, slot);
@@ -357,18 +320,13 @@ static void follow_redirect(struct fs_mad *mad, struct slot *slot, const uint8_t
 
 /* Sending. */
 
-/* Enough that, at the rate of loss seen lately, one request in ten million fails. */
 static unsigned attempts_for(const struct fs_mad *mad, const struct query *query)
 {
-	if (query->request.attempts)
-		return FS_MIN(query->request.attempts, MAX_ATTEMPTS);
 	bool living = query->target->answered_ns && !query->request.optional;
-	double loss = mad->recovered / (mad->answered + mad->recovered + 4.0), failing = loss;
-	unsigned attempts = 1;
+	unsigned attempts =
+		FS_MAX(fs_loss_attempts(&mad->loss), living ? LIVING_ATTEMPTS : MIN_ATTEMPTS);
 
-	for (; failing > 1e-7 && attempts < MAX_ATTEMPTS; attempts++)
-		failing *= loss;
-	return FS_MAX(attempts, living ? LIVING_ATTEMPTS : MIN_ATTEMPTS);
+	return FS_MIN(query->request.attempts ? query->request.attempts : attempts, MAX_ATTEMPTS);
 }
 
 /*
@@ -415,13 +373,11 @@ static size_t build(struct fs_mad *mad, const struct slot *slot)
 static void transmit(struct fs_mad *mad, struct slot *slot)
 {
 	const struct fs_mad_request *request = &slot->query->request;
-	const struct fs_mad_address *moved = known_redirect(mad, slot->query);
-	struct fs_mad_address own = { request->lid, request->qp, request->q_key, request->p_key,
-				      request->sl };
+	struct fs_mad_address to = fs_redirect_address(&mad->redirects, request);
 	uint64_t overdue = FS_MAX(OVERDUE_MS * MS, 8 * slot->query->target->lane->round_trip_ns);
-	int status = fs_transport_send(
-		&mad->transport, build(mad, slot), moved && moved->lid ? moved : &own, request->oui,
-		FS_MAX(request->timeout_ms, mad->options.timeout_ms), &mad->failure);
+	int status = fs_transport_send(&mad->transport, build(mad, slot), &to, request->oui,
+				       FS_MAX(request->timeout_ms, mad->options.timeout_ms),
+				       &mad->failure);
 
 	slot->sends++;
 	slot->sent_ns = mad->now_ns;
@@ -439,7 +395,8 @@ static void transmit(struct fs_mad *mad, struct slot *slot)
 
 static bool may_send(const struct fs_mad *mad, const struct lane *lane)
 {
-	return !mad->status && lane->in_flight < lane->window && mad->next_send_ns <= mad->now_ns;
+	return !mad->status && fs_window_has_room(&lane->window) &&
+	       mad->next_send_ns <= mad->now_ns;
 }
 
 static void start_next(struct fs_mad *mad, struct lane *lane)
@@ -449,12 +406,12 @@ static void start_next(struct fs_mad *mad, struct lane *lane)
 
 	lane->first = target->next_ready;
 	target->ready = false;
-	if (!query || target->in_flight >= target->window)
+	if (!query || !fs_window_has_room(&target->window))
 		return;
 	struct slot *slot = &mad->slots[mad->free_slots[--mad->free_count]];
 
 	target->first = query->next;
-	target->in_flight++;
+	target->window.used++;
 	offer(target);
 	slot->query = query;
 	slot->first_sent_ns = mad->now_ns;
@@ -487,13 +444,11 @@ static void back_off(struct fs_mad *mad, const struct slot *slot)
 	struct target *target = slot->query->target;
 	struct lane *lane = target->lane;
 
-	target->window = FS_MAX(target->window / 2, 1);
-	target->streak = 0;
+	fs_window_cut(&target->window);
 	/* Once for each burst: what was sent before the last cut says nothing about it. */
 	if (slot->first_sent_ns > lane->backed_off_ns) {
-		lane->window = FS_MAX(lane->window / 2, FS_MIN(2, lane->max_window));
+		fs_window_cut(&lane->window);
 		lane->backed_off_ns = mad->now_ns;
-		lane->streak = 0;
 	}
 }
 
@@ -501,15 +456,14 @@ static void on_loss(struct fs_mad *mad, struct slot *slot)
 {
 	struct query *query = slot->query;
 	struct target *target = query->target;
-	struct fs_mad_address *moved = known_redirect(mad, query);
 	bool telling = !query->request.optional;
 
 	mad->stats.lost++;
 	/* Silence from a node that has never answered is no sign of congestion. */
 	if (!slot->losses++ && telling && target->answered_ns)
 		back_off(mad, slot);
-	if (moved && slot->losses > 1)
-		moved->lid = 0; /* the agent may have moved again */
+	if (slot->losses == 2) /* the agent may have moved again */
+		fs_redirect_forget(&mad->redirects, &query->request);
 	if (slot->losses < attempts_for(mad, query)) {
 		make_due(mad, slot);
 		return;
@@ -546,19 +500,9 @@ static void note_answer(struct fs_mad *mad, const struct slot *slot, unsigned se
 	target->answered_ns = mad->now_ns;
 	if (slot->sends == 1 && !slot->query->request.timeout_ms)
 		lane->round_trip_ns = (7 * lane->round_trip_ns + mad->now_ns - slot->sent_ns) / 8;
-	if (lane->window < lane->max_window && ++lane->streak >= lane->window) {
-		lane->window++;
-		lane->streak = 0;
-	}
-	if (target->window < lane->target_window && ++target->streak >= 8) {
-		target->window++;
-		target->streak = 0;
-	}
-	mad->recovered += FS_MIN(send, slot->losses);
-	if (++mad->answered == 4096) {
-		mad->answered /= 2;
-		mad->recovered /= 2;
-	}
+	fs_window_reward(&lane->window);
+	fs_window_reward(&target->window);
+	fs_loss_note(&mad->loss, FS_MIN(send, slot->losses));
 }
 
 static bool is_garbled(const struct fs_mad_request *request, const struct fs_mad_reply *reply)
@@ -663,8 +607,6 @@ static void end_run(struct fs_mad *mad)
 	mad->status = 0;
 	fs_map_free(&mad->target_by_key);
 	fs_arena_free(&mad->target_arena);
-	mad->target_arena = (struct fs_arena){ 0 };
-	mad->target_by_key = (struct fs_map){ 0 };
 }
 
 int fs_mad_run(struct fs_mad *mad, uint64_t deadline_ns, struct fs_error *err)
@@ -713,8 +655,7 @@ void fs_mad_close(struct fs_mad *mad)
 	       fs_transport_receive(&mad->transport, &in, OVERDUE_MS, &mad->failure) > 0)
 		mad->stats.received++;
 	fs_transport_close(&mad->transport);
-	fs_map_free(&mad->redirect_by_key);
-	free(mad->redirects);
+	fs_redirects_free(&mad->redirects);
 	free(mad->targets);
 	free(mad);
 }

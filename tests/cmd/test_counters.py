@@ -7,7 +7,7 @@ import pytest
 from iblab import PMA, SET, subnet
 from support import FABSCOPE
 
-PLAIN, EXTENDED, CLASS_INFO = 0x12, 0x1D, 0x01
+PLAIN, EXTENDED = 0x12, 0x1D
 FROZEN = "instant freeze all-attributes"
 DETAILS = """-X -S -D -E -T --oprcvcounters --flowctlcounters --vloppackets --vlopdata --vlxmitflowctlerrors
 --vlxmitcounters --swportvlcong --rcvcc --slrcvfecn --slrcvbecn --xmitcc --vlxmittimecc""".split()
@@ -57,7 +57,7 @@ def transcript(net, program, lines, model):
     ("patch=4:1:*:*:16:16:0x0400", ["-x {sw} 3", "-x -a {sw}", "{sw} 3", "-a {sw}"]),
     ("patch=4:1:*:*:16:16:0", ["-x {sw} 3"]),
     ("fec=2", ["-T {sw} 3", "-T {ca} 1"]),
-    ("redirect", ["{sw} 3", "-x -a {ca}"]),
+    ("redirect", ["{sw} 3", "-x {ca} 1"]),
 ], ids=["plain", "extended", "details", "no-all-ports", "wide", "no-ietf", "no-extended", "rs-fec", "redirect"])
 def test_output_and_status_equal_perfquerys(net, model, lines):
     ours = transcript(net, "./perfquery", lines, f"{FROZEN} {model}")

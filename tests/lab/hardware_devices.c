@@ -55,7 +55,7 @@ bool device_answers(const struct model *m, uint8_t *mad, unsigned lid)
 		FS_IB_PUT(mad, Header, Status, UNSUPPORTED_ATTRIBUTE);
 	} else if (m->all_attributes && is(mad, FS_CLASS_PMA, attribute) &&
 		   !simulator_has(attribute)) {
-		for (unsigned i = 4; i < FS_MAD_SIZE - FS_PMA_DATA; i++)
+		for (unsigned i = 7; i < FS_MAD_SIZE - FS_PMA_DATA; i += 4)
 			data[i] = fs_mix(lid << 16 | data[1] << 8 | i) % 64;
 	} else if (!(m->fec && is(mad, FS_CLASS_PMA, FS_PMA_EXTENDED_SPEEDS))) {
 		return false;

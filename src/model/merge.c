@@ -265,7 +265,7 @@ static void merge_node(struct merge *m, const struct fs_fabric *part, const stru
 	enum { DOUBTS = FS_NODE_STUB | FS_NODE_PORTS_GUESSED };
 	struct fs_node guessless = *from, *into = &m->f->nodes[id];
 
-	if (from->flags & FS_NODE_BY_LID)
+	if (from->flags & (FS_NODE_BY_LID | FS_NODE_STUB))
 		guessless.type = 0;
 	merge_fields(m, (struct place){ id, 0, &fs_node_schema }, into, &guessless);
 	merge_name(m, id, from);
@@ -277,9 +277,14 @@ static void merge_node(struct merge *m, const struct fs_fabric *part, const stru
 	fs_for_each_port(port, part, from) {
 		struct fs_port copy = *port;
 
+		fs_id named = fs_fabric_port_by_guid(m->f, from->guid);
+
 		/* Known by LID alone, a switch looks like an adapter with that LID on each port. */
 		if (m->f->nodes[id].type == FS_SWITCH && port->num)
 			copy.lid = copy.guid = copy.flags = 0;
+		/* Port 0 of an adapter stands for the port that has the GUID. */
+		if (m->f->nodes[id].type != FS_SWITCH && !port->num)
+			copy.num = named == FS_NONE ? 1 : m->f->ports[named].num;
 		merge_port(m, id, &copy);
 	}
 }

@@ -1,5 +1,6 @@
 #include "source/load.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 
 #include "model/merge.h"
@@ -15,7 +16,7 @@ static const struct fs_reader *const readers[] = {
 
 struct loader {
 	struct fs_part *parts;
-	uint32_t count;
+	uint32_t count, empty_dumps;
 };
 
 /* A file of text, which may be several dumps joined. */
@@ -102,7 +103,7 @@ static bool is_chatter(const char *line)
 	return !*line || *line == '#' || fs_starts_with(line, "iberror:") ||
 	       strstr(line, ": iberror: ") ||
 	       (*prompt_end && (prompt_end[1] == ' ' || !prompt_end[1]) &&
-		(prompt_end == line || memchr(line, '@', prompt_end - line)));
+		(prompt_end == line || !prompt_end[1] || memchr(line, '@', prompt_end - line)));
 }
 
 /* A query that failed while the dump was made, as libibmad and libibnetdisc report it. */
@@ -150,7 +151,7 @@ static int take_line(struct text *t, char *line)
 static int read_text(struct loader *loader, struct fs_input *in, struct fs_error *err)
 {
 	struct text t = { loader, .reading = { .in = in, .err = err } };
-	bool cut = false;
+	bool cut = false, awaits_closing = false;
 	char *line;
 	int status;
 
@@ -160,14 +161,24 @@ static int read_text(struct loader *loader, struct fs_input *in, struct fs_error
 					    t.reader->name);
 			break;
 		}
+		/* ibdiagnet frames its files in these two. */
+		if (*line == '#' && (fs_starts_with(line, "# File created at") ||
+				     fs_starts_with(line, "# File closed at")))
+			awaits_closing = fs_starts_with(line, "# File created at");
 		status = take_line(&t, fs_trim(line));
 		cut = status == -EINVAL && in->unterminated && t.reading.f->node_count;
 		if (status)
 			break;
 	}
-	if (t.reader && (cut || (!status && in->cut_short))) {
-		fs_fabric_gap(t.reading.f, FS_GAP_CUT_SHORT, "input", 0, 0,
-			      "%s is cut short at line %lu", in->name, in->line);
+	/* A last line that nothing understands is a prompt, or else a piece of a line. */
+	cut |= !status && (in->cut_short || awaits_closing || (in->unterminated && t.stray_count));
+	if (t.reader && cut) {
+		fs_fabric_gap(t.reading.f, FS_GAP_CUT_SHORT,
+			      t.reading.f->content & FS_HAS_TOPOLOGY &&
+					      t.reader->rank != FS_RANK_DATABASE
+				      ? "topology"
+				      : "input",
+			      0, 0, "%s is cut short at line %lu", in->name, in->line);
 		status = 0;
 	}
 	return end_text(&t, status);
@@ -245,6 +256,11 @@ static int read_input(struct fs_input *in, void *context, struct fs_error *err)
 	if (!reader && in->member && in->cut_short && loader->count)
 		fs_fabric_gap(&loader->parts[0].fabric, FS_GAP_CUT_SHORT, "input", 0, 0,
 			      "%s is cut short", in->name);
+	/* OpenSM leaves this one empty until a host joins a group. */
+	if (!size && !fnmatch("*mcfdbs", in->name, 0)) {
+		loader->empty_dumps++;
+		return 0;
+	}
 	if (!reader)
 		return in->member ? 0 : refuse(in, head, size, err);
 	if (reader->line)
@@ -275,10 +291,10 @@ static int conclude(struct loader *loader, struct fs_fabric *f, int status, stru
 
 static int read_path(struct loader *loader, const char *path, struct fs_error *err)
 {
-	uint32_t before = loader->count;
+	uint32_t before = loader->count + loader->empty_dumps;
 	int status = fs_input_each(path, read_input, loader, err);
 
-	if (!status && loader->count == before)
+	if (!status && loader->count + loader->empty_dumps == before)
 		return fs_fail(err, -ENOMSG, "%s: holds no fabric dump in any known format", path);
 	return status;
 }
@@ -290,6 +306,8 @@ int fs_load_files(struct fs_fabric *f, const char *const *paths, size_t count, s
 
 	for (size_t i = 0; i < count && !status; i++)
 		status = read_path(&loader, paths[i], err);
+	if (!status && !loader.count)
+		status = fs_fail(err, -ENODATA, "%s: the file is empty", paths[0]);
 	return conclude(&loader, f, status, err);
 }
 

@@ -1,6 +1,7 @@
 /* Our own file format for a fabric: see docs/snapshot-format.md. */
 #pragma once
 
+#include "emit/out.h"
 #include "model/fabric.h"
 
 #define FS_SNAPSHOT_MAGIC "\211FABSCOPE\r\n\032"
@@ -19,3 +20,5 @@ enum {
 
 /* Writes a finished fabric, without its keys. The file appears whole or not at all. */
 int fs_snapshot_save(const struct fs_fabric *f, const char *path, struct fs_error *err);
+/* The same into `file`, which is empty and in memory. */
+int fs_snapshot_encode(const struct fs_fabric *f, struct fs_out *file, struct fs_error *err);

@@ -235,11 +235,11 @@ static int write_file(const struct fs_out *bytes, const char *path, struct fs_er
 	return fs_fail(err, status, "%s: %s", path, strerror(-status));
 }
 
-int fs_snapshot_save(const struct fs_fabric *f, const char *path, struct fs_error *err)
+int fs_snapshot_encode(const struct fs_fabric *f, struct fs_out *file, struct fs_error *err)
 {
-	struct fs_out file = fs_out_open(FS_OUT_MEMORY);
-	struct writer w = { file, file, file };
-	int status;
+	struct fs_out memory = fs_out_open(FS_OUT_MEMORY);
+	struct writer w = { memory, memory, memory };
+	int status = 0;
 
 	put_fabric(&w, f);
 	fs_out_char(&w.pool, 0); /* so that any string in the pool ends */
@@ -247,17 +247,24 @@ int fs_snapshot_save(const struct fs_fabric *f, const char *path, struct fs_erro
 
 	fs_out_bytes(&w.pool, w.sections.data, w.sections.used);
 	if (w.pool.used > FS_SNAPSHOT_MAX_PAYLOAD)
-		status = fs_fail(err, -EFBIG, "%s: the fabric is beyond a snapshot's 4 GiB", path);
+		status = fs_fail(err, -EFBIG, "the fabric is beyond a snapshot's 4 GiB");
 	else if (w.failed || w.pool.error || w.sections.error || w.column.error ||
-		 !pack(&file, &w.pool, pool_size))
+		 !pack(file, &w.pool, pool_size))
 		status = fs_fail_memory(err);
-	else
-		status = write_file(&file, path, err);
-	fs_out_close(&file);
+
 	fs_out_close(&w.pool);
 	fs_out_close(&w.sections);
 	fs_out_close(&w.column);
 	fs_map_free(&w.pooled);
 	free(w.rows);
+	return status;
+}
+
+int fs_snapshot_save(const struct fs_fabric *f, const char *path, struct fs_error *err)
+{
+	struct fs_out file = fs_out_open(FS_OUT_MEMORY);
+	int status = fs_snapshot_encode(f, &file, err) ?: write_file(&file, path, err);
+
+	fs_out_close(&file);
 	return status;
 }

@@ -1,0 +1,224 @@
+/*
+ * Forwarding tables: ibroute and dump_fts, unicast and multicast; OpenSM's lfts, fdbs and mcfdbs
+ * dumps, which ibdiagnet writes too.
+ */
+#include <inttypes.h>
+
+#include "source/dump.h"
+
+enum layout { NO_TABLE, COUNTED, FDBS, MULTICAST_GRID, MULTICAST_LIST };
+
+struct state {
+	enum layout layout;
+	uint64_t guid;
+	uint32_t first, top;	   /* the LIDs that the heading promises */
+	uint32_t end, fullest_end; /* one past the last LID listed; the greatest of those so far */
+	uint32_t doubtful;	   /* a LID that is listed twice, or 0 */
+	uint8_t exits[FS_MAX_UNICAST_LID + 1];
+};
+
+static bool scan_dump_heading(const char *at, uint64_t *guid, enum layout *layout)
+{
+	const char *marker = strstr(at, "dump_ucast_routes:");
+
+	*layout = marker ? FDBS : MULTICAST_LIST;
+	at = marker ? strchr(marker, ':') + 1 : at;
+	return fs_scan_words(&at, "Switch 0x") && fs_scan_hex(&at, guid) && !*at;
+}
+
+static bool claims(const char *line)
+{
+	enum layout layout;
+	uint64_t guid;
+
+	return fs_scan_words(&line, "Unicast lids [") ||
+	       fs_scan_words(&line, "Multicast mlids [") || scan_dump_heading(line, &guid, &layout);
+}
+
+static struct fs_switch *current_switch(struct fs_parse *p)
+{
+	const struct state *s = p->state;
+
+	return fs_node_switch(p->f, &p->f->nodes[fs_fabric_node(p->f, s->guid)]);
+}
+
+static void close_table(struct fs_parse *p, bool counted)
+{
+	struct state *s = p->state;
+	enum layout layout = s->layout;
+
+	s->layout = NO_TABLE;
+	if (layout != COUNTED && layout != FDBS)
+		return;
+	struct fs_switch *sw = current_switch(p);
+	bool whole = counted || s->end >= (layout == FDBS ? s->fullest_end : s->top + 1);
+	uint32_t known = s->doubtful		      ? s->doubtful + 1
+			 : whole && layout == COUNTED ? FS_MAX(s->top + 1, s->end)
+						      : s->end;
+
+	s->fullest_end = FS_MAX(s->fullest_end, s->end);
+	if (!sw || !(sw->lft = fs_table_new(p->f, known, 0)))
+		return;
+	memcpy(sw->lft->data, s->exits, known);
+	sw->lft_unread = NULL;
+	if (whole && !s->doubtful && s->first <= 1)
+		return;
+	sw->lft_unread = fs_table_new(p->f, known, 0);
+	if (sw->lft_unread)
+		memset(sw->lft_unread->data, 1, FS_MIN(s->first, known));
+	if (!whole || s->doubtful)
+		fs_fabric_gap(p->f, FS_GAP_CUT_SHORT, "routes", s->guid, 0,
+			      "its table in %s is cut short after LID %u", p->in->name,
+			      known - !!known);
+}
+
+static int open_table(struct fs_parse *p, enum layout layout, const struct fs_dump_end *end)
+{
+	struct state *s = p->state;
+	fs_id id;
+
+	/* Only the last table of an fdbs dump can be cut. */
+	close_table(p, s->layout == FDBS);
+	int status = fs_dump_node(p, end, &id);
+
+	if (status)
+		return status;
+	memset(s->exits, FS_NO_PORT,
+	       s->fullest_end && !s->doubtful ? s->fullest_end : sizeof(s->exits));
+	s->layout = layout;
+	s->guid = end->guid;
+	s->first = s->top = s->end = s->doubtful = 0;
+	p->f->content |= layout < MULTICAST_GRID ? FS_HAS_ROUTES : FS_HAS_MULTICAST_TABLES;
+	if (layout >= MULTICAST_GRID && current_switch(p))
+		current_switch(p)->flags |= FS_SWITCH_HAS_MFT;
+	return FS_LINE_TAKEN;
+}
+
+/* "0x0-0x16] of switch ... guid 0x... (name):" */
+static int read_heading(struct fs_parse *p, char *line, const char *at, enum layout layout)
+{
+	struct fs_dump_end end = { .type = FS_SWITCH,
+				   .node_flags = FS_NODE_STUB | FS_NODE_BY_PORT_GUID };
+	struct state *s = p->state;
+	uint64_t first, top;
+
+	if (!fs_scan_number(&at, &first) || !fs_scan_words(&at, "-") ||
+	    !fs_scan_number(&at, &top) || !(at = strstr(at, "guid")) ||
+	    !fs_scan_words(&at, "guid") || !fs_scan_hex(&at, &end.guid) || !fs_scan_words(&at, "("))
+		return fs_parse_fail(
+			p, "a table's heading should give its LIDs and its switch's GUID");
+	char *name = line + (at - line), *close = strrchr(name, ')');
+	bool quoted = close && close > name + 1 && *name == '\'' && close[-1] == '\'';
+
+	if (close) {
+		*(close - quoted) = '\0';
+		end.name = name + quoted;
+	}
+	int status = open_table(p, layout, &end);
+
+	s->first = FS_MIN(first, FS_MAX_UNICAST_LID);
+	s->top = FS_MIN(top, FS_MAX_UNICAST_LID);
+	return status;
+}
+
+static int read_unicast(struct fs_parse *p, const char *at, uint64_t lid)
+{
+	struct state *s = p->state;
+	uint64_t exit = FS_NO_PORT;
+
+	fs_scan_words(&at, ":");
+	const char *digits = fs_skip_blanks(at);
+
+	if (!fs_scan_decimal(&at, &exit) && !fs_scan_words(&at, "UNREACHABLE"))
+		return fs_parse_fail(p, "LID 0x%04" PRIx64 " has no port", lid);
+	if (exit > FS_NO_PORT || lid > FS_MAX_UNICAST_LID ||
+	    (p->in->unterminated && at - digits < 3))
+		return fs_parse_fail(p,
+				     "LID 0x%04" PRIx64 " or its port %" PRIu64 " is out of range",
+				     lid, exit);
+	/* After a failed query ibroute goes on with the last LID that it printed. */
+	if (lid + 1 == s->end && exit != s->exits[lid] && !s->doubtful)
+		s->doubtful = lid;
+	if (!s->doubtful) {
+		s->exits[lid] = exit;
+		s->end = FS_MAX(s->end, lid + 1);
+	}
+	return FS_LINE_TAKEN;
+}
+
+static int add_multicast(struct fs_parse *p, uint64_t mlid, uint64_t port)
+{
+	struct fs_switch *sw = current_switch(p);
+
+	if (mlid < FS_MLID_IB || mlid > 0xfffe || port > FS_MAX_PORTS)
+		return fs_parse_fail(p,
+				     "MLID 0x%" PRIx64 " or its port %" PRIu64 " is out of range",
+				     mlid, port);
+	struct fs_mft_row *row = sw ? fs_switch_mft_row(p->f, sw, mlid - FS_MLID_IB) : NULL;
+
+	if (row)
+		row->ports[port / 64] |= FS_BIT(port % 64);
+	return 0;
+}
+
+static int read_multicast(struct fs_parse *p, const char *line, const char *at, uint64_t mlid)
+{
+	enum { FIRST_COLUMN = 12 }; /* of the grid, which has two for each port */
+	const struct state *s = p->state;
+	uint64_t port;
+	int status = 0;
+
+	if (s->layout == MULTICAST_LIST) {
+		fs_scan_words(&at, ":");
+		while (!status && fs_scan_hex(&at, &port))
+			status = add_multicast(p, mlid, port);
+		return status ?: FS_LINE_TAKEN;
+	}
+	while (!status && (at = strchr(at, 'x')))
+		status = add_multicast(p, mlid, (at++ - line - FIRST_COLUMN) / 2);
+	return status ?: FS_LINE_TAKEN;
+}
+
+static int read_line(struct fs_parse *p, char *line)
+{
+	static const char *const headings[] = { "Lid Out", "Port Info", "LID :",
+						"Ports:",  "MLid",	"PLFT_NUM" };
+	struct fs_dump_end end = { .type = FS_SWITCH, .node_flags = FS_NODE_STUB };
+	struct state *s = p->state;
+	const char *at = line;
+	enum layout layout;
+	uint64_t number;
+
+	if (line[0] == '0' && line[1] == 'x' && fs_scan_hex(&at, &number) && at - line <= 6 &&
+	    s->layout)
+		return s->layout < MULTICAST_GRID ? read_unicast(p, at, number)
+						  : read_multicast(p, line, at, number);
+	at = line;
+	if (fs_scan_words(&at, "Unicast lids ["))
+		return read_heading(p, line, at, COUNTED);
+	if (fs_scan_words(&at, "Multicast mlids ["))
+		return read_heading(p, line, at, MULTICAST_GRID);
+	if (scan_dump_heading(line, &end.guid, &layout))
+		return p->in->unterminated ? fs_parse_fail(p, "the line ends early")
+					   : open_table(p, layout, &end);
+	if (fs_scan_decimal(&at, &number) && strstr(at, "lids dumped")) {
+		close_table(p, true);
+		return FS_LINE_TAKEN;
+	}
+	/* The tens of the grid's port numbers. */
+	if (s->layout == MULTICAST_GRID && *line && !line[strspn(line, "0123456789 ")])
+		return FS_LINE_TAKEN;
+	for (size_t i = 0; i < FS_COUNT(headings); i++)
+		if (at = line, fs_scan_words(&at, headings[i]))
+			return FS_LINE_TAKEN;
+	return FS_LINE_FOREIGN;
+}
+
+static int end(struct fs_parse *p)
+{
+	close_table(p, false);
+	return 0;
+}
+
+const struct fs_reader fs_reader_forwarding = { "forwarding table",   FS_RANK_TABLES, claims,
+						sizeof(struct state), read_line,      end };

@@ -1,0 +1,78 @@
+/* perfquery's blocks of counters, which name a port by its LID alone. */
+#include "source/dump.h"
+
+struct state {
+	struct fs_counters *counters; /* NULL in a sum of several ports */
+	bool wide;
+};
+
+static bool scan_title(const char *line, struct fs_dump_end *end)
+{
+	const char *at = *line == '#' ? strstr(line, ": Lid ") : NULL;
+
+	*end = (struct fs_dump_end){ .node_flags = FS_NODE_STUB | FS_NODE_BY_LID };
+	if (!at || !strcasestr(line, "counters") || !fs_scan_words(&at, ": Lid"))
+		return false;
+	fs_dump_scan_lid(&at, end);
+	end->guid = FS_LID_GUID(end->lid);
+	return !end->lid_garbled && fs_scan_words(&at, "port") && fs_scan_decimal(&at, &end->port);
+}
+
+static bool claims(const char *line)
+{
+	struct fs_dump_end end;
+
+	return scan_title(line, &end);
+}
+
+static int read_title(struct fs_parse *p, const char *line, struct fs_dump_end *end)
+{
+	struct state *s = p->state;
+	struct fs_port *port;
+
+	*s = (struct state){ .wide = strstr(line, "extended counters") };
+	if (end->port == FS_NO_PORT) {
+		fs_fabric_gap(
+			p->f, FS_GAP_NOT_OFFERED, "counters", 0, 0,
+			"%s:%lu: a sum over the ports of LID %u does not tell which is at fault",
+			p->in->name, p->in->line, end->lid);
+		return FS_LINE_TAKEN;
+	}
+	end->name = fs_arena_printf(&p->f->arena, "LID %u", end->lid);
+	end->has_lid = false;
+	int status = fs_dump_port(p, end, &port);
+
+	s->counters = status ? NULL : fs_port_counters(p->f, port);
+	return status ?: FS_LINE_TAKEN;
+}
+
+static int read_line(struct fs_parse *p, char *line)
+{
+	size_t length = strcspn(line, ": #");
+	struct state *s = p->state;
+	struct fs_dump_end end;
+	uint64_t value;
+
+	if (scan_title(line, &end))
+		return read_title(p, line, &end);
+	if (!length || line[length] != ':' || fs_is_blank(line[length + 1]))
+		return FS_LINE_FOREIGN;
+	struct fs_dump_counter_name name = fs_dump_counter_name(line, length);
+
+	if (!fs_parse_number(line + length + strspn(line + length, ":."), UINT64_MAX, &value))
+		return name.id == FS_COUNTER_COUNT
+			       ? FS_LINE_FOREIGN
+			       : fs_parse_fail(p, "%.*s has no number", (int)length, line);
+	name.wide = s->wide;
+	fs_dump_counter(s->counters, name, value);
+	return FS_LINE_TAKEN;
+}
+
+static int end(struct fs_parse *p)
+{
+	fs_dump_guess_switches(p->f);
+	return 0;
+}
+
+const struct fs_reader fs_reader_perfquery = { "perfquery",	     FS_RANK_BY_LID, claims,
+					       sizeof(struct state), read_line,	     end };

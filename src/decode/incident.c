@@ -109,6 +109,7 @@ static const struct {
 	[FS_MALFORMED_MESSAGE] = { MALFORMED, FS_WARNING, "malformed RPC-over-RDMA message%s" },
 	[FS_NOT_CAPTURED] = { INCOMPLETE, FS_INFO, "gap%s in the capture" },
 	[FS_CALL_UNSEEN] = { INCOMPLETE, FS_INFO, "answer%s with no captured call" },
+	[FS_MARKERS_ASTRAY] = { MALFORMED, FS_INFO, "stream%s with misplaced MPA markers" },
 	[FS_MESSAGE_CUT] = { INCOMPLETE, FS_INFO, "message%s cut too short to classify" },
 };
 

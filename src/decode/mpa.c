@@ -376,11 +376,36 @@ static void feed_frames(struct fs_decoder *d, struct fs_flow *flow, struct fs_pa
 	}
 }
 
+/* A marker points back to the start of its frame, over any markers between (RFC 5044, 4.3). */
+static bool marker_fits(const struct fs_mpa_stream *s, struct fs_payload marker)
+{
+	uint32_t before = frame_size(s->header) - s->body_size + s->done, pointer;
+
+	if (s->phase != FS_MPA_BODY || marker.captured < MARKER_SIZE)
+		return true;
+	pointer = marker.data[2] << 8 | marker.data[3];
+	return pointer - before <= MARKER_SIZE * (before / (MARKER_INTERVAL - MARKER_SIZE) + 1);
+}
+
+/* With markers in unknown places no data can be trusted, but a segment may start with a header. */
+static void feed_header_only(struct fs_decoder *d, struct fs_flow *flow, struct fs_payload bytes)
+{
+	if (bytes.captured >= MARKER_SIZE && !memcmp(bytes.data, "\0\0\0", MARKER_SIZE))
+		advance(&bytes, MARKER_SIZE);
+	lose_framing(d, flow);
+	if (bytes.captured >= 4)
+		feed_frames(d, flow, advance(&bytes, header_size(bytes.data)), true);
+}
+
 void fs_mpa_feed(struct fs_decoder *d, struct fs_flow *flow, struct fs_payload bytes)
 {
 	struct fs_mpa_stream *s = flow->mpa;
 	bool segment_start = true;
 
+	if (s->markers_astray) {
+		feed_header_only(d, flow, bytes);
+		return;
+	}
 	if (s->phase == FS_MPA_HUNTING && fs_mpa_handshake(bytes))
 		s->phase = FS_MPA_HANDSHAKE;
 	if (s->phase == FS_MPA_HANDSHAKE) {
@@ -400,6 +425,13 @@ void fs_mpa_feed(struct fs_decoder *d, struct fs_flow *flow, struct fs_payload b
 		if (!is_marker) {
 			feed_frames(d, flow, part, segment_start);
 			segment_start = false;
+		} else if (!marker_fits(s, part)) {
+			fs_incident(d, FS_REPORT(FS_MARKERS_ASTRAY, flow),
+				    "no valid marker at byte %u of the stream; from here on, only "
+				    "headers at the start of a segment are read",
+				    s->position - MARKER_SIZE);
+			s->markers_astray = true;
+			return;
 		}
 	}
 }

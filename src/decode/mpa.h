@@ -7,7 +7,7 @@ enum { FS_MPA_FRAME_HEADER = 20, FS_MPA_MAX_PRIVATE = 512 };
 
 struct fs_mpa_stream {
 	enum { FS_MPA_HUNTING, FS_MPA_HANDSHAKE, FS_MPA_HEADER, FS_MPA_BODY } phase;
-	bool markers;
+	bool markers, markers_astray;
 	uint32_t position; /* bytes since the handshake, markers included */
 	uint32_t have;	   /* bytes of `header` */
 	uint32_t done;	   /* bytes of the body, with its padding and CRC */

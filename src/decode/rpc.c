@@ -406,8 +406,12 @@ static void take_call(struct fs_decoder *d, struct fs_flow *flow,
 	}
 	fs_message_parse(rpc, false, header);
 	flow->call_count++;
-	if (!flow->role && rpc->nfs.known)
-		flow->role = fs_nfs_is_callback(&rpc->nfs) ? FS_SERVER : FS_CLIENT;
+	if (!flow->role) {
+		bool backwards = fs_nfs_is_callback(&rpc->nfs) ||
+				 (flow->peer && flow->peer->role == FS_CLIENT);
+
+		flow->role = backwards ? FS_SERVER : FS_CLIENT;
+	}
 	/* The backchannel's one credit is always in use (RFC 8167, 4.1). */
 	if (++flow->outstanding >= flow->credits && flow->role != FS_SERVER)
 		report(d, FS_REPORT(FS_CREDITS_EXHAUSTED), rpc,

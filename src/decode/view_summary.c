@@ -5,7 +5,7 @@
 #include "decode/view.h"
 #include "util/array.h"
 
-enum { MAX_OPERATIONS = 512, SCREEN_CONNECTIONS = 20 };
+enum { MAX_OPERATIONS = 512, SCREEN_CONNECTIONS = 20, SCREEN_FINDINGS = 3 };
 /* Latencies are counted in 64 steps per power of two, so a percentile is within 1%. */
 enum { STEP_BITS = 6, STEPS = 1 << STEP_BITS, BUCKETS = (64 - STEP_BITS + 1) * STEPS };
 
@@ -328,6 +328,7 @@ static void summary_text(struct fs_view *view, const struct fs_findings *finding
 			      fs_plural(s->calls), fs_grouped(s->replies).text,
 			      s->replies == 1 ? "y" : "ies");
 	fs_out_char(out, '\n');
+	style.all |= findings->count <= SCREEN_FINDINGS;
 	fs_findings_text(out, findings, style);
 	connections_text(view);
 	operations_text(out, s);

@@ -1,6 +1,28 @@
 #include "cli/report_live.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #include "cli/cli.h"
+#include "report/clear.h"
+#include "report/live_needs.h"
+#include "source/load.h"
+#include "source/opa_live.h"
+#include "source/state_dir.h"
+#include "util/clock.h"
+#include "util/scan.h"
+
+enum { EXIT_USAGE = 2, CABLE_DETAIL = 5 };
+
+static bool take_time(struct fs_report_live *live, const char **text)
+{
+	struct fs_error err;
+
+	*text = optarg;
+	if (!fs_period_parse(&live->period, live->begin, live->end, fs_wall_ms(), &err))
+		return true;
+	return !fs_cli_fail(&err);
+}
 
 bool fs_report_live_option(struct fs_report_live *live, int option, char **argv)
 {
@@ -16,9 +38,9 @@ bool fs_report_live_option(struct fs_report_live *live, int option, char **argv)
 	case 'i':
 		return fs_cli_number("-i", optarg, 0, UINT32_MAX, &live->interval);
 	case 'b':
-		return (live->begin = optarg);
+		return take_time(live, &live->begin);
 	case 'e':
-		return (live->end = optarg);
+		return take_time(live, &live->end);
 	case 's':
 		return live->stats = true;
 	case 'r':
@@ -62,24 +84,224 @@ void fs_report_live_ignore(const struct fs_report_live *live)
 			fs_cli_error("%s ignored for -X", rows[i].options);
 }
 
-int fs_report_live_load(struct fs_report_live *live, struct fs_report *r, FS_UNUSED uint32_t needs,
+/* -h counts adapters from 1. Without it, -p counts through the ports of them all. */
+static int choose_port(struct fs_report_live *live, struct fs_error *err)
+{
+	struct fs_mad_options *mad = &live->source.live.mad;
+	struct fs_local_port *ports;
+	uint32_t count, adapters = 0, seen = 0;
+
+	if (mad->ca || (!live->hfi && !live->port)) {
+		mad->port = live->port ? live->port : mad->port;
+		return 0;
+	}
+	int status = fs_local_ports(&ports, &count, err);
+
+	for (uint32_t i = 0; !status && i < count && !mad->ca; i++) {
+		if (ports[i].ethernet)
+			continue;
+		adapters += !seen++ || strcmp(ports[i].ca, ports[i - 1].ca) != 0;
+		if (live->hfi ? adapters == live->hfi : seen == live->port) {
+			mad->ca = memcpy(live->ca, ports[i].ca, sizeof(live->ca));
+			mad->port = live->hfi ? live->port : ports[i].num;
+		}
+	}
+	free(ports);
+	if (status || mad->ca)
+		return status;
+	if (live->hfi)
+		return fs_fail(err, -ENODEV, "-h %u: this host has %u adapter%s",
+			       (unsigned)live->hfi, adapters, fs_plural(adapters));
+	return fs_fail(err, -ENODEV, "-p %u: this host has %u port%s", (unsigned)live->port, seen,
+		       fs_plural(seen));
+}
+
+static bool has_chosen(const struct fs_report *r, const char *report)
+{
+	return r->chosen & fs_report_find(report);
+}
+
+static bool focuses_on(const struct fs_report *r, const char *prefix)
+{
+	return r->focus_text && fs_starts_with(r->focus_text, prefix);
+}
+
+static bool is_omni_path(const struct fs_report_live *live)
+{
+	return live->connection.ops->technology == FS_OMNI_PATH;
+}
+
+/* Which options imply or cancel which. */
+static void reconcile(struct fs_report_live *live, struct fs_report *r, uint32_t needs)
+{
+	live->stats |= needs & FS_HAS_COUNTERS || live->interval || live->begin || live->end ||
+		       focuses_on(r, "linkqual");
+	if (fs_emit_hides(r->e, FS_TRANSIENT)) {
+		if (live->interval)
+			r->warn("-i ignored with -H or -P");
+		live->interval = 0;
+		live->stats = focuses_on(r, "linkqual");
+	}
+	if (is_omni_path(live) && live->pma_direct && (live->begin || live->end)) {
+		r->warn("-b and -e ignored with -M, since the devices keep no history");
+		live->period = (struct fs_period){ 0 };
+	}
+	r->interval = live->interval;
+	r->begin = live->period.begin_ms / 1000;
+	r->end = live->period.end_ms / 1000;
+	r->counters_cleared = live->clear || live->clear_all;
+}
+
+static struct fs_live_sweep plan_sweep(const struct fs_report_live *live, const struct fs_report *r,
+				       uint32_t needs)
+{
+	struct fs_live_sweep what = { needs & ~(FS_HAS_COUNTERS | FS_NEEDS_CABLE_READINGS) };
+	bool snapshot = has_chosen(r, "snapshot");
+
+	what.content |= FS_HAS_MANAGERS | (snapshot ? FS_HAS_MULTICAST_GROUPS : 0) |
+			(live->vl_tables ? FS_HAS_QOS | FS_HAS_BUFFER_CONTROL : 0) |
+			(live->all_ports ? FS_HAS_DOWN_PORTS : 0);
+	if (live->routes || focuses_on(r, "route:"))
+		what.content |= FS_HAS_ROUTES | FS_HAS_MULTICAST_TABLES;
+	what.extras = what.content & FS_HAS_QOS ? FS_LIVE_P_KEYS : 0;
+	/* Omni-Path's manager always tells what each cable is; InfiniBand's modules must be asked.
+	 */
+	if (needs & FS_NEEDS_CABLE_READINGS || live->source.cables ||
+	    (!is_omni_path(live) &&
+	     (snapshot || r->detail >= CABLE_DETAIL || focuses_on(r, "cab"))))
+		what.extras |= FS_LIVE_CABLES;
+	return what;
+}
+
+/* The reports that need no counters still come out if the PA cannot be used. */
+static void connect_counters(struct fs_report_live *live, struct fs_report *r)
+{
+	if (!is_omni_path(live) || live->pma_direct || !(live->stats || r->counters_cleared) ||
+	    !fs_opa_use_pa(&live->connection, r->begin, r->end, r->err))
+		return;
+	r->warn("%s", r->err->text);
+	r->exit_status = EXIT_FAILURE;
+	live->stats = r->counters_cleared = false;
+	live->interval = 0;
+}
+
+/* InfiniBand has no PA: its past is what `fabscope perfmgr` has kept. */
+static int read_history(const struct fs_report_live *live, struct fs_report *r, struct fs_fabric *f)
+{
+	struct fs_period period = live->period;
+	bool difference = period.begin_ms && period.end_ms;
+
+	if (!difference)
+		period = (struct fs_period){ .end_ms = FS_MAX(period.begin_ms, period.end_ms) };
+	int status = fs_state_load(f, FS_DEFAULT_STATE_DIR, period, r->err);
+
+	for (fs_id id = 0; !status && difference && id < f->port_count; id++)
+		f->ports[id].counters = f->ports[id].growth;
+	return status;
+}
+
+static int read_counters(struct fs_report_live *live, struct fs_report *r, struct fs_fabric *f)
+{
+	if (!is_omni_path(live) && (r->begin || r->end))
+		return read_history(live, r, f);
+	return fs_report_read_counters(r, &live->connection, f);
+}
+
+static int sweep(struct fs_report_live *live, struct fs_report *r, uint32_t needs,
+		 struct fs_fabric *f)
+{
+	struct fs_live_sweep what = plan_sweep(live, r, needs);
+
+	if (is_omni_path(live) && live->all_ports && !live->pma_direct &&
+	    (live->stats || r->counters_cleared)) {
+		r->exit_status = EXIT_USAGE;
+		return fs_fail(
+			r->err, -EINVAL,
+			"Use of -A requires performance stats be gathered directly (via -M)");
+	}
+	int status = fs_live_sweep(&live->connection, &what, f, r->err);
+
+	r->progress(NULL);
+	if (!status && live->source.name_map)
+		status = fs_load_names(f, live->source.name_map, r->err);
+	if (status)
+		return status;
+	r->f = f;
+	connect_counters(live, r);
+	/* That focus cannot be resolved without them. */
+	return live->stats && focuses_on(r, "linkqual") ? read_counters(live, r, f) : 0;
+}
+
+int fs_report_live_load(struct fs_report_live *live, struct fs_report *r, uint32_t needs,
 			struct fs_fabric *f)
 {
-	return fs_source_load(&live->source, NULL, 0, f, r->err);
+	struct fs_live_options *options = &live->source.live;
+
+	options->direct_smps = live->sma_direct;
+	options->direct_counters = live->pma_direct;
+	options->progress = r->progress;
+	if (live->timeout_ms)
+		options->mad.timeout_ms = live->timeout_ms;
+	int status = choose_port(live, r->err) ?: fs_live_open(&live->connection, options, r->err);
+
+	if (status)
+		return status;
+	r->connection = &live->connection;
+	reconcile(live, r, needs);
+	status = sweep(live, r, needs, f);
+	if (status)
+		fs_fabric_free(f);
+	return status;
 }
 
-int fs_report_live_before(FS_UNUSED struct fs_report_live *live, FS_UNUSED struct fs_report *r,
-			  FS_UNUSED struct fs_fabric *f)
+/* This comes before any report, where only text has room for it. */
+static int clear_and_wait(struct fs_report_live *live, struct fs_report *r)
 {
-	return 0;
+	struct fs_emit *reports = r->e, own = { reports->out, FS_TEXT, reports->hidden };
+
+	r->e = &own;
+	fs_emit_start(&own, NULL, 0);
+	int status = fs_report_clear(r, &live->connection, true, reports->format != FS_TEXT);
+
+	fs_emit_finish(&own);
+	r->e = reports;
+	fs_out_flush(reports->out);
+	return status
+		       ?: fs_mad_pause(live->connection.mad,
+				       fs_clock_ns() + live->interval * 1000000000, r->err);
 }
 
-int fs_report_live_after(FS_UNUSED struct fs_report_live *live, FS_UNUSED struct fs_report *r,
-			 FS_UNUSED struct fs_fabric *f)
+static int clear_afterwards(struct fs_report *r)
 {
-	return 0;
+	struct fs_report_live *live = r->epilogue_context;
+	bool quiet = has_chosen(r, "snapshot");
+
+	/* If the reports could not be written, the counters are the only record that is left. */
+	if (fs_out_flush(r->e->out))
+		return 0;
+	if (!quiet)
+		fs_emit_report(r->e, "clear");
+	int status = fs_report_clear(r, &live->connection, live->clear_all, quiet);
+
+	if (!quiet)
+		fs_emit_report_end(r->e);
+	return status;
 }
 
-void fs_report_live_close(FS_UNUSED struct fs_report_live *live)
+int fs_report_live_before(struct fs_report_live *live, struct fs_report *r, struct fs_fabric *f)
 {
+	int status = live->interval ? clear_and_wait(live, r) : 0;
+
+	if (!status && live->stats && (live->interval || !focuses_on(r, "linkqual")))
+		status = read_counters(live, r, f);
+	if (r->counters_cleared) {
+		r->epilogue = clear_afterwards;
+		r->epilogue_context = live;
+	}
+	return status;
+}
+
+void fs_report_live_close(struct fs_report_live *live)
+{
+	fs_source_close(&live->source, &live->connection);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/source.h"
+#include "history/when.h"
 #include "report/report.h"
 
 enum { FS_OPTION_REPORT_TIMEOUT = 0x2000 };
@@ -26,6 +27,10 @@ struct fs_report_live {
 	const char *begin, *end;
 	bool port_chosen, stats, routes, vl_tables, clear, clear_all;
 	bool sma_direct, pma_direct, all_ports;
+
+	struct fs_period period;
+	char ca[FS_ADAPTER_NAME];
+	struct fs_live connection;
 };
 
 /* As fs_source_option(), to which it passes what it does not know. */
@@ -39,9 +44,7 @@ void fs_report_live_ignore(const struct fs_report_live *live);
 /* `needs` is the enum fs_content that the chosen reports want. On failure `f` is empty. */
 int fs_report_live_load(struct fs_report_live *live, struct fs_report *r, uint32_t needs,
 			struct fs_fabric *f);
-/* Once r->focus and r->thresholds are known. */
+/* Once r->focus and r->thresholds are known. It sets r->epilogue for -C and -a. */
 int fs_report_live_before(struct fs_report_live *live, struct fs_report *r, struct fs_fabric *f);
-/* Once the reports are written. */
-int fs_report_live_after(struct fs_report_live *live, struct fs_report *r, struct fs_fabric *f);
 /* Always, last. */
 void fs_report_live_close(struct fs_report_live *live);

@@ -8,8 +8,6 @@
 #include "util/array.h"
 #include "util/clock.h"
 
-#pragma weak fs_live_omni_path
-
 int fs_live_open(struct fs_live *live, const struct fs_live_options *options, struct fs_error *err)
 {
 	*live = (struct fs_live){ .options = *options };
@@ -18,9 +16,7 @@ int fs_live_open(struct fs_live *live, const struct fs_live_options *options, st
 	if (status)
 		return status;
 	live->ops = fs_mad_port(live->mad)->omni_path ? &fs_live_omni_path : &fs_live_infiniband;
-	if (!live->ops)
-		status = fs_fail(err, -ENOSYS, "this build cannot read that kind of fabric");
-	else if (live->ops->open)
+	if (live->ops->open)
 		status = live->ops->open(live, err);
 	if (status)
 		fs_live_close(live);

@@ -84,7 +84,9 @@ static void note_outcome(struct fetch *fetch, fs_id port, int error, uint16_t st
 {
 	fs_live_progress(fetch->s->live, "Reading %s: %u of %u", fetch->table->name,
 			 ++fetch->answered, fetch->asked);
-	if (!error)
+	/* An empty cage has no cable to tell of. */
+	if (!error || (fetch->table->optional && error == -EREMOTEIO && port != FS_NONE &&
+		       fetch->s->f->ports[port].state == FS_DOWN))
 		return;
 	fetch->error = error;
 	fetch->status = status;
@@ -139,6 +141,11 @@ static size_t node_bytes(const struct fs_opa_table *table, const struct fs_node 
 	       (table->scope >= FS_OPA_PORTS ? node->num_ports + is_switch : 1);
 }
 
+static enum fs_gap_kind gap_kind(const struct fs_opa_table *table, int error)
+{
+	return table->optional && error == -EREMOTEIO ? FS_GAP_NOT_OFFERED : FS_GAP_UNREAD;
+}
+
 /* A gap for each node that failed; or one for all, if they are most. */
 static bool note_gaps(const struct fetch *fetch, const char *source)
 {
@@ -151,7 +158,7 @@ static bool note_gaps(const struct fetch *fetch, const char *source)
 		concerned += node_bytes(table, &f->nodes[id]) != 0;
 	}
 	if (failed > 1 && failed > concerned / 2) {
-		fs_fabric_gap(f, FS_GAP_UNREAD, table->subject, 0, 0,
+		fs_fabric_gap(f, gap_kind(table, fetch->error), table->subject, 0, 0,
 			      "the %s of %u nodes could not be read from %s: %s", table->name,
 			      failed, source, fs_opa_reason(fetch->error, fetch->status).text);
 		return true;
@@ -160,9 +167,10 @@ static bool note_gaps(const struct fetch *fetch, const char *source)
 		const struct failure *failure = &fetch->failures[id];
 
 		if (failure->error)
-			fs_fabric_gap(f, FS_GAP_UNREAD, table->subject, f->nodes[id].guid,
-				      failure->port, "the %s of %s could not be read from %s: %s",
-				      table->name, f->nodes[id].name, source,
+			fs_fabric_gap(f, gap_kind(table, failure->error), table->subject,
+				      f->nodes[id].guid, failure->port,
+				      "the %s of %s could not be read from %s: %s", table->name,
+				      f->nodes[id].name, source,
 				      fs_opa_reason(failure->error, failure->status).text);
 	}
 	return failed;
@@ -230,7 +238,7 @@ int fs_opa_read_from_sa(struct fs_opa_sweep *s, const struct fs_opa_table *table
 			       "the fabric manager at LID 0x%x listed no nodes: %s",
 			       fs_mad_port(s->live->mad)->sm_lid,
 			       fs_opa_reason(fetch.error, fetch.status).text);
-	fs_fabric_gap(s->f, FS_GAP_UNREAD, table->subject, 0, 0,
+	fs_fabric_gap(s->f, gap_kind(table, fetch.error), table->subject, 0, 0,
 		      "the %s could not be read from the fabric manager: %s", table->name,
 		      fs_opa_reason(fetch.error, fetch.status).text);
 	return 0;

@@ -185,6 +185,7 @@ const struct fs_opa_table fs_opa_device_groups = {
 	FS_OPA_SA_GROUP_MEMBER,
 	FS_OPA_SA_GROUP_MEMBER_SIZE,
 	.store = store_group_member,
+	.optional = true,
 };
 
 /* Multicast. Asked for all records, the SA gives one for each group; its members come by MGID. */

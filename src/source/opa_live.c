@@ -184,6 +184,8 @@ static int sweep(struct fs_live *live, const struct fs_live_sweep *what, struct 
 	fs_opa_finish_tables(&s);
 	if (!status && (s.failed || s.drafts.failed))
 		status = fs_fail_memory(err);
+	if (!status && what->content & FS_HAS_COUNTERS)
+		status = fs_live_fill_counters(live, f, err);
 	fs_map_free(&s.end_by_lid);
 	fs_arena_free(&s.drafts);
 	return status;

@@ -46,6 +46,7 @@ struct fs_opa_table {
 	uint8_t port_at, data_at;
 	struct fs_bits block;
 	enum fs_port_table slot;
+	bool optional;	   /* so a refusal means that it is not offered */
 	bool always_there; /* so an empty answer is a failure */
 	/* Of one node's records, to tell whether the SA should be asked for all at once. */
 	size_t (*node_bytes)(const struct fs_node *node);

@@ -113,6 +113,7 @@ const struct fs_opa_table fs_opa_cables = {
 	.node_bytes = cable_bytes,
 	.mask = 0x14,
 	.query = upper_page_query,
+	.optional = true,
 };
 
 const struct fs_opa_table fs_opa_cable_readings = {
@@ -124,6 +125,7 @@ const struct fs_opa_table fs_opa_cable_readings = {
 	.store = store_cable,
 	.nth_smp = readings_smp,
 	.node_bytes = cable_bytes,
+	.optional = true,
 };
 
 /* Forwarding. A switch whose SwitchInfo is lacking has tables of unknown size, and so none. */

@@ -77,6 +77,7 @@ static const struct fs_opa_field detail_fields[] = {
 	FS_OPA_WHOLE(small_packet_limit, 85),
 	FS_OPA_WHOLE(max_small_packet_limit, 86),
 	FS_OPA_WHOLE(preemption_limit, 87),
+	FS_OPA_WHOLE(max_lid, 88),
 	FS_OPA_WHOLE(error_action, 92),
 	FS_OPA_WHOLE(pass_through_egress, 96),
 	FS_OPA_BITS(pass_through_dr, 97, 7, 1),
@@ -277,6 +278,7 @@ const struct fs_opa_table fs_opa_congestion = {
 	store_congestion,
 	node_smp,
 	.data_at = 8,
+	.optional = true,
 };
 
 /* The SA lists a link once from each end. The end with the lower GUID is printed first. */

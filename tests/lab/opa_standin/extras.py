@@ -12,7 +12,7 @@ FREE_FIELDS = """VLFlowControlDisabledMask VLArbHighLimit VLPreemptingLimit Coll
     P_KeyEnforcementInbound_Int P_KeyEnforcementOutbound_Int PKey_8B PKey_10B ViolationsM_Key ViolationsP_Key
     ViolationsQ_Key SMTrapQP SAQP SubnetClientReregister_Int SubnetMulticastPKeyTrapSuppressionEnabled_Int
     SubnetTimeout_Int PortMode Interleave MinInitial MinTail LargePktLimit SmallPktLimit MaxSmallPktLimit
-    PreemptionLimit PortErrorAction PassThroughControlEgressPort PassThroughControlDRControl_Int Lease BufferUnits
+    PreemptionLimit MaxLID PortErrorAction PassThroughControlEgressPort PassThroughControlDRControl_Int Lease BufferUnits
     XmitQ IPAddrIPV6 IPAddrIPV4 OverallBufferSpace ReplayDepthBufferH ReplayDepthWireH DiagCode ReplayDepthBuffer
     ReplayDepthWire RespTimeout_Int BundleNextPort BundleLane""".split()
 

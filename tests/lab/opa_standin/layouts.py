@@ -45,7 +45,7 @@ PORT_INFO = Layout("""LID:32 VLFlowControlDisabledMask:32 VLPreemptCap:8 _:3 VLs
     VLPreemptingLimit:16 VLArbHighCap:8 VLArbLowCap:8 PortStates:32 _:4 PortType_Int:4
     _:2 CollectiveMask:3 MulticastMask:3 Protect_Int:2 _:2 LMC:4 _:3 SMSL:5
     InitReason_Int:4 P_KeyEnforcementInbound_Int:1 P_KeyEnforcementOutbound_Int:1 _:2 _:3 VLsActive_Int:5
-    PKey_8B:16 PKey_10B:16 ViolationsM_Key:16 ViolationsP_Key:16 ViolationsQ_Key:16 SMTrapQP:32 SAQP:32
+    PKey_8B:16 PKey_10B:16 ViolationsM_Key:16 ViolationsP_Key:16 ViolationsQ_Key:16 _:8 SMTrapQP:24 _:8 SAQP:24
     NeighborPortNum:8 LinkDownReason_Int:8 NeighborLinkDownReason_Int:8
     SubnetClientReregister_Int:1 SubnetMulticastPKeyTrapSuppressionEnabled_Int:2 SubnetTimeout_Int:5
     LinkSpeedSupported_Int:16 LinkSpeedEnabled_Int:16 LinkSpeedActive_Int:16

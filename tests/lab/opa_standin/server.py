@@ -8,7 +8,7 @@ import socket
 import struct
 import time
 from dataclasses import dataclass, field
-from typing import TextIO
+from typing import BinaryIO, TextIO
 
 from . import agents, layouts, sa
 from .counters import Answer, Counters
@@ -68,9 +68,9 @@ def parse(mad: bytes, lid: int) -> Query:
 
 class Server:
     def __init__(self, fabric: Fabric, local: Port, administrator: sa.Administrator, counters: Counters,
-                 faults: list[Fault], latency: float, log: TextIO | None) -> None:
+                 faults: list[Fault], latency: float, log: TextIO | None, tally: BinaryIO | None) -> None:
         self.fabric, self.local, self.administrator, self.counters = fabric, local, administrator, counters
-        self.faults, self.latency, self.log = faults, latency, log
+        self.faults, self.latency, self.log, self.tally = faults, latency, log, tally
         self.due: list[tuple[float, int, Client, bytes]] = []
         self.order = itertools.count()
 
@@ -160,6 +160,8 @@ class Server:
         lid = int.from_bytes(address, "big")
         p_key = P_KEYS[p_key_index] if p_key_index < len(P_KEYS) else 0
         query = parse(mad, lid)
+        if self.tally:
+            self.tally.write(b".")
         if self.log:
             self.note(service=query.service, method=query.method, attribute=query.attribute, modifier=query.modifier,
                       mask=query.mask, lid=query.lid, port=query.port, to=lid, queue=queue.hex(), sl=sl, p_key=p_key,

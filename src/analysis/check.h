@@ -14,13 +14,18 @@ struct fs_check {
 
 	struct fs_findings findings;
 	struct fs_tiers tiers; /* empty with `growth_only` */
-	bool has_routes;       /* `graph` and `routes` are filled */
+	bool unmanaged;	 /* no subnet manager has set it up, which explains states, LIDs and tables
+			  */
+	bool has_routes; /* `graph` and `routes` are filled */
 	struct fs_route_graph graph;
 	struct fs_routes routes;
 	bool credit_loop;
 	bool needs_lanes; /* there is a cycle with all lanes merged, and SL maps or path SLs are
 			     lacking */
 	struct fs_arena arena; /* for the rules' working memory; running out fails the run */
+	struct fs_map
+		name_counts; /* the hash of a name to the nodes that have it; made on demand */
+	uint32_t host_count;
 };
 
 struct fs_check_rule {
@@ -31,6 +36,9 @@ struct fs_check_rule {
 #define FS_ROW(name) extern const struct fs_check_rule fs_check_##name;
 #include "checks.inc"
 #undef FS_ROW
+
+/* Whether any port has counters or cable readings, which can be judged without a topology. */
+bool fs_check_has_readings(const struct fs_fabric *f);
 
 /* Runs every rule, silences and ranks. Release `c` with fs_check_free() whatever it returns. */
 int fs_check_run(struct fs_check *c, struct fs_error *err);
@@ -51,6 +59,8 @@ const char *fs_check_cable_name(struct fs_check *c, const struct fs_port *port);
 
 /* These add places to a finding. The port need not be present. */
 void fs_check_at_port(struct fs_check *c, struct fs_finding *finding, const struct fs_port *port);
+void fs_check_at_far_end(struct fs_check *c, struct fs_finding *finding,
+			 const struct fs_port *port);
 void fs_check_at_link(struct fs_check *c, struct fs_finding *finding, const struct fs_port *port);
 void fs_check_at_node(struct fs_check *c, struct fs_finding *finding, fs_id node);
 
@@ -59,3 +69,31 @@ void fs_check_at_node(struct fs_check *c, struct fs_finding *finding, fs_id node
  * link (estimated where there are no tables). `port` is NULL for what concerns the whole fabric.
  */
 double fs_check_harm(const struct fs_check *c, double badness, const struct fs_port *port);
+
+/* The gap of this kind at a port, or at its node if `port` is 0; or NULL. */
+const struct fs_gap *fs_check_gap(const struct fs_check *c, enum fs_gap_kind kind, fs_id node,
+				  unsigned port);
+
+/* From this many on, like faults are one finding, which names this many of them. */
+enum { FS_CHECK_CLASS = 8 };
+
+/* Faults of one sort at several ports: few are a finding each, and many are one together. */
+struct fs_check_class {
+	const char *kind;
+	enum fs_severity severity;
+	double badness;
+	const char *many; /* follows their count: "links are not Active" */
+	const char *action;
+	bool always_together;
+	struct fs_check_case {
+		const struct fs_port *port; /* both ends are listed if it is cabled */
+		const char *text;
+	} * cases;
+	uint32_t count;
+};
+/* `format` is the whole summary, should the case stand alone. */
+FS_PRINTF(4, 5)
+void fs_check_class_add(struct fs_check *c, struct fs_check_class *class,
+			const struct fs_port *port, const char *format, ...);
+/* Makes the findings, if there are cases, and empties the class. */
+void fs_check_class_end(struct fs_check *c, struct fs_check_class *class);

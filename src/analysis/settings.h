@@ -22,6 +22,7 @@ struct fs_settings {
 	double chip_temperature;
 	double rx_power_low;	 /* milliwatts, where the module states no limit */
 	double uplink_imbalance; /* the busiest uplink's paths over the mean */
+	double congestion;	 /* percent of the time that a port waits to send */
 	struct fs_silence *silences;
 	uint32_t silence_count;
 	struct fs_arena arena;

@@ -5,6 +5,7 @@
 
 #include "cli/cli.h"
 #include "source/load.h"
+#include "source/state_dir.h"
 #include "util/scan.h"
 
 static const struct part {
@@ -65,6 +66,12 @@ bool fs_source_option(struct fs_source *source, int option, char **argv)
 	switch (option) {
 	case FS_OPTION_NODE_NAME_MAP:
 		return (source->name_map = optarg);
+	case FS_OPTION_STATE_DIR:
+		return (source->state_dir = optarg);
+	case 'b':
+		return (source->begin = optarg);
+	case 'e':
+		return (source->end = optarg);
 	case FS_OPTION_LIVE_CA:
 		return (mad->ca = optarg);
 	case FS_OPTION_LIVE_PORT:
@@ -133,8 +140,11 @@ int fs_source_sweep(const struct fs_source *source, struct fs_live *live, struct
 	struct fs_live_sweep what = { ~(source->skip | costly),
 				      (FS_LIVE_P_KEYS | FS_LIVE_FIRMWARE) & ~source->skip_extras };
 
-	what.content |= source->sl_maps ? costly : 0;
-	what.extras |= source->cables ? FS_LIVE_CABLES : 0;
+	/* On Omni-Path these take a few queries of the manager, and one for each cable. */
+	bool cheap = live->ops->technology == FS_OMNI_PATH && !source->skip;
+
+	what.content |= source->sl_maps || cheap ? costly : 0;
+	what.extras |= source->cables || cheap ? FS_LIVE_CABLES : 0;
 	return apply_names(source, fs_live_sweep(live, &what, f, err), f, err);
 }
 
@@ -150,10 +160,28 @@ static int load_live(const struct fs_source *source, struct fs_fabric *f, struct
 	return status;
 }
 
+static int load_history(const struct fs_source *source, char *const *files, size_t count,
+			struct fs_fabric *f, struct fs_error *err)
+{
+	struct fs_period period;
+
+	if (!source->state_dir)
+		return fs_fail(err, -EINVAL,
+			       "-b and -e need --state-dir, where perfmgr keeps its history");
+	if (source->live_options)
+		return fs_fail(err, -EINVAL,
+			       "--state-dir reads no live fabric; leave out the options for one");
+	return fs_period_parse(&period, source->begin, source->end, fs_wall_ms(), err)
+	       ?: (count ? fs_load_files(f, (const char *const *)files, count, err) : 0)
+	       ?: fs_state_load(f, source->state_dir, period, err);
+}
+
 int fs_source_load(const struct fs_source *source, char *const *files, size_t count,
 		   struct fs_fabric *f, struct fs_error *err)
 {
 	*f = (struct fs_fabric){ 0 };
+	if (source->state_dir || source->begin || source->end)
+		return apply_names(source, load_history(source, files, count, f, err), f, err);
 	if (!count)
 		return load_live(source, f, err);
 	if (source->live_options)

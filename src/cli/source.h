@@ -20,6 +20,7 @@ enum {
 	FS_OPTION_LIVE_CABLES,
 	FS_OPTION_LIVE_SKIP,
 	FS_OPTION_LIVE_MAD_STATS,
+	FS_OPTION_STATE_DIR,
 };
 
 /* Rows for a command's getopt_long() table, and the lines for its help. */
@@ -47,11 +48,20 @@ enum {
 	"      --window N, --max-rate N   live: at most N queries in flight, or a second\n" \
 	"      --timeout MS, --m-key KEY, --m-key-file FILE, --sl-maps, --cables,\n" \
 	"      --skip LIST, --mad-stats   live: see fabscope-live(7)\n"
+/* A command that takes these has "b:e:" among its short options. */
+#define FS_HISTORY_OPTIONS \
+	{ "state-dir", required_argument, NULL, FS_OPTION_STATE_DIR }, \
+	{ "begin", required_argument, NULL, 'b' }, \
+	{ "end", required_argument, NULL, 'e' }
+#define FS_HISTORY_HELP \
+	"      --state-dir DIR       take counters, and with no FILE the fabric, from perfmgr\n" \
+	"  -b TIME, -e TIME          the period of those counters (default: the last hour)\n"
 /* clang-format on */
 
 /* A zeroed struct holds the defaults. */
 struct fs_source {
 	const char *name_map;
+	const char *state_dir, *begin, *end;
 	struct fs_live_options live;
 	uint32_t skip;	      /* enum fs_content that a live sweep need not read */
 	uint32_t skip_extras; /* enum fs_live_extra */

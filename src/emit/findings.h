@@ -17,6 +17,7 @@ struct fs_place {
 	unsigned port;			  /* 0 for a switch as a whole */
 	fs_id port_id;			  /* in the fabric that was checked, or FS_NONE */
 	const char *label, *cable_serial; /* NULL if unknown */
+	bool far_end;			  /* of the same cable as the place before it */
 };
 
 struct fs_finding {

@@ -1,0 +1,384 @@
+/* Error counters, link-downs, link quality and bit error rates, with both ends judged together. */
+#include <math.h>
+
+#include "analysis/check.h"
+
+/* A count this many times its limit is critical. */
+enum { CRITICAL_FACTOR = 100 };
+
+struct judge {
+	struct fs_check *c;
+	const double *limits;
+	bool reboots_are_common;
+	struct fs_check_class reboots, side_effects;
+};
+
+struct verdict {
+	double badness; /* 0 if nothing is wrong */
+	bool critical, growing, flapping;
+};
+
+/* What only follows from trouble elsewhere, or from a host going away. */
+static bool is_side_effect(const struct fs_fabric *f, enum fs_counter id)
+{
+	if (id == FS_XMIT_CONSTRAINT_ERRORS || id == FS_RCV_CONSTRAINT_ERRORS)
+		return f->technology == FS_INFINIBAND;
+	return id == FS_RCV_REMOTE_PHYSICAL_ERRORS || id == FS_RCV_SWITCH_RELAY_ERRORS ||
+	       id == FS_XMIT_DISCARDS || id == FS_VL15_DROPPED || !fs_counter_info[id].is_error;
+}
+
+static const struct fs_counters *totals(const struct judge *j, const struct fs_port *port)
+{
+	return port && !j->c->growth_only ? port->counters : NULL;
+}
+
+static const struct fs_counters *growth(const struct fs_port *port)
+{
+	return port ? port->growth : NULL;
+}
+
+/* The errors that the accepted bit error rate explains during the period. */
+static double allowance(const struct judge *j, const struct fs_port *port, enum fs_counter id)
+{
+	const struct fs_fabric *f = j->c->f;
+	double gbps = fs_width_lanes(port->width_active) *
+		      fs_lane_signal_gbps(f->technology, port->speed_active);
+
+	return id == FS_SYMBOL_ERRORS
+		       ? floor(gbps * 1e6 * f->growth_ms * j->c->settings->bit_error_rate)
+		       : 0;
+}
+
+static bool grows(const struct judge *j, const struct fs_port *port, enum fs_counter id)
+{
+	return fs_counter_value(port->growth, id) > allowance(j, port, id);
+}
+
+static bool is_stuck(const struct judge *j, const struct fs_port *port, enum fs_counter id)
+{
+	return fs_counter_reading(totals(j, port), id) == FS_AT_LEAST ||
+	       fs_counter_reading(port->growth, id) == FS_AT_LEAST;
+}
+
+static bool at_fault(const struct judge *j, const struct fs_port *port, enum fs_counter id)
+{
+	return j->limits[id] >= 0 &&
+	       (fs_counter_value(totals(j, port), id) > j->limits[id] || is_stuck(j, port, id) ||
+		fs_counter_reading(totals(j, port), id) == FS_IMPLAUSIBLE ||
+		(is_side_effect(j->c->f, id) ? fs_counter_value(port->growth, id) > j->limits[id]
+					     : grows(j, port, id)));
+}
+
+static void add_badness(struct verdict *v, double badness)
+{
+	v->badness = fmax(v->badness, badness) + fmin(v->badness, badness) / 4;
+}
+
+static double error_rate(const struct fs_port *port)
+{
+	const struct fs_bit_errors *rates = port->bit_errors;
+
+	if (!rates)
+		return -1;
+	return rates->symbol >= 0 && (port->speed_active >= FS_HDR || rates->effective < 0)
+		       ? rates->symbol
+		       : rates->effective;
+}
+
+/* Above any limit if it is not known. */
+static uint64_t quality(const struct judge *j, const struct fs_port *port)
+{
+	const struct fs_counters *counters = totals(j, port) ?: port->growth;
+
+	return fs_counter_reading(counters, FS_LINK_QUALITY) ? counters->value[FS_LINK_QUALITY]
+							     : UINT32_MAX;
+}
+
+static void judge_errors(const struct judge *j, const struct fs_port *port, struct verdict *v)
+{
+	const struct fs_settings *settings = j->c->settings;
+	uint64_t known = (totals(j, port) ? port->counters->known : 0) |
+			 (port->growth ? port->growth->known : 0);
+
+	for (; known; known &= known - 1) {
+		enum fs_counter id = __builtin_ctzll(known);
+
+		if (id >= FS_COUNTER_COUNT || id == FS_LINK_DOWNED || !at_fault(j, port, id) ||
+		    is_side_effect(j->c->f, id))
+			continue;
+		double count = fmax(fs_counter_value(totals(j, port), id),
+				    fs_counter_value(port->growth, id));
+		double ratio = count / fmax(j->limits[id], 1);
+		bool growing = grows(j, port, id);
+		bool known_still = fs_counter_reading(port->growth, id) == FS_EXACT && !growing &&
+				   j->c->f->growth_ms;
+
+		add_badness(v, 1 + log10(1 + ratio) + is_stuck(j, port, id) + 2 * growing);
+		v->growing |= growing;
+		v->critical |= (growing && ratio > 1) || (!known_still && ratio >= CRITICAL_FACTOR);
+	}
+	if (quality(j, port) < settings->link_quality) {
+		add_badness(v, 2 + settings->link_quality - quality(j, port));
+		v->critical |= quality(j, port) <= 1;
+	}
+	if (!j->c->growth_only && error_rate(port) > settings->bit_error_rate) {
+		add_badness(
+			v, fmin(2 + log10(error_rate(port) / fmax(settings->bit_error_rate, 1e-30)),
+				8));
+		v->critical |= error_rate(port) > CRITICAL_FACTOR * settings->bit_error_rate;
+	}
+}
+
+/*
+ * A host that reboots forgets its own count, so link-downs that only its switch counts are no sign
+ * of a bad cable. Omni-Path's limit applies to either end, so there one host that stands out from
+ * quiet siblings is reported all the same.
+ */
+static void judge_downs(struct judge *j, const struct fs_port *port, const struct fs_port *far,
+			struct verdict *v)
+{
+	const struct fs_fabric *f = j->c->f;
+	double limit = j->limits[FS_LINK_DOWNED];
+	double near_count = fs_counter_value(totals(j, port), FS_LINK_DOWNED),
+	       far_count = fs_counter_value(totals(j, far), FS_LINK_DOWNED);
+	double near_new = fs_counter_value(growth(port), FS_LINK_DOWNED),
+	       far_new = fs_counter_value(growth(far), FS_LINK_DOWNED);
+	bool to_host = far && !fs_port_on_switch(f, port) && fs_port_on_switch(f, far);
+	bool host_is_known = fs_counter_reading(totals(j, port), FS_LINK_DOWNED) ||
+			     fs_counter_reading(growth(port), FS_LINK_DOWNED);
+	double count = fmax(near_count, far_count), fresh = fmax(near_new, far_new);
+	bool stuck = is_stuck(j, port, FS_LINK_DOWNED) || (far && is_stuck(j, far, FS_LINK_DOWNED));
+
+	if (limit < 0 || (count <= limit && !fresh && !stuck))
+		return;
+	if (to_host && host_is_known && near_count <= limit && !near_new && far_new < 2 && !stuck &&
+	    (f->technology == FS_INFINIBAND || j->reboots_are_common || count <= limit)) {
+		if (!j->c->growth_only)
+			fs_check_class_add(j->c, &j->reboots, port,
+					   "%s went down %.0f times, which only the switch counts: "
+					   "the host rebooted",
+					   fs_check_link_name(j->c, port), fmax(count, fresh));
+		return;
+	}
+	bool both = fmin(near_count, far_count) > limit || fmin(near_new, far_new) > 0;
+
+	add_badness(v, 1.5 + log10(1 + count / fmax(limit, 1) + 10 * fresh) + 2 * both);
+	v->flapping = true;
+	v->growing |= fresh > 0;
+	v->critical |= both && (fresh > 1 || count > 4 * limit);
+}
+
+static void describe_counter(struct judge *j, struct fs_out *text, const struct fs_port *port,
+			     enum fs_counter id)
+{
+	const struct fs_counters *counters = totals(j, port) ?: port->growth;
+	enum fs_reading reading = fs_counter_reading(counters, id);
+	const char *words = fs_counter_info[id].words;
+
+	fs_out_str(text, text->used ? ", " : "");
+	if (reading == FS_IMPLAUSIBLE)
+		fs_out_printf(text, "an implausible count of %s (%s)", words,
+			      fs_grouped(counters->value[id]).text);
+	else if (counters == port->growth && reading == FS_AT_LEAST && !counters->value[id])
+		fs_out_printf(text, "%s stuck at the maximum", words);
+	else
+		fs_out_printf(text, "%s%s %s%s", reading == FS_AT_LEAST ? "at least " : "",
+			      fs_grouped(counters->value[id]).text, words,
+			      reading == FS_AT_LEAST ? " (saturated)" : "");
+	if (counters != port->growth && fs_counter_value(port->growth, id))
+		fs_out_printf(text, " (%s of them new)", fs_grouped(port->growth->value[id]).text);
+}
+
+/* What a port counts, of the side effects or of the rest; "" if nothing. */
+static const char *describe_port(struct judge *j, const struct fs_port *port, bool side_effects)
+{
+	const struct fs_counters *counters = totals(j, port) ?: port->growth;
+	struct fs_out text = fs_out_open(FS_OUT_MEMORY);
+
+	for (enum fs_counter id = 0; counters && id < FS_LINK_QUALITY; id++)
+		if (is_side_effect(j->c->f, id) == side_effects && j->limits[id] >= 0 &&
+		    fs_counter_reading(counters, id) &&
+		    (side_effects ? at_fault(j, port, id)
+				  : counters->value[id] || is_stuck(j, port, id)))
+			describe_counter(j, &text, port, id);
+	if (!side_effects && quality(j, port) < j->c->settings->link_quality)
+		fs_out_printf(&text, "%slink quality %u of 5", text.used ? ", " : "",
+			      (unsigned)quality(j, port));
+	if (!side_effects && error_rate(port) > j->c->settings->bit_error_rate)
+		fs_out_printf(&text, "%sa bit error rate of %.1e", text.used ? ", " : "",
+			      error_rate(port));
+	const char *copy = fs_arena_strdup(&j->c->arena, fs_out_string(&text));
+
+	j->c->arena.failed |= fs_out_close(&text) != 0;
+	return copy ?: "";
+}
+
+static bool only_implausible(const struct judge *j, const struct fs_port *port)
+{
+	for (enum fs_counter id = 0; port && id < FS_COUNTER_COUNT; id++)
+		if (at_fault(j, port, id) && id != FS_LINK_DOWNED && !is_side_effect(j->c->f, id) &&
+		    fs_counter_reading(totals(j, port), id) != FS_IMPLAUSIBLE)
+			return false;
+	return !port || (quality(j, port) >= j->c->settings->link_quality &&
+			 error_rate(port) <= j->c->settings->bit_error_rate);
+}
+
+static void report(struct judge *j, const struct fs_port *port, const struct fs_port *far,
+		   const struct verdict *v, bool has_errors)
+{
+	struct fs_check *c = j->c;
+	struct fs_findings *list = &c->findings;
+	bool garbage = !v->flapping && only_implausible(j, port) && only_implausible(j, far);
+	const char *trouble = garbage	    ? "has an implausible error count"
+			      : !has_errors ? "keeps going down"
+			      : v->flapping ? "has errors and keeps going down"
+					    : "has errors";
+	struct fs_finding *finding = fs_finding_add(
+		list, has_errors ? "link-errors" : "link-flapping",
+		v->critical ? FS_CRITICAL : FS_WARNING, "%s %s%s", fs_check_link_name(c, port),
+		trouble, v->growing ? ", and they are growing" : "");
+
+	for (const struct fs_port *end = port; end; end = end == port ? far : NULL) {
+		const char *text = describe_port(j, end, false);
+		const struct fs_counters *read = totals(j, end) ?: end->growth;
+
+		fs_finding_evidence(list, finding, "%s: %s", fs_check_port_name(c, end),
+				    *text		  ? text
+				    : read && read->known ? "no errors"
+							  : "counters not read");
+	}
+	if (c->f->growth_ms)
+		fs_finding_evidence(list, finding,
+				    v->growing || c->growth_only
+					    ? "new means within %.3g s"
+					    : "none of these that can still count grew in %.3g s, "
+					      "so they may be old",
+				    c->f->growth_ms / 1000.0);
+	if (garbage)
+		fs_finding_action(list, finding,
+				  "No link makes that many errors. Reset the port's counters, and "
+				  "check again under load.");
+	else if (fs_link_internal(c->f, port))
+		fs_finding_action(list, finding,
+				  "The link is inside one chassis. Reseat both boards; if it "
+				  "recurs, replace one.");
+	else
+		fs_finding_action(list, finding,
+				  "Reseat %s at both ends and clean it; if the counts still grow, "
+				  "replace it.",
+				  fs_check_cable_name(c, port));
+	fs_finding_set_harm(finding, fs_check_harm(c, fmin(v->badness, 10), port));
+	fs_check_at_link(c, finding, port);
+}
+
+static void judge_link(struct judge *j, const struct fs_port *port)
+{
+	const struct fs_port *far = fs_port_peer(j->c->f, port);
+	struct verdict v = { 0 };
+
+	if (far && fs_port_on_switch(j->c->f, port) && !fs_port_on_switch(j->c->f, far)) {
+		far = port;
+		port = fs_port_peer(j->c->f, far);
+	}
+	for (const struct fs_port *end = port; end; end = end == port ? far : NULL) {
+		judge_errors(j, end, &v);
+		for (enum fs_counter id = 0; !j->c->growth_only && id < FS_LINK_QUALITY; id++) {
+			if (j->limits[id] < 0 || !is_side_effect(j->c->f, id) ||
+			    !at_fault(j, end, id))
+				continue;
+			fs_check_class_add(j->c, &j->side_effects, end, "%s: %s",
+					   fs_check_port_name(j->c, end),
+					   describe_port(j, end, true));
+			break;
+		}
+	}
+	bool has_errors = v.badness > 0;
+
+	judge_downs(j, port, far, &v);
+	if (v.badness > 0)
+		report(j, port, far, &v, has_errors);
+}
+
+static bool reboots_are_common(const struct fs_fabric *f)
+{
+	uint32_t links = 0, downed = 0;
+
+	for (const struct fs_port *port = f->ports; port < f->ports + f->port_count; port++) {
+		if (port->peer == FS_NONE || fs_port_on_switch(f, fs_port_peer(f, port)))
+			continue;
+		links++;
+		downed += fs_counter_value(port->counters, FS_LINK_DOWNED) > 0;
+	}
+	return downed >= FS_CHECK_CLASS && downed * 2 > links;
+}
+
+static void report_unread(struct fs_check *c)
+{
+	struct fs_check_class unread = { "incomplete-input",
+					 FS_WARNING,
+					 1,
+					 "ports have no counters, so their errors are unknown",
+					 "Collect the counters again.",
+					 true };
+	const struct fs_fabric *f = c->f;
+	bool any_counters = false, any_rates = false, explained = false;
+
+	for (uint32_t i = 0; i < f->gap_count; i++)
+		explained |= f->gaps[i].kind == FS_GAP_UNRESPONSIVE ||
+			     !strcmp(f->gaps[i].subject, "counters");
+	for (const struct fs_port *port = f->ports; port < f->ports + f->port_count; port++) {
+		bool read = port->counters && port->counters->known;
+
+		any_counters |= read;
+		any_rates |= port->bit_errors != NULL;
+		if (!read && port->peer != FS_NONE && f->content & FS_HAS_COUNTERS && !explained &&
+		    !c->unmanaged && fs_port_usable(port))
+			fs_check_class_add(c, &unread, port,
+					   "%s has no counters, so its errors are unknown",
+					   fs_check_port_name(c, port));
+	}
+	fs_check_class_end(c, &unread);
+	if (!any_counters)
+		fs_findings_not_checked(&c->findings, "counters", "the input has no port counters");
+	else if (!(f->content & FS_HAS_COUNTERS))
+		fs_findings_not_checked(&c->findings, "counters",
+					"the input has the counters of some ports only");
+	if (any_counters && !f->growth_ms)
+		fs_findings_not_checked(
+			&c->findings, "error-growth",
+			"one reading cannot tell old errors from new; see --interval");
+	if (!any_rates)
+		fs_findings_not_checked(&c->findings, "bit-error-rates", "the input has none");
+}
+
+static void run(struct fs_check *c)
+{
+	const struct fs_fabric *f = c->f;
+	struct judge j = {
+		c,
+		c->settings->counter_limits[f->technology == FS_OMNI_PATH],
+		reboots_are_common(f),
+		{ "host-reboots", FS_INFO, 1,
+		  "host links went down, counted only by the switches: the hosts rebooted",
+		  "Nothing, unless those hosts did not reboot.", true },
+		{ "packets-dropped", FS_INFO, 2,
+		  "ports dropped packets, as happens around faults, reboots and congestion",
+		  "Mend the findings above first. If these still grow, look for congestion or a "
+		  "wrong P_Key.",
+		  true },
+	};
+
+	for (const struct fs_port *port = f->ports; port < f->ports + f->port_count; port++) {
+		bool lone = port->peer == FS_NONE && port->num &&
+			    (port->counters || port->growth) && !(f->content & FS_HAS_TOPOLOGY);
+
+		if (lone || (port->peer != FS_NONE && port->flags & FS_PORT_FROM))
+			judge_link(&j, port);
+	}
+	fs_check_class_end(c, &j.reboots);
+	fs_check_class_end(c, &j.side_effects);
+	if (!c->growth_only)
+		report_unread(c);
+}
+
+const struct fs_check_rule fs_check_counters = { run, true };

@@ -1,0 +1,261 @@
+/* Links that are narrower or slower than both ends allow, or than their like. */
+#include <stdlib.h>
+
+#include "analysis/check.h"
+#include "util/array.h"
+
+struct rate {
+	uint16_t width, speed;
+};
+
+/* The links that run at one rate. */
+struct group {
+	struct rate rate;
+	uint32_t links[2];  /* to hosts, between switches */
+	uint32_t by_design; /* of those in `slow` */
+	struct fs_check_class slow;
+};
+
+struct survey {
+	struct fs_check *c;
+	struct group *groups;
+	uint32_t group_count;
+	struct rate usual[2];
+	uint32_t totals[2];
+	struct fs_map fastest_by_device;
+};
+
+/* Where the dump gives no speed, widths are still compared. */
+static double gbps(const struct fs_fabric *f, struct rate rate)
+{
+	return fs_width_lanes(rate.width) *
+	       (rate.speed ? fs_lane_data_gbps(f->technology, rate.speed) : 1);
+}
+
+static struct rate rate_of(const struct fs_fabric *f, const struct fs_port *port)
+{
+	const struct fs_port *far = fs_port_peer(f, port);
+
+	return (struct rate){ port->width_active ?: far->width_active,
+			      port->speed_active ?: far->speed_active };
+}
+
+static bool is_judged(const struct fs_fabric *f, const struct fs_port *port)
+{
+	return !((fs_port_node(f, port)->flags | fs_port_node(f, fs_port_peer(f, port))->flags) &
+		 FS_NODE_AGGREGATION) &&
+	       gbps(f, rate_of(f, port)) > 0;
+}
+
+static bool is_trunk(const struct fs_fabric *f, const struct fs_port *port)
+{
+	return fs_port_on_switch(f, port) && fs_port_on_switch(f, fs_port_peer(f, port));
+}
+
+static struct group *group_of(struct survey *s, struct rate rate)
+{
+	for (uint32_t i = 0; i < s->group_count; i++)
+		if (s->groups[i].rate.width == rate.width && s->groups[i].rate.speed == rate.speed)
+			return &s->groups[i];
+	struct group *group = FS_APPEND(s->groups, s->group_count);
+
+	if (group)
+		group->rate = rate;
+	s->c->arena.failed |= !group;
+	return group;
+}
+
+static void count_link(struct survey *s, const struct fs_port *port)
+{
+	const struct fs_fabric *f = s->c->f;
+	struct group *group = group_of(s, rate_of(f, port));
+
+	if (!group)
+		return;
+	group->links[is_trunk(f, port)]++;
+	s->totals[is_trunk(f, port)]++;
+	for (unsigned end = 0; end < 2; end++, port = fs_port_peer(f, port)) {
+		uint16_t device = fs_port_node(f, port)->device_id;
+		fs_id fastest = fs_map_get(&s->fastest_by_device, device);
+
+		if (fastest == FS_NONE || fastest < group->rate.speed)
+			s->c->arena.failed |=
+				fs_map_put(&s->fastest_by_device, device, group->rate.speed) != 0;
+	}
+}
+
+static void find_usual(struct survey *s)
+{
+	const struct fs_fabric *f = s->c->f;
+
+	for (unsigned trunk = 0; trunk < 2; trunk++) {
+		uint32_t most = 0;
+
+		for (const struct group *group = s->groups;
+		     group && group < s->groups + s->group_count; group++) {
+			if (!group->links[trunk] || group->links[trunk] < most ||
+			    (group->links[trunk] == most &&
+			     gbps(f, group->rate) < gbps(f, s->usual[trunk])))
+				continue;
+			most = group->links[trunk];
+			s->usual[trunk] = group->rate;
+		}
+	}
+	/* A handful of links is no class of its own, nor are hosts generations behind their
+	 * switches. */
+	for (unsigned trunk = 0; trunk < 2; trunk++)
+		if (gbps(f, s->usual[trunk]) * (s->totals[trunk] < 3 ? 1 : 4) <
+		    gbps(f, s->usual[!trunk]))
+			s->usual[trunk] = s->usual[!trunk];
+}
+
+static unsigned best_common(unsigned a, unsigned b)
+{
+	return fs_top_bit(a & b);
+}
+
+/* An older device among newer ones, or a split cable among many. */
+static bool is_by_design(const struct survey *s, const struct fs_port *port, struct rate rate,
+			 struct rate usual, const struct group *group)
+{
+	const struct fs_fabric *f = s->c->f;
+
+	if (f->technology != FS_INFINIBAND || gbps(f, rate) * 4 < gbps(f, usual))
+		return false;
+	if (rate.width < usual.width)
+		return rate.width == FS_2X && group->links[0] >= FS_CHECK_CLASS &&
+		       group->links[0] * 5 >= s->totals[0] && !is_trunk(f, port);
+	for (unsigned end = 0; end < 2; end++, port = fs_port_peer(f, port)) {
+		uint16_t device = fs_port_node(f, port)->device_id;
+
+		if (device && fs_map_get(&s->fastest_by_device, device) == rate.speed)
+			return true;
+	}
+	return false;
+}
+
+/* Why an end cannot do what its like does, or "". */
+static const char *restriction(struct fs_check *c, const struct fs_port *port, struct rate usual)
+{
+	for (unsigned pass = 0; pass < 2; pass++) {
+		for (unsigned end = 0; end < 2; end++, port = fs_port_peer(c->f, port)) {
+			unsigned widths = pass ? port->width_enabled : port->width_supported;
+			unsigned speeds = pass ? port->speed_enabled : port->speed_supported;
+
+			if ((widths && widths < usual.width) || (speeds && speeds < usual.speed))
+				return fs_arena_printf(&c->arena, "; %s %s no more",
+						       fs_check_port_name(c, port),
+						       pass ? "is set to allow" : "supports")
+					       ?: "";
+		}
+	}
+	return "";
+}
+
+/* Omni-Path drops a failing lane and keeps the link, and its nominal width, as they were. */
+static unsigned lanes_working(const struct fs_fabric *f, const struct fs_port *port)
+{
+	unsigned lanes = fs_width_lanes(rate_of(f, port).width);
+
+	for (unsigned end = 0; end < 2; end++, port = fs_port_peer(f, port)) {
+		if (port->detail && fs_width_lanes(port->detail->downgrade_rx))
+			lanes = FS_MIN(lanes, fs_width_lanes(port->detail->downgrade_rx));
+		if (port->detail && fs_width_lanes(port->detail->downgrade_tx))
+			lanes = FS_MIN(lanes, fs_width_lanes(port->detail->downgrade_tx));
+	}
+	return lanes;
+}
+
+static void judge_link(struct survey *s, const struct fs_port *port,
+		       struct fs_check_class *degraded)
+{
+	struct fs_check *c = s->c;
+	const struct fs_fabric *f = c->f;
+	const struct fs_port *far = fs_port_peer(f, port);
+	struct rate rate = rate_of(f, port), usual = s->usual[is_trunk(f, port)];
+	struct rate allowed = {
+		FS_MAX(best_common(port->width_enabled, far->width_enabled), rate.width),
+		FS_MAX(best_common(port->speed_enabled, far->speed_enabled), rate.speed)
+	};
+	struct rate supported = {
+		FS_MAX(best_common(port->width_supported, far->width_supported), rate.width),
+		FS_MAX(best_common(port->speed_supported, far->speed_supported), rate.speed)
+	};
+	struct group *group = group_of(s, rate);
+
+	/* An InfiniBand port may offer widths that its connector has no lanes for. */
+	if (f->technology == FS_INFINIBAND)
+		allowed.width = FS_MAX(FS_MIN(allowed.width, FS_4X), rate.width);
+	if (!group)
+		return;
+	if (lanes_working(f, port) < fs_width_lanes(rate.width))
+		fs_check_class_add(c, degraded, port, "%s has lost lanes: %u of %u work",
+				   fs_check_link_name(c, port), lanes_working(f, port),
+				   fs_width_lanes(rate.width));
+	bool below_allowed = gbps(f, allowed) > gbps(f, rate),
+	     below_usual = gbps(f, usual) > gbps(f, rate) && !rate.speed == !usual.speed;
+	bool held_back = f->technology == FS_OMNI_PATH && gbps(f, supported) > gbps(f, rate);
+
+	if (!below_allowed && !below_usual && !held_back)
+		return;
+	struct rate expected = below_allowed ? allowed : below_usual ? usual : supported;
+
+	group->by_design += !below_allowed && is_by_design(s, port, rate, usual, group);
+	group->slow.badness =
+		FS_MAX(group->slow.badness, 2 + 4 * (1 - gbps(f, rate) / gbps(f, expected)));
+	fs_check_class_add(c, &group->slow, port, "%s runs at %s, though %s %s%s",
+			   fs_check_link_name(c, port),
+			   fs_rate_name(f->technology, rate.width, rate.speed).text,
+			   below_allowed ? "both ends allow"
+			   : below_usual ? "its like run at"
+					 : "both ends support",
+			   fs_rate_name(f->technology, expected.width, expected.speed).text,
+			   below_allowed ? "" : restriction(c, port, expected));
+}
+
+static void report_group(struct fs_check *c, struct group *group)
+{
+	struct fs_check_class *slow = &group->slow;
+	bool by_design = group->by_design * 10 >= slow->count * 9;
+
+	slow->kind = "link-slow";
+	slow->severity = by_design ? FS_INFO : FS_WARNING;
+	slow->many =
+		fs_arena_printf(
+			&c->arena, "links run at %s, below their like%s",
+			fs_rate_name(c->f->technology, group->rate.width, group->rate.speed).text,
+			by_design ? ", as their hardware suggests they should" : "")
+			?: "";
+	slow->action = by_design ? "Nothing, if these are older devices or split cables."
+				 : "Check that both ports may run faster. Then reseat the cable "
+				   "and reset the port; if it stays slow, replace the cable.";
+	fs_check_class_end(c, slow);
+}
+
+static void run(struct fs_check *c)
+{
+	struct fs_check_class degraded = {
+		"link-slow", FS_WARNING, 4, "links have lost lanes",
+		"Reseat the cable and reset the port; if lanes fail again, replace the cable."
+	};
+	const struct fs_fabric *f = c->f;
+	struct survey s = { c };
+
+	for (uint32_t i = 0; i < f->link_count; i++)
+		if (is_judged(f, &f->ports[f->links[i]]))
+			count_link(&s, &f->ports[f->links[i]]);
+	find_usual(&s);
+	for (uint32_t i = 0; i < f->link_count; i++)
+		if (is_judged(f, &f->ports[f->links[i]]))
+			judge_link(&s, &f->ports[f->links[i]], &degraded);
+	for (uint32_t i = 0; i < s.group_count; i++)
+		report_group(c, &s.groups[i]);
+	fs_check_class_end(c, &degraded);
+	if (f->link_count && !s.group_count)
+		fs_findings_not_checked(&c->findings, "link-rates",
+					"the input gives no width or speed that is known to us");
+	free(s.groups);
+	fs_map_free(&s.fastest_by_device);
+}
+
+const struct fs_check_rule fs_check_rates = { run };

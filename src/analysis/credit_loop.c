@@ -1,0 +1,123 @@
+#include "analysis/credit_loop.h"
+
+#include <stdlib.h>
+
+#include "util/array.h"
+
+enum colour { UNSEEN, ON_PATH, DONE };
+
+struct frame {
+	struct fs_channel channel;
+	unsigned exit; /* where to go on: the next switch's port, and a member of that turn's set */
+	int member;
+};
+
+struct search {
+	const struct fs_route_graph *g;
+	const struct fs_routes *routes;
+	const struct fs_lane_flow *flow;
+	unsigned lanes;
+	uint8_t *colours; /* by port id, then lane */
+	struct frame *path;
+	uint32_t depth;
+	bool failed;
+};
+
+static bool is_channel(const struct search *s, fs_id port)
+{
+	return fs_port_on_switch(s->g->f, &s->g->f->ports[port]) &&
+	       !(s->g->next[port] & FS_NEXT_END);
+}
+
+/* Moves on to the next channel that this one waits on. */
+static bool next_arc(const struct search *s, struct frame *frame, struct fs_channel *next)
+{
+	const struct fs_fabric *f = s->g->f;
+	const struct fs_port *entry = fs_port_peer(f, &f->ports[frame->channel.exit]);
+	const uint64_t *turns =
+		&s->routes->turns[(size_t)frame->channel.exit * s->routes->turn_words];
+	const struct fs_lane_set *sets = s->flow ? s->flow->turns[fs_port_id(f, entry)] : NULL;
+
+	for (unsigned last = fs_port_node(f, entry)->num_ports; frame->exit <= last;
+	     frame->exit++, frame->member = 0) {
+		*next = (struct fs_channel){ fs_port_id(f, entry) - entry->num + frame->exit };
+		if (!(turns[frame->exit / 64] >> frame->exit % 64 & 1) ||
+		    s->g->next[next->exit] & FS_NEXT_END)
+			continue;
+		if (!s->flow && !frame->member++)
+			return true;
+		for (int member;
+		     sets && (member = fs_lane_set_next(&sets[frame->exit], frame->member)) >= 0;) {
+			struct fs_lane in = fs_lane_of_member(f, entry, member);
+			struct fs_lane out =
+				fs_lane_through(f, entry, &f->ports[next->exit], in.sc);
+
+			frame->member = member + 1;
+			next->vl = out.vl;
+			if (in.vl == frame->channel.vl && !fs_lane_drops(f, out))
+				return true;
+		}
+	}
+	return false;
+}
+
+static uint8_t *colour(const struct search *s, struct fs_channel channel)
+{
+	return &s->colours[(size_t)channel.exit * s->lanes + channel.vl];
+}
+
+static void descend(struct search *s, struct fs_channel channel)
+{
+	struct frame *frame = FS_APPEND(s->path, s->depth);
+
+	if (frame)
+		frame->channel = channel;
+	s->failed |= !frame;
+	*colour(s, channel) = ON_PATH;
+}
+
+/* Returns the position on the path where a cycle begins, or FS_NONE. */
+static uint32_t search_from(struct search *s, struct fs_channel start)
+{
+	struct fs_channel next;
+
+	for (descend(s, start); s->depth && !s->failed;) {
+		if (!next_arc(s, &s->path[s->depth - 1], &next)) {
+			*colour(s, s->path[--s->depth].channel) = DONE;
+		} else if (*colour(s, next) == UNSEEN) {
+			descend(s, next);
+		} else if (*colour(s, next) == ON_PATH) {
+			uint32_t first = 0;
+
+			while (colour(s, s->path[first].channel) != colour(s, next))
+				first++;
+			return first;
+		}
+	}
+	return FS_NONE;
+}
+
+struct fs_credit_loop fs_credit_loop_find(const struct fs_route_graph *g,
+					  const struct fs_routes *routes,
+					  const struct fs_lane_flow *flow, struct fs_arena *arena)
+{
+	struct search s = { g, routes, flow, flow ? FS_LANES : 1 };
+	struct fs_credit_loop loop = { 0 };
+	uint32_t first = FS_NONE;
+
+	s.colours = calloc(g->f->port_count + 1, s.lanes);
+	s.failed = !s.colours;
+	for (fs_id port = 0; port < g->f->port_count && first == FS_NONE && !s.failed; port++)
+		for (unsigned vl = 0; vl < s.lanes && first == FS_NONE && is_channel(&s, port);
+		     vl++)
+			if (*colour(&s, (struct fs_channel){ port, vl }) == UNSEEN)
+				first = search_from(&s, (struct fs_channel){ port, vl });
+	if (first != FS_NONE)
+		loop.channels = FS_NEW(arena, struct fs_channel, s.depth - first);
+	for (; loop.channels && first < s.depth; first++)
+		loop.channels[loop.length++] = s.path[first].channel;
+	arena->failed |= s.failed;
+	free(s.colours);
+	free(s.path);
+	return loop;
+}

@@ -228,6 +228,7 @@ static const struct fs_field detail_fields[] = {
 	{ NUMBER(sm_trap_qp), "SMTrapQP" },
 	{ NUMBER(sa_qp), "SAQP" },
 	{ NUMBER(max_lid) },
+	{ TABLE(lane_map_entries) },
 	{ NUMBER(flow_control_disabled), "VLFlowControlDisabledMask" },
 	{ NUMBER(buffer_units), "BufferUnits" },
 	{ NUMBER(error_action), "PortErrorAction" },

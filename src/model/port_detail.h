@@ -18,7 +18,7 @@ struct fs_port_detail {
 
 	/* Omni-Path's alone. */
 	uint32_t port_states; /* the whole word; fs_port has the state and the physical state */
-	uint32_t max_lid; /* not in the XML */
+	uint32_t max_lid;     /* not in the XML */
 	uint32_t sm_trap_qp, sa_qp, flow_control_disabled, buffer_units, error_action;
 	uint16_t downgrade_enabled, downgrade_supported, downgrade_tx, downgrade_rx; /* widths */
 	uint16_t formats_supported, formats_enabled, link_mode, ltp_crc_mode, port_mode;
@@ -30,6 +30,8 @@ struct fs_port_detail {
 	uint8_t vl_preempt_limit, vl_preempt_cap, bundle_next_port, bundle_lane;
 	uint8_t pass_through_egress, pass_through_dr;
 	uint8_t ipv6[16], ipv4[4];
+	/* By exit port, which entry of the source gave its row of FS_LANE_MAP; NULL if just one. */
+	const struct fs_table *lane_map_entries;
 };
 
 enum { FS_CAPABILITY_IS_SM = 2, FS_PORT_STATES_LED = 1 << 22 };

@@ -3,14 +3,15 @@
 #include <stdlib.h>
 
 /* How an end of a link was found. Of two entries for one link, the higher sum wins. */
-enum exactness { NOT_FOUND, BY_NEIGHBOR, AS_ONLY_PORT, EXACTLY };
+enum exactness { NOT_FOUND, NODE_FOUND = 2, PORT_FOUND = 3 };
 
 /* The slot of a name in the map: its own, or the free one where it belongs. */
 static uint64_t name_key(const struct fs_fabric *f, const struct fs_map *map, const char *name)
 {
 	uint64_t key = fs_hash_string(name);
 
-	for (fs_id id; (id = fs_map_get(map, key)) != FS_NONE && strcmp(f->nodes[id].name, name) != 0;)
+	for (fs_id id;
+	     (id = fs_map_get(map, key)) != FS_NONE && strcmp(f->nodes[id].name, name) != 0;)
 		key++;
 	return key;
 }
@@ -51,9 +52,9 @@ static enum exactness find_port(const struct fs_report *r, const struct fs_expec
 	if (*port == FS_NONE && by_guid != FS_NONE && f->ports[by_guid].node == node)
 		*port = by_guid;
 	if (*port != FS_NONE)
-		return EXACTLY;
+		return PORT_FOUND;
 	*port = only_port(f, node);
-	return *port == FS_NONE ? NOT_FOUND : AS_ONLY_PORT;
+	return NODE_FOUND;
 }
 
 static void match_nodes(struct fs_report *r)
@@ -86,7 +87,8 @@ static void match_managers(struct fs_report *r)
 		const struct fs_expected *e = &x->file.managers[i];
 		fs_id port, node = find_node(r, e);
 
-		if (!find_port(r, e, &port) && node != FS_NONE && r->f->nodes[node].type == FS_SWITCH)
+		find_port(r, e, &port);
+		if (port == FS_NONE && node != FS_NONE && r->f->nodes[node].type == FS_SWITCH)
 			port = fs_fabric_port(r->f, node, 0);
 		x->managers[i] = port = runs_manager(r->f, port) ? port : FS_NONE;
 		if (port == FS_NONE || x->manager_claims[port] != FS_NONE)
@@ -108,16 +110,17 @@ static void match_link(struct fs_report *r, fs_id entry)
 	struct fs_expected_ports *found = &x->links[entry];
 	fs_id *ports = found->ports;
 
+	enum exactness how[2] = { NOT_FOUND, NOT_FOUND };
+
 	ports[1] = FS_NONE;
 	for (unsigned end = 0; end < link->end_count; end++)
-		found->exactness += find_port(r, &link->ends[end], &ports[end]);
-	for (unsigned end = 0; end < 2; end++) {
-		if (ports[end] != FS_NONE || ports[!end] == FS_NONE ||
-		    (end < link->end_count && !is_vague(&link->ends[end])))
-			continue;
-		ports[end] = r->f->ports[ports[!end]].peer;
-		found->exactness += BY_NEIGHBOR;
-	}
+		how[end] = find_port(r, &link->ends[end], &ports[end]);
+	found->exactness = how[0] + how[1];
+	/* An end that does not name a port is whatever the other is cabled to. */
+	for (unsigned end = 0; end < 2; end++)
+		if (ports[!end] != FS_NONE && (is_vague(&link->ends[end]) ||
+					       (how[end] == NODE_FOUND && ports[end] == FS_NONE)))
+			ports[end] = r->f->ports[ports[!end]].peer;
 	if (ports[0] == FS_NONE || ports[1] == FS_NONE || r->f->ports[ports[0]].peer != ports[1])
 		return;
 	fs_id rival = x->link_claims[ports[0]];
@@ -177,7 +180,8 @@ static int allocate(struct fs_report *r, struct fs_expectations *x)
 	r->port_labels = FS_NEW(arena, struct fs_port_labels, f->port_count + 1);
 	/* Backwards, so that a name leads to the lowest GUID that has it. */
 	for (fs_id id = f->node_count; id--;)
-		if (fs_map_put(&x->node_by_name, name_key(f, &x->node_by_name, f->nodes[id].name), id))
+		if (fs_map_put(&x->node_by_name, name_key(f, &x->node_by_name, f->nodes[id].name),
+			       id))
 			return fs_fail_memory(r->err);
 	return arena->failed ? fs_fail_memory(r->err) : 0;
 }
@@ -195,8 +199,8 @@ int fs_expectations_load(struct fs_report *r, const char *path)
 	unsigned cut = fs_topology_truncate(&x->file);
 
 	if (cut)
-		r->warn("%s: %u name%s or label%s cut to the length that opareport keeps", path, cut,
-			fs_plural(cut), fs_plural(cut));
+		r->warn("%s: %u name%s or label%s cut to the length that opareport keeps", path,
+			cut, fs_plural(cut), fs_plural(cut));
 	status = allocate(r, x);
 	if (status)
 		return status;

@@ -34,8 +34,10 @@ static inline fs_id fs_link_entry(const struct fs_expectations *x, fs_id link)
 	return x->file.node_count + x->file.manager_count + link;
 }
 
-/* Each opens `group` with what the entry says. A link's end is left to `hook`, if there is one. */
+/* Each opens `group` with what the entry says. */
 void fs_report_open_expected_node(struct fs_report *r, const char *group, fs_id entry);
 void fs_report_open_expected_manager(struct fs_report *r, const char *group, fs_id entry);
+/* The ends' lines are indented by `hang` more. `hook`, if any, adds to each from detail 2 on. */
 void fs_report_open_expected_link(struct fs_report *r, const char *group, fs_id entry, int detail,
+				  int hang,
 				  void (*hook)(struct fs_report *r, fs_id entry, unsigned end));

@@ -40,9 +40,11 @@ static void opa_switch_info(struct fs_report *r, const struct fs_node *node)
 		FS_HEX("U2", 2, sw->u2), FS_STRING("Capability", sw->u2 & 8 ? "E0 " : ""),
 		FS_HEX("AdaptiveRouting", 2, ar & 0xff, TRANSIENT, .omit = FS_DATA),
 		FS_HEX("Routing", 4, ar, TRANSIENT, .omit = FS_XML, .key = "adaptive_routing"),
-		FS_BOOL("LostRoutesOnly", ar & 0x80, TRANSIENT), FS_BOOL("Pause", ar & 0x4000, TRANSIENT),
-		FS_BOOL("Enable", ar & 0x8000, TRANSIENT), FS_UINT("Algorithm", algorithm, TRANSIENT),
-		FS_UINT("Frequency", ar >> 8 & 7, TRANSIENT), FS_UINT("Threshold", ar >> 4 & 7, TRANSIENT),
+		FS_BOOL("LostRoutesOnly", ar & 0x80, TRANSIENT),
+		FS_BOOL("Pause", ar & 0x4000, TRANSIENT), FS_BOOL("Enable", ar & 0x8000, TRANSIENT),
+		FS_UINT("Algorithm", algorithm, TRANSIENT),
+		FS_UINT("Frequency", ar >> 8 & 7, TRANSIENT),
+		FS_UINT("Threshold", ar >> 4 & 7, TRANSIENT),
 		FS_LAYOUT("On", ar & 0x8000 ? "On " : "", TRANSIENT),
 		FS_LAYOUT("Paused", ar & 0x4000 ? "Pause " : ""),
 		FS_LAYOUT("Method", FS_WORD(algorithms, algorithm, "Greedy")),
@@ -78,7 +80,8 @@ static void services(struct fs_report *r, uint64_t controller)
 		const char *name = service->name ? service->name : "";
 
 		if (service->controller_guid == controller)
-			FS_ITEM(r->e, "IocService[services]", "        Name: {Name}\n        Id: {Id}\n",
+			FS_ITEM(r->e, "IocService[services]",
+				"        Name: {Name}\n        Id: {Id}\n",
 				FS_STRING("id", name, FS_XML_ID), FS_STRING("Name", name),
 				FS_GUID("Id", service->id));
 	}
@@ -99,10 +102,11 @@ static void controller(struct fs_report *r, const struct fs_io_controller *c, in
 		"Protocol Ver: {ProtocolVer}\n"
 		"    VendorID: {VendorID} DeviceID: {DeviceId} Rev: {DeviceVersion}\n",
 		FS_ID(c->guid), FS_UINT("IocSlot", c->slot), FS_GUID("IocGUID", c->guid),
-		FS_NAME("IDString", c->id_string ? c->id_string : ""), FS_HEX("IOClass", 1, c->io_class),
-		FS_HEX("IOSubClass", 1, c->io_subclass), FS_HEX("Protocol", 1, c->protocol),
-		FS_HEX("ProtocolVer", 1, c->protocol_version), FS_HEX("VendorID", 1, c->vendor_id),
-		FS_HEX("DeviceId", 1, c->device_id), FS_HEX("DeviceVersion", 1, c->device_version));
+		FS_NAME("IDString", c->id_string ? c->id_string : ""),
+		FS_HEX("IOClass", 1, c->io_class), FS_HEX("IOSubClass", 1, c->io_subclass),
+		FS_HEX("Protocol", 1, c->protocol), FS_HEX("ProtocolVer", 1, c->protocol_version),
+		FS_HEX("VendorID", 1, c->vendor_id), FS_HEX("DeviceId", 1, c->device_id),
+		FS_HEX("DeviceVersion", 1, c->device_version));
 	if (detail >= 3)
 		FS_EMIT(r->e,
 			"    Subsystem: VendorID: {SubSystemVendorID} DeviceID: {SubSystemID}\n"
@@ -112,9 +116,12 @@ static void controller(struct fs_report *r, const struct fs_io_controller *c, in
 			FS_HEX("SubSystemVendorID", 1, c->subsystem_vendor_id),
 			FS_HEX("SubSystemID", 1, c->subsystem_id),
 			FS_HEX("CapabilityMask", 2, c->capability_mask),
-			FS_STRING("Capability", fs_bit_words(operations, c->capability_mask, "").text),
-			FS_UINT("SendMsgDepth", c->send_depth), FS_UINT("SendMsgSize", c->send_size),
-			FS_UINT("RDMAReadDepth", c->rdma_read_depth), FS_UINT("RDMASize", c->rdma_size));
+			FS_STRING("Capability",
+				  fs_bit_words(operations, c->capability_mask, "").text),
+			FS_UINT("SendMsgDepth", c->send_depth),
+			FS_UINT("SendMsgSize", c->send_size),
+			FS_UINT("RDMAReadDepth", c->rdma_read_depth),
+			FS_UINT("RDMASize", c->rdma_size));
 	FS_EMIT(r->e, "    {ServicesCount} Services{Colon}\n",
 		FS_UINT("ServicesCount", c->service_count), FS_COLON(detail >= 3));
 	if (detail >= 3)
@@ -146,7 +153,8 @@ static void io_unit(struct fs_report *r, const struct fs_io_unit *unit, int deta
 		"Rom: {OptionRom}\n",
 		FS_ID(unit->node_guid), FS_UINT("MaxIOCs", unit->max_controllers),
 		FS_UINT("ChangeID", unit->change_id, TRANSIENT),
-		FS_UINT("DiagDeviceId", unit->diag_device_id), FS_UINT("OptionRom", unit->option_rom));
+		FS_UINT("DiagDeviceId", unit->diag_device_id),
+		FS_UINT("OptionRom", unit->option_rom));
 	for (uint32_t i = 0; detail >= 2 && i < r->f->io_controller_count; i++)
 		if (r->f->io_controllers[i].node_guid == unit->node_guid &&
 		    controller_in_focus(&r->focus, i))
@@ -164,7 +172,8 @@ void fs_report_node(struct fs_report *r, fs_id id, int detail)
 	FS_OPEN(r->e, "Node[]",
 		"Name: {NodeDesc}\n    NodeGUID: {NodeGUID} Type: {NodeType}\n"
 		"{[    NodeDetails: {NodeDetails}\n]}"
-		"    Ports: {NumPorts} PartitionCap: {PartitionCap} SystemImageGuid: {SystemImageGUID}\n"
+		"    Ports: {NumPorts} PartitionCap: {PartitionCap} SystemImageGuid: "
+		"{SystemImageGUID}\n"
 		"    BaseVer: {BaseVer} SmaVer: {SmaVer} VendorID: {VendorID} DeviceID: {DeviceID} "
 		"Rev: {Revision}\n{[    Firmware: {Firmware}{[ PSID: {PSID}]}\n]}",
 		FS_ID(node->guid), FS_NODE_DESC(node), FS_NODE_TYPE(node),
@@ -205,21 +214,25 @@ void fs_report_brief_node(struct fs_report *r, fs_id id, int detail)
 			"    {PortNum:3} {LID:6|xxxxxx} {PortGUID:18} {LinkWidthActive:4|xxxx} "
 			"{LinkSpeedActive:7|xxxxxxx}\n",
 			FS_PORT_ID(node->guid, port->num), FS_UINT("PortNum", port->num),
-			FS_LID("LID", port->lid, TRANSIENT, .absent = !port->guid), FS_UINT("LMC", port->lmc, TRANSIENT, .absent = !port->guid || !port->lmc),
+			FS_LID("LID", port->lid, TRANSIENT, .absent = !port->guid),
+			FS_UINT("LMC", port->lmc, TRANSIENT, .absent = !port->guid || !port->lmc),
 			FS_GUID("PortGUID", port->guid, .absent = !port->guid),
 			FS_WIDTHS("LinkWidthActive", f, port->width_active, .class = FS_CONFIGURED),
-			FS_SPEEDS("LinkSpeedActive", f, port->speed_active, .class = FS_CONFIGURED));
+			FS_SPEEDS("LinkSpeedActive", f, port->speed_active,
+				  .class = FS_CONFIGURED));
 	}
 	fs_emit_close(r->e);
 }
 
-static void manager(struct fs_report *r, const struct fs_manager *sm, fs_id id, int detail, bool brief)
+static void manager(struct fs_report *r, const struct fs_manager *sm, fs_id id, int detail,
+		    bool brief)
 {
 	static const char *const states[] = { "Inactive", "Discovering", "Standby", "Master" };
 	const struct fs_port *port = &r->f->ports[id];
 	const struct fs_node *node = fs_port_node(r->f, port);
 	const char *state = FS_WORD(states, sm->state, "???");
-	struct fs_value node_details = FS_STRING("NodeDetails", fs_report_node_details(r, port->node));
+	struct fs_value node_details =
+		FS_STRING("NodeDetails", fs_report_node_details(r, port->node));
 	struct fs_value details = FS_STRING("SMDetails", fs_report_labels(r, id)->sm_details);
 
 #define DETAILS "{[    NodeDetails: {NodeDetails}\n]}{[    SMDetails: {SMDetails}\n]}"
@@ -236,16 +249,18 @@ static void manager(struct fs_report *r, const struct fs_manager *sm, fs_id id, 
 		"State: {State:-11|xxxxxxxxxxx} Name: {NodeDesc}\n"
 		"    NodeGUID: {NodeGUID} Type: {NodeType}\n" DETAILS,
 		FS_PORT_ID(node->guid, port->num), FS_ENUM("State", state, sm->state, TRANSIENT),
-		FS_NODE_DESC(node), FS_GUID("NodeGUID", node->guid), FS_NODE_TYPE(node), node_details,
-		details);
+		FS_NODE_DESC(node), FS_GUID("NodeGUID", node->guid), FS_NODE_TYPE(node),
+		node_details, details);
 #undef DETAILS
 	if (detail >= 2)
 		FS_EMIT(r->e,
 			"    PortNum: {PortNum:3} LID: {LID} PortGUID: {PortGUID}\n"
 			"    SM_Key: {SM_Key|xxxxxxxxxxxxxxxxxx} Priority: {Priority:3|xxx} "
 			"ActCount: {ActCount}\n",
-			FS_UINT("PortNum", port->num), FS_LID("LID", sm->lid ? sm->lid : port->lid, TRANSIENT),
-			FS_GUID("PortGUID", sm->port_guid), FS_GUID("SM_Key", sm->sm_key, TRANSIENT),
+			FS_UINT("PortNum", port->num),
+			FS_LID("LID", sm->lid ? sm->lid : port->lid, TRANSIENT),
+			FS_GUID("PortGUID", sm->port_guid),
+			FS_GUID("SM_Key", sm->sm_key, TRANSIENT),
 			FS_UINT("Priority", sm->priority, .class = FS_CONFIGURED),
 			FS_HEX("ActCount", 8, sm->activity, TRANSIENT));
 	fs_emit_close(r->e);
@@ -279,7 +294,7 @@ void fs_report_managers(struct fs_report *r, int detail, bool brief)
 
 	FS_OPEN(r->e, "SMs=managers", "{ConnectedSMCount} Connected SMs in Fabric{Colon}\n",
 		FS_UINT("ConnectedSMCount", f->manager_count), FS_COLON(detail));
-	
+
 	r->e->indent += brief ? 0 : 4;
 	for (uint32_t i = 0; sorted && i < f->manager_count; i++) {
 		fs_id port = fs_fabric_port_by_guid(f, sorted[i].port_guid);
@@ -291,7 +306,9 @@ void fs_report_managers(struct fs_report *r, int detail, bool brief)
 		if (detail)
 			manager(r, &sorted[i], port, detail, brief);
 	}
+	r->e->xml_indent += brief ? 4 : 0;
 	if (r->focus.given)
-		FS_EMIT(r->e, "{^}{MatchingSMs} Matching SMs Found\n", FS_UINT("MatchingSMs", matching));
+		FS_EMIT(r->e, "{^}{MatchingSMs} Matching SMs Found\n",
+			FS_UINT("MatchingSMs", matching));
 	fs_emit_close(r->e);
 }

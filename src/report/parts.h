@@ -10,6 +10,15 @@ void fs_report_node(struct fs_report *r, fs_id node, int detail);
 void fs_report_port_info(struct fs_report *r, const struct fs_port *port, int detail);
 /* The port's link-down log, QoS tables and P_Keys. */
 void fs_report_port_tables(struct fs_report *r, const struct fs_port *port);
+
+/* Start with a zeroed one. */
+struct fs_lane_map_walk {
+	char exits[4 * (FS_MAX_PORTS + 1)]; /* such as "1-4,7" */
+	bool done[FS_MAX_PORTS + 1];
+};
+/* The next row of the port's FS_LANE_MAP, with the exits that share it; NULL after the last. */
+const uint8_t *fs_lane_map_next(const struct fs_port *port, struct fs_lane_map_walk *walk);
+
 /* A line for a node and, from detail 2 on, one for each of its ports in focus. */
 void fs_report_brief_node(struct fs_report *r, fs_id node, int detail);
 

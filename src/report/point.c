@@ -24,8 +24,8 @@ static void add_id(struct parser *p, fs_id **ids, uint32_t *count, fs_id id)
 	if (p->status)
 		return;
 	if (*count == MAX_MEMBERS)
-		p->status = fs_fail(p->r->err, -E2BIG, "the point '%s' has over %d members", p->whole,
-				    MAX_MEMBERS);
+		p->status = fs_fail(p->r->err, -E2BIG, "the point '%s' has over %d members",
+				    p->whole, MAX_MEMBERS);
 	else if (!FS_APPEND(*ids, *count))
 		p->status = fs_fail_memory(p->r->err);
 	else
@@ -45,7 +45,8 @@ static const struct fs_point_rule *rule_at(const char *at)
 {
 	size_t length = strcspn(at, ":");
 
-	for (const struct fs_point_rule *rule = fs_point_rules; rule < fs_point_rules + fs_point_rule_count; rule++)
+	for (const struct fs_point_rule *rule = fs_point_rules;
+	     rule < fs_point_rules + fs_point_rule_count; rule++)
 		if (strlen(rule->keyword) == length && !memcmp(rule->keyword, at, length))
 			return rule;
 	return NULL;
@@ -53,9 +54,10 @@ static const struct fs_point_rule *rule_at(const char *at)
 
 static bool bad_syntax(struct parser *p, const struct fs_point_rule *rule, const char *hint)
 {
-	p->status = fs_fail(p->r->err, -EINVAL, "bad point '%s' at '%s': the form is %s%s%s%s%s",
-			    p->whole, p->at, rule->keyword, rule->form ? ":" : "",
-			    rule->form ? rule->form : "", rule->takes_port ? "[:port:N]" : "", hint);
+	p->status =
+		fs_fail(p->r->err, -EINVAL, "bad point '%s' at '%s': the form is %s%s%s%s%s",
+			p->whole, p->at, rule->keyword, rule->form ? ":" : "",
+			rule->form ? rule->form : "", rule->takes_port ? "[:port:N]" : "", hint);
 	return false;
 }
 
@@ -71,7 +73,8 @@ static bool take_number(struct parser *p, uint64_t least, uint64_t most, uint64_
 {
 	const char *at = p->at;
 
-	if (!fs_scan_number(&at, number) || *number < least || *number > most || (*at && *at != ':'))
+	if (!fs_scan_number(&at, number) || *number < least || *number > most ||
+	    (*at && *at != ':'))
 		return false;
 	p->at = at;
 	return true;
@@ -104,8 +107,9 @@ static bool take_word(struct parser *p, struct fs_query *q)
 		if (!strcasecmp(text, words[count].word))
 			return true;
 	}
-	const char *hint = fs_arena_printf(&p->arena, ", and the nearest word is '%s'",
-					   fs_nearest_word(text, &words->word, count, sizeof(*words)));
+	const char *hint =
+		fs_arena_printf(&p->arena, ", and the nearest word is '%s'",
+				fs_nearest_word(text, &words->word, count, sizeof(*words)));
 
 	p->at = start;
 	return bad_syntax(p, q->rule, hint ? hint : "");
@@ -117,8 +121,8 @@ static bool take_value(struct parser *p, struct fs_query *q)
 	const char *start;
 	const struct fs_rate *rate;
 
-	if (rule->takes == FS_TAKES_NOTHING ||
-	    (rule->takes == FS_TAKES_OPTIONAL_NUMBER && (!*p->at || (p->in_route && rule_at(p->at + 1)))))
+	if (rule->takes == FS_TAKES_NOTHING || (rule->takes == FS_TAKES_OPTIONAL_NUMBER &&
+						(!*p->at || (p->in_route && rule_at(p->at + 1)))))
 		return true;
 	if (!take(p, ":"))
 		return bad_syntax(p, rule, "");
@@ -130,7 +134,8 @@ static bool take_value(struct parser *p, struct fs_query *q)
 	case FS_TAKES_NUMBER:
 	case FS_TAKES_OPTIONAL_NUMBER:
 		q->has_number = true;
-		return take_number(p, rule->least, rule->most, &q->number) || bad_syntax(p, rule, "");
+		return take_number(p, rule->least, rule->most, &q->number) ||
+		       bad_syntax(p, rule, "");
 	case FS_TAKES_WORD:
 		return take_word(p, q);
 	case FS_TAKES_RATE:
@@ -155,10 +160,11 @@ static bool take_query(struct parser *p, struct fs_query *q)
 	if (!q->rule) {
 		const char *word = fs_arena_strndup(&p->arena, p->at, strcspn(p->at, ":"));
 
-		return bad_syntax(p,
-				  rule_at(fs_nearest_word(word ? word : "", &fs_point_rules->keyword,
-							  fs_point_rule_count, sizeof(*fs_point_rules))),
-				  ", if that is the kind meant");
+		return bad_syntax(
+			p,
+			rule_at(fs_nearest_word(word ? word : "", &fs_point_rules->keyword,
+						fs_point_rule_count, sizeof(*fs_point_rules))),
+			", if that is the kind meant");
 	}
 	take(p, q->rule->keyword);
 	if (!take_value(p, q))
@@ -168,7 +174,8 @@ static bool take_query(struct parser *p, struct fs_query *q)
 		return bad_syntax(p, q->rule, "");
 	q->port = port;
 	/* In a route, "lid:1:node:x" could also start the second point. */
-	if (q->rule->port && q->rule->takes_port && !q->has_port && fs_starts_with(p->at, ":node") &&
+	if (q->rule->port && q->rule->takes_port && !q->has_port &&
+	    fs_starts_with(p->at, ":node") &&
 	    (p->in_route ? p->at[5] == ':' && rule_at(p->at + 6) : !p->at[5]))
 		q->whole_node = take(p, ":node");
 	return q->rule->takes == FS_TAKES_POINTS || (p->in_route ? take(p, ":") : !*p->at) ||
@@ -244,7 +251,8 @@ static void select_entries(struct parser *p, const struct fs_query *q, struct fs
 	const struct fs_expectations *x = p->r->topology;
 	unsigned wanted = x ? p->r->flags : 0;
 
-	for (unsigned type = FS_ADAPTER; wanted & FS_REPORT_EXPECTED_NODES && type <= FS_SWITCH; type++)
+	for (unsigned type = FS_ADAPTER; wanted & FS_REPORT_EXPECTED_NODES && type <= FS_SWITCH;
+	     type++)
 		for (fs_id i = 0; i < x->file.node_count; i++)
 			if (x->file.nodes[i].type == type && node_entry_matches(q, i))
 				add_id(p, &point->entries, &point->entry_count, i);
@@ -268,7 +276,8 @@ static void select_pairs(struct parser *p, struct fs_query *q, struct fs_point *
 	char *colon = strchr(line, ':');
 
 	if (!colon) {
-		p->status = fs_fail_at(p->r->err, in, -EINVAL, "'%.80s' is not FROM_PATTERN:TO_PATTERN", line);
+		p->status = fs_fail_at(p->r->err, in, -EINVAL,
+				       "'%.80s' is not FROM_PATTERN:TO_PATTERN", line);
 		return;
 	}
 	*colon = 0;
@@ -303,7 +312,8 @@ static void select_from_file(struct parser *p, struct fs_query *q, struct fs_poi
 
 		q->text = line = fs_trim(line);
 		if (in.has_nul) {
-			p->status = fs_fail_at(p->r->err, &in, -EINVAL, "a NUL byte: save the patterns as plain text");
+			p->status = fs_fail_at(p->r->err, &in, -EINVAL,
+					       "a NUL byte: save the patterns as plain text");
 		} else if (!*line || *line == '#') {
 			continue;
 		} else if (q->rule->takes == FS_TAKES_PAIR_FILE) {
@@ -330,6 +340,12 @@ static void select_point(struct parser *p, struct fs_query *q, struct fs_point *
 	}
 	select_fabric(p, q, point);
 	select_entries(p, q, point);
+	/* Where entries for links name the port, opareport lets them stand for it. */
+	if (q->has_port && point->entry_count &&
+	    point->entries[point->entry_count - 1] >= fs_link_entry(p->r->topology, 0)) {
+		point->kind = FS_POINT_NONE;
+		point->count = 0;
+	}
 	if (!point->count && !point->entry_count && p->r->f->technology != FS_OMNI_PATH &&
 	    !strcmp(q->rule->keyword, "node"))
 		select_loosely(p, q, point);
@@ -405,7 +421,9 @@ static void select_routes(struct parser *p, const struct fs_point ends[2], struc
 		const struct fs_port *to = &f->ports[ends[1].ids[j]];
 
 		for (uint32_t i = 0; i < ends[0].count; i++)
-			for (uint32_t lid = to->lid; ends[0].ids[i] != ends[1].ids[j] && lid < to->lid + (1U << to->lmc); lid++)
+			for (uint32_t lid = to->lid;
+			     ends[0].ids[i] != ends[1].ids[j] && lid < to->lid + (1U << to->lmc);
+			     lid++)
 				mark_route(f, ends[0].ids[i], lid, on_route);
 	}
 	for (fs_id id = 0; id < f->port_count; id++)
@@ -428,8 +446,10 @@ static void parse_route(struct parser *p, struct fs_point *point)
 		list_end_ports(p, &named[i], &ends[i]);
 	}
 	if (!p->status && !(p->r->f->content & FS_HAS_ROUTES))
-		p->status = fs_fail(p->r->err, -ENOENT, "the point '%s' needs forwarding tables, "
-				    "which the input lacks", p->whole);
+		p->status = fs_fail(p->r->err, -ENOENT,
+				    "the point '%s' needs forwarding tables, "
+				    "which the input lacks",
+				    p->whole);
 	if (!p->status)
 		select_routes(p, ends, point);
 	for (unsigned i = 0; i < 2; i++) {
@@ -474,7 +494,8 @@ static int nothing_matches(struct parser *p, const struct fs_query *q)
 	const char *nearest = NULL;
 
 	if (!strcmp(q->rule->keyword, "node") && f->node_count)
-		nearest = fs_nearest_word(q->text, &f->nodes->name, f->node_count, sizeof(*f->nodes));
+		nearest =
+			fs_nearest_word(q->text, &f->nodes->name, f->node_count, sizeof(*f->nodes));
 	if (nearest && strcmp(nearest, q->text) != 0)
 		return fs_fail(p->r->err, -ENOENT, "nothing matches '%s'; the nearest name is '%s'",
 			       p->whole, nearest);

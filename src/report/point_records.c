@@ -72,7 +72,8 @@ void fs_report_point(struct fs_report *r, const struct fs_point *point)
 			FS_GUID("SystemImageGUID", first->system_guid));
 	} else {
 		FS_OPEN(r->e, forms[kind].group, forms[kind].heading,
-			FS_UINT("Count", kind == FS_POINT_NODE_PAIRS ? point->count / 2 : point->count));
+			FS_UINT("Count",
+				kind == FS_POINT_NODE_PAIRS ? point->count / 2 : point->count));
 	}
 	r->e->indent += 4;
 	for (uint32_t i = 0; i < point->count; i++) {
@@ -85,9 +86,10 @@ void fs_report_point(struct fs_report *r, const struct fs_point *point)
 	fs_emit_close(r->e);
 }
 
-static void open_expected_link(struct fs_report *r, const char *group, fs_id entry)
+static void open_link(struct fs_report *r, const char *group, fs_id entry)
 {
-	fs_report_open_expected_link(r, group, entry, 1, NULL);
+	/* After "Input Link: ", the second end lines up with the first. */
+	fs_report_open_expected_link(r, group, entry, r->detail + 1, r->e->in_line ? 12 : 0, NULL);
 }
 
 /* The point's entries of one kind, which are those from `first` to before `end`. */
@@ -116,14 +118,20 @@ static void entries(struct fs_report *r, const struct entry_form *form, fs_id fi
 static void all_entries(struct fs_report *r, const struct fs_expectations *x)
 {
 	static const struct entry_form forms[] = {
-		{ fs_report_open_expected_node, "InputNode[]", "Input Node: ", "InputNodes", "{Count} Input Nodes:\n" },
-		{ fs_report_open_expected_manager, "InputSM[]", "Input SM: ", "InputSMs", "{Count} Input SMs:\n" },
-		{ open_expected_link, "InputLink[]", "Input Link: ", "InputLinks", "{Count} Input Links:\n" },
+		{ fs_report_open_expected_node, "InputNode[]", "Input Node: ", "InputNodes",
+		  "{Count} Input Nodes:\n" },
+		{ fs_report_open_expected_manager, "InputSM[]", "Input SM: ", "InputSMs",
+		  "{Count} Input SMs:\n" },
+		{ open_link, "InputLink[]", "Input Link: ", "InputLinks",
+		  "{Count} Input Links:\n" },
 	};
 
-	entries(r, &forms[0], 0, fs_manager_entry(x, 0));
-	entries(r, &forms[1], fs_manager_entry(x, 0), fs_link_entry(x, 0));
-	entries(r, &forms[2], fs_link_entry(x, 0), FS_NONE);
+	if (r->running & FS_REPORT_EXPECTED_NODES)
+		entries(r, &forms[0], 0, fs_manager_entry(x, 0));
+	if (r->running & FS_REPORT_EXPECTED_MANAGERS)
+		entries(r, &forms[1], fs_manager_entry(x, 0), fs_link_entry(x, 0));
+	if (r->running & FS_REPORT_EXPECTED_LINKS)
+		entries(r, &forms[2], fs_link_entry(x, 0), FS_NONE);
 }
 
 void fs_report_focus(struct fs_report *r)
@@ -134,8 +142,8 @@ void fs_report_focus(struct fs_report *r)
 		fs_emit_group(r->e, "Focus", "Focused on:\n");
 		r->e->indent += 4;
 		fs_report_point(r, &r->focus);
-if (r->topology && r->shows_entries)
-all_entries(r, r->topology);
+		if (r->topology)
+			all_entries(r, r->topology);
 		fs_emit_close(r->e);
 	}
 	fs_emit_text(r->e, "\n");

@@ -16,7 +16,10 @@ static void neighbor(struct fs_report *r, const struct fs_port *port, int detail
 {
 	const struct fs_port *peer = fs_port_peer(r->f, port);
 	const struct fs_node *node = fs_port_node(r->f, peer);
-	const struct fs_port_labels *labels = fs_report_labels(r, port->peer);
+	static const struct fs_port_labels none;
+	/* opareport shows the link's labels at every level but 3. */
+	const struct fs_port_labels *labels =
+		detail == 3 && !fs_emit_in(r->e, FS_DATA) ? &none : fs_report_labels(r, port->peer);
 	bool labelled = labels->cable_label || labels->cable_length || labels->cable_details;
 
 	FS_OPEN(r->e, "Neighbor",
@@ -24,15 +27,17 @@ static void neighbor(struct fs_report *r, const struct fs_port *port, int detail
 		"{[    NodeDetails: {NodeDetails}\n]}{[    PortDetails: {PortDetails}\n]}"
 		"{[    LinkDetails: {LinkDetails}\n]}"
 		"{[    CableLabel: {Label:-57}  CableLen: {Length:-10}\n"
-"    CableDetails: {CableDetails}\n]}",
+		"    CableDetails: {CableDetails}\n]}",
 		FS_LAYOUT("Name", node->name, .class = FS_NAMED),
 		FS_GUID("GUID", node->guid, .omit = FS_MARKUP),
 		FS_LAYOUT("Type", fs_node_type_word(node->type)),
 		FS_UINT("Port", peer->num, .omit = FS_MARKUP),
 		FS_LAYOUT("NodeDetails", fs_report_node_details(r, peer->node)),
-		FS_LAYOUT("PortDetails", labels->port_details, .absent = detail < 3),
+		FS_LAYOUT("PortDetails", fs_report_labels(r, port->peer)->port_details,
+			  .absent = detail < 3),
 		FS_LAYOUT("LinkDetails", labels->link_details),
-		FS_LAYOUT("Label", labels->cable_label ? labels->cable_label : "", .absent = !labelled),
+		FS_LAYOUT("Label", labels->cable_label ? labels->cable_label : "",
+			  .absent = !labelled),
 		FS_LAYOUT("Length", labels->cable_length ? labels->cable_length : ""),
 		FS_LAYOUT("CableDetails", labels->cable_details ? labels->cable_details : ""));
 	if (fs_emit_in(r->e, FS_MARKUP)) {
@@ -40,6 +45,7 @@ static void neighbor(struct fs_report *r, const struct fs_port *port, int detail
 				    fs_emit_in(r->e, FS_XML) ? detail - 2 : FS_MIN(detail - 2, 1));
 		fs_emit_close(r->e);
 	}
+
 	fs_report_labels_markup(r, labels);
 	fs_emit_close(r->e);
 }
@@ -54,17 +60,15 @@ static void states(struct fs_report *r, const struct fs_port *port, const struct
 		"Chassis Conf", [6] = "No End to End", [8] = "Power Policy", "Speed Policy",
 		"Width Policy", [12] = "Switch Mgmt",  "SMA disabled",	     [15] = "Transient",
 	};
-	static const char *const types[] = { NULL,	 "Disconnected", "Fixed",
-					     "Variable", "Standard",	 "Silicon Photonics" };
 	unsigned offline = d->port_states >> 16 & 15;
-	bool is_offline = port->phys_state == FS_PHYS_OFFLINE || port->phys_state == FS_PHYS_DISABLED;
+	bool is_offline =
+		port->phys_state == FS_PHYS_OFFLINE || port->phys_state == FS_PHYS_DISABLED;
 	const char *init = FS_WORD(init_reasons, d->init_reason, " ???? ");
-	const char *text =
-		"LocalPort: {LocalPort:-3} PortState: {PortState:-6} "
-		"{[({Why:-13})]}{[{NoWhy:15}]} PhysState: {PhysState:-8}\n"
-		"{[OfflineDisabledReason: {OfflineDisabledReason:-14}\n]}"
-		"IsSMConfigurationStarted: {IsSMConfigurationStarted:-5} "
-		"NeighborNormal: {NeighborNormal:-5}\n";
+	const char *text = "LocalPort: {LocalPort:-3} PortState: {PortState:-6} "
+			   "{[({Why:-13})]}{[{NoWhy:15}]} PhysState: {PhysState:-8}\n"
+			   "{[OfflineDisabledReason: {OfflineDisabledReason:-14}\n]}"
+			   "IsSMConfigurationStarted: {IsSMConfigurationStarted:-5} "
+			   "NeighborNormal: {NeighborNormal:-5}\n";
 	bool explained = port->state == FS_INIT && d->init_reason;
 
 	if (fs_emit_hides(r->e, FS_CONFIGURED))
@@ -72,20 +76,30 @@ static void states(struct fs_report *r, const struct fs_port *port, const struct
 		       "NeighborNormal: x\n";
 	FS_EMIT(r->e, text, FS_UINT("LocalPort", port->num),
 		FS_ENUM("PortState", fs_state_word(port->state), port->state, CONFIGURED),
-		FS_ENUM("InitReason", init, d->init_reason, CONFIGURED, .absent = port->state != FS_INIT),
-		FS_LAYOUT("Why", init, .absent = !explained), FS_LAYOUT("NoWhy", "", .absent = explained),
-		FS_ENUM("PortType", FS_WORD(types, d->port_type, "Unknown"), d->port_type, .digits = 1),
-		FS_ENUM("PhysState", fs_phys_state_word(port->phys_state), port->phys_state, CONFIGURED),
-		
-		FS_STRING("IsSMConfigurationStarted", d->port_states >> 21 & 1 ? "True" : "False", CONFIGURED),
-		FS_STRING("NeighborNormal", d->port_states >> 20 & 1 ? "True" : "False", CONFIGURED), FS_ENUM("OfflineDisabledReason", FS_WORD(offline_reasons, offline, " ???? "), offline, CONFIGURED, .absent = !is_offline));
-	FS_EMIT(r->e, "PortType: {Type}\nBundleNextPort: {BundleNextPort:-11} BundleLane: {BundleLane:-3}\n",
-		FS_LAYOUT("Type", FS_WORD(types, d->port_type, "Unknown")),
+		FS_ENUM("InitReason", init, d->init_reason, CONFIGURED,
+			.absent = port->state != FS_INIT),
+		FS_LAYOUT("Why", init, .absent = !explained),
+		FS_LAYOUT("NoWhy", "", .absent = explained),
+		FS_ENUM("PortType", fs_port_type_word(d->port_type), d->port_type, .digits = 1),
+		FS_ENUM("PhysState", fs_phys_state_word(port->phys_state), port->phys_state,
+			CONFIGURED),
+
+		FS_STRING("IsSMConfigurationStarted", d->port_states >> 21 & 1 ? "True" : "False",
+			  CONFIGURED),
+		FS_STRING("NeighborNormal", d->port_states >> 20 & 1 ? "True" : "False",
+			  CONFIGURED),
+		FS_ENUM("OfflineDisabledReason", FS_WORD(offline_reasons, offline, " ???? "),
+			offline, CONFIGURED, .absent = !is_offline));
+	FS_EMIT(r->e,
+		"PortType: {Type}\nBundleNextPort: {BundleNextPort:-11} BundleLane: "
+		"{BundleLane:-3}\n",
+		FS_LAYOUT("Type", fs_port_type_word(d->port_type)),
 		FS_UINT("BundleNextPort", d->bundle_next_port, .omit = FS_XML),
 		FS_UINT("BundleLane", d->bundle_lane, .omit = FS_XML));
 }
 
-static void addresses(struct fs_report *r, const struct fs_port *port, const struct fs_port_detail *d)
+static void addresses(struct fs_report *r, const struct fs_port *port,
+		      const struct fs_port_detail *d)
 {
 	static const char *const protections[] = { "Read-only", "Hide", "Secure" };
 
@@ -96,11 +110,14 @@ static void addresses(struct fs_report *r, const struct fs_port *port, const str
 		"SubnetTimeout: {SubnetTimeout|xxxxxxx}\n"
 		"M_KEY:  {M_KEY|xxxxxxxxxxxxxxxxxx}  Lease: {Lease:5|xxxxxxx}{[{Lease:0.0} s]}"
 		"          Protect: {Protect|xxxxxxxx}\n",
-		FS_LID("LID", port->lid, TRANSIENT, .omit = FS_DATA), FS_UINT("LMC", port->lmc, CONFIGURED),
-		FS_GUID("SubnetPrefix", d->subnet_prefix, CONFIGURED), FS_LID("SMLID", d->sm_lid, TRANSIENT),
-		FS_UINT("SMSL", d->sm_sl, CONFIGURED),
-		FS_ENUM("RespTimeout", fs_timeout_word(d->resp_timeout), d->resp_timeout, CONFIGURED),
-		FS_ENUM("SubnetTimeout", fs_timeout_word(d->subnet_timeout), d->subnet_timeout, CONFIGURED),
+		FS_LID("LID", port->lid, TRANSIENT, .omit = FS_DATA),
+		FS_UINT("LMC", port->lmc, CONFIGURED),
+		FS_GUID("SubnetPrefix", d->subnet_prefix, CONFIGURED),
+		FS_LID("SMLID", d->sm_lid, TRANSIENT), FS_UINT("SMSL", d->sm_sl, CONFIGURED),
+		FS_ENUM("RespTimeout", fs_timeout_word(d->resp_timeout), d->resp_timeout,
+			CONFIGURED),
+		FS_ENUM("SubnetTimeout", fs_timeout_word(d->subnet_timeout), d->subnet_timeout,
+			CONFIGURED),
 		FS_GUID("M_KEY", d->m_key, CONFIGURED),
 		FS_UINT("Lease", d->m_key_lease, CONFIGURED, .comment = "seconds"),
 		FS_ENUM("Protect", FS_WORD(protections, d->m_key_protect, "????"), d->m_key_protect,
@@ -113,8 +130,9 @@ enum by_vl { AS_NUMBER, AS_MTU, AS_TIME };
 static void by_vl(struct fs_emit *e, const char *group, const uint8_t *entries, enum by_vl form,
 		  const char *text, unsigned per_line)
 {
-#define TEN(tens) "VL" tens "0", "VL" tens "1", "VL" tens "2", "VL" tens "3", "VL" tens "4", \
-		  "VL" tens "5", "VL" tens "6", "VL" tens "7", "VL" tens "8", "VL" tens "9"
+#define TEN(tens)                                                                                 \
+	"VL" tens "0", "VL" tens "1", "VL" tens "2", "VL" tens "3", "VL" tens "4", "VL" tens "5", \
+		"VL" tens "6", "VL" tens "7", "VL" tens "8", "VL" tens "9"
 	static const char *const names[FS_LANES] = { TEN(""), TEN("1"), TEN("2"), "VL30", "VL31" };
 #undef TEN
 
@@ -125,8 +143,8 @@ static void by_vl(struct fs_emit *e, const char *group, const uint8_t *entries, 
 		FS_EMIT(e, text, FS_UINT("VL", vl, .omit = FS_MARKUP),
 			FS_UINT("Value", value, .omit = FS_MARKUP),
 			FS_LAYOUT("Gap", vl % per_line ? " " : ""),
-			form == AS_TIME ? FS_STRING(names[vl], fs_timeout_word(value)) :
-					  FS_UINT(names[vl], value));
+			form == AS_TIME ? FS_STRING(names[vl], fs_timeout_word(value))
+					: FS_UINT(names[vl], value));
 		if (text && (vl % per_line == per_line - 1 || vl == FS_LANES - 1))
 			fs_emit_text(e, "\n");
 	}
@@ -141,7 +159,8 @@ static void mtus(struct fs_report *r, const struct fs_port *port, const struct f
 	while (code < 7 && fs_mtu_bytes(code) < port->mtu_supported)
 		code++;
 	FS_EMIT(e, "MTU  Supported: ({Code}) {MTUSupported} bytes\n",
-		FS_HEX("Code", 1, code, .omit = FS_MARKUP), FS_UINT("MTUSupported", fs_mtu_bytes(code)));
+		FS_HEX("Code", 1, code, .omit = FS_MARKUP),
+		FS_UINT("MTUSupported", fs_mtu_bytes(code)));
 	if (fs_emit_hides(e, FS_CONFIGURED))
 		return;
 	if (fs_emit_in(e, FS_TEXT)) {
@@ -169,17 +188,21 @@ static struct fs_words crc_words(unsigned modes)
 	return modes & 15 ? fs_bit_words(words, modes, ",") : (struct fs_words){ "None" };
 }
 
-#define CRC(name, modes, ...) FS_ENUM(name, crc_words(modes).text, (modes) & 15, __VA_ARGS__)
+#define CRC(name, modes, ...) FS_ENUM(name, crc_words(modes).text, (modes)&15, __VA_ARGS__)
 
-static void link_settings(struct fs_report *r, const struct fs_port *port, const struct fs_port_detail *d)
+static void link_settings(struct fs_report *r, const struct fs_port *port,
+			  const struct fs_port_detail *d)
 {
 	const struct fs_fabric *f = r->f;
 	const char *text =
-		"LinkWidth: Active: {LinkWidthActive:7}  Supported:    {LinkWidthSupported:7}  "
+		"LinkWidth: Active:    {LinkWidthActive:4}  Supported:    {LinkWidthSupported:7}  "
 		"Enabled:    {LinkWidthEnabled:7}\n"
-		"LinkWidthDnGrade: ActiveTx: {LinkWidthDnGradeTxActive:2} Rx: {LinkWidthDnGradeRxActive:2} "
-		"Supported:    {LinkWidthDnGradeSupported:7}  Enabled:    {LinkWidthDnGradeEnabled:7}\n"
-		"PortLinkMode: Active: {PortLinkModeActive:-8} Supported: {PortLinkModeSupported:-16} "
+		"LinkWidthDnGrade: ActiveTx: {LinkWidthDnGradeTxActive:2.2} Rx: "
+		"{LinkWidthDnGradeRxActive:2.2} "
+		"Supported:    {LinkWidthDnGradeSupported:7}  Enabled:    "
+		"{LinkWidthDnGradeEnabled:7}\n"
+		"PortLinkMode: Active: {PortLinkModeActive:-8} Supported: "
+		"{PortLinkModeSupported:-16} "
 		"Enabled: {PortLinkModeEnabled:-8}\n"
 		"PortLTPCRCMode: Act: {PortLTPCRCModeActive:-6} Sup: {PortLTPCRCModeSupported:-21} "
 		"En: {PortLTPCRCModeEnabled:-21}\n"
@@ -187,12 +210,15 @@ static void link_settings(struct fs_report *r, const struct fs_port *port, const
 		"Enabled: {LinkSpeedEnabled:10}\n";
 
 	if (fs_emit_hides(r->e, FS_CONFIGURED))
-		text = "LinkWidth: Active:    xxxx  Supported:    {LinkWidthSupported:7}  Enabled:    xxxxxxx\n"
+		text = "LinkWidth: Active:    xxxx  Supported:    {LinkWidthSupported:7}  Enabled: "
+		       "   xxxxxxx\n"
 		       "LinkWidthDnGrade: Active: Tx: xx Rx: xx Supported:    "
 		       "{LinkWidthDnGradeSupported:7}  Enabled:    xxxxxxx\n"
-		       "PortLinkMode: Active: xxxx Supported: {PortLinkModeSupported:-16} Enabled: xxxx\n"
+		       "PortLinkMode: Active: xxxx Supported: {PortLinkModeSupported:-16} Enabled: "
+		       "xxxx\n"
 		       "PortLTPCRCMode: Act: xxxx Sup: {PortLTPCRCModeSupported:-21} En: xxxx\n"
-		       "LinkSpeed: Active: xxxxxxx  Supported: {LinkSpeedSupported:10}  Enabled: xxxxxxxxxx\n";
+		       "LinkSpeed: Active: xxxxxxx  Supported: {LinkSpeedSupported:10}  Enabled: "
+		       "xxxxxxxxxx\n";
 	FS_EMIT(r->e, text, FS_WIDTHS("LinkWidthActive", f, port->width_active, CONFIGURED),
 		FS_WIDTHS("LinkWidthSupported", f, port->width_supported),
 		FS_WIDTHS("LinkWidthEnabled", f, port->width_enabled, CONFIGURED),
@@ -208,8 +234,10 @@ static void link_settings(struct fs_report *r, const struct fs_port *port, const
 		FS_STRING("PortLinkModeEnabled", link_mode(d->link_mode >> 5), CONFIGURED),
 		CRC("PortLTPCRCModeActive", d->ltp_crc_mode, CONFIGURED, .key = "crc_mode_active"),
 		CRC("PortLTPCRCModeSupported", d->ltp_crc_mode >> 8, .key = "crc_mode_supported"),
-		CRC("PortLTPCRCModeEnabled", d->ltp_crc_mode >> 4, CONFIGURED, .key = "crc_mode_enabled"));
-	FS_EMIT(r->e, "SM_TrapQP: 0x{SM_TrapQP:x}  SA_QP: 0x{SA_QP:x} IPAddr Prim/Sec: {IPV6} / {IPV4}\n",
+		CRC("PortLTPCRCModeEnabled", d->ltp_crc_mode >> 4, CONFIGURED,
+		    .key = "crc_mode_enabled"));
+	FS_EMIT(r->e,
+		"SM_TrapQP: 0x{SM_TrapQP:x}  SA_QP: 0x{SA_QP:x} IPAddr Prim/Sec: {IPV6} / {IPV4}\n",
 		FS_UINT("SM_TrapQP", d->sm_trap_qp), FS_UINT("SA_QP", d->sa_qp),
 		FS_STRING("IPV6", fs_address_words(AF_INET6, d->ipv6).text),
 		FS_STRING("IPV4", fs_address_words(AF_INET, d->ipv4).text));
@@ -241,7 +269,8 @@ static void lanes(struct fs_report *r, const struct fs_port *port, const struct 
 		e->indent += 4;
 		fs_emit_text(e, "\nHOQLife (Per VL):\n");
 		by_vl(e, "HOQLife=hoq_time", d->hoq_life, AS_TIME, NULL, 5);
-		by_vl(e, "HOQLife_Int=hoq_life", d->hoq_life, AS_NUMBER, "VL{VL:2}: 0x{Value:x} ", 5);
+		by_vl(e, "HOQLife_Int=hoq_life", d->hoq_life, AS_NUMBER, "VL{VL:2}: 0x{Value:x} ",
+		      5);
 		fs_emit_text(e, "\n");
 		e->indent -= 4;
 	}
@@ -270,31 +299,44 @@ static void capabilities(struct fs_report *r, const struct fs_port_detail *d)
 	enum { SCHEDULING = 0x300, ARBITRATES = 1 << 16, AUTOMATIC = 1 << 17, MAX_LID = 0x1000 };
 	static const char *const neighbors[] = { "HFI", "Switch" };
 	static const struct fs_bit_word first[] = {
-		{ 1 << 22, "CN " }, { 1 << 20, "VDR " }, { 1 << 19, "DM " }, { 1 << 16, "CM " },
-		{ 0x20, "APM " },   { 2, "SM " },	 { 0 },
+		{ 1 << 22, "CN " },
+		{ 1 << 20, "VDR " },
+		{ 1 << 19, "DM " },
+		{ 1 << 16, "CM " },
+		{ 0x20, "APM " },
+		{ 2, "SM " },
+		{ 0 },
 	};
 	static const struct fs_bit_word third[] = {
-		{ MAX_LID, "ML " }, { ARBITRATES, "VLARB " }, { AUTOMATIC, "Auto " }, { 0x80, "SN " },
-		{ 0x40, "aSC2VL " }, { 0x20, "ARC " }, { 0x10, "PT " }, { 8, "SS " }, { 4, "SG " },
-		{ 2, "VLM " }, { 1, "VLr" }, { 0 },
+		{ MAX_LID, "ML " },	{ ARBITRATES, "VLARB " },
+		{ AUTOMATIC, "Auto " }, { 0x80, "SN " },
+		{ 0x40, "aSC2VL " },	{ 0x20, "ARC " },
+		{ 0x10, "PT " },	{ 8, "SS " },
+		{ 4, "SG " },		{ 2, "VLM " },
+		{ 1, "VLr" },		{ 0 },
 	};
 	uint32_t mask = d->capability_mask3, mode = d->neighbor_mode;
 
-	mask |= (mask & SCHEDULING ? 0 : ARBITRATES) | ((mask & SCHEDULING) == 0x200 ? AUTOMATIC : 0);
+	mask |= (mask & SCHEDULING ? 0 : ARBITRATES) |
+		((mask & SCHEDULING) == 0x200 ? AUTOMATIC : 0);
 	FS_EMIT(r->e,
-		"NeighborMode  MgmtAllowed: {NeighborModeMgmntAllowed:3}  FwAuthenBypass: {Bypass:3}  "
+		"NeighborMode  MgmtAllowed: {NeighborModeMgmntAllowed:3}  FwAuthenBypass: "
+		"{Bypass:3}  "
 		"NeighborNodeType: {NeighborModeNeighborNodeType}\n"
-		"Capability {CapabilityMask}: {Capability}\nCapability3 {CapabilityMask3}: {Capability3}\n"
+		"Capability {CapabilityMask}: {Capability}\nCapability3 {CapabilityMask3}: "
+		"{Capability3}\n"
 		"{[MaxLID: {MaxLID:d}\n]}",
 		FS_STRING("NeighborModeMgmntAllowed", mode & 8 ? "Yes" : "No"),
 		FS_STRING("NeighborModeFWAuthenBypass", mode & 4 ? "Yes" : "No"),
 		FS_LAYOUT("Bypass", on_off(mode & 4)),
 		FS_STRING("NeighborModeNeighborNodeType", FS_WORD(neighbors, mode & 3, "Unknown")),
 		FS_HEX("CapabilityMask", 8, d->capability_mask),
-		FS_STRING("Capability",
-			  d->capability_mask ? fs_bit_words(first, d->capability_mask, "").text : "-"),
+		FS_STRING("Capability", d->capability_mask
+						? fs_bit_words(first, d->capability_mask, "").text
+						: "-"),
 		FS_HEX("CapabilityMask3", 4, d->capability_mask3),
-		FS_STRING("Capability3", d->capability_mask3 ? fs_bit_words(third, mask, "").text : "-"),
+		FS_STRING("Capability3",
+			  d->capability_mask3 ? fs_bit_words(third, mask, "").text : "-"),
 		FS_LID("MaxLID", d->max_lid, CONFIGURED, .absent = !(mask & MAX_LID)));
 	violations(r, d);
 }
@@ -302,13 +344,13 @@ static void capabilities(struct fs_report *r, const struct fs_port_detail *d)
 static struct fs_words error_actions(uint32_t mask)
 {
 	static const struct fs_bit_word words[] = {
-		{ 1U << 31, "EBO" },	{ 1 << 23, "CE-EML" }, { 1 << 22, "CE-BCF" },
-		{ 1 << 21, "CE-BP" },	{ 1 << 20, "CE-UVLM" }, { 1 << 19, "CE-BCA" },
-		{ 1 << 18, "CE-BCD" },	{ 1 << 17, "CE-BTD" }, { 1 << 16, "CE-BHD" },
-		{ 1 << 13, "R-BVLM" },	{ 1 << 12, "R-PV15" }, { 1 << 11, "R-PE" },
-		{ 1 << 9, "R-BMT" },	{ 1 << 7, "R-BSC" },   { 1 << 6, "R-BL2" },
-		{ 1 << 5, "R-BDLID" },	{ 1 << 4, "R-BSLID" }, { 1 << 3, "R-LTS" },
-		{ 1 << 2, "R-LTL" },	{ 1 << 1, "R-BPL" },   { 0 },
+		{ 1U << 31, "EBO" },   { 1 << 23, "CE-EML" },  { 1 << 22, "CE-BCF" },
+		{ 1 << 21, "CE-BP" },  { 1 << 20, "CE-UVLM" }, { 1 << 19, "CE-BCA" },
+		{ 1 << 18, "CE-BCD" }, { 1 << 17, "CE-BTD" },  { 1 << 16, "CE-BHD" },
+		{ 1 << 13, "R-BVLM" }, { 1 << 12, "R-PV15" },  { 1 << 11, "R-PE" },
+		{ 1 << 9, "R-BMT" },   { 1 << 7, "R-BSC" },    { 1 << 6, "R-BL2" },
+		{ 1 << 5, "R-BDLID" }, { 1 << 4, "R-BSLID" },  { 1 << 3, "R-LTS" },
+		{ 1 << 2, "R-LTL" },   { 1 << 1, "R-BPL" },    { 0 },
 	};
 
 	return fs_bit_words(words, mask, "");
@@ -319,7 +361,8 @@ static void flit_control(struct fs_report *r, const struct fs_port_detail *d)
 	enum { FLIT_BYTES = 8 };
 	unsigned flit = d->flit_interleave, units = d->buffer_units;
 	const char *text =
-		"PortMode ActiveOptimize: {ActiveOptimize:3} PassThrough: {PassThrough:3} VLMarker: {VLMarker:3}\n"
+		"PortMode ActiveOptimize: {ActiveOptimize:3} PassThrough: {PassThrough:3} "
+		"VLMarker: {VLMarker:3}\n"
 		"FlitCtrlInterleave Distance Max: {FlitCtrlInterleaveDistanceMax:2} "
 		"Enabled: {FlitControlInterleaveDistance:2}\n"
 		"MaxNestLevelTxEnabled: {MaxNestLevelTxEnabled} "
@@ -333,10 +376,12 @@ static void flit_control(struct fs_report *r, const struct fs_port_detail *d)
 
 	if (fs_emit_hides(r->e, FS_CONFIGURED))
 		text = "PortMode ActiveOptimize xxxxx PassThrough: xxxxx VLMarker: xxxxx\n"
-		       "{^}{Outdent}FlitCtrlInterleave Distance Max: {FlitCtrlInterleaveDistanceMax:2} "
+		       "{^}{Outdent}FlitCtrlInterleave Distance Max: "
+		       "{FlitCtrlInterleaveDistanceMax:2} "
 		       "Enabled: xxxxx\n"
 		       "MaxNestLevelTxEnabled: xxxx MaxNestLevelRxSupported: {Nesting}\n"
-		       "SmallPktLimit: xxxx MaxSmallPktLimit: 0x{SmallPktLimitMax:02x} PreemptionLimit: xxxx\n"
+		       "SmallPktLimit: xxxx MaxSmallPktLimit: 0x{SmallPktLimitMax:02x} "
+		       "PreemptionLimit: xxxx\n"
 		       "BufferUnits: VL15Init {VL15Init}; VL15CreditRate xxxxxx; "
 		       "CreditAck 0x{CreditAck:x}; BufferAlloc 0x{BufferAlloc:x}\n";
 	FS_EMIT(r->e, text, FS_HEX("DiagCode", 4, d->diag_code, CONFIGURED),
@@ -363,7 +408,8 @@ static void flit_control(struct fs_report *r, const struct fs_port_detail *d)
 		FS_HEX("PortErrorAction", 8, d->error_action, CONFIGURED),
 		FS_LAYOUT("Actions", error_actions(d->error_action).text),
 		FS_HEX("VL15Init", 4, units >> 11 & 0xfff), FS_HEX("CreditAck", 2, units >> 3 & 7),
-		FS_HEX("BufferAlloc", 2, units & 7), FS_HEX("ReplayDepthBuffer", 4, d->replay_depth_buffer),
+		FS_HEX("BufferAlloc", 2, units & 7),
+		FS_HEX("ReplayDepthBuffer", 4, d->replay_depth_buffer),
 		FS_HEX("ReplayDepthWire", 4, d->replay_depth_wire, TRANSIENT),
 		FS_HEX("VL15CreditRate", 2, units >> 6 & 31, CONFIGURED));
 	FS_EMIT(r->e,
@@ -380,9 +426,10 @@ static void enforcement(struct fs_report *r, const struct fs_port_detail *d)
 	FS_EMIT(r->e,
 		"P_Key Enforcement: In: {P_KeyEnforcementInbound:3|xxx} "
 		"Out: {P_KeyEnforcementOutbound:3|xxx}\n",
-		FS_ENUM("P_KeyEnforcementInbound", on_off(d->enforce_inbound), d->enforce_inbound, CONFIGURED),
-		FS_ENUM("P_KeyEnforcementOutbound", on_off(d->enforce_outbound), d->enforce_outbound,
-			CONFIGURED));
+		FS_ENUM("P_KeyEnforcementInbound", on_off(d->enforce_inbound), d->enforce_inbound,
+			CONFIGURED),
+		FS_ENUM("P_KeyEnforcementOutbound", on_off(d->enforce_outbound),
+			d->enforce_outbound, CONFIGURED));
 }
 
 static void opa_port_info(struct fs_report *r, const struct fs_port *port)
@@ -405,20 +452,26 @@ static void ib_port_info(struct fs_report *r, const struct fs_port *port)
 	const struct fs_fabric *f = r->f;
 	const struct fs_port_detail *d = port->detail;
 
-#define KNOWN(kind, name, field, ...) kind(name, f, port->field, .absent = !port->field, __VA_ARGS__)
+#define KNOWN(kind, name, field, ...) \
+	kind(name, f, port->field, .absent = !port->field, __VA_ARGS__)
 #define COUNT(name, field, ...) FS_UINT(name, port->field, .absent = !port->field, __VA_ARGS__)
 	FS_EMIT(r->e,
-		"{[PortState: {PortState|xxxxxx}{[ PhysState: {PhysState|xxxxxxxx}]}\n]}{[Label: {Label}\n]}"
+		"{[PortState: {PortState|xxxxxx}{[ PhysState: {PhysState|xxxxxxxx}]}\n]}{[Label: "
+		"{Label}\n]}"
 		"{[LinkWidth: Active: {LinkWidthActive|xxxx}{[  Supported: {LinkWidthSupported}]}"
 		"{[  Enabled: {LinkWidthEnabled|xxxx}]}\n]}"
 		"{[LinkSpeed: Active: {LinkSpeedActive|xxxx}{[  Supported: {LinkSpeedSupported}]}"
 		"{[  Enabled: {LinkSpeedEnabled|xxxx}]}\n]}"
 		"{[MTU: Active: {MTUActive|xxxx}{[  Supported: {MTUSupported}]}\n]}"
 		"{[VLs: Active: {VLsActive|x}{[  Supported: {VLsSupported}]}\n]}",
-		FS_ENUM("PortState", fs_state_word(port->state), port->state, CONFIGURED, .absent = !port->state),
-		FS_ENUM("PhysState", port->phys_state == FS_PHYS_TEST ? "Test" : fs_phys_state_word(port->phys_state),
+		FS_ENUM("PortState", fs_state_word(port->state), port->state, CONFIGURED,
+			.absent = !port->state),
+		FS_ENUM("PhysState",
+			port->phys_state == FS_PHYS_TEST ? "Test"
+							 : fs_phys_state_word(port->phys_state),
 			port->phys_state, CONFIGURED, .absent = !port->phys_state),
-		FS_STRING("Label", port->label), KNOWN(FS_WIDTHS, "LinkWidthActive", width_active, CONFIGURED),
+		FS_STRING("Label", port->label),
+		KNOWN(FS_WIDTHS, "LinkWidthActive", width_active, CONFIGURED),
 		KNOWN(FS_WIDTHS, "LinkWidthSupported", width_supported),
 		KNOWN(FS_WIDTHS, "LinkWidthEnabled", width_enabled, CONFIGURED),
 		KNOWN(FS_SPEEDS, "LinkSpeedActive", speed_active, CONFIGURED),
@@ -443,7 +496,8 @@ static void ib_port_info(struct fs_report *r, const struct fs_port *port)
 static void brief_link(struct fs_report *r, const struct fs_port *port)
 {
 	const struct fs_port_detail *d = fs_detail_or_zeros(port);
-	bool downgraded = d->downgrade_tx != port->width_active || d->downgrade_rx != port->width_active;
+	bool downgraded =
+		d->downgrade_tx != port->width_active || d->downgrade_rx != port->width_active;
 
 	FS_EMIT(r->e,
 		"Width: {LinkWidthActive:4|xxxx} Speed: {LinkSpeedActive:7|xxxxxxx}"

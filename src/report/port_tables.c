@@ -1,4 +1,6 @@
 /* The small tables of a port: its link-down log, lane maps, VL arbitration and P_Keys. */
+#include <stdio.h>
+
 #include "report/parts.h"
 
 enum { LOG_ENTRIES = 8 };
@@ -42,11 +44,14 @@ static void link_down_log(struct fs_emit *e, const struct fs_table *log)
 		unsigned neighbors = fs_table_get(log, index * FS_LINK_DOWN_ENTRY + 1, 1);
 
 		FS_ITEM(e, "LinkDownReasonLog[link_downs]",
-			"{Start}{[LinkDownReasonLog: {Own} ]}{[NeighborLinkDownReasonLog: {Neighbors}]}\n"
+			"{Start}{[LinkDownReasonLog: {Own} ]}{[NeighborLinkDownReasonLog: "
+			"{Neighbors}]}\n"
 			"    Timestamp: {Date}\n",
 			FS_UINT("idx", index, FS_XML_ID), FS_LAYOUT("Start", ""),
-			FS_UINT("LinkDownReason", own), FS_UINT("NeighborLinkDownReason", neighbors),
-			FS_UINT("Timestamp", log_time(log, index)), FS_LAYOUT("Own", down_reason(own)),
+			FS_UINT("LinkDownReason", own),
+			FS_UINT("NeighborLinkDownReason", neighbors),
+			FS_UINT("Timestamp", log_time(log, index)),
+			FS_LAYOUT("Own", down_reason(own)),
 			FS_LAYOUT("Neighbors", down_reason(neighbors)),
 			FS_LAYOUT("Date", fs_date_words((int64_t)log_time(log, index)).text));
 		index = (index + LOG_ENTRIES - 1) % LOG_ENTRIES;
@@ -64,8 +69,10 @@ static void lane_rows(struct fs_emit *e, const struct lane_map *map, const uint8
 	for (unsigned lane = 0; lane < count; lane++) {
 		if (lane % 16 == 0)
 			FS_EMIT(e,
-				lane ? "{From}: 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31\n{To}: " :
-				       "{From}: 00 01 02 03 04 05 06 07 08 09 10 11 12 13 14 15\n{To}: ",
+				lane ? "{From}: 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 "
+				       "31\n{To}: "
+				     : "{From}: 00 01 02 03 04 05 06 07 08 09 10 11 12 13 14 "
+				       "15\n{To}: ",
 				FS_LAYOUT("From", map->from), FS_LAYOUT("To", map->to));
 		FS_ITEM(e, map->item, lane % 16 == 15 ? "{Value:02} \n" : "{Value:02} ",
 			FS_UINT(map->key, lane, .place = FS_ATTRIBUTE),
@@ -77,7 +84,8 @@ static void service_levels(struct fs_emit *e, const struct fs_port *port)
 {
 	static const struct lane_map sl_to_sc = { "SC[sl_to_sc]", "SL", "sc", "SL", "SC" };
 	static const struct lane_map sc_to_sl = { "SL[sc_to_sl]", "SC", "sl", "SC", "SL" };
-	const struct fs_table *forward = port->tables[FS_SL_TO_SC], *back = port->tables[FS_SC_TO_SL];
+	const struct fs_table *forward = port->tables[FS_SL_TO_SC],
+			      *back = port->tables[FS_SC_TO_SL];
 
 	if (forward && forward->size >= FS_LANES) {
 		fs_emit_group(e, "SLtoSCMap=", "SLtoSC:\n");
@@ -91,50 +99,57 @@ static void service_levels(struct fs_emit *e, const struct fs_port *port)
 	}
 }
 
-/* Lists the exits, such as "1-4,7", that have the same row as `first`, and marks them done. */
-static void list_exits(struct fs_out *list, const struct fs_table *map, size_t first, bool *done)
+/* Whether two exits have the same row, from the same entry of the source. */
+static bool same_row(const struct fs_port *port, size_t a, size_t b)
 {
-	size_t rows = FS_MIN(map->size / FS_LANES, FS_MAX_PORTS + 1), start = 0;
-	bool in_range = false;
+	const struct fs_table *entries = fs_detail_or_zeros(port)->lane_map_entries;
+	const uint8_t *rows = port->tables[FS_LANE_MAP]->data;
 
-	list->used = 0;
-	for (size_t exit = first; exit <= rows; exit++) {
-		bool same = exit < rows && !memcmp(&map->data[exit * FS_LANES],
-						   &map->data[first * FS_LANES], FS_LANES);
-
-		done[exit] |= same;
-		if (same && !in_range) {
-			fs_out_repeat(list, ',', list->used > 0);
-			fs_out_decimal(list, exit, 0);
-			start = exit;
-		} else if (!same && in_range && exit - 1 > start) {
-			fs_out_char(list, '-');
-			fs_out_decimal(list, exit - 1, 0);
-		}
-		in_range = same;
-	}
+	return fs_table_byte(entries, a, 0) == fs_table_byte(entries, b, 0) &&
+	       !memcmp(&rows[a * FS_LANES], &rows[b * FS_LANES], FS_LANES);
 }
 
-static void lane_map(struct fs_emit *e, const struct fs_table *map, bool opa)
+const uint8_t *fs_lane_map_next(const struct fs_port *port, struct fs_lane_map_walk *walk)
 {
-	static const struct lane_map sc_to_sc = { "SC[lanes]", "SC", "exit_sc", "        SC", "       SC'" };
-	static const struct lane_map sl_to_vl = { "VL[lanes]", "SL", "vl", "        SL", "        VL" };
-	struct fs_out list = fs_out_open(FS_OUT_MEMORY);
-	bool done[FS_MAX_PORTS + 2] = { 0 };
+	const struct fs_table *map = port->tables[FS_LANE_MAP];
+	const struct fs_table *entries = fs_detail_or_zeros(port)->lane_map_entries;
+	size_t rows = map ? FS_MIN(map->size / FS_LANES, FS_MAX_PORTS + 1) : 0, first = rows;
+	char *to = walk->exits;
+
+	for (size_t exit = rows; exit--;)
+		if (!walk->done[exit] && map->data[exit * FS_LANES] != FS_LANE_UNREAD &&
+		    (first == rows ||
+		     fs_table_byte(entries, exit, 0) <= fs_table_byte(entries, first, 0)))
+			first = exit;
+	for (size_t exit = first; exit < rows; exit++) {
+		size_t start = exit;
+
+		for (; exit < rows && same_row(port, exit, first); exit++)
+			walk->done[exit] = true;
+		if (exit > start)
+			to += snprintf(to, walk->exits + sizeof(walk->exits) - to,
+				       exit - start > 1 ? "%s%zu-%zu" : "%s%zu",
+				       to > walk->exits ? "," : "", start, exit - 1);
+	}
+	return first < rows ? &map->data[first * FS_LANES] : NULL;
+}
+
+static void lane_map(struct fs_emit *e, const struct fs_port *port, bool opa)
+{
+	static const struct lane_map sc_to_sc = { "SC[lanes]", "SC", "exit_sc", "        SC",
+						  "       SC'" };
+	static const struct lane_map sl_to_vl = { "VL[lanes]", "SL", "vl", "        SL",
+						  "        VL" };
+	struct fs_lane_map_walk walk = { 0 };
 
 	fs_emit_group(e, opa ? "SCtoSCMap=" : "SLtoVLMap=", opa ? "SCtoSC:\n" : "SLtoVL:\n");
-	for (size_t exit = 0; exit < FS_MIN(map->size / FS_LANES, FS_MAX_PORTS + 1); exit++) {
-		if (done[exit] || map->data[exit * FS_LANES] == FS_LANE_UNREAD)
-			continue;
-		list_exits(&list, map, exit, done);
+	for (const uint8_t *row; (row = fs_lane_map_next(port, &walk));) {
 		FS_OPEN(e, "OutputPorts[lane_maps]", "ports: {ports}\n",
-			FS_STRING("ports", fs_out_string(&list), .place = FS_ATTRIBUTE));
-		lane_rows(e, opa ? &sc_to_sc : &sl_to_vl, &map->data[exit * FS_LANES], opa ? FS_LANES : 16);
+			FS_STRING("ports", walk.exits, .place = FS_ATTRIBUTE));
+		lane_rows(e, opa ? &sc_to_sc : &sl_to_vl, row, opa ? FS_LANES : 16);
 		fs_emit_close(e);
 	}
 	fs_emit_close(e);
-	if (fs_out_close(&list))
-		e->out->error = -ENOMEM;
 }
 
 static void arbitration(struct fs_emit *e, const struct fs_table *table, const char *group,
@@ -145,7 +160,9 @@ static void arbitration(struct fs_emit *e, const struct fs_table *table, const c
 	FS_OPEN(e, group, "VL Arbitration {Title}:\n    ", FS_LAYOUT("Title", title));
 	for (size_t at = 0; table && at + 1 < table->size; at += 2)
 		if (table->data[at + 1])
-			FS_ITEM(e, item, count++ % 5 == 4 ? "{VL:02}/{Weight:03} \n    " : "{VL:02}/{Weight:03} ",
+			FS_ITEM(e, item,
+				count++ % 5 == 4 ? "{VL:02}/{Weight:03} \n    "
+						 : "{VL:02}/{Weight:03} ",
 				FS_UINT("VL", table->data[at], .place = FS_ATTRIBUTE),
 				FS_UINT("Weight", table->data[at + 1], .place = FS_CONTENT));
 	fs_emit_text(e, "\n");
@@ -157,7 +174,8 @@ static void preemption_matrix(struct fs_emit *e, const struct fs_table *table)
 	fs_emit_group(e, "VLPreemptionMatrix=", "VL Preemption Matrix:\n");
 	e->indent += 4;
 	for (size_t vl = 0; vl < FS_LANES; vl++)
-		FS_ITEM(e, "Element[preemption]", vl % 4 == 3 ? "{VL:02}:{Mask:08x} \n" : "{VL:02}:{Mask:08x} ",
+		FS_ITEM(e, "Element[preemption]",
+			vl % 4 == 3 ? "{VL:02}:{Mask:08x} \n" : "{VL:02}:{Mask:08x} ",
 			FS_UINT("VL", vl, .place = FS_ATTRIBUTE),
 			FS_UINT("Mask", fs_table_get(table, vl * 4, 4), .place = FS_CONTENT));
 	fs_emit_close(e);
@@ -189,13 +207,15 @@ void fs_report_port_tables(struct fs_report *r, const struct fs_port *port)
 	e->xml_indent += 4;
 	service_levels(e, port);
 	if (tables[FS_LANE_MAP])
-		lane_map(e, tables[FS_LANE_MAP], opa);
+		lane_map(e, port, opa);
 	if (tables[FS_VL_ARB_LOW] || tables[FS_VL_ARB_HIGH] || tables[FS_SC_TO_VLT]) {
-		arbitration(e, tables[FS_VL_ARB_LOW], "VLArbitrationLow=", "Weight[vl_arb_low]", "Low");
-		arbitration(e, tables[FS_VL_ARB_HIGH], "VLArbitrationHigh=", "Weight[vl_arb_high]", "High");
+		arbitration(e, tables[FS_VL_ARB_LOW], "VLArbitrationLow=", "Weight[vl_arb_low]",
+			    "Low");
+		arbitration(e, tables[FS_VL_ARB_HIGH], "VLArbitrationHigh=", "Weight[vl_arb_high]",
+			    "High");
 		if (opa) {
-			arbitration(e, tables[FS_VL_ARB_PREEMPT], "VLArbitrationPreempt=",
-				    "Weight[vl_arb_preempt]", "Preempt");
+			arbitration(e, tables[FS_VL_ARB_PREEMPT],
+				    "VLArbitrationPreempt=", "Weight[vl_arb_preempt]", "Preempt");
 			preemption_matrix(e, tables[FS_PREEMPT_MATRIX]);
 		}
 	}

@@ -27,7 +27,8 @@ void fs_report_open_node(struct fs_report *r, const char *group, fs_id id)
 {
 	const struct fs_node *node = &r->f->nodes[id];
 
-	FS_OPEN(r->e, group, "{NodeGUID} {NodeType} {NodeDesc}\n{[    NodeDetails: {NodeDetails}\n]}",
+	FS_OPEN(r->e, group,
+		"{NodeGUID} {NodeType} {NodeDesc}\n{[    NodeDetails: {NodeDetails}\n]}",
 		FS_ID(node->guid), FS_GUID("NodeGUID", node->guid), FS_NODE_TYPE(node),
 		FS_NODE_DESC(node), FS_STRING("NodeDetails", fs_report_node_details(r, id)));
 }
@@ -43,10 +44,11 @@ void fs_report_open_port(struct fs_report *r, const char *group, fs_id id, const
 		"{[    NodeDetails: {NodeDetails}\n]}{[    PortDetails: {PortDetails}\n]}",
 		FS_PORT_ID(node->guid, port->num), FS_LAYOUT("Lead", lead),
 		FS_GUID("NodeGUID", node->guid),
-		FS_GUID("PortGUID", port->guid, .absent = !port->guid), FS_UINT("PortNum", port->num),
-		FS_NODE_TYPE(node), FS_NODE_DESC(node),
+		FS_GUID("PortGUID", port->guid, .absent = !port->guid),
+		FS_UINT("PortNum", port->num), FS_NODE_TYPE(node), FS_NODE_DESC(node),
 		FS_STRING("NodeDetails", fs_report_node_details(r, port->node)),
-		FS_STRING("PortDetails", fs_report_labels(r, id)->port_details, .absent = detail < 1));
+		FS_STRING("PortDetails", fs_report_labels(r, id)->port_details,
+			  .absent = detail < 1));
 	r->e->indent += 4;
 	if (fs_emit_in(r->e, FS_TEXT | FS_DATA) && fs_port_has_module(r->f, port))
 		fs_report_cable(r, port, detail + 1);
@@ -83,7 +85,8 @@ void fs_report_labels_markup(struct fs_report *r, const struct fs_port_labels *l
 
 void fs_report_labels_text(struct fs_report *r, const struct fs_port_labels *labels)
 {
-	FS_EMIT(r->e, "{[    LinkDetails: {Details}\n]}", FS_LAYOUT("Details", labels->link_details));
+	FS_EMIT(r->e, "{[    LinkDetails: {Details}\n]}",
+		FS_LAYOUT("Details", labels->link_details));
 	if (has_cable_labels(labels))
 		FS_EMIT(r->e, "    Cable: {Label:-57} {Length:-10}\n{[    {Details}\n]}",
 			FS_LAYOUT("Label", labels->cable_label),
@@ -91,8 +94,8 @@ void fs_report_labels_text(struct fs_report *r, const struct fs_port_labels *lab
 			FS_LAYOUT("Details", labels->cable_details));
 }
 
-void fs_report_open_link(struct fs_report *r, fs_id from, int detail, fs_link_end_hook *hook,
-			 const void *context)
+static void open_link(struct fs_report *r, fs_id from, int detail, const char *arrow,
+		      fs_link_end_hook *hook, const void *context)
 {
 	const struct fs_port *port = &r->f->ports[from];
 	const struct fs_rate *rate = fs_port_rate(r->f, port);
@@ -105,7 +108,7 @@ void fs_report_open_link(struct fs_report *r, fs_id from, int detail, fs_link_en
 	for (unsigned end = 0; end < 2; end++) {
 		fs_id id = end ? port->peer : from;
 
-		fs_report_open_port(r, "Port[2]", id, end ? "<-> " : rate->word, detail - 1);
+		fs_report_open_port(r, "Port[2]", id, end ? arrow : rate->word, detail - 1);
 		if (hook && detail >= 2)
 			hook(r, id, context);
 		fs_emit_close(r->e);
@@ -114,6 +117,17 @@ void fs_report_open_link(struct fs_report *r, fs_id from, int detail, fs_link_en
 		fs_report_cable(r, fs_port_peer(r->f, port), detail);
 	if (detail >= 2)
 		fs_report_labels_text(r, fs_report_labels(r, from));
+}
+
+void fs_report_open_link(struct fs_report *r, fs_id from, int detail, fs_link_end_hook *hook,
+			 const void *context)
+{
+	open_link(r, from, detail, "<-> ", hook, context);
+}
+
+void fs_report_open_hop(struct fs_report *r, fs_id from, int detail)
+{
+	open_link(r, from, detail, "->  ", NULL, NULL);
 }
 
 bool fs_link_in_classes(const struct fs_fabric *f, const struct fs_port *port, unsigned classes)

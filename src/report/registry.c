@@ -110,7 +110,7 @@ int fs_report_run(struct fs_report *r, uint64_t chosen)
 
 		if (!kind)
 			continue;
-		r->shows_entries = kind->flags >= FS_REPORT_EXPECTED_NODES;
+		r->running = kind->flags;
 		fs_emit_report(r->e, kind->name);
 		status = kind->run(r, kind);
 		fs_emit_report_end(r->e);

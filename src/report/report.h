@@ -22,8 +22,9 @@ struct fs_report {
 	struct fs_error *err;
 	int detail; /* -d */
 	unsigned verbose;
-	bool shows_entries; /* the report that is running lists the focus's topology entries */
-	unsigned flags;	    /* enum fs_report_flag, of all the reports of this run */
+
+	unsigned flags;			/* enum fs_report_flag, of all the reports of this run */
+	unsigned running;		/* and those of the one being written */
 	bool quiet, quiet_focus, limit; /* -q, -Q, -L */
 	bool live;			/* no -X */
 	bool counters_cleared;		/* -C or -a will follow the reports */

@@ -3,24 +3,46 @@
 
 /* opareport lists its limits in this order, and checks them in nearly the same. */
 static const uint8_t opa_order[] = {
-	FS_XMIT_DATA, FS_RCV_DATA, FS_XMIT_PKTS, FS_RCV_PKTS, FS_MULTICAST_XMIT_PKTS,
-	FS_MULTICAST_RCV_PKTS, FS_LINK_QUALITY, FS_UNCORRECTABLE_ERRORS, FS_LINK_DOWNED,
-	FS_RCV_ERRORS, FS_EXCESSIVE_BUFFER_OVERRUNS, FS_FM_CONFIG_ERRORS, FS_LINK_ERROR_RECOVERY,
-	FS_LOCAL_LINK_INTEGRITY_ERRORS, FS_RCV_REMOTE_PHYSICAL_ERRORS, FS_LANES_DOWN,
-	FS_XMIT_CONSTRAINT_ERRORS, FS_RCV_CONSTRAINT_ERRORS, FS_RCV_SWITCH_RELAY_ERRORS,
-	FS_XMIT_DISCARDS, FS_CONG_DISCARDS, FS_RCV_FECN, FS_RCV_BECN, FS_MARK_FECN,
-	FS_XMIT_TIME_CONG, FS_XMIT_WAIT, FS_XMIT_WASTED_BW, FS_XMIT_WAIT_DATA, FS_RCV_BUBBLE,
+	FS_XMIT_DATA,
+	FS_RCV_DATA,
+	FS_XMIT_PKTS,
+	FS_RCV_PKTS,
+	FS_MULTICAST_XMIT_PKTS,
+	FS_MULTICAST_RCV_PKTS,
+	FS_LINK_QUALITY,
+	FS_UNCORRECTABLE_ERRORS,
+	FS_LINK_DOWNED,
+	FS_RCV_ERRORS,
+	FS_EXCESSIVE_BUFFER_OVERRUNS,
+	FS_FM_CONFIG_ERRORS,
+	FS_LINK_ERROR_RECOVERY,
+	FS_LOCAL_LINK_INTEGRITY_ERRORS,
+	FS_RCV_REMOTE_PHYSICAL_ERRORS,
+	FS_LANES_DOWN,
+	FS_XMIT_CONSTRAINT_ERRORS,
+	FS_RCV_CONSTRAINT_ERRORS,
+	FS_RCV_SWITCH_RELAY_ERRORS,
+	FS_XMIT_DISCARDS,
+	FS_CONG_DISCARDS,
+	FS_RCV_FECN,
+	FS_RCV_BECN,
+	FS_MARK_FECN,
+	FS_XMIT_TIME_CONG,
+	FS_XMIT_WAIT,
+	FS_XMIT_WASTED_BW,
+	FS_XMIT_WAIT_DATA,
+	FS_RCV_BUBBLE,
 };
 enum { FIRST_REORDERED = 7 };
 static const uint8_t opa_reordered[] = {
-	FS_LINK_DOWNED, FS_UNCORRECTABLE_ERRORS, FS_FM_CONFIG_ERRORS, FS_RCV_ERRORS,
-	FS_EXCESSIVE_BUFFER_OVERRUNS,
+	FS_LINK_DOWNED, FS_UNCORRECTABLE_ERRORS,      FS_FM_CONFIG_ERRORS,
+	FS_RCV_ERRORS,	FS_EXCESSIVE_BUFFER_OVERRUNS,
 };
 
 struct limit {
 	unsigned id;
 	uint64_t value;
-	const char *name, *key, *unit; /* " MB" or "" */
+	const char *name, *key, *unit;	     /* " MB" or "" */
 	const char *value_name, *limit_name; /* XML repeats both under these */
 };
 
@@ -37,8 +59,11 @@ static int add_limit(struct fs_report *r, struct limits *limits, unsigned id)
 
 	if (name && r->thresholds.limit[id])
 		limits->rows[limits->count++] = (struct limit){
-			id, r->thresholds.limit[id], name,
-			id == FS_LANES_DOWN ? "lanes_down" : fs_counter_info[id].key, unit,
+			id,
+			r->thresholds.limit[id],
+			name,
+			id == FS_LANES_DOWN ? "lanes_down" : fs_counter_info[id].key,
+			unit,
 			fs_arena_printf(arena, "%sValue%s", name, *unit ? "MB" : ""),
 			fs_arena_printf(arena, "%sThreshold%s", name, *unit ? "MB" : ""),
 		};
@@ -66,8 +91,8 @@ static bool has_counters(const struct fs_port *port)
 	return port->counters && port->counters->known;
 }
 
-static bool reading(const struct fs_fabric *f, const struct fs_port *port, const struct limit *limit,
-		    uint64_t *value)
+static bool reading(const struct fs_fabric *f, const struct fs_port *port,
+		    const struct limit *limit, uint64_t *value)
 {
 	if (limit->id == FS_LANES_DOWN) {
 		unsigned active = fs_width_lanes(port->width_active);
@@ -122,8 +147,10 @@ static void end_errors(struct fs_report *r, fs_id port, const void *context)
 			continue;
 		if (!lower && value < l->value)
 			verb = "Saturated, May Exceed";
-		FS_ITEM(r->e, l->name, "    {Name}: {Count}{Unit} {Verb} Threshold: {Limit}{Unit}\n",
-			FS_LAYOUT("Name", l->name), FS_LAYOUT("Unit", l->unit), FS_LAYOUT("Verb", verb),
+		FS_ITEM(r->e, l->name,
+			"    {Name}: {Count}{Unit} {Verb} Threshold: {Limit}{Unit}\n",
+			FS_LAYOUT("Name", l->name), FS_LAYOUT("Unit", l->unit),
+			FS_LAYOUT("Verb", verb),
 			FS_UINT("Count", value, .omit = FS_XML, .key = "value"),
 			FS_UINT("Limit", l->value, .omit = FS_XML, .key = "threshold"),
 			FS_UINT(*l->unit ? "ValueMB" : "Value", value, .omit = FS_DATA),
@@ -170,7 +197,8 @@ static void check_links(struct fs_report *r, const struct limits *limits)
 			fs_emit_close(r->e);
 		}
 	}
-	FS_EMIT(r->e, "{LinksChecked} of {TotalLinks} Links Checked, {LinksWithErrors} Errors found\n",
+	FS_EMIT(r->e,
+		"{LinksChecked} of {TotalLinks} Links Checked, {LinksWithErrors} Errors found\n",
 		FS_UINT("LinksChecked", checked), FS_UINT("TotalLinks", f->link_count),
 		FS_UINT("LinksWithErrors", found), FS_UINT("LinksUnread", unread, .omit = FS_XML));
 	if (unread && !r->limit)
@@ -182,21 +210,23 @@ static int run(struct fs_report *r, FS_UNUSED const struct fs_report_kind *kind)
 	struct limits listed, checked;
 
 	FS_OPEN(r->e, "LinkErrors", "{Comment}\n",
-		FS_COMMENT(r->thresholds.equal ? "Links with errors >= threshold Summary" :
-						 "Links with errors > threshold Summary",
+		FS_COMMENT(r->thresholds.equal ? "Links with errors >= threshold Summary"
+					       : "Links with errors > threshold Summary",
 			   .place = FS_ATTRIBUTE));
-	if (!(r->f->content & FS_HAS_COUNTERS))
-		return fs_report_skip(r, r->f->technology == FS_OMNI_PATH ?
-						 "provided snapshot was created without -s option" :
-						 "the input has no port counters");
 	if (fs_emit_hides(r->e, FS_TRANSIENT))
 		return fs_report_skip(r, "-H or -P option specified");
+	if (!(r->f->content & FS_HAS_COUNTERS))
+		return fs_report_skip(r, r->f->technology == FS_OMNI_PATH
+						 ? "provided snapshot was created without -s option"
+						 : "the input has no port counters");
+
 	if (gather_limits(r, &listed, false) || gather_limits(r, &checked, true))
 		return -ENOMEM;
 	fs_report_focus(r);
 	if (r->limit) {
 		r->e->xml_indent -= 4;
-		FS_EMIT(r->e, "{Comment}\n", FS_COMMENT("Check limited, will not check neighbor ports"));
+		FS_EMIT(r->e, "{Comment}\n",
+			FS_COMMENT("Check limited, will not check neighbor ports"));
 		r->e->xml_indent += 4;
 	}
 	list_limits(r, &listed);

@@ -40,7 +40,8 @@ void fs_report_links(struct fs_report *r, unsigned classes)
 		}
 	}
 	if (r->focus.given)
-		FS_EMIT(r->e, "{MatchingLinks} Matching Links Found\n", FS_UINT("MatchingLinks", matching));
+		FS_EMIT(r->e, "{MatchingLinks} Matching Links Found\n",
+			FS_UINT("MatchingLinks", matching));
 	fs_emit_close(r->e);
 }
 
@@ -66,7 +67,8 @@ static void egress(struct fs_report *r, const struct fs_port *port, const char *
 	const struct fs_node *node = fs_port_node(r->f, peer);
 
 	FS_ITEM(r->e, "Link[]",
-		"{Egress:3}      {Rate}      {NodeType}  {NodeGUID} {PortNum:3} {LID:8}  {NodeDesc}{End}\n",
+		"{Egress:3}      {Rate}      {NodeType}  {NodeGUID} {PortNum:3} {LID:8}  "
+		"{NodeDesc}{End}\n",
 		FS_UINT("Egress", port->num), FS_STRING("Rate", fs_port_rate(r->f, port)->word),
 		FS_NODE_TYPE(node), FS_GUID("NodeGUID", node->guid), FS_UINT("PortNum", peer->num),
 		FS_UINT("LID", fs_port_lid(r->f, peer)), FS_NODE_DESC(node), FS_LAYOUT("End", end));
@@ -99,11 +101,12 @@ static int run_linkinfo(struct fs_report *r, FS_UNUSED const struct fs_report_ki
 		FS_COLON(r->detail));
 	if (r->detail)
 		fs_emit_text(r->e, "   NodeGUID       Type   LID  LMC     Name          \n"
-				   "Egress LinkSpeed  Type      NodeGUID       Port    LID       Name       \n");
+				   "Egress LinkSpeed  Type      NodeGUID       Port    LID       "
+				   "Name       \n");
 	for (size_t i = 0; i < FS_COUNT(types); i++)
 		for (const struct fs_port *port = f->ports; port < f->ports + f->port_count; port++)
 			if (fs_port_is_end(f, port) && fs_port_node(f, port)->type == types[i] &&
-			    fs_point_has_node(&r->focus, port->node))
+			    fs_point_has_port(&r->focus, fs_port_id(f, port)))
 				end_port_links(r, port);
 	fs_emit_close(r->e);
 	return 0;

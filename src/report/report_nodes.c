@@ -55,11 +55,9 @@ static bool selected(const struct fs_report *r, fs_id node, const struct section
 static void nested_node(struct fs_report *r, fs_id id)
 {
 	r->e->indent += 4;
-	r->e->xml_indent += 4;
 	if (r->detail)
 		fs_report_node(r, id, r->detail);
 	r->e->indent -= 4;
-	r->e->xml_indent -= 4;
 }
 
 static void matching_line(struct fs_report *r, const char *name, uint32_t count, const char *noun)
@@ -75,6 +73,7 @@ static int run_nodes(struct fs_report *r, FS_UNUSED const struct fs_report_kind 
 		uint32_t matching = 0;
 
 		open_section(r, s);
+		r->e->xml_indent += 4;
 		for (fs_id id = 0; id < r->f->node_count; id++) {
 			if (selected(r, id, s)) {
 				nested_node(r, id);
@@ -101,12 +100,15 @@ void fs_report_brief_nodes(struct fs_report *r, int port_detail)
 			if (!matching++ && r->detail) {
 				fs_emit_text(r->e, "NodeGUID         Type Name\n");
 				if (r->detail >= port_detail)
-					fs_emit_text(r->e, "    Port LID   PortGUID           Width Speed\n");
+					fs_emit_text(
+						r->e,
+						"    Port LID   PortGUID           Width Speed\n");
 			}
 			if (r->detail)
 				fs_report_brief_node(r, id, r->detail >= port_detail ? 2 : 1);
 		}
-		matching_line(r, s->matching, matching, s->type == FS_ADAPTER ? s->singular : s->plural);
+		matching_line(r, s->matching, matching,
+			      s->type == FS_ADAPTER ? s->singular : s->plural);
 		close_section(r);
 	}
 	fs_report_managers(r, r->detail, true);
@@ -128,12 +130,14 @@ static int run_ious(struct fs_report *r, FS_UNUSED const struct fs_report_kind *
 	open_report(r, "IOUSummary", "IOU Summary\n");
 	fs_emit_group(r->e, "IOUs=", NULL);
 	count_line(r, "{Count} IOUs in Fabric{Colon}\n", "ConnectedIOUCount", f->io_unit_count, "");
+	r->e->xml_indent += 4;
 	for (fs_id id = 0; id < f->node_count; id++) {
 		if (fs_point_has_node(&r->focus, id) && fs_node_io_unit(f, &f->nodes[id])) {
 			nested_node(r, id);
 			matching++;
 		}
 	}
+	r->e->xml_indent -= 4;
 	matching_line(r, "MatchingIOUs", matching, "IOUs");
 	fs_emit_close(r->e);
 	return fs_report_end(r);
@@ -177,20 +181,26 @@ static int run_otherports(struct fs_report *r, FS_UNUSED const struct fs_report_
 		r->e->xml_indent += 4;
 		for (fs_id id = 0; id < r->f->node_count; id++) {
 			if (selected(r, id, s)) {
+				uint32_t before = counts.other;
+
 				other_ports(r, id, &counts);
-				matching++;
+				matching += counts.other > before;
 			}
 		}
 		matching_line(r, s->matching, matching, s->plural);
-		count_line(r, "{Count} Connected {Noun} Ports\n", s->connected_ports, counts.connected,
+		count_line(r, "{Count} Connected {Noun} Ports\n", s->connected_ports,
+			   counts.connected, s->singular);
+		count_line(r, "{Count} Other {Noun} Ports\n", s->other_ports, counts.other,
 			   s->singular);
-		count_line(r, "{Count} Other {Noun} Ports\n", s->other_ports, counts.other, s->singular);
 		close_section(r);
 	}
 	return fs_report_end(r);
 }
 
 const struct fs_report_kind fs_reports_nodes[] = {
-	{ "nodes", run_nodes }, { "brnodes", run_brnodes }, { "ious", run_ious },
-	{ "otherports", run_otherports }, { 0 },
+	{ "nodes", run_nodes },
+	{ "brnodes", run_brnodes },
+	{ "ious", run_ious },
+	{ "otherports", run_otherports },
+	{ 0 },
 };

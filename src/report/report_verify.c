@@ -18,26 +18,34 @@ struct subject {
 	const char *fabric_checked, *fabric_total, *input_checked, *input_total, *incorrect;
 };
 
-#define COUNTS(things)                                                                  \
-	"Fabric" things "Checked", "TotalFabric" things, "Input" things "Checked",      \
+#define COUNTS(things)                                                             \
+	"Fabric" things "Checked", "TotalFabric" things, "Input" things "Checked", \
 		"TotalInput" things, "Total" things "Incorrect"
-#define NODES(noun)                                                                     \
-	{ "Verify" noun "s", noun " Topology Verification", noun "s Topology Verification", \
-	  noun, noun "s", noun "s Found with incorrect configuration",                  \
-	  noun "s Expected but Missing or Duplicate in input", COUNTS(noun "s") }
-#define LINKS(group, links)                                                             \
-	{ group, links " Topology Verification", links " Topology Verification", "Link",  \
-	  "Links", links " Found with incorrect configuration",                         \
-	  links " Expected but Missing, Duplicate in input or Incorrect", COUNTS("Links") }
+#define NODES(noun)                                                                               \
+	{                                                                                         \
+		"Verify" noun "s", noun " Topology Verification", noun "s Topology Verification", \
+			noun, noun "s", noun "s Found with incorrect configuration",              \
+			noun "s Expected but Missing or Duplicate in input", COUNTS(noun "s")     \
+	}
+#define LINKS(group, links)                                                                    \
+	{                                                                                      \
+		group, links " Topology Verification", links " Topology Verification", "Link", \
+			"Links", links " Found with incorrect configuration",                  \
+			links " Expected but Missing, Duplicate in input or Incorrect",        \
+			COUNTS("Links")                                                        \
+	}
 
-static const struct subject node_subjects[] = { [FS_ADAPTER] = NODES("FI"), [FS_SWITCH] = NODES("SW") };
+static const struct subject node_subjects[] = {
+	[FS_ADAPTER] = NODES("FI"), [FS_SWITCH] = NODES("SW")
+};
 static const struct subject manager_subject = NODES("SM");
 static const struct subject link_subjects[] = {
 	[0] = LINKS("VerifyLinks", "Links"),
 	[FS_EXTERNAL_LINKS] = LINKS("VerifyExtLinks", "External Links"),
 	[FS_ADAPTER_LINKS] = LINKS("VerifyFILinks", "FI Links"),
 	[FS_SWITCH_LINKS] = LINKS("VerifyISLinks", "Inter-Switch Links"),
-	[FS_EXTERNAL_LINKS | FS_SWITCH_LINKS] = LINKS("VerifyExtISLinks", "External Inter-Switch Links"),
+	[FS_EXTERNAL_LINKS | FS_SWITCH_LINKS] =
+		LINKS("VerifyExtISLinks", "External Inter-Switch Links"),
 };
 
 FS_PRINTF(2, 3) static void problem(struct fs_report *r, const char *format, ...)
@@ -48,7 +56,8 @@ FS_PRINTF(2, 3) static void problem(struct fs_report *r, const char *format, ...
 	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
-	FS_ITEM(r->e, "Problem[]", "{Problem}\n", FS_STRING("Problem", text, .place = FS_CONTENT, .key = "text"));
+	FS_ITEM(r->e, "Problem[]", "{Problem}\n",
+		FS_STRING("Problem", text, .place = FS_CONTENT, .key = "text"));
 }
 
 static void end_item(struct fs_report *r)
@@ -65,14 +74,13 @@ static bool differs(struct fs_report *r, const struct fs_expected *e, const stru
 	bool name = e->name && strcmp(e->name, node->name) != 0;
 	bool num = port && e->has_port && e->port != port->num;
 	bool port_guid = port && e->port_guid && e->port_guid != port->guid;
-	bool type = e->type && e->type != node->type, hide = fs_emit_hides(r->e, FS_NAMED);
+	bool type = e->type && e->type != node->type;
 
 	if (tell && guid)
 		problem(r, "NodeGuid mismatch: expected: 0x%016" PRIx64 " found: 0x%016" PRIx64,
 			e->node_guid, node->guid);
 	if (tell && name)
-		problem(r, "NodeDesc mismatch: expected: '%s' found: '%s'",
-			hide ? "xxxxxxxxxx" : e->name, hide ? "xxxxxxxxxx" : node->name);
+		problem(r, "NodeDesc mismatch: expected: '%s' found: '%s'", e->name, node->name);
 	if (tell && num)
 		problem(r, "PortNum mismatch: expected: %3u found: %3u", e->port, port->num);
 	if (tell && port_guid)
@@ -92,20 +100,23 @@ static bool start(struct fs_report *r, const struct subject *s, unsigned section
 	if (!r->topology)
 		return fs_report_skip(r, "-T option not specified");
 	if (!(r->topology->file.sections & sections))
-		return fs_report_skip(r, sections == FS_TOPOLOGY_NODES ?
-						 "no Nodes information provided" :
-						 "no LinkSummary nor ExternalLinkSummary information provided");
+		return fs_report_skip(
+			r, sections == FS_TOPOLOGY_NODES
+				   ? "no Nodes information provided"
+				   : "no LinkSummary nor ExternalLinkSummary information provided");
 	fs_report_focus(r);
 	FS_OPEN(r->e, "=fabric", "{Comment}:\n", FS_COMMENT(s->found));
 	return true;
 }
 
-static void end_pass(struct fs_report *r, const struct subject *s, struct tally *t, bool input, uint32_t total)
+static void end_pass(struct fs_report *r, const struct subject *s, struct tally *t, bool input,
+		     uint32_t total)
 {
 	FS_EMIT(r->e, "{Checked} of {Total} {Side} {Plural} Checked\n\n",
 		FS_UINT(input ? s->input_checked : s->fabric_checked, t->checked, .omit = FS_DATA),
 		FS_UINT(input ? s->input_total : s->fabric_total, total, .omit = FS_DATA),
-		FS_UINT("Checked", t->checked, .omit = FS_XML), FS_UINT("Total", total, .omit = FS_XML),
+		FS_UINT("Checked", t->checked, .omit = FS_XML),
+		FS_UINT("Total", total, .omit = FS_XML),
 		FS_LAYOUT("Side", input ? "Input" : "Fabric"), FS_LAYOUT("Plural", s->plural));
 	fs_emit_close(r->e);
 	t->checked = t->listed = 0;
@@ -115,15 +126,20 @@ static void end_pass(struct fs_report *r, const struct subject *s, struct tally 
 
 static int finish(struct fs_report *r, const struct subject *s, const struct tally *t, bool links)
 {
+	unsigned omit = s == &manager_subject ? FS_XML : 0;
 	uint32_t total = t->missing + t->unexpected + t->misconnected + t->duplicate + t->different;
 
 	FS_EMIT(r->e,
-		"Total of {Incorrect} Incorrect {Plural} found\n{Missing} Missing, {Unexpected} Unexpected, "
+		"Total of {Incorrect} Incorrect {Plural} found\n{Missing} Missing, {Unexpected} "
+		"Unexpected, "
 		"{[{Misconnected} Misconnected, ]}{Duplicate} Duplicate, {Different} Different\n",
-		FS_UINT(s->incorrect, total, .omit = FS_DATA), FS_UINT("Incorrect", total, .omit = FS_XML),
-		FS_LAYOUT("Plural", s->plural), FS_UINT("Missing", t->missing),
-		FS_UINT("Unexpected", t->unexpected), FS_UINT("Misconnected", t->misconnected, .absent = !links),
-		FS_UINT("Duplicate", t->duplicate), FS_UINT("Different", t->different));
+		FS_UINT(s->incorrect, total, .omit = FS_DATA),
+		FS_UINT("Incorrect", total, .omit = FS_XML), FS_LAYOUT("Plural", s->plural),
+		FS_UINT("Missing", t->missing, .omit = omit),
+		FS_UINT("Unexpected", t->unexpected, .omit = omit),
+		FS_UINT("Misconnected", t->misconnected, .absent = !links),
+		FS_UINT("Duplicate", t->duplicate, .omit = omit),
+		FS_UINT("Different", t->different, .omit = omit));
 	return fs_report_end(r);
 }
 
@@ -213,7 +229,8 @@ static void verify_manager(struct fs_report *r, struct tally *t, fs_id id)
 	fs_id claim = x->manager_claims[id];
 	const struct fs_expected *e = claim == FS_NONE ? NULL : &x->file.managers[claim];
 
-	if (!fs_point_has_port(&r->focus, id) && !(e && entry_in_focus(r, fs_manager_entry(x, claim))))
+	if (!fs_point_has_port(&r->focus, id) &&
+	    !(e && entry_in_focus(r, fs_manager_entry(x, claim))))
 		return;
 	t->checked++;
 	if ((e && !differs(r, e, node, port, false)) ||
@@ -269,7 +286,8 @@ static bool end_differs(struct fs_report *r, fs_id id, bool tell)
 	const struct fs_port *port = &r->f->ports[id];
 	fs_id claim = x->link_claims[id];
 	const struct fs_expected *e = &x->file.links[claim].ends[x->links[claim].ports[1] == id];
-	bool inactive = port->state != FS_ACTIVE && (port->state || r->f->technology == FS_OMNI_PATH);
+	bool inactive =
+		port->state != FS_ACTIVE && (port->state || r->f->technology == FS_OMNI_PATH);
 	bool different = differs(r, e, fs_port_node(r->f, port), port, tell);
 
 	if (tell && inactive)
@@ -292,7 +310,8 @@ static void verify_link(struct fs_report *r, struct tally *t, fs_id from)
 	const struct fs_rate *rate = fs_port_rate(r->f, port);
 	unsigned mtu = fs_link_mtu(r->f, port);
 
-	if (!fs_point_has_link(&r->focus, r->f, from) && !(e && entry_in_focus(r, fs_link_entry(x, claim))))
+	if (!fs_point_has_link(&r->focus, r->f, from) &&
+	    !(e && entry_in_focus(r, fs_link_entry(x, claim))))
 		return;
 	bool ends = e && (end_differs(r, from, false) || end_differs(r, port->peer, false));
 	bool wrong_rate = e && e->rate_mbps && e->rate_mbps != rate->mbps;
@@ -311,7 +330,8 @@ static void verify_link(struct fs_report *r, struct tally *t, fs_id from)
 		problem(r, "Link Rate mismatch: expected: %4s found: %4s",
 			fs_rate_of_mbps(r->f, e->rate_mbps)->word, rate->word);
 	if (wrong_mtu)
-		problem(r, "Link MTU mismatch: expected minimum MTU: %5u found MTU: %5u", e->mtu, mtu);
+		problem(r, "Link MTU mismatch: expected minimum MTU: %5u found MTU: %5u", e->mtu,
+			mtu);
 	end_item(r);
 }
 
@@ -346,7 +366,8 @@ static void misconnected(struct fs_report *r, const fs_id *ports)
 	const char *lost = ports[0] == FS_NONE ? "1st" : "2nd";
 	fs_id actual = r->f->ports[ports[ports[0] == FS_NONE]].peer;
 
-	problem(r, "Incorrect Link, %s port %s", lost, actual == FS_NONE ? "not found" : "found to be:");
+	problem(r, "Incorrect Link, %s port %s", lost,
+		actual == FS_NONE ? "not found" : "found to be:");
 	if (actual == FS_NONE)
 		return;
 	fs_report_open_port(r, "Port=found", actual, "", 0);
@@ -367,11 +388,13 @@ static void verify_entry(struct fs_report *r, struct tally *t, fs_id entry)
 	}
 	t->checked += in_focus;
 	if (!in_focus || (found == 2 && x->link_claims[ports[0]] == entry) ||
-	    !lists(r, t, counts[found], "Rate MTU   NodeGUID          Port or PortGUID    Type Name\n"))
+	    !lists(r, t, counts[found],
+		   "Rate MTU   NodeGUID          Port or PortGUID    Type Name\n"))
 		return;
 	if (t->listed == 1)
 		fs_report_label_heading(r, r->detail);
-	fs_report_open_expected_link(r, "Link[]", entry, r->detail, found == 2 ? duplicate_end : NULL);
+	fs_report_open_expected_link(r, "Link[]", entry, r->detail, 0,
+				     found == 2 ? duplicate_end : NULL);
 	if (found == 1)
 		misconnected(r, ports);
 	else
@@ -411,6 +434,7 @@ const struct fs_report_kind fs_reports_verify[] = {
 	{ "verifyextlinks", run_links, FS_EXTERNAL_LINKS, FS_REPORT_EXPECTED_LINKS },
 	{ "verifyfilinks", run_links, FS_ADAPTER_LINKS, FS_REPORT_EXPECTED_LINKS },
 	{ "verifyislinks", run_links, FS_SWITCH_LINKS, FS_REPORT_EXPECTED_LINKS },
-	{ "verifyextislinks", run_links, FS_EXTERNAL_LINKS | FS_SWITCH_LINKS, FS_REPORT_EXPECTED_LINKS },
+	{ "verifyextislinks", run_links, FS_EXTERNAL_LINKS | FS_SWITCH_LINKS,
+	  FS_REPORT_EXPECTED_LINKS },
 	{ 0 },
 };

@@ -33,6 +33,14 @@ const char *fs_node_type_word(unsigned type)
 	return FS_WORD(words, type, "??");
 }
 
+const char *fs_port_type_word(unsigned type)
+{
+	static const char *const types[] = { NULL,	 "Disconnected", "Fixed",
+					     "Variable", "Standard",	 "Silicon Photonics" };
+
+	return FS_WORD(types, type, "Unknown");
+}
+
 const char *fs_state_word(unsigned state)
 {
 	static const char *const words[] = { "Noop", "Down", "Init", "Armed", "Active" };
@@ -43,8 +51,9 @@ const char *fs_state_word(unsigned state)
 const char *fs_phys_state_word(unsigned state)
 {
 	static const char *const words[] = {
-		"Noop",	  "Sleep",    "Polling", "Disabled", "Training",
-		"LinkUp", "Recovery", [FS_PHYS_OFFLINE] = "Offline", [11] = "Test",
+		"Noop",	       "Sleep",	 "Polling",  "Disabled",
+		"Training",    "LinkUp", "Recovery", [FS_PHYS_OFFLINE] = "Offline",
+		[11] = "Test",
 	};
 
 	return FS_WORD(words, state, "????");
@@ -65,7 +74,8 @@ const char *fs_timeout_word(unsigned exponent)
 
 static struct fs_words no_bits(const struct fs_fabric *f)
 {
-	return f->technology == FS_OMNI_PATH ? (struct fs_words){ "None" } : (struct fs_words){ "?" };
+	return f->technology == FS_OMNI_PATH ? (struct fs_words){ "None" }
+					     : (struct fs_words){ "?" };
 }
 
 struct fs_words fs_width_words(const struct fs_fabric *f, unsigned widths)
@@ -105,20 +115,41 @@ static const struct fs_rate unknown_rate = { "?" };
 
 /* Omni-Path borrows the code of the nearest InfiniBand rate. */
 static const struct fs_rate opa_rates[] = {
-	{ "12.5g", 12500, 11 }, { "25g", 25000, 15 },	{ "37.5g", 37500, 7 }, { "50g", 50000, 12 },
-	{ "75g", 75000, 9 },	{ "100g", 100000, 16 }, { 0 },
+	{ "12.5g", 12500, 11 },
+	{ "25g", 25000, 15 },
+	{ "37.5g", 37500, 7 },
+	{ "50g", 50000, 12 },
+	{ "75g", 75000, 9 },
+	{ "100g", 100000, 16 },
+	{ 0 },
 };
 
 /* IBA vol. 1, 15.2.5.16: PathRecord's Rate. */
 static const struct fs_rate ib_rates[] = {
-	{ "2.5g", 2500, 2 },	  { "5g", 5000, 5 },	    { "10g", 10000, 3 },
-	{ "14g", 14000, 11 },	  { "20g", 20000, 6 },	    { "25g", 25000, 15 },
-	{ "28g", 28000, 19 },	  { "30g", 30000, 4 },	    { "40g", 40000, 7 },
-	{ "50g", 50000, 20 },	  { "56g", 56000, 12 },	    { "60g", 60000, 8 },
-	{ "80g", 80000, 9 },	  { "100g", 100000, 16 },   { "112g", 112000, 13 },
-	{ "120g", 120000, 10 },	  { "168g", 168000, 14 },   { "200g", 200000, 17 },
-	{ "300g", 300000, 18 },	  { "400g", 400000, 21 },   { "600g", 600000, 22 },
-	{ "800g", 800000, 23 },	  { "1200g", 1200000, 24 }, { "1600g", 1600000, 25 },
+	{ "2.5g", 2500, 2 },
+	{ "5g", 5000, 5 },
+	{ "10g", 10000, 3 },
+	{ "14g", 14000, 11 },
+	{ "20g", 20000, 6 },
+	{ "25g", 25000, 15 },
+	{ "28g", 28000, 19 },
+	{ "30g", 30000, 4 },
+	{ "40g", 40000, 7 },
+	{ "50g", 50000, 20 },
+	{ "56g", 56000, 12 },
+	{ "60g", 60000, 8 },
+	{ "80g", 80000, 9 },
+	{ "100g", 100000, 16 },
+	{ "112g", 112000, 13 },
+	{ "120g", 120000, 10 },
+	{ "168g", 168000, 14 },
+	{ "200g", 200000, 17 },
+	{ "300g", 300000, 18 },
+	{ "400g", 400000, 21 },
+	{ "600g", 600000, 22 },
+	{ "800g", 800000, 23 },
+	{ "1200g", 1200000, 24 },
+	{ "1600g", 1600000, 25 },
 	{ 0 },
 };
 
@@ -131,6 +162,14 @@ const struct fs_rate *fs_rate_of_mbps(const struct fs_fabric *f, uint32_t mbps)
 {
 	for (const struct fs_rate *rate = rates_of(f); rate->word; rate++)
 		if (rate->mbps == mbps)
+			return rate;
+	return &unknown_rate;
+}
+
+const struct fs_rate *fs_rate_of_code(const struct fs_fabric *f, unsigned code)
+{
+	for (const struct fs_rate *rate = rates_of(f); rate->word; rate++)
+		if (rate->code == code)
 			return rate;
 	return &unknown_rate;
 }

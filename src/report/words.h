@@ -21,6 +21,7 @@ struct fs_words fs_bit_words(const struct fs_bit_word *list, uint32_t mask, cons
 
 /* "FI", "SW" or, on InfiniBand, "RT". */
 const char *fs_node_type_word(unsigned type);
+const char *fs_port_type_word(unsigned type);
 const char *fs_state_word(unsigned state);
 const char *fs_phys_state_word(unsigned state);
 /* 4.096 us x 2^exponent, in seven columns: " 262 us". */
@@ -37,6 +38,7 @@ struct fs_rate {
 };
 const struct fs_rate *fs_port_rate(const struct fs_fabric *f, const struct fs_port *port);
 const struct fs_rate *fs_rate_of_mbps(const struct fs_fabric *f, uint32_t mbps);
+const struct fs_rate *fs_rate_of_code(const struct fs_fabric *f, unsigned code);
 /* NULL if the fabric has no such rate. */
 const struct fs_rate *fs_rate_of_word(const struct fs_fabric *f, const char *word);
 

@@ -22,7 +22,8 @@ struct fs_opa_xml {
 	uint8_t cells[FS_OPA_XML_CELL_BYTES];
 	bool exits[FS_MAX_PORTS + 1]; /* of the SC-to-SC map being read */
 	uint8_t lane_map[(FS_MAX_PORTS + 1) * FS_LANES];
-	unsigned lane_map_rows;
+	uint8_t lane_map_entries[FS_MAX_PORTS + 1];
+	unsigned lane_map_rows, lane_map_entry_count;
 };
 
 /* Reads all of `text` as a number no greater than `max`. `what` names it in the message. */

@@ -214,8 +214,11 @@ void fs_opa_xml_end_table(struct fs_opa_xml *r)
 
 	if (table->layout == LANE_ROW) {
 		for (unsigned exit = 0; exit < r->lane_map_rows; exit++)
-			if (r->exits[exit])
+			if (r->exits[exit]) {
 				memcpy(&r->lane_map[exit * FS_LANES], r->cells, FS_LANES);
+				r->lane_map_entries[exit] = r->lane_map_entry_count;
+			}
+		r->lane_map_entry_count++;
 	} else if (table->bytes) {
 		r->port.tables[table->slot] = fs_table_share(
 			r->f, r->cells, (in_order ? r->cell_count : table->count) * table->bytes);

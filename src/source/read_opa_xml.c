@@ -308,6 +308,8 @@ static int start(struct fs_xml *xml, const char *name)
 	case LANE_MAP:
 		b->lane_map_rows = b->node.num_ports + 1;
 		memset(b->lane_map, FS_LANE_UNREAD, sizeof(b->lane_map));
+		memset(b->lane_map_entries, 0, sizeof(b->lane_map_entries));
+		b->lane_map_entry_count = 0;
 		return 0;
 	case BUFFERS:
 		memset(b->cells, 0, BUFFER_BYTES);
@@ -560,6 +562,10 @@ static void end_record(struct reader *r, const struct level *level)
 	case LANE_MAP:
 		b->port.tables[FS_LANE_MAP] = fs_table_share(
 			f, b->lane_map, FS_MIN(b->lane_map_rows * FS_LANES, sizeof(b->lane_map)));
+		if (b->lane_map_entry_count > 1)
+			b->port.detail->lane_map_entries = fs_table_share(
+				f, b->lane_map_entries,
+				FS_MIN(b->lane_map_rows, sizeof(b->lane_map_entries)));
 		break;
 	case BUFFERS:
 		b->port.tables[FS_BUFFER_CONTROL] = fs_table_share(f, b->cells, BUFFER_BYTES);

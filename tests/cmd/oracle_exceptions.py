@@ -14,6 +14,8 @@ BOTH = [
 
 # The same, applied to opareport's output alone: its bugs, mended.
 MENDED = [
+    # It closes the second end of an entry that has only one.
+    ("verify.*", r"^( *</Port>\n)\1", r"\1"),
 ]
 
 

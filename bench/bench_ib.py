@@ -1,0 +1,115 @@
+"""Live InfiniBand sweeps beside infiniband-diags and ibdmchk, on one simulated subnet each.
+
+FS_BENCH_HOSTS=648,1944 leaves out the largest, where the peers need several minutes.
+"""
+
+import os
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from harness import BUILD, FABSCOPE, LAB, Command, bound, compare
+
+SIZES = [int(size) for size in os.environ.get("FS_BENCH_HOSTS", "648,1944,10368").split(",")]
+TOPOLOGY = [FABSCOPE, "snapshot", "--skip", "all", "-o", "/dev/null"]
+CHECK = [FABSCOPE, "check"]
+DIAGS: list[Command] = [["ibnetdiscover"], ["iblinkinfo"], ["ibqueryerrors"], ["dump_fts"]]
+
+
+class Subnet:
+    def __init__(self, folder: Path, directory: str) -> None:
+        self.folder, self.directory = folder, directory
+
+    def lab(self, *words: object, model: str | None = None) -> str:
+        env = {**os.environ, "LAB": self.directory}
+        if model is not None:
+            env.update(LAB_PRELOAD=str(BUILD / "libhardware.so"), HARDWARE=model)
+        done = subprocess.run([LAB / "lab", *map(str, words)], env=env, cwd=self.folder, text=True,
+                              stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+        if done.returncode not in (0, 1, 2):
+            raise SystemExit(f"{words} exited with {done.returncode}: {done.stderr[-2000:]}")
+        return done.stderr
+
+    def seconds(self, command: Command, runs: int = 1, model: str | None = None) -> float:
+        """The fastest run, timed inside the lab so that attaching to it does not count."""
+        timed = ["bash", "-c", 'TIMEFORMAT=@%3R; time "$@"', "-", *command]
+        return min(float(self.lab("exec", *timed, model=model).rsplit("@", 1)[1]) for _ in range(runs))
+
+    def record(self, command: Command) -> tuple[Path, int]:
+        """The MADs that a command sends, and their count."""
+        path = self.folder / "mads"
+        path.unlink(missing_ok=True)
+        self.lab("exec", *command, model=f"instant record={path}")
+        return path, path.stat().st_size // 320
+
+
+@contextmanager
+def subnet(hosts: int, *options: str) -> Iterator[Subnet]:
+    with tempfile.TemporaryDirectory() as name:
+        net = Path(name, "fabric.net")
+        subprocess.run([LAB / "mknet", "fattree", "--hosts", str(hosts), "-o", net], check=True)
+        directory = subprocess.check_output([LAB / "lab", "up", "--engine", "ftree", "--timeout", "1800", *options, net],
+                                            text=True)
+        made = Subnet(Path(name), directory.strip())
+        try:
+            yield made
+        finally:
+            made.lab("down")
+
+
+def against_bare_client(net: Subnet, what: str, command: Command, ours: float, runs: int) -> None:
+    path, count = net.record(command)
+    data = path.read_bytes()
+    # A request is its address and its bytes, less the transaction ID.
+    distinct = len({data[at + 20:at + 72] + data[at + 80:at + 320] for at in range(0, len(data), 320)})
+    print(f"{what:<58} {count:,} MADs, {count - distinct:,} of them repeats", flush=True)
+    bound(f"{what}, time over a bare client's", ours / net.seconds([BUILD / "replay", path, 16], runs), 1.3, "x")
+
+
+def ibdmchk_seconds(net: Subnet) -> float:
+    """Debian's ibdmchk crashes once it has given its verdict, so only its output counts."""
+    files = [Path(net.directory, name) for name in ("opensm-subnet.lst", "opensm.fdbs", "opensm.mcfdbs")]
+    start = time.perf_counter()
+    done = subprocess.run(["stdbuf", "-oL", "ibdmchk", "-s", files[0], "-f", files[1], "-m", files[2]],
+                          capture_output=True, cwd=net.folder)
+    if b"no credit loops found" not in done.stdout:
+        raise SystemExit(f"ibdmchk gave no verdict: {done.stdout[-500:]!r}")
+    return time.perf_counter() - start
+
+
+def whole_check(net: Subnet, hosts: int, goal: float, runs: int) -> None:
+    what = f"whole check, {hosts:,} hosts"
+    ours = net.seconds(CHECK, runs)
+    compare(what, ours, sum(net.seconds(command) for command in DIAGS) + ibdmchk_seconds(net), goal)
+    against_bare_client(net, what, CHECK, ours, runs)
+    if hosts < 5000:
+        print(f"{what:<58} the peers send {sum(net.record(command)[1] for command in DIAGS):,} MADs", flush=True)
+
+
+def sick_fabric() -> None:
+    with subnet(648, "--sm", "once") as net:
+        model = "latency=100 loss=1"
+        compare("nodes and links, 648 hosts, 1% loss", net.seconds(TOPOLOGY, 3, model),
+                net.seconds(["ibnetdiscover"], 1, model), 10)
+        net.lab("drop", "leaf020", "all", 100)
+        model = "latency=100"
+        compare("nodes and links, 648 hosts, a hung switch", net.seconds(TOPOLOGY, 1, model),
+                net.seconds(["ibnetdiscover"], 1, model), 10)
+
+
+if 648 in SIZES:
+    sick_fabric()
+if 1944 in SIZES:
+    with subnet(1944, "--dumps") as medium:
+        whole_check(medium, 1944, 10, 3)
+if 10368 in SIZES:
+    with subnet(10368, "--dumps") as large:
+        title, peer = "nodes and links, 10,368 hosts", ["ibnetdiscover", "-o", "32"]
+        taken = large.seconds(TOPOLOGY, 3)
+        compare(title, taken, large.seconds(peer, 2), 2)
+        against_bare_client(large, title, TOPOLOGY, taken, 3)
+        print(f"{title:<58} the peer sends {large.record(peer)[1]:,} MADs", flush=True)
+        whole_check(large, 10368, 40, 2)

@@ -1,0 +1,89 @@
+"""`check --host`, on sysfs folders written here."""
+
+import json
+import os
+import subprocess
+
+import pytest
+from support import FABSCOPE, fabscope
+
+SOUND = {
+    "board_id": "MT_0000000838", "fw_ver": "28.39.1002",
+    "device/current_link_speed": "32.0 GT/s PCIe", "device/current_link_width": "16",
+    "device/max_link_speed": "32.0 GT/s PCIe", "device/max_link_width": "16",
+    "ports/1/state": "4: ACTIVE", "ports/1/phys_state": "5: LinkUp", "ports/1/link_layer": "InfiniBand",
+    "ports/1/rate": "400 Gb/sec (4X NDR)", "ports/1/counters/symbol_error": "0",
+    "ports/1/counters/link_downed": "0", "ports/1/counters/port_rcv_errors": "0",
+    "ports/1/hw_counters/out_of_sequence": "0", "ports/1/hw_counters/rx_icrc_encapsulated": "0",
+}
+DOWN = {"ports/1/state": "1: DOWN", "ports/1/phys_state": "2: Polling", "ports/1/rate": "10 Gb/sec (4X SDR)"}
+ROCE = {"ports/1/link_layer": "Ethernet", "ports/1/rate": "25 Gb/sec (1X EDR)", "board_id": "MT_0000000531"}
+SAME_CARD = {"sys_image_guid": "0002:c903:0000:0000"}
+
+
+def sysfs(root, *adapters):
+    """Each adapter is what differs from a sound one; None leaves a file out."""
+    for index, changes in enumerate(adapters):
+        guid = f"0002:c903:0000:000{index}"
+        for name, text in {**SOUND, "node_guid": guid, "sys_image_guid": guid, **changes}.items():
+            path = root / f"class/infiniband/mlx5_{index}" / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if text is not None:
+                path.write_text(text + "\n")
+    return {**os.environ, "FABSCOPE_SYSFS": str(root)}
+
+
+@pytest.mark.parametrize("second, want", [
+    ({}, []),
+    (ROCE, []),
+    ({"ports/1/rate": "100 Gb/sec (2X HDR)", "board_id": "MT_0000000222"}, []),
+    (DOWN, [("link-missing", "warning")]),
+    ({**DOWN, **SAME_CARD}, [("link-missing", "info")]),
+    ({**DOWN, **SAME_CARD, "ports/1/counters/link_downed": "1"}, [("link-missing", "warning")]),
+    ({"ports/1/state": "2: INIT"}, [("link-inactive", "critical")]),
+    ({"ports/1/state": None}, [("incomplete-input", "warning")]),
+    ({"ports/1/rate": "200 Gb/sec (2X NDR)"}, [("link-slow", "warning")]),
+    ({"ports/1/rate": "10 Gb/sec (4X SDR)", "board_id": "other"}, [("link-slow", "warning")]),
+    ({"device/current_link_width": "8"}, [("pcie", "warning")]),
+    ({"device/current_link_speed": "16.0 GT/s PCIe"}, [("pcie", "warning")]),
+    ({**ROCE, "device/current_link_width": "8"}, [("pcie", "info")]),
+    ({"ports/1/counters/symbol_error": "65535"}, [("link-errors", "warning")]),
+    ({"ports/1/counters/link_downed": "200"}, [("link-flapping", "warning")]),
+    ({**ROCE, "ports/1/hw_counters/out_of_sequence": "12"}, [("transport", "info")]),
+    ({**ROCE, "ports/1/hw_counters/rx_icrc_encapsulated": "3"}, [("transport", "warning")]),
+])
+def test_each_fault_is_found_at_its_port(tmp_path, second, want):
+    done = fabscope("check", "--host", "--json", env=sysfs(tmp_path, {}, second))
+    result = json.loads(done.stdout)
+    assert [(finding["kind"], finding["severity"]) for finding in result["findings"]] == want
+    assert all(finding["ports"][0]["node"] == "mlx5_1" for finding in result["findings"])
+    assert done.returncode == max((["info", "warning", "critical"].index(severity) for _, severity in want), default=0)
+
+
+def test_a_port_that_is_named_or_alone_must_be_up(tmp_path):
+    env = sysfs(tmp_path / "two", {}, {**DOWN, **SAME_CARD})
+    assert "mlx5_0 port 1: infiniband, Active, 400 Gb/sec" in fabscope("check", "--host", env=env, status=0).stdout
+    fabscope("check", "--host", "--ca", "mlx5_1", env=env, status=2)
+    fabscope("check", "--host", "--ca", "mlx5_7", env=env, status=3)
+    fabscope("check", "--host", env=sysfs(tmp_path / "one", DOWN), status=2)
+    assert "no RDMA adapter" in fabscope("check", "--host", env=sysfs(tmp_path / "none"), status=3).stderr
+
+
+def test_what_sysfs_does_not_tell_is_listed(tmp_path):
+    env = sysfs(tmp_path, {"device/current_link_speed": "Unknown", **{name: None for name in SOUND if "/counters" in name}})
+    result = json.loads(fabscope("check", "--host", "--json", env=env, status=0).stdout)
+    assert {row["check"] for row in result["not_checked"]} == {"pcie", "counters"}
+
+
+@pytest.mark.parametrize("later, status", [("9000", 0), ("9500", 2)])
+def test_an_interval_tells_growing_errors_from_old(tmp_path, later, status):
+    env = sysfs(tmp_path, {"ports/1/counters/symbol_error": None})
+    counter = tmp_path / "class/infiniband/mlx5_0/ports/1/counters/symbol_error"
+    os.mkfifo(counter)
+    with subprocess.Popen([FABSCOPE, "check", "--host", "--interval", "0.05"], env=env, stdout=subprocess.PIPE) as process:
+        with counter.open("w") as first_reading:  # it waits here until the file has been replaced
+            counter.unlink()
+            counter.write_text(later)
+            first_reading.write("9000")
+        assert (b"growing" in process.communicate(timeout=60)[0]) == (status == 2)
+        assert process.returncode == status

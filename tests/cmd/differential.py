@@ -13,6 +13,7 @@ import difflib
 import fcntl
 import hashlib
 import itertools
+import json
 import random
 import re
 import shlex
@@ -22,6 +23,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import oracle_exceptions
+import oracle_routes
 from support import FABSCOPE, LAB, OPAREPORT, ROOT
 
 REPORTS = """comps brcomps nodes brnodes ious lids linkinfo links extlinks filinks islinks extislinks slowlinks
@@ -85,7 +87,7 @@ VARIANTS = {
 }
 LIMITS = """LinkQualityIndicator 5\nUncorrectableErrors 1\nLinkDowned 3\nRcvErrors 1\nFMConfigErrors 1
 ExcessiveBufferOverruns 1\nXmitConstraintErrors 10\nRcvConstraintErrors 10\n"""
-FILES = {"limits.conf": LIMITS, "equal.conf": f"# at or above\nThreshold Equal\n{LIMITS}XmitData 8000000\n",
+FILES = {"limits.conf": LIMITS, "equal.conf": f"# at or above\nThreshold Equal\n{LIMITS}RcvPkts 230000000\n",
          "nodes.txt": "n0000[0-5]*\nleaf0000\nsw0[01]*\n", "pairs.txt": "n0000[0-3]*:n0000[4-7]*\nleaf*:spine*\n"}
 
 
@@ -163,11 +165,15 @@ def difference(case, lines=12):
     folder = folder_of(case.fabric)
     arguments = case.arguments(folder)
     our_status, ours, our_errors = output_of([FABSCOPE, "report", *arguments], folder)
-    status, theirs, _ = output_of([OPAREPORT, *oracle_exceptions.arguments(arguments)], folder)
+    crutch = ["-o", "portusage"] * (case.report == "lidusage")
+    status, theirs, _ = output_of([OPAREPORT, *oracle_exceptions.arguments(arguments), *crutch], folder)
     if our_status in (0, 1, 2):
-        if oracle_exceptions.not_comparable(case, arguments, status):
+        if oracle_exceptions.not_comparable(case, arguments, status) or oracle_routes.crashed(case, status):
             return None
         ours, theirs = oracle_exceptions.reconcile(case, arguments, ours, theirs)
+        for report in case.report.split("+"):
+            if mend := oracle_routes.BY_REPORT.get(report):
+                ours, theirs = mend(json.loads((folder / "truth.json").read_text()), ours, theirs)
         if (our_status, ours) == (status, theirs):
             return None
     ours, theirs = ours.splitlines(), theirs.splitlines()

@@ -1,0 +1,89 @@
+#include "report/routing.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+const char *fs_report_lacks(const struct fs_report *r, uint32_t content)
+{
+	static const struct {
+		uint32_t content;
+		const char *omni_path, *other;
+	} reasons[] = {
+		{ FS_HAS_ROUTES, "provided snapshot was created without -r option",
+		  "the input has no forwarding tables" },
+		{ FS_HAS_MULTICAST_TABLES, "provided snapshot was created without -r option",
+		  "the input has no multicast forwarding tables" },
+		{ FS_HAS_QOS, "provided snapshot was created without -V option",
+		  "the input has no SL-to-VL maps" },
+		{ FS_HAS_BUFFER_CONTROL, "provided snapshot was created without -V option",
+		  "only Omni-Path has buffer control tables" },
+		{ FS_HAS_MULTICAST_GROUPS, "the input has no multicast groups",
+		  "the input has no multicast groups" },
+	};
+
+	for (size_t i = 0; i < FS_COUNT(reasons); i++)
+		if (reasons[i].content & content & ~r->f->content)
+			return r->f->technology == FS_OMNI_PATH ? reasons[i].omni_path
+								: reasons[i].other;
+	return NULL;
+}
+
+int fs_report_say_skipped(struct fs_report *r, const char *why)
+{
+	char line[160];
+
+	snprintf(line, sizeof(line), "Report skipped: %s", why);
+	FS_EMIT(r->e, "{Comment}\n", FS_COMMENT(line), FS_STRING("Skipped", why, .omit = FS_XML));
+	return 0;
+}
+
+void fs_report_unknown_routes(struct fs_report *r, uint64_t count)
+{
+	if (count)
+		FS_EMIT(r->e, "{UnknownRoutes} Unknown Route(s): the input lacks tables or links\n",
+			FS_UINT("UnknownRoutes", count));
+}
+
+void fs_report_xml_quirk(struct fs_report *r, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	if (r->e->format == FS_XML)
+		fs_out_vprintf(r->e->out, format, args);
+	va_end(args);
+}
+
+void fs_report_path_ends(struct fs_report *r, const char *const text[2], fs_id source,
+			 fs_id destination, uint32_t lid, unsigned sl)
+{
+	for (unsigned i = 0; i < 2; i++) {
+		const struct fs_port *port = &r->f->ports[i ? destination : source];
+		const struct fs_node *node = fs_port_node(r->f, port);
+
+		FS_ITEM(r->e, i ? "Port=destination" : "Port=source", text[i],
+			FS_PORT_ID(node->guid, port->num), FS_LID("DLID", lid, .absent = !i),
+			FS_PORT_PLACE(node, port), FS_NODE_DESC(node),
+			FS_UINT("SL", sl, .omit = FS_MARKUP));
+	}
+}
+
+void fs_report_neighbour(struct fs_report *r, const char *text, const struct fs_port *far)
+{
+	const struct fs_node *node = fs_port_node(r->f, far);
+
+	FS_ITEM(r->e, "=neighbor", text, FS_GUID("NodeGUID", node->guid, .omit = FS_XML),
+		FS_UINT("PortNum", far->num, .omit = FS_XML),
+		FS_STRING("NodeType", fs_node_type_word(node->type), .omit = FS_XML),
+		FS_NAME("NodeDesc", node->name, .omit = FS_XML),
+		FS_UINT("LID", fs_port_lid(r->f, far), .omit = FS_XML));
+}
+
+struct fs_gid_text fs_gid_text(uint64_t high, uint64_t low, bool twice)
+{
+	struct fs_gid_text gid;
+
+	snprintf(gid.text, sizeof(gid.text), "0x%016" PRIx64 ":%s%016" PRIx64, high,
+		 twice ? "0x" : "", low);
+	return gid;
+}

@@ -32,7 +32,7 @@ struct fs_observer {
 };
 
 struct fs_recent_packet {
-	uint64_t signature;
+	uint64_t numbers, kind, naks;
 	int64_t time;
 };
 
@@ -60,7 +60,8 @@ struct fs_decoder {
 	struct fs_budget budget;
 	struct fs_incidents incidents;
 	struct fs_rpc_table rpcs;
-	struct fs_recent_packet recent[4096];
+	struct fs_recent_packet recent[256]; /* a ring */
+	uint64_t recent_count;
 	/* Recent requests of flows that have no peer yet, by route and PSN. */
 	struct {
 		uint64_t key;

@@ -1,5 +1,6 @@
 #include "decode/fields.h"
 
+#include "decode/line.h"
 #include "emit/escape.h"
 
 enum { LABEL_WIDTH = 14, LINE_WIDTH = 100 };
@@ -110,31 +111,10 @@ void fs_fields_bytes(struct fs_fields *f, const char *key, const uint8_t *data, 
 	fs_out_str(out, shown < size ? "..." : "");
 }
 
-/* By hand, since it starts every line. */
-void fs_write_seconds(struct fs_out *out, int64_t nanoseconds, int decimals, int width)
-{
-	uint64_t rest = nanoseconds < 0 ? -(uint64_t)nanoseconds : (uint64_t)nanoseconds;
-	char text[32], *end = text + sizeof(text), *at = end;
-	uint32_t fraction = rest % 1000000000;
-
-	if (decimals == 6)
-		fraction /= 1000;
-	for (int i = 0; i < decimals; i++, fraction /= 10)
-		*--at = '0' + fraction % 10;
-	*--at = '.';
-	rest /= 1000000000;
-	do
-		*--at = '0' + rest % 10;
-	while (rest /= 10);
-	if (nanoseconds < 0)
-		*--at = '-';
-	while (end - at <= width + decimals)
-		*--at = ' ';
-	fs_out_bytes(out, at, end - at);
-}
-
 void fs_json_seconds(struct fs_json *json, const char *key, int64_t nanoseconds)
 {
+	char text[32];
+
 	fs_json_key(json, key);
-	fs_write_seconds(json->out, nanoseconds, 9, 0);
+	fs_out_bytes(json->out, text, fs_line_seconds(text, nanoseconds, 9, 0) - text);
 }

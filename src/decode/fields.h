@@ -25,6 +25,4 @@ void fs_fields_address(struct fs_fields *f, const char *key, const struct fs_add
 /* In hexadecimal; text leaves out trailing zeros. */
 void fs_fields_bytes(struct fs_fields *f, const char *key, const uint8_t *data, size_t size);
 
-/* Seconds with 6 or 9 decimals, the whole ones padded to `width`. */
-void fs_write_seconds(struct fs_out *out, int64_t nanoseconds, int decimals, int width);
 void fs_json_seconds(struct fs_json *json, const char *key, int64_t nanoseconds);

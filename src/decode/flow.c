@@ -144,34 +144,63 @@ void fs_flow_free(struct fs_decoder *d, struct fs_flow *flow)
 	free(flow);
 }
 
+/* Whether the packet takes its flow further than any before it, and so cannot be a copy. */
+static bool advances(struct fs_flow *flow, const struct fs_packet *packet)
+{
+	uint32_t *furthest = &flow->furthest[!!(packet->ib.traits & FS_OP_RESPONSE)];
+	uint32_t reach = packet->protocol == FS_IWARP
+				 ? packet->tcp.sequence + packet->payload.length + packet->tcp.ack
+				 : packet->ib.psn << 8;
+
+	if (packet->ib.traits & FS_OP_DETH || (*furthest && (int32_t)(reach - *furthest) <= 0))
+		return false;
+	*furthest = reach | !reach;
+	return true;
+}
+
 /*
  * A mirror port or `tcpdump -i any` records a packet twice. A true retransmission has a new IPv4 ID
- * if the sender counts those, and otherwise follows a NAK or a timeout.
+ * if the sender counts those, or as a CM message a new PSN; otherwise it follows a NAK or a
+ * timeout.
  */
 static bool is_copy(struct fs_decoder *d, struct fs_flow *flow, const struct fs_packet *packet)
 {
-	uint64_t naks = flow->peer && !fs_packet_is_nak(packet) ? flow->peer->naks : 0;
-	uint64_t what = packet->protocol == FS_IWARP
-				? (uint64_t)packet->tcp.ack << 32 | packet->tcp.sequence
-				: (uint64_t)packet->ib.syndrome << 32 | packet->ib.psn;
-	uint64_t how = (uint64_t)flow->index << 44 ^ (uint64_t)packet->payload.length << 24 ^
-		       packet->ip_id << 8 ^ (packet->ib.opcode | packet->tcp.flags);
-	uint64_t signature = fs_mix(fs_mix(what) + how + (flow->ip_id_varies ? 0 : naks << 60));
-	struct fs_recent_packet *recent = &d->recent[signature % FS_COUNT(d->recent)];
-	int64_t window = flow->ip_id_varies ? FS_SECOND : COPY_WINDOW_NS;
+	struct fs_recent_packet this = {
+		.numbers = packet->protocol == FS_IWARP
+				   ? (uint64_t)packet->tcp.ack << 32 | packet->tcp.sequence
+				   : (uint64_t)packet->ib.syndrome << 32 | packet->ib.psn,
+		.kind = (uint64_t)flow->index << 44 ^ (uint64_t)packet->payload.length << 24 ^
+			packet->ip_id << 8 ^ (packet->ib.opcode | packet->tcp.flags),
+		.naks = flow->peer && !fs_packet_is_nak(packet) ? flow->peer->naks : 0,
+		.time = d->at.time,
+	};
+	bool resend_differs = flow->ip_id_varies || packet->ib.traits & FS_OP_DETH;
+	size_t count = advances(flow, packet) ? 0 : FS_MIN(d->recent_count, FS_COUNT(d->recent));
 
-	if (recent->signature == signature && llabs(d->at.time - recent->time) < window)
-		return true;
-	*recent = (struct fs_recent_packet){ signature, d->at.time };
+	for (size_t age = 1; age <= count; age++) {
+		const struct fs_recent_packet *old =
+			&d->recent[(d->recent_count - age) % FS_COUNT(d->recent)];
+
+		if (old->numbers != this.numbers || old->kind != this.kind)
+			continue;
+		if (resend_differs ? llabs(this.time - old->time) < FS_SECOND
+				   : llabs(this.time - old->time) < COPY_WINDOW_NS &&
+					     old->naks == this.naks)
+			return true;
+	}
+	d->recent[d->recent_count++ % FS_COUNT(d->recent)] = this;
 	return false;
 }
 
 bool fs_flow_receive(struct fs_decoder *d, struct fs_flow *flow, const struct fs_packet *packet)
 {
 	d->flow = flow;
-	if (flow->packets && packet->ip_id != flow->ip_id)
-		flow->ip_id_varies = true;
-	flow->ip_id = packet->ip_id;
+	/* CM messages come from another QP, which may number its packets differently. */
+	if (!(packet->ib.traits & FS_OP_DETH)) {
+		flow->ip_id_varies |=
+			(flow->furthest[0] || flow->furthest[1]) && packet->ip_id != flow->ip_id;
+		flow->ip_id = packet->ip_id;
+	}
 	if (is_copy(d, flow, packet)) {
 		d->marks |= FS_MARK_COPY;
 		return true;

@@ -85,6 +85,7 @@ struct fs_flow {
 
 	bool started, has_acknowledged, releasing, ip_id_varies;
 	uint16_t ip_id;
+	uint32_t furthest[2];  /* of requests and of responses; 0 at first */
 	uint32_t expected;     /* the next PSN or TCP sequence number to deliver */
 	uint32_t acknowledged; /* the peer has received all before this one */
 	uint32_t gaps;	       /* times that the capture was found to lack some of the flow */

@@ -206,7 +206,7 @@ static void take_handshake(struct fs_decoder *d, struct fs_flow *flow, struct fs
 	fs_connect_private_data(flow, frame.private_data);
 	if (d->observer.mpa)
 		d->observer.mpa(d->observer.context, &frame);
-	if (frame.reply && frame.rejected) {
+	if (frame.reply && frame.rejected && flow->state == FS_REQUESTED) {
 		fs_incident(
 			d, FS_REPORT(FS_CONNECT_REJECTED, flow, .cause = "the application refused"),
 			"MPA reply with the reject flag, for port %u", flow->port);

@@ -4,7 +4,7 @@
 #include "decode/flow.h"
 #include "decode/nfs.h"
 
-enum { FS_MAX_PENDING_CALLS = 1 << 15, FS_RPC_BUCKETS = 1 << 14 };
+enum { FS_MAX_PENDING_CALLS = 1 << 15, FS_RPC_BUCKETS = 1 << 12 };
 
 /* A segment of a call's chunks, and what became of it. */
 struct fs_segment {

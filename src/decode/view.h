@@ -4,6 +4,7 @@
 #include "decode/decode.h"
 #include "decode/decoder.h"
 #include "decode/fields.h"
+#include "decode/line.h"
 
 struct fs_view {
 	const struct fs_decode_options *options;
@@ -20,8 +21,8 @@ struct fs_view {
 
 	struct fs_cached_route {
 		struct fs_address source, destination;
-		uint8_t length;
-		char text[2 * sizeof(struct fs_address_text) + 3];
+		size_t length;
+		char text[2 * sizeof(struct fs_address_text)];
 	} routes[256];
 	struct fs_summary *summary;
 };
@@ -35,9 +36,10 @@ struct fs_observer fs_summary_view(struct fs_view *view);
 int fs_summary_print(struct fs_view *view, const char *damage, enum fs_severity *worst);
 void fs_summary_free(struct fs_summary *summary);
 
-/* "192.0.2.1 > 192.0.2.2" */
-void fs_view_route(struct fs_view *view, const struct fs_address *source,
-		   const struct fs_address *destination);
+/* Starts a line (see line.h) with "     7   0.012345 192.0.2.1 > 192.0.2.2 ". `source` may be NULL.
+ */
+char *fs_view_begin_line(struct fs_view *view, struct fs_moment at, const struct fs_address *source,
+			 const struct fs_address *destination);
 /* The members that say what an RPC is, and with `status` how it ended. */
 void fs_view_rpc_json(struct fs_view *view, struct fs_json *json, const struct fs_rpc *rpc,
 		      bool status);

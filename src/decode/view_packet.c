@@ -13,16 +13,19 @@ static const char *const mark_names[] = { "duplicate in the capture",
 					  "bad ICRC",
 					  "ICRC ok" };
 
-static inline void decimal(struct fs_out *out, const char *before, uint64_t value)
+static inline char *decimal(char *at, const char *before, uint64_t value)
 {
-	fs_out_str(out, before);
-	fs_out_decimal(out, value, 0);
+	return fs_line_decimal(fs_line_text(at, before), value, 0);
 }
 
-static inline void hex(struct fs_out *out, const char *before, uint64_t value, int digits)
+static inline char *hex(char *at, const char *before, uint64_t value, int digits)
 {
-	fs_out_str(out, before);
-	fs_out_hex(out, value, digits);
+	return fs_line_hex(fs_line_text(at, before), value, digits);
+}
+
+static inline char *bracketed(char *at, const char *before, const char *words)
+{
+	return fs_line_text(fs_line_text(fs_line_text(at, before), words), ")");
 }
 
 static bool wants_fields(const struct fs_view *view)
@@ -65,25 +68,27 @@ static void on_mpa(void *context, const struct fs_mpa_frame *frame)
 static void on_ddp(void *context, const struct fs_ddp *ddp)
 {
 	struct fs_view *view = context;
-	struct fs_out *out = &view->brief;
+	char *at = fs_line_begin(&view->brief);
 
-	fs_out_str(out, " | ");
-	fs_out_str(out, fs_rdmap_name(ddp->opcode));
+	if (!at)
+		return;
+	at = fs_line_text(fs_line_text(at, " | "), fs_rdmap_name(ddp->opcode));
 	if (!ddp->tagged)
-		decimal(out, " msn ", ddp->msn);
+		at = decimal(at, " msn ", ddp->msn);
 	if (ddp->opcode == FS_RDMAP_READ_REQUEST) {
-		hex(out, " stag 0x", ddp->read.handle, 8);
-		hex(out, " offset 0x", ddp->read.offset, 1);
-		decimal(out, " for ", ddp->read.length);
+		at = hex(at, " stag 0x", ddp->read.handle, 8);
+		at = hex(at, " offset 0x", ddp->read.offset, 1);
+		at = decimal(at, " for ", ddp->read.length);
 	} else if (ddp->opcode == FS_RDMAP_TERMINATE) {
-		fs_out_printf(out, " (%s)", fs_terminate_cause(ddp->terminate));
+		at = bracketed(at, " (", fs_terminate_cause(ddp->terminate));
 	} else {
 		if (ddp->tagged || fs_rdmap_invalidates(ddp->opcode))
-			hex(out, " stag 0x", ddp->stag, 8);
+			at = hex(at, " stag 0x", ddp->stag, 8);
 		if (ddp->tagged || ddp->offset)
-			hex(out, " offset 0x", ddp->offset, 1);
-		decimal(out, " len ", ddp->length);
+			at = hex(at, " offset 0x", ddp->offset, 1);
+		at = decimal(at, " len ", ddp->length);
 	}
+	fs_line_end(&view->brief, at);
 	if (wants_fields(view))
 		fs_ddp_fields(&view->frames, ddp);
 }
@@ -91,15 +96,15 @@ static void on_ddp(void *context, const struct fs_ddp *ddp)
 static void on_chunk(void *context, const struct fs_rpc *rpc, enum fs_chunk_list list)
 {
 	struct fs_view *view = context;
+	char *at = fs_line_begin(&view->brief);
 
-	if (view->has_chunk && view->chunk_xid == rpc->xid && view->chunk_list == list)
+	if (!at || (view->has_chunk && view->chunk_xid == rpc->xid && view->chunk_list == list))
 		return;
 	view->has_chunk = true;
 	view->chunk_xid = rpc->xid;
 	view->chunk_list = list;
-	fs_out_str(&view->brief, " | ");
-	fs_out_str(&view->brief, list_names[list]);
-	hex(&view->brief, " chunk of xid 0x", rpc->xid, 8);
+	at = fs_line_text(fs_line_text(at, " | "), list_names[list]);
+	fs_line_end(&view->brief, hex(at, " chunk of xid 0x", rpc->xid, 8));
 }
 
 static void message_fields(struct fs_view *view, const struct fs_rpc *rpc, bool reply)
@@ -143,68 +148,61 @@ static void on_message(void *context, const struct fs_rpc *rpc, bool reply)
 		message_fields(view, rpc, reply);
 }
 
-static void acknowledgement_words(struct fs_out *out, const struct fs_transport *ib)
+static char *nak_words(char *at, const struct fs_transport *ib)
 {
 	unsigned code = ib->syndrome & 31;
 
 	if (ib->syndrome >> 5 == FS_AETH_RNR)
-		fs_out_printf(out, "RNR NAK (wait %g ms)", fs_rnr_microseconds(code) / 1000.0);
-	else if (ib->syndrome >> 5 == FS_AETH_NAK)
-		fs_out_printf(out, "NAK (%s)", fs_nak_name(code));
-	else
-		fs_out_str(out, "Acknowledge with a reserved syndrome");
+		return fs_line_text(decimal(at, "RNR NAK (wait ", fs_rnr_microseconds(code)),
+				    " us)");
+	if (ib->syndrome >> 5 == FS_AETH_NAK)
+		return bracketed(at, "NAK (", fs_nak_name(code));
+	return fs_line_text(at, "Acknowledge with a reserved syndrome");
 }
 
-static void transport_words(struct fs_out *out, const struct fs_packet *packet)
+static char *transport_words(char *at, const struct fs_packet *packet)
 {
 	const struct fs_transport *ib = &packet->ib;
 
-	fs_out_char(out, ' ');
-	fs_out_str(out, fs_service_name(ib->opcode >> 5));
-	fs_out_char(out, ' ');
-	if (fs_packet_is_nak(packet))
-		acknowledgement_words(out, ib);
-	else
-		fs_out_str(out, fs_opcode_name(ib->opcode));
+	*at++ = ' ';
+	at = fs_line_text(at, fs_service_name(ib->opcode >> 5));
+	*at++ = ' ';
+	at = fs_packet_is_nak(packet) ? nak_words(at, ib)
+				      : fs_line_text(at, fs_opcode_name(ib->opcode));
 	if (!ib->traits)
-		hex(out, " opcode 0x", ib->opcode, 2);
-	hex(out, " qp 0x", ib->qp, 1);
-	decimal(out, " psn ", ib->psn);
+		at = hex(at, " opcode 0x", ib->opcode, 2);
+	at = hex(at, " qp 0x", ib->qp, 1);
+	at = decimal(at, " psn ", ib->psn);
 	if (!packet->payload.data)
-		return;
+		return at;
 	if (ib->traits & FS_OP_DETH)
-		hex(out, " from qp 0x", ib->source_qp, 1);
+		at = hex(at, " from qp 0x", ib->source_qp, 1);
 	if (ib->traits & (FS_OP_RETH | FS_OP_ATOMIC)) {
-		hex(out, " rkey 0x", ib->rkey, 8);
-		hex(out, " va 0x", ib->address, 1);
+		at = hex(at, " rkey 0x", ib->rkey, 8);
+		at = hex(at, " va 0x", ib->address, 1);
 	}
 	if (ib->traits & FS_OP_RETH)
-		decimal(out, " for ", ib->dma_length);
+		at = decimal(at, " for ", ib->dma_length);
 	if (ib->traits & (FS_OP_IMMEDIATE | FS_OP_IETH))
-		hex(out, ib->traits & FS_OP_IETH ? " rkey 0x" : " imm 0x", ib->immediate, 8);
+		at = hex(at, ib->traits & FS_OP_IETH ? " rkey 0x" : " imm 0x", ib->immediate, 8);
 	if (ib->traits & (FS_OP_SEND | FS_OP_WRITE | FS_OP_READ_DATA))
-		decimal(out, " len ", packet->payload.length);
+		at = decimal(at, " len ", packet->payload.length);
 	if (ib->fecn)
-		fs_out_str(out, " FECN");
-	if (ib->becn)
-		fs_out_str(out, " BECN");
-	if (fs_management_present(packet)) {
-		fs_out_str(out, " | ");
-		fs_management_brief(out, packet);
-	}
+		at = fs_line_text(at, " FECN");
+	return ib->becn ? fs_line_text(at, " BECN") : at;
 }
 
-static void tcp_words(struct fs_out *out, const struct fs_packet *packet)
+static char *tcp_words(char *at, const struct fs_packet *packet)
 {
-	decimal(out, " port ", packet->source_port);
-	decimal(out, " > ", packet->destination_port);
-	fs_out_str(out, packet->tcp.flags & FS_TCP_SYN ? " SYN" : "");
-	fs_out_str(out, packet->tcp.flags & FS_TCP_FIN ? " FIN" : "");
-	fs_out_str(out, packet->tcp.flags & FS_TCP_RST ? " RST" : "");
-	decimal(out, " seq ", packet->tcp.sequence);
+	at = decimal(at, " port ", packet->source_port);
+	at = decimal(at, " > ", packet->destination_port);
+	at = fs_line_text(at, packet->tcp.flags & FS_TCP_SYN ? " SYN" : "");
+	at = fs_line_text(at, packet->tcp.flags & FS_TCP_FIN ? " FIN" : "");
+	at = fs_line_text(at, packet->tcp.flags & FS_TCP_RST ? " RST" : "");
+	at = decimal(at, " seq ", packet->tcp.sequence);
 	if (packet->tcp.flags & FS_TCP_ACK)
-		decimal(out, " ack ", packet->tcp.ack);
-	decimal(out, " len ", packet->payload.length);
+		at = decimal(at, " ack ", packet->tcp.ack);
+	return decimal(at, " len ", packet->payload.length);
 }
 
 static void append(struct fs_out *out, const struct fs_out *pending)
@@ -218,23 +216,25 @@ static void packet_line(struct fs_view *view)
 	const struct fs_decoder *d = view->decoder;
 	const struct fs_packet *packet = &d->packet;
 	struct fs_out *out = view->out;
+	char *at = fs_view_begin_line(view, d->at, packet->has_addresses ? &packet->source : NULL,
+				      &packet->destination);
 
-	fs_out_decimal(out, d->at.frame, 6);
-	fs_write_seconds(out, d->at.time, 6, 4);
-	fs_out_char(out, ' ');
-	if (packet->has_addresses) {
-		fs_view_route(view, &packet->source, &packet->destination);
-		fs_out_char(out, ' ');
-	}
-	fs_out_str(out, fs_protocol_name(packet->protocol));
+	if (!at)
+		return;
+	at = fs_line_text(at, fs_protocol_name(packet->protocol));
 	if (packet->bth)
-		transport_words(out, packet);
+		at = transport_words(at, packet);
 	else if (packet->protocol >= FS_TCP)
-		tcp_words(out, packet);
+		at = tcp_words(at, packet);
 	else if (packet->ethertype)
-		hex(out, " ethertype 0x", packet->ethertype, 4);
+		at = hex(at, " ethertype 0x", packet->ethertype, 4);
 	if (packet->protocol >= FS_ROCE_V2 && (packet->traffic_class & 3) == FS_ECN_CONGESTED)
-		fs_out_str(out, " [ECN CE]");
+		at = fs_line_text(at, " [ECN CE]");
+	fs_line_end(out, at);
+	if (packet->ib.traits & FS_OP_DETH && fs_management_present(packet)) {
+		fs_out_str(out, " | ");
+		fs_management_brief(out, packet);
+	}
 	append(out, &view->brief);
 	for (unsigned bit = 0; d->marks >> bit; bit++)
 		if (d->marks >> bit & 1)

@@ -6,8 +6,8 @@
 #include "decode/message.h"
 #include "decode/view.h"
 
-void fs_view_route(struct fs_view *view, const struct fs_address *source,
-		   const struct fs_address *destination)
+static char *route_words(struct fs_view *view, char *at, const struct fs_address *source,
+			 const struct fs_address *destination)
 {
 	struct fs_cached_route *route =
 		&view->routes[fs_route_hash(source, destination) % FS_COUNT(view->routes)];
@@ -17,19 +17,33 @@ void fs_view_route(struct fs_view *view, const struct fs_address *source,
 		route->source = *source;
 		route->destination = *destination;
 		route->length =
-			snprintf(route->text, sizeof(route->text), "%s > %s",
+			snprintf(route->text, sizeof(route->text), "%.45s > %.45s ",
 				 fs_address_text(source).text, fs_address_text(destination).text);
 	}
-	fs_out_bytes(view->out, route->text, route->length);
+	memcpy(at, route->text, sizeof(route->text));
+	return at + route->length;
+}
+
+char *fs_view_begin_line(struct fs_view *view, struct fs_moment at, const struct fs_address *source,
+			 const struct fs_address *destination)
+{
+	char *end = fs_line_begin(view->out);
+
+	if (!end)
+		return NULL;
+	end = fs_line_decimal(end, at.frame, 6);
+	*end++ = ' ';
+	end = fs_line_seconds(end, at.time, 6, 3);
+	*end++ = ' ';
+	return source ? route_words(view, end, source, destination) : end;
 }
 
 void fs_view_rpc_words(struct fs_out *out, const struct fs_rpc *rpc)
 {
 	const struct fs_nfs_call *call = &rpc->nfs;
+	char text[16] = "xid 0x";
 
-	fs_out_str(out, "xid 0x");
-	fs_out_hex(out, rpc->xid, 8);
-	fs_out_char(out, ' ');
+	fs_out_bytes(out, text, fs_line_text(fs_line_hex(text + 6, rpc->xid, 8), " ") - text);
 	fs_rpc_write_name(out, rpc);
 	if (call->operation_count + call->list_cut < 2)
 		return;
@@ -208,45 +222,48 @@ static void message_details(struct fs_view *view, struct fs_fields *f, const str
 	}
 }
 
-static void count_words(struct fs_out *out, const char *before, uint64_t count)
+static char *count_words(char *at, const char *before, uint64_t count)
 {
-	if (!count)
-		return;
-	fs_out_str(out, before);
-	fs_out_decimal(out, count, 0);
+	return count ? fs_line_decimal(fs_line_text(at, before), count, 0) : at;
 }
 
 static void rpc_line(struct fs_view *view, const struct fs_rpc *rpc)
 {
-	const struct fs_rpc_message *first = rpc->call.seen ? &rpc->call : &rpc->reply;
 	const struct fs_flow *flow = rpc->flow;
 	struct fs_out *out = view->out;
+	char *at = rpc->call.seen ? fs_view_begin_line(view, rpc->call.at, &flow->source,
+						       &flow->destination)
+				  : fs_view_begin_line(view, rpc->reply.at, &flow->destination,
+						       &flow->source);
 
-	fs_out_decimal(out, first->at.frame, 6);
-	fs_write_seconds(out, first->at.time, 6, 4);
-	fs_out_char(out, ' ');
-	if (rpc->call.seen)
-		fs_view_route(view, &flow->source, &flow->destination);
-	else
-		fs_view_route(view, &flow->destination, &flow->source);
-	fs_out_char(out, ' ');
+	if (!at)
+		return;
+	fs_line_end(out, at);
 	fs_view_rpc_words(out, rpc);
 	fs_out_str(out, ": ");
 	fs_rpc_write_status(out, rpc);
 	if (failed_operation(rpc))
 		fs_out_printf(out, " at %s", failed_operation(rpc));
+	at = fs_line_begin(out);
+	if (!at)
+		return;
 	if (rpc->call.seen && rpc->reply.seen) {
-		fs_out_str(out, " in ");
-		fs_write_seconds(out, rpc->reply.at.time - rpc->call.at.time, 6, 0);
-		fs_out_str(out, " s");
+		at = fs_line_text(at, " in ");
+		at = fs_line_seconds(at, rpc->reply.at.time - rpc->call.at.time, 6, 0);
+		at = fs_line_text(at, " s");
 	}
-	count_words(out, ", read chunk ", rpc->chunk_bytes[FS_READ_LIST]);
-	count_words(out, ", write chunk ", rpc->chunk_bytes[FS_WRITE_LIST]);
-	count_words(out, ", reply chunk ", rpc->chunk_bytes[FS_REPLY_CHUNK]);
-	count_words(out, ", bytes missing ", rpc->missing);
-	fs_out_str(out, rpc->call.seen ? "" : " [call not captured]");
-	fs_out_str(out, rpc->resent ? " [sent again]" : "");
-	fs_out_str(out, rpc->overrun ? " [chunk overrun]\n" : "\n");
+	at = count_words(at, ", read chunk ", rpc->chunk_bytes[FS_READ_LIST]);
+	at = count_words(at, ", write chunk ", rpc->chunk_bytes[FS_WRITE_LIST]);
+	at = count_words(at, ", reply chunk ", rpc->chunk_bytes[FS_REPLY_CHUNK]);
+	at = count_words(at, ", bytes missing ", rpc->missing);
+	if (!rpc->call.seen)
+		at = fs_line_text(at, " [call not captured]");
+	if (rpc->resent)
+		at = fs_line_text(at, " [sent again]");
+	if (rpc->overrun)
+		at = fs_line_text(at, " [chunk overrun]");
+	*at++ = '\n';
+	fs_line_end(out, at);
 }
 
 static void on_rpc(void *context, const struct fs_rpc *rpc)

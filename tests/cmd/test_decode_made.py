@@ -183,6 +183,15 @@ def test_a_call_in_flight_at_the_end_and_congestion_are_only_information():
     assert "1 congestion notification, 1 packet marked" in result["findings"][0]["summary"]
 
 
+@pytest.mark.parametrize("wait, duplicates, kinds", [(0.00001, 1, []), (0.07, 0, ["packet-loss"])])
+def test_a_repeated_packet_is_a_copy_only_if_no_timer_could_have_run_out(wait, duplicates, kinds):
+    net = Roce()
+    send, ack = getattr3(net, 1)
+    net.add([send, send, ack], answer(net, 1), wait=wait)
+    result = summary(pcap(net.frames))
+    assert (result["duplicates"], result["rpc"]["calls"], faults(pcap(net.frames))) == (duplicates, 1, kinds)
+
+
 def test_latency_percentiles():
     net = Roce()
     for xid in Random(4).sample(range(1, 201), 200):

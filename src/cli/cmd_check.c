@@ -101,7 +101,11 @@ static int examine(const struct request *r, struct job *job, char **files, size_
 	for (uint32_t i = 0; i < r->plan_count && !status; i++)
 		status = fs_plan_load(&job->plan, r->plans[i], r->plan_columns, err);
 	job->check = (struct fs_check){ &job->fabric, &job->settings };
-	status = status ?: fs_source_load(&r->source, files, count, &job->fabric, err) ?: fs_check_run(&job->check, err);
+	if (!status && (count || r->source.state_dir || r->source.begin || r->source.end))
+		status = fs_source_load(&r->source, files, count, &job->fabric, err)
+				 ?: fs_check_run(&job->check, err);
+	else if (!status)
+		status = fs_check_live(&r->source, &job->fabric, &job->check, err);
 	if (status)
 		return status;
 	if (!(job->fabric.content & FS_HAS_TOPOLOGY) && !fs_check_has_readings(&job->fabric))
@@ -153,6 +157,8 @@ static int serve(const struct request *r, char **files, size_t count)
 	fs_settings_init(&job.settings);
 	if (r->config && fs_settings_load(&job.settings, r->config, &err))
 		status = fs_cli_fail(&err);
+	else if (r->host)
+		status = fs_check_this_host(&r->source, &job.settings, r->json, r->style);
 	else
 		status = examine(r, &job, files, count, &err) ? fs_cli_fail(&err) : print(r, &job);
 	fs_plan_result_free(&job.compared);

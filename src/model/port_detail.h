@@ -10,7 +10,8 @@ struct fs_port_detail {
 	uint16_t capability_mask2, capability_mask3, diag_code, m_key_lease;
 	uint16_t m_key_violations, p_key_violations, q_key_violations;
 	uint8_t m_key_protect, sm_sl, local_port_num, subnet_timeout, resp_timeout;
-	uint8_t vl_high_limit, vl_high_cap, vl_low_cap;
+	uint16_t vl_high_limit, vl_preempt_limit;
+	uint8_t vl_high_cap, vl_low_cap;
 	uint8_t enforce_inbound, enforce_outbound, client_reregister, trap_suppression;
 	uint8_t vl_mtu[32];		    /* codes: see fs_mtu_bytes() */
 	uint8_t vl_stall[32], hoq_life[32]; /* InfiniBand has one value, at [0] */
@@ -27,7 +28,7 @@ struct fs_port_detail {
 	uint8_t large_packet_limit, small_packet_limit, max_small_packet_limit, preemption_limit;
 	uint8_t port_type, init_reason, link_down_reason, neighbor_link_down_reason;
 	uint8_t neighbor_port, neighbor_mode, multicast_mask, collective_mask;
-	uint8_t vl_preempt_limit, vl_preempt_cap, bundle_next_port, bundle_lane;
+	uint8_t vl_preempt_cap, bundle_next_port, bundle_lane;
 	uint8_t pass_through_egress, pass_through_dr;
 	uint8_t ipv6[16], ipv4[4];
 	/* By exit port, which entry of the source gave its row of FS_LANE_MAP; NULL if just one. */

@@ -38,7 +38,8 @@ static fs_id only_port(const struct fs_fabric *f, fs_id node)
 	return only;
 }
 
-static enum exactness find_port(const struct fs_report *r, const struct fs_expected *e, fs_id *port)
+static enum exactness find_port(const struct fs_report *r, const struct fs_expected *e,
+				fs_id *found_node, fs_id *port)
 {
 	const struct fs_fabric *f = r->f;
 	fs_id by_guid = e->port_guid ? fs_fabric_port_by_guid(f, e->port_guid) : FS_NONE;
@@ -46,6 +47,7 @@ static enum exactness find_port(const struct fs_report *r, const struct fs_expec
 
 	if (node == FS_NONE)
 		node = by_guid != FS_NONE ? f->ports[by_guid].node : find_node(r, e);
+	*found_node = node;
 	*port = e->has_port ? fs_fabric_port(f, node, e->port) : FS_NONE;
 	if (node == FS_NONE)
 		return NOT_FOUND;
@@ -85,9 +87,9 @@ static void match_managers(struct fs_report *r)
 
 	for (fs_id i = 0; i < x->file.manager_count; i++) {
 		const struct fs_expected *e = &x->file.managers[i];
-		fs_id port, node = find_node(r, e);
+		fs_id port, node;
 
-		find_port(r, e, &port);
+		find_port(r, e, &node, &port);
 		if (port == FS_NONE && node != FS_NONE && r->f->nodes[node].type == FS_SWITCH)
 			port = fs_fabric_port(r->f, node, 0);
 		x->managers[i] = port = runs_manager(r->f, port) ? port : FS_NONE;
@@ -108,19 +110,24 @@ static void match_link(struct fs_report *r, fs_id entry)
 	struct fs_expectations *x = r->topology;
 	const struct fs_expected_link *link = &x->file.links[entry];
 	struct fs_expected_ports *found = &x->links[entry];
-	fs_id *ports = found->ports;
+	fs_id *ports = found->ports, nodes[2] = { FS_NONE, FS_NONE };
 
 	enum exactness how[2] = { NOT_FOUND, NOT_FOUND };
 
 	ports[1] = FS_NONE;
 	for (unsigned end = 0; end < link->end_count; end++)
-		how[end] = find_port(r, &link->ends[end], &ports[end]);
+		how[end] = find_port(r, &link->ends[end], &nodes[end], &ports[end]);
 	found->exactness = how[0] + how[1];
 	/* An end that does not name a port is whatever the other is cabled to. */
-	for (unsigned end = 0; end < 2; end++)
-		if (ports[!end] != FS_NONE && (is_vague(&link->ends[end]) ||
-					       (how[end] == NODE_FOUND && ports[end] == FS_NONE)))
-			ports[end] = r->f->ports[ports[!end]].peer;
+	for (unsigned end = 0; end < 2; end++) {
+		if (ports[!end] == FS_NONE)
+			continue;
+		fs_id peer = r->f->ports[ports[!end]].peer;
+
+		if (is_vague(&link->ends[end]) || (ports[end] == FS_NONE && peer != FS_NONE &&
+						   r->f->ports[peer].node == nodes[end]))
+			ports[end] = peer;
+	}
 	if (ports[0] == FS_NONE || ports[1] == FS_NONE || r->f->ports[ports[0]].peer != ports[1])
 		return;
 	fs_id rival = x->link_claims[ports[0]];

@@ -72,6 +72,8 @@ void fs_report_open_expected_link(struct fs_report *r, const char *group, fs_id 
 		fs_emit_close(r->e);
 		fs_emit_text(r->e, end ? NULL : "<->        ");
 	}
+	/* opareport does not end the line of a missing second end, yet indents what follows. */
+	r->e->in_line = false;
 	r->e->indent = indent;
 	if (detail >= 2)
 		fs_report_labels_text(r, &labels);

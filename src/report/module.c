@@ -61,7 +61,8 @@ static void describe_technology(struct fs_module *m, unsigned technology, bool s
 	else if (m->identifier == 0x0c || m->identifier == 0x0d || m->identifier == 0x11)
 		form = "QSFP";
 	if (technology >= TECHNOLOGY_ACTIVE_COPPER) {
-		m->kind = FS_MODULE_ACTIVE_COPPER;
+		m->kind =
+			technology < FS_COUNT(words) ? FS_MODULE_ACTIVE_COPPER : FS_MODULE_UNKNOWN;
 		kind = " ActCu";
 	} else if (technology >= TECHNOLOGY_COPPER) {
 		m->kind = FS_MODULE_PASSIVE_COPPER;
@@ -121,8 +122,11 @@ static void describe_page(struct fs_module *m, const uint8_t *page)
 	memcpy(m->date, "20yy/mm/dd-ll", sizeof("20yy/mm/dd-ll"));
 	for (size_t i = 0; i < 4; i++)
 		memcpy(m->date + 2 + 3 * i, date + 2 * i, 2);
-	describe_technology(m, m->double_density ? page[84] : page[19] >> 4, separable);
-	bool is_assembly = m->kind == FS_MODULE_OPTICAL ? !separable : m->kind != FS_MODULE_UNKNOWN;
+	unsigned technology = m->double_density ? page[84] : page[19] >> 4;
+
+	describe_technology(m, technology, separable);
+	bool is_assembly =
+		m->kind == FS_MODULE_OPTICAL ? !separable : technology != TECHNOLOGY_OTHER;
 
 	(m->double_density ? describe_cmis : describe_sff_8636)(m, page, is_assembly);
 }
@@ -152,11 +156,13 @@ static const char *cable_text(const struct fs_module *m, int detail)
 {
 #define BRIEF "{Type:-24} {Length:-4.4}{Vendor:-17} P/N {[{Part:-17} Rev {Revision}]}\n"
 	if (!m->has_page)
-		return "Cable: {Length} {VendorName} P/N {VendorPN} Rev {VendorRev} S/N {VendorSN}\n";
+		return "Cable: {Length} {VendorName} P/N {VendorPN} Rev {VendorRev} S/N "
+		       "{VendorSN}\n";
 	if (detail == 3)
 		return BRIEF;
 	if (detail < 9)
-		return BRIEF "{Power:-35} S/N {[{Serial:-16} Mfg {DateCode}]}\nOUI 0x{VendorOUI:06X}\n";
+		return BRIEF
+			"{Power:-35} S/N {[{Serial:-16} Mfg {DateCode}]}\nOUI 0x{VendorOUI:06X}\n";
 	return "QSFP Interpreted CableInfo:\n"
 	       "    Identifier: {Identifier}\n"
 	       "{[    PowerMax: {PowerMax}\n]}"
@@ -201,6 +207,7 @@ void fs_report_cable(struct fs_report *r, const struct fs_port *port, int detail
 		FS_STRING("VendorPN", m.part), FS_STRING("VendorRev", m.revision),
 		FS_STRING("PowerMax", m.power, .absent = full || !dd),
 		FS_STRING("PowerClass", m.power, .absent = !full || dd),
-		FS_STRING("VendorSN", m.serial), FS_STRING("DateCode", m.date, .absent = !m.has_page),
+		FS_STRING("VendorSN", m.serial),
+		FS_STRING("DateCode", m.date, .absent = !m.has_page),
 		FS_HEX("VendorOUI", 1, m.oui, .absent = (full && dd) || !m.has_page));
 }

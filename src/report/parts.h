@@ -15,6 +15,7 @@ void fs_report_port_tables(struct fs_report *r, const struct fs_port *port);
 struct fs_lane_map_walk {
 	char exits[4 * (FS_MAX_PORTS + 1)]; /* such as "1-4,7" */
 	bool done[FS_MAX_PORTS + 1];
+	bool second; /* set it to walk FS_LANE_MAP_2 */
 };
 /* The next row of the port's FS_LANE_MAP, with the exits that share it; NULL after the last. */
 const uint8_t *fs_lane_map_next(const struct fs_port *port, struct fs_lane_map_walk *walk);
@@ -28,6 +29,12 @@ void fs_report_managers(struct fs_report *r, int detail, bool brief);
 /* `-o brnodes` and `-o links` without their rules. Ports come at `port_detail`. */
 void fs_report_brief_nodes(struct fs_report *r, int port_detail);
 void fs_report_links(struct fs_report *r, unsigned classes);
+
+/* Whether the port schedules its VLs by arbitration tables: Omni-Path's may do otherwise. */
+static inline bool fs_port_arbitrates(const struct fs_port *port)
+{
+	return !(fs_detail_or_zeros(port)->capability_mask3 & 0x300);
+}
 
 /* The key of a node's system, and whether the node has an I/O unit. */
 static inline uint64_t fs_system_key(const struct fs_node *node)

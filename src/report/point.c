@@ -330,6 +330,41 @@ static void select_from_file(struct parser *p, struct fs_query *q, struct fs_poi
 	fs_input_close(&in);
 }
 
+static uint32_t count_entries(const struct fs_point *point, fs_id first, fs_id end, fs_id *last)
+{
+	uint32_t count = 0;
+
+	for (uint32_t i = 0; i < point->entry_count; i++) {
+		if (point->entries[i] >= first && point->entries[i] < end) {
+			*last = point->entries[i];
+			count++;
+		}
+	}
+	return count;
+}
+
+/* In opareport, a port number that leaves one of several managers or links leaves only that. */
+static void narrow(struct parser *p, const struct fs_query *q, struct fs_point *point)
+{
+	const struct fs_expectations *x = p->r->topology;
+	const fs_id bounds[] = { fs_manager_entry(x, 0), fs_link_entry(x, 0), FS_NONE };
+	struct fs_query any_port = *q;
+	struct fs_point wide = { 0 };
+	fs_id only;
+
+	any_port.has_port = false;
+	select_entries(p, &any_port, &wide);
+	for (size_t i = 0; i < 2; i++) {
+		if (count_entries(&wide, bounds[i], bounds[i + 1], &only) > 1 &&
+		    count_entries(point, bounds[i], bounds[i + 1], &only) == 1) {
+			point->kind = FS_POINT_NONE;
+			point->count = point->entry_count = 0;
+			add_id(p, &point->entries, &point->entry_count, only);
+		}
+	}
+	fs_point_free(&wide);
+}
+
 static void select_point(struct parser *p, struct fs_query *q, struct fs_point *point)
 {
 	enum fs_point_value takes = q->rule->takes;
@@ -340,12 +375,8 @@ static void select_point(struct parser *p, struct fs_query *q, struct fs_point *
 	}
 	select_fabric(p, q, point);
 	select_entries(p, q, point);
-	/* Where entries for links name the port, opareport lets them stand for it. */
-	if (q->has_port && point->entry_count &&
-	    point->entries[point->entry_count - 1] >= fs_link_entry(p->r->topology, 0)) {
-		point->kind = FS_POINT_NONE;
-		point->count = 0;
-	}
+	if (q->has_port && p->r->topology)
+		narrow(p, q, point);
 	if (!point->count && !point->entry_count && p->r->f->technology != FS_OMNI_PATH &&
 	    !strcmp(q->rule->keyword, "node"))
 		select_loosely(p, q, point);

@@ -4,6 +4,8 @@
 #include "report/module.h"
 #include "report/parts.h"
 
+enum { MAX_LID = 0x1000 }; /* in CapabilityMask3 */
+
 #define TRANSIENT .class = FS_TRANSIENT
 #define CONFIGURED .class = FS_CONFIGURED
 
@@ -124,6 +126,7 @@ static void addresses(struct fs_report *r, const struct fs_port *port,
 			CONFIGURED));
 }
 
+enum { LONGEST_HOQ_LIFE = 19 };
 enum by_vl { AS_NUMBER, AS_MTU, AS_TIME };
 
 /* `text` is for one entry, of which `per_line` share a line. */
@@ -143,7 +146,9 @@ static void by_vl(struct fs_emit *e, const char *group, const uint8_t *entries, 
 		FS_EMIT(e, text, FS_UINT("VL", vl, .omit = FS_MARKUP),
 			FS_UINT("Value", value, .omit = FS_MARKUP),
 			FS_LAYOUT("Gap", vl % per_line ? " " : ""),
-			form == AS_TIME ? FS_STRING(names[vl], fs_timeout_word(value))
+			form == AS_TIME ? FS_STRING(names[vl], value > LONGEST_HOQ_LIFE
+								       ? "Infinite"
+								       : fs_timeout_word(value))
 					: FS_UINT(names[vl], value));
 		if (text && (vl % per_line == per_line - 1 || vl == FS_LANES - 1))
 			fs_emit_text(e, "\n");
@@ -274,13 +279,16 @@ static void lanes(struct fs_report *r, const struct fs_port *port, const struct 
 		fs_emit_text(e, "\n");
 		e->indent -= 4;
 	}
-	FS_EMIT(e,
-		"VL Arb Cap:  High: {VLArbHighCap:7}        Low: {VLArbLowCap:10}  "
-		"HiLimit: {VLArbHighLimit:4|xxxx} PreemptLimit {VLArbPreemptLimit:4|xxxx}\n"
-		"VLFlowControlDisabledMask: {VLFlowControlDisabledMask}\n",
-		FS_UINT("VLArbHighCap", d->vl_high_cap), FS_UINT("VLArbLowCap", d->vl_low_cap),
-		FS_UINT("VLArbHighLimit", d->vl_high_limit, CONFIGURED),
-		FS_UINT("VLArbPreemptLimit", d->vl_preempt_limit, CONFIGURED),
+	if (fs_port_arbitrates(port))
+		FS_EMIT(e,
+			"VL Arb Cap:  High: {VLArbHighCap:7}        Low: {VLArbLowCap:10}  "
+			"HiLimit: {VLArbHighLimit:4|xxxx} PreemptLimit "
+			"{VLArbPreemptLimit:4|xxxx}\n",
+			FS_UINT("VLArbHighCap", d->vl_high_cap),
+			FS_UINT("VLArbLowCap", d->vl_low_cap),
+			FS_UINT("VLArbHighLimit", d->vl_high_limit, CONFIGURED),
+			FS_UINT("VLArbPreemptLimit", d->vl_preempt_limit, CONFIGURED));
+	FS_EMIT(e, "VLFlowControlDisabledMask: {VLFlowControlDisabledMask}\n",
 		FS_HEX("VLFlowControlDisabledMask", 8, d->flow_control_disabled));
 }
 
@@ -296,7 +304,7 @@ static void violations(struct fs_report *r, const struct fs_port_detail *d)
 
 static void capabilities(struct fs_report *r, const struct fs_port_detail *d)
 {
-	enum { SCHEDULING = 0x300, ARBITRATES = 1 << 16, AUTOMATIC = 1 << 17, MAX_LID = 0x1000 };
+	enum { SCHEDULING = 0x300, ARBITRATES = 1 << 16, AUTOMATIC = 1 << 17 };
 	static const char *const neighbors[] = { "HFI", "Switch" };
 	static const struct fs_bit_word first[] = {
 		{ 1 << 22, "CN " },
@@ -324,8 +332,7 @@ static void capabilities(struct fs_report *r, const struct fs_port_detail *d)
 		"{Bypass:3}  "
 		"NeighborNodeType: {NeighborModeNeighborNodeType}\n"
 		"Capability {CapabilityMask}: {Capability}\nCapability3 {CapabilityMask3}: "
-		"{Capability3}\n"
-		"{[MaxLID: {MaxLID:d}\n]}",
+		"{Capability3}\n",
 		FS_STRING("NeighborModeMgmntAllowed", mode & 8 ? "Yes" : "No"),
 		FS_STRING("NeighborModeFWAuthenBypass", mode & 4 ? "Yes" : "No"),
 		FS_LAYOUT("Bypass", on_off(mode & 4)),
@@ -336,8 +343,7 @@ static void capabilities(struct fs_report *r, const struct fs_port_detail *d)
 						: "-"),
 		FS_HEX("CapabilityMask3", 4, d->capability_mask3),
 		FS_STRING("Capability3",
-			  d->capability_mask3 ? fs_bit_words(third, mask, "").text : "-"),
-		FS_LID("MaxLID", d->max_lid, CONFIGURED, .absent = !(mask & MAX_LID)));
+			  d->capability_mask3 ? fs_bit_words(third, mask, "").text : "-"));
 	violations(r, d);
 }
 
@@ -370,6 +376,7 @@ static void flit_control(struct fs_report *r, const struct fs_port_detail *d)
 		"SmallPktLimit: 0x{SmallPktLimit:02x} MaxSmallPktLimit: 0x{SmallPktLimitMax:02x} "
 		"PreemptionLimit: 0x{PreemptionLimit:02x}\n"
 		"FlitCtrlPreemption MinInital: {Initial} MinTail: {MinTail} LargePktLim: {Large}\n"
+		"{[MaxLID: {MaxLID:d}\n]}"
 		"BufferUnits: VL15Init {VL15Init}; VL15CreditRate {VL15CreditRate}; "
 		"CreditAck 0x{CreditAck:x}; BufferAlloc 0x{BufferAlloc:x}\n"
 		"PortErrorActions: 0x{PortErrorAction:x}: {Actions:.80}\n";
@@ -405,6 +412,8 @@ static void flit_control(struct fs_report *r, const struct fs_port_detail *d)
 		FS_UINT("MinTail", (uint64_t)d->min_tail * FLIT_BYTES, CONFIGURED),
 		FS_UINT("LargePktLimit", (uint64_t)d->large_packet_limit * FLIT_BYTES, CONFIGURED),
 		FS_HEX("Large", 2, d->large_packet_limit, .omit = FS_MARKUP),
+		FS_LID("MaxLID", d->max_lid, CONFIGURED,
+		       .absent = !(d->capability_mask3 & MAX_LID)),
 		FS_HEX("PortErrorAction", 8, d->error_action, CONFIGURED),
 		FS_LAYOUT("Actions", error_actions(d->error_action).text),
 		FS_HEX("VL15Init", 4, units >> 11 & 0xfff), FS_HEX("CreditAck", 2, units >> 3 & 7),

@@ -100,10 +100,9 @@ static void service_levels(struct fs_emit *e, const struct fs_port *port)
 }
 
 /* Whether two exits have the same row, from the same entry of the source. */
-static bool same_row(const struct fs_port *port, size_t a, size_t b)
+static bool same_row(const struct fs_table *map, const struct fs_table *entries, size_t a, size_t b)
 {
-	const struct fs_table *entries = fs_detail_or_zeros(port)->lane_map_entries;
-	const uint8_t *rows = port->tables[FS_LANE_MAP]->data;
+	const uint8_t *rows = map->data;
 
 	return fs_table_byte(entries, a, 0) == fs_table_byte(entries, b, 0) &&
 	       !memcmp(&rows[a * FS_LANES], &rows[b * FS_LANES], FS_LANES);
@@ -111,8 +110,9 @@ static bool same_row(const struct fs_port *port, size_t a, size_t b)
 
 const uint8_t *fs_lane_map_next(const struct fs_port *port, struct fs_lane_map_walk *walk)
 {
-	const struct fs_table *map = port->tables[FS_LANE_MAP];
-	const struct fs_table *entries = fs_detail_or_zeros(port)->lane_map_entries;
+	const struct fs_table *map = port->tables[walk->second ? FS_LANE_MAP_2 : FS_LANE_MAP];
+	const struct fs_table *entries =
+		walk->second ? NULL : fs_detail_or_zeros(port)->lane_map_entries;
 	size_t rows = map ? FS_MIN(map->size / FS_LANES, FS_MAX_PORTS + 1) : 0, first = rows;
 	char *to = walk->exits;
 
@@ -124,7 +124,7 @@ const uint8_t *fs_lane_map_next(const struct fs_port *port, struct fs_lane_map_w
 	for (size_t exit = first; exit < rows; exit++) {
 		size_t start = exit;
 
-		for (; exit < rows && same_row(port, exit, first); exit++)
+		for (; exit < rows && same_row(map, entries, exit, first); exit++)
 			walk->done[exit] = true;
 		if (exit > start)
 			to += snprintf(to, walk->exits + sizeof(walk->exits) - to,
@@ -134,15 +134,19 @@ const uint8_t *fs_lane_map_next(const struct fs_port *port, struct fs_lane_map_w
 	return first < rows ? &map->data[first * FS_LANES] : NULL;
 }
 
-static void lane_map(struct fs_emit *e, const struct fs_port *port, bool opa)
+static void lane_map(struct fs_emit *e, const struct fs_port *port, bool opa, bool second)
 {
 	static const struct lane_map sc_to_sc = { "SC[lanes]", "SC", "exit_sc", "        SC",
 						  "       SC'" };
 	static const struct lane_map sl_to_vl = { "VL[lanes]", "SL", "vl", "        SL",
 						  "        VL" };
-	struct fs_lane_map_walk walk = { 0 };
+	struct fs_lane_map_walk walk = { .second = second };
 
-	fs_emit_group(e, opa ? "SCtoSCMap=" : "SLtoVLMap=", opa ? "SCtoSC:\n" : "SLtoVL:\n");
+	if (second)
+		fs_emit_group(e, "SCtoSCExtMap=second_lane_map", "SCtoSCExt:\n");
+	else
+		fs_emit_group(e,
+			      opa ? "SCtoSCMap=" : "SLtoVLMap=", opa ? "SCtoSC:\n" : "SLtoVL:\n");
 	for (const uint8_t *row; (row = fs_lane_map_next(port, &walk));) {
 		FS_OPEN(e, "OutputPorts[lane_maps]", "ports: {ports}\n",
 			FS_STRING("ports", walk.exits, .place = FS_ATTRIBUTE));
@@ -183,13 +187,14 @@ static void preemption_matrix(struct fs_emit *e, const struct fs_table *table)
 
 static void p_keys(struct fs_emit *e, const struct fs_table *table)
 {
-	size_t count = table->size / 2;
+	size_t count = FS_MAX(table->size / 2, 1);
 
-	while (count && !(fs_table_get(table, 2 * (count - 1), 2) & 0x7fff))
+	while (count > 1 && !(fs_table_get(table, 2 * (count - 1), 2) & 0x7fff))
 		count--;
 	fs_emit_group(e, "PKeyTable=", "P_Key Table:");
 	for (size_t i = 0; i < count; i++)
-		FS_ITEM(e, "PKey[]", "0x{PKey:04X} ",
+		FS_ITEM(e, "PKey[]",
+			i && i % 6 == 0 ? "\n            0x{PKey:04X} " : "0x{PKey:04X} ",
 			FS_HEX("PKey", 4, fs_table_get(table, 2 * i, 2), .place = FS_CONTENT));
 	fs_emit_text(e, "\n");
 	fs_emit_close(e);
@@ -207,8 +212,11 @@ void fs_report_port_tables(struct fs_report *r, const struct fs_port *port)
 	e->xml_indent += 4;
 	service_levels(e, port);
 	if (tables[FS_LANE_MAP])
-		lane_map(e, port, opa);
-	if (tables[FS_VL_ARB_LOW] || tables[FS_VL_ARB_HIGH] || tables[FS_SC_TO_VLT]) {
+		lane_map(e, port, opa, false);
+	if (tables[FS_LANE_MAP_2])
+		lane_map(e, port, opa, true);
+	if (fs_port_arbitrates(fs_port_end(r->f, port)) &&
+	    (tables[FS_VL_ARB_LOW] || tables[FS_VL_ARB_HIGH] || tables[FS_SC_TO_VLT])) {
 		arbitration(e, tables[FS_VL_ARB_LOW], "VLArbitrationLow=", "Weight[vl_arb_low]",
 			    "Low");
 		arbitration(e, tables[FS_VL_ARB_HIGH], "VLArbitrationHigh=", "Weight[vl_arb_high]",

@@ -113,7 +113,7 @@ static void open_link(struct fs_report *r, fs_id from, int detail, const char *a
 			hook(r, id, context);
 		fs_emit_close(r->e);
 	}
-	if (fs_emit_in(r->e, FS_XML))
+	if (fs_emit_in(r->e, FS_XML) && fs_port_has_module(r->f, fs_port_peer(r->f, port)))
 		fs_report_cable(r, fs_port_peer(r->f, port), detail);
 	if (detail >= 2)
 		fs_report_labels_text(r, fs_report_labels(r, from));

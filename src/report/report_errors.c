@@ -98,7 +98,7 @@ static bool reading(const struct fs_fabric *f, const struct fs_port *port,
 		unsigned active = fs_width_lanes(port->width_active);
 		unsigned used = fs_width_lanes(fs_detail_or_zeros(port)->downgrade_rx);
 
-		*value = used < active ? active - used : 0;
+		*value = used < active ? active - FS_MAX(used, 1) : 0;
 		return true;
 	}
 	*value = port->counters->value[limit->id];
@@ -162,7 +162,9 @@ static void end_errors(struct fs_report *r, fs_id port, const void *context)
 
 static void list_limits(struct fs_report *r, const struct limits *limits)
 {
-	fs_emit_group(r->e, "ConfiguredThresholds=thresholds", "Configured Thresholds:\n");
+	fs_emit_group(r->e, "ConfiguredThresholds=thresholds",
+		      limits->count ? "Configured Thresholds:\n"
+				    : "Configured Thresholds:\n    None\n");
 	for (const struct limit *l = limits->rows; l < limits->rows + limits->count; l++) {
 		const char *megabytes = l->id == FS_XMIT_DATA ? "XmitDataMB" : "RcvDataMB";
 
@@ -230,6 +232,8 @@ static int run(struct fs_report *r, FS_UNUSED const struct fs_report_kind *kind)
 		r->e->xml_indent += 4;
 	}
 	list_limits(r, &listed);
+	if (!listed.count)
+		return fs_report_skip(r, "no thresholds configured");
 	check_links(r, &checked);
 	return fs_report_end(r);
 }

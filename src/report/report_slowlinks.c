@@ -14,10 +14,14 @@ static void masks_of(const struct fs_port *port, struct masks masks[KIND_COUNT])
 {
 	const struct fs_port_detail *d = fs_detail_or_zeros(port);
 
-	masks[SPEED] = (struct masks){ port->speed_active, port->speed_enabled, port->speed_supported };
-	masks[WIDTH] = (struct masks){ port->width_active, port->width_enabled, port->width_supported };
-	masks[TX_WIDTH] = (struct masks){ d->downgrade_tx, d->downgrade_enabled, d->downgrade_supported };
-	masks[RX_WIDTH] = (struct masks){ d->downgrade_rx, d->downgrade_enabled, d->downgrade_supported };
+	masks[SPEED] =
+		(struct masks){ port->speed_active, port->speed_enabled, port->speed_supported };
+	masks[WIDTH] =
+		(struct masks){ port->width_active, port->width_enabled, port->width_supported };
+	masks[TX_WIDTH] =
+		(struct masks){ d->downgrade_tx, d->downgrade_enabled, d->downgrade_supported };
+	masks[RX_WIDTH] =
+		(struct masks){ d->downgrade_rx, d->downgrade_enabled, d->downgrade_supported };
 }
 
 static unsigned opa_failures(const struct masks *a, const struct masks *b)
@@ -26,8 +30,9 @@ static unsigned opa_failures(const struct masks *a, const struct masks *b)
 	unsigned supported = fs_top_bit(a->supported & b->supported);
 
 	return (a->active != enabled || b->active != enabled ? SLOW : 0) |
-	       (fs_top_bit(a->enabled) != supported || fs_top_bit(b->enabled) != supported ?
-			MISCONFIGURED : 0) |
+	       (fs_top_bit(a->enabled) != supported || fs_top_bit(b->enabled) != supported
+			? MISCONFIGURED
+			: 0) |
 	       (fs_top_bit(a->supported) != fs_top_bit(b->supported) ? MISCONNECTED : 0);
 }
 
@@ -60,15 +65,30 @@ static unsigned failures(const struct fs_fabric *f, const struct fs_port *port, 
 	masks_of(fs_port_peer(f, port), b);
 	if (f->technology != FS_OMNI_PATH) {
 		*testable = ib_testable(&a[SPEED], &b[SPEED]) & ib_testable(&a[WIDTH], &b[WIDTH]);
-		return (ib_failures(&a[SPEED], &b[SPEED]) | ib_failures(&a[WIDTH], &b[WIDTH])) & *testable;
+		return (ib_failures(&a[SPEED], &b[SPEED]) | ib_failures(&a[WIDTH], &b[WIDTH])) &
+		       *testable;
 	}
 	*testable = SLOW | MISCONFIGURED | MISCONNECTED;
 	for (unsigned kind = 0; kind < KIND_COUNT; kind++) {
 		failed |= opa_failures(&a[kind], &b[kind]);
-		if (kind >= TX_WIDTH && (a[kind].active != a[WIDTH].active || b[kind].active != b[WIDTH].active))
+		if (kind >= TX_WIDTH &&
+		    (a[kind].active != a[WIDTH].active || b[kind].active != b[WIDTH].active))
 			failed |= SLOW;
 	}
 	return failed;
+}
+
+/* An active value must be one bit. A link with any other fails every test. */
+static bool garbled(const struct fs_port *port)
+{
+	struct masks masks[KIND_COUNT];
+
+	masks_of(port, masks);
+	for (unsigned kind = 0; kind < KIND_COUNT; kind++)
+		if (masks[kind].active != fs_top_bit(masks[kind].active) ||
+		    (kind != SPEED && masks[kind].active > FS_4X))
+			return true;
+	return false;
 }
 
 #define DOWNGRADE(name, mask) FS_WIDTHS(name, f, d->mask, .absent = f->technology != FS_OMNI_PATH)
@@ -90,18 +110,20 @@ static void end_masks(struct fs_report *r, fs_id id, const void *context)
 			FS_SPEEDS("LinkSpeedActive", f, port->speed_active));
 	if (test != MISCONNECTED)
 		FS_EMIT(r->e,
-			test == SLOW ?
-				"{LinkWidthEnabled:-9} {LinkWidthDnGradeEnabled:-8} {LinkSpeedEnabled:-12}\n" :
-				"     {LinkWidthEnabled:-8} {LinkWidthDnGradeEnabled:-7} {LinkSpeedEnabled:-13} ",
+			test == SLOW ? "{LinkWidthEnabled:-9} {LinkWidthDnGradeEnabled:-8} "
+				       "{LinkSpeedEnabled:-12}\n"
+				     : "     {LinkWidthEnabled:-8} {LinkWidthDnGradeEnabled:-7} "
+				       "{LinkSpeedEnabled:-13} ",
 			FS_WIDTHS("LinkWidthEnabled", f, port->width_enabled),
 			DOWNGRADE("LinkWidthDnGradeEnabled", downgrade_enabled),
 			FS_SPEEDS("LinkSpeedEnabled", f, port->speed_enabled));
 	if (test != SLOW)
 		FS_EMIT(r->e,
-			test == MISCONFIGURED ?
-				"{LinkWidthSupported:-9} {LinkWidthDnGradeSupported:-8} {LinkSpeedSupported:-12}\n" :
-				"     {LinkWidthSupported:-12} {LinkWidthDnGradeSupported:-12} "
-				"{LinkSpeedSupported:-12}\n",
+			test == MISCONFIGURED
+				? "{LinkWidthSupported:-9} {LinkWidthDnGradeSupported:-8} "
+				  "{LinkSpeedSupported:-12}\n"
+				: "     {LinkWidthSupported:-12} {LinkWidthDnGradeSupported:-12} "
+				  "{LinkSpeedSupported:-12}\n",
 			FS_WIDTHS("LinkWidthSupported", f, port->width_supported),
 			DOWNGRADE("LinkWidthDnGradeSupported", downgrade_supported),
 			FS_SPEEDS("LinkSpeedSupported", f, port->speed_supported));
@@ -151,16 +173,25 @@ static void run_test(struct fs_report *r, enum test test, unsigned tests)
 	for (uint32_t i = 0; i < f->link_count; i++) {
 		if (!fs_point_has_link(&r->focus, f, f->links[i]))
 			continue;
-		unsigned testable, failed = failures(f, &f->ports[f->links[i]], &testable) & tests;
+		const struct fs_port *port = &f->ports[f->links[i]];
+		unsigned testable, failed = failures(f, port, &testable) & tests;
 
 		*(testable & test ? &checked : &unknown) += 1;
-		if ((failed & -failed) != test)
+		if (f->technology == FS_OMNI_PATH &&
+		    (garbled(port) || garbled(fs_port_peer(f, port)))) {
+			/* opareport puts this line into its XML too, as it is. */
+			if (fs_emit_in(r->e, FS_TEXT | FS_XML))
+				fs_out_str(r->e->out, " The speed, width, or widthdowngrade value "
+						      "retrieved is not valid. \n");
+		} else if ((failed & -failed) != test) {
 			continue;
+		}
 		if (!found++ && r->detail) {
 			fs_report_link_heading(r, r->detail);
-			if (r->detail >= 2)
+			if (r->detail >= 2) {
 				fs_emit_text(r->e, wordings[test].columns);
-			fs_report_rule(r);
+				fs_report_rule(r);
+			}
 		}
 		if (r->detail) {
 			fs_report_open_link(r, f->links[i], r->detail, end_masks, &test);
@@ -169,9 +200,11 @@ static void run_test(struct fs_report *r, enum test test, unsigned tests)
 	}
 	FS_EMIT(r->e,
 		"{LinksChecked} of {TotalLinks} Links Checked, {LinksWithErrors} Errors found\n"
-		"{[{LinksUnknown} Links Not Checked: the input lacks their enabled or supported rates\n]}",
+		"{[{LinksUnknown} Links Not Checked: the input lacks their enabled or supported "
+		"rates\n]}",
 		FS_UINT("LinksChecked", checked), FS_UINT("TotalLinks", f->link_count),
-		FS_UINT("LinksWithErrors", found), FS_UINT("LinksUnknown", unknown, .absent = !unknown));
+		FS_UINT("LinksWithErrors", found),
+		FS_UINT("LinksUnknown", unknown, .absent = !unknown));
 }
 
 static int run(struct fs_report *r, const struct fs_report_kind *kind)
@@ -187,7 +220,7 @@ static int run(struct fs_report *r, const struct fs_report_kind *kind)
 			continue;
 		FS_OPEN(r->e, title->group, first ? "{Comment}\n" : NULL,
 			FS_COMMENT(title->text, .place = FS_ATTRIBUTE));
-		
+
 		if (first)
 			fs_report_focus(r);
 		run_test(r, test, tests);

@@ -348,8 +348,9 @@ static bool entry_in_classes(const struct fs_report *r, fs_id entry, unsigned cl
 		fs_id id = r->topology->links[entry].ports[end];
 
 		for (unsigned class = 1; id != FS_NONE && class <= FS_SWITCH_LINKS; class <<= 1)
-			if (r->f->ports[id].peer != FS_NONE &&
-			    fs_link_in_classes(r->f, &r->f->ports[id], class))
+			if (r->f->ports[id].peer == FS_NONE
+				    ? class == FS_EXTERNAL_LINKS
+				    : fs_link_in_classes(r->f, &r->f->ports[id], class))
 				fitting |= class;
 	}
 	return (fitting & classes) == classes;

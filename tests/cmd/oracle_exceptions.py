@@ -15,7 +15,7 @@ BOTH = [
 # The same, applied to opareport's output alone: its bugs, mended.
 MENDED = [
     # It closes the second end of an entry that has only one.
-    ("verify.*", r"^( *</Port>\n)\1", r"\1"),
+    ("verify.*", r"^( *</Port>\n)(?: *<Problem>.*\n)?\1", r"\1"),
 ]
 
 

@@ -43,7 +43,7 @@ def compare(folder, reports, *words):
     if (a, ours.returncode) != (b, theirs.returncode):
         a, b = a.splitlines(), b.splitlines()
         first = max(0, next((i for i, pair in enumerate(zip(a, b)) if pair[0] != pair[1]), 0) - 6)
-        diff = list(difflib.unified_diff(b[first:first + 40], a[first:first + 40], n=6, lineterm=""))
+        diff = list(difflib.unified_diff(b[first:first + 14], a[first:first + 14], n=6, lineterm=""))
         pytest.fail("\n".join([f"cd {folder}; {words}: {ours.returncode}, {theirs.returncode}", *diff[3:24]]), False)
 
 
@@ -89,7 +89,9 @@ def edit_snapshot(root, rng):
         for port in node.findall("PortInfo"):
             for name, bits in PORT_FIELDS.items():
                 if rng.random() < 0.08:
-                    put(port, name, rng.getrandbits(bits))
+                    value = rng.getrandbits(bits)
+                    # From several bits in these, opareport works out a senseless NumLanesDown.
+                    put(port, name, value & -value if name.endswith(("WidthActive_Int", "RxActive_Int")) else value)
             if port.find("PortNum").text != "0" and node.find("NodeType_Int").text == "2" and rng.random() < 0.2:
                 put(port, "PortStates", rng.getrandbits(7) << 16 | rng.choice([2, 3, 5, 9]) << 4 | rng.randrange(1, 5))
             edit_tables(port, rng)

@@ -62,7 +62,7 @@ static void describe_technology(struct fs_module *m, unsigned technology, bool s
 		form = "QSFP";
 	if (technology >= TECHNOLOGY_ACTIVE_COPPER) {
 		m->kind =
-			technology < FS_COUNT(words) ? FS_MODULE_ACTIVE_COPPER : FS_MODULE_UNKNOWN;
+			technology < FS_COUNT(words) ? FS_MODULE_ACTIVE_COPPER : FS_MODULE_RESERVED;
 		kind = " ActCu";
 	} else if (technology >= TECHNOLOGY_COPPER) {
 		m->kind = FS_MODULE_PASSIVE_COPPER;
@@ -92,7 +92,7 @@ static void describe_cmis(struct fs_module *m, const uint8_t *page, bool is_asse
 	unsigned tenths = (page[74] & 63) * tenths_per_unit[page[74] >> 6];
 
 	snprintf(m->power, sizeof(m->power), "%u.%02u W max", page[73] / 4U, page[73] % 4U * 25);
-	if (is_assembly && tenths > 60)
+	if (is_assembly && tenths >= 63)
 		snprintf(m->length, sizeof(m->length), "%um", tenths / 10);
 	else if (is_assembly)
 		snprintf(m->length, sizeof(m->length), "%u.%um", tenths / 10, tenths % 10);

@@ -8,6 +8,7 @@ enum fs_module_kind {
 	FS_MODULE_OPTICAL,
 	FS_MODULE_PASSIVE_COPPER,
 	FS_MODULE_ACTIVE_COPPER,
+	FS_MODULE_RESERVED, /* a technology from after the specification that we follow */
 };
 
 /* The strings are foreign bytes. */

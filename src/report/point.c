@@ -166,6 +166,12 @@ static bool take_query(struct parser *p, struct fs_query *q)
 						fs_point_rule_count, sizeof(*fs_point_rules))),
 			", if that is the kind meant");
 	}
+	if (fs_starts_with(q->rule->keyword, "linkqual") && !(p->r->f->content & FS_HAS_COUNTERS)) {
+		p->status = fs_fail(p->r->err, -EINVAL,
+				    "the point '%s' needs port counters, which the input lacks",
+				    p->whole);
+		return false;
+	}
 	take(p, q->rule->keyword);
 	if (!take_value(p, q))
 		return false;

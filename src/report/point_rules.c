@@ -15,22 +15,37 @@ static const struct fs_port_labels *labels(const struct fs_query *q, const struc
 	return fs_report_labels(q->r, fs_port_id(q->r->f, port));
 }
 
-#define ON_NODE(name, test) \
-	static bool name(const struct fs_query *q, const struct fs_node *node) { return test; }
-#define ON_PORT(name, test) \
-	static bool name(const struct fs_query *q, const struct fs_port *port) { return test; }
-#define ON_CONTROLLER(name, test) \
-	static bool name(const struct fs_query *q, const struct fs_io_controller *c) { return test; }
-#define ON_ENTRY(name, test) \
-	static bool name(const struct fs_query *q, const struct fs_expected *e) { return test; }
-#define ON_LINK_ENTRY(name, test) \
-	static bool name(const struct fs_query *q, const struct fs_expected_link *link) { return test; }
-#define ON_MODULE(name, test)                                                              \
-	static bool name(const struct fs_query *q, const struct fs_port *port)             \
-	{                                                                                  \
-		struct fs_module m;                                                        \
-                                                                                           \
-		return fs_port_has_module(q->r->f, port) && fs_module_describe(port, &m) && (test); \
+#define ON_NODE(name, test)                                                    \
+	static bool name(const struct fs_query *q, const struct fs_node *node) \
+	{                                                                      \
+		return test;                                                   \
+	}
+#define ON_PORT(name, test)                                                    \
+	static bool name(const struct fs_query *q, const struct fs_port *port) \
+	{                                                                      \
+		return test;                                                   \
+	}
+#define ON_CONTROLLER(name, test)                                                    \
+	static bool name(const struct fs_query *q, const struct fs_io_controller *c) \
+	{                                                                            \
+		return test;                                                         \
+	}
+#define ON_ENTRY(name, test)                                                    \
+	static bool name(const struct fs_query *q, const struct fs_expected *e) \
+	{                                                                       \
+		return test;                                                    \
+	}
+#define ON_LINK_ENTRY(name, test)                                                       \
+	static bool name(const struct fs_query *q, const struct fs_expected_link *link) \
+	{                                                                               \
+		return test;                                                            \
+	}
+#define ON_MODULE(name, test)                                                  \
+	static bool name(const struct fs_query *q, const struct fs_port *port) \
+	{                                                                      \
+		struct fs_module m;                                            \
+                                                                               \
+		return fs_module_describe(port, &m) && (test);                 \
 	}
 
 static bool is_srp(const struct fs_io_controller *c)
@@ -70,7 +85,8 @@ static bool went_down(const struct fs_query *q, const struct fs_port *port)
 
 	/* Only the subnet manager keeps the log; a port itself knows its last reason. */
 	if (!log)
-		return q->r->live && is_reason(q, d->link_down_reason, d->neighbor_link_down_reason);
+		return q->r->live &&
+		       is_reason(q, d->link_down_reason, d->neighbor_link_down_reason);
 	for (size_t at = 0; at + FS_LINK_DOWN_ENTRY <= log->size; at += FS_LINK_DOWN_ENTRY)
 		if (fs_table_get(log, at + 2, 8) && is_reason(q, log->data[at], log->data[at + 1]))
 			return true;

@@ -94,8 +94,8 @@ void fs_report_labels_text(struct fs_report *r, const struct fs_port_labels *lab
 			FS_LAYOUT("Details", labels->cable_details));
 }
 
-static void open_link(struct fs_report *r, fs_id from, int detail, const char *arrow,
-		      fs_link_end_hook *hook, const void *context)
+void fs_report_open_link(struct fs_report *r, fs_id from, int detail, fs_link_end_hook *hook,
+			 const void *context)
 {
 	const struct fs_port *port = &r->f->ports[from];
 	const struct fs_rate *rate = fs_port_rate(r->f, port);
@@ -108,7 +108,7 @@ static void open_link(struct fs_report *r, fs_id from, int detail, const char *a
 	for (unsigned end = 0; end < 2; end++) {
 		fs_id id = end ? port->peer : from;
 
-		fs_report_open_port(r, "Port[2]", id, end ? arrow : rate->word, detail - 1);
+		fs_report_open_port(r, "Port[2]", id, end ? "<-> " : rate->word, detail - 1);
 		if (hook && detail >= 2)
 			hook(r, id, context);
 		fs_emit_close(r->e);
@@ -117,17 +117,6 @@ static void open_link(struct fs_report *r, fs_id from, int detail, const char *a
 		fs_report_cable(r, fs_port_peer(r->f, port), detail);
 	if (detail >= 2)
 		fs_report_labels_text(r, fs_report_labels(r, from));
-}
-
-void fs_report_open_link(struct fs_report *r, fs_id from, int detail, fs_link_end_hook *hook,
-			 const void *context)
-{
-	open_link(r, from, detail, "<-> ", hook, context);
-}
-
-void fs_report_open_hop(struct fs_report *r, fs_id from, int detail)
-{
-	open_link(r, from, detail, "->  ", NULL, NULL);
 }
 
 bool fs_link_in_classes(const struct fs_fabric *f, const struct fs_port *port, unsigned classes)

@@ -52,9 +52,6 @@ typedef void fs_link_end_hook(struct fs_report *r, fs_id port, const void *conte
 void fs_report_open_link(struct fs_report *r, fs_id from, int detail, fs_link_end_hook *hook,
 			 const void *context);
 
-/* The same for a link of a route, whose arrow points one way. */
-void fs_report_open_hop(struct fs_report *r, fs_id from, int detail);
-
 /* A link's labels come before its ends in XML, and after them in text. */
 void fs_report_labels_markup(struct fs_report *r, const struct fs_port_labels *labels);
 void fs_report_labels_text(struct fs_report *r, const struct fs_port_labels *labels);

@@ -12,6 +12,7 @@ GOAL = 30
 # A case, what it is, and how many requests or completions each call handles.
 CASES = [
     ("post-send", "ibv_post_send", 1),
+    ("post-gather", "ibv_post_send, two SGEs", 1),
     ("post-list", "ibv_post_send, each of a list of 16", 16),
     ("post-recv", "ibv_post_recv", 1),
     ("post-srq", "ibv_post_srq_recv", 1),

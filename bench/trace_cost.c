@@ -18,6 +18,14 @@ static void post_send(void)
 	ibv_post_send(&qp_ex.qp_base, &sends[BATCH - 1], &refused_send);
 }
 
+static void post_gather(void)
+{
+	static struct ibv_sge two[2];
+	static struct ibv_send_wr wr = { 1, NULL, two, 2 };
+
+	ibv_post_send(&qp_ex.qp_base, &wr, &refused_send);
+}
+
 static void post_list(void)
 {
 	ibv_post_send(&qp_ex.qp_base, sends, &refused_send);
@@ -77,6 +85,7 @@ int main(int argc, char **argv)
 		enum ibv_wc_opcode opcode;
 	} cases[] = {
 		{ "post-send", post_send },
+		{ "post-gather", post_gather },
 		{ "post-list", post_list },
 		{ "post-recv", post_recv },
 		{ "post-srq", post_srq },

@@ -66,7 +66,7 @@ static void keep_address(char text[FS_ADDRESS_SIZE], const struct sockaddr *addr
 		memcpy(&copy, address, sizeof(struct sockaddr_in6));
 	else if (address->sa_family == AF_INET)
 		memcpy(&copy, address, sizeof(struct sockaddr_in));
-	fs_address_text(fresh, &copy);
+	fs_socket_address_text(fresh, &copy);
 	if (fresh[0])
 		memcpy(text, fresh, sizeof(fresh));
 }

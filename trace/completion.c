@@ -23,7 +23,9 @@ static const struct failure {
 	[IBV_WC_LOC_QP_OP_ERR] = { LOCAL,
 				   SEND_FIRST,
 				   { "the opcode or a flag does not suit this QP, or its address "
-				     "handle is invalid" },
+				     "handle is invalid",
+				     "on Soft-RoCE: an lkey is wrong, or the buffer lies outside "
+				     "its region" },
 				   "the receive request is malformed, or the peer's message does "
 				   "not fit it" },
 	[IBV_WC_LOC_PROT_ERR] = { LOCAL,

@@ -153,7 +153,7 @@ static __attribute__((noinline)) int post_any_srq(struct ibv_srq *srq, struct ib
 
 FS_RARE int refuse_one_send(int error, const struct fs_request *request)
 {
-	struct fs_batch batch = { 1, request->first.length };
+	struct fs_batch batch = { 1, fs_request_length(request) };
 
 	fs_request_refused(request->owner, &request->owner->send, request, batch, error);
 	return error;
@@ -166,12 +166,33 @@ FS_RARE int refuse_one_receive(int error, const struct fs_request *request)
 	return error;
 }
 
+/* One request with no SGE or several. */
+static __attribute__((noinline)) int post_one_send(struct ibv_qp *qp, struct ibv_send_wr *wr,
+						   struct ibv_send_wr **refused,
+						   struct fs_queue *queue)
+{
+	struct fs_request *request = fs_ring_take(&queue->send);
+	int rc;
+
+	remember_send(request, wr);
+	FS_ADD(queue->send_bytes, fs_request_set_sges(request, wr->sg_list, send_sges(queue, wr)));
+	rc = ((post_send_fn *)queue->send.post)(qp, wr, refused);
+	return FS_LIKELY(!rc) ? rc : refuse_one_send(rc, request);
+}
+
 /*
  * The usual post is one request with one SGE. These are written to keep a single value, the
  * request, alive over the provider's call; bench/bench_trace.py counts their instructions.
  */
 #define IS_USUAL(entry, object, wr) \
 	FS_LIKELY((entry)->key == (uintptr_t)(object) && !(wr)->next && (wr)->num_sge == 1)
+
+/* Keeps the compiler from spending an instruction on setting a register to what it holds. */
+FS_INLINE int as_it_is(int value)
+{
+	__asm__("" : "+r"(value));
+	return value;
+}
 
 static int post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **refused)
 {
@@ -180,15 +201,17 @@ static int post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_
 	struct fs_queue *queue;
 	int rc;
 
-	if (!IS_USUAL(entry, qp, wr))
+	if (!FS_LIKELY(entry->key == (uintptr_t)qp && !wr->next))
 		return post_any_send(qp, wr, refused);
+	if (!FS_LIKELY(wr->num_sge == 1))
+		return post_one_send(qp, wr, refused, entry->value);
 	queue = entry->value;
 	request = fs_ring_take(&queue->send);
 	remember_send(request, wr);
 	request->first = wr->sg_list[0];
 	FS_ADD(queue->send_bytes, request->first.length);
 	rc = ((post_send_fn *)queue->send.post)(qp, wr, refused);
-	return FS_LIKELY(!rc) ? rc : refuse_one_send(rc, request);
+	return FS_LIKELY(!rc) ? as_it_is(rc) : refuse_one_send(rc, request);
 }
 
 FS_INLINE struct fs_request *remember_usual_receive(struct fs_queue *queue,
@@ -214,7 +237,7 @@ static int post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_
 	queue = entry->value;
 	request = remember_usual_receive(queue, wr);
 	rc = ((post_recv_fn *)queue->receive.post)(qp, wr, refused);
-	return FS_LIKELY(!rc) ? rc : refuse_one_receive(rc, request);
+	return FS_LIKELY(!rc) ? as_it_is(rc) : refuse_one_receive(rc, request);
 }
 
 static int post_srq(struct ibv_srq *srq, struct ibv_recv_wr *wr, struct ibv_recv_wr **refused)
@@ -229,7 +252,7 @@ static int post_srq(struct ibv_srq *srq, struct ibv_recv_wr *wr, struct ibv_recv
 	queue = entry->value;
 	request = remember_usual_receive(queue, wr);
 	rc = ((post_srq_fn *)queue->receive.post)(srq, wr, refused);
-	return FS_LIKELY(!rc) ? rc : refuse_one_receive(rc, request);
+	return FS_LIKELY(!rc) ? as_it_is(rc) : refuse_one_receive(rc, request);
 }
 
 static int dump_post_send(struct ibv_qp *qp, struct ibv_send_wr *first,
@@ -266,14 +289,15 @@ FS_INLINE bool count_usual_completion(struct fs_device *device, const struct ibv
 {
 	const struct fs_entry *entry = fs_qp_home(device, wc->qp_num);
 
-	if (!FS_LIKELY(wc->status == IBV_WC_SUCCESS && entry->key == wc->qp_num + (uintptr_t)1))
+	/* Success is 0. One branch for both takes an instruction less than two. */
+	if (!FS_LIKELY(!(((uint32_t)entry->key ^ wc->qp_num) | wc->status)))
 		return false;
 	fs_count_success(entry->value, wc->opcode, wc->byte_len);
 	return true;
 }
 
-static __attribute__((noinline)) int count_completions(int count, struct fs_device *device,
-						       const struct ibv_wc *wc)
+static __attribute__((noinline)) int count_completions(struct fs_device *device,
+						       const struct ibv_wc *wc, int count)
 {
 	for (int i = 0; i < count; i++, wc++) {
 		if (count_usual_completion(device, wc))
@@ -295,9 +319,12 @@ static __attribute__((noinline)) int poll_cq(struct ibv_cq *cq, int most, struct
 	const struct ibv_wc *volatile kept_wc = wc;
 	int count = device->real.poll_cq(cq, most, wc);
 
-	if (count == 1 ? count_usual_completion(kept_device, kept_wc) : !count)
-		return count;
-	return count_completions(count, kept_device, kept_wc);
+	if (count != 1)
+		return count ? count_completions(kept_device, kept_wc, count) : 0;
+	device = kept_device;
+	if (!count_usual_completion(device, kept_wc))
+		return count_completions(device, kept_wc, 1);
+	return 1;
 }
 
 static int dump_poll_cq(struct ibv_cq *cq, int most, struct ibv_wc *wc)

@@ -321,7 +321,7 @@ FS_INLINE int count_current(struct ibv_cq_ex *cq, const struct cq_record *record
 		return count_any(cq, record);
 	number = ibv_wc_read_qp_num(cq);
 	entry = fs_qp_home(record->device, number);
-	if (!FS_LIKELY(entry->key == number + (uintptr_t)1))
+	if (!FS_LIKELY(entry->key == number))
 		return count_any(cq, record);
 	opcode = ibv_wc_read_opcode(cq);
 	fs_count_success(entry->value, opcode, opcode & IBV_WC_RECV ? ibv_wc_read_byte_len(cq) : 0);

@@ -33,6 +33,9 @@ FS_EXPORT struct ibv_cq *ibv_create_cq(struct ibv_context *context, int cqe, voi
 {
 	struct ibv_cq *cq = FS_REAL(ibv_create_cq)(context, cqe, cq_context, channel, comp_vector);
 
+	/* A context from a vendor's own call, such as mlx5dv_open_device(), shows up here first. */
+	if (!fs_object_get(context))
+		fs_verbs_opened(context, __func__);
 	if (!cq)
 		fs_verbs_call_failed(context, __func__, errno);
 	return cq;

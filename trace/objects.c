@@ -17,7 +17,8 @@ enum {
 
 struct fs_state *fs_state;
 struct fs_device *fs_devices[FS_MAX_DEVICES];
-struct fs_entry fs_objects[FS_OBJECT_SLOTS + FS_INDEX_PROBES];
+static struct fs_entry object_entries[FS_OBJECT_SLOTS + FS_INDEX_PROBES];
+struct fs_entry *const fs_objects = object_entries;
 
 static uint16_t destroyed[FS_MAX_QUEUES], free_cms[FS_MAX_CM_IDS];
 static uint32_t oldest_destroyed, destroyed_count, free_cm_count;
@@ -130,7 +131,7 @@ struct fs_queue *fs_queue_add(struct fs_device *device, const void *object, uint
 {
 	struct fs_queue_private *private = calloc(1, sizeof(*private));
 	struct fs_queue *queue = private ? take_queue() : NULL;
-	bool is_qp = object && type != FS_QP_SRQ;
+	bool is_qp = number && type != FS_QP_SRQ;
 
 	if (!queue) {
 		free(private);
@@ -152,7 +153,7 @@ struct fs_queue *fs_queue_add(struct fs_device *device, const void *object, uint
 	if (!open_ring(&queue->send, queue, cap->max_send_wr) ||
 	    !open_ring(&queue->receive, queue, cap->max_recv_wr) ||
 	    (object && !fs_object_put(object, queue)) ||
-	    (is_qp && !fs_index_put(fs_qp_home(device, number), number + (uintptr_t)1, queue))) {
+	    (is_qp && !fs_index_put(fs_qp_home(device, number), number, queue))) {
 		fs_queue_remove(queue);
 		queue->use = FS_QUEUE_FREE;
 		return untracked(device);
@@ -167,8 +168,7 @@ void fs_queue_remove(struct fs_queue *queue)
 {
 	if (queue->private->object)
 		fs_object_remove(queue->private->object, queue);
-	fs_index_remove(fs_qp_home(fs_devices[queue->device], queue->number),
-			queue->number + (uintptr_t)1, queue);
+	fs_index_remove(fs_qp_home(fs_devices[queue->device], queue->number), queue->number, queue);
 	if (queue->cm != FS_NONE)
 		fs_cm_link(&fs_state->cms[queue->cm], NULL);
 	queue->use = FS_QUEUE_DESTROYED;
@@ -220,6 +220,7 @@ struct fs_device *fs_device_add(struct ibv_context *context)
 	} else {
 		device = fresh;
 		device->id = fs_state->device_count;
+		device->qps[0].key = UINTPTR_MAX; /* or QP number 0 would match an empty entry */
 		snprintf(fs_state->devices[device->id].name, FS_NAME_SIZE, "%s",
 			 context->device->name);
 		fs_devices[fs_state->device_count++] = device;

@@ -57,14 +57,17 @@ struct fs_device {
 	struct ibv_srq *(*create_srq_ex)(struct ibv_context *, struct ibv_srq_init_attr_ex *);
 	fs_id id;
 	struct fs_queue *catch_all;
-	struct fs_entry qps[FS_QP_NUMBER_SLOTS + FS_INDEX_PROBES]; /* by number + 1 */
+	struct fs_entry qps[FS_QP_NUMBER_SLOTS + FS_INDEX_PROBES]; /* by number */
 };
 
 extern struct fs_state *fs_state; /* NULL until the process uses RDMA */
 extern struct fs_device *fs_devices[FS_MAX_DEVICES];
 
-/* Contexts, QPs, SRQs, extended CQs and CM identifiers, by address. */
-extern struct fs_entry fs_objects[FS_OBJECT_SLOTS + FS_INDEX_PROBES];
+/*
+ * Contexts, QPs, SRQs, extended CQs and CM identifiers, by address. A pointer, since adding one
+ * takes an instruction less than forming an array's address.
+ */
+extern struct fs_entry *const fs_objects;
 
 /* An address, less its low four bits, is already the offset of an entry. */
 static inline struct fs_entry *fs_object_home(const void *object)
@@ -93,7 +96,7 @@ static inline struct fs_entry *fs_qp_home(struct fs_device *device, uint32_t num
 
 static inline struct fs_queue *fs_qp_by_number(struct fs_device *device, uint32_t number)
 {
-	struct fs_queue *queue = fs_index_get(fs_qp_home(device, number), number + (uintptr_t)1);
+	struct fs_queue *queue = number ? fs_index_get(fs_qp_home(device, number), number) : NULL;
 
 	return queue ? queue : device->catch_all;
 }

@@ -183,6 +183,9 @@ void fs_transition_explain(struct fs_note *note, const struct fs_transition *t)
 	found += explain_ranges(note, t);
 	if (t->mask & IBV_QP_AV)
 		found += explain_path(note, t);
+	if (!found && (t->mask & IBV_QP_ALT_PATH) && t->port &&
+	    t->port->link_layer == IBV_LINK_LAYER_ETHERNET)
+		CAUSE("not allowed in the mask: ALT_PATH, which Linux supports only on InfiniBand");
 	if (!found)
 		fs_note_sentence(note, "cause", "%s",
 				 "no fault was found in the mask or the values; the QP may have "

@@ -102,7 +102,8 @@ static struct ibv_cq_ex *create_cq_ex(struct ibv_context *context, struct ibv_cq
 void fs_verbs_opened(struct ibv_context *context, const char *call)
 {
 	FS_LOCKED;
-	struct fs_device *device = context ? fs_device_add(context) : NULL;
+	struct fs_device *device =
+		context && !fs_object_get(context) ? fs_device_add(context) : NULL;
 	struct fs_note *note;
 
 	if (!context)
@@ -143,7 +144,6 @@ static struct fs_queue *add_qp(struct ibv_qp *qp, const struct ibv_qp_cap *cap)
 
 	if (!device)
 		return NULL;
-	fs_count(device, FS_QPS_CREATED);
 	queue = fs_queue_add(device, qp, qp->qp_type, qp->qp_num, cap);
 	if (queue)
 		queue->private->context = qp->context;
@@ -157,6 +157,8 @@ void fs_verbs_qp_created(struct ibv_context *context, struct ibv_qp *qp,
 	struct fs_queue *queue = qp ? add_qp(qp, &attr->cap) : NULL;
 	struct fs_note *note;
 
+	if (qp)
+		fs_count(fs_object_get(context), FS_QPS_CREATED);
 	if (queue) {
 		queue->private->srq = fs_object_get(attr->srq);
 		queue->private->signals_all = attr->sq_sig_all;

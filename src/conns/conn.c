@@ -61,7 +61,7 @@ enum fs_conn_state fs_conn_state_of_qp(uint32_t type, uint32_t qp_state)
 	return qp_state <= FS_QP_ERR ? FS_CONN_FAILED : FS_CONN_UNKNOWN;
 }
 
-void fs_address_text(char text[FS_ADDRESS_SIZE], const struct sockaddr_storage *address)
+void fs_socket_address_text(char text[FS_ADDRESS_SIZE], const struct sockaddr_storage *address)
 {
 	char host[INET6_ADDRSTRLEN];
 	struct sockaddr_in6 v6;

@@ -27,7 +27,7 @@ const char *fs_conn_state_name(uint32_t state);
 enum fs_conn_state fs_conn_state_of_qp(uint32_t type, uint32_t qp_state);
 
 /* "192.0.2.1:7174" or "[2001:db8::1]:7174"; "" for an unset address. */
-void fs_address_text(char text[FS_ADDRESS_SIZE], const struct sockaddr_storage *address);
+void fs_socket_address_text(char text[FS_ADDRESS_SIZE], const struct sockaddr_storage *address);
 
 /* Walks a process's connections, from a `*position` of 0. Leaves `pid` and `owner` empty. */
 bool fs_conn_next(const struct fs_state *state, uint32_t *position, struct fs_conn *conn);

@@ -46,7 +46,7 @@ static void address(const struct attributes *a, int type, char text[FS_ADDRESS_S
 	struct sockaddr_storage storage = { 0 };
 
 	copy(a, type, &storage, sizeof(storage));
-	fs_address_text(text, &storage);
+	fs_socket_address_text(text, &storage);
 }
 
 /* From the kernel's enum rdma_cm_state, whose CONNECT covers both pending and established. */

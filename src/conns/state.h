@@ -88,12 +88,12 @@ enum fs_queue_use { FS_QUEUE_FREE, FS_QUEUE_LIVE, FS_QUEUE_DESTROYED, FS_QUEUE_C
 
 /* A QP, an SRQ, or the stand-in for a device's queues that have no record. */
 struct fs_queue {
-	_Alignas(64) struct fs_ring send;
+	_Alignas(64) uint64_t completed[16]; /* on the send queue, by enum ibv_wc_opcode */
+	struct fs_ring send;
 	uint64_t send_bytes;
 	struct fs_queue_private *private;
 	_Alignas(64) struct fs_ring receive;
 	uint64_t received, receive_bytes;
-	uint64_t completed[16]; /* on the send queue, by enum ibv_wc_opcode */
 	uint64_t failed, flushed, refused;
 	uint64_t base[FS_QUEUE_TALLIES];
 

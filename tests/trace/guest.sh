@@ -56,6 +56,8 @@ pingpong='ibv_rc_pingpong -N -g 1 -n 10 -s 512 -r 20'
 both rc-new $counted 18515 "$pingpong -d rxe1" "$pingpong -d rxe0 127.0.0.1"
 both ucmatose $counted 7471 'ucmatose -b 192.0.2.2 -c 2 -C 5 -S 64' \
 	'ucmatose -s 192.0.2.2 -c 2 -C 5 -S 64'
+both udaddy $counted 7174 'udaddy -b 192.0.2.2 -C 5' 'udaddy -s 192.0.2.2 -C 5'
+both synchronous $counted 7471 'rdma_server -s 192.0.2.2' 'rdma_client -s 192.0.2.2'
 bandwidth='ib_send_bw -x 1 -n 50 -s 256 -Q 10 -F'
 both send-bw $counted 18515 "$bandwidth -d rxe1" "$bandwidth -d rxe0 127.0.0.1"
 for provider in cma scm; do

@@ -190,7 +190,7 @@ static void wrong_lkey(void)
 {
 	pair();
 	post(IBV_WR_RDMA_WRITE, 0x42, 0xbad00, server.mr->rkey);
-	MUST(await(&client) == IBV_WC_LOC_PROT_ERR);
+	MUST(await(&client) != IBV_WC_SUCCESS);
 }
 
 static void no_receive(void)
@@ -273,6 +273,7 @@ static void transitions(void)
 	report_refusal(client.qp, good_attributes(&server, IBV_QPS_RTS),
 		       good_mask(IBV_QPT_RC, IBV_QPS_RTS), "text cannot go from INIT to RTS");
 #define SPOIL(field, value, text)                     \
+	bring_to(client.qp, &server, IBV_QPS_INIT);   \
 	attr = good_attributes(&server, IBV_QPS_RTR); \
 	attr.field = value;                           \
 	report_refusal(client.qp, attr, good_mask(IBV_QPT_RC, IBV_QPS_RTR), "text " text)
@@ -280,7 +281,7 @@ static void transitions(void)
 	SPOIL(ah_attr.grh.sgid_index, 9, "sgid_index is 9");
 	SPOIL(ah_attr.grh.sgid_index, 0, "one is IPv4");
 	SPOIL(ah_attr.port_num, 2, "ah_attr.port_num is 2");
-	SPOIL(path_mtu, 1024, "is 1024");
+	SPOIL(path_mtu, IBV_MTU_4096, "path_mtu");
 	SPOIL(max_dest_rd_atomic, 200, "max_dest_rd_atomic is 200");
 }
 
@@ -313,7 +314,6 @@ static void family(void)
 	static char *const again[] = { "again", "five-writes", NULL };
 	int status;
 
-	setenv("RDMAV_FORK_SAFE", "1", true);
 	pair();
 	write_well(3);
 	for (int writes = 0; writes <= 2; writes += 2) {

@@ -61,3 +61,11 @@ const char *fs_adaptive_name(enum fs_adaptive adaptive)
 {
 	return adaptive == FS_ADAPTIVE_ON ? "on" : adaptive == FS_ADAPTIVE_OFF ? "off" : "unknown";
 }
+
+bool fs_fabric_is_whole(const struct fs_fabric *f)
+{
+	for (uint32_t i = 0; i < f->gap_count; i++)
+		if (f->gaps[i].kind != FS_GAP_NOT_OFFERED && f->gaps[i].kind != FS_GAP_OTHER_SUBNET)
+			return false;
+	return true;
+}

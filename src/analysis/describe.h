@@ -18,3 +18,6 @@ double fs_port_gbps(const struct fs_fabric *f, const struct fs_port *port);
 enum fs_adaptive { FS_ADAPTIVE_OFF, FS_ADAPTIVE_UNKNOWN, FS_ADAPTIVE_ON };
 enum fs_adaptive fs_fabric_adaptive(const struct fs_fabric *f);
 const char *fs_adaptive_name(enum fs_adaptive adaptive); /* "off", "unknown" or "on" */
+
+/* Whether all that its source set out to read was read. */
+bool fs_fabric_is_whole(const struct fs_fabric *f);

@@ -1,0 +1,85 @@
+fabscope-diff(1)
+
+# NAME
+
+fabscope-diff - say what changed in a fabric
+
+# SYNOPSIS
+
+*fabscope diff* [_OPTION_...] _OLD_ [_NEW_...]
+
+# DESCRIPTION
+
+Compares _OLD_ with _NEW_, or with the live fabric. _OLD_ is one file, folder or
+archive in any format that *check* reads. Several _NEW_ files merge into one
+fabric. Nodes are matched by GUID, so a new LID or a reboot changes no cabling.
+
+These are changes of cabling or hardware:
+
+*node-gone*, *node-added*
+	Its links are not listed on their own.
+
+*node-replaced*
+	A new GUID has an old node's name, or sits on its cables. An adapter that
+	carries another host's name is one node gone and one added.
+
+*link-gone*, *link-added*, *link-moved*
+	A link has moved if one of its ends now leads elsewhere. A swap is two.
+
+*link-slowed*, *link-faster*, *link-inactive*, *link-active*
+	Its data rate changed, or whether it can carry traffic.
+
+*cable-replaced*
+	The module has another serial number.
+
+These are not:
+
+*node-renamed*, *firmware-changed*, *lid-changed*
+	With the old and the new value.
+
+*counter-grew*
+	An error counter, with its rate if both inputs tell their time. A counter
+	that fell was reset, and all of its new value counts.
+
+*routes-changed*
+	For each switch, how many destinations leave by another port. Destinations
+	are ports, not LIDs.
+
+What only one side holds, and counters that are stuck at their maximum, are
+listed as not compared.
+
+# OPTIONS
+
+*-v*, *--verbose*
+	List every change, not only the first few of each kind.
+
+*--json*
+	Print *schema* (1), *cabling_changed*, *seconds*, *changes*,
+	*saturated_counters* and *not_checked*. A change has *kind*, *cabling*,
+	*summary*, and *before* and *after* with their *ports*; one of the two may be
+	null. Growth adds *counter*, *count*, *at_least* and *per_second*.
+
+*--traffic*
+	Compare the traffic and congestion counters too.
+
+*--node-name-map* _FILE_
+	Take node names from _FILE_, on both sides.
+
+The options for a live fabric are in *fabscope-live*(7).
+
+# EXAMPLES
+
+```
+fabscope snapshot -o before.fab     # then do the repair
+fabscope diff before.fab
+fabscope diff --json monday.fab tuesday.fab
+```
+
+# EXIT STATUS
+
+0 if cabling and hardware are the same, 1 if they changed, 3 if the two could
+not be compared.
+
+# SEE ALSO
+
+*fabscope-snapshot*(1), *fabscope-check*(1)

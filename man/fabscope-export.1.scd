@@ -1,0 +1,93 @@
+fabscope-export(1)
+
+# NAME
+
+fabscope-export - write a fabric for Slurm, Graphviz and other programs
+
+# SYNOPSIS
+
+*fabscope export* _FORMAT_ [_OPTION_...] [_FILE_...]
+
+# DESCRIPTION
+
+Writes the live fabric, or that of the _FILE_ arguments, in one of these formats:
+
+*slurm*
+	_topology.conf_ for the tree plugin, or with *--block* for the block plugin.
+	A host is the first word of its adapters' names, without a domain. Adapters
+	with a factory name are left out, and counted on standard error.
+
+	A spine that has hosts gets a leaf _NAME-hosts_ for them. Where no switch
+	stands above all hosts, as in a torus, one called _fabric_ is added. A switch
+	without a name of its own is _sw-GUID_.
+
+*dot*, *graphml*
+	A graph whose node ids are GUIDs and whose edges are links, with their ports
+	and rates. GraphML also has each node's type, host, tier, pod and rail.
+
+*ibnetdiscover*
+	That program's topology text, which ibsim loads too. Omni-Path's two speeds
+	are written as FDR and EDR.
+
+*plan*
+	A cabling plan as CSV, for *fabscope check --plan*.
+
+*drain*
+	A host list of the hosts that findings of *check* affect, or nothing if there
+	are none. A host is affected by a finding at one of its adapters or at the
+	switch port that one is cabled to, and by its switch not answering. Trouble
+	between switches, and silenced findings, drain nobody.
+
+# OPTIONS
+
+*-o*, *--output* _OUT_
+	Write to _OUT_, which is replaced whole or not at all.
+
+*--node-name-map* _FILE_
+	Take node names from _FILE_.
+
+The options for a live fabric are in *fabscope-live*(7).
+
+## For slurm
+
+*--adapters* _LIST_
+	Place each host by these adapters: names or shell patterns, such as _mlx5_3_.
+	In a tree, a host is listed under the leaf of each. The default is its first
+	adapter, in the order of their names.
+
+*--block*
+	Write one block for each leaf. In a rail-optimised fabric, and without
+	*--adapters*, the hosts that share their leaves are one block.
+
+*--block-sizes* _LIST_
+	Also write *BlockSizes*, such as _18,36_. Implies *--block*.
+
+## For drain
+
+*--severity* _LEVEL_
+	The least that counts: _warning_, the default, or _critical_.
+
+*--plan* _FILE_, *--plan-columns* _LIST_, *--config* _FILE_
+	As for *fabscope-check*(1). With a plan, miswired hosts are listed, and absent
+	ones whose adapter the plan names.
+
+*--json*
+	Print *schema* (1), *hostlist*, and *hosts* with each one's worst finding.
+
+# EXAMPLES
+
+```
+fabscope export slurm -o /etc/slurm/topology.conf
+fabscope export dot fabric.fab | dot -Tsvg > fabric.svg
+hosts=$(fabscope export drain --severity critical) && [ "$hosts" ] &&
+	scontrol update nodename="$hosts" state=drain reason=fabric
+```
+
+# EXIT STATUS
+
+0 if the export was written. 1 if it was, but the fabric was not read whole, so
+that nodes or links may be lacking. Otherwise 3.
+
+# SEE ALSO
+
+*fabscope-check*(1), *topology.conf*(5)

@@ -1,0 +1,63 @@
+fabscope-snapshot(1)
+
+# NAME
+
+fabscope-snapshot - save a fabric, or convert dumps of one, to one file
+
+# SYNOPSIS
+
+*fabscope snapshot* [_OPTION_...] [_FILE_...] *-o* _OUT_
+
+# DESCRIPTION
+
+Reads the live fabric, or merges the _FILE_ arguments, and writes one
+compressed file that every command reads. It holds the topology, forwarding
+tables, counters and whatever else was read, but no management keys.
+
+# OPTIONS
+
+*-o*, *--output* _OUT_
+	The snapshot. It appears whole or not at all. *-* is standard output.
+
+*--anonymize*
+	Replace what identifies the site, for a bug report. See below.
+
+*--node-name-map* _FILE_
+	Take node names from _FILE_.
+
+The options for a live fabric are in *fabscope-live*(7).
+
+# ANONYMOUS SNAPSHOTS
+
+Replaced are the names of nodes, virtual fabrics, device groups and I/O
+controllers, all GUIDs, cables' serial numbers (in their memory pages too), and
+subnet prefixes other than the default. IP addresses, the name of the reading
+host and the text of messages about what could not be read are dropped.
+
+What was equal stays equal, GUIDs keep their order, and adapters keep their
+hosts, so *check* has the same findings at the same ports. Hosts become
+_anonh00001_ and switches _anons0001_.
+
+Kept are the cabling, LIDs, P_Keys, multicast groups, counters, times, firmware
+versions, device and cable models, adapter names such as _mlx5_3_, and places in
+a chassis such as _L16/U2_.
+
+The replacements hold within one file. Two anonymous snapshots can be compared
+only if they have the same nodes.
+
+# EXAMPLES
+
+```
+fabscope snapshot -o "$(date +%F).fab"
+fabscope snapshot ibnetdiscover.txt opensm-lfts.dump -o fabric.fab
+fabscope snapshot --anonymize fabric.fab -o report.fab
+```
+
+# EXIT STATUS
+
+0 if the snapshot was written, otherwise 3. What could not be read of a fabric
+is noted in the snapshot, and *check* reports it.
+
+# SEE ALSO
+
+*fabscope-check*(1), *fabscope-diff*(1), *fabscope-live*(7)

@@ -1,0 +1,142 @@
+#include <unistd.h>
+
+#include "analysis/paths_output.h"
+#include "cli/cli.h"
+#include "cli/source.h"
+
+static const char help[] =
+	"Usage: fabscope paths [OPTION...] HOSTLIST [FILE...]\n"
+	"Shows the route between two hosts, or the links that a job's hosts share, and what is\n"
+	"wrong on them. HOSTLIST is in Slurm's syntax: 'gpu[001-064],login1'.\n\n"
+	"      --adapters LIST       use only these, such as mlx5_0,mlx5_3\n"
+	"  -v, --verbose             list everything\n"
+	"      --json                print JSON\n"
+	"  -c, --config FILE         limits, and findings to silence, as for "
+	"check\n" FS_HISTORY_HELP FS_SOURCE_HELP;
+
+struct request {
+	struct fs_source source;
+	const char *hostlist, *adapters, *config;
+	bool verbose, json;
+};
+
+struct answer {
+	struct fs_fabric fabric;
+	struct fs_settings settings;
+	struct fs_job job;
+	struct fs_paths paths;
+	struct fs_check check;
+	uint32_t elsewhere;
+};
+
+static int find_answer(struct answer *a, const struct request *request, struct fs_error *err)
+{
+	int status = fs_job_init(&a->job, &a->fabric, request->hostlist, request->adapters, err);
+
+	if (status)
+		return status;
+	if (fs_paths_find(&a->paths, &a->job))
+		return fs_fail_memory(err);
+	if (a->paths.unknown && !(a->fabric.content & FS_HAS_ROUTES))
+		return fs_fail(err, -ENOENT,
+			       "the input has no forwarding tables; add a snapshot, or the output "
+			       "of dump_fts");
+	a->check = (struct fs_check){ &a->fabric, &a->settings };
+	if ((status = fs_check_run(&a->check, err)))
+		return status;
+	a->elsewhere = fs_paths_findings(&a->paths, &a->job, &a->check);
+	return fs_check_conclude(&a->check, err);
+}
+
+static void print_text(struct fs_out *out, struct answer *a, bool verbose)
+{
+	struct fs_findings_style style = { fs_cli_colour(), verbose };
+
+	fs_paths_text(out, &a->paths, &a->job, &a->check, verbose);
+	fs_out_char(out, '\n');
+	fs_findings_verdict(out, &a->check.findings, style);
+	fs_out_str(out, " on these paths");
+	if (a->elsewhere)
+		fs_out_printf(out, "; check lists %u more elsewhere", a->elsewhere);
+	fs_out_char(out, '\n');
+	fs_findings_text(out, &a->check.findings, style);
+}
+
+static void print_json(struct fs_out *out, struct answer *a)
+{
+	struct fs_json json = { out, 2 };
+
+	fs_json_object(&json, NULL);
+	fs_json_uint(&json, "schema", 1);
+	fs_json_string(&json, "status", fs_findings_status(&a->check.findings));
+	fs_paths_json(&json, &a->paths, &a->job, &a->check);
+	fs_json_uint(&json, "findings_elsewhere", a->elsewhere);
+	fs_findings_json(&json, &a->check.findings);
+	fs_json_end(&json);
+}
+
+static int print_answer(struct answer *a, const struct request *request)
+{
+	struct fs_out out = fs_out_open(STDOUT_FILENO);
+
+	if (request->json)
+		print_json(&out, a);
+	else
+		print_text(&out, a, request->verbose);
+	return fs_cli_finish(&out, a->check.arena.failed
+					   ? fs_cli_error("out of memory")
+					   : (int)fs_findings_worst(&a->check.findings));
+}
+
+static int run(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "adapters", required_argument, NULL, 'a' },
+		{ "config", required_argument, NULL, 'c' },
+		{ "verbose", no_argument, NULL, 'v' },
+		{ "json", no_argument, NULL, 'j' },
+		{ "help", no_argument, NULL, 'h' },
+		FS_HISTORY_OPTIONS,
+		FS_SOURCE_OPTIONS,
+		{ 0 },
+	};
+	struct request request = { 0 };
+	struct answer a = { 0 };
+	struct fs_error err;
+
+	for (int option; (option = getopt_long(argc, argv, ":vc:hb:e:", options, NULL)) != -1;) {
+		if (option == 'h')
+			return fs_cli_help(help);
+		if (option == 'a')
+			request.adapters = optarg;
+		else if (option == 'c')
+			request.config = optarg;
+		else if (option == 'v')
+			request.verbose = true;
+		else if (option == 'j')
+			request.json = true;
+		else if (!fs_source_option(&request.source, option, argv))
+			return FS_EXIT_UNKNOWN;
+	}
+	if (optind == argc)
+		return fs_cli_error("paths needs a host list, such as 'gpu[001-064]'");
+	request.hostlist = argv[optind++];
+	fs_settings_init(&a.settings);
+	int status = request.config ? fs_settings_load(&a.settings, request.config, &err) : 0;
+
+	if (!status)
+		status = fs_source_load(&request.source, argv + optind, argc - optind, &a.fabric,
+					&err);
+	if (!status)
+		status = find_answer(&a, &request, &err);
+	status = status ? fs_cli_fail(&err) : print_answer(&a, &request);
+	fs_check_free(&a.check);
+	fs_paths_free(&a.paths);
+	fs_job_free(&a.job);
+	fs_settings_free(&a.settings);
+	fs_fabric_free(&a.fabric);
+	return status;
+}
+
+const struct fs_command fs_command_paths = { "paths", NULL, "Show what a job's traffic crosses", 71,
+					     run };

@@ -1,0 +1,131 @@
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "analysis/whatif_output.h"
+#include "cli/cli.h"
+#include "cli/source.h"
+#include "util/hostlist.h"
+
+static const char help[] =
+	"Usage: fabscope whatif [OPTION...] [FILE...]\n"
+	"Says what taking out cables or switches would do, and changes nothing.\n"
+	"With neither option, it lists the single points of failure.\n\n"
+	"  -c, --cable NODE:PORT     take out a cable; also a serial number, or a host for\n"
+	"                            all of its cables\n"
+	"  -s, --switch NODE         take out a switch, or a whole chassis\n"
+	"                            Repeat these, or use ranges: spine[01-04], leaf07:[19-22]\n"
+	"  -v, --verbose             list everything\n"
+	"      --json                print JSON\n" FS_SOURCE_HELP;
+
+struct removal {
+	const char *text;
+	int (*apply)(struct fs_whatif *w, const char *text, struct fs_error *err);
+};
+
+struct request {
+	struct fs_source source;
+	struct removal *removals;
+	size_t count;
+	bool verbose, json;
+};
+
+/* A name may hold blanks and commas itself, so it is a list only if nothing is called that. */
+static int take_out(struct fs_whatif *w, const struct removal *removal, struct fs_error *err)
+{
+	struct fs_hostlist list = { 0 };
+	int status = removal->apply(w, removal->text, err);
+
+	if (!status || !strpbrk(removal->text, "[,"))
+		return status;
+	status = fs_hostlist_expand(&list, removal->text, err);
+	if (!status && !list.count)
+		status = fs_fail(err, -EINVAL, "'%s' names nothing", removal->text);
+	for (uint32_t i = 0; !status && i < list.count; i++)
+		status = removal->apply(w, list.names[i], err);
+	fs_hostlist_free(&list);
+	return status;
+}
+
+static int print_result(const struct request *request, const struct fs_whatif *w)
+{
+	struct fs_out out = fs_out_open(STDOUT_FILENO);
+	struct fs_json json = { &out, 2 };
+	int status = fs_whatif_severity(w);
+
+	if (request->json) {
+		fs_json_object(&json, NULL);
+		fs_json_uint(&json, "schema", 1);
+		fs_whatif_json(&json, w);
+		fs_json_end(&json);
+	} else if (fs_whatif_text(&out, w, request->verbose)) {
+		status = fs_cli_error("out of memory");
+	}
+	return fs_cli_finish(&out, status);
+}
+
+static int answer(const struct request *request, char **files, size_t count)
+{
+	struct fs_fabric fabric;
+	struct fs_error err;
+	struct fs_whatif w;
+
+	if (fs_source_load(&request->source, files, count, &fabric, &err))
+		return fs_cli_fail(&err);
+	int status = fs_whatif_init(&w, &fabric, &err);
+
+	for (size_t i = 0; !status && i < request->count; i++)
+		status = take_out(&w, &request->removals[i], &err);
+	if (!status)
+		status = fs_whatif_run(&w, &err);
+	status = status ? fs_cli_fail(&err) : print_result(request, &w);
+	fs_whatif_free(&w);
+	fs_fabric_free(&fabric);
+	return status;
+}
+
+static int parse_and_answer(struct request *request, int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "cable", required_argument, NULL, 'c' },
+		{ "switch", required_argument, NULL, 's' },
+		{ "verbose", no_argument, NULL, 'v' },
+		{ "json", no_argument, NULL, 'j' },
+		{ "help", no_argument, NULL, 'h' },
+		FS_SOURCE_OPTIONS,
+		{ 0 },
+	};
+
+	for (int option; (option = getopt_long(argc, argv, ":c:s:vh", options, NULL)) != -1;) {
+		if (option == 'h')
+			return fs_cli_help(help);
+		if (option == 'c')
+			request->removals[request->count++] =
+				(struct removal){ optarg, fs_whatif_remove_cable };
+		else if (option == 's')
+			request->removals[request->count++] =
+				(struct removal){ optarg, fs_whatif_remove_switch };
+		else if (option == 'v')
+			request->verbose = true;
+		else if (option == 'j')
+			request->json = true;
+		else if (!fs_source_option(&request->source, option, argv))
+			return FS_EXIT_UNKNOWN;
+	}
+	request->source.skip |= FS_HAS_COUNTERS | FS_HAS_QOS | FS_HAS_MULTICAST_TABLES |
+				FS_HAS_MULTICAST_GROUPS | (request->count ? 0 : FS_HAS_ROUTES);
+	return answer(request, argv + optind, argc - optind);
+}
+
+static int run(int argc, char **argv)
+{
+	struct request request = { .removals = calloc(argc, sizeof(struct removal)) };
+	int status = request.removals ? parse_and_answer(&request, argc, argv)
+				      : fs_cli_error("out of memory");
+
+	free(request.removals);
+	return status;
+}
+
+const struct fs_command fs_command_whatif = { "whatif", NULL,
+					      "Say what pulling a cable or a switch would do", 72,
+					      run };

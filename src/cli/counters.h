@@ -73,3 +73,6 @@ struct fs_counters_job {
 
 /* Prints what it can, even if it then fails because some of the ports did. */
 int fs_counters_run(const struct fs_counters_job *job, struct fs_out *out, struct fs_error *err);
+/* The same where `live` is open on Omni-Path: counters_opa.c. */
+int fs_counters_run_omni_path(const struct fs_counters_job *job, struct fs_live *live,
+			      struct fs_out *out, struct fs_error *err);

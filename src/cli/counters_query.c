@@ -455,9 +455,7 @@ static int work(struct query *q, struct fs_out *out)
 	const struct fs_local_port *local = fs_mad_port(q->live.mad);
 
 	if (q->live.ops->technology != FS_INFINIBAND)
-		return fs_fail(q->err, -EOPNOTSUPP,
-			       "%s is an Omni-Path adapter; use `fabscope report -o comps -s -d 5`",
-			       local->ca);
+		return fs_counters_run_omni_path(job, &q->live, out, q->err);
 	if (local->state != FS_ACTIVE)
 		return fs_fail(
 			q->err, -ENETDOWN,

@@ -2,9 +2,10 @@
 #include <stdio.h>
 
 #include "report/live_needs.h"
+#include "report/module.h"
 #include "report/records.h"
 
-enum { LANES = 4, CMIS_LENGTH = 202, CMIS_CONNECTOR = 203, NOT_SEPARABLE = 0x23 };
+enum { LANES = 4 };
 
 #define HEADINGS(end)                                                                             \
 	end " Node Name;" end " Node Type;" end " Node GUID;" end " LID;" end " PortNum;" end     \
@@ -19,8 +20,8 @@ static void emit_reading(struct fs_emit *e, const char *name, double value, bool
 {
 	char text[32] = "NA";
 
-	if (shown)
-		snprintf(text, sizeof(text), "%.2f", value);
+	if (shown) /* rounded from a float, as in opareport */
+		snprintf(text, sizeof(text), "%.2f", (float)value);
 	FS_EMIT(e, "{Text};", FS_LAYOUT("Text", text));
 	FS_EMIT(e, NULL, FS_REAL(name, 4, value, .absent = !measured));
 }
@@ -53,23 +54,14 @@ static void emit_readings(struct fs_emit *e, const struct fs_port *port)
 static void emit_identity(struct fs_emit *e, const struct fs_port *port)
 {
 	const struct fs_cable *cable = port->cable;
-	bool cmis = fs_cable_is_cmis(port);
-	char length[32] = "", date[16] = "", code[8];
+	struct fs_module module = { 0 };
 
-	if (!cmis || fs_cable_byte(port, CMIS_CONNECTOR) == NOT_SEPARABLE)
-		snprintf(length, sizeof(length), "%.*fm",
-			 (cmis && fs_cable_byte(port, CMIS_LENGTH) < 0x80) ||
-				 cable->length_cm % 100,
-			 cable->length_cm / 100.0);
-	for (unsigned i = 0; i < sizeof(code); i++)
-		code[i] = (char)fs_cable_byte(port, fs_cable_layout(port)->date + i);
-	if (port->tables[FS_CABLE_UPPER])
-		snprintf(date, sizeof(date), "20%c%c/%c%c/%c%c-%c%c", code[0], code[1], code[2],
-			 code[3], code[4], code[5], code[6], code[7]);
-	FS_EMIT(e, "{Text};{Vendor};{PartNumber};{SerialNumber};{Date};", FS_LAYOUT("Text", length),
+	fs_module_describe(port, &module);
+	FS_EMIT(e, "{Text};{Vendor};{PartNumber};{SerialNumber};{Date};",
+		FS_LAYOUT("Text", module.length),
 		FS_REAL("Length", 1, cable->length_cm / 100.0, .absent = !cable->length_cm),
 		FS_STRING("Vendor", cable->vendor), FS_STRING("PartNumber", cable->part),
-		FS_STRING("SerialNumber", cable->serial), FS_STRING("Date", date));
+		FS_STRING("SerialNumber", cable->serial), FS_STRING("Date", module.date));
 }
 
 static void emit_end(struct fs_report *r, const struct fs_port *port)

@@ -1,5 +1,9 @@
 /* The routes from one point (-S) to another (-D), link by link. */
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "report/routing.h"
+#include "source/opa_live.h"
 
 /* With -v, the TraceRecord that an SA would give for a node on the way. */
 static void emit_trace(struct fs_report *r, fs_id entry, const struct fs_route_hop *hop)
@@ -78,21 +82,46 @@ static struct fs_gid_text gid_of(const struct fs_fabric *f, const struct fs_port
 			   port->guid, false);
 }
 
-static void emit_path(struct fs_report *r, fs_id source, fs_id destination, unsigned offset)
+/* The rest of a PathRecord, which only an SA knows. */
+static void emit_path_terms(struct fs_report *r, const struct fs_opa_path *path)
+{
+	FS_EMIT(r->e,
+		" PKey: {PKey}\nRaw: {Raw} FlowLabel: 0x{FlowLabel:05x} HopLimit: {HopLimit} "
+		"TClass: {TClass}\n"
+		"SL: {SL:2} Mtu: {Mtu:5} Rate: {Rate:4} PktLifeTime: {PktLifeTime} Pref: "
+		"{Preference}",
+		FS_HEX("PKey", 4, path->p_key), FS_ENUM("Raw", path->raw ? "Y" : "N", path->raw),
+		FS_HEX("FlowLabel", 1, path->flow_label), FS_HEX("HopLimit", 2, path->hop_limit),
+		FS_HEX("TClass", 2, path->traffic_class), FS_UINT("SL", path->sl),
+		FS_UINT("Mtu", fs_mtu_bytes(path->mtu)),
+		FS_ENUM("Rate", fs_rate_of_code(r->f, path->rate)->word, path->rate),
+		FS_ENUM("PktLifeTime", fs_timeout_word(path->packet_life), path->packet_life),
+		FS_UINT("Preference", path->preference));
+}
+
+/* `path` is the SA's, or NULL for the one that `offset` gives. */
+static void emit_path(struct fs_report *r, fs_id source, fs_id destination, unsigned offset,
+		      const struct fs_opa_path *path)
 {
 	const struct fs_port *from = &r->f->ports[source], *to = &r->f->ports[destination];
-	uint32_t lid = to->lid + offset % (1U << to->lmc);
+	uint32_t lid = path ? path->destination_lid : to->lid + offset % (1U << to->lmc);
+	uint32_t source_lid = path ? path->source_lid : from->lid + offset % (1U << from->lmc);
+	bool reversible = !path || path->reversible;
 	struct fs_gid_text gids[] = { gid_of(r->f, from), gid_of(r->f, to) };
 	struct fs_route route;
 
 	fs_emit_group(r->e, "Route[]", NULL);
 	r->e->indent += 4;
-	FS_ITEM(r->e, "PathRecord=",
-		"SGID: {SGID}\nDGID: {DGID}\nSLID: {SLID} DLID: {DLID} Reversible: {Reversible}\n",
+	FS_OPEN(r->e, "PathRecord=",
+		"SGID: {SGID}\nDGID: {DGID}\nSLID: {SLID} DLID: {DLID} Reversible: {Reversible}",
 		FS_STRING("SGID", gids[0].text), FS_STRING("DGID", gids[1].text),
-		FS_LID("SLID", from->lid + offset % (1U << from->lmc)), FS_LID("DLID", lid),
-		FS_ENUM("Reversible", "Y", 1, .omit = FS_DATA));
-	fs_survey_walk(r->f, source, destination, lid, 0, &route);
+		FS_LID("SLID", source_lid), FS_LID("DLID", lid),
+		FS_ENUM("Reversible", reversible ? "Y" : "N", reversible, .omit = FS_DATA));
+	if (path)
+		emit_path_terms(r, path);
+	fs_emit_text(r->e, "\n");
+	fs_emit_close(r->e);
+	fs_survey_walk(r->f, source, destination, lid, path ? path->sl : 0, &route);
 	FS_EMIT(r->e, NULL,
 		FS_BOOL("Complete", source == destination || route.end == FS_ROUTE_DELIVERED,
 			.omit = FS_XML, .absent = route.end == FS_ROUTE_UNKNOWN));
@@ -109,6 +138,33 @@ static void emit_path(struct fs_report *r, fs_id source, fs_id destination, unsi
 	fs_emit_close(r->e);
 }
 
+/* A switch's outer ports have no GUID, so the SA has no path for them. */
+static void emit_managers_paths(struct fs_report *r, fs_id source, fs_id destination)
+{
+	uint64_t from = r->f->ports[source].guid, to = r->f->ports[destination].guid;
+	struct fs_opa_path paths[FS_OPA_MAX_PATHS];
+	struct fs_error err;
+
+	if (!from || !to)
+		return;
+	int count = fs_opa_paths(r->connection, from, to, paths, &err);
+
+	if (count < 0) {
+		r->warn("%s", err.text);
+		r->exit_status = 1;
+		r->connection = NULL; /* the tables still tell the way, and need no waiting for */
+		return;
+	}
+	FS_EMIT(r->e, "{Paths} Paths\n", FS_UINT("Paths", count));
+	for (int i = 0; i < count && r->detail; i++)
+		emit_path(r, source, destination, 0, &paths[i]);
+}
+
+static bool has_manager(const struct fs_report *r)
+{
+	return r->connection && r->f->technology == FS_OMNI_PATH;
+}
+
 static void emit_pair(struct fs_report *r, fs_id source, fs_id destination)
 {
 	const struct fs_port *from = &r->f->ports[source], *to = &r->f->ports[destination];
@@ -121,9 +177,13 @@ static void emit_pair(struct fs_report *r, fs_id source, fs_id destination)
 	fs_emit_close(r->e);
 	fs_report_open_port(r, "Port=destination", destination, "and ", 0);
 	fs_emit_close(r->e);
-	FS_EMIT(r->e, "{Paths} Paths\n", FS_UINT("Paths", paths));
-	for (unsigned i = 0; i < paths && r->detail; i++)
-		emit_path(r, source, destination, i);
+	if (has_manager(r))
+		emit_managers_paths(r, source, destination);
+	if (!has_manager(r)) {
+		FS_EMIT(r->e, "{Paths} Paths\n", FS_UINT("Paths", paths));
+		for (unsigned i = 0; i < paths && r->detail; i++)
+			emit_path(r, source, destination, i, NULL);
+	}
 	fs_emit_close(r->e);
 }
 
@@ -179,11 +239,24 @@ void fs_report_routes(struct fs_report *r, const char *group, const struct fs_po
 	fs_report_end(r);
 }
 
+/* On Omni-Path, opareport starts from all adapters of the system that it runs on. */
+static int parse_local_point(struct fs_report *r, const struct fs_port *port, char *text,
+			     size_t size, struct fs_point *point)
+{
+	uint64_t system = fs_port_node(r->f, port)->system_guid;
+
+	if (r->f->technology == FS_OMNI_PATH && system)
+		snprintf(text, size, "systemguid:0x%" PRIx64, system);
+	else
+		snprintf(text, size, "portguid:0x%" PRIx64, port->guid);
+	return fs_point_parse(r, text, point);
+}
+
 static int run(struct fs_report *r, FS_UNUSED const struct fs_report_kind *kind)
 {
 	fs_id local = fs_fabric_port_by_guid(r->f, r->f->origin_guid);
 	struct fs_point from = { 0 }, to = { 0 };
-	struct fs_point here = { true, FS_POINT_PORTS, &local, 1 };
+	char here[40];
 	int status = 0;
 
 	if (!r->destination_text)
@@ -192,9 +265,11 @@ static int run(struct fs_report *r, FS_UNUSED const struct fs_report_kind *kind)
 		status = fs_point_parse(r, r->source_text, &from);
 	else if (!r->live || local == FS_NONE)
 		status = fs_fail(r->err, -EINVAL, "a saved fabric has no local port: give -S");
+	else
+		status = parse_local_point(r, &r->f->ports[local], here, sizeof(here), &from);
 	status = status ?: fs_point_parse(r, r->destination_text, &to);
 	if (!status)
-		fs_report_routes(r, "RoutesSummary", r->source_text ? &from : &here, &to, 4);
+		fs_report_routes(r, "RoutesSummary", &from, &to, 4);
 	fs_point_free(&from);
 	fs_point_free(&to);
 	return status;

@@ -318,6 +318,6 @@ static int run_member(struct fs_report *r, const struct fs_report_kind *kind)
 
 const struct fs_report_kind fs_reports_vfabrics[] = {
 	{ "vfinfo", run_info, .needs = FS_HAS_QOS },
-	{ "vfmember", run_member, .needs = FS_HAS_QOS | FS_HAS_BUFFER_CONTROL },
+	{ "vfmember", run_member, .needs = FS_HAS_QOS },
 	{ 0 },
 };

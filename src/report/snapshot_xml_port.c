@@ -250,12 +250,13 @@ static void emit_lanes(struct fs_snapshot_writer *w, const struct fs_port *port,
 			 { "P_KeyEnforcementOutbound_Int" }, { "ViolationsM_Key" },
 			 { "ViolationsP_Key" }, { "ViolationsQ_Key" }, { "BufferUnits", 4, true },
 			 { "OverallBufferSpace" });
-	FS_EMIT(w->e, NULL, FS_UINT("ReplayDepthBuffer", d->replay_depth_buffer & 0xff),
-		FS_UINT("ReplayDepthWire", d->replay_depth_wire & 0xff),
+	FS_EMIT(w->e, NULL,
 		FS_UINT("ReplayDepthBufferH", d->replay_depth_buffer >> 8,
 			.absent = d->replay_depth_buffer < 256),
 		FS_UINT("ReplayDepthWireH", d->replay_depth_wire >> 8,
-			.absent = d->replay_depth_wire < 256));
+			.absent = d->replay_depth_wire < 256),
+		FS_UINT("ReplayDepthBuffer", d->replay_depth_buffer & 0xff),
+		FS_UINT("ReplayDepthWire", d->replay_depth_wire & 0xff));
 	FS_SNAPSHOT_ROWS(w, detail, d, { "SubnetTimeout_Int" }, { "RespTimeout_Int" });
 }
 

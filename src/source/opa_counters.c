@@ -50,6 +50,8 @@ static const struct {
 	{ FS_UNCORRECTABLE_ERRORS, 208, 240 },
 };
 
+#define ALL_COUNTERS (UINT32_MAX << (32 - FS_COUNT(layout)))
+
 struct job {
 	struct fs_live *live;
 	const struct fs_fabric *f;
@@ -331,7 +333,8 @@ static int clear_at_pmas(struct job *job, struct fs_error *err)
 			if (next > first)
 				job->chain[next - 1] = next;
 		}
-		fs_opa_put(data, 32, 4, mask);
+		/* For all counters opareport sets the reserved bits too. */
+		fs_opa_put(data, 32, 4, mask == ALL_COUNTERS ? UINT32_MAX : mask);
 		if (mask && !batch->ports[first].error)
 			ask_pma(job, first, FS_SET, data, on_cleared);
 	}

@@ -1,7 +1,6 @@
-/* Omni-Path's lists: managers, virtual fabrics, quarantine, groups, multicast and I/O units. */
+/* Omni-Path's lists: managers, virtual fabrics, quarantine, groups and I/O units. */
 #include "source/opa_fields.h"
 #include "source/opa_sweep.h"
-#include "util/array.h"
 
 #define RECORD struct fs_manager
 static const struct fs_opa_field manager_fields[] = {
@@ -62,18 +61,6 @@ static const struct fs_opa_field quarantined_fields[] = {
 };
 #undef RECORD
 
-/* MCMemberRecord, in InfiniBand's layout. */
-#define RECORD struct fs_multicast_group
-static const struct fs_opa_field group_fields[] = {
-	FS_OPA_WHOLE(mgid_high, 0),	 FS_OPA_WHOLE(mgid_low, 8),
-	FS_OPA_WHOLE(q_key, 32),	 FS_OPA_BITS(mlid, 36, 2, 14),
-	FS_OPA_WHOLE(traffic_class, 39), FS_OPA_WHOLE(p_key, 40),
-	FS_OPA_BITS(rate, 42, 2, 6),	 FS_OPA_BITS(packet_life, 43, 2, 6),
-	FS_OPA_BITS(sl, 44, 0, 4),	 FS_OPA_BITS(flow_label, 44, 4, 20),
-	FS_OPA_WHOLE(hop_limit, 47),
-};
-#undef RECORD
-
 /* IOControllerProfile (IBA vol. 1, 16.3.3.4). */
 #define RECORD struct fs_io_controller
 static const struct fs_opa_field controller_fields[] = {
@@ -96,19 +83,10 @@ static const struct fs_opa_field controller_fields[] = {
 };
 #undef RECORD
 
-#define APPEND(s, list, count) \
-	((__typeof__((s)->f->list))kept(s, FS_APPEND((s)->f->list, (s)->f->count)))
-
-static void *kept(struct fs_opa_sweep *s, void *added)
-{
-	s->failed |= !added;
-	return added;
-}
-
 static void store_manager(struct fs_opa_sweep *s, FS_UNUSED const struct fs_opa_table *table,
 			  const struct fs_opa_piece *piece)
 {
-	struct fs_manager *manager = APPEND(s, managers, manager_count);
+	struct fs_manager *manager = FS_OPA_APPEND(s, managers, manager_count);
 
 	if (manager)
 		FS_OPA_DECODE(manager_fields, manager, piece->data);
@@ -124,7 +102,7 @@ const struct fs_opa_table fs_opa_managers = {
 static void store_virtual_fabric(struct fs_opa_sweep *s, FS_UNUSED const struct fs_opa_table *table,
 				 const struct fs_opa_piece *piece)
 {
-	struct fs_virtual_fabric *vf = APPEND(s, virtual_fabrics, virtual_fabric_count);
+	struct fs_virtual_fabric *vf = FS_OPA_APPEND(s, virtual_fabrics, virtual_fabric_count);
 
 	if (!vf)
 		return;
@@ -144,7 +122,7 @@ const struct fs_opa_table fs_opa_virtual_fabrics = {
 static void store_quarantined(struct fs_opa_sweep *s, FS_UNUSED const struct fs_opa_table *table,
 			      const struct fs_opa_piece *piece)
 {
-	struct fs_quarantined *node = APPEND(s, quarantined, quarantined_count);
+	struct fs_quarantined *node = FS_OPA_APPEND(s, quarantined, quarantined_count);
 
 	if (!node)
 		return;
@@ -166,7 +144,7 @@ static void store_group_member(struct fs_opa_sweep *s, FS_UNUSED const struct fs
 			       const struct fs_opa_piece *piece)
 {
 	struct fs_device_group_member *member =
-		APPEND(s, device_group_members, device_group_member_count);
+		FS_OPA_APPEND(s, device_group_members, device_group_member_count);
 
 	if (member)
 		*member = (struct fs_device_group_member){
@@ -187,88 +165,6 @@ const struct fs_opa_table fs_opa_device_groups = {
 	.store = store_group_member,
 	.optional = true,
 };
-
-/* Multicast. Asked for all records, the SA gives one for each group; its members come by MGID. */
-
-static void store_multicast_group(struct fs_opa_sweep *s,
-				  FS_UNUSED const struct fs_opa_table *table,
-				  const struct fs_opa_piece *piece)
-{
-	struct fs_multicast_group *group = APPEND(s, multicast_groups, multicast_group_count);
-
-	if (!group)
-		return;
-	FS_OPA_DECODE(group_fields, group, piece->data);
-	group->mlid += FS_MLID_OPA;
-	group->mtu = fs_mtu_bytes(piece->data[38] & 63);
-}
-
-const struct fs_opa_table fs_opa_multicast_groups = {
-	"multicast groups", "multicast",	   FS_OPA_FABRIC,
-	FS_OPA_SA_MEMBER,   FS_OPA_SA_MEMBER_SIZE, .store = store_multicast_group,
-};
-
-static int compare_groups(const void *left, const void *right)
-{
-	const struct fs_multicast_group *a = left, *b = right;
-
-	return FS_COMPARE(a->mgid_high, b->mgid_high) ?: FS_COMPARE(a->mgid_low, b->mgid_low);
-}
-
-static int compare_members(const void *left, const void *right)
-{
-	const struct fs_multicast_member *a = left, *b = right;
-
-	return FS_COMPARE(a->group, b->group) ?: FS_COMPARE(a->port_guid, b->port_guid);
-}
-
-static void on_members(void *context, const struct fs_mad_reply *reply)
-{
-	struct fs_opa_sweep *s = context;
-	struct fs_opa_records records;
-	int error = fs_opa_records(reply, FS_OPA_SA_MEMBER_SIZE, &records);
-
-	if (error && s->f->content & FS_HAS_MULTICAST_GROUPS) {
-		s->f->content &= ~FS_HAS_MULTICAST_GROUPS;
-		fs_fabric_gap(s->f, FS_GAP_UNREAD, "multicast", 0, 0,
-			      "the members of multicast groups could not be read: %s",
-			      fs_opa_reason(error, reply->status).text);
-	}
-	for (size_t i = 0; i < records.count; i++) {
-		const uint8_t *record = records.first + i * records.stride;
-		struct fs_multicast_member *member =
-			APPEND(s, multicast_members, multicast_member_count);
-
-		if (member)
-			*member = (struct fs_multicast_member){ reply->tag, record[48] & 15,
-								fs_opa_get(record, 16, 8),
-								fs_opa_get(record, 24, 8) };
-	}
-}
-
-int fs_opa_read_multicast_members(struct fs_opa_sweep *s, struct fs_error *err)
-{
-	struct fs_fabric *f = s->f;
-	struct fs_multicast_group *groups = f->multicast_groups;
-	uint8_t record[FS_OPA_SA_MEMBER_SIZE] = { 0 };
-	struct fs_opa_sa_query query = { FS_OPA_SA_MEMBER, sizeof(record), 1, record };
-	uint32_t count = 0;
-
-	FS_SORT(groups, f->multicast_group_count, compare_groups);
-	for (uint32_t i = 0; i < f->multicast_group_count; i++) {
-		if (count && !compare_groups(&groups[i], &groups[count - 1]))
-			continue;
-		groups[count] = groups[i];
-		fs_opa_put(record, 0, 8, groups[i].mgid_high);
-		fs_opa_put(record, 8, 8, groups[i].mgid_low);
-		fs_opa_ask_sa(s->live, &query, (struct fs_opa_callback){ on_members, s, count++ });
-	}
-	f->multicast_group_count = count;
-	int status = fs_mad_run(s->live->mad, 0, err);
-
-	FS_SORT(f->multicast_members, f->multicast_member_count, compare_members);
-	return status;
-}
 
 /* I/O units, which are few, and so are asked one question at a time. */
 
@@ -297,7 +193,6 @@ static const uint8_t *ask_io_unit(struct io_query *q, unsigned attribute, uint32
 								 .modifier = modifier,
 								 .lid = to.lid,
 								 .p_key = to.p_key,
-								 .sl = to.sl,
 								 .attempts = 3,
 								 .done = fs_opa_keep_answer,
 								 .context = &q->answer });
@@ -314,7 +209,7 @@ static void read_controller(struct io_query *q, unsigned slot)
 {
 	const uint8_t *data = ask_io_unit(q, FS_OPA_IO_CONTROLLER, slot);
 	struct fs_io_controller *controller =
-		data ? APPEND(q->s, io_controllers, io_controller_count) : NULL;
+		data ? FS_OPA_APPEND(q->s, io_controllers, io_controller_count) : NULL;
 
 	if (!controller)
 		return;
@@ -329,7 +224,8 @@ static void read_controller(struct io_query *q, unsigned slot)
 		data = ask_io_unit(q, FS_OPA_IO_SERVICES,
 				   slot << 16 | (first + count - 1) << 8 | first);
 		for (size_t at = 0; data && at < (size_t)count * SERVICE_SIZE; at += SERVICE_SIZE) {
-			struct fs_io_service *service = APPEND(q->s, io_services, io_service_count);
+			struct fs_io_service *service =
+				FS_OPA_APPEND(q->s, io_services, io_service_count);
 
 			if (service)
 				*service = (struct fs_io_service){
@@ -348,7 +244,7 @@ static int read_io_unit(struct fs_opa_sweep *s, const struct fs_port *end, struc
 	fs_opa_seek_address(s->live, end);
 	q.status = fs_mad_run(s->live->mad, 0, err);
 	const uint8_t *data = ask_io_unit(&q, FS_OPA_IO_UNIT, 0);
-	struct fs_io_unit *unit = data ? APPEND(s, io_units, io_unit_count) : NULL;
+	struct fs_io_unit *unit = data ? FS_OPA_APPEND(s, io_units, io_unit_count) : NULL;
 
 	if (!unit)
 		return q.status;

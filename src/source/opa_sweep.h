@@ -2,6 +2,7 @@
 #pragma once
 
 #include "source/opa_query.h"
+#include "util/array.h"
 
 struct fs_opa_sweep {
 	struct fs_live *live;
@@ -11,6 +12,16 @@ struct fs_opa_sweep {
 	bool from_sa;		  /* of the table that is being read */
 	bool failed;		  /* memory ran out */
 };
+
+static inline void *fs_opa_kept(struct fs_opa_sweep *s, void *added)
+{
+	s->failed |= !added;
+	return added;
+}
+
+/* Adds to one of the fabric's lists. NULL fails the sweep. */
+#define FS_OPA_APPEND(s, list, count) \
+	((__typeof__((s)->f->list))fs_opa_kept(s, FS_APPEND((s)->f->list, (s)->f->count)))
 
 /* Part of a table, in the SA's record or a device's answer, which hold the same `data`. */
 struct fs_opa_piece {

@@ -1,0 +1,245 @@
+/* `counters` on Omni-Path, where one attribute holds all of a port's counters. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "cli/cli.h"
+#include "cli/counters.h"
+#include "model/find.h"
+
+enum { NAME_COLUMNS = 33 }; /* as perfquery has them */
+
+struct query {
+	const struct fs_counters_job *job;
+	struct fs_live *live;
+	struct fs_error *err;
+	struct fs_fabric f;
+	const struct fs_port *end;
+	struct fs_live_batch batch;
+	bool summed;
+};
+
+static int find_end(struct query *q)
+{
+	const struct fs_fabric *f = &q->f;
+	const char *text = q->job->destination;
+	struct fs_matches matches = { .port = fs_fabric_port_by_guid(f, f->origin_guid) };
+	char *rest = NULL;
+	uint64_t number = text ? strtoull(text, &rest, 0) : 0;
+
+	/* A number is an address, even if some node has it for a name. */
+	if (text && rest != text && !*rest && (q->job->by_guid || number <= UINT32_MAX))
+		matches.port = q->job->by_guid ? fs_fabric_port_by_guid(f, number)
+					       : fs_fabric_port_by_lid(f, number);
+	else if (text && fs_fabric_find(f, text, &matches))
+		return fs_fail_memory(q->err);
+	q->end = matches.port == FS_NONE ? NULL : &f->ports[matches.port];
+	if (!q->end && matches.count == 1)
+		fs_for_each_port(port, f, &f->nodes[matches.nodes[0]])
+			if (fs_port_is_end(f, port) &&
+			    (!q->end || (q->job->port_count && port->num == q->job->ports[0])))
+				q->end = port;
+	free(matches.nodes);
+	if (q->end)
+		return 0;
+	if (matches.count > 1)
+		return fs_fail(q->err, -EINVAL, "'%s' fits %u nodes; give a full name or a GUID",
+			       text, matches.count);
+	return fs_fail(q->err, -ENOENT, "no node on the fabric goes by '%s'", text ?: "this port");
+}
+
+static int add_port(struct query *q, unsigned num)
+{
+	const struct fs_node *node = fs_port_node(&q->f, q->end);
+
+	if (node->type == FS_SWITCH ? num > node->num_ports : num != q->end->num)
+		return fs_fail(q->err, -EINVAL, "%s has no port %u at LID %u", node->name, num,
+			       q->end->lid);
+	q->batch.ports[q->batch.count++].port = node->first_port + num;
+	return 0;
+}
+
+static int choose_ports(struct query *q)
+{
+	const struct fs_counters_job *job = q->job;
+	const struct fs_node *node = fs_port_node(&q->f, q->end);
+	bool all = job->port_count && job->ports[0] == FS_ALL_PORTS;
+	int status = 0;
+
+	q->summed = (job->sum || all) && !job->each;
+	all |= job->sum && !job->is_list;
+	if (all && node->type == FS_SWITCH) {
+		for (unsigned num = 1; num <= node->num_ports; num++)
+			add_port(q, num);
+		return 0;
+	}
+	if (all || !job->port_count)
+		return add_port(q, q->end->num);
+	for (unsigned i = 0; i < job->port_count && !status; i++)
+		status = add_port(q, job->ports[i]);
+	return status;
+}
+
+/* Link quality is a level, so a sum has the lowest of the ports that have one. */
+static void add(struct fs_counters *sum, const struct fs_counters *more)
+{
+	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++) {
+		uint64_t *total = &sum->value[id], value = more->value[id];
+
+		if (id == FS_LINK_QUALITY) {
+			*total = value && (!*total || value < *total) ? value : *total;
+		} else if (__builtin_add_overflow(*total, value, total)) {
+			*total = UINT64_MAX;
+			sum->saturated |= FS_BIT(id);
+		}
+	}
+	sum->known |= more->known;
+	sum->saturated |= more->saturated;
+}
+
+/* InfiniBand's name, if it has the counter too. */
+static const char *name_of(enum fs_counter id)
+{
+	return fs_counter_info[id].ib ?: fs_counter_info[id].opa;
+}
+
+static void print_text(const struct query *q, struct fs_out *out, unsigned num,
+		       const struct fs_counters *counters)
+{
+	fs_out_printf(out,
+		      "# Port counters: Lid %u port %u (Omni-Path: data in flits of 8 bytes)\n",
+		      q->end->lid, num);
+	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++) {
+		if (!(counters->known & FS_BIT(id)))
+			continue;
+		fs_out_printf(out, "%s:", name_of(id));
+		fs_out_repeat(out, '.',
+			      NAME_COLUMNS - 1 - FS_MIN(strlen(name_of(id)), NAME_COLUMNS - 1));
+		fs_out_printf(out, "%" PRIu64 "\n", counters->value[id]);
+	}
+}
+
+static void list_ports(const struct query *q, struct fs_json *json, const char *key, bool failed)
+{
+	fs_json_array(json, key);
+	for (size_t i = 0; i < q->batch.count; i++)
+		if ((q->batch.ports[i].error != 0) == failed)
+			fs_json_uint(json, NULL, q->f.ports[q->batch.ports[i].port].num);
+	fs_json_end(json);
+}
+
+static void print_port(const struct query *q, struct fs_json *json, unsigned num,
+		       const struct fs_counters *counters)
+{
+	if (!q->job->json) {
+		print_text(q, json->out, num, counters);
+		return;
+	}
+	fs_json_object(json, NULL);
+	fs_json_uint(json, "port", num);
+	fs_json_object(json, "counters");
+	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++)
+		if (counters->known & FS_BIT(id))
+			fs_json_uint(json, name_of(id), counters->value[id]);
+	fs_json_end(json);
+	fs_json_array(json, "saturated");
+	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++)
+		if (counters->saturated & FS_BIT(id))
+			fs_json_string(json, NULL, name_of(id));
+	fs_json_end(json);
+	if (q->summed)
+		list_ports(q, json, "sum_of", false);
+	fs_json_end(json);
+}
+
+static void print(const struct query *q, struct fs_out *out)
+{
+	struct fs_json json = { out, .indented_depth = 2 };
+	struct fs_counters sum = { 0 };
+
+	if (q->job->json) {
+		fs_json_object(&json, NULL);
+		fs_json_uint(&json, "schema", 1);
+		fs_json_uint(&json, "lid", q->end->lid);
+		fs_json_string(&json, "node", fs_port_node(&q->f, q->end)->name);
+		fs_json_string(&json, "attribute", "PortStatus");
+		fs_json_uint(&json, "data_unit_bytes", fs_data_unit_bytes(FS_OMNI_PATH));
+		list_ports(q, &json, "unread", true);
+		fs_json_array(&json, "ports");
+	}
+	for (const struct fs_live_port *read = q->batch.ports;
+	     read < q->batch.ports + q->batch.count; read++)
+		if (!read->error && q->summed)
+			add(&sum, &read->counters);
+		else if (!read->error)
+			print_port(q, &json, q->f.ports[read->port].num, &read->counters);
+	if (sum.known)
+		print_port(q, &json, FS_ALL_PORTS, &sum);
+	if (q->job->json) {
+		fs_json_end(&json);
+		fs_json_end(&json);
+	}
+}
+
+/* Takes the ports that failed out of the batch, so that what was not read is not reset. */
+static int drop_failures(struct query *q, const char *verb)
+{
+	size_t kept = 0, failed = 0;
+	unsigned first = 0;
+
+	for (size_t i = 0; i < q->batch.count; i++)
+		if (!q->batch.ports[i].error)
+			q->batch.ports[kept++] = q->batch.ports[i];
+		else if (!failed++)
+			first = q->f.ports[q->batch.ports[i].port].num;
+	q->batch.count = kept;
+	if (!failed)
+		return 0;
+	return fs_fail(q->err, -EIO, "cannot %s the counters of %zu port%s of LID %u, from port %u",
+		       verb, failed, fs_plural(failed), q->end->lid, first);
+}
+
+static int read_and_reset(struct query *q, struct fs_out *out)
+{
+	int unread = 0;
+
+	if (q->job->read) {
+		int status = fs_live_read_counters(q->live, &q->f, &q->batch, q->err);
+
+		fs_cli_progress(NULL);
+		if (status)
+			return status;
+		print(q, out);
+		unread = drop_failures(q, "read");
+	}
+	if (!q->job->reset || fs_out_flush(out))
+		return unread;
+	return fs_live_clear_counters(q->live, &q->f, &q->batch, q->err)
+	       ?: drop_failures(q, "reset")
+	       ?: unread;
+}
+
+int fs_counters_run_omni_path(const struct fs_counters_job *job, struct fs_live *live,
+			      struct fs_out *out, struct fs_error *err)
+{
+	struct query q = { job, live, err, .batch.which = FS_LIVE_ALL_COUNTERS };
+	struct fs_source source = job->source;
+
+	if (job->attribute->style > FS_PMA_EXTENDED)
+		return fs_fail(err, -EOPNOTSUPP, "Omni-Path has no %s; leave out --%s",
+			       job->attribute->name, job->attribute->option);
+	if (job->has_mask)
+		return fs_fail(
+			err, -EOPNOTSUPP,
+			"a reset mask names InfiniBand's counters; on Omni-Path leave it out, "
+			"or use `fabscope report -C`");
+	q.batch.ports = calloc(FS_ALL_PORTS + 1, sizeof(*q.batch.ports));
+	source.skip = source.skip_extras = UINT32_MAX;
+	int status =
+		q.batch.ports ? fs_source_sweep(&source, live, &q.f, err) : fs_fail_memory(err);
+
+	fs_cli_progress(NULL);
+	status = status ?: find_end(&q) ?: choose_ports(&q) ?: read_and_reset(&q, out);
+	free(q.batch.ports);
+	fs_fabric_free(&q.f);
+	return status;
+}

@@ -6,7 +6,6 @@
 
 /* What one LID looks like from each switch. The hosts of a leaf mostly look alike. */
 struct view {
-	uint32_t next; /* FS_NEXT_END for the last link */
 	uint8_t links, group;
 };
 
@@ -18,49 +17,42 @@ static void look(const struct fs_route_graph *g, const struct fs_route_tree *tre
 	for (uint32_t at = 0; at < g->switch_count; at++) {
 		const struct fs_route_step *step = &tree->steps[at];
 		bool arrives = step->end == FS_ROUTE_DELIVERED && step->hops <= FS_SURVEY_MAX_HOPS;
-		unsigned group = fs_switch_group(g->switches[at].sw, tree->lid);
-		unsigned exit = step->exit - 1U;
-		/* A way that the group offers too tells nothing new. */
-		bool in_group = exit < 64 && fs_group_ports(g->switches[at].sw, group) >> exit & 1;
 
-		views[at] = (struct view){ step->next & FS_NEXT_END || in_group ? FS_NEXT_END
-										: step->next,
-					   arrives ? step->hops - to_switch : 0, group };
+		views[at] = (struct view){ arrives ? step->hops - to_switch : 0,
+					   fs_switch_group(g->switches[at].sw, tree->lid) };
 	}
 }
 
+/* `home` is the switch that has the LID, if one does. */
 static bool is_sound(const struct fs_route_graph *g, const struct view *views, uint32_t at,
-		     uint32_t home, const uint8_t *links)
+		     uint32_t home)
 {
 	const struct fs_route_switch *s = &g->switches[at];
 	const struct view *view = &views[at];
-	unsigned rest = view->links - 1U;
 
-	if (!rest && home == FS_NONE)
+	if (at == home || !view->links)
+		return at == home;
+	if (view->links == 1 && home == FS_NONE)
 		return view->group == FS_NO_PORT;
-	if (rest && view->next != FS_NEXT_END && links[view->next] != rest)
-		return false;
 	fs_for_each_bit(bit, fs_group_ports(s->sw, view->group))
 	{
 		uint32_t next = fs_route_next(g, s, bit + 1);
 
-		if (rest ? next & FS_NEXT_END || links[next] != rest : next != home)
+		if (next & FS_NEXT_END || views[next].links != view->links - 1)
 			return false;
 	}
 	return true;
 }
 
-/* `home` is the switch that has the LID, if one does. */
-static void judge(const struct fs_route_graph *g, const struct view *views, uint32_t home,
+static bool judge(const struct fs_route_graph *g, const struct view *views, uint32_t home,
 		  uint8_t *links)
 {
-	for (unsigned length = 1, longest = 1; length <= longest; length++) {
-		for (uint32_t at = 0; at < g->switch_count; at++) {
-			longest = FS_MAX(longest, views[at].links);
-			if (views[at].links == length && is_sound(g, views, at, home, links))
-				links[at] = length;
-		}
+	for (uint32_t at = 0; at < g->switch_count; at++) {
+		if (!is_sound(g, views, at, home))
+			return false;
+		links[at] = views[at].links;
 	}
+	return true;
 }
 
 static int judge_lids(struct fs_group_hops *h, struct fs_route_tree *tree)
@@ -69,27 +61,24 @@ static int judge_lids(struct fs_group_hops *h, struct fs_route_tree *tree)
 	struct view *views = FS_NEW(&h->arena, struct view, g->switch_count);
 	struct view *last_views = FS_NEW(&h->arena, struct view, g->switch_count);
 	uint8_t *links = NULL;
+	bool sound = false;
 
 	for (uint32_t lid = 0; lid < h->lid_count && !h->arena.failed; lid++) {
 		fs_id owner = h->owners[lid];
 
 		if (owner == FS_NONE)
 			continue;
-		uint32_t home = g->switch_of_node[g->f->ports[owner].node], same = 0;
+		uint32_t home = g->switch_of_node[g->f->ports[owner].node];
 
 		fs_route_tree_build(tree, g, owner, lid);
 		look(g, tree, owner, views);
-		while (same < g->switch_count && views[same].next == last_views[same].next &&
-		       views[same].links == last_views[same].links &&
-		       views[same].group == last_views[same].group)
-			same++;
-		if (!links || home != FS_NONE || same < g->switch_count) {
+		if (!links || home != FS_NONE ||
+		    memcmp(views, last_views, g->switch_count * sizeof(*views)) != 0) {
 			links = FS_NEW(&h->arena, uint8_t, g->switch_count);
-			if (links)
-				judge(g, views, home, links);
+			sound = links && judge(g, views, home, links);
 			memcpy(last_views, views, g->switch_count * sizeof(*views));
 		}
-		h->by_lid[lid] = links;
+		h->by_lid[lid] = sound ? links : NULL;
 		links = home == FS_NONE ? links : NULL;
 	}
 	return h->arena.failed ? -ENOMEM : 0;
@@ -103,6 +92,9 @@ int fs_group_hops_find(struct fs_group_hops *h, const struct fs_fabric *f)
 	for (const struct fs_port *port = f->ports; port < f->ports + f->port_count; port++)
 		if (fs_port_is_addressed(f, port))
 			h->lid_count = FS_MAX(h->lid_count, port->lid + (1U << port->lmc));
+	for (const struct fs_node *node = f->nodes; node < f->nodes + f->node_count; node++)
+		if (node->sw && node->sw->lft)
+			h->lid_count = FS_MAX(h->lid_count, node->sw->lft->size);
 	h->owners = FS_NEW(&h->arena, fs_id, h->lid_count);
 	h->by_lid = FS_NEW(&h->arena, const uint8_t *, h->lid_count);
 	if (h->arena.failed || fs_route_graph_init(&h->g, f))

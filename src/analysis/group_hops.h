@@ -6,11 +6,11 @@
 struct fs_group_hops {
 	struct fs_route_graph g;
 	/*
-	 * By LID, then by switch: the links that any way from there crosses, or 0 if some way is
-	 * at fault or the switch has the LID. NULL for a LID that no port has.
+	 * By LID, then by switch: the links that any way from there crosses. NULL for a LID that no
+	 * port has, or to which some way is at fault.
 	 */
 	const uint8_t **by_lid;
-	fs_id *owners; /* by LID */
+	fs_id *owners; /* by LID; FS_NONE for one that is only in tables */
 	uint32_t lid_count;
 	struct fs_arena arena;
 };

@@ -169,7 +169,7 @@ static void emit_pair(struct fs_report *r, fs_id source, fs_id destination)
 {
 	const struct fs_port *from = &r->f->ports[source], *to = &r->f->ports[destination];
 	unsigned paths = fs_port_is_addressed(r->f, from) && fs_port_is_addressed(r->f, to)
-				 ? 1U << (from->num ? FS_MAX(from->lmc, to->lmc) : 0)
+				 ? 1U << (from->num && to->num ? to->lmc : 0)
 				 : 0;
 
 	fs_emit_group(r->e, "PortRoutes[pairs]", "Routes between ports:\n");

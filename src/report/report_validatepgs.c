@@ -1,6 +1,6 @@
 /*
  * Whether every choice that a port group offers leads to the LID, in as many hops as the LFT does.
- * analysis/group_hops.h clears most switches at once; only the others are followed here, to say
+ * analysis/group_hops.h clears most LIDs at once; only the others are followed here, to say
  * why.
  */
 #include "analysis/group_hops.h"
@@ -12,12 +12,12 @@ struct check {
 	struct fs_report *r;
 	const struct fs_fabric *f;
 	struct fs_group_hops hops;
-	struct fs_map listed; /* switch and LID to links, for routes checked and found at fault */
+	/* By LID and switch, where a LID has a fault: the links from there, once they are known. */
+	uint8_t **known;
 	uint64_t tested;
 	uint32_t lid;
-	fs_id own;    /* port 0 of the switch being checked */
-	int expected; /* the links of its LFT's path */
-	int status;
+	bool in_group; /* the walk tests a choice, and so trusts the lengths that are known */
+	int limit;     /* of links, for the walk at hand */
 };
 
 static const struct fs_port *address_of(const struct check *c, fs_id port)
@@ -35,14 +35,14 @@ static bool is_checked(const struct fs_switch *sw)
 	return sw->flags & FS_SWITCH_ADAPTIVE && sw->group_top;
 }
 
-static unsigned sound_links(const struct check *c, fs_id port)
+static uint32_t number_of(const struct check *c, fs_id port)
 {
-	return c->hops.by_lid[c->lid][c->hops.g.switch_of_node[c->f->ports[port].node]];
+	return c->hops.g.switch_of_node[c->f->ports[port].node];
 }
 
-static uint64_t listed_key(const struct check *c, fs_id port)
+static uint8_t *known_links(const struct check *c, fs_id port)
 {
-	return (uint64_t)c->f->ports[port].node << 32 | c->lid;
+	return &c->known[c->lid][number_of(c, port)];
 }
 
 /* The port across the link from `port`'s switch's port `num`, or FS_NONE. */
@@ -105,17 +105,19 @@ static int too_long(struct check *c, fs_id entry, int depth)
 /* The walks below start at a port that the packet enters after `depth` links. They return the
  * links of the whole path, or FAILED after naming the hops from its end back to here. */
 
-// NOLINTNEXTLINE(misc-no-recursion): at most MAX_DEPTH deep
+// NOLINTNEXTLINE(misc-no-recursion): `limit` bounds the depth
 static int follow_table(struct check *c, fs_id entry, int depth)
 {
 	const struct fs_switch *sw = switch_at(c, entry);
 	unsigned exit = fs_table_byte(sw->lft, c->lid, FS_NO_PORT);
 	fs_id next = across(c, entry, exit), from = c->f->ports[entry].peer;
 
-	if (depth > MAX_DEPTH)
-		return too_long(c, entry, depth);
 	if (arrived(c, entry))
 		return depth;
+	if (c->in_group && *known_links(c, entry))
+		return depth + *known_links(c, entry);
+	if (depth > c->limit && next != FS_NONE && switch_at(c, next))
+		return too_long(c, entry, depth);
 	if (exit == FS_NO_PORT) {
 		open_fault(c, "NoPath", "No path to LID 0x{DLID:x}\n", FS_NONE, 0);
 		return emit_hop(c, entry, depth);
@@ -157,26 +159,25 @@ static void unequal(struct check *c, fs_id port, int by_table, int by_group)
 		FS_UINT("PL2", by_group - 1, .key = "group_hops"));
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): at most MAX_DEPTH deep
+// NOLINTNEXTLINE(misc-no-recursion): `limit` bounds the depth
 static int follow_groups(struct check *c, fs_id entry, int depth)
 {
 	const struct fs_switch *sw = switch_at(c, entry);
-	int sound = (int)sound_links(c, entry);
-	fs_id listed = fs_map_get(&c->listed, listed_key(c, entry));
+	unsigned exit = fs_table_byte(sw->lft, c->lid, FS_NO_PORT);
+	uint8_t *known = known_links(c, entry);
 
 	if (arrived(c, entry))
 		return depth;
-	/* opareport takes the length of a route that it has checked on trust. */
-	if (listed != FS_NONE)
-		return depth + (int)listed;
-	if (sound && (depth + sound <= c->expected || (entry < c->own && is_checked(sw))))
-		return depth + sound;
-	if (fs_switch_group(sw, c->lid) != FS_NO_PORT && depth > c->expected)
-		return too_long(c, entry, depth);
+	if (*known)
+		return depth + *known;
 	int links = follow_table(c, entry, depth);
 
-	fs_for_each_bit(bit, links == FAILED ? 0 : fs_group_ports(sw, fs_switch_group(sw, c->lid)))
+	if (links == FAILED)
+		return FAILED;
+	fs_for_each_bit(bit, fs_group_ports(sw, fs_switch_group(sw, c->lid)))
 	{
+		if (bit + 1 == exit)
+			continue;
 		fs_id next = across(c, entry, bit + 1);
 		int other = depth + 1;
 
@@ -198,18 +199,20 @@ static int follow_groups(struct check *c, fs_id entry, int depth)
 			return emit_hop(c, next, depth);
 		}
 	}
+	*known = links - depth;
 	return links;
 }
 
 static void emit_route(struct check *c, int links, unsigned alternates)
 {
-	const struct fs_port *owner = &c->f->ports[c->hops.owners[c->lid]];
+	fs_id owner = c->hops.owners[c->lid];
+	uint64_t guid = owner == FS_NONE ? 0 : c->f->ports[owner].guid;
 
 	/* opareport's XML has only half of the GUID. */
 	FS_ITEM(c->r->e, "Route[results]",
 		"    {GUID} - 0x{DLID:08x} - {Hops:3}  - {Alternates:3}\n",
-		FS_HEX("DLID", 1, c->lid), FS_GUID("GUID", owner->guid, .omit = FS_XML),
-		FS_HEX("PortGUID", 1, (uint32_t)owner->guid, .omit = FS_DATA),
+		FS_HEX("DLID", 1, c->lid), FS_GUID("GUID", guid, .omit = FS_XML),
+		FS_HEX("PortGUID", 1, (uint32_t)guid, .omit = FS_DATA),
 		FS_HEX("HopCount", 1, links), FS_UINT("Hops", links - 1, .omit = FS_MARKUP),
 		FS_UINT("Alternates", alternates));
 }
@@ -219,8 +222,8 @@ static int check_group(struct check *c, fs_id own, uint64_t ports, int links)
 {
 	int alternates = 0;
 
-	c->own = own;
-	c->expected = links;
+	c->in_group = true;
+	c->limit = links;
 	for (unsigned num = 1; ports; ports >>= 1, num++) {
 		fs_id next = across(c, own, num);
 
@@ -263,6 +266,9 @@ static int check_table(struct check *c, fs_id own, unsigned exit, unsigned group
 	fs_id next = across(c, own, exit);
 	int links = 1;
 
+	c->in_group = false;
+	c->limit = MAX_DEPTH;
+
 	if (next == FS_NONE)
 		links = no_port(c, exit);
 	else if (switch_at(c, next))
@@ -289,7 +295,8 @@ static void check_lid(struct check *c, fs_id own, const struct fs_switch *sw)
 	unsigned exit = fs_table_byte(sw->lft, c->lid, FS_NO_PORT);
 	unsigned group = fs_switch_group(sw, c->lid);
 	uint64_t ports = fs_group_ports(sw, group);
-	int links = (int)sound_links(c, own), alternates = 0;
+	const uint8_t *sound = c->hops.by_lid[c->lid];
+	int links, alternates = 0;
 
 	if (c->hops.owners[c->lid] == own) {
 		if (exit)
@@ -313,16 +320,19 @@ static void check_lid(struct check *c, fs_id own, const struct fs_switch *sw)
 	/* A route that ends in the switch itself is for validateroutes to report. */
 	if (!exit)
 		return;
-	if (links) {
+	if (sound) {
+		links = sound[number_of(c, own)];
 		c->tested += ports ? 64 - __builtin_clzll(ports) : 0;
 		alternates = __builtin_popcountll(ports);
 	} else {
-		links = check_table(c, own, exit, group);
+		if (!c->known[c->lid])
+			c->known[c->lid] = FS_NEW(&c->hops.arena, uint8_t, c->hops.g.switch_count);
+		links = c->known[c->lid] ? check_table(c, own, exit, group) : FAILED;
 		if (links == FAILED)
 			return;
 		if (switch_at(c, across(c, own, exit)))
 			alternates = check_group(c, own, ports, links);
-		c->status = c->status ?: fs_map_put(&c->listed, listed_key(c, own), links);
+		*known_links(c, own) = links;
 		if (alternates == FAILED)
 			return;
 	}
@@ -375,9 +385,8 @@ static void check_switch(struct check *c, const struct fs_node *node)
 			      "Route List:\n    Guid               - Lid        - Hops - Alts\n");
 		r->e->xml_indent -= 4;
 	}
-	for (c->lid = 0; c->lid < c->hops.lid_count; c->lid++)
-		if (c->hops.by_lid[c->lid])
-			check_lid(c, node->first_port, sw);
+	for (c->lid = 1; c->lid < c->hops.lid_count; c->lid++)
+		check_lid(c, node->first_port, sw);
 	if (r->detail > 2)
 		fs_emit_close(r->e);
 }
@@ -395,7 +404,13 @@ static int run(struct fs_report *r, const struct fs_report_kind *kind)
 		return fs_report_say_skipped(r, why);
 	for (fs_id id = 0; id < f->port_count; id++)
 		addressed += fs_port_is_addressed(f, &f->ports[id]);
-	c.status = fs_group_hops_find(&c.hops, f);
+	int status = fs_group_hops_find(&c.hops, f);
+
+	c.known = FS_NEW(&c.hops.arena, uint8_t *, c.hops.lid_count);
+	if (status || !c.known) {
+		fs_group_hops_free(&c.hops);
+		return fs_fail_memory(r->err);
+	}
 	FS_OPEN(r->e, "ValidatePortGroups",
 		"Validate Port Groups\n{FabricLIDCount} LID(s) in Fabric{Colon}\n"
 		"{ConnectedHFICount} Connected HFIs in Fabric{Colon}\n"
@@ -403,20 +418,20 @@ static int run(struct fs_report *r, const struct fs_report_kind *kind)
 		"NodeGUID         Type Name\n",
 		FS_UINT("FabricLIDCount", addressed), FS_UINT("ConnectedHFICount", census.adapters),
 		FS_UINT("ConnectedSwitchCount", census.switches), FS_COLON(r->detail));
-	for (fs_id id = 0; id < f->node_count && !c.status; id++) {
+	for (fs_id id = 0; id < f->node_count; id++) {
 		if (f->nodes[id].type != FS_SWITCH)
 			continue;
 		fs_report_open_node(r, "Node[switches]", id);
 		check_switch(&c, &f->nodes[id]);
 		fs_emit_close(r->e);
 	}
-	if (!c.status)
+	status = c.hops.arena.failed ? fs_fail_memory(r->err) : 0;
+	if (!status)
 		FS_EMIT(r->e, "Alternate Routes Tested: {RoutesTested}\n",
 			FS_UINT("RoutesTested", c.tested));
 	fs_emit_close(r->e);
 	fs_group_hops_free(&c.hops);
-	fs_map_free(&c.listed);
-	return c.status ? fs_fail_memory(r->err) : 0;
+	return status;
 }
 
 const struct fs_report_kind fs_reports_validatepgs[] = {

@@ -170,6 +170,8 @@ def difference(case, lines=12):
     if our_status in (0, 1, 2):
         if oracle_exceptions.not_comparable(case, arguments, status) or oracle_routes.crashed(case, status):
             return None
+        if oracle_routes.unresolved_end(our_status, theirs):
+            return None
         ours, theirs = oracle_exceptions.reconcile(case, arguments, ours, theirs)
         for report in case.report.split("+"):
             if mend := oracle_routes.BY_REPORT.get(report):

@@ -7,6 +7,11 @@ def sub(pattern, replacement, text):
     return re.sub(pattern, replacement, text, flags=re.M)
 
 
+def unresolved_end(our_status, theirs):
+    """opareport exits with 0 after an -S or -D that matches nothing."""
+    return our_status == 1 and re.search("Report skipped: Invalid .* point syntax: .*FNOT_FOUND", theirs)
+
+
 def crashed(case, status):
     """opareport's validatepgs crashes on a route that ends at port 0 of a switch on its way."""
     return status < 0 and "validatepgs" in case.report and case.fabric.startswith("scrambled")

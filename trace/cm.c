@@ -51,9 +51,9 @@ static void set_state(struct fs_cm *cm, uint32_t state)
 	cm->state = state;
 	cm->since_ns = fs_clock_ns();
 	if (queue && state == FS_CONN_ESTABLISHED)
-		queue->private->connected_ns = cm->since_ns;
+		queue->detail->connected_ns = cm->since_ns;
 	else if (queue && state >= FS_CONN_DISCONNECTING)
-		queue->private->expects_flushes = true;
+		queue->detail->expects_flushes = true;
 }
 
 static void keep_address(char text[FS_ADDRESS_SIZE], const struct sockaddr *address)

@@ -97,15 +97,15 @@ static uint64_t sends_completed(const struct fs_queue *queue)
 
 void fs_completion_forget(struct fs_queue *queue)
 {
-	struct fs_queue_private *private = queue->private;
+	struct fs_queue_detail *detail = queue->detail;
 
-	private->at_reset.sends = queue->send.cursor / FS_REQUEST_SIZE;
-	private->at_reset.receives = queue->receive.cursor / FS_REQUEST_SIZE;
-	private->at_reset.sent = sends_completed(queue);
-	private->at_reset.received = queue->received;
-	private->expects_flushes = false;
-	private->failures_shown = 0;
-	private->connected_ns = 0;
+	detail->at_reset.sends = queue->send.cursor / FS_REQUEST_SIZE;
+	detail->at_reset.receives = queue->receive.cursor / FS_REQUEST_SIZE;
+	detail->at_reset.sent = sends_completed(queue);
+	detail->at_reset.received = queue->received;
+	detail->expects_flushes = false;
+	detail->failures_shown = 0;
+	detail->connected_ns = 0;
 }
 
 /* The oldest request with this wr_id from position `done` on, or else the newest. */
@@ -128,24 +128,24 @@ static struct match search(const struct fs_ring *ring, uint64_t done, uint64_t w
 /* Each completion retires at least one request: exactly one, unless some are unsignalled. */
 static struct match find_send(const struct fs_queue *queue, uint64_t wr_id)
 {
-	const struct fs_queue_private *private = queue->private;
-	uint64_t done = private->at_reset.sends + sends_completed(queue) - private->at_reset.sent;
+	const struct fs_queue_detail *detail = queue->detail;
+	uint64_t done = detail->at_reset.sends + sends_completed(queue) - detail->at_reset.sent;
 	struct match match = search(&queue->send, done, wr_id, true);
 
 	match.is_send = true;
-	if (match.count && private->signals_all && match.position == done)
+	if (match.count && detail->signals_all && match.position == done)
 		match.count = 1;
 	return match;
 }
 
 static struct match find_receive(const struct fs_queue *queue, uint64_t wr_id)
 {
-	const struct fs_queue_private *private = queue->private;
-	uint64_t done = private->at_reset.receives + queue->received - private->at_reset.received;
+	const struct fs_queue_detail *detail = queue->detail;
+	uint64_t done = detail->at_reset.receives + queue->received - detail->at_reset.received;
 	struct match match;
 
-	if (private->srq && private->srq->use == FS_QUEUE_LIVE)
-		return search(&private->srq->receive, 0, wr_id, false);
+	if (detail->srq && detail->srq->use == FS_QUEUE_LIVE)
+		return search(&detail->srq->receive, 0, wr_id, false);
 	match = search(&queue->receive, done, wr_id, true);
 	if (match.count && match.position == done)
 		match.count = 1;
@@ -174,17 +174,17 @@ static void verdict(struct fs_note *note, const char *code, const char *text)
 static void explain_silence(struct fs_note *note, const struct fs_queue *queue,
 			    const struct match *match)
 {
-	const struct fs_queue_private *private = queue->private;
+	const struct fs_queue_detail *detail = queue->detail;
 	/* The failure is reported on the oldest request that was not acknowledged. */
-	uint64_t acknowledged = match->count ? match->position - private->at_reset.sends
-					     : sends_completed(queue) - private->at_reset.sent;
-	uint64_t received = queue->received - private->at_reset.received;
+	uint64_t acknowledged = match->count ? match->position - detail->at_reset.sends
+					     : sends_completed(queue) - detail->at_reset.sent;
+	uint64_t received = queue->received - detail->at_reset.received;
 	bool worked = acknowledged || received;
 
 	if (worked)
 		verdict(note, "failed-later",
 			"failed later: the peer answered at first, then stopped");
-	else if (private->connected_ns)
+	else if (detail->connected_ns)
 		verdict(note, "failed-later",
 			"failed later: the peer answered while connecting, but never to a request");
 	else
@@ -193,14 +193,14 @@ static void explain_silence(struct fs_note *note, const struct fs_queue *queue,
 	fs_note_group(note, "history");
 	fs_note_number(note, "acknowledged", acknowledged);
 	fs_note_number(note, "received", received);
-	fs_note_number(note, "timeout", private->timeout);
-	fs_note_number(note, "retry_cnt", private->retry_count);
+	fs_note_number(note, "timeout", detail->timeout);
+	fs_note_number(note, "retry_cnt", detail->retry_count);
 	fs_note_number(note, "waited_ms",
-		       (UINT64_C(4096) << (private->timeout & 31)) * (private->retry_count + 1) /
+		       (UINT64_C(4096) << (detail->timeout & 31)) * (detail->retry_count + 1) /
 			       1000000);
 	fs_note_end_group(note);
 	fs_note_list(note, "causes");
-	if (worked || private->connected_ns) {
+	if (worked || detail->connected_ns) {
 		fs_note_sentence(
 			note, "cause",
 			"the peer's process or host died, or its QP was destroyed or failed");
@@ -259,19 +259,19 @@ static void explain(struct fs_note *note, const struct fs_queue *queue, const st
 			fs_note_sentence(note, "cause", "%s", failure->causes[i]);
 	if (wc->status == IBV_WC_RNR_RETRY_EXC_ERR && known)
 		fs_note_sentence(note, "cause", "rnr_retry is %u here; 7 would retry for ever",
-				 queue->private->rnr_retry);
+				 queue->detail->rnr_retry);
 	fs_note_end_list(note);
 }
 
 /* One failure flushes every other request on the QP, and so does an orderly disconnect. */
 static uint32_t bits_that_show(struct fs_queue *queue, bool flushed)
 {
-	struct fs_queue_private *private = queue->private;
+	struct fs_queue_detail *detail = queue->detail;
 	uint32_t bits = FABSCOPE_MASK_COMPLETIONS | FABSCOPE_MASK_COMPLETION_ERRORS;
-	bool news = flushed ? !private->expects_flushes && queue->use == FS_QUEUE_LIVE
-			    : private->failures_shown++ < FAILURES_SHOWN;
+	bool news = flushed ? !detail->expects_flushes && queue->use == FS_QUEUE_LIVE
+			    : detail->failures_shown++ < FAILURES_SHOWN;
 
-	private->expects_flushes = true;
+	detail->expects_flushes = true;
 	return news ? bits | FABSCOPE_MASK_ERRORS : bits;
 }
 

@@ -30,12 +30,12 @@ static int send_sges(const struct fs_queue *queue, const struct ibv_send_wr *wr)
 		return 0;
 	return readable_sges(wr->sg_list, wr->num_sge,
 			     wr->send_flags & IBV_SEND_INLINE ? FS_MAX_SGES
-							      : queue->private->cap.max_send_sge);
+							      : queue->detail->cap.max_send_sge);
 }
 
 static int receive_sges(const struct fs_queue *queue, const struct ibv_recv_wr *wr)
 {
-	return readable_sges(wr->sg_list, wr->num_sge, queue->private->cap.max_recv_sge);
+	return readable_sges(wr->sg_list, wr->num_sge, queue->detail->cap.max_recv_sge);
 }
 
 FS_INLINE void remember_send(struct fs_request *request, const struct ibv_send_wr *wr)

@@ -21,12 +21,12 @@ FS_INLINE bool dumping(void)
 	return __builtin_expect(fs_trace_mask & FS_DUMPS_POSTS, 0);
 }
 
-FS_INLINE struct fs_queue_private *begin(struct ibv_qp_ex *qp, enum ibv_wr_opcode opcode,
-					 uint32_t rkey, uint64_t remote_address)
+FS_INLINE struct fs_queue_detail *begin(struct ibv_qp_ex *qp, enum ibv_wr_opcode opcode,
+					uint32_t rkey, uint64_t remote_address)
 {
 	struct fs_queue *queue = record_of(qp);
 	struct fs_request *request = fs_ring_take(&queue->send);
-	struct fs_queue_private *private = queue->private;
+	struct fs_queue_detail *detail = queue->detail;
 
 	request->wr_id = qp->wr_id;
 	request->num_sge = 0;
@@ -34,18 +34,18 @@ FS_INLINE struct fs_queue_private *begin(struct ibv_qp_ex *qp, enum ibv_wr_opcod
 	request->remote.address = remote_address;
 	request->remote.key = rkey;
 	request->length = 0;
-	private->building = request;
-	private->batch.count++;
-	return private;
+	detail->building = request;
+	detail->batch.count++;
+	return detail;
 }
 
 /* A request is dumped when its data is set, or at once if it has none. */
 FS_RARE void dump(struct ibv_qp_ex *qp, const struct ibv_sge *list, int count, unsigned flags)
 {
 	const struct fs_queue *queue = record_of(qp);
-	struct ibv_send_wr wr = queue->private->options;
+	struct ibv_send_wr wr = queue->detail->options;
 
-	fs_request_to_wr(queue->private->building, &wr);
+	fs_request_to_wr(queue->detail->building, &wr);
 	wr.send_flags = qp->wr_flags | flags;
 	wr.sg_list = (struct ibv_sge *)list;
 	wr.num_sge = count;
@@ -59,18 +59,18 @@ static void wr_send(struct ibv_qp_ex *qp)
 
 static void wr_send_imm(struct ibv_qp_ex *qp, __be32 data)
 {
-	struct fs_queue_private *private = begin(qp, IBV_WR_SEND_WITH_IMM, 0, 0);
+	struct fs_queue_detail *detail = begin(qp, IBV_WR_SEND_WITH_IMM, 0, 0);
 
-	private->options.imm_data = data;
-	private->real.wr_send_imm(qp, data);
+	detail->options.imm_data = data;
+	detail->real.wr_send_imm(qp, data);
 }
 
 static void wr_send_inv(struct ibv_qp_ex *qp, uint32_t rkey)
 {
-	struct fs_queue_private *private = begin(qp, IBV_WR_SEND_WITH_INV, 0, 0);
+	struct fs_queue_detail *detail = begin(qp, IBV_WR_SEND_WITH_INV, 0, 0);
 
-	private->options.invalidate_rkey = rkey;
-	private->real.wr_send_inv(qp, rkey);
+	detail->options.invalidate_rkey = rkey;
+	detail->real.wr_send_inv(qp, rkey);
 }
 
 static void wr_send_tso(struct ibv_qp_ex *qp, void *header, uint16_t size, uint16_t mss)
@@ -90,30 +90,30 @@ static void wr_rdma_write(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t address)
 
 static void wr_rdma_write_imm(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t address, __be32 data)
 {
-	struct fs_queue_private *private = begin(qp, IBV_WR_RDMA_WRITE_WITH_IMM, rkey, address);
+	struct fs_queue_detail *detail = begin(qp, IBV_WR_RDMA_WRITE_WITH_IMM, rkey, address);
 
-	private->options.imm_data = data;
-	private->real.wr_rdma_write_imm(qp, rkey, address, data);
+	detail->options.imm_data = data;
+	detail->real.wr_rdma_write_imm(qp, rkey, address, data);
 }
 
-static struct fs_queue_private *begin_atomic(struct ibv_qp_ex *qp, enum ibv_wr_opcode opcode,
-					     uint32_t rkey, uint64_t address, uint64_t operand)
+static struct fs_queue_detail *begin_atomic(struct ibv_qp_ex *qp, enum ibv_wr_opcode opcode,
+					    uint32_t rkey, uint64_t address, uint64_t operand)
 {
-	struct fs_queue_private *private = begin(qp, opcode, rkey, address);
+	struct fs_queue_detail *detail = begin(qp, opcode, rkey, address);
 
-	private->options.wr.atomic.rkey = rkey;
-	private->options.wr.atomic.compare_add = operand;
-	return private;
+	detail->options.wr.atomic.rkey = rkey;
+	detail->options.wr.atomic.compare_add = operand;
+	return detail;
 }
 
 static void wr_atomic_cmp_swp(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t address,
 			      uint64_t compare, uint64_t swap)
 {
-	struct fs_queue_private *private =
+	struct fs_queue_detail *detail =
 		begin_atomic(qp, IBV_WR_ATOMIC_CMP_AND_SWP, rkey, address, compare);
 
-	private->options.wr.atomic.swap = swap;
-	private->real.wr_atomic_cmp_swp(qp, rkey, address, compare, swap);
+	detail->options.wr.atomic.swap = swap;
+	detail->real.wr_atomic_cmp_swp(qp, rkey, address, compare, swap);
 }
 
 static void wr_atomic_fetch_add(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t address, uint64_t add)
@@ -124,44 +124,44 @@ static void wr_atomic_fetch_add(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t ad
 
 static void wr_local_inv(struct ibv_qp_ex *qp, uint32_t rkey)
 {
-	struct fs_queue_private *private = begin(qp, IBV_WR_LOCAL_INV, 0, 0);
+	struct fs_queue_detail *detail = begin(qp, IBV_WR_LOCAL_INV, 0, 0);
 
-	private->options.invalidate_rkey = rkey;
+	detail->options.invalidate_rkey = rkey;
 	if (dumping())
 		dump(qp, NULL, 0, 0);
-	private->real.wr_local_inv(qp, rkey);
+	detail->real.wr_local_inv(qp, rkey);
 }
 
 static void wr_bind_mw(struct ibv_qp_ex *qp, struct ibv_mw *window, uint32_t rkey,
 		       const struct ibv_mw_bind_info *info)
 {
-	struct fs_queue_private *private = begin(qp, IBV_WR_BIND_MW, 0, 0);
+	struct fs_queue_detail *detail = begin(qp, IBV_WR_BIND_MW, 0, 0);
 
 	if (dumping())
 		dump(qp, NULL, 0, 0);
-	private->real.wr_bind_mw(qp, window, rkey, info);
+	detail->real.wr_bind_mw(qp, window, rkey, info);
 }
 
 static void wr_set_ud_addr(struct ibv_qp_ex *qp, struct ibv_ah *ah, uint32_t number, uint32_t qkey)
 {
-	struct fs_queue_private *private = ((struct fs_queue *)record_of(qp))->private;
+	struct fs_queue_detail *detail = ((struct fs_queue *)record_of(qp))->detail;
 
-	private->building->remote.address = (uintptr_t)ah;
-	private->building->remote.key = number;
-	private->building->remote.rest = qkey;
-	private->real.wr_set_ud_addr(qp, ah, number, qkey);
+	detail->building->remote.address = (uintptr_t)ah;
+	detail->building->remote.key = number;
+	detail->building->remote.rest = qkey;
+	detail->real.wr_set_ud_addr(qp, ah, number, qkey);
 }
 
-FS_INLINE struct fs_queue_private *set_data(struct ibv_qp_ex *qp, const struct ibv_sge *list,
-					    int count)
+FS_INLINE struct fs_queue_detail *set_data(struct ibv_qp_ex *qp, const struct ibv_sge *list,
+					   int count)
 {
 	struct fs_queue *queue = record_of(qp);
-	struct fs_queue_private *private = queue->private;
-	uint64_t length = fs_request_set_sges(private->building, list, count);
+	struct fs_queue_detail *detail = queue->detail;
+	uint64_t length = fs_request_set_sges(detail->building, list, count);
 
-	private->batch.bytes += length;
+	detail->batch.bytes += length;
 	FS_ADD(queue->send_bytes, length);
-	return private;
+	return detail;
 }
 
 static void wr_set_sge(struct ibv_qp_ex *qp, uint32_t lkey, uint64_t address, uint32_t length)
@@ -212,7 +212,7 @@ static void wr_set_inline_data_list(struct ibv_qp_ex *qp, size_t count,
 
 FS_RARE int refuse(int error, struct fs_queue *queue, struct fs_batch batch)
 {
-	fs_request_refused(queue, &queue->send, queue->private->building, batch, error);
+	fs_request_refused(queue, &queue->send, queue->detail->building, batch, error);
 	return error;
 }
 
@@ -220,13 +220,13 @@ FS_RARE int refuse(int error, struct fs_queue *queue, struct fs_batch batch)
 static int wr_complete(struct ibv_qp_ex *qp)
 {
 	struct fs_queue *queue = record_of(qp);
-	struct fs_queue_private *private = queue->private;
+	struct fs_queue_detail *detail = queue->detail;
 	struct fs_queue *volatile kept_queue = queue;
-	volatile struct fs_batch batch = private->batch;
+	volatile struct fs_batch batch = detail->batch;
 	int rc;
 
-	private->batch = (struct fs_batch){ 0 };
-	rc = private->real.wr_complete(qp);
+	detail->batch = (struct fs_batch){ 0 };
+	rc = detail->real.wr_complete(qp);
 	return FS_LIKELY(!rc) ? rc : refuse(rc, kept_queue, batch);
 }
 
@@ -234,14 +234,14 @@ static void wr_abort(struct ibv_qp_ex *qp)
 {
 	struct fs_queue *queue = record_of(qp);
 
-	fs_request_take_back(queue, &queue->send, queue->private->batch);
-	queue->private->batch = (struct fs_batch){ 0 };
-	queue->private->real.wr_abort(qp);
+	fs_request_take_back(queue, &queue->send, queue->detail->batch);
+	queue->detail->batch = (struct fs_batch){ 0 };
+	queue->detail->real.wr_abort(qp);
 }
 
 void fs_data_path_patch_qp(struct ibv_qp_ex *qp, struct fs_queue *queue)
 {
-	struct ibv_qp_ex *real = &queue->private->real;
+	struct ibv_qp_ex *real = &queue->detail->real;
 
 #define PATCH_WITH(name, ours)                \
 	if (qp->name && qp->name != (ours)) { \

@@ -125,7 +125,7 @@ static int exec_list(__typeof__(execve) *exec, const char *file, const char *fir
 	return exec(file, argv, has_environment ? va_arg(args, char **) : environ);
 }
 
-#define DEFINE_EXEC_LIST(name, exec, has_environment)                   \
+#define DEFINE_EXEC_LIST(name, file, exec, has_environment)             \
 	FS_EXPORT int name(const char *file, const char *arg, ...)      \
 	{                                                               \
 		va_list args;                                           \
@@ -137,6 +137,6 @@ static int exec_list(__typeof__(execve) *exec, const char *file, const char *fir
 		return rc;                                              \
 	}
 
-DEFINE_EXEC_LIST(execl, execve, false)
-DEFINE_EXEC_LIST(execle, execve, true)
-DEFINE_EXEC_LIST(execlp, execvpe, false)
+DEFINE_EXEC_LIST(execl, path, execve, false)
+DEFINE_EXEC_LIST(execle, path, execve, true)
+DEFINE_EXEC_LIST(execlp, file, execvpe, false)

@@ -93,7 +93,7 @@ FS_EXPORT int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int att
 	rc = FS_REAL(ibv_modify_qp)(qp, attr, attr_mask);
 	t.error = rc < 0 ? errno : rc;
 	if (rc)
-		explain_refusal(qp, t, queue ? queue->private->port : 0);
+		explain_refusal(qp, t, queue ? queue->detail->port : 0);
 	else
 		fs_verbs_qp_modified(qp, &t);
 	return rc;

@@ -24,6 +24,9 @@ static uint16_t destroyed[FS_MAX_QUEUES], free_cms[FS_MAX_CM_IDS];
 static uint32_t oldest_destroyed, destroyed_count, free_cm_count;
 static size_t ring_bytes;
 
+/* A leak checker in the program does not search the shared state, and would blame the program. */
+static const void *volatile allocations[FS_MAX_QUEUES][3];
+
 static bool have_state(void)
 {
 	if (!fs_state)
@@ -129,21 +132,21 @@ static struct fs_queue *take_queue(void)
 struct fs_queue *fs_queue_add(struct fs_device *device, const void *object, uint32_t type,
 			      uint32_t number, const struct ibv_qp_cap *cap)
 {
-	struct fs_queue_private *private = calloc(1, sizeof(*private));
-	struct fs_queue *queue = private ? take_queue() : NULL;
+	struct fs_queue_detail *detail = calloc(1, sizeof(*detail));
+	struct fs_queue *queue = detail ? take_queue() : NULL;
 	bool is_qp = number && type != FS_QP_SRQ;
 
 	if (!queue) {
-		free(private);
+		free(detail);
 		return untracked(device);
 	}
-	private->object = object;
-	private->cap = *cap;
+	detail->object = object;
+	detail->cap = *cap;
 	*queue = (struct fs_queue){
 		.send.post = (void (*)(void))device->real.post_send,
 		.receive.post = type == FS_QP_SRQ ? (void (*)(void))device->real.post_srq_recv
 						  : (void (*)(void))device->real.post_recv,
-		.private = private,
+		.detail = detail,
 		.since_ns = fs_clock_ns(),
 		.device = device->id,
 		.type = type,
@@ -158,7 +161,10 @@ struct fs_queue *fs_queue_add(struct fs_device *device, const void *object, uint
 		queue->use = FS_QUEUE_FREE;
 		return untracked(device);
 	}
-	private->building = fs_ring_at(&queue->send, 0);
+	detail->building = fs_ring_at(&queue->send, 0);
+	allocations[queue - fs_state->queues][0] = detail;
+	allocations[queue - fs_state->queues][1] = queue->send.requests;
+	allocations[queue - fs_state->queues][2] = queue->receive.requests;
 	__atomic_store_n(&queue->use, object ? FS_QUEUE_LIVE : FS_QUEUE_CATCH_ALL,
 			 __ATOMIC_RELEASE);
 	return queue;
@@ -166,16 +172,16 @@ struct fs_queue *fs_queue_add(struct fs_device *device, const void *object, uint
 
 void fs_queue_remove(struct fs_queue *queue)
 {
-	if (queue->private->object)
-		fs_object_remove(queue->private->object, queue);
+	if (queue->detail->object)
+		fs_object_remove(queue->detail->object, queue);
 	fs_index_remove(fs_qp_home(fs_devices[queue->device], queue->number), queue->number, queue);
 	if (queue->cm != FS_NONE)
 		fs_cm_link(&fs_state->cms[queue->cm], NULL);
 	queue->use = FS_QUEUE_DESTROYED;
 	close_ring(&queue->send);
 	close_ring(&queue->receive);
-	free(queue->private);
-	queue->private = NULL;
+	free(queue->detail);
+	queue->detail = NULL;
 	destroyed[(oldest_destroyed + destroyed_count++) % FS_MAX_QUEUES] =
 		queue - fs_state->queues;
 }

@@ -26,7 +26,7 @@ struct fs_request {
 _Static_assert(sizeof(struct fs_request) <= FS_REQUEST_SIZE, "a request must fit its slot");
 
 /* What only the process itself needs to know of a queue. */
-struct fs_queue_private {
+struct fs_queue_detail {
 	const void *object, *context;
 	struct fs_queue *srq;
 	struct ibv_qp_cap cap;

@@ -56,13 +56,13 @@ void fs_request_take_back(struct fs_queue *queue, struct fs_ring *ring, struct f
 static void explain_refusal(struct fs_note *note, const struct fs_queue *queue, bool is_send,
 			    int error)
 {
-	const struct ibv_qp_cap *cap = &queue->private->cap;
+	const struct ibv_qp_cap *cap = &queue->detail->cap;
 	const char *state = fs_qp_state_name(queue->state);
 
 	if (queue->type != FS_QP_SRQ && state && queue->state < (is_send ? FS_QP_RTS : FS_QP_INIT))
 		fs_note_sentence(note, "cause", "the QP is in %s, and this post needs %s", state,
 				 is_send ? "RTS" : "INIT or later");
-	else if (!is_send && queue->private->srq)
+	else if (!is_send && queue->detail->srq)
 		fs_note_sentence(note, "cause", "the QP uses an SRQ, so receives must go there");
 	else if (error == ENOMEM)
 		fs_note_sentence(note, "cause", "the queue of %u requests is full%s",
@@ -91,7 +91,7 @@ void fs_request_refused(struct fs_queue *queue, struct fs_ring *ring,
 	fs_request_take_back(queue, ring, batch);
 	FS_ADD(queue->refused, 1);
 	/* Some programs post until the queue is full as a matter of course. */
-	if (__atomic_exchange_n(&queue->private->last_refusal, error, __ATOMIC_RELAXED) == error)
+	if (__atomic_exchange_n(&queue->detail->last_refusal, error, __ATOMIC_RELAXED) == error)
 		return;
 
 	FS_LOCKED;

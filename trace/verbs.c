@@ -132,7 +132,7 @@ void fs_verbs_closed(const struct ibv_context *context, const struct fs_device *
 	for (uint32_t i = 0; device && i < fs_state->queue_count; i++) {
 		struct fs_queue *queue = &fs_state->queues[i];
 
-		if (queue->use == FS_QUEUE_LIVE && queue->private->context == context)
+		if (queue->use == FS_QUEUE_LIVE && queue->detail->context == context)
 			fs_queue_remove(queue);
 	}
 }
@@ -146,7 +146,7 @@ static struct fs_queue *add_qp(struct ibv_qp *qp, const struct ibv_qp_cap *cap)
 		return NULL;
 	queue = fs_queue_add(device, qp, qp->qp_type, qp->qp_num, cap);
 	if (queue)
-		queue->private->context = qp->context;
+		queue->detail->context = qp->context;
 	return queue;
 }
 
@@ -160,9 +160,9 @@ void fs_verbs_qp_created(struct ibv_context *context, struct ibv_qp *qp,
 	if (qp)
 		fs_count(fs_object_get(context), FS_QPS_CREATED);
 	if (queue) {
-		queue->private->srq = fs_object_get(attr->srq);
-		queue->private->signals_all = attr->sq_sig_all;
-		queue->private->has_wr_calls = has_wr_calls;
+		queue->detail->srq = fs_object_get(attr->srq);
+		queue->detail->signals_all = attr->sq_sig_all;
+		queue->detail->has_wr_calls = has_wr_calls;
 		if (has_wr_calls)
 			fs_data_path_patch_qp((struct ibv_qp_ex *)qp, queue);
 	}
@@ -181,20 +181,20 @@ void fs_verbs_qp_created(struct ibv_context *context, struct ibv_qp *qp,
 
 static void keep_attributes(struct fs_queue *queue, const struct ibv_qp_attr *attr, int mask)
 {
-	struct fs_queue_private *private = queue->private;
+	struct fs_queue_detail *detail = queue->detail;
 
 	if ((mask & IBV_QP_AV) && (queue->cm == FS_NONE || !queue->peer[0]))
 		fs_path_text(queue->peer, &attr->ah_attr);
 	if (mask & IBV_QP_DEST_QPN)
 		queue->peer_number = attr->dest_qp_num;
 	if (mask & IBV_QP_PORT)
-	private->port = attr->port_num;
+		detail->port = attr->port_num;
 	if (mask & IBV_QP_TIMEOUT)
-	private->timeout = attr->timeout;
+		detail->timeout = attr->timeout;
 	if (mask & IBV_QP_RETRY_CNT)
-	private->retry_count = attr->retry_cnt;
+		detail->retry_count = attr->retry_cnt;
 	if (mask & IBV_QP_RNR_RETRY)
-	private->rnr_retry = attr->rnr_retry;
+		detail->rnr_retry = attr->rnr_retry;
 	if (!(mask & IBV_QP_STATE))
 		return;
 	fs_queue_set_state(queue, attr->qp_state);
@@ -212,7 +212,7 @@ void fs_verbs_qp_closing(const struct ibv_qp *qp)
 	struct fs_queue *queue = fs_object_get(qp);
 
 	if (queue)
-		queue->private->expects_flushes = true;
+		queue->detail->expects_flushes = true;
 }
 
 void fs_verbs_qp_modified(struct ibv_qp *qp, const struct fs_transition *transition)
@@ -227,7 +227,7 @@ void fs_verbs_qp_modified(struct ibv_qp *qp, const struct fs_transition *transit
 		queue = add_qp(qp, &guess);
 	if (queue && !transition->error)
 		keep_attributes(queue, transition->attr, transition->mask);
-	if (queue && queue->private->has_wr_calls)
+	if (queue && queue->detail->has_wr_calls)
 		fs_data_path_patch_qp((struct ibv_qp_ex *)qp, queue);
 
 	if (transition->error)
@@ -257,7 +257,7 @@ void fs_verbs_srq_created(struct ibv_context *context, struct ibv_srq *srq,
 	if (srq && device)
 		queue = fs_queue_add(device, srq, FS_QP_SRQ, srq->handle, &cap);
 	if (queue)
-		queue->private->context = context;
+		queue->detail->context = context;
 	note = srq ? fs_log_begin(FABSCOPE_MASK_SRQ, "srq-created")
 		   : fs_verbs_begin_failure(context, "ibv_create_srq", lock.saved_errno);
 	if (!note)
@@ -292,10 +292,10 @@ void fs_verbs_queue_destroyed(struct fs_queue *queue, int error)
 
 	if (!queue)
 		return;
-	fs_object_settle(queue->private->object, queue, error);
+	fs_object_settle(queue->detail->object, queue, error);
 	if (error) {
 		fs_verbs_call_failed(
-			queue->private->context,
+			queue->detail->context,
 			queue->type == FS_QP_SRQ ? "ibv_destroy_srq" : "ibv_destroy_qp", error);
 		return;
 	}

@@ -91,7 +91,7 @@ struct fs_queue {
 	_Alignas(64) uint64_t completed[16]; /* on the send queue, by enum ibv_wc_opcode */
 	struct fs_ring send;
 	uint64_t send_bytes;
-	struct fs_queue_private *private;
+	struct fs_queue_detail *detail;
 	_Alignas(64) struct fs_ring receive;
 	uint64_t received, receive_bytes;
 	uint64_t failed, flushed, refused;

@@ -146,9 +146,9 @@ static int follow_table(struct check *c, fs_id entry, int depth)
 	return emit_hop(c, entry, depth);
 }
 
-static void unequal(struct check *c, fs_id port, int by_table, int by_group)
+static void unequal(struct check *c, fs_id from, fs_id port, int by_table, int by_group)
 {
-	open_fault(c, "InconsistentHopCount", NULL, port, 0);
+	open_fault(c, "InconsistentHopCount", NULL, from, 0);
 	FS_EMIT(c->r->e,
 		"ERROR: Paths from {NodeGUID}, (LID {From}) to LID {To} have inconsistent hop "
 		"counts: {PL1} vs {PL2}\n",
@@ -195,7 +195,7 @@ static int follow_groups(struct check *c, fs_id entry, int depth)
 		if (other == FAILED)
 			return emit_hop(c, entry, depth);
 		if (other != links) {
-			unequal(c, entry, links, other);
+			unequal(c, c->f->ports[entry].peer, entry, links, other);
 			return emit_hop(c, next, depth);
 		}
 	}
@@ -250,7 +250,7 @@ static int check_group(struct check *c, fs_id own, uint64_t ports, int links)
 				FS_HEX("From", 1, address_of(c, own)->lid, .omit = FS_MARKUP),
 				FS_HEX("To", 1, c->lid, .omit = FS_MARKUP));
 		else if (other != FAILED)
-			unequal(c, own, links, other);
+			unequal(c, own, own, links, other);
 		else if (next != FS_NONE)
 			emit_hop(c, next, 1);
 		fs_emit_close(c->r->e);

@@ -32,7 +32,7 @@ static const char help[] =
 	"  -N          hide names                     -L        errors: not the neighbours of -F\n"
 	"  -P          hide what a reboot changes     -H        and what is configured\n"
 	"  -q          no progress line               -v        say more\n"
-	"  --node-name-map FILE  take node names from FILE\n"
+	"  --node-name-map FILE  take node names from FILE  --state-dir DIR  as perfmgr saw it\n"
 	"Live: -h ADAPTER, -p PORT, --timeout MS; also read -s counters, -r routes, -V VL tables,\n"
 	"  -A down ports; counters over -i SECONDS or from -b to -e TIME; -m, -M ask the devices;\n"
 	"  -C clear the counters that have limits, -a clear all.\n"
@@ -150,6 +150,7 @@ static bool parse_options(struct request *q, int argc, char **argv)
 		{ "dest", required_argument, NULL, 'D' },
 		{ "quietfocus", no_argument, NULL, 'Q' },
 		{ "help", no_argument, NULL, OPTION_HELP },
+		{ "state-dir", required_argument, NULL, FS_OPTION_STATE_DIR },
 		FS_REPORT_LIVE_OPTIONS,
 		FS_SOURCE_OPTIONS,
 		{ 0 },
@@ -165,7 +166,12 @@ static bool parse_options(struct request *q, int argc, char **argv)
 	while (optind < argc)
 		if (!add_file(q, argv[optind++]))
 			return false;
-	q->report.live = !q->file_count;
+	if (q->live.source.state_dir) {
+		q->live.source.begin = q->live.begin;
+		q->live.source.end = q->live.end;
+		q->live.begin = q->live.end = NULL;
+	}
+	q->report.live = !q->file_count && !q->live.source.state_dir;
 	return true;
 }
 
@@ -287,6 +293,9 @@ static int load_and_report(struct request *q, struct fs_fabric *f)
 	if (status)
 		return status;
 	r->f = f;
+	/* Since -b, only what was counted from then on is wanted. */
+	for (fs_id id = 0; q->live.source.begin && id < f->port_count; id++)
+		f->ports[id].counters = f->ports[id].growth;
 	warn_of_gaps(r);
 	r->time = f->time || !r->live ? f->time : time(NULL);
 	if (q->topology)

@@ -168,10 +168,11 @@ void fs_csv_list(struct fs_emit *e, const struct fs_group *group, const struct f
 	fs_id column = find_column(e, group->key);
 	struct cell *cell = csv->cell_count ? &csv->cells[csv->cell_count - 1] : NULL;
 
-	if (cell && cell->column == column && usable(e) && cell->end > cell->start)
-		csv->cell_text.data[cell->end - 1] = ' ';
-	else
+	if (cell && cell->column == column && usable(e) && cell->end > cell->start) {
+		csv->cell_text.data[cell->end - 1] = values->s ? ';' : ' ';
+	} else {
 		cell = add_cell(e, column);
+	}
 	for (size_t i = 0; cell && i < count; i++)
 		if (fs_value_shown(e, &values[i]))
 			extend_cell(csv, cell, &values[i], ':');
@@ -179,7 +180,7 @@ void fs_csv_list(struct fs_emit *e, const struct fs_group *group, const struct f
 		csv->cell_text.data[cell->end - 1] = 0;
 }
 
-static void write_row(struct fs_emit *e, const char *record)
+static void write_row(struct fs_emit *e, const struct level *level)
 {
 	struct fs_csv *csv = e->csv;
 	struct row *row = FS_APPEND(csv->rows, csv->row_count);
@@ -201,7 +202,10 @@ static void write_row(struct fs_emit *e, const char *record)
 			csv->columns[csv->cells[i].column].cell = &csv->cells[i];
 	fs_out_str(&csv->rows_text, csv->report);
 	fs_out_char(&csv->rows_text, ',');
-	fs_out_str(&csv->rows_text, record);
+	if (level->row)
+		fs_out_bytes(&csv->rows_text, csv->prefix.data, level->prefix_end - 1);
+	else
+		fs_out_str(&csv->rows_text, "summary");
 	for (uint32_t i = 0; i < csv->column_count; i++) {
 		const struct cell *cell = csv->columns[i].cell;
 
@@ -223,8 +227,7 @@ void fs_csv_close(struct fs_emit *e)
 
 	if (level->row == csv->depth - 1) {
 		if (level->unwritten)
-			write_row(e,
-				  level->row ? e->frames[e->depth - 1].group->singular : "summary");
+			write_row(e, level);
 		if (level->first_cell < csv->cell_count)
 			csv->cell_text.used = csv->cells[level->first_cell].start;
 		csv->cell_count = level->first_cell;

@@ -136,7 +136,8 @@ static void all_entries(struct fs_report *r, const struct fs_expectations *x)
 
 void fs_report_focus(struct fs_report *r)
 {
-	if (r->quiet_focus)
+	/* In a table, its rows would pass for those of the report. */
+	if (r->quiet_focus || fs_emit_in(r->e, FS_CSV))
 		return;
 	if (r->focus.given) {
 		fs_emit_group(r->e, "Focus", "Focused on:\n");

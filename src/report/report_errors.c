@@ -207,6 +207,32 @@ static void check_links(struct fs_report *r, const struct limits *limits)
 		r->warn("errors: %u of the links lack the counters of one or both ends", unread);
 }
 
+/* InfiniBand's lists of errors give the counters of only some ports. */
+static bool any_counters(const struct fs_fabric *f)
+{
+	for (fs_id id = 0; f->technology != FS_OMNI_PATH && id < f->port_count; id++)
+		if (has_counters(&f->ports[id]))
+			return true;
+	return f->content & FS_HAS_COUNTERS;
+}
+
+/* The report is of links, so it would hide these. */
+static void warn_of_unlinked(struct fs_report *r, const struct limits *limits)
+{
+	const struct fs_fabric *f = r->f;
+	uint32_t count = 0;
+
+	for (fs_id id = 0; id < f->port_count; id++)
+		count += f->ports[id].num && f->ports[id].peer == FS_NONE &&
+			 f->ports[id].state != FS_DOWN && fs_point_has_port(&r->focus, id) &&
+			 port_fails(r, id, limits);
+	if (count)
+		r->warn("errors: not listed, as the input gives them no link: %u port%s beyond a "
+			"limit; "
+			"see `fabscope check`",
+			count, fs_plural(count));
+}
+
 static int run(struct fs_report *r, FS_UNUSED const struct fs_report_kind *kind)
 {
 	struct limits listed, checked;
@@ -217,7 +243,7 @@ static int run(struct fs_report *r, FS_UNUSED const struct fs_report_kind *kind)
 			   .place = FS_ATTRIBUTE));
 	if (fs_emit_hides(r->e, FS_TRANSIENT))
 		return fs_report_skip(r, "-H or -P option specified");
-	if (!(r->f->content & FS_HAS_COUNTERS))
+	if (!any_counters(r->f))
 		return fs_report_skip(r, r->f->technology == FS_OMNI_PATH
 						 ? "provided snapshot was created without -s option"
 						 : "the input has no port counters");
@@ -235,6 +261,7 @@ static int run(struct fs_report *r, FS_UNUSED const struct fs_report_kind *kind)
 	if (!listed.count)
 		return fs_report_skip(r, "no thresholds configured");
 	check_links(r, &checked);
+	warn_of_unlinked(r, &checked);
 	return fs_report_end(r);
 }
 

@@ -1,11 +1,13 @@
 #include "report/thresholds.h"
 
+#include <ctype.h>
+#include <inttypes.h>
 #include <strings.h>
 
 #include "model/link.h"
 #include "util/scan.h"
 
-enum { BEST_QUALITY = 5, MAX_WARNINGS = 20 };
+enum { BEST_QUALITY = 5, MOST_LANES = 4, FLITS_PER_MB = 125000, MAX_WARNINGS = 20 };
 
 const char *fs_threshold_name(unsigned id, unsigned technology)
 {
@@ -17,15 +19,15 @@ const char *fs_threshold_name(unsigned id, unsigned technology)
 void fs_thresholds_default(struct fs_thresholds *thresholds, unsigned technology)
 {
 	*thresholds = (struct fs_thresholds){ .limit = {
-		[FS_LINK_QUALITY] = 4,
-		[FS_UNCORRECTABLE_ERRORS] = 1,
-		[FS_LINK_DOWNED] = 3,
-		[FS_RCV_ERRORS] = 1,
-		[FS_EXCESSIVE_BUFFER_OVERRUNS] = 1,
-		[FS_FM_CONFIG_ERRORS] = 1,
-		[FS_XMIT_CONSTRAINT_ERRORS] = 10,
-		[FS_RCV_CONSTRAINT_ERRORS] = 10,
-	} };
+						      [FS_LINK_QUALITY] = 4,
+						      [FS_UNCORRECTABLE_ERRORS] = 1,
+						      [FS_LINK_DOWNED] = 3,
+						      [FS_RCV_ERRORS] = 1,
+						      [FS_EXCESSIVE_BUFFER_OVERRUNS] = 1,
+						      [FS_FM_CONFIG_ERRORS] = 1,
+						      [FS_XMIT_CONSTRAINT_ERRORS] = 10,
+						      [FS_RCV_CONSTRAINT_ERRORS] = 10,
+					      } };
 	if (technology == FS_OMNI_PATH)
 		return;
 	/* InfiniBand has no link quality: these tell of the signal instead. */
@@ -46,6 +48,16 @@ static const char *nearest_name(const char *word)
 	return fs_nearest_word(word, names, count, sizeof(*names));
 }
 
+static uint64_t greatest_limit(unsigned id)
+{
+	if (id == FS_LANES_DOWN || id == FS_LINK_QUALITY)
+		return id == FS_LANES_DOWN ? MOST_LANES : BEST_QUALITY;
+	if (id == FS_XMIT_DATA || id == FS_RCV_DATA)
+		return UINT64_MAX / FLITS_PER_MB;
+	return fs_counter_info[id].opa ? UINT64_MAX >> (64 - fs_counter_info[id].opa_bits)
+				       : UINT64_MAX;
+}
+
 static int read_line(struct fs_thresholds *thresholds, char *line, struct fs_error *why)
 {
 	char *value = line + strcspn(line, " \t=:,;");
@@ -54,10 +66,15 @@ static int read_line(struct fs_thresholds *thresholds, char *line, struct fs_err
 	if (*value)
 		*value++ = 0;
 	value += strspn(value, " \t=:,;");
-	value[strcspn(value, " \t;")] = 0;
+	char *rest = value + strcspn(value, " \t;");
+
+	/* A unit or a remark may follow, but not more digits. */
+	if (!isdigit((unsigned char)*fs_skip_blanks(rest)))
+		*rest = 0;
 	if (!strcasecmp(line, "Threshold")) {
 		if (strcasecmp(value, "Equal") != 0 && strcasecmp(value, "Greater") != 0)
-			return fs_fail(why, -EINVAL, "Threshold is '%.40s', not Greater or Equal", value);
+			return fs_fail(why, -EINVAL, "Threshold is '%.40s', not Greater or Equal",
+				       value);
 		thresholds->equal = !strcasecmp(value, "Equal");
 		return 0;
 	}
@@ -65,13 +82,14 @@ static int read_line(struct fs_thresholds *thresholds, char *line, struct fs_err
 	const char *at = value;
 
 	if (id == FS_COUNTER_COUNT && strcasecmp(line, "NumLanesDown") != 0)
-		return fs_fail(why, -EINVAL, "there is no counter '%.40s'; the nearest is '%s'", line,
-			       nearest_name(line));
+		return fs_fail(why, -EINVAL, "there is no counter '%.40s'; the nearest is '%s'",
+			       line, nearest_name(line));
 	if (!fs_scan_decimal(&at, &limit) || *at)
 		return fs_fail(why, -EINVAL, "the limit '%.40s' is no whole number, as in '%s 10'",
 			       value, line);
-	if (id == FS_LINK_QUALITY && limit > BEST_QUALITY)
-		return fs_fail(why, -EINVAL, "%s is %s, but goes from 0 to 5", line, value);
+	if (limit > greatest_limit(id))
+		return fs_fail(why, -EINVAL, "%s is %s, but goes from 0 to %" PRIu64, line, value,
+			       greatest_limit(id));
 	thresholds->limit[id] = limit;
 	return 0;
 }
@@ -88,13 +106,15 @@ int fs_thresholds_read(struct fs_thresholds *thresholds, struct fs_input *in,
 		struct fs_error why;
 
 		if (in->has_nul)
-			return fs_fail_at(err, in, -EINVAL, "a NUL byte: save the limits as plain text");
+			return fs_fail_at(err, in, -EINVAL,
+					  "a NUL byte: save the limits as plain text");
 		line[strcspn(line, "#")] = 0;
 		line = fs_trim(line);
 		if (!*line || !read_line(thresholds, line, &why))
 			continue;
 		if (++bad > MAX_WARNINGS)
-			return fs_fail_at(err, in, -EINVAL, "over %d bad lines: this is no file of limits",
+			return fs_fail_at(err, in, -EINVAL,
+					  "over %d bad lines: this is no file of limits",
 					  MAX_WARNINGS);
 		warn("%s:%lu: %s; the line is ignored", in->name, in->line, why.text);
 	}

@@ -150,7 +150,12 @@ struct level {
 	struct meaning last_meaning;
 };
 
-enum { BUFFER_BYTES = 2 + FS_LANES * 4, LOG_ENTRIES = 8, FREE_TABLE_BYTES = 64 << 20 };
+enum {
+	BUFFER_BYTES = 2 + FS_LANES * 4,
+	LOG_ENTRIES = 8,
+	NAME_BYTES = 64,
+	FREE_TABLE_BYTES = 64 << 20
+};
 
 struct reader {
 	struct fs_opa_xml base;
@@ -354,8 +359,10 @@ static int end_field(struct fs_opa_xml *r, const struct fs_field *field, void *r
 		status = fs_opa_xml_number(r, field->xml, text, fs_field_max(field), &value);
 		fs_field_set(field, record, value);
 	} else if (field->type == FS_FIELD_STRING) {
+		/* Blanks at the ends are part of a name, as the devices and opareport have it. */
 		fs_field_set_pointer(field, record,
-				     fs_arena_strdup(&r->f->arena, fs_trim(text)) ?: "");
+				     fs_arena_strndup(&r->f->arena, text, strnlen(text, NAME_BYTES))
+					     ?: "");
 	} else {
 		text = fs_trim(text);
 		for (size_t i = 0; i < field->size && text[0] && text[1] && !status;

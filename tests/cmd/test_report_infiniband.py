@@ -1,0 +1,103 @@
+"""The reports on nodes and links, on a simulated InfiniBand subnet with planted faults."""
+
+import json
+import re
+from xml.etree import ElementTree
+
+import pytest
+
+from iblab import subnet
+from support import FIELD, fabscope, needs_shared
+from test_report import REPORTS, unique_keys
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory):
+    """The folder with a snapshot of the subnet and ibnetdiscover's view of it, and the truth."""
+    folder = tmp_path_factory.mktemp("subnet")
+    with subnet(folder, "fattree --hosts 16 --faults width=1,errors=1,speed=1") as made:
+        made.fabscope("snapshot", "-o", "saved", status=0)
+        (folder / "discovered").write_text(made.run("ibnetdiscover", status=0).stdout)
+    return folder, made.truth
+
+
+def data(path, name, *words, **options):
+    done = fabscope("report", "-X", path, "-o", name, "--json", *words, status=0, **options)
+    return json.loads(done.stdout, object_pairs_hook=unique_keys)["reports"][name]
+
+
+def places(link):
+    return {(port["node_guid"], port["port_num"]) for port in link["ports"]}
+
+
+def planted(truth, *kinds):
+    return [{(fault[end]["guid"], fault[end]["port"]) for end in "ab"} for fault in truth["faults"] if fault["kind"] in kinds]
+
+
+@pytest.mark.parametrize("source", ["saved", "discovered"])
+def test_links_and_nodes_are_those_built(lab, source):
+    folder, truth = lab
+    links, nodes = data(folder / source, "links")["links"], data(folder / source, "brnodes")
+    assert len(links) == truth["counts"]["links"] and len(data(folder / source, "filinks")["links"]) == 16
+    assert {node["node_desc"] for kind in ("adapters", "switches") for node in nodes[kind]["nodes"]} == \
+        {node["desc"] for node in truth["nodes"]}
+    slow = {link["rate"]: places(link) for link in links if link["rate"] != "200g"}
+    assert [slow["100g"], slow["56g"]] == planted(truth, "width", "speed") and len(slow) == 2
+
+
+def test_errors_are_those_planted(lab):
+    folder, truth = lab
+    [link] = data(folder / "saved", "errors")["links"]
+    [counters] = [fault["counters"] for fault in truth["faults"] if fault["kind"] == "errors"]
+    text = fabscope("report", folder / "saved", "-o", "errors").stdout
+    assert [places(link)] == planted(truth, "errors")
+    assert {name: int(count) for name, count in re.findall(r"(\w+): (\d+) Exceeds", text)} == counters
+
+
+def test_slow_links_are_those_planted(lab):
+    folder, truth = lab
+    found = [places(link) for test in data(folder / "saved", "slowconnlinks").values() for link in test.get("links", [])]
+    assert sorted(map(sorted, found)) == sorted(map(sorted, planted(truth, "width", "speed")))
+
+
+def test_what_the_input_lacks_is_not_passed_as_sound(lab):
+    folder, truth = lab
+    slow = data(folder / "discovered", "slowlinks")["slow"]
+    assert (slow["links_checked"], slow["links_unknown"]) == (0, truth["counts"]["links"])
+    assert data(folder / "discovered", "errors") == {"skipped": "the input has no port counters"}
+
+
+@pytest.mark.parametrize("point, links", [("node:node003", 1), ("node:leaf001:port:2", 1), ("rate:56g", 1),
+                                          ("nodetype:CA", 16), ("portstate:active", 34), ("route:node:node001:node:node002", 2)])
+def test_points(lab, point, links):
+    assert data(lab[0] / "saved", "links", "-F", point)["matching_links"] == links
+
+
+def test_a_fabric_agrees_with_its_own_topology(lab, tmp_path):
+    topology = fabscope("report", lab[0] / "discovered", "-o", "topology", status=0).stdout
+    for text, faults in (topology, 0), (topology.replace("<Rate>56g", "<Rate>200g").replace("<Rate_Int>12<", "<Rate_Int>17<"), 1):
+        assert data(lab[0] / "saved", "verifylinks", "-T", "-", input=text)["incorrect"] == faults
+
+
+def all_reports_are_well_formed(path):
+    words = ["report", path, "-d", 10, *(word for name in REPORTS for word in ("-o", name))]
+    assert ElementTree.fromstring(fabscope(*words, "-x", status=0).stdout).find("LinkSummary/Link") is not None
+    assert json.loads(fabscope(*words, "--json", status=0).stdout, object_pairs_hook=unique_keys)["technology"] == "infiniband"
+
+
+@pytest.mark.parametrize("source", ["saved", "discovered"])
+def test_every_report_is_well_formed(lab, source):
+    all_reports_are_well_formed(lab[0] / source)
+
+
+@needs_shared
+@pytest.mark.parametrize("name", ["ibdiagnet2/ndr-rail", "ibnetdiscover/lab-mixed-speeds.txt", "ibnetdiscover/sdr-2009.txt",
+                                  "iblinkinfo/qdr-one-switch.txt"])
+def test_files_from_real_sites(name):
+    all_reports_are_well_formed(FIELD / name)
+
+
+@needs_shared
+def test_errors_without_links_are_not_passed_over():
+    done = fabscope("report", FIELD / "ibqueryerrors/sx6036-saturated.txt", "-o", "errors", status=0)
+    assert re.search(r"\d+ ports beyond a limit", done.stderr)

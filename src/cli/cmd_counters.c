@@ -172,7 +172,7 @@ static int take_setting(struct command_line *line, char *text, struct fs_input *
 {
 	struct fs_live_options *live = &line->job.source.live;
 	const char *key = fs_trim(strsep(&text, "="));
-	const char *value = text ? fs_trim(strsep(&text, "#")) : "";
+	const char *value = text ? strtok_r(text, " \t\r\"'#", &text) ?: "" : "";
 	bool is_port = !strcasecmp(key, "Port"), is_key = !strcasecmp(key, "m_key");
 	uint64_t number;
 

@@ -300,7 +300,9 @@ static void settle_node(struct fs_ib_stage *s, struct fs_node *node, uint32_t ea
 	node->name = node->description ?: "";
 	if (!is_whole(f, node))
 		fs_fabric_gap(f, FS_GAP_UNRESPONSIVE, "topology", node->guid, 0,
-			      "the node gave its GUID, but left other queries unanswered");
+			      "%s (0x%016" PRIx64
+			      ") gave its GUID, but left other queries unanswered",
+			      *node->name ? node->name : "a node", node->guid);
 	node->description = NULL;
 	fs_for_each_port(port, f, node) {
 		if (leads_on(s, port) && !has_gap(f, earlier_gaps, node->guid, port->num))

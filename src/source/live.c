@@ -59,8 +59,8 @@ static int list_other_subnets(struct fs_fabric *f, struct fs_error *err)
 		if (!port->ethernet && port->state > FS_DOWN && port->guid != f->origin_guid &&
 		    fs_fabric_port_by_guid(f, port->guid) == FS_NONE)
 			fs_fabric_gap(f, FS_GAP_OTHER_SUBNET, "subnet", 0, 0,
-				      "%s port %u leads to another subnet; check it with --ca %s "
-				      "--port %u",
+				      "%s port %u was not reached, so it may lead to another "
+				      "subnet; check it with --ca %s --port %u",
 				      port->ca, port->num, port->ca, port->num);
 	}
 	free(ports);

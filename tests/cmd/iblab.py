@@ -1,11 +1,12 @@
 """A simulated InfiniBand subnet for a test, and the hardware model over it."""
 
+import csv
 import json
 import os
 from collections import namedtuple
 from contextlib import contextmanager
 
-from support import BUILD, FABSCOPE, LAB, run
+from support import BUILD, FABSCOPE, LAB, fabscope, run
 
 MODEL = BUILD / "libhardware.so"
 SMP, DIRECTED, SA, PMA = 0x01, 0x81, 0x03, 0x04
@@ -27,6 +28,18 @@ class Subnet:
         if node not in self.lids:
             self.lids[node] = int(self.lab("lid", node))
         return self.lids[node]
+
+    def guid(self, node):
+        return next(row["guid"] for row in self.truth["nodes"] if row["node"] == node)
+
+    def planned_links(self):
+        rows = csv.DictReader((self.folder / "plan.csv").read_text().splitlines())
+        return {frozenset((int(row[f"{end}_guid"], 16), int(row[f"{end}_port"])) for end in "ab") for row in rows}
+
+    def ports_in(self, snapshot):
+        """The record of each port that is up, by its node's name and its number."""
+        return {(node["node_desc"], port["port_num"]): port for system in report(self.folder / snapshot, "comps")["systems"]
+                for node in system["nodes"] for port in node["ports"] if port["port_state"] != "Down"}
 
     def environment(self, model):
         """`model` holds the hardware model's settings; None is the bare simulator."""
@@ -69,3 +82,13 @@ def subnet(folder, shape, *options):
         yield made
     finally:
         made.lab("down")
+
+
+def report(snapshot, name):
+    return json.loads(fabscope("report", "-X", snapshot, "-o", name, "-d", 9, "--json", status=0).stdout)["reports"][name]
+
+
+def links_in(snapshot):
+    """Each link's record, by the set of its ends."""
+    return {frozenset((int(port["node_guid"], 16), port["port_num"]) for port in link["ports"]): link
+            for link in report(snapshot, "links")["links"]}

@@ -19,6 +19,7 @@
 
 #define EXPORT __attribute__((visibility("default")))
 #define REAL(name) ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))
+#define SECOND_ADAPTER "mlx5_1"
 #define MS UINT64_C(1000000)
 
 enum { REDIRECT_QP = 7, REDIRECT_Q_KEY = 0x1234, REDIRECT_FOR_EVER = 2, DEVICES = 1 << 16 };
@@ -82,6 +83,8 @@ static bool parse_setting(const char *name, char *value)
 		{ "firmware", &m.firmware },
 		{ "cables", &m.cables },
 		{ "all-attributes", &m.all_attributes },
+		{ "path-table", &m.path_table },
+		{ "second-adapter", &m.second_adapter },
 		{ "no-adapter", &m.no_adapter },
 		{ "denied", &m.denied },
 		{ "down", &m.down },
@@ -296,6 +299,13 @@ static const char *fate(struct packet *packet, int timeout_ms, int retries)
 		redirect(packet);
 		return "redirected";
 	}
+	if (m.path_table && mgmt_class == FS_CLASS_SA &&
+	    FS_IB_GET(mad, Header, Method) == FS_GET_TABLE) {
+		packet->size = FS_MAX((int)(FS_SA_DATA + m.path_table * PATH_RECORD_SIZE),
+				      FS_MAD_SIZE + 1);
+		hold(packet, packet->due_ns);
+		return "answered";
+	}
 	if (!device_answers(&m, mad, packet->lid))
 		return "sent";
 	answer(packet, FS_IB_GET(mad, Header, Status));
@@ -382,10 +392,15 @@ static int release(int fd, void *umad, int *size, uint64_t *wake_ns)
 		return -1;
 	}
 	int agent = packet->agent;
+	bool fits = packet->size <= *size;
 
+	*size = packet->size;
+	if (!fits)
+		return -ENOSPC;
 	*at = packet->next;
-	*size = FS_MIN(*size, packet->size);
-	memcpy(umad, packet->umad, umad_size() + *size);
+	memcpy(umad, packet->umad, umad_size() + FS_MIN(*size, FS_MAD_SIZE));
+	if (*size > FS_MAD_SIZE)
+		manager_lists_paths(&m, umad_get_mad(umad));
 	((ib_user_mad_t *)umad)->agent_id = agent;
 	free(packet);
 	return agent;
@@ -405,7 +420,7 @@ EXPORT int umad_recv(int fd, void *umad, int *size, int timeout_ms)
 		int agent = release(fd, umad, size, &wake_ns);
 
 		pthread_mutex_unlock(&lock);
-		if (agent >= 0)
+		if (agent != -1)
 			return agent;
 		if (umad_poll(fd, wake_ns > now ? (int)((wake_ns - now) / MS) : 0) < 0) {
 			if (wake_ns < now + MS)
@@ -432,7 +447,11 @@ EXPORT int umad_recv(int fd, void *umad, int *size, int timeout_ms)
 EXPORT struct umad_device_node *umad_get_ca_device_list(void)
 {
 	start_once();
-	return m.no_adapter ? NULL : REAL(umad_get_ca_device_list)();
+	struct umad_device_node *list = m.no_adapter ? NULL : REAL(umad_get_ca_device_list)();
+
+	if (list && m.second_adapter && (list->next = calloc(1, sizeof(*list))))
+		list->next->ca_name = SECOND_ADAPTER;
+	return list;
 }
 
 EXPORT int umad_open_port(const char *ca, int port)
@@ -447,8 +466,13 @@ EXPORT int umad_open_port(const char *ca, int port)
 EXPORT int umad_get_ca(const char *name, umad_ca_t *ca)
 {
 	start_once();
-	int status = REAL(umad_get_ca)(name, ca);
+	bool second = name && !strcmp(name, SECOND_ADAPTER);
+	int status = REAL(umad_get_ca)(second ? "ibsim0" : name, ca);
 
+	if (second && !status) {
+		snprintf(ca->ca_name, sizeof(ca->ca_name), SECOND_ADAPTER);
+		ca->ports[1]->port_guid = ~ca->ports[1]->port_guid;
+	}
 	for (int num = 0; !status && num <= ca->numports; num++) {
 		umad_port_t *port = ca->ports[num];
 

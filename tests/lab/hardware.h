@@ -20,9 +20,9 @@ struct model {
 	uint64_t m_key, open_m_key, redirect, p_key_index;
 	/* The devices. */
 	uint64_t freeze, ndr, xdr, wide_errors, no_all_ports, no_extended, fec, firmware, cables;
-	uint64_t all_attributes;
+	uint64_t all_attributes, path_table;
 	/* Our own adapter. */
-	uint64_t no_adapter, denied, down, ethernet;
+	uint64_t no_adapter, second_adapter, denied, down, ethernet;
 	const char *log, *record;
 	struct patch patches[MAX_PATCHES];
 	unsigned patch_count;
@@ -30,6 +30,11 @@ struct model {
 
 /* Turns a request into its reply and returns true, if the simulator lacks the attribute. */
 bool device_answers(const struct model *m, uint8_t *mad, unsigned lid);
+
+enum { PATH_RECORD_SIZE = 64 };
+
+/* Turns a query for a source's paths into the table, as the kernel hands over an RMPP reply. */
+void manager_lists_paths(const struct model *m, uint8_t *mad);
 
 /* Makes a reply what the modelled device would have sent. */
 void device_amends(struct model *m, uint8_t *mad, unsigned lid);

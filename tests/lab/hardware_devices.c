@@ -29,7 +29,7 @@ static void read_module(uint8_t *data, unsigned port)
 {
 	char memory[512] = { [0] = 0x11, [22] = 41, [128] = 0x11 }; /* a QSFP28 at 41 degrees */
 
-	snprintf(memory + 148, 64, "%-20s%-16s%-12s", "Model Cables", "MC-100", "A1");
+	snprintf(memory + 148, 64, "%-20s%-16s%s", "Model Cables", "MC-100", "A1");
 	snprintf(memory + 196, 17, "SERIAL%-10u", port);
 	memcpy(FS_IB_AT(data, MlnxCableInfo, Data),
 	       memory + FS_IB_GET(data, MlnxCableInfo, Address) % 256,
@@ -135,4 +135,19 @@ void device_amends(struct model *m, uint8_t *mad, unsigned lid)
 			       fs_ib_bits(FS_IB_PortCountersExtended_PortXmitData).offset, 64);
 	}
 	apply_patches(m, mad, data, lid);
+}
+
+void manager_lists_paths(const struct model *m, uint8_t *mad)
+{
+	unsigned source = FS_IB_GET(mad + FS_SA_DATA, PathRecord, SLID);
+	uint8_t *record = mad + FS_SA_DATA;
+
+	FS_IB_PUT(mad, Header, Method, FS_GET_TABLE | FS_RESPONSE);
+	FS_IB_PUT(mad, Sa, AttributeOffset, PATH_RECORD_SIZE / 8);
+	for (unsigned lid = 1; lid <= m->path_table; lid++, record += PATH_RECORD_SIZE) {
+		memset(record, 0, PATH_RECORD_SIZE);
+		FS_IB_PUT(record, PathRecord, SLID, source);
+		FS_IB_PUT(record, PathRecord, DLID, lid);
+		FS_IB_PUT(record, PathRecord, SL, (source + lid) % 8);
+	}
 }

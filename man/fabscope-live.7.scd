@@ -1,0 +1,118 @@
+fabscope-live(7)
+
+# NAME
+
+fabscope-live - reading the fabric that this host is plugged into
+
+# DESCRIPTION
+
+With no _FILE_, *fabscope check*, *snapshot*, *report* and the other commands read the live
+fabric. They need access to _/dev/infiniband/umad\*_, which usually means root. They only read:
+nothing is reset or changed without an option that says so.
+
+On InfiniBand, nodes, links and forwarding tables are read by directed route, which needs no subnet
+manager. Counters and firmware versions need LIDs and routes. A node that does not answer is named
+by the switch and port that lead to it, and what lies behind it is unknown, not missing. One run
+reads one subnet; the host's other subnets are listed as not checked.
+
+# OPTIONS
+
+*--ca* _NAME_, *--port* _N_
+	The local adapter and port. The default is the first port that is Active, or else the first
+	with a link. The adapter decides between InfiniBand and Omni-Path.
+
+*--interval* _S_
+	Read the counters twice, _S_ seconds apart, to tell errors that are growing from old ones.
+
+*--window* _N_
+	Keep at most _N_ subnet management queries in flight, and _N_ others; from 1 to 256. The
+	defaults are 16 and 64. Whatever _N_ is, one node has at most 2 and 4, and every window
+	halves when queries are lost. A query that is long overdue no longer counts against _N_.
+
+*--max-rate* _N_
+	Send at most _N_ packets a second, retries included. By default the windows set the pace.
+
+*--timeout* _MS_
+	The longest that a reply may take; 1000 by default. A query is sent again after an eighth of
+	this, and a node is given up after about twice this. Where packets are being lost, it is
+	tried for longer.
+
+*--m-key* _KEY_
+	The subnet's M_Key. A node that is protected by a key ignores queries without it, and so
+	looks dead. Other users of the host may see _KEY_ as the program starts, so prefer a file.
+
+*--m-key-file* _FILE_
+	Each port's M_Key, from OpenSM's _guid2mkey_, usually in _/var/cache/opensm_. OpenSM's file
+	_neighbors_ is read too if it lies beside it; without it, a node that is not yet known is
+	tried with *--m-key*, or else with the key of the switch before it. Keys never reach a
+	snapshot or a report.
+
+*--sl-maps*
+	Also read SL-to-VL maps, VL arbitration and the SL of each path. That costs a query for each
+	pair of ports of each switch. *check* fetches the maps and SLs by itself when it suspects a
+	credit loop. Give this to *snapshot* if the routing engine uses several SLs, as lash,
+	dfsssp, nue and torus-2QoS do.
+
+*--cables*
+	Also read each cable's vendor, serial number and readings. That costs six slow queries for
+	each end, and only NVIDIA (Mellanox) devices are asked. On Omni-Path this and *--sl-maps*
+	are cheap, and are the default.
+
+*--skip* _LIST_
+	Leave out some of *counters*, *routes*, *multicast*, *managers*, *pkeys* and *firmware*.
+	*all* leaves only nodes and links.
+
+*--mad-stats*
+	Print on stderr how many packets were sent and lost.
+
+# THIS HOST ALONE
+
+*fabscope check --host* reads this machine's adapters from sysfs. It needs no privilege and sends
+nothing, so it suits a job prolog. It takes *--ca*, *--port*, *--interval*, *--json* and the
+settings of *check*. Its exit status is that of *check*, and 3 if there is no adapter.
+*FABSCOPE_SYSFS* names the place where sysfs is mounted, if not _/sys_.
+
+*link-missing*
+	A port is down. Critical if no port is Active, or if *--ca* or *--port* named it. Only info
+	if it has never lost a link and looks spare: disabled, in Ethernet mode, or on a card whose
+	other port is Active. Otherwise a warning.
+
+*link-inactive*
+	A port has a link but is not Active. Critical.
+
+*link-slow*
+	A port is slower than another of the same model, or an InfiniBand link has one lane, or runs
+	at SDR or DDR on an adapter made for PCIe 3 or later. A warning.
+
+*pcie*
+	A warning if the PCIe link is below the adapter's best and too slow for the port; info if
+	only one of those holds.
+
+*link-errors*, *link-flapping*
+	A counter is above its limit, or stuck: a warning. With *--interval*, one that grows is a
+	warning, or critical above its limit, and one that has stopped is info.
+
+*transport*
+	RoCE and RDMA transport counters that are not zero, or with *--interval* that grew. Packets
+	with a bad checksum are a warning. Retries and congestion are info, since sound fabrics have
+	them too.
+
+# LIMITS
+
+These are InfiniBand's.
+
+- A directed route has at most 63 hops. What lies further is reported as unread.
+- Where a switch does not say where its multicast table ends, it is read until a stretch as long
+  as all before it is empty on every switch.
+- Beyond about 2,000 hosts, the SLs of paths are asked for one host on each switch, and the output
+  says so.
+- Bit error rates, adaptive routing tables and multicast group members are not read.
+
+# EXIT STATUS
+
+No adapter, no permission, a port that is down and a port in Ethernet mode each give 3 and one line
+that says what to do. An interrupt ends the program at once, and leaves no partial snapshot.
+
+# SEE ALSO
+
+*fabscope-check*(1), *fabscope-counters*(1), *fabscope-report*(1)

@@ -159,14 +159,14 @@ static int open_store(struct fs_store **result, const char *directory, bool writ
 
 	*result = NULL;
 	if (!store ||
-	    asprintf(&store->path, directory ? "%s/history.db" : ":memory:", directory) < 0) {
+	    asprintf(&store->path, "%s/history.db", directory) < 0) {
 		free(store);
 		return fs_fail_memory(err);
 	}
 	store->lock_fd = -1;
-	if (directory && writes)
+	if (writes)
 		status = lock(store, directory, err);
-	else if (directory && access(store->path, R_OK))
+	else if (access(store->path, R_OK))
 		status = fs_fail_errno(err, "no perfmgr history to read: %s", store->path);
 	if (!status) {
 		connect_to(store, writes);

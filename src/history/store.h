@@ -26,10 +26,7 @@ struct fs_store;
 
 /* Opens the store in a state directory for reading. */
 int fs_store_open(struct fs_store **store, const char *directory, struct fs_error *err);
-/*
- * Opens it for writing, and makes it if need be; -EBUSY if another process writes there. With no
- * directory the store lives in memory.
- */
+/* Opens it for writing, and makes it if need be; -EBUSY if another process writes there. */
 int fs_store_create(struct fs_store **store, const char *directory, struct fs_error *err);
 void fs_store_close(struct fs_store *store);
 

@@ -1,0 +1,171 @@
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/time.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+#include "perfmgr/console.h"
+#include "source/state_dir.h"
+#include "tui/prompt.h"
+#include "util/scan.h"
+
+static const char help[] =
+	"Usage: fabscope console [--state-dir DIR] [COMMAND...]\n"
+	"Talks to a running perfmgr. With no COMMAND it reads commands from stdin.\n\n"
+	"      --state-dir DIR  the daemon's (" FS_DEFAULT_STATE_DIR ")\n\n"
+	"Commands, with or without OpenSM's leading `perfmgr`:\n"
+	"  print_counters|pc NAME|GUID[:PORT]    print_errors|pe [NAME|GUID]\n"
+	"  dump_counters [mach]    clear_counters    clear_inactive    alarms [json]\n"
+	"  sweep    rediscover    sweep_time S    enable    disable    status    nodes    help\n";
+
+enum { REPLY_TIMEOUT_S = 120 };
+
+struct session {
+	const char *directory;
+	int status; /* the worst so far */
+};
+
+static int connect_to(const char *directory, struct fs_error *err)
+{
+	static const struct timeval timeout = { REPLY_TIMEOUT_S, 0 };
+	struct sockaddr_un address;
+	int directory_fd = fs_console_address(&address, directory, err);
+
+	if (directory_fd < 0)
+		return directory_fd;
+	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), result = fd;
+
+	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)) ||
+	    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)) ||
+	    connect(fd, (struct sockaddr *)&address, sizeof(address))) {
+		if (errno == ENOENT || errno == ECONNREFUSED)
+			result = fs_fail(err, -ENOENT, "no perfmgr is running on %s", directory);
+		else
+			result = fs_fail_errno(err, "%s/console.sock, which only its owner may use", directory);
+		if (fd >= 0)
+			close(fd);
+	}
+	close(directory_fd);
+	return result;
+}
+
+/* Reads the whole reply before any is printed, so that a pager does not keep the daemon waiting. */
+static int ask(const char *directory, const char *line, struct fs_out *reply, struct fs_error *err)
+{
+	char chunk[1 << 16];
+	ssize_t size = snprintf(chunk, sizeof(chunk), "%s\n", line);
+
+	if (size > FS_CONSOLE_MAX_LINE || strchr(line, '\n'))
+		return fs_fail(err, -EINVAL, "a command is one line of under %d bytes", FS_CONSOLE_MAX_LINE);
+	int fd = connect_to(directory, err);
+
+	if (fd < 0)
+		return fd;
+	send(fd, chunk, size, MSG_NOSIGNAL);
+	while ((size = read(fd, chunk, sizeof(chunk))) > 0)
+		fs_out_bytes(reply, chunk, size);
+	close(fd);
+	if (reply->error || reply->used < 2 || reply->data[reply->used - 1])
+		return fs_fail(err, -EIO, "the perfmgr on %s gave no whole answer", directory);
+	return 0;
+}
+
+static bool run_line(void *context, char *line)
+{
+	struct session *session = context;
+	struct fs_out reply = fs_out_open(FS_OUT_MEMORY), out = fs_out_open(STDOUT_FILENO);
+	struct fs_error err;
+	int status;
+
+	line = fs_trim(line);
+	if (!strcmp(line, "quit") || !strcmp(line, "exit"))
+		return false;
+	if (!*line)
+		return true;
+	if (ask(session->directory, line, &reply, &err)) {
+		status = fs_cli_fail(&err);
+	} else {
+		fs_out_bytes(&out, reply.data + 1, reply.used - 2);
+		status = fs_cli_finish(&out, reply.data[0] - '0');
+	}
+	session->status = FS_MAX(session->status, status);
+	fs_out_close(&reply);
+	return true;
+}
+
+#if FS_WITH_CONSOLE
+static char *node_names(void *context)
+{
+	struct fs_out reply = fs_out_open(FS_OUT_MEMORY);
+	struct fs_error err;
+	char *names = NULL;
+
+	if (!ask(((struct session *)context)->directory, "nodes", &reply, &err))
+		names = strdup(reply.data + 1);
+	fs_out_close(&reply);
+	return names;
+}
+#endif
+
+static int converse(struct session *session)
+{
+	struct fs_error err;
+	char *line = NULL;
+	size_t capacity = 0;
+	int fd = connect_to(session->directory, &err);
+
+	if (fd < 0)
+		return fs_cli_fail(&err);
+	close(fd);
+#if FS_WITH_CONSOLE
+	if (isatty(STDIN_FILENO) && isatty(STDOUT_FILENO)) {
+		if (asprintf(&line, "%s/console.history", session->directory) < 0)
+			line = NULL;
+		fs_prompt_loop(&(struct fs_prompt){ line, node_names, run_line, session });
+		free(line);
+		return 0;
+	}
+#endif
+	while (getline(&line, &capacity, stdin) > 0)
+		if (!run_line(session, line))
+			break;
+	free(line);
+	return session->status;
+}
+
+static int run(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "state-dir", required_argument, NULL, 'd' },
+		{ "help", no_argument, NULL, 'h' },
+		{ 0 },
+	};
+	struct session session = { FS_DEFAULT_STATE_DIR };
+	struct fs_out line = fs_out_open(FS_OUT_MEMORY);
+
+	for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
+		if (option == 'h')
+			return fs_cli_help(help);
+		if (option != 'd')
+			return fs_cli_bad_option(option, argv);
+		session.directory = optarg;
+	}
+	if (optind == argc)
+		return converse(&session);
+	for (int i = optind; i < argc; i++)
+		fs_out_printf(&line, "%s ", argv[i]);
+	fs_out_char(&line, '\0');
+	if (line.error)
+		session.status = fs_cli_error("out of memory");
+	else
+		run_line(&session, line.data);
+	fs_out_close(&line);
+	return session.status;
+}
+
+const struct fs_command fs_command_console = { "console", NULL,
+					       "Query and steer a running perfmgr, as in OpenSM", 51,
+					       run };

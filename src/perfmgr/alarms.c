@@ -1,0 +1,457 @@
+#include "perfmgr/alarms.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "model/find.h"
+#include "util/array.h"
+
+enum { MASS_EVIDENCE = 20 };
+
+static uint64_t place_key(const char *kind, uint64_t guid, unsigned port)
+{
+	return fs_mix(fs_hash_string(kind)) + fs_port_key(guid, port);
+}
+
+/* An alarm without ports is filed under GUID 0. */
+static void index_alarms(struct fs_alarms *alarms)
+{
+	fs_map_free(&alarms->by_place);
+	for (fs_id i = 0; i < alarms->count; i++) {
+		const struct fs_alarm *alarm = &alarms->items[i];
+
+		if (!alarm->port_count && fs_map_put(&alarms->by_place, place_key(alarm->kind, 0, 0), i))
+			alarms->failed = true;
+		for (uint32_t p = 0; p < alarm->port_count; p++)
+			if (fs_map_put(&alarms->by_place,
+				       place_key(alarm->kind, alarm->ports[p].guid, alarm->ports[p].port), i))
+				alarms->failed = true;
+	}
+}
+
+static struct fs_alarm *alarm_of(const struct fs_alarms *alarms, const struct fs_finding *finding)
+{
+	fs_id i = FS_NONE;
+
+	if (!finding->place_count)
+		i = fs_map_get(&alarms->by_place, place_key(finding->kind, 0, 0));
+	for (uint32_t p = 0; i == FS_NONE && p < finding->place_count; p++)
+		i = fs_map_get(&alarms->by_place, place_key(finding->kind, finding->places[p].guid,
+							    finding->places[p].port));
+	return i == FS_NONE ? NULL : &alarms->items[i];
+}
+
+/* On failure the old text stays. */
+static void set_text(struct fs_alarms *alarms, char **member, const char *text)
+{
+	char *copy = strdup(text ?: "");
+
+	if (copy) {
+		free(*member);
+		*member = copy;
+	}
+	alarms->failed |= !copy;
+}
+
+static void release(struct fs_alarm *alarm)
+{
+	for (uint32_t p = 0; p < alarm->port_count; p++)
+		free(alarm->ports[p].node);
+	free(alarm->ports);
+	free(alarm->kind);
+	free(alarm->summary);
+	free(alarm->evidence);
+	free(alarm->action);
+}
+
+static struct fs_alarm *add_alarm(struct fs_alarms *alarms, const char *kind)
+{
+	struct fs_alarm fresh = { .kind = strdup(kind), .summary = strdup(""),
+				  .evidence = strdup(""), .action = strdup("") };
+	struct fs_alarm *alarm = NULL;
+
+	if (fresh.kind && fresh.summary && fresh.evidence && fresh.action)
+		alarm = FS_APPEND(alarms->items, alarms->count);
+	if (alarm) {
+		*alarm = fresh;
+		return alarm;
+	}
+	release(&fresh);
+	alarms->failed = true;
+	return NULL;
+}
+
+static void add_port(struct fs_alarms *alarms, struct fs_alarm *alarm, uint64_t guid, unsigned port,
+		     const char *node)
+{
+	char *name = strdup(node);
+
+	if (name && FS_APPEND(alarm->ports, alarm->port_count)) {
+		alarm->ports[alarm->port_count - 1] = (struct fs_alarm_port){ guid, name, port };
+	} else {
+		free(name);
+		alarms->failed = true;
+	}
+}
+
+static void add_places(struct fs_alarms *alarms, struct fs_alarm *alarm,
+		       const struct fs_finding *finding)
+{
+	for (uint32_t p = 0; p < FS_MAX(finding->place_count, 1); p++) {
+		const struct fs_place *place = finding->place_count ? &finding->places[p] : NULL;
+		uint64_t key = place_key(alarm->kind, place ? place->guid : 0, place ? place->port : 0);
+
+		if (fs_map_get(&alarms->by_place, key) != FS_NONE)
+			continue;
+		if (fs_map_put(&alarms->by_place, key, alarm - alarms->items))
+			alarms->failed = true;
+		if (place)
+			add_port(alarms, alarm, place->guid, place->port, place->node);
+		alarm->event = alarm->event ?: "changed";
+	}
+}
+
+static void add_line(struct fs_out *lines, const char *text)
+{
+	if (lines->used)
+		fs_out_char(lines, '\n');
+	for (; *text; text++)
+		fs_out_char(lines, *text == '\n' ? ' ' : *text);
+}
+
+static void describe(struct fs_alarms *alarms, struct fs_alarm *alarm,
+		     const struct fs_finding *finding)
+{
+	struct fs_out lines = fs_out_open(FS_OUT_MEMORY);
+
+	for (uint32_t i = 0; i < finding->evidence_count; i++)
+		add_line(&lines, finding->evidence[i]);
+	set_text(alarms, &alarm->summary, finding->summary);
+	set_text(alarms, &alarm->evidence, fs_out_string(&lines));
+	set_text(alarms, &alarm->action, finding->action);
+	fs_out_close(&lines);
+}
+
+static void refresh(struct fs_alarms *alarms, struct fs_alarm *alarm,
+		    const struct fs_finding *finding, enum fs_evidence evidence,
+		    const struct fs_sweep *sweep)
+{
+	bool went_away = alarm->seen_clock_ms < alarms->previous_clock_ms;
+
+	if (alarm->seen_clock_ms != sweep->clock_ms)
+		alarm->count += evidence == FS_EVIDENCE_NEW || went_away || !alarm->count;
+	if (finding->severity > alarm->severity) {
+		alarm->severity = finding->severity;
+		alarm->event = alarm->event ?: "changed";
+	}
+	add_places(alarms, alarm, finding);
+	/* One member of a mass event does not speak for all. */
+	if (finding->place_count >= alarm->port_count)
+		describe(alarms, alarm, finding);
+	alarm->last_ms = sweep->time_ms;
+	alarm->active_clock_ms = alarm->seen_clock_ms = sweep->clock_ms;
+	alarm->unsaved = true;
+}
+
+static struct fs_alarm *raise_alarm(struct fs_alarms *alarms, const struct fs_finding *finding,
+				    const struct fs_sweep *sweep)
+{
+	struct fs_alarm *alarm = NULL;
+
+	for (uint32_t i = 0; alarms->count >= FS_MAX_ALARMS && i < alarms->count; i++)
+		if (!strcmp(alarms->items[i].kind, finding->kind))
+			alarm = &alarms->items[i];
+	if (!alarm && (alarm = add_alarm(alarms, finding->kind))) {
+		/* Taken from the time, so that a number is not used again after a restart. */
+		alarm->id = alarms->last_id = FS_MAX(alarms->last_id + 1, sweep->time_ms);
+		alarm->first_ms = sweep->time_ms;
+		alarm->event = "raised";
+		describe(alarms, alarm, finding);
+	}
+	if (alarm)
+		refresh(alarms, alarm, finding, FS_EVIDENCE_NEW, sweep);
+	return alarm;
+}
+
+/* A finding that no alarm covers yet. */
+struct newcomer {
+	const struct fs_finding *finding; /* NULL once it has an alarm */
+	const struct fs_place *hub;	  /* the switch that it shares with most others */
+	uint64_t group;
+};
+
+static bool is_switch(const struct fs_fabric *f, uint64_t guid)
+{
+	fs_id node = fs_fabric_node(f, guid);
+
+	return node != FS_NONE && f->nodes[node].type == FS_SWITCH;
+}
+
+static uint32_t tally(const struct fs_map *counts, uint64_t key)
+{
+	fs_id count = fs_map_get(counts, key);
+
+	return count == FS_NONE ? 0 : count;
+}
+
+static void count_in(struct fs_alarms *alarms, struct fs_map *counts, uint64_t key)
+{
+	alarms->failed |= fs_map_put(counts, key, tally(counts, key) + 1) != 0;
+}
+
+/* Nodes that fall silent together nearly always have one cause, wherever they are. */
+static bool is_silence(const struct fs_finding *finding)
+{
+	return !strcmp(finding->kind, "node-unresponsive");
+}
+
+static void find_groups(struct fs_alarms *alarms, struct newcomer *all, uint32_t count,
+			const struct fs_fabric *f)
+{
+	struct fs_map at_switch = { 0 }, elsewhere = { 0 };
+
+	for (struct newcomer *n = all; n < all + count; n++)
+		for (uint32_t p = 0; p < n->finding->place_count; p++)
+			if (is_switch(f, n->finding->places[p].guid) && !is_silence(n->finding))
+				count_in(alarms, &at_switch,
+					 place_key(n->finding->kind, n->finding->places[p].guid, 0));
+	for (struct newcomer *n = all; n < all + count; n++) {
+		uint32_t most = FS_MASS_AT_SWITCH - 1;
+
+		n->group = place_key(n->finding->kind, 0, 0);
+		for (uint32_t p = 0; p < n->finding->place_count; p++) {
+			uint64_t key = place_key(n->finding->kind, n->finding->places[p].guid, 0);
+
+			if (tally(&at_switch, key) > most) {
+				most = tally(&at_switch, key);
+				n->hub = &n->finding->places[p];
+				n->group = key;
+			}
+		}
+		count_in(alarms, &elsewhere, n->group);
+	}
+	/* A spine's fault shows on many leaves, a power cut's on many spines too. */
+	uint32_t hubs = 0;
+
+	for (struct newcomer *n = all; n < all + count; n++) {
+		if (n->hub && tally(&at_switch, n->group)) {
+			fs_map_remove(&at_switch, n->group);
+			hubs++;
+		}
+	}
+	for (struct newcomer *n = all; n < all + count; n++) {
+		if (n->hub && hubs >= FS_MASS_AT_SWITCH)
+			*n = (struct newcomer){ n->finding, NULL, place_key(n->finding->kind, 0, 0) };
+		else if (!n->hub && !is_silence(n->finding) &&
+			 tally(&elsewhere, n->group) < FS_MASS_ANYWHERE)
+			n->group = fs_mix(n - all);
+	}
+	fs_map_free(&at_switch);
+	fs_map_free(&elsewhere);
+}
+
+/* Raises one alarm for `first` and for all after it in its group. */
+static void raise_group(struct fs_alarms *alarms, struct newcomer *first, const struct newcomer *end,
+			const struct fs_sweep *sweep)
+{
+	const struct fs_finding *worst = first->finding;
+	struct fs_out text = fs_out_open(FS_OUT_MEMORY);
+	struct fs_alarm *alarm = raise_alarm(alarms, worst, sweep);
+	uint32_t members = 0;
+
+	for (struct newcomer *n = first; alarm && n < end; n++) {
+		if (!n->finding || n->group != first->group)
+			continue;
+		if (members++ < MASS_EVIDENCE)
+			add_line(&text, n->finding->summary);
+		add_places(alarms, alarm, n->finding);
+		n->finding = NULL;
+	}
+	if (members > 1) {
+		set_text(alarms, &alarm->evidence, fs_out_string(&text));
+		text.used = 0;
+		fs_out_printf(&text, "%s; and %u more at once%s%s", worst->summary, members - 1,
+			      first->hub ? ", all on " : "", first->hub ? first->hub->node : "");
+		set_text(alarms, &alarm->summary, fs_out_string(&text));
+		set_text(alarms, &alarm->action,
+			 "Look for one cause before touching a cable: a switch, a power feed, the "
+			 "subnet manager, or the collector's own link.");
+	}
+	fs_out_close(&text);
+}
+
+static void clear_quiet(struct fs_alarms *alarms, const struct fs_alarm_update *update)
+{
+	uint32_t kept = 0, count = alarms->count;
+
+	for (struct fs_alarm *alarm = alarms->items; alarm < alarms->items + count; alarm++) {
+		if (update->is_blind(update->context, alarm))
+			alarm->active_clock_ms = update->sweep.clock_ms;
+		bool quiet = update->sweep.clock_ms - alarm->active_clock_ms >= (int64_t)update->quiet_ms &&
+			     FS_APPEND(alarms->dropped, alarms->dropped_count);
+
+		for (uint32_t p = 0; p < alarm->port_count; p++)
+			alarm->ports[p].is_host = !is_switch(update->remembered, alarm->ports[p].guid);
+		if (quiet || alarm->event)
+			alarms->announce(alarms->context, alarm, quiet ? "cleared" : alarm->event);
+		alarm->event = NULL;
+		if (quiet) {
+			alarms->dropped[alarms->dropped_count - 1] = alarm->id;
+			release(alarm);
+		} else {
+			alarms->items[kept++] = *alarm;
+		}
+	}
+	alarms->count = kept;
+	if (kept != count)
+		index_alarms(alarms);
+}
+
+int fs_alarms_update(struct fs_alarms *alarms, const struct fs_alarm_update *update)
+{
+	struct newcomer *newcomers = calloc(update->findings->count + 1, sizeof(*newcomers));
+	uint32_t count = 0;
+
+	if (!newcomers)
+		return -ENOMEM;
+	alarms->failed = false;
+	for (uint32_t i = 0; i < update->findings->count; i++) {
+		const struct fs_finding *finding = update->findings->items[i];
+		enum fs_evidence evidence = update->weigh(update->context, finding);
+		struct fs_alarm *alarm = alarm_of(alarms, finding);
+
+		if (finding->silenced || evidence == FS_EVIDENCE_OLD)
+			continue;
+		if (alarm)
+			refresh(alarms, alarm, finding, evidence, &update->sweep);
+		else
+			newcomers[count++].finding = finding;
+	}
+	find_groups(alarms, newcomers, count, update->remembered);
+	for (uint32_t i = 0; i < count; i++)
+		if (newcomers[i].finding)
+			raise_group(alarms, &newcomers[i], newcomers + count, &update->sweep);
+	free(newcomers);
+	clear_quiet(alarms, update);
+	alarms->previous_clock_ms = update->sweep.clock_ms;
+	return alarms->failed ? -ENOMEM : 0;
+}
+
+static int load_row(void *context, const struct fs_alarm_row *row)
+{
+	struct fs_alarms *alarms = context;
+
+	if (!alarms->count || alarms->last_id != row->id) {
+		struct fs_alarm *alarm = add_alarm(alarms, row->kind);
+
+		if (!alarm)
+			return -ENOMEM;
+		alarm->id = alarms->last_id = row->id;
+		alarm->first_ms = row->first_ms;
+		alarm->last_ms = row->last_ms;
+		alarm->count = row->count;
+		alarm->severity = FS_MIN(row->severity, FS_CRITICAL);
+		set_text(alarms, &alarm->summary, row->summary);
+		set_text(alarms, &alarm->evidence, row->evidence);
+		set_text(alarms, &alarm->action, row->action);
+	}
+	if (row->node)
+		add_port(alarms, &alarms->items[alarms->count - 1], row->guid, row->port, row->node);
+	return alarms->failed ? -ENOMEM : 0;
+}
+
+int fs_alarms_load(struct fs_alarms *alarms, struct fs_store *store, struct fs_error *err)
+{
+	const struct fs_sweep *last = &fs_store_saved(store)->sweep;
+	int status = fs_store_alarms(store, load_row, alarms, err);
+
+	for (struct fs_alarm *alarm = alarms->items; alarm < alarms->items + alarms->count; alarm++)
+		alarm->active_clock_ms = alarm->seen_clock_ms =
+			last->clock_ms - FS_MAX(last->time_ms - alarm->last_ms, 0);
+	alarms->previous_clock_ms = last->clock_ms;
+	fs_alarms_saved(alarms);
+	index_alarms(alarms);
+	return status ?: alarms->failed ? fs_fail_memory(err) : 0;
+}
+
+void fs_alarms_save(const struct fs_alarms *alarms, struct fs_store *store)
+{
+	for (uint32_t i = 0; i < alarms->dropped_count; i++)
+		fs_store_drop_alarm(store, alarms->dropped[i]);
+	for (const struct fs_alarm *a = alarms->items; a < alarms->items + alarms->count; a++) {
+		struct fs_alarm_row row = { a->id,   a->first_ms, a->last_ms,  a->count, a->severity,
+					    a->kind, a->summary,  a->evidence, a->action };
+
+		if (a->unsaved)
+			fs_store_put_alarm(store, &row);
+		for (uint32_t p = a->saved_ports; p < a->port_count; p++) {
+			row.node = a->ports[p].node;
+			row.guid = a->ports[p].guid;
+			row.port = a->ports[p].port;
+			fs_store_put_alarm_port(store, &row);
+		}
+	}
+}
+
+void fs_alarms_saved(struct fs_alarms *alarms)
+{
+	alarms->dropped_count = 0;
+	for (uint32_t i = 0; i < alarms->count; i++) {
+		alarms->items[i].unsaved = false;
+		alarms->items[i].saved_ports = alarms->items[i].port_count;
+	}
+}
+
+void fs_alarms_free(struct fs_alarms *alarms)
+{
+	for (uint32_t i = 0; i < alarms->count; i++)
+		release(&alarms->items[i]);
+	free(alarms->items);
+	free(alarms->dropped);
+	fs_map_free(&alarms->by_place);
+	*alarms = (struct fs_alarms){ 0 };
+}
+
+static void json_span(struct fs_json *json, const char *key, const char *text, size_t length)
+{
+	char *copy = strndup(text, length);
+
+	fs_json_string(json, key, copy);
+	free(copy);
+}
+
+void fs_alarm_json(struct fs_json *json, const struct fs_alarm *alarm, const char *event)
+{
+	fs_json_object(json, NULL);
+	fs_json_uint(json, "schema", 1);
+	if (event)
+		fs_json_string(json, "event", event);
+	fs_json_int(json, "id", alarm->id);
+	fs_json_string(json, "kind", alarm->kind);
+	fs_json_string(json, "severity", fs_severity_name(alarm->severity));
+	fs_json_string(json, "summary", alarm->summary);
+	fs_json_array(json, "evidence");
+	for (const char *at = alarm->evidence, *end; *at; at = end + !!*end) {
+		end = strchrnul(at, '\n');
+		json_span(json, NULL, at, end - at);
+	}
+	fs_json_end(json);
+	fs_json_string(json, "action", alarm->action);
+	fs_json_string(json, "first_seen", fs_time_utc(alarm->first_ms).text);
+	fs_json_string(json, "last_seen", fs_time_utc(alarm->last_ms).text);
+	fs_json_uint(json, "count", alarm->count);
+	fs_json_array(json, "ports");
+	for (const struct fs_alarm_port *p = alarm->ports; p < alarm->ports + alarm->port_count; p++) {
+		struct fs_span host = fs_node_host(&(struct fs_node){ .name = p->node, .type = FS_ADAPTER });
+
+		fs_json_object(json, NULL);
+		fs_json_string(json, "node", p->node);
+		fs_json_guid(json, "guid", p->guid);
+		fs_json_uint(json, "port", p->port);
+		if (p->is_host && host.length)
+			json_span(json, "host", host.text, host.length);
+		fs_json_end(json);
+	}
+	fs_json_end(json);
+	fs_json_end(json);
+}

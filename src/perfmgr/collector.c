@@ -1,0 +1,299 @@
+/* The collector's life, its pace, and what other threads ask of it. */
+#include <stdlib.h>
+
+#include "perfmgr/collector_private.h"
+#include "source/load.h"
+#include "util/clock.h"
+
+/* OpenSM waits as long. A sweep that waited the usual second for a dead node would be late. */
+enum { COUNTER_TIMEOUT_MS = 200 };
+
+static void free_config(struct fs_collector_config *config)
+{
+	if (config)
+		fs_settings_free(&config->settings);
+	free(config);
+}
+
+static int load_config(struct fs_collector_config **result, const struct fs_perfmgr_options *options,
+		       struct fs_error *err)
+{
+	struct fs_collector_config *config = calloc(1, sizeof(*config));
+	struct fs_fabric nothing = { 0 };
+	int status = 0;
+
+	if (!config)
+		return fs_fail_memory(err);
+	config->options = *options;
+	fs_settings_init(&config->settings);
+	if (*options->settings)
+		status = fs_settings_load(&config->settings, options->settings, err);
+	if (!status && *options->name_map)
+		status = fs_load_names(&nothing, options->name_map, err);
+	fs_fabric_free(&nothing);
+	if (status)
+		free_config(config);
+	else
+		*result = config;
+	return status;
+}
+
+static void wake(void *context)
+{
+	struct fs_collector *c = context;
+
+	pthread_mutex_lock(&c->lock);
+	pthread_cond_signal(&c->wake);
+	pthread_mutex_unlock(&c->lock);
+}
+
+static void announce(void *context, const struct fs_alarm *alarm, const char *event)
+{
+	const struct fs_collector *c = context;
+
+	if (c->listener.alarm)
+		c->listener.alarm(c->listener.context, alarm, event);
+}
+
+static int resume(struct fs_collector *c, struct fs_error *err)
+{
+	const struct fs_replay *saved = fs_store_saved(c->store);
+	int status = fs_store_roster(c->store, &c->roster, err);
+
+	status = status ?: fs_alarms_load(&c->alarms, c->store, err);
+	if (!status && (fs_totals_copy(&c->totals, &saved->totals) || fs_judge_start(&c->judge, saved)))
+		status = fs_fail_memory(err);
+	c->sweep = saved->sweep;
+	c->health.saved_sweep = saved->sweep.id;
+	/* Only the wall clock can tell how long nobody swept. */
+	int64_t stopped_ms = saved->sweep.id ? fs_wall_ms() - saved->sweep.time_ms : 0;
+
+	c->clock_offset_ms = saved->sweep.clock_ms + FS_MAX(stopped_ms, 0) - fs_clock_ns() / 1000000;
+	return status;
+}
+
+static int open_fabric(struct fs_collector *c, struct fs_error *err)
+{
+	const struct fs_perfmgr_options *o = &c->first_options;
+	struct fs_live_options live = {
+		.mad = { *o->ca ? o->ca : NULL, o->port, o->window, o->max_rate, o->timeout_ms,
+			 &c->stopping },
+		.m_key = o->m_key,
+		.m_key_file = *o->m_key_file ? o->m_key_file : NULL,
+		.direct_counters = true, /* a manager's own figures are as old as its last sweep */
+	};
+	int status = fs_live_open(&c->discovery.live, &live, err);
+
+	live.mad.timeout_ms = o->timeout_ms ?: COUNTER_TIMEOUT_MS;
+	status = status ?: fs_live_open(&c->reader.live, &live, err);
+	if (status)
+		return status;
+	/* The stored topology is no shortcut: under its old LIDs other devices may answer. */
+	fs_discovery_run(&c->discovery);
+	return fs_collector_adopt(c, err);
+}
+
+int fs_collector_open(struct fs_collector **collector, const struct fs_perfmgr_options *options,
+		      const struct fs_collector_listener *listener, struct fs_error *err)
+{
+	struct fs_collector *c = calloc(1, sizeof(*c));
+	pthread_condattr_t monotonic;
+
+	*collector = NULL;
+	if (!c)
+		return fs_fail_memory(err);
+	c->listener = *listener;
+	c->first_options = *options;
+	c->pace = (struct fs_collector_pace){ .enabled = true, .interval_ms = options->interval_ms };
+	c->alarms = (struct fs_alarms){ .announce = announce, .context = c };
+	c->discovery.finished = wake;
+	c->discovery.context = c;
+	c->snapshot = fs_out_open(FS_OUT_MEMORY);
+	pthread_mutex_init(&c->lock, NULL);
+	pthread_condattr_init(&monotonic);
+	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+	pthread_cond_init(&c->wake, &monotonic);
+	pthread_condattr_destroy(&monotonic);
+
+	int status = load_config(&c->config, options, err);
+
+	status = status ?: fs_store_create(&c->store, options->state_dir, err);
+	status = status ?: resume(c, err);
+	status = status ?: open_fabric(c, err);
+	if (!status && fs_collector_publish(c))
+		status = fs_fail_memory(err);
+	if (status)
+		fs_collector_close(c);
+	else
+		*collector = c;
+	return status;
+}
+
+/* With the lock held. Returns the requests, a sweep among them if one is due. */
+static unsigned await_work(struct fs_collector *c, uint64_t *beat_ns)
+{
+	while (!c->stopping) {
+		uint64_t interval = c->pace.interval_ms * 1000000, due = *beat_ns + interval;
+		uint64_t now = fs_clock_ns();
+		struct timespec until = { due / 1000000000, due % 1000000000 };
+		bool awaited = c->rediscovery.asked_ns || (c->pace.enabled && c->rediscovery.hold_until_ns &&
+							   due > now + 1000000000);
+
+		if (c->pace.enabled && (now >= due || !*beat_ns)) {
+			/* Keep the beat, but never hurry to make up for lost sweeps. */
+			*beat_ns = *beat_ns && now - due < interval ? due : now;
+			return c->requests | FS_REQUEST_SWEEP;
+		}
+		if (awaited && c->discovery.running && c->discovery.done)
+			return c->requests | FS_REQUEST_SWEEP;
+		if (c->requests)
+			return c->requests;
+		if (c->pace.enabled)
+			pthread_cond_timedwait(&c->wake, &c->lock, &until);
+		else
+			pthread_cond_wait(&c->wake, &c->lock);
+	}
+	return 0;
+}
+
+static void *run(void *argument)
+{
+	struct fs_collector *c = argument;
+	uint64_t beat_ns = 0;
+
+	pthread_mutex_lock(&c->lock);
+	for (unsigned requests; (requests = await_work(c, &beat_ns));) {
+		uint64_t interval_ms = c->pace.interval_ms;
+
+		if (c->next_config) {
+			free_config(c->config);
+			c->config = c->next_config;
+			c->next_config = NULL;
+			/* Names may have changed. */
+			c->rediscovery.wanted_ns = c->rediscovery.wanted_ns ?: fs_clock_ns();
+		}
+		c->requests = 0;
+		c->taken_ticket = c->tickets;
+		c->pace.sweeping = requests & FS_REQUEST_SWEEP;
+		pthread_mutex_unlock(&c->lock);
+		fs_collector_work(c, requests, interval_ms);
+		pthread_mutex_lock(&c->lock);
+	}
+	pthread_mutex_unlock(&c->lock);
+	return NULL;
+}
+
+int fs_collector_start(struct fs_collector *c, struct fs_error *err)
+{
+	int status = fs_thread_start(&c->thread, run, c);
+
+	c->started = !status;
+	return status ? fs_fail(err, status, "cannot start a thread: %s", strerror(-status)) : 0;
+}
+
+void fs_collector_close(struct fs_collector *c)
+{
+	if (!c)
+		return;
+	c->stopping = true;
+	wake(c);
+	if (c->started)
+		pthread_join(c->thread, NULL);
+	fs_discovery_close(&c->discovery);
+	fs_counter_reader_close(&c->reader);
+	fs_store_close(c->store);
+	fs_view_release(c->view);
+	fs_watched_release(c->watched);
+	fs_judge_free(&c->judge);
+	fs_alarms_free(&c->alarms);
+	fs_roster_free(&c->roster);
+	fs_totals_free(&c->totals);
+	fs_out_close(&c->snapshot);
+	free_config(c->config);
+	free_config(c->next_config);
+	pthread_cond_destroy(&c->wake);
+	pthread_mutex_destroy(&c->lock);
+	free(c);
+}
+
+int fs_collector_publish(struct fs_collector *c)
+{
+	struct fs_view *view = fs_view_new(c->watched, &c->totals, &c->alarms), *old;
+
+	if (!view)
+		return -ENOMEM;
+	view->sweep = c->sweep;
+	view->health = c->health;
+	view->shard = c->first_options.shard;
+	view->ticket = c->done_ticket;
+	pthread_mutex_lock(&c->lock);
+	old = c->view;
+	c->view = view;
+	c->pace.sweeping = false;
+	pthread_mutex_unlock(&c->lock);
+	fs_view_release(old);
+	if (c->listener.published)
+		c->listener.published(c->listener.context);
+	return 0;
+}
+
+struct fs_view *fs_collector_view(struct fs_collector *c)
+{
+	pthread_mutex_lock(&c->lock);
+	struct fs_view *view = fs_view_hold(c->view);
+
+	pthread_mutex_unlock(&c->lock);
+	return view;
+}
+
+uint64_t fs_collector_request(struct fs_collector *c, unsigned requests)
+{
+	pthread_mutex_lock(&c->lock);
+	uint64_t ticket = ++c->tickets;
+
+	c->requests |= requests;
+	pthread_mutex_unlock(&c->lock);
+	wake(c);
+	return ticket;
+}
+
+struct fs_collector_pace fs_collector_pace(struct fs_collector *c)
+{
+	pthread_mutex_lock(&c->lock);
+	struct fs_collector_pace pace = c->pace;
+
+	pthread_mutex_unlock(&c->lock);
+	return pace;
+}
+
+void fs_collector_enable(struct fs_collector *c, bool enabled)
+{
+	pthread_mutex_lock(&c->lock);
+	c->pace.enabled = enabled;
+	pthread_mutex_unlock(&c->lock);
+	wake(c);
+}
+
+void fs_collector_set_interval(struct fs_collector *c, uint64_t interval_ms)
+{
+	pthread_mutex_lock(&c->lock);
+	c->pace.interval_ms = interval_ms;
+	pthread_mutex_unlock(&c->lock);
+	wake(c);
+}
+
+int fs_collector_reload(struct fs_collector *c, const struct fs_perfmgr_options *options,
+			struct fs_error *err)
+{
+	struct fs_collector_config *config = NULL;
+	int status = load_config(&config, options, err);
+
+	if (status)
+		return status;
+	pthread_mutex_lock(&c->lock);
+	free_config(c->next_config);
+	c->next_config = config;
+	pthread_mutex_unlock(&c->lock);
+	fs_collector_set_interval(c, options->interval_ms);
+	return 0;
+}

@@ -1,0 +1,264 @@
+/* Counters in the layouts of OpenSM's performance manager. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "emit/escape.h"
+#include "model/find.h"
+#include "perfmgr/console.h"
+#include "util/scan.h"
+
+enum { ALL_PORTS = -1, FIRST_DATA_ROW = 13 };
+
+static const struct row {
+	const char *name;
+	enum fs_counter id;
+	const char *column; /* where `mach` spells it otherwise */
+} rows[] = {
+	{ "symbol_err_cnt", FS_SYMBOL_ERRORS },
+	{ "link_err_recover", FS_LINK_ERROR_RECOVERY },
+	{ "link_downed", FS_LINK_DOWNED },
+	{ "rcv_err", FS_RCV_ERRORS },
+	{ "rcv_rem_phys_err", FS_RCV_REMOTE_PHYSICAL_ERRORS },
+	{ "rcv_switch_relay_err", FS_RCV_SWITCH_RELAY_ERRORS },
+	{ "xmit_discards", FS_XMIT_DISCARDS },
+	{ "xmit_constraint_err", FS_XMIT_CONSTRAINT_ERRORS },
+	{ "rcv_constraint_err", FS_RCV_CONSTRAINT_ERRORS },
+	{ "link_integrity_err", FS_LOCAL_LINK_INTEGRITY_ERRORS, "link_int_err" },
+	{ "buf_overrun_err", FS_EXCESSIVE_BUFFER_OVERRUNS },
+	{ "vl15_dropped", FS_VL15_DROPPED },
+	{ "xmit_wait", FS_XMIT_WAIT },
+	[FIRST_DATA_ROW] = { "xmit_data", FS_XMIT_DATA },
+	{ "rcv_data", FS_RCV_DATA },
+	{ "xmit_pkts", FS_XMIT_PKTS },
+	{ "rcv_pkts", FS_RCV_PKTS },
+	{ "unicast_xmit_pkts", FS_UNICAST_XMIT_PKTS },
+	{ "unicast_rcv_pkts", FS_UNICAST_RCV_PKTS },
+	{ "multicast_xmit_pkts", FS_MULTICAST_XMIT_PKTS },
+	{ "multicast_rcv_pkts", FS_MULTICAST_RCV_PKTS },
+};
+
+/* One port, as it is printed. */
+struct shown {
+	const struct fs_node *node;
+	unsigned num, data_unit;
+	const char *active;
+	char reset[32], updated[32];
+	struct fs_counters counters; /* since the console last cleared them */
+};
+
+static void format_time(char text[32], time_t seconds)
+{
+	struct tm tm;
+
+	if (!localtime_r(&seconds, &tm) || !strftime(text, 32, "%a %b %e %T %Y", &tm))
+		*text = '\0';
+}
+
+static void read_port(struct shown *p, const struct fs_view *view, fs_id slot)
+{
+	const struct fs_totals *t = &view->totals;
+	int64_t reset = fs_totals_get(t, FS_COLUMN_CLEARED_AT, slot);
+	int64_t read = fs_totals_get(t, FS_COLUMN_LAST_READ, slot) ?: view->sweep.time_ms / 1000;
+
+	format_time(p->reset, reset);
+	format_time(p->updated, FS_MAX(read, reset));
+	fs_totals_counters(t, slot, &p->counters);
+	p->counters.saturated = fs_totals_get(t, FS_COLUMN_INEXACT_SINCE_CLEARED, slot);
+	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++)
+		p->counters.value[id] -= fs_totals_get(t, FS_COLUMN_CLEARED + id, slot);
+}
+
+/* OpenSM works in floats, and scales the words before it turns them into bytes. */
+static void print_scaled(struct fs_out *out, uint64_t value, unsigned data_unit)
+{
+	static const char *const prefixes[] = { "", "K", "M", "G", "T", "P", "E", "Z" };
+	float scaled = value;
+	unsigned power = 0;
+
+	for (; value >= 1024; value /= 1024, power++)
+		scaled /= 1024;
+	scaled *= data_unit ?: 1;
+	if (data_unit && scaled > 1024) {
+		scaled /= 1024;
+		power++;
+	}
+	fs_out_printf(out, " (%5.3f%s%s)", scaled, prefixes[power], data_unit ? "B" : "");
+}
+
+static void print_row(struct fs_out *out, const struct shown *p, const char *name, enum fs_counter id)
+{
+	fs_out_printf(out, "     %-20s : ", name);
+	if (!(p->counters.known & FS_BIT(id))) {
+		fs_out_str(out, "n/a\n");
+		return;
+	}
+	fs_out_decimal(out, p->counters.value[id], 0);
+	if (id <= FS_MULTICAST_RCV_PKTS)
+		print_scaled(out, p->counters.value[id], id <= FS_RCV_DATA ? p->data_unit : 0);
+	fs_out_str(out, p->counters.saturated & FS_BIT(id) ? " (at least)\n" : "\n");
+}
+
+static void print_head(struct fs_out *out, const struct shown *p)
+{
+	fs_out_char(out, '"');
+	fs_out_text(out, p->node->name);
+	fs_out_printf(out,
+		      "\" 0x%" PRIx64 " active %s port %u\n     Last Reset           : %s\n"
+		      "     Last Error Update    : %s\n",
+		      p->node->guid, p->active, p->num, p->reset, p->updated);
+}
+
+static void print_full(struct fs_out *out, const struct shown *p)
+{
+	print_head(out, p);
+	for (size_t i = 0; i < FS_COUNT(rows); i++) {
+		if (i == FIRST_DATA_ROW)
+			fs_out_printf(out, "     Last Data Update     : %s\n", p->updated);
+		print_row(out, p, rows[i].name, rows[i].id);
+	}
+}
+
+/* After OpenSM's rows come the error counters that it does not know. */
+static void print_errors(struct fs_out *out, const struct shown *p)
+{
+	uint64_t errors = 0;
+
+	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++)
+		if ((fs_counter_info[id].is_error || id == FS_XMIT_WAIT) &&
+		    (p->counters.value[id] || p->counters.saturated & FS_BIT(id)))
+			errors |= FS_BIT(id);
+	if (errors)
+		print_head(out, p);
+	for (size_t i = 0; i < FIRST_DATA_ROW; i++) {
+		if (errors & FS_BIT(rows[i].id))
+			print_row(out, p, rows[i].name, rows[i].id);
+		errors &= ~FS_BIT(rows[i].id);
+	}
+	while (errors) {
+		enum fs_counter id = fs_next_counter(&errors);
+
+		print_row(out, p, fs_counter_info[id].key, id);
+	}
+}
+
+static void print_heading(struct fs_out *out)
+{
+	fs_out_str(out, "\nName\tGUID\tActive\tPort\tLast Reset\tLast Error Update\tLast Data Update");
+	for (size_t i = 0; i < FS_COUNT(rows); i++)
+		fs_out_printf(out, "\t%s", rows[i].column ?: rows[i].name);
+	fs_out_char(out, '\n');
+}
+
+static void print_tabs(struct fs_out *out, const struct shown *p)
+{
+	fs_out_text(out, p->node->name);
+	fs_out_printf(out, "\t0x%" PRIx64 "\t%s\t%u\t%s\t%s\t%s", p->node->guid, p->active, p->num,
+		      p->reset, p->updated, p->updated);
+	for (size_t i = 0; i < FS_COUNT(rows); i++) {
+		fs_out_char(out, '\t');
+		if (p->counters.known & FS_BIT(rows[i].id))
+			fs_out_decimal(out, p->counters.value[rows[i].id], 0);
+		else
+			fs_out_str(out, "n/a");
+		if (p->counters.saturated & FS_BIT(rows[i].id))
+			fs_out_char(out, '+');
+	}
+	fs_out_char(out, '\n');
+}
+
+static bool is_forgotten(const struct fs_watched *w, const struct fs_node *node)
+{
+	fs_for_each_port(port, &w->remembered, node)
+		if (port->peer != FS_NONE)
+			return false;
+	return fs_fabric_node(&w->f, node->guid) == FS_NONE;
+}
+
+/* Returns how many ports had counters. */
+static unsigned print_node(struct fs_console *c, fs_id id, int only, enum fs_counter_layout layout)
+{
+	static void (*const printers[])(struct fs_out *, const struct shown *) = {
+		[FS_LAYOUT_FULL] = print_full,
+		[FS_LAYOUT_ERRORS] = print_errors,
+		[FS_LAYOUT_TABS] = print_tabs,
+	};
+	const struct fs_watched *w = c->view->watched;
+	struct shown shown = { &w->remembered.nodes[id], 0, fs_data_unit_bytes(w->f.technology) };
+	unsigned count = 0;
+
+	if (is_forgotten(w, shown.node))
+		return 0;
+	if (only != ALL_PORTS && fs_fabric_port(&w->remembered, id, only) == FS_NONE) {
+		fs_out_printf(c->out, "Warning: \"%d\" is not a valid port\n", only);
+		only = ALL_PORTS;
+	}
+	shown.active = fs_fabric_node(&w->f, shown.node->guid) == FS_NONE ? "FALSE" : "TRUE";
+	fs_for_each_port(port, &w->remembered, shown.node) {
+		fs_id slot = w->remembered_slots[fs_port_id(&w->remembered, port)];
+
+		if ((only != ALL_PORTS && port->num != only) ||
+		    !fs_totals_get(&c->view->totals, FS_COLUMN_KNOWN, slot))
+			continue;
+		if (!count++ && layout == FS_LAYOUT_TABS)
+			print_heading(c->out);
+		shown.num = port->num;
+		read_port(&shown, c->view, slot);
+		printers[layout](c->out, &shown);
+	}
+	return count;
+}
+
+static char *unquoted(char *text)
+{
+	size_t length = strlen(text);
+
+	if (length < 2 || !strchr("\"'", *text) || text[length - 1] != *text)
+		return text;
+	text[length - 1] = '\0';
+	return text + 1;
+}
+
+/* A name may hold a colon itself, so it is tried whole first. */
+static int find(const struct fs_watched *w, char **name, int *port, struct fs_matches *matches)
+{
+	int status = fs_roster_match(&w->remembered, &w->f, *name = unquoted(*name), matches);
+	char *colon = strrchr(*name, ':');
+	uint64_t number;
+
+	if (status || matches->count || !colon || !fs_parse_number(colon + 1, INT_MAX, &number))
+		return status;
+	*colon = '\0';
+	*port = number;
+	free(matches->nodes);
+	return fs_roster_match(&w->remembered, &w->f, *name = unquoted(fs_trim(*name)), matches);
+}
+
+int fs_console_counters(struct fs_console *c, char *node, enum fs_counter_layout layout)
+{
+	const struct fs_watched *w = c->view->watched;
+	struct fs_matches matches;
+	unsigned printed = 0;
+	int port = ALL_PORTS;
+
+	if (!node) {
+		for (fs_id id = 0; id < w->remembered.node_count; id++)
+			print_node(c, id, ALL_PORTS, layout);
+		return 0;
+	}
+	if (find(w, &node, &port, &matches))
+		c->out->error = -ENOMEM;
+	bool known = false;
+
+	for (uint32_t i = 0; i < matches.count; i++) {
+		printed += print_node(c, matches.nodes[i], port, layout);
+		known |= !is_forgotten(w, &w->remembered.nodes[matches.nodes[i]]);
+	}
+	free(matches.nodes);
+	if (printed)
+		return 0;
+	fs_out_textf(c->out, known ? "Node %s has given this collector no counters" : "Node %s not found...",
+		     node);
+	fs_out_char(c->out, '\n');
+	return FS_CONSOLE_FAILED;
+}

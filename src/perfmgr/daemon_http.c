@@ -1,0 +1,206 @@
+/* The HTTP server. Every page is made from the latest view, in memory. */
+#include <event2/buffer.h>
+#include <event2/bufferevent.h>
+#include <event2/http.h>
+#include <event2/listener.h>
+#include <netdb.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "perfmgr/daemon.h"
+#include "util/scan.h"
+
+/* A page stays in memory until its client has taken it, or has timed out. */
+enum { MAX_PAGES = 8, MAX_PAGE_BYTES = 256 << 20, MAX_HEADERS = 16 << 10, WRITE_CHUNK = 4 << 20 };
+
+struct fs_http {
+	struct evhttp *server;
+	unsigned pages;
+	size_t page_bytes;
+	struct fs_out spare; /* a fresh buffer would cost a scrape more in page faults than in work */
+};
+
+struct page {
+	struct fs_http *http;
+	struct fs_out text;
+};
+
+static void write_metrics(struct fs_daemon *d, const struct fs_view *view, struct fs_out *out)
+{
+	fs_metrics_write(out, view, fs_collector_pace(d->collector), &d->hook_stats);
+}
+
+static void write_alarms(FS_UNUSED struct fs_daemon *d, const struct fs_view *view, struct fs_out *out)
+{
+	struct fs_json json = { out, 1 };
+
+	fs_json_array(&json, NULL);
+	for (uint32_t i = 0; i < view->alarm_count; i++)
+		fs_alarm_json(&json, &view->alarms[i], NULL);
+	fs_json_end(&json);
+}
+
+static void write_index(struct fs_daemon *d, const struct fs_view *view, struct fs_out *out);
+
+static const struct route {
+	const char *path, *type;
+	void (*write)(struct fs_daemon *d, const struct fs_view *view, struct fs_out *out);
+} routes[] = {
+	{ "/", "text/plain; charset=utf-8", write_index },
+	{ "/metrics", "text/plain; version=0.0.4; charset=utf-8", write_metrics },
+	{ "/alarms", "application/json", write_alarms },
+};
+
+static void write_index(FS_UNUSED struct fs_daemon *d, FS_UNUSED const struct fs_view *view,
+			struct fs_out *out)
+{
+	fs_out_str(out, "fabscope perfmgr serves:\n");
+	for (size_t i = 1; i < FS_COUNT(routes); i++)
+		fs_out_printf(out, "%s\n", routes[i].path);
+}
+
+static void release_page(FS_UNUSED const void *data, FS_UNUSED size_t size, void *context)
+{
+	struct page *page = context;
+	struct fs_http *http = page->http;
+
+	http->pages--;
+	http->page_bytes -= page->text.used;
+	if (page->text.error || page->text.capacity <= http->spare.capacity) {
+		fs_out_close(&page->text);
+	} else {
+		fs_out_close(&http->spare);
+		http->spare = page->text;
+		http->spare.used = 0;
+	}
+	free(page);
+}
+
+static bool add_page(struct fs_daemon *d, const struct route *route, struct evbuffer *body)
+{
+	struct fs_http *http = d->http;
+	bool crowded = http->pages >= MAX_PAGES && http->page_bytes >= MAX_PAGE_BYTES;
+	struct page *page = crowded ? NULL : malloc(sizeof(*page));
+
+	if (!page)
+		return false;
+	struct fs_view *view = fs_collector_view(d->collector);
+
+	*page = (struct page){ http, http->spare };
+	http->spare = fs_out_open(FS_OUT_MEMORY);
+	route->write(d, view, &page->text);
+	fs_view_release(view);
+	http->pages++;
+	http->page_bytes += page->text.used;
+	if (!page->text.error &&
+	    !evbuffer_add_reference(body, page->text.data, page->text.used, release_page, page))
+		return true;
+	release_page(NULL, 0, page);
+	return false;
+}
+
+static void answer(struct evhttp_request *request, void *context)
+{
+	const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request)) ?: "";
+	struct evkeyvalq *headers = evhttp_request_get_output_headers(request);
+	struct bufferevent *client = evhttp_connection_get_bufferevent(evhttp_request_get_connection(request));
+	const struct route *route = routes;
+
+	while (route < routes + FS_COUNT(routes) && strcmp(path, route->path) != 0)
+		route++;
+	if (route == routes + FS_COUNT(routes)) {
+		evhttp_send_error(request, HTTP_NOTFOUND, NULL);
+	} else if (!add_page(context, route, evhttp_request_get_output_buffer(request))) {
+		evhttp_send_error(request, HTTP_SERVUNAVAIL, "Too many unread pages");
+	} else {
+		bufferevent_set_max_single_write(client, WRITE_CHUNK);
+		/* Input that nobody parses while the reply is sent would pile up otherwise. */
+		bufferevent_setwatermark(client, EV_READ, 0, 2 * MAX_HEADERS);
+		evhttp_add_header(headers, "Content-Type", route->type);
+		evhttp_add_header(headers, "X-Content-Type-Options", "nosniff");
+		evhttp_send_reply(request, HTTP_OK, "OK", NULL);
+	}
+}
+
+/* "HOST:PORT", "[IPV6]:PORT", or with no host, loopback. */
+static int resolve(const char *text, struct addrinfo **addresses, struct fs_error *err)
+{
+	const struct addrinfo hints = { .ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM };
+	const char *colon = strrchr(text, ':'), *port = colon ? colon + 1 : text;
+	size_t length = colon ? colon - text : 0;
+	bool bracketed = length > 2 && *text == '[' && colon[-1] == ']';
+	uint64_t number;
+
+	if (!fs_parse_number(port, UINT16_MAX, &number))
+		return fs_fail(err, -EINVAL, "listen takes ADDRESS:PORT or none, not '%s'", text);
+	char *host = length ? strndup(text + bracketed, length - 2 * bracketed) : strdup("127.0.0.1");
+	int result = host ? getaddrinfo(host, port, &hints, addresses) : EAI_MEMORY;
+
+	free(host);
+	return result ? fs_fail(err, -EINVAL, "cannot listen on %s: %s", text, gai_strerror(result)) : 0;
+}
+
+static void log_address(const struct fs_daemon *d, int fd)
+{
+	struct sockaddr_storage address = { 0 };
+	socklen_t size = sizeof(address);
+	char host[NI_MAXHOST], port[NI_MAXSERV];
+
+	if (!getsockname(fd, (struct sockaddr *)&address, &size) &&
+	    !getnameinfo((struct sockaddr *)&address, size, host, sizeof(host), port, sizeof(port),
+			 NI_NUMERICHOST | NI_NUMERICSERV))
+		fs_daemon_log(d, address.ss_family == AF_INET6 ? "serving http://[%s]:%s/metrics"
+							       : "serving http://%s:%s/metrics",
+			      host, port);
+}
+
+int fs_http_open(struct fs_daemon *d, struct fs_error *err)
+{
+	struct addrinfo *address = NULL;
+
+	if (!strcasecmp(d->options.listen, "none"))
+		return 0;
+	d->http = calloc(1, sizeof(*d->http));
+	if (!d->http)
+		return fs_fail_memory(err);
+	d->http->spare = fs_out_open(FS_OUT_MEMORY);
+	struct evhttp *server = d->http->server = evhttp_new(d->base);
+	int status = server ? resolve(d->options.listen, &address, err) : fs_fail_memory(err);
+
+	if (status || !address)
+		return status;
+	struct evconnlistener *listener = evconnlistener_new_bind(
+		d->base, NULL, NULL, LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE, -1,
+		address->ai_addr, address->ai_addrlen);
+
+	if (!listener)
+		status = fs_fail_errno(err, "cannot listen on %s", d->options.listen);
+	freeaddrinfo(address);
+	if (!listener)
+		return status;
+	if (!evhttp_bind_listener(server, listener)) {
+		evconnlistener_free(listener);
+		return fs_fail_memory(err);
+	}
+	evconnlistener_set_error_cb(listener, fs_daemon_rest_listener);
+	evhttp_set_allowed_methods(server, EVHTTP_REQ_GET);
+	evhttp_set_max_headers_size(server, MAX_HEADERS);
+	evhttp_set_max_body_size(server, 0);
+	evhttp_set_timeout(server, FS_CLIENT_TIMEOUT_S);
+	evhttp_set_gencb(server, answer, d);
+	log_address(d, evconnlistener_get_fd(listener));
+	return 0;
+}
+
+void fs_http_close(struct fs_daemon *d)
+{
+	if (!d->http)
+		return;
+	if (d->http->server)
+		evhttp_free(d->http->server);
+	/* libevent releases the clients' buffers, and so their pages, on its next turn. */
+	event_base_loop(d->base, EVLOOP_NONBLOCK);
+	fs_out_close(&d->http->spare);
+	free(d->http);
+	d->http = NULL;
+}

@@ -1,0 +1,389 @@
+#include "perfmgr/metrics.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "config.h"
+#include "emit/escape.h"
+
+/* The names of treydock/infiniband_exporter. Other counters go by their own key. */
+static const char *const exporter_names[FS_COUNTER_COUNT] = {
+	[FS_XMIT_DATA] = "transmit_data_bytes",
+	[FS_RCV_DATA] = "receive_data_bytes",
+	[FS_XMIT_PKTS] = "transmit_packets",
+	[FS_RCV_PKTS] = "receive_packets",
+	[FS_UNICAST_XMIT_PKTS] = "unicast_transmit_packets",
+	[FS_UNICAST_RCV_PKTS] = "unicast_receive_packets",
+	[FS_MULTICAST_XMIT_PKTS] = "multicast_transmit_packets",
+	[FS_MULTICAST_RCV_PKTS] = "multicast_receive_packets",
+	[FS_XMIT_WAIT] = "transmit_wait",
+	[FS_SYMBOL_ERRORS] = "symbol_error",
+	[FS_RCV_ERRORS] = "receive_errors",
+	[FS_RCV_REMOTE_PHYSICAL_ERRORS] = "receive_remote_physical_errors",
+	[FS_RCV_SWITCH_RELAY_ERRORS] = "receive_switch_relay_errors",
+	[FS_XMIT_DISCARDS] = "transmit_discards",
+	[FS_XMIT_CONSTRAINT_ERRORS] = "transmit_constraint_errors",
+	[FS_RCV_CONSTRAINT_ERRORS] = "receive_constraint_errors",
+	[FS_EXCESSIVE_BUFFER_OVERRUNS] = "excessive_buffer_overrun_errors",
+	[FS_DLID_MAPPING_ERRORS] = "dli_mapping_errors",
+};
+
+/* A port that is exported, with its labels written once for all its series. */
+struct exported {
+	const struct fs_port *port;
+	fs_id slot;
+	uint64_t known; /* 0 if it did not answer: an old total would pass for a quiet port */
+	uint8_t length;
+	char labels[39]; /* {guid="0x...",port="254" */
+};
+
+/* The switches, or all other nodes. */
+struct side {
+	struct fs_out *out;
+	const struct fs_view *view;
+	const struct fs_fabric *f;
+	const char *name;
+	bool is_switch;
+	struct exported *ports;
+	uint32_t count;
+	uint64_t known;
+};
+
+static void family(struct fs_out *out, const char *name, const char *type, const char *help)
+{
+	fs_out_printf(out, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
+}
+
+struct name {
+	char text[96];
+	size_t length;
+};
+
+static struct name side_family(const struct side *s, const char *suffix, const char *type,
+			       const char *help)
+{
+	struct name name;
+
+	name.length = snprintf(name.text, sizeof(name.text), "infiniband_%s_%s", s->name, suffix);
+	family(s->out, name.text, type, help);
+	return name;
+}
+
+/* Prometheus refuses a whole scrape for one byte that is not UTF-8. */
+static void text_label(struct fs_out *out, const char *key, const char *text)
+{
+	fs_out_char(out, ',');
+	fs_out_str(out, key);
+	fs_out_str(out, "=\"");
+	for (size_t length; *text; text += length ?: 1) {
+		length = fs_printable_length(text);
+		if (*text == '"' || *text == '\\')
+			fs_out_char(out, '\\');
+		if (length)
+			fs_out_bytes(out, text, length);
+		else
+			fs_out_printf(out, "\\\\x%02x", (unsigned char)*text);
+	}
+	fs_out_char(out, '"');
+}
+
+static void number_label(struct fs_out *out, const char *start, uint64_t value)
+{
+	fs_out_str(out, start);
+	fs_out_decimal(out, value, 0);
+	fs_out_char(out, '"');
+}
+
+static void finish(struct fs_out *out, uint64_t value)
+{
+	fs_out_bytes(out, "} ", 2);
+	fs_out_decimal(out, value, 0);
+	fs_out_char(out, '\n');
+}
+
+/* As `ibnetdiscover -p` prints it: an adapter goes by its port's GUID. */
+static uint64_t guid_of(const struct fs_fabric *f, const struct fs_port *port)
+{
+	return fs_port_end(f, port)->guid ?: fs_port_node(f, port)->guid;
+}
+
+static void start_port(const struct side *s, const struct name *name, const struct exported *e)
+{
+	fs_out_bytes(s->out, name->text, name->length);
+	fs_out_bytes(s->out, e->labels, e->length);
+}
+
+static void start_device(const struct side *s, const struct name *name, const struct exported *e)
+{
+	fs_out_bytes(s->out, name->text, name->length);
+	fs_out_bytes(s->out, e->labels, strlen("{guid=\"0x0123456789abcdef\""));
+}
+
+/* The end of the run of ports that have the GUID of `e`. */
+static const struct exported *device_end(const struct side *s, const struct exported *e)
+{
+	uint64_t guid = guid_of(s->f, e->port);
+
+	while (e < s->ports + s->count && guid_of(s->f, e->port) == guid)
+		e++;
+	return e;
+}
+
+static void gather(struct side *s)
+{
+	const struct fs_totals *totals = &s->view->totals;
+
+	for (fs_id id = 0; id < s->f->port_count; id++) {
+		const struct fs_port *port = &s->f->ports[id];
+		fs_id slot = s->view->watched->slots[id];
+
+		if (slot == FS_NONE || !port->num || fs_port_on_switch(s->f, port) != s->is_switch)
+			continue;
+		struct exported *e = &s->ports[s->count++];
+
+		*e = (struct exported){ port, slot };
+		if (fs_totals_fresh(totals, slot))
+			e->known = fs_totals_get(totals, FS_COLUMN_KNOWN, slot);
+		e->length = snprintf(e->labels, sizeof(e->labels), "{guid=\"0x%016" PRIx64 "\",port=\"%u\"",
+				     guid_of(s->f, port), port->num);
+		s->known |= e->known;
+	}
+}
+
+static void write_counter(const struct side *s, enum fs_counter id)
+{
+	const struct fs_counter_info *info = &fs_counter_info[id];
+	bool is_level = id == FS_LINK_QUALITY;
+	unsigned unit = id == FS_XMIT_DATA || id == FS_RCV_DATA ? fs_data_unit_bytes(s->f->technology) : 1;
+	char suffix[64];
+
+	snprintf(suffix, sizeof(suffix), "port_%s%s", exporter_names[id] ?: info->key,
+		 is_level ? "" : "_total");
+	struct name name = side_family(s, suffix, is_level ? "gauge" : "counter", info->words);
+
+	for (const struct exported *e = s->ports; e < s->ports + s->count; e++) {
+		uint64_t total = fs_total(&s->view->totals, e->slot, id);
+
+		if (!(e->known & FS_BIT(id)))
+			continue;
+		start_port(s, &name, e);
+		if (total > UINT64_MAX / 8)
+			fs_out_printf(s->out, "} %.17g\n", (double)total * unit);
+		else
+			finish(s->out, total * unit);
+	}
+}
+
+static void write_info(const struct side *s)
+{
+	struct name name = side_family(s, "info", "gauge", "the name and LID of a device");
+
+	for (const struct exported *e = s->ports; e < s->ports + s->count; e = device_end(s, e)) {
+		start_device(s, &name, e);
+		text_label(s->out, s->name, fs_port_node(s->f, e->port)->name);
+		number_label(s->out, ",lid=\"", fs_port_lid(s->f, e->port));
+		finish(s->out, 1);
+	}
+	name = side_family(s, "uplink_info", "gauge", "what a port is cabled to");
+	for (const struct exported *e = s->ports; e < s->ports + s->count; e++) {
+		const struct fs_port *peer = fs_port_peer(s->f, e->port);
+
+		if (!peer)
+			continue;
+		start_port(s, &name, e);
+		text_label(s->out, s->name, fs_port_node(s->f, e->port)->name);
+		text_label(s->out, "uplink", fs_port_node(s->f, peer)->name);
+		fs_out_str(s->out, ",uplink_guid=\"");
+		fs_out_guid(s->out, guid_of(s->f, peer));
+		fs_out_str(s->out, fs_port_on_switch(s->f, peer) ? "\",uplink_type=\"SW\""
+								 : "\",uplink_type=\"CA\"");
+		number_label(s->out, ",uplink_port=\"", peer->num);
+		number_label(s->out, ",uplink_lid=\"", fs_port_lid(s->f, peer));
+		finish(s->out, 1);
+	}
+}
+
+static void write_rate(const struct side *s, const char *port_suffix, const char *help,
+		       double (*lane_gbps)(unsigned technology, unsigned speed))
+{
+	const char *suffix = s->is_switch ? port_suffix : port_suffix + strlen("port_");
+	struct name name = side_family(s, suffix, "gauge", help);
+
+	for (const struct exported *e = s->ports; e < s->ports + s->count;
+	     e = s->is_switch ? e + 1 : device_end(s, e)) {
+		double gbps = fs_width_lanes(e->port->width_active) *
+			      lane_gbps(s->f->technology, e->port->speed_active);
+
+		if (e->port->peer == FS_NONE || !gbps)
+			continue;
+		(s->is_switch ? start_port : start_device)(s, &name, e);
+		finish(s->out, gbps * 1e9 / 8);
+	}
+}
+
+/* Devices are read together, so each has the duration of all. Returns how many failed. */
+static uint32_t write_collection(const struct side *s, const char *suffix, const char *help,
+				 const char *answered, const char *failed)
+{
+	struct name name = side_family(s, suffix, "gauge", help);
+	uint32_t failures = 0;
+
+	for (const struct exported *e = s->ports, *end; e < s->ports + s->count; e = end) {
+		bool whole = true;
+
+		start_device(s, &name, e);
+		for (end = device_end(s, e); e < end; e++)
+			whole = whole && e->known;
+		failures += !whole;
+		text_label(s->out, "collector", s->name);
+		fs_out_str(s->out, "} ");
+		fs_out_str(s->out, whole ? answered : failed);
+		fs_out_char(s->out, '\n');
+	}
+	return failures;
+}
+
+static uint32_t write_side(struct side *s)
+{
+	char seconds[32];
+
+	gather(s);
+	for (uint64_t left = s->known; left;)
+		write_counter(s, fs_next_counter(&left));
+	write_info(s);
+	write_rate(s, "port_rate_bytes_per_second", "the data rate of a link", fs_lane_data_gbps);
+	write_rate(s, "port_raw_rate_bytes_per_second", "the signalling rate of a link",
+		   fs_lane_signal_gbps);
+	snprintf(seconds, sizeof(seconds), "%.3f", s->view->health.read_seconds);
+	write_collection(s, "collect_duration_seconds", "how long reading all devices took", seconds,
+			 seconds);
+	write_collection(s, "collect_timeout", "1 if a port did not answer", "0", "1");
+	return write_collection(s, "collect_error", "1 if a port was not read", "0", "1");
+}
+
+static void write_exporter(struct fs_out *out, const char *suffix, const char *help, double switches,
+			   double adapters)
+{
+	char name[64];
+
+	snprintf(name, sizeof(name), "infiniband_exporter_%s", suffix);
+	family(out, name, "gauge", help);
+	fs_out_printf(out, "%s{collector=\"switch\"} %.13g\n%s{collector=\"hca\"} %.13g\n", name,
+		      switches, name, adapters);
+}
+
+static void write_stuck(struct fs_out *out, const struct fs_view *view)
+{
+	const struct fs_fabric *f = &view->watched->f;
+
+	family(out, "fabscope_port_counter_saturated", "gauge",
+	       "1 while a counter is stuck at its maximum, so that its total is a lower bound");
+	for (fs_id id = 0; id < f->port_count; id++)
+		for (uint64_t left = fs_totals_get(&view->totals, FS_COLUMN_STUCK, view->watched->slots[id]);
+		     left;)
+			fs_out_printf(out,
+				      "fabscope_port_counter_saturated{guid=\"0x%016" PRIx64
+				      "\",port=\"%u\",counter=\"%s\"} 1\n",
+				      guid_of(f, &f->ports[id]), f->ports[id].num,
+				      fs_counter_info[fs_next_counter(&left)].key);
+}
+
+static void write_alarms(struct fs_out *out, const struct fs_view *view)
+{
+	static const char *const names[][3] = {
+		{ "fabscope_alarm", "gauge", "1 while an alarm is open" },
+		{ "fabscope_alarm_occurrences_total", "counter", "how often its fault was seen" },
+		{ "fabscope_alarm_first_seen_timestamp_seconds", "gauge", "when it was raised" },
+		{ "fabscope_alarm_last_seen_timestamp_seconds", "gauge", "when it was last seen" },
+	};
+	uint32_t open[FS_CRITICAL + 1] = { 0 };
+
+	for (size_t n = 0; n < FS_COUNT(names); n++) {
+		family(out, names[n][0], names[n][1], names[n][2]);
+		for (const struct fs_alarm *a = view->alarms; a < view->alarms + view->alarm_count; a++) {
+			uint64_t values[] = { 1, a->count, a->first_ms / 1000, a->last_ms / 1000 };
+
+			fs_out_str(out, names[n][0]);
+			number_label(out, "{id=\"", a->id);
+			text_label(out, "kind", a->kind);
+			text_label(out, "severity", fs_severity_name(a->severity));
+			for (uint32_t p = 0; p < FS_MIN(a->port_count, a->port_count == 2 ? 2 : 1); p++) {
+				text_label(out, p ? "peer" : "node", a->ports[p].node);
+				number_label(out, p ? ",peer_port=\"" : ",port=\"", a->ports[p].port);
+			}
+			finish(out, values[n]);
+			open[a->severity] += !n;
+		}
+	}
+	family(out, "fabscope_alarms", "gauge", "open alarms");
+	for (enum fs_severity severity = FS_INFO; severity <= FS_CRITICAL; severity++)
+		fs_out_printf(out, "fabscope_alarms{severity=\"%s\"} %u\n", fs_severity_name(severity),
+			      open[severity]);
+}
+
+static void write_health(struct fs_out *out, const struct fs_view *view, struct fs_collector_pace pace,
+			 const struct fs_hook_stats *hooks)
+{
+	const struct fs_collector_health *h = &view->health;
+	const struct {
+		const char *name, *help;
+		double value;
+	} rows[] = {
+		{ "fabscope_sweeps_total", "sweeps of the counters", h->sweeps },
+		{ "fabscope_sweep_overruns_total", "sweeps longer than the interval", h->overruns },
+		{ "fabscope_sweep_failures_total", "sweeps that the local port failed", h->failed_sweeps },
+		{ "fabscope_sweep_duration_seconds", "the last sweep, saving included", h->sweep_seconds },
+		{ "fabscope_sweep_interval_seconds", "the time between sweeps", pace.interval_ms / 1e3 },
+		{ "fabscope_sweep_enabled", "0 after the console's disable", pace.enabled },
+		{ "fabscope_sweep_timestamp_seconds", "when the last sweep began", view->sweep.time_ms / 1e3 },
+		{ "fabscope_discoveries_total", "readings of the topology", h->discoveries },
+		{ "fabscope_discovery_duration_seconds", "the last of them", h->discovery_seconds },
+		{ "fabscope_ports_watched", "ports of this collector", view->watched->watched_count },
+		{ "fabscope_ports_unread", "those that the last sweep did not read", h->unread_ports },
+		{ "fabscope_port_resets_total", "resets of counters in devices", h->resets },
+		{ "fabscope_mads_sent_total", "counter queries, retries included", h->mads.sent },
+		{ "fabscope_mads_lost_total", "counter queries without an answer", h->mads.lost },
+		{ "fabscope_history_size_bytes", "the history in use", h->store_bytes },
+		{ "fabscope_history_sweep", "the number of the last sweep that was saved", h->saved_sweep },
+		{ "fabscope_history_failures_total", "sweeps that could not be saved", h->unsaved_sweeps },
+		{ "fabscope_hook_runs_total", "runs of the hook", hooks->runs },
+		{ "fabscope_hook_failures_total", "runs that failed or timed out", hooks->failures },
+		{ "fabscope_hook_timeouts_total", "runs that were killed", hooks->timeouts },
+		{ "fabscope_hook_dropped_total", "events that found the queue full", hooks->dropped },
+		{ "fabscope_shard", "this collector's shard, from 1", view->shard.index + 1 },
+		{ "fabscope_shards", "the shards that it expects", view->shard.count },
+	};
+
+	for (size_t i = 0; i < FS_COUNT(rows); i++) {
+		family(out, rows[i].name, strstr(rows[i].name, "_total") ? "counter" : "gauge", rows[i].help);
+		fs_out_printf(out, "%s %.15g\n", rows[i].name, rows[i].value);
+	}
+	family(out, "fabscope_build_info", "gauge", "the version, and the kind of fabric");
+	fs_out_printf(out, "fabscope_build_info{version=\"" FS_VERSION "\",technology=\"%s\"} 1\n",
+		      fs_technology_name(view->watched->f.technology));
+}
+
+void fs_metrics_write(struct fs_out *out, const struct fs_view *view, struct fs_collector_pace pace,
+		      const struct fs_hook_stats *hooks)
+{
+	const struct fs_fabric *f = &view->watched->f;
+	struct exported *ports = calloc(view->watched->watched_count + 1, sizeof(*ports));
+	double seconds = view->health.read_seconds, time = view->sweep.time_ms / 1e3;
+
+	if (!ports) {
+		out->error = -ENOMEM;
+		return;
+	}
+	uint32_t switches = write_side(&(struct side){ out, view, f, "switch", true, ports });
+	uint32_t adapters = write_side(&(struct side){ out, view, f, "hca", false, ports });
+
+	free(ports);
+	write_exporter(out, "collector_duration_seconds", "how long reading took", seconds, seconds);
+	write_exporter(out, "collect_errors", "devices that were not read", switches, adapters);
+	write_exporter(out, "collect_timeouts", "devices that did not answer", switches, adapters);
+	write_exporter(out, "last_execution", "when the last sweep began", time, time);
+	write_stuck(out, view);
+	write_alarms(out, view);
+	write_health(out, view, pace, hooks);
+}

@@ -1,0 +1,46 @@
+/* A collector's options, under one name on the command line and in its configuration file. */
+#pragma once
+
+#include <limits.h>
+
+#include "util/input.h"
+
+enum { FS_MAX_SHARDS = 1024, FS_PERFMGR_OPTION_COUNT = 22 };
+
+struct fs_shard {
+	unsigned index, count; /* index counts from 0 */
+};
+
+/* It holds no pointers, so it can be copied. Empty strings are options that were not given. */
+struct fs_perfmgr_options {
+	char state_dir[PATH_MAX], listen[PATH_MAX], ca[PATH_MAX], m_key_file[PATH_MAX];
+	char settings[PATH_MAX], name_map[PATH_MAX], hook[PATH_MAX];
+	struct fs_shard shard;
+	uint64_t port, window, max_rate, m_key;
+	uint64_t interval_ms, timeout_ms, rediscover_ms;
+	uint64_t alarm_window_ms, congestion_window_ms, quiet_ms, hook_timeout_ms;
+	uint64_t hook_rate, max_size;
+	bool reset_counters;
+};
+
+void fs_perfmgr_options_init(struct fs_perfmgr_options *options);
+
+/* The name of an option below FS_PERFMGR_OPTION_COUNT, and whether it is a plain switch. */
+const char *fs_perfmgr_option_name(unsigned index, bool *is_switch);
+
+int fs_perfmgr_option_set(struct fs_perfmgr_options *options, const char *name, const char *value,
+			  struct fs_error *err);
+
+/* Reads lines of "name = value", and changes only what they name. */
+int fs_perfmgr_options_read(struct fs_perfmgr_options *options, struct fs_input *in,
+			    struct fs_error *err);
+
+/*
+ * Gives `next` the running values of the options that only a restart can change. Returns the name
+ * of one that differed, or NULL.
+ */
+const char *fs_perfmgr_options_pin(struct fs_perfmgr_options *next,
+				   const struct fs_perfmgr_options *running);
+
+/* "90", "1.5s", "250ms", "10m", "2 hours" or "1d". */
+bool fs_parse_duration(const char *text, uint64_t *ms);

@@ -1,0 +1,148 @@
+#include "perfmgr/watched.h"
+
+#include <stdlib.h>
+
+/* Rendezvous hashing: one more shard takes its share from the others, and nothing else moves. */
+bool fs_shard_holds(struct fs_shard shard, uint64_t guid)
+{
+	uint64_t own = fs_mix(fs_mix(guid) + shard.index);
+
+	for (unsigned other = 0; other < shard.count; other++)
+		if (fs_mix(fs_mix(guid) + other) > own)
+			return false;
+	return true;
+}
+
+uint64_t fs_topology_fingerprint(const struct fs_fabric *f)
+{
+	uint64_t hash = f->gap_count;
+
+	for (const struct fs_node *node = f->nodes; node < f->nodes + f->node_count; node++) {
+		hash = fs_mix(hash + node->guid) + fs_hash_string(node->name);
+		fs_for_each_port(port, f, node) {
+			uint64_t facts[] = { hash,	  port->num,	      port->peer,	 port->lid,
+					     port->state, port->width_active, port->speed_active };
+
+			hash = fs_hash(facts, sizeof(facts));
+		}
+	}
+	return hash;
+}
+
+static bool is_read(const struct fs_fabric *f, const struct fs_port *port, struct fs_shard shard)
+{
+	const struct fs_node *node = fs_port_node(f, port);
+	const struct fs_port *peer = fs_port_peer(f, port);
+
+	if (node->flags & FS_NODE_STUB)
+		return false;
+	if (node->type == FS_SWITCH)
+		return (port->num || node->sw->flags & FS_SWITCH_ENHANCED_PORT0) &&
+		       fs_shard_holds(shard, node->guid);
+	return peer && fs_shard_holds(shard, fs_port_on_switch(f, peer) ? fs_port_node(f, peer)->guid
+									: node->guid);
+}
+
+static fs_id enrol(struct fs_roster *roster, const struct fs_fabric *f, const struct fs_port *port)
+{
+	const struct fs_node *node = fs_port_node(f, port);
+
+	return fs_roster_add(roster, node->guid, port->num, node->type, node->name);
+}
+
+static void pair(struct fs_totals *totals, fs_id slot, fs_id peer)
+{
+	uint64_t former = fs_totals_get(totals, FS_COLUMN_PEER, slot);
+
+	if (former && fs_totals_get(totals, FS_COLUMN_PEER, former - 1) == slot + 1)
+		fs_totals_set(totals, FS_COLUMN_PEER, former - 1, 0);
+	fs_totals_set(totals, FS_COLUMN_PEER, slot, peer + 1);
+}
+
+/* A link's ends get adjacent slots, where the history predicts one from the other. */
+static bool enrol_links(const struct fs_fabric *f, struct fs_shard shard, struct fs_roster *roster,
+			struct fs_totals *totals)
+{
+	for (uint32_t i = 0; i < f->link_count; i++) {
+		const struct fs_port *from = &f->ports[f->links[i]], *to = fs_port_peer(f, from);
+
+		if (!is_read(f, from, shard) && !is_read(f, to, shard))
+			continue;
+		fs_id a = enrol(roster, f, from), b = enrol(roster, f, to);
+
+		if (a == FS_NONE || b == FS_NONE)
+			return false;
+		if (fs_totals_get(totals, FS_COLUMN_PEER, a) != b + 1) {
+			pair(totals, a, b);
+			pair(totals, b, a);
+		}
+	}
+	return true;
+}
+
+static bool enrol_ports(struct fs_watched *w, struct fs_shard shard, struct fs_roster *roster)
+{
+	struct fs_fabric *f = &w->f;
+
+	w->slots = FS_NEW(&f->arena, fs_id, f->port_count + 1);
+	for (fs_id id = 0; w->slots && id < f->port_count; id++) {
+		struct fs_port *port = &f->ports[id];
+
+		w->slots[id] = FS_NONE;
+		if (!(port->flags & FS_PORT_PRESENT) || !is_read(f, port, shard))
+			continue;
+		w->slots[id] = enrol(roster, f, port);
+		w->watched_count++;
+		if (w->slots[id] == FS_NONE || !fs_port_counters(f, port) || !fs_port_growth(f, port))
+			return false;
+	}
+	return w->slots;
+}
+
+static bool index_remembered(struct fs_watched *w, const struct fs_roster *roster)
+{
+	struct fs_fabric *f = &w->remembered;
+
+	w->remembered_slots = FS_NEW(&f->arena, fs_id, f->port_count + 1);
+	for (fs_id id = 0; w->remembered_slots && id < f->port_count; id++)
+		w->remembered_slots[id] = fs_roster_find(
+			roster, fs_port_node(f, &f->ports[id])->guid, f->ports[id].num);
+	return w->remembered_slots;
+}
+
+int fs_watched_new(struct fs_watched **watched, struct fs_fabric *f, struct fs_shard shard,
+		   struct fs_roster *roster, struct fs_totals *totals, struct fs_error *err)
+{
+	struct fs_watched *w = calloc(1, sizeof(*w));
+
+	if (!w) {
+		fs_fabric_free(f);
+		return fs_fail_memory(err);
+	}
+	w->references = 1;
+	w->f = *f;
+	*f = (struct fs_fabric){ 0 };
+	if (!enrol_links(&w->f, shard, roster, totals) || !enrol_ports(w, shard, roster) ||
+	    fs_totals_reserve(totals, roster->count) ||
+	    fs_roster_fabric(roster, totals, &w->remembered, err) || !index_remembered(w, roster)) {
+		fs_watched_release(w);
+		return fs_fail_memory(err);
+	}
+	*watched = w;
+	return 0;
+}
+
+struct fs_watched *fs_watched_hold(struct fs_watched *watched)
+{
+	watched->references++;
+	return watched;
+}
+
+void fs_watched_release(struct fs_watched *watched)
+{
+	if (!watched || --watched->references)
+		return;
+	fs_fabric_free(&watched->f);
+	fs_fabric_free(&watched->remembered);
+	free(watched);
+}

@@ -59,7 +59,7 @@ static void read_port(struct shown *p, const struct fs_view *view, fs_id slot)
 {
 	const struct fs_totals *t = &view->totals;
 	int64_t reset = fs_totals_get(t, FS_COLUMN_CLEARED_AT, slot);
-	int64_t read = fs_totals_get(t, FS_COLUMN_LAST_READ, slot) ?: view->sweep.time_ms / 1000;
+	int64_t read = fs_totals_get(t, FS_COLUMN_LAST_READ, slot) ?: (uint64_t)view->sweep.time_ms / 1000;
 
 	format_time(p->reset, reset);
 	format_time(p->updated, FS_MAX(read, reset));

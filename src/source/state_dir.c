@@ -152,8 +152,14 @@ static int follow(struct fs_store *store, const struct fs_series *series, struct
 		  struct fs_replay *replay, struct fs_error *err)
 {
 	struct fs_sweep first, last;
-	int status = fs_store_period(store, series->period, &first, &last, err);
+	int status = 0;
 
+	if (series->first) {
+		first = *series->first;
+		last = *series->last;
+	} else {
+		status = fs_store_period(store, series->period, &first, &last, err);
+	}
 	status = status ?: fs_replay_seek(store, replay, first.id, err);
 	for (size_t i = 0; !status && i < series->count; i++) {
 		ports[i].clock_ms = replay->sweep.clock_ms;

@@ -25,6 +25,7 @@ struct fs_series {
 	uint64_t step_ms; /* the least span of a sample but the last; 0 for each sweep */
 	fs_sample_visitor *visit;
 	void *context;
+	const struct fs_sweep *first, *last; /* if the caller has found them; else NULL */
 };
 
 #if FS_WITH_HISTORY

@@ -1,0 +1,78 @@
+#include <getopt.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+#include "perfmgr/options.h"
+#include "perfmgr/query.h"
+#include "source/state_dir.h"
+
+static const char help[] =
+	"Usage: fabscope history [OPTION...] [NODE[:PORT]...]\n"
+	"Shows what both ends of these nodes' links did, from perfmgr's history. A NODE is a\n"
+	"description, host name, GUID, LID or Slurm host list; with none, all links are shown.\n\n"
+	"      --state-dir DIR  perfmgr's (" FS_DEFAULT_STATE_DIR ")\n"
+	"  -b, --begin TIME     such as 02:00, \"2026-07-04 14:40\" or \"3 hours ago\"\n"
+	"                       (an hour before the end)\n"
+	"  -e, --end TIME       (the latest sweep)\n"
+	"      --step S         a row for every S seconds, or with 0 for every sweep\n"
+	"                       (one row for the whole period)\n"
+	"      --errors         only the rows with errors, or that were not read\n"
+	"      --csv, --json    every counter, in this format\n";
+
+static int run(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "state-dir", required_argument, NULL, 'd' },
+		{ "begin", required_argument, NULL, 'b' },
+		{ "end", required_argument, NULL, 'e' },
+		{ "step", required_argument, NULL, 's' },
+		{ "errors", no_argument, NULL, 'E' },
+		{ "csv", no_argument, NULL, 'c' },
+		{ "json", no_argument, NULL, 'j' },
+		{ "help", no_argument, NULL, 'h' },
+		{ 0 },
+	};
+	struct fs_query query = { FS_DEFAULT_STATE_DIR, .step_ms = FS_QUERY_WHOLE_PERIOD };
+	struct fs_out out = fs_out_open(STDOUT_FILENO);
+	const char *begin = NULL, *end = NULL;
+	struct fs_error err;
+
+	for (int option; (option = getopt_long(argc, argv, ":b:e:h", options, NULL)) != -1;) {
+		switch (option) {
+		case 'd':
+			query.directory = optarg;
+			break;
+		case 'b':
+			begin = optarg;
+			break;
+		case 'e':
+			end = optarg;
+			break;
+		case 's':
+			if (!fs_parse_duration(optarg, &query.step_ms))
+				return fs_cli_error("--step takes a time, such as 60 or 5m, not '%s'", optarg);
+			break;
+		case 'E':
+			query.only_errors = true;
+			break;
+		case 'c':
+		case 'j':
+			query.format = option == 'c' ? FS_QUERY_CSV : FS_QUERY_JSON;
+			break;
+		case 'h':
+			return fs_cli_help(help);
+		default:
+			return fs_cli_bad_option(option, argv);
+		}
+	}
+	query.nodes = argv + optind;
+	query.node_count = argc - optind;
+	bool failed = fs_period_parse(&query.period, begin, end, fs_wall_ms(), &err) ||
+		      fs_query_run(&query, &out, &err);
+	int status = fs_cli_finish(&out, 0);
+
+	return failed ? fs_cli_fail(&err) : status;
+}
+
+const struct fs_command fs_command_history = { "history", NULL,
+					       "Show what links did during a period", 53, run };

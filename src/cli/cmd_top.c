@@ -1,0 +1,111 @@
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+#include "perfmgr/collector.h"
+#include "tui/top.h"
+
+static const char help[] =
+	"Usage: fabscope top [--state-dir DIR | --live [OPTION...]]\n"
+	"Shows the busiest, most congested and most erring links, as perfmgr sweeps them.\n\n"
+	"      --state-dir DIR       perfmgr's (" FS_DEFAULT_STATE_DIR ")\n"
+	"      --live                sweep the fabric here instead; the default where\n"
+	"                            " FS_DEFAULT_STATE_DIR " has no history\n"
+	"      --interval S          between live sweeps (1)\n"
+	"      --node-name-map FILE  take node names from FILE\n"
+	"      --ca NAME, --port N   the local port to use\n\n"
+	"Keys: b, c and e set the order; / searches; Enter opens a link; p pauses; q quits.\n";
+
+enum { LIVE_HISTORY_BYTES = 200 * 1000 * 1000 };
+
+static volatile sig_atomic_t stopping;
+
+static void stop(FS_UNUSED int number)
+{
+	stopping = true;
+}
+
+static int show(const char *directory, struct fs_error *err)
+{
+	struct fs_top top = { 0 };
+	int status = fs_store_open(&top.store, directory, err) ?: fs_top_show(&top, &stopping, err);
+
+	fs_top_free(&top);
+	return status;
+}
+
+/* A collector of our own, with a history that lasts as long as we do. */
+static int show_live(struct fs_perfmgr_options *options, struct fs_error *err)
+{
+	static const char *const files[] = { "history.db", "history.db-wal", "history.db-shm" };
+	char *directory = options->state_dir, path[PATH_MAX + 16];
+	struct fs_collector *collector;
+
+	snprintf(directory, sizeof(options->state_dir), "%s/fabscope-top.XXXXXX", getenv("TMPDIR") ?: "/tmp");
+	if (!mkdtemp(directory))
+		return fs_fail_errno(err, "cannot make %s", directory);
+	options->max_size = LIVE_HISTORY_BYTES;
+	fs_cli_progress("Reading the topology");
+	int status = fs_collector_open(&collector, options, &(struct fs_collector_listener){ 0 }, err);
+
+	fs_cli_progress(NULL);
+	status = status ?: fs_collector_start(collector, err);
+	status = status ?: show(directory, err);
+	fs_collector_close(collector);
+	for (size_t i = 0; i < FS_COUNT(files); i++) {
+		snprintf(path, sizeof(path), "%s/%s", directory, files[i]);
+		unlink(path);
+	}
+	rmdir(directory);
+	return status;
+}
+
+static int run(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "state-dir", required_argument, NULL, 'd' },
+		{ "live", no_argument, NULL, 'l' },
+		{ "interval", required_argument, NULL, 'o' },
+		{ "node-name-map", required_argument, NULL, 'o' },
+		{ "ca", required_argument, NULL, 'o' },
+		{ "port", required_argument, NULL, 'o' },
+		{ "help", no_argument, NULL, 'h' },
+		{ 0 },
+	};
+	struct fs_perfmgr_options live_options;
+	const char *directory = NULL;
+	struct fs_error err;
+	bool live = false;
+
+	fs_perfmgr_options_init(&live_options);
+	for (int option, index; (option = getopt_long(argc, argv, ":h", options, &index)) != -1;) {
+		if (option == 'h')
+			return fs_cli_help(help);
+		if (option == 'd')
+			directory = optarg;
+		else if (option == 'o' && fs_perfmgr_option_set(&live_options, options[index].name, optarg, &err))
+			return fs_cli_fail(&err);
+		else if (option == 'o' || option == 'l')
+			live = true;
+		else
+			return fs_cli_bad_option(option, argv);
+	}
+	if (optind < argc)
+		return fs_cli_error("top takes no '%s'; press / to search", argv[optind]);
+	if (live && directory)
+		return fs_cli_error("--state-dir shows a perfmgr's sweeps; the other options are for --live");
+	if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
+		return fs_cli_error("top needs a terminal; `fabscope history` prints the same figures");
+	live = live || (!directory && access(FS_DEFAULT_STATE_DIR "/history.db", F_OK));
+	signal(SIGINT, stop);
+	signal(SIGTERM, stop);
+	signal(SIGHUP, stop);
+	if (live ? show_live(&live_options, &err) : show(directory ?: FS_DEFAULT_STATE_DIR, &err))
+		return fs_cli_fail(&err);
+	return 0;
+}
+
+const struct fs_command fs_command_top = { "top", NULL,
+					   "Watch the busiest, most congested and most erring links", 52, run };

@@ -1,0 +1,87 @@
+#include "perfmgr/figures.h"
+
+#include <stdio.h>
+
+#include "emit/escape.h"
+#include "history/totals.h"
+
+struct fs_figure fs_figure_rate(double bytes_per_second)
+{
+	const char *prefix = " kMGTPE";
+	struct fs_figure figure = { "-" };
+
+	for (; bytes_per_second >= 999.5 && prefix[1]; prefix++)
+		bytes_per_second /= 1000;
+	if (bytes_per_second >= 0)
+		snprintf(figure.text, sizeof(figure.text), "%.*f %.*sB/s",
+			 bytes_per_second < 99.95 && *prefix != ' ', bytes_per_second, *prefix != ' ', prefix);
+	return figure;
+}
+
+struct fs_figure fs_figure_share(double share)
+{
+	struct fs_figure figure = { "-" };
+
+	if (share >= 0)
+		snprintf(figure.text, sizeof(figure.text), "%.0f%%", 100 * share);
+	return figure;
+}
+
+struct fs_figure fs_figure_span(uint64_t ms)
+{
+	struct fs_figure figure;
+	double seconds = ms / 1e3;
+
+	if (seconds < 120)
+		snprintf(figure.text, sizeof(figure.text), "%.1f s", seconds);
+	else if (seconds < 2 * 3600)
+		snprintf(figure.text, sizeof(figure.text), "%.0f min", seconds / 60);
+	else
+		snprintf(figure.text, sizeof(figure.text), "%.1f h", seconds / 3600);
+	return figure;
+}
+
+uint64_t fs_troubled_counters(const struct fs_counters *growth)
+{
+	uint64_t troubled = 0;
+
+	for (uint64_t left = growth->known; left;) {
+		enum fs_counter id = fs_next_counter(&left);
+
+		if (fs_counter_info[id].is_error && (growth->value[id] || growth->saturated & FS_BIT(id)))
+			troubled |= FS_BIT(id);
+	}
+	return troubled;
+}
+
+uint64_t fs_error_count(const struct fs_counters *growth)
+{
+	uint64_t count = 0;
+
+	for (uint64_t left = fs_troubled_counters(growth); left;)
+		count += fs_counter_value(growth, fs_next_counter(&left));
+	return count;
+}
+
+void fs_out_errors(struct fs_out *out, const struct fs_counters *growth)
+{
+	for (uint64_t left = fs_troubled_counters(growth); left;) {
+		enum fs_counter id = fs_next_counter(&left);
+
+		fs_out_str(out, fs_counter_info[id].key);
+		fs_out_str(out, growth->saturated & FS_BIT(id) ? ">=" : "=");
+		fs_out_decimal(out, growth->value[id], 0);
+		fs_out_repeat(out, ' ', left != 0);
+	}
+}
+
+void fs_out_name(struct fs_out *out, const char *name, size_t width)
+{
+	for (; *name && width; width--) {
+		size_t length = fs_printable_length(name);
+
+		fs_out_bytes(out, length ? name : "?", length ?: 1);
+		name += length ?: 1;
+	}
+	fs_out_repeat(out, ' ', width);
+}

@@ -1,0 +1,336 @@
+#include "perfmgr/query.h"
+
+#include <stdlib.h>
+
+#include "analysis/congestion.h"
+#include "emit/escape.h"
+#include "emit/json.h"
+#include "history/store.h"
+#include "model/find.h"
+#include "perfmgr/figures.h"
+#include "source/state_dir.h"
+#include "util/hostlist.h"
+#include "util/scan.h"
+
+enum { MAX_NAME_WIDTH = 64 };
+
+struct answer {
+	const struct fs_query *query;
+	struct fs_out *out;
+	struct fs_json json;
+	struct fs_store *store;
+	struct fs_roster roster;
+	struct fs_sweep first;
+	struct fs_replay last;
+	struct fs_fabric current;
+	struct fs_fabric f; /* with the nodes that were gone by then */
+
+	bool *chosen; /* by port */
+	fs_id *ports;
+	uint32_t port_count;
+	uint64_t known; /* the counters that any of them has */
+	int name_width;
+};
+
+static int load(struct answer *a, struct fs_error *err)
+{
+	struct fs_sweep last;
+	int status = fs_store_open(&a->store, a->query->directory, err);
+
+	status = status ?: fs_store_period(a->store, a->query->period, &a->first, &last, err);
+	status = status ?: fs_replay_seek(a->store, &a->last, last.id, err);
+	status = status ?: fs_store_roster(a->store, &a->roster, err);
+	status = status ?: fs_store_fabric(a->store, a->last.sweep.topology, &a->current, err);
+	status = status ?: fs_roster_fabric(&a->roster, &a->last.totals, &a->f, err);
+	if (status)
+		return status;
+	a->f.technology = a->current.technology;
+	for (struct fs_port *port = a->f.ports; port < a->f.ports + a->f.port_count; port++) {
+		fs_id node = fs_fabric_node(&a->current, fs_port_node(&a->f, port)->guid);
+		fs_id now = fs_fabric_port(&a->current, node, port->num);
+
+		if (now != FS_NONE) {
+			port->width_active = a->current.ports[now].width_active;
+			port->speed_active = a->current.ports[now].speed_active;
+		}
+	}
+	a->chosen = FS_NEW(&a->f.arena, bool, a->f.port_count + 1);
+	a->ports = FS_NEW(&a->f.arena, fs_id, a->f.port_count + 1);
+	return a->chosen && a->ports ? 0 : fs_fail_memory(err);
+}
+
+static void choose_end(struct answer *a, const struct fs_port *port)
+{
+	const struct fs_node *node = fs_port_node(&a->f, port);
+	fs_id id = fs_port_id(&a->f, port), slot = fs_roster_find(&a->roster, node->guid, port->num);
+	uint64_t known = fs_totals_get(&a->last.totals, FS_COLUMN_KNOWN, slot);
+
+	if (a->chosen[id] || !known)
+		return;
+	a->chosen[id] = true;
+	a->ports[a->port_count++] = id;
+	a->known |= known & (FS_BIT(FS_COUNTER_COUNT) - 1);
+	a->name_width = FS_MAX(a->name_width, (int)strnlen(node->name, MAX_NAME_WIDTH));
+}
+
+/* `only` is a port's number, or -1 for all but a switch's port 0. Returns whether there was one. */
+static bool choose_node(struct answer *a, fs_id node, int only)
+{
+	bool found = false;
+
+	fs_for_each_port(port, &a->f, &a->f.nodes[node]) {
+		if (only < 0 ? !port->num : port->num != only)
+			continue;
+		found = true;
+		choose_end(a, port);
+		if (port->peer != FS_NONE)
+			choose_end(a, fs_port_peer(&a->f, port));
+	}
+	return found;
+}
+
+/* Returns 1 if the name is known. */
+static int choose_named(struct answer *a, const char *name, int only, struct fs_error *err)
+{
+	struct fs_matches matches;
+	bool found = false;
+
+	if (fs_roster_match(&a->f, &a->current, name, &matches))
+		return fs_fail_memory(err);
+	for (uint32_t i = 0; i < matches.count; i++)
+		found |= choose_node(a, matches.nodes[i], only);
+	free(matches.nodes);
+	if (matches.count && !found)
+		return fs_fail(err, -ENOENT, "%s has no port %d in this history", name, only);
+	return found;
+}
+
+static int choose_with_port(struct answer *a, const char *text, struct fs_error *err)
+{
+	const char *colon = strrchr(text, ':');
+	int found = choose_named(a, text, -1, err);
+	uint64_t port;
+
+	if (found || !colon || !fs_parse_number(colon + 1, INT32_MAX, &port))
+		return found;
+	char *name = fs_arena_strndup(&a->f.arena, text, colon - text);
+
+	return name ? choose_named(a, name, port, err) : fs_fail_memory(err);
+}
+
+/* A description may hold what a host list would split at, so it is tried whole first. */
+static int choose(struct answer *a, const char *text, struct fs_error *err)
+{
+	struct fs_hostlist hosts = { 0 };
+	int status = choose_with_port(a, text, err);
+
+	if (status)
+		return FS_MIN(status, 0);
+	status = fs_hostlist_expand(&hosts, text, err);
+	if (!status && !hosts.count)
+		status = fs_fail(err, -EINVAL, "'%s' names no node", text);
+	for (uint32_t i = 0; status >= 0 && i < hosts.count; i++)
+		status = choose_with_port(a, hosts.names[i], err)
+				 ?: fs_fail(err, -ENOENT, "the history knows no node %s", hosts.names[i]);
+	fs_hostlist_free(&hosts);
+	return FS_MIN(status, 0);
+}
+
+static bool has_steps(const struct answer *a)
+{
+	return a->query->step_ms != FS_QUERY_WHOLE_PERIOD;
+}
+
+static void table_head(struct answer *a)
+{
+	a->name_width = FS_MAX(a->name_width, 4);
+	fs_out_printf(a->out, "From %s to %s (%s)\n", fs_time_local(a->first.time_ms).text,
+		      fs_time_local(a->last.sweep.time_ms).text,
+		      fs_figure_span(a->last.sweep.clock_ms - a->first.clock_ms).text);
+	if (has_steps(a))
+		fs_out_printf(a->out, "%-19s  ", "UNTIL");
+	fs_out_printf(a->out, "%-*s PORT  %-*s PORT %10s %10s  WAIT  ERRORS\n", a->name_width, "NODE",
+		      a->name_width, "PEER", "SENT", "RECEIVED");
+}
+
+static void table_row(struct answer *a, const struct fs_port *port, const struct fs_sample *s)
+{
+	const struct fs_port *peer = fs_port_peer(&a->f, port);
+	unsigned technology = a->f.technology;
+
+	if (has_steps(a))
+		fs_out_printf(a->out, "%s  ", fs_time_local(s->time_ms).text);
+	fs_out_name(a->out, fs_port_node(&a->f, port)->name, a->name_width);
+	fs_out_printf(a->out, " %4u  ", port->num);
+	fs_out_name(a->out, peer ? fs_port_node(&a->f, peer)->name : "-", a->name_width);
+	if (peer)
+		fs_out_decimal(a->out, peer->num, 5);
+	else
+		fs_out_str(a->out, "    -");
+	fs_out_printf(a->out, " %10s %10s %5s  ",
+		      fs_figure_rate(fs_bytes_per_second(technology, &s->growth, FS_XMIT_DATA, s->span_ms)).text,
+		      fs_figure_rate(fs_bytes_per_second(technology, &s->growth, FS_RCV_DATA, s->span_ms)).text,
+		      fs_figure_share(fs_wait_share(technology, port, &s->growth, s->span_ms)).text);
+	fs_out_errors(a->out, &s->growth);
+	if (!fs_troubled_counters(&s->growth))
+		fs_out_str(a->out, s->growth.known ? "none" : "not read");
+	fs_out_char(a->out, '\n');
+}
+
+/* Data is given in bytes, which mean the same on both fabrics. */
+static const char *column_name(enum fs_counter id)
+{
+	return id == FS_XMIT_DATA ? "xmit_bytes" : id == FS_RCV_DATA ? "rcv_bytes" : fs_counter_info[id].key;
+}
+
+static uint64_t column_value(const struct answer *a, const struct fs_sample *s, enum fs_counter id)
+{
+	uint64_t unit = id <= FS_RCV_DATA ? fs_data_unit_bytes(a->f.technology) : 1;
+
+	return FS_MIN(s->growth.value[id], UINT64_MAX / unit) * unit;
+}
+
+static void csv_head(struct answer *a)
+{
+	fs_out_str(a->out, "time,seconds,node,guid,port,peer,peer_guid,peer_port");
+	for (uint64_t left = a->known; left;)
+		fs_out_printf(a->out, ",%s", column_name(fs_next_counter(&left)));
+	fs_out_str(a->out, ",at_least\n");
+}
+
+static void csv_end(struct answer *a, const struct fs_port *port)
+{
+	fs_out_char(a->out, ',');
+	fs_out_csv_cell(a->out, fs_port_node(&a->f, port)->name);
+	fs_out_char(a->out, ',');
+	fs_out_guid(a->out, fs_port_node(&a->f, port)->guid);
+	fs_out_char(a->out, ',');
+	fs_out_decimal(a->out, port->num, 0);
+}
+
+static void csv_row(struct answer *a, const struct fs_port *port, const struct fs_sample *s)
+{
+	fs_out_printf(a->out, "%s,%.3f", fs_time_utc(s->time_ms).text, s->span_ms / 1e3);
+	csv_end(a, port);
+	if (port->peer == FS_NONE)
+		fs_out_str(a->out, ",,,");
+	else
+		csv_end(a, fs_port_peer(&a->f, port));
+	for (uint64_t left = a->known; left;) {
+		enum fs_counter id = fs_next_counter(&left);
+
+		fs_out_char(a->out, ',');
+		if (s->growth.known & FS_BIT(id))
+			fs_out_decimal(a->out, column_value(a, s, id), 0);
+	}
+	fs_out_char(a->out, ',');
+	for (uint64_t left = s->growth.saturated & s->growth.known; left;) {
+		fs_out_str(a->out, column_name(fs_next_counter(&left)));
+		fs_out_repeat(a->out, ' ', left != 0);
+	}
+	fs_out_char(a->out, '\n');
+}
+
+static void json_head(struct answer *a)
+{
+	fs_json_object(&a->json, NULL);
+	fs_json_uint(&a->json, "schema", 1);
+	fs_json_string(&a->json, "begin", fs_time_utc(a->first.time_ms).text);
+	fs_json_string(&a->json, "end", fs_time_utc(a->last.sweep.time_ms).text);
+	fs_json_array(&a->json, "samples");
+}
+
+static void json_end(struct answer *a, const struct fs_port *port)
+{
+	fs_json_string(&a->json, "node", fs_port_node(&a->f, port)->name);
+	fs_json_guid(&a->json, "guid", fs_port_node(&a->f, port)->guid);
+	fs_json_uint(&a->json, "port", port->num);
+}
+
+static void json_row(struct answer *a, const struct fs_port *port, const struct fs_sample *s)
+{
+	struct fs_json *json = &a->json;
+
+	fs_json_object(json, NULL);
+	fs_json_string(json, "time", fs_time_utc(s->time_ms).text);
+	fs_json_double(json, "seconds", s->span_ms / 1e3);
+	json_end(a, port);
+	if (port->peer == FS_NONE) {
+		fs_json_null(json, "peer");
+	} else {
+		fs_json_object(json, "peer");
+		json_end(a, fs_port_peer(&a->f, port));
+		fs_json_end(json);
+	}
+	if (s->growth.known) {
+		fs_json_object(json, "counters");
+		for (uint64_t left = s->growth.known; left;) {
+			enum fs_counter id = fs_next_counter(&left);
+
+			fs_json_uint(json, column_name(id), column_value(a, s, id));
+		}
+		fs_json_end(json);
+	} else {
+		fs_json_null(json, "counters");
+	}
+	fs_json_array(json, "at_least");
+	for (uint64_t left = s->growth.saturated & s->growth.known; left;)
+		fs_json_string(json, NULL, column_name(fs_next_counter(&left)));
+	fs_json_end(json);
+	fs_json_end(json);
+}
+
+static const struct {
+	void (*head)(struct answer *a);
+	void (*row)(struct answer *a, const struct fs_port *port, const struct fs_sample *sample);
+} formats[] = {
+	[FS_QUERY_TABLE] = { table_head, table_row },
+	[FS_QUERY_CSV] = { csv_head, csv_row },
+	[FS_QUERY_JSON] = { json_head, json_row },
+};
+
+static int visit(void *context, const struct fs_sample *sample)
+{
+	struct answer *a = context;
+
+	if (!a->query->only_errors || !sample->growth.known || fs_troubled_counters(&sample->growth))
+		formats[a->query->format].row(a, &a->f.ports[a->ports[sample->index]], sample);
+	return a->out->error != 0; /* the caller reports that */
+}
+
+static int reply(struct answer *a, struct fs_error *err)
+{
+	const struct fs_query *q = a->query;
+	int status = 0;
+
+	for (size_t i = 0; !status && i < q->node_count; i++)
+		status = choose(a, q->nodes[i], err);
+	for (fs_id node = 0; !q->node_count && node < a->f.node_count; node++)
+		choose_node(a, node, -1);
+	if (status)
+		return status;
+	if (!a->port_count)
+		return fs_fail(err, -ENODATA, "this perfmgr had read none of those ports by %s",
+			       fs_time_local(a->last.sweep.time_ms).text);
+	formats[q->format].head(a);
+	struct fs_series series = { &a->f,	a->ports, a->port_count, q->period,
+				    q->step_ms, visit,	  a,		 &a->first, &a->last.sweep };
+
+	status = fs_store_series(a->store, &a->roster, &series, err);
+	while (!status && a->json.depth)
+		fs_json_end(&a->json);
+	return FS_MIN(status, 0);
+}
+
+int fs_query_run(const struct fs_query *query, struct fs_out *out, struct fs_error *err)
+{
+	struct answer a = { query, out, { out, 2 } };
+	int status = load(&a, err) ?: reply(&a, err);
+
+	fs_fabric_free(&a.f);
+	fs_fabric_free(&a.current);
+	fs_totals_free(&a.last.totals);
+	fs_roster_free(&a.roster);
+	fs_store_close(a.store);
+	return status;
+}

@@ -1,0 +1,172 @@
+#include <stdlib.h>
+
+#include "analysis/congestion.h"
+#include "perfmgr/figures.h"
+#include "tui/top.h"
+#include "util/array.h"
+
+enum { HOUR_MS = 3600 * 1000, SLIDE_MS = 60 * 1000 };
+
+/* The start of the hour of errors moves once a minute, since moving it costs a replay. */
+static int slide_hour(struct fs_top *top, struct fs_error *err)
+{
+	const struct fs_sweep *start = &top->hour_ago.sweep;
+	struct fs_sweep first, last;
+
+	if (start->id && top->now.sweep.clock_ms - start->clock_ms < HOUR_MS + SLIDE_MS)
+		return 0;
+	return fs_store_period(top->store, (struct fs_period){ 0 }, &first, &last, err)
+		       ?: fs_replay_seek(top->store, &top->hour_ago, first.id, err);
+}
+
+int fs_top_refresh(struct fs_top *top, struct fs_error *err)
+{
+	struct fs_sweep latest;
+	int status = fs_store_latest(top->store, &latest, err);
+
+	if (status || latest.id == top->now.sweep.id)
+		return status;
+	status = fs_replay_seek(top->store, &top->now, latest.id, err);
+	/* The first sweep has none before it, and then has no rates. */
+	if (!status && fs_replay_seek(top->store, &top->before, latest.id - 1, err))
+		status = fs_replay_seek(top->store, &top->before, latest.id, err);
+	status = status ?: slide_hour(top, err);
+	status = status ?: fs_store_roster(top->store, &top->roster, err);
+	if (!status && top->now.sweep.topology != top->topology) {
+		top->topology = top->now.sweep.topology;
+		top->row_count = 0;
+		fs_fabric_free(&top->f);
+		status = fs_store_fabric(top->store, top->topology, &top->f, err);
+	}
+	return status ?: 1;
+}
+
+/* The far end stands in for a near one that this collector does not read. */
+static void add_end(const struct fs_top *top, struct fs_top_row *row, const struct fs_port *port)
+{
+	fs_id slot = fs_roster_find(&top->roster, fs_port_node(&top->f, port)->guid, port->num);
+	uint64_t span = top->now.sweep.clock_ms - top->before.sweep.clock_ms;
+	bool is_near = fs_port_id(&top->f, port) == row->port;
+	unsigned technology = top->f.technology;
+	struct fs_counters growth;
+
+	fs_totals_growth(&top->now.totals, &top->hour_ago.totals, slot, &growth);
+	row->errors += fs_error_count(&growth);
+	row->stuck |= (fs_troubled_counters(&growth) & growth.saturated) != 0;
+	row->unread |= growth.known && !fs_totals_fresh(&top->now.totals, slot);
+	row->has_counters |= growth.known != 0;
+	if (!fs_totals_fresh(&top->now.totals, slot) || !fs_totals_fresh(&top->before.totals, slot))
+		return;
+	fs_totals_growth(&top->now.totals, &top->before.totals, slot, &growth);
+	row->wait = FS_MAX(row->wait, fs_wait_share(technology, port, &growth, span));
+	if (row->sent >= 0)
+		return;
+	row->sent = fs_bytes_per_second(technology, &growth, is_near ? FS_XMIT_DATA : FS_RCV_DATA, span);
+	row->received = fs_bytes_per_second(technology, &growth, is_near ? FS_RCV_DATA : FS_XMIT_DATA, span);
+	row->busy = FS_MAX(fs_busy_share(technology, port, &growth, FS_XMIT_DATA, span),
+			   fs_busy_share(technology, port, &growth, FS_RCV_DATA, span));
+}
+
+static bool is_sought(const struct fs_top *top, const struct fs_port *port)
+{
+	return port && strcasestr(fs_port_node(&top->f, port)->name, top->search);
+}
+
+/* A host's end leads; between switches, the end that the topology prints first. */
+static bool leads(const struct fs_fabric *f, const struct fs_port *port)
+{
+	const struct fs_port *peer = fs_port_peer(f, port);
+
+	if (!peer)
+		return port->num && port->flags & FS_PORT_PRESENT;
+	if (fs_port_on_switch(f, port) != fs_port_on_switch(f, peer))
+		return !fs_port_on_switch(f, port);
+	return port->flags & FS_PORT_FROM;
+}
+
+static int highest_first(const void *left, const void *right)
+{
+	const struct fs_top_row *a = left, *b = right;
+
+	return FS_COMPARE(b->score, a->score) ?: FS_COMPARE(a->port, b->port);
+}
+
+int fs_top_rank(struct fs_top *top)
+{
+	top->row_count = 0;
+	for (fs_id id = 0; id < top->f.port_count; id++) {
+		const struct fs_port *port = &top->f.ports[id], *peer = fs_port_peer(&top->f, port);
+		struct fs_top_row row = { id, -1, -1, -1, -1 };
+
+		if (!leads(&top->f, port) || !(is_sought(top, port) || is_sought(top, peer)))
+			continue;
+		add_end(top, &row, port);
+		if (peer)
+			add_end(top, &row, peer);
+		if (!row.has_counters || (!peer && !row.errors && !row.stuck))
+			continue;
+		row.score = top->order == FS_TOP_BUSY	     ? FS_MAX(row.sent, row.received)
+			    : top->order == FS_TOP_CONGESTED ? row.wait
+							     : row.errors + 1e18 * row.stuck + 0.5 * row.unread;
+		if (!FS_APPEND(top->rows, top->row_count))
+			return -ENOMEM;
+		top->rows[top->row_count - 1] = row;
+	}
+	FS_SORT(top->rows, top->row_count, highest_first);
+	return 0;
+}
+
+const struct fs_port *fs_top_port(const struct fs_top *top, struct fs_top_end end)
+{
+	fs_id port = fs_fabric_port(&top->f, fs_fabric_node(&top->f, end.guid), end.num);
+
+	return port == FS_NONE ? NULL : &top->f.ports[port];
+}
+
+struct following {
+	struct fs_top *top;
+	struct fs_error *err;
+	unsigned end_of[2];
+};
+
+static int keep_sample(void *context, const struct fs_sample *sample)
+{
+	struct following *following = context;
+	struct fs_sample *kept = FS_APPEND(following->top->samples, following->top->sample_count);
+
+	if (!kept)
+		return fs_fail_memory(following->err);
+	*kept = *sample;
+	kept->index = following->end_of[sample->index];
+	return 0;
+}
+
+int fs_top_follow(struct fs_top *top, uint64_t span_ms, unsigned steps, struct fs_error *err)
+{
+	struct following following = { top, err };
+	fs_id ports[2];
+	struct fs_series series = { &top->f,	     ports,	  0, { top->now.sweep.time_ms - span_ms },
+				    span_ms / steps, keep_sample, &following };
+
+	for (unsigned end = 0; end < top->end_count; end++) {
+		const struct fs_port *port = fs_top_port(top, top->ends[end]);
+
+		following.end_of[series.count] = end;
+		if (port)
+			ports[series.count++] = fs_port_id(&top->f, port);
+	}
+	top->sample_count = 0;
+	return fs_store_series(top->store, &top->roster, &series, err);
+}
+
+void fs_top_free(struct fs_top *top)
+{
+	fs_store_close(top->store);
+	fs_roster_free(&top->roster);
+	fs_fabric_free(&top->f);
+	fs_totals_free(&top->now.totals);
+	fs_totals_free(&top->before.totals);
+	fs_totals_free(&top->hour_ago.totals);
+	free(top->rows);
+	free(top->samples);
+}

@@ -8,8 +8,6 @@
 _Static_assert(FS_COUNTER_COUNT < 64, "a counter needs a bit and a column");
 
 #define ALL_COUNTERS (FS_BIT(FS_COUNTER_COUNT) - 1)
-#define TRAFFIC \
-	(FS_BIT(FS_XMIT_DATA) | FS_BIT(FS_RCV_DATA) | FS_BIT(FS_XMIT_PKTS) | FS_BIT(FS_RCV_PKTS))
 
 static int fail(struct fs_totals *t)
 {
@@ -161,10 +159,9 @@ void fs_totals_clear(struct fs_totals *t, fs_id slot, int64_t time)
 
 uint64_t fs_totals_nearly_full(const struct fs_totals *t, fs_id slot, unsigned technology)
 {
-	/* Traffic counters are nearly always 64 bits wide: only one that has stuck is not. */
-	uint64_t wide = TRAFFIC & ~fs_totals_get(t, FS_COLUMN_INEXACT, slot), full = 0;
+	uint64_t full = 0;
 
-	for (uint64_t left = known_counters(t, slot) & ~wide; left;) {
+	for (uint64_t left = known_counters(t, slot); left;) {
 		enum fs_counter id = fs_next_counter(&left);
 		const struct fs_counter_info *info = &fs_counter_info[id];
 		unsigned bits = technology == FS_OMNI_PATH ? info->opa_bits : info->ib_bits;

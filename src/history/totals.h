@@ -69,7 +69,7 @@ void fs_totals_miss(struct fs_totals *t, fs_id slot, int64_t previous_time);
 /* Starts the console's figures from zero. The totals stay. */
 void fs_totals_clear(struct fs_totals *t, fs_id slot, int64_t time);
 
-/* The counters that should be reset in the device before they stick. */
+/* The counters whose last reading was three quarters of the way up the narrow counter. */
 uint64_t fs_totals_nearly_full(const struct fs_totals *t, fs_id slot, unsigned technology);
 
 void fs_totals_counters(const struct fs_totals *t, fs_id slot, struct fs_counters *counters);

@@ -12,7 +12,8 @@ int fs_counter_reader_prepare(struct fs_counter_reader *r, const struct fs_watch
 {
 	if (slots > r->health_count && !FS_EXTEND(r->health, r->health_count, slots - r->health_count))
 		return -ENOMEM;
-	/* LIDs may have changed, so every node gets another try. */
+	/* LIDs may have changed, our own too. If our port has failed, the next sweep says so. */
+	fs_mad_refresh(r->live.mad, &(struct fs_error){ "" });
 	for (fs_id slot = 0; slot < r->health_count; slot++)
 		r->health[slot].retry_ns = 0;
 	if (watched->watched_count > r->batch_capacity) {
@@ -48,21 +49,29 @@ static uint64_t link_events(const struct fs_totals *totals, const struct fs_port
 }
 
 static void take(struct fs_counter_reader *r, struct fs_read_round *round,
-		 const struct fs_live_port *result, uint64_t now)
+		 struct fs_live_port *result, uint64_t now)
 {
 	const struct fs_fabric *f = &round->watched->f;
 	const struct fs_port *port = &f->ports[result->port];
 	fs_id slot = round->watched->slots[result->port];
 	struct fs_port_health *health = &r->health[slot];
 
+	/* With one of two replies lost, a counter of the other width would look like a reset. */
+	if (!result->error) {
+		health->wide = result->wide;
+		health->was_whole = true;
+	} else if (health->was_whole) {
+		result->counters.known &= ~(health->wide ^ result->wide);
+	}
 	if (result->counters.known) {
 		uint64_t before = link_events(round->totals, port, slot);
 
 		fs_totals_update(round->totals, slot, &result->counters, round->time);
 		round->links_changed |= link_events(round->totals, port, slot) != before;
-		*health = (struct fs_port_health){ 0 };
+		health->retry_ns = health->misses = 0;
 	} else if (result->error == -EOPNOTSUPP) {
-		*health = (struct fs_port_health){ now + NO_COUNTERS_MS * UINT64_C(1000000) };
+		health->retry_ns = now + NO_COUNTERS_MS * UINT64_C(1000000);
+		health->misses = 0;
 	} else {
 		back_off(health, fs_port_node(f, port)->guid, round->interval_ms, now);
 		round->links_changed |= health->misses == PROMPT_TRIES;
@@ -107,7 +116,8 @@ int fs_counter_reader_reset(struct fs_counter_reader *r, struct fs_read_round *r
 	for (fs_id id = 0; id < w->f.port_count; id++) {
 		if (!fs_totals_fresh(round->totals, w->slots[id]))
 			continue;
-		uint64_t full = fs_totals_nearly_full(round->totals, w->slots[id], w->f.technology);
+		uint64_t full = fs_totals_nearly_full(round->totals, w->slots[id], w->f.technology) &
+~r->health[w->slots[id]].wide;
 
 		if (full)
 			batch.ports[batch.count++] = (struct fs_live_port){ id, .clear = full };

@@ -1,0 +1,137 @@
+#include <stdlib.h>
+#include <zlib.h>
+
+#include "history/frame.h"
+#include "model/link.h"
+#include "model/tables.h"
+#include "unit.h"
+
+static void read_symbols(struct fs_totals *t, uint64_t value, unsigned bits)
+{
+	struct fs_counters reading = { 0 };
+
+	fs_counters_set(&reading, FS_SYMBOL_ERRORS, value, bits);
+	fs_totals_update(t, 3, &reading, 1);
+}
+
+static void totals_survive_what_devices_do(FS_UNUSED void **state)
+{
+	static const struct {
+		const char *why;
+		uint64_t reading, bits, total, growth;
+		bool at_least, nearly_full;
+	} steps[] = {
+		{ "the first reading is no growth", 100, 16, 100, 0 },
+		{ "it counts", 150, 16, 150, 50 },
+		{ "a reset", 20, 16, 170, 20 },
+		{ "a reset to zero", 0, 16, 170, 0 },
+		{ "three quarters", 49152, 16, 49322, 49152, false, true },
+		{ "it sticks", 65535, 16, 65705, 16383, true, true },
+		{ "it stays stuck", 65535, 16, 65705, 0, true, true },
+		{ "what it missed is lost", 5, 16, 65710, 5, true },
+		{ "exact again", 6, 16, 65711, 1 },
+		{ "a wide counter", 70006, 64, 135711, 70000 },
+		{ "the narrow one in its place", 65535, 16, 135711, 0 },
+		{ "an implausible reading", UINT64_MAX - 1, 64, 135711, 0 },
+		{ "the wide one again", 70007, 64, 135712, 1 },
+	};
+	struct fs_totals t = { 0 }, before = { 0 };
+	struct fs_counters growth;
+
+	for (size_t i = 0; i < FS_COUNT(steps); i++) {
+		read_symbols(&t, steps[i].reading, steps[i].bits);
+		fs_totals_growth(&t, &before, 3, &growth);
+		if (fs_total(&t, 3, FS_SYMBOL_ERRORS) != steps[i].total ||
+		    growth.value[FS_SYMBOL_ERRORS] != steps[i].growth ||
+		    !!growth.saturated != steps[i].at_least ||
+		    !!fs_totals_nearly_full(&t, 3, FS_INFINIBAND) != steps[i].nearly_full)
+			fail_msg("%s", steps[i].why);
+		assert_int_equal(fs_totals_copy(&before, &t), 0);
+	}
+	read_symbols(&t, 0, 16);
+	read_symbols(&t, 65535, 16);
+	read_symbols(&t, 1, 16);
+	fs_totals_growth(&t, &before, 3, &growth);
+	assert_int_equal(fs_counter_reading(&growth, FS_SYMBOL_ERRORS), FS_AT_LEAST);
+	fs_totals_free(&t);
+	fs_totals_free(&before);
+}
+
+static void scramble(struct fs_totals *t, uint64_t *seed)
+{
+	for (unsigned n = test_random(seed) % 20 + 1; n; n--) {
+		unsigned column = test_random(seed) % (n % 2 ? 8 : FS_COLUMN_COUNT);
+		unsigned shift = test_random(seed) % 64, sparse = test_random(seed) % 4 + 1;
+
+		for (fs_id slot = 0; slot < 2 * FS_BLOCK_SLOTS; slot += sparse)
+			fs_totals_set(t, column, slot, test_random(seed) >> shift);
+	}
+}
+
+static void frames_give_back_any_totals(FS_UNUSED void **state)
+{
+	struct fs_totals now = { 0 }, before = { 0 }, copy = { 0 };
+	struct fs_codec writer = { 0 }, reader = { 0 };
+	uint64_t seed = 1;
+
+	for (unsigned round = 0; round < 40; round++) {
+		scramble(&now, &seed);
+		for (uint32_t block = 0; block < 2; block++) {
+			const void *frame;
+			size_t size;
+
+			assert_int_equal(fs_frame_encode(&writer, &now, &before, block, &frame, &size), 0);
+			assert_int_equal(fs_frame_apply(&reader, &copy, block, frame, size), 0);
+		}
+		for (unsigned column = 0; column < FS_COLUMN_COUNT; column++)
+			for (fs_id slot = 0; slot < now.size; slot++)
+				if (fs_totals_get(&now, column, slot) != fs_totals_get(&copy, column, slot))
+					fail_msg("round %u, column %u, slot %u", round, column, slot);
+		assert_int_equal(fs_totals_copy(&before, &now), 0);
+	}
+	fs_totals_free(&now);
+	fs_totals_free(&before);
+	fs_totals_free(&copy);
+	fs_codec_free(&writer);
+	fs_codec_free(&reader);
+}
+
+static void damaged_frames_are_refused(FS_UNUSED void **state)
+{
+	struct fs_totals now = { 0 }, copy = { 0 };
+	struct fs_codec codec = { 0 };
+	uint64_t seed = 2;
+	const void *frame;
+	size_t size;
+
+	scramble(&now, &seed);
+	assert_int_equal(fs_frame_encode(&codec, &now, NULL, 0, &frame, &size), 0);
+	uint8_t *bytes = test_malloc(size);
+
+	for (unsigned round = 0; round < 500; round++) {
+		size_t cut = 8 + test_random(&seed) % (size - 8);
+
+		memcpy(bytes, frame, size);
+		bytes[test_random(&seed) % size] ^= 1 << round % 8;
+		assert_int_equal(fs_frame_apply(&codec, &copy, 0, bytes, size), -EBADMSG);
+		/* Also with a checksum that fits. */
+		memcpy(bytes, frame, size);
+		fs_put_le(bytes, crc32_z(0, bytes + 4, cut - 4), 4);
+		assert_int_equal(fs_frame_apply(&codec, &copy, 0, bytes, cut), -EBADMSG);
+	}
+	test_free(bytes);
+	fs_totals_free(&now);
+	fs_totals_free(&copy);
+	fs_codec_free(&codec);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(totals_survive_what_devices_do),
+		cmocka_unit_test(frames_give_back_any_totals),
+		cmocka_unit_test(damaged_frames_are_refused),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,159 @@
+"""Alarms, and the hook that gets them."""
+
+import json
+import os
+import re
+
+import pytest
+from monitor import Daemon, Subnet, until
+from support import fabscope
+
+HOSTILE = "node003 $(touch x);`y`"
+
+
+@pytest.fixture
+def subnet(tmp_path):
+    """Three leaves of four hosts, on ports 1 to 4, under four spines."""
+    with Subnet(tmp_path, hosts=12, radix=8, rename=[("node003 mlx5_0", HOSTILE)]) as lab:
+        yield lab
+
+
+def places(alarm):
+    return {(port["node"], port["port"]) for port in alarm["ports"]}
+
+
+def script(path, body):
+    path.write_text("#!/bin/sh\n" + body + "\n")
+    path.chmod(0o755)
+    return path
+
+
+def events(path, count):
+    until(lambda: path.exists() and path.read_text().count("\n") >= count)
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def test_a_flap_between_sweeps_outlives_a_restart_and_then_clears(subnet, tmp_path):
+    hook = script(tmp_path / "hook", f"cat >>{tmp_path}/events")
+    with Daemon(subnet, tmp_path, "--hook", hook) as daemon:
+        assert daemon("alarms") == "No open alarms\n"
+        for downs in (3, 5):
+            subnet("set", "leaf001", 3, f"LinkDownedCounter={downs}")
+            subnet("set", "node003", 1, f"LinkDownedCounter={downs}")
+            daemon.settle()
+        [alarm] = daemon.alarms()
+        assert (alarm["kind"], alarm["count"]) == ("link-flapping", 2) and alarm["first_seen"] < alarm["last_seen"]
+        assert places(alarm) == {("leaf001", 3), (HOSTILE, 1)}
+        assert [port["host"] for port in alarm["ports"] if "host" in port] == ["node003"]
+        assert re.search(r"link-flapping: .*\n +first seen .*, last seen .*, count 2\n", daemon("alarms"))
+        raised = events(tmp_path / "events", 1)[0]
+        assert (raised["event"], raised["id"], raised["ports"]) == ("raised", alarm["id"], alarm["ports"])
+        findings = json.loads(fabscope("check", "--json", "--state-dir", daemon.state).stdout)["findings"]
+        assert [places(finding) for finding in findings if finding["kind"] == "link-flapping"] == [places(alarm)]
+    with Daemon(subnet, tmp_path, "--hook", hook) as daemon:
+        assert daemon.alarms() == [alarm]
+    with Daemon(subnet, tmp_path, "--hook", hook, "--quiet-time", "0.5", interval="0.1") as daemon:
+        until(lambda: not daemon.alarms() and '"cleared"' in (tmp_path / "events").read_text())
+    with Daemon(subnet, tmp_path) as daemon:
+        assert not daemon.alarms()
+    assert not (tmp_path / "x").exists()
+
+
+def test_a_stuck_counter_is_never_quiet_and_silences_are_heeded(subnet, tmp_path):
+    (tmp_path / "settings").write_text("silence link-errors leaf002\n")
+    with Daemon(subnet, tmp_path, "--quiet-time", "0.1", "--alarm-window", "0.2", "--settings", tmp_path / "settings",
+                interval="0.05") as daemon:
+        subnet("set", "leaf002", 1, "SymbolErrorCounter=65535")
+        subnet("set", "leaf001", 2, "SymbolErrorCounter=65535")
+        [alarm] = until(daemon.alarms)
+        assert alarm["kind"] == "link-errors" and ("leaf001", 2) in places(alarm)
+        daemon.await_sweeps(15)
+        assert [later["id"] for later in daemon.alarms()] == [alarm["id"]]
+        subnet("set", "leaf001", 2, "SymbolErrorCounter=0")
+        until(lambda: not daemon.alarms())
+
+
+def test_a_dead_spine_is_one_alarm_and_its_return_none(subnet, tmp_path):
+    with Daemon(subnet, tmp_path) as daemon:
+        subnet("unlink", "spine002")
+        for leaf in ("leaf001", "leaf002", "leaf003"):
+            subnet("set", leaf, 6, "LinkDownedCounter=4", "SymbolErrorCounter=900")
+        subnet("sweep")
+        daemon.settle()
+        [alarm] = daemon.alarms()
+        assert (alarm["severity"], alarm["summary"]) == ("critical", "Switch spine002 has left the fabric")
+        assert "active FALSE" in daemon("pc spine002")
+        subnet("relink", "spine002")
+        subnet("set", "spine002", 1, "LinkDownedCounter=4")
+        subnet("sweep")
+        daemon.settle()
+        assert [later["id"] for later in daemon.alarms()] == [alarm["id"]]
+        assert "active TRUE" in daemon("pc spine002")
+
+
+def test_lost_and_new_links_are_followed_unasked(subnet, tmp_path):
+    subnet("unlink", "node012", 1)
+    subnet("sweep")
+    with Daemon(subnet, tmp_path, "--quiet-time", "2", interval="0.05", env={"HARDWARE": "instant"}) as daemon:
+        subnet("relink", "node012", 1)
+        subnet("sweep")
+        until(lambda: any('hca="node012' in key and "hca_info" in key for key in daemon.metrics()))
+        subnet("unlink", "leaf003", 8)
+        subnet("sweep")
+        subnet("set", "leaf003", 8, "LinkDownedCounter=1")
+        until(lambda: [(alarm["kind"], places(alarm)) for alarm in daemon.alarms()]
+              == [("link-missing", {("leaf003", 8), ("spine004", 3)})])
+        daemon("clear_inactive")
+        until(lambda: not daemon.alarms())
+
+
+def test_a_hung_switch_is_one_alarm_and_is_backed_off_from(subnet, tmp_path):
+    with Daemon(subnet, tmp_path, interval="0.1", env={"HARDWARE": "freeze"}) as daemon:
+        subnet("drop", "leaf003", "all", 100)
+        until(daemon.alarms)
+        daemon("rediscover")
+        daemon.await_sweeps(5)
+        [alarm] = [alarm for alarm in daemon.alarms() if alarm["kind"] == "node-unresponsive"]
+        assert alarm["severity"] == "critical" and ("leaf003", 0) in places(alarm)
+        assert daemon.port("link_downed", "leaf002", 1) == 0
+        subnet("drop", "leaf003", "all", 0)
+        until(lambda: "active TRUE" in daemon("pc leaf003") and not daemon.metric("fabscope_ports_unread"))
+
+
+def test_a_silent_agent_is_unknown_not_quiet(subnet, tmp_path):
+    with Daemon(subnet, tmp_path) as daemon:
+        subnet("drop", "node006", 1, 100)
+        daemon("sweep")
+        daemon("sweep")
+        metrics = daemon.metrics()
+        [failed] = [key for key, value in metrics.items() if "collect_error{" in key and value]
+        guid = re.search("0x[0-9a-f]+", failed)[0]
+        assert not any(guid in key and "_total{" in key for key in metrics)
+        daemon("sweep")
+        assert daemon.metric("fabscope_mads_lost_total") == metrics["fabscope_mads_lost_total"] > 0
+        assert re.search("^node006.*not read$", daemon.history("node006").stdout, re.MULTILINE)
+
+
+def test_congestion_is_traced_to_its_root(subnet, tmp_path):
+    with Daemon(subnet, tmp_path, "--congestion-window", "0.1") as daemon:
+        daemon("sweep")
+        for node, port in [("node001", 1), ("leaf001", 5), ("leaf003", 5), ("spine001", 2), ("leaf002", 3)]:
+            subnet("set", node, port, "PortXmitWait=4290000000")
+        daemon("sweep")
+        [alarm] = daemon.alarms()
+        assert alarm["kind"] == "congestion" and places(alarm) == {("leaf002", 3), ("node007 mlx5_0", 1)}
+        assert "starts at leaf002 port 3" in alarm["summary"] and "4 ports before it" in alarm["evidence"][0]
+
+
+def test_hooks_are_timed_out_and_rate_limited_beside_the_sweeps(subnet, tmp_path):
+    hook = script(tmp_path / "hook", f"cat >>{tmp_path}/events; sleep 600 & echo $! >>{tmp_path}/children; wait")
+    with Daemon(subnet, tmp_path, "--hook", hook, "--hook-timeout", "1", "--hook-rate", 2, interval="0.05") as daemon:
+        for leaf in ("leaf001", "leaf002", "leaf003"):
+            subnet("set", leaf, 2, "SymbolErrorCounter=5000")
+        until(lambda: daemon.metric("fabscope_hook_failures_total") == 2)
+        daemon.await_sweeps(5)
+        assert len(daemon.alarms()) == 3 and len(events(tmp_path / "events", 2)) == 2
+        assert daemon.metric("fabscope_hook_timeouts_total") == 2
+        for child in (tmp_path / "children").read_text().split():
+            assert not os.path.exists(f"/proc/{child}/cwd")
+    assert "the hook was not run for 1 alarm event" in daemon.log()

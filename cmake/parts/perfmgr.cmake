@@ -5,3 +5,8 @@ fs_part(DAEMON PACKAGES libevent NEEDS HISTORY FILES src/perfmgr/daemon*.c src/c
 	src/cli/cmd_console.c)
 fs_part(CONSOLE PACKAGES libedit NEEDS DAEMON FILES src/tui/prompt.c)
 fs_part(TOP PACKAGES ncursesw NEEDS HISTORY FILES src/tui/top*.c src/cli/cmd_top.c)
+
+if(FS_TESTS AND FS_WITH_HISTORY)
+	add_executable(busy-history bench/busy_history.c)
+	target_link_libraries(busy-history PRIVATE core)
+endif()

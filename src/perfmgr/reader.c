@@ -63,6 +63,7 @@ static void take(struct fs_counter_reader *r, struct fs_read_round *round,
 	} else if (health->was_whole) {
 		result->counters.known &= ~(health->wide ^ result->wide);
 	}
+	health->timeouts = result->error == -ETIMEDOUT ? FS_MIN(health->timeouts + 1, UINT8_MAX) : 0;
 	if (result->counters.known) {
 		uint64_t before = link_events(round->totals, port, slot);
 
@@ -92,7 +93,7 @@ int fs_counter_reader_sweep(struct fs_counter_reader *r, struct fs_read_round *r
 				continue;
 			const struct fs_port_health *health = &r->health[w->slots[id]];
 
-			if (!!health->misses == dead && health->retry_ns <= now)
+			if ((health->misses || health->timeouts >= PROMPT_TRIES) == dead && health->retry_ns <= now)
 				batch.ports[batch.count++] = (struct fs_live_port){ id, dead };
 		}
 	}

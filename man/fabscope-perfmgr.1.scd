@@ -1,0 +1,213 @@
+fabscope-perfmgr(1)
+
+# NAME
+
+fabscope-perfmgr - watch every port of a fabric, keep its history, and raise alarms
+
+# SYNOPSIS
+
+*fabscope perfmgr* [*--config* _FILE_] [_OPTION_...]
+
+# DESCRIPTION
+
+Reads the counters of every switch port and every cabled adapter port of an
+InfiniBand or Omni-Path subnet, at a set interval, beside any subnet manager.
+It keeps 64-bit totals and their history in a state directory, raises alarms,
+and serves Prometheus metrics. It stays in the foreground and logs to stderr.
+It changes nothing on the fabric unless given *--reset-counters*.
+
+*fabscope-console*(1) talks to it. *fabscope-history*(1), *fabscope-top*(1),
+and *check* and *report* with *--state-dir*, read the state directory, also
+while the daemon is down.
+
+# OPTIONS
+
+A _TIME_ is in seconds, or ends in *ms*, *s*, *m*, *h* or *d*.
+
+*-c*, *--config* _FILE_
+	Read lines of _option_ *=* _value_, with the names below. *#* starts a
+	comment. The command line overrides the file.
+
+SIGHUP reads the file, the settings and the name map again. If one is faulty,
+the daemon says why and goes on as before. It applies these options:
+
+*--interval* _TIME_
+	Between sweeps; 1 s by default. A sweep that runs longer is counted as an
+	overrun, and the next starts at once.
+
+*--rediscover* _TIME_
+	The longest between two readings of the topology; 5 min by default.
+
+*--max-size* _SIZE_
+	Thin the oldest history to stay under this size; 10GB by default, 1MB at
+	least. *kB* to *TB* are powers of 1,000, *KiB* to *TiB* of 1,024.
+
+*--reset-counters*[*=yes*|*no*]
+	Reset a counter in its device once it is three quarters full. Only that
+	counter is reset, and a 64-bit one never is. Other tools see the reset.
+
+*--settings* _FILE_
+	Limits and silences: see *fabscope-check*(1).
+
+*--node-name-map* _FILE_
+	Take node names from _FILE_.
+
+*--alarm-window* _TIME_
+	The rules judge what was counted in the last half to whole of this time;
+	1 h by default.
+
+*--congestion-window* _TIME_
+	Congestion is judged once in this time; 30 s by default.
+
+*--quiet-time* _TIME_
+	Clear an alarm after so long without its fault; 1 h by default.
+
+*--hook* _PROGRAM_
+	The path of a program to run for each alarm. It gets no arguments.
+
+*--hook-timeout* _TIME_
+	Kill the hook and its process group after this time; 30 s by default.
+
+*--hook-rate* _N_
+	Run the hook at most _N_ times at a stretch, and _N_ times a minute from
+	then on; 30 by default.
+
+These need a restart:
+
+*--state-dir* _DIR_
+	By default /var/lib/fabscope. It is made if need be, and must be on a local
+	file system. One daemon at a time can use it.
+
+*--listen* _ADDRESS_*:*_PORT_
+	Where to serve HTTP; 127.0.0.1:9315 by default, and nowhere with *none*. No
+	address means loopback; *0.0.0.0* or *[::]* means all. Port 0 picks a free
+	one, which is logged. There is no TLS and no authentication.
+
+*--shard* _I_*/*_N_
+	Read only part _I_, from 1 to _N_, of the fabric. A hash of its GUID gives
+	each switch to one shard, with the hosts that are cabled to it.
+
+*--ca*, *--port*, *--window*, *--max-rate*, *--timeout*, *--m-key*, *--m-key-file*
+	As in *fabscope-live*(7), except that a counter query waits 200 ms by
+	default. The window and the rate hold for the sweeps and for discovery each.
+
+# TOTALS
+
+A total starts at the device's first reading and never falls. A counter that
+fell was reset, by a reboot or by any tool, and what it then holds is added.
+What was counted while the daemon was down is added by its first sweep.
+
+Counts between the last reading and a reset are lost, and a reset goes unseen if
+the counter has passed its old value by the next sweep. A counter that is stuck
+at its maximum loses counts too; its total then reads "at least".
+
+# TOPOLOGY AND DEAD NODES
+
+The topology is read at the start, and then on a thread of its own, so that no
+sweep waits for it. It is read when a link-down is counted, when packets arrive
+at a port without a known link, and when a node falls silent. While changes keep
+coming, the pause between readings grows to 30 sweeps or a minute, and they take
+at most a fifth of the time. A change that no counter shows, such as a new name
+or LID, waits for *--rediscover*. After a subnet manager has given out LIDs
+anew, restart the daemon: until the topology is read, totals go to the wrong
+ports.
+
+A node that does not answer gets one brief try in the next sweep, and then ever
+rarer ones, down to one in 32 sweeps or in a minute.
+
+# ALARMS
+
+[[ *Kind*
+:[ *Raised when*
+|  link-errors, link-flapping
+:  The link rules of *check* find fault with the counters of the window.
+|  congestion
+:  Ports waited to send. The alarm names the link that they waited for.
+|  node-unresponsive
+:  A node missed two sweeps, or a switch has left the fabric.
+|  link-missing
+:  A link has gone down. For a host's link this is *info*, and is raised once.
+
+An alarm has the time it was first and last seen, and a count: of the sweeps in
+which its counters grew, or of the times that its state came back. It is saved
+with each sweep. It clears after the quiet time, which does not run while one of
+its counters is stuck or unread. A lost switch, or a lost link between switches,
+stays an alarm until it returns or the console's *clear_inactive* forgets it.
+
+These are one alarm each, if they begin in one sweep: all nodes that fall
+silent; four or more findings of one kind at one switch; sixteen or more of one
+kind anywhere. The errors and link-downs that a switch's death causes raise no
+alarms of their own. To tell these cases apart, alarms wait for the topology
+after a link event, for at most its pause and 10 s.
+
+# THE HOOK
+
+It is run without a shell, one run at a time and in order, with one line of JSON
+on stdin. _event_ is *raised*, *changed* (worse, or on more ports) or *cleared*.
+Only an adapter with a name of its own has a _host_.
+
+```
+{"schema": 1, "event": "raised", "id": 1783168800000,
+ "kind": "link-flapping", "severity": "critical", "summary": "...",
+ "evidence": ["..."], "action": "...", "count": 1,
+ "first_seen": "2026-07-04T12:40:00.000Z", "last_seen": "...",
+ "ports": [{"node": "gpu12 mlx5_3", "guid": "0x...", "port": 1, "host": "gpu12"},
+           {"node": "leaf07", "guid": "0x...", "port": 27}]}
+```
+
+A node chooses its own name, so treat each as untrusted text. A mass alarm can
+list every host: check how many before draining them. Up to 1,000 events wait
+their turn. Later ones are dropped, those that wait when the daemon stops are
+lost, and a run that fails is not repeated; each of these is logged or counted.
+
+# HTTP
+
+*/alarms* gives the open alarms as a JSON array. */metrics* gives:
+
+*infiniband_switch_*\*, *infiniband_hca_*\*, *infiniband_exporter_*\*
+	The names and labels of treydock/infiniband_exporter, on both kinds of
+	fabric, without its six receive-error details. Data is in bytes. A port
+	that the last sweep did not read has no counters, and its device's
+	*collect_error* is 1. Counters that the exporter lacks are named
+	*port_*_KEY_*\_total*, as in *fabscope-history*(1).
+
+*fabscope_port_counter_saturated*{guid,port,counter}
+	1 while a counter is stuck.
+
+*fabscope_alarm*{id,kind,severity,node,port,peer,peer_port}
+	1 for each open alarm. *fabscope_alarm_occurrences_total* and
+	*fabscope_alarm_*{*first*,*last*}*\_seen_timestamp_seconds* have the same
+	labels. *fabscope_alarms*{severity} counts them.
+
+*fabscope_*{*sweep*,*discover*,*ports*,*mads*,*history*,*hook*,*shard*}\*
+	The daemon's own health; each has its HELP line.
+
+# LIMITS
+
+A client that is idle for 20 s is dropped. HTTP answers 503 while eight or more
+pages, of 256 MB together, are still unread. Past 4,096 open alarms, new findings
+join an alarm of their kind.
+
+If the history cannot be written, the sweeps, alarms and metrics go on, and the
+next sweep that can be saved holds all that was counted meanwhile. A killed
+daemon loses no sweep; a power cut may lose the last few. A step of the wall
+clock changes only the times that are shown.
+
+# FILES
+
+_DIR_/history.db, with its -wal and -shm files; _DIR_/console.sock.
+
+# EXIT STATUS
+
+0 after SIGTERM or SIGINT; 3 if it could not start.
+
+# EXAMPLES
+
+```
+fabscope perfmgr --state-dir /var/lib/fabscope --interval 1
+fabscope perfmgr --shard 2/4 --listen 0.0.0.0:9315 --reset-counters
+```
+
+# SEE ALSO
+
+*fabscope-console*(1), *fabscope-history*(1), *fabscope-top*(1), docs/monitoring.md

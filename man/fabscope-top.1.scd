@@ -1,0 +1,66 @@
+fabscope-top(1)
+
+# NAME
+
+fabscope-top - watch the busiest, most congested and most erring links
+
+# SYNOPSIS
+
+*fabscope top* [*--state-dir* _DIR_]
+
+*fabscope top --live* [_OPTION_...]
+
+# DESCRIPTION
+
+Lists a fabric's links in a terminal, anew after each sweep of
+*fabscope-perfmgr*(1). The title says so if the sweeps have stopped.
+
+SENT and RECEIVED are the rates of the last sweep, as NODE sees them. BUSY is the
+share of the link's rate, and WAIT the share of the time spent waiting to send,
+each in the worse direction. ERRORS is the sum of both ends' error counters over
+the last hour; ">=" marks a link with a stuck counter. A port without a link is
+listed only if it has errors.
+
+Enter opens a link: for each end, charts of these figures over time, and the
+errors by counter.
+
+# OPTIONS
+
+*--state-dir* _DIR_
+	The daemon's; /var/lib/fabscope by default.
+
+*--live*
+	Sweep the fabric here, with no daemon. Up to 200 MB of history are kept
+	under $TMPDIR until *top* ends. This is the default where
+	/var/lib/fabscope has no history, and the options below imply it.
+
+*--interval* _S_, *--node-name-map* _FILE_, *--ca* _NAME_, *--port* _N_
+	As in *fabscope-perfmgr*(1).
+
+# KEYS
+
+[[ *b*, *c*, *e*
+:[ Order by traffic, by waiting, or by errors
+|  */*
+:  Show only the links with this text in the name of an end; Esc clears it
+|  arrows, *j*, *k*, PgUp, PgDn, *g*, *G*
+:  Move
+|  Enter, Esc
+:  Open the link, and go back
+|  *+*, *-*
+:  Chart a longer or shorter time, from 30 s to a week
+|  *p*, *q*
+:  Pause; quit
+
+# LIMITS
+
+The list needs 66 columns to show all its figures. A shard's state directory has
+only that shard's ports.
+
+# EXIT STATUS
+
+0; or 3 without a terminal, a history or a fabric.
+
+# SEE ALSO
+
+*fabscope-perfmgr*(1), *fabscope-history*(1)

@@ -171,7 +171,7 @@ lost, and a run that fails is not repeated; each of these is logged or counted.
 	*collect_error* is 1. Counters that the exporter lacks are named
 	*port_*_KEY_*\_total*, as in *fabscope-history*(1).
 
-*fabscope_port_counter_saturated*{guid,port,counter}
+*fabscope_port_saturated*{guid,port,counter}
 	1 while a counter is stuck.
 
 *fabscope_alarm*{id,kind,severity,node,port,peer,peer_port}

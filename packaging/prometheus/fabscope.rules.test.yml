@@ -56,7 +56,7 @@ tests:
       - {series: 'fabscope_history_failures_total{instance="a"}', values: 0+60x70}
       - {series: 'fabscope_hook_failures_total{instance="a"}', values: 0x70}
       - {series: 'fabscope_hook_dropped_total{instance="a"}', values: 0+1x70}
-      - {series: 'fabscope_port_counter_saturated{counter="symbol_errors"}', values: 1x70}
+      - {series: 'fabscope_port_saturated{counter="symbol_errors"}', values: 1x70}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 70m

@@ -9,7 +9,7 @@ groups:
           summary: '{{ $labels.kind }} at {{ $labels.node }} port {{ $labels.port }}'
           description: '`fabscope console alarms` gives the evidence and what to do.'
       - alert: FabricCounterStuck
-        expr: count by (counter) (fabscope_port_counter_saturated)
+        expr: count by (counter) (fabscope_port_saturated)
         for: 1h
         labels:
           severity: info

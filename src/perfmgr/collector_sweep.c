@@ -58,7 +58,9 @@ static int switch_to(struct fs_collector *c, struct fs_fabric *f, struct fs_erro
 	struct fs_watched *watched = NULL;
 	int status = fs_snapshot_encode(f, &snapshot, err);
 
-	status = status ?: fs_watched_new(&watched, f, c->first_options.shard, &c->roster, &c->totals, err);
+	status = status
+			 ?: fs_watched_new(&watched, f, c->first_options.shard, &c->roster,
+					   &c->totals, err);
 	if (!status && fs_counter_reader_prepare(&c->reader, watched, c->roster.count))
 		status = fs_fail_memory(err);
 	if (status) {
@@ -107,14 +109,16 @@ int fs_collector_adopt(struct fs_collector *c, struct fs_error *err)
 	return status;
 }
 
-/* A node that did not answer may wake with no counter to show it; so may one without a LID. */
+/* A node that did not answer may wake with no counter to show it; so may a link be made Active. */
 static bool is_unsettled(const struct fs_watched *w)
 {
 	for (uint32_t i = 0; i < w->f.gap_count; i++)
-		if (w->f.gaps[i].kind == FS_GAP_UNRESPONSIVE || w->f.gaps[i].kind == FS_GAP_CHANGING)
+		if (w->f.gaps[i].kind == FS_GAP_UNRESPONSIVE ||
+		    w->f.gaps[i].kind == FS_GAP_CHANGING)
 			return true;
-	for (fs_id id = 0; id < w->f.port_count; id++)
-		if (w->slots[id] != FS_NONE && !fs_port_lid(&w->f, &w->f.ports[id]))
+	for (const struct fs_port *port = w->f.ports; port < w->f.ports + w->f.port_count; port++)
+		if (port->peer != FS_NONE && w->slots[fs_port_id(&w->f, port)] != FS_NONE &&
+		    !(fs_port_lid(&w->f, port) && fs_port_usable(port)))
 			return true;
 	return false;
 }
@@ -152,7 +156,8 @@ static void plan_discovery(struct fs_collector *c, uint64_t interval_ms)
 		return;
 	if (since >= 2 * longest_ms * MS)
 		r->pause_ms = 0;
-	if (!r->asked_ns && since < (r->wanted_ns ? pause_ns(c) : c->config->options.rediscover_ms * MS))
+	if (!r->asked_ns &&
+	    since < (r->wanted_ns ? pause_ns(c) : c->config->options.rediscover_ms * MS))
 		return;
 	if (r->wanted_ns)
 		r->pause_ms = FS_MIN(2 * r->pause_ms + interval_ms, longest_ms);
@@ -228,7 +233,8 @@ static void sweep(struct fs_collector *c, uint64_t interval_ms)
 	struct fs_error err, later;
 
 	collect_topology(c);
-	struct fs_read_round round = { c->watched, &c->totals, .previous_time = c->sweep.time_ms / 1000,
+	struct fs_read_round round = { c->watched, &c->totals,
+				       .previous_time = c->sweep.time_ms / 1000,
 				       .interval_ms = interval_ms };
 
 	tick(c);
@@ -241,8 +247,9 @@ static void sweep(struct fs_collector *c, uint64_t interval_ms)
 	if (!status && c->config->options.reset_counters)
 		status = fs_counter_reader_reset(&c->reader, &round, &err);
 	if (!holds_judgement(c, round.links_changed, was_holding)) {
-		struct fs_case judged = { c->watched,	       &c->totals,	     c->reader.health,
-					  &c->config->options, &c->config->settings, c->sweep };
+		struct fs_case judged = { c->watched,		&c->totals,
+					  c->reader.health,	&c->config->options,
+					  &c->config->settings, c->sweep };
 
 		status |= fs_judge_run(&c->judge, &judged, &c->alarms, status ? &later : &err);
 	}

@@ -91,7 +91,8 @@ static bool is_kind(const char *kind, const char *name)
 /* The counters whose growth is news for a finding of this kind. */
 static uint64_t telling_counters(const struct fs_case *c, const char *kind)
 {
-	const double *limits = c->settings->counter_limits[c->watched->f.technology == FS_OMNI_PATH];
+	const double *limits =
+		c->settings->counter_limits[c->watched->f.technology == FS_OMNI_PATH];
 	uint64_t mask = 0;
 
 	if (is_kind(kind, "link-flapping"))
@@ -99,7 +100,7 @@ static uint64_t telling_counters(const struct fs_case *c, const char *kind)
 	if (!is_kind(kind, "link-errors"))
 		return 0;
 	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++)
-		if (limits[id] >= 0 && id != FS_LINK_QUALITY && id != FS_LINK_DOWNED)
+		if (limits[id] >= 0 && fs_counter_info[id].is_error)
 			mask |= FS_BIT(id);
 	return mask;
 }
@@ -129,7 +130,8 @@ static enum fs_evidence weigh(void *context, const struct fs_finding *finding)
 	if (finding->severity == FS_INFO)
 		return is_kind(finding->kind, "link-missing") ? FS_EVIDENCE_NEW : FS_EVIDENCE_OLD;
 	for (uint32_t i = 0; counters && i < finding->place_count; i++) {
-		fs_id slot = slot_at(t->c->watched, finding->places[i].guid, finding->places[i].port);
+		fs_id slot =
+			slot_at(t->c->watched, finding->places[i].guid, finding->places[i].port);
 		struct fs_counters growth;
 
 		fs_totals_growth(totals, &t->judge->judged, slot, &growth);
@@ -165,14 +167,15 @@ static int find(struct fs_judge *judge, const struct fs_case *c, struct fs_check
 
 	if (status)
 		return status;
+	fs_judge_losses(check, c, judge->marks);
 	/* Congestion comes and goes too fast for the window of the other rules. */
-	if (c->sweep.clock_ms - judge->congestion.clock_ms >= (int64_t)c->options->congestion_window_ms) {
+	if (c->sweep.clock_ms - judge->congestion.clock_ms >=
+	    (int64_t)c->options->congestion_window_ms) {
 		fill_growth(c, &judge->congestion, 0);
 		fs_check_congestion.run(check);
 		if (rebase(&judge->congestion, c->totals, c->sweep.clock_ms))
 			return fs_fail_memory(err);
 	}
-	fs_judge_losses(check, c, judge->marks);
 	return fs_check_conclude(check, err);
 }
 
@@ -192,9 +195,9 @@ int fs_judge_run(struct fs_judge *judge, const struct fs_case *c, struct fs_alar
 {
 	struct fs_check check = { &c->watched->f, c->settings, .growth_only = true };
 	struct trial trial = { judge, c };
-	struct fs_alarm_update update = { &check.findings,	&c->watched->remembered,
-					  c->sweep,		c->options->quiet_ms,
-					  weigh,		is_blind,
+	struct fs_alarm_update update = { &check.findings, &c->watched->remembered,
+					  c->sweep,	   c->options->quiet_ms,
+					  weigh,	   is_blind,
 					  &trial };
 
 	if (c->totals->size > judge->mark_count &&
@@ -203,8 +206,8 @@ int fs_judge_run(struct fs_judge *judge, const struct fs_case *c, struct fs_alar
 	excuse_lost_switches(judge, c);
 	int status = find(judge, c, &check, err);
 
-	if (!status && (fs_alarms_update(alarms, &update) || fs_totals_copy(&judge->judged, c->totals) ||
-			slide_window(judge, c)))
+	if (!status && (fs_alarms_update(alarms, &update) ||
+			fs_totals_copy(&judge->judged, c->totals) || slide_window(judge, c)))
 		status = fs_fail_memory(err);
 	fs_check_free(&check);
 	return status;

@@ -1,11 +1,16 @@
 /* Findings that need a memory: switches and links that were there, and nodes that fell silent. */
 #include "perfmgr/judge.h"
 
-enum { SILENT_AFTER = 2 /* tries in a row */ };
+enum {
+	SILENT_AFTER = 2, /* tries in a row */
+	UNUSABLE_AFTER = 10,
+	FLAPPING_DOWNS = 4, /* a host that reboots and is then shut down makes fewer */
+};
 
 bool fs_switch_is_gone(const struct fs_watched *watched, const struct fs_node *remembered)
 {
-	return remembered->type == FS_SWITCH && fs_fabric_node(&watched->f, remembered->guid) == FS_NONE;
+	return remembered->type == FS_SWITCH &&
+	       fs_fabric_node(&watched->f, remembered->guid) == FS_NONE;
 }
 
 static void place_at(struct fs_check *check, struct fs_finding *finding, const struct fs_node *node,
@@ -26,20 +31,28 @@ static void report_gone(struct fs_check *check, const struct fs_fabric *all,
 	}
 	if (!links)
 		return;
-	struct fs_finding *finding = fs_finding_add(&check->findings, "node-unresponsive", FS_CRITICAL,
-						    "Switch %s has left the fabric", node->name);
+	struct fs_finding *finding =
+		fs_finding_add(&check->findings, "node-unresponsive", FS_CRITICAL,
+			       "Switch %s has left the fabric", node->name);
 
-	fs_finding_evidence(&check->findings, finding, "it had %u link%s, %u of them to hosts", links,
-			    fs_plural(links), hosts);
-	fs_finding_action(&check->findings, finding,
-			  "Check its power and its management port. If it was taken out for good, run "
-			  "`fabscope console clear_inactive`.");
+	fs_finding_evidence(&check->findings, finding, "it had %u link%s, %u of them to hosts",
+			    links, fs_plural(links), hosts);
+	fs_finding_action(
+		&check->findings, finding,
+		"Check its power and its management port. If it was taken out for good, run "
+		"`fabscope console clear_inactive`.");
 	fs_finding_set_harm(finding, fs_check_harm(check, 10, NULL));
 	place_at(check, finding, node, 0);
 	fs_for_each_port(port, all, node)
 		if (port->peer != FS_NONE)
 			place_at(check, finding, fs_port_node(all, fs_port_peer(all, port)),
 				 fs_port_peer(all, port)->num);
+}
+
+/* A port that has just come up fails in another way, until the subnet manager has set it up. */
+static bool is_silent(const struct fs_port_health *health)
+{
+	return health->misses >= (health->timeouts ? SILENT_AFTER : UNUSABLE_AFTER);
 }
 
 static void report_silent(struct fs_check *check, const struct fs_case *c, fs_id id)
@@ -53,17 +66,18 @@ static void report_silent(struct fs_check *check, const struct fs_case *c, fs_id
 
 		if (is_switch && fs_totals_fresh(c->totals, slot))
 			return;
-		if (slot != FS_NONE && c->health[slot].misses >= SILENT_AFTER)
+		if (slot != FS_NONE && is_silent(&c->health[slot]))
 			silent = port;
 	}
 	if (!silent)
 		return;
-	struct fs_finding *finding =
-		fs_finding_add(&check->findings, "node-unresponsive", is_switch ? FS_CRITICAL : FS_WARNING,
-			       "%s does not answer counter queries", fs_check_node_name(check, id));
+	struct fs_finding *finding = fs_finding_add(
+		&check->findings, "node-unresponsive", is_switch ? FS_CRITICAL : FS_WARNING,
+		"%s does not answer counter queries", fs_check_node_name(check, id));
 
-	fs_finding_action(&check->findings, finding,
-			  "Check that it is not hung, and that the subnet manager has a route to it.");
+	fs_finding_action(
+		&check->findings, finding,
+		"Check that it is not hung, and that the subnet manager has a route to it.");
 	if (is_switch)
 		place_at(check, finding, &f->nodes[id], 0);
 	else
@@ -85,21 +99,41 @@ static void report_link(struct fs_check *check, const struct fs_case *c, const s
 		return;
 	if (is_up && !to_switch) {
 		finding = fs_finding_add(&check->findings, "node-unresponsive", FS_WARNING,
-					 "%s does not answer, though its link to %s is up", other->name,
-					 fs_check_port_name(check, port));
+					 "%s does not answer, though its link to %s is up",
+					 other->name, fs_check_port_name(check, port));
 		fs_finding_action(&check->findings, finding, "Check that the host is not hung.");
 	} else {
 		finding = fs_finding_add(&check->findings, "link-missing",
 					 to_switch ? FS_WARNING : FS_INFO,
 					 "The link from %s to %s port %u is down",
 					 fs_check_port_name(check, port), other->name, far->num);
-		fs_finding_action(&check->findings, finding, "%s",
-				  to_switch ? "Reseat or replace the cable. If it was taken out for good, "
-					      "run `fabscope console clear_inactive`."
-					    : "If the host is running, reseat or replace the cable.");
+		fs_finding_action(
+			&check->findings, finding, "%s",
+			to_switch ? "Reseat or replace the cable. If it was taken out for good, "
+				    "run `fabscope console clear_inactive`."
+				  : "If the host is running, reseat or replace the cable.");
 	}
 	fs_check_at_port(check, finding, port);
 	place_at(check, finding, other, far->num);
+}
+
+/* The link rules need both ends, but a link that flaps fast may be down at every discovery. */
+static void report_flapping(struct fs_check *check, const struct fs_port *port)
+{
+	const double *limits =
+		check->settings->counter_limits[check->f->technology == FS_OMNI_PATH];
+	uint64_t downs = fs_counter_value(port->growth, FS_LINK_DOWNED);
+
+	if (downs < FLAPPING_DOWNS || limits[FS_LINK_DOWNED] < 0)
+		return;
+	struct fs_finding *finding = fs_finding_add(&check->findings, "link-flapping", FS_WARNING,
+						    "%s keeps going down, and is down now",
+						    fs_check_port_name(check, port));
+
+	fs_finding_evidence(&check->findings, finding, "%s link-downs within %.0f s",
+			    fs_grouped(downs).text, check->f->growth_ms / 1e3);
+	fs_finding_action(&check->findings, finding, "Reseat or replace its cable.");
+	fs_check_at_port(check, finding, port);
 }
 
 void fs_judge_losses(struct fs_check *check, const struct fs_case *c, uint8_t *marks)
@@ -123,11 +157,13 @@ void fs_judge_losses(struct fs_check *check, const struct fs_case *c, uint8_t *m
 			*mark |= FS_MARK_CABLED;
 			continue;
 		}
-		fs_id then = fs_fabric_port(all, fs_fabric_node(all, fs_port_node(f, port)->guid), port->num);
+		fs_id then = fs_fabric_port(all, fs_fabric_node(all, fs_port_node(f, port)->guid),
+					    port->num);
 
 		if (then != FS_NONE && all->ports[then].peer != FS_NONE)
 			report_link(check, c, port, fs_port_peer(all, &all->ports[then]),
 				    *mark & FS_MARK_CABLED);
+		report_flapping(check, port);
 		*mark &= ~FS_MARK_CABLED;
 	}
 }

@@ -145,8 +145,9 @@ static void gather(struct side *s)
 		*e = (struct exported){ port, slot };
 		if (fs_totals_fresh(totals, slot))
 			e->known = fs_totals_get(totals, FS_COLUMN_KNOWN, slot);
-		e->length = snprintf(e->labels, sizeof(e->labels), "{guid=\"0x%016" PRIx64 "\",port=\"%u\"",
-				     guid_of(s->f, port), port->num);
+		e->length = snprintf(e->labels, sizeof(e->labels),
+				     "{guid=\"0x%016" PRIx64 "\",port=\"%u\"", guid_of(s->f, port),
+				     port->num);
 		s->known |= e->known;
 	}
 }
@@ -155,7 +156,8 @@ static void write_counter(const struct side *s, enum fs_counter id)
 {
 	const struct fs_counter_info *info = &fs_counter_info[id];
 	bool is_level = id == FS_LINK_QUALITY;
-	unsigned unit = id == FS_XMIT_DATA || id == FS_RCV_DATA ? fs_data_unit_bytes(s->f->technology) : 1;
+	unsigned unit =
+		id == FS_XMIT_DATA || id == FS_RCV_DATA ? fs_data_unit_bytes(s->f->technology) : 1;
 	char suffix[64];
 
 	snprintf(suffix, sizeof(suffix), "port_%s%s", exporter_names[id] ?: info->key,
@@ -256,14 +258,14 @@ static uint32_t write_side(struct side *s)
 	write_rate(s, "port_raw_rate_bytes_per_second", "the signalling rate of a link",
 		   fs_lane_signal_gbps);
 	snprintf(seconds, sizeof(seconds), "%.3f", s->view->health.read_seconds);
-	write_collection(s, "collect_duration_seconds", "how long reading all devices took", seconds,
-			 seconds);
+	write_collection(s, "collect_duration_seconds", "how long reading all devices took",
+			 seconds, seconds);
 	write_collection(s, "collect_timeout", "1 if a port did not answer", "0", "1");
 	return write_collection(s, "collect_error", "1 if a port was not read", "0", "1");
 }
 
-static void write_exporter(struct fs_out *out, const char *suffix, const char *help, double switches,
-			   double adapters)
+static void write_exporter(struct fs_out *out, const char *suffix, const char *help,
+			   double switches, double adapters)
 {
 	char name[64];
 
@@ -277,13 +279,14 @@ static void write_stuck(struct fs_out *out, const struct fs_view *view)
 {
 	const struct fs_fabric *f = &view->watched->f;
 
-	family(out, "fabscope_port_counter_saturated", "gauge",
+	family(out, "fabscope_port_saturated", "gauge",
 	       "1 while a counter is stuck at its maximum, so that its total is a lower bound");
 	for (fs_id id = 0; id < f->port_count; id++)
-		for (uint64_t left = fs_totals_get(&view->totals, FS_COLUMN_STUCK, view->watched->slots[id]);
+		for (uint64_t left = fs_totals_get(&view->totals, FS_COLUMN_STUCK,
+						   view->watched->slots[id]);
 		     left;)
 			fs_out_printf(out,
-				      "fabscope_port_counter_saturated{guid=\"0x%016" PRIx64
+				      "fabscope_port_saturated{guid=\"0x%016" PRIx64
 				      "\",port=\"%u\",counter=\"%s\"} 1\n",
 				      guid_of(f, &f->ports[id]), f->ports[id].num,
 				      fs_counter_info[fs_next_counter(&left)].key);
@@ -301,16 +304,19 @@ static void write_alarms(struct fs_out *out, const struct fs_view *view)
 
 	for (size_t n = 0; n < FS_COUNT(names); n++) {
 		family(out, names[n][0], names[n][1], names[n][2]);
-		for (const struct fs_alarm *a = view->alarms; a < view->alarms + view->alarm_count; a++) {
+		for (const struct fs_alarm *a = view->alarms; a < view->alarms + view->alarm_count;
+		     a++) {
 			uint64_t values[] = { 1, a->count, a->first_ms / 1000, a->last_ms / 1000 };
 
 			fs_out_str(out, names[n][0]);
 			number_label(out, "{id=\"", a->id);
 			text_label(out, "kind", a->kind);
 			text_label(out, "severity", fs_severity_name(a->severity));
-			for (uint32_t p = 0; p < FS_MIN(a->port_count, a->port_count == 2 ? 2 : 1); p++) {
+			for (uint32_t p = 0; p < FS_MIN(a->port_count, a->port_count == 2 ? 2 : 1);
+			     p++) {
 				text_label(out, p ? "peer" : "node", a->ports[p].node);
-				number_label(out, p ? ",peer_port=\"" : ",port=\"", a->ports[p].port);
+				number_label(out, p ? ",peer_port=\"" : ",port=\"",
+					     a->ports[p].port);
 			}
 			finish(out, values[n]);
 			open[a->severity] += !n;
@@ -318,12 +324,12 @@ static void write_alarms(struct fs_out *out, const struct fs_view *view)
 	}
 	family(out, "fabscope_alarms", "gauge", "open alarms");
 	for (enum fs_severity severity = FS_INFO; severity <= FS_CRITICAL; severity++)
-		fs_out_printf(out, "fabscope_alarms{severity=\"%s\"} %u\n", fs_severity_name(severity),
-			      open[severity]);
+		fs_out_printf(out, "fabscope_alarms{severity=\"%s\"} %u\n",
+			      fs_severity_name(severity), open[severity]);
 }
 
-static void write_health(struct fs_out *out, const struct fs_view *view, struct fs_collector_pace pace,
-			 const struct fs_hook_stats *hooks)
+static void write_health(struct fs_out *out, const struct fs_view *view,
+			 struct fs_collector_pace pace, const struct fs_hook_stats *hooks)
 {
 	const struct fs_collector_health *h = &view->health;
 	const struct {
@@ -332,31 +338,42 @@ static void write_health(struct fs_out *out, const struct fs_view *view, struct 
 	} rows[] = {
 		{ "fabscope_sweeps_total", "sweeps of the counters", h->sweeps },
 		{ "fabscope_sweep_overruns_total", "sweeps longer than the interval", h->overruns },
-		{ "fabscope_sweep_failures_total", "sweeps that the local port failed", h->failed_sweeps },
-		{ "fabscope_sweep_duration_seconds", "the last sweep, saving included", h->sweep_seconds },
-		{ "fabscope_sweep_interval_seconds", "the time between sweeps", pace.interval_ms / 1e3 },
+		{ "fabscope_sweep_failures_total", "sweeps that the local port failed",
+		  h->failed_sweeps },
+		{ "fabscope_sweep_duration_seconds", "the last sweep, saving included",
+		  h->sweep_seconds },
+		{ "fabscope_sweep_interval_seconds", "the time between sweeps",
+		  pace.interval_ms / 1e3 },
 		{ "fabscope_sweep_enabled", "0 after the console's disable", pace.enabled },
-		{ "fabscope_sweep_timestamp_seconds", "when the last sweep began", view->sweep.time_ms / 1e3 },
+		{ "fabscope_sweep_timestamp_seconds", "when the last sweep began",
+		  view->sweep.time_ms / 1e3 },
 		{ "fabscope_discoveries_total", "readings of the topology", h->discoveries },
 		{ "fabscope_discovery_duration_seconds", "the last of them", h->discovery_seconds },
-		{ "fabscope_ports_watched", "ports of this collector", view->watched->watched_count },
-		{ "fabscope_ports_unread", "those that the last sweep did not read", h->unread_ports },
+		{ "fabscope_ports_watched", "ports of this collector",
+		  view->watched->watched_count },
+		{ "fabscope_ports_unread", "those that the last sweep did not read",
+		  h->unread_ports },
 		{ "fabscope_port_resets_total", "resets of counters in devices", h->resets },
 		{ "fabscope_mads_sent_total", "counter queries, retries included", h->mads.sent },
 		{ "fabscope_mads_lost_total", "counter queries without an answer", h->mads.lost },
 		{ "fabscope_history_size_bytes", "the history in use", h->store_bytes },
-		{ "fabscope_history_sweep", "the number of the last sweep that was saved", h->saved_sweep },
-		{ "fabscope_history_failures_total", "sweeps that could not be saved", h->unsaved_sweeps },
+		{ "fabscope_history_sweep", "the number of the last sweep that was saved",
+		  h->saved_sweep },
+		{ "fabscope_history_failures_total", "sweeps that could not be saved",
+		  h->unsaved_sweeps },
 		{ "fabscope_hook_runs_total", "runs of the hook", hooks->runs },
-		{ "fabscope_hook_failures_total", "runs that failed or timed out", hooks->failures },
+		{ "fabscope_hook_failures_total", "runs that failed or timed out",
+		  hooks->failures },
 		{ "fabscope_hook_timeouts_total", "runs that were killed", hooks->timeouts },
-		{ "fabscope_hook_dropped_total", "events that found the queue full", hooks->dropped },
+		{ "fabscope_hook_dropped_total", "events that found the queue full",
+		  hooks->dropped },
 		{ "fabscope_shard", "this collector's shard, from 1", view->shard.index + 1 },
 		{ "fabscope_shards", "the shards that it expects", view->shard.count },
 	};
 
 	for (size_t i = 0; i < FS_COUNT(rows); i++) {
-		family(out, rows[i].name, strstr(rows[i].name, "_total") ? "counter" : "gauge", rows[i].help);
+		family(out, rows[i].name, strstr(rows[i].name, "_total") ? "counter" : "gauge",
+		       rows[i].help);
 		fs_out_printf(out, "%s %.15g\n", rows[i].name, rows[i].value);
 	}
 	family(out, "fabscope_build_info", "gauge", "the version, and the kind of fabric");
@@ -379,7 +396,8 @@ void fs_metrics_write(struct fs_out *out, const struct fs_view *view, struct fs_
 	uint32_t adapters = write_side(&(struct side){ out, view, f, "hca", false, ports });
 
 	free(ports);
-	write_exporter(out, "collector_duration_seconds", "how long reading took", seconds, seconds);
+	write_exporter(out, "collector_duration_seconds", "how long reading took", seconds,
+		       seconds);
 	write_exporter(out, "collect_errors", "devices that were not read", switches, adapters);
 	write_exporter(out, "collect_timeouts", "devices that did not answer", switches, adapters);
 	write_exporter(out, "last_execution", "when the last sweep began", time, time);

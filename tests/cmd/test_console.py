@@ -14,7 +14,7 @@ DATE = r"\w{3} \w{3} [ \d]\d \d\d:\d\d:\d\d \d{4}"
 
 
 def undated(text):
-    return re.sub(DATE, "DATE", text).replace("\x1b", "\\x1b")
+    return re.sub(DATE, "DATE", text).replace("\\x1b", " ")  # OpenSM blanks a control character
 
 
 def heads(text):

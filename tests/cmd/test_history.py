@@ -25,7 +25,7 @@ def subnet(tmp_path_factory):
 @pytest.fixture(scope="module")
 def night(subnet, tmp_path_factory):
     """A stopped daemon, whose sweeps are dated 02:00, 02:10 and so on. node009 leaves before the last."""
-    with Daemon(subnet, tmp_path_factory.mktemp("night")) as daemon:
+    with Daemon(subnet, tmp_path_factory.mktemp("night"), env={"HARDWARE": "instant"}) as daemon:
         subnet("set", "node002", 1, f"{DATA}=150000000000")
         daemon("sweep")
         subnet("set", "leaf001", 3, "SymbolErrorCounter=4000")
@@ -45,7 +45,9 @@ def samples(daemon, *words):
 
 
 def test_a_table_shows_both_ends_of_each_hosts_link(night):
-    assert night.history("-b", "2025-07-04 02:00", "-e", "02:30", "node00[2-3]").stdout == """\
+    table = night.history("-b", "2025-07-04 02:00", "-e", "02:30", "node00[2-3]").stdout
+    # The sweeps' own packets are a byte or so a second.
+    assert re.sub(r" \d B/s", " 0 B/s", table) == """\
 From 2025-07-04 02:00:00 to 2025-07-04 02:30:00 (30 min)
 NODE           PORT  PEER           PORT       SENT   RECEIVED  WAIT  ERRORS
 node002 mlx5_0    1  leaf001           2   333 MB/s      0 B/s    0%  none
@@ -68,7 +70,7 @@ def test_csv_has_the_same_figures_and_keeps_names_as_text(night):
     rows = list(csv.DictReader(night.history("--csv", "leaf001").stdout.splitlines()))
     for row, sample in zip(rows, samples(night, "leaf001"), strict=True):
         assert {key: int(row[key]) for key in sample["counters"]} == sample["counters"]
-    assert [row["xmit_bytes"] for row in rows if row["node"].startswith("node002")] == ["600000000000"]
+    assert [round(int(row["xmit_bytes"]), -6) for row in rows if row["node"].startswith("node002")] == [600e9]
     assert any(row["node"].startswith("'=1,") for row in rows)
     assert "\x1b" not in night.history().stdout
 
@@ -136,9 +138,9 @@ def test_top_orders_searches_opens_a_link_and_resizes(night, tmp_path):
 
 def test_top_sweeps_by_itself(subnet, tmp_path):
     assert "needs a terminal" in fabscope("top", status=3).stderr
-    env = {name: subnet.attached[name] for name in ("LD_PRELOAD", "SIM_HOST", "IBSIM_SOCKNAME", "HARDWARE", "ASAN_OPTIONS")}
+    env = {name: subnet.attached[name] for name in ("LD_PRELOAD", "SIM_HOST", "IBSIM_SOCKNAME", "ASAN_OPTIONS")}
     with Terminal(tmp_path, FABSCOPE, "top", "--live", "--interval", "1", env={**env, "TMPDIR": tmp_path}) as terminal:
-        terminal.shows(r"Busiest of \d+ links(.*\n)*.* 0 B/s")
+        terminal.shows(r"Busiest of \d+ links(.*\n)*.*B/s")
         subnet("set", "node007", 1, f"{DATA}=9000000000")
         terminal.shows(r"ERRORS\nnode007 .* GB/s")
         terminal.keys("c")

@@ -18,7 +18,7 @@ PACKAGING = ROOT / "packaging"
 @pytest.fixture(scope="module")
 def subnet(tmp_path_factory):
     with Subnet(tmp_path_factory.mktemp("lab"), hosts=16, radix=8, rename=[("node002 mlx5_0", "a\\b \udcff{x}")]) as lab:
-        lab("set", "leaf001", 1, "SymbolErrorCounter=65535", "PortCountersExtended.PortXmitData=1000")
+        lab("set", "leaf001", 1, "SymbolErrorCounter=65535")
         yield lab
 
 
@@ -36,9 +36,10 @@ def test_promtool_accepts_the_metrics_and_the_rules(daemon):
         assert re.search(f"^{name}[ {{]", daemon.page(), re.MULTILINE)
 
 
-def test_labels_and_units_are_the_exporters(daemon):
+def test_labels_and_units_are_the_exporters(subnet, daemon):
     metrics = daemon.metrics()
-    assert daemon.port("transmit_data_bytes", "leaf001", 1) == 4000
+    words = int(re.search(r"PortXmitData:\.+(\d+)", subnet("exec", "perfquery", "-x", subnet("lid", "leaf001").strip(), 1))[1])
+    assert daemon.port("transmit_data_bytes", "leaf001", 1) == 4 * words > 0
     assert metrics['infiniband_switch_port_rate_bytes_per_second{guid="0x02005a0000000010",port="1"}'] == 25e9
     assert metrics['infiniband_hca_rate_bytes_per_second{guid="0x0200ca0000000011"}'] == 25e9
     assert ('infiniband_switch_uplink_info{guid="0x02005a0000000010",port="1",switch="leaf001",uplink="node001 mlx5_0",'

@@ -13,7 +13,7 @@ HOSTILE = "node003 $(touch x);`y`"
 
 @pytest.fixture
 def subnet(tmp_path):
-    """Three leaves of four hosts, on ports 1 to 4, under four spines."""
+    """Three leaves of four hosts, on ports 1 to 4, whose ports 5 and 6 go to spine001, and 7 and 8 to spine002."""
     with Subnet(tmp_path, hosts=12, radix=8, rename=[("node003 mlx5_0", HOSTILE)]) as lab:
         yield lab
 
@@ -59,6 +59,16 @@ def test_a_flap_between_sweeps_outlives_a_restart_and_then_clears(subnet, tmp_pa
     assert not (tmp_path / "x").exists()
 
 
+def test_a_link_that_is_down_at_every_look_is_caught_flapping(subnet, tmp_path):
+    with Daemon(subnet, tmp_path) as daemon:
+        subnet("unlink", "node005", 1)
+        daemon.settle()
+        assert [(alarm["kind"], alarm["severity"]) for alarm in daemon.alarms()] == [("link-missing", "info")]
+        subnet("set", "leaf002", 1, "LinkDownedCounter=9")
+        daemon.settle()
+        assert (daemon.alarms()[0]["kind"], places(daemon.alarms()[0])) == ("link-flapping", {("leaf002", 1)})
+
+
 def test_a_stuck_counter_is_never_quiet_and_silences_are_heeded(subnet, tmp_path):
     (tmp_path / "settings").write_text("silence link-errors leaf002\n")
     with Daemon(subnet, tmp_path, "--quiet-time", "0.1", "--alarm-window", "0.2", "--settings", tmp_path / "settings",
@@ -77,7 +87,7 @@ def test_a_dead_spine_is_one_alarm_and_its_return_none(subnet, tmp_path):
     with Daemon(subnet, tmp_path) as daemon:
         subnet("unlink", "spine002")
         for leaf in ("leaf001", "leaf002", "leaf003"):
-            subnet("set", leaf, 6, "LinkDownedCounter=4", "SymbolErrorCounter=900")
+            subnet("set", leaf, 7, "LinkDownedCounter=4", "SymbolErrorCounter=900")
         subnet("sweep")
         daemon.settle()
         [alarm] = daemon.alarms()
@@ -102,7 +112,7 @@ def test_lost_and_new_links_are_followed_unasked(subnet, tmp_path):
         subnet("sweep")
         subnet("set", "leaf003", 8, "LinkDownedCounter=1")
         until(lambda: [(alarm["kind"], places(alarm)) for alarm in daemon.alarms()]
-              == [("link-missing", {("leaf003", 8), ("spine004", 3)})])
+              == [("link-missing", {("leaf003", 8), ("spine002", 6)})])
         daemon("clear_inactive")
         until(lambda: not daemon.alarms())
 
@@ -137,7 +147,7 @@ def test_a_silent_agent_is_unknown_not_quiet(subnet, tmp_path):
 def test_congestion_is_traced_to_its_root(subnet, tmp_path):
     with Daemon(subnet, tmp_path, "--congestion-window", "0.1") as daemon:
         daemon("sweep")
-        for node, port in [("node001", 1), ("leaf001", 5), ("leaf003", 5), ("spine001", 2), ("leaf002", 3)]:
+        for node, port in [("node001", 1), ("leaf001", 5), ("leaf003", 5), ("spine001", 3), ("leaf002", 3)]:
             subnet("set", node, port, "PortXmitWait=4290000000")
         daemon("sweep")
         [alarm] = daemon.alarms()

@@ -341,23 +341,39 @@ static int run_request(struct request *q, const char *options)
 	return fs_cli_finish(&out, 0) ? EXIT_FAILURE : r->exit_status;
 }
 
+/* Joins `words` only now, since parsing has blanked any management key among them. */
+static int run_with_words(struct request *q, char *const *words, int count)
+{
+	struct fs_out options = fs_out_open(FS_OUT_MEMORY);
+
+	for (int i = 1; i < count; i++) {
+		fs_out_repeat(&options, ' ', i > 1);
+		fs_out_str(&options, words[i]);
+	}
+	int status = run_request(q, fs_out_string(&options));
+
+	fs_out_close(&options);
+	return status;
+}
+
 static int run(int argc, char **argv)
 {
 	struct request q = { .report.detail = 2, .emit.format = FS_TEXT };
-	struct fs_out options = fs_out_open(FS_OUT_MEMORY);
+	char **words = calloc(argc, sizeof(*words)); /* getopt_long() reorders argv */
 	int status = EXIT_USAGE;
 
-	for (int i = 1; i < argc; i++) {
-		fs_out_repeat(&options, ' ', i > 1);
-		fs_out_str(&options, argv[i]);
+	if (!words) {
+		fs_cli_error("out of memory");
+		return EXIT_FAILURE;
 	}
+	memcpy(words, argv, argc * sizeof(*words));
 	if (parse_options(&q, argc, argv)) {
 		if (q.help)
 			status = fs_cli_help(help);
 		else if (reconcile(&q))
-			status = run_request(&q, fs_out_string(&options));
+			status = run_with_words(&q, words, argc);
 	}
-	fs_out_close(&options);
+	free(words);
 	free(q.files);
 	return status;
 }

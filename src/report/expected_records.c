@@ -59,7 +59,7 @@ void fs_report_open_expected_link(struct fs_report *r, const char *group, fs_id 
 	int indent = r->e->indent;
 
 	FS_OPEN(r->e, group, "{Rate:4} {MTU:5} ", LINE(link),
-		FS_ENUM("Rate", rate->word, rate->code, .absent = !link->rate_mbps),
+		fs_rate_value(r->f, rate, !link->rate_mbps),
 		FS_UINT("MTU", link->mtu, .absent = !link->mtu),
 		FS_BOOL("Internal", link->internal));
 	r->e->indent += hang;

@@ -430,42 +430,41 @@ static void list_end_ports(struct parser *p, struct fs_point *point, struct fs_p
 	}
 }
 
-static void mark_route(const struct fs_fabric *f, fs_id source, uint32_t lid, uint8_t *on_route)
+/* Ports are listed as the routes meet them. */
+static void meet(struct parser *p, struct fs_point *point, uint8_t *met, fs_id port)
 {
+	if (port == FS_NONE || met[port] || !p->r->f->ports[port].num)
+		return;
+	met[port] = 1;
+	if (p->r->f->ports[port].flags & FS_PORT_PRESENT)
+		add(p, point, FS_POINT_PORTS, port);
+}
+
+static void follow(struct parser *p, struct fs_point *point, uint8_t *met, fs_id from, fs_id to)
+{
+	const struct fs_port *destination = &p->r->f->ports[to];
 	struct fs_route route;
 
-	fs_route_walk(f, source, lid, FS_ANY_SL, &route);
-	on_route[source] = 1;
-	for (unsigned i = 0; i < route.hop_count; i++) {
-		on_route[route.hops[i].entry] = 1;
-		if (route.hops[i].exit != FS_NONE)
-			on_route[route.hops[i].exit] = 1;
+	for (uint32_t i = 0; from != to && i < 1U << destination->lmc; i++) {
+		fs_route_walk(p->r->f, from, destination->lid + i, FS_ANY_SL, &route);
+		meet(p, point, met, from);
+		for (unsigned hop = 0; hop < route.hop_count; hop++) {
+			meet(p, point, met, route.hops[hop].entry);
+			meet(p, point, met, route.hops[hop].exit);
+		}
+		meet(p, point, met, route.arrival);
 	}
-	if (route.arrival != FS_NONE)
-		on_route[route.arrival] = 1;
 }
 
 static void select_routes(struct parser *p, const struct fs_point ends[2], struct fs_point *point)
 {
-	const struct fs_fabric *f = p->r->f;
-	uint8_t *on_route = fs_arena_alloc(&p->arena, f->port_count + 1);
+	uint8_t *met = fs_arena_alloc(&p->arena, p->r->f->port_count + 1);
 
-	if (!on_route) {
+	if (!met)
 		p->status = fs_fail_memory(p->r->err);
-		return;
-	}
-	for (uint32_t j = 0; j < ends[1].count; j++) {
-		const struct fs_port *to = &f->ports[ends[1].ids[j]];
-
-		for (uint32_t i = 0; i < ends[0].count; i++)
-			for (uint32_t lid = to->lid;
-			     ends[0].ids[i] != ends[1].ids[j] && lid < to->lid + (1U << to->lmc);
-			     lid++)
-				mark_route(f, ends[0].ids[i], lid, on_route);
-	}
-	for (fs_id id = 0; id < f->port_count; id++)
-		if (on_route[id] && f->ports[id].flags & FS_PORT_PRESENT)
-			add(p, point, FS_POINT_PORTS, id);
+	for (uint32_t i = 0; met && i < ends[0].count; i++)
+		for (uint32_t j = 0; j < ends[1].count; j++)
+			follow(p, point, met, ends[0].ids[i], ends[1].ids[j]);
 }
 
 static void parse_route(struct parser *p, struct fs_point *point)

@@ -101,7 +101,7 @@ void fs_report_open_link(struct fs_report *r, fs_id from, int detail, fs_link_en
 	const struct fs_rate *rate = fs_port_rate(r->f, port);
 
 	FS_OPEN(r->e, "Link[]", NULL, FS_PORT_ID(fs_port_node(r->f, port)->guid, port->num),
-		FS_ENUM("Rate", rate->word, rate->code),
+		fs_rate_value(r->f, rate, false),
 		FS_BOOL("Internal", fs_link_internal(r->f, port)));
 	if (detail >= 2)
 		fs_report_labels_markup(r, fs_report_labels(r, from));

@@ -13,6 +13,15 @@
 /* A colon for the template's {Colon}, if a list follows the line. */
 #define FS_COLON(listed) FS_LAYOUT("Colon", (listed) ? ":" : "")
 
+/* On InfiniBand only the word: a topology's reader would take the code for Omni-Path's. */
+static inline struct fs_value fs_rate_value(const struct fs_fabric *f, const struct fs_rate *rate,
+					    bool absent)
+{
+	return f->technology == FS_OMNI_PATH
+		       ? FS_ENUM("Rate", rate->word, rate->code, .absent = absent)
+		       : FS_STRING("Rate", rate->word, .absent = absent || !rate->mbps);
+}
+
 /* The line of dashes that ends a report's text. */
 void fs_report_rule(struct fs_report *r);
 /* Closes the report's outermost group and rules it off. Returns 0. */

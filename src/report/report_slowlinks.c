@@ -42,7 +42,10 @@ static unsigned ib_failures(const struct masks *a, const struct masks *b)
 	unsigned enabled = fs_top_bit(a->enabled & b->enabled);
 	unsigned supported = fs_top_bit(a->supported & b->supported);
 
-	return (FS_MAX(a->active, b->active) < (enabled ? enabled : supported) ? SLOW : 0) |
+	unsigned active =
+		a->active && b->active ? FS_MIN(a->active, b->active) : a->active | b->active;
+
+	return (active < (enabled ? enabled : supported) ? SLOW : 0) |
 	       (enabled && enabled < supported ? MISCONFIGURED : 0) |
 	       (fs_top_bit(a->supported) != fs_top_bit(b->supported) ? MISCONNECTED : 0);
 }

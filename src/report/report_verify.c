@@ -314,7 +314,7 @@ static void verify_link(struct fs_report *r, struct tally *t, fs_id from)
 	    !(e && entry_in_focus(r, fs_link_entry(x, claim))))
 		return;
 	bool ends = e && (end_differs(r, from, false) || end_differs(r, port->peer, false));
-	bool wrong_rate = e && e->rate_mbps && e->rate_mbps != rate->mbps;
+	bool wrong_rate = e && e->rate_mbps && rate->mbps && e->rate_mbps != rate->mbps;
 	bool wrong_mtu = e && e->mtu && mtu && e->mtu != mtu;
 
 	t->checked++;

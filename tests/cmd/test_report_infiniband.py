@@ -17,6 +17,8 @@ def lab(tmp_path_factory):
     folder = tmp_path_factory.mktemp("subnet")
     with subnet(folder, "fattree --hosts 16 --faults width=1,errors=1,speed=1") as made:
         made.fabscope("snapshot", "-o", "saved", status=0)
+        # PortInfo.LinkWidthActive is 1x at every port 5.
+        made.fabscope("snapshot", "-o", "narrow", model="instant patch=0x81:0x15:*:5:248:8:1", status=0)
         (folder / "discovered").write_text(made.run("ibnetdiscover", status=0).stdout)
     return folder, made.truth
 
@@ -54,10 +56,14 @@ def test_errors_are_those_planted(lab):
     assert {name: int(count) for name, count in re.findall(r"(\w+): (\d+) Exceeds", text)} == counters
 
 
-def test_slow_links_are_those_planted(lab):
+def test_a_link_is_slow_only_below_what_is_enabled(lab):
     folder, truth = lab
-    found = [places(link) for test in data(folder / "saved", "slowconnlinks").values() for link in test.get("links", [])]
-    assert sorted(map(sorted, found)) == sorted(map(sorted, planted(truth, "width", "speed")))
+    tests = data(folder / "narrow", "slowconnlinks")
+    at_port_5 = [places(link) for link in data(folder / "saved", "links")["links"] if 5 in dict(places(link)).values()]
+    assert [places(link) for link in tests["slow"]["links"]] == at_port_5 != []
+    # The simulator makes a link slow by what it enables.
+    assert all(pair in map(places, tests["misconfigured"]["links"]) for pair in planted(truth, "width", "speed"))
+    assert tests["misconnected"]["links_with_errors"] == 0
 
 
 def test_what_the_input_lacks_is_not_passed_as_sound(lab):
@@ -75,7 +81,7 @@ def test_points(lab, point, links):
 
 def test_a_fabric_agrees_with_its_own_topology(lab, tmp_path):
     topology = fabscope("report", lab[0] / "discovered", "-o", "topology", status=0).stdout
-    for text, faults in (topology, 0), (topology.replace("<Rate>56g", "<Rate>200g").replace("<Rate_Int>12<", "<Rate_Int>17<"), 1):
+    for text, faults in (topology, 0), (topology.replace("<Rate>56g", "<Rate>200g"), 1):
         assert data(lab[0] / "saved", "verifylinks", "-T", "-", input=text)["incorrect"] == faults
 
 

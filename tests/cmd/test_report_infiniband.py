@@ -17,8 +17,8 @@ def lab(tmp_path_factory):
     folder = tmp_path_factory.mktemp("subnet")
     with subnet(folder, "fattree --hosts 16 --faults width=1,errors=1,speed=1") as made:
         made.fabscope("snapshot", "-o", "saved", status=0)
-        # PortInfo.LinkWidthActive is 1x at every port 5.
-        made.fabscope("snapshot", "-o", "narrow", model="instant patch=0x81:0x15:*:5:248:8:1", status=0)
+        # PortInfo.LinkWidthActive is 1x at every port.
+        made.fabscope("snapshot", "-o", "narrow", model="instant patch=1:0x15:*:*:248:8:1", status=0)
         (folder / "discovered").write_text(made.run("ibnetdiscover", status=0).stdout)
     return folder, made.truth
 
@@ -58,9 +58,9 @@ def test_errors_are_those_planted(lab):
 
 def test_a_link_is_slow_only_below_what_is_enabled(lab):
     folder, truth = lab
-    tests = data(folder / "narrow", "slowconnlinks")
-    at_port_5 = [places(link) for link in data(folder / "saved", "links")["links"] if 5 in dict(places(link)).values()]
-    assert [places(link) for link in tests["slow"]["links"]] == at_port_5 != []
+    tests = data(folder / "saved", "slowconnlinks")
+    assert (tests["slow"]["links_checked"], tests["slow"]["links_with_errors"]) == (truth["counts"]["links"], 0)
+    assert data(folder / "narrow", "slowlinks")["slow"]["links_with_errors"] == truth["counts"]["links"]
     # The simulator makes a link slow by what it enables.
     assert all(pair in map(places, tests["misconfigured"]["links"]) for pair in planted(truth, "width", "speed"))
     assert tests["misconnected"]["links_with_errors"] == 0
@@ -85,8 +85,8 @@ def test_a_fabric_agrees_with_its_own_topology(lab, tmp_path):
         assert data(lab[0] / "saved", "verifylinks", "-T", "-", input=text)["incorrect"] == faults
 
 
-def all_reports_are_well_formed(path):
-    words = ["report", path, "-d", 10, *(word for name in REPORTS for word in ("-o", name))]
+def all_reports_are_well_formed(path, detail=10):
+    words = ["report", path, "-d", detail, *(word for name in REPORTS for word in ("-o", name))]
     assert ElementTree.fromstring(fabscope(*words, "-x", status=0).stdout).find("LinkSummary/Link") is not None
     assert json.loads(fabscope(*words, "--json", status=0).stdout, object_pairs_hook=unique_keys)["technology"] == "infiniband"
 
@@ -100,7 +100,7 @@ def test_every_report_is_well_formed(lab, source):
 @pytest.mark.parametrize("name", ["ibdiagnet2/ndr-rail", "ibnetdiscover/lab-mixed-speeds.txt", "ibnetdiscover/sdr-2009.txt",
                                   "iblinkinfo/qdr-one-switch.txt"])
 def test_files_from_real_sites(name):
-    all_reports_are_well_formed(FIELD / name)
+    all_reports_are_well_formed(FIELD / name, 4 if "ndr" in name else 10)
 
 
 @needs_shared

@@ -6,7 +6,7 @@
 #include "util/clock.h"
 #include "verbs.h"
 
-enum { KEEP_STATE = FS_CONN_UNKNOWN };
+enum { KEEP_STATE = FS_CONN_UNKNOWN, CONSUMER_REJECT = 28 };
 enum { CM_ERROR = FABSCOPE_MASK_ERRORS | FABSCOPE_MASK_CM_ERRORS };
 
 static const struct event_kind {
@@ -137,6 +137,9 @@ static void explain_event(struct fs_note *note, const struct rdma_cm_event *even
 		fs_note_sentence(note, "cause", "the peer has no such UD service, or refused");
 	else if (kind->cause)
 		fs_note_sentence(note, "cause", "%s", kind->cause);
+	if (event->event == RDMA_CM_EVENT_REJECTED && event->status == CONSUMER_REJECT)
+		fs_note_sentence(note, "cause",
+				 "the same reason is sent if the peer exits while connecting");
 	fs_note_end_list(note);
 }
 

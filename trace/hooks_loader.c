@@ -35,6 +35,14 @@ static const void *dynamic_table(const struct link_map *library, ElfW(Sxword) ta
 	return NULL;
 }
 
+/* Not strcmp(): a sanitizer replaces that, and calls dlsym() before its replacement works. */
+static bool same_text(const char *a, const char *b)
+{
+	while (*a && *a == *b)
+		a++, b++;
+	return *a == *b;
+}
+
 /* A look-up in one library's GNU hash table. */
 static void *defined_in(const struct link_map *library, const char *name)
 {
@@ -50,7 +58,8 @@ static void *defined_in(const struct link_map *library, const char *name)
 	buckets = table + 4 + table[2] * (sizeof(ElfW(Addr)) / sizeof(*table));
 	chain = buckets + table[0] - table[1];
 	for (uint32_t i = buckets[hash % table[0]]; i; i = chain[i] & 1 ? 0 : i + 1)
-		if (symbols[i].st_shndx != SHN_UNDEF && !strcmp(strings + symbols[i].st_name, name))
+		if (symbols[i].st_shndx != SHN_UNDEF &&
+		    same_text(strings + symbols[i].st_name, name))
 			return (void *)(library->l_addr + symbols[i].st_value);
 	return NULL;
 }

@@ -70,6 +70,13 @@ static bool may_have_bypassed_verbs(void)
 {
 	bool any_qp = false, any_ready = false;
 
+	/* A program that failed to set up has its reason already. */
+	if (fs_state->tallies.value[FS_FAILED_CALLS])
+		return false;
+	for (uint32_t i = 0; i < fs_state->device_count; i++)
+		if (fs_state->devices[i].tallies.value[FS_FAILED_CALLS])
+			return false;
+
 	for (uint32_t i = 0; i < fs_state->queue_count; i++) {
 		const struct fs_queue *queue = &fs_state->queues[i];
 

@@ -66,18 +66,21 @@ void fs_socket_address_text(char text[FS_ADDRESS_SIZE], const struct sockaddr_st
 	char host[INET6_ADDRSTRLEN];
 	struct sockaddr_in6 v6;
 	struct sockaddr_in v4;
+	bool has_v6;
 
 	memcpy(&v4, address, sizeof(v4));
 	memcpy(&v6, address, sizeof(v6));
+	has_v6 = v6.sin6_port || memcmp(&v6.sin6_addr, &in6addr_any, sizeof(in6addr_any)) != 0;
 	text[0] = '\0';
 	if (address->ss_family == AF_INET && (v4.sin_port || v4.sin_addr.s_addr))
 		snprintf(text, FS_ADDRESS_SIZE, "%s:%u",
 			 inet_ntop(AF_INET, &v4.sin_addr, host, sizeof(host)), ntohs(v4.sin_port));
-	else if (address->ss_family == AF_INET6)
+	else if (address->ss_family == AF_INET6 && has_v6)
 		snprintf(text, FS_ADDRESS_SIZE, "[%s]:%u",
 			 inet_ntop(AF_INET6, &v6.sin6_addr, host, sizeof(host)),
 			 ntohs(v6.sin6_port));
-	else if (address->ss_family == AF_IB) /* sockaddr_ib has its GID where sockaddr_in6 has */
+	else if (address->ss_family == AF_IB &&
+		 has_v6) /* sockaddr_ib has its GID where sockaddr_in6 has */
 		snprintf(text, FS_ADDRESS_SIZE, "GID %s",
 			 inet_ntop(AF_INET6, &v6.sin6_addr, host, sizeof(host)));
 }

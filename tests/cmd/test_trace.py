@@ -93,6 +93,12 @@ def test_rtld_next_still_starts_from_the_caller(tmp_path):
 
 
 @plain_build
+def test_a_sanitized_program_runs(tmp_path):
+    program = compile_c(tmp_path, "int main(void) { return 4; }", "-fsanitize=address")
+    fabscope("trace", program, env={"ASAN_OPTIONS": "verify_asan_link_order=0"}, status=4)
+
+
+@plain_build
 def test_each_exec_call_passes_its_arguments(tmp_path):
     program = compile_c(tmp_path, """#include <sys/wait.h>
         #include <unistd.h>

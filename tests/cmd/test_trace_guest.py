@@ -58,9 +58,8 @@ UCMATOSE = dict(sends=10, send_bytes=640, receives=10, receive_completions=10, q
 EXPECTED = {
     "rping-client": dict(sends=6, send_completions=6, receive_completions=6, cm_connections=1),
     "rping-server": dict(sends=12, send_completions=6, write_completions=3, read_completions=3),
-    **{f"{kind}-{side}": PINGPONG for kind in ("rc", "uc", "rc-new") for side in ("client", "server")},
+    **{f"{kind}-{side}": PINGPONG for kind in ("rc", "uc", "srq", "rc-new") for side in ("client", "server")},
     "ud-client": {**PINGPONG, "receive_bytes": 10 * (512 + 40)},
-    "srq-client": {**PINGPONG, "qps_created": 2},
     "ucmatose-client": UCMATOSE,
     "ucmatose-server": UCMATOSE,
     "send-bw-client": dict(sends=50, send_bytes=50 * 256, send_completions=5),

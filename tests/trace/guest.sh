@@ -49,7 +49,7 @@ counted=errors,counters
 both rping all 7174 'rping -s -a 192.0.2.2 -C 3' 'rping -c -a 192.0.2.2 -C 3 -v'
 for kind in rc uc ud srq; do
 	pingpong="ibv_${kind}_pingpong -g 1 -n 10 -s 512 -r 20"
-	[ $kind != srq ] || pingpong+=' -q 2'
+	[ $kind != srq ] || pingpong+=' -q 1' # with more QPs it overshoots -n at times
 	both $kind $counted 18515 "$pingpong -d rxe1" "$pingpong -d rxe0 127.0.0.1"
 done
 pingpong='ibv_rc_pingpong -N -g 1 -n 10 -s 512 -r 20'

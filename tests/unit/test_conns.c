@@ -73,6 +73,17 @@ static void identifiers_are_joined_to_their_qps(FS_UNUSED void **state)
 	fs_out_close(&out);
 }
 
+static void an_unset_address_is_empty(FS_UNUSED void **state)
+{
+	static const sa_family_t families[] = { AF_UNSPEC, AF_INET, AF_INET6, AF_IB };
+	char text[FS_ADDRESS_SIZE];
+
+	for (size_t i = 0; i < FS_COUNT(families); i++) {
+		fs_socket_address_text(text, &(struct sockaddr_storage){ families[i] });
+		assert_string_equal(text, "");
+	}
+}
+
 static void a_scribbled_state_stays_text(FS_UNUSED void **unused)
 {
 	struct fs_state *state = aligned_alloc(_Alignof(struct fs_state), sizeof(*state));
@@ -102,6 +113,7 @@ int main(void)
 {
 	static const struct CMUnitTest tests[] = {
 		cmocka_unit_test(identifiers_are_joined_to_their_qps),
+		cmocka_unit_test(an_unset_address_is_empty),
 		cmocka_unit_test(a_scribbled_state_stays_text),
 	};
 

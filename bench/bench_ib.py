@@ -14,6 +14,7 @@ from pathlib import Path
 from harness import BUILD, FABSCOPE, LAB, Command, bound, compare
 
 SIZES = [int(size) for size in os.environ.get("FS_BENCH_HOSTS", "648,1944,10368").split(",")]
+RECORD = 320  # bytes for each MAD that the hardware model records
 TOPOLOGY = [FABSCOPE, "snapshot", "--skip", "all", "-o", "/dev/null"]
 CHECK = [FABSCOPE, "check"]
 DIAGS: list[Command] = [["ibnetdiscover"], ["iblinkinfo"], ["ibqueryerrors"], ["dump_fts"]]
@@ -43,7 +44,7 @@ class Subnet:
         path = self.folder / "mads"
         path.unlink(missing_ok=True)
         self.lab("exec", *command, model=f"instant record={path}")
-        return path, path.stat().st_size // 320
+        return path, path.stat().st_size // RECORD
 
 
 @contextmanager
@@ -51,8 +52,8 @@ def subnet(hosts: int, *options: str) -> Iterator[Subnet]:
     with tempfile.TemporaryDirectory() as name:
         net = Path(name, "fabric.net")
         subprocess.run([LAB / "mknet", "fattree", "--hosts", str(hosts), "-o", net], check=True)
-        directory = subprocess.check_output([LAB / "lab", "up", "--engine", "ftree", "--timeout", "1800", *options, net],
-                                            text=True)
+        up = [str(LAB / "lab"), "up", "--engine", "ftree", "--timeout", "1800", *options, str(net)]
+        directory = subprocess.check_output(up, text=True)
         made = Subnet(Path(name), directory.strip())
         try:
             yield made
@@ -60,13 +61,17 @@ def subnet(hosts: int, *options: str) -> Iterator[Subnet]:
             made.lab("down")
 
 
-def against_bare_client(net: Subnet, what: str, command: Command, ours: float, runs: int) -> None:
+def beside_bare_client(net: Subnet, what: str, command: Command, runs: int) -> float:
+    """Our time. The two take turns, so that a change in the machine's load meets both."""
     path, count = net.record(command)
     data = path.read_bytes()
     # A request is its address and its bytes, less the transaction ID.
-    distinct = len({data[at + 20:at + 72] + data[at + 80:at + 320] for at in range(0, len(data), 320)})
+    distinct = len({data[at + 20:at + 72] + data[at + 80:at + RECORD] for at in range(0, len(data), RECORD)})
     print(f"{what:<58} {count:,} MADs, {count - distinct:,} of them repeats", flush=True)
-    bound(f"{what}, time over a bare client's", ours / net.seconds([BUILD / "replay", path, 16], runs), 1.3, "x")
+    turns = [(net.seconds(command), net.seconds([BUILD / "replay", path, 16])) for _ in range(runs)]
+    ours, bare = map(min, zip(*turns))
+    bound(f"{what}, over a bare client", ours / bare, 1.3, "x")
+    return float(ours)
 
 
 def ibdmchk_seconds(net: Subnet) -> float:
@@ -82,9 +87,8 @@ def ibdmchk_seconds(net: Subnet) -> float:
 
 def whole_check(net: Subnet, hosts: int, goal: float, runs: int) -> None:
     what = f"whole check, {hosts:,} hosts"
-    ours = net.seconds(CHECK, runs)
+    ours = beside_bare_client(net, what, CHECK, runs)
     compare(what, ours, sum(net.seconds(command) for command in DIAGS) + ibdmchk_seconds(net), goal)
-    against_bare_client(net, what, CHECK, ours, runs)
     if hosts < 5000:
         print(f"{what:<58} the peers send {sum(net.record(command)[1] for command in DIAGS):,} MADs", flush=True)
 
@@ -108,8 +112,7 @@ if 1944 in SIZES:
 if 10368 in SIZES:
     with subnet(10368, "--dumps") as large:
         title, peer = "nodes and links, 10,368 hosts", ["ibnetdiscover", "-o", "32"]
-        taken = large.seconds(TOPOLOGY, 3)
+        taken = beside_bare_client(large, title, TOPOLOGY, 3)
         compare(title, taken, large.seconds(peer, 2), 2)
-        against_bare_client(large, title, TOPOLOGY, taken, 3)
         print(f"{title:<58} the peer sends {large.record(peer)[1]:,} MADs", flush=True)
         whole_check(large, 10368, 40, 2)

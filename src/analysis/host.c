@@ -21,18 +21,15 @@ static struct fs_finding *place(struct judge *j, struct fs_finding *finding, dou
 #define FIND(j, kind, severity, harm, ...) \
 	place(j, fs_finding_add((j)->list, kind, severity, __VA_ARGS__), harm)
 
-#define for_each_host_port(port, host)                        \
-	for (const struct fs_host_port *port = (host)->ports; \
-	     port < (host)->ports + (host)->count; port++)
-
 static void judge_down(struct judge *j)
 {
 	const struct fs_host_port *port = j->port;
 	uint64_t losses = fs_counter_value(&port->counters, FS_LINK_DOWNED);
 	bool any_active = false, card_in_use = false;
 
-	for_each_host_port(other, j->host)
-	{
+	for (uint32_t n = 0; n < j->host->count; n++) {
+		const struct fs_host_port *other = &j->host->ports[n];
+
 		any_active |= other->state == FS_ACTIVE;
 		card_in_use |= other->state == FS_ACTIVE && other->system_guid == port->system_guid;
 	}
@@ -60,10 +57,13 @@ static void judge_rate(struct judge *j)
 {
 	const struct fs_host_port *port = j->port, *best = port;
 
-	for_each_host_port(other, j->host) if (other->state == FS_ACTIVE &&
-					       other->ethernet == port->ethernet && *port->board &&
-					       !strcmp(other->board, port->board) &&
-					       other->gbps > best->gbps) best = other;
+	for (uint32_t n = 0; n < j->host->count; n++) {
+		const struct fs_host_port *other = &j->host->ports[n];
+
+		if (other->state == FS_ACTIVE && other->ethernet == port->ethernet &&
+		    *port->board && !strcmp(other->board, port->board) && other->gbps > best->gbps)
+			best = other;
+	}
 	/* Two lanes may be a split cable. One lane, or SDR on an adapter of the PCIe 3 age, is not.
 	 */
 	bool fell_back =
@@ -244,8 +244,9 @@ static void judge_port(struct judge *j)
 void fs_host_judge(const struct fs_host *host, const struct fs_host *before,
 		   const struct fs_settings *settings, struct fs_findings *findings)
 {
-	for_each_host_port(port, host)
-	{
+	for (uint32_t n = 0; n < host->count; n++) {
+		const struct fs_host_port *port = &host->ports[n];
+
 		struct judge j = { host, settings, findings, port };
 
 		j.name = fs_arena_printf(&findings->arena, "%s port %u", port->ca, port->num) ?: "";

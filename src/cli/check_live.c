@@ -97,11 +97,14 @@ static int sweep_until_steady(const struct fs_source *source, struct fs_live *li
 int fs_check_live(const struct fs_source *source, struct fs_fabric *f, struct fs_check *c,
 		  struct fs_error *err)
 {
+	struct fs_source errors_only = *source;
 	struct fs_live live;
 
+	errors_only.live.skip_counters =
+		FS_LIVE_TRAFFIC; /* no rule needs them, and they cost MADs */
 	*f = (struct fs_fabric){ 0 };
-	int status =
-		fs_source_open(source, &live, err) ?: sweep_until_steady(source, &live, f, c, err);
+	int status = fs_source_open(&errors_only, &live, err)
+			     ?: sweep_until_steady(source, &live, f, c, err);
 	bool sample = !status && source->interval > 0;
 	bool lanes = !status && c->needs_lanes && live.ops->read_lanes;
 

@@ -93,7 +93,7 @@ struct fs_mad_stats {
 };
 
 /* Each error is one line that says what to do. */
-int fs_mad_open(struct fs_mad **mad, const struct fs_mad_options *options, struct fs_error *err);
+int fs_mad_open(struct fs_mad **opened, const struct fs_mad_options *options, struct fs_error *err);
 void fs_mad_close(struct fs_mad *mad);
 
 /* The port that was opened, as it was then or at the last fs_mad_refresh(). */

@@ -80,7 +80,7 @@ void fs_ib_take_switch_info(struct fs_switch *sw, const uint8_t *data);
 /* A switch's port 0 must come before its other ports. The M_Key is left out. */
 void fs_ib_take_port_info(struct fs_fabric *f, struct fs_port *port, const uint8_t *data);
 void fs_ib_take_fdr10(struct fs_port *port, const uint8_t *data);
-unsigned fs_ib_port_state(const uint8_t *port_info);
+unsigned fs_ib_port_state(const uint8_t *data);
 
 /* Of the port, or of its switch; 0 if they were not read. */
 uint32_t fs_ib_capabilities(const struct fs_fabric *f, const struct fs_port *port);

@@ -205,6 +205,7 @@ int fs_live_fill_counters(struct fs_live *live, struct fs_fabric *f, struct fs_e
 	struct fs_live_batch batch;
 	int status = fs_live_batch_linked(f, &batch, err);
 
+	batch.which &= ~live->options.skip_counters;
 	if (!status)
 		status = fs_live_read_counters(live, f, &batch, err);
 	for (size_t i = 0; !status && i < batch.count; i++) {
@@ -240,6 +241,7 @@ int fs_live_sample(struct fs_live *live, struct fs_fabric *f, double seconds, st
 	live->next_progress_ns = 0;
 	fs_live_progress(live, "Waiting %g s to read the counters again", seconds);
 	status = fs_mad_pause(live->mad, start + (uint64_t)(seconds * 1e9), err);
+	batch.which &= ~live->options.skip_counters;
 	if (!status)
 		status = fs_live_read_counters(live, f, &batch, err);
 	for (size_t i = 0; !status && i < batch.count; i++) {

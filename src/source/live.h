@@ -11,6 +11,7 @@ struct fs_live_options {
 	const char *m_key_file; /* OpenSM's guid2mkey */
 	bool direct_smps;	/* Omni-Path: ask the devices, not the SA (opareport -m) */
 	bool direct_counters;	/* Omni-Path: ask the devices, not the PA (opareport -M) */
+	unsigned skip_counters; /* enum fs_live_counters that sweeps and samples leave out */
 	void (*progress)(const char *text); /* may be NULL; called a few times a second */
 };
 

@@ -38,7 +38,8 @@ class Subnet:
 
     def ports_in(self, snapshot):
         """The record of each port that is up, by its node's name and its number."""
-        return {(node["node_desc"], port["port_num"]): port for system in report(self.folder / snapshot, "comps")["systems"]
+        systems = report(self.folder / snapshot, "comps")["systems"]
+        return {(node["node_desc"], port["port_num"]): port for system in systems
                 for node in system["nodes"] for port in node["ports"] if port["port_state"] != "Down"}
 
     def environment(self, model):
@@ -85,10 +86,15 @@ def subnet(folder, shape, *options):
 
 
 def report(snapshot, name):
-    return json.loads(fabscope("report", "-X", snapshot, "-o", name, "-d", 9, "--json", status=0).stdout)["reports"][name]
+    done = fabscope("report", "-X", snapshot, "-o", name, "-d", 9, "--json", status=0)
+    return json.loads(done.stdout)["reports"][name]
 
 
 def links_in(snapshot):
     """Each link's record, by the set of its ends."""
     return {frozenset((int(port["node_guid"], 16), port["port_num"]) for port in link["ports"]): link
             for link in report(snapshot, "links")["links"]}
+
+
+def serious(result):
+    return [finding for finding in result["findings"] if finding["severity"] != "info"]

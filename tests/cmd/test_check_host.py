@@ -70,7 +70,8 @@ def test_a_port_that_is_named_or_alone_must_be_up(tmp_path):
 
 
 def test_what_sysfs_does_not_tell_is_listed(tmp_path):
-    env = sysfs(tmp_path, {"device/current_link_speed": "Unknown", **{name: None for name in SOUND if "/counters" in name}})
+    no_counters = {name: None for name in SOUND if "/counters" in name}
+    env = sysfs(tmp_path, {"device/current_link_speed": "Unknown", **no_counters})
     result = json.loads(fabscope("check", "--host", "--json", env=env, status=0).stdout)
     assert {row["check"] for row in result["not_checked"]} == {"pcie", "counters"}
 
@@ -80,7 +81,8 @@ def test_an_interval_tells_growing_errors_from_old(tmp_path, later, status):
     env = sysfs(tmp_path, {"ports/1/counters/symbol_error": None})
     counter = tmp_path / "class/infiniband/mlx5_0/ports/1/counters/symbol_error"
     os.mkfifo(counter)
-    with subprocess.Popen([FABSCOPE, "check", "--host", "--interval", "0.05"], env=env, stdout=subprocess.PIPE) as process:
+    command = [FABSCOPE, "check", "--host", "--interval", "0.05"]
+    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE) as process:
         with counter.open("w") as first_reading:  # it waits here until the file has been replaced
             counter.unlink()
             counter.write_text(later)

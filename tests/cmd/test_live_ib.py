@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from iblab import GET, GET_TABLE, PMA, SA, links_in, subnet
+from iblab import GET, GET_TABLE, PMA, SA, links_in, report, serious, subnet
 from support import fabscope
 
 SMALL = "fattree --hosts 16 --radix 8"
@@ -12,13 +12,13 @@ KINDS = {"width": "link-slow", "speed": "link-slow", "errors": "link-errors", "m
 QOS = ("--sm-opt", "qos TRUE")
 
 
-def serious(result):
-    return [finding for finding in result["findings"] if finding["severity"] != "info"]
-
-
 def places(result, kind):
     return {(port["guid"], port["port"]) for finding in serious(result) if finding["kind"] == kind
             for port in finding["ports"]}
+
+
+def ends_of(fault):
+    return {(fault[end]["guid"], fault[end]["port"]) for end in "ab"}
 
 
 def their_links(net):
@@ -42,9 +42,8 @@ def their_tables(net):
 
 
 def our_tables(snapshot):
-    report = json.loads(fabscope("report", "-X", snapshot, "-o", "linear", "-d", 5, "--json", status=0).stdout)
     entries = {(int(switch["node_guid"], 16), entry["lid"], entry["egress_port"])
-               for switch in report["reports"]["linear"]["switches"] for entry in switch["entries"]}
+               for switch in report(snapshot, "linear")["switches"] for entry in switch["entries"]}
     top = max(lid for _, lid, _ in entries)
     return {entry for entry in entries if entry[1] != top or top % 64}  # dump_fts misses a last block of one entry
 
@@ -76,7 +75,8 @@ def test_every_shape_is_read_whole_and_judged(tmp_path, shape, options, loop):
         assert our_tables(tmp_path / "live.fab") == their_tables(net)
 
 
-@pytest.mark.parametrize("shape", ["fattree --hosts 72 --radix 12 --seed 1", "rail --hosts 16 --rails 4 --radix 16 --seed 2",
+@pytest.mark.parametrize("shape", ["fattree --hosts 72 --radix 12 --seed 1",
+                                   "rail --hosts 16 --rails 4 --radix 16 --seed 2",
                                    "torus --hosts 54 --dims 3x3x3 --radix 8 --seed 3",
                                    "dragonfly --hosts 40 --radix 8 --seed 4", "ring --hosts 12 --switches 6 --radix 8"],
                          ids=lambda shape: shape.split()[0])
@@ -89,7 +89,7 @@ def test_faults_are_reported_at_their_places(tmp_path, shape):
                 found = {guid for guid, _ in places(result, "duplicate-name")}
                 assert found == {guids[fault["node"]], guids[fault["same_as"]]}
             else:
-                assert {(fault[end]["guid"], fault[end]["port"]) for end in "ab"} <= places(result, KINDS[fault["kind"]])
+                assert ends_of(fault) <= places(result, KINDS[fault["kind"]])
         assert len(places(result, "link-slow")) == 4 and len(places(result, "link-errors")) == 2
 
 
@@ -128,7 +128,7 @@ def test_cabling_is_checked_without_a_subnet_manager(tmp_path):
 
 def test_loss_and_a_hung_switch(tmp_path):
     with subnet(tmp_path, "fattree --hosts 72 --radix 12 --faults width --seed 5", "--engine", "ftree") as net:
-        slow = {(net.truth["faults"][0][end]["guid"], net.truth["faults"][0][end]["port"]) for end in "ab"}
+        slow = ends_of(net.truth["faults"][0])
         net.lab("drop", "leaf001", 1, 10)
         result = net.check()
         assert (result["fabric"]["adapters"], result["routes"]["routed"]) == (72, 72 * 71)
@@ -138,9 +138,10 @@ def test_loss_and_a_hung_switch(tmp_path):
         net.lab("stop-sm")
         net.lab("drop", "leaf009", "all", 100)
         result = net.check()
-        leading_there = {(f"{guid:#018x}", port) for link in net.planned_links() for guid, port in link
-                         if int(net.guid("leaf009"), 16) in dict(link) and guid >> 40 == 0x02005A}
-        assert places(result, "node-unresponsive") == {place for place in leading_there if place[0] != net.guid("leaf009")}
+        hung = int(net.guid("leaf009"), 16)
+        spines = {int(node["guid"], 16) for node in net.truth["nodes"] if node["node"].startswith("spine")}
+        assert places(result, "node-unresponsive") == {(f"{guid:#018x}", port) for link in net.planned_links()
+                                                       for guid, port in link if hung in dict(link) and guid in spines}
         assert result["fabric"]["adapters"] == 66 and places(result, "link-slow") == slow
         assert result["routes"]["broken"] == 0 and not places(result, "link-missing")
 
@@ -201,9 +202,10 @@ def test_routers_two_port_adapters_lmc_and_every_speed(tmp_path):
         ports = net.ports_in("live.fab")
         assert {key: (ports[key]["link_width_active"], ports[key]["link_speed_active"]) for key in ports
                 if key[0] in ("left", "right") and key[1]} == {
-            ("left", 1): ("4", "FDR10"), ("left", 2): ("2", "HDR"), ("left", 3): ("4", "QDR"), ("right", 5): ("8", "EDR"), ("left", 4): ("1", "SDR"),
-            ("left", 5): ("1", "SDR"), ("right", 1): ("4", "QDR"), ("right", 2): ("2", "HDR"),
-            ("right", 3): ("12", "DDR"), ("right", 4): ("4", "FDR")}
+            ("left", 1): ("4", "FDR10"), ("left", 2): ("2", "HDR"), ("left", 3): ("4", "QDR"),
+            ("left", 4): ("1", "SDR"), ("left", 5): ("1", "SDR"), ("right", 1): ("4", "QDR"),
+            ("right", 2): ("2", "HDR"), ("right", 3): ("12", "DDR"), ("right", 4): ("4", "FDR"),
+            ("right", 5): ("8", "EDR")}
         first, second = ports["dual mlx4_0", 1], ports["dual mlx4_0", 2]
         assert first["lmc"] == 2 and first["lid"] != second["lid"] and first["guid"] != second["guid"]
 

@@ -7,7 +7,7 @@ import subprocess
 import time
 
 import pytest
-from iblab import DIRECTED, GET, GET_TABLE, PMA, SA, SET, SMP, links_in, report, subnet
+from iblab import DIRECTED, GET, GET_TABLE, PMA, SA, SET, SMP, links_in, report, serious, subnet
 from support import FABSCOPE, LAB, fabscope, run
 
 KEY = 0x5EC7E75EC7E71234
@@ -19,10 +19,6 @@ PAIRS = 16 * 15
 def net(tmp_path_factory):
     with subnet(tmp_path_factory.mktemp("hardware"), "fattree --hosts 16 --radix 8", "--engine", "ftree") as made:
         yield made
-
-
-def serious(result):
-    return [finding for finding in result["findings"] if finding["severity"] != "info"]
 
 
 def assert_sound(result):
@@ -78,7 +74,7 @@ def test_nothing_is_set_without_a_reset_flag(net):
     for arguments in (["check", "--interval", 0.01, "--sl-maps", "--cables"], ["snapshot", "-o", "live.fab"],
                       ["report", "-o", "all", "-s", "-r", "-V", "-A", "-m", "-M"], ["counters", "-a", "-l", "leaf001"]):
         net.fabscope(*arguments, model="instant fec=2 firmware cables wide-errors", status=0)
-        assert {(mad.method, mad.method == GET or mad.mgmt_class) for mad in net.sent()} <= {(GET, True), (GET_TABLE, SA)}
+        assert all(mad.method == GET or (mad.method, mad.mgmt_class) == (GET_TABLE, SA) for mad in net.sent())
         assert PMA in {mad.mgmt_class for mad in net.sent()}
 
 
@@ -88,8 +84,8 @@ def test_no_key_reaches_a_snapshot_or_report(net, protection):
     net.fabscope("snapshot", "--m-key", hex(KEY), "-o", "live.fab", model=model, status=0)
     texts = [run("zstd", "-dc", input=(net.folder / "live.fab").read_bytes()[44:], text=False, status=0).stdout]
     assert b"leaf001" in texts[0]
-    for arguments in (["check", "-v", "--json"], ["report", "-o", "comps", "-d", 9], ["report", "-o", "comps", "-d", 9, "-x"],
-                      ["report", "-o", "comps", "-d", 9, "--json"]):
+    for arguments in (["check", "-v", "--json"], ["report", "-o", "comps", "-d", 9],
+                      ["report", "-o", "comps", "-d", 9, "-x"], ["report", "-o", "comps", "-d", 9, "--json"]):
         done = net.fabscope(*arguments, "--m-key", hex(KEY), model=model, status=0)
         texts.append((done.stdout + done.stderr).lower().encode())
     varint = bytes(KEY >> shift & 0x7F | 0x80 for shift in range(0, 56, 7))
@@ -124,7 +120,8 @@ def test_wide_counters_fec_firmware_and_cables(net):
              f"patch={PMA}:{FEC}:{where}:1152:32:70000")
     net.fabscope("snapshot", "--cables", "-o", "live.fab", model=model, status=0)
     counters = counters_of(net, "leaf002", 3)
-    assert [counters[name] for name in ("symbol_errors", "rcv_errors", "fec_uncorrectable_blocks")] == [5000000000, 9, 70000]
+    assert (counters["symbol_errors"], counters["rcv_errors"]) == (5000000000, 9)
+    assert counters["fec_uncorrectable_blocks"] == 70000
     result = json.loads(fabscope("check", "--json", net.folder / "live.fab").stdout)
     assert [finding["kind"] for finding in serious(result)] == ["link-errors"] and "SERIAL3" in json.dumps(result)
     assert "firmware" not in [row["check"] for row in result["not_checked"]]
@@ -200,7 +197,8 @@ def test_a_node_that_answers_in_part_is_named(net):
 
 @pytest.mark.parametrize("model, arguments, words", [
     ("no-adapter", [], "no InfiniBand or Omni-Path adapter"), ("denied", [], "run as root"),
-    ("down", [], "check its cable"), ("ethernet", [], "Ethernet mode"), ("", ["--ca", "mlx5_9"], "choose from ibsim0 port 1"),
+    ("down", [], "check its cable"), ("ethernet", [], "Ethernet mode"),
+    ("", ["--ca", "mlx5_9"], "choose from ibsim0 port 1"),
     ("", ["--port", 2], "no port 2"), ("", ["--window", 999], "1 to 256"), ("", ["--skip", "rutes"], "rutes"),
     ("", ["--interval", 1, "fabric.net"], "fabric.net"),
 ])

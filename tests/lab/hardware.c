@@ -312,20 +312,20 @@ static const char *fate(struct packet *packet, int timeout_ms, int retries)
 	return "answered";
 }
 
-EXPORT int umad_send(int fd, int agent, void *umad, int size, int timeout_ms, int retries)
+EXPORT int umad_send(int portid, int agentid, void *umad, int length, int timeout_ms, int retries)
 {
 	const uint8_t *mad = umad_get_mad(umad);
 	unsigned method = FS_IB_GET(mad, Header, Method);
 	const ib_mad_addr_t *address = umad_get_mad_addr(umad);
 
 	start_once();
-	if (method & FS_RESPONSE || !timeout_ms || size > FS_MAD_SIZE)
-		return real_send(fd, agent, umad, size, timeout_ms, retries);
+	if (method & FS_RESPONSE || !timeout_ms || length > FS_MAD_SIZE)
+		return real_send(portid, agentid, umad, length, timeout_ms, retries);
 	struct packet packet = {
-		.fd = fd, .agent = agent, .size = FS_MAD_SIZE, .lid = be16toh(address->lid)
+		.fd = portid, .agent = agentid, .size = FS_MAD_SIZE, .lid = be16toh(address->lid)
 	};
 
-	memcpy(packet.umad, umad, umad_size() + size);
+	memcpy(packet.umad, umad, umad_size() + length);
 	pthread_mutex_lock(&lock);
 	if (record_fd >= 0 && write(record_fd, packet.umad, sizeof(packet.umad)) < 0)
 		abort();
@@ -347,7 +347,7 @@ EXPORT int umad_send(int fd, int agent, void *umad, int size, int timeout_ms, in
 		return 0;
 	if (!fs_class_is_smp(mad[1]))
 		umad_set_addr(packet.umad, (int)packet.lid, 1, address->sl, (int)0x80010000);
-	return real_send(fd, agent, packet.umad, size, timeout_ms, retries);
+	return real_send(portid, agentid, packet.umad, length, timeout_ms, retries);
 }
 
 /* Holds back a reply from the simulator. False if it is none to a request of ours. */
@@ -406,7 +406,7 @@ static int release(int fd, void *umad, int *size, uint64_t *wake_ns)
 	return agent;
 }
 
-EXPORT int umad_recv(int fd, void *umad, int *size, int timeout_ms)
+EXPORT int umad_recv(int portid, void *umad, int *length, int timeout_ms)
 {
 	uint64_t end_ns = timeout_ms < 0 ? UINT64_MAX : fs_clock_ns() + MS * timeout_ms;
 
@@ -414,27 +414,27 @@ EXPORT int umad_recv(int fd, void *umad, int *size, int timeout_ms)
 	do {
 		/* Another thread may hold a reply meanwhile, so never sleep for long. */
 		uint64_t now = fs_clock_ns(), wake_ns = FS_MIN(end_ns, now + 10 * MS);
-		int got = *size;
+		int got = *length;
 
 		pthread_mutex_lock(&lock);
-		int agent = release(fd, umad, size, &wake_ns);
+		int agent = release(portid, umad, length, &wake_ns);
 
 		pthread_mutex_unlock(&lock);
 		if (agent != -1)
 			return agent;
-		if (umad_poll(fd, wake_ns > now ? (int)((wake_ns - now) / MS) : 0) < 0) {
+		if (umad_poll(portid, wake_ns > now ? (int)((wake_ns - now) / MS) : 0) < 0) {
 			if (wake_ns < now + MS)
 				usleep(20);
 			continue;
 		}
-		if ((agent = real_recv(fd, umad, &got, 1)) < 0)
+		if ((agent = real_recv(portid, umad, &got, 1)) < 0)
 			return agent;
 		pthread_mutex_lock(&lock);
-		bool taken = intercept(fd, umad, got);
+		bool taken = intercept(portid, umad, got);
 
 		pthread_mutex_unlock(&lock);
 		if (!taken) {
-			*size = got;
+			*length = got;
 			return agent;
 		}
 	} while (fs_clock_ns() < end_ns);

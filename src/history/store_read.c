@@ -3,7 +3,7 @@
 
 #define SWEEPS "SELECT id, time_ms, clock_ms, topology, level FROM sweeps "
 
-enum { DEFAULT_PERIOD_MS = 3600 * 1000 };
+enum { HOUR_MS = 3600 * 1000 };
 
 static const char *text_at(sqlite3_stmt *row, int column)
 {
@@ -52,6 +52,14 @@ static struct fs_sweep sweep_at(struct fs_store *store, int64_t time_ms, int64_t
 				       time_ms, last_id));
 }
 
+static struct fs_sweep hour_before(struct fs_store *store, const struct fs_sweep *sweep)
+{
+	return one_sweep(store,
+			 FS_SQL(store,
+				SWEEPS "WHERE id < ?1 AND clock_ms <= ?2 ORDER BY id DESC LIMIT 1",
+				sweep->id, sweep->clock_ms - HOUR_MS));
+}
+
 int fs_store_roster(struct fs_store *store, struct fs_roster *roster, struct fs_error *err)
 {
 	sqlite3_stmt *row =
@@ -86,8 +94,8 @@ int fs_store_period(struct fs_store *store, struct fs_period period, struct fs_s
 	struct fs_sweep oldest = sweep_after(store, 0), latest = sweep_up_to(store, INT64_MAX);
 
 	*last = period.end_ms ? sweep_at(store, period.end_ms, INT64_MAX) : latest;
-	*first =
-		sweep_at(store, period.begin_ms ?: last->time_ms - DEFAULT_PERIOD_MS, last->id - 1);
+	*first = period.begin_ms ? sweep_at(store, period.begin_ms, last->id - 1)
+				 : hour_before(store, last);
 	if (!first->id)
 		*first = oldest;
 	/* A period between two sweeps is part of what the later one counted. */

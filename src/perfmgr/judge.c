@@ -27,7 +27,10 @@ int fs_judge_start(struct fs_judge *judge, const struct fs_replay *saved)
 
 static void forgive(struct fs_totals *baseline, const struct fs_totals *totals, fs_id slot)
 {
-	for (uint64_t left = fs_totals_get(totals, FS_COLUMN_KNOWN, slot); left;) {
+	uint64_t known = fs_totals_get(totals, FS_COLUMN_KNOWN, slot);
+
+	fs_totals_set(baseline, FS_COLUMN_KNOWN, slot, known);
+	for (uint64_t left = known & (FS_BIT(FS_COUNTER_COUNT) - 1); left;) {
 		unsigned column = FS_COLUMN_COUNTED + fs_next_counter(&left);
 
 		fs_totals_set(baseline, column, slot, fs_totals_get(totals, column, slot));

@@ -139,7 +139,7 @@ class Terminal:
         self.folder = folder
         words = ["env", "LC_ALL=C.UTF-8", *(f"{name}={value}" for name, value in (env or {}).items()), *command]
         self.tmux("new-session", "-d", "-x", columns, "-y", rows, "sh", "-c",
-                  shlex.join(map(str, words)) + '; echo "status $?"; sleep 600')
+                  "trap : INT; " + shlex.join(map(str, words)) + '; echo "status $?"; sleep 600')
 
     def tmux(self, *words):
         return run("tmux", "-u", "-f", "/dev/null", "-S", "tmux.sock", *words, cwd=self.folder, status=0).stdout

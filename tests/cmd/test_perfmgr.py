@@ -107,7 +107,7 @@ def test_a_second_daemon_is_refused(subnet, tmp_path):
 def saved_sweeps(daemon):
     with closing(sqlite3.connect(f"file:{daemon.state}/history.db?mode=ro", uri=True)) as db:
         assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
-        return [row[0] for row in db.execute("SELECT id FROM sweeps")]
+        return [row[0] for row in db.execute("SELECT id FROM sweeps ORDER BY id")]
 
 
 @pytest.mark.plain_build
@@ -209,7 +209,7 @@ def test_memory_is_flat_over_10000_sweeps(tmp_path):
 
 def test_omni_path_is_watched_under_the_same_names(tmp_path):
     snapshot, _ = mksnapshot(tmp_path, "--hosts", 4)
-    name = re.search(r"<NodeType>FI</NodeType>.*?<NodeDesc>(.*?)<", snapshot.read_text(), re.DOTALL)[1]
+    name = re.search(r"<NodeDesc>([^<]* hfi1_0)<", snapshot.read_text())[1]
     prefix = [LAB / "opa-run", "--grow", f"{name}:1:XmitData=1000", snapshot, "--", "sh", "-c",
               'echo $$ >pid; exec "$@"', "sh"]
     daemon = Daemon(None, tmp_path, prefix=prefix)

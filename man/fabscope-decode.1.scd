@@ -152,7 +152,7 @@ first cases. They have the form that *fabscope-check*(1) uses.
 
 *--hex*
 	Decode one RPC-over-RDMA header from a hex dump in _FILE_, on standard
-	input, or on the command line. It reads the output of *xxd*, *hexdump*, *od*,
+	input, or on the command line. It reads the output of *xxd*, *hexdump*, *od -x*,
 	*tcpdump -X*, Wireshark, *gdb*'s *x* and the kernel's *print_hex_dump*, C arrays
 	and strings, and plain hex. Log prefixes, offsets and character columns are
 	ignored. The dump may also be of a whole packet.

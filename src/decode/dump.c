@@ -59,7 +59,7 @@ void fs_dump_hex_json(struct fs_json *json, const char *key, struct fs_bytes byt
 {
 	fs_json_key(json, key);
 	fs_out_char(json->out, '"');
-	for (size_t i = 0; i < FS_MIN(bytes.length, limit); i++)
+	for (size_t i = 0; bytes.data && i < FS_MIN(bytes.length, limit); i++)
 		hex_byte(json->out, bytes, i);
 	fs_out_char(json->out, '"');
 }

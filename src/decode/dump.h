@@ -27,7 +27,8 @@ struct fs_dump_style {
 	size_t page_bytes; /* the most bytes of its pages to show and to read */
 };
 
-/* The first `limit` bytes, 16 a line, with offsets and ASCII. A missing byte is "??". */
+/* The first `limit` bytes, 16 a line, with offsets and ASCII. A missing byte is "??";
+ * if none is at hand, none is shown. */
 void fs_dump_hex(struct fs_out *out, int indent, struct fs_bytes bytes, size_t limit);
 void fs_dump_hex_json(struct fs_json *json, const char *key, struct fs_bytes bytes, size_t limit);
 

@@ -249,6 +249,8 @@ static int read_text(struct fs_input *in, struct fs_out *text, struct fs_error *
 		if (!strcmp(fs_trim(line), "*"))
 			return fs_fail_at(err, in, -EINVAL,
 					  "'*' stands for repeated lines; dump again with -v");
+		for (char *end = line; (end = strchr(end, '\r'));)
+			*end = '\n';
 		fs_out_str(text, fs_trim(line));
 		fs_out_char(text, '\n');
 	}

@@ -161,7 +161,8 @@ def values_at(value, path):
 
 
 @pytest.mark.plain_build
-@pytest.mark.parametrize("path", ALL + [p for p in PUBLIC if re.search("erf|long-run[.]|crc-mrkr", p.name)], ids=name_of)
+@pytest.mark.parametrize("path", ALL + [p for p in PUBLIC if re.search("erf|long-run[.]|crc-mrkr", p.name)],
+                         ids=name_of)
 def test_fields_agree_with_tshark(path):
     """As sequences: we show a TCP frame where it starts, and tshark where it ends."""
     fields = [word for field in TSHARK for word in ("-e", field)]
@@ -188,8 +189,8 @@ def test_fields_agree_with_tshark(path):
 @pytest.mark.parametrize("name", ["nfs3-roce", "nfs41-roce", "nfs42-roce-ipv6"])
 def test_operations_status_and_latency_agree_with_tshark(name, tmp_path):
     (tmp_path / "capture").write_bytes(pcap(read(name)))
-    rows = run("tshark", "-2", "-n", "-r", tmp_path / "capture", "-Y", "rpc.msgtyp == 1", "-T", "fields", "-e", "rpc.xid",
-               "-e", "rpc.time", "-e", "_ws.col.Info", status=0).stdout.splitlines()
+    rows = run("tshark", "-2", "-n", "-r", tmp_path / "capture", "-Y", "rpc.msgtyp == 1", "-T", "fields",
+               "-e", "rpc.xid", "-e", "rpc.time", "-e", "_ws.col.Info", status=0).stdout.splitlines()
     rpcs = {rpc["xid"]: rpc for rpc in decode(tmp_path / "capture", "--rpc")}
     assert len(rows) == len(rpcs)
     for xid, latency, info in (row.split("\t") for row in rows):
@@ -278,7 +279,8 @@ def test_loss_is_still_followed_and_found(change):
 def assert_nothing_invented(damaged, whole):
     whole = {rpc[0]: rpc for rpc in whole}
     for xid, operation, status, *messages in damaged:
-        assert operation in (None, "COMPOUND", whole[xid][1]) and status in (None, "accepted", "no reply", whole[xid][2])
+        assert operation in (None, "COMPOUND", whole[xid][1])
+        assert status in (None, "accepted", "no reply", whole[xid][2])
         for message, original in zip(messages, whole[xid][3:]):
             if not message or "fault" in message[0]:
                 continue
@@ -414,7 +416,8 @@ def test_management_packets_use_the_attribute_tables():
 @pytest.mark.parametrize("arguments, data, words", [
     (["-"], b"", "is empty"), (["-"], b"hello, this is no capture at all\n", "not a pcap or pcapng"),
     (["-"], pcap([], link=105), "802.11"), (["/no/such/file"], b"", "No such file"), ([], b"", "one capture file"),
-    (["--xid", "xyz", "-"], b"", "--xid"), (["--host", "a.b", "-"], b"", "--host"), (["--to", "noon", "-"], b"", "--to"),
+    (["--xid", "xyz", "-"], b"", "--xid"), (["--host", "a.b", "-"], b"", "--host"),
+    (["--to", "noon", "-"], b"", "--to"),
 ])
 def test_bad_input_gets_one_clear_error(arguments, data, words):
     done = fabscope("decode", *arguments, input=data, text=False, status=3)

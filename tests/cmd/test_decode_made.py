@@ -134,7 +134,8 @@ def no_credits(net):
 
 
 def write_overrun(net):
-    net.add(net.send(CLIENT, read3(1, (9, 4096, 0))), net.write(9, 0, A), net.send(SERVER, read3_reply(1, (9, 4096, 0))))
+    net.add(net.send(CLIENT, read3(1, (9, 4096, 0))), net.write(9, 0, A))
+    net.add(net.send(SERVER, read3_reply(1, (9, 4096, 0))))
 
 
 def reply_overrun(net):
@@ -163,7 +164,8 @@ def bad_header(net):
     (rdma_error, ["rpc-error"], "ERR_CHUNK"), (version_error, ["rpc-error"], "ERR_VERS"),
     (unanswered, ["rpc-unanswered"], "xid 0x00000001 NFS3 GETATTR"), (no_credits, ["credits-exhausted"], "2 granted"),
     (write_overrun, ["chunk-overrun"], "a Write put 5001"), (reply_overrun, ["chunk-overrun"], "claims 200"),
-    (never_read, ["chunk-not-moved"], "no Read moved 5001"), (never_written, ["chunk-not-moved"], "no Write moved 4001"),
+    (never_read, ["chunk-not-moved"], "no Read moved 5001"),
+    (never_written, ["chunk-not-moved"], "no Write moved 4001"),
     (dead_peer, ["packet-loss", "rpc-unanswered"], "resent 6 times"), (bad_header, ["malformed"], "discriminator"),
 ])
 def test_findings(story, kinds, words_):
@@ -235,6 +237,13 @@ def test_past_a_limit_bytes_are_missing_and_it_says_so():
     assert b"LIMITS" in done.stderr and b"4294967292 missing" in done.stdout
 
 
+def test_a_huge_claimed_length_does_not_make_huge_output():
+    net = Roce()
+    net.add(net.send(CLIENT, header(1, kind=1, reads=[(0, 9, 2**32 - 4, 0)])))
+    [rpc] = rpcs(net)
+    assert rpc["call"]["xdr"]["head"] == {"length": 2**32 - 4, "hex": ""} and rpc["missing"] == 2**32 - 4
+
+
 FIELDS = (0x68F29414, 1, 128, 0, 1, 108, 0x9DE, 30003, 0x3A2068F206D33000, 0, 0, 0)
 NETWORK, HOST = struct.pack(">8IQ3I", *FIELDS), struct.pack("=8IQ3I", *FIELDS)
 
@@ -253,19 +262,23 @@ BYTE_FORMS = {
     "wrapped": lambda d: dump(d, lambda at, row, text: row.hex().upper(), 30),
     "colons": lambda d: d.hex(":"),
     "escapes": lambda d: '"' + "".join(f"\\x{b:02x}" for b in d) + '"',
-    "c": lambda d: "uint8_t hdr[52] = {\n" + dump(d, lambda at, row, text: " ".join(f"{b:#x}," for b in row), 12) + "};",
+    "c": lambda d: "uint8_t hdr[52] = {\n"
+    + dump(d, lambda at, row, text: " ".join(f"{b:#x}," for b in row), 12) + "};",
     "xxd": lambda d: dump(d, lambda at, row, text: f"{at:08x}: {row.hex(' ', 2):39}  {text}"),
-    "hexdump": lambda d: dump(d, lambda at, row, text: f"{at:08x}  {row[:8].hex(' '):23}  {row[8:].hex(' '):23}  |{text}|")
+    "hexdump": lambda d: dump(
+        d, lambda at, row, text: f"{at:08x}  {row[:8].hex(' '):23}  {row[8:].hex(' '):23}  |{text}|")
     + f"{len(d):08x}\n",
     "tcpdump": lambda d: dump(d, lambda at, row, text: f"\t0x{at:04x}:  {row.hex(' ', 2):39}  {text}"),
     "wireshark": lambda d: dump(d, lambda at, row, text: f"{at:04x}   {row.hex(' '):47}   {text}\r"),
     "od": lambda d: dump(d, lambda at, row, text: f"{at:07o} {row.hex(' ')}"),
+    "carriage returns": lambda d: BYTE_FORMS["od"](d).replace("\n", "\r"),
     "dmesg": lambda d: dump(d, lambda at, row, text: f"[ 1234.567890] rpcrdma: {at:08x}: {row.hex(' '):47}  {text}"),
     "syslog": lambda d: "Dec 25 14:20:01 ab12 kernel: header follows\n"
     + dump(d, lambda at, row, text: f"Dec 25 14:20:01 ab12 kernel: {row.hex(' ')}"),
     "gdb bytes": lambda d: "(gdb) x/52xb buf\n"
     + dump(d, lambda at, row, text: f"0x7ffe{at:04x} <buf+{at}>:\t" + "\t".join(numbers(row, "B", "0x%02x")), 8),
-    "gdb words": lambda d: dump(d, lambda at, row, text: f"0x7ffe{at:04x}:\t" + "\t".join(numbers(row, "<I", "0x%08x"))),
+    "gdb words": lambda d: dump(
+        d, lambda at, row, text: f"0x7ffe{at:04x}:\t" + "\t".join(numbers(row, "<I", "0x%08x"))),
 }
 WORD_FORMS = {
     "words": lambda d: d.hex(" ", 4),

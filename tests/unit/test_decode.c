@@ -10,6 +10,8 @@
 
 enum { FILE_HEADER = 24, RECORD_HEADER = 16, MAX_RECORDS = 512, MAX_FILE = 1 << 18 };
 
+enum { HANG_SECONDS = 120 };
+
 struct sample {
 	uint8_t bytes[MAX_FILE];
 	size_t size, count, records[MAX_RECORDS + 1];
@@ -110,6 +112,7 @@ static void mutated_captures_are_survived(void **state FS_UNUSED)
 			struct fs_input in;
 
 			mutate(&capture, sample, &seed);
+			alarm(HANG_SECONDS);
 			assert_int_equal(fs_input_open_memory(&in, "mutant", capture.data,
 							      capture.used, &err),
 					 0);
@@ -120,6 +123,7 @@ static void mutated_captures_are_survived(void **state FS_UNUSED)
 			fs_out_close(&capture);
 		}
 	}
+	alarm(0);
 	assert_true(warned > rounds());
 	assert_int_equal(fs_out_close(&sink), 0);
 	close(sink.fd);

@@ -40,6 +40,9 @@ struct fs_check_rule {
 /* Whether any port has counters or cable readings, which can be judged without a topology. */
 bool fs_check_has_readings(const struct fs_fabric *f);
 
+/* Whether a counter only follows from trouble elsewhere, or from a host going away. */
+bool fs_check_is_side_effect(const struct fs_fabric *f, enum fs_counter id);
+
 /* Runs every rule, silences and ranks. Release `c` with fs_check_free() whatever it returns. */
 int fs_check_run(struct fs_check *c, struct fs_error *err);
 /* Silences and ranks again, after the caller has added findings of its own. */

@@ -18,8 +18,7 @@ struct verdict {
 	bool critical, growing, flapping;
 };
 
-/* What only follows from trouble elsewhere, or from a host going away. */
-static bool is_side_effect(const struct fs_fabric *f, enum fs_counter id)
+bool fs_check_is_side_effect(const struct fs_fabric *f, enum fs_counter id)
 {
 	if (id == FS_XMIT_CONSTRAINT_ERRORS || id == FS_RCV_CONSTRAINT_ERRORS)
 		return f->technology == FS_INFINIBAND;
@@ -65,8 +64,9 @@ static bool at_fault(const struct judge *j, const struct fs_port *port, enum fs_
 	return j->limits[id] >= 0 &&
 	       (fs_counter_value(totals(j, port), id) > j->limits[id] || is_stuck(j, port, id) ||
 		fs_counter_reading(totals(j, port), id) == FS_IMPLAUSIBLE ||
-		(is_side_effect(j->c->f, id) ? fs_counter_value(port->growth, id) > j->limits[id]
-					     : grows(j, port, id)));
+		(fs_check_is_side_effect(j->c->f, id)
+			 ? fs_counter_value(port->growth, id) > j->limits[id]
+			 : grows(j, port, id)));
 }
 
 static void add_badness(struct verdict *v, double badness)
@@ -104,7 +104,7 @@ static void judge_errors(const struct judge *j, const struct fs_port *port, stru
 		enum fs_counter id = __builtin_ctzll(known);
 
 		if (id >= FS_COUNTER_COUNT || id == FS_LINK_DOWNED || !at_fault(j, port, id) ||
-		    is_side_effect(j->c->f, id))
+		    fs_check_is_side_effect(j->c->f, id))
 			continue;
 		double count = fmax(fs_counter_value(totals(j, port), id),
 				    fs_counter_value(port->growth, id));
@@ -144,20 +144,36 @@ static void judge_downs(struct judge *j, const struct fs_port *port, const struc
 	double near_new = fs_counter_value(growth(port), FS_LINK_DOWNED),
 	       far_new = fs_counter_value(growth(far), FS_LINK_DOWNED);
 	bool to_host = far && !fs_port_on_switch(f, port) && fs_port_on_switch(f, far);
-	bool host_is_known = fs_counter_reading(totals(j, port), FS_LINK_DOWNED) ||
+	bool near_is_known = fs_counter_reading(totals(j, port), FS_LINK_DOWNED) ||
 			     fs_counter_reading(growth(port), FS_LINK_DOWNED);
 	double count = fmax(near_count, far_count), fresh = fmax(near_new, far_new);
 	bool stuck = is_stuck(j, port, FS_LINK_DOWNED) || (far && is_stuck(j, far, FS_LINK_DOWNED));
 
 	if (limit < 0 || (count <= limit && !fresh && !stuck))
 		return;
-	if (to_host && host_is_known && near_count <= limit && !near_new && far_new < 2 && !stuck &&
+	if (to_host && near_is_known && near_count <= limit && !near_new && far_new < 2 && !stuck &&
 	    (f->technology == FS_INFINIBAND || j->reboots_are_common || count <= limit)) {
 		if (!j->c->growth_only)
 			fs_check_class_add(j->c, &j->reboots, port,
 					   "%s went down %.0f times, which only the switch counts: "
 					   "the host rebooted",
 					   fs_check_link_name(j->c, port), fmax(count, fresh));
+		return;
+	}
+	if (far && !to_host && f->technology == FS_INFINIBAND && !fresh && !stuck &&
+	    near_is_known && fs_counter_reading(totals(j, far), FS_LINK_DOWNED) &&
+	    !fmin(near_count, far_count)) {
+		fs_check_class_add(
+			j->c, &j->reboots, port,
+			"%s went down %.0f times, which only one end counts: the other restarted",
+			fs_check_link_name(j->c, port), count);
+		return;
+	}
+	if (!far && fs_port_on_switch(f, port) && !fresh && !stuck) {
+		fs_check_class_add(j->c, &j->reboots, port,
+				   "%s went down %.0f times; with no topology, a host that "
+				   "rebooted is the likely cause",
+				   fs_check_port_name(j->c, port), count);
 		return;
 	}
 	bool both = fmin(near_count, far_count) > limit || fmin(near_new, far_new) > 0;
@@ -196,7 +212,7 @@ static const char *describe_port(struct judge *j, const struct fs_port *port, bo
 	struct fs_out text = fs_out_open(FS_OUT_MEMORY);
 
 	for (enum fs_counter id = 0; counters && id < FS_LINK_QUALITY; id++)
-		if (is_side_effect(j->c->f, id) == side_effects && j->limits[id] >= 0 &&
+		if (fs_check_is_side_effect(j->c->f, id) == side_effects && j->limits[id] >= 0 &&
 		    fs_counter_reading(counters, id) &&
 		    (side_effects ? at_fault(j, port, id)
 				  : counters->value[id] || is_stuck(j, port, id)))
@@ -216,7 +232,8 @@ static const char *describe_port(struct judge *j, const struct fs_port *port, bo
 static bool only_implausible(const struct judge *j, const struct fs_port *port)
 {
 	for (enum fs_counter id = 0; port && id < FS_COUNTER_COUNT; id++)
-		if (at_fault(j, port, id) && id != FS_LINK_DOWNED && !is_side_effect(j->c->f, id) &&
+		if (at_fault(j, port, id) && id != FS_LINK_DOWNED &&
+		    !fs_check_is_side_effect(j->c->f, id) &&
 		    fs_counter_reading(totals(j, port), id) != FS_IMPLAUSIBLE)
 			return false;
 	return !port || (quality(j, port) >= j->c->settings->link_quality &&
@@ -283,7 +300,7 @@ static void judge_link(struct judge *j, const struct fs_port *port)
 	for (const struct fs_port *end = port; end; end = end == port ? far : NULL) {
 		judge_errors(j, end, &v);
 		for (enum fs_counter id = 0; !j->c->growth_only && id < FS_LINK_QUALITY; id++) {
-			if (j->limits[id] < 0 || !is_side_effect(j->c->f, id) ||
+			if (j->limits[id] < 0 || !fs_check_is_side_effect(j->c->f, id) ||
 			    !at_fault(j, end, id))
 				continue;
 			fs_check_class_add(j->c, &j->side_effects, end, "%s: %s",
@@ -359,8 +376,9 @@ static void run(struct fs_check *c)
 		c->settings->counter_limits[f->technology == FS_OMNI_PATH],
 		reboots_are_common(f),
 		{ "host-reboots", FS_INFO, 1,
-		  "host links went down, counted only by the switches: the hosts rebooted",
-		  "Nothing, unless those hosts did not reboot.", true },
+		  "links went down, counted at one end only: the hosts or switches at the other "
+		  "rebooted",
+		  "Nothing, unless they did not reboot.", true },
 		{ "packets-dropped", FS_INFO, 2,
 		  "ports dropped packets, as happens around faults, reboots and congestion",
 		  "Mend the findings above first. If these still grow, look for congestion or a "

@@ -56,6 +56,11 @@ static const char *summary(struct fs_check *c, const struct fs_route_fault *faul
 		return fs_arena_printf(&c->arena, "%s %s no route in %s", lids,
 				       fault->lid_count > 1 ? "have" : "has", name);
 	case FS_ROUTE_DEAD_PORT:
+		if (count > 1)
+			return fs_arena_printf(
+				&c->arena,
+				"the tables still route over %u ports that have no working link",
+				count);
 		return fs_arena_printf(&c->arena,
 				       "%s sends %s out of port %u, which has no working link",
 				       name, lids, fault->exit);
@@ -77,7 +82,14 @@ static bool lid_is_shared(const struct fs_fabric *f, const struct fs_route_fault
 	       fault->first_lid - reached->lid < 1U << reached->lmc;
 }
 
-/* Holes for the same LIDs in several switches have one cause. */
+/* Holes for the same LIDs in several switches have one cause, and so have stale tables. */
+static bool have_one_cause(const struct fs_route_fault *a, const struct fs_route_fault *b)
+{
+	return a->end == b->end && a->to_hosts == b->to_hosts &&
+	       (a->end == FS_ROUTE_DEAD_PORT ||
+		(a->end == FS_ROUTE_HOLE && a->lid_hash == b->lid_hash));
+}
+
 static void report_broken(struct fs_check *c, const struct fs_route_fault *faults, uint32_t count)
 {
 	struct fs_findings *list = &c->findings;
@@ -94,6 +106,8 @@ static void report_broken(struct fs_check *c, const struct fs_route_fault *fault
 			    fs_grouped(paths).text, fs_plural(paths),
 			    fs_check_port_name(c, &c->f->ports[faults->first_source]));
 	for (uint32_t i = 0; i < count; i++) {
+		if (count > 1 && i < FS_CHECK_CLASS)
+			fs_finding_evidence(list, finding, "%s", summary(c, &faults[i], 1) ?: "");
 		if (faults[i].end == FS_ROUTE_LOOP)
 			add_loop(c, finding, &faults[i]);
 		else
@@ -149,11 +163,8 @@ static void check_faults(struct fs_check *c)
 	for (uint32_t first = 0, last; first < c->routes.fault_count; first = last) {
 		const struct fs_route_fault *fault = &faults[first];
 
-		for (last = first + 1; last < c->routes.fault_count &&
-				       fault->end == FS_ROUTE_HOLE &&
-				       faults[last].end == FS_ROUTE_HOLE &&
-				       faults[last].lid_hash == fault->lid_hash &&
-				       faults[last].to_hosts == fault->to_hosts;)
+		for (last = first + 1;
+		     last < c->routes.fault_count && have_one_cause(fault, &faults[last]);)
 			last++;
 		if (fault->end != FS_ROUTE_UNKNOWN && fault->to_hosts)
 			report_broken(c, fault, last - first);

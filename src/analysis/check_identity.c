@@ -178,7 +178,11 @@ static void check_firmware(struct fs_check *c, fs_id *ids)
 	for (fs_id id = 0; id < c->f->node_count; id++)
 		if (nodes[id].firmware && !(nodes[id].flags & FS_NODE_AGGREGATION))
 			ids[count++] = id;
-	if (!count)
+	bool explained = false;
+
+	for (uint32_t i = 0; i < c->f->gap_count; i++)
+		explained |= !strcmp(c->f->gaps[i].subject, "firmware");
+	if (!count && !explained)
 		fs_findings_not_checked(&c->findings, "firmware",
 					"the input gives no firmware versions");
 	qsort_r(ids, count, sizeof(*ids), compare_firmware, c->f->nodes);

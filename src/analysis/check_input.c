@@ -20,8 +20,11 @@ static const char *gap_text(struct fs_check *c, const struct fs_gap *gap)
 
 	if (gap->kind == FS_GAP_CONFLICT)
 		text = fs_arena_printf(&c->arena, "%s: %s", gap->subject, text) ?: "";
-	return port ? fs_arena_printf(&c->arena, "%s: %s", fs_check_port_name(c, port), text) ?: ""
-		    : text;
+	return port && !(*fs_port_node(c->f, port)->name &&
+			 strstr(gap->text, fs_port_node(c->f, port)->name))
+		       ? fs_arena_printf(&c->arena, "%s: %s", fs_check_port_name(c, port), text)
+				 ?: ""
+		       : text;
 }
 
 /* The finding for a run of like gaps. */

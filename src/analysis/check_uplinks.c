@@ -187,14 +187,14 @@ static struct entry *partner(const struct fs_check *c, struct entry *entry, stru
 static void report(struct fs_check *c, struct entry *entry, struct entry *other)
 {
 	double lost = 1 - (double)entry->count / entry->usual;
-	enum fs_severity severity = lost > 0.5 ? FS_CRITICAL : FS_WARNING;
+
 	const char *name = fs_check_node_name(c, entry->node);
 	struct fs_finding *finding =
-		other ? fs_finding_add(&c->findings, "link-missing", severity,
+		other ? fs_finding_add(&c->findings, "link-missing", FS_WARNING,
 				       "%s and %s have fewer links to other switches than the %u "
 				       "of their like",
 				       name, fs_check_node_name(c, other->node), entry->usual)
-		      : fs_finding_add(&c->findings, "link-missing", severity,
+		      : fs_finding_add(&c->findings, "link-missing", FS_WARNING,
 				       "%s has %u %s, where its like have %u", name, entry->count,
 				       c->tiers.is_tree ? entry->count == 1 ? "uplink" : "uplinks"
 							: "links to other switches",
@@ -240,7 +240,10 @@ static void run(struct fs_check *c)
 		}
 	}
 	for (struct entry *entry = entries; count && entry < entries + count; entry++)
-		if (entry->count < entry->usual && !entry->reported)
+		/* With no uplink, a switch above the leaves is the top of its own part of the tree.
+		 */
+		if (entry->count < entry->usual && !entry->reported &&
+		    (entry->count || !c->tiers.is_tree || c->tiers.of_node[entry->node] == 1))
 			report(c, entry, partner(c, entry, entries + count));
 }
 

@@ -245,7 +245,8 @@ int fs_routes_analyse(struct fs_routes *routes, const struct fs_route_graph *g,
 	struct engine e = { { .g = g, .turn_words = 1, .vectors = method == FS_ROUTES_TUNED }, g };
 	struct fs_arena arena = { 0 };
 	uint32_t block_count = list_destinations(&e, &arena);
-	size_t worth = (size_t)g->switch_count * e.destination_count / ENTRIES_PER_THREAD + 1;
+	size_t worth =
+		(size_t)g->switch_count * block_count * FS_ROUTE_BLOCK / ENTRIES_PER_THREAD + 1;
 	unsigned threads = method == FS_ROUTES_SCALAR
 				   ? 1
 				   : FS_MIN(FS_MIN(worth, MAX_THREADS), fs_thread_count());

@@ -17,8 +17,22 @@ static bool only_stray_hosts(const struct fs_tiers *t, const struct fs_fabric *f
 	return to_fuller * 2 > links;
 }
 
-/* Ranks the rest outwards from tier 1. */
-static void spread(struct fs_tiers *t, const struct fs_fabric *f, fs_id *queue)
+/* Whether at least a quarter of a switch's links to switches lead to this tier. */
+static bool stands_on(const struct fs_tiers *t, const struct fs_fabric *f, fs_id id, unsigned tier)
+{
+	unsigned links = 0, to_tier = 0;
+
+	fs_for_each_port(port, f, &f->nodes[id]) {
+		fs_id far = fs_port_far_switch(f, port);
+
+		links += far != FS_NONE;
+		to_tier += far != FS_NONE && t->of_node[far] == tier;
+	}
+	return to_tier * 4 >= links;
+}
+
+/* Ranks the rest outwards from tier 1. With `quorum`, a few stray links do not decide a tier. */
+static void spread(struct fs_tiers *t, const struct fs_fabric *f, fs_id *queue, bool quorum)
 {
 	uint32_t count = 0;
 
@@ -28,14 +42,20 @@ static void spread(struct fs_tiers *t, const struct fs_fabric *f, fs_id *queue)
 			queue[count++] = id;
 	}
 	t->count = count > 0;
-	for (uint32_t i = 0; i < count; i++) {
-		fs_for_each_port(port, f, &f->nodes[queue[i]]) {
-			fs_id far = fs_port_far_switch(f, port);
+	for (int strict = quorum; strict >= 0; strict--) {
+		for (uint32_t i = 0; i < count; i++) {
+			unsigned tier = t->of_node[queue[i]];
 
-			if (far == FS_NONE || t->of_node[far])
-				continue;
-			t->count = t->of_node[far] = FS_MIN(t->of_node[queue[i]] + 1, UINT8_MAX);
-			queue[count++] = far;
+			fs_for_each_port(port, f, &f->nodes[queue[i]]) {
+				fs_id far = fs_port_far_switch(f, port);
+
+				if (far == FS_NONE || t->of_node[far] ||
+				    (strict && !stands_on(t, f, far, tier)))
+					continue;
+				t->of_node[far] = FS_MIN(tier + 1, UINT8_MAX);
+				t->count = FS_MAX(t->count, t->of_node[far]);
+				queue[count++] = far;
+			}
 		}
 	}
 }
@@ -95,6 +115,18 @@ static bool joins_tiers(const struct fs_tiers *t, const struct fs_fabric *f)
 	return t->count > 1 && level * 10 <= links;
 }
 
+static void rank_from_leaves(struct fs_tiers *t, const struct fs_fabric *f, fs_id *scratch,
+			     bool quorum)
+{
+	spread(t, f, scratch, quorum);
+	memset(scratch, 0xff, f->node_count * sizeof(*scratch));
+	for (fs_id id = 0; id < f->node_count; id++)
+		if (t->of_node[id] == 3 && is_empty_leaf(t, f, id, scratch))
+			t->of_node[id] = 1;
+	spread(t, f, scratch, quorum);
+	t->is_tree = joins_tiers(t, f);
+}
+
 int fs_tiers_find(struct fs_tiers *t, const struct fs_fabric *f)
 {
 	fs_id *scratch = malloc((f->node_count + 1) * sizeof(*scratch));
@@ -114,13 +146,9 @@ int fs_tiers_find(struct fs_tiers *t, const struct fs_fabric *f)
 	}
 	for (fs_id id = 0; id < f->node_count; id++)
 		t->of_node[id] = t->hosts[id] && !only_stray_hosts(t, f, id);
-	spread(t, f, scratch);
-	memset(scratch, 0xff, f->node_count * sizeof(*scratch));
-	for (fs_id id = 0; id < f->node_count; id++)
-		if (t->of_node[id] == 3 && is_empty_leaf(t, f, id, scratch))
-			t->of_node[id] = 1;
-	spread(t, f, scratch);
-	t->is_tree = joins_tiers(t, f);
+	rank_from_leaves(t, f, scratch, false);
+	if (!t->is_tree && t->count > 2)
+		rank_from_leaves(t, f, scratch, true);
 	free(scratch);
 	return 0;
 }

@@ -200,7 +200,7 @@ bool fs_link_internal(const struct fs_fabric *f, const struct fs_port *port)
 
 struct fs_census fs_fabric_census(const struct fs_fabric *f)
 {
-	struct fs_census census = { .links = f->link_count };
+	struct fs_census census = { .links = f->link_count + f->disputed_links };
 
 	for (fs_id id = 0; id < f->node_count; id++) {
 		census.switches += f->nodes[id].type == FS_SWITCH;

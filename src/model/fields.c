@@ -20,6 +20,7 @@ static const struct fs_field fabric_fields[] = {
 	{ NUMBER(growth_ms) },
 	{ NUMBER(subnet_prefix) },
 	{ NUMBER(origin_guid) },
+	{ NUMBER(disputed_links) },
 	{ STRING(subnet) },
 };
 SCHEMA(fabric);

@@ -8,8 +8,9 @@
 bool fs_name_is_factory(const char *name)
 {
 	static const char *const marks[] = {
-		"Mellanox Technologies", "Infiniscale", "QLogic Infiniband", "Voltaire HCA",
-		"Channel Adapter",	 "hfi1_driver", "Aggregation Node",
+		"Mellanox Technologies", "Infiniscale",	     "QLogic Infiniband",
+		"Voltaire HCA",		 "Channel Adapter",  "QDR ports switch",
+		"hfi1_driver",		 "Aggregation Node",
 	};
 
 	name = fs_skip_blanks(name);

@@ -6,10 +6,36 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "emit/out.h"
+
 static int out_of_room(struct fs_parse *p)
 {
 	return fs_fail_context(p->err, fs_fabric_finish(p->f, p->err) ?: -ENOMEM, "%s",
 			       p->in->name);
+}
+
+static uint64_t end_key(uint64_t guid, unsigned port)
+{
+	return fs_mix(guid) + port;
+}
+
+static bool is_new_conflict(struct fs_parse *p, uint64_t key)
+{
+	return fs_map_get(&p->conflicts, key) == FS_NONE && !fs_map_put(&p->conflicts, key, 0);
+}
+
+/* A node's peers repeat its LID. */
+static void compare_lids(struct fs_parse *p, const struct fs_dump_end *end,
+			 const struct fs_port *address)
+{
+	if (address->flags & FS_PORT_HAS_LID && address->lid != end->lid &&
+	    is_new_conflict(p, end_key(end->guid, address->num)))
+		fs_fabric_gap(p->f, FS_GAP_CONFLICT, "lid", end->guid, address->num,
+			      "%s above, but %s at %s:%lu",
+			      address->flags & FS_PORT_LID_GARBLED ? "no valid number"
+								   : fs_grouped(address->lid).text,
+			      end->lid_garbled ? "no valid number" : fs_grouped(end->lid).text,
+			      p->in->name, p->in->line);
 }
 
 int fs_dump_node(struct fs_parse *p, const struct fs_dump_end *end, fs_id *id)
@@ -60,6 +86,8 @@ int fs_dump_port(struct fs_parse *p, const struct fs_dump_end *end, struct fs_po
 
 	if (!port)
 		return out_of_room(p);
+	if (end->has_lid)
+		compare_lids(p, end, address);
 	if (end->has_lid && (own_line || !(address->flags & FS_PORT_HAS_LID))) {
 		address->lid = end->lid;
 		address->lmc = end->lmc;
@@ -95,8 +123,11 @@ int fs_dump_link(struct fs_parse *p, const struct fs_dump_end *near, const struc
 		return fs_parse_fail(p, from == to ? "a port is cabled to itself"
 						   : "port 0 takes no cable");
 	f->content |= FS_HAS_TOPOLOGY;
-	if (fs_fabric_connect(f, from, to))
+	if (fs_fabric_connect(f, from, to) ||
+	    !is_new_conflict(p, fs_mix(end_key(near->guid, near->port)) +
+					fs_mix(end_key(far->guid, far->port))))
 		return 0;
+	f->disputed_links++;
 	const struct fs_port *taken = &f->ports[f->ports[from].peer != FS_NONE ? from : to];
 	const struct fs_port *first = fs_port_peer(f, taken),
 			     *second = &f->ports[taken == port ? from : to];
@@ -106,11 +137,6 @@ int fs_dump_link(struct fs_parse *p, const struct fs_dump_end *near, const struc
 		      first->num, fs_port_node(f, second)->name, second->num, p->in->name,
 		      p->in->line);
 	return 0;
-}
-
-static uint64_t end_key(uint64_t guid, unsigned port)
-{
-	return fs_mix(guid) + port;
 }
 
 int fs_dump_tally(struct fs_parse *p, struct fs_dump_tally *tally, const struct fs_dump_end *end)

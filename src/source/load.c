@@ -14,6 +14,9 @@ static const struct fs_reader *const readers[] = {
 #undef FS_ROW
 };
 
+/* Lines that carry nothing, beyond one for each that does. */
+enum { MAX_IDLE_LINES = 1 << 18 };
+
 struct loader {
 	struct fs_part *parts;
 	uint32_t count, empty_dumps;
@@ -25,7 +28,7 @@ struct text {
 	const struct fs_reader *reader;
 	struct fs_parse reading;
 	unsigned long stray_line, stray_count; /* since the last line that was understood */
-	unsigned long skipped_line, skipped_count;
+	unsigned long skipped_line, skipped_count, taken_count;
 };
 
 static const struct fs_reader *claimant(const char *line)
@@ -66,8 +69,13 @@ static int end_text(struct text *t, int status)
 
 	if (!t->reader)
 		return status;
-	struct fs_parse quiet = { r->f, r->in, &later, r->state };
-	int end_status = t->reader->end ? t->reader->end(status ? &quiet : r) : 0;
+	struct fs_error *err = r->err;
+
+	r->err = status ? &later : err;
+	int end_status = t->reader->end ? t->reader->end(r) : 0;
+
+	r->err = err;
+	fs_map_free(&r->conflicts);
 
 	if (t->skipped_count)
 		fs_fabric_gap(r->f, FS_GAP_UNREAD, "input", 0, 0,
@@ -131,6 +139,11 @@ static int take_line(struct text *t, char *line)
 		if (next && next->line && next != t->reader)
 			status = begin_text(t, next) ?: next->line(r, line);
 	}
+	t->taken_count += status == FS_LINE_TAKEN && *line;
+	if (r->in->line > MAX_IDLE_LINES + 2 * t->taken_count)
+		return fs_fail_at(r->err, r->in, -EFBIG,
+				  "over %d lines are blank or foreign, as in no real dump",
+				  MAX_IDLE_LINES);
 	if (status == FS_LINE_TAKEN && t->stray_count) {
 		t->skipped_line = t->skipped_count ? t->skipped_line : t->stray_line;
 		t->skipped_count += t->stray_count;

@@ -52,7 +52,7 @@ static void close_table(struct fs_parse *p, bool counted)
 		return;
 	struct fs_switch *sw = current_switch(p);
 	bool whole = counted || s->end >= (layout == FDBS ? s->fullest_end : s->top + 1);
-	uint32_t known = s->doubtful		      ? s->doubtful + 1
+	uint32_t known = s->doubtful		      ? s->doubtful
 			 : whole && layout == COUNTED ? FS_MAX(s->top + 1, s->end)
 						      : s->end;
 

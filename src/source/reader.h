@@ -20,7 +20,8 @@ struct fs_parse {
 	struct fs_fabric *f; /* empty at first, with `technology` set to InfiniBand */
 	struct fs_input *in;
 	struct fs_error *err;
-	void *state; /* `state_size` bytes, zeroed at first */
+	void *state;		 /* `state_size` bytes, zeroed at first */
+	struct fs_map conflicts; /* those that are recorded already */
 };
 
 enum { FS_LINE_FOREIGN, FS_LINE_TAKEN };

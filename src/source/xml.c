@@ -38,6 +38,19 @@ const char *fs_xml_attribute(struct fs_xml *xml, const char *name)
 	return NULL;
 }
 
+/* With no '>' left to read, a fault is the cut itself. */
+static bool is_at_cut(struct fs_xml *xml)
+{
+	const xmlParserInput *input = xml->parser->input;
+
+	if (xml->input_ended && xml->depth && input && input->cur &&
+	    !memchr(input->cur, '>', input->end - input->cur)) {
+		xml->cut_short = true;
+		xml->in->line = fs_xml_line(xml);
+	}
+	return xml->cut_short;
+}
+
 static void stop_on(struct fs_xml *xml, int status)
 {
 	if (!status)
@@ -53,6 +66,8 @@ static void on_start(void *context, const xmlChar *name, const xmlChar *prefix F
 {
 	struct fs_xml *xml = context;
 
+	if (is_at_cut(xml))
+		return;
 	xml->text_length = 0;
 	xml->attributes = attributes;
 	xml->attribute_count = attribute_count;
@@ -67,6 +82,8 @@ static void on_end(void *context, const xmlChar *name, const xmlChar *prefix FS_
 {
 	struct fs_xml *xml = context;
 
+	if (xml->cut_short)
+		return;
 	xml->text[xml->text_length] = '\0';
 	stop_on(xml, xml->end(xml, (const char *)name, xml->text));
 	xml->text_length = 0;
@@ -99,17 +116,10 @@ static void on_doctype(void *context, const xmlChar *name FS_UNUSED,
 static void on_error(void *context, const xmlError *error)
 {
 	struct fs_xml *xml = context;
-	const xmlParserInput *input = xml->parser->input;
 
-	if (error->level != XML_ERR_FATAL || xml->status || xml->root_ended || xml->cut_short)
+	if (error->level != XML_ERR_FATAL || xml->status || xml->root_ended || is_at_cut(xml))
 		return;
-	/* With no '>' left to read, the fault is the cut itself. */
-	if (xml->input_ended && xml->depth && input && input->cur &&
-	    !memchr(input->cur, '>', input->end - input->cur)) {
-		xml->cut_short = true;
-		xml->in->line = fs_xml_line(xml);
-		return;
-	}
+
 	const char *message = error->message ?: "";
 
 	xml->status = fs_xml_fail(xml, "corrupt XML: %.*s", (int)strcspn(message, "\n"), message);

@@ -9,7 +9,7 @@ enum {
 	FS_INPUT_MAX_LINE = 1 << 20,
 	FS_INPUT_PEEK = 1 << 16,
 	/* Past its first FS_INPUT_FREE_BYTES, a file may expand at most FS_INPUT_MAX_RATIO-fold. */
-	FS_INPUT_FREE_BYTES = 64 << 20,
+	FS_INPUT_FREE_BYTES = 8 << 20,
 	FS_INPUT_MAX_RATIO = 1000,
 };
 

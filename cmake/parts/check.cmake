@@ -1,0 +1,4 @@
+if(FS_TESTS AND NOT FS_SANITIZE)
+	add_executable(route_engine bench/route_engine.c)
+	target_link_libraries(route_engine PRIVATE core)
+endif()

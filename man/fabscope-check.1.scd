@@ -1,0 +1,112 @@
+fabscope-check(1)
+
+# NAME
+
+fabscope-check - tell what is wrong with a fabric, where, and what to do
+
+# SYNOPSIS
+
+*fabscope check* [_OPTION_...] [_FILE_...]
+
+# DESCRIPTION
+
+Checks the links, counters, addresses, subnet managers, cables and routes of an
+InfiniBand or Omni-Path fabric, and prints a verdict, the worst findings and
+what it could not check. With no _FILE_ it reads the live fabric, and changes
+nothing on it: see *fabscope-live*(7). Each kind of finding and each default
+limit is explained in _findings.md_, among the package's documents.
+
+# FILES
+
+Files are recognised by their content, and may be compressed with gzip, bzip2,
+xz or zstd. *-* is standard input. Of a folder, a tar or a zip archive, every
+known file is read and the rest are passed over. Dumps may be joined with *cat*.
+
+- our snapshots, and Omni-Path's (*opareport -o snapshot*)
+- *ibnetdiscover*, also with *-p*, *-g* and *-f*; *iblinkinfo*, also with *-l*
+- ibdiagnet's _.db_csv_, _.lst_, _.net_dump_, _.net_dump_ext_, _.ibnetdiscover_,
+  _.pm_, _.cables_, _.fdbs_ and _.mcfdbs_
+- *ibroute* and *dump_fts*, also with *-M*
+- OpenSM's _subnet.lst_, _fdbs_, _mcfdbs_, _lfts_ and _sl2vl_ dumps
+- *ibqueryerrors* and *perfquery*
+- node name maps
+
+Several files merge into one fabric, whatever their order. Where they disagree,
+the format that alters least wins, and a finding names both files; of two
+readings of a counter the greater is kept. Files that share no switch are
+refused as different fabrics.
+
+A file that is cut short gives a partial result and a finding that says so. A
+cut exactly between two lines cannot be seen in a format that has no closing
+line and lists nothing twice, such as *perfquery*'s. An empty file is an error,
+except for an _mcfdbs_ dump, which OpenSM leaves empty until a host joins a group.
+
+# OPTIONS
+
+*-v*, *--verbose*
+	Show every finding with its evidence, and why each check was not made.
+
+*--json*
+	Print one JSON object, with every finding and all of its ports.
+
+*-c*, *--config* _FILE_
+	Read limits and silences: see *SETTINGS*.
+
+*--plan* _FILE_, *--plan-columns* _NAME,PORT,NAME,PORT_
+	Compare the cabling with a plan; *--plan* may be repeated. The formats
+	are in _plans.md_.
+
+*--host*
+	Check only this machine's adapters, from sysfs. It needs no root and
+	sends nothing, so it suits a job prolog.
+
+*--state-dir* _DIR_, *-b*, *--begin* _TIME_, *-e*, *--end* _TIME_
+	Judge what *fabscope-perfmgr*(1) counted during a period, by default the
+	last hour. With no _FILE_ the topology comes from there too.
+
+*--node-name-map* _FILE_
+	Take names from _FILE_. With dumps it can simply be one of the files.
+
+*--interval* _S_
+	Live: read the counters twice, to tell growing errors from old ones.
+
+The other live options are in *fabscope-live*(7).
+
+# SETTINGS
+
+A line sets a limit, as _NAME_ *=* _VALUE_, or silences findings. *#* begins a
+comment. A counter is at fault above its limit, and *off* turns its check off.
+Counters also go by the specifications' names, such as *SymbolErrorCounter*.
+
+```
+symbol_errors = 100
+xmit_discards = off
+cable_temperature = 75
+silence link-missing leaf07           # built with fewer uplinks
+silence link-errors "gpu012 mlx5_3" 1
+silence duplicate-name
+```
+
+*silence* _KIND_ [_NODE_ [_PORT_]] takes shell patterns for the kind and the
+node, which may be a description, a host name or a GUID. A finding that lists
+several links is silenced only if one end of each is named. Silenced findings
+leave the verdict, but are still counted, and listed by *-v* and *--json*.
+
+# EXIT STATUS
+
+0 if nothing is above info, 1 for a warning, 2 for a critical finding, and 3 if
+nothing could be checked or the usage is wrong.
+
+# EXAMPLES
+
+```
+fabscope check
+fabscope check --interval 60
+fabscope check /var/tmp/ibdiagnet2
+fabscope check ibnetdiscover.txt dump_fts.txt names.map
+fabscope check --json fabric.xml.xz | jq -r '.findings[].summary'
+```
+
+# SEE ALSO
+
+*fabscope*(1), *fabscope-snapshot*(1), *fabscope-live*(7)

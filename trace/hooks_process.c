@@ -126,7 +126,7 @@ static int exec_list(__typeof__(execve) *exec, const char *file, const char *fir
 }
 
 #define DEFINE_EXEC_LIST(name, file, exec, has_environment)             \
-	FS_EXPORT int name(const char *file, const char *arg, ...)      \
+	FS_EXPORT int name(const char *(file), const char *arg, ...)    \
 	{                                                               \
 		va_list args;                                           \
 		int rc;                                                 \

@@ -82,6 +82,7 @@ struct fs_mad {
 	struct slot slots[SLOTS];
 	uint8_t free_slots[SLOTS];
 	unsigned free_count, due_count;
+	unsigned drained; /* replies taken since a timer ran out */
 	size_t pending;
 	uint64_t now_ns, timer_ns, next_send_ns;
 	struct fs_loss loss;
@@ -475,6 +476,7 @@ static void on_loss(struct fs_mad *mad, struct slot *slot)
 
 static void run_timers(struct fs_mad *mad)
 {
+	mad->drained = 0;
 	mad->timer_ns = UINT64_MAX;
 	for (struct slot *slot = mad->slots; slot < mad->slots + SLOTS; slot++) {
 		if (slot->state == FREE)
@@ -590,8 +592,7 @@ static void step(struct fs_mad *mad, uint64_t deadline_ns)
 	else if (got)
 		on_received(mad, &in);
 	/* If this process was held up, replies are waiting: they must not be taken for losses. */
-	if (mad->now_ns >= mad->timer_ns &&
-	    (!got || mad->now_ns >= mad->timer_ns + OVERDUE_MS * MS))
+	if (mad->now_ns >= mad->timer_ns && (!got || ++mad->drained > SLOTS - mad->free_count))
 		run_timers(mad);
 }
 

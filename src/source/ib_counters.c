@@ -184,9 +184,10 @@ static void on_counters(void *context, const struct fs_mad_reply *reply)
 static bool is_for_port(void *context, const struct fs_mad_reply *reply)
 {
 	struct round *r = context;
+	unsigned port = FS_IB_GET(reply->mad + FS_PMA_DATA, PortCounters, PortSelect);
 
-	return r->clearing || FS_IB_GET(reply->mad + FS_PMA_DATA, PortCounters, PortSelect) ==
-				      port_of(r, &r->batch->ports[reply->tag])->num;
+	/* An agent that lives in a driver may build its reply from zeros. */
+	return !port || port == port_of(r, &r->batch->ports[reply->tag])->num;
 }
 
 static struct fs_mad_request request_for(struct round *r, struct fs_live_port *entry,

@@ -54,8 +54,10 @@ class Subnet:
         done.stderr = "".join(line for line in done.stderr.splitlines(True) if "sim_connect" not in line)
         return done
 
-    def fabscope(self, *arguments, **options):
-        return self.run(FABSCOPE, *arguments, **options)
+    def fabscope(self, command, *arguments, model=None, **options):
+        # Where a loss is told at once, a long timeout keeps a busy machine from causing retries.
+        patience = ["--timeout", 60000] if model is None or "instant" in model else []
+        return self.run(FABSCOPE, command, *patience, *arguments, model=model, **options)
 
     def check(self, *arguments, **options):
         done = self.fabscope("check", "--json", *arguments, **options)

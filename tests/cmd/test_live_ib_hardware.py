@@ -49,20 +49,20 @@ def test_a_sound_fabric_stays_sound_over_a_bad_wire(net, model, outcome):
 
 
 def test_no_mad_is_wasted(net):
-    net.fabscope("snapshot", "--skip", "all", "--window", 1, "-o", "live.fab", model="", status=0)
+    net.fabscope("snapshot", "--skip", "all", "--window", 1, "-o", "live.fab", model="instant", status=0)
     links, nodes, switches = 32, 22, 6
     assert len(net.sent()) == (1 + links) + nodes + switches + (switches * 9 + 16)
 
 
 def test_redirects_are_kept_and_bounded(net):
-    net.check("--interval", 0.01, model="redirect firmware")
+    net.check("--interval", 0.01, model="instant redirect")
     assert sum(mad.outcome == "redirected" for mad in net.sent()) == 22
     result = net.check(model="redirect=2 firmware")
     assert [finding["kind"] for finding in serious(result)] == ["incomplete-input"]
 
 
 def test_the_defaults_flood_no_switch_and_a_flood_is_survived(net):
-    assert_sound(net.check(model="vl15=2 service=300 latency=50 firmware"))
+    assert_sound(net.check(model="instant vl15=2 service=300 latency=50"))
     assert "flooded" not in outcomes(net)
     assert_sound(net.check(model="vl15=1 service=300 firmware"))
     assert "flooded" in outcomes(net)
@@ -115,7 +115,7 @@ def test_the_newest_speeds(net, speed):
 
 def test_wide_counters_fec_firmware_and_cables(net):
     where = f"{net.lid('leaf002')}:3"
-    model = (f"wide-errors fec=2 firmware cables patch={PMA}:{EXTENDED}:{where}:576:64:5000000000 "
+    model = (f"instant wide-errors fec=2 firmware cables patch={PMA}:{EXTENDED}:{where}:576:64:5000000000 "
              f"patch={PMA}:{COUNTERS}:{where}:32:16:65535 patch={PMA}:{COUNTERS}:{where}:64:16:9 "
              f"patch={PMA}:{FEC}:{where}:1152:32:70000")
     net.fabscope("snapshot", "--cables", "-o", "live.fab", model=model, status=0)

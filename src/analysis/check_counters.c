@@ -11,6 +11,7 @@ struct judge {
 	const double *limits;
 	bool reboots_are_common;
 	struct fs_check_class reboots, side_effects;
+	uint64_t limited; /* a bit for each counter that has a limit */
 };
 
 struct verdict {
@@ -69,6 +70,21 @@ static bool at_fault(const struct judge *j, const struct fs_port *port, enum fs_
 			 : grows(j, port, id)));
 }
 
+/* The counters that have a limit and are not plainly 0: on most ports, none. */
+static uint64_t suspects(const struct judge *j, const struct fs_port *port)
+{
+	const struct fs_counters *sets[] = { totals(j, port), port->growth };
+	uint64_t mask = 0;
+
+	for (size_t i = 0; i < FS_COUNT(sets); i++) {
+		for (uint64_t rest = sets[i] ? sets[i]->known & j->limited : 0; rest;
+		     rest &= rest - 1)
+			mask |= sets[i]->value[__builtin_ctzll(rest)] ? rest & -rest : 0;
+		mask |= sets[i] ? sets[i]->saturated & j->limited : 0;
+	}
+	return mask;
+}
+
 static void add_badness(struct verdict *v, double badness)
 {
 	v->badness = fmax(v->badness, badness) + fmin(v->badness, badness) / 4;
@@ -97,13 +113,12 @@ static uint64_t quality(const struct judge *j, const struct fs_port *port)
 static void judge_errors(const struct judge *j, const struct fs_port *port, struct verdict *v)
 {
 	const struct fs_settings *settings = j->c->settings;
-	uint64_t known = (totals(j, port) ? port->counters->known : 0) |
-			 (port->growth ? port->growth->known : 0);
+	uint64_t known = suspects(j, port);
 
 	for (; known; known &= known - 1) {
 		enum fs_counter id = __builtin_ctzll(known);
 
-		if (id >= FS_COUNTER_COUNT || id == FS_LINK_DOWNED || !at_fault(j, port, id) ||
+		if (id == FS_LINK_DOWNED || !at_fault(j, port, id) ||
 		    fs_check_is_side_effect(j->c->f, id))
 			continue;
 		double count = fmax(fs_counter_value(totals(j, port), id),
@@ -299,9 +314,11 @@ static void judge_link(struct judge *j, const struct fs_port *port)
 	}
 	for (const struct fs_port *end = port; end; end = end == port ? far : NULL) {
 		judge_errors(j, end, &v);
-		for (enum fs_counter id = 0; !j->c->growth_only && id < FS_LINK_QUALITY; id++) {
-			if (j->limits[id] < 0 || !fs_check_is_side_effect(j->c->f, id) ||
-			    !at_fault(j, end, id))
+		for (uint64_t rest = j->c->growth_only ? 0 : suspects(j, end); rest;
+		     rest &= rest - 1) {
+			enum fs_counter id = __builtin_ctzll(rest);
+
+			if (!fs_check_is_side_effect(j->c->f, id) || !at_fault(j, end, id))
 				continue;
 			fs_check_class_add(j->c, &j->side_effects, end, "%s: %s",
 					   fs_check_port_name(j->c, end),
@@ -386,6 +403,8 @@ static void run(struct fs_check *c)
 		  true },
 	};
 
+	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++)
+		j.limited |= j.limits[id] >= 0 ? FS_BIT(id) : 0;
 	for (const struct fs_port *port = f->ports; port < f->ports + f->port_count; port++) {
 		bool lone = port->peer == FS_NONE && port->num &&
 			    (port->counters || port->growth) && !(f->content & FS_HAS_TOPOLOGY);

@@ -65,8 +65,14 @@ static void judge_entry(const struct groups *k, struct worker *w, uint32_t at, u
 						: NO_SUCH_GROUP;
 	unsigned port = 0;
 
-	for (; ports && !trouble; ports &= ports - 1)
-		trouble = judge_port(k, w, at, port = __builtin_ctzll(ports) + 1);
+	const uint32_t *next = &k->g->next[k->g->switches[at].first_port];
+	unsigned num_ports = k->g->switches[at].num_ports, hops = w->hops[at] - 1;
+
+	for (; ports && !trouble; ports &= ports - 1) {
+		port = __builtin_ctzll(ports) + 1;
+		if (port > num_ports || next[port] & FS_NEXT_END || w->hops[next[port]] != hops)
+			trouble = judge_port(k, w, at, port);
+	}
 	if (trouble)
 		note(&w->faults[at][trouble], (struct fault){ lid, 1, group, port });
 }

@@ -40,9 +40,12 @@ static bool next_arc(const struct search *s, struct frame *frame, struct fs_chan
 
 	for (unsigned last = fs_port_node(f, entry)->num_ports; frame->exit <= last;
 	     frame->exit++, frame->member = 0) {
+		uint64_t ahead = turns[frame->exit / 64] >> frame->exit % 64;
+
+		frame->exit = ahead ? frame->exit + __builtin_ctzll(ahead) : frame->exit | 63;
 		*next = (struct fs_channel){ fs_port_id(f, entry) - entry->num + frame->exit };
-		if (!(turns[frame->exit / 64] >> frame->exit % 64 & 1) ||
-		    s->g->next[next->exit] & FS_NEXT_END)
+		if (!ahead || s->g->next[next->exit] & FS_NEXT_END ||
+		    (!s->flow && s->colours[next->exit] == DONE))
 			continue;
 		if (!s->flow && !frame->member++)
 			return true;

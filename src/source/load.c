@@ -128,6 +128,28 @@ static bool has_control_bytes(const char *line)
 	return false;
 }
 
+/* Undoes what a terminal's log or a web page adds: colour codes and no-break spaces. */
+static char *unadorn(char *line)
+{
+	char *to = strpbrk(line, "\033\xc2");
+
+	for (const char *from = to; from && (*to = *from);) {
+		size_t digits = from[0] == '\033' && from[1] == '['
+					? 2 + strspn(from + 2, "0123456789;")
+					: 0;
+
+		if (digits && (from[digits] == 'm' || from[digits] == 'K')) {
+			from += digits + 1;
+		} else if (fs_starts_with(from, "\xc2\xa0")) {
+			*to++ = ' ';
+			from += 2;
+		} else {
+			*to++ = *from++;
+		}
+	}
+	return fs_trim(line);
+}
+
 static int take_line(struct text *t, char *line)
 {
 	struct fs_parse *r = &t->reading;
@@ -178,7 +200,7 @@ static int read_text(struct loader *loader, struct fs_input *in, struct fs_error
 		if (*line == '#' && (fs_starts_with(line, "# File created at") ||
 				     fs_starts_with(line, "# File closed at")))
 			awaits_closing = fs_starts_with(line, "# File created at");
-		status = take_line(&t, fs_trim(line));
+		status = take_line(&t, unadorn(line));
 		cut = status == -EINVAL && in->unterminated && t.reading.f->node_count;
 		if (status)
 			break;
@@ -213,7 +235,7 @@ static const struct fs_reader *recognise(const char *head, size_t size, size_t *
 
 		memcpy(line, head + *offset, length);
 		line[length] = '\0';
-		const struct fs_reader *reader = claimant(fs_trim(line));
+		const struct fs_reader *reader = claimant(unadorn(line));
 
 		if (reader)
 			return reader;
@@ -276,6 +298,10 @@ static int read_input(struct fs_input *in, void *context, struct fs_error *err)
 	}
 	if (!reader)
 		return in->member ? 0 : refuse(in, head, size, err);
+	if (reader->line && memchr(head, '\r', size - 1) && !memchr(head, '\n', size))
+		return fs_fail_at(
+			err, in, -EILSEQ,
+			"its lines end in CR alone; convert them, as with tr '\\r' '\\n'");
 	if (reader->line)
 		return read_text(loader, in, err);
 	in->line = lines;

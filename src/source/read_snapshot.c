@@ -57,8 +57,10 @@ static const void *in_pool(struct reader *r, const struct fs_field *field, uint6
 }
 
 /* Rows start as zeros, so a run of zeros costs nothing. */
-static void read_column(struct reader *r, const struct fs_field *field, struct fs_cursor runs)
+static void read_column(struct reader *r, struct fs_field column, struct fs_cursor runs)
 {
+	const struct fs_field *field = &column; /* a copy, which no store to a row can alias */
+
 	for (void **row = r->rows, **last = row + r->row_count; row < last && !r->in.overrun;) {
 		uint64_t count = fs_take_varint(&runs);
 		const void *bytes =
@@ -100,7 +102,7 @@ static void read_columns(struct reader *r, const struct fs_schema *schema)
 				continue;
 			r->in.overrun |= type != field->type ||
 					 (type == FS_FIELD_BYTES && size != field->size);
-			read_column(r, field, runs);
+			read_column(r, *field, runs);
 			break;
 		}
 	}

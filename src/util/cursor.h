@@ -52,8 +52,10 @@ static inline uint64_t fs_take_varint(struct fs_cursor *c)
 {
 	uint64_t v = 0;
 
-	for (unsigned shift = 0; shift < 64; shift += 7) {
-		uint64_t byte = fs_take_be(c, 1);
+	for (unsigned shift = 0; shift < 64 && c->left && !c->overrun; shift += 7) {
+		uint64_t byte = *c->at++;
+
+		c->left--;
 
 		v |= (byte & 0x7f) << shift;
 		if (byte < 0x80)

@@ -18,6 +18,8 @@ SAVED = {
     "byte-order mark": lambda data: b"\xef\xbb\xbf" + data,
     "blanks for tabs": lambda data: data.replace(b"\t", b"    "),
     "prompts": lambda data: b"Last login: Mon\n[root@admin01 ~]# some-tool -v\n" + data + b"[root@admin01 ~]# ",
+    "no-break spaces": lambda data: data if data.startswith(b"<") else data.replace(b" ", b"\xc2\xa0"),
+    "colours": lambda data: data if data.startswith(b"<") else data.replace(b"\n", b"\x1b[0m\n\x1b[1;32m"),
     "no last line end": lambda data: data.rstrip(),
     "gzip": gzip.compress,
     "bzip2": bz2.compress,

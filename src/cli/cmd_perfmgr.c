@@ -1,4 +1,5 @@
 #include <getopt.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
@@ -28,6 +29,7 @@ enum { FIRST_OPTION = 0x100 };
 struct command_line {
 	const char *config;
 	const char *values[FS_PERFMGR_OPTION_COUNT];
+	char key[32];
 };
 
 static int read_config(struct fs_perfmgr_options *options, const char *path, struct fs_error *err)
@@ -52,7 +54,8 @@ static int configure(void *context, struct fs_perfmgr_options *options, struct f
 
 	for (unsigned i = 0; !status && i < FS_PERFMGR_OPTION_COUNT; i++)
 		if (line->values[i])
-			status = fs_perfmgr_option_set(options, fs_perfmgr_option_name(i, &is_switch),
+			status = fs_perfmgr_option_set(options,
+						       fs_perfmgr_option_name(i, &is_switch),
 						       line->values[i], err);
 	return status;
 }
@@ -65,6 +68,13 @@ static void log_line(FS_UNUSED void *context, const char *text)
 	fs_out_text(&out, text);
 	fs_out_char(&out, '\n');
 	fs_out_close(&out);
+}
+
+static const char *hide_key(struct command_line *line, char *key)
+{
+	snprintf(line->key, sizeof(line->key), "%s", key);
+	memset(key, 'x', strlen(key)); /* out of sight of ps(1) */
+	return line->key;
 }
 
 static int run(int argc, char **argv)
@@ -80,21 +90,25 @@ static int run(int argc, char **argv)
 		bool is_switch;
 		const char *name = fs_perfmgr_option_name(i, &is_switch);
 
-		options[2 + i] = (struct option){ name, is_switch ? optional_argument : required_argument,
-						  NULL, FIRST_OPTION + i };
+		options[2 + i] =
+			(struct option){ name, is_switch ? optional_argument : required_argument,
+					 NULL, FIRST_OPTION + i };
 	}
 	for (int option; (option = getopt_long(argc, argv, ":c:h", options, NULL)) != -1;) {
 		if (option == 'h')
 			return fs_cli_help(help);
 		if (option == 'c')
 			line.config = optarg;
-		else if (option >= FIRST_OPTION)
-			line.values[option - FIRST_OPTION] = optarg ?: "yes";
-		else
+		else if (option < FIRST_OPTION)
 			return fs_cli_bad_option(option, argv);
+		else if (!strcmp(options[2 + option - FIRST_OPTION].name, "m-key"))
+			line.values[option - FIRST_OPTION] = hide_key(&line, optarg);
+		else
+			line.values[option - FIRST_OPTION] = optarg ?: "yes";
 	}
 	if (optind < argc)
-		return fs_cli_error("perfmgr reads the live fabric, and takes no '%s'", argv[optind]);
+		return fs_cli_error("perfmgr reads the live fabric, and takes no '%s'",
+				    argv[optind]);
 	return fs_daemon_run(&(struct fs_daemon_owner){ configure, log_line, &line }, &err)
 		       ? fs_cli_fail(&err)
 		       : 0;

@@ -131,7 +131,8 @@ static void connect_to(struct fs_store *store, bool writes)
 	if (empty)
 		run_script(store, "PRAGMA auto_vacuum = INCREMENTAL");
 	run_script(store, "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-			  "PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY");
+			  "PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY;"
+			  "PRAGMA cache_size = 64");
 	if (empty)
 		run_script(store, schema);
 }
@@ -158,8 +159,7 @@ static int open_store(struct fs_store **result, const char *directory, bool writ
 	int status = 0;
 
 	*result = NULL;
-	if (!store ||
-	    asprintf(&store->path, "%s/history.db", directory) < 0) {
+	if (!store || asprintf(&store->path, "%s/history.db", directory) < 0) {
 		free(store);
 		return fs_fail_memory(err);
 	}

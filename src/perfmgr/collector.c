@@ -15,8 +15,8 @@ static void free_config(struct fs_collector_config *config)
 	free(config);
 }
 
-static int load_config(struct fs_collector_config **result, const struct fs_perfmgr_options *options,
-		       struct fs_error *err)
+static int load_config(struct fs_collector_config **result,
+		       const struct fs_perfmgr_options *options, struct fs_error *err)
 {
 	struct fs_collector_config *config = calloc(1, sizeof(*config));
 	struct fs_fabric nothing = { 0 };
@@ -61,14 +61,16 @@ static int resume(struct fs_collector *c, struct fs_error *err)
 	int status = fs_store_roster(c->store, &c->roster, err);
 
 	status = status ?: fs_alarms_load(&c->alarms, c->store, err);
-	if (!status && (fs_totals_copy(&c->totals, &saved->totals) || fs_judge_start(&c->judge, saved)))
+	if (!status &&
+	    (fs_totals_copy(&c->totals, &saved->totals) || fs_judge_start(&c->judge, saved)))
 		status = fs_fail_memory(err);
 	c->sweep = saved->sweep;
 	c->health.saved_sweep = saved->sweep.id;
 	/* Only the wall clock can tell how long nobody swept. */
 	int64_t stopped_ms = saved->sweep.id ? fs_wall_ms() - saved->sweep.time_ms : 0;
 
-	c->clock_offset_ms = saved->sweep.clock_ms + FS_MAX(stopped_ms, 0) - fs_clock_ns() / 1000000;
+	c->clock_offset_ms =
+		saved->sweep.clock_ms + FS_MAX(stopped_ms, 0) - fs_clock_ns() / 1000000;
 	return status;
 }
 
@@ -85,12 +87,7 @@ static int open_fabric(struct fs_collector *c, struct fs_error *err)
 	int status = fs_live_open(&c->discovery.live, &live, err);
 
 	live.mad.timeout_ms = o->timeout_ms ?: COUNTER_TIMEOUT_MS;
-	status = status ?: fs_live_open(&c->reader.live, &live, err);
-	if (status)
-		return status;
-	/* The stored topology is no shortcut: under its old LIDs other devices may answer. */
-	fs_discovery_run(&c->discovery);
-	return fs_collector_adopt(c, err);
+	return status ?: fs_live_open(&c->reader.live, &live, err);
 }
 
 int fs_collector_open(struct fs_collector **collector, const struct fs_perfmgr_options *options,
@@ -104,7 +101,8 @@ int fs_collector_open(struct fs_collector **collector, const struct fs_perfmgr_o
 		return fs_fail_memory(err);
 	c->listener = *listener;
 	c->first_options = *options;
-	c->pace = (struct fs_collector_pace){ .enabled = true, .interval_ms = options->interval_ms };
+	c->pace =
+		(struct fs_collector_pace){ .enabled = true, .interval_ms = options->interval_ms };
 	c->alarms = (struct fs_alarms){ .announce = announce, .context = c };
 	c->discovery.finished = wake;
 	c->discovery.context = c;
@@ -117,9 +115,14 @@ int fs_collector_open(struct fs_collector **collector, const struct fs_perfmgr_o
 
 	int status = load_config(&c->config, options, err);
 
+	status = status ?: open_fabric(c, err);
 	status = status ?: fs_store_create(&c->store, options->state_dir, err);
 	status = status ?: resume(c, err);
-	status = status ?: open_fabric(c, err);
+	if (!status) {
+		/* The stored topology is no shortcut: under its LIDs other devices may answer. */
+		fs_discovery_run(&c->discovery);
+		status = fs_collector_adopt(c, err);
+	}
 	if (!status && fs_collector_publish(c))
 		status = fs_fail_memory(err);
 	if (status)
@@ -136,8 +139,9 @@ static unsigned await_work(struct fs_collector *c, uint64_t *beat_ns)
 		uint64_t interval = c->pace.interval_ms * 1000000, due = *beat_ns + interval;
 		uint64_t now = fs_clock_ns();
 		struct timespec until = { due / 1000000000, due % 1000000000 };
-		bool awaited = c->rediscovery.asked_ns || (c->pace.enabled && c->rediscovery.hold_until_ns &&
-							   due > now + 1000000000);
+		bool awaited =
+			c->rediscovery.asked_ns ||
+			(c->pace.enabled && c->rediscovery.hold_until_ns && due > now + 1000000000);
 
 		if (c->pace.enabled && (now >= due || !*beat_ns)) {
 			/* Keep the beat, but never hurry to make up for lost sweeps. */

@@ -31,9 +31,9 @@ def get(url):
 class Subnet:
     """A fat tree under OpenSM. Reading its data counters does not change them."""
 
-    def __init__(self, folder, hosts=8, radix=4, options=(), rename=()):
+    def __init__(self, folder, hosts=8, radix=4, options=(), rename=(), net=None):
         self.folder = folder
-        net = run(LAB / "mknet", "fattree", "--hosts", hosts, "--radix", radix, status=0).stdout
+        net = net or run(LAB / "mknet", "fattree", "--hosts", hosts, "--radix", radix, status=0).stdout
         for old, new in rename:
             net = net.replace(old, new)
         (folder / "fabric.net").write_text(net, errors="surrogateescape")

@@ -11,6 +11,8 @@ import socket
 import sqlite3
 import time
 from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 from monitor import Daemon, Subnet, until
@@ -93,6 +95,23 @@ def test_every_line_of_the_sample_configuration_is_an_option(tmp_path):
 def test_bad_options_are_refused(subnet, tmp_path, options, message):
     done = fabscope("perfmgr", "--state-dir", "state", *options.split(), env=subnet.attached, cwd=tmp_path, status=3)
     assert message in done.stderr
+
+
+def test_the_key_is_used_and_not_shown(subnet, tmp_path):
+    with Daemon(subnet, tmp_path, "--m-key", "0x5ec2e7", env={"HARDWARE": "instant m-key=0x5ec2e7"}) as daemon:
+        assert daemon.metric("fabscope_ports_watched") == 24
+        assert "5ec2e7" not in Path(f"/proc/{daemon.process.pid}/cmdline").read_text() + daemon.log()
+
+
+def test_lost_replies_never_count_twice(subnet, tmp_path):
+    """With 64-bit error counters, two replies hold each counter, and either may be lost."""
+    wide_symbol_errors = "patch=4:0x1d:*:*:576:64:70000"
+    subnet("set", "leaf002", 3, "SymbolErrorCounter=9")
+    hardware = {"HARDWARE": f"freeze instant wide-errors loss=35 {wide_symbol_errors}"}
+    with Daemon(subnet, tmp_path, interval="0.01", env=hardware) as daemon:
+        daemon.await_sweeps(150)
+        assert daemon.metric("fabscope_mads_lost_total") > 100
+        assert set(re.findall(r"symbol_err_cnt +: (.*)", daemon("pe"))) == {"70000"}
 
 
 def test_a_second_daemon_is_refused(subnet, tmp_path):
@@ -194,13 +213,15 @@ def test_memory_is_flat_over_10000_sweeps(tmp_path):
         while daemon.metric("fabscope_sweeps_total") < sweeps:
             daemon("dump_counters")
             time.sleep(0.3)
-        with open(f"/proc/{daemon.process.pid}/status") as status:
-            return int(re.search(r"RssAnon:\s+(\d+)", status.read())[1]), len(os.listdir(f"/proc/{daemon.process.pid}/fd"))
+        process = Path(f"/proc/{daemon.process.pid}")
+        return int(re.search(r"RssAnon:\s+(\d+)", (process / "status").read_text())[1]), len(os.listdir(process / "fd"))
 
-    with Subnet(tmp_path, hosts=2, options=["--sm", "once"]) as subnet:
+    one_link = 'Hca 1 "node001"\n[1] "leaf001"[1]\n\nSwitch 1 "leaf001"\n[1] "node001"[1]\n'
+    # So small a store is flushed every few sweeps, which takes a disk minutes.
+    with Subnet(tmp_path, net=one_link) as subnet, TemporaryDirectory(dir="/dev/shm") as folder:
         options = ["--max-size", "1MB", "--rediscover", "0.1", "--alarm-window", "1", "--congestion-window", "0.1"]
         subnet("set", "leaf001", 1, "SymbolErrorCounter=65535")
-        with Daemon(subnet, tmp_path, *options, interval="1ms", env={"HARDWARE": "instant"}) as daemon:
+        with Daemon(subnet, Path(folder), *options, interval="1ms", env={"HARDWARE": "instant"}) as daemon:
             (kilobytes, files), (kilobytes_later, files_later) = use_after(2000), use_after(12000)
             assert daemon.alarms()
             assert kilobytes_later - kilobytes < 512 and files_later <= files + 2

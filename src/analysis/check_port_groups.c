@@ -48,7 +48,8 @@ static enum trouble judge_port(const struct groups *k, const struct worker *w, u
 	uint32_t next = fs_route_next(k->g, &k->g->switches[at], port);
 
 	if (!(next & FS_NEXT_END))
-		return !w->hops[next] || w->hops[next] + 1 == w->hops[at] ? SOUND : DETOUR;
+		return !w->hops[at] || !w->hops[next] || w->hops[next] + 1 == w->hops[at] ? SOUND
+											  : DETOUR;
 	return next == FS_NEXT_UNKNOWN ? SOUND : next == FS_NEXT_DEAD ? DEAD_PORT : TO_HOST;
 }
 
@@ -57,12 +58,15 @@ static void judge_entry(const struct groups *k, struct worker *w, uint32_t at, u
 	const struct fs_switch *sw = k->g->switches[at].sw;
 	unsigned group = fs_table_byte(sw->pgft, lid, FS_NO_PORT);
 
-	if (group == FS_NO_PORT || !is_adaptive(sw) || !w->hops[at])
+	if (group == FS_NO_PORT || !is_adaptive(sw))
 		return;
 	uint64_t ports = fs_table_get(sw->groups, group * 8, 8);
-	enum trouble trouble = w->hops[at] == 1 ? w->tree.steps[at].exit ? LOCAL_LID : OWN_LID
-			       : ports		? SOUND
-						: NO_SUCH_GROUP;
+	const struct fs_port *owner = &k->c->f->ports[k->owners[lid]];
+	const struct fs_port *home = owner->num ? fs_port_peer(k->c->f, owner) : owner;
+	enum trouble trouble = ports ? SOUND : NO_SUCH_GROUP;
+
+	if (home && home->node == k->g->switches[at].node)
+		trouble = owner->num ? LOCAL_LID : OWN_LID;
 	unsigned port = 0;
 
 	const uint32_t *next = &k->g->next[k->g->switches[at].first_port];
@@ -77,7 +81,7 @@ static void judge_entry(const struct groups *k, struct worker *w, uint32_t at, u
 		note(&w->faults[at][trouble], (struct fault){ lid, 1, group, port });
 }
 
-/* A broken route is another finding, and hides the groups on it: the next LID then shows them. */
+/* A broken route is another finding, and hides the lengths of paths: the next LID shows them. */
 static void judge_run(void *context, size_t item, unsigned thread)
 {
 	struct groups *k = context;

@@ -108,6 +108,13 @@ def test_loop_verdicts_agree_with_opareport(tmp_path, arguments, loops, seed):
     assert check(snapshot)["routes"]["credit_loop"] == loops
 
 
+def test_a_bad_group_shows_even_where_the_route_is_broken(tmp_path):
+    snapshot, truth = mksnapshot(tmp_path, *SHAPES["ring"], "--seed", 3, "--fault", "all")
+    lids = {fault["kind"]: fault.get("dlid") for fault in truth["faults"]}
+    assert lids["pg-local"] == lids["lft-wrong"]
+    assert_found(check(snapshot), truth)
+
+
 def test_an_sc_that_a_switch_discards_is_found(tmp_path):
     snapshot, _ = mksnapshot(tmp_path, "--hosts", 8)
     text = snapshot.read_text()

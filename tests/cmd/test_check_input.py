@@ -4,7 +4,6 @@ import bz2
 import gzip
 import lzma
 import random
-import subprocess
 import zlib
 
 import pytest
@@ -221,6 +220,6 @@ def test_a_failed_snapshot_leaves_the_old_one(tmp_path):
     saved = tmp_path / "saved"
     saved.write_text("old")
     fabscope("snapshot", "-", "-o", saved, input="rubbish", status=3)
-    limited = subprocess.run(["sh", "-c", 'trap "" XFSZ; ulimit -f 1; exec "$@"', "sh", FABSCOPE, "snapshot", EXAMPLE, "-o", saved], capture_output=True)
+    limited = run("sh", "-c", 'trap "" XFSZ; ulimit -f 1; exec "$@"', "sh", FABSCOPE, "snapshot", EXAMPLE, "-o", saved, text=False)
     assert limited.returncode == 3 and b"File too large" in limited.stderr
     assert saved.read_text() == "old" and [path.name for path in tmp_path.iterdir()] == ["saved"]

@@ -6,17 +6,27 @@
 #include "analysis/lanes.h"
 #include "util/array.h"
 
+/* What leaves at one port. Lanes are masks. */
+struct outlet {
+	uint32_t sent;	     /* the lanes that routes use */
+	uint32_t from_hosts; /* those that the switch's own hosts would */
+	bool hosts_leave;    /* some do */
+	/*
+	 * The next switch's exits at which `last_lanes` have turned, unchanged. Nearly every turn
+	 * is a repeat, and this spares it the cache misses of the ports and their maps.
+	 */
+	uint32_t last_lanes;
+	uint64_t turned;
+};
+
 struct finder {
 	struct fs_channels *c;
 	struct fs_survey *s;
 	const struct fs_fabric *f;
 	bool by_sc;
 
-	/* By port. Lanes are masks. */
-	uint32_t *sent;	      /* the lanes on which routes leave there */
-	uint32_t *from_hosts; /* those on which the switch's own hosts would */
-	uint8_t *hosts_leave; /* some do */
-	uint32_t **turns;     /* of an entry port, by exit: the lanes that come in */
+	struct outlet *outlets; /* by port */
+	uint32_t **turns;	/* of an entry port, by exit: the lanes that come in */
 
 	/* By switch, for the LID at hand. */
 	uint32_t *leaving;
@@ -33,8 +43,8 @@ static uint32_t lanes_from(const struct finder *n, const struct fs_port *source)
 
 	if (!n->by_sc)
 		return 1;
-	fs_for_each_bit(sl, n->c->service_levels) lanes |=
-		1U << fs_lane_at_source(n->f, source, sl).sc;
+	fs_for_each_bit(sl, n->c->service_levels)
+		lanes |= 1U << fs_lane_at_source(n->f, source, sl).sc;
 	return lanes & ~(1U << FS_LANE_DROP);
 }
 
@@ -44,8 +54,9 @@ static uint32_t lanes_through(const struct finder *n, fs_id entry, fs_id exit, u
 
 	if (!n->by_sc)
 		return incoming;
-	fs_for_each_bit(sc, incoming) lanes |=
-		1U << fs_lane_through(n->f, &n->f->ports[entry], &n->f->ports[exit], sc).sc;
+	fs_for_each_bit(sc, incoming)
+		lanes |=
+			1U << fs_lane_through(n->f, &n->f->ports[entry], &n->f->ports[exit], sc).sc;
 	return lanes & ~(1U << FS_LANE_DROP);
 }
 
@@ -54,6 +65,24 @@ static uint32_t turn(struct finder *n, fs_id entry, fs_id exit, unsigned exit_nu
 {
 	n->turns[entry][exit_num] |= lanes;
 	return lanes_through(n, entry, exit, lanes);
+}
+
+static uint32_t turn_after(struct finder *n, fs_id sender, const struct fs_route_switch *next,
+			   unsigned exit_num, uint32_t lanes)
+{
+	struct outlet *outlet = &n->outlets[sender];
+	uint64_t bit = exit_num < 64 ? FS_BIT(exit_num) : 0;
+
+	if (outlet->last_lanes != lanes)
+		outlet->turned = 0;
+	outlet->last_lanes = lanes;
+	if (outlet->turned & bit)
+		return lanes;
+	uint32_t onward =
+		turn(n, n->f->ports[sender].peer, next->first_port + exit_num, exit_num, lanes);
+
+	outlet->turned |= onward == lanes ? bit : 0;
+	return onward;
 }
 
 static void count_decision(struct finder *n, uint32_t at)
@@ -80,19 +109,18 @@ static void on_tree(struct fs_survey *s)
 		n->leaving[at] = 0;
 		count_decision(n, at);
 		if (s->starts[at]) {
-			n->hosts_leave[exit] = true;
-			lanes |= n->from_hosts[exit];
+			n->outlets[exit].hosts_leave = true;
+			lanes |= n->outlets[exit].from_hosts;
 			n->c->by_hops[step->hops] +=
 				(uint64_t)s->starts[at] * __builtin_popcount(n->c->service_levels);
 		}
-		n->sent[exit] |= lanes;
+		n->outlets[exit].sent |= lanes;
 		if (step->next & FS_NEXT_END)
 			continue;
 		unsigned onward = s->tree.steps[step->next].exit;
 
 		n->leaving[step->next] |=
-			turn(n, n->f->ports[exit].peer,
-			     s->g.switches[step->next].first_port + onward, onward, lanes);
+			turn_after(n, exit, &s->g.switches[step->next], onward, lanes);
 	}
 }
 
@@ -104,18 +132,16 @@ static void on_walk(struct fs_survey *s, const struct fs_route *route, fs_id sou
 
 	if (route->end != FS_ROUTE_DELIVERED)
 		return;
-	fs_for_each_bit(
-		level,
-		n->c->service_levels) if (!n->by_sc ||
-					  fs_lane_at_source(n->f, &n->f->ports[source], level).sc !=
-						  FS_LANE_DROP) n->c->by_hops[route->hop_count] +=
-		weight;
-	n->sent[source] |= lanes;
+	fs_for_each_bit(level, n->c->service_levels)
+		if (!n->by_sc ||
+		    fs_lane_at_source(n->f, &n->f->ports[source], level).sc != FS_LANE_DROP)
+			n->c->by_hops[route->hop_count] += weight;
+	n->outlets[source].sent |= lanes;
 	for (const struct fs_route_hop *hop = route->hops; hop < route->hops + route->hop_count;
 	     hop++) {
 		count_decision(n, s->g.switch_of_node[n->f->ports[hop->entry].node]);
 		lanes = turn(n, hop->entry, hop->exit, hop->exit_num, lanes);
-		n->sent[hop->exit] |= lanes;
+		n->outlets[hop->exit].sent |= lanes;
 	}
 }
 
@@ -136,10 +162,10 @@ static void pass_hosts(struct finder *n, bool after)
 			if (exit == entry || port->peer == FS_NONE)
 				continue;
 			if (!after) {
-				n->from_hosts[exit] |= lanes_through(n, entry, exit, lanes);
-			} else if (n->hosts_leave[exit]) {
+				n->outlets[exit].from_hosts |= lanes_through(n, entry, exit, lanes);
+			} else if (n->outlets[exit].hosts_leave) {
 				n->turns[entry][port->num] |= lanes;
-				n->sent[source] |= lanes;
+				n->outlets[source].sent |= lanes;
 			}
 		}
 	}
@@ -170,8 +196,7 @@ static void list_arcs(struct finder *n)
 		for (unsigned num = 1; n->turns[entry] && num <= node->num_ports; num++) {
 			fs_id exit = node->first_port + num;
 
-			fs_for_each_bit(lane, n->turns[entry][num])
-			{
+			fs_for_each_bit(lane, n->turns[entry][num]) {
 				uint32_t onward = lanes_through(n, entry, exit, 1U << lane);
 
 				if (onward)
@@ -195,12 +220,13 @@ static void count_use(struct finder *n)
 		fs_for_each_port(port, f, node) {
 			fs_id id = fs_port_id(f, port);
 
-			if (port->peer == FS_NONE || !(n->sent[id] | n->sent[port->peer]))
+			if (port->peer == FS_NONE ||
+			    !(n->outlets[id].sent | n->outlets[port->peer].sent))
 				continue;
 			used = true;
 			c->links += id < port->peer;
-			c->lanes |= n->sent[id];
-			c->vertices += __builtin_popcount(n->sent[id]);
+			c->lanes |= n->outlets[id].sent;
+			c->vertices += __builtin_popcount(n->outlets[id].sent);
 		}
 		*(node->type == FS_SWITCH ? &c->switches : &c->adapters) += used;
 	}
@@ -218,12 +244,12 @@ static void add_path_by_vl(struct finder *n, struct fs_map *known, fs_id source,
 		return;
 	uint32_t from = source * FS_LANES + route.source_vl;
 
-	n->sent[source] |= 1U << route.source_vl;
+	n->outlets[source].sent |= 1U << route.source_vl;
 	for (unsigned i = 0; i < route.hop_count; i++) {
 		uint32_t to = route.hops[i].exit * FS_LANES + route.hops[i].vl;
 		uint64_t key = (uint64_t)from << 32 | to;
 
-		n->sent[route.hops[i].exit] |= 1U << route.hops[i].vl;
+		n->outlets[route.hops[i].exit].sent |= 1U << route.hops[i].vl;
 		if (fs_map_get(known, key) == FS_NONE) {
 			n->arena.failed |= fs_map_put(known, key, 0) != 0;
 			add_arc(n, from, to);
@@ -241,13 +267,13 @@ static int split_by_vl(struct finder *n)
 	const struct fs_survey *s = n->s;
 	struct fs_map known = { 0 };
 
-	memset(n->sent, 0, n->f->port_count * sizeof(*n->sent));
+	memset(n->outlets, 0, n->f->port_count * sizeof(*n->outlets));
 	n->c->arcs = n->arc_count = 0;
 	for (const fs_id *to = s->ends; to < s->ends + s->end_count; to++)
-		fs_for_each_lid(lid, &n->f->ports[*to]) for (const fs_id *from = s->ends;
-							     from < s->ends + s->end_count;
-							     from++) if (from != to)
-			add_path_by_vl(n, &known, *from, *to, lid);
+		fs_for_each_lid(lid, &n->f->ports[*to])
+			for (const fs_id *from = s->ends; from < s->ends + s->end_count; from++)
+				if (from != to)
+					add_path_by_vl(n, &known, *from, *to, lid);
 	fs_map_free(&known);
 	count_use(n);
 	return n->arena.failed ? -ENOMEM
@@ -258,9 +284,7 @@ static int allocate(struct finder *n)
 {
 	const struct fs_fabric *f = n->f;
 
-	n->sent = FS_NEW(&n->arena, uint32_t, f->port_count);
-	n->from_hosts = FS_NEW(&n->arena, uint32_t, f->port_count);
-	n->hosts_leave = FS_NEW(&n->arena, uint8_t, f->port_count);
+	n->outlets = FS_NEW(&n->arena, struct outlet, f->port_count);
 	n->turns = FS_NEW(&n->arena, uint32_t *, f->port_count);
 	n->leaving = FS_NEW(&n->arena, uint32_t, n->s->g.switch_count);
 	n->decided = FS_NEW(&n->arena, uint64_t, n->s->g.switch_count);

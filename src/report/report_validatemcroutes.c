@@ -19,6 +19,8 @@ struct flood {
 	struct fs_report *r;
 	const struct fs_fabric *f;
 	struct group *groups;
+	/* By port: the usable link's far end, ORed with FS_NEXT_END if that is no switch. */
+	fs_id *across;
 	/* Each holds the number of the flood or group that last marked it. */
 	uint32_t *flooded, *started; /* by node */
 	uint32_t *member, *missed;   /* by port */
@@ -108,9 +110,7 @@ static void enter(struct flood *l, fs_id entry)
 	const struct fs_switch *sw = l->f->nodes[node].sw;
 
 	l->path[l->length++] = (struct step){ entry, NO_EXIT };
-	if (!sw) {
-		deliver(l, entry);
-	} else if (l->flooded[node] == l->flood_number) {
+	if (l->flooded[node] == l->flood_number) {
 		end_path(l, LOOP);
 	} else if (!(sw->flags & FS_SWITCH_HAS_MFT)) {
 		l->unknown += l->printing == FAULT_COUNT;
@@ -133,6 +133,23 @@ static unsigned next_exit(const struct fs_mft_row *row, unsigned from)
 	return NO_EXIT;
 }
 
+static void leave(struct flood *l, const struct fs_node *node, unsigned num)
+{
+	fs_id next = num <= node->num_ports ? l->across[node->first_port + num] : FS_NONE;
+
+	if (!num) {
+		deliver_inside(l, node->first_port);
+	} else if (next == FS_NONE) {
+		end_path(l, NO_TRACE);
+	} else if (next & FS_NEXT_END) {
+		l->path[l->length++] = (struct step){ next & ~FS_NEXT_END, NO_EXIT };
+		deliver(l, next & ~FS_NEXT_END);
+		l->length--;
+	} else {
+		enter(l, next);
+	}
+}
+
 static void flood_from(struct flood *l, fs_id entry)
 {
 	const struct fs_fabric *f = l->f;
@@ -142,25 +159,17 @@ static void flood_from(struct flood *l, fs_id entry)
 	for (enter(l, entry); l->length;) {
 		struct step *step = &l->path[l->length - 1];
 		const struct fs_port *in = &f->ports[step->entry];
+		const struct fs_node *node = &f->nodes[in->node];
 		const struct fs_mft_row *row =
-			fs_switch_mft(f->nodes[in->node].sw, l->group->mlid - fs_first_mlid(f));
+			fs_switch_mft(node->sw, l->group->mlid - fs_first_mlid(f));
 
 		step->exit = next_exit(row, step->exit == NO_EXIT ? 0 : step->exit + 1U);
 		if (step->exit == NO_EXIT) {
 			l->length--;
 			continue;
 		}
-		fs_id exit = fs_fabric_port(f, in->node, step->exit);
-
-		if (step->exit == in->num)
-			continue;
-		if (exit != FS_NONE && !step->exit)
-			deliver_inside(l, exit);
-		else if (exit == FS_NONE || f->ports[exit].peer == FS_NONE ||
-			 !fs_port_usable(&f->ports[exit]))
-			end_path(l, NO_TRACE);
-		else
-			enter(l, f->ports[exit].peer);
+		if (step->exit != in->num)
+			leave(l, node, step->exit);
 	}
 }
 
@@ -252,6 +261,7 @@ static int run(struct fs_report *r, const struct fs_report_kind *kind)
 		f,
 		.groups = FS_NEW(&arena, struct group, f->multicast_group_count),
 		.group_faults = FS_NEW(&arena, uint8_t, f->multicast_group_count),
+		.across = FS_NEW(&arena, fs_id, f->port_count),
 		.flooded = FS_NEW(&arena, uint32_t, f->node_count),
 		.started = FS_NEW(&arena, uint32_t, f->node_count),
 		.member = FS_NEW(&arena, uint32_t, f->port_count),
@@ -266,6 +276,14 @@ static int run(struct fs_report *r, const struct fs_report_kind *kind)
 	if (arena.failed) {
 		fs_arena_free(&arena);
 		return fs_fail_memory(r->err);
+	}
+	for (fs_id id = 0; id < f->port_count; id++) {
+		const struct fs_port *far = fs_port_peer(f, &f->ports[id]);
+
+		l.across[id] =
+			far && fs_port_usable(&f->ports[id])
+				? f->ports[id].peer | (fs_port_on_switch(f, far) ? 0 : FS_NEXT_END)
+				: FS_NONE;
 	}
 	for (uint32_t i = 0, first = 0; i < f->multicast_group_count; i++) {
 		l.groups[i] = (struct group){ f->multicast_groups[i].mlid, first,

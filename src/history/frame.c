@@ -38,7 +38,7 @@ static const uint64_t *difference_of(const struct fs_codec_space *s, unsigned co
 }
 
 /* The RELATED guess, from earlier columns. The two ends of a link tend to be neighbours. */
-static bool relate(const struct fs_codec_space *s, unsigned column, uint64_t guess[SLOTS])
+static bool relate(const struct fs_codec_space *s, unsigned column, uint64_t *restrict guess)
 {
 	const uint64_t *plus, *minus = zeros;
 	unsigned other_end = 0;
@@ -56,8 +56,10 @@ static bool relate(const struct fs_codec_space *s, unsigned column, uint64_t gue
 	} else {
 		return false;
 	}
-	for (unsigned i = 0; i < SLOTS; i++)
-		guess[i] = plus[i ^ other_end] - minus[i];
+	for (unsigned i = 0; i < SLOTS; i += 2) {
+		guess[i] = plus[i + other_end] - minus[i];
+		guess[i + 1] = plus[i + !other_end] - minus[i + 1];
+	}
 	return true;
 }
 
@@ -106,12 +108,15 @@ static void put_bits(uint8_t *bytes, size_t *position, uint64_t value, unsigned 
 	*position += count;
 }
 
-static uint64_t take_bits(const uint8_t *bytes, size_t *position, unsigned count)
+/* The number whose top bit is bit `count`, and whose lower ones lie at `position`. */
+static uint64_t take_number(const uint8_t *bytes, size_t position, unsigned count)
 {
-	uint64_t value = load_word(bytes + *position / 8) >> *position % 8 & (FS_BIT(count) - 1);
+	const uint8_t *at = bytes + position / 8;
+	uint64_t value = load_word(at) >> position % 8;
 
-	*position += count;
-	return value;
+	if (count > 56)
+		value |= (uint64_t)at[8] << 1 << (63 - position % 8);
+	return FS_BIT(count) | (value & (FS_BIT(count) - 1));
 }
 
 static void put_column(struct fs_codec_space *s, unsigned column, uint8_t *lengths,
@@ -202,32 +207,40 @@ int fs_frame_encode(struct fs_codec *codec, const struct fs_totals *now,
 	return 0;
 }
 
+static void add_block(uint64_t *restrict to, const uint64_t *restrict more)
+{
+	for (unsigned i = 0; i < SLOTS; i++)
+		to[i] += more[i];
+}
+
 /* A column holds fewer than SLOTS * 64 bits, so `position` stays within s->bits. */
 static bool take_column(struct fs_codec_space *s, unsigned column, const uint8_t *lengths,
 			size_t *position)
 {
 	unsigned predictor = lengths[2], longest = lengths[3];
-	uint64_t *difference = s->difference[column], guess[SLOTS] = { 0 }, previous = 0;
+	uint64_t *difference = s->difference[column], guess[SLOTS];
+	size_t at = *position;
 
 	if (predictor >= PREDICTOR_COUNT || longest > 64 ||
 	    (predictor == RELATED && !relate(s, column, guess)))
 		return false;
 	for (unsigned i = 0; i < SLOTS; i++) {
-		unsigned code = lengths[COLUMN_HEAD + i], length = longest - code;
-		uint64_t value = 0;
+		unsigned code = lengths[COLUMN_HEAD + i];
 
 		if (code > longest)
 			return false;
-		if (code) {
-			value = FS_BIT(length) | take_bits(s->bits, position, FS_MIN(length, 32));
-			if (length > 32)
-				value |= take_bits(s->bits, position, length - 32) << 32;
-		}
-		if (predictor != UNSIGNED)
-			value = value >> 1 ^ -(value & 1);
-		previous = difference[i] =
-			value + (predictor == PREVIOUS_SLOT ? previous : guess[i]);
+		difference[i] = code ? take_number(s->bits, at, longest - code) : 0;
+		at += code ? longest - code : 0;
 	}
+	*position = at;
+	if (predictor != UNSIGNED)
+		for (unsigned i = 0; i < SLOTS; i++)
+			difference[i] = difference[i] >> 1 ^ -(difference[i] & 1);
+	if (predictor == PREVIOUS_SLOT)
+		for (unsigned i = 1; i < SLOTS; i++)
+			difference[i] += difference[i - 1];
+	if (predictor == RELATED)
+		add_block(difference, guess);
 	s->present[column] = true;
 	return true;
 }
@@ -265,8 +278,7 @@ int fs_frame_apply(struct fs_codec *codec, struct fs_totals *totals, uint32_t bl
 
 		if (!values)
 			return -ENOMEM;
-		for (unsigned i = 0; i < SLOTS; i++)
-			values[(size_t)block * SLOTS + i] += s->difference[column][i];
+		add_block(values + (size_t)block * SLOTS, s->difference[column]);
 	}
 	return 0;
 }

@@ -50,7 +50,7 @@ int fs_store_period(struct fs_store *store, struct fs_period period, struct fs_s
 int fs_store_topology(struct fs_store *store, int64_t id, struct fs_out *bytes,
 		      struct fs_error *err);
 
-/* A position in the history, with the totals there. Zero it, and optionally choose blocks. */
+/* A position in the history, with the totals there. A zeroed struct is before the first. */
 struct fs_replay {
 	const uint32_t *blocks; /* rising; NULL for all */
 	uint32_t block_count;
@@ -58,9 +58,18 @@ struct fs_replay {
 	struct fs_totals totals; /* the caller releases them */
 };
 
+/*
+ * From now on, keeps only these blocks up to date. `wanted` has a flag for each of `count` blocks;
+ * it is overwritten, and must outlast the replay.
+ */
+void fs_replay_choose(struct fs_replay *replay, uint32_t *wanted, uint32_t count);
+
 /* Moves to the last sweep whose number is at most `id`. */
 int fs_replay_seek(struct fs_store *store, struct fs_replay *replay, int64_t id,
 		   struct fs_error *err);
+/* The same, or to an earlier sweep with the same topology if that is quicker. */
+int fs_replay_seek_near(struct fs_store *store, struct fs_replay *replay,
+			const struct fs_sweep *sweep, struct fs_error *err);
 /*
  * Moves forward to the first sweep at or after `clock_ms`, but not past `last_id`. Returns 1, or
  * 0 if there is no later sweep.

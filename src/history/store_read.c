@@ -39,6 +39,13 @@ static struct fs_sweep sweep_up_to(struct fs_store *store, int64_t id)
 			 FS_SQL(store, SWEEPS "WHERE id <= ?1 ORDER BY id DESC LIMIT 1", id));
 }
 
+static struct fs_sweep key_up_to(struct fs_store *store, int64_t id)
+{
+	return one_sweep(
+		store,
+		FS_SQL(store, SWEEPS "WHERE id <= ?1 AND +level ORDER BY id DESC LIMIT 1", id));
+}
+
 static struct fs_sweep sweep_after(struct fs_store *store, int64_t id)
 {
 	return one_sweep(store, FS_SQL(store, SWEEPS "WHERE id > ?1 ORDER BY id LIMIT 1", id));
@@ -166,10 +173,7 @@ static void apply(struct fs_store *store, struct fs_replay *replay, struct fs_sw
 static void move_to(struct fs_store *store, struct fs_replay *replay, struct fs_sweep target)
 {
 	if (target.id != replay->sweep.id + 1) {
-		struct fs_sweep key = one_sweep(
-			store,
-			FS_SQL(store, SWEEPS "WHERE id <= ?1 AND +level ORDER BY id DESC LIMIT 1",
-			       target.id));
+		struct fs_sweep key = key_up_to(store, target.id);
 
 		if (key.id > replay->sweep.id || target.id < replay->sweep.id)
 			apply(store, replay, key);
@@ -178,6 +182,15 @@ static void move_to(struct fs_store *store, struct fs_replay *replay, struct fs_
 		apply(store, replay,
 		      replay->sweep.id + 1 == target.id ? target
 							: sweep_after(store, replay->sweep.id));
+}
+
+void fs_replay_choose(struct fs_replay *replay, uint32_t *wanted, uint32_t count)
+{
+	replay->blocks = wanted;
+	replay->block_count = 0;
+	for (uint32_t block = 0; block < count; block++)
+		if (wanted[block])
+			wanted[replay->block_count++] = block;
 }
 
 int fs_replay_seek(struct fs_store *store, struct fs_replay *replay, int64_t id,
@@ -191,6 +204,15 @@ int fs_replay_seek(struct fs_store *store, struct fs_replay *replay, int64_t id,
 	else
 		fs_store_fail(store, -ENODATA, "no longer holds that sweep");
 	return fs_store_result(store, err);
+}
+
+int fs_replay_seek_near(struct fs_store *store, struct fs_replay *replay,
+			const struct fs_sweep *sweep, struct fs_error *err)
+{
+	struct fs_sweep key = key_up_to(store, sweep->id);
+
+	return fs_replay_seek(store, replay, key.topology == sweep->topology ? key.id : sweep->id,
+			      err);
 }
 
 int fs_replay_advance(struct fs_store *store, struct fs_replay *replay, int64_t clock_ms,

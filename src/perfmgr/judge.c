@@ -103,7 +103,7 @@ static uint64_t telling_counters(const struct fs_case *c, const char *kind)
 	if (!is_kind(kind, "link-errors"))
 		return 0;
 	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++)
-		if (limits[id] >= 0 && fs_counter_info[id].is_error)
+		if (limits[id] >= 0 && !fs_check_is_side_effect(&c->watched->f, id))
 			mask |= FS_BIT(id);
 	return mask;
 }

@@ -20,8 +20,8 @@ struct answer {
 	struct fs_json json;
 	struct fs_store *store;
 	struct fs_roster roster;
-	struct fs_sweep first;
-	struct fs_replay last;
+	struct fs_sweep first, last;
+	struct fs_replay replay;
 	struct fs_fabric current;
 	struct fs_fabric f; /* with the nodes that were gone by then */
 
@@ -34,14 +34,13 @@ struct answer {
 
 static int load(struct answer *a, struct fs_error *err)
 {
-	struct fs_sweep last;
 	int status = fs_store_open(&a->store, a->query->directory, err);
 
-	status = status ?: fs_store_period(a->store, a->query->period, &a->first, &last, err);
-	status = status ?: fs_replay_seek(a->store, &a->last, last.id, err);
+	status = status ?: fs_store_period(a->store, a->query->period, &a->first, &a->last, err);
+	status = status ?: fs_replay_seek_near(a->store, &a->replay, &a->last, err);
 	status = status ?: fs_store_roster(a->store, &a->roster, err);
-	status = status ?: fs_store_fabric(a->store, a->last.sweep.topology, &a->current, err);
-	status = status ?: fs_roster_fabric(&a->roster, &a->last.totals, &a->f, err);
+	status = status ?: fs_store_fabric(a->store, a->last.topology, &a->current, err);
+	status = status ?: fs_roster_fabric(&a->roster, &a->replay.totals, &a->f, err);
 	if (status)
 		return status;
 	a->f.technology = a->current.technology;
@@ -59,18 +58,46 @@ static int load(struct answer *a, struct fs_error *err)
 	return a->chosen && a->ports ? 0 : fs_fail_memory(err);
 }
 
+static fs_id slot_of(const struct answer *a, fs_id port)
+{
+	return fs_roster_find(&a->roster, fs_port_node(&a->f, &a->f.ports[port])->guid,
+			      a->f.ports[port].num);
+}
+
 static void choose_end(struct answer *a, const struct fs_port *port)
 {
-	const struct fs_node *node = fs_port_node(&a->f, port);
-	fs_id id = fs_port_id(&a->f, port), slot = fs_roster_find(&a->roster, node->guid, port->num);
-	uint64_t known = fs_totals_get(&a->last.totals, FS_COLUMN_KNOWN, slot);
+	fs_id id = fs_port_id(&a->f, port);
 
-	if (a->chosen[id] || !known)
-		return;
+	if (!a->chosen[id])
+		a->ports[a->port_count++] = id;
 	a->chosen[id] = true;
-	a->ports[a->port_count++] = id;
-	a->known |= known & (FS_BIT(FS_COUNTER_COUNT) - 1);
-	a->name_width = FS_MAX(a->name_width, (int)strnlen(node->name, MAX_NAME_WIDTH));
+}
+
+/* Keeps the chosen ports that had been read by the end of the period. */
+static int keep_known(struct answer *a, struct fs_error *err)
+{
+	uint32_t *blocks = FS_NEW(&a->f.arena, uint32_t, a->roster.count / FS_BLOCK_SLOTS + 1);
+	uint32_t kept = 0;
+
+	if (!blocks)
+		return fs_fail_memory(err);
+	for (uint32_t i = 0; i < a->port_count; i++)
+		blocks[slot_of(a, a->ports[i]) / FS_BLOCK_SLOTS] = true;
+	fs_replay_choose(&a->replay, blocks, a->roster.count / FS_BLOCK_SLOTS + 1);
+	int status = fs_replay_seek(a->store, &a->replay, a->last.id, err);
+
+	for (uint32_t i = 0; !status && i < a->port_count; i++) {
+		fs_id id = a->ports[i];
+		const char *name = fs_port_node(&a->f, &a->f.ports[id])->name;
+		uint64_t known = fs_totals_get(&a->replay.totals, FS_COLUMN_KNOWN, slot_of(a, id));
+
+		a->known |= known & (FS_BIT(FS_COUNTER_COUNT) - 1);
+		a->name_width = FS_MAX(a->name_width, (int)strnlen(name, MAX_NAME_WIDTH));
+		if (known)
+			a->ports[kept++] = id;
+	}
+	a->port_count = kept;
+	return status;
 }
 
 /* `only` is a port's number, or -1 for all but a switch's port 0. Returns whether there was one. */
@@ -131,7 +158,8 @@ static int choose(struct answer *a, const char *text, struct fs_error *err)
 		status = fs_fail(err, -EINVAL, "'%s' names no node", text);
 	for (uint32_t i = 0; status >= 0 && i < hosts.count; i++)
 		status = choose_with_port(a, hosts.names[i], err)
-				 ?: fs_fail(err, -ENOENT, "the history knows no node %s", hosts.names[i]);
+				 ?: fs_fail(err, -ENOENT, "the history knows no node %s",
+					    hosts.names[i]);
 	fs_hostlist_free(&hosts);
 	return FS_MIN(status, 0);
 }
@@ -145,12 +173,12 @@ static void table_head(struct answer *a)
 {
 	a->name_width = FS_MAX(a->name_width, 4);
 	fs_out_printf(a->out, "From %s to %s (%s)\n", fs_time_local(a->first.time_ms).text,
-		      fs_time_local(a->last.sweep.time_ms).text,
-		      fs_figure_span(a->last.sweep.clock_ms - a->first.clock_ms).text);
+		      fs_time_local(a->last.time_ms).text,
+		      fs_figure_span(a->last.clock_ms - a->first.clock_ms).text);
 	if (has_steps(a))
 		fs_out_printf(a->out, "%-19s  ", "UNTIL");
-	fs_out_printf(a->out, "%-*s PORT  %-*s PORT %10s %10s  WAIT  ERRORS\n", a->name_width, "NODE",
-		      a->name_width, "PEER", "SENT", "RECEIVED");
+	fs_out_printf(a->out, "%-*s PORT  %-*s PORT %10s %10s  WAIT  ERRORS\n", a->name_width,
+		      "NODE", a->name_width, "PEER", "SENT", "RECEIVED");
 }
 
 static void table_row(struct answer *a, const struct fs_port *port, const struct fs_sample *s)
@@ -167,10 +195,14 @@ static void table_row(struct answer *a, const struct fs_port *port, const struct
 		fs_out_decimal(a->out, peer->num, 5);
 	else
 		fs_out_str(a->out, "    -");
-	fs_out_printf(a->out, " %10s %10s %5s  ",
-		      fs_figure_rate(fs_bytes_per_second(technology, &s->growth, FS_XMIT_DATA, s->span_ms)).text,
-		      fs_figure_rate(fs_bytes_per_second(technology, &s->growth, FS_RCV_DATA, s->span_ms)).text,
-		      fs_figure_share(fs_wait_share(technology, port, &s->growth, s->span_ms)).text);
+	fs_out_printf(
+		a->out, " %10s %10s %5s  ",
+		fs_figure_rate(
+			fs_bytes_per_second(technology, &s->growth, FS_XMIT_DATA, s->span_ms))
+			.text,
+		fs_figure_rate(fs_bytes_per_second(technology, &s->growth, FS_RCV_DATA, s->span_ms))
+			.text,
+		fs_figure_share(fs_wait_share(technology, port, &s->growth, s->span_ms)).text);
 	fs_out_errors(a->out, &s->growth);
 	if (!fs_troubled_counters(&s->growth))
 		fs_out_str(a->out, s->growth.known ? "none" : "not read");
@@ -180,7 +212,9 @@ static void table_row(struct answer *a, const struct fs_port *port, const struct
 /* Data is given in bytes, which mean the same on both fabrics. */
 static const char *column_name(enum fs_counter id)
 {
-	return id == FS_XMIT_DATA ? "xmit_bytes" : id == FS_RCV_DATA ? "rcv_bytes" : fs_counter_info[id].key;
+	return id == FS_XMIT_DATA  ? "xmit_bytes"
+	       : id == FS_RCV_DATA ? "rcv_bytes"
+				   : fs_counter_info[id].key;
 }
 
 static uint64_t column_value(const struct answer *a, const struct fs_sample *s, enum fs_counter id)
@@ -236,7 +270,7 @@ static void json_head(struct answer *a)
 	fs_json_object(&a->json, NULL);
 	fs_json_uint(&a->json, "schema", 1);
 	fs_json_string(&a->json, "begin", fs_time_utc(a->first.time_ms).text);
-	fs_json_string(&a->json, "end", fs_time_utc(a->last.sweep.time_ms).text);
+	fs_json_string(&a->json, "end", fs_time_utc(a->last.time_ms).text);
 	fs_json_array(&a->json, "samples");
 }
 
@@ -293,7 +327,8 @@ static int visit(void *context, const struct fs_sample *sample)
 {
 	struct answer *a = context;
 
-	if (!a->query->only_errors || !sample->growth.known || fs_troubled_counters(&sample->growth))
+	if (!a->query->only_errors || !sample->growth.known ||
+	    fs_troubled_counters(&sample->growth))
 		formats[a->query->format].row(a, &a->f.ports[a->ports[sample->index]], sample);
 	return a->out->error != 0; /* the caller reports that */
 }
@@ -307,14 +342,15 @@ static int reply(struct answer *a, struct fs_error *err)
 		status = choose(a, q->nodes[i], err);
 	for (fs_id node = 0; !q->node_count && node < a->f.node_count; node++)
 		choose_node(a, node, -1);
+	status = status ?: keep_known(a, err);
 	if (status)
 		return status;
 	if (!a->port_count)
 		return fs_fail(err, -ENODATA, "this perfmgr had read none of those ports by %s",
-			       fs_time_local(a->last.sweep.time_ms).text);
+			       fs_time_local(a->last.time_ms).text);
 	formats[q->format].head(a);
-	struct fs_series series = { &a->f,	a->ports, a->port_count, q->period,
-				    q->step_ms, visit,	  a,		 &a->first, &a->last.sweep };
+	struct fs_series series = { &a->f, a->ports, a->port_count, q->period, q->step_ms,
+				    visit, a,	     &a->first,	    &a->last };
 
 	status = fs_store_series(a->store, &a->roster, &series, err);
 	while (!status && a->json.depth)
@@ -329,7 +365,7 @@ int fs_query_run(const struct fs_query *query, struct fs_out *out, struct fs_err
 
 	fs_fabric_free(&a.f);
 	fs_fabric_free(&a.current);
-	fs_totals_free(&a.last.totals);
+	fs_totals_free(&a.replay.totals);
 	fs_roster_free(&a.roster);
 	fs_store_close(a.store);
 	return status;

@@ -183,7 +183,7 @@ int fs_store_series(struct fs_store *store, const struct fs_roster *roster,
 {
 	uint32_t all = roster->count / FS_BLOCK_SLOTS + 1, *blocks = calloc(all, sizeof(*blocks));
 	struct followed *ports = calloc(series->count + 1, sizeof(*ports));
-	struct fs_replay replay = { .blocks = blocks };
+	struct fs_replay replay = { 0 };
 
 	if (!ports || !blocks) {
 		free(ports);
@@ -195,9 +195,7 @@ int fs_store_series(struct fs_store *store, const struct fs_roster *roster,
 		if (ports[i].slot != FS_NONE)
 			blocks[ports[i].slot / FS_BLOCK_SLOTS] = true;
 	}
-	for (uint32_t block = 0; block < all; block++)
-		if (blocks[block])
-			blocks[replay.block_count++] = block;
+	fs_replay_choose(&replay, blocks, all);
 	int status = follow(store, series, ports, &replay, err);
 
 	fs_totals_free(&replay.totals);

@@ -2,7 +2,7 @@ fabscope-counters(1)
 
 # NAME
 
-fabscope counters - read, sum and reset InfiniBand port counters
+fabscope counters - read, sum and reset port counters
 
 # SYNOPSIS
 
@@ -148,6 +148,13 @@ bytes.
 - Queries use the SL that the subnet manager gives for the path, and the default partition
   wherever it stands in the port's P_Key table.
 - More than three arguments are refused.
+
+# OMNI-PATH
+
+All of a port's counters are printed at once, under InfiniBand's name where the meaning is the same.
+Data counts in flits of 8 bytes. The node is found through the fabric manager, and its own agent is
+asked. In a sum, LinkQualityIndicator is the lowest. A _RESET-MASK_, and any attribute but *-x*, is
+refused. The JSON has *data_unit_bytes*, and no capability masks.
 
 # EXIT STATUS
 

@@ -15,7 +15,7 @@ enum { OPTION_JSON = 0x2000, OPTION_ATTRIBUTE, PERFQUERY_USAGE = 2, PERFQUERY_FA
 
 static const char help[] =
 	"Usage: fabscope counters [OPTION...] [LID|GUID|NAME [PORTS [RESET-MASK]]]\n"
-	"Reads, sums and resets InfiniBand port counters, as perfquery does. With no node, it\n"
+	"Reads, sums and resets port counters, as perfquery does. With no node, it\n"
 	"reads this host's port. PORTS is 3, 1,4,8 or 1-10.\n\n"
 	"  -x  64-bit counters    -D, -E  discard and receive error details\n"
 	"  -T  FEC counters       -X, -S  data sent and received by SL    -c  sample control\n"
@@ -250,5 +250,4 @@ static int run(int argc, char **argv)
 }
 
 const struct fs_command fs_command_counters = { "counters", "perfquery",
-						"Read, sum and reset InfiniBand port counters", 40,
-						run };
+						"Read, sum and reset port counters", 40, run };

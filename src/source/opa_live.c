@@ -35,11 +35,18 @@ static int check_local_port(const struct fs_local_port *port, struct fs_error *e
 	return 0;
 }
 
+static bool is_up(const struct fs_port *port)
+{
+	return port->flags & FS_PORT_PRESENT && port->state != FS_DOWN;
+}
+
+/* Of a port that is down, only the cable is worth asking for. */
 static int read_table(struct fs_opa_sweep *s, const struct fs_opa_table *table,
 		      struct fs_error *err)
 {
 	if (s->live->options.direct_smps && table->nth_smp)
-		return fs_opa_read_from_devices(s, table, NULL, err);
+		return fs_opa_read_from_devices(s, table, table == &fs_opa_cables ? NULL : is_up,
+						err);
 	return fs_opa_read_from_sa(s, table, NULL, err);
 }
 

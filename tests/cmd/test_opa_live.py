@@ -5,8 +5,9 @@ import re
 
 import pytest
 
+from monitor import Daemon, Terminal
 from opa_support import EXTRAS, StandIn, timeless
-from support import check, fabscope, mksnapshot
+from support import FABSCOPE, check, fabscope, mksnapshot
 
 QUICK = ["--timeout", 300]
 HOST = "n00002 hfi1_0:1"
@@ -189,6 +190,22 @@ def test_counters_reads_sums_and_resets(snapshot):
         for arguments in (["-R", 1, 1, "0x8"], ["-T", 1, 1], ["-R", 1, 49], ["-R", "nobody"]):
             done = fabric.fabscope("counters", *arguments)
             assert done.returncode and done.stderr.count("\n") == 1 and not done.sets
+
+
+def test_perfmgr_and_top(snapshot, tmp_path):
+    with StandIn(snapshot, "--grow", "leaf0000:3:RcvErrors=5000", "--grow", "leaf0000:3:FMConfigErrors=1", "--grow",
+                 "leaf0000:3:XmitData=1000000") as fabric:
+        names = ("receive_errors", "fm_config_errors", "transmit_data_bytes")
+        with Daemon(None, tmp_path, env=fabric.env) as daemon:
+            before = [daemon.port(name, "leaf0000", 3) for name in names]
+            daemon("sweep")
+            assert None not in before, [line for line in daemon.page().splitlines() if line.startswith("# TYPE")]
+            assert [daemon.port(name, "leaf0000", 3) - old for name, old in zip(names, before)] == [5000, 1, 8000000]
+            daemon.settle()
+            assert "link-errors" in json.dumps(daemon.alarms())
+            with Terminal(tmp_path, FABSCOPE, "top", "--state-dir", daemon.state) as terminal:
+                terminal.shows("leaf0000")
+        assert '"method": 2' not in fabric.log.read_text()
 
 
 def test_a_clear_shows_in_json(snapshot):

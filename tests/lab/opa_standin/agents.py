@@ -17,7 +17,8 @@ def port_of(end: Port, num: int) -> Port | None:
     if num not in node.ports and num <= node.info["NumPorts"]:
         info = {"PortStates": 0x21, "PortType_Int": 4, "LocalPortNum": 1, "MTUCap": 7, "VLsSupported_Int": 8,
                 "LinkWidthSupported_Int": 15, "LinkWidthEnabled_Int": 8, "LinkSpeedSupported_Int": 2,
-                "LinkSpeedEnabled_Int": 2, "VLArbHighCap": 16, "VLArbLowCap": 16}
+                "LinkSpeedEnabled_Int": 2, "VLArbHighCap": 16, "VLArbLowCap": 16,
+                "PortPacketFormatsSupported": 2, "PortPacketFormatsEnabled": 2}
         node.ports[num] = Port(node, num, info, {})
     return node.ports.get(num)
 

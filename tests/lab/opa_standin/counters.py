@@ -70,7 +70,7 @@ class Counters:
         if attribute == 0x01:
             return 0, layouts.CLASS_PORT_INFO.pack(BaseVersion=0x80, ClassVersion=0x80, CapMask=0x3d00, RespTimeValue=18)
         if (method, attribute) == (1, 0xa3):
-            return self.port_counters(layouts.PA_COUNTERS.unpack(data))
+            return self.port_counters(layouts.PA_QUERY.unpack(data))
         if (method, attribute) == (2, 0xa4):
             query = layouts.PA_CLEAR.unpack(data)
             port = self.fabric.port_at(query["LID"], query["Port"])

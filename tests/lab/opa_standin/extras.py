@@ -77,6 +77,8 @@ def noise(fabric: Fabric) -> None:
     widths = dict(layouts.PORT_INFO.fields)
     for port in fabric.ports():
         port.info.update((name, dice.getrandbits(widths[name])) for name in FREE_FIELDS)
+        if port.node.is_switch:
+            port.info["LocalPortNum"] = 1 + port.lid % 4  # where the manager's packets come in
         port.counters.update((name, dice.randrange(250)) for name in layouts.COUNTERS[6:])
     for node in fabric.nodes.values():
         node.info.update(IBACongestionInfo=1, CongestionLogLength=dice.randrange(96))

@@ -12,21 +12,23 @@ class Layout:
     def __init__(self, text: str) -> None:
         self.fields = [(name, int(bits)) for name, bits in (word.split(":") for word in text.split())]
         self.size = sum(bits for _, bits in self.fields) // 8
+        self.places = {}  # the shift and mask of each field
+        shift = 8 * self.size
+        for name, bits in self.fields:
+            shift -= bits
+            self.places[name] = (shift, (1 << bits) - 1)
 
     def pack(self, values: Mapping[str, int] = {}, **more: int) -> bytes:
-        values = {**values, **more}
         number = 0
-        for name, bits in self.fields:
-            number = number << bits | values.get(name, 0) & (1 << bits) - 1
+        for name, value in {**values, **more}.items():
+            if value and name in self.places:
+                shift, mask = self.places[name]
+                number |= (value & mask) << shift
         return number.to_bytes(self.size, "big")
 
     def unpack(self, data: bytes) -> Values:
         number = int.from_bytes(data[:self.size].ljust(self.size, b"\0"), "big")
-        values = {}
-        for name, bits in reversed(self.fields):
-            values[name] = number & (1 << bits) - 1
-            number >>= bits
-        return values
+        return {name: number >> shift & mask for name, (shift, mask) in self.places.items()}
 
 
 def text(string: str, size: int = 64) -> int:
@@ -104,11 +106,13 @@ PORT_STATUS = Layout(f"Port:8 _:24 VLSelectMask:32 {wide(COUNTERS[:24])} {NARROW
 IMAGE_FIELDS = "ImageNumber:64 ImageOffset:32 ImageTime:32"
 IMAGE_ID = Layout(IMAGE_FIELDS)
 IMAGE_INFO = Layout(f"{IMAGE_FIELDS} SweepStart:64 SweepDuration:32 _:320 ImageInterval:32 _:1280")
-PA_COUNTERS = Layout(f"LID:32 Port:8 _:24 Flags:32 _:96 {IMAGE_FIELDS} " + wide("""XmitData RcvData XmitPkts RcvPkts
-    MulticastXmitPkts MulticastRcvPkts LocalLinkIntegrityErrors FMConfigErrors RcvErrors ExcessiveBufferOverruns
-    RcvConstraintErrors RcvSwitchRelayErrors XmitDiscards XmitConstraintErrors RcvRemotePhysicalErrors CongDiscards
-    XmitWait RcvFECN RcvBECN XmitTimeCong XmitWastedBW XmitWaitData RcvBubble MarkFECN""".split())
-    + " " + NARROW_COUNTERS)
+PA_QUERY_FIELDS = f"LID:32 Port:8 _:24 Flags:32 _:96 {IMAGE_FIELDS} "
+PA_QUERY = Layout(PA_QUERY_FIELDS)
+PA_ORDER = """XmitData RcvData XmitPkts RcvPkts MulticastXmitPkts MulticastRcvPkts LocalLinkIntegrityErrors
+    FMConfigErrors RcvErrors ExcessiveBufferOverruns RcvConstraintErrors RcvSwitchRelayErrors XmitDiscards
+    XmitConstraintErrors RcvRemotePhysicalErrors CongDiscards XmitWait RcvFECN RcvBECN XmitTimeCong XmitWastedBW
+    XmitWaitData RcvBubble MarkFECN""".split()
+PA_COUNTERS = Layout(f"{PA_QUERY_FIELDS} {wide(PA_ORDER)} {NARROW_COUNTERS}")
 PA_CLEAR = Layout("LID:32 Port:8 _:88 Select:32")
 
 BUSY, BAD_VERSION, BAD_ATTRIBUTE, BAD_FIELD = 0x0001, 0x0004, 0x000c, 0x001c

@@ -20,7 +20,7 @@ CLASSES = {0x01: "sma", 0x81: "sma", 0x03: "sa", 0x04: "pma", 0x06: "dma", 0x32:
 DATA_OFFSETS = {0x01: 32, 0x81: 176, 0x03: 56, 0x04: 24, 0x06: 64, 0x32: 56}
 P_KEYS = [0x8001, 0x7fff, 0xffff]
 GSI = struct.pack(">II", 1, 0x80010000)  # queue pair and Q_Key
-GET, GET_TABLE, ETIMEDOUT = 0x01, 0x12, 110
+GET, SET, GET_TABLE, ETIMEDOUT = 0x01, 0x02, 0x12, 110
 
 
 @dataclass
@@ -72,6 +72,8 @@ class Server:
         self.fabric, self.local, self.administrator, self.counters = fabric, local, administrator, counters
         self.faults, self.latency, self.log, self.tally = faults, latency, log, tally
         self.due: list[tuple[float, int, Client, bytes]] = []
+        # The PA's answers, so that a benchmark measures the latency and not Python.
+        self.repeatable: dict[bytes, bytes] = {}
         self.order = itertools.count()
 
     def note(self, **entry: object) -> None:
@@ -123,7 +125,7 @@ class Server:
             size = len(data) if query.method == GET_TABLE else 0  # opareport wants 0 in a single answer
             data = b"" if "empty" in faults else data
         header = bytearray(mad[:DATA_OFFSETS[mad[1]]].ljust(DATA_OFFSETS[mad[1]], b"\0"))
-        header[3] = 0x81 if query.method == 2 else 0x92 if query.method == 0x13 else query.method | 0x80
+        header[3] = 0x81 if query.method == SET else 0x92 if query.method == 0x13 else query.method | 0x80
         header[4:6] = (status | (0x8000 if mad[1] == 0x81 else 0)).to_bytes(2, "big")
         if query.service in ("sa", "pa"):
             if query.method >= GET_TABLE:
@@ -157,11 +159,16 @@ class Server:
             client.agents[agent] = [int(word) for word in mad.split()]
             self.note(register=client.agents[agent])
             return
+        if self.tally:
+            self.tally.write(b".")
+        question = header[8:] + mad[:8] + mad[16:]
+        if reply := self.repeatable.get(question):
+            message = header[:4] + struct.pack("=12xI", len(reply)) + header[20:] + reply[:8] + mad[8:16] + reply[16:]
+            heapq.heappush(self.due, (now + self.latency, next(self.order), client, message))
+            return
         lid = int.from_bytes(address, "big")
         p_key = P_KEYS[p_key_index] if p_key_index < len(P_KEYS) else 0
         query = parse(mad, lid)
-        if self.tally:
-            self.tally.write(b".")
         if self.log:
             self.note(service=query.service, method=query.method, attribute=query.attribute, modifier=query.modifier,
                       mask=query.mask, lid=query.lid, port=query.port, to=lid, queue=queue.hex(), sl=sl, p_key=p_key,
@@ -174,6 +181,10 @@ class Server:
             return
         if end and "drop" not in faults and delay < patience:
             reply, status = self.answer(mad, query, end, faults), 0
+            if query.method == SET:
+                self.repeatable.clear()
+            elif query.service == "pa" and not (self.faults or self.log or self.counters.growth):
+                self.repeatable[question] = reply
         else:
             reply, status, delay = mad[:MAD.size], ETIMEDOUT, patience
         message = HEADER.pack(agent, status, 0, 0, len(reply), queue, address, sl, p_key_index) + reply

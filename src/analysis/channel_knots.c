@@ -20,9 +20,9 @@ struct graph {
 	uint32_t *neighbours[2], *queue;
 };
 
-#define EACH_NEIGHBOUR(far, g, v, way)                                     \
-	for (const uint32_t *far = &(g)->neighbours[way][(v)->first[way]]; \
-	     far < &(g)->neighbours[way][(v)[1].first[way]]; far++)
+#define EACH_NEIGHBOUR(far, g, v, way)                                       \
+	for (const uint32_t *(far) = &(g)->neighbours[way][(v)->first[way]]; \
+	     (far) < &(g)->neighbours[way][(v)[1].first[way]]; (far)++)
 
 static int build(struct graph *g, const struct fs_channel_arc *arcs, uint32_t count,
 		 uint32_t port_count, struct fs_arena *arena)
@@ -86,8 +86,7 @@ static void prune(struct graph *g)
 	}
 	for (uint32_t i = 0; i < queued; i++) {
 		for (unsigned way = OUT; way <= IN; way++) {
-			EACH_NEIGHBOUR(far, g, &g->vertices[g->queue[i]], way)
-			{
+			EACH_NEIGHBOUR(far, g, &g->vertices[g->queue[i]], way) {
 				struct vertex *v = &g->vertices[*far];
 
 				if (!--v->degree[!way] && !v->gone) {
@@ -110,8 +109,7 @@ static void gather(struct graph *g, uint32_t start, struct fs_channel_knot *knot
 		v->parent = FS_NONE;
 		knot->arcs += v->degree[OUT];
 		for (unsigned way = OUT; way <= IN; way++) {
-			EACH_NEIGHBOUR(far, g, v, way)
-			{
+			EACH_NEIGHBOUR(far, g, v, way) {
 				if (g->vertices[*far].gone || g->vertices[*far].placed)
 					continue;
 				g->vertices[*far].placed = true;
@@ -143,8 +141,7 @@ static int trace_cycle(struct graph *g, uint32_t start, struct fs_channel_knot *
 	uint32_t queued = 0, at = start;
 
 	for (uint32_t i = 0; vertices[start].parent == FS_NONE; at = g->queue[i++]) {
-		EACH_NEIGHBOUR(far, g, &vertices[at], OUT)
-		{
+		EACH_NEIGHBOUR(far, g, &vertices[at], OUT) {
 			if (vertices[*far].gone || vertices[*far].parent != FS_NONE)
 				continue;
 			vertices[*far].parent = at;

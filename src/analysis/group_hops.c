@@ -34,8 +34,7 @@ static bool is_sound(const struct fs_route_graph *g, const struct view *views, u
 		return at == home;
 	if (view->links == 1 && home == FS_NONE)
 		return view->group == FS_NO_PORT;
-	fs_for_each_bit(bit, fs_group_ports(s->sw, view->group))
-	{
+	fs_for_each_bit(bit, fs_group_ports(s->sw, view->group)) {
 		uint32_t next = fs_route_next(g, s, bit + 1);
 
 		if (next & FS_NEXT_END || views[next].links != view->links - 1)
@@ -103,7 +102,8 @@ int fs_group_hops_find(struct fs_group_hops *h, const struct fs_fabric *f)
 		h->owners[lid] = FS_NONE;
 	for (fs_id id = 0; id < f->port_count; id++)
 		if (fs_port_is_addressed(f, &f->ports[id]))
-			fs_for_each_lid(lid, &f->ports[id]) h->owners[lid] = id;
+			fs_for_each_lid(lid, &f->ports[id])
+				h->owners[lid] = id;
 	int status = fs_route_tree_init(&tree, &h->g) ?: judge_lids(h, &tree);
 
 	fs_route_tree_free(&tree);

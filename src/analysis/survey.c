@@ -54,8 +54,7 @@ static uint32_t onward(const struct fs_survey *s, const struct fs_port *entry, b
 	fs_for_each_port(exit, s->f, fs_port_node(s->f, entry)) {
 		if (exit->peer == FS_NONE)
 			continue;
-		fs_for_each_bit(sc, s->channels)
-		{
+		fs_for_each_bit(sc, s->channels) {
 			struct fs_lane lane = fs_lane_through(s->f, entry, exit, sc);
 
 			if (fs_lane_drops(s->f, lane))
@@ -73,8 +72,7 @@ static void trace_lanes(struct fs_survey *s)
 	const struct fs_fabric *f = s->f;
 
 	for (uint32_t i = 0; i < s->end_count; i++) {
-		fs_for_each_bit(sl, s->service_levels | s->watched_levels)
-		{
+		fs_for_each_bit(sl, s->service_levels | s->watched_levels) {
 			struct fs_lane lane = fs_lane_at_source(f, &f->ports[s->ends[i]], sl);
 
 			if (fs_lane_drops(f, lane))
@@ -171,8 +169,7 @@ static void walk(struct fs_survey *s, uint32_t row, fs_id source, uint32_t weigh
 	struct fs_route route;
 	uint32_t lid = s->tree.lid;
 
-	fs_for_each_bit(sl, s->service_levels)
-	{
+	fs_for_each_bit(sl, s->service_levels) {
 		fs_survey_walk(s->f, source, s->destination, lid, sl, &route);
 		if (route.end != FS_ROUTE_DELIVERED) {
 			*(route.end == FS_ROUTE_UNKNOWN ? &s->unknown : &s->broken) += weight;
@@ -257,7 +254,8 @@ void fs_survey_run(struct fs_survey *s)
 		any_discards |= s->homes[i].discards;
 	for (uint32_t i = 0; i < s->end_count; i++) {
 		s->destination = s->by_lid[i];
-		fs_for_each_lid(lid, &s->f->ports[s->destination]) survey_lid(s, lid, any_discards);
+		fs_for_each_lid(lid, &s->f->ports[s->destination])
+			survey_lid(s, lid, any_discards);
 		if (s->progress && (i + 1) % PROGRESS_STEP == 0) {
 			char text[64];
 

@@ -83,9 +83,9 @@ static inline bool fs_port_is_addressed(const struct fs_fabric *f, const struct 
 }
 
 #define fs_for_each_lid(dlid, port) \
-	for (uint32_t dlid = (port)->lid; dlid < (port)->lid + (1U << (port)->lmc); dlid++)
+	for (uint32_t dlid = (port)->lid; (dlid) < (port)->lid + (1U << (port)->lmc); (dlid)++)
 
-#define fs_for_each_bit(bit, mask)                                              \
-	for (uint64_t bit##_rest = (mask), bit;                                 \
-	     bit##_rest && (bit = (uint64_t)__builtin_ctzll(bit##_rest), true); \
+#define fs_for_each_bit(bit, mask)                                                \
+	for (uint64_t bit##_rest = (mask), bit;                                   \
+	     bit##_rest && ((bit) = (uint64_t)__builtin_ctzll(bit##_rest), true); \
 	     bit##_rest &= bit##_rest - 1)

@@ -21,12 +21,13 @@ static void emit_broken(struct fs_report *r, const struct fs_survey *s)
 		const uint8_t *suspects = fs_survey_suspects(s, *from);
 
 		for (fs_id *to = s->ends; suspects && to < end && !r->e->out->error; to++)
-			fs_for_each_lid(lid, &r->f->ports[*to]) if (is_broken(r->f, suspects, *from,
-									      *to, lid))
-				fs_report_routes(
-					r, "RoutesSummary[broken_routes]",
-					&(struct fs_point){ true, FS_POINT_PORTS, from, 1 },
-					&(struct fs_point){ true, FS_POINT_PORTS, to, 1 }, 0);
+			fs_for_each_lid(lid, &r->f->ports[*to])
+				if (is_broken(r->f, suspects, *from, *to, lid))
+					fs_report_routes(
+						r, "RoutesSummary[broken_routes]",
+						&(struct fs_point){ true, FS_POINT_PORTS, from, 1 },
+						&(struct fs_point){ true, FS_POINT_PORTS, to, 1 },
+						0);
 	}
 }
 

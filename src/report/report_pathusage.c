@@ -101,8 +101,7 @@ static void visit_pair(struct usage *u, fs_id source, fs_id destination, path_vi
 
 	if (source == destination)
 		return;
-	fs_for_each_lid(lid, &u->f->ports[destination])
-	{
+	fs_for_each_lid(lid, &u->f->ports[destination]) {
 		fs_survey_walk(u->f, source, destination, lid, 0, &route);
 		visit(u, &(struct path){ source, destination, lid }, &route);
 	}

@@ -175,11 +175,12 @@ static int index_lids(struct listing *l)
 			continue;
 		unsigned type = fs_port_node(f, port)->type;
 
-		fs_for_each_lid(lid, port) if (lid < l->lid_count) l->owners[lid] =
-			type == FS_SWITCH   ? SWITCH
-			: type == FS_ROUTER ? ROUTER
-			: lid == port->lid  ? ADAPTER_BASE
-					    : ADAPTER;
+		fs_for_each_lid(lid, port)
+			if (lid < l->lid_count)
+				l->owners[lid] = type == FS_SWITCH   ? SWITCH
+						 : type == FS_ROUTER ? ROUTER
+						 : lid == port->lid  ? ADAPTER_BASE
+								     : ADAPTER;
 	}
 	return 0;
 }

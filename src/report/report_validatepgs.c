@@ -174,8 +174,7 @@ static int follow_groups(struct check *c, fs_id entry, int depth)
 
 	if (links == FAILED)
 		return FAILED;
-	fs_for_each_bit(bit, fs_group_ports(sw, fs_switch_group(sw, c->lid)))
-	{
+	fs_for_each_bit(bit, fs_group_ports(sw, fs_switch_group(sw, c->lid))) {
 		if (bit + 1 == exit)
 			continue;
 		fs_id next = across(c, entry, bit + 1);

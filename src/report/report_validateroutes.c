@@ -68,10 +68,10 @@ static void emit_broken(struct fs_report *r, const struct fs_survey *s, bool by_
 		const uint8_t *suspects = fs_survey_suspects(s, *from);
 
 		for (const fs_id *to = s->ends; suspects && to < end && !r->e->out->error; to++)
-			fs_for_each_bit(sl, s->service_levels) fs_for_each_lid(
-				lid, &r->f->ports[*to]) if (fs_survey_suspect(suspects, lid) &&
-							    to != from)
-				emit_if_broken(r, *from, *to, lid, sl, by_lane);
+			fs_for_each_bit(sl, s->service_levels)
+				fs_for_each_lid(lid, &r->f->ports[*to])
+					if (fs_survey_suspect(suspects, lid) && to != from)
+						emit_if_broken(r, *from, *to, lid, sl, by_lane);
 	}
 	fs_emit_close(r->e);
 }

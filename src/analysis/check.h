@@ -52,7 +52,7 @@ void fs_check_free(struct fs_check *c);
 /* For the rules. Names are foreign bytes, and last as long as `c`. */
 
 /* The node's name, with its GUID if the name alone does not tell which it is. */
-const char *fs_check_node_name(struct fs_check *c, fs_id node);
+const char *fs_check_node_name(struct fs_check *c, fs_id id);
 /* "leaf07 port 27 (1/14/1)", or "gpu12 mlx5_3" for an adapter's only port or a switch's port 0. */
 const char *fs_check_port_name(struct fs_check *c, const struct fs_port *port);
 /* Both ends, a host's first: "gpu12 mlx5_3 to leaf07 port 27". */
@@ -65,7 +65,7 @@ void fs_check_at_port(struct fs_check *c, struct fs_finding *finding, const stru
 void fs_check_at_far_end(struct fs_check *c, struct fs_finding *finding,
 			 const struct fs_port *port);
 void fs_check_at_link(struct fs_check *c, struct fs_finding *finding, const struct fs_port *port);
-void fs_check_at_node(struct fs_check *c, struct fs_finding *finding, fs_id node);
+void fs_check_at_node(struct fs_check *c, struct fs_finding *finding, fs_id id);
 
 /*
  * A finding's harm: `badness`, from 0 to 10, weighed by how many pairs of hosts cross the port's

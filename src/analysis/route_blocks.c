@@ -13,8 +13,8 @@ struct fs_route_flow {
 	uint16_t waiting[FS_ROUTE_BLOCK], passed[FS_ROUTE_BLOCK];
 };
 
-#define EACH_BIT(bit, mask)                                                            \
-	for (uint64_t rest = (mask), bit; rest && (bit = __builtin_ctzll(rest), true); \
+#define EACH_BIT(bit, mask)                                                                \
+	for (uint64_t rest = (mask), (bit); rest && ((bit) = __builtin_ctzll(rest), true); \
 	     rest &= rest - 1)
 
 /* Moves `waiting` to `moving`, adding it to `passed`. Returns a bit for each count above 0. */

@@ -189,10 +189,10 @@ void fs_fabric_free(struct fs_fabric *f);
 
 /* Reading. */
 
-#define fs_for_each_port(port, f, node)                                           \
-	for (struct fs_port *port = &(f)->ports[(node)->first_port];              \
-	     port <= &(f)->ports[(node)->first_port + (node)->num_ports]; port++) \
-		if (port->flags & FS_PORT_PRESENT)
+#define fs_for_each_port(port, f, node)                                               \
+	for (struct fs_port * (port) = &(f)->ports[(node)->first_port];               \
+	     (port) <= &(f)->ports[(node)->first_port + (node)->num_ports]; (port)++) \
+		if ((port)->flags & FS_PORT_PRESENT)
 
 static inline fs_id fs_fabric_node(const struct fs_fabric *f, uint64_t guid)
 {

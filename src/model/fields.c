@@ -495,7 +495,9 @@ bool fs_field_is_set(const struct fs_field *field, const void *record)
 
 bool fs_field_equal(const struct fs_field *field, const void *a, const void *b)
 {
-	if (!memcmp(fs_field_at(field, a), fs_field_at(field, b), field->size))
+	if (field->type == FS_FIELD_BYTES)
+		return !memcmp(fs_field_at(field, a), fs_field_at(field, b), field->size);
+	if (fs_field_get(field, a) == fs_field_get(field, b))
 		return true;
 	if (field->type == FS_FIELD_STRING)
 		return !strcmp(fs_field_pointer(field, a) ?: "", fs_field_pointer(field, b) ?: "");

@@ -20,9 +20,9 @@ struct fs_dump_end {
  * Adds the node, or fills in what it lacked. A node stays a stub until a line describes it without
  * FS_NODE_STUB. What it says of itself replaces what its peers said.
  */
-int fs_dump_node(struct fs_parse *p, const struct fs_dump_end *end, fs_id *node);
+int fs_dump_node(struct fs_parse *p, const struct fs_dump_end *end, fs_id *id);
 /* The same, and the port. The pointer lasts until the next node or port is added. */
-int fs_dump_port(struct fs_parse *p, const struct fs_dump_end *end, struct fs_port **port);
+int fs_dump_port(struct fs_parse *p, const struct fs_dump_end *end, struct fs_port **result);
 /* Both ends and their cable. A port that is given two peers becomes a conflict, not a failure. */
 int fs_dump_link(struct fs_parse *p, const struct fs_dump_end *near, const struct fs_dump_end *far);
 

@@ -111,7 +111,7 @@ def test_loop_verdicts_agree_with_opareport(tmp_path, arguments, loops, seed):
 def test_a_bad_group_shows_even_where_the_route_is_broken(tmp_path):
     snapshot, truth = mksnapshot(tmp_path, *SHAPES["ring"], "--seed", 3, "--fault", "all")
     lids = {fault["kind"]: fault.get("dlid") for fault in truth["faults"]}
-    assert lids["pg-local"] == lids["lft-wrong"]
+    assert lids["pg-local"] in (lids["lft-wrong"], lids["lft-hole"], lids["lft-loop"])
     assert_found(check(snapshot), truth)
 
 

@@ -47,7 +47,7 @@ order on the command line.
 
 *quarantinednodes*, *dgmember*
 	The nodes that Omni-Path's manager has shut out, and its device groups.
-	Both need a live fabric.
+	Both need a live fabric, or what *fabscope snapshot* saved of one.
 
 ## Links
 
@@ -363,7 +363,7 @@ reports need the SL-to-VL maps (*-V*, or *fabscope snapshot --sl-maps*).
 # DIFFERENCES FROM OPAREPORT
 
 Messages on standard error and *--help* are worded differently. *sizes* lists
-our own structures.
+our own structures. _docs/live-omni-path.md_ has the differences on a live fabric.
 
 ## Input
 

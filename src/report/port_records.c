@@ -71,17 +71,20 @@ static void states(struct fs_report *r, const struct fs_port *port, const struct
 			   "{[OfflineDisabledReason: {OfflineDisabledReason:-14}\n]}"
 			   "IsSMConfigurationStarted: {IsSMConfigurationStarted:-5} "
 			   "NeighborNormal: {NeighborNormal:-5}\n";
-	bool explained = port->state == FS_INIT && d->init_reason;
+	const char *why = port->state == FS_INIT && d->init_reason ? init : NULL;
+
+	if (port->state == FS_DOWN)
+		why = fs_down_reason_word(d->link_down_reason);
 
 	if (fs_emit_hides(r->e, FS_CONFIGURED))
 		text = "LocalPort: {LocalPort:-3} PortState: xxxxxx           PhysState: xxxxxxxx\n"
 		       "NeighborNormal: x\n";
-	FS_EMIT(r->e, text, FS_UINT("LocalPort", port->num),
+	FS_EMIT(r->e, text,
+		FS_UINT("LocalPort", fs_port_on_switch(r->f, port) ? d->local_port_num : port->num),
 		FS_ENUM("PortState", fs_state_word(port->state), port->state, CONFIGURED),
 		FS_ENUM("InitReason", init, d->init_reason, CONFIGURED,
 			.absent = port->state != FS_INIT),
-		FS_LAYOUT("Why", init, .absent = !explained),
-		FS_LAYOUT("NoWhy", "", .absent = explained),
+		FS_LAYOUT("Why", why), FS_LAYOUT("NoWhy", "", .absent = why),
 		FS_ENUM("PortType", fs_port_type_word(d->port_type), d->port_type, .digits = 1),
 		FS_ENUM("PhysState", fs_phys_state_word(port->phys_state), port->phys_state,
 			CONFIGURED),

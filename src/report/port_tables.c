@@ -5,27 +5,6 @@
 
 enum { LOG_ENTRIES = 8 };
 
-static const char *down_reason(unsigned reason)
-{
-	/* clang-format off */
-	static const char *const words[] = {
-		NULL, "Rcv Error 0", "Bad Pkt Len", "Pkt Too Long", "Pkt Too Short", "Bad slid",
-		"Bad dlid", "Bad L2", "Bad SC", "Rcv Error 8", "Bad Mid Tail", "Rcv Error 10",
-		"Preempt Error", "Preempt VL15", "Bad VL Marker", "Rcv Error 14", "Rcv Error 15",
-		"Bad Head Dist", "Bad Tail Dist", "Bad Ctrl Dist", "Bad Cred Ack", "Unsup VL Mrkr",
-		"Bad Preempt", "Bad Ctrl Flit", "Exc MC Limit", "Rcv Error 24", "Rcv Error 25",
-		"Rcv Error 26", "Rcv Error 27", "Rcv Error 28", "Rcv Error 29", "Rcv Error 30",
-		"Exc Buf OVR", "Unknown", [35] = "Reboot", "Neigh Unknown",
-		[39] = "FM Bounce", "Speed Policy", "Width Policy",
-		[49] = "Disconnected", "No Loc Media", "Not Installed", "Chassis Conf",
-		[54] = "No End to End", [56] = "Power Policy", "Speed Policy", "Width_Policy",
-		[60] = "Switch Mgmt", "SMA Disabled", [63] = "Transient",
-	};
-	/* clang-format on */
-
-	return reason ? FS_WORD(words, reason, " ???? ") : NULL;
-}
-
 static uint64_t log_time(const struct fs_table *log, size_t index)
 {
 	return fs_table_get(log, index * FS_LINK_DOWN_ENTRY + 2, 8);
@@ -51,8 +30,8 @@ static void link_down_log(struct fs_emit *e, const struct fs_table *log)
 			FS_UINT("LinkDownReason", own),
 			FS_UINT("NeighborLinkDownReason", neighbors),
 			FS_UINT("Timestamp", log_time(log, index)),
-			FS_LAYOUT("Own", down_reason(own)),
-			FS_LAYOUT("Neighbors", down_reason(neighbors)),
+			FS_LAYOUT("Own", fs_down_reason_word(own)),
+			FS_LAYOUT("Neighbors", fs_down_reason_word(neighbors)),
 			FS_LAYOUT("Date", fs_date_words((int64_t)log_time(log, index)).text));
 		index = (index + LOG_ENTRIES - 1) % LOG_ENTRIES;
 	}

@@ -59,6 +59,27 @@ const char *fs_phys_state_word(unsigned state)
 	return FS_WORD(words, state, "????");
 }
 
+const char *fs_down_reason_word(unsigned reason)
+{
+	/* clang-format off */
+	static const char *const words[] = {
+		NULL, "Rcv Error 0", "Bad Pkt Len", "Pkt Too Long", "Pkt Too Short", "Bad slid",
+		"Bad dlid", "Bad L2", "Bad SC", "Rcv Error 8", "Bad Mid Tail", "Rcv Error 10",
+		"Preempt Error", "Preempt VL15", "Bad VL Marker", "Rcv Error 14", "Rcv Error 15",
+		"Bad Head Dist", "Bad Tail Dist", "Bad Ctrl Dist", "Bad Cred Ack", "Unsup VL Mrkr",
+		"Bad Preempt", "Bad Ctrl Flit", "Exc MC Limit", "Rcv Error 24", "Rcv Error 25",
+		"Rcv Error 26", "Rcv Error 27", "Rcv Error 28", "Rcv Error 29", "Rcv Error 30",
+		"Exc Buf OVR", "Unknown", [35] = "Reboot", "Neigh Unknown",
+		[39] = "FM Bounce", "Speed Policy", "Width Policy",
+		[49] = "Disconnected", "No Loc Media", "Not Installed", "Chassis Conf",
+		[54] = "No End to End", [56] = "Power Policy", "Speed Policy", "Width_Policy",
+		[60] = "Switch Mgmt", "SMA Disabled", [63] = "Transient",
+	};
+	/* clang-format on */
+
+	return reason ? FS_WORD(words, reason, " ???? ") : NULL;
+}
+
 const char *fs_timeout_word(unsigned exponent)
 {
 	static const char *const words[] = {

@@ -24,6 +24,8 @@ const char *fs_node_type_word(unsigned type);
 const char *fs_port_type_word(unsigned type);
 const char *fs_state_word(unsigned state);
 const char *fs_phys_state_word(unsigned state);
+/* Omni-Path's; NULL for 0. */
+const char *fs_down_reason_word(unsigned reason);
 /* 4.096 us x 2^exponent, in seven columns: " 262 us". */
 const char *fs_timeout_word(unsigned exponent);
 

@@ -184,7 +184,8 @@ def test_limits_are_read_as_people_write_them(text, tmp_path):
 
 @pytest.mark.parametrize("line, message", [
     ("LinkDownd 3", "no counter 'LinkDownd'; the nearest is 'LinkDowned'"), ("RcvErrors 1e3", "as in 'RcvErrors 10'"),
-    ("RcvErrors 1,000", "'1,000'"), ("RcvErrors 1 000", "no whole"), ("RcvErrors", "no whole number"), ("LinkQualityIndicator 9", "from 0 to 5"),
+    ("RcvErrors 1,000", "'1,000'"), ("RcvErrors 1 000", "no whole"),
+    ("RcvErrors", "no whole number"), ("LinkQualityIndicator 9", "from 0 to 5"),
     ("Threshold Less", "not Greater or Equal")])
 def test_a_bad_limit_is_named_and_skipped(line, message, tmp_path):
     read, warning = limits(f"XmitWait 5\n{line}\n", tmp_path)

@@ -20,6 +20,7 @@ PORT_FIELDS = {
     "PortLTPCRCMode_Int": 12, "CapabilityMask": 32, "CapabilityMask3": 16, "PortNeighborMode": 4, "PortMode": 8,
     "BufferUnits": 23, "InitReason_Int": 4, "PortErrorAction": 32, "VLsActive_Int": 5, "SMSL": 5, "Lease": 16,
     "VLPreemptingLimit": 8, "BundleNextPort": 8, "ViolationsP_Key": 16, "DiagCode": 16, "LinkDownReason_Int": 6,
+    "LocalPortNum": 5,
     "P_KeyEnforcementInbound_Int": 1, "LinkSpeedActive_Int": 2, "LinkSpeedEnabled_Int": 2, "LinkSpeedSupported_Int": 2,
     **{f"LinkWidth{kind}_Int": 4 for kind in ("Active", "Enabled", "Supported", "DowngradeEnabled",
                                               "DowngradeSupported", "DowngradeTxActive", "DowngradeRxActive")},
@@ -93,6 +94,7 @@ def edit_snapshot(root, rng):
                     # From several bits in these, opareport works out a senseless NumLanesDown.
                     put(port, name, value & -value if name.endswith(("WidthActive_Int", "RxActive_Int")) else value)
             if port.find("PortNum").text != "0" and node.find("NodeType_Int").text == "2" and rng.random() < 0.2:
+                put(port, rng.choice(["LinkDownReason_Int", "NeighborLinkDownReason_Int"]), rng.randrange(65))
                 put(port, "PortStates", rng.getrandbits(7) << 16 | rng.choice([2, 3, 5, 9]) << 4 | rng.randrange(1, 5))
             edit_tables(port, rng)
             edit_cable(port, rng)

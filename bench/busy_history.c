@@ -10,9 +10,11 @@
 #include "source/load.h"
 #include "source/snapshot.h"
 
-#define LINE_RATE 25e9	/* HDR, in bytes a second */
-#define MOST_WAIT 0.1	/* of the time */
-#define MOST_SKEW 0.005 /* between the readings of a link's two ends, as a share of the interval */
+#define LINE_RATE 25e9 /* HDR, in bytes a second */
+#define MOST_WAIT 0.1  /* of the time */
+#define MOST_SKEW                                                                      \
+	0.005 /* between the readings of a link's two ends, as a share of the interval \
+	       */
 
 static double draw(uint64_t *seed)
 {
@@ -50,8 +52,9 @@ static int write_history(struct fs_store *store, struct fs_fabric *f, long sweep
 	struct fs_totals totals = { 0 };
 	struct fs_watched *w = NULL;
 	uint64_t seed = 1;
-	int status = fs_snapshot_encode(f, &snapshot, err)
-			     ?: fs_watched_new(&w, f, (struct fs_shard){ 0, 1 }, &roster, &totals, err);
+	int status =
+		fs_snapshot_encode(f, &snapshot, err)
+			?: fs_watched_new(&w, f, (struct fs_shard){ 0, 1 }, &roster, &totals, err);
 
 	while (!status && sweep.id < sweeps) {
 		struct fs_port *ports = w->f.ports;
@@ -81,7 +84,9 @@ static int write_history(struct fs_store *store, struct fs_fabric *f, long sweep
 
 int main(int argc, char **argv)
 {
-	struct fs_error err = { "usage: busy-history FABRIC STATE-DIR SWEEPS; prints the busy ports" };
+	struct fs_error err = {
+		"usage: busy-history FABRIC STATE-DIR SWEEPS; prints the busy ports"
+	};
 	struct fs_fabric f = { 0 };
 	struct fs_store *store = NULL;
 	bool failed = argc != 4 || fs_load_files(&f, (const char *const *)argv + 1, 1, &err) ||

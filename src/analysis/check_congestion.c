@@ -70,14 +70,17 @@ static const char *advice(const struct search *s, const struct fs_port *root)
 	const struct fs_port *peer = fs_port_peer(s->c->f, root);
 
 	if (s->loads[fs_port_id(s->c->f, root)].wait < s->limit)
-		return "More is sent over this link than it can carry: look at the job's pattern, the "
+		return "More is sent over this link than it can carry: look at the job's pattern, "
+		       "the "
 		       "routes through it, and its width and speed.";
 	if (!fs_port_on_switch(s->c->f, peer))
-		return "The host takes data more slowly than it arrives: check its adapter's PCIe link "
+		return "The host takes data more slowly than it arrives: check its adapter's PCIe "
+		       "link "
 		       "and its load.";
 	if (!peer->growth || !peer->growth->known)
 		return "The root is here or beyond: the next switch's counters were not read.";
-	return "The next switch is slow to take data, though no port of it is full: check it and this "
+	return "The next switch is slow to take data, though no port of it is full: check it and "
+	       "this "
 	       "link.";
 }
 
@@ -91,11 +94,12 @@ static struct fs_finding *report(struct search *s, fs_id id)
 		&c->findings, "congestion", FS_WARNING, "Congestion starts at %s, towards %s",
 		fs_check_port_name(c, root), fs_check_port_name(c, fs_port_peer(c->f, root)));
 
-	fs_finding_evidence(&c->findings, finding,
-			    waits ? "it waited to send for %.0f%% of %.3g s; %u port%s before it waited"
-				  : "it was %.0f%% full for %.3g s; %u port%s before it waited",
-			    100 * (waits ? load->wait : load->busy), c->f->growth_ms / 1e3,
-			    load->victims, fs_plural(load->victims));
+	fs_finding_evidence(
+		&c->findings, finding,
+		waits ? "it waited to send for %.0f%% of %.3g s; %u port%s before it waited"
+		      : "it was %.0f%% full for %.3g s; %u port%s before it waited",
+		100 * (waits ? load->wait : load->busy), c->f->growth_ms / 1e3, load->victims,
+		fs_plural(load->victims));
 	fs_finding_action(&c->findings, finding, "%s", advice(s, root));
 	fs_check_at_link(c, finding, root);
 	fs_finding_set_harm(finding, fs_check_harm(c, 2 + FS_MIN(load->victims, 30) / 10.0, root));
@@ -115,7 +119,8 @@ static uint32_t measure(struct search *s)
 		if (port->peer == FS_NONE || !port->growth)
 			continue;
 		load->wait = fs_wait_share(f->technology, port, port->growth, f->growth_ms);
-		load->busy = fs_busy_share(f->technology, port, port->growth, FS_XMIT_DATA, f->growth_ms);
+		load->busy = fs_busy_share(f->technology, port, port->growth, FS_XMIT_DATA,
+					   f->growth_ms);
 		stuck += fs_counter_reading(port->growth, FS_XMIT_WAIT) == FS_AT_LEAST;
 	}
 	return stuck;
@@ -147,9 +152,11 @@ static void run(struct fs_check *c)
 
 		if (!root->finding)
 			root->finding = report(&s, s.loads[id].root);
-		if (root != &s.loads[id] && root->finding && root->finding->evidence_count <= NAMED_VICTIMS)
+		if (root != &s.loads[id] && root->finding &&
+		    root->finding->evidence_count <= NAMED_VICTIMS)
 			fs_finding_evidence(&c->findings, root->finding, "%s waited for %.0f%%",
-					    fs_check_port_name(c, &f->ports[id]), 100 * s.loads[id].wait);
+					    fs_check_port_name(c, &f->ports[id]),
+					    100 * s.loads[id].wait);
 	}
 }
 

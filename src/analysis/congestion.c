@@ -11,7 +11,8 @@ static double per_second(const struct fs_counters *growth, enum fs_counter id, d
 	return growth->value[id] * unit * 1000 / span_ms;
 }
 
-static double share_of_link(unsigned technology, const struct fs_port *port, double bytes_per_second)
+static double share_of_link(unsigned technology, const struct fs_port *port,
+			    double bytes_per_second)
 {
 	double capacity =
 		fs_link_data_gbps(technology, port->width_active, port->speed_active) * 1e9 / 8;
@@ -19,8 +20,8 @@ static double share_of_link(unsigned technology, const struct fs_port *port, dou
 	return bytes_per_second < 0 || !capacity ? -1 : FS_MIN(bytes_per_second / capacity, 1);
 }
 
-double fs_bytes_per_second(unsigned technology, const struct fs_counters *growth, enum fs_counter id,
-			   uint64_t span_ms)
+double fs_bytes_per_second(unsigned technology, const struct fs_counters *growth,
+			   enum fs_counter id, uint64_t span_ms)
 {
 	return per_second(growth, id, fs_data_unit_bytes(technology), span_ms);
 }
@@ -28,7 +29,8 @@ double fs_bytes_per_second(unsigned technology, const struct fs_counters *growth
 double fs_busy_share(unsigned technology, const struct fs_port *port,
 		     const struct fs_counters *growth, enum fs_counter id, uint64_t span_ms)
 {
-	return share_of_link(technology, port, fs_bytes_per_second(technology, growth, id, span_ms));
+	return share_of_link(technology, port,
+			     fs_bytes_per_second(technology, growth, id, span_ms));
 }
 
 /*
@@ -42,5 +44,6 @@ double fs_wait_share(unsigned technology, const struct fs_port *port,
 	bool by_lane = technology == FS_INFINIBAND && port->speed_active < FS_HDR;
 	double tick_bytes = by_lane ? 32 * fs_width_lanes(port->width_active) : 8;
 
-	return share_of_link(technology, port, per_second(growth, FS_XMIT_WAIT, tick_bytes, span_ms));
+	return share_of_link(technology, port,
+			     per_second(growth, FS_XMIT_WAIT, tick_bytes, span_ms));
 }

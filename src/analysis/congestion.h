@@ -4,8 +4,8 @@
 #include "model/fabric.h"
 
 /* `id` is FS_XMIT_DATA or FS_RCV_DATA. */
-double fs_bytes_per_second(unsigned technology, const struct fs_counters *growth, enum fs_counter id,
-			   uint64_t span_ms);
+double fs_bytes_per_second(unsigned technology, const struct fs_counters *growth,
+			   enum fs_counter id, uint64_t span_ms);
 
 /* The share of the link's rate, from 0 to 1, that this counter's data took. */
 double fs_busy_share(unsigned technology, const struct fs_port *port,

@@ -44,7 +44,8 @@ static int connect_to(const char *directory, struct fs_error *err)
 		if (errno == ENOENT || errno == ECONNREFUSED)
 			result = fs_fail(err, -ENOENT, "no perfmgr is running on %s", directory);
 		else
-			result = fs_fail_errno(err, "%s/console.sock, which only its owner may use", directory);
+			result = fs_fail_errno(err, "%s/console.sock, which only its owner may use",
+					       directory);
 		if (fd >= 0)
 			close(fd);
 	}
@@ -59,7 +60,8 @@ static int ask(const char *directory, const char *line, struct fs_out *reply, st
 	ssize_t size = snprintf(chunk, sizeof(chunk), "%s\n", line);
 
 	if (size > FS_CONSOLE_MAX_LINE || strchr(line, '\n'))
-		return fs_fail(err, -EINVAL, "a command is one line of under %d bytes", FS_CONSOLE_MAX_LINE);
+		return fs_fail(err, -EINVAL, "a command is one line of under %d bytes",
+			       FS_CONSOLE_MAX_LINE);
 	int fd = connect_to(directory, err);
 
 	if (fd < 0)
@@ -167,5 +169,5 @@ static int run(int argc, char **argv)
 }
 
 const struct fs_command fs_command_console = { "console", NULL,
-					       "Query and steer a running perfmgr, as in OpenSM", 51,
-					       run };
+					       "Query and steer a running perfmgr, as in OpenSM",
+					       51, run };

@@ -50,7 +50,8 @@ static int run(int argc, char **argv)
 			break;
 		case 's':
 			if (!fs_parse_duration(optarg, &query.step_ms))
-				return fs_cli_error("--step takes a time, such as 60 or 5m, not '%s'", optarg);
+				return fs_cli_error(
+					"--step takes a time, such as 60 or 5m, not '%s'", optarg);
 			break;
 		case 'E':
 			query.only_errors = true;

@@ -43,12 +43,14 @@ static int show_live(struct fs_perfmgr_options *options, struct fs_error *err)
 	char *directory = options->state_dir, path[PATH_MAX + 16];
 	struct fs_collector *collector;
 
-	snprintf(directory, sizeof(options->state_dir), "%s/fabscope-top.XXXXXX", getenv("TMPDIR") ?: "/tmp");
+	snprintf(directory, sizeof(options->state_dir), "%s/fabscope-top.XXXXXX",
+		 getenv("TMPDIR") ?: "/tmp");
 	if (!mkdtemp(directory))
 		return fs_fail_errno(err, "cannot make %s", directory);
 	options->max_size = LIVE_HISTORY_BYTES;
 	fs_cli_progress("Reading the topology");
-	int status = fs_collector_open(&collector, options, &(struct fs_collector_listener){ 0 }, err);
+	int status =
+		fs_collector_open(&collector, options, &(struct fs_collector_listener){ 0 }, err);
 
 	fs_cli_progress(NULL);
 	status = status ?: fs_collector_start(collector, err);
@@ -85,7 +87,8 @@ static int run(int argc, char **argv)
 			return fs_cli_help(help);
 		if (option == 'd')
 			directory = optarg;
-		else if (option == 'o' && fs_perfmgr_option_set(&live_options, options[index].name, optarg, &err))
+		else if (option == 'o' &&
+			 fs_perfmgr_option_set(&live_options, options[index].name, optarg, &err))
 			return fs_cli_fail(&err);
 		else if (option == 'o' || option == 'l')
 			live = true;
@@ -95,9 +98,11 @@ static int run(int argc, char **argv)
 	if (optind < argc)
 		return fs_cli_error("top takes no '%s'; press / to search", argv[optind]);
 	if (live && directory)
-		return fs_cli_error("--state-dir shows a perfmgr's sweeps; the other options are for --live");
+		return fs_cli_error(
+			"--state-dir shows a perfmgr's sweeps; the other options are for --live");
 	if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
-		return fs_cli_error("top needs a terminal; `fabscope history` prints the same figures");
+		return fs_cli_error(
+			"top needs a terminal; `fabscope history` prints the same figures");
 	live = live || (!directory && access(FS_DEFAULT_STATE_DIR "/history.db", F_OK));
 	signal(SIGINT, stop);
 	signal(SIGTERM, stop);
@@ -107,5 +112,6 @@ static int run(int argc, char **argv)
 	return 0;
 }
 
-const struct fs_command fs_command_top = { "top", NULL,
-					   "Watch the busiest, most congested and most erring links", 52, run };
+const struct fs_command fs_command_top = {
+	"top", NULL, "Watch the busiest, most congested and most erring links", 52, run
+};

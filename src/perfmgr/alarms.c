@@ -20,11 +20,14 @@ static void index_alarms(struct fs_alarms *alarms)
 	for (fs_id i = 0; i < alarms->count; i++) {
 		const struct fs_alarm *alarm = &alarms->items[i];
 
-		if (!alarm->port_count && fs_map_put(&alarms->by_place, place_key(alarm->kind, 0, 0), i))
+		if (!alarm->port_count &&
+		    fs_map_put(&alarms->by_place, place_key(alarm->kind, 0, 0), i))
 			alarms->failed = true;
 		for (uint32_t p = 0; p < alarm->port_count; p++)
 			if (fs_map_put(&alarms->by_place,
-				       place_key(alarm->kind, alarm->ports[p].guid, alarm->ports[p].port), i))
+				       place_key(alarm->kind, alarm->ports[p].guid,
+						 alarm->ports[p].port),
+				       i))
 				alarms->failed = true;
 	}
 }
@@ -66,8 +69,10 @@ static void release(struct fs_alarm *alarm)
 
 static struct fs_alarm *add_alarm(struct fs_alarms *alarms, const char *kind)
 {
-	struct fs_alarm fresh = { .kind = strdup(kind), .summary = strdup(""),
-				  .evidence = strdup(""), .action = strdup("") };
+	struct fs_alarm fresh = { .kind = strdup(kind),
+				  .summary = strdup(""),
+				  .evidence = strdup(""),
+				  .action = strdup("") };
 	struct fs_alarm *alarm = NULL;
 
 	if (fresh.kind && fresh.summary && fresh.evidence && fresh.action)
@@ -99,7 +104,8 @@ static void add_places(struct fs_alarms *alarms, struct fs_alarm *alarm,
 {
 	for (uint32_t p = 0; p < FS_MAX(finding->place_count, 1); p++) {
 		const struct fs_place *place = finding->place_count ? &finding->places[p] : NULL;
-		uint64_t key = place_key(alarm->kind, place ? place->guid : 0, place ? place->port : 0);
+		uint64_t key =
+			place_key(alarm->kind, place ? place->guid : 0, place ? place->port : 0);
 
 		if (fs_map_get(&alarms->by_place, key) != FS_NONE)
 			continue;
@@ -213,8 +219,9 @@ static void find_groups(struct fs_alarms *alarms, struct newcomer *all, uint32_t
 	for (struct newcomer *n = all; n < all + count; n++)
 		for (uint32_t p = 0; p < n->finding->place_count; p++)
 			if (is_switch(f, n->finding->places[p].guid) && !is_silence(n->finding))
-				count_in(alarms, &at_switch,
-					 place_key(n->finding->kind, n->finding->places[p].guid, 0));
+				count_in(
+					alarms, &at_switch,
+					place_key(n->finding->kind, n->finding->places[p].guid, 0));
 	for (struct newcomer *n = all; n < all + count; n++) {
 		uint32_t most = FS_MASS_AT_SWITCH - 1;
 
@@ -241,7 +248,8 @@ static void find_groups(struct fs_alarms *alarms, struct newcomer *all, uint32_t
 	}
 	for (struct newcomer *n = all; n < all + count; n++) {
 		if (n->hub && hubs >= FS_MASS_AT_SWITCH)
-			*n = (struct newcomer){ n->finding, NULL, place_key(n->finding->kind, 0, 0) };
+			*n = (struct newcomer){ n->finding, NULL,
+						place_key(n->finding->kind, 0, 0) };
 		else if (!n->hub && !is_silence(n->finding) &&
 			 tally(&elsewhere, n->group) < FS_MASS_ANYWHERE)
 			n->group = fs_mix(n - all);
@@ -251,8 +259,8 @@ static void find_groups(struct fs_alarms *alarms, struct newcomer *all, uint32_t
 }
 
 /* Raises one alarm for `first` and for all after it in its group. */
-static void raise_group(struct fs_alarms *alarms, struct newcomer *first, const struct newcomer *end,
-			const struct fs_sweep *sweep)
+static void raise_group(struct fs_alarms *alarms, struct newcomer *first,
+			const struct newcomer *end, const struct fs_sweep *sweep)
 {
 	const struct fs_finding *worst = first->finding;
 	struct fs_out text = fs_out_open(FS_OUT_MEMORY);
@@ -287,11 +295,13 @@ static void clear_quiet(struct fs_alarms *alarms, const struct fs_alarm_update *
 	for (struct fs_alarm *alarm = alarms->items; alarm < alarms->items + count; alarm++) {
 		if (update->is_blind(update->context, alarm))
 			alarm->active_clock_ms = update->sweep.clock_ms;
-		bool quiet = update->sweep.clock_ms - alarm->active_clock_ms >= (int64_t)update->quiet_ms &&
+		bool quiet = update->sweep.clock_ms - alarm->active_clock_ms >=
+				     (int64_t)update->quiet_ms &&
 			     FS_APPEND(alarms->dropped, alarms->dropped_count);
 
 		for (uint32_t p = 0; p < alarm->port_count; p++)
-			alarm->ports[p].is_host = !is_switch(update->remembered, alarm->ports[p].guid);
+			alarm->ports[p].is_host =
+				!is_switch(update->remembered, alarm->ports[p].guid);
 		if (quiet || alarm->event)
 			alarms->announce(alarms->context, alarm, quiet ? "cleared" : alarm->event);
 		alarm->event = NULL;
@@ -356,7 +366,8 @@ static int load_row(void *context, const struct fs_alarm_row *row)
 		set_text(alarms, &alarm->action, row->action);
 	}
 	if (row->node)
-		add_port(alarms, &alarms->items[alarms->count - 1], row->guid, row->port, row->node);
+		add_port(alarms, &alarms->items[alarms->count - 1], row->guid, row->port,
+			 row->node);
 	return alarms->failed ? -ENOMEM : 0;
 }
 
@@ -379,8 +390,9 @@ void fs_alarms_save(const struct fs_alarms *alarms, struct fs_store *store)
 	for (uint32_t i = 0; i < alarms->dropped_count; i++)
 		fs_store_drop_alarm(store, alarms->dropped[i]);
 	for (const struct fs_alarm *a = alarms->items; a < alarms->items + alarms->count; a++) {
-		struct fs_alarm_row row = { a->id,   a->first_ms, a->last_ms,  a->count, a->severity,
-					    a->kind, a->summary,  a->evidence, a->action };
+		struct fs_alarm_row row = { a->id,	a->first_ms, a->last_ms,
+					    a->count,	a->severity, a->kind,
+					    a->summary, a->evidence, a->action };
 
 		if (a->unsaved)
 			fs_store_put_alarm(store, &row);
@@ -441,8 +453,10 @@ void fs_alarm_json(struct fs_json *json, const struct fs_alarm *alarm, const cha
 	fs_json_string(json, "last_seen", fs_time_utc(alarm->last_ms).text);
 	fs_json_uint(json, "count", alarm->count);
 	fs_json_array(json, "ports");
-	for (const struct fs_alarm_port *p = alarm->ports; p < alarm->ports + alarm->port_count; p++) {
-		struct fs_span host = fs_node_host(&(struct fs_node){ .name = p->node, .type = FS_ADAPTER });
+	for (const struct fs_alarm_port *p = alarm->ports; p < alarm->ports + alarm->port_count;
+	     p++) {
+		struct fs_span host =
+			fs_node_host(&(struct fs_node){ .name = p->node, .type = FS_ADAPTER });
 
 		fs_json_object(json, NULL);
 		fs_json_string(json, "node", p->node);

@@ -121,7 +121,8 @@ static int status(struct fs_console *c, FS_UNUSED char *rest)
 	if (*h->store_error.text)
 		fs_out_textf(c->out, "NOT SAVED: %s", h->store_error.text);
 	else
-		fs_out_printf(c->out, "%.1f MB, up to sweep %" PRId64, h->store_bytes / 1e6, h->saved_sweep);
+		fs_out_printf(c->out, "%.1f MB, up to sweep %" PRId64, h->store_bytes / 1e6,
+			      h->saved_sweep);
 	fs_out_char(c->out, '\n');
 	return 0;
 }
@@ -180,9 +181,11 @@ static const struct command {
 	bool reads_only;
 } commands[] = {
 	{ "status", NULL, "", "print the performance manager's state", status },
-	{ "print_counters", "pc", "NAME|GUID[:PORT]", "print a node's counters", print_counters, true },
+	{ "print_counters", "pc", "NAME|GUID[:PORT]", "print a node's counters", print_counters,
+	  true },
 	{ "print_errors", "pe", "[NAME|GUID[:PORT]]", "print only the errors", print_errors, true },
-	{ "dump_counters", NULL, "[mach]", "print all counters, or all between tabs", dump_counters, true },
+	{ "dump_counters", NULL, "[mach]", "print all counters, or all between tabs", dump_counters,
+	  true },
 	{ "clear_counters", NULL, "", "count from zero here; no device is reset", clear_counters },
 	{ "clear_inactive", NULL, "", "forget the nodes and links that are gone", clear_inactive },
 	{ "sweep", NULL, "", "read the counters now", sweep },

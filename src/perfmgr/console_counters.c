@@ -59,7 +59,8 @@ static void read_port(struct shown *p, const struct fs_view *view, fs_id slot)
 {
 	const struct fs_totals *t = &view->totals;
 	int64_t reset = fs_totals_get(t, FS_COLUMN_CLEARED_AT, slot);
-	int64_t read = fs_totals_get(t, FS_COLUMN_LAST_READ, slot) ?: (uint64_t)view->sweep.time_ms / 1000;
+	int64_t read =
+		fs_totals_get(t, FS_COLUMN_LAST_READ, slot) ?: (uint64_t)view->sweep.time_ms / 1000;
 
 	format_time(p->reset, reset);
 	format_time(p->updated, FS_MAX(read, reset));
@@ -86,7 +87,8 @@ static void print_scaled(struct fs_out *out, uint64_t value, unsigned data_unit)
 	fs_out_printf(out, " (%5.3f%s%s)", scaled, prefixes[power], data_unit ? "B" : "");
 }
 
-static void print_row(struct fs_out *out, const struct shown *p, const char *name, enum fs_counter id)
+static void print_row(struct fs_out *out, const struct shown *p, const char *name,
+		      enum fs_counter id)
 {
 	fs_out_printf(out, "     %-20s : ", name);
 	if (!(p->counters.known & FS_BIT(id))) {
@@ -144,7 +146,8 @@ static void print_errors(struct fs_out *out, const struct shown *p)
 
 static void print_heading(struct fs_out *out)
 {
-	fs_out_str(out, "\nName\tGUID\tActive\tPort\tLast Reset\tLast Error Update\tLast Data Update");
+	fs_out_str(out,
+		   "\nName\tGUID\tActive\tPort\tLast Reset\tLast Error Update\tLast Data Update");
 	for (size_t i = 0; i < FS_COUNT(rows); i++)
 		fs_out_printf(out, "\t%s", rows[i].column ?: rows[i].name);
 	fs_out_char(out, '\n');
@@ -257,7 +260,9 @@ int fs_console_counters(struct fs_console *c, char *node, enum fs_counter_layout
 	free(matches.nodes);
 	if (printed)
 		return 0;
-	fs_out_textf(c->out, known ? "Node %s has given this collector no counters" : "Node %s not found...",
+	fs_out_textf(c->out,
+		     known ? "Node %s has given this collector no counters"
+			   : "Node %s not found...",
 		     node);
 	fs_out_char(c->out, '\n');
 	return FS_CONSOLE_FAILED;

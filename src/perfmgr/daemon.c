@@ -68,8 +68,9 @@ static int configure(const struct fs_daemon *d, struct fs_perfmgr_options *optio
 	int status = d->owner.configure(d->owner.context, options, err);
 
 	if (!status && *options->hook && access(options->hook, X_OK))
-		return fs_fail_errno(err, "the hook must be the path of a program, with no arguments: %s",
-				     options->hook);
+		return fs_fail_errno(
+			err, "the hook must be the path of a program, with no arguments: %s",
+			options->hook);
 	return status;
 }
 

@@ -16,7 +16,8 @@ struct fs_daemon_owner {
 /* Runs until SIGTERM or SIGINT. It takes over the handling of signals. */
 int fs_daemon_run(const struct fs_daemon_owner *owner, struct fs_error *err);
 
-/* The rest is for the daemon's own files, and runs on the loop's thread unless it says otherwise. */
+/* The rest is for the daemon's own files, and runs on the loop's thread unless it says otherwise.
+ */
 
 enum { FS_CLIENT_TIMEOUT_S = 20 };
 

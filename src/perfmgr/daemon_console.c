@@ -74,7 +74,8 @@ static void on_client(FS_UNUSED struct evconnlistener *listener, int fd,
 	while (client < end && client->stream)
 		client++;
 	if (client < end)
-		*client = (struct client){ d, bufferevent_socket_new(d->base, fd, BEV_OPT_CLOSE_ON_FREE) };
+		*client = (struct client){ d, bufferevent_socket_new(d->base, fd,
+								     BEV_OPT_CLOSE_ON_FREE) };
 	if (client == end || !client->stream) {
 		send(fd, crowded, sizeof(crowded), MSG_DONTWAIT);
 		close(fd);

@@ -80,7 +80,9 @@ static int spawn(pid_t *child, char *program, int input)
 	/* libibumad opens its device without O_CLOEXEC. */
 	error = error ?: posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
 #endif
-	error = error ?: posix_spawn(child, program, &files, &attributes, (char *[]){ program, NULL }, environ);
+	error = error
+			?: posix_spawn(child, program, &files, &attributes,
+				       (char *[]){ program, NULL }, environ);
 	posix_spawn_file_actions_destroy(&files);
 	posix_spawnattr_destroy(&attributes);
 	return error;
@@ -171,8 +173,9 @@ int fs_hooks_open(struct fs_daemon *d, struct fs_error *err)
 	h->exited = evsignal_new(d->base, SIGCHLD, on_exited, d);
 	h->overdue = evtimer_new(d->base, on_overdue, d);
 	h->allowed = evtimer_new(d->base, on_allowed, d);
-	return h->exited && h->overdue && h->allowed && !event_add(h->exited, NULL) ? 0
-										     : fs_fail_memory(err);
+	return h->exited && h->overdue && h->allowed && !event_add(h->exited, NULL)
+		       ? 0
+		       : fs_fail_memory(err);
 }
 
 void fs_hooks_close(struct fs_daemon *d)
@@ -186,7 +189,8 @@ void fs_hooks_close(struct fs_daemon *d)
 	if (h->child)
 		kill(-h->child, SIGTERM);
 	if (h->count && *d->options.hook)
-		fs_daemon_log(d, "the hook was not run for %u alarm event%s", h->count, fs_plural(h->count));
+		fs_daemon_log(d, "the hook was not run for %u alarm event%s", h->count,
+			      fs_plural(h->count));
 	for (struct fs_out text; dequeue(d, &text);)
 		fs_out_close(&text);
 	for (size_t i = 0; i < FS_COUNT(events); i++)

@@ -17,7 +17,8 @@ struct fs_http {
 	struct evhttp *server;
 	unsigned pages;
 	size_t page_bytes;
-	struct fs_out spare; /* a fresh buffer would cost a scrape more in page faults than in work */
+	struct fs_out
+		spare; /* a fresh buffer would cost a scrape more in page faults than in work */
 };
 
 struct page {
@@ -30,7 +31,8 @@ static void write_metrics(struct fs_daemon *d, const struct fs_view *view, struc
 	fs_metrics_write(out, view, fs_collector_pace(d->collector), &d->hook_stats);
 }
 
-static void write_alarms(FS_UNUSED struct fs_daemon *d, const struct fs_view *view, struct fs_out *out)
+static void write_alarms(FS_UNUSED struct fs_daemon *d, const struct fs_view *view,
+			 struct fs_out *out)
 {
 	struct fs_json json = { out, 1 };
 
@@ -103,7 +105,8 @@ static void answer(struct evhttp_request *request, void *context)
 {
 	const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request)) ?: "";
 	struct evkeyvalq *headers = evhttp_request_get_output_headers(request);
-	struct bufferevent *client = evhttp_connection_get_bufferevent(evhttp_request_get_connection(request));
+	struct bufferevent *client =
+		evhttp_connection_get_bufferevent(evhttp_request_get_connection(request));
 	const struct route *route = routes;
 
 	while (route < routes + FS_COUNT(routes) && strcmp(path, route->path) != 0)
@@ -133,11 +136,13 @@ static int resolve(const char *text, struct addrinfo **addresses, struct fs_erro
 
 	if (!fs_parse_number(port, UINT16_MAX, &number))
 		return fs_fail(err, -EINVAL, "listen takes ADDRESS:PORT or none, not '%s'", text);
-	char *host = length ? strndup(text + bracketed, length - 2 * bracketed) : strdup("127.0.0.1");
+	char *host =
+		length ? strndup(text + bracketed, length - 2 * bracketed) : strdup("127.0.0.1");
 	int result = host ? getaddrinfo(host, port, &hints, addresses) : EAI_MEMORY;
 
 	free(host);
-	return result ? fs_fail(err, -EINVAL, "cannot listen on %s: %s", text, gai_strerror(result)) : 0;
+	return result ? fs_fail(err, -EINVAL, "cannot listen on %s: %s", text, gai_strerror(result))
+		      : 0;
 }
 
 static void log_address(const struct fs_daemon *d, int fd)
@@ -149,8 +154,9 @@ static void log_address(const struct fs_daemon *d, int fd)
 	if (!getsockname(fd, (struct sockaddr *)&address, &size) &&
 	    !getnameinfo((struct sockaddr *)&address, size, host, sizeof(host), port, sizeof(port),
 			 NI_NUMERICHOST | NI_NUMERICSERV))
-		fs_daemon_log(d, address.ss_family == AF_INET6 ? "serving http://[%s]:%s/metrics"
-							       : "serving http://%s:%s/metrics",
+		fs_daemon_log(d,
+			      address.ss_family == AF_INET6 ? "serving http://[%s]:%s/metrics"
+							    : "serving http://%s:%s/metrics",
 			      host, port);
 }
 
@@ -170,7 +176,8 @@ int fs_http_open(struct fs_daemon *d, struct fs_error *err)
 	if (status || !address)
 		return status;
 	struct evconnlistener *listener = evconnlistener_new_bind(
-		d->base, NULL, NULL, LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE, -1,
+		d->base, NULL, NULL,
+		LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE, -1,
 		address->ai_addr, address->ai_addrlen);
 
 	if (!listener)

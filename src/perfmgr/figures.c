@@ -14,7 +14,8 @@ struct fs_figure fs_figure_rate(double bytes_per_second)
 		bytes_per_second /= 1000;
 	if (bytes_per_second >= 0)
 		snprintf(figure.text, sizeof(figure.text), "%.*f %.*sB/s",
-			 bytes_per_second < 99.95 && *prefix != ' ', bytes_per_second, *prefix != ' ', prefix);
+			 bytes_per_second < 99.95 && *prefix != ' ', bytes_per_second,
+			 *prefix != ' ', prefix);
 	return figure;
 }
 
@@ -48,7 +49,8 @@ uint64_t fs_troubled_counters(const struct fs_counters *growth)
 	for (uint64_t left = growth->known; left;) {
 		enum fs_counter id = fs_next_counter(&left);
 
-		if (fs_counter_info[id].is_error && (growth->value[id] || growth->saturated & FS_BIT(id)))
+		if (fs_counter_info[id].is_error &&
+		    (growth->value[id] || growth->saturated & FS_BIT(id)))
 			troubled |= FS_BIT(id);
 	}
 	return troubled;

@@ -19,10 +19,11 @@ int fs_judge_start(struct fs_judge *judge, const struct fs_replay *saved)
 {
 	int64_t clock_ms = saved->sweep.clock_ms;
 
-	return rebase(&judge->older, &saved->totals, clock_ms)	    ?:
-	       rebase(&judge->newer, &saved->totals, clock_ms)	    ?:
-	       rebase(&judge->congestion, &saved->totals, clock_ms) ?:
-								      fs_totals_copy(&judge->judged, &saved->totals);
+	if (rebase(&judge->older, &saved->totals, clock_ms) ||
+	    rebase(&judge->newer, &saved->totals, clock_ms) ||
+	    rebase(&judge->congestion, &saved->totals, clock_ms))
+		return -ENOMEM;
+	return fs_totals_copy(&judge->judged, &saved->totals);
 }
 
 static void forgive(struct fs_totals *baseline, const struct fs_totals *totals, fs_id slot)

@@ -16,8 +16,9 @@ enum { SECOND = 1000, MINUTE = 60 * SECOND, HOUR = 60 * MINUTE, DAY = 24 * HOUR 
 enum type { TEXT, NUMBER, DURATION, SIZE, SWITCH, SHARD };
 enum { RELOADS, NEEDS_RESTART };
 
-#define AT(member) \
-	offsetof(struct fs_perfmgr_options, member), sizeof(((struct fs_perfmgr_options *)0)->member)
+#define AT(member)                                   \
+	offsetof(struct fs_perfmgr_options, member), \
+		sizeof(((struct fs_perfmgr_options *)0)->member)
 
 static const struct option_row {
 	const char *name;
@@ -103,9 +104,12 @@ static bool parse_scaled(const char *text, const struct unit *units, uint64_t *v
 bool fs_parse_duration(const char *text, uint64_t *ms)
 {
 	static const struct unit units[] = {
-		{ " s sec second seconds ", SECOND }, { " ms ", 1 },
-		{ " m min minute minutes ", MINUTE }, { " h hour hours ", HOUR },
-		{ " d day days ", DAY },	      { NULL },
+		{ " s sec second seconds ", SECOND },
+		{ " ms ", 1 },
+		{ " m min minute minutes ", MINUTE },
+		{ " h hour hours ", HOUR },
+		{ " d day days ", DAY },
+		{ NULL },
 	};
 
 	return parse_scaled(text, units, ms);
@@ -114,8 +118,10 @@ bool fs_parse_duration(const char *text, uint64_t *ms)
 static bool parse_size(const char *text, uint64_t *bytes)
 {
 	static const struct unit units[] = {
-		{ " b ", 1 },	     { " k kb ", 1e3 },	  { " m mb ", 1e6 },   { " g gb ", 1e9 },
-		{ " t tb ", 1e12 },  { " kib ", 0x1p10 }, { " mib ", 0x1p20 }, { " gib ", 0x1p30 },
+		{ " b ", 1 },	     { " k kb ", 1e3 },
+		{ " m mb ", 1e6 },   { " g gb ", 1e9 },
+		{ " t tb ", 1e12 },  { " kib ", 0x1p10 },
+		{ " mib ", 0x1p20 }, { " gib ", 0x1p30 },
 		{ " tib ", 0x1p40 }, { NULL },
 	};
 
@@ -140,7 +146,8 @@ static bool parse_shard(const char *at, struct fs_shard *shard)
 	uint64_t index, count;
 
 	if (!fs_scan_decimal(&at, &index) || !fs_scan_words(&at, "/") ||
-	    !fs_scan_decimal(&at, &count) || *at || !index || index > count || count > FS_MAX_SHARDS)
+	    !fs_scan_decimal(&at, &count) || *at || !index || index > count ||
+	    count > FS_MAX_SHARDS)
 		return false;
 	*shard = (struct fs_shard){ index - 1, count };
 	return true;
@@ -166,13 +173,14 @@ static int set(const struct option_row *row, void *member, const char *text, str
 		if (fs_parse_duration(text, number) && *number >= row->min && *number <= row->max)
 			return 0;
 		return fs_fail(err, -EINVAL,
-			       "%s takes a time from %g s to %" PRIu64 " d, such as 30 or 5m, not '%s'",
+			       "%s takes a time from %g s to %" PRIu64
+			       " d, such as 30 or 5m, not '%s'",
 			       row->name, row->min / 1e3, row->max / DAY, text);
 	case SIZE:
 		if (parse_size(text, number) && *number >= row->min && *number <= row->max)
 			return 0;
-		return fs_fail(err, -EINVAL, "%s takes a size from 1MB to 10TB, not '%s'", row->name,
-			       text);
+		return fs_fail(err, -EINVAL, "%s takes a size from 1MB to 10TB, not '%s'",
+			       row->name, text);
 	case SWITCH:
 		if (parse_switch(text, member))
 			return 0;

@@ -5,19 +5,26 @@
 #include "util/array.h"
 #include "util/clock.h"
 
-enum { PROMPT_TRIES = 2, MAX_DOUBLINGS = 5, MAX_BACKOFF_MS = 60 * 1000, NO_COUNTERS_MS = 600 * 1000 };
+enum {
+	PROMPT_TRIES = 2,
+	MAX_DOUBLINGS = 5,
+	MAX_BACKOFF_MS = 60 * 1000,
+	NO_COUNTERS_MS = 600 * 1000
+};
 
 int fs_counter_reader_prepare(struct fs_counter_reader *r, const struct fs_watched *watched,
 			      uint32_t slots)
 {
-	if (slots > r->health_count && !FS_EXTEND(r->health, r->health_count, slots - r->health_count))
+	if (slots > r->health_count &&
+	    !FS_EXTEND(r->health, r->health_count, slots - r->health_count))
 		return -ENOMEM;
 	/* LIDs may have changed, our own too. If our port has failed, the next sweep says so. */
 	fs_mad_refresh(r->live.mad, &(struct fs_error){ "" });
 	for (fs_id slot = 0; slot < r->health_count; slot++)
 		r->health[slot].retry_ns = 0;
 	if (watched->watched_count > r->batch_capacity) {
-		struct fs_live_port *batch = reallocarray(r->batch, watched->watched_count, sizeof(*batch));
+		struct fs_live_port *batch =
+			reallocarray(r->batch, watched->watched_count, sizeof(*batch));
 
 		if (!batch)
 			return -ENOMEM;
@@ -27,7 +34,8 @@ int fs_counter_reader_prepare(struct fs_counter_reader *r, const struct fs_watch
 	return 0;
 }
 
-static void back_off(struct fs_port_health *health, uint64_t guid, uint64_t interval_ms, uint64_t now)
+static void back_off(struct fs_port_health *health, uint64_t guid, uint64_t interval_ms,
+		     uint64_t now)
 {
 	health->misses += health->misses < UINT8_MAX;
 	if (health->misses < PROMPT_TRIES)
@@ -63,7 +71,8 @@ static void take(struct fs_counter_reader *r, struct fs_read_round *round,
 	} else if (health->was_whole) {
 		result->counters.known &= ~(health->wide ^ result->wide);
 	}
-	health->timeouts = result->error == -ETIMEDOUT ? FS_MIN(health->timeouts + 1, UINT8_MAX) : 0;
+	health->timeouts =
+		result->error == -ETIMEDOUT ? FS_MIN(health->timeouts + 1, UINT8_MAX) : 0;
 	if (result->counters.known) {
 		uint64_t before = link_events(round->totals, port, slot);
 
@@ -93,7 +102,8 @@ int fs_counter_reader_sweep(struct fs_counter_reader *r, struct fs_read_round *r
 				continue;
 			const struct fs_port_health *health = &r->health[w->slots[id]];
 
-			if ((health->misses || health->timeouts >= PROMPT_TRIES) == dead && health->retry_ns <= now)
+			if ((health->misses || health->timeouts >= PROMPT_TRIES) == dead &&
+			    health->retry_ns <= now)
 				batch.ports[batch.count++] = (struct fs_live_port){ id, dead };
 		}
 	}
@@ -104,7 +114,8 @@ int fs_counter_reader_sweep(struct fs_counter_reader *r, struct fs_read_round *r
 	for (size_t i = 0; i < batch.count; i++)
 		take(r, round, &batch.ports[i], now);
 	for (fs_id id = 0; id < w->f.port_count; id++)
-		round->unread += w->slots[id] != FS_NONE && !fs_totals_fresh(round->totals, w->slots[id]);
+		round->unread +=
+			w->slots[id] != FS_NONE && !fs_totals_fresh(round->totals, w->slots[id]);
 	return status;
 }
 
@@ -117,8 +128,9 @@ int fs_counter_reader_reset(struct fs_counter_reader *r, struct fs_read_round *r
 	for (fs_id id = 0; id < w->f.port_count; id++) {
 		if (!fs_totals_fresh(round->totals, w->slots[id]))
 			continue;
-		uint64_t full = fs_totals_nearly_full(round->totals, w->slots[id], w->f.technology) &
-~r->health[w->slots[id]].wide;
+		uint64_t full =
+			fs_totals_nearly_full(round->totals, w->slots[id], w->f.technology) &
+			~r->health[w->slots[id]].wide;
 
 		if (full)
 			batch.ports[batch.count++] = (struct fs_live_port){ id, .clear = full };
@@ -129,7 +141,8 @@ int fs_counter_reader_reset(struct fs_counter_reader *r, struct fs_read_round *r
 
 	for (size_t i = 0; i < batch.count; i++)
 		r->resets += !batch.ports[i].error;
-	/* Only a reading tells what a device did reset, and by the next sweep it may have refilled. */
+	/* Only a reading tells what a device did reset, and by the next sweep it may have refilled.
+	 */
 	status = status ?: fs_live_read_counters(&r->live, &w->f, &batch, err);
 	for (size_t i = 0; !status && i < batch.count; i++)
 		if (batch.ports[i].counters.known)

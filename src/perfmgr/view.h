@@ -23,7 +23,7 @@ struct fs_view {
 	struct fs_sweep sweep;
 	struct fs_collector_health health;
 	struct fs_shard shard;
-	uint64_t ticket; /* every request up to this one has been carried out */
+	uint64_t ticket;	 /* every request up to this one has been carried out */
 	struct fs_alarm *alarms; /* worst first */
 	uint32_t alarm_count;
 	struct fs_arena arena;

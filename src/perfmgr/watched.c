@@ -20,8 +20,10 @@ uint64_t fs_topology_fingerprint(const struct fs_fabric *f)
 	for (const struct fs_node *node = f->nodes; node < f->nodes + f->node_count; node++) {
 		hash = fs_mix(hash + node->guid) + fs_hash_string(node->name);
 		fs_for_each_port(port, f, node) {
-			uint64_t facts[] = { hash,	  port->num,	      port->peer,	 port->lid,
-					     port->state, port->width_active, port->speed_active };
+			uint64_t facts[] = {
+				hash,	     port->num,		 port->peer,	    port->lid,
+				port->state, port->width_active, port->speed_active
+			};
 
 			hash = fs_hash(facts, sizeof(facts));
 		}
@@ -39,8 +41,9 @@ static bool is_read(const struct fs_fabric *f, const struct fs_port *port, struc
 	if (node->type == FS_SWITCH)
 		return (port->num || node->sw->flags & FS_SWITCH_ENHANCED_PORT0) &&
 		       fs_shard_holds(shard, node->guid);
-	return peer && fs_shard_holds(shard, fs_port_on_switch(f, peer) ? fs_port_node(f, peer)->guid
-									: node->guid);
+	return peer &&
+	       fs_shard_holds(shard, fs_port_on_switch(f, peer) ? fs_port_node(f, peer)->guid
+								: node->guid);
 }
 
 static fs_id enrol(struct fs_roster *roster, const struct fs_fabric *f, const struct fs_port *port)
@@ -93,7 +96,8 @@ static bool enrol_ports(struct fs_watched *w, struct fs_shard shard, struct fs_r
 			continue;
 		w->slots[id] = enrol(roster, f, port);
 		w->watched_count++;
-		if (w->slots[id] == FS_NONE || !fs_port_counters(f, port) || !fs_port_growth(f, port))
+		if (w->slots[id] == FS_NONE || !fs_port_counters(f, port) ||
+		    !fs_port_growth(f, port))
 			return false;
 	}
 	return w->slots;

@@ -1,4 +1,5 @@
-/* The fabric that a collector sweeps, tied to its slots. Threads share it by counting references. */
+/* The fabric that a collector sweeps, tied to its slots. Threads share it by counting references.
+ */
 #pragma once
 
 #include <stdatomic.h>

@@ -112,7 +112,8 @@ void fs_prompt_loop(const struct fs_prompt *prompt)
 		el_set(editor, EL_SIGNAL, 1);
 		el_set(editor, EL_PROMPT, prompt_text);
 		el_set(editor, EL_HIST, history, past);
-		el_set(editor, EL_ADDFN, "complete", "Complete a command or a node's name", complete);
+		el_set(editor, EL_ADDFN, "complete", "Complete a command or a node's name",
+		       complete);
 		el_set(editor, EL_BIND, "^I", "complete", NULL);
 		el_source(editor, NULL);
 	}

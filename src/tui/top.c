@@ -40,7 +40,8 @@ static void end_line(struct screen *s, attr_t look)
 static void draw_title(struct screen *s)
 {
 	const struct fs_sweep *now = &s->top->now.sweep;
-	int64_t age = fs_wall_ms() - now->time_ms, interval = now->clock_ms - s->top->before.sweep.clock_ms;
+	int64_t age = fs_wall_ms() - now->time_ms,
+		interval = now->clock_ms - s->top->before.sweep.clock_ms;
 
 	fs_out_printf(&s->line, "fabscope top  %s  ",
 		      now->id ? fs_time_local(now->time_ms).text : "waiting for a sweep");
@@ -78,7 +79,8 @@ static void draw_row(struct screen *s, const struct fs_top_row *row, int width, 
 	snprintf(errors, sizeof(errors), "%s%" PRIu64, row->stuck ? ">=" : "", row->errors);
 	fs_out_printf(&s->line, "%10s %10s %4s %4s %9s", fs_figure_rate(row->sent).text,
 		      fs_figure_rate(row->received).text, fs_figure_share(row->busy).text,
-		      fs_figure_share(row->wait).text, row->unread && !row->errors ? "not read" : errors);
+		      fs_figure_share(row->wait).text,
+		      row->unread && !row->errors ? "not read" : errors);
 	end_line(s, look | (row->errors || row->stuck || row->unread ? A_BOLD : A_NORMAL));
 }
 
@@ -98,19 +100,22 @@ static void draw_list(struct screen *s)
 	fs_out_printf(&s->line, "; errors of the last %s",
 		      fs_figure_span(top->now.sweep.clock_ms - top->hour_ago.sweep.clock_ms).text);
 	end_line(s, A_NORMAL);
-	fs_out_printf(&s->line, "%-*sPORT %-*sPORT %10s %10s BUSY WAIT %9s", width, "NODE", width, "PEER",
-		      "SENT", "RECEIVED", "ERRORS");
+	fs_out_printf(&s->line, "%-*sPORT %-*sPORT %10s %10s BUSY WAIT %9s", width, "NODE", width,
+		      "PEER", "SENT", "RECEIVED", "ERRORS");
 	end_line(s, A_UNDERLINE);
 	for (int i = s->first_row; i < (int)top->row_count && i < s->first_row + height; i++)
 		draw_row(s, &top->rows[i], width, i == s->cursor ? A_REVERSE : A_NORMAL);
-	draw_keys(s, s->searching ? "Type part of a name   Enter keep   Esc clear"
-				  : "b busy  c congested  e errors  / search  Enter link  p pause  q quit");
+	draw_keys(s,
+		  s->searching
+			  ? "Type part of a name   Enter keep   Esc clear"
+			  : "b busy  c congested  e errors  / search  Enter link  p pause  q quit");
 }
 
 enum chart { SENT, RECEIVED, WAIT, ERRORS, CHARTS };
 enum { CHART_MARGIN = 28 };
 
-static double chart_value(const struct fs_top *top, const struct fs_sample *sample, enum chart chart)
+static double chart_value(const struct fs_top *top, const struct fs_sample *sample,
+			  enum chart chart)
 {
 	const struct fs_port *port = fs_top_port(top, top->ends[sample->index]);
 
@@ -143,12 +148,16 @@ static void draw_chart(struct screen *s, unsigned end, enum chart chart)
 	if (chart == ERRORS && peak >= 0)
 		fs_out_printf(&s->line, "%10.0f ", peak);
 	else
-		fs_out_printf(&s->line, "%10s ", (chart == WAIT ? fs_figure_share : fs_figure_rate)(peak).text);
+		fs_out_printf(&s->line, "%10s ",
+			      (chart == WAIT ? fs_figure_share : fs_figure_rate)(peak).text);
 	for (const struct fs_sample *at = first; at < last; at++) {
 		double value = chart_value(s->top, at, chart);
 
 		if (at->index == end && surplus-- <= 0)
-			fs_out_str(&s->line, value < 0 ? "?" : bars[s->utf8][value ? 1 + (int)(7 * value / peak) : 0]);
+			fs_out_str(
+				&s->line,
+				value < 0 ? "?"
+					  : bars[s->utf8][value ? 1 + (int)(7 * value / peak) : 0]);
 	}
 	end_line(s, A_NORMAL);
 }
@@ -160,16 +169,19 @@ static void draw_end(struct screen *s, unsigned end)
 	fs_id slot = fs_roster_find(&top->roster, top->ends[end].guid, top->ends[end].num);
 	struct fs_counters sum = { 0 };
 
-	fs_out_printf(&s->line, "%s port %u  0x%016" PRIx64 "  %s",
-		      slot == FS_NONE ? "?" : top->roster.ports[slot].name, top->ends[end].num,
-		      top->ends[end].guid,
-		      !port || port->peer == FS_NONE
-			      ? "down"
-			      : fs_rate_name(top->f.technology, port->width_active, port->speed_active).text);
+	fs_out_printf(
+		&s->line, "%s port %u  0x%016" PRIx64 "  %s",
+		slot == FS_NONE ? "?" : top->roster.ports[slot].name, top->ends[end].num,
+		top->ends[end].guid,
+		!port || port->peer == FS_NONE
+			? "down"
+			: fs_rate_name(top->f.technology, port->width_active, port->speed_active)
+				  .text);
 	end_line(s, A_BOLD);
 	for (enum chart chart = 0; chart < CHARTS; chart++)
 		draw_chart(s, end, chart);
-	for (const struct fs_sample *at = top->samples; at < top->samples + top->sample_count; at++) {
+	for (const struct fs_sample *at = top->samples; at < top->samples + top->sample_count;
+	     at++) {
 		if (at->index != end)
 			continue;
 		sum.known |= at->growth.known;
@@ -289,7 +301,8 @@ static int update(struct screen *s, bool pressed, struct fs_error *err)
 	if (status < 0 || !(status || pressed))
 		return status;
 	if (top->end_count)
-		return fs_top_follow(top, spans_s[s->span] * 1000, FS_MAX(COLS - CHART_MARGIN, 1), err);
+		return fs_top_follow(top, spans_s[s->span] * 1000, FS_MAX(COLS - CHART_MARGIN, 1),
+				     err);
 	return fs_top_rank(top) ? fs_fail_memory(err) : 0;
 }
 

@@ -61,8 +61,10 @@ static void add_end(const struct fs_top *top, struct fs_top_row *row, const stru
 	row->wait = FS_MAX(row->wait, fs_wait_share(technology, port, &growth, span));
 	if (row->sent >= 0)
 		return;
-	row->sent = fs_bytes_per_second(technology, &growth, is_near ? FS_XMIT_DATA : FS_RCV_DATA, span);
-	row->received = fs_bytes_per_second(technology, &growth, is_near ? FS_RCV_DATA : FS_XMIT_DATA, span);
+	row->sent = fs_bytes_per_second(technology, &growth, is_near ? FS_XMIT_DATA : FS_RCV_DATA,
+					span);
+	row->received = fs_bytes_per_second(technology, &growth,
+					    is_near ? FS_RCV_DATA : FS_XMIT_DATA, span);
 	row->busy = FS_MAX(fs_busy_share(technology, port, &growth, FS_XMIT_DATA, span),
 			   fs_busy_share(technology, port, &growth, FS_RCV_DATA, span));
 }
@@ -105,9 +107,10 @@ int fs_top_rank(struct fs_top *top)
 			add_end(top, &row, peer);
 		if (!row.has_counters || (!peer && !row.errors && !row.stuck))
 			continue;
-		row.score = top->order == FS_TOP_BUSY	     ? FS_MAX(row.sent, row.received)
-			    : top->order == FS_TOP_CONGESTED ? row.wait
-							     : row.errors + 1e18 * row.stuck + 0.5 * row.unread;
+		row.score = top->order == FS_TOP_BUSY ? FS_MAX(row.sent, row.received)
+			    : top->order == FS_TOP_CONGESTED
+				    ? row.wait
+				    : row.errors + 1e18 * row.stuck + 0.5 * row.unread;
 		if (!FS_APPEND(top->rows, top->row_count))
 			return -ENOMEM;
 		top->rows[top->row_count - 1] = row;
@@ -145,8 +148,10 @@ int fs_top_follow(struct fs_top *top, uint64_t span_ms, unsigned steps, struct f
 {
 	struct following following = { top, err };
 	fs_id ports[2];
-	struct fs_series series = { &top->f,	     ports,	  0, { top->now.sweep.time_ms - span_ms },
-				    span_ms / steps, keep_sample, &following };
+	struct fs_series series = {
+		&top->f,	 ports,	      0,	 { top->now.sweep.time_ms - span_ms },
+		span_ms / steps, keep_sample, &following
+	};
 
 	for (unsigned end = 0; end < top->end_count; end++) {
 		const struct fs_port *port = fs_top_port(top, top->ends[end]);

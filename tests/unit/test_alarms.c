@@ -51,7 +51,8 @@ static int tear_down(void **state)
 	return 0;
 }
 
-static struct fs_finding *bad_link(struct rig *r, uint64_t a, unsigned a_port, uint64_t b, unsigned b_port)
+static struct fs_finding *bad_link(struct rig *r, uint64_t a, unsigned a_port, uint64_t b,
+				   unsigned b_port)
 {
 	struct fs_finding *finding = fs_finding_add(&r->findings, "link-errors", FS_WARNING, "bad");
 
@@ -62,7 +63,8 @@ static struct fs_finding *bad_link(struct rig *r, uint64_t a, unsigned a_port, u
 
 static const char *sweep(struct rig *r, int64_t ms)
 {
-	struct fs_alarm_update update = { &r->findings, &r->f, { 0, ms, ms }, QUIET_MS, weigh, is_blind, r };
+	struct fs_alarm_update update = { &r->findings, &r->f, { 0, ms, ms }, QUIET_MS, weigh,
+					  is_blind,	r };
 
 	memset(r->events, 0, sizeof(r->events));
 	assert_int_equal(fs_alarms_update(&r->alarms, &update), 0);
@@ -132,7 +134,8 @@ static void shards_split_evenly_and_stably(FS_UNUSED void **state)
 	for (unsigned count = 1; count < 8; count++) {
 		unsigned held[8] = { 0 };
 
-		for (uint64_t guid = 0x2005a0000000010; guid < 0x2005a0000000010 + 16 * GUIDS; guid += 16) {
+		for (uint64_t guid = 0x2005a0000000010; guid < 0x2005a0000000010 + 16 * GUIDS;
+		     guid += 16) {
 			unsigned holders = 0;
 
 			for (unsigned i = 0; i < count; i++) {
@@ -140,8 +143,10 @@ static void shards_split_evenly_and_stably(FS_UNUSED void **state)
 					continue;
 				holders++;
 				held[i]++;
-				assert_true(fs_shard_holds((struct fs_shard){ i, count + 1 }, guid) ||
-					    fs_shard_holds((struct fs_shard){ count, count + 1 }, guid));
+				assert_true(
+					fs_shard_holds((struct fs_shard){ i, count + 1 }, guid) ||
+					fs_shard_holds((struct fs_shard){ count, count + 1 },
+						       guid));
 			}
 			assert_int_equal(holders, 1);
 		}

@@ -64,7 +64,8 @@ static void add_sweeps(struct writer *w, unsigned count, uint64_t max_size)
 {
 	for (; count; count--) {
 		for (fs_id slot = 0; slot < PORTS; slot++)
-			fs_totals_set(&w->totals, FS_XMIT_DATA, slot, expected(w->sweep.id + 1, slot));
+			fs_totals_set(&w->totals, FS_XMIT_DATA, slot,
+				      expected(w->sweep.id + 1, slot));
 		w->sweep.time_ms += 1000;
 		w->sweep.clock_ms += 1000;
 		fs_store_begin(w->store);
@@ -130,12 +131,14 @@ static void thinning_keeps_the_size_and_the_truth(void **state)
 		add_sweeps(w, 1, FS_STORE_MIN_SIZE);
 		assert_in_range(bytes_on_disk(w), 0, FS_STORE_MIN_SIZE);
 	}
-	assert_int_equal(fs_store_period(w->store, (struct fs_period){ 1 }, &first, &last, &w->err), 0);
+	assert_int_equal(fs_store_period(w->store, (struct fs_period){ 1 }, &first, &last, &w->err),
+			 0);
 	assert_int_equal(first.id, 1);
 	for (int64_t before = 0; fs_replay_advance(w->store, &replay, 0, last.id, &w->err) == 1;
 	     before = replay.sweep.id, kept++) {
 		check_totals(&replay);
-		assert_int_equal(fs_store_topology(w->store, replay.sweep.topology, &topology, &w->err), 0);
+		assert_int_equal(
+			fs_store_topology(w->store, replay.sweep.topology, &topology, &w->err), 0);
 		unbroken = replay.sweep.id == before + 1 ? unbroken + 1 : 0;
 	}
 	assert_int_equal(replay.sweep.id, 4600);
@@ -161,10 +164,12 @@ static void periods_are_bounded_by_sweeps(void **state)
 	struct writer *w = *state;
 	struct fs_sweep first, last;
 
-	assert_int_equal(fs_store_period(w->store, (struct fs_period){ 0 }, &first, &last, &w->err), -ENODATA);
+	assert_int_equal(fs_store_period(w->store, (struct fs_period){ 0 }, &first, &last, &w->err),
+			 -ENODATA);
 	add_sweeps(w, 10, UINT32_MAX);
 	for (size_t i = 0; i < FS_COUNT(cases); i++) {
-		struct fs_period period = { START_MS + cases[i].begin * 100, START_MS + cases[i].end * 100 };
+		struct fs_period period = { START_MS + cases[i].begin * 100,
+					    START_MS + cases[i].end * 100 };
 		int status = fs_store_period(w->store, period, &first, &last, &w->err);
 
 		if (cases[i].last ? status || first.id != cases[i].first || last.id != cases[i].last
@@ -174,7 +179,8 @@ static void periods_are_bounded_by_sweeps(void **state)
 	/* The wall clock steps back by a day: the latest is still the latest. */
 	w->sweep.time_ms -= 86400 * 1000;
 	add_sweeps(w, 3, UINT32_MAX);
-	assert_int_equal(fs_store_period(w->store, (struct fs_period){ 0 }, &first, &last, &w->err), 0);
+	assert_int_equal(fs_store_period(w->store, (struct fs_period){ 0 }, &first, &last, &w->err),
+			 0);
 	assert_int_equal(last.id, 13);
 	assert_true(first.clock_ms < last.clock_ms);
 }
@@ -198,9 +204,11 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup_teardown(any_sweep_comes_back, set_up, tear_down),
-		cmocka_unit_test_setup_teardown(thinning_keeps_the_size_and_the_truth, set_up, tear_down),
+		cmocka_unit_test_setup_teardown(thinning_keeps_the_size_and_the_truth, set_up,
+						tear_down),
 		cmocka_unit_test_setup_teardown(periods_are_bounded_by_sweeps, set_up, tear_down),
-		cmocka_unit_test_setup_teardown(other_writers_and_newer_formats_are_refused, set_up, tear_down),
+		cmocka_unit_test_setup_teardown(other_writers_and_newer_formats_are_refused, set_up,
+						tear_down),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -80,13 +80,16 @@ static void frames_give_back_any_totals(FS_UNUSED void **state)
 			const void *frame;
 			size_t size;
 
-			assert_int_equal(fs_frame_encode(&writer, &now, &before, block, &frame, &size), 0);
+			assert_int_equal(
+				fs_frame_encode(&writer, &now, &before, block, &frame, &size), 0);
 			assert_int_equal(fs_frame_apply(&reader, &copy, block, frame, size), 0);
 		}
 		for (unsigned column = 0; column < FS_COLUMN_COUNT; column++)
 			for (fs_id slot = 0; slot < now.size; slot++)
-				if (fs_totals_get(&now, column, slot) != fs_totals_get(&copy, column, slot))
-					fail_msg("round %u, column %u, slot %u", round, column, slot);
+				if (fs_totals_get(&now, column, slot) !=
+				    fs_totals_get(&copy, column, slot))
+					fail_msg("round %u, column %u, slot %u", round, column,
+						 slot);
 		assert_int_equal(fs_totals_copy(&before, &now), 0);
 	}
 	fs_totals_free(&now);

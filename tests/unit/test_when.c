@@ -65,9 +65,10 @@ static void an_end_without_a_date_follows_its_begin(FS_UNUSED void **state)
 
 static void nonsense_is_refused(FS_UNUSED void **state)
 {
-	static const char *const cases[] = { "",	  "25:00",	 "14",	      "31.02.2026",
-					     "13/01/2026", "07/04/26",	 "5 minutes", "5 weeks ago",
-					     "14:00 pm",   "-1 day ago", "@x",	      "now and then" };
+	static const char *const cases[] = {
+		"",	     "25:00",	    "14",	"31.02.2026", "13/01/2026", "07/04/26",
+		"5 minutes", "5 weeks ago", "14:00 pm", "-1 day ago", "@x",	    "now and then"
+	};
 	struct fs_period period;
 	struct fs_error err;
 

@@ -8,12 +8,30 @@ struct label {
 
 /* Omni-Path's in the order of the XML, and those of the brief text in theirs. */
 static const uint8_t opa_order[] = {
-	FS_MULTICAST_XMIT_PKTS, FS_MULTICAST_RCV_PKTS, FS_LINK_QUALITY, FS_UNCORRECTABLE_ERRORS,
-	FS_LINK_DOWNED, FS_RCV_ERRORS, FS_EXCESSIVE_BUFFER_OVERRUNS, FS_FM_CONFIG_ERRORS,
-	FS_LINK_ERROR_RECOVERY, FS_LOCAL_LINK_INTEGRITY_ERRORS, FS_RCV_REMOTE_PHYSICAL_ERRORS,
-	FS_XMIT_CONSTRAINT_ERRORS, FS_RCV_CONSTRAINT_ERRORS, FS_RCV_SWITCH_RELAY_ERRORS,
-	FS_XMIT_DISCARDS, FS_CONG_DISCARDS, FS_RCV_FECN, FS_RCV_BECN, FS_MARK_FECN,
-	FS_XMIT_TIME_CONG, FS_XMIT_WAIT, FS_XMIT_WASTED_BW, FS_XMIT_WAIT_DATA, FS_RCV_BUBBLE,
+	FS_MULTICAST_XMIT_PKTS,
+	FS_MULTICAST_RCV_PKTS,
+	FS_LINK_QUALITY,
+	FS_UNCORRECTABLE_ERRORS,
+	FS_LINK_DOWNED,
+	FS_RCV_ERRORS,
+	FS_EXCESSIVE_BUFFER_OVERRUNS,
+	FS_FM_CONFIG_ERRORS,
+	FS_LINK_ERROR_RECOVERY,
+	FS_LOCAL_LINK_INTEGRITY_ERRORS,
+	FS_RCV_REMOTE_PHYSICAL_ERRORS,
+	FS_XMIT_CONSTRAINT_ERRORS,
+	FS_RCV_CONSTRAINT_ERRORS,
+	FS_RCV_SWITCH_RELAY_ERRORS,
+	FS_XMIT_DISCARDS,
+	FS_CONG_DISCARDS,
+	FS_RCV_FECN,
+	FS_RCV_BECN,
+	FS_MARK_FECN,
+	FS_XMIT_TIME_CONG,
+	FS_XMIT_WAIT,
+	FS_XMIT_WASTED_BW,
+	FS_XMIT_WAIT_DATA,
+	FS_RCV_BUBBLE,
 };
 
 static const struct label opa_brief[] = {
@@ -40,9 +58,9 @@ static const struct label opa_brief[] = {
 	{ FS_XMIT_DISCARDS, "Xmit Discards" },
 };
 
-#define BRIEF_TRAFFIC                                                               \
-	"PortStatus:\n"                                                             \
-	"    Xmit Data {XmitDataMB:29} MB | Xmit Pkts {XmitPkts:32}\n"              \
+#define BRIEF_TRAFFIC                                                  \
+	"PortStatus:\n"                                                \
+	"    Xmit Data {XmitDataMB:29} MB | Xmit Pkts {XmitPkts:32}\n" \
 	"    Rcv Data {RcvDataMB:30} MB | Rcv Pkts {RcvPkts:33}\n"
 #define QUALITY "{[    Link Qual Indicator {LinkQualityIndicator:22} ({Quality})\n]}"
 
@@ -66,8 +84,7 @@ static const char opa_full[] =
 	"    Xmit Wasted BW {XmitWastedBW:27}\n"
 	"    Xmit Wait Data {XmitWaitData:27}\n"
 	"    Rcv Bubble {RcvBubble:31}\n"
-	"Errors: Signal Integrity\n" QUALITY
-	"    Uncorrectable Errors {UncorrectableErrors:21}\n"
+	"Errors: Signal Integrity\n" QUALITY "    Uncorrectable Errors {UncorrectableErrors:21}\n"
 	"    Link Downed {LinkDowned:30}\n"
 	"    Rcv Errors {RcvErrors:31}\n"
 	"    Exc. Buffer Overrun {ExcessiveBufferOverruns:22}\n"
@@ -111,7 +128,9 @@ static void nonzero_text(struct fs_emit *e, const struct fs_counters *c)
 
 	for (const struct label *row = opa_brief; row < opa_brief + FS_COUNT(opa_brief); row++)
 		if (c->value[row->id])
-			FS_EMIT(e, count++ % 2 ? "{Label:-21} {Value:20}\n" : "    {Label:-21} {Value:20} | ",
+			FS_EMIT(e,
+				count++ % 2 ? "{Label:-21} {Value:20}\n"
+					    : "    {Label:-21} {Value:20} | ",
 				FS_LAYOUT("Label", row->text),
 				FS_UINT("Value", c->value[row->id], .omit = FS_MARKUP));
 	if (count % 2)
@@ -120,7 +139,8 @@ static void nonzero_text(struct fs_emit *e, const struct fs_counters *c)
 
 static void opa_counters(struct fs_report *r, const struct fs_counters *c, int detail)
 {
-	static const char *const qualities[] = { "Down", "Bad", "Poor", "Good", "VeryGood", "Excellent" };
+	static const char *const qualities[] = { "Down", "Bad",	     "Poor",
+						 "Good", "VeryGood", "Excellent" };
 	enum { FIRST = 7 };
 	struct fs_value values[FIRST + FS_COUNT(opa_order)] = {
 		FS_LAYOUT("Quality", FS_WORD(qualities, c->value[FS_LINK_QUALITY], "???")),
@@ -147,7 +167,8 @@ static void opa_counters(struct fs_report *r, const struct fs_counters *c, int d
 static void ib_counters(struct fs_report *r, const struct fs_counters *c, int detail)
 {
 	FS_OPEN(r->e, "Performance",
-		"PortCounters:\n{[    Xmit Data {XmitDataMB:41} MB\n]}{[    Rcv Data {RcvDataMB:42} MB\n]}",
+		"PortCounters:\n{[    Xmit Data {XmitDataMB:41} MB\n]}{[    Rcv Data "
+		"{RcvDataMB:42} MB\n]}",
 		megabytes(r->f, c, FS_XMIT_DATA, "XmitDataMB"),
 		megabytes(r->f, c, FS_RCV_DATA, "RcvDataMB"));
 	for (unsigned id = 0; id < FS_COUNTER_COUNT; id++) {

@@ -24,7 +24,7 @@ struct fs_point {
 	uint8_t *by_port, *by_node; /* 1 for each that matches */
 	fs_id *entries; /* of the topology that match, numbered as in report/expected.h */
 	uint32_t entry_count;
-	uint8_t *by_entry;	    
+	uint8_t *by_entry;
 	const char *text;
 };
 

@@ -74,7 +74,8 @@ static void states(struct fs_report *r, const struct fs_port *port, const struct
 	const char *why = port->state == FS_INIT && d->init_reason ? init : NULL;
 
 	if (port->state == FS_DOWN)
-		why = fs_down_reason_word(d->link_down_reason);
+		why = fs_down_reason_word(d->link_down_reason ? d->link_down_reason
+							      : d->neighbor_link_down_reason);
 
 	if (fs_emit_hides(r->e, FS_CONFIGURED))
 		text = "LocalPort: {LocalPort:-3} PortState: xxxxxx           PhysState: xxxxxxxx\n"

@@ -13,7 +13,8 @@ static int compare_members(const void *a, const void *b)
 {
 	const struct member *x = a, *y = b;
 
-	return x->system != y->system ? FS_COMPARE(x->system, y->system) : FS_COMPARE(x->node, y->node);
+	return x->system != y->system ? FS_COMPARE(x->system, y->system)
+				      : FS_COMPARE(x->node, y->node);
 }
 
 static void brief_heading(struct fs_report *r)
@@ -25,19 +26,22 @@ static void brief_heading(struct fs_report *r)
 		fs_emit_text(r->e, "        Port LID   PortGUID           Width Speed\n");
 }
 
-static void one_system(struct fs_report *r, const struct member *members, uint32_t count, bool brief)
+static void one_system(struct fs_report *r, const struct member *members, uint32_t count,
+		       bool brief)
 {
 	uint64_t guid = r->f->nodes[members->node].system_guid;
 
 	FS_OPEN(r->e, brief ? "BriefSystem[systems]" : "System[]",
-		brief ? "{SystemImageGUID}\n" :
-			"    SystemImageGUID: {SystemImageGUID}\n    {ConnectedNodes} Connected Nodes{Colon}\n",
+		brief ? "{SystemImageGUID}\n"
+		      : "    SystemImageGUID: {SystemImageGUID}\n    {ConnectedNodes} Connected "
+			"Nodes{Colon}\n",
 		FS_ID(members->system), FS_GUID("SystemImageGUID", guid),
 		FS_UINT("ConnectedNodes", count, .absent = brief), FS_COLON(r->detail >= 2));
 	r->e->indent += brief ? 4 : 8;
 	for (uint32_t i = 0; r->detail >= 2 && i < count; i++)
 		if (fs_point_has_node(&r->focus, members[i].node))
-			(brief ? fs_report_brief_node : fs_report_node)(r, members[i].node, r->detail - 1);
+			(brief ? fs_report_brief_node : fs_report_node)(r, members[i].node,
+									r->detail - 1);
 	fs_emit_close(r->e);
 }
 
@@ -48,8 +52,8 @@ static void systems(struct fs_report *r, const struct member *members, bool brie
 	for (uint32_t i = 0; i < count; i++)
 		total += !i || members[i].system != members[i - 1].system;
 	FS_OPEN(r->e, "Systems=",
-		brief ? "{ConnectedSystemCount} Connected Systems in Fabric{Colon}\n" :
-			"{ConnectedSystems} Connected Systems{Colon}\n",
+		brief ? "{ConnectedSystemCount} Connected Systems in Fabric{Colon}\n"
+		      : "{ConnectedSystems} Connected Systems{Colon}\n",
 		FS_UINT(brief ? "ConnectedSystemCount" : "ConnectedSystems", total,
 			.key = "connected_system_count"),
 		FS_COLON(r->detail));
@@ -86,9 +90,11 @@ static int run(struct fs_report *r, const struct fs_report_kind *kind)
 	systems(r, members, brief);
 	free(members);
 	if (r->detail || brief)
-fs_emit_text(r->e, "\n");
+		fs_emit_text(r->e, "\n");
 	fs_report_managers(r, r->detail, brief);
 	return fs_report_end(r);
 }
 
-const struct fs_report_kind fs_reports_comps[] = { { "comps", run }, { "brcomps", run, true }, { 0 } };
+const struct fs_report_kind fs_reports_comps[] = { { "comps", run },
+						   { "brcomps", run, true },
+						   { 0 } };

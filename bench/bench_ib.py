@@ -69,9 +69,9 @@ def beside_bare_client(net: Subnet, what: str, command: Command, runs: int) -> f
     distinct = len({data[at + 20:at + 72] + data[at + 80:at + RECORD] for at in range(0, len(data), RECORD)})
     print(f"{what:<58} {count:,} MADs, {count - distinct:,} of them repeats", flush=True)
     turns = [(net.seconds(command), net.seconds([BUILD / "replay", path, 16])) for _ in range(runs)]
-    ours, bare = map(min, zip(*turns))
+    ours, bare = min(turn[0] for turn in turns), min(turn[1] for turn in turns)
     bound(f"{what}, over a bare client", ours / bare, 1.3, "x")
-    return float(ours)
+    return ours
 
 
 def ibdmchk_seconds(net: Subnet) -> float:

@@ -14,10 +14,19 @@ set(CMAKE_C_FLAGS_RELEASE "-O2")
 
 option(FS_WERROR "Treat compiler warnings as errors" OFF)
 option(FS_TESTS "Build the tests and the benchmarks" OFF)
+option(FS_OPTIONAL_PARTS "The default of each FS_WITH_* option" ON)
+option(FS_STATIC "Link the program statically; needs FS_OPTIONAL_PARTS=OFF" OFF)
 set(FS_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
 
 include(GNUInstallDirs)
 include(cmake/functions.cmake)
+if(FS_STATIC)
+	set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
+	# What the archives need in turn. Debian has no static form of all that pkg-config would list.
+	set(FS_STATIC_LIBRARIES "-licuuc -licudata -lstdc++ -lnettle -llzma -lbz2 -lz -lm"
+		CACHE STRING "What libxml2.a and libarchive.a need")
+	string(APPEND CMAKE_C_STANDARD_LIBRARIES " ${FS_STATIC_LIBRARIES}")
+endif()
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(CORE REQUIRED IMPORTED_TARGET libxml-2.0 libarchive libzstd zlib)
@@ -40,6 +49,18 @@ add_library(core STATIC)
 target_link_libraries(core PUBLIC PkgConfig::CORE ${CSV_LIBRARY} Threads::Threads m sanitizers)
 add_executable(fabscope)
 target_link_libraries(fabscope PRIVATE core)
+if(FS_STATIC)
+	target_link_options(fabscope PRIVATE -static -s)
+endif()
+
+add_library(library SHARED)
+set(symbols ${PROJECT_SOURCE_DIR}/src/api/symbols.map)
+set_target_properties(library PROPERTIES OUTPUT_NAME fabscope EXPORT_NAME fabscope
+	VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+	C_VISIBILITY_PRESET default LINK_DEPENDS ${symbols})
+target_include_directories(library INTERFACE $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(library PRIVATE core)
+target_link_options(library PRIVATE -Wl,--version-script=${symbols} -Wl,--as-needed)
 
 file(GLOB_RECURSE FS_SOURCES CONFIGURE_DEPENDS src/*.c)
 file(GLOB FS_UNIT_TESTS CONFIGURE_DEPENDS tests/unit/test_*.c)
@@ -48,6 +69,9 @@ foreach(part ${parts})
 	include(${part})
 endforeach()
 
+if(NOT FS_PARTS)
+	set(FS_PARTS " none")
+endif()
 fs_registry(commands src/cli/cmd_)
 fs_registry(readers src/source/read_)
 fs_registry(checks src/analysis/check_)
@@ -57,10 +81,14 @@ file(CONFIGURE OUTPUT generated/config.h CONTENT
 foreach(source ${FS_SOURCES})
 	if(source MATCHES "/src/(cli|tui)/[^/]*$")
 		target_sources(fabscope PRIVATE ${source})
+	elseif(source MATCHES "/src/api/[^/]*$")
+		target_sources(library PRIVATE ${source})
 	else()
 		target_sources(core PRIVATE ${source})
 	endif()
 endforeach()
+
+include(cmake/install.cmake)
 
 if(FS_TESTS)
 	enable_testing()

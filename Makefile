@@ -1,4 +1,5 @@
 # A short front to CMake. Pass CMake options in OPTIONS, e.g. OPTIONS=-DFS_WITH_TOP=OFF.
+PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 PYTEST = /usr/bin/python3 -m pytest -q -n $(JOBS)
 CHECKED = -DFS_TESTS=ON -DFS_WERROR=ON
@@ -6,7 +7,7 @@ CHECKED = -DFS_TESTS=ON -DFS_WERROR=ON
 # $(call build,FOLDER,OPTIONS)
 build = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2) $(OPTIONS) && cmake --build $(1) -j $(JOBS)
 
-.PHONY: all demo test test-tools lint bench clean
+.PHONY: all demo test test-tools lint bench install uninstall static deb rpm portability clean
 
 all:
 	$(call build,build)
@@ -34,8 +35,34 @@ lint: test-tools
 bench: test-tools
 	bench/run $(ONLY)
 
+install:
+	$(call build,build,-DCMAKE_INSTALL_PREFIX='$(PREFIX)')
+	DESTDIR='$(DESTDIR)' cmake --install build
+
+# Removes what the latest `make install` put there, but for the configuration.
+uninstall:
+	sed 's|^|$(DESTDIR)|' build/install_manifest.txt | xargs -d '\n' rm -f
+
+static:
+	scripts/install-packages build extra/static
+	cmake -S . -B build/static -G Ninja --log-level=WARNING -DFS_STATIC=ON -DFS_OPTIONAL_PARTS=OFF $(OPTIONS)
+	cmake --build build/static -j $(JOBS) --target fabscope
+
+deb:
+	scripts/install-packages build extra/deb
+	packaging/build deb
+
+rpm:
+	packaging/build rpm
+
+portability: test-tools
+	scripts/install-packages extra/portability
+	CC=clang $(call build,build/clang,$(CHECKED))
+	$(call build,build/bare,$(CHECKED) -DFS_OPTIONAL_PARTS=OFF)
+	ctest --test-dir build/bare -j $(JOBS) --output-on-failure
+	scripts/test-arm64
+
 clean:
 	rm -rf build
 
 comma := ,
--include packaging/targets.mk

@@ -4,7 +4,7 @@
 macro(fs_part name)
 	cmake_parse_arguments(PART "" "" "PACKAGES;NEEDS;FILES" ${ARGN})
 	string(TOLOWER ${name} label)
-	option(FS_WITH_${name} "Build the ${label} part" ON)
+	option(FS_WITH_${name} "Build the ${label} part" ${FS_OPTIONAL_PARTS})
 	foreach(needed ${PART_NEEDS})
 		if(DEFINED FS_WITH_${needed} AND NOT FS_WITH_${needed})
 			set(FS_WITH_${name} OFF)

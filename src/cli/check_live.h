@@ -4,11 +4,7 @@
 #include "analysis/check.h"
 #include "cli/source.h"
 
-/*
- * In place of fs_source_load() and fs_check_run(). `c` has only its settings. Route faults are
- * confirmed by reading again, and a suspected credit loop gets the lanes that it needs. Release
- * `c` and `f` whatever it returns.
- */
+/* fs_live_check(), on the port that `source` names. Release `c` and `f` whatever it returns. */
 int fs_check_live(const struct fs_source *source, struct fs_fabric *f, struct fs_check *c,
 		  struct fs_error *err);
 

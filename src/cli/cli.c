@@ -56,11 +56,7 @@ bool fs_cli_number(const char *option, const char *text, uint64_t min, uint64_t 
 
 bool fs_cli_seconds(const char *option, const char *text, double *seconds)
 {
-	enum { YEAR = 366 * 86400 };
-	char *end;
-
-	*seconds = strtod(text, &end);
-	if (end != text && (!*end || !strcmp(end, "s")) && *seconds > 0 && *seconds <= YEAR)
+	if (fs_parse_seconds(text, seconds))
 		return true;
 	fs_cli_error("%s takes a positive number of seconds, not '%s'", option, text);
 	return false;

@@ -6,7 +6,6 @@
 #include "cli/cli.h"
 #include "source/load.h"
 #include "source/state_dir.h"
-#include "util/scan.h"
 
 static const struct part {
 	const char *name;
@@ -41,27 +40,23 @@ static bool take_skip(struct fs_source *source, const char *list)
 	return true;
 }
 
-static bool take_number(const char *option, unsigned max, unsigned *value)
+static bool take(struct fs_source *source, const char *name)
 {
-	uint64_t number = 0;
-	bool good = fs_cli_number(option, optarg, 1, max, &number);
+	struct fs_error err;
 
-	*value = number;
-	return good;
+	return !fs_source_set(source, name, optarg, &err) || !fs_cli_fail(&err);
 }
 
-static bool take_key(uint64_t *key)
+static bool take_key(struct fs_source *source)
 {
-	bool good = fs_parse_number(optarg, UINT64_MAX, key);
+	bool good = take(source, "m-key");
 
 	memset(optarg, 'x', strlen(optarg)); /* out of sight of ps(1) */
-	return good || !fs_cli_error("--m-key takes a 64-bit number, such as 0x1f");
+	return good;
 }
 
 bool fs_source_option(struct fs_source *source, int option, char **argv)
 {
-	struct fs_mad_options *mad = &source->live.mad;
-
 	source->live_options |= option >= FS_OPTION_LIVE_CA && option <= FS_OPTION_LIVE_MAD_STATS;
 	switch (option) {
 	case FS_OPTION_NODE_NAME_MAP:
@@ -73,21 +68,21 @@ bool fs_source_option(struct fs_source *source, int option, char **argv)
 	case 'e':
 		return (source->end = optarg);
 	case FS_OPTION_LIVE_CA:
-		return (mad->ca = optarg);
+		return take(source, "ca");
 	case FS_OPTION_LIVE_PORT:
-		return take_number("--port", FS_MAX_PORTS, &mad->port);
+		return take(source, "port");
 	case FS_OPTION_LIVE_WINDOW:
-		return take_number("--window", FS_MAD_MAX_WINDOW, &mad->window);
+		return take(source, "window");
 	case FS_OPTION_LIVE_MAX_RATE:
-		return take_number("--max-rate", 10000000, &mad->max_rate);
+		return take(source, "max-rate");
 	case FS_OPTION_LIVE_TIMEOUT:
-		return take_number("--timeout", 600000, &mad->timeout_ms);
+		return take(source, "timeout");
 	case FS_OPTION_LIVE_M_KEY:
-		return take_key(&source->live.m_key);
+		return take_key(source);
 	case FS_OPTION_LIVE_M_KEY_FILE:
 		return (source->live.m_key_file = optarg);
 	case FS_OPTION_LIVE_INTERVAL:
-		return fs_cli_seconds("--interval", optarg, &source->interval);
+		return take(source, "interval");
 	case FS_OPTION_LIVE_SL_MAPS:
 		return source->sl_maps = true;
 	case FS_OPTION_LIVE_CABLES:
@@ -123,31 +118,6 @@ void fs_source_close(const struct fs_source *source, struct fs_live *live)
 	fs_live_close(live);
 }
 
-static int apply_names(const struct fs_source *source, int status, struct fs_fabric *f,
-		       struct fs_error *err)
-{
-	if (!status && source->name_map)
-		status = fs_load_names(f, source->name_map, err);
-	if (status)
-		fs_fabric_free(f);
-	return status;
-}
-
-int fs_source_sweep(const struct fs_source *source, struct fs_live *live, struct fs_fabric *f,
-		    struct fs_error *err)
-{
-	uint32_t costly = FS_HAS_QOS | FS_HAS_BUFFER_CONTROL | FS_HAS_PATH_SLS;
-	struct fs_live_sweep what = { ~(source->skip | costly),
-				      (FS_LIVE_P_KEYS | FS_LIVE_FIRMWARE) & ~source->skip_extras };
-
-	/* On Omni-Path these take a few queries of the manager, and one for each cable. */
-	bool cheap = live->ops->technology == FS_OMNI_PATH && !source->skip;
-
-	what.content |= source->sl_maps || cheap ? costly : 0;
-	what.extras |= source->cables || cheap ? FS_LIVE_CABLES : 0;
-	return apply_names(source, fs_live_sweep(live, &what, f, err), f, err);
-}
-
 static int load_live(const struct fs_source *source, struct fs_fabric *f, struct fs_error *err)
 {
 	struct fs_live live;
@@ -181,7 +151,8 @@ int fs_source_load(const struct fs_source *source, char *const *files, size_t co
 {
 	*f = (struct fs_fabric){ 0 };
 	if (source->state_dir || source->begin || source->end)
-		return apply_names(source, load_history(source, files, count, f, err), f, err);
+		return fs_source_name_nodes(source, load_history(source, files, count, f, err), f,
+					    err);
 	if (!count)
 		return load_live(source, f, err);
 	if (source->live_options)
@@ -189,6 +160,6 @@ int fs_source_load(const struct fs_source *source, char *const *files, size_t co
 			       "an option for the live fabric was given together with the file %s; "
 			       "leave out one of them",
 			       files[0]);
-	return apply_names(source, fs_load_files(f, (const char *const *)files, count, err), f,
-			   err);
+	return fs_source_name_nodes(
+		source, fs_load_files(f, (const char *const *)files, count, err), f, err);
 }

@@ -3,7 +3,7 @@
 
 #include <getopt.h>
 
-#include "source/live.h"
+#include "source/request.h"
 
 /* Long options have no short form, so that no command's letters clash with them. */
 enum {
@@ -58,18 +58,6 @@ enum {
 	"  -b TIME, -e TIME          the period of those counters (default: the last hour)\n"
 /* clang-format on */
 
-/* A zeroed struct holds the defaults. */
-struct fs_source {
-	const char *name_map;
-	const char *state_dir, *begin, *end;
-	struct fs_live_options live;
-	uint32_t skip;	      /* enum fs_content that a live sweep need not read */
-	uint32_t skip_extras; /* enum fs_live_extra */
-	double interval;
-	bool sl_maps, cables, mad_stats;
-	bool live_options; /* one was given, so files are a mistake */
-};
-
 /*
  * Takes any result of getopt_long() that the command itself does not know. Returns false, having
  * said why, if it is no option of these or its value is bad.
@@ -82,7 +70,4 @@ int fs_source_load(const struct fs_source *source, char *const *files, size_t co
 
 /* The steps of a live load, for a command that goes on using the port. Always close. */
 int fs_source_open(const struct fs_source *source, struct fs_live *live, struct fs_error *err);
-/* All but what is skipped or costly, with the name map applied. It does not wait for `interval`. */
-int fs_source_sweep(const struct fs_source *source, struct fs_live *live, struct fs_fabric *f,
-		    struct fs_error *err);
 void fs_source_close(const struct fs_source *source, struct fs_live *live);

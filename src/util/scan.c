@@ -1,5 +1,7 @@
 #include "util/scan.h"
 
+#include <stdlib.h>
+
 static char lower(char c)
 {
 	return c >= 'A' && c <= 'Z' ? c + ('a' - 'A') : c;
@@ -127,4 +129,16 @@ const char *fs_nearest_word(const char *word, const char *const *first, size_t c
 		}
 	}
 	return best;
+}
+
+bool fs_parse_seconds(const char *text, double *seconds)
+{
+	enum { YEAR = 366 * 86400 };
+	char *end;
+	double value = strtod(text, &end);
+	bool good = end != text && (!*end || !strcmp(end, "s")) && value > 0 && value <= YEAR;
+
+	if (good)
+		*seconds = value;
+	return good;
 }

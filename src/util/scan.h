@@ -42,3 +42,6 @@ char *fs_trim(char *text);
 /* Of `count` candidates, `stride` bytes apart, the one spelt most like `word`: for messages. */
 const char *fs_nearest_word(const char *word, const char *const *first, size_t count,
 			    size_t stride);
+
+/* A positive number of seconds, up to a year, such as "0.5" or "30s". */
+bool fs_parse_seconds(const char *text, double *seconds);

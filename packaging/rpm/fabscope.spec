@@ -1,0 +1,77 @@
+%{!?_unitdir:%global _unitdir %{_prefix}/lib/systemd/system}
+
+Name: fabscope
+Version: 1.0.0
+Release: 1%{?dist}
+Summary: Find what is wrong with an InfiniBand or Omni-Path fabric
+License: BSD-3-Clause
+Source0: %{name}-%{version}.tar.gz
+
+BuildRequires: cmake >= 3.20, gcc, make, scdoc, libcsv-devel
+BuildRequires: pkgconfig(libarchive), pkgconfig(libxml-2.0), pkgconfig(libzstd), pkgconfig(zlib)
+BuildRequires: pkgconfig(libibmad), pkgconfig(libibumad), pkgconfig(libibverbs), pkgconfig(librdmacm)
+BuildRequires: pkgconfig(libedit), pkgconfig(libevent), pkgconfig(ncursesw), pkgconfig(sqlite3)
+BuildRequires: pkgconfig(libmnl), pkgconfig(libpcap), pkgconfig(nettle)
+
+%description
+fabscope checks the links, counters, routes and cabling of a live or saved
+fabric, and says what is wrong, where, and what to do. It also keeps a history
+of counters, decodes RDMA captures and traces RDMA programs.
+Its service, fabscope-perfmgr, is neither enabled nor started on installation.
+
+%package libs
+Summary: Library to load and check InfiniBand and Omni-Path fabrics
+
+%description libs
+libfabscope loads or sweeps a fabric, walks it, and gives fabscope's findings.
+
+%package devel
+Summary: Development files for libfabscope
+Requires: %{name}-libs%{?_isa} = %{version}-%{release}
+
+%description devel
+Headers, manual pages, and pkg-config and CMake files for libfabscope.
+
+%prep
+%setup -q
+
+%build
+cmake -S . -B rpm-build -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS="%{optflags}" \
+	-DCMAKE_INSTALL_PREFIX=%{_prefix} -DCMAKE_INSTALL_LIBDIR=%{_lib} -DFS_UNIT_DIR=%{_unitdir}
+cmake --build rpm-build %{?_smp_mflags}
+
+%install
+DESTDIR=%{buildroot} cmake --install rpm-build
+
+%preun
+%{?systemd_preun:%systemd_preun fabscope-perfmgr.service}
+
+%files
+%license LICENSE
+%dir %{_sysconfdir}/fabscope
+%config(noreplace) %{_sysconfdir}/fabscope/perfmgr.conf
+%{_bindir}/fabscope
+%{_libdir}/libfabscope-trace.so
+%{_libexecdir}/fabscope
+%{_unitdir}/fabscope-perfmgr.service
+%{_datadir}/bash-completion/completions/fabscope
+%{_datadir}/zsh/site-functions/_fabscope
+%{_datadir}/fabscope
+%{_docdir}/fabscope
+%{_mandir}/man1/*
+%{_mandir}/man7/*
+
+%files libs
+%license LICENSE
+%{_libdir}/libfabscope.so.*
+
+%files devel
+%{_includedir}/fabscope
+%{_libdir}/libfabscope.so
+%{_libdir}/cmake/fabscope
+%{_libdir}/pkgconfig/fabscope.pc
+%{_mandir}/man3/*
+
+%changelog
+* Fri Dec 25 2026 The fabscope authors <maintainers@fabscope.example> - 1.0.0-1
+- First release.

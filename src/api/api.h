@@ -1,0 +1,18 @@
+/* What lies behind the opaque types. Nodes, ports and findings are the model's own, recast. */
+#pragma once
+
+#include <fabscope/fabscope.h>
+
+#include "analysis/settings.h"
+#include "source/request.h"
+
+struct fabscope {
+	struct fs_source source;
+	struct fs_settings settings;
+	struct fs_arena arena; /* the options' strings */
+	struct fs_error err;
+};
+
+struct fabscope_fabric {
+	struct fs_fabric f;
+};

@@ -1,0 +1,98 @@
+/* Options, and the ways to get a fabric. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/live_check.h"
+#include "api/api.h"
+#include "config.h"
+#include "source/load.h"
+#include "source/snapshot.h"
+
+const char *fabscope_version(void)
+{
+	return FS_VERSION;
+}
+
+struct fabscope *fabscope_new(void)
+{
+	struct fabscope *context = calloc(1, sizeof(*context));
+
+	if (context)
+		fs_settings_init(&context->settings);
+	return context;
+}
+
+void fabscope_free(struct fabscope *context)
+{
+	if (!context)
+		return;
+	fs_settings_free(&context->settings);
+	fs_arena_free(&context->arena);
+	free(context);
+}
+
+const char *fabscope_error(const struct fabscope *context)
+{
+	return context->err.text;
+}
+
+int fabscope_set(struct fabscope *context, const char *name, const char *value)
+{
+	if (!strcmp(name, "config"))
+		return fs_settings_load(&context->settings, value, &context->err);
+	const char *copy = fs_arena_strdup(&context->arena, value);
+
+	return copy ? fs_source_set(&context->source, name, copy, &context->err)
+		    : fs_fail_memory(&context->err);
+}
+
+/* Hands over a fabric whose loading gave `status`. */
+static int deliver(struct fabscope *context, int status, struct fs_fabric *f,
+		   struct fabscope_fabric **fabric)
+{
+	*fabric = status ? NULL : malloc(sizeof(**fabric));
+	if (!*fabric) {
+		fs_fabric_free(f);
+		return status ?: fs_fail_memory(&context->err);
+	}
+	(*fabric)->f = *f;
+	return 0;
+}
+
+int fabscope_load(struct fabscope *context, const char *const *paths, size_t count,
+		  struct fabscope_fabric **fabric)
+{
+	struct fs_error *err = &context->err;
+	struct fs_fabric f = { 0 };
+	int status = count ? fs_load_files(&f, paths, count, err)
+			   : fs_fail(err, -EINVAL, "no file was given");
+
+	return deliver(context, fs_source_name_nodes(&context->source, status, &f, err), &f,
+		       fabric);
+}
+
+/* It checks as it reads: only so can it tell a broken route from one that was being changed. */
+int fabscope_sweep(struct fabscope *context, struct fabscope_fabric **fabric)
+{
+	struct fs_check check = { .settings = &context->settings };
+	struct fs_fabric f = { 0 };
+	struct fs_live live;
+	int status = fs_live_open(&live, &context->source.live, &context->err)
+			     ?: fs_live_check(&context->source, &live, &f, &check, &context->err);
+
+	fs_live_close(&live);
+	fs_check_free(&check);
+	return deliver(context, status, &f, fabric);
+}
+
+int fabscope_save(struct fabscope *context, const struct fabscope_fabric *fabric, const char *path)
+{
+	return fs_snapshot_save(&fabric->f, path, &context->err);
+}
+
+void fabscope_fabric_free(struct fabscope_fabric *fabric)
+{
+	if (fabric)
+		fs_fabric_free(&fabric->f);
+	free(fabric);
+}

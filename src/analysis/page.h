@@ -1,0 +1,35 @@
+/* A checked fabric as one self-contained web page: see docs/page.md. */
+#pragma once
+
+#include "analysis/diff.h"
+#include "analysis/plan.h"
+#include "analysis/shape.h"
+#include "history/when.h"
+
+struct fs_page {
+	const struct fs_check *check; /* after fs_check_run() */
+	const struct fs_shape *shape;
+	/* The rest is optional. */
+	const struct fs_plan_result *plan;
+	const struct fs_diff *diff; /* to the checked fabric */
+	const char *state_dir;	    /* where the ports' history is */
+	struct fs_period period;
+	unsigned reload_seconds; /* for a page that is served live */
+};
+
+/* A failure to write stays in `out`. */
+int fs_page_write(struct fs_out *out, const struct fs_page *page, struct fs_error *err);
+
+/* For the files that make up the page. web/src/data.ts describes the members that they write. */
+
+enum { FS_PAGE_SWITCHES_PER_BLOCK = 32 };
+
+/* The members "nodes", "ports" and the tables that they refer to. Returns 0 or -ENOMEM. */
+int fs_page_fabric(struct fs_json *json, const struct fs_page *page);
+/* The member "history"; its byte for each port and step goes to `traffic`. */
+int fs_page_history(struct fs_json *json, struct fs_out *traffic, const struct fs_page *page,
+		    struct fs_error *err);
+/* The counters that speak of a link's own quality, link-downs aside. */
+uint64_t fs_page_error_counters(const struct fs_fabric *f);
+/* Their sum, or -1 if none is known. `counters` may be NULL. */
+int64_t fs_page_errors(const struct fs_counters *counters, uint64_t mask);

@@ -1,0 +1,98 @@
+// What src/analysis/page*.c writes. Nodes and ports are indices into columns, and -1 is "none" or "unknown".
+
+export type Severity = "critical" | "warning" | "info";
+
+export interface Place {
+	node: string;
+	guid: string;
+	port: number;
+	label?: string;
+	cable_serial?: string;
+}
+
+export interface Finding {
+	kind: string;
+	severity: Severity;
+	summary: string;
+	evidence: string[];
+	action: string | null;
+	ports: Place[];
+}
+
+export interface NotChecked {
+	check: string;
+	reason: string;
+}
+
+export interface Change {
+	kind: string;
+	cabling: boolean;
+	summary: string;
+	before: { ports: Place[] } | null;
+	after: { ports: Place[] } | null;
+}
+
+export interface History {
+	codes_per_octave: number;
+	/** The traffic block holds a byte for each of these, step after step. */
+	ports: number[];
+	/** When each step ended, in milliseconds. */
+	times: number[];
+	events: [port: number, step: number, errors: number, downs: number][];
+}
+
+/** `quality` is enum fs_reading. */
+export type Reading = [port: number, counter: number, value: number, quality: number];
+
+type Columns<Name extends string, Value> = Record<Name, Value[]>;
+
+export interface Model {
+	version: string;
+	reload_seconds: number;
+	switches_per_block: number;
+	adaptive: "off" | "unknown" | "on";
+	status: "ok" | "warning" | "critical";
+	heading: string;
+	fabric: { switches: number; adapters: number; routers: number; links: number; time?: number };
+	routes: { pairs: number; routed: number; broken: number; unknown: number; credit_loop: boolean } | null;
+	findings: Finding[];
+	silenced: Finding[];
+	not_checked: NotChecked[];
+	shape: { kind: string; rails: string[] };
+	growth_ms: number;
+	nodes: Columns<"name" | "guid" | "firmware", string> &
+		Columns<"type" | "built_in" | "first_port" | "num_ports" | "tier" | "pod" | "chassis" | "rail", number>;
+	ports: Columns<"guid" | "label" | "serial", string> &
+		Columns<"peer" | "state" | "rate" | "lid" | "lmc" | "errors" | "sent" | "paths" | "crossing", number>;
+	cables: [firstPort: number, vendor: string, part: string, centimetres: number][];
+	rates: { key: number; name: string; gbps: number }[];
+	counter_names: string[];
+	totals: Reading[];
+	growth: Reading[];
+	planned_only?: [node: number, port: number, farNode: number, farPort: number][];
+	diff?: { total: number; changes: Change[]; not_checked: NotChecked[] };
+	history?: History;
+}
+
+export const Block = { model: 0, traffic: 1, firstTables: 2 } as const;
+
+const unpacked = new Map<number, Promise<Uint8Array>>();
+
+async function inflate(index: number): Promise<Uint8Array> {
+	const text = atob(document.getElementById(`block${index}`)?.textContent ?? "");
+	const bytes = new Uint8Array(text.length);
+	for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+	const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
+	return new Uint8Array(await new Response(stream).arrayBuffer());
+}
+
+export function block(index: number): Promise<Uint8Array> {
+	const bytes = unpacked.get(index) ?? inflate(index);
+	unpacked.set(index, bytes);
+	return bytes;
+}
+
+export async function loadModel(): Promise<Model> {
+	if (!document.getElementById("whole")) throw new Error("the file is cut short");
+	return JSON.parse(new TextDecoder().decode(await inflate(Block.model)));
+}

@@ -1,0 +1,88 @@
+// The verdict, the fabric in numbers, and the controls that are always there.
+import type { Model } from "./data";
+import { badge, byId, grouped, h, replace, svg } from "./dom";
+import type { Scale } from "./scales";
+import { go } from "./view";
+
+export function showVerdict(model: Model): void {
+	const [verdict, subnet, ...rest] = model.heading.trim().split("\n");
+	const [word, counts] = verdict.split(": ");
+	const { fabric, routes } = model;
+	const time = fabric.time && `${new Date(fabric.time * 1000).toISOString().slice(0, 19).replace("T", " ")} UTC`;
+	const name = subnet.slice(0, subnet.lastIndexOf(": "));
+	const figure = (value: number, label: string) => h("div", {}, h("b", {}, grouped(value)), label);
+	const lines = [[name, time].filter(Boolean).join(", "), ...rest.filter((line) => !line.startsWith("Routes:"))];
+	document.title = `${word}: ${name} - fabscope`;
+	byId("verdict").className = model.status;
+	replace(byId("verdict"), badge(model.status), h("div", {}, h("h1", {}, word), counts));
+	replace(
+		byId("figures"),
+		figure(fabric.switches, "switches"),
+		figure(fabric.adapters, "adapters"),
+		fabric.routers > 0 && figure(fabric.routers, "routers"),
+		figure(fabric.links, "links"),
+		routes && figure(routes.routed, "pairs routed"),
+		routes && figure(routes.broken, "broken"),
+		!!routes?.unknown && figure(routes.unknown, "unknown"),
+		h("p", { title: `${lines.join("\n")}\nfabscope ${model.version}` }, ...lines.map((line) => h("span", {}, line))),
+	);
+}
+
+export function showLegend(offered: Map<string, unknown>, current: string, scale: Scale, used: Set<number>): void {
+	const options = [...offered].map(([name, available]) =>
+		h(
+			"option",
+			{ value: name, selected: name === current ? "" : undefined, disabled: available ? undefined : "" },
+			available ? name : `${name} (no data)`,
+		),
+	);
+	const change = (event: Event) => go({ colour: (event.target as HTMLSelectElement).value });
+	const key = (label: string, colour: string, width: number, dash: number[]) => {
+		const line = svg("path", { d: "M0 5h24", "stroke-width": width + 0.5, "stroke-dasharray": dash.join(" ") });
+		line.style.stroke = `var(--${colour})`;
+		return h("span", {}, svg("svg", { width: 24, height: 10, "aria-hidden": true }, line), label);
+	};
+	replace(
+		byId("legend"),
+		h("label", {}, "Colour by ", h("select", { id: "colour", change }, ...options)),
+		h("span", { class: "quiet" }, `${scale.caption}:`),
+		...scale.steps.map(
+			({ sign, label, colour, width, dash }, level) =>
+				(level > 0 || used.has(0)) && key(sign ? `[${sign}] ${label}` : label, colour, width, dash),
+		),
+		!!scale.absent?.length && key("absent link", "critical", 1.5, [3, 6]),
+	);
+}
+
+/** Follows the system until it is pressed. The choice outlasts a live page's reloading. */
+export function themeButton(changed: () => void): HTMLElement {
+	const system = matchMedia("(prefers-color-scheme: dark)");
+	const root = document.documentElement.dataset;
+	function apply(): void {
+		root.theme = ["light", "dark"].includes(window.name) ? window.name : system.matches ? "dark" : "light";
+	}
+	function toggle(): void {
+		window.name = root.theme === "dark" ? "light" : "dark";
+		apply();
+		changed();
+	}
+	system.addEventListener("change", () => {
+		apply();
+		changed();
+	});
+	apply();
+	return h("button", { id: "theme", "aria-label": "Light or dark theme", title: "Light or dark", click: toggle }, "◐");
+}
+
+/** Reloads a live page, but not under somebody's hands. The address keeps the view. */
+export function liveSwitch(seconds: number): HTMLElement {
+	const box = h("input", { id: "live", type: "checkbox", checked: "" });
+	let timer = 0;
+	function wait(): void {
+		clearTimeout(timer);
+		timer = setTimeout(() => (box.checked && !document.hidden ? location.reload() : wait()), seconds * 1000);
+	}
+	for (const type of ["pointerdown", "keydown", "wheel"]) addEventListener(type, wait, { capture: true });
+	wait();
+	return h("label", { title: `Reloads after ${seconds} s without input` }, box, " Live");
+}

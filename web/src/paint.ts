@@ -1,0 +1,437 @@
+// Draws one frame of the map. Detail unfolds with the zoom: cards and trunks, then links and hosts, then ports.
+import { counted, themeValue } from "./dom";
+import { type Fabric, type Issue, NONE } from "./fabric";
+import type { Bundle, Layout, Tile } from "./layout";
+import { PLAIN, type Scale, type Step } from "./scales";
+import { type Box, type Card, DOT, DOTS_PER_ROW, outline, overlaps, type Point, TILE } from "./shapes";
+
+/** What is picked out on the map. */
+export interface Highlight {
+	ports: number[];
+	absent: [number, number][];
+	/** The ports are the exits of a route or a loop. */
+	directed: boolean;
+}
+
+export interface Camera extends Point {
+	k: number;
+}
+
+export interface Pin extends Box {
+	issue: Issue;
+}
+
+/** The zoom from which each thing is drawn. */
+export const SHOWN = { links: 0.3, hosts: 0.3, names: 0.5, sockets: 1.3, numbers: 3.5, hostNames: 7 };
+const MOST = { links: 1300, markedLinks: 160, highlighted: 600, pins: 24 };
+const FONT = "system-ui, 'DejaVu Sans', sans-serif";
+
+function worst(level: Uint8Array, ports: number[]): number {
+	let most = 0;
+	for (const port of ports) most = Math.max(most, level[port]);
+	return most;
+}
+
+/** The part of a frame's work that only changes with the scale. */
+export class Colouring {
+	readonly tiles = new Map<Tile, { own: number; worst: number }>();
+	readonly edges: number[];
+	readonly trunks: number[];
+	readonly used = new Set<number>();
+
+	constructor(
+		fabric: Fabric,
+		layout: Layout,
+		readonly scale: Scale,
+	) {
+		const { level } = scale;
+		for (const tile of layout.tiles.values()) {
+			const all = fabric.portsOf(tile.node);
+			const cabled = all.filter((port) => fabric.ports.peer[port] !== NONE);
+			// Each host's link shows on its own dot, and would hide the uplinks' load here.
+			const between = scale.sparse ? [] : cabled.filter((port) => !layout.isDot(port));
+			const own = level[fabric.port(tile.node)];
+			this.tiles.set(tile, { own, worst: Math.max(own, worst(level, between.length ? between : all)) });
+			for (const port of cabled) this.used.add(level[port]);
+		}
+		this.edges = layout.edges.map((edge) => worst(level, edge.ports));
+		this.trunks = layout.trunks.map((trunk) => worst(level, trunk.ports));
+	}
+}
+
+export class Painter {
+	pins: Pin[] = [];
+	private camera: Camera = { x: 0, y: 0, k: 1 };
+	private screen: Box = { x: 0, y: 0, width: 1, height: 1 };
+	private readonly colours = new Map<string, string>();
+	private readonly trunkEnds: [Point, Point][];
+
+	constructor(
+		private readonly g: CanvasRenderingContext2D,
+		private readonly fabric: Fabric,
+		private readonly layout: Layout,
+	) {
+		const { cards } = layout.arrangement;
+		this.trunkEnds = layout.trunks.map(({ a, b }) => [this.dock(cards[a], cards[b]), this.dock(cards[b], cards[a])]);
+	}
+
+	/** Where a trunk leaves a card for another. */
+	private dock(card: Card, other: Card): Point {
+		const { bounds, arrangement } = this.layout;
+		if (arrangement.kind !== "tiers") return { x: card.x + card.width / 2, y: card.y + card.height / 2 };
+		const towards = (other.x + other.width / 2 - bounds.x) / bounds.width;
+		return { x: card.x + card.width * (0.2 + 0.6 * towards), y: other.y > card.y ? card.y + card.height : card.y };
+	}
+
+	forgetColours(): void {
+		this.colours.clear();
+	}
+
+	private colour(name: string): string {
+		const value = this.colours.get(name) ?? themeValue(name);
+		this.colours.set(name, value);
+		return value;
+	}
+
+	private at({ x, y }: Point): Point {
+		return { x: x * this.camera.k + this.camera.x, y: y * this.camera.k + this.camera.y };
+	}
+
+	private onScreen(box: Box): Box {
+		return { ...this.at(box), width: box.width * this.camera.k, height: box.height * this.camera.k };
+	}
+
+	private fill(box: Box, colour: string, alpha = 1): void {
+		this.g.globalAlpha = alpha;
+		this.g.fillStyle = this.colour(colour);
+		this.g.fillRect(box.x, box.y, box.width, box.height);
+		this.g.globalAlpha = 1;
+	}
+
+	private pen(colour: string, width: number, dash: number[] = []): void {
+		this.g.strokeStyle = this.colour(colour);
+		this.g.lineWidth = width;
+		this.g.setLineDash(dash);
+	}
+
+	private font(size: number, bold = false): void {
+		this.g.font = `${bold ? "600 " : ""}${Math.round(size)}px ${FONT}`;
+	}
+
+	/** Shortened to fit: a name loses its start, where siblings are alike, and a sentence its end. */
+	private fitted(text: string, room: number, keep: "start" | "end"): string {
+		const { width } = this.g.measureText(text);
+		const length = Math.floor((text.length * room) / width) - 2;
+		if (width <= room) return text;
+		return length < 2 ? "" : keep === "end" ? `…${text.slice(-length)}` : `${text.slice(0, length)}…`;
+	}
+
+	private write(text: string, x: number, y: number, colour: string, align: CanvasTextAlign = "left"): void {
+		this.g.fillStyle = this.colour(colour);
+		this.g.textAlign = align;
+		this.g.fillText(text, x, y);
+	}
+
+	/** The control points, on the screen, of the curve from one point of the map to another. */
+	private curve(from: Point, to: Point): [Point, Point, Point, Point] {
+		const [a, b] = [this.at(from), this.at(to)];
+		const [dx, dy] = [b.x - a.x, b.y - a.y];
+		const { kind } = this.layout.arrangement;
+		if (kind === "tiers" && Math.abs(dy) > 1) return [a, { x: a.x, y: a.y + dy / 2 }, { x: b.x, y: b.y - dy / 2 }, b];
+		// A link that passes other switches bows aside, the same way from either end.
+		const length = Math.hypot(dx, dy) || 1;
+		const straight = kind === "circle" || (kind === "grid" && length < 200 * this.camera.k);
+		const bow = straight ? 0 : ((dx > 0 || (!dx && dy > 0) ? 1 : -1) * (dx ? 75 : 115) * this.camera.k) / length;
+		const control = (t: number) => ({ x: a.x + dx * t + dy * bow, y: a.y + dy * t - dx * bow });
+		return [a, control(0.1), control(0.9), b];
+	}
+
+	private line(from: Point, to: Point): void {
+		const [a, c, d, b] = this.curve(from, to);
+		this.g.beginPath();
+		this.g.moveTo(a.x, a.y);
+		this.g.bezierCurveTo(c.x, c.y, d.x, d.y, b.x, b.y);
+		this.g.stroke();
+	}
+
+	private arrow(from: Point, to: Point): void {
+		const [a, c, d, b] = this.curve(from, to);
+		const { g } = this;
+		g.save();
+		g.translate((a.x + 3 * c.x + 3 * d.x + b.x) / 8, (a.y + 3 * c.y + 3 * d.y + b.y) / 8);
+		g.rotate(Math.atan2(b.y + d.y - c.y - a.y, b.x + d.x - c.x - a.x));
+		g.fillStyle = g.strokeStyle;
+		g.fill(new Path2D("M9 0L-6 7L-6 -7Z"));
+		g.restore();
+	}
+
+	private card(card: Card): void {
+		const box = this.onScreen(card);
+		if (!overlaps(box, this.screen)) return;
+		this.g.beginPath();
+		this.g.roundRect(box.x, box.y, box.width, box.height, card.round ? box.width / 2 : 5);
+		this.g.fillStyle = this.colour("card");
+		this.g.fill();
+		this.pen("line", 1);
+		this.g.stroke();
+	}
+
+	private cardTitle(card: Card): void {
+		const box = this.onScreen(card);
+		if (!card.title || !overlaps(box, this.screen)) return;
+		const hosts = card.tiles.reduce((sum, tile) => sum + tile.dots.length, 0);
+		const long = `${card.title} · ${counted(card.tiles.length, "switch", "switches")}`;
+		const texts = [hosts ? `${long} · ${counted(hosts, "host port")}` : long, long, card.title];
+		this.font(11, true);
+		const text = [...texts, card.title.replace(/^\S+ /, "")].find((t) => this.g.measureText(t).width < box.width - 6);
+		const y = card.round ? box.y - 8 : box.y + 10;
+		this.write(text ?? "", box.x + box.width / 2, y, "quiet", "center");
+	}
+
+	private bands(): void {
+		this.font(12, true);
+		for (const { title, y } of this.layout.arrangement.bands) {
+			const corner = this.at({ x: this.layout.bounds.x, y });
+			const x = Math.max(corner.x, 8);
+			this.fill({ x: x - 3, y: corner.y - 20, width: this.g.measureText(title).width + 6, height: 17 }, "map", 0.85);
+			this.write(title, x, corner.y - 11, "text");
+		}
+	}
+
+	private edge(edge: Bundle): void {
+		this.line(this.layout.tiles.get(edge.a) as Tile, this.layout.tiles.get(edge.b) as Tile);
+	}
+
+	private trunks(colouring: Colouring): void {
+		const { scale } = colouring;
+		const { trunks } = this.layout;
+		const thickest = trunks.reduce((most, trunk) => Math.max(most, trunk.ports.length), 1);
+		const widest = Math.min(26, Math.max(1, 500 / trunks.length), 8 + 60 * this.camera.k);
+		this.g.globalAlpha = trunks.length > 200 ? 0.25 : 0.4;
+		trunks.forEach((trunk, i) => {
+			const step = scale.steps[scale.sparse ? PLAIN : colouring.trunks[i]];
+			this.pen(step.colour, Math.max(1, widest * Math.sqrt(trunk.ports.length / thickest)));
+			this.line(...this.trunkEnds[i]);
+		});
+		this.g.globalAlpha = 1;
+	}
+
+	private links(colouring: Colouring, visible: Set<number>): void {
+		const { steps, sparse } = colouring.scale;
+		const { edges, tiles, arrangement } = this.layout;
+		const byLevel: Bundle[][] = steps.map(() => []);
+		const near = (edge: Bundle) => visible.has(edge.a) || visible.has(edge.b);
+		const local = (edge: Bundle) => tiles.get(edge.a)?.card === tiles.get(edge.b)?.card;
+		edges.forEach((edge, i) => {
+			if (near(edge)) byLevel[colouring.edges[i]].push(edge);
+		});
+		const count = byLevel.reduce((sum, list) => sum + list.length, 0);
+		const zoomed = this.camera.k >= SHOWN.links || arrangement.kind !== "tiers";
+		const unfolded = (zoomed && count <= MOST.links) || !this.layout.trunks.length;
+		if (!unfolded) this.trunks(colouring);
+		byLevel.forEach((list, level) => {
+			const marked = sparse && level > PLAIN;
+			const shown = unfolded || (marked && list.length <= MOST.markedLinks) ? list : list.filter(local);
+			const thin = !marked || shown.length > MOST.markedLinks;
+			const faint = Math.min(0.9, Math.max(0.16, 9 / Math.sqrt(count)));
+			this.pen(
+				steps[level].colour,
+				shown.length > 300 ? 1 : steps[level].width,
+				shown.length > 300 ? [] : steps[level].dash,
+			);
+			for (const edge of shown) {
+				const across = arrangement.kind !== "tiers" && !local(edge);
+				this.g.globalAlpha = !thin ? Math.min(1, 5 / Math.sqrt(shown.length)) : across ? faint / 2.5 : faint;
+				this.edge(edge);
+			}
+		});
+		this.g.globalAlpha = 1;
+	}
+
+	private cell(box: Box, step: Step, plain: string | undefined, label = ""): void {
+		this.fill(box, plain ?? step.colour);
+		const text = plain ? label : step.sign || label;
+		if (box.width < 8 || !text) return;
+		this.font(Math.min(box.width * (text.length > 1 ? 0.62 : 0.9), 13), !plain);
+		this.write(text, box.x + box.width / 2, box.y + box.height / 2 + 1, plain ? "text" : "map", "center");
+	}
+
+	private hosts(tile: Tile, { level, steps }: Scale): void {
+		const { k } = this.camera;
+		if (k < SHOWN.hosts) {
+			const { x, y } = this.at({ x: tile.x - TILE.width / 2, y: tile.y + TILE.height / 2 + 3 });
+			const height = Math.ceil(tile.dots.length / DOTS_PER_ROW) * DOT * k;
+			const width = Math.min(tile.dots.length, DOTS_PER_ROW) * DOT * k;
+			const most = worst(level, tile.dots);
+			this.fill({ x, y, width, height }, most > PLAIN ? steps[most].colour : "host", 0.6);
+			return;
+		}
+		for (const port of tile.dots) {
+			const { x, y } = this.layout.point(port);
+			const box = this.onScreen({ x: x - 4, y: y - 4, width: 8, height: 8 });
+			if (!overlaps(box, this.screen)) continue;
+			this.cell(box, steps[level[port]], level[port] === PLAIN ? "host" : undefined);
+			if (k < SHOWN.hostNames) continue;
+			this.font(10);
+			const [name] = this.fabric.nodeName(this.fabric.farNode(port)).split(" ");
+			this.write(this.fitted(name, box.width, "end"), box.x + box.width / 2, box.y + 9, "text", "center");
+		}
+	}
+
+	private sockets(tile: Tile, { level, steps }: Scale): void {
+		for (const port of this.fabric.portsOf(tile.node)) {
+			const empty = this.fabric.ports.peer[port] === NONE && level[port] <= PLAIN;
+			const label = this.camera.k >= SHOWN.numbers ? String(this.fabric.number(port)) : "";
+			const plain = empty ? "card" : level[port] === PLAIN ? "socket" : undefined;
+			this.cell(this.onScreen(this.layout.socket(port)), steps[level[port]], plain, label);
+		}
+	}
+
+	private tile(tile: Tile, colouring: Colouring): void {
+		const { k } = this.camera;
+		const { own, worst: level } = colouring.tiles.get(tile) ?? { own: 0, worst: 0 };
+		const step = colouring.scale.steps[level];
+		const box = this.onScreen({ ...outline(tile), height: TILE.height });
+		const marked = level !== PLAIN;
+		const named = k >= SHOWN.names;
+		this.fill(box, "tile");
+		// A whole tile is solid when the switch itself is meant, and tinted when only some of its ports are.
+		if (marked) this.fill(box, step.colour, named ? 0.22 : own > PLAIN || !colouring.scale.sparse ? 1 : 0.5);
+		if (marked && named) {
+			this.pen(step.colour, step.width, step.dash);
+			this.g.strokeRect(box.x, box.y, box.width, box.height);
+		}
+		if (tile.dots.length) this.hosts(tile, colouring.scale);
+		if (k >= SHOWN.sockets) this.sockets(tile, colouring.scale);
+		if (named) {
+			const sign = marked ? `${step.sign} ` : "";
+			this.font(Math.min(Math.max(10 * k, 10), 16), marked);
+			const room = box.width - 4 - this.g.measureText(sign).width;
+			const y = box.y + box.height * (k >= SHOWN.sockets ? 0.28 : 0.52);
+			const name = this.fabric.nodeName(tile.node).replace(/^MF0;|:\w+\/U1$/g, "");
+			this.write(sign + this.fitted(name, room, "end"), box.x + box.width / 2, y, "text", "center");
+		} else if (marked && box.height >= 6) {
+			this.font(Math.min(box.height + 1, 12), true);
+			this.write(step.sign, box.x + box.width / 2, box.y + box.height / 2 + 1, "text", "center");
+		} else if (level > PLAIN) {
+			this.fill({ ...box, width: (box.width * (level - PLAIN)) / 4, height: 1.5 }, "text");
+		}
+	}
+
+	private ring(port: number, colour: string): void {
+		const point = this.layout.point(port);
+		const size = this.layout.isDot(port) ? { width: 8, height: 8 } : TILE;
+		const box = this.onScreen({ x: point.x - size.width / 2, y: point.y - size.height / 2, ...size });
+		this.pen(colour, 2.5);
+		this.g.strokeRect(box.x - 2, box.y - 2, box.width + 4, box.height + 4);
+	}
+
+	private absent(links: [number, number][], colour: string): void {
+		this.pen(colour, 2, [3, 6]);
+		for (const [a, b] of links.slice(0, MOST.highlighted)) this.line(this.layout.point(a), this.layout.point(b));
+	}
+
+	private highlight({ ports, absent, directed }: Highlight, colouring: Colouring): void {
+		const { fabric, layout } = this;
+		const shown = ports.slice(0, MOST.highlighted);
+		const whole = directed || shown.length > 16 ? [] : shown.filter((port) => !fabric.number(port));
+		const fan = whole.flatMap((port) => fabric.portsOf(fabric.nodeOf[port]));
+		const ends = new Set<Tile>();
+		this.fill(this.screen, "map", 0.5);
+		for (const [list, width] of [[fan, 1] as const, [shown, shown.length > 40 ? 1.5 : 3.5] as const]) {
+			for (const port of list) {
+				const peer = fabric.ports.peer[port];
+				ends.add(layout.tileAt(port));
+				if (peer === NONE || layout.isDot(port)) continue;
+				const [from, to] = [layout.tileAt(port), layout.tileAt(peer)];
+				ends.add(to);
+				this.pen("accent", width);
+				this.line(from, to);
+				if (directed) this.arrow(from, to);
+			}
+		}
+		this.absent(absent, "accent");
+		for (const tile of ends) this.tile(tile, colouring);
+		for (const port of shown) {
+			this.ring(port, "accent");
+			if (fabric.ports.peer[port] !== NONE) this.ring(fabric.ports.peer[port], "accent");
+		}
+		if (ports.length <= 12 && this.camera.k < SHOWN.names) this.nameTags(ports.map((port) => layout.tileAt(port)));
+	}
+
+	private nameTags(tiles: Tile[]): void {
+		const taken: Box[] = [];
+		this.font(12, true);
+		for (const tile of new Set(tiles)) {
+			const name = this.fitted(this.fabric.nodeName(tile.node), 220, "end");
+			const { x, y } = this.at({ x: tile.x, y: tile.y - TILE.height / 2 });
+			const width = this.g.measureText(name).width + 10;
+			const box = { x: x - width / 2, y: y - 24, width, height: 18 };
+			if (taken.some((other) => overlaps(other, box))) continue;
+			taken.push(box);
+			this.fill(box, "accent");
+			this.write(name, x, box.y + 10, "map", "center");
+		}
+	}
+
+	/** A credit loop is drawn before anybody asks, since it has no one place. */
+	private loop(issue: Issue): void {
+		this.pen("critical", 3.5);
+		for (const port of issue.ports) {
+			const peer = this.fabric.ports.peer[port];
+			if (peer !== NONE) this.arrow(this.layout.tileAt(port), this.layout.tileAt(peer));
+		}
+	}
+
+	/** The worst findings get a pin with their rank, and the very worst its summary too. */
+	private pin(issue: Issue): void {
+		const { g } = this;
+		const { severity, summary } = issue.finding;
+		const spot = this.at(this.layout.point(issue.ports[0]));
+		const first = !this.pins.length;
+		this.font(first ? 13 : 11, true);
+		const text = first ? this.fitted(`${issue.rank}  ${summary}`, this.screen.width * 0.7, "start") : `${issue.rank}`;
+		const [width, height] = [g.measureText(text).width + (first ? 20 : 12), first ? 28 : 18];
+		const x = Math.min(Math.max(spot.x - width / 2, 6), this.screen.width - width - 6);
+		const lift = (first ? 34 : 10) + (TILE.height / 2) * this.camera.k;
+		const spots = [spot.y - lift - height, spot.y + lift].map((y) => ({ x, y, width, height, issue }));
+		const box = spots.find((b) => b.y > 44 && !this.pins.some((pin) => overlaps(pin, b)));
+		if (!box || !overlaps({ ...spot, width: 1, height: 1 }, this.screen)) return;
+		this.pins.push(box);
+		this.pen(severity, first ? 3 : 1.5);
+		g.beginPath();
+		const radius = first ? 14 + 20 * Math.min(this.camera.k, 1) : 0;
+		if (first) g.arc(spot.x, spot.y, radius, 0, 2 * Math.PI);
+		g.moveTo(spot.x, spot.y + Math.sign(box.y - spot.y) * (radius || lift - 12));
+		g.lineTo(spot.x, box.y + height / 2);
+		g.stroke();
+		g.beginPath();
+		g.roundRect(box.x, box.y, width, height, severity === "critical" ? 2 : height / 2);
+		g.fillStyle = this.colour(severity);
+		g.fill();
+		this.pen("map", 1.5);
+		g.stroke();
+		this.write(text, x + width / 2, box.y + height / 2 + 1, `on-${severity}`, "center");
+	}
+
+	paint(camera: Camera, screen: Box, colouring: Colouring, pinned: Issue[], highlight?: Highlight): void {
+		this.camera = camera;
+		this.screen = screen;
+		this.pins = [];
+		this.g.textBaseline = "middle";
+		this.fill(screen, "map");
+		const { cards } = this.layout.arrangement;
+		const visible = cards
+			.filter((card) => overlaps(this.onScreen(card), screen))
+			.flatMap((card) => card.tiles.filter((tile) => overlaps(this.onScreen(outline(tile)), screen)));
+		for (const card of cards) this.card(card);
+		this.links(colouring, new Set(visible.map((tile) => tile.node)));
+		this.absent(colouring.scale.absent ?? [], "critical");
+		for (const issue of pinned) if (issue.finding.kind === "credit-loop") this.loop(issue);
+		for (const tile of visible) this.tile(tile, colouring);
+		for (const card of cards) this.cardTitle(card);
+		this.bands();
+		if (highlight) this.highlight(highlight, colouring);
+		else for (const issue of pinned.slice(0, MOST.pins)) this.pin(issue);
+	}
+}

@@ -1,0 +1,21 @@
+// What is being looked at. The address bar holds all of it, so a view can be shared.
+
+const FIELDS = ["tab", "topic", "at", "from", "to", "lid", "colour", "box"] as const;
+
+/** `topic` is a finding or change, `at` a port, `lid` an offset from the base LID of `to`, and `box` the map's window. */
+export type View = Record<(typeof FIELDS)[number], string>;
+
+export function readView(): View {
+	const given = new URLSearchParams(location.hash.slice(1));
+	return Object.fromEntries(FIELDS.map((field) => [field, given.get(field) ?? ""])) as View;
+}
+
+export function address(changes: Partial<View>): string {
+	const fields = Object.entries({ ...readView(), ...changes }).filter(([, value]) => value);
+	return `#${new URLSearchParams(fields).toString().replaceAll("%3A", ":").replaceAll("%2C", ",")}`;
+}
+
+export function go(changes: Partial<View>): void {
+	history.pushState(null, "", address(changes));
+	dispatchEvent(new PopStateEvent("popstate"));
+}

@@ -86,7 +86,8 @@ hosts=$(fabscope export drain --severity critical) && [ "$hosts" ] &&
 # EXIT STATUS
 
 0 if the export was written. 1 if it was, but the fabric was not read whole, so
-that nodes or links may be lacking. Otherwise 3.
+that nodes or links may be lacking; *drain* says so too, but exits with 0.
+Otherwise 3.
 
 # SEE ALSO
 

@@ -51,9 +51,9 @@ Then come the findings of *check* that lie on these paths, and the job's own:
 *--state-dir* _DIR_, *-b* _TIME_, *-e* _TIME_
 	Judge what *fabscope-perfmgr*(1) counted between two times, such as the
 	job's start and end. The tables come from _FILE_, or else from the live
-	fabric.
+	fabric as it is now. Errors from before the period are told as not growing.
 
-*--config* _FILE_
+*-c*, *--config* _FILE_
 	The limits and silences to judge by, as for *fabscope-check*(1).
 
 *-v*, *--verbose*

@@ -1,5 +1,7 @@
 #include "analysis/describe.h"
 
+#include <stdlib.h>
+
 #include "emit/escape.h"
 
 static void node_members(struct fs_json *json, const struct fs_node *node)
@@ -68,4 +70,10 @@ bool fs_fabric_is_whole(const struct fs_fabric *f)
 		if (f->gaps[i].kind != FS_GAP_NOT_OFFERED && f->gaps[i].kind != FS_GAP_OTHER_SUBNET)
 			return false;
 	return true;
+}
+
+void fs_finding_discard(struct fs_finding *finding)
+{
+	free(finding->evidence);
+	free(finding->places);
 }

@@ -1,7 +1,7 @@
 /* How the commands that are no checks speak of nodes, ports and hosts. */
 #pragma once
 
-#include "emit/json.h"
+#include "emit/findings.h"
 #include "model/fabric.h"
 
 /* Objects with the members of a finding's places: "node", "guid" and, for a port, "port". */
@@ -21,3 +21,6 @@ const char *fs_adaptive_name(enum fs_adaptive adaptive); /* "off", "unknown" or 
 
 /* Whether all that its source set out to read was read. */
 bool fs_fabric_is_whole(const struct fs_fabric *f);
+
+/* Releases a finding that the caller takes out of its list. */
+void fs_finding_discard(struct fs_finding *finding);

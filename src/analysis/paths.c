@@ -1,4 +1,7 @@
-/* Hosts on one switch share their route to a destination, so each such group is walked once. */
+/*
+ * The flows to one destination advance together, a hop at a time, and merge where they meet. Only
+ * if some do not arrive is each switch's route followed on its own.
+ */
 #include "analysis/paths.h"
 
 #include <stdlib.h>
@@ -11,11 +14,22 @@ struct source {
 	fs_id ports[2]; /* two of them, so that one is not the destination */
 };
 
+struct flow {
+	uint32_t at, count; /* a switch of the graph, or a port */
+};
+
 struct walker {
 	struct fs_paths *paths;
 	const struct fs_fabric *f;
 	struct fs_route_graph graph;
 	struct fs_map faults;
+	struct source *sources;
+	uint32_t source_count;
+	uint32_t *source_of,
+		*arriving; /* by switch: its source or FS_NONE; flows of the next hop */
+	struct flow *front;
+	struct flow *exits; /* that the flows to one destination take */
+	uint32_t exit_room;
 };
 
 const char *fs_route_end_name(enum fs_route_end end)
@@ -104,44 +118,99 @@ static uint32_t first_switch(const struct walker *w, fs_id port)
 	return w->graph.switch_of_node[w->f->ports[w->f->ports[port].peer].node];
 }
 
-static void walk_rail(struct walker *w, const fs_id *ends, uint32_t count, struct source *sources,
-		      uint32_t *source_of)
+/* Adds the flows from all sources to a port. Adds none, and returns false, unless all arrive. */
+static bool push_all(struct walker *w, fs_id destination)
+{
+	const struct fs_route_graph *g = &w->graph;
+	uint32_t lid = w->f->ports[destination].lid, home = first_switch(w, destination);
+	uint32_t count = 0, exit_count = 0;
+	bool sound = true;
+
+	for (const struct source *s = w->sources; s < w->sources + w->source_count; s++) {
+		sound &= s->at != FS_NONE;
+		if (s->count > (s->at == home))
+			w->front[count++] = (struct flow){ s->at, s->count - (s->at == home) };
+	}
+	for (unsigned hops = 0; count && sound; hops++) {
+		uint32_t next_count = 0;
+
+		if (hops == FS_ROUTE_MAX_HOPS || count > w->exit_room - exit_count)
+			return false;
+		for (uint32_t i = 0; i < count; i++) {
+			struct flow flow = w->front[i];
+			const struct fs_route_switch *s = &g->switches[flow.at];
+			unsigned exit = fs_table_byte(s->sw->lft, lid, FS_NO_PORT);
+			uint32_t next = fs_route_next(g, s, exit);
+
+			w->exits[exit_count++] = (struct flow){ s->first_port + exit, flow.count };
+			if (next >= FS_NEXT_END) {
+				sound &= next == (FS_NEXT_END | destination);
+				continue;
+			}
+			if (!w->arriving[next])
+				w->front[next_count++].at = next;
+			w->arriving[next] += flow.count;
+		}
+		count = next_count;
+		for (struct flow *flow = w->front; flow < w->front + count; flow++) {
+			flow->count = w->arriving[flow->at];
+			w->arriving[flow->at] = 0;
+		}
+	}
+	for (uint32_t i = 0; sound && i < exit_count; i++)
+		w->paths->all_to_all.flows[w->exits[i].at] += w->exits[i].count;
+	return sound;
+}
+
+static void push_each(struct walker *w, fs_id destination)
+{
+	uint32_t lid = w->f->ports[destination].lid, home = first_switch(w, destination);
+
+	for (const struct source *s = w->sources; s < w->sources + w->source_count; s++) {
+		uint32_t pairs =
+			s->count - (s->at == FS_NONE ? s->ports[0] == destination : s->at == home);
+
+		if (push(&w->graph, s->at, destination, lid, pairs, w->paths->all_to_all.flows))
+			w->paths->routed += pairs;
+		else if (pairs)
+			trace_fault(w, s->ports[s->ports[0] == destination], destination, pairs);
+	}
+}
+
+static void add_source(struct walker *w, fs_id port)
+{
+	uint32_t at = first_switch(w, port);
+
+	if (at != FS_NONE && w->source_of[at] != FS_NONE) {
+		w->sources[w->source_of[at]].count++;
+		w->sources[w->source_of[at]].ports[1] = port;
+		return;
+	}
+	if (at != FS_NONE)
+		w->source_of[at] = w->source_count;
+	w->sources[w->source_count++] = (struct source){ at, 1, { port } };
+}
+
+static void walk_rail(struct walker *w, const fs_id *ends, uint32_t count)
 {
 	struct fs_paths *paths = w->paths;
-	uint32_t source_count = 0;
 
-	memset(source_of, 0xff, w->graph.switch_count * sizeof(*source_of));
+	memset(w->source_of, 0xff, w->graph.switch_count * sizeof(*w->source_of));
+	w->source_count = 0;
 	for (uint32_t i = 0; i < count; i++) {
-		uint32_t at = first_switch(w, ends[i]);
 		fs_id next = ends[(i + 1) % count];
 
 		paths->crossed[ends[i]] = true;
-		push(&w->graph, at, next, w->f->ports[next].lid, 1, paths->ring.flows);
-		if (at != FS_NONE && source_of[at] != FS_NONE) {
-			sources[source_of[at]].count++;
-			sources[source_of[at]].ports[1] = ends[i];
-			continue;
-		}
-		if (at != FS_NONE)
-			source_of[at] = source_count;
-		sources[source_count++] = (struct source){ at, 1, { ends[i] } };
+		push(&w->graph, first_switch(w, ends[i]), next, w->f->ports[next].lid, 1,
+		     paths->ring.flows);
+		add_source(w, ends[i]);
 	}
-	/* Sources outermost: neighbouring LIDs then come from the same cache lines. */
-	for (const struct source *s = sources; s < sources + source_count; s++)
-		for (uint32_t i = 0; i < count; i++) {
-			const struct fs_port *to = &w->f->ports[ends[i]];
-			bool among = s->at == FS_NONE
-					     ? s->ports[0] == ends[i]
-					     : to->peer - w->graph.switches[s->at].first_port <=
-						       w->graph.switches[s->at].num_ports;
-			uint32_t pairs = s->count - among;
-
-			if (push(&w->graph, s->at, ends[i], to->lid, pairs,
-				 paths->all_to_all.flows))
-				paths->routed += pairs;
-			else if (pairs)
-				trace_fault(w, s->ports[s->ports[0] == ends[i]], ends[i], pairs);
-		}
+	for (uint32_t i = 0; i < count; i++) {
+		if (push_all(w, ends[i]))
+			paths->routed += count - 1;
+		else
+			push_each(w, ends[i]);
+	}
 	paths->pairs += (uint64_t)count * (count - 1);
 }
 
@@ -177,15 +246,17 @@ int fs_paths_find(struct fs_paths *paths, const struct fs_job *job)
 	*paths = (struct fs_paths){ 0 };
 	if (fs_route_graph_init(&w.graph, f))
 		return -ENOMEM;
-	struct source *sources = FS_NEW(&paths->arena, struct source, job->host_count);
-	uint32_t *source_of = FS_NEW(&paths->arena, uint32_t, w.graph.switch_count + 1);
-
+	w.sources = FS_NEW(&paths->arena, struct source, job->host_count);
+	w.source_of = FS_NEW(&paths->arena, uint32_t, w.graph.switch_count + 1);
+	w.arriving = FS_NEW(&paths->arena, uint32_t, w.graph.switch_count + 1);
+	w.front = FS_NEW(&paths->arena, struct flow, job->host_count);
+	w.exit_room = 16 * job->host_count;
+	w.exits = FS_NEW(&paths->arena, struct flow, w.exit_room);
 	paths->ring.flows = FS_NEW(&paths->arena, uint32_t, f->port_count);
 	paths->all_to_all.flows = FS_NEW(&paths->arena, uint32_t, f->port_count);
 	paths->crossed = FS_NEW(&paths->arena, bool, f->port_count);
 	for (uint32_t rail = 0; rail < job->rail_count && !paths->arena.failed; rail++)
-		walk_rail(&w, job->ends + rail * job->host_count, job->host_count, sources,
-			  source_of);
+		walk_rail(&w, job->ends + rail * job->host_count, job->host_count);
 	if (!paths->arena.failed) {
 		sum_up(&paths->ring, f, 1);
 		sum_up(&paths->all_to_all, f, job->host_count - 1);

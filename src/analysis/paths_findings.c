@@ -1,27 +1,59 @@
 /* What is wrong for one job: the fabric's findings on its paths, broken routes, and partitions. */
 #include <stdlib.h>
 
+#include "analysis/describe.h"
 #include "analysis/paths.h"
 #include "util/array.h"
 
 enum { FULL_MEMBER = 0x8000, KEY_BITS = 0x7fff, MAX_PARTITION_EVIDENCE = 50 };
 
-static bool on_paths(const struct fs_paths *paths, const struct fs_fabric *f,
-		     const struct fs_finding *finding)
+static bool place_crossed(const struct fs_paths *paths, const struct fs_fabric *f,
+			  const struct fs_place *place)
 {
+	fs_id node = fs_fabric_node(f, place->guid);
+
+	return node != FS_NONE && place->port <= f->nodes[node].num_ports &&
+	       paths->crossed[f->nodes[node].first_port + place->port];
+}
+
+/* A finding about many like faults is cut down to those on the paths. */
+static void narrow(const struct fs_paths *paths, struct fs_check *c, struct fs_finding *finding)
+{
+	uint32_t kept = 0;
+
+	finding->evidence_count = 0;
+	for (uint32_t i = 0; i < finding->place_count; i++) {
+		struct fs_place place = finding->places[i];
+
+		if (!place_crossed(paths, c->f, &place))
+			continue;
+		const struct fs_port *port =
+			&c->f->ports[c->f->nodes[fs_fabric_node(c->f, place.guid)].first_port +
+				     place.port];
+
+		if (port->peer == FS_NONE || !kept ||
+		    finding->places[kept - 1].port_id != port->peer)
+			fs_finding_evidence(&c->findings, finding, "of these, the job crosses %s",
+					    port->peer == FS_NONE ? fs_check_port_name(c, port)
+								  : fs_check_link_name(c, port));
+		finding->places[kept++] = place;
+	}
+	finding->place_count = kept;
+}
+
+static bool on_paths(const struct fs_paths *paths, struct fs_check *c, struct fs_finding *finding)
+{
+	uint32_t crossed = 0;
+
 	/* The job's own broken routes are known exactly; the others' do it no harm. */
 	if (!strcmp(finding->kind, "route-broken"))
 		return false;
-	for (uint32_t i = 0; i < finding->place_count; i++) {
-		const struct fs_place *place = &finding->places[i];
-		fs_id node = fs_fabric_node(f, place->guid);
-
-		if (node != FS_NONE && place->port <= f->nodes[node].num_ports &&
-		    paths->crossed[f->nodes[node].first_port + place->port])
-			return true;
-	}
+	for (uint32_t i = 0; i < finding->place_count; i++)
+		crossed += place_crossed(paths, c->f, &finding->places[i]);
+	if (crossed && crossed < finding->place_count && finding->place_count >= FS_CHECK_CLASS)
+		narrow(paths, c, finding);
 	/* What has no place concerns every job. */
-	return !finding->place_count && finding->severity > FS_INFO;
+	return crossed || (!finding->place_count && finding->severity > FS_INFO);
 }
 
 static void report_faults(const struct fs_paths *paths, struct fs_check *c)
@@ -214,10 +246,13 @@ uint32_t fs_paths_findings(const struct fs_paths *paths, const struct fs_job *jo
 	for (uint32_t i = 0; i < list->count; i++) {
 		struct fs_finding *finding = list->items[i];
 
-		if (on_paths(paths, c->f, finding))
+		if (on_paths(paths, c, finding)) {
 			list->items[kept++] = finding;
-		else if (!paths->broken || strcmp(finding->kind, "route-broken") != 0)
+			continue;
+		}
+		if (!paths->broken || strcmp(finding->kind, "route-broken") != 0)
 			elsewhere += finding->severity > FS_INFO && !finding->silenced;
+		fs_finding_discard(finding);
 	}
 	list->count = kept;
 	report_absent(job, c);

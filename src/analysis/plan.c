@@ -133,10 +133,14 @@ static int claim(struct comparison *c, uint32_t row)
 			      c->ends[earlier ^ 1].end.port == FS_NONE &&
 			      c->plan->rows[row].file != c->plan->rows[earlier / 2].file;
 
-		if (end_key(c, earlier ^ 1) != keys[!(end % 2)] && !unsure)
+		if (end_key(c, earlier ^ 1) == keys[!(end % 2)] || unsure) {
+			c->result->links[row].state = FS_PLAN_REPEAT;
+			return 0;
+		}
+		if (at->end.port != FS_NONE)
 			return contradiction(c, end, earlier);
-		c->result->links[row].state = FS_PLAN_REPEAT;
-		return 0;
+		/* The fabric lacks the device, so both cables are absent whichever row is right. */
+		c->result->links[row].contradicts = earlier / 2;
 	}
 	if (!any_port && fs_map_get(&c->absent_cables, keys[0] + keys[1]) != FS_NONE) {
 		c->result->links[row].state = FS_PLAN_REPEAT;
@@ -180,8 +184,12 @@ static void settle_by_elimination(struct comparison *c, fs_id end)
 	}
 }
 
-static void account(struct comparison *c, fs_id end)
+/* A second cable, in the port that a row's own should move to, is none of that row's. */
+static void account(struct comparison *c, uint32_t row)
 {
+	fs_id end = 2 * row + c->result->links[row].stays;
+
+	end ^= peer_of(c, end) == FS_NONE;
 	fs_id peer = peer_of(c, end);
 
 	if (peer != FS_NONE)
@@ -268,6 +276,8 @@ static int compare(struct comparison *c)
 	memset(c->planned, 0xff, c->f->port_count * sizeof(*c->planned));
 	for (uint32_t row = 0; row < rows; row++) {
 		const struct fs_plan_end *ends = c->plan->rows[row].ends;
+
+		result->links[row].contradicts = FS_NONE;
 		int status = fs_plan_locate(&c->locator, &ends[0], &c->ends[2 * row], c->err) ?:
 			     fs_plan_locate(&c->locator, &ends[1], &c->ends[2 * row + 1], c->err) ?:
 			     settle_by_cable(c, row) ?: claim(c, row);
@@ -284,15 +294,16 @@ static int compare(struct comparison *c)
 		if (link->state != FS_PLAN_REPEAT)
 			link->state = judge(c, row);
 		result->counts[link->state]++;
-		for (int side = 0; side < 2; side++) {
-			link->ends[side] = c->ends[2 * row + side].end;
-			account(c, 2 * row + side);
-		}
+		link->ends[0] = c->ends[2 * row].end;
+		link->ends[1] = c->ends[2 * row + 1].end;
 	}
 	for (uint32_t row = 0; row < rows; row++)
 		if (result->links[row].state == FS_PLAN_MISWIRED &&
 		    result->links[row].group == FS_NONE)
 			group_miswired(c, row);
+	for (uint32_t row = 0; row < rows; row++)
+		if (result->links[row].state != FS_PLAN_REPEAT)
+			account(c, row);
 	for (uint32_t i = 0; i < c->f->link_count; i++) {
 		fs_id port = c->f->links[i];
 

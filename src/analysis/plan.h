@@ -26,6 +26,8 @@ struct fs_planned_link {
 	uint8_t state;
 	uint8_t stays; /* if miswired: the end whose plug is where it belongs */
 	fs_id group;   /* if miswired: the first of the rows that are mixed up with each other */
+	fs_id contradicts; /* an earlier row with another cable in an absent device's port, or
+			      FS_NONE */
 };
 
 /* It points into the fabric and the plan. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "analysis/describe.h"
 #include "analysis/name_index.h"
 #include "analysis/plan.h"
 #include "util/array.h"
@@ -143,7 +144,7 @@ static void each_group(struct writer *w, struct keyed *rows, uint32_t count, gro
 	}
 }
 
-static const char *move_words(struct writer *w, uint32_t row)
+static const char *move_words(struct writer *w, uint32_t row, bool alone)
 {
 	const struct fs_planned_link *link = &w->result->links[row];
 	const struct fs_port *now = actual_peer(w, row, link->stays);
@@ -154,7 +155,12 @@ static const char *move_words(struct writer *w, uint32_t row)
 			    end_words(w, row, link->ends[1].absent));
 	if (!now)
 		return text(w, "cable %s", row_words(w, row));
-	return text(w, "move the plug in %s to %s", fs_check_port_name(w->c, now), to);
+	const struct fs_port *there = actual_peer(w, row, !link->stays);
+
+	return text(w, "move the plug in %s to %s%s", fs_check_port_name(w->c, now), to,
+		    there && alone ? text(w, ", where %s is plugged in now",
+					  fs_check_port_name(w->c, there))
+				   : "");
 }
 
 static void place_once(struct writer *w, struct fs_finding *finding, const struct fs_port *port)
@@ -210,12 +216,12 @@ static void write_miswired(struct writer *w, const struct keyed *rows, uint32_t 
 		place_end(w, finding, row, 0);
 		place_end(w, finding, row, 1);
 		if (i < MAX_MOVES_IN_ACTION)
-			action = text(w, "%s%s%s", action, i ? "; " : "", move_words(w, row));
+			action = text(w, "%s%s%s", action, i ? "; " : "",
+				      move_words(w, row, count == 1));
 	}
-	/* Only the two ends of a chain lie outside the rows. */
-	for (uint32_t i = 0; i < 2 * FS_MIN(count, 256); i++)
-		if (actual_peer(w, rows[i / 2].row, i % 2))
-			place_once(w, finding, actual_peer(w, rows[i / 2].row, i % 2));
+	/* The end of a chain lies outside the rows. */
+	for (uint32_t i = 0; i < FS_MIN(count, 256); i++)
+		place_once(w, finding, actual_peer(w, rows[i].row, cabled_side(w, rows[i].row)));
 	fs_finding_action(w->list, finding, "%s%s", action,
 			  count > MAX_MOVES_IN_ACTION ? "; and so on, as the evidence lists" : "");
 	fs_finding_set_harm(finding,
@@ -316,6 +322,24 @@ static void write_unnamed(struct writer *w, const struct keyed *rows, uint32_t c
 	fs_finding_action(w->list, finding, "start rdma-ndd on those hosts, and check again");
 }
 
+static void write_contradictions(struct writer *w, const struct keyed *rows, uint32_t count)
+{
+	struct fs_finding *finding =
+		fs_finding_add(w->list, "plan-contradiction", FS_WARNING,
+			       "%u row%s of the plan put%s a second cable into a port", count,
+			       fs_plural(count), count == 1 ? "s" : "");
+
+	for (uint32_t i = 0; i < count; i++) {
+		uint32_t row = rows[i].row, earlier = w->result->links[row].contradicts;
+
+		fs_finding_evidence(w->list, finding, "%s has %s, but %s has %s",
+				    origin(w, earlier), row_words(w, earlier), origin(w, row),
+				    row_words(w, row));
+	}
+	fs_finding_action(w->list, finding, "correct the plan");
+	fs_finding_set_harm(finding, fs_check_harm(w->c, 10, NULL));
+}
+
 static const struct fs_port *matched_port(const struct writer *w, uint32_t row)
 {
 	const struct fs_planned_link *link = &w->result->links[row];
@@ -338,11 +362,16 @@ static bool is_slow(const struct writer *w, uint32_t row)
 	       (lanes < plan->lanes || lane < plan->lane_gbps || lane * lanes < plan->gbps);
 }
 
+static double planned_gbps(const struct fs_plan_row *row)
+{
+	return row->gbps > 0 ? row->gbps : row->lane_gbps * (row->lanes ?: 4);
+}
+
 static void write_slow(struct writer *w, const struct keyed *rows, uint32_t count)
 {
 	const struct fs_plan_row *plan = &w->result->plan->rows[rows[0].row];
 	const struct fs_port *port = matched_port(w, rows[0].row);
-	double planned = plan->gbps > 0 ? plan->gbps : plan->lane_gbps * (plan->lanes ?: 4);
+	double planned = planned_gbps(plan);
 	struct fs_finding *finding = fs_finding_add(
 		w->list, "link-slow", FS_WARNING, "%s at %s; the plan says %s",
 		count == 1 ? text(w, "%s runs", row_words(w, rows[0].row))
@@ -463,52 +492,81 @@ static void withdraw_guesses(struct writer *w)
 			    !strcmp(finding->kind, "link-slow") && finding->severity > FS_INFO)
 				w->called_slow[finding->places[p].port_id] = true;
 		}
-		if (!withdrawn)
+		if (withdrawn)
+			fs_finding_discard(finding);
+		else
 			w->list->items[kept++] = finding;
 	}
 	if (covered)
 		w->list->count = kept;
 }
 
+/* These say whether a row belongs in a kind of finding, and with which others. */
+
+static bool pick_miswired(const struct writer *w, struct keyed *at)
+{
+	at->key = w->result->links[at->row].group;
+	return w->result->links[at->row].state == FS_PLAN_MISWIRED;
+}
+
+static bool pick_unnamed(const struct writer *w, struct keyed *at)
+{
+	return w->result->links[at->row].state == FS_PLAN_UNNAMED;
+}
+
+static bool pick_contradiction(const struct writer *w, struct keyed *at)
+{
+	return w->result->links[at->row].contradicts != FS_NONE;
+}
+
+static bool pick_slow(const struct writer *w, struct keyed *at)
+{
+	if (!is_slow(w, at->row))
+		return false;
+	const struct fs_port *port = matched_port(w, at->row);
+
+	at->key = (uint64_t)FS_MIN(planned_gbps(&w->result->plan->rows[at->row]), 1e6) << 32 |
+		  (uint64_t)port->speed_active << 16 | port->width_active;
+	return true;
+}
+
+static bool pick_renamed(const struct writer *w, struct keyed *at)
+{
+	int side = renamed_side(w, at->row);
+
+	at->side = side > 0;
+	return side >= 0;
+}
+
 void fs_plan_findings(const struct fs_plan_result *result, struct fs_check *c)
 {
+	static const struct {
+		bool (*pick)(const struct writer *w, struct keyed *at);
+		group_writer *write;
+	} kinds[] = {
+		{ pick_miswired, write_miswired },
+		{ pick_unnamed, write_unnamed },
+		{ pick_contradiction, write_contradictions },
+		{ pick_slow, write_slow },
+		{ pick_renamed, write_renamed },
+	};
 	struct writer w = { result, c->f, c, &c->findings,
 			    FS_NEW(&c->arena, uint8_t, c->f->port_count + 1) };
-	uint32_t total = result->plan->row_count, count = 0;
-	struct keyed *rows = FS_NEW(&c->arena, struct keyed, total + 1);
+	struct keyed *rows = FS_NEW(&c->arena, struct keyed, result->plan->row_count + 1);
 
 	if (!rows || !w.called_slow)
 		return;
 	withdraw_guesses(&w);
-	for (uint32_t row = 0; row < total; row++)
-		if (result->links[row].state == FS_PLAN_MISWIRED)
-			rows[count++] = (struct keyed){ result->links[row].group, row };
-	each_group(&w, rows, count, write_miswired);
-	each_group(&w, rows, key_missing(&w, rows), write_missing);
-	count = 0;
-	for (uint32_t row = 0; row < total; row++)
-		if (result->links[row].state == FS_PLAN_UNNAMED)
-			rows[count++] = (struct keyed){ 0, row };
-	each_group(&w, rows, count, write_unnamed);
-	count = 0;
-	for (uint32_t row = 0; row < total; row++) {
-		const struct fs_plan_row *plan = &result->plan->rows[row];
+	for (size_t i = 0; i < FS_COUNT(kinds); i++) {
+		uint32_t count = 0;
 
-		if (is_slow(&w, row))
-			rows[count++] = (struct keyed){
-				(uint64_t)(plan->gbps + plan->lane_gbps * (plan->lanes ?: 4))
-						<< 32 |
-					matched_port(&w, row)->speed_active << 8 |
-					matched_port(&w, row)->width_active,
-				row
-			};
+		for (uint32_t row = 0; row < result->plan->row_count; row++) {
+			rows[count] = (struct keyed){ .row = row };
+			count += kinds[i].pick(&w, &rows[count]);
+		}
+		each_group(&w, rows, count, kinds[i].write);
 	}
-	each_group(&w, rows, count, write_slow);
-	count = 0;
-	for (uint32_t row = 0; row < total; row++)
-		if (renamed_side(&w, row) >= 0)
-			rows[count++] = (struct keyed){ 0, row, renamed_side(&w, row) };
-	each_group(&w, rows, count, write_renamed);
+	each_group(&w, rows, key_missing(&w, rows), write_missing);
 	for (enum link_class class = 0; class < LINK_CLASSES; class ++)
 		write_unplanned(&w, class);
 }

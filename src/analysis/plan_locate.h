@@ -20,13 +20,13 @@ struct fs_plan_location {
 };
 
 /* Returns 0 or -ENOMEM. Release the locator either way. */
-int fs_plan_locator_init(struct fs_plan_locator *locator, const struct fs_fabric *f,
+int fs_plan_locator_init(struct fs_plan_locator *l, const struct fs_fabric *f,
 			 const struct fs_plan *plan);
-void fs_plan_locator_free(struct fs_plan_locator *locator);
+void fs_plan_locator_free(struct fs_plan_locator *l);
 
-int fs_plan_locate(const struct fs_plan_locator *locator, const struct fs_plan_end *end,
-		   struct fs_plan_location *location, struct fs_error *err);
+int fs_plan_locate(const struct fs_plan_locator *l, const struct fs_plan_end *end,
+		   struct fs_plan_location *at, struct fs_error *err);
 
 /* Whether a port of the fabric could be the one that an unsettled end means. */
-bool fs_plan_location_fits(const struct fs_plan_locator *locator,
-			   const struct fs_plan_location *location, const struct fs_port *port);
+bool fs_plan_location_fits(const struct fs_plan_locator *l, const struct fs_plan_location *at,
+			   const struct fs_port *port);

@@ -1,5 +1,6 @@
 #include "analysis/shape.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "analysis/describe.h"
@@ -183,6 +184,29 @@ static bool is_tree(const struct fs_shape *shape)
 	return shape->kind >= FS_SHAPE_FAT_TREE;
 }
 
+/* A switch or two that have lost most of their cables rank above the top, but make no tier. */
+static void tiers_text(struct fs_out *out, const struct fs_shape *shape)
+{
+	unsigned top = 2, beyond = 0;
+
+	while (top < shape->tiers->count &&
+	       shape->tier[top].uplinks * 50 > shape->tier[top].downlinks)
+		top++;
+	for (unsigned level = 1; level <= shape->tiers->count; level++) {
+		if (level > top)
+			beyond += shape->tier[level].switches;
+		else
+			fs_out_printf(out, "%s%u", level == 1 ? ", tiers of " : " + ",
+				      shape->tier[level].switches);
+	}
+	fs_out_str(out, " switches");
+	if (beyond)
+		fs_out_printf(out, " (and %u barely cabled)", beyond);
+	for (unsigned level = 1; level < top; level++)
+		fs_out_printf(out, "%s%g:1", level == 1 ? ", oversubscription " : " and ",
+			      round(shape->tier[level].oversubscription * 100) / 100);
+}
+
 void fs_shape_text(struct fs_out *out, const struct fs_shape *shape)
 {
 	static const char *const words[] = { "no tree", "one switch", "fat tree",
@@ -193,12 +217,8 @@ void fs_shape_text(struct fs_out *out, const struct fs_shape *shape)
 		fs_out_printf(out, ", %u rails", shape->rail_count);
 	if (shape->pod_count > 1)
 		fs_out_printf(out, ", %u pods", shape->pod_count);
-	for (unsigned level = 1; is_tree(shape) && level <= shape->tiers->count; level++)
-		fs_out_printf(out, "%s%u", level == 1 ? ", tiers of " : " + ",
-			      shape->tier[level].switches);
-	for (unsigned level = 1; is_tree(shape) && level < shape->tiers->count; level++)
-		fs_out_printf(out, "%s%.3g:1", level == 1 ? " switches, oversubscribed " : " and ",
-			      shape->tier[level].oversubscription);
+	if (is_tree(shape))
+		tiers_text(out, shape);
 	fs_out_char(out, '\n');
 }
 

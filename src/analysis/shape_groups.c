@@ -19,7 +19,7 @@ struct group {
 	uint32_t lowers, uppers;
 	fs_id first_upper;
 	uint32_t usual, votes, usual_pairs; /* links between a lower and an upper switch */
-	uint32_t models[3];		    /* some lower switches' first links */
+	uint32_t models[5];		    /* some lower switches' first links */
 };
 
 static uint32_t run_end(const struct layer *l, uint32_t first)
@@ -141,21 +141,27 @@ static fs_id find_lacking(const struct layer *l, const struct group *g)
 	return FS_NONE;
 }
 
-/* Where a sibling's port of the same number leads, if that switch is short of a link here. */
+/* Where two siblings' ports of the same number lead, if that switch is short of a link here. */
 static fs_id lacking_by_port(const struct layer *l, const struct group *g, uint32_t link)
 {
 	const struct fs_fabric *f = l->shape->f;
 
 	if (!fs_port_on_switch(f, &f->ports[l->links[link].port]))
 		return FS_NONE;
-	for (size_t i = 0; i < FS_COUNT(g->models); i++) {
+	fs_id seen = FS_NONE;
+
+	for (size_t i = 0; i < FS_MIN(g->lowers, FS_COUNT(g->models)); i++) {
 		fs_id twin = fs_fabric_port(f, l->links[g->models[i]].lower,
 					    f->ports[l->links[link].port].num);
 		fs_id upper = twin == FS_NONE ? FS_NONE : fs_port_far_switch(f, &f->ports[twin]);
 
-		if (upper != FS_NONE && l->next_upper[upper] != FS_NONE &&
-		    l->group[upper] == l->group[l->links[link].lower] && l->tally[upper] < g->usual)
+		if (upper == FS_NONE || l->next_upper[upper] == FS_NONE ||
+		    l->group[upper] != l->group[l->links[link].lower] ||
+		    l->tally[upper] >= g->usual)
+			continue;
+		if (upper == seen)
 			return upper;
+		seen = upper;
 	}
 	return FS_NONE;
 }

@@ -4,7 +4,7 @@
 #include <strings.h>
 
 #include "analysis/describe.h"
-#include "util/array.h"
+
 #include "util/scan.h"
 
 int fs_whatif_init(struct fs_whatif *w, const struct fs_fabric *f, struct fs_error *err)
@@ -165,12 +165,13 @@ static struct fs_capacity capacity_of(const struct fs_whatif *w, fs_id id)
 	return capacity;
 }
 
-static int compare_capacities(const void *left, const void *right)
+static int compare_capacities(const void *left, const void *right, void *context)
 {
+	const struct fs_node *nodes = context;
 	const struct fs_capacity *a = left, *b = right;
 
 	return FS_COMPARE(a->links_left * b->links, b->links_left * a->links)
-		       ?: FS_COMPARE(a->node, b->node);
+		       ?: strverscmp(nodes[a->node].name, nodes[b->node].name) ?: FS_COMPARE(a->node, b->node);
 }
 
 static void measure_capacity(struct fs_whatif *w)
@@ -196,7 +197,8 @@ static void measure_capacity(struct fs_whatif *w)
 	}
 	if (w->arena.failed)
 		return;
-	FS_SORT(w->switches, w->weakened_switches, compare_capacities);
+	qsort_r(w->switches, w->weakened_switches, sizeof(*w->switches), compare_capacities,
+		f->nodes);
 	if (!w->tiers.is_tree) { /* each link was counted from both ends */
 		struct fs_capacity *all = w->tier_capacity;
 

@@ -178,10 +178,11 @@ static int export(struct request *request, const char *name, char **files, size_
 		return fs_cli_fail(&err);
 	int status = write_export(format, request, &fabric, &err) ? fs_cli_fail(&err) : 0;
 
-	if (!status && format->run != export_drain && !fs_fabric_is_whole(&fabric)) {
+	if (!status && !fs_fabric_is_whole(&fabric)) {
 		fs_cli_error(
 			"the fabric was not read whole, so the export may lack parts; see check");
-		status = FS_WARNING;
+		/* A dead node is just when a script must go on to drain. */
+		status = format->run == export_drain ? 0 : FS_WARNING;
 	}
 	fs_fabric_free(&fabric);
 	return status;

@@ -3,6 +3,7 @@
 #include "analysis/paths_output.h"
 #include "cli/cli.h"
 #include "cli/source.h"
+#include "source/state_dir.h"
 
 static const char help[] =
 	"Usage: fabscope paths [OPTION...] HOSTLIST [FILE...]\n"
@@ -12,7 +13,10 @@ static const char help[] =
 	"  -v, --verbose             list everything\n"
 	"      --json                print JSON\n"
 	"  -c, --config FILE         limits, and findings to silence, as for "
-	"check\n" FS_HISTORY_HELP FS_SOURCE_HELP;
+	"check\n"
+	"      --state-dir DIR       judge the counters that perfmgr kept\n"
+	"  -b TIME, -e TIME          from the job's start to its end (default: the last "
+	"hour)\n" FS_SOURCE_HELP;
 
 struct request {
 	struct fs_source source;
@@ -28,6 +32,27 @@ struct answer {
 	struct fs_check check;
 	uint32_t elsewhere;
 };
+
+/* perfmgr keeps no forwarding tables, so with no FILE they are those of the live fabric. */
+static int load(const struct fs_source *source, char **files, size_t count, struct fs_fabric *f,
+		struct fs_error *err)
+{
+	struct fs_source live = *source;
+	struct fs_period period;
+
+	if (count || !source->state_dir)
+		return fs_source_load(source, files, count, f, err);
+	live.state_dir = live.begin = live.end = NULL;
+	live.skip |= FS_HAS_COUNTERS;
+	int status = fs_period_parse(&period, source->begin, source->end, fs_wall_ms(), err);
+
+	if (status)
+		return status;
+	if ((status = fs_source_load(&live, NULL, 0, f, err)))
+		return fs_fail_context(err, status,
+				       "with no FILE, the routes are the live fabric's");
+	return fs_state_load(f, source->state_dir, period, err);
+}
 
 static int find_answer(struct answer *a, const struct request *request, struct fs_error *err)
 {
@@ -125,8 +150,7 @@ static int run(int argc, char **argv)
 	int status = request.config ? fs_settings_load(&a.settings, request.config, &err) : 0;
 
 	if (!status)
-		status = fs_source_load(&request.source, argv + optind, argc - optind, &a.fabric,
-					&err);
+		status = load(&request.source, argv + optind, argc - optind, &a.fabric, &err);
 	if (!status)
 		status = find_answer(&a, &request, &err);
 	status = status ? fs_cli_fail(&err) : print_answer(&a, &request);

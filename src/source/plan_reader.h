@@ -50,6 +50,9 @@ struct fs_sheet_row {
 	uint32_t line;
 };
 
+/* Trims a cell in place. No-break spaces, which come with pasted text, become blanks. */
+char *fs_sheet_trim(char *text);
+
 enum fs_heading { FS_NO_HEADING, FS_HEADING, FS_HEADING_IMPLIED /* the row is data already */ };
 
 /*

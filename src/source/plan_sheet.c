@@ -5,6 +5,20 @@
 #include "source/plan_reader.h"
 #include "util/scan.h"
 
+char *fs_sheet_trim(char *text)
+{
+	char *to = text;
+
+	for (const char *at = text; *at; at++) {
+		bool no_break = at[0] == '\xc2' && at[1] == '\xa0';
+
+		*to++ = no_break ? ' ' : *at;
+		at += no_break;
+	}
+	*to = '\0';
+	return fs_trim(text);
+}
+
 static const char *cell(const struct fs_sheet *sheet, const struct fs_sheet_row *row, int end,
 			enum fs_column_role role)
 {
@@ -149,7 +163,7 @@ static void take_cell(void *data, size_t size, void *context)
 		memcpy(text, data, size);
 	text[size] = '\0';
 	c->used += size + 1;
-	c->row.cells[c->row.count++] = fs_trim(text);
+	c->row.cells[c->row.count++] = fs_sheet_trim(text);
 }
 
 static void take_row(FS_UNUSED int terminator, void *context)

@@ -179,7 +179,8 @@ static int end_cell(struct fs_xml *xml, struct workbook *w)
 		return fs_xml_fail(xml, "row %u refers to a string that is not there", w->row.line);
 	while (w->row.count < w->column)
 		w->row.cells[w->row.count++] = "";
-	w->row.cells[w->column - 1] = w->shared ? w->strings[index] : fs_trim((char *)w->text);
+	w->row.cells[w->column - 1] =
+		w->shared ? w->strings[index] : fs_sheet_trim((char *)w->text);
 	return 0;
 }
 
@@ -202,7 +203,7 @@ static int end_element(struct fs_xml *xml, const char *name, char *text)
 	if (!strcmp(name, "si")) {
 		if (!FS_APPEND(w->strings, w->string_count))
 			return fs_fail_memory(xml->err);
-		w->strings[w->string_count - 1] = *w->text ? fs_trim((char *)w->text) : "";
+		w->strings[w->string_count - 1] = *w->text ? fs_sheet_trim((char *)w->text) : "";
 	}
 	return 0;
 }

@@ -125,6 +125,8 @@ static struct numbered split_name(const char *name)
 {
 	struct numbered n = { name, strlen(name) };
 
+	if (fs_starts_with(name, "0x")) /* a GUID that stands in for a name */
+		return n;
 	for (; n.stem && n.digits < MAX_DIGITS && isdigit((uint8_t)name[n.stem - 1]); n.stem--)
 		n.digits++;
 	n.number = strtoull(name + n.stem, NULL, 10);

@@ -1,0 +1,132 @@
+"""diff, and snapshot --anonymize."""
+
+import re
+
+import pytest
+
+from plan_support import as_json, mknet, write_topology
+from support import FIELD, check, fabscope, mksnapshot, needs_shared, run
+
+NODES = {"s1": (0x100, True, 8, "spine"), "l1": (0x200, True, 8, "leaf1"), "l2": (0x300, True, 8, "leaf2"),
+         "a": (0x400, False, 1, "a mlx5_0"), "b": (0x500, False, 1, "b mlx5_0"), "c": (0x600, False, 1, "c mlx5_0")}
+LINKS = {"a": ("a", 1, "l1", 1), "b": ("b", 1, "l1", 2), "c": ("c", 1, "l2", 1),
+         "u1": ("l1", 7, "s1", 1), "u2": ("l1", 8, "s1", 2), "u3": ("l2", 7, "s1", 3)}
+
+
+@pytest.mark.parametrize("nodes, links, expected, status", [
+    ({}, {}, [], 0),
+    ({}, {"a": None}, ["node-gone a mlx5_0, at leaf1 port 1"], 1),
+    ({}, {"c": None, "u3": None}, ["node-gone leaf2, with 2 links", "node-gone c mlx5_0, at leaf2 port 1"], 1),
+    ({}, {"u2": None}, ["link-gone .*leaf1 port 8"], 1),
+    ({}, {"u4": ("l2", 8, "s1", 4)}, ["link-added .*leaf2 port 8"], 1),
+    ({"d": (0x700, False, 1, "d mlx5_0")}, {"d": ("d", 1, "l2", 2)}, ["node-added d mlx5_0, at leaf2 port 2"], 1),
+    ({}, {"a": ("a", 1, "l2", 5)}, ["link-moved a mlx5_0: from leaf1 port 1 to leaf2 port 5"], 1),
+    ({}, {"a": ("a", 1, "l1", 2), "b": ("b", 1, "l1", 1)}, ["link-moved a", "link-moved b"], 1),
+    ({}, {"u1": ("l1", 7, "s1", 1, "2xHDR")}, ["link-slowed .*from 4x HDR to 2x HDR"], 1),
+    ({"a": (0x900, False, 1, "a mlx5_0")}, {}, ["node-replaced a mlx5_0: .*0400 to .*0900"], 1),
+    ({"l1": (0x900, True, 8, "Quantum Mellanox Technologies")}, {}, ["node-replaced leaf1"], 1),
+    ({"a": (0x900, False, 1, "z mlx5_0")}, {}, ["node-gone a", "node-added z"], 1),
+    ({"l1": (0x200, True, 8, "rack1")}, {}, ["node-renamed leaf1 is now rack1"], 0),
+    ({"a": (0x400, False, 1, "MT4123 ConnectX6 Mellanox Technologies")}, {}, ["node-renamed a"], 0),
+])
+def test_each_change_is_told_once(tmp_path, nodes, links, expected, status):
+    old = write_topology(tmp_path / "old", NODES, LINKS.values())
+    new = write_topology(tmp_path / "new", NODES | nodes, [link for link in (LINKS | links).values() if link])
+    changes = [f"{c['kind']} {c['summary']}" for c in as_json("diff", old, new, status=status)["changes"]]
+    assert len(changes) == len(expected) and all(map(re.match, expected, changes)), changes
+    text = " ".join(fabscope("diff", old, new, status=status).stdout.split())
+    assert all(change in text for change in changes)
+
+
+def test_new_lids_are_no_change_of_cabling_or_routes(tmp_path):
+    files = []
+    for first in (1, 101):
+        files.append(write_topology(tmp_path / f"{first}.txt", NODES, LINKS.values(), first_lid=first))
+        with files[-1].open("a") as file:
+            file.write(f"\nUnicast lids [0-{first + 5}] of switch Lid {first} guid 0x{0x100:016x} ('spine'):\n")
+            file.writelines(f"{first + i:#06x} {port:03}\n" for i, port in enumerate((0, 1, 3, 1, 2, 3)))
+            file.write("6 lids dumped\n")
+    result = as_json("diff", *files, status=0)
+    assert [c["kind"] for c in result["changes"]] == ["lid-changed"] * 6
+    assert "routes" not in [item["check"] for item in result["not_checked"]]
+
+
+def test_routes_and_counters(tmp_path):
+    old = tmp_path / "old.xml"
+    mksnapshot(tmp_path, "--hosts", 16)[0].rename(old)
+    new, truth = mksnapshot(tmp_path, "--hosts", 16, "--fault", "lft-hole,errors")
+    new.write_text(re.sub(r'unixtime="(\d+)"', lambda m: f'unixtime="{int(m[1]) + 1800}"', new.read_text()))
+    faults = {fault["kind"]: fault for fault in truth["faults"]}
+    grown, routes = as_json("diff", old, new, status=0)["changes"]
+    assert (routes["kind"], routes["count"]) == ("routes-changed", 1)
+    assert routes["after"]["ports"][0]["guid"] == faults["lft-hole"]["guid"]
+    assert [grown["after"]["ports"][0][key] for key in ("guid", "port")] == [faults["errors"][key]
+                                                                             for key in ("guid", "port")]
+    assert grown["per_second"] == pytest.approx(grown["count"] / 1800, 1e-3) and "an hour" in grown["summary"]
+
+
+@needs_shared
+def test_firmware(tmp_path):
+    old = next((FIELD / "ibdiagnet2/ndr-rail").glob("*.db_csv*"))
+    text = run("xz", "-dcf", old).stdout
+    head, rest = text.split("START_NODES_INFO\n")
+    heading, row, rest = rest.split("\n", 2)
+    cells = dict(zip(heading.split(","), row.split(",")))
+    cells |= {name: "0x1" for name in cells if name.startswith("FWInfo") and name.endswith("SubMinor")}
+    (tmp_path / "new").write_text(f"{head}START_NODES_INFO\n{heading}\n{','.join(cells.values())}\n{rest}")
+    [change] = as_json("diff", old, tmp_path / "new", status=0)["changes"]
+    assert change["kind"] == "firmware-changed" and change["after"]["firmware"].split(".")[-1].lstrip("0") == "1"
+
+
+def test_many_changes_fit_a_screen(tmp_path):
+    old = mknet(tmp_path, "fattree", "--hosts", 108, name="old")
+    new = mknet(tmp_path, "fattree", "--hosts", 108, "--faults", "absent=20,missing=15,width=12", name="new")
+    assert len(fabscope("diff", old.topology, new.topology, status=1).stdout.splitlines()) <= 24
+    assert fabscope("diff", "-v", old.topology, new.topology).stdout.count("\n  ") == 47
+
+
+def outline(result):
+    return (result["fabric"] | {"subnet": None}, result["routes"], result["shape"],
+            [(f["kind"], f["severity"], [p["port"] for p in f["ports"]]) for f in result["findings"]])
+
+
+def anonymized(folder, fabric):
+    """The snapshot, whose findings must be the fabric's, and every form in which it gives its content."""
+    snapshot = folder / "anonymous.fab"
+    fabscope("snapshot", "--anonymize", fabric, "-o", snapshot, status=0)
+    assert outline(check(snapshot)) == outline(check(fabric))
+    data = snapshot.read_bytes()
+    payload = run("zstd", "-dc", input=data[data.index(b"\x28\xb5\x2f\xfd"):], text=False, status=0).stdout
+    assert b"anon" in payload
+    return data + payload + fabscope("report", "-X", snapshot, "-o", "comps", "-d", 10, text=False, status=0).stdout
+
+
+def spellings(guid):
+    varint = bytes(guid >> shift & 0x7f | (0x80 if guid >> shift + 7 else 0) for shift in range(0, guid.bit_length(), 7))
+    return [guid.to_bytes(8, "big"), guid.to_bytes(8, "little"), varint, b"%x" % guid]
+
+
+def test_nothing_original_is_left_in_an_omni_path_snapshot(tmp_path):
+    fabric, _ = mksnapshot(tmp_path, "--hosts", 48, "--fault", "all")
+    text = fabric.read_text()
+    names = set(re.findall(r"<NodeDesc>([^< ]+)", text) + re.findall(r"<IDString>([^<]+)", text))
+    guids = {int(guid, 16) for guid in re.findall(r"GUID>(0x\w{16})<", text)} - {0}
+    serials = set(re.findall(r"VendorSN: (\w+)", fabscope("report", "-X", fabric, "-o", "comps", "-d", 10).stdout))
+    assert len(names) > 40 and len(guids) > 40 and len(serials) > 40
+    secrets = [word.encode() for word in names | serials] + [s for guid in guids for s in spellings(guid)]
+    data = anonymized(tmp_path, fabric)
+    assert [secret for secret in secrets if secret in data] == []
+
+
+def test_anonymous_hosts_keep_their_rails_and_duplicates(tmp_path):
+    net = mknet(tmp_path, "rail", "--hosts", 16, "--radix", 16, "--rails", 4, "--faults", "swap=2,dupdesc,width")
+    data = anonymized(tmp_path, net.topology)
+    for node in net.truth["nodes"]:
+        assert not any(secret in data for secret in [node["desc"].split()[0].encode(), *spellings(int(node["guid"], 16))])
+
+
+@needs_shared
+@pytest.mark.parametrize("name, word", [("ibdiagnet2/ndr-rail", b"is-north"),
+                                        ("ibnetdiscover/hdr-directors-no-tabs.txt.xz", b"sat11")])
+def test_real_fabrics_keep_their_findings(tmp_path, name, word):
+    assert word not in anonymized(tmp_path, FIELD / name).lower()

@@ -141,15 +141,15 @@ void fs_emit_finish(struct fs_emit *e);
 void fs_emit_report(struct fs_emit *e, const char *name);
 void fs_emit_report_end(struct fs_emit *e);
 
-/* `text` may be NULL in all of these. */
-void fs_emit_open(struct fs_emit *e, const char *group, const char *text,
+/* `spec` is a group as above. `text` may be NULL in all of these. */
+void fs_emit_open(struct fs_emit *e, const char *spec, const char *text,
 		  const struct fs_value *values, size_t count);
 /* Adds to the group that is open. */
 void fs_emit_values(struct fs_emit *e, const char *text, const struct fs_value *values,
 		    size_t count);
 void fs_emit_close(struct fs_emit *e);
 /* Opens and closes. */
-void fs_emit_item(struct fs_emit *e, const char *group, const char *text,
+void fs_emit_item(struct fs_emit *e, const char *spec, const char *text,
 		  const struct fs_value *values, size_t count);
 
 static inline void fs_emit_text(struct fs_emit *e, const char *text)

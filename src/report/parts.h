@@ -6,7 +6,7 @@
 /* In these, `detail` counts as the -d of `-o nodes`, and is at least 1. */
 
 /* Everything about a node, with its ports in focus and its I/O unit. */
-void fs_report_node(struct fs_report *r, fs_id node, int detail);
+void fs_report_node(struct fs_report *r, fs_id id, int detail);
 void fs_report_port_info(struct fs_report *r, const struct fs_port *port, int detail);
 /* The port's link-down log, QoS tables and P_Keys. */
 void fs_report_port_tables(struct fs_report *r, const struct fs_port *port);
@@ -21,7 +21,7 @@ struct fs_lane_map_walk {
 const uint8_t *fs_lane_map_next(const struct fs_port *port, struct fs_lane_map_walk *walk);
 
 /* A line for a node and, from detail 2 on, one for each of its ports in focus. */
-void fs_report_brief_node(struct fs_report *r, fs_id node, int detail);
+void fs_report_brief_node(struct fs_report *r, fs_id id, int detail);
 
 /* The whole section; these take detail 0 too. */
 void fs_report_managers(struct fs_report *r, int detail, bool brief);

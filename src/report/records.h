@@ -38,14 +38,14 @@ void fs_report_point(struct fs_report *r, const struct fs_point *point);
  * Opens `group`, such as "Node[]", with the id, GUID, type, name and details of a node. The text
  * is "<GUID> <type> <name>", and then the details.
  */
-void fs_report_open_node(struct fs_report *r, const char *group, fs_id node);
+void fs_report_open_node(struct fs_report *r, const char *group, fs_id id);
 
 /*
  * Opens `group`, such as "Port[2]", for a link's end. The text is "<lead> <node GUID> <port>
  * <type> <name>". The rest is as `-o links` has it at detail + 1: the node's details always, the
  * port's from 1 on, its cable from 2 and its counters from 4.
  */
-void fs_report_open_port(struct fs_report *r, const char *group, fs_id port, const char *lead,
+void fs_report_open_port(struct fs_report *r, const char *group, fs_id id, const char *lead,
 			 int detail);
 
 /* In all of these, `detail` counts as the -d of `-o links`. */

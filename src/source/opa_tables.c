@@ -535,7 +535,9 @@ static void finish_switch(struct fs_fabric *f, struct fs_switch *sw)
 	sw->lft_unread = NULL;
 	if (unread && memchr(unread->data, 1, unread->size))
 		sw->lft_unread = fs_arena_copy(&f->arena, unread, sizeof(*unread) + unread->size);
-	/* A switch without a multicast group has no record to show for it. */
+	/* A switch without port groups or multicast groups has no record to show for it. */
+	if (f->content & FS_HAS_ROUTES && sw->lft && !sw->groups && !sw->group_top)
+		sw->groups = fs_table_new(f, (size_t)MOST_GROUPS * 8, 0);
 	if (f->content & FS_HAS_MULTICAST_TABLES && sw->flags & FS_SWITCH_HAS_INFO && !mft_size(sw))
 		sw->flags |= FS_SWITCH_HAS_MFT;
 }

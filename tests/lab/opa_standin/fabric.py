@@ -38,7 +38,7 @@ def values_of(*elements: Element | None) -> Values:
 
 def keyed(element: Element | None, key: str, count: int, fill: int) -> list[int]:
     cells = [fill] * count
-    for cell in element if element is not None else ():
+    for cell in list(element) if element is not None else []:
         cells[number(cell.get(key))] = number(cell.text)
     return cells
 

@@ -34,7 +34,8 @@ struct usage {
 	uint8_t *tiers;		     /* by node */
 	const uint8_t *rows;	     /* by node, the switches to show; NULL for all */
 	bool by_pairs;		     /* the focus lists the adapters' pairs */
-	struct path_list *lists;     /* by port; their paths are in `paths` */
+	struct usage *listed;	 /* as in opareport, a focus narrows the counts but not the lists */
+	struct path_list *lists; /* by port; their paths are in `paths` */
 	struct path *paths;
 	struct fs_arena arena;
 };
@@ -303,7 +304,7 @@ static int emit_port(struct usage *u, fs_id id, uint64_t counts[2][3])
 	struct fs_report *r = u->r;
 	struct fs_value number = FS_UINT("Port", u->f->ports[id].num, .place = FS_ATTRIBUTE);
 
-	if (r->detail > 2 && !u->lists[id].paths && list_paths_from(u, id))
+	if (r->detail > 2 && !u->listed->lists[id].paths && list_paths_from(u->listed, id))
 		return -ENOMEM;
 	if (u->tree)
 		FS_OPEN(r->e, "Value[ports]", PORT_TEXT("Uplink", "Downlink"), number,
@@ -311,8 +312,8 @@ static int emit_port(struct usage *u, fs_id id, uint64_t counts[2][3])
 	else
 		FS_OPEN(r->e, "Value[ports]", PORT_TEXT("Recv", "Xmit"), number,
 			PORT_VALUES("Recv", counts[RECV]), PORT_VALUES("Xmit", counts[XMIT]));
-	for (uint64_t i = 0; i < u->lists[id].count; i++) {
-		const struct path *path = &u->lists[id].paths[i];
+	for (uint64_t i = 0; i < u->listed->lists[id].count; i++) {
+		const struct path *path = &u->listed->lists[id].paths[i];
 
 		fs_emit_group(r->e, "Path[]", NULL);
 		fs_report_path_ends(r, texts, path->source, path->destination, path->lid, 0);
@@ -406,27 +407,38 @@ static void apply_focus(struct usage *u)
 	}
 }
 
-static int emit_usage(struct usage *u)
+static int count_paths(struct usage *u)
 {
-	struct fs_report *r = u->r;
 	const struct fs_fabric *f = u->f;
 	fs_id *queue = FS_NEW(&u->arena, fs_id, f->node_count);
-	struct tally total = { 0 };
-	uint32_t reported = 0;
 
 	u->ports = fs_arena_array(&u->arena, f->port_count, sizeof(*u->ports));
 	u->delivered = fs_arena_array(&u->arena, f->port_count, sizeof(*u->delivered));
 	u->lists = FS_NEW(&u->arena, struct path_list, f->port_count);
 	u->tiers = FS_NEW(&u->arena, uint8_t, f->node_count);
-	apply_focus(u);
+	u->survey.service_levels = 1;
+	u->survey.on_tree = on_tree;
+	u->survey.on_walk = on_walk;
+	u->survey.progress = u->r->progress;
+	u->survey.context = u;
 	if (u->arena.failed || fs_survey_init(&u->survey, f))
-		return fs_fail_memory(r->err);
+		return fs_fail_memory(u->r->err);
 	rank_switches(u, queue);
 	if (u->by_pairs)
 		each_path(u, count_path);
 	else
 		fs_survey_run(&u->survey);
 	add_delivered(u);
+	return 0;
+}
+
+static int emit_usage(struct usage *u)
+{
+	struct fs_report *r = u->r;
+	const struct fs_fabric *f = u->f;
+	struct tally total = { 0 };
+	uint32_t reported = 0;
+
 	fs_emit_group(r->e, u->tree ? "TreePathUsage" : "PathUsage",
 		      u->tree ? "Tree Path Usage\n" : "Path Usage\n");
 	fs_report_focus(r);
@@ -447,17 +459,30 @@ static int emit_usage(struct usage *u)
 	return fs_report_end(r);
 }
 
+static void release(struct usage *u)
+{
+	fs_survey_free(&u->survey);
+	fs_arena_free(&u->arena);
+	free(u->paths);
+}
+
 static int run(struct fs_report *r, const struct fs_report_kind *kind)
 {
-	struct usage u = { r, r->f, kind->variant,
-			   .survey = { 1, .on_tree = on_tree, .on_walk = on_walk,
-				       .progress = r->progress, .context = &u } };
+	struct usage u = { r, r->f, kind->variant }, unfocused = u;
 	const char *why = fs_report_lacks(r, kind->needs);
-	int status = why ? fs_report_say_skipped(r, why) : emit_usage(&u);
 
-	fs_survey_free(&u.survey);
-	fs_arena_free(&u.arena);
-	free(u.paths);
+	if (why)
+		return fs_report_say_skipped(r, why);
+	apply_focus(&u);
+	unfocused.rows = u.rows;
+	u.listed = u.survey.nodes && r->detail > 2 ? &unfocused : &u;
+	int status = count_paths(&u);
+
+	if (!status && u.listed != &u)
+		status = count_paths(u.listed);
+	status = status ?: emit_usage(&u);
+	release(&u);
+	release(&unfocused);
 	return status;
 }
 

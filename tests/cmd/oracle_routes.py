@@ -55,8 +55,11 @@ def port_groups(truth, ours, theirs):
         ours = sub(r'^ *<ARError Value="(NoPath|NoPort)">\n.*\n', r"\1\n", ours)
         theirs = sub(r"^ *Unable to find port.*", "NoPort", sub(r"^ *No path to LID.*", "NoPath", theirs))
         ours, theirs = (sub(r"^ *</ARError>\n", "", text) for text in (ours, theirs))
-    if stop := re.search(r"(NoPort|Unable to find port \d+)\n(?=(</Report>\n)?\Z)", theirs):
-        return ours[:stop.end()], theirs[:stop.end()]
+    stops = list(re.finditer(r"^(NoPort|Unable to find port \d+)\n", theirs, flags=re.M))
+    end = re.search(r"^(Alternate Routes Tested.*|</ValidatePortGroups>)\n", ours, flags=re.M)
+    if stops and end and not re.search("Routes ?Tested", theirs):
+        start, their_start = (re.search("Validate ?Port ?Groups", text).start() for text in (ours, theirs))
+        ours = ours[:start + stops[-1].end() - their_start] + ours[end.end():]
     return ours, theirs
 
 

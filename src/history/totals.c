@@ -64,9 +64,9 @@ int fs_totals_copy(struct fs_totals *to, const struct fs_totals *from)
 
 void fs_totals_set(struct fs_totals *t, unsigned column, fs_id slot, uint64_t value)
 {
-	if (t->column[column] && slot < t->size)
-		t->column[column][slot] = value;
-	else if (value && !fs_totals_reserve(t, slot + 1) && fs_totals_column(t, column))
+	bool held = t->column[column] && slot < t->size;
+
+	if (held || (value && !fs_totals_reserve(t, slot + 1) && fs_totals_column(t, column)))
 		t->column[column][slot] = value;
 }
 

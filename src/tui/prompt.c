@@ -71,7 +71,7 @@ static unsigned char extend(EditLine *editor, const char *typed, char *names, co
 }
 
 /* A name is all that follows the command, blanks included. */
-static unsigned char complete(EditLine *editor, FS_UNUSED int key)
+static unsigned char complete(EditLine *editor, FS_UNUSED wint_t key)
 {
 	const LineInfo *info = el_line(editor);
 	char *line = strndup(info->buffer, info->cursor - info->buffer);
@@ -112,8 +112,8 @@ void fs_prompt_loop(const struct fs_prompt *prompt)
 		el_set(editor, EL_SIGNAL, 1);
 		el_set(editor, EL_PROMPT, prompt_text);
 		el_set(editor, EL_HIST, history, past);
-		el_set(editor, EL_ADDFN, "complete", "Complete a command or a node's name",
-		       complete);
+		/* The narrow call leaks its copies of the two strings. */
+		el_wset(editor, EL_ADDFN, L"complete", L"Complete a command or a name", complete);
 		el_set(editor, EL_BIND, "^I", "complete", NULL);
 		el_source(editor, NULL);
 	}

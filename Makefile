@@ -7,7 +7,7 @@ CHECKED = -DFS_TESTS=ON -DFS_WERROR=ON
 # $(call build,FOLDER,OPTIONS)
 build = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2) $(OPTIONS) && cmake --build $(1) -j $(JOBS)
 
-.PHONY: all demo test test-tools lint bench install uninstall static deb rpm portability clean
+.PHONY: all demo test test-tools lint bench promises install uninstall static deb rpm portability clean
 
 all:
 	$(call build,build)
@@ -34,6 +34,9 @@ lint: test-tools
 
 bench: test-tools
 	bench/run $(ONLY)
+
+promises: test-tools
+	FS_PROMISE=1 /usr/bin/python3 -m pytest -q tests/cmd/test_promises.py
 
 install:
 	$(call build,build,-DCMAKE_INSTALL_PREFIX='$(PREFIX)')

@@ -9,6 +9,7 @@ set(FS_ZSH_DIR ${data}/zsh/site-functions CACHE STRING "Where zsh's completion g
 install(FILES packaging/completion/_fabscope DESTINATION ${FS_ZSH_DIR})
 install(DIRECTORY schemas DESTINATION ${data}/fabscope)
 install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES web/dist/LICENSES.txt DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME web-page-licenses.txt)
 install(DIRECTORY examples/faulty-fabric DESTINATION ${data}/fabscope/examples)
 install(FILES examples/check_fabric.c DESTINATION ${data}/fabscope/examples)
 

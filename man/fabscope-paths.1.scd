@@ -48,7 +48,7 @@ Then come the findings of *check* that lie on these paths, and the job's own:
 *--adapters* _LIST_
 	Use only these adapters: names or shell patterns, such as _mlx5_0,mlx5_3_.
 
-*--state-dir* _DIR_, *-b* _TIME_, *-e* _TIME_
+*--state-dir* _DIR_, *-b*, *--begin* _TIME_, *-e*, *--end* _TIME_
 	Judge what *fabscope-perfmgr*(1) counted between two times, such as the
 	job's start and end. The tables come from _FILE_, or else from the live
 	fabric as it is now. Errors from before the period are told as not growing.

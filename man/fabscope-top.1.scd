@@ -57,6 +57,13 @@ errors by counter.
 The list needs 66 columns to show all its figures. A shard's state directory has
 only that shard's ports.
 
+# EXAMPLES
+
+```
+fabscope top
+fabscope top --live --interval 2
+```
+
 # EXIT STATUS
 
 0; or 3 without a terminal, a history or a fabric.

@@ -13,3 +13,6 @@ set_target_properties(test_library PROPERTIES RUNTIME_OUTPUT_DIRECTORY unit)
 target_link_libraries(test_library PRIVATE library sanitizers PkgConfig::CMOCKA)
 enable_testing()
 add_test(NAME test_library COMMAND test_library WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+
+add_library(list-options MODULE tests/promises/list_options.c)
+set_target_properties(list-options PROPERTIES C_VISIBILITY_PRESET default)

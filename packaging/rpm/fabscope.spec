@@ -4,7 +4,7 @@ Name: fabscope
 Version: 1.0.0
 Release: 1%{?dist}
 Summary: Find what is wrong with an InfiniBand or Omni-Path fabric
-License: BSD-3-Clause
+License: BSD-3-Clause AND ISC AND MIT
 Source0: %{name}-%{version}.tar.gz
 
 BuildRequires: cmake >= 3.20, gcc, make, scdoc, libcsv-devel

@@ -8,6 +8,7 @@ import re
 from pathlib import Path
 
 import pytest
+from jsonschema import Draft202012Validator
 from support import BUILD, LAB, ROOT, run
 
 pytestmark = [pytest.mark.plain_build,
@@ -216,3 +217,13 @@ def test_a_killed_process_leaves_nothing_and_ends_a_watch(guest):
     assert guest.json("killed")["connections"] == []
     first, second = map(json.loads, guest.text("watch").splitlines()[:2])
     assert second["connections"][0]["ms_in_state"] >= first["connections"][0]["ms_in_state"] + 200
+
+
+def test_the_schemas_describe_real_connections_and_events(guest):
+    conns, trace = (Draft202012Validator(json.loads((ROOT / f"schemas/{name}.schema.json").read_text())) for name in ("conns", "trace"))
+    conns.validate(guest.json("all"))
+    conns.validate(guest.json("owner"))
+    lines = [line for path in guest.folder.glob("*.json") for line in path.read_text().splitlines()[:50]]
+    assert len(lines) > 50
+    for line in lines:
+        trace.validate(json.loads(line))

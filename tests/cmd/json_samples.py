@@ -1,0 +1,101 @@
+"""Runs that show as many JSON fields as they can. Each function yields (schema name, document)."""
+
+import json
+import os
+
+from monitor import Daemon, Subnet
+from opa_support import EXTRAS, StandIn
+from packets import CAPTURES
+from support import BUILD, ROOT, fabscope, mksnapshot, run
+from test_check_host import DOWN, sysfs
+
+EXAMPLE = ROOT / "examples/faulty-fabric"
+REPORTS = """comps brcomps nodes brnodes ious lids otherports quarantinednodes links extlinks filinks islinks extislinks linkinfo
+    errors slowlinks slowconfiglinks slowconnlinks misconfiglinks misconnlinks linear mcast mcgroups portgroups bfrctrl
+    vfinfo vfmember portusage pathusage treepathusage lidusage validateroutes validatevlroutes validatepgs validatecreditloops
+    validatevlcreditloops validatemcroutes verifyall""".split()
+
+
+def output(*words, **options):
+    done = fabscope(words[0], "--json", *words[1:], **options)
+    assert done.returncode < 3 and done.stdout, (words, done.stderr)
+    return done.stdout
+
+
+def one(*words, **options):
+    return json.loads(output(*words, **options))
+
+
+def of_infiniband_files(folder):
+    plan, changed, silence = folder / "plan.csv", folder / "changed.txt", folder / "silence.conf"
+    fabscope("export", "plan", EXAMPLE, "-o", plan, status=0)
+    silence.write_text("silence link-slow\n")
+    topology = (EXAMPLE / "ibnetdiscover.txt").read_text()
+    changed.write_text(topology.replace("2xHDR", "4xHDR").replace("node003", "node103").replace("lid 20 ", "lid 99 "))
+    yield "check", one("check", EXAMPLE, "--plan", plan, "-c", silence)
+    yield "check", one("check", changed)
+    yield "diff", one("diff", EXAMPLE, changed)
+    for hosts in ("node001,node009", "node005,node003", "node[001-017]"):
+        yield "paths", one("paths", hosts, EXAMPLE)
+    for removed in ([], ["--switch", "leaf001"], ["--cable", "leaf004:5"]):
+        yield "whatif", one("whatif", *removed, EXAMPLE)
+    yield "whatif", one("whatif", "--switch", "spine001", changed)
+    yield "report", one("report", EXAMPLE, "-d", 9, "-o", "comps", "-o", "links", "-o", "errors")
+    yield "check-host", one("check", "--host", env=sysfs(folder / "sys", {}, DOWN))
+
+
+def of_omni_path_files(folder):
+    (folder / "sound").mkdir()
+    expected = folder / "expected.xml"
+    sound, _ = mksnapshot(folder / "sound", "--down-ports")
+    faulty, _ = mksnapshot(folder, "--down-ports", "--fault", "all", "--topology", expected)
+    yield "check", one("check", faulty)
+    yield "diff", one("diff", "--traffic", sound, faulty)
+    yield "export-drain", one("export", "drain", faulty)
+    yield "report", one("report", "-X", faulty, "-T", expected, "-d", 9, *(f"-o{name}" for name in REPORTS))
+    yield "report", one("report", "-X", sound, "-o", "route", "-S", "lid:1", "-D", "lid:9", "-F", "lid:1")
+    with StandIn(sound, *EXTRAS) as live:
+        for reports in (["-ocablehealth"], ["-odgmember", "-oquarantinednodes", "-oious"]):
+            yield "report", one("report", "-d", 9, *reports, env=live.env)
+        yield "counters", one("counters", 1, env=live.env)
+
+
+def of_captures():
+    for name in ("nfs3-roce-loss", "nfs3-roce-long-call", "nfs41-iwarp", "cm-reject", "rc-errors", "rc-opcodes", "ud"):
+        capture = CAPTURES / f"{name}.pcap.xz"
+        yield "decode-summary", one("decode", "--summary", "--icrc", capture)
+        for schema, options in (("decode-packet", []), ("decode-rpc", ["--rpc"])):
+            for line in fabscope("decode", "--json", "-x", *options, capture).stdout.splitlines():
+                yield schema, json.loads(line)
+    read_chunk = "00000001 0000006c 000009de 00007533 3a2068f2 06d33000"
+    yield "decode-hex", one("decode", "--hex", input=f"68f29414 00000001 00000080 00000000 {read_chunk} 00000000 00000000 00000000")
+
+
+def of_traced_programs():
+    settings = {**os.environ, "FABSCOPE_TRACE_MASK": "all", "FABSCOPE_TRACE_JSON": "1"}
+    for line in run(BUILD / "debug_macros", env=settings, status=0).stderr.splitlines():
+        note = json.loads(line)
+        yield "trace", {key: note[key] for key in ("schema", "event", "time_us", "host", "pid", "tid")}
+    yield "conns", json.loads(fabscope("conns", "--json", os.getpid()).stdout)
+
+
+def of_a_subnet(folder, metrics):
+    """Appends the daemon's page to `metrics`."""
+    with Subnet(folder) as subnet, Daemon(subnet, folder / "daemon") as daemon:
+        subnet("set", "leaf001", 1, "SymbolErrorCounter=65535")
+        subnet("set", "leaf001", 2, "PortRcvErrors=500")
+        daemon.settle()
+        metrics.append(daemon.page())
+        yield from (("alarm", alarm) for alarm in daemon.alarms())
+        yield "history", one("history", "--state-dir", daemon.state)
+        yield "check", one("check", "--state-dir", daemon.state)
+        for options in ([], ["-x"], ["-a"]):
+            yield "counters", one("counters", *options, "leaf001", "1,2", env=subnet.attached, cwd=folder)
+
+
+def every_sample(folder, metrics):
+    yield from of_infiniband_files(folder)
+    yield from of_omni_path_files(folder)
+    yield from of_captures()
+    yield from of_traced_programs()
+    yield from of_a_subnet(folder, metrics)

@@ -1,0 +1,144 @@
+"""The manuals are complete, and the commands that they show work."""
+
+import lzma
+import os
+import re
+import shutil
+import sqlite3
+import time
+from contextlib import closing
+
+import pytest
+from monitor import Daemon, Subnet
+from packets import CAPTURES
+from support import FABSCOPE, LAB, ROOT, fabscope, mksnapshot, run
+from test_check_host import sysfs
+from test_promises import commands, flags_of
+
+pytestmark = pytest.mark.plain_build
+PAGES = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("man/*.scd"))]
+
+
+def test_every_kind_of_finding_has_an_entry():
+    source = "".join(path.read_text() for path in (ROOT / "src").rglob("*.c"))
+    kind = r'"([a-z]+(?:-[a-z]+)*)"'
+    calls = re.findall(r"(?:fs_finding_add|\bFIND)\([^,]+,([^,]+),", source)
+    kinds = {name for call in calls for name in re.findall(kind, call)}
+    kinds |= set(re.findall(rf"struct fs_check_class \w+ = \{{\s*{kind}", source))
+    for table in re.findall(r"char \*kind\b[^{}]*\} \w+\[\] = \{(.*?)\n\t?\};", source, re.DOTALL):
+        kinds |= set(re.findall(rf"\{{\s*{kind}", table))
+    assert {"link-errors", "pcie", "rnr-stall", "input-conflict", "temperature"} <= kinds
+    first_cells = re.findall(r"^\| (`[^|]*)\|", (ROOT / "docs/findings.md").read_text().partition("## Default limits")[0], re.MULTILINE)
+    documented = set(re.findall("`(.*?)`", "".join(first_cells)))
+    assert kinds - documented == set()
+    assert {name for name in documented if f'"{name}"' not in source} == set()
+
+
+def test_every_command_has_a_short_help_and_a_page_with_its_options():
+    live = (ROOT / "man/fabscope-live.7.scd").read_text()
+    lacking = []
+    for command in commands():
+        lines = fabscope(command, "--help", status=0).stdout.splitlines()
+        assert len(lines) <= 24 and max(map(len, lines)) <= 100, command
+        page = (ROOT / f"man/fabscope-{command}.1.scd").read_text()
+        assert f"*fabscope-{command}*(1)" in (ROOT / "man/fabscope.1.scd").read_text()
+        text = (page + live * ("fabscope-live" in page)).replace("\\_", "_")
+        names = {flag.split()[0] for flag in flags_of(command) if flag.startswith("--")} - {"--help", "--anonymise"}
+        lacking += [f"{command} {name}" for name in sorted(names) if not re.search(rf"{name}\b|\*{name[2:]}\*", text)]
+        lacking += [f"{command} EXAMPLES"] * ("# EXAMPLE" not in page)
+    assert not lacking, ", ".join(lacking)
+
+
+def test_links_lead_to_files():
+    for page in PAGES:
+        for target in re.findall(r"\]\((?!\w+:)([^)#]+)", page.read_text()) if page.suffix == ".md" else []:
+            assert (page.parent / target).exists(), f"{page.name}: {target}"
+
+
+def shown_commands():
+    """Each call of fabscope in a code block or a table's cell, without the rest of its pipeline."""
+    call = re.compile(rf"(?:^(?:\$ |sudo )?(?:build/)?|\| |\$\()(fabscope (?:{'|'.join(commands())}|--version)\b"
+                      r"""(?:'[^']*'|"[^"]*"|[^|#>&)'"\n])*)""", re.MULTILINE)
+    for page in PAGES:
+        text = re.sub(r"\\+\n\s*", "", page.read_text())
+        code = re.findall(r"^```\w*\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+        code += re.findall(r"\| `(fabscope [^`]*)` \|$", text, re.MULTILINE) if page.name == "guide.md" else []
+        yield from ((page.name, found.strip()) for found in call.findall("\n".join(code)))
+
+
+def site_net():
+    """A fabric with the nodes that the docs name."""
+    net = run(LAB / "mknet", "fattree", "--hosts", 216, "--radix", 40, status=0).stdout
+    net = re.sub(r'"(leaf|spine)0(\d\d)"', r'"\1\2"', net).replace('"node216 mlx5_0', '"gpu12 mlx5_3')
+    return re.sub(r'"node(\d+ )', r'"gpu\1', net)
+
+
+def write_named_files(folder, subnet):
+    """The files that the docs name."""
+    def save(*words):
+        fabscope(*words, env=subnet.attached, cwd=folder, status=0)
+
+    (folder / "opa").mkdir()
+    snapshot, _ = mksnapshot(folder / "opa", "--hosts", 48, "--topology", folder / "plan.xml")
+    (folder / "saved.xml").write_text(re.sub(r"<NodeDesc>[^<]*<", "<NodeDesc>leaf01<", snapshot.read_text(), count=1))
+    (folder / "fabric.xml.xz").write_bytes(lzma.compress(snapshot.read_bytes(), preset=0))
+    shutil.copy(snapshot, folder / "f.xml")
+    save("snapshot", "-o", "fabric.fab")
+    save("export", "plan", "fabric.fab", "-o", "cabling.csv")
+    save("export", "ibnetdiscover", "fabric.fab", "-o", "ibnetdiscover.txt")
+    for name in ("monday.fab", "tuesday.fab"):
+        shutil.copy(folder / "fabric.fab", folder / name)
+    shutil.copy(folder / "cabling.csv", folder / "plan.csv")
+    for name in ("dump_fts.txt", "opensm-lfts.dump"):
+        shutil.copy(ROOT / "examples/faulty-fabric/dump_fts.txt", folder / name)
+    (folder / "ibdiagnet2").mkdir()
+    shutil.copy(folder / "ibnetdiscover.txt", folder / "ibdiagnet2")
+    (folder / "names.map").write_text('0x02005a0000000010 "leaf01"\n')
+    (folder / "examples").symlink_to(ROOT / "examples")
+    (folder / "solver").symlink_to("/bin/true")
+    for name in ("hang.pcap", "slow.pcap.zst"):
+        shutil.copy(CAPTURES / "nfs3-roce.pcap.xz", folder / name)
+
+
+def copy_as_last_hour(daemon, folder):
+    """The daemon's sweeps, spread over the last hour. Gives the time zone in which that began at 02:00."""
+    now = int(time.time())
+    folder.mkdir()
+    with closing(sqlite3.connect(daemon.state / "history.db")) as live, closing(sqlite3.connect(folder / "history.db")) as db, db:
+        live.backup(db)
+        db.execute("UPDATE sweeps SET clock_ms = id * 600000, time_ms = ? + (id - 1) * 600000", [(now - 3600) * 1000])
+    return time.strftime("SITE+%H:%M:%S", time.gmtime(now - 3 * 3600))
+
+
+def made_runnable(command, daemon):
+    """Moves system paths into the test's folder, and shortens waits. What would not end only has its options read."""
+    name = command.split()[1]
+    command = re.sub(r"/var/tmp/|/etc/slurm/|/usr/share/fabscope/", "", command).replace("/var/lib/fabscope", "hour")
+    command = re.sub(r"--interval \d+", "--interval 0.01", command).replace("$(squeue -h -j 4711 -o %N)", "gpu[001-008]")
+    command = command.replace("0x0002c90300a1b2c3", "0x02005a0000000010").replace("0x54d5db03", "0x5bf29414")
+    if name in ("console", "history") and "--state-dir" not in command:
+        command = command.replace(name, f"{name} --state-dir {daemon.state if name == 'console' else 'hour'}", 1)
+    if name in ("perfmgr", "top", "conns") or name == "trace" and "solver" not in command and "--library" not in command:
+        command = command.partition(" -- ")[0] + " --help"
+    if name == "decode":
+        command += " <<<'00000001 00000001 00000020" + " 00000000" * 4 + "'" if "--hex" in command else " <hang.pcap"
+    return command
+
+
+def test_the_commands_that_the_docs_show_work(tmp_path):
+    shown = list(shown_commands())
+    assert len(shown) > 70
+    failures = []
+    with Subnet(tmp_path, net=site_net()) as subnet, Daemon(subnet, tmp_path / "daemon") as daemon:
+        for _ in range(6):
+            daemon("sweep")
+        write_named_files(tmp_path, subnet)
+        host = sysfs(tmp_path / "sysfs", {})
+        settings = {**subnet.attached, "PATH": f"{FABSCOPE.parent}:{os.environ['PATH']}", "TZ": copy_as_last_hour(daemon, tmp_path / "hour")}
+        for command, page in {command: page for page, command in shown}.items():
+            environment = {**settings, "FABSCOPE_SYSFS": host["FABSCOPE_SYSFS"]} if "--host" in command else settings
+            done = run("bash", "-c", made_runnable(command, daemon), env=environment, cwd=tmp_path)
+            judges = command.split()[1] in ("check", "diff", "paths", "whatif", "decode")
+            if done.returncode not in ((0, 1, 2) if judges else (0,)):
+                failures.append(f"{page}: {command}: {done.returncode} {done.stderr[-300:]}")
+    assert not failures, "\n".join(failures)

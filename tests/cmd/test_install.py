@@ -1,0 +1,124 @@
+"""What `make install` leaves, used from outside the checkout; and the rules that the tree keeps."""
+
+import os
+import re
+import shutil
+
+import pytest
+from iblab import subnet
+from support import BUILD, ROOT, check, fabscope, run
+
+EXAMPLE = ROOT / "examples/faulty-fabric"
+plain_build = pytest.mark.plain_build
+
+
+def install(stage):
+    """As `make install DESTDIR=stage`, but it leaves the list for `make uninstall` alone. Gives the prefix."""
+    script = stage / "install.cmake"
+    script.write_text((BUILD / "cmake_install.cmake").read_text().replace(f"{BUILD}/${{CMAKE_INSTALL_MANIFEST}}", f"{stage}/manifest"))
+    run("cmake", "-P", script, env={**os.environ, "DESTDIR": str(stage)}, status=0)
+    return next(stage.glob("**/bin/fabscope")).parents[1]
+
+
+@pytest.fixture(scope="module")
+def stage(tmp_path_factory):
+    return tmp_path_factory.mktemp("stage")
+
+
+@pytest.fixture(scope="module")
+def prefix(stage):
+    return install(stage)
+
+
+def assert_judges_the_example(program, **options):
+    wanted = [f"{finding['kind']}: {finding['summary']}" for finding in check(EXAMPLE)["findings"]]
+    assert run(program, EXAMPLE, status=2, **options).stdout.splitlines() == ["infiniband, 31 links", *wanted]
+
+
+@plain_build
+def test_the_installed_program_finds_its_parts(prefix):
+    program, example = prefix / "bin/fabscope", prefix / "share/fabscope/examples/faulty-fabric"
+    assert "link-errors" in run(program, "check", example, cwd="/", status=2).stdout
+    assert run(program, "trace", "--library", cwd="/", status=0).stdout.startswith(f"{prefix}/lib")
+    assert "spine002" in run(prefix / "libexec/fabscope/opareport", "-X", example, "-o", "lids", status=0).stdout
+    assert (prefix / "libexec/fabscope/perfquery").resolve() == program
+    assert os.listdir(prefix / "bin") == ["fabscope"]
+    for page in (ROOT / "man").glob("*.scd"):
+        assert (prefix / f"share/man/man{page.stem[-1]}" / page.stem).stat().st_size > 500
+
+
+@plain_build
+def test_the_unit_names_installed_paths_and_settings_are_kept(stage, prefix):
+    unit = next(stage.glob("**/fabscope-perfmgr.service")).read_text()
+    program, settings = (stage / path for path in re.search(r"ExecStart=/(\S+) .* /(\S+)", unit).groups())
+    assert program == prefix / "bin/fabscope" and "#interval" in settings.read_text()
+    settings.write_text("interval = 5s\n")
+    install(stage)
+    assert settings.read_text() == "interval = 5s\n"
+    assert "perfmgr.conf" not in (stage / "manifest").read_text()
+
+
+@plain_build
+def test_the_example_builds_with_pkg_config(stage, prefix, tmp_path):
+    folder = next(prefix.glob("lib*/**/pkgconfig"))
+    settings = {**os.environ, "PKG_CONFIG_PATH": str(folder), "PKG_CONFIG_SYSROOT_DIR": str(stage),
+                "PKG_CONFIG_ALLOW_SYSTEM_CFLAGS": "1", "PKG_CONFIG_ALLOW_SYSTEM_LIBS": "1"}
+    flags = run("pkg-config", "--cflags", "--libs", "fabscope", env=settings, status=0).stdout.split()
+    run("gcc", "-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Werror", prefix / "share/fabscope/examples/check_fabric.c", *flags,
+        cwd=tmp_path, status=0)
+    assert_judges_the_example(tmp_path / "a.out", env={"LD_LIBRARY_PATH": str(folder.parent)})
+
+
+@plain_build
+def test_the_example_builds_with_cmake(prefix, tmp_path):
+    (tmp_path / "CMakeLists.txt").write_text(f"""
+        cmake_minimum_required(VERSION 3.20)
+        project(user C)
+        find_package(fabscope 1.0 REQUIRED)
+        add_executable(user {prefix}/share/fabscope/examples/check_fabric.c)
+        target_link_libraries(user fabscope::fabscope)""")
+    run("cmake", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}", ".", cwd=tmp_path, status=0)
+    run("ninja", cwd=tmp_path, status=0)
+    assert_judges_the_example(tmp_path / "user")
+
+
+def test_the_library_sweeps_a_live_fabric(tmp_path):
+    with subnet(tmp_path, "fattree --hosts 8 --radix 4") as lab:
+        lab.lab("set", "leaf001", 1, "SymbolErrorCounter=4000")
+        lines = lab.run(BUILD / "check_fabric", status=2).stdout.splitlines()
+        assert lines[0] == f"infiniband, {len(lab.planned_links())} links"
+        assert re.match("link-errors: .*leaf001 port 1", lines[1])
+
+
+@plain_build
+def test_packages_have_the_programs_version():
+    version = fabscope("--version", status=0).stdout.split()[1]
+    assert (ROOT / "packaging/debian/changelog").read_text().startswith(f"fabscope ({version})")
+    assert f"\nVersion: {version}\n" in (ROOT / "packaging/rpm/fabscope.spec").read_text()
+
+
+COMPLETE = {
+    "bash": '. "$0/fabscope.bash"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _fabscope; echo "${COMPREPLY[@]}"',
+    # Outside its line editor zsh has no compadd, so stand-ins print what would be offered.
+    "zsh": 'compadd() { print -l -- ${@:#--} }; _describe() { print -l ${${(P)2}%%:*} }; folder=$0;'
+           'words=("$@"); CURRENT=$#; PREFIX=$@[-1]; complete() { . $folder/_fabscope }; print -l -- ${(M)$(complete):#$PREFIX*}',
+}
+
+
+@plain_build
+@pytest.mark.parametrize("shell", COMPLETE)
+@pytest.mark.parametrize("typed, offered", [("co", "conns console counters"), ("check --pl", "--plan --plan-columns"),
+                                            ("decode --su", "--summary"), ("--v", "--version")])
+def test_completion(shell, typed, offered):
+    done = run(shell, "-c", COMPLETE[shell], ROOT / "packaging/completion", BUILD / "fabscope", *typed.split(), status=0)
+    assert sorted(set(done.stdout.split())) == offered.split()
+
+
+@plain_build
+def test_an_include_against_the_layers_is_found(tmp_path):
+    shutil.copytree(ROOT / "docs", tmp_path / "docs")
+    for name, used in (("src/model/up.c", "analysis"), ("src/cli/down.c", "model"), ("trace/far.c", "source"), ("src/new/x.c", "util")):
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_text(f'#include "{used}/x.h"\n')
+    lines = run(ROOT / "scripts/lint-layers", tmp_path, status=1).stderr.splitlines()
+    assert [line.partition(":")[0] for line in lines] == ["src/model/up.c", "src/new/x.c", "trace/far.c"]

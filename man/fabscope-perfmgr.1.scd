@@ -120,11 +120,11 @@ rarer ones, down to one in 32 sweeps or in a minute.
 [[ *Kind*
 :[ *Raised when*
 |  link-errors, link-flapping
-:  The link rules of *check* find fault with the counters of the window.
+:  The link rules of *check* find fault with the counters of the window; or a port that is down now went down four times in it.
 |  congestion
 :  Ports waited to send. The alarm names the link that they waited for.
 |  node-unresponsive
-:  A node missed two sweeps, or a switch has left the fabric.
+:  A node missed two sweeps, or stays without a LID or an Active link; or a switch has left the fabric.
 |  link-missing
 :  A link has gone down. For a host's link this is *info*, and is raised once.
 
@@ -187,6 +187,8 @@ lost, and a run that fails is not repeated; each of these is logged or counted.
 A client that is idle for 20 s is dropped. HTTP answers 503 while eight or more
 pages, of 256 MB together, are still unread. Past 4,096 open alarms, new findings
 join an alarm of their kind.
+
+Two reboots of a host within the alarm window count as a flapping link.
 
 If the history cannot be written, the sweeps, alarms and metrics go on, and the
 next sweep that can be saved holds all that was counted meanwhile. A killed

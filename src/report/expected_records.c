@@ -74,6 +74,9 @@ void fs_report_open_expected_link(struct fs_report *r, const char *group, fs_id 
 	}
 	/* opareport does not end the line of a missing second end, yet indents what follows. */
 	r->e->in_line = false;
+	if (link->end_count == 1 && hook && detail >= 2 && fs_emit_in(r->e, FS_TEXT))
+		hook(r, entry, 1);
+	r->e->indent = indent;
 	r->e->indent = indent;
 	if (detail >= 2)
 		fs_report_labels_text(r, &labels);

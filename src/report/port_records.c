@@ -73,7 +73,7 @@ static void states(struct fs_report *r, const struct fs_port *port, const struct
 			   "NeighborNormal: {NeighborNormal:-5}\n";
 	const char *why = port->state == FS_INIT && d->init_reason ? init : NULL;
 
-	if (port->state == FS_DOWN)
+	if (port->state == FS_DOWN && !fs_emit_hides(r->e, FS_TRANSIENT))
 		why = fs_down_reason_word(d->link_down_reason ? d->link_down_reason
 							      : d->neighbor_link_down_reason);
 

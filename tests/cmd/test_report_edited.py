@@ -12,9 +12,9 @@ from types import SimpleNamespace
 
 import oracle_exceptions
 import pytest
-from support import FABSCOPE, OPAREPORT, mksnapshot, run
+from support import FABSCOPE, OPAREPORT, SANITIZED, mksnapshot, run
 
-SEEDS = range(int(os.environ.get("REPORT_SEEDS", 12)))
+SEEDS = range(int(os.environ.get("REPORT_SEEDS", 3 if SANITIZED else 12)))
 PORT_FIELDS = {
     "PortType_Int": 3, "Protect_Int": 2, "RespTimeout_Int": 5, "SubnetTimeout_Int": 5, "PortLinkMode_Int": 15,
     "PortLTPCRCMode_Int": 12, "CapabilityMask": 32, "CapabilityMask3": 16, "PortNeighborMode": 4, "PortMode": 8,

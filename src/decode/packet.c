@@ -316,9 +316,9 @@ static void parse_infiniband(struct parser *p)
 	packet->has_addresses = true;
 	limit(p, (long)(be16(h + 4) & 0x7ff) * 4 - LRH_SIZE);
 	if ((h[1] & 3) == NEXT_GRH)
-		parse_grh(p, FS_INFINIBAND);
+		parse_grh(p, FS_NATIVE_IB);
 	else if ((h[1] & 3) == NEXT_BTH)
-		parse_transport(p, FS_INFINIBAND);
+		parse_transport(p, FS_NATIVE_IB);
 }
 
 static void parse_ethertype(struct parser *p, unsigned type)

@@ -4,7 +4,7 @@
 #include "decode/address.h"
 #include "decode/capture.h"
 
-enum fs_protocol { FS_NOT_RDMA, FS_INFINIBAND, FS_ROCE_V1, FS_ROCE_V2, FS_TCP, FS_IWARP };
+enum fs_protocol { FS_NOT_RDMA, FS_NATIVE_IB, FS_ROCE_V1, FS_ROCE_V2, FS_TCP, FS_IWARP };
 
 /* The top three bits of an opcode. */
 enum fs_service { FS_RC, FS_UC, FS_RD, FS_UD, FS_CNP, FS_XRC };

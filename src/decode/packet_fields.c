@@ -47,7 +47,7 @@ static void link_fields(struct fs_fields *f, const struct fs_packet *packet)
 static void network_fields(struct fs_fields *f, const struct fs_packet *packet)
 {
 	static const char *const ecn[] = { "Not-ECT", "ECT(1)", "ECT(0)", "CE" };
-	bool is_grh = packet->protocol == FS_INFINIBAND || packet->protocol == FS_ROCE_V1;
+	bool is_grh = packet->protocol == FS_NATIVE_IB || packet->protocol == FS_ROCE_V1;
 	struct fs_address source = packet->source, destination = packet->destination;
 
 	if (is_grh) {

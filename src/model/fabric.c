@@ -6,21 +6,16 @@
 #include "model/fields.h"
 #include "util/array.h"
 
-static struct fs_port *add_slots(struct fs_fabric *f, fs_id node, unsigned num_ports)
+static struct fs_port *add_slots(struct fs_fabric *f, fs_id node, unsigned first, unsigned last)
 {
 	/* Growing nodes leave their old slots behind until the fabric is finished. */
-	if (f->port_count + num_ports >= FS_MAX_PORT_SLOTS ||
-	    !FS_EXTEND(f->ports, f->port_count, num_ports + 1)) {
-		f->arena.failed = true;
-		return NULL;
-	}
-	struct fs_port *slots = &f->ports[f->port_count - num_ports - 1];
+	struct fs_port *slots = f->port_count + last - first < FS_MAX_PORT_SLOTS
+					? FS_EXTEND(f->ports, f->port_count, last - first + 1)
+					: NULL;
 
-	for (unsigned num = 0; num <= num_ports; num++) {
-		slots[num].node = node;
-		slots[num].peer = FS_NONE;
-		slots[num].num = num;
-	}
+	f->arena.failed |= !slots;
+	for (unsigned num = first; slots && num <= last; num++)
+		slots[num - first] = (struct fs_port){ .node = node, .peer = FS_NONE, .num = num };
 	return slots;
 }
 
@@ -42,9 +37,13 @@ static bool grow_node(struct fs_fabric *f, fs_id id, unsigned num_ports)
 
 	if (num_ports <= node->num_ports)
 		return true;
-	if (num_ports > slots_held(f, id)) {
+	if (node->first_port + node->num_ports + 1 == f->port_count) {
+		/* The newest node grows where it is. */
+		if (!add_slots(f, id, node->num_ports + 1, num_ports))
+			return false;
+	} else if (num_ports > slots_held(f, id)) {
 		struct fs_port *slots = add_slots(
-			f, id, FS_MIN(FS_MAX(num_ports, 2U * node->num_ports), FS_MAX_PORTS));
+			f, id, 0, FS_MIN(FS_MAX(num_ports, 2U * node->num_ports), FS_MAX_PORTS));
 
 		if (!slots)
 			return false;
@@ -70,7 +69,7 @@ fs_id fs_fabric_add_node(struct fs_fabric *f, uint64_t guid, unsigned type, unsi
 	if (id != FS_NONE)
 		return grow_node(f, id, num_ports) ? id : FS_NONE;
 	id = f->node_count;
-	struct fs_port *slots = id < FS_MAX_NODES ? add_slots(f, id, num_ports) : NULL;
+	struct fs_port *slots = id < FS_MAX_NODES ? add_slots(f, id, 0, num_ports) : NULL;
 
 	if (!slots || !FS_APPEND(f->nodes, f->node_count)) {
 		f->arena.failed = true;

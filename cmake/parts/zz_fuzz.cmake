@@ -1,0 +1,10 @@
+# Last of the parts, since the targets need several. scripts/fuzz links libFuzzer in place of replay.c.
+if(FS_TESTS AND FS_WITH_DECODE AND FS_WITH_DAEMON AND FS_WITH_CONNS)
+	add_executable(fuzz tests/fuzz/fuzz.c tests/fuzz/parsers.c tests/fuzz/mads.c)
+	target_link_libraries(fuzz PRIVATE core)
+	if(FS_SANITIZE MATCHES fuzzer)
+		target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
+	else()
+		target_sources(fuzz PRIVATE tests/fuzz/replay.c)
+	endif()
+endif()

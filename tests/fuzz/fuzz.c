@@ -1,0 +1,77 @@
+#include "fuzz.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "analysis/shape.h"
+#include "analysis/verdict.h"
+#include "source/load.h"
+#include "source/snapshot.h"
+
+void fuzz_use_fabric(const struct fs_fabric *f)
+{
+	struct fs_out out = fs_out_open(FS_OUT_MEMORY);
+	struct fs_settings settings;
+	struct fs_check check = { f, &settings };
+	struct fs_shape shape = { 0 };
+	struct fs_fabric again;
+	struct fs_error err;
+
+	fs_settings_init(&settings);
+	if (!fs_check_run(&check, &err) && !fs_shape_find(&shape, f, &check.tiers)) {
+		struct fs_json json = { &out };
+
+		fs_json_object(&json, NULL);
+		fs_check_json(&json, &check);
+		fs_json_end(&json);
+		fs_findings_text(&out, &check.findings, (struct fs_findings_style){ 0 });
+	}
+	fs_shape_free(&shape);
+	fs_check_free(&check);
+	fs_out_close(&out);
+	out = fs_out_open(FS_OUT_MEMORY);
+	if (fs_snapshot_encode(f, &out, &err) ||
+	    fs_load_memory(&again, "saved", out.data, out.used, &err)) {
+		fprintf(stderr, "%s\n", err.text);
+		abort();
+	}
+	fs_fabric_free(&again);
+	fs_out_close(&out);
+}
+
+void fuzz_example(struct fs_fabric *f)
+{
+	static struct fs_out saved = { .fd = FS_OUT_MEMORY };
+	struct fs_error err;
+
+	if (!saved.used) {
+		if (fs_load_files(f, (const char *[]){ "examples/faulty-fabric" }, 1, &err) ||
+		    fs_snapshot_encode(f, &saved, &err))
+			abort();
+		fs_fabric_free(f);
+	}
+	if (fs_load_memory(f, "example", saved.data, saved.used, &err))
+		abort();
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	static const struct {
+		const char *name;
+		fuzz_target *run;
+	} targets[] = {
+		{ "files", fuzz_files },     { "snapshots", fuzz_snapshots },
+		{ "plans", fuzz_plans },     { "typed", fuzz_typed },
+		{ "mads", fuzz_mads },	     { "packets", fuzz_packets },
+		{ "console", fuzz_console },
+	};
+
+	for (size_t i = 0; i < FS_COUNT(targets); i++) {
+		if (!strcmp(targets[i].name, getenv("FS_FUZZ") ?: "")) {
+			targets[i].run(data, size);
+			return 0;
+		}
+	}
+	fputs("FS_FUZZ names no target\n", stderr);
+	abort();
+}

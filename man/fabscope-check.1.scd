@@ -49,6 +49,16 @@ except for an _mcfdbs_ dump, which OpenSM leaves empty until a host joins a grou
 *--json*
 	Print one JSON object, with every finding and all of its ports.
 
+*--html* _OUT_
+	Also write one self-contained web page, with a map of the fabric: see
+	_page.md_. The file appears whole or not at all; if it cannot be written,
+	the exit status is 3. With *-* the page takes the place of the text on
+	standard output. With *--state-dir* it holds each link's history.
+
+*--since* _FILE_
+	With *--html*: show what changed since this earlier snapshot, dump or
+	folder. It does not alter the verdict.
+
 *-c*, *--config* _FILE_
 	Read limits and silences: see *SETTINGS*.
 

@@ -162,6 +162,9 @@ lost, and a run that fails is not repeated; each of these is logged or counted.
 
 # HTTP
 
+*/fabric* is the web page of *fabscope check --html*, live and read-only, for
+the last hour and with the open alarms: see _page.md_.
+
 */alarms* gives the open alarms as a JSON array. */metrics* gives:
 
 *infiniband_switch_*\*, *infiniband_hca_*\*, *infiniband_exporter_*\*

@@ -43,6 +43,12 @@ void fs_daemon_rest_listener(struct evconnlistener *listener, void *unused);
 int fs_http_open(struct fs_daemon *d, struct fs_error *err);
 void fs_http_close(struct fs_daemon *d);
 
+/* The web page. It answers at once, or when it has been drawn; `new` gives NULL on failure. */
+struct evhttp_request;
+struct fs_live_page *fs_live_page_new(struct fs_daemon *d);
+void fs_live_page_answer(struct fs_live_page *page, struct evhttp_request *request);
+void fs_live_page_free(struct fs_live_page *page);
+
 int fs_console_server_open(struct fs_daemon *d, struct fs_error *err);
 /* Answers the clients that waited for a sweep. */
 void fs_console_server_published(struct fs_daemon *d);

@@ -1,4 +1,4 @@
-/* The HTTP server. Every page is made from the latest view, in memory. */
+/* The HTTP server. All but /fabric is made from the latest view, in memory. */
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>
 #include <event2/http.h>
@@ -15,6 +15,7 @@ enum { MAX_PAGES = 8, MAX_PAGE_BYTES = 256 << 20, MAX_HEADERS = 16 << 10, WRITE_
 
 struct fs_http {
 	struct evhttp *server;
+	struct fs_live_page *fabric;
 	unsigned pages;
 	size_t page_bytes;
 	struct fs_out
@@ -56,7 +57,7 @@ static const struct route {
 static void write_index(FS_UNUSED struct fs_daemon *d, FS_UNUSED const struct fs_view *view,
 			struct fs_out *out)
 {
-	fs_out_str(out, "fabscope perfmgr serves:\n");
+	fs_out_str(out, "fabscope perfmgr serves:\n/fabric\n");
 	for (size_t i = 1; i < FS_COUNT(routes); i++)
 		fs_out_printf(out, "%s\n", routes[i].path);
 }
@@ -111,14 +112,16 @@ static void answer(struct evhttp_request *request, void *context)
 
 	while (route < routes + FS_COUNT(routes) && strcmp(path, route->path) != 0)
 		route++;
-	if (route == routes + FS_COUNT(routes)) {
+	/* Input that nobody parses while the reply is sent would pile up otherwise. */
+	bufferevent_setwatermark(client, EV_READ, 0, 2 * MAX_HEADERS);
+	if (!strcmp(path, "/fabric")) {
+		fs_live_page_answer(((struct fs_daemon *)context)->http->fabric, request);
+	} else if (route == routes + FS_COUNT(routes)) {
 		evhttp_send_error(request, HTTP_NOTFOUND, NULL);
 	} else if (!add_page(context, route, evhttp_request_get_output_buffer(request))) {
 		evhttp_send_error(request, HTTP_SERVUNAVAIL, "Too many unread pages");
 	} else {
 		bufferevent_set_max_single_write(client, WRITE_CHUNK);
-		/* Input that nobody parses while the reply is sent would pile up otherwise. */
-		bufferevent_setwatermark(client, EV_READ, 0, 2 * MAX_HEADERS);
 		evhttp_add_header(headers, "Content-Type", route->type);
 		evhttp_add_header(headers, "X-Content-Type-Options", "nosniff");
 		evhttp_send_reply(request, HTTP_OK, "OK", NULL);
@@ -171,7 +174,9 @@ int fs_http_open(struct fs_daemon *d, struct fs_error *err)
 		return fs_fail_memory(err);
 	d->http->spare = fs_out_open(FS_OUT_MEMORY);
 	struct evhttp *server = d->http->server = evhttp_new(d->base);
-	int status = server ? resolve(d->options.listen, &address, err) : fs_fail_memory(err);
+	d->http->fabric = fs_live_page_new(d);
+	int status = server && d->http->fabric ? resolve(d->options.listen, &address, err)
+					       : fs_fail_memory(err);
 
 	if (status || !address)
 		return status;
@@ -203,6 +208,7 @@ void fs_http_close(struct fs_daemon *d)
 {
 	if (!d->http)
 		return;
+	fs_live_page_free(d->http->fabric);
 	if (d->http->server)
 		evhttp_free(d->http->server);
 	/* libevent releases the clients' buffers, and so their pages, on its next turn. */

@@ -34,6 +34,7 @@ export class Fabric {
 	readonly differences: Difference[];
 	readonly plannedOnly: [number, number][];
 	readonly issuesAtNode = new Map<number, Issue[]>();
+	private readonly namesakes = new Map<string, number[]>();
 	private readonly byGuid = new Map<string, number>();
 	private readonly rates: Map<number, Model["rates"][number]>;
 
@@ -48,6 +49,7 @@ export class Fabric {
 			this.nodeOf.fill(node, first, first + this.nodes.num_ports[node] + 1);
 			if (this.isSwitch(node)) this.switches.push(node);
 		});
+		for (const node of this.switches) pushTo(this.namesakes, this.nodeName(node), node);
 		this.plannedOnly = (model.planned_only ?? [])
 			.filter(([a, , b]) => a !== NONE && b !== NONE)
 			.map(([a, numberA, b, numberB]) => [this.port(a, numberA), this.port(b, numberB)]);
@@ -133,6 +135,12 @@ export class Fabric {
 
 	nodeName(node: number): string {
 		return this.nodes.name[node].trim() || this.nodes.guid[node];
+	}
+
+	/** For a tile: without a vendor's boilerplate, and by its GUID if other switches have the same name. */
+	shortName(node: number): string {
+		const name = this.nodeName(node);
+		return (this.namesakes.get(name)?.length ?? 0) > 1 ? this.nodes.guid[node] : name.replace(/^MF0;|:\w+\/U1$/g, "");
 	}
 
 	/** "27", or with the front panel's label "27 (1/14/1)". */

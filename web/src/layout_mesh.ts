@@ -6,7 +6,7 @@ import type { Tile } from "./layout";
 import { type Arrangement, type Card, naturally, outline, type Point, TILE, tallest, union } from "./shapes";
 
 function card(title: string, tiles: Tile[]): Card {
-	return { title, tiles, ...union(tiles.map(outline), 50) };
+	return { title, tiles, ...union(tiles.map(outline), 70) };
 }
 
 function onCircle(index: number, count: number, radius: number, centre: Point = { x: 0, y: 0 }): Point {
@@ -38,7 +38,7 @@ function torus(tiles: Tile[], axes: Axis[]): Arrangement {
 	const planes = new Map<string, Tile[]>();
 	tiles.forEach((tile, i) => {
 		const plane = rest.reduce((index, axis) => index * axis.length + axis.position[i], 0);
-		tile.x = (across.position[i] + (plane % perRow) * (across.length + 0.8)) * step.x;
+		tile.x = (across.position[i] + (plane % perRow) * (across.length + 0.7)) * step.x;
 		tile.y = (down.position[i] + Math.floor(plane / perRow) * (down.length + 1)) * step.y;
 		pushTo(planes, rest.length ? `Plane ${rest.map((axis) => axis.position[i] + 1).join(", ")}` : "", tile);
 	});

@@ -9,6 +9,8 @@ const PITCH = TILE.width + GAP;
 /** A tier of up to this many switches stays in one row, where each link can be followed. */
 const ONE_ROW = 12;
 const LEAST_CHASSIS = 4;
+/** A tier with more cards than this is wrapped onto several shelves. */
+const SHELF = 50;
 
 interface Band {
 	tier: number;
@@ -28,7 +30,7 @@ function chassisTitles(fabric: Fabric): Map<number, string> {
 	for (const node of fabric.switches) pushTo(members, fabric.nodes.chassis[node], fabric.nodeName(node));
 	const large = [...members].filter(([id, names]) => id >= 0 && names.length >= LEAST_CHASSIS);
 	const names = large.map(([, list]) => commonName(list));
-	const telling = new Set(names).size === names.length && !names.includes("");
+	const telling = new Set(names).size === names.length && names.every((name) => name && !name.includes(" "));
 	return new Map(large.map(([id], i) => [id, `Chassis ${telling ? names[i] : i + 1}`]));
 }
 
@@ -39,7 +41,7 @@ function groupIntoBands(fabric: Fabric, tiles: Map<number, Tile>): Band[] {
 	const podNumbers = new Map<number, number>();
 	const byTier = new Map<number, Tile[]>();
 	for (const tile of sorted) pushTo(byTier, tier[tile.node], tile);
-	for (const { node } of byTier.get(1) ?? [])
+	for (const { node } of [...(byTier.get(1) ?? [])].sort((a, b) => rail[a.node] - rail[b.node]))
 		if (pod[node] >= 0 && !podNumbers.has(pod[node])) podNumbers.set(pod[node], podNumbers.size + 1);
 
 	function title(node: number): string {
@@ -53,6 +55,10 @@ function groupIntoBands(fabric: Fabric, tiles: Map<number, Tile>): Band[] {
 		.map(([level, members]) => {
 			const groups = new Map<string, Tile[]>();
 			for (const tile of members) pushTo(groups, title(tile.node), tile);
+			// In a large tier, a pod's only switch is not worth a card.
+			for (const [name, list] of [...groups])
+				if (name.startsWith("Pod") && list.length === 1 && members.length > ONE_ROW && groups.delete(name))
+					pushTo(groups, "", list[0]);
 			const cards = [...groups].map(([name, list]) => ({ title: name, tiles: list, x: 0, y: 0, width: 0, height: 0 }));
 			return { tier: level, cards: cards.sort((a, b) => naturally(a.title, b.title)), size: members.length };
 		});
@@ -75,39 +81,54 @@ function untangle(bands: Band[]): void {
 	}
 }
 
-/** Fills a band of about `columns` tiles across, from `top` down. Returns its height. */
-function placeBand(band: Band, columns: number, top: number): number {
-	const padding = GAP + columns / 2;
-	const headroom = padding + (band.cards.some((card) => card.title) ? 12 + columns * 1.6 : 0);
+/** Fills a shelf of about `columns` tiles across, from `top` down. Returns its height. */
+function placeShelf(cards: Card[], columns: number, top: number): number {
+	const padding = GAP + columns / 4;
+	const headroom = padding + (cards.some((card) => card.title) ? 10 + columns * 1.9 : 0);
 	const across = (card: Card, rows: number) => Math.ceil(card.tiles.length / rows);
-	const room = Math.max(columns, band.cards.length, ONE_ROW);
+	const width = (card: Card, rows: number) => across(card, rows) * PITCH - GAP + 2 * padding;
+	const used = (rows: number) => cards.reduce((sum, card) => sum + width(card, rows), 0);
+	const room = columns * PITCH - padding * (cards.length - 1);
 	let rows = 1;
-	while (band.cards.reduce((sum, card) => sum + across(card, rows), 0) > room) rows++;
+	while (used(rows) > room && cards.some((card) => across(card, rows) > 1)) rows++;
 
-	const rowHeight = tallest(band.cards.flatMap((card) => card.tiles)) + GAP;
-	for (const card of band.cards) {
-		card.width = across(card, rows) * PITCH - GAP + 2 * padding;
-		card.height = Math.ceil(card.tiles.length / across(card, rows)) * rowHeight - GAP + headroom + padding;
-	}
-	const used = band.cards.reduce((sum, card) => sum + card.width, 0);
-	const spacing = Math.max(padding, (columns * PITCH - used) / band.cards.length);
-	let left = -(used + spacing * (band.cards.length - 1)) / 2;
-	for (const card of band.cards) {
+	const rowHeight = tallest(cards.flatMap((card) => card.tiles)) + GAP;
+	const spacing = Math.max(padding, (columns * PITCH - used(rows)) / cards.length);
+	let left = -(used(rows) + spacing * (cards.length - 1)) / 2;
+	for (const card of cards) {
 		const perRow = across(card, rows);
-		Object.assign(card, { x: left, y: top });
+		const height = Math.ceil(card.tiles.length / perRow) * rowHeight - GAP + headroom + padding;
+		Object.assign(card, { x: left, y: top, width: width(card, rows), height });
 		card.tiles.forEach((tile, i) => {
 			tile.x = left + padding + (i % perRow) * PITCH + TILE.width / 2;
 			tile.y = top + headroom + Math.floor(i / perRow) * rowHeight + TILE.height / 2;
 		});
 		left += card.width + spacing;
 	}
-	return band.cards.reduce((most, card) => Math.max(most, card.height), 0);
+	return cards.reduce((most, card) => Math.max(most, card.height), 0);
+}
+
+function perShelf(band: Band): number {
+	return Math.ceil(band.cards.length / Math.ceil(band.cards.length / SHELF));
+}
+
+function placeBand(band: Band, columns: number, top: number): number {
+	let height = 0;
+	for (let first = 0; first < band.cards.length; first += perShelf(band)) {
+		height += first ? 3 * GAP : 0;
+		height += placeShelf(band.cards.slice(first, first + perShelf(band)), columns, top + height);
+	}
+	return height;
+}
+
+/** The narrowest map that has each small tier in one row, and room for every card. */
+function leastColumns(band: Band): number {
+	return band.size <= ONE_ROW ? band.size + 0.45 * band.cards.length : Math.max(ONE_ROW, 1.5 * perShelf(band));
 }
 
 function bandTitle(band: Band, top: number): string {
 	if (!band.tier) return `No path to a host: ${counted(band.size, "node")}`;
-	const role =
-		band.tier === 1 ? "Leaves" : band.tier === 2 ? "Spines" : band.tier === top ? "Core" : `Tier ${band.tier}`;
+	const role = ["Leaves", "Spines", top === 3 && "Core"][band.tier - 1] || `Tier ${band.tier}`;
 	return top > 1 ? `${role}: ${counted(band.size, "switch", "switches")}` : counted(band.size, "switch", "switches");
 }
 
@@ -118,16 +139,17 @@ export function layOutTiers(fabric: Fabric, tiles: Map<number, Tile>, aspect: nu
 
 	// The narrowest map on which the cards leave enough of the height to the links between them.
 	const cardsHeight = (columns: number) => bands.reduce((sum, band) => sum + placeBand(band, columns, 0), 0);
-	const share = bands.length > 1 ? 0.6 : 1;
-	let columns = bands.reduce((most, band) => Math.max(most, Math.min(band.size, ONE_ROW), band.cards.length), 3);
+	const share = bands.length > 1 ? 0.66 : 1;
+	let columns = bands.reduce((most, band) => Math.max(most, leastColumns(band)), 3);
 	while (cardsHeight(columns) > (share * columns * PITCH) / aspect) columns += Math.ceil(columns / 16);
 	const free = (columns * PITCH) / aspect - cardsHeight(columns);
-	const gap = Math.min(free / Math.max(bands.length - 1, 1), columns * PITCH * 0.35);
+	const weights = bands.map((band, i) => Math.log(2 + Math.min(band.size, bands[i + 1]?.size ?? -1)));
+	const unit = free / (weights.reduce((sum, weight) => sum + weight, 0) || 1);
 
 	let top = 0;
-	const titles = bands.map((band) => {
+	const titles = bands.map((band, i) => {
 		const y = top;
-		top += placeBand(band, columns, y) + gap;
+		top += placeBand(band, columns, y) + Math.min(unit * weights[i], columns * PITCH * 0.3);
 		return { title: bandTitle(band, bands[0].tier), y };
 	});
 	return { kind: "tiers", name: "Tiers", cards: bands.flatMap((band) => band.cards), bands: titles };

@@ -2,17 +2,18 @@
 import { type Quadtree, quadtree } from "d3-quadtree";
 import { select } from "d3-selection";
 import { type D3ZoomEvent, zoom, zoomIdentity } from "d3-zoom";
+import type { Camera } from "./brush";
 import { byId, h, replace } from "./dom";
 import { type Fabric, type Issue, NONE } from "./fabric";
 import { Layout, type Tile } from "./layout";
-import { type Camera, Colouring, type Highlight, Painter, SHOWN } from "./paint";
+import { Colouring, type Highlight, Painter, SHOWN } from "./paint";
 import type { Scale } from "./scales";
 import { type Box, contains, DOT, outline, type Point, union } from "./shapes";
 import { address, go } from "./view";
 
 /** Fixed, so that an address shows the same place in any window. */
-const ASPECT = 1.4;
-const MARGIN = { top: 76, bottom: 44, side: 20 };
+const ASPECT = 1.65;
+const MARGIN = { top: 66, bottom: 96, side: 20 };
 const PAN_KEYS: Record<string, [number, number]> = {
 	ArrowLeft: [1, 0],
 	ArrowRight: [-1, 0],
@@ -85,7 +86,8 @@ export class FabricMap {
 		const { fabric, layout } = this;
 		const ends = [...ports, ...ports.map((port) => fabric.ports.peer[port]), ...absent.flat()];
 		const tiles = ends.filter((port) => port !== NONE).map((port) => outline(layout.tileAt(port)));
-		return layout.tiles.size <= 16 ? layout.bounds : union(tiles, 260);
+		const box = union(tiles, 260);
+		return layout.tiles.size <= 16 || box.width > layout.bounds.width ? layout.bounds : box;
 	}
 
 	restyle(): void {

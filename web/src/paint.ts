@@ -1,7 +1,9 @@
 // Draws one frame of the map. Detail unfolds with the zoom: cards and trunks, then links and hosts, then ports.
-import { counted, themeValue } from "./dom";
+import { Brush, type Camera } from "./brush";
+import { counted } from "./dom";
 import { type Fabric, type Issue, NONE } from "./fabric";
 import type { Bundle, Layout, Tile } from "./layout";
+import { drawPins, type Pin } from "./pins";
 import { PLAIN, type Scale, type Step } from "./scales";
 import { type Box, type Card, DOT, DOTS_PER_ROW, outline, overlaps, type Point, TILE } from "./shapes";
 
@@ -13,19 +15,9 @@ export interface Highlight {
 	directed: boolean;
 }
 
-export interface Camera extends Point {
-	k: number;
-}
-
-export interface Pin extends Box {
-	issue: Issue;
-}
-
 /** The zoom from which each thing is drawn. */
-export const SHOWN = { links: 0.3, hosts: 0.3, names: 0.5, sockets: 1.3, numbers: 3.5, hostNames: 7 };
-const MOST = { links: 1300, markedLinks: 160, highlighted: 600, pins: 24 };
-const FONT = "system-ui, 'DejaVu Sans', sans-serif";
-
+export const SHOWN = { links: 0.3, hosts: 0.3, names: 0.48, sockets: 1.3, numbers: 3.5, hostNames: 7 };
+const MOST = { links: 1300, markedLinks: 160, highlighted: 600 };
 function worst(level: Uint8Array, ports: number[]): number {
 	let most = 0;
 	for (const port of ports) most = Math.max(most, level[port]);
@@ -34,7 +26,7 @@ function worst(level: Uint8Array, ports: number[]): number {
 
 /** The part of a frame's work that only changes with the scale. */
 export class Colouring {
-	readonly tiles = new Map<Tile, { own: number; worst: number }>();
+	readonly tiles = new Map<Tile, number>();
 	readonly edges: number[];
 	readonly trunks: number[];
 	readonly used = new Set<number>();
@@ -51,7 +43,7 @@ export class Colouring {
 			// Each host's link shows on its own dot, and would hide the uplinks' load here.
 			const between = scale.sparse ? [] : cabled.filter((port) => !layout.isDot(port));
 			const own = level[fabric.port(tile.node)];
-			this.tiles.set(tile, { own, worst: Math.max(own, worst(level, between.length ? between : all)) });
+			this.tiles.set(tile, Math.max(own, worst(level, between.length ? between : all)));
 			for (const port of cabled) this.used.add(level[port]);
 		}
 		this.edges = layout.edges.map((edge) => worst(level, edge.ports));
@@ -59,18 +51,16 @@ export class Colouring {
 	}
 }
 
-export class Painter {
+export class Painter extends Brush {
 	pins: Pin[] = [];
-	private camera: Camera = { x: 0, y: 0, k: 1 };
-	private screen: Box = { x: 0, y: 0, width: 1, height: 1 };
-	private readonly colours = new Map<string, string>();
 	private readonly trunkEnds: [Point, Point][];
 
 	constructor(
-		private readonly g: CanvasRenderingContext2D,
+		g: CanvasRenderingContext2D,
 		private readonly fabric: Fabric,
-		private readonly layout: Layout,
+		layout: Layout,
 	) {
+		super(g, layout);
 		const { cards } = layout.arrangement;
 		this.trunkEnds = layout.trunks.map(({ a, b }) => [this.dock(cards[a], cards[b]), this.dock(cards[b], cards[a])]);
 	}
@@ -83,95 +73,15 @@ export class Painter {
 		return { x: card.x + card.width * (0.2 + 0.6 * towards), y: other.y > card.y ? card.y + card.height : card.y };
 	}
 
-	forgetColours(): void {
-		this.colours.clear();
-	}
-
-	private colour(name: string): string {
-		const value = this.colours.get(name) ?? themeValue(name);
-		this.colours.set(name, value);
-		return value;
-	}
-
-	private at({ x, y }: Point): Point {
-		return { x: x * this.camera.k + this.camera.x, y: y * this.camera.k + this.camera.y };
-	}
-
-	private onScreen(box: Box): Box {
-		return { ...this.at(box), width: box.width * this.camera.k, height: box.height * this.camera.k };
-	}
-
-	private fill(box: Box, colour: string, alpha = 1): void {
-		this.g.globalAlpha = alpha;
-		this.g.fillStyle = this.colour(colour);
-		this.g.fillRect(box.x, box.y, box.width, box.height);
-		this.g.globalAlpha = 1;
-	}
-
-	private pen(colour: string, width: number, dash: number[] = []): void {
-		this.g.strokeStyle = this.colour(colour);
-		this.g.lineWidth = width;
-		this.g.setLineDash(dash);
-	}
-
-	private font(size: number, bold = false): void {
-		this.g.font = `${bold ? "600 " : ""}${Math.round(size)}px ${FONT}`;
-	}
-
-	/** Shortened to fit: a name loses its start, where siblings are alike, and a sentence its end. */
-	private fitted(text: string, room: number, keep: "start" | "end"): string {
-		const { width } = this.g.measureText(text);
-		const length = Math.floor((text.length * room) / width) - 2;
-		if (width <= room) return text;
-		return length < 2 ? "" : keep === "end" ? `…${text.slice(-length)}` : `${text.slice(0, length)}…`;
-	}
-
-	private write(text: string, x: number, y: number, colour: string, align: CanvasTextAlign = "left"): void {
-		this.g.fillStyle = this.colour(colour);
-		this.g.textAlign = align;
-		this.g.fillText(text, x, y);
-	}
-
-	/** The control points, on the screen, of the curve from one point of the map to another. */
-	private curve(from: Point, to: Point): [Point, Point, Point, Point] {
-		const [a, b] = [this.at(from), this.at(to)];
-		const [dx, dy] = [b.x - a.x, b.y - a.y];
-		const { kind } = this.layout.arrangement;
-		if (kind === "tiers" && Math.abs(dy) > 1) return [a, { x: a.x, y: a.y + dy / 2 }, { x: b.x, y: b.y - dy / 2 }, b];
-		// A link that passes other switches bows aside, the same way from either end.
-		const length = Math.hypot(dx, dy) || 1;
-		const straight = kind === "circle" || (kind === "grid" && length < 200 * this.camera.k);
-		const bow = straight ? 0 : ((dx > 0 || (!dx && dy > 0) ? 1 : -1) * (dx ? 75 : 115) * this.camera.k) / length;
-		const control = (t: number) => ({ x: a.x + dx * t + dy * bow, y: a.y + dy * t - dx * bow });
-		return [a, control(0.1), control(0.9), b];
-	}
-
-	private line(from: Point, to: Point): void {
-		const [a, c, d, b] = this.curve(from, to);
-		this.g.beginPath();
-		this.g.moveTo(a.x, a.y);
-		this.g.bezierCurveTo(c.x, c.y, d.x, d.y, b.x, b.y);
-		this.g.stroke();
-	}
-
-	private arrow(from: Point, to: Point): void {
-		const [a, c, d, b] = this.curve(from, to);
-		const { g } = this;
-		g.save();
-		g.translate((a.x + 3 * c.x + 3 * d.x + b.x) / 8, (a.y + 3 * c.y + 3 * d.y + b.y) / 8);
-		g.rotate(Math.atan2(b.y + d.y - c.y - a.y, b.x + d.x - c.x - a.x));
-		g.fillStyle = g.strokeStyle;
-		g.fill(new Path2D("M9 0L-6 7L-6 -7Z"));
-		g.restore();
-	}
-
 	private card(card: Card): void {
 		const box = this.onScreen(card);
 		if (!overlaps(box, this.screen)) return;
 		this.g.beginPath();
 		this.g.roundRect(box.x, box.y, box.width, box.height, card.round ? box.width / 2 : 5);
 		this.g.fillStyle = this.colour("card");
+		this.g.globalAlpha = 0.8;
 		this.g.fill();
+		this.g.globalAlpha = 1;
 		this.pen("line", 1);
 		this.g.stroke();
 	}
@@ -183,9 +93,12 @@ export class Painter {
 		const long = `${card.title} · ${counted(card.tiles.length, "switch", "switches")}`;
 		const texts = [hosts ? `${long} · ${counted(hosts, "host port")}` : long, long, card.title];
 		this.font(11, true);
-		const text = [...texts, card.title.replace(/^\S+ /, "")].find((t) => this.g.measureText(t).width < box.width - 6);
-		const y = card.round ? box.y - 8 : box.y + 10;
-		this.write(text ?? "", box.x + box.width / 2, y, "quiet", "center");
+		const text = [...(card.round ? [card.title] : texts), card.title.replace(/^\S+ /, "")].find(
+			(t) => this.g.measureText(t).width < box.width - 6,
+		);
+		const y = card.round ? box.y + box.height / 2 : box.y + 10;
+		const headroom = (card.tiles[0].y - TILE.height / 2 - card.y) * this.camera.k;
+		if (text && (card.round || headroom > 14)) this.write(text, box.x + box.width / 2, y, "quiet", "center");
 	}
 
 	private bands(): void {
@@ -204,9 +117,13 @@ export class Painter {
 
 	private trunks(colouring: Colouring): void {
 		const { scale } = colouring;
-		const { trunks } = this.layout;
+		const { trunks, arrangement } = this.layout;
 		const thickest = trunks.reduce((most, trunk) => Math.max(most, trunk.ports.length), 1);
-		const widest = Math.min(26, Math.max(1, 500 / trunks.length), 8 + 60 * this.camera.k);
+		const widest = Math.min(
+			26,
+			Math.max(arrangement.kind === "tiers" ? 10 : 1, 500 / trunks.length),
+			8 + 60 * this.camera.k,
+		);
 		this.g.globalAlpha = trunks.length > 200 ? 0.25 : 0.4;
 		trunks.forEach((trunk, i) => {
 			const step = scale.steps[scale.sparse ? PLAIN : colouring.trunks[i]];
@@ -228,12 +145,15 @@ export class Painter {
 		const count = byLevel.reduce((sum, list) => sum + list.length, 0);
 		const zoomed = this.camera.k >= SHOWN.links || arrangement.kind !== "tiers";
 		const unfolded = (zoomed && count <= MOST.links) || !this.layout.trunks.length;
+		const { cards } = arrangement;
+		// Between tiers, plain links pass behind the cards and marked ones in front.
+		const cardsAbove = arrangement.kind === "tiers" && sparse ? PLAIN + 1 : 0;
 		if (!unfolded) this.trunks(colouring);
-		byLevel.forEach((list, level) => {
+		const drawLevel = (list: Bundle[], level: number) => {
 			const marked = sparse && level > PLAIN;
 			const shown = unfolded || (marked && list.length <= MOST.markedLinks) ? list : list.filter(local);
 			const thin = !marked || shown.length > MOST.markedLinks;
-			const faint = Math.min(0.9, Math.max(0.16, 9 / Math.sqrt(count)));
+			const faint = Math.min(0.9, Math.max(0.16, (arrangement.kind === "tiers" ? 5 : 9) / Math.sqrt(count)));
 			this.pen(
 				steps[level].colour,
 				shown.length > 300 ? 1 : steps[level].width,
@@ -244,8 +164,11 @@ export class Painter {
 				this.g.globalAlpha = !thin ? Math.min(1, 5 / Math.sqrt(shown.length)) : across ? faint / 2.5 : faint;
 				this.edge(edge);
 			}
-		});
-		this.g.globalAlpha = 1;
+			this.g.globalAlpha = 1;
+		};
+		for (let level = 0; level < cardsAbove; level++) drawLevel(byLevel[level], level);
+		for (const card of cards) this.card(card);
+		for (let level = cardsAbove; level < steps.length; level++) drawLevel(byLevel[level], level);
 	}
 
 	private cell(box: Box, step: Step, plain: string | undefined, label = ""): void {
@@ -289,14 +212,13 @@ export class Painter {
 
 	private tile(tile: Tile, colouring: Colouring): void {
 		const { k } = this.camera;
-		const { own, worst: level } = colouring.tiles.get(tile) ?? { own: 0, worst: 0 };
+		const level = colouring.tiles.get(tile) ?? 0;
 		const step = colouring.scale.steps[level];
 		const box = this.onScreen({ ...outline(tile), height: TILE.height });
 		const marked = level !== PLAIN;
 		const named = k >= SHOWN.names;
-		this.fill(box, "tile");
-		// A whole tile is solid when the switch itself is meant, and tinted when only some of its ports are.
-		if (marked) this.fill(box, step.colour, named ? 0.22 : own > PLAIN || !colouring.scale.sparse ? 1 : 0.5);
+		this.fill(box, marked && named ? "card" : "tile");
+		if (marked) this.fill(box, step.colour, named ? 0.25 : level ? 1 : 0.4);
 		if (marked && named) {
 			this.pen(step.colour, step.width, step.dash);
 			this.g.strokeRect(box.x, box.y, box.width, box.height);
@@ -305,14 +227,20 @@ export class Painter {
 		if (k >= SHOWN.sockets) this.sockets(tile, colouring.scale);
 		if (named) {
 			const sign = marked ? `${step.sign} ` : "";
-			this.font(Math.min(Math.max(10 * k, 10), 16), marked);
+			this.font(Math.min(Math.max(10 * k, 9), 16), marked && k > 0.8);
 			const room = box.width - 4 - this.g.measureText(sign).width;
 			const y = box.y + box.height * (k >= SHOWN.sockets ? 0.28 : 0.52);
-			const name = this.fabric.nodeName(tile.node).replace(/^MF0;|:\w+\/U1$/g, "");
+			const name = this.fabric.shortName(tile.node);
 			this.write(sign + this.fitted(name, room, "end"), box.x + box.width / 2, y, "text", "center");
 		} else if (marked && box.height >= 6) {
 			this.font(Math.min(box.height + 1, 12), true);
-			this.write(step.sign, box.x + box.width / 2, box.y + box.height / 2 + 1, "text", "center");
+			this.write(
+				step.sign,
+				box.x + box.width / 2,
+				box.y + box.height / 2 + 1,
+				step.colour === "warning" ? "on-warning" : "map",
+				"center",
+			);
 		} else if (level > PLAIN) {
 			this.fill({ ...box, width: (box.width * (level - PLAIN)) / 4, height: 1.5 }, "text");
 		}
@@ -363,7 +291,7 @@ export class Painter {
 		const taken: Box[] = [];
 		this.font(12, true);
 		for (const tile of new Set(tiles)) {
-			const name = this.fitted(this.fabric.nodeName(tile.node), 220, "end");
+			const name = this.fitted(this.fabric.shortName(tile.node), 220, "end");
 			const { x, y } = this.at({ x: tile.x, y: tile.y - TILE.height / 2 });
 			const width = this.g.measureText(name).width + 10;
 			const box = { x: x - width / 2, y: y - 24, width, height: 18 };
@@ -383,37 +311,6 @@ export class Painter {
 		}
 	}
 
-	/** The worst findings get a pin with their rank, and the very worst its summary too. */
-	private pin(issue: Issue): void {
-		const { g } = this;
-		const { severity, summary } = issue.finding;
-		const spot = this.at(this.layout.point(issue.ports[0]));
-		const first = !this.pins.length;
-		this.font(first ? 13 : 11, true);
-		const text = first ? this.fitted(`${issue.rank}  ${summary}`, this.screen.width * 0.7, "start") : `${issue.rank}`;
-		const [width, height] = [g.measureText(text).width + (first ? 20 : 12), first ? 28 : 18];
-		const x = Math.min(Math.max(spot.x - width / 2, 6), this.screen.width - width - 6);
-		const lift = (first ? 34 : 10) + (TILE.height / 2) * this.camera.k;
-		const spots = [spot.y - lift - height, spot.y + lift].map((y) => ({ x, y, width, height, issue }));
-		const box = spots.find((b) => b.y > 44 && !this.pins.some((pin) => overlaps(pin, b)));
-		if (!box || !overlaps({ ...spot, width: 1, height: 1 }, this.screen)) return;
-		this.pins.push(box);
-		this.pen(severity, first ? 3 : 1.5);
-		g.beginPath();
-		const radius = first ? 14 + 20 * Math.min(this.camera.k, 1) : 0;
-		if (first) g.arc(spot.x, spot.y, radius, 0, 2 * Math.PI);
-		g.moveTo(spot.x, spot.y + Math.sign(box.y - spot.y) * (radius || lift - 12));
-		g.lineTo(spot.x, box.y + height / 2);
-		g.stroke();
-		g.beginPath();
-		g.roundRect(box.x, box.y, width, height, severity === "critical" ? 2 : height / 2);
-		g.fillStyle = this.colour(severity);
-		g.fill();
-		this.pen("map", 1.5);
-		g.stroke();
-		this.write(text, x + width / 2, box.y + height / 2 + 1, `on-${severity}`, "center");
-	}
-
 	paint(camera: Camera, screen: Box, colouring: Colouring, pinned: Issue[], highlight?: Highlight): void {
 		this.camera = camera;
 		this.screen = screen;
@@ -424,7 +321,6 @@ export class Painter {
 		const visible = cards
 			.filter((card) => overlaps(this.onScreen(card), screen))
 			.flatMap((card) => card.tiles.filter((tile) => overlaps(this.onScreen(outline(tile)), screen)));
-		for (const card of cards) this.card(card);
 		this.links(colouring, new Set(visible.map((tile) => tile.node)));
 		this.absent(colouring.scale.absent ?? [], "critical");
 		for (const issue of pinned) if (issue.finding.kind === "credit-loop") this.loop(issue);
@@ -432,6 +328,6 @@ export class Painter {
 		for (const card of cards) this.cardTitle(card);
 		this.bands();
 		if (highlight) this.highlight(highlight, colouring);
-		else for (const issue of pinned.slice(0, MOST.pins)) this.pin(issue);
+		else this.pins = drawPins(this, pinned);
 	}
 }

@@ -1,6 +1,6 @@
 // What the map can be coloured by. Each step differs in width, dashes and sign too, not only in colour.
 import { duration, GLYPHS, metric } from "./dom";
-import { type Fabric, NONE, type Topic } from "./fabric";
+import { type Fabric, type Issue, NONE, type Topic } from "./fabric";
 
 export interface Step {
 	label: string;
@@ -23,7 +23,8 @@ export interface Scale {
 }
 
 export const PLAIN = 1;
-export const SEVERITY_LEVEL = { info: 2, warning: 3, critical: 4 } as const;
+const WIDESPREAD = 16;
+const SEVERITY_LEVEL = { info: 2, warning: 3, critical: 4 } as const;
 const UNKNOWN: Step = { label: "not known", colour: "unknown", sign: "?", width: 1, dash: [1, 3] };
 const DASHES = [[], [2, 3], [7, 3], [], [10, 2, 2, 2]];
 
@@ -57,13 +58,26 @@ function grade(fabric: Fabric, value: (port: number) => number, stepOf: (value: 
 }
 
 function health(fabric: Fabric): Scale {
-	const severities = ["info", "warning", "critical"] as const;
+	// A finding about a whole class of ports would drown the worse ones before it. It shows in full when chosen.
+	const shown = fabric.issues.filter(
+		({ finding, ports }) => finding.severity !== "info" || ports.length <= WIDESPREAD / 2,
+	);
+	function levelOf({ finding, ports, rank }: Issue): number {
+		const most = finding.severity === "critical" ? Math.max(fabric.switches.length / 2, WIDESPREAD) : WIDESPREAD;
+		const switches = new Set(ports.map((port) => fabric.nodeOf[port]).filter((node) => fabric.isSwitch(node)));
+		return SEVERITY_LEVEL[rank > 1 && switches.size > most ? "info" : finding.severity];
+	}
 	return {
 		caption: "Worst finding",
-		steps: steps([["none", "link", ""], ...severities.map((s): [string, string, string] => [s, s, GLYPHS[s]])]),
+		steps: steps([
+			["none", "link", ""],
+			["info, or widespread", "info", GLYPHS.info],
+			["warning", "warning", GLYPHS.warning],
+			["critical", "critical", GLYPHS.critical],
+		]),
 		level: mark(
 			fabric,
-			fabric.issues.map((issue) => [issue, SEVERITY_LEVEL[issue.finding.severity]]),
+			shown.map((issue) => [issue, levelOf(issue)]),
 		),
 		sparse: true,
 		absent: fabric.plannedOnly,

@@ -56,6 +56,8 @@ static int write_history(struct fs_store *store, struct fs_fabric *f, long sweep
 		fs_snapshot_encode(f, &snapshot, err)
 			?: fs_watched_new(&w, f, (struct fs_shard){ 0, 1 }, &roster, &totals, err);
 
+	for (fs_id id = 0; !status && id < w->f.port_count; id++)
+		status = fs_port_counters(&w->f, &w->f.ports[id]) ? 0 : fs_fail_memory(err);
 	while (!status && sweep.id < sweeps) {
 		struct fs_port *ports = w->f.ports;
 

@@ -172,7 +172,7 @@ the last hour and with the open alarms: see _page.md_.
 	fabric, without its six receive-error details. Data is in bytes. A port
 	that the last sweep did not read has no counters, and its device's
 	*collect_error* is 1. Counters that the exporter lacks are named
-	*port_*_KEY_*\_total*, as in *fabscope-history*(1).
+	by their keys in *fabscope-history*(1), as in *port_fm_config_errors_total*.
 
 *fabscope_port_saturated*{guid,port,counter}
 	1 while a counter is stuck.

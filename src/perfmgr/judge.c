@@ -81,7 +81,6 @@ static void fill_growth(const struct fs_case *c, const struct fs_baseline *since
 
 		if (slot == FS_NONE)
 			continue;
-		fs_totals_counters(c->totals, slot, f->ports[id].counters);
 		fs_totals_growth(c->totals, &since->totals, slot, f->ports[id].growth);
 		f->ports[id].growth->known &= ~hidden;
 	}

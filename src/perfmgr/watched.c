@@ -96,8 +96,7 @@ static bool enrol_ports(struct fs_watched *w, struct fs_shard shard, struct fs_r
 			continue;
 		w->slots[id] = enrol(roster, f, port);
 		w->watched_count++;
-		if (w->slots[id] == FS_NONE || !fs_port_counters(f, port) ||
-		    !fs_port_growth(f, port))
+		if (w->slots[id] == FS_NONE || !fs_port_growth(f, port))
 			return false;
 	}
 	return w->slots;

@@ -224,7 +224,9 @@ static bool take_column(struct fs_codec_space *s, unsigned column, const uint8_t
 	if (predictor >= PREDICTOR_COUNT || longest > 64 ||
 	    (predictor == RELATED && !relate(s, column, guess)))
 		return false;
-	for (unsigned i = 0; i < SLOTS; i++) {
+	if (!longest)
+		memset(difference, 0, sizeof(zeros));
+	for (unsigned i = 0; longest && i < SLOTS; i++) {
 		unsigned code = lengths[COLUMN_HEAD + i];
 
 		if (code > longest)

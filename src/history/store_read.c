@@ -136,12 +136,14 @@ int fs_store_topology(struct fs_store *store, int64_t id, struct fs_out *bytes,
 	return fs_store_result(store, err);
 }
 
+/* The highest block goes first, so that the totals grow only once. */
 static void apply_blocks(struct fs_store *store, struct fs_replay *replay, uint32_t from,
 			 uint32_t to)
 {
 	int64_t base = replay->sweep.id << FS_FRAME_SHIFT;
-	sqlite3_stmt *row = FS_SQL(store, "SELECT id, data FROM frames WHERE id BETWEEN ?1 AND ?2",
-				   base + from, base + to);
+	sqlite3_stmt *row = FS_SQL(
+		store, "SELECT id, data FROM frames WHERE id BETWEEN ?1 AND ?2 ORDER BY id DESC",
+		base + from, base + to);
 
 	while (fs_sql_row(store, row)) {
 		const void *frame = sqlite3_column_blob(row, 1);
@@ -166,7 +168,7 @@ static void apply(struct fs_store *store, struct fs_replay *replay, struct fs_sw
 	replay->sweep = sweep;
 	if (!replay->blocks)
 		apply_blocks(store, replay, 0, FS_MAX_PORT_SLOTS / FS_BLOCK_SLOTS - 1);
-	for (uint32_t i = 0; replay->blocks && i < replay->block_count; i++)
+	for (uint32_t i = replay->block_count; replay->blocks && i--;)
 		apply_blocks(store, replay, replay->blocks[i], replay->blocks[i]);
 }
 

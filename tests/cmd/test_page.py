@@ -124,6 +124,22 @@ def test_search_the_front_panel_and_the_map(page):
     assert re.fullmatch(r"(leaf|spine)\d+", page.text("#detail h2"))
 
 
+def test_the_mouse_chooses_a_switch_and_drags_the_map(page):
+    page.open(EXAMPLE)
+    canvas = page.all("#canvas")[0]
+    for y in range(-canvas.size["height"] // 2 + 60, 0, 25):
+        ActionChains(page.driver, duration=0).move_to_element_with_offset(canvas, 60, y).perform()
+        if page.all("#tip")[0].is_displayed():
+            break
+    assert page.text("#tip") == "spine002"
+    ActionChains(page.driver).click().perform()
+    assert until(lambda: page.text("#detail h2")) == "spine002"
+    address = page.driver.current_url
+    ActionChains(page.driver, duration=0).drag_and_drop_by_offset(canvas, 50, 50).perform()
+    until(lambda: page.driver.current_url != address)
+    assert page.text("#detail h2") == "spine002"
+
+
 def test_following_a_route(page):
     page.open(EXAMPLE)
     page.click("#tab-route")

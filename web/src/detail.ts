@@ -17,6 +17,7 @@ function counterRows(fabric: Fabric, readings: Reading[], ends: number[], suffix
 		ends.map((end) => {
 			const [, , value, quality] = own.find(([port, id]) => port === end && id === counter) ?? [];
 			if (value === undefined) return "–";
+			if (!value) return "saturated";
 			return quality === IMPLAUSIBLE ? "implausible" : `${quality === AT_LEAST ? "at least " : ""}${grouped(value)}`;
 		}),
 	]);
@@ -27,6 +28,8 @@ function bothEnds(fabric: Fabric, port: number): HTMLElement {
 	const ends = [port, ports.peer[port]].filter((end) => end !== NONE);
 	const row = (name: string, value: (end: number) => string): [string, string[]] => [name, ends.map(value)];
 	const period = model.growth_ms ? ` in ${duration(model.growth_ms)}` : "";
+	const bound = (end: number) =>
+		model.totals.some(([at, , , quality]) => at === end && quality >= AT_LEAST) ? "at least " : "";
 	const rows = [
 		row("port", (end) => fabric.portLabel(end)),
 		row("state", (end) => fabric.state(end)),
@@ -36,7 +39,9 @@ function bothEnds(fabric: Fabric, port: number): HTMLElement {
 		row("cable", (end) => fabric.cable(end)),
 		row("routes out", (end) => (model.routes && fabric.onSwitch(end) ? grouped(ports.paths[end]) : "")),
 		row(`sent${period}`, (end) => (ports.sent[end] === NONE ? "" : metric(fabric.traffic(end), fabric.trafficUnit))),
-		row(`link errors${period}`, (end) => (ports.errors[end] === NONE ? "not known" : grouped(ports.errors[end]))),
+		row(`link errors${period}`, (end) =>
+			ports.errors[end] === NONE ? "not known" : bound(end) + grouped(ports.errors[end]),
+		),
 		...counterRows(fabric, model.growth, ends, period || " since the first reading"),
 		...counterRows(fabric, model.totals, ends, period && " in all"),
 	].filter(([, values]) => values.some(Boolean));

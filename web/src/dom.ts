@@ -64,7 +64,7 @@ export function metric(value: number, unit = ""): string {
 }
 
 export function duration(ms: number): string {
-	if (ms < 120e3) return `${Number((ms / 1e3).toPrecision(2))} s`;
+	if (ms < 120e3) return `${Number((ms / 1e3).toPrecision(2))}\u00a0s`;
 	return ms < 7200e3 ? `${Math.round(ms / 60e3)} min` : `${Math.round(ms / 3600e3)} h`;
 }
 

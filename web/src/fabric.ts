@@ -117,7 +117,10 @@ export class Fabric {
 	}
 
 	portsOf(node: number): number[] {
-		return Array.from({ length: this.nodes.num_ports[node] }, (_, i) => this.nodes.first_port[node] + i + 1);
+		const ports = [];
+		for (let number = 1; number <= this.nodes.num_ports[node]; number++)
+			ports.push(this.nodes.first_port[node] + number);
+		return ports;
 	}
 
 	/** The node at the other end of a port's cable. */

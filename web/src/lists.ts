@@ -12,7 +12,7 @@ export function portButton(fabric: Fabric, port: number): HTMLElement {
 }
 
 function topicRow({ key }: Topic, mark: Child, kind: string, summary: string): HTMLElement {
-	const click = () => go({ topic: key, at: "", box: "" });
+	const click = () => go({ tab: readView().tab.replace("repairs", ""), topic: key, at: "", box: "" });
 	const attributes = { class: "topic", "data-topic": key, "aria-current": readView().topic === key, click };
 	return h("button", attributes, mark, h("span", {}, h("small", {}, kind), summary));
 }

@@ -153,6 +153,7 @@ addEventListener("DOMContentLoaded", async () => {
 		byId("notice").hidden = true;
 		byId("app").hidden = false;
 		await page.render();
+		requestAnimationFrame(() => setTimeout(() => performance.mark("usable")));
 	} catch (error) {
 		byId("notice").hidden = false;
 		byId("notice").textContent = `This page cannot be shown: ${error instanceof Error ? error.message : error}`;

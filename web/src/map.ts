@@ -13,7 +13,7 @@ import { address, go } from "./view";
 
 /** Fixed, so that an address shows the same place in any window. */
 const ASPECT = 1.65;
-const MARGIN = { top: 66, bottom: 96, side: 20 };
+const MARGIN = { top: 30, bottom: 96, side: 20 };
 const PAN_KEYS: Record<string, [number, number]> = {
 	ArrowLeft: [1, 0],
 	ArrowRight: [-1, 0],
@@ -97,8 +97,9 @@ export class FabricMap {
 
 	private get room(): Box {
 		const width = Math.max(this.canvas.clientWidth - 2 * MARGIN.side, 50);
-		const height = Math.max(this.canvas.clientHeight - MARGIN.top - MARGIN.bottom, 50);
-		return { x: MARGIN.side, y: MARGIN.top, width, height };
+		const top = byId("legend").offsetHeight + MARGIN.top;
+		const height = Math.max(this.canvas.clientHeight - top - MARGIN.bottom, 50);
+		return { x: MARGIN.side, y: top, width, height };
 	}
 
 	private frame(box = this.layout.bounds): void {
@@ -209,7 +210,6 @@ export class FabricMap {
 			if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
 			context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
 			this.painter.paint(this.camera, screen, colouring, this.pinned, this.highlight);
-			if (!performance.getEntriesByName("usable").length) performance.mark("usable");
 		});
 	}
 }

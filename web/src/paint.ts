@@ -5,7 +5,7 @@ import { type Fabric, type Issue, NONE } from "./fabric";
 import type { Bundle, Layout, Tile } from "./layout";
 import { drawPins, type Pin } from "./pins";
 import { PLAIN, type Scale, type Step } from "./scales";
-import { type Box, type Card, DOT, DOTS_PER_ROW, outline, overlaps, type Point, TILE } from "./shapes";
+import { type Box, type Card, contains, DOT, DOTS_PER_ROW, outline, overlaps, type Point, TILE } from "./shapes";
 
 /** What is picked out on the map. */
 export interface Highlight {
@@ -70,7 +70,11 @@ export class Painter extends Brush {
 		const { bounds, arrangement } = this.layout;
 		if (arrangement.kind !== "tiers") return { x: card.x + card.width / 2, y: card.y + card.height / 2 };
 		const towards = (other.x + other.width / 2 - bounds.x) / bounds.width;
-		return { x: card.x + card.width * (0.2 + 0.6 * towards), y: other.y > card.y ? card.y + card.height : card.y };
+		const spread = card.width > 2 * other.width ? 0.9 : 0;
+		return {
+			x: card.x + card.width * (0.5 + spread * (towards - 0.5)),
+			y: other.y > card.y ? card.y + card.height : card.y,
+		};
 	}
 
 	private card(card: Card): void {
@@ -92,9 +96,9 @@ export class Painter extends Brush {
 		const hosts = card.tiles.reduce((sum, tile) => sum + tile.dots.length, 0);
 		const long = `${card.title} · ${counted(card.tiles.length, "switch", "switches")}`;
 		const texts = [hosts ? `${long} · ${counted(hosts, "host port")}` : long, long, card.title];
-		this.font(11, true);
+		this.font(box.width < 24 ? 9 : 11, box.width >= 24);
 		const text = [...(card.round ? [card.title] : texts), card.title.replace(/^\S+ /, "")].find(
-			(t) => this.g.measureText(t).width < box.width - 6,
+			(t) => this.g.measureText(t).width < box.width - 2,
 		);
 		const y = card.round ? box.y + box.height / 2 : box.y + 10;
 		const headroom = (card.tiles[0].y - TILE.height / 2 - card.y) * this.camera.k;
@@ -284,16 +288,24 @@ export class Painter extends Brush {
 			this.ring(port, "accent");
 			if (fabric.ports.peer[port] !== NONE) this.ring(fabric.ports.peer[port], "accent");
 		}
-		if (ports.length <= 12 && this.camera.k < SHOWN.names) this.nameTags(ports.map((port) => layout.tileAt(port)));
+		if (ports.length <= 12) this.nameTags(ports);
 	}
 
-	private nameTags(tiles: Tile[]): void {
+	/** For the hosts at these ports, and for switches too small to bear their names. */
+	private nameTags(ports: number[]): void {
+		const { fabric, layout } = this;
+		const ends = ports.flatMap((port) => (fabric.ports.peer[port] === NONE ? port : [port, fabric.ports.peer[port]]));
 		const taken: Box[] = [];
 		this.font(12, true);
-		for (const tile of new Set(tiles)) {
-			const name = this.fitted(this.fabric.shortName(tile.node), 220, "end");
-			const { x, y } = this.at({ x: tile.x, y: tile.y - TILE.height / 2 });
+		for (const port of ends) {
+			const node = fabric.nodeOf[port];
+			const isHost = !layout.tiles.has(node);
+			const spot = this.at(isHost ? layout.point(port) : layout.tileAt(port));
+			if (!contains(this.screen, spot) || (!isHost && this.camera.k >= SHOWN.names)) continue;
+			const name = this.fitted(fabric.shortName(node), 240, "end");
 			const width = this.g.measureText(name).width + 10;
+			const x = Math.min(Math.max(spot.x, width / 2), this.screen.width - width / 2);
+			const y = isHost ? spot.y + 30 + 4 * this.camera.k : spot.y - (TILE.height / 2) * this.camera.k;
 			const box = { x: x - width / 2, y: y - 24, width, height: 18 };
 			if (taken.some((other) => overlaps(other, box))) continue;
 			taken.push(box);

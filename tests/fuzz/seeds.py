@@ -85,7 +85,8 @@ def main(fabscope: str, folder: Path) -> None:
                   b"#Fields:StartDevice,StartPort,EndDevice,EndPort\nleaf001,Port 1,spine001,Blade 1_Port 2/3\n"],
         "typed": [*TYPED, b"x" + topology],
         "mads": mads(),
-        "packets": [bytes([view]) + capture for capture in captures for view in (2, 13)] + [b"\3 0000: 68f29414 00000001 00000080", b"\xff"],
+        "packets": [bytes([view]) + capture for capture in captures for view in (2, 13)]
+        + [b"\3 0000: 68f29414 00000001 00000080", b"\xff"],
         "console": CONSOLE,
     }
     for target, inputs in seeds.items():

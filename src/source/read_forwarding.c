@@ -10,6 +10,7 @@ enum layout { NO_TABLE, COUNTED, FDBS, MULTICAST_GRID, MULTICAST_LIST };
 
 struct state {
 	enum layout layout;
+	bool by_query; /* ibroute's or dump_fts's, whose range is in hexadecimal */
 	uint64_t guid;
 	uint32_t first, top;	   /* the LIDs that the heading promises */
 	uint32_t end, fullest_end; /* one past the last LID listed; the greatest of those so far */
@@ -56,12 +57,17 @@ static void close_table(struct fs_parse *p, bool counted)
 			 : whole && layout == COUNTED ? FS_MAX(s->top + 1, s->end)
 						      : s->end;
 
+	/* ibroute and dump_fts never fetch the block that holds only the top LID. */
+	bool lacks_top = layout == COUNTED && whole && s->by_query && s->top && s->top % 64 == 0 &&
+			 s->end <= s->top && !s->doubtful;
+
+	known -= lacks_top;
 	s->fullest_end = FS_MAX(s->fullest_end, s->end);
 	if (!sw || !(sw->lft = fs_table_new(p->f, known, 0)))
 		return;
 	memcpy(sw->lft->data, s->exits, known);
 	sw->lft_unread = NULL;
-	if (whole && !s->doubtful && s->first <= 1)
+	if (whole && !lacks_top && !s->doubtful && s->first <= 1)
 		return;
 	sw->lft_unread = fs_table_new(p->f, known, 0);
 	if (sw->lft_unread)
@@ -101,6 +107,7 @@ static int read_heading(struct fs_parse *p, char *line, const char *at, enum lay
 				   .node_flags = FS_NODE_STUB | FS_NODE_BY_PORT_GUID };
 	struct state *s = p->state;
 	uint64_t first, top;
+	bool by_query = fs_starts_with(at, "0x");
 
 	if (!fs_scan_number(&at, &first) || !fs_scan_words(&at, "-") ||
 	    !fs_scan_number(&at, &top) || !(at = strstr(at, "guid")) ||
@@ -116,6 +123,7 @@ static int read_heading(struct fs_parse *p, char *line, const char *at, enum lay
 	}
 	int status = open_table(p, layout, &end);
 
+	s->by_query = by_query;
 	s->first = FS_MIN(first, FS_MAX_UNICAST_LID);
 	s->top = FS_MIN(top, FS_MAX_UNICAST_LID);
 	return status;

@@ -78,3 +78,11 @@ def test_missing_paths_agree_with_ibdmchk(tree, tmp_path):
     tables.write_text(re.sub(r"(?m)^(0x0001 :).*", r"\1 UNREACHABLE", tables.read_text(), count=9))
     missing = int(re.search(r"Found (\d+) missing paths", ibdmchk(tmp_path))[1])
     assert check(*(tmp_path / name for name in DUMPS[:3]), status=2)["routes"]["broken"] == missing
+
+
+def test_the_top_lid_that_dump_fts_leaves_out_is_unknown(tmp_path):
+    collect(tmp_path, ["ring", "--hosts", "60", "--switches", "4"], "minhop", ["topology", "tables"])
+    tables = (tmp_path / "tables").read_text()
+    assert "[0x0-0x40]" in tables and "\n0x0040" not in tables
+    routes = check(tmp_path / "topology", tmp_path / "tables")["routes"]
+    assert (routes["broken"], routes["unknown"]) == (0, 59)

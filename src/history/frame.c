@@ -213,10 +213,21 @@ static void add_block(uint64_t *restrict to, const uint64_t *restrict more)
 		to[i] += more[i];
 }
 
+/* The bits of the slots below `end`. The loop has a fixed length so that it is vectorised. */
+static unsigned bits_below(const uint8_t *codes, uint16_t end, uint8_t longest)
+{
+	uint16_t bits = 0;
+
+	for (uint16_t i = 0; i < SLOTS; i++)
+		bits += (uint8_t)(longest - codes[i]) * ((codes[i] != 0) & (i < end));
+	return bits;
+}
+
 /* A column holds fewer than SLOTS * 64 bits, so `position` stays within s->bits. */
-static bool take_column(struct fs_codec_space *s, unsigned column, const uint8_t *lengths,
+static bool take_column(const struct fs_codec *codec, unsigned column, const uint8_t *lengths,
 			size_t *position)
 {
+	struct fs_codec_space *s = codec->space;
 	unsigned predictor = lengths[2], longest = lengths[3];
 	uint64_t *difference = s->difference[column], guess[SLOTS];
 	size_t at = *position;
@@ -224,17 +235,22 @@ static bool take_column(struct fs_codec_space *s, unsigned column, const uint8_t
 	if (predictor >= PREDICTOR_COUNT || longest > 64 ||
 	    (predictor == RELATED && !relate(s, column, guess)))
 		return false;
-	if (!longest)
-		memset(difference, 0, sizeof(zeros));
-	for (unsigned i = 0; longest && i < SLOTS; i++) {
-		unsigned code = lengths[COLUMN_HEAD + i];
+	/* A guess may need the other slot of a pair, or all the slots before. */
+	unsigned first = predictor == PREVIOUS_SLOT ? 0 : codec->skip_first & ~1U;
+	unsigned end = SLOTS - (codec->skip_last & ~1U);
+	const uint8_t *codes = lengths + COLUMN_HEAD;
+	uint8_t highest = 0;
 
-		if (code > longest)
-			return false;
-		difference[i] = code ? take_number(s->bits, at, longest - code) : 0;
-		at += code ? longest - code : 0;
+	for (unsigned i = 0; i < SLOTS; i++)
+		highest = FS_MAX(highest, codes[i]);
+	if (highest > longest)
+		return false;
+	at += bits_below(codes, first, longest);
+	for (unsigned i = first; i < end; i++) {
+		difference[i] = codes[i] ? take_number(s->bits, at, longest - codes[i]) : 0;
+		at += codes[i] ? longest - codes[i] : 0;
 	}
-	*position = at;
+	*position += bits_below(codes, SLOTS, longest);
 	if (predictor != UNSIGNED)
 		for (unsigned i = 0; i < SLOTS; i++)
 			difference[i] = difference[i] >> 1 ^ -(difference[i] & 1);
@@ -273,7 +289,7 @@ int fs_frame_apply(struct fs_codec *codec, struct fs_totals *totals, uint32_t bl
 	for (const uint8_t *at = s->lengths; at < s->lengths + lengths; at += COLUMN_HEAD + SLOTS) {
 		unsigned column = at[0] | at[1] << 8;
 
-		if (column >= FS_COLUMN_COUNT || !take_column(s, column, at, &position) ||
+		if (column >= FS_COLUMN_COUNT || !take_column(codec, column, at, &position) ||
 		    position > c.left * 8)
 			return -EBADMSG;
 		uint64_t *values = fs_totals_column(totals, column);

@@ -54,6 +54,7 @@ int fs_store_topology(struct fs_store *store, int64_t id, struct fs_out *bytes,
 struct fs_replay {
 	const uint32_t *blocks; /* rising; NULL for all */
 	uint32_t block_count;
+	unsigned skip_first, skip_last; /* as in struct fs_codec */
 	struct fs_sweep sweep;
 	struct fs_totals totals; /* the caller releases them */
 };

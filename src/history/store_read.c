@@ -166,6 +166,8 @@ static void apply(struct fs_store *store, struct fs_replay *replay, struct fs_sw
 	else if (sweep.id != replay->sweep.id + 1)
 		fs_store_fail(store, -EBADMSG, "a sweep is missing");
 	replay->sweep = sweep;
+	store->codec.skip_first = replay->skip_first;
+	store->codec.skip_last = replay->skip_last;
 	if (!replay->blocks)
 		apply_blocks(store, replay, 0, FS_MAX_PORT_SLOTS / FS_BLOCK_SLOTS - 1);
 	for (uint32_t i = replay->block_count; replay->blocks && i--;)

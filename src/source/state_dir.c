@@ -183,7 +183,7 @@ int fs_store_series(struct fs_store *store, const struct fs_roster *roster,
 {
 	uint32_t all = roster->count / FS_BLOCK_SLOTS + 1, *blocks = calloc(all, sizeof(*blocks));
 	struct followed *ports = calloc(series->count + 1, sizeof(*ports));
-	struct fs_replay replay = { 0 };
+	struct fs_replay replay = { .skip_first = FS_BLOCK_SLOTS, .skip_last = FS_BLOCK_SLOTS };
 
 	if (!ports || !blocks) {
 		free(ports);
@@ -192,8 +192,13 @@ int fs_store_series(struct fs_store *store, const struct fs_roster *roster,
 	}
 	for (size_t i = 0; i < series->count; i++) {
 		ports[i].slot = slot_of(roster, series->f, &series->f->ports[series->ports[i]]);
-		if (ports[i].slot != FS_NONE)
-			blocks[ports[i].slot / FS_BLOCK_SLOTS] = true;
+		if (ports[i].slot == FS_NONE)
+			continue;
+		unsigned place = ports[i].slot % FS_BLOCK_SLOTS;
+
+		blocks[ports[i].slot / FS_BLOCK_SLOTS] = true;
+		replay.skip_first = FS_MIN(replay.skip_first, place);
+		replay.skip_last = FS_MIN(replay.skip_last, FS_BLOCK_SLOTS - 1 - place);
 	}
 	fs_replay_choose(&replay, blocks, all);
 	int status = follow(store, series, ports, &replay, err);

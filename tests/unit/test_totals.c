@@ -99,6 +99,36 @@ static void frames_give_back_any_totals(FS_UNUSED void **state)
 	fs_codec_free(&reader);
 }
 
+static void one_slot_can_be_decoded_alone(FS_UNUSED void **state)
+{
+	struct fs_totals now = { 0 };
+	struct fs_codec codec = { 0 };
+	uint64_t seed = 4;
+
+	for (fs_id slot = 0; slot < FS_BLOCK_SLOTS; slot += 5) {
+		struct fs_totals copy = { 0 };
+		const void *frame;
+		size_t size;
+
+		scramble(&now, &seed);
+		for (fs_id i = 0; i < FS_BLOCK_SLOTS; i++) {
+			fs_totals_set(&now, FS_RCV_DATA, i,
+				      fs_totals_get(&now, FS_XMIT_DATA, i ^ 1) + 1);
+			fs_totals_set(&now, FS_COLUMN_PEER, i, 1000 + i);
+		}
+		codec.skip_first = slot;
+		codec.skip_last = FS_BLOCK_SLOTS - 1 - slot;
+		assert_int_equal(fs_frame_encode(&codec, &now, NULL, 0, &frame, &size), 0);
+		assert_int_equal(fs_frame_apply(&codec, &copy, 0, frame, size), 0);
+		for (unsigned column = 0; column < FS_COLUMN_COUNT; column++)
+			assert_int_equal(fs_totals_get(&copy, column, slot),
+					 fs_totals_get(&now, column, slot));
+		fs_totals_free(&copy);
+	}
+	fs_totals_free(&now);
+	fs_codec_free(&codec);
+}
+
 static void damaged_frames_are_refused(FS_UNUSED void **state)
 {
 	struct fs_totals now = { 0 }, copy = { 0 };
@@ -133,6 +163,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(totals_survive_what_devices_do),
 		cmocka_unit_test(frames_give_back_any_totals),
+		cmocka_unit_test(one_slot_can_be_decoded_alone),
 		cmocka_unit_test(damaged_frames_are_refused),
 	};
 

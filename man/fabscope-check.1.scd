@@ -41,6 +41,9 @@ cut exactly between two lines cannot be seen in a format that has no closing
 line and lists nothing twice, such as *perfquery*'s. An empty file is an error,
 except for an _mcfdbs_ dump, which OpenSM leaves empty until a host joins a group.
 
+*ibroute* and *dump_fts* leave out the highest LID if it is a multiple of 64.
+Routes to it are then unknown, not broken.
+
 # OPTIONS
 
 *-v*, *--verbose*

@@ -77,8 +77,8 @@ fabscope diff --json monday.fab tuesday.fab
 
 # EXIT STATUS
 
-0 if cabling and hardware are the same, 1 if they changed, 3 if the two could
-not be compared.
+0 if cabling and hardware are the same, 1 if they changed or one of the two was
+not read whole, 3 if they could not be compared.
 
 # SEE ALSO
 

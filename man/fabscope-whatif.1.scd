@@ -70,8 +70,8 @@ fabscope whatif
 # EXIT STATUS
 
 2 if hosts or the last subnet manager are cut off. 1 if routes break, hosts lose
-ports, or a standby manager must take over. 3 if the question could not be
-answered. Otherwise 0, also for a list of single points of failure.
+ports, a standby manager must take over, or the fabric was not read whole. 3 if
+the question could not be answered. Otherwise 0, also for a list of single points of failure.
 
 # SEE ALSO
 

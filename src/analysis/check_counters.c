@@ -186,9 +186,10 @@ static void judge_downs(struct judge *j, const struct fs_port *port, const struc
 	}
 	if (!far && fs_port_on_switch(f, port) && !fresh && !stuck) {
 		fs_check_class_add(j->c, &j->reboots, port,
-				   "%s went down %.0f times; with no topology, a host that "
+				   "%s went down %.0f times; with no %s, a host that "
 				   "rebooted is the likely cause",
-				   fs_check_port_name(j->c, port), count);
+				   fs_check_port_name(j->c, port), count,
+				   f->content & FS_HAS_TOPOLOGY ? "link there now" : "topology");
 		return;
 	}
 	bool both = fmin(near_count, far_count) > limit || fmin(near_new, far_new) > 0;
@@ -265,10 +266,11 @@ static void report(struct judge *j, const struct fs_port *port, const struct fs_
 			      : !has_errors ? "keeps going down"
 			      : v->flapping ? "has errors and keeps going down"
 					    : "has errors";
+	bool unlinked = !far && c->f->content & FS_HAS_TOPOLOGY;
 	struct fs_finding *finding = fs_finding_add(
 		list, has_errors ? "link-errors" : "link-flapping",
-		v->critical ? FS_CRITICAL : FS_WARNING, "%s %s%s", fs_check_link_name(c, port),
-		trouble, v->growing ? ", and they are growing" : "");
+		v->critical && !unlinked ? FS_CRITICAL : FS_WARNING, "%s %s%s",
+		fs_check_link_name(c, port), trouble, v->growing ? ", and they are growing" : "");
 
 	for (const struct fs_port *end = port; end; end = end == port ? far : NULL) {
 		const char *text = describe_port(j, end, false);
@@ -279,6 +281,10 @@ static void report(struct judge *j, const struct fs_port *port, const struct fs_
 				    : read && read->known ? "no errors"
 							  : "counters not read");
 	}
+	if (unlinked)
+		fs_finding_evidence(list, finding,
+				    "the topology has no link here: it has failed, or the counts "
+				    "are from a cable that was pulled");
 	if (c->f->growth_ms)
 		fs_finding_evidence(list, finding,
 				    v->growing || c->growth_only
@@ -406,8 +412,10 @@ static void run(struct fs_check *c)
 	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++)
 		j.limited |= j.limits[id] >= 0 ? FS_BIT(id) : 0;
 	for (const struct fs_port *port = f->ports; port < f->ports + f->port_count; port++) {
+		/* The worst links are the likeliest to be down while the topology is read. */
 		bool lone = port->peer == FS_NONE && port->num &&
-			    (port->counters || port->growth) && !(f->content & FS_HAS_TOPOLOGY);
+			    (port->counters || port->growth) &&
+			    !(c->growth_only && f->content & FS_HAS_TOPOLOGY);
 
 		if (lone || (port->peer != FS_NONE && port->flags & FS_PORT_FROM))
 			judge_link(&j, port);

@@ -11,9 +11,8 @@ struct rate {
 /* The links that run at one rate. */
 struct group {
 	struct rate rate;
-	uint32_t links[2];  /* to hosts, between switches */
-	uint32_t by_design; /* of those in `slow` */
-	struct fs_check_class slow;
+	uint32_t links[2]; /* to hosts, between switches */
+	struct fs_check_class slow, by_design;
 };
 
 struct survey {
@@ -93,6 +92,9 @@ static void find_usual(struct survey *s)
 
 		for (const struct group *group = s->groups;
 		     group && group < s->groups + s->group_count; group++) {
+			/* One lane of four is a fault, however many links have it. */
+			if (f->technology == FS_INFINIBAND && group->rate.width == FS_1X)
+				continue;
 			if (!group->links[trunk] || group->links[trunk] < most ||
 			    (group->links[trunk] == most &&
 			     gbps(f, group->rate) < gbps(f, s->usual[trunk])))
@@ -199,12 +201,12 @@ static void judge_link(struct survey *s, const struct fs_port *port,
 	if (!below_allowed && !below_usual && !held_back)
 		return;
 	struct rate expected = below_allowed ? allowed : below_usual ? usual : supported;
+	bool by_design = !below_allowed && is_by_design(s, port, rate, usual, group);
 
-	group->by_design += !below_allowed && is_by_design(s, port, rate, usual, group);
 	group->slow.badness =
 		FS_MAX(group->slow.badness, 2 + 4 * (1 - gbps(f, rate) / gbps(f, expected)));
-	fs_check_class_add(c, &group->slow, port, "%s runs at %s, though %s %s%s",
-			   fs_check_link_name(c, port),
+	fs_check_class_add(c, by_design ? &group->by_design : &group->slow, port,
+			   "%s runs at %s, though %s %s%s", fs_check_link_name(c, port),
 			   fs_rate_name(f->technology, rate.width, rate.speed).text,
 			   below_allowed ? "both ends allow"
 			   : below_usual ? "its like run at"
@@ -213,11 +215,11 @@ static void judge_link(struct survey *s, const struct fs_port *port,
 			   below_allowed ? "" : restriction(c, port, expected));
 }
 
-static void report_group(struct fs_check *c, struct group *group)
+static void report_class(struct fs_check *c, struct group *group, bool by_design)
 {
-	struct fs_check_class *slow = &group->slow;
-	bool by_design = group->by_design * 10 >= slow->count * 9;
+	struct fs_check_class *slow = by_design ? &group->by_design : &group->slow;
 
+	slow->badness = group->slow.badness;
 	slow->kind = "link-slow";
 	slow->severity = by_design ? FS_INFO : FS_WARNING;
 	slow->many =
@@ -230,6 +232,21 @@ static void report_group(struct fs_check *c, struct group *group)
 				 : "Check that both ports may run faster. Then reseat the cable "
 				   "and reset the port; if it stays slow, replace the cable.";
 	fs_check_class_end(c, slow);
+}
+
+/* Hardware excuses a rate only if it explains nearly all such links, and never the others. */
+static void report_group(struct fs_check *c, struct group *group)
+{
+	struct fs_check_class *excused = &group->by_design;
+
+	if (excused->count < group->slow.count * 9) {
+		for (uint32_t i = 0; i < excused->count; i++)
+			fs_check_class_add(c, &group->slow, excused->cases[i].port, "%s",
+					   excused->cases[i].text);
+		excused->count = 0;
+	}
+	report_class(c, group, false);
+	report_class(c, group, true);
 }
 
 static void run(struct fs_check *c)

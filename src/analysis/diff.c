@@ -125,14 +125,19 @@ static bool differs(const char *a, const char *b)
 	return a && b && *a && *b && strcmp(a, b) != 0;
 }
 
+static bool is_active(const struct fs_port *port)
+{
+	return !port->state || port->state >= FS_ACTIVE;
+}
+
 static void compare_link(struct differ *d, fs_id before, fs_id after)
 {
 	const struct fs_port *old = &d->old->ports[before], *new = &d->new->ports[after];
 	const struct fs_port *old_far = fs_port_peer(d->old, old),
 			     *new_far = fs_port_peer(d->new, new);
 	double was = fs_port_gbps(d->old, old), is = fs_port_gbps(d->new, new);
-	bool was_up = fs_port_usable(old) && fs_port_usable(old_far);
-	bool is_up = fs_port_usable(new) && fs_port_usable(new_far);
+	bool was_up = is_active(old) && is_active(old_far);
+	bool is_up = is_active(new) && is_active(new_far);
 
 	if (was > 0 && is > 0 && was != is)
 		note_at(d, is < was ? FS_LINK_SLOWED : FS_LINK_FASTER, before, after);

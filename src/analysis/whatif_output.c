@@ -10,6 +10,8 @@ enum fs_severity fs_whatif_severity(const struct fs_whatif *w)
 {
 	if (w->fates[FS_FATE_CUT_OFF] || (w->manager_lost && !w->standby_left))
 		return FS_CRITICAL;
+	if (!fs_fabric_is_whole(w->f))
+		return FS_WARNING;
 	return w->broken || w->fates[FS_FATE_WEAKENED] || w->manager_lost ? FS_WARNING : FS_INFO;
 }
 

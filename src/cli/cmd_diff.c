@@ -38,7 +38,8 @@ static int print_diff(const struct request *request, const struct fs_fabric *old
 	} else {
 		status = fs_diff_text(&out, &diff, request->verbose);
 	}
-	status = status ? fs_cli_error("out of memory") : diff.cabling_changed;
+	status = status ? fs_cli_error("out of memory")
+			: diff.cabling_changed || diff.limits & FS_DIFF_INCOMPLETE;
 	fs_diff_free(&diff);
 	return fs_cli_finish(&out, status);
 }

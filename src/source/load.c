@@ -1,6 +1,7 @@
 #include "source/load.h"
 
 #include <fnmatch.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "model/merge.h"
@@ -29,6 +30,9 @@ struct text {
 	struct fs_parse reading;
 	unsigned long stray_line, stray_count; /* since the last line that was understood */
 	unsigned long skipped_line, skipped_count, taken_count;
+	/* Failed queries above the dump, where 2>&1 puts most of them. */
+	unsigned long early_count;
+	char first_early[256];
 };
 
 static const struct fs_reader *claimant(const char *line)
@@ -100,6 +104,11 @@ static int begin_text(struct text *t, const struct fs_reader *reader)
 	if (!r->state)
 		return fs_fail_memory(r->err);
 	t->reader = reader;
+	if (t->early_count)
+		fs_fabric_gap(r->f, FS_GAP_UNREAD, "queries", 0, 0, "%s:%s%s", r->in->name,
+			      t->first_early,
+			      t->early_count > 1 ? "; more queries failed after it" : "");
+	t->early_count = 0;
 	return 0;
 }
 
@@ -171,6 +180,8 @@ static int take_line(struct text *t, char *line)
 		t->skipped_count += t->stray_count;
 		t->stray_count = 0;
 	}
+	if (!t->reader && !is_chatter(line) && is_failed_query(line) && !t->early_count++)
+		snprintf(t->first_early, sizeof(t->first_early), "%lu: %.200s", r->in->line, line);
 	if (status != FS_LINE_FOREIGN || !t->reader || is_chatter(line))
 		return FS_MIN(status, 0);
 	if (has_control_bytes(line))

@@ -223,6 +223,11 @@ static int read_manager(struct fs_parse *p, struct state *s)
 {
 	struct fs_port *port;
 	int status = port_of_row(p, s, &port);
+
+	/* Two runs in one file list each manager twice. */
+	for (uint32_t i = 0; !status && i < p->f->manager_count; i++)
+		if (p->f->managers[i].port_guid == number(s, 2))
+			return 0;
 	struct fs_manager *manager = status ? NULL : FS_APPEND(p->f->managers, p->f->manager_count);
 
 	if (!manager)

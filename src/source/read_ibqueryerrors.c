@@ -7,9 +7,16 @@ struct state {
 	bool has_summary;
 };
 
-static bool claims(const char *line)
+static bool is_title(const char *line)
 {
 	return fs_starts_with(line, "Errors for ") || fs_starts_with(line, "Data Counters for ");
+}
+
+/* On a sound fabric the summary is all that there is. */
+static bool claims(const char *line)
+{
+	return is_title(line) ||
+	       (fs_starts_with(line, "## Summary") && strstr(line, " nodes checked"));
 }
 
 static int read_title(struct fs_parse *p, char *line)
@@ -65,7 +72,7 @@ static int read_line(struct fs_parse *p, char *line)
 	struct state *s = p->state;
 	const char *at = line;
 
-	if (claims(line))
+	if (is_title(line))
 		return read_title(p, line);
 	if (fs_scan_words(&at, "GUID"))
 		return read_port(p, at);
@@ -80,6 +87,10 @@ static int end(struct fs_parse *p)
 	if (!s->has_summary)
 		fs_fabric_gap(p->f, FS_GAP_CUT_SHORT, "counters", 0, 0,
 			      "%s is cut short: it has no summary", p->in->name);
+	else if (!p->f->node_count)
+		fs_fabric_gap(p->f, FS_GAP_NOT_OFFERED, "counters", 0, 0,
+			      "%s lists no port: ibqueryerrors found none above its thresholds",
+			      p->in->name);
 	return 0;
 }
 

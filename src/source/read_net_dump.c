@@ -39,6 +39,7 @@ struct state {
 		struct fs_dump_end near, far;
 		const char *far_label;
 		unsigned long line;
+		bool far_is_shared; /* other links lead to the same GUID and LID */
 	} * links;
 	uint32_t link_count;
 };
@@ -149,8 +150,12 @@ static int join(struct fs_parse *p, struct pending *link)
 	bool is_switch = id != FS_NONE && p->f->nodes[id].type == FS_SWITCH;
 	const char *number = strrchr(link->far_label, '/');
 
-	fs_parse_number(number && !is_switch ? number + 1 : link->far_label, FS_MAX_PORTS,
-			&link->far.port);
+	/* Only a switch has one address for several ports, so its rows are beyond a cut. */
+	if (!is_switch && link->far_is_shared)
+		return 1;
+	if (!fs_parse_number(number && !is_switch ? number + 1 : link->far_label, FS_MAX_PORTS,
+			     &link->far.port))
+		link->far.port = 0;
 	if (is_switch) {
 		fs_for_each_port(port, p->f, &p->f->nodes[id])
 			if (port->label && !strcmp(port->label, link->far_label))
@@ -165,12 +170,32 @@ static int join(struct fs_parse *p, struct pending *link)
 	return fs_dump_link(p, &link->near, &link->far);
 }
 
+static int mark_shared(struct fs_parse *p, struct state *s)
+{
+	struct fs_map seen = { 0 };
+	int status = 0;
+
+	for (uint32_t i = 0; i < s->link_count && !status; i++) {
+		struct pending *link = &s->links[i];
+		uint64_t key = fs_mix(link->far.guid) + link->far.lid;
+		fs_id other = link->far.lid ? fs_map_get(&seen, key) : FS_NONE;
+
+		if (other == FS_NONE)
+			status = fs_map_put(&seen, key, i);
+		else if (s->links[other].near.guid != link->near.guid ||
+			 s->links[other].near.port != link->near.port)
+			link->far_is_shared = s->links[other].far_is_shared = true;
+	}
+	fs_map_free(&seen);
+	return status ? fs_fail_memory(p->err) : 0;
+}
+
 static int end(struct fs_parse *p)
 {
 	struct state *s = p->state;
 	unsigned long line = p->in->line;
 	bool partial = false;
-	int status = 0;
+	int status = mark_shared(p, s);
 
 	for (uint32_t i = 0; i < s->link_count && status >= 0; i++) {
 		status = join(p, &s->links[i]);

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from plan_support import as_json, mknet, write_topology
+from plan_support import as_json, mknet, places, write_topology
 from support import FIELD, check, fabscope, mksnapshot, needs_shared, run
 
 NODES = {"s1": (0x100, True, 8, "spine"), "l1": (0x200, True, 8, "leaf1"), "l2": (0x300, True, 8, "leaf2"),
@@ -23,6 +23,7 @@ LINKS = {"a": ("a", 1, "l1", 1), "b": ("b", 1, "l1", 2), "c": ("c", 1, "l2", 1),
     ({}, {"a": ("a", 1, "l2", 5)}, ["link-moved a mlx5_0: from leaf1 port 1 to leaf2 port 5"], 1),
     ({}, {"a": ("a", 1, "l1", 2), "b": ("b", 1, "l1", 1)}, ["link-moved a", "link-moved b"], 1),
     ({}, {"u1": ("l1", 7, "s1", 1, "2xHDR")}, ["link-slowed .*from 4x HDR to 2x HDR"], 1),
+    ({}, {"u1": ("l1", 7, "s1", 1, "4xNDR")}, ["link-faster .*from 4x HDR to 4x NDR"], 1),
     ({"a": (0x900, False, 1, "a mlx5_0")}, {}, ["node-replaced a mlx5_0: .*0400 to .*0900"], 1),
     ({"l1": (0x900, True, 8, "Quantum Mellanox Technologies")}, {}, ["node-replaced leaf1"], 1),
     ({"a": (0x900, False, 1, "z mlx5_0")}, {}, ["node-gone a", "node-added z"], 1),
@@ -36,6 +37,35 @@ def test_each_change_is_told_once(tmp_path, nodes, links, expected, status):
     assert len(changes) == len(expected) and all(map(re.match, expected, changes)), changes
     text = " ".join(fabscope("diff", old, new, status=status).stdout.split())
     assert all(change in text for change in changes)
+
+
+def test_a_partial_input_does_not_pass(tmp_path):
+    whole = write_topology(tmp_path / "whole", NODES, LINKS.values())
+    cut = tmp_path / "cut"
+    cut.write_text(whole.read_text().rsplit("\n\n", 1)[0] + "\n")
+    assert as_json("diff", whole, cut, status=1)["changes"] == []
+    fabscope("whatif", whole, "--cable", "leaf1:7", status=0)
+    assert "not read whole" in fabscope("whatif", cut, "--cable", "leaf1:7", status=1).stdout
+
+
+def test_links_that_leave_and_enter_service(tmp_path):
+    sound = mksnapshot(tmp_path, "--hosts", 16)[0].rename(tmp_path / "sound.xml")
+    faulty, truth = mksnapshot(tmp_path, "--hosts", 16, "--fault", "inactive")
+    [fault] = truth["faults"]
+    for old, new, kind in ((sound, faulty, "link-inactive"), (faulty, sound, "link-active")):
+        [change] = [c for c in as_json("diff", old, new, status=1)["changes"] if c["kind"].startswith("link-")]
+        assert change["kind"] == kind and (fault["guid"], fault["port"]) in places(change["after"])
+
+
+def test_cables_are_known_by_their_serial_numbers(tmp_path):
+    for serial in ("OLD1", "NEW1"):
+        (tmp_path / serial).mkdir()
+        write_topology(tmp_path / serial / "topology", NODES, LINKS.values())
+        (tmp_path / serial / "cables").write_text(f"Port=7 Lid=0x0003 GUID={0x300:#018x} Port Name=leaf2/P7\nSN: {serial}\n")
+    [change] = as_json("diff", tmp_path / "OLD1", tmp_path / "NEW1", status=1)["changes"]
+    assert change["kind"] == "cable-replaced" and re.search("leaf2 port 7.*OLD1.*NEW1", change["summary"])
+    assert as_json("whatif", tmp_path / "NEW1", "--cable", "new1", status=2)["cut_off"] == ["c"]
+    assert "no node or cable" in fabscope("whatif", tmp_path / "NEW1", "--cable", "OLD1", status=3).stderr
 
 
 def test_new_lids_are_no_change_of_cabling_or_routes(tmp_path):

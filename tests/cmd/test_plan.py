@@ -88,6 +88,11 @@ def test_a_fabric_is_clean_against_its_own_plan_and_snapshot(tmp_path, faulty):
             assert not of_kind(result, *CABLING, "link-slow", "plan-name")
 
 
+def test_a_topology_that_is_cut_short_is_no_plan(tmp_path, faulty):
+    text = faulty.topology.read_text()
+    assert "cut short" in refusal(faulty.topology, tmp_path, text[:len(text) // 2])
+
+
 def test_a_swap_says_which_plug_goes_where(tmp_path):
     fabric = by_names(tmp_path / "f.txt", [("a mlx5_0", 1, "leaf", 2), ("b mlx5_0", 1, "leaf", 1)])
     for rows in ([["a", 1, "leaf", 1], ["b", 1, "leaf", 2]], [["leaf", 1, "a", 1], ["b", 1, "leaf", 2]]):
@@ -124,6 +129,8 @@ SAVINGS = {
     "merged cells": lambda rows: table([HEADING] + [["" if i and rows[i - 1][0] == row[0] else row[0], *row[1:]]
                                                     for i, row in enumerate(rows)]),
     "topo": lambda rows: "".join(f"HCA {a.split()[0]}\n  P{p} -4x-50G-> SW {b} P{q}\n" for a, p, b, q in rows),
+    "topo with CR": lambda rows: SAVINGS["topo"](rows).replace("\n", "\r"),
+    "CR": lambda rows: table([HEADING] + rows).replace("\r\n", "\n").replace("\n", "\r"),
 }
 
 

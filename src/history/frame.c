@@ -218,7 +218,7 @@ static unsigned bits_below(const uint8_t *codes, uint16_t end, uint8_t longest)
 {
 	uint16_t bits = 0;
 
-	for (uint16_t i = 0; i < SLOTS; i++)
+	for (uint16_t i = 0; i < (uint16_t)SLOTS; i++)
 		bits += (uint8_t)(longest - codes[i]) * ((codes[i] != 0) & (i < end));
 	return bits;
 }

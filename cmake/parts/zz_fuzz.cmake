@@ -3,6 +3,8 @@ if(FS_TESTS AND FS_WITH_DECODE AND FS_WITH_DAEMON AND FS_WITH_CONNS)
 	add_executable(fuzz tests/fuzz/fuzz.c tests/fuzz/parsers.c tests/fuzz/mads.c)
 	target_link_libraries(fuzz PRIVATE core)
 	if(FS_SANITIZE MATCHES fuzzer)
+		# Loops over empty arrays add 0 to NULL, which is harmless but which clang reports.
+		target_compile_options(sanitizers INTERFACE -fno-sanitize=pointer-overflow)
 		target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
 	else()
 		target_sources(fuzz PRIVATE tests/fuzz/replay.c)

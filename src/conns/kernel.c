@@ -136,6 +136,14 @@ static int parse(const void *data, size_t size, mnl_cb_t read, void *result)
 
 int fs_kernel_conns_parse(struct fs_conns *conns, const void *data, size_t size)
 {
+	/* libmnl takes a length of 2 GiB or more for a negative one, which passes its check. */
+	for (size_t at = 0; at + NLMSG_HDRLEN <= size;) {
+		uint32_t length = ((const struct nlmsghdr *)((const char *)data + at))->nlmsg_len;
+
+		if (length > INT32_MAX)
+			return -EBADMSG;
+		at += NLMSG_ALIGN(FS_MAX(length, NLMSG_HDRLEN));
+	}
 	return parse(data, size, read_resources, conns);
 }
 

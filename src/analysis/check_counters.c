@@ -361,11 +361,14 @@ static void report_unread(struct fs_check *c)
 					 "Collect the counters again.",
 					 true };
 	const struct fs_fabric *f = c->f;
-	bool any_counters = false, any_rates = false, explained = false;
+	bool any_counters = false, any_rates = false, explained = false, noted = false;
 
-	for (uint32_t i = 0; i < f->gap_count; i++)
-		explained |= f->gaps[i].kind == FS_GAP_UNRESPONSIVE ||
-			     !strcmp(f->gaps[i].subject, "counters");
+	for (uint32_t i = 0; i < f->gap_count; i++) {
+		bool of_counters = !strcmp(f->gaps[i].subject, "counters");
+
+		explained |= f->gaps[i].kind == FS_GAP_UNRESPONSIVE || of_counters;
+		noted |= f->gaps[i].kind == FS_GAP_NOT_OFFERED && of_counters;
+	}
 	for (const struct fs_port *port = f->ports; port < f->ports + f->port_count; port++) {
 		bool read = port->counters && port->counters->known;
 
@@ -378,9 +381,9 @@ static void report_unread(struct fs_check *c)
 					   fs_check_port_name(c, port));
 	}
 	fs_check_class_end(c, &unread);
-	if (!any_counters)
+	if (!any_counters && !noted)
 		fs_findings_not_checked(&c->findings, "counters", "the input has no port counters");
-	else if (!(f->content & FS_HAS_COUNTERS))
+	else if (!noted && !(f->content & FS_HAS_COUNTERS))
 		fs_findings_not_checked(&c->findings, "counters",
 					"the input has the counters of some ports only");
 	if (any_counters && !f->growth_ms)

@@ -135,12 +135,13 @@ static void report_unknown(struct fs_check *c)
 		if (fault->end != FS_ROUTE_UNKNOWN || !fault->to_hosts)
 			continue;
 		if (finding && finding->evidence_count < FS_CHECK_CLASS)
-			fs_finding_evidence(
-				&c->findings, finding,
-				fault->exit == FS_NO_PORT
-					? "%s: the entries for %u LIDs are not in the input"
-					: "%s: %u LIDs leave here, for a node that is not known",
-				fs_check_port_name(c, exit_port(c->f, fault)), fault->lid_count);
+			fs_finding_evidence(&c->findings, finding,
+					    fault->exit == FS_NO_PORT
+						    ? "%s: the input lacks the entries for %u LID%s"
+						    : "%s: a node that is not known gets the "
+						      "packets for %u LID%s",
+					    fs_check_port_name(c, exit_port(c->f, fault)),
+					    fault->lid_count, fs_plural(fault->lid_count));
 		fs_check_at_port(c, finding, exit_port(c->f, fault));
 	}
 	fs_finding_action(&c->findings, finding,

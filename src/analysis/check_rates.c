@@ -257,7 +257,13 @@ static void run(struct fs_check *c)
 	};
 	const struct fs_fabric *f = c->f;
 	struct survey s = { c };
+	uint32_t unknown = 0;
 
+	for (uint32_t i = 0; i < f->link_count; i++) {
+		struct rate rate = rate_of(f, &f->ports[f->links[i]]);
+
+		unknown += !rate.width || !rate.speed;
+	}
 	for (uint32_t i = 0; i < f->link_count; i++)
 		if (is_judged(f, &f->ports[f->links[i]]))
 			count_link(&s, &f->ports[f->links[i]]);
@@ -271,6 +277,11 @@ static void run(struct fs_check *c)
 	if (f->link_count && !s.group_count)
 		fs_findings_not_checked(&c->findings, "link-rates",
 					"the input gives no width or speed that is known to us");
+	else if (unknown)
+		fs_findings_not_checked(
+			&c->findings, "link-rates",
+			"the input gives no width or speed that is known to us for %s link%s",
+			fs_grouped(unknown).text, fs_plural(unknown));
 	free(s.groups);
 	fs_map_free(&s.fastest_by_device);
 }

@@ -255,6 +255,26 @@ static const struct fs_reader *recognise(const char *head, size_t size, size_t *
 	return NULL;
 }
 
+static bool is_utf16(const char *head, size_t size)
+{
+	return size > 1 && (!memcmp(head, "\xff\xfe", 2) || !memcmp(head, "\xfe\xff", 2));
+}
+
+/* A folder may hold any other file, but a dump must not be passed over in silence. */
+static bool is_dump_in_utf16(const char *head, size_t size)
+{
+	char narrow[2048];
+	size_t length = 0, offset;
+	unsigned long lines;
+
+	if (!is_utf16(head, size))
+		return false;
+	for (size_t i = 2; i < size && length < sizeof(narrow); i++)
+		if (head[i])
+			narrow[length++] = head[i];
+	return recognise(narrow, length, &offset, &lines);
+}
+
 static int refuse(const struct fs_input *in, const char *head, size_t size, struct fs_error *err)
 {
 	size_t blanks = 0;
@@ -265,7 +285,7 @@ static int refuse(const struct fs_input *in, const char *head, size_t size, stru
 		return fs_fail_at(err, in, -EILSEQ, "the compressed file ends before any data");
 	if (blanks == size)
 		return fs_fail_at(err, in, -ENODATA, "the file is empty");
-	if (size > 1 && (!memcmp(head, "\xff\xfe", 2) || !memcmp(head, "\xfe\xff", 2)))
+	if (is_utf16(head, size))
 		return fs_fail_at(err, in, -EILSEQ, "the text is UTF-16; save it as UTF-8");
 	return fs_fail_at(err, in, -ENOMSG,
 			  "not a fabric dump in any known format (see fabscope check --help)");
@@ -308,7 +328,8 @@ static int read_input(struct fs_input *in, void *context, struct fs_error *err)
 		return 0;
 	}
 	if (!reader)
-		return in->member ? 0 : refuse(in, head, size, err);
+		return in->member && !is_dump_in_utf16(head, size) ? 0
+								   : refuse(in, head, size, err);
 	if (reader->line && memchr(head, '\r', size - 1) && !memchr(head, '\n', size))
 		return fs_fail_at(
 			err, in, -EILSEQ,

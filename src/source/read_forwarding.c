@@ -15,6 +15,7 @@ struct state {
 	uint32_t first, top;	   /* the LIDs that the heading promises */
 	uint32_t end, fullest_end; /* one past the last LID listed; the greatest of those so far */
 	uint32_t doubtful;	   /* a LID that is listed twice, or 0 */
+	bool told_of_top;
 	uint8_t exits[FS_MAX_UNICAST_LID + 1];
 };
 
@@ -61,6 +62,12 @@ static void close_table(struct fs_parse *p, bool counted)
 	bool lacks_top = layout == COUNTED && whole && s->by_query && s->top && s->top % 64 == 0 &&
 			 s->end <= s->top && !s->doubtful;
 
+	if (lacks_top && !s->told_of_top)
+		fs_fabric_gap(p->f, FS_GAP_NOT_OFFERED, "top-lid", 0, 0,
+			      "%s lacks LID %u: ibroute and dump_fts leave out a top LID that is a "
+			      "multiple of 64",
+			      p->in->name, s->top);
+	s->told_of_top |= lacks_top;
 	known -= lacks_top;
 	s->fullest_end = FS_MAX(s->fullest_end, s->end);
 	if (!sw || !(sw->lft = fs_table_new(p->f, known, 0)))

@@ -1,9 +1,11 @@
 /* perfquery's blocks of counters, which name a port by its LID alone. */
+#include "emit/out.h"
 #include "source/dump.h"
 
 struct state {
 	struct fs_counters *counters; /* NULL in a sum of several ports */
 	bool wide;
+	uint32_t summed_lid; /* of a sum that has shown no link errors yet, or 0 */
 };
 
 static bool scan_title(const char *line, struct fs_dump_end *end)
@@ -32,6 +34,7 @@ static int read_title(struct fs_parse *p, const char *line, struct fs_dump_end *
 
 	*s = (struct state){ .wide = strstr(line, "extended counters") };
 	if (end->port == FS_NO_PORT) {
+		s->summed_lid = end->lid;
 		fs_fabric_gap(
 			p->f, FS_GAP_NOT_OFFERED, "counters", 0, 0,
 			"%s:%lu: a sum over the ports of LID %u does not tell which is at fault",
@@ -63,6 +66,16 @@ static int read_line(struct fs_parse *p, char *line)
 		return name.id == FS_COUNTER_COUNT
 			       ? FS_LINE_FOREIGN
 			       : fs_parse_fail(p, "%.*s has no number", (int)length, line);
+	if (s->summed_lid && value &&
+	    (name.id == FS_SYMBOL_ERRORS || name.id == FS_RCV_ERRORS ||
+	     name.id == FS_LINK_ERROR_RECOVERY)) {
+		fs_fabric_gap(p->f, FS_GAP_UNREAD, "counters", 0, 0,
+			      "%s:%lu: the ports of LID %u sum to %s %s; query each port to find "
+			      "the link",
+			      p->in->name, p->in->line, s->summed_lid, fs_grouped(value).text,
+			      fs_counter_info[name.id].words);
+		s->summed_lid = 0;
+	}
 	name.wide = s->wide;
 	fs_dump_counter(s->counters, name, value);
 	return FS_LINE_TAKEN;

@@ -45,6 +45,27 @@ def test_counters_of_a_port_that_is_down(tmp_path, counters, kind, severity):
     assert (finding["kind"], finding["severity"], finding["ports"][0]["port"]) == (kind, severity, 35)
 
 
+@pytest.mark.parametrize("count, status", [(0, 0), (65535, 1)])
+def test_errors_in_a_sum_over_ports(tmp_path, count, status):
+    total = f"# Port counters: Lid 31 port 255 (CapMask: 0x1300)\nPortSelect:...255\nSymbolErrorCounter:...{count}\n"
+    result = check(by_names(tmp_path / "f", HOSTS), "-", input=total, status=status)
+    assert ("65,535 symbol errors" in str(result["findings"])) == bool(count)
+    assert [item["check"] for item in result["not_checked"]].count("counters") == 1
+
+
+def test_a_dump_in_utf16_is_not_passed_over_in_a_folder(tmp_path):
+    by_names(tmp_path / "f", HOSTS)
+    (tmp_path / "notes").write_text("Dear colleague\n", encoding="utf-16")
+    check(tmp_path, status=0)
+    (tmp_path / "errors").write_text(SUMMARY, encoding="utf-16")
+    assert "errors: the text is UTF-16" in fabscope("check", tmp_path, status=3).stderr
+
+
+def test_one_link_of_unknown_speed_is_not_checked(tmp_path):
+    result = check(by_names(tmp_path / "f", [(*HOSTS[0], "4x???"), *HOSTS[1:]]))
+    assert "known to us for 1 link'" in str(result["not_checked"])
+
+
 def test_most_links_at_one_lane(tmp_path):
     links = [(*link, "1xHDR" if link[3] > 5 else "4xHDR") for link in HOSTS]
     [finding] = check(by_names(tmp_path / "f", links), status=1)["findings"]
@@ -68,8 +89,9 @@ def test_the_top_lid_that_dump_fts_omits(tmp_path, heading, top, outcome):
     topology = write_topology(tmp_path / "f", nodes, [("a", 1, "s", 1), ("b", 1, "s", 2)], first_lid=top - 2)
     table = (f"Unicast lids [{heading}] of switch Lid {top - 2} guid {0x100:#018x} (s):\n"
              f"{top - 2:#06x} 000\n{top - 1:#06x} 001\n2 valid lids dumped\n")
-    routes = check(topology, "-", input=table)["routes"]
-    assert (routes["broken"], routes["unknown"]) == outcome
+    result = check(topology, "-", input=table)
+    assert (result["routes"]["broken"], result["routes"]["unknown"]) == outcome
+    assert ("multiple of 64" in str(result["not_checked"])) == bool(result["routes"]["unknown"])
 
 
 @needs_shared

@@ -35,10 +35,10 @@ for (const text of ["n27000", "leaf0900", "0x00117501", "20000", "no such"])
 
 def slowest(driver: Any, script: str) -> float:
     """The slowest input, each taken at its best of three runs, as `measure` does."""
-    runs = []
+    runs: list[list[float]] = []
     for _ in range(3):
         runs.append(driver.execute_async_script(TIMED % ('press("0");' + script)))
-    return float(max(map(min, zip(*runs))))
+    return max(min(run[step] for run in runs) for step in range(len(runs[0])))
 
 
 def main() -> None:

@@ -20,7 +20,7 @@ USABLE = """const done = arguments[0];
 
 
 def start(width: int = 1440, height: int = 900) -> Any:
-    options = webdriver.ChromeOptions()
+    options: Any = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium") or "chromium"
     for argument in [*QUIET, f"--window-size={width},{height}", *(["--no-sandbox"] if os.geteuid() == 0 else [])]:
         options.add_argument(argument)

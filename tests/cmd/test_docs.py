@@ -134,7 +134,8 @@ def test_the_commands_that_the_docs_show_work(tmp_path):
             daemon("sweep")
         write_named_files(tmp_path, subnet)
         host = sysfs(tmp_path / "sysfs", {})
-        settings = {**subnet.attached, "PATH": f"{FABSCOPE.parent}:{os.environ['PATH']}", "TZ": copy_as_last_hour(daemon, tmp_path / "hour")}
+        zone = copy_as_last_hour(daemon, tmp_path / "hour")
+        settings = {**subnet.attached, "PATH": f"{FABSCOPE.parent}:{os.environ['PATH']}", "TZ": zone}
         for command, page in {command: page for page, command in shown}.items():
             environment = {**settings, "FABSCOPE_SYSFS": host["FABSCOPE_SYSFS"]} if "--host" in command else settings
             done = run("bash", "-c", made_runnable(command, daemon), env=environment, cwd=tmp_path)

@@ -28,7 +28,8 @@ def assert_kept(name, present):
     if ADDING:
         promised |= present
         path.write_text("".join(f"{line}\n" for line in sorted(promised)))
-    assert promised and sorted(promised - present) == []
+    assert promised
+    assert not promised - present, f"promised, but gone: {sorted(promised - present)}"
 
 
 def commands():

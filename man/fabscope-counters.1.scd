@@ -2,7 +2,7 @@ fabscope-counters(1)
 
 # NAME
 
-fabscope counters - read, sum and reset port counters
+fabscope-counters - read, sum and reset port counters
 
 # SYNOPSIS
 

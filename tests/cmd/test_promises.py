@@ -37,7 +37,9 @@ def commands():
 
 
 def flags_of(command):
-    return fabscope(command, env={"LD_PRELOAD": str(BUILD / "liblist-options.so")}, status=0).stdout.splitlines()
+    lister = BUILD / "liblist-options.so"
+    assert lister.exists(), "without it the command itself would run, on this host's fabric"
+    return fabscope(command, env={"LD_PRELOAD": str(lister)}, status=0).stdout.splitlines()
 
 
 @pytest.mark.plain_build

@@ -106,6 +106,9 @@ static uint64_t quality(const struct judge *j, const struct fs_port *port)
 {
 	const struct fs_counters *counters = totals(j, port) ?: port->growth;
 
+	/* A port with no link reports quality 0. */
+	if (port->peer == FS_NONE && j->c->f->content & FS_HAS_TOPOLOGY)
+		return UINT32_MAX;
 	return fs_counter_reading(counters, FS_LINK_QUALITY) ? counters->value[FS_LINK_QUALITY]
 							     : UINT32_MAX;
 }

@@ -169,8 +169,8 @@ static void judge_downs(struct judge *j, const struct fs_port *port, const struc
 
 	if (limit < 0 || (count <= limit && !fresh && !stuck))
 		return;
-	if (to_host && near_is_known && near_count <= limit && !near_new && far_new < 2 && !stuck &&
-	    (f->technology == FS_INFINIBAND || j->reboots_are_common || count <= limit)) {
+	if (to_host && near_is_known && near_count <= limit && !near_new && far_new <= limit &&
+	    !stuck && (f->technology == FS_INFINIBAND || j->reboots_are_common || count <= limit)) {
 		if (!j->c->growth_only)
 			fs_check_class_add(j->c, &j->reboots, port,
 					   "%s went down %.0f times, which only the switch counts: "

@@ -84,6 +84,10 @@ int fs_live_sweep(struct fs_live *live, const struct fs_live_sweep *what, struct
 		status = live->ops->sweep(live, what, f, err);
 	if (!status)
 		status = fs_fabric_finish(f, err);
+	if (!status && !f->node_count)
+		status =
+			fs_fail(err, -ENODATA, "the sweep from %s found no node, not even this one",
+				f->subnet ?: "");
 	if (!status)
 		status = list_other_subnets(f, err);
 	if (status)

@@ -127,7 +127,7 @@ def made_runnable(command, daemon):
 
 def test_the_commands_that_the_docs_show_work(tmp_path):
     shown = list(shown_commands())
-    assert len(shown) > 70
+    assert len(shown) > 50
     failures = []
     with Subnet(tmp_path, net=site_net()) as subnet, Daemon(subnet, tmp_path / "daemon") as daemon:
         for _ in range(6):

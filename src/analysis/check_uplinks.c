@@ -68,7 +68,7 @@ static uint32_t siblings_using(const struct fs_check *c, const struct entry *ent
 static unsigned usual_count(const struct fs_check *c, const struct entry *entries, uint32_t count)
 {
 	uint32_t having[FS_MAX_PORTS + 1] = { 0 }, using[FS_MAX_PORTS + 1] = { 0 };
-	unsigned mode = 0, most = 0, common_ports = 0;
+	unsigned mode = 0, most = 0, common_ports = 0, rare_ports = 0;
 
 	for (uint32_t i = 0; i < count; i++) {
 		having[entries[i].count]++;
@@ -79,11 +79,12 @@ static unsigned usual_count(const struct fs_check *c, const struct entry *entrie
 	for (unsigned n = 0; n <= FS_MAX_PORTS; n++) {
 		mode = having[n] >= having[mode] ? n : mode;
 		common_ports += using[n] * 2 >= count;
+		rare_ports += using[n] && using[n] * 2 < count;
 	}
 	/* Where all are cabled alike, the ports in use show the design even if most have lost one.
 	 */
 	if (common_ports > mode && common_ports <= most + 1 &&
-	    (c->tiers.is_tree || common_ports <= most))
+	    (c->tiers.is_tree || common_ports <= most || (count >= 4 && !rare_ports)))
 		return common_ports;
 	return having[mode] * (c->tiers.is_tree ? 3 : 2) >= count ? mode : 0;
 }

@@ -3,6 +3,7 @@
 #include <getopt.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "emit/escape.h"
@@ -89,6 +90,13 @@ bool fs_cli_colour(void)
 	const char *no_colour = getenv("NO_COLOR");
 
 	return !(no_colour && *no_colour) && is_capable_terminal(STDOUT_FILENO);
+}
+
+unsigned fs_cli_columns(void)
+{
+	struct winsize size;
+
+	return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) ? 0 : size.ws_col;
 }
 
 void fs_cli_progress(const char *text)

@@ -41,5 +41,8 @@ int fs_cli_help(const char *text);
 /* Whether stdout is a terminal that wants colour. */
 bool fs_cli_colour(void);
 
+/* The width of the terminal on stdout, or 0. */
+unsigned fs_cli_columns(void);
+
 /* Rewrites the progress line on stderr, if that is a terminal. NULL clears it. */
 void fs_cli_progress(const char *text);

@@ -254,7 +254,7 @@ static int serve(const struct request *r, char **files, size_t count)
 
 static int run(int argc, char **argv)
 {
-	struct request r = { .style.colour = fs_cli_colour() };
+	struct request r = { .style = { fs_cli_colour(), .columns = fs_cli_columns() } };
 	int status = FS_EXIT_UNKNOWN;
 
 	if (parse(&r, argc, argv))

@@ -76,7 +76,8 @@ void fs_findings_json(struct fs_json *json, const struct fs_findings *list);
 
 struct fs_findings_style {
 	bool colour;
-	bool all; /* otherwise the worst, cut to fit a screen */
+	bool all;	  /* otherwise the worst, cut to fit a screen */
+	unsigned columns; /* of the terminal, which wraps longer lines; 0 if there is none */
 };
 /* "CRITICAL: 1 critical, 2 warnings", with no line end. */
 void fs_findings_verdict(struct fs_out *out, const struct fs_findings *list,

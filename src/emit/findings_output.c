@@ -94,9 +94,8 @@ static void detail_line(struct fs_out *out, const char *lead, const char *text)
 	fs_out_char(out, '\n');
 }
 
-/* Returns the count of lines written. */
-static unsigned finding_text(struct fs_out *out, const struct fs_finding *finding, uint32_t rank,
-			     struct fs_findings_style style)
+static void finding_text(struct fs_out *out, const struct fs_finding *finding, uint32_t rank,
+			 struct fs_findings_style style)
 {
 	uint32_t shown = style.all ? finding->evidence_count
 				   : FS_MIN(finding->evidence_count, SCREEN_EVIDENCE);
@@ -106,12 +105,11 @@ static unsigned finding_text(struct fs_out *out, const struct fs_finding *findin
 	fs_out_printf(out, " %s%s", finding->kind, finding->silenced ? " (silenced)" : "");
 	detail_line(out, ": ", finding->summary);
 	if (!style.all && (rank >= SCREEN_DETAILED || finding->severity == FS_INFO))
-		return 1;
+		return;
 	for (uint32_t i = 0; i < shown; i++)
 		detail_line(out, "      ", finding->evidence[i]);
 	if (*finding->action)
 		detail_line(out, "      Do: ", finding->action);
-	return 2 + shown;
 }
 
 static void not_checked_text(struct fs_out *out, const struct fs_findings *list, bool all)
@@ -133,6 +131,22 @@ static void not_checked_text(struct fs_out *out, const struct fs_findings *list,
 		fs_out_str(out, " (-v says why)\n");
 }
 
+/* The rows that a finding takes on the screen. */
+static unsigned rows_taken(const struct fs_finding *finding, uint32_t rank,
+			   struct fs_findings_style style)
+{
+	struct fs_out text = fs_out_open(FS_OUT_MEMORY);
+	unsigned rows = 0;
+
+	style.colour = false;
+	finding_text(&text, finding, rank, style);
+	for (const char *line = fs_out_string(&text); *line; line += strcspn(line, "\n") + 1)
+		rows += style.columns ? (strcspn(line, "\n") + style.columns - 1) / style.columns
+				      : 1;
+	fs_out_close(&text);
+	return rows;
+}
+
 void fs_findings_text(struct fs_out *out, const struct fs_findings *list,
 		      struct fs_findings_style style)
 {
@@ -141,9 +155,11 @@ void fs_findings_text(struct fs_out *out, const struct fs_findings *list,
 	if (list->count)
 		fs_out_char(out, '\n');
 	for (; shown < list->count; shown++) {
-		if (!style.all && (lines >= SCREEN_LINES || list->items[shown]->silenced))
+		lines += style.all ? 0 : rows_taken(list->items[shown], shown, style);
+		if (!style.all && ((shown && lines > SCREEN_LINES - (style.columns ? 3 : 0)) ||
+				   list->items[shown]->silenced))
 			break;
-		lines += finding_text(out, list->items[shown], shown, style);
+		finding_text(out, list->items[shown], shown, style);
 	}
 	if (shown < list->count)
 		fs_out_printf(out, "    ... and %u more (-v shows all)\n", list->count - shown);

@@ -115,6 +115,11 @@ def test_a_bad_group_shows_even_where_the_route_is_broken(tmp_path):
     assert_found(check(snapshot), truth)
 
 
+def test_a_ring_in_which_every_switch_has_lost_a_cable(tmp_path):
+    snapshot, truth = mksnapshot(tmp_path, "--shape", "ring", "--hosts", 22, "--per-switch", 7, "--seed", 7982, "--fault", "down=2")
+    assert_found(check(snapshot), truth)
+
+
 def test_an_sc_that_a_switch_discards_is_found(tmp_path):
     snapshot, _ = mksnapshot(tmp_path, "--hosts", 8)
     text = snapshot.read_text()

@@ -47,6 +47,12 @@ def test_the_example():
     assert len(fabscope("check", EXAMPLE, status=2).stdout.splitlines()) <= 24
 
 
+def test_the_text_fits_a_terminal_that_wraps_it(xml):
+    for fabric in (EXAMPLE, xml):
+        text = run("script", "-qc", f"stty cols 80; NO_COLOR=1 {FABSCOPE} check {fabric}", "/dev/null").stdout
+        assert " 1. critical" in text and sum(max(1, -(-len(line) // 80)) for line in text.splitlines()) <= 24
+
+
 @pytest.mark.parametrize("way", SAVED)
 def test_the_way_of_saving_changes_nothing(tmp_path, xml, way):
     for name in NAMES:

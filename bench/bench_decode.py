@@ -44,7 +44,8 @@ def main() -> None:
     fields = ["frame.number", "rpcordma.xid", "rpcordma.flow_control", "rpcordma.msg_type", "rpcordma.reads_count",
               "rpcordma.writes_count", "rpcordma.reply_count", "rpc.msgtyp"]
     rpc_options = ["-Y", "rpcordma", "-T", "fields", *(word for field in fields for word in ("-e", field))]
-    for view, options, peer_options, goal in ("packet", [], [], 20), ("RPC", ["--rpc"], rpc_options, 40):
+    views: list[tuple[str, list[str], list[str], int]] = [("packet", [], [], 20), ("RPC", ["--rpc"], rpc_options, 40)]
+    for view, options, peer_options, goal in views:
         ours = measure([FABSCOPE, "decode", *options, capture], runs=7)
         peer = measure(["tshark", "-n", "-r", capture, *peer_options], runs=2)
         compare(f"decode, {view} view, against tshark", ours.seconds, peer.seconds, goal)

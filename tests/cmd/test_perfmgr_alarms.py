@@ -134,13 +134,15 @@ def test_a_silent_agent_is_unknown_not_quiet(subnet, tmp_path):
     with Daemon(subnet, tmp_path) as daemon:
         subnet("drop", "node006", 1, 100)
         daemon("sweep")
-        daemon("sweep")
+        # The silence starts a new discovery, after which the node is in an alarm only.
         metrics = daemon.metrics()
         [failed] = [key for key, value in metrics.items() if "collect_error{" in key and value]
         guid = re.search("0x[0-9a-f]+", failed)[0]
         assert not any(guid in key and "_total{" in key for key in metrics)
         daemon("sweep")
-        assert daemon.metric("fabscope_mads_lost_total") == metrics["fabscope_mads_lost_total"] > 0
+        lost = daemon.metric("fabscope_mads_lost_total")
+        daemon("sweep")
+        assert daemon.metric("fabscope_mads_lost_total") == lost > 0
         assert re.search("^node006.*not read$", daemon.history("node006").stdout, re.MULTILINE)
 
 

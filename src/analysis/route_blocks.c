@@ -1,5 +1,6 @@
 #include "analysis/route_blocks.h"
 
+#include <stdlib.h>
 #include <string.h>
 #ifdef __x86_64__
 #include <immintrin.h>
@@ -7,6 +8,7 @@
 
 /* A tree needs one sweep up and one down, a torus a few. What still moves after these may loop. */
 enum { MAX_SWEEPS = 12 };
+enum { CACHE_LINE = 64, LOOKAHEAD = 2 };
 
 /* For each LID of the block, the sources whose packets wait at one switch, and have passed it. */
 struct fs_route_flow {
@@ -73,26 +75,40 @@ struct pass {
 	uint64_t sound;
 };
 
+/* The switches' arrays lie in the order of their GUIDs, which the hardware cannot foresee. */
+static inline void prefetch_ports(const struct fs_route_switch *s, const void *by_port, size_t size)
+{
+	const char *first = (const char *)by_port + s->first_port * size;
+
+	for (size_t offset = 0; offset < (s->num_ports + 1) * size + CACHE_LINE;
+	     offset += CACHE_LINE)
+		__builtin_prefetch(first + offset);
+}
+
 static void start_flows(struct pass *p, uint32_t first)
 {
 	const struct fs_route_graph *g = p->blocks->g;
 	struct fs_route_flows *flows = p->flows;
 
 	for (uint32_t i = 0; i < g->switch_count; i++) {
-		const struct fs_table *lft = g->switches[i].sw->lft;
+		const struct fs_route_switch *s = &g->switches[i];
 		uint8_t *padded = &flows->padded_rows[i * FS_ROUTE_BLOCK];
 
-		flows->waiting[i] = g->switches[i].hosts != 0;
-		flows->flows[i] = (struct fs_route_flow){ 0 };
-		for (unsigned lane = 0; flows->waiting[i] && lane < FS_ROUTE_BLOCK; lane++)
-			flows->flows[i].waiting[lane] = g->switches[i].hosts;
-		if (lft && first + FS_ROUTE_BLOCK <= lft->size) {
-			flows->rows[i] = &lft->data[first];
-			__builtin_prefetch(&lft->data[first + FS_ROUTE_BLOCK - 1]);
+		struct fs_route_flow *flow = &flows->flows[i];
+		uint16_t hosts = s->hosts;
+
+		flows->waiting[i] = hosts != 0;
+		for (unsigned lane = 0; lane < FS_ROUTE_BLOCK; lane++) {
+			flow->waiting[lane] = hosts;
+			flow->passed[lane] = 0;
+		}
+		if (first + FS_ROUTE_BLOCK <= s->lft_size) {
+			flows->rows[i] = &s->lft[first];
+			__builtin_prefetch(&s->lft[first + FS_ROUTE_BLOCK - 1]);
 			continue;
 		}
 		for (unsigned lane = 0; lane < FS_ROUTE_BLOCK; lane++)
-			padded[lane] = fs_table_byte(lft, first + lane, FS_NO_PORT);
+			padded[lane] = fs_route_exit(s, first + lane);
 		flows->rows[i] = padded;
 	}
 	for (unsigned lane = 0; lane < FS_ROUTE_BLOCK; lane++) {
@@ -158,7 +174,8 @@ __attribute__((always_inline)) static inline uint64_t run_pass(struct pass *p, u
 							       uint64_t *paths, uint64_t *turns,
 							       release_function *release)
 {
-	uint32_t count = p->blocks->g->switch_count;
+	const struct fs_route_graph *g = p->blocks->g;
+	uint32_t count = g->switch_count;
 	uint64_t *used = p->flows->used, moved = 1, of_hosts = 0;
 
 	start_flows(p, first);
@@ -168,15 +185,33 @@ __attribute__((always_inline)) static inline uint64_t run_pass(struct pass *p, u
 		for (uint32_t i = 0; i < count; i++) {
 			uint32_t at = p->blocks->sweep[sweep & 1 ? count - 1 - i : i];
 
-			if (p->flows->waiting[at])
-				moved |= forward(p, at, used, release);
+			if (!p->flows->waiting[at])
+				continue;
+			if (!sweep && i + LOOKAHEAD < count) {
+				uint32_t soon = p->blocks->sweep[i + LOOKAHEAD];
+
+				prefetch_ports(&g->switches[soon], g->next, sizeof(*g->next));
+				__builtin_prefetch(p->flows->rows[soon]);
+				__builtin_prefetch(p->flows->rows[soon] + FS_ROUTE_BLOCK - 1);
+			}
+			moved |= forward(p, at, used, release);
 		}
 	}
 	p->sound &= ~moved;
 	for (unsigned lane = 0; lane < FS_ROUTE_BLOCK; lane++)
 		of_hosts |= (uint64_t)p->blocks->of_host[first + lane] << lane;
-	for (uint32_t at = 0; at < count; at++)
+	for (uint32_t i = 0; i < count && of_hosts; i++) {
+		uint32_t at = p->blocks->sweep[i],
+			 soon = p->blocks->sweep[FS_MIN(i + LOOKAHEAD, count - 1)];
+
+		if (g->switches[soon].hosts) {
+			prefetch_ports(&g->switches[soon], paths, sizeof(*paths));
+			prefetch_ports(&g->switches[soon], turns,
+				       p->blocks->turn_words * sizeof(*turns));
+			prefetch_ports(&g->switches[soon], g->next, sizeof(*g->next));
+		}
 		account(p, at, used[at] & p->sound & of_hosts, paths, turns);
+	}
 	return p->sound;
 }
 
@@ -200,19 +235,39 @@ uint64_t fs_route_block_pass(const struct fs_route_blocks *blocks, struct fs_rou
 	return run_pass(&p, first, paths, turns, release_portable);
 }
 
+/* Leaves under the same switches come together, so that those stay in the cache. */
+static uint32_t lowest_neighbour(const struct fs_route_graph *g, uint32_t at)
+{
+	uint32_t lowest = FS_NEXT_END;
+
+	for (unsigned exit = 1; exit <= g->switches[at].num_ports; exit++)
+		lowest = FS_MIN(lowest, g->next[g->switches[at].first_port + exit]);
+	return lowest;
+}
+
+static int compare_leaves(const void *a, const void *b, void *keys)
+{
+	uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;
+
+	return FS_COMPARE(((uint32_t *)keys)[x], ((uint32_t *)keys)[y]) ?: FS_COMPARE(x, y);
+}
+
 int fs_route_blocks_init(struct fs_route_blocks *blocks, struct fs_arena *arena)
 {
 	const struct fs_route_graph *g = blocks->g;
 	uint32_t *sweep = blocks->sweep = FS_NEW(arena, uint32_t, g->switch_count), count = 0;
 	bool *placed = FS_NEW(arena, bool, g->switch_count);
+	uint32_t *keys = FS_NEW(arena, uint32_t, g->switch_count);
 
 	if (arena->failed)
 		return -ENOMEM;
 	for (uint32_t i = 0; i < g->switch_count; i++) {
 		placed[i] = g->switches[i].hosts;
+		keys[i] = lowest_neighbour(g, i);
 		if (placed[i])
 			sweep[count++] = i;
 	}
+	qsort_r(sweep, count, sizeof(*sweep), compare_leaves, keys);
 	for (uint32_t i = 0; i < count; i++) {
 		const struct fs_route_switch *s = &g->switches[sweep[i]];
 

@@ -55,6 +55,8 @@ static void link_switch(struct fs_route_graph *g, struct fs_route_switch *s)
 {
 	const struct fs_fabric *f = g->f;
 
+	s->lft = s->sw->lft ? s->sw->lft->data : NULL;
+	s->lft_size = s->sw->lft ? s->sw->lft->size : 0;
 	for (fs_id id = s->first_port; id <= s->first_port + s->num_ports; id++) {
 		const struct fs_port *far = fs_port_peer(f, &f->ports[id]);
 

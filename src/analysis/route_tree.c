@@ -53,7 +53,7 @@ void fs_route_tree_build(struct fs_route_tree *tree, const struct fs_route_graph
 	tree->lid = lid;
 	for (uint32_t i = 0; i < g->switch_count; i++) {
 		const struct fs_route_switch *s = &g->switches[i];
-		unsigned exit = fs_table_byte(s->sw->lft, lid, FS_NO_PORT);
+		unsigned exit = fs_route_exit(s, lid);
 		uint32_t next = fs_route_next(g, s, exit);
 
 		steps[i] = (struct fs_route_step){ next, i, s->hosts, 1, exit, UNSEEN };

@@ -53,7 +53,15 @@ struct fs_route_switch {
 	uint32_t num_ports;
 	uint32_t hosts; /* adapter ports that send into it */
 	const struct fs_switch *sw;
+	/* Its table again, which spares a cache miss or two for each entry read. */
+	const uint8_t *lft;
+	uint32_t lft_size;
 };
+
+static inline unsigned fs_route_exit(const struct fs_route_switch *s, uint32_t lid)
+{
+	return lid < s->lft_size ? s->lft[lid] : FS_NO_PORT;
+}
 
 struct fs_route_graph {
 	const struct fs_fabric *f;

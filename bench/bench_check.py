@@ -15,7 +15,7 @@ def opensm_dumps(hosts: int) -> list[Path]:
     if not (folder / DUMPS[-1]).exists():
         folder.mkdir(exist_ok=True)
         subprocess.run([LAB / "mknet", "fattree", "--hosts", str(hosts), "-o", folder / "net"], check=True)
-        options = ["--dumps", "--engine", "ftree", "--timeout", "600"]
+        options = ["--dumps", "--engine", "ftree,minhop", "--timeout", "600"]
         where = subprocess.check_output([LAB / "lab", "up", *options, folder / "net"], text=True).strip()
         for name in DUMPS:
             shutil.copy(Path(where) / name, folder)

@@ -136,13 +136,14 @@ class Terminal:
     """A command in a tmux of its own. When it ends, its status is shown."""
 
     def __init__(self, folder, *command, columns=100, rows=24, env=None):
-        self.folder = folder
+        # A server that is told to exit lingers, so each has its own socket.
+        self.folder, self.socket = folder, f"tmux-{time.monotonic_ns()}.sock"
         words = ["env", "LC_ALL=C.UTF-8", *(f"{name}={value}" for name, value in (env or {}).items()), *command]
         self.tmux("new-session", "-d", "-x", columns, "-y", rows, "sh", "-c",
                   "trap : INT; " + shlex.join(map(str, words)) + '; echo "status $?"; sleep 600')
 
     def tmux(self, *words):
-        return run("tmux", "-u", "-f", "/dev/null", "-S", "tmux.sock", *words, cwd=self.folder, status=0).stdout
+        return run("tmux", "-u", "-f", "/dev/null", "-S", self.socket, *words, cwd=self.folder, status=0).stdout
 
     def keys(self, *keys):
         self.tmux("send-keys", *keys)

@@ -140,6 +140,11 @@ def test_100_kills_lose_no_sweep_and_no_count(tmp_path):
             while_starting = kill % 4 == 0
             daemon = Daemon(subnet, tmp_path, interval="1ms", env={"HARDWARE": "instant"}, wait=not while_starting)
             try:
+                # The simulator may serve no one again after a client dies in its handshake, which ends with this folder.
+                attached, deadline = tmp_path / f"sys-{daemon.process.pid}/sys/class/infiniband_mad/umad0/port", time.monotonic() + 30
+                while not attached.exists():
+                    assert time.monotonic() < deadline, daemon.log()
+                    time.sleep(0.001)
                 time.sleep(chance.random() * 0.02)
                 if not while_starting:
                     now = daemon.metrics()

@@ -7,7 +7,7 @@ CHECKED = -DFS_TESTS=ON -DFS_WERROR=ON
 # $(call build,FOLDER,OPTIONS)
 build = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2) $(OPTIONS) && cmake --build $(1) -j $(JOBS)
 
-.PHONY: all demo test test-tools lint bench promises install uninstall static deb rpm portability clean
+.PHONY: all demo test test-tools races fuzz lint bench promises install uninstall static deb rpm portability clean
 
 all:
 	$(call build,build)
@@ -29,6 +29,15 @@ test: test-tools
 	FS_BUILD=build/asan $(PYTEST) -m 'not plain_build'
 	$(PYTEST)
 
+races: test-tools
+	$(call build,build/tsan,$(CHECKED) -DFS_SANITIZE=thread)
+	ctest --test-dir build/tsan -j $(JOBS) --output-on-failure
+	FS_BUILD=build/tsan $(PYTEST) -m 'not plain_build' -k 'check_generated or perfmgr or console or history or page'
+
+fuzz: test-tools
+	scripts/install-packages extra/fuzz
+	scripts/fuzz
+
 lint: test-tools
 	scripts/lint
 
@@ -40,10 +49,12 @@ promises: test-tools
 
 install:
 	$(call build,build,-DCMAKE_INSTALL_PREFIX='$(PREFIX)')
-	DESTDIR='$(DESTDIR)' cmake --install build
+	umask 022 && DESTDIR='$(DESTDIR)' cmake --install build
 
 # Removes what the latest `make install` put there, but for the configuration.
 uninstall:
+	@grep -qsxF '$(abspath $(PREFIX)/bin/fabscope)' build/install_manifest.txt || \
+		{ echo 'The latest `make install` from this folder was not to $(PREFIX): give its PREFIX.' >&2; false; }
 	sed 's|^|$(DESTDIR)|' build/install_manifest.txt | xargs -d '\n' rm -f
 
 static:

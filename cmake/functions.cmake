@@ -25,10 +25,10 @@ macro(fs_part name)
 	endif()
 endmacro()
 
-# Writes generated/<name>.inc: FS_ROW(x) for each built source <prefix>x.c.
+# Writes generated/<name>.inc: FS_ROW(x) for each <prefix>x.c among the sources that follow.
 function(fs_registry name prefix)
 	set(rows "")
-	foreach(source ${FS_SOURCES})
+	foreach(source ${ARGN})
 		if(source MATCHES "/${prefix}([a-z0-9_]+)\\.c$")
 			string(APPEND rows "FS_ROW(${CMAKE_MATCH_1})\n")
 		endif()

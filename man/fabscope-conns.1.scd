@@ -11,7 +11,7 @@ fabscope-conns - list RDMA listeners and connections
 # DESCRIPTION
 
 Prints a line for each listener and each pending, established or failed connection on this host,
-or of process _PID_. QPs that were paired without a CM are included.
+or of process _PID_, which may also be one of its threads. QPs that were paired without a CM are included.
 
 ```
 CONN[0] RC pending (waiting for the server to accept) for 1.7 s: peer 192.0.2.2:7200, local 192.0.2.1:33098 rxe0 QP 46 INIT, cm_id 0x55f444216670, pid 342 (rping)
@@ -30,7 +30,8 @@ kernel users such as NFS. The kernel also supplies the current state of a traced
 	Also show the counters of traced processes, as described in *fabscope-trace*(1).
 
 *--reset*
-	Show the counters of _PID_, then start them from zero. No count is lost in between.
+	Show the counters of _PID_, then start them from zero. No count is lost in between, and
+	if the counters cannot be written, they are not reset.
 
 *-w*, *--watch*
 	Repeat until interrupted, or until _PID_ ends.
@@ -92,6 +93,7 @@ Show a traced process's traffic in each five seconds:
 - The kernel has one CM state for both pending and established, so the QP decides: from RTR on, a
   connection counts as established.
 - The kernel does not list a CM identifier until it is bound to a device.
+- The kernel has 5 s for each reply.
 - A traced process learns of a CM event only when it fetches it.
 
 # EXIT STATUS

@@ -38,7 +38,8 @@ Each may follow *perfmgr* or *pm*, as in OpenSM; either word alone is *status*.
 	history, the alarms and /metrics stay as they are.
 
 *clear_inactive*
-	Forget the nodes and links that are gone, so that their alarms can clear.
+	Forget the nodes and links that are gone, so that their alarms can clear
+	and they leave /metrics.
 
 *sweep*
 	Read the counters now, even when disabled, and return when that is done.

@@ -22,6 +22,7 @@ reads it, so 0x20 and 040 are both 32. A name, or a GUID without *-G*, is looked
 the fabric's nodes and links. With no _NODE_, the local port is read.
 
 _PORTS_ is a number, or a list such as *1,4,8*, *1-10* or *2-3,5*. Port 255 is all ports together.
+As in perfquery, a number that starts with 0x is hexadecimal, and one that starts with 0 is octal.
 With no _PORTS_, a switch is asked for port 0, and an adapter for the port that has the LID.
 
 _RESET-MASK_ picks the counters to reset; the default is all. Bits 0 to 15 are the attribute's
@@ -66,8 +67,8 @@ The default is PortCounters. If several are given, the first in this list is rea
 
 *-a*, *--all_ports*
 	Print one block, as port 255, for all ports or for those listed. A device with AllPortSelect
-	adds up all its ports itself. Otherwise each port is read, and each counter's sum stops at
-	the most that its own width holds. A single port given as _PORTS_ is read alone.
+	adds up all its ports itself. Otherwise each port is read, an adapter's at its own LID, and
+	each counter's sum stops at the most that its own width holds. A single port given as _PORTS_ is read alone.
 
 *-l*, *--loop_ports*
 	With *-a* or port 255, print each port instead of the sum.

@@ -144,9 +144,10 @@ first cases. They have the form that *fabscope-check*(1) uses.
 *congestion*, *reordering* (info)
 	CNPs and ECN or FECN marks; TCP segments out of order.
 
-*incomplete-input* (info; warning for a damaged file or one without RDMA)
+*incomplete-input* (info or warning)
 	Gaps, a short snap length, and calls or connects under way at either end of
-	the capture.
+	the capture. A warning for a damaged file, one without RDMA, a limit that was
+	reached, or a snap length that cut RDMA headers and so may hide errors.
 
 # PASTED HEADERS
 
@@ -221,11 +222,20 @@ dmesg | tail -n 4 | fabscope decode --hex
 # LIMITS
 
 Memory depends on what is in flight and on the number of connections, not on the
-capture's length. *decode* holds at most 65,536 connections, 32,768 unanswered
-calls, 16 MiB of a Send or chunk segment, and 256 MiB of data. Past these it goes
-on, shows the rest as missing, says so, and exits with 1. A message over 16 MiB is
-shown with lengths but no bytes. A header may have 256 segments and 64 write
-chunks. At most 4,096 packets of a connection wait behind a gap.
+capture's length. Past one of these limits *decode* goes on, shows the rest as
+missing, says so, and exits with 1:
+
+- 65,536 connections, ended ones included
+- 32,768 unanswered calls; 2,048 of their segments with one handle, or calls with one xid
+- 16 MiB of a Send or chunk segment, in 4,096 separate pieces
+- 256 MiB of buffers in all, and as much output for one packet
+
+A message of over 16 MiB, with its chunks, is shown with lengths but no bytes. A
+header of over 256 segments or 64 write chunks counts as malformed. If over 4,096
+packets of one direction wait behind a gap, the gap counts as not captured. The
+first 32 operations of a COMPOUND are named. The summary names 512 operations, and
+the hosts of 4,096 findings; further ones are _other_ and _unlisted hosts_. A hex
+dump may have 1 MiB of text.
 
 Without CM messages, the two directions of a UC connection are listed apart, and
 a PSN that jumps by more than 131,072 starts a new connection.

@@ -81,7 +81,8 @@ ticks given in docs/monitoring.md.
 
 # EXIT STATUS
 
-0; or 3 for an unknown node, a period outside the history, or any other error.
+0; or 3 for an unknown node, a period outside the history or with only one
+sweep, or any other error.
 
 # EXAMPLES
 

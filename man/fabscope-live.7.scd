@@ -22,7 +22,8 @@ reads one subnet; the host's other subnets are listed as not checked.
 	with a link. The adapter decides between InfiniBand and Omni-Path.
 
 *--interval* _S_
-	Read the counters twice, _S_ seconds apart, to tell errors that are growing from old ones.
+	Read the counters twice, _S_ seconds apart, to tell errors that are growing from old ones. On
+	InfiniBand, links that went down meanwhile are reported too.
 
 *--window* _N_
 	Keep at most _N_ subnet management queries in flight, and _N_ others; from 1 to 256. The
@@ -49,9 +50,8 @@ reads one subnet; the host's other subnets are listed as not checked.
 
 *--sl-maps*
 	Also read SL-to-VL maps, VL arbitration and the SL of each path. That costs a query for each
-	pair of ports of each switch. *check* fetches the maps and SLs by itself when it suspects a
-	credit loop. Give this to *snapshot* if the routing engine uses several SLs, as lash,
-	dfsssp, nue and torus-2QoS do.
+	pair of ports of each switch. *check* and *snapshot* fetch the maps and SLs by themselves
+	when they suspect a credit loop, as under lash, dfsssp, nue and torus-2QoS.
 
 *--cables*
 	Also read each cable's vendor, serial number and readings. That costs six slow queries for
@@ -82,7 +82,7 @@ settings of *check*. Its exit status is that of *check*, and 3 if there is no ad
 
 *link-slow*
 	A port is slower than another of the same model, or an InfiniBand link has one lane, or runs
-	at SDR or DDR on an adapter made for PCIe 3 or later. A warning.
+	below QDR on an adapter made for PCIe 3, or below FDR on a later one. A warning.
 
 *pcie*
 	A warning if the PCIe link is below the adapter's best and too slow for the port; info if

@@ -29,12 +29,16 @@ one for each other host in all-to-all. Rates are not weighed.
 
 Where hosts have several adapters, traffic stays on its rail: the first adapter
 of each host talks to the first of the others, and so on. The job has as many
-rails as most of its hosts have ports.
+rails as most of its hosts have ports; of two such counts, the greater.
 
-Then come the findings of *check* that lie on these paths, and the job's own:
+Then come the findings of *check* that lie on these paths or at a host's port
+that cannot send, critical ones about the subnet manager, and the job's own:
 
 *host-absent*
 	A host has no active port in this fabric.
+
+*link-missing*
+	A host has fewer active ports than the job has rails, but over half as many.
 
 *route-broken*
 	Routes between the job's hosts end at a switch.
@@ -75,7 +79,8 @@ The options for a live fabric are in *fabscope-live*(7).
 These are the static paths to each port's base LID. Adaptive routing, or a
 program that uses further LIDs, takes others too; the output says when adaptive
 routing is or may be on. A switch's own enforcement of partitions is not judged.
-A host list has at most 262,144 names, and a job 64 rails.
+A host list has at most 262,144 names, and a job 64 rails; more are refused. A
+route over more than 255 switches counts as a loop.
 
 # EXAMPLES
 

@@ -107,10 +107,17 @@ The topology is read at the start, and then on a thread of its own, so that no
 sweep waits for it. It is read when a link-down is counted, when packets arrive
 at a port without a known link, and when a node falls silent. While changes keep
 coming, the pause between readings grows to 30 sweeps or a minute, and they take
-at most a fifth of the time. A change that no counter shows, such as a new name
-or LID, waits for *--rediscover*. After a subnet manager has given out LIDs
-anew, restart the daemon: until the topology is read, totals go to the wrong
-ports.
+at most a fifth of the time. A change that no counter shows, such as a new name,
+waits for *--rediscover*.
+
+A subnet manager may give out LIDs anew, and a reply with counters does not say
+whose they are. So a device is asked for its GUID, with one NodeInfo query to
+its LID, when a counter of it fell, an error counter grew, its data grew faster
+than its link allows, or it is back from a silence. If another device answers,
+all are asked. A device that is not the one expected, or does not say, counts as
+unread until the topology has been read again, and nothing that it counted is
+lost. If the other device's counters show none of these signs, its traffic is
+put down to the wrong port until then.
 
 A node that does not answer gets one brief try in the next sweep, and then ever
 rarer ones, down to one in 32 sweeps or in a minute.
@@ -124,7 +131,7 @@ rarer ones, down to one in 32 sweeps or in a minute.
 |  congestion
 :  Ports waited to send. The alarm names the link that they waited for.
 |  node-unresponsive
-:  A node missed two sweeps, or stays without a LID or an Active link; or a switch has left the fabric.
+:  A node missed two sweeps, or stays without a LID or an Active link; a link is up with nothing that answers behind it; or a switch has left the fabric.
 |  link-missing
 :  A link has gone down. For a host's link this is *info*, and is raised once.
 
@@ -174,6 +181,11 @@ the last hour and with the open alarms: see _page.md_.
 	*collect_error* is 1. Counters that the exporter lacks are named
 	by their keys in *fabscope-history*(1), as in *port_fm_config_errors_total*.
 
+	A host leaves the metrics when its link is seen down. A silent one, a lost
+	switch and the hosts behind that stay, as not read, until they return or
+	*clear_inactive* forgets them. If the daemon restarts meanwhile, they go by
+	their node GUID, with LID 0.
+
 *fabscope_port_saturated*{guid,port,counter}
 	1 while a counter is stuck.
 
@@ -187,9 +199,16 @@ the last hour and with the open alarms: see _page.md_.
 
 # LIMITS
 
-A client that is idle for 20 s is dropped. HTTP answers 503 while eight or more
-pages, of 256 MB together, are still unread. Past 4,096 open alarms, new findings
+A client that is idle for 20 s is dropped, and a request's headers have at most
+16 KiB. HTTP answers 503 while eight or more pages are still unread and these hold
+256 MiB or more. */fabric* does so while 32 requests wait for it to be drawn, or
+eight earlier drawings are still unread. Past 4,096 open alarms, new findings
 join an alarm of their kind.
+
+There are at most 1,024 shards. *--interval*, *--congestion-window* and
+*--hook-timeout* go up to a day, the other times to 366 days, *--max-size* to
+10TB, and *--hook-rate* to 6,000. *--interval* is at least 1 ms, and the other
+times 100 ms.
 
 Two reboots of a host within the alarm window count as a flapping link.
 

@@ -223,7 +223,8 @@ options, which work here too.
 	the ports that are down. A report reads what it needs without them.
 
 *-i*, *--interval* _SECONDS_
-	*Clear the counters*, wait, and report what was counted.
+	*Clear the counters*, wait, and report what was counted. What they held
+	before is not reported.
 
 *-b*, *--begin* _TIME_; *-e*, *--end* _TIME_
 	Report past counters: those of Omni-Path's performance manager or, on
@@ -233,7 +234,8 @@ options, which work here too.
 *-C*, *--clear*; *-a*, *--clearall*
 	After the reports, *clear* the counters that have a limit, or all. With
 	*-F* only in that part of the fabric, unless a report has cancelled it:
-	*-o none -C* clears everywhere.
+	*-o none -C* clears everywhere. If the reports cannot be written, nothing
+	is cleared.
 
 *-m*, *--smadirect*; *-M*, *--pmadirect*
 	Omni-Path: ask the devices instead of the subnet manager, or instead of
@@ -340,7 +342,8 @@ CSV is one table for the whole run. A row is an innermost item, such as a link
 or a port, with the values of the items around it. The column *report* names
 its report and *record* its kind; each report's totals are in a row of the kind
 *summary*. The other columns are those that occur, so find them by name. The
-table is held in memory until the run ends. A cell that a spreadsheet would take
+table is written after the last report. Until then it waits in memory or, past
+32 MiB, in *$TMPDIR* (by default _/var/tmp_). Text that a spreadsheet would take
 for a formula starts with an apostrophe.
 
 # INFINIBAND
@@ -353,11 +356,15 @@ name may hold colons.
 A file gives only part of a fabric. A rate that it lacks shows as *?*. The tests
 of slow links need the enabled or supported rates, which *ibnetdiscover* and
 *iblinkinfo* do not print, and count the links without them as not checked.
-*errors* warns of links without counters, and of counters without a link.
+*errors* warns of links without any of the counters that have limits, and of
+counters without a link. The *verify* reports warn of rates and MTUs that they
+cannot compare. Subnet managers that the input does not list are not counted or
+verified.
 
-*portgroups*, *validatepgs*, *vfinfo*, *vfmember* and *bfrctrl* say that they
-are skipped, and *snapshot* fails: use *fabscope-snapshot*(1). The two *vl*
-reports need the SL-to-VL maps (*-V*, or *fabscope snapshot --sl-maps*).
+*portgroups*, *validatepgs*, *vfinfo*, *vfmember*, *bfrctrl*, *mcgroups* and
+*validatemcroutes* say that they are skipped, and *snapshot* fails: use
+*fabscope-snapshot*(1). *cablehealth* has only a module's first four lanes. The
+two *vl* reports need the SL-to-VL maps (*-V*, or *fabscope snapshot --sl-maps*).
 *validatevlroutes* follows SL 0, and *validatevlcreditloops* each path's own SL.
 
 # DIFFERENCES FROM OPAREPORT
@@ -379,7 +386,7 @@ our own structures. _docs/live-omni-path.md_ has the differences on a live fabri
 
 ## Output
 
-- Control characters and bytes that are not UTF-8 are written as *\\x*_NN_. In
+- Control characters and bytes that are not UTF-8 are written as \\xNN. In
   XML, other characters beyond ASCII are kept, where *opareport* writes *!*.
 - XML is always well-formed. *opareport*'s is not in the root's *options*,
   *validatepgs*, *vfmember -d 4*, the credit loop reports, *linear* with an entry
@@ -406,12 +413,14 @@ our own structures. _docs/live-omni-path.md_ has the differences on a live fabri
   members by port GUID. A group without members is accepted.
 - *validatepgs* goes on after an entry or group that names a port without a link.
 - Routes that lead to a switch whose tables the input lacks are counted as
-  unknown, and then the fabric is not called deadlock free.
+  unknown, and then the fabric is not called deadlock free. The reports that
+  list tables warn of such switches.
 
 # LIMITS
 
-A route that crosses more than 64 switches counts as broken. A point may have
-16,777,216 members. A limits file with over 20 bad lines is refused.
+A route that crosses more than 64 switches counts as broken; in *validatepgs*,
+more than 130. A point may have 16,777,216 members, of which a pair of nodes is
+two. A limits file with over 20 bad lines is refused.
 
 # EXIT STATUS
 
@@ -424,6 +433,10 @@ A route that crosses more than 64 switches counts as broken. A point may have
 
 *2*
 	Bad usage.
+
+*3*
+	The local port could not be opened, as without an adapter or permission.
+	Under the name *opareport* this is 1.
 
 # EXAMPLES
 

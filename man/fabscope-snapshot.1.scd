@@ -14,6 +14,9 @@ Reads the live fabric, or merges the _FILE_ arguments, and writes one
 compressed file that every command reads. It holds the topology, forwarding
 tables, counters and whatever else was read, but no management keys.
 
+A live fabric is read as *check* reads it: a broken route or a credit loop is
+read again before it is saved, so a reroute in mid-sweep is not kept as a fault.
+
 # OPTIONS
 
 *-o*, *--output* _OUT_

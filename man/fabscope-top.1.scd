@@ -19,7 +19,7 @@ SENT and RECEIVED are the rates of the last sweep, as NODE sees them. BUSY is th
 share of the link's rate, and WAIT the share of the time spent waiting to send,
 each in the worse direction. ERRORS is the sum of both ends' error counters over
 the last hour; ">=" marks a link with a stuck counter. A port without a link is
-listed only if it has errors.
+listed only if it has errors; one whose peer is silent, with "(no answer)".
 
 Enter opens a link: for each end, charts of these figures over time, and the
 errors by counter.
@@ -31,7 +31,7 @@ errors by counter.
 
 *--live*
 	Sweep the fabric here, with no daemon. Up to 200 MB of history are kept
-	under $TMPDIR until *top* ends. This is the default where
+	under $TMPDIR until *top* ends, which it does if that disk fills. This is the default where
 	/var/lib/fabscope has no history, and the options below imply it.
 
 *--interval* _S_, *--node-name-map* _FILE_, *--ca* _NAME_, *--port* _N_
@@ -66,7 +66,8 @@ fabscope top --live --interval 2
 
 # EXIT STATUS
 
-0; or 3 without a terminal, a history or a fabric.
+0; or 3 without a terminal, a history or a fabric, or if *--live* cannot save a
+sweep.
 
 # SEE ALSO
 

@@ -27,6 +27,8 @@ program's own. Programs that it starts are traced too, each with its own counter
 *-o*, *--output* _FILE_
 	Write to _FILE_, not to stderr. *%p* stands for the pid, *%h* for the host name and *%%* for
 	*%*. Without *%p* all processes append to one file. A new file has mode 0600.
+	If it cannot be written, as on a full disk, the tracer says so and goes on to stderr,
+	starting with the note that failed. The program is not disturbed.
 
 *--json*
 	Write one JSON object a line.
@@ -215,12 +217,16 @@ mpirun -x LD_PRELOAD=$(fabscope trace --library) \\
   and DevX posts (the default in UCX) and PSM2. The tracer says so when it saw nothing.
 - Only the CM and asynchronous events that the program fetches are seen.
 - A process that dies of a signal writes no closing report. Its errors are already written.
-- It follows 32 devices, 16,384 QPs and SRQs, and 16,384 CM identifiers at a time. Further queues
-  count towards their device. The last 256 destroyed queues keep their own counters.
+- It follows 32 devices, and at a time 16,384 CM identifiers and 16,384 queues: QPs, SRQs and one
+  for each device. Past these it says so once. Further queues count towards their device; further
+  devices and identifiers work, but are not followed. The last 256 destroyed queues keep their own
+  counters.
 - To explain a failure it remembers the last requests of each queue: more than the queue holds, up
   to 16,383, or 63 once these lists take 64 MiB together. It keeps a request's first SGE, and not
   the rkey of an atomic. Of a receive's payload, only the first SGE is shown.
 - A failed completion names its request only by *wr_id*. The note says when several share it.
+- If a post is refused while other threads post to the same QP, the tracer can mistake one of their
+  requests for it: *send_bytes* and the request shown may then be wrong.
 - A program built with AddressSanitizer needs *ASAN_OPTIONS=verify_asan_link_order=0*.
 
 # EXIT STATUS

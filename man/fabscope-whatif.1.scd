@@ -57,7 +57,8 @@ The options for a live fabric are in *fabscope-live*(7).
 A host counts as connected if any path of cables leads to it. A routing engine
 that forbids some turns, such as ftree or updn, may not use that path. Routes
 are the static ones: adaptive routing may avoid a dead link at once. Bandwidth
-is a sum of link rates, not the throughput of any traffic.
+is a sum of link rates, not the throughput of any traffic. On a chain of
+switches, each of which divides the fabric, time grows with its length squared.
 
 # EXAMPLES
 
@@ -70,8 +71,9 @@ fabscope whatif
 # EXIT STATUS
 
 2 if hosts or the last subnet manager are cut off. 1 if routes break, hosts lose
-ports, a standby manager must take over, or the fabric was not read whole. 3 if
-the question could not be answered. Otherwise 0, also for a list of single points of failure.
+ports, a standby manager must take over, or the fabric or its tables were not
+read whole. 3 if the question could not be answered. Otherwise 0, also for a
+list of single points of failure.
 
 # SEE ALSO
 

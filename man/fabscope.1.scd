@@ -22,6 +22,9 @@ Results go to standard output, and all else to standard error.
 *--version* also lists the optional parts that are built in. The commands of a
 part that was left out are absent.
 
+For completion in shells, _COMMAND_ *--list-options* prints all of a command's
+options, and _COMMAND_ *--list-words* its reports, formats or console commands.
+
 # COMMANDS
 
 *fabscope-check*(1)

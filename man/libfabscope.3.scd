@@ -18,8 +18,8 @@ With CMake, use *find_package(fabscope 1.0)* and link *fabscope::fabscope*.
 
 The library reads all that *fabscope-check*(1) reads, and has the same findings.
 It does not compare cabling plans or read perfmgr's history. It never prints or
-exits, and never changes a fabric. The header gives each function's signature
-and contract.
+exits, and never changes a fabric. Numbers have a decimal point whatever the
+program's locale. The header gives each function's signature and contract.
 
 All types are opaque. Symbols are versioned, and a program built against one
 1.x release runs with every later one.
@@ -64,8 +64,10 @@ All types are opaque. Symbols are versioned, and a program built against one
 describe a port.
 
 *fabscope_port_counter*()
-	A counter by its name in JSON or in the specification. It tells whether
-	the value is exact, saturated, implausible or unknown. Unknown is not zero.
+	A counter by its name in the specification, or in the settings of
+	*fabscope-check*(1). It tells whether the value is exact, saturated,
+	implausible or unknown. Unknown is not zero. _xmit_data_ and _rcv_data_
+	count in units of 4 bytes on InfiniBand, and of 8 on Omni-Path.
 
 ## Checking
 

@@ -1,6 +1,7 @@
 #include "cm.h"
 
 #include "conns/conn.h"
+#include "decode/cm_reject.h"
 #include "decode/dump.h"
 #include "dump_verbs.h"
 #include "util/clock.h"

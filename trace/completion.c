@@ -99,10 +99,10 @@ void fs_completion_forget(struct fs_queue *queue)
 {
 	struct fs_queue_detail *detail = queue->detail;
 
-	detail->at_reset.sends = queue->send.cursor / FS_REQUEST_SIZE;
-	detail->at_reset.receives = queue->receive.cursor / FS_REQUEST_SIZE;
+	detail->at_reset.sends = FS_PEEK(queue->send.cursor) / FS_REQUEST_SIZE;
+	detail->at_reset.receives = FS_PEEK(queue->receive.cursor) / FS_REQUEST_SIZE;
 	detail->at_reset.sent = sends_completed(queue);
-	detail->at_reset.received = queue->received;
+	detail->at_reset.received = FS_PEEK(queue->received);
 	detail->expects_flushes = false;
 	detail->failures_shown = 0;
 	detail->connected_ns = 0;
@@ -141,7 +141,8 @@ static struct match find_send(const struct fs_queue *queue, uint64_t wr_id)
 static struct match find_receive(const struct fs_queue *queue, uint64_t wr_id)
 {
 	const struct fs_queue_detail *detail = queue->detail;
-	uint64_t done = detail->at_reset.receives + queue->received - detail->at_reset.received;
+	uint64_t done =
+		detail->at_reset.receives + FS_PEEK(queue->received) - detail->at_reset.received;
 	struct match match;
 
 	if (detail->srq && detail->srq->use == FS_QUEUE_LIVE)
@@ -178,7 +179,7 @@ static void explain_silence(struct fs_note *note, const struct fs_queue *queue,
 	/* The failure is reported on the oldest request that was not acknowledged. */
 	uint64_t acknowledged = match->count ? match->position - detail->at_reset.sends
 					     : sends_completed(queue) - detail->at_reset.sent;
-	uint64_t received = queue->received - detail->at_reset.received;
+	uint64_t received = FS_PEEK(queue->received) - detail->at_reset.received;
 	bool worked = acknowledged || received;
 
 	if (worked)

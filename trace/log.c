@@ -79,7 +79,7 @@ static void configure(void)
 	gethostname(host, sizeof(host) - 1);
 	snprintf(output, sizeof(output), "%s", pattern ? pattern : "");
 	/* Many programs close stderr as they exit, which is before the summary. */
-	if (root && fs_log_is_root() && !pattern)
+	if (root && fs_log_is_root())
 		spare_stderr = fs_own_fd(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3));
 	if (mask && fs_mask_parse(mask, &fs_trace_mask)) {
 		note = fs_log_begin_labelled("bad-setting", NULL);
@@ -120,27 +120,6 @@ void fs_lock_after_fork(void)
 	fs_own_fd_close(&spare_stderr);
 }
 
-/* Opened at the first note, so that processes with nothing to say leave no files. */
-static int destination(void)
-{
-	char path[PATH_MAX];
-
-	if (output[0] && !fs_own_fd_valid(&file)) {
-		errno = EINVAL;
-		file.fd = -1;
-		if (fs_output_path(path, sizeof(path), output))
-			file = fs_own_fd(
-				open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
-		if (file.fd < 0) {
-			dprintf(STDERR_FILENO, "fabscope: %s: %m; tracing to stderr\n", output);
-			output[0] = '\0';
-		}
-	}
-	if (output[0])
-		return file.fd;
-	return fs_own_fd_valid(&spare_stderr) ? spare_stderr.fd : STDERR_FILENO;
-}
-
 /* A closed pipe or a limit on file size must not kill the program. */
 static void hold_signals(void)
 {
@@ -153,8 +132,10 @@ static void hold_signals(void)
 	sigpending(&pending_signals);
 }
 
-static void release_signals(int error)
+/* Writes what is buffered, and takes back the signal that a failure has raised. */
+static int flush(struct fs_out *to)
 {
+	int error = fs_out_flush(to);
 	int raised = error == -EPIPE ? SIGPIPE : error == -EFBIG ? SIGXFSZ : 0;
 
 	if (raised && !sigismember(&pending_signals, raised)) {
@@ -164,7 +145,45 @@ static void release_signals(int error)
 		sigaddset(&ours, raised);
 		sigtimedwait(&ours, NULL, &(struct timespec){ 0 });
 	}
-	pthread_sigmask(SIG_SETMASK, &program_signals, NULL);
+	return error;
+}
+
+static int standard_error(void)
+{
+	return fs_own_fd_valid(&spare_stderr) ? spare_stderr.fd : STDERR_FILENO;
+}
+
+/* Says why the file is given up. */
+static void fall_back(int error, const char *loss)
+{
+	static char line[PATH_MAX + 256];
+	struct fs_out message = { line, .capacity = sizeof(line), .fd = standard_error() };
+	char words[80];
+
+	fs_out_str(&message, "fabscope: ");
+	fs_out_text(&message, output);
+	fs_out_printf(&message, ": %s; %stracing to stderr\n",
+		      strerror_r(error, words, sizeof(words)), loss);
+	flush(&message);
+	fs_own_fd_close(&file);
+	output[0] = '\0';
+}
+
+/* Opened at the first note, so that processes with nothing to say leave no files. */
+static int destination(void)
+{
+	char path[PATH_MAX];
+
+	if (output[0] && !fs_own_fd_valid(&file)) {
+		errno = EINVAL;
+		file.fd = -1;
+		if (fs_output_path(path, sizeof(path), output))
+			file = fs_own_fd(
+				open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
+		if (file.fd < 0)
+			fall_back(errno, "");
+	}
+	return output[0] ? file.fd : standard_error();
 }
 
 struct fs_note *fs_log_begin_labelled(const char *event, const char *label)
@@ -212,8 +231,17 @@ struct fs_note *fs_log_begin(uint32_t bits, const char *event)
 
 void fs_log_end(struct fs_note *note)
 {
+	struct fs_out again;
+
 	if (note->json)
 		fs_json_end(note->json);
 	fs_note_end_line(note);
-	release_signals(fs_out_flush(&out));
+	again = out; /* with an error if the note outgrew the buffer, and that part failed */
+	if (flush(&out) && output[0]) {
+		fall_back(-out.error, again.error ? "a long note is lost; " : "");
+		again.fd = standard_error();
+		if (!again.error)
+			flush(&again);
+	}
+	pthread_sigmask(SIG_SETMASK, &program_signals, NULL);
 }

@@ -1,5 +1,6 @@
 #include "report.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -9,9 +10,18 @@
 #include "state_file.h"
 #include "util/clock.h"
 
+/* The name is argv[0], which can be longer than the log's buffer. */
+static void note_program(struct fs_note *note)
+{
+	char name[NAME_MAX + 1];
+
+	snprintf(name, sizeof(name), "%s", program_invocation_short_name);
+	fs_note_text(note, "program", name);
+}
+
 static void print_tallies(struct fs_note *note, unsigned options)
 {
-	fs_note_text(note, "program", program_invocation_short_name);
+	note_program(note);
 	if (!fs_state) {
 		fs_note_sentence(note, "problem", "this process has not used RDMA");
 		return;
@@ -80,7 +90,8 @@ static bool may_have_bypassed_verbs(void)
 	for (uint32_t i = 0; i < fs_state->queue_count; i++) {
 		const struct fs_queue *queue = &fs_state->queues[i];
 
-		if (queue->send.cursor || queue->receive.cursor || queue->refused)
+		if (FS_PEEK(queue->send.cursor) || FS_PEEK(queue->receive.cursor) ||
+		    FS_PEEK(queue->refused))
 			return false;
 		any_qp |= queue->use != FS_QUEUE_CATCH_ALL;
 		any_ready |= queue->state == FS_QP_RTS;
@@ -95,7 +106,7 @@ static void say_nothing_traced(const char *why)
 			     "nothing-traced");
 
 	if (note) {
-		fs_note_text(note, "program", program_invocation_short_name);
+		note_program(note);
 		fs_note_sentence(note, "explanation", "%s", why);
 		fs_log_end(note);
 	}

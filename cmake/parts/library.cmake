@@ -7,12 +7,7 @@ add_executable(check_fabric examples/check_fabric.c)
 target_link_libraries(check_fabric PRIVATE library sanitizers)
 
 list(FILTER FS_UNIT_TESTS EXCLUDE REGEX "/test_library\\.c$")
-pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 add_executable(test_library tests/unit/test_library.c)
 set_target_properties(test_library PROPERTIES RUNTIME_OUTPUT_DIRECTORY unit)
 target_link_libraries(test_library PRIVATE library sanitizers PkgConfig::CMOCKA)
-enable_testing()
 add_test(NAME test_library COMMAND test_library WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-
-add_library(list-options MODULE tests/promises/list_options.c)
-set_target_properties(list-options PROPERTIES C_VISIBILITY_PRESET default)

@@ -33,6 +33,7 @@ const char *fabscope_error(const struct fabscope *context);
 /*
  * Sets an option of fabscope-check(1) by its long name: "config", "node-name-map", "ca", "port",
  * "window", "max-rate", "timeout", "m-key", "m-key-file" or "interval". The value is copied.
+ * A call that fails changes nothing.
  */
 int fabscope_set(struct fabscope *context, const char *name, const char *value);
 
@@ -89,7 +90,10 @@ enum fabscope_reading {
 	FABSCOPE_IMPLAUSIBLE,
 };
 
-/* By a name such as "symbol_errors". Stores 0 unless it is exact or "at least". */
+/*
+ * By a name such as "symbol_errors". Stores 0 unless it is exact or "at least". "xmit_data" and
+ * "rcv_data" count in units of 4 bytes on InfiniBand, and of 8 on Omni-Path.
+ */
 enum fabscope_reading fabscope_port_counter(const struct fabscope_port *port, const char *name,
 					    uint64_t *value);
 

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "analysis/name_index.h"
+#include "analysis/adapters.h"
 #include "model/fields.h"
 #include "util/array.h"
 #include "util/scan.h"

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/lanes.h"
 #include "util/array.h"
 
 /* What leaves at one port. Lanes are masks. */

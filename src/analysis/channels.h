@@ -4,12 +4,8 @@
  */
 #pragma once
 
+#include "analysis/lanes.h"
 #include "analysis/survey.h"
-
-struct fs_channel {
-	fs_id port; /* that sends */
-	uint8_t lane;
-};
 
 /* What is left, and hangs together, once the vertices that no cycle feeds or drains are gone. */
 struct fs_channel_knot {

@@ -41,6 +41,10 @@ static int analyse(struct fs_check *c)
 	bool any_table = false;
 
 	c->unmanaged = is_unmanaged(f);
+	c->partial = fs_topology_is_partial(f);
+	c->silent = fs_silent_ports(f, &c->arena);
+	if (!c->silent)
+		return -ENOMEM;
 	for (fs_id id = 0; id < f->node_count; id++)
 		any_table |= f->nodes[id].sw && f->nodes[id].sw->lft;
 	if (status || !any_table || !(f->content & FS_HAS_TOPOLOGY) || c->unmanaged)
@@ -80,6 +84,17 @@ void fs_check_free(struct fs_check *c)
 	*c = (struct fs_check){ c->f, c->settings, c->growth_only };
 }
 
+const char *fs_check_text(struct fs_check *c, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	const char *text = fs_arena_vprintf(&c->arena, format, args);
+
+	va_end(args);
+	return text ?: "";
+}
+
 static bool name_is_shared(struct fs_check *c, const char *name)
 {
 	for (fs_id id = c->name_counts.count ? c->f->node_count : 0; id < c->f->node_count; id++) {
@@ -102,9 +117,7 @@ const char *fs_check_node_name(struct fs_check *c, fs_id id)
 		length--;
 	if (length && !name_is_shared(c, node->name))
 		return fs_arena_strndup(&c->arena, name, length) ?: "";
-	return fs_arena_printf(&c->arena, "%.*s%s0x%016" PRIx64, length, name, length ? " " : "",
-			       node->guid)
-		       ?: "";
+	return fs_check_text(c, "%.*s%s0x%016" PRIx64, length, name, length ? " " : "", node->guid);
 }
 
 const char *fs_check_port_name(struct fs_check *c, const struct fs_port *port)
@@ -116,9 +129,8 @@ const char *fs_check_port_name(struct fs_check *c, const struct fs_port *port)
 	    (node->type != FS_SWITCH && node->num_ports == 1 && c->f->content & FS_HAS_TOPOLOGY))
 		return name;
 	if (port->label)
-		return fs_arena_printf(&c->arena, "%s port %u (%s)", name, port->num, port->label)
-			       ?: "";
-	return fs_arena_printf(&c->arena, "%s port %u", name, port->num) ?: "";
+		return fs_check_text(c, "%s port %u (%s)", name, port->num, port->label);
+	return fs_check_text(c, "%s port %u", name, port->num);
 }
 
 /* The end to name first: a host's, or else the one in the lower tier. */
@@ -142,9 +154,7 @@ const char *fs_check_link_name(struct fs_check *c, const struct fs_port *port)
 		return fs_check_port_name(c, port);
 	const char *near = fs_check_port_name(c, port);
 
-	return fs_arena_printf(&c->arena, "%s to %s", near,
-			       fs_check_port_name(c, fs_port_peer(c->f, port)))
-		       ?: "";
+	return fs_check_text(c, "%s to %s", near, fs_check_port_name(c, fs_port_peer(c->f, port)));
 }
 
 static const char *serial_at(const struct fs_port *port)
@@ -156,7 +166,7 @@ const char *fs_check_cable_name(struct fs_check *c, const struct fs_port *port)
 {
 	const char *serial = serial_at(port) ?: serial_at(fs_port_peer(c->f, port));
 
-	return serial ? fs_arena_printf(&c->arena, "cable %s", serial) ?: "" : "the cable";
+	return serial ? fs_check_text(c, "cable %s", serial) : "the cable";
 }
 
 void fs_check_at_port(struct fs_check *c, struct fs_finding *finding, const struct fs_port *port)
@@ -210,16 +220,6 @@ double fs_check_harm(const struct fs_check *c, double badness, const struct fs_p
 	else if (port)
 		pairs = 2 * (hosts - 1) * (port->num ? 1 : 16);
 	return badness * (1 + log1p(fmin(pairs, all)) / log1p(all) / 2);
-}
-
-const struct fs_gap *fs_check_gap(const struct fs_check *c, enum fs_gap_kind kind, fs_id node,
-				  unsigned port)
-{
-	for (const struct fs_gap *gap = c->f->gaps; gap && gap < c->f->gaps + c->f->gap_count;
-	     gap++)
-		if (gap->guid == c->f->nodes[node].guid && gap->kind == kind && gap->port == port)
-			return gap;
-	return NULL;
 }
 
 void fs_check_class_add(struct fs_check *c, struct fs_check_class *class,

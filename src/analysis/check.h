@@ -14,17 +14,16 @@ struct fs_check {
 
 	struct fs_findings findings;
 	struct fs_tiers tiers; /* empty with `growth_only` */
-	bool unmanaged;	 /* no subnet manager has set it up, which explains states, LIDs and tables
-			  */
-	bool has_routes; /* `graph` and `routes` are filled */
+	bool unmanaged;	       /* no subnet manager has set up states, LIDs and tables */
+	bool partial;	       /* the topology was cut short */
+	bool *silent;	       /* see fs_silent_ports() */
+	bool has_routes;       /* `graph` and `routes` are filled */
 	struct fs_route_graph graph;
 	struct fs_routes routes;
 	bool credit_loop;
-	bool needs_lanes; /* there is a cycle with all lanes merged, and SL maps or path SLs are
-			     lacking */
-	struct fs_arena arena; /* for the rules' working memory; running out fails the run */
-	struct fs_map
-		name_counts; /* the hash of a name to the nodes that have it; made on demand */
+	bool needs_lanes;	   /* SL maps or path SLs, which are lacking, might clear a cycle */
+	struct fs_arena arena;	   /* the rules' working memory; running out fails the run */
+	struct fs_map name_counts; /* of nodes, by the hash of their name; made on demand */
 	uint32_t host_count;
 };
 
@@ -36,6 +35,12 @@ struct fs_check_rule {
 #define FS_ROW(name) extern const struct fs_check_rule fs_check_##name;
 #include "checks.inc"
 #undef FS_ROW
+
+/*
+ * "route-broken". The findings about forwarding tables have this very pointer as their kind,
+ * and those about lane maps do not.
+ */
+extern const char fs_check_table_fault[];
 
 /* Whether any port has counters or cable readings, which can be judged without a topology. */
 bool fs_check_has_readings(const struct fs_fabric *f);
@@ -50,6 +55,9 @@ int fs_check_conclude(struct fs_check *c, struct fs_error *err);
 void fs_check_free(struct fs_check *c);
 
 /* For the rules. Names are foreign bytes, and last as long as `c`. */
+
+/* printf into `arena`; "" if memory ran out. */
+FS_PRINTF(2, 3) const char *fs_check_text(struct fs_check *c, const char *format, ...);
 
 /* The node's name, with its GUID if the name alone does not tell which it is. */
 const char *fs_check_node_name(struct fs_check *c, fs_id id);
@@ -72,10 +80,6 @@ void fs_check_at_node(struct fs_check *c, struct fs_finding *finding, fs_id id);
  * link (estimated where there are no tables). `port` is NULL for what concerns the whole fabric.
  */
 double fs_check_harm(const struct fs_check *c, double badness, const struct fs_port *port);
-
-/* The gap of this kind at a port, or at its node if `port` is 0; or NULL. */
-const struct fs_gap *fs_check_gap(const struct fs_check *c, enum fs_gap_kind kind, fs_id node,
-				  unsigned port);
 
 /* From this many on, like faults are one finding, which names this many of them. */
 enum { FS_CHECK_CLASS = 8 };

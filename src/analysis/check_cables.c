@@ -46,13 +46,14 @@ static void judge_power(struct cables *k, const struct fs_port *port)
 
 		if (!rx_dim && !rx_bright && !tx_dim && !tx_bright)
 			continue;
-		fs_check_class_add(k->c, rx_dim || tx_dim ? &k->dim : &k->bright, port,
+		bool received = rx_dim || rx_bright, dim = received ? rx_dim : tx_dim;
+
+		fs_check_class_add(k->c, dim ? &k->dim : &k->bright, port,
 				   "%s at %s %s %.3f mW on lane %u, which is too %s",
 				   fs_check_cable_name(k->c, port), fs_check_port_name(k->c, port),
-				   rx_dim || rx_bright ? "receives" : "sends",
-				   rx_dim || rx_bright ? cable->rx_power[lane]
-						       : cable->tx_power[lane],
-				   lane + 1, rx_dim || tx_dim ? "little" : "much");
+				   received ? "receives" : "sends",
+				   (received ? cable->rx_power : cable->tx_power)[lane], lane + 1,
+				   dim ? "little" : "much");
 		return;
 	}
 }

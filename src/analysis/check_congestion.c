@@ -71,17 +71,14 @@ static const char *advice(const struct search *s, const struct fs_port *root)
 
 	if (s->loads[fs_port_id(s->c->f, root)].wait < s->limit)
 		return "More is sent over this link than it can carry: look at the job's pattern, "
-		       "the "
-		       "routes through it, and its width and speed.";
+		       "the routes through it, and its width and speed.";
 	if (!fs_port_on_switch(s->c->f, peer))
 		return "The host takes data more slowly than it arrives: check its adapter's PCIe "
-		       "link "
-		       "and its load.";
+		       "link and its load.";
 	if (!peer->growth || !peer->growth->known)
 		return "The root is here or beyond: the next switch's counters were not read.";
 	return "The next switch is slow to take data, though no port of it is full: check it and "
-	       "this "
-	       "link.";
+	       "this link.";
 }
 
 static struct fs_finding *report(struct search *s, fs_id id)
@@ -106,10 +103,10 @@ static struct fs_finding *report(struct search *s, fs_id id)
 	return finding;
 }
 
-static uint32_t measure(struct search *s)
+static void measure(struct search *s)
 {
 	const struct fs_fabric *f = s->c->f;
-	uint32_t stuck = 0;
+	uint32_t stuck = 0, known = 0;
 
 	for (fs_id id = 0; id < f->port_count; id++) {
 		const struct fs_port *port = &f->ports[id];
@@ -122,8 +119,16 @@ static uint32_t measure(struct search *s)
 		load->busy = fs_busy_share(f->technology, port, port->growth, FS_XMIT_DATA,
 					   f->growth_ms);
 		stuck += fs_counter_reading(port->growth, FS_XMIT_WAIT) == FS_AT_LEAST;
+		known += load->wait >= 0;
 	}
-	return stuck;
+	if (stuck)
+		fs_findings_not_checked(&s->c->findings, "congestion",
+					"PortXmitWait is stuck at its maximum on %u port%s", stuck,
+					fs_plural(stuck));
+	else if (!known)
+		fs_findings_not_checked(
+			&s->c->findings, "congestion",
+			"the input has no link's PortXmitWait together with its rate");
 }
 
 static void run(struct fs_check *c)
@@ -136,12 +141,7 @@ static void run(struct fs_check *c)
 	s.loads = FS_NEW(&c->arena, struct load, f->port_count + 1);
 	if (!s.loads)
 		return;
-	uint32_t stuck = measure(&s);
-
-	if (stuck)
-		fs_findings_not_checked(&c->findings, "congestion",
-					"PortXmitWait is stuck at its maximum on %u port%s", stuck,
-					fs_plural(stuck));
+	measure(&s);
 	for (fs_id id = 0; id < f->port_count; id++)
 		if (s.loads[id].wait >= s.limit && find_root(&s, id) != id)
 			s.loads[s.loads[id].root].victims++;

@@ -17,6 +17,7 @@ struct judge {
 struct verdict {
 	double badness; /* 0 if nothing is wrong */
 	bool critical, growing, flapping;
+	bool once; /* its one new link-down is all that makes it `flapping` */
 };
 
 bool fs_check_is_side_effect(const struct fs_fabric *f, enum fs_counter id)
@@ -77,9 +78,8 @@ static uint64_t suspects(const struct judge *j, const struct fs_port *port)
 	uint64_t mask = 0;
 
 	for (size_t i = 0; i < FS_COUNT(sets); i++) {
-		for (uint64_t rest = sets[i] ? sets[i]->known & j->limited : 0; rest;
-		     rest &= rest - 1)
-			mask |= sets[i]->value[__builtin_ctzll(rest)] ? rest & -rest : 0;
+		fs_for_each_bit(id, sets[i] ? sets[i]->known & j->limited : 0)
+			mask |= sets[i]->value[id] ? FS_BIT(id) : 0;
 		mask |= sets[i] ? sets[i]->saturated & j->limited : 0;
 	}
 	return mask;
@@ -116,11 +116,8 @@ static uint64_t quality(const struct judge *j, const struct fs_port *port)
 static void judge_errors(const struct judge *j, const struct fs_port *port, struct verdict *v)
 {
 	const struct fs_settings *settings = j->c->settings;
-	uint64_t known = suspects(j, port);
 
-	for (; known; known &= known - 1) {
-		enum fs_counter id = __builtin_ctzll(known);
-
+	fs_for_each_bit(id, suspects(j, port)) {
 		if (id == FS_LINK_DOWNED || !at_fault(j, port, id) ||
 		    fs_check_is_side_effect(j->c->f, id))
 			continue;
@@ -187,7 +184,9 @@ static void judge_downs(struct judge *j, const struct fs_port *port, const struc
 			fs_check_link_name(j->c, port), count);
 		return;
 	}
-	if (!far && fs_port_on_switch(f, port) && !fresh && !stuck) {
+	bool may_face_host = !j->c->tiers.is_tree || j->c->tiers.of_node[port->node] <= 1;
+
+	if (!far && fs_port_on_switch(f, port) && may_face_host && !fresh && !stuck) {
 		fs_check_class_add(j->c, &j->reboots, port,
 				   "%s went down %.0f times; with no %s, a host that "
 				   "rebooted is the likely cause",
@@ -199,6 +198,7 @@ static void judge_downs(struct judge *j, const struct fs_port *port, const struc
 
 	add_badness(v, 1.5 + log10(1 + count / fmax(limit, 1) + 10 * fresh) + 2 * both);
 	v->flapping = true;
+	v->once = count <= limit && fresh == 1 && !stuck;
 	v->growing |= fresh > 0;
 	v->critical |= both && (fresh > 1 || count > 4 * limit);
 }
@@ -265,15 +265,17 @@ static void report(struct judge *j, const struct fs_port *port, const struct fs_
 	struct fs_check *c = j->c;
 	struct fs_findings *list = &c->findings;
 	bool garbage = !v->flapping && only_implausible(j, port) && only_implausible(j, far);
+	const char *downs = v->once ? "went down" : "keeps going down";
 	const char *trouble = garbage	    ? "has an implausible error count"
-			      : !has_errors ? "keeps going down"
-			      : v->flapping ? "has errors and keeps going down"
+			      : !has_errors ? downs
+			      : v->flapping ? fs_check_text(c, "has errors and %s", downs)
 					    : "has errors";
 	bool unlinked = !far && c->f->content & FS_HAS_TOPOLOGY;
-	struct fs_finding *finding = fs_finding_add(
-		list, has_errors ? "link-errors" : "link-flapping",
-		v->critical && !unlinked ? FS_CRITICAL : FS_WARNING, "%s %s%s",
-		fs_check_link_name(c, port), trouble, v->growing ? ", and they are growing" : "");
+	struct fs_finding *finding =
+		fs_finding_add(list, has_errors ? "link-errors" : "link-flapping",
+			       v->critical && !unlinked ? FS_CRITICAL : FS_WARNING, "%s %s%s",
+			       fs_check_link_name(c, port), trouble,
+			       v->growing && has_errors ? ", and they are growing" : "");
 
 	for (const struct fs_port *end = port; end; end = end == port ? far : NULL) {
 		const char *text = describe_port(j, end, false);
@@ -284,7 +286,9 @@ static void report(struct judge *j, const struct fs_port *port, const struct fs_
 				    : read && read->known ? "no errors"
 							  : "counters not read");
 	}
-	if (unlinked)
+	if (unlinked && port->state >= FS_INIT)
+		fs_finding_evidence(list, finding, "its link is up, but its far end is not known");
+	else if (unlinked)
 		fs_finding_evidence(list, finding,
 				    "the topology has no link here: it has failed, or the counts "
 				    "are from a cable that was pulled");
@@ -323,10 +327,7 @@ static void judge_link(struct judge *j, const struct fs_port *port)
 	}
 	for (const struct fs_port *end = port; end; end = end == port ? far : NULL) {
 		judge_errors(j, end, &v);
-		for (uint64_t rest = j->c->growth_only ? 0 : suspects(j, end); rest;
-		     rest &= rest - 1) {
-			enum fs_counter id = __builtin_ctzll(rest);
-
+		fs_for_each_bit(id, j->c->growth_only ? 0 : suspects(j, end)) {
 			if (!fs_check_is_side_effect(j->c->f, id) || !at_fault(j, end, id))
 				continue;
 			fs_check_class_add(j->c, &j->side_effects, end, "%s: %s",

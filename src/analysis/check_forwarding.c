@@ -3,12 +3,12 @@
 
 #include "analysis/check.h"
 
+const char fs_check_table_fault[] = "route-broken";
+
 static const struct fs_port *exit_port(const struct fs_fabric *f,
 				       const struct fs_route_fault *fault)
 {
-	const struct fs_node *node = &f->nodes[fault->node];
-
-	return &f->ports[node->first_port + (fault->exit <= node->num_ports ? fault->exit : 0)];
+	return fs_node_port(f, fault->node, fault->exit) ?: fs_node_port(f, fault->node, 0);
 }
 
 static const char *destinations(struct fs_check *c, const struct fs_route_fault *fault)
@@ -16,10 +16,9 @@ static const char *destinations(struct fs_check *c, const struct fs_route_fault 
 	const char *first = fs_check_port_name(c, &c->f->ports[fault->first_destination]);
 
 	if (fault->lid_count == 1)
-		return fs_arena_printf(&c->arena, "LID %u (%s)", fault->first_lid, first) ?: "";
-	return fs_arena_printf(&c->arena, "%s LIDs, such as %u (%s),",
-			       fs_grouped(fault->lid_count).text, fault->first_lid, first)
-		       ?: "";
+		return fs_check_text(c, "LID %u (%s)", fault->first_lid, first);
+	return fs_check_text(c, "%s LIDs, such as %u (%s),", fs_grouped(fault->lid_count).text,
+			     fault->first_lid, first);
 }
 
 /* Lists the ports of the loop itself, which follows the way into it. */
@@ -51,25 +50,23 @@ static const char *summary(struct fs_check *c, const struct fs_route_fault *faul
 	switch (fault->end) {
 	case FS_ROUTE_HOLE:
 		if (count > 1)
-			return fs_arena_printf(&c->arena, "%s %s no route in %u switches", lids,
-					       fault->lid_count > 1 ? "have" : "has", count);
-		return fs_arena_printf(&c->arena, "%s %s no route in %s", lids,
-				       fault->lid_count > 1 ? "have" : "has", name);
+			return fs_check_text(c, "%s %s no route in %u switches", lids,
+					     fault->lid_count > 1 ? "have" : "has", count);
+		return fs_check_text(c, "%s %s no route in %s", lids,
+				     fault->lid_count > 1 ? "have" : "has", name);
 	case FS_ROUTE_DEAD_PORT:
 		if (count > 1)
-			return fs_arena_printf(
-				&c->arena,
-				"the tables still route over %u ports that have no working link",
+			return fs_check_text(
+				c, "the tables still route over %u ports that have no working link",
 				count);
-		return fs_arena_printf(&c->arena,
-				       "%s sends %s out of port %u, which has no working link",
-				       name, lids, fault->exit);
+		return fs_check_text(c, "%s sends %s out of port %u, which has no working link",
+				     name, lids, fault->exit);
 	case FS_ROUTE_WRONG_END:
-		return fs_arena_printf(&c->arena, "%s delivers %s to %s", name, lids,
-				       fault->exit ? fs_check_port_name(c, fs_port_peer(c->f, exit))
-						   : "itself");
+		return fs_check_text(c, "%s delivers %s to %s", name, lids,
+				     fault->exit ? fs_check_port_name(c, fs_port_peer(c->f, exit))
+						 : "itself");
 	default:
-		return fs_arena_printf(&c->arena, "packets for %s circle through %s", lids, name);
+		return fs_check_text(c, "packets for %s circle through %s", lids, name);
 	}
 }
 
@@ -99,15 +96,15 @@ static void report_broken(struct fs_check *c, const struct fs_route_fault *fault
 		return;
 	for (uint32_t i = 0; i < count; i++)
 		paths += faults[i].paths;
-	struct fs_finding *finding = fs_finding_add(list, "route-broken", FS_CRITICAL, "%s",
-						    summary(c, faults, count) ?: "");
+	struct fs_finding *finding = fs_finding_add(list, fs_check_table_fault, FS_CRITICAL, "%s",
+						    summary(c, faults, count));
 
 	fs_finding_evidence(list, finding, "this breaks %s route%s, such as that from %s",
 			    fs_grouped(paths).text, fs_plural(paths),
 			    fs_check_port_name(c, &c->f->ports[faults->first_source]));
 	for (uint32_t i = 0; i < count; i++) {
 		if (count > 1 && i < FS_CHECK_CLASS)
-			fs_finding_evidence(list, finding, "%s", summary(c, &faults[i], 1) ?: "");
+			fs_finding_evidence(list, finding, "%s", summary(c, &faults[i], 1));
 		if (faults[i].end == FS_ROUTE_LOOP)
 			add_loop(c, finding, &faults[i]);
 		else
@@ -123,6 +120,13 @@ static void report_broken(struct fs_check *c, const struct fs_route_fault *fault
 			    8 * (1 + log1p(paths) / log1p(FS_MAX(c->routes.pairs, paths)) / 2));
 }
 
+/* The finding about a silent port tells of the routes that end there. */
+static bool is_unexplained(const struct fs_check *c, const struct fs_route_fault *fault)
+{
+	return fault->end == FS_ROUTE_UNKNOWN && fault->to_hosts &&
+	       !c->silent[fs_port_id(c->f, exit_port(c->f, fault))];
+}
+
 static void report_unknown(struct fs_check *c)
 {
 	struct fs_finding *finding = fs_finding_add(
@@ -132,7 +136,7 @@ static void report_unknown(struct fs_check *c)
 
 	for (const struct fs_route_fault *fault = c->routes.faults;
 	     fault < c->routes.faults + c->routes.fault_count; fault++) {
-		if (fault->end != FS_ROUTE_UNKNOWN || !fault->to_hosts)
+		if (!is_unexplained(c, fault))
 			continue;
 		if (finding && finding->evidence_count < FS_CHECK_CLASS)
 			fs_finding_evidence(&c->findings, finding,
@@ -152,7 +156,7 @@ static void report_unknown(struct fs_check *c)
 static void check_faults(struct fs_check *c)
 {
 	struct fs_check_class to_switches = {
-		"route-broken",
+		fs_check_table_fault,
 		FS_INFO,
 		3,
 		"switches misroute packets from hosts to switches or routers",
@@ -160,7 +164,12 @@ static void check_faults(struct fs_check *c)
 		true
 	};
 	const struct fs_route_fault *faults = c->routes.faults;
+	bool stale = false, unexplained = false;
 
+	for (uint32_t i = 0; i < c->routes.fault_count; i++) {
+		stale |= faults[i].end == FS_ROUTE_DEAD_PORT && faults[i].to_hosts;
+		unexplained |= is_unexplained(c, &faults[i]);
+	}
 	for (uint32_t first = 0, last; first < c->routes.fault_count; first = last) {
 		const struct fs_route_fault *fault = &faults[first];
 
@@ -169,27 +178,23 @@ static void check_faults(struct fs_check *c)
 			last++;
 		if (fault->end != FS_ROUTE_UNKNOWN && fault->to_hosts)
 			report_broken(c, fault, last - first);
-		else if (fault->end != FS_ROUTE_UNKNOWN && !lid_is_shared(c->f, fault))
+		else if (fault->end != FS_ROUTE_UNKNOWN && !lid_is_shared(c->f, fault) &&
+			 !(stale && fault->end == FS_ROUTE_DEAD_PORT))
 			fs_check_class_add(c, &to_switches,
 					   &c->f->ports[c->f->nodes[fault->node].first_port], "%s",
-					   summary(c, fault, last - first) ?: "");
+					   summary(c, fault, last - first));
 	}
 	fs_check_class_end(c, &to_switches);
-	if (c->routes.unknown)
+	if (c->routes.unknown && unexplained)
 		report_unknown(c);
 }
 
-static uint32_t entries_for(const struct fs_check *c, const struct fs_switch *sw, unsigned exit)
+/* By exit, the entries for the hosts' LIDs. */
+static void count_entries(const struct fs_check *c, const struct fs_switch *sw, uint32_t *entries)
 {
-	uint32_t count = 0;
-
-	for (uint32_t i = 0; i < c->graph.host_count; i++) {
-		const struct fs_port *host = &c->f->ports[c->graph.hosts[i]];
-
-		for (uint32_t lid = host->lid; lid < host->lid + (1U << host->lmc); lid++)
-			count += fs_table_byte(sw->lft, lid, FS_NO_PORT) == exit;
-	}
-	return count;
+	for (uint32_t i = 0; i < c->graph.host_count; i++)
+		fs_for_each_lid(lid, &c->f->ports[c->graph.hosts[i]])
+			entries[fs_table_byte(sw->lft, lid, FS_NO_PORT)]++;
 }
 
 /* Paths alone mislead where a switch serves few destinations, so its table must be lopsided too. */
@@ -201,10 +206,7 @@ static void check_balance(struct fs_check *c, const struct fs_node *node,
 	double paths = 0, links = 0, entries = 0, limit = c->settings->uplink_imbalance;
 
 	fs_for_each_port(port, f, node) {
-		if (c->tiers.is_tree ? !fs_tiers_is_uplink(&c->tiers, f, port)
-				     : fs_port_far_switch(f, port) == FS_NONE)
-			continue;
-		if (!fs_port_usable(port))
+		if (!fs_tiers_leads_on(&c->tiers, f, port) || !fs_port_usable(port))
 			continue;
 		paths += c->routes.paths[fs_port_id(f, port)];
 		links++;
@@ -217,11 +219,12 @@ static void check_balance(struct fs_check *c, const struct fs_node *node,
 	/* Two uplinks cannot differ by more than all and nothing. */
 	if (links < 2 || !most || (most * links <= limit * paths && most < paths))
 		return;
+	uint32_t by_exit[FS_NO_PORT + 1] = { 0 };
+
+	count_entries(c, node->sw, by_exit);
 	fs_for_each_port(port, f, node)
-		if (c->tiers.is_tree ? fs_tiers_is_uplink(&c->tiers, f, port)
-				     : fs_port_far_switch(f, port) != FS_NONE)
-			entries += entries_for(c, node->sw, port->num);
-	double own = entries_for(c, node->sw, busiest->num);
+		entries += fs_tiers_leads_on(&c->tiers, f, port) ? by_exit[port->num] : 0;
+	double own = by_exit[busiest->num];
 
 	if ((own * links > limit * entries || own == entries) &&
 	    own >= entries / links + FS_CHECK_CLASS)

@@ -4,14 +4,6 @@
 #include "analysis/check.h"
 #include "model/find.h"
 
-static int compare_lids(const void *a, const void *b, void *ports)
-{
-	fs_id x = *(const fs_id *)a, y = *(const fs_id *)b;
-
-	return FS_COMPARE(((struct fs_port *)ports)[x].lid, ((struct fs_port *)ports)[y].lid)
-		       ?: FS_COMPARE(x, y);
-}
-
 static void report_duplicate_lid(struct fs_check *c, const fs_id *ids, uint32_t count)
 {
 	const struct fs_port *ports = c->f->ports;
@@ -58,7 +50,7 @@ static void check_lids(struct fs_check *c, fs_id *ids)
 					   fs_check_port_name(c, port), port->lid);
 	}
 	fs_check_class_end(c, &invalid);
-	qsort_r(ids, count, sizeof(*ids), compare_lids, f->ports);
+	fs_ports_sort_by_lid(f, ids, count);
 	for (uint32_t first = 0, last; first < count; first = last) {
 		uint32_t end = 0;
 
@@ -156,8 +148,10 @@ static void report_stragglers(struct fs_check *c, const fs_id *ids, uint32_t cou
 		current++;
 	if (current == count)
 		return;
-	struct fs_finding *finding = fs_finding_add(&c->findings, "firmware", FS_INFO, "%u of %u nodes of model %s run firmware older than %s",
-						    count - current, count, newest->psid ?: fs_arena_printf(&c->arena, "0x%04x", newest->device_id) ?: "", newest->firmware);
+	struct fs_finding *finding = fs_finding_add(
+		&c->findings, "firmware", FS_INFO,
+		"%u of %u nodes of model %s run firmware older than %s", count - current, count,
+		newest->psid ?: fs_check_text(c, "0x%04x", newest->device_id), newest->firmware);
 
 	for (uint32_t i = current; i < count; i++) {
 		if (i - current < FS_CHECK_CLASS)

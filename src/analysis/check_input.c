@@ -1,7 +1,6 @@
 /* What the source could not read or settle, and fabrics that are in pieces. */
-#include <stdlib.h>
-
 #include "analysis/check.h"
+#include "util/array.h"
 
 static const struct fs_port *place_of(const struct fs_fabric *f, const struct fs_gap *gap)
 {
@@ -9,8 +8,7 @@ static const struct fs_port *place_of(const struct fs_fabric *f, const struct fs
 
 	if (node == FS_NONE)
 		return NULL;
-	return &f->ports[f->nodes[node].first_port +
-			 (gap->port <= f->nodes[node].num_ports ? gap->port : 0)];
+	return fs_node_port(f, node, gap->port) ?: fs_node_port(f, node, 0);
 }
 
 static const char *gap_text(struct fs_check *c, const struct fs_gap *gap)
@@ -19,11 +17,10 @@ static const char *gap_text(struct fs_check *c, const struct fs_gap *gap)
 	const char *text = gap->text;
 
 	if (gap->kind == FS_GAP_CONFLICT)
-		text = fs_arena_printf(&c->arena, "%s: %s", gap->subject, text) ?: "";
+		text = fs_check_text(c, "%s: %s", gap->subject, text);
 	return port && !(*fs_port_node(c->f, port)->name &&
 			 strstr(gap->text, fs_port_node(c->f, port)->name))
-		       ? fs_arena_printf(&c->arena, "%s: %s", fs_check_port_name(c, port), text)
-				 ?: ""
+		       ? fs_check_text(c, "%s: %s", fs_check_port_name(c, port), text)
 		       : text;
 }
 
@@ -33,8 +30,7 @@ static struct fs_finding *report(struct fs_check *c, const struct fs_gap *gap, u
 	static const struct {
 		const char *kind, *many, *action;
 	} words[] = {
-		[FS_GAP_UNRESPONSIVE] = { "node-unresponsive",
-					  "places do not answer, so all behind them is unknown",
+		[FS_GAP_UNRESPONSIVE] = { "node-unresponsive", "nodes leave queries unanswered",
 					  "See whether the device is hung, or protected by an "
 					  "M_Key. Power-cycle it if it is hung." },
 		[FS_GAP_CUT_SHORT] = { "incomplete-input", "parts of the input are cut short",
@@ -65,35 +61,79 @@ static struct fs_finding *report(struct fs_check *c, const struct fs_gap *gap, u
 	return finding;
 }
 
-static int compare_gaps(const void *a, const void *b)
-{
-	const struct fs_gap *x = *(const struct fs_gap *const *)a,
-			    *y = *(const struct fs_gap *const *)b;
+/* A gap, and how it is reported. */
+struct entry {
+	const struct fs_gap *gap;
+	bool is_finding; /* else it is listed as not checked */
+};
 
-	return x->kind - y->kind ?: strcmp(x->subject, y->subject) ?: FS_COMPARE(x, y);
+static int compare_entries(const void *a, const void *b)
+{
+	const struct entry *x = a, *y = b;
+
+	return x->is_finding - y->is_finding ?: x->gap->kind - y->gap->kind ?: strcmp(x->gap->subject, y->gap->subject);
 }
 
-/* A dead switch shows at every port that leads to it, and one cut as several signs in its file. */
-static void report_run(struct fs_check *c, const struct fs_gap **gaps, uint32_t count)
+static int compare_in_order(const void *a, const void *b)
 {
-	bool together =
-		count >= FS_CHECK_CLASS || (gaps[0]->kind == FS_GAP_UNRESPONSIVE && gaps[0]->port);
+	return compare_entries(a, b)
+		       ?: FS_COMPARE(((const struct entry *)a)->gap,
+				     ((const struct entry *)b)->gap);
+}
+
+/* Whether a critical finding tells already why packets do not get through. */
+static bool is_cut_off(const struct fs_check *c, const struct fs_port *from,
+		       const struct fs_port *to)
+{
+	struct fs_route route;
+
+	fs_route_walk(c->f, fs_port_id(c->f, from), to->lid, FS_ANY_SL, &route);
+	fs_id exit = route.hop_count ? route.hops[route.hop_count - 1].exit : FS_NONE;
+
+	if (route.end == FS_ROUTE_UNKNOWN)
+		return exit != FS_NONE && c->silent[exit];
+	return route.end != FS_ROUTE_DELIVERED && c->routes.broken;
+}
+
+static bool is_finding(const struct fs_check *c, const struct fs_gap *gap)
+{
+	const struct fs_port *port = place_of(c->f, gap);
+	fs_id origin = fs_fabric_port_by_guid(c->f, c->f->origin_guid);
+
+	if (gap->kind < FS_GAP_UNRESPONSIVE || gap->kind == FS_GAP_NOT_OFFERED ||
+	    gap->kind > FS_GAP_CHANGING)
+		return false;
+	if (gap->kind != FS_GAP_UNREAD || strcmp(gap->subject, "counters") != 0 || !c->has_routes ||
+	    !port || origin == FS_NONE)
+		return true;
+	/* Counters are asked for by LID, so they need a route there and back. */
+	port = fs_port_end(c->f, port);
+	return !fs_port_is_addressed(c->f, port) || !(is_cut_off(c, &c->f->ports[origin], port) ||
+						      is_cut_off(c, port, &c->f->ports[origin]));
+}
+
+static void list_not_checked(struct fs_check *c, const struct entry *run, uint32_t count)
+{
+	for (uint32_t i = 0; i < count && i < FS_CHECK_CLASS; i++)
+		fs_findings_not_checked(&c->findings, run->gap->subject, "%s",
+					gap_text(c, run[i].gap));
+	if (count > FS_CHECK_CLASS)
+		fs_findings_not_checked(&c->findings, run->gap->subject, "and %u more like these",
+					count - FS_CHECK_CLASS);
+}
+
+static void report_run(struct fs_check *c, const struct entry *run, uint32_t count)
+{
+	bool together = count >= FS_CHECK_CLASS;
 	struct fs_finding *finding = NULL;
 
 	for (uint32_t i = 0; i < count; i++) {
-		const struct fs_port *port = place_of(c->f, gaps[i]);
+		const struct fs_port *port = place_of(c->f, run[i].gap);
 
-		if (gaps[i]->kind < FS_GAP_UNRESPONSIVE || gaps[i]->kind == FS_GAP_NOT_OFFERED ||
-		    gaps[i]->kind > FS_GAP_CHANGING) {
-			if (i < FS_CHECK_CLASS)
-				fs_findings_not_checked(&c->findings, gaps[i]->subject, "%s",
-							gap_text(c, gaps[i]));
-			continue;
-		}
 		if (!together || !i)
-			finding = report(c, gaps[i], together ? count : 1);
-		if (together && count > 1 && i < FS_CHECK_CLASS)
-			fs_finding_evidence(&c->findings, finding, "%s", gap_text(c, gaps[i]));
+			finding = report(c, run[i].gap, together ? count : 1);
+		if (together && i < FS_CHECK_CLASS)
+			fs_finding_evidence(&c->findings, finding, "%s", gap_text(c, run[i].gap));
 		if (port && port->num)
 			fs_check_at_link(c, finding, port);
 		else if (port)
@@ -103,18 +143,23 @@ static void report_run(struct fs_check *c, const struct fs_gap **gaps, uint32_t 
 
 static void check_gaps(struct fs_check *c)
 {
-	const struct fs_gap **gaps = FS_NEW(&c->arena, const struct fs_gap *, c->f->gap_count);
-	uint32_t count = gaps ? c->f->gap_count : 0;
+	struct entry *entries = FS_NEW(&c->arena, struct entry, c->f->gap_count);
+	uint32_t count = 0;
 
-	for (uint32_t i = 0; i < count; i++)
-		gaps[i] = &c->f->gaps[i];
-	if (count)
-		qsort(gaps, count, sizeof(*gaps), compare_gaps);
+	for (uint32_t i = 0; entries && i < c->f->gap_count; i++) {
+		const struct fs_gap *gap = &c->f->gaps[i];
+
+		/* Silent ports and silent managers have rules of their own. */
+		if (!fs_gap_silent_port(c->f, gap) && !fs_gap_is_silent_manager(gap))
+			entries[count++] = (struct entry){ gap, is_finding(c, gap) };
+	}
+	FS_SORT(entries, count, compare_in_order);
 	for (uint32_t first = 0, last; first < count; first = last) {
-		for (last = first + 1; last < count && gaps[last]->kind == gaps[first]->kind &&
-				       !strcmp(gaps[last]->subject, gaps[first]->subject);)
+		for (last = first + 1;
+		     last < count && !compare_entries(&entries[first], &entries[last]);)
 			last++;
-		report_run(c, gaps + first, last - first);
+		(entries[first].is_finding ? report_run : list_not_checked)(c, entries + first,
+									    last - first);
 	}
 }
 

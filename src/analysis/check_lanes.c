@@ -2,13 +2,44 @@
 #include "analysis/check.h"
 #include "analysis/credit_loop.h"
 
-static void report_loop(struct fs_check *c, struct fs_credit_loop loop, bool has_maps, bool has_sls)
+enum { ALL_IB_SLS = 0xffff };
+
+static bool asked_sls_in_vain(const struct fs_fabric *f)
+{
+	for (uint32_t i = 0; i < f->gap_count && !(f->content & FS_HAS_PATH_SLS); i++)
+		if (!strcmp(f->gaps[i].subject, "path SLs"))
+			return true;
+	return false;
+}
+
+/* Puts a loop that rests on no guessed lane in the place of `loop`, if there is one. */
+static bool find_known_loop(struct fs_check *c, struct fs_credit_loop *loop)
+{
+	struct fs_lane_flow flow;
+	struct fs_credit_loop known = { 0 };
+
+	c->arena.failed |= fs_lane_flow_find(&flow, &c->graph, true) != 0;
+	if (flow.turns)
+		known = fs_credit_loop_find(&c->graph, &c->routes, &flow, &c->arena);
+	fs_lane_flow_free(&flow);
+	if (known.length)
+		*loop = known;
+	return known.length;
+}
+
+static void report_loop(struct fs_check *c, struct fs_credit_loop loop, bool has_maps, bool has_sls,
+			bool guessed)
 {
 	struct fs_findings *list = &c->findings;
-	struct fs_finding *finding = fs_finding_add(
-		list, "credit-loop", FS_CRITICAL,
-		"the routes form a credit loop over %u links, which can deadlock under load",
-		loop.length);
+	bool in_doubt = c->f->ports[loop.channels[0].port].vls_active != 1 &&
+			(asked_sls_in_vain(c->f) || (guessed && !find_known_loop(c, &loop)));
+	struct fs_finding *finding =
+		fs_finding_add(list, "credit-loop", in_doubt ? FS_WARNING : FS_CRITICAL,
+			       in_doubt ? "the routes may form a credit loop over %u links: that "
+					  "depends on lanes that could not be read"
+					: "the routes form a credit loop over %u links, which can "
+					  "deadlock under load",
+			       loop.length);
 
 	if (!has_maps || !has_sls)
 		fs_finding_evidence(
@@ -18,18 +49,19 @@ static void report_loop(struct fs_check *c, struct fs_credit_loop loop, bool has
 			has_maps ? "SL 0 for every path" : "one lane",
 			has_maps ? "path SLs" : "SL-to-VL maps");
 	for (uint32_t i = 0; i < loop.length; i++) {
-		const struct fs_port *port = &c->f->ports[loop.channels[i].exit];
+		const struct fs_port *port = &c->f->ports[loop.channels[i].port];
 
 		if (i < 4 * FS_CHECK_CLASS)
 			fs_finding_evidence(list, finding, "%s, VL %u, to %s",
-					    fs_check_port_name(c, port), loop.channels[i].vl,
+					    fs_check_port_name(c, port), loop.channels[i].lane,
 					    fs_check_node_name(c, fs_port_peer(c->f, port)->node));
 		fs_check_at_port(c, finding, port);
 	}
-	fs_finding_action(
-		list, finding,
-		"Use a routing engine that is free of deadlock on this topology, and check in the "
-		"subnet manager's log that it did not fall back to another.");
+	fs_finding_action(list, finding, "%s",
+			  in_doubt ? "Check again once the subnet manager and all switches answer."
+				   : "Use a routing engine that is free of deadlock on this "
+				     "topology, and check in the "
+				     "subnet manager's log that it did not fall back to another.");
 	fs_finding_set_harm(finding, fs_check_harm(c, 8, NULL));
 	c->credit_loop = true;
 }
@@ -54,8 +86,7 @@ static bool is_member(const struct fs_fabric *f, const struct fs_port *port, uns
 	return !f->virtual_fabric_count;
 }
 
-/* A manager may deny an SL to all hosts outside its virtual fabric; one host denied alone is a
- * fault. */
+/* A manager may deny an SL to all hosts outside its virtual fabric, but not to one alone. */
 static void check_sources(struct fs_check *c, unsigned sl, struct fs_check_class *dropped)
 {
 	const struct fs_fabric *f = c->f;
@@ -84,6 +115,20 @@ static void check_sources(struct fs_check *c, unsigned sl, struct fs_check_class
 	}
 }
 
+/* `judged` are the SLs that check_sources() has seen to. */
+static void check_path_sls(struct fs_check *c, const struct fs_port *host, uint32_t judged,
+			   struct fs_check_class *dropped)
+{
+	const struct fs_table *sls = host->tables[FS_PATH_SLS];
+
+	fs_for_each_bit(sl, sls ? ALL_IB_SLS & ~judged : 0)
+		if (fs_lane_drops(c->f, fs_lane_at_source(c->f, host, sl)) &&
+		    memchr(sls->data, (int)sl, sls->size))
+			fs_check_class_add(c, dropped, host,
+					   "%s discards all that it sends on SL %u",
+					   fs_check_port_name(c, host), (unsigned)sl);
+}
+
 /* The SCs that the switches' maps make of `in_use`; with bit 32 if one of them discards any. */
 static uint64_t lanes_mapped(const struct fs_fabric *f, uint32_t in_use)
 {
@@ -97,9 +142,7 @@ static uint64_t lanes_mapped(const struct fs_fabric *f, uint32_t in_use)
 		if (port->peer == FS_NONE || !fs_port_on_switch(f, port))
 			continue;
 		last_map = port->tables[FS_LANE_MAP];
-		for (uint32_t rest = in_use; rest; rest &= rest - 1) {
-			unsigned sc = __builtin_ctz(rest);
-
+		fs_for_each_bit(sc, in_use) {
 			if (fs_table_byte(port->tables[FS_SC_TO_VLT], sc, 0) == FS_LANE_DROP)
 				reached |= FS_BIT(FS_LANES);
 			for (size_t at = FS_LANES + sc; map && at < map->size; at += FS_LANES)
@@ -119,9 +162,9 @@ static bool may_drop(const struct fs_check *c, uint32_t service_levels)
 	uint64_t in_use = 0, before = 0;
 
 	for (uint32_t i = 0; i < c->graph.host_count; i++) {
-		for (uint32_t rest = service_levels; rest; rest &= rest - 1) {
-			struct fs_lane lane = fs_lane_at_source(
-				c->f, &c->f->ports[c->graph.hosts[i]], __builtin_ctz(rest));
+		fs_for_each_bit(sl, service_levels) {
+			struct fs_lane lane =
+				fs_lane_at_source(c->f, &c->f->ports[c->graph.hosts[i]], sl);
 
 			in_use |= fs_lane_drops(c->f, lane) ? 0 : FS_BIT(lane.sc);
 		}
@@ -175,11 +218,13 @@ static void run(struct fs_check *c)
 	c->needs_lanes = loop.length && !(has_maps && has_sls);
 	if (!has_maps)
 		fs_findings_not_checked(&c->findings, "service-levels", "the input has no SL maps");
-	for (uint32_t rest = has_maps ? service_levels : 0; rest; rest &= rest - 1)
-		check_sources(c, __builtin_ctz(rest), &dropped);
-	if (has_maps &&
-	    (loop.length || may_drop(c, f->content & FS_HAS_PATH_SLS ? 0xffff : service_levels))) {
-		c->arena.failed |= fs_lane_flow_find(&flow, &c->graph) != 0;
+	fs_for_each_bit(sl, has_maps ? service_levels : 0)
+		check_sources(c, sl, &dropped);
+	for (uint32_t i = 0; has_maps && i < c->graph.host_count; i++)
+		check_path_sls(c, &f->ports[c->graph.hosts[i]], service_levels, &dropped);
+	if (has_maps && (loop.length ||
+			 may_drop(c, f->content & FS_HAS_PATH_SLS ? ALL_IB_SLS : service_levels))) {
+		c->arena.failed |= fs_lane_flow_find(&flow, &c->graph, false) != 0;
 		for (fs_id id = 0; flow.turns && id < f->port_count; id++)
 			check_entry(c, &flow, &f->ports[id], &dropped);
 		if (loop.length && flow.turns)
@@ -188,7 +233,7 @@ static void run(struct fs_check *c)
 	}
 	fs_check_class_end(c, &dropped);
 	if (loop.length)
-		report_loop(c, loop, has_maps, has_sls);
+		report_loop(c, loop, has_maps, has_sls, flow.met_unread);
 }
 
 const struct fs_check_rule fs_check_lanes = { run };

@@ -49,6 +49,48 @@ static void check_master_is_known(struct fs_check *c, uint32_t lid)
 	fs_check_class_end(c, &astray);
 }
 
+static unsigned report_silent(struct fs_check *c, bool has_master)
+{
+	unsigned count = 0;
+
+	for (uint32_t i = 0; i < c->f->gap_count; i++) {
+		const struct fs_gap *gap = &c->f->gaps[i];
+		fs_id node = fs_fabric_node(c->f, gap->guid);
+
+		if (!fs_gap_is_silent_manager(gap))
+			continue;
+		struct fs_finding *finding =
+			report(c, has_master ? FS_WARNING : FS_CRITICAL, gap->text,
+			       has_master ? "Restart it: it could not take over."
+					  : "It may be busy; if it stays silent, restart it. Until "
+					    "it answers no "
+					    "host can join, and no fault is routed around.");
+
+		if (node != FS_NONE && fs_node_port(c->f, node, gap->port))
+			fs_check_at_port(c, finding, fs_node_port(c->f, node, gap->port));
+		count++;
+	}
+	return count;
+}
+
+/* The LID at which ports expect the master, if that may lie behind a silent port; else 0. */
+static uint32_t hidden_master(const struct fs_check *c)
+{
+	const struct fs_fabric *f = c->f;
+	fs_id origin = fs_fabric_port_by_guid(f, f->origin_guid);
+	uint32_t lid =
+		origin != FS_NONE && f->ports[origin].detail ? f->ports[origin].detail->sm_lid : 0;
+	struct fs_route route;
+
+	if (!lid || fs_fabric_port_by_lid(f, lid) != FS_NONE)
+		return 0;
+	fs_route_walk(f, origin, lid, FS_ANY_SL, &route);
+	for (uint32_t i = 0; route.end == FS_ROUTE_UNKNOWN && i < f->gap_count; i++)
+		if (fs_gap_silent_port(f, &f->gaps[i]))
+			return lid;
+	return 0;
+}
+
 static void run(struct fs_check *c)
 {
 	const struct fs_fabric *f = c->f;
@@ -60,6 +102,8 @@ static void run(struct fs_check *c)
 		masters += f->managers[i].state == FS_SM_MASTER;
 		standbys += f->managers[i].state == FS_SM_STANDBY;
 	}
+	if (report_silent(c, masters) && !masters)
+		return;
 	if (c->unmanaged && !masters)
 		report(c, FS_CRITICAL, "no subnet manager has set the fabric up: no link is Active",
 		       "Start a subnet manager.");
@@ -69,9 +113,22 @@ static void run(struct fs_check *c)
 	else if (!(f->content & FS_HAS_MANAGERS))
 		fs_findings_not_checked(&c->findings, "subnet-managers",
 					"the input does not list them");
+	else if (!masters && hidden_master(c))
+		report(c, FS_WARNING,
+		       fs_check_text(c,
+				     "the subnet manager at LID %u cannot be reached, so its state "
+				     "is unknown",
+				     hidden_master(c)),
+		       "It probably lies behind a node that does not answer. Mend that, or start "
+		       "another manager on this side.");
+	else if (!masters && !f->link_count)
+		fs_findings_not_checked(&c->findings, "subnet-managers", "no link leads to one");
 	else if (!masters)
 		report(c, FS_CRITICAL, "no subnet manager is master",
-		       "Start one. Until then no host can join, and no fault is routed around.");
+		       standbys ? "A standby should take over within a minute; if none does, read "
+				  "its log."
+				: "Start one. Until then no host can join, and no fault is routed "
+				  "around.");
 	else if (masters > 1)
 		report(c, FS_CRITICAL, "more than one subnet manager is master",
 		       "Stop all but one, and check that their SM_Keys agree.");

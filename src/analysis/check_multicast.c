@@ -19,8 +19,7 @@ struct multicast {
 	uint32_t *member_stamps, *node_stamps;
 	fs_id *entered_by, *queue; /* by node: the port through which the search reached it */
 	uint32_t *depths;
-	uint8_t *reported; /* by port: a bit for each trouble, and one for a loop; so once for all
-			      MLIDs */
+	uint8_t *reported; /* by port, for all MLIDs: a bit for each trouble, and for a loop */
 	struct fs_check_class classes[TROUBLE_COUNT];
 	bool has_members, has_senders;
 };
@@ -89,7 +88,7 @@ static void report_loop(struct multicast *m, const struct fs_port *closing)
 static bool is_unknown(const struct multicast *m, const struct fs_port *port)
 {
 	return port->peer == FS_NONE && fs_port_usable(port) &&
-	       (port->state || m->c->graph.missing_ports_unknown);
+	       (port->state || m->c->partial || m->c->graph.missing_ports_unknown);
 }
 
 /* Returns whether the exit leads to a host. */
@@ -97,7 +96,7 @@ static bool follow_exit(struct multicast *m, const struct fs_port *port, uint32_
 {
 	const struct fs_port *far = fs_port_peer(m->f, port);
 
-	if (!far || !fs_port_usable(port) || !fs_port_usable(far)) {
+	if (!fs_link_works(m->f, port)) {
 		if (!is_unknown(m, port))
 			note(m, DEAD_PORT, port, "is in the tree, but has no working link");
 		return false;
@@ -144,7 +143,7 @@ static bool search(struct multicast *m, fs_id start)
 			if (num <= node->num_ports)
 				any_host |= follow_exit(m, &m->f->ports[node->first_port + num],
 							&queued);
-			else if (!m->c->graph.missing_ports_unknown)
+			else if (!m->c->partial)
 				note(m, DEAD_PORT, &m->f->ports[node->first_port],
 				     "forwards it to a port that it does not have");
 		}
@@ -239,13 +238,16 @@ static void run(struct fs_check *c)
 			      [SPLIT] = { "multicast", FS_WARNING, 6,
 					  "parts of multicast trees are cut off", rebuild },
 		      } };
-	bool tables_whole = !f->gap_count || !c->routes.unknown;
+	bool tables_whole = !c->partial && (!f->gap_count || !c->routes.unknown);
 	uint32_t count = 0;
+	const char *lack = !(f->content & FS_HAS_MULTICAST_TABLES)
+				   ? "the input has no multicast tables"
+			   : !(f->content & FS_HAS_TOPOLOGY) ? "the input has no topology"
+			   : c->unmanaged		     ? "no subnet manager has set any"
+							     : NULL;
 
-	if (!(f->content & FS_HAS_MULTICAST_TABLES) || !(f->content & FS_HAS_TOPOLOGY) ||
-	    c->unmanaged)
-		return fs_findings_not_checked(&c->findings, "multicast",
-					       "the input has no multicast tables");
+	if (lack)
+		return fs_findings_not_checked(&c->findings, "multicast", "%s", lack);
 	if (!m.has_members)
 		fs_findings_not_checked(
 			&c->findings, "multicast-members",

@@ -2,10 +2,8 @@
  * Omni-Path's adaptive routing: every port of a LID's group must lead there in as many hops as the
  * table's own choice. Neighbouring LIDs behind one switch with the same groups share one tree.
  */
-#include <stdlib.h>
-
 #include "analysis/check.h"
-#include "util/array.h"
+#include "analysis/group_hops.h"
 #include "util/parallel.h"
 
 enum trouble { SOUND, OWN_LID, LOCAL_LID, NO_SUCH_GROUP, DEAD_PORT, TO_HOST, DETOUR };
@@ -56,11 +54,11 @@ static enum trouble judge_port(const struct groups *k, const struct worker *w, u
 static void judge_entry(const struct groups *k, struct worker *w, uint32_t at, uint32_t lid)
 {
 	const struct fs_switch *sw = k->g->switches[at].sw;
-	unsigned group = fs_table_byte(sw->pgft, lid, FS_NO_PORT);
+	unsigned group = fs_switch_group(sw, lid);
 
 	if (group == FS_NO_PORT || !is_adaptive(sw))
 		return;
-	uint64_t ports = fs_table_get(sw->groups, group * 8, 8);
+	uint64_t ports = fs_group_ports(sw, group);
 	const struct fs_port *owner = &k->c->f->ports[k->owners[lid]];
 	const struct fs_port *home = owner->num ? fs_port_peer(k->c->f, owner) : owner;
 	enum trouble trouble = ports ? SOUND : NO_SUCH_GROUP;
@@ -155,21 +153,24 @@ static void report(struct groups *k, struct fs_check_class *class, uint32_t at,
 	struct fs_check *c = k->c;
 	const struct fs_route_switch *s = &k->g->switches[at];
 
-	fs_check_class_add(c, class, &c->f->ports[s->first_port], "%s gives port group %u to LID %u, which %s%s", fs_check_node_name(c, s->node), fault->group, fault->lid,
-			   causes[trouble], trouble < DEAD_PORT ? "" : fs_arena_printf(&c->arena, " %u", fault->port) ?: "");
+	fs_check_class_add(c, class, &c->f->ports[s->first_port],
+			   "%s gives port group %u to LID %u, which %s%s",
+			   fs_check_node_name(c, s->node), fault->group, fault->lid,
+			   causes[trouble],
+			   trouble < DEAD_PORT ? "" : fs_check_text(c, " %u", fault->port));
 }
 
 static void check_duplicates(struct fs_check *c, const struct fs_route_switch *s,
 			     struct fs_check_class *class)
 {
-	unsigned count = s->sw->groups->size / 8;
+	unsigned count = FS_MIN(s->sw->groups->size / 8, FS_NO_PORT);
 
 	count = s->sw->flags & FS_SWITCH_HAS_INFO ? FS_MIN(count, s->sw->group_top) : count;
 	for (unsigned second = 1; second < count; second++) {
 		for (unsigned first = 0; first < second; first++) {
-			if (!fs_table_get(s->sw->groups, first * 8, 8) ||
-			    memcmp(&s->sw->groups->data[first * 8],
-				   &s->sw->groups->data[second * 8], 8) != 0)
+			uint64_t ports = fs_group_ports(s->sw, first);
+
+			if (!ports || ports != fs_group_ports(s->sw, second))
 				continue;
 			fs_check_class_add(c, class, &c->f->ports[s->first_port],
 					   "%s has the same ports in port groups %u and %u",

@@ -19,7 +19,6 @@ struct ports {
 	struct fs_check *c;
 	struct fs_check_class classes[CLASS_COUNT];
 	unsigned usual_mtu, usual_crc;
-	bool partial;
 };
 
 static unsigned link_mtu(const struct fs_fabric *f, const struct fs_port *port)
@@ -98,7 +97,7 @@ static void judge_settings(struct ports *p, const struct fs_port *port, const st
 static void judge_link(struct ports *p, const struct fs_port *port, const struct fs_port *far)
 {
 	struct fs_check *c = p->c;
-	unsigned state = FS_MIN(port->state ?: FS_ACTIVE, far->state ?: FS_ACTIVE), reason = 0;
+	unsigned state = fs_link_state(c->f, port), reason = 0;
 
 	if (state != FS_ACTIVE && !c->unmanaged)
 		fs_check_class_add(c, &p->classes[INACTIVE], port, "%s is %s, not Active",
@@ -129,8 +128,8 @@ static void judge_uncabled(struct ports *p, const struct fs_port *port)
 	struct fs_check *c = p->c;
 
 	if (port->state >= FS_INIT) {
-		if (!p->partial && !is_quarantined(c->f, port) &&
-		    !fs_check_gap(c, FS_GAP_UNRESPONSIVE, port->node, port->num))
+		if (!c->partial && !c->silent[fs_port_id(c->f, port)] &&
+		    !is_quarantined(c->f, port))
 			fs_check_class_add(
 				c, &p->classes[STRANDED], port, "%s is %s, but %s",
 				fs_check_port_name(c, port), fs_port_state_name(port->state),
@@ -189,9 +188,6 @@ static void run(struct fs_check *c)
 	};
 	bool any_state = false;
 
-	for (uint32_t i = 0; i < f->gap_count; i++)
-		p.partial |= f->gaps[i].kind == FS_GAP_CUT_SHORT &&
-			     !strcmp(f->gaps[i].subject, "topology");
 	find_usual(&p);
 	for (const struct fs_port *port = f->ports; port < f->ports + f->port_count; port++) {
 		if (!(port->flags & FS_PORT_PRESENT) || !port->num)

@@ -63,18 +63,15 @@ static void judge(struct fs_check *c, const struct fs_quarantined *node)
 {
 	const struct fs_fabric *f = c->f;
 	fs_id id = fs_fabric_node(f, node->trusted_guid);
-	const struct fs_port *port =
-		id != FS_NONE && node->trusted_port <= f->nodes[id].num_ports
-			? &f->ports[f->nodes[id].first_port + node->trusted_port]
-			: NULL;
+	const struct fs_port *port = id == FS_NONE ? NULL : fs_node_port(f, id, node->trusted_port);
 	bool grave = node->reasons & FS_QUARANTINE_SPOOFING || node->type == FS_SWITCH;
 	const char *place = port ? fs_check_port_name(c, port)
-				 : fs_arena_printf(&c->arena, "0x%016" PRIx64 " port %u",
-						   node->trusted_guid, node->trusted_port);
+				 : fs_check_text(c, "0x%016" PRIx64 " port %u", node->trusted_guid,
+						 node->trusted_port);
 	struct fs_finding *finding =
 		fs_finding_add(&c->findings, "quarantined", grave ? FS_CRITICAL : FS_WARNING,
 			       "The fabric manager has quarantined %s, at %s",
-			       node->name && *node->name ? node->name : "a node", place ?: "");
+			       node->name && *node->name ? node->name : "a node", place);
 
 	add_evidence(&c->findings, finding, node);
 	if (port)

@@ -4,13 +4,9 @@
 #include "analysis/check.h"
 #include "util/array.h"
 
-struct rate {
-	uint16_t width, speed;
-};
-
 /* The links that run at one rate. */
 struct group {
-	struct rate rate;
+	struct fs_link_rate rate;
 	uint32_t links[2]; /* to hosts, between switches */
 	struct fs_check_class slow, by_design;
 };
@@ -19,31 +15,23 @@ struct survey {
 	struct fs_check *c;
 	struct group *groups;
 	uint32_t group_count;
-	struct rate usual[2];
+	struct fs_link_rate usual[2];
 	uint32_t totals[2];
 	struct fs_map fastest_by_device;
 };
 
 /* Where the dump gives no speed, widths are still compared. */
-static double gbps(const struct fs_fabric *f, struct rate rate)
+static double gbps(const struct fs_fabric *f, struct fs_link_rate rate)
 {
 	return fs_width_lanes(rate.width) *
 	       (rate.speed ? fs_lane_data_gbps(f->technology, rate.speed) : 1);
-}
-
-static struct rate rate_of(const struct fs_fabric *f, const struct fs_port *port)
-{
-	const struct fs_port *far = fs_port_peer(f, port);
-
-	return (struct rate){ port->width_active ?: far->width_active,
-			      port->speed_active ?: far->speed_active };
 }
 
 static bool is_judged(const struct fs_fabric *f, const struct fs_port *port)
 {
 	return !((fs_port_node(f, port)->flags | fs_port_node(f, fs_port_peer(f, port))->flags) &
 		 FS_NODE_AGGREGATION) &&
-	       gbps(f, rate_of(f, port)) > 0;
+	       gbps(f, fs_link_rate(f, port)) > 0;
 }
 
 static bool is_trunk(const struct fs_fabric *f, const struct fs_port *port)
@@ -51,7 +39,7 @@ static bool is_trunk(const struct fs_fabric *f, const struct fs_port *port)
 	return fs_port_on_switch(f, port) && fs_port_on_switch(f, fs_port_peer(f, port));
 }
 
-static struct group *group_of(struct survey *s, struct rate rate)
+static struct group *group_of(struct survey *s, struct fs_link_rate rate)
 {
 	for (uint32_t i = 0; i < s->group_count; i++)
 		if (s->groups[i].rate.width == rate.width && s->groups[i].rate.speed == rate.speed)
@@ -67,7 +55,7 @@ static struct group *group_of(struct survey *s, struct rate rate)
 static void count_link(struct survey *s, const struct fs_port *port)
 {
 	const struct fs_fabric *f = s->c->f;
-	struct group *group = group_of(s, rate_of(f, port));
+	struct group *group = group_of(s, fs_link_rate(f, port));
 
 	if (!group)
 		return;
@@ -117,8 +105,9 @@ static unsigned best_common(unsigned a, unsigned b)
 }
 
 /* An older device among newer ones, or a split cable among many. */
-static bool is_by_design(const struct survey *s, const struct fs_port *port, struct rate rate,
-			 struct rate usual, const struct group *group)
+static bool is_by_design(const struct survey *s, const struct fs_port *port,
+			 struct fs_link_rate rate, struct fs_link_rate usual,
+			 const struct group *group)
 {
 	const struct fs_fabric *f = s->c->f;
 
@@ -137,7 +126,8 @@ static bool is_by_design(const struct survey *s, const struct fs_port *port, str
 }
 
 /* Why an end cannot do what its like does, or "". */
-static const char *restriction(struct fs_check *c, const struct fs_port *port, struct rate usual)
+static const char *restriction(struct fs_check *c, const struct fs_port *port,
+			       struct fs_link_rate usual)
 {
 	for (unsigned pass = 0; pass < 2; pass++) {
 		for (unsigned end = 0; end < 2; end++, port = fs_port_peer(c->f, port)) {
@@ -145,10 +135,9 @@ static const char *restriction(struct fs_check *c, const struct fs_port *port, s
 			unsigned speeds = pass ? port->speed_enabled : port->speed_supported;
 
 			if ((widths && widths < usual.width) || (speeds && speeds < usual.speed))
-				return fs_arena_printf(&c->arena, "; %s %s no more",
-						       fs_check_port_name(c, port),
-						       pass ? "is set to allow" : "supports")
-					       ?: "";
+				return fs_check_text(c, "; %s %s no more",
+						     fs_check_port_name(c, port),
+						     pass ? "is set to allow" : "supports");
 		}
 	}
 	return "";
@@ -157,7 +146,7 @@ static const char *restriction(struct fs_check *c, const struct fs_port *port, s
 /* Omni-Path drops a failing lane and keeps the link, and its nominal width, as they were. */
 static unsigned lanes_working(const struct fs_fabric *f, const struct fs_port *port)
 {
-	unsigned lanes = fs_width_lanes(rate_of(f, port).width);
+	unsigned lanes = fs_width_lanes(fs_link_rate(f, port).width);
 
 	for (unsigned end = 0; end < 2; end++, port = fs_port_peer(f, port)) {
 		if (port->detail && fs_width_lanes(port->detail->downgrade_rx))
@@ -174,12 +163,12 @@ static void judge_link(struct survey *s, const struct fs_port *port,
 	struct fs_check *c = s->c;
 	const struct fs_fabric *f = c->f;
 	const struct fs_port *far = fs_port_peer(f, port);
-	struct rate rate = rate_of(f, port), usual = s->usual[is_trunk(f, port)];
-	struct rate allowed = {
+	struct fs_link_rate rate = fs_link_rate(f, port), usual = s->usual[is_trunk(f, port)];
+	struct fs_link_rate allowed = {
 		FS_MAX(best_common(port->width_enabled, far->width_enabled), rate.width),
 		FS_MAX(best_common(port->speed_enabled, far->speed_enabled), rate.speed)
 	};
-	struct rate supported = {
+	struct fs_link_rate supported = {
 		FS_MAX(best_common(port->width_supported, far->width_supported), rate.width),
 		FS_MAX(best_common(port->speed_supported, far->speed_supported), rate.speed)
 	};
@@ -200,7 +189,7 @@ static void judge_link(struct survey *s, const struct fs_port *port,
 
 	if (!below_allowed && !below_usual && !held_back)
 		return;
-	struct rate expected = below_allowed ? allowed : below_usual ? usual : supported;
+	struct fs_link_rate expected = below_allowed ? allowed : below_usual ? usual : supported;
 	bool by_design = !below_allowed && is_by_design(s, port, rate, usual, group);
 
 	group->slow.badness =
@@ -222,12 +211,10 @@ static void report_class(struct fs_check *c, struct group *group, bool by_design
 	slow->badness = group->slow.badness;
 	slow->kind = "link-slow";
 	slow->severity = by_design ? FS_INFO : FS_WARNING;
-	slow->many =
-		fs_arena_printf(
-			&c->arena, "links run at %s, below their like%s",
-			fs_rate_name(c->f->technology, group->rate.width, group->rate.speed).text,
-			by_design ? ", as their hardware suggests they should" : "")
-			?: "";
+	slow->many = fs_check_text(
+		c, "links run at %s, below their like%s",
+		fs_rate_name(c->f->technology, group->rate.width, group->rate.speed).text,
+		by_design ? ", as their hardware suggests they should" : "");
 	slow->action = by_design ? "Nothing, if these are older devices or split cables."
 				 : "Check that both ports may run faster. Then reseat the cable "
 				   "and reset the port; if it stays slow, replace the cable.";
@@ -260,7 +247,7 @@ static void run(struct fs_check *c)
 	uint32_t unknown = 0;
 
 	for (uint32_t i = 0; i < f->link_count; i++) {
-		struct rate rate = rate_of(f, &f->ports[f->links[i]]);
+		struct fs_link_rate rate = fs_link_rate(f, &f->ports[f->links[i]]);
 
 		unknown += !rate.width || !rate.speed;
 	}

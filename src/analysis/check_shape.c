@@ -2,8 +2,7 @@
 #include "analysis/check.h"
 #include "analysis/shape.h"
 
-/* More links than this within a tier are a design, or mean that the tiers are not what they seem.
- */
+/* More links than this within a tier are a design, or the tiers are not what they seem. */
 enum { MAX_LEVEL_MISTAKES = 4 };
 
 static void level_links(struct fs_check *c, const struct fs_shape *shape)

@@ -33,9 +33,9 @@ static bool is_channel(const struct search *s, fs_id port)
 static bool next_arc(const struct search *s, struct frame *frame, struct fs_channel *next)
 {
 	const struct fs_fabric *f = s->g->f;
-	const struct fs_port *entry = fs_port_peer(f, &f->ports[frame->channel.exit]);
+	const struct fs_port *entry = fs_port_peer(f, &f->ports[frame->channel.port]);
 	const uint64_t *turns =
-		&s->routes->turns[(size_t)frame->channel.exit * s->routes->turn_words];
+		&s->routes->turns[(size_t)frame->channel.port * s->routes->turn_words];
 	const struct fs_lane_set *sets = s->flow ? s->flow->turns[fs_port_id(f, entry)] : NULL;
 
 	for (unsigned last = fs_port_node(f, entry)->num_ports; frame->exit <= last;
@@ -44,8 +44,8 @@ static bool next_arc(const struct search *s, struct frame *frame, struct fs_chan
 
 		frame->exit = ahead ? frame->exit + __builtin_ctzll(ahead) : frame->exit | 63;
 		*next = (struct fs_channel){ fs_port_id(f, entry) - entry->num + frame->exit };
-		if (!ahead || s->g->next[next->exit] & FS_NEXT_END ||
-		    (!s->flow && s->colours[next->exit] == DONE))
+		if (!ahead || s->g->next[next->port] & FS_NEXT_END ||
+		    (!s->flow && s->colours[next->port] == DONE))
 			continue;
 		if (!s->flow && !frame->member++)
 			return true;
@@ -53,11 +53,11 @@ static bool next_arc(const struct search *s, struct frame *frame, struct fs_chan
 		     sets && (member = fs_lane_set_next(&sets[frame->exit], frame->member)) >= 0;) {
 			struct fs_lane in = fs_lane_of_member(f, entry, member);
 			struct fs_lane out =
-				fs_lane_through(f, entry, &f->ports[next->exit], in.sc);
+				fs_lane_through(f, entry, &f->ports[next->port], in.sc);
 
 			frame->member = member + 1;
-			next->vl = out.vl;
-			if (in.vl == frame->channel.vl && !fs_lane_drops(f, out))
+			next->lane = out.vl;
+			if (in.vl == frame->channel.lane && !fs_lane_drops(f, out))
 				return true;
 		}
 	}
@@ -66,7 +66,7 @@ static bool next_arc(const struct search *s, struct frame *frame, struct fs_chan
 
 static uint8_t *colour(const struct search *s, struct fs_channel channel)
 {
-	return &s->colours[(size_t)channel.exit * s->lanes + channel.vl];
+	return &s->colours[(size_t)channel.port * s->lanes + channel.lane];
 }
 
 static void descend(struct search *s, struct fs_channel channel)

@@ -3,11 +3,6 @@
 
 #include "analysis/lane_flow.h"
 
-struct fs_channel {
-	fs_id exit; /* a switch's port that leads to a switch */
-	uint8_t vl;
-};
-
 struct fs_credit_loop {
 	struct fs_channel *channels; /* each waits on the next, and the last on the first */
 	uint32_t length;	     /* 0 if there is no cycle */

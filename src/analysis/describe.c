@@ -37,13 +37,6 @@ void fs_out_hostlist(struct fs_out *out, const char *list, bool whole)
 		fs_out_textf(out, "%.*s... (-v shows all)", LINE, list);
 }
 
-double fs_port_gbps(const struct fs_fabric *f, const struct fs_port *port)
-{
-	if (!port->speed_active && port->peer != FS_NONE)
-		port = &f->ports[port->peer];
-	return fs_link_data_gbps(f->technology, port->width_active, port->speed_active);
-}
-
 enum fs_adaptive fs_fabric_adaptive(const struct fs_fabric *f)
 {
 	enum fs_adaptive adaptive = FS_ADAPTIVE_OFF;

@@ -1,8 +1,8 @@
-/* How the commands that are no checks speak of nodes, ports and hosts. */
+/* How the commands speak of nodes, ports and hosts, and of what a verdict covers. */
 #pragma once
 
+#include "analysis/ports.h"
 #include "emit/findings.h"
-#include "model/fabric.h"
 
 /* Objects with the members of a finding's places: "node", "guid" and, for a port, "port". */
 void fs_json_node(struct fs_json *json, const char *key, const struct fs_fabric *f, fs_id node);
@@ -10,9 +10,6 @@ void fs_json_port(struct fs_json *json, const char *key, const struct fs_fabric 
 
 /* A host list for a terminal; unless `whole`, cut to about one line. */
 void fs_out_hostlist(struct fs_out *out, const char *list, bool whole);
-
-/* A link's data rate; 0 if neither end gives it. */
-double fs_port_gbps(const struct fs_fabric *f, const struct fs_port *port);
 
 /* Whether any switch routes adaptively, none does, or the input does not say. */
 enum fs_adaptive { FS_ADAPTIVE_OFF, FS_ADAPTIVE_UNKNOWN, FS_ADAPTIVE_ON };

@@ -125,19 +125,14 @@ static bool differs(const char *a, const char *b)
 	return a && b && *a && *b && strcmp(a, b) != 0;
 }
 
-static bool is_active(const struct fs_port *port)
-{
-	return !port->state || port->state >= FS_ACTIVE;
-}
-
 static void compare_link(struct differ *d, fs_id before, fs_id after)
 {
 	const struct fs_port *old = &d->old->ports[before], *new = &d->new->ports[after];
 	const struct fs_port *old_far = fs_port_peer(d->old, old),
 			     *new_far = fs_port_peer(d->new, new);
-	double was = fs_port_gbps(d->old, old), is = fs_port_gbps(d->new, new);
-	bool was_up = is_active(old) && is_active(old_far);
-	bool is_up = is_active(new) && is_active(new_far);
+	double was = fs_link_gbps(d->old, old), is = fs_link_gbps(d->new, new);
+	bool was_up = fs_link_state(d->old, old) >= FS_ACTIVE;
+	bool is_up = fs_link_state(d->new, new) >= FS_ACTIVE;
 
 	if (was > 0 && is > 0 && was != is)
 		note_at(d, is < was ? FS_LINK_SLOWED : FS_LINK_FASTER, before, after);
@@ -229,12 +224,11 @@ static void compare_counters(struct differ *d, fs_id before, fs_id after, uint64
 	if (!new->saturated && !memcmp(old, new, sizeof(*old)))
 		return;
 	fs_counters_subtract(&growth, new, old);
-	for (uint64_t left = wanted & old->known & new->known; left; left &= left - 1) {
-		enum fs_counter id = __builtin_ctzll(left);
+	fs_for_each_bit(id, wanted & old->known & new->known) {
 		uint64_t count = fs_counter_value(&growth, id);
 
 		d->diff->stuck +=
-			fs_counter_info[id].is_error && old->saturated & new->saturated &FS_BIT(id);
+			fs_counter_info[id].is_error && (old->saturated & new->saturated) >> id & 1;
 		if (count)
 			note(d, (struct fs_change){ FS_COUNTER_GREW, id,
 						    fs_counter_reading(&growth, id) == FS_AT_LEAST,
@@ -258,9 +252,10 @@ static void compare_node(struct differ *d, fs_id id, uint64_t counters)
 
 		if (after == FS_NONE)
 			continue;
-		if (port->flags & d->new->ports[after].flags &FS_PORT_HAS_LID &&fs_port_is_end(
-					  d->old, port) &&
-		    port->lid != d->new->ports[after].lid)
+		const struct fs_port *now = &d->new->ports[after];
+
+		if (fs_port_is_end(d->old, port) && (port->flags & now->flags & FS_PORT_HAS_LID) &&
+		    port->lid != now->lid)
 			note_at(d, FS_LID_CHANGED, before, after);
 		compare_counters(d, before, after, counters);
 	}
@@ -286,10 +281,9 @@ static uint32_t find_lid_runs(const struct differ *d, struct lid_run *runs)
 
 		if (after != FS_NONE && fs_port_lid_valid(d->old, old) &&
 		    fs_port_lid_valid(d->new, &d->new->ports[after]))
-			runs[count++] = (struct lid_run){
-				old->lid, d->new->ports[after].lid,
-				1U << (FS_MIN(old->lmc, d->new->ports[after].lmc) & 7)
-			};
+			runs[count++] = (struct lid_run){ old->lid, d->new->ports[after].lid,
+							  1U << FS_MIN(old->lmc,
+								       d->new->ports[after].lmc) };
 	}
 	FS_SORT(runs, count, compare_runs);
 	for (uint32_t i = 0; i < count; i++) {
@@ -387,18 +381,18 @@ int fs_diff_find(struct fs_diff *diff, const struct fs_fabric *before,
 			       before->content & FS_HAS_TOPOLOGY ? "new" : "old");
 	if (before->technology != after->technology)
 		return fs_fail(err, -EINVAL, "one fabric is InfiniBand and the other Omni-Path");
-	struct differ d = { diff, before, after, calloc(before->node_count + 1, sizeof(fs_id)) };
+	struct differ d = { diff, before, after };
 
-	diff->node_after = d.to_new;
 	if (before->time && after->time > before->time)
 		diff->seconds = after->time - before->time;
 	if (!fs_fabric_is_whole(before) || !fs_fabric_is_whole(after))
 		diff->limits |= FS_DIFF_INCOMPLETE;
+	d.to_new = FS_NEW(&d.arena, fs_id, before->node_count + 1);
 	d.to_old = FS_NEW(&d.arena, fs_id, after->node_count + 1);
 	d.explained = FS_NEW(&d.arena, bool, after->port_count + 1);
-	if (d.to_new && !d.arena.failed)
+	if (!d.arena.failed)
 		compare(&d, traffic);
-	bool failed = !d.to_new || d.arena.failed;
+	bool failed = d.arena.failed;
 
 	fs_arena_free(&d.arena);
 	return failed ? fs_fail_memory(err) : 0;
@@ -407,6 +401,5 @@ int fs_diff_find(struct fs_diff *diff, const struct fs_fabric *before,
 void fs_diff_free(struct fs_diff *diff)
 {
 	free(diff->changes);
-	free(diff->node_after);
 	*diff = (struct fs_diff){ 0 };
 }

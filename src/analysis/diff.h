@@ -43,10 +43,9 @@ struct fs_diff {
 	struct fs_change *changes; /* by kind; counters by growth */
 	uint32_t count, counts[FS_CHANGE_KINDS];
 	bool cabling_changed;
-	int64_t seconds;   /* between the two; 0 if unknown */
-	unsigned limits;   /* enum fs_diff_limit */
-	uint32_t stuck;	   /* error counters that were saturated before, so cannot grow */
-	fs_id *node_after; /* by a node of `before`: itself or its replacement, or FS_NONE */
+	int64_t seconds; /* between the two; 0 if unknown */
+	unsigned limits; /* enum fs_diff_limit */
+	uint32_t stuck;	 /* error counters that were saturated before, so cannot grow */
 };
 
 /* Without `traffic`, only error counters are compared. Release the diff either way. */

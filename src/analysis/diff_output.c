@@ -24,17 +24,6 @@ static const struct {
 	  "one was not read whole, so what seems gone or added may only be unread; see check" },
 };
 
-static const char *rate(const struct fs_fabric *f, const struct fs_port *port,
-			struct fs_arena *arena)
-{
-	if (!port->speed_active)
-		port = fs_port_peer(f, port);
-	return fs_arena_strdup(
-		       arena,
-		       fs_rate_name(f->technology, port->width_active, port->speed_active).text)
-		       ?: "";
-}
-
 static void say_lone_node(struct fs_out *out, struct fs_check *c, const struct fs_port *first,
 			  uint64_t links)
 {
@@ -92,14 +81,13 @@ static void say_altered(struct speaker *s, const struct fs_change *change)
 	case FS_LINK_SLOWED:
 	case FS_LINK_FASTER:
 		fs_out_printf(out, "%s: from %s to %s", fs_check_link_name(&s->new, new),
-			      rate(before, old, &s->old.arena), rate(after, new, &s->new.arena));
+			      fs_link_rate_name(before, old).text,
+			      fs_link_rate_name(after, new).text);
 		break;
 	case FS_LINK_INACTIVE:
 	case FS_LINK_ACTIVE:
 		fs_out_printf(out, "%s: now %s", fs_check_link_name(&s->new, new),
-			      fs_port_state_name(fs_port_usable(new)
-							 ? fs_port_peer(after, new)->state
-							 : new->state));
+			      fs_port_state_name(fs_link_state(after, new)));
 		break;
 	case FS_NODE_REPLACED:
 		fs_out_printf(out, "%s: from GUID 0x%016" PRIx64 " to 0x%016" PRIx64, was->name,
@@ -245,7 +233,7 @@ static void side_json(struct fs_json *json, const char *key, const struct fs_fab
 		fs_json_port(json, NULL, f, at->peer);
 	fs_json_end(json);
 	if (of_links & FS_BIT(change->kind))
-		fs_json_double(json, "gbps", fs_port_gbps(f, at) > 0 ? fs_port_gbps(f, at) : NAN);
+		fs_json_double(json, "gbps", fs_link_gbps(f, at) > 0 ? fs_link_gbps(f, at) : NAN);
 	if (change->kind == FS_CABLE_REPLACED)
 		fs_json_string(json, "cable_serial", at->cable->serial);
 	if (change->kind == FS_FIRMWARE_CHANGED)

@@ -67,11 +67,9 @@ static void note_absent_hosts(struct finder *d, const struct fs_plan_result *pla
 
 		if (!plan->links[i / 2].ends[i % 2].absent)
 			continue;
-		const char *name = fs_plan_end_name(end, &d->drain->arena),
-			   *last = strrchr(name, ' ');
+		const char *name = fs_plan_end_name(end, &d->drain->arena);
 
-		if (end->port_numbers_adapters || !*end->port ||
-		    (last && fs_is_device_name(last + 1, strlen(last + 1))))
+		if (end->port_numbers_adapters || !*end->port || name[fs_plan_owner_length(name)])
 			d->drain->arena.failed |=
 				fs_map_put(&d->absent_hosts, fs_hash_string(name), 0) != 0;
 	}

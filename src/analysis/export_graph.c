@@ -1,6 +1,5 @@
 #include <inttypes.h>
 
-#include "analysis/describe.h"
 #include "analysis/export.h"
 #include "emit/escape.h"
 
@@ -48,18 +47,18 @@ static const struct fs_port *lower_end(const struct fs_shape *shape, uint32_t li
 
 /* Rates repeat from link to link, and are slow to spell. */
 struct rate_cache {
-	unsigned width, speed;
+	struct fs_link_rate rate;
 	struct fs_rate_name name;
 };
 
 static const char *rate_of(struct rate_cache *cache, const struct fs_fabric *f,
 			   const struct fs_port *port)
 {
-	if (!*cache->name.text || cache->width != port->width_active ||
-	    cache->speed != port->speed_active)
-		*cache = (struct rate_cache){ port->width_active, port->speed_active,
-					      fs_rate_name(f->technology, port->width_active,
-							   port->speed_active) };
+	struct fs_link_rate rate = fs_link_rate(f, port);
+
+	if (!*cache->name.text || cache->rate.width != rate.width ||
+	    cache->rate.speed != rate.speed)
+		*cache = (struct rate_cache){ rate, fs_link_rate_name(f, port) };
 	return cache->name.text;
 }
 
@@ -151,7 +150,7 @@ void fs_export_graphml(struct fs_out *out, const struct fs_shape *shape)
 		number_datum(out, "source_port", port->num);
 		number_datum(out, "target_port", far->num);
 		text_datum(out, "rate", rate_of(&rates, f, port));
-		number_datum(out, "gbps", (uint32_t)fs_port_gbps(f, port) ?: FS_NONE);
+		number_datum(out, "gbps", (uint32_t)fs_link_gbps(f, port) ?: FS_NONE);
 		fs_out_str(out, "</edge>\n");
 	}
 	fs_out_str(out, "</graph>\n</graphml>\n");
@@ -181,7 +180,8 @@ static void ib_port(struct fs_out *out, const struct fs_fabric *f, const struct 
 /* The format knows only InfiniBand's speeds; Omni-Path's lanes become the nearest of those. */
 static void ib_rate(struct fs_out *out, const struct fs_fabric *f, const struct fs_port *port)
 {
-	unsigned speed = port->speed_active, lanes = fs_width_lanes(port->width_active);
+	struct fs_link_rate rate = fs_link_rate(f, port);
+	unsigned speed = rate.speed, lanes = fs_width_lanes(rate.width);
 
 	if (f->technology == FS_OMNI_PATH)
 		speed = speed == FS_OPA_25G ? FS_EDR : speed == FS_OPA_12G ? FS_FDR : 0;
@@ -259,7 +259,8 @@ void fs_export_plan(struct fs_out *out, const struct fs_shape *shape)
 	fs_out_str(out, "a_name,a_port,a_guid,b_name,b_port,b_guid,width,speed\n");
 	for (uint32_t i = 0; i < f->link_count; i++) {
 		const struct fs_port *port = lower_end(shape, i);
-		unsigned lanes = fs_width_lanes(port->width_active);
+		struct fs_link_rate rate = fs_link_rate(f, port);
+		unsigned lanes = fs_width_lanes(rate.width);
 
 		for (int end = 0; end < 2; end++, port = fs_port_peer(f, port)) {
 			fs_out_csv_cell(out, fs_port_node(f, port)->name);
@@ -275,9 +276,9 @@ void fs_export_plan(struct fs_out *out, const struct fs_shape *shape)
 		}
 		fs_out_char(out, ',');
 		if (f->technology == FS_INFINIBAND)
-			fs_out_str(out, fs_speed_name(f->technology, port->speed_active) ?: "");
-		else if (fs_port_gbps(f, port) > 0)
-			fs_out_printf(out, "%gg", fs_port_gbps(f, port));
+			fs_out_str(out, fs_speed_name(f->technology, rate.speed) ?: "");
+		else if (fs_link_gbps(f, port) > 0)
+			fs_out_printf(out, "%gg", fs_link_gbps(f, port));
 		fs_out_char(out, '\n');
 	}
 }

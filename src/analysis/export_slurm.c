@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "analysis/export.h"
+#include "analysis/name_index.h"
 #include "util/array.h"
 #include "util/hostlist.h"
 
@@ -152,8 +153,7 @@ static void write_switch(struct writer *w, const char *name, const char *what, c
 	fs_out_printf(w->out, "SwitchName=%s %s=%s\n", name, what, list ?: "");
 }
 
-/* Writes a switch if there are hosts under it. Slurm gives a switch hosts or switches, never both.
- */
+/* Writes a switch that has hosts under it. Slurm gives it hosts or switches, never both. */
 static void write_subtree(struct writer *w, fs_id id, bool *has_parent)
 {
 	const struct fs_tiers *tiers = w->shape->tiers;

@@ -64,11 +64,11 @@ static void judge_rate(struct judge *j)
 		    *port->board && !strcmp(other->board, port->board) && other->gbps > best->gbps)
 			best = other;
 	}
-	/* Two lanes may be a split cable. One lane, or SDR on an adapter of the PCIe 3 age, is not.
+	/* Two lanes may be a split cable. One lane is not, nor a speed far older than the adapter.
 	 */
-	bool fell_back =
-		!port->ethernet && port->lanes &&
-		(port->lanes == 1 || (port->gbps / port->lanes <= 5 && port->pcie_max.speed >= 8));
+	double too_old = port->pcie_max.speed >= 16 ? 10 : port->pcie_max.speed >= 8 ? 5 : 0;
+	bool fell_back = !port->ethernet && port->lanes &&
+			 (port->lanes == 1 || port->gbps / port->lanes <= too_old);
 
 	if (!port->gbps)
 		fs_findings_not_checked(j->list, "rate", "%s does not tell its rate", j->name);
@@ -246,7 +246,6 @@ void fs_host_judge(const struct fs_host *host, const struct fs_host *before,
 {
 	for (uint32_t n = 0; n < host->count; n++) {
 		const struct fs_host_port *port = &host->ports[n];
-
 		struct judge j = { host, settings, findings, port };
 
 		j.name = fs_arena_printf(&findings->arena, "%s port %u", port->ca, port->num) ?: "";

@@ -42,7 +42,6 @@ void fs_host_judge(const struct fs_host *host, const struct fs_host *before,
 
 struct fs_transport_counter {
 	const char *file, *words;
-	bool is_fault; /* else it also counts on a sound fabric, when jobs are killed or congested
-			*/
+	bool is_fault; /* else killed or congested jobs move it on a sound fabric too */
 };
 extern const struct fs_transport_counter fs_transport_counters[FS_HOST_TRANSPORT_COUNTERS];

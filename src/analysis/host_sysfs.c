@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "analysis/host.h"
+#include "mad/adapter.h"
 #include "util/array.h"
 #include "util/scan.h"
 
@@ -98,6 +99,7 @@ static void read_port(struct fs_host *host, struct fs_host_port *port, int folde
 	uint64_t value;
 
 	port->state = read_leading(folder, "state");
+	port->state = FS_MIN(port->state, FS_ACTIVE); /* 5 is ActiveDefer */
 	port->phys_state = read_leading(folder, "phys_state");
 	port->ethernet = !strcmp(read_value(folder, "", "link_layer").text, "Ethernet");
 	port->rate = read_text(host, folder, "rate");
@@ -126,7 +128,7 @@ static void read_adapter(struct fs_host *host, int device, const char *name, uns
 		.firmware = read_text(host, device, "fw_ver"),
 		.guid = read_guid(device, "node_guid"),
 		.system_guid = read_guid(device, "sys_image_guid"),
-		.omni_path = fs_starts_with(name, "hfi") || fs_starts_with(name, "opa"),
+		.omni_path = fs_adapter_is_omni_path(name),
 		.pcie = read_pcie(device, "device/current_link_"),
 		.pcie_max = read_pcie(device, "device/max_link_"),
 	};

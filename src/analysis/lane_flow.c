@@ -7,6 +7,7 @@ struct pass {
 	const struct fs_fabric *f;
 	uint32_t service_levels;
 	bool by_path; /* each source has its own SL for each LID */
+	bool only_known;
 	struct fs_route_tree tree;
 	struct fs_lane_set *leaving; /* by switch, for the current LID */
 	/* By port id: what a switch's own hosts send out there, whatever the LID. */
@@ -40,6 +41,12 @@ static void add_lane(const struct fs_fabric *f, struct fs_lane_set *set, struct 
 		set->words[member / 64] |= FS_BIT(member % 64);
 }
 
+static bool is_left_out(struct pass *p, bool unread)
+{
+	p->flow->met_unread |= unread;
+	return unread && p->only_known;
+}
+
 /* Records a turn, and adds the lanes that leave to `leaving`. */
 static void turn(struct pass *p, fs_id entry_id, unsigned exit, const struct fs_lane_set *arriving,
 		 struct fs_lane_set *leaving)
@@ -47,6 +54,9 @@ static void turn(struct pass *p, fs_id entry_id, unsigned exit, const struct fs_
 	const struct fs_port *entry = &p->f->ports[entry_id];
 	struct fs_lane_set **row = &p->flow->turns[entry_id];
 
+	if (is_left_out(p, p->f->technology == FS_INFINIBAND && entry->vls_active > 1 &&
+				   !entry->tables[FS_LANE_MAP]))
+		return;
 	if (!*row)
 		*row = FS_NEW(&p->flow->arena, struct fs_lane_set,
 			      fs_port_node(p->f, entry)->num_ports + 1);
@@ -67,17 +77,17 @@ static void send_from_hosts(struct pass *p, const struct fs_route_switch *s, uns
 		const struct fs_port *host = fs_port_peer(f, &f->ports[entry]);
 		struct fs_lane_set sent = { 0 };
 
-		if (!host || entry == s->first_port + exit ||
-		    p->flow->g->next[entry] != (FS_NEXT_END | f->ports[entry].peer) ||
-		    fs_port_node(f, host)->type != FS_ADAPTER)
+		if (entry == s->first_port + exit ||
+		    !fs_route_is_host(p->flow->g, f->ports[entry].peer))
 			continue;
 		unsigned sl =
 			p->by_path ? fs_table_byte(host->tables[FS_PATH_SLS], p->tree.lid, 0) : 0;
 
-		for (uint32_t levels = p->by_path ? 1U << (sl < FS_LANES ? sl : 0)
-						  : p->service_levels;
-		     levels; levels &= levels - 1)
-			add_lane(f, &sent, fs_lane_at_source(f, host, __builtin_ctz(levels)));
+		if (is_left_out(p, sl == FS_LANE_UNREAD))
+			continue;
+		fs_for_each_bit(level,
+				p->by_path ? 1U << (sl < FS_LANES ? sl : 0) : p->service_levels)
+			add_lane(f, &sent, fs_lane_at_source(f, host, level));
 		turn(p, entry, exit, &sent, leaving);
 	}
 }
@@ -110,10 +120,11 @@ static void follow_tree(struct pass *p)
 	}
 }
 
-int fs_lane_flow_find(struct fs_lane_flow *flow, const struct fs_route_graph *g)
+int fs_lane_flow_find(struct fs_lane_flow *flow, const struct fs_route_graph *g, bool only_known)
 {
 	const struct fs_fabric *f = g->f;
-	struct pass p = { flow, f, fs_lanes_service_levels(f), f->content & FS_HAS_PATH_SLS };
+	struct pass p = { flow, f, fs_lanes_service_levels(f), f->content & FS_HAS_PATH_SLS,
+			  only_known };
 
 	*flow = (struct fs_lane_flow){ g };
 	flow->turns = FS_NEW(&flow->arena, struct fs_lane_set *, f->port_count);
@@ -124,7 +135,7 @@ int fs_lane_flow_find(struct fs_lane_flow *flow, const struct fs_route_graph *g)
 	for (uint32_t i = 0; i < g->host_count && !flow->arena.failed; i++) {
 		const struct fs_port *host = &f->ports[g->hosts[i]];
 
-		for (uint32_t lid = host->lid; lid < host->lid + (1U << host->lmc); lid++) {
+		fs_for_each_lid(lid, host) {
 			fs_route_tree_build(&p.tree, g, g->hosts[i], lid);
 			fs_route_tree_count(&p.tree, g, g->hosts[i]);
 			follow_tree(&p);

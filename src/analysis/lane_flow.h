@@ -14,14 +14,14 @@ struct fs_lane_set {
 
 struct fs_lane_flow {
 	const struct fs_route_graph *g;
-	/* By a switch's entry port, then by exit port: the lanes that arrive. NULL where none does.
-	 */
+	/* By a switch's entry port, then by exit: the lanes that arrive. NULL if none does. */
 	struct fs_lane_set **turns;
+	bool met_unread; /* a path's SL or a switch's map */
 	struct fs_arena arena;
 };
 
-/* Returns 0 or -ENOMEM. */
-int fs_lane_flow_find(struct fs_lane_flow *flow, const struct fs_route_graph *g);
+/* What is unread is taken for SL or VL 0, or with `only_known` left out. Returns 0 or -ENOMEM. */
+int fs_lane_flow_find(struct fs_lane_flow *flow, const struct fs_route_graph *g, bool only_known);
 void fs_lane_flow_free(struct fs_lane_flow *flow);
 
 /* The first member from `index` on, or -1. */

@@ -8,6 +8,12 @@ struct fs_lane {
 	uint8_t sc, vl;
 };
 
+/* One direction and lane of a link: the unit that credits are given for. */
+struct fs_channel {
+	fs_id port; /* that sends */
+	uint8_t lane;
+};
+
 /* A map that was not collected leaves the SC as it is, and gives VL 0. */
 struct fs_lane fs_lane_at_source(const struct fs_fabric *f, const struct fs_port *port,
 				 unsigned sl);

@@ -2,9 +2,7 @@
 
 #include <stdlib.h>
 
-#include "util/clock.h"
-
-enum { MAX_SWEEPS = 3, SETTLE_SECONDS = 1 };
+enum { MAX_SWEEPS = 3 };
 
 static int judge(struct fs_check *c, const struct fs_fabric *f, struct fs_error *err)
 {
@@ -32,7 +30,8 @@ static bool trace(struct fs_live_suspect *suspect, const struct fs_fabric *f,
 }
 
 /* Returns 1 if what a verdict on the routes rests on has changed since the sweep. */
-static int has_changed(struct fs_live *live, struct fs_check *c, struct fs_error *err)
+static int has_changed(struct fs_live *live, struct fs_check *c, bool lanes_unread,
+		       struct fs_error *err)
 {
 	size_t count = 0;
 
@@ -50,9 +49,21 @@ static int has_changed(struct fs_live *live, struct fs_check *c, struct fs_error
 	int changed = count ? live->ops->confirm(live, c->f, suspects, count, err) : 0;
 
 	/* Old tables mixed with new ones can make a cycle that neither set has. */
-	if (!changed && (c->credit_loop || c->needs_lanes))
+	if (!changed && (c->credit_loop || c->needs_lanes || lanes_unread))
 		changed = live->ops->confirm(live, c->f, NULL, 0, err);
 	return changed;
+}
+
+/* The SLs belong to one set of tables, so they are read before those are confirmed. */
+static int judge_and_confirm(struct fs_live *live, struct fs_check *c, struct fs_fabric *f,
+			     struct fs_error *err)
+{
+	uint32_t gaps_before = f->gap_count;
+	int status = judge(c, f, err);
+
+	if (!status && c->needs_lanes && live->ops->read_lanes)
+		status = live->ops->read_lanes(live, f, err) ?: judge(c, f, err);
+	return status ?: has_changed(live, c, f->gap_count > gaps_before, err);
 }
 
 static void distrust_routes(struct fs_fabric *f)
@@ -67,14 +78,15 @@ static int sweep_until_steady(const struct fs_source *source, struct fs_live *li
 			      struct fs_fabric *f, struct fs_check *c, struct fs_error *err)
 {
 	for (unsigned sweeps = 1;; sweeps++) {
-		int status = fs_source_sweep(source, live, f, err) ?: judge(c, f, err) ?: has_changed(live, c, err);
+		int status =
+			fs_source_sweep(source, live, f, err) ?: judge_and_confirm(live, c, f, err);
 
 		if (status < 0 || (!status && sweeps == 1))
 			return status;
 		if (!status) {
-			fs_fabric_gap(f, FS_GAP_CHANGING, "routes", 0, 0,
-				      "routes changed during the first sweep, so the fabric was "
-				      "read again");
+			fs_fabric_gap(
+				f, FS_GAP_CHANGING, "routes", 0, 0,
+				"the fabric changed during the first sweep, so it was read again");
 			return judge(c, f, err);
 		}
 		if (sweeps == MAX_SWEEPS) {
@@ -86,9 +98,7 @@ static int sweep_until_steady(const struct fs_source *source, struct fs_live *li
 			return judge(c, f, err);
 		}
 		fs_fabric_free(f);
-		status = fs_mad_pause(live->mad,
-				      fs_clock_ns() + SETTLE_SECONDS * UINT64_C(1000000000), err);
-		if (status)
+		if ((status = fs_live_settle(live, err)))
 			return status;
 	}
 }
@@ -97,12 +107,8 @@ int fs_live_check(const struct fs_source *source, struct fs_live *live, struct f
 		  struct fs_check *c, struct fs_error *err)
 {
 	int status = sweep_until_steady(source, live, f, c, err);
-	bool sample = !status && source->interval > 0;
-	bool lanes = !status && c->needs_lanes && live->ops->read_lanes;
 
-	if (sample)
-		status = fs_live_sample(live, f, source->interval, err);
-	if (!status && lanes)
-		status = live->ops->read_lanes(live, f, err);
-	return !status && (sample || lanes) ? judge(c, f, err) : status;
+	if (status || source->interval <= 0)
+		return status;
+	return fs_live_sample(live, f, source->interval, err) ?: judge(c, f, err);
 }

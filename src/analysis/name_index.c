@@ -1,71 +1,29 @@
 #include "analysis/name_index.h"
 
-#include <ctype.h>
-#include <fnmatch.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <strings.h>
 
 #include "util/array.h"
-#include "util/hostlist.h"
 #include "util/scan.h"
 
-enum { MAX_NAME = 256 };
-
+/* FNV-1a, which needs no copy of the name. */
 uint64_t fs_name_key(const char *text, size_t length)
 {
-	char plain[MAX_NAME];
-	size_t used = 0;
+	const uint64_t prime = 0x100000001b3;
+	uint64_t key = 0xcbf29ce484222325;
+	bool begun = false, blank = false;
 
-	for (size_t i = 0; i < length && used < sizeof(plain); i++) {
-		char c = text[i];
+	for (size_t i = 0; i < length; i++) {
+		uint8_t c = text[i];
 
-		if (!fs_is_blank(c))
-			plain[used++] = c >= 'A' && c <= 'Z' ? c + ('a' - 'A') : c;
-		else if (used && plain[used - 1] != ' ')
-			plain[used++] = ' ';
+		if (!fs_is_blank(c)) {
+			key = begun && blank ? (key ^ ' ') * prime : key;
+			key = (key ^ (c >= 'A' && c <= 'Z' ? c + ('a' - 'A') : c)) * prime;
+			begun = true;
+		}
+		blank = fs_is_blank(c);
 	}
-	return fs_hash(plain, used - (used && plain[used - 1] == ' ')) | 1;
-}
-
-struct fs_span fs_node_device(const struct fs_node *node)
-{
-	struct fs_span host = fs_node_host(node);
-	const char *rest = fs_skip_blanks(host.text + host.length);
-	int length = host.length ? strlen(rest) : 0;
-
-	while (length && fs_is_blank(rest[length - 1]))
-		length--;
-	return (struct fs_span){ rest, length };
-}
-
-bool fs_is_device_name(const char *text, size_t length)
-{
-	static const char *const stems[] = { "mlx4_", "mlx5_", "mlx5_ib", "mlx5_bond_", "hca-",
-					     "hca",   "hfi1_", "hfi",	  "qib",	"mthca",
-					     "ib",    "ibp",   "ibs",	  "ibo",	"ibd" };
-
-	for (size_t i = 0; i < FS_COUNT(stems); i++) {
-		size_t at = strlen(stems[i]);
-
-		if (at >= length || strncasecmp(text, stems[i], at) != 0 ||
-		    !isdigit((uint8_t)text[at]))
-			continue;
-		while (at < length && text[at] && strchr("0123456789psfdvPSFDV", text[at]))
-			at++;
-		if (at == length)
-			return true;
-	}
-	return false;
-}
-
-/* A host's name without its domain. Numbers with dots between them are no domain. */
-static int short_length(struct fs_span host)
-{
-	const char *dot = memchr(host.text, '.', host.length);
-
-	return dot && dot > host.text && isalpha((uint8_t)dot[1]) ? dot - host.text : host.length;
+	return fs_mix(key) | 1;
 }
 
 static int add_entry(struct fs_name_index *index, struct fs_map *map, fs_id node, const char *text,
@@ -90,9 +48,9 @@ static int add_entry(struct fs_name_index *index, struct fs_map *map, fs_id node
 static int add_names(struct fs_name_index *index, fs_id id, const struct fs_node *node)
 {
 	struct fs_span host = fs_node_host(node);
-	int bare = node->type == FS_SWITCH ? host.length : short_length(host), length = 0;
+	int bare = node->type == FS_SWITCH ? host.length : fs_host_short_length(host), length = 0;
 	const char *chip = node->type == FS_SWITCH ? strchr(host.text + host.length, '/') : NULL;
-	char joined[MAX_NAME];
+	char joined[FS_MAX_JOINED_NAME];
 
 	if (chip && host.length)
 		length = snprintf(joined, sizeof(joined), "%.*s%s", host.length, host.text, chip);
@@ -102,7 +60,7 @@ static int add_names(struct fs_name_index *index, fs_id id, const struct fs_node
 	return add_entry(index, &index->whole, id, node->name, strlen(node->name)) ?:
 	       add_entry(index, &index->partial, id, host.text, host.length) ?:
 	       add_entry(index, &index->partial, id, host.text, bare < host.length ? bare : 0) ?:
-	       add_entry(index, &index->partial, id, joined, FS_MIN(length, MAX_NAME - 1));
+	       add_entry(index, &index->partial, id, joined, length < FS_MAX_JOINED_NAME ? length : 0);
 }
 
 int fs_name_index_build(struct fs_name_index *index, const struct fs_fabric *f)
@@ -144,111 +102,17 @@ const struct fs_name_entry *fs_name_index_find(const struct fs_name_index *index
 		struct fs_node named = { .name = text, .type = FS_ADAPTER };
 		struct fs_span host = fs_node_host(&named);
 		const char *rest = host.text + host.length;
-		char joined[MAX_NAME];
+		char joined[FS_MAX_JOINED_NAME];
+		bool of_switch = host.length && host.text > text && *rest == ':';
 
-		if (host.length && host.text > text && *rest == ':') {
-			snprintf(joined, sizeof(joined), "%.*s%s", host.length, host.text,
-				 strstr(rest, "/L") ?: strstr(rest, "/S") ?: "");
-		} else {
-			snprintf(joined, sizeof(joined), "%.*s%s", short_length(host), host.text,
-				 rest);
-		}
-		id = find_exactly(index, joined, strlen(joined));
+		if (of_switch)
+			rest = strstr(rest, "/L") ?: strstr(rest, "/S") ?: "";
+		int length = snprintf(joined, sizeof(joined), "%.*s%s",
+				      of_switch ? host.length : fs_host_short_length(host),
+				      host.text, rest);
+
+		if (length < FS_MAX_JOINED_NAME)
+			id = find_exactly(index, joined, length);
 	}
 	return id == FS_NONE ? NULL : &index->entries[id];
-}
-
-struct adapter {
-	const char *host; /* NULL if it has no name */
-	const char *device;
-	fs_id node;
-};
-
-static int compare_adapters(const void *left, const void *right)
-{
-	const struct adapter *a = left, *b = right;
-
-	if (!a->host || !b->host)
-		return a->host || b->host ? !a->host - !b->host : FS_COMPARE(a->node, b->node);
-	return strverscmp(a->host, b->host) ?: strverscmp(a->device, b->device) ?:
-					       FS_COMPARE(a->node, b->node);
-}
-
-int fs_hosts_build(struct fs_hosts *hosts, const struct fs_fabric *f)
-{
-	*hosts = (struct fs_hosts){ 0 };
-	struct adapter *all = FS_NEW(&hosts->arena, struct adapter, f->node_count + 1);
-	fs_id *nodes = FS_NEW(&hosts->arena, fs_id, f->node_count + 1);
-	uint32_t count = 0;
-
-	hosts->items = FS_NEW(&hosts->arena, struct fs_host, f->node_count + 1);
-	hosts->of_node = FS_NEW(&hosts->arena, fs_id, f->node_count + 1);
-	for (fs_id id = 0; id < f->node_count && !hosts->arena.failed; id++) {
-		hosts->of_node[id] = FS_NONE;
-		if (!fs_node_is_host(&f->nodes[id]))
-			continue;
-		struct fs_span host = fs_node_host(&f->nodes[id]);
-
-		all[count] = (struct adapter){ NULL, host.text + host.length, id };
-		if (host.length)
-			all[count].host =
-				fs_arena_strndup(&hosts->arena, host.text, short_length(host));
-		count++;
-	}
-	if (hosts->arena.failed)
-		return -ENOMEM;
-	FS_SORT(all, count, compare_adapters);
-	for (uint32_t i = 0; i < count; i++) {
-		const char *name = all[i].host;
-
-		if (!i || !name || strcmp(name, all[i - 1].host) != 0)
-			hosts->items[hosts->count++] = (struct fs_host){
-				name
-					?: fs_arena_printf(&hosts->arena, "0x%016" PRIx64,
-							   f->nodes[all[i].node].guid),
-				name, 0, &nodes[i]
-			};
-		hosts->items[hosts->count - 1].adapter_count++;
-		nodes[i] = all[i].node;
-		hosts->of_node[all[i].node] = hosts->count - 1;
-	}
-	return hosts->arena.failed ? -ENOMEM : 0;
-}
-
-void fs_hosts_free(struct fs_hosts *hosts)
-{
-	fs_arena_free(&hosts->arena);
-}
-
-const char *fs_hosts_list(const struct fs_hosts *hosts, const uint8_t *chosen,
-			  struct fs_arena *arena)
-{
-	const char **names = calloc(hosts->count + 1, sizeof(*names));
-	const char *list = NULL;
-	size_t count = 0;
-
-	for (uint32_t i = 0; names && i < hosts->count; i++)
-		if (chosen[i])
-			names[count++] = hosts->items[i].name;
-	if (names)
-		list = fs_hostlist_compress(arena, names, count);
-	free(names);
-	return list;
-}
-
-bool fs_device_chosen(const struct fs_node *node, const char *devices)
-{
-	struct fs_span span = fs_node_device(node);
-	char device[MAX_NAME], pattern[MAX_NAME];
-
-	snprintf(device, sizeof(device), "%.*s", span.length, span.text);
-	for (const char *at = devices; *(at += strspn(at, ", "));) {
-		int length = strcspn(at, ", ");
-
-		snprintf(pattern, sizeof(pattern), "%.*s", length, at);
-		if (!fnmatch(pattern, device, FNM_CASEFOLD))
-			return true;
-		at += length;
-	}
-	return false;
 }

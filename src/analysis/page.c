@@ -43,7 +43,8 @@ static void plan_json(struct fs_json *json, const struct fs_plan_result *result)
 	for (uint32_t i = 0; i < result->plan->row_count; i++) {
 		const struct fs_planned_link *link = &result->links[i];
 
-		if (link->state != FS_PLAN_MISSING && link->state != FS_PLAN_MISWIRED)
+		if (link->state != FS_PLAN_MISSING && link->state != FS_PLAN_MISWIRED &&
+		    link->state != FS_PLAN_UNKNOWN)
 			continue;
 		fs_json_array(json, NULL);
 		planned_end(json, &link->ends[0]);

@@ -78,13 +78,10 @@ static int64_t bytes_sent(const struct fs_fabric *f, fs_id port)
 
 static uint32_t rate_key(const struct fs_fabric *f, fs_id id)
 {
-	const struct fs_port *port = &f->ports[id];
+	struct fs_link_rate rate = fs_link_rate(f, &f->ports[id]);
 
-	if (port->peer == FS_NONE)
-		return 0;
-	if (!port->speed_active)
-		port = &f->ports[port->peer];
-	return port->speed_active ? (uint32_t)port->width_active << 16 | port->speed_active : 0;
+	return f->ports[id].peer != FS_NONE && rate.speed ? (uint32_t)rate.width << 16 | rate.speed
+							  : 0;
 }
 
 static enum crossing crossing(const struct sheet *s, fs_id port)

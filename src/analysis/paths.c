@@ -25,8 +25,8 @@ struct walker {
 	struct fs_map faults;
 	struct source *sources;
 	uint32_t source_count;
-	uint32_t *source_of,
-		*arriving; /* by switch: its source or FS_NONE; flows of the next hop */
+	uint32_t *source_of; /* by switch: its source, or FS_NONE */
+	uint32_t *arriving;  /* by switch: the flows of the next hop */
 	struct flow *front;
 	struct flow *exits; /* that the flows to one destination take */
 	uint32_t exit_room;
@@ -100,7 +100,7 @@ static inline bool push(const struct fs_route_graph *g, uint32_t at, fs_id desti
 
 	while (at < FS_NEXT_END && hops < FS_ROUTE_MAX_HOPS) {
 		const struct fs_route_switch *s = &g->switches[at];
-		unsigned exit = fs_table_byte(s->sw->lft, lid, FS_NO_PORT);
+		unsigned exit = fs_route_exit(s, lid);
 
 		exits[hops++] = s->first_port + exit;
 		at = fs_route_next(g, s, exit);
@@ -112,17 +112,12 @@ static inline bool push(const struct fs_route_graph *g, uint32_t at, fs_id desti
 	return true;
 }
 
-/* A switch of the graph, or FS_NONE for a host that is cabled to another. */
-static uint32_t first_switch(const struct walker *w, fs_id port)
-{
-	return w->graph.switch_of_node[w->f->ports[w->f->ports[port].peer].node];
-}
-
 /* Adds the flows from all sources to a port. Adds none, and returns false, unless all arrive. */
 static bool push_all(struct walker *w, fs_id destination)
 {
 	const struct fs_route_graph *g = &w->graph;
-	uint32_t lid = w->f->ports[destination].lid, home = first_switch(w, destination);
+	uint32_t lid = w->f->ports[destination].lid,
+		 home = fs_route_first_switch(&w->graph, destination);
 	uint32_t count = 0, exit_count = 0;
 	bool sound = true;
 
@@ -139,7 +134,7 @@ static bool push_all(struct walker *w, fs_id destination)
 		for (uint32_t i = 0; i < count; i++) {
 			struct flow flow = w->front[i];
 			const struct fs_route_switch *s = &g->switches[flow.at];
-			unsigned exit = fs_table_byte(s->sw->lft, lid, FS_NO_PORT);
+			unsigned exit = fs_route_exit(s, lid);
 			uint32_t next = fs_route_next(g, s, exit);
 
 			w->exits[exit_count++] = (struct flow){ s->first_port + exit, flow.count };
@@ -164,7 +159,8 @@ static bool push_all(struct walker *w, fs_id destination)
 
 static void push_each(struct walker *w, fs_id destination)
 {
-	uint32_t lid = w->f->ports[destination].lid, home = first_switch(w, destination);
+	uint32_t lid = w->f->ports[destination].lid,
+		 home = fs_route_first_switch(&w->graph, destination);
 
 	for (const struct source *s = w->sources; s < w->sources + w->source_count; s++) {
 		uint32_t pairs =
@@ -179,7 +175,7 @@ static void push_each(struct walker *w, fs_id destination)
 
 static void add_source(struct walker *w, fs_id port)
 {
-	uint32_t at = first_switch(w, port);
+	uint32_t at = fs_route_first_switch(&w->graph, port);
 
 	if (at != FS_NONE && w->source_of[at] != FS_NONE) {
 		w->sources[w->source_of[at]].count++;
@@ -201,8 +197,8 @@ static void walk_rail(struct walker *w, const fs_id *ends, uint32_t count)
 		fs_id next = ends[(i + 1) % count];
 
 		paths->crossed[ends[i]] = true;
-		push(&w->graph, first_switch(w, ends[i]), next, w->f->ports[next].lid, 1,
-		     paths->ring.flows);
+		push(&w->graph, fs_route_first_switch(&w->graph, ends[i]), next,
+		     w->f->ports[next].lid, 1, paths->ring.flows);
 		add_source(w, ends[i]);
 	}
 	for (uint32_t i = 0; i < count; i++) {
@@ -226,8 +222,10 @@ static void sum_up(struct fs_traffic *traffic, const struct fs_fabric *f, uint32
 	}
 }
 
-static void mark_crossed(struct fs_paths *paths, const struct fs_fabric *f)
+static void mark_crossed(struct fs_paths *paths, const struct fs_job *job)
 {
+	const struct fs_fabric *f = job->f;
+
 	for (fs_id id = 0; id < f->port_count; id++) {
 		const struct fs_port *port = &f->ports[id], *far = fs_port_peer(f, port);
 
@@ -235,6 +233,11 @@ static void mark_crossed(struct fs_paths *paths, const struct fs_fabric *f)
 			continue;
 		paths->crossed[id] = paths->crossed[port->peer] = true;
 		paths->crossed[id - port->num] = paths->crossed[port->peer - far->num] = true;
+	}
+	for (fs_id id = 0; id < f->port_count; id++) {
+		paths->crossed[id] |= job->idle[id];
+		if (job->idle[id] && f->ports[id].peer != FS_NONE)
+			paths->crossed[f->ports[id].peer] = true;
 	}
 }
 
@@ -260,7 +263,7 @@ int fs_paths_find(struct fs_paths *paths, const struct fs_job *job)
 	if (!paths->arena.failed) {
 		sum_up(&paths->ring, f, 1);
 		sum_up(&paths->all_to_all, f, job->host_count - 1);
-		mark_crossed(paths, f);
+		mark_crossed(paths, job);
 	}
 	fs_map_free(&w.faults);
 	fs_route_graph_free(&w.graph);

@@ -17,6 +17,7 @@ struct fs_job {
 	struct fs_job_host *hosts; /* in the order given, which is the ring's */
 	const char **absent;	   /* names with no port that can send */
 	fs_id *ends;		   /* [rail * host_count + host] */
+	bool *idle;		   /* by port: it is a host's, and chosen, but cannot send */
 	uint32_t host_count, absent_count, rail_count;
 	struct fs_arena arena;
 };
@@ -46,8 +47,8 @@ struct fs_paths {
 	uint64_t pairs, routed, broken, unknown;
 	struct fs_job_fault *faults;
 	uint32_t fault_count;
-	bool *crossed; /* by port: a route of the job, delivered or not, uses its link; 0: its node
-			*/
+	/* By port: a route of the job, delivered or not, uses its link or would; at 0, its node. */
+	bool *crossed;
 	struct fs_arena arena;
 };
 

@@ -28,8 +28,7 @@ static void narrow(const struct fs_paths *paths, struct fs_check *c, struct fs_f
 		if (!place_crossed(paths, c->f, &place))
 			continue;
 		const struct fs_port *port =
-			&c->f->ports[c->f->nodes[fs_fabric_node(c->f, place.guid)].first_port +
-				     place.port];
+			fs_node_port(c->f, fs_fabric_node(c->f, place.guid), place.port);
 
 		if (port->peer == FS_NONE || !kept ||
 		    finding->places[kept - 1].port_id != port->peer)
@@ -45,9 +44,12 @@ static bool on_paths(const struct fs_paths *paths, struct fs_check *c, struct fs
 {
 	uint32_t crossed = 0;
 
-	/* The job's own broken routes are known exactly; the others' do it no harm. */
-	if (!strcmp(finding->kind, "route-broken"))
+	/* What the tables do to the job's own routes is known exactly. */
+	if (finding->kind == fs_check_table_fault)
 		return false;
+	/* Without one master no job can start, wherever the managers are. */
+	if (!strcmp(finding->kind, "subnet-manager") && finding->severity == FS_CRITICAL)
+		return true;
 	for (uint32_t i = 0; i < finding->place_count; i++)
 		crossed += place_crossed(paths, c->f, &finding->places[i]);
 	if (crossed && crossed < finding->place_count && finding->place_count >= FS_CHECK_CLASS)
@@ -237,6 +239,26 @@ static void report_absent(const struct fs_job *job, struct fs_check *c)
 	fs_finding_set_harm(finding, 1e18);
 }
 
+/* A port that is down is not in the fabric at all. With half or fewer, a host is of another kind.
+ */
+static void report_lost_rails(const struct fs_job *job, struct fs_check *c)
+{
+	struct fs_check_class short_hosts = {
+		"link-missing", FS_WARNING, 6,
+		"hosts have fewer active ports than most of the job's",
+		"Check the host's other adapters and their cables, or name those that the job uses "
+		"with --adapters."
+	};
+
+	for (const struct fs_job_host *host = job->hosts; host < job->hosts + job->host_count;
+	     host++)
+		if (host->port_count < job->rail_count && host->port_count * 2 > job->rail_count)
+			fs_check_class_add(c, &short_hosts, &c->f->ports[host->ports[0]],
+					   "%s has %u active ports, where the job has %u rails",
+					   host->name, host->port_count, job->rail_count);
+	fs_check_class_end(c, &short_hosts);
+}
+
 uint32_t fs_paths_findings(const struct fs_paths *paths, const struct fs_job *job,
 			   struct fs_check *c)
 {
@@ -250,12 +272,13 @@ uint32_t fs_paths_findings(const struct fs_paths *paths, const struct fs_job *jo
 			list->items[kept++] = finding;
 			continue;
 		}
-		if (!paths->broken || strcmp(finding->kind, "route-broken") != 0)
+		if (!paths->broken || finding->kind != fs_check_table_fault)
 			elsewhere += finding->severity > FS_INFO && !finding->silenced;
 		fs_finding_discard(finding);
 	}
 	list->count = kept;
 	report_absent(job, c);
+	report_lost_rails(job, c);
 	report_faults(paths, c);
 	report_partitions(job, c);
 	return elsewhere;

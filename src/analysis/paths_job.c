@@ -17,8 +17,7 @@ struct builder {
 
 static bool can_send(const struct fs_fabric *f, const struct fs_port *port)
 {
-	return port->peer != FS_NONE && fs_port_usable(port) &&
-	       fs_port_usable(fs_port_peer(f, port)) && fs_port_lid_valid(f, port);
+	return fs_link_works(f, port) && fs_port_lid_valid(f, port);
 }
 
 static int compare_nodes(const void *a, const void *b, void *fabric)
@@ -76,11 +75,18 @@ static int add_host(struct builder *b, const char *name, struct fs_error *err)
 		if (node->type == FS_SWITCH)
 			return fs_fail(err, -EINVAL, "%s is a switch; paths takes hosts", name);
 		b->taken[only != FS_NONE ? only : node->first_port] = true;
-		fs_for_each_port(port, b->f, node)
-			if (can_send(b->f, port) &&
-			    (only == FS_NONE || only == fs_port_id(b->f, port)) &&
-			    (!b->devices || fs_device_chosen(node, b->devices)))
-				host.ports[host.port_count++] = fs_port_id(b->f, port);
+		if (b->devices && !fs_device_chosen(node, b->devices))
+			continue;
+		fs_for_each_port(port, b->f, node) {
+			fs_id id = fs_port_id(b->f, port);
+
+			if (only != FS_NONE && only != id)
+				continue;
+			if (can_send(b->f, port))
+				host.ports[host.port_count++] = id;
+			else
+				job->idle[id] = true;
+		}
 	}
 	if (host.port_count && FS_APPEND(job->hosts, job->host_count))
 		job->hosts[job->host_count - 1] = host;
@@ -128,21 +134,26 @@ static bool same_device(const struct fs_fabric *f, fs_id a, fs_id b)
 	       !memcmp(one.text, two.text, one.length);
 }
 
-/* The job has as many rails as most of its hosts have ports. */
-static int lay_rails(struct fs_job *job)
+/* The job has as many rails as most of its hosts have ports; of two such counts, the greater. */
+static int lay_rails(struct fs_job *job, struct fs_error *err)
 {
 	enum { MAX_RAILS = 64 };
-	uint32_t counts[MAX_RAILS + 1] = { 0 };
+	uint32_t counts[MAX_RAILS + 2] = { 0 };
 	const struct fs_job_host *model = job->hosts;
 
 	for (uint32_t i = 0; i < job->host_count; i++) {
-		uint32_t ports = FS_MIN(job->hosts[i].port_count, MAX_RAILS);
+		uint32_t ports = FS_MIN(job->hosts[i].port_count, MAX_RAILS + 1);
 
-		if (++counts[ports] > counts[job->rail_count]) {
+		if (++counts[ports] + (ports > job->rail_count) > counts[job->rail_count]) {
 			job->rail_count = ports;
 			model = &job->hosts[i];
 		}
 	}
+	if (job->rail_count > MAX_RAILS)
+		return fs_fail(err, -E2BIG,
+			       "%s has %u active ports, but a job has at most %d rails; choose "
+			       "some with --adapters",
+			       model->name, model->port_count, MAX_RAILS);
 	job->ends = FS_NEW(&job->arena, fs_id, job->rail_count * job->host_count + 1);
 	for (uint32_t i = 0; job->ends && i < job->rail_count * job->host_count; i++) {
 		const struct fs_job_host *host = &job->hosts[i % job->host_count];
@@ -154,13 +165,14 @@ static int lay_rails(struct fs_job *job)
 			if (same_device(job->f, host->ports[p], model->ports[rail]))
 				job->ends[i] = host->ports[p];
 	}
-	return job->ends ? 0 : -ENOMEM;
+	return job->ends ? 0 : fs_fail_memory(err);
 }
 
 int fs_job_init(struct fs_job *job, const struct fs_fabric *f, const char *hostlist,
 		const char *devices, struct fs_error *err)
 {
 	*job = (struct fs_job){ f };
+	job->idle = FS_NEW(&job->arena, bool, f->port_count + 1);
 	struct builder b = { job, f, devices, .taken = FS_NEW(&job->arena, bool, f->port_count + 1),
 			     .nodes = FS_NEW(&job->arena, fs_id, 2 * f->node_count + 1) };
 	int status = fs_name_index_build(&b.names, f) || job->arena.failed
@@ -176,7 +188,7 @@ int fs_job_init(struct fs_job *job, const struct fs_fabric *f, const char *hostl
 	if (job->host_count < 2)
 		return fs_fail(err, -EINVAL,
 			       "paths needs two hosts or more, such as 'gpu[001-064]'");
-	return lay_rails(job) ? fs_fail_memory(err) : 0;
+	return lay_rails(job, err);
 }
 
 void fs_job_free(struct fs_job *job)

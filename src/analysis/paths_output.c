@@ -68,8 +68,7 @@ static void hop_text(struct fs_out *out, struct fs_check *c, const struct fs_por
 	fs_out_textf(out, "  %-26s -> ", fs_check_port_name(c, port));
 	if (far)
 		fs_out_textf(out, "%-26s %s", fs_check_port_name(c, far),
-			     fs_rate_name(c->f->technology, port->width_active, port->speed_active)
-				     .text);
+			     fs_link_rate_name(c->f, port).text);
 	else
 		fs_out_str(out, "nothing");
 	fs_out_char(out, '\n');

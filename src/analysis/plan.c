@@ -15,7 +15,9 @@ struct comparison {
 	fs_id *planned;	    /* for each port, the end that means it, or FS_NONE */
 	uint8_t *accounted; /* for each port: its link belongs to a row */
 	fs_id *queue;
+	const bool *silent;
 	struct fs_map absent_ends, absent_cables;
+	struct fs_map hidden; /* by absent device: an end at the silent one that hides it */
 };
 
 static int fail_at_row(const struct comparison *c, uint32_t row, int code)
@@ -258,6 +260,71 @@ static void group_miswired(struct comparison *c, uint32_t first)
 		links[c->queue[i]].stays ^= 1;
 }
 
+/* An end at the silent device that keeps this end's cable from being seen, or FS_NONE. */
+static fs_id hidden_by(const struct comparison *c, fs_id end)
+{
+	const struct fs_plan_location *near = &c->ends[end], *far = &c->ends[end ^ 1];
+	const struct fs_port *port =
+		near->end.port == FS_NONE ? NULL : &c->f->ports[near->end.port];
+
+	if (!port)
+		return near->end.absent && far->end.port == FS_NONE
+			       ? fs_map_get(&c->hidden, near->device)
+			       : FS_NONE;
+	if (c->silent[near->end.port])
+		return end ^ 1;
+	return c->silent[near->end.port - port->num] && !port->state && far->end.port == FS_NONE
+		       ? end
+		       : FS_NONE;
+}
+
+/* Returns 1 if a missing row turns out to be unknown, 0 if not, or -ENOMEM. */
+static int hide(struct comparison *c, fs_id end)
+{
+	struct fs_planned_link *link = &c->result->links[end / 2];
+	const struct fs_plan_location *far = &c->ends[end ^ 1];
+	fs_id cause = link->state == FS_PLAN_MISSING ? hidden_by(c, end) : FS_NONE;
+
+	if (cause == FS_NONE)
+		return 0;
+	fs_id known = far->end.absent ? fs_map_get(&c->hidden, far->device) : cause;
+
+	link->state = FS_PLAN_UNKNOWN;
+	link->group = cause == (end ^ 1) && known != FS_NONE ? known : cause;
+	return known == FS_NONE && fs_map_put(&c->hidden, far->device, cause) ? -ENOMEM : 1;
+}
+
+static bool is_known_down(const struct comparison *c, fs_id end)
+{
+	return c->ends[end].end.port != FS_NONE &&
+	       c->f->ports[c->ends[end].end.port].state == FS_DOWN;
+}
+
+/* What could not be read is not missing. Each round goes at least one device further. */
+static int find_unknown(struct comparison *c)
+{
+	enum { MAX_ROUNDS = 64 }; /* no sweep sees further */
+	struct fs_planned_link *links = c->result->links;
+	bool partial = fs_topology_is_partial(c->f), more = c->f->gap_count;
+
+	for (unsigned round = 0; more && round < MAX_ROUNDS; round++) {
+		more = false;
+		for (fs_id end = 0; end < 2 * c->plan->row_count; end++) {
+			/* The silent devices come first, so that each stands for itself. */
+			int hidden = round || c->ends[end].end.port != FS_NONE ? hide(c, end) : 0;
+
+			if (hidden < 0)
+				return fs_fail_memory(c->err);
+			more |= hidden;
+		}
+	}
+	for (uint32_t row = 0; partial && row < c->plan->row_count; row++)
+		if (links[row].state == FS_PLAN_MISSING && !is_known_down(c, 2 * row) &&
+		    !is_known_down(c, 2 * row + 1))
+			links[row].state = FS_PLAN_UNKNOWN;
+	return 0;
+}
+
 static bool built_in(const struct fs_fabric *f, const struct fs_port *port)
 {
 	const struct fs_node *a = fs_port_node(f, port),
@@ -293,10 +360,13 @@ static int compare(struct comparison *c)
 		link->group = FS_NONE;
 		if (link->state != FS_PLAN_REPEAT)
 			link->state = judge(c, row);
-		result->counts[link->state]++;
 		link->ends[0] = c->ends[2 * row].end;
 		link->ends[1] = c->ends[2 * row + 1].end;
 	}
+	if (find_unknown(c))
+		return -ENOMEM;
+	for (uint32_t row = 0; row < rows; row++)
+		result->counts[result->links[row].state]++;
 	for (uint32_t row = 0; row < rows; row++)
 		if (result->links[row].state == FS_PLAN_MISWIRED &&
 		    result->links[row].group == FS_NONE)
@@ -329,6 +399,7 @@ int fs_plan_compare(struct fs_plan_result *result, const struct fs_plan *plan,
 		.planned = FS_NEW(&arena, fs_id, f->port_count + 1),
 		.accounted = FS_NEW(&arena, uint8_t, f->port_count + 1),
 		.queue = FS_NEW(&arena, fs_id, plan->row_count + 1),
+		.silent = fs_silent_ports(f, &arena),
 	};
 	int status;
 
@@ -344,6 +415,7 @@ int fs_plan_compare(struct fs_plan_result *result, const struct fs_plan *plan,
 	fs_plan_locator_free(&c.locator);
 	fs_map_free(&c.absent_ends);
 	fs_map_free(&c.absent_cables);
+	fs_map_free(&c.hidden);
 	fs_arena_free(&arena);
 	return status;
 }

@@ -9,7 +9,8 @@ enum fs_plan_state {
 	FS_PLAN_UNNAMED, /* the planned port leads to an adapter that has no name yet */
 	FS_PLAN_MISWIRED,
 	FS_PLAN_MISSING,
-	FS_PLAN_REPEAT, /* of an earlier row */
+	FS_PLAN_UNKNOWN, /* it lies behind a silent device, or past the end of a cut topology */
+	FS_PLAN_REPEAT,	 /* of an earlier row */
 	FS_PLAN_STATES,
 };
 
@@ -25,9 +26,13 @@ struct fs_planned_link {
 	struct fs_planned_end ends[2];
 	uint8_t state;
 	uint8_t stays; /* if miswired: the end whose plug is where it belongs */
-	fs_id group;   /* if miswired: the first of the rows that are mixed up with each other */
-	fs_id contradicts; /* an earlier row with another cable in an absent device's port, or
-			      FS_NONE */
+	/*
+	 * If miswired: the first of the rows that are mixed up with each other. If unknown: an end,
+	 * as 2 * row + side, at the silent device; FS_NONE if the topology is cut short.
+	 */
+	fs_id group;
+	/* An earlier row with another cable in an absent device's port, or FS_NONE. */
+	fs_id contradicts;
 };
 
 /* It points into the fabric and the plan. */
@@ -54,6 +59,12 @@ void fs_plan_findings(const struct fs_plan_result *result, struct fs_check *c);
 
 /* An end's name as the plan spells it, with its adapter, such as "gpu12 mlx5_3". */
 const char *fs_plan_end_name(const struct fs_plan_end *end, struct fs_arena *arena);
+/* The same with its port, such as "leaf07 port 27". */
+const char *fs_plan_end_words(const struct fs_plan_end *end, struct fs_arena *arena);
+/* The length of such a name without its adapter. */
+size_t fs_plan_owner_length(const char *name);
+/* An NDT gives an adapter's whole description as the port. */
+bool fs_plan_port_is_description(const struct fs_plan_end *end);
 
 /* One line, with its line end; and the member "plan". */
 void fs_plan_text(struct fs_out *out, const struct fs_plan_result *result);

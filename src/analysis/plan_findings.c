@@ -1,8 +1,4 @@
 /* Turns the comparison with a plan into findings: one for each cause. */
-#include <inttypes.h>
-#include <stdlib.h>
-#include <strings.h>
-
 #include "analysis/describe.h"
 #include "analysis/name_index.h"
 #include "analysis/plan.h"
@@ -27,38 +23,6 @@ struct keyed {
 
 typedef void group_writer(struct writer *w, const struct keyed *rows, uint32_t count);
 
-FS_PRINTF(2, 3) static const char *text(struct writer *w, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	const char *result = fs_arena_vprintf(&w->c->arena, format, args);
-
-	va_end(args);
-	return result ?: "";
-}
-
-static bool port_is_description(const struct fs_plan_end *end)
-{
-	size_t length = strlen(end->name);
-
-	return length && !strncasecmp(end->port, end->name, length) && end->port[length] == ' ';
-}
-
-const char *fs_plan_end_name(const struct fs_plan_end *end, struct fs_arena *arena)
-{
-	const char *part = end->part;
-
-	if (port_is_description(end))
-		return end->port;
-	if (!*end->name)
-		return end->guid ? fs_arena_printf(arena, "0x%016" PRIx64, end->guid) ?: ""
-				 : "anything";
-	if (fs_is_device_name(end->port, strlen(end->port)))
-		part = end->port;
-	return *part ? fs_arena_printf(arena, "%s %s", end->name, part) ?: "" : end->name;
-}
-
 static const struct fs_port *actual_peer(const struct writer *w, uint32_t row, int side)
 {
 	fs_id port = w->result->links[row].ends[side].port;
@@ -70,31 +34,25 @@ static const struct fs_port *actual_peer(const struct writer *w, uint32_t row, i
 
 static const char *end_words(struct writer *w, uint32_t row, int side)
 {
-	const struct fs_planned_end *at = &w->result->links[row].ends[side];
-	const struct fs_plan_end *end = &w->result->plan->rows[row].ends[side];
+	fs_id port = w->result->links[row].ends[side].port;
 
-	if (at->port != FS_NONE)
-		return fs_check_port_name(w->c, &w->f->ports[at->port]);
-	const char *name = fs_plan_end_name(end, &w->c->arena);
-
-	if (!*end->port || port_is_description(end) ||
-	    fs_is_device_name(end->port, strlen(end->port)))
-		return name;
-	return text(w, "%s %s%s", name, strchr("0123456789", *end->port) ? "port " : "", end->port);
+	return port != FS_NONE
+		       ? fs_check_port_name(w->c, &w->f->ports[port])
+		       : fs_plan_end_words(&w->result->plan->rows[row].ends[side], &w->c->arena);
 }
 
 static const char *origin(struct writer *w, uint32_t row)
 {
 	const struct fs_plan_row *at = &w->result->plan->rows[row];
 	const char *file = strrchr(at->file, '/') ? strrchr(at->file, '/') + 1 : at->file;
-	const char *place = at->line ? text(w, "%s:%u", file, at->line) : file;
+	const char *place = at->line ? fs_check_text(w->c, "%s:%u", file, at->line) : file;
 
-	return *at->label ? text(w, "%s, label %s", place, at->label) : place;
+	return *at->label ? fs_check_text(w->c, "%s, label %s", place, at->label) : place;
 }
 
 static const char *row_words(struct writer *w, uint32_t row)
 {
-	return text(w, "%s to %s", end_words(w, row, 0), end_words(w, row, 1));
+	return fs_check_text(w->c, "%s to %s", end_words(w, row, 0), end_words(w, row, 1));
 }
 
 static void place_end(struct writer *w, struct fs_finding *finding, uint32_t row, int side)
@@ -115,6 +73,15 @@ static void place_end(struct writer *w, struct fs_finding *finding, uint32_t row
 	fs_finding_place(w->list, finding, &place);
 }
 
+/* As one link, so that either end can silence it. */
+static void place_row(struct writer *w, struct fs_finding *finding, uint32_t row)
+{
+	place_end(w, finding, row, 0);
+	place_end(w, finding, row, 1);
+	if (finding && finding->place_count)
+		finding->places[finding->place_count - 1].far_end = true;
+}
+
 /* Lists each row as evidence, and both its ends as places. */
 static void list_rows(struct writer *w, struct fs_finding *finding, const struct keyed *rows,
 		      uint32_t count)
@@ -122,8 +89,7 @@ static void list_rows(struct writer *w, struct fs_finding *finding, const struct
 	for (uint32_t i = 0; i < count; i++) {
 		fs_finding_evidence(w->list, finding, "planned: %s (%s)", row_words(w, rows[i].row),
 				    origin(w, rows[i].row));
-		place_end(w, finding, rows[i].row, 0);
-		place_end(w, finding, rows[i].row, 1);
+		place_row(w, finding, rows[i].row);
 	}
 }
 
@@ -151,16 +117,17 @@ static const char *move_words(struct writer *w, uint32_t row, bool alone)
 	const char *to = end_words(w, row, !link->stays);
 
 	if (link->ends[0].absent || link->ends[1].absent)
-		return text(w, "find %s, which is not in the fabric, or correct the plan",
-			    end_words(w, row, link->ends[1].absent));
+		return fs_check_text(w->c,
+				     "find %s, which is not in the fabric, or correct the plan",
+				     end_words(w, row, link->ends[1].absent));
 	if (!now)
-		return text(w, "cable %s", row_words(w, row));
+		return fs_check_text(w->c, "cable %s", row_words(w, row));
 	const struct fs_port *there = actual_peer(w, row, !link->stays);
 
-	return text(w, "move the plug in %s to %s%s", fs_check_port_name(w->c, now), to,
-		    there && alone ? text(w, ", where %s is plugged in now",
-					  fs_check_port_name(w->c, there))
-				   : "");
+	return fs_check_text(w->c, "move the plug in %s to %s%s", fs_check_port_name(w->c, now), to,
+			     there && alone ? fs_check_text(w->c, ", where %s is plugged in now",
+							    fs_check_port_name(w->c, there))
+					    : "");
 }
 
 static void place_once(struct writer *w, struct fs_finding *finding, const struct fs_port *port)
@@ -194,15 +161,17 @@ static void write_miswired(struct writer *w, const struct keyed *rows, uint32_t 
 				 fs_port_id(w->f, peer) == other[1].port);
 	}
 	if (count == 1)
-		summary = text(w, "%s is cabled to %s, not to %s", end_words(w, first, side),
-			       fs_check_port_name(w->c, actual_peer(w, first, side)),
-			       end_words(w, first, !side));
+		summary = fs_check_text(w->c, "%s is cabled to %s, not to %s",
+					end_words(w, first, side),
+					fs_check_port_name(w->c, actual_peer(w, first, side)),
+					end_words(w, first, !side));
 	else if (count == 2 && ring)
-		summary = text(w, "the cables in %s and %s are swapped", end_words(w, first, !side),
-			       end_words(w, rows[1].row, !cabled_side(w, rows[1].row)));
+		summary = fs_check_text(w->c, "the cables in %s and %s are swapped",
+					end_words(w, first, !side),
+					end_words(w, rows[1].row, !cabled_side(w, rows[1].row)));
 	else
-		summary = text(w, "%u cables are mixed up, starting at %s", count,
-			       end_words(w, first, side));
+		summary = fs_check_text(w->c, "%u cables are mixed up, starting at %s", count,
+					end_words(w, first, side));
 	struct fs_finding *finding = fs_finding_add(w->list, "miswired", FS_WARNING, "%s", summary);
 
 	for (uint32_t i = 0; i < count; i++) {
@@ -213,11 +182,10 @@ static void write_miswired(struct writer *w, const struct keyed *rows, uint32_t 
 				    end_words(w, row, side),
 				    fs_check_port_name(w->c, actual_peer(w, row, side)),
 				    end_words(w, row, !side), origin(w, row));
-		place_end(w, finding, row, 0);
-		place_end(w, finding, row, 1);
+		place_row(w, finding, row);
 		if (i < MAX_MOVES_IN_ACTION)
-			action = text(w, "%s%s%s", action, i ? "; " : "",
-				      move_words(w, row, count == 1));
+			action = fs_check_text(w->c, "%s%s%s", action, i ? "; " : "",
+					       move_words(w, row, count == 1));
 	}
 	/* The end of a chain lies outside the rows. */
 	for (uint32_t i = 0; i < FS_MIN(count, 256); i++)
@@ -232,11 +200,8 @@ static void write_miswired(struct writer *w, const struct keyed *rows, uint32_t 
 static const char *owner_of(struct writer *w, uint32_t row, int side)
 {
 	const char *name = fs_plan_end_name(&w->result->plan->rows[row].ends[side], &w->c->arena);
-	const char *last = strrchr(name, ' ');
 
-	if (last && fs_is_device_name(last + 1, strlen(last + 1)))
-		return text(w, "%.*s", (int)(last - name), name);
-	return name;
+	return fs_check_text(w->c, "%.*s", (int)fs_plan_owner_length(name), name);
 }
 
 static uint64_t owner_key(struct writer *w, uint32_t row, int side)
@@ -322,6 +287,27 @@ static void write_unnamed(struct writer *w, const struct keyed *rows, uint32_t c
 	fs_finding_action(w->list, finding, "start rdma-ndd on those hosts, and check again");
 }
 
+static void write_unknown(struct writer *w, const struct keyed *rows, uint32_t count)
+{
+	fs_id end = w->result->links[rows[0].row].group;
+	const char *silent = end == FS_NONE ? NULL : owner_of(w, end / 2, end % 2);
+	struct fs_finding *finding =
+		fs_finding_add(w->list, "plan-unverified", silent ? FS_WARNING : FS_INFO,
+			       "%s planned link%s unknown, since %s", fs_grouped(count).text,
+			       count == 1 ? " is" : "s are",
+			       silent ? fs_check_text(w->c, "%s does not answer", silent)
+				      : "the topology is cut short");
+
+	list_rows(w, finding, rows, count);
+	if (silent)
+		fs_finding_action(
+			w->list, finding,
+			"its link is up: see whether %s is hung, or protected by an M_Key", silent);
+	else
+		fs_finding_action(w->list, finding, "collect the topology again");
+	fs_finding_set_harm(finding, fs_check_harm(w->c, FS_MIN(3 + count / 4.0, 9), NULL));
+}
+
 static void write_contradictions(struct writer *w, const struct keyed *rows, uint32_t count)
 {
 	struct fs_finding *finding =
@@ -355,8 +341,9 @@ static bool is_slow(const struct writer *w, uint32_t row)
 
 	if (!port || w->called_slow[fs_port_id(w->f, port)])
 		return false;
-	unsigned lanes = fs_width_lanes(port->width_active);
-	double lane = fs_lane_signal_gbps(w->f->technology, port->speed_active) * 1.01;
+	struct fs_link_rate rate = fs_link_rate(w->f, port);
+	unsigned lanes = fs_width_lanes(rate.width);
+	double lane = fs_lane_signal_gbps(w->f->technology, rate.speed) * 1.01;
 
 	return lanes && lane > 0 &&
 	       (lanes < plan->lanes || lane < plan->lane_gbps || lane * lanes < plan->gbps);
@@ -374,10 +361,11 @@ static void write_slow(struct writer *w, const struct keyed *rows, uint32_t coun
 	double planned = planned_gbps(plan);
 	struct fs_finding *finding = fs_finding_add(
 		w->list, "link-slow", FS_WARNING, "%s at %s; the plan says %s",
-		count == 1 ? text(w, "%s runs", row_words(w, rows[0].row))
-			   : text(w, "%u links run", count),
-		fs_rate_name(w->f->technology, port->width_active, port->speed_active).text,
-		planned > 0 ? text(w, "%.4g Gb/s", planned) : text(w, "%ux", plan->lanes));
+		count == 1 ? fs_check_text(w->c, "%s runs", row_words(w, rows[0].row))
+			   : fs_check_text(w->c, "%u links run", count),
+		fs_link_rate_name(w->f, port).text,
+		planned > 0 ? fs_check_text(w->c, "%.4g Gb/s", planned)
+			    : fs_check_text(w->c, "%ux", plan->lanes));
 
 	list_rows(w, finding, rows, count);
 	fs_finding_action(w->list, finding, "reseat the cable; if that does not help, replace it");
@@ -481,8 +469,9 @@ static void withdraw_guesses(struct writer *w)
 	}
 	for (uint32_t i = 0; covered && i < w->list->count; i++) {
 		struct fs_finding *finding = w->list->items[i];
-		bool withdrawn = finding->place_count && (!strcmp(finding->kind, "miswired") ||
-							  !strcmp(finding->kind, "link-missing"));
+		bool withdrawn = finding->place_count && finding->severity < FS_CRITICAL &&
+				 (!strcmp(finding->kind, "miswired") ||
+				  !strcmp(finding->kind, "link-missing"));
 
 		for (uint32_t p = 0; p < finding->place_count; p++) {
 			fs_id node = fs_fabric_node(w->f, finding->places[p].guid);
@@ -514,6 +503,12 @@ static bool pick_unnamed(const struct writer *w, struct keyed *at)
 	return w->result->links[at->row].state == FS_PLAN_UNNAMED;
 }
 
+static bool pick_unknown(const struct writer *w, struct keyed *at)
+{
+	at->key = w->result->links[at->row].group;
+	return w->result->links[at->row].state == FS_PLAN_UNKNOWN;
+}
+
 static bool pick_contradiction(const struct writer *w, struct keyed *at)
 {
 	return w->result->links[at->row].contradicts != FS_NONE;
@@ -523,10 +518,10 @@ static bool pick_slow(const struct writer *w, struct keyed *at)
 {
 	if (!is_slow(w, at->row))
 		return false;
-	const struct fs_port *port = matched_port(w, at->row);
+	struct fs_link_rate rate = fs_link_rate(w->f, matched_port(w, at->row));
 
 	at->key = (uint64_t)FS_MIN(planned_gbps(&w->result->plan->rows[at->row]), 1e6) << 32 |
-		  (uint64_t)port->speed_active << 16 | port->width_active;
+		  (uint64_t)rate.speed << 16 | rate.width;
 	return true;
 }
 
@@ -544,11 +539,9 @@ void fs_plan_findings(const struct fs_plan_result *result, struct fs_check *c)
 		bool (*pick)(const struct writer *w, struct keyed *at);
 		group_writer *write;
 	} kinds[] = {
-		{ pick_miswired, write_miswired },
-		{ pick_unnamed, write_unnamed },
-		{ pick_contradiction, write_contradictions },
-		{ pick_slow, write_slow },
-		{ pick_renamed, write_renamed },
+		{ pick_miswired, write_miswired }, { pick_unnamed, write_unnamed },
+		{ pick_unknown, write_unknown },   { pick_contradiction, write_contradictions },
+		{ pick_slow, write_slow },	   { pick_renamed, write_renamed },
 	};
 	struct writer w = { result, c->f, c, &c->findings,
 			    FS_NEW(&c->arena, uint8_t, c->f->port_count + 1) };
@@ -569,41 +562,4 @@ void fs_plan_findings(const struct fs_plan_result *result, struct fs_check *c)
 	each_group(&w, rows, key_missing(&w, rows), write_missing);
 	for (enum link_class class = 0; class < LINK_CLASSES; class ++)
 		write_unplanned(&w, class);
-}
-
-void fs_plan_text(struct fs_out *out, const struct fs_plan_result *result)
-{
-	const uint32_t *counts = result->counts;
-
-	fs_out_printf(
-		out, "Plan: %s links; %s as planned, %s miswired, %s absent, %s unplanned",
-		fs_grouped(result->plan->row_count - counts[FS_PLAN_REPEAT]).text,
-		fs_grouped(counts[FS_PLAN_MATCHED]).text, fs_grouped(counts[FS_PLAN_MISWIRED]).text,
-		fs_grouped(counts[FS_PLAN_MISSING]).text, fs_grouped(result->unplanned_count).text);
-	if (counts[FS_PLAN_UNNAMED])
-		fs_out_printf(out, ", %s unverified", fs_grouped(counts[FS_PLAN_UNNAMED]).text);
-	fs_out_char(out, '\n');
-}
-
-void fs_plan_json(struct fs_json *json, const struct fs_plan_result *result)
-{
-	const struct fs_plan *plan = result->plan;
-
-	fs_json_object(json, "plan");
-	fs_json_array(json, "files");
-	for (uint32_t i = 0; i < plan->file_count; i++) {
-		fs_json_object(json, NULL);
-		fs_json_string(json, "name", plan->files[i].name);
-		fs_json_string(json, "format", plan->files[i].format);
-		fs_json_uint(json, "rows", plan->files[i].rows);
-		fs_json_end(json);
-	}
-	fs_json_end(json);
-	fs_json_uint(json, "links", plan->row_count - result->counts[FS_PLAN_REPEAT]);
-	fs_json_uint(json, "matched", result->counts[FS_PLAN_MATCHED]);
-	fs_json_uint(json, "miswired", result->counts[FS_PLAN_MISWIRED]);
-	fs_json_uint(json, "absent", result->counts[FS_PLAN_MISSING]);
-	fs_json_uint(json, "unplanned", result->unplanned_count);
-	fs_json_uint(json, "unverified", result->counts[FS_PLAN_UNNAMED]);
-	fs_json_end(json);
 }

@@ -6,13 +6,13 @@
 
 #include "util/scan.h"
 
-enum { MAX_TEXT = 256, MAX_NUMBERS = 4 };
+enum { MAX_NUMBERS = 4 };
 
 /* A port as a plan spells it. */
 struct label {
-	char device[MAX_TEXT]; /* an adapter's name, if it holds one */
-	unsigned blade, chip;  /* 0 if not given */
-	char blade_kind;       /* L or S */
+	char device[FS_MAX_JOINED_NAME]; /* an adapter's name, if it holds one */
+	unsigned blade, chip;		 /* 0 if not given */
+	char blade_kind;		 /* L or S */
 	unsigned numbers[MAX_NUMBERS], count;
 	bool odd; /* it holds something else too */
 };
@@ -57,14 +57,11 @@ static const char *read_number(struct label *label, const char *at)
 static void read_label(struct label *label, const struct fs_plan_end *end)
 {
 	const char *at = end->port;
-	size_t name_length = strlen(end->name);
-
 	label->device[0] = '\0';
 	label->blade = label->chip = label->count = 0;
 	label->odd = false;
-	/* An NDT gives an adapter's whole description as the port. */
-	if (name_length && !strncasecmp(at, end->name, name_length) && at[name_length] == ' ') {
-		snprintf(label->device, sizeof(label->device), "%s", at + name_length + 1);
+	if (fs_plan_port_is_description(end)) {
+		snprintf(label->device, sizeof(label->device), "%s", at + strlen(end->name) + 1);
 		return;
 	}
 	while (*(at += strspn(at, " \t_/:-"))) {
@@ -120,13 +117,14 @@ static unsigned switch_port(const struct fs_fabric *f, const struct fs_node *nod
 FS_PRINTF(2, 3)
 static const struct fs_name_entry *find(const struct fs_plan_locator *l, const char *format, ...)
 {
-	char text[MAX_TEXT];
+	char text[FS_MAX_JOINED_NAME];
 	va_list args;
 
 	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
+	int length = vsnprintf(text, sizeof(text), format, args);
+
 	va_end(args);
-	return fs_name_index_find(&l->names, text);
+	return length < FS_MAX_JOINED_NAME ? fs_name_index_find(&l->names, text) : NULL;
 }
 
 static const struct fs_name_entry *find_adapter(const struct fs_plan_locator *l, const char *host,
@@ -272,8 +270,9 @@ int fs_plan_locate(const struct fs_plan_locator *l, const struct fs_plan_end *en
 			return 0;
 		}
 	}
-	at->key = fs_mix(guid ?: text_key(end->name)) + fs_mix(text_key(end->part) + 2);
-	at->key = fs_mix(at->key + text_key(label.device) + label.blade * 256 + label.chip);
+	at->device = fs_mix(guid ?: text_key(end->name)) + fs_mix(text_key(end->part) + 2);
+	at->key = at->device =
+		fs_mix(at->device + text_key(label.device) + label.blade * 256 + label.chip);
 	for (unsigned i = 0; i < label.count; i++)
 		at->key = fs_mix(at->key + label.numbers[i]);
 	at->one_plug = at->end.absent && !label.odd && (label.count > 1 || at->end.number > 2);

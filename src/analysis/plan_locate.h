@@ -15,8 +15,8 @@ struct fs_plan_location {
 	struct fs_planned_end end;
 	const struct fs_name_entry *candidates; /* if several nodes fit */
 	bool any;				/* the plan does not say what is at this end */
-	uint64_t key;  /* tells the ends apart that have no port in the fabric */
-	bool one_plug; /* so that a second cable at `key` is a contradiction */
+	uint64_t device, key; /* these tell apart devices, and ends, with no port in the fabric */
+	bool one_plug;	      /* so that a second cable at `key` is a contradiction */
 };
 
 /* Returns 0 or -ENOMEM. Release the locator either way. */

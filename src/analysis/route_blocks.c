@@ -15,10 +15,6 @@ struct fs_route_flow {
 	uint16_t waiting[FS_ROUTE_BLOCK], passed[FS_ROUTE_BLOCK];
 };
 
-#define EACH_BIT(bit, mask)                                                                \
-	for (uint64_t rest = (mask), (bit); rest && ((bit) = __builtin_ctzll(rest), true); \
-	     rest &= rest - 1)
-
 /* Moves `waiting` to `moving`, adding it to `passed`. Returns a bit for each count above 0. */
 static inline uint64_t release_portable(struct fs_route_flow *flow, uint16_t *moving)
 {
@@ -113,11 +109,8 @@ static void start_flows(struct pass *p, uint32_t first)
 	}
 	for (unsigned lane = 0; lane < FS_ROUTE_BLOCK; lane++) {
 		p->sound |= (uint64_t)(p->owners[lane] != FS_NONE) << lane;
-		if (p->blocks->of_host[first + lane]) {
-			fs_id home = g->f->ports[g->f->ports[p->owners[lane]].peer].node;
-
-			flows->flows[g->switch_of_node[home]].waiting[lane]--;
-		}
+		if (p->blocks->of_host[first + lane])
+			flows->flows[fs_route_first_switch(g, p->owners[lane])].waiting[lane]--;
 	}
 }
 
@@ -136,7 +129,7 @@ forward(struct pass *p, uint32_t at, uint64_t *used, release_function *release)
 
 	waiting[at] = 0;
 	used[at] |= lanes;
-	EACH_BIT(lane, lanes) {
+	fs_for_each_bit(lane, lanes) {
 		uint32_t next = row[lane] <= s.num_ports ? next_by_exit[row[lane]] : FS_NEXT_HOLE;
 
 		if (!(next & FS_NEXT_END)) {
@@ -159,7 +152,7 @@ account(const struct pass *p, uint32_t at, uint64_t lanes, uint64_t *paths, uint
 	const uint32_t *next_by_port = g->next;
 	size_t words = p->blocks->turn_words;
 
-	EACH_BIT(lane, lanes) {
+	fs_for_each_bit(lane, lanes) {
 		fs_id port = first_port + row[lane];
 		uint32_t next = next_by_port[port];
 

@@ -27,6 +27,7 @@ struct engine {
 	struct worker workers[MAX_THREADS];
 };
 
+/* A fault with no `first_destination` adds paths to a LID that is counted already. */
 static void add_fault(struct worker *w, const struct fs_route_fault *new)
 {
 	uint64_t key = (uint64_t) new->node << 32 | new->exit << 16 | new->end << 8 | new->to_hosts;
@@ -62,10 +63,7 @@ static fs_id a_host_on(const struct fs_route_graph *g, const struct fs_route_swi
 	for (unsigned exit = 1;; exit++) {
 		fs_id peer = g->f->ports[s->first_port + exit].peer;
 
-		if (peer != FS_NONE && peer != except &&
-		    g->next[s->first_port + exit] == (FS_NEXT_END | peer) &&
-		    fs_port_node(g->f, &g->f->ports[peer])->type == FS_ADAPTER &&
-		    fs_port_lid_valid(g->f, &g->f->ports[peer]))
+		if (peer != except && fs_route_is_host(g, peer))
 			return peer;
 	}
 }
@@ -115,11 +113,10 @@ static void resolve_destination(void *context, size_t item, unsigned thread)
 	struct worker *w = &e->workers[thread];
 	fs_id destination = e->destinations[item];
 	const struct fs_port *port = &g->f->ports[destination];
-	uint32_t home =
-		item < g->host_count ? g->switch_of_node[g->f->ports[port->peer].node] : FS_NONE;
+	uint32_t home = item < g->host_count ? fs_route_first_switch(g, destination) : FS_NONE;
 	bool any_tree = false;
 
-	for (uint32_t lid = port->lid; lid < port->lid + (1U << port->lmc); lid++) {
+	fs_for_each_lid(lid, port) {
 		if (e->sound[lid / FS_ROUTE_BLOCK] >> lid % FS_ROUTE_BLOCK & 1)
 			continue;
 		fs_route_tree_build(&w->tree, g, destination, lid);
@@ -169,8 +166,7 @@ static uint32_t list_destinations(struct engine *e, struct fs_arena *arena)
 		     node->type != FS_ADAPTER && num <= (node->sw ? 0U : node->num_ports); num++) {
 			const struct fs_port *port = &f->ports[node->first_port + num];
 
-			if (fs_port_is_end(f, port) && fs_port_lid_valid(f, port) &&
-			    fs_port_usable(port))
+			if (fs_port_is_addressed(f, port) && fs_port_usable(port))
 				e->destinations[e->destination_count++] = fs_port_id(f, port);
 		}
 	}
@@ -195,7 +191,7 @@ static void list_owners(struct engine *e, uint32_t block_count, struct fs_arena 
 	for (uint32_t i = 0; i < e->destination_count; i++) {
 		const struct fs_port *port = &e->g->f->ports[e->destinations[i]];
 
-		for (uint32_t lid = port->lid; lid < port->lid + (1U << port->lmc); lid++) {
+		fs_for_each_lid(lid, port) {
 			owners[lid] = claimed[lid] ? FS_NONE : e->destinations[i];
 			of_host[lid] = !claimed[lid] && i < e->g->host_count;
 			claimed[lid] = true;

@@ -1,20 +1,8 @@
 /* The fabric as routes see it, and the walk along one path. */
-#include <stdlib.h>
-#include <string.h>
-
 #include "analysis/lanes.h"
 #include "analysis/routes.h"
 
-static bool topology_is_partial(const struct fs_fabric *f)
-{
-	for (uint32_t i = 0; i < f->gap_count; i++)
-		if (f->gaps[i].kind == FS_GAP_CUT_SHORT && !strcmp(f->gaps[i].subject, "topology"))
-			return true;
-	return false;
-}
-
-/* FS_ROUTE_DELIVERED if a packet can leave a switch here. `exit` is NULL if there is no such port.
- */
+/* FS_ROUTE_DELIVERED if a packet can leave here. `exit` is NULL if there is no such port. */
 static enum fs_route_end crossing(const struct fs_fabric *f, const struct fs_port *exit,
 				  bool partial)
 {
@@ -43,14 +31,6 @@ static uint32_t next_from(const struct fs_route_graph *g, const struct fs_port *
 	return far == FS_NONE ? FS_NEXT_END | exit->peer : far;
 }
 
-static int compare_lids(const void *a, const void *b, void *ports)
-{
-	fs_id x = *(const fs_id *)a, y = *(const fs_id *)b;
-	const struct fs_port *port = ports;
-
-	return FS_COMPARE(port[x].lid, port[y].lid) ?: FS_COMPARE(x, y);
-}
-
 static void link_switch(struct fs_route_graph *g, struct fs_route_switch *s)
 {
 	const struct fs_fabric *f = g->f;
@@ -58,11 +38,8 @@ static void link_switch(struct fs_route_graph *g, struct fs_route_switch *s)
 	s->lft = s->sw->lft ? s->sw->lft->data : NULL;
 	s->lft_size = s->sw->lft ? s->sw->lft->size : 0;
 	for (fs_id id = s->first_port; id <= s->first_port + s->num_ports; id++) {
-		const struct fs_port *far = fs_port_peer(f, &f->ports[id]);
-
 		g->next[id] = next_from(g, &f->ports[id]);
-		if (far && g->next[id] == (FS_NEXT_END | f->ports[id].peer) &&
-		    fs_port_node(f, far)->type == FS_ADAPTER && fs_port_lid_valid(f, far)) {
+		if (fs_route_is_host(g, f->ports[id].peer)) {
 			g->hosts[g->host_count++] = f->ports[id].peer;
 			s->hosts++;
 		}
@@ -71,7 +48,8 @@ static void link_switch(struct fs_route_graph *g, struct fs_route_switch *s)
 
 int fs_route_graph_init(struct fs_route_graph *g, const struct fs_fabric *f)
 {
-	*g = (struct fs_route_graph){ .f = f, .missing_ports_unknown = topology_is_partial(f) };
+	*g = (struct fs_route_graph){ .f = f,
+				      .missing_ports_unknown = fs_absent_ports_are_unknown(f) };
 	g->switches = FS_NEW(&g->arena, struct fs_route_switch, fs_fabric_census(f).switches);
 	g->switch_of_node = FS_NEW(&g->arena, uint32_t, f->node_count);
 	g->next = FS_NEW(&g->arena, uint32_t, f->port_count);
@@ -91,7 +69,7 @@ int fs_route_graph_init(struct fs_route_graph *g, const struct fs_fabric *f)
 	}
 	for (uint32_t i = 0; i < g->switch_count; i++)
 		link_switch(g, &g->switches[i]);
-	qsort_r(g->hosts, g->host_count, sizeof(*g->hosts), compare_lids, f->ports);
+	fs_ports_sort_by_lid(f, g->hosts, g->host_count);
 	return 0;
 }
 
@@ -108,6 +86,7 @@ static enum fs_route_end arrive(struct fs_route *route, const struct fs_fabric *
 	return lid - port->lid < 1U << port->lmc ? FS_ROUTE_DELIVERED : FS_ROUTE_WRONG_END;
 }
 
+/* A route that is too long to record counts as a loop. */
 static bool entered_before(const struct fs_route *route, fs_id entry)
 {
 	for (unsigned i = 0; i < route->hop_count; i++)
@@ -148,9 +127,12 @@ static enum fs_route_end walk(const struct fs_fabric *f, const struct fs_port *a
 			return fs_lft_known(node->sw, lid) ? FS_ROUTE_HOLE : FS_ROUTE_UNKNOWN;
 		if (!num)
 			return arrive(route, f, at - at->num, lid);
-		end = crossing(f, exit, false);
+		end = crossing(f, exit, true);
+		/* That question searches every gap, so it is put only where the answer matters. */
+		if (end == FS_ROUTE_UNKNOWN)
+			end = crossing(f, exit, fs_absent_ports_are_unknown(f));
 		if (end != FS_ROUTE_DELIVERED)
-			return crossing(f, exit, topology_is_partial(f));
+			return end;
 		if (sl != FS_ANY_SL)
 			lane = fs_lane_through(f, at, exit, lane.sc);
 		hop->sc = lane.sc;

@@ -87,12 +87,10 @@ void fs_route_tree_build(struct fs_route_tree *tree, const struct fs_route_graph
 void fs_route_tree_count(struct fs_route_tree *tree, const struct fs_route_graph *g,
 			 fs_id destination)
 {
-	const struct fs_port *port = &g->f->ports[destination];
 	struct fs_route_step *steps = tree->steps;
 
-	if (port->peer != FS_NONE && fs_port_node(g->f, port)->type == FS_ADAPTER &&
-	    g->next[port->peer] == (FS_NEXT_END | destination) && fs_port_lid_valid(g->f, port))
-		steps[g->switch_of_node[g->f->ports[port->peer].node]].hosts--;
+	if (fs_route_is_host(g, destination))
+		steps[fs_route_first_switch(g, destination)].hosts--;
 	for (uint32_t i = 0; i < g->switch_count; i++) {
 		const struct fs_route_step *step = &steps[tree->order[i]];
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "model/fabric.h"
+#include "analysis/ports.h"
 
 enum fs_route_end {
 	FS_ROUTE_DELIVERED,
@@ -89,6 +89,21 @@ static inline uint32_t fs_route_next(const struct fs_route_graph *g,
 	if (exit == FS_NO_PORT)
 		return FS_NEXT_HOLE;
 	return g->missing_ports_unknown ? FS_NEXT_UNKNOWN : FS_NEXT_DEAD;
+}
+
+/* Whether a port, which may be FS_NONE, is one of the graph's `hosts`. */
+static inline bool fs_route_is_host(const struct fs_route_graph *g, fs_id id)
+{
+	const struct fs_port *port = id == FS_NONE ? NULL : &g->f->ports[id];
+
+	return port && port->peer != FS_NONE && g->next[port->peer] == (FS_NEXT_END | id) &&
+	       fs_port_node(g->f, port)->type == FS_ADAPTER && fs_port_lid_valid(g->f, port);
+}
+
+/* The switch that a cabled port sends into, or FS_NONE if its far end is no switch. */
+static inline uint32_t fs_route_first_switch(const struct fs_route_graph *g, fs_id port)
+{
+	return g->switch_of_node[g->f->ports[g->f->ports[port].peer].node];
 }
 
 struct fs_route_step {

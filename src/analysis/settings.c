@@ -2,11 +2,10 @@
 
 #include <fnmatch.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 
-#include "model/find.h"
+#include "analysis/adapters.h"
 #include "util/array.h"
 #include "util/scan.h"
 
@@ -175,6 +174,7 @@ int fs_settings_read(struct fs_settings *settings, struct fs_input *in, struct f
 
 int fs_settings_load(struct fs_settings *settings, const char *path, struct fs_error *err)
 {
+	struct fs_settings before = *settings;
 	struct fs_input in;
 	int status = fs_input_open(&in, path, err);
 
@@ -182,25 +182,26 @@ int fs_settings_load(struct fs_settings *settings, const char *path, struct fs_e
 		return status;
 	status = fs_settings_read(settings, &in, err);
 	fs_input_close(&in);
+	if (status) {
+		before.silences = settings->silences;
+		before.arena = settings->arena;
+		*settings = before;
+	}
 	return status;
 }
 
 static bool names_place(const struct fs_silence *silence, const struct fs_place *place)
 {
-	struct fs_span host =
-		fs_node_host(&(struct fs_node){ .name = place->node ?: "", .type = FS_ADAPTER });
-	char name[256];
+	struct fs_node node = { .name = place->node ?: "", .type = FS_ADAPTER };
+	struct fs_span pattern = { silence->node, strlen(silence->node) };
 	uint64_t guid;
 
 	if (silence->port >= 0 && (unsigned)silence->port != place->port)
 		return false;
 	if (fs_parse_number(silence->node, UINT64_MAX, &guid) && guid == place->guid)
 		return true;
-	snprintf(name, sizeof(name), "%s", place->node ?: "");
-	if (!fnmatch(silence->node, fs_trim(name), FNM_CASEFOLD))
-		return true;
-	snprintf(name, sizeof(name), "%.*s", host.length, host.text);
-	return !fnmatch(silence->node, name, FNM_CASEFOLD);
+	return fs_span_matches((struct fs_span){ node.name, strlen(node.name) }, pattern) ||
+	       fs_span_matches(fs_node_host(&node), pattern);
 }
 
 static bool place_is_silenced(const struct fs_settings *settings, const struct fs_finding *finding,

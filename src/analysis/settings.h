@@ -1,5 +1,4 @@
-/* The limits that `check` judges by, and the findings that a site knows of: see fabscope-check(1).
- */
+/* The limits that `check` judges by, and the findings to silence: see fabscope-check(1). */
 #pragma once
 
 #include "emit/findings.h"
@@ -7,18 +6,17 @@
 #include "util/input.h"
 
 struct fs_silence {
-	const char *kind; /* or "*" */
+	const char *kind; /* a shell pattern */
 	const char *node; /* a pattern for a name or a host name, or a GUID; NULL for any */
 	int port;	  /* -1 for any */
 };
 
 struct fs_settings {
-	/* A counter is at fault above its limit. Index 0 is InfiniBand's, 1 Omni-Path's; -1 is off.
-	 */
+	/* InfiniBand's, then Omni-Path's. A counter is at fault above its limit; -1 is off. */
 	double counter_limits[2][FS_COUNTER_COUNT];
 	double link_quality;	  /* at fault below this */
 	double bit_error_rate;	  /* after correction */
-	double cable_temperature; /* degrees Celsius, where the module states no limit */
+	double cable_temperature; /* degrees Celsius; a module's own alarm counts too */
 	double chip_temperature;
 	double rx_power_low;	 /* milliwatts, where the module states no limit */
 	double uplink_imbalance; /* the busiest uplink's paths over the mean */
@@ -29,7 +27,7 @@ struct fs_settings {
 };
 
 void fs_settings_init(struct fs_settings *settings);
-/* These change only what the file names. */
+/* These change only what the file names. A load that fails changes nothing. */
 int fs_settings_load(struct fs_settings *settings, const char *path, struct fs_error *err);
 int fs_settings_read(struct fs_settings *settings, struct fs_input *in, struct fs_error *err);
 void fs_settings_free(struct fs_settings *settings);

@@ -3,7 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/describe.h"
 #include "util/array.h"
 
 fs_id *fs_shape_node_array(struct fs_shape *shape)
@@ -65,12 +64,12 @@ static void measure_switch(struct fs_shape *shape, fs_id id)
 
 		if (shape->tiers->of_node[far] > level) {
 			own.uplinks++;
-			own.up_gbps += fs_port_gbps(f, port);
+			own.up_gbps += fs_link_gbps(f, port);
 		} else if (f->nodes[far].flags & FS_NODE_AGGREGATION) {
 			continue;
 		} else if (shape->tiers->of_node[far] < level) {
 			own.downlinks++;
-			own.down_gbps += fs_port_gbps(f, port);
+			own.down_gbps += fs_link_gbps(f, port);
 		} else if (far > id) {
 			fs_shape_note(shape, (struct fs_oddity){ FS_ODD_LEVEL, fs_port_id(f, port),
 								 FS_NONE, FS_NONE });
@@ -107,10 +106,11 @@ static void group_tiers(struct fs_shape *shape)
 						id, f->ports[port->peer].node, fs_port_id(f, port)
 					};
 		}
-		shape->tier[level].groups = fs_shape_group_layer(shape, links, count,
-								 level == 1 ? shape->pod : scratch);
+		if (level == 1)
+			shape->pod_count = fs_shape_group_layer(shape, links, count, shape->pod);
+		else
+			fs_shape_group_layer(shape, links, count, scratch);
 	}
-	shape->pod_count = shape->tier[1].groups;
 	free(links);
 }
 

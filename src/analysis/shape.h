@@ -1,7 +1,7 @@
 /* The design that a fabric's cabling shows, and the links that depart from it. */
 #pragma once
 
-#include "analysis/name_index.h"
+#include "analysis/adapters.h"
 #include "analysis/tiers.h"
 #include "emit/json.h"
 
@@ -9,7 +9,6 @@ enum fs_shape_kind { FS_SHAPE_OTHER, FS_SHAPE_ONE_SWITCH, FS_SHAPE_FAT_TREE, FS_
 
 struct fs_shape_tier {
 	uint32_t switches, downlinks, uplinks;
-	uint32_t groups;		/* of switches that share their upper neighbours */
 	double down_gbps, up_gbps;	/* 0 if rates are unknown */
 	double oversubscription, worst; /* down over up, in all and of one switch; 0 at the top */
 };
@@ -33,8 +32,7 @@ struct fs_shape {
 	const struct fs_fabric *f;
 	const struct fs_tiers *tiers;
 	enum fs_shape_kind kind;
-	struct fs_shape_tier
-		*tier; /* from 1 to tiers->count; only trees have more than `switches` */
+	struct fs_shape_tier *tier; /* from 1 on; outside a tree, only `switches` is set */
 	struct fs_hosts hosts;
 
 	fs_id *pod;	/* by node, in a tree: a leaf's group, and that of the spines above it */
@@ -42,7 +40,7 @@ struct fs_shape {
 	fs_id *rail;	/* by node, with rails: a leaf's, or the one that an adapter's name says */
 	fs_id *unit; /* by node, with rails: the hosts' adapters and the leaves that they share */
 	const char **rail_names;
-	uint32_t pod_count, chassis_count, rail_count, unit_count;
+	uint32_t pod_count, chassis_count, rail_count;
 
 	struct fs_oddity *oddities;
 	uint32_t oddity_count;

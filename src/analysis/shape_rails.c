@@ -39,9 +39,9 @@ static fs_id device_number(struct rails *r, fs_id adapter)
 	struct fs_span span = fs_node_device(&r->f->nodes[adapter]);
 	const char *at = span.text;
 	uint64_t number;
-	char name[64];
+	char name[64]; /* a node description is no longer */
 
-	if (!span.length)
+	if (!span.length || span.length >= (int)sizeof(name))
 		return FS_NONE;
 	if (fs_scan_words(&at, "HCA-") && fs_scan_decimal(&at, &number) && number)
 		snprintf(name, sizeof(name), "mlx5_%u", (unsigned)number - 1);
@@ -125,8 +125,7 @@ static void number_rails(struct rails *r, const bool *is_rail)
 			shape->rail[id] = rail_of[r->device[id]];
 }
 
-/* The kernel numbers adapters as it finds them, so a host that lacks one shifts the others' names.
- */
+/* The kernel numbers adapters as it finds them, so one that is lacking shifts the others. */
 static bool keeps_order(const struct fs_shape *shape, const struct fs_host *host)
 {
 	fs_id last = FS_NONE;
@@ -170,7 +169,7 @@ static void find_units(struct rails *r)
 					fs_port_id(r->f, leaf_port(shape, adapter))
 				};
 		}
-	shape->unit_count = fs_shape_group_layer(shape, links, count, shape->unit);
+	fs_shape_group_layer(shape, links, count, shape->unit);
 	for (const struct fs_host *host = hosts->items; host < hosts->items + hosts->count; host++)
 		for (uint32_t i = 1; i < host->adapter_count; i++)
 			shape->unit[host->adapters[i]] = shape->unit[host->adapters[0]];

@@ -28,7 +28,8 @@ void fs_survey_walk(const struct fs_fabric *f, fs_id source, fs_id destination, 
 	}
 }
 
-uint32_t fs_survey_home(const struct fs_survey *s, fs_id source)
+/* The switch that a source sends into, by its number in the graph, or FS_NONE. */
+static uint32_t switch_of(const struct fs_survey *s, fs_id source)
 {
 	const struct fs_port *port = &s->f->ports[source];
 
@@ -36,12 +37,12 @@ uint32_t fs_survey_home(const struct fs_survey *s, fs_id source)
 		return s->g.switch_of_node[port->node];
 	if (port->peer == FS_NONE || s->g.next[port->peer] != (FS_NEXT_END | source))
 		return FS_NONE;
-	return s->g.switch_of_node[s->f->ports[port->peer].node];
+	return fs_route_first_switch(&s->g, source);
 }
 
 static uint32_t home_row(const struct fs_survey *s, fs_id source)
 {
-	uint32_t home = fs_survey_home(s, source);
+	uint32_t home = switch_of(s, source);
 
 	return home == FS_NONE ? s->g.switch_count : home;
 }
@@ -126,13 +127,6 @@ static void list_sources(struct fs_survey *s, fs_id *sources)
 	}
 }
 
-static int compare_lids(const void *a, const void *b, void *ports)
-{
-	const struct fs_port *port = ports;
-
-	return FS_COMPARE(port[*(const fs_id *)a].lid, port[*(const fs_id *)b].lid);
-}
-
 int fs_survey_init(struct fs_survey *s, const struct fs_fabric *f)
 {
 	s->f = f;
@@ -158,7 +152,7 @@ int fs_survey_init(struct fs_survey *s, const struct fs_fabric *f)
 	s->failures = calloc(s->g.switch_count + 1, s->row_bytes + 1);
 	if (s->arena.failed || !s->failures)
 		return -ENOMEM;
-	qsort_r(s->by_lid, s->end_count, sizeof(fs_id), compare_lids, f->ports);
+	fs_ports_sort_by_lid(f, s->by_lid, s->end_count);
 	trace_lanes(s);
 	list_sources(s, sources);
 	return 0;
@@ -215,7 +209,7 @@ static void mark_discarding_paths(struct fs_survey *s)
 static void survey_lid(struct fs_survey *s, uint32_t lid, bool any_discards)
 {
 	uint32_t count = s->g.switch_count;
-	uint32_t own = s->alone[s->destination] ? FS_NONE : fs_survey_home(s, s->destination);
+	uint32_t own = s->alone[s->destination] ? FS_NONE : switch_of(s, s->destination);
 	const struct fs_route_step *steps = s->tree.steps;
 
 	fs_route_tree_build(&s->tree, &s->g, s->destination, lid);

@@ -52,9 +52,6 @@ int fs_survey_init(struct fs_survey *s, const struct fs_fabric *f);
 void fs_survey_run(struct fs_survey *s);
 void fs_survey_free(struct fs_survey *s);
 
-/* The switch that a source sends into, by its number in the graph, or FS_NONE. */
-uint32_t fs_survey_home(const struct fs_survey *s, fs_id source);
-
 /* After the run: the LIDs that `source` may fail to reach, or NULL if it reaches all. */
 const uint8_t *fs_survey_suspects(const struct fs_survey *s, fs_id source);
 
@@ -75,17 +72,3 @@ static inline unsigned fs_route_hops_passed(const struct fs_route *route)
 
 	return route->hop_count - (!left && route->hop_count);
 }
-
-/* Whether routes start and end at this port. */
-static inline bool fs_port_is_addressed(const struct fs_fabric *f, const struct fs_port *port)
-{
-	return fs_port_is_end(f, port) && fs_port_lid_valid(f, port);
-}
-
-#define fs_for_each_lid(dlid, port) \
-	for (uint32_t dlid = (port)->lid; (dlid) < (port)->lid + (1U << (port)->lmc); (dlid)++)
-
-#define fs_for_each_bit(bit, mask)                                                \
-	for (uint64_t bit##_rest = (mask), bit;                                   \
-	     bit##_rest && ((bit) = (uint64_t)__builtin_ctzll(bit##_rest), true); \
-	     bit##_rest &= bit##_rest - 1)

@@ -1,7 +1,7 @@
 /* How far above the hosts each switch stands. */
 #pragma once
 
-#include "model/fabric.h"
+#include "analysis/ports.h"
 
 struct fs_tiers {
 	/*
@@ -27,10 +27,10 @@ static inline bool fs_tiers_is_uplink(const struct fs_tiers *tiers, const struct
 	       tiers->of_node[f->ports[port->peer].node] > tiers->of_node[port->node];
 }
 
-/* The other switch that a port is cabled to, or FS_NONE. */
-static inline fs_id fs_port_far_switch(const struct fs_fabric *f, const struct fs_port *port)
+/* In a tree, whether it is an uplink; elsewhere, whether it leads to another switch. */
+static inline bool fs_tiers_leads_on(const struct fs_tiers *tiers, const struct fs_fabric *f,
+				     const struct fs_port *port)
 {
-	fs_id node = port->peer == FS_NONE ? port->node : f->ports[port->peer].node;
-
-	return node != port->node && f->nodes[node].type == FS_SWITCH ? node : FS_NONE;
+	return tiers->is_tree ? fs_tiers_is_uplink(tiers, f, port)
+			      : fs_port_far_switch(f, port) != FS_NONE;
 }

@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "analysis/describe.h"
-
 #include "util/scan.h"
 
 int fs_whatif_init(struct fs_whatif *w, const struct fs_fabric *f, struct fs_error *err)
@@ -151,16 +149,15 @@ static struct fs_capacity capacity_of(const struct fs_whatif *w, fs_id id)
 	struct fs_capacity capacity = { id };
 
 	fs_for_each_port(port, f, &f->nodes[id]) {
-		if (fs_port_far_switch(f, port) == FS_NONE || !fs_whatif_link_works(f, port) ||
-		    (w->tiers.is_tree && !fs_tiers_is_uplink(&w->tiers, f, port)))
+		if (!fs_tiers_leads_on(&w->tiers, f, port) || !fs_link_works(f, port))
 			continue;
 		bool left =
 			!w->removed[fs_port_id(f, port)] && w->attached[f->nodes[id].first_port];
 
 		capacity.links++;
 		capacity.links_left += left;
-		capacity.gbps += fs_port_gbps(f, port);
-		capacity.gbps_left += left ? fs_port_gbps(f, port) : 0;
+		capacity.gbps += fs_link_gbps(f, port);
+		capacity.gbps_left += left ? fs_link_gbps(f, port) : 0;
 	}
 	return capacity;
 }

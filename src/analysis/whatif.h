@@ -1,7 +1,7 @@
 /* What taking out cables and switches would do. The fabric is left as it is. */
 #pragma once
 
-#include "analysis/name_index.h"
+#include "analysis/adapters.h"
 #include "analysis/tiers.h"
 
 enum fs_fate { FS_FATE_WHOLE, FS_FATE_WEAKENED /* it loses some of its ports */, FS_FATE_CUT_OFF };
@@ -58,10 +58,5 @@ int fs_whatif_run(struct fs_whatif *w, struct fs_error *err);
 void fs_whatif_free(struct fs_whatif *w);
 
 /* For the files that make up the analysis. Failures are left in `arena.failed`. */
-static inline bool fs_whatif_link_works(const struct fs_fabric *f, const struct fs_port *port)
-{
-	return port->peer != FS_NONE && fs_port_usable(port) &&
-	       fs_port_usable(&f->ports[port->peer]);
-}
 void fs_whatif_connectivity(struct fs_whatif *w);
 void fs_whatif_routes(struct fs_whatif *w);

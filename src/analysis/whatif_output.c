@@ -10,7 +10,7 @@ enum fs_severity fs_whatif_severity(const struct fs_whatif *w)
 {
 	if (w->fates[FS_FATE_CUT_OFF] || (w->manager_lost && !w->standby_left))
 		return FS_CRITICAL;
-	if (!fs_fabric_is_whole(w->f))
+	if (!fs_fabric_is_whole(w->f) || (w->has_routes && w->routes_partial))
 		return FS_WARNING;
 	return w->broken || w->fates[FS_FATE_WEAKENED] || w->manager_lost ? FS_WARNING : FS_INFO;
 }
@@ -104,8 +104,7 @@ static void effects_text(struct fs_out *out, const struct fs_whatif *w, struct f
 	fs_out_str(out, "Bandwidth left:\n");
 	for (uint32_t i = 0; i < w->tier_count; i++)
 		capacity_line(out, w,
-			      w->tiers.is_tree ? fs_arena_printf(&c->arena, "tier %u", i + 1) ?: ""
-					       : "in all",
+			      w->tiers.is_tree ? fs_check_text(c, "tier %u", i + 1) : "in all",
 			      &w->tier_capacity[i]);
 	for (uint32_t i = 0; i < shown; i++)
 		capacity_line(out, w, fs_check_node_name(c, w->switches[i].node), &w->switches[i]);
@@ -221,9 +220,9 @@ static void routes_json(struct fs_json *json, const struct fs_whatif *w)
 
 void fs_whatif_json(struct fs_json *json, const struct fs_whatif *w)
 {
-	static const char *const verdicts[] = { "ok", "warning", "critical" };
+	enum fs_severity severity = fs_whatif_severity(w);
 
-	fs_json_string(json, "status", verdicts[fs_whatif_severity(w)]);
+	fs_json_string(json, "status", severity ? fs_severity_name(severity) : "ok");
 	fs_json_bool(json, "input_complete", fs_fabric_is_whole(w->f));
 	fs_json_uint(json, "cables_removed", w->cable_count);
 	fs_json_uint(json, "switches_removed", w->switch_count);

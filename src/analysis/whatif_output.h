@@ -3,7 +3,7 @@
 #include "analysis/whatif.h"
 #include "emit/findings.h"
 
-/* Critical if hosts are cut off; a warning if routes break, or hosts lose ports. */
+/* Critical if hosts are cut off; a warning if routes break or may, or hosts lose ports. */
 enum fs_severity fs_whatif_severity(const struct fs_whatif *w);
 
 /* Returns 0 or -ENOMEM. */

@@ -7,8 +7,7 @@
 
 /* A link into a switch. */
 struct inlet {
-	const struct fs_table *lft; /* of the switch at its far end */
-	uint32_t from;
+	uint32_t from; /* the switch at its far end */
 	uint8_t exit;
 };
 
@@ -24,17 +23,14 @@ struct searcher {
 
 static bool delivers(const struct fs_route_graph *g, uint32_t at, fs_id destination, uint32_t lid)
 {
-	for (unsigned hops = 0; at < FS_NEXT_END && hops < FS_ROUTE_MAX_HOPS; hops++)
-		at = fs_route_next(g, &g->switches[at],
-				   fs_table_byte(g->switches[at].sw->lft, lid, FS_NO_PORT));
+	for (unsigned hops = 0; at < FS_NEXT_END && hops < g->switch_count; hops++)
+		at = fs_route_next(g, &g->switches[at], fs_route_exit(&g->switches[at], lid));
 	return at == (FS_NEXT_END | destination);
 }
 
-static uint32_t switch_of(const struct searcher *s, fs_id host)
+static bool carries(const struct searcher *s, const struct inlet *inlet, uint32_t lid)
 {
-	const struct fs_port *ports = s->w->f->ports;
-
-	return s->g.switch_of_node[ports[ports[host].peer].node];
+	return fs_route_exit(&s->g.switches[inlet->from], lid) == inlet->exit;
 }
 
 static void break_routes(struct searcher *s, uint32_t start, fs_id destination, uint32_t lid)
@@ -49,10 +45,10 @@ static void break_routes(struct searcher *s, uint32_t start, fs_id destination, 
 		if (s->sources[at] && s->counted[at] != destination + 1) {
 			s->counted[at] = destination + 1;
 			s->w->broken_to[destination] +=
-				s->sources[at] - (at == switch_of(s, destination));
+				s->sources[at] - (at == fs_route_first_switch(&s->g, destination));
 		}
 		for (uint32_t i = s->first_inlet[at]; i < s->first_inlet[at + 1]; i++)
-			if (fs_table_byte(s->inlets[i].lft, lid, FS_NO_PORT) == s->inlets[i].exit)
+			if (carries(s, &s->inlets[i], lid))
 				s->stack[depth++] = s->inlets[i].from;
 	}
 }
@@ -72,13 +68,12 @@ static void list_inlets(struct searcher *s)
 
 			if (!far || !fs_port_on_switch(f, far) || s->g.next[port->peer] != at)
 				continue;
-			struct inlet inlet = { f->nodes[far->node].sw->lft,
-					       s->g.switch_of_node[far->node], far->num };
+			struct inlet inlet = { s->g.switch_of_node[far->node], far->num };
 
+			/* Routes through a switch that is taken out break on their way into it. */
 			if (!s->w->removed[port->peer])
 				s->inlets[count++] = inlet;
-			else if (!s->w->removed[port->peer -
-						far->num]) /* else they broke on the way in */
+			else if (!s->w->removed[port->peer - far->num])
 				s->lost[s->lost_count++] = inlet;
 		}
 		s->first_inlet[at + 1] = count;
@@ -100,18 +95,17 @@ static void search(struct searcher *s)
 	uint64_t attached = 0;
 
 	for (const fs_id *host = hosts; host < end; host++) {
-		s->sources[switch_of(s, *host)] += w->attached[*host];
+		s->sources[fs_route_first_switch(&s->g, *host)] += w->attached[*host];
 		attached += w->attached[*host];
 	}
 	w->pairs = attached * (attached - !!attached);
 	for (const fs_id *host = hosts; host < end; host++) {
-		const struct fs_port *port = &w->f->ports[*host];
-
-		for (uint32_t lid = port->lid;
-		     w->attached[*host] && lid < port->lid + (1U << (port->lmc & 7)); lid++)
+		if (!w->attached[*host])
+			continue;
+		fs_for_each_lid(lid, &w->f->ports[*host])
 			for (const struct inlet *lost = s->lost; lost < s->lost + s->lost_count;
 			     lost++)
-				if (fs_table_byte(lost->lft, lid, FS_NO_PORT) == lost->exit &&
+				if (carries(s, lost, lid) &&
 				    delivers(&s->g, lost->from, *host, lid))
 					break_routes(s, lost->from, *host, lid);
 		w->broken += w->broken_to[*host];
@@ -119,7 +113,7 @@ static void search(struct searcher *s)
 			mark_host(w, w->receives, *host);
 	}
 	for (const fs_id *host = hosts; host < end; host++)
-		if (w->attached[*host] && s->counted[switch_of(s, *host)])
+		if (w->attached[*host] && s->counted[fs_route_first_switch(&s->g, *host)])
 			mark_host(w, w->sends, *host);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <fabscope/fabscope.h>
+#include <locale.h>
 
 #include "analysis/settings.h"
 #include "source/request.h"
@@ -10,6 +11,7 @@ struct fabscope {
 	struct fs_source source;
 	struct fs_settings settings;
 	struct fs_arena arena; /* the options' strings */
+	locale_t locale;       /* "C", for reading and writing numbers whatever the caller's is */
 	struct fs_error err;
 };
 

@@ -17,8 +17,11 @@ struct fabscope *fabscope_new(void)
 {
 	struct fabscope *context = calloc(1, sizeof(*context));
 
-	if (context)
-		fs_settings_init(&context->settings);
+	if (!context || !(context->locale = newlocale(LC_ALL_MASK, "C", (locale_t)0))) {
+		free(context);
+		return NULL;
+	}
+	fs_settings_init(&context->settings);
 	return context;
 }
 
@@ -28,6 +31,7 @@ void fabscope_free(struct fabscope *context)
 		return;
 	fs_settings_free(&context->settings);
 	fs_arena_free(&context->arena);
+	freelocale(context->locale);
 	free(context);
 }
 
@@ -38,12 +42,22 @@ const char *fabscope_error(const struct fabscope *context)
 
 int fabscope_set(struct fabscope *context, const char *name, const char *value)
 {
-	if (!strcmp(name, "config"))
-		return fs_settings_load(&context->settings, value, &context->err);
+	if (!name || !value)
+		return fs_fail(&context->err, -EINVAL, "an option needs a name and a value");
 	const char *copy = fs_arena_strdup(&context->arena, value);
 
-	return copy ? fs_source_set(&context->source, name, copy, &context->err)
-		    : fs_fail_memory(&context->err);
+	if (!copy)
+		return fs_fail_memory(&context->err);
+	struct fs_source source = context->source;
+	locale_t callers = uselocale(context->locale);
+	int status = !strcmp(name, "config")
+			     ? fs_settings_load(&context->settings, copy, &context->err)
+			     : fs_source_set(&source, name, copy, &context->err);
+
+	if (!status)
+		context->source = source;
+	uselocale(callers);
+	return status;
 }
 
 /* Hands over a fabric whose loading gave `status`. */
@@ -64,11 +78,13 @@ int fabscope_load(struct fabscope *context, const char *const *paths, size_t cou
 {
 	struct fs_error *err = &context->err;
 	struct fs_fabric f = { 0 };
+	locale_t callers = uselocale(context->locale);
 	int status = count ? fs_load_files(&f, paths, count, err)
 			   : fs_fail(err, -EINVAL, "no file was given");
 
-	return deliver(context, fs_source_name_nodes(&context->source, status, &f, err), &f,
-		       fabric);
+	status = fs_source_name_nodes(&context->source, status, &f, err);
+	uselocale(callers);
+	return deliver(context, status, &f, fabric);
 }
 
 /* It checks as it reads: only so can it tell a broken route from one that was being changed. */
@@ -77,11 +93,13 @@ int fabscope_sweep(struct fabscope *context, struct fabscope_fabric **fabric)
 	struct fs_check check = { .settings = &context->settings };
 	struct fs_fabric f = { 0 };
 	struct fs_live live;
+	locale_t callers = uselocale(context->locale);
 	int status = fs_live_open(&live, &context->source.live, &context->err)
 			     ?: fs_live_check(&context->source, &live, &f, &check, &context->err);
 
 	fs_live_close(&live);
 	fs_check_free(&check);
+	uselocale(callers);
 	return deliver(context, status, &f, fabric);
 }
 

@@ -25,8 +25,10 @@ int fabscope_check_run(struct fabscope *context, const struct fabscope_fabric *f
 	if (!(c.f->content & FS_HAS_TOPOLOGY) && !fs_check_has_readings(c.f))
 		return fs_fail(&context->err, -ENODATA,
 			       "there is nothing to check without a topology");
+	locale_t callers = uselocale(context->locale);
 	int status = fs_check_run(&c, &context->err);
 
+	uselocale(callers);
 	if (!status && (*check = malloc(sizeof(**check)))) {
 		(*check)->list = c.findings;
 		c.findings = (struct fs_findings){ 0 };

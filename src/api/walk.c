@@ -1,6 +1,7 @@
 /* Nodes and ports. */
 #include <string.h>
 
+#include "analysis/ports.h"
 #include "api/api.h"
 
 _Static_assert((int)FABSCOPE_ADAPTER == FS_ADAPTER && (int)FABSCOPE_SWITCH == FS_SWITCH &&
@@ -98,8 +99,7 @@ uint32_t fabscope_port_lid(const struct fabscope_fabric *fabric, const struct fa
 
 double fabscope_port_gbps(const struct fabscope_fabric *fabric, const struct fabscope_port *port)
 {
-	return fs_link_data_gbps(fabric->f.technology, as_port(port)->width_active,
-				 as_port(port)->speed_active);
+	return fs_link_gbps(&fabric->f, as_port(port));
 }
 
 enum fabscope_reading fabscope_port_counter(const struct fabscope_port *port, const char *name,

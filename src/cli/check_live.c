@@ -5,14 +5,10 @@
 int fs_check_live(const struct fs_source *source, struct fs_fabric *f, struct fs_check *c,
 		  struct fs_error *err)
 {
-	struct fs_source errors_only = *source;
 	struct fs_live live;
 
-	/* No rule needs them, and they cost MADs. */
-	errors_only.live.skip_counters = FS_LIVE_TRAFFIC;
 	*f = (struct fs_fabric){ 0 };
-	int status =
-		fs_source_open(&errors_only, &live, err) ?: fs_live_check(source, &live, f, c, err);
+	int status = fs_source_open(source, &live, err) ?: fs_live_check(source, &live, f, c, err);
 
 	fs_source_close(source, &live);
 	return status;

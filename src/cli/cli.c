@@ -1,12 +1,12 @@
 #include "cli/cli.h"
 
-#include <getopt.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "emit/escape.h"
+#include "util/atomic_file.h"
 #include "util/scan.h"
 
 int fs_cli_fail(const struct fs_error *err)
@@ -32,17 +32,42 @@ int fs_cli_error(const char *format, ...)
 	return fs_cli_fail(&err);
 }
 
+int fs_cli_option(int argc, char **argv, const char *letters, const struct option *options,
+		  int *index)
+{
+	if (argc != 2 || strcmp(argv[1], "--list-options") != 0)
+		return getopt_long(argc, argv, letters, options, index);
+	struct fs_out out = fs_out_open(STDOUT_FILENO);
+
+	for (; *letters; letters++)
+		if (*letters != ':' && *letters != '+')
+			fs_out_printf(&out, "-%c%s\n", *letters, letters[1] == ':' ? " VALUE" : "");
+	for (; options->name; options++)
+		fs_out_printf(&out, "--%s%s\n", options->name, options->has_arg ? " VALUE" : "");
+	exit(fs_cli_finish(&out, 0));
+}
+
+/* In the middle of "-zv", getopt_long() has not yet moved on from the word before. */
+static bool stopped_inside(const char *next)
+{
+	const char *letter = next && next[0] == '-' && next[1] != '-' ? strchr(next, optopt) : NULL;
+
+	return letter && letter[1];
+}
+
 int fs_cli_bad_option(int option, char **argv)
 {
 	char letter[] = { '-', (char)optopt, '\0' };
 	const char *word = argv[optind - 1];
+	bool is_alias = argv[0] == program_invocation_name;
 
-	if (optopt > 0 && optopt < 128 && !fs_starts_with(word, "--"))
+	if (optopt > 0 && optopt < 128 &&
+	    (!fs_starts_with(word, "--") || stopped_inside(argv[optind])))
 		word = letter;
 	if (option == ':')
 		return fs_cli_error("%s needs a value", word);
-	return fs_cli_error("%s has no option %s; see `fabscope %s --help`", argv[0], word,
-			    argv[0]);
+	return fs_cli_error("%s has no option %s; see `%s%s --help`", basename(argv[0]), word,
+			    is_alias ? "" : "fabscope ", basename(argv[0]));
 }
 
 bool fs_cli_number(const char *option, const char *text, uint64_t min, uint64_t max,
@@ -68,6 +93,26 @@ int fs_cli_finish(struct fs_out *out, int status)
 	int rc = fs_out_close(out);
 
 	return rc ? fs_cli_error("cannot write the output: %s", strerror(-rc)) : status;
+}
+
+int fs_cli_save(const char *path, fs_cli_writer *write_all, void *context, struct fs_error *err)
+{
+	struct fs_atomic_file file;
+	int status = fs_atomic_file_open(&file, path, err);
+
+	if (status)
+		return status;
+	struct fs_out out = fs_out_open(file.fd);
+
+	status = write_all(&out, context, err);
+	int written = fs_out_close(&out);
+
+	if (!status && !written)
+		return fs_atomic_file_commit(&file, err);
+	fs_atomic_file_abort(&file);
+	return status
+		       ?: fs_fail(err, written, "cannot write %s: %s",
+				  strcmp(path, "-") != 0 ? path : "the output", strerror(-written));
 }
 
 int fs_cli_help(const char *text)

@@ -1,6 +1,8 @@
 /* What the commands share. src/cli/cmd_NAME.c defines fs_command_NAME; the build lists them. */
 #pragma once
 
+#include <getopt.h>
+
 #include "emit/out.h"
 #include "util/error.h"
 
@@ -14,6 +16,8 @@ struct fs_command {
 	int order; /* position in the help */
 	/* argv[0] is the name, or the path that ends in the alias. Returns the exit status. */
 	int (*run)(int argc, char **argv);
+	/* Its formats, reports or commands, for completion: NULL past the last. May be NULL. */
+	const char *(*word)(size_t index);
 };
 
 #define FS_ROW(name) extern const struct fs_command fs_command_##name;
@@ -23,6 +27,10 @@ struct fs_command {
 /* Prints "fabscope: <message>" on stderr, escaped for a terminal. Returns FS_EXIT_UNKNOWN. */
 FS_PRINTF(1, 2) int fs_cli_error(const char *format, ...);
 int fs_cli_fail(const struct fs_error *err);
+
+/* getopt_long(), but a lone --list-options prints the options and exits. */
+int fs_cli_option(int argc, char **argv, const char *letters, const struct option *options,
+		  int *index);
 
 /* Explains getopt_long()'s '?' or ':' (start the option string with ':'). */
 int fs_cli_bad_option(int option, char **argv);
@@ -34,6 +42,10 @@ bool fs_cli_seconds(const char *option, const char *text, double *seconds);
 
 /* Closes `out`. Returns `status`, or FS_EXIT_UNKNOWN with a message if it could not be written. */
 int fs_cli_finish(struct fs_out *out, int status);
+
+/* Writes a file whole or not at all; "-" is stdout. Both return 0, or -errno with `err` set. */
+typedef int fs_cli_writer(struct fs_out *out, void *context, struct fs_error *err);
+int fs_cli_save(const char *path, fs_cli_writer *write_all, void *context, struct fs_error *err);
 
 /* Prints a help text and returns the exit status. */
 int fs_cli_help(const char *text);

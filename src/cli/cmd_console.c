@@ -1,6 +1,6 @@
-#include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 #include <sys/socket.h>
 #include <sys/time.h>
 #include <sys/un.h>
@@ -15,11 +15,11 @@
 static const char help[] =
 	"Usage: fabscope console [--state-dir DIR] [COMMAND...]\n"
 	"Talks to a running perfmgr. With no COMMAND it reads commands from stdin.\n\n"
-	"      --state-dir DIR  the daemon's (" FS_DEFAULT_STATE_DIR ")\n\n"
+	"      --state-dir DIR  the daemon's (/var/lib/fabscope)\n\n"
 	"Commands, with or without OpenSM's leading `perfmgr`:\n"
 	"  print_counters|pc NAME|GUID[:PORT]    print_errors|pe [NAME|GUID]\n"
 	"  dump_counters [mach]    clear_counters    clear_inactive    alarms [json]\n"
-	"  sweep    rediscover    sweep_time S    enable    disable    status    nodes    help\n";
+	"  sweep   rediscover   sweep_time S   enable   disable   status   nodes   help\n";
 
 enum { REPLY_TIMEOUT_S = 120 };
 
@@ -83,7 +83,7 @@ static bool run_line(void *context, char *line)
 	int status;
 
 	line = fs_trim(line);
-	if (!strcmp(line, "quit") || !strcmp(line, "exit"))
+	if (!strcasecmp(line, "quit") || !strcasecmp(line, "exit"))
 		return false;
 	if (!*line)
 		return true;
@@ -134,6 +134,8 @@ static int converse(struct session *session)
 	while (getline(&line, &capacity, stdin) > 0)
 		if (!run_line(session, line))
 			break;
+	if (ferror(stdin))
+		session->status = fs_cli_error("cannot read the commands: %s", strerror(errno));
 	free(line);
 	return session->status;
 }
@@ -148,7 +150,7 @@ static int run(int argc, char **argv)
 	struct session session = { FS_DEFAULT_STATE_DIR };
 	struct fs_out line = fs_out_open(FS_OUT_MEMORY);
 
-	for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
+	for (int option; (option = fs_cli_option(argc, argv, ":h", options, NULL)) != -1;) {
 		if (option == 'h')
 			return fs_cli_help(help);
 		if (option != 'd')
@@ -168,6 +170,10 @@ static int run(int argc, char **argv)
 	return session.status;
 }
 
-const struct fs_command fs_command_console = { "console", NULL,
-					       "Query and steer a running perfmgr, as in OpenSM",
-					       51, run };
+const struct fs_command fs_command_console = {
+	.name = "console",
+	.summary = "Query and steer a running perfmgr, as in OpenSM",
+	.order = 51,
+	.run = run,
+	.word = fs_console_command_name,
+};

@@ -1,4 +1,6 @@
 /* `fabscope counters`, which is perfquery when started under that name: its command line. */
+#include <ctype.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -6,10 +8,8 @@
 #include "cli/cli.h"
 #include "cli/counters.h"
 #include "config.h"
-#include "util/input.h"
+#include "source/ib_config.h"
 #include "util/scan.h"
-
-#define DEFAULT_CONFIG "/etc/infiniband-diags/ibdiag.conf"
 
 enum { OPTION_JSON = 0x2000, OPTION_ATTRIBUTE, PERFQUERY_USAGE = 2, PERFQUERY_FAILED = 255 };
 
@@ -18,10 +18,10 @@ static const char help[] =
 	"Reads, sums and resets port counters, as perfquery does. With no node, it\n"
 	"reads this host's port. PORTS is 3, 1,4,8 or 1-10.\n\n"
 	"  -x  64-bit counters    -D, -E  discard and receive error details\n"
-	"  -T  FEC counters       -X, -S  data sent and received by SL    -c  sample control\n"
-	"  --oprcvcounters --flowctlcounters --vloppackets --vlopdata --vlxmitflowctlerrors\n"
-	"  --vlxmitcounters --swportvlcong --rcvcc --slrcvfecn --slrcvbecn --xmitcc "
-	"--vlxmittimecc\n\n"
+	"  -T  FEC counters       -X, -S  data sent and received by SL\n"
+	"  -c  sample control     --oprcvcounters --flowctlcounters --vloppackets\n"
+	"  --vlopdata --vlxmitflowctlerrors --vlxmitcounters --swportvlcong --rcvcc\n"
+	"  --slrcvfecn --slrcvbecn --xmitcc --vlxmittimecc\n\n"
 	"  -a, --all_ports           add up all ports, or those listed\n"
 	"  -l, --loop_ports          with -a, print each port instead\n"
 	"  -r, --reset_after_read    read, then RESET the counters\n"
@@ -56,9 +56,9 @@ static const struct option fixed_options[] = {
 
 struct command_line {
 	struct fs_counters_job job;
-	const char *config;
+	const char *config_file;
+	struct fs_ib_config config;
 	bool has_key;
-	char ca[FS_ADAPTER_NAME + 1]; /* from the configuration */
 };
 
 static bool take_attribute(struct fs_counters_job *job, int option)
@@ -95,7 +95,7 @@ static bool take_option(struct command_line *line, int option, char **argv)
 	case OPTION_JSON:
 		return job->json = true;
 	case 'z':
-		return (line->config = optarg);
+		return (line->config_file = optarg);
 	case 'e':
 	case 'v':
 	case 'd':
@@ -123,6 +123,27 @@ static bool take_option(struct command_line *line, int option, char **argv)
 	}
 }
 
+/* As in perfquery, a leading 0 means octal. */
+static bool scan_number(const char **at, uint64_t *number)
+{
+	const char *start = fs_skip_blanks(*at);
+	char *end;
+
+	errno = 0;
+	*number = strtoull(start, &end, 0);
+	*at = end;
+	return isdigit((unsigned char)*start) && !errno;
+}
+
+static bool take_mask(struct fs_counters_job *job, const char *text, uint64_t most)
+{
+	const char *at = text;
+
+	if (scan_number(&at, &job->mask) && !*at && job->mask <= most)
+		return true;
+	return !fs_cli_error("the reset mask is a number up to %#" PRIx64 ", not '%s'", most, text);
+}
+
 static bool take_ports(struct fs_counters_job *job, const char *text)
 {
 	bool seen[FS_ALL_PORTS + 1] = { false }, good = true;
@@ -132,10 +153,10 @@ static bool take_ports(struct fs_counters_job *job, const char *text)
 	do {
 		uint64_t first = 0, last;
 
-		good = fs_scan_number(&at, &first);
+		good = scan_number(&at, &first);
 		last = first;
 		if (good && fs_scan_words(&at, "-"))
-			good = fs_scan_number(&at, &last);
+			good = scan_number(&at, &last);
 		good = good && first <= last &&
 		       last <= (job->is_list ? FS_MAX_PORTS : FS_ALL_PORTS);
 		for (; good && first <= last; seen[first++] = true)
@@ -163,51 +184,30 @@ static bool take_arguments(struct fs_counters_job *job, int count, char **words)
 	job->destination = count ? words[0] : NULL;
 	job->has_mask = count > 2;
 	return (count < 2 || take_ports(job, words[1])) &&
-	       (count < 3 || fs_cli_number("the reset mask", words[2], 0, most, &job->mask));
+	       (count < 3 || take_mask(job, words[2], most));
 }
 
-/* Settings that the other InfiniBand tools share. The command line wins; other keys are theirs. */
-static int take_setting(struct command_line *line, char *text, struct fs_input *in,
-			struct fs_error *err)
-{
-	struct fs_live_options *live = &line->job.source.live;
-	const char *key = fs_trim(strsep(&text, "="));
-	const char *value = text ? strtok_r(text, " \t\r\"'#", &text) ?: "" : "";
-	bool is_port = !strcasecmp(key, "Port"), is_key = !strcasecmp(key, "m_key");
-	uint64_t number;
-
-	if (!strcasecmp(key, "CA") && !live->mad.ca && *value) {
-		snprintf(line->ca, sizeof(line->ca), "%s", value);
-		live->mad.ca = line->ca;
-	}
-	if (!is_port && !is_key && strcasecmp(key, "timeout") != 0)
-		return 0;
-	if (!fs_parse_number(value, is_key ? UINT64_MAX : is_port ? FS_MAX_PORTS : 600000, &number))
-		return fs_fail_at(err, in, -EINVAL, "%s needs = and a number in its range", key);
-	if (is_key)
-		live->m_key = line->has_key ? live->m_key : number;
-	else if (is_port)
-		live->mad.port = live->mad.port ?: number;
-	else
-		live->mad.timeout_ms = live->mad.timeout_ms ?: number;
-	return 0;
-}
-
+/* The command line wins. */
 static int read_config(struct command_line *line, struct fs_error *err)
 {
+	struct fs_live_options *live = &line->job.source.live;
+	struct fs_ib_config *config = &line->config;
 	struct fs_input in;
-	char *text;
 
-	if (!line->config && access(DEFAULT_CONFIG, R_OK))
+	if (!line->config_file && access(FS_IB_CONFIG, R_OK))
 		return 0;
-	int status = fs_input_open(&in, line->config ?: DEFAULT_CONFIG, err);
+	int status = fs_input_open(&in, line->config_file ?: FS_IB_CONFIG, err);
 
 	if (status)
 		return status;
-	while ((status = fs_input_line(&in, &text, err)) > 0 &&
-	       !(status = take_setting(line, text, &in, err)))
-		;
+	status = fs_ib_config_read(config, &in, err);
 	fs_input_close(&in);
+	if (!live->mad.ca && *config->ca)
+		live->mad.ca = config->ca;
+	if (!line->has_key)
+		live->m_key = config->m_key;
+	live->mad.port = live->mad.port ?: config->port;
+	live->mad.timeout_ms = live->mad.timeout_ms ?: config->timeout_ms;
 	return status;
 }
 
@@ -229,8 +229,8 @@ static int run(int argc, char **argv)
 		options[FS_COUNT(fixed_options) + i] =
 			(struct option){ fs_pma_attributes[i].option, no_argument, NULL,
 					 OPTION_ATTRIBUTE + i };
-	for (int option; (option = getopt_long(argc, argv, ":xXSDETcalrRz:C:P:LGt:s:y:evdhV",
-					       options, NULL)) != -1;) {
+	for (int option; (option = fs_cli_option(argc, argv, ":xXSDETcalrRz:C:P:LGt:s:y:evdhV",
+						 options, NULL)) != -1;) {
 		if (option == 'h')
 			return fs_cli_help(help);
 		if (option == 'V')

@@ -1,7 +1,3 @@
-#include <getopt.h>
-#include <math.h>
-#include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
@@ -28,7 +24,7 @@ static const char help[] =
 	"      --to TIME\n"
 	"      --hex            decode an RPC-over-RDMA header pasted as a hex dump\n";
 
-enum { PAGE_BYTES = 256, JSON, ICRC, HOST, QP, XID, FROM, TO, HEX, ORDER };
+enum { PAGE_BYTES = 256, JSON, ICRC, HEX, ORDER, FILTER /* plus an enum fs_filter_key */ };
 
 static bool refuse(const char *option, const char *wanted)
 {
@@ -36,58 +32,14 @@ static bool refuse(const char *option, const char *wanted)
 	return false;
 }
 
-static bool parse_time(const char *option, int64_t *nanoseconds, bool *is_date)
+static bool take_filter(struct fs_filter *filter, enum fs_filter_key key)
 {
-	struct tm date = { .tm_isdst = -1 };
-	const char *rest = strptime(optarg, "%Y-%m-%d", &date);
-	int64_t whole = 0;
-	double seconds;
-	char *end;
+	struct fs_error err;
 
-	*is_date = rest;
-	if (rest && *rest)
-		rest = strptime(rest + 1, "%H:%M", &date);
-	if (*is_date && rest) {
-		whole = mktime(&date);
-		rest = *rest == ':' ? rest + 1 : *rest ? NULL : "0";
-	} else if (!*is_date) {
-		rest = optarg;
-	}
-	seconds = rest ? strtod(rest, &end) : -1;
-	if (!(seconds >= 0 && seconds < UINT32_MAX) || end == rest ||
-	    (*end && strcmp(end, "s") != 0) || whole < 0 || whole > UINT32_MAX)
-		return refuse(option, "seconds into the capture, or 'YYYY-MM-DD HH:MM:SS'");
-	*is_date |= seconds >= 1e9; /* seconds since 1970, as tcpdump -tt prints them */
-	*nanoseconds = whole * 1000000000 + llround(seconds * 1e9);
-	return true;
-}
-
-static bool take_filter(struct fs_filter *filter, int option)
-{
-	const char *at = optarg;
-	uint64_t number;
-
-	switch (option) {
-	case HOST:
-		if (filter->host_count == FS_COUNT(filter->hosts))
-			return refuse("--host", "at most two hosts");
-		return fs_address_parse(&filter->hosts[filter->host_count++], optarg) ||
-		       refuse("--host", "an IP address, a GID or a LID");
-	case QP:
-		filter->has_qp = fs_cli_number("--qp", optarg, 0, 0xffffff, &number);
-		filter->qp = filter->has_qp ? number : 0;
-		return filter->has_qp;
-	case XID:
-		filter->has_xid = fs_scan_hex(&at, &number) && !*at && number <= UINT32_MAX;
-		filter->xid = filter->has_xid ? number : 0;
-		return filter->has_xid || refuse("--xid", "up to eight hex digits");
-	case FROM:
-		filter->has_from = true;
-		return parse_time("--from", &filter->from, &filter->from_is_date);
-	default:
-		filter->has_to = true;
-		return parse_time("--to", &filter->to, &filter->to_is_date);
-	}
+	if (!fs_filter_add(filter, key, optarg, &err))
+		return true;
+	fs_cli_fail(&err);
+	return false;
 }
 
 static bool take_option(struct fs_decode_options *o, int option, char **argv)
@@ -127,7 +79,7 @@ static bool take_option(struct fs_decode_options *o, int option, char **argv)
 		fs_cli_bad_option(option, argv);
 		return false;
 	default:
-		return take_filter(&o->filter, option);
+		return take_filter(&o->filter, option - FILTER);
 	}
 }
 
@@ -176,11 +128,11 @@ static int run(int argc, char **argv)
 		{ "page-bytes", required_argument, NULL, PAGE_BYTES },
 		{ "json", no_argument, NULL, JSON },
 		{ "icrc", no_argument, NULL, ICRC },
-		{ "host", required_argument, NULL, HOST },
-		{ "qp", required_argument, NULL, QP },
-		{ "xid", required_argument, NULL, XID },
-		{ "from", required_argument, NULL, FROM },
-		{ "to", required_argument, NULL, TO },
+		{ "host", required_argument, NULL, FILTER + FS_FILTER_HOST },
+		{ "qp", required_argument, NULL, FILTER + FS_FILTER_QP },
+		{ "xid", required_argument, NULL, FILTER + FS_FILTER_XID },
+		{ "from", required_argument, NULL, FILTER + FS_FILTER_FROM },
+		{ "to", required_argument, NULL, FILTER + FS_FILTER_TO },
 		{ "hex", no_argument, NULL, HEX },
 		{ "order", required_argument, NULL, ORDER },
 		{ "help", no_argument, NULL, 'h' },
@@ -190,7 +142,7 @@ static int run(int argc, char **argv)
 					     .colour = fs_cli_colour() };
 	bool hex = false;
 
-	for (int option; (option = getopt_long(argc, argv, ":rsvxh", table, NULL)) != -1;) {
+	for (int option; (option = fs_cli_option(argc, argv, ":rsvxh", table, NULL)) != -1;) {
 		if (option == 'h')
 			return fs_cli_help(help);
 		if (option == HEX)

@@ -58,7 +58,7 @@ static int run(int argc, char **argv)
 	struct fs_fabric old, new;
 	struct fs_error err;
 
-	for (int option; (option = getopt_long(argc, argv, ":vh", options, NULL)) != -1;) {
+	for (int option; (option = fs_cli_option(argc, argv, ":vh", options, NULL)) != -1;) {
 		if (option == 'h')
 			return fs_cli_help(help);
 		if (option == 'v')

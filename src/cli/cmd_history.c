@@ -1,4 +1,3 @@
-#include <getopt.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
@@ -8,9 +7,9 @@
 
 static const char help[] =
 	"Usage: fabscope history [OPTION...] [NODE[:PORT]...]\n"
-	"Shows what both ends of these nodes' links did, from perfmgr's history. A NODE is a\n"
-	"description, host name, GUID, LID or Slurm host list; with none, all links are shown.\n\n"
-	"      --state-dir DIR  perfmgr's (" FS_DEFAULT_STATE_DIR ")\n"
+	"Shows what both ends of these nodes' links did, from perfmgr's history. A NODE\n"
+	"is a description, host name, GUID, LID or Slurm host list. None means all.\n\n"
+	"      --state-dir DIR  perfmgr's (/var/lib/fabscope)\n"
 	"  -b, --begin TIME     such as 02:00, \"2026-07-04 14:40\" or \"3 hours ago\"\n"
 	"                       (an hour before the end)\n"
 	"  -e, --end TIME       (the latest sweep)\n"
@@ -37,7 +36,7 @@ static int run(int argc, char **argv)
 	const char *begin = NULL, *end = NULL;
 	struct fs_error err;
 
-	for (int option; (option = getopt_long(argc, argv, ":b:e:h", options, NULL)) != -1;) {
+	for (int option; (option = fs_cli_option(argc, argv, ":b:e:h", options, NULL)) != -1;) {
 		switch (option) {
 		case 'd':
 			query.directory = optarg;

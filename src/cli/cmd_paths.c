@@ -7,15 +7,14 @@
 
 static const char help[] =
 	"Usage: fabscope paths [OPTION...] HOSTLIST [FILE...]\n"
-	"Shows the route between two hosts, or the links that a job's hosts share, and what is\n"
-	"wrong on them. HOSTLIST is in Slurm's syntax: 'gpu[001-064],login1'.\n\n"
+	"Shows the route between two hosts, or the links that a job's hosts share, and\n"
+	"what is wrong on them. HOSTLIST is in Slurm's syntax: 'gpu[001-064],login1'.\n\n"
 	"      --adapters LIST       use only these, such as mlx5_0,mlx5_3\n"
 	"  -v, --verbose             list everything\n"
 	"      --json                print JSON\n"
-	"  -c, --config FILE         limits, and findings to silence, as for "
-	"check\n"
+	"  -c, --config FILE         limits, and findings to silence, as for check\n"
 	"      --state-dir DIR       judge the counters that perfmgr kept\n"
-	"  -b TIME, -e TIME          from the job's start to its end (default: the last "
+	"  -b TIME, -e TIME          the job's start and end (default: the last "
 	"hour)\n" FS_SOURCE_HELP;
 
 struct request {
@@ -75,7 +74,7 @@ static int find_answer(struct answer *a, const struct request *request, struct f
 
 static void print_text(struct fs_out *out, struct answer *a, bool verbose)
 {
-	struct fs_findings_style style = { fs_cli_colour(), verbose };
+	struct fs_findings_style style = { fs_cli_colour(), verbose, fs_cli_columns() };
 
 	fs_paths_text(out, &a->paths, &a->job, &a->check, verbose);
 	fs_out_char(out, '\n');
@@ -129,7 +128,7 @@ static int run(int argc, char **argv)
 	struct answer a = { 0 };
 	struct fs_error err;
 
-	for (int option; (option = getopt_long(argc, argv, ":vc:hb:e:", options, NULL)) != -1;) {
+	for (int option; (option = fs_cli_option(argc, argv, ":vc:hb:e:", options, NULL)) != -1;) {
 		if (option == 'h')
 			return fs_cli_help(help);
 		if (option == 'a')

@@ -1,16 +1,13 @@
-#include <getopt.h>
-#include <stdio.h>
-#include <unistd.h>
+#include <stdlib.h>
 
 #include "cli/cli.h"
-#include "emit/escape.h"
 #include "perfmgr/daemon.h"
 
 static const char help[] =
 	"Usage: fabscope perfmgr [OPTION...]\n"
-	"Reads every port's counters, keeps their history, raises alarms and serves /metrics.\n"
-	"It stays in the foreground, and reads its configuration again on SIGHUP.\n\n"
-	"  -c, --config FILE         lines of `option = value`; the command line overrides them\n"
+	"Reads every port's counters, keeps their history, raises alarms and serves\n"
+	"/metrics. It stays in the foreground, and reads its options again on SIGHUP.\n\n"
+	"  -c, --config FILE         lines of `option = value`; the command line wins\n"
 	"      --state-dir DIR       history and console socket (/var/lib/fabscope)\n"
 	"      --interval S          between sweeps (1)\n"
 	"      --listen ADDR:PORT    for /metrics, or none (127.0.0.1:9315)\n"
@@ -29,7 +26,7 @@ enum { FIRST_OPTION = 0x100 };
 struct command_line {
 	const char *config;
 	const char *values[FS_PERFMGR_OPTION_COUNT];
-	char key[32];
+	char *key; /* a copy */
 };
 
 static int read_config(struct fs_perfmgr_options *options, const char *path, struct fs_error *err)
@@ -62,28 +59,23 @@ static int configure(void *context, struct fs_perfmgr_options *options, struct f
 
 static void log_line(FS_UNUSED void *context, const char *text)
 {
-	struct fs_out out = fs_out_open(STDERR_FILENO);
-
-	fs_out_str(&out, "fabscope: ");
-	fs_out_text(&out, text);
-	fs_out_char(&out, '\n');
-	fs_out_close(&out);
+	fs_cli_error("%s", text);
 }
 
 static const char *hide_key(struct command_line *line, char *key)
 {
-	snprintf(line->key, sizeof(line->key), "%s", key);
+	free(line->key);
+	line->key = strdup(key);
 	memset(key, 'x', strlen(key)); /* out of sight of ps(1) */
-	return line->key;
+	return line->key ?: key;
 }
 
-static int run(int argc, char **argv)
+static int run_daemon(struct command_line *line, int argc, char **argv)
 {
 	struct option options[FS_PERFMGR_OPTION_COUNT + 3] = {
 		{ "config", required_argument, NULL, 'c' },
 		{ "help", no_argument, NULL, 'h' },
 	};
-	struct command_line line = { 0 };
 	struct fs_error err;
 
 	for (int i = 0; i < FS_PERFMGR_OPTION_COUNT; i++) {
@@ -94,24 +86,33 @@ static int run(int argc, char **argv)
 			(struct option){ name, is_switch ? optional_argument : required_argument,
 					 NULL, FIRST_OPTION + i };
 	}
-	for (int option; (option = getopt_long(argc, argv, ":c:h", options, NULL)) != -1;) {
+	for (int option; (option = fs_cli_option(argc, argv, ":c:h", options, NULL)) != -1;) {
 		if (option == 'h')
 			return fs_cli_help(help);
 		if (option == 'c')
-			line.config = optarg;
+			line->config = optarg;
 		else if (option < FIRST_OPTION)
 			return fs_cli_bad_option(option, argv);
 		else if (!strcmp(options[2 + option - FIRST_OPTION].name, "m-key"))
-			line.values[option - FIRST_OPTION] = hide_key(&line, optarg);
+			line->values[option - FIRST_OPTION] = hide_key(line, optarg);
 		else
-			line.values[option - FIRST_OPTION] = optarg ?: "yes";
+			line->values[option - FIRST_OPTION] = optarg ?: "yes";
 	}
 	if (optind < argc)
 		return fs_cli_error("perfmgr reads the live fabric, and takes no '%s'",
 				    argv[optind]);
-	return fs_daemon_run(&(struct fs_daemon_owner){ configure, log_line, &line }, &err)
+	return fs_daemon_run(&(struct fs_daemon_owner){ configure, log_line, line }, &err)
 		       ? fs_cli_fail(&err)
 		       : 0;
+}
+
+static int run(int argc, char **argv)
+{
+	struct command_line line = { 0 };
+	int status = run_daemon(&line, argc, argv);
+
+	free(line.key);
+	return status;
 }
 
 const struct fs_command fs_command_perfmgr = { "perfmgr", NULL,

@@ -10,46 +10,42 @@
 
 #define SITE_THRESHOLDS "/etc/opa/opamon.conf"
 
-enum { EXIT_USAGE = 2 };
 enum { OPTION_JSON = 0x100, OPTION_CSV, OPTION_HELP };
 
 static const char help[] =
 	"Usage: fabscope report [-o REPORT]... [OPTION...] [-X FILE]... [FILE...]\n"
-	"Prints opareport's reports, for an Omni-Path or an InfiniBand fabric, saved or live.\n"
-	"  -o REPORT   brnodes unless given:\n"
-	"    parts     comps brcomps nodes brnodes ious lids otherports quarantinednodes all none\n"
-	"    links     links extlinks filinks islinks extislinks linkinfo errors cablehealth\n"
-	"              slowlinks slowconfiglinks slowconnlinks misconfiglinks misconnlinks\n"
-	"    tables    linear mcast mcgroups portgroups bfrctrl vfinfo vfmember dgmember\n"
-	"    routes    route portusage pathusage treepathusage lidusage validate{routes,vlroutes,\n"
-	"              pgs,creditloops,vlcreditloops,mcroutes}\n"
-	"    with -T   verify{all,nodes,fis,sws,sms,links,extlinks,filinks,islinks,extislinks}\n"
-	"    to save   snapshot topology\n"
-	"  -d LEVEL    detail, from 0 to 10 (2)       -x, --json, --csv  instead of text\n"
-	"  -X FILE     a saved fabric                 -T FILE   the expected topology\n"
-	"  -F POINT    only this part of the fabric   -Q        without listing that part\n"
-	"  -S, -D POINT  the ends of a route          -c FILE   the limits for errors\n"
-	"  -N          hide names                     -L        errors: not the neighbours of -F\n"
-	"  -P          hide what a reboot changes     -H        and what is configured\n"
-	"  -q          no progress line               -v        say more\n"
-	"  --node-name-map FILE  take node names from FILE  --state-dir DIR  as perfmgr saw it\n"
-	"Live: -h ADAPTER, -p PORT, --timeout MS; also read -s counters, -r routes, -V VL tables,\n"
-	"  -A down ports; counters over -i SECONDS or from -b to -e TIME; -m, -M ask the devices;\n"
-	"  -C clear the counters that have limits, -a clear all.\n"
-	"A POINT is node:NAME, nodepat:GLOB, lid:N, nodeguid:GUID (each may end in :port:N),\n"
-	"portstate:armed, route:POINT:POINT or one of 30 more: see fabscope-report(1).\n";
+	"Prints opareport's reports for Omni-Path or InfiniBand. Without -o, brnodes.\n"
+	"  parts   [br]comps [br]nodes ious lids otherports quarantinednodes all none\n"
+	"  links   [ext|fi|is|extis]links slow[config|conn]links mis{config,conn}links\n"
+	"          linkinfo errors cablehealth\n"
+	"  tables  linear mcast mcgroups portgroups bfrctrl vfinfo vfmember dgmember\n"
+	"  routes  route {port,path,treepath,lid}usage\n"
+	"          validate{routes,vlroutes,pgs,creditloops,vlcreditloops,mcroutes}\n"
+	"  plans   verify{all,nodes,fis,sws,sms,links,extlinks,filinks,islinks,...}\n"
+	"  saving  snapshot topology\n"
+	"-d LEVEL  detail, from 0 to 10 (2)       -x, --json, --csv  instead of text\n"
+	"-X FILE   a saved fabric                 -T FILE  the plan, for verify\n"
+	"-F POINT  only this part of the fabric   -Q       without listing that part\n"
+	"-S POINT, -D POINT  the ends of a route  -c FILE  the limits for errors\n"
+	"-N        hide names                     -L       errors: not -F's neighbours\n"
+	"-P        hide what a reboot changes     -H       and what is configured\n"
+	"-q, -v    say less, or more              --node-name-map FILE, --state-dir DIR\n"
+	"Live: -h ADAPTER, -p PORT, --timeout MS; -m, -M ask the devices; also read\n"
+	"  -s counters, -r routes, -V VL tables, -A down ports; -b TIME, -e TIME: the\n"
+	"  counters of a period. These RESET counters: -C those with limits, -a all,\n"
+	"  and -i SECONDS before it counts.\n"
+	"POINT: node:NAME, nodepat:GLOB, lid:N:port:N and more: see fabscope-report(1).\n";
 
 struct request {
 	struct fs_report report;
 	struct fs_emit emit;
 	struct fs_report_live live;
-	uint64_t chosen;
-
 	uint32_t needs;
 	char **files;
 	uint32_t file_count;
 	const char *topology, *thresholds;
-	bool help;
+	bool quiet, help;
+	bool stray_adapter; /* what follows -C is no file */
 };
 
 static bool choose_format(struct request *q, enum fs_format format)
@@ -78,7 +74,7 @@ static bool take_option(struct request *q, int option, char **argv)
 	switch (option) {
 	case 'o':
 		number = fs_report_find(optarg);
-		q->chosen |= number;
+		r->chosen |= number;
 		return number || !fs_cli_error("there is no report '%s'; the nearest is '%s'",
 					       optarg, fs_report_nearest(optarg));
 	case 'd':
@@ -116,7 +112,7 @@ static bool take_option(struct request *q, int option, char **argv)
 	case 'v':
 		return ++r->verbose;
 	case 'q':
-		return r->quiet = true;
+		return q->quiet = true;
 	case 'Q':
 		return r->quiet_focus = true;
 	case 'L':
@@ -158,10 +154,16 @@ static bool parse_options(struct request *q, int argc, char **argv)
 	static const char letters[] = ":vqo:d:PHNxX:T:c:LF:S:D:Q" FS_REPORT_LIVE_LETTERS;
 	int option;
 
-	while ((option = getopt_long(argc, argv, letters, options, NULL)) != -1)
+	while ((option = fs_cli_option(argc, argv, letters, options, NULL)) != -1)
 		if (!take_option(q, option, argv))
 			return false;
-	if (optind < argc && strcmp(argv[0], fs_command_report.name) != 0)
+	q->live.as_opareport = strcmp(argv[0], fs_command_report.name) != 0;
+	/* In InfiniBand's own tools, -C takes the adapter. */
+	q->stray_adapter = optind < argc && q->live.clear && strcmp(argv[optind], "-") != 0 &&
+			   access(argv[optind], F_OK);
+	if (q->stray_adapter)
+		fs_cli_error("-C clears counters and takes no value; --ca chooses the adapter");
+	if (optind < argc && q->live.as_opareport)
 		return !fs_cli_error("unexpected '%s'; a saved fabric follows -X", argv[optind]);
 	while (optind < argc)
 		if (!add_file(q, argv[optind++]))
@@ -184,13 +186,10 @@ static void cancel_focus(struct request *q, const char *report)
 
 static bool admit_report(struct request *q, const struct fs_report_kind *kind)
 {
-	if (kind->flags & FS_REPORT_ALONE && q->chosen & (q->chosen - 1))
+	if (kind->flags & FS_REPORT_ALONE && __builtin_popcountll(q->report.chosen) > 1)
 		return !fs_cli_error("-o %s cannot be run with other reports", kind->name);
 	if (kind->flags & FS_REPORT_NO_XML && q->emit.format == FS_XML)
 		return !fs_cli_error("-o %s option does not support XML output", kind->name);
-	if (kind->flags & FS_REPORT_LIVE_ONLY && !q->report.live)
-		return !fs_cli_error("-o %s option is not permitted against a snapshot.",
-				     kind->name);
 	if (kind->flags & FS_REPORT_NO_FOCUS)
 		cancel_focus(q, kind->name);
 	if (kind->flags & FS_REPORT_IMPLIES_XML && q->emit.format == FS_TEXT)
@@ -210,15 +209,15 @@ static bool reconcile(struct request *q)
 	struct fs_report *r = &q->report;
 	bool clears = r->live && (q->live.clear || q->live.clear_all || q->live.interval);
 
-	if (!q->chosen)
-		q->chosen = fs_report_find("brnodes");
-	for (unsigned bit = 0; bit < FS_MAX_REPORTS; bit++)
-		if (q->chosen >> bit & 1 && fs_report_kind(bit) &&
+	if (!r->chosen)
+		r->chosen = fs_report_find("brnodes");
+	for (unsigned bit = 0; bit < FS_REPORT_BITS; bit++)
+		if (r->chosen >> bit & 1 && fs_report_kind(bit) &&
 		    !admit_report(q, fs_report_kind(bit)))
 			return false;
-	if (q->chosen & fs_report_find("none"))
+	if (fs_report_has_chosen(r, "none"))
 		cancel_focus(q, "none");
-	if (q->chosen & fs_report_find("route")) {
+	if (fs_report_has_chosen(r, "route")) {
 		if (!r->destination_text)
 			return !fs_cli_error("-o route needs -D POINT");
 	} else if (r->source_text || r->destination_text) {
@@ -227,7 +226,7 @@ static bool reconcile(struct request *q)
 	if (r->limit && !r->focus_text) {
 		fs_cli_error("-L ignored when -F not specified");
 		r->limit = false;
-	} else if (r->limit && !clears && !(q->chosen & fs_report_find("errors"))) {
+	} else if (r->limit && !clears && !fs_report_has_chosen(r, "errors")) {
 		fs_cli_error("-L ignored without -C, -a, -i, -o errors nor -o snapshot");
 	}
 	if (clears)
@@ -293,9 +292,8 @@ static int load_and_report(struct request *q, struct fs_fabric *f)
 	if (status)
 		return status;
 	r->f = f;
-	/* Since -b, only what was counted from then on is wanted. */
-	for (fs_id id = 0; q->live.source.begin && id < f->port_count; id++)
-		f->ports[id].counters = f->ports[id].growth;
+	if (q->live.source.begin)
+		fs_report_only_growth(f);
 	warn_of_gaps(r);
 	r->time = f->time || !r->live ? f->time : time(NULL);
 	if (q->topology)
@@ -305,13 +303,12 @@ static int load_and_report(struct request *q, struct fs_fabric *f)
 	if (!status && r->focus_text) {
 		status = fs_point_parse(r, r->focus_text, &r->focus);
 		if (status == -EINVAL)
-			r->exit_status = EXIT_USAGE;
+			r->exit_status = FS_REPORT_EXIT_USAGE;
 	}
 	if (!status && r->live)
 		status = fs_report_live_before(&q->live, r, f);
 	if (!status)
-		status = fs_report_run(r, q->chosen);
-
+		status = fs_report_run(r);
 	return status;
 }
 
@@ -326,9 +323,8 @@ static int run_request(struct request *q, const char *options)
 	r->e = &q->emit;
 	r->err = &err;
 	r->options = options;
-	r->chosen = q->chosen;
 	r->warn = fs_cli_error;
-	r->progress = r->quiet ? no_progress : fs_cli_progress;
+	r->progress = q->quiet ? no_progress : fs_cli_progress;
 	if (load_and_report(q, &f)) {
 		fs_out_flush(&out);
 		fs_cli_fail(&err);
@@ -360,7 +356,7 @@ static int run(int argc, char **argv)
 {
 	struct request q = { .report.detail = 2, .emit.format = FS_TEXT };
 	char **words = calloc(argc, sizeof(*words)); /* getopt_long() reorders argv */
-	int status = EXIT_USAGE;
+	int status = FS_REPORT_EXIT_USAGE;
 
 	if (!words) {
 		fs_cli_error("out of memory");
@@ -370,6 +366,8 @@ static int run(int argc, char **argv)
 	if (parse_options(&q, argc, argv)) {
 		if (q.help)
 			status = fs_cli_help(help);
+		else if (q.stray_adapter)
+			status = EXIT_FAILURE;
 		else if (reconcile(&q))
 			status = run_with_words(&q, words, argc);
 	}
@@ -381,7 +379,8 @@ static int run(int argc, char **argv)
 const struct fs_command fs_command_report = {
 	.name = "report",
 	.alias = "opareport",
-	.summary = "print opareport's reports, on either fabric",
+	.summary = "Print opareport's reports, on either fabric",
 	.order = 30,
 	.run = run,
+	.word = fs_report_name,
 };

@@ -1,15 +1,31 @@
 #include <unistd.h>
 
 #include "analysis/anonymize.h"
+#include "cli/check_live.h"
 #include "cli/cli.h"
 #include "cli/source.h"
 #include "source/snapshot.h"
 
 static const char help[] =
 	"Usage: fabscope snapshot [OPTION...] [FILE...] -o OUT\n"
-	"Saves the live fabric, or converts dumps of one, to a file that every command reads.\n\n"
-	"  -o, --output OUT          the snapshot, written whole or not at all; - is stdout\n"
+	"Saves the live fabric, or dumps of one, as a file that every command reads.\n\n"
+	"  -o, --output OUT          the snapshot; - is stdout\n"
 	"      --anonymize           replace names, GUIDs and serial numbers\n" FS_SOURCE_HELP;
+
+/* It is checked as it is read, or a reroute in mid-sweep would be saved as a broken route. */
+static int sweep(const struct fs_source *source, struct fs_fabric *f, struct fs_error *err)
+{
+	struct fs_settings settings;
+	struct fs_check check = { .settings = &settings };
+
+	fs_settings_init(&settings);
+	int status = fs_check_live(source, f, &check, err);
+
+	fs_check_free(&check);
+	if (status)
+		fs_fabric_free(f);
+	return status;
+}
 
 static int run(int argc, char **argv)
 {
@@ -27,7 +43,7 @@ static int run(int argc, char **argv)
 	struct fs_fabric fabric;
 	struct fs_error err;
 
-	for (int option; (option = getopt_long(argc, argv, ":o:h", options, NULL)) != -1;) {
+	for (int option; (option = fs_cli_option(argc, argv, ":o:h", options, NULL)) != -1;) {
 		if (option == 'h')
 			return fs_cli_help(help);
 		if (option == 'o')
@@ -41,7 +57,9 @@ static int run(int argc, char **argv)
 		return fs_cli_error("snapshot needs -o OUT");
 	if (!strcmp(output, "-") && isatty(STDOUT_FILENO))
 		return fs_cli_error("a snapshot is binary; send it to a file or a pipe");
-	if (fs_source_load(&source, argv + optind, argc - optind, &fabric, &err))
+	if (optind == argc && !(source.skip & FS_HAS_ROUTES)
+		    ? sweep(&source, &fabric, &err)
+		    : fs_source_load(&source, argv + optind, argc - optind, &fabric, &err))
 		return fs_cli_fail(&err);
 	int status = anonymize ? fs_fabric_anonymize(&fabric, &err) : 0;
 

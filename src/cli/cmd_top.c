@@ -1,4 +1,4 @@
-#include <getopt.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -9,18 +9,19 @@
 
 static const char help[] =
 	"Usage: fabscope top [--state-dir DIR | --live [OPTION...]]\n"
-	"Shows the busiest, most congested and most erring links, as perfmgr sweeps them.\n\n"
-	"      --state-dir DIR       perfmgr's (" FS_DEFAULT_STATE_DIR ")\n"
+	"Shows the busiest, most congested and most erring links, sweep by sweep.\n\n"
+	"      --state-dir DIR       perfmgr's (/var/lib/fabscope)\n"
 	"      --live                sweep the fabric here instead; the default where\n"
-	"                            " FS_DEFAULT_STATE_DIR " has no history\n"
+	"                            /var/lib/fabscope has no history\n"
 	"      --interval S          between live sweeps (1)\n"
 	"      --node-name-map FILE  take node names from FILE\n"
 	"      --ca NAME, --port N   the local port to use\n\n"
-	"Keys: b, c and e set the order; / searches; Enter opens a link; p pauses; q quits.\n";
+	"Keys: b, c and e set the order, / searches, Enter opens a link, p pauses and\n"
+	"q quits.\n";
 
 enum { LIVE_HISTORY_BYTES = 200 * 1000 * 1000 };
 
-static volatile sig_atomic_t stopping;
+static atomic_bool stopping;
 
 static void stop(FS_UNUSED int number)
 {
@@ -36,12 +37,35 @@ static int show(const char *directory, struct fs_error *err)
 	return status;
 }
 
+struct live {
+	struct fs_collector *collector;
+	struct fs_error unsaved;
+};
+
+/* The screen shows what was saved, so it would stand still without a word. */
+static void stop_unless_saved(void *context)
+{
+	struct live *live = context;
+
+	if (!live->collector)
+		return;
+	struct fs_view *view = fs_collector_view(live->collector);
+
+	if (*view->health.store_error.text) {
+		live->unsaved = view->health.store_error;
+		stopping = true;
+	}
+	fs_view_release(view);
+}
+
 /* A collector of our own, with a history that lasts as long as we do. */
 static int show_live(struct fs_perfmgr_options *options, struct fs_error *err)
 {
 	static const char *const files[] = { "history.db", "history.db-wal", "history.db-shm" };
 	char *directory = options->state_dir, path[PATH_MAX + 16];
-	struct fs_collector *collector;
+	struct live live = { 0 };
+	struct fs_collector_listener listener = { .published = stop_unless_saved,
+						  .context = &live };
 
 	snprintf(directory, sizeof(options->state_dir), "%s/fabscope-top.XXXXXX",
 		 getenv("TMPDIR") ?: "/tmp");
@@ -49,13 +73,15 @@ static int show_live(struct fs_perfmgr_options *options, struct fs_error *err)
 		return fs_fail_errno(err, "cannot make %s", directory);
 	options->max_size = LIVE_HISTORY_BYTES;
 	fs_cli_progress("Reading the topology");
-	int status =
-		fs_collector_open(&collector, options, &(struct fs_collector_listener){ 0 }, err);
+	int status = fs_collector_open(&live.collector, options, &listener, err);
 
 	fs_cli_progress(NULL);
-	status = status ?: fs_collector_start(collector, err);
+	status = status ?: fs_collector_start(live.collector, err);
 	status = status ?: show(directory, err);
-	fs_collector_close(collector);
+	fs_collector_close(live.collector);
+	if (!status && *live.unsaved.text)
+		status = fs_fail(err, -EIO, "cannot keep the sweeps: %s; set TMPDIR",
+				 live.unsaved.text);
 	for (size_t i = 0; i < FS_COUNT(files); i++) {
 		snprintf(path, sizeof(path), "%s/%s", directory, files[i]);
 		unlink(path);
@@ -82,7 +108,8 @@ static int run(int argc, char **argv)
 	bool live = false;
 
 	fs_perfmgr_options_init(&live_options);
-	for (int option, index; (option = getopt_long(argc, argv, ":h", options, &index)) != -1;) {
+	for (int option, index;
+	     (option = fs_cli_option(argc, argv, ":h", options, &index)) != -1;) {
 		if (option == 'h')
 			return fs_cli_help(help);
 		if (option == 'd')
@@ -107,6 +134,7 @@ static int run(int argc, char **argv)
 	signal(SIGINT, stop);
 	signal(SIGTERM, stop);
 	signal(SIGHUP, stop);
+	signal(SIGXFSZ, SIG_IGN);
 	if (live ? show_live(&live_options, &err) : show(directory ?: FS_DEFAULT_STATE_DIR, &err))
 		return fs_cli_fail(&err);
 	return 0;

@@ -1,6 +1,5 @@
 /* Becomes the program, with the tracer preloaded: so its pid, signals and status stay its own. */
 #include <fcntl.h>
-#include <getopt.h>
 #include <limits.h>
 #include <link.h>
 #include <stdio.h>
@@ -17,16 +16,16 @@ enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 }; /* as a shell has them */
 static const char help[] =
 	"Usage: fabscope trace [OPTION...] [--] PROGRAM [ARGUMENT...]\n"
 	"Runs an unmodified verbs, rdma_cm or DAPL program, and explains its RDMA errors.\n\n"
-	"  -m, --mask MASK    what to show: names joined by commas, or a DAPL_DBG_TYPE number\n"
+	"  -m, --mask MASK    what to show: names joined by commas, or a DAPL_DBG_TYPE\n"
 	"  -o, --output FILE  write to FILE, not stderr; %p is the pid and %h the host\n"
 	"      --json         write one JSON object a line\n"
 	"      --library      print the path of the library for LD_PRELOAD, and stop\n\n"
 	"The default mask is errors,summary. Its names:\n"
-	"  errors warnings summary counters conns     problems, and what is printed at exit\n"
-	"  cm established qp srq memory async         set-up calls and events\n"
-	"  requests completions                       every work request and completion\n"
-	"  payload rpcrdma                            the data, in hex or as RPC-over-RDMA\n"
-	"  default all none                           all leaves out the data\n";
+	"  errors warnings summary counters conns   problems, and what is printed at exit\n"
+	"  cm established qp srq memory async       set-up calls and events\n"
+	"  requests completions                     every work request and completion\n"
+	"  payload rpcrdma                          the data, in hex or as RPC-over-RDMA\n"
+	"  default all none                         all leaves out the data\n";
 
 /* Beside the program in a build folder, or where it is installed relative to the program. */
 static bool find_library(char path[PATH_MAX])
@@ -169,7 +168,7 @@ static int run(int argc, char **argv)
 	uint32_t bits;
 	int failure;
 
-	for (int option; (option = getopt_long(argc, argv, "+:m:o:h", options, NULL)) != -1;) {
+	for (int option; (option = fs_cli_option(argc, argv, "+:m:o:h", options, NULL)) != -1;) {
 		if (option == 'h')
 			return fs_cli_help(help);
 		if (option == LIBRARY)

@@ -10,10 +10,10 @@ static const char help[] =
 	"Usage: fabscope whatif [OPTION...] [FILE...]\n"
 	"Says what taking out cables or switches would do, and changes nothing.\n"
 	"With neither option, it lists the single points of failure.\n\n"
-	"  -c, --cable NODE:PORT     take out a cable; also a serial number, or a host for\n"
-	"                            all of its cables\n"
+	"  -c, --cable NODE:PORT     take out a cable; also a serial number, or a host\n"
+	"                            for all of its cables\n"
 	"  -s, --switch NODE         take out a switch, or a whole chassis\n"
-	"                            Repeat these, or use ranges: spine[01-04], leaf07:[19-22]\n"
+	"                            Repeat these, or use ranges: leaf07:[19-22]\n"
 	"  -v, --verbose             list everything\n"
 	"      --json                print JSON\n" FS_SOURCE_HELP;
 
@@ -95,7 +95,7 @@ static int parse_and_answer(struct request *request, int argc, char **argv)
 		{ 0 },
 	};
 
-	for (int option; (option = getopt_long(argc, argv, ":c:s:vh", options, NULL)) != -1;) {
+	for (int option; (option = fs_cli_option(argc, argv, ":c:s:vh", options, NULL)) != -1;) {
 		if (option == 'h')
 			return fs_cli_help(help);
 		if (option == 'c')

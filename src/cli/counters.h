@@ -55,7 +55,7 @@ void fs_pma_json(struct fs_json *json, struct fs_pma_view view, struct fs_pma_bl
 uint64_t fs_pma_whole_mask(struct fs_pma_view view);
 void fs_pma_select(struct fs_pma_view view, uint64_t mask, uint8_t *data);
 
-/* The work: counters_query.c. */
+/* The work: counters.c. */
 
 struct fs_counters_job {
 	struct fs_source source;
@@ -73,6 +73,18 @@ struct fs_counters_job {
 
 /* Prints what it can, even if it then fails because some of the ports did. */
 int fs_counters_run(const struct fs_counters_job *job, struct fs_out *out, struct fs_error *err);
-/* The same where `live` is open on Omni-Path: counters_opa.c. */
+/* The same once `live` is open: counters_ib.c and counters_opa.c. */
+int fs_counters_run_infiniband(const struct fs_counters_job *job, struct fs_live *live,
+			       struct fs_out *out, struct fs_error *err);
 int fs_counters_run_omni_path(const struct fs_counters_job *job, struct fs_live *live,
 			      struct fs_out *out, struct fs_error *err);
+
+/* Reads nodes and links only. */
+int fs_counters_sweep(const struct fs_counters_job *job, struct fs_live *live, struct fs_fabric *f,
+		      struct fs_error *err);
+/* The end port that the job's destination names; NULL on failure. */
+int fs_counters_find_end(const struct fs_counters_job *job, const struct fs_fabric *f,
+			 const struct fs_port **end, struct fs_error *err);
+/* Opens the JSON object, with the members that both technologies have. */
+void fs_counters_json_begin(struct fs_json *json, uint32_t lid, const char *node,
+			    const char *attribute);

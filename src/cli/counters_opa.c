@@ -4,7 +4,6 @@
 
 #include "cli/cli.h"
 #include "cli/counters.h"
-#include "model/find.h"
 
 enum { NAME_COLUMNS = 33 }; /* as perfquery has them */
 
@@ -22,29 +21,20 @@ static int find_end(struct query *q)
 {
 	const struct fs_fabric *f = &q->f;
 	const char *text = q->job->destination;
-	struct fs_matches matches = { .port = fs_fabric_port_by_guid(f, f->origin_guid) };
 	char *rest = NULL;
-	uint64_t number = text ? strtoull(text, &rest, 0) : 0;
+	uint64_t number = text ? strtoull(text, &rest, 0) : f->origin_guid;
+	bool by_guid = !text || q->job->by_guid;
 
 	/* A number is an address, even if some node has it for a name. */
-	if (text && rest != text && !*rest && (q->job->by_guid || number <= UINT32_MAX))
-		matches.port = q->job->by_guid ? fs_fabric_port_by_guid(f, number)
-					       : fs_fabric_port_by_lid(f, number);
-	else if (text && fs_fabric_find(f, text, &matches))
-		return fs_fail_memory(q->err);
-	q->end = matches.port == FS_NONE ? NULL : &f->ports[matches.port];
-	if (!q->end && matches.count == 1)
-		fs_for_each_port(port, f, &f->nodes[matches.nodes[0]])
-			if (fs_port_is_end(f, port) &&
-			    (!q->end || (q->job->port_count && port->num == q->job->ports[0])))
-				q->end = port;
-	free(matches.nodes);
-	if (q->end)
-		return 0;
-	if (matches.count > 1)
-		return fs_fail(q->err, -EINVAL, "'%s' fits %u nodes; give a full name or a GUID",
-			       text, matches.count);
-	return fs_fail(q->err, -ENOENT, "no node on the fabric goes by '%s'", text ?: "this port");
+	if (text && (rest == text || *rest || (!by_guid && number > UINT32_MAX)))
+		return fs_counters_find_end(q->job, f, &q->end, q->err);
+	fs_id id = by_guid ? fs_fabric_port_by_guid(f, number) : fs_fabric_port_by_lid(f, number);
+
+	if (id == FS_NONE)
+		return fs_fail(q->err, -ENOENT, "no node on the fabric goes by '%s'",
+			       text ?: "this port");
+	q->end = &f->ports[id];
+	return 0;
 }
 
 static int add_port(struct query *q, unsigned num)
@@ -157,11 +147,8 @@ static void print(const struct query *q, struct fs_out *out)
 	struct fs_counters sum = { 0 };
 
 	if (q->job->json) {
-		fs_json_object(&json, NULL);
-		fs_json_uint(&json, "schema", 1);
-		fs_json_uint(&json, "lid", q->end->lid);
-		fs_json_string(&json, "node", fs_port_node(&q->f, q->end)->name);
-		fs_json_string(&json, "attribute", "PortStatus");
+		fs_counters_json_begin(&json, q->end->lid, fs_port_node(&q->f, q->end)->name,
+				       "PortStatus");
 		fs_json_uint(&json, "data_unit_bytes", fs_data_unit_bytes(FS_OMNI_PATH));
 		list_ports(q, &json, "unread", true);
 		fs_json_array(&json, "ports");
@@ -222,7 +209,6 @@ int fs_counters_run_omni_path(const struct fs_counters_job *job, struct fs_live 
 			      struct fs_out *out, struct fs_error *err)
 {
 	struct query q = { job, live, err, .batch.which = FS_LIVE_ALL_COUNTERS };
-	struct fs_source source = job->source;
 
 	if (job->attribute->style > FS_PMA_EXTENDED)
 		return fs_fail(err, -EOPNOTSUPP, "Omni-Path has no %s; leave out --%s",
@@ -233,11 +219,8 @@ int fs_counters_run_omni_path(const struct fs_counters_job *job, struct fs_live 
 			"a reset mask names InfiniBand's counters; on Omni-Path leave it out, "
 			"or use `fabscope report -C`");
 	q.batch.ports = calloc(FS_ALL_PORTS + 1, sizeof(*q.batch.ports));
-	source.skip = source.skip_extras = UINT32_MAX;
-	int status =
-		q.batch.ports ? fs_source_sweep(&source, live, &q.f, err) : fs_fail_memory(err);
+	int status = q.batch.ports ? fs_counters_sweep(job, live, &q.f, err) : fs_fail_memory(err);
 
-	fs_cli_progress(NULL);
 	status = status ?: find_end(&q) ?: choose_ports(&q) ?: read_and_reset(&q, out);
 	free(q.batch.ports);
 	fs_fabric_free(&q.f);

@@ -28,8 +28,19 @@ static int print_help(int fd, int status)
 		fs_out_printf(&out, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
 	fs_out_str(&out,
 		   "\nWith no FILE a command reads the live fabric. `fabscope COMMAND --help` "
-		   "says more;\n`fabscope --version` lists the optional parts built in.\n");
+		   "says\nmore; `fabscope --version` lists the optional parts built in.\n");
 	return fs_cli_finish(&out, status);
+}
+
+static int run(const struct fs_command *command, int argc, char **argv)
+{
+	if (argc != 2 || strcmp(argv[1], "--list-words") != 0)
+		return command->run(argc, argv);
+	struct fs_out out = fs_out_open(STDOUT_FILENO);
+
+	for (size_t i = 0; command->word && command->word(i); i++)
+		fs_out_printf(&out, "%s\n", command->word(i));
+	return fs_cli_finish(&out, 0);
 }
 
 int main(int argc, char **argv)
@@ -47,7 +58,7 @@ int main(int argc, char **argv)
 		return fs_cli_help("fabscope " FS_VERSION "\nOptional parts:" FS_PARTS "\n");
 	for (size_t i = 0; i < FS_COUNT(commands); i++) {
 		if (!strcmp(argv[1], commands[i]->name))
-			return commands[i]->run(argc - 1, argv + 1);
+			return run(commands[i], argc - 1, argv + 1);
 		names[i] = commands[i]->name;
 	}
 	return fs_cli_error("there is no command '%s'; the nearest is '%s'", argv[1],

@@ -12,7 +12,7 @@
 #include "util/clock.h"
 #include "util/scan.h"
 
-enum { EXIT_USAGE = 2, CABLE_DETAIL = 5 };
+enum { CABLE_DETAIL = 5 };
 
 static bool take_time(struct fs_report_live *live, const char **text)
 {
@@ -116,14 +116,14 @@ static int choose_port(struct fs_report_live *live, struct fs_error *err)
 		       fs_plural(seen));
 }
 
-static bool has_chosen(const struct fs_report *r, const char *report)
-{
-	return r->chosen & fs_report_find(report);
-}
-
 static bool focuses_on(const struct fs_report *r, const char *prefix)
 {
 	return r->focus_text && fs_starts_with(r->focus_text, prefix);
+}
+
+static bool clears_afterwards(const struct fs_report_live *live)
+{
+	return live->clear || live->clear_all;
 }
 
 static bool is_omni_path(const struct fs_report_live *live)
@@ -146,26 +146,24 @@ static void reconcile(struct fs_report_live *live, struct fs_report *r, uint32_t
 		r->warn("-b and -e ignored with -M, since the devices keep no history");
 		live->period = (struct fs_period){ 0 };
 	}
-	r->interval = live->interval;
-	r->begin = live->period.begin_ms / 1000;
-	r->end = live->period.end_ms / 1000;
-	r->counters_cleared = live->clear || live->clear_all;
+	live->stats &= !(live->source.skip & FS_HAS_COUNTERS);
+	live->vl_tables |= live->source.sl_maps;
 }
 
 static struct fs_live_sweep plan_sweep(const struct fs_report_live *live, const struct fs_report *r,
 				       uint32_t needs)
 {
 	struct fs_live_sweep what = { needs & ~(FS_HAS_COUNTERS | FS_NEEDS_CABLE_READINGS) };
-	bool snapshot = has_chosen(r, "snapshot");
+	bool snapshot = fs_report_has_chosen(r, "snapshot");
 
 	what.content |= FS_HAS_MANAGERS | (snapshot ? FS_HAS_MULTICAST_GROUPS : 0) |
 			(live->vl_tables ? FS_HAS_QOS | FS_HAS_BUFFER_CONTROL : 0) |
 			(live->all_ports ? FS_HAS_DOWN_PORTS : 0);
 	if (live->routes || focuses_on(r, "route:"))
 		what.content |= FS_HAS_ROUTES | FS_HAS_MULTICAST_TABLES;
-	what.extras = what.content & FS_HAS_QOS ? FS_LIVE_P_KEYS : 0;
-	/* Omni-Path's manager always tells what each cable is; InfiniBand's modules must be asked.
-	 */
+	what.content &= ~live->source.skip;
+	what.extras = what.content & FS_HAS_QOS ? FS_LIVE_P_KEYS & ~live->source.skip_extras : 0;
+	/* Omni-Path's manager tells what each cable is; InfiniBand's modules must be asked. */
 	if (needs & FS_NEEDS_CABLE_READINGS || live->source.cables ||
 	    (!is_omni_path(live) &&
 	     (snapshot || r->detail >= CABLE_DETAIL || focuses_on(r, "cab"))))
@@ -176,13 +174,20 @@ static struct fs_live_sweep plan_sweep(const struct fs_report_live *live, const 
 /* The reports that need no counters still come out if the PA cannot be used. */
 static void connect_counters(struct fs_report_live *live, struct fs_report *r)
 {
-	if (!is_omni_path(live) || live->pma_direct || !(live->stats || r->counters_cleared) ||
-	    !fs_opa_use_pa(&live->connection, r->begin, r->end, r->err))
+	if (!is_omni_path(live) || live->pma_direct || !(live->stats || clears_afterwards(live)) ||
+	    !fs_opa_use_pa(&live->connection, live->period.begin_ms / 1000,
+			   live->period.end_ms / 1000, r->err))
 		return;
 	r->warn("%s", r->err->text);
 	r->exit_status = EXIT_FAILURE;
-	live->stats = r->counters_cleared = false;
+	live->stats = live->clear = live->clear_all = false;
 	live->interval = 0;
+}
+
+void fs_report_only_growth(struct fs_fabric *f)
+{
+	for (fs_id id = 0; id < f->port_count; id++)
+		f->ports[id].counters = f->ports[id].growth;
 }
 
 /* InfiniBand has no PA: its past is what `fabscope perfmgr` has kept. */
@@ -195,14 +200,14 @@ static int read_history(const struct fs_report_live *live, struct fs_report *r, 
 		period = (struct fs_period){ .end_ms = FS_MAX(period.begin_ms, period.end_ms) };
 	int status = fs_state_load(f, FS_DEFAULT_STATE_DIR, period, r->err);
 
-	for (fs_id id = 0; !status && difference && id < f->port_count; id++)
-		f->ports[id].counters = f->ports[id].growth;
+	if (!status && difference)
+		fs_report_only_growth(f);
 	return status;
 }
 
 static int read_counters(struct fs_report_live *live, struct fs_report *r, struct fs_fabric *f)
 {
-	if (!is_omni_path(live) && (r->begin || r->end))
+	if (!is_omni_path(live) && (live->begin || live->end))
 		return read_history(live, r, f);
 	return fs_report_read_counters(r, &live->connection, f);
 }
@@ -213,8 +218,8 @@ static int sweep(struct fs_report_live *live, struct fs_report *r, uint32_t need
 	struct fs_live_sweep what = plan_sweep(live, r, needs);
 
 	if (is_omni_path(live) && live->all_ports && !live->pma_direct &&
-	    (live->stats || r->counters_cleared)) {
-		r->exit_status = EXIT_USAGE;
+	    (live->stats || clears_afterwards(live))) {
+		r->exit_status = FS_REPORT_EXIT_USAGE;
 		return fs_fail(
 			r->err, -EINVAL,
 			"Use of -A requires performance stats be gathered directly (via -M)");
@@ -242,10 +247,15 @@ int fs_report_live_load(struct fs_report_live *live, struct fs_report *r, uint32
 	options->progress = r->progress;
 	if (live->timeout_ms)
 		options->mad.timeout_ms = live->timeout_ms;
-	int status = choose_port(live, r->err) ?: fs_live_open(&live->connection, options, r->err);
+	int status = choose_port(live, r->err);
 
 	if (status)
 		return status;
+	status = fs_live_open(&live->connection, options, r->err);
+	if (status) {
+		r->exit_status = live->as_opareport ? EXIT_FAILURE : FS_EXIT_UNKNOWN;
+		return status;
+	}
 	r->connection = &live->connection;
 	reconcile(live, r, needs);
 	status = sweep(live, r, needs, f);
@@ -274,11 +284,8 @@ static int clear_and_wait(struct fs_report_live *live, struct fs_report *r)
 static int clear_afterwards(struct fs_report *r)
 {
 	struct fs_report_live *live = r->epilogue_context;
-	bool quiet = has_chosen(r, "snapshot");
+	bool quiet = fs_report_has_chosen(r, "snapshot");
 
-	/* If the reports could not be written, the counters are the only record that is left. */
-	if (fs_out_flush(r->e->out))
-		return 0;
 	if (!quiet)
 		fs_emit_report(r->e, "clear");
 	int status = fs_report_clear(r, &live->connection, live->clear_all, quiet);
@@ -294,7 +301,7 @@ int fs_report_live_before(struct fs_report_live *live, struct fs_report *r, stru
 
 	if (!status && live->stats && (live->interval || !focuses_on(r, "linkqual")))
 		status = read_counters(live, r, f);
-	if (r->counters_cleared) {
+	if (clears_afterwards(live)) {
 		r->epilogue = clear_afterwards;
 		r->epilogue_context = live;
 	}

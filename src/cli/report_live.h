@@ -27,6 +27,7 @@ struct fs_report_live {
 	const char *begin, *end;
 	bool port_chosen, stats, routes, vl_tables, clear, clear_all;
 	bool sma_direct, pma_direct, all_ports;
+	bool as_opareport; /* the program was started under that name */
 
 	struct fs_period period;
 	char ca[FS_ADAPTER_NAME];
@@ -38,6 +39,9 @@ bool fs_report_live_option(struct fs_report_live *live, int option, char **argv)
 
 /* With -X: warns of each of these options that was given. */
 void fs_report_live_ignore(const struct fs_report_live *live);
+
+/* With -b: makes each port's counters those of the period alone. */
+void fs_report_only_growth(struct fs_fabric *f);
 
 /* A live run calls these in turn. They return 0, or -errno with r->err set. */
 

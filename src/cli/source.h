@@ -1,8 +1,6 @@
 /* Where a command's fabric comes from: its FILE arguments, or else the live subnet. */
 #pragma once
 
-#include <getopt.h>
-
 #include "source/request.h"
 
 /* Long options have no short form, so that no command's letters clash with them. */
@@ -43,7 +41,7 @@ enum {
 	{ "mad-stats", no_argument, NULL, FS_OPTION_LIVE_MAD_STATS }
 #define FS_SOURCE_HELP \
 	"      --node-name-map FILE  take node names from FILE\n" \
-	"      --ca NAME, --port N   live: the adapter and port (default: the first active)\n" \
+	"      --ca NAME, --port N   live: the local port (default: the first active)\n" \
 	"      --interval S          live: read the counters twice, S seconds apart\n" \
 	"      --window N, --max-rate N   live: at most N queries in flight, or a second\n" \
 	"      --timeout MS, --m-key KEY, --m-key-file FILE, --sl-maps, --cables,\n" \
@@ -54,8 +52,8 @@ enum {
 	{ "begin", required_argument, NULL, 'b' }, \
 	{ "end", required_argument, NULL, 'e' }
 #define FS_HISTORY_HELP \
-	"      --state-dir DIR       take counters, and with no FILE the fabric, from perfmgr\n" \
-	"  -b TIME, -e TIME          the period of those counters (default: the last hour)\n"
+	"      --state-dir DIR       perfmgr's counters, and with no FILE its fabric\n" \
+	"  -b TIME, -e TIME          their period (default: the last hour)\n"
 /* clang-format on */
 
 /*

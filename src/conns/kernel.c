@@ -2,7 +2,6 @@
 
 #include <libmnl/libmnl.h>
 #include <rdma/rdma_netlink.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/time.h>
 
@@ -129,31 +128,53 @@ static int read_resources(const struct nlmsghdr *message, void *data)
 
 static int parse(const void *data, size_t size, mnl_cb_t read, void *result)
 {
-	int rc = mnl_cb_run(data, size, 0, 0, read, result);
+	int failure = 0, rc;
 
-	return rc < 0 ? -errno : rc;
+	for (size_t at = 0; at + NLMSG_HDRLEN <= size;) {
+		const struct nlmsghdr *message = (const void *)((const char *)data + at);
+
+		/* libmnl takes a length of 2 GiB or more for a negative one, which passes its
+		 * check. */
+		if (message->nlmsg_len < NLMSG_HDRLEN || message->nlmsg_len > size - at)
+			return -EBADMSG;
+		/* A dump that fails says so in its last message, which libmnl does not read. */
+		if (message->nlmsg_type == NLMSG_DONE &&
+		    message->nlmsg_len >= NLMSG_LENGTH(sizeof(int)))
+			failure = *(const int *)mnl_nlmsg_get_payload(message);
+		at += NLMSG_ALIGN(message->nlmsg_len);
+	}
+	rc = mnl_cb_run(data, size, 0, 0, read, result);
+	if (rc < 0)
+		return -errno;
+	return failure < 0 ? failure : rc;
+}
+
+static int read_device(const struct nlmsghdr *message, void *data)
+{
+	struct fs_kernel_devices *devices = data;
+	uint32_t *index = FS_APPEND(devices->indexes, devices->count);
+	struct attributes a = { 0 };
+
+	if (!index)
+		return MNL_CB_ERROR;
+	mnl_attr_parse(message, 0, keep_attribute, &a);
+	*index = number(&a, RDMA_NLDEV_ATTR_DEV_INDEX);
+	return MNL_CB_OK;
+}
+
+int fs_kernel_devices_parse(struct fs_kernel_devices *devices, const void *data, size_t size)
+{
+	return parse(data, size, read_device, devices);
 }
 
 int fs_kernel_conns_parse(struct fs_conns *conns, const void *data, size_t size)
 {
-	/* libmnl takes a length of 2 GiB or more for a negative one, which passes its check. */
-	for (size_t at = 0; at + NLMSG_HDRLEN <= size;) {
-		uint32_t length = ((const struct nlmsghdr *)((const char *)data + at))->nlmsg_len;
-
-		if (length > INT32_MAX)
-			return -EBADMSG;
-		at += NLMSG_ALIGN(FS_MAX(length, NLMSG_HDRLEN));
-	}
 	return parse(data, size, read_resources, conns);
 }
 
 uint64_t fs_conn_qp_key(const struct fs_conn *conn)
 {
-	uint64_t key = 0;
-
-	for (const char *at = conn->device; *at; at++)
-		key = fs_mix(key + (unsigned char)*at);
-	return key + conn->qp;
+	return fs_hash_string(conn->device) + conn->qp;
 }
 
 static void join(struct fs_conn *cm, const struct fs_conn *qp)
@@ -198,23 +219,6 @@ int fs_kernel_conns_join(struct fs_conns *conns)
 	return rc;
 }
 
-struct devices {
-	uint32_t *indexes, count;
-};
-
-static int read_device(const struct nlmsghdr *message, void *data)
-{
-	struct devices *devices = data;
-	uint32_t *index = FS_APPEND(devices->indexes, devices->count);
-	struct attributes a = { 0 };
-
-	if (!index)
-		return MNL_CB_ERROR;
-	mnl_attr_parse(message, 0, keep_attribute, &a);
-	*index = number(&a, RDMA_NLDEV_ATTR_DEV_INDEX);
-	return MNL_CB_OK;
-}
-
 static int dump(struct mnl_socket *socket, int command, const uint32_t *device, mnl_cb_t read,
 		void *result)
 {
@@ -230,13 +234,9 @@ static int dump(struct mnl_socket *socket, int command, const uint32_t *device, 
 		return -errno;
 	do {
 		ssize_t size = mnl_socket_recvfrom(socket, buffer, sizeof(buffer));
-		const struct nlmsghdr *first = (const void *)buffer;
 
 		if (size < 0)
 			return errno == EAGAIN ? -ETIMEDOUT : -errno;
-		/* A dump that fails says so in its last message, which libmnl does not read. */
-		if ((size_t)size >= NLMSG_LENGTH(sizeof(int)) && first->nlmsg_type == NLMSG_DONE)
-			return FS_MIN(*(const int *)mnl_nlmsg_get_payload(first), 0);
 		rc = parse(buffer, size, read, result);
 	} while (rc > 0);
 	return rc;
@@ -246,7 +246,7 @@ int fs_kernel_conns(struct fs_conns *conns, struct fs_error *err)
 {
 	struct mnl_socket *socket = mnl_socket_open2(NETLINK_RDMA, SOCK_CLOEXEC);
 	struct timeval timeout = { TIMEOUT_SECONDS };
-	struct devices devices = { 0 };
+	struct fs_kernel_devices devices = { 0 };
 	int rc;
 
 	if (!socket && errno == EPROTONOSUPPORT)

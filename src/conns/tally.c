@@ -1,7 +1,6 @@
 #include "conns/tally.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "conns/conn.h"
 #include "emit/escape.h"
@@ -172,4 +171,31 @@ void fs_tally_print(struct fs_out *out, struct fs_json *json, struct fs_state *s
 	else
 		fs_out_str(out, "  process:");
 	print_values(out, json, total, FS_TALLIES);
+}
+
+void fs_tally_save_bases(struct fs_tally_bases *saved, const struct fs_state *state)
+{
+	memcpy(saved->process, state->tallies.base, sizeof(saved->process));
+	for (uint32_t i = 0; i < FS_MAX_DEVICES; i++)
+		memcpy(saved->devices[i], state->devices[i].tallies.base,
+		       sizeof(saved->devices[i]));
+	for (uint32_t i = 0; i < fs_peek_count(&state->queue_count, FS_MAX_QUEUES); i++)
+		memcpy(saved->queues[i], state->queues[i].base, sizeof(saved->queues[i]));
+}
+
+/* Never raises one: a queue's record may have gone to a new queue meanwhile. */
+static void lower(uint64_t *base, const uint64_t *saved, int count)
+{
+	for (int i = 0; i < count; i++)
+		if (base[i] > saved[i])
+			base[i] = saved[i];
+}
+
+void fs_tally_undo_reset(struct fs_state *state, const struct fs_tally_bases *saved)
+{
+	lower(state->tallies.base, saved->process, FS_TALLIES);
+	for (uint32_t i = 0; i < FS_MAX_DEVICES; i++)
+		lower(state->devices[i].tallies.base, saved->devices[i], FS_TALLIES);
+	for (uint32_t i = 0; i < fs_peek_count(&state->queue_count, FS_MAX_QUEUES); i++)
+		lower(state->queues[i].base, saved->queues[i], FS_QUEUE_TALLIES);
 }

@@ -1,11 +1,8 @@
-/* The InfiniBand communication manager's messages (volume 1, 12.6), and the connections they make.
- */
+/* The layouts of the InfiniBand communication manager's messages (volume 1, 12.6). */
 #pragma once
 
-#include "decode/flow.h"
+#include "decode/packet.h"
 #include "wire/bits.h"
-
-enum { FS_NFS_RDMA_PORT = 20049 };
 
 enum fs_cm_type {
 	FS_CM_REQ = 0x10,
@@ -58,14 +55,27 @@ static inline bool fs_cm_has(const struct fs_cm_message *message, const struct f
 	return (size_t)field->bits.offset + field->bits.width <= message->captured * 8;
 }
 
+/* Where the fields that make and end connections stand in `fields`, in the types that have them. */
+enum {
+	FS_CM_AT_LOCAL_ID,
+	FS_CM_AT_REMOTE_ID,
+	FS_CM_AT_QPN,
+	FS_CM_AT_PSN,
+	FS_CM_AT_MTU,
+	FS_CM_AT_TRANSPORT
+};
+enum { FS_CM_AT_REJ_REASON = 2, FS_CM_AT_SIDR_STATUS = 1, FS_CM_AT_SERVICE_ID = 1 };
+
+static inline bool fs_cm_has_at(const struct fs_cm_message *message, unsigned at)
+{
+	return fs_cm_has(message, &message->fields[at]);
+}
+
+/* 0 if the field was not captured. */
+static inline uint64_t fs_cm_get(const struct fs_cm_message *message, unsigned at)
+{
+	return fs_cm_has_at(message, at) ? fs_bits_get(message->body, message->fields[at].bits) : 0;
+}
+
 /* A field's value in words, or NULL if it has none. */
 const char *fs_cm_words(const struct fs_cm_field *field, uint64_t value);
-
-/* Takes any UD packet. */
-void fs_cm_packet(struct fs_decoder *d, const struct fs_packet *packet);
-
-/* These serve iWARP too. */
-void fs_connect_established(struct fs_decoder *d, struct fs_flow *flow);
-void fs_connect_private_data(struct fs_flow *flow, struct fs_payload data);
-/* Judges a connect that was still open at the end of the capture. */
-void fs_connect_settle(struct fs_decoder *d, struct fs_flow *flow);

@@ -38,7 +38,7 @@ static void follow(struct fs_decoder *d)
 		fs_incident(d, FS_REPORT(FS_CONGESTION_NOTICE), "qp 0x%x of %s must slow down",
 			    packet->ib.qp, fs_address_text(&packet->destination).text);
 	} else if (service == FS_UD) {
-		fs_cm_packet(d, packet);
+		fs_connect_packet(d, packet);
 	} else {
 		fs_rc_packet(d, packet);
 	}

@@ -1,7 +1,7 @@
 /* Follows the connections of a capture, frame by frame, and tells an observer what it finds. */
 #pragma once
 
-#include "decode/cm.h"
+#include "decode/connect.h"
 #include "decode/filter.h"
 #include "decode/incident.h"
 

@@ -9,7 +9,7 @@ static bool byte_present(struct fs_bytes bytes, size_t i)
 	return bytes.data && (!bytes.present || bytes.present[i]);
 }
 
-static size_t missing_bytes(struct fs_bytes bytes)
+size_t fs_bytes_missing(struct fs_bytes bytes)
 {
 	size_t missing = 0;
 
@@ -244,7 +244,7 @@ void fs_dump_rpcrdma_json(struct fs_json *json, const char *key,
 static void part_text(struct fs_out *out, const char *name, struct fs_bytes bytes, size_t offset,
 		      struct fs_dump_style style, size_t limit)
 {
-	size_t missing = missing_bytes(bytes);
+	size_t missing = fs_bytes_missing(bytes);
 
 	fs_out_printf(out, "%*s%s: %zu bytes", style.indent + 2, "", name, bytes.length);
 	if (offset)
@@ -277,7 +277,7 @@ static void part_json(struct fs_json *json, const char *key, struct fs_bytes byt
 	if (offset)
 		fs_json_uint(json, "offset", offset);
 	if (bytes.present)
-		fs_json_uint(json, "missing", missing_bytes(bytes));
+		fs_json_uint(json, "missing", fs_bytes_missing(bytes));
 	if (hex)
 		fs_dump_hex_json(json, "hex", bytes, limit);
 	fs_json_end(json);
@@ -294,73 +294,4 @@ void fs_dump_xdr_json(struct fs_json *json, const char *key, const struct fs_xdr
 	part_json(json, "pages", xdr->pages, xdr->page_offset, style.hex, style.page_bytes);
 	part_json(json, "tail", xdr->tail, 0, style.hex, SIZE_MAX);
 	fs_json_end(json);
-}
-
-/* InfiniBand Architecture volume 1, 12.6.7.2. */
-const char *fs_cm_reject_reason(unsigned reason)
-{
-	static const char *const reasons[] = {
-		[1] = "no QP available",
-		[2] = "no EE context available",
-		[3] = "no resources available",
-		[4] = "timeout",
-		[5] = "unsupported request",
-		[6] = "invalid communication ID",
-		[7] = "invalid communication instance",
-		[8] = "invalid service ID: nothing listens on that port",
-		[9] = "invalid transport service type",
-		[10] = "stale connection",
-		[11] = "RDC does not exist",
-		[12] = "primary remote port GID rejected",
-		[13] = "primary remote port LID rejected",
-		[14] = "invalid primary SL",
-		[15] = "invalid primary traffic class",
-		[16] = "invalid primary hop limit",
-		[17] = "invalid primary packet rate",
-		[18] = "alternate remote port GID rejected",
-		[19] = "alternate remote port LID rejected",
-		[20] = "invalid alternate SL",
-		[21] = "invalid alternate traffic class",
-		[22] = "invalid alternate hop limit",
-		[23] = "invalid alternate packet rate",
-		[24] = "port and CM redirection",
-		[25] = "port redirection",
-		[26] = "invalid path MTU",
-		[27] = "insufficient responder resources",
-		[28] = "consumer reject: the application refused",
-		[29] = "RNR retry count rejected",
-		[30] = "duplicate local communication ID",
-		[31] = "unsupported class version",
-		[32] = "invalid primary flow label",
-		[33] = "invalid alternate flow label",
-		[35] = "vendor option not supported",
-	};
-
-	return reason < FS_COUNT(reasons) ? reasons[reason] : NULL;
-}
-
-const char *fs_cm_reject_advice(unsigned reason)
-{
-	switch (reason) {
-	case 1:
-	case 3:
-		return "Check the peer's free memory, locked-memory limit and number of QPs.";
-	case 4:
-		return "The peer gave up waiting: check the path both ways, and its load.";
-	case 8:
-		return "Start the service on the peer, or correct the address and port.";
-	case 10:
-		return "The peer still holds an old connection to this QP: connect again.";
-	case 12:
-	case 13:
-		return "Check that the address belongs to the peer's port, and its GID table.";
-	case 26:
-		return "Set the same MTU on both ends.";
-	case 27:
-		return "Lower initiator_depth, or raise the peer's responder_resources.";
-	case 28:
-		return "Look in the log of the peer's application for why it refused.";
-	default:
-		return "Compare the connection parameters of the two ends.";
-	}
 }

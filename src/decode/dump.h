@@ -15,6 +15,9 @@ struct fs_bytes {
 	const uint8_t *present; /* NULL, or a byte for each byte: 0 where it was not captured */
 };
 
+/* How many are marked in `present` as not captured. */
+size_t fs_bytes_missing(struct fs_bytes bytes);
+
 struct fs_xdr_view {
 	size_t length, capacity; /* a capacity of 0 is unknown, and left out */
 	struct fs_bytes head, pages, tail;
@@ -27,8 +30,10 @@ struct fs_dump_style {
 	size_t page_bytes; /* the most bytes of its pages to show and to read */
 };
 
-/* The first `limit` bytes, 16 a line, with offsets and ASCII. A missing byte is "??";
- * if none is at hand, none is shown. */
+/*
+ * The first `limit` bytes, 16 a line, with offsets and ASCII. A missing byte is "??"; if none is at
+ * hand, none is shown.
+ */
 void fs_dump_hex(struct fs_out *out, int indent, struct fs_bytes bytes, size_t limit);
 void fs_dump_hex_json(struct fs_json *json, const char *key, struct fs_bytes bytes, size_t limit);
 
@@ -42,8 +47,3 @@ void fs_dump_xdr(struct fs_out *out, const char *label, const struct fs_xdr_view
 		 struct fs_dump_style style);
 void fs_dump_xdr_json(struct fs_json *json, const char *key, const struct fs_xdr_view *xdr,
 		      struct fs_dump_style style);
-
-/* The reason in an InfiniBand CM REJ, in words; NULL for an unknown one. */
-const char *fs_cm_reject_reason(unsigned reason);
-/* What to do about it, as a sentence. Never NULL. */
-const char *fs_cm_reject_advice(unsigned reason);

@@ -1,5 +1,78 @@
 #include "decode/filter.h"
 
+#include <math.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "util/scan.h"
+
+static bool parse_time(const char *text, int64_t *nanoseconds, bool *is_date)
+{
+	struct tm date = { .tm_isdst = -1 };
+	const char *rest = strptime(text, "%Y-%m-%d", &date);
+	long double seconds; /* a double cannot tell the microseconds since 1970 apart exactly */
+	int64_t whole = 0;
+	char *end;
+
+	*is_date = rest;
+	if (rest && *rest && !(rest = strptime(rest + 1, "%H:%M", &date)))
+		return false;
+	if (rest && *rest && *rest != ':')
+		return false;
+	if (rest) {
+		whole = mktime(&date);
+		text = *rest ? rest + 1 : "0";
+	}
+	seconds = strtold(text, &end);
+	if (!(seconds >= 0 && seconds < UINT32_MAX) || end == text ||
+	    (*end && strcmp(end, "s") != 0) || whole < 0 || whole > UINT32_MAX)
+		return false;
+	*is_date |= seconds >= 1e9; /* seconds since 1970, as tcpdump -tt prints them */
+	*nanoseconds = whole * 1000000000 + llroundl(seconds * 1e9);
+	return true;
+}
+
+static bool add(struct fs_filter *filter, enum fs_filter_key key, const char *text)
+{
+	uint64_t number = 0;
+
+	switch (key) {
+	case FS_FILTER_HOST:
+		return fs_address_parse(&filter->hosts[filter->host_count++], text);
+	case FS_FILTER_QP:
+		filter->has_qp = fs_parse_number(text, 0xffffff, &number);
+		filter->qp = number;
+		return filter->has_qp;
+	case FS_FILTER_XID:
+		filter->has_xid = fs_scan_hex(&text, &number) && !*text && number <= UINT32_MAX;
+		filter->xid = number;
+		return filter->has_xid;
+	case FS_FILTER_FROM:
+		filter->has_from = parse_time(text, &filter->from, &filter->from_is_date);
+		return filter->has_from;
+	default:
+		filter->has_to = parse_time(text, &filter->to, &filter->to_is_date);
+		return filter->has_to;
+	}
+}
+
+int fs_filter_add(struct fs_filter *filter, enum fs_filter_key key, const char *text,
+		  struct fs_error *err)
+{
+	static const char *const wanted[] = {
+		"--host takes an IP address, a GID or a LID",
+		"--qp takes a number from 0 to 16777215",
+		"--xid takes up to eight hex digits",
+		"--from takes seconds into the capture, or 'YYYY-MM-DD HH:MM:SS'",
+		"--to takes seconds into the capture, or 'YYYY-MM-DD HH:MM:SS'",
+	};
+
+	if (key == FS_FILTER_HOST && filter->host_count == FS_COUNT(filter->hosts))
+		return fs_fail(err, -EINVAL, "--host can be given twice at most");
+	return add(filter, key, text) ? 0
+				      : fs_fail(err, -EINVAL, "%s, not '%s'", wanted[key], text);
+}
+
 void fs_filter_set_origin(struct fs_filter *filter, int64_t first_timestamp)
 {
 	if (filter->from_is_date)

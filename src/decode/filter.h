@@ -2,6 +2,7 @@
 #pragma once
 
 #include "decode/rpc.h"
+#include "util/error.h"
 
 /* A zeroed struct passes everything. */
 struct fs_filter {
@@ -11,6 +12,12 @@ struct fs_filter {
 	int64_t from, to; /* nanoseconds since the first frame, or since 1970 if `_is_date` */
 	bool has_qp, has_xid, has_from, has_to, from_is_date, to_is_date;
 };
+
+enum fs_filter_key { FS_FILTER_HOST, FS_FILTER_QP, FS_FILTER_XID, FS_FILTER_FROM, FS_FILTER_TO };
+
+/* Takes the value of the option of that name, as it was typed. */
+int fs_filter_add(struct fs_filter *filter, enum fs_filter_key key, const char *text,
+		  struct fs_error *err);
 
 static inline bool fs_filter_time(const struct fs_filter *filter, int64_t time)
 {

@@ -239,7 +239,7 @@ bool fs_flow_hold(struct fs_decoder *d, struct fs_flow *flow, uint32_t sequence,
 
 static bool may_pass_gap(const struct fs_flow *flow, int32_t gap)
 {
-	return flow->held_count >= FS_MAX_HELD ||
+	return flow->held_count > FS_MAX_HELD ||
 	       (flow->has_acknowledged && fs_flow_ahead(flow, flow->acknowledged) >= gap);
 }
 

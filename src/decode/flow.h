@@ -15,6 +15,9 @@ enum {
 	FS_MAX_READS = 256, /* RDMA Reads of one flow whose responses can still be placed */
 };
 
+/* Resends of one packet, with nothing heard, that show a dead peer rather than a lossy path. */
+enum { FS_DEAD_PEER_RETRIES = 3 };
+
 struct fs_decoder;
 
 struct fs_moment {
@@ -97,7 +100,8 @@ struct fs_flow {
 
 	struct {
 		uint32_t unsized_psn, unsized_length; /* a Read seen before the MTU was known */
-		uint32_t next_response, rnr_psn, rnr_naks;
+		uint32_t next_response;
+		uint32_t rnr_psn, rnr_naks;  /* that this flow sent, in a stall that lasts */
 		uint32_t retry_psn, retries; /* since the last response */
 		bool has_responded;
 		struct fs_transport last_access;
@@ -127,8 +131,7 @@ void fs_flow_set_state(struct fs_decoder *d, struct fs_flow *flow, enum fs_conne
 void fs_flow_settle(struct fs_decoder *d, struct fs_flow *flow);
 void fs_flow_free(struct fs_decoder *d, struct fs_flow *flow);
 
-/* Counts the packet as the flow's. Returns true if it is only the capture's copy of a recent one.
- */
+/* Counts the packet as the flow's; or returns true, for the capture's copy of a recent one. */
 bool fs_flow_receive(struct fs_decoder *d, struct fs_flow *flow, const struct fs_packet *packet);
 
 /* How far a PSN or TCP sequence number lies ahead of the next one to deliver. */

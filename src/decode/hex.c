@@ -10,7 +10,7 @@
 #include "decode/dump.h"
 #include "util/scan.h"
 
-enum { MAX_TEXT = 1 << 20, MAX_BYTES = 1 << 16, MAX_GROUP = 16, STREAM = MAX_GROUP + 1 };
+enum { MAX_TEXT = 1 << 20, MAX_GROUP = 16, STREAM = MAX_GROUP + 1 };
 /* A run this long is data, even if a colon follows in its line's column of characters. */
 enum { SURE_DIGITS = 16 };
 
@@ -34,7 +34,7 @@ struct reading {
 	enum fs_byte_order order;
 	size_t start, size;
 	int score;
-	uint8_t bytes[MAX_BYTES];
+	uint8_t *bytes; /* with room for all that the text can hold */
 };
 
 static bool is_clock(const char *at)
@@ -166,8 +166,6 @@ static void add_group(struct reading *r, const struct group *group, struct shape
 {
 	size_t width = shape.width == STREAM ? group->count : shape.width, size = width / 2;
 
-	if (size > MAX_BYTES - r->size)
-		return;
 	memset(r->bytes + r->size, 0, size);
 	for (size_t i = width - group->count, n = 0; i < width; i++, n++) {
 		int c = tolower((unsigned char)group->digits[n]);
@@ -181,7 +179,7 @@ static void add_group(struct reading *r, const struct group *group, struct shape
 
 static void collect(struct reading *r, const char *text, struct shape shape)
 {
-	r->size = r->start = 0;
+	r->size = 0;
 	for (const char *line = text, *at; *line; line = next_line(line)) {
 		size_t count = find_run(line, shape, &at);
 		struct group group;
@@ -198,6 +196,7 @@ static void score(struct reading *r)
 	struct fs_rpcrdma_header header;
 	bool valid = fs_rpcrdma_decode(&header, r->bytes, r->size, r->order);
 
+	r->start = 0;
 	if (valid && (header.version == 1 || fs_rpcrdma_error_name(header.error))) {
 		r->score = 1 << 20;
 	} else if (header.version == 1) {
@@ -212,12 +211,16 @@ static void score(struct reading *r)
 	}
 }
 
-static void choose(struct reading *best, struct reading *r, const char *text,
-		   enum fs_hex_order order)
+/* Fills in `best`, whose `bytes` the caller frees. */
+static int choose(struct reading *best, const char *text, enum fs_hex_order order)
 {
 	struct shape shape = find_shape(text);
+	/* The most bytes for the fewest characters is "0x1" as a 64-bit group. */
+	struct reading trial = { .bytes = malloc(strlen(text) * 3 + 1) }, *r = &trial;
 	bool can_swap = shape.width > 2 && shape.width != STREAM;
 
+	if (!r->bytes)
+		return -ENOMEM;
 	best->score = -1;
 	/* Of readings that are equally good, the first wins. */
 	for (unsigned choice = 0; choice < 8; choice++) {
@@ -233,17 +236,21 @@ static void choose(struct reading *best, struct reading *r, const char *text,
 		if (r->score > best->score)
 			*best = *r;
 	}
+	collect(best, text, shape);
+	return 0;
 }
 
 static int read_text(struct fs_input *in, struct fs_out *text, struct fs_error *err)
 {
+	size_t size = 0;
 	char *line;
 	int rc;
 
 	while ((rc = fs_input_line(in, &line, err)) > 0) {
 		if (in->has_nul)
 			return fs_fail_at(err, in, -EINVAL, "not text; --hex takes a hex dump");
-		if (text->used > MAX_TEXT)
+		size += strlen(line) + !in->unterminated;
+		if (size > MAX_TEXT)
 			return fs_fail_at(err, in, -EFBIG,
 					  "more than 1 MiB; paste only the header");
 		if (!strcmp(fs_trim(line), "*"))
@@ -304,33 +311,31 @@ int fs_decode_hex(struct fs_input *in, const struct fs_decode_options *options, 
 		  struct fs_decode_result *result, struct fs_error *err)
 {
 	struct fs_out text = fs_out_open(FS_OUT_MEMORY);
-	struct reading *readings = calloc(2, sizeof(*readings)), *best = readings;
+	struct reading best = { 0 };
 	struct fs_rpcrdma_header header;
 	int rc;
 
 	*result = (struct fs_decode_result){ 0 };
-	if (!readings)
-		return fs_fail_memory(err);
 	rc = read_text(in, &text, err);
-	if (!rc)
-		choose(best, readings + 1, fs_out_string(&text), options->order);
+	if (!rc && choose(&best, fs_out_string(&text), options->order))
+		rc = fs_fail_memory(err);
 	if (fs_out_close(&text))
 		rc = fs_fail_memory(err);
-	if (!rc && best->size < 8)
+	if (!rc && best.size < 8)
 		rc = fs_fail_at(err, in, -EINVAL,
-				"holds %zu bytes in hex; a header has at least 16", best->size);
-	else if (!rc && !best->score)
+				"holds %zu bytes in hex; a header has at least 16", best.size);
+	else if (!rc && !best.score)
 		rc = fs_fail_at(err, in, -EINVAL,
 				"its %zu bytes are no RPC-over-RDMA header: the second word is not "
 				"the version, 1, in %s byte order",
-				best->size, options->order ? "that" : "either");
+				best.size, options->order ? "that" : "either");
 	if (!rc) {
-		result->incomplete = !fs_rpcrdma_decode(&header, best->bytes + best->start,
-							best->size - best->start, best->order);
+		result->incomplete = !fs_rpcrdma_decode(&header, best.bytes + best.start,
+							best.size - best.start, best.order);
 		if (result->incomplete)
 			fs_fail_at(&result->why, in, -EINVAL, "%s", header.fault);
-		show(best, &header, options, out);
+		show(&best, &header, options, out);
 	}
-	free(readings);
+	free(best.bytes);
 	return rc;
 }

@@ -6,7 +6,7 @@
 #include "decode/decoder.h"
 #include "decode/mpa.h"
 
-enum { DEAD_PEER_RETRIES = 3, MAX_WINDOW = 1 << 30 };
+enum { MAX_WINDOW = 1 << 30 };
 /* TCP's shortest retransmission timeout on Linux. Probes and fast retransmissions come sooner. */
 enum { MIN_TIMEOUT_NS = 200000000 };
 /* Without IPv4 IDs, a gap that stays open this long is taken for loss, not reordering. */
@@ -206,8 +206,69 @@ void fs_iwarp_settle(struct fs_decoder *d, struct fs_flow *flow)
 	/* A FIN takes one sequence number. */
 	if (flow->has_acknowledged && fs_flow_ahead(flow, flow->acknowledged) > 1)
 		skip(d, flow, fs_flow_ahead(flow, flow->acknowledged) - flow->mpa->finished);
-	if (flow->mpa->retries >= DEAD_PEER_RETRIES)
+	if (flow->mpa->retries >= FS_DEAD_PEER_RETRIES)
 		fs_incident(d, FS_REPORT(FS_NEVER_ACKNOWLEDGED, flow),
 			    "%u TCP retransmissions were never acknowledged", flow->mpa->retries);
 	flow->mpa->retries = 0;
+}
+
+const char *fs_rdmap_name(enum fs_rdmap_opcode opcode)
+{
+	static const char *const names[] = {
+		"Write",
+		"Read Request",
+		"Read Response",
+		"Send",
+		"Send with Invalidate",
+		"Send with Solicited Event",
+		"Send with Solicited Event and Invalidate",
+		"Terminate",
+		"Immediate Data",
+		"Immediate Data with Solicited Event",
+		"Atomic Request",
+		"Atomic Response",
+	};
+
+	return names[opcode];
+}
+
+/* RFC 5040 section 4.8, RFC 5041 section 7.2 and RFC 5044 section 8. */
+const char *fs_terminate_cause(uint16_t terminate)
+{
+	static const struct {
+		uint16_t value;
+		const char *words;
+	} causes[] = {
+		{ 0x0100, "invalid STag" },
+		{ 0x0101, "base or bounds violation" },
+		{ 0x0102, "access rights violation" },
+		{ 0x0103, "STag not of this stream" },
+		{ 0x0104, "tagged offset wraps" },
+		{ 0x0109, "STag cannot be invalidated" },
+		{ 0x0205, "invalid RDMAP version" },
+		{ 0x0206, "unexpected opcode" },
+		{ 0x0207, "catastrophic error in this stream" },
+		{ 0x0208, "catastrophic error in the adapter" },
+		{ 0x0209, "STag cannot be invalidated" },
+		{ 0x1100, "invalid STag" },
+		{ 0x1101, "base or bounds violation" },
+		{ 0x1102, "STag not of this stream" },
+		{ 0x1103, "tagged offset wraps" },
+		{ 0x1104, "invalid DDP version" },
+		{ 0x1201, "invalid queue number" },
+		{ 0x1202, "no receive posted" },
+		{ 0x1203, "MSN out of range" },
+		{ 0x1204, "invalid message offset" },
+		{ 0x1205, "message too long for the receive buffer" },
+		{ 0x1206, "invalid DDP version" },
+		{ 0x2001, "TCP connection lost" },
+		{ 0x2002, "MPA CRC error" },
+		{ 0x2003, "MPA marker and length disagree" },
+		{ 0x2004, "invalid MPA request or reply" },
+	};
+
+	for (size_t i = 0; i < FS_COUNT(causes); i++)
+		if (causes[i].value == terminate)
+			return causes[i].words;
+	return terminate & 0x0f00 ? "unspecified error" : "local catastrophic error";
 }

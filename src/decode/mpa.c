@@ -8,67 +8,6 @@ enum { TAGGED_HEADER = 16, UNTAGGED_HEADER = 20, READ_REQUEST = 28, TERMINATE_CO
 enum { MARKER_INTERVAL = 512, MARKER_SIZE = 4, CRC_SIZE = 4 };
 enum { DDP_TAGGED = 0x80, DDP_LAST = 0x40 };
 
-const char *fs_rdmap_name(enum fs_rdmap_opcode opcode)
-{
-	static const char *const names[] = {
-		"Write",
-		"Read Request",
-		"Read Response",
-		"Send",
-		"Send with Invalidate",
-		"Send with Solicited Event",
-		"Send with Solicited Event and Invalidate",
-		"Terminate",
-		"Immediate Data",
-		"Immediate Data with Solicited Event",
-		"Atomic Request",
-		"Atomic Response",
-	};
-
-	return names[opcode];
-}
-
-/* RFC 5040 section 4.8, RFC 5041 section 7.2 and RFC 5044 section 8. */
-const char *fs_terminate_cause(uint16_t terminate)
-{
-	static const struct {
-		uint16_t value;
-		const char *words;
-	} causes[] = {
-		{ 0x0100, "invalid STag" },
-		{ 0x0101, "base or bounds violation" },
-		{ 0x0102, "access rights violation" },
-		{ 0x0103, "STag not of this stream" },
-		{ 0x0104, "tagged offset wraps" },
-		{ 0x0109, "STag cannot be invalidated" },
-		{ 0x0205, "invalid RDMAP version" },
-		{ 0x0206, "unexpected opcode" },
-		{ 0x0207, "catastrophic error in this stream" },
-		{ 0x0208, "catastrophic error in the adapter" },
-		{ 0x0209, "STag cannot be invalidated" },
-		{ 0x1100, "invalid STag" },
-		{ 0x1101, "base or bounds violation" },
-		{ 0x1102, "STag not of this stream" },
-		{ 0x1103, "tagged offset wraps" },
-		{ 0x1104, "invalid DDP version" },
-		{ 0x1201, "invalid queue number" },
-		{ 0x1202, "no receive posted" },
-		{ 0x1203, "MSN out of range" },
-		{ 0x1204, "invalid message offset" },
-		{ 0x1205, "message too long for the receive buffer" },
-		{ 0x1206, "invalid DDP version" },
-		{ 0x2001, "TCP connection lost" },
-		{ 0x2002, "MPA CRC error" },
-		{ 0x2003, "MPA marker and length disagree" },
-		{ 0x2004, "invalid MPA request or reply" },
-	};
-
-	for (size_t i = 0; i < FS_COUNT(causes); i++)
-		if (causes[i].value == terminate)
-			return causes[i].words;
-	return terminate & 0x0f00 ? "unspecified error" : "local catastrophic error";
-}
-
 static bool is_send(enum fs_rdmap_opcode opcode)
 {
 	return opcode >= FS_RDMAP_SEND && opcode <= FS_RDMAP_SEND_SOLICITED_INVALIDATE;

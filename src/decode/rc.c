@@ -7,8 +7,6 @@
 enum { PSN_MASK = 0xffffff, MIN_MTU = 256, MAX_MTU = 4096 };
 /* A PSN this far from the expected one belongs to a new connection on the same QP. */
 enum { MAX_PSN_JUMP = 1 << 17 };
-/* Resends of one packet, with nothing heard, that show a dead peer rather than a lossy path. */
-enum { DEAD_PEER_RETRIES = 3 };
 
 static int32_t psn_after(uint32_t a, uint32_t b)
 {
@@ -46,6 +44,11 @@ static void skip_to(struct fs_decoder *d, struct fs_flow *flow, uint32_t psn, in
 	flow->expected = psn;
 }
 
+static void lengthen(struct fs_arriving *send, uint32_t size)
+{
+	send->length += FS_MIN(size, UINT32_MAX - send->length);
+}
+
 static void deliver_send(struct fs_decoder *d, struct fs_flow *flow, uint16_t traits,
 			 struct fs_payload payload)
 {
@@ -65,10 +68,10 @@ static void deliver_send(struct fs_decoder *d, struct fs_flow *flow, uint16_t tr
 	if (send->kind != FS_OP_SEND)
 		return;
 	fs_sparse_put(&send->bytes, &d->budget, send->length, payload.data, payload.captured);
-	send->length += payload.length;
+	lengthen(send, payload.length);
 	fs_rpc_note_send(d, &send->bytes);
-	if (traits & FS_OP_LAST || send->length > FS_MAX_MESSAGE)
-		fs_flow_end_send(d, flow, traits & FS_OP_LAST);
+	if (traits & FS_OP_LAST)
+		fs_flow_end_send(d, flow, true);
 }
 
 /* The RETH gives a Write's length, so a packet's PSN tells its place even after a gap. */
@@ -105,7 +108,7 @@ void fs_rc_deliver(struct fs_decoder *d, struct fs_flow *flow, const struct fs_t
 		skip_to(d, flow, ib->psn, gap);
 	/* One lost packet cannot have both ended a Send and begun another; two can. */
 	if (continues_send && gap == 1 && flow->mtu && flow->arriving.kind == FS_OP_SEND)
-		flow->arriving.length += flow->mtu;
+		lengthen(&flow->arriving, flow->mtu);
 	else if (flow->arriving.kind == FS_OP_SEND && (gap || !continues_send))
 		fs_flow_end_send(d, flow, false);
 	flow->expected = (ib->psn + 1) & PSN_MASK;
@@ -122,11 +125,16 @@ void fs_rc_deliver(struct fs_decoder *d, struct fs_flow *flow, const struct fs_t
 	}
 }
 
+static bool is_stalled(const struct fs_flow *requester)
+{
+	return requester->peer && requester->peer->rc.rnr_naks;
+}
+
 static void retransmitted(struct fs_decoder *d, struct fs_flow *flow, const struct fs_transport *ib)
 {
 	d->marks |= FS_MARK_RETRANSMITTED;
 	flow->retransmitted++;
-	if (flow->rc.rnr_naks) /* the stall is the finding */
+	if (is_stalled(flow)) /* the stall is the finding */
 		return;
 	fs_incident(d, FS_REPORT(FS_RETRANSMITTED, flow), "%s, PSN %u, seen again",
 		    fs_opcode_name(ib->opcode), ib->psn);
@@ -227,11 +235,12 @@ static void read_response(struct fs_decoder *d, struct fs_flow *flow,
 	}
 }
 
+/* The flow of the RNR NAKs keeps a stall, since the requester's may not be known yet. */
 static void end_stall(struct fs_decoder *d, struct fs_flow *flow, enum fs_incident how)
 {
 	if (!flow->rc.rnr_naks)
 		return;
-	fs_incident(d, FS_REPORT(how, flow, .at = flow->rc.rnr_since),
+	fs_incident(d, FS_REPORT(how, flow->peer ? flow->peer : flow, .at = flow->rc.rnr_since),
 		    "PSN %u drew %u RNR NAK%s and was %s after %.3f s", flow->rc.rnr_psn,
 		    flow->rc.rnr_naks, fs_plural(flow->rc.rnr_naks),
 		    how == FS_RNR_RECOVERED ? "accepted" : "still not accepted",
@@ -263,20 +272,17 @@ static void fatal_nak(struct fs_decoder *d, struct fs_flow *flow, const struct f
 
 static void nak(struct fs_decoder *d, struct fs_flow *flow, const struct fs_transport *ib)
 {
-	/* Until the pair is known, the responder's flow keeps the stall. */
-	struct fs_flow *stalled = flow->peer ? flow->peer : flow;
-
 	flow->naks++;
 	if (ib->syndrome >> 5 == FS_AETH_RNR) {
-		if (!stalled->rc.rnr_naks++) {
-			stalled->rc.rnr_psn = ib->psn;
-			stalled->rc.rnr_since = d->at;
+		if (!flow->rc.rnr_naks++) {
+			flow->rc.rnr_psn = ib->psn;
+			flow->rc.rnr_since = d->at;
 		}
 	} else if (ib->syndrome >> 5 != FS_AETH_NAK) {
 		d->packet.malformed = "reserved AETH syndrome";
 	} else if ((ib->syndrome & 31) != FS_NAK_SEQUENCE) {
 		fatal_nak(d, flow, ib);
-	} else if (!stalled->rc.rnr_naks) {
+	} else if (!flow->rc.rnr_naks) {
 		fs_incident(d, FS_REPORT(FS_SEQUENCE_NAK, flow), "NAK: PSN %u did not arrive",
 			    ib->psn);
 	}
@@ -292,8 +298,8 @@ static void response(struct fs_decoder *d, struct fs_flow *flow, const struct fs
 	requester = flow->peer;
 	if (requester && abs(fs_rc_ahead(requester, next)) < MAX_PSN_JUMP) {
 		requester->rc.retries = 0;
-		if (psn_after(next, requester->rc.rnr_psn) > 0)
-			end_stall(d, requester, FS_RNR_RECOVERED);
+		if (psn_after(next, flow->rc.rnr_psn) > 0)
+			end_stall(d, flow, FS_RNR_RECOVERED);
 		fs_flow_acknowledge(d, requester, next);
 	}
 	if (fs_packet_is_nak(packet))
@@ -353,7 +359,7 @@ void fs_rc_settle(struct fs_decoder *d, struct fs_flow *flow)
 	if (unseen > 0)
 		skip_to(d, flow, flow->acknowledged, unseen);
 	end_stall(d, flow, FS_RNR_UNRECOVERED);
-	if (flow->rc.retries >= DEAD_PEER_RETRIES)
+	if (flow->rc.retries >= FS_DEAD_PEER_RETRIES)
 		fs_incident(d, FS_REPORT(FS_NEVER_ACKNOWLEDGED, flow),
 			    "PSN %u was resent %u times and never acknowledged", flow->rc.retry_psn,
 			    flow->rc.retries);

@@ -10,8 +10,6 @@
 enum { MAX_CHAIN = 2048 };
 enum direction { CALL, REPLY, UNKNOWN };
 
-static const char *const list_names[] = { "read", "write", "reply" };
-
 static size_t bucket(uint64_t route, uint32_t number)
 {
 	return fs_mix(route + number) % FS_RPC_BUCKETS;
@@ -21,6 +19,15 @@ bool fs_rpc_failed(const struct fs_rpc *rpc)
 {
 	return rpc->reply.type == FS_RDMA_ERROR || rpc->result.outcome > FS_REPLY_NFS ||
 	       (rpc->result.outcome == FS_REPLY_NFS && rpc->result.status);
+}
+
+const char *fs_rpc_failed_operation(const struct fs_rpc *rpc)
+{
+	uint32_t count = rpc->result.result_count;
+
+	if (!fs_rpc_failed(rpc) || !count || count > rpc->nfs.operation_count)
+		return NULL;
+	return fs_nfs_operation_name(&rpc->nfs, count - 1);
 }
 
 void fs_rpc_write_name(struct fs_out *out, const struct fs_rpc *rpc)
@@ -81,18 +88,26 @@ static bool serves(const struct fs_flow *flow, const struct fs_rpc *rpc)
 	return flow != rpc->flow && flow->route_back == rpc->flow->route;
 }
 
-static struct fs_rpc *find_call(struct fs_decoder *d, const struct fs_flow *back, uint32_t xid)
+/* What was sought may lie further on, so what `flow` did with it counts as not captured. */
+static void *chain_too_long(struct fs_decoder *d, struct fs_flow *flow)
+{
+	d->budget.exceeded = true;
+	fs_flow_note_gap(flow);
+	return NULL;
+}
+
+static struct fs_rpc *find_call(struct fs_decoder *d, struct fs_flow *back, uint32_t xid)
 {
 	struct fs_rpc *rpc = LIST_FIRST(&d->rpcs.by_xid[bucket(back->route_back, xid)]);
 
 	for (int n = 0; rpc && n < MAX_CHAIN; rpc = LIST_NEXT(rpc, same_bucket), n++)
 		if (rpc->xid == xid && serves(back, rpc))
 			return rpc;
-	return NULL;
+	return rpc ? chain_too_long(d, back) : NULL;
 }
 
 /* The segment that holds `offset`; failing that, one with the same handle; or NULL. */
-static struct fs_segment *find_segment(struct fs_decoder *d, const struct fs_flow *flow, bool read,
+static struct fs_segment *find_segment(struct fs_decoder *d, struct fs_flow *flow, bool read,
 				       uint32_t handle, uint64_t offset)
 {
 	struct fs_segment *s = LIST_FIRST(&d->rpcs.by_handle[bucket(flow->route_back, handle)]);
@@ -106,7 +121,7 @@ static struct fs_segment *find_segment(struct fs_decoder *d, const struct fs_flo
 			return s;
 		near = near ? near : s;
 	}
-	return near;
+	return s ? chain_too_long(d, flow) : near;
 }
 
 /* What a server acts on has reached it, even if it waits here behind a gap in the capture. */
@@ -147,8 +162,8 @@ static void overrun(struct fs_decoder *d, struct fs_rpc *rpc, const char *what,
 		report(d, FS_REPORT(FS_CHUNK_OVERRUN), rpc,
 		       "offered %u bytes at 0x%" PRIx64
 		       " in %s segment 0x%08x; %s %u at 0x%" PRIx64,
-		       offer->length, offer->offset, list_names[offer->list], offer->handle, what,
-		       length, offset);
+		       offer->length, offer->offset, fs_chunk_list_name(offer->list), offer->handle,
+		       what, length, offset);
 	rpc->overrun = true;
 }
 
@@ -285,8 +300,8 @@ static void account_chunks(struct fs_decoder *d, struct fs_rpc *rpc,
 			report(d, FS_REPORT(FS_CHUNK_NOT_MOVED), rpc,
 			       "has %" PRIu64 " bytes in %s chunks; no %s moved %" PRIu64
 			       " of them",
-			       rpc->chunk_bytes[list], list_names[list], list ? "Write" : "Read",
-			       unmoved[list]);
+			       rpc->chunk_bytes[list], fs_chunk_list_name(list),
+			       list ? "Write" : "Read", unmoved[list]);
 			return;
 		}
 	}
@@ -464,7 +479,7 @@ static void take_reply(struct fs_decoder *d, struct fs_flow *flow,
 	conclude(d, rpc);
 }
 
-static enum direction direction_of(struct fs_decoder *d, const struct fs_flow *flow,
+static enum direction direction_of(struct fs_decoder *d, struct fs_flow *flow,
 				   const struct fs_rpcrdma_header *header, struct fs_cursor send)
 {
 	bool has_read_list = header->segment_count && header->segments[0].list == FS_READ_LIST;

@@ -71,6 +71,8 @@ void fs_rpc_table_free(struct fs_decoder *d);
 
 /* Whether the reply is an error of any layer. */
 bool fs_rpc_failed(const struct fs_rpc *rpc);
+/* The operation at which a COMPOUND failed, or NULL. */
+const char *fs_rpc_failed_operation(const struct fs_rpc *rpc);
 /* "NFS3 WRITE", and the status, which may be "no reply". */
 void fs_rpc_write_name(struct fs_out *out, const struct fs_rpc *rpc);
 void fs_rpc_write_status(struct fs_out *out, const struct fs_rpc *rpc);

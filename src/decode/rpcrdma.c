@@ -148,6 +148,13 @@ bool fs_rpcrdma_recognise(const void *data, size_t size)
 	}
 }
 
+const char *fs_chunk_list_name(enum fs_chunk_list list)
+{
+	static const char *const names[] = { "read", "write", "reply" };
+
+	return names[list];
+}
+
 const char *fs_rpcrdma_type_name(uint32_t type)
 {
 	static const char *const names[] = { "RDMA_MSG", "RDMA_NOMSG", "RDMA_MSGP", "RDMA_DONE",

@@ -51,6 +51,9 @@ static inline bool fs_rpcrdma_is_inline(const struct fs_rpcrdma_header *header)
 /* Whether a Send's payload is, beyond reasonable doubt, such a header and its RPC message. */
 bool fs_rpcrdma_recognise(const void *data, size_t size);
 
+/* "read", "write" or "reply". */
+const char *fs_chunk_list_name(enum fs_chunk_list list);
+
 /* NULL for an unknown value. */
 const char *fs_rpcrdma_type_name(uint32_t type);
 const char *fs_rpcrdma_error_name(uint32_t error);

@@ -99,7 +99,8 @@ void fs_sparse_put(struct fs_sparse *buffer, struct fs_budget *budget, uint64_t 
 		return;
 	}
 	if (offset + length > buffer->capacity) {
-		uint32_t capacity = FS_MAX(offset + length, buffer->capacity * 2);
+		uint32_t capacity =
+			FS_MAX(offset + length, FS_MIN(buffer->capacity * 2, FS_MAX_MESSAGE));
 		uint8_t *grown = resize(budget, buffer->data, buffer->capacity, capacity);
 
 		if (!grown)

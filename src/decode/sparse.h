@@ -6,7 +6,7 @@
 enum {
 	FS_MAX_MESSAGE = 16 << 20,   /* bytes kept of one Send or chunk segment */
 	FS_MAX_BUFFERED = 256 << 20, /* bytes kept at one time, for all connections */
-	FS_MAX_RANGES = 4096,
+	FS_MAX_RANGES = 4096,	     /* separate pieces of one of those */
 };
 
 /* The memory that a capture's content can make us hold. */

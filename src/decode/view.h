@@ -32,12 +32,11 @@ struct fs_observer fs_rpc_view(struct fs_view *view);
 /* Leaves `summary` NULL if memory runs out. */
 struct fs_observer fs_summary_view(struct fs_view *view);
 
-/* `damage` says why the capture could not be read to its end, or is NULL. */
+/* `damage` says why part of the capture was not decoded, or is NULL. */
 int fs_summary_print(struct fs_view *view, const char *damage, enum fs_severity *worst);
 void fs_summary_free(struct fs_summary *summary);
 
-/* Starts a line (see line.h) with "     7   0.012345 192.0.2.1 > 192.0.2.2 ". `source` may be NULL.
- */
+/* Starts a line (see line.h) with the frame, the time and, if `source` is set, the addresses. */
 char *fs_view_begin_line(struct fs_view *view, struct fs_moment at, const struct fs_address *source,
 			 const struct fs_address *destination);
 /* The members that say what an RPC is, and with `status` how it ended. */

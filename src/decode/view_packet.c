@@ -4,7 +4,6 @@
 #include "decode/packet_fields.h"
 #include "decode/view.h"
 
-static const char *const list_names[] = { "read", "write", "reply" };
 /* By bit of enum fs_mark. */
 static const char *const mark_names[] = { "duplicate in the capture",
 					  "retransmitted",
@@ -103,7 +102,7 @@ static void on_chunk(void *context, const struct fs_rpc *rpc, enum fs_chunk_list
 	view->has_chunk = true;
 	view->chunk_xid = rpc->xid;
 	view->chunk_list = list;
-	at = fs_line_text(fs_line_text(at, " | "), list_names[list]);
+	at = fs_line_text(fs_line_text(at, " | "), fs_chunk_list_name(list));
 	fs_line_end(&view->brief, hex(at, " chunk of xid 0x", rpc->xid, 8));
 }
 
@@ -112,6 +111,11 @@ static void message_fields(struct fs_view *view, const struct fs_rpc *rpc, bool 
 	struct fs_fields *f = &view->messages;
 	struct fs_rpcrdma_header header;
 
+	/* One packet can complete thousands of messages, and each can claim 16 MiB. */
+	if (view->message_details.used > FS_MAX_BUFFERED) {
+		view->decoder->budget.exceeded = true;
+		return;
+	}
 	fs_message_header(&header, reply ? &rpc->reply : &rpc->call);
 	if (f->as_json) {
 		fs_json_object(&f->json, NULL);
@@ -292,7 +296,7 @@ static void packet_json(struct fs_view *view)
 	if (view->has_chunk) {
 		fs_fields_begin(&f, "chunk");
 		fs_fields_hex(&f, "xid", view->chunk_xid, 8);
-		fs_fields_string(&f, "list", list_names[view->chunk_list]);
+		fs_fields_string(&f, "list", fs_chunk_list_name(view->chunk_list));
 		fs_fields_end(&f);
 	}
 	pending_json(json, "rpc", &view->message_details);

@@ -16,7 +16,8 @@ struct operation {
 };
 
 struct fs_summary {
-	uint64_t packets, rdma_packets, bytes, copies, retransmitted, malformed, cut, icrcs;
+	uint64_t packets, rdma_packets, bytes, copies, retransmitted, malformed, icrcs;
+	uint64_t cut, headers_cut; /* by the snap length; the second counts RDMA packets only */
 	uint64_t calls, replies, unanswered, errors, resent, callbacks, missing;
 	int64_t first_time, last_time;
 	struct operation *operations;
@@ -105,6 +106,16 @@ static void on_rpc(void *context, const struct fs_rpc *rpc)
 	operation->histogram[bucket_of(latency)]++;
 }
 
+/* Whether the snap length may have hidden a NAK or a Terminate. */
+static bool hides_errors(const struct fs_packet *packet)
+{
+	enum { TERMINATE_SIZE = 24 };
+
+	return packet->headers_cut ||
+	       (packet->protocol == FS_IWARP &&
+		packet->payload.captured < FS_MIN(packet->payload.length, TERMINATE_SIZE));
+}
+
 static void on_packet(void *context)
 {
 	struct fs_view *view = context;
@@ -126,6 +137,7 @@ static void on_packet(void *context)
 	s->retransmitted += !!(d->marks & FS_MARK_RETRANSMITTED);
 	s->icrcs += !!(d->marks & (FS_MARK_GOOD_ICRC | FS_MARK_BAD_ICRC));
 	s->malformed += packet->malformed || d->bad_message;
+	s->headers_cut += is_rdma && hides_errors(packet);
 	s->cut += packet->headers_cut ||
 		  (is_rdma && packet->payload.captured < packet->payload.length);
 }
@@ -341,7 +353,10 @@ static void judge_input(const struct fs_view *view, struct fs_findings *list, co
 
 	if (damage) {
 		finding = fs_finding_add(list, "incomplete-input", FS_WARNING, "%s", damage);
-		fs_finding_action(list, finding, "Copy or record the capture again.");
+		fs_finding_action(list, finding, "%s",
+				  view->decoder->budget.exceeded
+					  ? "Decode a shorter capture, or one of fewer hosts."
+					  : "Copy or record the capture again.");
 	}
 	if (!s->rdma_packets) {
 		finding = fs_finding_add(list, "incomplete-input", FS_WARNING,
@@ -351,7 +366,13 @@ static void judge_input(const struct fs_view *view, struct fs_findings *list, co
 				  "kernel: capture with ibdump, on the RDMA device (tcpdump -i "
 				  "mlx5_0) or on a mirror port.");
 	}
-	if (s->cut) {
+	if (s->headers_cut) {
+		finding = fs_finding_add(
+			list, "incomplete-input", FS_WARNING,
+			"%s packet%s not checked: the snap length cut the RDMA headers",
+			fs_grouped(s->headers_cut).text, fs_plural(s->headers_cut));
+		fs_finding_action(list, finding, "Capture again with -s 0, or at least -s 256.");
+	} else if (s->cut) {
 		finding = fs_finding_add(list, "incomplete-input", FS_INFO,
 					 "%s packet%s cut by the snap length",
 					 fs_grouped(s->cut).text, fs_plural(s->cut));

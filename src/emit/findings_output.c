@@ -112,6 +112,14 @@ static void finding_text(struct fs_out *out, const struct fs_finding *finding, u
 		detail_line(out, "      Do: ", finding->action);
 }
 
+static bool named_before(const struct fs_findings *list, uint32_t index)
+{
+	for (uint32_t i = index; i--;)
+		if (!strcmp(list->not_checked[i].check, list->not_checked[index].check))
+			return true;
+	return false;
+}
+
 static void not_checked_text(struct fs_out *out, const struct fs_findings *list, bool all)
 {
 	if (!list->not_checked_count)
@@ -123,7 +131,7 @@ static void not_checked_text(struct fs_out *out, const struct fs_findings *list,
 		if (all) {
 			fs_out_textf(out, "    %s", item->check);
 			detail_line(out, ": ", item->reason);
-		} else if (!i || strcmp(item->check, item[-1].check) != 0) {
+		} else if (!named_before(list, i)) {
 			fs_out_textf(out, "%s %s", i ? "," : ":", item->check);
 		}
 	}

@@ -396,6 +396,12 @@ void fs_emit_report_end(struct fs_emit *e)
 		fs_emit_close(e);
 }
 
+int fs_emit_flush(struct fs_emit *e, const struct fs_value *later, size_t count)
+{
+	fs_csv_flush(e, later, count);
+	return fs_out_flush(e->out);
+}
+
 void fs_emit_finish(struct fs_emit *e)
 {
 	if (e->format == FS_JSON) {

@@ -16,9 +16,9 @@
  *		"Cable=wire"	names the key; "Systems=" is XML's alone, "=wire" and "[hops]" not
  *
  * Templates:	{Name}		the value as XML has it; an enum's word
- *		{Name:-08.3x}	as in printf: alignment, zeros, width, a string's greatest length,
- *and d, x or X for a number (an enum's too) without "0x" {Name:6|xxxx}	what stands for a hidden
- *value; ten x's unless given
+ *		{Name:-08.3x}	as in printf: alignment, zeros, width, a string's precision,
+ *				and d, x or X for a number (an enum's too) without "0x"
+ *		{Name:6|xxxx}	what stands for a hidden value; ten x's unless given
  *		{[ ... ]}	left out if a value directly in it is absent, or hidden with no "|"
  *		{Name:0.0}	prints nothing, and so only decides about a section
  *		{^}		no indentation on this line
@@ -121,6 +121,7 @@ struct fs_emit {
 	/* In blanks. Change them freely: closing a group restores those it was opened with. */
 	int indent, xml_indent;
 
+	bool temporary_failed; /* out->error is that of the file in which CSV's rows wait */
 	bool in_line, root_opened;
 	unsigned depth;
 	struct fs_emit_frame frames[FS_EMIT_MAX_DEPTH];
@@ -134,6 +135,11 @@ struct fs_emit {
 
 /* The values go into JSON's outermost object. XML's root is the caller's to write. */
 void fs_emit_start(struct fs_emit *e, const struct fs_value *values, size_t count);
+/*
+ * Writes out all that is complete, and returns 0 or -errno. That includes CSV's heading, so no more
+ * may follow than the values named in `later`, in the group that is open.
+ */
+int fs_emit_flush(struct fs_emit *e, const struct fs_value *later, size_t count);
 /* Ends the output and releases `e`. */
 void fs_emit_finish(struct fs_emit *e);
 

@@ -1,16 +1,23 @@
 /*
  * One table for a whole run. A row is an innermost repeated group, with the values of the groups
- * inside it and of the repeated ones around it. The heading needs every column, so the rows wait
- * in memory; columns are only ever appended, and an early row just lacks commas at its end.
+ * inside it and of the repeated ones around it. The heading needs every column, so the rows wait:
+ * in memory, or in a temporary file if they are many. Columns are only ever appended, and an early
+ * row just lacks commas at its end.
  */
+#include <assert.h>
+#include <fcntl.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "emit/escape.h"
 #include "emit/record_formats.h"
 #include "util/array.h"
 
+enum { MOST_IN_MEMORY = 32 << 20 };
+
 struct cell {
 	uint32_t column;
+	bool is_number;
 	size_t start, end; /* in `cell_text` */
 };
 
@@ -21,13 +28,9 @@ struct level {
 	bool unwritten;
 };
 
-struct row {
-	size_t end;
-	uint32_t columns;
-};
-
 struct column {
 	const char *name;
+	uint64_t first_row;	 /* those before it have no cell here */
 	const struct cell *cell; /* while a row is written */
 };
 
@@ -39,16 +42,20 @@ struct fs_csv {
 	struct fs_map column_by_name;
 	struct column *columns;
 	struct cell *cells;
-	struct row *rows;
-	uint32_t column_count, cell_count, row_count;
+	uint32_t column_count, cell_count;
+	uint64_t row_count, rows_sent;
+	uint32_t columns_sent; /* the cells that the next row to be sent has */
+	bool heading_sent;
 };
 
 static struct fs_csv *usable(struct fs_emit *e)
 {
 	struct fs_csv *csv = e->csv;
 
-	if (csv && (csv->prefix.error || csv->cell_text.error || csv->rows_text.error))
-		e->out->error = -ENOMEM;
+	if (csv && !e->out->error) {
+		e->out->error = csv->prefix.error ?: csv->cell_text.error ?: csv->rows_text.error;
+		e->temporary_failed = csv->rows_text.error && csv->rows_text.error != -ENOMEM;
+	}
 	return e->out->error ? NULL : csv;
 }
 
@@ -109,10 +116,11 @@ static fs_id find_column(struct fs_emit *e, const char *key)
 		hash++;
 	if (id != FS_NONE)
 		return id;
+	assert(!csv->heading_sent);
 	struct column *column = FS_APPEND(csv->columns, csv->column_count);
 
 	if (column)
-		column->name = fs_arena_strdup(&e->arena, name);
+		*column = (struct column){ fs_arena_strdup(&e->arena, name), csv->row_count };
 	if (column && column->name &&
 	    !fs_map_put(&csv->column_by_name, hash, csv->column_count - 1))
 		return csv->column_count - 1;
@@ -129,7 +137,7 @@ static struct cell *add_cell(struct fs_emit *e, fs_id column)
 		e->out->error = -ENOMEM;
 		return NULL;
 	}
-	*cell = (struct cell){ column, csv->cell_text.used, csv->cell_text.used };
+	*cell = (struct cell){ column, true, csv->cell_text.used, csv->cell_text.used };
 	csv->levels[csv->levels[csv->depth - 1].row].unwritten = true;
 	return cell;
 }
@@ -138,6 +146,7 @@ static struct cell *add_cell(struct fs_emit *e, fs_id column)
 static void extend_cell(struct fs_csv *csv, struct cell *cell, const struct fs_value *value,
 			char after)
 {
+	cell->is_number &= !value->s;
 	if (value->s)
 		fs_out_str(&csv->cell_text, value->s);
 	else
@@ -180,16 +189,26 @@ void fs_csv_list(struct fs_emit *e, const struct fs_group *group, const struct f
 		csv->cell_text.data[cell->end - 1] = 0;
 }
 
+/* From now on, a full buffer goes to a file that has no name. */
+static void overflow_to_file(struct fs_emit *e, struct fs_out *rows)
+{
+	char *path =
+		fs_arena_printf(&e->arena, "%s/fabscope-XXXXXX", getenv("TMPDIR") ?: "/var/tmp");
+	int fd = path ? mkostemp(path, O_CLOEXEC) : -1;
+
+	if (fd < 0) {
+		rows->error = -errno;
+		return;
+	}
+	unlink(path);
+	rows->fd = fd;
+}
+
 static void write_row(struct fs_emit *e, const struct level *level)
 {
 	struct fs_csv *csv = e->csv;
-	struct row *row = FS_APPEND(csv->rows, csv->row_count);
 	uint32_t first = 0;
 
-	if (!row) {
-		e->out->error = -ENOMEM;
-		return;
-	}
 	/* The report's own values, such as totals, get a row to themselves. */
 	for (unsigned i = csv->depth; i-- > 1;) {
 		if (csv->levels[i].row == i) {
@@ -210,11 +229,16 @@ static void write_row(struct fs_emit *e, const struct level *level)
 		const struct cell *cell = csv->columns[i].cell;
 
 		fs_out_char(&csv->rows_text, ',');
-		if (cell)
+		if (cell && cell->is_number) /* whose minus sign starts no formula */
+			fs_out_str(&csv->rows_text, csv->cell_text.data + cell->start);
+		else if (cell)
 			fs_out_csv_cell(&csv->rows_text, csv->cell_text.data + cell->start);
 		csv->columns[i].cell = NULL;
 	}
-	*row = (struct row){ csv->rows_text.used, csv->column_count };
+	fs_out_char(&csv->rows_text, '\n');
+	csv->row_count++;
+	if (csv->rows_text.used > MOST_IN_MEMORY && csv->rows_text.fd == FS_OUT_MEMORY)
+		overflow_to_file(e, &csv->rows_text);
 }
 
 void fs_csv_close(struct fs_emit *e)
@@ -235,21 +259,69 @@ void fs_csv_close(struct fs_emit *e)
 	csv->depth--;
 }
 
-static void write_table(struct fs_out *out, const struct fs_csv *csv)
+static void send_heading(struct fs_out *out, struct fs_csv *csv)
 {
-	size_t start = 0;
-
 	fs_out_str(out, "report,record");
 	for (uint32_t i = 0; i < csv->column_count; i++) {
 		fs_out_char(out, ',');
 		fs_out_str(out, csv->columns[i].name);
 	}
 	fs_out_char(out, '\n');
-	for (uint32_t i = 0; i < csv->row_count; start = csv->rows[i++].end) {
-		fs_out_bytes(out, csv->rows_text.data + start, csv->rows[i].end - start);
-		fs_out_repeat(out, ',', csv->column_count - csv->rows[i].columns);
+	csv->heading_sent = true;
+}
+
+/* Adds the commas that each row lacks. The text may start and end in the middle of one. */
+static void send_rows(struct fs_out *out, struct fs_csv *csv, const char *text, size_t size)
+{
+	for (const char *end; size && (end = memchr(text, '\n', size)); text = end + 1) {
+		while (csv->columns_sent < csv->column_count &&
+		       csv->columns[csv->columns_sent].first_row <= csv->rows_sent)
+			csv->columns_sent++;
+		fs_out_bytes(out, text, end - text);
+		fs_out_repeat(out, ',', csv->column_count - csv->columns_sent);
 		fs_out_char(out, '\n');
+		csv->rows_sent++;
+		size -= end + 1 - text;
 	}
+	if (size)
+		fs_out_bytes(out, text, size);
+}
+
+static void send_file(struct fs_emit *e, struct fs_out *rows)
+{
+	char block[1 << 16];
+	ssize_t size = 0;
+
+	for (off_t at = 0; usable(e) && (size = pread(rows->fd, block, sizeof(block), at)) > 0;
+	     at += size)
+		send_rows(e->out, e->csv, block, size);
+	if (size < 0)
+		rows->error = -errno;
+}
+
+static void drop_rows(struct fs_out *rows)
+{
+	if (rows->fd != FS_OUT_MEMORY)
+		close(rows->fd);
+	free(rows->data);
+	*rows = fs_out_open(FS_OUT_MEMORY);
+}
+
+void fs_csv_flush(struct fs_emit *e, const struct fs_value *later, size_t count)
+{
+	struct fs_csv *csv = e->csv;
+
+	for (size_t i = 0; i < count && usable(e); i++)
+		find_column(e, fs_emit_key(e, &later[i]));
+	if (!usable(e))
+		return;
+	if (!csv->heading_sent)
+		send_heading(e->out, csv);
+	if (csv->rows_text.fd != FS_OUT_MEMORY)
+		send_file(e, &csv->rows_text);
+	if (usable(e))
+		send_rows(e->out, csv, csv->rows_text.data, csv->rows_text.used);
+	drop_rows(&csv->rows_text);
 }
 
 void fs_csv_finish(struct fs_emit *e)
@@ -258,14 +330,12 @@ void fs_csv_finish(struct fs_emit *e)
 
 	if (!csv)
 		return;
-	if (usable(e))
-		write_table(e->out, csv);
+	fs_csv_flush(e, NULL, 0);
 	fs_out_close(&csv->prefix);
 	fs_out_close(&csv->cell_text);
-	fs_out_close(&csv->rows_text);
+	drop_rows(&csv->rows_text);
 	fs_map_free(&csv->column_by_name);
 	free(csv->columns);
 	free(csv->cells);
-	free(csv->rows);
 	free(csv);
 }

@@ -44,4 +44,5 @@ void fs_csv_close(struct fs_emit *e);
 /* Adds the content to the cell of the run, in the group that is open. */
 void fs_csv_list(struct fs_emit *e, const struct fs_group *group, const struct fs_value *values,
 		 size_t count);
+void fs_csv_flush(struct fs_emit *e, const struct fs_value *later, size_t count);
 void fs_csv_finish(struct fs_emit *e);

@@ -179,14 +179,14 @@ int fs_frame_encode(struct fs_codec *codec, const struct fs_totals *now,
 	if (!s || !codec->compressor)
 		return -ENOMEM;
 	for (unsigned column = 0; column < FS_COLUMN_COUNT; column++) {
-		const uint64_t *new = block_of(now, column, block);
-		const uint64_t *old = block_of(before, column, block);
+		const uint64_t *later = block_of(now, column, block);
+		const uint64_t *earlier = block_of(before, column, block);
 
-		s->present[column] = new != old &&memcmp(new, old, sizeof(zeros)) != 0;
+		s->present[column] = later != earlier && memcmp(later, earlier, sizeof(zeros)) != 0;
 		if (!s->present[column])
 			continue;
 		for (unsigned i = 0; i < SLOTS; i++)
-			s->difference[column][i] = new[i] - old[i];
+			s->difference[column][i] = later[i] - earlier[i];
 		put_column(s, column, s->lengths + lengths, &position);
 		lengths += COLUMN_HEAD + SLOTS;
 	}

@@ -9,8 +9,7 @@ struct fs_codec {
 	struct ZSTD_CCtx_s *compressor;
 	struct ZSTD_DCtx_s *decompressor;
 	struct fs_codec_space *space;
-	/* So many slots at the start and the end of each block may be decoded wrongly, but faster.
-	 */
+	/* For speed, so many slots at each end of a block may be decoded wrongly. */
 	unsigned skip_first, skip_last;
 };
 

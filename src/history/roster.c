@@ -40,11 +40,6 @@ void fs_roster_free(struct fs_roster *roster)
 	*roster = (struct fs_roster){ 0 };
 }
 
-static fs_id port_of(const struct fs_fabric *f, const struct fs_roster_port *port)
-{
-	return fs_fabric_port(f, fs_fabric_node(f, port->guid), port->num);
-}
-
 int fs_roster_fabric(const struct fs_roster *roster, const struct fs_totals *totals,
 		     struct fs_fabric *f, struct fs_error *err)
 {
@@ -64,8 +59,8 @@ int fs_roster_fabric(const struct fs_roster *roster, const struct fs_totals *tot
 		if (peer >= roster->count || peer <= slot ||
 		    fs_totals_get(totals, FS_COLUMN_PEER, peer) - 1 != slot)
 			continue;
-		fs_id from = port_of(f, &roster->ports[slot]),
-		      to = port_of(f, &roster->ports[peer]);
+		fs_id from = fs_port_at(f, roster->ports[slot].guid, roster->ports[slot].num);
+		fs_id to = fs_port_at(f, roster->ports[peer].guid, roster->ports[peer].num);
 
 		if (from != FS_NONE && to != FS_NONE)
 			fs_fabric_connect(f, from, to);

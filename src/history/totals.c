@@ -7,8 +7,6 @@
 
 _Static_assert(FS_COUNTER_COUNT < 64, "a counter needs a bit and a column");
 
-#define ALL_COUNTERS (FS_BIT(FS_COUNTER_COUNT) - 1)
-
 static int fail(struct fs_totals *t)
 {
 	t->failed = true;
@@ -89,13 +87,7 @@ static void add_bits(struct fs_totals *t, unsigned column, fs_id slot, uint64_t 
 
 static uint64_t known_counters(const struct fs_totals *t, fs_id slot)
 {
-	return fs_totals_get(t, FS_COLUMN_KNOWN, slot) & ALL_COUNTERS;
-}
-
-static uint64_t last_reading(const struct fs_totals *t, fs_id slot, enum fs_counter id)
-{
-	return fs_totals_get(t, FS_COLUMN_COUNTED + id, slot) +
-	       fs_totals_get(t, FS_COLUMN_OFFSET + id, slot);
+	return fs_totals_mask(t, FS_COLUMN_KNOWN, slot);
 }
 
 void fs_totals_update(struct fs_totals *t, fs_id slot, const struct fs_counters *reading,
@@ -106,12 +98,11 @@ void fs_totals_update(struct fs_totals *t, fs_id slot, const struct fs_counters 
 
 	for (uint64_t left = taken; left;) {
 		enum fs_counter id = fs_next_counter(&left);
-		uint64_t now = reading->value[id], before = last_reading(t, slot, id);
+		uint64_t now = reading->value[id], before = fs_totals_reading(t, slot, id);
 
 		if (now == before)
 			continue;
-		/* A full counter below the last reading is a narrow stand-in for a lost wide one.
-		 */
+		/* A full counter below the last reading stands in for a lost wide one. */
 		if (fs_counter_reading(reading, id) == FS_IMPLAUSIBLE ||
 		    (now < before && reading->saturated & FS_BIT(id))) {
 			taken &= ~FS_BIT(id);
@@ -165,7 +156,7 @@ uint64_t fs_totals_nearly_full(const struct fs_totals *t, fs_id slot, unsigned t
 		enum fs_counter id = fs_next_counter(&left);
 		const struct fs_counter_info *info = &fs_counter_info[id];
 		unsigned bits = technology == FS_OMNI_PATH ? info->opa_bits : info->ib_bits;
-		uint64_t reading = last_reading(t, slot, id);
+		uint64_t reading = fs_totals_reading(t, slot, id);
 
 		if (bits && bits < 64 && reading < FS_BIT(bits) && reading >= FS_BIT(bits) / 4 * 3)
 			full |= FS_BIT(id);

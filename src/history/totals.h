@@ -37,6 +37,19 @@ static inline uint64_t fs_totals_get(const struct fs_totals *t, unsigned column,
 	return t->column[column] && slot < t->size ? t->column[column][slot] : 0;
 }
 
+/* A column that is a mask of counters. A damaged store could hold other bits. */
+static inline uint64_t fs_totals_mask(const struct fs_totals *t, unsigned column, fs_id slot)
+{
+	return fs_totals_get(t, column, slot) & (FS_BIT(FS_COUNTER_COUNT) - 1);
+}
+
+/* What the device last gave. */
+static inline uint64_t fs_totals_reading(const struct fs_totals *t, fs_id slot, enum fs_counter id)
+{
+	return fs_totals_get(t, FS_COLUMN_COUNTED + id, slot) +
+	       fs_totals_get(t, FS_COLUMN_OFFSET + id, slot);
+}
+
 /* The total as it is shown: all that the device has counted, across its resets. */
 static inline uint64_t fs_total(const struct fs_totals *t, fs_id slot, enum fs_counter id)
 {
@@ -51,7 +64,7 @@ static inline bool fs_totals_fresh(const struct fs_totals *t, fs_id slot)
 	       !fs_totals_get(t, FS_COLUMN_LAST_READ, slot);
 }
 
-/* Makes room for `slots`. This and the next two return 0 or NULL or -ENOMEM as usual. */
+/* Without memory, these three give -ENOMEM or NULL, and all four set `failed`. */
 int fs_totals_reserve(struct fs_totals *t, uint32_t slots);
 uint64_t *fs_totals_column(struct fs_totals *t, unsigned column);
 int fs_totals_copy(struct fs_totals *to, const struct fs_totals *from);

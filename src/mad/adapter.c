@@ -8,6 +8,12 @@
 #include "util/scan.h"
 #include "wire/ib_mad.h"
 
+/* The kernel gives Omni-Path's link layer as InfiniBand; udev renames hfi1_0 to opap2s0. */
+bool fs_adapter_is_omni_path(const char *ca)
+{
+	return fs_starts_with(ca, "hfi") || fs_starts_with(ca, "opa");
+}
+
 static void describe(struct fs_local_port *port, const char *ca, const umad_port_t *from)
 {
 	snprintf(port->ca, sizeof(port->ca), "%s", ca);
@@ -20,8 +26,7 @@ static void describe(struct fs_local_port *port, const char *ca, const umad_port
 	port->capability_mask = be32toh(from->capmask);
 	port->guid = be64toh(from->port_guid);
 	port->subnet_prefix = be64toh(from->gid_prefix);
-	/* The kernel gives Omni-Path's link layer as InfiniBand; udev renames hfi1_0 to opap2s0. */
-	port->omni_path = fs_starts_with(ca, "hfi") || fs_starts_with(ca, "opa");
+	port->omni_path = fs_adapter_is_omni_path(ca);
 	port->ethernet = !strcmp(from->link_layer, "Ethernet");
 	for (unsigned i = 0; i < from->pkeys_size && i < FS_ADAPTER_P_KEYS; i++)
 		port->p_keys[i] = from->pkeys[i];

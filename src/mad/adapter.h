@@ -29,3 +29,5 @@ int fs_local_port_choose(const char *ca, unsigned num, struct fs_local_port *smi
 
 /* The index of a P_Key in the port's table, preferring full membership; or -1. */
 int fs_local_p_key_index(const struct fs_local_port *port, uint16_t p_key);
+
+bool fs_adapter_is_omni_path(const char *ca);

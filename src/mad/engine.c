@@ -28,8 +28,7 @@ enum {
 	MAX_REDIRECTS = 3,
 	OVERDUE_MS = 20,
 	LONGEST_SLEEP_MS = 50,
-	/* The kernel keeps the upper half of a transaction ID. Ours: use of the slot, send, slot.
-	 */
+	/* The kernel keeps the upper half of a transaction ID. Ours is: use, send, slot. */
 	TID_SEND = 8,
 	TID_USE = 13,
 };
@@ -48,6 +47,7 @@ struct target {
 	struct target *next_ready;
 	struct lane *lane;
 	uint64_t answered_ns; /* 0 if it has not, in this run */
+	uint64_t doubted_ns;  /* when it was last given another chance */
 	struct fs_window window;
 	bool ready;
 };
@@ -204,6 +204,25 @@ static void enqueue(struct query *query)
 	target->last = query;
 }
 
+static void put_first(struct query *query)
+{
+	struct target *target = query->target, *before;
+	struct lane *lane = target->lane;
+
+	query->next = target->first;
+	target->last = target->first ? target->last : query;
+	target->first = query;
+	offer(target);
+	if (!target->ready || lane->first == target)
+		return;
+	for (before = lane->first; before->next_ready != target;)
+		before = before->next_ready;
+	before->next_ready = target->next_ready;
+	lane->last = lane->last == target ? before : lane->last;
+	target->next_ready = lane->first;
+	lane->first = target;
+}
+
 void fs_mad_submit(struct fs_mad *mad, const struct fs_mad_request *request)
 {
 	const uint8_t *body = request->body;
@@ -226,7 +245,10 @@ void fs_mad_submit(struct fs_mad *mad, const struct fs_mad_request *request)
 	if (stored)
 		memcpy(query->body, body, stored);
 	mad->pending++;
-	enqueue(query);
+	if (request->urgent)
+		put_first(query);
+	else
+		enqueue(query);
 	offer(target);
 }
 
@@ -248,7 +270,7 @@ static void complete(struct fs_mad *mad, struct query *query, const struct fs_ma
 
 /* Fails the target's waiting requests: those for one attribute, or with NULL all. */
 static void fail_waiting(struct fs_mad *mad, struct target *target,
-			 const struct fs_mad_request *like, int error)
+			 const struct fs_mad_request *like, bool spare_urgent, int error)
 {
 	struct query *query = target->first, *next;
 
@@ -256,12 +278,29 @@ static void fail_waiting(struct fs_mad *mad, struct target *target,
 		struct fs_mad_reply reply = reply_to(query, error);
 
 		next = query->next;
-		if (like && like->attribute != query->request.attribute)
+		if ((like && like->attribute != query->request.attribute) ||
+		    (spare_urgent && query->request.urgent))
 			enqueue(query);
 		else
 			complete(mad, query, &reply);
 	}
 	offer(target);
+}
+
+static void reverse_waiting(struct target *target)
+{
+	struct query **start = &target->first;
+
+	while (*start && (*start)->request.urgent)
+		start = &(*start)->next;
+	struct query *query = *start, *next;
+
+	target->last = query ? query : target->last;
+	for (*start = NULL; query; query = next) {
+		next = query->next;
+		query->next = *start;
+		*start = query;
+	}
 }
 
 /* Slots. */
@@ -453,6 +492,22 @@ static void back_off(struct fs_mad *mad, const struct slot *slot)
 	}
 }
 
+/* A few bad ports in a row look like a dead node, so a request from the far end decides. */
+static void on_silence(struct fs_mad *mad, const struct slot *slot)
+{
+	const struct fs_mad_request *request = &slot->query->request;
+	struct target *target = slot->query->target;
+
+	if (!target->answered_ns) {
+		fail_waiting(mad, target, NULL, !request->urgent, -ETIMEDOUT);
+	} else if (target->doubted_ns < target->answered_ns) {
+		target->doubted_ns = mad->now_ns;
+		reverse_waiting(target);
+	} else if (target->doubted_ns <= slot->first_sent_ns) {
+		fail_waiting(mad, target, request, !request->urgent, -ETIMEDOUT);
+	}
+}
+
 static void on_loss(struct fs_mad *mad, struct slot *slot)
 {
 	struct query *query = slot->query;
@@ -469,8 +524,10 @@ static void on_loss(struct fs_mad *mad, struct slot *slot)
 		make_due(mad, slot);
 		return;
 	}
+	if (telling && query->request.unanswered)
+		query->request.unanswered(query->request.context, query->request.tag);
 	if (telling && target->answered_ns < slot->first_sent_ns)
-		fail_waiting(mad, target, target->answered_ns ? &query->request : NULL, -ETIMEDOUT);
+		on_silence(mad, slot);
 	fail(mad, slot, -ETIMEDOUT);
 }
 
@@ -602,7 +659,7 @@ static void end_run(struct fs_mad *mad)
 		if (slot->state != FREE)
 			fail(mad, slot, -ECANCELED);
 	for (uint32_t i = 0; mad->pending && i < mad->target_count; i++)
-		fail_waiting(mad, mad->targets[i], NULL, -ECANCELED);
+		fail_waiting(mad, mad->targets[i], NULL, false, -ECANCELED);
 	mad->lanes[0].first = mad->lanes[1].first = NULL;
 	mad->target_count = 0;
 	mad->status = 0;
@@ -630,6 +687,12 @@ int fs_mad_run(struct fs_mad *mad, uint64_t deadline_ns, struct fs_error *err)
 		*err = mad->failure;
 	end_run(mad);
 	return status;
+}
+
+void fs_mad_stop(struct fs_mad *mad, int status, const char *reason)
+{
+	if (!mad->status)
+		mad->status = fs_fail(&mad->failure, status, "%s", reason);
 }
 
 int fs_mad_pause(struct fs_mad *mad, uint64_t until_ns, struct fs_error *err)

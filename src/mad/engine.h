@@ -16,6 +16,7 @@ enum {
 	FS_MAD_GMP_WINDOW = 64,
 	FS_MAD_MAX_WINDOW = 256,
 	FS_MAD_TIMEOUT_MS = 1000,
+	FS_MAD_MAX_TIMEOUT_MS = 600000,
 	FS_MAD_MAX_REPLY = 1 << 30,
 };
 
@@ -73,14 +74,17 @@ struct fs_mad_request {
 	 */
 	uint64_t target;
 	unsigned timeout_ms; /* for slow queries: wait this long before any retry */
-	uint8_t attempts; /* 0 adapts to the loss seen; otherwise so many, each waited for briefly
-			   */
-	bool optional;	  /* a device may ignore it, so silence says nothing of the device */
+	uint8_t attempts;    /* 0 adapts to the loss; else so many, each waited for briefly */
+	/* It goes before all that wait, and fails unsent only after another urgent one has. */
+	bool urgent;
+	bool optional; /* a device may ignore it, so silence says nothing of the device */
 
 	/* May be NULL. If it says no when the request's turn comes, the error is -ECANCELED. */
 	bool (*wanted)(void *context, uint64_t tag);
 	/* May be NULL. A reply without an error status that fails this is garbled: ask again. */
 	bool (*plausible)(void *context, const struct fs_mad_reply *reply);
+	/* May be NULL. Comes before `done` if the request, not being `optional`, got no answer. */
+	void (*unanswered)(void *context, uint64_t tag);
 	void (*done)(void *context, const struct fs_mad_reply *reply);
 	void *context;
 	uint64_t tag;
@@ -118,6 +122,9 @@ void fs_mad_submit(struct fs_mad *mad, const struct fs_mad_request *request);
  * none); -ECANCELED; or the port's own failure. The engine can be used again after any of them.
  */
 int fs_mad_run(struct fs_mad *mad, uint64_t deadline_ns, struct fs_error *err);
+
+/* For a callback: ends the run, which returns `status` with this reason. */
+void fs_mad_stop(struct fs_mad *mad, int status, const char *reason);
 
 /* Waits, but heeds `cancel`. Returns 0 or -ECANCELED. */
 int fs_mad_pause(struct fs_mad *mad, uint64_t until_ns, struct fs_error *err);

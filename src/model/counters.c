@@ -169,3 +169,10 @@ unsigned fs_data_unit_bytes(unsigned technology)
 {
 	return technology == FS_OMNI_PATH ? 8 : 4;
 }
+
+void fs_bit_errors_merge(struct fs_bit_errors *into, const struct fs_bit_errors *from)
+{
+	into->raw = FS_MAX(into->raw, from->raw);
+	into->effective = FS_MAX(into->effective, from->effective);
+	into->symbol = FS_MAX(into->symbol, from->symbol);
+}

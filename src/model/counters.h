@@ -118,3 +118,6 @@ unsigned fs_data_unit_bytes(unsigned technology);
 struct fs_bit_errors {
 	double raw, effective, symbol;
 };
+
+/* Of two readings the greater rates are kept, which hide no fault. */
+void fs_bit_errors_merge(struct fs_bit_errors *into, const struct fs_bit_errors *from);

@@ -1,5 +1,4 @@
-/* Describes each field of the model once. Snapshots, merging and Omni-Path's XML loop over these.
- */
+/* Describes each field of the model once, for snapshots, merging and Omni-Path's XML. */
 #pragma once
 
 #include <string.h>

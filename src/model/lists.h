@@ -1,6 +1,8 @@
 /* What a fabric holds besides nodes and ports. Strings live in its arena, and may be NULL. */
 #pragma once
 
+#include <string.h>
+
 #include "util/base.h"
 
 enum fs_manager_state { FS_SM_INACTIVE, FS_SM_DISCOVERING, FS_SM_STANDBY, FS_SM_MASTER };
@@ -104,3 +106,9 @@ struct fs_gap {
 	const char *subject; /* "topology", "counters", "routes" and the like */
 	const char *text;    /* a phrase that stands alone, naming the file if there is one */
 };
+
+/* A port claims to run a subnet manager, which did not answer. */
+static inline bool fs_gap_is_silent_manager(const struct fs_gap *gap)
+{
+	return gap->kind == FS_GAP_UNREAD && !strcmp(gap->subject, "subnet manager");
+}

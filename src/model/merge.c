@@ -253,6 +253,8 @@ static void merge_port(struct merge *m, fs_id id, const struct fs_port *from)
 			*kept = other;
 		else if (other && part->schema == &fs_counters_schema)
 			merge_counters(*kept, other);
+		else if (other && part->schema == &fs_bit_errors_schema)
+			fs_bit_errors_merge(*kept, other);
 		else if (other)
 			merge_fields(m, (struct place){ id, from->num, part->schema }, *kept,
 				     other);
@@ -362,11 +364,19 @@ static void merge_lists(struct merge *m, struct fs_fabric *part)
 	}
 }
 
+static bool has_switch(const struct fs_fabric *f)
+{
+	for (fs_id id = 0; id < f->node_count; id++)
+		if (f->nodes[id].type == FS_SWITCH)
+			return true;
+	return false;
+}
+
 /* Whether they share a switch; or, if either has none, any node. */
 static bool overlaps(const struct fs_fabric *f, const struct fs_fabric *part)
 {
-	bool by_switch = part->content & (FS_HAS_TOPOLOGY | FS_HAS_ROUTES) &&
-			 fs_fabric_census(part).switches && fs_fabric_census(f).switches;
+	bool by_switch = part->content & (FS_HAS_TOPOLOGY | FS_HAS_ROUTES) && has_switch(part) &&
+			 has_switch(f);
 
 	if (!(f->content & FS_HAS_TOPOLOGY) || !part->node_count)
 		return true;
@@ -455,6 +465,10 @@ static int choose_next(struct merge *m, size_t count, struct fs_error *err)
 {
 	struct fs_part *next = &m->parts[m->current];
 
+	/* Tables or counters of a few nodes that the topology lacks are a conflict, no more. */
+	if (!(next->fabric.content & FS_HAS_TOPOLOGY) && m->current > 1 &&
+	    !(next[-1].fabric.content & FS_HAS_TOPOLOGY))
+		return 0;
 	for (struct fs_part *part = next; part < m->parts + count && !part->only_names; part++) {
 		if ((part->fabric.content ^ next->fabric.content) & FS_HAS_TOPOLOGY)
 			break;
@@ -466,10 +480,6 @@ static int choose_next(struct merge *m, size_t count, struct fs_error *err)
 		*next = chosen;
 		return 0;
 	}
-	/* Tables or counters of a few nodes that the topology lacks are a conflict, no more. */
-	if (!(next->fabric.content & FS_HAS_TOPOLOGY) && m->current > 1 &&
-	    !(next[-1].fabric.content & FS_HAS_TOPOLOGY))
-		return 0;
 	return fs_fail(err, -EINVAL, "%s and %s are different fabrics: they share no switch",
 		       m->parts[0].source, next->source);
 }

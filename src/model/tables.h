@@ -37,10 +37,11 @@ enum fs_port_table {
 	FS_PORT_TABLE_COUNT,
 };
 
-enum { FS_LANE_DROP = 15, FS_LANE_UNREAD = 255, FS_LANES = 32, FS_LINK_DOWN_ENTRY = 10 };
+enum { FS_LANE_DROP = 15, FS_LANE_UNREAD = 255, FS_LANES = 32 };
+enum { FS_LINK_DOWN_ENTRY = 10, FS_LINK_DOWN_ENTRIES = 8 };
 
 enum { FS_NO_PORT = 255 }; /* in an LFT; also "no group" in a PGFT */
-enum { FS_MLID_IB = 0xc000 };
+enum { FS_MLID_IB = 0xc000, FS_MAX_MLIDS = 1 << 14 };
 #define FS_MLID_OPA UINT32_C(0xf0000000)
 
 struct fs_mft_row {
@@ -77,6 +78,14 @@ struct fs_switch {
 	uint32_t mft_count;
 	uint32_t mft_size; /* the MLIDs that the table covers */
 };
+
+/* The flags that follow from Omni-Path's SwitchInfo, once its fields are filled. */
+static inline unsigned fs_switch_opa_flags(const struct fs_switch *sw)
+{
+	return FS_SWITCH_HAS_INFO | FS_SWITCH_ADAPTIVE_KNOWN |
+	       (sw->u2 & 8 ? FS_SWITCH_ENHANCED_PORT0 : 0) |
+	       (sw->adaptive_routing & 0x8000 ? FS_SWITCH_ADAPTIVE : 0);
+}
 
 static inline uint64_t fs_table_get(const struct fs_table *table, size_t offset, size_t bytes)
 {

@@ -1,9 +1,7 @@
 #include "perfmgr/alarms.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
-#include "model/find.h"
 #include "util/array.h"
 
 enum { MASS_EVIDENCE = 20 };
@@ -422,50 +420,4 @@ void fs_alarms_free(struct fs_alarms *alarms)
 	free(alarms->dropped);
 	fs_map_free(&alarms->by_place);
 	*alarms = (struct fs_alarms){ 0 };
-}
-
-static void json_span(struct fs_json *json, const char *key, const char *text, size_t length)
-{
-	char *copy = strndup(text, length);
-
-	fs_json_string(json, key, copy);
-	free(copy);
-}
-
-void fs_alarm_json(struct fs_json *json, const struct fs_alarm *alarm, const char *event)
-{
-	fs_json_object(json, NULL);
-	fs_json_uint(json, "schema", 1);
-	if (event)
-		fs_json_string(json, "event", event);
-	fs_json_int(json, "id", alarm->id);
-	fs_json_string(json, "kind", alarm->kind);
-	fs_json_string(json, "severity", fs_severity_name(alarm->severity));
-	fs_json_string(json, "summary", alarm->summary);
-	fs_json_array(json, "evidence");
-	for (const char *at = alarm->evidence, *end; *at; at = end + !!*end) {
-		end = strchrnul(at, '\n');
-		json_span(json, NULL, at, end - at);
-	}
-	fs_json_end(json);
-	fs_json_string(json, "action", alarm->action);
-	fs_json_string(json, "first_seen", fs_time_utc(alarm->first_ms).text);
-	fs_json_string(json, "last_seen", fs_time_utc(alarm->last_ms).text);
-	fs_json_uint(json, "count", alarm->count);
-	fs_json_array(json, "ports");
-	for (const struct fs_alarm_port *p = alarm->ports; p < alarm->ports + alarm->port_count;
-	     p++) {
-		struct fs_span host =
-			fs_node_host(&(struct fs_node){ .name = p->node, .type = FS_ADAPTER });
-
-		fs_json_object(json, NULL);
-		fs_json_string(json, "node", p->node);
-		fs_json_guid(json, "guid", p->guid);
-		fs_json_uint(json, "port", p->port);
-		if (p->is_host && host.length)
-			json_span(json, "host", host.text, host.length);
-		fs_json_end(json);
-	}
-	fs_json_end(json);
-	fs_json_end(json);
 }

@@ -3,6 +3,7 @@
 
 #include "emit/findings.h"
 #include "history/store.h"
+#include "model/find.h"
 
 enum {
 	FS_MAX_ALARMS = 4096, /* past it, new findings join one alarm of their kind */
@@ -78,3 +79,6 @@ void fs_alarms_free(struct fs_alarms *alarms);
 
 /* One object, as a hook gets it. `event` may be NULL. */
 void fs_alarm_json(struct fs_json *json, const struct fs_alarm *alarm, const char *event);
+void fs_alarm_text(struct fs_out *out, const struct fs_alarm *alarm);
+/* Takes a line from `*at`, which starts at an alarm's `evidence`. False after the last. */
+bool fs_alarm_next_evidence(const char **at, struct fs_span *line);

@@ -45,7 +45,7 @@ static void forget_lost_links(struct fs_collector *c, const struct fs_fabric *f)
 {
 	for (fs_id slot = 0; slot < c->roster.count; slot++) {
 		const struct fs_roster_port *known = &c->roster.ports[slot];
-		fs_id port = fs_fabric_port(f, fs_fabric_node(f, known->guid), known->num);
+		fs_id port = fs_port_at(f, known->guid, known->num);
 
 		if (port == FS_NONE || f->ports[port].peer == FS_NONE)
 			fs_totals_set(&c->totals, FS_COLUMN_PEER, slot, 0);
@@ -70,6 +70,7 @@ static int switch_to(struct fs_collector *c, struct fs_fabric *f, struct fs_erro
 	}
 	struct fs_census census = fs_fabric_census(&watched->f);
 
+	fs_watched_keep_addresses(watched, c->watched);
 	fs_watched_release(c->watched);
 	fs_out_close(&c->snapshot);
 	c->watched = watched;
@@ -103,8 +104,10 @@ int fs_collector_adopt(struct fs_collector *c, struct fs_error *err)
 		forget_lost_links(c, &d->f);
 	if (forget || !c->watched || fingerprint != c->fingerprint)
 		status = switch_to(c, &d->f, err);
-	if (!status)
+	if (!status) {
 		c->fingerprint = fingerprint;
+		c->topology_ns = d->started_ns;
+	}
 	fs_fabric_free(&d->f);
 	return status;
 }
@@ -235,7 +238,7 @@ static void sweep(struct fs_collector *c, uint64_t interval_ms)
 	collect_topology(c);
 	struct fs_read_round round = { c->watched, &c->totals,
 				       .previous_time = c->sweep.time_ms / 1000,
-				       .interval_ms = interval_ms };
+				       .interval_ms = interval_ms, .topology_ns = c->topology_ns };
 
 	tick(c);
 	round.time = c->sweep.time_ms / 1000;
@@ -244,6 +247,10 @@ static void sweep(struct fs_collector *c, uint64_t interval_ms)
 	c->health.read_seconds = (fs_clock_ns() - start) / 1e9;
 	if (c->stopping)
 		return;
+	if (round.displaced)
+		say(c,
+		    "LIDs have changed; leaving %u port%s unread until the topology is read again",
+		    round.displaced, fs_plural(round.displaced));
 	if (!status && c->config->options.reset_counters)
 		status = fs_counter_reader_reset(&c->reader, &round, &err);
 	if (!holds_judgement(c, round.links_changed, was_holding)) {

@@ -127,24 +127,6 @@ static int status(struct fs_console *c, FS_UNUSED char *rest)
 	return 0;
 }
 
-static void print_alarm(struct fs_out *out, const struct fs_alarm *alarm)
-{
-	fs_out_textf(out, "%-8s %s: ", fs_severity_name(alarm->severity), alarm->kind);
-	fs_out_text(out, alarm->summary);
-	fs_out_printf(out, "\n         first seen %s, last seen %s, count %" PRIu64 "\n",
-		      fs_time_local(alarm->first_ms).text, fs_time_local(alarm->last_ms).text,
-		      alarm->count);
-	for (const char *at = alarm->evidence, *end; *at; at = end + !!*end) {
-		end = strchrnul(at, '\n');
-		fs_out_textf(out, "         %.*s", (int)(end - at), at);
-		fs_out_char(out, '\n');
-	}
-	if (*alarm->action) {
-		fs_out_textf(out, "         %s", alarm->action);
-		fs_out_char(out, '\n');
-	}
-}
-
 static int alarms(struct fs_console *c, char *form)
 {
 	struct fs_json json = { c->out };
@@ -155,7 +137,7 @@ static int alarms(struct fs_console *c, char *form)
 		if (*form)
 			fs_alarm_json(&json, &c->view->alarms[i], NULL);
 		else
-			print_alarm(c->out, &c->view->alarms[i]);
+			fs_alarm_text(c->out, &c->view->alarms[i]);
 	}
 	if (!*form && !c->view->alarm_count)
 		fs_out_str(c->out, "No open alarms\n");

@@ -170,14 +170,6 @@ static void print_tabs(struct fs_out *out, const struct shown *p)
 	fs_out_char(out, '\n');
 }
 
-static bool is_forgotten(const struct fs_watched *w, const struct fs_node *node)
-{
-	fs_for_each_port(port, &w->remembered, node)
-		if (port->peer != FS_NONE)
-			return false;
-	return fs_fabric_node(&w->f, node->guid) == FS_NONE;
-}
-
 /* Returns how many ports had counters. */
 static unsigned print_node(struct fs_console *c, fs_id id, int only, enum fs_counter_layout layout)
 {
@@ -190,7 +182,7 @@ static unsigned print_node(struct fs_console *c, fs_id id, int only, enum fs_cou
 	struct shown shown = { &w->remembered.nodes[id], 0, fs_data_unit_bytes(w->f.technology) };
 	unsigned count = 0;
 
-	if (is_forgotten(w, shown.node))
+	if (fs_node_is_forgotten(w, shown.node))
 		return 0;
 	if (only != ALL_PORTS && fs_fabric_port(&w->remembered, id, only) == FS_NONE) {
 		fs_out_printf(c->out, "Warning: \"%d\" is not a valid port\n", only);
@@ -255,7 +247,7 @@ int fs_console_counters(struct fs_console *c, char *node, enum fs_counter_layout
 
 	for (uint32_t i = 0; i < matches.count; i++) {
 		printed += print_node(c, matches.nodes[i], port, layout);
-		known |= !is_forgotten(w, &w->remembered.nodes[matches.nodes[i]]);
+		known |= !fs_node_is_forgotten(w, &w->remembered.nodes[matches.nodes[i]]);
 	}
 	free(matches.nodes);
 	if (printed)

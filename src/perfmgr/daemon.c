@@ -141,6 +141,7 @@ int fs_daemon_run(const struct fs_daemon_owner *owner, struct fs_error *err)
 	fs_hooks_close(&d);
 	if (d.base)
 		event_base_free(d.base);
+	fs_http_free(&d);
 	close(d.published_fd);
 	return status;
 }

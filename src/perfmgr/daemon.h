@@ -16,8 +16,7 @@ struct fs_daemon_owner {
 /* Runs until SIGTERM or SIGINT. It takes over the handling of signals. */
 int fs_daemon_run(const struct fs_daemon_owner *owner, struct fs_error *err);
 
-/* The rest is for the daemon's own files, and runs on the loop's thread unless it says otherwise.
- */
+/* The rest is for the daemon's own files, and for the loop's thread unless it says otherwise. */
 
 enum { FS_CLIENT_TIMEOUT_S = 20 };
 
@@ -42,12 +41,15 @@ void fs_daemon_rest_listener(struct evconnlistener *listener, void *unused);
 /* Each `close` accepts a part that was never opened. */
 int fs_http_open(struct fs_daemon *d, struct fs_error *err);
 void fs_http_close(struct fs_daemon *d);
+/* Call it after event_base_free(), which releases the pages that clients had not read. */
+void fs_http_free(struct fs_daemon *d);
 
 /* The web page. It answers at once, or when it has been drawn; `new` gives NULL on failure. */
 struct evhttp_request;
 struct fs_live_page *fs_live_page_new(struct fs_daemon *d);
 void fs_live_page_answer(struct fs_live_page *page, struct evhttp_request *request);
-void fs_live_page_free(struct fs_live_page *page);
+/* Replies refer to it until the event loop is freed; then free() it. */
+void fs_live_page_close(struct fs_live_page *page);
 
 int fs_console_server_open(struct fs_daemon *d, struct fs_error *err);
 /* Answers the clients that waited for a sweep. */

@@ -88,8 +88,6 @@ static void on_client(FS_UNUSED struct evconnlistener *listener, int fd,
 
 void fs_console_server_published(struct fs_daemon *d)
 {
-	if (!d->console)
-		return;
 	struct fs_view *view = fs_collector_view(d->collector);
 
 	for (struct client *c = d->console->clients; c < d->console->clients + MAX_CLIENTS; c++) {

@@ -12,10 +12,10 @@
 enum { MAX_QUEUED = 1000 };
 
 struct fs_hooks {
-	pthread_mutex_t lock; /* guards the queue and `dropped` */
+	pthread_mutex_t lock; /* guards the queue */
 	struct fs_out queue[MAX_QUEUED];
 	unsigned first, count;
-	uint64_t dropped;
+	atomic_ullong dropped; /* since they were last counted */
 
 	pid_t child;	  /* 0 if none runs */
 	double allowance; /* runs that may start now */
@@ -52,7 +52,6 @@ static bool dequeue(struct fs_daemon *d, struct fs_out *text)
 		h->first = (h->first + 1) % MAX_QUEUED;
 		h->count--;
 	}
-	d->hook_stats.dropped = h->dropped;
 	pthread_mutex_unlock(&h->lock);
 	return any;
 }
@@ -116,8 +115,11 @@ void fs_hooks_pump(struct fs_daemon *d)
 	struct fs_hooks *h = d->hooks;
 	double rate = d->options.hook_rate; /* a minute */
 	uint64_t now = fs_clock_ns();
+	uint64_t dropped = atomic_exchange(&h->dropped, 0);
 	struct fs_out text;
 
+	/* Without a hook, nobody misses them. */
+	d->hook_stats.dropped += *d->options.hook ? dropped : 0;
 	h->allowance = FS_MIN(h->allowance + (now - h->allowance_ns) / 60e9 * rate, rate);
 	h->allowance_ns = now;
 	while (!h->child && h->allowance >= 1 && dequeue(d, &text)) {

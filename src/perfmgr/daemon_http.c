@@ -8,7 +8,6 @@
 #include <strings.h>
 
 #include "perfmgr/daemon.h"
-#include "util/scan.h"
 
 /* A page stays in memory until its client has taken it, or has timed out. */
 enum { MAX_PAGES = 8, MAX_PAGE_BYTES = 256 << 20, MAX_HEADERS = 16 << 10, WRITE_CHUNK = 4 << 20 };
@@ -18,8 +17,8 @@ struct fs_http {
 	struct fs_live_page *fabric;
 	unsigned pages;
 	size_t page_bytes;
-	struct fs_out
-		spare; /* a fresh buffer would cost a scrape more in page faults than in work */
+	/* A fresh buffer would cost a scrape more in page faults than in work. */
+	struct fs_out spare;
 };
 
 struct page {
@@ -128,22 +127,23 @@ static void answer(struct evhttp_request *request, void *context)
 	}
 }
 
-/* "HOST:PORT", "[IPV6]:PORT", or with no host, loopback. */
+/*
+ * Left to itself, libevent closes a client's descriptor first and takes it out of epoll afterwards,
+ * when another thread may have been given that number.
+ */
+static struct bufferevent *new_client(struct event_base *base, FS_UNUSED void *unused)
+{
+	return bufferevent_socket_new(base, -1, BEV_OPT_CLOSE_ON_FREE);
+}
+
 static int resolve(const char *text, struct addrinfo **addresses, struct fs_error *err)
 {
 	const struct addrinfo hints = { .ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM };
-	const char *colon = strrchr(text, ':'), *port = colon ? colon + 1 : text;
-	size_t length = colon ? colon - text : 0;
-	bool bracketed = length > 2 && *text == '[' && colon[-1] == ']';
-	uint64_t number;
+	struct fs_listen listen;
+	int result = fs_parse_listen(text, &listen)
+			     ? getaddrinfo(listen.host, listen.port, &hints, addresses)
+			     : EAI_NONAME;
 
-	if (!fs_parse_number(port, UINT16_MAX, &number))
-		return fs_fail(err, -EINVAL, "listen takes ADDRESS:PORT or none, not '%s'", text);
-	char *host =
-		length ? strndup(text + bracketed, length - 2 * bracketed) : strdup("127.0.0.1");
-	int result = host ? getaddrinfo(host, port, &hints, addresses) : EAI_MEMORY;
-
-	free(host);
 	return result ? fs_fail(err, -EINVAL, "cannot listen on %s: %s", text, gai_strerror(result))
 		      : 0;
 }
@@ -199,6 +199,7 @@ int fs_http_open(struct fs_daemon *d, struct fs_error *err)
 	evhttp_set_max_headers_size(server, MAX_HEADERS);
 	evhttp_set_max_body_size(server, 0);
 	evhttp_set_timeout(server, FS_CLIENT_TIMEOUT_S);
+	evhttp_set_bevcb(server, new_client, NULL);
 	evhttp_set_gencb(server, answer, d);
 	log_address(d, evconnlistener_get_fd(listener));
 	return 0;
@@ -208,12 +209,16 @@ void fs_http_close(struct fs_daemon *d)
 {
 	if (!d->http)
 		return;
-	fs_live_page_free(d->http->fabric);
+	fs_live_page_close(d->http->fabric);
 	if (d->http->server)
 		evhttp_free(d->http->server);
-	/* libevent releases the clients' buffers, and so their pages, on its next turn. */
-	event_base_loop(d->base, EVLOOP_NONBLOCK);
+}
+
+void fs_http_free(struct fs_daemon *d)
+{
+	if (!d->http)
+		return;
 	fs_out_close(&d->http->spare);
+	free(d->http->fabric);
 	free(d->http);
-	d->http = NULL;
 }

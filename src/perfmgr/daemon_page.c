@@ -15,7 +15,7 @@
 #include "perfmgr/discovery.h"
 #include "source/state_dir.h"
 
-enum { MAX_WAITING = 32, NICENESS = 10, LEAST_RELOAD_S = 30, MOST_RELOAD_S = 600 };
+enum { MAX_WAITING = 32, MAX_KEPT = 8, NICENESS = 10, LEAST_RELOAD_S = 30, MOST_RELOAD_S = 600 };
 
 /* All of it belongs to the thread while that runs. */
 struct drawing {
@@ -36,7 +36,8 @@ struct fs_live_page {
 	struct evhttp_request *waiting[MAX_WAITING]; /* the thread runs while there are any */
 	unsigned waiting_count;
 	struct evbuffer *latest; /* replies share its memory */
-	uint64_t sweeps;	 /* of the view that `latest` shows */
+	unsigned kept;	 /* drawings in memory: that one, and those that are still being sent */
+	uint64_t sweeps; /* of the view that `latest` shows */
 };
 
 /* The finding of the same kind at the alarm's first place, or NULL. */
@@ -61,17 +62,14 @@ static struct fs_finding *add_alarm(struct fs_check *c, const struct fs_alarm *a
 	struct fs_findings *list = &c->findings;
 	struct fs_finding *finding =
 		fs_finding_add(list, alarm->kind, alarm->severity, "%s", alarm->summary);
+	struct fs_span line;
 
-	for (const char *line = alarm->evidence ?: ""; *line; line += strspn(line, "\n")) {
-		int length = strcspn(line, "\n");
-
-		fs_finding_evidence(list, finding, "%.*s", length, line);
-		line += length;
-	}
-	fs_finding_action(list, finding, "%s", alarm->action ?: "");
+	for (const char *at = alarm->evidence; fs_alarm_next_evidence(&at, &line);)
+		fs_finding_evidence(list, finding, "%.*s", line.length, line.text);
+	fs_finding_action(list, finding, "%s", alarm->action);
 	for (uint32_t i = 0; i < alarm->port_count; i++) {
 		const struct fs_alarm_port *at = &alarm->ports[i];
-		fs_id port = fs_fabric_port(c->f, fs_fabric_node(c->f, at->guid), at->port);
+		fs_id port = fs_port_at(c->f, at->guid, at->port);
 
 		if (port != FS_NONE)
 			fs_check_at_port(c, finding, &c->f->ports[port]);
@@ -168,6 +166,12 @@ static void send_failure(struct evhttp_request *request, const char *why)
 	evhttp_send_reply(request, HTTP_SERVUNAVAIL, "Service Unavailable", NULL);
 }
 
+static void release_drawing(const void *data, FS_UNUSED size_t size, void *page)
+{
+	((struct fs_live_page *)page)->kept--;
+	free((void *)data);
+}
+
 static void finish_drawing(int fd, FS_UNUSED short what, void *context)
 {
 	struct fs_live_page *page = context;
@@ -176,10 +180,13 @@ static void finish_drawing(int fd, FS_UNUSED short what, void *context)
 
 	pthread_join(page->thread, NULL);
 	eventfd_read(fd, &count);
-	evbuffer_drain(page->latest, evbuffer_get_length(page->latest));
-	if (!job->status && evbuffer_add(page->latest, job->text.data, job->text.used))
+	if (!job->status && evbuffer_add_reference(page->latest, job->text.data, job->text.used,
+						   release_drawing, page))
 		job->status = fs_fail_memory(&job->err);
-	fs_out_close(&job->text);
+	if (job->status)
+		fs_out_close(&job->text);
+	else
+		page->kept++;
 	fs_view_release(job->view);
 	for (unsigned i = 0; i < page->waiting_count; i++) {
 		if (job->status)
@@ -195,6 +202,9 @@ static bool start_drawing(struct fs_live_page *page, struct fs_view *view)
 	struct drawing *job = &page->drawing;
 	uint64_t interval_s = fs_collector_pace(page->d->collector).interval_ms / 1000;
 
+	evbuffer_drain(page->latest, evbuffer_get_length(page->latest));
+	if (page->kept >= MAX_KEPT)
+		return false;
 	job->options = page->d->options;
 	job->view = fs_view_hold(view);
 	job->reload_seconds = FS_MIN(FS_MAX(interval_s, LEAST_RELOAD_S), MOST_RELOAD_S);
@@ -236,11 +246,12 @@ struct fs_live_page *fs_live_page_new(struct fs_daemon *d)
 	page->done = event_new(d->base, fd, EV_READ | EV_PERSIST, finish_drawing, page);
 	if (fd >= 0 && page->latest && page->done && !event_add(page->done, NULL))
 		return page;
-	fs_live_page_free(page);
+	fs_live_page_close(page);
+	free(page);
 	return NULL;
 }
 
-void fs_live_page_free(struct fs_live_page *page)
+void fs_live_page_close(struct fs_live_page *page)
 {
 	if (!page)
 		return;
@@ -252,5 +263,4 @@ void fs_live_page_free(struct fs_live_page *page)
 		evbuffer_free(page->latest);
 	if (page->drawing.done_fd >= 0)
 		close(page->drawing.done_fd);
-	free(page);
 }

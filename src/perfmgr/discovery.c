@@ -18,7 +18,8 @@ int fs_thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
 
 void fs_discovery_run(struct fs_discovery *d)
 {
-	const struct fs_live_sweep what = { .content = FS_HAS_DOWN_PORTS };
+	const struct fs_live_sweep what = { .content = FS_HAS_DOWN_PORTS,
+					    .extras = FS_LIVE_FEC_MODES };
 	uint64_t start = fs_clock_ns();
 
 	d->status = fs_live_sweep(&d->live, &what, &d->f, &d->err);

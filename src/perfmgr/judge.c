@@ -28,10 +28,10 @@ int fs_judge_start(struct fs_judge *judge, const struct fs_replay *saved)
 
 static void forgive(struct fs_totals *baseline, const struct fs_totals *totals, fs_id slot)
 {
-	uint64_t known = fs_totals_get(totals, FS_COLUMN_KNOWN, slot);
+	uint64_t known = fs_totals_mask(totals, FS_COLUMN_KNOWN, slot);
 
 	fs_totals_set(baseline, FS_COLUMN_KNOWN, slot, known);
-	for (uint64_t left = known & (FS_BIT(FS_COUNTER_COUNT) - 1); left;) {
+	for (uint64_t left = known; left;) {
 		unsigned column = FS_COLUMN_COUNTED + fs_next_counter(&left);
 
 		fs_totals_set(baseline, column, slot, fs_totals_get(totals, column, slot));
@@ -110,7 +110,7 @@ static uint64_t telling_counters(const struct fs_case *c, const char *kind)
 
 static fs_id slot_at(const struct fs_watched *w, uint64_t guid, unsigned num)
 {
-	fs_id port = fs_fabric_port(&w->f, fs_fabric_node(&w->f, guid), num);
+	fs_id port = fs_port_at(&w->f, guid, num);
 
 	return port == FS_NONE ? FS_NONE : w->slots[port];
 }
@@ -153,9 +153,12 @@ static bool is_blind(void *context, const struct fs_alarm *alarm)
 	uint64_t counters = telling_counters(c, alarm->kind);
 
 	for (uint32_t i = 0; counters && i < alarm->port_count; i++) {
-		fs_id slot = slot_at(c->watched, alarm->ports[i].guid, alarm->ports[i].port);
+		const struct fs_alarm_port *at = &alarm->ports[i];
+		fs_id slot = slot_at(c->watched, at->guid, at->port);
+		fs_id then = fs_port_at(&c->watched->remembered, at->guid, at->port);
 
-		if (fs_totals_get(c->totals, FS_COLUMN_LAST_READ, slot) ||
+		if ((then != FS_NONE && c->watched->missing[then]) ||
+		    fs_totals_get(c->totals, FS_COLUMN_LAST_READ, slot) ||
 		    fs_totals_get(c->totals, FS_COLUMN_STUCK, slot) & counters)
 			return true;
 	}

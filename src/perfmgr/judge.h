@@ -38,5 +38,3 @@ void fs_judge_free(struct fs_judge *judge);
 /* For judge.c: the findings about nodes and links that were there and are not. */
 enum { FS_MARK_CABLED = 1, FS_MARK_EXCUSED = 2 };
 void fs_judge_losses(struct fs_check *check, const struct fs_case *c, uint8_t *marks);
-/* Whether a node of `watched->remembered` is a switch that the topology no longer has. */
-bool fs_switch_is_gone(const struct fs_watched *watched, const struct fs_node *remembered);

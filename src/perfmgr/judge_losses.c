@@ -7,12 +7,6 @@ enum {
 	FLAPPING_DOWNS = 4, /* a host that reboots and is then shut down makes fewer */
 };
 
-bool fs_switch_is_gone(const struct fs_watched *watched, const struct fs_node *remembered)
-{
-	return remembered->type == FS_SWITCH &&
-	       fs_fabric_node(&watched->f, remembered->guid) == FS_NONE;
-}
-
 static void place_at(struct fs_check *check, struct fs_finding *finding, const struct fs_node *node,
 		     unsigned port)
 {
@@ -136,6 +130,27 @@ static void report_flapping(struct fs_check *check, const struct fs_port *port)
 	fs_check_at_port(check, finding, port);
 }
 
+/* Something is cabled there that has never answered, so no other finding speaks of it. */
+static void report_stranger(struct fs_check *check, const struct fs_watched *w,
+			    const struct fs_gap *gap)
+{
+	fs_id id = fs_port_at(&w->f, gap->guid, gap->port);
+	fs_id then = fs_port_at(&w->remembered, gap->guid, gap->port);
+
+	if (gap->kind != FS_GAP_UNRESPONSIVE || !gap->port || id == FS_NONE || then == FS_NONE ||
+	    w->slots[id] == FS_NONE || w->f.ports[id].peer != FS_NONE ||
+	    w->remembered.ports[then].peer != FS_NONE)
+		return;
+	struct fs_finding *finding =
+		fs_finding_add(&check->findings, "node-unresponsive", FS_WARNING,
+			       "The link of %s is up, but what is behind it does not answer",
+			       fs_check_port_name(check, &w->f.ports[id]));
+
+	fs_finding_action(&check->findings, finding,
+			  "Check that the node there is not hung, and that its M_Key is known.");
+	fs_check_at_port(check, finding, &w->f.ports[id]);
+}
+
 void fs_judge_losses(struct fs_check *check, const struct fs_case *c, uint8_t *marks)
 {
 	const struct fs_watched *w = c->watched;
@@ -146,6 +161,8 @@ void fs_judge_losses(struct fs_check *check, const struct fs_case *c, uint8_t *m
 			report_gone(check, all, node);
 	for (fs_id node = 0; node < f->node_count; node++)
 		report_silent(check, c, node);
+	for (uint32_t i = 0; i < f->gap_count; i++)
+		report_stranger(check, w, &f->gaps[i]);
 	for (fs_id id = 0; id < f->port_count; id++) {
 		const struct fs_port *port = &f->ports[id];
 
@@ -157,8 +174,7 @@ void fs_judge_losses(struct fs_check *check, const struct fs_case *c, uint8_t *m
 			*mark |= FS_MARK_CABLED;
 			continue;
 		}
-		fs_id then = fs_fabric_port(all, fs_fabric_node(all, fs_port_node(f, port)->guid),
-					    port->num);
+		fs_id then = fs_port_at(all, fs_port_node(f, port)->guid, port->num);
 
 		if (then != FS_NONE && all->ports[then].peer != FS_NONE)
 			report_link(check, c, port, fs_port_peer(all, &all->ports[then]),

@@ -31,12 +31,15 @@ static const char *const exporter_names[FS_COUNTER_COUNT] = {
 
 /* A port that is exported, with its labels written once for all its series. */
 struct exported {
+	const struct fs_fabric *f; /* the present one; for a missing port, the remembered */
 	const struct fs_port *port;
 	fs_id slot;
 	uint64_t known; /* 0 if it did not answer: an old total would pass for a quiet port */
 	uint8_t length;
 	char labels[39]; /* {guid="0x...",port="254" */
 };
+
+enum { DEVICE_LABEL = sizeof("{guid=\"0x0123456789abcdef\"") - 1 };
 
 /* The switches, or all other nodes. */
 struct side {
@@ -70,6 +73,11 @@ static struct name side_family(const struct side *s, const char *suffix, const c
 	return name;
 }
 
+static bool is_plain(char c)
+{
+	return c >= ' ' && c <= '~' && c != '"' && c != '\\';
+}
+
 /* Prometheus refuses a whole scrape for one byte that is not UTF-8. */
 static void text_label(struct fs_out *out, const char *key, const char *text)
 {
@@ -77,7 +85,9 @@ static void text_label(struct fs_out *out, const char *key, const char *text)
 	fs_out_str(out, key);
 	fs_out_str(out, "=\"");
 	for (size_t length; *text; text += length ?: 1) {
-		length = fs_printable_length(text);
+		for (length = 0; is_plain(text[length]);)
+			length++;
+		length = length ?: fs_printable_length(text);
 		if (*text == '"' || *text == '\\')
 			fs_out_char(out, '\\');
 		if (length)
@@ -117,38 +127,50 @@ static void start_port(const struct side *s, const struct name *name, const stru
 static void start_device(const struct side *s, const struct name *name, const struct exported *e)
 {
 	fs_out_bytes(s->out, name->text, name->length);
-	fs_out_bytes(s->out, e->labels, strlen("{guid=\"0x0123456789abcdef\""));
+	fs_out_bytes(s->out, e->labels, DEVICE_LABEL);
 }
 
 /* The end of the run of ports that have the GUID of `e`. */
 static const struct exported *device_end(const struct side *s, const struct exported *e)
 {
-	uint64_t guid = guid_of(s->f, e->port);
+	const struct exported *first = e;
 
-	while (e < s->ports + s->count && guid_of(s->f, e->port) == guid)
+	while (e < s->ports + s->count && !memcmp(e->labels, first->labels, DEVICE_LABEL))
 		e++;
 	return e;
 }
 
+static void add_port(struct side *s, const struct fs_fabric *f, fs_id id, fs_id slot)
+{
+	const struct fs_port *port = &f->ports[id];
+
+	if (!port->num || fs_port_on_switch(f, port) != s->is_switch)
+		return;
+	struct exported *e = &s->ports[s->count++];
+
+	*e = (struct exported){ f, port, slot };
+	if (fs_totals_fresh(&s->view->totals, slot))
+		e->known = fs_totals_mask(&s->view->totals, FS_COLUMN_KNOWN, slot);
+	e->length = snprintf(e->labels, sizeof(e->labels), "{guid=\"0x%016" PRIx64 "\",port=\"%u\"",
+			     guid_of(f, port), port->num);
+	s->known |= e->known;
+}
+
 static void gather(struct side *s)
 {
-	const struct fs_totals *totals = &s->view->totals;
+	const struct fs_watched *w = s->view->watched;
 
-	for (fs_id id = 0; id < s->f->port_count; id++) {
-		const struct fs_port *port = &s->f->ports[id];
-		fs_id slot = s->view->watched->slots[id];
+	for (fs_id id = 0; id < w->f.port_count; id++)
+		if (w->slots[id] != FS_NONE)
+			add_port(s, &w->f, id, w->slots[id]);
+	for (fs_id id = 0; w->missing_count && id < w->remembered.port_count; id++) {
+		const struct fs_port *port = &w->remembered.ports[id];
 
-		if (slot == FS_NONE || !port->num || fs_port_on_switch(s->f, port) != s->is_switch)
-			continue;
-		struct exported *e = &s->ports[s->count++];
-
-		*e = (struct exported){ port, slot };
-		if (fs_totals_fresh(totals, slot))
-			e->known = fs_totals_get(totals, FS_COLUMN_KNOWN, slot);
-		e->length = snprintf(e->labels, sizeof(e->labels),
-				     "{guid=\"0x%016" PRIx64 "\",port=\"%u\"", guid_of(s->f, port),
-				     port->num);
-		s->known |= e->known;
+		/* Under its node's GUID, a port could double the series of one that is there. */
+		if (w->missing[id] &&
+		    (port->guid ||
+		     fs_fabric_node(&w->f, fs_port_node(&w->remembered, port)->guid) == FS_NONE))
+			add_port(s, &w->remembered, id, FS_NONE);
 	}
 }
 
@@ -183,25 +205,25 @@ static void write_info(const struct side *s)
 
 	for (const struct exported *e = s->ports; e < s->ports + s->count; e = device_end(s, e)) {
 		start_device(s, &name, e);
-		text_label(s->out, s->name, fs_port_node(s->f, e->port)->name);
-		number_label(s->out, ",lid=\"", fs_port_lid(s->f, e->port));
+		text_label(s->out, s->name, fs_port_node(e->f, e->port)->name);
+		number_label(s->out, ",lid=\"", fs_port_lid(e->f, e->port));
 		finish(s->out, 1);
 	}
 	name = side_family(s, "uplink_info", "gauge", "what a port is cabled to");
 	for (const struct exported *e = s->ports; e < s->ports + s->count; e++) {
-		const struct fs_port *peer = fs_port_peer(s->f, e->port);
+		const struct fs_port *peer = fs_port_peer(e->f, e->port);
 
 		if (!peer)
 			continue;
 		start_port(s, &name, e);
-		text_label(s->out, s->name, fs_port_node(s->f, e->port)->name);
-		text_label(s->out, "uplink", fs_port_node(s->f, peer)->name);
+		text_label(s->out, s->name, fs_port_node(e->f, e->port)->name);
+		text_label(s->out, "uplink", fs_port_node(e->f, peer)->name);
 		fs_out_str(s->out, ",uplink_guid=\"");
-		fs_out_guid(s->out, guid_of(s->f, peer));
-		fs_out_str(s->out, fs_port_on_switch(s->f, peer) ? "\",uplink_type=\"SW\""
+		fs_out_guid(s->out, guid_of(e->f, peer));
+		fs_out_str(s->out, fs_port_on_switch(e->f, peer) ? "\",uplink_type=\"SW\""
 								 : "\",uplink_type=\"CA\"");
 		number_label(s->out, ",uplink_port=\"", peer->num);
-		number_label(s->out, ",uplink_lid=\"", fs_port_lid(s->f, peer));
+		number_label(s->out, ",uplink_lid=\"", fs_port_lid(e->f, peer));
 		finish(s->out, 1);
 	}
 }
@@ -282,8 +304,8 @@ static void write_stuck(struct fs_out *out, const struct fs_view *view)
 	family(out, "fabscope_port_saturated", "gauge",
 	       "1 while a counter is stuck at its maximum, so that its total is a lower bound");
 	for (fs_id id = 0; id < f->port_count; id++)
-		for (uint64_t left = fs_totals_get(&view->totals, FS_COLUMN_STUCK,
-						   view->watched->slots[id]);
+		for (uint64_t left = fs_totals_mask(&view->totals, FS_COLUMN_STUCK,
+						    view->watched->slots[id]);
 		     left;)
 			fs_out_printf(out,
 				      "fabscope_port_saturated{guid=\"0x%016" PRIx64

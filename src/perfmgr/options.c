@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -13,7 +14,7 @@
 enum { SECOND = 1000, MINUTE = 60 * SECOND, HOUR = 60 * MINUTE, DAY = 24 * HOUR };
 #define YEAR (UINT64_C(366) * DAY)
 
-enum type { TEXT, NUMBER, DURATION, SIZE, SWITCH, SHARD };
+enum type { TEXT, ADDRESS, NUMBER, DURATION, SIZE, SWITCH, SHARD };
 enum { RELOADS, NEEDS_RESTART };
 
 #define AT(member)                                   \
@@ -28,13 +29,13 @@ static const struct option_row {
 	uint64_t min, max;
 } rows[] = {
 	{ "state-dir", AT(state_dir), TEXT, NEEDS_RESTART },
-	{ "listen", AT(listen), TEXT, NEEDS_RESTART },
+	{ "listen", AT(listen), ADDRESS, NEEDS_RESTART },
 	{ "shard", AT(shard), SHARD, NEEDS_RESTART },
 	{ "ca", AT(ca), TEXT, NEEDS_RESTART },
 	{ "port", AT(port), NUMBER, NEEDS_RESTART, 1, FS_MAX_PORTS },
 	{ "window", AT(window), NUMBER, NEEDS_RESTART, 1, FS_MAD_MAX_WINDOW },
 	{ "max-rate", AT(max_rate), NUMBER, NEEDS_RESTART, 0, UINT32_MAX },
-	{ "timeout", AT(timeout_ms), NUMBER, NEEDS_RESTART, 1, MINUTE },
+	{ "timeout", AT(timeout_ms), NUMBER, NEEDS_RESTART, 1, FS_MAD_MAX_TIMEOUT_MS },
 	{ "m-key", AT(m_key), NUMBER, NEEDS_RESTART, 0, UINT64_MAX },
 	{ "m-key-file", AT(m_key_file), TEXT, NEEDS_RESTART },
 	{ "interval", AT(interval_ms), DURATION, RELOADS, 1, DAY },
@@ -153,16 +154,46 @@ static bool parse_shard(const char *at, struct fs_shard *shard)
 	return true;
 }
 
+bool fs_parse_listen(const char *text, struct fs_listen *listen)
+{
+	const char *colon = strrchr(text, ':');
+	size_t length = colon ? colon - text : 0;
+	bool bracketed = length > 2 && *text == '[' && colon[-1] == ']';
+	uint64_t port;
+
+	if (length >= sizeof(listen->host) ||
+	    !fs_parse_number(colon ? colon + 1 : text, UINT16_MAX, &port))
+		return false;
+	*listen = (struct fs_listen){ "127.0.0.1" };
+	if (length)
+		snprintf(listen->host, sizeof(listen->host), "%.*s", (int)length - 2 * bracketed,
+			 text + bracketed);
+	snprintf(listen->port, sizeof(listen->port), "%u", (uint16_t)port);
+	return true;
+}
+
+static int set_text(const struct option_row *row, char *member, const char *text,
+		    struct fs_error *err)
+{
+	if (strlen(text) >= row->size)
+		return fs_fail(err, -EINVAL, "%s takes at most %zu bytes", row->name,
+			       row->size - 1);
+	strncpy(member, text, row->size); /* padded, since options are compared as bytes */
+	return 0;
+}
+
 static int set(const struct option_row *row, void *member, const char *text, struct fs_error *err)
 {
 	uint64_t *number = member;
 
 	switch (row->type) {
 	case TEXT:
-		if (strlen(text) >= row->size)
-			return fs_fail(err, -EINVAL, "%s is too long", row->name);
-		strncpy(member, text, row->size);
-		return 0;
+		return set_text(row, member, text, err);
+	case ADDRESS:
+		if (!strcasecmp(text, "none") || fs_parse_listen(text, &(struct fs_listen){ "" }))
+			return set_text(row, member, text, err);
+		return fs_fail(err, -EINVAL, "%s takes ADDRESS:PORT or none, not '%s'", row->name,
+			       text);
 	case NUMBER:
 		if (fs_parse_number(text, row->max, number) && *number >= row->min)
 			return 0;
@@ -245,7 +276,14 @@ int fs_perfmgr_options_read(struct fs_perfmgr_options *options, struct fs_input 
 	while ((status = fs_input_line(in, &line, err)) > 0) {
 		if (in->has_nul)
 			return fs_fail_at(err, in, -EINVAL, "not text; save it as UTF-8");
+		/* What is pasted from a web page has no-break spaces. */
+		for (char *at = line; (at = strstr(at, "\xc2\xa0"));)
+			memset(at, ' ', 2);
 		line = fs_trim(line);
+		/* Such a file is one line, and a comment at its top would hide all of it. */
+		if (strchr(line, '\r'))
+			return fs_fail_at(err, in, -EINVAL,
+					  "lines end in CR alone; save it with LF");
 		if (*line && *line != '#' && read_line(options, line, &cause))
 			return fs_fail_at(err, in, -EINVAL, "%s", cause.text);
 	}

@@ -44,3 +44,9 @@ const char *fs_perfmgr_options_pin(struct fs_perfmgr_options *next,
 
 /* "90", "1.5s", "250ms", "10m", "2 hours" or "1d". */
 bool fs_parse_duration(const char *text, uint64_t *ms);
+
+struct fs_listen {
+	char host[256], port[6];
+};
+/* "HOST:PORT", "[IPV6]:PORT", or with no host, loopback. */
+bool fs_parse_listen(const char *text, struct fs_listen *listen);

@@ -3,12 +3,13 @@
 #include <stdlib.h>
 
 #include "analysis/congestion.h"
+#include "analysis/name_index.h"
 #include "emit/escape.h"
 #include "emit/json.h"
 #include "history/store.h"
-#include "model/find.h"
 #include "perfmgr/figures.h"
 #include "source/state_dir.h"
+#include "util/array.h"
 #include "util/hostlist.h"
 #include "util/scan.h"
 
@@ -45,8 +46,7 @@ static int load(struct answer *a, struct fs_error *err)
 		return status;
 	a->f.technology = a->current.technology;
 	for (struct fs_port *port = a->f.ports; port < a->f.ports + a->f.port_count; port++) {
-		fs_id node = fs_fabric_node(&a->current, fs_port_node(&a->f, port)->guid);
-		fs_id now = fs_fabric_port(&a->current, node, port->num);
+		fs_id now = fs_port_at(&a->current, fs_port_node(&a->f, port)->guid, port->num);
 
 		if (now != FS_NONE) {
 			port->width_active = a->current.ports[now].width_active;
@@ -89,9 +89,9 @@ static int keep_known(struct answer *a, struct fs_error *err)
 	for (uint32_t i = 0; !status && i < a->port_count; i++) {
 		fs_id id = a->ports[i];
 		const char *name = fs_port_node(&a->f, &a->f.ports[id])->name;
-		uint64_t known = fs_totals_get(&a->replay.totals, FS_COLUMN_KNOWN, slot_of(a, id));
+		uint64_t known = fs_totals_mask(&a->replay.totals, FS_COLUMN_KNOWN, slot_of(a, id));
 
-		a->known |= known & (FS_BIT(FS_COUNTER_COUNT) - 1);
+		a->known |= known;
 		a->name_width = FS_MAX(a->name_width, (int)strnlen(name, MAX_NAME_WIDTH));
 		if (known)
 			a->ports[kept++] = id;
@@ -116,13 +116,32 @@ static bool choose_node(struct answer *a, fs_id node, int only)
 	return found;
 }
 
+/* With an index it is quick, but knows no GUIDs or LIDs. */
+static int match(const struct answer *a, const struct fs_name_index *index, const char *name,
+		 struct fs_matches *matches)
+{
+	if (!index)
+		return fs_roster_match(&a->f, &a->current, name, matches);
+	*matches = (struct fs_matches){ 0 };
+	for (const struct fs_name_entry *entry = fs_name_index_find(index, name); entry;
+	     entry = fs_name_index_next(index, entry)) {
+		if (!FS_APPEND(matches->nodes, matches->count)) {
+			free(matches->nodes);
+			return -ENOMEM;
+		}
+		matches->nodes[matches->count - 1] = entry->node;
+	}
+	return 0;
+}
+
 /* Returns 1 if the name is known. */
-static int choose_named(struct answer *a, const char *name, int only, struct fs_error *err)
+static int choose_named(struct answer *a, const struct fs_name_index *index, const char *name,
+			int only, struct fs_error *err)
 {
 	struct fs_matches matches;
 	bool found = false;
 
-	if (fs_roster_match(&a->f, &a->current, name, &matches))
+	if (match(a, index, name, &matches))
 		return fs_fail_memory(err);
 	for (uint32_t i = 0; i < matches.count; i++)
 		found |= choose_node(a, matches.nodes[i], only);
@@ -132,34 +151,39 @@ static int choose_named(struct answer *a, const char *name, int only, struct fs_
 	return found;
 }
 
-static int choose_with_port(struct answer *a, const char *text, struct fs_error *err)
+static int choose_with_port(struct answer *a, const struct fs_name_index *index, const char *text,
+			    struct fs_error *err)
 {
 	const char *colon = strrchr(text, ':');
-	int found = choose_named(a, text, -1, err);
+	int found = choose_named(a, index, text, -1, err);
 	uint64_t port;
 
 	if (found || !colon || !fs_parse_number(colon + 1, INT32_MAX, &port))
 		return found;
 	char *name = fs_arena_strndup(&a->f.arena, text, colon - text);
 
-	return name ? choose_named(a, name, port, err) : fs_fail_memory(err);
+	return name ? choose_named(a, index, name, port, err) : fs_fail_memory(err);
 }
 
 /* A description may hold what a host list would split at, so it is tried whole first. */
 static int choose(struct answer *a, const char *text, struct fs_error *err)
 {
 	struct fs_hostlist hosts = { 0 };
-	int status = choose_with_port(a, text, err);
+	struct fs_name_index index = { 0 };
+	int status = choose_with_port(a, NULL, text, err);
 
 	if (status)
 		return FS_MIN(status, 0);
 	status = fs_hostlist_expand(&hosts, text, err);
 	if (!status && !hosts.count)
 		status = fs_fail(err, -EINVAL, "'%s' names no node", text);
+	if (!status && fs_name_index_build(&index, &a->f))
+		status = fs_fail_memory(err);
 	for (uint32_t i = 0; status >= 0 && i < hosts.count; i++)
-		status = choose_with_port(a, hosts.names[i], err)
+		status = choose_with_port(a, &index, hosts.names[i], err) ?: choose_with_port(a, NULL, hosts.names[i], err)
 				 ?: fs_fail(err, -ENOENT, "the history knows no node %s",
 					    hosts.names[i]);
+	fs_name_index_free(&index);
 	fs_hostlist_free(&hosts);
 	return FS_MIN(status, 0);
 }
@@ -347,6 +371,11 @@ static int reply(struct answer *a, struct fs_error *err)
 		return status;
 	if (!a->port_count)
 		return fs_fail(err, -ENODATA, "this perfmgr had read none of those ports by %s",
+			       fs_time_local(a->last.time_ms).text);
+	/* No rows would pass for no errors. */
+	if (a->first.id == a->last.id)
+		return fs_fail(err, -ENODATA,
+			       "it takes two sweeps to count; the period has only that of %s",
 			       fs_time_local(a->last.time_ms).text);
 	formats[q->format].head(a);
 	struct fs_series series = { &a->f, a->ports, a->port_count, q->period, q->step_ms,

@@ -20,9 +20,10 @@ uint64_t fs_topology_fingerprint(const struct fs_fabric *f)
 	for (const struct fs_node *node = f->nodes; node < f->nodes + f->node_count; node++) {
 		hash = fs_mix(hash + node->guid) + fs_hash_string(node->name);
 		fs_for_each_port(port, f, node) {
+			unsigned fec_mode = port->detail ? port->detail->fec_mode : 0;
 			uint64_t facts[] = {
-				hash,	     port->num,		 port->peer,	    port->lid,
-				port->state, port->width_active, port->speed_active
+				hash,	     port->num,		 port->peer,	     port->lid,
+				port->state, port->width_active, port->speed_active, fec_mode
 			};
 
 			hash = fs_hash(facts, sizeof(facts));
@@ -113,6 +114,94 @@ static bool index_remembered(struct fs_watched *w, const struct fs_roster *roste
 	return w->remembered_slots;
 }
 
+bool fs_switch_is_gone(const struct fs_watched *watched, const struct fs_node *remembered)
+{
+	return remembered->type == FS_SWITCH &&
+	       fs_fabric_node(&watched->f, remembered->guid) == FS_NONE;
+}
+
+static bool has_links(const struct fs_fabric *f, const struct fs_node *node)
+{
+	fs_for_each_port(port, f, node)
+		if (port->peer != FS_NONE)
+			return true;
+	return false;
+}
+
+bool fs_node_is_forgotten(const struct fs_watched *watched, const struct fs_node *remembered)
+{
+	return fs_fabric_node(&watched->f, remembered->guid) == FS_NONE &&
+	       !has_links(&watched->remembered, remembered);
+}
+
+static const struct fs_port *present_twin(const struct fs_watched *w, const struct fs_port *port)
+{
+	fs_id id = fs_port_at(&w->f, fs_port_node(&w->remembered, port)->guid, port->num);
+
+	return id == FS_NONE ? NULL : &w->f.ports[id];
+}
+
+static bool is_missing(const struct fs_watched *w, const struct fs_port *port)
+{
+	const struct fs_port *peer = fs_port_peer(&w->remembered, port);
+
+	if (present_twin(w, port))
+		return false;
+	if (fs_port_on_switch(&w->remembered, port))
+		return fs_switch_is_gone(w, fs_port_node(&w->remembered, port));
+	const struct fs_port *far = peer ? present_twin(w, peer) : NULL;
+
+	if (far || !peer)
+		return far && far->state != FS_DOWN;
+	/* Omni-Path's manager may leave out a port that is down. */
+	return w->f.content & FS_HAS_DOWN_PORTS ||
+	       fs_switch_is_gone(w, fs_port_node(&w->remembered, peer));
+}
+
+static bool find_missing(struct fs_watched *w, struct fs_shard shard)
+{
+	struct fs_fabric *all = &w->remembered;
+
+	w->missing = FS_NEW(&all->arena, bool, all->port_count + 1);
+	for (fs_id id = 0; w->missing && id < all->node_count; id++) {
+		if (fs_node_is_forgotten(w, &all->nodes[id]))
+			continue;
+		fs_for_each_port(port, all, &all->nodes[id]) {
+			w->missing[fs_port_id(all, port)] =
+				port->num && is_missing(w, port) && is_read(all, port, shard);
+			w->missing_count += w->missing[fs_port_id(all, port)];
+		}
+	}
+	w->watched_count += w->missing_count;
+	return w->missing;
+}
+
+static void copy_addresses(struct fs_fabric *to, const struct fs_fabric *from)
+{
+	for (struct fs_node *node = to->nodes; node < to->nodes + to->node_count; node++) {
+		fs_id twin = fs_fabric_node(from, node->guid);
+
+		for (unsigned num = 0; twin != FS_NONE && num <= node->num_ports &&
+				       num <= from->nodes[twin].num_ports;
+		     num++) {
+			const struct fs_port *source =
+				&from->ports[from->nodes[twin].first_port + num];
+
+			if (source->guid) {
+				to->ports[node->first_port + num].guid = source->guid;
+				to->ports[node->first_port + num].lid = source->lid;
+			}
+		}
+	}
+}
+
+void fs_watched_keep_addresses(struct fs_watched *watched, const struct fs_watched *before)
+{
+	if (before)
+		copy_addresses(&watched->remembered, &before->remembered);
+	copy_addresses(&watched->remembered, &watched->f);
+}
+
 int fs_watched_new(struct fs_watched **watched, struct fs_fabric *f, struct fs_shard shard,
 		   struct fs_roster *roster, struct fs_totals *totals, struct fs_error *err)
 {
@@ -127,7 +216,8 @@ int fs_watched_new(struct fs_watched **watched, struct fs_fabric *f, struct fs_s
 	*f = (struct fs_fabric){ 0 };
 	if (!enrol_links(&w->f, shard, roster, totals) || !enrol_ports(w, shard, roster) ||
 	    fs_totals_reserve(totals, roster->count) ||
-	    fs_roster_fabric(roster, totals, &w->remembered, err) || !index_remembered(w, roster)) {
+	    fs_roster_fabric(roster, totals, &w->remembered, err) || !index_remembered(w, roster) ||
+	    !find_missing(w, shard)) {
 		fs_watched_release(w);
 		return fs_fail_memory(err);
 	}

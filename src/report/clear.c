@@ -1,39 +1,9 @@
 #include "report/clear.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "report/records.h"
-
-/* The order in which opareport lists them. InfiniBand's own counters follow. */
-static const enum fs_counter listed[] = {
-	FS_XMIT_DATA,
-	FS_RCV_DATA,
-	FS_XMIT_PKTS,
-	FS_RCV_PKTS,
-	FS_MULTICAST_XMIT_PKTS,
-	FS_MULTICAST_RCV_PKTS,
-	FS_UNCORRECTABLE_ERRORS,
-	FS_LINK_DOWNED,
-	FS_RCV_ERRORS,
-	FS_EXCESSIVE_BUFFER_OVERRUNS,
-	FS_FM_CONFIG_ERRORS,
-	FS_LINK_ERROR_RECOVERY,
-	FS_LOCAL_LINK_INTEGRITY_ERRORS,
-	FS_RCV_REMOTE_PHYSICAL_ERRORS,
-	FS_XMIT_CONSTRAINT_ERRORS,
-	FS_RCV_CONSTRAINT_ERRORS,
-	FS_RCV_SWITCH_RELAY_ERRORS,
-	FS_XMIT_DISCARDS,
-	FS_CONG_DISCARDS,
-	FS_RCV_FECN,
-	FS_RCV_BECN,
-	FS_MARK_FECN,
-	FS_XMIT_TIME_CONG,
-	FS_XMIT_WAIT,
-	FS_XMIT_WASTED_BW,
-	FS_XMIT_WAIT_DATA,
-	FS_RCV_BUBBLE,
-};
 
 struct tally {
 	uint32_t ports, nodes;
@@ -120,68 +90,81 @@ int fs_report_read_counters(struct fs_report *r, struct fs_live *live, struct fs
 	return !status && f->arena.failed ? fs_fail_memory(r->err) : status;
 }
 
-static const char *name_of(const struct fs_report *r, enum fs_counter id)
-{
-	return r->f->technology == FS_OMNI_PATH ? fs_counter_info[id].opa : fs_counter_info[id].ib;
-}
-
 static uint64_t choose_counters(const struct fs_report *r, bool all)
 {
 	uint64_t chosen = 0;
 
 	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++)
-		if (id != FS_LINK_QUALITY && name_of(r, id) && (all || r->thresholds.limit[id]))
+		if (id != FS_LINK_QUALITY && fs_threshold_name(id, r->f->technology) &&
+		    (all || r->thresholds.limit[id]))
 			chosen |= FS_BIT(id);
 	return chosen;
 }
 
-static void emit_counter(struct fs_report *r, enum fs_counter id, uint64_t *left)
+static void emit_counter(struct fs_report *r, unsigned id, uint64_t *left)
 {
+	const char *name = fs_threshold_name(id, r->f->technology);
+
 	if (!(*left & FS_BIT(id)))
 		return;
 	*left &= ~FS_BIT(id);
-	FS_EMIT(r->e, "    {Name:-30}\n", FS_LAYOUT("Name", name_of(r, id)));
-	FS_EMIT(r->e, NULL, FS_STRING(name_of(r, id), "", .omit = FS_DATA),
+	FS_EMIT(r->e, "    {Name:-30}\n", FS_LAYOUT("Name", name));
+	FS_EMIT(r->e, NULL, FS_STRING(name, "", .omit = FS_DATA),
 		FS_BOOL(fs_counter_info[id].key, true, .omit = FS_XML));
 }
 
-static void emit_remark(struct fs_emit *e, const char *words)
+static void open_announcement(struct fs_report *r, uint64_t counters)
 {
-	e->xml_indent -= 4;
-	FS_EMIT(e, "{Comment}\n", FS_COMMENT(words));
-	e->xml_indent += 4;
-}
-
-static void emit_outcome(struct fs_report *r, const struct fs_live_batch *batch)
-{
-	struct tally cleared = count_ports(r->f, batch, false),
-		     left = count_ports(r->f, batch, true);
-	uint64_t counters = batch->clear;
-	struct fs_emit *e = r->e;
-
-	fs_emit_group(e, "ClearCounters", "Clearing Port Counters\n");
+	fs_emit_group(r->e, "ClearCounters", "Clearing Port Counters\n");
 	fs_report_focus(r);
 	if (r->limit)
-		emit_remark(e, "Clear limited, will not clear neighbor ports");
-	fs_emit_group(e, "ClearedCounters", "Configured Counters to Clear:\n");
-	for (size_t i = 0; i < FS_COUNT(listed); i++)
-		emit_counter(r, listed[i], &counters);
-	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++)
+		fs_report_remark(r, "Clear limited, will not clear neighbor ports");
+	fs_emit_group(r->e, "ClearedCounters", "Configured Counters to Clear:\n");
+	for (size_t i = 0; i < FS_LISTING_COUNT; i++)
+		emit_counter(r, fs_listing_order[i], &counters);
+	for (unsigned id = 0; id < FS_COUNTER_COUNT; id++) /* InfiniBand's own */
 		emit_counter(r, id, &counters);
-	fs_emit_close(e);
-	if (batch->clear) {
-		FS_EMIT(e,
-			"Cleared {ClearedPorts} Ports on {ClearedNodes} Nodes\n"
-			"{[Unable to clear {NoRespPorts} Ports on {NoRespNodes} Nodes\n]}",
-			FS_UINT("ClearedPorts", cleared.ports),
-			FS_UINT("ClearedNodes", cleared.nodes),
-			FS_UINT("NoRespPorts", left.ports, .absent = !left.ports),
-			FS_UINT("NoRespNodes", left.nodes, .absent = !left.ports));
-	} else {
-		fs_emit_text(e, "    None\n");
-		emit_remark(e, "Clear skipped: no thresholds configured");
-	}
-	fs_emit_close(e);
+	fs_emit_close(r->e);
+}
+
+#define OUTCOME(cleared, left)                                                   \
+	FS_VALUES(FS_UINT("ClearedPorts", (cleared).ports),                      \
+		  FS_UINT("ClearedNodes", (cleared).nodes),                      \
+		  FS_UINT("NoRespPorts", (left).ports, .absent = !(left).ports), \
+		  FS_UINT("NoRespNodes", (left).nodes, .absent = !(left).ports))
+
+/* If the reports cannot be written, the counters are the only record that is left. */
+static int secure_output(struct fs_report *r, bool quiet)
+{
+	const struct tally none = { 0 };
+	struct fs_out *out = r->e->out;
+
+	if (quiet)
+		fs_emit_flush(r->e, NULL, 0);
+	else
+		fs_emit_flush(r->e, OUTCOME(none, none));
+	/* NFS tells of a full disk only now. A pipe or terminal has nothing to sync. */
+	if (!out->error && fsync(out->fd) && errno != EINVAL && errno != EROFS)
+		out->error = -errno;
+	return out->error ? fs_fail(r->err, out->error, "no counter was cleared") : 0;
+}
+
+static int clear_batch(struct fs_report *r, struct fs_live *live, struct fs_live_batch *batch,
+		       bool quiet)
+{
+	int status = secure_output(r, quiet) ?: fs_live_clear_counters(live, r->f, batch, r->err);
+	struct tally cleared = count_ports(r->f, batch, false),
+		     left = count_ports(r->f, batch, true);
+
+	r->progress(NULL);
+	if (!status && !quiet)
+		fs_emit_values(r->e,
+			       "Cleared {ClearedPorts} Ports on {ClearedNodes} Nodes\n"
+			       "{[Unable to clear {NoRespPorts} Ports on {NoRespNodes} Nodes\n]}",
+			       OUTCOME(cleared, left));
+	else if (!status && left.ports)
+		r->warn("Unable to clear %u Ports on %u Nodes", left.ports, left.nodes);
+	return status;
 }
 
 int fs_report_clear(struct fs_report *r, struct fs_live *live, bool all, bool quiet)
@@ -191,16 +174,19 @@ int fs_report_clear(struct fs_report *r, struct fs_live *live, bool all, bool qu
 	struct fs_live_batch batch;
 	int status = choose_ports(r, whole_switches, &batch);
 
+	if (status)
+		return status;
 	batch.clear = choose_counters(r, all);
-	if (!status && batch.clear)
-		status = fs_live_clear_counters(live, r->f, &batch, r->err);
-	struct tally left = count_ports(r->f, &batch, true);
-
-	r->progress(NULL);
-	if (!status && !quiet)
-		emit_outcome(r, &batch);
-	else if (!status && left.ports)
-		r->warn("Unable to clear %u Ports on %u Nodes", left.ports, left.nodes);
+	if (!quiet)
+		open_announcement(r, batch.clear);
+	if (batch.clear) {
+		status = clear_batch(r, live, &batch, quiet);
+	} else if (!quiet) {
+		fs_emit_text(r->e, "    None\n");
+		fs_report_remark(r, "Clear skipped: no thresholds configured");
+	}
+	if (!quiet)
+		fs_emit_close(r->e);
 	free(batch.ports);
 	return status;
 }

@@ -6,34 +6,7 @@ struct label {
 	const char *text;
 };
 
-/* Omni-Path's in the order of the XML, and those of the brief text in theirs. */
-static const uint8_t opa_order[] = {
-	FS_MULTICAST_XMIT_PKTS,
-	FS_MULTICAST_RCV_PKTS,
-	FS_LINK_QUALITY,
-	FS_UNCORRECTABLE_ERRORS,
-	FS_LINK_DOWNED,
-	FS_RCV_ERRORS,
-	FS_EXCESSIVE_BUFFER_OVERRUNS,
-	FS_FM_CONFIG_ERRORS,
-	FS_LINK_ERROR_RECOVERY,
-	FS_LOCAL_LINK_INTEGRITY_ERRORS,
-	FS_RCV_REMOTE_PHYSICAL_ERRORS,
-	FS_XMIT_CONSTRAINT_ERRORS,
-	FS_RCV_CONSTRAINT_ERRORS,
-	FS_RCV_SWITCH_RELAY_ERRORS,
-	FS_XMIT_DISCARDS,
-	FS_CONG_DISCARDS,
-	FS_RCV_FECN,
-	FS_RCV_BECN,
-	FS_MARK_FECN,
-	FS_XMIT_TIME_CONG,
-	FS_XMIT_WAIT,
-	FS_XMIT_WASTED_BW,
-	FS_XMIT_WAIT_DATA,
-	FS_RCV_BUBBLE,
-};
-
+/* Omni-Path's, in the order of the brief text. */
 static const struct label opa_brief[] = {
 	{ FS_CONG_DISCARDS, "Congestion Discards" },
 	{ FS_RCV_FECN, "Rcv FECN" },
@@ -141,8 +114,10 @@ static void opa_counters(struct fs_report *r, const struct fs_counters *c, int d
 {
 	static const char *const qualities[] = { "Down", "Bad",	     "Poor",
 						 "Good", "VeryGood", "Excellent" };
-	enum { FIRST = 7 };
-	struct fs_value values[FIRST + FS_COUNT(opa_order)] = {
+	/* The data and packet counters, which the listing starts with, have an order of their own.
+	 */
+	enum { OWN_VALUES = 7, OWN_COUNTERS = 4 };
+	struct fs_value values[OWN_VALUES + FS_LISTING_COUNT - OWN_COUNTERS] = {
 		FS_LAYOUT("Quality", FS_WORD(qualities, c->value[FS_LINK_QUALITY], "???")),
 		megabytes(r->f, c, FS_XMIT_DATA, "XmitDataMB"),
 		opa_counter(c, FS_XMIT_DATA),
@@ -152,13 +127,15 @@ static void opa_counters(struct fs_report *r, const struct fs_counters *c, int d
 		opa_counter(c, FS_RCV_PKTS),
 	};
 	const char *text = detail == 5 ? BRIEF_TRAFFIC QUALITY : opa_full;
+	size_t count = OWN_VALUES;
 
 	if (detail == 6)
 		text = BRIEF_TRAFFIC "    MC Xmit Pkts {MulticastXmitPkts:29} | "
 				     "MC Rcv Pkts {MulticastRcvPkts:30}\n" QUALITY;
-	for (size_t i = 0; i < FS_COUNT(opa_order); i++)
-		values[FIRST + i] = opa_counter(c, opa_order[i]);
-	fs_emit_item(r->e, "Performance", text, values, FS_COUNT(values));
+	for (size_t i = OWN_COUNTERS; i < FS_LISTING_COUNT; i++)
+		if (fs_listing_order[i] != FS_LANES_DOWN)
+			values[count++] = opa_counter(c, fs_listing_order[i]);
+	fs_emit_item(r->e, "Performance", text, values, count);
 	if (detail == 6)
 		nonzero_text(r->e, c);
 }

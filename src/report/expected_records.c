@@ -52,10 +52,8 @@ void fs_report_open_expected_link(struct fs_report *r, const char *group, fs_id 
 {
 	const struct fs_expected_link *link = &r->topology->file.links[entry];
 	const struct fs_rate *rate = fs_rate_of_mbps(r->f, link->rate_mbps);
-
 	const struct fs_port_labels labels = { NULL, link->details, link->cable_label,
 					       link->cable_length, link->cable_details };
-
 	int indent = r->e->indent;
 
 	FS_OPEN(r->e, group, "{Rate:4} {MTU:5} ", LINE(link),
@@ -76,7 +74,6 @@ void fs_report_open_expected_link(struct fs_report *r, const char *group, fs_id 
 	r->e->in_line = false;
 	if (link->end_count == 1 && hook && detail >= 2 && fs_emit_in(r->e, FS_TEXT))
 		hook(r, entry, 1);
-	r->e->indent = indent;
 	r->e->indent = indent;
 	if (detail >= 2)
 		fs_report_labels_text(r, &labels);

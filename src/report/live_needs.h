@@ -10,7 +10,7 @@ enum { FS_NEEDS_CABLE_READINGS = 1 << 30 };
 static inline int fs_report_not_saved(struct fs_report *r, const struct fs_report_kind *kind,
 				      const char *what)
 {
-	r->exit_status = 2;
+	r->exit_status = FS_REPORT_EXIT_USAGE;
 	return fs_fail(r->err, -ENODATA,
 		       "-o %s needs %s, which this file lacks; run it live, or on what `fabscope "
 		       "snapshot` saved of the live fabric",

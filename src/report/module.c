@@ -5,8 +5,8 @@
 #include "report/records.h"
 
 enum {
-	PAGE_BYTES = 128,
 	QSFP_DD = 0x18,
+	OSFP = 0x19,
 	NO_SEPARABLE_CONNECTOR = 0x23,
 	TECHNOLOGY_OTHER = 8,
 	TECHNOLOGY_COPPER = 10,
@@ -26,12 +26,13 @@ bool fs_port_has_module(const struct fs_fabric *f, const struct fs_port *port)
 }
 
 /* Without its trailing blanks, but never cut to nothing. */
-static void copy_field(char *to, const uint8_t *from, size_t length)
+static const char *copy_field(char *to, const uint8_t *from, size_t length)
 {
 	while (length > 1 && from[length - 1] == ' ')
 		length--;
 	memcpy(to, from, length);
 	to[length] = 0;
+	return to;
 }
 
 static void describe_technology(struct fs_module *m, unsigned technology, bool separable)
@@ -56,9 +57,12 @@ static void describe_technology(struct fs_module *m, unsigned technology, bool s
 	};
 	const char *form = "Unknown", *kind = "", *prefix = "";
 
-	if (m->double_density)
+	if (m->identifier == QSFP_DD)
 		form = "QSFP-DD";
-	else if (m->identifier == 0x0c || m->identifier == 0x0d || m->identifier == 0x11)
+	else if (m->is_cmis && m->identifier == OSFP)
+		form = "OSFP";
+	else if (m->is_cmis || m->identifier == 0x0c || m->identifier == 0x0d ||
+		 m->identifier == 0x11)
 		form = "QSFP";
 	if (technology >= TECHNOLOGY_ACTIVE_COPPER) {
 		m->kind =
@@ -98,7 +102,7 @@ static void describe_cmis(struct fs_module *m, const uint8_t *page, bool is_asse
 		snprintf(m->length, sizeof(m->length), "%u.%um", tenths / 10, tenths % 10);
 }
 
-static void describe_page(struct fs_module *m, const uint8_t *page)
+static void describe_page(struct fs_module *m, const uint8_t *page, bool is_cmis)
 {
 	static const char *const connectors[] = {
 		[0x0c] = "MPO 1x12",
@@ -106,47 +110,50 @@ static void describe_page(struct fs_module *m, const uint8_t *page)
 		[NO_SEPARABLE_CONNECTOR] = "No separable connector",
 		[0x24] = "MXC 2x16",
 	};
-	const struct layout *at = page[0] == QSFP_DD ? &cmis : &sff_8636;
+	const struct layout *at = is_cmis ? &cmis : &sff_8636;
 	const uint8_t *date = page + at->date;
 	bool separable = page[at->connector] != NO_SEPARABLE_CONNECTOR;
 
 	m->has_page = true;
 	m->identifier = page[0];
-	m->double_density = at == &cmis;
+	m->is_cmis = is_cmis;
 	m->connector = FS_WORD(connectors, page[at->connector], "Unknown");
 	m->oui = page[at->oui] << 16 | page[at->oui + 1] << 8 | page[at->oui + 2];
-	copy_field(m->vendor, page + at->vendor, 16);
-	copy_field(m->part, page + at->part, 16);
-	copy_field(m->revision, page + at->revision, 2);
-	copy_field(m->serial, page + at->serial, 16);
+	m->vendor = copy_field(m->copies.vendor, page + at->vendor, 16);
+	m->part = copy_field(m->copies.part, page + at->part, 16);
+	m->revision = copy_field(m->copies.revision, page + at->revision, 2);
+	m->serial = copy_field(m->copies.serial, page + at->serial, 16);
 	memcpy(m->date, "20yy/mm/dd-ll", sizeof("20yy/mm/dd-ll"));
 	for (size_t i = 0; i < 4; i++)
 		memcpy(m->date + 2 + 3 * i, date + 2 * i, 2);
-	unsigned technology = m->double_density ? page[84] : page[19] >> 4;
+	unsigned technology = is_cmis ? page[84] : page[19] >> 4;
 
 	describe_technology(m, technology, separable);
 	bool is_assembly =
 		m->kind == FS_MODULE_OPTICAL ? !separable : technology != TECHNOLOGY_OTHER;
 
-	(m->double_density ? describe_cmis : describe_sff_8636)(m, page, is_assembly);
+	(is_cmis ? describe_cmis : describe_sff_8636)(m, page, is_assembly);
 }
 
-bool fs_module_describe(const struct fs_port *port, struct fs_module *m)
+bool fs_module_describe(const struct fs_fabric *f, const struct fs_port *port, struct fs_module *m)
 {
 	const struct fs_table *page = port->tables[FS_CABLE_UPPER];
 	const struct fs_cable *cable = port->cable;
 
-	*m = (struct fs_module){ 0 };
-	if (page && page->size >= PAGE_BYTES) {
-		describe_page(m, page->data);
+	*m = (struct fs_module){ .vendor = "", .part = "", .revision = "", .serial = "" };
+	if (page && page->size >= FS_CABLE_PAGE) {
+		/* Of the modules that follow CMIS, opareport knows only QSFP-DD. */
+		describe_page(m, page->data,
+			      f->technology == FS_OMNI_PATH ? page->data[0] == QSFP_DD
+							    : fs_cable_is_cmis(port));
 		return true;
 	}
 	if (!cable || !(cable->vendor || cable->part || cable->serial))
 		return false;
-	snprintf(m->vendor, sizeof(m->vendor), "%s", cable->vendor ? cable->vendor : "");
-	snprintf(m->part, sizeof(m->part), "%s", cable->part ? cable->part : "");
-	snprintf(m->revision, sizeof(m->revision), "%s", cable->revision ? cable->revision : "");
-	snprintf(m->serial, sizeof(m->serial), "%s", cable->serial ? cable->serial : "");
+	m->vendor = cable->vendor ?: "";
+	m->part = cable->part ?: "";
+	m->revision = cable->revision ?: "";
+	m->serial = cable->serial ?: "";
 	if (cable->length_cm)
 		snprintf(m->length, sizeof(m->length), "%gm", cable->length_cm / 100.0);
 	return true;
@@ -184,13 +191,13 @@ void fs_report_cable(struct fs_report *r, const struct fs_port *port, int detail
 	struct fs_module m;
 	char type[sizeof(m.type) + 1];
 
-	if (detail < 3 || !fs_module_describe(port, &m))
+	if (detail < 3 || !fs_module_describe(r->f, port, &m))
 		return;
-	bool full = detail >= 9, brief = m.has_page && !full, dd = m.double_density;
+	bool full = detail >= 9, brief = m.has_page && !full, dd = m.is_cmis;
 
 	full &= m.has_page;
 	stpcpy(stpcpy(type, m.type), ",");
-	/* QSFP-DD has some of the same elements, in other places. */
+	/* CMIS has some of the same elements, in other places. */
 	FS_ITEM(r->e, "CableInfo", cable_text(&m, detail), FS_LAYOUT("Type", type),
 		FS_LAYOUT("Vendor", m.vendor), FS_LAYOUT("Part", *m.part ? m.part : NULL),
 		FS_LAYOUT("Revision", m.revision), FS_LAYOUT("Power", m.power),

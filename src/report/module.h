@@ -1,4 +1,4 @@
-/* A cable's or transceiver's upper page 0 (SFF-8636, or CMIS for QSFP-DD), in opareport's words. */
+/* A cable's or transceiver's upper page 0 (SFF-8636, or CMIS), in opareport's words. */
 #pragma once
 
 #include "model/fabric.h"
@@ -11,20 +11,23 @@ enum fs_module_kind {
 	FS_MODULE_RESERVED, /* a technology from after the specification that we follow */
 };
 
-/* The strings are foreign bytes. */
+/* The strings are foreign bytes, and may point into the struct itself. */
 struct fs_module {
 	enum fs_module_kind kind;
 	bool has_page; /* otherwise only the length, vendor, part, revision and serial are known */
-	bool double_density;
+	bool is_cmis;
 	uint8_t identifier;
 	uint32_t oui;
-	const char *connector;
+	const char *connector, *vendor, *part, *revision, *serial;
 	char type[24], technology[48], power[32], length[16], date[16];
-	char vendor[33], part[33], revision[9], serial[33];
+	struct {
+		char vendor[17], part[17], revision[3], serial[17];
+	} copies;
 };
 
 /* False if nothing is known of the port's cable. */
-bool fs_module_describe(const struct fs_port *port, struct fs_module *module);
+bool fs_module_describe(const struct fs_fabric *f, const struct fs_port *port,
+			struct fs_module *module);
 
 /* Whether the port is of the type that takes a module. */
 bool fs_port_has_module(const struct fs_fabric *f, const struct fs_port *port);

@@ -167,23 +167,33 @@ void fs_report_node(struct fs_report *r, fs_id id, int detail)
 	const struct fs_fabric *f = r->f;
 	const struct fs_node *node = &f->nodes[id];
 	const struct fs_io_unit *unit = fs_node_io_unit(f, node);
+	/* InfiniBand's files each give a part of NodeInfo, and its version only with the whole. */
+	bool partial = f->technology != FS_OMNI_PATH && !node->base_version;
+	bool no_model = partial && !node->vendor_id && !node->device_id;
 	unsigned connected = 0;
 
 	FS_OPEN(r->e, "Node[]",
 		"Name: {NodeDesc}\n    NodeGUID: {NodeGUID} Type: {NodeType}\n"
 		"{[    NodeDetails: {NodeDetails}\n]}"
-		"    Ports: {NumPorts} PartitionCap: {PartitionCap} SystemImageGuid: "
-		"{SystemImageGUID}\n"
-		"    BaseVer: {BaseVer} SmaVer: {SmaVer} VendorID: {VendorID} DeviceID: {DeviceID} "
-		"Rev: {Revision}\n{[    Firmware: {Firmware}{[ PSID: {PSID}]}\n]}",
+		"    Ports: {NumPorts}{[ PartitionCap: {PartitionCap}]}"
+		"{[ SystemImageGuid: {SystemImageGUID}]}\n"
+		"{[   {[ BaseVer: {BaseVer} SmaVer: {SmaVer}]} VendorID: {VendorID} "
+		"DeviceID: {DeviceID}{[ Rev: {Revision}]}\n]}"
+		"{[    Firmware: {Firmware}{[ PSID: {PSID}]}\n]}",
 		FS_ID(node->guid), FS_NODE_DESC(node), FS_NODE_TYPE(node),
 		FS_STRING("NodeDetails", fs_report_node_details(r, id)),
-		FS_UINT("BaseVer", node->base_version), FS_UINT("SmaVer", node->class_version),
-		FS_UINT("NumPorts", node->num_ports), FS_GUID("SystemImageGUID", node->system_guid),
-		FS_GUID("NodeGUID", node->guid), FS_UINT("PartitionCap", node->partition_cap),
-		FS_HEX("DeviceID", 1, node->device_id), FS_HEX("Revision", 1, node->revision),
-		FS_HEX("VendorID", 1, node->vendor_id), FS_STRING("Firmware", node->firmware),
-		FS_STRING("PSID", node->psid));
+		FS_UINT("BaseVer", node->base_version, .absent = partial),
+		FS_UINT("SmaVer", node->class_version, .absent = partial),
+		FS_UINT("NumPorts", node->num_ports),
+		FS_GUID("SystemImageGUID", node->system_guid,
+			.absent = partial && !node->system_guid),
+		FS_GUID("NodeGUID", node->guid),
+		FS_UINT("PartitionCap", node->partition_cap,
+			.absent = partial && !node->partition_cap),
+		FS_HEX("DeviceID", 1, node->device_id, .absent = no_model),
+		FS_HEX("Revision", 1, node->revision, .absent = partial && !node->revision),
+		FS_HEX("VendorID", 1, node->vendor_id, .absent = no_model),
+		FS_STRING("Firmware", node->firmware), FS_STRING("PSID", node->psid));
 	r->e->indent += 4;
 	if (node->sw && node->sw->flags & FS_SWITCH_HAS_INFO)
 		(f->technology == FS_OMNI_PATH ? opa_switch_info : ib_switch_info)(r, node);
@@ -292,9 +302,13 @@ void fs_report_managers(struct fs_report *r, int detail, bool brief)
 	const struct fs_manager *sorted = fs_report_sorted_managers(r);
 	uint32_t matching = 0;
 
+	if (!fs_managers_known(f)) {
+		FS_ITEM(r->e, "SMs=managers", "SMs in Fabric: {Skipped}\n",
+			FS_STRING("Skipped", FS_NO_MANAGER_LIST, .omit = FS_XML));
+		return;
+	}
 	FS_OPEN(r->e, "SMs=managers", "{ConnectedSMCount} Connected SMs in Fabric{Colon}\n",
 		FS_UINT("ConnectedSMCount", f->manager_count), FS_COLON(detail));
-
 	r->e->indent += brief ? 0 : 4;
 	for (uint32_t i = 0; sorted && i < f->manager_count; i++) {
 		fs_id port = fs_fabric_port_by_guid(f, sorted[i].port_guid);

@@ -25,12 +25,11 @@ struct fs_point {
 	fs_id *entries; /* of the topology that match, numbered as in report/expected.h */
 	uint32_t entry_count;
 	uint8_t *by_entry;
-	const char *text;
 };
 
 /*
  * Returns 0; -EINVAL for bad syntax, -ENOENT if nothing matches, or another -errno, with r->err
- * set. `text` must outlive the point.
+ * set.
  */
 int fs_point_parse(struct fs_report *r, const char *text, struct fs_point *point);
 void fs_point_free(struct fs_point *point);

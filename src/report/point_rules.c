@@ -45,7 +45,7 @@ static const struct fs_port_labels *labels(const struct fs_query *q, const struc
 	{                                                                      \
 		struct fs_module m;                                            \
                                                                                \
-		return fs_module_describe(port, &m) && (test);                 \
+		return fs_module_describe(q->r->f, port, &m) && (test);        \
 	}
 
 static bool is_srp(const struct fs_io_controller *c)
@@ -216,8 +216,8 @@ const struct fs_point_rule fs_point_rules[] = {
 	{ GLOB("nodepat", true), node_pattern, .expected = entry_pattern, ALL },
 	{ GLOB("nodedetpat", true), node_details, .expected = entry_details, NODES },
 	{ WORD("nodetype", true, node_types), .node = node_type, .expected = entry_type, ALL },
-	{ "nodepatfile", "FILE", FS_TAKES_NODE_FILE, false, node_pattern, .expected = entry_pattern, ALL },
-	{ "nodepairpatfile", "FILE", FS_TAKES_PAIR_FILE, false, node_pattern },
+	{ "nodepatfile", "FILE", FS_TAKES_NODE_FILE, .expected = entry_pattern, ALL },
+	{ "nodepairpatfile", "FILE", FS_TAKES_PAIR_FILE },
 	{ "rate", "RATE", FS_TAKES_RATE, .port = rate, .expected_link = entry_rate },
 	{ WORD("portstate", false, states), .port = state },
 	{ WORD("portphysstate", false, phys_states), .port = phys_state },

@@ -1,4 +1,4 @@
-/* The kinds of point: what report/point.c parses, and report/point_rules.c matches. */
+/* The kinds of point: what report/point_syntax.c reads, and report/point_rules.c matches. */
 #pragma once
 
 #include "report/expected.h"

@@ -15,12 +15,25 @@ int fs_report_end(struct fs_report *r)
 	return 0;
 }
 
-int fs_report_skip(struct fs_report *r, const char *why)
+int fs_report_say_skipped(struct fs_report *r, const char *why)
 {
 	char *line = fs_arena_printf(&r->e->arena, "Report skipped: %s", why);
 
 	FS_EMIT(r->e, "{Comment}\n", FS_COMMENT(line), FS_STRING("Skipped", why, .omit = FS_XML));
+	return 0;
+}
+
+int fs_report_skip(struct fs_report *r, const char *why)
+{
+	fs_report_say_skipped(r, why);
 	return fs_report_end(r);
+}
+
+void fs_report_remark(struct fs_report *r, const char *words)
+{
+	r->e->xml_indent -= 4;
+	FS_EMIT(r->e, "{Comment}\n", FS_COMMENT(words));
+	r->e->xml_indent += 4;
 }
 
 void fs_report_open_node(struct fs_report *r, const char *group, fs_id id)

@@ -26,8 +26,12 @@ static inline struct fs_value fs_rate_value(const struct fs_fabric *f, const str
 void fs_report_rule(struct fs_report *r);
 /* Closes the report's outermost group and rules it off. Returns 0. */
 int fs_report_end(struct fs_report *r);
-/* Says "Report skipped: <why>", then does as fs_report_end(). `why` is our own words. */
+/* Says "Report skipped: <why>", and returns 0. `why` is our own words. */
+int fs_report_say_skipped(struct fs_report *r, const char *why);
+/* The same, and then as fs_report_end(). */
 int fs_report_skip(struct fs_report *r, const char *why);
+/* A line of our own words; in XML a comment, level with the open group. */
+void fs_report_remark(struct fs_report *r, const char *words);
 
 /* "Focused on:" and the point, unless there is no -F, or there is -Q. */
 void fs_report_focus(struct fs_report *r);
@@ -87,6 +91,14 @@ static inline bool fs_port_connected(const struct fs_fabric *f, const struct fs_
 static inline unsigned fs_link_mtu(const struct fs_fabric *f, const struct fs_port *port)
 {
 	return FS_MIN(port->mtu_supported, f->ports[port->peer].mtu_supported);
+}
+
+#define FS_NO_MANAGER_LIST "the input does not list the subnet managers"
+
+/* As in opareport, an Omni-Path snapshot that lists none has none. */
+static inline bool fs_managers_known(const struct fs_fabric *f)
+{
+	return f->manager_count || f->content & FS_HAS_MANAGERS || f->technology == FS_OMNI_PATH;
 }
 
 /* The fabric's managers by port GUID; NULL if memory ran out, which fails the output. */

@@ -31,7 +31,7 @@ static const char *const names[] = {
 	"all", "verifynodes", "verifyall",
 };
 /* clang-format on */
-_Static_assert(FS_COUNT(names) <= FS_MAX_REPORTS, "a report is a bit of a uint64_t");
+_Static_assert(FS_COUNT(names) <= FS_REPORT_BITS, "a report is a bit of a uint64_t");
 
 static const struct {
 	const char *name, *members[8];
@@ -57,6 +57,11 @@ uint64_t fs_report_find(const char *name)
 		for (size_t j = 0; !strcmp(name, bundles[i].name) && bundles[i].members[j]; j++)
 			members |= bit_of(bundles[i].members[j]);
 	return members ? members : bit_of(name);
+}
+
+const char *fs_report_name(size_t index)
+{
+	return index < FS_COUNT(names) ? names[index] : NULL;
 }
 
 const char *fs_report_nearest(const char *name)
@@ -95,9 +100,10 @@ static uint64_t without_superseded(uint64_t chosen)
 	return chosen;
 }
 
-int fs_report_run(struct fs_report *r, uint64_t chosen)
+int fs_report_run(struct fs_report *r)
 {
-	bool xml_root = r->e->format == FS_XML && !(chosen & bit_of("snapshot"));
+	uint64_t chosen = without_superseded(r->chosen);
+	bool xml_root = r->e->format == FS_XML && !(r->flags & FS_REPORT_OWN_ROOT);
 	int status = 0;
 
 	if (xml_root)
@@ -105,7 +111,7 @@ int fs_report_run(struct fs_report *r, uint64_t chosen)
 	fs_emit_start(r->e, FS_VALUES(FS_UINT("Schema", 1),
 				      FS_STRING("Technology", fs_technology_name(r->f->technology)),
 				      FS_UINT("Time", r->time)));
-	for (chosen = without_superseded(chosen); chosen && !status; chosen &= chosen - 1) {
+	for (; chosen && !status && !r->e->out->error; chosen &= chosen - 1) {
 		const struct fs_report_kind *kind = fs_report_kind(__builtin_ctzll(chosen));
 
 		if (!kind)
@@ -121,5 +127,7 @@ int fs_report_run(struct fs_report *r, uint64_t chosen)
 	fs_emit_finish(r->e);
 	if (xml_root)
 		fs_out_str(r->e->out, "</Report>\n");
+	if (r->e->temporary_failed)
+		r->warn("the rows of so long a CSV table wait in $TMPDIR, or else in /var/tmp");
 	return status;
 }

@@ -16,6 +16,8 @@ struct fs_port_labels {
 	const char *sm_details;
 };
 
+enum { FS_REPORT_EXIT_USAGE = 2 };
+
 struct fs_report {
 	const struct fs_fabric *f;
 	struct fs_emit *e;
@@ -23,15 +25,12 @@ struct fs_report {
 	int detail; /* -d */
 	unsigned verbose;
 
-	unsigned flags;			/* enum fs_report_flag, of all the reports of this run */
-	unsigned running;		/* and those of the one being written */
-	bool quiet, quiet_focus, limit; /* -q, -Q, -L */
-	bool live;			/* no -X */
-	bool counters_cleared;		/* -C or -a will follow the reports */
-	const char *options;		/* the command line after the command's name */
-	int64_t time;			/* of the fabric, or else now */
-	uint32_t interval;		/* -i */
-	int64_t begin, end;		/* -b, -e; 0 if not given */
+	unsigned flags;		 /* enum fs_report_flag, of all the reports of this run */
+	unsigned running;	 /* and those of the one being written */
+	bool quiet_focus, limit; /* -Q, -L */
+	bool live;		 /* no -X */
+	const char *options;	 /* the command line after the command's name */
+	int64_t time;		 /* of the fabric, or else now */
 
 	struct fs_point focus; /* empty without -F, and then it matches everything */
 	const char *focus_text, *source_text, *destination_text; /* -F, -S, -D, or NULL */
@@ -59,13 +58,12 @@ enum fs_report_flag {
 	FS_REPORT_ALONE = 2,	/* cannot be run with others */
 	FS_REPORT_NO_XML = 4,	/* -x is refused */
 	FS_REPORT_IMPLIES_XML = 8,
-	FS_REPORT_OWN_ROOT = 16,  /* writes its XML root itself, and -N, -P and -H are ignored */
-	FS_REPORT_LIVE_ONLY = 32, /* -X is refused */
-	FS_REPORT_THRESHOLDS = 64,
+	FS_REPORT_OWN_ROOT = 16, /* writes its XML root itself, and -N, -P and -H are ignored */
+	FS_REPORT_THRESHOLDS = 32,
 	/* A point also selects these entries of the topology. */
-	FS_REPORT_EXPECTED_NODES = 128,
-	FS_REPORT_EXPECTED_MANAGERS = 256,
-	FS_REPORT_EXPECTED_LINKS = 512,
+	FS_REPORT_EXPECTED_NODES = 64,
+	FS_REPORT_EXPECTED_MANAGERS = 128,
+	FS_REPORT_EXPECTED_LINKS = 256,
 };
 
 struct fs_report_kind {
@@ -77,16 +75,22 @@ struct fs_report_kind {
 	uint32_t needs; /* enum fs_content that a live run reads for it */
 };
 
-enum { FS_MAX_REPORTS = 64 };
+enum { FS_REPORT_BITS = 64 };
 
 /* The reports that a name stands for ("all" is several), a bit for each. 0 if there is none. */
 uint64_t fs_report_find(const char *name);
+const char *fs_report_name(size_t index); /* NULL past the last */
 const char *fs_report_nearest(const char *name);
 /* The report of one bit, in the order of output. NULL past the last, and for "none". */
 const struct fs_report_kind *fs_report_kind(unsigned bit);
 
-/* Runs the chosen reports inside the format's outermost element. */
-int fs_report_run(struct fs_report *r, uint64_t chosen);
+/* Runs the chosen reports inside the format's outermost element. "route" needs its -D. */
+int fs_report_run(struct fs_report *r);
+
+static inline bool fs_report_has_chosen(const struct fs_report *r, const char *name)
+{
+	return r->chosen & fs_report_find(name);
+}
 
 static inline const char *fs_report_node_details(const struct fs_report *r, fs_id node)
 {

@@ -51,13 +51,13 @@ static void emit_readings(struct fs_emit *e, const struct fs_port *port)
 		}
 }
 
-static void emit_identity(struct fs_emit *e, const struct fs_port *port)
+static void emit_identity(struct fs_report *r, const struct fs_port *port)
 {
 	const struct fs_cable *cable = port->cable;
-	struct fs_module module = { 0 };
+	struct fs_module module;
 
-	fs_module_describe(port, &module);
-	FS_EMIT(e, "{Text};{Vendor};{PartNumber};{SerialNumber};{Date};",
+	fs_module_describe(r->f, port, &module);
+	FS_EMIT(r->e, "{Text};{Vendor};{PartNumber};{SerialNumber};{Date};",
 		FS_LAYOUT("Text", module.length),
 		FS_REAL("Length", 1, cable->length_cm / 100.0, .absent = !cable->length_cm),
 		FS_STRING("Vendor", cable->vendor), FS_STRING("PartNumber", cable->part),
@@ -75,7 +75,7 @@ static void emit_end(struct fs_report *r, const struct fs_port *port)
 		FS_UINT("PortNum", port->num));
 	if (port->cable && !unread) {
 		emit_readings(r->e, port);
-		emit_identity(r->e, port);
+		emit_identity(r, port);
 	} else {
 		fs_emit_text(r->e, "NA;NA;NA;NA;NA;NA;NA;NA;NA;NA;NA;NA;NA;NA;NA;");
 	}
@@ -92,10 +92,7 @@ static bool has_readings(const struct fs_fabric *f)
 
 static bool is_external(const struct fs_fabric *f, const struct fs_port *port)
 {
-	const struct fs_node *one = fs_port_node(f, port);
-	const struct fs_node *other = fs_port_node(f, fs_port_peer(f, port));
-
-	return one != other && (!one->system_guid || one->system_guid != other->system_guid);
+	return port->node != fs_port_peer(f, port)->node && !fs_link_internal(f, port);
 }
 
 static int run(struct fs_report *r, const struct fs_report_kind *kind)

@@ -1,38 +1,7 @@
 /* Links with a counter beyond its limit. */
 #include "report/records.h"
 
-/* opareport lists its limits in this order, and checks them in nearly the same. */
-static const uint8_t opa_order[] = {
-	FS_XMIT_DATA,
-	FS_RCV_DATA,
-	FS_XMIT_PKTS,
-	FS_RCV_PKTS,
-	FS_MULTICAST_XMIT_PKTS,
-	FS_MULTICAST_RCV_PKTS,
-	FS_LINK_QUALITY,
-	FS_UNCORRECTABLE_ERRORS,
-	FS_LINK_DOWNED,
-	FS_RCV_ERRORS,
-	FS_EXCESSIVE_BUFFER_OVERRUNS,
-	FS_FM_CONFIG_ERRORS,
-	FS_LINK_ERROR_RECOVERY,
-	FS_LOCAL_LINK_INTEGRITY_ERRORS,
-	FS_RCV_REMOTE_PHYSICAL_ERRORS,
-	FS_LANES_DOWN,
-	FS_XMIT_CONSTRAINT_ERRORS,
-	FS_RCV_CONSTRAINT_ERRORS,
-	FS_RCV_SWITCH_RELAY_ERRORS,
-	FS_XMIT_DISCARDS,
-	FS_CONG_DISCARDS,
-	FS_RCV_FECN,
-	FS_RCV_BECN,
-	FS_MARK_FECN,
-	FS_XMIT_TIME_CONG,
-	FS_XMIT_WAIT,
-	FS_XMIT_WASTED_BW,
-	FS_XMIT_WAIT_DATA,
-	FS_RCV_BUBBLE,
-};
+/* opareport checks these in another order than it lists them in. */
 enum { FIRST_REORDERED = 7 };
 static const uint8_t opa_reordered[] = {
 	FS_LINK_DOWNED, FS_UNCORRECTABLE_ERRORS,      FS_FM_CONFIG_ERRORS,
@@ -76,8 +45,8 @@ static int gather_limits(struct fs_report *r, struct limits *limits, bool for_ch
 	int status = 0;
 
 	limits->count = 0;
-	for (unsigned i = 0; !status && i < (opa ? FS_COUNT(opa_order) : FS_THRESHOLD_COUNT); i++) {
-		unsigned id = opa ? opa_order[i] : i;
+	for (unsigned i = 0; !status && i < (opa ? FS_LISTING_COUNT : FS_THRESHOLD_COUNT); i++) {
+		unsigned id = opa ? fs_listing_order[i] : i;
 
 		if (opa && for_checking && i - FIRST_REORDERED < FS_COUNT(opa_reordered))
 			id = opa_reordered[i - FIRST_REORDERED];
@@ -107,12 +76,28 @@ static bool reading(const struct fs_fabric *f, const struct fs_port *port,
 	return port->counters->known & FS_BIT(limit->id);
 }
 
+static bool is_judged(const struct fs_report *r, fs_id port)
+{
+	return !r->limit || fs_point_has_port(&r->focus, port);
+}
+
+/* Such as a port of which only the traffic was read. */
+static bool lacks_readings(const struct fs_report *r, fs_id id, const struct limits *limits)
+{
+	const struct fs_port *port = &r->f->ports[id];
+	uint64_t value;
+
+	for (unsigned i = 0; has_counters(port) && i < limits->count; i++)
+		if (reading(r->f, port, &limits->rows[i], &value))
+			return false;
+	return is_judged(r, id);
+}
+
 static bool fails(const struct fs_report *r, fs_id id, const struct limit *limit, uint64_t *value)
 {
 	const struct fs_port *port = &r->f->ports[id];
 
-	if (!has_counters(port) || (r->limit && !fs_point_has_port(&r->focus, id)) ||
-	    !reading(r->f, port, limit, value))
+	if (!has_counters(port) || !is_judged(r, id) || !reading(r->f, port, limit, value))
 		return false;
 	if (limit->id == FS_LINK_QUALITY)
 		return *value < limit->value;
@@ -186,7 +171,7 @@ static void check_links(struct fs_report *r, const struct limits *limits)
 		if (!fs_point_has_link(&r->focus, f, from))
 			continue;
 		checked++;
-		unread += !has_counters(&f->ports[from]) || !has_counters(&f->ports[to]);
+		unread += lacks_readings(r, from, limits) || lacks_readings(r, to, limits);
 		if (!port_fails(r, from, limits) && !port_fails(r, to, limits))
 			continue;
 		if (r->detail && found)
@@ -203,7 +188,7 @@ static void check_links(struct fs_report *r, const struct limits *limits)
 		"{LinksChecked} of {TotalLinks} Links Checked, {LinksWithErrors} Errors found\n",
 		FS_UINT("LinksChecked", checked), FS_UINT("TotalLinks", f->link_count),
 		FS_UINT("LinksWithErrors", found), FS_UINT("LinksUnread", unread, .omit = FS_XML));
-	if (unread && !r->limit)
+	if (unread)
 		r->warn("errors: %u of the links lack the counters of one or both ends", unread);
 }
 
@@ -228,8 +213,7 @@ static void warn_of_unlinked(struct fs_report *r, const struct limits *limits)
 			 port_fails(r, id, limits);
 	if (count)
 		r->warn("errors: not listed, as the input gives them no link: %u port%s beyond a "
-			"limit; "
-			"see `fabscope check`",
+			"limit; see `fabscope check`",
 			count, fs_plural(count));
 }
 
@@ -251,12 +235,8 @@ static int run(struct fs_report *r, FS_UNUSED const struct fs_report_kind *kind)
 	if (gather_limits(r, &listed, false) || gather_limits(r, &checked, true))
 		return -ENOMEM;
 	fs_report_focus(r);
-	if (r->limit) {
-		r->e->xml_indent -= 4;
-		FS_EMIT(r->e, "{Comment}\n",
-			FS_COMMENT("Check limited, will not check neighbor ports"));
-		r->e->xml_indent += 4;
-	}
+	if (r->limit)
+		fs_report_remark(r, "Check limited, will not check neighbor ports");
 	list_limits(r, &listed);
 	if (!listed.count)
 		return fs_report_skip(r, "no thresholds configured");

@@ -122,14 +122,16 @@ static void emit_quarantined(struct fs_report *r, const struct fs_quarantined *n
 
 static int list_quarantined(struct fs_report *r, FS_UNUSED const struct fs_report_kind *kind)
 {
+	static const char unknown[] = "this input does not tell which nodes are quarantined";
 	const struct fs_fabric *f = r->f;
+	bool known = f->content & FS_HAS_QUARANTINE;
 
-	if (r->live && f->technology == FS_OMNI_PATH && !(f->content & FS_HAS_QUARANTINE))
+	if (r->live && f->technology == FS_OMNI_PATH && !known)
 		return fail_unread(r, "quarantined nodes");
+	if (!known)
+		FS_EMIT(r->e, NULL, FS_STRING("Skipped", unknown, .omit = FS_XML));
 	if (!open_list(r, f->quarantined_count, "QuarantinedNodes", "QuarantinedNodes:\n",
-		       f->content & FS_HAS_QUARANTINE ? "No Quarantine Node Records Returned"
-						      : "this input does not tell which nodes are "
-							"quarantined"))
+		       known ? "No Quarantine Node Records Returned" : unknown))
 		return 0;
 	for (uint32_t i = 0; i < f->quarantined_count; i++)
 		emit_quarantined(r, &f->quarantined[i]);

@@ -143,10 +143,12 @@ static int run(struct fs_report *r, const struct fs_report_kind *kind)
 	uint32_t reported = 0;
 
 	fs_emit_group(r->e, "PortGroups", "Port Groups\n");
-	if (why)
+	if (why) {
 		fs_report_say_skipped(r, why);
-	else
+	} else {
 		reported = emit_switches(r);
+		fs_report_warn_of_tables(r, kind);
+	}
 	FS_EMIT(r->e, "{ReportedSwitchCount} Reported Switch(es)\n",
 		FS_UINT("ReportedSwitchCount", reported));
 	return fs_report_end(r);

@@ -240,15 +240,16 @@ void fs_report_routes(struct fs_report *r, const char *group, const struct fs_po
 }
 
 /* On Omni-Path, opareport starts from all adapters of the system that it runs on. */
-static int parse_local_point(struct fs_report *r, const struct fs_port *port, char *text,
-			     size_t size, struct fs_point *point)
+static int parse_local_point(struct fs_report *r, const struct fs_port *port,
+			     struct fs_point *point)
 {
 	uint64_t system = fs_port_node(r->f, port)->system_guid;
+	char text[40];
 
 	if (r->f->technology == FS_OMNI_PATH && system)
-		snprintf(text, size, "systemguid:0x%" PRIx64, system);
+		snprintf(text, sizeof(text), "systemguid:0x%" PRIx64, system);
 	else
-		snprintf(text, size, "portguid:0x%" PRIx64, port->guid);
+		snprintf(text, sizeof(text), "portguid:0x%" PRIx64, port->guid);
 	return fs_point_parse(r, text, point);
 }
 
@@ -256,17 +257,14 @@ static int run(struct fs_report *r, FS_UNUSED const struct fs_report_kind *kind)
 {
 	fs_id local = fs_fabric_port_by_guid(r->f, r->f->origin_guid);
 	struct fs_point from = { 0 }, to = { 0 };
-	char here[40];
-	int status = 0;
+	int status;
 
-	if (!r->destination_text)
-		return fs_fail(r->err, -EINVAL, "-o route needs a destination: give -D");
 	if (r->source_text)
 		status = fs_point_parse(r, r->source_text, &from);
 	else if (!r->live || local == FS_NONE)
 		status = fs_fail(r->err, -EINVAL, "a saved fabric has no local port: give -S");
 	else
-		status = parse_local_point(r, &r->f->ports[local], here, sizeof(here), &from);
+		status = parse_local_point(r, &r->f->ports[local], &from);
 	status = status ?: fs_point_parse(r, r->destination_text, &to);
 	if (!status)
 		fs_report_routes(r, "RoutesSummary", &from, &to, 4);

@@ -169,8 +169,7 @@ static void run_test(struct fs_report *r, enum test test, unsigned tests)
 	fs_emit_text(r->e, wordings[test].lead);
 	if (test == MISCONFIGURED && fs_emit_hides(r->e, FS_CONFIGURED)) {
 		r->e->xml_indent = 0;
-		FS_EMIT(r->e, "{Comment}\n", FS_COMMENT("Report skipped: -H option specified"),
-			FS_STRING("Skipped", "-H option specified", .omit = FS_XML));
+		fs_report_say_skipped(r, "-H option specified");
 		return;
 	}
 	for (uint32_t i = 0; i < f->link_count; i++) {

@@ -225,10 +225,12 @@ static int run(struct fs_report *r, const struct fs_report_kind *kind)
 
 	if (!status) {
 		fs_emit_group(r->e, layouts[kind->variant].group, layouts[kind->variant].title);
-		if (why)
+		if (why) {
 			fs_report_say_skipped(r, why);
-		else
+		} else {
 			reported = list_switches(&l, kind->variant);
+			fs_report_warn_of_tables(r, kind);
+		}
 		FS_EMIT(r->e, "{ReportedSwitchCount} Reported Switch(es)\n",
 			FS_UINT("ReportedSwitchCount", reported));
 		fs_report_end(r);

@@ -1,7 +1,6 @@
 /*
  * Whether every choice that a port group offers leads to the LID, in as many hops as the LFT does.
- * analysis/group_hops.h clears most LIDs at once; only the others are followed here, to say
- * why.
+ * analysis/group_hops.h clears most LIDs at once; only the others are followed here, to say why.
  */
 #include "analysis/group_hops.h"
 #include "report/routing.h"
@@ -401,6 +400,7 @@ static int run(struct fs_report *r, const struct fs_report_kind *kind)
 
 	if (why)
 		return fs_report_say_skipped(r, why);
+	fs_report_warn_of_tables(r, kind);
 	for (fs_id id = 0; id < f->port_count; id++)
 		addressed += fs_port_is_addressed(f, &f->ports[id]);
 	int status = fs_group_hops_find(&c.hops, f);

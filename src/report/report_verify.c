@@ -1,6 +1,5 @@
 /* The fabric against a topology file: first what the fabric has, then what the file expects. */
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "report/expected.h"
 
@@ -9,6 +8,7 @@
 struct tally {
 	uint32_t missing, unexpected, misconnected, duplicate, different;
 	uint32_t checked, listed; /* in this pass */
+	uint32_t unproven;	  /* links whose rate or MTU only the topology gives */
 };
 
 /* The words and XML elements of one kind of thing. */
@@ -50,14 +50,16 @@ static const struct subject link_subjects[] = {
 
 FS_PRINTF(2, 3) static void problem(struct fs_report *r, const char *format, ...)
 {
-	char text[1024];
+	struct fs_out text = fs_out_open(FS_OUT_MEMORY);
 	va_list args;
 
 	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
+	fs_out_vprintf(&text, format, args);
 	va_end(args);
 	FS_ITEM(r->e, "Problem[]", "{Problem}\n",
-		FS_STRING("Problem", text, .place = FS_CONTENT, .key = "text"));
+		FS_STRING("Problem", fs_out_string(&text), .place = FS_CONTENT, .key = "text"));
+	if (fs_out_close(&text))
+		r->e->out->error = -ENOMEM;
 }
 
 static void end_item(struct fs_report *r)
@@ -104,6 +106,8 @@ static bool start(struct fs_report *r, const struct subject *s, unsigned section
 			r, sections == FS_TOPOLOGY_NODES
 				   ? "no Nodes information provided"
 				   : "no LinkSummary nor ExternalLinkSummary information provided");
+	if (s == &manager_subject && !fs_managers_known(r->f))
+		return fs_report_skip(r, FS_NO_MANAGER_LIST);
 	fs_report_focus(r);
 	FS_OPEN(r->e, "=fabric", "{Comment}:\n", FS_COMMENT(s->found));
 	return true;
@@ -318,6 +322,7 @@ static void verify_link(struct fs_report *r, struct tally *t, fs_id from)
 	bool wrong_mtu = e && e->mtu && mtu && e->mtu != mtu;
 
 	t->checked++;
+	t->unproven += e && ((e->rate_mbps && !rate->mbps) || (e->mtu && !mtu));
 	if ((e && !ends && !wrong_rate && !wrong_mtu) ||
 	    !lists(r, t, e ? &t->different : &t->unexpected, NULL))
 		return;
@@ -419,6 +424,10 @@ static int run_links(struct fs_report *r, const struct fs_report_kind *kind)
 	for (uint32_t i = 0; i < f->link_count; i++)
 		if (fs_link_in_classes(f, &f->ports[f->links[i]], kind->variant))
 			verify_link(r, &t, f->links[i]);
+	if (t.unproven)
+		r->warn("%s: the input lacks the rate or MTU of %u link%s, so that was not "
+			"compared",
+			kind->name, t.unproven, fs_plural(t.unproven));
 	end_pass(r, s, &t, false, f->link_count);
 	for (fs_id i = 0; i < file->link_count; i++)
 		if (entry_in_classes(r, i, kind->variant))

@@ -28,13 +28,20 @@ const char *fs_report_lacks(const struct fs_report *r, uint32_t content)
 	return NULL;
 }
 
-int fs_report_say_skipped(struct fs_report *r, const char *why)
+void fs_report_warn_of_tables(struct fs_report *r, const struct fs_report_kind *kind)
 {
-	char line[160];
+	uint32_t count = 0;
 
-	snprintf(line, sizeof(line), "Report skipped: %s", why);
-	FS_EMIT(r->e, "{Comment}\n", FS_COMMENT(line), FS_STRING("Skipped", why, .omit = FS_XML));
-	return 0;
+	for (fs_id id = 0; id < r->f->node_count; id++) {
+		const struct fs_switch *sw = r->f->nodes[id].sw;
+
+		if (r->f->nodes[id].type == FS_SWITCH && fs_point_has_node(&r->focus, id))
+			count += kind->needs & FS_HAS_ROUTES ? !sw->lft || sw->lft_unread
+							     : !(sw->flags & FS_SWITCH_HAS_MFT);
+	}
+	if (count)
+		r->warn("%s: the input lacks all or part of the table of %u switch%s", kind->name,
+			count, count == 1 ? "" : "es");
 }
 
 void fs_report_unknown_routes(struct fs_report *r, uint64_t count)

@@ -15,8 +15,8 @@ static inline const char *fs_report_lacks_routes(const struct fs_report *r,
 	return fs_report_lacks(r, r->f->technology == FS_OMNI_PATH ? FS_HAS_ROUTES : kind->needs);
 }
 
-/* Says "Report skipped: <why>", and nothing more. Returns 0. */
-int fs_report_say_skipped(struct fs_report *r, const char *why);
+/* Warns of the switches in focus whose tables the input lacks, which would pass for empty. */
+void fs_report_warn_of_tables(struct fs_report *r, const struct fs_report_kind *kind);
 
 /* Says how many routes lead where the input has no tables, if any do. */
 void fs_report_unknown_routes(struct fs_report *r, uint64_t count);

@@ -7,6 +7,10 @@
 /* Omni-Path's NumLanesDown is no counter of the model, but has a limit like one. */
 enum { FS_LANES_DOWN = FS_COUNTER_COUNT, FS_THRESHOLD_COUNT };
 
+/* Omni-Path's counters and FS_LANES_DOWN, in the order in which opareport lists them. */
+enum { FS_LISTING_COUNT = 29 };
+extern const uint8_t fs_listing_order[FS_LISTING_COUNT];
+
 /* A zeroed struct checks nothing. */
 struct fs_thresholds {
 	uint64_t limit[FS_THRESHOLD_COUNT]; /* 0 turns a check off; the data counters are in MB */

@@ -19,9 +19,12 @@ static uint64_t end_key(uint64_t guid, unsigned port)
 	return fs_mix(guid) + port;
 }
 
-static bool is_new_conflict(struct fs_parse *p, uint64_t key)
+bool fs_dump_is_new(struct fs_parse *p, uint64_t key)
 {
-	return fs_map_get(&p->conflicts, key) == FS_NONE && !fs_map_put(&p->conflicts, key, 0);
+	if (fs_map_get(&p->seen, key) != FS_NONE)
+		return false;
+	p->f->arena.failed |= fs_map_put(&p->seen, key, 0) != 0;
+	return true;
 }
 
 /* A node's peers repeat its LID. */
@@ -29,7 +32,7 @@ static void compare_lids(struct fs_parse *p, const struct fs_dump_end *end,
 			 const struct fs_port *address)
 {
 	if (address->flags & FS_PORT_HAS_LID && address->lid != end->lid &&
-	    is_new_conflict(p, end_key(end->guid, address->num)))
+	    fs_dump_is_new(p, end_key(end->guid, address->num)))
 		fs_fabric_gap(p->f, FS_GAP_CONFLICT, "lid", end->guid, address->num,
 			      "%s above, but %s at %s:%lu",
 			      address->flags & FS_PORT_LID_GARBLED ? "no valid number"
@@ -124,8 +127,8 @@ int fs_dump_link(struct fs_parse *p, const struct fs_dump_end *near, const struc
 						   : "port 0 takes no cable");
 	f->content |= FS_HAS_TOPOLOGY;
 	if (fs_fabric_connect(f, from, to) ||
-	    !is_new_conflict(p, fs_mix(end_key(near->guid, near->port)) +
-					fs_mix(end_key(far->guid, far->port))))
+	    !fs_dump_is_new(p, fs_mix(end_key(near->guid, near->port)) +
+				       fs_mix(end_key(far->guid, far->port))))
 		return 0;
 	f->disputed_links++;
 	const struct fs_port *taken = &f->ports[f->ports[from].peer != FS_NONE ? from : to];
@@ -143,6 +146,11 @@ int fs_dump_tally(struct fs_parse *p, struct fs_dump_tally *tally, const struct 
 {
 	return fs_map_put(&tally->ends, end_key(end->guid, end->port), 0) ? fs_fail_memory(p->err)
 									  : 0;
+}
+
+bool fs_dump_tallied(const struct fs_dump_tally *tally, const struct fs_dump_end *end)
+{
+	return fs_map_get(&tally->ends, end_key(end->guid, end->port)) != FS_NONE;
 }
 
 void fs_dump_tally_end(struct fs_parse *p, struct fs_dump_tally *tally)

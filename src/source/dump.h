@@ -26,11 +26,15 @@ int fs_dump_port(struct fs_parse *p, const struct fs_dump_end *end, struct fs_po
 /* Both ends and their cable. A port that is given two peers becomes a conflict, not a failure. */
 int fs_dump_link(struct fs_parse *p, const struct fs_dump_end *near, const struct fs_dump_end *far);
 
+/* Whether this dump meets the key, which should be well mixed, for the first time. */
+bool fs_dump_is_new(struct fs_parse *p, uint64_t key);
+
 /* Counts the link ends that have a line of their own, in formats that list a link from both. */
 struct fs_dump_tally {
 	struct fs_map ends;
 };
 int fs_dump_tally(struct fs_parse *p, struct fs_dump_tally *tally, const struct fs_dump_end *end);
+bool fs_dump_tallied(const struct fs_dump_tally *tally, const struct fs_dump_end *end);
 /* Records the topology as cut short if ends lack their line, and releases the tally. */
 void fs_dump_tally_end(struct fs_parse *p, struct fs_dump_tally *tally);
 

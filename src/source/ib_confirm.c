@@ -25,9 +25,9 @@ static void ask(struct review *r, const struct fs_port *port, uint16_t attribute
 
 	if (fs_map_get(&r->asked, key | onward) != FS_NONE)
 		return;
+	/* If this fails, it is merely asked twice. */
 	if (!onward || !modifier)
-		fs_map_put(&r->asked, key | onward,
-			   0); /* if that fails, it is merely asked twice */
+		fs_map_put(&r->asked, key | onward, 0);
 	fs_ib_get_at(&r->stage, port,
 		     (struct fs_mad_request){ .attribute = attribute,
 					      .modifier = modifier,
@@ -38,7 +38,7 @@ static void ask(struct review *r, const struct fs_port *port, uint16_t attribute
 
 static bool has_block(const struct fs_switch *sw, uint32_t block)
 {
-	return sw->lft && block * FS_LFT_BLOCK < sw->lft->size;
+	return sw && sw->lft && block * FS_LFT_BLOCK < sw->lft->size;
 }
 
 static bool block_differs(const struct fs_switch *sw, uint32_t block, const uint8_t *data)
@@ -81,7 +81,7 @@ static void ask_table(struct review *r, const struct fs_node *node)
 {
 	const struct fs_port *end = &r->stage.f->ports[node->first_port];
 
-	if (!node->sw || !has_block(node->sw, 0))
+	if (!has_block(node->sw, 0))
 		return;
 	ask(r, end, FS_SMP_SWITCH_INFO, 0, false);
 	ask(r, end, FS_SMP_LFT, 0, true);
@@ -122,5 +122,7 @@ int fs_ib_confirm(struct fs_live *live, const struct fs_fabric *f,
 	int status = fs_mad_run(live->mad, 0, err);
 
 	fs_map_free(&r.asked);
+	if (r.differs)
+		r.stage.ib->sls_read_ns = 0;
 	return status ? status : r.differs;
 }

@@ -167,7 +167,9 @@ static void on_counters(void *context, const struct fs_mad_reply *reply)
 	struct fs_live_port *entry = &r->batch->ports[reply->tag];
 	bool fec = reply->attribute == FS_PMA_EXTENDED_SPEEDS;
 
-	if (reply->error && !entry->error && !(fec && reply->error != -ECANCELED))
+	if (fec && reply->error != -ECANCELED)
+		entry->fec_error = reply->error;
+	else if (!entry->error)
 		entry->error = reply->error;
 	if (++r->replies % 256 == 0)
 		fs_live_progress(r->ib->live, "Counters: %zu replies", r->replies);
@@ -190,6 +192,15 @@ static bool is_for_port(void *context, const struct fs_mad_reply *reply)
 	return !port || port == port_of(r, &r->batch->ports[reply->tag])->num;
 }
 
+static void on_unanswered(void *context, uint64_t tag)
+{
+	const struct round *r = context;
+	/* An audit writes nothing to the fabric. */
+	struct fs_ib_stage stage = { r->ib, (struct fs_fabric *)r->f };
+
+	fs_ib_audit_way(&stage, r->batch->ports[tag].port);
+}
+
 static struct fs_mad_request request_for(struct round *r, struct fs_live_port *entry,
 					 uint16_t attribute)
 {
@@ -202,6 +213,7 @@ static struct fs_mad_request request_for(struct round *r, struct fs_live_port *e
 					.lid = lid,
 					.sl = r->ib->sls[lid],
 					.attempts = entry->brief,
+					.unanswered = on_unanswered,
 					.context = r,
 					.tag = entry - r->batch->ports };
 }

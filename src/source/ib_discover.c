@@ -78,6 +78,7 @@ static void probe(struct fs_ib_stage *s, struct fs_ib_way way, fs_id from)
 		  (struct fs_mad_request){ .attribute = FS_SMP_NODE_INFO,
 					   .wanted = still_unlinked,
 					   .plausible = fs_ib_node_info_plausible,
+					   .unanswered = fs_ib_audit_way,
 					   .done = on_node_info,
 					   .context = s,
 					   .tag = from });
@@ -202,6 +203,8 @@ static void on_node_info(void *context, const struct fs_mad_reply *reply)
 		}
 		way.parent = fs_ib_find_way(s->ib, f, &f->ports[from]);
 		way.exit = f->ports[from].num;
+		way.exit_state = f->ports[from].state;
+		way.to_switch = type == FS_SWITCH;
 	}
 	fs_fabric_add_port(f, node, entry);
 	struct fs_port *end = fs_fabric_add_port(f, node, type == FS_SWITCH ? 0 : entry);
@@ -258,6 +261,7 @@ static void try_another_way(struct fs_ib_stage *s, const struct fs_node *node)
 			continue;
 		s->ib->ways[own].parent = other;
 		s->ib->ways[own].exit = peer->num;
+		s->ib->ways[own].exit_state = peer->state;
 		visit(s, end);
 		return;
 	}

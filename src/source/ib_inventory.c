@@ -37,6 +37,18 @@ static int compare_managers(const void *a, const void *b)
 			  ((const struct fs_manager *)b)->port_guid);
 }
 
+/* The manager's own process answers, not the adapter, and routing a large fabric keeps it busy. */
+enum { MANAGER_TIMEOUT_MS = 1000 };
+
+void fs_ib_ask_manager(struct fs_ib_stage *s, const struct fs_port *port,
+		       void (*done)(void *context, const struct fs_mad_reply *reply))
+{
+	fs_ib_get_at(s, port,
+		     (struct fs_mad_request){ .attribute = FS_SMP_SM_INFO,
+					      .timeout_ms = MANAGER_TIMEOUT_MS,
+					      .done = done });
+}
+
 int fs_ib_read_managers(struct fs_ib_stage *s, struct fs_error *err)
 {
 	struct fs_fabric *f = s->f;
@@ -47,9 +59,7 @@ int fs_ib_read_managers(struct fs_ib_stage *s, struct fs_error *err)
 		    !(fs_ib_capabilities(f, port) & FS_CAPABILITY_IS_SM))
 			continue;
 		claimed++;
-		fs_ib_get_at(
-			s, port,
-			(struct fs_mad_request){ .attribute = FS_SMP_SM_INFO, .done = on_manager });
+		fs_ib_ask_manager(s, port, on_manager);
 	}
 	int status = fs_mad_run(s->ib->live->mad, 0, err);
 
@@ -61,8 +71,18 @@ int fs_ib_read_managers(struct fs_ib_stage *s, struct fs_error *err)
 
 static void on_fec_mode(void *context, const struct fs_mad_reply *reply)
 {
-	if (!reply->error && FS_IB_GET(fs_smp_data(reply), PortInfoExtended, CapabilityMask) & 1)
-		fs_ib_asked(context, reply)->detail->fec_mode =
+	struct fs_ib_stage *s = context;
+	struct fs_port *port = fs_ib_asked(s, reply);
+	const struct fs_node *node = fs_port_node(s->f, port);
+
+	if (!reply->mad)
+		fs_fabric_gap(
+			s->f, FS_GAP_UNREAD, "fec", node->guid, port->num,
+			"%s port %u did not tell its FEC mode, so its FEC counters were not read",
+			node->name, port->num);
+	else if (!reply->error &&
+		 FS_IB_GET(fs_smp_data(reply), PortInfoExtended, CapabilityMask) & 1)
+		port->detail->fec_mode =
 			FS_IB_GET(fs_smp_data(reply), PortInfoExtended, FECModeActive);
 }
 

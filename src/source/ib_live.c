@@ -30,7 +30,8 @@ static void close_ib(struct fs_live *live)
 
 static int read_counters(struct fs_ib_stage *stage, struct fs_error *err)
 {
-	return fs_live_fill_counters(stage->ib->live, stage->f, err);
+	return fs_live_fill_counters(stage->ib->live, stage->f, err)
+		       ?: fs_ib_review_lids(stage, err);
 }
 
 /* The tables come right after the topology, so that both describe one moment. */
@@ -55,11 +56,23 @@ static int sweep(struct fs_live *live, const struct fs_live_sweep *what, struct 
 		 struct fs_error *err)
 {
 	struct fs_ib_stage stage = { live->state, f };
-	int status = fs_ib_discover(&stage, what->content & FS_HAS_DOWN_PORTS, err);
 
-	for (size_t i = 0; !status && i < FS_COUNT(stages); i++)
+	stage.ib->sweeping = true;
+	stage.ib->audits = 0;
+	stage.ib->last_break.port_guid = 0;
+	stage.ib->silent_way = FS_NONE;
+	int status = fs_ib_discover(&stage, what->content & FS_HAS_DOWN_PORTS, err);
+	uint32_t sound_gaps = 0;
+
+	for (size_t i = 0; !status && i < FS_COUNT(stages); i++) {
+		if (!stage.ib->last_break.port_guid)
+			sound_gaps = f->gap_count;
 		if (what->content & stages[i].content || what->extras & stages[i].extras)
 			status = stages[i].run(&stage, err);
+	}
+	stage.ib->sweeping = false;
+	if (!status)
+		fs_ib_note_broken_ways(&stage, sound_gaps);
 	return status;
 }
 
@@ -82,4 +95,5 @@ const struct fs_live_ops fs_live_infiniband = {
 	.clear_counters = fs_ib_clear_counters,
 	.confirm = fs_ib_confirm,
 	.read_lanes = read_lanes,
+	.review_interval = fs_ib_review_interval,
 };

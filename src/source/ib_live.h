@@ -10,7 +10,10 @@ enum { FS_VENDOR_MELLANOX = 0x02c9, FS_LFT_BLOCK = 64 };
 struct fs_ib_way {
 	uint64_t port_guid;
 	fs_id parent; /* FS_NONE for our own port */
-	uint8_t exit;
+	uint8_t exit, exit_state;
+	bool to_switch, in_audit, in_roll_call;
+	bool broken; /* its last link has gone down; in a sweep, set only for a host */
+	bool silent; /* its switch did not answer after the interval */
 };
 
 struct fs_ib_agent {
@@ -26,6 +29,10 @@ struct fs_ib {
 	struct fs_ib_way *ways;
 	uint32_t way_count;
 	struct fs_map way_by_end;
+	bool sweeping;
+	unsigned audits;  /* in flight */
+	fs_id silent_way; /* the shortest on which an audit got no answer, or FS_NONE */
+	struct fs_live_change last_break; /* not of a host; its GUID is 0 if there was none */
 
 	/* The performance agents met so far, by port GUID. */
 	struct fs_ib_agent *agents;
@@ -59,6 +66,8 @@ void fs_ib_get(struct fs_ib *ib, struct fs_ib_way way, struct fs_mad_request req
 /* The same to the agent of a port, whose id becomes the low half of the tag. */
 void fs_ib_get_at(struct fs_ib_stage *stage, const struct fs_port *port,
 		  struct fs_mad_request request);
+/* A Get to `request.lid`. The GUID, which may be 0, only chooses the M_Key. */
+void fs_ib_get_by_lid(const struct fs_ib *ib, uint64_t port_guid, struct fs_mad_request request);
 
 static inline const uint8_t *fs_smp_data(const struct fs_mad_reply *reply)
 {
@@ -70,6 +79,28 @@ static inline struct fs_port *fs_ib_asked(const struct fs_ib_stage *stage,
 {
 	return &stage->f->ports[(fs_id)reply->tag];
 }
+
+/* Changes: ib_changes.c. */
+
+/*
+ * A request's `unanswered`, where the low half of the tag is a port. If the way to its node has
+ * broken since it was found, the sweep ends with -ESTALE and `live->change` says where; but not for
+ * a host's own link, nor in the last sweep.
+ */
+void fs_ib_audit_way(void *stage, uint64_t tag);
+/*
+ * After a sweep: names the ways that broke, and takes the silence behind them for no fault. The
+ * first `sound_gaps` of the fabric's gaps were found before any switch was cut off.
+ */
+void fs_ib_note_broken_ways(const struct fs_ib_stage *stage, uint32_t sound_gaps);
+/* Asks the node at the end of a way for one PortInfo. */
+void fs_ib_ask_state(struct fs_ib *ib, fs_id way, unsigned port, struct fs_mad_request request);
+
+/* After the counters: ib_review.c. */
+
+/* Counters are asked for by LID. If LIDs have moved meanwhile, this drops them and adds a gap. */
+int fs_ib_review_lids(struct fs_ib_stage *stage, struct fs_error *err);
+int fs_ib_review_interval(struct fs_live *live, struct fs_fabric *f, struct fs_error *err);
 
 /* Attributes into the model: ib_decode.c. */
 
@@ -90,6 +121,9 @@ uint32_t fs_ib_capabilities2(const struct fs_fabric *f, const struct fs_port *po
 
 int fs_ib_discover(struct fs_ib_stage *stage, bool keep_down_ports, struct fs_error *err);
 int fs_ib_read_managers(struct fs_ib_stage *stage, struct fs_error *err);
+/* Queues the query for SMInfo. */
+void fs_ib_ask_manager(struct fs_ib_stage *stage, const struct fs_port *port,
+		       void (*done)(void *context, const struct fs_mad_reply *reply));
 int fs_ib_read_unicast(struct fs_ib_stage *stage, struct fs_error *err);
 int fs_ib_read_multicast(struct fs_ib_stage *stage, struct fs_error *err);
 int fs_ib_read_p_keys(struct fs_ib_stage *stage, struct fs_error *err);

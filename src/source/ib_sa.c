@@ -69,7 +69,7 @@ struct survey {
 	uint8_t *sls; /* by LID; FS_LANE_UNREAD at first */
 	uint32_t size;
 	uint64_t deadline_ns;
-	bool got_table, failed;
+	bool got_table, failed, too_many;
 };
 
 static void take_record(struct survey *s, const uint8_t *record)
@@ -94,14 +94,14 @@ static void on_table(void *context, const struct fs_mad_reply *reply)
 		take_record(s, reply->mad + at);
 }
 
-/* An error status means that the two share no partition, so there is no path to ask about. */
+/* "No records" means that the two share no partition, so there is no path to ask about. */
 static void on_path(void *context, const struct fs_mad_reply *reply)
 {
 	struct survey *s = context;
 
 	if (!reply->error)
 		take_record(s, reply->mad + FS_SA_DATA);
-	s->failed |= !reply->mad;
+	s->failed |= reply->error && !(reply->mad && reply->status == FS_SA_NO_RECORDS);
 }
 
 static int ask_table(struct survey *s, struct fs_error *err)
@@ -120,17 +120,23 @@ static bool is_addressed(const struct fs_fabric *f, const struct fs_port *port)
 	       (fs_port_on_switch(f, port) || fs_port_usable(port));
 }
 
+/* Traffic goes to every LID of a host; our own queries go to switches too, but only to base LIDs.
+ */
+enum paths { OF_TRAFFIC, OF_QUERIES };
+
 /* Asks for the paths to every `nth` destination. */
-static int ask_paths(struct survey *s, bool hosts_only, uint32_t nth, struct fs_error *err)
+static int ask_paths(struct survey *s, enum paths which, uint32_t nth, struct fs_error *err)
 {
 	const struct fs_fabric *f = s->f;
 	uint32_t seen = 0;
 
 	for (const struct fs_port *port = f->ports; port < f->ports + f->port_count; port++) {
-		if (!is_addressed(f, port) || (hosts_only && fs_port_on_switch(f, port)) ||
+		if (!is_addressed(f, port) || (which == OF_TRAFFIC && fs_port_on_switch(f, port)) ||
 		    seen++ % nth)
 			continue;
-		for (uint32_t lid = port->lid; lid < port->lid + (1U << port->lmc); lid++)
+		uint32_t end = port->lid + (which == OF_TRAFFIC ? 1U << port->lmc : 1);
+
+		for (uint32_t lid = port->lid; lid < end; lid++)
 			if (s->sls[lid] == FS_LANE_UNREAD)
 				fs_ib_ask_path(
 					s->mad, (struct fs_ib_path_query){ s->source->lid, lid },
@@ -184,12 +190,12 @@ int fs_ib_learn_sls(struct fs_ib *ib, const struct fs_fabric *f, uint64_t deadli
 
 	ib->sls_read_ns = now;
 	memset(ib->sls, FS_LANE_UNREAD, sizeof(ib->sls));
-	status = ask_paths(&s, false, f->node_count / SAMPLES | 1, err);
+	status = ask_paths(&s, OF_QUERIES, f->node_count / SAMPLES | 1, err);
 	unsigned common = common_sl(&s);
 
 	if (!status && !s.failed && common == FS_LANE_UNREAD && !(status = ask_table(&s, err)) &&
 	    !s.got_table)
-		status = ask_paths(&s, false, 1, err);
+		status = ask_paths(&s, OF_QUERIES, 1, err);
 	for (uint32_t lid = 0; lid < s.size; lid++)
 		if (ib->sls[lid] == FS_LANE_UNREAD)
 			ib->sls[lid] = common == FS_LANE_UNREAD ? local->sm_sl : common;
@@ -210,30 +216,47 @@ static const struct fs_table *sls_of_sibling(const struct fs_fabric *f, const st
 	return NULL;
 }
 
-static int survey_sources(struct fs_ib_stage *stage, struct survey *s, uint64_t lids,
-			  bool by_switch, struct fs_error *err)
+static uint64_t count_leaves(const struct fs_fabric *f)
+{
+	uint64_t count = 0;
+
+	for (fs_id id = 0; id < f->node_count; id++) {
+		bool has_source = false;
+
+		fs_for_each_port(port, f, &f->nodes[id])
+			has_source |= port->peer != FS_NONE && is_source(f, fs_port_peer(f, port));
+		count += has_source;
+	}
+	return count;
+}
+
+/* Sets `by_switch` where asking for every host would cost the manager too much. */
+static int survey_sources(struct fs_ib_stage *stage, struct survey *s, uint64_t sources,
+			  uint64_t lids, bool *by_switch, struct fs_error *err)
 {
 	struct fs_fabric *f = stage->f;
-	uint64_t singles = 0;
+	bool singly = false;
 	int status = 0;
 
+	*by_switch = sources * lids > MAX_RECORDS;
 	for (fs_id id = 0; id < f->port_count && !status && !s->failed; id++) {
 		struct fs_port *port = &f->ports[id];
 
 		if (!is_source(f, port) ||
-		    (by_switch && (port->tables[FS_PATH_SLS] = sls_of_sibling(f, port))))
+		    (*by_switch && (port->tables[FS_PATH_SLS] = sls_of_sibling(f, port))))
 			continue;
 		fs_live_progress(stage->ib->live, "Asking for the SLs of paths: %u%%",
 				 (unsigned)(100ULL * id / f->port_count));
 		s->source = port;
 		s->got_table = false;
 		memset(s->sls, FS_LANE_UNREAD, s->size);
-		if (!singles)
-			status = ask_table(s, err);
-		if (!status && !s->got_table) {
-			s->failed = (singles += lids) > MAX_SINGLE_QUERIES;
-			status = s->failed ? 0 : ask_paths(s, true, 1, err);
+		if (!singly && !(status = ask_table(s, err)) && !s->got_table) {
+			singly = true;
+			*by_switch |= sources * lids > MAX_SINGLE_QUERIES;
+			s->failed = s->too_many = count_leaves(f) * lids > MAX_SINGLE_QUERIES;
 		}
+		if (singly && !s->failed)
+			status = ask_paths(s, OF_TRAFFIC, 1, err);
 		port->tables[FS_PATH_SLS] = fs_table_share(f, s->sls, s->size);
 	}
 	return status;
@@ -254,15 +277,17 @@ int fs_ib_read_path_sls(struct fs_ib_stage *stage, struct fs_error *err)
 	}
 	if (!(s.sls = malloc(s.size)))
 		return fs_fail_memory(err);
-	bool by_switch = sources * lids > MAX_RECORDS;
-	int status = survey_sources(stage, &s, lids, by_switch, err);
+	bool by_switch;
+	int status = survey_sources(stage, &s, sources, lids, &by_switch, err);
 
 	free(s.sls);
 	for (fs_id id = 0; s.failed && id < f->port_count; id++)
 		f->ports[id].tables[FS_PATH_SLS] = NULL;
 	if (s.failed)
-		fs_fabric_gap(f, FS_GAP_NOT_OFFERED, "path SLs", 0, 0,
-			      "no subnet manager told which SL each path takes");
+		fs_fabric_gap(f, FS_GAP_NOT_OFFERED, "path SLs", 0, 0, "%s",
+			      s.too_many ? "the subnet manager sent no table of paths, and asking "
+					   "for each would overload it"
+					 : "no subnet manager told which SL each path takes");
 	else
 		f->content |= FS_HAS_PATH_SLS;
 	if (!s.failed && by_switch)

@@ -1,4 +1,4 @@
-/* Subnet management Gets by directed route, which need neither LIDs nor forwarding tables. */
+/* Subnet management Gets: mostly by directed route, which needs neither LIDs nor tables. */
 #include <string.h>
 
 #include "source/ib_live.h"
@@ -70,7 +70,21 @@ void fs_ib_get_at(struct fs_ib_stage *stage, const struct fs_port *port,
 	fs_id way = fs_ib_find_way(stage->ib, stage->f, port);
 
 	request.context = stage;
+	request.unanswered = fs_ib_audit_way;
 	request.tag |= fs_port_id(stage->f, port);
 	if (way != FS_NONE)
 		fs_ib_get(stage->ib, stage->ib->ways[way], request);
+}
+
+void fs_ib_get_by_lid(const struct fs_ib *ib, uint64_t port_guid, struct fs_mad_request request)
+{
+	uint8_t mad[FS_SMP_DATA] = { 0 };
+
+	FS_IB_PUT(mad, Smp, M_Key, fs_ib_key(&ib->keys, port_guid));
+	request.mgmt_class = FS_CLASS_SMP;
+	request.class_version = 1;
+	request.method = FS_GET;
+	request.body = mad + FS_MAD_HEADER;
+	request.body_size = sizeof(mad) - FS_MAD_HEADER;
+	fs_mad_submit(ib->live->mad, &request);
 }

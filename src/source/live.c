@@ -1,12 +1,13 @@
 #include "source/live.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
-#include "util/array.h"
 #include "util/clock.h"
+
+enum { MAX_RESTARTS = 2, SETTLE_NS = 1000000000 };
 
 int fs_live_open(struct fs_live *live, const struct fs_live_options *options, struct fs_error *err)
 {
@@ -67,8 +68,8 @@ static int list_other_subnets(struct fs_fabric *f, struct fs_error *err)
 	return status;
 }
 
-int fs_live_sweep(struct fs_live *live, const struct fs_live_sweep *what, struct fs_fabric *f,
-		  struct fs_error *err)
+static int sweep_once(struct fs_live *live, const struct fs_live_sweep *what, struct fs_fabric *f,
+		      struct fs_error *err)
 {
 	const struct fs_local_port *port = fs_mad_port(live->mad);
 	char host[256] = "";
@@ -95,173 +96,45 @@ int fs_live_sweep(struct fs_live *live, const struct fs_live_sweep *what, struct
 	return status;
 }
 
-static void reset_results(struct fs_live_batch *batch)
+static void note_change(struct fs_fabric *f, struct fs_live_change change)
 {
-	for (size_t i = 0; i < batch->count; i++) {
-		batch->ports[i].error = 0;
-		batch->ports[i].wide = batch->ports[i].counters.known = 0;
-		batch->ports[i].counters.saturated = 0;
+	fs_id id = fs_fabric_port_by_guid(f, change.port_guid);
+	const struct fs_node *node = id == FS_NONE ? NULL : fs_port_node(f, &f->ports[id]);
+
+	if (node && change.port)
+		fs_fabric_gap(f, FS_GAP_CHANGING, "topology", node->guid, change.port,
+			      "the link of %s port %u went down during the sweep, so the fabric "
+			      "was read again",
+			      node->name, change.port);
+	else
+		fs_fabric_gap(f, FS_GAP_CHANGING, "topology", node ? node->guid : 0, 0,
+			      "the switch with port GUID 0x%016" PRIx64
+			      " stopped answering during the sweep, so the fabric was read again",
+			      change.port_guid);
+}
+
+int fs_live_sweep(struct fs_live *live, const struct fs_live_sweep *what, struct fs_fabric *f,
+		  struct fs_error *err)
+{
+	struct fs_live_change changes[MAX_RESTARTS];
+	unsigned count = 0;
+	int status;
+
+	for (live->may_restart = true;
+	     (status = sweep_once(live, what, f, err)) == -ESTALE && live->may_restart;) {
+		changes[count++] = live->change;
+		live->may_restart = count < MAX_RESTARTS;
+		if ((status = fs_live_settle(live, err)))
+			break;
 	}
-}
-
-int fs_live_read_counters(struct fs_live *live, const struct fs_fabric *f,
-			  struct fs_live_batch *batch, struct fs_error *err)
-{
-	reset_results(batch);
-	return live->ops->read_counters(live, f, batch, err);
-}
-
-int fs_live_clear_counters(struct fs_live *live, const struct fs_fabric *f,
-			   struct fs_live_batch *batch, struct fs_error *err)
-{
-	reset_results(batch);
-	return live->ops->clear_counters(live, f, batch, err);
-}
-
-static int make_batch(const struct fs_fabric *f, bool (*wanted)(const struct fs_port *),
-		      struct fs_live_batch *batch, struct fs_error *err)
-{
-	size_t count = 0;
-
-	for (fs_id id = 0; id < f->port_count; id++)
-		count += wanted(&f->ports[id]);
-	*batch = (struct fs_live_batch){ calloc(count + 1, sizeof(*batch->ports)),
-					 .which = FS_LIVE_ALL_COUNTERS };
-	if (!batch->ports)
-		return fs_fail_memory(err);
-	for (fs_id id = 0; id < f->port_count; id++)
-		if (wanted(&f->ports[id]))
-			batch->ports[batch->count++].port = id;
-	return 0;
-}
-
-static bool is_linked(const struct fs_port *port)
-{
-	return port->peer != FS_NONE;
-}
-
-static bool has_counters(const struct fs_port *port)
-{
-	return port->counters;
-}
-
-int fs_live_batch_linked(const struct fs_fabric *f, struct fs_live_batch *batch,
-			 struct fs_error *err)
-{
-	return make_batch(f, is_linked, batch, err);
-}
-
-static const char *explain(int error)
-{
-	switch (error) {
-	case -ETIMEDOUT:
-		return "no answer came to its LID";
-	case -ENETUNREACH:
-		return "it has no LID, or no active route leads there";
-	case -EBUSY:
-		return "its agent stayed busy";
-	case -ELOOP:
-	case -EHOSTUNREACH:
-		return "its agent redirects to no usable address";
-	default:
-		return "its agent refused the query";
-	}
-}
-
-/* One gap for each node, or one for all if not a single port could be read. */
-static void note_unread(struct fs_fabric *f, const struct fs_live_batch *batch, const char *what)
-{
-	size_t failed = 0, unreachable = 0;
-	fs_id noted = FS_NONE;
-
-	for (size_t i = 0; i < batch->count; i++) {
-		failed += batch->ports[i].error != 0;
-		unreachable += batch->ports[i].error == -ENETUNREACH;
-	}
-	if (failed && failed == batch->count) {
-		bool unrouted = unreachable == failed;
-
-		fs_fabric_gap(f, unrouted ? FS_GAP_NOT_OFFERED : FS_GAP_UNREAD, "counters", 0, 0,
-			      "no counters could be read%s: %s", what,
-			      unrouted ? "they need LIDs and routes from a subnet manager"
-				       : "no performance agent answered");
-		return;
-	}
-	for (size_t i = 0; i < batch->count; i++) {
-		const struct fs_port *port = &f->ports[batch->ports[i].port];
-		const struct fs_node *node = fs_port_node(f, port);
-		int error = batch->ports[i].error;
-		/* The port's state or LID is the finding; that it cannot be asked only follows. */
-		bool follows = error == -EOPNOTSUPP || error == -ENETUNREACH;
-
-		if (!error || port->node == noted)
-			continue;
-		noted = port->node;
-		fs_fabric_gap(f, follows ? FS_GAP_NOT_OFFERED : FS_GAP_UNREAD, "counters",
-			      node->guid, node->type == FS_SWITCH ? 0 : port->num,
-			      "the counters of %s could not be read%s: %s", node->name, what,
-			      explain(error));
-	}
-}
-
-int fs_live_fill_counters(struct fs_live *live, struct fs_fabric *f, struct fs_error *err)
-{
-	struct fs_live_batch batch;
-	int status = fs_live_batch_linked(f, &batch, err);
-
-	batch.which &= ~live->options.skip_counters;
-	if (!status)
-		status = fs_live_read_counters(live, f, &batch, err);
-	for (size_t i = 0; !status && i < batch.count; i++) {
-		const struct fs_live_port *read = &batch.ports[i];
-
-		if (!read->counters.known)
-			continue;
-		struct fs_counters *counters = fs_port_counters(f, &f->ports[read->port]);
-
-		if (counters)
-			*counters = read->counters;
-		else
-			status = fs_fail_memory(err);
-		f->content |= FS_HAS_COUNTERS;
-	}
-	if (!status)
-		note_unread(f, &batch, "");
-	live->counters_read_ns = fs_clock_ns();
-	free(batch.ports);
+	for (unsigned i = 0; !status && i < count; i++)
+		if (!i || changes[i].port_guid != changes[i - 1].port_guid ||
+		    changes[i].port != changes[i - 1].port)
+			note_change(f, changes[i]);
 	return status;
 }
 
-int fs_live_sample(struct fs_live *live, struct fs_fabric *f, double seconds, struct fs_error *err)
+int fs_live_settle(struct fs_live *live, struct fs_error *err)
 {
-	uint64_t start = live->counters_read_ns ? live->counters_read_ns : fs_clock_ns();
-	struct fs_live_batch batch;
-	int status = make_batch(f, has_counters, &batch, err);
-
-	if (status || !batch.count) {
-		free(batch.ports);
-		return status;
-	}
-	live->next_progress_ns = 0;
-	fs_live_progress(live, "Waiting %g s to read the counters again", seconds);
-	status = fs_mad_pause(live->mad, start + (uint64_t)(seconds * 1e9), err);
-	batch.which &= ~live->options.skip_counters;
-	if (!status)
-		status = fs_live_read_counters(live, f, &batch, err);
-	for (size_t i = 0; !status && i < batch.count; i++) {
-		const struct fs_counters *now = &batch.ports[i].counters;
-		struct fs_port *port = &f->ports[batch.ports[i].port];
-
-		if (now->known && fs_port_growth(f, port))
-			fs_counters_subtract(port->growth, now, port->counters);
-		if (!batch.ports[i].error)
-			*port->counters = *now;
-	}
-	if (!status) {
-		note_unread(f, &batch, " a second time");
-		live->counters_read_ns = fs_clock_ns();
-		f->growth_ms = FS_MAX((live->counters_read_ns - start) / 1000000, 1);
-	}
-	free(batch.ports);
-	return !status && f->arena.failed ? fs_fail_memory(err) : status;
+	return fs_mad_pause(live->mad, fs_clock_ns() + SETTLE_NS, err);
 }

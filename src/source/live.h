@@ -50,6 +50,7 @@ struct fs_live_port {
 	 * no counters; -ECANCELED if time ran out; or another of struct fs_mad_reply's errors.
 	 */
 	int error;
+	int fec_error; /* of the FEC counters, which may fail while the others are read */
 	struct fs_counters counters; /* what was read; after an error, perhaps a part */
 	uint64_t wide;		     /* a bit for each that came from a 64-bit counter */
 };
@@ -86,7 +87,7 @@ struct fs_live_ops {
 	int (*clear_counters)(struct fs_live *live, const struct fs_fabric *f,
 			      struct fs_live_batch *batch, struct fs_error *err);
 
-	/* These two may be NULL. They take the fabric of the latest sweep. */
+	/* These three may be NULL. They take the fabric of the latest sweep. */
 
 	/*
 	 * Reads again the table entries and ports on the routes given, or with NULL all tables.
@@ -96,8 +97,16 @@ struct fs_live_ops {
 		       const struct fs_live_suspect *suspects, size_t count, struct fs_error *err);
 	/* Adds the lane maps and the paths' SLs. */
 	int (*read_lanes)(struct fs_live *live, struct fs_fabric *f, struct fs_error *err);
+	/* Adds a gap for each link that has gone down, or for what has fallen silent. */
+	int (*review_interval)(struct fs_live *live, struct fs_fabric *f, struct fs_error *err);
 };
 extern const struct fs_live_ops fs_live_infiniband, fs_live_omni_path;
+
+/* Where the fabric changed under a sweep. */
+struct fs_live_change {
+	uint64_t port_guid;
+	unsigned port; /* whose link went down; 0 if the switch fell silent */
+};
 
 struct fs_live {
 	const struct fs_live_ops *ops;
@@ -105,6 +114,9 @@ struct fs_live {
 	struct fs_mad *mad; /* for fs_mad_stats() and fs_mad_port() */
 	void *state;
 	uint64_t next_progress_ns, counters_read_ns;
+	/* While this is set, a sweep may set `change` and return -ESTALE, to be begun again. */
+	bool may_restart;
+	struct fs_live_change change;
 };
 
 /* Each error is one line that says what to do. Closing a zeroed or failed `live` is fine. */
@@ -113,10 +125,14 @@ void fs_live_close(struct fs_live *live);
 
 /*
  * Fills `f`, which is finished on success and empty on failure. A node that does not answer is a
- * gap in the fabric, not a failure. Nothing on the fabric is changed.
+ * gap in the fabric, not a failure, and so is a change that made the sweep begin again. Nothing on
+ * the fabric is changed.
  */
 int fs_live_sweep(struct fs_live *live, const struct fs_live_sweep *what, struct fs_fabric *f,
 		  struct fs_error *err);
+
+/* Gives a subnet manager a moment to finish rerouting. */
+int fs_live_settle(struct fs_live *live, struct fs_error *err);
 
 /*
  * These give each port of the batch its result, and fail only if cancelled or if the local port
@@ -132,7 +148,10 @@ int fs_live_clear_counters(struct fs_live *live, const struct fs_fabric *f,
 int fs_live_batch_linked(const struct fs_fabric *f, struct fs_live_batch *batch,
 			 struct fs_error *err);
 
-/* Reads those into each port's `counters`, with gaps for what could not be read. */
+/*
+ * Reads those into each port's `counters`, with gaps for what could not be read. On InfiniBand it
+ * reads the switches' ports without a link too, since the worst links are the likeliest to be down.
+ */
 int fs_live_fill_counters(struct fs_live *live, struct fs_fabric *f, struct fs_error *err);
 
 /*

@@ -9,18 +9,15 @@
 #include "util/array.h"
 #include "util/scan.h"
 
-static const struct fs_reader *const readers[] = {
-#define FS_ROW(name) &fs_reader_##name,
-#include "readers.inc"
-#undef FS_ROW
+enum {
+	MAX_IDLE_LINES = 1 << 18, /* that carry nothing, beyond one for each that does */
+	MAX_DUMPS = 1 << 16,
 };
-
-/* Lines that carry nothing, beyond one for each that does. */
-enum { MAX_IDLE_LINES = 1 << 18 };
 
 struct loader {
 	struct fs_part *parts;
 	uint32_t count, empty_dumps;
+	struct fs_error cut; /* names a file that is cut short before its format shows */
 };
 
 /* A file of text, which may be several dumps joined. */
@@ -30,33 +27,30 @@ struct text {
 	struct fs_parse reading;
 	unsigned long stray_line, stray_count; /* since the last line that was understood */
 	unsigned long skipped_line, skipped_count, taken_count;
+	unsigned long stream_lines; /* that open a format which cannot be joined to text */
 	/* Failed queries above the dump, where 2>&1 puts most of them. */
 	unsigned long early_count;
 	char first_early[256];
 };
 
-static const struct fs_reader *claimant(const char *line)
+/* Points `r->f` at a new, empty fabric. */
+static int add_part(struct loader *loader, const struct fs_reader *reader, struct fs_parse *r)
 {
-	for (size_t i = 0; i < FS_COUNT(readers); i++)
-		if (readers[i]->claims(line))
-			return readers[i];
-	return NULL;
-}
-
-static struct fs_fabric *add_part(struct loader *loader, const struct fs_reader *reader,
-				  const struct fs_input *in)
-{
-	char *source = strdup(in->name);
+	if (loader->count == MAX_DUMPS)
+		return fs_fail_at(r->err, r->in, -EFBIG, "the input holds more than %d dumps",
+				  MAX_DUMPS);
+	char *source = strdup(r->in->name);
 	struct fs_part *part = source ? FS_APPEND(loader->parts, loader->count) : NULL;
 
 	if (!part) {
 		free(source);
-		return NULL;
+		return fs_fail_memory(r->err);
 	}
 	*part = (struct fs_part){
 		{ .technology = FS_INFINIBAND }, source, reader->rank, reader->rank == FS_RANK_NAMES
 	};
-	return &part->fabric;
+	r->f = &part->fabric;
+	return 0;
 }
 
 static void drop_part(struct loader *loader)
@@ -79,7 +73,7 @@ static int end_text(struct text *t, int status)
 	int end_status = t->reader->end ? t->reader->end(r) : 0;
 
 	r->err = err;
-	fs_map_free(&r->conflicts);
+	fs_map_free(&r->seen);
 
 	if (t->skipped_count)
 		fs_fabric_gap(r->f, FS_GAP_UNREAD, "input", 0, 0,
@@ -95,12 +89,11 @@ static int end_text(struct text *t, int status)
 static int begin_text(struct text *t, const struct fs_reader *reader)
 {
 	struct fs_parse *r = &t->reading;
-	int status = end_text(t, 0);
+	int status = end_text(t, 0) ?: add_part(t->loader, reader, r);
 
 	if (status)
 		return status;
-	r->f = add_part(t->loader, reader, r->in);
-	r->state = r->f ? calloc(1, reader->state_size + 1) : NULL;
+	r->state = calloc(1, reader->state_size + 1);
 	if (!r->state)
 		return fs_fail_memory(r->err);
 	t->reader = reader;
@@ -137,38 +130,25 @@ static bool has_control_bytes(const char *line)
 	return false;
 }
 
-/* Undoes what a terminal's log or a web page adds: colour codes and no-break spaces. */
-static char *unadorn(char *line)
-{
-	char *to = strpbrk(line, "\033\xc2");
-
-	for (const char *from = to; from && (*to = *from);) {
-		size_t digits = from[0] == '\033' && from[1] == '['
-					? 2 + strspn(from + 2, "0123456789;")
-					: 0;
-
-		if (digits && (from[digits] == 'm' || from[digits] == 'K')) {
-			from += digits + 1;
-		} else if (fs_starts_with(from, "\xc2\xa0")) {
-			*to++ = ' ';
-			from += 2;
-		} else {
-			*to++ = *from++;
-		}
-	}
-	return fs_trim(line);
-}
-
 static int take_line(struct text *t, char *line)
 {
 	struct fs_parse *r = &t->reading;
 	int status = t->reader ? t->reader->line(r, line) : FS_LINE_FOREIGN;
 
-	if (status == FS_LINE_FOREIGN && *line) {
-		const struct fs_reader *next = claimant(line);
+	if (status == FS_LINE_NEXT_DUMP) {
+		const struct fs_reader *same = t->reader;
+
+		status = begin_text(t, same) ?: same->line(r, line);
+	} else if (status == FS_LINE_FOREIGN && *line) {
+		const struct fs_reader *next = fs_reader_claiming(line);
 
 		if (next && next->line && next != t->reader)
 			status = begin_text(t, next) ?: next->line(r, line);
+		else if (next && !next->line && t->reader && !t->stream_lines++)
+			fs_fabric_gap(r->f, FS_GAP_UNREAD, "input", 0, 0,
+				      "%s:%lu: %s output starts here, and was not read; give it as "
+				      "a file of its own",
+				      r->in->name, r->in->line, next->name);
 	}
 	t->taken_count += status == FS_LINE_TAKEN && *line;
 	if (r->in->line > MAX_IDLE_LINES + 2 * t->taken_count)
@@ -211,7 +191,7 @@ static int read_text(struct loader *loader, struct fs_input *in, struct fs_error
 		if (*line == '#' && (fs_starts_with(line, "# File created at") ||
 				     fs_starts_with(line, "# File closed at")))
 			awaits_closing = fs_starts_with(line, "# File created at");
-		status = take_line(&t, unadorn(line));
+		status = take_line(&t, fs_reader_plain_line(line));
 		cut = status == -EINVAL && in->unterminated && t.reading.f->node_count;
 		if (status)
 			break;
@@ -230,29 +210,15 @@ static int read_text(struct loader *loader, struct fs_input *in, struct fs_error
 	return end_text(&t, status);
 }
 
-/* The reader that claims a line near the top. `*offset` and `*lines` tell what lies above it. */
-static const struct fs_reader *recognise(const char *head, size_t size, size_t *offset,
-					 unsigned long *lines)
+/* With 2>&1, a fabric in trouble can put more of them above a dump than a peek shows. */
+static bool is_all_failed_queries(const char *data, size_t size)
 {
-	char line[512];
+	struct fs_head head = { data, size };
+	unsigned long failed = 0;
 
-	*offset = size >= 3 && !memcmp(head, "\xef\xbb\xbf", 3) ? 3 : 0;
-	for (*lines = 0; *offset < size; ++*lines) {
-		const char *end = memchr(head + *offset, '\n', size - *offset) ?: head + size;
-
-		while (head + *offset < end && fs_is_blank(head[*offset]))
-			++*offset;
-		size_t length = FS_MIN((size_t)(end - head) - *offset, sizeof(line) - 1);
-
-		memcpy(line, head + *offset, length);
-		line[length] = '\0';
-		const struct fs_reader *reader = claimant(unadorn(line));
-
-		if (reader)
-			return reader;
-		*offset = end - head + 1;
-	}
-	return NULL;
+	for (const char *line; size == FS_INPUT_PEEK && (line = fs_head_line(&head));)
+		failed += is_failed_query(line);
+	return failed > head.number / 2;
 }
 
 static bool is_utf16(const char *head, size_t size)
@@ -264,15 +230,14 @@ static bool is_utf16(const char *head, size_t size)
 static bool is_dump_in_utf16(const char *head, size_t size)
 {
 	char narrow[2048];
-	size_t length = 0, offset;
-	unsigned long lines;
+	size_t length = 0;
 
 	if (!is_utf16(head, size))
 		return false;
 	for (size_t i = 2; i < size && length < sizeof(narrow); i++)
 		if (head[i])
 			narrow[length++] = head[i];
-	return recognise(narrow, length, &offset, &lines);
+	return fs_head_reader(&(struct fs_head){ narrow, length }, FS_RANK_NAMES);
 }
 
 static int refuse(const struct fs_input *in, const char *head, size_t size, struct fs_error *err)
@@ -292,14 +257,16 @@ static int refuse(const struct fs_input *in, const char *head, size_t size, stru
 }
 
 static int read_stream(struct loader *loader, const struct fs_reader *reader, struct fs_input *in,
-		       size_t offset, struct fs_error *err)
+		       const struct fs_head *head, struct fs_error *err)
 {
-	struct fs_parse reading = { add_part(loader, reader, in), in, err };
+	struct fs_parse reading = { .in = in, .err = err };
+	int status = add_part(loader, reader, &reading);
 
-	if (!reading.f)
-		return fs_fail_memory(err);
-	fs_input_skip(in, offset);
-	int status = reader->read(&reading) ?: fs_fabric_finish(reading.f, err);
+	if (status)
+		return status;
+	in->line = head->number - 1;
+	fs_input_skip(in, head->offset);
+	status = reader->read(&reading) ?: fs_fabric_finish(reading.f, err);
 
 	if (status != -ENOMSG || !in->member)
 		return status;
@@ -307,21 +274,18 @@ static int read_stream(struct loader *loader, const struct fs_reader *reader, st
 	return 0;
 }
 
-static int read_input(struct fs_input *in, void *context, struct fs_error *err)
+static int read_by_content(struct loader *loader, struct fs_input *in, struct fs_error *err)
 {
-	struct loader *loader = context;
 	const char *head;
 	ssize_t size = fs_input_peek(in, &head, err);
-	unsigned long lines;
-	size_t offset;
 
 	if (size < 0)
 		return size;
-	const struct fs_reader *reader = recognise(head, size, &offset, &lines);
+	struct fs_head lines = { head, size };
+	const struct fs_reader *reader = fs_head_reader(&lines, FS_RANK_NAMES);
 
-	if (!reader && in->member && in->cut_short && loader->count)
-		fs_fabric_gap(&loader->parts[0].fabric, FS_GAP_CUT_SHORT, "input", 0, 0,
-			      "%s is cut short", in->name);
+	if (!reader && is_all_failed_queries(head, size))
+		return read_text(loader, in, err);
 	/* OpenSM leaves this one empty until a host joins a group. */
 	if (!size && !fnmatch("*mcfdbs", in->name, 0)) {
 		loader->empty_dumps++;
@@ -330,14 +294,20 @@ static int read_input(struct fs_input *in, void *context, struct fs_error *err)
 	if (!reader)
 		return in->member && !is_dump_in_utf16(head, size) ? 0
 								   : refuse(in, head, size, err);
-	if (reader->line && memchr(head, '\r', size - 1) && !memchr(head, '\n', size))
-		return fs_fail_at(
-			err, in, -EILSEQ,
-			"its lines end in CR alone; convert them, as with tr '\\r' '\\n'");
 	if (reader->line)
 		return read_text(loader, in, err);
-	in->line = lines;
-	return read_stream(loader, reader, in, offset, err);
+	return read_stream(loader, reader, in, &lines, err);
+}
+
+static int read_input(struct fs_input *in, void *context, struct fs_error *err)
+{
+	struct loader *loader = context;
+	uint32_t before = loader->count;
+	int status = read_by_content(loader, in, err);
+
+	if (in->cut_short && loader->count == before)
+		fs_fail(&loader->cut, 0, "%s is cut short", in->name);
+	return status;
 }
 
 static int conclude(struct loader *loader, struct fs_fabric *f, int status, struct fs_error *err)
@@ -350,6 +320,8 @@ static int conclude(struct loader *loader, struct fs_fabric *f, int status, stru
 
 		fs_fail(&empty, 0, "%s describes no node", loader->parts[0].source);
 		status = fs_fabric_merge(f, loader->parts, loader->count, err);
+		if (!status && *loader->cut.text)
+			fs_fabric_gap(f, FS_GAP_CUT_SHORT, "input", 0, 0, "%s", loader->cut.text);
 		if (!status && !f->node_count) {
 			status = fs_fail(err, -ENODATA, "%s",
 					 f->gap_count ? f->gaps[0].text : empty.text);

@@ -40,9 +40,14 @@ struct fs_port *fs_opa_port_at(const struct fs_opa_sweep *s, uint32_t lid, unsig
 
 const char *fs_opa_text(struct fs_fabric *f, const uint8_t *data, size_t size)
 {
-	const char *text = (const char *)data;
+	return fs_arena_strndup(&f->arena, (const char *)data, size) ?: "";
+}
 
-	return fs_arena_strndup(&f->arena, text, strnlen(text, size)) ?: "";
+bool fs_opa_single_smp(FS_UNUSED const struct fs_fabric *f, FS_UNUSED const struct fs_port *port,
+		       uint32_t n, struct fs_opa_smp *smp)
+{
+	*smp = (struct fs_opa_smp){ .count = 1 };
+	return !n;
 }
 
 static bool in_scope(const struct fs_fabric *f, const struct fs_opa_table *table,
@@ -65,7 +70,7 @@ static bool in_scope(const struct fs_fabric *f, const struct fs_opa_table *table
 static void store_record(const struct fetch *fetch, const uint8_t *record)
 {
 	const struct fs_opa_table *table = fetch->table;
-	struct fs_opa_piece piece = { .data = record + table->data_at };
+	struct fs_opa_piece piece = { table, .data = record + table->data_at };
 
 	if (table->scope != FS_OPA_FABRIC) {
 		piece.port = fs_opa_port_at(fetch->s, fs_opa_get(record, 0, 4),
@@ -77,7 +82,7 @@ static void store_record(const struct fetch *fetch, const uint8_t *record)
 	}
 	if (table->block.width)
 		piece.block = fs_bits_get(record, table->block);
-	table->store(fetch->s, table, &piece);
+	table->store(fetch->s, &piece);
 }
 
 static void note_outcome(struct fetch *fetch, fs_id port, int error, uint16_t status)
@@ -259,7 +264,7 @@ static void on_attribute(void *context, const struct fs_mad_reply *reply)
 	for (uint32_t i = 0; !error && i < smp.count; i++) {
 		const uint8_t *data = reply->mad + FS_OPA_SMP_DATA + (size_t)i * table->smp_size;
 
-		table->store(fetch->s, table, &(struct fs_opa_piece){ port, smp.block + i, data });
+		table->store(fetch->s, &(struct fs_opa_piece){ table, port, smp.block + i, data });
 	}
 	note_outcome(fetch, (fs_id)reply->tag, error, reply->status);
 }

@@ -83,8 +83,7 @@ static const struct fs_opa_field controller_fields[] = {
 };
 #undef RECORD
 
-static void store_manager(struct fs_opa_sweep *s, FS_UNUSED const struct fs_opa_table *table,
-			  const struct fs_opa_piece *piece)
+static void store_manager(struct fs_opa_sweep *s, const struct fs_opa_piece *piece)
 {
 	struct fs_manager *manager = FS_OPA_APPEND(s, managers, manager_count);
 
@@ -99,8 +98,7 @@ const struct fs_opa_table fs_opa_managers = {
 	.always_there = true,
 };
 
-static void store_virtual_fabric(struct fs_opa_sweep *s, FS_UNUSED const struct fs_opa_table *table,
-				 const struct fs_opa_piece *piece)
+static void store_virtual_fabric(struct fs_opa_sweep *s, const struct fs_opa_piece *piece)
 {
 	struct fs_virtual_fabric *vf = FS_OPA_APPEND(s, virtual_fabrics, virtual_fabric_count);
 
@@ -119,8 +117,7 @@ const struct fs_opa_table fs_opa_virtual_fabrics = {
 	.store = store_virtual_fabric,
 };
 
-static void store_quarantined(struct fs_opa_sweep *s, FS_UNUSED const struct fs_opa_table *table,
-			      const struct fs_opa_piece *piece)
+static void store_quarantined(struct fs_opa_sweep *s, const struct fs_opa_piece *piece)
 {
 	struct fs_quarantined *node = FS_OPA_APPEND(s, quarantined, quarantined_count);
 
@@ -140,8 +137,7 @@ const struct fs_opa_table fs_opa_quarantined = {
 	.store = store_quarantined,
 };
 
-static void store_group_member(struct fs_opa_sweep *s, FS_UNUSED const struct fs_opa_table *table,
-			       const struct fs_opa_piece *piece)
+static void store_group_member(struct fs_opa_sweep *s, const struct fs_opa_piece *piece)
 {
 	struct fs_device_group_member *member =
 		FS_OPA_APPEND(s, device_group_members, device_group_member_count);

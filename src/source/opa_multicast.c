@@ -14,9 +14,7 @@ static const struct fs_opa_field group_fields[] = {
 };
 #undef RECORD
 
-static void store_multicast_group(struct fs_opa_sweep *s,
-				  FS_UNUSED const struct fs_opa_table *table,
-				  const struct fs_opa_piece *piece)
+static void store_multicast_group(struct fs_opa_sweep *s, const struct fs_opa_piece *piece)
 {
 	struct fs_multicast_group *group =
 		FS_OPA_APPEND(s, multicast_groups, multicast_group_count);

@@ -108,7 +108,7 @@ void fs_opa_ask_sma(struct fs_live *live, uint32_t lid, unsigned attribute, uint
 int fs_opa_records(const struct fs_mad_reply *reply, size_t size, struct fs_opa_records *records)
 {
 	*records = (struct fs_opa_records){ 0 };
-	if (reply->error == -EREMOTEIO && reply->status == FS_OPA_SA_NO_RECORDS)
+	if (reply->error == -EREMOTEIO && reply->status == FS_SA_NO_RECORDS)
 		return 0;
 	int error = fs_opa_reply_error(reply, FS_SA_DATA);
 

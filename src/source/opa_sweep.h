@@ -25,6 +25,7 @@ static inline void *fs_opa_kept(struct fs_opa_sweep *s, void *added)
 
 /* Part of a table, in the SA's record or a device's answer, which hold the same `data`. */
 struct fs_opa_piece {
+	const struct fs_opa_table *table;
 	struct fs_port *port; /* a node's own tables come with its end port */
 	uint32_t block;	      /* which part it is, as the SA's record has it */
 	const uint8_t *data;
@@ -48,8 +49,7 @@ struct fs_opa_table {
 	enum fs_opa_scope scope;
 	uint16_t attribute, size; /* at the SA */
 	uint16_t smp, smp_size;
-	void (*store)(struct fs_opa_sweep *s, const struct fs_opa_table *table,
-		      const struct fs_opa_piece *piece);
+	void (*store)(struct fs_opa_sweep *s, const struct fs_opa_piece *piece);
 	/* Gives a port's `n`th Get, or false after its last. NULL if only the SA has the table. */
 	bool (*nth_smp)(const struct fs_fabric *f, const struct fs_port *port, uint32_t n,
 			struct fs_opa_smp *smp);
@@ -85,6 +85,10 @@ int fs_opa_read_from_devices(struct fs_opa_sweep *s, const struct fs_opa_table *
 
 /* The port that the SA means by a LID and a number, present or not; or NULL. */
 struct fs_port *fs_opa_port_at(const struct fs_opa_sweep *s, uint32_t lid, unsigned num);
+
+/* The `nth_smp` of a table that one Get, with no modifier, reads whole. */
+bool fs_opa_single_smp(const struct fs_fabric *f, const struct fs_port *port, uint32_t n,
+		       struct fs_opa_smp *smp);
 
 /* A string of `size` bytes that need not end in NUL. */
 const char *fs_opa_text(struct fs_fabric *f, const uint8_t *data, size_t size);

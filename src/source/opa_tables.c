@@ -9,11 +9,9 @@ enum {
 	COUNT_SHIFT = 24,		       /* of the ports or blocks, in a modifier */
 	ONE = 1 << COUNT_SHIFT,
 	MASKS_PER_BLOCK = 8,
-	MOST_MLIDS = 1 << 14,
 	MOST_GROUPS = 256,
 	USUAL_PGFT_CAP = 8192, /* of the switches that give none */
 	MOST_P_KEYS = 1 << 15,
-	CABLE_PAGE = 128,
 };
 
 static uint32_t blocks_for(uint32_t entries, uint32_t per_block)
@@ -60,12 +58,11 @@ static bool nth_run(uint32_t blocks, uint32_t n, struct fs_opa_smp *smp)
 
 /* Cables. Their block is the address in the module. */
 
-static void store_cable(struct fs_opa_sweep *s, FS_UNUSED const struct fs_opa_table *table,
-			const struct fs_opa_piece *piece)
+static void store_cable(struct fs_opa_sweep *s, const struct fs_opa_piece *piece)
 {
-	if (piece->block >= CABLE_PAGE)
-		put(draft(s, piece->port, FS_CABLE_UPPER, CABLE_PAGE, 0), piece->block - CABLE_PAGE,
-		    piece->data, BLOCK, 1);
+	if (piece->block >= FS_CABLE_PAGE)
+		put(draft(s, piece->port, FS_CABLE_UPPER, FS_CABLE_PAGE, 0),
+		    piece->block - FS_CABLE_PAGE, piece->data, BLOCK, 1);
 	else if (!s->from_sa)
 		put(draft(s, piece->port, FS_CABLE_LOWER, BLOCK, 0), 0, piece->data, BLOCK, 1);
 }
@@ -79,7 +76,7 @@ static bool cable_smp(const struct fs_port *port, uint32_t address, struct fs_op
 static bool upper_page_smp(FS_UNUSED const struct fs_fabric *f, const struct fs_port *port,
 			   uint32_t n, struct fs_opa_smp *smp)
 {
-	return n < 2 && cable_smp(port, CABLE_PAGE + n * BLOCK, smp);
+	return n < 2 && cable_smp(port, FS_CABLE_PAGE + n * BLOCK, smp);
 }
 
 /* All readings lie in the first 64 bytes. */
@@ -145,11 +142,10 @@ static uint32_t mft_size(const struct fs_switch *sw)
 {
 	uint32_t first = sw->mft_top >= FS_MLID_OPA ? FS_MLID_OPA : FS_MLID_IB;
 
-	return sw->mft_top >= first ? FS_MIN(sw->mft_top - first, MOST_MLIDS - 1) + 1 : 0;
+	return sw->mft_top >= first ? FS_MIN(sw->mft_top - first, FS_MAX_MLIDS - 1) + 1 : 0;
 }
 
-static void store_lft(struct fs_opa_sweep *s, FS_UNUSED const struct fs_opa_table *table,
-		      const struct fs_opa_piece *piece)
+static void store_lft(struct fs_opa_sweep *s, const struct fs_opa_piece *piece)
 {
 	static const uint8_t read[BLOCK];
 	struct fs_switch *sw = fs_port_node(s->f, piece->port)->sw;
@@ -191,8 +187,7 @@ const struct fs_opa_table fs_opa_lfts = {
 	.node_bytes = lft_bytes,
 };
 
-static void store_pgft(struct fs_opa_sweep *s, FS_UNUSED const struct fs_opa_table *table,
-		       const struct fs_opa_piece *piece)
+static void store_pgft(struct fs_opa_sweep *s, const struct fs_opa_piece *piece)
 {
 	struct fs_switch *sw = fs_port_node(s->f, piece->port)->sw;
 
@@ -228,8 +223,7 @@ const struct fs_opa_table fs_opa_pgfts = {
 };
 
 /* The block has the position above it. The model holds the first: ports 1 to 64. */
-static void store_groups(struct fs_opa_sweep *s, FS_UNUSED const struct fs_opa_table *table,
-			 const struct fs_opa_piece *piece)
+static void store_groups(struct fs_opa_sweep *s, const struct fs_opa_piece *piece)
 {
 	struct fs_switch *sw = fs_port_node(s->f, piece->port)->sw;
 
@@ -266,8 +260,7 @@ const struct fs_opa_table fs_opa_port_groups = {
 };
 
 /* The top two bits of the block tell which 64 ports the masks are of. */
-static void store_mft(struct fs_opa_sweep *s, FS_UNUSED const struct fs_opa_table *table,
-		      const struct fs_opa_piece *piece)
+static void store_mft(struct fs_opa_sweep *s, const struct fs_opa_piece *piece)
 {
 	struct fs_switch *sw = fs_port_node(s->f, piece->port)->sw;
 
@@ -312,22 +305,14 @@ const struct fs_opa_table fs_opa_mfts = {
 
 /* Lanes. */
 
-static void store_lanes(struct fs_opa_sweep *s, const struct fs_opa_table *table,
-			const struct fs_opa_piece *piece)
+static void store_lanes(struct fs_opa_sweep *s, const struct fs_opa_piece *piece)
 {
 	uint8_t lanes[FS_LANES];
 
 	for (unsigned i = 0; i < FS_LANES; i++)
 		lanes[i] = piece->data[i] & 31;
-	if (piece->port->num || table->slot != FS_SC_TO_VLNT)
-		put(draft(s, piece->port, table->slot, FS_LANES, 0), 0, lanes, FS_LANES, 1);
-}
-
-static bool end_smp(FS_UNUSED const struct fs_fabric *f, FS_UNUSED const struct fs_port *port,
-		    uint32_t n, struct fs_opa_smp *smp)
-{
-	*smp = (struct fs_opa_smp){ .count = 1 };
-	return !n;
+	if (piece->port->num || piece->table->slot != FS_SC_TO_VLNT)
+		put(draft(s, piece->port, piece->table->slot, FS_LANES, 0), 0, lanes, FS_LANES, 1);
 }
 
 static bool port_smp(FS_UNUSED const struct fs_fabric *f, const struct fs_port *port, uint32_t n,
@@ -360,17 +345,19 @@ static bool vlr_smp(const struct fs_fabric *f, const struct fs_port *port, uint3
 			.always_there = (always)                                       \
 	}
 
-const struct fs_opa_table
-	fs_opa_sl_to_sc = LANE_TABLE("SL-to-SC map", SL_TO_SC, FS_OPA_ENDS, 0, end_smp, true),
-	fs_opa_sc_to_sl = LANE_TABLE("SC-to-SL map", SC_TO_SL, FS_OPA_ENDS, 0, end_smp, true),
-	fs_opa_sc_to_vlt = LANE_TABLE("SC-to-VLt maps", SC_TO_VLT, FS_OPA_PORTS, 4, port_smp, true),
-	fs_opa_sc_to_vlnt =
-		LANE_TABLE("SC-to-VLnt maps", SC_TO_VLNT, FS_OPA_PORTS, 4, outer_port_smp, false),
-	fs_opa_sc_to_vlr = LANE_TABLE("SC-to-VLr maps", SC_TO_VLR, FS_OPA_PORTS, 4, vlr_smp, false);
+const struct fs_opa_table fs_opa_sl_to_sc = LANE_TABLE("SL-to-SC map", SL_TO_SC, FS_OPA_ENDS, 0,
+						       fs_opa_single_smp, true),
+			  fs_opa_sc_to_sl = LANE_TABLE("SC-to-SL map", SC_TO_SL, FS_OPA_ENDS, 0,
+						       fs_opa_single_smp, true),
+			  fs_opa_sc_to_vlt = LANE_TABLE("SC-to-VLt maps", SC_TO_VLT, FS_OPA_PORTS,
+							4, port_smp, true),
+			  fs_opa_sc_to_vlnt = LANE_TABLE("SC-to-VLnt maps", SC_TO_VLNT,
+							 FS_OPA_PORTS, 4, outer_port_smp, false),
+			  fs_opa_sc_to_vlr = LANE_TABLE("SC-to-VLr maps", SC_TO_VLR, FS_OPA_PORTS,
+							4, vlr_smp, false);
 
 /* The block is the exit port. The SA's record has the bit for the second table after that. */
-static void store_sc_to_sc(struct fs_opa_sweep *s, FS_UNUSED const struct fs_opa_table *table,
-			   const struct fs_opa_piece *piece)
+static void store_sc_to_sc(struct fs_opa_sweep *s, const struct fs_opa_piece *piece)
 {
 	const struct fs_node *node = fs_port_node(s->f, piece->port);
 	bool second = s->from_sa && piece->block & 1;
@@ -419,8 +406,7 @@ const struct fs_opa_table fs_opa_sc_to_sc = {
 };
 
 /* The blocks are the low, high and preempting lists, and the preemption matrix. */
-static void store_arbitration(struct fs_opa_sweep *s, FS_UNUSED const struct fs_opa_table *table,
-			      const struct fs_opa_piece *piece)
+static void store_arbitration(struct fs_opa_sweep *s, const struct fs_opa_piece *piece)
 {
 	const struct fs_port_detail *detail = piece->port->detail;
 
@@ -474,8 +460,7 @@ static uint32_t p_key_count(const struct fs_fabric *f, const struct fs_port *por
 		      MOST_P_KEYS);
 }
 
-static void store_p_keys(struct fs_opa_sweep *s, FS_UNUSED const struct fs_opa_table *table,
-			 const struct fs_opa_piece *piece)
+static void store_p_keys(struct fs_opa_sweep *s, const struct fs_opa_piece *piece)
 {
 	put(draft(s, piece->port, FS_P_KEYS, (size_t)2 * p_key_count(s->f, piece->port), 0),
 	    (size_t)piece->block * BLOCK, piece->data, BLOCK, 2);
@@ -506,8 +491,7 @@ const struct fs_opa_table fs_opa_p_keys = {
 	.always_there = true,
 };
 
-static void store_buffers(struct fs_opa_sweep *s, FS_UNUSED const struct fs_opa_table *table,
-			  const struct fs_opa_piece *piece)
+static void store_buffers(struct fs_opa_sweep *s, const struct fs_opa_piece *piece)
 {
 	size_t size = FS_OPA_SMP_BUFFER_CONTROL_SIZE - 2; /* the first word is reserved */
 

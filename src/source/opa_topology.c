@@ -4,7 +4,7 @@
 #include "source/opa_fields.h"
 #include "source/opa_sweep.h"
 
-enum { LOG_ENTRIES = 8, LOG_ENTRY_SIZE = 16, ONE_PORT = 1 << 24 };
+enum { LOG_ENTRY_SIZE = 16, ONE_PORT = 1 << 24 };
 
 #define RECORD struct fs_node
 static const struct fs_opa_field node_fields[] = {
@@ -122,8 +122,7 @@ static const struct fs_opa_field switch_fields[] = {
 #undef RECORD
 
 /* The SA has a record for each end port. */
-static void store_node(struct fs_opa_sweep *s, FS_UNUSED const struct fs_opa_table *table,
-		       const struct fs_opa_piece *piece)
+static void store_node(struct fs_opa_sweep *s, const struct fs_opa_piece *piece)
 {
 	const uint8_t *info = piece->data + 8;
 	uint64_t guid = fs_opa_get(info, 16, 8);
@@ -162,10 +161,10 @@ const struct fs_opa_table fs_opa_nodes = {
 
 static void store_down_log(struct fs_fabric *f, struct fs_port *port, const uint8_t *entries)
 {
-	uint8_t log[LOG_ENTRIES * FS_LINK_DOWN_ENTRY];
+	uint8_t log[FS_LINK_DOWN_ENTRIES * FS_LINK_DOWN_ENTRY];
 	uint64_t any = 0;
 
-	for (size_t i = 0; i < LOG_ENTRIES; i++) {
+	for (size_t i = 0; i < FS_LINK_DOWN_ENTRIES; i++) {
 		const uint8_t *from = entries + i * LOG_ENTRY_SIZE;
 		uint8_t *to = log + i * FS_LINK_DOWN_ENTRY;
 
@@ -178,8 +177,7 @@ static void store_down_log(struct fs_fabric *f, struct fs_port *port, const uint
 		port->tables[FS_LINK_DOWN_LOG] = fs_table_share(f, log, sizeof(log));
 }
 
-static void store_port(struct fs_opa_sweep *s, FS_UNUSED const struct fs_opa_table *table,
-		       const struct fs_opa_piece *piece)
+static void store_port(struct fs_opa_sweep *s, const struct fs_opa_piece *piece)
 {
 	struct fs_port *port = fs_fabric_add_port(s->f, piece->port->node, piece->port->num);
 	struct fs_port_detail *detail = port ? fs_port_detail(s->f, port) : NULL;
@@ -227,24 +225,14 @@ const struct fs_opa_table fs_opa_ports = {
 	.always_there = true,
 };
 
-static bool node_smp(FS_UNUSED const struct fs_fabric *f, FS_UNUSED const struct fs_port *port,
-		     uint32_t n, struct fs_opa_smp *smp)
-{
-	*smp = (struct fs_opa_smp){ .count = 1 };
-	return !n;
-}
-
-static void store_switch(struct fs_opa_sweep *s, FS_UNUSED const struct fs_opa_table *table,
-			 const struct fs_opa_piece *piece)
+static void store_switch(struct fs_opa_sweep *s, const struct fs_opa_piece *piece)
 {
 	struct fs_switch *sw = fs_port_node(s->f, piece->port)->sw;
 
 	FS_OPA_DECODE(switch_fields, sw, piece->data);
 	memcpy(sw->ipv6, piece->data + 32, sizeof(sw->ipv6));
 	memcpy(sw->ipv4, piece->data + 48, sizeof(sw->ipv4));
-	sw->flags |= FS_SWITCH_HAS_INFO | FS_SWITCH_ADAPTIVE_KNOWN |
-		     (sw->u2 & 8 ? FS_SWITCH_ENHANCED_PORT0 : 0) |
-		     (sw->adaptive_routing & 0x8000 ? FS_SWITCH_ADAPTIVE : 0);
+	sw->flags |= fs_switch_opa_flags(sw);
 }
 
 const struct fs_opa_table fs_opa_switches = {
@@ -256,13 +244,12 @@ const struct fs_opa_table fs_opa_switches = {
 	FS_OPA_SMP_SWITCH_INFO,
 	FS_OPA_SMP_SWITCH_INFO_SIZE,
 	store_switch,
-	node_smp,
+	fs_opa_single_smp,
 	.data_at = 8,
 	.always_there = true,
 };
 
-static void store_congestion(struct fs_opa_sweep *s, FS_UNUSED const struct fs_opa_table *table,
-			     const struct fs_opa_piece *piece)
+static void store_congestion(struct fs_opa_sweep *s, const struct fs_opa_piece *piece)
 {
 	FS_OPA_DECODE(congestion_fields, fs_port_node(s->f, piece->port), piece->data);
 }
@@ -276,14 +263,13 @@ const struct fs_opa_table fs_opa_congestion = {
 	FS_OPA_SMP_CONGESTION,
 	FS_OPA_SMP_CONGESTION_SIZE,
 	store_congestion,
-	node_smp,
+	fs_opa_single_smp,
 	.data_at = 8,
 	.optional = true,
 };
 
 /* The SA lists a link once from each end. The end with the lower GUID is printed first. */
-static void store_link(struct fs_opa_sweep *s, FS_UNUSED const struct fs_opa_table *table,
-		       const struct fs_opa_piece *piece)
+static void store_link(struct fs_opa_sweep *s, const struct fs_opa_piece *piece)
 {
 	struct fs_fabric *f = s->f;
 	const uint8_t *record = piece->data;

@@ -1,4 +1,4 @@
-/* What the two halves of the reader of Omni-Path's snapshot XML share. */
+/* The state of the reader of Omni-Path's snapshot XML, and its part that reads tables. */
 #pragma once
 
 #include "model/fabric.h"

@@ -29,8 +29,6 @@ struct fs_opa_xml_table {
 	enum fs_port_table slot;
 };
 
-enum { MAX_MLIDS = 1 << 14 };
-
 static const struct fs_opa_xml_table tables[] = {
 	{ "LinearFDB", "Value", "LID", LFT, 255 },
 	{ "PortGroupFDB", "Value", "LID", PGFT, 255 },
@@ -78,7 +76,7 @@ int fs_opa_xml_key(struct fs_opa_xml *r, const char *key, uint64_t max, uint32_t
 int fs_opa_xml_mlid(struct fs_opa_xml *r, uint64_t mlid, uint32_t *index)
 {
 	*index = mlid - (mlid >= FS_MLID_OPA ? FS_MLID_OPA : FS_MLID_IB);
-	if (mlid >= FS_MLID_IB && *index <= MAX_MLIDS)
+	if (mlid >= FS_MLID_IB && *index <= FS_MAX_MLIDS)
 		return 0;
 	return fs_xml_fail(&r->xml, "0x%" PRIx64 " is no multicast LID", mlid);
 }

@@ -134,26 +134,13 @@ static int add_fabric(struct fs_plan_reader *r, struct fs_fabric *f)
 /* Whether a reader of fabrics would claim the file. Topology XML is a plan of its own kind. */
 static bool is_fabric(const char *data, size_t size)
 {
-#define FS_ROW(name) &fs_reader_##name,
-	static const struct fs_reader *const readers[] = {
-#include "readers.inc"
-	};
-#undef FS_ROW
-	const char *end = data + FS_MIN(size, FS_INPUT_PEEK);
-	char line[512];
+	struct fs_head head = { data, FS_MIN(size, FS_INPUT_PEEK) };
 
 	if (size >= 4 && !memcmp(data, "PK\3\4", 4))
 		return false;
-	if (memmem(data, end - data, "<?xml", 5))
-		return memmem(data, end - data, "<Snapshot", 9);
-	for (const char *at = data, *next; at < end; at = next + 1) {
-		next = memchr(at, '\n', end - at) ?: end;
-		snprintf(line, sizeof(line), "%.*s", (int)(next - at), at);
-		for (size_t i = 0; i < FS_COUNT(readers); i++)
-			if (readers[i]->rank < FS_RANK_TABLES && readers[i]->claims(fs_trim(line)))
-				return true;
-	}
-	return false;
+	if (memmem(data, head.size, "<?xml", 5))
+		return memmem(data, head.size, "<Snapshot", 9);
+	return fs_head_reader(&head, FS_RANK_PORT_LIST);
 }
 
 static int read_fabric(struct fs_plan_reader *r, const char *data, size_t size)
@@ -230,25 +217,18 @@ int fs_plan_load_memory(struct fs_plan *plan, const char *name, const char *data
 static int load_whole(struct fs_plan *plan, struct fs_input *in, const char *columns,
 		      struct fs_error *err)
 {
-	char *data = NULL;
-	uint32_t size = 0;
-	ssize_t got = 1;
+	char *data;
+	ssize_t size = fs_input_read_all(in, FS_PLAN_MAX_BYTES, &data, err);
+	int status = FS_MIN(size, 0);
 
-	while (got > 0) {
-		char *to = FS_EXTEND(data, size, FS_INPUT_PEEK);
-
-		got = to ? fs_input_read(in, to, FS_INPUT_PEEK, err) : fs_fail_memory(err);
-		if (got >= 0)
-			size -= FS_INPUT_PEEK - got;
-		if (size > FS_PLAN_MAX_BYTES)
-			got = fs_fail(err, -EFBIG, "%s: a plan is at most 256 MiB", in->name);
-	}
-	if (!got && in->cut_short)
-		got = fs_fail(err, -EINVAL, "%s is cut short", in->name);
-	if (!got)
-		got = fs_plan_load_memory(plan, in->name, data, size, columns, err);
+	if (size > FS_PLAN_MAX_BYTES)
+		status = fs_fail(err, -EFBIG, "%s: a plan is at most 256 MiB", in->name);
+	else if (!status && in->cut_short)
+		status = fs_fail(err, -EINVAL, "%s is cut short", in->name);
+	else if (!status)
+		status = fs_plan_load_memory(plan, in->name, data, size, columns, err);
 	free(data);
-	return got;
+	return status;
 }
 
 static int load_fabric(struct fs_plan *plan, const char *path, struct fs_error *err)

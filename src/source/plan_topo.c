@@ -3,7 +3,6 @@
  * "PORT -4x-25G-> TYPE NAME PORT" for each of its cables.
  */
 #include <stdlib.h>
-#include <strings.h>
 
 #include "source/plan_reader.h"
 #include "util/input.h"
@@ -80,34 +79,17 @@ static int read_lines(struct fs_plan_reader *r, struct fs_input *in)
 	return cables ? status : -ENOMSG;
 }
 
-static int read_text(struct fs_plan_reader *r, const char *data, size_t size)
+int fs_plan_read_topo(struct fs_plan_reader *r, const char *data, size_t size)
 {
 	struct fs_input in;
+
+	if (!memmem(data, FS_MIN(size, FS_INPUT_PEEK), "->", 2))
+		return -ENOMSG;
 	int status = fs_input_open_memory(&in, r->name, data, size, r->err);
 
 	if (!status) {
 		status = read_lines(r, &in);
 		fs_input_close(&in);
 	}
-	return status;
-}
-
-int fs_plan_read_topo(struct fs_plan_reader *r, const char *data, size_t size)
-{
-	if (!memmem(data, FS_MIN(size, FS_INPUT_PEEK), "->", 2))
-		return -ENOMSG;
-	if (memchr(data, '\n', size - 1))
-		return read_text(r, data, size);
-	/* Its lines end in CR alone. */
-	char *copy = malloc(size);
-
-	if (!copy)
-		return fs_fail_memory(r->err);
-	memcpy(copy, data, size);
-	for (char *at = copy; (at = memchr(at, '\r', copy + size - at));)
-		*at = '\n';
-	int status = read_text(r, copy, size);
-
-	free(copy);
 	return status;
 }

@@ -36,12 +36,17 @@ static int bad_zip(struct workbook *w, struct archive *zip)
 		       why ? why : "it ends early");
 }
 
-/* Unpacks one member into memory that the caller frees. -ENOMSG if there is none. */
+static int lacks(struct workbook *w, const char *what)
+{
+	return fs_fail(w->reader->err, -ENOENT, "%s: damaged workbook: it lacks %s", w->file, what);
+}
+
+/* Unpacks one member into memory that the caller frees. -ENOENT if there is none. */
 static int unpack(struct workbook *w, const char *path, char **bytes, uint32_t *size)
 {
 	struct archive *zip = archive_read_new();
 	struct archive_entry *entry;
-	int status = -ENOMSG, next = ARCHIVE_FATAL;
+	int status = -ENOENT, next = ARCHIVE_FATAL;
 
 	if (!zip)
 		return fs_fail_memory(w->reader->err);
@@ -50,6 +55,8 @@ static int unpack(struct workbook *w, const char *path, char **bytes, uint32_t *
 		next = ARCHIVE_OK;
 	for (int i = 0; status && next == ARCHIVE_OK && i < MAX_MEMBERS; i++) {
 		next = archive_read_next_header(zip, &entry);
+		/* A warning is about a name that the locale cannot spell, and ours are ASCII. */
+		next = next == ARCHIVE_WARN ? ARCHIVE_OK : next;
 		const char *name = next == ARCHIVE_OK ? archive_entry_pathname(entry) : NULL;
 
 		if (name && !strcmp(name, path))
@@ -57,6 +64,8 @@ static int unpack(struct workbook *w, const char *path, char **bytes, uint32_t *
 	}
 	if (next < ARCHIVE_WARN)
 		status = bad_zip(w, zip);
+	else if (status)
+		status = lacks(w, path);
 	while (!status) {
 		enum { STEP = 1 << 16 };
 		char *to = FS_EXTEND(*bytes, *size, STEP);
@@ -190,7 +199,7 @@ static int end_element(struct fs_xml *xml, const char *name, char *text)
 
 	if (!strcmp(name, "v") || (!strcmp(name, "t") && !w->phonetic)) {
 		/* No name is this long; the rest of a remark would only cost time. */
-		if (strlen(w->text) < 256)
+		if (*text && strlen(w->text) < 256)
 			w->text = fs_arena_printf(&w->arena, "%s%s", w->text, text);
 		return w->text ? 0 : fs_fail_memory(xml->err);
 	}
@@ -214,9 +223,11 @@ static int read_sheets(struct workbook *w)
 	int status = parse_member(w, "xl/sharedStrings.xml", start_element, end_element);
 	bool headed = false;
 
+	if (status == -ENOENT) /* then the cells hold their own text */
+		status = 0;
 	for (uint32_t i = 0; i < w->sheet_count && (!status || status == -ENOMSG); i++) {
 		if (!w->sheets[i].path)
-			continue;
+			return lacks(w, w->sheets[i].name);
 		r->name = fs_arena_printf(&r->plan->arena, "%s[%s]", w->file, w->sheets[i].name);
 		if (!r->name)
 			return fs_fail_memory(r->err);
@@ -238,7 +249,7 @@ int fs_plan_read_xlsx(struct fs_plan_reader *r, const char *data, size_t size)
 		return -ENOMSG;
 	int status = parse_member(&w, "xl/workbook.xml", list_sheet, ignore_end);
 
-	if (status == -ENOMSG)
+	if (status == -ENOENT)
 		status = fs_fail(r->err, -EINVAL, "%s: this zip file is no xlsx workbook", w.file);
 	if (!status)
 		status = parse_member(&w, "xl/_rels/workbook.xml.rels", locate_sheet, ignore_end);

@@ -75,6 +75,9 @@ static int read_line(struct fs_parse *p, char *line)
 		return FS_LINE_TAKEN;
 	if (!colon || *line == '#' || !s->cable)
 		return FS_LINE_FOREIGN;
+	/* The first line of a dump that was joined to this one can hold a colon too. */
+	if (fs_dump_is_new(p, fs_hash(line, colon - line)) && fs_reader_claiming(line))
+		return FS_LINE_FOREIGN;
 	if (p->in->unterminated)
 		return fs_parse_fail(p, "the line ends early");
 	*colon = '\0';

@@ -19,7 +19,8 @@ struct section {
 };
 
 struct state {
-	bool in_section, has_headings, promised_index, has_index, has_links, bad_number;
+	bool in_section, has_headings, awaits_index, has_links, bad_number;
+	unsigned long cut_line; /* where a section began although the last had not ended, or 0 */
 	const struct section *section; /* NULL in one that we do not read */
 	char separator;
 	unsigned heading_count, column_of[MAX_WANTED];
@@ -225,13 +226,12 @@ static int read_manager(struct fs_parse *p, struct state *s)
 	int status = port_of_row(p, s, &port);
 
 	/* Two runs in one file list each manager twice. */
-	for (uint32_t i = 0; !status && i < p->f->manager_count; i++)
-		if (p->f->managers[i].port_guid == number(s, 2))
-			return 0;
-	struct fs_manager *manager = status ? NULL : FS_APPEND(p->f->managers, p->f->manager_count);
+	if (status || !fs_dump_is_new(p, fs_mix(~number(s, 2))))
+		return status;
+	struct fs_manager *manager = FS_APPEND(p->f->managers, p->f->manager_count);
 
 	if (!manager)
-		return status ?: fs_fail_memory(p->err);
+		return fs_fail_memory(p->err);
 	*manager = (struct fs_manager){ .port_guid = number(s, 2),
 					.lid = fs_port_lid(p->f, port),
 					.state = number(s, 3),
@@ -412,9 +412,10 @@ static int read_line(struct fs_parse *p, char *line)
 {
 	struct state *s = p->state;
 
-	s->promised_index |= fs_starts_with(line, "# INDEX_TABLE");
+	s->awaits_index |= fs_starts_with(line, "# INDEX_TABLE");
 	if (is_marker(line, "START_")) {
 		line[strcspn(line, ",;")] = '\0';
+		s->cut_line = s->in_section ? p->in->line : s->cut_line;
 		s->in_section = true;
 		s->has_headings = false;
 		s->section = NULL;
@@ -425,7 +426,7 @@ static int read_line(struct fs_parse *p, char *line)
 	}
 	if (is_marker(line, "END_")) {
 		s->in_section = false;
-		s->has_index |= fs_starts_with(line, "END_INDEX_TABLE");
+		s->awaits_index &= !fs_starts_with(line, "END_INDEX_TABLE");
 		s->has_links |= fs_starts_with(line, "END_LINKS");
 		p->f->content |= fs_starts_with(line, "END_SM_INFO") ? FS_HAS_MANAGERS : 0;
 		return FS_LINE_TAKEN;
@@ -442,10 +443,11 @@ static int end(struct fs_parse *p)
 {
 	const struct state *s = p->state;
 
-	if (s->in_section || s->promised_index > s->has_index ||
+	if (s->in_section || s->cut_line || s->awaits_index ||
 	    (!s->has_links && p->f->node_count > 1))
 		fs_fabric_gap(p->f, FS_GAP_CUT_SHORT, s->has_links ? "input" : "topology", 0, 0,
-			      "%s is cut short at line %lu", p->in->name, p->in->line);
+			      "%s is cut short at line %lu", p->in->name,
+			      s->cut_line ?: p->in->line);
 	return 0;
 }
 

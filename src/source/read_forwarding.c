@@ -8,6 +8,9 @@
 
 enum layout { NO_TABLE, COUNTED, FDBS, MULTICAST_GRID, MULTICAST_LIST };
 
+/* A heading alone can claim 48 KiB. Past this, tables must be in proportion to the file. */
+enum { FREE_TABLE_BYTES = 1 << 30, TABLE_BYTES_PER_BYTE = 16 };
+
 struct state {
 	enum layout layout;
 	bool by_query; /* ibroute's or dump_fts's, whose range is in hexadecimal */
@@ -44,12 +47,28 @@ static struct fs_switch *current_switch(struct fs_parse *p)
 	return fs_node_switch(p->f, &p->f->nodes[fs_fabric_node(p->f, s->guid)]);
 }
 
+/* Half a table would show trees that break off. */
+static void forget_multicast(struct fs_parse *p)
+{
+	const struct state *s = p->state;
+	struct fs_switch *sw = current_switch(p);
+
+	if (sw) {
+		sw->flags &= ~FS_SWITCH_HAS_MFT;
+		sw->mft_count = sw->mft_size = 0;
+	}
+	fs_fabric_gap(p->f, FS_GAP_CUT_SHORT, "multicast", s->guid, 0,
+		      "its multicast table in %s is cut short", p->in->name);
+}
+
 static void close_table(struct fs_parse *p, bool counted)
 {
 	struct state *s = p->state;
 	enum layout layout = s->layout;
 
 	s->layout = NO_TABLE;
+	if (layout == MULTICAST_GRID && !counted)
+		forget_multicast(p);
 	if (layout != COUNTED && layout != FDBS)
 		return;
 	struct fs_switch *sw = current_switch(p);
@@ -70,12 +89,13 @@ static void close_table(struct fs_parse *p, bool counted)
 	s->told_of_top |= lacks_top;
 	known -= lacks_top;
 	s->fullest_end = FS_MAX(s->fullest_end, s->end);
+	p->table_bytes += known;
 	if (!sw || !(sw->lft = fs_table_new(p->f, known, 0)))
 		return;
 	memcpy(sw->lft->data, s->exits, known);
-	sw->lft_unread = NULL;
 	if (whole && !lacks_top && !s->doubtful && s->first <= 1)
 		return;
+	p->table_bytes += known;
 	sw->lft_unread = fs_table_new(p->f, known, 0);
 	if (sw->lft_unread)
 		memset(sw->lft_unread->data, 1, FS_MIN(s->first, known));
@@ -85,6 +105,18 @@ static void close_table(struct fs_parse *p, bool counted)
 			      known - !!known);
 }
 
+/* A second table of a switch is another range or another run, and merging knows both. */
+static bool has_table(const struct fs_parse *p, enum layout layout, uint64_t guid)
+{
+	const struct state *s = p->state;
+	fs_id id = fs_fabric_node(p->f, guid);
+
+	if (layout >= MULTICAST_GRID || id == FS_NONE)
+		return false;
+	return (guid == s->guid && (s->layout == COUNTED || s->layout == FDBS)) ||
+	       (p->f->nodes[id].sw && p->f->nodes[id].sw->lft);
+}
+
 static int open_table(struct fs_parse *p, enum layout layout, const struct fs_dump_end *end)
 {
 	struct state *s = p->state;
@@ -92,6 +124,9 @@ static int open_table(struct fs_parse *p, enum layout layout, const struct fs_du
 
 	/* Only the last table of an fdbs dump can be cut. */
 	close_table(p, s->layout == FDBS);
+	if (p->table_bytes > FREE_TABLE_BYTES + TABLE_BYTES_PER_BYTE * (uint64_t)p->in->unpacked)
+		return fs_fail_at(p->err, p->in, -EFBIG,
+				  "the sizes of the tables far exceed their content");
 	int status = fs_dump_node(p, end, &id);
 
 	if (status)
@@ -121,6 +156,8 @@ static int read_heading(struct fs_parse *p, char *line, const char *at, enum lay
 	    !fs_scan_words(&at, "guid") || !fs_scan_hex(&at, &end.guid) || !fs_scan_words(&at, "("))
 		return fs_parse_fail(
 			p, "a table's heading should give its LIDs and its switch's GUID");
+	if (has_table(p, layout, end.guid))
+		return FS_LINE_NEXT_DUMP;
 	char *name = line + (at - line), *close = strrchr(name, ')');
 	bool quoted = close && close > name + 1 && *name == '\'' && close[-1] == '\'';
 
@@ -213,9 +250,12 @@ static int read_line(struct fs_parse *p, char *line)
 		return read_heading(p, line, at, COUNTED);
 	if (fs_scan_words(&at, "Multicast mlids ["))
 		return read_heading(p, line, at, MULTICAST_GRID);
-	if (scan_dump_heading(line, &end.guid, &layout))
-		return p->in->unterminated ? fs_parse_fail(p, "the line ends early")
-					   : open_table(p, layout, &end);
+	if (scan_dump_heading(line, &end.guid, &layout)) {
+		if (p->in->unterminated)
+			return fs_parse_fail(p, "the line ends early");
+		return has_table(p, layout, end.guid) ? FS_LINE_NEXT_DUMP
+						      : open_table(p, layout, &end);
+	}
 	if (fs_scan_decimal(&at, &number) && strstr(at, "lids dumped")) {
 		close_table(p, true);
 		return FS_LINE_TAKEN;

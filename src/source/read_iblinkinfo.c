@@ -7,7 +7,6 @@
 struct state {
 	struct fs_dump_end node; /* whose block this is */
 	struct fs_dump_tally tally;
-	struct fs_map guid_by_address; /* to an index of `links` */
 	struct pending {
 		struct fs_dump_end near, far;
 	} * links;
@@ -17,7 +16,7 @@ struct state {
 static bool claims(const char *line)
 {
 	if (fs_starts_with(line, "Switch: 0x") || fs_starts_with(line, "Switch 0x") ||
-	    fs_starts_with(line, "CA: "))
+	    fs_starts_with(line, "CA: ") || fs_starts_with(line, "Router: "))
 		return line[strlen(line) - 1] == ':';
 	return fs_starts_with(line, "0x") && strstr(line, "] ==(");
 }
@@ -28,8 +27,9 @@ static int read_title(struct fs_parse *p, char *line)
 	const char *at = line;
 
 	line[strlen(line) - 1] = '\0';
-	s->node =
-		(struct fs_dump_end){ .type = fs_scan_words(&at, "CA:") ? FS_ADAPTER : FS_SWITCH };
+	s->node = (struct fs_dump_end){ .type = fs_scan_words(&at, "CA:")	? FS_ADAPTER
+						: fs_scan_words(&at, "Router:") ? FS_ROUTER
+										: FS_SWITCH };
 	if (s->node.type == FS_SWITCH) {
 		at = strstr(line, "0x");
 		fs_scan_hex(&at, &s->node.guid);
@@ -130,17 +130,16 @@ static uint64_t link_key(const struct fs_dump_end *a, const struct fs_dump_end *
 
 static int join(struct fs_parse *p, struct state *s)
 {
-	struct fs_map by_lid = { 0 };
+	struct fs_map by_ends = { 0 }, by_lid = { 0 }; /* to an index of `links` */
 	int status = 0;
 
 	for (uint32_t i = 0; i < s->link_count && !status; i++)
-		status = fs_map_put(&s->guid_by_address,
-				    link_key(&s->links[i].near, &s->links[i].far), i)
+		status = fs_map_put(&by_ends, link_key(&s->links[i].near, &s->links[i].far), i)
 				 ?: fs_map_put(&by_lid, s->links[i].near.lid, i);
 	status = status ? fs_fail_memory(p->err) : 0;
 	for (uint32_t i = 0; i < s->link_count && !status; i++) {
 		struct fs_dump_end *near = &s->links[i].near, *far = &s->links[i].far;
-		fs_id mirror = fs_map_get(&s->guid_by_address, link_key(far, near));
+		fs_id mirror = fs_map_get(&by_ends, link_key(far, near));
 
 		mirror = mirror == FS_NONE && far->lid ? fs_map_get(&by_lid, far->lid) : mirror;
 		far->guid = far->guid
@@ -152,6 +151,7 @@ static int join(struct fs_parse *p, struct state *s)
 		far->speed = near->speed;
 		status = fs_dump_link(p, near, far);
 	}
+	fs_map_free(&by_ends);
 	fs_map_free(&by_lid);
 	return status;
 }
@@ -163,7 +163,6 @@ static int end(struct fs_parse *p)
 
 	fs_dump_guess_switches(p->f);
 	fs_dump_tally_end(p, &s->tally);
-	fs_map_free(&s->guid_by_address);
 	free(s->links);
 	return status;
 }

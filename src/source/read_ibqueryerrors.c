@@ -28,6 +28,7 @@ static int read_title(struct fs_parse *p, char *line)
 	if (open == close)
 		return fs_parse_fail(p, "a node's name should stand in quotes");
 	s->switch_guid = 0;
+	s->has_summary = false; /* any so far was that of another run */
 	fs_scan_number(&at, &s->switch_guid);
 	s->name = fs_arena_strndup(&p->f->arena, open + 1, close - open - 1);
 	return FS_LINE_TAKEN;

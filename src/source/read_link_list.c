@@ -3,7 +3,7 @@
 
 struct state {
 	struct fs_dump_tally tally;
-	uint32_t repeats; /* links seen from their second end */
+	bool two_ended; /* a link was seen from its second end */
 };
 
 struct listed_end {
@@ -101,10 +101,7 @@ static int read_line(struct fs_parse *p, char *line)
 	far->width = near->width;
 	far->speed = near->speed;
 	far->state = near->state;
-	fs_id known = fs_fabric_port(p->f, fs_fabric_node(p->f, near->guid),
-				     FS_MIN(near->port, FS_NO_PORT));
-
-	s->repeats += known != FS_NONE && p->f->ports[known].peer != FS_NONE;
+	s->two_ended |= fs_dump_tallied(&s->tally, far);
 	int status = fs_dump_link(p, near, far) ?: fs_dump_tally(p, &s->tally, near);
 
 	for (unsigned i = 0; i < 2 && !status; i++)
@@ -117,7 +114,7 @@ static int end(struct fs_parse *p)
 {
 	struct state *s = p->state;
 
-	if (s->repeats)
+	if (s->two_ended)
 		fs_dump_tally_end(p, &s->tally);
 	fs_map_free(&s->tally.ends);
 	return 0;

@@ -1,5 +1,4 @@
-/* Node name maps: a GUID and a name a line. "H-<guid>" and a comma or the like after it pass too.
- */
+/* Node name maps: a GUID and a name a line. "H-<guid>", or a comma after it, passes too. */
 #include <inttypes.h>
 
 #include "source/dump.h"

@@ -4,158 +4,19 @@
 
 #include "model/fields.h"
 #include "source/opa_xml.h"
+#include "source/opa_xml_elements.h"
 #include "source/reader.h"
 #include "util/array.h"
 #include "util/scan.h"
 
-enum kind {
-	IGNORED,
-	DOCUMENT,
-	SNAPSHOT,
-	NODES,
-	NODE,
-	IN_NODE,
-	PORT,
-	IN_PORT,
-	PORT_STATUS,
-	LANE_MAP,
-	BUFFERS,
-	VL_LIMIT,
-	DOWN_LOG,
-	SWITCH_INFO,
-	SWITCH_DATA,
-	IO_UNIT,
-	CONTROLLER,
-	SERVICES,
-	SERVICE,
-	MANAGERS,
-	MANAGER,
-	LINKS,
-	LINK,
-	LINK_END,
-	GROUPS,
-	GROUP,
-	MEMBER,
-	VIRTUAL_FABRICS,
-	VIRTUAL_FABRIC,
-	TABLE,
-	/* Those from here on hold a value. */
-	CELL,
-	FIELD,
-	COUNTER,
-	PORT_NUM,
-	PORT_STATES,
-	MTU_PAIR,
-	HIGH_BYTE,
-	SHARED_LIMIT,
-	LIMIT,
-	LOG_VALUE,
-	LFT_SIZE,
-	PGFT_SIZE,
-	MFT_SIZE,
-	GROUPS_SIZE,
-	END_GUID,
-	END_PORT,
-	GID,
-	OPTIONAL_SL,
-	KIND_COUNT
-};
-
-static const struct rule {
-	enum kind parent;
-	const char *name;
-	enum kind kind;
-	unsigned argument;
-} rules[] = {
-	{ DOCUMENT, "Snapshot", SNAPSHOT },
-	{ SNAPSHOT, "Nodes", NODES },
-	{ SNAPSHOT, "SMs", MANAGERS },
-	{ SNAPSHOT, "Links", LINKS },
-	{ SNAPSHOT, "McMembers", GROUPS },
-	{ SNAPSHOT, "VirtualFabrics", VIRTUAL_FABRICS },
-	{ NODES, "Node", NODE },
-	{ NODE, "PortInfo", PORT },
-	{ NODE, "CongestionInfo", IN_NODE },
-	{ NODE, "SwitchInfo", SWITCH_INFO },
-	{ NODE, "SwitchData", SWITCH_DATA },
-	{ NODE, "Iou", IO_UNIT },
-	{ PORT, "PortNum", PORT_NUM },
-	{ PORT, "PortStates", PORT_STATES },
-	{ PORT, "NeighborMTU", MTU_PAIR },
-	{ PORT, "ReplayDepthBufferH", HIGH_BYTE, 0 },
-	{ PORT, "ReplayDepthWireH", HIGH_BYTE, 1 },
-	{ PORT, "FlitControl", IN_PORT },
-	{ PORT, "PortStatus", PORT_STATUS },
-	{ PORT, "SCtoSCMap", LANE_MAP },
-	{ PORT, "BufferControlTable", BUFFERS },
-	{ PORT, "LinkDownReasonLog", DOWN_LOG },
-	{ IN_PORT, "Preemption", IN_PORT },
-	{ BUFFERS, "TxOverallSharedLimit", SHARED_LIMIT },
-	{ BUFFERS, "VLLimit", VL_LIMIT },
-	{ VL_LIMIT, "TxDedicatedLimit", LIMIT, 2 },
-	{ VL_LIMIT, "TxSharedLimit", LIMIT, 4 },
-	{ DOWN_LOG, "LinkDownReason_Int", LOG_VALUE, 0 },
-	{ DOWN_LOG, "NeighborLinkDownReason_Int", LOG_VALUE, 1 },
-	{ DOWN_LOG, "Timestamp", LOG_VALUE, 2 },
-	{ SWITCH_DATA, "LinearFDBSize", LFT_SIZE },
-	{ SWITCH_DATA, "PortGroupFDBSize", PGFT_SIZE },
-	{ SWITCH_DATA, "MulticastFDBSize", MFT_SIZE },
-	{ SWITCH_DATA, "PortGroupSize", GROUPS_SIZE },
-	{ IO_UNIT, "Ioc", CONTROLLER },
-	{ CONTROLLER, "Services", SERVICES },
-	{ SERVICES, "Service", SERVICE },
-	{ MANAGERS, "SM", MANAGER },
-	{ LINKS, "Link", LINK },
-	{ LINK, "From", LINK_END, 0 },
-	{ LINK, "To", LINK_END, 1 },
-	{ LINK_END, "NodeGUID", END_GUID },
-	{ LINK_END, "PortNum", END_PORT },
-	{ GROUPS, "MulticastGroup", GROUP },
-	{ GROUP, "MGID", GID, GROUP },
-	{ GROUP, "PortGID", MEMBER },
-	{ MEMBER, "GID", GID, MEMBER },
-	{ VIRTUAL_FABRICS, "VF", VIRTUAL_FABRIC },
-	{ VIRTUAL_FABRIC, "RespSL", OPTIONAL_SL, 0 },
-	{ VIRTUAL_FABRIC, "MulticastSL", OPTIONAL_SL, 1 },
-};
-
-/* The structs whose plain fields each kind of element holds. */
-static const struct fs_schema *const schemas[KIND_COUNT][2] = {
-	[NODE] = { &fs_node_schema },
-	[IN_NODE] = { &fs_node_schema },
-	[PORT] = { &fs_port_schema, &fs_detail_schema },
-	[IN_PORT] = { NULL, &fs_detail_schema },
-	[SWITCH_INFO] = { &fs_switch_schema },
-	[IO_UNIT] = { &fs_io_unit_schema },
-	[CONTROLLER] = { &fs_io_controller_schema },
-	[SERVICE] = { &fs_io_service_schema },
-	[MANAGER] = { &fs_manager_schema },
-	[GROUP] = { &fs_multicast_group_schema },
-	[MEMBER] = { &fs_multicast_member_schema },
-	[VIRTUAL_FABRIC] = { &fs_virtual_fabric_schema },
-};
-
-/* What an element means where it stands. */
-struct meaning {
-	enum kind kind;
-	unsigned argument;
-	const struct fs_field *field;
-	const struct fs_opa_xml_table *table;
-};
-
 struct level {
 	struct meaning is;
-	void *records[2];	/* as in `schemas` */
+	void *records[2];	/* the structs that its FIELD children fill */
 	const char *last_child; /* most elements repeat their elder sibling */
 	struct meaning last_meaning;
 };
 
-enum {
-	BUFFER_BYTES = 2 + FS_LANES * 4,
-	LOG_ENTRIES = 8,
-	NAME_BYTES = 64,
-	FREE_TABLE_BYTES = 64 << 20
-};
+enum { BUFFER_BYTES = 2 + FS_LANES * 4, NAME_BYTES = 64, FREE_TABLE_BYTES = 64 << 20 };
 
 struct reader {
 	struct fs_opa_xml base;
@@ -166,35 +27,12 @@ struct reader {
 	struct fs_port ports[FS_MAX_PORTS + 1];
 	unsigned port_count;
 	bool has_port_num;
-	uint8_t log[LOG_ENTRIES * FS_LINK_DOWN_ENTRY];
+	uint8_t log[FS_LINK_DOWN_ENTRIES * FS_LINK_DOWN_ENTRY];
 	struct link_end {
 		uint64_t guid, port;
 	} ends[2];
 	uint64_t table_bytes;
 };
-
-static struct meaning look_up(enum kind parent, const char *name)
-{
-	for (size_t i = 0; i < FS_COUNT(rules); i++)
-		if (rules[i].parent == parent && !strcmp(rules[i].name, name))
-			return (struct meaning){ rules[i].kind, rules[i].argument };
-	for (unsigned which = 0; which < 2; which++) {
-		const struct fs_schema *schema = schemas[parent][which];
-
-		for (size_t i = 0; schema && i < schema->count; i++)
-			if (schema->fields[i].xml && !strcmp(schema->fields[i].xml, name))
-				return (struct meaning){ FIELD, which, &schema->fields[i] };
-	}
-	for (unsigned id = 0; parent == PORT_STATUS && id < FS_COUNTER_COUNT; id++)
-		if (fs_counter_info[id].opa && !strcmp(fs_counter_info[id].opa, name))
-			return (struct meaning){ COUNTER, id };
-	const struct fs_opa_xml_table *table = fs_opa_xml_find_table(name, parent != SWITCH_DATA);
-
-	if (table &&
-	    (parent == SWITCH_DATA || parent == (strcmp(name, "OutputPort") ? PORT : LANE_MAP)))
-		return (struct meaning){ TABLE, .table = table };
-	return (struct meaning){ IGNORED };
-}
 
 static struct meaning meaning_of(struct reader *r, const struct meaning *parent, const char *name)
 {
@@ -207,7 +45,7 @@ static struct meaning meaning_of(struct reader *r, const struct meaning *parent,
 
 	if (id != FS_NONE)
 		return r->meanings[id];
-	struct meaning meaning = look_up(parent->kind, name);
+	struct meaning meaning = fs_opa_xml_look_up(parent->kind, name);
 
 	if (FS_APPEND(r->meanings, r->meaning_count)) {
 		r->meanings[r->meaning_count - 1] = meaning;
@@ -324,7 +162,7 @@ static int start(struct fs_xml *xml, const char *name)
 	case MTU_PAIR:
 		return fs_opa_xml_key(b, "VL", FS_LANES / 2 - 1, &b->index);
 	case DOWN_LOG:
-		return fs_opa_xml_key(b, "idx", LOG_ENTRIES - 1, &b->index);
+		return fs_opa_xml_key(b, "idx", FS_LINK_DOWN_ENTRIES - 1, &b->index);
 	case LINK:
 		memset(r->ends, 0, sizeof(r->ends));
 		return 0;
@@ -361,8 +199,7 @@ static int end_field(struct fs_opa_xml *r, const struct fs_field *field, void *r
 	} else if (field->type == FS_FIELD_STRING) {
 		/* Blanks at the ends are part of a name, as the devices and opareport have it. */
 		fs_field_set_pointer(field, record,
-				     fs_arena_strndup(&r->f->arena, text, strnlen(text, NAME_BYTES))
-					     ?: "");
+				     fs_arena_strndup(&r->f->arena, text, NAME_BYTES) ?: "");
 	} else {
 		text = fs_trim(text);
 		for (size_t i = 0; i < field->size && text[0] && text[1] && !status;
@@ -399,34 +236,6 @@ static int allocate_table(struct reader *r, struct fs_table **table, size_t size
 				   "the sizes of the tables far exceed their content");
 	*table = size ? fs_table_new(r->base.f, size, fill) : NULL;
 	return 0;
-}
-
-static uint64_t greatest(const struct meaning *is)
-{
-	switch (is->kind) {
-	case PORT_NUM:
-	case END_PORT:
-		return FS_MAX_PORTS;
-	case MTU_PAIR:
-	case HIGH_BYTE:
-	case OPTIONAL_SL:
-		return UINT8_MAX;
-	case SHARED_LIMIT:
-	case LIMIT:
-		return UINT16_MAX;
-	case PORT_STATES:
-	case MFT_SIZE:
-		return UINT32_MAX;
-	case LFT_SIZE:
-	case PGFT_SIZE:
-		return FS_MAX_TABLE_LID + 1;
-	case GROUPS_SIZE:
-		return 256;
-	case LOG_VALUE:
-		return is->argument < 2 ? UINT8_MAX : UINT64_MAX;
-	default:
-		return UINT64_MAX;
-	}
 }
 
 static int end_number(struct reader *r, const struct level *level, uint64_t value)
@@ -581,9 +390,7 @@ static void end_record(struct reader *r, const struct level *level)
 		b->port.tables[FS_LINK_DOWN_LOG] = fs_table_share(f, r->log, sizeof(r->log));
 		break;
 	case SWITCH_INFO:
-		b->sw->flags |= FS_SWITCH_HAS_INFO | FS_SWITCH_ADAPTIVE_KNOWN |
-				(b->sw->u2 & 8 ? FS_SWITCH_ENHANCED_PORT0 : 0) |
-				(b->sw->adaptive_routing & 0x8000 ? FS_SWITCH_ADAPTIVE : 0);
+		b->sw->flags |= fs_switch_opa_flags(b->sw);
 		break;
 	case IO_UNIT:
 		f->io_units[f->io_unit_count - 1].node_guid = b->node.guid;
@@ -635,7 +442,8 @@ static int end(struct fs_xml *xml, const char *name, char *text)
 		return end_link(r);
 	default:
 		if (level->is.kind > CELL)
-			return fs_opa_xml_number(&r->base, name, text, greatest(&level->is), &value)
+			return fs_opa_xml_number(&r->base, name, text,
+						 fs_opa_xml_greatest(&level->is), &value)
 				       ?: end_number(r, level, value);
 		end_record(r, level);
 		return 0;
@@ -664,8 +472,20 @@ static void salvage(struct reader *r)
 		      r->base.xml.in->name, r->base.xml.in->line);
 }
 
-static int read_snapshot(struct fs_parse *parse)
+/* A picture or a web page in a folder of dumps is passed over, not refused for its DOCTYPE. */
+static bool is_other_document(struct fs_parse *parse)
 {
+	const char *head;
+	ssize_t size = parse->in->member ? fs_input_peek(parse->in, &head, parse->err) : 0;
+
+	return size > 0 && memmem(head, size, "<!DOCTYPE", 9) &&
+	       !memmem(head, size, "<Snapshot", 9);
+}
+
+static int read_document(struct fs_parse *parse)
+{
+	if (is_other_document(parse))
+		return -ENOMSG;
 	struct reader *r = calloc(1, sizeof(*r));
 
 	if (!r)
@@ -677,6 +497,11 @@ static int read_snapshot(struct fs_parse *parse)
 
 	if (!status && r->base.xml.cut_short)
 		salvage(r);
+	if (!status && r->base.xml.more_follows)
+		fs_fabric_gap(parse->f, FS_GAP_UNREAD, "input", 0, 0,
+			      "%s goes on after its snapshot, and the rest was not read; give each "
+			      "dump as a file of its own",
+			      parse->in->name);
 	fs_map_free(&r->known);
 	free(r->meanings);
 	free(r);
@@ -690,4 +515,4 @@ static bool claims(const char *line)
 }
 
 const struct fs_reader fs_reader_opa_xml = { "opareport", FS_RANK_DATABASE, claims,
-					     .read = read_snapshot };
+					     .read = read_document };

@@ -78,6 +78,9 @@ static int read_line(struct fs_parse *p, char *line)
 	}
 	name.wide = s->wide;
 	fs_dump_counter(s->counters, name, value);
+	/* No block ends with one of these, so the number may have lost digits. */
+	if (p->in->unterminated && name.id >= FS_SYMBOL_ERRORS && name.id <= FS_VL15_DROPPED)
+		return fs_parse_fail(p, "the line ends early");
 	return FS_LINE_TAKEN;
 }
 

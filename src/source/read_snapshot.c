@@ -4,7 +4,6 @@
 #include <zlib.h>
 #include <zstd.h>
 
-#include "emit/out.h"
 #include "model/fields.h"
 #include "source/reader.h"
 #include "source/snapshot.h"
@@ -16,7 +15,8 @@
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
 	       "tables are used where they lie in the pool");
 
-enum { MAX_ROWS = 1 << 24 };
+/* A row can cost one byte, and a column for all rows a few, so the payload's size bounds little. */
+enum { MAX_ROWS = 1 << 24, MAX_LIST_BYTES = 256 << 20, MAX_FIELDS = 256 };
 
 struct reader {
 	struct fs_fabric *f;
@@ -26,6 +26,9 @@ struct reader {
 	uint32_t *owners;
 	void **rows;
 	uint32_t row_count;
+	struct fs_map sections; /* the hashes of the names of those read */
+	size_t list_bytes;
+	bool too_many_rows;
 };
 
 static bool is_named(struct fs_cursor name, const char *text)
@@ -90,6 +93,8 @@ static void read_column(struct reader *r, struct fs_field column, struct fs_curs
 /* Without a schema, the section is one that a later release added. */
 static void read_columns(struct reader *r, const struct fs_schema *schema)
 {
+	bool seen[MAX_FIELDS] = { false };
+
 	for (uint64_t left = fs_take_varint(&r->in); left && !r->in.overrun; left--) {
 		struct fs_cursor name = take_sized(&r->in);
 		uint64_t type = fs_take_varint(&r->in), size = fs_take_varint(&r->in);
@@ -100,8 +105,9 @@ static void read_columns(struct reader *r, const struct fs_schema *schema)
 
 			if (!is_named(name, field->name))
 				continue;
-			r->in.overrun |= type != field->type ||
+			r->in.overrun |= seen[i] || type != field->type ||
 					 (type == FS_FIELD_BYTES && size != field->size);
+			seen[i] = true;
 			read_column(r, *field, runs);
 			break;
 		}
@@ -112,6 +118,14 @@ static bool owners_below(struct reader *r, uint32_t limit)
 {
 	r->in.overrun |= r->owners[r->row_count - 1] >= limit;
 	return !r->in.overrun;
+}
+
+/* For sections in which an owner has at most one row. */
+static bool owners_differ(struct reader *r, uint32_t limit)
+{
+	for (uint32_t i = 1; i < r->row_count; i++)
+		r->in.overrun |= r->owners[i] == r->owners[i - 1];
+	return owners_below(r, limit);
 }
 
 /* Points the rows at new, zeroed records. */
@@ -150,7 +164,7 @@ static void read_nodes(struct reader *r)
 
 static void read_switches(struct reader *r)
 {
-	if (!owners_below(r, r->f->node_count) || !new_records(r, &r->f->arena, &fs_switch_schema))
+	if (!owners_differ(r, r->f->node_count) || !new_records(r, &r->f->arena, &fs_switch_schema))
 		return;
 	read_columns(r, &fs_switch_schema);
 	for (uint32_t i = 0; i < r->row_count; i++) {
@@ -187,7 +201,7 @@ static void read_mft(struct reader *r)
 
 static void read_ports(struct reader *r)
 {
-	if (!owners_below(r, r->f->port_count))
+	if (!owners_differ(r, r->f->port_count))
 		return;
 	for (uint32_t i = 0; i < r->row_count; i++) {
 		r->rows[i] = &r->f->ports[r->owners[i]];
@@ -198,11 +212,7 @@ static void read_ports(struct reader *r)
 
 static void read_port_part(struct reader *r, const struct fs_port_part *part)
 {
-	if (!owners_below(r, r->f->port_count) || r->row_count > r->f->port_count) {
-		r->in.overrun = true;
-		return;
-	}
-	if (!new_records(r, &r->f->arena, part->schema))
+	if (!owners_differ(r, r->f->port_count) || !new_records(r, &r->f->arena, part->schema))
 		return;
 	for (uint32_t i = 0; i < r->row_count; i++)
 		*fs_port_part(&r->f->ports[r->owners[i]], part) = r->rows[i];
@@ -211,6 +221,10 @@ static void read_port_part(struct reader *r, const struct fs_port_part *part)
 
 static void read_list(struct reader *r, const struct fs_list *list)
 {
+	r->list_bytes += r->row_count * list->schema->size;
+	r->in.overrun |= r->list_bytes > MAX_LIST_BYTES;
+	if (r->in.overrun)
+		return;
 	char *items = fs_array_extend(fs_list_items(r->f, list), fs_list_length(r->f, list),
 				      list->schema->size, r->row_count);
 
@@ -248,14 +262,17 @@ static void read_section(struct reader *r)
 {
 	struct fs_cursor name = take_sized(&r->in);
 	uint64_t count = fs_take_varint(&r->in), owner = 0;
+	uint64_t hash = fs_hash(name.at, name.left);
 
-	r->in.overrun |= !count || count > MAX_ROWS || count > r->in.left;
+	r->too_many_rows = count > MAX_ROWS && count <= r->in.left;
+	r->in.overrun |= !count || r->too_many_rows || count > r->in.left ||
+			 fs_map_get(&r->sections, hash) != FS_NONE;
 	if (r->in.overrun)
 		return;
 	r->row_count = count;
 	r->owners = malloc(count * sizeof(*r->owners));
 	r->rows = malloc(count * sizeof(*r->rows));
-	r->f->arena.failed |= !r->owners || !r->rows;
+	r->f->arena.failed |= !r->owners || !r->rows || fs_map_put(&r->sections, hash, 0);
 	for (uint32_t i = 0; i < count && !r->f->arena.failed; i++) {
 		uint64_t step = fs_take_varint(&r->in);
 
@@ -323,9 +340,9 @@ static bool expand(struct fs_cursor body, uint8_t *payload, size_t size)
 	return !body.overrun;
 }
 
-static int decode(struct fs_parse *p, const struct fs_out *file)
+static int decode(struct fs_parse *p, const uint8_t *file, size_t file_size)
 {
-	struct fs_cursor c = { (const uint8_t *)file->data, file->used };
+	struct fs_cursor c = { file, file_size };
 	const uint8_t *magic = fs_take(&c, FS_SNAPSHOT_MAGIC_SIZE);
 	uint64_t version = fs_take_le(&c, 4), checksum = fs_take_le(&c, 4),
 		 size = fs_take_le(&c, 8);
@@ -339,13 +356,12 @@ static int decode(struct fs_parse *p, const struct fs_out *file)
 				     "the snapshot has format version %" PRIu64
 				     ", and this fabscope reads up to %d; use a newer one",
 				     version, FS_SNAPSHOT_VERSION);
-	if (c.overrun || file->used < size)
-		return fs_parse_fail(p, "the snapshot is cut short after %zu bytes", file->used);
-	if (!version ||
-	    checksum != crc32_z(0, (const uint8_t *)file->data + FS_SNAPSHOT_CHECKED_FROM,
-				file->used - FS_SNAPSHOT_CHECKED_FROM))
+	if (c.overrun || file_size < size)
+		return fs_parse_fail(p, "the snapshot is cut short after %zu bytes", file_size);
+	if (!version || checksum != crc32_z(0, file + FS_SNAPSHOT_CHECKED_FROM,
+					    file_size - FS_SNAPSHOT_CHECKED_FROM))
 		return fs_parse_fail(p, "the snapshot is corrupt: its checksum is wrong");
-	if (payload_size > FS_MIN(FS_SNAPSHOT_FREE_BYTES + file->used * FS_SNAPSHOT_MAX_RATIO,
+	if (payload_size > FS_MIN(FS_SNAPSHOT_FREE_BYTES + file_size * FS_SNAPSHOT_MAX_RATIO,
 				  FS_SNAPSHOT_MAX_PAYLOAD))
 		return fs_parse_fail(p, "the snapshot expands more than any that fabscope writes");
 	struct reader r = { p->f, fs_arena_alloc(&p->f->arena, payload_size), pool_size };
@@ -358,6 +374,12 @@ static int decode(struct fs_parse *p, const struct fs_out *file)
 	r.in = (struct fs_cursor){ r.pool + pool_size, payload_size - pool_size };
 	while (r.in.left && !r.in.overrun && !p->f->arena.failed)
 		read_section(&r);
+	fs_map_free(&r.sections);
+	if (r.too_many_rows || r.list_bytes > MAX_LIST_BYTES)
+		return fs_parse_fail(p,
+				     "the snapshot is beyond the limit of %d rows in a section, or "
+				     "of %d MiB of lists",
+				     MAX_ROWS, MAX_LIST_BYTES >> 20);
 	if (!p->f->arena.failed && (r.in.overrun || !is_consistent(p->f)))
 		return fs_parse_fail(p,
 				     "the snapshot is corrupt: its records contradict each other");
@@ -366,17 +388,11 @@ static int decode(struct fs_parse *p, const struct fs_out *file)
 
 static int read_snapshot(struct fs_parse *p)
 {
-	struct fs_out file = fs_out_open(FS_OUT_MEMORY);
-	ssize_t got = 1;
+	char *file;
+	ssize_t size = fs_input_read_all(p->in, FS_SNAPSHOT_MAX_PAYLOAD, &file, p->err);
+	int status = size < 0 ? size : decode(p, (const uint8_t *)file, size);
 
-	while (got > 0 && file.used <= FS_SNAPSHOT_MAX_PAYLOAD &&
-	       fs_out_make_room(&file, FS_INPUT_PEEK)) {
-		got = fs_input_read(p->in, file.data + file.used, FS_INPUT_PEEK, p->err);
-		file.used += FS_MAX(got, 0);
-	}
-	int status = got < 0 ? got : file.error ? fs_fail_memory(p->err) : decode(p, &file);
-
-	fs_out_close(&file);
+	free(file);
 	return status;
 }
 

@@ -20,11 +20,13 @@ struct fs_parse {
 	struct fs_fabric *f; /* empty at first, with `technology` set to InfiniBand */
 	struct fs_input *in;
 	struct fs_error *err;
-	void *state;		 /* `state_size` bytes, zeroed at first */
-	struct fs_map conflicts; /* those that are recorded already */
+	void *state;	      /* `state_size` bytes, zeroed at first */
+	struct fs_map seen;   /* for fs_dump_is_new() */
+	uint64_t table_bytes; /* of the forwarding tables of all dumps in this file */
 };
 
-enum { FS_LINE_FOREIGN, FS_LINE_TAKEN };
+/* FS_LINE_NEXT_DUMP: the line opens another dump of this format, which is to be merged. */
+enum { FS_LINE_FOREIGN, FS_LINE_TAKEN, FS_LINE_NEXT_DUMP };
 
 struct fs_reader {
 	const char *name;
@@ -41,14 +43,35 @@ struct fs_reader {
 	int (*line)(struct fs_parse *r, char *line);
 	int (*end)(struct fs_parse *r);
 
-	/* Any other format reads the stream itself. -ENOMSG means that it is another's after all.
-	 */
+	/* Any other format reads the stream itself. -ENOMSG: it is another's after all. */
 	int (*read)(struct fs_parse *r);
 };
 
 #define FS_ROW(name) extern const struct fs_reader fs_reader_##name;
 #include "readers.inc"
 #undef FS_ROW
+
+/* The reader that claims a line, or NULL. */
+const struct fs_reader *fs_reader_claiming(const char *line);
+
+/* Undoes, in place, what a terminal's log or a web page adds to a line, and trims it. */
+char *fs_reader_plain_line(char *line);
+
+/* The lines at the top of a file, one by one. Fill in the first two members. */
+struct fs_head {
+	const char *data;
+	size_t size;
+	size_t offset, next;  /* where the text of `line` begins, and where the next line does */
+	unsigned long number; /* of `line`, from 1 */
+	char line[512];
+};
+
+/* The start of the next line, made plain; NULL after the last. */
+const char *fs_head_line(struct fs_head *head);
+
+/* The reader, of rank `worst` or better, that claims the first of the lines that remain; or NULL.
+ */
+const struct fs_reader *fs_head_reader(struct fs_head *head, enum fs_reader_rank worst);
 
 /* Fails at the current line. If that is the cut end of the file, the loader forgives it. */
 #define fs_parse_fail(r, ...) fs_fail_at((r)->err, (r)->in, -EINVAL, __VA_ARGS__)

@@ -69,7 +69,7 @@ int fs_source_set(struct fs_source *source, const char *name, const char *value,
 	else if (!strcmp(name, "max-rate"))
 		return set_number(name, value, 10000000, &mad->max_rate, err);
 	else if (!strcmp(name, "timeout"))
-		return set_number(name, value, 600000, &mad->timeout_ms, err);
+		return set_number(name, value, FS_MAD_MAX_TIMEOUT_MS, &mad->timeout_ms, err);
 	else if (!strcmp(name, "interval"))
 		return set_interval(value, &source->interval, err);
 	else if (strcmp(name, "m-key") != 0)

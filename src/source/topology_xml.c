@@ -39,12 +39,7 @@ enum kind {
 	LINK_TEXT,
 };
 
-static const struct rule {
-	enum kind parent;
-	const char *name;
-	enum kind kind;
-	unsigned argument;
-} rules[] = {
+static const struct fs_xml_rule rules[] = {
 	{ ANY_PLACE, "NodeGUID", NODE_GUID },
 	{ ANY_PLACE, "NodeDesc", NAME },
 	{ ANY_PORT, "PortGUID", PORT_GUID },
@@ -83,21 +78,21 @@ enum { MAX_ENTRIES = FS_MAX_PORT_SLOTS, MAX_GBPS = 100000 };
 struct reader {
 	struct fs_xml xml;
 	struct fs_topology *topology;
-	struct rule levels[FS_XML_MAX_DEPTH + 1];
+	struct fs_xml_rule levels[FS_XML_MAX_DEPTH + 1];
 	struct fs_expected *place; /* those being read */
 	struct fs_expected_link *link;
 };
 
-static struct rule look_up(enum kind parent, const char *name)
+static struct fs_xml_rule look_up(enum kind parent, const char *name)
 {
 	bool is_port = parent == MANAGER || parent == END;
 
-	for (const struct rule *rule = rules; rule < rules + FS_COUNT(rules); rule++)
+	for (const struct fs_xml_rule *rule = rules; rule < rules + FS_COUNT(rules); rule++)
 		if ((rule->parent == parent || (rule->parent == ANY_PORT && is_port) ||
 		     (rule->parent == ANY_PLACE && (is_port || parent == NODE))) &&
 		    !strcasecmp(rule->name, name))
 			return *rule;
-	return (struct rule){ .kind = IGNORED };
+	return (struct fs_xml_rule){ .kind = IGNORED };
 }
 
 static int start_place(struct reader *r, struct fs_expected *place, unsigned type)
@@ -113,10 +108,11 @@ static int start(struct fs_xml *xml, const char *name)
 {
 	struct reader *r = xml->context;
 	struct fs_topology *t = r->topology;
-	struct rule *level = &r->levels[xml->depth];
+	struct fs_xml_rule *level = &r->levels[xml->depth];
 
 	*level = look_up(level[-1].kind, name);
-	if (t->node_count + t->manager_count + t->link_count > MAX_ENTRIES)
+	if ((level->kind == LINK || level->kind == NODE || level->kind == MANAGER) &&
+	    t->node_count + t->manager_count + t->link_count == MAX_ENTRIES)
 		return fs_xml_fail(xml, "the topology has more than %d entries", MAX_ENTRIES);
 	switch (level->kind) {
 	case IGNORED:
@@ -224,7 +220,7 @@ static int end_mtu(struct reader *r, uint64_t bytes)
 			   r->link->mtu);
 }
 
-static int end_number(struct reader *r, const struct rule *level, const char *text)
+static int end_number(struct reader *r, const struct fs_xml_rule *level, const char *text)
 {
 	bool is_guid = level->kind == NODE_GUID || level->kind == PORT_GUID;
 	uint64_t value, max = is_guid			 ? UINT64_MAX
@@ -264,7 +260,7 @@ static int end_number(struct reader *r, const struct rule *level, const char *te
 static int end(struct fs_xml *xml, const char *name FS_UNUSED, char *text)
 {
 	struct reader *r = xml->context;
-	const struct rule *level = &r->levels[xml->depth];
+	const struct fs_xml_rule *level = &r->levels[xml->depth];
 
 	switch (level->kind) {
 	case LINK:
@@ -295,6 +291,9 @@ int fs_topology_read(struct fs_topology *topology, struct fs_input *in, struct f
 
 	if (!status && r.xml.cut_short)
 		status = fs_fail_at(err, in, -EINVAL, "the topology is cut short");
+	if (!status && r.xml.more_follows)
+		status = fs_fail_at(err, in, -EINVAL,
+				    "more follows the topology; give each as a file of its own");
 	if (status)
 		fs_topology_free(topology);
 	return status;

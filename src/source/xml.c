@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { LONGEST_PROMPT = 256 }; /* what a pasted document may have after its root */
+
 unsigned long fs_xml_line(const struct fs_xml *xml)
 {
 	return xml->first_line + (unsigned)xmlSAX2GetLineNumber(xml->parser);
@@ -26,14 +28,13 @@ const char *fs_xml_attribute(struct fs_xml *xml, const char *name)
 	/* Five pointers each: name, prefix, namespace, the value and its end. */
 	for (int i = 0; i < xml->attribute_count; i++) {
 		const xmlChar **attribute = &xml->attributes[5 * i];
-		size_t length =
-			FS_MIN((size_t)(attribute[4] - attribute[3]), sizeof(xml->value) - 1);
+		size_t length = attribute[4] - attribute[3];
 
 		if (strcmp((const char *)attribute[0], name) != 0)
 			continue;
-		memcpy(xml->value, attribute[3], length);
-		xml->value[length] = '\0';
-		return xml->value;
+		memcpy(xml->text, attribute[3], length);
+		xml->text[length] = '\0';
+		return xml->text;
 	}
 	return NULL;
 }
@@ -59,6 +60,19 @@ static void stop_on(struct fs_xml *xml, int status)
 	xmlStopParser(xml->parser);
 }
 
+static int refuse_text(struct fs_xml *xml)
+{
+	return fs_xml_fail(xml, "an element holds more than %d bytes of text", FS_XML_MAX_TEXT - 1);
+}
+
+static bool attributes_fit(const struct fs_xml *xml)
+{
+	for (int i = 0; i < xml->attribute_count; i++)
+		if (xml->attributes[5 * i + 4] - xml->attributes[5 * i + 3] >= FS_XML_MAX_TEXT)
+			return false;
+	return true;
+}
+
 static void on_start(void *context, const xmlChar *name, const xmlChar *prefix FS_UNUSED,
 		     const xmlChar *uri FS_UNUSED, int namespace_count FS_UNUSED,
 		     const xmlChar **namespaces FS_UNUSED, int attribute_count,
@@ -73,6 +87,8 @@ static void on_start(void *context, const xmlChar *name, const xmlChar *prefix F
 	xml->attribute_count = attribute_count;
 	if (++xml->depth > FS_XML_MAX_DEPTH)
 		stop_on(xml, fs_xml_fail(xml, "elements nest more than %d deep", FS_XML_MAX_DEPTH));
+	else if (!attributes_fit(xml))
+		stop_on(xml, refuse_text(xml));
 	else
 		stop_on(xml, xml->start(xml, (const char *)name));
 }
@@ -88,8 +104,6 @@ static void on_end(void *context, const xmlChar *name, const xmlChar *prefix FS_
 	stop_on(xml, xml->end(xml, (const char *)name, xml->text));
 	xml->text_length = 0;
 	xml->root_ended = !--xml->depth;
-	if (xml->root_ended)
-		xmlStopParser(xml->parser);
 }
 
 static void on_text(void *context, const xmlChar *text, int length)
@@ -97,8 +111,7 @@ static void on_text(void *context, const xmlChar *text, int length)
 	struct fs_xml *xml = context;
 
 	if (xml->text_length + length >= FS_XML_MAX_TEXT) {
-		stop_on(xml, fs_xml_fail(xml, "an element holds more than %d bytes of text",
-					 FS_XML_MAX_TEXT));
+		stop_on(xml, refuse_text(xml));
 		return;
 	}
 	memcpy(xml->text + xml->text_length, text, length);
@@ -117,12 +130,26 @@ static void on_error(void *context, const xmlError *error)
 {
 	struct fs_xml *xml = context;
 
+	if (error->level == XML_ERR_FATAL && xml->root_ended) {
+		const xmlParserInput *rest = xml->parser->input;
+		size_t size = rest->end - rest->cur;
+
+		xml->more_follows |= !xml->input_ended || size > LONGEST_PROMPT ||
+				     memmem(rest->cur, size, "</", 2);
+		xml->in->line = fs_xml_line(xml);
+		xmlStopParser(xml->parser);
+	}
 	if (error->level != XML_ERR_FATAL || xml->status || xml->root_ended || is_at_cut(xml))
 		return;
 
 	const char *message = error->message ?: "";
 
 	xml->status = fs_xml_fail(xml, "corrupt XML: %.*s", (int)strcspn(message, "\n"), message);
+}
+
+/* An encoder's faults go to the thread's handler, which prints. The parser then fails too. */
+static void ignore_error(void *context FS_UNUSED, const char *format FS_UNUSED, ...)
+{
 }
 
 static int on_read(void *context, char *buffer, int size)
@@ -153,7 +180,10 @@ int fs_xml_parse(struct fs_xml *xml)
 		.internalSubset = on_doctype,
 		.serror = (xmlStructuredErrorFunc)on_error,
 	};
+	xmlGenericErrorFunc callers = xmlGenericError;
+	void *callers_context = xmlGenericErrorContext;
 
+	xmlSetGenericErrorFunc(NULL, ignore_error);
 	xml->first_line = xml->in->line;
 	xml->text = malloc(FS_XML_MAX_TEXT);
 	xml->parser =
@@ -168,6 +198,7 @@ int fs_xml_parse(struct fs_xml *xml)
 		xml->status = fs_fail_memory(xml->err);
 	}
 	xmlFreeParserCtxt(xml->parser);
+	xmlSetGenericErrorFunc(callers_context, callers);
 	free(xml->text);
 	return xml->status;
 }

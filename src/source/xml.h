@@ -16,17 +16,24 @@ struct fs_xml {
 	struct fs_input *in;
 	struct fs_error *err;
 
-	unsigned depth; /* 1 in both calls for the root */
-	bool cut_short; /* the input ended inside the root; fs_xml_parse() returns 0 then */
+	unsigned depth;	   /* 1 in both calls for the root */
+	bool cut_short;	   /* the input ended inside the root; fs_xml_parse() returns 0 then */
+	bool more_follows; /* after the root, and unread */
 
 	struct _xmlParserCtxt *parser;
 	const unsigned char **attributes;
 	int attribute_count, status;
 	unsigned long first_line;
 	bool input_ended, root_ended;
-	char *text;
+	char *text; /* during `start`, it holds an attribute's value instead */
 	size_t text_length;
-	char value[1024];
+};
+
+/* A row of a reader's table: what an element is, by its name and its parent's kind. */
+struct fs_xml_rule {
+	unsigned parent;
+	const char *name;
+	unsigned kind, argument;
 };
 
 /* Parses up to the end of the root element. */

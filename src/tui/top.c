@@ -62,11 +62,8 @@ static void draw_keys(struct screen *s, const char *keys)
 
 static void put_end(struct screen *s, const struct fs_port *port, int width)
 {
-	fs_out_name(&s->line, port ? fs_port_node(&s->top->f, port)->name : "(down)", width);
-	if (port)
-		fs_out_printf(&s->line, " %3u ", port->num);
-	else
-		fs_out_repeat(&s->line, ' ', 5);
+	fs_out_name(&s->line, fs_port_node(&s->top->f, port)->name, width);
+	fs_out_printf(&s->line, " %3u ", port->num);
 }
 
 static void draw_row(struct screen *s, const struct fs_top_row *row, int width, attr_t look)
@@ -75,7 +72,10 @@ static void draw_row(struct screen *s, const struct fs_top_row *row, int width, 
 	char errors[24];
 
 	put_end(s, port, width);
-	put_end(s, fs_port_peer(&s->top->f, port), width);
+	if (port->peer == FS_NONE)
+		fs_out_name(&s->line, port->state > FS_DOWN ? "(no answer)" : "(down)", width + 5);
+	else
+		put_end(s, fs_port_peer(&s->top->f, port), width);
 	snprintf(errors, sizeof(errors), "%s%" PRIu64, row->stuck ? ">=" : "", row->errors);
 	fs_out_printf(&s->line, "%10s %10s %4s %4s %9s", fs_figure_rate(row->sent).text,
 		      fs_figure_rate(row->received).text, fs_figure_share(row->busy).text,
@@ -173,7 +173,8 @@ static void draw_end(struct screen *s, unsigned end)
 		&s->line, "%s port %u  0x%016" PRIx64 "  %s",
 		slot == FS_NONE ? "?" : top->roster.ports[slot].name, top->ends[end].num,
 		top->ends[end].guid,
-		!port || port->peer == FS_NONE
+		!port ? "not found"
+		: port->peer == FS_NONE && port->state <= FS_DOWN
 			? "down"
 			: fs_rate_name(top->f.technology, port->width_active, port->speed_active)
 				  .text);
@@ -313,7 +314,7 @@ static bool terminal_is_gone(void)
 	return poll(&input, 1, 0) > 0;
 }
 
-int fs_top_show(struct fs_top *top, const volatile sig_atomic_t *stop, struct fs_error *err)
+int fs_top_show(struct fs_top *top, const atomic_bool *stop, struct fs_error *err)
 {
 	struct screen s = { top, fs_out_open(FS_OUT_MEMORY), .span = 1 };
 	int status = 0;

@@ -1,14 +1,14 @@
 /* `top`: top_data.c follows a store, and top.c draws it. */
 #pragma once
 
-#include <signal.h>
+#include <stdatomic.h>
 
 #include "history/store.h"
 #include "source/state_dir.h"
 
 enum fs_top_order { FS_TOP_BUSY, FS_TOP_CONGESTED, FS_TOP_ERRORS, FS_TOP_ORDERS };
 
-/* A link, or a port without one that has errors. Negative figures are unknown. */
+/* A link, or a port that has errors or a silent peer. Negative figures are unknown. */
 struct fs_top_row {
 	fs_id port;	       /* the end that is shown first */
 	double sent, received; /* bytes a second, as that end sees them */
@@ -52,4 +52,4 @@ const struct fs_port *fs_top_port(const struct fs_top *top, struct fs_top_end en
 void fs_top_free(struct fs_top *top);
 
 /* Takes over the terminal until the user quits, or `stop` is set. */
-int fs_top_show(struct fs_top *top, const volatile sig_atomic_t *stop, struct fs_error *err);
+int fs_top_show(struct fs_top *top, const atomic_bool *stop, struct fs_error *err);

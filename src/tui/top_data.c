@@ -105,7 +105,9 @@ int fs_top_rank(struct fs_top *top)
 		add_end(top, &row, port);
 		if (peer)
 			add_end(top, &row, peer);
-		if (!row.has_counters || (!peer && !row.errors && !row.stuck))
+		row.unread |= !peer && port->state > FS_DOWN;
+		if (!row.has_counters ||
+		    (!peer && !row.errors && !row.stuck && port->state <= FS_DOWN))
 			continue;
 		row.score = top->order == FS_TOP_BUSY ? FS_MAX(row.sent, row.received)
 			    : top->order == FS_TOP_CONGESTED
@@ -121,7 +123,7 @@ int fs_top_rank(struct fs_top *top)
 
 const struct fs_port *fs_top_port(const struct fs_top *top, struct fs_top_end end)
 {
-	fs_id port = fs_fabric_port(&top->f, fs_fabric_node(&top->f, end.guid), end.num);
+	fs_id port = fs_port_at(&top->f, end.guid, end.num);
 
 	return port == FS_NONE ? NULL : &top->f.ports[port];
 }

@@ -4,11 +4,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Under ASan every allocation gets a block of its own, so that overruns show. */
-#ifdef __SANITIZE_ADDRESS__
-enum { BLOCK_SIZE = 0 };
+/* Blocks double, since a folder of dumps makes thousands of small arenas. */
+enum { FIRST_BLOCK_SIZE = 1024, BLOCK_SIZE = 256 * 1024 };
+
+#ifndef __has_feature
+#define __has_feature(name) 0
+#endif
+
+/* Under ASan, as gcc and clang tell of it, each allocation gets a block, so that overruns show. */
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+enum { MOST_SHARED = 0 };
 #else
-enum { BLOCK_SIZE = 256 * 1024 };
+enum { MOST_SHARED = BLOCK_SIZE / 4 };
 #endif
 
 struct fs_arena_block {
@@ -32,12 +39,15 @@ static void *add_block(struct fs_arena *arena, size_t size)
 
 void *fs_arena_alloc(struct fs_arena *arena, size_t size)
 {
-	if (size > BLOCK_SIZE / 4 || !size)
+	if (size > MOST_SHARED || !size)
 		return add_block(arena, size);
 	size = (size + 7) & ~(size_t)7;
 	if (size > arena->left) {
-		arena->at = add_block(arena, BLOCK_SIZE);
-		arena->left = arena->at ? BLOCK_SIZE : 0;
+		size_t wanted = 2 * FS_MAX(arena->block_size, size);
+
+		arena->block_size = FS_MIN(FS_MAX(wanted, FIRST_BLOCK_SIZE), BLOCK_SIZE);
+		arena->at = add_block(arena, arena->block_size);
+		arena->left = arena->at ? arena->block_size : 0;
 		if (!arena->at)
 			return NULL;
 	}

@@ -8,7 +8,7 @@
 struct fs_arena {
 	struct fs_arena_block *blocks;
 	char *at;
-	size_t left;
+	size_t left, block_size;
 	bool failed; /* an allocation has returned NULL */
 };
 

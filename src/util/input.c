@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { CHUNK = 1 << 16, CAPACITY = FS_INPUT_MAX_LINE + CHUNK };
+enum { CHUNK = 1 << 16, CAPACITY = FS_INPUT_MAX_LINE + CHUNK, MAX_FOLDER_DEPTH = 3 };
 
 int fs_fail_at(struct fs_error *err, const struct fs_input *in, int code, const char *format, ...)
 {
@@ -96,7 +96,8 @@ int fs_input_open_memory(struct fs_input *in, const char *name, const void *data
 	struct archive_entry *entry;
 	int rc = prepare(in, name, false, err);
 
-	if (!rc && archive_read_open_memory(in->archive, data, size))
+	/* In blocks: bytes count as packed only once they are used up, so one would seem a bomb. */
+	if (!rc && archive_read_open_memory2(in->archive, data, size, CHUNK))
 		rc = fail_archive(in, err);
 	if (!rc)
 		rc = next_entry(in, &entry, err);
@@ -113,13 +114,78 @@ void fs_input_close(struct fs_input *in)
 	*in = (struct fs_input){ 0 };
 }
 
+/* An archive whose members are streams of their own, so that each may be compressed. */
+struct members {
+	struct fs_input *container;
+	int64_t unpacked;
+	int status; /* of reading the container, which libarchive cannot pass on */
+	struct fs_error err;
+};
+
+static la_ssize_t read_container(struct archive *archive FS_UNUSED, void *context,
+				 const void **block)
+{
+	struct members *m = context;
+	const char *data;
+	ssize_t size = fs_input_peek(m->container, &data, &m->err);
+
+	if (size < 0) {
+		m->status = size;
+		return ARCHIVE_FATAL;
+	}
+	fs_input_skip(m->container, size);
+	*block = data;
+	return size;
+}
+
+static int visit_member(struct members *m, fs_input_visitor *visit, void *context,
+			struct fs_error *err)
+{
+	struct archive_entry *entry;
+	struct fs_input in;
+	int rc = prepare(&in, m->container->name, false, err);
+
+	in.member = true;
+	in.container = m->container;
+	in.unpacked = m->unpacked;
+	if (!rc && archive_read_open(in.archive, m, NULL, read_container, NULL))
+		rc = fail_archive(&in, err);
+	if (!rc)
+		rc = next_entry(&in, &entry, err);
+	in.cut_short = in.ended && m->container->cut_short;
+	if (rc >= 0)
+		rc = visit(&in, context, err);
+	/* The members that are lost with it may have mattered, and the visitor has not been told.
+	 */
+	if (!rc && m->container->cut_short && !in.cut_short)
+		rc = fail_archive(m->container, err);
+	m->unpacked = in.unpacked;
+	fs_input_close(&in);
+	if (m->status)
+		*err = m->err;
+	return m->status ?: rc;
+}
+
+/* libarchive would skip it too, but with no limit on how far it expands. */
+static int skip_member(struct fs_input *in, struct fs_error *err)
+{
+	const char *data;
+	ssize_t size;
+
+	if (archive_filter_count(in->archive) == 1 || in->cut_short)
+		return 0;
+	while ((size = fs_input_peek(in, &data, err)) > 0)
+		fs_input_skip(in, size);
+	return in->cut_short ? fail_archive(in, err) : size;
+}
+
 static int visit_members(struct fs_input *in, struct archive_entry *entry, fs_input_visitor *visit,
 			 void *context, struct fs_error *err)
 {
+	struct members members = { in };
 	char *archive_name = in->name;
 	int rc;
 
-	in->member = true;
 	do {
 		const char *member = archive_entry_pathname(entry);
 
@@ -129,7 +195,7 @@ static int visit_members(struct fs_input *in, struct archive_entry *entry, fs_in
 			in->name = archive_name;
 			return fs_fail_memory(err);
 		}
-		rc = visit(in, context, err);
+		rc = visit_member(&members, visit, context, err) ?: skip_member(in, err);
 		free(in->name);
 		in->name = archive_name;
 		if (rc || in->cut_short)
@@ -162,13 +228,13 @@ static int compare_names(const FTSENT **a, const FTSENT **b)
 static int visit_folder(const char *path, fs_input_visitor *visit, void *context,
 			struct fs_error *err)
 {
-	enum { MAX_DEPTH = 3 };
 	char *roots[] = { (char *)path, NULL };
 	FTS *tree = fts_open(roots, FTS_LOGICAL | FTS_NOCHDIR, compare_names);
 	int rc = tree ? 0 : fs_fail_errno(err, "%s", path);
 
 	for (FTSENT *entry; !rc && (entry = fts_read(tree));) {
-		if (entry->fts_level && (entry->fts_name[0] == '.' || entry->fts_level > MAX_DEPTH))
+		if (entry->fts_level &&
+		    (entry->fts_name[0] == '.' || entry->fts_level > MAX_FOLDER_DEPTH))
 			fts_set(tree, entry, FTS_SKIP);
 		else if (entry->fts_info == FTS_F)
 			rc = visit_file(entry->fts_path, true, visit, context, err);
@@ -219,7 +285,8 @@ static ssize_t fill(struct fs_input *in, struct fs_error *err)
 		if (status != ARCHIVE_OK) {
 			if (status != ARCHIVE_EOF && !ended_early(in->archive))
 				return fail_archive(in, err);
-			in->cut_short = status != ARCHIVE_EOF;
+			in->cut_short = status != ARCHIVE_EOF ||
+					(in->container && in->container->cut_short);
 			in->ended = true;
 			return 0;
 		}
@@ -227,7 +294,7 @@ static ssize_t fill(struct fs_input *in, struct fs_error *err)
 		in->pending_size = size;
 		in->unpacked += size;
 	}
-	packed = archive_filter_bytes(in->archive, -1);
+	packed = archive_filter_bytes((in->container ?: in)->archive, -1);
 	unpacked = in->unpacked - FS_INPUT_FREE_BYTES;
 	if (unpacked / FS_INPUT_MAX_RATIO > packed)
 		return fs_fail_at(err, in, -EFBIG,
@@ -266,21 +333,37 @@ ssize_t fs_input_read(struct fs_input *in, void *data, size_t size, struct fs_er
 	return size;
 }
 
+ssize_t fs_input_read_all(struct fs_input *in, size_t most, char **data, struct fs_error *err)
+{
+	size_t size = 0, capacity = 0;
+	ssize_t got = 1;
+
+	for (*data = NULL; got > 0 && size <= most; size += FS_MAX(got, 0)) {
+		if (size == capacity) {
+			capacity = FS_MIN(FS_MAX(2 * capacity, CHUNK), most + 1);
+			char *grown = realloc(*data, capacity);
+
+			if (!grown)
+				return fs_fail_memory(err);
+			*data = grown;
+		}
+		got = fs_input_read(in, *data + size, capacity - size, err);
+	}
+	return got < 0 ? got : (ssize_t)size;
+}
+
 int fs_input_line(struct fs_input *in, char **line, struct fs_error *err)
 {
 	size_t searched = 0;
 	char *end;
 
-	while (!(end = memchr(in->buffer + in->start + searched, '\n',
+	while (!(end = memchr(in->buffer + in->start + searched, in->lone_cr ? '\r' : '\n',
 			      in->end - in->start - searched))) {
 		ssize_t got;
 
 		searched = in->end - in->start;
-		if (searched > FS_INPUT_MAX_LINE) {
-			in->line++;
-			return fs_fail_at(err, in, -EFBIG, "the line is longer than %d bytes",
-					  FS_INPUT_MAX_LINE);
-		}
+		if (searched > FS_INPUT_MAX_LINE)
+			break;
 		got = fill(in, err);
 		if (got < 0 || (!got && !searched))
 			return got;
@@ -288,9 +371,18 @@ int fs_input_line(struct fs_input *in, char **line, struct fs_error *err)
 			break;
 	}
 	*line = in->buffer + in->start;
+	if (!end && !in->line) {
+		end = memchr(*line, '\r', searched);
+		in->lone_cr = end;
+	}
 	in->unterminated = !end;
 	if (!end)
 		end = in->buffer + in->end;
+	if (end - *line > FS_INPUT_MAX_LINE) {
+		in->line++;
+		return fs_fail_at(err, in, -EFBIG, "the line is longer than %d bytes",
+				  FS_INPUT_MAX_LINE);
+	}
 	in->start = end - in->buffer + !in->unterminated;
 	while (end > *line && end[-1] == '\r')
 		end--;

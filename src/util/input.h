@@ -22,12 +22,13 @@ struct fs_input {
 	bool has_nul;	    /* it held a NUL byte, which hides the rest of it */
 
 	struct archive *archive;
-	const char *pending; /* the rest of the block that libarchive last gave */
+	const struct fs_input *container; /* the tar or zip file that holds it, or NULL */
+	const char *pending;		  /* the rest of the block that libarchive last gave */
 	size_t pending_size;
-	int64_t unpacked;
+	int64_t unpacked; /* so far; in an archive, with the members before it */
 	char *buffer;
 	size_t start, end;
-	bool ended;
+	bool ended, lone_cr;
 };
 
 /* Opens one stream. Reads no further ahead than it must, so a pipe is served as it fills. */
@@ -39,7 +40,7 @@ void fs_input_close(struct fs_input *in);
 
 /*
  * Visits `path` if it is a plain file, or each file in it if it is a folder, a tar or a zip
- * archive. Stops at, and returns, the first result that is not 0.
+ * archive; each may be compressed. Stops at, and returns, the first result that is not 0.
  */
 typedef int fs_input_visitor(struct fs_input *in, void *context, struct fs_error *err);
 int fs_input_each(const char *path, fs_input_visitor *visit, void *context, struct fs_error *err);
@@ -57,8 +58,15 @@ static inline void fs_input_skip(struct fs_input *in, size_t size)
 ssize_t fs_input_read(struct fs_input *in, void *data, size_t size, struct fs_error *err);
 
 /*
+ * Reads the rest into `*data`, which the caller frees, after a failure too. Returns the count of
+ * bytes, or -errno. It stops early, with a count above `most`, if there are more than that.
+ */
+ssize_t fs_input_read_all(struct fs_input *in, size_t most, char **data, struct fs_error *err);
+
+/*
  * Returns 1 and the next line, 0 at the end, or -errno. The line has no line end and no
- * byte-order mark; it may be changed, and lasts until the next call.
+ * byte-order mark; it may be changed, and lasts until the next call. In a file without LF, CR ends
+ * the lines.
  */
 int fs_input_line(struct fs_input *in, char **line, struct fs_error *err);
 

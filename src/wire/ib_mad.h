@@ -26,7 +26,7 @@ enum fs_mad_class {
 };
 
 enum fs_mad_method { FS_GET = 1, FS_SET = 2, FS_GET_TABLE = 0x12, FS_RESPONSE = 0x80 };
-enum fs_mad_status { FS_STATUS_BUSY = 1, FS_STATUS_REDIRECT = 2 };
+enum fs_mad_status { FS_STATUS_BUSY = 1, FS_STATUS_REDIRECT = 2, FS_SA_NO_RECORDS = 0x0300 };
 
 enum fs_ib_attribute_id {
 	FS_ATTR_CLASS_PORT_INFO = 0x01,

@@ -24,7 +24,6 @@ enum {
 
 enum fs_opa_status {
 	FS_OPA_SA_NO_RESOURCES = 0x0100,
-	FS_OPA_SA_NO_RECORDS = 0x0300,
 	FS_OPA_PA_NO_IMAGE = 0x0f00,
 };
 

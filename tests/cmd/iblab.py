@@ -66,7 +66,7 @@ class Subnet:
 
     def sent(self):
         """What the latest command under the model sent."""
-        rows = (line.split() for line in self.log.read_text().splitlines())
+        rows = (line.split() for line in self.log.read_text().splitlines(True) if line.endswith("\n"))
         return [Sent(row[0], *map(int, row[1:])) for row in rows]
 
 

@@ -15,6 +15,9 @@ REPORTS = """comps brcomps nodes brnodes ious lids otherports quarantinednodes l
     vfinfo vfmember portusage pathusage treepathusage lidusage validateroutes validatevlroutes validatepgs validatecreditloops
     validatevlcreditloops validatemcroutes verifyall""".split()
 
+ATTRIBUTES = """-x -D -E -T -X -S -c --oprcvcounters --flowctlcounters --vloppackets --vlopdata --vlxmitflowctlerrors
+    --vlxmitcounters --swportvlcong --rcvcc --slrcvfecn --slrcvbecn --xmitcc --vlxmittimecc""".split()
+
 
 def output(*words, **options):
     done = fabscope(words[0], "--json", *words[1:], **options)
@@ -82,6 +85,7 @@ def of_traced_programs():
 def of_a_subnet(folder, metrics):
     """Appends the daemon's page to `metrics`."""
     with Subnet(folder) as subnet, Daemon(subnet, folder / "daemon") as daemon:
+        modern = {**subnet.attached, "HARDWARE": "freeze instant fec=2 all-attributes"}
         subnet("set", "leaf001", 1, "SymbolErrorCounter=65535")
         subnet("set", "leaf001", 2, "PortRcvErrors=500")
         daemon.settle()
@@ -89,8 +93,13 @@ def of_a_subnet(folder, metrics):
         yield from (("alarm", alarm) for alarm in daemon.alarms())
         yield "history", one("history", "--state-dir", daemon.state)
         yield "check", one("check", "--state-dir", daemon.state)
-        for options in ([], ["-x"], ["-a"]):
-            yield "counters", one("counters", *options, "leaf001", "1,2", env=subnet.attached, cwd=folder)
+        for option in ["-L", "-a", *ATTRIBUTES]:
+            yield "counters", one("counters", option, subnet("lid", "leaf001").strip(), "1,2", env=modern, cwd=folder)
+        yield "check", one("check", env=modern, cwd=folder)
+        fabscope("snapshot", "--sl-maps", "--cables", "-o", "live.fab", env=modern, cwd=folder, status=0)
+        for name in fabscope("report", "--list-words").stdout.split():
+            done = fabscope("report", "--json", "-d", 9, "-X", folder / "live.fab", "-o", name)
+            yield from [("report", json.loads(done.stdout))] if done.returncode == 0 else []
 
 
 def every_sample(folder, metrics):

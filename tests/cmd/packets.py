@@ -94,6 +94,17 @@ def reply(xid):
     return words(xid, 1, 0, 0, 0, 0)
 
 
+def roce(source, opcode, qp, psn, headers=b"", data=b"", ecn=0):
+    pad = -len(data) % 4
+    body = struct.pack(">BBHII", opcode, pad << 4, 0xFFFF, qp, psn & 0xFFFFFF) + headers + data + bytes(pad + 4)
+    return ipv4(source, 17, struct.pack(">HHHH", 50000, 4791, 8 + len(body), 0) + body, ecn=ecn)
+
+
+def cm(source, attribute, body, psn=0):
+    mad = struct.pack(">4B12xH6x", 1, 7, 2, 3, attribute) + body
+    return roce(source, 0x64, 1, psn, words(0x80010000, 1), mad.ljust(256, b"\0"))
+
+
 class Roce:
     """An RC connection whose set-up is not in the capture. Methods return packets; add() records them."""
 
@@ -103,10 +114,7 @@ class Roce:
         self.psns = {CLIENT: 1000 * qp, SERVER: 0xFFFFF0 - qp}
 
     def packet(self, source, opcode, psn, headers=b"", data=b"", ecn=0):
-        pad = -len(data) % 4
-        body = struct.pack(">BBHII", opcode, pad << 4, 0xFFFF, self.qps[3 - source], psn & 0xFFFFFF)
-        body += headers + data + bytes(pad + 4)
-        return ipv4(source, 17, struct.pack(">HHHH", 50000, 4791, 8 + len(body), 0) + body, ecn=ecn)
+        return roce(source, opcode, self.qps[3 - source], psn, headers, data, ecn)
 
     def add(self, *groups, wait=0.001):
         for data in (data for group in groups for data in group):

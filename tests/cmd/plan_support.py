@@ -73,6 +73,31 @@ def by_names(path, links, ports=40, **options):
     return write_topology(path, nodes, links, **options)
 
 
+def routed(folder, links, ports=40, without=()):
+    """by_names(), and a dump of tables with the shortest routes, but for the switches in `without`."""
+    topology, tables = by_names(folder / "topology", links, ports), folder / "tables"
+    names = sorted({link[i] for link in links for i in (0, 2)})
+    inlets = {name: [] for name in names}
+    for a, a_port, b, b_port in links:
+        inlets[a].append((b, b_port))
+        inlets[b].append((a, a_port))
+    entries = {name: [] for name in names if " " not in name}
+    for lid, name in enumerate(names, 1):
+        exits, queue = {name: 0}, [name]
+        for at in queue:
+            for far, port in inlets[at]:
+                if far in entries and far not in exits:
+                    exits[far] = port
+                    queue.append(far)
+        for switch in exits.keys() & entries.keys():
+            entries[switch].append(f"{lid:#06x} {exits[switch]:03}\n")
+    tables.write_text("".join(
+        f"Unicast lids [0x0-{len(names):#x}] of switch Lid {i + 1} guid {0x0002c90300000000 + 16 * (i + 1):#018x} ({name}):\n"
+        f"{''.join(entries[name])}{len(entries[name])} valid lids dumped\n"
+        for i, name in enumerate(names) if name in entries and name not in without))
+    return topology, tables
+
+
 def as_json(command, *arguments, status=None):
     done = fabscope(command, "--json", *arguments, status=status)
     assert done.returncode in (0, 1, 2), done.stderr

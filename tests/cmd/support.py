@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import subprocess
 from pathlib import Path
 
@@ -15,12 +16,13 @@ PEERS = ROOT / "build/peers"
 OPAREPORT = PEERS / "usr/sbin/opareport"
 SHARED = ROOT.parent / "shared"
 FIELD = SHARED / "field"
-SANITIZED = BUILD.name == "asan"
+SANITIZED = BUILD.name in ("asan", "tsan")
 
 os.environ["PATH"] = f"/usr/bin:{os.environ['PATH']}:/usr/sbin:{PEERS}/usr/sbin:{PEERS}/usr/bin"
 os.environ["TZ"] = "UTC"
 # A sanitizer's default status, 1, would pass for "warning".
 os.environ["ASAN_OPTIONS"] = os.environ["UBSAN_OPTIONS"] = "exitcode=99"
+os.environ["TSAN_OPTIONS"] = f"exitcode=99 halt_on_error=1 suppressions={ROOT}/tests/tsan.supp"
 
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="needs ../shared")
 
@@ -35,6 +37,13 @@ def run(*command, status=None, timeout=300, text=True, **options):
     assert done.returncode != 99, done.stderr
     assert status is None or done.returncode == status, (done.returncode, done.stderr, done.stdout[-2000:])
     return done
+
+
+def capped():
+    """For `preexec_fn`: 20 s of CPU and 3 GiB."""
+    resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
+    if not SANITIZED:
+        resource.setrlimit(resource.RLIMIT_AS, (3 << 30, 3 << 30))
 
 
 def fabscope(*arguments, **options):

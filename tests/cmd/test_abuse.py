@@ -1,12 +1,11 @@
 """The fuzz targets on their seeds and kept faults; closed pipes, full disks, and limits from both sides."""
 
 import os
-import resource
 import signal
 import subprocess
 
 import pytest
-from support import BUILD, FABSCOPE, LAB, ROOT, SANITIZED, fabscope, run
+from support import BUILD, FABSCOPE, LAB, ROOT, capped, fabscope, run
 
 EXAMPLE = ROOT / "examples/faulty-fabric"
 CAPTURE = LAB / "captures/cm-reject.pcap.xz"
@@ -22,7 +21,7 @@ COMMANDS = [
 @pytest.fixture(scope="module")
 def seeds(tmp_path_factory):
     folder = tmp_path_factory.mktemp("seeds")
-    run("python3", ROOT / "tests/fuzz/seeds.py", FABSCOPE, folder, status=0)
+    run("python3", ROOT / "tests/fuzz/write_seeds.py", FABSCOPE, folder, status=0)
     return folder
 
 
@@ -43,12 +42,6 @@ def test_a_full_disk_and_a_closed_pipe(command):
     done = subprocess.run([FABSCOPE, *command], stdout=writer, stderr=subprocess.PIPE, timeout=60)
     os.close(writer)
     assert done.returncode in (-signal.SIGPIPE, 1, 3)
-
-
-def capped():
-    resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
-    if not SANITIZED:
-        resource.setrlimit(resource.RLIMIT_AS, (3 << 30, 3 << 30))
 
 
 def nodes(count, ports):

@@ -24,7 +24,9 @@ def collect(folder, net, engine, tools=()):
         for name in DUMPS:
             shutil.copy(f"{where}/{name}", folder)
         for name in tools:
-            (folder / name).write_text(run(LAB / "lab", "exec", *TOOLS[name], env=env, cwd=folder).stdout)
+            # The simulator's client library crashes if a reply arrives while a tool reopens its port.
+            attempts = (run(LAB / "lab", "exec", *TOOLS[name], env=env, cwd=folder) for _ in range(5))
+            (folder / name).write_text(next(done for done in attempts if done.returncode >= 0).stdout)
     finally:
         run(LAB / "lab", "down", env=env)
     return json.loads((folder / "truth").read_text())

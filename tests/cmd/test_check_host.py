@@ -44,6 +44,8 @@ def sysfs(root, *adapters):
     ({"ports/1/state": None}, [("incomplete-input", "warning")]),
     ({"ports/1/rate": "200 Gb/sec (2X NDR)"}, [("link-slow", "warning")]),
     ({"ports/1/rate": "10 Gb/sec (4X SDR)", "board_id": "other"}, [("link-slow", "warning")]),
+    ({"ports/1/rate": "40 Gb/sec (4X QDR)", "board_id": "other"}, [("link-slow", "warning")]),
+    ({"ports/1/state": "5: ACTIVE_DEFER"}, []),
     ({"device/current_link_width": "8"}, [("pcie", "warning")]),
     ({"device/current_link_speed": "16.0 GT/s PCIe"}, [("pcie", "warning")]),
     ({**ROCE, "device/current_link_width": "8"}, [("pcie", "info")]),

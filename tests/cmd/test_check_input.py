@@ -229,3 +229,9 @@ def test_a_failed_snapshot_leaves_the_old_one(tmp_path):
     limited = run("sh", "-c", 'trap "" XFSZ; ulimit -f 1; exec "$@"', "sh", FABSCOPE, "snapshot", EXAMPLE, "-o", saved, text=False)
     assert limited.returncode == 3 and b"File too large" in limited.stderr
     assert saved.read_text() == "old" and [path.name for path in tmp_path.iterdir()] == ["saved"]
+
+
+def test_bytes_outside_the_declared_encoding_get_one_message(tmp_path):
+    (tmp_path / "saved.xml").write_bytes(b'<?xml version="1.0" encoding="Shift_JIS" ?>\n<Snapshot>\n\x81\xff\xff</Snapshot>\n')
+    message, = fabscope("check", tmp_path / "saved.xml", status=3).stderr.splitlines()
+    assert "saved.xml" in message

@@ -14,7 +14,7 @@ DETAILS = """-X -S -D -E -T --oprcvcounters --flowctlcounters --vloppackets --vl
 FORMS = ["", "-a", "-l", "{sw}", "{sw} 3", "{sw:#x} 0x3", "{ca} 1", "-a {sw}", "-a {ca}", "-a {sw} 3", "-l {sw}",
          "-a -l {sw}", "-l {sw} 255", "{sw} 255", "{sw} 2,3", "-a {sw} 1,3,5", "-a {sw} 2-6", "-l {sw} 2-4",
          "{ca} 255", "{sw} 9", "-G {ca_guid} 1", "-G -a {sw_guid}", "-s 1 -G {sw_guid} 3", "-L -t 500 -y 7 {sw} 3",
-         "-C ibsim0 -P 1 {sw} 3", "999 1", "-C mlx9_9 {sw} 1", "--bogus"]
+         "-C ibsim0 -P 1 {sw} 3", "999 1", "{sw} 010", "-l {sw} 06-010", "-C mlx9_9 {sw} 1", "--bogus"]
 
 
 @pytest.fixture(scope="module")
@@ -115,7 +115,8 @@ def test_port_lists_mean_what_they_say(net, ports, want):
 
 @pytest.mark.parametrize("line, word", [
     ("-R -a {sw} 1-5000", "1-5000"), ("-R {sw} abc", "abc"), ("-R {sw} 257", "257"), ("-R {sw} 4-2", "4-2"),
-    ("-R {sw} 1,", "1,"), ("-R {sw} 1 0xfg", "0xfg"), ("-R node006 mlx5_0", "mlx5_0"), ("-R {sw} 1 1 1", "too many"),
+    ("-R {sw} 1,", "1,"), ("-R {sw} 08", "08"),
+    ("-R {sw} 1 0xfg", "0xfg"), ("-R node006 mlx5_0", "mlx5_0"), ("-R {sw} 1 1 1", "too many"),
     ("-R 0", "LID"), ("-R nowhere", "nowhere"), ("-R -G 0x1234", "0x1234"), ("-c -R {sw} 1", "reset"),
 ])
 def test_bad_arguments_reset_nothing(net, line, word):

@@ -6,7 +6,7 @@ from hashlib import sha256
 from random import Random
 
 import pytest
-from packets import CLIENT, SERVER, Iwarp, Roce, call, header, opaque, pcap, reply, words
+from packets import CLIENT, SERVER, Iwarp, Roce, call, cm, header, opaque, pcap, reply, words
 from support import fabscope
 from test_decode import decode, faults, summary
 
@@ -192,6 +192,40 @@ def test_a_repeated_packet_is_a_copy_only_if_no_timer_could_have_run_out(wait, d
     net.add([send, send, ack], answer(net, 1), wait=wait)
     result = summary(pcap(net.frames))
     assert (result["duplicates"], result["rpc"]["calls"], faults(pcap(net.frames))) == (duplicates, 1, kinds)
+
+
+def test_a_stall_that_began_before_the_capture_can_end():
+    net = Roce()
+    send, ack = net.send(CLIENT, b"data")
+    net.add([net.packet(SERVER, 0x11, net.psns[CLIENT] - 1, words(0x21000000)), send, ack])
+    [finding] = summary(pcap(net.frames), status=1)["findings"]
+    assert finding["kind"] == "rnr-stall" and "that ended" in finding["summary"]
+
+
+def test_a_timeout_reject_for_a_connection_known_in_one_direction():
+    net = Roce()
+    net.add(net.send(CLIENT, b"data")[:1])
+    net.add([cm(CLIENT, 0x15, words(7, 8, net.qps[SERVER] << 8)), cm(CLIENT, 0x12, words(7, 8, 4), psn=1)])
+    assert faults(pcap(net.frames)) == ["connect-rejected"]
+
+
+def test_a_snap_length_that_hides_errors_is_not_healthy():
+    roce, iwarp = Roce(), Iwarp()
+    roce.add(roce.write(9, 0, b"data")[:1], [roce.packet(CLIENT, 0x11, roce.psns[SERVER] - 1, words(0x62000000))])
+    iwarp.untagged(CLIENT, 7, 2, 1, words(0x11000000))
+    for net, enough in (roce, 70), (iwarp, 78):
+        assert faults(pcap(net.frames, snap=enough)) == ["access-error"]
+    for net, snap in (roce, 48), (roce, 57), (iwarp, 77):
+        [finding] = summary(pcap(net.frames, snap=snap), status=1)["findings"]
+        assert "cut the RDMA headers" in finding["summary"]
+
+
+def test_a_time_pasted_from_tcpdump_selects_that_packet():
+    net = Roce()
+    net.add(*(getattr3(net, xid) for xid in range(4)), wait=0.000001)
+    for number, frame in enumerate(net.frames, 1):
+        time = "%d.%06d" % divmod(frame.microseconds, 10**6)
+        assert [packet["frame"] for packet in decode(pcap(net.frames), "--from", time, "--to", time)] == [number]
 
 
 def test_latency_percentiles():

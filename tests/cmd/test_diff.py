@@ -160,3 +160,13 @@ def test_anonymous_hosts_keep_their_rails_and_duplicates(tmp_path):
                                         ("ibnetdiscover/hdr-directors-no-tabs.txt.xz", b"sat11")])
 def test_real_fabrics_keep_their_findings(tmp_path, name, word):
     assert word not in anonymized(tmp_path, FIELD / name).lower()
+
+
+def test_a_link_is_as_inactive_as_its_worse_end(tmp_path):
+    old, _ = mksnapshot(tmp_path, "--hosts", 4)
+    text = old.read_text()
+    at = text.index("<NodeDesc>n00002")
+    armed = text[at:].replace("<PortState_Int>4<", "<PortState_Int>3<", 1).replace(">0x300054<", ">0x300053<", 1)
+    (tmp_path / "new").write_text(text[:at] + armed)
+    [change] = as_json("diff", old, tmp_path / "new", status=1)["changes"]
+    assert change["kind"] == "link-inactive" and change["summary"].endswith("now Armed")

@@ -1,5 +1,6 @@
 """The manuals are complete, and the commands that they show work."""
 
+import csv
 import lzma
 import os
 import re
@@ -11,8 +12,9 @@ from contextlib import closing
 import pytest
 from monitor import Daemon, Subnet
 from packets import CAPTURES
-from support import FABSCOPE, LAB, ROOT, fabscope, mksnapshot, run
+from support import BUILD, FABSCOPE, LAB, ROOT, fabscope, mksnapshot, run
 from test_check_host import sysfs
+from test_limits_trace import done as end_of_list
 from test_promises import commands, flags_of
 
 pytestmark = pytest.mark.plain_build
@@ -39,7 +41,7 @@ def test_every_command_has_a_short_help_and_a_page_with_its_options():
     lacking = []
     for command in commands():
         lines = fabscope(command, "--help", status=0).stdout.splitlines()
-        assert len(lines) <= 24 and max(map(len, lines)) <= 100, command
+        assert len(lines) <= 24 and max(map(len, lines)) <= 80, command
         page = (ROOT / f"man/fabscope-{command}.1.scd").read_text()
         assert f"*fabscope-{command}*(1)" in (ROOT / "man/fabscope.1.scd").read_text()
         text = (page + live * ("fabscope-live" in page)).replace("\\_", "_")
@@ -49,19 +51,26 @@ def test_every_command_has_a_short_help_and_a_page_with_its_options():
     assert not lacking, ", ".join(lacking)
 
 
+def test_the_readme_shows_what_check_prints():
+    shown = re.search(r"\$ fabscope check examples/faulty-fabric\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
+    assert fabscope("check", "examples/faulty-fabric", cwd=ROOT, status=2).stdout == shown
+
+
 def test_links_lead_to_files():
+    """Also in the installed copy, which has only docs/."""
     for page in PAGES:
         for target in re.findall(r"\]\((?!\w+:)([^)#]+)", page.read_text()) if page.suffix == ".md" else []:
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
+            assert (page.parent / target).exists() and not target.startswith(".."), f"{page.name}: {target}"
 
 
 def shown_commands():
     """Each call of fabscope in a code block or a table's cell, without the rest of its pipeline."""
-    call = re.compile(rf"(?:^(?:\$ |sudo )?(?:build/)?|\| |\$\()(fabscope (?:{'|'.join(commands())}|--version)\b"
+    call = re.compile(rf"(?:^(?:\$ |sudo |srun )?(?:build/)?|\| |\$\()(fabscope (?:{'|'.join(commands())}|--version)\b"
                       r"""(?:'[^']*'|"[^"]*"|[^|#>&)'"\n])*)""", re.MULTILINE)
     for page in PAGES:
         text = re.sub(r"\\+\n\s*", "", page.read_text())
         code = re.findall(r"^```\w*\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+        code += re.findall(r"^(?:\t| {4})((?:srun )?fabscope .*)", text, re.MULTILINE)
         code += re.findall(r"\| `(fabscope [^`]*)` \|$", text, re.MULTILINE) if page.name == "guide.md" else []
         yield from ((page.name, found.strip()) for found in call.findall("\n".join(code)))
 
@@ -89,8 +98,17 @@ def write_named_files(folder, subnet):
     for name in ("monday.fab", "tuesday.fab"):
         shutil.copy(folder / "fabric.fab", folder / name)
     shutil.copy(folder / "cabling.csv", folder / "plan.csv")
+    rows = list(csv.DictReader((folder / "plan.csv").read_text().splitlines()))
+    ends = [[row[column] for column in ("a_name", "a_port", "b_name", "b_port")] for row in rows]
+    (folder / "liste.csv").write_text("Von;Buchse;Nach;Buchse\n" + "".join(";".join(row) + "\n" for row in ends))
+    (folder / "no-headings.csv").write_text("".join(f"{a},,,{b},{port}\n" for a, _, b, port in ends if a.startswith("gpu")))
+    for name in ("hosts.ndt", "trunks.xlsx"):  # files are told by their content
+        shutil.copy(folder / "plan.csv", folder / name)
     for name in ("dump_fts.txt", "opensm-lfts.dump"):
         shutil.copy(ROOT / "examples/faulty-fabric/dump_fts.txt", folder / name)
+    (folder / "kernel").mkdir()
+    for request in range(100):
+        (folder / f"kernel/{request}").write_bytes(end_of_list())
     (folder / "ibdiagnet2").mkdir()
     shutil.copy(folder / "ibnetdiscover.txt", folder / "ibdiagnet2")
     (folder / "names.map").write_text('0x02005a0000000010 "leaf01"\n')
@@ -111,15 +129,25 @@ def copy_as_last_hour(daemon, folder):
 
 
 def made_runnable(command, daemon):
-    """Moves system paths into the test's folder, and shortens waits. What would not end only has its options read."""
+    """Moves system paths into the test's folder, and shortens waits. What would not end is stopped."""
     name = command.split()[1]
-    command = re.sub(r"/var/tmp/|/etc/slurm/|/usr/share/fabscope/", "", command).replace("/var/lib/fabscope", "hour")
-    command = re.sub(r"--interval \d+", "--interval 0.01", command).replace("$(squeue -h -j 4711 -o %N)", "gpu[001-008]")
+    command = re.sub(r"/var/tmp/|/scratch/|/etc/slurm/|/usr/share/fabscope/", "", command).replace("/var/lib/fabscope", "hour")
+    command = re.sub(r"--interval \d+", "--interval 0.05", command).replace("$(squeue -h -j 4711 -o %N)", "gpu[001-008]")
     command = command.replace("0x0002c90300a1b2c3", "0x02005a0000000010").replace("0x54d5db03", "0x5bf29414")
     if name in ("console", "history") and "--state-dir" not in command:
         command = command.replace(name, f"{name} --state-dir {daemon.state if name == 'console' else 'hour'}", 1)
-    if name in ("perfmgr", "top", "conns") or name == "trace" and "solver" not in command and "--library" not in command:
-        command = command.partition(" -- ")[0] + " --help"
+    if name == "trace":
+        command = re.sub(" -- .*", " -- ./solver", command)
+    if name == "perfmgr":
+        command = re.sub(r" --(state-dir|listen) \S+", "", command) + " --state-dir $state --listen 127.0.0.1:0"
+        command = (f"state=$(mktemp -d -p .); {command} 2>$state.log & "
+                   "until grep -qs serving $state.log || ! kill -0 $!; do sleep 0.05; done; kill $!; wait $!")
+    if name == "top":
+        command = f"(sleep 1; echo q) | TERM=xterm script -qec '{command}' /dev/null"
+    if name == "conns":
+        command = (f"set -o pipefail; coproc fabscope trace {BUILD}/fake_job 1 3 1; job=$COPROC_PID; read -u $COPROC; "
+                   f"LD_PRELOAD={BUILD}/libfake_netlink.so FAKE_NETLINK=kernel {command.replace('4711', '$job')} | "
+                   "(read; kill $job; cat)")
     if name == "decode":
         command += " <<<'00000001 00000001 00000020" + " 00000000" * 4 + "'" if "--hex" in command else " <hang.pcap"
     return command

@@ -91,6 +91,18 @@ def test_refusals(night, words, message):
     assert message in done.stderr and not done.stdout
 
 
+def test_one_sweep_is_no_period_without_errors(night):
+    assert "it takes two sweeps" in night.history("--errors", "-e", "2025-07-04 02:05", status=3).stderr
+
+
+def test_a_host_list_takes_ports_and_lids(subnet, night):
+    def ends(*nodes):
+        return [(row["node"], row["port"]) for row in samples(night, *nodes)]
+
+    lid = subnet("lid", "node002").strip()
+    assert ends(f"leaf00[1-2]:3,NODE001,{lid}") == ends("leaf001:3", "leaf002:3", "node001", "node002 mlx5_0")
+
+
 def test_damage_is_refused(night, tmp_path):
     shutil.copy(night.state / "history.db", tmp_path)
     with closing(sqlite3.connect(tmp_path / "history.db")) as db, db:
@@ -117,8 +129,8 @@ def test_top_orders_searches_opens_a_link_and_resizes(night, tmp_path):
         screen = terminal.shows(r"Busiest of 23 links(.*\n)*.*q quit")
         assert "NO SWEEP FOR" in screen[0] and len(screen) == 24
         terminal.keys("e")
-        screen = terminal.shows(r"Most erring(.*\n){2}node005.*>=65535\nnode003 mlx5_0 +1 leaf001 +3 .* 4000$")
-        assert any(line.startswith("=1,?[2J") for line in screen)
+        terminal.shows(r"Most erring(.*\n){2}node005.*>=65535\nnode003 mlx5_0 +1 leaf001 +3 .* 4000$")
+        terminal.shows(r"^=1,\?\[2J")
         terminal.tmux("resize-window", "-x", 70, "-y", 8)
         assert len(terminal.shows(r"\A(.*\n){3}node005.{55,60}65535\n(.*\n){3}b busy")) == 8
         terminal.tmux("resize-window", "-x", 5, "-y", 2)

@@ -59,6 +59,27 @@ def test_the_unit_names_installed_paths_and_settings_are_kept(stage, prefix):
 
 
 @plain_build
+def test_uninstall_takes_only_the_prefix_that_was_installed(tmp_path):
+    program = tmp_path / "opt/x/bin/fabscope"
+    uninstall = ["make", "-f", ROOT / "Makefile", "uninstall", f"DESTDIR={tmp_path}"]
+    program.parent.mkdir(parents=True)
+    program.touch()
+    assert "PREFIX" in run(*uninstall, "PREFIX=/opt/x", cwd=tmp_path, status=2).stderr
+    (tmp_path / "build").mkdir()
+    (tmp_path / "build/install_manifest.txt").write_text("/opt/x/bin/fabscope")
+    run(*uninstall, "PREFIX=/opt/y", cwd=tmp_path, status=2)
+    assert program.exists()
+    run(*uninstall, "PREFIX=/opt/x/", cwd=tmp_path, status=0)
+    assert not program.exists()
+
+
+@plain_build
+def test_another_prefix_than_the_builds_is_refused(tmp_path):
+    done = run("cmake", "--install", BUILD, "--prefix", "/elsewhere", env={**os.environ, "DESTDIR": str(tmp_path)}, status=1)
+    assert "PREFIX=" in done.stderr and not os.listdir(tmp_path)
+
+
+@plain_build
 def test_the_example_builds_with_pkg_config(stage, prefix, tmp_path):
     folder = next(prefix.glob("lib*/**/pkgconfig"))
     settings = {**os.environ, "PKG_CONFIG_PATH": str(folder), "PKG_CONFIG_SYSROOT_DIR": str(stage),
@@ -108,7 +129,9 @@ COMPLETE = {
 @plain_build
 @pytest.mark.parametrize("shell", COMPLETE)
 @pytest.mark.parametrize("typed, offered", [("co", "conns console counters"), ("check --pl", "--plan --plan-columns"),
-                                            ("decode --su", "--summary"), ("--v", "--version")])
+                                            ("decode --su", "--summary"), ("--v", "--version"), ("report --qu", "--quiet --quietfocus"),
+                                            ("export d", "dot drain"), ("report -X f -o mc", "mcast mcgroups"),
+                                            ("console sw", "sweep sweep_time"), ("console --state-dir here en", "enable")])
 def test_completion(shell, typed, offered):
     done = run(shell, "-c", COMPLETE[shell], ROOT / "packaging/completion", BUILD / "fabscope", *typed.split(), status=0)
     assert sorted(set(done.stdout.split())) == offered.split()

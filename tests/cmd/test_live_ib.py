@@ -109,6 +109,14 @@ def test_our_own_queries_take_the_sls_of_their_paths(tmp_path):
     assert json.loads(fabscope("check", "--json", tmp_path / "live.fab").stdout)["routes"]["credit_loop"] is False
 
 
+def test_a_manager_without_tables_is_spared_too_many_paths(tmp_path):
+    # 20 leaves and 25,600 LIDs would take 512,000 queries.
+    with subnet(tmp_path, "fattree --hosts 200 --radix 20", "--sm-opt", "lmc 7") as net:
+        done = net.fabscope("check", "-v", "--sl-maps", model="instant")
+        assert "asking for each would overload it" in done.stdout
+        assert sum(mad.mgmt_class == SA for mad in net.sent()) < 64
+
+
 def test_stale_routes_after_a_pulled_cable(tmp_path):
     with subnet(tmp_path, SMALL, "--sm", "once") as net:
         net.lab("unlink", "leaf002", 5)
@@ -208,6 +216,8 @@ def test_routers_two_port_adapters_lmc_and_every_speed(tmp_path):
             ("right", 5): ("8", "EDR")}
         first, second = ports["dual mlx4_0", 1], ports["dual mlx4_0", 2]
         assert first["lmc"] == 2 and first["lid"] != second["lid"] and first["guid"] != second["guid"]
+        net.lab("set", "dual", 2, "SymbolErrorCounter=9000")
+        assert "....9000\n" in net.fabscope("counters", "-a", "dual mlx4_0", status=0).stdout
 
 
 def test_what_lies_beyond_63_hops_is_unread(tmp_path):

@@ -8,10 +8,11 @@ import time
 
 import pytest
 from iblab import DIRECTED, GET, GET_TABLE, PMA, SA, SET, SMP, links_in, report, serious, subnet
-from support import FABSCOPE, LAB, fabscope, run
+from support import FABSCOPE, LAB, capped, fabscope, run
 
 KEY = 0x5EC7E75EC7E71234
 LFT, MFT, PORT_INFO, COUNTERS, EXTENDED, FEC = 0x19, 0x1B, 0x15, 0x12, 0x1D, 0x1F
+PORT_INFO_EXTENDED = 0x33
 PAIRS = 16 * 15
 
 
@@ -78,6 +79,12 @@ def test_nothing_is_set_without_a_reset_flag(net):
         assert PMA in {mad.mgmt_class for mad in net.sent()}
 
 
+def test_an_adapter_after_the_clear_flag_is_refused(net):
+    done = net.fabscope("report", "-o", "errors", "-C", "mlx5_0", model="instant", status=1)
+    assert "--ca" in done.stderr and len(done.stderr.splitlines()) == 1
+    assert not net.log.exists() or not net.sent()
+
+
 @pytest.mark.parametrize("protection", ["m-key", "open-m-key"])
 def test_no_key_reaches_a_snapshot_or_report(net, protection):
     model = f"instant {protection}={KEY:#x}"
@@ -130,6 +137,22 @@ def test_wide_counters_fec_firmware_and_cables(net):
     lanes = f"patch={PMA}:{FEC}:{where}:736:32:5 patch={PMA}:{FEC}:{where}:832:32:6"
     net.fabscope("snapshot", "-o", "live.fab", model=f"instant fec=1 {lanes}", status=0)
     assert counters_of(net, "leaf002", 3)["fec_uncorrectable_blocks"] == 11
+
+
+@pytest.mark.parametrize("attribute, status", [
+    (0x10, "critical"), (0x12, "critical"), (PORT_INFO_EXTENDED, "warning"), (0x16, "warning"), (LFT, "warning"), (MFT, "warning"),
+    (0x20, "critical"), (0x01, "warning"), (FEC, "warning"),
+])
+def test_whatever_goes_unanswered_is_reported(net, attribute, status):
+    result = net.check(model=f"instant fec=2 firmware ignore={attribute}")
+    assert result["status"] == status and "ignored" in outcomes(net)
+    assert "fabric-changing" not in [finding["kind"] for finding in result["findings"]]
+
+
+def test_fec_counters_that_are_refused_are_not_checked(net):
+    result = net.check(model=f"instant fec=2 firmware refuse={FEC}")
+    assert_sound(result)
+    assert ["64 ports" in row["reason"] for row in result["not_checked"] if row["check"] == "fec"] == [True]
 
 
 def test_multicast_tables_equal_dump_fts(net):
@@ -227,6 +250,36 @@ def test_report_reads_what_its_options_ask_for(net):
     assert (DIRECTED, LFT) in attributes("-r") and (PMA, EXTENDED) in attributes("-s")
     assert {(DIRECTED, 0x17), (DIRECTED, 0x18), (DIRECTED, 0x16)} <= attributes("-V")
     assert net.fabscope("report", "-h", 2, model="").returncode != 0
+
+
+def test_report_lists_ports_without_a_link_only_with_a(tmp_path):
+    with subnet(tmp_path, "fattree --hosts 6 --radix 8 --levels 2") as small:
+        def states(*arguments):
+            done = small.fabscope("report", "-o", "comps", "-d", 9, "--json", *arguments, status=0)
+            systems = json.loads(done.stdout)["reports"]["comps"]["systems"]
+            return [port["port_state"] for system in systems for node in system["nodes"] for port in node["ports"]]
+
+        counts = small.truth["counts"]
+        assert states().count("Down") == 0
+        assert states("-A").count("Down") == 8 * counts["switches"] + counts["hcas"] - 2 * counts["links"] > 0
+
+
+@pytest.mark.parametrize("command", [
+    "check", "snapshot -o -", "report -o errors", "report -o errors -C", "report -o errors -a", "counters leaf003 2",
+    "counters -r leaf003 2", "counters --json -r -a leaf003",
+])
+@pytest.mark.parametrize("sink", ["full", "closed"])
+def test_output_that_cannot_be_written_fails_and_resets_nothing(net, command, sink):
+    lost = {"full": "exec >/dev/full", "closed": "exec > >(:); wait $!"}[sink]
+    done = net.run("bash", "-c", f'{lost}; "$@"', "-", FABSCOPE, *command.split(), model="instant")
+    assert done.returncode in (1, 3, 128 + signal.SIGPIPE, -signal.SIGPIPE) and (sink == "closed" or "No space left" in done.stderr)
+    assert net.sent() and not sets(net)
+
+
+@pytest.mark.parametrize("option, most", [("--window", 256), ("--timeout", 600000), ("--max-rate", 10000000)])
+def test_an_options_limit_from_both_sides(net, option, most):
+    assert_sound(net.check(option, most, model="instant", preexec_fn=capped))
+    assert f"1 to {most}" in net.fabscope("check", option, most + 1, model="instant", status=3).stderr
 
 
 @pytest.mark.parametrize("arguments, cleared", [(["-C"], 64), (["-a"], 64), (["-i", 1], 64), (["-C", "mlx5_0"], 0)])

@@ -11,7 +11,7 @@ import xml.etree.ElementTree as ElementTree
 import pytest
 
 from monitor import Daemon, Subnet, until
-from plan_support import as_json, by_names, mknet, of_kind, write_topology
+from plan_support import as_json, by_names, mknet, of_kind, routed, write_topology
 from support import FABSCOPE, LAB, check, fabscope, mksnapshot, run
 
 
@@ -245,3 +245,49 @@ def test_a_host_does_not_join_two_halves(tmp_path):
     assert check(fabric)["fabric"]["links"] == 6
     result = as_json("whatif", fabric, "--cable", "s:8")
     assert (result["cut_off"], result["weakened"]) == (["c"], ["d"])
+
+
+def test_a_service_level_that_a_jobs_host_discards(tmp_path):
+    fabric, truth = mksnapshot(tmp_path, "--hosts", 8, "--fault", "sl-drop")
+    host = truth["faults"][0]["node"].split()[0]
+    others = [name for name in ("n00002", "n00003", "n00004") if name != host]
+    [finding] = of_kind(as_json("paths", f"{host},{others[0]}", fabric, status=2), "route-broken")
+    assert "discards all that it sends on SL 1" in finding["summary"]
+    assert as_json("paths", ",".join(others), fabric, status=0)["findings_elsewhere"] == 1
+
+
+def test_two_masters_concern_every_job(tmp_path):
+    fabric, _ = mksnapshot(tmp_path, "--hosts", 8)
+    tree = ElementTree.parse(fabric)
+    for state in tree.iterfind(".//State_Int"):
+        state.text = "3"
+    tree.write(fabric)
+    assert of_kind(as_json("paths", "n[00002-00003]", fabric, status=2), "subnet-manager")
+
+
+def test_a_host_that_has_lost_a_rail(tmp_path):
+    links = [(f"{host} mlx5_{rail}", 1, "leaf", 4 * i + rail + 1) for i, host in enumerate("abc") for rail in range(4)]
+    files = routed(tmp_path, [*links[1:], ("login mlx5_0", 1, "leaf", 20)])
+    for hosts in ("a,b", "b,a", "a,b,c"):
+        result = as_json("paths", hosts, *files, status=1)
+        assert (result["rails"], result["findings"][0]["summary"]) == (4, "a has 3 active ports, where the job has 4 rails")
+    as_json("paths", "login,b,c", *files, status=0)
+    as_json("paths", "--adapters", "mlx5_1,mlx5_2", "a,b", *files, status=0)
+
+
+def test_a_hosts_link_that_is_not_active_lies_on_its_paths(tmp_path):
+    fabric, _ = mksnapshot(tmp_path, "--hosts", 8)
+    tree = ElementTree.parse(fabric)
+    [node] = [node for node in tree.iterfind("Nodes/Node") if node.findtext("NodeDesc") == "n00000 hfi1_1"]
+    node.find("PortInfo/PortState_Int").text, node.find("PortInfo/PortStates").text = "2", "0x300052"
+    tree.write(fabric)
+    [finding] = of_kind(as_json("paths", "n00000,n00002", fabric, status=1), "link-inactive")
+    assert finding["ports"][0]["node"] == "n00000 hfi1_1"
+    as_json("paths", "--adapters", "hfi1_0", "n00000,n00002", fabric, status=0)
+
+
+def test_no_route_is_known_to_break_where_a_table_is_lacking(tmp_path):
+    links = [(f"{leaf}{i} mlx5_0", 1, leaf, i) for leaf in "ab" for i in (1, 2)] + [("a", 9, "b", 9), ("a", 10, "b", 10)]
+    assert as_json("whatif", *routed(tmp_path, links), "--cable", "a:10", status=0)["routes"]["broken"] == 0
+    routes = as_json("whatif", *routed(tmp_path, links, without="b"), "--cable", "a:10", status=1)["routes"]
+    assert (routes["broken"], routes["at_least"]) == (0, True)

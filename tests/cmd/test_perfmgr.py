@@ -87,6 +87,14 @@ def test_every_line_of_the_sample_configuration_is_an_option(tmp_path):
     assert text.count(" = ") > 15 and "the hook must be the path of a program" in done.stderr
 
 
+@pytest.mark.parametrize("text, message", [
+    ("hook\xa0=\xa0absent\xa0\n", "arguments: absent: "), ("# a site\rhook = absent\r", "arguments: absent: "),
+])
+def test_a_pasted_or_oddly_saved_configuration(tmp_path, text, message):
+    (tmp_path / "conf").write_bytes(text.encode())
+    assert message in fabscope("perfmgr", "-c", "conf", cwd=tmp_path, status=3).stderr
+
+
 @pytest.mark.parametrize("options, message", [
     ("--shard 0/2", "I from 1 to N"), ("--shard 3/2", "I from 1 to N"), ("--interval 0", "interval takes a time"),
     ("--interval nan", "interval takes a time"), ("--max-size 10", "from 1MB"), ("fabric.txt", "takes no 'fabric.txt'"),
@@ -98,7 +106,10 @@ def test_bad_options_are_refused(subnet, tmp_path, options, message):
 
 
 def test_the_key_is_used_and_not_shown(subnet, tmp_path):
-    with Daemon(subnet, tmp_path, "--m-key", "0x5ec2e7", env={"HARDWARE": "instant m-key=0x5ec2e7"}) as daemon:
+    with Daemon(subnet, tmp_path, "--m-key", f"0x{0x5ec2e7:040x}", env={"HARDWARE": "instant m-key=0x5ec2e7"}) as daemon:
+        subnet("set", "spine002", 1, "PortRcvErrors=2")
+        daemon("sweep")
+        assert daemon.port("receive_errors", "spine002", 1) == 2
         assert daemon.metric("fabscope_ports_watched") == 24
         assert "5ec2e7" not in Path(f"/proc/{daemon.process.pid}/cmdline").read_text() + daemon.log()
 
@@ -112,6 +123,65 @@ def test_lost_replies_never_count_twice(subnet, tmp_path):
         daemon.await_sweeps(150)
         assert daemon.metric("fabscope_mads_lost_total") > 100
         assert set(re.findall(r"symbol_err_cnt +: (.*)", daemon("pe"))) == {"70000"}
+
+
+def swap_lids(subnet, *pairs):
+    """A new OpenSM gives the LIDs out from its file, with these nodes' swapped."""
+    folder, swapped = Path(subnet.env["LAB"]), {}
+    for pair in pairs:
+        one, other = (f"0x{int(subnet('lid', node)):04x}" for node in pair)
+        swapped.update({one: other, other: one})
+    lids = folder / "guid2lid"
+    lids.write_text(re.sub(r"0x\w+", lambda word: swapped.get(word[0], word[0]), lids.read_text()))
+    subnet("exec", "env", f"OSM_CACHE_DIR={folder}", f"OSM_TMP_DIR={folder}", "opensm", "-F", folder / "opensm.conf",
+           "--once", "--console", "off")
+
+
+def errors_by_port(daemon):
+    return {key: value for key, value in daemon.metrics().items() if "symbol_error_total{" in key and value}
+
+
+def test_totals_stay_with_their_ports_when_lids_change(tmp_path):
+    with Subnet(tmp_path, options=["--sm", "once"]) as subnet:
+        subnet("set", "leaf002", 1, "SymbolErrorCounter=5000")
+        subnet("set", "node003", 1, "SymbolErrorCounter=7000")
+        with Daemon(subnet, tmp_path, "--timeout", 60000, env={"HARDWARE": "instant"}) as daemon:
+            before, lid = errors_by_port(daemon), subnet("lid", "leaf002")
+            swap_lids(subnet, ("leaf002", "leaf003"), ("node003", "node004"), ("node007", "node008"))
+            assert subnet("lid", "leaf003") == lid and len(before) == 2
+            daemon("sweep")
+            assert errors_by_port(daemon).items() <= before.items()
+            assert "LIDs have changed; leaving 14 ports unread" in daemon.log()
+            until(lambda: daemon("sweep") and not daemon.metric("fabscope_ports_unread"))
+            assert errors_by_port(daemon) == before and not daemon.alarms()
+
+
+def test_only_a_surprising_reading_costs_a_question_and_silence_is_doubted(subnet, tmp_path):
+    def questions():
+        log.write_text("")
+        daemon("sweep")
+        return len(re.findall(r"^\w+ 1 1 17 ", log.read_text(), re.MULTILINE))
+
+    log = tmp_path / "mads"
+    with Daemon(subnet, tmp_path, "--timeout", 60000, env={"HARDWARE": f"instant log={log}"}) as daemon:
+        assert questions() == 0
+        subnet("set", "spine001", 1, "PortRcvErrors=1")
+        subnet("set", "spine001", 2, "PortRcvErrors=1")
+        assert (questions(), questions()) == (1, 0)
+        subnet("drop", "node004", 1, 100, 17)
+        subnet("set", "node004", 1, "SymbolErrorCounter=77")
+        daemon("sweep")
+        assert 77 not in errors_by_port(daemon).values()
+        subnet("drop", "node004", 1, 0)
+        daemon("rediscover")
+        until(lambda: daemon("sweep") and 77 in errors_by_port(daemon).values())
+    subnet("set", "node004", 1, "SymbolErrorCounter=0")
+
+
+def test_fec_counters_are_read(subnet, tmp_path):
+    uncorrectable = "patch=4:0x1f:*:3:1152:32:70000"
+    with Daemon(subnet, tmp_path, env={"HARDWARE": f"instant fec=2 {uncorrectable}"}) as daemon:
+        assert daemon.port("fec_uncorrectable_blocks", "leaf001", 3) == 70000
 
 
 def test_a_second_daemon_is_refused(subnet, tmp_path):
@@ -236,7 +306,7 @@ def test_memory_is_flat_over_10000_sweeps(tmp_path):
 def test_omni_path_is_watched_under_the_same_names(tmp_path):
     snapshot, _ = mksnapshot(tmp_path, "--hosts", 4)
     name = re.search(r"<NodeDesc>([^<]* hfi1_0)<", snapshot.read_text())[1]
-    prefix = [LAB / "opa-run", "--grow", f"{name}:1:XmitData=1000", snapshot, "--", "sh", "-c",
+    prefix = [LAB / "opa-run", "--grow", f"{name}:1:XmitData=1000", "--grow", f"{name}:1:RcvErrors=1", snapshot, "--", "sh", "-c",
               'echo $$ >pid; exec "$@"', "sh"]
     daemon = Daemon(None, tmp_path, prefix=prefix)
     try:
@@ -245,6 +315,8 @@ def test_omni_path_is_watched_under_the_same_names(tmp_path):
         grown = {key: value - before[key] for key, value in daemon.metrics().items() if "_bytes_total" in key}
         assert [(key.partition("{")[0], value) for key, value in grown.items() if value] == [
             ("infiniband_hca_port_transmit_data_bytes_total", 8000)]
+        # The error made the daemon ask the adapter who it is.
+        assert not daemon.metric("fabscope_ports_unread") and "rcv_errors=1" in daemon.history(name).stdout
         assert any(key.startswith("infiniband_switch_port_link_quality{") for key in before)
         assert "symbol_err_cnt       : n/a" in daemon("pc", name)
         run("promtool", "check", "metrics", input=daemon.page(), status=0)

@@ -3,10 +3,11 @@
 import json
 import os
 import re
+import time
 
 import pytest
-from monitor import Daemon, Subnet, until
-from support import fabscope
+from monitor import Daemon, Subnet, Terminal, until
+from support import FABSCOPE, fabscope, run
 
 HOSTILE = "node003 $(touch x);`y`"
 
@@ -131,10 +132,10 @@ def test_a_hung_switch_is_one_alarm_and_is_backed_off_from(subnet, tmp_path):
 
 
 def test_a_silent_agent_is_unknown_not_quiet(subnet, tmp_path):
-    with Daemon(subnet, tmp_path) as daemon:
+    # Here a loss is told at once, so the long timeout only keeps a busy machine from causing more.
+    with Daemon(subnet, tmp_path, "--timeout", 60000) as daemon:
         subnet("drop", "node006", 1, 100)
         daemon("sweep")
-        # The silence starts a new discovery, after which the node is in an alarm only.
         metrics = daemon.metrics()
         [failed] = [key for key, value in metrics.items() if "collect_error{" in key and value]
         guid = re.search("0x[0-9a-f]+", failed)[0]
@@ -144,6 +145,52 @@ def test_a_silent_agent_is_unknown_not_quiet(subnet, tmp_path):
         daemon("sweep")
         assert daemon.metric("fabscope_mads_lost_total") == lost > 0
         assert re.search("^node006.*not read$", daemon.history("node006").stdout, re.MULTILINE)
+
+
+def unread(daemon):
+    """The names of the devices whose collect_error is 1."""
+    metrics = daemon.metrics()
+    guids = {re.search("0x[0-9a-f]+", key)[0] for key, value in metrics.items() if "_collect_error{" in key and value}
+    assert not any(guid in key for key in metrics if "_total{" in key for guid in guids)
+    return sorted(match[2] for key in metrics if (match := re.search(r'_info{guid="(\w+)",\w+="(\w+)[^"]*",lid', key))
+                  and match[1] in guids)
+
+
+def test_a_silent_node_stays_in_the_metrics_until_it_is_known_to_be_gone(subnet, tmp_path):
+    def devices():
+        return {key for key in daemon.metrics() if re.match("infiniband_(hca|switch)_(info|collect_error){", key)}
+
+    with Daemon(subnet, tmp_path, "--quiet-time", "0.1", "--alarm-window", "0.1", "--timeout", 60000) as daemon:
+        before, watched = devices(), daemon.metric("fabscope_ports_watched")
+        subnet("set", "leaf003", 2, "SymbolErrorCounter=5000")
+        subnet("set", "node010", 1, "SymbolErrorCounter=5000")
+        daemon("sweep")
+        subnet("drop", "node006", 1, 100)
+        subnet("drop", "leaf003", "all", 100)
+        for _ in range(2):
+            daemon.settle()
+            assert unread(daemon) == ["leaf003", "node006", "node009", "node010", "node011", "node012"]
+            assert devices() == before and daemon.metric("fabscope_ports_unread") == 8 + 5
+            assert daemon.metric("fabscope_ports_watched") == watched - 1  # leaf003's port 0
+            time.sleep(0.2)
+        assert "link-errors" in [alarm["kind"] for alarm in daemon.alarms()]
+        run("promtool", "check", "metrics", input=daemon.page(), status=0)
+    with Daemon(subnet, tmp_path, "--timeout", 60000) as daemon:
+        assert len(unread(daemon)) == 6
+        with Terminal(tmp_path, FABSCOPE, "top", "--state-dir", daemon.state) as terminal:
+            terminal.keys("/", "leaf002", "Enter")
+            terminal.shows(r"^leaf002 +2 \(no answer\)")
+        subnet("unlink", "node006", 1)
+        daemon("rediscover")
+        assert "node006" not in daemon.page().partition("fabscope_alarm")[0] and len(unread(daemon)) == 5
+        daemon("clear_inactive")
+        assert not unread(daemon) and not daemon.metric("fabscope_ports_unread")
+
+
+def test_a_node_that_never_answered_is_an_alarm(subnet, tmp_path):
+    subnet("drop", "node006", 1, 100)
+    with Daemon(subnet, tmp_path) as daemon:
+        assert [(alarm["kind"], places(alarm)) for alarm in daemon.alarms()] == [("node-unresponsive", {("leaf002", 2)})]
 
 
 def test_congestion_is_traced_to_its_root(subnet, tmp_path):

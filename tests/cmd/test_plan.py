@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import os
 import re
 import zipfile
 
@@ -11,7 +12,7 @@ import openpyxl
 import pytest
 
 from plan_support import by_names, ends, mknet, of_kind, places
-from support import FIELD, LAB, check, fabscope, mksnapshot, needs_shared, run
+from support import FABSCOPE, FIELD, LAB, check, fabscope, mksnapshot, needs_shared, run
 
 CABLING = ("miswired", "link-missing", "link-unplanned")
 HEADING = ["Source Device", "Source Port", "Destination Device", "Destination Port"]
@@ -338,3 +339,42 @@ def test_a_cable_between_two_leaves_breaks_the_pattern(tmp_path):
     links += [(f"h{leaf}{i} mlx5_0", 1, f"leaf{leaf}", i + 1) for leaf in range(6) for i in range(4)]
     [finding] = of_kind(check(by_names(tmp_path / "f.txt", links + [("leaf1", 30, "leaf2", 30)])), "miswired")
     assert finding["severity"] == "warning" and {p["node"] for p in finding["ports"]} == {"leaf1", "leaf2"}
+
+
+def test_either_end_silences_a_planned_cable(tmp_path):
+    topology = by_names(tmp_path / "f", [("a mlx5_0", 1, "leaf", 1), ("b mlx5_0", 1, "leaf", 2)])
+    plan = table([HEADING, *([f"{host} mlx5_0", 1, "leaf", i] for i, host in enumerate("abc", 1))])
+    for silence, status in [("c", "ok"), ("leaf 3", "ok"), ("leaf 2", "warning")]:
+        (tmp_path / "conf").write_text(f"silence link-missing {silence}\n")
+        assert against(topology, tmp_path, plan, "-c", tmp_path / "conf")["status"] == status
+
+
+def test_a_plan_does_not_soften_a_fabric_without_links(tmp_path):
+    (tmp_path / "f").write_text('caguid=0x10\nCa\t1 "H-0000000000000010"\t\t# "a mlx5_0"\n')
+    assert against(tmp_path / "f", tmp_path, table([HEADING, ["a mlx5_0", 1, "leaf", 1]]))["status"] == "critical"
+
+
+def test_what_lies_behind_a_hung_switch_is_unknown(tmp_path):
+    net = mknet(tmp_path, "fattree", "--hosts", 24, "--radix", 8, "--faults", "missing")
+    env = os.environ | {"LAB": run(LAB / "lab", "up", "--sm", "once", net.net, status=0).stdout.strip()}
+    [fault] = net.truth["faults"]
+    hung = [leaf for leaf in ("leaf003", "leaf004", "leaf005") if leaf != fault["a"]["node"]][:2]
+    try:
+        for leaf in hung:
+            run(LAB / "lab", "drop", leaf, "all", 100, env=env, status=0)
+        run(LAB / "lab", "exec", "--", FABSCOPE, "snapshot", "-o", tmp_path / "f.fab", env=env)
+    finally:
+        run(LAB / "lab", "down", env=env)
+    result = check(tmp_path / "f.fab", "--plan", net.plan, status=2)
+    assert sorted(finding["summary"] for finding in of_kind(result, "plan-unverified")) == [
+        f"8 planned links are unknown, since {leaf} does not answer" for leaf in hung]
+    assert [places(finding) for finding in of_kind(result, "link-missing")] == [ends(fault)]
+    assert (result["plan"]["absent"], result["plan"]["unverified"]) == (1, 16)
+
+
+def test_what_a_cut_topology_lacks_is_unknown(tmp_path):
+    net = mknet(tmp_path, "fattree", "--hosts", 24, "--radix", 8)
+    (tmp_path / "cut").write_text("\n\n".join(net.topology.read_text().split("\n\n")[:10]) + "\n")
+    result = check(tmp_path / "cut", "--plan", net.plan, status=1)
+    assert (result["plan"]["matched"], result["plan"]["absent"], result["plan"]["unverified"]) == (10, 0, 38)
+    assert of_kind(result, "link-missing") == []

@@ -37,14 +37,13 @@ def commands():
 
 
 def flags_of(command):
-    lister = BUILD / "liblist-options.so"
-    assert lister.exists(), "without it the command itself would run, on this host's fabric"
-    return fabscope(command, env={"LD_PRELOAD": str(lister)}, status=0).stdout.splitlines()
+    return fabscope(command, "--list-options", status=0).stdout.splitlines()
 
 
 @pytest.mark.plain_build
 def test_flags():
     assert_kept("flags", {f"{command} {flag}" for command in commands() for flag in flags_of(command)})
+    assert_kept("words", {f"{command} {word}" for command in commands() for word in fabscope(command, "--list-words").stdout.split()})
 
 
 @pytest.mark.plain_build
@@ -60,9 +59,17 @@ def test_symbols():
 
 
 def test_json_keys_in_the_source():
-    """The data inside the web page is no promise."""
-    text = "".join(path.read_text() for top in ("src", "trace") for path in (ROOT / top).rglob("*.c") if "page" not in path.name)
-    assert_kept("json-keys", set(re.findall(r'\(&?[\w.>-]*json,\s*"(\w+)"', text)))
+    """Fields and counters that no sample need show. The data inside the web page is no promise."""
+    def source(pattern):
+        return "".join(path.read_text() for path in ROOT.glob(pattern) if "page" not in path.name)
+
+    text = source("src/*/*.c") + source("trace/*.c")
+    keys = re.findall(r'(?:\(&?[\w.>-]*(?:json|note)|fs_fields_\w+\(&?\w+),\s*"(\w+)"', text)
+    keys += [f"report {name}" for name in re.findall(r'\b[A-Z_]{4,}\(\s*(?:FS_\w+, )?"([A-Z]\w+)"', source("src/report/*.c"))]
+    keys += [f"counter {name}" for name in re.findall(r'\] = (?:\{ |\w+\()?"(\w+)"', source("src/model/counters.c"))]
+    keys += [f"metric {name}" for name in re.findall(r'\[FS_\w+\] = "(\w+)"', source("src/perfmgr/metrics.c"))]
+    assert {"vendor_err", "wait_microseconds", "report EnhancedPort0", "counter rcv_becn", "metric symbol_error"} <= set(keys)
+    assert_kept("json-keys", set(keys))
 
 
 def fields(value, path=""):

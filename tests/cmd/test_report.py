@@ -113,6 +113,7 @@ def test_hidden_values_are_left_out(form, option, gone, kept):
     ("-F lid:999", 1, "nothing matches 'lid:999'"),
     ("-o errors -c absent", 1, "absent"),
     ("-o errors -c fabric.xml", 1, "this is no file of limits"),
+    ("-o errors -C mlx5_0", 1, "-C clears counters and takes no value; --ca chooses the adapter"),
     ("-T absent", 1, "absent"),
     ("-T fabric.xml", 1, "fabric.xml"),
 ])
@@ -225,6 +226,28 @@ def test_a_route_selects_its_ports():
     hops = set(re.findall(r"(?m)^ *(?:100g|->) +(0x\w+) +(\d+)", theirs.stdout))
     links = data("links", "-F", f"route:{source}:{destination}", fabric="fat3")["links"]
     assert len(hops) >= 8 and {(p["node_guid"], str(p["port_num"])) for link in links for p in link["ports"]} == hops
+
+
+@pytest.mark.parametrize("fabric", ["scrambled-lmc", "ring-faults"])
+def test_many_routes_select_the_ports_of_each(fabric):
+    def ports(source):
+        done = report("-o", "lids", "--json", "-F", f"route:{source}:nodepat:*[0-5]*", fabric=fabric)
+        focus = json.loads(done.stdout)["reports"]["lids"]["focus"]
+        return [(port["node"]["node_guid"], port["port_num"]) for port in focus["ports"]]
+
+    hosts = data("brnodes", fabric=fabric)["adapters"]["nodes"]
+    assert ports("nodetype:FI") == list(dict.fromkeys(port for host in hosts for port in ports(f"nodeguid:{host['node_guid']}")))
+
+
+@pytest.mark.parametrize("pattern", ["n0000[0-5]*", "*1*", "n00003 hfi1_0", "le?f*", r"n0\0002*", "spine*"])
+def test_a_file_of_patterns_selects_what_the_pattern_does(pattern):
+    assert data("lids", "-F", "nodepatfile:-", input=pattern) == data("lids", "-F", f"nodepat:{pattern}")
+
+
+def test_a_bad_option_is_named_with_the_program(tmp_path):
+    (tmp_path / "opareport").symlink_to(FABSCOPE)
+    assert "opareport has no option -z; see `opareport --help`" in run(tmp_path / "opareport", "--xml", "-zq", status=2).stderr
+    assert "report has no option --xml=1; see `fabscope report --help`" in report("--xml=1", "-x", status=2).stderr
 
 
 def test_the_power_class_is_no_revision():

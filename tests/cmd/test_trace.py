@@ -169,3 +169,23 @@ def test_macros_dump_under_the_callers_label():
     assert notes["as built"]["rpcrdma"] == notes["as sent"]["rpcrdma"]
     assert notes["as sent"]["rpcrdma"]["credits"] == 32
     assert notes["now"]["connections"] == []
+
+
+@plain_build
+@pytest.mark.parametrize("more", [-1, 0, 1])
+def test_dumps_stop_at_their_limits(tmp_path, more):
+    program = compile_c(tmp_path, f"""
+        #include <fabscope/debug.h>
+        #include <infiniband/verbs.h>
+        static struct ibv_sge sges[257];
+        static char page[8192];
+        int main(void) {{
+            const void *pages[] = {{ page }};
+            struct fabscope_xdr_buf xdr = {{ .pages = pages, .page_size = sizeof(page), .page_length = 4096 + {more} }};
+            fabscope_dump_sge_list("{'x' * (255 + more)}", sges, 256 + {more});
+            fabscope_dump_xdr_bytes("reply", &xdr);
+        }}""", f"-I{ROOT}/include", LIBRARY, f"-Wl,-rpath,{BUILD}")
+    sges, xdr = map(json.loads, run(program, env={"FABSCOPE_TRACE_MASK": "none", "FABSCOPE_TRACE_JSON": "1"}, status=0).stderr.splitlines())
+    fewer, pages = min(more, 0), xdr["xdr"]["pages"]
+    assert (len(sges["label"]), sges["num_sge"], len(sges["sges"])) == (255 + fewer, 256 + more, 256 + fewer)
+    assert (pages["length"], len(bytes.fromhex(pages["hex"]))) == (4096 + more, 4096 + fewer)

@@ -60,10 +60,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		const char *name;
 		fuzz_target *run;
 	} targets[] = {
-		{ "files", fuzz_files },     { "snapshots", fuzz_snapshots },
-		{ "plans", fuzz_plans },     { "typed", fuzz_typed },
-		{ "mads", fuzz_mads },	     { "packets", fuzz_packets },
-		{ "console", fuzz_console },
+#define FS_ROW(name) { #name, fuzz_##name },
+#include "fuzz_targets.inc"
 	};
 
 	for (size_t i = 0; i < FS_COUNT(targets); i++) {

@@ -84,6 +84,8 @@ static bool parse_setting(const char *name, char *value)
 		{ "cables", &m.cables },
 		{ "all-attributes", &m.all_attributes },
 		{ "path-table", &m.path_table },
+		{ "ignore", &m.ignored },
+		{ "refuse", &m.refused },
 		{ "second-adapter", &m.second_adapter },
 		{ "no-adapter", &m.no_adapter },
 		{ "denied", &m.denied },
@@ -285,6 +287,8 @@ static const char *fate(struct packet *packet, int timeout_ms, int retries)
 	else if (!smp && !moved &&
 		 (be32toh(address->qpn) != 1 || be32toh(address->qkey) != 0x80010000))
 		dropped = "bad-qp";
+	else if (m.ignored && FS_IB_GET(mad, Header, AttributeID) == m.ignored)
+		dropped = "ignored";
 	else if (smp && m.vl15 && floods(packet, mad, now))
 		dropped = "flooded";
 	if (dropped) {

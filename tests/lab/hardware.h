@@ -20,7 +20,7 @@ struct model {
 	uint64_t m_key, open_m_key, redirect, p_key_index;
 	/* The devices. */
 	uint64_t freeze, ndr, xdr, wide_errors, no_all_ports, no_extended, fec, firmware, cables;
-	uint64_t all_attributes, path_table;
+	uint64_t all_attributes, path_table, ignored, refused;
 	/* Our own adapter. */
 	uint64_t no_adapter, second_adapter, denied, down, ethernet;
 	const char *log, *record;

@@ -1,5 +1,4 @@
-/* The devices of the hardware model: what they offer that the simulator's do not, and the reverse.
- */
+/* The hardware model's devices: what they offer that the simulator's do not, and the reverse. */
 #include <stdio.h>
 #include <string.h>
 
@@ -41,7 +40,10 @@ bool device_answers(const struct model *m, uint8_t *mad, unsigned lid)
 	uint8_t *data = mad + fs_ib_data_offset(FS_IB_GET(mad, Header, MgmtClass));
 	unsigned attribute = FS_IB_GET(mad, Header, AttributeID);
 
-	if (m->fec && is(mad, FS_CLASS_SMP, FS_SMP_PORT_INFO_EXTENDED)) {
+	if ((m->refused && attribute == m->refused) ||
+	    (m->no_extended && is(mad, FS_CLASS_PMA, FS_PMA_PORT_COUNTERS_EXTENDED))) {
+		FS_IB_PUT(mad, Header, Status, UNSUPPORTED_ATTRIBUTE);
+	} else if (m->fec && is(mad, FS_CLASS_SMP, FS_SMP_PORT_INFO_EXTENDED)) {
 		FS_IB_PUT(data, PortInfoExtended, CapabilityMask, 1);
 		FS_IB_PUT(data, PortInfoExtended, FECModeActive, m->fec);
 	} else if (m->cables && is(mad, FS_CLASS_SMP, FS_SMP_MLNX_CABLE_INFO)) {
@@ -51,8 +53,6 @@ bool device_answers(const struct model *m, uint8_t *mad, unsigned lid)
 		FS_IB_PUT(data, MlnxGeneralInfo, ExtendedMinor, 39);
 		FS_IB_PUT(data, MlnxGeneralInfo, ExtendedSubMinor, 1002);
 		snprintf((char *)FS_IB_AT(data, MlnxGeneralInfo, PSID), 16, "MT_0000000838");
-	} else if (m->no_extended && is(mad, FS_CLASS_PMA, FS_PMA_PORT_COUNTERS_EXTENDED)) {
-		FS_IB_PUT(mad, Header, Status, UNSUPPORTED_ATTRIBUTE);
 	} else if (m->all_attributes && is(mad, FS_CLASS_PMA, attribute) &&
 		   !simulator_has(attribute)) {
 		for (unsigned i = 7; i < FS_MAD_SIZE - FS_PMA_DATA; i += 4)

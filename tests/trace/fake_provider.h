@@ -1,6 +1,8 @@
 /* A verbs provider that does nothing, for the tracer's unit tests and its benchmark. */
 #pragma once
 
+#include <stdio.h>
+
 #include "verbs.h"
 
 struct fake {
@@ -116,7 +118,7 @@ static inline struct ibv_context *fake_open(struct fake *fake, const char *name)
 					  .create_cq_ex = fake_create_cq_ex },
 			       .cq.context = context,
 			       .srq.context = context };
-	strncpy(fake->device.name, name, sizeof(fake->device.name) - 1);
+	snprintf(fake->device.name, sizeof(fake->device.name), "%s", name);
 	context->device = &fake->device;
 	context->abi_compat = __VERBS_ABI_IS_EXTENDED;
 	context->ops = (struct ibv_context_ops){ .post_send = fake_post_send,

@@ -123,6 +123,23 @@ static void failures_say_why(void **state)
 	assert_int_equal(fabscope_set(*state, "interval", "0.5"), 0);
 }
 
+static void a_refused_option_changes_nothing(void **state)
+{
+	char config[] = "/tmp/fabscope-XXXXXX";
+	struct fabscope_fabric *fabric = load(*state, example);
+	struct fabscope_check *check;
+
+	write_scratch(config, "silence *\nsymbol_errors off\nno-such-setting 1\n");
+	assert_int_equal(fabscope_set(*state, "config", config), -EINVAL);
+	unlink(config);
+	assert_int_equal(fabscope_set(*state, "node-name-map", NULL), -EINVAL);
+	assert_int_equal(fabscope_check_run(*state, fabric, &check), 0);
+	assert_int_equal(fabscope_check_status(check), FABSCOPE_CRITICAL);
+	assert_string_equal(fabscope_finding_kind(fabscope_check_finding(check, 1)), "link-errors");
+	fabscope_check_free(check);
+	fabscope_fabric_free(fabric);
+}
+
 static int open_context(void **state)
 {
 	return !(*state = fabscope_new());
@@ -142,6 +159,7 @@ int main(void)
 		TEST(findings_outlive_the_fabric_and_can_be_silenced),
 		TEST(saves_with_the_names_of_a_map),
 		TEST(failures_say_why),
+		TEST(a_refused_option_changes_nothing),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

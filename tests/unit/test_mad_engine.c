@@ -261,6 +261,37 @@ static void a_dead_node_costs_one_round_of_retries(FS_UNUSED void **state)
 	assert_int_equal(fake.sent[0], 2 * 5);
 }
 
+static void stop_the_run(FS_UNUSED void *context, FS_UNUSED const struct fs_mad_reply *reply)
+{
+	fs_mad_stop(mad, -ESTALE, "enough");
+}
+
+static void an_urgent_request_goes_first(void **state)
+{
+	static const unsigned lids[] = { 1, 25, 50,
+					 60 }; /* first, middle, last and new in the turn */
+
+	for (size_t i = 0; i < FS_COUNT(lids); i++) {
+		open_with((struct fs_mad_options){ .window = 1 });
+		submit(FS_CLASS_SMP, 1, 50, 100);
+		fs_mad_submit(mad, &(struct fs_mad_request){ .mgmt_class = FS_CLASS_SMP,
+							     .lid = lids[i],
+							     .urgent = true,
+							     .done = stop_the_run });
+		assert_int_equal(fs_mad_run(mad, 0, &err), -ESTALE);
+		assert_int_equal(fake.sent[0], 1);
+
+		submit(FS_CLASS_SMP, 1, 50, 100);
+		fs_mad_submit(mad, &(struct fs_mad_request){ .mgmt_class = FS_CLASS_SMP,
+							     .lid = lids[i],
+							     .urgent = true,
+							     .done = on_done });
+		submit(FS_CLASS_SMP, 51, 20, 20);
+		run(121, 100);
+		reset(state);
+	}
+}
+
 static void the_rate_is_bounded(FS_UNUSED void **state)
 {
 	uint64_t start = fs_clock_ns();
@@ -353,6 +384,7 @@ int main(void)
 		cmocka_unit_test_teardown(windows_bound_the_load, reset),
 		cmocka_unit_test_teardown(losses_and_busy_replies_are_retried, reset),
 		cmocka_unit_test_teardown(a_dead_node_costs_one_round_of_retries, reset),
+		cmocka_unit_test_teardown(an_urgent_request_goes_first, reset),
 		cmocka_unit_test_teardown(the_rate_is_bounded, reset),
 		cmocka_unit_test_teardown(a_run_can_end_early_and_start_again, reset),
 		cmocka_unit_test_teardown(a_split_adapter_sends_each_class_from_its_device, reset),

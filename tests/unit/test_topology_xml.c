@@ -97,12 +97,24 @@ static void other_and_partial_files_are_refused(void **state FS_UNUSED)
 	assert_non_null(strstr(err.text, "cut short"));
 }
 
+static void a_second_topology_is_refused_but_a_pasted_prompt_is_not(void **state FS_UNUSED)
+{
+	struct fs_topology t;
+	struct fs_error err;
+
+	assert_int_equal(read_text(&t, "<Topology/>\n<Topology></Topology>", &err), -EINVAL);
+	assert_non_null(strstr(err.text, "plan.xml:2: more follows"));
+	assert_int_equal(read_text(&t, "<Topology/>\n[root@head ~]# ", &err), 0);
+	fs_topology_free(&t);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_field_is_read),
 		cmocka_unit_test(a_bad_entry_is_named),
 		cmocka_unit_test(other_and_partial_files_are_refused),
+		cmocka_unit_test(a_second_topology_is_refused_but_a_pasted_prompt_is_not),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -12,6 +12,7 @@
 #include "conns/conn.h"
 #include "conns/process.h"
 #include "conns/tally.h"
+#include "request.h"
 #include "state_file.h"
 #include "unit.h"
 
@@ -220,6 +221,63 @@ static void threads_lose_no_count(FS_UNUSED void **state)
 	assert_int_equal(tally(FS_SEND_BYTES), 40000000);
 }
 
+/* Unlike the provider's own, this poll shares nothing between threads: it gives what `wc` holds. */
+static int poll_in_place(FS_UNUSED struct ibv_cq *cq, int most, FS_UNUSED struct ibv_wc *wc)
+{
+	return most;
+}
+
+enum { WORKERS = 4, QPS_EACH = 200 };
+static struct fake busy;
+static struct ibv_qp_ex busy_qps[WORKERS][QPS_EACH];
+
+static void *live_and_fail(void *row)
+{
+	for (struct ibv_qp_ex *place = row; place < (struct ibv_qp_ex *)row + QPS_EACH; place++) {
+		/* These numbers share their homes in the index. */
+		uint32_t index = place - busy_qps[0];
+		uint32_t number = 1 + index % QPS_EACH + index / QPS_EACH * FS_QP_NUMBER_SLOTS;
+		struct ibv_qp *own = fake_qp(place, &busy.verbs.context, number);
+		struct rdma_cm_id id = { .verbs = own->context, .qp = own };
+		struct fs_cm_call call = { "rdma_connect", &id, FS_CONN_CONNECTING };
+		struct ibv_send_wr wr = { 1, NULL, sges, 1 }, *refused;
+		struct ibv_wc wc = { 1, .qp_num = number };
+
+		fake_trace_qp(own, NULL);
+		fs_cm_before(&call);
+		fs_cm_after(&call, 0);
+		ibv_post_send(own, &wr, &refused);
+		ibv_wr_send(place);
+		ibv_wr_complete(place);
+		ibv_poll_cq(&busy.cq, 1, &wc);
+		wc.status = IBV_WC_RETRY_EXC_ERR;
+		ibv_poll_cq(&busy.cq, 1, &wc);
+		if (index % 50 == 0)
+			fabscope_dump_counters("meanwhile", false);
+		fs_cm_destroyed(fs_cm_destroying(&id));
+		fs_verbs_queue_destroyed(fs_verbs_destroying(own), 0);
+	}
+	return NULL;
+}
+
+static void threads_make_use_and_destroy_their_own_qps(FS_UNUSED void **state)
+{
+	struct fs_out out = fs_out_open(FS_OUT_MEMORY);
+	pthread_t threads[WORKERS];
+
+	fake_open(&busy, "busy")->ops.poll_cq = poll_in_place;
+	fs_verbs_opened(&busy.verbs.context, "open");
+	for (size_t i = 0; i < WORKERS; i++)
+		pthread_create(&threads[i], NULL, live_and_fail, busy_qps[i]);
+	for (size_t i = 0; i < WORKERS; i++)
+		pthread_join(threads[i], NULL);
+	fs_tally_print(&out, NULL, fs_state, FS_TALLY_DETAIL);
+	expect_in(fs_out_string(&out), "busy: sends=1600 send_bytes=80000 send_completions=800 "
+				       "failed_completions=800 qps_created=800\n");
+	fs_out_close(&out);
+	lseek(log_fd, 0, SEEK_END);
+}
+
 static void a_child_counts_apart(FS_UNUSED void **state)
 {
 	int status;
@@ -271,6 +329,74 @@ static void totals_outlive_records_and_limits(FS_UNUSED void **state)
 	assert_string_equal(take_totals(&out), "  process: all zero\n");
 	fs_out_close(&out);
 	free(many);
+}
+
+/* Whether the first of `count` requests is still known when it fails. */
+static bool remembers(struct ibv_qp_ex *deep, int count)
+{
+	qp = &deep->qp_base;
+	move_to(IBV_QPS_RESET);
+	for (int i = 0; i < count; i++)
+		post(i, 0, 1);
+	complete(0, IBV_WC_REM_ACCESS_ERR, 0);
+	return strstr(said(), "request: wr_id=0x0 ");
+}
+
+static void the_history_of_requests_has_its_limits(FS_UNUSED void **state)
+{
+	/* With a history of 1 MiB for each queue, the last QP is past the 64 MiB. */
+	struct ibv_qp_init_attr attr = { .cap = { 20000, 20000 } };
+	static struct ibv_qp_ex deep[33];
+
+	for (size_t i = 0; i < FS_COUNT(deep); i++)
+		fs_verbs_qp_created(context, fake_qp(&deep[i], context, 100 + i), &attr, false);
+	assert_true(remembers(&deep[30], 16383));
+	assert_false(remembers(&deep[30], 16384));
+	assert_true(remembers(&deep[32], 63));
+	assert_false(remembers(&deep[32], 64));
+	for (size_t i = 0; i < FS_COUNT(deep); i++)
+		fs_verbs_queue_destroyed(fs_verbs_destroying(&deep[i]), 0);
+}
+
+static void sixteen_failures_are_shown_and_all_counted(FS_UNUSED void **state)
+{
+	for (int i = 1; i <= 17; i++) {
+		complete(i, IBV_WC_REM_ACCESS_ERR, 0);
+		assert_int_equal(said()[0] != '\0', i <= 16);
+	}
+	assert_int_equal(tally(FS_FAILED_COMPLETIONS), 17);
+}
+
+static void a_payload_is_shown_up_to_256_bytes(FS_UNUSED void **state)
+{
+	char data[257] = { [255] = 'Y', [256] = 'Z' };
+	struct ibv_sge sge = { (uintptr_t)data, sizeof(data) };
+	struct ibv_send_wr wr = { .sg_list = &sge, .num_sge = 1, .opcode = IBV_WR_SEND };
+	uint32_t mask = fs_trace_mask;
+	const char *text;
+
+	fs_trace_mask = FABSCOPE_MASK_PAYLOAD;
+	fs_request_dump_send(fs_object_get(qp), &wr, 1);
+	fs_trace_mask = mask;
+	text = said();
+	expect_in(text, "Y|");
+	assert_null(strstr(text, "|Z"));
+}
+
+static void the_last_destroyed_queues_keep_their_counters(FS_UNUSED void **state)
+{
+	struct fs_out out = fs_out_open(FS_OUT_MEMORY);
+
+	for (uint32_t number = 5000; number < 5300; number++) {
+		fake_trace_qp(fake_qp(&qp_ex, context, number), NULL);
+		fs_verbs_queue_destroyed(fs_verbs_destroying(&qp_ex), 0);
+	}
+	fake_trace_qp(fake_qp(&qp_ex, context, 17), NULL);
+	fs_tally_print(&out, NULL, fs_state, FS_TALLY_DETAIL);
+	expect_in(fs_out_string(&out), "QP 5044 (destroyed)");
+	assert_null(strstr(fs_out_string(&out), "QP 5043 "));
+	fs_verbs_queue_destroyed(fs_verbs_destroying(&qp_ex), 0);
+	fs_out_close(&out);
 }
 
 static void a_qp_survives_a_failed_destroy(FS_UNUSED void **state)
@@ -362,6 +488,18 @@ static void masks_are_names_or_numbers(FS_UNUSED void **state)
 	}
 }
 
+/*
+ * The data path takes no lock, and races on purpose in two ways. It compares the key at an object's
+ * home in the index, which may be another's and changing, with a plain load, since an atomic one
+ * costs an instruction. And threads that share a QP can lap each other in its history of requests.
+ */
+FS_EXPORT const char *tolerated_races(void) __asm__("__tsan_default_suppressions");
+const char *tolerated_races(void)
+{
+	return "race_top:^post_send$\nrace_top:^remember_send$\nrace_top:^count_usual_completion$\n"
+	       "race_top:^record_of$\nrace_top:^count_current$\n";
+}
+
 #define WITH_QP(test) cmocka_unit_test_setup_teardown(test, make_qp, destroy_qp)
 
 int main(void)
@@ -377,6 +515,11 @@ int main(void)
 		WITH_QP(a_qp_survives_a_failed_destroy),
 		WITH_QP(a_cm_identifier_and_its_qp_are_one_connection),
 		WITH_QP(asynchronous_errors_name_the_qp),
+		WITH_QP(sixteen_failures_are_shown_and_all_counted),
+		WITH_QP(a_payload_is_shown_up_to_256_bytes),
+		cmocka_unit_test(the_history_of_requests_has_its_limits),
+		cmocka_unit_test(the_last_destroyed_queues_keep_their_counters),
+		cmocka_unit_test(threads_make_use_and_destroy_their_own_qps),
 		WITH_QP(totals_outlive_records_and_limits),
 		cmocka_unit_test(masks_are_names_or_numbers),
 	};

@@ -5,10 +5,11 @@
  */
 #include <infiniband/umad.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "fuzz.h"
-#include "source/live.h"
+#include "source/opa_live.h"
 #include "util/cursor.h"
 
 enum { MAX_RECORDS = 256, MAX_ANSWERS = 300, QUEUE = 1024, HEADER = 24, UNSUPPORTED = 0x0c };
@@ -131,6 +132,21 @@ int umad_recv(FS_UNUSED int portid, void *umad, int *length, FS_UNUSED int timeo
 	return 0;
 }
 
+/* What report asks of Omni-Path after a sweep: paths, and counters at the devices or the PA. */
+static void ask_omni_path(struct fs_live *live, struct fs_fabric *f, bool of_images)
+{
+	struct fs_opa_path paths[FS_OPA_MAX_PATHS];
+	struct fs_live_batch batch = { 0 };
+	struct fs_error err;
+
+	fs_opa_paths(live, 1, 2, paths, &err);
+	if (!live->options.direct_counters && !fs_opa_use_pa(live, of_images, of_images, &err))
+		fs_live_fill_counters(live, f, &err);
+	if (!fs_live_batch_linked(f, &batch, &err))
+		fs_live_clear_counters(live, f, &batch, &err);
+	free(batch.ports);
+}
+
 void fuzz_mads(const uint8_t *data, size_t size)
 {
 	struct fs_cursor input = { data, size };
@@ -154,8 +170,11 @@ void fuzz_mads(const uint8_t *data, size_t size)
 		fabric.record_count++;
 	}
 	if (!fs_live_open(&live, &options, &err) &&
-	    !fs_live_sweep(&live, &(struct fs_live_sweep){ UINT32_MAX, UINT32_MAX }, &f, &err))
+	    !fs_live_sweep(&live, &(struct fs_live_sweep){ UINT32_MAX, UINT32_MAX }, &f, &err)) {
+		if (fabric.omni_path)
+			ask_omni_path(&live, &f, mode & 8);
 		fuzz_use_fabric(&f);
+	}
 	fs_fabric_free(&f);
 	fs_live_close(&live);
 }

@@ -1,0 +1,41 @@
+/* What adapters' names say, and which adapters make up each host. */
+#pragma once
+
+#include "model/find.h"
+
+/* What follows the host in an adapter's name, such as "mlx5_3". It may be empty. */
+struct fs_span fs_node_device(const struct fs_node *node);
+
+/* Whether a word is spelt like an adapter: mlx5_3, HCA-2, hfi1_0, ibp11s0f0 and so on. */
+bool fs_is_device_name(const char *text, size_t length);
+
+/* The length of a host's name without its domain. */
+int fs_host_short_length(struct fs_span host);
+
+struct fs_host {
+	const char *name; /* without its domain; if it has none, its adapter's GUID */
+	bool named;
+	uint32_t adapter_count;
+	fs_id *adapters; /* in the order of their device names */
+};
+
+struct fs_hosts {
+	struct fs_arena arena;
+	struct fs_host *items; /* in the order of their names, those without one last */
+	uint32_t count;
+	fs_id *of_node; /* FS_NONE for what is no host's adapter */
+};
+
+/* Returns 0 or -ENOMEM. Release the hosts either way. */
+int fs_hosts_build(struct fs_hosts *hosts, const struct fs_fabric *f);
+void fs_hosts_free(struct fs_hosts *hosts);
+
+/* The hosts whose byte in `chosen` is set, as a Slurm host list in `arena`; NULL without memory. */
+const char *fs_hosts_list(const struct fs_hosts *hosts, const uint8_t *chosen,
+			  struct fs_arena *arena);
+
+/* By a shell pattern, in any letter case, and without the blanks around `text`. */
+bool fs_span_matches(struct fs_span text, struct fs_span pattern);
+
+/* Whether the adapter's device is in `devices`, a list of shell patterns with commas between. */
+bool fs_device_chosen(const struct fs_node *node, const char *devices);

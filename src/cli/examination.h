@@ -1,0 +1,29 @@
+/* Reads a fabric and judges it, for `check` and for `export drain`. */
+#pragma once
+
+#include "analysis/plan.h"
+#include "analysis/verdict.h"
+#include "cli/source.h"
+
+struct fs_examination {
+	/* Set these, and zero the rest. */
+	const char *config, *plan_columns;
+	const char **plans; /* grown with FS_APPEND() */
+	uint32_t plan_count;
+
+	struct fs_settings settings;
+	struct fs_plan plan;
+	struct fs_fabric fabric;
+	struct fs_check check;
+	struct fs_plan_result compared; /* if there are plans */
+};
+
+/* Returns false, having said why. */
+bool fs_examination_add_plan(struct fs_examination *x, const char *path);
+
+/* Reads the settings and the plans: first, so that a bad one need not wait for a sweep. */
+int fs_examination_prepare(struct fs_examination *x, struct fs_error *err);
+/* Fails if the input holds nothing that could be judged. */
+int fs_examination_run(struct fs_examination *x, const struct fs_source *source, char *const *files,
+		       size_t count, struct fs_error *err);
+void fs_examination_free(struct fs_examination *x);

@@ -1,0 +1,81 @@
+/* An alarm as JSON and as text. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "emit/escape.h"
+#include "model/find.h"
+#include "perfmgr/alarms.h"
+
+bool fs_alarm_next_evidence(const char **at, struct fs_span *line)
+{
+	const char *end = strchrnul(*at, '\n');
+
+	*line = (struct fs_span){ *at, end - *at };
+	*at = end + !!*end;
+	return *line->text;
+}
+
+static void json_span(struct fs_json *json, const char *key, struct fs_span span)
+{
+	char *copy = strndup(span.text, span.length);
+
+	fs_json_string(json, key, copy);
+	free(copy);
+}
+
+void fs_alarm_json(struct fs_json *json, const struct fs_alarm *alarm, const char *event)
+{
+	struct fs_span line;
+
+	fs_json_object(json, NULL);
+	fs_json_uint(json, "schema", 1);
+	if (event)
+		fs_json_string(json, "event", event);
+	fs_json_int(json, "id", alarm->id);
+	fs_json_string(json, "kind", alarm->kind);
+	fs_json_string(json, "severity", fs_severity_name(alarm->severity));
+	fs_json_string(json, "summary", alarm->summary);
+	fs_json_array(json, "evidence");
+	for (const char *at = alarm->evidence; fs_alarm_next_evidence(&at, &line);)
+		json_span(json, NULL, line);
+	fs_json_end(json);
+	fs_json_string(json, "action", alarm->action);
+	fs_json_string(json, "first_seen", fs_time_utc(alarm->first_ms).text);
+	fs_json_string(json, "last_seen", fs_time_utc(alarm->last_ms).text);
+	fs_json_uint(json, "count", alarm->count);
+	fs_json_array(json, "ports");
+	for (const struct fs_alarm_port *p = alarm->ports; p < alarm->ports + alarm->port_count;
+	     p++) {
+		struct fs_span host =
+			fs_node_host(&(struct fs_node){ .name = p->node, .type = FS_ADAPTER });
+
+		fs_json_object(json, NULL);
+		fs_json_string(json, "node", p->node);
+		fs_json_guid(json, "guid", p->guid);
+		fs_json_uint(json, "port", p->port);
+		if (p->is_host && host.length)
+			json_span(json, "host", host);
+		fs_json_end(json);
+	}
+	fs_json_end(json);
+	fs_json_end(json);
+}
+
+void fs_alarm_text(struct fs_out *out, const struct fs_alarm *alarm)
+{
+	struct fs_span line;
+
+	fs_out_textf(out, "%-8s %s: ", fs_severity_name(alarm->severity), alarm->kind);
+	fs_out_text(out, alarm->summary);
+	fs_out_printf(out, "\n         first seen %s, last seen %s, count %" PRIu64 "\n",
+		      fs_time_local(alarm->first_ms).text, fs_time_local(alarm->last_ms).text,
+		      alarm->count);
+	for (const char *at = alarm->evidence; fs_alarm_next_evidence(&at, &line);) {
+		fs_out_textf(out, "         %.*s", line.length, line.text);
+		fs_out_char(out, '\n');
+	}
+	if (*alarm->action) {
+		fs_out_textf(out, "         %s", alarm->action);
+		fs_out_char(out, '\n');
+	}
+}

@@ -1,0 +1,72 @@
+/* Tells which format a line, or the top of a file, belongs to. */
+#include "source/reader.h"
+
+#include "util/scan.h"
+
+static const struct fs_reader *const readers[] = {
+#define FS_ROW(name) &fs_reader_##name,
+#include "readers.inc"
+#undef FS_ROW
+};
+
+const struct fs_reader *fs_reader_claiming(const char *line)
+{
+	for (size_t i = 0; i < FS_COUNT(readers); i++)
+		if (readers[i]->claims(line))
+			return readers[i];
+	return NULL;
+}
+
+/* Colour codes and no-break spaces. */
+char *fs_reader_plain_line(char *line)
+{
+	char *to = strpbrk(line, "\033\xc2");
+
+	for (const char *from = to; from && (*to = *from);) {
+		size_t digits = from[0] == '\033' && from[1] == '['
+					? 2 + strspn(from + 2, "0123456789;")
+					: 0;
+
+		if (digits && (from[digits] == 'm' || from[digits] == 'K')) {
+			from += digits + 1;
+		} else if (fs_starts_with(from, "\xc2\xa0")) {
+			*to++ = ' ';
+			from += 2;
+		} else {
+			*to++ = *from++;
+		}
+	}
+	return fs_trim(line);
+}
+
+const char *fs_head_line(struct fs_head *head)
+{
+	const char *data = head->data;
+
+	if (!head->next && head->size >= 3 && !memcmp(data, "\xef\xbb\xbf", 3))
+		head->next = 3;
+	if (head->next >= head->size)
+		return NULL;
+	const char *at = data + head->next;
+	size_t left = head->size - head->next;
+	const char *end = memchr(at, '\n', left) ?: memchr(at, '\r', left) ?: at + left;
+
+	while (at < end && fs_is_blank(*at))
+		at++;
+	*(char *)mempcpy(head->line, at, FS_MIN((size_t)(end - at), sizeof(head->line) - 1)) = '\0';
+	head->offset = at - data;
+	head->next = end - data + 1;
+	head->number++;
+	return fs_reader_plain_line(head->line);
+}
+
+const struct fs_reader *fs_head_reader(struct fs_head *head, enum fs_reader_rank worst)
+{
+	for (const char *line; (line = fs_head_line(head));) {
+		const struct fs_reader *reader = fs_reader_claiming(line);
+
+		if (reader && reader->rank <= worst)
+			return reader;
+	}
+	return NULL;
+}

@@ -1,0 +1,188 @@
+/* Rules of `check` and limits of the route engine that no small dump can reach. */
+#include <sched.h>
+
+#include "analysis/check.h"
+#include "unit.h"
+
+enum { HOSTS_PER_LEAF = 253, UPLINK = 254, FIRST_HOST_LID = 512 };
+
+static fs_id join(struct fs_fabric *f, fs_id a, unsigned a_port, fs_id b, unsigned b_port)
+{
+	fs_id from = fs_port_id(f, fs_fabric_add_port(f, a, a_port));
+
+	assert_true(fs_fabric_connect(f, from, fs_port_id(f, fs_fabric_add_port(f, b, b_port))));
+	return from;
+}
+
+/* Two switches in a row above full leaves. GUIDs rise as nodes are added, so ids last. */
+static void build(struct fs_fabric *f, unsigned technology, uint32_t hosts)
+{
+	enum { LEAVES_PER_TOP = 200 };
+	uint32_t leaves = (hosts - 1) / HOSTS_PER_LEAF + 1;
+	struct fs_error err;
+
+	*f = (struct fs_fabric){ .technology = technology, .content = FS_HAS_TOPOLOGY };
+	for (fs_id id = 0; id < 2 + leaves; id++) {
+		fs_fabric_add_node(f, 1 + id, FS_SWITCH, FS_MAX_PORTS);
+		fs_fabric_add_port(f, id, 0);
+		fs_node_switch(f, &f->nodes[id])->lft =
+			fs_table_new(f, FIRST_HOST_LID + hosts, UPLINK);
+		if (id == 1)
+			join(f, 0, UPLINK, 1, UPLINK);
+		else if (id)
+			join(f, id, UPLINK, (id - 2) / LEAVES_PER_TOP,
+			     (id - 2) % LEAVES_PER_TOP + 1);
+	}
+	for (uint32_t i = 0; i < hosts; i++) {
+		uint32_t leaf = i / HOSTS_PER_LEAF, port = i % HOSTS_PER_LEAF + 1,
+			 lid = FIRST_HOST_LID + i;
+		fs_id host = fs_fabric_add_node(f, 1000 + i, FS_ADAPTER, 1);
+		fs_id own = join(f, host, 1, 2 + leaf, port);
+
+		f->ports[own].lid = lid;
+		f->nodes[2 + leaf].sw->lft->data[lid] = port;
+		f->nodes[leaf / LEAVES_PER_TOP].sw->lft->data[lid] = leaf % LEAVES_PER_TOP + 1;
+	}
+	assert_int_equal(fs_fabric_finish(f, &err), 0);
+}
+
+static struct fs_port *first_host(struct fs_fabric *f)
+{
+	return &f->ports[fs_fabric_port_by_lid(f, FIRST_HOST_LID)];
+}
+
+/* Whether a finding's summary, or a reason for not checking, has these words. */
+static bool check_says(const struct fs_fabric *f, const char *words)
+{
+	struct fs_settings settings;
+	struct fs_check c = { f, &settings };
+	struct fs_error err;
+	bool said = false;
+
+	fs_settings_init(&settings);
+	assert_int_equal(fs_check_run(&c, &err), 0);
+	for (uint32_t i = 0; i < c.findings.count; i++)
+		said |= strstr(c.findings.items[i]->summary, words) != NULL;
+	for (uint32_t i = 0; i < c.findings.not_checked_count; i++)
+		said |= strstr(c.findings.not_checked[i].reason, words) != NULL;
+	fs_check_free(&c);
+	return said;
+}
+
+static void a_host_discards_the_sl_of_one_of_its_paths(void **state FS_UNUSED)
+{
+	struct fs_fabric f;
+
+	build(&f, FS_INFINIBAND, 3);
+	f.content |= FS_HAS_QOS | FS_HAS_PATH_SLS;
+	struct fs_table *map = fs_table_new(&f, FS_LANES, 0),
+			*sls = fs_table_new(&f, FIRST_HOST_LID + 3, 0);
+
+	first_host(&f)->tables[FS_LANE_MAP] = map;
+	first_host(&f)->tables[FS_PATH_SLS] = sls;
+	map->data[5] = FS_LANE_DROP;
+	assert_false(check_says(&f, "discards"));
+	sls->data[FIRST_HOST_LID + 1] = 5;
+	assert_true(check_says(&f, "discards all that it sends on SL 5"));
+	fs_fabric_free(&f);
+}
+
+static void congestion_is_unknown_without_its_counter(void **state FS_UNUSED)
+{
+	struct fs_fabric f;
+
+	build(&f, FS_INFINIBAND, 2);
+	f.growth_ms = 1000;
+	first_host(&f)->width_active = FS_4X;
+	first_host(&f)->speed_active = FS_HDR;
+	fs_counters_set(fs_port_growth(&f, first_host(&f)), FS_SYMBOL_ERRORS, 0, 16);
+	assert_true(check_says(&f, "PortXmitWait"));
+	fs_counters_set(first_host(&f)->growth, FS_XMIT_WAIT, 0, 32);
+	assert_false(check_says(&f, "PortXmitWait"));
+	fs_fabric_free(&f);
+}
+
+static void a_lane_is_too_bright_one_way_and_too_dim_the_other(void **state FS_UNUSED)
+{
+	struct fs_fabric f;
+
+	build(&f, FS_INFINIBAND, 2);
+	*fs_port_cable(&f, first_host(&f)) =
+		(struct fs_cable){ .known = FS_CABLE_RX_LIMITS | FS_CABLE_TX_LIMITS,
+				   .rx_known = 1,
+				   .tx_known = 1,
+				   .rx_high = 2,
+				   .tx_low = 1,
+				   .tx_high = 2,
+				   .rx_power = { 3 } };
+	assert_true(check_says(&f, "receives 3.000 mW on lane 1, which is too much"));
+	fs_fabric_free(&f);
+}
+
+static void a_multicast_tree_leads_beyond_a_cut(void **state FS_UNUSED)
+{
+	struct fs_fabric f;
+
+	build(&f, FS_INFINIBAND, 2);
+	f.content |= FS_HAS_MULTICAST_TABLES;
+	for (fs_id id = 0; id < 3; id++)
+		f.nodes[id].sw->lft = NULL;
+	f.nodes[2].sw->flags |= FS_SWITCH_HAS_MFT;
+	fs_switch_mft_row(&f, f.nodes[2].sw, 0)->ports[0] = FS_BIT(1) | FS_BIT(9);
+	assert_true(check_says(&f, "is in the tree, but has no working link"));
+	fs_fabric_gap(&f, FS_GAP_CUT_SHORT, "topology", 0, 0, "cut short");
+	assert_false(check_says(&f, "is in the tree"));
+	fs_fabric_free(&f);
+}
+
+/* It stands in for libc's: the machine has as many cores as a test says. */
+static unsigned cores = 1;
+
+int sched_getaffinity(pid_t pid FS_UNUSED, size_t size, cpu_set_t *set)
+{
+	CPU_ZERO_S(size, set);
+	for (unsigned core = 0; core < cores; core++)
+		CPU_SET_S(core, size, set);
+	return 0;
+}
+
+/* The block pass counts hosts in 16 bits, so one host more is left to the trees. */
+static void the_most_hosts_and_threads(void **state FS_UNUSED)
+{
+	static const struct {
+		uint32_t hosts;
+		unsigned cores;
+	} cases[] = { { UINT16_MAX, 16 }, { UINT16_MAX, 17 }, { UINT16_MAX + 1, 200 } };
+
+	for (size_t i = 0; i < FS_COUNT(cases); i++) {
+		uint64_t hosts = cases[i].hosts;
+		struct fs_route_graph graph;
+		struct fs_routes routes;
+		struct fs_fabric f;
+
+		build(&f, FS_OMNI_PATH, hosts);
+		f.nodes[2].sw->lft->data[FIRST_HOST_LID + hosts - 1] = FS_NO_PORT;
+		cores = cases[i].cores;
+		assert_int_equal(fs_route_graph_init(&graph, &f), 0);
+		assert_int_equal(fs_routes_analyse(&routes, &graph, FS_ROUTES_TUNED), 0);
+		assert_int_equal(routes.broken, HOSTS_PER_LEAF);
+		assert_int_equal(routes.routed, hosts * (hosts - 1) - HOSTS_PER_LEAF);
+		assert_int_equal(routes.paths[first_host(&f)->peer], hosts - 1);
+		fs_routes_free(&routes);
+		fs_route_graph_free(&graph);
+		fs_fabric_free(&f);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_host_discards_the_sl_of_one_of_its_paths),
+		cmocka_unit_test(congestion_is_unknown_without_its_counter),
+		cmocka_unit_test(a_lane_is_too_bright_one_way_and_too_dim_the_other),
+		cmocka_unit_test(a_multicast_tree_leads_beyond_a_cut),
+		cmocka_unit_test(the_most_hosts_and_threads),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

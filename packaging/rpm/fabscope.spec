@@ -7,7 +7,7 @@ Summary: Find what is wrong with an InfiniBand or Omni-Path fabric
 License: BSD-3-Clause AND ISC AND MIT
 Source0: %{name}-%{version}.tar.gz
 
-BuildRequires: cmake >= 3.20, gcc, make, scdoc, libcsv-devel
+BuildRequires: cmake >= 3.20, gcc, make, scdoc, libcsv-devel, systemd-rpm-macros
 BuildRequires: pkgconfig(libarchive), pkgconfig(libxml-2.0), pkgconfig(libzstd), pkgconfig(zlib)
 BuildRequires: pkgconfig(libibmad), pkgconfig(libibumad), pkgconfig(libibverbs), pkgconfig(librdmacm)
 BuildRequires: pkgconfig(libedit), pkgconfig(libevent), pkgconfig(ncursesw), pkgconfig(sqlite3)
@@ -45,6 +45,9 @@ DESTDIR=%{buildroot} cmake --install rpm-build
 
 %preun
 %{?systemd_preun:%systemd_preun fabscope-perfmgr.service}
+
+%postun
+%{?systemd_postun_with_restart:%systemd_postun_with_restart fabscope-perfmgr.service}
 
 %files
 %license LICENSE

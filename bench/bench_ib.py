@@ -15,6 +15,7 @@ from harness import BUILD, FABSCOPE, LAB, Command, bound, compare
 
 SIZES = [int(size) for size in os.environ.get("FS_BENCH_HOSTS", "648,1944,10368").split(",")]
 RECORD = 320  # bytes for each MAD that the hardware model records
+WINDOWS = (16, 64)  # ours, for SMPs and for the rest; the bare client counts with the better one
 TOPOLOGY = [FABSCOPE, "snapshot", "--skip", "all", "-o", "/dev/null"]
 CHECK = [FABSCOPE, "check"]
 DIAGS: list[Command] = [["ibnetdiscover"], ["iblinkinfo"], ["ibqueryerrors"], ["dump_fts"]]
@@ -39,11 +40,20 @@ class Subnet:
         timed = ["bash", "-c", 'TIMEFORMAT=@%3R; time "$@"', "-", *command]
         return min(float(self.lab("exec", *timed, model=model).rsplit("@", 1)[1]) for _ in range(runs))
 
-    def record(self, command: Command) -> tuple[Path, int]:
+    def seconds_to_stop(self, after: float) -> float:
+        """From Ctrl-C, which comes in mid-sweep, to the end of `snapshot`."""
+        saved = self.folder / "interrupted.fab"
+        interrupted: Command = ["timeout", "-s", "INT", after, FABSCOPE, "snapshot", "-o", saved]
+        taken = self.seconds(["sh", "-c", '"$@"; [ $? = 124 ] || exit 9', "-", *interrupted]) - after
+        if list(self.folder.glob(f"{saved.name}*")):
+            raise SystemExit("an interrupted snapshot left a file")
+        return taken
+
+    def record(self, command: Command, model: str = "") -> tuple[Path, int]:
         """The MADs that a command sends, and their count."""
         path = self.folder / "mads"
         path.unlink(missing_ok=True)
-        self.lab("exec", *command, model=f"instant record={path}")
+        self.lab("exec", *command, model=f"{model} instant record={path}")
         return path, path.stat().st_size // RECORD
 
 
@@ -68,7 +78,7 @@ def beside_bare_client(net: Subnet, what: str, command: Command, runs: int) -> f
     # A request is its address and its bytes, less the transaction ID.
     distinct = len({data[at + 20:at + 72] + data[at + 80:at + RECORD] for at in range(0, len(data), RECORD)})
     print(f"{what:<58} {count:,} MADs, {count - distinct:,} of them repeats", flush=True)
-    turns = [(net.seconds(command), net.seconds([BUILD / "replay", path, 16])) for _ in range(runs)]
+    turns = [(net.seconds(command), min(net.seconds([BUILD / "replay", path, window]) for window in WINDOWS)) for _ in range(runs)]
     ours, bare = min(turn[0] for turn in turns), min(turn[1] for turn in turns)
     bound(f"{what}, over a bare client", ours / bare, 1.3, "x")
     return ours
@@ -89,19 +99,21 @@ def whole_check(net: Subnet, hosts: int, goal: float, runs: int) -> None:
     what = f"whole check, {hosts:,} hosts"
     ours = beside_bare_client(net, what, CHECK, runs)
     compare(what, ours, sum(net.seconds(command) for command in DIAGS) + ibdmchk_seconds(net), goal)
-    if hosts < 5000:
-        print(f"{what:<58} the peers send {sum(net.record(command)[1] for command in DIAGS):,} MADs", flush=True)
+    print(f"{what:<58} the peers send {sum(net.record(command)[1] for command in DIAGS):,} MADs", flush=True)
+
+
+def discovery_under(net: Subnet, what: str, model: str) -> None:
+    """The counts leave out the retries that the peer has the kernel make."""
+    compare(what, net.seconds(TOPOLOGY, 3, model), net.seconds(["ibnetdiscover"], 1, model), 10)
+    ours, theirs = net.record(TOPOLOGY, model)[1], net.record(["ibnetdiscover"], model)[1]
+    print(f"{what:<58} {ours:,} MADs; the peer sends {theirs:,}", flush=True)
 
 
 def sick_fabric() -> None:
     with subnet(648, "--sm", "once") as net:
-        model = "latency=100 loss=1"
-        compare("nodes and links, 648 hosts, 1% loss", net.seconds(TOPOLOGY, 3, model),
-                net.seconds(["ibnetdiscover"], 1, model), 10)
+        discovery_under(net, "nodes and links, 648 hosts, 1% loss", "latency=100 loss=1")
         net.lab("drop", "leaf020", "all", 100)
-        model = "latency=100"
-        compare("nodes and links, 648 hosts, a hung switch", net.seconds(TOPOLOGY, 1, model),
-                net.seconds(["ibnetdiscover"], 1, model), 10)
+        discovery_under(net, "nodes and links, 648 hosts, a hung switch", "latency=100")
 
 
 if 648 in SIZES:
@@ -116,3 +128,4 @@ if 10368 in SIZES:
         compare(title, taken, large.seconds(peer, 2), 2)
         print(f"{title:<58} the peer sends {large.record(peer)[1]:,} MADs", flush=True)
         whole_check(large, 10368, 40, 2)
+        bound("from Ctrl-C to exit, 10,368 hosts", large.seconds_to_stop(3), 1, "s")

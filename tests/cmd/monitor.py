@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shlex
+import signal
 import subprocess
 import time
 import urllib.request
@@ -139,8 +140,11 @@ class Terminal:
         # A server that is told to exit lingers, so each has its own socket.
         self.folder, self.socket = folder, f"tmux-{time.monotonic_ns()}.sock"
         words = ["env", "LC_ALL=C.UTF-8", *(f"{name}={value}" for name, value in (env or {}).items()), *command]
-        self.tmux("new-session", "-d", "-x", columns, "-y", rows, "sh", "-c",
-                  "trap : INT; " + shlex.join(map(str, words)) + '; echo "status $?"; sleep 600')
+        self.status = folder / f"{self.socket}.status"
+        script = f"""trap : INT TERM; "$@"; status=$?; trap '' TERM
+                     echo status $status; echo $status >{shlex.quote(str(self.status))}; sleep 600"""
+        self.group = int(self.tmux("new-session", "-dP", "-F", "#{pane_pid}", "-x", columns, "-y", rows,
+                                   "sh", "-c", script, "sh", *words))
 
     def tmux(self, *words):
         return run("tmux", "-u", "-f", "/dev/null", "-S", self.socket, *words, cwd=self.folder, status=0).stdout
@@ -166,4 +170,10 @@ class Terminal:
         return self
 
     def __exit__(self, *_):
-        self.tmux("kill-server")
+        # The command must end first: a hangup's SIGCONT during LeakSanitizer's check leaves it spinning for good.
+        try:
+            os.killpg(self.group, signal.SIGTERM)
+            status = until(lambda: self.status.exists() and self.status.read_text())
+            assert int(status) != 99, self.tmux("capture-pane", "-p", "-S", "-200")
+        finally:
+            self.tmux("kill-server")

@@ -192,6 +192,24 @@ def test_top_draws_only_on_a_terminal(daemon, tmp_path, redirection):
         terminal.shows("needs a terminal.*\nstatus 3")
 
 
+@pytest.mark.parametrize("command, drawn", [("top", b"q quit"), ("console", b"fabscope>")])
+def test_a_lost_terminal_ends_the_command_though_no_signal_comes(daemon, command, drawn):
+    ours, theirs = os.openpty()
+    process = subprocess.Popen([FABSCOPE, command, "--state-dir", daemon.state], stdin=theirs, stdout=theirs, stderr=theirs,
+                               env={**os.environ, "TERM": "xterm"}, start_new_session=True)
+    os.close(theirs)
+    try:
+        with open(ours, "rb", buffering=0) as screen:
+            shown = b""
+            while drawn not in shown:
+                assert select.select([screen], [], [], 30)[0], shown
+                shown += screen.read(4096)
+        assert process.wait(30) == 0
+    finally:
+        process.kill()
+        process.wait()
+
+
 def test_top_ends_when_it_cannot_keep_its_sweeps(subnet, tmp_path):
     env = {name: subnet.attached[name] for name in ("LD_PRELOAD", "SIM_HOST", "IBSIM_SOCKNAME", "ASAN_OPTIONS")}
     with Terminal(tmp_path, "prlimit", "--fsize=300000", FABSCOPE, "top", "--interval", "0.01", columns=300,

@@ -1,7 +1,8 @@
 # A short front to CMake. Pass CMake options in OPTIONS, e.g. OPTIONS=-DFS_WITH_TOP=OFF.
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
-PYTEST = /usr/bin/python3 -m pytest -q -n $(JOBS)
+# Many tests wait out timeouts, so two more workers than cores keep the cores busy.
+PYTEST = /usr/bin/python3 -m pytest -q -n $(shell expr $(JOBS) + 2)
 CHECKED = -DFS_TESTS=ON -DFS_WERROR=ON
 
 # $(call build,FOLDER,OPTIONS)

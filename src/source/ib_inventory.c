@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "model/firmware.h"
 #include "source/ib_live.h"
 #include "util/array.h"
 #include "util/scan.h"
@@ -189,8 +190,7 @@ static void on_firmware(void *context, const struct fs_mad_reply *reply)
 			    : FS_IB_GET(data, MlnxGeneralInfo, part))
 	if (!VERSION(Major))
 		return;
-	node->firmware = fs_arena_printf(arena, "%u.%u.%04u", VERSION(Major), VERSION(Minor),
-					 VERSION(SubMinor));
+	node->firmware = fs_firmware_text(arena, VERSION(Major), VERSION(Minor), VERSION(SubMinor));
 	node->psid = *psid ? fs_arena_strndup(arena, psid, strnlen(psid, 16)) : NULL;
 	node->uptime = FS_IB_GET(data, MlnxGeneralInfo, UpTime);
 	model_of(c, port)->answers = true;

@@ -21,8 +21,12 @@ static const struct speed ib_speeds[] = {
 	{ "NDR", 100, 106.25 },
 	{ "XDR", 200, 212.5 },
 };
-static const struct speed opa_speeds[] = { { "12.5Gb", 12.5, 12.890625 },
-					   { "25Gb", 25, 25.78125 } };
+static const struct speed opa_speeds[] = {
+	{ "12.5Gb", 12.5, 12.890625 },
+	{ "25Gb", 25, 25.78125 },
+	{ "50Gb", 50, 53.125 },
+	{ "100Gb", 100, 106.25 },
+};
 static const uint8_t lanes_by_bit[] = { 1, 2, 3, 4, 8, 12 };
 static const uint16_t mtu_by_code[] = { 0, 256, 512, 1024, 2048, 4096, 8192, 10240 };
 
@@ -118,6 +122,11 @@ unsigned fs_width_from_ib(unsigned link_width)
 unsigned fs_speed_from_ib(unsigned link_speed, unsigned extended)
 {
 	return (link_speed & 7) | (extended & 31) * FS_FDR;
+}
+
+unsigned fs_speed_from_ib_extended2(unsigned extended2)
+{
+	return extended2 & 1 ? FS_XDR : 0;
 }
 
 unsigned fs_vls_from_ib(unsigned code)

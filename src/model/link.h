@@ -21,8 +21,8 @@ enum fs_speed {
 	FS_XDR = 256,
 };
 
-/* Omni-Path's speeds are its wire values. Unknown bits are kept. */
-enum { FS_OPA_12G = 1, FS_OPA_25G = 2 };
+/* Omni-Path's speeds are its wire values (Linux's opa_port_info.h). Unknown bits are kept. */
+enum { FS_OPA_12G = 1, FS_OPA_25G = 2, FS_OPA_50G = 4, FS_OPA_100G = 8 };
 
 /* "infiniband", "omni-path" or "unknown". */
 const char *fs_technology_name(unsigned technology);
@@ -40,7 +40,7 @@ static inline double fs_link_data_gbps(unsigned technology, unsigned width, unsi
 	return fs_width_lanes(width) * fs_lane_data_gbps(technology, speed);
 }
 
-/* "4x NDR", "4x 25Gb", "4x speed 0x8" or "unknown rate". */
+/* "4x NDR", "4x 25Gb", "4x speed 0x10" or "unknown rate". */
 struct fs_rate_name {
 	char text[40];
 };
@@ -50,6 +50,8 @@ struct fs_rate_name fs_rate_name(unsigned technology, unsigned width, unsigned s
 unsigned fs_width_from_ib(unsigned link_width);
 /* `extended` is LinkSpeedExt*, with XDR as 16. */
 unsigned fs_speed_from_ib(unsigned link_speed, unsigned extended);
+/* From LinkSpeedExtActive2 and its two sister fields, in which XDR is 1. */
+unsigned fs_speed_from_ib_extended2(unsigned extended2);
 unsigned fs_vls_from_ib(unsigned code);
 /* Both fabrics: 1 is 256 bytes, 7 is 10,240. Other codes and sizes give 0. */
 unsigned fs_mtu_bytes(unsigned code);

@@ -3,7 +3,7 @@
 
 #define INFO(name) FS_IB_GET(data, PortInfo, name)
 
-enum { STATE_ACTIVE_DEFER = 5, EXTENDED_DISABLED = 30, EXTENDED_ALL = 31, EXTENDED2_XDR = 2 };
+enum { STATE_ACTIVE_DEFER = 5, EXTENDED_DISABLED = 30, EXTENDED_ALL = 31 };
 
 bool fs_ib_node_info_plausible(FS_UNUSED void *stage, const struct fs_mad_reply *reply)
 {
@@ -99,11 +99,6 @@ static void take_detail(struct fs_port_detail *detail, const uint8_t *data, bool
 	detail->trap_suppression = INFO(MulticastPKeyTrapSuppressionEnabled);
 }
 
-static unsigned xdr(unsigned extended2)
-{
-	return extended2 & EXTENDED2_XDR ? FS_XDR : 0;
-}
-
 /* Each newer field overrides the older, but holds a value only if a capability says so. */
 static void take_speeds(const struct fs_fabric *f, struct fs_port *port, const uint8_t *data)
 {
@@ -121,9 +116,9 @@ static void take_speeds(const struct fs_fabric *f, struct fs_port *port, const u
 		enabled |= mask == EXTENDED_DISABLED ? 0 : fs_speed_from_ib(0, mask & 15);
 	}
 	if (fs_ib_capabilities2(f, port) & FS_PORT_CAP2_EXTENDED_SPEEDS2) {
-		active |= xdr(INFO(LinkSpeedExtActive2));
-		supported |= xdr(INFO(LinkSpeedExtSupported2));
-		enabled |= xdr(INFO(LinkSpeedExtEnabled2));
+		active |= fs_speed_from_ib_extended2(INFO(LinkSpeedExtActive2));
+		supported |= fs_speed_from_ib_extended2(INFO(LinkSpeedExtSupported2));
+		enabled |= fs_speed_from_ib_extended2(INFO(LinkSpeedExtEnabled2));
 	}
 	port->speed_active = fs_top_bit(active);
 	port->speed_supported = supported;

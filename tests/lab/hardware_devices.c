@@ -79,7 +79,7 @@ static void amend_port_info(const struct model *m, uint8_t *data)
 	OR(data, PortInfo, LinkSpeedExtSupported, SPEED_NDR);
 	OR(data, PortInfo, LinkSpeedExtEnabled, SPEED_NDR);
 	if (m->xdr)
-		data[56] = 0x52; /* active, supported and enabled, as libibmad decodes them */
+		data[56] = 0x29; /* active, supported and enabled, as libibmad decodes them */
 }
 
 static void amend_capabilities(const struct model *m, uint8_t *data)

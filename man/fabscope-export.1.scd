@@ -14,12 +14,11 @@ Writes the live fabric, or that of the _FILE_ arguments, in one of these formats
 
 *slurm*
 	_topology.conf_ for the tree plugin, or with *--block* for the block plugin.
-	A host is the first word of its adapters' names, without a domain. Adapters
-	with a factory name are left out, and counted on standard error.
+	A host is the first word of its adapters' names, without a domain.
 
 	A spine that has hosts gets a leaf _NAME-hosts_ for them. Where no switch
 	stands above all hosts, as in a torus, one called _fabric_ is added. A switch
-	without a name of its own is _sw-GUID_.
+	without a name of its own, or with one of Slurm's keywords, is _sw-GUID_.
 
 *dot*, *graphml*
 	A graph whose node ids are GUIDs and whose edges are links, with their ports
@@ -38,10 +37,19 @@ Writes the live fabric, or that of the _FILE_ arguments, in one of these formats
 	switch port that one is cabled to, and by its switch not answering. Trouble
 	between switches, and silenced findings, drain nobody.
 
+*slurm* and *drain* leave out each name that is not one host's, and say so on
+standard error: Slurm's keywords _ALL_ and _DEFAULT_ in any letter case;
+_localhost_, _none_ and their like; a bare adapter name such as _mlx5_0_; a
+factory name; and a name that two cards give with the same adapter, as hosts
+made from one image do. *--node-name-map* gives such hosts their names.
+
 # OPTIONS
 
 *-o*, *--output* _OUT_
-	Write to _OUT_, which is replaced whole or not at all.
+	Write to _OUT_, which is replaced whole or not at all. It is refused if _OUT_
+	is an input, another file in an input folder than an earlier export, or a
+	fabric dump of another kind. If the fabric was not read whole, a file that
+	exists is kept as it is.
 
 *--node-name-map* _FILE_
 	Take node names from _FILE_.
@@ -60,7 +68,8 @@ The options for a live fabric are in *fabscope-live*(7).
 	*--adapters*, the hosts that share their leaves are one block.
 
 *--block-sizes* _LIST_
-	Also write *BlockSizes*, such as _18,36_. Implies *--block*.
+	Also write *BlockSizes*, such as _18,36,72_: each is the first times a power
+	of two. Implies *--block*.
 
 ## For drain
 
@@ -87,7 +96,7 @@ hosts=$(fabscope export drain --severity critical) && [ "$hosts" ] &&
 
 0 if the export was written. 1 if it was, but the fabric was not read whole, so
 that nodes or links may be lacking; *drain* says so too, but exits with 0.
-Otherwise 3.
+Otherwise 3, as when _OUT_ was kept.
 
 # SEE ALSO
 

@@ -21,6 +21,8 @@ read again before it is saved, so a reroute in mid-sweep is not kept as a fault.
 
 *-o*, *--output* _OUT_
 	The snapshot. It appears whole or not at all. *-* is standard output.
+	It is refused if _OUT_ is an input, a file in an input folder, or a fabric
+	dump of another kind.
 
 *--anonymize*
 	Replace what identifies the site, for a bug report. See below.

@@ -49,6 +49,30 @@ int fs_host_short_length(struct fs_span host)
 	return dot && dot > host.text && isalpha((uint8_t)dot[1]) ? dot - host.text : host.length;
 }
 
+static bool is_called(struct fs_span name, const char *word)
+{
+	return strlen(word) == (size_t)name.length && !strncasecmp(name.text, word, name.length);
+}
+
+const char *fs_host_name_fault(struct fs_span name)
+{
+	static const char *const placeholders[] = { "localhost",     "localhost4",   "localhost6",
+						    "ip6-localhost", "ip6-loopback", "127.0.0.1",
+						    "0.0.0.0",	     "none" };
+
+	/* See NodeName in slurm.conf(5). To scontrol, ALL is every node of the cluster. */
+	if (is_called(name, "ALL") || is_called(name, "DEFAULT"))
+		return "Slurm reads that name as a keyword";
+	for (size_t i = 0; i < FS_COUNT(placeholders); i++)
+		if (is_called(name, placeholders[i]))
+			return "any host may have that name";
+	/* " mlx5_0" is set before the host has a name. "ib1" could be a host. */
+	if (fs_is_device_name(name.text, name.length) &&
+	    (memchr(name.text, '_', name.length) || memchr(name.text, '-', name.length)))
+		return "that is an adapter's name, not a host's";
+	return NULL;
+}
+
 struct adapter {
 	const char *host; /* NULL if it has no name */
 	const char *device;
@@ -81,9 +105,9 @@ int fs_hosts_build(struct fs_hosts *hosts, const struct fs_fabric *f)
 		struct fs_span host = fs_node_host(&f->nodes[id]);
 
 		all[count] = (struct adapter){ NULL, host.text + host.length, id };
-		if (host.length)
-			all[count].host = fs_arena_strndup(&hosts->arena, host.text,
-							   fs_host_short_length(host));
+		host.length = fs_host_short_length(host);
+		if (host.length && !fs_host_name_fault(host))
+			all[count].host = fs_arena_strndup(&hosts->arena, host.text, host.length);
 		count++;
 	}
 	if (hosts->arena.failed)

@@ -12,8 +12,11 @@ bool fs_is_device_name(const char *text, size_t length);
 /* The length of a host's name without its domain. */
 int fs_host_short_length(struct fs_span host);
 
+/* Why a name without its domain, such as ALL or localhost, is no one host's; NULL if it may be. */
+const char *fs_host_name_fault(struct fs_span name);
+
 struct fs_host {
-	const char *name; /* without its domain; if it has none, its adapter's GUID */
+	const char *name; /* without its domain; if it has none of its own, its adapter's GUID */
 	bool named;
 	uint32_t adapter_count;
 	fs_id *adapters; /* in the order of their device names */

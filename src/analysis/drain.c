@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "analysis/export.h"
 #include "util/array.h"
 #include "util/hostlist.h"
 
@@ -14,16 +13,18 @@ struct finder {
 	const struct fs_finding *finding;
 };
 
-static void add_name(struct finder *d, const char *name, bool named)
+/* `host` is NULL for one that only the plan knows. */
+static void add_name(struct finder *d, const char *name, const struct fs_host *host)
 {
 	struct fs_drain *drain = d->drain;
 
 	if (!name || fs_map_get(&d->listed, fs_hash_string(name)) != FS_NONE)
 		return;
 	drain->arena.failed |= fs_map_put(&d->listed, fs_hash_string(name), 0) != 0;
-	if (!named || !fs_slurm_name_is_valid(name))
-		drain->nameless++;
-	else if (FS_APPEND(drain->hosts, drain->count))
+	if (host ? !fs_slurm_takes_host(d->f, host, &drain->left_out)
+		 : !fs_slurm_takes_name(name, &drain->left_out))
+		return;
+	if (FS_APPEND(drain->hosts, drain->count))
 		drain->hosts[drain->count - 1] =
 			(struct fs_drain_host){ fs_arena_strdup(&drain->arena, name), d->finding };
 	else
@@ -35,7 +36,7 @@ static void add_node(struct finder *d, fs_id node)
 	fs_id host = d->hosts.of_node[node];
 
 	if (host != FS_NONE)
-		add_name(d, d->hosts.items[host].name, d->hosts.items[host].named);
+		add_name(d, d->hosts.items[host].name, &d->hosts.items[host]);
 }
 
 static void add_place(struct finder *d, const struct fs_place *place)
@@ -47,7 +48,7 @@ static void add_place(struct finder *d, const struct fs_place *place)
 			add_name(d,
 				 fs_arena_strndup(&d->drain->arena, place->node,
 						  strcspn(place->node, " .")),
-				 true);
+				 NULL);
 		return;
 	}
 	add_node(d, node);

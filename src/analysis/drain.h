@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/plan.h"
+#include "analysis/slurm_names.h"
 
 struct fs_drain_host {
 	const char *name;
@@ -11,8 +12,8 @@ struct fs_drain_host {
 struct fs_drain {
 	struct fs_drain_host *hosts;
 	uint32_t count;
-	uint32_t nameless; /* affected, but of no name that Slurm could know */
-	const char *list;  /* the names, as a host list */
+	struct fs_left_out left_out; /* affected, but of no name that Slurm could know */
+	const char *list;	     /* the names, as a host list */
 	struct fs_arena arena;
 };
 

@@ -1,5 +1,4 @@
 /* Slurm's topology.conf, for its tree and block plugins. */
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -7,6 +6,7 @@
 #include "analysis/name_index.h"
 #include "util/array.h"
 #include "util/hostlist.h"
+#include "util/scan.h"
 
 /* A host or a switch, under a switch or in a block. */
 struct member {
@@ -27,18 +27,24 @@ struct writer {
 	struct fs_map taken;	       /* names */
 };
 
-static bool is_name_byte(char c)
+bool fs_slurm_block_sizes_are_valid(const char *list)
 {
-	return isalnum((uint8_t)c) || c == '-' || c == '_' || c == '.';
-}
+	enum { MAX_MULTIPLE = 1 << 15 }; /* Slurm has 16 levels of blocks */
+	uint64_t base = 0, size;
 
-bool fs_slurm_name_is_valid(const char *name)
-{
-	size_t length = 0;
+	if (list[strspn(list, "0123456789,")])
+		return false;
+	do {
+		if (!fs_scan_decimal(&list, &size) || !size)
+			return false;
+		base = base ?: size;
+		uint64_t multiple = size / base;
 
-	while (is_name_byte(name[length]))
-		length++;
-	return length && !name[length] && *name != '-';
+		if (base > UINT16_MAX || size % base || multiple > MAX_MULTIPLE ||
+		    multiple & (multiple - 1))
+			return false;
+	} while (*list++);
+	return true;
 }
 
 static const char *unique_name(struct writer *w, const char *name)
@@ -49,7 +55,7 @@ static const char *unique_name(struct writer *w, const char *name)
 	return name ?: "";
 }
 
-/* "leaf07", "core1-L16-U2" for a director's chip, or "sw-GUID" where the name tells nothing. */
+/* "leaf07", "core1-L16-U2" for a director's chip, or "sw-GUID" where the name is of no use. */
 static const char *switch_name(struct writer *w, fs_id id)
 {
 	const struct fs_node *node = &w->f->nodes[id];
@@ -62,9 +68,9 @@ static const char *switch_name(struct writer *w, fs_id id)
 				     strcmp(chip, "/U1") ? chip : "");
 
 	for (char *at = name; at && *at; at++)
-		*at = is_name_byte(*at) ? *at : '-';
-	if (name &&
-	    (!host.length || fs_map_get(&w->taken, fs_name_key(name, strlen(name))) != FS_NONE))
+		*at = fs_slurm_is_name_byte(*at) ? *at : '-';
+	if (name && (!host.length || fs_slurm_name_fault(name) ||
+		     fs_map_get(&w->taken, fs_name_key(name, strlen(name))) != FS_NONE))
 		name = fs_arena_printf(&w->arena, "sw-%016" PRIx64, node->guid);
 	return w->names[id] = unique_name(w, name);
 }
@@ -98,10 +104,8 @@ static void place_host(struct writer *w, const struct fs_host *host)
 	struct fs_slurm_export *export = w->export;
 	bool placed = false, once = export->blocks || !export->devices;
 
-	if (!host->named || !fs_slurm_name_is_valid(host->name)) {
-		export->nameless++;
+	if (!fs_slurm_takes_host(w->f, host, &export->left_out))
 		return;
-	}
 	for (uint32_t i = 0; i < host->adapter_count && !(placed && once); i++)
 		if (!export->devices ||
 		    fs_device_chosen(&w->f->nodes[host->adapters[i]], export->devices))
@@ -248,7 +252,7 @@ int fs_export_slurm(struct fs_out *out, const struct fs_shape *shape,
 	w.names = FS_NEW(&w.arena, const char *, f->node_count + 1);
 	w.scratch = FS_NEW(&w.arena, const char *, f->port_count + 2);
 	w.host_lists = FS_NEW(&w.arena, const char *, 2 * f->node_count + 1);
-	for (uint32_t i = 0; i < shape->hosts.count; i++)
+	for (uint32_t i = 0; i < shape->hosts.count && !w.arena.failed; i++)
 		place_host(&w, &shape->hosts.items[i]);
 	if (!w.arena.failed)
 		list_hosts(&w);
@@ -260,7 +264,7 @@ int fs_export_slurm(struct fs_out *out, const struct fs_shape *shape,
 				 "no adapter on a switch carries a host's name; give them names "
 				 "with --node-name-map");
 	} else if (!w.arena.failed) {
-		fs_out_printf(out, "# Written by fabscope, for TopologyPlugin=topology/%s\n",
+		fs_out_printf(out, FS_SLURM_OPENING ", for TopologyPlugin=topology/%s\n",
 			      export->blocks ? "block" : "tree");
 		(export->blocks ? write_blocks : write_tree)(&w);
 	}

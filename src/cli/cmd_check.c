@@ -6,6 +6,7 @@
 #include "cli/cli.h"
 #include "cli/examination.h"
 #include "source/load.h"
+#include "util/scan.h"
 
 static const char help[] =
 	"Usage: fabscope check [OPTION...] [FILE...]\n"
@@ -86,7 +87,7 @@ static bool parse(struct request *r, int argc, char **argv)
 				return false;
 			break;
 		case OPTION_PLAN_COLUMNS:
-			r->x.plan_columns = optarg;
+			r->x.plan_columns = fs_plain_spaces(optarg);
 			break;
 		case OPTION_HOST:
 			r->host = true;
@@ -184,11 +185,20 @@ static int deliver(const struct request *r)
 	return r->html && draw(r, &err) ? fs_cli_fail(&err) : status;
 }
 
+static int spare_files(const struct request *r, char **files, size_t count, struct fs_error *err)
+{
+	struct fs_output_file page = { r->html, .opening = "<!DOCTYPE html>" };
+	int status = fs_output_spare_input(&page, r->since, err);
+
+	status = status ?: fs_examination_spare(&r->x, &page, err);
+	return status ?: fs_output_spare_source(&page, &r->source, files, count, err);
+}
+
 static int serve(struct request *r, char **files, size_t count)
 {
 	struct fs_error err;
 
-	if (fs_examination_prepare(&r->x, &err))
+	if ((r->html && spare_files(r, files, count, &err)) || fs_examination_prepare(&r->x, &err))
 		return fs_cli_fail(&err);
 	if (r->host)
 		return fs_check_this_host(&r->source, &r->x.settings, r->json, r->style);

@@ -3,6 +3,7 @@
 #include "analysis/export.h"
 #include "cli/cli.h"
 #include "cli/examination.h"
+#include "util/scan.h"
 
 static const char help[] =
 	"Usage: fabscope export FORMAT [OPTION...] [FILE...]\n"
@@ -32,6 +33,8 @@ struct format {
 	const char *name;
 	fs_cli_writer *run;						 /* of a struct request */
 	void (*write)(struct fs_out *out, const struct fs_shape *shape); /* NULL for Slurm's */
+	const char *opening; /* this and `reader` as in struct fs_output_file */
+	const struct fs_reader *reader;
 };
 
 struct request {
@@ -51,6 +54,16 @@ static void note_left_out(uint32_t count, const char *what, const char *why)
 		fs_cli_error("left out %u %s%s %s", count, what, fs_plural(count), why);
 }
 
+static void note_no_hosts(const struct fs_left_out *left_out, const char *what)
+{
+	uint32_t shown = FS_MIN(left_out->count, (uint32_t)FS_COUNT(left_out->first));
+
+	for (uint32_t i = 0; i < shown; i++)
+		fs_cli_error("left out '%s': %s", left_out->first[i].name, left_out->first[i].why);
+	note_left_out(left_out->count - shown, "more name", "that Slurm cannot take for one host");
+	note_left_out(left_out->nameless, what, "with no host's name");
+}
+
 static int export_shape(struct fs_out *out, void *context, struct fs_error *err)
 {
 	struct request *request = context;
@@ -65,11 +78,10 @@ static int export_shape(struct fs_out *out, void *context, struct fs_error *err)
 		request->format->write(out, &shape);
 	else
 		status = fs_export_slurm(out, &shape, &request->slurm, err);
-	if (!status) {
-		note_left_out(request->slurm.nameless, "adapter", "with no host's name");
+	note_no_hosts(&request->slurm.left_out, "adapter");
+	if (!status)
 		note_left_out(request->slurm.unchosen, "host",
 			      "with no chosen adapter on a switch");
-	}
 	fs_shape_free(&shape);
 	fs_tiers_free(&tiers);
 	return status;
@@ -110,7 +122,7 @@ static int export_drain(struct fs_out *out, void *context, struct fs_error *err)
 		drain_json(out, &drain);
 	else if (drain.count)
 		fs_out_printf(out, "%s\n", drain.list);
-	note_left_out(drain.nameless, "affected adapter", "with no host's name");
+	note_no_hosts(&drain.left_out, "affected adapter");
 	fs_drain_free(&drain);
 	return status;
 }
@@ -132,11 +144,13 @@ static int load(struct request *request, char **files, size_t count, struct fs_e
 }
 
 static const struct format formats[] = {
-	{ "slurm", export_shape },
-	{ "dot", export_shape, fs_export_dot },
-	{ "graphml", export_shape, fs_export_graphml },
-	{ "ibnetdiscover", export_shape, fs_export_ibnetdiscover },
-	{ "plan", export_shape, fs_export_plan },
+	{ "slurm", export_shape, .opening = FS_SLURM_OPENING },
+	{ "dot", export_shape, fs_export_dot, "graph fabric {" },
+	{ "graphml", export_shape, fs_export_graphml,
+	  "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<graphml" },
+	{ "ibnetdiscover", export_shape, fs_export_ibnetdiscover,
+	  .reader = &fs_reader_ibnetdiscover },
+	{ "plan", export_shape, fs_export_plan, "a_name,a_port,a_guid," },
 	{ "drain", export_drain },
 };
 
@@ -160,10 +174,21 @@ static int export(struct request *request, const char *name, char **files, size_
 	if (request->drain_option && strcmp(name, "drain") != 0)
 		return fs_cli_error("--%s is only for the format drain", request->drain_option);
 	request->format = format;
-	if (load(request, files, count, &err) ||
-	    fs_cli_save(request->output, format->run, request, &err))
+	struct fs_output_file output = { request->output, format->reader, format->opening };
+
+	if (fs_examination_spare(&request->x, &output, &err) ||
+	    fs_output_spare_source(&output, &request->source, files, count, &err) ||
+	    load(request, files, count, &err))
 		return fs_cli_fail(&err);
-	if (fs_fabric_is_whole(&request->x.fabric))
+	bool whole = fs_fabric_is_whole(&request->x.fabric);
+
+	if (!whole && fs_output_replaces(output.path))
+		return fs_cli_error("will not replace %s: the fabric was not read whole, so the "
+				    "export may lack parts; see check, or write to a new file",
+				    output.path);
+	if (fs_cli_save(output.path, format->run, request, &err))
+		return fs_cli_fail(&err);
+	if (whole)
 		return 0;
 	fs_cli_error("the fabric was not read whole, so the export may lack parts; see check");
 	/* A dead node is just when a script must go on to drain. */
@@ -178,11 +203,16 @@ static bool take_option(struct request *request, int option, char **argv)
 		request->output = optarg;
 		return true;
 	case OPTION_ADAPTERS:
-		request->slurm.devices = optarg;
+		request->slurm.devices = fs_plain_spaces(optarg);
 		return true;
 	case OPTION_BLOCK_SIZES:
-		if (!*optarg || optarg[strspn(optarg, "0123456789,")])
-			return !fs_cli_error("--block-sizes takes numbers, such as 18,36");
+		if (!fs_slurm_block_sizes_are_valid(optarg)) {
+			fs_cli_error(
+				"--block-sizes takes a size from 1 to 65535, then that size times "
+				"powers of two up to 32768, such as 18,36,72; not '%s'",
+				optarg);
+			return false;
+		}
 		request->slurm.block_sizes = optarg;
 		/* fallthrough */
 	case OPTION_BLOCK:
@@ -195,7 +225,7 @@ static bool take_option(struct request *request, int option, char **argv)
 	case OPTION_PLAN:
 		return fs_examination_add_plan(&request->x, optarg);
 	case OPTION_PLAN_COLUMNS:
-		request->x.plan_columns = optarg;
+		request->x.plan_columns = fs_plain_spaces(optarg);
 		return true;
 	case OPTION_CONFIG:
 		request->x.config = optarg;

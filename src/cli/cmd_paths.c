@@ -4,6 +4,7 @@
 #include "cli/cli.h"
 #include "cli/source.h"
 #include "source/state_dir.h"
+#include "util/scan.h"
 
 static const char help[] =
 	"Usage: fabscope paths [OPTION...] HOSTLIST [FILE...]\n"
@@ -132,7 +133,7 @@ static int run(int argc, char **argv)
 		if (option == 'h')
 			return fs_cli_help(help);
 		if (option == 'a')
-			request.adapters = optarg;
+			request.adapters = fs_plain_spaces(optarg);
 		else if (option == 'c')
 			request.config = optarg;
 		else if (option == 'v')
@@ -144,7 +145,7 @@ static int run(int argc, char **argv)
 	}
 	if (optind == argc)
 		return fs_cli_error("paths needs a host list, such as 'gpu[001-064]'");
-	request.hostlist = argv[optind++];
+	request.hostlist = fs_plain_spaces(argv[optind++]);
 	fs_settings_init(&a.settings);
 	int status = request.config ? fs_settings_load(&a.settings, request.config, &err) : 0;
 

@@ -4,6 +4,7 @@
 #include "cli/check_live.h"
 #include "cli/cli.h"
 #include "cli/source.h"
+#include "source/overwrite.h"
 #include "source/snapshot.h"
 
 static const char help[] =
@@ -57,6 +58,10 @@ static int run(int argc, char **argv)
 		return fs_cli_error("snapshot needs -o OUT");
 	if (!strcmp(output, "-") && isatty(STDOUT_FILENO))
 		return fs_cli_error("a snapshot is binary; send it to a file or a pipe");
+	struct fs_output_file file = { output, &fs_reader_snapshot };
+
+	if (fs_output_spare_source(&file, &source, argv + optind, argc - optind, &err))
+		return fs_cli_fail(&err);
 	if (optind == argc && !(source.skip & FS_HAS_ROUTES)
 		    ? sweep(&source, &fabric, &err)
 		    : fs_source_load(&source, argv + optind, argc - optind, &fabric, &err))

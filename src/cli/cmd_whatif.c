@@ -5,6 +5,7 @@
 #include "cli/cli.h"
 #include "cli/source.h"
 #include "util/hostlist.h"
+#include "util/scan.h"
 
 static const char help[] =
 	"Usage: fabscope whatif [OPTION...] [FILE...]\n"
@@ -100,10 +101,12 @@ static int parse_and_answer(struct request *request, int argc, char **argv)
 			return fs_cli_help(help);
 		if (option == 'c')
 			request->removals[request->count++] =
-				(struct removal){ optarg, fs_whatif_remove_cable };
+				(struct removal){ fs_trim(fs_plain_spaces(optarg)),
+						  fs_whatif_remove_cable };
 		else if (option == 's')
 			request->removals[request->count++] =
-				(struct removal){ optarg, fs_whatif_remove_switch };
+				(struct removal){ fs_trim(fs_plain_spaces(optarg)),
+						  fs_whatif_remove_switch };
 		else if (option == 'v')
 			request->verbose = true;
 		else if (option == 'j')

@@ -14,6 +14,16 @@ bool fs_examination_add_plan(struct fs_examination *x, const char *path)
 	return true;
 }
 
+int fs_examination_spare(const struct fs_examination *x, const struct fs_output_file *output,
+			 struct fs_error *err)
+{
+	int status = fs_output_spare_input(output, x->config, err);
+
+	for (uint32_t i = 0; i < x->plan_count && !status; i++)
+		status = fs_output_spare_input(output, x->plans[i], err);
+	return status;
+}
+
 int fs_examination_prepare(struct fs_examination *x, struct fs_error *err)
 {
 	fs_settings_init(&x->settings);

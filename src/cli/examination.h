@@ -4,6 +4,7 @@
 #include "analysis/plan.h"
 #include "analysis/verdict.h"
 #include "cli/source.h"
+#include "source/overwrite.h"
 
 struct fs_examination {
 	/* Set these, and zero the rest. */
@@ -20,6 +21,10 @@ struct fs_examination {
 
 /* Returns false, having said why. */
 bool fs_examination_add_plan(struct fs_examination *x, const char *path);
+
+/* Fails if the output would replace the settings or a plan. */
+int fs_examination_spare(const struct fs_examination *x, const struct fs_output_file *output,
+			 struct fs_error *err);
 
 /* Reads the settings and the plans: first, so that a bad one need not wait for a sweep. */
 int fs_examination_prepare(struct fs_examination *x, struct fs_error *err);

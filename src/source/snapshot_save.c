@@ -4,6 +4,7 @@
 
 #include "emit/out.h"
 #include "model/fields.h"
+#include "source/overwrite.h"
 #include "source/snapshot.h"
 #include "util/array.h"
 #include "util/atomic_file.h"
@@ -263,8 +264,10 @@ int fs_snapshot_encode(const struct fs_fabric *f, struct fs_out *file, struct fs
 int fs_snapshot_save(const struct fs_fabric *f, const char *path, struct fs_error *err)
 {
 	struct fs_out file = fs_out_open(FS_OUT_MEMORY);
-	int status = fs_snapshot_encode(f, &file, err) ?: write_file(&file, path, err);
+	int status =
+		fs_output_spare_dump(&(struct fs_output_file){ path, &fs_reader_snapshot }, err);
 
+	status = status ?: fs_snapshot_encode(f, &file, err) ?: write_file(&file, path, err);
 	fs_out_close(&file);
 	return status;
 }

@@ -89,9 +89,14 @@ static int expand_from(struct expansion *e, const char *at, size_t length)
 	return 0;
 }
 
-int fs_hostlist_expand(struct fs_hostlist *list, const char *text, struct fs_error *err)
+int fs_hostlist_expand(struct fs_hostlist *list, const char *typed, struct fs_error *err)
 {
 	struct expansion e = { list, err };
+	char *copy = fs_arena_strdup(&list->arena, typed);
+
+	if (!copy)
+		return fs_fail_memory(err);
+	const char *text = fs_plain_spaces(copy);
 
 	while (*(text += strspn(text, ", \t\r\n"))) {
 		bool inside = false;

@@ -16,8 +16,8 @@ struct fs_hostlist {
 	uint32_t count;
 };
 
-/* Appends the names of `text`. Commas and blanks outside brackets separate its items. */
-int fs_hostlist_expand(struct fs_hostlist *list, const char *text, struct fs_error *err);
+/* Appends the names in `typed`. Commas and blanks outside brackets separate its items. */
+int fs_hostlist_expand(struct fs_hostlist *list, const char *typed, struct fs_error *err);
 void fs_hostlist_free(struct fs_hostlist *list);
 
 /*

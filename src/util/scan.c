@@ -80,6 +80,31 @@ bool fs_parse_number(const char *text, uint64_t max, uint64_t *value)
 	return fs_scan_number(&text, value) && !*fs_skip_blanks(text) && *value <= max;
 }
 
+/* U+00A0, U+2007 and U+202F in UTF-8. Returns the length of the one at `at`, or 0. */
+static size_t no_break_space(const char *at)
+{
+	if (fs_starts_with(at, "\xc2\xa0"))
+		return 2;
+	return fs_starts_with(at, "\xe2\x80\x87") || fs_starts_with(at, "\xe2\x80\xaf") ? 3 : 0;
+}
+
+char *fs_plain_spaces(char *text)
+{
+	char *to = text;
+
+	for (const char *at = text; *at; to++) {
+		size_t length = *at & 0x80 ? no_break_space(at) : 0;
+
+		/* Windows' code pages have it as this byte, which in UTF-8 never follows ASCII. */
+		if (*at == '\xa0' && (to == text || !(to[-1] & 0x80)))
+			length = 1;
+		*to = length ? ' ' : *at;
+		at += length ?: 1;
+	}
+	*to = '\0';
+	return text;
+}
+
 char *fs_trim(char *text)
 {
 	size_t length = strlen(text);

@@ -12,7 +12,7 @@ import xml.etree.ElementTree as ElementTree
 import pytest
 
 from plan_support import as_json, by_names, mknet
-from support import LAB, PEERS, fabscope, mksnapshot, run
+from support import FABSCOPE, LAB, PEERS, fabscope, mksnapshot, run
 
 NASTY = "h\\\x07<&>]]>';,=cmd é"
 
@@ -168,3 +168,66 @@ def test_a_failed_export_keeps_the_old_file(tmp_path, nasty):
     assert (tmp_path / "topology.conf").read_text() == "old"
     assert "graphml" in fabscope("export", "gml", nasty, status=3).stderr
     assert "only" in fabscope("export", "dot", nasty, "--block", status=3).stderr
+
+
+def test_a_hung_leaf_leaves_the_good_topology_in_place(tmp_path):
+    net = mknet(tmp_path, "fattree", "--hosts", 16, "--radix", 8)
+    env = os.environ | {"LAB": run(LAB / "lab", "up", "--sm", "once", net.net, status=0).stdout.strip()}
+    command = [LAB / "lab", "exec", "--", FABSCOPE, "export", "slurm", "-o", tmp_path / "topology.conf"]
+    try:
+        run(*command, env=env, status=0)
+        good = (tmp_path / "topology.conf").read_text()
+        run(LAB / "lab", "drop", "leaf003", "all", 100, env=env, status=0)
+        assert "not read whole" in run(*command, env=env, status=3).stderr
+    finally:
+        run(LAB / "lab", "down", env=env)
+    assert "leaf003" in good and (tmp_path / "topology.conf").read_text() == good
+
+
+def with_a_slow_host(folder, name, leaf="leaf"):
+    links = [(f"n{i} mlx5_0", 1, leaf, i, "1xSDR" if i == 1 else "4xHDR") for i in range(1, 13)]
+    return by_names(folder / "f.txt", links + [(name, 1, leaf, 20, "1xSDR")])
+
+
+@pytest.mark.parametrize("name, said", [
+    ("ALL mlx5_0", "'ALL': Slurm reads that name as a keyword"),
+    ("all.example.org HCA-1", "'all': Slurm reads that name as a keyword"),
+    ("Default mlx5_0", "'Default': Slurm reads that name as a keyword"),
+    ("LOCALHOST mlx5_0", "'LOCALHOST': any host may have that name"),
+    ("ip6-localhost mlx5_0", "'ip6-localhost': any host may have that name"),
+    ("localhost.localdomain mlx5_0", "adapter with no host's name"),
+    (" mlx5_0", "'mlx5_0': that is an adapter's name"),
+    ("n[1-9] mlx5_0", "'n[1-9]': a host list cannot hold that name"),
+])
+def test_a_name_that_is_not_one_hosts_is_left_out(tmp_path, name, said):
+    fabric = with_a_slow_host(tmp_path, name)
+    for form, last in ((["drain"], "n1"), (["slurm"], "SwitchName=leaf Nodes=n[1-12]"),
+                       (["slurm", "--block"], "BlockName=block001 Nodes=n[1-12]")):
+        done = fabscope("export", *form, fabric, status=0)
+        assert done.stdout.splitlines()[-1] == last and said in done.stderr
+
+
+def test_a_name_that_two_hosts_share_is_left_out(tmp_path):
+    fabric = with_a_slow_host(tmp_path, "clone mlx5_0")
+    fabric.write_text(fabric.read_text().replace("clone", "n12"))
+    done = fabscope("export", "slurm", fabric, status=0)
+    assert done.stdout.endswith("Nodes=n[1-11]\n") and "'n12': several hosts" in done.stderr
+    assert export("drain", fabric) == "n1\n"
+
+
+def test_a_keyword_is_in_no_other_list_either(tmp_path):
+    fabric = with_a_slow_host(tmp_path, "ALL mlx5_0", leaf="default")
+    assert re.search(r"^SwitchName=sw-0002c9\w+ Nodes=n\[1-12]$", export("slurm", fabric), re.M)
+    assert re.fullmatch(r"0x0002c9\w+,n\[1-12]", as_json("whatif", fabric)["single_points"][0]["hosts"])
+    (tmp_path / "plan.csv").write_text("Host,Host port,Switch,Switch port\nlocalhost4,mlx5_0,default,30\n")
+    done = fabscope("export", "drain", fabric, "--plan", tmp_path / "plan.csv", status=0)
+    assert done.stdout == "n1\n" and "'localhost4'" in done.stderr
+    assert export("drain", with_a_slow_host(tmp_path, "allen mlx5_0")) == "allen,n1\n"
+
+
+def test_block_sizes_that_slurm_rejects_are_refused(tmp_path):
+    fabric = with_a_slow_host(tmp_path, "n13 mlx5_0")
+    for sizes in ("18", "18,36,144", "1,32768"):
+        assert export("slurm", fabric, "--block-sizes", sizes).endswith(f"\nBlockSizes={sizes}\n")
+    for sizes in ("", ",", "0", "4,", "4,,8", "4,0", "4,6", "4,12", "8,4", "1,65536", "65536", "4;8", "9" * 30):
+        assert "powers of two" in fabscope("export", "slurm", fabric, "--block-sizes", sizes, status=3).stderr

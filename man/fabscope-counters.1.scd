@@ -74,10 +74,11 @@ The default is PortCounters. If several are given, the first in this list is rea
 	With *-a* or port 255, print each port instead of the sum.
 
 *-r*, *--reset_after_read*
-	Read, print, then reset.
+	Read, print, then reset. If the output cannot be written, nothing is reset. A line on stderr
+	names the ports that were reset.
 
 *-R*, *--Reset_only*
-	Reset without reading.
+	Reset without reading, and name the ports on stderr.
 
 *--json*
 	Print JSON: see below.
@@ -126,24 +127,27 @@ The default is PortCounters. If several are given, the first in this list is rea
 {"schema": 1, "lid": 3, "node": "leaf07", "attribute": "PortCounters",
  "capability_mask": 4864, "capability_mask2": 0, "unread": [],
  "ports": [{"port": 255, "counters": {"SymbolErrorCounter": 65535, ...},
-            "saturated": ["SymbolErrorCounter"], "sum_of": [1, 2, 3]}]}
+            "saturated": ["SymbolErrorCounter"], "sum_of": [1, 2, 3]}],
+ "reset": []}
 ```
 
 *node* is null unless the node was looked up in a sweep. A counter that the device does not offer
 is null. A *saturated* counter is at its maximum, and means "at least". *sum_of* is there only if
-this program made the sum. *unread* lists the ports that failed. Data counters count words of 4
-bytes.
+this program made the sum. *unread* lists the ports that could not be read or added. *reset* lists
+those that were reset; with *-R*, *ports* is empty. Data counters count words of 4 bytes.
 
 # DIFFERENCES FROM PERFQUERY
 
 - Errors go to stderr, and all messages have their own wording.
+- QP1Dropped is the device's own counter, and 0 if it has none. perfquery prints the value of
+  VL15Dropped there, except with *-x*.
 - A list of ports means what it says. Ranges and commas mix, a repeated port counts once, *-a -l*
   keeps to the list, and anything else is refused before a query is sent.
 - *-a*, *-l* and lists work with every attribute but that of *-c*.
 - An adapter that refuses port 0 is asked for the port that has the LID.
-- A port that cannot be read is left out of the sum and is not reset. The others are printed, and
-  the exit status is a failure.
-- A sum that reached its maximum, or that covers only a list, is noted on stderr.
+- A port that cannot be read, or with *-T* has another kind of FEC than the first, is left out of
+  the sum and is not reset. The others are printed, and the exit status is a failure.
+- A reset, and a sum that reached its maximum or covers only a list, are noted on stderr.
 - A reset mask is sent as given: 0 resets nothing, and *-x* adds no bits to it.
 - The output of *-T* is never cut short, and *-a* works on an agent that redirects.
 - Queries use the SL that the subnet manager gives for the path, and the default partition

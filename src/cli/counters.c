@@ -1,8 +1,11 @@
 /* What `counters` does alike on both technologies. */
 #include "cli/counters.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "cli/cli.h"
 #include "model/find.h"
@@ -68,9 +71,61 @@ void fs_counters_json_begin(struct fs_json *json, uint32_t lid, const char *node
 	fs_json_string(json, "attribute", attribute);
 }
 
+int fs_counters_secure_output(struct fs_out *out, struct fs_error *err)
+{
+	/* NFS tells of a full disk only on a sync. A pipe or terminal has nothing to sync. */
+	if (!fs_out_flush(out) && fsync(out->fd) && errno != EINVAL && errno != EROFS)
+		out->error = -errno;
+	return out->error ? fs_fail(err, out->error, "no counter was reset") : 0;
+}
+
+static void announce_reset(const struct fs_counters_job *job, uint32_t lid, const char *attribute,
+			   const struct fs_counters_reset *reset)
+{
+	char ports[sizeof("254,") * FS_COUNT(reset->ports)] = "", mask[40] = "";
+	size_t used = 0;
+
+	/* Runs are written as on the command line: 1-4,7. */
+	for (unsigned first = 0, last; first < reset->count; first = last + 1) {
+		last = first;
+		while (last + 1 < reset->count && reset->ports[last + 1] == reset->ports[last] + 1)
+			last++;
+		used += snprintf(ports + used, sizeof(ports) - used, "%s%u", first ? "," : "",
+				 reset->ports[first]);
+		if (last > first)
+			used += snprintf(ports + used, sizeof(ports) - used, "-%u",
+					 reset->ports[last]);
+	}
+	if (job->has_mask)
+		snprintf(mask, sizeof(mask), " (mask %#" PRIx64 ")", job->mask);
+	if (reset->ports[0] == FS_ALL_PORTS)
+		fs_cli_error("reset %s%s of LID %u, all ports", attribute, mask, lid);
+	else
+		fs_cli_error("reset %s%s of LID %u port%s %s", attribute, mask, lid,
+			     fs_plural(reset->count), ports);
+}
+
+void fs_counters_conclude(const struct fs_counters_job *job, struct fs_json *json, uint32_t lid,
+			  const char *attribute, const struct fs_counters_reset *reset)
+{
+	if (reset->count)
+		announce_reset(job, lid, attribute, reset);
+	if (!job->json)
+		return;
+	fs_json_array(json, "reset");
+	for (unsigned i = 0; i < reset->count; i++)
+		fs_json_uint(json, NULL, reset->ports[i]);
+	fs_json_end(json);
+	fs_json_end(json);
+}
+
 int fs_counters_run(const struct fs_counters_job *job, struct fs_out *out, struct fs_error *err)
 {
 	struct fs_live live;
+
+	/* If stdout is closed, the adapter gets its number, and takes what we print. */
+	if (fcntl(out->fd, F_GETFD) < 0)
+		return fs_fail(err, -EBADF, "cannot write the output: %s", strerror(EBADF));
 	int status = fs_source_open(&job->source, &live, err);
 
 	if (!status && live.ops->technology == FS_INFINIBAND)

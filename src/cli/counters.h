@@ -42,6 +42,8 @@ struct fs_pma_view {
 	const struct fs_pma_agent *agent;
 };
 
+/* Where the agent does not offer a counter, its bits are reserved and may hold anything. */
+void fs_pma_zero_reserved(struct fs_pma_view view, struct fs_pma_block *block);
 /* Adds each counter, up to the most that its own width holds. */
 void fs_pma_add(struct fs_pma_view view, struct fs_pma_block *sum, struct fs_pma_block *block);
 /* The names of the counters that are at their maximum. Returns their count. */
@@ -88,3 +90,15 @@ int fs_counters_find_end(const struct fs_counters_job *job, const struct fs_fabr
 /* Opens the JSON object, with the members that both technologies have. */
 void fs_counters_json_begin(struct fs_json *json, uint32_t lid, const char *node,
 			    const char *attribute);
+
+/* Fails unless all that was printed is safely written. Nothing may be reset before this. */
+int fs_counters_secure_output(struct fs_out *out, struct fs_error *err);
+
+/* The ports whose counters were reset. */
+struct fs_counters_reset {
+	uint8_t ports[FS_ALL_PORTS + 1];
+	unsigned count;
+};
+/* Tells of a reset on stderr and in the JSON object, and closes that object. */
+void fs_counters_conclude(const struct fs_counters_job *job, struct fs_json *json, uint32_t lid,
+			  const char *attribute, const struct fs_counters_reset *reset);

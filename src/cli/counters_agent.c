@@ -23,6 +23,8 @@ const char *fs_pma_explain(const struct fs_pma_answer *answer)
 {
 	if (answer->error == -ETIMEDOUT)
 		return "no answer";
+	if (answer->error == FS_PMA_OTHER_FEC)
+		return "its kind of FEC differs from that of the sum; -l prints each port";
 	if (answer->error != -EREMOTEIO)
 		return answer->error == -EBUSY ? "it stays busy" : "it cannot be reached";
 	return fs_ib_status_name(answer->status) ?: "refused";
@@ -38,6 +40,7 @@ void fs_pma_ask(struct fs_pma_client *c, uint16_t attribute, uint64_t mask,
 {
 	uint8_t mad[FS_MAD_SIZE] = { 0 };
 
+	answer->error = -ECANCELED;
 	FS_IB_PUT(mad + FS_PMA_DATA, PortCounters, PortSelect, answer->block.port);
 	if (mask)
 		fs_pma_select((struct fs_pma_view){ c->job->attribute, &c->agent }, mask,

@@ -3,8 +3,11 @@
 
 #include "cli/counters.h"
 
+/* An answer that cannot join a sum, since the port's FEC mode gives it other fields. */
+enum { FS_PMA_OTHER_FEC = -EMEDIUMTYPE };
+
 struct fs_pma_answer {
-	int error;
+	int error; /* -ECANCELED until the request is answered or given up */
 	uint16_t status;
 	uint32_t lid; /* to ask at; 0 for the agent's */
 	struct fs_pma_block block;

@@ -136,13 +136,26 @@ static int read_ports(struct query *q)
 	for (unsigned i = 0; !status && i < q->count; i++) {
 		struct fs_pma_block *block = &q->ports[i].block;
 
-		if (q->job->attribute->style == FS_PMA_PLAIN &&
-		    !(q->client.agent.capabilities & FS_PMA_CAP_XMIT_WAIT))
-			FS_IB_PUT(block->data, PortCounters, PortXmitWait, 0); /* reserved there */
+		fs_pma_zero_reserved((struct fs_pma_view){ q->job->attribute, &q->client.agent },
+				     block);
 		if (!q->ports[i].error)
 			status = read_fec_mode(q, block);
 	}
 	return status;
+}
+
+/* Fields that mean different things cannot be added. What is left out is not reset either. */
+static void leave_out_other_fec(struct query *q)
+{
+	const struct fs_pma_answer *first = NULL;
+
+	for (struct fs_pma_answer *port = q->ports; port < q->ports + q->count; port++) {
+		if (port->error)
+			continue;
+		first = first ?: port;
+		if (port->block.rs_fec != first->block.rs_fec)
+			port->error = FS_PMA_OTHER_FEC;
+	}
 }
 
 /* Returns how many ports are in the sum. */
@@ -154,10 +167,7 @@ static unsigned add_up(struct query *q, struct fs_pma_view view, struct fs_pma_b
 	*sum = (struct fs_pma_block){ .port = FS_ALL_PORTS };
 	FS_IB_PUT(sum->data, PortCounters, PortSelect, FS_ALL_PORTS);
 	for (struct fs_pma_answer *port = q->ports; port < q->ports + q->count; port++) {
-		if (!port->error && count && port->block.rs_fec != sum->rs_fec)
-			fs_cli_error("port %u has another kind of FEC, and is left out of the sum",
-				     port->block.port);
-		if (port->error || (count && port->block.rs_fec != sum->rs_fec))
+		if (port->error)
 			continue;
 		sum->rs_fec = port->block.rs_fec;
 		fs_pma_add(view, sum, &port->block);
@@ -197,30 +207,30 @@ static void print_block(struct query *q, struct fs_json *json, struct fs_pma_blo
 	fs_json_end(json);
 }
 
-static void print(struct query *q, struct fs_out *out)
+/* Leaves the JSON object open. */
+static void print(struct query *q, struct fs_json *json)
 {
-	struct fs_json json = { out, .indented_depth = 2 };
 	struct fs_pma_block sum;
 
+	if (q->summed)
+		leave_out_other_fec(q);
 	if (q->job->json) {
-		fs_counters_json_begin(&json, q->client.agent.lid,
+		fs_counters_json_begin(json, q->client.agent.lid,
 				       *q->client.name ? q->client.name : NULL,
 				       q->job->attribute->name);
-		fs_json_uint(&json, "capability_mask", q->client.agent.capabilities);
-		fs_json_uint(&json, "capability_mask2", q->client.agent.capabilities2);
-		list_ports(&json, "unread", q, true);
-		fs_json_array(&json, "ports");
+		fs_json_uint(json, "capability_mask", q->client.agent.capabilities);
+		fs_json_uint(json, "capability_mask2", q->client.agent.capabilities2);
+		list_ports(json, "unread", q, true);
+		fs_json_array(json, "ports");
 	}
-	if (q->summed &&
+	if (q->job->read && q->summed &&
 	    add_up(q, (struct fs_pma_view){ q->job->attribute, &q->client.agent }, &sum))
-		print_block(q, &json, &sum);
-	for (unsigned i = 0; !q->summed && i < q->count; i++)
+		print_block(q, json, &sum);
+	for (unsigned i = 0; q->job->read && !q->summed && i < q->count; i++)
 		if (!q->ports[i].error)
-			print_block(q, &json, &q->ports[i].block);
-	if (q->job->json) {
-		fs_json_end(&json);
-		fs_json_end(&json);
-	}
+			print_block(q, json, &q->ports[i].block);
+	if (q->job->json)
+		fs_json_end(json);
 }
 
 static int report_failures(struct query *q)
@@ -245,22 +255,41 @@ static int report_failures(struct query *q)
 		       fs_pma_explain(first), others);
 }
 
+static int reset_ports(struct query *q, struct fs_out *out, struct fs_counters_reset *reset)
+{
+	struct fs_pma_view view = { q->job->attribute, &q->client.agent };
+	uint64_t mask = q->job->has_mask ? q->job->mask : fs_pma_whole_mask(view);
+
+	if (!mask) {
+		fs_cli_error("the mask 0 selects no counter, so none is reset");
+		return 0;
+	}
+	int status = fs_counters_secure_output(out, q->client.err);
+
+	if (status)
+		return status;
+	status = ask_ports(q, mask);
+	for (unsigned i = 0; i < q->count; i++)
+		if (!q->ports[i].error)
+			reset->ports[reset->count++] = q->ports[i].block.port;
+	return status;
+}
+
 static int work(struct query *q, struct fs_out *out)
 {
 	const struct fs_counters_job *job = q->job;
+	struct fs_json json = { out, .indented_depth = 2 };
+	struct fs_counters_reset reset = { .count = 0 };
 	int status = fs_pma_connect(&q->client) ?: choose_ports(q);
 
-	if (!status && job->read && !(status = read_ports(q)))
-		print(q, out);
-	uint64_t mask = job->has_mask ? job->mask
-				      : fs_pma_whole_mask((struct fs_pma_view){ job->attribute,
-										&q->client.agent });
-
-	if (!status && job->reset && !mask)
-		fs_cli_error("the mask 0 selects no counter, so none is reset");
-	/* What could not be written must not be lost. */
-	if (!status && job->reset && mask && !fs_out_flush(out))
-		status = ask_ports(q, mask);
+	if (!status && job->read)
+		status = read_ports(q);
+	if (status)
+		return status;
+	print(q, &json);
+	if (job->reset)
+		status = reset_ports(q, out, &reset);
+	fs_counters_conclude(job, &json, q->client.agent.lid, job->attribute->name, &reset);
 	return status ?: report_failures(q);
 }
 

@@ -113,10 +113,39 @@ static uint64_t field_max(enum MAD_FIELDS field)
 	return value.wide == UINT64_MAX ? value.wide : value.narrow;
 }
 
+/* libibmad gives QP1Dropped the bits of VL15Dropped, so that field comes from our own table. */
 static uint64_t get(struct fs_pma_block *block, enum MAD_FIELDS field)
 {
+	if (field == IB_PC_QP1_DROP_F)
+		return FS_IB_GET(block->data, PortCounters, QP1Dropped);
 	return field_max(field) == UINT64_MAX ? mad_get_field64(block->data, 0, field)
 					      : mad_get_field(block->data, 0, field);
+}
+
+static void put(struct fs_pma_block *block, enum MAD_FIELDS field, uint64_t value)
+{
+	if (field == IB_PC_QP1_DROP_F)
+		FS_IB_PUT(block->data, PortCounters, QP1Dropped, value);
+	else if (field_max(field) == UINT64_MAX)
+		mad_set_field64(block->data, 0, field, value);
+	else
+		mad_set_field(block->data, 0, field, value);
+}
+
+static bool is_offered(const struct fs_pma_agent *agent, enum MAD_FIELDS field)
+{
+	if (field == IB_PC_XMT_WAIT_F)
+		return agent->capabilities & FS_PMA_CAP_XMIT_WAIT;
+	return field != IB_PC_QP1_DROP_F || agent->capabilities & FS_PMA_CAP_QP1_DROPPED;
+}
+
+void fs_pma_zero_reserved(struct fs_pma_view view, struct fs_pma_block *block)
+{
+	struct fields fields = fields_of(view, block);
+
+	for (size_t i = 0; i < fields.count; i++)
+		if (!is_offered(view.agent, fields.list[i]))
+			put(block, fields.list[i], 0);
 }
 
 void fs_pma_add(struct fs_pma_view view, struct fs_pma_block *sum, struct fs_pma_block *block)
@@ -128,10 +157,10 @@ void fs_pma_add(struct fs_pma_view view, struct fs_pma_block *sum, struct fs_pma
 		uint64_t max = field_max(field), so_far = get(sum, field);
 		uint64_t total = so_far + FS_MIN(get(block, field), max - so_far);
 
-		if (is_counter(view, field) && max == UINT64_MAX)
-			mad_set_field64(sum->data, 0, field, total);
-		else if (is_counter(view, field))
-			mad_set_field(sum->data, 0, field, total);
+		if (is_counter(view, field))
+			put(sum, field, total);
+		else if (strstr(mad_field_name(field), "CounterSelect")) /* as in perfquery */
+			put(sum, field, get(block, field));
 	}
 }
 
@@ -181,17 +210,13 @@ void fs_pma_print(struct fs_out *out, struct fs_pma_view view, struct fs_pma_blo
 		union value value = { .wide = 0 };
 		char line[128];
 
-		mad_decode_field(block->data, fields.list[i], &value);
+		if (field_max(fields.list[i]) == UINT64_MAX)
+			value.wide = get(block, fields.list[i]);
+		else
+			value.narrow = get(block, fields.list[i]);
 		fs_out_printf(out, "%s\n",
 			      mad_dump_field(fields.list[i], line, sizeof(line), &value));
 	}
-}
-
-static bool is_offered(const struct fs_pma_agent *agent, enum MAD_FIELDS field)
-{
-	if (field == IB_PC_XMT_WAIT_F)
-		return agent->capabilities & FS_PMA_CAP_XMIT_WAIT;
-	return field != IB_PC_QP1_DROP_F || agent->capabilities & FS_PMA_CAP_QP1_DROPPED;
 }
 
 void fs_pma_json(struct fs_json *json, struct fs_pma_view view, struct fs_pma_block *block)

@@ -5,6 +5,8 @@
 #include "cli/cli.h"
 #include "cli/counters.h"
 
+#define ATTRIBUTE "PortStatus"
+
 enum { NAME_COLUMNS = 33 }; /* as perfquery has them */
 
 struct query {
@@ -52,11 +54,10 @@ static int choose_ports(struct query *q)
 {
 	const struct fs_counters_job *job = q->job;
 	const struct fs_node *node = fs_port_node(&q->f, q->end);
-	bool all = job->port_count && job->ports[0] == FS_ALL_PORTS;
+	bool all = job->port_count ? job->ports[0] == FS_ALL_PORTS : job->sum;
 	int status = 0;
 
-	q->summed = (job->sum || all) && !job->each;
-	all |= job->sum && !job->is_list;
+	q->summed = (all || (job->sum && job->is_list)) && !job->each;
 	if (all && node->type == FS_SWITCH) {
 		for (unsigned num = 1; num <= node->num_ports; num++)
 			add_port(q, num);
@@ -141,30 +142,28 @@ static void print_port(const struct query *q, struct fs_json *json, unsigned num
 	fs_json_end(json);
 }
 
-static void print(const struct query *q, struct fs_out *out)
+/* Leaves the JSON object open. */
+static void print(const struct query *q, struct fs_json *json)
 {
-	struct fs_json json = { out, .indented_depth = 2 };
 	struct fs_counters sum = { 0 };
 
 	if (q->job->json) {
-		fs_counters_json_begin(&json, q->end->lid, fs_port_node(&q->f, q->end)->name,
-				       "PortStatus");
-		fs_json_uint(&json, "data_unit_bytes", fs_data_unit_bytes(FS_OMNI_PATH));
-		list_ports(q, &json, "unread", true);
-		fs_json_array(&json, "ports");
+		fs_counters_json_begin(json, q->end->lid, fs_port_node(&q->f, q->end)->name,
+				       ATTRIBUTE);
+		fs_json_uint(json, "data_unit_bytes", fs_data_unit_bytes(FS_OMNI_PATH));
+		list_ports(q, json, "unread", true);
+		fs_json_array(json, "ports");
 	}
 	for (const struct fs_live_port *read = q->batch.ports;
-	     read < q->batch.ports + q->batch.count; read++)
+	     q->job->read && read < q->batch.ports + q->batch.count; read++)
 		if (!read->error && q->summed)
 			add(&sum, &read->counters);
 		else if (!read->error)
-			print_port(q, &json, q->f.ports[read->port].num, &read->counters);
+			print_port(q, json, q->f.ports[read->port].num, &read->counters);
 	if (sum.known)
-		print_port(q, &json, FS_ALL_PORTS, &sum);
-	if (q->job->json) {
-		fs_json_end(&json);
-		fs_json_end(&json);
-	}
+		print_port(q, json, FS_ALL_PORTS, &sum);
+	if (q->job->json)
+		fs_json_end(json);
 }
 
 /* Takes the ports that failed out of the batch, so that what was not read is not reset. */
@@ -185,24 +184,39 @@ static int drop_failures(struct query *q, const char *verb)
 		       verb, failed, fs_plural(failed), q->end->lid, first);
 }
 
+static int reset_ports(struct query *q, struct fs_out *out, struct fs_counters_reset *reset)
+{
+	int status = fs_counters_secure_output(out, q->err);
+
+	if (status)
+		return status;
+	status = fs_live_clear_counters(q->live, &q->f, &q->batch, q->err);
+	fs_cli_progress(NULL);
+	if (status)
+		return fs_fail_context(q->err, status,
+				       "some counters of LID %u may have been reset", q->end->lid);
+	status = drop_failures(q, "reset");
+	for (size_t i = 0; i < q->batch.count; i++)
+		reset->ports[reset->count++] = q->f.ports[q->batch.ports[i].port].num;
+	return status;
+}
+
 static int read_and_reset(struct query *q, struct fs_out *out)
 {
-	int unread = 0;
+	struct fs_json json = { out, .indented_depth = 2 };
+	struct fs_counters_reset reset = { .count = 0 };
+	int status = q->job->read ? fs_live_read_counters(q->live, &q->f, &q->batch, q->err) : 0;
 
-	if (q->job->read) {
-		int status = fs_live_read_counters(q->live, &q->f, &q->batch, q->err);
+	fs_cli_progress(NULL);
+	if (status)
+		return status;
+	print(q, &json);
+	int unread = drop_failures(q, "read");
 
-		fs_cli_progress(NULL);
-		if (status)
-			return status;
-		print(q, out);
-		unread = drop_failures(q, "read");
-	}
-	if (!q->job->reset || fs_out_flush(out))
-		return unread;
-	return fs_live_clear_counters(q->live, &q->f, &q->batch, q->err)
-	       ?: drop_failures(q, "reset")
-	       ?: unread;
+	if (q->job->reset)
+		status = reset_ports(q, out, &reset);
+	fs_counters_conclude(q->job, &json, q->end->lid, ATTRIBUTE, &reset);
+	return status ?: unread;
 }
 
 int fs_counters_run_omni_path(const struct fs_counters_job *job, struct fs_live *live,

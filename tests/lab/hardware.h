@@ -3,7 +3,7 @@
 
 #include "wire/ib_mad.h"
 
-enum { MAX_PATCHES = 64, ANY = -1 };
+enum { MAX_PATCHES = 128, ANY = -1 };
 
 /* Overwrites a field of the attribute in matching replies. */
 struct patch {

@@ -20,18 +20,28 @@ struct survey {
 	struct fs_map fastest_by_device;
 };
 
-/* Where the dump gives no speed, widths are still compared. */
-static double gbps(const struct fs_fabric *f, struct fs_link_rate rate)
+/*
+ * What a link at `rate` carries, as a share of `other`. If either speed is missing or unknown to
+ * us, only the lanes are compared. Nothing falls short of a rate without a known width.
+ */
+static double share_of(const struct fs_fabric *f, struct fs_link_rate rate,
+		       struct fs_link_rate other)
 {
-	return fs_width_lanes(rate.width) *
-	       (rate.speed ? fs_lane_data_gbps(f->technology, rate.speed) : 1);
+	double lane = fs_lane_data_gbps(f->technology, rate.speed),
+	       other_lane = fs_lane_data_gbps(f->technology, other.speed);
+
+	if (!fs_width_lanes(other.width))
+		return 1;
+	if (!lane || !other_lane)
+		lane = other_lane = 1;
+	return fs_width_lanes(rate.width) * lane / (fs_width_lanes(other.width) * other_lane);
 }
 
 static bool is_judged(const struct fs_fabric *f, const struct fs_port *port)
 {
 	return !((fs_port_node(f, port)->flags | fs_port_node(f, fs_port_peer(f, port))->flags) &
 		 FS_NODE_AGGREGATION) &&
-	       gbps(f, fs_link_rate(f, port)) > 0;
+	       fs_width_lanes(fs_link_rate(f, port).width);
 }
 
 static bool is_trunk(const struct fs_fabric *f, const struct fs_port *port)
@@ -85,7 +95,7 @@ static void find_usual(struct survey *s)
 				continue;
 			if (!group->links[trunk] || group->links[trunk] < most ||
 			    (group->links[trunk] == most &&
-			     gbps(f, group->rate) < gbps(f, s->usual[trunk])))
+			     share_of(f, group->rate, s->usual[trunk]) < 1))
 				continue;
 			most = group->links[trunk];
 			s->usual[trunk] = group->rate;
@@ -94,8 +104,9 @@ static void find_usual(struct survey *s)
 	/* A handful of links is no class of its own, nor are hosts generations behind their
 	 * switches. */
 	for (unsigned trunk = 0; trunk < 2; trunk++)
-		if (gbps(f, s->usual[trunk]) * (s->totals[trunk] < 3 ? 1 : 4) <
-		    gbps(f, s->usual[!trunk]))
+		if (share_of(f, s->usual[trunk], s->usual[!trunk]) *
+			    (s->totals[trunk] < 3 ? 1 : 4) <
+		    1)
 			s->usual[trunk] = s->usual[!trunk];
 }
 
@@ -111,7 +122,7 @@ static bool is_by_design(const struct survey *s, const struct fs_port *port,
 {
 	const struct fs_fabric *f = s->c->f;
 
-	if (f->technology != FS_INFINIBAND || gbps(f, rate) * 4 < gbps(f, usual))
+	if (f->technology != FS_INFINIBAND || share_of(f, rate, usual) * 4 < 1)
 		return false;
 	if (rate.width < usual.width)
 		return rate.width == FS_2X && group->links[0] >= FS_CHECK_CLASS &&
@@ -183,9 +194,9 @@ static void judge_link(struct survey *s, const struct fs_port *port,
 		fs_check_class_add(c, degraded, port, "%s has lost lanes: %u of %u work",
 				   fs_check_link_name(c, port), lanes_working(f, port),
 				   fs_width_lanes(rate.width));
-	bool below_allowed = gbps(f, allowed) > gbps(f, rate),
-	     below_usual = gbps(f, usual) > gbps(f, rate) && !rate.speed == !usual.speed;
-	bool held_back = f->technology == FS_OMNI_PATH && gbps(f, supported) > gbps(f, rate);
+	bool below_allowed = share_of(f, rate, allowed) < 1,
+	     below_usual = share_of(f, rate, usual) < 1;
+	bool held_back = f->technology == FS_OMNI_PATH && share_of(f, rate, supported) < 1;
 
 	if (!below_allowed && !below_usual && !held_back)
 		return;
@@ -193,7 +204,7 @@ static void judge_link(struct survey *s, const struct fs_port *port,
 	bool by_design = !below_allowed && is_by_design(s, port, rate, usual, group);
 
 	group->slow.badness =
-		FS_MAX(group->slow.badness, 2 + 4 * (1 - gbps(f, rate) / gbps(f, expected)));
+		FS_MAX(group->slow.badness, 2 + 4 * (1 - share_of(f, rate, expected)));
 	fs_check_class_add(c, by_design ? &group->by_design : &group->slow, port,
 			   "%s runs at %s, though %s %s%s", fs_check_link_name(c, port),
 			   fs_rate_name(f->technology, rate.width, rate.speed).text,
@@ -246,11 +257,8 @@ static void run(struct fs_check *c)
 	struct survey s = { c };
 	uint32_t unknown = 0;
 
-	for (uint32_t i = 0; i < f->link_count; i++) {
-		struct fs_link_rate rate = fs_link_rate(f, &f->ports[f->links[i]]);
-
-		unknown += !rate.width || !rate.speed;
-	}
+	for (uint32_t i = 0; i < f->link_count; i++)
+		unknown += !fs_link_gbps(f, &f->ports[f->links[i]]);
 	for (uint32_t i = 0; i < f->link_count; i++)
 		if (is_judged(f, &f->ports[f->links[i]]))
 			count_link(&s, &f->ports[f->links[i]]);

@@ -142,6 +142,10 @@ static const struct fs_rate opa_rates[] = {
 	{ "50g", 50000, 12 },
 	{ "75g", 75000, 9 },
 	{ "100g", 100000, 16 },
+	{ "150g", 150000, 14 },
+	{ "200g", 200000, 17 },
+	{ "300g", 300000, 18 },
+	{ "400g", 400000, 21 },
 	{ 0 },
 };
 
@@ -209,10 +213,13 @@ const struct fs_rate *fs_port_rate(const struct fs_fabric *f, const struct fs_po
 					      25000, 50000, 100000, 200000 };
 	unsigned lanes = fs_width_lanes(port->width_active), speed = port->speed_active;
 
-	/* opareport takes what it does not know for the narrowest and slowest. */
-	if (f->technology == FS_OMNI_PATH)
-		return fs_rate_of_mbps(f, (lanes && lanes <= 4 ? lanes : 1) *
-						  (speed == FS_OPA_25G ? 25000 : 12500));
+	if (f->technology == FS_OMNI_PATH) {
+		/* Where no one width or speed is active, opareport takes the lowest. */
+		bool has_speed = speed && speed == fs_top_bit(speed);
+		double lane_gbps = fs_lane_data_gbps(FS_OMNI_PATH, has_speed ? speed : FS_OPA_12G);
+
+		return fs_rate_of_mbps(f, (lanes && lanes <= 4 ? lanes : 1) * lane_gbps * 1000);
+	}
 	if (!speed || speed & (speed - 1) || speed > FS_XDR)
 		return &unknown_rate;
 	return fs_rate_of_mbps(f, lanes * lane_mbps[__builtin_ctz(speed)]);

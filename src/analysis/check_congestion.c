@@ -65,6 +65,28 @@ static fs_id find_root(struct search *s, fs_id start)
 	return root;
 }
 
+/* A counter that stopped at its maximum cannot show that a port was not full. */
+static bool is_load_known(const struct search *s, const struct fs_port *port)
+{
+	const struct load *load = &s->loads[fs_port_id(s->c->f, port)];
+
+	return fs_counter_reading(port->growth, FS_XMIT_DATA) == FS_EXACT &&
+	       fs_counter_reading(port->growth, FS_XMIT_WAIT) == FS_EXACT && load->busy >= 0 &&
+	       load->wait >= 0;
+}
+
+/* Of the ports by which the next switch passes on what `root` sends. */
+static unsigned count_unknown_exits(const struct search *s, const struct fs_port *root)
+{
+	const struct fs_fabric *f = s->c->f;
+	unsigned unknown = 0;
+
+	fs_for_each_port(exit, f, fs_port_node(f, fs_port_peer(f, root)))
+		if (exit->peer != FS_NONE && fs_port_peer(f, exit)->node != root->node)
+			unknown += !is_load_known(s, exit);
+	return unknown;
+}
+
 static const char *advice(const struct search *s, const struct fs_port *root)
 {
 	const struct fs_port *peer = fs_port_peer(s->c->f, root);
@@ -75,8 +97,14 @@ static const char *advice(const struct search *s, const struct fs_port *root)
 	if (!fs_port_on_switch(s->c->f, peer))
 		return "The host takes data more slowly than it arrives: check its adapter's PCIe "
 		       "link and its load.";
-	if (!peer->growth || !peer->growth->known)
-		return "The root is here or beyond: the next switch's counters were not read.";
+	unsigned unknown = count_unknown_exits(s, root);
+
+	if (unknown)
+		return fs_check_text(
+			s->c,
+			"The root is here or beyond: the load on %u port%s of the next "
+			"switch is unknown.",
+			unknown, fs_plural(unknown));
 	return "The next switch is slow to take data, though no port of it is full: check it and "
 	       "this link.";
 }
@@ -106,29 +134,37 @@ static struct fs_finding *report(struct search *s, fs_id id)
 static void measure(struct search *s)
 {
 	const struct fs_fabric *f = s->c->f;
-	uint32_t stuck = 0, known = 0;
+	uint32_t stuck = 0, known = 0, unknown = 0;
 
 	for (fs_id id = 0; id < f->port_count; id++) {
 		const struct fs_port *port = &f->ports[id];
 		struct load *load = &s->loads[id];
 
 		load->root = FS_NONE;
-		if (port->peer == FS_NONE || !port->growth)
+		if (port->peer == FS_NONE)
 			continue;
 		load->wait = fs_wait_share(f->technology, port, port->growth, f->growth_ms);
 		load->busy = fs_busy_share(f->technology, port, port->growth, FS_XMIT_DATA,
 					   f->growth_ms);
-		stuck += fs_counter_reading(port->growth, FS_XMIT_WAIT) == FS_AT_LEAST;
-		known += load->wait >= 0;
+		if (fs_counter_reading(port->growth, FS_XMIT_WAIT) == FS_AT_LEAST)
+			stuck++;
+		else if (load->wait >= 0)
+			known++;
+		else
+			unknown++;
 	}
 	if (stuck)
 		fs_findings_not_checked(&s->c->findings, "congestion",
 					"PortXmitWait is stuck at its maximum on %u port%s", stuck,
 					fs_plural(stuck));
-	else if (!known)
+	if (!stuck && !known)
 		fs_findings_not_checked(
 			&s->c->findings, "congestion",
 			"the input has no link's PortXmitWait together with its rate");
+	else if (unknown)
+		fs_findings_not_checked(&s->c->findings, "congestion",
+					"PortXmitWait or the link's rate is unknown on %u port%s",
+					unknown, fs_plural(unknown));
 }
 
 static void run(struct fs_check *c)

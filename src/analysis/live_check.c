@@ -106,6 +106,9 @@ static int sweep_until_steady(const struct fs_source *source, struct fs_live *li
 int fs_live_check(const struct fs_source *source, struct fs_live *live, struct fs_fabric *f,
 		  struct fs_check *c, struct fs_error *err)
 {
+	/* The congestion rule tells a full port by the data that it sent in the interval. */
+	if (source->interval > 0)
+		live->options.skip_counters &= ~FS_LIVE_TRAFFIC;
 	int status = sweep_until_steady(source, live, f, c, err);
 
 	if (status || source->interval <= 0)

@@ -96,9 +96,10 @@ static void congestion_is_unknown_without_its_counter(void **state FS_UNUSED)
 	first_host(&f)->width_active = FS_4X;
 	first_host(&f)->speed_active = FS_HDR;
 	fs_counters_set(fs_port_growth(&f, first_host(&f)), FS_SYMBOL_ERRORS, 0, 16);
-	assert_true(check_says(&f, "PortXmitWait"));
+	assert_true(check_says(&f, "no link's PortXmitWait"));
 	fs_counters_set(first_host(&f)->growth, FS_XMIT_WAIT, 0, 32);
-	assert_false(check_says(&f, "PortXmitWait"));
+	assert_false(check_says(&f, "no link's PortXmitWait"));
+	assert_true(check_says(&f, "PortXmitWait or the link's rate is unknown on 7 ports"));
 	fs_fabric_free(&f);
 }
 

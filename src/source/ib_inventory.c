@@ -183,7 +183,9 @@ static void on_firmware(void *context, const struct fs_mad_reply *reply)
 		return;
 	const uint8_t *data = reply->mad + FS_MAD_HEADER;
 	const char *psid = (const char *)FS_IB_AT(data, MlnxGeneralInfo, PSID);
-	bool extended = FS_IB_GET(data, MlnxGeneralInfo, ExtendedMajor);
+	/* Older devices have their software's version there, as three bytes of one word. */
+	uint32_t extended_major = FS_IB_GET(data, MlnxGeneralInfo, ExtendedMajor);
+	bool extended = extended_major && extended_major <= UINT8_MAX;
 
 #define VERSION(part)                                                          \
 	(unsigned)(extended ? FS_IB_GET(data, MlnxGeneralInfo, Extended##part) \

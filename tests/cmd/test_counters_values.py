@@ -95,7 +95,7 @@ def test_every_attribute_is_perfquerys_and_adds_up(net, peer, option, agent):
 
 @pytest.mark.parametrize("agent", ["port-by-port", "old"])
 def test_qp1_dropped_and_vl15_dropped_are_two_counters(net, agent):
-    """OpenSM's ib_types.h has them at bytes 20 and 22, as tests/unit/test_ib_headers.c checks."""
+    """OpenSM's ib_types.h has them at bytes 20 and 22, as test_lab_encodings.py checks."""
     qp1, vl15 = (sum(int.from_bytes(contents(port)[at:at + 2], "big") for port in (2, 3)) for at in (20, 22))
     offered = AGENTS[agent][0] & HAS_QP1_DROPPED
     text, result = outputs(net, f"{FABSCOPE}", "", agent, ["counters -a {} 2,3", "counters --json -a {} 2,3"]).values()

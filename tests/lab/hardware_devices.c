@@ -7,7 +7,9 @@
 #define OR(data, layout, name, bits) \
 	FS_IB_PUT(data, layout, name, FS_IB_GET(data, layout, name) | (bits))
 
-enum { UNSUPPORTED_ATTRIBUTE = 0x0c, CAP2_NDR = 1 << 10, SPEED_NDR = 8 };
+/* tests/cmd/test_lab_encodings.py has other people's programs read what is encoded here. */
+enum { UNSUPPORTED_ATTRIBUTE = 0x0c, CAP2_NDR = 1 << 10, CAP2_XDR = 1 << 12 };
+enum { SPEED_NDR = 8, SPEED2_XDR = 1, DEVICE_CONNECTX6 = 0x101b };
 
 static bool is(const uint8_t *mad, unsigned mgmt_class, unsigned attribute)
 {
@@ -49,10 +51,15 @@ bool device_answers(const struct model *m, uint8_t *mad, unsigned lid)
 	} else if (m->cables && is(mad, FS_CLASS_SMP, FS_SMP_MLNX_CABLE_INFO)) {
 		read_module(data, FS_IB_GET(mad, Header, AttributeModifier));
 	} else if (m->firmware && is(mad, FS_CLASS_MELLANOX, FS_MLNX_GENERAL_INFO)) {
+		FS_IB_PUT(data, MlnxGeneralInfo, DeviceID, DEVICE_CONNECTX6);
+		FS_IB_PUT(data, MlnxGeneralInfo, UpTime, 86400);
 		FS_IB_PUT(data, MlnxGeneralInfo, ExtendedMajor, 28);
 		FS_IB_PUT(data, MlnxGeneralInfo, ExtendedMinor, 39);
 		FS_IB_PUT(data, MlnxGeneralInfo, ExtendedSubMinor, 1002);
 		snprintf((char *)FS_IB_AT(data, MlnxGeneralInfo, PSID), 16, "MT_0000000838");
+	} else if (m->firmware && is(mad, FS_CLASS_MELLANOX, FS_ATTR_CLASS_PORT_INFO)) {
+		FS_IB_PUT(data, ClassPortInfo, BaseVersion, 1);
+		FS_IB_PUT(data, ClassPortInfo, ClassVersion, 1);
 	} else if (m->all_attributes && is(mad, FS_CLASS_PMA, attribute) &&
 		   !simulator_has(attribute)) {
 		for (unsigned i = 7; i < FS_MAD_SIZE - FS_PMA_DATA; i += 4)
@@ -72,14 +79,17 @@ static void amend_port_info(const struct model *m, uint8_t *data)
 	if (is_end)
 		OR(data, PortInfo, CapabilityMask2,
 		   (m->fec ? FS_PORT_CAP2_INFO_EXTENDED : 0) | (m->ndr || m->xdr ? CAP2_NDR : 0) |
-			   (m->xdr ? FS_PORT_CAP2_EXTENDED_SPEEDS2 : 0));
+			   (m->xdr ? FS_PORT_CAP2_EXTENDED_SPEEDS2 | CAP2_XDR : 0));
 	if (!(m->ndr || m->xdr) || !FS_IB_GET(data, PortInfo, LinkSpeedExtActive))
 		return;
 	FS_IB_PUT(data, PortInfo, LinkSpeedExtActive, SPEED_NDR);
 	OR(data, PortInfo, LinkSpeedExtSupported, SPEED_NDR);
 	OR(data, PortInfo, LinkSpeedExtEnabled, SPEED_NDR);
-	if (m->xdr)
-		data[56] = 0x29; /* active, supported and enabled, as libibmad decodes them */
+	if (!m->xdr)
+		return;
+	FS_IB_PUT(data, PortInfo, LinkSpeedExtActive2, SPEED2_XDR);
+	FS_IB_PUT(data, PortInfo, LinkSpeedExtSupported2, SPEED2_XDR);
+	FS_IB_PUT(data, PortInfo, LinkSpeedExtEnabled2, SPEED2_XDR);
 }
 
 static void amend_capabilities(const struct model *m, uint8_t *data)

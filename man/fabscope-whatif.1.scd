@@ -57,8 +57,13 @@ The options for a live fabric are in *fabscope-live*(7).
 A host counts as connected if any path of cables leads to it. A routing engine
 that forbids some turns, such as ftree or updn, may not use that path. Routes
 are the static ones: adaptive routing may avoid a dead link at once. Bandwidth
-is a sum of link rates, not the throughput of any traffic. On a chain of
-switches, each of which divides the fabric, time grows with its length squared.
+is a sum of link rates, not the throughput of any traffic.
+
+Every single point of failure has its count of hosts. The hosts are listed for
+the worst points first, until the lists have taken about two million steps, and
+32 for each node. Only a chain of many hundreds of switches gets there. The rest
+then have _(not listed)_, or null in JSON; *--cable* or *--switch* lists the
+hosts of any one.
 
 # EXAMPLES
 

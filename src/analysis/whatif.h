@@ -18,7 +18,7 @@ struct fs_weak_point {
 	fs_id port; /* port 0 for a switch */
 	bool own_hosts_only;
 	uint32_t host_count;
-	const char *hosts; /* a host list */
+	const char *hosts; /* a host list; NULL past the limit in fabscope-whatif(1) */
 };
 
 struct fs_whatif {

@@ -22,7 +22,10 @@ static const char *marked_hosts(const struct fs_whatif *w, struct fs_check *c, c
 
 	for (uint32_t i = 0; chosen && marks && i < w->hosts.count; i++)
 		chosen[i] = marks[i] == mark;
-	return (chosen ? fs_hosts_list(&w->hosts, chosen, &c->arena) : NULL) ?: "";
+	const char *list = chosen ? fs_hosts_list(&w->hosts, chosen, &c->arena) : NULL;
+
+	c->arena.failed |= !list;
+	return list ?: "";
 }
 
 static void list_line(struct fs_out *out, const char *lead, const char *list, bool all)
@@ -138,7 +141,7 @@ static void weak_points_text(struct fs_out *out, const struct fs_whatif *w, stru
 			     port->num ? fs_check_link_name(c, port)
 				       : fs_check_node_name(c, port->node),
 			     fs_grouped(point->host_count).text, fs_plural(point->host_count));
-		list_line(out, "", point->hosts ?: "", all);
+		list_line(out, "", point->hosts ?: "(not listed)", all);
 	}
 	more_line(out, count, shown);
 }

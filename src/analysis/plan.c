@@ -218,6 +218,19 @@ static enum fs_plan_state judge(const struct comparison *c, uint32_t row)
 	return FS_PLAN_MISWIRED;
 }
 
+static void doubt_match(struct comparison *c, uint32_t row)
+{
+	struct fs_planned_link *link = &c->result->links[row];
+
+	for (int side = 0; side < 2; side++) {
+		const struct fs_plan_location *at = &c->ends[2 * row + side];
+
+		link->unread[side] = at->unread;
+		if (at->unread && at->in_doubt)
+			link->state = FS_PLAN_UNCLEAR;
+	}
+}
+
 /* How natural it is to leave this end alone and move the far plug of its cable. */
 static unsigned ease(const struct comparison *c, fs_id end)
 {
@@ -360,6 +373,8 @@ static int compare(struct comparison *c)
 		link->group = FS_NONE;
 		if (link->state != FS_PLAN_REPEAT)
 			link->state = judge(c, row);
+		if (link->state == FS_PLAN_MATCHED)
+			doubt_match(c, row);
 		link->ends[0] = c->ends[2 * row].end;
 		link->ends[1] = c->ends[2 * row + 1].end;
 	}

@@ -6,6 +6,7 @@
 
 enum fs_plan_state {
 	FS_PLAN_MATCHED,
+	FS_PLAN_UNCLEAR, /* it reaches the planned host, but a cell does not tell at which port */
 	FS_PLAN_UNNAMED, /* the planned port leads to an adapter that has no name yet */
 	FS_PLAN_MISWIRED,
 	FS_PLAN_MISSING,
@@ -24,6 +25,8 @@ struct fs_planned_end {
 /* What became of the plan's row with the same index. */
 struct fs_planned_link {
 	struct fs_planned_end ends[2];
+	/* Of a cable that joins the planned devices: each end's cell that could not be compared. */
+	const char *unread[2];
 	uint8_t state;
 	uint8_t stays; /* if miswired: the end whose plug is where it belongs */
 	/*
@@ -69,3 +72,5 @@ bool fs_plan_port_is_description(const struct fs_plan_end *end);
 /* One line, with its line end; and the member "plan". */
 void fs_plan_text(struct fs_out *out, const struct fs_plan_result *result);
 void fs_plan_json(struct fs_json *json, const struct fs_plan_result *result);
+/* The columns that were used, a line for each table. Returns the count of lines. */
+unsigned fs_plan_columns_text(struct fs_out *out, const struct fs_plan *plan, bool all);

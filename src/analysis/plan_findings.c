@@ -11,7 +11,7 @@ struct writer {
 	const struct fs_fabric *f;
 	struct fs_check *c;
 	struct fs_findings *list;
-	uint8_t *called_slow; /* by port: a check has said so already */
+	uint8_t *called_slow; /* by port: a check, or an earlier row, has said so */
 };
 
 /* A row, under what it has in common with those that share its finding. */
@@ -287,6 +287,33 @@ static void write_unnamed(struct writer *w, const struct keyed *rows, uint32_t c
 	fs_finding_action(w->list, finding, "start rdma-ndd on those hosts, and check again");
 }
 
+static void write_unread(struct writer *w, const struct keyed *rows, uint32_t count)
+{
+	bool unclear = w->result->links[rows[0].row].state == FS_PLAN_UNCLEAR;
+	struct fs_finding *finding =
+		fs_finding_add(w->list, "plan-unverified", unclear ? FS_WARNING : FS_INFO,
+			       "the host's port is not understood in %s row%s of the plan; %s",
+			       fs_grouped(count).text, fs_plural(count),
+			       unclear ? "cables may be swapped within a host"
+				       : "the other cells leave only one port");
+
+	for (uint32_t i = 0; i < count; i++)
+		for (int side = 0; side < 2; side++) {
+			uint32_t row = rows[i].row;
+			const char *cell = w->result->links[row].unread[side];
+
+			if (cell)
+				fs_finding_evidence(w->list, finding,
+						    "%s: '%s'; the cable is in %s", origin(w, row),
+						    cell, end_words(w, row, side));
+		}
+	/* Only the plan is at fault, so the finding has no places, and drains no host. */
+	fs_finding_action(
+		w->list, finding,
+		"write the adapter's name in those cells, such as mlx5_3, or give its GUID");
+	fs_finding_set_harm(finding, fs_check_harm(w->c, 4, NULL));
+}
+
 static void write_unknown(struct writer *w, const struct keyed *rows, uint32_t count)
 {
 	fs_id end = w->result->links[rows[0].row].group;
@@ -330,14 +357,26 @@ static const struct fs_port *matched_port(const struct writer *w, uint32_t row)
 {
 	const struct fs_planned_link *link = &w->result->links[row];
 
-	return link->state == FS_PLAN_MATCHED ? &w->f->ports[link->ends[0].port] : NULL;
+	return link->state == FS_PLAN_MATCHED || link->state == FS_PLAN_UNCLEAR
+		       ? &w->f->ports[link->ends[0].port]
+		       : NULL;
+}
+
+/* The same for a row that repeats another, too: it may be the one that gives the rate. */
+static const struct fs_port *rated_port(const struct writer *w, uint32_t row)
+{
+	const struct fs_port *peer = actual_peer(w, row, 0);
+
+	if (!peer || fs_port_id(w->f, peer) != w->result->links[row].ends[1].port)
+		return NULL;
+	return fs_port_peer(w->f, peer);
 }
 
 /* Plans give nominal rates, which the signalling rate never falls below. */
 static bool is_slow(const struct writer *w, uint32_t row)
 {
 	const struct fs_plan_row *plan = &w->result->plan->rows[row];
-	const struct fs_port *port = matched_port(w, row);
+	const struct fs_port *port = rated_port(w, row);
 
 	if (!port || w->called_slow[fs_port_id(w->f, port)])
 		return false;
@@ -345,8 +384,26 @@ static bool is_slow(const struct writer *w, uint32_t row)
 	unsigned lanes = fs_width_lanes(rate.width);
 	double lane = fs_lane_signal_gbps(w->f->technology, rate.speed) * 1.01;
 
-	return lanes && lane > 0 &&
-	       (lanes < plan->lanes || lane < plan->lane_gbps || lane * lanes < plan->gbps);
+	if (lanes && lanes < plan->lanes)
+		return true;
+	return lanes && lane > 0 && (lane < plan->lane_gbps || lane * lanes < plan->gbps);
+}
+
+static void note_unknown_rates(struct writer *w)
+{
+	uint32_t count = 0;
+
+	for (uint32_t row = 0; row < w->result->plan->row_count; row++) {
+		const struct fs_plan_row *plan = &w->result->plan->rows[row];
+		const struct fs_port *port = matched_port(w, row);
+
+		if (port && (plan->lanes || plan->lane_gbps > 0 || plan->gbps > 0))
+			count += fs_link_gbps(w->f, port) <= 0;
+	}
+	if (count)
+		fs_findings_not_checked(w->list, "planned rates",
+					"the input does not tell the rate of %s planned link%s",
+					fs_grouped(count).text, fs_plural(count));
 }
 
 static double planned_gbps(const struct fs_plan_row *row)
@@ -357,7 +414,7 @@ static double planned_gbps(const struct fs_plan_row *row)
 static void write_slow(struct writer *w, const struct keyed *rows, uint32_t count)
 {
 	const struct fs_plan_row *plan = &w->result->plan->rows[rows[0].row];
-	const struct fs_port *port = matched_port(w, rows[0].row);
+	const struct fs_port *port = rated_port(w, rows[0].row);
 	double planned = planned_gbps(plan);
 	struct fs_finding *finding = fs_finding_add(
 		w->list, "link-slow", FS_WARNING, "%s at %s; the plan says %s",
@@ -503,6 +560,14 @@ static bool pick_unnamed(const struct writer *w, struct keyed *at)
 	return w->result->links[at->row].state == FS_PLAN_UNNAMED;
 }
 
+static bool pick_unread(const struct writer *w, struct keyed *at)
+{
+	const struct fs_planned_link *link = &w->result->links[at->row];
+
+	at->key = link->state;
+	return link->unread[0] || link->unread[1];
+}
+
 static bool pick_unknown(const struct writer *w, struct keyed *at)
 {
 	at->key = w->result->links[at->row].group;
@@ -518,8 +583,10 @@ static bool pick_slow(const struct writer *w, struct keyed *at)
 {
 	if (!is_slow(w, at->row))
 		return false;
-	struct fs_link_rate rate = fs_link_rate(w->f, matched_port(w, at->row));
+	const struct fs_port *port = rated_port(w, at->row);
+	struct fs_link_rate rate = fs_link_rate(w->f, port);
 
+	w->called_slow[fs_port_id(w->f, port)] = w->called_slow[port->peer] = true;
 	at->key = (uint64_t)FS_MIN(planned_gbps(&w->result->plan->rows[at->row]), 1e6) << 32 |
 		  (uint64_t)rate.speed << 16 | rate.width;
 	return true;
@@ -542,6 +609,7 @@ void fs_plan_findings(const struct fs_plan_result *result, struct fs_check *c)
 		{ pick_miswired, write_miswired }, { pick_unnamed, write_unnamed },
 		{ pick_unknown, write_unknown },   { pick_contradiction, write_contradictions },
 		{ pick_slow, write_slow },	   { pick_renamed, write_renamed },
+		{ pick_unread, write_unread },
 	};
 	struct writer w = { result, c->f, c, &c->findings,
 			    FS_NEW(&c->arena, uint8_t, c->f->port_count + 1) };
@@ -559,6 +627,7 @@ void fs_plan_findings(const struct fs_plan_result *result, struct fs_check *c)
 		}
 		each_group(&w, rows, count, kinds[i].write);
 	}
+	note_unknown_rates(&w);
 	each_group(&w, rows, key_missing(&w, rows), write_missing);
 	for (enum link_class class = 0; class < LINK_CLASSES; class ++)
 		write_unplanned(&w, class);

@@ -75,6 +75,8 @@ static void read_label(struct label *label, const struct fs_plan_end *end)
 			at = read_number(label, at);
 		}
 	}
+	if (label->odd) /* the 1 of "OSFP2-1" is no port number */
+		label->blade = label->count = 0;
 	if (label->blade && !label->chip && label->count > 1) { /* "Blade 16_Port 2/20" */
 		label->chip = label->numbers[0];
 		memmove(label->numbers, label->numbers + 1, --label->count * sizeof(unsigned));
@@ -164,14 +166,18 @@ static const struct fs_name_entry *find_named(const struct fs_plan_locator *l,
 					      const struct fs_plan_end *end, struct label *label)
 {
 	const char *name = end->name;
+	const struct fs_name_entry *entry = fs_name_index_find(&l->names, name);
 
+	/* A host has slots too, but the fabric does not tell which adapter is in which. */
+	if (label->blade && entry && l->f->nodes[entry->node].type != FS_SWITCH) {
+		label->odd = true;
+		label->blade = label->count = 0;
+	}
 	if (label->blade)
 		return find(l, "%s/%c%02u/U%u", name, label->blade_kind, label->blade,
 			    label->chip ?: 1);
 	if (*end->part && !isdigit((uint8_t)*end->part))
 		return find_adapter(l, name, end->part);
-	const struct fs_name_entry *entry = fs_name_index_find(&l->names, name);
-
 	if (entry && l->f->nodes[entry->node].type == FS_SWITCH) {
 		if (label->chip && entry->count > 1)
 			return find(l, "%s/U%u", name, label->chip);
@@ -222,6 +228,36 @@ static void locate_by_guid(const struct fs_fabric *f, uint64_t guid, const struc
 	end->number = f->ports[port].num;
 }
 
+/* Whether a cell names another adapter than the one that the rest of its end settled on. */
+static bool names_other_adapter(const struct fs_node *node, const char *device)
+{
+	struct fs_span own = fs_node_device(node);
+
+	/* "mlx5_0" says nothing against "HCA-1", which is another scheme of names. */
+	return *device && own.length > 1 && !strncasecmp(own.text, device, 2) &&
+	       fs_name_key(own.text, own.length) != fs_name_key(device, strlen(device));
+}
+
+/* Any of a host's ports fits an end that names only the host, so no cell may be passed over. */
+static void note_unread(const struct fs_plan_end *end, const struct fs_node *node,
+			const struct label *label, struct fs_plan_location *at)
+{
+	/* Where each port is an adapter of its own, "2" may count those from 0, from 1 or by slot.
+	 */
+	bool counts_adapters = at->candidates && node->num_ports == 1 && at->end.number > 1;
+
+	at->in_doubt = at->candidates || (node->num_ports > 1 && !at->end.number);
+	if (label->odd || label->blade || label->count > 1 || counts_adapters ||
+	    (label->count && !at->end.number)) {
+		at->unread = end->port;
+	} else if (at->candidates && isdigit((uint8_t)*end->part)) {
+		at->unread = end->part;
+	} else if (!at->candidates && !end->guid && names_other_adapter(node, label->device)) {
+		at->unread = end->port;
+		at->in_doubt = true;
+	}
+}
+
 static uint64_t text_key(const char *text)
 {
 	return fs_name_key(text, strlen(text));
@@ -260,6 +296,8 @@ int fs_plan_locate(const struct fs_plan_locator *l, const struct fs_plan_end *en
 	} else if (!at->end.number && label.count == 1 && label.numbers[0] <= FS_MAX_PORTS) {
 		at->end.number = label.numbers[0];
 	}
+	if (like != FS_NONE && f->nodes[like].type != FS_SWITCH)
+		note_unread(end, &f->nodes[like], &label, at);
 	if (at->end.node != FS_NONE) {
 		const struct fs_node *node = &f->nodes[at->end.node];
 		unsigned number = at->end.number ?: node->num_ports == 1;
@@ -275,6 +313,8 @@ int fs_plan_locate(const struct fs_plan_locator *l, const struct fs_plan_end *en
 		fs_mix(at->device + text_key(label.device) + label.blade * 256 + label.chip);
 	for (unsigned i = 0; i < label.count; i++)
 		at->key = fs_mix(at->key + label.numbers[i]);
+	if (label.odd)
+		at->key = fs_mix(at->key + text_key(end->port));
 	at->one_plug = at->end.absent && !label.odd && (label.count > 1 || at->end.number > 2);
 	return 0;
 }

@@ -16,7 +16,10 @@ struct fs_plan_location {
 	const struct fs_name_entry *candidates; /* if several nodes fit */
 	bool any;				/* the plan does not say what is at this end */
 	uint64_t device, key; /* these tell apart devices, and ends, with no port in the fabric */
-	bool one_plug;	      /* so that a second cable at `key` is a contradiction */
+	const char
+		*unread; /* a cell about a host's port that is of no help in finding it, or NULL */
+	bool in_doubt;	 /* the end's other cells leave several ports that it could mean */
+	bool one_plug;	 /* so that a second cable at `key` is a contradiction */
 };
 
 /* Returns 0 or -ENOMEM. Release the locator either way. */

@@ -85,9 +85,24 @@ static char *take_word(char **at)
 	return word;
 }
 
+static bool kind_matches(const char *pattern, const char *kind)
+{
+	return !fnmatch(pattern, kind, FNM_CASEFOLD);
+}
+
+static bool is_known_kind(const char *pattern)
+{
+	for (size_t i = 0; i < fs_finding_kind_count; i++)
+		if (kind_matches(pattern, fs_finding_kinds[i]))
+			return true;
+	return false;
+}
+
 static int read_silence(struct fs_settings *settings, char *at, struct fs_input *in,
 			struct fs_error *err)
 {
+	const char *origin = fs_arena_printf(&settings->arena, "%s:%lu: silence %s", in->name,
+					     in->line, fs_trim(at));
 	const char *kind = take_word(&at), *node = take_word(&at), *port = take_word(&at);
 	uint64_t number = 0;
 
@@ -97,9 +112,14 @@ static int read_silence(struct fs_settings *settings, char *at, struct fs_input 
 		return fs_fail_at(err, in, -EINVAL,
 				  "write: silence KIND [NODE [PORT]], with quotes around a name "
 				  "that has blanks or colons");
+	if (!is_known_kind(kind))
+		return fs_fail_at(err, in, -EINVAL,
+				  "there is no kind of finding '%.60s'; the nearest is '%s'", kind,
+				  fs_nearest_word(kind, fs_finding_kinds, fs_finding_kind_count,
+						  sizeof(*fs_finding_kinds)));
 	struct fs_silence silence = { fs_arena_strdup(&settings->arena, kind),
 				      node ? fs_arena_strdup(&settings->arena, node) : NULL,
-				      port ? (int)number : -1 };
+				      port ? (int)number : -1, origin };
 
 	if (settings->arena.failed || !FS_APPEND(settings->silences, settings->silence_count))
 		return fs_fail_memory(err);
@@ -160,6 +180,7 @@ int fs_settings_read(struct fs_settings *settings, struct fs_input *in, struct f
 	while ((status = fs_input_line(in, &line, err)) > 0) {
 		if (in->has_nul)
 			return fs_fail_at(err, in, -EILSEQ, "this is not UTF-8 text");
+		fs_plain_spaces(line);
 		char *key = take_word(&line);
 
 		if (!key)
@@ -204,36 +225,68 @@ static bool names_place(const struct fs_silence *silence, const struct fs_place 
 	       fs_span_matches(fs_node_host(&node), pattern);
 }
 
+/* Marks in `used` each silence that names the place. */
 static bool place_is_silenced(const struct fs_settings *settings, const struct fs_finding *finding,
-			      const struct fs_place *place)
+			      const struct fs_place *place, bool *used)
 {
+	bool silenced = false;
+
 	for (uint32_t i = 0; i < settings->silence_count; i++) {
 		const struct fs_silence *silence = &settings->silences[i];
 
-		if (!fnmatch(silence->kind, finding->kind, FNM_CASEFOLD) &&
+		if (!(silenced && used[i]) && kind_matches(silence->kind, finding->kind) &&
 		    (!silence->node || (place && names_place(silence, place))))
-			return true;
+			silenced = used[i] = true;
 	}
-	return false;
+	return silenced;
 }
 
 /* Naming one link of many must not hide the rest: every link needs one of its two ends named. */
-static bool is_silenced(const struct fs_settings *settings, const struct fs_finding *finding)
+static bool is_silenced(const struct fs_settings *settings, const struct fs_finding *finding,
+			bool *used)
 {
+	bool all_named = finding->place_count || place_is_silenced(settings, finding, NULL, used);
+
 	for (uint32_t i = 0; i < finding->place_count; i++) {
 		const struct fs_place *place = &finding->places[i];
-		bool named = place_is_silenced(settings, finding, place);
+		bool named = place_is_silenced(settings, finding, place, used);
 
 		if (i + 1 < finding->place_count && place[1].far_end)
-			named |= place_is_silenced(settings, finding, &finding->places[++i]);
-		if (!named)
-			return false;
+			named |= place_is_silenced(settings, finding, &finding->places[++i], used);
+		all_named &= named;
 	}
-	return finding->place_count || place_is_silenced(settings, finding, NULL);
+	return all_named;
 }
 
 void fs_settings_silence(const struct fs_settings *settings, struct fs_findings *findings)
 {
-	for (uint32_t i = 0; settings->silence_count && i < findings->count; i++)
-		findings->items[i]->silenced = is_silenced(settings, findings->items[i]);
+	if (settings->silence_count && !findings->silences_used)
+		findings->silences_used = FS_NEW(&findings->arena, bool, settings->silence_count);
+	for (uint32_t i = 0; findings->silences_used && i < findings->count; i++)
+		findings->items[i]->silenced =
+			is_silenced(settings, findings->items[i], findings->silences_used);
+}
+
+void fs_settings_report_unused(const struct fs_settings *settings, struct fs_findings *findings)
+{
+	const bool *used = findings->silences_used;
+	uint32_t count = 0, first = 0;
+
+	for (uint32_t i = 0; used && i < settings->silence_count; i++) {
+		first = count ? first : i;
+		count += !used[i];
+	}
+	if (!count)
+		return;
+	struct fs_finding *finding =
+		fs_finding_add(findings, "silence-unused", FS_INFO, "%u silence%s no finding: %s%s",
+			       count, count == 1 ? " matches" : "s match",
+			       settings->silences[first].origin, count == 1 ? "" : ", and more");
+
+	for (uint32_t i = 0; i < settings->silence_count; i++)
+		if (!used[i])
+			fs_finding_evidence(findings, finding, "%s", settings->silences[i].origin);
+	fs_finding_action(findings, finding,
+			  "correct the node and port; if the fault is gone, remove the line, or it "
+			  "will hide the next one");
 }

@@ -6,9 +6,10 @@
 #include "util/input.h"
 
 struct fs_silence {
-	const char *kind; /* a shell pattern */
-	const char *node; /* a pattern for a name or a host name, or a GUID; NULL for any */
-	int port;	  /* -1 for any */
+	const char *kind;   /* a shell pattern */
+	const char *node;   /* a pattern for a name or a host name, or a GUID; NULL for any */
+	int port;	    /* -1 for any */
+	const char *origin; /* its file, line and text, for messages */
 };
 
 struct fs_settings {
@@ -34,3 +35,8 @@ void fs_settings_free(struct fs_settings *settings);
 
 /* Marks the findings that the settings silence. */
 void fs_settings_silence(const struct fs_settings *settings, struct fs_findings *findings);
+/*
+ * Adds a finding for the silences that have matched none so far. Call it once, when all findings
+ * have been through fs_settings_silence(), and then silence and rank again.
+ */
+void fs_settings_report_unused(const struct fs_settings *settings, struct fs_findings *findings);

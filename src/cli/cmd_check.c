@@ -132,6 +132,7 @@ static int print(const struct request *r)
 {
 	struct fs_out out = fs_out_open(STDOUT_FILENO);
 	struct fs_json json = { &out, 2 };
+	struct fs_findings_style style = r->style;
 	bool has_shape = r->x.fabric.link_count;
 
 	if (r->json) {
@@ -148,7 +149,8 @@ static int print(const struct request *r)
 			fs_shape_text(&out, &r->shape);
 		if (r->x.plan_count)
 			fs_plan_text(&out, &r->x.compared);
-		fs_findings_text(&out, &r->x.check.findings, r->style);
+		style.lines_used = fs_plan_columns_text(&out, &r->x.plan, style.all);
+		fs_findings_text(&out, &r->x.check.findings, style);
 	}
 	return fs_cli_finish(&out, fs_findings_worst(&r->x.check.findings));
 }

@@ -108,6 +108,14 @@ static void drain_json(struct fs_out *out, const struct fs_drain *drain)
 	fs_json_end(&json);
 }
 
+/* A mistyped silence drains a host that it was meant to spare. */
+static void note_unused_silences(const struct fs_examination *x)
+{
+	for (uint32_t i = 0; i < x->settings.silence_count; i++)
+		if (!x->check.findings.silences_used[i])
+			fs_cli_error("%s matches no finding", x->settings.silences[i].origin);
+}
+
 static int export_drain(struct fs_out *out, void *context, struct fs_error *err)
 {
 	struct request *request = context;
@@ -123,6 +131,7 @@ static int export_drain(struct fs_out *out, void *context, struct fs_error *err)
 	else if (drain.count)
 		fs_out_printf(out, "%s\n", drain.list);
 	note_no_hosts(&drain.left_out, "affected adapter");
+	note_unused_silences(x);
 	fs_drain_free(&drain);
 	return status;
 }

@@ -70,6 +70,8 @@ static int find_answer(struct answer *a, const struct request *request, struct f
 	if ((status = fs_check_run(&a->check, err)))
 		return status;
 	a->elsewhere = fs_paths_findings(&a->paths, &a->job, &a->check);
+	fs_settings_silence(&a->settings, &a->check.findings);
+	fs_settings_report_unused(&a->settings, &a->check.findings);
 	return fs_check_conclude(&a->check, err);
 }
 

@@ -55,12 +55,14 @@ int fs_examination_run(struct fs_examination *x, const struct fs_source *source,
 			       "%s: there is nothing to check without a topology; add one, such as "
 			       "ibnetdiscover's",
 			       count ? files[0] : "the input");
-	if (!x->plan_count)
-		return 0;
-	status = fs_plan_compare(&x->compared, &x->plan, &x->fabric, err);
-	if (!status)
+	if (x->plan_count) {
+		if ((status = fs_plan_compare(&x->compared, &x->plan, &x->fabric, err)))
+			return status;
 		fs_plan_findings(&x->compared, &x->check);
-	return status ?: fs_check_conclude(&x->check, err);
+		fs_settings_silence(&x->settings, &x->check.findings);
+	}
+	fs_settings_report_unused(&x->settings, &x->check.findings);
+	return fs_check_conclude(&x->check, err);
 }
 
 void fs_examination_free(struct fs_examination *x)

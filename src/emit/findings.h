@@ -41,7 +41,12 @@ struct fs_findings {
 	struct fs_finding **items;
 	struct fs_not_checked *not_checked;
 	uint32_t count, not_checked_count;
+	bool *silences_used; /* by silence of the settings: it has matched a finding; may be NULL */
 };
+
+/* The kinds that settings can silence. A new kind needs a row there. */
+extern const char *const fs_finding_kinds[];
+extern const size_t fs_finding_kind_count;
 
 /* The finding lasts as long as the list. */
 FS_PRINTF(4, 5)
@@ -76,8 +81,9 @@ void fs_findings_json(struct fs_json *json, const struct fs_findings *list);
 
 struct fs_findings_style {
 	bool colour;
-	bool all;	  /* otherwise the worst, cut to fit a screen */
-	unsigned columns; /* of the terminal, which wraps longer lines; 0 if there is none */
+	bool all;	     /* otherwise the worst, cut to fit a screen */
+	unsigned columns;    /* of the terminal, which wraps longer lines; 0 if there is none */
+	unsigned lines_used; /* by the caller, beyond the usual heading */
 };
 /* "CRITICAL: 1 critical, 2 warnings", with no line end. */
 void fs_findings_verdict(struct fs_out *out, const struct fs_findings *list,

@@ -158,7 +158,7 @@ static unsigned rows_taken(const struct fs_finding *finding, uint32_t rank,
 void fs_findings_text(struct fs_out *out, const struct fs_findings *list,
 		      struct fs_findings_style style)
 {
-	uint32_t shown = 0, lines = 0;
+	uint32_t shown = 0, lines = style.lines_used;
 
 	if (list->count)
 		fs_out_char(out, '\n');

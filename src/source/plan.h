@@ -28,12 +28,27 @@ struct fs_plan_file {
 	uint32_t rows;
 };
 
+struct fs_plan_column {
+	unsigned number;     /* from 1 */
+	const char *heading; /* may be empty */
+	const char *role;    /* "a_name", "b_port", "speed" and so on; NULL if it is not used */
+};
+
+/* The rows under one row of headings, in a CSV file or a worksheet. */
+struct fs_plan_table {
+	const char *name;
+	uint32_t line; /* of its first cable */
+	uint32_t column_count;
+	struct fs_plan_column *columns; /* those with a heading or a role */
+};
+
 /* A zeroed struct is an empty plan. */
 struct fs_plan {
 	struct fs_arena arena;
 	struct fs_plan_row *rows;
 	struct fs_plan_file *files;
-	uint32_t row_count, file_count;
+	struct fs_plan_table *tables;
+	uint32_t row_count, file_count, table_count;
 };
 
 /*

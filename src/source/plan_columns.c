@@ -41,12 +41,12 @@ static const struct {
 
 static const struct {
 	enum fs_column_role role;
-	const char *heading;
+	const char *spellings;
 } cable_headings[] = {
-	{ FS_COLUMN_LABEL, "label" },	    { FS_COLUMN_LABEL, "cablelabel" },
-	{ FS_COLUMN_LABEL, "cableid" },	    { FS_COLUMN_WIDTH, "width" },
-	{ FS_COLUMN_WIDTH, "linkwidth" },   { FS_COLUMN_SPEED, "speed" },
-	{ FS_COLUMN_SPEED, "linkspeed" },   { FS_COLUMN_SPEED, "rate" },
+	{ FS_COLUMN_LABEL, "label cablelabel cableid" },
+	{ FS_COLUMN_WIDTH, "width linkwidth lanes" },
+	{ FS_COLUMN_SPEED, "speed linkspeed cablespeed portspeed rate linkrate datarate speedgbs "
+			   "speedgbps speedmbs speedmbps rategbs rategbps" },
 	{ FS_COLUMN_PROTOCOL, "protocol" },
 };
 
@@ -77,8 +77,13 @@ static unsigned split_words(const char *text)
 static enum fs_column_role role_of(const struct heading *h)
 {
 	for (size_t i = 0; i < FS_COUNT(cable_headings); i++)
-		if (!strcmp(h->text, cable_headings[i].heading))
-			return cable_headings[i].role;
+		for (const char *word = cable_headings[i].spellings; *word;) {
+			size_t size = strcspn(word, " ");
+
+			if (!strncmp(h->text, word, size) && !h->text[size])
+				return cable_headings[i].role;
+			word = fs_skip_blanks(word + size);
+		}
 	if (h->words & GUID)
 		return FS_COLUMN_GUID;
 	if (h->words & PORT)
@@ -217,6 +222,17 @@ static int assign_columns(struct headings *h, enum fs_column_role anchor_role)
 	return status;
 }
 
+void fs_sheet_cable_columns(const struct fs_sheet_row *row, struct fs_sheet_layout *layout)
+{
+	for (unsigned c = 1; c <= row->count; c++) {
+		enum fs_column_role role = read_heading(row->cells[c - 1], 0).role;
+
+		if (role >= FS_COLUMN_END_ROLES && role < FS_COLUMN_ROLES &&
+		    !layout->column[0][role])
+			layout->column[0][role] = c;
+	}
+}
+
 /* The first column after those in `taken` that has this heading or number, or 0. */
 static unsigned named_column(const struct fs_sheet_row *row, const char *item, size_t length,
 			     const unsigned taken[4])
@@ -263,8 +279,12 @@ static int given_columns(struct fs_plan_reader *r, const struct fs_sheet_row *ro
 	}
 	if (!found || (all_numbers && !has_digit))
 		return FS_NO_HEADING;
-	*layout = (struct fs_sheet_layout){ { { columns[0], columns[1] },
-					      { columns[2], columns[3] } } };
+	if (!all_numbers) {
+		*layout = (struct fs_sheet_layout){ 0 };
+		fs_sheet_cable_columns(row, layout);
+	}
+	for (int i = 0; i < 4; i++)
+		layout->column[i / 2][i % 2 ? FS_COLUMN_PORT : FS_COLUMN_NAME] = columns[i];
 	return all_numbers ? FS_HEADING_IMPLIED : FS_HEADING;
 }
 

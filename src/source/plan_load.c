@@ -1,5 +1,4 @@
 /* Finds out what kind of plan a file is, and reads those that are fabrics or topology XML. */
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -39,27 +38,6 @@ int fs_plan_add(struct fs_plan_reader *r, const struct fs_plan_row *row)
 	return plan->arena.failed ? fs_fail_memory(r->err) : 0;
 }
 
-void fs_plan_rate(struct fs_plan_row *row, const char *text)
-{
-	char *unit;
-	float number = isdigit((uint8_t)*text) ? strtof(text, &unit) : 0;
-
-	if (number > 0 && number <= 12 && tolower((uint8_t)*unit) == 'x') {
-		row->lanes = number;
-		text = fs_skip_blanks(unit + 1);
-	} else if (number > 0) {
-		unit = (char *)fs_skip_blanks(unit);
-		if (!*unit || strchr("gGmM", *unit))
-			row->gbps = number >= 2000 ? number / 1000 : number;
-		return;
-	}
-	unsigned speed = fs_speed_of_name(text, strlen(text));
-
-	if (!speed && strlen(text) > 3 && isdigit((uint8_t)text[3]) && fs_speed_of_name(text, 3))
-		row->gbps = strtof(text + 3, NULL);
-	row->lane_gbps = fs_lane_data_gbps(FS_INFINIBAND, speed);
-}
-
 static int add_expected(struct fs_plan_reader *r, const struct fs_expected_link *link)
 {
 	struct fs_plan_row row = { .label = link->cable_label,
@@ -72,7 +50,11 @@ static int add_expected(struct fs_plan_reader *r, const struct fs_expected_link 
 
 		if (end->has_port)
 			snprintf(ports[i], sizeof(ports[i]), "%u", end->port);
-		row.ends[i] = (struct fs_plan_end){ end->name, NULL, ports[i],
+		char *name = fs_arena_strdup(&r->plan->arena, end->name ?: "");
+
+		if (!name)
+			return fs_fail_memory(r->err);
+		row.ends[i] = (struct fs_plan_end){ fs_sheet_trim(name), NULL, ports[i],
 						    end->port_guid ?: end->node_guid };
 		if (end->has_port && end->node_guid)
 			row.ends[i].guid = end->node_guid;
@@ -280,5 +262,6 @@ void fs_plan_free(struct fs_plan *plan)
 	fs_arena_free(&plan->arena);
 	free(plan->rows);
 	free(plan->files);
+	free(plan->tables);
 	*plan = (struct fs_plan){ 0 };
 }

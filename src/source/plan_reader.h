@@ -13,8 +13,11 @@ struct fs_plan_reader {
 /* Copies the row and its strings, of which any may be NULL. */
 int fs_plan_add(struct fs_plan_reader *r, const struct fs_plan_row *row);
 
-/* Reads "4x", "HDR", "4xHDR", "HDR100", "100g" or "200000" (Mb/s). Other text says nothing. */
-void fs_plan_rate(struct fs_plan_row *row, const char *text);
+/*
+ * Adds what a cell says of width and speed. With `is_width`, a bare number counts lanes. Returns
+ * NULL, or what is wrong with the cell, such as "is not understood".
+ */
+const char *fs_plan_rate(struct fs_plan_row *row, const char *text, bool is_width);
 
 /* Each returns -ENOMSG, having added nothing, if the bytes hold no plan of its kind. */
 int fs_plan_read_csv(struct fs_plan_reader *r, const char *data, size_t size);
@@ -50,7 +53,7 @@ struct fs_sheet_row {
 	uint32_t line;
 };
 
-/* Trims a cell in place. No-break spaces, which come with pasted text, become blanks. */
+/* Trims a cell in place, and makes its spaces plain. */
 char *fs_sheet_trim(char *text);
 
 enum fs_heading { FS_NO_HEADING, FS_HEADING, FS_HEADING_IMPLIED /* the row is data already */ };
@@ -62,12 +65,17 @@ enum fs_heading { FS_NO_HEADING, FS_HEADING, FS_HEADING_IMPLIED /* the row is da
 int fs_sheet_heading(struct fs_plan_reader *r, const struct fs_sheet_row *row,
 		     uint8_t sides[FS_SHEET_COLUMNS], struct fs_sheet_layout *layout);
 
+/* Adds to `layout` the label, width, speed and protocol that a row of headings names, if any. */
+void fs_sheet_cable_columns(const struct fs_sheet_row *row, struct fs_sheet_layout *layout);
+
 /* Turns the rows of a CSV file or a worksheet into cables. Zero all but `reader` at first. */
 struct fs_sheet {
 	struct fs_plan_reader *reader;
 	struct fs_sheet_layout layout;
 	uint8_t sides[FS_SHEET_COLUMNS];
-	const char *above[2]; /* the last names, which an empty cell repeats */
+	const char *above[2];			/* the last names, which an empty cell repeats */
+	const char *headings[FS_SHEET_COLUMNS]; /* in the plan's arena; NULL for an empty one */
+	struct fs_sheet_layout listed;		/* that of the last table in the plan's list */
 	unsigned titles;
 	bool headed, ended;
 };

@@ -3,20 +3,12 @@
 #include <strings.h>
 
 #include "source/plan_reader.h"
+#include "util/array.h"
 #include "util/scan.h"
 
 char *fs_sheet_trim(char *text)
 {
-	char *to = text;
-
-	for (const char *at = text; *at; at++) {
-		bool no_break = at[0] == '\xc2' && at[1] == '\xa0';
-
-		*to++ = no_break ? ' ' : *at;
-		at += no_break;
-	}
-	*to = '\0';
-	return fs_trim(text);
+	return fs_trim(fs_plain_spaces(text));
 }
 
 static const char *cell(const struct fs_sheet *sheet, const struct fs_sheet_row *row, int end,
@@ -61,6 +53,83 @@ static bool starts_other_table(const char *text)
 	       fs_scan_words(&text, "Omitted Spines") || !strcasecmp(text, "SM");
 }
 
+static int read_rate(struct fs_sheet *sheet, const struct fs_sheet_row *row,
+		     enum fs_column_role role, struct fs_plan_row *cable)
+{
+	bool is_width = role == FS_COLUMN_WIDTH;
+	const char *text = cell(sheet, row, 0, role), *fault = fs_plan_rate(cable, text, is_width);
+
+	if (!fault)
+		return 0;
+	return fs_fail(sheet->reader->err, -EINVAL,
+		       "%s:%u: the %s '%.60s' in column %u %s; write it as %s, or leave it empty",
+		       sheet->reader->name, row->line, is_width ? "width" : "speed", text,
+		       sheet->layout.column[0][role], fault, is_width ? "4x" : "NDR or 400G");
+}
+
+static const char *role_at(const struct fs_sheet_layout *layout, unsigned column)
+{
+	static const char *const names[2][FS_COLUMN_ROLES] = {
+		{ "a_name", "a_port", "a_adapter", "a_guid", "label", "width", "speed",
+		  "protocol" },
+		{ "b_name", "b_port", "b_adapter", "b_guid" },
+	};
+
+	for (int end = 0; end < 2; end++)
+		for (int role = 0; role < FS_COLUMN_ROLES; role++)
+			if (layout->column[end][role] == column)
+				return names[end][role];
+	return NULL;
+}
+
+/* Tells the plan which columns are in use, at the first cable and whenever they change. */
+static int list_table(struct fs_sheet *sheet, uint32_t line)
+{
+	struct fs_plan *plan = sheet->reader->plan;
+	struct fs_plan_column columns[FS_SHEET_COLUMNS];
+	struct fs_plan_table table = { sheet->reader->name, line };
+
+	if (!memcmp(sheet->listed.column, sheet->layout.column, sizeof(sheet->layout.column)))
+		return 0;
+	sheet->listed = sheet->layout;
+	for (unsigned c = 1; c <= FS_SHEET_COLUMNS; c++) {
+		const char *heading = sheet->headings[c - 1], *role = role_at(&sheet->layout, c);
+
+		if (heading || role)
+			columns[table.column_count++] =
+				(struct fs_plan_column){ c, heading ?: "", role };
+	}
+	table.columns = FS_NEW(&plan->arena, struct fs_plan_column, table.column_count);
+	if (!table.columns || !FS_APPEND(plan->tables, plan->table_count))
+		return fs_fail_memory(sheet->reader->err);
+	memcpy(table.columns, columns, table.column_count * sizeof(*columns));
+	plan->tables[plan->table_count - 1] = table;
+	return 0;
+}
+
+static int keep_headings(struct fs_sheet *sheet, const struct fs_sheet_row *row)
+{
+	struct fs_arena *arena = &sheet->reader->plan->arena;
+
+	for (unsigned i = 0; i < FS_SHEET_COLUMNS; i++)
+		sheet->headings[i] = i < row->count && *row->cells[i]
+					     ? fs_arena_strdup(arena, row->cells[i])
+					     : NULL;
+	return arena->failed ? fs_fail_memory(sheet->reader->err) : 0;
+}
+
+/* A title, or the headings of columns that --plan-columns gives by number. */
+static int pass_title(struct fs_sheet *sheet, const struct fs_sheet_row *row)
+{
+	if (++sheet->titles >= FS_SHEET_TITLE_ROWS)
+		return -ENOMSG;
+	if (!sheet->reader->columns)
+		return 0;
+	sheet->layout = (struct fs_sheet_layout){ 0 };
+	fs_sheet_cable_columns(row, &sheet->layout);
+	return keep_headings(sheet, row);
+}
+
 static int add_cable(struct fs_sheet *sheet, const struct fs_sheet_row *row)
 {
 	struct fs_plan_reader *r = sheet->reader;
@@ -83,13 +152,10 @@ static int add_cable(struct fs_sheet *sheet, const struct fs_sheet_row *row)
 				       r->name, row->line);
 		cable.ends[side].name = sheet->above[side];
 	}
-	fs_plan_rate(&cable, cell(sheet, row, 0, FS_COLUMN_SPEED));
-	const char *width = cell(sheet, row, 0, FS_COLUMN_WIDTH);
-	uint64_t lanes;
-
-	if (fs_scan_decimal(&width, &lanes) && lanes <= 12)
-		cable.lanes = lanes;
-	if ((status = fs_plan_add(r, &cable)))
+	status = read_rate(sheet, row, FS_COLUMN_WIDTH, &cable);
+	status = status ?: read_rate(sheet, row, FS_COLUMN_SPEED, &cable);
+	status = status ?: list_table(sheet, row->line) ?: fs_plan_add(r, &cable);
+	if (status)
 		return status;
 	for (int side = 0; side < 2; side++)
 		sheet->above[side] = r->plan->rows[r->plan->row_count - 1].ends[side].name;
@@ -125,9 +191,9 @@ int fs_sheet_add(struct fs_sheet *sheet, const struct fs_sheet_row *row)
 			return heading;
 		sheet->headed |= heading != FS_NO_HEADING;
 		if (!sheet->headed)
-			return ++sheet->titles < FS_SHEET_TITLE_ROWS ? 0 : -ENOMSG;
+			return pass_title(sheet, row);
 		if (heading == FS_HEADING)
-			return 0;
+			return keep_headings(sheet, row);
 	}
 	sheet->ended = sheet->layout.omni_path && starts_other_table(row->cells[first]);
 	if (sheet->ended ||

@@ -2,8 +2,6 @@
  * The .topo files of ibdm and ibdiagnet: a line "TYPE NAME" for each system, then a line
  * "PORT -4x-25G-> TYPE NAME PORT" for each of its cables.
  */
-#include <stdlib.h>
-
 #include "source/plan_reader.h"
 #include "util/input.h"
 #include "util/scan.h"
@@ -21,18 +19,22 @@ static unsigned split(char *line, char *words[MAX_WORDS])
 	return count;
 }
 
-/* The speed between the dashes is that of one lane. */
-static void read_arrow(struct fs_plan_row *row, const char *arrow)
+/* Between the dashes are a width and the speed of one lane. Returns what is wrong, or NULL. */
+static const char *read_arrow(struct fs_plan_row *row, char *arrow)
 {
-	for (const char *at = arrow; (at = strchr(at, '-'));) {
-		char *unit;
-		float number = strtof(++at, &unit);
+	const char *fault = NULL;
 
-		if (number > 0 && number <= 12 && (*unit == 'x' || *unit == 'X'))
-			row->lanes = number;
-		else if (number > 0 && (*unit == 'G' || *unit == 'g'))
-			row->lane_gbps = number;
+	for (char *at = arrow; !fault && *(at += strspn(at, "->"));) {
+		char *end = at + strcspn(at, "->"), dash = *end;
+
+		*end = '\0';
+		fault = fs_plan_rate(row, at, false);
+		*end = dash;
+		at = end;
 	}
+	row->lane_gbps = FS_MAX(row->lane_gbps, row->gbps);
+	row->gbps = 0;
+	return fault;
 }
 
 static bool is_cable(char *const *words, unsigned count)
@@ -48,7 +50,7 @@ static int read_lines(struct fs_plan_reader *r, struct fs_input *in)
 	int status;
 
 	while ((status = fs_input_line(in, &line, r->err)) > 0) {
-		unsigned count = split(line, words);
+		unsigned count = split(fs_plain_spaces(line), words);
 
 		if (!count)
 			continue;
@@ -60,6 +62,8 @@ static int read_lines(struct fs_plan_reader *r, struct fs_input *in)
 					r->err, in, -EINVAL,
 					"expected 'TYPE NAME' or 'PORT -> TYPE NAME PORT'");
 			system = count > 1 ? fs_arena_strdup(&r->plan->arena, words[1]) : NULL;
+			if (r->plan->arena.failed)
+				return fs_fail_memory(r->err);
 			continue;
 		}
 		if (!cables && (count < 5 || strpbrk(words[4], ",;")))
@@ -70,8 +74,12 @@ static int read_lines(struct fs_plan_reader *r, struct fs_input *in)
 		struct fs_plan_row row = { { { system, .port = words[0] },
 					     { words[3], .port = words[4] } },
 					   .line = in->line };
+		const char *fault = read_arrow(&row, words[1]);
 
-		read_arrow(&row, words[1]);
+		if (fault)
+			return fs_fail_at(r->err, in, -EINVAL,
+					  "the rate in '%.60s' %s; write it as -4x-25G->", words[1],
+					  fault);
 		cables++;
 		if ((status = fs_plan_add(r, &row)))
 			return status;

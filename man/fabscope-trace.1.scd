@@ -108,7 +108,7 @@ A note starts with *fabscope[*_host_*:*_pid_*:*_thread_*]*, the time in UTC and 
 have their names in the verbs API, and an unknown code is a number.
 
 ```
-fabscope[n01:332:332] 14:49:30.228847Z completion-failed: qp=43 wr_id=0x42 status=REM_ACCESS_ERR status_code=10 vendor_err=0x0 device=rxe0 type=RC peer=192.0.2.2 peer_qp=46
+fabscope[n01:332:332] 14:49:30.228847Z completion-failed: qp=43 wr_id=0x42 status=REM_ACCESS_ERR status_code=10 vendor_err=0x0 device=rxe0 type=RC peer=192.0.2.2 peer_qp=46 local_gid=::ffff:192.0.2.1 gid_index=1
   request: wr_id=0x42 opcode=RDMA_WRITE remote_addr=0x5635a8479178 rkey=0xbad00 length=100 num_sge=1
     sge[0]: addr=0x5635a84792b8 length=100 lkey=0x215e
   verdict: reached the peer, which refused it
@@ -152,7 +152,9 @@ Under *errors* a QP shows its first 16 failed completions, a flush only if nothi
 and a refused post only if its errno differs from the last. All are counted.
 
 A refused *ibv_modify_qp*(3) names the attributes that are missing from the mask or not allowed in
-it, and the values that are outside the limits of the device and port.
+it, and the values that are outside the limits of the device and port. So does a refused
+*ibv_create_ah*(3). A refused QP, CQ, SRQ, memory region or connect names each size that is too
+large, with the device's limit. Where a path uses GIDs, *local_gid* and *gid_index* give its source.
 
 # COUNTERS
 

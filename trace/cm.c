@@ -1,6 +1,7 @@
 #include "cm.h"
 
 #include "conns/conn.h"
+#include "creation.h"
 #include "decode/cm_reject.h"
 #include "decode/dump.h"
 #include "dump_verbs.h"
@@ -239,11 +240,13 @@ static void explain_call(const struct fs_cm_call *call, const struct fs_cm *cm, 
 	else if (error == EADDRINUSE)
 		fs_note_sentence(note, "cause",
 				 "the port is taken; `fabscope conns` shows by whom");
-	else if (error == EINVAL && call->param)
+	else if (error == EINVAL && call->param &&
+		 !fs_creation_explain_depths((struct fs_refusal){ note, call->id->verbs, error },
+					     call->param->responder_resources,
+					     call->param->initiator_depth))
 		fs_note_sentence(
 			note, "cause",
-			"the identifier is in the wrong state, the private data is too long, or "
-			"a depth is above the device's limit");
+			"the identifier is in the wrong state, or the private data is too long");
 	fs_note_end_list(note);
 	fs_log_end(note);
 }

@@ -194,6 +194,8 @@ static void explain_silence(struct fs_note *note, const struct fs_queue *queue,
 	fs_note_group(note, "history");
 	fs_note_number(note, "acknowledged", acknowledged);
 	fs_note_number(note, "received", received);
+	if (detail->path_mtu >= IBV_MTU_256 && detail->path_mtu <= IBV_MTU_4096)
+		fs_note_number(note, "path_mtu_bytes", 128 << detail->path_mtu);
 	fs_note_number(note, "timeout", detail->timeout);
 	fs_note_number(note, "retry_cnt", detail->retry_count);
 	fs_note_number(note, "waited_ms",
@@ -290,6 +292,7 @@ static void handle_failure(struct fs_queue *queue, const struct ibv_wc *wc)
 		return;
 	fs_dump_wc(note, wc);
 	fs_note_queue(note, queue);
+	fs_note_local_gid(note, queue);
 	explain(note, queue, wc,
 		wc->status < FS_COUNT(failures) ? &failures[wc->status] : &unknown);
 	fs_log_end(note);

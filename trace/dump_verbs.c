@@ -260,6 +260,14 @@ void fs_path_text(char text[FS_ADDRESS_SIZE], const struct ibv_ah_attr *path)
 		snprintf(text, FS_ADDRESS_SIZE, "GID %s", gid);
 }
 
+void fs_dump_local_gid(struct fs_note *note, const union ibv_gid *gid, unsigned index)
+{
+	char text[INET6_ADDRSTRLEN];
+
+	fs_note_text(note, "local_gid", inet_ntop(AF_INET6, gid, text, sizeof(text)));
+	fs_note_number(note, "gid_index", index);
+}
+
 static void dump_path(struct fs_note *note, const char *key, const struct ibv_ah_attr *path)
 {
 	char gid[INET6_ADDRSTRLEN];

@@ -20,6 +20,7 @@ void fs_dump_send_options(struct fs_note *note, const struct ibv_send_wr *wr);
 void fs_dump_qp_init_attr(struct fs_note *note, const struct ibv_qp_init_attr *attr);
 void fs_dump_qp_attr(struct fs_note *note, const struct ibv_qp_attr *attr, int mask);
 void fs_dump_access(struct fs_note *note, const char *key, unsigned access);
+void fs_dump_local_gid(struct fs_note *note, const union ibv_gid *gid, unsigned index);
 void fs_dump_errno(struct fs_note *note, int error);
 
 struct fs_flag_text fs_qp_mask_text(int mask);

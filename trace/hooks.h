@@ -17,7 +17,10 @@ struct ibv_mr *ibv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t leng
 	X(ibv_open_device, "IBVERBS_1.1")     \
 	X(ibv_import_device, "IBVERBS_1.10")  \
 	X(ibv_close_device, "IBVERBS_1.1")    \
+	X(ibv_alloc_pd, "IBVERBS_1.1")        \
+	X(ibv_create_ah, "IBVERBS_1.1")       \
 	X(ibv_create_cq, "IBVERBS_1.1")       \
+	X(ibv_resize_cq, "IBVERBS_1.1")       \
 	X(ibv_destroy_cq, "IBVERBS_1.1")      \
 	X(ibv_create_qp, "IBVERBS_1.1")       \
 	X(ibv_modify_qp, "IBVERBS_1.1")       \

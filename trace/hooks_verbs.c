@@ -28,6 +28,15 @@ FS_EXPORT int ibv_close_device(struct ibv_context *context)
 	return FS_REAL(ibv_close_device)(context);
 }
 
+FS_EXPORT struct ibv_pd *ibv_alloc_pd(struct ibv_context *context)
+{
+	struct ibv_pd *pd = FS_REAL(ibv_alloc_pd)(context);
+
+	if (!pd)
+		fs_verbs_pd_refused(context);
+	return pd;
+}
+
 FS_EXPORT struct ibv_cq *ibv_create_cq(struct ibv_context *context, int cqe, void *cq_context,
 				       struct ibv_comp_channel *channel, int comp_vector)
 {
@@ -37,8 +46,17 @@ FS_EXPORT struct ibv_cq *ibv_create_cq(struct ibv_context *context, int cqe, voi
 	if (!fs_object_get(context))
 		fs_verbs_opened(context, __func__);
 	if (!cq)
-		fs_verbs_call_failed(context, __func__, errno);
+		fs_verbs_cq_refused(context, __func__, errno, cqe, comp_vector);
 	return cq;
+}
+
+FS_EXPORT int ibv_resize_cq(struct ibv_cq *cq, int cqe)
+{
+	int rc = FS_REAL(ibv_resize_cq)(cq, cqe);
+
+	if (rc)
+		fs_verbs_cq_refused(cq->context, __func__, rc < 0 ? errno : rc, cqe, 0);
+	return rc;
 }
 
 FS_EXPORT int ibv_destroy_cq(struct ibv_cq *cq)
@@ -58,32 +76,53 @@ FS_EXPORT struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_att
 	return qp;
 }
 
-/* Reads the limits that the attributes may have broken. */
-static void explain_refusal(struct ibv_qp *qp, struct fs_transition t, uint8_t port_number)
-{
-	int saved_errno = errno;
+/* What a struct fs_transition points to. */
+struct port_facts {
 	struct ibv_device_attr device;
-	struct ibv_port_attr port = { 0 };
+	struct ibv_port_attr port;
 	union ibv_gid gid;
+};
 
-	if (t.mask & IBV_QP_PORT)
-		port_number = t.attr->port_num;
-	if (!FS_QUERY(ibv_query_device)(qp->context, &device))
-		t.device = &device;
-	if (!FS_QUERY(ibv_query_port)(qp->context, port_number, (void *)&port))
-		t.port = &port;
-	if (t.port && (t.mask & IBV_QP_AV) && t.attr->ah_attr.is_global &&
-	    !FS_QUERY(ibv_query_gid)(qp->context, port_number, t.attr->ah_attr.grh.sgid_index,
-				     &gid))
-		t.source_gid = &gid;
-	fs_verbs_qp_modified(qp, &t);
+/* Reads the path's local GID, and after a refusal the limits that may have been broken. */
+static void read_facts(struct ibv_context *context, uint8_t port, struct fs_transition *t,
+		       struct port_facts *facts)
+{
+	const struct ibv_ah_attr *path = &t->attr->ah_attr;
+	int saved_errno = errno;
+
+	if (t->mask & IBV_QP_PORT)
+		port = t->attr->port_num;
+	if (t->error && !FS_QUERY(ibv_query_device)(context, &facts->device))
+		t->device = &facts->device;
+	if (t->error && !FS_QUERY(ibv_query_port)(context, port, (void *)&facts->port))
+		t->port = &facts->port;
+	if ((t->mask & IBV_QP_AV) && path->is_global &&
+	    !FS_QUERY(ibv_query_gid)(context, port ? port : path->port_num, path->grh.sgid_index,
+				     &facts->gid))
+		t->source_gid = &facts->gid;
 	errno = saved_errno;
+}
+
+FS_EXPORT struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
+{
+	struct ibv_ah *ah = FS_REAL(ibv_create_ah)(pd, attr);
+
+	if (!ah) {
+		struct ibv_qp_attr path = { .ah_attr = *attr };
+		struct fs_transition t = { .attr = &path, .mask = IBV_QP_AV, .error = errno };
+		struct port_facts facts = { 0 };
+
+		read_facts(pd->context, attr->port_num, &t, &facts);
+		fs_verbs_ah_refused(pd->context, &t);
+	}
+	return ah;
 }
 
 FS_EXPORT int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask)
 {
 	const struct fs_queue *queue = fs_object_get(qp);
 	struct fs_transition t = { qp->qp_type, qp->state, attr, attr_mask };
+	struct port_facts facts = { 0 };
 	int rc;
 
 	if (queue && queue->state == FS_QP_ERR)
@@ -92,10 +131,8 @@ FS_EXPORT int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int att
 		fs_verbs_qp_closing(qp);
 	rc = FS_REAL(ibv_modify_qp)(qp, attr, attr_mask);
 	t.error = rc < 0 ? errno : rc;
-	if (rc)
-		explain_refusal(qp, t, queue ? queue->detail->port : 0);
-	else
-		fs_verbs_qp_modified(qp, &t);
+	read_facts(qp->context, queue ? queue->detail->port : 0, &t, &facts);
+	fs_verbs_qp_modified(qp, &t);
 	return rc;
 }
 

@@ -5,6 +5,7 @@
 
 #include "conns/conn.h"
 #include "conns/tally.h"
+#include "dump_verbs.h"
 #include "state_file.h"
 #include "util/clock.h"
 
@@ -290,4 +291,10 @@ void fs_note_queue(struct fs_note *note, const struct fs_queue *queue)
 	fs_note_text(note, "peer", queue->peer);
 	if (queue->peer_number)
 		fs_note_number(note, "peer_qp", queue->peer_number);
+}
+
+void fs_note_local_gid(struct fs_note *note, const struct fs_queue *queue)
+{
+	if (queue->detail->has_gid)
+		fs_dump_local_gid(note, &queue->detail->gid, queue->detail->gid_index);
 }

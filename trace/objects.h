@@ -30,8 +30,10 @@ struct fs_queue_detail {
 	const void *object, *context;
 	struct fs_queue *srq;
 	struct ibv_qp_cap cap;
-	uint8_t port, timeout, retry_count, rnr_retry;
-	bool signals_all, has_wr_calls;
+	union ibv_gid gid; /* the local one that its path uses, if has_gid */
+	uint8_t port, timeout, retry_count, rnr_retry, gid_index;
+	uint8_t path_mtu; /* an enum ibv_mtu; 0 until set */
+	bool signals_all, has_wr_calls, has_gid;
 	bool expects_flushes; /* it was closed on purpose, or its failure has been shown */
 	unsigned failures_shown;
 	int last_refusal;
@@ -129,5 +131,7 @@ void fs_cm_remove(struct fs_cm *cm);			   /* once retired */
 /* The device's name, and a queue's type and peer. */
 void fs_note_device(struct fs_note *note, const struct fs_device *device);
 void fs_note_queue(struct fs_note *note, const struct fs_queue *queue);
+/* Nothing for a path that goes by LID alone. */
+void fs_note_local_gid(struct fs_note *note, const struct fs_queue *queue);
 
 #pragma GCC visibility pop

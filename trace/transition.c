@@ -1,5 +1,7 @@
 #include "transition.h"
 
+#include <arpa/inet.h>
+
 #include "conns/conn.h"
 #include "dump_verbs.h"
 
@@ -147,10 +149,12 @@ static int explain_path(struct fs_note *note, const struct fs_transition *t)
 {
 	const struct ibv_ah_attr *path = &t->attr->ah_attr;
 	bool roce = t->port && t->port->link_layer == IBV_LINK_LAYER_ETHERNET;
-	char peer[FS_ADDRESS_SIZE];
+	char peer[FS_ADDRESS_SIZE], local[INET6_ADDRSTRLEN] = "the address";
 	int found = 0;
 
 	fs_path_text(peer, path);
+	if (t->source_gid)
+		inet_ntop(AF_INET6, t->source_gid, local, sizeof(local));
 	if (!path->is_global) {
 		if (roce)
 			CAUSE("invalid: ah_attr.is_global is 0, but RoCE addresses by GID; give "
@@ -163,15 +167,35 @@ static int explain_path(struct fs_note *note, const struct fs_transition *t)
 	} else if (is_zero(&path->grh.dgid)) {
 		CAUSE("invalid: ah_attr.grh.dgid is all zeros");
 	} else if (roce && is_ipv4(t->source_gid) != is_ipv4(&path->grh.dgid)) {
-		CAUSE("invalid: of the GID at ah_attr.grh.sgid_index %u and the peer's, %s, one is "
-		      "IPv4 and the other IPv6",
-		      path->grh.sgid_index, peer);
+		CAUSE("invalid: of the local GID, %s at ah_attr.grh.sgid_index %u, and the peer's, "
+		      "%s, one is IPv4 and the other IPv6",
+		      local, path->grh.sgid_index, peer);
 	} else if (t->error == ETIMEDOUT || t->error == ENETUNREACH || t->error == EHOSTUNREACH) {
-		CAUSE("no route or no neighbour entry for %s from the address at GID index %u; try "
-		      "ping from that address",
-		      peer, path->grh.sgid_index);
+		CAUSE("no route or no neighbour entry for %s from %s at GID index %u; try ping "
+		      "from "
+		      "that address",
+		      peer, local, path->grh.sgid_index);
 	}
 	return found;
+}
+
+void fs_transition_note_source(struct fs_note *note, const struct fs_transition *t)
+{
+	if (t->source_gid && !is_zero(t->source_gid))
+		fs_dump_local_gid(note, t->source_gid, t->attr->ah_attr.grh.sgid_index);
+}
+
+void fs_transition_explain_ah(struct fs_note *note, const struct fs_transition *t)
+{
+	int found;
+
+	fs_note_list(note, "causes");
+	found = explain_ranges(note, t);
+	found += explain_path(note, t);
+	if (!found)
+		CAUSE("no fault was found in the values; the device may have no address handle "
+		      "left, or the driver refused: see dmesg");
+	fs_note_end_list(note);
 }
 
 void fs_transition_explain(struct fs_note *note, const struct fs_transition *t)

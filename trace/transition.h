@@ -1,4 +1,4 @@
-/* Why ibv_modify_qp() was refused. */
+/* Why ibv_modify_qp() or ibv_create_ah() was refused. */
 #pragma once
 
 #include <infiniband/verbs.h>
@@ -16,5 +16,9 @@ struct fs_transition {
 	const union ibv_gid *source_gid;
 };
 
-/* Writes the list "causes". */
+/* The local GID and its index, if the path has one. */
+void fs_transition_note_source(struct fs_note *note, const struct fs_transition *t);
+
+/* These write the list "causes". For an address handle, the mask is IBV_QP_AV alone. */
 void fs_transition_explain(struct fs_note *note, const struct fs_transition *t);
+void fs_transition_explain_ah(struct fs_note *note, const struct fs_transition *t);

@@ -1,10 +1,10 @@
 #include "verbs.h"
 
 #include <stdlib.h>
-#include <sys/resource.h>
 
 #include "completion.h"
 #include "conns/conn.h"
+#include "creation.h"
 #include "data_path.h"
 #include "dump_verbs.h"
 
@@ -23,28 +23,52 @@ struct fs_note *fs_verbs_begin_failure(const struct ibv_context *context, const 
 	return note;
 }
 
-static void end_failure(struct fs_note *note, int error, const char *if_invalid)
-{
-	struct rlimit locked;
-
-	fs_note_list(note, "causes");
-	if (error == ENOMEM && !getrlimit(RLIMIT_MEMLOCK, &locked) &&
-	    locked.rlim_cur != RLIM_INFINITY)
-		fs_note_sentence(note, "cause", "locked memory is limited to %llu KiB (ulimit -l)",
-				 (unsigned long long)locked.rlim_cur / 1024);
-	if ((error == EINVAL || error == EFAULT) && if_invalid)
-		fs_note_sentence(note, "cause", "%s", if_invalid);
-	fs_note_end_list(note);
-	fs_log_end(note);
-}
-
 void fs_verbs_call_failed(const struct ibv_context *context, const char *call, int error)
 {
 	FS_LOCKED;
 	struct fs_note *note = fs_verbs_begin_failure(context, call, error);
 
-	if (note)
-		end_failure(note, error, NULL);
+	if (!note)
+		return;
+	fs_creation_explain_other((struct fs_refusal){ .note = note, .error = error });
+	fs_log_end(note);
+}
+
+void fs_verbs_cq_refused(struct ibv_context *context, const char *call, int error, int64_t entries,
+			 int64_t vector)
+{
+	FS_LOCKED;
+	struct fs_note *note = fs_verbs_begin_failure(context, call, error);
+
+	if (!note)
+		return;
+	fs_note_number(note, "cqe", entries);
+	fs_creation_explain_cq((struct fs_refusal){ note, context, error }, entries, vector);
+	fs_log_end(note);
+}
+
+void fs_verbs_pd_refused(struct ibv_context *context)
+{
+	FS_LOCKED;
+	struct fs_note *note = fs_verbs_begin_failure(context, "ibv_alloc_pd", lock.saved_errno);
+
+	if (!note)
+		return;
+	fs_creation_explain_pd((struct fs_refusal){ note, context, lock.saved_errno });
+	fs_log_end(note);
+}
+
+void fs_verbs_ah_refused(const struct ibv_context *context, const struct fs_transition *path)
+{
+	FS_LOCKED;
+	struct fs_note *note = fs_verbs_begin_failure(context, "ibv_create_ah", path->error);
+
+	if (!note)
+		return;
+	fs_transition_note_source(note, path);
+	fs_dump_qp_attr(note, path->attr, path->mask);
+	fs_transition_explain_ah(note, path);
+	fs_log_end(note);
 }
 
 static struct ibv_qp *create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr)
@@ -94,7 +118,8 @@ static struct ibv_cq_ex *create_cq_ex(struct ibv_context *context, struct ibv_cq
 		FS_LOCKED;
 		fs_data_path_patch_cq(cq, device, fields);
 	} else {
-		fs_verbs_call_failed(context, "ibv_create_cq_ex", errno);
+		fs_verbs_cq_refused(context, "ibv_create_cq_ex", errno, attr->cqe,
+				    attr->comp_vector);
 	}
 	return cq;
 }
@@ -168,9 +193,9 @@ void fs_verbs_qp_created(struct ibv_context *context, struct ibv_qp *qp,
 	}
 	if (!qp && (note = fs_verbs_begin_failure(context, "ibv_create_qp", lock.saved_errno))) {
 		fs_dump_qp_init_attr(note, attr);
-		end_failure(note, lock.saved_errno,
-			    "a size is above the device's limit (`ibv_devinfo -v`), or a CQ is "
-			    "missing");
+		fs_creation_explain_qp((struct fs_refusal){ note, context, lock.saved_errno },
+				       attr);
+		fs_log_end(note);
 	} else if (qp && (note = fs_log_begin(FABSCOPE_MASK_QP, "qp-created"))) {
 		fs_note_number(note, "qp", qp->qp_num);
 		fs_note_device(note, fs_object_get(context));
@@ -179,10 +204,20 @@ void fs_verbs_qp_created(struct ibv_context *context, struct ibv_qp *qp,
 	}
 }
 
-static void keep_attributes(struct fs_queue *queue, const struct ibv_qp_attr *attr, int mask)
+static void keep_attributes(struct fs_queue *queue, const struct fs_transition *transition)
 {
+	const struct ibv_qp_attr *attr = transition->attr;
 	struct fs_queue_detail *detail = queue->detail;
+	int mask = transition->mask;
 
+	if (mask & IBV_QP_AV) {
+		detail->has_gid = transition->source_gid;
+		detail->gid_index = attr->ah_attr.grh.sgid_index;
+		if (transition->source_gid)
+			detail->gid = *transition->source_gid;
+	}
+	if (mask & IBV_QP_PATH_MTU)
+		detail->path_mtu = attr->path_mtu;
 	if ((mask & IBV_QP_AV) && (queue->cm == FS_NONE || !queue->peer[0]))
 		fs_path_text(queue->peer, &attr->ah_attr);
 	if (mask & IBV_QP_DEST_QPN)
@@ -203,6 +238,8 @@ static void keep_attributes(struct fs_queue *queue, const struct ibv_qp_attr *at
 		fs_completion_forget(queue);
 		queue->peer[0] = '\0';
 		queue->peer_number = 0;
+		detail->has_gid = false;
+		detail->path_mtu = 0;
 	}
 }
 
@@ -226,7 +263,7 @@ void fs_verbs_qp_modified(struct ibv_qp *qp, const struct fs_transition *transit
 	if (!queue && !transition->error && transition->from == IBV_QPS_RESET)
 		queue = add_qp(qp, &guess);
 	if (queue && !transition->error)
-		keep_attributes(queue, transition->attr, transition->mask);
+		keep_attributes(queue, transition);
 	if (queue && queue->detail->has_wr_calls)
 		fs_data_path_patch_qp((struct ibv_qp_ex *)qp, queue);
 
@@ -239,6 +276,7 @@ void fs_verbs_qp_modified(struct ibv_qp *qp, const struct fs_transition *transit
 	fs_note_number(note, "qp", qp->qp_num);
 	fs_note_code(note, "type", fs_qp_type_name(qp->qp_type), qp->qp_type);
 	fs_note_code(note, "from", fs_qp_state_name(transition->from), transition->from);
+	fs_transition_note_source(note, transition);
 	fs_dump_qp_attr(note, transition->attr, transition->mask);
 	if (transition->error)
 		fs_transition_explain(note, transition);
@@ -268,10 +306,10 @@ void fs_verbs_srq_created(struct ibv_context *context, struct ibv_srq *srq,
 	}
 	fs_note_number(note, "max_wr", attr->max_wr);
 	fs_note_number(note, "max_sge", attr->max_sge);
-	if (srq)
-		fs_log_end(note);
-	else
-		end_failure(note, lock.saved_errno, "a size is above the device's limit");
+	if (!srq)
+		fs_creation_explain_srq((struct fs_refusal){ note, context, lock.saved_errno },
+					attr);
+	fs_log_end(note);
 }
 
 void *fs_verbs_destroying(const void *object)
@@ -334,8 +372,6 @@ void fs_verbs_mr_registered(const char *call, const struct ibv_pd *pd, const str
 	FS_LOCKED;
 	struct fs_note *note = mr ? fs_log_begin(FABSCOPE_MASK_MEMORY, "mr-registered")
 				  : fs_verbs_begin_failure(pd->context, call, lock.saved_errno);
-	bool needs_local_write = (access & (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC)) &&
-				 !(access & IBV_ACCESS_LOCAL_WRITE);
 
 	if (mr)
 		fs_count(fs_object_get(pd->context), FS_MRS_REGISTERED);
@@ -346,14 +382,10 @@ void fs_verbs_mr_registered(const char *call, const struct ibv_pd *pd, const str
 	fs_note_hex(note, "addr", address);
 	fs_note_number(note, "length", length);
 	fs_dump_access(note, "access", access);
-	if (mr)
-		fs_log_end(note);
-	else
-		end_failure(
-			note, lock.saved_errno,
-			needs_local_write
-				? "REMOTE_WRITE and REMOTE_ATOMIC need LOCAL_WRITE too"
-				: "the range is empty, unmapped, read-only or a device's memory");
+	if (!mr)
+		fs_creation_explain_mr((struct fs_refusal){ note, pd->context, lock.saved_errno },
+				       length, access);
+	fs_log_end(note);
 }
 
 void fs_verbs_mr_deregistered(const struct ibv_mr *copy)
@@ -429,6 +461,7 @@ void fs_verbs_async_event(struct ibv_context *context, const struct ibv_async_ev
 	if (queue) {
 		fs_note_number(note, "qp", queue->number);
 		fs_note_queue(note, queue);
+		fs_note_local_gid(note, queue);
 	} else {
 		fs_note_device(note, device);
 		if (kind.element == PORT)

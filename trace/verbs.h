@@ -31,6 +31,11 @@ void fs_verbs_mr_registered(const char *call, const struct ibv_pd *pd, const str
 			    uint64_t address, size_t length, unsigned access);
 void fs_verbs_mr_deregistered(const struct ibv_mr *copy);
 void fs_verbs_async_event(struct ibv_context *context, const struct ibv_async_event *event);
+void fs_verbs_cq_refused(struct ibv_context *context, const char *call, int error, int64_t entries,
+			 int64_t vector);
+void fs_verbs_pd_refused(struct ibv_context *context);
+/* The address handle's attributes are given as those of a QP's path. */
+void fs_verbs_ah_refused(const struct ibv_context *context, const struct fs_transition *path);
 void fs_verbs_call_failed(const struct ibv_context *context, const char *call, int error);
 
 /* Under the lock: counts a failed call and starts its note, or returns NULL. */

@@ -21,8 +21,7 @@ class Results:
 
     def text(self, name, status=0):
         text = (self.folder / f"{name}.out").read_text()
-        file = self.folder / f"{name}.status"
-        assert not file.exists() or int(file.read_text()) == status, text
+        assert int((self.folder / f"{name}.status").read_text()) == status, text
         return text
 
     def json(self, name):
@@ -30,7 +29,8 @@ class Results:
 
     def notes(self, name, event, status=0):
         self.text(name, status)
-        notes = map(json.loads, (self.folder / f"{name}.json").read_text().splitlines())
+        notes = [json.loads(line) for line in (self.folder / f"{name}.json").read_text().splitlines()]
+        assert notes, f"the tracer wrote nothing for {name}"
         return [note for note in notes if note["event"] == event]
 
     def only(self, name, event, status=0):
@@ -49,7 +49,19 @@ def guest(tmp_path_factory):
             (folder / "started").touch()
             run(LAB / "vm", "run", "--timeout", 400, "--", ROOT / "tests/trace/guest.sh", BUILD,
                 cwd=folder, status=0, timeout=800)
+            (folder / "finished").touch()
+    assert (folder / "finished").exists(), "the guest failed in another worker"
     return Results(folder)
+
+
+def test_a_case_that_left_no_status_or_no_trace_fails(tmp_path):
+    (tmp_path / "case.out").touch()
+    (tmp_path / "case.json").touch()
+    with pytest.raises(FileNotFoundError, match="case.status"):
+        Results(tmp_path).text("case")
+    (tmp_path / "case.status").write_text("0\n")
+    with pytest.raises(AssertionError, match="wrote nothing"):
+        Results(tmp_path).notes("case", "call-failed")
 
 
 PINGPONG = dict(sends=10, send_bytes=5120, receives=20, send_completions=10, receive_completions=10,
@@ -91,7 +103,7 @@ def test_dapl(guest, provider, connections):
     peer = guest.only(server, "counters")["process"]
     assert sum(post["opcode"] == "RDMA_WRITE" for post in posts) == 10  # -B 10
     assert (counted["sends"], counted["cm_connections"]) == (len(posts), connections)
-    assert peer["receive_completions"] == len(sends)
+    assert peer["receive_completions"] == len(sends) > 0
     assert peer["receive_bytes"] == sum(sge["length"] for send in sends for sge in send["sges"])
 
 
@@ -110,10 +122,11 @@ def test_dumps_follow_a_connection(guest):
         "ADDR_RESOLVED", "ROUTE_RESOLVED", "ESTABLISHED", "DISCONNECTED"]
     assert [change["attributes"]["qp_state"] for change in dumps("qp-modified")][-3:] == ["RTR", "RTS", "ERR"]
     regions = {region["lkey"]: region for region in dumps("mr-registered")}
-    assert len(dumps("post-send")) == 6
+    assert len(dumps("post-send")) == 6 and len(dumps("post-recv")) >= 6
     for post in dumps("post-send") + dumps("post-recv"):
         assert regions[post["sges"][0]["lkey"]]["addr"] == post["sges"][0]["addr"]
     remote = [post for post in guest.notes("rping-server", "post-send") if post["opcode"] != "SEND"]
+    assert len(remote) == 6
     assert {post["rkey"] for post in remote} < {region["rkey"] for region in regions.values()}
 
 
@@ -142,6 +155,8 @@ def test_a_failed_completion_is_explained(guest, name, verdict, cause, opcode, p
     failure = guest.only(name, "completion-failed")
     assert (failure["verdict"], failure["request"]["opcode"], failure["peer"]) == (verdict, opcode, peer)
     assert any(cause in text for text in failure["causes"])
+    local = {"192.0.2.1": "::ffff:192.0.2.2", "192.0.2.2": "::ffff:192.0.2.1"}[peer]
+    assert (failure["local_gid"], failure["gid_index"]) == (local, 1)
     states = {conn["qp"]: conn["state"] for conn in guest.only(name, "connections")["connections"]
               if conn["device"] == failure["device"]}
     assert states == {failure["qp"]: "failed"}
@@ -175,6 +190,14 @@ def test_each_refused_transition_names_its_fault(guest):
         assert len(refusal["causes"]) == 1 and wanted in refusal["causes"][0], (fault, refusal)
 
 
+@pytest.mark.parametrize("name, count", [("sizes", 14), ("too-deep", 1)])
+def test_a_refused_size_is_named_with_its_limit(guest, name, count):
+    faults, refusals = guest.text(name).splitlines(), guest.notes(name, "call-failed")
+    assert len(faults) == len(refusals) == count
+    for fault, refusal in zip(faults, refusals):
+        assert len(refusal["causes"]) == 1 and fault in refusal["causes"][0], (fault, refusal)
+
+
 def test_a_connect_that_hangs_is_pending(guest):
     pids, conns = guest.json("pids"), guest.json("all")["connections"]
     assert re.fullmatch(r"CONN\[0\] RC pending \(waiting for the server to accept\) for [\d.]+ s: "
@@ -188,6 +211,7 @@ def test_the_list_agrees_with_iproute2(guest):
     pids, conns = guest.json("pids"), guest.json("all")["connections"]
     assert {conn["pid"]: conn["source"] for conn in conns} == {
         pid: "kernel" if name == "untraced" else "trace" for name, pid in pids.items()}
+    assert sum(bool(c["qp"]) for c in conns) == 5 and sum(bool(c["cm_id"]) for c in conns) == 3
     assert sorted((c["device"], c["qp"], c["type"], c["qp_state"], c["peer_qp"] or 0, c["pid"])
                   for c in conns if c["qp"]) == sorted(
         (q["ifname"], q["lqpn"], q["type"], q["state"], q["rqpn"], q["pid"])

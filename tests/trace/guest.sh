@@ -11,6 +11,12 @@ PATH=/run/lab:$PATH
 cd /run/lab/results || exit
 trap 'cp -r . "$results"' EXIT
 
+# keep NAME COMMAND...
+keep() {
+	"${@:2}" >"$1.out" 2>&1
+	echo $? >"$1.status"
+}
+
 # traced NAME MASK PROGRAM...: through the environment, as under mpirun.
 traced() {
 	FABSCOPE_TRACE_OUTPUT=$1.json FABSCOPE_TRACE_MASK=$2 FABSCOPE_TRACE_JSON=1 \
@@ -37,8 +43,7 @@ await_lines() {
 }
 
 look() {
-	fabscope conns "${@:2}" >"$1.out" 2>&1
-	echo $? >"$1.status"
+	keep "$1" fabscope conns "${@:2}"
 }
 
 as_nobody() {
@@ -66,14 +71,14 @@ for provider in cma scm; do
 done
 
 for name in wrong-rkey wrong-lkey no-receive short-receive dead-peer absent-peer transitions \
-	threads family; do
+	sizes too-deep threads family; do
 	traced $name $counted,conns rdma_cases $name
 done
 traced dlopen $counted rdma_cases_dlopen five-writes
 traced rpc-call payload,rpcrdma rdma_cases rpc-call
 both reject default 7201 'rdma_cases reject' 'rping -c -a 192.0.2.2 -p 7201'
 traced no-listener default rping -c -a 192.0.2.2 -p 7202
-fabscope trace -- rdma_cases wrong-rkey 2>text.out
+keep text fabscope trace -- rdma_cases wrong-rkey
 
 # A connect that is never accepted, a traced pair without a CM, and an untraced connection.
 fabscope trace -o /dev/null rdma_cases never-accept >never.out &
@@ -88,18 +93,17 @@ await_lines untraced.out 1
 fabscope trace -o /dev/null rping -c -a 192.0.2.2 -p 7200 >/dev/null 2>&1 &
 hung=$!
 await_lines never.out 2
-echo "{\"never\": $never, \"linger\": $linger, \"untraced\": $untraced, \"hung\": $hung}" >pids.out
+keep pids echo "{\"never\": $never, \"linger\": $linger, \"untraced\": $untraced, \"hung\": $hung}"
 look all --json
-rdma -j resource show qp >rdma-qp.out
-rdma -j resource show cm_id >rdma-cm.out
+keep rdma-qp rdma -j resource show qp
+keep rdma-cm rdma -j resource show cm_id
 look hung $hung
 look reset --json --reset $linger
 kill -USR1 $linger
 await_lines linger.out 2
 look after-reset --json --counters $linger
-as_nobody fabscope conns --counters $linger >stranger.out 2>&1
-echo $? >stranger.status
-as_nobody fabscope conns --json $linger >stranger-list.out
+keep stranger as_nobody fabscope conns --counters $linger
+keep stranger-list as_nobody fabscope conns --json $linger
 look watch --json --interval 0.2 $linger &
 watcher=$!
 await_lines watch.out 2
@@ -112,7 +116,7 @@ chmod 666 /dev/infiniband/*
 setpriv --reuid 65534 --regid 65534 --clear-groups fabscope trace rdma_cases linger >own.out &
 own=$!
 await_lines own.out 1
-as_nobody fabscope conns --json --counters $own >owner.out
+keep owner as_nobody fabscope conns --json --counters $own
 kill -KILL $own
 wait $own 2>/dev/null
 mount -t nfsd nfsd /proc/fs/nfsd && echo 'rdma 20049' >/proc/fs/nfsd/portlist

@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <rdma/rdma_cma.h>
 #include <signal.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -279,10 +280,82 @@ static void transitions(void)
 	report_refusal(client.qp, attr, good_mask(IBV_QPT_RC, IBV_QPS_RTR), "text " text)
 	SPOIL(ah_attr.is_global, 0, "is_global is 0");
 	SPOIL(ah_attr.grh.sgid_index, 9, "sgid_index is 9");
-	SPOIL(ah_attr.grh.sgid_index, 0, "one is IPv4");
+	SPOIL(ah_attr.grh.sgid_index, 0, "the local GID, fe80::");
+	SPOIL(ah_attr.grh.dgid.raw[15], 77, "for 192.0.2.77 from ::ffff:192.0.2.1 at GID index 1");
 	SPOIL(ah_attr.port_num, 2, "ah_attr.port_num is 2");
 	SPOIL(path_mtu, IBV_MTU_4096, "path_mtu");
 	SPOIL(max_dest_rd_atomic, 200, "max_dest_rd_atomic is 200");
+}
+
+/* Prints what the tracer must say of a call that was refused. */
+FS_PRINTF(2, 3)
+static void must_refuse(bool refused, const char *cause, ...)
+{
+	va_list args;
+
+	MUST(refused);
+	va_start(args, cause);
+	vprintf(cause, args);
+	va_end(args);
+	putchar('\n');
+}
+
+static void too_large(bool refused, const char *name, int value, const char *limit_name, int limit)
+{
+	must_refuse(refused, "too large: %s is %d, and the device's limit (%s) is %d", name, value,
+		    limit_name, limit);
+}
+
+static bool refuses_qp(struct ibv_qp_cap cap)
+{
+	struct ibv_qp_init_attr attr = {
+		.send_cq = client.cq, .recv_cq = client.cq, .cap = cap, .qp_type = IBV_QPT_RC
+	};
+
+	return !VERB(ibv_create_qp)(client.pd, &attr);
+}
+
+static bool refuses_srq(uint32_t max_wr, uint32_t max_sge)
+{
+	struct ibv_srq_init_attr attr = { .attr = { max_wr, max_sge } };
+
+	return !VERB(ibv_create_srq)(client.pd, &attr);
+}
+
+static void sizes(void)
+{
+	enum { HUGE = 90000000 };
+	struct ibv_cq_init_attr_ex extended = { .cqe = HUGE };
+	struct ibv_device_attr most;
+	struct ibv_ah_attr path;
+
+	pair();
+	MUST(!VERB(ibv_query_device)(client.context, &most));
+	too_large(refuses_qp((struct ibv_qp_cap){ HUGE, 1, 1, 1 }), "max_send_wr", HUGE,
+		  "max_qp_wr", most.max_qp_wr);
+	too_large(refuses_qp((struct ibv_qp_cap){ 1, HUGE, 1, 1 }), "max_recv_wr", HUGE,
+		  "max_qp_wr", most.max_qp_wr);
+	too_large(refuses_qp((struct ibv_qp_cap){ 1, 1, 999, 1 }), "max_send_sge", 999, "max_sge",
+		  most.max_sge);
+	too_large(refuses_qp((struct ibv_qp_cap){ most.max_qp_wr, 1, 1, 999 }), "max_recv_sge", 999,
+		  "max_sge", most.max_sge);
+	too_large(!VERB(ibv_create_cq)(client.context, HUGE, NULL, NULL, 0), "cqe", HUGE, "max_cqe",
+		  most.max_cqe);
+	too_large(!ibv_create_cq_ex(client.context, &extended), "cqe", HUGE, "max_cqe",
+		  most.max_cqe);
+	too_large(VERB(ibv_resize_cq)(client.cq, HUGE), "cqe", HUGE, "max_cqe", most.max_cqe);
+	must_refuse(!VERB(ibv_create_cq)(client.context, 0, NULL, NULL, 0), "cqe is 0");
+	must_refuse(!VERB(ibv_create_cq)(client.context, 1, NULL, NULL, 999),
+		    "comp_vector is 999, and must be from 0 to %d",
+		    client.context->num_comp_vectors - 1);
+	too_large(refuses_srq(HUGE, 1), "max_wr", HUGE, "max_srq_wr", most.max_srq_wr);
+	too_large(refuses_srq(1, 999), "max_sge", 999, "max_srq_sge", most.max_srq_sge);
+	must_refuse(!VERB(ibv_reg_mr)(client.pd, client.data, 1, IBV_ACCESS_REMOTE_WRITE),
+		    "need LOCAL_WRITE");
+	must_refuse(!VERB(ibv_reg_mr)(client.pd, NULL, 4096, ACCESS), "unmapped");
+	path = good_attributes(&server, IBV_QPS_RTR).ah_attr;
+	path.grh.sgid_index = 9;
+	must_refuse(!VERB(ibv_create_ah)(client.pd, &path), "sgid_index is 9");
 }
 
 static void *write_from_thread(FS_UNUSED void *unused)
@@ -369,6 +442,20 @@ static void never_accept(void)
 	pause();
 }
 
+static void too_deep(void)
+{
+	struct sockaddr_in address = { AF_INET, htons(7203), { inet_addr("192.0.2.2") } };
+	struct rdma_conn_param param = { .initiator_depth = 200 };
+	struct ibv_device_attr most;
+	struct rdma_cm_id *id;
+
+	MUST(!rdma_create_id(NULL, &id, NULL, RDMA_PS_TCP));
+	MUST(!rdma_resolve_addr(id, NULL, (struct sockaddr *)&address, 20000));
+	MUST(!rdma_resolve_route(id, 20000) && !ibv_query_device(id->verbs, &most));
+	too_large(rdma_connect(id, &param), "initiator_depth", 200, "max_qp_init_rd_atom",
+		  most.max_qp_init_rd_atom);
+}
+
 static void reject(void)
 {
 	MUST(!rdma_reject(await_request(7201), NULL, 0));
@@ -389,6 +476,7 @@ int main(int argc, char **argv)
 		{ "absent-peer", absent_peer },
 		{ "rpc-call", rpc_call },
 		{ "transitions", transitions },
+		{ "sizes", sizes },
 		{ "threads", threads },
 		{ "five-writes", five_writes },
 		{ "family", family },
@@ -396,6 +484,7 @@ int main(int argc, char **argv)
 #ifndef LOAD_AT_RUN_TIME
 		{ "never-accept", never_accept },
 		{ "reject", reject },
+		{ "too-deep", too_deep },
 #endif
 	};
 

@@ -40,7 +40,7 @@ a mirror port.
 
 By default there is a line per packet: frame number, seconds since the first
 frame, addresses, transport header, and after each *|* what the packet carries or
-completes. Remarks stand in brackets: _retransmitted_, _after a gap_, _fills a gap_,
+completes. Remarks stand in brackets: _retransmitted_, _PSN reused_, _after a gap_, _fills a gap_,
 _duplicate in the capture_ (as a mirror port makes them), _malformed_, and what
 the snap length cut. A malformed packet is otherwise ignored.
 
@@ -128,7 +128,14 @@ first cases. They have the form that *fabscope-check*(1) uses.
 
 *packet-loss* (warning; critical if retransmissions were never answered)
 	Sequence NAKs and retransmissions, or a gap in UC traffic. A gap that
-	the receiver acknowledged is the capture's loss, not the network's.
+	the receiver acknowledged is the capture's loss, not the network's. If a
+	payload of over 1,400 bytes never got through, and is larger than any that
+	did, the finding points to the MTU.
+
+*psn-reused* (warning; critical if the PSN belongs to a Read)
+	A new packet has a PSN that its sender had used, so the receiver drops it.
+	A retransmission has the first packet's opcode, length and remote address,
+	and for a Send the same first and last 8 bytes.
 
 *rpc-unanswered* (critical; warning if the capture may have missed the reply)
 	A call had no reply when its connection ended, or when the capture ended 1 s
@@ -148,6 +155,11 @@ first cases. They have the form that *fabscope-check*(1) uses.
 	Gaps, a short snap length, and calls or connects under way at either end of
 	the capture. A warning for a damaged file, one without RDMA, a limit that was
 	reached, or a snap length that cut RDMA headers and so may hide errors.
+
+	Also a warning if one direction is missing, as when a mirror port copies only
+	what a host sends: nothing comes back from the other host, or one connection
+	goes on for 1,024 packets or 1 s without an answer. Calls and connects then
+	do not count as unanswered.
 
 # PASTED HEADERS
 
@@ -237,6 +249,9 @@ first 32 operations of a COMPOUND are named. The summary names 512 operations, a
 the hosts of 4,096 findings; further ones are _other_ and _unlisted hosts_. A hex
 dump may have 1 MiB of text.
 
+A request is compared with the earlier use of its PSN while that is among about
+the last 65,536 requests. After that, it counts as retransmitted.
+
 Without CM messages, the two directions of a UC connection are listed apart, and
 a PSN that jumps by more than 131,072 starts a new connection.
 
@@ -258,7 +273,7 @@ tunnels are not decoded, nor is a pcapng file that mixes link types.
 	With *--summary*, a critical finding.
 
 *3*
-	Nothing could be decoded, or the usage was wrong.
+	Nothing could be decoded, memory ran out, or the usage was wrong.
 
 # SEE ALSO
 

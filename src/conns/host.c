@@ -20,27 +20,28 @@ static int attach(struct fs_host_conns *host, uint32_t pid, bool writable, struc
 		fs_process_detach(state);
 		return fs_fail_memory(err);
 	}
-	traced->pid = fs_process_of_thread(pid, traced->name);
+	traced->pid = pid;
 	traced->state = state;
-	return 0;
+	return fs_process_of_thread(&traced->pid, traced->name) ? fs_fail_memory(err) : 0;
 }
 
 static int attach_all(struct fs_host_conns *host, struct fs_error *err)
 {
 	DIR *proc = opendir("/proc");
+	int rc = 0;
 
 	if (!proc)
 		return fs_fail_errno(err, "/proc");
-	for (struct dirent *entry; (entry = readdir(proc));) {
+	for (struct dirent *entry; rc != -ENOMEM && (entry = readdir(proc));) {
 		uint32_t pid = strtoul(entry->d_name, NULL, 10);
-		int rc = pid ? attach(host, pid, false, err) : 0;
 
+		rc = pid ? attach(host, pid, false, err) : 0;
 		/* In these cases the kernel's list speaks for the process. */
 		if (rc && rc != -ENOENT && rc != -ESRCH && rc != -EACCES)
 			host->unread = *err;
 	}
 	closedir(proc);
-	return 0;
+	return rc == -ENOMEM ? rc : 0;
 }
 
 static int add_traced(struct fs_conns *conns, const struct fs_traced *traced)
@@ -82,9 +83,9 @@ static int add_kernel(struct fs_host_conns *host, uint32_t pid)
 {
 	struct fs_conns kernel = { 0 }, *conns = &host->conns;
 	struct fs_map qps = { 0 };
-	int rc = 0;
+	/* Any other failure leaves a list that is incomplete, and says so. */
+	int rc = fs_kernel_conns(&kernel, &host->unread) == -ENOMEM ? -ENOMEM : 0;
 
-	fs_kernel_conns(&kernel, &host->unread);
 	for (uint32_t i = 0; i < conns->count && !rc; i++)
 		if (conns->rows[i].has_qp)
 			rc = fs_map_put(&qps, fs_conn_qp_key(&conns->rows[i]), i);
@@ -116,13 +117,16 @@ int fs_host_conns_read(struct fs_host_conns *host, uint32_t pid, enum fs_state_n
 	int rc = pid ? attach(host, pid, need == FS_STATE_WRITE, err) : attach_all(host, err);
 	char name[FS_NAME_SIZE];
 
+	if (rc == -ENOMEM)
+		return fs_fail_memory(err);
 	if (rc && (!pid || need != FS_STATE_IF_ANY || (rc != -ENOENT && rc != -EACCES)))
 		return rc;
 	for (uint32_t i = 0; i < host->traced_count; i++)
 		if (add_traced(&host->conns, &host->traced[i]))
 			return fs_fail_memory(err);
-	return add_kernel(host, pid ? fs_process_of_thread(pid, name) : 0) ? fs_fail_memory(err)
-									   : 0;
+	if ((pid && fs_process_of_thread(&pid, name)) || add_kernel(host, pid))
+		return fs_fail_memory(err);
+	return 0;
 }
 
 void fs_host_conns_free(struct fs_host_conns *host)

@@ -210,8 +210,8 @@ int fs_kernel_conns_join(struct fs_conns *conns)
 	for (uint32_t i = 0; i < conns->count; i++) {
 		struct fs_conn *conn = &conns->rows[i];
 
-		if (conn->pid)
-			conn->pid = fs_process_of_thread(conn->pid, conn->owner);
+		if (conn->pid && !rc)
+			rc = fs_process_of_thread(&conn->pid, conn->owner);
 		if (conn->has_cm || conn->has_qp)
 			conns->rows[kept++] = *conn;
 	}
@@ -269,7 +269,7 @@ int fs_kernel_conns(struct fs_conns *conns, struct fs_error *err)
 	}
 	mnl_socket_close(socket);
 	free(devices.indexes);
-	if (fs_kernel_conns_join(conns))
+	if (fs_kernel_conns_join(conns) || rc == -ENOMEM)
 		return fs_fail_memory(err);
 	return rc ? fs_fail(err, rc, "reading the kernel's connection list: %s", strerror(-rc)) : 0;
 }

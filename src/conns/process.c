@@ -88,26 +88,25 @@ void fs_process_detach(struct fs_state *state)
 	munmap(state, sizeof(*state));
 }
 
-uint32_t fs_process_of_thread(uint32_t thread, char name[FS_NAME_SIZE])
+int fs_process_of_thread(uint32_t *id, char name[FS_NAME_SIZE])
 {
-	uint32_t pid = thread;
 	char line[128];
 	FILE *status;
 
 	snprintf(name, FS_NAME_SIZE, "?");
-	snprintf(line, sizeof(line), "/proc/%u/status", thread);
+	snprintf(line, sizeof(line), "/proc/%u/status", *id);
 	status = fopen(line, "re");
 	if (!status)
-		return pid;
+		return errno == ENOMEM ? -ENOMEM : 0;
 	while (fgets(line, sizeof(line), status)) {
 		if (!strncmp(line, "Name:\t", 6))
 			snprintf(name, FS_NAME_SIZE, "%.*s", (int)strcspn(line + 6, "\n"),
 				 line + 6);
 		if (!strncmp(line, "Tgid:", 5)) {
-			pid = strtoul(line + 5, NULL, 10);
+			*id = strtoul(line + 5, NULL, 10);
 			break;
 		}
 	}
 	fclose(status);
-	return pid;
+	return 0;
 }

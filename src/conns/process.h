@@ -11,5 +11,8 @@
 int fs_process_attach(uint32_t pid, bool writable, struct fs_state **state, struct fs_error *err);
 void fs_process_detach(struct fs_state *state);
 
-/* The name and the process of a thread. If it is gone, they are "?" and the thread itself. */
-uint32_t fs_process_of_thread(uint32_t thread, char name[FS_NAME_SIZE]);
+/*
+ * Replaces the ID of a thread with that of its process, and gives its name. If it is gone, the ID
+ * stays and the name is "?". Returns 0 or -ENOMEM.
+ */
+int fs_process_of_thread(uint32_t *id, char name[FS_NAME_SIZE]);

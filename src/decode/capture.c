@@ -35,12 +35,17 @@ int fs_capture_open(struct fs_capture *capture, struct fs_error *err)
 		return fs_fail_memory(err);
 	setvbuf(stream, capture->buffer, _IOFBF, sizeof(capture->buffer));
 	__fsetlocking(stream, FSETLOCKING_BYCALLER);
+	errno = 0; /* libpcap tells a failed allocation from a bad file only there */
 	capture->pcap =
 		pcap_fopen_offline_with_tstamp_precision(stream, PCAP_TSTAMP_PRECISION_NANO, cause);
 	if (!capture->pcap) {
+		bool out_of_memory = errno == ENOMEM;
+
 		fclose(stream);
 		if (capture->input_status)
 			return fail_input(capture, err);
+		if (out_of_memory)
+			return fs_fail_memory(err);
 		if (!capture->in->unpacked)
 			return fs_fail_at(err, capture->in, -EINVAL, "is empty");
 		return fs_fail_at(err, capture->in, -EINVAL, "not a pcap or pcapng capture (%s)",
@@ -59,8 +64,10 @@ int fs_capture_open(struct fs_capture *capture, struct fs_error *err)
 int fs_capture_next(struct fs_capture *capture, struct fs_frame *frame, struct fs_error *err)
 {
 	struct pcap_pkthdr *header;
-	int status = pcap_next_ex(capture->pcap, &header, &frame->data);
+	int status;
 
+	errno = 0;
+	status = pcap_next_ex(capture->pcap, &header, &frame->data);
 	if (status == 1) {
 		frame->captured = header->caplen;
 		frame->length = FS_MAX(header->len, header->caplen);
@@ -72,6 +79,8 @@ int fs_capture_next(struct fs_capture *capture, struct fs_frame *frame, struct f
 	}
 	if (capture->input_status)
 		return fail_input(capture, err);
+	if (status == PCAP_ERROR && errno == ENOMEM)
+		return fs_fail_memory(err);
 	if (status == PCAP_ERROR_BREAK && !capture->in->cut_short)
 		return 0;
 	if (feof(pcap_file(capture->pcap)))

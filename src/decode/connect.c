@@ -3,6 +3,7 @@
 #include "decode/cm.h"
 #include "decode/cm_reject.h"
 #include "decode/decoder.h"
+#include "decode/one_way.h"
 #include "wire/ib_mad.h"
 
 enum { REJECT_TIMEOUT = 4 };
@@ -43,12 +44,15 @@ static void time_out(struct fs_decoder *d, struct fs_flow *client, enum fs_incid
 
 void fs_connect_settle(struct fs_decoder *d, struct fs_flow *flow)
 {
-	bool stuck;
+	bool repeated, stuck;
 
 	if (flow->role != FS_CLIENT || (flow->state != FS_REQUESTED && flow->state != FS_ACCEPTED))
 		return;
-	stuck = flow->setup_tries > 1 || flow->peer->setup_tries > 1 ||
-		d->at.time - flow->first.time > 5 * FS_SECOND;
+	repeated = flow->setup_tries > 1 || flow->peer->setup_tries > 1;
+	/* A client that does not repeat its request has had an answer. */
+	if (!repeated && fs_flow_is_one_way(d, flow))
+		return;
+	stuck = repeated || d->at.time - flow->first.time > 5 * FS_SECOND;
 	time_out(d, flow, stuck ? FS_CONNECT_TIMEOUT : FS_CONNECT_PENDING);
 }
 
@@ -63,7 +67,7 @@ static struct fs_flow *find_by_id(struct fs_decoder *d, uint64_t route, uint32_t
 static void name_by_id(struct fs_decoder *d, struct fs_flow *flow, uint32_t id)
 {
 	if (fs_map_put(&d->flow_by_cm_id, flow->route + id, flow->index))
-		d->budget.exceeded = true;
+		d->budget.out_of_memory = true;
 }
 
 /* A REQ or REP gives its sender's QP, and the PSN with which the other side starts (12.7.31). */
@@ -180,6 +184,7 @@ static void advance(struct fs_decoder *d, struct fs_flow *flow, const struct fs_
 			flow->peer->id = fs_cm_get(message, FS_CM_AT_QPN);
 		/* fall through */
 	case FS_CM_RTU:
+		fs_one_way_note_answer(d, flow);
 		if (flow->peer)
 			fs_connect_established(d, flow);
 		break;
@@ -208,7 +213,9 @@ void fs_connect_packet(struct fs_decoder *d, const struct fs_packet *packet)
 	if (message.captured < 8)
 		return;
 	flow = find_connection(d, packet, &message);
-	if (flow && fs_flow_receive(d, flow, packet))
+	if (!flow)
+		fs_one_way_note_stray(d, packet);
+	else if (fs_flow_receive(d, flow, packet))
 		return;
 	if (message.type == FS_CM_REJ)
 		reject(d, flow, &message, FS_CM_AT_REJ_REASON);

@@ -38,16 +38,21 @@ static void start(struct session *s, const struct fs_decode_options *options, st
 	fs_decoder_init(d);
 }
 
-static void read_frames(struct session *s, struct fs_decode_result *result)
+/* Returns false if memory ran out. */
+static bool read_frames(struct session *s, struct fs_decode_result *result)
 {
+	const struct fs_budget *budget = &s->decoder.budget;
 	struct fs_frame frame;
 	struct fs_error cause;
 	int rc = 0;
 
-	while (!s->view.out->error && (rc = fs_capture_next(&s->capture, &frame, &cause)) > 0)
+	while (!s->view.out->error && !budget->out_of_memory &&
+	       (rc = fs_capture_next(&s->capture, &frame, &cause)) > 0)
 		fs_decoder_frame(&s->decoder, &frame);
+	if (rc == -ENOMEM || budget->out_of_memory)
+		return false;
 	fs_decoder_finish(&s->decoder);
-	result->incomplete = rc < 0 || s->decoder.budget.exceeded;
+	result->incomplete = rc < 0 || budget->exceeded;
 	if (rc < 0)
 		fs_fail(&result->why, rc, "%s; decoded the %" PRIu64 " packet%s before that",
 			cause.text, s->decoder.at.frame, fs_plural(s->decoder.at.frame));
@@ -55,6 +60,7 @@ static void read_frames(struct session *s, struct fs_decode_result *result)
 		fs_fail_at(&result->why, s->capture.in, -E2BIG,
 			   "more was in flight than decode can hold (see LIMITS in its manual), so "
 			   "some of it is shown as missing");
+	return !budget->out_of_memory && !s->view.scratch.error;
 }
 
 int fs_decode_capture(struct fs_input *in, const struct fs_decode_options *options,
@@ -72,8 +78,8 @@ int fs_decode_capture(struct fs_input *in, const struct fs_decode_options *optio
 	start(s, options, out);
 	rc = s->decoder.judge && !s->view.summary ? fs_fail_memory(err)
 						  : fs_capture_open(&s->capture, err);
-	if (!rc)
-		read_frames(s, result);
+	if (!rc && !read_frames(s, result))
+		rc = fs_fail_memory(err);
 	if (!rc && s->view.summary &&
 	    fs_summary_print(&s->view, result->incomplete ? result->why.text : NULL,
 			     &result->worst))

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "decode/iwarp.h"
+#include "decode/one_way.h"
 #include "decode/rc.h"
 
 void fs_decoder_init(struct fs_decoder *d)
@@ -67,7 +68,7 @@ void fs_decoder_frame(struct fs_decoder *d, const struct fs_frame *frame)
 		follow(d);
 	if (d->packet.malformed)
 		fs_incident(d, FS_REPORT(FS_MALFORMED_PACKET), "%s", d->packet.malformed);
-	if (d->observer.packet)
+	if (d->observer.packet && !d->budget.out_of_memory)
 		d->observer.packet(d->observer.context);
 }
 
@@ -79,6 +80,8 @@ void fs_decoder_finish(struct fs_decoder *d)
 		fs_connect_settle(d, d->flows[i]);
 		fs_flow_settle(d, d->flows[i]);
 	}
+	for (uint32_t i = 0; i < d->flow_count; i++)
+		fs_one_way_judge(d, d->flows[i]);
 }
 
 void fs_decoder_free(struct fs_decoder *d)
@@ -89,5 +92,8 @@ void fs_decoder_free(struct fs_decoder *d)
 	free(d->flows);
 	fs_map_free(&d->flow_by_key);
 	fs_map_free(&d->flow_by_cm_id);
+	fs_map_free(&d->flow_by_route);
+	fs_map_free(&d->answering_routes);
+	fs_map_free(&d->largest_by_route);
 	fs_incidents_free(&d->incidents);
 }

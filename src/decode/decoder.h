@@ -4,6 +4,7 @@
 #include "decode/connect.h"
 #include "decode/filter.h"
 #include "decode/incident.h"
+#include "decode/resend.h"
 
 #define FS_SECOND INT64_C(1000000000)
 
@@ -15,6 +16,7 @@ enum fs_mark {
 	FS_MARK_LATE = 1 << 3,	/* it fills one */
 	FS_MARK_BAD_ICRC = 1 << 4,
 	FS_MARK_GOOD_ICRC = 1 << 5,
+	FS_MARK_PSN_REUSED = 1 << 6, /* by a packet that is no retransmission */
 };
 
 struct fs_ddp;
@@ -57,6 +59,10 @@ struct fs_decoder {
 	struct fs_flow **flows;
 	uint32_t flow_count;
 	struct fs_map flow_by_key, flow_by_cm_id;
+	struct fs_map flow_by_route;	/* the newest that has sent on it */
+	struct fs_map answering_routes; /* those that carried an answer to the other direction */
+	struct fs_map largest_by_route; /* the size of a payload that arrived */
+	struct fs_request_history history;
 	struct fs_budget budget;
 	struct fs_incidents incidents;
 	struct fs_rpc_table rpcs;
@@ -73,7 +79,7 @@ void fs_decoder_init(struct fs_decoder *d);
 void fs_decoder_frame(struct fs_decoder *d, const struct fs_frame *frame);
 /* At the end of the capture: gives up all that is pending. */
 void fs_decoder_finish(struct fs_decoder *d);
-/* After fs_decoder_finish(). Releases what the decoder holds, but not the struct. */
+/* Releases what the decoder holds, but not the struct. */
 void fs_decoder_free(struct fs_decoder *d);
 
 /* Whether the current packet passes the filter. */

@@ -5,6 +5,7 @@
 
 #include "decode/decoder.h"
 #include "decode/iwarp.h"
+#include "decode/one_way.h"
 #include "decode/rc.h"
 #include "util/array.h"
 
@@ -30,10 +31,15 @@ struct fs_flow *fs_flow_find(struct fs_decoder *d, const struct fs_address *from
 
 struct fs_flow *fs_flow_add(struct fs_decoder *d, const struct fs_packet *packet, bool backwards)
 {
-	struct fs_flow *flow = d->flow_count < FS_MAX_FLOWS ? calloc(1, sizeof(*flow)) : NULL;
+	struct fs_flow *flow;
 
-	if (!flow || !FS_APPEND(d->flows, d->flow_count)) {
+	if (d->flow_count == FS_MAX_FLOWS) {
 		d->budget.exceeded = true;
+		return NULL;
+	}
+	flow = calloc(1, sizeof(*flow));
+	if (!flow || !FS_APPEND(d->flows, d->flow_count)) {
+		d->budget.out_of_memory = true;
 		free(flow);
 		return NULL;
 	}
@@ -64,7 +70,7 @@ void fs_flow_name(struct fs_decoder *d, struct fs_flow *flow, uint32_t id)
 	}
 	flow->id = id;
 	if (fs_map_put(&d->flow_by_key, key_of(flow->route, id, tcp), flow->index))
-		d->budget.exceeded = true;
+		d->budget.out_of_memory = true;
 }
 
 void fs_flow_forget(struct fs_decoder *d, struct fs_flow *flow)
@@ -197,15 +203,19 @@ bool fs_flow_receive(struct fs_decoder *d, struct fs_flow *flow, const struct fs
 	d->flow = flow;
 	/* CM messages come from another QP, which may number its packets differently. */
 	if (!(packet->ib.traits & FS_OP_DETH)) {
-		flow->ip_id_varies |=
-			(flow->furthest[0] || flow->furthest[1]) && packet->ip_id != flow->ip_id;
+		if (fs_flow_has_data(flow))
+			flow->ip_id_varies |= packet->ip_id != flow->ip_id;
+		else
+			flow->first_data = d->at.time;
+		flow->last_data = d->at.time;
 		flow->ip_id = packet->ip_id;
 	}
 	if (is_copy(d, flow, packet)) {
 		d->marks |= FS_MARK_COPY;
 		return true;
 	}
-	flow->packets++;
+	if (!flow->packets++)
+		fs_one_way_note_flow(d, flow);
 	flow->bytes += packet->payload.length;
 	return false;
 }
@@ -266,6 +276,8 @@ void fs_flow_release(struct fs_decoder *d, struct fs_flow *flow, bool force)
 			fs_iwarp_deliver(d, flow, held->sequence, held->payload);
 		else if (gap >= 0)
 			fs_rc_deliver(d, flow, &held->ib, held->payload);
+		else
+			fs_rc_discard(d, flow, held);
 		free_held(d, held);
 	}
 	flow->releasing = false;
@@ -280,6 +292,7 @@ void fs_flow_acknowledge(struct fs_decoder *d, struct fs_flow *flow, uint32_t ne
 	    fs_flow_ahead(flow, next) > fs_flow_ahead(flow, flow->acknowledged))
 		flow->acknowledged = next;
 	flow->has_acknowledged = true;
+	fs_resend_note_arrival(d, flow);
 	if (flow->held_count)
 		fs_flow_release(d, flow, false);
 }

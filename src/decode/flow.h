@@ -18,6 +18,8 @@ enum {
 /* Resends of one packet, with nothing heard, that show a dead peer rather than a lossy path. */
 enum { FS_DEAD_PEER_RETRIES = 3 };
 
+enum { FS_PSN_MASK = 0xffffff };
+
 struct fs_decoder;
 
 struct fs_moment {
@@ -87,7 +89,14 @@ struct fs_flow {
 	uint32_t inline_limit; /* the largest Send that the source accepts, or 0 */
 
 	bool started, has_acknowledged, releasing, ip_id_varies;
+	bool has_answered; /* it has sent a response, or confirmed a connect */
+	bool stalled;	   /* it ended with a packet that the peer would not take */
 	uint16_t ip_id;
+	int64_t first_data, last_data; /* the times of packets other than CM messages */
+	struct {
+		uint32_t sent, sequence; /* a payload's size, and the first packet that had it */
+		uint32_t arrived;
+	} largest;
 	uint32_t furthest[2];  /* of requests and of responses; 0 at first */
 	uint32_t expected;     /* the next PSN or TCP sequence number to deliver */
 	uint32_t acknowledged; /* the peer has received all before this one */
@@ -100,9 +109,15 @@ struct fs_flow {
 
 	struct {
 		uint32_t unsized_psn, unsized_length; /* a Read seen before the MTU was known */
+		/* The first request that followed such a Read, while the MTU is still unknown. */
+		uint32_t unchecked_psn;
+		uint8_t unchecked_opcode;
+		struct fs_moment unchecked_at;
 		uint32_t next_response;
-		uint32_t rnr_psn, rnr_naks;  /* that this flow sent, in a stall that lasts */
-		uint32_t retry_psn, retries; /* since the last response */
+		uint32_t rnr_psn, rnr_naks;	/* that this flow sent, in a stall that lasts */
+		uint32_t retry_psn, retry_size; /* the oldest resent request that is still due */
+		uint32_t resends, retries; /* of that request: all, and since the last response */
+		bool sent_new;		   /* a new request followed the last resend */
 		bool has_responded;
 		struct fs_transport last_access;
 		struct fs_moment rnr_since;
@@ -133,6 +148,12 @@ void fs_flow_free(struct fs_decoder *d, struct fs_flow *flow);
 
 /* Counts the packet as the flow's; or returns true, for the capture's copy of a recent one. */
 bool fs_flow_receive(struct fs_decoder *d, struct fs_flow *flow, const struct fs_packet *packet);
+
+/* Whether a packet other than a CM message was captured. */
+static inline bool fs_flow_has_data(const struct fs_flow *flow)
+{
+	return flow->furthest[0] || flow->furthest[1];
+}
 
 /* How far a PSN or TCP sequence number lies ahead of the next one to deliver. */
 static inline int32_t fs_flow_ahead(const struct fs_flow *flow, uint32_t sequence)

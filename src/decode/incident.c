@@ -14,6 +14,7 @@ enum cause {
 	REMOTE_ERROR,
 	CONNECT_REJECTED,
 	CONNECT_TIMEOUT,
+	PSN_REUSED,
 	RNR_STALL,
 	CHUNK_OVERRUN,
 	RPC_ERROR,
@@ -36,7 +37,12 @@ static const struct {
 			   "registered, with remote access." },
 	[REMOTE_ERROR] = { "remote-error",
 			   "Look at the receiver's completions: a Send larger than its receive "
-			   "buffer is the usual cause." },
+			   "buffer is the usual cause. Also check that both QPs have the same path "
+			   "MTU." },
+	[PSN_REUSED] = { "psn-reused", "Nothing was lost: the receiver drops such a packet as a "
+				       "duplicate. Fix how "
+				       "the sender numbers its packets, unless its QP was reset "
+				       "and connected again." },
 	[CONNECT_REJECTED] = { "connect-rejected", "Look in the listener's log for its reason." },
 	[CONNECT_TIMEOUT] = { "connect-timeout",
 			      "Check that the peer is up and that packets pass both ways: capture "
@@ -68,11 +74,18 @@ static const struct {
 			 "-s 0 and a larger buffer (-B)." },
 };
 
-/* The words follow a count; %s is the plural's ending. */
+#define BOTH_WAYS                                                                             \
+	"Errors in the missing direction cannot be seen. Capture both: mirror what the port " \
+	"sends and what it receives, on every link of a bond."
+
+/*
+ * The words follow a count; %s is the plural's ending. A kind with an action of its own explains
+ * the others of its cause, so that action replaces the cause's; of two such kinds, the later wins.
+ */
 static const struct {
 	enum cause cause;
 	enum fs_severity severity;
-	const char *words;
+	const char *words, *action;
 } kinds[FS_INCIDENT_KINDS] = {
 	[FS_SEQUENCE_NAK] = { PACKET_LOSS, FS_WARNING, "sequence NAK%s" },
 	[FS_RETRANSMITTED] = { PACKET_LOSS, FS_WARNING, "packet%s retransmitted" },
@@ -80,7 +93,23 @@ static const struct {
 	[FS_UC_GAP] = { PACKET_LOSS, FS_WARNING, "gap%s in unreliable traffic" },
 	[FS_SETUP_REPEATED] = { PACKET_LOSS, FS_WARNING, "connect%s that needed retries" },
 	[FS_NEVER_ACKNOWLEDGED] = { PACKET_LOSS, FS_CRITICAL,
-				    "connection%s retransmitting with no answer" },
+				    "connection%s retransmitting with no answer",
+				    "Check that the peer is up, that its QP still exists and is "
+				    "paired with this one, and that packets pass both ways: "
+				    "capture at its end too." },
+	[FS_LARGE_PACKET_LOST] = { PACKET_LOSS, FS_CRITICAL,
+				   "connection%s on which only large packets are lost",
+				   "Check the MTU of every port on this path: it must hold that "
+				   "payload and its headers. If it does, check that the peer is "
+				   "still up." },
+	[FS_PSN_REUSED] = { PSN_REUSED, FS_WARNING,
+			    "new packet%s with a PSN that was already used" },
+	[FS_READ_PSN_REUSED] = { PSN_REUSED, FS_CRITICAL,
+				 "new packet%s with a PSN that belongs to a Read",
+				 "Nothing was lost: the receiver drops such a packet as a "
+				 "duplicate. Fix the sender's driver or firmware: a Read takes one "
+				 "PSN for each packet of its response. Check too that both QPs "
+				 "have the same path MTU." },
 	[FS_TCP_REORDERED] = { REORDERING, FS_INFO, "TCP segment%s out of order" },
 	[FS_TCP_REPEATED] = { REORDERING, FS_INFO, "TCP segment%s resent needlessly" },
 	[FS_RNR_RECOVERED] = { RNR_STALL, FS_WARNING,
@@ -107,6 +136,9 @@ static const struct {
 	[FS_BAD_ICRC] = { BAD_ICRC, FS_WARNING, "packet%s with a bad ICRC" },
 	[FS_MALFORMED_PACKET] = { MALFORMED, FS_WARNING, "malformed packet%s" },
 	[FS_MALFORMED_MESSAGE] = { MALFORMED, FS_WARNING, "malformed RPC-over-RDMA message%s" },
+	[FS_ONE_WAY] = { INCOMPLETE, FS_WARNING, "one direction is missing from the capture",
+			 BOTH_WAYS },
+	[FS_RPC_ONE_WAY] = { INCOMPLETE, FS_INFO, "call%s with no captured reply" },
 	[FS_NOT_CAPTURED] = { INCOMPLETE, FS_INFO, "gap%s in the capture" },
 	[FS_CALL_UNSEEN] = { INCOMPLETE, FS_INFO, "answer%s with no captured call" },
 	[FS_MARKERS_ASTRAY] = { MALFORMED, FS_INFO, "stream%s with misplaced MPA markers" },
@@ -119,14 +151,25 @@ struct fs_tally {
 	uint64_t counts[FS_INCIDENT_KINDS];
 	const char *evidence[MAX_EVIDENCE];
 	uint32_t evidence_count;
+	uint64_t doubtful; /* retransmissions whose reason was not captured */
 };
+
+static uint64_t cause_key(enum cause cause)
+{
+	return fs_mix(cause + 1);
+}
+
+static uint64_t hosts_key(const struct fs_address *a, const struct fs_address *b)
+{
+	return fs_address_hash(a) + fs_address_hash(b);
+}
 
 static struct fs_tally *find_tally(struct fs_incidents *list, struct fs_incident_report report,
 				   const struct fs_address *from, const struct fs_address *to)
 {
 	enum cause cause = kinds[report.kind].cause;
-	uint64_t key = fs_mix(cause + 1) + (report.cause ? fs_hash_string(report.cause) : 0);
-	uint64_t hosts = from ? fs_address_hash(from) + fs_address_hash(to) : 0;
+	uint64_t key = cause_key(cause) + (report.cause ? fs_hash_string(report.cause) : 0);
+	uint64_t hosts = from ? hosts_key(from, to) : 0;
 	fs_id id = fs_map_get(&list->by_key, key + hosts);
 	struct fs_tally *tally;
 
@@ -159,6 +202,8 @@ static bool passes(const struct fs_decoder *d, struct fs_incident_report report)
 {
 	if (report.rpc)
 		return fs_filter_rpc(&d->filter, report.rpc);
+	if (report.whole_flow)
+		return report.flow->selected;
 	if (d->filter.has_xid || !fs_filter_time(&d->filter, report.at.time))
 		return false;
 	return report.flow ? fs_filter_flow(&d->filter, report.flow)
@@ -182,9 +227,14 @@ void fs_incident(struct fs_decoder *d, struct fs_incident_report report, const c
 	else
 		tally = find_tally(list, report, d->packet.has_addresses ? &d->packet.source : NULL,
 				   &d->packet.destination);
-	if (!tally || ++tally->counts[report.kind] > EVIDENCE_PER_KIND ||
-	    tally->evidence_count == MAX_EVIDENCE)
+	if (!tally || ++tally->counts[report.kind] > EVIDENCE_PER_KIND)
 		return;
+	/* The first case of a kind that decides the advice is always shown. */
+	if (tally->evidence_count == MAX_EVIDENCE) {
+		if (!kinds[report.kind].action || tally->counts[report.kind] > 1)
+			return;
+		tally->evidence_count--;
+	}
 	va_start(args, format);
 	words = fs_arena_vprintf(&list->arena, format, args);
 	va_end(args);
@@ -193,10 +243,22 @@ void fs_incident(struct fs_decoder *d, struct fs_incident_report report, const c
 		flow ? fs_flow_text(flow).text : "", words ? words : "");
 }
 
+void fs_incidents_doubt_loss(struct fs_decoder *d, const struct fs_flow *flow)
+{
+	fs_id id =
+		fs_map_get(&d->incidents.by_key,
+			   cause_key(PACKET_LOSS) + hosts_key(&flow->source, &flow->destination));
+
+	if (id != FS_NONE)
+		d->incidents.tallies[id].doubtful += flow->retransmitted;
+}
+
 static void judge(const struct fs_tally *tally, struct fs_findings *findings)
 {
 	struct fs_out words = fs_out_open(FS_OUT_MEMORY);
 	enum fs_severity severity = FS_INFO;
+	const char *action = tally->action;
+	enum cause cause = tally->cause;
 	struct fs_finding *finding;
 	double total = 0;
 
@@ -205,19 +267,29 @@ static void judge(const struct fs_tally *tally, struct fs_findings *findings)
 
 		if (!count)
 			continue;
-		fs_out_printf(&words, "%s%s ", total ? ", " : "", fs_grouped(count).text);
+		fs_out_str(&words, total ? ", " : "");
+		/* With half of its set-up missing, one connection can look like two. */
+		if (kind != FS_ONE_WAY)
+			fs_out_printf(&words, "%s ", fs_grouped(count).text);
 		fs_out_printf(&words, kinds[kind].words, fs_plural(count));
 		severity = FS_MAX(severity, kinds[kind].severity);
 		total += count;
+		if (kinds[kind].action)
+			action = kinds[kind].action;
+	}
+	if (total == tally->counts[FS_RETRANSMITTED] && total <= tally->doubtful) {
+		fs_out_str(&words, "; the reason is in the direction that was not captured");
+		cause = INCOMPLETE;
+		action = BOTH_WAYS;
 	}
 	if (tally->detail)
 		fs_out_printf(&words, " (%s)", tally->detail);
-	finding = fs_finding_add(findings, causes[tally->cause].kind, severity, "%s: %s",
-				 tally->hosts, fs_out_string(&words));
+	finding = fs_finding_add(findings, causes[cause].kind, severity, "%s: %s", tally->hosts,
+				 fs_out_string(&words));
 	for (uint32_t i = 0; i < tally->evidence_count; i++)
 		fs_finding_evidence(findings, finding, "%s", tally->evidence[i]);
-	fs_finding_action(findings, finding, "%s", tally->action);
-	fs_finding_set_harm(finding, INCOMPLETE - tally->cause + total / (total + 1));
+	fs_finding_action(findings, finding, "%s", action);
+	fs_finding_set_harm(finding, INCOMPLETE - cause + total / (total + 1));
 	findings->arena.failed |= fs_out_close(&words) != 0;
 }
 

@@ -12,6 +12,9 @@ enum fs_incident {
 	FS_UC_GAP,
 	FS_SETUP_REPEATED,
 	FS_NEVER_ACKNOWLEDGED,
+	FS_LARGE_PACKET_LOST,
+	FS_PSN_REUSED,
+	FS_READ_PSN_REUSED,
 	FS_TCP_REORDERED,
 	FS_TCP_REPEATED,
 	FS_RNR_RECOVERED,
@@ -34,6 +37,8 @@ enum fs_incident {
 	FS_BAD_ICRC,
 	FS_MALFORMED_PACKET,
 	FS_MALFORMED_MESSAGE,
+	FS_ONE_WAY,
+	FS_RPC_ONE_WAY,
 	FS_NOT_CAPTURED,
 	FS_CALL_UNSEEN,
 	FS_MESSAGE_CUT,
@@ -55,12 +60,16 @@ struct fs_incident_report {
 	struct fs_moment at;	    /* zero for now */
 	const char *cause;	    /* a string constant; each gets a finding of its own */
 	const char *action;	    /* a string constant, if not the kind's usual one */
+	bool whole_flow;	    /* it passes the filter if any of the flow's packets did */
 };
 
 /* Counts an incident that passes the filter. The first few become evidence, in these words. */
 FS_PRINTF(3, 4)
 void fs_incident(struct fs_decoder *d, struct fs_incident_report report, const char *format, ...);
 #define FS_REPORT(...) ((struct fs_incident_report){ __VA_ARGS__ })
+
+/* Notes that the reason for the flow's retransmissions lies in a direction that is missing. */
+void fs_incidents_doubt_loss(struct fs_decoder *d, const struct fs_flow *flow);
 
 void fs_incidents_judge(const struct fs_incidents *incidents, struct fs_findings *findings);
 void fs_incidents_free(struct fs_incidents *incidents);

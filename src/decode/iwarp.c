@@ -5,6 +5,7 @@
 
 #include "decode/decoder.h"
 #include "decode/mpa.h"
+#include "decode/one_way.h"
 
 enum { MAX_WINDOW = 1 << 30 };
 /* TCP's shortest retransmission timeout on Linux. Probes and fast retransmissions come sooner. */
@@ -22,7 +23,7 @@ static struct fs_flow *add_direction(struct fs_decoder *d, const struct fs_packe
 		flow->mpa = stream;
 	else
 		free(stream);
-	d->budget.exceeded |= !flow;
+	d->budget.out_of_memory |= !stream;
 	return flow;
 }
 
@@ -116,6 +117,7 @@ static void judge_old_segment(struct fs_decoder *d, struct fs_flow *flow,
 		d->marks |= FS_MARK_RETRANSMITTED;
 		flow->retransmitted++;
 		s->retries += delay >= MIN_TIMEOUT_NS;
+		s->retry_size = packet->payload.length;
 	} else {
 		bool resent = flow->ip_id_varies ? (int16_t)(packet->ip_id - s->highest_id) > 0
 						 : delay > REORDER_WINDOW_NS;
@@ -151,6 +153,9 @@ static void take_data(struct fs_decoder *d, struct fs_flow *flow, const struct f
 		s->highest = end;
 		s->highest_id = packet->ip_id;
 		s->highest_time = d->at.time;
+		fs_resend_note_size(flow, start, packet->payload.length);
+		/* After a timeout, TCP sends new data only once the old is acknowledged. */
+		s->retries = 0;
 	}
 	if (ahead <= 0 && is_new)
 		fs_iwarp_deliver(d, flow, start, packet->payload);
@@ -193,6 +198,11 @@ void fs_iwarp_packet(struct fs_decoder *d, struct fs_packet *packet)
 			flow->mpa->phase = FS_MPA_HANDSHAKE;
 	}
 	flow->peer->mpa->retries = 0;
+	/* The client's ACK shows that its SYN was answered, even where the answer was not captured.
+	 */
+	if (flow->role == FS_CLIENT && flow->state == FS_REQUESTED && !syn &&
+	    packet->tcp.flags & FS_TCP_ACK && fs_flow_is_unanswered(flow))
+		flow->setup_tries = 1;
 	if (packet->tcp.flags & FS_TCP_ACK)
 		fs_flow_acknowledge(d, flow->peer, packet->tcp.ack);
 	if (packet->payload.length && !syn)
@@ -206,9 +216,13 @@ void fs_iwarp_settle(struct fs_decoder *d, struct fs_flow *flow)
 	/* A FIN takes one sequence number. */
 	if (flow->has_acknowledged && fs_flow_ahead(flow, flow->acknowledged) > 1)
 		skip(d, flow, fs_flow_ahead(flow, flow->acknowledged) - flow->mpa->finished);
-	if (flow->mpa->retries >= FS_DEAD_PEER_RETRIES)
-		fs_incident(d, FS_REPORT(FS_NEVER_ACKNOWLEDGED, flow),
-			    "%u TCP retransmissions were never acknowledged", flow->mpa->retries);
+	if (flow->mpa->retries >= FS_DEAD_PEER_RETRIES) {
+		flow->stalled = true;
+		if (!fs_resend_blame_mtu(d, flow, flow->mpa->retry_size, flow->mpa->retries))
+			fs_incident(d, FS_REPORT(FS_NEVER_ACKNOWLEDGED, flow),
+				    "%u TCP retransmissions were never acknowledged",
+				    flow->mpa->retries);
+	}
 	flow->mpa->retries = 0;
 }
 

@@ -134,13 +134,14 @@ static size_t stream_prefix(const struct layout *l)
 	return FS_MIN(size, FS_MAX_MESSAGE);
 }
 
-static void parse(struct layout *l, const struct fs_rpc *rpc, bool reply,
-		  const struct fs_rpcrdma_header *header, struct fs_nfs_call *call,
-		  struct fs_nfs_reply *result)
+static int parse(struct layout *l, const struct fs_rpc *rpc, bool reply,
+		 const struct fs_rpcrdma_header *header, struct fs_nfs_call *call,
+		 struct fs_nfs_reply *result)
 {
 	const uint8_t *data = (const uint8_t *)"";
 	uint8_t *gathered = NULL;
 	size_t size;
+	int rc = 0;
 
 	l->rpc = rpc;
 	l->reply = reply;
@@ -148,24 +149,27 @@ static void parse(struct layout *l, const struct fs_rpc *rpc, bool reply,
 	l->header = header;
 	find_chunks(l);
 	size = stream_prefix(l);
-	if (size && !l->stream.end)
+	if (size && !l->stream.end) {
 		data = l->message->send.data + header->size;
-	else if (size && (gathered = malloc(size * 2)))
+	} else if (size && (gathered = malloc(size * 2))) {
 		copy_stream(l, 0, size, gathered, gathered + size);
-	else
+	} else if (size) {
+		rc = -ENOMEM;
 		size = 0;
+	}
 	if (reply)
 		fs_nfs_parse_reply(result, &rpc->nfs, &l->items, gathered ? gathered : data, size);
 	else
 		fs_nfs_parse_call(call, &l->items, gathered ? gathered : data, size);
 	free(gathered);
+	return rc;
 }
 
-void fs_message_parse(struct fs_rpc *rpc, bool reply, const struct fs_rpcrdma_header *header)
+int fs_message_parse(struct fs_rpc *rpc, bool reply, const struct fs_rpcrdma_header *header)
 {
 	struct layout l;
 
-	parse(&l, rpc, reply, header, &rpc->nfs, &rpc->result);
+	return parse(&l, rpc, reply, header, &rpc->nfs, &rpc->result);
 }
 
 /* Adds the chunks that the NFS walk did not reach, and makes every item fit what there is. */
@@ -230,16 +234,16 @@ static void assemble(const struct layout *l, uint8_t *data, uint8_t *present)
 	copy_stream(l, from, l->stream.length - from, data + to, present + to);
 }
 
-void fs_message_rebuild(struct fs_rebuilt *rebuilt, const struct fs_rpc *rpc, bool reply,
-			const struct fs_rpcrdma_header *header)
+int fs_message_rebuild(struct fs_rebuilt *rebuilt, const struct fs_rpc *rpc, bool reply,
+		       const struct fs_rpcrdma_header *header)
 {
 	uint64_t inserted = 0, head, pages = 0;
 	struct fs_bytes whole = { 0 };
 	struct fs_nfs_reply result;
 	struct fs_nfs_call call;
 	struct layout l;
+	int rc = parse(&l, rpc, reply, header, &call, &result);
 
-	parse(&l, rpc, reply, header, &call, &result);
 	*rebuilt = (struct fs_rebuilt){ .places_known = settle_items(&l),
 					.length_known = l.message->whole && !header->fault };
 	whole.length = l.stream.length;
@@ -250,6 +254,8 @@ void fs_message_rebuild(struct fs_rebuilt *rebuilt, const struct fs_rpc *rpc, bo
 		whole.data = rebuilt->storage;
 		whole.present = rebuilt->storage + whole.length;
 		assemble(&l, rebuilt->storage, rebuilt->storage + whole.length);
+	} else if (whole.length <= FS_MAX_MESSAGE) {
+		rc = -ENOMEM;
 	}
 	for (uint32_t i = 0; i < l.items.count; i++) {
 		const struct fs_nfs_item *item = &l.items.items[i];
@@ -272,4 +278,5 @@ void fs_message_rebuild(struct fs_rebuilt *rebuilt, const struct fs_rpc *rpc, bo
 					     .head = slice(whole, 0, head),
 					     .pages = slice(whole, head, pages),
 					     .tail = slice(whole, head + pages, UINT64_MAX) };
+	return rc;
 }

@@ -10,8 +10,8 @@ void fs_message_header(struct fs_rpcrdma_header *header, const struct fs_rpc_mes
 const struct fs_segment *fs_message_segment(const struct fs_rpc *rpc,
 					    const struct fs_rpcrdma_segment *named);
 
-/* Fills in rpc->nfs or rpc->result from what has arrived so far. */
-void fs_message_parse(struct fs_rpc *rpc, bool reply, const struct fs_rpcrdma_header *header);
+/* Fills in rpc->nfs or rpc->result from what has arrived so far. Returns 0 or -ENOMEM. */
+int fs_message_parse(struct fs_rpc *rpc, bool reply, const struct fs_rpcrdma_header *header);
 
 struct fs_rebuilt {
 	struct fs_xdr_view xdr; /* its bytes are absent for a message past FS_MAX_MESSAGE */
@@ -22,6 +22,6 @@ struct fs_rebuilt {
 	uint8_t *storage;
 };
 
-/* Needs `keep_payloads`. Release `storage` with free(). */
-void fs_message_rebuild(struct fs_rebuilt *rebuilt, const struct fs_rpc *rpc, bool reply,
-			const struct fs_rpcrdma_header *header);
+/* Needs `keep_payloads`. Release `storage` with free(). Returns 0 or -ENOMEM. */
+int fs_message_rebuild(struct fs_rebuilt *rebuilt, const struct fs_rpc *rpc, bool reply,
+		       const struct fs_rpcrdma_header *header);

@@ -198,13 +198,29 @@ static void place_response(struct fs_flow *flow)
 	}
 }
 
+static const char *terminate_advice(uint16_t control)
+{
+	enum { LAYER_MPA = 2, NO_RECEIVE = 0x1202, TOO_LONG = 0x1205 };
+
+	if (control >> 12 == LAYER_MPA)
+		return "The TCP stream was damaged or cut: look for a bad link, or a device that "
+		       "rewrites or resets it.";
+	if (control == NO_RECEIVE)
+		return "Make the receiver post receives sooner or more of them: iWARP does not "
+		       "retry.";
+	if (control == TOO_LONG)
+		return "Make the receiver's buffers as large as the sender's messages.";
+	return "Look in the kernel log and the completions of the host that sent the Terminate.";
+}
+
 static void terminate(struct fs_decoder *d, struct fs_flow *flow, uint16_t control)
 {
 	bool access = control >> 8 == 0x01 || control >> 8 == 0x11;
 
 	fs_incident(d,
 		    FS_REPORT(access ? FS_ACCESS_ERROR : FS_REMOTE_ERROR, flow,
-			      .cause = fs_terminate_cause(control)),
+			      .cause = fs_terminate_cause(control),
+			      .action = access ? NULL : terminate_advice(control)),
 		    "Terminate: layer %u, error type %u, code %u", control >> 12, control >> 8 & 15,
 		    control & 0xff);
 	fs_flow_set_state(d, flow, FS_FAILED);

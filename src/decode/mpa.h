@@ -23,6 +23,7 @@ struct fs_mpa_stream {
 	uint16_t highest_id;  /* its IPv4 ID */
 	int64_t highest_time; /* and when it came */
 	uint32_t retries;     /* since the last packet from the peer */
+	uint32_t retry_size;  /* of the last segment that was resent */
 	uint32_t first_sequence, reordered, needless;
 	bool finished;
 

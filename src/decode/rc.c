@@ -3,8 +3,9 @@
 #include <stdlib.h>
 
 #include "decode/decoder.h"
+#include "decode/one_way.h"
 
-enum { PSN_MASK = 0xffffff, MIN_MTU = 256, MAX_MTU = 4096 };
+enum { MIN_MTU = 256, MAX_MTU = 4096 };
 /* A PSN this far from the expected one belongs to a new connection on the same QP. */
 enum { MAX_PSN_JUMP = 1 << 17 };
 
@@ -20,7 +21,7 @@ static bool is_mtu(uint64_t size)
 
 static uint32_t psn_past(uint32_t psn, uint32_t length, uint32_t mtu)
 {
-	return (psn + (length ? (length - 1) / mtu + 1 : 1)) & PSN_MASK;
+	return (psn + (length ? (length - 1) / mtu + 1 : 1)) & FS_PSN_MASK;
 }
 
 int32_t fs_rc_ahead(struct fs_flow *flow, uint32_t psn)
@@ -89,7 +90,7 @@ static void deliver_write(struct fs_decoder *d, struct fs_flow *flow, const stru
 		write->length = ib->dma_length;
 		fs_rpc_access(d, flow, false, ib->rkey, ib->address, ib->dma_length);
 	}
-	offset = (uint64_t)((ib->psn - write->key) & PSN_MASK) * flow->mtu;
+	offset = (uint64_t)((ib->psn - write->key) & FS_PSN_MASK) * flow->mtu;
 	if (write->kind != FS_OP_WRITE || (!flow->mtu && ib->psn != write->key))
 		return;
 	if (offset + payload.length <= write->length)
@@ -111,7 +112,7 @@ void fs_rc_deliver(struct fs_decoder *d, struct fs_flow *flow, const struct fs_t
 		lengthen(&flow->arriving, flow->mtu);
 	else if (flow->arriving.kind == FS_OP_SEND && (gap || !continues_send))
 		fs_flow_end_send(d, flow, false);
-	flow->expected = (ib->psn + 1) & PSN_MASK;
+	flow->expected = (ib->psn + 1) & FS_PSN_MASK;
 	flow->rc.unsized_length = 0;
 	if (ib->traits & FS_OP_SEND) {
 		deliver_send(d, flow, ib->traits, payload);
@@ -138,11 +139,72 @@ static void retransmitted(struct fs_decoder *d, struct fs_flow *flow, const stru
 		return;
 	fs_incident(d, FS_REPORT(FS_RETRANSMITTED, flow), "%s, PSN %u, seen again",
 		    fs_opcode_name(ib->opcode), ib->psn);
-	if (ib->traits & FS_OP_RESPONSE)
-		return;
-	if (!flow->rc.retries)
-		flow->rc.retry_psn = ib->psn;
-	flow->rc.retries += ib->psn == flow->rc.retry_psn;
+}
+
+/* The payload of the largest packet that the request needs, in either direction. */
+static uint32_t size_on_wire(const struct fs_flow *flow, const struct fs_packet *request)
+{
+	if (request->ib.traits & FS_OP_READ)
+		return FS_MIN(request->ib.dma_length, flow->mtu ? flow->mtu : MAX_MTU);
+	return request->payload.length;
+}
+
+static void count_retry(struct fs_flow *flow, const struct fs_packet *request)
+{
+	/* Without its answers, only new requests show that a sender has got past the old one. */
+	bool moved_on = flow->rc.sent_new && request->ib.psn != flow->rc.retry_psn &&
+			fs_flow_is_unanswered(flow);
+
+	if (!flow->rc.resends || moved_on) {
+		flow->rc.retry_psn = request->ib.psn;
+		flow->rc.retry_size = size_on_wire(flow, request);
+		flow->rc.resends = flow->rc.retries = 0;
+	}
+	flow->rc.sent_new = false;
+	if (request->ib.psn == flow->rc.retry_psn) {
+		flow->rc.resends++;
+		flow->rc.retries++;
+	}
+}
+
+static void report_reuse(struct fs_decoder *d, const struct fs_flow *flow,
+			 const struct fs_transport *ib, bool in_read, struct fs_moment at)
+{
+	fs_incident(d, FS_REPORT(in_read ? FS_READ_PSN_REUSED : FS_PSN_REUSED, flow, .at = at),
+		    "%s has PSN %u, which %s already used", fs_opcode_name(ib->opcode), ib->psn,
+		    in_read ? "a Read" : "a different packet");
+}
+
+void fs_rc_discard(struct fs_decoder *d, const struct fs_flow *flow, const struct fs_held *held)
+{
+	if (fs_resend_is_in_read(flow, &held->ib))
+		report_reuse(d, flow, &held->ib, true, held->at);
+}
+
+/* A request whose PSN has been used before. */
+static void repeated_request(struct fs_decoder *d, struct fs_flow *flow,
+			     const struct fs_packet *packet)
+{
+	enum fs_repeat repeat = fs_resend_compare(d, flow, packet);
+	const struct fs_transport *ib = &packet->ib;
+
+	if (repeat == FS_REPEAT_IN_READ || repeat == FS_REPEAT_OTHER) {
+		d->marks |= FS_MARK_PSN_REUSED;
+		report_reuse(d, flow, ib, repeat == FS_REPEAT_IN_READ, d->at);
+	} else if (flow->service == FS_UC) { /* which never resends */
+		d->marks |= repeat == FS_REPEAT_SAME ? FS_MARK_COPY : FS_MARK_LATE;
+	} else {
+		retransmitted(d, flow, ib);
+		if (!is_stalled(flow))
+			count_retry(flow, packet);
+	}
+}
+
+static void new_request(struct fs_decoder *d, struct fs_flow *flow, const struct fs_packet *packet)
+{
+	fs_resend_remember(d, flow, packet);
+	fs_resend_note_size(flow, packet->ib.psn, size_on_wire(flow, packet));
+	flow->rc.sent_new = true;
 }
 
 static void remember_unpaired(struct fs_decoder *d, struct fs_flow *flow, uint32_t psn)
@@ -171,6 +233,12 @@ static void request(struct fs_decoder *d, struct fs_flow *flow, const struct fs_
 	const struct fs_transport *ib = &packet->ib;
 	int32_t ahead = fs_rc_ahead(flow, ib->psn);
 
+	if (!ahead && !flow->mtu && flow->read_count && !(ib->traits & FS_OP_READ) &&
+	    !flow->rc.unchecked_at.frame) {
+		flow->rc.unchecked_psn = ib->psn;
+		flow->rc.unchecked_opcode = ib->opcode;
+		flow->rc.unchecked_at = d->at;
+	}
 	if (!flow->peer)
 		remember_unpaired(d, flow, ib->psn);
 	if (ib->traits & FS_OP_READ)
@@ -180,13 +248,16 @@ static void request(struct fs_decoder *d, struct fs_flow *flow, const struct fs_
 						   .offset = ib->address,
 						   .length = ib->dma_length });
 	if (ahead < 0) {
-		retransmitted(d, flow, ib);
+		repeated_request(d, flow, packet);
 	} else if (ahead && flow->service != FS_UC) {
-		if (fs_flow_hold(d, flow, ib->psn, packet))
+		if (fs_flow_hold(d, flow, ib->psn, packet)) {
 			d->marks |= FS_MARK_EARLY;
-		else
-			retransmitted(d, flow, ib);
+			new_request(d, flow, packet);
+		} else {
+			repeated_request(d, flow, packet);
+		}
 	} else {
+		new_request(d, flow, packet);
 		if (flow->held_count) {
 			d->marks |= FS_MARK_LATE;
 			fs_incident(d, FS_REPORT(FS_ARRIVED_LATE, flow),
@@ -213,6 +284,17 @@ static int64_t place_in_read(const struct fs_read *read, const struct fs_packet 
 	return before_last % index == 0 && is_mtu(before_last / index) ? before_last : -1;
 }
 
+/* The MTU tells how many PSNs an earlier Read took, and so whether the next request had its own. */
+static void check_after_read(struct fs_decoder *d, struct fs_flow *flow)
+{
+	struct fs_transport ib = { .psn = flow->rc.unchecked_psn,
+				   .opcode = flow->rc.unchecked_opcode };
+
+	if (fs_resend_is_in_read(flow, &ib))
+		report_reuse(d, flow, &ib, true, flow->rc.unchecked_at);
+	flow->rc.unchecked_at.frame = 0;
+}
+
 static void read_response(struct fs_decoder *d, struct fs_flow *flow,
 			  const struct fs_packet *packet)
 {
@@ -224,6 +306,8 @@ static void read_response(struct fs_decoder *d, struct fs_flow *flow,
 	else
 		flow->rc.next_response = packet->ib.psn + 1;
 	flow->rc.has_responded = true;
+	if (flow->mtu && flow->peer && flow->peer->rc.unchecked_at.frame)
+		check_after_read(d, flow->peer);
 	for (uint32_t age = 0; flow->peer && (read = fs_flow_read(flow->peer, age)); age++) {
 		int64_t place = place_in_read(read, packet);
 
@@ -246,6 +330,8 @@ static void end_stall(struct fs_decoder *d, struct fs_flow *flow, enum fs_incide
 		    how == FS_RNR_RECOVERED ? "accepted" : "still not accepted",
 		    (double)(d->at.time - flow->rc.rnr_since.time) / FS_SECOND);
 	flow->rc.rnr_naks = 0;
+	if (how == FS_RNR_UNRECOVERED && flow->peer)
+		flow->peer->stalled = true;
 }
 
 static void fatal_nak(struct fs_decoder *d, struct fs_flow *flow, const struct fs_transport *ib)
@@ -288,18 +374,30 @@ static void nak(struct fs_decoder *d, struct fs_flow *flow, const struct fs_tran
 	}
 }
 
+/* Whether the response is a NAK for a request that did arrive. */
+static bool is_refusal(const struct fs_packet *packet)
+{
+	return fs_packet_is_nak(packet) &&
+	       packet->ib.syndrome != (FS_AETH_NAK << 5 | FS_NAK_SEQUENCE);
+}
+
 static void response(struct fs_decoder *d, struct fs_flow *flow, const struct fs_packet *packet)
 {
-	uint32_t next = (packet->ib.psn + !fs_packet_is_nak(packet)) & PSN_MASK;
+	uint32_t next = (packet->ib.psn + !fs_packet_is_nak(packet)) & FS_PSN_MASK;
 	struct fs_flow *requester;
+	bool fits;
 
+	fs_one_way_note_answer(d, flow);
 	if (!flow->peer)
 		pair_by_psn(d, flow, packet->ib.psn);
 	requester = flow->peer;
-	if (requester && abs(fs_rc_ahead(requester, next)) < MAX_PSN_JUMP) {
+	fits = requester && abs(fs_rc_ahead(requester, next)) < MAX_PSN_JUMP;
+	if ((fits || fs_flow_is_unanswered(flow)) && psn_after(next, flow->rc.rnr_psn) > 0)
+		end_stall(d, flow, FS_RNR_RECOVERED);
+	if (fits) {
 		requester->rc.retries = 0;
-		if (psn_after(next, flow->rc.rnr_psn) > 0)
-			end_stall(d, flow, FS_RNR_RECOVERED);
+		if (psn_after(next, requester->rc.retry_psn) > 0 || is_refusal(packet))
+			requester->rc.resends = 0;
 		fs_flow_acknowledge(d, requester, next);
 	}
 	if (fs_packet_is_nak(packet))
@@ -352,6 +450,22 @@ void fs_rc_packet(struct fs_decoder *d, const struct fs_packet *packet)
 		request(d, flow, packet);
 }
 
+static void judge_retries(struct fs_decoder *d, struct fs_flow *flow)
+{
+	bool went_on = fs_flow_is_unanswered(flow) && flow->rc.sent_new;
+
+	if (flow->rc.resends < FS_DEAD_PEER_RETRIES || went_on || fs_flow_hears_more(d, flow))
+		return;
+	if (fs_resend_blame_mtu(d, flow, flow->rc.retry_size, flow->rc.resends)) {
+		flow->stalled = true;
+	} else if (flow->rc.retries >= FS_DEAD_PEER_RETRIES) {
+		flow->stalled = true;
+		fs_incident(d, FS_REPORT(FS_NEVER_ACKNOWLEDGED, flow),
+			    "PSN %u was resent %u times and never acknowledged", flow->rc.retry_psn,
+			    flow->rc.retries);
+	}
+}
+
 void fs_rc_settle(struct fs_decoder *d, struct fs_flow *flow)
 {
 	int32_t unseen = flow->has_acknowledged ? fs_rc_ahead(flow, flow->acknowledged) : 0;
@@ -359,9 +473,7 @@ void fs_rc_settle(struct fs_decoder *d, struct fs_flow *flow)
 	if (unseen > 0)
 		skip_to(d, flow, flow->acknowledged, unseen);
 	end_stall(d, flow, FS_RNR_UNRECOVERED);
-	if (flow->rc.retries >= FS_DEAD_PEER_RETRIES)
-		fs_incident(d, FS_REPORT(FS_NEVER_ACKNOWLEDGED, flow),
-			    "PSN %u was resent %u times and never acknowledged", flow->rc.retry_psn,
-			    flow->rc.retries);
+	judge_retries(d, flow);
+	flow->rc.resends = 0;
 	flow->rc.retries = 0;
 }

@@ -13,4 +13,6 @@ void fs_rc_deliver(struct fs_decoder *d, struct fs_flow *flow, const struct fs_t
 		   struct fs_payload payload);
 
 /* Reports what was still wrong when the flow ended. */
+/* Takes a held packet whose PSN proved to be in the past, once a Read's size in PSNs was known. */
+void fs_rc_discard(struct fs_decoder *d, const struct fs_flow *flow, const struct fs_held *held);
 void fs_rc_settle(struct fs_decoder *d, struct fs_flow *flow);

@@ -4,6 +4,7 @@
 
 #include "decode/decoder.h"
 #include "decode/message.h"
+#include "decode/one_way.h"
 #include "util/cursor.h"
 
 /* Bounds the time for a look-up, whatever xids and handles a capture repeats. */
@@ -77,7 +78,7 @@ static void report(struct fs_decoder *d, struct fs_incident_report incident,
 	fs_out_vprintf(&words, format, args);
 	va_end(args);
 	fs_incident(d, incident, "%s", fs_out_string(&words));
-	fs_out_close(&words);
+	d->budget.out_of_memory |= fs_out_close(&words) != 0;
 }
 
 /* Whether `flow` is, or may yet prove to be, the way back for the call. */
@@ -199,12 +200,19 @@ static bool holds_stream(const struct fs_rpcrdma_segment *offer)
 	return offer->list == FS_REPLY_CHUNK || (offer->list == FS_READ_LIST && !offer->position);
 }
 
-static void parse_call(struct fs_rpc *rpc)
+static void parse(struct fs_decoder *d, struct fs_rpc *rpc, bool reply,
+		  const struct fs_rpcrdma_header *header)
+{
+	if (fs_message_parse(rpc, reply, header))
+		d->budget.out_of_memory = true;
+}
+
+static void parse_call(struct fs_decoder *d, struct fs_rpc *rpc)
 {
 	struct fs_rpcrdma_header header;
 
 	fs_message_header(&header, &rpc->call);
-	fs_message_parse(rpc, false, &header);
+	parse(d, rpc, false, &header);
 }
 
 void fs_rpc_data(struct fs_decoder *d, struct fs_flow *flow, bool read, uint32_t handle,
@@ -259,7 +267,8 @@ static bool saw_server(const struct fs_rpc *rpc)
 {
 	const struct fs_flow *server = rpc->flow->peer;
 
-	return rpc->call.seen && server && server->packets && server->gaps == rpc->reply_gaps;
+	return rpc->call.seen && server && fs_flow_has_data(server) &&
+	       server->gaps == rpc->reply_gaps;
 }
 
 /* Accounts for `length` bytes of a segment. Returns how many no Read or Write asked for. */
@@ -328,15 +337,31 @@ static void conclude(struct fs_decoder *d, struct fs_rpc *rpc)
 static void give_up(struct fs_decoder *d, struct fs_rpc *rpc, const char *event, bool final)
 {
 	int64_t waited = d->at.time - rpc->call.at.time;
-	enum fs_incident kind = saw_server(rpc) ? FS_RPC_UNANSWERED : FS_RPC_REPLY_UNSEEN;
+	struct fs_incident_report incident = { FS_RPC_REPLY_UNSEEN, .at = rpc->call.at };
+	const struct fs_flow *flow = rpc->flow;
+	bool is_broken =
+		flow->stalled || (flow->peer && flow->peer->stalled) || flow->state == FS_FAILED;
 
-	if (!final && waited < FS_SECOND)
-		kind = FS_RPC_IN_FLIGHT;
+	if (fs_flow_is_one_way(d, flow))
+		incident.kind = FS_RPC_ONE_WAY;
+	else if (!final && waited < FS_SECOND)
+		incident.kind = FS_RPC_IN_FLIGHT;
+	else if (saw_server(rpc))
+		incident.kind = FS_RPC_UNANSWERED;
+	if (is_broken &&
+	    (incident.kind == FS_RPC_UNANSWERED || incident.kind == FS_RPC_REPLY_UNSEEN)) {
+		incident.cause = "the connection had stalled or failed";
+		incident.action =
+			"Fix the connection first: see the other findings for these hosts.";
+	}
 	if (rpc->call.type == FS_RDMA_NOMSG)
-		parse_call(rpc);
-	report(d, FS_REPORT(kind, .at = rpc->call.at), rpc, "had no reply after %.3f s, when %s",
-	       (double)waited / FS_SECOND, event);
-	account_chunks(d, rpc, NULL, kind == FS_RPC_UNANSWERED);
+		parse_call(d, rpc);
+	if (incident.kind == FS_RPC_ONE_WAY)
+		report(d, incident, rpc, "is a call");
+	else
+		report(d, incident, rpc, "had no reply after %.3f s, when %s",
+		       (double)waited / FS_SECOND, event);
+	account_chunks(d, rpc, NULL, incident.kind == FS_RPC_UNANSWERED && !is_broken);
 	conclude(d, rpc);
 }
 
@@ -396,8 +421,11 @@ static void take_call(struct fs_decoder *d, struct fs_flow *flow,
 	struct fs_rpc *rpc;
 
 	if (d->rpcs.pending_count == FS_MAX_PENDING_CALLS) {
-		d->budget.exceeded = true;
-		give_up(d, TAILQ_FIRST(&d->rpcs.pending), "too many calls were pending", false);
+		struct fs_rpc *oldest = TAILQ_FIRST(&d->rpcs.pending);
+
+		/* Nothing is lost by forgetting a call whose reply will not be captured. */
+		d->budget.exceeded |= !fs_flow_is_one_way(d, oldest->flow);
+		give_up(d, oldest, "too many calls were pending", false);
 	}
 	rpc = fs_budget_alloc(&d->budget, rpc_size(header->segment_count));
 	if (!rpc)
@@ -419,7 +447,7 @@ static void take_call(struct fs_decoder *d, struct fs_flow *flow,
 		release(d, rpc);
 		return;
 	}
-	fs_message_parse(rpc, false, header);
+	parse(d, rpc, false, header);
 	flow->call_count++;
 	if (!flow->role) {
 		bool backwards = fs_nfs_is_callback(&rpc->nfs) ||
@@ -469,9 +497,9 @@ static void take_reply(struct fs_decoder *d, struct fs_flow *flow,
 	if (flow->peer && header->type != FS_RDMA_ERROR)
 		flow->peer->credits = header->credits;
 	if (rpc->call.type == FS_RDMA_NOMSG)
-		parse_call(rpc);
+		parse_call(d, rpc);
 	rpc->reply = *message;
-	fs_message_parse(rpc, true, header);
+	parse(d, rpc, true, header);
 	judge_reply(d, rpc, header->credits);
 	account_chunks(d, rpc, header, !fs_rpc_failed(rpc));
 	if (d->observer.message)

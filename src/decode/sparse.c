@@ -6,11 +6,15 @@
 /* On failure the block stays as it is. */
 static void *resize(struct fs_budget *budget, void *block, size_t size, size_t new_size)
 {
-	block = budget->used + new_size - size <= FS_MAX_BUFFERED ? realloc(block, new_size) : NULL;
+	if (budget->used + new_size - size > FS_MAX_BUFFERED) {
+		budget->exceeded = true;
+		return NULL;
+	}
+	block = realloc(block, new_size);
 	if (block)
 		budget->used += new_size - size;
 	else
-		budget->exceeded = true;
+		budget->out_of_memory = true;
 	return block;
 }
 

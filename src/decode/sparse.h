@@ -12,10 +12,11 @@ enum {
 /* The memory that a capture's content can make us hold. */
 struct fs_budget {
 	size_t used;
-	bool exceeded; /* something was not kept for want of room */
+	bool exceeded;	    /* something was not kept because of one of our limits */
+	bool out_of_memory; /* an allocation failed, so no result can be trusted */
 };
 
-/* Zeroed; or NULL, with `exceeded` set. */
+/* Zeroed; or NULL, with one of those flags set. */
 void *fs_budget_alloc(struct fs_budget *budget, size_t size);
 void fs_budget_free(struct fs_budget *budget, void *block, size_t size);
 

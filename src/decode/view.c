@@ -131,7 +131,11 @@ void fs_view_xdr(struct fs_view *view, struct fs_fields *f, const struct fs_rpc 
 	fs_message_header(&header, reply ? &rpc->reply : &rpc->call);
 	if (header.type == FS_RDMA_ERROR)
 		return;
-	fs_message_rebuild(&rebuilt, rpc, reply, &header);
+	if (fs_message_rebuild(&rebuilt, rpc, reply, &header)) {
+		view->decoder->budget.out_of_memory = true;
+		free(rebuilt.storage);
+		return;
+	}
 	if (f->as_json) {
 		fs_dump_xdr_json(&f->json, "xdr", &rebuilt.xdr, style);
 		fs_json_bool(&f->json, "length_known", rebuilt.length_known);

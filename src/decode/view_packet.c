@@ -10,7 +10,8 @@ static const char *const mark_names[] = { "duplicate in the capture",
 					  "after a gap",
 					  "fills a gap",
 					  "bad ICRC",
-					  "ICRC ok" };
+					  "ICRC ok",
+					  "PSN reused" };
 
 static inline char *decimal(char *at, const char *before, uint64_t value)
 {

@@ -67,7 +67,7 @@ static struct operation *find_operation(struct fs_summary *s, const char *name)
 	}
 	id = s->operation_count - 1;
 	s->operations[id] = added;
-	s->arena.failed = fs_map_put(&s->by_name, fs_hash_string(name), id) != 0;
+	s->arena.failed |= fs_map_put(&s->by_name, fs_hash_string(name), id) != 0;
 	return &s->operations[id];
 }
 

@@ -206,7 +206,7 @@ def test_a_timeout_reject_for_a_connection_known_in_one_direction():
     net = Roce()
     net.add(net.send(CLIENT, b"data")[:1])
     net.add([cm(CLIENT, 0x15, words(7, 8, net.qps[SERVER] << 8)), cm(CLIENT, 0x12, words(7, 8, 4), psn=1)])
-    assert faults(pcap(net.frames)) == ["connect-rejected"]
+    assert faults(pcap(net.frames)) == ["connect-rejected", "incomplete-input"]
 
 
 def test_a_snap_length_that_hides_errors_is_not_healthy():

@@ -88,7 +88,7 @@ def buffered_mib(count):
     (segment_bytes, 16 * MIB), (pieces, 4096), (buffered_mib, 256),
 ])
 def test_past_a_limit_the_summary_is_incomplete_and_invents_no_fault(make, limit):
-    assert summary(make(limit), status=0)["complete"]
+    assert summary(make(limit), status=int(make is connections))["complete"]  # those have one direction
     [result], errors = decode(make(limit + 1), "--summary", status=1)
     assert not result["complete"] and b"LIMITS" in errors
     assert {finding["kind"] for finding in result["findings"]} == {"incomplete-input"}
@@ -177,7 +177,7 @@ def test_findings_that_name_their_hosts(count):
 @pytest.mark.parametrize("jump", [131072, 131073])
 def test_a_jump_of_the_psn(jump):
     frames = [Frame(i, roce(CLIENT, 4, 9, psn)) for i, psn in enumerate([0, 1 + jump])]
-    assert len(summary(frames, status=0)["connections"]) == 1 + (jump > 131072)
+    assert len(summary(frames, status=1)["connections"]) == 1 + (jump > 131072)
 
 
 def test_a_hex_dump():

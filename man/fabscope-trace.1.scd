@@ -27,6 +27,8 @@ program's own. Programs that it starts are traced too, each with its own counter
 *-o*, *--output* _FILE_
 	Write to _FILE_, not to stderr. *%p* stands for the pid, *%h* for the host name and *%%* for
 	*%*. Without *%p* all processes append to one file. A new file has mode 0600.
+	_FILE_ is refused if it is the program, its standard input, a file that its arguments
+	name, or a fabric dump.
 	If it cannot be written, as on a full disk, the tracer says so and goes on to stderr,
 	starting with the note that failed. The program is not disturbed.
 

@@ -10,6 +10,7 @@
 #include "cli/cli.h"
 #include "config.h"
 #include "conns/settings.h"
+#include "source/overwrite.h"
 
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 }; /* as a shell has them */
 
@@ -63,29 +64,31 @@ static bool is_static(int fd)
 	return true;
 }
 
-static int open_program(const char *program)
+/* The file that execvp() will run: `program` itself, or `path`. NULL if there is none. */
+static const char *find_program(const char *program, char path[PATH_MAX])
 {
 	const char *at = getenv("PATH");
-	char path[PATH_MAX];
 
 	if (strchr(program, '/'))
-		return open(program, O_RDONLY | O_NONBLOCK);
+		return program;
 	while (at && *at) {
 		int length = strcspn(at, ":");
 
-		snprintf(path, sizeof(path), "%.*s/%s", length ? length : 1, length ? at : ".",
+		snprintf(path, PATH_MAX, "%.*s/%s", length ? length : 1, length ? at : ".",
 			 program);
 		if (!access(path, X_OK))
-			return open(path, O_RDONLY | O_NONBLOCK);
+			return path;
 		at += length + (at[length] == ':');
 	}
-	return -1;
+	return NULL;
 }
 
 /* The tracer is never loaded into these programs, so it cannot say so itself. */
 static void warn_if_untraceable(const char *program)
 {
-	int fd = open_program(program);
+	char path[PATH_MAX];
+	const char *found = find_program(program, path);
+	int fd = found ? open(found, O_RDONLY | O_NONBLOCK) : -1;
 	struct stat file;
 
 	if (fd < 0)
@@ -99,11 +102,38 @@ static void warn_if_untraceable(const char *program)
 	close(fd);
 }
 
+/* A folder is left out: the log may well be kept where the program works. */
+static int spare_file(const struct fs_output_file *log, const char *word, struct fs_error *err)
+{
+	struct stat about;
+
+	if (!word || stat(word, &about) || S_ISDIR(about.st_mode))
+		return 0;
+	return fs_output_spare_input(log, word, err);
+}
+
+/* Fails if the log would replace the program, a file that it is given, or a fabric dump. */
+static int check_output(const char *path, char *const *command, struct fs_error *err)
+{
+	struct fs_output_file log = { path };
+	char program[PATH_MAX];
+	int rc = spare_file(&log, find_program(command[0], program), err);
+
+	for (char *const *word = command + 1; *word && !rc; word++) {
+		const char *value = strchr(*word, '='); /* as in --input=FILE */
+
+		rc = spare_file(&log, *word, err)
+			     ?: spare_file(&log, value ? value + 1 : NULL, err);
+	}
+	return rc ?: fs_output_spare_input(&log, "-", err) ?: fs_output_spare_dump(&log, err);
+}
+
 /* Creates the file now, to fail early, and passes on a name that survives a chdir(). */
-static int set_output(const char *pattern)
+static int set_output(const char *pattern, char *const *command)
 {
 	struct fs_out absolute = fs_out_open(FS_OUT_MEMORY);
 	char path[PATH_MAX], folder[PATH_MAX];
+	struct fs_error err;
 	int status = 0;
 
 	if (pattern[0] != '/' && getcwd(folder, sizeof(folder))) {
@@ -112,9 +142,13 @@ static int set_output(const char *pattern)
 		fs_out_char(&absolute, '/');
 	}
 	fs_out_str(&absolute, pattern);
-	if (!fs_output_path(path, sizeof(path), fs_out_string(&absolute)))
+	if (absolute.error)
+		status = fs_cli_error("out of memory");
+	else if (!fs_output_path(path, sizeof(path), fs_out_string(&absolute)))
 		status = fs_cli_error("--output %s: too long, or a %% that is not %%p, %%h or %%%%",
 				      pattern);
+	else if (check_output(path, command, &err))
+		status = fs_cli_fail(&err);
 	else if (open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600) < 0)
 		status = fs_cli_error("%s: %s", path, strerror(errno));
 	else /* The descriptor stays open until exec, or the reader of a FIFO would see its end. */
@@ -190,7 +224,8 @@ static int run(int argc, char **argv)
 				    (int)strcspn(bad, ",|+ "), bad);
 	if (optind == argc)
 		return fs_cli_error("trace needs a program to run");
-	if (!find_library(library) || preload(library) || (output && set_output(output)))
+	if (!find_library(library) || preload(library) ||
+	    (output && set_output(output, argv + optind)))
 		return FS_EXIT_UNKNOWN;
 	warn_if_untraceable(argv[optind]);
 	execvp(argv[optind], argv + optind);

@@ -38,6 +38,31 @@ def test_bad_usage(tmp_path, arguments, status, message):
     assert message in fabscope(*arguments, status=status, cwd=tmp_path).stderr
 
 
+@pytest.mark.parametrize("output, command", [
+    ("job", ["./job"]), ("job", ["job"]), ("link", ["job"]), ("job", ["env", "./job"]), ("data", ["true", "data"]),
+    ("data", ["true", "--input=data"]), ("stdin", ["true"]), ("dump", ["true"]),
+])
+def test_the_log_replaces_no_program_input_or_dump(tmp_path, output, command):
+    shutil.copy("/bin/true", tmp_path / "job")
+    shutil.copy(ROOT / "examples/faulty-fabric/ibnetdiscover.txt", tmp_path / "dump")
+    (tmp_path / "link").symlink_to("job")
+    for name in "data", "stdin":
+        (tmp_path / name).write_text("1 2 3\n")
+    before = (tmp_path / output).read_bytes()
+    with open(tmp_path / "stdin") as stdin:
+        done = fabscope("trace", "-o", output, *command, cwd=tmp_path, stdin=stdin, status=3,
+                        env={"PATH": f"{tmp_path}:/usr/bin:/bin"})
+    assert "will not replace" in done.stderr and (tmp_path / output).read_bytes() == before
+
+
+@plain_build
+@pytest.mark.parametrize("options", [[], ["--json"]])
+def test_the_log_replaces_an_earlier_log(tmp_path, options):
+    for _ in range(2):
+        fabscope("trace", *options, "-o", "log", "true", ".", cwd=tmp_path, status=0)
+    assert (tmp_path / "log").read_text().count("nothing-traced") == 1
+
+
 def test_output_status_and_options_are_the_programs():
     done = fabscope("trace", "sh", "-c", 'echo "$1"; /bin/true; exit 7', "sh", "--json", status=7)
     assert done.stdout == "--json\n"

@@ -96,6 +96,8 @@ static int open_input(struct fs_input *in, struct fs_out *words, bool hex, char 
 	for (; *operands; operands++)
 		fs_out_printf(words, "%s ", *operands);
 	text = fs_out_string(words);
+	if (words->error)
+		return fs_fail_memory(err);
 	return fs_input_open_memory(in, "the command line", text, strlen(text), err);
 }
 

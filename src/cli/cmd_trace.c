@@ -102,6 +102,11 @@ static void warn_if_untraceable(const char *program)
 	close(fd);
 }
 
+static int set_variable(const char *name, const char *value)
+{
+	return setenv(name, value, true) ? fs_cli_error("out of memory") : 0;
+}
+
 /* A folder is left out: the log may well be kept where the program works. */
 static int spare_file(const struct fs_output_file *log, const char *word, struct fs_error *err)
 {
@@ -152,7 +157,7 @@ static int set_output(const char *pattern, char *const *command)
 	else if (open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600) < 0)
 		status = fs_cli_error("%s: %s", path, strerror(errno));
 	else /* The descriptor stays open until exec, or the reader of a FIFO would see its end. */
-		setenv(FS_ENV_OUTPUT, fs_out_string(&absolute), true);
+		status = set_variable(FS_ENV_OUTPUT, fs_out_string(&absolute));
 	fs_out_close(&absolute);
 	return status;
 }
@@ -161,6 +166,7 @@ static int preload(const char *library)
 {
 	const char *others = getenv("LD_PRELOAD");
 	char *list, pid[16];
+	int status;
 
 	if (strpbrk(library, ": "))
 		return fs_cli_error("LD_PRELOAD cannot hold a path with a blank or a colon: %s",
@@ -168,11 +174,10 @@ static int preload(const char *library)
 	/* Last, since a sanitizer's library insists on being first. */
 	if (asprintf(&list, "%s%s%s", others ? others : "", others ? ":" : "", library) < 0)
 		return fs_cli_error("out of memory");
-	setenv("LD_PRELOAD", list, true);
+	status = set_variable("LD_PRELOAD", list);
 	free(list);
 	snprintf(pid, sizeof(pid), "%d", getpid());
-	setenv(FS_ENV_ROOT, pid, true);
-	return 0;
+	return status ?: set_variable(FS_ENV_ROOT, pid);
 }
 
 static int print_library(void)
@@ -200,7 +205,7 @@ static int run(int argc, char **argv)
 	const char *output = NULL, *mask, *bad;
 	char library[PATH_MAX];
 	uint32_t bits;
-	int failure;
+	int failure, status = 0;
 
 	for (int option; (option = fs_cli_option(argc, argv, "+:m:o:h", options, NULL)) != -1;) {
 		if (option == 'h')
@@ -208,13 +213,15 @@ static int run(int argc, char **argv)
 		if (option == LIBRARY)
 			return print_library();
 		if (option == 'm')
-			setenv(FS_ENV_MASK, optarg, true);
+			status = set_variable(FS_ENV_MASK, optarg);
 		else if (option == 'o')
 			output = optarg;
 		else if (option == JSON)
-			setenv(FS_ENV_JSON, "1", true);
+			status = set_variable(FS_ENV_JSON, "1");
 		else
-			return fs_cli_bad_option(option, argv);
+			status = fs_cli_bad_option(option, argv);
+		if (status)
+			return status;
 	}
 	mask = getenv(FS_ENV_MASK);
 	bad = mask && *mask ? fs_mask_parse(mask, &bits) : NULL;

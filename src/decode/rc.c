@@ -406,6 +406,19 @@ static void response(struct fs_decoder *d, struct fs_flow *flow, const struct fs
 		read_response(d, flow, packet);
 }
 
+/* A connection whose REP was not captured lacks the server's QP, which its first packet gives. */
+static struct fs_flow *just_connected(struct fs_decoder *d, const struct fs_packet *packet)
+{
+	fs_id index =
+		fs_map_get(&d->flow_by_route, fs_route_hash(&packet->source, &packet->destination));
+	struct fs_flow *flow = index == FS_NONE ? NULL : d->flows[index];
+
+	if (flow && flow->id == FS_NONE && flow->role == FS_CLIENT &&
+	    flow->state == FS_ESTABLISHED && flow->service == packet->ib.opcode >> 5)
+		return flow;
+	return NULL;
+}
+
 static struct fs_flow *find_flow(struct fs_decoder *d, const struct fs_packet *packet)
 {
 	const struct fs_transport *ib = &packet->ib;
@@ -419,7 +432,7 @@ static struct fs_flow *find_flow(struct fs_decoder *d, const struct fs_packet *p
 		else
 			flow->started = false;
 	}
-	if (!flow && (flow = fs_flow_add(d, packet, false)))
+	if (!flow && (flow = just_connected(d, packet) ?: fs_flow_add(d, packet, false)))
 		fs_flow_name(d, flow, ib->qp);
 	if (flow && is_request && !flow->started) {
 		flow->started = true;

@@ -58,6 +58,13 @@ def test_one_connection_whose_answers_take_another_link(count, wait, kinds):
     assert faults(pcap(half.frames)) == kinds
 
 
+def test_a_connect_reply_that_the_capture_dropped_does_not_split_the_connection():
+    frames = read("nfs3-roce")
+    [reply] = [frame for frame in frames if frame.data[42] == 0x64 and frame.data[78:80] == b"\x00\x13"]
+    result = summary(pcap([frame for frame in frames if frame is not reply]), status=0)
+    assert len(result["connections"]) == 1 and result["rpc"]["unanswered"] == 0
+
+
 def test_calls_without_their_replies_do_not_reach_the_limit():
     frames = [Frame(i, roce(CLIENT, 4, 9, i, data=header(i) + call(i, 3, 1) + HANDLE)) for i in range(33000)]
     result = summary(pcap(frames), status=1)

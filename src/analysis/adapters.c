@@ -147,27 +147,29 @@ const char *fs_hosts_list(const struct fs_hosts *hosts, const uint8_t *chosen,
 			names[count++] = hosts->items[i].name;
 	if (names)
 		list = fs_hostlist_compress(arena, names, count);
+	arena->failed |= !names;
 	free(names);
 	return list;
 }
 
-bool fs_span_matches(struct fs_span text, struct fs_span pattern)
+bool fs_span_matches(struct fs_span text, struct fs_span pattern, bool *no_memory)
 {
 	char *whole = strndup(text.text, text.length),
 	     *wanted = strndup(pattern.text, pattern.length);
 	bool matches = whole && wanted && !fnmatch(wanted, fs_trim(whole), FNM_CASEFOLD);
 
+	*no_memory |= !whole || !wanted;
 	free(whole);
 	free(wanted);
 	return matches;
 }
 
-bool fs_device_chosen(const struct fs_node *node, const char *devices)
+bool fs_device_chosen(const struct fs_node *node, const char *devices, bool *no_memory)
 {
 	for (const char *at = devices; *(at += strspn(at, ", "));) {
 		struct fs_span pattern = { at, strcspn(at, ", ") };
 
-		if (fs_span_matches(fs_node_device(node), pattern))
+		if (fs_span_matches(fs_node_device(node), pattern, no_memory))
 			return true;
 		at += pattern.length;
 	}

@@ -37,8 +37,11 @@ void fs_hosts_free(struct fs_hosts *hosts);
 const char *fs_hosts_list(const struct fs_hosts *hosts, const uint8_t *chosen,
 			  struct fs_arena *arena);
 
-/* By a shell pattern, in any letter case, and without the blanks around `text`. */
-bool fs_span_matches(struct fs_span text, struct fs_span pattern);
+/*
+ * By a shell pattern, in any letter case, and without the blanks around `text`.
+ * This and the next set `*no_memory` if they could not tell.
+ */
+bool fs_span_matches(struct fs_span text, struct fs_span pattern, bool *no_memory);
 
 /* Whether the adapter's device is in `devices`, a list of shell patterns with commas between. */
-bool fs_device_chosen(const struct fs_node *node, const char *devices);
+bool fs_device_chosen(const struct fs_node *node, const char *devices, bool *no_memory);

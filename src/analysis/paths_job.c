@@ -75,7 +75,7 @@ static int add_host(struct builder *b, const char *name, struct fs_error *err)
 		if (node->type == FS_SWITCH)
 			return fs_fail(err, -EINVAL, "%s is a switch; paths takes hosts", name);
 		b->taken[only != FS_NONE ? only : node->first_port] = true;
-		if (b->devices && !fs_device_chosen(node, b->devices))
+		if (b->devices && !fs_device_chosen(node, b->devices, &job->arena.failed))
 			continue;
 		fs_for_each_port(port, b->f, node) {
 			fs_id id = fs_port_id(b->f, port);
@@ -88,6 +88,8 @@ static int add_host(struct builder *b, const char *name, struct fs_error *err)
 				job->idle[id] = true;
 		}
 	}
+	if (job->arena.failed)
+		return fs_fail_memory(err);
 	if (host.port_count && FS_APPEND(job->hosts, job->host_count))
 		job->hosts[job->host_count - 1] = host;
 	else if (!host.port_count && FS_APPEND(job->absent, job->absent_count))

@@ -211,7 +211,8 @@ int fs_settings_load(struct fs_settings *settings, const char *path, struct fs_e
 	return status;
 }
 
-static bool names_place(const struct fs_silence *silence, const struct fs_place *place)
+static bool names_place(const struct fs_silence *silence, const struct fs_place *place,
+			bool *no_memory)
 {
 	struct fs_node node = { .name = place->node ?: "", .type = FS_ADAPTER };
 	struct fs_span pattern = { silence->node, strlen(silence->node) };
@@ -221,21 +222,22 @@ static bool names_place(const struct fs_silence *silence, const struct fs_place 
 		return false;
 	if (fs_parse_number(silence->node, UINT64_MAX, &guid) && guid == place->guid)
 		return true;
-	return fs_span_matches((struct fs_span){ node.name, strlen(node.name) }, pattern) ||
-	       fs_span_matches(fs_node_host(&node), pattern);
+	return fs_span_matches((struct fs_span){ node.name, strlen(node.name) }, pattern,
+			       no_memory) ||
+	       fs_span_matches(fs_node_host(&node), pattern, no_memory);
 }
 
-/* Marks in `used` each silence that names the place. */
+/* Marks as used each silence that names the place. */
 static bool place_is_silenced(const struct fs_settings *settings, const struct fs_finding *finding,
-			      const struct fs_place *place, bool *used)
+			      const struct fs_place *place, struct fs_findings *list)
 {
-	bool silenced = false;
+	bool silenced = false, *used = list->silences_used;
 
 	for (uint32_t i = 0; i < settings->silence_count; i++) {
 		const struct fs_silence *silence = &settings->silences[i];
 
 		if (!(silenced && used[i]) && kind_matches(silence->kind, finding->kind) &&
-		    (!silence->node || (place && names_place(silence, place))))
+		    (!silence->node || (place && names_place(silence, place, &list->arena.failed))))
 			silenced = used[i] = true;
 	}
 	return silenced;
@@ -243,16 +245,16 @@ static bool place_is_silenced(const struct fs_settings *settings, const struct f
 
 /* Naming one link of many must not hide the rest: every link needs one of its two ends named. */
 static bool is_silenced(const struct fs_settings *settings, const struct fs_finding *finding,
-			bool *used)
+			struct fs_findings *list)
 {
-	bool all_named = finding->place_count || place_is_silenced(settings, finding, NULL, used);
+	bool all_named = finding->place_count || place_is_silenced(settings, finding, NULL, list);
 
 	for (uint32_t i = 0; i < finding->place_count; i++) {
 		const struct fs_place *place = &finding->places[i];
-		bool named = place_is_silenced(settings, finding, place, used);
+		bool named = place_is_silenced(settings, finding, place, list);
 
 		if (i + 1 < finding->place_count && place[1].far_end)
-			named |= place_is_silenced(settings, finding, &finding->places[++i], used);
+			named |= place_is_silenced(settings, finding, &finding->places[++i], list);
 		all_named &= named;
 	}
 	return all_named;
@@ -263,8 +265,7 @@ void fs_settings_silence(const struct fs_settings *settings, struct fs_findings 
 	if (settings->silence_count && !findings->silences_used)
 		findings->silences_used = FS_NEW(&findings->arena, bool, settings->silence_count);
 	for (uint32_t i = 0; findings->silences_used && i < findings->count; i++)
-		findings->items[i]->silenced =
-			is_silenced(settings, findings->items[i], findings->silences_used);
+		findings->items[i]->silenced = is_silenced(settings, findings->items[i], findings);
 }
 
 void fs_settings_report_unused(const struct fs_settings *settings, struct fs_findings *findings)

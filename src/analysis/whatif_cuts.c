@@ -381,7 +381,6 @@ static uint32_t list_hosts(struct cutter *c, struct fs_weak_point *point)
 		count = hosts_cut_off(c, point->port);
 	}
 	point->hosts = fs_hostlist_compress(&c->w->arena, c->names, count);
-	c->w->arena.failed |= !point->hosts;
 	return work + count;
 }
 
@@ -408,7 +407,6 @@ static void add_lone_switch(struct cutter *c, fs_id id)
 	c->queue[0] = id;
 	point.host_count = hosts_only_on(c, 1);
 	point.hosts = fs_hostlist_compress(&c->w->arena, c->names, point.host_count);
-	c->w->arena.failed |= !point.hosts;
 	add_weak_point(c->w, &point);
 }
 

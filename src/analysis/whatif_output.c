@@ -22,10 +22,7 @@ static const char *marked_hosts(const struct fs_whatif *w, struct fs_check *c, c
 
 	for (uint32_t i = 0; chosen && marks && i < w->hosts.count; i++)
 		chosen[i] = marks[i] == mark;
-	const char *list = chosen ? fs_hosts_list(&w->hosts, chosen, &c->arena) : NULL;
-
-	c->arena.failed |= !list;
-	return list ?: "";
+	return (chosen ? fs_hosts_list(&w->hosts, chosen, &c->arena) : NULL) ?: "";
 }
 
 static void list_line(struct fs_out *out, const char *lead, const char *list, bool all)

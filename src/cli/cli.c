@@ -92,6 +92,8 @@ int fs_cli_finish(struct fs_out *out, int status)
 {
 	int rc = fs_out_close(out);
 
+	if (rc == -ENOMEM)
+		return fs_cli_error("out of memory");
 	return rc ? fs_cli_error("cannot write the output: %s", strerror(-rc)) : status;
 }
 
@@ -110,6 +112,8 @@ int fs_cli_save(const char *path, fs_cli_writer *write_all, void *context, struc
 	if (!status && !written)
 		return fs_atomic_file_commit(&file, err);
 	fs_atomic_file_abort(&file);
+	if (!status && written == -ENOMEM)
+		return fs_fail_memory(err);
 	return status
 		       ?: fs_fail(err, written, "cannot write %s: %s",
 				  strcmp(path, "-") != 0 ? path : "the output", strerror(-written));

@@ -125,6 +125,9 @@ static int refuse_if_dump(struct fs_input *in, void *context, struct fs_error *e
 	const char *head;
 	ssize_t size = fs_input_peek(in, &head, err);
 
+	/* The file has bytes, but libarchive shows none if its first read fails. */
+	if (!size && !in->member && !in->cut_short)
+		return fs_fail(err, -EIO, "what it holds could not be read");
 	if (size <= 0)
 		return size;
 	const struct fs_reader *reader =
@@ -132,6 +135,8 @@ static int refuse_if_dump(struct fs_input *in, void *context, struct fs_error *e
 
 	if (reader && reader == own && !in->member)
 		return own->line ? refuse_joined_dump(in, own, err) : 0;
+	if (reader && reader->line && reader->rank != FS_RANK_NAMES)
+		return refuse_dump(reader, err);
 	/* The loader knows best what a dump is, and the top of the file is enough for it. */
 	int status = fs_load_memory(&fabric, in->name, head, size, err);
 

@@ -42,7 +42,7 @@ int fs_atomic_file_open(struct fs_atomic_file *file, const char *path, struct fs
 		file->fd = open_temporary(file);
 	if (file->fd >= 0 && (file->direct || !exists || !fchmod(file->fd, old.st_mode & 0777)))
 		return 0;
-	rc = fs_fail_errno(err, "cannot write %s", path);
+	rc = errno == ENOMEM ? fs_fail_memory(err) : fs_fail_errno(err, "cannot write %s", path);
 	fs_atomic_file_abort(file);
 	return rc;
 }

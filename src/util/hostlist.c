@@ -191,6 +191,7 @@ char *fs_hostlist_compress(struct fs_arena *arena, const char *const *names, siz
 	}
 	char *text = all ? fs_arena_alloc(arena, size) : NULL, *to = text;
 
+	arena->failed |= !text;
 	if (text) {
 		FS_SORT(all, count, compare_numbered);
 		for (size_t i = 0; i < count; i++)

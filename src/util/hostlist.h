@@ -22,6 +22,7 @@ void fs_hostlist_free(struct fs_hostlist *list);
 
 /*
  * The names as a list, sorted, without repeats, each one's last number in ranges. It lives in
- * `arena`; NULL if memory ran out. Names with a comma, bracket or blank will not expand again.
+ * `arena`; NULL, and marked there, without memory. Names with a comma, bracket or blank will not
+ * expand again.
  */
 char *fs_hostlist_compress(struct fs_arena *arena, const char *const *names, size_t count);

@@ -17,17 +17,20 @@ Lists a fabric's links in a terminal, anew after each sweep of
 
 SENT and RECEIVED are the rates of the last sweep, as NODE sees them. BUSY is the
 share of the link's rate, and WAIT the share of the time spent waiting to send,
-each in the worse direction. ERRORS is the sum of both ends' error counters over
-the last hour; ">=" marks a link with a stuck counter. A port without a link is
-listed only if it has errors; one whose peer is silent, with "(no answer)".
+each in the worse direction. DOWNS is how often the link went down in the last
+hour. ERRORS is the sum of both ends' link errors in that time, as _page.md_
+defines them: discards and other side effects are not among them. ">=" marks a
+stuck counter. A port without a link is listed only if it has either; one whose
+peer is silent, with "(no answer)".
 
-Enter opens a link: for each end, charts of these figures over time, and the
-errors by counter.
+Enter opens a link: for each end, charts of these figures over time, and every
+error counter that grew, discards included.
 
 # OPTIONS
 
 *--state-dir* _DIR_
-	The daemon's; /var/lib/fabscope by default.
+	The daemon's; /var/lib/fabscope by default. Only its owner and group may
+	read it.
 
 *--live*
 	Sweep the fabric here, with no daemon. Up to 200 MB of history are kept

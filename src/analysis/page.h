@@ -29,7 +29,5 @@ int fs_page_fabric(struct fs_json *json, const struct fs_page *page);
 /* The member "history"; its byte for each port and step goes to `traffic`. */
 int fs_page_history(struct fs_json *json, struct fs_out *traffic, const struct fs_page *page,
 		    struct fs_error *err);
-/* The counters that speak of a link's own quality, link-downs aside. */
-uint64_t fs_page_error_counters(const struct fs_fabric *f);
-/* Their sum, or -1 if none is known. `counters` may be NULL. */
-int64_t fs_page_errors(const struct fs_counters *counters, uint64_t mask);
+/* A port's link errors, or -1 if they are unknown. `counters` may be NULL. */
+int64_t fs_page_errors(const struct fs_counters *counters);

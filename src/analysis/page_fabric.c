@@ -1,4 +1,5 @@
 /* The fabric for the page, as columns: they compress and parse far better than rows. */
+#include "analysis/link_errors.h"
 #include "analysis/page.h"
 
 enum { UNKNOWN = -1 };
@@ -7,7 +8,6 @@ enum crossing { CROSSES, DEAD, NOT_READ };
 struct sheet {
 	const struct fs_check *c;
 	const struct fs_fabric *f;
-	uint64_t error_counters;
 };
 
 #define COLUMN(json, key, count, put, value)           \
@@ -23,41 +23,18 @@ static int64_t index_or_none(fs_id id)
 	return id == FS_NONE ? UNKNOWN : (int64_t)id;
 }
 
-uint64_t fs_page_error_counters(const struct fs_fabric *f)
+int64_t fs_page_errors(const struct fs_counters *counters)
 {
-	uint64_t mask = 0;
+	int64_t sum = fs_link_errors(counters);
 
-	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++)
-		if (id != FS_LINK_DOWNED && !fs_check_is_side_effect(f, id))
-			mask |= FS_BIT(id);
-	return mask;
-}
-
-int64_t fs_page_errors(const struct fs_counters *counters, uint64_t mask)
-{
-	int64_t sum = 0;
-
-	if (!counters || !(counters->known & mask))
-		return UNKNOWN;
-	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++)
-		if (mask & FS_BIT(id) && counters->value[id])
-			sum += FS_MIN(fs_counter_value(counters, id), FS_BIT(53));
-	return sum;
+	/* A counter that is stuck at its maximum does not grow, but is not quiet. */
+	return !sum && fs_link_errors_stuck(counters) ? UNKNOWN : sum;
 }
 
 /* What the map is coloured by: the growth where a period was measured, else the totals. */
 static const struct fs_counters *shown_counters(const struct fs_fabric *f, fs_id port)
 {
 	return f->growth_ms ? f->ports[port].growth : f->ports[port].counters;
-}
-
-static int64_t errors(const struct sheet *s, fs_id port)
-{
-	const struct fs_counters *counters = shown_counters(s->f, port);
-	int64_t sum = fs_page_errors(counters, s->error_counters);
-
-	/* A counter that is stuck at its maximum does not grow, but is not quiet. */
-	return !sum && counters->saturated & s->error_counters ? UNKNOWN : sum;
 }
 
 /* To three digits, since the others would be most of the page's size. */
@@ -169,7 +146,7 @@ static void ports_json(struct fs_json *json, const struct sheet *s)
 	COLUMN(json, "guid", count, put_port_guid, own_guid(f, &ports[id]));
 	COLUMN(json, "label", count, fs_json_string, ports[id].label ?: "");
 	COLUMN(json, "serial", count, fs_json_string, serial(&ports[id]));
-	COLUMN(json, "errors", count, fs_json_int, errors(s, id));
+	COLUMN(json, "errors", count, fs_json_int, fs_page_errors(shown_counters(s->f, id)));
 	COLUMN(json, "sent", count, fs_json_int, bytes_sent(f, id));
 	COLUMN(json, "paths", routed, fs_json_uint, s->c->routes.paths[id]);
 	COLUMN(json, "crossing", routed, fs_json_uint, crossing(s, id));
@@ -205,6 +182,16 @@ static void cables_json(struct fs_json *json, const struct fs_fabric *f)
 	fs_json_end(json);
 }
 
+/* The ports whose link errors are a lower bound. */
+static void stuck_json(struct fs_json *json, const struct fs_fabric *f)
+{
+	fs_json_array(json, "errors_at_least");
+	for (fs_id port = 0; port < f->port_count; port++)
+		if (fs_link_errors_stuck(shown_counters(f, port)))
+			fs_json_uint(json, NULL, port);
+	fs_json_end(json);
+}
+
 /* The error counters that are not zero. */
 static void readings_json(struct fs_json *json, const char *key, const struct fs_fabric *f,
 			  bool growth)
@@ -235,9 +222,10 @@ int fs_page_fabric(struct fs_json *json, const struct fs_page *page)
 
 	fs_json_uint(json, "growth_ms", f->growth_ms);
 	nodes_json(json, page->shape);
-	ports_json(json, &(struct sheet){ page->check, f, fs_page_error_counters(f) });
+	ports_json(json, &(struct sheet){ page->check, f });
 	cables_json(json, f);
 	COLUMN(json, "counter_names", FS_COUNTER_COUNT, fs_json_string, fs_counter_info[id].words);
+	stuck_json(json, f);
 	readings_json(json, "totals", f, false);
 	readings_json(json, "growth", f, true);
 	return rates_json(json, f);

@@ -11,7 +11,6 @@ enum { SAMPLE_BUDGET = 1500000, MIN_STEPS = 12, MAX_STEPS = 240, CODES_PER_OCTAV
 struct recording {
 	const struct fs_fabric *f;
 	const fs_id *ports;
-	uint64_t error_counters;
 	struct fs_json *events, times;
 	struct fs_out *traffic;
 	uint32_t steps;
@@ -31,11 +30,9 @@ static uint8_t traffic_code(const struct fs_fabric *f, const struct fs_sample *s
 static int record(void *context, const struct fs_sample *sample)
 {
 	struct recording *r = context;
-	int64_t errors = fs_page_errors(&sample->growth, r->error_counters);
+	int64_t errors = fs_page_errors(&sample->growth);
 	uint64_t downs = fs_counter_value(&sample->growth, FS_LINK_DOWNED);
 
-	if (!errors && sample->growth.saturated & r->error_counters)
-		errors = -1;
 	if (!sample->index) {
 		fs_json_int(&r->times, NULL, sample->time_ms);
 		r->steps++;
@@ -58,7 +55,7 @@ int fs_page_history(struct fs_json *json, struct fs_out *traffic, const struct f
 	const struct fs_fabric *f = page->check->f;
 	fs_id *ports = calloc(f->port_count + 1, sizeof(*ports));
 	struct fs_out times = fs_out_open(FS_OUT_MEMORY);
-	struct recording r = { f, ports, fs_page_error_counters(f), json, { &times }, traffic };
+	struct recording r = { f, ports, json, { &times }, traffic };
 	struct fs_series series = { f, ports, 0, page->period, .visit = record, .context = &r };
 
 	if (!ports)

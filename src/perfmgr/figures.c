@@ -56,15 +56,6 @@ uint64_t fs_troubled_counters(const struct fs_counters *growth)
 	return troubled;
 }
 
-uint64_t fs_error_count(const struct fs_counters *growth)
-{
-	uint64_t count = 0;
-
-	for (uint64_t left = fs_troubled_counters(growth); left;)
-		count += fs_counter_value(growth, fs_next_counter(&left));
-	return count;
-}
-
 void fs_out_errors(struct fs_out *out, const struct fs_counters *growth)
 {
 	for (uint64_t left = fs_troubled_counters(growth); left;) {

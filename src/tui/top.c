@@ -9,9 +9,10 @@
 #include <unistd.h>
 
 #include "analysis/congestion.h"
+#include "analysis/link_errors.h"
 #include "perfmgr/figures.h"
 
-enum { POLL_MS = 200, ESCAPE = 27, LIST_HEAD = 3, FIGURES_WIDTH = 42, LATE_MS = 5000 };
+enum { POLL_MS = 200, ESCAPE = 27, LIST_HEAD = 3, FIGURES_WIDTH = 46, LATE_MS = 5000 };
 
 static const uint64_t spans_s[] = { 30, 120, 600, 3600, 6 * 3600, 24 * 3600, 7 * 24 * 3600 };
 
@@ -69,7 +70,7 @@ static void put_end(struct screen *s, const struct fs_port *port, int width)
 static void draw_row(struct screen *s, const struct fs_top_row *row, int width, attr_t look)
 {
 	const struct fs_port *port = &s->top->f.ports[row->port];
-	char errors[24];
+	char errors[24], downs[24];
 
 	put_end(s, port, width);
 	if (port->peer == FS_NONE)
@@ -77,11 +78,14 @@ static void draw_row(struct screen *s, const struct fs_top_row *row, int width, 
 	else
 		put_end(s, fs_port_peer(&s->top->f, port), width);
 	snprintf(errors, sizeof(errors), "%s%" PRIu64, row->stuck ? ">=" : "", row->errors);
-	fs_out_printf(&s->line, "%10s %10s %4s %4s %9s", fs_figure_rate(row->sent).text,
+	snprintf(downs, sizeof(downs), "%s%" PRIu64, row->downs_stuck ? ">=" : "", row->downs);
+	fs_out_printf(&s->line, "%9s %9s %4s %4s %5s %9s", fs_figure_rate(row->sent).text,
 		      fs_figure_rate(row->received).text, fs_figure_share(row->busy).text,
-		      fs_figure_share(row->wait).text,
+		      fs_figure_share(row->wait).text, downs,
 		      row->unread && !row->errors ? "not read" : errors);
-	end_line(s, look | (row->errors || row->stuck || row->unread ? A_BOLD : A_NORMAL));
+	bool troubled = row->errors || row->stuck || row->downs || row->downs_stuck || row->unread;
+
+	end_line(s, look | (troubled ? A_BOLD : A_NORMAL));
 }
 
 static void draw_list(struct screen *s)
@@ -100,8 +104,8 @@ static void draw_list(struct screen *s)
 	fs_out_printf(&s->line, "; errors of the last %s",
 		      fs_figure_span(top->now.sweep.clock_ms - top->hour_ago.sweep.clock_ms).text);
 	end_line(s, A_NORMAL);
-	fs_out_printf(&s->line, "%-*sPORT %-*sPORT %10s %10s BUSY WAIT %9s", width, "NODE", width,
-		      "PEER", "SENT", "RECEIVED", "ERRORS");
+	fs_out_printf(&s->line, "%-*sPORT %-*sPORT %9s %9s BUSY WAIT DOWNS %9s", width, "NODE",
+		      width, "PEER", "SENT", "RECEIVED", "ERRORS");
 	end_line(s, A_UNDERLINE);
 	for (int i = s->first_row; i < (int)top->row_count && i < s->first_row + height; i++)
 		draw_row(s, &top->rows[i], width, i == s->cursor ? A_REVERSE : A_NORMAL);
@@ -122,7 +126,7 @@ static double chart_value(const struct fs_top *top, const struct fs_sample *samp
 	if (!sample->growth.known || !port)
 		return -1;
 	if (chart == ERRORS)
-		return fs_error_count(&sample->growth);
+		return fs_link_errors(&sample->growth);
 	if (chart == WAIT)
 		return fs_wait_share(top->f.technology, port, &sample->growth, sample->span_ms);
 	return fs_bytes_per_second(top->f.technology, &sample->growth,

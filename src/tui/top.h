@@ -13,8 +13,9 @@ struct fs_top_row {
 	fs_id port;	       /* the end that is shown first */
 	double sent, received; /* bytes a second, as that end sees them */
 	double busy, wait;     /* the worse of the two directions */
-	uint64_t errors;       /* at both ends, in the last hour or so */
-	bool has_counters, stuck, unread;
+	uint64_t errors;       /* link errors at both ends, in the last hour or so */
+	uint64_t downs;	       /* in that time, by the end that counted more */
+	bool has_counters, stuck, downs_stuck, unread;
 	double score;
 };
 

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
 #include "analysis/congestion.h"
-#include "perfmgr/figures.h"
+#include "analysis/link_errors.h"
 #include "tui/top.h"
 #include "util/array.h"
 
@@ -51,8 +51,10 @@ static void add_end(const struct fs_top *top, struct fs_top_row *row, const stru
 	struct fs_counters growth;
 
 	fs_totals_growth(&top->now.totals, &top->hour_ago.totals, slot, &growth);
-	row->errors += fs_error_count(&growth);
-	row->stuck |= (fs_troubled_counters(&growth) & growth.saturated) != 0;
+	row->errors += FS_MAX(fs_link_errors(&growth), 0);
+	row->stuck |= fs_link_errors_stuck(&growth);
+	row->downs = FS_MAX(row->downs, fs_counter_value(&growth, FS_LINK_DOWNED));
+	row->downs_stuck |= fs_counter_reading(&growth, FS_LINK_DOWNED) == FS_AT_LEAST;
 	row->unread |= growth.known && !fs_totals_fresh(&top->now.totals, slot);
 	row->has_counters |= growth.known != 0;
 	if (!fs_totals_fresh(&top->now.totals, slot) || !fs_totals_fresh(&top->before.totals, slot))
@@ -93,6 +95,14 @@ static int highest_first(const void *left, const void *right)
 	return FS_COMPARE(b->score, a->score) ?: FS_COMPARE(a->port, b->port);
 }
 
+/* By link errors; links without any go by their link-downs, and then those that were not read. */
+static double error_score(const struct fs_top_row *row)
+{
+	double downs = row->downs_stuck ? UINT32_MAX : row->downs + 0.5 * row->unread;
+
+	return row->errors + 1e18 * row->stuck + downs / (downs + 1);
+}
+
 int fs_top_rank(struct fs_top *top)
 {
 	top->row_count = 0;
@@ -106,13 +116,13 @@ int fs_top_rank(struct fs_top *top)
 		if (peer)
 			add_end(top, &row, peer);
 		row.unread |= !peer && port->state > FS_DOWN;
-		if (!row.has_counters ||
-		    (!peer && !row.errors && !row.stuck && port->state <= FS_DOWN))
+		bool troubled = row.errors || row.stuck || row.downs || row.downs_stuck;
+
+		if (!row.has_counters || (!peer && !troubled && port->state <= FS_DOWN))
 			continue;
-		row.score = top->order == FS_TOP_BUSY ? FS_MAX(row.sent, row.received)
-			    : top->order == FS_TOP_CONGESTED
-				    ? row.wait
-				    : row.errors + 1e18 * row.stuck + 0.5 * row.unread;
+		row.score = top->order == FS_TOP_BUSY	     ? FS_MAX(row.sent, row.received)
+			    : top->order == FS_TOP_CONGESTED ? row.wait
+							     : error_score(&row);
 		if (!FS_APPEND(top->rows, top->row_count))
 			return -ENOMEM;
 		top->rows[top->row_count - 1] = row;

@@ -157,7 +157,7 @@ def test_top_sweeps_by_itself(subnet, tmp_path):
         terminal.shows(r"ERRORS\nnode007 .* GB/s")
         terminal.keys("c")
         subnet("set", "leaf003", 4, "PortXmitWait=4000000000")
-        terminal.shows(r"Most congested.*\n.*\nnode012 .* [1-9]\d+% +0$")
+        terminal.shows(r"Most congested.*\n.*\nnode012 .* [1-9]\d+% +0 +0$")
         terminal.keys("C-c")
         terminal.shows("status 0")
     assert not list(tmp_path.glob("fabscope-top.*"))

@@ -67,6 +67,7 @@ export interface Model {
 	cables: [firstPort: number, vendor: string, part: string, centimetres: number][];
 	rates: { key: number; name: string; gbps: number }[];
 	counter_names: string[];
+	errors_at_least: number[];
 	totals: Reading[];
 	growth: Reading[];
 	planned_only?: [node: number, port: number, farNode: number, farPort: number][];

@@ -28,8 +28,7 @@ function bothEnds(fabric: Fabric, port: number): HTMLElement {
 	const ends = [port, ports.peer[port]].filter((end) => end !== NONE);
 	const row = (name: string, value: (end: number) => string): [string, string[]] => [name, ends.map(value)];
 	const period = model.growth_ms ? ` in ${duration(model.growth_ms)}` : "";
-	const bound = (end: number) =>
-		model.totals.some(([at, , , quality]) => at === end && quality >= AT_LEAST) ? "at least " : "";
+	const bound = (end: number) => (model.errors_at_least.includes(end) ? "at least " : "");
 	const rows = [
 		row("port", (end) => fabric.portLabel(end)),
 		row("state", (end) => fabric.state(end)),

@@ -19,7 +19,8 @@ had by the end of the period.
 # OPTIONS
 
 *--state-dir* _DIR_
-	The daemon's; /var/lib/fabscope by default.
+	The daemon's; /var/lib/fabscope by default. Only its owner and group may
+	read it.
 
 *-b*, *--begin* _TIME_
 	By default an hour before the end.

@@ -43,6 +43,12 @@ cmake --build rpm-build %{?_smp_mflags}
 %install
 DESTDIR=%{buildroot} cmake --install rpm-build
 
+%post
+# The history is for its owner and group, also while the daemon is not running.
+if [ -d /var/lib/fabscope ]; then
+	chmod o-rwx /var/lib/fabscope || :
+fi
+
 %preun
 %{?systemd_preun:%systemd_preun fabscope-perfmgr.service}
 

@@ -13,7 +13,7 @@ static const char help[] =
 	"      --state-dir DIR       perfmgr's (/var/lib/fabscope)\n"
 	"      --live                sweep the fabric here instead; the default where\n"
 	"                            /var/lib/fabscope has no history\n"
-	"      --interval S          between live sweeps (1)\n"
+	"      --interval S          between live sweeps (1; on Omni-Path 10)\n"
 	"      --node-name-map FILE  take node names from FILE\n"
 	"      --ca NAME, --port N   the local port to use\n\n"
 	"Keys: b, c and e set the order, / searches, Enter opens a link, p pauses and\n"
@@ -61,7 +61,8 @@ static void stop_unless_saved(void *context)
 /* A collector of our own, with a history that lasts as long as we do. */
 static int show_live(struct fs_perfmgr_options *options, struct fs_error *err)
 {
-	static const char *const files[] = { "history.db", "history.db-wal", "history.db-shm" };
+	static const char *const files[] = { FS_STORE_FILE, FS_STORE_FILE "-wal",
+					     FS_STORE_FILE "-shm", FS_STORE_LOCK };
 	char *directory = options->state_dir, path[PATH_MAX + 16];
 	struct live live = { 0 };
 	struct fs_collector_listener listener = { .published = stop_unless_saved,
@@ -130,7 +131,10 @@ static int run(int argc, char **argv)
 	if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
 		return fs_cli_error(
 			"top needs a terminal; `fabscope history` prints the same figures");
-	live = live || (!directory && access(FS_DEFAULT_STATE_DIR "/history.db", F_OK));
+	/* A history that this user may not read is an error, and no reason to sweep beside perfmgr.
+	 */
+	if (!directory && access(FS_DEFAULT_STATE_DIR "/" FS_STORE_FILE, F_OK) && errno != EACCES)
+		live = true;
 	signal(SIGINT, stop);
 	signal(SIGTERM, stop);
 	signal(SIGHUP, stop);

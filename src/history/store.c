@@ -1,10 +1,7 @@
 /* Opens the store, and wraps SQLite. */
 #include <assert.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "history/store_private.h"
@@ -137,19 +134,14 @@ static void connect_to(struct fs_store *store, bool writes)
 		run_script(store, schema);
 }
 
-/* The kernel drops the lock when the process ends, however it ends. */
-static int lock(struct fs_store *store, const char *directory, struct fs_error *err)
+static int check_readable(const struct fs_store *store, struct fs_error *err)
 {
-	if (mkdir(directory, 0755) && errno != EEXIST)
-		return fs_fail_errno(err, "cannot make %s", directory);
-	store->lock_fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (store->lock_fd < 0)
-		return fs_fail_errno(err, "%s", directory);
-	if (!flock(store->lock_fd, LOCK_EX | LOCK_NB))
+	if (!access(store->path, R_OK))
 		return 0;
-	if (errno != EWOULDBLOCK)
-		return fs_fail_errno(err, "cannot lock %s", directory);
-	return fs_fail(err, -EBUSY, "another perfmgr is running on %s", directory);
+	if (errno == EACCES)
+		return fs_fail_errno(err, "%s, which only its owner and group may read",
+				     store->path);
+	return fs_fail_errno(err, "no perfmgr history to read: %s", store->path);
 }
 
 static int open_store(struct fs_store **result, const char *directory, bool writes,
@@ -159,21 +151,21 @@ static int open_store(struct fs_store **result, const char *directory, bool writ
 	int status = 0;
 
 	*result = NULL;
-	if (!store || asprintf(&store->path, "%s/history.db", directory) < 0) {
+	if (!store || asprintf(&store->path, "%s/" FS_STORE_FILE, directory) < 0) {
 		free(store);
 		return fs_fail_memory(err);
 	}
 	store->lock_fd = -1;
 	if (writes)
-		status = lock(store, directory, err);
-	else if (access(store->path, R_OK))
-		status = fs_fail_errno(err, "no perfmgr history to read: %s", store->path);
+		status = fs_store_claim(store, directory, err);
+	else
+		status = check_readable(store, err);
 	if (!status) {
 		connect_to(store, writes);
 		status = fs_store_result(store, err);
 	}
 	if (!status && writes)
-		status = fs_store_resume(store, err);
+		status = fs_store_restrict(store, err) ?: fs_store_resume(store, err);
 	if (status)
 		fs_store_close(store);
 	else

@@ -11,6 +11,10 @@
 
 enum { FS_STORE_VERSION = 1, FS_STORE_MIN_SIZE = 1000 * 1000, FS_KEY_SPACING = 60 };
 
+/* In the state directory. SQLite adds side files, whose names begin like the first. */
+#define FS_STORE_FILE "history.db"
+#define FS_STORE_LOCK "perfmgr.lock"
+
 /* The format holds these numbers. */
 enum fs_sweep_level { FS_SWEEP_DELTA, FS_SWEEP_KEY, FS_SWEEP_LASTING_KEY, FS_SWEEP_LEVELS };
 
@@ -26,7 +30,10 @@ struct fs_store;
 
 /* Opens the store in a state directory for reading. */
 int fs_store_open(struct fs_store **store, const char *directory, struct fs_error *err);
-/* Opens it for writing, and makes it if need be; -EBUSY if another process writes there. */
+/*
+ * Opens it for writing, makes it if need be, and closes it to all but its owner and group. -EBUSY
+ * if another process writes there.
+ */
 int fs_store_create(struct fs_store **store, const char *directory, struct fs_error *err);
 void fs_store_close(struct fs_store *store);
 

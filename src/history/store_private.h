@@ -50,5 +50,10 @@ void fs_store_fail(struct fs_store *store, int code, const char *cause);
 /* Ends any transaction, and returns and forgets the failure, if there was one. */
 int fs_store_result(struct fs_store *store, struct fs_error *err);
 
+/* For a writer, before SQLite opens the history: makes and locks the state directory. */
+int fs_store_claim(struct fs_store *store, const char *directory, struct fs_error *err);
+/* Afterwards, once the file is known to be a history: closes its files to other users. */
+int fs_store_restrict(struct fs_store *store, struct fs_error *err);
+
 /* Reads what a writer must know of the sweeps that are there. */
 int fs_store_resume(struct fs_store *store, struct fs_error *err);

@@ -1,4 +1,5 @@
 /* Runs the site's hook for each alarm event: one at a time and in order, with no shell. */
+#include <dirent.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
@@ -6,10 +7,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "perfmgr/daemon.h"
+#include "perfmgr/daemon_hook_output.h"
 #include "util/clock.h"
 
-enum { MAX_QUEUED = 1000 };
+enum {
+	MAX_QUEUED = 1000,
+	/* Other threads may open a few files while a hook starts; they get the lowest free numbers.
+	 */
+	RACING_FILES = 64,
+};
 
 struct fs_hooks {
 	pthread_mutex_t lock; /* guards the queue */
@@ -21,6 +27,7 @@ struct fs_hooks {
 	double allowance; /* runs that may start now */
 	uint64_t allowance_ns;
 	struct event *exited, *overdue, *allowed;
+	struct fs_hook_output output;
 };
 
 void fs_hooks_queue(struct fs_daemon *d, const struct fs_alarm *alarm, const char *event)
@@ -61,8 +68,31 @@ static void start_timer(struct event *timer, uint64_t ms)
 	evtimer_add(timer, (&(struct timeval){ ms / 1000, ms % 1000 * 1000 }));
 }
 
+/*
+ * Has the hook close all descriptors but the first three: libibumad opens its files without
+ * O_CLOEXEC, and we may have inherited some. Returns an errno.
+ */
+static int close_the_rest(posix_spawn_file_actions_t *files)
+{
+	DIR *open_now = opendir("/proc/self/fd");
+	long highest = 0, limit = sysconf(_SC_OPEN_MAX);
+	int error = 0;
+
+	if (!open_now)
+		return errno;
+	for (const struct dirent *entry; (entry = readdir(open_now));) {
+		long fd = strtol(entry->d_name, NULL, 10);
+
+		highest = FS_MAX(highest, fd);
+	}
+	closedir(open_now);
+	for (int fd = STDERR_FILENO + 1; !error && fd <= highest + RACING_FILES && fd < limit; fd++)
+		error = posix_spawn_file_actions_addclose(files, fd);
+	return error;
+}
+
 /* In a process group of its own, so that a timeout ends its children too. Returns an errno. */
-static int spawn(pid_t *child, char *program, int input)
+static int spawn(pid_t *child, char *program, int input, int output)
 {
 	posix_spawn_file_actions_t files;
 	posix_spawnattr_t attributes;
@@ -75,10 +105,9 @@ static int spawn(pid_t *child, char *program, int input)
 	posix_spawn_file_actions_init(&files);
 	int error = posix_spawn_file_actions_adddup2(&files, input, STDIN_FILENO);
 
-#if __GLIBC_PREREQ(2, 34)
-	/* libibumad opens its device without O_CLOEXEC. */
-	error = error ?: posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
-#endif
+	error = error ?: posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
+	error = error ?: posix_spawn_file_actions_adddup2(&files, output, STDERR_FILENO);
+	error = error ?: close_the_rest(&files);
 	error = error
 			?: posix_spawn(child, program, &files, &attributes,
 				       (char *[]){ program, NULL }, environ);
@@ -91,14 +120,19 @@ static int spawn(pid_t *child, char *program, int input)
 static void run_hook(struct fs_daemon *d, const struct fs_out *text)
 {
 	struct fs_hooks *h = d->hooks;
+	int output = fs_hook_output_open(&h->output, d->base);
 	int input = memfd_create("alarm", MFD_CLOEXEC), error;
 
-	if (input < 0 || pwrite(input, text->data, text->used, 0) != (ssize_t)text->used)
+	if (output < 0)
+		error = -output;
+	else if (input < 0 || pwrite(input, text->data, text->used, 0) != (ssize_t)text->used)
 		error = errno ?: EIO;
 	else
-		error = spawn(&h->child, d->options.hook, input);
+		error = spawn(&h->child, d->options.hook, input, output);
 	if (input >= 0)
 		close(input);
+	if (output >= 0)
+		close(output);
 	h->allowance--;
 	d->hook_stats.runs++;
 	if (!error) {
@@ -106,6 +140,7 @@ static void run_hook(struct fs_daemon *d, const struct fs_out *text)
 		return;
 	}
 	h->child = 0;
+	fs_hook_output_finish(&h->output, d);
 	d->hook_stats.failures++;
 	fs_daemon_log(d, "cannot run the hook %s: %s", d->options.hook, strerror(error));
 }
@@ -155,6 +190,7 @@ static void on_exited(FS_UNUSED int number, FS_UNUSED short what, void *context)
 		return;
 	h->child = 0;
 	evtimer_del(h->overdue);
+	fs_hook_output_finish(&h->output, d);
 	d->hook_stats.failures += status != 0;
 	if (WIFSIGNALED(status))
 		fs_daemon_log(d, "the hook was ended by signal %d", WTERMSIG(status));
@@ -190,6 +226,7 @@ void fs_hooks_close(struct fs_daemon *d)
 
 	if (h->child)
 		kill(-h->child, SIGTERM);
+	fs_hook_output_finish(&h->output, d);
 	if (h->count && *d->options.hook)
 		fs_daemon_log(d, "the hook was not run for %u alarm event%s", h->count,
 			      fs_plural(h->count));

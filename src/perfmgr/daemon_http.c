@@ -8,12 +8,18 @@
 #include <strings.h>
 
 #include "perfmgr/daemon.h"
+#include "perfmgr/daemon_access.h"
 
 /* A page stays in memory until its client has taken it, or has timed out. */
 enum { MAX_PAGES = 8, MAX_PAGE_BYTES = 256 << 20, MAX_HEADERS = 16 << 10, WRITE_CHUNK = 4 << 20 };
 
+enum { FORBIDDEN = 403, RETRY_BIND_S = 1 };
+
 struct fs_http {
 	struct evhttp *server;
+	struct fs_listen listen;
+	struct addrinfo *address;
+	struct event *retry; /* of binding to that address */
 	struct fs_live_page *fabric;
 	unsigned pages;
 	size_t page_bytes;
@@ -101,6 +107,28 @@ static bool add_page(struct fs_daemon *d, const struct route *route, struct evbu
 	return false;
 }
 
+/*
+ * A web site can point its own name at 127.0.0.1, and so have a visitor's browser fetch our pages
+ * for it. The browser then sends that name. Only programs send none.
+ */
+static bool has_foreign_host(const struct fs_http *http, struct evhttp_request *request)
+{
+	const char *header = evhttp_find_header(evhttp_request_get_input_headers(request), "Host");
+	const char *in_uri = evhttp_uri_get_host(evhttp_request_get_evhttp_uri(request));
+
+	return fs_address_is_loopback(http->address->ai_addr) &&
+	       ((header && !fs_host_is_own(header, http->listen.host)) ||
+		(in_uri && !fs_host_is_own(in_uri, http->listen.host)));
+}
+
+static void forbid(struct evhttp_request *request, const char *why)
+{
+	evbuffer_add_printf(evhttp_request_get_output_buffer(request), "%s\n", why);
+	evhttp_add_header(evhttp_request_get_output_headers(request), "Content-Type",
+			  "text/plain; charset=utf-8");
+	evhttp_send_reply(request, FORBIDDEN, "Forbidden", NULL);
+}
+
 static void answer(struct evhttp_request *request, void *context)
 {
 	const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request)) ?: "";
@@ -108,16 +136,23 @@ static void answer(struct evhttp_request *request, void *context)
 	struct bufferevent *client =
 		evhttp_connection_get_bufferevent(evhttp_request_get_connection(request));
 	const struct route *route = routes;
+	struct fs_daemon *d = context;
+	bool shows_store = !strcmp(path, "/fabric") || !strcmp(path, "/alarms");
 
 	while (route < routes + FS_COUNT(routes) && strcmp(path, route->path) != 0)
 		route++;
 	/* Input that nobody parses while the reply is sent would pile up otherwise. */
 	bufferevent_setwatermark(client, EV_READ, 0, 2 * MAX_HEADERS);
-	if (!strcmp(path, "/fabric")) {
-		fs_live_page_answer(((struct fs_daemon *)context)->http->fabric, request);
+	if (has_foreign_host(d->http, request)) {
+		forbid(request, "This server answers only to localhost, or a loopback address.");
+	} else if (shows_store &&
+		   !fs_client_may_read_store(bufferevent_getfd(client), d->options.state_dir)) {
+		forbid(request, "Only the owner and the group of perfmgr's history may see this.");
+	} else if (!strcmp(path, "/fabric")) {
+		fs_live_page_answer(d->http->fabric, request);
 	} else if (route == routes + FS_COUNT(routes)) {
 		evhttp_send_error(request, HTTP_NOTFOUND, NULL);
-	} else if (!add_page(context, route, evhttp_request_get_output_buffer(request))) {
+	} else if (!add_page(d, route, evhttp_request_get_output_buffer(request))) {
 		evhttp_send_error(request, HTTP_SERVUNAVAIL, "Too many unread pages");
 	} else {
 		bufferevent_set_max_single_write(client, WRITE_CHUNK);
@@ -136,13 +171,13 @@ static struct bufferevent *new_client(struct event_base *base, FS_UNUSED void *u
 	return bufferevent_socket_new(base, -1, BEV_OPT_CLOSE_ON_FREE);
 }
 
-static int resolve(const char *text, struct addrinfo **addresses, struct fs_error *err)
+static int resolve(struct fs_http *http, const char *text, struct fs_error *err)
 {
 	const struct addrinfo hints = { .ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM };
-	struct fs_listen listen;
-	int result = fs_parse_listen(text, &listen)
-			     ? getaddrinfo(listen.host, listen.port, &hints, addresses)
-			     : EAI_NONAME;
+	int result =
+		fs_parse_listen(text, &http->listen)
+			? getaddrinfo(http->listen.host, http->listen.port, &hints, &http->address)
+			: EAI_NONAME;
 
 	return result ? fs_fail(err, -EINVAL, "cannot listen on %s: %s", text, gai_strerror(result))
 		      : 0;
@@ -163,46 +198,62 @@ static void log_address(const struct fs_daemon *d, int fd)
 			      host, port);
 }
 
-int fs_http_open(struct fs_daemon *d, struct fs_error *err)
+static int start_listening(struct fs_daemon *d, struct fs_error *err)
 {
-	struct addrinfo *address = NULL;
-
-	if (!strcasecmp(d->options.listen, "none"))
-		return 0;
-	d->http = calloc(1, sizeof(*d->http));
-	if (!d->http)
-		return fs_fail_memory(err);
-	d->http->spare = fs_out_open(FS_OUT_MEMORY);
-	struct evhttp *server = d->http->server = evhttp_new(d->base);
-	d->http->fabric = fs_live_page_new(d);
-	int status = server && d->http->fabric ? resolve(d->options.listen, &address, err)
-					       : fs_fail_memory(err);
-
-	if (status || !address)
-		return status;
+	const struct addrinfo *address = d->http->address;
 	struct evconnlistener *listener = evconnlistener_new_bind(
 		d->base, NULL, NULL,
 		LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE, -1,
 		address->ai_addr, address->ai_addrlen);
 
 	if (!listener)
-		status = fs_fail_errno(err, "cannot listen on %s", d->options.listen);
-	freeaddrinfo(address);
-	if (!listener)
-		return status;
-	if (!evhttp_bind_listener(server, listener)) {
+		return fs_fail_errno(err, "cannot listen on %s", d->options.listen);
+	if (!evhttp_bind_listener(d->http->server, listener)) {
 		evconnlistener_free(listener);
 		return fs_fail_memory(err);
 	}
 	evconnlistener_set_error_cb(listener, fs_daemon_rest_listener);
-	evhttp_set_allowed_methods(server, EVHTTP_REQ_GET);
-	evhttp_set_max_headers_size(server, MAX_HEADERS);
-	evhttp_set_max_body_size(server, 0);
-	evhttp_set_timeout(server, FS_CLIENT_TIMEOUT_S);
-	evhttp_set_bevcb(server, new_client, NULL);
-	evhttp_set_gencb(server, answer, d);
 	log_address(d, evconnlistener_get_fd(listener));
 	return 0;
+}
+
+static void retry_listening(FS_UNUSED int fd, FS_UNUSED short what, void *context)
+{
+	struct fs_daemon *d = context;
+	struct fs_error ignored;
+
+	if (!start_listening(d, &ignored))
+		event_del(d->http->retry);
+}
+
+int fs_http_open(struct fs_daemon *d, struct fs_error *err)
+{
+	if (!strcasecmp(d->options.listen, "none"))
+		return 0;
+	struct fs_http *http = d->http = calloc(1, sizeof(*http));
+
+	if (!http)
+		return fs_fail_memory(err);
+	http->spare = fs_out_open(FS_OUT_MEMORY);
+	http->server = evhttp_new(d->base);
+	http->fabric = fs_live_page_new(d);
+	http->retry = event_new(d->base, -1, EV_PERSIST, retry_listening, d);
+	if (!http->server || !http->fabric || !http->retry)
+		return fs_fail_memory(err);
+	evhttp_set_allowed_methods(http->server, EVHTTP_REQ_GET);
+	evhttp_set_max_headers_size(http->server, MAX_HEADERS);
+	evhttp_set_max_body_size(http->server, 0);
+	evhttp_set_timeout(http->server, FS_CLIENT_TIMEOUT_S);
+	evhttp_set_bevcb(http->server, new_client, NULL);
+	evhttp_set_gencb(http->server, answer, d);
+	int status = resolve(http, d->options.listen, err) ?: start_listening(d, err);
+
+	/* Any user can take the port first, which must not stop the sweeps, alarms and history. */
+	if (status != -EADDRINUSE || fs_address_is_held_by_us(http->address->ai_addr))
+		return status;
+	fs_daemon_log(d, "%s; sweeping without HTTP until it is free", err->text);
+	return event_add(http->retry, &(struct timeval){ RETRY_BIND_S, 0 }) ? fs_fail_memory(err)
+									    : 0;
 }
 
 void fs_http_close(struct fs_daemon *d)
@@ -210,6 +261,10 @@ void fs_http_close(struct fs_daemon *d)
 	if (!d->http)
 		return;
 	fs_live_page_close(d->http->fabric);
+	if (d->http->retry)
+		event_free(d->http->retry);
+	if (d->http->address)
+		freeaddrinfo(d->http->address);
 	if (d->http->server)
 		evhttp_free(d->http->server);
 }

@@ -135,7 +135,7 @@ static void *run_drawing(void *context)
 {
 	struct drawing *job = context;
 
-	setpriority(PRIO_PROCESS, gettid(), NICENESS); /* on Linux, of this thread alone */
+	setpriority(PRIO_PROCESS, 0, NICENESS); /* on Linux, of this thread alone */
 	job->status = draw(job, &job->err);
 	eventfd_write(job->done_fd, 1);
 	return NULL;

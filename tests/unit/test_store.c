@@ -47,6 +47,7 @@ static int tear_down(void **state)
 	fs_store_close(w->store);
 	for (size_t i = 0; i < FS_COUNT(files); i++)
 		unlink(path_of(w, files[i]));
+	unlink(path_of(w, FS_STORE_LOCK));
 	rmdir(w->directory);
 	fs_roster_free(&w->roster);
 	fs_totals_free(&w->totals);

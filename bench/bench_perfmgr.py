@@ -40,7 +40,8 @@ class Daemon:
         return run(FABSCOPE, "console", "--state-dir", self.state, command)
 
     def sweep_seconds(self) -> float:
-        """Reading, judging and saving."""
+        """Reading, judging and saving, at the default pace: the sweep before has just asked each device who it is."""
+        self.console("sweep")
         self.console("sweep")
         return float(re.findall(r", in ([\d.]+)s", self.console("status"))[0])
 
@@ -87,7 +88,8 @@ def opensm_sweep_seconds() -> float:
 
 def record_one_sweep() -> Path:
     recording, one = Path("all.mads"), Path("sweep.mads")
-    with daemon("recorded", "1d", f"record={recording}") as recorded:
+    with daemon("recorded", "1", f"record={recording}") as recorded:
+        recorded.console("disable")
         recorded.console("sweep")
         before = recording.stat().st_size
         recorded.console("sweep")
@@ -101,7 +103,8 @@ def sweeps() -> None:
     replay = [LAB / "lab", "exec", BUILD / "replay"]
     lab("sm", "perfmgr sweep")  # its first asks only what the devices can do
     ours, opensm, bare = [], [], []
-    with daemon("asked", "1d") as asked:
+    with daemon("asked", "1") as asked:
+        asked.console("disable")
         time.sleep(2)
         for _ in range(RUNS):
             ours.append(asked.sweep_seconds())

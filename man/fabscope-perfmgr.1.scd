@@ -32,8 +32,9 @@ SIGHUP reads the file, the settings and the name map again. If one is faulty,
 the daemon says why and goes on as before. It applies these options:
 
 *--interval* _TIME_
-	Between sweeps; 1 s by default. A sweep that runs longer is counted as an
-	overrun, and the next starts at once.
+	Between sweeps; by default 1 s, and on Omni-Path 10 s, like its own
+	manager. A sweep that runs longer is counted as an overrun, and the next
+	starts at once.
 
 *--rediscover* _TIME_
 	The longest between two readings of the topology; 5 min by default.
@@ -76,12 +77,14 @@ These need a restart:
 
 *--state-dir* _DIR_
 	By default /var/lib/fabscope. It is made if need be, and must be on a local
-	file system. One daemon at a time can use it.
+	file system. One daemon at a time can use it. See *FILES* for its modes.
 
 *--listen* _ADDRESS_*:*_PORT_
 	Where to serve HTTP; 127.0.0.1:9315 by default, and nowhere with *none*. No
 	address means loopback; *0.0.0.0* or *[::]* means all. Port 0 picks a free
-	one, which is logged. There is no TLS and no authentication.
+	one, which is logged. If another user holds the port, the daemon sweeps
+	without HTTP and tries again each second. There is no TLS; *HTTP* says who
+	is answered.
 
 *--shard* _I_*/*_N_
 	Read only part _I_, from 1 to _N_, of the fabric. A hash of its GUID gives
@@ -111,13 +114,21 @@ at most a fifth of the time. A change that no counter shows, such as a new name,
 waits for *--rediscover*.
 
 A subnet manager may give out LIDs anew, and a reply with counters does not say
-whose they are. So a device is asked for its GUID, with one NodeInfo query to
-its LID, when a counter of it fell, an error counter grew, its data grew faster
-than its link allows, or it is back from a silence. If another device answers,
-all are asked. A device that is not the one expected, or does not say, counts as
-unread until the topology has been read again, and nothing that it counted is
-lost. If the other device's counters show none of these signs, its traffic is
-put down to the wrong port until then.
+whose they are. So a reading counts only if a NodeInfo query to its LID gave the
+expected port GUID both before and after it. That costs two MADs in a sweep for
+each switch and each adapter port. At an interval of 1 s or less it costs one,
+since an answer that is under 2 s old serves as the first. Only a LID that moves
+away and back again between the two answers could deceive this.
+
+If another device answers, the port counts as unread, and the topology is read
+again. A device that does not answer, as when its M_Key is not known, is unread
+too. What it counted meanwhile is added with its next reading.
+
+*--reset-counters* takes 32 ports at a time: it reads them again, has their GUIDs
+confirmed, and resets them at once. It resets nothing more in a sweep once it has
+seen a LID move. A reset names no GUID either: should the LID move while the
+reset is on its way, the new owner loses what those counters gained since its
+last reading.
 
 A node that does not answer gets one brief try in the next sweep, and then ever
 rarer ones, down to one in 32 sweeps or in a minute.
@@ -167,7 +178,20 @@ list every host: check how many before draining them. Up to 1,000 events wait
 their turn. Later ones are dropped, those that wait when the daemon stops are
 lost, and a run that fails is not repeated; each of these is logged or counted.
 
+The hook inherits no descriptor. Its stdout and stderr are a pipe, which is
+closed when it ends. The first 40 lines or 4 KiB are then logged as text, and
+the rest is counted. A child that outlives the hook must redirect its output.
+
 # HTTP
+
+A listener on a loopback address answers 403 unless a request's *Host* is
+localhost, a loopback address, this machine's host name, or the name in
+*--listen*. So no web site can read it through a visitor's browser.
+
+*/fabric* and */alarms* show what the store holds. Of this machine's users, they
+answer only root, the daemon's own, and the owner and the members of the group
+of history.db. */metrics* answers every user. A listener on any other address
+answers all clients on other machines.
 
 */fabric* is the web page of *fabscope check --html*, live and read-only, for
 the last hour and with the open alarms: see _page.md_.
@@ -219,7 +243,16 @@ clock changes only the times that are shown.
 
 # FILES
 
-_DIR_/history.db, with its -wal and -shm files; _DIR_/console.sock.
+[[ *In* _DIR_ *(mode 0750)*
+:[ *Mode*
+|  history.db, with its -wal and -shm files
+:  0640
+|  perfmgr.lock, console.sock
+:  0600
+
+At each start the daemon takes all permissions of other users from the history,
+and from _DIR_ unless that also holds files that are not its own. It refuses
+such a shared directory if every user can write in it.
 
 # EXIT STATUS
 

@@ -9,4 +9,6 @@ fs_part(TOP PACKAGES ncursesw NEEDS HISTORY FILES src/tui/top*.c src/cli/cmd_top
 if(FS_TESTS AND FS_WITH_HISTORY)
 	add_executable(busy-history bench/busy_history.c)
 	target_link_libraries(busy-history PRIVATE core)
+	add_library(hold-mad MODULE tests/lab/hold_mad.c)
+	target_link_libraries(hold-mad PRIVATE PkgConfig::MAD ${CMAKE_DL_LIBS})
 endif()

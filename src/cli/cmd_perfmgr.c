@@ -9,7 +9,7 @@ static const char help[] =
 	"/metrics. It stays in the foreground, and reads its options again on SIGHUP.\n\n"
 	"  -c, --config FILE         lines of `option = value`; the command line wins\n"
 	"      --state-dir DIR       history and console socket (/var/lib/fabscope)\n"
-	"      --interval S          between sweeps (1)\n"
+	"      --interval S          between sweeps (1; on Omni-Path 10)\n"
 	"      --listen ADDR:PORT    for /metrics, or none (127.0.0.1:9315)\n"
 	"      --max-size SIZE       thin old history to stay under it (10GB)\n"
 	"      --shard I/N           read only the Ith of N parts of the fabric\n"

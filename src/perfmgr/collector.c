@@ -8,6 +8,9 @@
 /* OpenSM waits as long. A sweep that waited the usual second for a dead node would be late. */
 enum { COUNTER_TIMEOUT_MS = 200 };
 
+/* Omni-Path's own performance manager sweeps every 10 s, and we load its devices no more. */
+enum { INFINIBAND_INTERVAL_MS = 1000, OMNI_PATH_INTERVAL_MS = 10 * 1000 };
+
 static void free_config(struct fs_collector_config *config)
 {
 	if (config)
@@ -86,8 +89,14 @@ static int open_fabric(struct fs_collector *c, struct fs_error *err)
 	};
 	int status = fs_live_open(&c->discovery.live, &live, err);
 
+	if (status)
+		return status;
+	c->default_interval_ms = c->discovery.live.ops->technology == FS_OMNI_PATH
+					 ? OMNI_PATH_INTERVAL_MS
+					 : INFINIBAND_INTERVAL_MS;
+	c->pace.interval_ms = o->interval_ms ?: c->default_interval_ms;
 	live.mad.timeout_ms = o->timeout_ms ?: COUNTER_TIMEOUT_MS;
-	return status ?: fs_live_open(&c->reader.live, &live, err);
+	return fs_live_open(&c->reader.live, &live, err);
 }
 
 int fs_collector_open(struct fs_collector **collector, const struct fs_perfmgr_options *options,
@@ -101,8 +110,7 @@ int fs_collector_open(struct fs_collector **collector, const struct fs_perfmgr_o
 		return fs_fail_memory(err);
 	c->listener = *listener;
 	c->first_options = *options;
-	c->pace =
-		(struct fs_collector_pace){ .enabled = true, .interval_ms = options->interval_ms };
+	c->pace.enabled = true;
 	c->alarms = (struct fs_alarms){ .announce = announce, .context = c };
 	c->discovery.finished = wake;
 	c->discovery.context = c;
@@ -139,9 +147,11 @@ static unsigned await_work(struct fs_collector *c, uint64_t *beat_ns)
 		uint64_t interval = c->pace.interval_ms * 1000000, due = *beat_ns + interval;
 		uint64_t now = fs_clock_ns();
 		struct timespec until = { due / 1000000000, due % 1000000000 };
-		bool awaited =
-			c->rediscovery.asked_ns ||
-			(c->pace.enabled && c->rediscovery.hold_until_ns && due > now + 1000000000);
+		/* Alarms that wait for a topology get a sweep of their own only if the next is far.
+		 */
+		bool far = due > now + c->default_interval_ms * 1000000;
+		bool awaited = c->rediscovery.asked_ns ||
+			       (c->pace.enabled && c->rediscovery.hold_until_ns && far);
 
 		if (c->pace.enabled && (now >= due || !*beat_ns)) {
 			/* Keep the beat, but never hurry to make up for lost sweeps. */
@@ -298,6 +308,6 @@ int fs_collector_reload(struct fs_collector *c, const struct fs_perfmgr_options 
 	free_config(c->next_config);
 	c->next_config = config;
 	pthread_mutex_unlock(&c->lock);
-	fs_collector_set_interval(c, options->interval_ms);
+	fs_collector_set_interval(c, options->interval_ms ?: c->default_interval_ms);
 	return 0;
 }

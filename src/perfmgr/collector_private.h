@@ -13,6 +13,7 @@ struct fs_collector_config {
 struct fs_collector {
 	struct fs_collector_listener listener;
 	struct fs_perfmgr_options first_options; /* the connections point into these */
+	uint64_t default_interval_ms;
 	pthread_t thread;
 	bool started;
 	atomic_bool stopping;
@@ -43,7 +44,6 @@ struct fs_collector {
 	struct fs_discovery discovery;
 	struct fs_out snapshot; /* of the topology, until it is saved */
 	uint64_t fingerprint;
-	uint64_t topology_ns; /* when the last discovery that was adopted began */
 	struct fs_rediscovery {
 		uint64_t wanted_ns; /* when a change was first suspected; 0 if none is */
 		uint64_t asked_ns;  /* the same for the console's request */

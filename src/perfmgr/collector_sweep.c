@@ -104,10 +104,8 @@ int fs_collector_adopt(struct fs_collector *c, struct fs_error *err)
 		forget_lost_links(c, &d->f);
 	if (forget || !c->watched || fingerprint != c->fingerprint)
 		status = switch_to(c, &d->f, err);
-	if (!status) {
+	if (!status)
 		c->fingerprint = fingerprint;
-		c->topology_ns = d->started_ns;
-	}
 	fs_fabric_free(&d->f);
 	return status;
 }
@@ -238,7 +236,7 @@ static void sweep(struct fs_collector *c, uint64_t interval_ms)
 	collect_topology(c);
 	struct fs_read_round round = { c->watched, &c->totals,
 				       .previous_time = c->sweep.time_ms / 1000,
-				       .interval_ms = interval_ms, .topology_ns = c->topology_ns };
+				       .interval_ms = interval_ms };
 
 	tick(c);
 	round.time = c->sweep.time_ms / 1000;
@@ -247,12 +245,14 @@ static void sweep(struct fs_collector *c, uint64_t interval_ms)
 	c->health.read_seconds = (fs_clock_ns() - start) / 1e9;
 	if (c->stopping)
 		return;
+	if (!status && c->config->options.reset_counters)
+		status = fs_counter_reader_reset(&c->reader, &round, &err);
 	if (round.displaced)
 		say(c,
 		    "LIDs have changed; leaving %u port%s unread until the topology is read again",
 		    round.displaced, fs_plural(round.displaced));
-	if (!status && c->config->options.reset_counters)
-		status = fs_counter_reader_reset(&c->reader, &round, &err);
+	if (round.lids_stale)
+		c->rediscovery.wanted_ns = c->rediscovery.wanted_ns ?: fs_clock_ns();
 	if (!holds_judgement(c, round.links_changed, was_holding)) {
 		struct fs_case judged = { c->watched,		&c->totals,
 					  c->reader.health,	&c->config->options,

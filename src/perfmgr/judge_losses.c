@@ -69,9 +69,10 @@ static void report_silent(struct fs_check *check, const struct fs_case *c, fs_id
 		&check->findings, "node-unresponsive", is_switch ? FS_CRITICAL : FS_WARNING,
 		"%s does not answer counter queries", fs_check_node_name(check, id));
 
-	fs_finding_action(
-		&check->findings, finding,
-		"Check that it is not hung, and that the subnet manager has a route to it.");
+	fs_finding_action(&check->findings, finding,
+			  "Check that it is not hung, that the subnet manager has a route to it, "
+			  "and that its "
+			  "M_Key is known.");
 	if (is_switch)
 		place_at(check, finding, &f->nodes[id], 0);
 	else

@@ -59,7 +59,6 @@ void fs_perfmgr_options_init(struct fs_perfmgr_options *options)
 		.state_dir = FS_DEFAULT_STATE_DIR,
 		.listen = "127.0.0.1:9315",
 		.shard = { 0, 1 },
-		.interval_ms = SECOND,
 		.rediscover_ms = 5 * MINUTE,
 		.alarm_window_ms = HOUR,
 		.congestion_window_ms = 30 * SECOND,

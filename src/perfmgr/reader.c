@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "source/agents.h"
 #include "util/array.h"
 #include "util/clock.h"
 
@@ -9,7 +10,13 @@ enum {
 	PROMPT_TRIES = 2,
 	MAX_DOUBLINGS = 5,
 	MAX_BACKOFF_MS = 60 * 1000,
-	NO_COUNTERS_MS = 600 * 1000
+	NO_COUNTERS_MS = 600 * 1000,
+	/* Up to this interval, the question after one sweep also serves as that before the next. */
+	BRISK_INTERVAL_MS = 1000,
+	/* Resets go in small groups, so that each follows its device's answer closely. */
+	RESET_GROUP = 32,
+	READ_AGAIN =
+		-EAGAIN, /* as a port's error: nothing proves who was there before its reading */
 };
 
 int fs_counter_reader_prepare(struct fs_counter_reader *r, const struct fs_watched *watched,
@@ -25,16 +32,13 @@ int fs_counter_reader_prepare(struct fs_counter_reader *r, const struct fs_watch
 	if (watched->watched_count > r->batch_capacity) {
 		struct fs_live_port *batch =
 			reallocarray(r->batch, watched->watched_count, sizeof(*batch));
-		struct fs_live_question *questions =
-			reallocarray(r->questions, watched->watched_count, sizeof(*questions));
 
-		r->batch = batch ?: r->batch;
-		r->questions = questions ?: r->questions;
-		if (!batch || !questions)
+		if (!batch)
 			return -ENOMEM;
+		r->batch = batch;
 		r->batch_capacity = watched->watched_count;
 	}
-	return 0;
+	return fs_lid_owners_reset(&r->owners, &watched->f);
 }
 
 static void back_off(struct fs_port_health *health, uint64_t guid, uint64_t interval_ms,
@@ -91,103 +95,127 @@ static void take(struct fs_counter_reader *r, struct fs_read_round *round,
 	}
 }
 
-/*
- * Whether a reading could be another device's, and would do harm if it were: a counter fell, errors
- * grew, more was sent than the link can carry, or the port is back from a silence.
- */
-static bool is_surprising(const struct fs_counter_reader *r, const struct fs_read_round *round,
-			  const struct fs_live_port *result)
+static struct fs_lid_owner *owner_of(const struct fs_counter_reader *r,
+				     const struct fs_read_round *round, fs_id port)
 {
-	const struct fs_fabric *f = &round->watched->f;
-	const struct fs_port *port = &f->ports[result->port];
-	fs_id slot = round->watched->slots[result->port];
-	double gbps = fs_link_data_gbps(f->technology, port->width_active, port->speed_active);
-	double most_data = gbps * 1e9 / 8 / fs_data_unit_bytes(f->technology) *
-			   (round->time - round->previous_time + 1);
-	uint64_t compared = result->counters.known & ~FS_BIT(FS_LINK_QUALITY) &
-			    fs_totals_mask(round->totals, FS_COLUMN_KNOWN, slot);
-
-	while (compared) {
-		enum fs_counter id = fs_next_counter(&compared);
-		uint64_t now = result->counters.value[id];
-		uint64_t before = fs_totals_reading(round->totals, slot, id);
-
-		if (now != before && (now < before || fs_counter_info[id].is_error ||
-				      (id <= FS_RCV_DATA && gbps && now - before > most_data)))
-			return true;
-	}
-	return result->counters.known && r->health[slot].misses;
+	return fs_lid_owner_of(&r->owners, &round->watched->f, port);
 }
 
-/* Asks the devices with a surprising reading, or all that gave one, who they are. */
-static int question(struct fs_counter_reader *r, const struct fs_read_round *round,
-		    const struct fs_live_batch *batch, bool all, struct fs_map *by_end,
-		    struct fs_error *err)
+/* Drops a reading, or does without one, because the device did not prove who it is. */
+static void disown(const struct fs_counter_reader *r, struct fs_read_round *round,
+		   struct fs_live_port *result)
+{
+	bool displaced = owner_of(r, round, result->port)->answer == FS_IDENTITY_OTHER;
+	bool is_news = !r->health[round->watched->slots[result->port]].misses;
+
+	result->counters.known = 0;
+	result->error = displaced ? -ESTALE : -ETIMEDOUT;
+	round->lids_stale |= displaced;
+	round->displaced += displaced && is_news;
+	round->links_changed |= displaced && is_news;
+}
+
+static bool can_be_asked(const struct fs_counter_reader *r, const struct fs_fabric *f, fs_id port)
+{
+	const struct fs_port *end = fs_port_end(f, &f->ports[port]);
+
+	return fs_mad_port(r->live.mad)->state == FS_ACTIVE && fs_port_lid_valid(f, end) &&
+	       (fs_port_on_switch(f, end) || fs_port_usable(end));
+}
+
+/*
+ * Asks who is there, unless the device has just said so, and takes the ports of those that fail out
+ * of the batch. A port that is thought dead is not asked: its brief reading is the quicker probe.
+ */
+static int confirm_before(struct fs_counter_reader *r, struct fs_read_round *round,
+			  struct fs_live_batch *batch, uint64_t now, struct fs_error *err)
 {
 	const struct fs_fabric *f = &round->watched->f;
-	uint32_t asked = by_end->count;
+	uint64_t lifetime_ns = round->interval_ms <= BRISK_INTERVAL_MS
+				       ? 2 * BRISK_INTERVAL_MS * UINT64_C(1000000)
+				       : 0;
+	size_t kept = 0;
 
 	for (const struct fs_live_port *p = batch->ports; p < batch->ports + batch->count; p++) {
-		if (!(all ? p->counters.known : is_surprising(r, round, p)))
-			continue;
-		const struct fs_port *end = fs_port_end(f, &f->ports[p->port]);
+		struct fs_lid_owner *owner = owner_of(r, round, p->port);
 
-		if (fs_map_get(by_end, fs_port_id(f, end)) != FS_NONE)
-			continue;
-		r->questions[by_end->count] = (struct fs_live_question){ end };
-		if (fs_map_put(by_end, fs_port_id(f, end), by_end->count))
-			return fs_fail_memory(err);
+		if (owner->confirmed_ns + lifetime_ns <= now)
+			owner->confirmed_ns = 0;
+		if (!owner->confirmed_ns && !p->brief && can_be_asked(r, f, p->port))
+			fs_lid_owners_queue(&r->owners, f, p->port);
 	}
-	return by_end->count == asked ? 0
-				      : fs_live_identify(&r->live, r->questions + asked,
-							 by_end->count - asked, err);
+	int status = fs_lid_owners_ask(&r->owners, &r->live, f, err);
+
+	for (struct fs_live_port *p = batch->ports; p < batch->ports + batch->count; p++) {
+		if (!owner_of(r, round, p->port)->confirmed_ns && !p->brief &&
+		    can_be_asked(r, f, p->port)) {
+			disown(r, round, p);
+			take(r, round, p, now);
+		} else if (kept++ != (size_t)(p - batch->ports)) {
+			batch->ports[kept - 1] = *p;
+		}
+	}
+	batch->count = kept;
+	return status;
+}
+
+/* A refusal too may be another device's. */
+static bool has_answered(const struct fs_live_port *result)
+{
+	return result->counters.known || result->error == -EREMOTEIO || result->error == READ_AGAIN;
 }
 
 /*
- * A device that does not say who it is may be another, with another M_Key. It is believed again
- * once a later reading of the topology has found it.
+ * Reads the batch, asks each device that answered who it is, and takes the readings that lie
+ * between two right answers. It leaves in the batch the ports with a right answer only afterwards.
  */
-static bool is_believed(struct fs_port_health *health, enum fs_identity answer,
-			uint64_t topology_ns)
-{
-	bool believed =
-		answer == FS_IDENTITY_SAME || (answer == FS_IDENTITY_UNKNOWN && health->doubt_ns &&
-					       health->doubt_ns < topology_ns);
-
-	health->doubt_ns = believed ? 0 : health->doubt_ns ?: fs_clock_ns();
-	return believed;
-}
-
-/* Drops the readings that came from the wrong device. One LID that moved is seldom alone. */
-static int drop_impostors(struct fs_counter_reader *r, struct fs_read_round *round,
-			  struct fs_live_batch *batch, struct fs_error *err)
+static int read_once(struct fs_counter_reader *r, struct fs_read_round *round,
+		     struct fs_live_batch *batch, uint64_t now, struct fs_error *err)
 {
 	const struct fs_fabric *f = &round->watched->f;
-	struct fs_map by_end = { 0 };
-	int status = question(r, round, batch, false, &by_end, err);
-	bool moved = false;
+	int status = fs_live_read_counters(&r->live, f, batch, err);
+	struct fs_error later;
+	size_t again = 0;
 
-	for (uint32_t i = 0; i < by_end.count; i++)
-		moved |= r->questions[i].answer == FS_IDENTITY_OTHER;
-	if (moved && !status)
-		status = question(r, round, batch, true, &by_end, err);
-	for (size_t i = 0; by_end.count && i < batch->count; i++) {
-		struct fs_live_port *result = &batch->ports[i];
-		struct fs_port_health *health = &r->health[round->watched->slots[result->port]];
-		fs_id asked =
-			fs_map_get(&by_end, fs_port_id(f, fs_port_end(f, &f->ports[result->port])));
-
-		if (asked == FS_NONE || !result->counters.known ||
-		    is_believed(health, r->questions[asked].answer, round->topology_ns))
+	for (struct fs_live_port *p = batch->ports; p < batch->ports + batch->count; p++) {
+		if (has_answered(p))
+			fs_lid_owners_queue(&r->owners, f, p->port);
+		if (owner_of(r, round, p->port)->confirmed_ns)
 			continue;
-		round->links_changed |= !health->misses;
-		round->displaced +=
-			!health->misses && r->questions[asked].answer == FS_IDENTITY_OTHER;
-		result->counters.known = 0;
-		result->error = -ESTALE;
+		fs_live_forget_agent(&r->live, fs_port_end(f, &f->ports[p->port]));
+		if (has_answered(p))
+			p->error = READ_AGAIN;
 	}
-	fs_map_free(&by_end);
-	return status;
+	int asked = fs_lid_owners_ask(&r->owners, &r->live, f, status ? &later : err);
+
+	for (struct fs_live_port *p = batch->ports; p < batch->ports + batch->count; p++) {
+		if (has_answered(p) && !owner_of(r, round, p->port)->confirmed_ns)
+			disown(r, round, p);
+		if (p->error == READ_AGAIN)
+			batch->ports[again++] = (struct fs_live_port){ p->port, p->brief };
+		else
+			take(r, round, p, now);
+	}
+	batch->count = again;
+	return status ?: asked;
+}
+
+static int read_proved(struct fs_counter_reader *r, struct fs_read_round *round,
+		       struct fs_live_batch batch, uint64_t now, struct fs_error *err)
+{
+	int status = read_once(r, round, &batch, now, err);
+
+	return status || !batch.count ? status : read_once(r, round, &batch, now, err);
+}
+
+static void count_unread(struct fs_read_round *round)
+{
+	const struct fs_watched *w = round->watched;
+
+	round->unread = w->missing_count;
+	for (fs_id id = 0; id < w->f.port_count; id++)
+		round->unread +=
+			w->slots[id] != FS_NONE && !fs_totals_fresh(round->totals, w->slots[id]);
 }
 
 int fs_counter_reader_sweep(struct fs_counter_reader *r, struct fs_read_round *round,
@@ -209,47 +237,75 @@ int fs_counter_reader_sweep(struct fs_counter_reader *r, struct fs_read_round *r
 				batch.ports[batch.count++] = (struct fs_live_port){ id, dead };
 		}
 	}
-	int status = fs_live_read_counters(&r->live, &w->f, &batch, err);
-	int identified = drop_impostors(r, round, &batch, status ? &(struct fs_error){ "" } : err);
-
 	for (fs_id slot = 0; slot < r->health_count; slot++)
 		fs_totals_miss(round->totals, slot, round->previous_time);
-	for (size_t i = 0; i < batch.count; i++)
-		take(r, round, &batch.ports[i], now);
-	round->unread = w->missing_count;
-	for (fs_id id = 0; id < w->f.port_count; id++)
-		round->unread +=
-			w->slots[id] != FS_NONE && !fs_totals_fresh(round->totals, w->slots[id]);
-	return status ?: identified;
+	int status = confirm_before(r, round, &batch, now, err);
+
+	status = status ?: read_proved(r, round, batch, now, err);
+	count_unread(round);
+	return status;
+}
+
+static uint64_t counters_to_reset(const struct fs_counter_reader *r,
+				  const struct fs_read_round *round, fs_id port)
+{
+	fs_id slot = round->watched->slots[port];
+
+	if (!fs_totals_fresh(round->totals, slot) || r->health[slot].misses)
+		return 0;
+	return fs_totals_nearly_full(round->totals, slot, round->watched->f.technology) &
+	       ~r->health[slot].wide;
+}
+
+static struct fs_live_batch batch_of(struct fs_counter_reader *r, const fs_id *ports, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		r->batch[i] = (struct fs_live_port){ ports[i] };
+	return (struct fs_live_batch){ r->batch, count, .which = FS_LIVE_ALL_COUNTERS };
+}
+
+static int reset_group(struct fs_counter_reader *r, struct fs_read_round *round, fs_id *ports,
+		       size_t count, struct fs_error *err)
+{
+	uint64_t now = fs_clock_ns();
+	size_t kept = 0;
+	/* This saves what was counted since the sweep, and ends by asking each device who it is. */
+	int status = read_proved(r, round, batch_of(r, ports, count), now, err);
+
+	for (size_t i = 0; i < count; i++)
+		if (counters_to_reset(r, round, ports[i]))
+			ports[kept++] = ports[i];
+	if (status || round->displaced || !kept)
+		return status;
+	struct fs_live_batch batch = batch_of(r, ports, kept);
+
+	for (size_t i = 0; i < kept; i++)
+		batch.ports[i].clear = counters_to_reset(r, round, ports[i]);
+	status = fs_live_clear_counters(&r->live, &round->watched->f, &batch, err);
+	for (size_t i = 0; i < kept; i++)
+		r->resets += !batch.ports[i].error;
+	/* Only a reading tells what a device did reset; by the next sweep it may have refilled. */
+	return status ?: read_proved(r, round, batch_of(r, ports, kept), now, err);
 }
 
 int fs_counter_reader_reset(struct fs_counter_reader *r, struct fs_read_round *round,
 			    struct fs_error *err)
 {
-	const struct fs_watched *w = round->watched;
-	struct fs_live_batch batch = { r->batch, .which = FS_LIVE_ALL_COUNTERS };
+	const struct fs_fabric *f = &round->watched->f;
+	fs_id group[RESET_GROUP];
+	int status = 0;
 
-	for (fs_id id = 0; id < w->f.port_count; id++) {
-		if (!fs_totals_fresh(round->totals, w->slots[id]))
-			continue;
-		uint64_t full =
-			fs_totals_nearly_full(round->totals, w->slots[id], w->f.technology) &
-			~r->health[w->slots[id]].wide;
+	/* While LIDs are changing, the next to change could be one that a reset is on its way to.
+	 */
+	for (fs_id id = 0; id < f->port_count && !status && !round->displaced;) {
+		size_t count = 0;
 
-		if (full)
-			batch.ports[batch.count++] = (struct fs_live_port){ id, .clear = full };
+		for (; id < f->port_count && count < RESET_GROUP; id++)
+			if (counters_to_reset(r, round, id))
+				group[count++] = id;
+		if (count)
+			status = reset_group(r, round, group, count, err);
 	}
-	if (!batch.count)
-		return 0;
-	int status = fs_live_clear_counters(&r->live, &w->f, &batch, err);
-
-	for (size_t i = 0; i < batch.count; i++)
-		r->resets += !batch.ports[i].error;
-	/* Only a reading tells what a device did reset; by the next sweep it may have refilled. */
-	status = status ?: fs_live_read_counters(&r->live, &w->f, &batch, err);
-	for (size_t i = 0; !status && i < batch.count; i++)
-		if (batch.ports[i].counters.known)
-			take(r, round, &batch.ports[i], 0);
 	return status;
 }
 
@@ -258,5 +314,5 @@ void fs_counter_reader_close(struct fs_counter_reader *r)
 	fs_live_close(&r->live);
 	free(r->health);
 	free(r->batch);
-	free(r->questions);
+	fs_lid_owners_free(&r->owners);
 }

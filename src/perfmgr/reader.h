@@ -1,12 +1,11 @@
 /* Reads the counters of a collector's ports into its totals, and backs off from dead nodes. */
 #pragma once
 
+#include "perfmgr/owners.h"
 #include "perfmgr/watched.h"
-#include "source/identify.h"
 
 struct fs_port_health {
 	uint64_t retry_ns; /* of fs_clock_ns() */
-	uint64_t doubt_ns; /* since when its device has not said who it is; 0 if it has */
 	uint64_t wide;	   /* the counters that had 64 bits in the last whole reading */
 	bool was_whole;	   /* there has been one */
 	uint8_t misses;	   /* tries in a row that gave nothing */
@@ -19,9 +18,9 @@ struct fs_counter_reader {
 	struct fs_port_health *health; /* by slot */
 	uint32_t health_count;
 	struct fs_live_port *batch;
-	struct fs_live_question *questions;
-	uint32_t batch_capacity; /* of both */
-	uint64_t resets;	 /* of ports, so far */
+	uint32_t batch_capacity;
+	struct fs_lid_owners owners;
+	uint64_t resets; /* of ports, so far */
 };
 
 struct fs_read_round {
@@ -29,10 +28,10 @@ struct fs_read_round {
 	struct fs_totals *totals;
 	int64_t time, previous_time; /* seconds since 1970 */
 	uint64_t interval_ms;
-	uint64_t topology_ns; /* when the latest reading of the topology began */
 
 	uint32_t unread;
 	uint32_t displaced; /* ports at whose LID another device has just begun to answer */
+	bool lids_stale;    /* another device answers at some LID, whether or not that is news */
 	bool links_changed; /* the counters show a link or node that came or went */
 };
 
@@ -42,7 +41,7 @@ int fs_counter_reader_prepare(struct fs_counter_reader *r, const struct fs_watch
 
 /*
  * The totals are brought up to date even if it fails, which only the local port makes it do. A port
- * counts as unread if its LID has gone to another device.
+ * counts as unread unless its reading is proved to be its own: see perfmgr/owners.h.
  */
 int fs_counter_reader_sweep(struct fs_counter_reader *r, struct fs_read_round *round,
 			    struct fs_error *err);

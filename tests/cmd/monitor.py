@@ -8,6 +8,7 @@ import signal
 import subprocess
 import time
 import urllib.request
+from contextlib import contextmanager
 
 from support import BUILD, FABSCOPE, LAB, fabscope, run
 
@@ -100,6 +101,13 @@ class Daemon:
 
     def __call__(self, *words, status=0):
         return fabscope("console", "--state-dir", self.state, *words, status=status).stdout
+
+    @contextmanager
+    def asking(self, *words):
+        """A console command that runs beside the block."""
+        with subprocess.Popen([FABSCOPE, "console", "--state-dir", self.state, *words], stdout=subprocess.DEVNULL) as console:
+            yield
+            assert console.wait(120) == 0
 
     def settle(self):
         """Sweep until alarms no longer wait for a new topology."""

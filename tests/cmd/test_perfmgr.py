@@ -125,59 +125,6 @@ def test_lost_replies_never_count_twice(subnet, tmp_path):
         assert set(re.findall(r"symbol_err_cnt +: (.*)", daemon("pe"))) == {"70000"}
 
 
-def swap_lids(subnet, *pairs):
-    """A new OpenSM gives the LIDs out from its file, with these nodes' swapped."""
-    folder, swapped = Path(subnet.env["LAB"]), {}
-    for pair in pairs:
-        one, other = (f"0x{int(subnet('lid', node)):04x}" for node in pair)
-        swapped.update({one: other, other: one})
-    lids = folder / "guid2lid"
-    lids.write_text(re.sub(r"0x\w+", lambda word: swapped.get(word[0], word[0]), lids.read_text()))
-    subnet("exec", "env", f"OSM_CACHE_DIR={folder}", f"OSM_TMP_DIR={folder}", "opensm", "-F", folder / "opensm.conf",
-           "--once", "--console", "off")
-
-
-def errors_by_port(daemon):
-    return {key: value for key, value in daemon.metrics().items() if "symbol_error_total{" in key and value}
-
-
-def test_totals_stay_with_their_ports_when_lids_change(tmp_path):
-    with Subnet(tmp_path, options=["--sm", "once"]) as subnet:
-        subnet("set", "leaf002", 1, "SymbolErrorCounter=5000")
-        subnet("set", "node003", 1, "SymbolErrorCounter=7000")
-        with Daemon(subnet, tmp_path, "--timeout", 60000, env={"HARDWARE": "instant"}) as daemon:
-            before, lid = errors_by_port(daemon), subnet("lid", "leaf002")
-            swap_lids(subnet, ("leaf002", "leaf003"), ("node003", "node004"), ("node007", "node008"))
-            assert subnet("lid", "leaf003") == lid and len(before) == 2
-            daemon("sweep")
-            assert errors_by_port(daemon).items() <= before.items()
-            assert "LIDs have changed; leaving 14 ports unread" in daemon.log()
-            until(lambda: daemon("sweep") and not daemon.metric("fabscope_ports_unread"))
-            assert errors_by_port(daemon) == before and not daemon.alarms()
-
-
-def test_only_a_surprising_reading_costs_a_question_and_silence_is_doubted(subnet, tmp_path):
-    def questions():
-        log.write_text("")
-        daemon("sweep")
-        return len(re.findall(r"^\w+ 1 1 17 ", log.read_text(), re.MULTILINE))
-
-    log = tmp_path / "mads"
-    with Daemon(subnet, tmp_path, "--timeout", 60000, env={"HARDWARE": f"instant log={log}"}) as daemon:
-        assert questions() == 0
-        subnet("set", "spine001", 1, "PortRcvErrors=1")
-        subnet("set", "spine001", 2, "PortRcvErrors=1")
-        assert (questions(), questions()) == (1, 0)
-        subnet("drop", "node004", 1, 100, 17)
-        subnet("set", "node004", 1, "SymbolErrorCounter=77")
-        daemon("sweep")
-        assert 77 not in errors_by_port(daemon).values()
-        subnet("drop", "node004", 1, 0)
-        daemon("rediscover")
-        until(lambda: daemon("sweep") and 77 in errors_by_port(daemon).values())
-    subnet("set", "node004", 1, "SymbolErrorCounter=0")
-
-
 def test_fec_counters_are_read(subnet, tmp_path):
     uncorrectable = "patch=4:0x1f:*:3:1152:32:70000"
     with Daemon(subnet, tmp_path, env={"HARDWARE": f"instant fec=2 {uncorrectable}"}) as daemon:
@@ -272,7 +219,7 @@ def test_stalled_clients_hold_nobody_up(subnet, tmp_path):
         folder = os.open(daemon.state, os.O_PATH)
         clients = [socket.create_connection(address) for _ in range(3)] + [socket.socket(socket.AF_UNIX)]
         clients[1].sendall(b"GET /metr")
-        clients[2].sendall(b"GET /metrics HTTP/1.1\r\nHost: x\r\n\r\n" * 300)
+        clients[2].sendall(b"GET /metrics HTTP/1.1\r\nHost: localhost\r\n\r\n" * 300)
         clients[3].connect(f"/proc/self/fd/{folder}/console.sock")
         clients[3].sendall(b"dump_coun")
         os.close(folder)
@@ -315,7 +262,6 @@ def test_omni_path_is_watched_under_the_same_names(tmp_path):
         grown = {key: value - before[key] for key, value in daemon.metrics().items() if "_bytes_total" in key}
         assert [(key.partition("{")[0], value) for key, value in grown.items() if value] == [
             ("infiniband_hca_port_transmit_data_bytes_total", 8000)]
-        # The error made the daemon ask the adapter who it is.
         assert not daemon.metric("fabscope_ports_unread") and "rcv_errors=1" in daemon.history(name).stdout
         assert any(key.startswith("infiniband_switch_port_link_quality{") for key in before)
         assert "symbol_err_cnt       : n/a" in daemon("pc", name)

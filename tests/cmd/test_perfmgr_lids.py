@@ -266,7 +266,7 @@ def omni_path(folder, snapshot, *options, daemon_options=(), **more):
 def test_lids_that_move_on_omni_path(tmp_path, nth):
     snapshot, _ = mksnapshot(tmp_path, "--hosts", 4)
     hosts = sorted(set(re.findall(r"<NodeDesc>([^<]* hfi1_\d)<", snapshot.read_text())))[-3:]
-    # Each reading adds 1,000, so the last digits tell whose a count is, and no host's reading ever seems to fall.
+    # Each reading adds 1,000, so the last digits tell whose a count is.
     own = {host: rank for rank, host in enumerate(hosts)}
     options = [word for host in hosts
                for word in ("--set", f"{host}:1:XmitPkts={own[host]}", "--grow", f"{host}:1:XmitPkts=1000")]

@@ -19,4 +19,5 @@ def seeds(fabscope: str) -> list[bytes]:
     frames = [frame((0, 0, 40), (1, 3, 9), (2, 2, 64), (9, 1, 4), (KNOWN, 0, 20), (PEER, 0, 3)),
               frame((KNOWN, 0, 64), (STUCK, 0, 64))]
     return [*(b"c" + line for line in LINES), b"o" + OPTIONS, *(b"w" + text for text in TIMES),
-            *(b"f" + data for data in frames), *(b"hGET " + path + b" HTTP/1.1\r\nHost: x\r\n\r\n" for path in PATHS)]
+            *(b"f" + data for data in frames), *(b"hGET " + path + b" HTTP/1.1\r\nHost: localhost\r\n\r\n" for path in PATHS),
+            *(b"hGET / HTTP/1.1\r\nHost: " + host + b"\r\n\r\n" for host in (b"[::1]:9315", b"127.0.0.1", b"other.example:80"))]

@@ -28,8 +28,24 @@ static bool is_unmanaged(const struct fs_fabric *f)
 
 bool fs_check_has_readings(const struct fs_fabric *f)
 {
-	for (fs_id id = 0; id < f->port_count; id++)
-		if (f->ports[id].counters || f->ports[id].cable || f->ports[id].bit_errors)
+	uint64_t errors = 0;
+
+	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++)
+		errors |= fs_counter_info[id].is_error ? FS_BIT(id) : 0;
+	for (const struct fs_port *port = f->ports; port < f->ports + f->port_count; port++) {
+		const struct fs_cable *cable = port->cable;
+
+		if ((port->counters && port->counters->known & errors) || port->bit_errors ||
+		    (cable && (cable->known & FS_CABLE_TEMPERATURE || cable->rx_known)))
+			return true;
+	}
+	return false;
+}
+
+static bool has_table(const struct fs_switch *sw)
+{
+	for (uint32_t lid = 1; sw && sw->lft && lid < FS_MAX(sw->lft->size, 2); lid++)
+		if (fs_lft_known(sw, lid))
 			return true;
 	return false;
 }
@@ -46,7 +62,7 @@ static int analyse(struct fs_check *c)
 	if (!c->silent)
 		return -ENOMEM;
 	for (fs_id id = 0; id < f->node_count; id++)
-		any_table |= f->nodes[id].sw && f->nodes[id].sw->lft;
+		any_table = any_table || has_table(f->nodes[id].sw);
 	if (status || !any_table || !(f->content & FS_HAS_TOPOLOGY) || c->unmanaged)
 		return status;
 	status = fs_route_graph_init(&c->graph, f)

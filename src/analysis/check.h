@@ -42,7 +42,7 @@ struct fs_check_rule {
  */
 extern const char fs_check_table_fault[];
 
-/* Whether any port has counters or cable readings, which can be judged without a topology. */
+/* Whether any port has error counters or cable readings, which can be judged without a topology. */
 bool fs_check_has_readings(const struct fs_fabric *f);
 
 /* Whether a counter only follows from trouble elsewhere, or from a host going away. */

@@ -2,7 +2,7 @@
 #include "analysis/check.h"
 #include "analysis/credit_loop.h"
 
-enum { ALL_IB_SLS = 0xffff };
+enum { ALL_IB_SLS = 0xffff, MAX_STEPS_SHOWN = 256 };
 
 static bool asked_sls_in_vain(const struct fs_fabric *f)
 {
@@ -27,6 +27,40 @@ static bool find_known_loop(struct fs_check *c, struct fs_credit_loop *loop)
 	return known.length;
 }
 
+static void describe_steps(struct fs_check *c, struct fs_finding *finding,
+			   struct fs_credit_loop loop, bool by_lane)
+{
+	struct fs_route_tree tree = { 0 };
+
+	c->arena.failed |= fs_route_tree_init(&tree, &c->graph) != 0;
+	for (uint32_t i = 0; i < loop.length && !c->arena.failed; i++) {
+		const struct fs_port *port = &c->f->ports[loop.channels[i].port];
+
+		fs_check_at_port(c, finding, port);
+		if (i >= MAX_STEPS_SHOWN)
+			continue;
+		struct fs_loop_route route =
+			fs_credit_loop_route(&c->graph, &tree, loop, i, by_lane);
+		const char *example = "";
+
+		if (route.source != FS_NONE)
+			example = fs_check_text(
+				c,
+				"; the route from %s to %s (LID %u, SL %u) goes on to the next "
+				"step",
+				fs_check_port_name(c, &c->f->ports[route.source]),
+				fs_check_port_name(c, &c->f->ports[route.destination]), route.lid,
+				route.sl);
+		fs_finding_evidence(&c->findings, finding, "%s, VL %u, to %s%s",
+				    fs_check_port_name(c, port), loop.channels[i].lane,
+				    fs_check_node_name(c, fs_port_peer(c->f, port)->node), example);
+	}
+	if (loop.length > MAX_STEPS_SHOWN)
+		fs_finding_evidence(&c->findings, finding, "and %u more steps, which --json lists",
+				    loop.length - MAX_STEPS_SHOWN);
+	fs_route_tree_free(&tree);
+}
+
 static void report_loop(struct fs_check *c, struct fs_credit_loop loop, bool has_maps, bool has_sls,
 			bool guessed)
 {
@@ -48,15 +82,7 @@ static void report_loop(struct fs_check *c, struct fs_credit_loop loop, bool has
 			"over lanes, such as lash or dfsssp, may be sound",
 			has_maps ? "SL 0 for every path" : "one lane",
 			has_maps ? "path SLs" : "SL-to-VL maps");
-	for (uint32_t i = 0; i < loop.length; i++) {
-		const struct fs_port *port = &c->f->ports[loop.channels[i].port];
-
-		if (i < 4 * FS_CHECK_CLASS)
-			fs_finding_evidence(list, finding, "%s, VL %u, to %s",
-					    fs_check_port_name(c, port), loop.channels[i].lane,
-					    fs_check_node_name(c, fs_port_peer(c->f, port)->node));
-		fs_check_at_port(c, finding, port);
-	}
+	describe_steps(c, finding, loop, has_maps);
 	fs_finding_action(list, finding, "%s",
 			  in_doubt ? "Check again once the subnet manager and all switches answer."
 				   : "Use a routing engine that is free of deadlock on this "
@@ -234,6 +260,11 @@ static void run(struct fs_check *c)
 	fs_check_class_end(c, &dropped);
 	if (loop.length)
 		report_loop(c, loop, has_maps, has_sls, flow.met_unread);
+	else if (c->routes.unknown)
+		fs_findings_not_checked(
+			&c->findings, "credit-loops",
+			"the known routes form none, but those of %s pair%s are unknown",
+			fs_grouped(c->routes.unknown).text, fs_plural(c->routes.unknown));
 }
 
 const struct fs_check_rule fs_check_lanes = { run };

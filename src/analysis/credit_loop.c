@@ -124,3 +124,85 @@ struct fs_credit_loop fs_credit_loop_find(const struct fs_route_graph *g,
 	free(s.path);
 	return loop;
 }
+
+/* Only an SL that few paths use takes many walks; this bounds a step to a fraction of a second. */
+enum { MAX_WALKS = 1 << 20 };
+
+struct step_search {
+	const struct fs_route_graph *g;
+	struct fs_channel from, to;
+	bool by_lane;
+	uint32_t walks;
+};
+
+static bool takes_step(struct step_search *s, const struct fs_loop_route *candidate)
+{
+	struct fs_route route;
+
+	s->walks++;
+	fs_route_walk(s->g->f, candidate->source, candidate->lid,
+		      s->by_lane ? (int)candidate->sl : FS_ANY_SL, &route);
+	for (const struct fs_route_hop *hop = route.hops; hop + 1 < route.hops + route.hop_count;
+	     hop++)
+		if (hop->exit == s->from.port && hop[1].exit == s->to.port)
+			return !s->by_lane || (hop->vl == s->from.lane && hop[1].vl == s->to.lane);
+	return false;
+}
+
+/* Fills in the source and the SL of `route`, if any host's route to its LID takes the step. */
+static bool find_source(struct step_search *s, struct fs_loop_route *route)
+{
+	const struct fs_fabric *f = s->g->f;
+	uint32_t service_levels = fs_lanes_service_levels(f);
+
+	for (uint32_t i = 0; i < s->g->host_count; i++) {
+		route->source = s->g->hosts[i];
+		if (route->source == route->destination)
+			continue;
+		if (f->content & FS_HAS_PATH_SLS) {
+			unsigned sl = fs_table_byte(f->ports[route->source].tables[FS_PATH_SLS],
+						    route->lid, 0);
+
+			service_levels = 1U << (sl < FS_LANES ? sl : 0);
+		}
+		fs_for_each_bit(sl, service_levels) {
+			route->sl = sl;
+			if (takes_step(s, route))
+				return true;
+		}
+	}
+	return false;
+}
+
+static bool leaves_at(const struct fs_route_graph *g, struct fs_channel channel, uint32_t lid)
+{
+	const struct fs_port *port = &g->f->ports[channel.port];
+
+	return fs_route_exit(&g->switches[g->switch_of_node[port->node]], lid) == port->num;
+}
+
+struct fs_loop_route fs_credit_loop_route(const struct fs_route_graph *g,
+					  struct fs_route_tree *tree, struct fs_credit_loop loop,
+					  uint32_t step, bool by_lane)
+{
+	struct step_search s = { .g = g,
+				 .from = loop.channels[step],
+				 .to = loop.channels[(step + 1) % loop.length],
+				 .by_lane = by_lane };
+	const struct fs_route_step *at =
+		&tree->steps[g->switch_of_node[g->f->ports[s.from.port].node]];
+
+	for (uint32_t i = 0; i < g->host_count && s.walks < MAX_WALKS; i++) {
+		fs_for_each_lid(lid, &g->f->ports[g->hosts[i]]) {
+			struct fs_loop_route route = { .destination = g->hosts[i], .lid = lid };
+
+			if (!leaves_at(g, s.from, lid) || !leaves_at(g, s.to, lid))
+				continue;
+			fs_route_tree_build(tree, g, route.destination, lid);
+			fs_route_tree_count(tree, g, route.destination);
+			if (at->end == FS_ROUTE_DELIVERED && at->hosts && find_source(&s, &route))
+				return route;
+		}
+	}
+	return (struct fs_loop_route){ .source = FS_NONE };
+}

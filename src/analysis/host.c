@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "analysis/check.h"
+
 struct judge {
 	const struct fs_host *host;
 	const struct fs_settings *settings;
@@ -125,12 +127,45 @@ static void judge_pcie(struct judge *j)
 			 : "Nothing: the adapter needs a second PCIe link to fill its port.");
 }
 
+static void describe_counters(struct judge *j, struct fs_finding *finding, uint64_t ids,
+			      const struct fs_counters *growth)
+{
+	const struct fs_counters *now = &j->port->counters;
+
+	fs_for_each_bit(id, ids) {
+		if (fs_counter_value(growth, id))
+			fs_finding_evidence(j->list, finding, "%s %s, %s of them new",
+					    fs_grouped(now->value[id]).text,
+					    fs_counter_info[id].words,
+					    fs_grouped(growth->value[id]).text);
+		else
+			fs_finding_evidence(j->list, finding, "%s%s %s",
+					    now->saturated & FS_BIT(id) ? "at least " : "",
+					    fs_grouped(now->value[id]).text,
+					    fs_counter_info[id].words);
+	}
+}
+
+static void report_drops(struct judge *j, uint64_t ids, const struct fs_counters *growth)
+{
+	struct fs_finding *finding = FIND(
+		j, "packets-dropped", FS_INFO, 2,
+		"%s dropped packets, as happens around faults, reboots and congestion", j->name);
+
+	describe_counters(j, finding, ids, growth);
+	fs_finding_action(j->list, finding,
+			  "These counts do not point to this cable. If they grow, run `fabscope "
+			  "check` on the fabric, and look for congestion or a wrong P_Key.");
+}
+
 static void judge_counters(struct judge *j)
 {
 	const struct fs_counters *now = &j->port->counters;
 	const double *limits = j->settings->counter_limits[j->port->omni_path];
 	struct fs_counters growth = { 0 };
-	uint64_t over = 0, growing = 0;
+	const struct fs_fabric kind = { .technology =
+						j->port->omni_path ? FS_OMNI_PATH : FS_INFINIBAND };
+	uint64_t over = 0, growing = 0, drops = 0;
 
 	if (!now->known && !j->port->ethernet)
 		fs_findings_not_checked(j->list, "counters", "%s shows no error counters", j->name);
@@ -141,9 +176,18 @@ static void judge_counters(struct judge *j)
 
 		if (limits[id] < 0)
 			continue;
+		uint64_t if_over =
+			stuck || (double)fs_counter_value(now, id) > limits[id] ? FS_BIT(id) : 0;
+
+		if (fs_check_is_side_effect(&kind, id)) {
+			drops |= if_over;
+			continue;
+		}
 		growing |= fs_counter_value(&growth, id) ? FS_BIT(id) : 0;
-		over |= stuck || (double)fs_counter_value(now, id) > limits[id] ? FS_BIT(id) : 0;
+		over |= if_over;
 	}
+	if (drops)
+		report_drops(j, drops, &growth);
 	if (!(over | growing))
 		return;
 	/* A stuck counter cannot show that it has stopped. */
@@ -158,17 +202,7 @@ static void judge_counters(struct judge *j)
 		: old	? "old "
 			: "");
 
-	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++)
-		if (growing & FS_BIT(id))
-			fs_finding_evidence(j->list, finding, "%s %s, %s of them new",
-					    fs_grouped(now->value[id]).text,
-					    fs_counter_info[id].words,
-					    fs_grouped(growth.value[id]).text);
-		else if (over & FS_BIT(id))
-			fs_finding_evidence(j->list, finding, "%s%s %s",
-					    now->saturated & FS_BIT(id) ? "at least " : "",
-					    fs_grouped(now->value[id]).text,
-					    fs_counter_info[id].words);
+	describe_counters(j, finding, over | growing, &growth);
 	fs_finding_action(
 		j->list, finding, "%s",
 		old ? "Nothing, unless they return."

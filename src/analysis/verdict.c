@@ -29,7 +29,10 @@ void fs_check_json(struct fs_json *json, const struct fs_check *c)
 		fs_json_uint(json, "routed", c->routes.routed);
 		fs_json_uint(json, "broken", c->routes.broken);
 		fs_json_uint(json, "unknown", c->routes.unknown);
-		fs_json_bool(json, "credit_loop", c->credit_loop);
+		if (c->credit_loop || !c->routes.unknown)
+			fs_json_bool(json, "credit_loop", c->credit_loop);
+		else
+			fs_json_null(json, "credit_loop");
 		fs_json_end(json);
 	} else {
 		fs_json_null(json, "routes");
@@ -65,10 +68,10 @@ void fs_check_heading(struct fs_out *out, const struct fs_check *c, struct fs_fi
 		fs_out_printf(out, "%u router%s, ", census.routers, fs_plural(census.routers));
 	fs_out_printf(out, "%s link%s\n", fs_grouped(census.links).text, fs_plural(census.links));
 	if (c->has_routes)
-		fs_out_printf(
-			out,
-			"Routes: %s of %s pairs routed, %s broken, %s unknown; %s credit loop\n",
-			fs_grouped(routes->routed).text, fs_grouped(routes->pairs).text,
-			fs_grouped(routes->broken).text, fs_grouped(routes->unknown).text,
-			c->credit_loop ? "a" : "no");
+		fs_out_printf(out, "Routes: %s of %s pairs routed, %s broken, %s unknown%s\n",
+			      fs_grouped(routes->routed).text, fs_grouped(routes->pairs).text,
+			      fs_grouped(routes->broken).text, fs_grouped(routes->unknown).text,
+			      c->credit_loop	? "; a credit loop"
+			      : routes->unknown ? ""
+						: "; no credit loop");
 }

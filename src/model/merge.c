@@ -10,12 +10,58 @@
 
 enum { PROVISIONAL = FS_NODE_BY_LID | FS_NODE_BY_PORT_GUID };
 
+/* For each GUID, some of the parts, in the order of their adding. */
+struct part_lists {
+	struct fs_map first, last;
+	struct part_link {
+		uint32_t part;
+		fs_id next;
+	} * links;
+	uint32_t count;
+};
+
 struct merge {
 	struct fs_fabric *f;
 	struct fs_part *parts; /* the first has become `f` */
 	size_t current;
 	fs_id *targets; /* for each node of the current part, its id in `f`, or FS_NONE */
+	bool has_switch;
+	uint32_t tidy_port_count;   /* of `f`, when it was last finished */
+	struct part_lists mentions; /* the merged parts that speak of each node of `f` */
+
+	/* Pieces of a topology may touch only through a third, and wait until that is merged. */
+	struct part_lists waiting; /* by their switches */
+	uint32_t *ready, ready_count;
 };
+
+static void list_part(struct merge *m, struct part_lists *lists, uint64_t guid, uint32_t part)
+{
+	fs_id last = fs_map_get(&lists->last, guid), id = lists->count;
+	struct part_link *link = FS_APPEND(lists->links, lists->count);
+
+	if (!link || fs_map_put(&lists->last, guid, id) ||
+	    (last == FS_NONE && fs_map_put(&lists->first, guid, id)))
+		m->f->arena.failed = true;
+	if (!link)
+		return;
+	*link = (struct part_link){ .part = part, .next = FS_NONE };
+	if (last != FS_NONE)
+		lists->links[last].next = id;
+}
+
+static void free_lists(struct part_lists *lists)
+{
+	fs_map_free(&lists->first);
+	fs_map_free(&lists->last);
+	free(lists->links);
+}
+
+#define for_each_listed(id, lists, guid)                                    \
+	for (fs_id id = fs_map_get(&(lists)->first, guid); (id) != FS_NONE; \
+	     (id) = (lists)->links[id].next)
+
+/* A node is named by its own dumps and its neighbours'. Beyond that, they are only repeats. */
+enum { MAX_MENTIONS_SEARCHED = 4 * FS_MAX_PORTS };
 
 /* The node of `f` that a node of another fabric stands for. */
 static fs_id resolve(const struct fs_fabric *f, const struct fs_fabric *part,
@@ -64,11 +110,16 @@ static const void *record_in(const struct merge *m, const struct fs_fabric *part
 static const char *earlier_source(const struct merge *m, struct place at,
 				  const struct fs_field *field, const void *merged)
 {
-	for (size_t i = 1; i < m->current; i++) {
-		const void *record = record_in(m, &m->parts[i].fabric, at);
+	unsigned searched = 0;
+
+	for_each_listed(id, &m->mentions, m->f->nodes[at.node].guid) {
+		const struct fs_part *part = &m->parts[m->mentions.links[id].part];
+		const void *record = record_in(m, &part->fabric, at);
 
 		if (record && fs_field_equal(field, record, merged))
-			return m->parts[i].source;
+			return part->source;
+		if (++searched == MAX_MENTIONS_SEARCHED)
+			break;
 	}
 	return m->parts[0].source;
 }
@@ -303,17 +354,19 @@ static struct value_text far_end(const struct fs_fabric *f, fs_id peer)
 
 static const char *link_source(const struct merge *m, struct place at)
 {
-	for (size_t i = m->current - 1; i; i--) {
-		const struct fs_port *port = record_in(m, &m->parts[i].fabric, at);
-		const struct fs_port *merged =
-			&m->f->ports[m->f->nodes[at.node].first_port + at.port];
+	const struct fs_port *merged = &m->f->ports[m->f->nodes[at.node].first_port + at.port];
+	unsigned searched = 0;
 
-		if (port && port->peer != FS_NONE &&
-		    resolve(m->f, &m->parts[i].fabric,
-			    fs_port_node(&m->parts[i].fabric,
-					 &m->parts[i].fabric.ports[port->peer])) ==
-			    m->f->ports[merged->peer].node)
-			return m->parts[i].source;
+	for_each_listed(id, &m->mentions, m->f->nodes[at.node].guid) {
+		const struct fs_part *part = &m->parts[m->mentions.links[id].part];
+		const struct fs_port *port = record_in(m, &part->fabric, at);
+		const struct fs_port *far = port ? fs_port_peer(&part->fabric, port) : NULL;
+
+		if (far && resolve(m->f, &part->fabric, fs_port_node(&part->fabric, far)) ==
+				   m->f->ports[merged->peer].node)
+			return part->source;
+		if (++searched == MAX_MENTIONS_SEARCHED)
+			break;
 	}
 	return m->parts[0].source;
 }
@@ -373,10 +426,11 @@ static bool has_switch(const struct fs_fabric *f)
 }
 
 /* Whether they share a switch; or, if either has none, any node. */
-static bool overlaps(const struct fs_fabric *f, const struct fs_fabric *part)
+static bool overlaps(const struct merge *m, const struct fs_fabric *part)
 {
+	const struct fs_fabric *f = m->f;
 	bool by_switch = part->content & (FS_HAS_TOPOLOGY | FS_HAS_ROUTES) && has_switch(part) &&
-			 has_switch(f);
+			 m->has_switch;
 
 	if (!(f->content & FS_HAS_TOPOLOGY) || !part->node_count)
 		return true;
@@ -392,12 +446,52 @@ static bool overlaps(const struct fs_fabric *f, const struct fs_fabric *part)
 	return false;
 }
 
-static int merge_part(struct merge *m, struct fs_error *err)
+/*
+ * Keeps what resolve() needs up to date, since finishing the fabric for each of thousands of parts
+ * would take quadratic time. If a node grows later, its old slots still tell node and number.
+ */
+static void index_node(struct merge *m, const struct fs_fabric *part, const struct fs_node *from,
+		       fs_id id)
 {
-	struct fs_fabric *f = m->f, *part = &m->parts[m->current].fabric;
-	bool adds_nodes = part->content & FS_HAS_TOPOLOGY || !(f->content & FS_HAS_TOPOLOGY);
-	uint32_t port_count = f->port_count;
+	struct fs_fabric *f = m->f;
+	const struct fs_node *node = &f->nodes[id];
 
+	list_part(m, &m->mentions, node->guid, m->current);
+	m->has_switch |= node->type == FS_SWITCH;
+	fs_for_each_port(given, part, from) {
+		fs_id port = fs_fabric_port(f, id, node->type == FS_SWITCH ? 0 : given->num ?: 1);
+		const struct fs_port *end = port == FS_NONE ? NULL : &f->ports[port];
+
+		if (end && end->guid && fs_map_get(&f->port_by_guid, end->guid) == FS_NONE)
+			f->arena.failed |= fs_map_put(&f->port_by_guid, end->guid, port) != 0;
+		if (end && end->lid && fs_map_get(&f->port_by_lid, end->lid) == FS_NONE)
+			f->arena.failed |= fs_map_put(&f->port_by_lid, end->lid, port) != 0;
+	}
+	for_each_listed(link, &m->waiting, node->guid) {
+		if (FS_APPEND(m->ready, m->ready_count))
+			m->ready[m->ready_count - 1] = m->waiting.links[link].part;
+		else
+			f->arena.failed = true;
+	}
+	fs_map_remove(&m->waiting.first, node->guid);
+	fs_map_remove(&m->waiting.last, node->guid);
+}
+
+static int tidy(struct merge *m, struct fs_error *err)
+{
+	int status = fs_fabric_finish(m->f, err);
+
+	m->tidy_port_count = m->f->port_count;
+	return status;
+}
+
+static int merge_part(struct merge *m, size_t index, struct fs_error *err)
+{
+	struct fs_fabric *f = m->f, *part = &m->parts[index].fabric;
+	bool adds_nodes = part->content & FS_HAS_TOPOLOGY || !(f->content & FS_HAS_TOPOLOGY);
+
+	m->current = index;
+	m->parts[index].merged = true;
 	if (part->technology != f->technology)
 		return fs_fail(err, -EINVAL, "%s and %s are different fabrics: one is Omni-Path",
 			       m->parts[0].source, m->parts[m->current].source);
@@ -429,9 +523,15 @@ static int merge_part(struct merge *m, struct fs_error *err)
 	merge_lists(m, part);
 	merge_fields(m, (struct place){ .schema = &fs_fabric_schema }, f, part);
 	f->content |= part->content;
-	/* A folder may hold a file of tables for each of thousands of switches. */
-	if (part->content & FS_HAS_TOPOLOGY || f->port_count != port_count || f->arena.failed)
-		return fs_fabric_finish(f, err);
+	for (fs_id i = 0; i < part->node_count; i++)
+		if (m->targets[i] != FS_NONE)
+			index_node(m, part, &part->nodes[i], m->targets[i]);
+	/* Nodes that grow leave slots behind, which count towards the limit until they are swept.
+	 */
+	uint32_t room = FS_MAX_PORT_SLOTS - m->tidy_port_count;
+
+	if (f->arena.failed || f->port_count - m->tidy_port_count > room / 4)
+		return tidy(m, err);
 	return 0;
 }
 
@@ -460,47 +560,106 @@ static int compare_parts(const void *a, const void *b)
 	       ?: strcmp(x->source, y->source);
 }
 
-/* Brings forward the first part that can join the fabric: pieces may touch only through a third. */
-static int choose_next(struct merge *m, size_t count, struct fs_error *err)
+static int refuse_stranger(const struct merge *m, size_t index, struct fs_error *err)
 {
-	struct fs_part *next = &m->parts[m->current];
-
-	/* Tables or counters of a few nodes that the topology lacks are a conflict, no more. */
-	if (!(next->fabric.content & FS_HAS_TOPOLOGY) && m->current > 1 &&
-	    !(next[-1].fabric.content & FS_HAS_TOPOLOGY))
-		return 0;
-	for (struct fs_part *part = next; part < m->parts + count && !part->only_names; part++) {
-		if ((part->fabric.content ^ next->fabric.content) & FS_HAS_TOPOLOGY)
-			break;
-		if (!overlaps(m->f, &part->fabric))
-			continue;
-		struct fs_part chosen = *part;
-
-		*part = *next;
-		*next = chosen;
-		return 0;
-	}
 	return fs_fail(err, -EINVAL, "%s and %s are different fabrics: they share no switch",
-		       m->parts[0].source, next->source);
+		       m->parts[0].source, m->parts[index].source);
+}
+
+/* Merges a piece of the topology, and then those that were waiting for it. */
+static int merge_piece(struct merge *m, size_t index, struct fs_error *err)
+{
+	int status = merge_part(m, index, err);
+
+	for (uint32_t i = 0; i < m->ready_count && !status; i++)
+		if (!m->parts[m->ready[i]].merged)
+			status = merge_part(m, m->ready[i], err);
+	m->ready_count = 0;
+	return status;
+}
+
+static void put_on_hold(struct merge *m, size_t index)
+{
+	const struct fs_fabric *part = &m->parts[index].fabric;
+
+	for (fs_id id = 0; id < part->node_count; id++)
+		if (part->nodes[id].type == FS_SWITCH && !(part->nodes[id].flags & FS_NODE_BY_LID))
+			list_part(m, &m->waiting, part->nodes[id].guid, index);
+}
+
+/* Pieces that touch only by a port's GUID or a LID are not woken, and need a further round. */
+static int merge_topologies(struct merge *m, size_t end, struct fs_error *err)
+{
+	for (bool first_round = true, progress = true; progress; first_round = false) {
+		progress = false;
+		for (size_t i = 1; i < end; i++) {
+			if (m->parts[i].merged)
+				continue;
+			if (overlaps(m, &m->parts[i].fabric)) {
+				int status = merge_piece(m, i, err);
+
+				if (status)
+					return status;
+				progress = true;
+			} else if (first_round) {
+				put_on_hold(m, i);
+			}
+		}
+	}
+	for (size_t i = 1; i < end; i++)
+		if (!m->parts[i].merged)
+			return refuse_stranger(m, i, err);
+	return tidy(m, err);
+}
+
+/* Tables or counters of a few nodes that the topology lacks are a conflict, no more. */
+static int merge_readings(struct merge *m, size_t first, size_t end, struct fs_error *err)
+{
+	bool any_belongs = first == end;
+	int status = 0;
+
+	for (size_t i = first; i < end && !any_belongs; i++)
+		any_belongs = overlaps(m, &m->parts[i].fabric);
+	if (!any_belongs)
+		return refuse_stranger(m, first, err);
+	for (size_t i = first; i < end && !status; i++)
+		status = merge_part(m, i, err);
+	return status;
+}
+
+static int merge_all(struct merge *m, size_t count, struct fs_error *err)
+{
+	size_t readings = 1, names;
+
+	if (m->parts[0].only_names)
+		return fs_fail(err, -EINVAL, "%s is a node name map; give a topology with it",
+			       m->parts[0].source);
+	while (readings < count && m->parts[readings].fabric.content & FS_HAS_TOPOLOGY)
+		readings++;
+	for (names = readings; names < count && !m->parts[names].only_names;)
+		names++;
+	m->has_switch = has_switch(m->f);
+	m->tidy_port_count = m->f->port_count;
+	int status = readings > 1 ? merge_topologies(m, readings, err) : 0;
+
+	status = status ?: merge_readings(m, readings, names, err);
+	for (size_t i = names; i < count && !status; i++)
+		fs_fabric_rename(m->f, &m->parts[i].fabric);
+	return status;
 }
 
 int fs_fabric_merge(struct fs_fabric *f, struct fs_part *parts, size_t count, struct fs_error *err)
 {
-	struct merge m = { f, parts };
-	int status = 0;
+	struct merge m = { .f = f, .parts = parts };
 
 	FS_SORT(parts, count, compare_parts);
 	*f = parts[0].fabric;
 	parts[0].fabric = (struct fs_fabric){ 0 };
-	if (parts[0].only_names)
-		status = fs_fail(err, -EINVAL, "%s is a node name map; give a topology with it",
-				 parts[0].source);
-	for (m.current = 1; m.current < count && !status; m.current++) {
-		if (parts[m.current].only_names)
-			fs_fabric_rename(f, &parts[m.current].fabric);
-		else
-			status = choose_next(&m, count, err) ?: merge_part(&m, err);
-	}
+	int status = merge_all(&m, count, err);
+
+	free_lists(&m.mentions);
+	free_lists(&m.waiting);
+	free(m.ready);
 	for (size_t i = 0; i < count; i++) {
 		fs_arena_adopt(&f->arena, &parts[i].fabric.arena);
 		fs_fabric_free(&parts[i].fabric);

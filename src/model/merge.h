@@ -9,6 +9,7 @@ struct fs_part {
 	char *source;		 /* the file's name */
 	int rank;		 /* where parts disagree, the lowest rank wins */
 	bool only_names;	 /* a node name map */
+	bool merged;		 /* belongs to fs_fabric_merge() */
 };
 
 /*

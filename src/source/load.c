@@ -4,221 +4,76 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "model/merge.h"
-#include "source/reader.h"
+#include "source/loader.h"
 #include "util/array.h"
 #include "util/scan.h"
 
-enum {
-	MAX_IDLE_LINES = 1 << 18, /* that carry nothing, beyond one for each that does */
-	MAX_DUMPS = 1 << 16,
-};
+enum { MAX_DUMPS = 1 << 16 };
 
-struct loader {
-	struct fs_part *parts;
-	uint32_t count, empty_dumps;
-	struct fs_error cut; /* names a file that is cut short before its format shows */
-};
-
-/* A file of text, which may be several dumps joined. */
-struct text {
-	struct loader *loader;
-	const struct fs_reader *reader;
-	struct fs_parse reading;
-	unsigned long stray_line, stray_count; /* since the last line that was understood */
-	unsigned long skipped_line, skipped_count, taken_count;
-	unsigned long stream_lines; /* that open a format which cannot be joined to text */
-	/* Failed queries above the dump, where 2>&1 puts most of them. */
-	unsigned long early_count;
-	char first_early[256];
-};
-
-/* Points `r->f` at a new, empty fabric. */
-static int add_part(struct loader *loader, const struct fs_reader *reader, struct fs_parse *r)
+int fs_loader_add_part(struct fs_loader *loader, const struct fs_reader *reader,
+		       const struct fs_input *in, const char *host, struct fs_error *err)
 {
+	char *source;
+
 	if (loader->count == MAX_DUMPS)
-		return fs_fail_at(r->err, r->in, -EFBIG, "the input holds more than %d dumps",
-				  MAX_DUMPS);
-	char *source = strdup(r->in->name);
-	struct fs_part *part = source ? FS_APPEND(loader->parts, loader->count) : NULL;
+		return fs_fail_at(err, in, -EFBIG, "the input holds more than %d dumps", MAX_DUMPS);
+	if (asprintf(&source, host ? "%s (%s)" : "%s", in->name, host) < 0)
+		return fs_fail_memory(err);
+	struct fs_part *part = FS_APPEND(loader->parts, loader->count);
 
 	if (!part) {
 		free(source);
-		return fs_fail_memory(r->err);
+		return fs_fail_memory(err);
 	}
-	*part = (struct fs_part){
-		{ .technology = FS_INFINIBAND }, source, reader->rank, reader->rank == FS_RANK_NAMES
-	};
-	r->f = &part->fabric;
+	*part = (struct fs_part){ .fabric.technology = FS_INFINIBAND,
+				  .source = source,
+				  .rank = reader->rank,
+				  .only_names = reader->rank == FS_RANK_NAMES };
 	return 0;
 }
 
-static void drop_part(struct loader *loader)
+static void drop_part(struct fs_loader *loader)
 {
 	loader->count--;
 	fs_fabric_free(&loader->parts[loader->count].fabric);
 	free(loader->parts[loader->count].source);
 }
 
-static int end_text(struct text *t, int status)
+static void release(struct fs_loader *loader)
 {
-	struct fs_parse *r = &t->reading;
-	struct fs_error later;
-
-	if (!t->reader)
-		return status;
-	struct fs_error *err = r->err;
-
-	r->err = status ? &later : err;
-	int end_status = t->reader->end ? t->reader->end(r) : 0;
-
-	r->err = err;
-	fs_map_free(&r->seen);
-
-	if (t->skipped_count)
-		fs_fabric_gap(r->f, FS_GAP_UNREAD, "input", 0, 0,
-			      "%s:%lu: this line is no part of %s output; %lu such line%s skipped",
-			      r->in->name, t->skipped_line, t->reader->name, t->skipped_count,
-			      t->skipped_count == 1 ? " was" : "s were");
-	free(r->state);
-	t->reader = NULL;
-	t->skipped_count = t->stray_count = 0;
-	return status ?: end_status ?: fs_fabric_finish(r->f, r->err);
+	while (loader->count)
+		drop_part(loader);
+	free(loader->parts);
+	fs_fabric_free(&loader->unused);
 }
 
-static int begin_text(struct text *t, const struct fs_reader *reader)
+/* What the top of a file shows. */
+struct top {
+	struct fs_head head;		/* stands at the line that `reader` claims */
+	const struct fs_reader *reader; /* NULL if none does */
+	bool has_host;			/* that line starts with a host's name */
+	unsigned long text_lines, failures;
+	char first_failure[256];
+};
+
+static void read_top(struct top *top)
 {
-	struct fs_parse *r = &t->reading;
-	int status = end_text(t, 0) ?: add_part(t->loader, reader, r);
+	for (const char *line; (line = fs_head_line(&top->head));) {
+		const char *rest = fs_text_after_host(line);
 
-	if (status)
-		return status;
-	r->state = calloc(1, reader->state_size + 1);
-	if (!r->state)
-		return fs_fail_memory(r->err);
-	t->reader = reader;
-	if (t->early_count)
-		fs_fabric_gap(r->f, FS_GAP_UNREAD, "queries", 0, 0, "%s:%s%s", r->in->name,
-			      t->first_early,
-			      t->early_count > 1 ? "; more queries failed after it" : "");
-	t->early_count = 0;
-	return 0;
-}
+		top->reader = fs_reader_claiming(line);
+		if (!top->reader && rest && *rest) {
+			const struct fs_reader *reader = fs_reader_claiming(rest);
 
-/* Comments, prompts, and what the tools print beside their output. */
-static bool is_chatter(const char *line)
-{
-	const char *prompt_end = line + strcspn(line, "$#>%");
-
-	return !*line || *line == '#' || fs_starts_with(line, "iberror:") ||
-	       strstr(line, ": iberror: ") ||
-	       (*prompt_end && (prompt_end[1] == ' ' || !prompt_end[1]) &&
-		(prompt_end == line || !prompt_end[1] || memchr(line, '@', prompt_end - line)));
-}
-
-/* A query that failed while the dump was made, as libibmad and libibnetdisc report it. */
-static bool is_failed_query(const char *line)
-{
-	return fs_starts_with(line, "ibwarn:") || (strstr(line, ".c:") && strstr(line, "DR path"));
-}
-
-static bool has_control_bytes(const char *line)
-{
-	for (; *line; line++)
-		if ((unsigned char)*line < ' ' && !strchr("\t\r\f\a\b\033", *line))
-			return true;
-	return false;
-}
-
-static int take_line(struct text *t, char *line)
-{
-	struct fs_parse *r = &t->reading;
-	int status = t->reader ? t->reader->line(r, line) : FS_LINE_FOREIGN;
-
-	if (status == FS_LINE_NEXT_DUMP) {
-		const struct fs_reader *same = t->reader;
-
-		status = begin_text(t, same) ?: same->line(r, line);
-	} else if (status == FS_LINE_FOREIGN && *line) {
-		const struct fs_reader *next = fs_reader_claiming(line);
-
-		if (next && next->line && next != t->reader)
-			status = begin_text(t, next) ?: next->line(r, line);
-		else if (next && !next->line && t->reader && !t->stream_lines++)
-			fs_fabric_gap(r->f, FS_GAP_UNREAD, "input", 0, 0,
-				      "%s:%lu: %s output starts here, and was not read; give it as "
-				      "a file of its own",
-				      r->in->name, r->in->line, next->name);
-	}
-	t->taken_count += status == FS_LINE_TAKEN && *line;
-	if (r->in->line > MAX_IDLE_LINES + 2 * t->taken_count)
-		return fs_fail_at(r->err, r->in, -EFBIG,
-				  "over %d lines are blank or foreign, as in no real dump",
-				  MAX_IDLE_LINES);
-	if (status == FS_LINE_TAKEN && t->stray_count) {
-		t->skipped_line = t->skipped_count ? t->skipped_line : t->stray_line;
-		t->skipped_count += t->stray_count;
-		t->stray_count = 0;
-	}
-	if (!t->reader && !is_chatter(line) && is_failed_query(line) && !t->early_count++)
-		snprintf(t->first_early, sizeof(t->first_early), "%lu: %.200s", r->in->line, line);
-	if (status != FS_LINE_FOREIGN || !t->reader || is_chatter(line))
-		return FS_MIN(status, 0);
-	if (has_control_bytes(line))
-		return fs_parse_fail(r, "corrupt: binary data among %s output", t->reader->name);
-	if (is_failed_query(line))
-		fs_fabric_gap(r->f, FS_GAP_UNREAD, "queries", 0, 0, "%s:%lu: %.200s", r->in->name,
-			      r->in->line, line);
-	else if (!t->stray_count++)
-		t->stray_line = r->in->line;
-	return 0;
-}
-
-static int read_text(struct loader *loader, struct fs_input *in, struct fs_error *err)
-{
-	struct text t = { loader, .reading = { .in = in, .err = err } };
-	bool cut = false, awaits_closing = false;
-	char *line;
-	int status;
-
-	while ((status = fs_input_line(in, &line, err)) > 0) {
-		if (in->has_nul && t.reader) {
-			status = fs_fail_at(err, in, -EILSEQ, "corrupt: NUL bytes among %s output",
-					    t.reader->name);
-			break;
+			top->has_host = reader && reader->rank != FS_RANK_NAMES;
+			top->reader = top->has_host ? reader : NULL;
 		}
-		/* ibdiagnet frames its files in these two. */
-		if (*line == '#' && (fs_starts_with(line, "# File created at") ||
-				     fs_starts_with(line, "# File closed at")))
-			awaits_closing = fs_starts_with(line, "# File created at");
-		status = take_line(&t, fs_reader_plain_line(line));
-		cut = status == -EINVAL && in->unterminated && t.reading.f->node_count;
-		if (status)
-			break;
+		if (top->reader)
+			return;
+		top->text_lines += *line != '\0';
+		if (*line != '#' && fs_text_is_failure(line) && !top->failures++)
+			snprintf(top->first_failure, sizeof(top->first_failure), "%.200s", line);
 	}
-	/* A last line that nothing understands is a prompt, or else a piece of a line. */
-	cut |= !status && (in->cut_short || awaits_closing || (in->unterminated && t.stray_count));
-	if (t.reader && cut) {
-		fs_fabric_gap(t.reading.f, FS_GAP_CUT_SHORT,
-			      t.reading.f->content & FS_HAS_TOPOLOGY &&
-					      t.reader->rank != FS_RANK_DATABASE
-				      ? "topology"
-				      : "input",
-			      0, 0, "%s is cut short at line %lu", in->name, in->line);
-		status = 0;
-	}
-	return end_text(&t, status);
-}
-
-/* With 2>&1, a fabric in trouble can put more of them above a dump than a peek shows. */
-static bool is_all_failed_queries(const char *data, size_t size)
-{
-	struct fs_head head = { data, size };
-	unsigned long failed = 0;
-
-	for (const char *line; size == FS_INPUT_PEEK && (line = fs_head_line(&head));)
-		failed += is_failed_query(line);
-	return failed > head.number / 2;
 }
 
 static bool is_utf16(const char *head, size_t size)
@@ -240,111 +95,228 @@ static bool is_dump_in_utf16(const char *head, size_t size)
 	return fs_head_reader(&(struct fs_head){ narrow, length }, FS_RANK_NAMES);
 }
 
-static int refuse(const struct fs_input *in, const char *head, size_t size, struct fs_error *err)
+/* Such files lie beside dumps, and are empty or hold complaints when all is well. */
+static bool is_log(const char *name)
 {
-	size_t blanks = 0;
+	static const char *const patterns[] = { "*.log", "*.log.*", "*.lock", "*.pid", "*.sh" };
 
-	while (blanks < size && fs_is_blank(head[blanks]))
-		blanks++;
-	if (in->cut_short)
-		return fs_fail_at(err, in, -EILSEQ, "the compressed file ends before any data");
-	if (blanks == size)
-		return fs_fail_at(err, in, -ENODATA, "the file is empty");
-	if (is_utf16(head, size))
-		return fs_fail_at(err, in, -EILSEQ, "the text is UTF-16; save it as UTF-8");
-	return fs_fail_at(err, in, -ENOMSG,
-			  "not a fabric dump in any known format (see fabscope check --help)");
+	for (size_t i = 0; i < FS_COUNT(patterns); i++)
+		if (!fnmatch(patterns[i], basename(name), FNM_CASEFOLD))
+			return true;
+	return false;
 }
 
-static int read_stream(struct loader *loader, const struct fs_reader *reader, struct fs_input *in,
-		       const struct fs_head *head, struct fs_error *err)
+static int miss(const char *name, const char *why, void *context, struct fs_error *err FS_UNUSED)
 {
-	struct fs_parse reading = { .in = in, .err = err };
-	int status = add_part(loader, reader, &reading);
+	struct fs_loader *loader = context;
 
-	if (status)
-		return status;
-	in->line = head->number - 1;
-	fs_input_skip(in, head->offset);
-	status = reader->read(&reading) ?: fs_fabric_finish(reading.f, err);
-
-	if (status != -ENOMSG || !in->member)
-		return status;
-	drop_part(loader);
+	fs_fabric_gap(&loader->unused, FS_GAP_UNREAD, "files", 0, 0, "%s was not used: %s", name,
+		      why);
 	return 0;
 }
 
-static int read_by_content(struct loader *loader, struct fs_input *in, struct fs_error *err)
+static int pass_over(struct fs_loader *loader, const struct fs_input *in)
 {
-	const char *head;
-	ssize_t size = fs_input_peek(in, &head, err);
-
-	if (size < 0)
-		return size;
-	struct fs_head lines = { head, size };
-	const struct fs_reader *reader = fs_head_reader(&lines, FS_RANK_NAMES);
-
-	if (!reader && is_all_failed_queries(head, size))
-		return read_text(loader, in, err);
-	/* OpenSM leaves this one empty until a host joins a group. */
-	if (!size && !fnmatch("*mcfdbs", in->name, 0)) {
-		loader->empty_dumps++;
+	if (in->cut_short) {
+		fs_fabric_gap(&loader->unused, FS_GAP_CUT_SHORT, "input", 0, 0, "%s is cut short",
+			      in->name);
 		return 0;
 	}
-	if (!reader)
-		return in->member && !is_dump_in_utf16(head, size) ? 0
-								   : refuse(in, head, size, err);
-	if (reader->line)
-		return read_text(loader, in, err);
-	return read_stream(loader, reader, in, &lines, err);
+	fs_fabric_gap(&loader->unused, FS_GAP_NOT_OFFERED, "files", 0, 0,
+		      "%s was not used: it is not a fabric dump in any known format", in->name);
+	return 0;
+}
+
+/*
+ * A file that no reader claims. Given by name, it is refused. A folder may hold other files too,
+ * so there it is only named; but with a warning if it looks like a dump that failed.
+ */
+static int reject(struct fs_loader *loader, struct fs_input *in, const struct top *top,
+		  struct fs_error *err)
+{
+	const struct fs_head *head = &top->head;
+	bool is_empty = !top->text_lines && !memchr(head->data, '\0', head->size);
+	struct fs_error why;
+	int status = 0;
+
+	/* OpenSM leaves the first empty until a host joins a group; the others are stderr. */
+	if (is_empty && !in->cut_short &&
+	    (!fnmatch("*mcfdbs", in->name, 0) || (in->member && !fnmatch("*err", in->name, 0)))) {
+		loader->empty_dumps += !in->member;
+		return 0;
+	}
+	if (is_utf16(head->data, head->size) &&
+	    (!in->member || is_dump_in_utf16(head->data, head->size)))
+		return fs_fail_at(err, in, -EILSEQ, "the text is UTF-16; save it as UTF-8");
+	if (in->cut_short)
+		status = fs_fail(&why, -EILSEQ, "the compressed file ends before any data");
+	else if (is_empty)
+		status = fs_fail(&why, -ENODATA, "the file is empty");
+	else if (top->failures)
+		status = fs_fail(&why, -ENOMSG, "it holds no dump, only the error \"%s\"",
+				 top->first_failure);
+	if (!in->member)
+		return fs_fail_at(err, in, status ?: -ENOMSG, "%s",
+				  status ? why.text
+					 : "not a fabric dump in any known format (see fabscope "
+					   "check --help)");
+	if (status && !in->cut_short && !is_log(in->name))
+		return miss(in->name, why.text, loader, err);
+	return pass_over(loader, in);
+}
+
+static int read_stream(struct fs_loader *loader, const struct fs_reader *reader,
+		       struct fs_input *in, struct fs_error *err)
+{
+	int status = fs_loader_add_part(loader, reader, in, NULL, err);
+
+	if (status)
+		return status;
+	struct fs_parse parse = { .f = &loader->parts[loader->count - 1].fabric,
+				  .in = in,
+				  .err = err };
+
+	status = reader->read(&parse) ?: fs_fabric_finish(parse.f, err);
+	if (status != -ENOMSG || !in->member)
+		return status;
+	drop_part(loader);
+	return pass_over(loader, in);
+}
+
+/* Copies the lines of the first line's host, without its name. Others' lines become empty. */
+static int strip_host(struct fs_loader *loader, struct fs_input *in, FILE *to, struct fs_error *err)
+{
+	char host[512] = "", *line;
+	unsigned long others = 0;
+	int status;
+
+	while ((status = fs_input_line(in, &line, err)) > 0) {
+		if (!*host)
+			snprintf(host, sizeof(host), "%.*s", (int)strcspn(line, ":") + 1, line);
+		bool is_own = fs_starts_with(line, host);
+
+		if (!is_own && *line && !others++)
+			fs_fabric_gap(&loader->unused, FS_GAP_UNREAD, "input", 0, 0,
+				      "%s:%lu: only the lines that start with \"%s\" were read",
+				      in->name, in->line, host);
+		if (fprintf(to, "%s\n", is_own ? fs_skip_blanks(line + strlen(host)) : "") < 0)
+			return fs_fail_memory(err);
+	}
+	return status;
+}
+
+static int read_stream_of_host(struct fs_loader *loader, const struct fs_reader *reader,
+			       struct fs_input *in, struct fs_error *err)
+{
+	unsigned long lines_above = in->line;
+	struct fs_input stripped;
+	char *text = NULL;
+	size_t size = 0;
+	FILE *to = open_memstream(&text, &size);
+	int status = to ? strip_host(loader, in, to, err) : fs_fail_memory(err);
+
+	if (to && (fclose(to) || !text))
+		status = fs_fail_memory(err);
+	status = status ?: fs_input_open_memory(&stripped, in->name, text, size, err);
+	if (!status) {
+		stripped.line = lines_above;
+		stripped.member = in->member;
+		status = read_stream(loader, reader, &stripped, err);
+		fs_input_close(&stripped);
+	}
+	free(text);
+	return status;
 }
 
 static int read_input(struct fs_input *in, void *context, struct fs_error *err)
 {
-	struct loader *loader = context;
-	uint32_t before = loader->count;
-	int status = read_by_content(loader, in, err);
+	struct fs_loader *loader = context;
+	struct top top = { 0 };
+	ssize_t size = fs_input_peek(in, &top.head.data, err);
 
-	if (in->cut_short && loader->count == before)
-		fs_fail(&loader->cut, 0, "%s is cut short", in->name);
-	return status;
+	if (size < 0)
+		return size;
+	top.head.size = size;
+	read_top(&top);
+	/* With 2>&1, a fabric in trouble can put more failures above a dump than a peek shows. */
+	if (!top.reader && size == FS_INPUT_PEEK && top.failures > top.text_lines / 2 &&
+	    !is_log(in->name))
+		return fs_load_text(loader, in, err);
+	if (!top.reader)
+		return reject(loader, in, &top, err);
+	if (top.reader->line)
+		return fs_load_text(loader, in, err);
+	if (top.failures)
+		fs_fabric_gap(&loader->unused, FS_GAP_UNREAD, "queries", 0, 0, "%s: %s", in->name,
+			      top.first_failure);
+	in->line = top.head.number - 1;
+	fs_input_skip(in, top.head.offset);
+	return (top.has_host ? read_stream_of_host : read_stream)(loader, top.reader, in, err);
 }
 
-static int conclude(struct loader *loader, struct fs_fabric *f, int status, struct fs_error *err)
+/* Says why a path gave no dump, if one of the gaps from `first` on tells. */
+static int fail_without_dump(const struct fs_loader *loader, uint32_t first, const char *path,
+			     struct fs_error *err)
+{
+	if (loader->unused.arena.failed)
+		return fs_fail_memory(err);
+	for (uint32_t i = first; i < loader->unused.gap_count; i++)
+		if (loader->unused.gaps[i].kind != FS_GAP_NOT_OFFERED)
+			return fs_fail(err, -ENOMSG,
+				       "%s: holds no fabric dump that can be used; %s", path,
+				       loader->unused.gaps[i].text);
+	return fs_fail(err, -ENOMSG, "%s: holds no fabric dump in any known format", path);
+}
+
+static int merge(struct fs_loader *loader, struct fs_fabric *f, struct fs_error *err)
+{
+	const struct fs_fabric *unused = &loader->unused;
+	struct fs_error empty;
+
+	fs_fail(&empty, 0, "%s describes no node", loader->parts[0].source);
+	int status = fs_fabric_merge(f, loader->parts, loader->count, err);
+
+	loader->count = 0;
+	if (status)
+		return status;
+	for (uint32_t i = 0; i < unused->gap_count; i++)
+		fs_fabric_gap(f, unused->gaps[i].kind, unused->gaps[i].subject, 0, 0, "%s",
+			      unused->gaps[i].text);
+	if (f->arena.failed || unused->arena.failed)
+		return fs_fail_memory(err);
+	if (f->node_count)
+		return 0;
+	for (uint32_t i = 0; i < f->gap_count; i++)
+		if (f->gaps[i].kind != FS_GAP_NOT_OFFERED ||
+		    strcmp(f->gaps[i].subject, "files") != 0)
+			return fs_fail(err, -ENODATA, "%s", f->gaps[i].text);
+	return fs_fail(err, -ENODATA, "%s", empty.text);
+}
+
+static int conclude(struct fs_loader *loader, struct fs_fabric *f, int status, struct fs_error *err)
 {
 	*f = (struct fs_fabric){ 0 };
-	while (status && loader->count)
-		drop_part(loader);
-	if (!status) {
-		struct fs_error empty;
-
-		fs_fail(&empty, 0, "%s describes no node", loader->parts[0].source);
-		status = fs_fabric_merge(f, loader->parts, loader->count, err);
-		if (!status && *loader->cut.text)
-			fs_fabric_gap(f, FS_GAP_CUT_SHORT, "input", 0, 0, "%s", loader->cut.text);
-		if (!status && !f->node_count) {
-			status = fs_fail(err, -ENODATA, "%s",
-					 f->gap_count ? f->gaps[0].text : empty.text);
-			fs_fabric_free(f);
-		}
-	}
-	free(loader->parts);
+	status = status ?: merge(loader, f, err);
+	if (status)
+		fs_fabric_free(f);
+	release(loader);
 	return status;
 }
 
-static int read_path(struct loader *loader, const char *path, struct fs_error *err)
+static int read_path(struct fs_loader *loader, const char *path, struct fs_error *err)
 {
-	uint32_t before = loader->count + loader->empty_dumps;
-	int status = fs_input_each(path, read_input, loader, err);
+	struct fs_input_visitor visitor = { .visit = read_input, .miss = miss, .context = loader };
+	uint32_t dumps = loader->count + loader->empty_dumps, gaps = loader->unused.gap_count;
+	int status = fs_input_each(path, &visitor, err);
 
-	if (!status && loader->count + loader->empty_dumps == before)
-		return fs_fail(err, -ENOMSG, "%s: holds no fabric dump in any known format", path);
+	if (!status && loader->count + loader->empty_dumps == dumps)
+		return fail_without_dump(loader, gaps, path, err);
 	return status;
 }
 
 int fs_load_files(struct fs_fabric *f, const char *const *paths, size_t count, struct fs_error *err)
 {
-	struct loader loader = { 0 };
+	struct fs_loader loader = { 0 };
 	int status = count ? 0 : fs_fail(err, -EINVAL, "no file was given");
 
 	for (size_t i = 0; i < count && !status; i++)
@@ -357,23 +329,20 @@ int fs_load_files(struct fs_fabric *f, const char *const *paths, size_t count, s
 int fs_load_memory(struct fs_fabric *f, const char *name, const void *data, size_t size,
 		   struct fs_error *err)
 {
-	struct loader loader = { 0 };
-	struct fs_input in;
-	int status = fs_input_open_memory(&in, name, data, size, err);
+	struct fs_input_visitor visitor = { .visit = read_input, .miss = miss };
+	struct fs_loader loader = { 0 };
 
-	if (!status) {
-		status = read_input(&in, &loader, err);
-		fs_input_close(&in);
-	}
+	visitor.context = &loader;
+	int status = fs_input_each_in_memory(name, data, size, &visitor, err);
+
 	if (!status && !loader.count)
-		status =
-			fs_fail(err, -ENOMSG, "%s: holds no fabric dump in any known format", name);
+		status = fail_without_dump(&loader, 0, name, err);
 	return conclude(&loader, f, status, err);
 }
 
 int fs_load_names(struct fs_fabric *f, const char *path, struct fs_error *err)
 {
-	struct loader loader = { 0 };
+	struct fs_loader loader = { 0 };
 	int status = read_path(&loader, path, err);
 
 	for (uint32_t i = 0; i < loader.count && !status; i++) {
@@ -382,8 +351,6 @@ int fs_load_names(struct fs_fabric *f, const char *path, struct fs_error *err)
 		else
 			status = fs_fail(err, -EINVAL, "%s is not a node name map", path);
 	}
-	while (loader.count)
-		drop_part(&loader);
-	free(loader.parts);
+	release(&loader);
 	return !status && f->arena.failed ? fs_fail_memory(err) : status;
 }

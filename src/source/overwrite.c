@@ -156,8 +156,8 @@ int fs_output_spare_dump(const struct fs_output_file *output, struct fs_error *e
 {
 	if (!fs_output_replaces(output->path))
 		return 0;
-	int status = is_earlier_output(output, err)
-			     ?: fs_input_each(output->path, refuse_if_dump, (void *)output, err);
+	struct fs_input_visitor visitor = { .visit = refuse_if_dump, .context = (void *)output };
+	int status = is_earlier_output(output, err) ?: fs_input_each(output->path, &visitor, err);
 
 	if (status >= 0 || status == -ENOMEM)
 		return FS_MIN(status, 0);

@@ -31,6 +31,8 @@ int fs_fail_errno(struct fs_error *err, const char *format, ...)
 	int code = errno ? errno : EIO;
 	va_list args;
 
+	if (code == ENOMEM)
+		return fs_fail_memory(err);
 	va_start(args, format);
 	fs_vfail(err, code, format, args);
 	va_end(args);
@@ -43,6 +45,9 @@ int fs_fail_context(struct fs_error *err, int code, const char *format, ...)
 	struct fs_error cause = *err;
 	va_list args;
 
+	/* The place where memory ran out is not to blame for it. */
+	if (code == -ENOMEM)
+		return fs_fail_memory(err);
 	va_start(args, format);
 	fs_vfail(err, code, format, args);
 	va_end(args);

@@ -1,14 +1,13 @@
 #include "util/input.h"
 
-#include <archive.h>
-#include <archive_entry.h>
-#include <fts.h>
-#include <stdio.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
-enum { CHUNK = 1 << 16, CAPACITY = FS_INPUT_MAX_LINE + CHUNK, MAX_FOLDER_DEPTH = 3 };
+#include "util/input_private.h"
+
+enum { CHUNK = 1 << 16, CAPACITY = FS_INPUT_MAX_LINE + CHUNK };
 
 int fs_fail_at(struct fs_error *err, const struct fs_input *in, int code, const char *format, ...)
 {
@@ -22,301 +21,147 @@ int fs_fail_at(struct fs_error *err, const struct fs_input *in, int code, const 
 	return fs_fail_context(err, code, "%s:%lu", in->name, in->line);
 }
 
-static int fail_archive(struct fs_input *in, struct fs_error *err)
+int fs_input_init(struct fs_input *in, const char *name, const struct fs_input_source *source,
+		  struct fs_error *err)
 {
-	const char *cause = archive_error_string(in->archive);
-	int code = archive_errno(in->archive);
-
-	if (code > 0 && code != EILSEQ && code != EINVAL)
-		return fs_fail_at(err, in, -code, "%s", strerror(code));
-	return fs_fail_at(err, in, -EILSEQ, "corrupt compressed file or archive (%s)",
-			  cause ? cause : "it ends early");
-}
-
-static int prepare(struct fs_input *in, const char *name, bool archives, struct fs_error *err)
-{
-	*in = (struct fs_input){ .name = strdup(name), .archive = archive_read_new() };
+	*in = (struct fs_input){ .name = strdup(name), .source = source, .fd = -1 };
 	in->buffer = malloc(CAPACITY + 1);
-	if (!in->name || !in->archive || !in->buffer)
-		return fs_fail_memory(err);
-	/* Named one by one: the full set includes filters that run other programs. */
-	archive_read_support_filter_gzip(in->archive);
-	archive_read_support_filter_bzip2(in->archive);
-	archive_read_support_filter_xz(in->archive);
-	archive_read_support_filter_zstd(in->archive);
-	archive_read_support_format_raw(in->archive);
-	archive_read_support_format_empty(in->archive);
-	if (archives) {
-		archive_read_support_format_tar(in->archive);
-		archive_read_support_format_zip(in->archive);
-	}
-	return 0;
-}
-
-/* Returns 1 at an entry, 0 past the last, or -errno. */
-static int next_entry(struct fs_input *in, struct archive_entry **entry, struct fs_error *err)
-{
-	int status = archive_read_next_header(in->archive, entry);
-
-	in->start = in->end = in->pending_size = in->line = 0;
-	in->ended = status == ARCHIVE_EOF;
-	if (in->ended)
-		return 0;
-	return status >= ARCHIVE_WARN ? 1 : fail_archive(in, err);
-}
-
-static int open_path(struct fs_input *in, const char *path, bool archives,
-		     struct archive_entry **entry, struct fs_error *err)
-{
-	bool is_stdin = !strcmp(path, "-");
-	int rc = prepare(in, is_stdin ? "standard input" : path, archives, err);
-
-	if (rc)
-		return rc;
-	if (!*path)
-		return fs_fail(err, -ENOENT, "a file name is empty");
-	if (archive_read_open_filename(in->archive, is_stdin ? NULL : path, CHUNK))
-		return fail_archive(in, err);
-	return next_entry(in, entry, err);
-}
-
-int fs_input_open(struct fs_input *in, const char *path, struct fs_error *err)
-{
-	struct archive_entry *entry;
-	int rc = open_path(in, path, false, &entry, err);
-
-	if (rc < 0)
-		fs_input_close(in);
-	return FS_MIN(rc, 0);
-}
-
-int fs_input_open_memory(struct fs_input *in, const char *name, const void *data, size_t size,
-			 struct fs_error *err)
-{
-	struct archive_entry *entry;
-	int rc = prepare(in, name, false, err);
-
-	/* In blocks: bytes count as packed only once they are used up, so one would seem a bomb. */
-	if (!rc && archive_read_open_memory2(in->archive, data, size, CHUNK))
-		rc = fail_archive(in, err);
-	if (!rc)
-		rc = next_entry(in, &entry, err);
-	if (rc < 0)
-		fs_input_close(in);
-	return FS_MIN(rc, 0);
+	return in->name && in->buffer ? 0 : fs_fail_memory(err);
 }
 
 void fs_input_close(struct fs_input *in)
 {
-	archive_read_free(in->archive);
+	if (in->source && in->source->close)
+		in->source->close(in);
 	free(in->name);
 	free(in->buffer);
 	*in = (struct fs_input){ 0 };
 }
 
-/* An archive whose members are streams of their own, so that each may be compressed. */
-struct members {
-	struct fs_input *container;
-	int64_t unpacked;
-	int status; /* of reading the container, which libarchive cannot pass on */
-	struct fs_error err;
-};
-
-static la_ssize_t read_container(struct archive *archive FS_UNUSED, void *context,
-				 const void **block)
+static ssize_t read_file(struct fs_input *in, char *to, size_t size, struct fs_error *err)
 {
-	struct members *m = context;
-	const char *data;
-	ssize_t size = fs_input_peek(m->container, &data, &m->err);
+	ssize_t got;
 
-	if (size < 0) {
-		m->status = size;
-		return ARCHIVE_FATAL;
-	}
-	fs_input_skip(m->container, size);
-	*block = data;
+	do
+		got = read(in->fd, to, size);
+	while (got < 0 && errno == EINTR);
+	return got < 0 ? fs_fail_errno(err, "%s", in->name) : got;
+}
+
+static void close_file(struct fs_input *in)
+{
+	if (in->fd >= 0)
+		close(in->fd);
+}
+
+int fs_input_open_packed(struct fs_input *in, const char *path, struct fs_error *err)
+{
+	static const struct fs_input_source file = { .read = read_file, .close = close_file };
+	bool is_stdin = !strcmp(path, "-");
+	int status = fs_input_init(in, is_stdin ? "standard input" : path, &file, err);
+
+	if (status)
+		return status;
+	if (!*path)
+		return fs_fail(err, -ENOENT, "a file name is empty");
+	in->fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+			  : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	return in->fd < 0 ? fs_fail_errno(err, "%s", in->name) : 0;
+}
+
+int fs_input_open(struct fs_input *in, const char *path, struct fs_error *err)
+{
+	int status = fs_input_open_packed(in, path, err) ?: fs_input_unpack(in, err);
+
+	if (status)
+		fs_input_close(in);
+	return status;
+}
+
+static ssize_t read_memory(struct fs_input *in, char *to, size_t size,
+			   struct fs_error *err FS_UNUSED)
+{
+	size = FS_MIN(size, (size_t)(in->whole_size - in->unpacked));
+	if (size)
+		memcpy(to, (const char *)in->state + in->unpacked, size);
 	return size;
 }
 
-static int visit_member(struct members *m, fs_input_visitor *visit, void *context,
-			struct fs_error *err)
+int fs_input_open_memory(struct fs_input *in, const char *name, const void *data, size_t size,
+			 struct fs_error *err)
 {
-	struct archive_entry *entry;
-	struct fs_input in;
-	int rc = prepare(&in, m->container->name, false, err);
+	static const struct fs_input_source memory = { .read = read_memory };
+	int status = fs_input_init(in, name, &memory, err);
 
-	in.member = true;
-	in.container = m->container;
-	in.unpacked = m->unpacked;
-	if (!rc && archive_read_open(in.archive, m, NULL, read_container, NULL))
-		rc = fail_archive(&in, err);
-	if (!rc)
-		rc = next_entry(&in, &entry, err);
-	in.cut_short = in.ended && m->container->cut_short;
-	if (rc >= 0)
-		rc = visit(&in, context, err);
-	/* The members that are lost with it may have mattered, and the visitor has not been told.
-	 */
-	if (!rc && m->container->cut_short && !in.cut_short)
-		rc = fail_archive(m->container, err);
-	m->unpacked = in.unpacked;
-	fs_input_close(&in);
-	if (m->status)
-		*err = m->err;
-	return m->status ?: rc;
+	in->state = (void *)data;
+	in->whole_size = size;
+	status = status ?: fs_input_unpack(in, err);
+	if (status)
+		fs_input_close(in);
+	return status;
 }
 
-/* libarchive would skip it too, but with no limit on how far it expands. */
-static int skip_member(struct fs_input *in, struct fs_error *err)
+/* The bytes of the file itself that `in` has been made from so far. */
+static int64_t packed_bytes(const struct fs_input *in)
 {
-	const char *data;
-	ssize_t size;
+	while (in->below)
+		in = in->below;
+	int64_t used = in->unpacked - (in->end - in->start);
 
-	if (archive_filter_count(in->archive) == 1 || in->cut_short)
-		return 0;
-	while ((size = fs_input_peek(in, &data, err)) > 0)
-		fs_input_skip(in, size);
-	return in->cut_short ? fail_archive(in, err) : size;
-}
-
-static int visit_members(struct fs_input *in, struct archive_entry *entry, fs_input_visitor *visit,
-			 void *context, struct fs_error *err)
-{
-	struct members members = { in };
-	char *archive_name = in->name;
-	int rc;
-
-	do {
-		const char *member = archive_entry_pathname(entry);
-
-		if (archive_entry_filetype(entry) != AE_IFREG)
-			continue;
-		if (asprintf(&in->name, "%s: %s", archive_name, member ? member : "?") < 0) {
-			in->name = archive_name;
-			return fs_fail_memory(err);
-		}
-		rc = visit_member(&members, visit, context, err) ?: skip_member(in, err);
-		free(in->name);
-		in->name = archive_name;
-		if (rc || in->cut_short)
-			return rc;
-	} while ((rc = next_entry(in, &entry, err)) > 0);
-	return rc;
-}
-
-static int visit_file(const char *path, bool member, fs_input_visitor *visit, void *context,
-		      struct fs_error *err)
-{
-	struct archive_entry *entry = NULL;
-	struct fs_input in;
-	int rc = open_path(&in, path, true, &entry, err);
-
-	in.member = member;
-	if (rc > 0 && archive_format(in.archive) != ARCHIVE_FORMAT_RAW)
-		rc = visit_members(&in, entry, visit, context, err);
-	else if (rc >= 0)
-		rc = visit(&in, context, err);
-	fs_input_close(&in);
-	return rc;
-}
-
-static int compare_names(const FTSENT **a, const FTSENT **b)
-{
-	return strcmp((*a)->fts_name, (*b)->fts_name);
-}
-
-static int visit_folder(const char *path, fs_input_visitor *visit, void *context,
-			struct fs_error *err)
-{
-	char *roots[] = { (char *)path, NULL };
-	FTS *tree = fts_open(roots, FTS_LOGICAL | FTS_NOCHDIR, compare_names);
-	int rc = tree ? 0 : fs_fail_errno(err, "%s", path);
-
-	for (FTSENT *entry; !rc && (entry = fts_read(tree));) {
-		if (entry->fts_level &&
-		    (entry->fts_name[0] == '.' || entry->fts_level > MAX_FOLDER_DEPTH))
-			fts_set(tree, entry, FTS_SKIP);
-		else if (entry->fts_info == FTS_F)
-			rc = visit_file(entry->fts_path, true, visit, context, err);
-		else if (entry->fts_errno && entry->fts_info != FTS_SLNONE)
-			rc = fs_fail(err, -entry->fts_errno, "%s: %s", entry->fts_path,
-				     strerror(entry->fts_errno));
-	}
-	if (tree)
-		fts_close(tree);
-	return rc;
-}
-
-int fs_input_each(const char *path, fs_input_visitor *visit, void *context, struct fs_error *err)
-{
-	struct stat status;
-
-	if (strcmp(path, "-") != 0 && !stat(path, &status) && S_ISDIR(status.st_mode))
-		return visit_folder(path, visit, context, err);
-	return visit_file(path, false, visit, context, err);
-}
-
-/* libarchive has no code for an early end; its decoders all say so in one of these ways. */
-static bool ended_early(struct archive *archive)
-{
-	const char *cause = archive_error_string(archive);
-
-	return !cause || strcasestr(cause, "truncated") || strstr(cause, "No progress is possible");
+	/* A zip file can have the same bytes read many times over. */
+	return in->whole_size ? FS_MIN(used, in->whole_size) : used;
 }
 
 /* Appends one block to the buffer. Returns its size, 0 at the end, or -errno. */
 static ssize_t fill(struct fs_input *in, struct fs_error *err)
 {
-	int64_t packed, unpacked;
-	const void *block;
-	la_int64_t offset;
-	size_t size = 0;
-	int status;
-
 	if (in->ended)
 		return 0;
 	memmove(in->buffer, in->buffer + in->start, in->end - in->start);
 	in->end -= in->start;
+	in->used |= in->start;
 	in->start = 0;
-	if (!in->pending_size) {
-		do
-			status = archive_read_data_block(in->archive, &block, &size, &offset);
-		while (status == ARCHIVE_OK && !size);
-		if (status != ARCHIVE_OK) {
-			if (status != ARCHIVE_EOF && !ended_early(in->archive))
-				return fail_archive(in, err);
-			in->cut_short = status != ARCHIVE_EOF ||
-					(in->container && in->container->cut_short);
-			in->ended = true;
-			return 0;
-		}
-		in->pending = block;
-		in->pending_size = size;
-		in->unpacked += size;
-	}
-	packed = archive_filter_bytes((in->container ?: in)->archive, -1);
-	unpacked = in->unpacked - FS_INPUT_FREE_BYTES;
-	if (unpacked / FS_INPUT_MAX_RATIO > packed)
+	ssize_t got = in->source->read(in, in->buffer + in->end, CHUNK, err);
+
+	in->ended = !got;
+	if (got <= 0)
+		return got;
+	in->end += got;
+	in->unpacked += got;
+	if (in->below &&
+	    (in->unpacked - FS_INPUT_FREE_BYTES) / FS_INPUT_MAX_RATIO > packed_bytes(in))
 		return fs_fail_at(err, in, -EFBIG,
 				  "expands more than %d-fold, as no real dump does; unpack it "
 				  "yourself if you trust it",
 				  FS_INPUT_MAX_RATIO);
-	size = FS_MIN(in->pending_size, CHUNK);
-	memcpy(in->buffer + in->end, in->pending, size);
-	in->pending += size;
-	in->pending_size -= size;
-	in->end += size;
-	return size;
+	return got;
+}
+
+ssize_t fs_input_peek_some(struct fs_input *in, size_t least, const char **data,
+			   struct fs_error *err)
+{
+	ssize_t got = 1;
+
+	while (got > 0 && in->end - in->start < least)
+		got = fill(in, err);
+	*data = in->buffer + in->start;
+	return got < 0 ? got : (ssize_t)FS_MIN(in->end - in->start, FS_INPUT_PEEK);
 }
 
 ssize_t fs_input_peek(struct fs_input *in, const char **data, struct fs_error *err)
 {
+	return fs_input_peek_some(in, FS_INPUT_PEEK, data, err);
+}
+
+int fs_input_drain(struct fs_input *in, struct fs_error *err)
+{
 	ssize_t got = 1;
 
-	while (got > 0 && in->end - in->start < FS_INPUT_PEEK)
+	while (got > 0) {
+		in->start = in->end;
 		got = fill(in, err);
-	*data = in->buffer + in->start;
-	return got < 0 ? got : (ssize_t)FS_MIN(in->end - in->start, FS_INPUT_PEEK);
+	}
+	return got;
 }
 
 ssize_t fs_input_read(struct fs_input *in, void *data, size_t size, struct fs_error *err)
@@ -365,6 +210,8 @@ int fs_input_line(struct fs_input *in, char **line, struct fs_error *err)
 		if (searched > FS_INPUT_MAX_LINE)
 			break;
 		got = fill(in, err);
+		if (!got && in->cut_short && !in->may_be_cut)
+			return fs_fail_at(err, in, -EILSEQ, "the compressed file is cut short");
 		if (got < 0 || (!got && !searched))
 			return got;
 		if (!got)

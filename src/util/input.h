@@ -8,6 +8,7 @@
 enum {
 	FS_INPUT_MAX_LINE = 1 << 20,
 	FS_INPUT_PEEK = 1 << 16,
+	FS_INPUT_FOLDER_DEPTH = 3,
 	/* Past its first FS_INPUT_FREE_BYTES, a file may expand at most FS_INPUT_MAX_RATIO-fold. */
 	FS_INPUT_FREE_BYTES = 8 << 20,
 	FS_INPUT_MAX_RATIO = 1000,
@@ -21,14 +22,18 @@ struct fs_input {
 	bool unterminated;  /* the line last returned ended the input without a newline */
 	bool has_nul;	    /* it held a NUL byte, which hides the rest of it */
 
-	struct archive *archive;
-	const struct fs_input *container; /* the tar or zip file that holds it, or NULL */
-	const char *pending;		  /* the rest of the block that libarchive last gave */
-	size_t pending_size;
+	bool may_be_cut;  /* the caller sees to `cut_short`, so fs_input_line() does not fail */
 	int64_t unpacked; /* so far; in an archive, with the members before it */
+
+	/* The rest belongs to util/input*.c. */
+	const struct fs_input_source *source;
+	void *state;		/* the source's */
+	struct fs_input *below; /* the compressed stream or archive that the bytes come from */
+	int fd;
+	int64_t whole_size; /* 0 if unknown */
 	char *buffer;
 	size_t start, end;
-	bool ended, lone_cr;
+	bool ended, used, lone_cr;
 };
 
 /* Opens one stream. Reads no further ahead than it must, so a pipe is served as it fills. */
@@ -38,12 +43,23 @@ int fs_input_open_memory(struct fs_input *in, const char *name, const void *data
 			 struct fs_error *err);
 void fs_input_close(struct fs_input *in);
 
+struct fs_input_visitor {
+	/* What it starts to consume is read to the end afterwards, where the checksums are. */
+	int (*visit)(struct fs_input *in, void *context, struct fs_error *err);
+	/* An entry of a folder or archive that might be a file, but cannot be visited. Optional. */
+	int (*miss)(const char *name, const char *why, void *context, struct fs_error *err);
+	void *context;
+};
+
 /*
  * Visits `path` if it is a plain file, or each file in it if it is a folder, a tar or a zip
- * archive; each may be compressed. Stops at, and returns, the first result that is not 0.
+ * archive; each may be compressed. Hidden files are left out. Stops at, and returns, the first
+ * result that is not 0.
  */
-typedef int fs_input_visitor(struct fs_input *in, void *context, struct fs_error *err);
-int fs_input_each(const char *path, fs_input_visitor *visit, void *context, struct fs_error *err);
+int fs_input_each(const char *path, const struct fs_input_visitor *visitor, struct fs_error *err);
+/* The same for one file's bytes. */
+int fs_input_each_in_memory(const char *name, const void *data, size_t size,
+			    const struct fs_input_visitor *visitor, struct fs_error *err);
 
 /* The next bytes, up to FS_INPUT_PEEK, without consuming them. Returns their count or -errno. */
 ssize_t fs_input_peek(struct fs_input *in, const char **data, struct fs_error *err);

@@ -1,5 +1,6 @@
 """`check` on the files of real clusters."""
 
+import json
 import lzma
 import random
 import re
@@ -85,7 +86,7 @@ def test_an_ibdiagnet_tarball_is_its_folder(tmp_path):
     for path in NDR.iterdir():
         (unpacked / path.name.removesuffix(".xz")).write_bytes(read(path))
     result = check(shutil.make_archive(tmp_path / "run", "gztar", unpacked))
-    assert result == check(NDR)
+    assert json.dumps(result).replace(f"{unpacked}.tar.gz: .", str(NDR)) == json.dumps(check(NDR))
     assert "7 of 8" in of_kind(result, "firmware")[0]["summary"]
     assert result["findings"][0]["ports"][1]["label"] == "1/14/1" and "G2420461359" in result["findings"][0]["action"]
 

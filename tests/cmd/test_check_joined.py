@@ -124,7 +124,7 @@ def test_a_dump_below_many_failed_queries_is_read(tmp_path):
 
 
 def test_the_files_of_an_archive_may_be_compressed(tmp_path):
-    members = {f"{path.name}.gz": gzip.compress(path.read_bytes()) for path in EXAMPLE.iterdir()} | {"empty": b""}
+    members = {f"{path.name}.gz": gzip.compress(path.read_bytes()) for path in EXAMPLE.iterdir()} | {"stderr": b""}
     with zipfile.ZipFile(tmp_path / "dumps.zip", "w") as archive:
         for name, content in members.items():
             archive.writestr(name, content)
@@ -149,7 +149,7 @@ def test_an_archive_that_is_cut_in_another_file_says_so(mode):
 def test_a_picture_in_a_folder_is_passed_over(tmp_path):
     (tmp_path / "floor.svg").write_text('<?xml version="1.0"?>\n<!DOCTYPE svg>\n<svg/>\n')
     (tmp_path / "topology").write_bytes(TOPOLOGY.read_bytes())
-    assert check(tmp_path) == check(TOPOLOGY)
+    assert verdict(check(tmp_path)) == verdict(check(TOPOLOGY))
     (tmp_path / "fabric.xml").write_text('<?xml version="1.0"?>\n<!DOCTYPE a>\n<Snapshot/>\n')
     assert "DOCTYPE" in fabscope("check", tmp_path, status=3).stderr
 

@@ -1,0 +1,332 @@
+/* Hands the lines of a text file to their readers: dumps may be joined, or mixed by pdsh. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "source/loader.h"
+#include "util/array.h"
+#include "util/scan.h"
+
+enum {
+	MAX_IDLE_LINES = 1 << 18, /* that carry nothing, beyond one for each that does */
+	MAX_HOST_NAME = 255,
+};
+
+struct lines {
+	unsigned long first, count;
+};
+
+/* The output of one host, or the lines that name no host. */
+struct text {
+	char *host;
+	const struct fs_reader *reader; /* of the dump that is open, or NULL */
+	uint32_t part;
+	struct fs_parse parse;
+	struct lines stray;   /* foreign, since the last line that was understood */
+	struct lines skipped; /* foreign, in the middle of the dump */
+	unsigned long rule_line;
+	bool awaits_closing;
+};
+
+struct text_file {
+	struct fs_loader *loader;
+	struct fs_input *in;
+	struct fs_error *err;
+	struct text *texts; /* the first is for the lines that name no host */
+	uint32_t text_count;
+	struct fs_map text_by_host;
+	uint64_t table_bytes;
+	unsigned long taken_count;
+	bool has_stream; /* a format that cannot be joined to text has been met */
+	/* Failures outside any dump; 2>&1 puts most of them above it. */
+	unsigned long early_count;
+	char first_early[256];
+};
+
+const char *fs_text_after_host(const char *line)
+{
+	const char *end = line;
+
+	while ((unsigned)((*end | ' ') - 'a') < 26 || (unsigned)(*end - '0') < 10 || *end == '-' ||
+	       *end == '.' || *end == '_')
+		end++;
+	if (end == line || end - line > MAX_HOST_NAME || *end != ':' ||
+	    (end[1] && !fs_is_blank(end[1])))
+		return NULL;
+	return fs_skip_blanks(end + 1);
+}
+
+bool fs_text_is_failure(const char *line)
+{
+	static const char *const anywhere[] = {
+		"ibwarn: ",
+		"iberror: ",
+		"ibpanic: ",
+		"command not found",
+		": not found",
+		"Permission denied",
+		"No such file",
+		"Segmentation fault",
+		"Connection timed out",
+		"ssh: ",
+		"sudo: ",
+		"exited with exit code",
+	};
+
+	for (size_t i = 0; i < FS_COUNT(anywhere); i++)
+		if (strstr(line, anywhere[i]))
+			return true;
+	/* The last is how libibnetdisc reports a query without an answer. */
+	return fs_starts_with(line, "-E- ") || fs_starts_with(line, "Usage: ") ||
+	       (strstr(line, ".c:") && strstr(line, "DR path"));
+}
+
+/* The parts move as they grow in number, and the limit on tables is one for the file. */
+static struct fs_parse *resume(struct text_file *file, struct text *t)
+{
+	t->parse.f = &file->loader->parts[t->part].fabric;
+	t->parse.table_bytes = file->table_bytes;
+	return &t->parse;
+}
+
+static int give_line(struct text_file *file, struct text *t, char *line)
+{
+	int status = t->reader->line(resume(file, t), line);
+
+	file->table_bytes = t->parse.table_bytes;
+	return status;
+}
+
+static void name_foreign_lines(struct text *t, enum fs_gap_kind kind, struct lines *lines)
+{
+	if (lines->count)
+		fs_fabric_gap(t->parse.f, kind, "input", 0, 0,
+			      "%s:%lu: this line is no part of %s output; %lu such line%s skipped",
+			      t->parse.in->name, lines->first, t->reader->name, lines->count,
+			      lines->count == 1 ? " was" : "s were");
+	lines->count = 0;
+}
+
+static int end_dump(struct text_file *file, struct text *t, int status)
+{
+	struct fs_error later;
+
+	if (!t->reader)
+		return status;
+	struct fs_parse *parse = resume(file, t);
+
+	parse->err = status ? &later : file->err;
+	int end_status = t->reader->end ? t->reader->end(parse) : 0;
+
+	file->table_bytes = parse->table_bytes;
+	fs_map_free(&parse->seen);
+	free(parse->state);
+	name_foreign_lines(t, FS_GAP_UNREAD, &t->skipped);
+	/* Below a dump they are more likely a remark than a damaged record. */
+	name_foreign_lines(t, FS_GAP_NOT_OFFERED, &t->stray);
+	t->reader = NULL;
+	return status ?: end_status ?: fs_fabric_finish(parse->f, file->err);
+}
+
+static int begin_dump(struct text_file *file, struct text *t, const struct fs_reader *reader,
+		      char *line)
+{
+	int status =
+		end_dump(file, t, 0)
+			?: fs_loader_add_part(file->loader, reader, file->in, t->host, file->err);
+
+	if (status)
+		return status;
+	t->part = file->loader->count - 1;
+	t->parse = (struct fs_parse){ .in = file->in,
+				      .err = file->err,
+				      .state = calloc(1, reader->state_size + 1) };
+	if (!t->parse.state)
+		return fs_fail_memory(file->err);
+	t->reader = reader;
+	return give_line(file, t, line);
+}
+
+static bool is_comment_or_prompt(const char *line)
+{
+	const char *prompt_end = line + strcspn(line, "$#>%");
+
+	return !*line || *line == '#' ||
+	       (*prompt_end && (prompt_end[1] == ' ' || !prompt_end[1]) &&
+		(prompt_end == line || !prompt_end[1] || memchr(line, '@', prompt_end - line)));
+}
+
+static bool has_control_bytes(const char *line)
+{
+	for (; *line; line++)
+		if ((unsigned char)*line < ' ' && !strchr("\t\r\f\a\b\033", *line))
+			return true;
+	return false;
+}
+
+static int note_foreign_line(struct text_file *file, struct text *t, const char *line)
+{
+	const struct fs_input *in = file->in;
+
+	if (is_comment_or_prompt(line))
+		return 0;
+	if (!t->reader) {
+		if (fs_text_is_failure(line) && !file->early_count++)
+			snprintf(file->first_early, sizeof(file->first_early), "%lu: %.200s",
+				 in->line, line);
+		return 0;
+	}
+	if (has_control_bytes(line))
+		return fs_parse_fail(&t->parse, "corrupt: binary data among %s output",
+				     t->reader->name);
+	/* ibroute often ends a table so. Its reader knows which entries are missing, if any. */
+	if (t->reader == &fs_reader_forwarding && strstr(line, "iberror: failed: dump tables"))
+		return 0;
+	if (fs_text_is_failure(line)) {
+		fs_fabric_gap(resume(file, t)->f, FS_GAP_UNREAD, "queries", 0, 0, "%s:%lu: %.200s",
+			      in->name, in->line, line);
+	} else if (fs_starts_with(line, "---") && !line[strspn(line, "-")]) {
+		/* dshbak and `clush -b` put each host's name between two such rules. */
+		if (t->stray.count && t->rule_line + 2 == in->line)
+			t->stray.count--;
+		t->rule_line = in->line;
+	} else if (!t->stray.count++) {
+		t->stray.first = in->line;
+	}
+	return 0;
+}
+
+static int take_line(struct text_file *file, struct text *t, char *line)
+{
+	/* ibdiagnet frames its files in these two. */
+	if (*line == '#' &&
+	    (fs_starts_with(line, "# File created at") || fs_starts_with(line, "# File closed at")))
+		t->awaits_closing = fs_starts_with(line, "# File created at");
+	int status = t->reader ? give_line(file, t, line) : FS_LINE_FOREIGN;
+
+	if (status == FS_LINE_NEXT_DUMP) {
+		status = begin_dump(file, t, t->reader, line);
+	} else if (status == FS_LINE_FOREIGN && *line) {
+		const struct fs_reader *next = fs_reader_claiming(line);
+
+		if (next && next->line && next != t->reader) {
+			status = begin_dump(file, t, next, line);
+		} else if (next && !next->line && t->reader && !file->has_stream) {
+			file->has_stream = true;
+			fs_fabric_gap(resume(file, t)->f, FS_GAP_UNREAD, "input", 0, 0,
+				      "%s:%lu: %s output starts here, and was not read; give it as "
+				      "a file of its own",
+				      file->in->name, file->in->line, next->name);
+		}
+	}
+	file->taken_count += status == FS_LINE_TAKEN && *line;
+	if (file->in->line > MAX_IDLE_LINES + 2 * file->taken_count)
+		return fs_fail_at(file->err, file->in, -EFBIG,
+				  "over %d lines are blank or foreign, as in no real dump",
+				  MAX_IDLE_LINES);
+	if (status == FS_LINE_TAKEN && t->stray.count) {
+		if (!t->skipped.count)
+			t->skipped.first = t->stray.first;
+		t->skipped.count += t->stray.count;
+		t->stray.count = 0;
+	}
+	return status == FS_LINE_FOREIGN ? note_foreign_line(file, t, line) : FS_MIN(status, 0);
+}
+
+/*
+ * Finds whose output a line is, and strips the host's name. Many dumps have "key: value" lines of
+ * their own, so a word counts as a host only from the line in which a dump opens after it.
+ * Returns NULL if memory runs out.
+ */
+static struct text *text_of(struct text_file *file, char **line)
+{
+	const char *rest = fs_text_after_host(*line);
+
+	if (!rest)
+		return file->texts;
+	size_t length = strcspn(*line, ":");
+	uint64_t key = fs_hash(*line, length);
+	fs_id id = fs_map_get(&file->text_by_host, key);
+
+	if (id == FS_NONE) {
+		if (!*rest || fs_reader_claiming(*line))
+			return file->texts;
+		const struct fs_reader *reader = fs_reader_claiming(rest);
+
+		if (!reader || !reader->line || reader->rank == FS_RANK_NAMES)
+			return file->texts;
+		id = file->text_count;
+		if (!FS_APPEND(file->texts, file->text_count) ||
+		    fs_map_put(&file->text_by_host, key, id))
+			return NULL;
+		file->texts[id].host = strndup(*line, length);
+		if (!file->texts[id].host)
+			return NULL;
+	}
+	*line += rest - *line;
+	return &file->texts[id];
+}
+
+static void note_cut(struct text_file *file, struct text *t)
+{
+	struct fs_fabric *f = resume(file, t)->f;
+	bool loses_nodes = f->content & FS_HAS_TOPOLOGY && t->reader->rank != FS_RANK_DATABASE;
+
+	fs_fabric_gap(f, FS_GAP_CUT_SHORT, loses_nodes ? "topology" : "input", 0, 0,
+		      "%s is cut short at line %lu", file->in->name, file->in->line);
+}
+
+/* Returns 0 at the end; sets `cut` to the text in the middle of whose line the file ends. */
+static int take_lines(struct text_file *file, const struct text **cut)
+{
+	struct fs_input *in = file->in;
+	char *line;
+	int status;
+
+	while ((status = fs_input_line(in, &line, file->err)) > 0) {
+		line = fs_reader_plain_line(line);
+		struct text *t = text_of(file, &line);
+
+		if (!t)
+			return fs_fail_memory(file->err);
+		if (in->has_nul && t->reader)
+			return fs_fail_at(file->err, in, -EILSEQ,
+					  "corrupt: NUL bytes among %s output", t->reader->name);
+		status = take_line(file, t, line);
+		/* A last line that nothing understands is a prompt, or else a piece of a line. */
+		if (in->unterminated && t->reader &&
+		    (status ? status == -EINVAL && resume(file, t)->f->node_count
+			    : t->stray.count)) {
+			*cut = t;
+			return 0;
+		}
+		if (status)
+			return status;
+	}
+	return status;
+}
+
+int fs_load_text(struct fs_loader *loader, struct fs_input *in, struct fs_error *err)
+{
+	struct text_file file = { .loader = loader, .in = in, .err = err };
+	const struct text *cut = NULL;
+	int status = FS_APPEND(file.texts, file.text_count) ? take_lines(&file, &cut)
+							    : fs_fail_memory(err);
+
+	for (uint32_t i = 0; i < file.text_count; i++) {
+		struct text *t = &file.texts[i];
+
+		if (!status && t->reader && (t == cut || in->cut_short || t->awaits_closing)) {
+			t->stray.count = 0;
+			note_cut(&file, t);
+		}
+		status = end_dump(&file, t, status);
+		free(t->host);
+	}
+	if (file.early_count)
+		fs_fabric_gap(&loader->unused, FS_GAP_UNREAD, "queries", 0, 0, "%s:%s%s", in->name,
+			      file.first_early,
+			      file.early_count > 1 ? "; more queries failed after it" : "");
+	free(file.texts);
+	fs_map_free(&file.text_by_host);
+	return status;
+}

@@ -1,5 +1,6 @@
 /* The switches' forwarding tables: linear, mcast, portusage and lidusage. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "report/routing.h"
 
@@ -47,6 +48,24 @@ static void list_linear(struct listing *l, fs_id id)
 	fs_emit_close(r->e);
 }
 
+/* opareport breaks the line after every 20th port, even if that is the last. */
+static void wrap_ports(struct fs_report *r, const char *ports)
+{
+	enum { PER_LINE = 20 };
+
+	for (unsigned count = 1; *ports; count++) {
+		char number[4] = "";
+		size_t length = strcspn(ports, " ");
+
+		memcpy(number, ports, FS_MIN(length, sizeof(number) - 1));
+		ports += length + (ports[length] == ' ');
+		FS_EMIT(r->e, " {Port}", FS_LAYOUT("Port", number));
+		if (count % PER_LINE == 0)
+			fs_emit_text(r->e, "\n          ");
+	}
+	fs_emit_text(r->e, "\n");
+}
+
 static void list_multicast(struct listing *l, fs_id id)
 {
 	struct fs_report *r = l->r;
@@ -70,9 +89,9 @@ static void list_multicast(struct listing *l, fs_id id)
 					FS_HEX("Mask", 1, row->ports[word], .place = FS_CONTENT,
 					       .omit = FS_DATA));
 		}
-		FS_ITEM(r->e, "[entries]", "    {MLID} {Ports}\n",
-			FS_LID("MLID", mlid, .omit = FS_XML),
+		FS_ITEM(r->e, "[entries]", "    {MLID}", FS_LID("MLID", mlid, .omit = FS_XML),
 			FS_STRING("Ports", fs_out_string(&l->ports), .omit = FS_XML));
+		wrap_ports(r, fs_out_string(&l->ports));
 	}
 	fs_emit_close(r->e);
 }

@@ -63,6 +63,9 @@ FABRICS = {
     "scrambled": "--hosts 12 --per-switch 3 --scramble 40 --seed 15",
     "scrambled-lmc": "--shape fat3 --hosts 8 --per-switch 2 --lmc 1 --scramble 60 --seed 16",
     "scrambled-ring": "--shape ring --hosts 12 --per-switch 2 --dateline --scramble 30 --seed 17",
+    # Long lists: of a multicast entry's ports, a group's members, a switch's LIDs and a port group's ports.
+    "wide": "--hosts 96 --fault all --seed 18",
+    "wide-ring": "--shape ring --hosts 156 --per-switch 39 --lmc 1 --omit qos,cables",
 }
 
 # Each case of a variant takes one of these, chosen by its name.

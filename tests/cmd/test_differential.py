@@ -12,6 +12,12 @@ def test_same_output_as_opareport(report):
     assert not [text for text in map(differential.difference, cases) if text]
 
 
+@pytest.mark.parametrize("fabric", ["wide", "wide-ring"])
+def test_long_lists_wrap_as_in_opareport(fabric):
+    """A switch of the ring has a multicast entry of exactly 40 ports, which ends in an empty line."""
+    assert not differential.difference(differential.Case("mcast+mcgroups+portgroups+vfmember", fabric, "plain", 4, False))
+
+
 def test_a_changed_byte_is_noticed(monkeypatch):
     def spoilt(command, folder):
         status, output, errors = output_of(command, folder)

@@ -223,8 +223,9 @@ options, which work here too.
 	the ports that are down. A report reads what it needs without them.
 
 *-i*, *--interval* _SECONDS_
-	*Clear the counters*, wait, and report what was counted. What they held
-	before is not reported.
+	Read the counters twice, _SECONDS_ apart, and report what was counted in
+	between. Unlike opareport, this clears nothing. A counter that is stuck
+	at its maximum is reported as such.
 
 *-b*, *--begin* _TIME_; *-e*, *--end* _TIME_
 	Report past counters: those of Omni-Path's performance manager or, on
@@ -233,9 +234,14 @@ options, which work here too.
 
 *-C*, *--clear*; *-a*, *--clearall*
 	After the reports, *clear* the counters that have a limit, or all. With
-	*-F* only in that part of the fabric, unless a report has cancelled it:
-	*-o none -C* clears everywhere. If the reports cannot be written, nothing
-	is cleared.
+	*-F* only the ports in focus and, without *-L*, the other ends of their
+	links. *-o none -C* clears everywhere.
+
+	The run is refused if a report would cancel *-F*, as *none* does, or if
+	*errors* is left out by *-P*, *-H* or *--skip counters*. Nothing is cleared
+	if a report fails or cannot be written, and a port whose counters could
+	not be read keeps them. The output says what was cleared. So does stderr,
+	unless the output is a text report.
 
 *-m*, *--smadirect*; *-M*, *--pmadirect*
 	Omni-Path: ask the devices instead of the subnet manager, or instead of

@@ -32,8 +32,8 @@ static const char help[] =
 	"-q, -v    say less, or more              --node-name-map FILE, --state-dir DIR\n"
 	"Live: -h ADAPTER, -p PORT, --timeout MS; -m, -M ask the devices; also read\n"
 	"  -s counters, -r routes, -V VL tables, -A down ports; -b TIME, -e TIME: the\n"
-	"  counters of a period. These RESET counters: -C those with limits, -a all,\n"
-	"  and -i SECONDS before it counts.\n"
+	"  counters of a period; -i SECONDS: what is counted in that time.\n"
+	"  These RESET counters after the reports: -C those with limits, -a all.\n"
 	"POINT: node:NAME, nodepat:GLOB, lid:N:port:N and more: see fabscope-report(1).\n";
 
 struct request {
@@ -177,11 +177,24 @@ static bool parse_options(struct request *q, int argc, char **argv)
 	return true;
 }
 
-static void cancel_focus(struct request *q, const char *report)
+static bool clears(const struct request *q)
 {
+	return q->report.live && (q->live.clear || q->live.clear_all);
+}
+
+/* opareport goes on without the focus, and so clears the whole fabric. */
+static bool cancel_focus(struct request *q, const char *report)
+{
+	if (q->report.focus_text && clears(q)) {
+		fs_cli_error("-o %s does not support -F, so %s would clear every port; nothing was "
+			     "cleared. To clear only the focus, use -o errors",
+			     report, q->live.clear_all ? "-a" : "-C");
+		return false;
+	}
 	if (q->report.focus_text)
 		fs_cli_error("%s does not support -F option.", report);
 	q->report.focus_text = NULL;
+	return true;
 }
 
 static bool admit_report(struct request *q, const struct fs_report_kind *kind)
@@ -190,8 +203,8 @@ static bool admit_report(struct request *q, const struct fs_report_kind *kind)
 		return !fs_cli_error("-o %s cannot be run with other reports", kind->name);
 	if (kind->flags & FS_REPORT_NO_XML && q->emit.format == FS_XML)
 		return !fs_cli_error("-o %s option does not support XML output", kind->name);
-	if (kind->flags & FS_REPORT_NO_FOCUS)
-		cancel_focus(q, kind->name);
+	if (kind->flags & FS_REPORT_NO_FOCUS && !cancel_focus(q, kind->name))
+		return false;
 	if (kind->flags & FS_REPORT_IMPLIES_XML && q->emit.format == FS_TEXT)
 		q->emit.format = FS_XML;
 	if (kind->flags & FS_REPORT_OWN_ROOT && q->emit.hidden) {
@@ -207,7 +220,7 @@ static bool admit_report(struct request *q, const struct fs_report_kind *kind)
 static bool reconcile(struct request *q)
 {
 	struct fs_report *r = &q->report;
-	bool clears = r->live && (q->live.clear || q->live.clear_all || q->live.interval);
+	bool counts = clears(q) || (r->live && q->live.interval);
 
 	if (!r->chosen)
 		r->chosen = fs_report_find("brnodes");
@@ -215,8 +228,15 @@ static bool reconcile(struct request *q)
 		if (r->chosen >> bit & 1 && fs_report_kind(bit) &&
 		    !admit_report(q, fs_report_kind(bit)))
 			return false;
-	if (fs_report_has_chosen(r, "none"))
-		cancel_focus(q, "none");
+	if (fs_report_has_chosen(r, "none") && !cancel_focus(q, "none"))
+		return false;
+	if (clears(q) && fs_report_has_chosen(r, "errors") &&
+	    (q->emit.hidden & FS_TRANSIENT || q->live.source.skip & FS_HAS_COUNTERS)) {
+		fs_cli_error(
+			"-P, -H and --skip counters leave out -o errors, so the counters would "
+			"be cleared unseen; nothing was cleared");
+		return false;
+	}
 	if (fs_report_has_chosen(r, "route")) {
 		if (!r->destination_text)
 			return !fs_cli_error("-o route needs -D POINT");
@@ -226,10 +246,10 @@ static bool reconcile(struct request *q)
 	if (r->limit && !r->focus_text) {
 		fs_cli_error("-L ignored when -F not specified");
 		r->limit = false;
-	} else if (r->limit && !clears && !fs_report_has_chosen(r, "errors")) {
+	} else if (r->limit && !counts && !fs_report_has_chosen(r, "errors")) {
 		fs_cli_error("-L ignored without -C, -a, -i, -o errors nor -o snapshot");
 	}
-	if (clears)
+	if (counts)
 		r->flags |= FS_REPORT_THRESHOLDS;
 	if (!r->live)
 		fs_report_live_ignore(&q->live);
@@ -332,6 +352,7 @@ static int run_request(struct request *q, const char *options)
 	}
 	fs_report_live_close(&q->live);
 	fs_point_free(&r->focus);
+	free(r->unread);
 	fs_expectations_free(r->topology);
 	fs_fabric_free(&f);
 	return fs_cli_finish(&out, 0) ? EXIT_FAILURE : r->exit_status;

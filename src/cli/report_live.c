@@ -146,6 +146,10 @@ static void reconcile(struct fs_report_live *live, struct fs_report *r, uint32_t
 		r->warn("-b and -e ignored with -M, since the devices keep no history");
 		live->period = (struct fs_period){ 0 };
 	}
+	if (live->interval && (live->period.begin_ms || live->period.end_ms)) {
+		r->warn("-i ignored with -b or -e");
+		live->interval = 0;
+	}
 	live->stats &= !(live->source.skip & FS_HAS_COUNTERS);
 	live->vl_tables |= live->source.sl_maps;
 }
@@ -246,7 +250,7 @@ int fs_report_live_load(struct fs_report_live *live, struct fs_report *r, uint32
 	options->direct_counters = live->pma_direct;
 	options->progress = r->progress;
 	if (live->timeout_ms)
-		options->mad.timeout_ms = live->timeout_ms;
+		options->mad.timeout_ms = FS_MIN(live->timeout_ms, FS_MAD_MAX_TIMEOUT_MS);
 	int status = choose_port(live, r->err);
 
 	if (status)
@@ -264,21 +268,11 @@ int fs_report_live_load(struct fs_report_live *live, struct fs_report *r, uint32
 	return status;
 }
 
-/* This comes before any report, where only text has room for it. */
-static int clear_and_wait(struct fs_report_live *live, struct fs_report *r)
+/* Two readings tell what was counted between them, so nothing needs to be cleared. */
+static int read_interval(struct fs_report_live *live, struct fs_report *r, struct fs_fabric *f)
 {
-	struct fs_emit *reports = r->e, own = { reports->out, FS_TEXT, reports->hidden };
-
-	r->e = &own;
-	fs_emit_start(&own, NULL, 0);
-	int status = fs_report_clear(r, &live->connection, true, reports->format != FS_TEXT);
-
-	fs_emit_finish(&own);
-	r->e = reports;
-	fs_out_flush(reports->out);
-	return status
-		       ?: fs_mad_pause(live->connection.mad,
-				       fs_clock_ns() + live->interval * 1000000000, r->err);
+	r->over_interval = true;
+	return fs_report_read_growth(r, &live->connection, f, live->interval);
 }
 
 static int clear_afterwards(struct fs_report *r)
@@ -297,9 +291,11 @@ static int clear_afterwards(struct fs_report *r)
 
 int fs_report_live_before(struct fs_report_live *live, struct fs_report *r, struct fs_fabric *f)
 {
-	int status = live->interval ? clear_and_wait(live, r) : 0;
+	int status = 0;
 
-	if (!status && live->stats && (live->interval || !focuses_on(r, "linkqual")))
+	if (live->stats && live->interval)
+		status = read_interval(live, r, f);
+	else if (live->stats && !focuses_on(r, "linkqual"))
 		status = read_counters(live, r, f);
 	if (clears_afterwards(live)) {
 		r->epilogue = clear_afterwards;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "report/records.h"
+#include "util/clock.h"
 
 struct tally {
 	uint32_t ports, nodes;
@@ -63,31 +64,82 @@ static struct tally count_ports(const struct fs_fabric *f, const struct fs_live_
 	return tally;
 }
 
-int fs_report_read_counters(struct fs_report *r, struct fs_live *live, struct fs_fabric *f)
+static int keep_counters(struct fs_report *r, struct fs_fabric *f,
+			 const struct fs_live_batch *batch)
 {
-	struct fs_live_batch batch;
-	int status =
-		choose_ports(r, false, &batch) ?: fs_live_read_counters(live, f, &batch, r->err);
+	struct tally unread = count_ports(f, batch, true);
 
-	for (size_t i = 0; !status && i < batch.count; i++) {
-		const struct fs_live_port *read = &batch.ports[i];
+	if (!r->unread && !(r->unread = calloc(f->port_count + 1, sizeof(*r->unread))))
+		return fs_fail_memory(r->err);
+	for (size_t i = 0; i < batch->count; i++) {
+		const struct fs_live_port *read = &batch->ports[i];
 		struct fs_port *port = &f->ports[read->port];
 
-		if (read->counters.known && fs_port_counters(f, port)) {
-			*port->counters = read->counters;
+		r->unread[read->port] = read->error;
+		if (read->counters.known && fs_port_counters(f, port))
 			f->content |= FS_HAS_COUNTERS;
-		}
+		if (port->counters)
+			*port->counters = read->counters;
 	}
-	struct tally unread = count_ports(f, &batch, true);
-
-	r->progress(NULL);
-	if (!status && unread.ports)
+	if (unread.ports)
 		r->warn("Unable to get the counters of %u Ports on %u Nodes", unread.ports,
 			unread.nodes);
 	if (unread.ports && !(f->content & FS_HAS_COUNTERS))
 		r->exit_status = FS_MAX(r->exit_status, 1);
+	return f->arena.failed ? fs_fail_memory(r->err) : 0;
+}
+
+static int read_focus(struct fs_report *r, struct fs_live *live, struct fs_live_batch *batch)
+{
+	int status =
+		choose_ports(r, false, batch) ?: fs_live_read_counters(live, r->f, batch, r->err);
+
+	r->progress(NULL);
+	return status;
+}
+
+int fs_report_read_counters(struct fs_report *r, struct fs_live *live, struct fs_fabric *f)
+{
+	struct fs_live_batch batch;
+	int status = read_focus(r, live, &batch) ?: keep_counters(r, f, &batch);
+
 	free(batch.ports);
-	return !status && f->arena.failed ? fs_fail_memory(r->err) : status;
+	return status;
+}
+
+static void subtract(struct fs_report *r, struct fs_live_batch *now,
+		     const struct fs_live_batch *before)
+{
+	uint32_t stuck = 0;
+
+	for (size_t i = 0; i < now->count; i++) {
+		struct fs_live_port *port = &now->ports[i];
+
+		fs_counters_subtract(&port->counters, &port->counters, &before->ports[i].counters);
+		port->error = port->error ?: before->ports[i].error;
+		stuck += port->counters.saturated != 0;
+	}
+	if (stuck)
+		r->warn("-i: on %u port%s a counter is at its maximum, and counts no more until it "
+			"is cleared",
+			stuck, fs_plural(stuck));
+}
+
+int fs_report_read_growth(struct fs_report *r, struct fs_live *live, struct fs_fabric *f,
+			  uint64_t seconds)
+{
+	struct fs_live_batch before, now = { 0 };
+	int status = read_focus(r, live, &before)
+		     ?: fs_mad_pause(live->mad, fs_clock_ns() + seconds * 1000000000, r->err)
+		     ?: read_focus(r, live, &now);
+
+	if (!status) {
+		subtract(r, &now, &before);
+		status = keep_counters(r, f, &now);
+	}
+	free(before.ports);
+	free(now.ports);
+	return status;
 }
 
 static uint64_t choose_counters(const struct fs_report *r, bool all)
@@ -139,6 +191,8 @@ static int secure_output(struct fs_report *r, bool quiet)
 	const struct tally none = { 0 };
 	struct fs_out *out = r->e->out;
 
+	if (r->e->arena.failed)
+		return fs_fail_memory(r->err);
 	if (quiet)
 		fs_emit_flush(r->e, NULL, 0);
 	else
@@ -149,28 +203,56 @@ static int secure_output(struct fs_report *r, bool quiet)
 	return out->error ? fs_fail(r->err, out->error, "no counter was cleared") : 0;
 }
 
+/* What those ports hold is in no report, so a clear would lose it. */
+static void spare_unread(struct fs_report *r, struct fs_live_batch *batch)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < batch->count; i++)
+		if (!r->unread || !r->unread[batch->ports[i].port])
+			batch->ports[kept++] = batch->ports[i];
+	if (kept < batch->count)
+		r->warn("not clearing %zu port%s whose counters could not be read",
+			batch->count - kept, fs_plural(batch->count - kept));
+	batch->count = kept;
+}
+
 static int clear_batch(struct fs_report *r, struct fs_live *live, struct fs_live_batch *batch,
 		       bool quiet)
 {
-	int status = secure_output(r, quiet) ?: fs_live_clear_counters(live, r->f, batch, r->err);
+	int status = secure_output(r, quiet);
+
+	if (status)
+		return status;
+	spare_unread(r, batch);
+	status = fs_live_clear_counters(live, r->f, batch, r->err);
 	struct tally cleared = count_ports(r->f, batch, false),
 		     left = count_ports(r->f, batch, true);
 
 	r->progress(NULL);
-	if (!status && !quiet)
+	if (status) {
+		r->warn("the clear was cut short: some counters may have been cleared");
+		return status;
+	}
+	if (!quiet)
 		fs_emit_values(r->e,
 			       "Cleared {ClearedPorts} Ports on {ClearedNodes} Nodes\n"
 			       "{[Unable to clear {NoRespPorts} Ports on {NoRespNodes} Nodes\n]}",
 			       OUTCOME(cleared, left));
-	else if (!status && left.ports)
+	/* The other formats go to a program, which may never show what they say of the clear. */
+	if (!quiet && r->e->format == FS_TEXT && !fs_out_flush(r->e->out))
+		return 0;
+	r->warn("Cleared %u Ports on %u Nodes", cleared.ports, cleared.nodes);
+	if (left.ports)
 		r->warn("Unable to clear %u Ports on %u Nodes", left.ports, left.nodes);
-	return status;
+	return 0;
 }
 
 int fs_report_clear(struct fs_report *r, struct fs_live *live, bool all, bool quiet)
 {
-	/* At the devices, opareport clears a whole switch for the sake of any one port. */
-	bool whole_switches = r->f->technology == FS_OMNI_PATH && live->options.direct_counters;
+	/* Omni-Path's devices can also clear the ports that the manager does not list. */
+	bool whole_switches = r->f->technology == FS_OMNI_PATH && live->options.direct_counters &&
+			      !r->focus.given;
 	struct fs_live_batch batch;
 	int status = choose_ports(r, whole_switches, &batch);
 

@@ -29,6 +29,7 @@ struct fs_report {
 	unsigned running;	 /* and those of the one being written */
 	bool quiet_focus, limit; /* -Q, -L */
 	bool live;		 /* no -X */
+	bool over_interval;	 /* -i: the counters are the difference of two readings */
 	const char *options;	 /* the command line after the command's name */
 	int64_t time;		 /* of the fabric, or else now */
 
@@ -47,6 +48,7 @@ struct fs_report {
 	FS_PRINTF(1, 2) int (*warn)(const char *format, ...);
 	uint64_t chosen;	    /* the reports of this run: see fs_report_find() */
 	struct fs_live *connection; /* NULL with -X */
+	bool *unread; /* by port: its counters were asked for in vain. NULL if none was asked. */
 	/* If set, runs after the reports, inside the format's outermost element. */
 	int (*epilogue)(struct fs_report *r);
 	void *epilogue_context;
@@ -54,7 +56,7 @@ struct fs_report {
 };
 
 enum fs_report_flag {
-	FS_REPORT_NO_FOCUS = 1, /* cancels -F for the whole run, with a warning */
+	FS_REPORT_NO_FOCUS = 1, /* cancels -F for the whole run, so refuses a clear with -F */
 	FS_REPORT_ALONE = 2,	/* cannot be run with others */
 	FS_REPORT_NO_XML = 4,	/* -x is refused */
 	FS_REPORT_IMPLIES_XML = 8,

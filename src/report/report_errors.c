@@ -102,8 +102,8 @@ static bool fails(const struct fs_report *r, fs_id id, const struct limit *limit
 	if (limit->id == FS_LINK_QUALITY)
 		return *value < limit->value;
 	/* A narrow counter sticks at its maximum, which may be below the limit. */
-	if (r->f->technology != FS_OMNI_PATH && fs_counter_info[limit->id].is_error &&
-	    port->counters->saturated & FS_BIT(limit->id))
+	if ((r->f->technology != FS_OMNI_PATH || r->over_interval) &&
+	    fs_counter_info[limit->id].is_error && port->counters->saturated & FS_BIT(limit->id))
 		return true;
 	return *value > limit->value || (r->thresholds.equal && *value == limit->value);
 }

@@ -282,7 +282,7 @@ def test_an_options_limit_from_both_sides(net, option, most):
     assert f"1 to {most}" in net.fabscope("check", option, most + 1, model="instant", status=3).stderr
 
 
-@pytest.mark.parametrize("arguments, cleared", [(["-C"], 64), (["-a"], 64), (["-i", 1], 64), (["-C", "mlx5_0"], 0)])
+@pytest.mark.parametrize("arguments, cleared", [(["-C"], 64), (["-a"], 64), (["-i", 1, "-C"], 64), (["-C", "mlx5_0"], 0)])
 def test_report_resets_only_when_told_to(net, arguments, cleared):
     net.lab("set", "leaf003", 2, "SymbolErrorCounter=30000")
     done = net.fabscope("report", "-o", "errors", *arguments, model="instant")

@@ -36,8 +36,8 @@ CASES = [f"-o {report} {form}" for report in REPORTS for form in ("-d 3", "-x" i
     "-h 1", "-h 1 -p 1", "-h 0 -p 1", "-h 2", "-p 2", "-h 1 -p 2", "--timeout 5000",
 ]
 CLEARS = ["-C", "-a", "-C -x", "-a -M", "-C -M -A", "-C -A", "-C -F lid:5", "-C -L -F lid:5 -x", "-C -F lid:1",
-          "-C -L -F node:leaf0000", "-C -M -F lid:1:port:2", "-C -M -L -F lid:5", "-i 1 -F lid:5", "-i 1 -C -M",
-          "-i 1 -P", "-C -c /dev/null", "-C -o snapshot", "-a -o none -F lid:5", "-s", "-s -M"]
+          "-C -L -F node:leaf0000", "-C -M -L -F nodetype:FI", "-i 1 -P", "-C -c /dev/null", "-C -o snapshot",
+          "-a -o none", "-s", "-s -M"]
 
 
 @pytest.fixture(scope="module")

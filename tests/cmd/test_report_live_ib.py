@@ -26,7 +26,9 @@ def test_counters_are_read_and_cleared_only_in_focus(tmp_path):
         assert "Cleared 2 Ports on 2 Nodes" in report("-o", "errors", "-C", "-F", "node:leaf001:port:1").stdout
         assert values() == [0, 4, 9, 4]
         assert "0 Errors found" in report("-o", "errors", "-i", 1).stdout
-        assert values() == [0, 0, 0, 0]
+        assert values() == [0, 4, 9, 4]
+        assert "nothing was cleared" in report("-o", "none", "-a", "-F", "node:leaf001", status=2).stderr
+        assert values() == [0, 4, 9, 4]
         assert "Links Traversed" in report("-o", "route", "-D", "node:leaf002:port:0").stdout
         assert "Cable Health Report" in report("-o", "cablehealth").stdout
         assert "this host has 1 adapter" in report("-h", 2, status=1).stderr

@@ -74,7 +74,7 @@ def live(tmp_path_factory):
 
 @pytest.mark.parametrize("how", ["full", "closed"])
 @pytest.mark.parametrize("words", ["-o errors -C", "-o errors -C --csv", "-o errors -a --json", "-o errors -a -x -M",
-                                   "-o snapshot -s -a", "-o snapshot -s -a --csv", "-o errors -i 1000"])
+                                   "-o snapshot -s -a", "-o snapshot -s -a --csv"])
 def test_no_counter_is_cleared_whose_report_is_lost(live, how, words):
     done = unwritable(how, live.run, "report", "-q", "-c", THRESHOLDS, *words.split())
     assert done.queries and not done.sets

@@ -29,14 +29,23 @@ reads one subnet; the host's other subnets are listed as not checked.
 	Keep at most _N_ subnet management queries in flight, and _N_ others; from 1 to 256. The
 	defaults are 16 and 64. Whatever _N_ is, one node has at most 2 and 4, and every window
 	halves when queries are lost. A query that is long overdue no longer counts against _N_.
+	Fewer than 128 subnet management queries, and 16 to the subnet administrator, are ever
+	unanswered, since newer kernels hold back any more.
+
+	On Omni-Path, a device has at most 2 queries, and _N_/2 devices are asked at once. The
+	default is 20, which is the pace of the vendor's fabric manager.
 
 *--max-rate* _N_
-	Send at most _N_ packets a second, retries included. By default the windows set the pace.
+	Send at most _N_ packets a second, retries included. The repeats that the kernel makes, to a
+	manager and on Omni-Path, are made up for afterwards. By default the windows set the pace.
 
 *--timeout* _MS_
 	The longest that a reply may take; 1000 by default. A query is sent again after an eighth of
-	this, and a node is given up after about twice this. Where packets are being lost, it is
-	tried for longer.
+	this (on Omni-Path, a quarter, or 250 ms if that is more), and a node is given up after about
+	twice this. Where packets are being lost, it is tried for longer.
+
+	A subnet administrator is given four times this, and
+	InfiniBand's subnet manager at least 5 seconds.
 
 *--m-key* _KEY_
 	The subnet's M_Key. A node that is protected by a key ignores queries without it, and so

@@ -1,6 +1,6 @@
 /*
- * A request waits in its target's queue; targets with room take turns in their lane (SMPs, or all
- * else); and a request on the wire holds a slot, whose number is part of its transaction ID.
+ * A request waits in its target's queue; targets with room take turns in their lane (SMPs, the SA,
+ * or all else); and a request on the wire holds a slot, whose number is part of its transaction ID.
  */
 #include "mad/engine.h"
 
@@ -9,6 +9,7 @@
 
 #include "mad/pace.h"
 #include "mad/redirect.h"
+#include "mad/unanswered.h"
 #include "util/arena.h"
 #include "util/array.h"
 #include "util/clock.h"
@@ -21,8 +22,15 @@ enum {
 	MIN_WINDOW = 2,
 	SMP_TARGET_WINDOW = 2,
 	GMP_TARGET_WINDOW = 4,
+	/* The defaults of Omni-Path's own manager: PmaBatchSize and MaxParallelNodes. */
+	OPA_TARGET_WINDOW = 2,
+	OPA_TARGETS = 10,
+	/* And its RespTimeout and MaxAttempts. */
+	OPA_REPEAT_MS = 250,
+	OPA_ATTEMPTS = 3,
 	MIN_ATTEMPTS = 5,
-	LIVING_ATTEMPTS = 8, /* for a target that has answered */
+	MANAGER_TIMEOUTS = 4, /* that a manager is given in all; a device is given 2 */
+	LIVING_ATTEMPTS = 8,  /* for a target that has answered */
 	MAX_ATTEMPTS = 20,
 	MAX_BUSY = 10,
 	MAX_REDIRECTS = 3,
@@ -34,6 +42,8 @@ enum {
 };
 _Static_assert(MAX_ATTEMPTS + MAX_BUSY < 1 << (TID_USE - TID_SEND), "sends must fit the TID");
 
+enum { SMP_LANE, SA_LANE, GENERAL_LANE, LANES };
+
 struct query {
 	struct query *next;
 	struct target *target;
@@ -44,11 +54,12 @@ struct query {
 
 struct target {
 	struct query *first, *last;
-	struct target *next_ready;
+	struct target *next_ready, *next_waiting;
 	struct lane *lane;
 	uint64_t answered_ns; /* 0 if it has not, in this run */
 	uint64_t doubted_ns;  /* when it was last given another chance */
 	struct fs_window window;
+	enum { IDLE, WAITING, ADMITTED } admission;
 	bool ready;
 };
 
@@ -56,6 +67,10 @@ struct lane {
 	struct target *first, *last;
 	struct fs_window window;
 	unsigned target_window;
+	/* Only so many targets are served at once. Each keeps its place until it is done. */
+	struct target *first_waiting, *last_waiting;
+	unsigned admitted, most_admitted;
+	struct fs_unanswered unanswered;
 	uint64_t backed_off_ns, round_trip_ns;
 };
 
@@ -71,6 +86,7 @@ struct slot {
 	struct query *query;
 	uint64_t first_sent_ns, sent_ns, expires_ns, timer_ns;
 	uint32_t use;
+	struct fs_send_timing timing; /* of the latest send */
 	uint8_t state, sends, losses, busy, redirects;
 };
 
@@ -78,7 +94,7 @@ struct fs_mad {
 	struct fs_transport transport;
 	struct fs_mad_options options;
 	struct fs_mad_stats stats;
-	struct lane lanes[2];
+	struct lane lanes[LANES];
 	struct slot slots[SLOTS];
 	uint8_t free_slots[SLOTS];
 	unsigned free_count, due_count;
@@ -97,10 +113,22 @@ struct fs_mad {
 	struct fs_error failure;
 };
 
-static void init_lane(struct lane *lane, unsigned window, unsigned target_window)
+static void init_lane(struct fs_mad *mad, unsigned index, unsigned default_window,
+		      unsigned target_window, unsigned kernel_limit)
 {
-	lane->window = fs_window(FS_MIN(window, SLOTS), MIN_WINDOW);
+	struct lane *lane = &mad->lanes[index];
+	bool omni_path = fs_mad_port(mad)->omni_path;
+
+	if (omni_path) {
+		default_window = OPA_TARGETS * OPA_TARGET_WINDOW;
+		target_window = OPA_TARGET_WINDOW;
+	}
+	unsigned window = FS_MIN(mad->options.window ?: default_window, SLOTS);
+
+	lane->window = fs_window(window, MIN_WINDOW);
 	lane->target_window = target_window;
+	lane->most_admitted = omni_path ? FS_MAX(window / target_window, 1) : UINT32_MAX;
+	lane->unanswered.limit = kernel_limit;
 }
 
 int fs_mad_open(struct fs_mad **opened, const struct fs_mad_options *options, struct fs_error *err)
@@ -119,10 +147,9 @@ int fs_mad_open(struct fs_mad **opened, const struct fs_mad_options *options, st
 	mad->options = *options;
 	if (!options->timeout_ms)
 		mad->options.timeout_ms = FS_MAD_TIMEOUT_MS;
-	init_lane(&mad->lanes[0], options->window ? options->window : FS_MAD_SMP_WINDOW,
-		  SMP_TARGET_WINDOW);
-	init_lane(&mad->lanes[1], options->window ? options->window : FS_MAD_GMP_WINDOW,
-		  GMP_TARGET_WINDOW);
+	init_lane(mad, SMP_LANE, FS_MAD_SMP_WINDOW, SMP_TARGET_WINDOW, FS_KERNEL_SMP_LIMIT);
+	init_lane(mad, SA_LANE, FS_MAD_GMP_WINDOW, GMP_TARGET_WINDOW, FS_KERNEL_SA_LIMIT);
+	init_lane(mad, GENERAL_LANE, FS_MAD_GMP_WINDOW, GMP_TARGET_WINDOW, 0);
 	for (unsigned i = 0; i < SLOTS; i++)
 		mad->free_slots[mad->free_count++] = i;
 	*opened = mad;
@@ -165,10 +192,17 @@ static void fail_memory(struct fs_mad *mad)
 		mad->status = fs_fail_memory(&mad->failure);
 }
 
+static unsigned lane_of(unsigned mgmt_class)
+{
+	if (fs_class_is_smp(mgmt_class))
+		return SMP_LANE;
+	return mgmt_class == FS_CLASS_SA ? SA_LANE : GENERAL_LANE;
+}
+
 static struct target *find_target(struct fs_mad *mad, const struct fs_mad_request *request)
 {
-	bool general = !fs_class_is_smp(request->mgmt_class);
-	uint64_t key = fs_mix(request->target ? request->target : request->lid) + general;
+	unsigned lane = lane_of(request->mgmt_class);
+	uint64_t key = fs_mix(request->target ? request->target : request->lid) + lane;
 	fs_id id = fs_map_get(&mad->target_by_key, key);
 
 	if (id != FS_NONE)
@@ -177,22 +211,62 @@ static struct target *find_target(struct fs_mad *mad, const struct fs_mad_reques
 
 	if (!target || !fs_array_extend(&mad->targets, &mad->target_count, sizeof(void *), 1))
 		return NULL;
-	target->lane = &mad->lanes[general];
+	target->lane = &mad->lanes[lane];
 	target->window = fs_window(target->lane->target_window, 1);
 	mad->targets[mad->target_count - 1] = target;
 	return fs_map_put(&mad->target_by_key, key, mad->target_count - 1) ? NULL : target;
+}
+
+static bool can_start(const struct target *target)
+{
+	return target->admission == ADMITTED && target->first &&
+	       fs_window_has_room(&target->window);
+}
+
+static void admit(struct target *target)
+{
+	struct lane *lane = target->lane;
+
+	if (lane->admitted < lane->most_admitted) {
+		lane->admitted++;
+		target->admission = ADMITTED;
+		return;
+	}
+	target->admission = WAITING;
+	target->next_waiting = NULL;
+	*(lane->first_waiting ? &lane->last_waiting->next_waiting : &lane->first_waiting) = target;
+	lane->last_waiting = target;
 }
 
 static void offer(struct target *target)
 {
 	struct lane *lane = target->lane;
 
-	if (target->ready || !target->first || !fs_window_has_room(&target->window))
+	if (target->first && target->admission == IDLE)
+		admit(target);
+	if (target->ready || !can_start(target))
 		return;
 	target->ready = true;
 	target->next_ready = NULL;
 	*(lane->first ? &lane->last->next_ready : &lane->first) = target;
 	lane->last = target;
+}
+
+/* A target that has nothing left to do gives its place to the one that has waited longest. */
+static void dismiss_if_done(struct target *target)
+{
+	struct lane *lane = target->lane;
+	struct target *next = lane->first_waiting;
+
+	if (target->first || target->window.used)
+		return;
+	target->admission = IDLE;
+	lane->admitted--;
+	if (next) {
+		lane->first_waiting = next->next_waiting;
+		admit(next);
+		offer(next);
+	}
 }
 
 static void enqueue(struct query *query)
@@ -328,6 +402,7 @@ static void finish(struct fs_mad *mad, struct slot *slot, const struct fs_mad_re
 	mad->free_slots[mad->free_count++] = slot - mad->slots;
 	query->target->window.used--;
 	offer(query->target);
+	dismiss_if_done(query->target);
 	complete(mad, query, reply);
 }
 
@@ -360,11 +435,41 @@ static void follow_redirect(struct fs_mad *mad, struct slot *slot, const uint8_t
 
 /* Sending. */
 
+/*
+ * A slow manager must see a repeat as the same request, or it does its work twice; and Omni-Path
+ * allows a device no more requests than its window. The kernel refuses a send whose ID it is still
+ * waiting for, so only the kernel can repeat a request under one ID.
+ */
+static bool kernel_repeats(const struct fs_mad *mad, const struct query *query)
+{
+	return query->request.to_manager || fs_mad_port(mad)->omni_path;
+}
+
+/* The time between the kernel's repeats, unless the request gives its own. */
+static unsigned repeat_ms(const struct fs_mad *mad, const struct fs_mad_request *request)
+{
+	unsigned whole = mad->options.timeout_ms;
+
+	if (!request->to_manager)
+		return FS_MIN(whole, FS_MAX(whole / 4, OPA_REPEAT_MS));
+	return FS_MAX(whole / (request->attempts ? 4 : 2), 1);
+}
+
+static unsigned least_attempts(const struct fs_mad *mad, const struct query *query)
+{
+	const struct fs_mad_request *request = &query->request;
+
+	if (!kernel_repeats(mad, query) || request->timeout_ms)
+		return query->target->answered_ns && !request->optional ? LIVING_ATTEMPTS
+									: MIN_ATTEMPTS;
+	unsigned total_ms = mad->options.timeout_ms * (request->to_manager ? MANAGER_TIMEOUTS : 2);
+
+	return FS_MAX(total_ms / repeat_ms(mad, request), OPA_ATTEMPTS);
+}
+
 static unsigned attempts_for(const struct fs_mad *mad, const struct query *query)
 {
-	bool living = query->target->answered_ns && !query->request.optional;
-	unsigned attempts =
-		FS_MAX(fs_loss_attempts(&mad->loss), living ? LIVING_ATTEMPTS : MIN_ATTEMPTS);
+	unsigned attempts = FS_MAX(fs_loss_attempts(&mad->loss), least_attempts(mad, query));
 
 	return FS_MIN(query->request.attempts ? query->request.attempts : attempts, MAX_ATTEMPTS);
 }
@@ -388,6 +493,46 @@ static uint64_t patience_ns(const struct fs_mad *mad, const struct slot *slot)
 	return FS_MIN(whole, FS_MAX(brief, 4 * query->target->lane->round_trip_ns));
 }
 
+static struct fs_send_timing timing_for(const struct fs_mad *mad, const struct slot *slot)
+{
+	const struct query *query = slot->query;
+	const struct fs_mad_request *request = &query->request;
+	unsigned whole = mad->options.timeout_ms;
+
+	if (kernel_repeats(mad, query)) {
+		unsigned attempts = attempts_for(mad, query);
+		unsigned each = request->timeout_ms ? FS_MAX(request->timeout_ms, whole / attempts)
+						    : repeat_ms(mad, request);
+
+		return (struct fs_send_timing){ each,
+						attempts - FS_MIN(attempts, slot->losses + 1U) };
+	}
+	/* When room is short, a send ends as it is repeated, so a dead query holds only one. */
+	if (fs_unanswered_half_full(&query->target->lane->unanswered))
+		return (struct fs_send_timing){ patience_ns(mad, slot) / MS + 1 };
+	return (struct fs_send_timing){ FS_MAX(request->timeout_ms, whole) };
+}
+
+/* By then the kernel has given up on a send. Its timers may run an eighth late. */
+static uint64_t lifetime_ns(struct fs_send_timing timing)
+{
+	uint64_t whole = timing.timeout_ms * MS * (timing.retries + 1);
+
+	return whole + whole / 8 + LONGEST_SLEEP_MS * MS;
+}
+
+static uint32_t next_tid(const struct fs_mad *mad, const struct slot *slot)
+{
+	return slot->use << TID_USE | slot->sends << TID_SEND | (slot - mad->slots);
+}
+
+static void charge_rate(struct fs_mad *mad, unsigned packets)
+{
+	if (mad->options.max_rate)
+		mad->next_send_ns = FS_MAX(mad->next_send_ns, mad->now_ns - 2 * MS) +
+				    1000 * MS * packets / mad->options.max_rate;
+}
+
 static size_t build(struct fs_mad *mad, const struct slot *slot)
 {
 	const struct fs_mad_request *request = &slot->query->request;
@@ -395,7 +540,6 @@ static size_t build(struct fs_mad *mad, const struct slot *slot)
 	/* Omni-Path's MADs have no fixed length. */
 	size_t size = FS_MAX(FS_MAD_HEADER + request->body_size,
 			     request->base_version > 1 ? 0 : FS_MAD_SIZE);
-	uint32_t tid = slot->use << TID_USE | slot->sends << TID_SEND | (slot - mad->slots);
 
 	memset(out, 0, size);
 	FS_IB_PUT(out, Header, BaseVersion, request->base_version ? request->base_version : 1);
@@ -403,7 +547,7 @@ static size_t build(struct fs_mad *mad, const struct slot *slot)
 	FS_IB_PUT(out, Header, ClassVersion, request->class_version);
 	FS_IB_PUT(out, Header, Method, request->method);
 	FS_IB_PUT(out, Header, ClassSpecific, request->class_specific);
-	FS_IB_PUT(out, Header, TransactionID, tid);
+	FS_IB_PUT(out, Header, TransactionID, next_tid(mad, slot));
 	FS_IB_PUT(out, Header, AttributeID, request->attribute);
 	FS_IB_PUT(out, Header, AttributeModifier, request->modifier);
 	memcpy(out + FS_MAD_HEADER, slot->query->body, slot->query->stored);
@@ -414,19 +558,26 @@ static void transmit(struct fs_mad *mad, struct slot *slot)
 {
 	const struct fs_mad_request *request = &slot->query->request;
 	struct fs_mad_address to = fs_redirect_address(&mad->redirects, request);
-	uint64_t overdue = FS_MAX(OVERDUE_MS * MS, 8 * slot->query->target->lane->round_trip_ns);
-	int status = fs_transport_send(&mad->transport, build(mad, slot), &to, request->oui,
-				       FS_MAX(request->timeout_ms, mad->options.timeout_ms),
+	struct lane *lane = slot->query->target->lane;
+	uint64_t overdue = FS_MAX(OVERDUE_MS * MS, 8 * lane->round_trip_ns);
+	struct fs_send_timing timing = timing_for(mad, slot);
+	int status = fs_transport_send(&mad->transport, build(mad, slot), &to, request->oui, timing,
 				       &mad->failure);
 
+	if (!status)
+		fs_unanswered_add(&lane->unanswered, next_tid(mad, slot),
+				  mad->now_ns + lifetime_ns(timing));
+	else
+		timing.retries = 0; /* the kernel did not take it */
 	slot->sends++;
+	slot->timing = timing;
 	slot->sent_ns = mad->now_ns;
-	slot->expires_ns = mad->now_ns + patience_ns(mad, slot);
+	slot->expires_ns =
+		mad->now_ns +
+		(kernel_repeats(mad, slot->query) ? lifetime_ns(timing) : patience_ns(mad, slot));
 	set_state(mad, slot, SENT, FS_MIN(slot->expires_ns, mad->now_ns + overdue));
 	mad->stats.sent += !status;
-	if (mad->options.max_rate)
-		mad->next_send_ns = FS_MAX(mad->next_send_ns, mad->now_ns - 2 * MS) +
-				    1000 * MS / mad->options.max_rate;
+	charge_rate(mad, 1);
 	if (status == -EHOSTUNREACH)
 		fail(mad, slot, status);
 	else if (status && status != -EAGAIN) /* that one counts as lost */
@@ -436,7 +587,7 @@ static void transmit(struct fs_mad *mad, struct slot *slot)
 static bool may_send(const struct fs_mad *mad, const struct lane *lane)
 {
 	return !mad->status && fs_window_has_room(&lane->window) &&
-	       mad->next_send_ns <= mad->now_ns;
+	       fs_unanswered_has_room(&lane->unanswered) && mad->next_send_ns <= mad->now_ns;
 }
 
 static void start_next(struct fs_mad *mad, struct lane *lane)
@@ -446,7 +597,7 @@ static void start_next(struct fs_mad *mad, struct lane *lane)
 
 	lane->first = target->next_ready;
 	target->ready = false;
-	if (!query || !fs_window_has_room(&target->window))
+	if (!can_start(target))
 		return;
 	struct slot *slot = &mad->slots[mad->free_slots[--mad->free_count]];
 
@@ -464,12 +615,15 @@ static void start_next(struct fs_mad *mad, struct lane *lane)
 
 static void dispatch(struct fs_mad *mad)
 {
+	for (struct lane *lane = mad->lanes; lane < mad->lanes + LANES; lane++)
+		if (fs_unanswered_half_full(&lane->unanswered))
+			fs_unanswered_expire(&lane->unanswered, mad->now_ns);
 	for (struct slot *slot = mad->slots; mad->due_count && slot < mad->slots + SLOTS; slot++)
 		if (slot->state == DUE && may_send(mad, slot->query->target->lane))
 			transmit(mad, slot);
 	for (bool more = true; more;) {
 		more = false;
-		for (struct lane *lane = mad->lanes; lane < mad->lanes + 2; lane++)
+		for (struct lane *lane = mad->lanes; lane < mad->lanes + LANES; lane++)
 			if (lane->first && mad->free_count && may_send(mad, lane)) {
 				start_next(mad, lane);
 				more = true;
@@ -508,6 +662,20 @@ static void on_silence(struct fs_mad *mad, const struct slot *slot)
 	}
 }
 
+/* Counts the repeats that the kernel has made of the latest send, which only the time tells. */
+static unsigned count_repeats(struct fs_mad *mad, const struct slot *slot)
+{
+	if (!slot->timing.retries)
+		return 0;
+	unsigned repeats = FS_MIN(slot->timing.retries,
+				  (mad->now_ns - slot->sent_ns) / (slot->timing.timeout_ms * MS));
+
+	mad->stats.sent += repeats;
+	mad->stats.lost += repeats;
+	charge_rate(mad, repeats);
+	return repeats;
+}
+
 static void on_loss(struct fs_mad *mad, struct slot *slot)
 {
 	struct query *query = slot->query;
@@ -518,7 +686,8 @@ static void on_loss(struct fs_mad *mad, struct slot *slot)
 	/* Silence from a node that has never answered is no sign of congestion. */
 	if (!slot->losses++ && telling && target->answered_ns)
 		back_off(mad, slot);
-	if (slot->losses == 2) /* the agent may have moved again */
+	slot->losses += count_repeats(mad, slot);
+	if (slot->losses == 2 || slot->timing.retries) /* the agent may have moved again */
 		fs_redirect_forget(&mad->redirects, &query->request);
 	if (slot->losses < attempts_for(mad, query)) {
 		make_due(mad, slot);
@@ -553,15 +722,17 @@ static void note_answer(struct fs_mad *mad, const struct slot *slot, unsigned se
 {
 	struct target *target = slot->query->target;
 	struct lane *lane = target->lane;
+	unsigned repeats = count_repeats(mad, slot);
 
-	if (slot->losses && !target->answered_ns)
+	if (repeats || (slot->losses && !target->answered_ns))
 		back_off(mad, slot);
 	target->answered_ns = mad->now_ns;
-	if (slot->sends == 1 && !slot->query->request.timeout_ms)
+	if (slot->sends == 1 && !repeats && !slot->query->request.timeout_ms &&
+	    !slot->query->request.to_manager)
 		lane->round_trip_ns = (7 * lane->round_trip_ns + mad->now_ns - slot->sent_ns) / 8;
 	fs_window_reward(&lane->window);
 	fs_window_reward(&target->window);
-	fs_loss_note(&mad->loss, FS_MIN(send, slot->losses));
+	fs_loss_note(&mad->loss, FS_MIN(send, slot->losses) + repeats);
 }
 
 static bool is_garbled(const struct fs_mad_request *request, const struct fs_mad_reply *reply)
@@ -590,6 +761,8 @@ static void on_received(struct fs_mad *mad, const struct fs_received *in)
 	unsigned send = tid % (1U << TID_USE) >> TID_SEND;
 
 	mad->stats.received++;
+	for (struct lane *lane = mad->lanes; lane < mad->lanes + LANES; lane++)
+		fs_unanswered_remove(&lane->unanswered, tid);
 	if (in->size < FS_MAD_HEADER || slot->state == FREE ||
 	    tid >> TID_USE != slot->use % (1U << (32 - TID_USE)) || send >= slot->sends)
 		return;
@@ -660,7 +833,10 @@ static void end_run(struct fs_mad *mad)
 			fail(mad, slot, -ECANCELED);
 	for (uint32_t i = 0; mad->pending && i < mad->target_count; i++)
 		fail_waiting(mad, mad->targets[i], NULL, false, -ECANCELED);
-	mad->lanes[0].first = mad->lanes[1].first = NULL;
+	for (struct lane *lane = mad->lanes; lane < mad->lanes + LANES; lane++) {
+		lane->first = lane->first_waiting = NULL;
+		lane->admitted = 0;
+	}
 	mad->target_count = 0;
 	mad->status = 0;
 	fs_map_free(&mad->target_by_key);

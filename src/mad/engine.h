@@ -75,6 +75,8 @@ struct fs_mad_request {
 	uint64_t target;
 	unsigned timeout_ms; /* for slow queries: wait this long before any retry */
 	uint8_t attempts;    /* 0 adapts to the loss; else so many, each waited for briefly */
+	/* A manager's process answers: repeats keep the ID, and a reply counts until the end. */
+	bool to_manager;
 	/* It goes before all that wait, and fails unsent only after another urgent one has. */
 	bool urgent;
 	bool optional; /* a device may ignore it, so silence says nothing of the device */

@@ -115,7 +115,7 @@ static void set_address(struct fs_transport *t, const struct fs_mad_address *to,
 }
 
 int fs_transport_send(struct fs_transport *t, size_t size, const struct fs_mad_address *to,
-		      uint32_t oui, unsigned timeout_ms, struct fs_error *err)
+		      uint32_t oui, struct fs_send_timing timing, struct fs_error *err)
 {
 	const uint8_t *mad = fs_transport_buffer(t);
 	struct fs_mad_agent wanted = { FS_IB_GET(mad, Header, MgmtClass),
@@ -126,8 +126,8 @@ int fs_transport_send(struct fs_transport *t, size_t size, const struct fs_mad_a
 	if (agent < 0)
 		return agent;
 	set_address(t, to, smp);
-	if (umad_send(smp ? t->smi_id : t->gsi_id, agent, t->out, (int)size, (int)timeout_ms, 0) >=
-	    0)
+	if (umad_send(smp ? t->smi_id : t->gsi_id, agent, t->out, (int)size, (int)timing.timeout_ms,
+		      (int)timing.retries) >= 0)
 		return 0;
 	if (errno == EAGAIN || errno == EINTR || errno == ENOMEM)
 		return -EAGAIN;

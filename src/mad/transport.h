@@ -35,11 +35,19 @@ void fs_transport_close(struct fs_transport *t);
 uint8_t *fs_transport_buffer(struct fs_transport *t);
 
 /*
- * Sends it once; its reply is accepted for `timeout_ms`. Returns 0; -EAGAIN or -EHOSTUNREACH,
- * which concern this MAD alone; or a failure of the port, described in `err`.
+ * After each timeout the kernel sends the MAD again, `retries` times. It accepts a reply until the
+ * last timeout, and drops one that comes later.
+ */
+struct fs_send_timing {
+	unsigned timeout_ms, retries;
+};
+
+/*
+ * Returns 0; -EAGAIN or -EHOSTUNREACH, which concern this MAD alone; or a failure of the port,
+ * described in `err`.
  */
 int fs_transport_send(struct fs_transport *t, size_t size, const struct fs_mad_address *to,
-		      uint32_t oui, unsigned timeout_ms, struct fs_error *err);
+		      uint32_t oui, struct fs_send_timing timing, struct fs_error *err);
 
 /* Returns 1, 0 if nothing came in `wait_ms` (which is at least 1), or a failure of the port. */
 int fs_transport_receive(struct fs_transport *t, struct fs_received *received, int wait_ms,

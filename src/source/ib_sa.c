@@ -50,6 +50,7 @@ void fs_ib_ask_path(struct fs_mad *mad, struct fs_ib_path_query query,
 			  (query.source_lid ? MASK_SLID : 0) |
 			  (query.destination_guid ? MASK_DGID : 0) |
 			  (query.destination_lid ? MASK_DLID : 0));
+	request.to_manager = true;
 	request.mgmt_class = FS_CLASS_SA;
 	request.class_version = 2;
 	request.method = single ? FS_GET : FS_GET_TABLE;

@@ -54,6 +54,7 @@ void fs_ib_get(struct fs_ib *ib, struct fs_ib_way way, struct fs_mad_request req
 	FS_IB_PUT(mad, DirectedSmp, DrDLID, FS_PERMISSIVE_LID);
 	if (request.body)
 		memcpy(mad + FS_SMP_DATA, request.body, request.body_size);
+	request.to_manager = request.attribute == FS_SMP_SM_INFO;
 	request.mgmt_class = FS_CLASS_DIRECTED_SMP;
 	request.class_version = 1;
 	request.method = FS_GET;

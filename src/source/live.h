@@ -1,6 +1,8 @@
 /* The fabric that this host is plugged into, whichever its technology. One thread at a time. */
 #pragma once
 
+#include <pthread.h>
+
 #include "mad/engine.h"
 #include "model/fabric.h"
 
@@ -13,6 +15,11 @@ struct fs_live_options {
 	bool direct_counters;	/* Omni-Path: ask the devices, not the PA (opareport -M) */
 	unsigned skip_counters; /* enum fs_live_counters that sweeps and samples leave out */
 	void (*progress)(const char *text); /* may be NULL; called a few times a second */
+	/*
+	 * May be NULL. Connections that share it take turns to ask Omni-Path's devices, so that
+	 * together they press no harder than one.
+	 */
+	pthread_mutex_t *device_turn;
 };
 
 /* What a sweep reads besides enum fs_content. */

@@ -113,6 +113,13 @@ static int run(struct job *job, struct fs_error *err)
 	return status == -ETIME ? 0 : status;
 }
 
+static int run_at_devices(struct job *job, struct fs_error *err)
+{
+	int status = fs_opa_run_at_devices(job->live, job->batch->deadline_ns, err);
+
+	return status == -ETIME ? 0 : status;
+}
+
 /* The PA. Its requests are made as it answers, so that none waits for a PA that has gone. */
 
 static void ask_pa_next(struct job *job);
@@ -297,7 +304,7 @@ static int read_at_pmas(struct job *job, struct fs_error *err)
 		if (!job->batch->ports[i].error)
 			ask_pma(job, i, FS_GET, data, on_port_status);
 	}
-	return status ? status : run(job, err);
+	return status ? status : run_at_devices(job, err);
 }
 
 static void on_cleared(void *context, const struct fs_mad_reply *reply)
@@ -338,7 +345,7 @@ static int clear_at_pmas(struct job *job, struct fs_error *err)
 		if (mask && !batch->ports[first].error)
 			ask_pma(job, first, FS_SET, data, on_cleared);
 	}
-	status = status ? status : run(job, err);
+	status = status ? status : run_at_devices(job, err);
 	free(job->chain);
 	return status;
 }

@@ -292,7 +292,7 @@ int fs_opa_read_from_devices(struct fs_opa_sweep *s, const struct fs_opa_table *
 				(size_t)smp.count * table->smp_size,
 				(struct fs_opa_callback){ on_attribute, &fetch, n << 32 | id });
 	}
-	int status = fs_mad_run(s->live->mad, 0, err);
+	int status = fs_opa_run_at_devices(s->live, 0, err);
 
 	note_gaps(&fetch, "the device");
 	free(fetch.failures);

@@ -4,7 +4,8 @@
 #include <string.h>
 
 enum {
-	MANAGER_ATTEMPTS = 3,
+	MANAGER_ATTEMPTS = 4, /* as opareport makes */
+	LONG_ANSWER_BYTES = 1 << 20,
 	SLOWEST_BYTES_PER_MS = 2000, /* that a long answer of the SA is allowed to come at */
 
 	/* PathRecord's component mask (IBA vol. 1, 15.2.5.16). */
@@ -66,8 +67,10 @@ void fs_opa_ask_sa(struct fs_live *live, const struct fs_opa_sa_query *query,
 	request.lid = local->sm_lid;
 	request.sl = local->sm_sl;
 	/* A query that is repeated too soon makes a loaded SA do all its work twice. */
-	request.timeout_ms = timeout_ms(live) + query->expected_bytes / SLOWEST_BYTES_PER_MS;
-	request.attempts = query->expected_bytes > 1 << 20 ? 1 : MANAGER_ATTEMPTS;
+	request.attempts = query->expected_bytes > LONG_ANSWER_BYTES ? 1 : MANAGER_ATTEMPTS;
+	request.timeout_ms = timeout_ms(live) * MANAGER_ATTEMPTS / request.attempts +
+			     query->expected_bytes / SLOWEST_BYTES_PER_MS;
+	request.to_manager = true;
 	fs_mad_submit(live->mad, &request);
 }
 
@@ -88,6 +91,7 @@ void fs_opa_ask_pa(struct fs_live *live, unsigned method, unsigned attribute, co
 	request.sl = opa->pa.sl;
 	request.timeout_ms = timeout_ms(live);
 	request.attempts = MANAGER_ATTEMPTS;
+	request.to_manager = true;
 	fs_mad_submit(live->mad, &request);
 }
 
@@ -103,6 +107,19 @@ void fs_opa_ask_sma(struct fs_live *live, uint32_t lid, unsigned attribute, uint
 	request.modifier = modifier;
 	request.lid = lid;
 	fs_mad_submit(live->mad, &request);
+}
+
+int fs_opa_run_at_devices(struct fs_live *live, uint64_t deadline_ns, struct fs_error *err)
+{
+	pthread_mutex_t *turn = live->options.device_turn;
+
+	if (turn)
+		pthread_mutex_lock(turn);
+	int status = fs_mad_run(live->mad, deadline_ns, err);
+
+	if (turn)
+		pthread_mutex_unlock(turn);
+	return status;
 }
 
 int fs_opa_records(const struct fs_mad_reply *reply, size_t size, struct fs_opa_records *records)

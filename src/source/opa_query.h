@@ -45,6 +45,9 @@ void fs_opa_ask_pa(struct fs_live *live, unsigned method, unsigned attribute, co
 void fs_opa_ask_sma(struct fs_live *live, uint32_t lid, unsigned attribute, uint32_t modifier,
 		    size_t size, struct fs_opa_callback callback);
 
+/* fs_mad_run(), for requests to devices: it waits for options.device_turn. */
+int fs_opa_run_at_devices(struct fs_live *live, uint64_t deadline_ns, struct fs_error *err);
+
 /* The records in an answer of the SA. */
 struct fs_opa_records {
 	const uint8_t *first;

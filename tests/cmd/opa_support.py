@@ -47,6 +47,7 @@ class StandIn:
         done = run(*command, env={**self.env, **options.pop("env", {})}, **options)
         entries = [json.loads(line) for line in self.log.read_text().splitlines()]
         done.agents = {tuple(entry["register"]) for entry in entries if "register" in entry}
+        done.held_back = [entry for entry in entries if "held_back" in entry]
         done.queries = [entry for entry in entries if entry.get("to", 0xffff) != 0xffff]
         done.sets = [query for query in done.queries if query["method"] == SET]
         return done

@@ -164,6 +164,7 @@ def wire_form(query):
     length = 0 if query["service"] == "sma" else max(query["length"], 256) if header[0] == 1 else query["length"]
     return (query["service"], query["attribute"], query["method"], tuple(query["agent"]), query["queue"], query["sl"],
             query["p_key"], header[:12].hex(), header[16:40].hex(), length,
+            query["retries"] if query["service"] in ("sa", "pa") else 0,
             query["mask"] & ~1, query["to"] if query["service"] in ("sa", "pa") else 0)
 
 

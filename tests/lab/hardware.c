@@ -24,18 +24,27 @@
 
 enum { REDIRECT_QP = 7, REDIRECT_Q_KEY = 0x1234, REDIRECT_FOR_EVER = 2, DEVICES = 1 << 16 };
 
+/* The unanswered sends that Linux allows an agent: get_sol_fc_max_outstanding() in its mad.c. */
+enum { KERNEL_SMP_LIMIT = 512 / 4, KERNEL_SA_LIMIT = 512 / 32 };
+
 /* A request whose reply the simulator owes, or a reply that is not due yet. */
 struct packet {
 	struct packet *next;
 	int fd, agent, size;
 	unsigned lid;
 	uint64_t due_ns, timeout_ns;
+	/* Of the send. The kernel keeps it until `due_ns`, unless this is a stray copy. */
+	int length, timeout_ms, retries;
+	unsigned mgmt_class;
+	uint32_t tid;
+	bool stray;
 	_Alignas(8) uint8_t umad[sizeof(ib_user_mad_t) + FS_MAD_SIZE];
 };
 
 static struct model m = { .service_us = 200 };
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct packet *awaited, *held;
+static struct packet *awaited, *held, *backlog;
+static uint64_t manager_ms;
 static uint64_t busy_until_ns[DEVICES];
 static int log_fd = -1, record_fd = -1;
 static __typeof__(umad_send) *real_send;
@@ -65,6 +74,7 @@ static bool parse_setting(const char *name, char *value)
 		const char **path;
 	} rows[] = {
 		{ "latency", &m.latency_us },
+		{ "manager", &manager_ms },
 		{ "service", &m.service_us },
 		{ "vl15", &m.vl15 },
 		{ "instant", &m.instant },
@@ -182,6 +192,9 @@ static void hold(const struct packet *packet, uint64_t due_ns)
 /* The kernel hands the request back with a status. */
 static void time_out(struct packet *request)
 {
+	uint8_t *mad = umad_get_mad(request->umad);
+
+	FS_IB_PUT(mad, Header, Method, FS_IB_GET(mad, Header, Method) & ~FS_RESPONSE);
 	((ib_user_mad_t *)request->umad)->status = ETIMEDOUT;
 	hold(request, m.instant ? 0 : request->timeout_ns);
 }
@@ -211,15 +224,30 @@ static void garble(struct packet *reply)
 static void deliver(struct packet *reply)
 {
 	uint8_t *mad = umad_get_mad(reply->umad);
-	bool is_sa = FS_IB_GET(mad, Header, MgmtClass) == FS_CLASS_SA;
+	bool is_sa = reply->mgmt_class == FS_CLASS_SA;
 	uint64_t due_ns = reply->due_ns + (chance(m.late) ? 300 * MS : 0);
 
+	if (is_sa || (fs_class_is_smp(reply->mgmt_class) &&
+		      FS_IB_GET(mad, Header, AttributeID) == FS_SMP_SM_INFO))
+		due_ns += manager_ms * MS;
+	/* The kernel drops a reply to a send that it has given up on. */
+	if (due_ns > reply->timeout_ns) {
+		time_out(reply);
+		return;
+	}
 	if (!(FS_IB_GET(mad, Header, Status) & 0x7fff))
 		device_amends(&m, mad, reply->lid);
-	if (chance(m.duplicate))
+	struct packet whole = *reply;
+
+	if (chance(m.duplicate)) {
+		reply->stray = true;
 		hold(reply, due_ns + next_random() % (5 * MS));
+	}
 	if (!is_sa && chance(m.garble))
 		garble(reply);
+	reply->stray = (uint32_t)FS_IB_GET(mad, Header, TransactionID) != reply->tid;
+	if (reply->stray)
+		time_out(&whole);
 	hold(reply, due_ns);
 }
 
@@ -263,7 +291,7 @@ static bool floods(struct packet *packet, const uint8_t *mad, uint64_t now)
 }
 
 /* What becomes of a request; only one that is "sent" reaches the simulator. */
-static const char *fate(struct packet *packet, int timeout_ms, int retries)
+static const char *fate(struct packet *packet)
 {
 	uint8_t *mad = umad_get_mad(packet->umad);
 	ib_mad_addr_t *address = umad_get_mad_addr(packet->umad);
@@ -275,10 +303,10 @@ static const char *fate(struct packet *packet, int timeout_ms, int retries)
 	const char *dropped = NULL;
 
 	packet->due_ns = now + m.latency_us * 1000;
-	packet->timeout_ns = now + MS * timeout_ms * (retries + 1);
-	for (; retries >= 0 && chance(m.loss); retries--)
-		packet->due_ns += m.instant ? 0 : MS * timeout_ms;
-	if (retries < 0)
+	packet->timeout_ns = now + MS * packet->timeout_ms * (packet->retries + 1);
+	for (; packet->retries >= 0 && chance(m.loss); packet->retries--)
+		packet->due_ns += m.instant ? 0 : MS * packet->timeout_ms;
+	if (packet->retries < 0)
 		dropped = "lost";
 	else if (smp && m.m_key && FS_IB_GET(mad, Smp, M_Key) != m.m_key)
 		dropped = "bad-m-key";
@@ -316,42 +344,146 @@ static const char *fate(struct packet *packet, int timeout_ms, int retries)
 	return "answered";
 }
 
+static void note(const char *outcome, struct packet *request)
+{
+	const uint8_t *mad = umad_get_mad(request->umad);
+
+	if (log_fd >= 0)
+		dprintf(log_fd, "%s %u %u %u %u %u %u %u\n", outcome, mad[1], mad[3],
+			(unsigned)FS_IB_GET(mad, Header, AttributeID),
+			(unsigned)FS_IB_GET(mad, Header, AttributeModifier), request->lid,
+			umad_get_mad_addr(request->umad)->sl,
+			(unsigned)fs_bits_get(mad + FS_PMA_DATA, (struct fs_bits){ 0, 32 }));
+}
+
+/* Passes a request to the simulator. It lets go of the lock meanwhile, since that may block. */
+static int forward(struct packet packet)
+{
+	packet.next = awaited;
+	awaited = copy_of(&packet);
+	if (!fs_class_is_smp(packet.mgmt_class))
+		umad_set_addr(packet.umad, (int)packet.lid, 1, umad_get_mad_addr(packet.umad)->sl,
+			      (int)0x80010000);
+	pthread_mutex_unlock(&lock);
+	int status = real_send(packet.fd, packet.agent, packet.umad, packet.length,
+			       packet.timeout_ms, packet.retries);
+
+	pthread_mutex_lock(&lock);
+	return status;
+}
+
+static int transmit(struct packet *request)
+{
+	struct packet packet = *request;
+	const char *outcome = fate(&packet);
+
+	note(outcome, request);
+	return strcmp(outcome, "sent") != 0 ? 0 : forward(packet);
+}
+
+static bool same_agent(const struct packet *a, const struct packet *b)
+{
+	return a->fd == b->fd && a->agent == b->agent;
+}
+
+static bool same_transaction(const struct packet *a, const struct packet *b)
+{
+	return a->fd == b->fd && a->mgmt_class == b->mgmt_class && a->tid == b->tid;
+}
+
+typedef bool likeness(const struct packet *a, const struct packet *b);
+
+/* The sends like this one that have left, and have had neither a reply nor their timeout. */
+static unsigned count_unanswered(const struct packet *like, likeness *alike)
+{
+	uint64_t now = fs_clock_ns();
+	unsigned count = 0;
+
+	for (const struct packet *packet = awaited; packet; packet = packet->next)
+		count += packet->timeout_ns > now && alike(packet, like);
+	for (const struct packet *packet = held; packet; packet = packet->next)
+		count += packet->due_ns > now && !packet->stray && alike(packet, like);
+	return count;
+}
+
+static bool in_backlog(const struct packet *like, likeness *alike)
+{
+	const struct packet *packet = backlog;
+
+	while (packet && !alike(packet, like))
+		packet = packet->next;
+	return packet;
+}
+
+static bool agent_is_full(const struct packet *packet)
+{
+	if (fs_class_is_smp(packet->mgmt_class))
+		return count_unanswered(packet, same_agent) >= KERNEL_SMP_LIMIT;
+	return packet->mgmt_class == FS_CLASS_SA &&
+	       count_unanswered(packet, same_agent) >= KERNEL_SA_LIMIT;
+}
+
+static void hold_back(struct packet *packet)
+{
+	struct packet **end = &backlog;
+
+	while (*end)
+		end = &(*end)->next;
+	*end = copy_of(packet);
+	note("held-back", packet);
+}
+
+/* A send's timeout starts only when it leaves the backlog. */
+static void send_backlog(void)
+{
+	for (struct packet **at = &backlog, *packet; (packet = *at);) {
+		if (agent_is_full(packet)) {
+			at = &packet->next;
+			continue;
+		}
+		*at = packet->next;
+		transmit(packet);
+		free(packet);
+		at = &backlog;
+	}
+}
+
 EXPORT int umad_send(int portid, int agentid, void *umad, int length, int timeout_ms, int retries)
 {
 	const uint8_t *mad = umad_get_mad(umad);
-	unsigned method = FS_IB_GET(mad, Header, Method);
-	const ib_mad_addr_t *address = umad_get_mad_addr(umad);
+	int status = 0;
 
 	start_once();
-	if (method & FS_RESPONSE || !timeout_ms || length > FS_MAD_SIZE)
+	if (FS_IB_GET(mad, Header, Method) & FS_RESPONSE || !timeout_ms || length > FS_MAD_SIZE)
 		return real_send(portid, agentid, umad, length, timeout_ms, retries);
-	struct packet packet = {
-		.fd = portid, .agent = agentid, .size = FS_MAD_SIZE, .lid = be16toh(address->lid)
-	};
+	struct packet packet = { .fd = portid,
+				 .agent = agentid,
+				 .size = FS_MAD_SIZE,
+				 .lid = be16toh(umad_get_mad_addr(umad)->lid),
+				 .length = length,
+				 .timeout_ms = timeout_ms,
+				 .retries = retries,
+				 .mgmt_class = FS_IB_GET(mad, Header, MgmtClass),
+				 .tid = FS_IB_GET(mad, Header, TransactionID) };
 
 	memcpy(packet.umad, umad, umad_size() + length);
 	pthread_mutex_lock(&lock);
 	if (record_fd >= 0 && write(record_fd, packet.umad, sizeof(packet.umad)) < 0)
 		abort();
-	const char *outcome = fate(&packet, timeout_ms, retries);
-	bool forward = !strcmp(outcome, "sent");
+	/* As is_duplicate() in Linux's user_mad.c. */
+	bool duplicate = count_unanswered(&packet, same_transaction) ||
+			 in_backlog(&packet, same_transaction);
 
-	if (log_fd >= 0)
-		dprintf(log_fd, "%s %u %u %u %u %u %u %u\n", outcome, mad[1], method,
-			(unsigned)FS_IB_GET(mad, Header, AttributeID),
-			(unsigned)FS_IB_GET(mad, Header, AttributeModifier), packet.lid,
-			address->sl,
-			(unsigned)fs_bits_get(mad + FS_PMA_DATA, (struct fs_bits){ 0, 32 }));
-	if (forward) {
-		packet.next = awaited;
-		awaited = copy_of(&packet);
-	}
+	if (duplicate)
+		note("duplicate-id", &packet);
+	else if (in_backlog(&packet, same_agent) || agent_is_full(&packet))
+		hold_back(&packet);
+	else
+		status = transmit(&packet);
 	pthread_mutex_unlock(&lock);
-	if (!forward)
-		return 0;
-	if (!fs_class_is_smp(mad[1]))
-		umad_set_addr(packet.umad, (int)packet.lid, 1, address->sl, (int)0x80010000);
-	return real_send(portid, agentid, packet.umad, length, timeout_ms, retries);
+	if (duplicate)
+		errno = EINVAL;
+	return duplicate ? -EIO : status;
 }
 
 /* Holds back a reply from the simulator. False if it is none to a request of ours. */
@@ -363,15 +495,17 @@ static bool intercept(int fd, void *umad, int size)
 
 	if (!umad_status(umad) && !(FS_IB_GET(mad, Header, Method) & FS_RESPONSE))
 		return false;
-	while (*at && ((*at)->fd != fd || (uint32_t)FS_IB_GET(umad_get_mad((*at)->umad), Header,
-							      TransactionID) != tid))
+	while (*at && ((*at)->fd != fd || (*at)->tid != tid))
 		at = &(*at)->next;
 	struct packet *packet = *at;
 
 	if (!packet)
 		return false;
 	*at = packet->next;
-	if (umad_status(umad)) {
+	if (umad_status(umad) && packet->retries-- > 0) {
+		packet->due_ns += m.instant ? 0 : MS * packet->timeout_ms;
+		forward(*packet);
+	} else if (umad_status(umad)) {
 		time_out(packet);
 	} else {
 		packet->size = FS_MIN(size, FS_MAD_SIZE);
@@ -421,6 +555,7 @@ EXPORT int umad_recv(int portid, void *umad, int *length, int timeout_ms)
 		int got = *length;
 
 		pthread_mutex_lock(&lock);
+		send_backlog();
 		int agent = release(portid, umad, length, &wake_ns);
 
 		pthread_mutex_unlock(&lock);

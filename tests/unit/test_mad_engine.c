@@ -28,7 +28,7 @@ static struct stand_in {
 	unsigned head[DEVICES], tail[DEVICES], sent[DEVICES];
 	unsigned in_flight, most_in_flight, at_lid[LIDS], most_at_a_lid;
 	ib_mad_addr_t last_address;
-	int last_size;
+	int last_size, last_timeout_ms, last_retries;
 	atomic_bool cancel;
 } fake;
 
@@ -110,13 +110,13 @@ static void redirect_by_gid(uint8_t *mad)
 	FS_IB_PUT(info, ClassPortInfo, RedirectP_Key, 0x8005);
 }
 
-int umad_send(int portid, int agentid, void *umad, int length, FS_UNUSED int timeout_ms,
-	      int retries)
+int umad_send(int portid, int agentid, void *umad, int length, int timeout_ms, int retries)
 {
 	struct reply *reply = &fake.queue[portid][fake.tail[portid] % QUEUE];
 	unsigned lid = be16toh(umad_get_mad_addr(umad)->lid) % LIDS;
 
-	assert_int_equal(retries, 0);
+	fake.last_timeout_ms = timeout_ms;
+	fake.last_retries = retries;
 	fake.last_address = *umad_get_mad_addr(umad);
 	fake.last_size = length;
 	fake.sent[portid]++;
@@ -259,6 +259,39 @@ static void a_dead_node_costs_one_round_of_retries(FS_UNUSED void **state)
 	run(0, 100);
 	assert_int_equal(results.last_error, -ETIMEDOUT);
 	assert_int_equal(fake.sent[0], 2 * 5);
+	assert_int_equal(fake.last_retries, 0);
+}
+
+static void the_kernel_repeats_to_a_manager(FS_UNUSED void **state)
+{
+	open_with((struct fs_mad_options){ .timeout_ms = 40 });
+	fs_mad_submit(mad, &(struct fs_mad_request){ .mgmt_class = FS_CLASS_SA,
+						     .lid = DEAD_LID,
+						     .to_manager = true,
+						     .done = on_done });
+	run(0, 1);
+	assert_int_equal(fake.sent[0], 1);
+	assert_int_equal(fake.last_timeout_ms * (fake.last_retries + 1), 4 * 40);
+	assert_int_equal(fs_mad_stats(mad)->sent, fake.last_retries + 1);
+}
+
+/* Each run that is cut short leaves its sends with the kernel. */
+static void sends_of_earlier_runs_count_against_the_kernels_limit(void **state)
+{
+	static const struct {
+		unsigned mgmt_class, runs, most;
+	} cases[] = { { FS_CLASS_SA, 10, 15 }, { FS_CLASS_SMP, 100, 127 } };
+
+	for (size_t i = 0; i < FS_COUNT(cases); i++) {
+		open_with((struct fs_mad_options){ .timeout_ms = FS_MAD_MAX_TIMEOUT_MS });
+		for (unsigned n = 0; n < cases[i].runs || fake.sent[0] < cases[i].most; n++) {
+			assert_in_range(n, 0, 2000);
+			submit(cases[i].mgmt_class, DEAD_LID, 1, 4);
+			assert_int_equal(fs_mad_run(mad, fs_clock_ns() + 1000000, &err), -ETIME);
+		}
+		assert_int_equal(fake.sent[0], cases[i].most);
+		reset(state);
+	}
 }
 
 static void stop_the_run(FS_UNUSED void *context, FS_UNUSED const struct fs_mad_reply *reply)
@@ -384,6 +417,9 @@ int main(void)
 		cmocka_unit_test_teardown(windows_bound_the_load, reset),
 		cmocka_unit_test_teardown(losses_and_busy_replies_are_retried, reset),
 		cmocka_unit_test_teardown(a_dead_node_costs_one_round_of_retries, reset),
+		cmocka_unit_test_teardown(the_kernel_repeats_to_a_manager, reset),
+		cmocka_unit_test_teardown(sends_of_earlier_runs_count_against_the_kernels_limit,
+					  reset),
 		cmocka_unit_test_teardown(an_urgent_request_goes_first, reset),
 		cmocka_unit_test_teardown(the_rate_is_bounded, reset),
 		cmocka_unit_test_teardown(a_run_can_end_early_and_start_again, reset),

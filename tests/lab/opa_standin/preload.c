@@ -7,6 +7,7 @@
 #include <infiniband/umad.h>
 #include <infiniband/verbs.h>
 #include <poll.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -127,8 +128,62 @@ int umad_open_port(const char *ca_name, int portnum)
 	return -EIO;
 }
 
+/* The sends whose reply or timeout has not been read. */
+static struct send {
+	int fd;
+	uint8_t mgmt_class;
+	uint32_t tid; /* the lower half: the kernel owns the other */
+} sends[4096];
+static size_t send_count;
+static pthread_mutex_t sends_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static struct send send_of(int fd, const uint8_t *mad)
+{
+	struct send send = { fd, mad[1] };
+
+	memcpy(&send.tid, mad + 12, sizeof(send.tid));
+	return send;
+}
+
+static size_t find_send(struct send send)
+{
+	size_t i = 0;
+
+	while (i < send_count && (sends[i].fd != send.fd || sends[i].tid != send.tid ||
+				  sends[i].mgmt_class != send.mgmt_class))
+		i++;
+	return i;
+}
+
+/* Returns 0 for an ID that is in use, which is_duplicate() in Linux's user_mad.c refuses. */
+static int begin_send(struct send send)
+{
+	pthread_mutex_lock(&sends_lock);
+	int is_new = find_send(send) == send_count;
+
+	if (is_new && send_count < sizeof(sends) / sizeof(*sends))
+		sends[send_count++] = send;
+	pthread_mutex_unlock(&sends_lock);
+	return is_new;
+}
+
+static void end_send(struct send send)
+{
+	pthread_mutex_lock(&sends_lock);
+	size_t i = find_send(send);
+
+	if (i < send_count)
+		sends[i] = sends[--send_count];
+	pthread_mutex_unlock(&sends_lock);
+}
+
 int umad_close_port(int portid)
 {
+	pthread_mutex_lock(&sends_lock);
+	for (size_t i = send_count; i--;)
+		if (sends[i].fd == portid)
+			sends[i] = sends[--send_count];
+	pthread_mutex_unlock(&sends_lock);
 	return close(portid);
 }
 
@@ -197,6 +252,10 @@ int umad_send(int portid, int agentid, void *umad, int length, int timeout_ms, i
 {
 	struct ib_user_mad header = { agentid, SEND, timeout_ms, retries, length };
 
+	if (timeout_ms && !begin_send(send_of(portid, umad_get_mad(umad)))) {
+		errno = EINVAL;
+		return -EIO;
+	}
 	header.addr = ((struct ib_user_mad *)umad)->addr;
 	return transmit(portid, header, umad_get_mad(umad));
 }
@@ -235,6 +294,7 @@ int umad_recv(int portid, void *umad, int *length, int timeout_ms)
 			return fail(EIO);
 		got += more > 0 ? more : 0;
 	}
+	end_send(send_of(portid, header->data));
 	header->length += sizeof(*header);
 	return (int)header->agent_id;
 }

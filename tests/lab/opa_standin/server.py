@@ -7,6 +7,7 @@ import select
 import socket
 import struct
 import time
+from collections import Counter, defaultdict, deque
 from dataclasses import dataclass, field
 from typing import BinaryIO, TextIO
 
@@ -21,6 +22,9 @@ DATA_OFFSETS = {0x01: 32, 0x81: 176, 0x03: 56, 0x04: 24, 0x06: 64, 0x32: 56}
 P_KEYS = [0x8001, 0x7fff, 0xffff]
 GSI = struct.pack(">II", 1, 0x80010000)  # queue pair and Q_Key
 GET, SET, GET_TABLE, ETIMEDOUT = 0x01, 0x02, 0x12, 110
+# The unanswered sends that Linux allows an agent, by class: get_sol_fc_max_outstanding() in its mad.c.
+KERNEL_LIMITS = {0x01: 128, 0x81: 128, 0x03: 16}
+COUNTED_FAULTS = ("busy", "lose")
 
 
 @dataclass
@@ -53,6 +57,8 @@ class Client:
     agents: dict[int, list[int]] = field(default_factory=dict)
     received: bytes = b""
     unsent: bytearray = field(default_factory=bytearray)
+    unanswered: Counter[bytes] = field(default_factory=Counter)  # by agent
+    backlog: defaultdict[bytes, deque[tuple[bytes, bytes]]] = field(default_factory=lambda: defaultdict(deque))
 
 
 def parse(mad: bytes, lid: int) -> Query:
@@ -75,6 +81,7 @@ class Server:
         # The PA's answers, so that a benchmark measures the latency and not Python.
         self.repeatable: dict[bytes, bytes] = {}
         self.order = itertools.count()
+        self.at_lid: Counter[bytes] = Counter()  # the requests that each LID has yet to answer, of all clients
 
     def note(self, **entry: object) -> None:
         if self.log:
@@ -148,9 +155,9 @@ class Server:
     def faults_of(self, query: Query) -> dict[str, int]:
         found = {}
         for fault in self.faults:
-            if fault.matches(query) and (fault.kind != "busy" or fault.value):
+            if fault.matches(query) and (fault.kind not in COUNTED_FAULTS or fault.value):
                 found[fault.kind] = fault.value
-                fault.value -= fault.kind == "busy"
+                fault.value -= fault.kind in COUNTED_FAULTS
         return found
 
     def take(self, client: Client, header: bytes, mad: bytes, now: float) -> None:
@@ -159,10 +166,17 @@ class Server:
             client.agents[agent] = [int(word) for word in mad.split()]
             self.note(register=client.agents[agent])
             return
+        if timeout and client.unanswered[header[:4]] == KERNEL_LIMITS.get(mad[1]):
+            client.backlog[header[:4]].append((header, mad))
+            self.note(held_back=CLASSES[mad[1]])
+            return
+        if timeout:
+            client.unanswered[header[:4]] += 1
+            self.at_lid[address] += 1
         if self.tally:
             self.tally.write(b".")
         question = header[8:] + mad[:8] + mad[16:]
-        if reply := self.repeatable.get(question):
+        if timeout and (reply := self.repeatable.get(question)):
             message = header[:4] + struct.pack("=12xI", len(reply)) + header[20:] + reply[:8] + mad[8:16] + reply[16:]
             heapq.heappush(self.due, (now + self.latency, next(self.order), client, message))
             return
@@ -173,13 +187,18 @@ class Server:
             self.note(service=query.service, method=query.method, attribute=query.attribute, modifier=query.modifier,
                       mask=query.mask, lid=query.lid, port=query.port, to=lid, queue=queue.hex(), sl=sl, p_key=p_key,
                       agent=client.agents.get(agent), length=len(mad), data=query.data.rstrip(b"\0").hex(),
-                      header=(mad[:8] + mad[16:DATA_OFFSETS[mad[1]]]).hex(), timeout=timeout)
+                      header=(mad[:8] + mad[16:DATA_OFFSETS[mad[1]]]).hex(), timeout=timeout, retries=retries,
+                      at_lid=self.at_lid[address], busy_lids=len(self.at_lid))
         faults = self.faults_of(query)
         end = self.addressee(mad, lid, queue, p_key)
-        delay, patience = self.latency + faults.get("delay", 0) / 1000, timeout * (retries + 1) / 1000
+        lost = 0
+        while "lose" in faults and lost < retries:  # the kernel sends it again, under the same ID
+            lost, faults = lost + 1, self.faults_of(query)
+        delay = self.latency + (lost * timeout + faults.get("delay", 0)) / 1000
+        patience = timeout * (retries + 1) / 1000
         if not timeout:
             return
-        if end and "drop" not in faults and delay < patience:
+        if end and not faults.keys() & {"drop", "lose"} and delay < patience:
             reply, status = self.answer(mad, query, end, faults), 0
             if query.method == SET:
                 self.repeatable.clear()
@@ -189,6 +208,17 @@ class Server:
             reply, status, delay = mad[:MAD.size], ETIMEDOUT, patience
         message = HEADER.pack(agent, status, 0, 0, len(reply), queue, address, sl, p_key_index) + reply
         heapq.heappush(self.due, (now + delay, next(self.order), client, message))
+
+    def conclude(self, client: Client, message: bytes) -> None:
+        """Ends a send with its reply or its timeout, which makes room for one that was held back."""
+        agent, address = message[:4], message[28:30]
+        client.unsent += message
+        client.unanswered[agent] -= 1
+        self.at_lid[address] -= 1
+        if not self.at_lid[address]:
+            del self.at_lid[address]
+        if client.backlog[agent] and client.channel.fileno() >= 0:
+            self.take(client, *client.backlog[agent].popleft(), time.monotonic())
 
     def receive(self, client: Client) -> bool:
         """Returns whether the client is still there."""
@@ -223,8 +253,7 @@ class Server:
                 elif not self.receive(clients[fd]):
                     clients.pop(fd).channel.close()
             while self.due and self.due[0][0] <= time.monotonic():
-                _, _, client, message = heapq.heappop(self.due)
-                client.unsent += message
+                self.conclude(*heapq.heappop(self.due)[2:])
             for client in clients.values():
                 try:
                     if client.unsent:

@@ -175,7 +175,8 @@ order on the command line.
 *-F*, *--focus* _POINT_
 	Report only on this part of the fabric: see *POINTS*. A link is in focus
 	if either end is. *route*, *snapshot*, *mcgroups*, *none* and the
-	*validate* reports cancel it for the whole run, with a warning.
+	*validate* reports cancel it for the whole run, with a warning; with *-C*
+	or *-a*, that is refused.
 
 *-Q*, *--quietfocus*
 	Do not list the members of the focus before each report.

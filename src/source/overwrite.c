@@ -125,8 +125,8 @@ static int refuse_if_dump(struct fs_input *in, void *context, struct fs_error *e
 	const char *head;
 	ssize_t size = fs_input_peek(in, &head, err);
 
-	/* The file has bytes, but libarchive shows none if its first read fails. */
-	if (!size && !in->member && !in->cut_short)
+	/* The file has bytes, so it is compressed and cut short, or the first read failed. */
+	if (!size && !in->member)
 		return fs_fail(err, -EIO, "what it holds could not be read");
 	if (size <= 0)
 		return size;

@@ -1,5 +1,6 @@
 """No output replaces an input, a dump of another kind, or a good export."""
 
+import bz2
 import gzip
 import os
 import shutil
@@ -92,3 +93,8 @@ def test_a_partial_view_replaces_no_export(folder, name):
     assert "not read whole" in refused(folder, "good", *WRITERS[name], "good", "cut")
     fabscope(*WRITERS[name], "new", "cut", status=0 if name == "drain" else 1)
     assert (folder / "new").exists()
+
+
+def test_a_file_that_cannot_be_looked_into_is_kept(folder):
+    (folder / "cut.bz2").write_bytes(bz2.compress((folder / TOPOLOGY).read_bytes())[:200])
+    refused(folder, "cut.bz2", *WRITERS["page"], "cut.bz2", TOPOLOGY)

@@ -413,8 +413,9 @@ static struct fs_flow *just_connected(struct fs_decoder *d, const struct fs_pack
 		fs_map_get(&d->flow_by_route, fs_route_hash(&packet->source, &packet->destination));
 	struct fs_flow *flow = index == FS_NONE ? NULL : d->flows[index];
 
-	if (flow && flow->id == FS_NONE && flow->role == FS_CLIENT &&
-	    flow->state == FS_ESTABLISHED && flow->service == packet->ib.opcode >> 5)
+	if (flow && flow->id == FS_NONE && flow->role == FS_CLIENT && flow->peer &&
+	    flow->peer->id != FS_NONE && flow->state == FS_ESTABLISHED &&
+	    flow->service == packet->ib.opcode >> 5)
 		return flow;
 	return NULL;
 }

@@ -75,6 +75,7 @@ portability: test-tools
 	CC=clang $(call build,build/clang,$(CHECKED))
 	$(call build,build/bare,$(CHECKED) -DFS_OPTIONAL_PARTS=OFF)
 	ctest --test-dir build/bare -j $(JOBS) --output-on-failure
+	scripts/test-rhel8
 	scripts/test-arm64
 
 clean:

@@ -226,7 +226,8 @@ options, which work here too.
 *-i*, *--interval* _SECONDS_
 	Read the counters twice, _SECONDS_ apart, and report what was counted in
 	between. Unlike opareport, this clears nothing. A counter that is stuck
-	at its maximum is reported as such.
+	at its maximum is reported as such, and a port whose LID has gone to
+	another counts as unread.
 
 *-b*, *--begin* _TIME_; *-e*, *--end* _TIME_
 	Report past counters: those of Omni-Path's performance manager or, on

@@ -107,6 +107,37 @@ int fs_report_read_counters(struct fs_report *r, struct fs_live *live, struct fs
 	return status;
 }
 
+/* Counters are asked for by LID. If one has changed hands, what came is another port's. */
+static int forget_moved(struct fs_report *r, const struct fs_live *live,
+			struct fs_live_batch *batch)
+{
+	struct fs_live second; /* a connection remembers only its latest sweep */
+	struct fs_fabric now = { 0 };
+	uint32_t moved = 0;
+	int status = fs_live_open(&second, &live->options, r->err)
+			     ?: fs_live_sweep(&second, &(struct fs_live_sweep){ 0 }, &now, r->err);
+
+	for (size_t i = 0; !status && i < batch->count; i++) {
+		struct fs_live_port *read = &batch->ports[i];
+		const struct fs_port *end = fs_port_end(r->f, &r->f->ports[read->port]);
+		fs_id owner = fs_fabric_port_by_lid(&now, end->lid);
+		fs_id same = fs_fabric_port_by_guid(&now, end->guid);
+
+		if (read->error || owner == FS_NONE || now.ports[owner].guid == end->guid ||
+		    (same != FS_NONE && now.ports[same].lid == end->lid))
+			continue;
+		*read = (struct fs_live_port){ read->port, .error = -ESTALE };
+		moved++;
+	}
+	r->progress(NULL);
+	if (moved)
+		r->warn("-i: the LID of %u port%s went to another meanwhile", moved,
+			fs_plural(moved));
+	fs_fabric_free(&now);
+	fs_live_close(&second);
+	return status;
+}
+
 static void subtract(struct fs_report *r, struct fs_live_batch *now,
 		     const struct fs_live_batch *before)
 {
@@ -131,7 +162,7 @@ int fs_report_read_growth(struct fs_report *r, struct fs_live *live, struct fs_f
 	struct fs_live_batch before, now = { 0 };
 	int status = read_focus(r, live, &before)
 		     ?: fs_mad_pause(live->mad, fs_clock_ns() + seconds * 1000000000, r->err)
-		     ?: read_focus(r, live, &now);
+		     ?: read_focus(r, live, &now) ?: forget_moved(r, live, &now);
 
 	if (!status) {
 		subtract(r, &now, &before);

@@ -1,9 +1,14 @@
 """The live options of `report` on a simulated InfiniBand subnet, with perfquery as the witness."""
 
+import re
+from pathlib import Path
+
 import pytest
 
+import iblab
 from monitor import Subnet
 from support import FABSCOPE, run
+from test_live_ib_outage import run_meanwhile
 
 pytestmark = pytest.mark.plain_build
 
@@ -32,3 +37,24 @@ def test_counters_are_read_and_cleared_only_in_focus(tmp_path):
         assert "Links Traversed" in report("-o", "route", "-D", "node:leaf002:port:0").stdout
         assert "Cable Health Report" in report("-o", "cablehealth").stdout
         assert "this host has 1 adapter" in report("-h", 2, status=1).stderr
+
+
+def test_lids_that_move_during_the_interval_mislead_no_count_and_no_clear(tmp_path):
+    with iblab.subnet(tmp_path, "fattree --hosts 16 --radix 8") as net:
+        def swap_lids():
+            cache = Path(net.env["LAB"])
+            one, other = (f"0x{net.lid(node):04x}" for node in ("node005", "node009"))
+            lids = (cache / "guid2lid").read_text()
+            (cache / "guid2lid").write_text(re.sub(r"0x\w+", lambda m: {one: other, other: one}.get(m[0], m[0]), lids))
+            net.run("env", f"OSM_CACHE_DIR={cache}", f"OSM_TMP_DIR={cache}", "opensm", "-F", cache / "opensm.conf",
+                    "--once", "--console", "off", status=0)
+
+        net.lab("stop-sm")
+        net.lab("set", "node009", 1, "SymbolErrorCounter=60000")
+        words = ["report", "-q", "-o", "errors", "-L", "-F", f"lid:{net.lid('node005')}"]
+        net.fabscope(*words, model="instant", status=0)
+        count = len(net.sent())
+        text = run_meanwhile(net, lambda mads: len(mads) >= count, swap_lids, *words, "-i", 4, "-a")
+        assert int(net.lab("lid", "node009")) == net.lid("node005")
+        assert "60000" not in text and "Cleared 0 Ports" in text
+        assert not [mad for mad in net.sent() if mad.method == iblab.SET]

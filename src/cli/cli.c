@@ -11,13 +11,14 @@
 
 int fs_cli_fail(const struct fs_error *err)
 {
-	struct fs_out out = fs_out_open(STDERR_FILENO);
+	char line[8 * sizeof(err->text)]; /* not allocated: the error may be that memory ran out */
+	struct fs_out out = { line, .capacity = sizeof(line), .fd = STDERR_FILENO };
 
 	fs_cli_progress(NULL);
 	fs_out_str(&out, "fabscope: ");
 	fs_out_text(&out, err->text);
 	fs_out_char(&out, '\n');
-	fs_out_close(&out);
+	fs_out_flush(&out);
 	return FS_EXIT_UNKNOWN;
 }
 

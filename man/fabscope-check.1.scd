@@ -20,7 +20,10 @@ limit is explained in _findings.md_, among the package's documents.
 
 Files are recognised by their content, and may be compressed with gzip, bzip2,
 xz or zstd. *-* is standard input. Of a folder, a tar or a zip archive, every
-known file is read and the rest are passed over. Dumps may be joined with *cat*.
+known file is read and the rest are named. A file there that is empty, holds only
+a tool's error message or cannot be opened is a warning, since it may be a dump
+that failed. Dumps may be joined with *cat*, and their lines may begin with the
+_host:_ that *pdsh*, *clush* or *srun -l* adds.
 
 - our snapshots, and Omni-Path's (*opareport -o snapshot*)
 - *ibnetdiscover*, also with *-p*, *-g* and *-f*; *iblinkinfo*, also with *-l*
@@ -55,7 +58,8 @@ Routes to it are then unknown, not broken.
 *--html* _OUT_
 	Also write one self-contained web page, with a map of the fabric: see
 	_page.md_. The file appears whole or not at all; if it cannot be written,
-	the exit status is 3. With *-* the page takes the place of the text on
+	the exit status is 3. It is refused if _OUT_ is an input, or a fabric dump.
+	With *-* the page takes the place of the text on
 	standard output. With *--state-dir* it holds each link's history.
 
 *--since* _FILE_
@@ -103,12 +107,13 @@ silence duplicate-name
 *silence* _KIND_ [_NODE_ [_PORT_]] takes shell patterns for the kind and the
 node, which may be a description, a host name or a GUID. A finding that lists
 several links is silenced only if one end of each is named. Silenced findings
-leave the verdict, but are still counted, and listed by *-v* and *--json*.
+leave the verdict, but are still counted, and listed by *-v* and *--json*. An
+unknown kind is an error, and a silence that matches nothing is reported.
 
 # EXIT STATUS
 
 0 if nothing is above info, 1 for a warning, 2 for a critical finding, and 3 if
-nothing could be checked or the usage is wrong.
+nothing could be checked, memory ran out or the usage is wrong.
 
 # EXAMPLES
 

@@ -75,8 +75,10 @@ static int heading_json(struct fs_json *json, const struct fs_page *page)
 	fs_check_heading(&text, page->check, (struct fs_findings_style){ 0 });
 	if (page->check->f->link_count)
 		fs_shape_text(&text, page->shape);
-	if (page->plan)
+	if (page->plan) {
 		fs_plan_text(&text, page->plan);
+		fs_plan_columns_text(&text, page->plan->plan, false);
+	}
 	fs_json_string(json, "heading", fs_out_string(&text));
 	return fs_out_close(&text);
 }

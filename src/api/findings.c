@@ -28,6 +28,10 @@ int fabscope_check_run(struct fabscope *context, const struct fabscope_fabric *f
 	locale_t callers = uselocale(context->locale);
 	int status = fs_check_run(&c, &context->err);
 
+	if (!status) {
+		fs_settings_report_unused(c.settings, &c.findings);
+		status = fs_check_conclude(&c, &context->err);
+	}
 	uselocale(callers);
 	if (!status && (*check = malloc(sizeof(**check)))) {
 		(*check)->list = c.findings;

@@ -85,6 +85,8 @@ int fs_check_this_host(const struct fs_source *source, const struct fs_settings 
 	if (!status && !(status = read_host(source, &host, &err))) {
 		fs_host_judge(&host, twice ? &before : NULL, settings, &findings);
 		fs_settings_silence(settings, &findings);
+		fs_settings_report_unused(settings, &findings);
+		fs_settings_silence(settings, &findings);
 		status = fs_findings_rank(&findings) ? fs_fail_memory(&err) : 0;
 	}
 	if (!status && json)

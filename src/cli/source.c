@@ -6,6 +6,7 @@
 #include "cli/cli.h"
 #include "source/load.h"
 #include "source/state_dir.h"
+#include "util/scan.h"
 
 static const struct part {
 	const char *name;
@@ -64,9 +65,9 @@ bool fs_source_option(struct fs_source *source, int option, char **argv)
 	case FS_OPTION_STATE_DIR:
 		return (source->state_dir = optarg);
 	case 'b':
-		return (source->begin = optarg);
+		return (source->begin = fs_plain_spaces(optarg));
 	case 'e':
-		return (source->end = optarg);
+		return (source->end = fs_plain_spaces(optarg));
 	case FS_OPTION_LIVE_CA:
 		return take(source, "ca");
 	case FS_OPTION_LIVE_PORT:

@@ -839,6 +839,7 @@ static void end_run(struct fs_mad *mad)
 	}
 	mad->target_count = 0;
 	mad->status = 0;
+	fs_redirects_expire(&mad->redirects);
 	fs_map_free(&mad->target_by_key);
 	fs_arena_free(&mad->target_arena);
 }

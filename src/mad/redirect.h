@@ -5,10 +5,15 @@
 #include "mad/transport.h"
 #include "util/map.h"
 
+struct fs_redirect {
+	struct fs_mad_address to; /* a LID of 0 marks one that was forgotten */
+	uint32_t asked_lid;
+};
+
 /* A zeroed struct holds none. */
 struct fs_redirects {
 	struct fs_map by_agent;
-	struct fs_mad_address *addresses; /* a LID of 0 marks one that was forgotten */
+	struct fs_redirect *items;
 	uint32_t count;
 	fs_mad_resolver *resolve;
 	void *context;
@@ -21,4 +26,6 @@ struct fs_mad_address fs_redirect_address(const struct fs_redirects *redirects,
 int fs_redirect_learn(struct fs_redirects *redirects, const struct fs_mad_request *request,
 		      const uint8_t *reply);
 void fs_redirect_forget(struct fs_redirects *redirects, const struct fs_mad_request *request);
+/* Forgets redirects to other LIDs: a later run cannot know who holds those by then. */
+void fs_redirects_expire(struct fs_redirects *redirects);
 void fs_redirects_free(struct fs_redirects *redirects);

@@ -119,6 +119,8 @@ static int draw(struct drawing *job, struct fs_error *err)
 	status = status ?: fs_check_run(&check, err);
 	if (!status) {
 		add_alarms(&check, job->view);
+		fs_settings_silence(&settings, &check.findings);
+		fs_settings_report_unused(&settings, &check.findings);
 		status = fs_check_conclude(&check, err);
 	}
 	if (!status && fs_shape_find(&shape, &f, &check.tiers))

@@ -95,3 +95,11 @@ def test_an_interval_tells_growing_errors_from_old(tmp_path, later, status):
             first_reading.write("9000")
         assert (b"growing" in process.communicate(timeout=60)[0]) == (status == 2)
         assert process.returncode == status
+
+
+def test_a_silence_that_matches_nothing_is_reported(tmp_path):
+    (tmp_path / "site.conf").write_text("silence pcie mlx5_0\nsilence pcie mlx5_7\n")
+    env = sysfs(tmp_path, {"device/current_link_width": "8"})
+    result = json.loads(fabscope("check", "--host", "--json", "-c", tmp_path / "site.conf", env=env, status=0).stdout)
+    assert [finding["kind"] for finding in result["findings"] + result["silenced"]] == ["silence-unused", "pcie"]
+    assert [line.rpartition(" ")[2] for line in result["findings"][0]["evidence"]] == ["mlx5_7"]

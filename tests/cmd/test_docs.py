@@ -22,7 +22,7 @@ PAGES = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.
 
 
 def test_every_kind_of_finding_has_an_entry():
-    source = "".join(path.read_text() for path in (ROOT / "src").rglob("*.c"))
+    source = "".join(path.read_text() for path in (ROOT / "src").rglob("*.c") if path.name != "findings_kinds.c")
     kind = r'"([a-z]+(?:-[a-z]+)*)"'
     calls = re.findall(r"(?:fs_finding_add|\bFIND)\([^,]+,([^,]+),", source)
     kinds = {name for call in calls for name in re.findall(kind, call)}

@@ -56,5 +56,5 @@ def test_lids_that_move_during_the_interval_mislead_no_count_and_no_clear(tmp_pa
         count = len(net.sent())
         text = run_meanwhile(net, lambda mads: len(mads) >= count, swap_lids, *words, "-i", 4, "-a")
         assert int(net.lab("lid", "node009")) == net.lid("node005")
-        assert "60000" not in text and "Cleared 0 Ports" in text
+        assert b"60000" not in text and b"Cleared 0 Ports" in text
         assert not [mad for mad in net.sent() if mad.method == iblab.SET]

@@ -386,7 +386,7 @@ static uint32_t resolve(FS_UNUSED void *context, uint64_t guid)
 	return guid == 0xabc ? MOVED_LID : 0;
 }
 
-static void a_redirect_to_a_gid_is_resolved_and_kept(FS_UNUSED void **state)
+static void a_redirect_to_a_gid_is_kept_for_one_run(FS_UNUSED void **state)
 {
 	open_with((struct fs_mad_options){ .window = 1 });
 	submit(FS_CLASS_PMA, GID_LID, 1, 1);
@@ -401,6 +401,11 @@ static void a_redirect_to_a_gid_is_resolved_and_kept(FS_UNUSED void **state)
 	assert_int_equal(be32toh(fake.last_address.qpn), 9);
 	assert_int_equal(fake.last_address.sl, 3);
 	assert_true(fake.last_address.grh_present);
+
+	/* By the next run, that LID may be another port's. */
+	submit(FS_CLASS_PMA, GID_LID, 1, 1);
+	run(6, 1);
+	assert_int_equal(fs_mad_stats(mad)->redirected, 3);
 }
 
 static void full_membership_is_preferred(FS_UNUSED void **state)
@@ -425,7 +430,7 @@ int main(void)
 		cmocka_unit_test_teardown(a_run_can_end_early_and_start_again, reset),
 		cmocka_unit_test_teardown(a_split_adapter_sends_each_class_from_its_device, reset),
 		cmocka_unit_test_teardown(long_mads_go_both_ways, reset),
-		cmocka_unit_test_teardown(a_redirect_to_a_gid_is_resolved_and_kept, reset),
+		cmocka_unit_test_teardown(a_redirect_to_a_gid_is_kept_for_one_run, reset),
 		cmocka_unit_test_teardown(full_membership_is_preferred, reset),
 	};
 

@@ -54,7 +54,7 @@ export interface Model {
 	status: "ok" | "warning" | "critical";
 	heading: string;
 	fabric: { switches: number; adapters: number; routers: number; links: number; time?: number };
-	routes: { pairs: number; routed: number; broken: number; unknown: number; credit_loop: boolean } | null;
+	routes: { pairs: number; routed: number; broken: number; unknown: number; credit_loop: boolean | null } | null;
 	findings: Finding[];
 	silenced: Finding[];
 	not_checked: NotChecked[];

@@ -25,8 +25,8 @@ Writes the live fabric, or that of the _FILE_ arguments, in one of these formats
 	and rates. GraphML also has each node's type, host, tier, pod and rail.
 
 *ibnetdiscover*
-	That program's topology text, which ibsim loads too. Omni-Path's two speeds
-	are written as FDR and EDR.
+	That program's topology text, which ibsim loads too. Omni-Path's speeds are
+	written as the nearest of FDR, EDR, HDR and NDR.
 
 *plan*
 	A cabling plan as CSV, for *fabscope check --plan*.

@@ -259,6 +259,58 @@ static bool only_implausible(const struct judge *j, const struct fs_port *port)
 			 error_rate(port) <= j->c->settings->bit_error_rate);
 }
 
+/* Whether any counter of errors on the link itself was read. `counters` may be NULL. */
+static bool has_link_errors_read(const struct fs_fabric *f, const struct fs_counters *counters)
+{
+	fs_for_each_bit(id, counters ? counters->known : 0)
+		if (id < FS_LINK_QUALITY && !fs_check_is_side_effect(f, id))
+			return true;
+	return false;
+}
+
+/* What to say of an end that shows no error. */
+static const char *describe_quiet_port(const struct judge *j, const struct fs_port *port)
+{
+	const struct fs_counters *read = totals(j, port) ?: port->growth;
+
+	if (has_link_errors_read(j->c->f, read))
+		return "no errors";
+	return read && read->known ? "error counters not read" : "counters not read";
+}
+
+/* Whether the port counts errors that were not read again at the end of the period. */
+static bool lacks_second_reading(const struct judge *j, const struct fs_port *port)
+{
+	fs_for_each_bit(id, suspects(j, port))
+		if (!fs_check_is_side_effect(j->c->f, id) && !fs_counter_reading(port->growth, id))
+			return true;
+	return false;
+}
+
+static void describe_period(struct judge *j, struct fs_finding *finding, const struct fs_port *port,
+			    const struct fs_port *far, bool growing)
+{
+	struct fs_check *c = j->c;
+	double seconds = c->f->growth_ms / 1000.0;
+	bool all_read_twice = true;
+
+	for (const struct fs_port *end = port; end; end = end == port ? far : NULL) {
+		if (!lacks_second_reading(j, end))
+			continue;
+		fs_finding_evidence(&c->findings, finding,
+				    "the second reading of %s failed, so its counts may be growing",
+				    fs_check_port_name(c, end));
+		all_read_twice = false;
+	}
+	if (growing || c->growth_only)
+		fs_finding_evidence(&c->findings, finding, "new means within %.3g s", seconds);
+	else if (all_read_twice)
+		fs_finding_evidence(
+			&c->findings, finding,
+			"none of these that can still count grew in %.3g s, so they may be old",
+			seconds);
+}
+
 static void report(struct judge *j, const struct fs_port *port, const struct fs_port *far,
 		   const struct verdict *v, bool has_errors)
 {
@@ -279,12 +331,9 @@ static void report(struct judge *j, const struct fs_port *port, const struct fs_
 
 	for (const struct fs_port *end = port; end; end = end == port ? far : NULL) {
 		const char *text = describe_port(j, end, false);
-		const struct fs_counters *read = totals(j, end) ?: end->growth;
 
 		fs_finding_evidence(list, finding, "%s: %s", fs_check_port_name(c, end),
-				    *text		  ? text
-				    : read && read->known ? "no errors"
-							  : "counters not read");
+				    *text ? text : describe_quiet_port(j, end));
 	}
 	if (unlinked && port->state >= FS_INIT)
 		fs_finding_evidence(list, finding, "its link is up, but its far end is not known");
@@ -293,12 +342,7 @@ static void report(struct judge *j, const struct fs_port *port, const struct fs_
 				    "the topology has no link here: it has failed, or the counts "
 				    "are from a cable that was pulled");
 	if (c->f->growth_ms)
-		fs_finding_evidence(list, finding,
-				    v->growing || c->growth_only
-					    ? "new means within %.3g s"
-					    : "none of these that can still count grew in %.3g s, "
-					      "so they may be old",
-				    c->f->growth_ms / 1000.0);
+		describe_period(j, finding, port, far, v->growing);
 	if (garbage)
 		fs_finding_action(list, finding,
 				  "No link makes that many errors. Reset the port's counters, and "
@@ -365,7 +409,8 @@ static void report_unread(struct fs_check *c)
 					 "Collect the counters again.",
 					 true };
 	const struct fs_fabric *f = c->f;
-	bool any_counters = false, any_rates = false, explained = false, noted = false;
+	bool any_counters = false, any_others = false, any_rates = false;
+	bool explained = false, noted = false;
 
 	for (uint32_t i = 0; i < f->gap_count; i++) {
 		bool of_counters = !strcmp(f->gaps[i].subject, "counters");
@@ -374,19 +419,22 @@ static void report_unread(struct fs_check *c)
 		noted |= f->gaps[i].kind == FS_GAP_NOT_OFFERED && of_counters;
 	}
 	for (const struct fs_port *port = f->ports; port < f->ports + f->port_count; port++) {
-		bool read = port->counters && port->counters->known;
+		bool read = has_link_errors_read(f, port->counters);
+		bool has_others = !read && port->counters && port->counters->known;
 
 		any_counters |= read;
+		any_others |= has_others;
 		any_rates |= port->bit_errors != NULL;
 		if (!read && port->peer != FS_NONE && f->content & FS_HAS_COUNTERS && !explained &&
 		    !c->unmanaged && fs_port_usable(port))
 			fs_check_class_add(c, &unread, port,
-					   "%s has no counters, so its errors are unknown",
-					   fs_check_port_name(c, port));
+					   "%s has no %scounters, so its errors are unknown",
+					   fs_check_port_name(c, port), has_others ? "error " : "");
 	}
 	fs_check_class_end(c, &unread);
 	if (!any_counters && !noted)
-		fs_findings_not_checked(&c->findings, "counters", "the input has no port counters");
+		fs_findings_not_checked(&c->findings, "counters", "the input has no %s",
+					any_others ? "counters of link errors" : "port counters");
 	else if (!noted && !(f->content & FS_HAS_COUNTERS))
 		fs_findings_not_checked(&c->findings, "counters",
 					"the input has the counters of some ports only");

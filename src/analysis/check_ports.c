@@ -47,11 +47,11 @@ static void find_usual(struct ports *p)
 	p->usual_mtu = fs_mtu_bytes(p->usual_mtu);
 }
 
-/* The values of Omni-Path's LinkDownReason that tell an operator most. */
+/* Omni-Path's LinkDownReason (Linux's opa_port_info.h). Those below 32 are kinds of error. */
 static const char *down_reason(unsigned reason)
 {
 	static const char *const names[] = {
-		[32] = "the neighbour's request",
+		[32] = "an excessive buffer overrun",
 		[33] = "an unknown cause",
 		[35] = "a reboot",
 		[36] = "an unknown cause at the neighbour",
@@ -60,6 +60,15 @@ static const char *down_reason(unsigned reason)
 		[41] = "a width outside the policy",
 		[49] = "a pulled cable",
 		[50] = "missing media",
+		[51] = "a port that is not installed",
+		[52] = "the chassis configuration",
+		[54] = "a far end that is not installed",
+		[56] = "a cable's power outside the policy",
+		[57] = "a speed outside the policy",
+		[58] = "a width outside the policy",
+		[60] = "a request of the switch's management",
+		[61] = "a request to disable the port",
+		[63] = "a transient cause",
 	};
 
 	if (reason < FS_COUNT(names) && names[reason])

@@ -178,13 +178,29 @@ static void ib_port(struct fs_out *out, const struct fs_fabric *f, const struct 
 }
 
 /* The format knows only InfiniBand's speeds; Omni-Path's lanes become the nearest of those. */
+static unsigned nearest_ib_speed(unsigned opa_speed)
+{
+	switch (opa_speed) {
+	case FS_OPA_12G:
+		return FS_FDR;
+	case FS_OPA_25G:
+		return FS_EDR;
+	case FS_OPA_50G:
+		return FS_HDR;
+	case FS_OPA_100G:
+		return FS_NDR;
+	default:
+		return 0;
+	}
+}
+
 static void ib_rate(struct fs_out *out, const struct fs_fabric *f, const struct fs_port *port)
 {
 	struct fs_link_rate rate = fs_link_rate(f, port);
 	unsigned speed = rate.speed, lanes = fs_width_lanes(rate.width);
 
 	if (f->technology == FS_OMNI_PATH)
-		speed = speed == FS_OPA_25G ? FS_EDR : speed == FS_OPA_12G ? FS_FDR : 0;
+		speed = nearest_ib_speed(speed);
 	if (!lanes || !fs_speed_name(FS_INFINIBAND, speed))
 		return;
 	fs_out_char(out, ' ');

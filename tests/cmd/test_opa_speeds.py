@@ -71,3 +71,9 @@ def test_a_topology_file_keeps_the_rate(tmp_path):
     slow, _ = fabric_at(tmp_path / "slow", 0x4)
     assert check("--plan", plan, slow)["status"] == "warning"
     assert "400g" in fabscope("report", "-q", "-X", slow, "-T", plan, "-o", "verifylinks").stdout
+
+
+@pytest.mark.parametrize("speed, rate", [(0x2, "4xEDR"), (0x4, "4xHDR"), (0x8, "4xNDR")])
+def test_an_export_gives_the_infiniband_speed_of_the_same_rate(tmp_path, speed, rate):
+    text = fabscope("export", "ibnetdiscover", fabric_at(tmp_path, speed)[0], status=0).stdout
+    assert set(re.findall(r"(?m) (\dx\w+)$", text)) == {rate}

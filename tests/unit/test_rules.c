@@ -51,7 +51,7 @@ static struct fs_port *first_host(struct fs_fabric *f)
 	return &f->ports[fs_fabric_port_by_lid(f, FIRST_HOST_LID)];
 }
 
-/* Whether a finding's summary, or a reason for not checking, has these words. */
+/* Whether a finding, or a reason for not checking, has these words. */
 static bool check_says(const struct fs_fabric *f, const char *words)
 {
 	struct fs_settings settings;
@@ -61,8 +61,13 @@ static bool check_says(const struct fs_fabric *f, const char *words)
 
 	fs_settings_init(&settings);
 	assert_int_equal(fs_check_run(&c, &err), 0);
-	for (uint32_t i = 0; i < c.findings.count; i++)
-		said |= strstr(c.findings.items[i]->summary, words) != NULL;
+	for (uint32_t i = 0; i < c.findings.count; i++) {
+		const struct fs_finding *finding = c.findings.items[i];
+
+		said |= strstr(finding->summary, words) != NULL;
+		for (uint32_t line = 0; line < finding->evidence_count; line++)
+			said |= strstr(finding->evidence[line], words) != NULL;
+	}
 	for (uint32_t i = 0; i < c.findings.not_checked_count; i++)
 		said |= strstr(c.findings.not_checked[i].reason, words) != NULL;
 	fs_check_free(&c);
@@ -117,6 +122,53 @@ static void a_lane_is_too_bright_one_way_and_too_dim_the_other(void **state FS_U
 				   .tx_high = 2,
 				   .rx_power = { 3 } };
 	assert_true(check_says(&f, "receives 3.000 mW on lane 1, which is too much"));
+	fs_fabric_free(&f);
+}
+
+static void old_errors_need_a_second_reading(void **state FS_UNUSED)
+{
+	struct fs_fabric f;
+
+	build(&f, FS_INFINIBAND, 2);
+	f.growth_ms = 1000;
+	fs_counters_set(fs_port_counters(&f, first_host(&f)), FS_SYMBOL_ERRORS, 500, 16);
+	assert_true(check_says(&f, "the second reading of"));
+	assert_false(check_says(&f, "may be old"));
+	fs_counters_set(fs_port_growth(&f, first_host(&f)), FS_XMIT_DATA, 7, 64);
+	assert_true(check_says(&f, "the second reading of"));
+	fs_counters_set(first_host(&f)->growth, FS_SYMBOL_ERRORS, 0, 16);
+	assert_false(check_says(&f, "the second reading of"));
+	assert_true(check_says(&f, "may be old"));
+	fs_fabric_free(&f);
+}
+
+static void link_down_reasons_are_those_of_linux(void **state FS_UNUSED)
+{
+	/* OPA_LINKDOWN_REASON_* in opa_port_info.h. */
+	static const struct {
+		uint8_t reason;
+		const char *words;
+	} cases[] = {
+		{ 31, "errors on the link" },
+		{ 32, "excessive buffer overrun" },
+		{ 33, "unknown cause" },
+		{ 34, "another cause" },
+		{ 35, "reboot" },
+		{ 39, "bounce" },
+		{ 49, "pulled cable" },
+		{ 56, "power outside" },
+		{ 57, "speed outside" },
+		{ 58, "width outside" },
+		{ 63, "transient" },
+	};
+	struct fs_fabric f;
+
+	build(&f, FS_OMNI_PATH, 2);
+	for (size_t i = 0; i < FS_COUNT(cases); i++) {
+		fs_port_detail(&f, first_host(&f))->link_down_reason = cases[i].reason;
+		if (!check_says(&f, cases[i].words))
+			fail_msg("reason %u", cases[i].reason);
+	}
 	fs_fabric_free(&f);
 }
 
@@ -182,6 +234,8 @@ int main(void)
 		cmocka_unit_test(congestion_is_unknown_without_its_counter),
 		cmocka_unit_test(a_lane_is_too_bright_one_way_and_too_dim_the_other),
 		cmocka_unit_test(a_multicast_tree_leads_beyond_a_cut),
+		cmocka_unit_test(old_errors_need_a_second_reading),
+		cmocka_unit_test(link_down_reasons_are_those_of_linux),
 		cmocka_unit_test(the_most_hosts_and_threads),
 	};
 

@@ -36,13 +36,16 @@ _host:_ that *pdsh*, *clush* or *srun -l* adds.
 
 Several files merge into one fabric, whatever their order. Where they disagree,
 the format that alters least wins, and a finding names both files; of two
-readings of a counter the greater is kept. Files that share no switch are
+readings of a counter, a temperature or a lane's light the worse is kept. Files that share no switch are
 refused as different fabrics.
 
 A file that is cut short gives a partial result and a finding that says so. A
 cut exactly between two lines cannot be seen in a format that has no closing
 line and lists nothing twice, such as *perfquery*'s. An empty file is an error,
 except for an _mcfdbs_ dump, which OpenSM leaves empty until a host joins a group.
+
+In a _.db_csv_, a row that is not understood is named and skipped. A column that
+is missing is listed as not checked, and so is optical power without a unit.
 
 *ibroute* and *dump_fts* leave out the highest LID if it is a multiple of 64.
 Routes to it are then unknown, not broken.

@@ -9,9 +9,13 @@ enum fs_cable_reading {
 	FS_CABLE_TEMPERATURE_LIMITS = 4,
 	FS_CABLE_RX_LIMITS = 8,
 	FS_CABLE_TX_LIMITS = 16,
+	FS_CABLE_VOLTAGE_LIMITS = 32,
 };
 
 enum { FS_CABLE_LANES = 8 };
+
+/* Below this many milliwatts a lane is dark: modules give no light as 0, or as -40 dBm. */
+#define FS_LANE_DARK 0.0005
 
 struct fs_cable {
 	const char *vendor, *part, *serial, *revision; /* foreign bytes; NULL if unknown */
@@ -20,9 +24,13 @@ struct fs_cable {
 	uint8_t rx_known, tx_known;  /* a bit for each lane that has a power reading */
 	double temperature, voltage; /* degrees Celsius, volts */
 	double temperature_high;     /* the module's own alarm limits */
+	double voltage_low, voltage_high;
 	double rx_low, rx_high, tx_low, tx_high;
 	double rx_power[FS_CABLE_LANES], tx_power[FS_CABLE_LANES]; /* milliwatts, as are limits */
 };
+
+/* Adds a second reading of a port's cable. Of two values the worse is kept: it hides no fault. */
+void fs_cable_merge(struct fs_cable *into, const struct fs_cable *from);
 
 struct fs_fabric;
 struct fs_port;

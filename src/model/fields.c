@@ -284,7 +284,8 @@ static const struct fs_field cable_fields[] = {
 	{ NUMBER(temperature_high) }, { NUMBER(rx_low) },
 	{ NUMBER(rx_high) },	      { NUMBER(tx_low) },
 	{ NUMBER(tx_high) },	      { BYTES(rx_power) },
-	{ BYTES(tx_power) },
+	{ BYTES(tx_power) },	      { NUMBER(voltage_low) },
+	{ NUMBER(voltage_high) },
 };
 SCHEMA(cable);
 #undef RECORD

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "model/fabric.h"
+#include "model/firmware.h"
 #include "util/array.h"
 
 static int compare_guids(const void *a, const void *b)
@@ -118,6 +119,7 @@ int fs_fabric_finish(struct fs_fabric *f, struct fs_error *err)
 			fs_node_switch(f, node);
 		if (is_aggregation_node(node))
 			node->flags |= FS_NODE_AGGREGATION;
+		node->firmware = fs_firmware_respell(&f->arena, node->firmware);
 		status = fs_map_put(&f->node_by_guid, node->guid, id);
 	}
 	if (status || index_ports(f) || f->arena.failed)

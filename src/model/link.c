@@ -121,7 +121,7 @@ unsigned fs_width_from_ib(unsigned link_width)
 
 unsigned fs_speed_from_ib(unsigned link_speed, unsigned extended)
 {
-	return (link_speed & 7) | (extended & 31) * FS_FDR;
+	return (link_speed & 7) | (extended & 15) * FS_FDR;
 }
 
 unsigned fs_speed_from_ib_extended2(unsigned extended2)

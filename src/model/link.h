@@ -48,7 +48,7 @@ struct fs_rate_name fs_rate_name(unsigned technology, unsigned width, unsigned s
 
 /* From the wire values of InfiniBand's PortInfo (IBA vol. 1, 14.2.5.6). Masks stay masks. */
 unsigned fs_width_from_ib(unsigned link_width);
-/* `extended` is LinkSpeedExt*, with XDR as 16. */
+/* `extended` is LinkSpeedExt*, which holds FDR to NDR. */
 unsigned fs_speed_from_ib(unsigned link_speed, unsigned extended);
 /* From LinkSpeedExtActive2 and its two sister fields, in which XDR is 1. */
 unsigned fs_speed_from_ib_extended2(unsigned extended2);

@@ -101,6 +101,8 @@ static const void *record_in(const struct merge *m, const struct fs_fabric *part
 
 	if (at.schema == &fs_port_schema)
 		return port == FS_NONE ? NULL : &part->ports[port];
+	if (at.schema == &fs_cable_schema)
+		return port == FS_NONE ? NULL : part->ports[port].cable;
 	if (node == FS_NONE)
 		return NULL;
 	return at.schema == &fs_node_schema ? (void *)&part->nodes[node] : part->nodes[node].sw;
@@ -257,6 +259,28 @@ static void merge_lft(struct merge *m, fs_id id, const struct fs_switch *from)
 	}
 }
 
+/* Rows add up, since a dump may hold only a range of MLIDs. */
+static void merge_mft(struct merge *m, fs_id id, const struct fs_switch *from)
+{
+	struct fs_switch *into = m->f->nodes[id].sw;
+	bool differs = false;
+
+	for (uint32_t i = 0; i < from->mft_count; i++) {
+		const struct fs_mft_row *row = &from->mft[i],
+					*kept = fs_switch_mft(into, row->index);
+		struct fs_mft_row *added = kept ? NULL : fs_switch_mft_row(m->f, into, row->index);
+
+		if (added)
+			*added = *row;
+		differs |= kept && memcmp(kept->ports, row->ports, sizeof(row->ports)) != 0;
+	}
+	into->mft_size = FS_MAX(into->mft_size, from->mft_size);
+	if (differs)
+		fs_fabric_gap(m->f, FS_GAP_CONFLICT, "multicast", m->f->nodes[id].guid, 0,
+			      "one table in an earlier file, but another in %s",
+			      m->parts[m->current].source);
+}
+
 static void merge_switch(struct merge *m, fs_id id, const struct fs_switch *from)
 {
 	struct fs_switch *into = fs_node_switch(m->f, &m->f->nodes[id]);
@@ -268,8 +292,20 @@ static void merge_switch(struct merge *m, fs_id id, const struct fs_switch *from
 	if (!(into->flags & FS_SWITCH_HAS_MFT)) {
 		into->mft = from->mft;
 		into->mft_count = from->mft_count;
+	} else {
+		merge_mft(m, id, from);
 	}
 	into->flags |= from->flags;
+}
+
+/* An implausible count is great, but must not hide errors that were truly counted. */
+static bool is_worse(const struct fs_counters *a, const struct fs_counters *b, enum fs_counter id)
+{
+	if (id == FS_LINK_QUALITY)
+		return a->value[id] < b->value[id];
+	if (fs_counter_value(a, id) != fs_counter_value(b, id))
+		return fs_counter_value(a, id) > fs_counter_value(b, id);
+	return a->value[id] > b->value[id];
 }
 
 /* Counters move, so two readings are no conflict. The greater is kept: it hides no error. */
@@ -277,15 +313,21 @@ static void merge_counters(struct fs_counters *into, const struct fs_counters *f
 {
 	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++) {
 		uint64_t bit = FS_BIT(id);
-		bool worse = id == FS_LINK_QUALITY ? from->value[id] < into->value[id]
-						   : from->value[id] > into->value[id];
 
-		if (!(from->known & bit) || (into->known & bit && !worse))
+		if (!(from->known & bit) || (into->known & bit && !is_worse(from, into, id)))
 			continue;
 		into->value[id] = from->value[id];
 		into->known |= bit;
 		into->saturated = (into->saturated & ~bit) | (from->saturated & bit);
 	}
+}
+
+static void merge_cable(struct merge *m, struct place at, struct fs_cable *into,
+			const struct fs_cable *from)
+{
+	if (into->serial && from->serial && strcmp(into->serial, from->serial) != 0)
+		field_conflict(m, at, field_named(at.schema, "serial"), into, from);
+	fs_cable_merge(into, from);
 }
 
 static void merge_port(struct merge *m, fs_id id, const struct fs_port *from)
@@ -306,6 +348,8 @@ static void merge_port(struct merge *m, fs_id id, const struct fs_port *from)
 			merge_counters(*kept, other);
 		else if (other && part->schema == &fs_bit_errors_schema)
 			fs_bit_errors_merge(*kept, other);
+		else if (other && part->schema == &fs_cable_schema)
+			merge_cable(m, (struct place){ id, from->num, part->schema }, *kept, other);
 		else if (other)
 			merge_fields(m, (struct place){ id, from->num, part->schema }, *kept,
 				     other);
@@ -322,6 +366,8 @@ static void merge_node(struct merge *m, const struct fs_fabric *part, const stru
 		guessless.type = 0;
 	merge_fields(m, (struct place){ id, 0, &fs_node_schema }, into, &guessless);
 	merge_name(m, id, from);
+	if (from->flags & FS_NODE_HAS_TEMPERATURE)
+		into->temperature = FS_MAX(into->temperature, from->temperature);
 	into->flags =
 		(into->flags & (from->flags | ~DOUBTS)) | (from->flags & ~(DOUBTS | PROVISIONAL));
 	if (from->sw && into->type == FS_SWITCH)
@@ -392,7 +438,73 @@ static void merge_links(struct merge *m, const struct fs_fabric *part)
 	}
 }
 
-/* Gaps add up; any other list comes whole from the first part that has one. */
+/* Stands for the managers and their states, in any order. */
+static uint64_t managers_digest(const struct fs_fabric *f)
+{
+	uint64_t sum = 0;
+
+	for (uint32_t i = 0; i < f->manager_count; i++)
+		sum += fs_mix(fs_mix(f->managers[i].port_guid) + f->managers[i].state);
+	return sum;
+}
+
+static uint64_t groups_digest(const struct fs_fabric *f)
+{
+	uint64_t sum = 0;
+
+	for (uint32_t i = 0; i < f->multicast_group_count; i++)
+		sum += fs_mix(fs_mix(f->multicast_groups[i].mgid_high) +
+			      f->multicast_groups[i].mgid_low);
+	return sum;
+}
+
+static void list_conflict(struct merge *m, const char *what)
+{
+	fs_fabric_gap(m->f, FS_GAP_CONFLICT, what, 0, 0,
+		      "one list in an earlier file, but another in %s",
+		      m->parts[m->current].source);
+}
+
+/* These lists are whole, so two that differ cannot be added up: a failover would give two masters.
+ */
+static void compare_lists(struct merge *m, struct fs_fabric *part)
+{
+	unsigned both = m->f->content & part->content;
+
+	if (both & FS_HAS_MANAGERS && managers_digest(m->f) != managers_digest(part)) {
+		list_conflict(m, "subnet managers");
+		part->manager_count = 0;
+	}
+	if (m->f->multicast_group_count && part->multicast_group_count &&
+	    groups_digest(m->f) != groups_digest(part))
+		list_conflict(m, "multicast groups");
+}
+
+static uint64_t quarantine_key(const struct fs_quarantined *record)
+{
+	return fs_mix(record->trusted_neighbor_guid) + fs_mix(~record->trusted_guid) +
+	       record->trusted_port;
+}
+
+static void merge_quarantined(struct fs_fabric *f, const struct fs_fabric *part)
+{
+	struct fs_map listed = { 0 };
+
+	for (uint32_t i = 0; i < f->quarantined_count; i++)
+		f->arena.failed |= fs_map_put(&listed, quarantine_key(&f->quarantined[i]), i) != 0;
+	for (uint32_t i = 0; i < part->quarantined_count; i++) {
+		if (fs_map_get(&listed, quarantine_key(&part->quarantined[i])) != FS_NONE)
+			continue;
+		if (FS_APPEND(f->quarantined, f->quarantined_count))
+			f->quarantined[f->quarantined_count - 1] = part->quarantined[i];
+		else
+			f->arena.failed = true;
+	}
+	fs_map_free(&listed);
+}
+
+/* Gaps and quarantined nodes add up; any other list comes whole from the first part that has one.
+ */
 static void merge_lists(struct merge *m, struct fs_fabric *part)
 {
 	for (uint32_t i = 0; i < part->gap_count; i++) {
@@ -404,6 +516,9 @@ static void merge_lists(struct merge *m, struct fs_fabric *part)
 			      id == FS_NONE ? gap->guid : m->f->nodes[id].guid, gap->port, "%s",
 			      gap->text);
 	}
+	if (part->quarantined_count)
+		merge_quarantined(m->f, part);
+	compare_lists(m, part);
 	if (m->f->multicast_group_count)
 		part->multicast_member_count = 0;
 	for (const struct fs_list *list = fs_lists; list < fs_lists + fs_list_count; list++) {

@@ -1,31 +1,42 @@
 /* ibdiagnet's db_csv: sections of CSV, whose columns are found by name. Keys are never read. */
-#include <inttypes.h>
+#include <stdio.h>
 #include <strings.h>
 #include <time.h>
 
+#include "model/firmware.h"
+#include "source/cable_text.h"
 #include "source/dump.h"
 #include "util/array.h"
 
-enum { MAX_WANTED = 28, ABSENT = FS_DUMP_MAX_CELLS };
+enum { MAX_WANTED = 28, ABSENT = FS_DUMP_MAX_CELLS, MAX_ROWS_NAMED = 5 };
 
 struct state;
 
+struct column {
+	const char *name; /* "A|B" takes either spelling */
+	uint8_t bits;	  /* of the number that it holds; 0 if it holds text */
+};
+
 struct section {
 	const char *name;
+	/* A row that fails with -EINVAL is skipped, so it must fail before it stores a value. */
 	int (*row)(struct fs_parse *p, struct state *s);
-	/* Those up to `required` must be there. "A|B" takes either spelling. */
-	unsigned required;
-	const char *columns[MAX_WANTED];
+	unsigned required; /* this many columns must be there, and their numbers too */
+	struct column columns[MAX_WANTED];
 };
 
 struct state {
-	bool in_section, has_headings, awaits_index, has_links, bad_number;
+	bool in_section, has_headings, awaits_index, has_links;
+	bool lacks_topology, lacks_managers, lacks_p_keys; /* rows of them were skipped */
+	unsigned long skipped_rows;
 	unsigned long cut_line; /* where a section began although the last had not ended, or 0 */
 	const struct section *section; /* NULL in one that we do not read */
 	char separator;
 	unsigned heading_count, column_of[MAX_WANTED];
 	struct fs_dump_counter_name counters[FS_DUMP_MAX_CELLS];
+	uint8_t cable_keys[FS_DUMP_MAX_CELLS];
 	char *cells[FS_DUMP_MAX_CELLS];
+	uint64_t numbers[MAX_WANTED];
 };
 
 static const char *text(const struct state *s, unsigned wanted)
@@ -35,18 +46,24 @@ static const char *text(const struct state *s, unsigned wanted)
 
 static bool is_missing(const char *cell)
 {
-	return !*cell || *cell == '-' || !strcasecmp(cell, "N/A") || !strcasecmp(cell, "NA") ||
-	       !strcasecmp(cell, "ERR");
+	return !*cell || (*cell == '-' && !cell[1 + strspn(cell + 1, "0123456789")]) ||
+	       !strcasecmp(cell, "N/A") || !strcasecmp(cell, "NA") || !strcasecmp(cell, "ERR");
 }
 
-/* 0 if it is missing. */
-static uint64_t number(struct state *s, unsigned wanted)
+static bool is_given(const struct state *s, unsigned wanted)
 {
-	uint64_t value = 0;
+	return !is_missing(text(s, wanted));
+}
 
-	if (!is_missing(text(s, wanted)) && !fs_parse_number(text(s, wanted), UINT64_MAX, &value))
-		s->bad_number = true;
-	return value;
+/* 0 if it is missing. Where the model takes 0 as a value, ask is_given() first. */
+static uint64_t number(const struct state *s, unsigned wanted)
+{
+	return s->numbers[wanted];
+}
+
+static bool is_section(const struct state *s, const char *name)
+{
+	return !strcmp(s->section->name, name);
 }
 
 /* Sections name the node in their first wanted column, and the port in their second. */
@@ -54,8 +71,10 @@ static int node_of_row(struct fs_parse *p, struct state *s, struct fs_node **nod
 {
 	fs_id id = fs_fabric_node(p->f, number(s, 0));
 
-	if (id == FS_NONE)
-		return fs_parse_fail(p, "the node %.40s is not in the NODES section", text(s, 0));
+	if (id == FS_NONE) {
+		fs_parse_fail(p, "the node %.40s is not in the NODES section", text(s, 0));
+		return -EINVAL;
+	}
 	*node = &p->f->nodes[id];
 	return 0;
 }
@@ -114,11 +133,14 @@ static int read_node(struct fs_parse *p, struct state *s)
 	return 0;
 }
 
-/* The second byte is the extended speed and the third FDR10; the fourth is taken to be XDR's. */
+/* The second byte is the extended speed and the third FDR10; the fourth holds XDR. */
 static unsigned speeds(uint64_t value)
 {
-	return fs_speed_from_ib(value & 0xff, (value >> 8 & 15) | (value >> 24 & 2 ? 16 : 0)) |
-	       (value >> 16 & 1 ? FS_FDR10 : 0);
+	enum { EXTENDED_DISABLED = 30 }; /* a code of LinkSpeedExtEnabled, not a mask */
+	unsigned extended = value >> 8 & 0xff;
+
+	return fs_speed_from_ib(value & 0xff, extended == EXTENDED_DISABLED ? 0 : extended) |
+	       (value >> 16 & 1 ? FS_FDR10 : 0) | fs_speed_from_ib_extended2(value >> 24);
 }
 
 static int read_port(struct fs_parse *p, struct state *s)
@@ -132,8 +154,8 @@ static int read_port(struct fs_parse *p, struct state *s)
 	if (fs_port_is_end(p->f, port)) {
 		port->guid = number(s, 2);
 		port->lid = number(s, 3);
-		port->lmc = number(s, 4) & 7;
-		port->flags |= s->column_of[3] == ABSENT ? 0 : FS_PORT_HAS_LID;
+		port->lmc = number(s, 4);
+		port->flags |= is_given(s, 3) ? FS_PORT_HAS_LID : 0;
 	}
 	port->state = number(s, 5);
 	port->phys_state = number(s, 6);
@@ -185,11 +207,15 @@ static int read_switch(struct fs_parse *p, struct state *s)
 
 	if (!sw)
 		return status;
-	if (!strcmp(s->section->name, "AR_INFO")) {
-		sw->flags |= FS_SWITCH_ADAPTIVE_KNOWN | (number(s, 1) ? FS_SWITCH_ADAPTIVE : 0);
+	if (is_section(s, "AR_INFO")) {
+		if (is_given(s, 1))
+			sw->flags |=
+				FS_SWITCH_ADAPTIVE_KNOWN | (number(s, 1) ? FS_SWITCH_ADAPTIVE : 0);
 		return 0;
 	}
-	sw->flags |= FS_SWITCH_HAS_INFO | (number(s, 1) ? FS_SWITCH_ENHANCED_PORT0 : 0);
+	if (is_given(s, 1) && is_given(s, 2) && is_given(s, 3))
+		sw->flags |= FS_SWITCH_HAS_INFO;
+	sw->flags |= number(s, 1) ? FS_SWITCH_ENHANCED_PORT0 : 0;
 	sw->lft_cap = number(s, 2);
 	sw->lft_top = number(s, 3);
 	sw->mft_cap = number(s, 4);
@@ -214,7 +240,7 @@ static int read_label(struct fs_parse *p, struct state *s)
 	struct fs_port *port;
 	int status = port_of_row(p, s, &port);
 
-	if (!status && fs_port_on_switch(p->f, port) && !is_missing(text(s, 2)) &&
+	if (!status && fs_port_on_switch(p->f, port) && is_given(s, 2) &&
 	    strcmp(text(s, 1), text(s, 2)) != 0)
 		port->label = fs_arena_strdup(&p->f->arena, text(s, 2));
 	return status;
@@ -242,27 +268,43 @@ static int read_manager(struct fs_parse *p, struct state *s)
 
 static int read_counters(struct fs_parse *p, struct state *s)
 {
-	bool is_growth = !strcmp(s->section->name, "PM_DELTA");
+	bool is_growth = is_section(s, "PM_DELTA");
 	struct fs_port *port;
 	int status = port_of_row(p, s, &port);
-	uint64_t value;
+	uint64_t values[FS_DUMP_MAX_CELLS];
+	bool given[FS_DUMP_MAX_CELLS] = { false };
 
 	if (status)
 		return status;
+	for (unsigned i = 0; i < s->heading_count; i++) {
+		given[i] = s->counters[i].id != FS_COUNTER_COUNT && !is_missing(s->cells[i]);
+		if (given[i] && !fs_parse_number(s->cells[i], UINT64_MAX, &values[i]))
+			return fs_parse_fail(p, "%s should be a number, but is not",
+					     fs_counter_info[s->counters[i].id].ib);
+	}
 	struct fs_counters *counters =
 		is_growth ? fs_port_growth(p->f, port) : fs_port_counters(p->f, port);
 
-	for (unsigned i = 0; i < s->heading_count; i++) {
-		if (s->counters[i].id == FS_COUNTER_COUNT || is_missing(s->cells[i]))
-			continue;
-		if (fs_parse_number(s->cells[i], UINT64_MAX, &value))
-			fs_dump_counter(counters, s->counters[i], value);
-		else
-			s->bad_number = true;
-	}
+	for (unsigned i = 0; i < s->heading_count; i++)
+		if (given[i])
+			fs_dump_counter(counters, s->counters[i], values[i]);
 	if (is_growth && counters && port->counters)
 		counters->saturated = port->counters->saturated & counters->known;
 	p->f->content |= FS_HAS_COUNTERS;
+	return 0;
+}
+
+static int read_cable(struct fs_parse *p, struct state *s)
+{
+	struct fs_cable_text entry = { 0 };
+	struct fs_port *port;
+	int status = port_of_row(p, s, &port);
+
+	if (status)
+		return status;
+	for (unsigned i = 0; i < s->heading_count; i++)
+		fs_cable_text_add(p, &entry, s->cable_keys[i], s->cells[i]);
+	fs_cable_text_end(p, &entry, fs_port_cable(p->f, port));
 	return 0;
 }
 
@@ -274,11 +316,11 @@ static int read_firmware(struct fs_parse *p, struct state *s)
 
 	if (status)
 		return status;
-	if (number(s, first) || number(s, first + 1))
-		node->firmware = fs_arena_printf(&p->f->arena, "%" PRIu64 ".%" PRIu64 ".%" PRIu64,
-						 number(s, first), number(s, first + 1),
-						 number(s, first + 2));
-	if (!is_missing(text(s, 7)))
+	if (is_given(s, first) && is_given(s, first + 1) && is_given(s, first + 2) &&
+	    (number(s, first) || number(s, first + 1)))
+		node->firmware = fs_firmware_text(&p->f->arena, number(s, first),
+						  number(s, first + 1), number(s, first + 2));
+	if (is_given(s, 7))
 		node->psid = fs_arena_strdup(&p->f->arena, text(s, 7));
 	node->uptime = number(s, 8);
 	return 0;
@@ -290,7 +332,7 @@ static int read_temperature(struct fs_parse *p, struct state *s)
 	int status = node_of_row(p, s, &node);
 
 	if (!status && number(s, 1)) {
-		node->temperature = FS_MIN(number(s, 1), INT16_MAX);
+		node->temperature = number(s, 1);
 		node->flags |= FS_NODE_HAS_TEMPERATURE;
 	}
 	return status;
@@ -316,88 +358,170 @@ static int read_p_key(struct fs_parse *p, struct state *s)
 	return 0;
 }
 
-#define PORT_COLUMNS "NodeGUID", "PortNum|PortNumber|LocalPortNum"
+/* clang-format off */
+#define NODE_COLUMN { "NodeGUID", 64 }
+#define PORT_COLUMNS NODE_COLUMN, { "PortNum|PortNumber|LocalPortNum", 8 }
 
 static const struct section sections[] = {
-	{ "RUN_INFO", read_run, 0, { "Date" } },
-	{ "NODES",
-	  read_node,
-	  4,
-	  { "NodeGUID", "NodeDesc", "NodeType", "NumPorts", "SystemImageGUID", "DeviceID",
-	    "VendorID", "revision", "PartitionCap", "BaseVersion", "ClassVersion" } },
-	{ "PORTS",
-	  read_port,
-	  2,
-	  { PORT_COLUMNS,     "PortGUID",      "LID",	      "LMC",	      "PortState",
-	    "PortPhyState",   "LinkWidthActv", "LinkWidthEn", "LinkWidthSup", "LinkSpeedActv",
-	    "LinkSpeedEn",    "LinkSpeedSup",  "NMTU",	      "MTUCap",	      "OpVLs",
-	    "VLCap",	      "GIDPrfx",       "MSMLID",      "CapMsk",	      "CapMsk2",
-	    "FECActv",	      "MSMSL",	       "HoQLife",     "VLStallCnt",   "MKeyViolations",
-	    "PKeyViolations", "QKeyViolations" } },
-	{ "LINKS", read_link, 4, { "NodeGuid1", "PortNum1", "NodeGuid2", "PortNum2" } },
-	{ "SWITCHES",
-	  read_switch,
-	  1,
-	  { "NodeGUID", "ENP0", "LinearFDBCap", "LinearFDBTop", "MCastFDBCap", "MCastFDBTop",
-	    "LifeTimeValue", "PartEnfCap" } },
-	{ "AR_INFO", read_switch, 1, { "NodeGUID", "e" } },
-	{ "EXTENDED_PORT_INFO", read_special, 2, { PORT_COLUMNS, "SpecialPortType" } },
-	{ "PORT_HIERARCHY_INFO", read_label, 2, { PORT_COLUMNS, "Label" } },
-	{ "SM_INFO",
-	  read_manager,
-	  4,
-	  { PORT_COLUMNS, "PortGUID", "SmState", "Priority", "ActCount" } },
+	{ "RUN_INFO", read_run, 0, { { "Date", 0 } } },
+	{ "NODES", read_node, 4, {
+		NODE_COLUMN, { "NodeDesc", 0 }, { "NodeType", 8 }, { "NumPorts", 8 },
+		{ "SystemImageGUID", 64 }, { "DeviceID", 16 }, { "VendorID", 32 },
+		{ "revision", 32 }, { "PartitionCap", 16 }, { "BaseVersion", 8 },
+		{ "ClassVersion", 8 } } },
+	{ "PORTS", read_port, 2, {
+		PORT_COLUMNS, { "PortGUID", 64 }, { "LID", 32 }, { "LMC", 3 },
+		{ "PortState", 4 }, { "PortPhyState", 4 }, { "LinkWidthActv", 8 },
+		{ "LinkWidthEn", 8 }, { "LinkWidthSup", 8 }, { "LinkSpeedActv", 32 },
+		{ "LinkSpeedEn", 32 }, { "LinkSpeedSup", 32 }, { "NMTU", 4 }, { "MTUCap", 4 },
+		{ "OpVLs", 4 }, { "VLCap", 4 }, { "GIDPrfx", 64 }, { "MSMLID", 32 },
+		{ "CapMsk", 32 }, { "CapMsk2", 16 }, { "FECActv", 16 }, { "MSMSL", 8 },
+		{ "HoQLife", 8 }, { "VLStallCnt", 8 }, { "MKeyViolations", 16 },
+		{ "PKeyViolations", 16 }, { "QKeyViolations", 16 } } },
+	{ "LINKS", read_link, 4, {
+		{ "NodeGuid1", 64 }, { "PortNum1", 8 }, { "NodeGuid2", 64 }, { "PortNum2", 8 } } },
+	{ "SWITCHES", read_switch, 1, {
+		NODE_COLUMN, { "ENP0", 1 }, { "LinearFDBCap", 32 }, { "LinearFDBTop", 32 },
+		{ "MCastFDBCap", 32 }, { "MCastFDBTop", 32 }, { "LifeTimeValue", 8 },
+		{ "PartEnfCap", 16 } } },
+	{ "AR_INFO", read_switch, 1, { NODE_COLUMN, { "e", 1 } } },
+	{ "EXTENDED_PORT_INFO", read_special, 2, { PORT_COLUMNS, { "SpecialPortType", 8 } } },
+	{ "PORT_HIERARCHY_INFO", read_label, 2, { PORT_COLUMNS, { "Label", 0 } } },
+	{ "SM_INFO", read_manager, 4, {
+		PORT_COLUMNS, { "PortGUID", 64 }, { "SmState", 4 }, { "Priority", 4 },
+		{ "ActCount", 32 } } },
 	{ "PM_INFO", read_counters, 2, { PORT_COLUMNS } },
 	{ "PM_DELTA", read_counters, 2, { PORT_COLUMNS } },
-	{ "NODES_INFO",
-	  read_firmware,
-	  1,
-	  { "NodeGUID", "FWInfo_Extended_Major", "FWInfo_Extended_Minor",
-	    "FWInfo_Extended_SubMinor", "FWInfo_Major", "FWInfo_Minor", "FWInfo_SubMinor",
-	    "FWInfo_PSID", "HWInfo_UpTime" } },
-	{ "TEMP_SENSING", read_temperature, 1, { "NodeGUID", "CurrentTemperature" } },
-	{ "PKEY", read_p_key, 2, { PORT_COLUMNS, "BlockNum", "Index", "PKey", "Membership" } },
+	{ "CABLE_INFO", read_cable, 2, { PORT_COLUMNS } },
+	{ "NODES_INFO", read_firmware, 1, {
+		NODE_COLUMN, { "FWInfo_Extended_Major", 32 }, { "FWInfo_Extended_Minor", 32 },
+		{ "FWInfo_Extended_SubMinor", 32 }, { "FWInfo_Major", 32 },
+		{ "FWInfo_Minor", 32 }, { "FWInfo_SubMinor", 32 }, { "FWInfo_PSID", 0 },
+		{ "HWInfo_UpTime", 32 } } },
+	{ "TEMP_SENSING", read_temperature, 1, { NODE_COLUMN, { "CurrentTemperature", 15 } } },
+	{ "PKEY", read_p_key, 6, {
+		PORT_COLUMNS, { "BlockNum", 16 }, { "Index", 16 }, { "PKey", 16 },
+		{ "Membership", 1 } } },
 };
+/* clang-format on */
+
+static bool is_topology(const struct state *s)
+{
+	return is_section(s, "NODES") || is_section(s, "LINKS");
+}
+
+/* The length of a column's first spelling. */
+static int name_length(const struct column *column)
+{
+	return (int)strcspn(column->name, "|");
+}
+
+static unsigned find_column(const struct state *s, const struct column *column)
+{
+	char spellings[64], *rest = spellings;
+	unsigned found = ABSENT;
+
+	snprintf(spellings, sizeof(spellings), "%s", column->name);
+	while (rest && found == ABSENT)
+		found = fs_dump_column(s->cells, s->heading_count, strsep(&rest, "|"));
+	return found;
+}
+
+/* The rest of the file is of use without any section but those of the topology. */
+static int skip_section(struct fs_parse *p, struct state *s, const struct column *absent)
+{
+	int status = fs_parse_fail(p, "the %s section has no column %.*s", s->section->name,
+				   name_length(absent), absent->name);
+
+	if (is_topology(s) || p->in->unterminated)
+		return status;
+	fs_fabric_gap(p->f, FS_GAP_UNREAD, "input", 0, 0, "%s; the section was skipped",
+		      p->err->text);
+	s->lacks_managers |= is_section(s, "SM_INFO");
+	s->section = NULL;
+	return 0;
+}
 
 static int read_headings(struct fs_parse *p, struct state *s, char *line)
 {
+	const struct column *columns = s->section->columns;
+	char absent[MAX_WANTED * 32];
+	size_t used = 0;
+
 	s->separator = line[strcspn(line, ",;\t")] ?: ',';
 	s->heading_count = fs_dump_split(line, s->separator, s->cells);
 	while (s->heading_count > 1 && !*s->cells[s->heading_count - 1])
 		s->heading_count--;
 	s->has_headings = true;
-	for (unsigned i = 0; i < s->heading_count; i++)
+	for (unsigned i = 0; i < s->heading_count; i++) {
 		s->counters[i] = fs_dump_counter_name(s->cells[i], strlen(s->cells[i]));
-	for (unsigned i = 0; i < MAX_WANTED && s->section->columns[i]; i++) {
-		char spellings[64], *rest = strcpy(spellings, s->section->columns[i]);
+		s->cable_keys[i] = fs_cable_text_key(s->cells[i]);
+	}
+	for (unsigned i = 0; i < MAX_WANTED && columns[i].name; i++) {
+		s->column_of[i] = find_column(s, &columns[i]);
+		if (s->column_of[i] != ABSENT)
+			continue;
+		if (i < s->section->required)
+			return skip_section(p, s, &columns[i]);
+		used += snprintf(absent + used, sizeof(absent) - used, "%s%s", used ? ", " : "",
+				 columns[i].name);
+	}
+	if (used && fs_dump_is_new(p, fs_hash(absent, used)))
+		fs_fabric_gap(p->f, FS_GAP_NOT_OFFERED, "input", 0, 0,
+			      "%s:%lu: the %s section has no column %s", p->in->name, p->in->line,
+			      s->section->name, absent);
+	return 0;
+}
 
-		s->column_of[i] = ABSENT;
-		while (rest && s->column_of[i] == ABSENT)
-			s->column_of[i] =
-				fs_dump_column(s->cells, s->heading_count, strsep(&rest, "|"));
-		if (s->column_of[i] == ABSENT && i < s->section->required)
-			return fs_parse_fail(p, "the %s section has no column %s", s->section->name,
-					     spellings);
+static int read_numbers(struct fs_parse *p, struct state *s)
+{
+	for (unsigned i = 0; i < MAX_WANTED && s->section->columns[i].name; i++) {
+		const struct column *column = &s->section->columns[i];
+
+		s->numbers[i] = 0;
+		if (!column->bits || (!is_given(s, i) && i >= s->section->required))
+			continue;
+		if (!fs_parse_number(text(s, i), UINT64_MAX >> (64 - column->bits), &s->numbers[i]))
+			return fs_parse_fail(p, "%.*s should be a number of %u bit%s, but is not",
+					     name_length(column), column->name, column->bits,
+					     column->bits > 1 ? "s" : "");
 	}
 	return 0;
 }
 
-static int read_row(struct fs_parse *p, struct state *s, char *line)
+static int read_cells(struct fs_parse *p, struct state *s, char *line)
 {
 	unsigned count = fs_dump_split(line, s->separator, s->cells);
 
-	/* A line of tabs loses its empty last cells to trimming. */
+	/* A line of tabs loses its empty last cells to trimming, and a spreadsheet adds some. */
 	while (s->separator == '\t' && count < s->heading_count)
 		s->cells[count++] = "";
-	if (count < s->heading_count || p->in->unterminated)
+	while (count > s->heading_count && !*s->cells[count - 1])
+		count--;
+	if (count != s->heading_count || p->in->unterminated)
 		return fs_parse_fail(p, "the row has %u cells, but its section has %u columns",
 				     count, s->heading_count);
-	int status = s->section->row(p, s);
+	return read_numbers(p, s);
+}
 
-	if (s->bad_number)
-		return fs_parse_fail(p, "a cell of this %s row should be a number, but is not",
-				     s->section->name);
-	return status;
+static int read_row(struct fs_parse *p, struct state *s, char *line)
+{
+	int status = read_cells(p, s, line) ?: s->section->row(p, s);
+
+	if (status != -EINVAL || p->in->unterminated)
+		return status;
+	/* Without a node or a link, the topology is partial: no rule may take them for missing. */
+	if (is_topology(s) && !s->lacks_topology) {
+		fs_fabric_gap(p->f, FS_GAP_CUT_SHORT, "topology", 0, 0,
+			      "%s; this %s row was skipped", p->err->text, s->section->name);
+		s->lacks_topology = true;
+	} else if (s->skipped_rows++ < MAX_ROWS_NAMED) {
+		fs_fabric_gap(p->f, FS_GAP_UNREAD, "input", 0, 0, "%s; this %s row was skipped",
+			      p->err->text, s->section->name);
+	}
+	s->lacks_managers |= is_section(s, "SM_INFO");
+	s->lacks_p_keys |= is_section(s, "PKEY");
+	return 0;
 }
 
 /* Whether the line is this word and a section's name, as a spreadsheet may have saved it. */
@@ -443,6 +567,18 @@ static int end(struct fs_parse *p)
 {
 	const struct state *s = p->state;
 
+	if (s->skipped_rows > MAX_ROWS_NAMED)
+		fs_fabric_gap(p->f, FS_GAP_UNREAD, "rows", 0, 0,
+			      "%s: further rows were skipped, %lu in all", p->in->name,
+			      s->skipped_rows + s->lacks_topology);
+	/* The row that was skipped may be the master's. */
+	if (s->lacks_managers) {
+		p->f->content &= ~FS_HAS_MANAGERS;
+		p->f->manager_count = 0;
+	}
+	/* A table that lacks a key would put its port outside a partition. */
+	for (fs_id id = 0; s->lacks_p_keys && id < p->f->port_count; id++)
+		p->f->ports[id].tables[FS_P_KEYS] = NULL;
 	if (s->in_section || s->cut_line || s->awaits_index ||
 	    (!s->has_links && p->f->node_count > 1))
 		fs_fabric_gap(p->f, FS_GAP_CUT_SHORT, s->has_links ? "input" : "topology", 0, 0,

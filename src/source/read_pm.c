@@ -20,6 +20,11 @@ static bool claims(const char *line)
 	return fs_dump_scan_entry(line, &end) && strstr(line, " Device=");
 }
 
+static bool is_missing(const char *value)
+{
+	return !strcmp(value, "NA") || !strcmp(value, "N/A") || !strcmp(value, "-1");
+}
+
 static int read_line(struct fs_parse *p, char *line)
 {
 	size_t length = strspn(line, "abcdefghijklmnopqrstuvwxyz0123456789_[]");
@@ -49,6 +54,11 @@ static int read_line(struct fs_parse *p, char *line)
 			(struct known){ fs_hash(line, length), fs_dump_counter_name(line, length) };
 	if (fs_parse_number(line + length + 1, UINT64_MAX, &value))
 		fs_dump_counter(s->counters, known->name, value);
+	else if (known->name.id != FS_COUNTER_COUNT && !is_missing(line + length + 1) &&
+		 fs_dump_is_new(p, known->hash))
+		fs_fabric_gap(p->f, FS_GAP_UNREAD, "input", 0, 0,
+			      "%s:%lu: %.*s is not a number; no such value was used", p->in->name,
+			      p->in->line, (int)length, line);
 	return FS_LINE_TAKEN;
 }
 

@@ -25,7 +25,9 @@ DUMPS = [
     b"START_PORTS\nNodeGuid,PortNum,LID,LMC,PortState,LinkWidthActv,LinkSpeedActv\n1,0,1,0,4,2,1\n2,1,2,0,4,2,2052\nEND_PORTS\n"
     b"START_LINKS\nNodeGuid1,PortNum1,NodeGuid2,PortNum2\n1,1,2,1\nEND_LINKS\n"
     b"START_PM_INFO\nNodeGUID,PortNumber,PortRcvErrorsExt\n2,1,99\nEND_PM_INFO\n"
-    b"START_PKEY\nNodeGUID,LocalPortNum,Index,PKey\n2,1,3,0x7fff\nEND_PKEY\n"
+    b"START_PKEY\nNodeGUID,LocalPortNum,BlockNum,Index,PKey,Membership\n2,1,0,3,0x7fff,1\nEND_PKEY\n"
+    b"START_CABLE_INFO\nNodeGuid,PortNum,SN,Temperature,RX1Power,RXPowerLowThresh,RXPowerHighThresh\n"
+    b"2,1,S1,50C,\"inf mW, 65534.000 dBm\",65530,4\nEND_CABLE_INFO\n"
     b"START_SM_INFO\nNodeGUID,PortNumber,PortGUID,SmState\n1,0,1,3\nEND_SM_INFO\n",
 ]
 MORE = [

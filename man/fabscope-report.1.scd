@@ -443,8 +443,8 @@ two. A limits file with over 20 bad lines is refused.
 	Bad usage.
 
 *3*
-	The local port could not be opened, as without an adapter or permission.
-	Under the name *opareport* this is 1.
+	The local port could not be opened, as without an adapter or permission, or
+	memory ran out. Under the name *opareport* this is 1.
 
 # EXAMPLES
 

@@ -64,8 +64,8 @@ static void note_fault(struct walker *w, struct fs_job_fault fault)
 	*(fault.end == FS_ROUTE_UNKNOWN ? &paths->unknown : &paths->broken) += fault.pairs;
 	if (known != FS_NONE)
 		paths->faults[known].pairs += fault.pairs;
-	else if (!fs_map_put(&w->faults, key, paths->fault_count) &&
-		 FS_APPEND(paths->faults, paths->fault_count))
+	else if (FS_APPEND(paths->faults, paths->fault_count) &&
+		 !fs_map_put(&w->faults, key, paths->fault_count - 1))
 		paths->faults[paths->fault_count - 1] = fault;
 	else
 		paths->arena.failed = true;

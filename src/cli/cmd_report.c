@@ -44,9 +44,15 @@ struct request {
 	char **files;
 	uint32_t file_count;
 	const char *topology, *thresholds;
-	bool quiet, help;
+	bool quiet, help, no_memory;
 	bool stray_adapter; /* what follows -C is no file */
 };
+
+static int fail_memory(struct request *q)
+{
+	q->no_memory = true;
+	return fs_cli_error("out of memory");
+}
 
 static bool choose_format(struct request *q, enum fs_format format)
 {
@@ -61,7 +67,7 @@ static bool add_file(struct request *q, char *path)
 	char **file = FS_APPEND(q->files, q->file_count);
 
 	if (!file)
-		return !fs_cli_error("out of memory");
+		return !fail_memory(q);
 	*file = path;
 	return true;
 }
@@ -157,7 +163,6 @@ static bool parse_options(struct request *q, int argc, char **argv)
 	while ((option = fs_cli_option(argc, argv, letters, options, NULL)) != -1)
 		if (!take_option(q, option, argv))
 			return false;
-	q->live.as_opareport = strcmp(argv[0], fs_command_report.name) != 0;
 	/* In InfiniBand's own tools, -C takes the adapter. */
 	q->stray_adapter = optind < argc && q->live.clear && strcmp(argv[optind], "-") != 0 &&
 			   access(argv[optind], F_OK);
@@ -345,7 +350,9 @@ static int run_request(struct request *q, const char *options)
 	r->options = options;
 	r->warn = fs_cli_error;
 	r->progress = q->quiet ? no_progress : fs_cli_progress;
-	if (load_and_report(q, &f)) {
+	int status = load_and_report(q, &f);
+
+	if (status) {
 		fs_out_flush(&out);
 		fs_cli_fail(&err);
 		r->exit_status = FS_MAX(r->exit_status, EXIT_FAILURE);
@@ -355,6 +362,7 @@ static int run_request(struct request *q, const char *options)
 	free(r->unread);
 	fs_expectations_free(r->topology);
 	fs_fabric_free(&f);
+	q->no_memory = status == -ENOMEM || out.error == -ENOMEM;
 	return fs_cli_finish(&out, 0) ? EXIT_FAILURE : r->exit_status;
 }
 
@@ -367,7 +375,8 @@ static int run_with_words(struct request *q, char *const *words, int count)
 		fs_out_repeat(&options, ' ', i > 1);
 		fs_out_str(&options, words[i]);
 	}
-	int status = run_request(q, fs_out_string(&options));
+	const char *joined = fs_out_string(&options);
+	int status = options.error ? fail_memory(q) : run_request(q, joined);
 
 	fs_out_close(&options);
 	return status;
@@ -379,12 +388,12 @@ static int run(int argc, char **argv)
 	char **words = calloc(argc, sizeof(*words)); /* getopt_long() reorders argv */
 	int status = FS_REPORT_EXIT_USAGE;
 
-	if (!words) {
-		fs_cli_error("out of memory");
-		return EXIT_FAILURE;
-	}
-	memcpy(words, argv, argc * sizeof(*words));
-	if (parse_options(&q, argc, argv)) {
+	q.live.as_opareport = strcmp(argv[0], fs_command_report.name) != 0;
+	if (words)
+		memcpy(words, argv, argc * sizeof(*words));
+	else
+		fail_memory(&q);
+	if (words && parse_options(&q, argc, argv)) {
 		if (q.help)
 			status = fs_cli_help(help);
 		else if (q.stray_adapter)
@@ -394,6 +403,8 @@ static int run(int argc, char **argv)
 	}
 	free(words);
 	free(q.files);
+	if (q.no_memory)
+		return q.live.as_opareport ? EXIT_FAILURE : FS_EXIT_UNKNOWN;
 	return status;
 }
 

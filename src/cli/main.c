@@ -1,4 +1,5 @@
 /* Finds the command, by the first argument or by the name that the program was started under. */
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
@@ -43,7 +44,7 @@ static int run(const struct fs_command *command, int argc, char **argv)
 	return fs_cli_finish(&out, 0);
 }
 
-int main(int argc, char **argv)
+static int dispatch(int argc, char **argv)
 {
 	const char *names[FS_COUNT(commands)];
 
@@ -63,4 +64,22 @@ int main(int argc, char **argv)
 	}
 	return fs_cli_error("there is no command '%s'; the nearest is '%s'", argv[1],
 			    fs_nearest_word(argv[1], names, FS_COUNT(names), sizeof(*names)));
+}
+
+static bool command_returned;
+
+/* Out of memory, libarchive may call exit(1), which would pass for the verdict "warning". */
+static void correct_early_exit(void)
+{
+	if (!command_returned && errno == ENOMEM)
+		_exit(fs_cli_error("out of memory"));
+}
+
+int main(int argc, char **argv)
+{
+	atexit(correct_early_exit);
+	int status = dispatch(argc, argv);
+
+	command_returned = true;
+	return status;
 }

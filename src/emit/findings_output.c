@@ -139,8 +139,8 @@ static void not_checked_text(struct fs_out *out, const struct fs_findings *list,
 		fs_out_str(out, " (-v says why)\n");
 }
 
-/* The rows that a finding takes on the screen. */
-static unsigned rows_taken(const struct fs_finding *finding, uint32_t rank,
+/* The rows that a finding takes on the screen. Without memory to count them, `out` fails. */
+static unsigned rows_taken(struct fs_out *out, const struct fs_finding *finding, uint32_t rank,
 			   struct fs_findings_style style)
 {
 	struct fs_out text = fs_out_open(FS_OUT_MEMORY);
@@ -151,7 +151,8 @@ static unsigned rows_taken(const struct fs_finding *finding, uint32_t rank,
 	for (const char *line = fs_out_string(&text); *line; line += strcspn(line, "\n") + 1)
 		rows += style.columns ? (strcspn(line, "\n") + style.columns - 1) / style.columns
 				      : 1;
-	fs_out_close(&text);
+	if (fs_out_close(&text) && !out->error)
+		out->error = -ENOMEM;
 	return rows;
 }
 
@@ -163,7 +164,7 @@ void fs_findings_text(struct fs_out *out, const struct fs_findings *list,
 	if (list->count)
 		fs_out_char(out, '\n');
 	for (; shown < list->count; shown++) {
-		lines += style.all ? 0 : rows_taken(list->items[shown], shown, style);
+		lines += style.all ? 0 : rows_taken(out, list->items[shown], shown, style);
 		if (!style.all && ((shown && lines > SCREEN_LINES - (style.columns ? 3 : 0)) ||
 				   list->items[shown]->silenced))
 			break;

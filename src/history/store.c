@@ -27,13 +27,17 @@ static const char schema[] =
 
 void fs_store_fail(struct fs_store *store, int code, const char *cause)
 {
-	if (!store->status)
-		store->status = fs_fail(&store->error, code, "%s: %s", store->path, cause);
+	if (store->status)
+		return;
+	fs_fail(&store->error, code, "%s", cause);
+	store->status = fs_fail_context(&store->error, code, "%s", store->path);
 }
 
 static bool succeeded(struct fs_store *store, int result)
 {
-	if (result != SQLITE_OK)
+	if (result == SQLITE_NOMEM || result == SQLITE_IOERR_NOMEM)
+		fs_store_fail(store, -ENOMEM, "out of memory");
+	else if (result != SQLITE_OK)
 		fs_store_fail(store, result == SQLITE_FULL ? -ENOSPC : -EIO,
 			      sqlite3_errmsg(store->db));
 	return !store->status;

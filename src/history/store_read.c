@@ -5,9 +5,13 @@
 
 enum { HOUR_MS = 3600 * 1000 };
 
-static const char *text_at(sqlite3_stmt *row, int column)
+static const char *text_at(struct fs_store *store, sqlite3_stmt *row, int column)
 {
-	return (const char *)sqlite3_column_text(row, column) ?: "";
+	const char *text = (const char *)sqlite3_column_text(row, column);
+
+	if (!text && sqlite3_errcode(store->db) == SQLITE_NOMEM)
+		fs_store_fail(store, -ENOMEM, "out of memory");
+	return text ?: "";
 }
 
 static void begin(struct fs_store *store)
@@ -75,12 +79,15 @@ int fs_store_roster(struct fs_store *store, struct fs_roster *roster, struct fs_
 
 	while (fs_sql_row(store, row)) {
 		unsigned num = sqlite3_column_int(row, 2), type = sqlite3_column_int(row, 3);
-		fs_id slot = FS_NONE;
+		bool fits = num <= FS_MAX_PORTS && type >= FS_ADAPTER && type <= FS_ROUTER &&
+			    roster->count < FS_MAX_PORT_SLOTS;
+		fs_id slot = fits ? fs_roster_add(roster, sqlite3_column_int64(row, 1), num, type,
+						  text_at(store, row, 4))
+				  : FS_NONE;
 
-		if (num <= FS_MAX_PORTS && type >= FS_ADAPTER && type <= FS_ROUTER)
-			slot = fs_roster_add(roster, sqlite3_column_int64(row, 1), num, type,
-					     text_at(row, 4));
-		if (slot == FS_NONE || slot != sqlite3_column_int64(row, 0))
+		if (fits && slot == FS_NONE)
+			fs_store_fail(store, -ENOMEM, "out of memory");
+		else if (!fits || slot != sqlite3_column_int64(row, 0))
 			fs_store_fail(store, -EBADMSG, "the list of ports is damaged");
 		else
 			roster->ports[slot].unsaved = false;
@@ -131,7 +138,9 @@ int fs_store_topology(struct fs_store *store, int64_t id, struct fs_out *bytes,
 		if (sqlite3_column_blob(row, 0))
 			fs_out_bytes(bytes, sqlite3_column_blob(row, 0),
 				     sqlite3_column_bytes(row, 0));
-	if (bytes->used == before)
+	if (bytes->error)
+		fs_store_fail(store, -ENOMEM, "out of memory");
+	else if (bytes->used == before)
 		fs_store_fail(store, -EBADMSG, "a sweep's topology cannot be read");
 	return fs_store_result(store, err);
 }
@@ -253,10 +262,10 @@ int fs_store_alarms(struct fs_store *store,
 			.last_ms = sqlite3_column_int64(row, 2),
 			.count = sqlite3_column_int64(row, 3),
 			.severity = sqlite3_column_int(row, 4),
-			.kind = text_at(row, 5),
-			.summary = text_at(row, 6),
-			.evidence = text_at(row, 7),
-			.action = text_at(row, 8),
+			.kind = text_at(store, row, 5),
+			.summary = text_at(store, row, 6),
+			.evidence = text_at(store, row, 7),
+			.action = text_at(store, row, 8),
 			.node = (const char *)sqlite3_column_text(row, 9),
 			.guid = sqlite3_column_int64(row, 10),
 			.port = sqlite3_column_int(row, 11),

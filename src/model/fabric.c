@@ -80,8 +80,11 @@ fs_id fs_fabric_add_node(struct fs_fabric *f, uint64_t guid, unsigned type, unsi
 					 .first_port = slots - f->ports,
 					 .num_ports = num_ports,
 					 .type = type };
-	f->arena.failed |= fs_map_put(&f->node_by_guid, guid, id) != 0;
-	return id;
+	if (!fs_map_put(&f->node_by_guid, guid, id))
+		return id;
+	f->node_count--;
+	f->arena.failed = true;
+	return FS_NONE;
 }
 
 struct fs_port *fs_fabric_add_port(struct fs_fabric *f, fs_id node, unsigned num)

@@ -293,10 +293,19 @@ static int merge(struct fs_loader *loader, struct fs_fabric *f, struct fs_error 
 	return fs_fail(err, -ENODATA, "%s", empty.text);
 }
 
+/* A reader goes on after a failed allocation, and may then take what it lost for a bad line. */
+static int true_cause(const struct fs_loader *loader, int status, struct fs_error *err)
+{
+	for (uint32_t i = 0; i < loader->count; i++)
+		if (loader->parts[i].fabric.arena.failed)
+			return fs_fail_memory(err);
+	return status;
+}
+
 static int conclude(struct fs_loader *loader, struct fs_fabric *f, int status, struct fs_error *err)
 {
 	*f = (struct fs_fabric){ 0 };
-	status = status ?: merge(loader, f, err);
+	status = true_cause(loader, status, err) ?: merge(loader, f, err);
 	if (status)
 		fs_fabric_free(f);
 	release(loader);
@@ -343,7 +352,7 @@ int fs_load_memory(struct fs_fabric *f, const char *name, const void *data, size
 int fs_load_names(struct fs_fabric *f, const char *path, struct fs_error *err)
 {
 	struct fs_loader loader = { 0 };
-	int status = read_path(&loader, path, err);
+	int status = true_cause(&loader, read_path(&loader, path, err), err);
 
 	for (uint32_t i = 0; i < loader.count && !status; i++) {
 		if (loader.parts[i].only_names)

@@ -1,13 +1,13 @@
 #include "source/overwrite.h"
 
-#include <fts.h>
+#include <dirent.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "source/load.h"
 #include "util/scan.h"
-
-enum { FOLDER_DEPTH = 3 }; /* as deep as fs_input_each() reads */
 
 static bool find_old_file(const char *path, struct stat *old)
 {
@@ -46,25 +46,31 @@ static int is_earlier_output(const struct fs_output_file *output, struct fs_erro
 }
 
 /* Returns 1 or 0, or -errno. A folder that cannot be read is left to the loader to report. */
-static int folder_holds(const char *folder, const struct stat *file, struct fs_error *err)
+static int folder_holds(const char *folder, unsigned depth, const struct stat *file,
+			struct fs_error *err)
 {
-	char *roots[] = { (char *)folder, NULL };
-	FTS *tree = fts_open(roots, FTS_LOGICAL | FTS_NOCHDIR, NULL);
-	FTSENT *entry = NULL;
+	DIR *entries = opendir(folder);
 	int status = 0;
 
-	while (tree && !status && (entry = fts_read(tree))) {
-		if (entry->fts_level > FOLDER_DEPTH)
-			fts_set(tree, entry, FTS_SKIP);
-		else if (entry->fts_info == FTS_F)
-			status = is_same_file(entry->fts_statp, file);
-		else if (entry->fts_errno == ENOMEM)
+	if (!entries)
+		return errno == ENOMEM ? fs_fail_memory(err) : 0;
+	for (const struct dirent *entry; !status && (entry = readdir(entries));) {
+		struct stat about;
+		char *inner;
+
+		if (!strcmp(entry->d_name, ".") || !strcmp(entry->d_name, "..") ||
+		    fstatat(dirfd(entries), entry->d_name, &about, 0))
+			continue;
+		if (!S_ISDIR(about.st_mode) || depth == FS_INPUT_FOLDER_DEPTH) {
+			status = is_same_file(&about, file);
+		} else if (asprintf(&inner, "%s/%s", folder, entry->d_name) < 0) {
 			status = fs_fail_memory(err);
+		} else {
+			status = folder_holds(inner, depth + 1, file, err);
+			free(inner);
+		}
 	}
-	if (!entry && errno == ENOMEM)
-		status = fs_fail_memory(err);
-	if (tree)
-		fts_close(tree);
+	closedir(entries);
 	return status;
 }
 
@@ -83,7 +89,7 @@ int fs_output_spare_input(const struct fs_output_file *output, const char *input
 		return fs_fail(err, -EEXIST,
 			       "will not replace %s: it is an input (%s); write to another file",
 			       output->path, is_stdin ? "standard input" : input);
-	int held = S_ISDIR(about.st_mode) ? folder_holds(input, &old, err) : 0;
+	int held = S_ISDIR(about.st_mode) ? folder_holds(input, 1, &old, err) : 0;
 
 	if (held <= 0)
 		return held;

@@ -1,10 +1,10 @@
 /* Excel workbooks (ECMA-376): a zip of XML files. Each visible sheet that has headings is read. */
-#include <archive.h>
 #include <archive_entry.h>
 #include <stdlib.h>
 
 #include "source/plan_reader.h"
 #include "source/xml.h"
+#include "util/archive_reader.h"
 #include "util/array.h"
 #include "util/scan.h"
 
@@ -28,8 +28,11 @@ struct workbook {
 	bool shared, phonetic;
 };
 
+/* Only errno tells whether libarchive ran out of memory, so clear it before the call. */
 static int bad_zip(struct workbook *w, struct archive *zip)
 {
+	if (errno == ENOMEM)
+		return fs_fail_memory(w->reader->err);
 	const char *why = archive_error_string(zip);
 
 	return fs_fail(w->reader->err, -EINVAL, "%s: damaged workbook: %s", w->file,
@@ -44,14 +47,15 @@ static int lacks(struct workbook *w, const char *what)
 /* Unpacks one member into memory that the caller frees. -ENOENT if there is none. */
 static int unpack(struct workbook *w, const char *path, char **bytes, uint32_t *size)
 {
-	struct archive *zip = archive_read_new();
+	struct archive *zip = fs_archive_reader_new();
 	struct archive_entry *entry;
 	int status = -ENOENT, next = ARCHIVE_FATAL;
 
 	if (!zip)
 		return fs_fail_memory(w->reader->err);
-	archive_read_support_format_zip_seekable(zip);
-	if (archive_read_open_memory(zip, w->data, w->size) == ARCHIVE_OK)
+	errno = 0;
+	if (archive_read_support_format_zip_seekable(zip) == ARCHIVE_OK &&
+	    archive_read_open_memory(zip, w->data, w->size) == ARCHIVE_OK)
 		next = ARCHIVE_OK;
 	for (int i = 0; status && next == ARCHIVE_OK && i < MAX_MEMBERS; i++) {
 		next = archive_read_next_header(zip, &entry);
@@ -62,7 +66,7 @@ static int unpack(struct workbook *w, const char *path, char **bytes, uint32_t *
 		if (name && !strcmp(name, path))
 			status = 0;
 	}
-	if (next < ARCHIVE_WARN)
+	if (next < ARCHIVE_WARN || errno == ENOMEM)
 		status = bad_zip(w, zip);
 	else if (status)
 		status = lacks(w, path);

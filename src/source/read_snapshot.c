@@ -1,8 +1,10 @@
 /* Our own snapshots. The checksum catches accidents; every index is checked all the same. */
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "model/fields.h"
 #include "source/reader.h"
@@ -312,6 +314,7 @@ struct frames {
 	struct fs_cursor each[FS_SNAPSHOT_MAX_PAYLOAD / FS_SNAPSHOT_FRAME + 1];
 	uint8_t *payload;
 	size_t payload_size;
+	atomic_bool no_memory;
 };
 
 static void expand_frame(void *context, size_t item, unsigned thread FS_UNUSED)
@@ -320,12 +323,14 @@ static void expand_frame(void *context, size_t item, unsigned thread FS_UNUSED)
 	struct fs_cursor *frame = &frames->each[item];
 	size_t start = item * FS_SNAPSHOT_FRAME;
 	size_t size = FS_MIN(frames->payload_size - start, FS_SNAPSHOT_FRAME);
+	size_t got = ZSTD_decompress(frames->payload + start, size, frame->at, frame->left);
 
-	frame->overrun |=
-		ZSTD_decompress(frames->payload + start, size, frame->at, frame->left) != size;
+	frame->overrun |= got != size;
+	if (ZSTD_getErrorCode(got) == ZSTD_error_memory_allocation)
+		frames->no_memory = true;
 }
 
-static bool expand(struct fs_cursor body, uint8_t *payload, size_t size)
+static int expand(struct fs_cursor body, uint8_t *payload, size_t size)
 {
 	struct frames frames = { .payload = payload, .payload_size = size };
 	size_t count = (size + FS_SNAPSHOT_FRAME - 1) / FS_SNAPSHOT_FRAME;
@@ -337,7 +342,9 @@ static bool expand(struct fs_cursor body, uint8_t *payload, size_t size)
 		fs_parallel_for(count, fs_thread_count(), expand_frame, &frames);
 	for (size_t i = 0; i < count; i++)
 		body.overrun |= frames.each[i].overrun;
-	return !body.overrun;
+	if (frames.no_memory)
+		return -ENOMEM;
+	return body.overrun ? -EILSEQ : 0;
 }
 
 static int decode(struct fs_parse *p, const uint8_t *file, size_t file_size)
@@ -365,11 +372,11 @@ static int decode(struct fs_parse *p, const uint8_t *file, size_t file_size)
 				  FS_SNAPSHOT_MAX_PAYLOAD))
 		return fs_parse_fail(p, "the snapshot expands more than any that fabscope writes");
 	struct reader r = { p->f, fs_arena_alloc(&p->f->arena, payload_size), pool_size };
+	int status = r.pool ? expand(c, r.pool, payload_size) : -ENOMEM;
 
-	if (!r.pool)
+	if (status == -ENOMEM)
 		return fs_fail_memory(p->err);
-	if (!pool_size || pool_size > payload_size || !expand(c, r.pool, payload_size) ||
-	    r.pool[pool_size - 1])
+	if (status || !pool_size || pool_size > payload_size || r.pool[pool_size - 1])
 		return fs_parse_fail(p, "the snapshot is corrupt: it does not decompress");
 	r.in = (struct fs_cursor){ r.pool + pool_size, payload_size - pool_size };
 	while (r.in.left && !r.in.overrun && !p->f->arena.failed)

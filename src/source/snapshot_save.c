@@ -233,7 +233,8 @@ static int write_file(const struct fs_out *bytes, const char *path, struct fs_er
 	if (!status)
 		return fs_atomic_file_commit(&file, err);
 	fs_atomic_file_abort(&file);
-	return fs_fail(err, status, "%s: %s", path, strerror(-status));
+	errno = -status;
+	return fs_fail_errno(err, "%s", path);
 }
 
 int fs_snapshot_encode(const struct fs_fabric *f, struct fs_out *file, struct fs_error *err)

@@ -130,6 +130,11 @@ static void on_error(void *context, const xmlError *error)
 {
 	struct fs_xml *xml = context;
 
+	/* libxml2 reports some failed allocations as faults of the document, but errno tells. */
+	if (!xml->status && (error->code == XML_ERR_NO_MEMORY || errno == ENOMEM))
+		xml->status = fs_fail_memory(xml->err);
+	if (xml->status == -ENOMEM)
+		return;
 	if (error->level == XML_ERR_FATAL && xml->root_ended) {
 		const xmlParserInput *rest = xml->parser->input;
 		size_t size = rest->end - rest->cur;
@@ -185,6 +190,7 @@ int fs_xml_parse(struct fs_xml *xml)
 
 	xmlSetGenericErrorFunc(NULL, ignore_error);
 	xml->first_line = xml->in->line;
+	errno = 0;
 	xml->text = malloc(FS_XML_MAX_TEXT);
 	xml->parser =
 		xmlCreateIOParserCtxt(&handler, xml, on_read, NULL, xml, XML_CHAR_ENCODING_NONE);
@@ -193,7 +199,8 @@ int fs_xml_parse(struct fs_xml *xml)
 		xmlCtxtUseOptions(xml->parser, XML_PARSE_NONET | XML_PARSE_NOENT);
 		xmlParseDocument(xml->parser);
 		if (!xml->status && !xml->root_ended && !xml->cut_short)
-			xml->status = fs_xml_fail(xml, "corrupt XML");
+			xml->status = errno == ENOMEM ? fs_fail_memory(xml->err)
+						      : fs_xml_fail(xml, "corrupt XML");
 	} else {
 		xml->status = fs_fail_memory(xml->err);
 	}

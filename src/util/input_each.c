@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "util/archive_reader.h"
 #include "util/input_private.h"
 
 enum { MAX_ARCHIVE_DEPTH = 2, TAR_MAGIC_AT = 257 };
@@ -144,7 +145,7 @@ static int visit_archive(struct walk *walk, struct fs_input *in, int format)
 {
 	if (walk->depth == MAX_ARCHIVE_DEPTH)
 		return miss(walk, in->name, "it lies too deep in archives");
-	struct fs_feed feed = { .archive = archive_read_new(), .from = in };
+	struct fs_feed feed = { .archive = fs_archive_reader_new(), .from = in };
 
 	walk->depth++;
 	int status = feed.archive ? visit_entries(walk, &feed, format) : fs_fail_memory(walk->err);

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <zlib.h>
 
+#include "util/archive_reader.h"
 #include "util/input_private.h"
 
 enum {
@@ -178,7 +179,7 @@ static int open_filtered(struct fs_input *in, int filter, struct fs_error *err)
 	if (!feed)
 		return fs_fail_memory(err);
 	feed->from = in->below;
-	feed->archive = archive_read_new();
+	feed->archive = fs_archive_reader_new();
 	if (!feed->archive || archive_read_support_format_raw(feed->archive) ||
 	    archive_read_support_format_empty(feed->archive))
 		return fs_fail_memory(err);

@@ -7,12 +7,11 @@ import failing_malloc
 import pytest
 from failing_malloc import faults_without_memory
 from packets import CLIENT, Roce, header, pcap, read
-from support import run
 from test_decode_causes import sent_by
 from test_limits_trace import done, job, kernel, qp  # noqa: F401 (fixtures)
 
 pytestmark = pytest.mark.plain_build
-MODES = pytest.mark.parametrize("mode", ["FAIL_AT"])
+MODES = pytest.mark.parametrize("mode", failing_malloc.MODES)
 
 
 def long_frames():
@@ -51,16 +50,13 @@ def test_a_pasted_header(tmp_path, in_file, mode):
 
 @MODES
 @pytest.mark.parametrize("one_process", [False, True])
-def test_conns(tmp_path, monkeypatch, job, kernel, one_process, mode):  # noqa: F811
-    fake = kernel(qp(17, 6, job) + qp(99, 3, job) + qp(98, 3, os.getpid()) + done())
-
-    def run_with_kernel(*command, env, **options):
-        return run(*command, env={**env, **fake, "LD_PRELOAD": f"{env['LD_PRELOAD']}:{fake['LD_PRELOAD']}"}, **options)
+def test_conns(tmp_path, job, kernel, one_process, mode):  # noqa: F811
+    # The jobs of other tests have a QP 17 too, so in a list of all processes it could be joined to any of them.
+    fake = kernel((qp(17, 6, job) if one_process else b"") + qp(99, 3, job) + qp(98, 3, os.getpid()) + done())
 
     def our_rows(result):
         rows = json.loads(result.stdout)["connections"] if result.stdout else []
         return [{**row, "ms_in_state": None} for row in rows if row["pid"] in (job, os.getpid())]
 
-    monkeypatch.setattr(failing_malloc, "run", run_with_kernel)
     arguments = ["--reset", job] if one_process else []
-    assert not faults_without_memory(tmp_path, "conns", "--json", *arguments, mode=mode, result=our_rows)
+    assert not faults_without_memory(tmp_path, "conns", "--json", *arguments, mode=mode, env=fake, result=our_rows)

@@ -4,6 +4,7 @@
  *   FAIL_AT=N    the Nth allocation fails
  *   FAIL_FROM=N  the Nth and all later ones fail
  *   FAIL_LOG=F   the count of allocations is written to F at exit
+ *   FAIL_SERVE=1 runs main() once for each line on stdin, a socket, such as "FAIL_AT=7"
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -12,6 +13,8 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #pragma GCC visibility push(default)
@@ -62,12 +65,49 @@ void *aligned_alloc(size_t alignment, size_t size)
 	return must_fail() ? NULL : __libc_memalign(alignment, size);
 }
 
+/* A program that mishandles a failure may loop, and must not take the machine with it. */
+static void limit_damage(void)
+{
+	enum { SECONDS = 10, MEMORY = 1 << 30, FILE_SIZE = 16 << 20 };
+
+	alarm(SECONDS);
+	setrlimit(RLIMIT_AS, &(struct rlimit){ MEMORY, MEMORY });
+	setrlimit(RLIMIT_FSIZE, &(struct rlimit){ FILE_SIZE, FILE_SIZE });
+	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
+}
+
+/*
+ * Loading the libraries takes longer than a short command, so each run is a fork. Returns in the
+ * child, with the line in its environment; the parent answers with the child's wait status.
+ */
+static void serve(void)
+{
+	static char line[4096];
+
+	while (scanf(" %4095[^\n]", line) == 1) {
+		pid_t child = fork();
+		int status;
+
+		if (!child) {
+			putenv(line);
+			return;
+		}
+		if (child < 0 || waitpid(child, &status, 0) < 0)
+			break;
+		dprintf(STDIN_FILENO, "%d\n", status);
+	}
+	_exit(0);
+}
+
 static int counted_main(int argc, char **argv, char **environment)
 {
+	if (getenv("FAIL_SERVE"))
+		serve();
 	const char *at = getenv("FAIL_AT"), *from = getenv("FAIL_FROM"), *log = getenv("FAIL_LOG");
 
 	first_failure = strtol(at ?: from ?: "0", NULL, 10);
 	last_failure = from ? __LONG_MAX__ : first_failure;
+	limit_damage();
 	counting = true;
 	int status = real_main(argc, argv, environment);
 

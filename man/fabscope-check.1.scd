@@ -26,10 +26,10 @@ that failed. Dumps may be joined with *cat*, and their lines may begin with the
 _host:_ that *pdsh*, *clush* or *srun -l* adds.
 
 - our snapshots, and Omni-Path's (*opareport -o snapshot*)
-- *ibnetdiscover*, also with *-p*, *-g* and *-f*; *iblinkinfo*, also with *-l*
+- *ibnetdiscover* and *iblinkinfo*
 - ibdiagnet's _.db_csv_, _.lst_, _.net_dump_, _.net_dump_ext_, _.ibnetdiscover_,
   _.pm_, _.cables_, _.fdbs_ and _.mcfdbs_
-- *ibroute* and *dump_fts*, also with *-M*
+- *ibroute* and *dump_fts*, unicast and multicast
 - OpenSM's _subnet.lst_, _fdbs_, _mcfdbs_, _lfts_ and _sl2vl_ dumps
 - *ibqueryerrors* and *perfquery*
 - node name maps
@@ -47,8 +47,37 @@ except for an _mcfdbs_ dump, which OpenSM leaves empty until a host joins a grou
 In a _.db_csv_, a row that is not understood is named and skipped. A column that
 is missing is listed as not checked, and so is optical power without a unit.
 
-*ibroute* and *dump_fts* leave out the highest LID if it is a multiple of 64.
-Routes to it are then unknown, not broken.
+A damaged record in the output of these tools, in OpenSM's dumps, or in a _.lst_
+or _.net_dump_ is skipped, and a warning gives its line. The rest is checked, but
+a topology that lost a record is not searched for missing cables.
+
+The tools may run with any options. Some limit what can be checked:
+
+*ibnetdiscover -l*, *-H*, *-S*, *-R*; *perfquery* by SL, VL or opcode
+	No check uses these lists and counters. They are named as not checked.
+
+*ibnetdiscover --diff*, *iblinkinfo --diff*
+	Refused. In a folder they are named and passed over.
+
+*iblinkinfo -S*, *-D*, *--hops*, *--cas-only*
+	These give a part of the topology, and a warning says so.
+
+*iblinkinfo --down*, *ibqueryerrors --counters*
+	These add to a topology, and are not enough alone. *--counters* names
+	adapters by node GUID, which *iblinkinfo* and *ibnetdiscover -p* lack.
+
+*iblinkinfo --switches-only*
+	Without *-l*, adapters have no GUID. Give *ibqueryerrors* its *-r*, so that
+	their errors can be placed by LID.
+
+*ibqueryerrors --suppress*, *--threshold-file*
+	What they leave out is named as not checked.
+
+*ibroute* and *dump_fts* with a range of LIDs
+	Routes to other LIDs are unknown, not broken. So are routes to the highest
+	LID if it is a multiple of 64, which these tools leave out. A range from 0
+	looks like a whole table: if other switches' tables go further, its switch
+	is taken to lack those routes.
 
 # OPTIONS
 

@@ -33,7 +33,7 @@ static struct fs_finding *report(struct fs_check *c, const struct fs_gap *gap, u
 		[FS_GAP_UNRESPONSIVE] = { "node-unresponsive", "nodes leave queries unanswered",
 					  "See whether the device is hung, or protected by an "
 					  "M_Key. Power-cycle it if it is hung." },
-		[FS_GAP_CUT_SHORT] = { "incomplete-input", "parts of the input are cut short",
+		[FS_GAP_CUT_SHORT] = { "incomplete-input", "parts of the input are missing",
 				       "Collect it again; what is missing was not checked." },
 		[FS_GAP_CONFLICT] = { "input-conflict", "values differ between the sources",
 				      "The first value was used. Give files that were collected at "
@@ -102,6 +102,9 @@ static bool is_finding(const struct fs_check *c, const struct fs_gap *gap)
 
 	if (gap->kind < FS_GAP_UNRESPONSIVE || gap->kind == FS_GAP_NOT_OFFERED ||
 	    gap->kind > FS_GAP_CHANGING)
+		return false;
+	/* A topology that is known to lack nodes does not contradict the files that have them. */
+	if (gap->kind == FS_GAP_CONFLICT && c->partial && !strcmp(gap->subject, "nodes"))
 		return false;
 	if (gap->kind != FS_GAP_UNREAD || strcmp(gap->subject, "counters") != 0 || !c->has_routes ||
 	    !port || origin == FS_NONE)

@@ -55,6 +55,7 @@ enum fs_switch_flag {
 	FS_SWITCH_ADAPTIVE_KNOWN = 4, /* FS_SWITCH_ADAPTIVE tells */
 	FS_SWITCH_ADAPTIVE = 8,
 	FS_SWITCH_HAS_MFT = 16,
+	FS_SWITCH_LFT_MAY_GO_ON = 32, /* only while files are loaded: see fs_dump_settle_tables() */
 };
 
 struct fs_switch {

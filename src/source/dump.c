@@ -7,6 +7,7 @@
 #include <strings.h>
 
 #include "emit/out.h"
+#include "util/array.h"
 
 static int out_of_room(struct fs_parse *p)
 {
@@ -49,7 +50,7 @@ int fs_dump_node(struct fs_parse *p, const struct fs_dump_end *end, fs_id *id)
 	if (!end->guid)
 		return fs_parse_fail(p, "a GUID is 0");
 	*id = fs_fabric_add_node(p->f, end->guid, end->type ?: FS_ADAPTER, 0);
-	if (*id == FS_NONE)
+	if (*id == FS_NONE || p->f->arena.failed)
 		return out_of_room(p);
 	struct fs_node *node = &p->f->nodes[*id];
 	bool replaces = is_new || (node->flags & FS_NODE_STUB && !is_stub);
@@ -153,7 +154,7 @@ bool fs_dump_tallied(const struct fs_dump_tally *tally, const struct fs_dump_end
 	return fs_map_get(&tally->ends, end_key(end->guid, end->port)) != FS_NONE;
 }
 
-void fs_dump_tally_end(struct fs_parse *p, struct fs_dump_tally *tally)
+void fs_dump_tally_end(struct fs_parse *p, struct fs_dump_tally *tally, const char *hint)
 {
 	const struct fs_fabric *f = p->f;
 	unsigned lacking = 0;
@@ -165,11 +166,46 @@ void fs_dump_tally_end(struct fs_parse *p, struct fs_dump_tally *tally)
 			   fs_map_get(&tally->ends,
 				      end_key(fs_port_node(f, port)->guid, port->num)) == FS_NONE;
 	}
-	if (lacking)
+	/* Skipped records explain it, and are named already. */
+	if (lacking && !p->skipped.count)
 		fs_fabric_gap(p->f, FS_GAP_CUT_SHORT, "topology", 0, 0,
-			      "%s is cut short or trimmed: it lists %u link%s from one end only",
-			      p->in->name, lacking, fs_plural(lacking));
+			      "%s is cut short or trimmed: it lists %u link%s from one end only%s",
+			      p->in->name, lacking, fs_plural(lacking), hint);
 	fs_map_free(&tally->ends);
+}
+
+int fs_dump_postpone(struct fs_parse *p, struct fs_dump_pending *pending,
+		     const struct fs_dump_end *near, const struct fs_dump_end *far)
+{
+	if (!FS_APPEND(pending->links, pending->count))
+		return fs_fail_memory(p->err);
+	pending->links[pending->count - 1] =
+		(struct fs_dump_pending_link){ .near = *near, .far = *far, .line = p->in->line };
+	return 0;
+}
+
+int fs_dump_link_at(struct fs_parse *p, unsigned long line, const struct fs_dump_end *near,
+		    const struct fs_dump_end *far)
+{
+	unsigned long current = p->in->line;
+
+	p->in->line = line;
+	int status = fs_parse_skip(p, fs_dump_link(p, near, far));
+
+	p->in->line = current;
+	return status;
+}
+
+const char *fs_dump_after_diff_mark(const char *line)
+{
+	return (*line == '<' || *line == '>') && line[1] == ' ' ? fs_skip_blanks(line + 1) : NULL;
+}
+
+int fs_dump_refuse_diff(struct fs_parse *p, const char *tool)
+{
+	return fs_fail_at(p->err, p->in, -ENOMSG,
+			  "the output of `%s --diff` describes no whole fabric, and cannot be used",
+			  tool);
 }
 
 bool fs_dump_scan_width(const char **at, uint16_t *width)
@@ -241,7 +277,7 @@ unsigned fs_dump_phys_state(const char *text)
 /* Spellings differ among the tools in case, underscores, "Port", "Counter" and a final "s". */
 static void counter_stem(const char *name, size_t length, char *stem, size_t size)
 {
-	static const char *const endings[] = { "extended", "ext", "counter", "s" };
+	static const char *const endings[] = { "extended", "ext", "counter", "ctr", "s" };
 	size_t used = 0;
 
 	for (size_t i = 0; i < length && used + 1 < size; i++)

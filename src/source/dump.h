@@ -35,8 +35,40 @@ struct fs_dump_tally {
 };
 int fs_dump_tally(struct fs_parse *p, struct fs_dump_tally *tally, const struct fs_dump_end *end);
 bool fs_dump_tallied(const struct fs_dump_tally *tally, const struct fs_dump_end *end);
-/* Records the topology as cut short if ends lack their line, and releases the tally. */
-void fs_dump_tally_end(struct fs_parse *p, struct fs_dump_tally *tally);
+/*
+ * Records the topology as cut short if ends lack their line, and releases the tally. `hint` ends
+ * the message.
+ */
+void fs_dump_tally_end(struct fs_parse *p, struct fs_dump_tally *tally, const char *hint);
+
+/* Links that wait for the end of a dump, when more is known of their far ends. Free `links`. */
+struct fs_dump_pending {
+	struct fs_dump_pending_link {
+		struct fs_dump_end near, far;
+		unsigned long line;
+	} * links;
+	uint32_t count;
+};
+int fs_dump_postpone(struct fs_parse *p, struct fs_dump_pending *pending,
+		     const struct fs_dump_end *near, const struct fs_dump_end *far);
+/* As fs_dump_link(), but a link that cannot be is skipped under its own line's number. */
+int fs_dump_link_at(struct fs_parse *p, unsigned long line, const struct fs_dump_end *near,
+		    const struct fs_dump_end *far);
+
+/*
+ * Reads "LID PORT[ ] ==( STATUS )==> ...", as iblinkinfo and `ibqueryerrors -r` print it.
+ * `far->port` stays 0 if the line names no neighbour.
+ */
+int fs_dump_link_info(struct fs_parse *p, const char *at, struct fs_dump_end *near,
+		      struct fs_dump_end *far);
+
+/* If the line starts with a mark of `--diff`, what follows the mark; else NULL. */
+const char *fs_dump_after_diff_mark(const char *line);
+/* Refuses the whole file, with -ENOMSG. */
+int fs_dump_refuse_diff(struct fs_parse *p, const char *tool);
+
+/* Decides, once all files are merged, which of ibroute's tables are whole. */
+void fs_dump_settle_tables(struct fs_fabric *f);
 
 /* "4x", "4X"; a speed's name, or its rate for one lane in Gb/s. A value unknown to us gives 0. */
 bool fs_dump_scan_width(const char **at, uint16_t *width);

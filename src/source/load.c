@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "source/dump.h"
 #include "source/loader.h"
 #include "util/array.h"
 #include "util/scan.h"
@@ -228,6 +229,20 @@ static int read_stream_of_host(struct fs_loader *loader, const struct fs_reader 
 	return status;
 }
 
+/* In a folder, output that a reader refuses as a whole must not stop the check of the rest. */
+static int read_text(struct fs_loader *loader, struct fs_input *in, struct fs_error *err)
+{
+	uint32_t count = loader->count;
+	int status = fs_load_text(loader, in, err);
+
+	if (status != -ENOMSG || !in->member)
+		return status;
+	while (loader->count > count)
+		drop_part(loader);
+	fs_fabric_gap(&loader->unused, FS_GAP_NOT_OFFERED, "files", 0, 0, "%s", err->text);
+	return 0;
+}
+
 static int read_input(struct fs_input *in, void *context, struct fs_error *err)
 {
 	struct fs_loader *loader = context;
@@ -245,7 +260,7 @@ static int read_input(struct fs_input *in, void *context, struct fs_error *err)
 	if (!top.reader)
 		return reject(loader, in, &top, err);
 	if (top.reader->line)
-		return fs_load_text(loader, in, err);
+		return read_text(loader, in, err);
 	if (top.failures)
 		fs_fabric_gap(&loader->unused, FS_GAP_UNREAD, "queries", 0, 0, "%s: %s", in->name,
 			      top.first_failure);
@@ -279,6 +294,7 @@ static int merge(struct fs_loader *loader, struct fs_fabric *f, struct fs_error 
 	loader->count = 0;
 	if (status)
 		return status;
+	fs_dump_settle_tables(f);
 	for (uint32_t i = 0; i < unused->gap_count; i++)
 		fs_fabric_gap(f, unused->gaps[i].kind, unused->gaps[i].subject, 0, 0, "%s",
 			      unused->gaps[i].text);
@@ -354,6 +370,13 @@ int fs_load_names(struct fs_fabric *f, const char *path, struct fs_error *err)
 	struct fs_loader loader = { 0 };
 	int status = true_cause(&loader, read_path(&loader, path, err), err);
 
+	/* The names may go to a live fabric, which a bad line here must not mark as incomplete. */
+	for (uint32_t i = 0; i < loader.unused.gap_count && !status; i++)
+		if (loader.unused.gaps[i].kind == FS_GAP_UNREAD &&
+		    !strcmp(loader.unused.gaps[i].subject, "input"))
+			status = fs_fail(err, -EINVAL, "%s", loader.unused.gaps[i].text);
+	if (!status && loader.unused.arena.failed)
+		status = fs_fail_memory(err);
 	for (uint32_t i = 0; i < loader.count && !status; i++) {
 		if (loader.parts[i].only_names)
 			fs_fabric_rename(f, &loader.parts[i].fabric);

@@ -93,7 +93,39 @@ static int give_line(struct text_file *file, struct text *t, char *line)
 	int status = t->reader->line(resume(file, t), line);
 
 	file->table_bytes = t->parse.table_bytes;
+	/* After a failed allocation the model lacks something, and the file is not to blame. */
+	if (t->parse.f->arena.failed)
+		return fs_fail_context(file->err, fs_fabric_finish(t->parse.f, file->err), "%s",
+				       file->in->name);
+	if (status == -EINVAL && t->reader->skips_records && !file->in->unterminated)
+		return fs_parse_skip(&t->parse, status) ?: FS_LINE_TAKEN;
 	return status;
+}
+
+static void name_skipped_records(struct text_file *file, struct text *t)
+{
+	const struct fs_skipped *skipped = &t->parse.skipped;
+	/* A skipped link must not be taken for a missing cable. */
+	bool loses_links = t->reader->rank <= FS_RANK_PORT_LIST;
+	/* Merging takes nothing but the names from a name map. */
+	struct fs_fabric *f = t->reader->rank == FS_RANK_NAMES ? &file->loader->unused : t->parse.f;
+	char others[256] = "";
+	size_t used = 0;
+
+	if (!skipped->count)
+		return;
+	for (size_t i = 1; i < FS_MIN(skipped->count, FS_COUNT(skipped->lines)); i++)
+		used += snprintf(others + used, sizeof(others) - used, "%s %lu",
+				 i > 1		      ? ","
+				 : skipped->count > 2 ? ", as were lines"
+						      : ", as was line",
+				 skipped->lines[i]);
+	if (skipped->count > FS_COUNT(skipped->lines))
+		snprintf(others + used, sizeof(others) - used, " and %lu more",
+			 skipped->count - FS_COUNT(skipped->lines));
+	fs_fabric_gap(f, loses_links ? FS_GAP_CUT_SHORT : FS_GAP_UNREAD,
+		      loses_links ? "topology" : "input", 0, 0, "%s; this line was skipped%s",
+		      skipped->first.text, others);
 }
 
 static void name_foreign_lines(struct text *t, enum fs_gap_kind kind, struct lines *lines)
@@ -120,6 +152,7 @@ static int end_dump(struct text_file *file, struct text *t, int status)
 	file->table_bytes = parse->table_bytes;
 	fs_map_free(&parse->seen);
 	free(parse->state);
+	name_skipped_records(file, t);
 	name_foreign_lines(t, FS_GAP_UNREAD, &t->skipped);
 	/* Below a dump they are more likely a remark than a damaged record. */
 	name_foreign_lines(t, FS_GAP_NOT_OFFERED, &t->stray);

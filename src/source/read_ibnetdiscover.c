@@ -48,13 +48,30 @@ static bool scan_listed_end(const char **at, struct fs_dump_end *end)
 	return true;
 }
 
+/* "Ca : 0x0002c903000e0b72 ports 2 ...", which ibhosts and ibswitches print too. */
+static bool is_in_node_list(const char *at)
+{
+	uint64_t guid;
+
+	return (scan_type(&at) || fs_scan_words(&at, "Router")) && fs_scan_words(&at, ": 0x") &&
+	       fs_scan_hex(&at, &guid) && fs_scan_words(&at, "ports");
+}
+
+static bool is_in_diff(const char *line)
+{
+	const char *rest = fs_dump_after_diff_mark(line);
+
+	return rest &&
+	       (fs_starts_with(rest, "vendid=0x") || strstr(rest, "\"S-") || strstr(rest, "\"H-"));
+}
+
 static bool claims(const char *line)
 {
 	struct fs_dump_end end = { 0 };
 	const char *as_node = line, *as_port = line;
 	uint64_t num_ports;
 
-	return fs_starts_with(line, "vendid=0x") ||
+	return fs_starts_with(line, "vendid=0x") || is_in_node_list(line) || is_in_diff(line) ||
 	       fs_starts_with(line, "# Topology file: generated") ||
 	       (fs_starts_with(line, "DR path slid") && strstr(line, " -> ")) ||
 	       scan_node_head(&as_node, &end, &num_ports) || scan_listed_end(&as_port, &end);
@@ -99,6 +116,7 @@ static int read_node(struct fs_parse *p, char *rest, const struct fs_dump_end *h
 	struct fs_port *port;
 	fs_id id;
 
+	s->node.guid = 0;
 	if (!at || num_ports > FS_MAX_PORTS || (p->in->unterminated && !end.name))
 		return fs_parse_fail(p, "the node's name or its count of ports is malformed");
 	bool enhanced = fs_scan_words(&at, "enhanced");
@@ -114,7 +132,8 @@ static int read_node(struct fs_parse *p, char *rest, const struct fs_dump_end *h
 
 	if (status)
 		return status;
-	fs_fabric_add_node(p->f, end.guid, end.type, num_ports);
+	if (fs_fabric_add_node(p->f, end.guid, end.type, num_ports) == FS_NONE)
+		return fs_fail_memory(p->err);
 	struct fs_node *node = &p->f->nodes[id];
 
 	node->flags &= ~FS_NODE_PORTS_GUESSED;
@@ -149,15 +168,13 @@ static bool scan_port(const char **at, struct fs_dump_end *end, const char **lab
 	return true;
 }
 
-static void set_label(struct fs_parse *p, const struct fs_dump_end *end, const char *label)
+static void set_label(struct fs_parse *p, struct fs_port *port, const char *label)
 {
-	struct fs_port *port =
-		&p->f->ports[fs_fabric_port(p->f, fs_fabric_node(p->f, end->guid), end->port)];
 	size_t length = strcspn(label, ")]");
 	const char *after = label;
 	uint64_t number;
 
-	if (!fs_scan_decimal(&after, &number) || after != label + length || number != end->port)
+	if (!fs_scan_decimal(&after, &number) || after != label + length || number != port->num)
 		port->label = fs_arena_strndup(&p->f->arena, label, length);
 }
 
@@ -165,10 +182,11 @@ static int read_link(struct fs_parse *p, char *line)
 {
 	struct state *s = p->state;
 	struct fs_dump_end near = s->node, far = { .node_flags = FS_NODE_STUB };
-	const char *at = line, *label = NULL;
+	const char *at = line, *label = NULL, *vl_cap = NULL;
+	uint64_t code;
 
 	if (!near.guid)
-		return fs_parse_fail(p, "a port comes before any node");
+		return fs_parse_fail(p, "a port has no node's line above it");
 	if (!scan_port(&at, &near, &label) || !scan_id(&at, &far) || !scan_port(&at, &far, NULL))
 		return fs_parse_fail(p, "a port's line should read [PORT] \"S-GUID\"[PORT]");
 	if (fs_scan_words(&at, "#")) {
@@ -179,6 +197,7 @@ static int read_link(struct fs_parse *p, char *line)
 		scan_address(&at, &far);
 		if (fs_dump_scan_width(&at, &near.width))
 			fs_dump_scan_speed(&at, &near.speed);
+		vl_cap = strstr(at, " v="); /* of -f */
 	}
 	if (p->in->unterminated && !near.speed)
 		return fs_parse_fail(p, "the line ends early");
@@ -186,9 +205,16 @@ static int read_link(struct fs_parse *p, char *line)
 	far.speed = near.speed;
 	int status = fs_dump_link(p, &near, &far) ?: fs_dump_tally(p, &s->tally, &near);
 
-	if (!status && label)
-		set_label(p, &near, label);
-	return status ?: FS_LINE_TAKEN;
+	if (status)
+		return status;
+	struct fs_port *port =
+		&p->f->ports[fs_fabric_port(p->f, fs_fabric_node(p->f, near.guid), near.port)];
+
+	if (label)
+		set_label(p, port, label);
+	if (vl_cap && fs_scan_words(&vl_cap, "v=") && fs_scan_decimal(&vl_cap, &code))
+		port->vls_supported = fs_vls_from_ib(code & 15);
+	return FS_LINE_TAKEN;
 }
 
 /* ( 'near' - 'far' ) */
@@ -237,6 +263,17 @@ static int read_listed(struct fs_parse *p, char *line, const char *at, struct fs
 	return fs_dump_port(p, near, &port) ?: FS_LINE_TAKEN;
 }
 
+/* A number that is damaged half-way is left unknown. */
+static bool scan_whole_hex(const char *at, uint64_t *value)
+{
+	uint64_t number;
+
+	if (!fs_scan_hex(&at, &number) || (*at && !fs_is_blank(*at) && !strchr("#)", *at)))
+		return false;
+	*value = number;
+	return true;
+}
+
 static bool read_heading(struct fs_parse *p, const char *at)
 {
 	static const char *const ignored[] = {
@@ -247,18 +284,21 @@ static bool read_heading(struct fs_parse *p, const char *at)
 	struct tm when = { .tm_isdst = -1 };
 	uint64_t guid;
 
+	/* Another node begins, even if its own line turns out to be damaged. */
+	if (fs_starts_with(at, "vendid="))
+		*s = (struct state){ .tally = s->tally };
 	for (size_t i = 0; i < FS_COUNT(ignored); i++)
 		if (fs_scan_words(&at, ignored[i]))
 			return true;
 	if (fs_scan_words(&at, "vendid="))
-		return fs_scan_hex(&at, &s->vendor);
+		return scan_whole_hex(at, &s->vendor);
 	if (fs_scan_words(&at, "devid="))
-		return fs_scan_hex(&at, &s->device);
+		return scan_whole_hex(at, &s->device);
 	if (fs_scan_words(&at, "sysimgguid="))
-		return fs_scan_hex(&at, &s->system_guid);
+		return scan_whole_hex(at, &s->system_guid);
 	if (fs_scan_words(&at, "switchguid="))
 		return fs_scan_hex(&at, &guid) &&
-		       (!fs_scan_words(&at, "(") || fs_scan_hex(&at, &s->port_guid));
+		       (!fs_scan_words(&at, "(") || scan_whole_hex(at, &s->port_guid));
 	if (fs_scan_words(&at, "# Initiated from node") && fs_scan_hex(&at, &guid) &&
 	    fs_scan_words(&at, "port"))
 		return fs_scan_hex(&at, &p->f->origin_guid);
@@ -269,8 +309,19 @@ static bool read_heading(struct fs_parse *p, const char *at)
 	return false;
 }
 
+static int pass_over_node_list(struct fs_parse *p)
+{
+	if (fs_dump_is_new(p, fs_hash_string("node list")))
+		fs_fabric_gap(p->f, FS_GAP_NOT_OFFERED, "input", 0, 0,
+			      "%s:%lu: a list of nodes without links (`ibnetdiscover -l`, -H, -S "
+			      "or -R) cannot be used",
+			      p->in->name, p->in->line);
+	return FS_LINE_TAKEN;
+}
+
 static int read_line(struct fs_parse *p, char *line)
 {
+	struct state *s = p->state;
 	struct fs_dump_end end = { 0 };
 	const char *at = line;
 	uint64_t num_ports;
@@ -283,7 +334,19 @@ static int read_line(struct fs_parse *p, char *line)
 	end = (struct fs_dump_end){ 0 };
 	if (scan_listed_end(&at, &end))
 		return read_listed(p, line, at, &end);
-	return read_heading(p, line) ? FS_LINE_TAKEN : FS_LINE_FOREIGN;
+	if (read_heading(p, line))
+		return FS_LINE_TAKEN;
+	if (is_in_node_list(line))
+		return pass_over_node_list(p);
+	if (is_in_diff(line))
+		return fs_dump_refuse_diff(p, "ibnetdiscover");
+	at = line;
+	if (scan_type(&at) && fs_is_blank(*at) && fs_scan_decimal(&at, &num_ports) &&
+	    strpbrk(at, "\"'")) {
+		*s = (struct state){ .tally = s->tally };
+		return fs_parse_fail(p, "a node's GUID or port is malformed");
+	}
+	return FS_LINE_FOREIGN;
 }
 
 static int end(struct fs_parse *p)
@@ -291,12 +354,20 @@ static int end(struct fs_parse *p)
 	struct state *s = p->state;
 	uint32_t gaps = p->f->gap_count;
 
-	fs_dump_tally_end(p, &s->tally);
-	if (gaps == p->f->gap_count && (s->vendor || s->device || s->system_guid))
+	fs_dump_tally_end(p, &s->tally, "");
+	if (gaps == p->f->gap_count && !p->skipped.count &&
+	    (s->vendor || s->device || s->system_guid))
 		fs_fabric_gap(p->f, FS_GAP_CUT_SHORT, "topology", 0, 0,
 			      "%s is cut short at line %lu", p->in->name, p->in->line);
 	return 0;
 }
 
-const struct fs_reader fs_reader_ibnetdiscover = { "ibnetdiscover",	 FS_RANK_TOPOLOGY, claims,
-						   sizeof(struct state), read_line,	   end };
+const struct fs_reader fs_reader_ibnetdiscover = {
+	.name = "ibnetdiscover",
+	.rank = FS_RANK_TOPOLOGY,
+	.claims = claims,
+	.state_size = sizeof(struct state),
+	.line = read_line,
+	.end = end,
+	.skips_records = true,
+};

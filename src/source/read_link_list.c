@@ -57,12 +57,13 @@ static bool scan_end(char **line, struct listed_end *e)
 	return e->num_ports <= FS_MAX_PORTS;
 }
 
-static void describe_node(struct fs_fabric *f, const struct listed_end *e)
+static int describe_node(struct fs_parse *p, const struct listed_end *e)
 {
+	struct fs_fabric *f = p->f;
 	fs_id id = fs_fabric_add_node(f, e->end.guid, e->end.type, e->num_ports);
 
 	if (id == FS_NONE)
-		return;
+		return fs_fail_memory(p->err);
 	struct fs_node *node = &f->nodes[id];
 
 	node->flags &= ~FS_NODE_PORTS_GUESSED;
@@ -73,6 +74,7 @@ static void describe_node(struct fs_fabric *f, const struct listed_end *e)
 	node->revision = node->revision ?: e->revision;
 	if (e->is_manager)
 		f->origin_guid = e->end.port_guid;
+	return 0;
 }
 
 static int read_line(struct fs_parse *p, char *line)
@@ -80,7 +82,7 @@ static int read_line(struct fs_parse *p, char *line)
 	struct listed_end ends[2] = { 0 };
 	struct state *s = p->state;
 
-	if (*line != '{')
+	if (*line != '{' && (*line == '#' || !strstr(line, "SystemGUID:")))
 		return FS_LINE_FOREIGN;
 	if (!scan_end(&line, &ends[0]) || !scan_end(&line, &ends[1]))
 		return fs_parse_fail(
@@ -105,7 +107,7 @@ static int read_line(struct fs_parse *p, char *line)
 	int status = fs_dump_link(p, near, far) ?: fs_dump_tally(p, &s->tally, near);
 
 	for (unsigned i = 0; i < 2 && !status; i++)
-		describe_node(p->f, &ends[i]);
+		status = describe_node(p, &ends[i]);
 	return status ?: FS_LINE_TAKEN;
 }
 
@@ -115,10 +117,17 @@ static int end(struct fs_parse *p)
 	struct state *s = p->state;
 
 	if (s->two_ended)
-		fs_dump_tally_end(p, &s->tally);
+		fs_dump_tally_end(p, &s->tally, "");
 	fs_map_free(&s->tally.ends);
 	return 0;
 }
 
-const struct fs_reader fs_reader_link_list = { "subnet.lst",	     FS_RANK_LINK_LIST, claims,
-					       sizeof(struct state), read_line,		end };
+const struct fs_reader fs_reader_link_list = {
+	.name = "subnet.lst",
+	.rank = FS_RANK_LINK_LIST,
+	.claims = claims,
+	.state_size = sizeof(struct state),
+	.line = read_line,
+	.end = end,
+	.skips_records = true,
+};

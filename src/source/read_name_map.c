@@ -16,7 +16,11 @@ static const char *scan_guid(const char *at, uint64_t *guid)
 		return NULL;
 	if (*at && !strchr(" \t,;", *at))
 		return NULL;
-	return at + strspn(at, " \t,;");
+	at += strspn(at, " \t,;");
+	/* A node or an edge of a Graphviz file, such as `fabscope export dot` writes. */
+	if (quoted && (*at == '[' || fs_starts_with(at, "--") || fs_starts_with(at, "->")))
+		return NULL;
+	return at;
 }
 
 /* Files of keys, LIDs and links begin with a GUID too, but go on with numbers. */
@@ -61,5 +65,10 @@ static int read_line(struct fs_parse *p, char *line)
 	return status ?: FS_LINE_TAKEN;
 }
 
-const struct fs_reader fs_reader_name_map = { "node name map", FS_RANK_NAMES, claims, 0,
-					      read_line };
+const struct fs_reader fs_reader_name_map = {
+	.name = "node name map",
+	.rank = FS_RANK_NAMES,
+	.claims = claims,
+	.line = read_line,
+	.skips_records = true,
+};

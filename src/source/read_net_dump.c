@@ -69,15 +69,17 @@ static int read_headings(struct fs_parse *p, char *line)
 {
 	struct state *s = p->state;
 	char *cells[FS_DUMP_MAX_CELLS];
+	unsigned count = fs_dump_split(line, ':', cells);
 
-	s->column_count = fs_dump_split(line, ':', cells);
+	s->column_count = 0;
 	for (enum column i = 0; i < COLUMN_COUNT; i++) {
-		s->columns[i] = fs_dump_column(cells, s->column_count, headings[i]);
+		s->columns[i] = fs_dump_column(cells, count, headings[i]);
 		if (i == NUMBER && s->columns[i] == FS_DUMP_MAX_CELLS)
 			s->columns[i] = s->columns[LABEL];
 		if (s->columns[i] == FS_DUMP_MAX_CELLS)
 			return fs_parse_fail(p, "there is no column '%s'", headings[i]);
 	}
+	s->column_count = count;
 	return FS_LINE_TAKEN;
 }
 
@@ -91,6 +93,8 @@ static int read_row(struct fs_parse *p, char *line)
 	struct fs_port *port;
 	uint64_t mtu;
 
+	if (!s->guid || !s->column_count)
+		return fs_parse_fail(p, "a row has no switch's title or no headings above it");
 	if (fs_dump_split(line, ':', cells) < s->column_count || p->in->unterminated)
 		return fs_parse_fail(p, "the row has too few cells");
 	for (enum column i = 0; i < COLUMN_COUNT; i++)
@@ -110,6 +114,8 @@ static int read_row(struct fs_parse *p, char *line)
 	port->mtu_active = fs_parse_number(cell[MTU], 7, &mtu) ? fs_mtu_bytes(mtu) : 0;
 	if (!fs_scan_hex(&cell[FAR_GUID], &far.guid))
 		return FS_LINE_TAKEN;
+	if (*cell[FAR_GUID])
+		return fs_parse_fail(p, "the neighbour's GUID is malformed");
 	fs_dump_scan_lid(&cell[FAR_LID], &far);
 	far.name = fs_arena_strdup(&p->f->arena, cell[FAR_NAME]);
 	far.width = near.width;
@@ -137,9 +143,12 @@ static int read_line(struct fs_parse *p, char *line)
 	}
 	if (*line == '#' && strstr(line, "Neighbor Guid"))
 		return read_headings(p, line);
-	if (s->column_count && ((*line >= '0' && *line <= '9') || fs_starts_with(line, "N/A")) &&
-	    strchr(line, ':'))
+	if (((*line >= '0' && *line <= '9') || fs_starts_with(line, "N/A")) && strchr(line, ':'))
 		return read_row(p, line);
+	if (*line == '"' || (*line != '#' && strstr(line, ", LID "))) {
+		s->guid = 0;
+		return fs_parse_fail(p, "a title should read \"NAME\", VENDOR, GUID, LID N");
+	}
 	return FS_LINE_FOREIGN;
 }
 
@@ -166,8 +175,7 @@ static int join(struct fs_parse *p, struct pending *link)
 	/* The far switch's row is beyond a cut. */
 	if (!link->far.port)
 		return 1;
-	p->in->line = link->line;
-	return fs_dump_link(p, &link->near, &link->far);
+	return fs_dump_link_at(p, link->line, &link->near, &link->far);
 }
 
 static int mark_shared(struct fs_parse *p, struct state *s)
@@ -193,7 +201,6 @@ static int mark_shared(struct fs_parse *p, struct state *s)
 static int end(struct fs_parse *p)
 {
 	struct state *s = p->state;
-	unsigned long line = p->in->line;
 	bool partial = false;
 	int status = mark_shared(p, s);
 
@@ -202,12 +209,18 @@ static int end(struct fs_parse *p)
 		partial |= status > 0;
 	}
 	free(s->links);
-	p->in->line = line;
-	if (partial)
+	if (partial && !p->skipped.count)
 		fs_fabric_gap(p->f, FS_GAP_CUT_SHORT, "topology", 0, 0,
 			      "%s is cut short: it names ports that it does not list", p->in->name);
 	return FS_MIN(status, 0);
 }
 
-const struct fs_reader fs_reader_net_dump = { "net_dump",	    FS_RANK_PORT_LIST, claims,
-					      sizeof(struct state), read_line,	       end };
+const struct fs_reader fs_reader_net_dump = {
+	.name = "net_dump",
+	.rank = FS_RANK_PORT_LIST,
+	.claims = claims,
+	.state_size = sizeof(struct state),
+	.line = read_line,
+	.end = end,
+	.skips_records = true,
+};

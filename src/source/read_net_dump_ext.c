@@ -21,13 +21,15 @@ static int read_headings(struct fs_parse *p, char *line)
 						"Effective BER", "Symbol BER", "Node Desc" };
 	struct state *s = p->state;
 	char *cells[FS_DUMP_MAX_CELLS];
+	unsigned count = fs_dump_split(line, ':', cells);
 
-	s->column_count = fs_dump_split(line, ':', cells);
+	s->column_count = 0;
 	for (enum column i = 0; i < COLUMN_COUNT; i++) {
-		s->columns[i] = fs_dump_column(cells, s->column_count, headings[i]);
+		s->columns[i] = fs_dump_column(cells, count, headings[i]);
 		if (s->columns[i] == FS_DUMP_MAX_CELLS)
 			return fs_parse_fail(p, "there is no column '%s'", headings[i]);
 	}
+	s->column_count = count;
 	return FS_LINE_TAKEN;
 }
 
@@ -55,7 +57,7 @@ static int read_line(struct fs_parse *p, char *line)
 						: 0;
 	if (!end.type)
 		return FS_LINE_FOREIGN;
-	if (fs_dump_split(line, ':', cells) < s->column_count ||
+	if (!s->column_count || fs_dump_split(line, ':', cells) < s->column_count ||
 	    !fs_parse_number(cells[s->columns[GUID]], UINT64_MAX, &end.guid) ||
 	    !fs_parse_number(cells[s->columns[NUMBER]], FS_MAX_PORTS, &end.port))
 		return fs_parse_fail(p, "the row lacks cells, a GUID or a port number");
@@ -75,5 +77,11 @@ static int read_line(struct fs_parse *p, char *line)
 	return status ?: FS_LINE_TAKEN;
 }
 
-const struct fs_reader fs_reader_net_dump_ext = { "net_dump_ext", FS_RANK_TABLES, claims,
-						  sizeof(struct state), read_line };
+const struct fs_reader fs_reader_net_dump_ext = {
+	.name = "net_dump_ext",
+	.rank = FS_RANK_TABLES,
+	.claims = claims,
+	.state_size = sizeof(struct state),
+	.line = read_line,
+	.skips_records = true,
+};

@@ -4,7 +4,8 @@
 
 struct state {
 	struct fs_counters *counters; /* NULL in a sum of several ports */
-	bool wide;
+	bool wide, awaits_port_select;
+	uint64_t qp1_dropped;
 	uint32_t summed_lid; /* of a sum that has shown no link errors yet, or 0 */
 };
 
@@ -13,7 +14,8 @@ static bool scan_title(const char *line, struct fs_dump_end *end)
 	const char *at = *line == '#' ? strstr(line, ": Lid ") : NULL;
 
 	*end = (struct fs_dump_end){ .node_flags = FS_NODE_STUB | FS_NODE_BY_LID };
-	if (!at || !strcasestr(line, "counters") || !fs_scan_words(&at, ": Lid"))
+	if (!at || !(strcasestr(line, "counters") || strstr(line, "PortSamplesControl")) ||
+	    !fs_scan_words(&at, ": Lid"))
 		return false;
 	fs_dump_scan_lid(&at, end);
 	end->guid = FS_LID_GUID(end->lid);
@@ -24,15 +26,53 @@ static bool claims(const char *line)
 {
 	struct fs_dump_end end;
 
-	return scan_title(line, &end);
+	return scan_title(line, &end) || fs_starts_with(line, "PortSelect:.");
+}
+
+/* The option that prints this block, if no check uses any of its fields; else NULL. */
+static const char *unused_option(const char *title)
+{
+	static const struct {
+		const char *attribute, *option;
+	} blocks[] = {
+		{ "PortXmitDataSL", "--xmtsl" },
+		{ "PortRcvDataSL", "--rcvsl" },
+		{ "PortOpRcvCounters", "--oprcvcounters" },
+		{ "PortFlowCtlCounters", "--flowctlcounters" },
+		{ "PortVLOpPackets", "--vloppackets" },
+		{ "PortVLOpData", "--vlopdata" },
+		{ "PortVLXmitFlowCtlUpdateErrors", "--vlxmitflowctlerrors" },
+		{ "PortVLXmitWaitCounters", "--vlxmitcounters" },
+		{ "SwPortVLCongestion", "--swportvlcong" },
+		{ "PortRcvConCtrl", "--rcvcc" },
+		{ "PortSLRcvFECN", "--slrcvfecn" },
+		{ "PortSLRcvBECN", "--slrcvbecn" },
+		{ "PortXmitConCtrl", "--xmitcc" },
+		{ "PortVLXmitTimeCong", "--vlxmittimecc" },
+		{ "PortSamplesControl", "--smplctl" },
+	};
+
+	for (size_t i = 0; i < FS_COUNT(blocks); i++)
+		if (strstr(title, blocks[i].attribute))
+			return blocks[i].option;
+	return NULL;
 }
 
 static int read_title(struct fs_parse *p, const char *line, struct fs_dump_end *end)
 {
 	struct state *s = p->state;
+	const char *option = unused_option(line);
 	struct fs_port *port;
 
-	*s = (struct state){ .wide = strstr(line, "extended counters") };
+	*s = (struct state){ .wide = strstr(line, "extended counters"),
+			     .awaits_port_select = true };
+	if (option) {
+		if (fs_dump_is_new(p, fs_hash_string(option)))
+			fs_fabric_gap(p->f, FS_GAP_NOT_OFFERED, "input", 0, 0,
+				      "%s:%lu: no check uses the output of `perfquery %s`",
+				      p->in->name, p->in->line, option);
+		return FS_LINE_TAKEN;
+	}
 	if (end->port == FS_NO_PORT) {
 		s->summed_lid = end->lid;
 		fs_fabric_gap(
@@ -49,6 +89,37 @@ static int read_title(struct fs_parse *p, const char *line, struct fs_dump_end *
 	return status ?: FS_LINE_TAKEN;
 }
 
+/* Without Reed-Solomon FEC, -T counts blocks for each lane. The model keeps their sum. */
+static void add_lane(struct fs_counters *counters, const char *line, uint64_t value)
+{
+	enum fs_counter id =
+		fs_starts_with(line, "FECCorrectableBlockCtrLane")     ? FS_FEC_CORRECTED_BLOCKS
+		: fs_starts_with(line, "FECUncorrectableBlockCtrLane") ? FS_FEC_UNCORRECTABLE_BLOCKS
+								       : FS_COUNTER_COUNT;
+
+	if (!counters || id == FS_COUNTER_COUNT)
+		return;
+	counters->value[id] = (strstr(line, "Lane0:") ? 0 : counters->value[id]) + value;
+	counters->known |= FS_BIT(id);
+	counters->saturated |= value == UINT32_MAX ? FS_BIT(id) : 0;
+}
+
+/*
+ * In PortCounters, libibmad reads QP1Dropped from the bits of VL15Dropped, whose line comes next.
+ * So it is believed only if the two differ.
+ */
+static void store(struct state *s, struct fs_dump_counter_name name, uint64_t value)
+{
+	if (name.id == FS_QP1_DROPPED && !name.wide) {
+		s->qp1_dropped = value;
+		return;
+	}
+	if (name.id == FS_VL15_DROPPED && s->qp1_dropped && s->qp1_dropped != value)
+		fs_dump_counter(s->counters, (struct fs_dump_counter_name){ .id = FS_QP1_DROPPED },
+				s->qp1_dropped);
+	fs_dump_counter(s->counters, name, value);
+}
+
 static int read_line(struct fs_parse *p, char *line)
 {
 	size_t length = strcspn(line, ": #");
@@ -60,6 +131,14 @@ static int read_line(struct fs_parse *p, char *line)
 		return read_title(p, line, &end);
 	if (!length || line[length] != ':' || fs_is_blank(line[length + 1]))
 		return FS_LINE_FOREIGN;
+	/* Each block has one such line. */
+	if (fs_starts_with(line, "PortSelect:")) {
+		if (!s->awaits_port_select) {
+			*s = (struct state){ 0 };
+			return fs_parse_fail(p, "these counters have no title that names a port");
+		}
+		s->awaits_port_select = false;
+	}
 	struct fs_dump_counter_name name = fs_dump_counter_name(line, length);
 
 	if (!fs_parse_number(line + length + strspn(line + length, ":."), UINT64_MAX, &value))
@@ -77,7 +156,8 @@ static int read_line(struct fs_parse *p, char *line)
 		s->summed_lid = 0;
 	}
 	name.wide = s->wide;
-	fs_dump_counter(s->counters, name, value);
+	store(s, name, value);
+	add_lane(s->counters, line, value);
 	/* No block ends with one of these, so the number may have lost digits. */
 	if (p->in->unterminated && name.id >= FS_SYMBOL_ERRORS && name.id <= FS_VL15_DROPPED)
 		return fs_parse_fail(p, "the line ends early");
@@ -90,5 +170,12 @@ static int end(struct fs_parse *p)
 	return 0;
 }
 
-const struct fs_reader fs_reader_perfquery = { "perfquery",	     FS_RANK_BY_LID, claims,
-					       sizeof(struct state), read_line,	     end };
+const struct fs_reader fs_reader_perfquery = {
+	.name = "perfquery",
+	.rank = FS_RANK_BY_LID,
+	.claims = claims,
+	.state_size = sizeof(struct state),
+	.line = read_line,
+	.end = end,
+	.skips_records = true,
+};

@@ -16,7 +16,7 @@ static bool scan_title(const char *at, struct fs_dump_end *end)
 		    : fs_scan_words(&at, "Channel Adapter") ? FS_ADAPTER
 		    : fs_scan_words(&at, "Router")	    ? FS_ROUTER
 							    : 0;
-	return end->type && fs_scan_words(&at, "0x") && fs_scan_hex(&at, &end->guid) &&
+	return end->type && fs_scan_words(&at, "0x") && fs_scan_hex(&at, &end->guid) && end->guid &&
 	       fs_scan_words(&at, ", base LID");
 }
 
@@ -50,6 +50,8 @@ static int read_row(struct fs_parse *p, const char *at, uint64_t entry, uint64_t
 	uint8_t row[SL_COUNT];
 	uint64_t vl;
 
+	if (!s->node.guid)
+		return fs_parse_fail(p, "a map has no node's title above it");
 	if (entry > FS_MAX_PORTS || exit > FS_MAX_PORTS)
 		return fs_parse_fail(p, "a port number is above %d", FS_MAX_PORTS);
 	for (unsigned sl = 0; sl < SL_COUNT; sl++) {
@@ -74,13 +76,25 @@ static int read_line(struct fs_parse *p, char *line)
 
 	if (fs_scan_decimal(&at, &entry) && fs_scan_decimal(&at, &exit) && fs_scan_words(&at, ":"))
 		return read_row(p, at, entry, exit);
-	if (!scan_title(line, &title))
+	bool is_title = scan_title(line, &title);
+
+	if (!is_title && !strstr(line, "base LID") && !(title.type && strchr(line, ',')))
 		return FS_LINE_FOREIGN;
+	title.guid = is_title ? title.guid : 0;
 	int status = title.guid == s->node.guid ? 0 : close_node(p);
 
 	s->node = title;
+	if (!status && !is_title)
+		return fs_parse_fail(p, "a title should read TYPE GUID, base LID N");
 	return status ?: FS_LINE_TAKEN;
 }
 
-const struct fs_reader fs_reader_sl2vl = { "SL-to-VL",		 FS_RANK_TABLES, claims,
-					   sizeof(struct state), read_line,	 close_node };
+const struct fs_reader fs_reader_sl2vl = {
+	.name = "SL-to-VL",
+	.rank = FS_RANK_TABLES,
+	.claims = claims,
+	.state_size = sizeof(struct state),
+	.line = read_line,
+	.end = close_node,
+	.skips_records = true,
+};

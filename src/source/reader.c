@@ -70,3 +70,17 @@ const struct fs_reader *fs_head_reader(struct fs_head *head, enum fs_reader_rank
 	}
 	return NULL;
 }
+
+int fs_parse_skip(struct fs_parse *p, int status)
+{
+	struct fs_skipped *skipped = &p->skipped;
+
+	if (status != -EINVAL)
+		return status;
+	if (!skipped->count)
+		skipped->first = *p->err;
+	if (skipped->count < FS_COUNT(skipped->lines))
+		skipped->lines[skipped->count] = p->in->line;
+	skipped->count++;
+	return 0;
+}

@@ -16,6 +16,12 @@ enum fs_reader_rank {
 	FS_RANK_NAMES,
 };
 
+/* The records of a dump that could not be read. */
+struct fs_skipped {
+	unsigned long count, lines[8]; /* the lines of the first few */
+	struct fs_error first;
+};
+
 struct fs_parse {
 	struct fs_fabric *f; /* empty at first, with `technology` set to InfiniBand */
 	struct fs_input *in;
@@ -23,6 +29,7 @@ struct fs_parse {
 	void *state;	      /* `state_size` bytes, zeroed at first */
 	struct fs_map seen;   /* for fs_dump_is_new() */
 	uint64_t table_bytes; /* of the forwarding tables of all dumps in this file */
+	struct fs_skipped skipped;
 };
 
 /* FS_LINE_NEXT_DUMP: the line opens another dump of this format, which is to be merged. */
@@ -45,6 +52,12 @@ struct fs_reader {
 
 	/* Any other format reads the stream itself. -ENOMSG: it is another's after all. */
 	int (*read)(struct fs_parse *r);
+
+	/*
+	 * Whether a line that fails with -EINVAL is named and skipped. `line` must then see to it
+	 * that the lines below a damaged title are not credited to the title before.
+	 */
+	bool skips_records;
 };
 
 #define FS_ROW(name) extern const struct fs_reader fs_reader_##name;
@@ -75,3 +88,6 @@ const struct fs_reader *fs_head_reader(struct fs_head *head, enum fs_reader_rank
 
 /* Fails at the current line. If that is the cut end of the file, the loader forgives it. */
 #define fs_parse_fail(r, ...) fs_fail_at((r)->err, (r)->in, -EINVAL, __VA_ARGS__)
+
+/* Notes the failure of fs_parse_fail() as a skipped record, and gives 0. Others are returned. */
+int fs_parse_skip(struct fs_parse *p, int status);

@@ -83,7 +83,7 @@ def test_tables_that_are_cut_are_unknown(tmp_path):
     (random.Random(1).randbytes(5000), "not a fabric dump"),
     (TOPOLOGY.decode().encode("utf-16"), "UTF-16"),
     (TOPOLOGY[:900] + b"\0\1\2\n" + TOPOLOGY[900:], "corrupt"),
-    (TOPOLOGY.replace(b"\n[2]\t", b"\n[99]\t", 1), "has no port 99"),
+    (b'vendid=0x2c9\nSwitch 8 "S-hidden"\n', "input:2: a node's GUID"),
     (gzip.compress(TOPOLOGY)[:100] + bytes(range(200)), "input"),
     (b'<?xml version="1.0"?>\n<Topology/>', "no Omni-Path snapshot"),
     (b'<Snapshot unixtime="1" stats="0">\n<Nodes>\n<Node></Nod>\n</Nodes></Snapshot>', "input:3: corrupt XML"),

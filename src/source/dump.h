@@ -26,6 +26,9 @@ int fs_dump_port(struct fs_parse *p, const struct fs_dump_end *end, struct fs_po
 /* Both ends and their cable. A port that is given two peers becomes a conflict, not a failure. */
 int fs_dump_link(struct fs_parse *p, const struct fs_dump_end *near, const struct fs_dump_end *far);
 
+/* Says why the fabric could not grow: memory ran out, or it is at its limit. */
+int fs_dump_out_of_room(struct fs_parse *p);
+
 /* Whether this dump meets the key, which should be well mixed, for the first time. */
 bool fs_dump_is_new(struct fs_parse *p, uint64_t key);
 

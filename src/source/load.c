@@ -312,7 +312,8 @@ static int merge(struct fs_loader *loader, struct fs_fabric *f, struct fs_error 
 /* A reader goes on after a failed allocation, and may then take what it lost for a bad line. */
 static int true_cause(const struct fs_loader *loader, int status, struct fs_error *err)
 {
-	for (uint32_t i = 0; i < loader->count; i++)
+	/* A fabric at its limit fails to grow too, and has said so. */
+	for (uint32_t i = 0; i < loader->count && status != -E2BIG; i++)
 		if (loader->parts[i].fabric.arena.failed)
 			return fs_fail_memory(err);
 	return status;

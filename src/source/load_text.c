@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "source/dump.h"
 #include "source/loader.h"
 #include "util/array.h"
 #include "util/scan.h"
@@ -95,8 +96,7 @@ static int give_line(struct text_file *file, struct text *t, char *line)
 	file->table_bytes = t->parse.table_bytes;
 	/* After a failed allocation the model lacks something, and the file is not to blame. */
 	if (t->parse.f->arena.failed)
-		return fs_fail_context(file->err, fs_fabric_finish(t->parse.f, file->err), "%s",
-				       file->in->name);
+		return fs_dump_out_of_room(&t->parse);
 	if (status == -EINVAL && t->reader->skips_records && !file->in->unterminated)
 		return fs_parse_skip(&t->parse, status) ?: FS_LINE_TAKEN;
 	return status;

@@ -58,7 +58,6 @@ LIMITS = {
     "nodes": (1 << 18, lambda n: nodes(n, 1), "beyond the limit"),
     "ports in all": ((1 << 21) // 255, lambda n: nodes(n, 254), "beyond the limit"),
     "idle lines": ((1 << 18) + 1, lambda n: nodes(1, 1) + "\n" * n, "blank or foreign"),
-    "unicast LID": (0xBFFF, lambda n: f"{nodes(1, 1)}dump_ucast_routes: Switch 0x1\n0x{n:04x} : 001\n", "out of range"),
     "XML depth": (29, lambda n: xml("<a>" * n + "</a>" * n), "nest"),
     "XML text": (65535, lambda n: xml(f"<a>{'x' * n}</a>"), "bytes of text"),
     "table size": (1 << 20, lambda n: xml(f"<SwitchData><LinearFDBSize>{n}</LinearFDBSize></SwitchData>"), "LinearFDBSize"),
@@ -71,3 +70,9 @@ def test_a_limit_from_both_sides(name):
     limit, make, cause = LIMITS[name]
     assert fabscope("check", "-", input=make(limit), preexec_fn=capped).returncode in (0, 1, 2)
     assert cause in fabscope("check", "-", input=make(limit + 1), preexec_fn=capped, status=3).stderr
+
+
+@pytest.mark.parametrize("lid, skipped", [(0xBFFF, False), (0xC000, True)])
+def test_the_highest_unicast_lid(lid, skipped):
+    done = fabscope("check", "-", input=f"{nodes(1, 1)}dump_ucast_routes: Switch 0x1\n0x{lid:04x} : 001\n", status=2)
+    assert ("out of range; this line was skipped" in done.stdout) == skipped

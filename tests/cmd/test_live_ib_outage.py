@@ -62,8 +62,8 @@ def check_meanwhile(net, begun, change, *arguments):
 
 
 def having_sent(net, *arguments):
-    """Holds once all that a check without an interval sends has been sent."""
-    net.check(*arguments, model="instant")
+    """Holds once the sweep before an interval is over. A snapshot sends the same, traffic counters included."""
+    net.fabscope("snapshot", "-o", net.folder / "swept.fabscope", *arguments, model="instant", status=0)
     count = len(net.sent())
     return lambda mads: len(mads) >= count
 

@@ -51,7 +51,7 @@ void fs_store_fail(struct fs_store *store, int code, const char *cause);
 int fs_store_result(struct fs_store *store, struct fs_error *err);
 
 /* For a writer, before SQLite opens the history: makes and locks the state directory. */
-int fs_store_claim(struct fs_store *store, const char *directory, struct fs_error *err);
+int fs_store_claim(struct fs_store *store, const char *path, struct fs_error *err);
 /* Afterwards, once the file is known to be a history: closes its files to other users. */
 int fs_store_restrict(struct fs_store *store, struct fs_error *err);
 

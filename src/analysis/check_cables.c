@@ -10,7 +10,8 @@ enum { QUAD = 4 };
 
 struct cables {
 	struct fs_check *c;
-	struct fs_check_class overheated, hot, supply, dim, bright;
+	struct fs_check_class overheated, hot, cold, supply, dim, bright;
+	unsigned unlit;	      /* modules that show no light at all */
 	unsigned maybe_split; /* modules whose dark lanes may be unused ones */
 };
 
@@ -25,6 +26,11 @@ static void judge_temperature(struct cables *k, const struct fs_port *port)
 				   "%s at %s is at %.0f C, past its alarm at %.0f C",
 				   fs_check_cable_name(k->c, port), fs_check_port_name(k->c, port),
 				   cable->temperature, cable->temperature_high);
+	else if (fs_cable_is_too_cold(cable))
+		fs_check_class_add(k->c, &k->cold, port,
+				   "%s at %s is at %.0f C, below its alarm at %.0f C",
+				   fs_check_cable_name(k->c, port), fs_check_port_name(k->c, port),
+				   cable->temperature, cable->temperature_low);
 	else if (cable->temperature > limit ||
 		 (has_alarm && cable->temperature > cable->temperature_high - TEMPERATURE_MARGIN))
 		fs_check_class_add(k->c, &k->hot, port, "%s at %s is at %.0f C",
@@ -101,6 +107,11 @@ static void judge_power(struct cables *k, const struct fs_port *port)
 	};
 	unsigned lanes = fs_width_lanes(port->width_active);
 
+	/* No link runs in the dark, yet real modules show this on working links. */
+	if (lights[0].dark && lights[0].dark == cable->rx_known && lights[0].dark & 0xe) {
+		k->unlit++;
+		return;
+	}
 	for (const struct light *light = lights; light < lights + FS_COUNT(lights); light++) {
 		unsigned dim = dim_in_use(light, lanes);
 
@@ -128,6 +139,8 @@ static void run(struct fs_check *c)
 		{ "cable", FS_CRITICAL, 6, "cable modules are past their temperature alarm",
 		  airflow },
 		{ "cable", FS_WARNING, 3, "cable modules are too warm", airflow },
+		{ "cable", FS_WARNING, 3, "cable modules are too cold",
+		  "If the air there is not that cold, replace the module." },
 		{ "cable", FS_WARNING, 3,
 		  "cable modules have a supply voltage outside their limits",
 		  "Reseat the module; if that does not help, try another module or another port." },
@@ -159,10 +172,16 @@ static void run(struct fs_check *c)
 					   node->temperature);
 	fs_check_class_end(c, &k.overheated);
 	fs_check_class_end(c, &k.hot);
+	fs_check_class_end(c, &k.cold);
 	fs_check_class_end(c, &k.supply);
 	fs_check_class_end(c, &k.dim);
 	fs_check_class_end(c, &k.bright);
 	fs_check_class_end(c, &chips);
+	if (k.unlit)
+		fs_findings_not_checked(&c->findings, "cables",
+					"%u module%s no light on any lane: the link is down, or "
+					"the reading is wrong",
+					k.unlit, k.unlit == 1 ? " shows" : "s show");
 	if (k.maybe_split)
 		fs_findings_not_checked(
 			&c->findings, "cables",

@@ -1,7 +1,6 @@
 /* What `counters` does alike on both technologies. */
 #include "cli/counters.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -122,10 +121,6 @@ void fs_counters_conclude(const struct fs_counters_job *job, struct fs_json *jso
 int fs_counters_run(const struct fs_counters_job *job, struct fs_out *out, struct fs_error *err)
 {
 	struct fs_live live;
-
-	/* If stdout is closed, the adapter gets its number, and takes what we print. */
-	if (fcntl(out->fd, F_GETFD) < 0)
-		return fs_fail(err, -EBADF, "cannot write the output: %s", strerror(EBADF));
 	int status = fs_source_open(&job->source, &live, err);
 
 	if (!status && live.ops->technology == FS_INFINIBAND)

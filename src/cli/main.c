@@ -1,4 +1,5 @@
 /* Finds the command, by the first argument or by the name that the program was started under. */
+#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -75,8 +76,24 @@ static void correct_early_exit(void)
 		_exit(fs_cli_error("out of memory"));
 }
 
+/*
+ * A file or device would take the number of a closed standard stream, and with it our output. So
+ * /dev/null holds the number, opened in the wrong direction so that using the stream still fails.
+ * It closes on exec: the program that `trace` runs gets the streams as we got them.
+ */
+static bool hold_closed_streams(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 &&
+		    open("/dev/null", (fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) | O_CLOEXEC) < 0)
+			return false;
+	return true;
+}
+
 int main(int argc, char **argv)
 {
+	if (!hold_closed_streams())
+		return fs_cli_error("cannot open /dev/null: %s", strerror(errno));
 	atexit(correct_early_exit);
 	int status = dispatch(argc, argv);
 

@@ -123,6 +123,8 @@ static void decode_readings(const struct fs_port *port, struct fs_cable *cable)
 	if (fs_cable_byte(port, TECHNOLOGY) >> 4 < FIRST_COPPER) {
 		cable->rx_known = read_powers(port, false, cable->rx_power);
 		cable->tx_known = read_powers(port, true, cable->tx_power);
+		/* A module that measures what it sends also measures what it receives. */
+		cable->rx_known |= cable->tx_known;
 	}
 }
 
@@ -143,6 +145,13 @@ void fs_cable_decode(struct fs_fabric *f, struct fs_port *port)
 		decode_readings(port, port->cable);
 }
 
+bool fs_cable_is_too_cold(const struct fs_cable *cable)
+{
+	return cable->known & FS_CABLE_TEMPERATURE &&
+	       cable->known & FS_CABLE_TEMPERATURE_LOW_LIMIT &&
+	       cable->temperature < cable->temperature_low;
+}
+
 static bool is_past_alarm(const struct fs_cable *cable)
 {
 	return cable->known & FS_CABLE_TEMPERATURE && cable->known & FS_CABLE_TEMPERATURE_LIMITS &&
@@ -156,6 +165,8 @@ static void merge_temperature(struct fs_cable *into, const struct fs_cable *from
 		from->known & FS_CABLE_TEMPERATURE &&
 		(!(into->known & FS_CABLE_TEMPERATURE) || from->temperature > into->temperature);
 
+	if (fs_cable_is_too_cold(from) != fs_cable_is_too_cold(into))
+		is_worse = fs_cable_is_too_cold(from);
 	if (is_past_alarm(from) != is_past_alarm(into))
 		is_worse = is_past_alarm(from);
 	if (is_worse)
@@ -163,6 +174,9 @@ static void merge_temperature(struct fs_cable *into, const struct fs_cable *from
 	if (from->known & FS_CABLE_TEMPERATURE_LIMITS &&
 	    (is_worse || !(into->known & FS_CABLE_TEMPERATURE_LIMITS)))
 		into->temperature_high = from->temperature_high;
+	if (from->known & FS_CABLE_TEMPERATURE_LOW_LIMIT &&
+	    (is_worse || !(into->known & FS_CABLE_TEMPERATURE_LOW_LIMIT)))
+		into->temperature_low = from->temperature_low;
 }
 
 /* The lower of two values, unless the higher is past its limit. */

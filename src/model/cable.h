@@ -10,6 +10,7 @@ enum fs_cable_reading {
 	FS_CABLE_RX_LIMITS = 8,
 	FS_CABLE_TX_LIMITS = 16,
 	FS_CABLE_VOLTAGE_LIMITS = 32,
+	FS_CABLE_TEMPERATURE_LOW_LIMIT = 64,
 };
 
 enum { FS_CABLE_LANES = 8 };
@@ -24,10 +25,14 @@ struct fs_cable {
 	uint8_t rx_known, tx_known;  /* a bit for each lane that has a power reading */
 	double temperature, voltage; /* degrees Celsius, volts */
 	double temperature_high;     /* the module's own alarm limits */
+	double temperature_low;
 	double voltage_low, voltage_high;
 	double rx_low, rx_high, tx_low, tx_high;
 	double rx_power[FS_CABLE_LANES], tx_power[FS_CABLE_LANES]; /* milliwatts, as are limits */
 };
+
+/* Whether the module is colder than its own alarm allows. */
+bool fs_cable_is_too_cold(const struct fs_cable *cable);
 
 /* Adds a second reading of a port's cable. Of two values the worse is kept: it hides no fault. */
 void fs_cable_merge(struct fs_cable *into, const struct fs_cable *from);

@@ -285,7 +285,7 @@ static const struct fs_field cable_fields[] = {
 	{ NUMBER(rx_high) },	      { NUMBER(tx_low) },
 	{ NUMBER(tx_high) },	      { BYTES(rx_power) },
 	{ BYTES(tx_power) },	      { NUMBER(voltage_low) },
-	{ NUMBER(voltage_high) },
+	{ NUMBER(voltage_high) },     { NUMBER(temperature_low) },
 };
 SCHEMA(cable);
 #undef RECORD

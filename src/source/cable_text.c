@@ -13,6 +13,7 @@ enum key {
 	REVISION,
 	LENGTH,
 	TEMPERATURE,
+	TEMPERATURE_LOW,
 	TEMPERATURE_HIGH,
 	VOLTAGE,
 	VOLTAGE_LOW,
@@ -35,6 +36,7 @@ static const char *const names[] = {
 	[REVISION] = "Rev",
 	[LENGTH] = "Length",
 	[TEMPERATURE] = "Temperature",
+	[TEMPERATURE_LOW] = "AlarmTemperatureLowThresh",
 	[TEMPERATURE_HIGH] = "AlarmTemperatureHighThresh",
 	[VOLTAGE] = "SupplyVoltageReporting",
 	[VOLTAGE_LOW] = "AlarmVoltageLowThresh",
@@ -144,6 +146,17 @@ static void add_measure(struct fs_cable *cable, unsigned key, double value)
 	}
 }
 
+/* Whether more than its unit follows a number, as in "8x5C". Other values need their unit. */
+static bool is_garbled(unsigned key, double value, const char *unit)
+{
+	bool is_temperature = key >= TEMPERATURE && key <= TEMPERATURE_HIGH;
+
+	if (!is_temperature && (key < RX_LOW || key > TX_HIGH))
+		return false;
+	fs_scan_words(&unit, is_temperature ? "C" : "dBm");
+	return *fs_skip_blanks(unit) || (is_temperature && !isfinite(value));
+}
+
 void fs_cable_text_add(struct fs_parse *p, struct fs_cable_text *entry, unsigned key,
 		       const char *text)
 {
@@ -162,7 +175,7 @@ void fs_cable_text_add(struct fs_parse *p, struct fs_cable_text *entry, unsigned
 	char *unit;
 	double value = strtod(text, &unit);
 
-	if (unit == text) {
+	if (unit == text || is_garbled(key, value, unit)) {
 		/* Nothing is judged by a length, which some modules give in words. */
 		if (key != LENGTH)
 			leave_out(p, FS_GAP_UNREAD, key < RX_POWER ? names[key] : "optical power",
@@ -172,6 +185,9 @@ void fs_cable_text_add(struct fs_parse *p, struct fs_cable_text *entry, unsigned
 	} else if (key >= RX_LOW) {
 		entry->limits[key - RX_LOW] = value;
 		entry->limits_given |= 1U << (key - RX_LOW);
+	} else if (key == TEMPERATURE_LOW) {
+		cable->temperature_low = value;
+		entry->has_temperature_low = true;
 	} else if (key >= VOLTAGE && value != 0 && !fs_starts_with(fs_skip_blanks(unit), "uV")) {
 		leave_out(p, FS_GAP_NOT_OFFERED, "a voltage", "is not in uV");
 	} else {
@@ -199,7 +215,7 @@ static bool take_limits(struct fs_parse *p, const struct fs_cable_text *entry, u
 	return true;
 }
 
-/* If all four lanes are dark, the module cannot measure or had no link: no lane is to blame. */
+/* A module that cannot measure, such as a copper cable, shows all four lanes as dark. */
 static uint8_t lanes_measured(const double *power, uint8_t known)
 {
 	for (unsigned lane = 0; lane < FS_CABLE_LANES; lane++)
@@ -212,12 +228,17 @@ void fs_cable_text_end(struct fs_parse *p, struct fs_cable_text *entry, struct f
 {
 	struct fs_cable *read = &entry->cable;
 
-	read->rx_known = lanes_measured(read->rx_power, read->rx_known);
 	read->tx_known = lanes_measured(read->tx_power, read->tx_known);
 	if (take_limits(p, entry, RX_LOW, &read->rx_low, &read->rx_high))
 		read->known |= FS_CABLE_RX_LIMITS;
 	if (take_limits(p, entry, TX_LOW, &read->tx_low, &read->tx_high))
 		read->known |= FS_CABLE_TX_LIMITS;
+	/* One that has limits for the light it receives, or measures what it sends, can measure. */
+	if (!(read->known & FS_CABLE_RX_LIMITS) && !read->tx_known)
+		read->rx_known = lanes_measured(read->rx_power, read->rx_known);
+	/* 0 C is a real limit, unless the upper one is 0 too. */
+	if (entry->has_temperature_low && read->temperature_low < read->temperature_high)
+		read->known |= FS_CABLE_TEMPERATURE_LOW_LIMIT;
 	if (read->voltage_low < read->voltage_high)
 		read->known |= FS_CABLE_VOLTAGE_LIMITS;
 	if (cable)

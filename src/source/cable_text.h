@@ -8,6 +8,7 @@ struct fs_cable_text {
 	struct fs_cable cable;
 	double limits[4];     /* of optical power, as written: RX low and high, then TX */
 	uint8_t limits_given; /* a bit for each */
+	bool has_temperature_low;
 };
 
 /* The number of a value that we keep, by its name in either format; or 0. */

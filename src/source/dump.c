@@ -318,6 +318,15 @@ struct fs_dump_counter_name fs_dump_counter_name(const char *name, size_t length
 	return found;
 }
 
+void fs_dump_unknown_counter(struct fs_parse *p, enum fs_gap_kind kind, const char *name,
+			     size_t length)
+{
+	if (fs_dump_is_new(p, fs_hash(name, length)))
+		fs_fabric_gap(p->f, kind, "input", 0, 0,
+			      "%s:%lu: the counter %.*s is not zero, and no check knows it",
+			      p->in->name, p->in->line, (int)FS_MIN(length, (size_t)80), name);
+}
+
 void fs_dump_counter(struct fs_counters *counters, struct fs_dump_counter_name name, uint64_t value)
 {
 	if (!counters || name.id == FS_COUNTER_COUNT)

@@ -88,6 +88,9 @@ struct fs_dump_counter_name {
 	bool wide;
 };
 struct fs_dump_counter_name fs_dump_counter_name(const char *name, size_t length);
+/* Names a counter that has counted and that we do not know, once for each dump. */
+void fs_dump_unknown_counter(struct fs_parse *p, enum fs_gap_kind kind, const char *name,
+			     size_t length);
 /* Stores a reading. Unless it is known to be wide, one at the narrow maximum is saturated. */
 void fs_dump_counter(struct fs_counters *counters, struct fs_dump_counter_name name,
 		     uint64_t value);

@@ -53,7 +53,7 @@ struct top {
 	struct fs_head head;		/* stands at the line that `reader` claims */
 	const struct fs_reader *reader; /* NULL if none does */
 	bool has_host;			/* that line starts with a host's name */
-	unsigned long text_lines, failures;
+	unsigned long text_lines, failures, debug_lines;
 	char first_failure[256];
 };
 
@@ -72,6 +72,7 @@ static void read_top(struct top *top)
 		if (top->reader)
 			return;
 		top->text_lines += *line != '\0';
+		top->debug_lines += fs_text_is_debug(line);
 		if (*line != '#' && fs_text_is_failure(line) && !top->failures++)
 			snprintf(top->first_failure, sizeof(top->first_failure), "%.200s", line);
 	}
@@ -94,6 +95,12 @@ static bool is_dump_in_utf16(const char *head, size_t size)
 		if (head[i])
 			narrow[length++] = head[i];
 	return fs_head_reader(&(struct fs_head){ narrow, length }, FS_RANK_NAMES);
+}
+
+/* What a crash or a full disk leaves of a file. */
+static bool is_all_nul(const char *head, size_t size)
+{
+	return size && !*head && !memcmp(head, head + 1, size - 1);
 }
 
 /* Such files lie beside dumps, and are empty or hold complaints when all is well. */
@@ -153,6 +160,8 @@ static int reject(struct fs_loader *loader, struct fs_input *in, const struct to
 		status = fs_fail(&why, -EILSEQ, "the compressed file ends before any data");
 	else if (is_empty)
 		status = fs_fail(&why, -ENODATA, "the file is empty");
+	else if (is_all_nul(head->data, head->size))
+		status = fs_fail(&why, -ENOMSG, "it holds NUL bytes in place of a dump");
 	else if (top->failures)
 		status = fs_fail(&why, -ENOMSG, "it holds no dump, only the error \"%s\"",
 				 top->first_failure);
@@ -253,9 +262,9 @@ static int read_input(struct fs_input *in, void *context, struct fs_error *err)
 		return size;
 	top.head.size = size;
 	read_top(&top);
-	/* With 2>&1, a fabric in trouble can put more failures above a dump than a peek shows. */
-	if (!top.reader && size == FS_INPUT_PEEK && top.failures > top.text_lines / 2 &&
-	    !is_log(in->name))
+	/* With 2>&1, more failures or debug lines can stand above a dump than a peek shows. */
+	if (!top.reader && size == FS_INPUT_PEEK &&
+	    top.failures + top.debug_lines > top.text_lines / 2 && !is_log(in->name))
 		return fs_load_text(loader, in, err);
 	if (!top.reader)
 		return reject(loader, in, &top, err);

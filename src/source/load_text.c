@@ -1,6 +1,7 @@
 /* Hands the lines of a text file to their readers: dumps may be joined, or mixed by pdsh. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "source/dump.h"
 #include "source/loader.h"
@@ -56,6 +57,63 @@ const char *fs_text_after_host(const char *line)
 	return fs_skip_blanks(end + 1);
 }
 
+bool fs_text_is_debug(const char *line)
+{
+	static const char *const openings[] = {
+		"from ",   "Query ",	"Found ",
+		"portid ", "linking: ", "fill_mellanox_chassis_record: node_desc:"
+	};
+	const char *at = strstr(line, ".c:");
+
+	if (!at)
+		return false;
+	at += strlen(".c:");
+	at += strspn(at, "0123456789");
+	for (size_t i = 0; i < FS_COUNT(openings); i++)
+		if (fs_starts_with(at, "; ") && fs_starts_with(at + 2, openings[i]))
+			return true;
+	return false;
+}
+
+/* "srun: error: ...", with any number of names of hosts and programs before the word. */
+static bool is_error_message(const char *line)
+{
+	for (; line; line = fs_text_after_host(line))
+		if (!strncasecmp(line, "error: ", 7) || !strncasecmp(line, "fatal: ", 7))
+			return true;
+	return false;
+}
+
+/* How a shell tells of a signal: "Killed", or "run.sh: line 3: 4711 Killed      COMMAND". */
+static bool is_signal_message(const char *line)
+{
+	static const char *const signals[] = { "Killed",
+					       "Terminated",
+					       "Aborted",
+					       "Hangup",
+					       "Quit",
+					       "Bus error",
+					       "Illegal instruction",
+					       "Floating point exception",
+					       "Broken pipe",
+					       "Alarm clock",
+					       "Bad system call",
+					       "CPU time limit exceeded",
+					       "File size limit exceeded" };
+
+	for (size_t i = 0; i < FS_COUNT(signals); i++) {
+		const char *at = strstr(line, signals[i]);
+
+		if (!at || (at != line &&
+			    (at - line < 2 || at[-1] != ' ' || !strchr(":0123456789", at[-2]))))
+			continue;
+		at += strlen(signals[i]);
+		if (!*at || fs_starts_with(at, "  ") || fs_starts_with(at, " (core dumped)"))
+			return true;
+	}
+	return false;
+}
+
 bool fs_text_is_failure(const char *line)
 {
 	static const char *const anywhere[] = {
@@ -78,7 +136,8 @@ bool fs_text_is_failure(const char *line)
 			return true;
 	/* The last is how libibnetdisc reports a query without an answer. */
 	return fs_starts_with(line, "-E- ") || fs_starts_with(line, "Usage: ") ||
-	       (strstr(line, ".c:") && strstr(line, "DR path"));
+	       is_error_message(line) || is_signal_message(line) ||
+	       (strstr(line, ".c:") && strstr(line, "DR path") && !fs_text_is_debug(line));
 }
 
 /* The parts move as they grow in number, and the limit on tables is one for the file. */
@@ -200,7 +259,7 @@ static int note_foreign_line(struct text_file *file, struct text *t, const char 
 {
 	const struct fs_input *in = file->in;
 
-	if (is_comment_or_prompt(line))
+	if (is_comment_or_prompt(line) || fs_text_is_debug(line))
 		return 0;
 	if (!t->reader) {
 		if (fs_text_is_failure(line) && !file->early_count++)

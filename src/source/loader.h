@@ -20,5 +20,8 @@ int fs_load_text(struct fs_loader *loader, struct fs_input *in, struct fs_error 
 /* What follows the "host: " that pdsh, clush and `srun -l` put before a line; or NULL. */
 const char *fs_text_after_host(const char *line);
 
+/* Whether a line is the progress that libibnetdisc prints under a tool's -d. */
+bool fs_text_is_debug(const char *line);
+
 /* Whether a line is the complaint of a tool, or of the shell or ssh that should have run it. */
 bool fs_text_is_failure(const char *line);

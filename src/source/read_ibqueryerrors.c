@@ -1,6 +1,7 @@
 /* ibqueryerrors: only the counters above its thresholds, of the ports that have any. */
 #include <stdlib.h>
 
+#include "emit/out.h"
 #include "source/dump.h"
 
 struct state {
@@ -12,6 +13,8 @@ struct state {
 	} title;
 	struct fs_dump_end port; /* of the line above, to which "Link info:" belongs */
 	struct fs_dump_pending pending;
+	unsigned long bare_title; /* the line of a title that has no port's line yet, or 0 */
+	uint64_t port_lines;	  /* since the last summary, with those known to be lost */
 	bool has_summary, has_traffic;
 };
 
@@ -27,12 +30,28 @@ static bool claims(const char *line)
 	       (fs_starts_with(line, "## Summary") && strstr(line, " nodes checked"));
 }
 
+/* A node gets its title only with the first line of counters. */
+static void end_title(struct fs_parse *p)
+{
+	struct state *s = p->state;
+
+	if (!s->bare_title)
+		return;
+	fs_fabric_gap(p->f, FS_GAP_UNREAD, "input", 0, 0,
+		      "%s:%lu: the counters below this title are missing", p->in->name,
+		      s->bare_title);
+	s->bare_title = 0;
+	s->port_lines++;
+}
+
 static int read_title(struct fs_parse *p, const char *line)
 {
 	struct state *s = p->state;
 	const char *at = strstr(line, "for ") + 4, *close = strrchr(line, '"');
 	uint64_t guid = 0;
 
+	end_title(p);
+	s->bare_title = p->in->line;
 	s->title = (struct title){ .is_traffic = *line == 'D' };
 	s->has_traffic |= s->title.is_traffic;
 	s->has_summary = false; /* any so far was that of another run */
@@ -70,6 +89,7 @@ static int read_counters(struct fs_parse *p, const char *at, struct fs_port *por
 
 	while (*at) {
 		bool opens = fs_scan_words(&at, "[");
+		const char *word = at;
 		size_t length = strcspn(at, " =");
 		struct fs_dump_counter_name name = fs_dump_counter_name(at, length);
 
@@ -78,6 +98,8 @@ static int read_counters(struct fs_parse *p, const char *at, struct fs_port *por
 		    (*at != ' ' && *at != ']') || !(at = strchr(at, ']')))
 			return fs_parse_fail(p, "a counter should read [NAME == VALUE]");
 		at++;
+		if (name.id == FS_COUNTER_COUNT && value)
+			fs_dump_unknown_counter(p, FS_GAP_UNREAD, word, length);
 		follows = name.id < FS_LOCAL_PHYSICAL_ERRORS ? name.id : follows;
 		name.id = true_counter(name.id, follows);
 		fs_dump_counter(fs_port_counters(p->f, port), name, value);
@@ -93,6 +115,8 @@ static int read_port(struct fs_parse *p, const char *at)
 	struct fs_port *port;
 
 	s->port.guid = 0;
+	s->bare_title = 0;
+	s->port_lines += !strstr(at, "port ALL");
 	if (!fs_scan_hex(&at, &end.port_guid) || !fs_scan_words(&at, "port"))
 		return fs_parse_fail(p, "a port's line should read GUID 0x... port N:");
 	/* A switch's ports share one GUID, so the title of this node was lost. */
@@ -148,6 +172,23 @@ static int read_link_info(struct fs_parse *p, const char *at)
 	return status ?: FS_LINE_TAKEN;
 }
 
+/* The summary counts the ports that were listed, without the sums of "port ALL". */
+static void compare_port_count(struct fs_parse *p, const char *at)
+{
+	struct state *s = p->state;
+	uint64_t checked, listed;
+
+	if (!fs_scan_words(&at, "##") || !fs_scan_decimal(&at, &checked) ||
+	    !fs_scan_words(&at, "ports checked,") || !fs_scan_decimal(&at, &listed))
+		return;
+	if (listed > s->port_lines)
+		fs_fabric_gap(
+			p->f, FS_GAP_UNREAD, "input", 0, 0,
+			"%s:%lu: the summary counts more ports with errors (%s) than are listed",
+			p->in->name, p->in->line, fs_grouped(listed).text);
+	s->port_lines = 0;
+}
+
 /* The summary's last lines tell what the options kept out of the list. */
 static void note_omissions(struct fs_parse *p, const char *at)
 {
@@ -176,9 +217,11 @@ static int read_line(struct fs_parse *p, char *line)
 		return read_link_info(p, at);
 	/* Marks the line as part of this dump, so that a foreign line above it is a warning. */
 	if (fs_starts_with(line, "## Summary")) {
+		end_title(p);
 		s->has_summary = true;
 		return FS_LINE_TAKEN;
 	}
+	compare_port_count(p, line);
 	note_omissions(p, line);
 	return FS_LINE_FOREIGN;
 }

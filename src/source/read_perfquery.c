@@ -89,8 +89,11 @@ static int read_title(struct fs_parse *p, const char *line, struct fs_dump_end *
 	return status ?: FS_LINE_TAKEN;
 }
 
-/* Without Reed-Solomon FEC, -T counts blocks for each lane. The model keeps their sum. */
-static void add_lane(struct fs_counters *counters, const char *line, uint64_t value)
+/*
+ * Without Reed-Solomon FEC, -T counts blocks for each lane. The model keeps their sum.
+ * Returns whether the line is such a count.
+ */
+static bool add_lane(struct fs_counters *counters, const char *line, uint64_t value)
 {
 	enum fs_counter id =
 		fs_starts_with(line, "FECCorrectableBlockCtrLane")     ? FS_FEC_CORRECTED_BLOCKS
@@ -98,10 +101,11 @@ static void add_lane(struct fs_counters *counters, const char *line, uint64_t va
 								       : FS_COUNTER_COUNT;
 
 	if (!counters || id == FS_COUNTER_COUNT)
-		return;
+		return false;
 	counters->value[id] = (strstr(line, "Lane0:") ? 0 : counters->value[id]) + value;
 	counters->known |= FS_BIT(id);
 	counters->saturated |= value == UINT32_MAX ? FS_BIT(id) : 0;
+	return true;
 }
 
 /*
@@ -157,7 +161,12 @@ static int read_line(struct fs_parse *p, char *line)
 	}
 	name.wide = s->wide;
 	store(s, name, value);
-	add_lane(s->counters, line, value);
+	bool is_known = add_lane(s->counters, line, value) || name.id != FS_COUNTER_COUNT ||
+			fs_starts_with(line, "PortSelect:") ||
+			fs_starts_with(line, "CounterSelect");
+
+	if (!is_known && value && s->counters)
+		fs_dump_unknown_counter(p, FS_GAP_NOT_OFFERED, line, length);
 	/* No block ends with one of these, so the number may have lost digits. */
 	if (p->in->unterminated && name.id >= FS_SYMBOL_ERRORS && name.id <= FS_VL15_DROPPED)
 		return fs_parse_fail(p, "the line ends early");

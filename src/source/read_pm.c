@@ -52,7 +52,11 @@ static int read_line(struct fs_parse *p, char *line)
 	if (known->hash != fs_hash(line, length))
 		*known =
 			(struct known){ fs_hash(line, length), fs_dump_counter_name(line, length) };
-	if (fs_parse_number(line + length + 1, UINT64_MAX, &value))
+	bool is_number = fs_parse_number(line + length + 1, UINT64_MAX, &value);
+
+	if (is_number && value && known->name.id == FS_COUNTER_COUNT)
+		fs_dump_unknown_counter(p, FS_GAP_NOT_OFFERED, line, length);
+	else if (is_number)
 		fs_dump_counter(s->counters, known->name, value);
 	else if (known->name.id != FS_COUNTER_COUNT && !is_missing(line + length + 1) &&
 		 fs_dump_is_new(p, known->hash))

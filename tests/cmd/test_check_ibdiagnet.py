@@ -67,6 +67,7 @@ def test_speeds(speed, name):
     ("4x", cables([LIT] * 4 + [ZERO] * 4), None),
     ("4x", cables([ZERO] * 4, [ZERO] * 4), None),
     ("4x", cables([FLOOR] * 4), None),
+    ("4x", cables([ZERO] * 4, RXPowerHighThresh=0, RXPowerLowThresh=0), None),
     ("4x", cables([LIT, NO_READING, LIT, LIT], **LIMITS), None),
     ("2x", cables([LIT, LIT, ZERO, ZERO], [LIT, LIT, ZERO, ZERO], **LIMITS), None),
     ("2x", cables([ZERO, ZERO, LIT, LIT]), None),
@@ -86,6 +87,37 @@ def test_modules(files, tmp_path, width, module, words):
     fabscope("snapshot", "-o", tmp_path / "saved", *paths)
     for result in check(*paths), check(tmp_path / "saved"):
         assert words in said(result, "cable") if words else not said(result, "cable")
+
+
+@pytest.mark.parametrize("module, can_measure", [(cables([ZERO] * 4, **LIMITS), True), (cables([FLOOR] * 4, [LIT] * 4), True),
+                                                 (cables([ZERO] * 4, [ZERO] * 4, Temperature="40C"), False)])
+def test_a_link_that_is_up_in_the_dark_is_named_as_not_checked(files, module, can_measure):
+    result = check(*files(database(), module))
+    assert not said(result, "cable") and ("1 module shows no light" in unchecked(result, "cables")) == can_measure
+
+
+@pytest.mark.parametrize("now, low, high, is_cold", [(-10, -5, 80, True), (-1, 0, 70, True), (-5, -5, 80, False),
+                                                     (-10, 0, 0, False)])
+def test_a_cold_module(files, tmp_path, now, low, high, is_cold):
+    module = cables(Temperature=f"{now}C", AlarmTemperatureLowThresh=f"{low}C", AlarmTemperatureHighThresh=f"{high}C")
+    paths = files(database(), cables(Temperature="40C"), module)
+    fabscope("snapshot", "-o", tmp_path / "saved", *paths)
+    for result in check(*paths), check(tmp_path / "saved"):
+        assert f"{now} C, below its alarm at {low} C" in said(result, "cable") if is_cold else not said(result, "cable")
+
+
+@pytest.mark.parametrize("name, value", [("Temperature", "8x5C"), ("Temperature", "nan"), ("RXPowerLowThresh", "6x530"),
+                                         ("AlarmTemperatureHighThresh", "8 0C")])
+def test_a_garbled_value_of_a_module_is_named(files, name, value):
+    result = check(*files(database(), cables(**{name: value})), status=1)
+    assert f"file1:2: {name} is not a number" in said(result, "incomplete-input")
+
+
+@pytest.mark.parametrize("text", ["Port=1 Lid=0x2 GUID=0x2 Device=1 Port Name=a/P1\nport_rcv_errors=0\nport_rcv_erors={}\n",
+                                  "# Port counters: Lid 2 port 1\nPortSelect:....1\nPortRcvErors:....{}\n"])
+def test_an_unknown_counter_is_named_unless_it_is_zero(files, text):
+    assert "file1:3: the counter" in unchecked(check(*files(database(), text.format(7))), "input")
+    assert "the counter" not in unchecked(check(*files(database(), text.format(0))), "input")
 
 
 def test_the_setting_for_light_applies_beside_a_modules_limit(files):
@@ -197,6 +229,7 @@ def test_a_real_run_has_no_dim_lane_until_one_goes_dark(files):
     folder = FIELD / "ibdiagnet2/ndr-rail"
     topology, modules = folder / "ibdiagnet2.db_csv.xz", lzma.decompress((folder / "ibdiagnet2.cables.xz").read_bytes()).decode()
     result = check(topology, *files(modules))
-    assert not any(said(result, kind) or unchecked(result, name) for kind, name in (("cable", "cables"), ("incomplete-input", "input")))
+    assert not said(result, "cable") and not said(result, "incomplete-input") and not unchecked(result, "input")
+    assert unchecked(result, "cables").startswith("3 modules show no light")
     dark = modules.replace(f"RX2 Power: {LIT}", f"RX2 Power: {FLOOR}", 1)
     assert "receives 0.000 mW on lane 2" in said(check(topology, *files(dark)), "cable")

@@ -235,3 +235,37 @@ def test_bytes_outside_the_declared_encoding_get_one_message(tmp_path):
     (tmp_path / "saved.xml").write_bytes(b'<?xml version="1.0" encoding="Shift_JIS" ?>\n<Snapshot>\n\x81\xff\xff</Snapshot>\n')
     message, = fabscope("check", tmp_path / "saved.xml", status=3).stderr.splitlines()
     assert "saved.xml" in message
+
+
+def missing(result):
+    return " | ".join(finding["summary"] for finding in result["findings"] if finding["kind"] == "incomplete-input")
+
+
+TITLE, SUM, PORT = 'Errors for 0x2005a0000000040 "leaf004"\n', *(f" GUID 0x2005a0000000040 port {port}: [PortXmitWait == 4]\n" for port in ("ALL", 1))
+SUMMARY = "## Summary: 2 nodes checked, 1 bad nodes found\n##   9 ports checked, {} ports have errors beyond threshold\n"
+DEBUG = "ibnetdisc.c:612; Query Node Info; DR path slid 0; dlid 0; 0,1\n"
+
+
+@pytest.mark.parametrize("text, words", [
+    (TITLE + SUM + PORT + SUMMARY.format(1), None),
+    (TITLE + SUM + SUMMARY.format(0), None),
+    (DEBUG * 5000 + TITLE + DEBUG + PORT + SUMMARY.format(1), None),
+    (TITLE + SUMMARY.format(1), "errors:1: the counters below this title are missing"),
+    (TITLE + SUM + PORT + SUMMARY.format(2), "errors:5: the summary counts more ports with errors (2)"),
+    (TITLE + PORT.replace("XmitWait", "RcvErors") + SUMMARY.format(1), "errors:2: the counter PortRcvErors is not zero"),
+], ids=["whole", "only a sum", "debug", "bare title", "lost port", "unknown counter"])
+def test_what_ibqueryerrors_lost_is_named(tmp_path, text, words):
+    (tmp_path / "errors").write_text(text)
+    said = missing(check(EXAMPLE / NAMES[0], tmp_path / "errors"))
+    assert words in said if words else not said
+
+
+@pytest.mark.parametrize("text, is_failure", [
+    ("\0" * 4096, True), ("srun: error: Unable to allocate resources\n", True), ("n1: tool: FATAL: no port\n", True),
+    ("Killed\n", True), ("run.sh: line 3: 4711 Aborted        (core dumped) ibqueryerrors\n", True),
+    ("Killed the job at noon.\nWe saw one error: a bad cable.\n", False), ("\0\0\1\2", False),
+], ids=lambda value: ascii(value)[:12])
+def test_what_a_failed_command_left_in_a_folder_is_a_warning(tmp_path, text, is_failure):
+    (tmp_path / "topology").write_bytes(TOPOLOGY)
+    (tmp_path / "errors").write_text(text)
+    assert ("errors was not used" in missing(check(tmp_path))) == is_failure

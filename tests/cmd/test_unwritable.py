@@ -81,6 +81,18 @@ def test_no_counter_is_cleared_whose_report_is_lost(live, how, words):
     assert how == "closed" or "no counter was cleared" in done.stderr
 
 
+@pytest.mark.parametrize("closed", [">&-", "<&- >&-"])
+@pytest.mark.parametrize("words", ["-C", "-C --json", "-a"])
+def test_no_device_takes_the_place_of_a_closed_output(live, closed, words):
+    done = live.run("sh", "-c", f'exec "$0" report -q -c {THRESHOLDS} -o errors {words} {closed}', FABSCOPE, status=1)
+    assert done.queries and not done.sets and "Bad file descriptor" in done.stderr
+
+
+def test_a_traced_program_gets_its_streams_closed():
+    probe = "test ! -e /proc/self/fd/0 && test ! -e /proc/self/fd/1 && test -e /proc/self/fd/2"
+    run("sh", "-c", 'exec "$0" trace sh -c "$1" <&- >&-', FABSCOPE, probe, status=0)
+
+
 def test_a_clear_has_its_row_in_the_table(live):
     done = live.ours("-o", "errors", "-F", "lid:1:port:1", "-C", "--csv", status=0)
     *_, errors, clear = csv.DictReader(io.StringIO(done.stdout), strict=True)

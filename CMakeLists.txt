@@ -82,8 +82,8 @@ if(NOT FS_PARTS)
 	set(FS_PARTS " none")
 endif()
 fs_registry(commands src/cli/cmd_ ${FS_SOURCES})
-fs_registry(readers src/source/read_ ${FS_SOURCES})
-fs_registry(checks src/analysis/check_ ${FS_SOURCES})
+fs_registry(readers "src/[a-z/]+/read_" ${FS_SOURCES})
+fs_registry(checks src/check/rules/ ${FS_SOURCES})
 file(CONFIGURE OUTPUT generated/config.h CONTENT
 	"#pragma once\n#define FS_VERSION \"${PROJECT_VERSION}\"\n#define FS_PARTS \"${FS_PARTS}\"\n${FS_DEFINES}")
 

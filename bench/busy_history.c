@@ -7,8 +7,8 @@
 
 #include "history/store.h"
 #include "perfmgr/watched.h"
+#include "snapshot/snapshot.h"
 #include "source/load.h"
-#include "source/snapshot.h"
 
 #define LINE_RATE 25e9 /* HDR, in bytes a second */
 #define MOST_WAIT 0.1  /* of the time */

@@ -1,7 +1,7 @@
 /* Times the route engine's methods on a saved fabric: prints "METHOD SECONDS ENTRIES" for each. */
 #include <stdio.h>
 
-#include "analysis/routes.h"
+#include "route/routes.h"
 #include "source/load.h"
 #include "util/clock.h"
 

@@ -1,1 +1,1 @@
-fs_registry(reports src/report/report_ ${FS_SOURCES})
+fs_registry(reports src/report/kinds/ ${FS_SOURCES})

@@ -4,7 +4,7 @@
 #include <fabscope/fabscope.h>
 #include <locale.h>
 
-#include "analysis/settings.h"
+#include "check/settings.h"
 #include "source/request.h"
 
 struct fabscope {

@@ -2,11 +2,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/live_check.h"
 #include "api/api.h"
+#include "check/live.h"
 #include "config.h"
+#include "snapshot/snapshot.h"
 #include "source/load.h"
-#include "source/snapshot.h"
 
 const char *fabscope_version(void)
 {

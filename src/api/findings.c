@@ -1,8 +1,8 @@
 /* Checks and their findings. */
 #include <stdlib.h>
 
-#include "analysis/check.h"
 #include "api/api.h"
+#include "check/check.h"
 
 _Static_assert((int)FABSCOPE_WARNING == FS_WARNING && (int)FABSCOPE_CRITICAL == FS_CRITICAL,
 	       "the public severities are ours");

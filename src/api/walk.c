@@ -1,8 +1,8 @@
 /* Nodes and ports. */
 #include <string.h>
 
-#include "analysis/ports.h"
 #include "api/api.h"
+#include "model/ports.h"
 
 _Static_assert((int)FABSCOPE_ADAPTER == FS_ADAPTER && (int)FABSCOPE_SWITCH == FS_SWITCH &&
 		       (int)FABSCOPE_ROUTER == FS_ROUTER,

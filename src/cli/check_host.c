@@ -3,7 +3,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "analysis/host.h"
+#include "check/host.h"
 #include "cli/check_live.h"
 #include "cli/cli.h"
 #include "emit/escape.h"

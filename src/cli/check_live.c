@@ -1,6 +1,6 @@
 #include "cli/check_live.h"
 
-#include "analysis/live_check.h"
+#include "check/live.h"
 
 int fs_check_live(const struct fs_source *source, struct fs_fabric *f, struct fs_check *c,
 		  struct fs_error *err)

@@ -1,7 +1,7 @@
 /* `check` without files: of the live fabric, and of this host. */
 #pragma once
 
-#include "analysis/check.h"
+#include "check/check.h"
 #include "cli/source.h"
 
 /* fs_live_check(), on the port that `source` names. Release `c` and `f` whatever it returns. */

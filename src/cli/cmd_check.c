@@ -1,10 +1,10 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "analysis/page.h"
 #include "cli/check_live.h"
 #include "cli/cli.h"
 #include "cli/examination.h"
+#include "page/page.h"
 #include "source/load.h"
 #include "util/scan.h"
 

@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
-#include "cli/counters.h"
 #include "config.h"
-#include "source/ib_config.h"
+#include "counters/counters.h"
+#include "live/ib/config.h"
 #include "util/scan.h"
 
 enum { OPTION_JSON = 0x2000, OPTION_ATTRIBUTE, PERFQUERY_USAGE = 2, PERFQUERY_FAILED = 255 };

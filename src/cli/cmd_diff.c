@@ -1,8 +1,8 @@
 #include <unistd.h>
 
-#include "analysis/diff_output.h"
 #include "cli/cli.h"
 #include "cli/source.h"
+#include "query/diff_output.h"
 
 static const char help[] = "Usage: fabscope diff [OPTION...] OLD [NEW...]\n"
 			   "Lists what changed since OLD. With no NEW, it reads the live fabric.\n"

@@ -1,8 +1,8 @@
-#include "analysis/describe.h"
-#include "analysis/drain.h"
-#include "analysis/export.h"
 #include "cli/cli.h"
 #include "cli/examination.h"
+#include "export/drain.h"
+#include "export/export.h"
+#include "query/describe.h"
 #include "util/scan.h"
 
 static const char help[] =

@@ -1,8 +1,8 @@
 #include <unistd.h>
 
-#include "analysis/paths_output.h"
 #include "cli/cli.h"
 #include "cli/source.h"
+#include "query/paths_output.h"
 #include "source/state_dir.h"
 #include "util/scan.h"
 

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
 #include "cli/cli.h"
-#include "perfmgr/daemon.h"
+#include "perfmgr/daemon/daemon.h"
 
 static const char help[] =
 	"Usage: fabscope perfmgr [OPTION...]\n"

@@ -1,11 +1,11 @@
 #include <unistd.h>
 
-#include "analysis/anonymize.h"
 #include "cli/check_live.h"
 #include "cli/cli.h"
 #include "cli/source.h"
+#include "snapshot/anonymize.h"
+#include "snapshot/snapshot.h"
 #include "source/overwrite.h"
-#include "source/snapshot.h"
 
 static const char help[] =
 	"Usage: fabscope snapshot [OPTION...] [FILE...] -o OUT\n"

@@ -1,9 +1,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "analysis/whatif_output.h"
 #include "cli/cli.h"
 #include "cli/source.h"
+#include "query/whatif_output.h"
 #include "util/hostlist.h"
 #include "util/scan.h"
 

@@ -1,9 +1,9 @@
 /* Reads a fabric and judges it, for `check` and for `export drain`. */
 #pragma once
 
-#include "analysis/plan.h"
-#include "analysis/verdict.h"
+#include "check/verdict.h"
 #include "cli/source.h"
+#include "plan/compare.h"
 #include "source/overwrite.h"
 
 struct fs_examination {

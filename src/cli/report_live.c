@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "cli/cli.h"
+#include "live/opa/opa.h"
 #include "report/clear.h"
 #include "report/live_needs.h"
 #include "source/load.h"
-#include "source/opa_live.h"
 #include "source/state_dir.h"
 #include "util/clock.h"
 #include "util/scan.h"

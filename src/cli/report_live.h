@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/source.h"
-#include "history/when.h"
 #include "report/report.h"
+#include "util/when.h"
 
 enum { FS_OPTION_REPORT_TIMEOUT = 0x2000 };
 

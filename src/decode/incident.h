@@ -2,7 +2,7 @@
 #pragma once
 
 #include "decode/flow.h"
-#include "emit/findings.h"
+#include "finding/findings.h"
 #include "util/map.h"
 
 enum fs_incident {

@@ -7,7 +7,7 @@
 
 #include "history/frame.h"
 #include "history/roster.h"
-#include "history/when.h"
+#include "util/when.h"
 
 enum { FS_STORE_VERSION = 1, FS_STORE_MIN_SIZE = 1000 * 1000, FS_KEY_SPACING = 60 };
 

@@ -1,7 +1,7 @@
 /* Findings with a memory: when each was first and last seen, and how often. */
 #pragma once
 
-#include "emit/findings.h"
+#include "finding/findings.h"
 #include "history/store.h"
 #include "model/find.h"
 

@@ -1,7 +1,7 @@
 /* One turn of the sweeping thread: follow the topology, read, judge, save and publish. */
 #include "perfmgr/collector_private.h"
+#include "snapshot/snapshot.h"
 #include "source/load.h"
-#include "source/snapshot.h"
 #include "util/clock.h"
 
 #define MS UINT64_C(1000000)

@@ -3,7 +3,7 @@
 
 #include <pthread.h>
 
-#include "source/live.h"
+#include "live/live.h"
 
 /* Zero it, open `live`, and set `finished`, which is called on that thread. */
 struct fs_discovery {

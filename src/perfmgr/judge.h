@@ -1,7 +1,7 @@
 /* Turns a collector's totals and topology into findings, and those into alarms. */
 #pragma once
 
-#include "analysis/check.h"
+#include "check/check.h"
 #include "perfmgr/alarms.h"
 #include "perfmgr/reader.h"
 

@@ -2,11 +2,11 @@
 
 #include <stdlib.h>
 
-#include "analysis/congestion.h"
-#include "analysis/name_index.h"
 #include "emit/escape.h"
 #include "emit/json.h"
 #include "history/store.h"
+#include "model/load.h"
+#include "model/name_index.h"
 #include "perfmgr/figures.h"
 #include "source/state_dir.h"
 #include "util/array.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "emit/out.h"
-#include "history/when.h"
+#include "util/when.h"
 
 enum fs_query_format { FS_QUERY_TABLE, FS_QUERY_CSV, FS_QUERY_JSON };
 

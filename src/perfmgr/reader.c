@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "source/agents.h"
+#include "live/agents.h"
 #include "util/array.h"
 #include "util/clock.h"
 

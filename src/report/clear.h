@@ -1,8 +1,8 @@
 /* Reads and clears the counters in a live report's focus, and says what was cleared. */
 #pragma once
 
+#include "live/live.h"
 #include "report/report.h"
-#include "source/live.h"
 
 /* Fills the counters of the ports in focus, and of their neighbours unless there is -L. */
 int fs_report_read_counters(struct fs_report *r, struct fs_live *live, struct fs_fabric *f);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "report/records.h"
-#include "source/topology_xml.h"
+#include "source/opaxml/topology_xml.h"
 
 struct fs_expected_ports {
 	fs_id ports[2]; /* what the ends resolved to, or FS_NONE */

@@ -1,6 +1,6 @@
 /* The point route:FROM:TO, which is the ports that those routes cross. */
-#include "analysis/routes.h"
 #include "report/point_parser.h"
+#include "route/routes.h"
 
 struct search {
 	struct fs_point_parser *p;

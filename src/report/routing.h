@@ -1,8 +1,8 @@
 /* What the reports on tables and routes share. */
 #pragma once
 
-#include "analysis/survey.h"
 #include "report/records.h"
+#include "route/survey.h"
 
 /* Why a report that needs this content (enum fs_content) is skipped, or NULL if it is there. */
 const char *fs_report_lacks(const struct fs_report *r, uint32_t content);

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "source/dump.h"
+#include "source/ibdump/dump.h"
 #include "source/loader.h"
 #include "util/array.h"
 #include "util/scan.h"

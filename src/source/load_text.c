@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "source/dump.h"
+#include "source/ibdump/dump.h"
 #include "source/loader.h"
 #include "util/array.h"
 #include "util/scan.h"

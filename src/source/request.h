@@ -1,7 +1,7 @@
 /* What a caller asks to be read, of the live fabric or of files. */
 #pragma once
 
-#include "source/live.h"
+#include "live/live.h"
 
 /* A zeroed struct holds the defaults. */
 struct fs_source {

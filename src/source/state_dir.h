@@ -2,8 +2,8 @@
 #pragma once
 
 #include "config.h"
-#include "history/when.h"
 #include "model/fabric.h"
+#include "util/when.h"
 
 #define FS_DEFAULT_STATE_DIR "/var/lib/fabscope"
 

@@ -8,8 +8,8 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "analysis/congestion.h"
-#include "analysis/link_errors.h"
+#include "model/link_errors.h"
+#include "model/load.h"
 #include "perfmgr/figures.h"
 
 enum { POLL_MS = 200, ESCAPE = 27, LIST_HEAD = 3, FIGURES_WIDTH = 46, LATE_MS = 5000 };

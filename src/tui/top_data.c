@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
-#include "analysis/congestion.h"
-#include "analysis/link_errors.h"
+#include "model/link_errors.h"
+#include "model/load.h"
 #include "tui/top.h"
 #include "util/array.h"
 

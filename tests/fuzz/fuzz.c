@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "analysis/shape.h"
-#include "analysis/verdict.h"
+#include "check/verdict.h"
+#include "shape/shape.h"
+#include "snapshot/snapshot.h"
 #include "source/load.h"
-#include "source/snapshot.h"
 
 void fuzz_use_fabric(const struct fs_fabric *f)
 {

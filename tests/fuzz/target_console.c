@@ -10,7 +10,7 @@
 #include "fuzz.h"
 #include "perfmgr/collector_private.h"
 #include "perfmgr/console.h"
-#include "perfmgr/daemon.h"
+#include "perfmgr/daemon/daemon.h"
 #include "util/cursor.h"
 
 static struct fs_collector collector = { .lock = PTHREAD_MUTEX_INITIALIZER,

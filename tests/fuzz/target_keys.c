@@ -1,6 +1,6 @@
 #include "fuzz.h"
-#include "source/ib_config.h"
-#include "source/ib_keys.h"
+#include "live/ib/config.h"
+#include "live/ib/keys.h"
 
 /* The first byte chooses: OpenSM's guid2mkey or neighbors, or ibdiag.conf. */
 void fuzz_keys(const uint8_t *data, size_t size)

@@ -9,7 +9,7 @@
 #include <string.h>
 
 #include "fuzz.h"
-#include "source/opa_live.h"
+#include "live/opa/opa.h"
 #include "util/cursor.h"
 
 enum { MAX_RECORDS = 256, MAX_ANSWERS = 300, QUEUE = 1024, HEADER = 24, UNSUPPORTED = 0x0c };

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/plan.h"
 #include "fuzz.h"
+#include "plan/compare.h"
 
 /* A zip file's checksums would stop all else, so it is made here, of parts that NULs divide. */
 static int load_workbook(struct fs_plan *plan, const char *at, const char *end,

@@ -4,8 +4,8 @@
 #include <zstd.h>
 
 #include "fuzz.h"
+#include "snapshot/snapshot.h"
 #include "source/load.h"
-#include "source/snapshot.h"
 
 /* The frame and the checksum would stop all else, so they are made here. */
 int fuzz_load_payload(struct fs_fabric *f, const uint8_t *data, size_t size)

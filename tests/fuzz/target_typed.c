@@ -1,14 +1,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/paths.h"
-#include "analysis/settings.h"
-#include "analysis/whatif.h"
+#include "check/settings.h"
 #include "fuzz.h"
-#include "history/when.h"
+#include "query/paths.h"
+#include "query/whatif.h"
 #include "report/report.h"
-#include "source/topology_xml.h"
+#include "source/opaxml/topology_xml.h"
 #include "util/hostlist.h"
+#include "util/when.h"
 
 FS_PRINTF(1, 2) static int ignore_warning(const char *format FS_UNUSED, ...)
 {

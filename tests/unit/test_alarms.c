@@ -4,7 +4,7 @@
 #include "unit.h"
 
 #if FS_WITH_DAEMON
-#include "perfmgr/daemon.h"
+#include "perfmgr/daemon/daemon.h"
 #endif
 
 enum { SWITCHES = 100, QUIET_MS = 10, HOST = 1000 };

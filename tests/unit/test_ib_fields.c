@@ -2,7 +2,7 @@
 #include <infiniband/mad.h>
 #include <string.h>
 
-#include "source/ib_keys.h"
+#include "live/ib/keys.h"
 #include "unit.h"
 #include "wire/ib_mad.h"
 

@@ -1,7 +1,7 @@
 /* Damaged plans are refused with a message, or account for each of their rows. */
 #include <string.h>
 
-#include "analysis/plan.h"
+#include "plan/compare.h"
 #include "source/load.h"
 #include "unit.h"
 

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/routes.h"
+#include "route/routes.h"
 #include "unit.h"
 
 struct recipe {

@@ -1,7 +1,7 @@
 /* Rules of `check` and limits of the route engine that no small dump can reach. */
 #include <sched.h>
 
-#include "analysis/check.h"
+#include "check/check.h"
 #include "unit.h"
 
 enum { HOSTS_PER_LEAF = 253, UPLINK = 254, FIRST_HOST_LID = 512 };

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "model/fabric.h"
-#include "source/topology_xml.h"
+#include "source/opaxml/topology_xml.h"
 #include "unit.h"
 
 static int read_text(struct fs_topology *topology, const char *text, struct fs_error *err)

@@ -2,8 +2,8 @@
 #include <string.h>
 #include <time.h>
 
-#include "history/when.h"
 #include "unit.h"
+#include "util/when.h"
 
 #define NOW INT64_C(1783168800000) /* 2026-07-04 14:40:00 in Central European Summer Time */
 

@@ -1,4 +1,4 @@
-// What src/analysis/page*.c writes. Nodes and ports are indices into columns, and -1 is "none" or "unknown".
+// What src/page writes. Nodes and ports are indices into columns, and -1 is "none" or "unknown".
 
 export type Severity = "critical" | "warning" | "info";
 

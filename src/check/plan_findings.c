@@ -1,0 +1,634 @@
+/* Turns the comparison with a plan into findings: one for each cause. */
+#include "model/name_index.h"
+#include "plan/compare.h"
+#include "query/describe.h"
+#include "util/array.h"
+
+enum { MAX_MOVES_IN_ACTION = 4 };
+
+struct writer {
+	const struct fs_plan_result *result;
+	const struct fs_fabric *f;
+	struct fs_check *c;
+	struct fs_findings *list;
+	uint8_t *called_slow; /* by port: a check, or an earlier row, has said so */
+};
+
+/* A row, under what it has in common with those that share its finding. */
+struct keyed {
+	uint64_t key;
+	uint32_t row;
+	uint8_t side;
+};
+
+typedef void group_writer(struct writer *w, const struct keyed *rows, uint32_t count);
+
+static const struct fs_port *actual_peer(const struct writer *w, uint32_t row, int side)
+{
+	fs_id port = w->result->links[row].ends[side].port;
+
+	if (port == FS_NONE || !(w->f->ports[port].flags & FS_PORT_PRESENT))
+		return NULL;
+	return fs_port_peer(w->f, &w->f->ports[port]);
+}
+
+static const char *end_words(struct writer *w, uint32_t row, int side)
+{
+	fs_id port = w->result->links[row].ends[side].port;
+
+	return port != FS_NONE
+		       ? fs_check_port_name(w->c, &w->f->ports[port])
+		       : fs_plan_end_words(&w->result->plan->rows[row].ends[side], &w->c->arena);
+}
+
+static const char *origin(struct writer *w, uint32_t row)
+{
+	const struct fs_plan_row *at = &w->result->plan->rows[row];
+	const char *file = strrchr(at->file, '/') ? strrchr(at->file, '/') + 1 : at->file;
+	const char *place = at->line ? fs_check_text(w->c, "%s:%u", file, at->line) : file;
+
+	return *at->label ? fs_check_text(w->c, "%s, label %s", place, at->label) : place;
+}
+
+static const char *row_words(struct writer *w, uint32_t row)
+{
+	return fs_check_text(w->c, "%s to %s", end_words(w, row, 0), end_words(w, row, 1));
+}
+
+static void place_end(struct writer *w, struct fs_finding *finding, uint32_t row, int side)
+{
+	const struct fs_planned_end *at = &w->result->links[row].ends[side];
+	const struct fs_plan_end *end = &w->result->plan->rows[row].ends[side];
+	struct fs_place place = { NULL, end->guid, at->number, FS_NONE };
+
+	if (at->port != FS_NONE) {
+		fs_check_at_port(w->c, finding, &w->f->ports[at->port]);
+		return;
+	}
+	place.node = fs_plan_end_name(end, &w->c->arena);
+	if (at->node != FS_NONE) {
+		place.node = w->f->nodes[at->node].name;
+		place.guid = w->f->nodes[at->node].guid;
+	}
+	fs_finding_place(w->list, finding, &place);
+}
+
+/* As one link, so that either end can silence it. */
+static void place_row(struct writer *w, struct fs_finding *finding, uint32_t row)
+{
+	place_end(w, finding, row, 0);
+	place_end(w, finding, row, 1);
+	if (finding && finding->place_count)
+		finding->places[finding->place_count - 1].far_end = true;
+}
+
+/* Lists each row as evidence, and both its ends as places. */
+static void list_rows(struct writer *w, struct fs_finding *finding, const struct keyed *rows,
+		      uint32_t count)
+{
+	for (uint32_t i = 0; i < count; i++) {
+		fs_finding_evidence(w->list, finding, "planned: %s (%s)", row_words(w, rows[i].row),
+				    origin(w, rows[i].row));
+		place_row(w, finding, rows[i].row);
+	}
+}
+
+static int compare_keyed(const void *left, const void *right)
+{
+	const struct keyed *a = left, *b = right;
+
+	return FS_COMPARE(a->key, b->key) ?: FS_COMPARE(a->row, b->row);
+}
+
+static void each_group(struct writer *w, struct keyed *rows, uint32_t count, group_writer *write)
+{
+	FS_SORT(rows, count, compare_keyed);
+	for (uint32_t first = 0, end; first < count; first = end) {
+		for (end = first + 1; end < count && rows[end].key == rows[first].key;)
+			end++;
+		write(w, rows + first, end - first);
+	}
+}
+
+static const char *move_words(struct writer *w, uint32_t row, bool alone)
+{
+	const struct fs_planned_link *link = &w->result->links[row];
+	const struct fs_port *now = actual_peer(w, row, link->stays);
+	const char *to = end_words(w, row, !link->stays);
+
+	if (link->ends[0].absent || link->ends[1].absent)
+		return fs_check_text(w->c,
+				     "find %s, which is not in the fabric, or correct the plan",
+				     end_words(w, row, link->ends[1].absent));
+	if (!now)
+		return fs_check_text(w->c, "cable %s", row_words(w, row));
+	const struct fs_port *there = actual_peer(w, row, !link->stays);
+
+	return fs_check_text(w->c, "move the plug in %s to %s%s", fs_check_port_name(w->c, now), to,
+			     there && alone ? fs_check_text(w->c, ", where %s is plugged in now",
+							    fs_check_port_name(w->c, there))
+					    : "");
+}
+
+static void place_once(struct writer *w, struct fs_finding *finding, const struct fs_port *port)
+{
+	for (uint32_t i = 0; finding && i < finding->place_count; i++)
+		if (finding->places[i].port_id == fs_port_id(w->f, port))
+			return;
+	fs_check_at_port(w->c, finding, port);
+}
+
+/* The end that stays, unless only the other one has a cable in it. */
+static int cabled_side(const struct writer *w, uint32_t row)
+{
+	int side = w->result->links[row].stays;
+
+	return actual_peer(w, row, side) ? side : !side;
+}
+
+static void write_miswired(struct writer *w, const struct keyed *rows, uint32_t count)
+{
+	uint32_t first = rows[0].row;
+	int side = cabled_side(w, first);
+	const char *summary, *action = "";
+	bool ring = true;
+
+	for (uint32_t i = 0; i < 2 * count && count == 2; i++) {
+		const struct fs_port *peer = actual_peer(w, rows[i / 2].row, i % 2);
+		const struct fs_planned_end *other = w->result->links[rows[!(i / 2)].row].ends;
+
+		ring &= peer && (fs_port_id(w->f, peer) == other[0].port ||
+				 fs_port_id(w->f, peer) == other[1].port);
+	}
+	if (count == 1)
+		summary = fs_check_text(w->c, "%s is cabled to %s, not to %s",
+					end_words(w, first, side),
+					fs_check_port_name(w->c, actual_peer(w, first, side)),
+					end_words(w, first, !side));
+	else if (count == 2 && ring)
+		summary = fs_check_text(w->c, "the cables in %s and %s are swapped",
+					end_words(w, first, !side),
+					end_words(w, rows[1].row, !cabled_side(w, rows[1].row)));
+	else
+		summary = fs_check_text(w->c, "%u cables are mixed up, starting at %s", count,
+					end_words(w, first, side));
+	struct fs_finding *finding = fs_finding_add(w->list, "miswired", FS_WARNING, "%s", summary);
+
+	for (uint32_t i = 0; i < count; i++) {
+		uint32_t row = rows[i].row;
+
+		side = cabled_side(w, row);
+		fs_finding_evidence(w->list, finding, "%s goes to %s; planned: %s (%s)",
+				    end_words(w, row, side),
+				    fs_check_port_name(w->c, actual_peer(w, row, side)),
+				    end_words(w, row, !side), origin(w, row));
+		place_row(w, finding, row);
+		if (i < MAX_MOVES_IN_ACTION)
+			action = fs_check_text(w->c, "%s%s%s", action, i ? "; " : "",
+					       move_words(w, row, count == 1));
+	}
+	/* The end of a chain lies outside the rows. */
+	for (uint32_t i = 0; i < FS_MIN(count, 256); i++)
+		place_once(w, finding, actual_peer(w, rows[i].row, cabled_side(w, rows[i].row)));
+	fs_finding_action(w->list, finding, "%s%s", action,
+			  count > MAX_MOVES_IN_ACTION ? "; and so on, as the evidence lists" : "");
+	fs_finding_set_harm(finding,
+			    fs_check_harm(w->c, 6, actual_peer(w, first, cabled_side(w, first))));
+}
+
+/* The host or switch that an absent end belongs to. */
+static const char *owner_of(struct writer *w, uint32_t row, int side)
+{
+	const char *name = fs_plan_end_name(&w->result->plan->rows[row].ends[side], &w->c->arena);
+
+	return fs_check_text(w->c, "%.*s", (int)fs_plan_owner_length(name), name);
+}
+
+static uint64_t owner_key(struct writer *w, uint32_t row, int side)
+{
+	const char *owner = owner_of(w, row, side);
+
+	return fs_name_key(owner, strlen(owner)) >> 1 | FS_BIT(63);
+}
+
+static void write_missing(struct writer *w, const struct keyed *rows, uint32_t count)
+{
+	uint32_t row = rows[0].row;
+	const struct fs_planned_link *link = &w->result->links[row];
+	fs_id port = link->ends[!rows[0].side].port;
+	struct fs_finding *finding;
+
+	if (count > 1) {
+		const char *owner = owner_of(w, row, rows[0].side);
+
+		finding = fs_finding_add(w->list, "link-missing", FS_WARNING,
+					 "%u planned links of %s are missing", count, owner);
+		fs_finding_action(w->list, finding,
+				  "check that %s has power, and the name that the plan gives it",
+				  owner);
+	} else {
+		finding = fs_finding_add(w->list, "link-missing", FS_WARNING,
+					 "the planned link from %s is missing", row_words(w, row));
+		if (link->ends[rows[0].side].absent)
+			fs_finding_action(w->list, finding, "check that %s is up, then its cable",
+					  owner_of(w, row, rows[0].side));
+		else
+			fs_finding_action(w->list, finding, "seat or replace the cable");
+	}
+	list_rows(w, finding, rows, count);
+	fs_finding_set_harm(finding, fs_check_harm(w->c, FS_MIN(3 + count / 4.0, 9),
+						   port == FS_NONE ? NULL : &w->f->ports[port]));
+}
+
+/* Rows go under the absent device that has most of them: a dead switch takes its hosts along. */
+static uint32_t key_missing(struct writer *w, struct keyed *rows)
+{
+	const struct fs_plan_result *result = w->result;
+	struct fs_map tally = { 0 };
+	uint32_t count = 0;
+
+	for (uint32_t row = 0; row < result->plan->row_count; row++) {
+		if (result->links[row].state != FS_PLAN_MISSING)
+			continue;
+		rows[count++] = (struct keyed){ row, row };
+		for (int side = 0; side < 2; side++) {
+			uint64_t key = owner_key(w, row, side);
+
+			if (result->links[row].ends[side].absent)
+				w->c->arena.failed |=
+					fs_map_put(&tally, key, fs_map_get(&tally, key) + 1) != 0;
+		}
+	}
+	for (struct keyed *at = rows; at < rows + count; at++) {
+		uint32_t most = 0;
+
+		for (int side = 0; side < 2; side++) {
+			uint64_t key = owner_key(w, at->row, side);
+
+			if (result->links[at->row].ends[side].absent &&
+			    fs_map_get(&tally, key) + 1 > most) {
+				most = fs_map_get(&tally, key) + 1;
+				*at = (struct keyed){ key, at->row, side };
+			}
+		}
+	}
+	fs_map_free(&tally);
+	return count;
+}
+
+static void write_unnamed(struct writer *w, const struct keyed *rows, uint32_t count)
+{
+	struct fs_finding *finding = fs_finding_add(
+		w->list, "plan-unverified", FS_INFO,
+		"%u planned link%s to an adapter with a factory name, which may be any host's",
+		count, count == 1 ? " leads" : "s lead");
+
+	list_rows(w, finding, rows, count);
+	fs_finding_action(w->list, finding, "start rdma-ndd on those hosts, and check again");
+}
+
+static void write_unread(struct writer *w, const struct keyed *rows, uint32_t count)
+{
+	bool unclear = w->result->links[rows[0].row].state == FS_PLAN_UNCLEAR;
+	struct fs_finding *finding =
+		fs_finding_add(w->list, "plan-unverified", unclear ? FS_WARNING : FS_INFO,
+			       "the host's port is not understood in %s row%s of the plan; %s",
+			       fs_grouped(count).text, fs_plural(count),
+			       unclear ? "cables may be swapped within a host"
+				       : "the other cells leave only one port");
+
+	for (uint32_t i = 0; i < count; i++)
+		for (int side = 0; side < 2; side++) {
+			uint32_t row = rows[i].row;
+			const char *cell = w->result->links[row].unread[side];
+
+			if (cell)
+				fs_finding_evidence(w->list, finding,
+						    "%s: '%s'; the cable is in %s", origin(w, row),
+						    cell, end_words(w, row, side));
+		}
+	/* Only the plan is at fault, so the finding has no places, and drains no host. */
+	fs_finding_action(
+		w->list, finding,
+		"write the adapter's name in those cells, such as mlx5_3, or give its GUID");
+	fs_finding_set_harm(finding, fs_check_harm(w->c, 4, NULL));
+}
+
+static void write_unknown(struct writer *w, const struct keyed *rows, uint32_t count)
+{
+	fs_id end = w->result->links[rows[0].row].group;
+	const char *silent = end == FS_NONE ? NULL : owner_of(w, end / 2, end % 2);
+	struct fs_finding *finding =
+		fs_finding_add(w->list, "plan-unverified", silent ? FS_WARNING : FS_INFO,
+			       "%s planned link%s unknown, since %s", fs_grouped(count).text,
+			       count == 1 ? " is" : "s are",
+			       silent ? fs_check_text(w->c, "%s does not answer", silent)
+				      : "the topology is cut short");
+
+	list_rows(w, finding, rows, count);
+	if (silent)
+		fs_finding_action(
+			w->list, finding,
+			"its link is up: see whether %s is hung, or protected by an M_Key", silent);
+	else
+		fs_finding_action(w->list, finding, "collect the topology again");
+	fs_finding_set_harm(finding, fs_check_harm(w->c, FS_MIN(3 + count / 4.0, 9), NULL));
+}
+
+static void write_contradictions(struct writer *w, const struct keyed *rows, uint32_t count)
+{
+	struct fs_finding *finding =
+		fs_finding_add(w->list, "plan-contradiction", FS_WARNING,
+			       "%u row%s of the plan put%s a second cable into a port", count,
+			       fs_plural(count), count == 1 ? "s" : "");
+
+	for (uint32_t i = 0; i < count; i++) {
+		uint32_t row = rows[i].row, earlier = w->result->links[row].contradicts;
+
+		fs_finding_evidence(w->list, finding, "%s has %s, but %s has %s",
+				    origin(w, earlier), row_words(w, earlier), origin(w, row),
+				    row_words(w, row));
+	}
+	fs_finding_action(w->list, finding, "correct the plan");
+	fs_finding_set_harm(finding, fs_check_harm(w->c, 10, NULL));
+}
+
+static const struct fs_port *matched_port(const struct writer *w, uint32_t row)
+{
+	const struct fs_planned_link *link = &w->result->links[row];
+
+	return link->state == FS_PLAN_MATCHED || link->state == FS_PLAN_UNCLEAR
+		       ? &w->f->ports[link->ends[0].port]
+		       : NULL;
+}
+
+/* The same for a row that repeats another, too: it may be the one that gives the rate. */
+static const struct fs_port *rated_port(const struct writer *w, uint32_t row)
+{
+	const struct fs_port *peer = actual_peer(w, row, 0);
+
+	if (!peer || fs_port_id(w->f, peer) != w->result->links[row].ends[1].port)
+		return NULL;
+	return fs_port_peer(w->f, peer);
+}
+
+/* Plans give nominal rates, which the signalling rate never falls below. */
+static bool is_slow(const struct writer *w, uint32_t row)
+{
+	const struct fs_plan_row *plan = &w->result->plan->rows[row];
+	const struct fs_port *port = rated_port(w, row);
+
+	if (!port || w->called_slow[fs_port_id(w->f, port)])
+		return false;
+	struct fs_link_rate rate = fs_link_rate(w->f, port);
+	unsigned lanes = fs_width_lanes(rate.width);
+	double lane = fs_lane_signal_gbps(w->f->technology, rate.speed) * 1.01;
+
+	if (lanes && lanes < plan->lanes)
+		return true;
+	return lanes && lane > 0 && (lane < plan->lane_gbps || lane * lanes < plan->gbps);
+}
+
+static void note_unknown_rates(struct writer *w)
+{
+	uint32_t count = 0;
+
+	for (uint32_t row = 0; row < w->result->plan->row_count; row++) {
+		const struct fs_plan_row *plan = &w->result->plan->rows[row];
+		const struct fs_port *port = matched_port(w, row);
+
+		if (port && (plan->lanes || plan->lane_gbps > 0 || plan->gbps > 0))
+			count += fs_link_gbps(w->f, port) <= 0;
+	}
+	if (count)
+		fs_findings_not_checked(w->list, "planned rates",
+					"the input does not tell the rate of %s planned link%s",
+					fs_grouped(count).text, fs_plural(count));
+}
+
+static double planned_gbps(const struct fs_plan_row *row)
+{
+	return row->gbps > 0 ? row->gbps : row->lane_gbps * (row->lanes ?: 4);
+}
+
+static void write_slow(struct writer *w, const struct keyed *rows, uint32_t count)
+{
+	const struct fs_plan_row *plan = &w->result->plan->rows[rows[0].row];
+	const struct fs_port *port = rated_port(w, rows[0].row);
+	double planned = planned_gbps(plan);
+	struct fs_finding *finding = fs_finding_add(
+		w->list, "link-slow", FS_WARNING, "%s at %s; the plan says %s",
+		count == 1 ? fs_check_text(w->c, "%s runs", row_words(w, rows[0].row))
+			   : fs_check_text(w->c, "%u links run", count),
+		fs_link_rate_name(w->f, port).text,
+		planned > 0 ? fs_check_text(w->c, "%.4g Gb/s", planned)
+			    : fs_check_text(w->c, "%ux", plan->lanes));
+
+	list_rows(w, finding, rows, count);
+	fs_finding_action(w->list, finding, "reseat the cable; if that does not help, replace it");
+	fs_finding_set_harm(finding, fs_check_harm(w->c, 4, port));
+}
+
+/* Of a link that the plan's GUIDs found: the side whose node has another name now, or -1. */
+static int renamed_side(const struct writer *w, uint32_t row)
+{
+	for (int side = 0; side < 2 && matched_port(w, row); side++) {
+		const struct fs_plan_end *end = &w->result->plan->rows[row].ends[side];
+		const struct fs_node *node = &w->f->nodes[w->result->links[row].ends[side].node];
+
+		if (end->guid && *end->name && strcmp(node->name, end->name) != 0 &&
+		    !strcasestr(node->name, end->name) && !fs_name_is_factory(end->name) &&
+		    !(node->description && strcasestr(node->description, end->name)))
+			return side;
+	}
+	return -1;
+}
+
+static void write_renamed(struct writer *w, const struct keyed *rows, uint32_t count)
+{
+	uint8_t *seen = FS_NEW(&w->c->arena, uint8_t, w->f->node_count);
+	struct fs_finding *finding =
+		fs_finding_add(w->list, "plan-name", FS_INFO,
+			       "some devices have the planned GUID but another name");
+
+	for (uint32_t i = 0; seen && i < count; i++) {
+		fs_id node = w->result->links[rows[i].row].ends[rows[i].side].node;
+
+		if (seen[node])
+			continue;
+		seen[node] = true;
+		fs_finding_evidence(w->list, finding, "%s is planned as %s (%s)",
+				    w->f->nodes[node].name,
+				    w->result->plan->rows[rows[i].row].ends[rows[i].side].name,
+				    origin(w, rows[i].row));
+		fs_check_at_node(w->c, finding, node);
+	}
+	fs_finding_action(w->list, finding, "correct the names, or the plan");
+}
+
+enum link_class { BETWEEN_SWITCHES, TO_HOST, TO_UNNAMED, LINK_CLASSES };
+
+static enum link_class class_of(const struct fs_fabric *f, const struct fs_port *port)
+{
+	if (fs_port_on_switch(f, port))
+		port = fs_port_peer(f, port);
+	if (fs_port_on_switch(f, port))
+		return BETWEEN_SWITCHES;
+	return fs_name_is_factory(fs_port_node(f, port)->name) ? TO_UNNAMED : TO_HOST;
+}
+
+static void write_unplanned(struct writer *w, enum link_class class)
+{
+	static const char *const words[] = { "between switches", "to hosts",
+					     "to adapters with a factory name" };
+	const struct fs_plan_result *result = w->result;
+	uint32_t count = 0;
+	bool in_scope = false;
+
+	for (uint32_t i = 0; i < result->unplanned_count; i++)
+		count += class_of(w->f, &w->f->ports[result->unplanned[i]]) == class;
+	/* A plan of the trunks alone says nothing against the hosts, nor the other way round. */
+	for (uint32_t row = 0; count && row < result->plan->row_count && !in_scope; row++)
+		in_scope = matched_port(w, row) && !class_of(w->f, matched_port(w, row)) == !class;
+	if (!count)
+		return;
+	struct fs_finding *finding =
+		fs_finding_add(w->list, "link-unplanned", in_scope ? FS_WARNING : FS_INFO,
+			       "%s link%s %s %s not in the plan", fs_grouped(count).text,
+			       fs_plural(count), words[class], count == 1 ? "is" : "are");
+
+	for (uint32_t i = 0; i < result->unplanned_count; i++) {
+		const struct fs_port *port = &w->f->ports[result->unplanned[i]];
+
+		if (class_of(w->f, port) != class)
+			continue;
+		fs_finding_evidence(w->list, finding, "%s", fs_check_link_name(w->c, port));
+		fs_check_at_link(w->c, finding, port);
+	}
+	fs_finding_action(w->list, finding, "add the cables to the plan, or pull them");
+}
+
+/* A guess about cabling is void if the plan speaks for every link of the nodes that it names. */
+static void withdraw_guesses(struct writer *w)
+{
+	const struct fs_plan_result *result = w->result;
+	uint8_t *covered = FS_NEW(&w->c->arena, uint8_t, w->f->node_count + 1);
+	uint32_t kept = 0;
+
+	for (uint32_t i = 0; covered && i < 2 * result->plan->row_count; i++)
+		if (result->links[i / 2].ends[i % 2].node != FS_NONE)
+			covered[result->links[i / 2].ends[i % 2].node] = true;
+	for (uint32_t i = 0; covered && i < result->unplanned_count; i++) {
+		const struct fs_port *port = &w->f->ports[result->unplanned[i]];
+
+		if (class_of(w->f, port) == BETWEEN_SWITCHES)
+			covered[port->node] = covered[w->f->ports[port->peer].node] = false;
+	}
+	for (uint32_t i = 0; covered && i < w->list->count; i++) {
+		struct fs_finding *finding = w->list->items[i];
+		bool withdrawn = finding->place_count && finding->severity < FS_CRITICAL &&
+				 (!strcmp(finding->kind, "miswired") ||
+				  !strcmp(finding->kind, "link-missing"));
+
+		for (uint32_t p = 0; p < finding->place_count; p++) {
+			fs_id node = fs_fabric_node(w->f, finding->places[p].guid);
+
+			withdrawn &= node != FS_NONE && covered[node];
+			if (finding->places[p].port_id != FS_NONE &&
+			    !strcmp(finding->kind, "link-slow") && finding->severity > FS_INFO)
+				w->called_slow[finding->places[p].port_id] = true;
+		}
+		if (withdrawn)
+			fs_finding_discard(finding);
+		else
+			w->list->items[kept++] = finding;
+	}
+	if (covered)
+		w->list->count = kept;
+}
+
+/* These say whether a row belongs in a kind of finding, and with which others. */
+
+static bool pick_miswired(const struct writer *w, struct keyed *at)
+{
+	at->key = w->result->links[at->row].group;
+	return w->result->links[at->row].state == FS_PLAN_MISWIRED;
+}
+
+static bool pick_unnamed(const struct writer *w, struct keyed *at)
+{
+	return w->result->links[at->row].state == FS_PLAN_UNNAMED;
+}
+
+static bool pick_unread(const struct writer *w, struct keyed *at)
+{
+	const struct fs_planned_link *link = &w->result->links[at->row];
+
+	at->key = link->state;
+	return link->unread[0] || link->unread[1];
+}
+
+static bool pick_unknown(const struct writer *w, struct keyed *at)
+{
+	at->key = w->result->links[at->row].group;
+	return w->result->links[at->row].state == FS_PLAN_UNKNOWN;
+}
+
+static bool pick_contradiction(const struct writer *w, struct keyed *at)
+{
+	return w->result->links[at->row].contradicts != FS_NONE;
+}
+
+static bool pick_slow(const struct writer *w, struct keyed *at)
+{
+	if (!is_slow(w, at->row))
+		return false;
+	const struct fs_port *port = rated_port(w, at->row);
+	struct fs_link_rate rate = fs_link_rate(w->f, port);
+
+	w->called_slow[fs_port_id(w->f, port)] = w->called_slow[port->peer] = true;
+	at->key = (uint64_t)FS_MIN(planned_gbps(&w->result->plan->rows[at->row]), 1e6) << 32 |
+		  (uint64_t)rate.speed << 16 | rate.width;
+	return true;
+}
+
+static bool pick_renamed(const struct writer *w, struct keyed *at)
+{
+	int side = renamed_side(w, at->row);
+
+	at->side = side > 0;
+	return side >= 0;
+}
+
+void fs_plan_findings(const struct fs_plan_result *result, struct fs_check *c)
+{
+	static const struct {
+		bool (*pick)(const struct writer *w, struct keyed *at);
+		group_writer *write;
+	} kinds[] = {
+		{ pick_miswired, write_miswired }, { pick_unnamed, write_unnamed },
+		{ pick_unknown, write_unknown },   { pick_contradiction, write_contradictions },
+		{ pick_slow, write_slow },	   { pick_renamed, write_renamed },
+		{ pick_unread, write_unread },
+	};
+	struct writer w = { result, c->f, c, &c->findings,
+			    FS_NEW(&c->arena, uint8_t, c->f->port_count + 1) };
+	struct keyed *rows = FS_NEW(&c->arena, struct keyed, result->plan->row_count + 1);
+
+	if (!rows || !w.called_slow)
+		return;
+	withdraw_guesses(&w);
+	for (size_t i = 0; i < FS_COUNT(kinds); i++) {
+		uint32_t count = 0;
+
+		for (uint32_t row = 0; row < result->plan->row_count; row++) {
+			rows[count] = (struct keyed){ .row = row };
+			count += kinds[i].pick(&w, &rows[count]);
+		}
+		each_group(&w, rows, count, kinds[i].write);
+	}
+	note_unknown_rates(&w);
+	each_group(&w, rows, key_missing(&w, rows), write_missing);
+	for (enum link_class class = 0; class < LINK_CLASSES; class ++)
+		write_unplanned(&w, class);
+}

@@ -1,0 +1,252 @@
+/*
+ * Ports whose link is up, but behind which nothing answers. A hung switch shows at every port that
+ * leads to it, and the tables tell which those are: they send the same missing LIDs there.
+ */
+#include "check/check.h"
+
+#define ACTION                                                                            \
+	"See whether the device is hung, or protected by an M_Key. Power-cycle it if it " \
+	"is hung; if it is running, replace the cable."
+
+struct silent {
+	const struct fs_gap *gap;
+	const struct fs_port *port;
+	uint32_t missing_lids, known_lids; /* that the table sends out of it */
+	uint64_t paths;			   /* between hosts that answered */
+	fs_id leader;			   /* towards the one that stands for its device */
+	uint32_t members;		   /* of a leader */
+};
+
+struct search {
+	struct fs_check *c;
+	struct silent *all;
+	uint32_t count;
+	fs_id *by_port;
+};
+
+static fs_id leader_of(struct search *s, fs_id id)
+{
+	while (s->all[id].leader != id)
+		id = s->all[id].leader = s->all[s->all[id].leader].leader;
+	return id;
+}
+
+static void unite(struct search *s, fs_id one, fs_id other)
+{
+	one = leader_of(s, one);
+	other = leader_of(s, other);
+	if (one == other)
+		return;
+	s->all[other].leader = one;
+	s->all[one].members += s->all[other].members;
+}
+
+static bool collect(struct search *s)
+{
+	const struct fs_fabric *f = s->c->f;
+
+	s->all = FS_NEW(&s->c->arena, struct silent, f->gap_count);
+	for (uint32_t i = 0; s->all && i < f->gap_count; i++) {
+		const struct fs_port *port = fs_gap_silent_port(f, &f->gaps[i]);
+
+		if (!port)
+			continue;
+		s->all[s->count] =
+			(struct silent){ &f->gaps[i], port, .leader = s->count, .members = 1 };
+		s->count++;
+	}
+	if (!s->count || !(s->by_port = FS_NEW(&s->c->arena, fs_id, f->port_count)))
+		return false;
+	memset(s->by_port, 0xff, f->port_count * sizeof(*s->by_port));
+	for (fs_id id = 0; id < s->count; id++)
+		s->by_port[fs_port_id(f, s->all[id].port)] = id;
+	return true;
+}
+
+static fs_id silent_at(const struct search *s, fs_id node, unsigned num)
+{
+	const struct fs_port *port = fs_node_port(s->c->f, node, num);
+
+	return port ? s->by_port[fs_port_id(s->c->f, port)] : FS_NONE;
+}
+
+/* `first` is by LID. In a tree, a switch's neighbours are all in even tiers or all in odd ones. */
+static void follow_table(struct search *s, fs_id node, fs_id (*first)[2])
+{
+	const struct fs_check *c = s->c;
+	const struct fs_table *lft = c->f->nodes[node].sw->lft;
+	bool odd = c->tiers.is_tree && c->tiers.of_node[node] % 2;
+
+	for (uint32_t lid = 1; lft && lid < lft->size && lid <= FS_MAX_UNICAST_LID; lid++) {
+		fs_id id = silent_at(s, node, lft->data[lid]);
+
+		if (id == FS_NONE)
+			continue;
+		if (fs_fabric_port_by_lid(c->f, lid) != FS_NONE) {
+			s->all[id].known_lids++;
+			continue;
+		}
+		s->all[id].missing_lids++;
+		if (first[lid][odd])
+			unite(s, first[lid][odd] - 1, id);
+		else
+			first[lid][odd] = id + 1;
+	}
+}
+
+/* How many cables join this switch to its first neighbour that is a switch. */
+static unsigned bundle_size(const struct fs_fabric *f, fs_id node)
+{
+	fs_id neighbour = FS_NONE;
+	unsigned size = 0;
+
+	fs_for_each_port(port, f, &f->nodes[node]) {
+		neighbour = neighbour == FS_NONE ? fs_port_far_switch(f, port) : neighbour;
+		size += neighbour != FS_NONE && fs_port_far_switch(f, port) == neighbour;
+	}
+	return size;
+}
+
+/* Parallel cables carry different LIDs, but usually sit side by side. */
+static void join_bundles(struct search *s, fs_id node)
+{
+	unsigned size = bundle_size(s->c->f, node), run = 0;
+
+	for (unsigned num = 1; size > 1 && num <= s->c->f->nodes[node].num_ports; num++) {
+		fs_id id = silent_at(s, node, num);
+		bool to_switch = id != FS_NONE &&
+				 (s->all[id].known_lids || s->all[leader_of(s, id)].members > 1);
+
+		if (to_switch && run % size)
+			unite(s, silent_at(s, node, num - 1), id);
+		run = to_switch ? run + 1 : 0;
+	}
+}
+
+static void group(struct search *s)
+{
+	const struct fs_fabric *f = s->c->f;
+	fs_id(*first)[2] = (fs_id(*)[2])FS_NEW(&s->c->arena, fs_id, 2 * (FS_MAX_UNICAST_LID + 1));
+	bool *concerned = FS_NEW(&s->c->arena, bool, f->node_count);
+	fs_id unrouted = FS_NONE, transit = FS_NONE;
+
+	if (!first || !concerned)
+		return;
+	for (fs_id id = 0; id < s->count; id++)
+		concerned[s->all[id].port->node] = fs_port_on_switch(f, s->all[id].port);
+	for (fs_id node = 0; node < f->node_count; node++)
+		if (concerned[node])
+			follow_table(s, node, first);
+	for (fs_id node = 0; node < f->node_count; node++)
+		if (concerned[node])
+			join_bundles(s, node);
+	/* Nothing tells apart those that no missing LID leads to. */
+	for (fs_id id = 0; id < s->count; id++) {
+		fs_id *rest = s->all[id].known_lids ? &transit : &unrouted;
+
+		if (s->all[id].missing_lids || s->all[leader_of(s, id)].members > 1)
+			continue;
+		*rest = *rest == FS_NONE ? id : *rest;
+		unite(s, *rest, id);
+	}
+}
+
+static void count_paths(struct search *s)
+{
+	const struct fs_routes *routes = &s->c->routes;
+
+	for (uint32_t i = 0; i < routes->fault_count; i++) {
+		fs_id id = silent_at(s, routes->faults[i].node, routes->faults[i].exit);
+
+		if (id != FS_NONE && routes->faults[i].to_hosts)
+			s->all[leader_of(s, id)].paths += routes->faults[i].paths;
+	}
+}
+
+static struct fs_finding *headline(struct search *s, const struct silent **members, uint32_t count)
+{
+	struct fs_check *c = s->c;
+	const char *first = fs_check_port_name(c, members[0]->port), *action = ACTION, *summary;
+	bool leads_to_missing = false;
+
+	for (uint32_t i = 0; i < count; i++)
+		leads_to_missing |= members[i]->missing_lids != 0;
+	if (count == 1) {
+		summary = members[0]->gap->text;
+	} else if (leads_to_missing) {
+		summary = fs_check_text(c,
+					"the switch behind %s and %u more port%s does not answer, "
+					"so all behind it is unknown",
+					first, count - 1, fs_plural(count - 1));
+	} else if (count == 2 && members[0]->known_lids &&
+		   members[0]->port->node != members[1]->port->node) {
+		summary = fs_check_text(c,
+					"%s and %s are up but pass nothing; they are probably the "
+					"ends of one cable",
+					first, fs_check_port_name(c, members[1]->port));
+		action = "Disable one of the two ports, so that the subnet manager routes around "
+			 "it, and replace the cable.";
+	} else {
+		summary = fs_check_text(c,
+					"nothing answers behind %u ports whose links are up, so "
+					"all behind them is unknown",
+					count);
+	}
+	struct fs_finding *finding =
+		fs_finding_add(&c->findings, "node-unresponsive", FS_CRITICAL, "%s", summary);
+
+	fs_finding_action(&c->findings, finding, "%s", action);
+	return finding;
+}
+
+static void report(struct search *s, fs_id leader, const struct silent **members)
+{
+	struct fs_check *c = s->c;
+	uint64_t paths = s->all[leader].paths;
+	uint32_t count = 0;
+
+	for (fs_id id = 0; id < s->count; id++)
+		if (leader_of(s, id) == leader)
+			members[count++] = &s->all[id];
+	struct fs_finding *finding = headline(s, members, count);
+
+	if (paths)
+		fs_finding_evidence(
+			&c->findings, finding,
+			"the tables send %s route%s between hosts that did answer in there",
+			fs_grouped(paths).text, fs_plural(paths));
+	for (uint32_t i = 0; i < count; i++) {
+		if (count > 1 && i < FS_CHECK_CLASS)
+			fs_finding_evidence(&c->findings, finding, "%s", members[i]->gap->text);
+		else if (i == FS_CHECK_CLASS)
+			fs_finding_evidence(&c->findings, finding,
+					    "and %u more, which --json lists", count - i);
+		fs_check_at_port(c, finding, members[i]->port);
+	}
+	fs_finding_set_harm(finding, fs_check_harm(c, 10, NULL) + (paths > 0));
+}
+
+static void run(struct fs_check *c)
+{
+	struct fs_check_class alone = { "node-unresponsive", FS_CRITICAL, 9,
+					"nodes do not answer, though their links are up", ACTION };
+	struct search s = { c };
+
+	if (!collect(&s))
+		return;
+	const struct silent **members = FS_NEW(&c->arena, const struct silent *, s.count);
+
+	group(&s);
+	count_paths(&s);
+	for (fs_id id = 0; members && id < s.count; id++) {
+		const struct silent *one = &s.all[id];
+
+		if (one->leader == id && one->members == 1 && !one->paths)
+			fs_check_class_add(c, &alone, one->port, "%s", one->gap->text);
+		else if (one->leader == id)
+			report(&s, id, members);
+	}
+	fs_check_class_end(c, &alone);
+}
+
+const struct fs_check_rule fs_check_silent = { run };

@@ -1,0 +1,23 @@
+/* The hosts that a fabric's findings affect. */
+#pragma once
+
+#include "export/slurm_names.h"
+#include "plan/compare.h"
+
+struct fs_drain_host {
+	const char *name;
+	const struct fs_finding *finding; /* the worst that affects it */
+};
+
+struct fs_drain {
+	struct fs_drain_host *hosts;
+	uint32_t count;
+	struct fs_left_out left_out; /* affected, but of no name that Slurm could know */
+	const char *list;	     /* the names, as a host list */
+	struct fs_arena arena;
+};
+
+/* `c` has concluded; `plan` may be NULL. Returns 0 or -ENOMEM. Release the drain either way. */
+int fs_drain_find(struct fs_drain *drain, const struct fs_check *c,
+		  const struct fs_plan_result *plan, enum fs_severity least);
+void fs_drain_free(struct fs_drain *drain);

@@ -1,0 +1,230 @@
+/* The counters of a live fabric: batches of ports, and what their failures mean. */
+#include <stdlib.h>
+
+#include "live/live.h"
+#include "util/clock.h"
+
+static void reset_results(struct fs_live_batch *batch)
+{
+	for (size_t i = 0; i < batch->count; i++) {
+		batch->ports[i].error = batch->ports[i].fec_error = 0;
+		batch->ports[i].wide = batch->ports[i].counters.known = 0;
+		batch->ports[i].counters.saturated = 0;
+	}
+}
+
+int fs_live_read_counters(struct fs_live *live, const struct fs_fabric *f,
+			  struct fs_live_batch *batch, struct fs_error *err)
+{
+	reset_results(batch);
+	return live->ops->read_counters(live, f, batch, err);
+}
+
+int fs_live_clear_counters(struct fs_live *live, const struct fs_fabric *f,
+			   struct fs_live_batch *batch, struct fs_error *err)
+{
+	reset_results(batch);
+	return live->ops->clear_counters(live, f, batch, err);
+}
+
+static int make_batch(const struct fs_fabric *f,
+		      bool (*wanted)(const struct fs_fabric *, const struct fs_port *),
+		      struct fs_live_batch *batch, struct fs_error *err)
+{
+	size_t count = 0;
+
+	for (fs_id id = 0; id < f->port_count; id++)
+		count += wanted(f, &f->ports[id]);
+	*batch = (struct fs_live_batch){ calloc(count + 1, sizeof(*batch->ports)),
+					 .which = FS_LIVE_ALL_COUNTERS };
+	if (!batch->ports)
+		return fs_fail_memory(err);
+	for (fs_id id = 0; id < f->port_count; id++)
+		if (wanted(f, &f->ports[id]))
+			batch->ports[batch->count++].port = id;
+	return 0;
+}
+
+static bool is_linked(FS_UNUSED const struct fs_fabric *f, const struct fs_port *port)
+{
+	return port->peer != FS_NONE;
+}
+
+static bool is_worth_reading(const struct fs_fabric *f, const struct fs_port *port)
+{
+	return is_linked(f, port) ||
+	       (f->technology == FS_INFINIBAND && port->flags & FS_PORT_PRESENT && port->num &&
+		fs_port_on_switch(f, port));
+}
+
+static bool has_counters(FS_UNUSED const struct fs_fabric *f, const struct fs_port *port)
+{
+	return port->counters;
+}
+
+int fs_live_batch_linked(const struct fs_fabric *f, struct fs_live_batch *batch,
+			 struct fs_error *err)
+{
+	return make_batch(f, is_linked, batch, err);
+}
+
+static const char *explain(int error)
+{
+	switch (error) {
+	case -ETIMEDOUT:
+		return "no answer came to its LID";
+	case -ENETUNREACH:
+		return "it has no LID, or no active route leads there";
+	case -EBUSY:
+		return "its agent stayed busy";
+	case -ELOOP:
+	case -EHOSTUNREACH:
+		return "its agent redirects to no usable address";
+	default:
+		return "its agent refused the query";
+	}
+}
+
+/* A refusal means that the port has none; silence from a port that claims them is a failure. */
+static void note_unread_fec(struct fs_fabric *f, const struct fs_live_batch *batch,
+			    const char *what)
+{
+	size_t refused = 0;
+	fs_id noted = FS_NONE;
+
+	for (const struct fs_live_port *read = batch->ports; read < batch->ports + batch->count;
+	     read++) {
+		const struct fs_port *port = &f->ports[read->port];
+		const struct fs_node *node = fs_port_node(f, port);
+
+		refused += read->fec_error == -EREMOTEIO;
+		if (read->error || !read->fec_error || read->fec_error == -EREMOTEIO ||
+		    port->node == noted)
+			continue;
+		noted = port->node;
+		fs_fabric_gap(f, FS_GAP_UNREAD, "fec", node->guid, port->num,
+			      "the FEC counters of %s could not be read%s: %s", node->name, what,
+			      explain(read->fec_error));
+	}
+	if (refused && !*what)
+		fs_fabric_gap(f, FS_GAP_NOT_OFFERED, "fec", 0, 0,
+			      "the FEC counters of %zu port%s were refused", refused,
+			      fs_plural(refused));
+}
+
+/* One gap for each node, or one for all if not a single port could be read. */
+static void note_unread(struct fs_fabric *f, const struct fs_live_batch *batch, const char *what)
+{
+	size_t failed = 0, unreachable = 0;
+	fs_id noted = FS_NONE;
+
+	for (size_t i = 0; i < batch->count; i++) {
+		failed += batch->ports[i].error != 0;
+		unreachable += batch->ports[i].error == -ENETUNREACH;
+	}
+	if (failed && failed == batch->count) {
+		bool unrouted = unreachable == failed;
+
+		fs_fabric_gap(f, unrouted ? FS_GAP_NOT_OFFERED : FS_GAP_UNREAD, "counters", 0, 0,
+			      "no counters could be read%s: %s", what,
+			      unrouted ? "they need LIDs and routes from a subnet manager"
+				       : "no performance agent answered");
+		return;
+	}
+	for (size_t i = 0; i < batch->count; i++) {
+		const struct fs_port *port = &f->ports[batch->ports[i].port];
+		const struct fs_node *node = fs_port_node(f, port);
+		int error = batch->ports[i].error;
+		/* The port's state or LID is the finding; that it cannot be asked only follows. */
+		bool follows = error == -EOPNOTSUPP || error == -ENETUNREACH;
+
+		/* A port without a link may be one that splitting has taken away. */
+		if (!error || port->node == noted || (error == -EREMOTEIO && port->peer == FS_NONE))
+			continue;
+		noted = port->node;
+		fs_fabric_gap(f, follows ? FS_GAP_NOT_OFFERED : FS_GAP_UNREAD, "counters",
+			      node->guid, node->type == FS_SWITCH ? 0 : port->num,
+			      "the counters of %s could not be read%s: %s", node->name, what,
+			      explain(error));
+	}
+	note_unread_fec(f, batch, what);
+}
+
+int fs_live_fill_counters(struct fs_live *live, struct fs_fabric *f, struct fs_error *err)
+{
+	struct fs_live_batch batch;
+	int status = make_batch(f, is_worth_reading, &batch, err);
+
+	batch.which &= ~live->options.skip_counters;
+	if (!status)
+		status = fs_live_read_counters(live, f, &batch, err);
+	for (size_t i = 0; !status && i < batch.count; i++) {
+		const struct fs_live_port *read = &batch.ports[i];
+
+		if (!read->counters.known)
+			continue;
+		struct fs_counters *counters = fs_port_counters(f, &f->ports[read->port]);
+
+		if (counters)
+			*counters = read->counters;
+		else
+			status = fs_fail_memory(err);
+		f->content |= FS_HAS_COUNTERS;
+	}
+	if (!status)
+		note_unread(f, &batch, "");
+	live->counters_read_ns = fs_clock_ns();
+	free(batch.ports);
+	return status;
+}
+
+/* OpenSM's perfmgr resets counters that near their limit, which must not clear a bad link. */
+static void advance_totals(struct fs_counters *totals, const struct fs_counters *now)
+{
+	struct fs_counters before = *totals;
+
+	*totals = *now;
+	for (enum fs_counter id = 0; id < FS_LINK_QUALITY; id++) {
+		if (!fs_counter_info[id].is_error || !(now->known & FS_BIT(id)) ||
+		    now->value[id] >= fs_counter_value(&before, id))
+			continue;
+		totals->value[id] += before.value[id];
+		totals->saturated |= before.saturated & FS_BIT(id);
+	}
+}
+
+int fs_live_sample(struct fs_live *live, struct fs_fabric *f, double seconds, struct fs_error *err)
+{
+	uint64_t start = live->counters_read_ns ? live->counters_read_ns : fs_clock_ns();
+	struct fs_live_batch batch;
+	int status = make_batch(f, has_counters, &batch, err);
+
+	if (status || !(batch.count || live->ops->review_interval)) {
+		free(batch.ports);
+		return status;
+	}
+	live->next_progress_ns = 0;
+	fs_live_progress(live, "Waiting %g s to read the counters again", seconds);
+	status = fs_mad_pause(live->mad, start + (uint64_t)(seconds * 1e9), err);
+	batch.which &= ~live->options.skip_counters;
+	if (!status && batch.count)
+		status = fs_live_read_counters(live, f, &batch, err);
+	for (size_t i = 0; !status && i < batch.count; i++) {
+		const struct fs_counters *now = &batch.ports[i].counters;
+		struct fs_port *port = &f->ports[batch.ports[i].port];
+
+		if (now->known && fs_port_growth(f, port))
+			fs_counters_subtract(port->growth, now, port->counters);
+		if (!batch.ports[i].error)
+			advance_totals(port->counters, now);
+	}
+	if (!status && batch.count) {
+		note_unread(f, &batch, " a second time");
+		live->counters_read_ns = fs_clock_ns();
+		f->growth_ms = FS_MAX((live->counters_read_ns - start) / 1000000, 1);
+	}
+	free(batch.ports);
+	if (!status && live->ops->review_interval)
+		status = live->ops->review_interval(live, f, err);
+	return !status && f->arena.failed ? fs_fail_memory(err) : status;
+}

@@ -1,0 +1,142 @@
+/* Notices links that go down, and switches that fall silent, while the fabric is being read. */
+#include <inttypes.h>
+
+#include "live/ib/ib.h"
+
+enum { ROLL_CALL = 32 }; /* the bit of a tag that says that the way's own switch was asked */
+
+static void break_at(struct fs_ib *ib, fs_id way, unsigned port)
+{
+	ib->last_break = (struct fs_live_change){ ib->ways[way].port_guid, port };
+	if (!ib->live->may_restart)
+		return;
+	ib->live->change = ib->last_break;
+	ib->sls_read_ns = 0;
+	fs_mad_stop(ib->live->mad, -ESTALE, "the fabric changed during the sweep");
+}
+
+static void note_silence(struct fs_ib *ib, fs_id way)
+{
+	if (ib->silent_way == FS_NONE ||
+	    fs_ib_way_hops(ib, way) < fs_ib_way_hops(ib, ib->silent_way))
+		ib->silent_way = way;
+}
+
+/* Whatever lies behind a link that is down is silent too, so silence counts only in the end. */
+static void on_audit(void *context, const struct fs_mad_reply *reply)
+{
+	struct fs_ib *ib = context;
+	struct fs_ib_way *way = &ib->ways[(fs_id)reply->tag];
+	bool roll_call = reply->tag >> ROLL_CALL;
+	bool fell = !roll_call && !reply->error &&
+		    fs_ib_port_state(fs_smp_data(reply)) < way->exit_state;
+
+	*(roll_call ? &way->in_roll_call : &way->in_audit) = false;
+	ib->audits--;
+	way->broken |= fell && !way->to_switch;
+	if (reply->error == -ECANCELED || ib->last_break.port_guid)
+		return;
+	if (reply->error == -ETIMEDOUT)
+		note_silence(ib, roll_call ? (fs_id)reply->tag : way->parent);
+	/* Nothing lies behind a host, and on a large fabric some host is always rebooting. */
+	if (fell && way->to_switch)
+		break_at(ib, way->parent, way->exit);
+	else if (!ib->audits && ib->silent_way != FS_NONE)
+		break_at(ib, ib->silent_way, 0);
+}
+
+void fs_ib_ask_state(struct fs_ib *ib, fs_id way, unsigned port, struct fs_mad_request request)
+{
+	request.attribute = FS_SMP_PORT_INFO;
+	request.modifier = port;
+	request.plausible = fs_ib_port_info_plausible;
+	fs_ib_get(ib, ib->ways[way], request);
+}
+
+void fs_ib_audit_way(void *stage, uint64_t tag)
+{
+	const struct fs_ib_stage *s = stage;
+	struct fs_ib *ib = s->ib;
+	struct fs_mad_request audit = { .urgent = true, .done = on_audit, .context = ib };
+
+	if (!ib->sweeping || ib->last_break.port_guid || (fs_id)tag == FS_NONE)
+		return;
+	fs_id id = fs_ib_find_way(ib, s->f, &s->f->ports[(fs_id)tag]);
+
+	/* NodeInfo is the one query that it is known to answer. */
+	if (id != FS_NONE && ib->ways[id].to_switch && !ib->ways[id].in_roll_call) {
+		ib->ways[id].in_roll_call = true;
+		ib->audits++;
+		audit.attribute = FS_SMP_NODE_INFO;
+		audit.tag = id | FS_BIT(ROLL_CALL);
+		fs_ib_get(ib, ib->ways[id], audit);
+	}
+	for (; id != FS_NONE && ib->ways[id].parent != FS_NONE; id = ib->ways[id].parent) {
+		if (ib->ways[id].in_audit || ib->ways[id].broken)
+			continue;
+		ib->ways[id].in_audit = true;
+		ib->audits++;
+		audit.tag = id;
+		fs_ib_ask_state(ib, ib->ways[id].parent, ib->ways[id].exit, audit);
+	}
+}
+
+static const struct fs_node *node_of(const struct fs_fabric *f, uint64_t port_guid)
+{
+	fs_id port = fs_fabric_port_by_guid(f, port_guid);
+
+	return port == FS_NONE ? NULL : fs_port_node(f, &f->ports[port]);
+}
+
+/* Takes the silence of one node, or with NULL of all, for no fault of its own. */
+static void excuse(struct fs_fabric *f, uint32_t first_gap, const struct fs_node *only)
+{
+	for (struct fs_gap *gap = f->gaps + first_gap; gap < f->gaps + f->gap_count; gap++) {
+		if (only && gap->guid != only->guid)
+			continue;
+		if (gap->kind == FS_GAP_UNRESPONSIVE)
+			gap->kind = FS_GAP_UNREAD;
+		if (!only && fs_gap_is_silent_manager(gap)) {
+			gap->subject = "managers";
+			gap->text = "a subnet manager could not be reached";
+			f->content &= ~FS_HAS_MANAGERS;
+		}
+	}
+}
+
+static void note_break(struct fs_fabric *f, struct fs_live_change place)
+{
+	const struct fs_node *node = node_of(f, place.port_guid);
+
+	if (node && place.port)
+		fs_fabric_gap(f, FS_GAP_CHANGING, "topology", node->guid, place.port,
+			      "the link of %s port %u went down during the sweep, so what lies "
+			      "behind it was not read in full",
+			      node->name, place.port);
+	else if (node)
+		fs_fabric_gap(f, FS_GAP_UNRESPONSIVE, "topology", node->guid, 0,
+			      "%s (0x%016" PRIx64
+			      ") stopped answering during the sweep, so what lies "
+			      "behind it was not read in full",
+			      *node->name ? node->name : "a node", node->guid);
+}
+
+void fs_ib_note_broken_ways(const struct fs_ib_stage *s, uint32_t sound_gaps)
+{
+	const struct fs_ib *ib = s->ib;
+
+	/* Ways are shortened and mended as a sweep goes, so any node's may have led over it. */
+	if (ib->last_break.port_guid) {
+		excuse(s->f, sound_gaps, NULL);
+		note_break(s->f, ib->last_break);
+	}
+	for (const struct fs_ib_way *way = ib->ways; way < ib->ways + ib->way_count; way++) {
+		const struct fs_node *host = way->broken ? node_of(s->f, way->port_guid) : NULL;
+
+		if (!host)
+			continue;
+		excuse(s->f, 0, host);
+		note_break(s->f,
+			   (struct fs_live_change){ ib->ways[way->parent].port_guid, way->exit });
+	}
+}

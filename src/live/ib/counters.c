@@ -1,0 +1,366 @@
+/* Reads and clears port counters through each node's performance management agent (PMA). */
+#include <stdlib.h>
+
+#include "live/ib/ib.h"
+#include "util/array.h"
+
+#define NARROW(name) FS_IB_PortCounters_##name
+#define WIDE(name) FS_IB_PortCountersExtended_##name
+#define BOTH(name) NARROW(name), WIDE(name)
+
+enum { FEC_FIRE_CODE = 1, FEC_LANES = 12, SELECT2 = 16 };
+
+/* Where each counter lies in the two attributes, and the bits that select it for clearing. */
+static const struct column {
+	enum fs_counter id;
+	uint32_t narrow, wide;		    /* positions; 0 if the attribute lacks it */
+	uint8_t narrow_select, wide_select; /* from SELECT2 on, in CounterSelect2 */
+	uint16_t capability;		    /* that the narrow one needs */
+} columns[] = {
+	{ FS_SYMBOL_ERRORS, BOTH(SymbolErrorCounter), 0, 16 },
+	{ FS_LINK_ERROR_RECOVERY, BOTH(LinkErrorRecoveryCounter), 1, 17 },
+	{ FS_LINK_DOWNED, BOTH(LinkDownedCounter), 2, 18 },
+	{ FS_RCV_ERRORS, BOTH(PortRcvErrors), 3, 19 },
+	{ FS_RCV_REMOTE_PHYSICAL_ERRORS, BOTH(PortRcvRemotePhysicalErrors), 4, 20 },
+	{ FS_RCV_SWITCH_RELAY_ERRORS, BOTH(PortRcvSwitchRelayErrors), 5, 21 },
+	{ FS_XMIT_DISCARDS, BOTH(PortXmitDiscards), 6, 22 },
+	{ FS_XMIT_CONSTRAINT_ERRORS, BOTH(PortXmitConstraintErrors), 7, 23 },
+	{ FS_RCV_CONSTRAINT_ERRORS, BOTH(PortRcvConstraintErrors), 8, 24 },
+	{ FS_LOCAL_LINK_INTEGRITY_ERRORS, BOTH(LocalLinkIntegrityErrors), 9, 25 },
+	{ FS_EXCESSIVE_BUFFER_OVERRUNS, BOTH(ExcessiveBufferOverrunErrors), 10, 26 },
+	{ FS_VL15_DROPPED, BOTH(VL15Dropped), 11, 27 },
+	{ FS_XMIT_WAIT, BOTH(PortXmitWait), 16, 28, FS_PMA_CAP_XMIT_WAIT },
+	{ FS_QP1_DROPPED, BOTH(QP1Dropped), 17, 29, FS_PMA_CAP_QP1_DROPPED },
+	{ FS_XMIT_DATA, BOTH(PortXmitData), 12, 0 },
+	{ FS_RCV_DATA, BOTH(PortRcvData), 13, 1 },
+	{ FS_XMIT_PKTS, BOTH(PortXmitPkts), 14, 2 },
+	{ FS_RCV_PKTS, BOTH(PortRcvPkts), 15, 3 },
+	{ FS_UNICAST_XMIT_PKTS, 0, WIDE(PortUnicastXmitPkts), 0, 4 },
+	{ FS_UNICAST_RCV_PKTS, 0, WIDE(PortUnicastRcvPkts), 0, 5 },
+	{ FS_MULTICAST_XMIT_PKTS, 0, WIDE(PortMulticastXmitPkts), 0, 6 },
+	{ FS_MULTICAST_RCV_PKTS, 0, WIDE(PortMulticastRcvPkts), 0, 7 },
+};
+
+#define RANGE(first, last) (FS_BIT((last) + 1) - FS_BIT(first))
+#define TRAFFIC RANGE(FS_XMIT_DATA, FS_MULTICAST_RCV_PKTS)
+#define TOTALS RANGE(FS_XMIT_DATA, FS_RCV_PKTS)
+#define ERRORS RANGE(FS_XMIT_WAIT, FS_QP1_DROPPED)
+#define FEC RANGE(FS_SYNC_HEADER_ERRORS, FS_FEC_CORRECTED_SYMBOLS)
+
+struct round {
+	struct fs_ib *ib;
+	const struct fs_fabric *f;
+	struct fs_live_batch *batch;
+	bool clearing;
+	/* Ports wait for their agent's capabilities in a list for each end port. */
+	struct fs_map first_waiting;
+	fs_id *next_waiting;
+	bool out_of_memory;
+	size_t replies;
+};
+
+bool fs_ib_lid_routed(const struct fs_ib *ib, const struct fs_fabric *f, const struct fs_port *port)
+{
+	const struct fs_port *end = fs_port_end(f, port);
+
+	return fs_mad_port(ib->live->mad)->state == FS_ACTIVE && fs_port_lid_valid(f, end) &&
+	       (fs_port_on_switch(f, end) || fs_port_usable(end));
+}
+
+static const struct fs_port *port_of(const struct round *r, const struct fs_live_port *entry)
+{
+	return &r->f->ports[entry->port];
+}
+
+static const struct fs_ib_agent *agent_of(const struct round *r, const struct fs_live_port *entry)
+{
+	fs_id id = fs_map_get(&r->ib->agent_by_guid, fs_port_end(r->f, port_of(r, entry))->guid);
+
+	return id == FS_NONE ? NULL : &r->ib->agents[id];
+}
+
+static uint64_t wide_counters(const struct fs_ib_agent *agent)
+{
+	uint64_t mask = agent->capabilities2 & FS_PMA_CAP2_WIDE_ERRORS ? ERRORS : 0;
+
+	if (agent->capabilities & FS_PMA_CAP_EXTENDED)
+		return mask | TRAFFIC;
+	return agent->capabilities & FS_PMA_CAP_EXTENDED_NO_IETF ? mask | TOTALS : mask;
+}
+
+static bool offers(const struct fs_ib_agent *agent, const struct column *column)
+{
+	return (agent->capabilities & column->capability) == column->capability;
+}
+
+static uint64_t chosen(const struct round *r, const struct fs_live_port *entry)
+{
+	unsigned which = r->batch->which;
+
+	if (r->clearing && (entry->clear || r->batch->clear))
+		return entry->clear ?: r->batch->clear;
+	return (which & FS_LIVE_ERRORS ? ERRORS : 0) | (which & FS_LIVE_TRAFFIC ? TRAFFIC : 0) |
+	       (which & FS_LIVE_FEC ? FEC : 0);
+}
+
+static void take_counters(struct round *r, struct fs_live_port *entry, bool wide,
+			  const uint8_t *data)
+{
+	const struct fs_ib_agent *agent = agent_of(r, entry);
+	uint64_t mask = wide ? wide_counters(agent) : ~(wide_counters(agent) & TRAFFIC);
+
+	mask &= chosen(r, entry);
+	for (const struct column *column = columns; column < columns + FS_COUNT(columns);
+	     column++) {
+		struct fs_bits bits = fs_ib_bits(wide ? column->wide : column->narrow);
+
+		if (!bits.width || !(mask & FS_BIT(column->id)) || !offers(agent, column))
+			continue;
+		uint64_t value = fs_bits_get(data, bits), bit = FS_BIT(column->id);
+		uint64_t other = entry->counters.value[column->id];
+
+		/* Some devices leave the wide counter at 0 while the narrow one counts. */
+		if (entry->counters.known & bit && (wide ? value < other : value <= other))
+			continue;
+		fs_counters_set(&entry->counters, column->id, value, bits.width);
+		entry->wide = wide ? entry->wide | bit : entry->wide & ~bit;
+	}
+}
+
+static void sum_lanes(struct fs_counters *c, enum fs_counter id, const uint8_t *lanes)
+{
+	uint64_t sum = 0;
+	bool stuck = false;
+
+	for (unsigned lane = 0; lane < FEC_LANES; lane++) {
+		uint64_t value = fs_bits_get(lanes, (struct fs_bits){ lane * 32, 32 });
+
+		sum += value;
+		stuck |= value == UINT32_MAX;
+	}
+	fs_counters_set(c, id, sum, 64);
+	c->saturated |= stuck ? FS_BIT(id) : 0;
+}
+
+static void take_fec(struct fs_counters *c, unsigned mode, const uint8_t *data)
+{
+#define TAKE(id, name)                                                            \
+	fs_counters_set(c, id, FS_IB_GET(data, PortExtendedSpeedsCounters, name), \
+			fs_ib_bits(FS_IB_PortExtendedSpeedsCounters_##name).width)
+	TAKE(FS_SYNC_HEADER_ERRORS, SyncHeaderErrorCounter);
+	TAKE(FS_UNKNOWN_BLOCKS, UnknownBlockCounter);
+	if (mode == FEC_FIRE_CODE) {
+		sum_lanes(c, FS_FEC_CORRECTED_BLOCKS,
+			  FS_IB_AT(data, PortExtendedSpeedsCounters, FECCorrectableCounters));
+		sum_lanes(c, FS_FEC_UNCORRECTABLE_BLOCKS,
+			  FS_IB_AT(data, PortExtendedSpeedsCounters, FECUncorrectableCounters));
+		return;
+	}
+	TAKE(FS_FEC_CORRECTED_BLOCKS, PortFECCorrectableBlockCounter);
+	TAKE(FS_FEC_UNCORRECTABLE_BLOCKS, PortFECUncorrectableBlockCounter);
+	TAKE(FS_FEC_CORRECTED_SYMBOLS, PortFECCorrectedSymbolCounter);
+}
+
+static void on_counters(void *context, const struct fs_mad_reply *reply)
+{
+	struct round *r = context;
+	struct fs_live_port *entry = &r->batch->ports[reply->tag];
+	bool fec = reply->attribute == FS_PMA_EXTENDED_SPEEDS;
+
+	if (fec && reply->error != -ECANCELED)
+		entry->fec_error = reply->error;
+	else if (!entry->error)
+		entry->error = reply->error;
+	if (++r->replies % 256 == 0)
+		fs_live_progress(r->ib->live, "Counters: %zu replies", r->replies);
+	if (reply->error || r->clearing)
+		return;
+	if (fec)
+		take_fec(&entry->counters, port_of(r, entry)->detail->fec_mode,
+			 reply->mad + FS_PMA_DATA);
+	else
+		take_counters(r, entry, reply->attribute == FS_PMA_PORT_COUNTERS_EXTENDED,
+			      reply->mad + FS_PMA_DATA);
+}
+
+static bool is_for_port(void *context, const struct fs_mad_reply *reply)
+{
+	struct round *r = context;
+	unsigned port = FS_IB_GET(reply->mad + FS_PMA_DATA, PortCounters, PortSelect);
+
+	/* An agent that lives in a driver may build its reply from zeros. */
+	return !port || port == port_of(r, &r->batch->ports[reply->tag])->num;
+}
+
+static void on_unanswered(void *context, uint64_t tag)
+{
+	const struct round *r = context;
+	/* An audit writes nothing to the fabric. */
+	struct fs_ib_stage stage = { r->ib, (struct fs_fabric *)r->f };
+
+	fs_ib_audit_way(&stage, r->batch->ports[tag].port);
+}
+
+static struct fs_mad_request request_for(struct round *r, struct fs_live_port *entry,
+					 uint16_t attribute)
+{
+	uint32_t lid = fs_port_lid(r->f, port_of(r, entry));
+
+	return (struct fs_mad_request){ .mgmt_class = FS_CLASS_PMA,
+					.class_version = 1,
+					.method = FS_GET,
+					.attribute = attribute,
+					.lid = lid,
+					.sl = r->ib->sls[lid],
+					.attempts = entry->brief,
+					.unanswered = on_unanswered,
+					.context = r,
+					.tag = entry - r->batch->ports };
+}
+
+static void select_counters(const struct fs_ib_agent *agent, uint16_t attribute, uint64_t mask,
+			    uint8_t *data)
+{
+	bool wide = attribute == FS_PMA_PORT_COUNTERS_EXTENDED;
+	uint32_t select = 0;
+
+	if (attribute == FS_PMA_EXTENDED_SPEEDS) {
+		FS_IB_PUT(data, PortExtendedSpeedsCounters, CounterSelect, UINT64_MAX);
+		return;
+	}
+	for (const struct column *column = columns; column < columns + FS_COUNT(columns); column++)
+		if (mask & FS_BIT(column->id) && (wide || column->narrow) && offers(agent, column))
+			select |= 1U << (wide ? column->wide_select : column->narrow_select);
+	FS_IB_PUT(data, PortCounters, CounterSelect, select);
+	if (wide)
+		FS_IB_PUT(data, PortCountersExtended, CounterSelect2, select >> SELECT2);
+	else
+		FS_IB_PUT(data, PortCounters, CounterSelect2, select >> SELECT2);
+}
+
+static void ask(struct round *r, struct fs_live_port *entry, uint16_t attribute, uint64_t mask)
+{
+	uint8_t mad[FS_PMA_DATA + 24] = { 0 }, *data = mad + FS_PMA_DATA;
+	struct fs_mad_request request = request_for(r, entry, attribute);
+
+	if (!mask)
+		return;
+	FS_IB_PUT(data, PortCounters, PortSelect, port_of(r, entry)->num);
+	if (r->clearing) {
+		request.method = FS_SET;
+		select_counters(agent_of(r, entry), attribute, mask, data);
+	}
+	request.body = mad + FS_MAD_HEADER;
+	request.body_size = sizeof(mad) - FS_MAD_HEADER;
+	request.optional = attribute == FS_PMA_EXTENDED_SPEEDS;
+	request.plausible = is_for_port;
+	request.done = on_counters;
+	fs_mad_submit(r->ib->live->mad, &request);
+}
+
+static void ask_port(struct round *r, struct fs_live_port *entry, const struct fs_ib_agent *agent)
+{
+	const struct fs_port_detail *detail = port_of(r, entry)->detail;
+	unsigned fec_mode = detail ? detail->fec_mode : 0;
+	uint64_t mask = chosen(r, entry), wide = wide_counters(agent);
+	uint64_t narrow = ERRORS | (r->clearing ? TOTALS : TOTALS & ~wide);
+
+	ask(r, entry, FS_PMA_PORT_COUNTERS, mask & narrow);
+	ask(r, entry, FS_PMA_PORT_COUNTERS_EXTENDED, mask & wide);
+	if (fec_mode == FEC_FIRE_CODE || (fec_mode && agent->capabilities & FS_PMA_CAP_RS_FEC))
+		ask(r, entry, FS_PMA_EXTENDED_SPEEDS, mask & FEC);
+}
+
+static void on_capabilities(void *context, const struct fs_mad_reply *reply)
+{
+	struct round *r = context;
+	struct fs_ib *ib = r->ib;
+	const struct fs_port *end = fs_port_end(r->f, port_of(r, &r->batch->ports[reply->tag]));
+	/* ClassPortInfo is mandatory; an agent that refuses it still has PortCounters. */
+	struct fs_ib_agent agent = { 0 };
+	int error = reply->mad ? 0 : reply->error;
+
+	if (!reply->error) {
+		agent.capabilities =
+			FS_IB_GET(reply->mad + FS_PMA_DATA, ClassPortInfo, CapabilityMask);
+		agent.capabilities2 =
+			FS_IB_GET(reply->mad + FS_PMA_DATA, ClassPortInfo, CapabilityMask2);
+	}
+	if (!error && (!FS_APPEND(ib->agents, ib->agent_count) ||
+		       fs_map_put(&ib->agent_by_guid, end->guid, ib->agent_count - 1))) {
+		r->out_of_memory = true;
+		return;
+	}
+	if (!error)
+		ib->agents[ib->agent_count - 1] = agent;
+	for (fs_id i = fs_map_get(&r->first_waiting, fs_port_id(r->f, end)); i != FS_NONE;
+	     i = r->next_waiting[i])
+		if (!(r->batch->ports[i].error = error))
+			ask_port(r, &r->batch->ports[i], &agent);
+}
+
+static void start_port(struct round *r, fs_id index)
+{
+	struct fs_live_port *entry = &r->batch->ports[index];
+	const struct fs_port *port = port_of(r, entry);
+	const struct fs_switch *sw = fs_port_node(r->f, port)->sw;
+	const struct fs_ib_agent *agent = agent_of(r, entry);
+	fs_id end = fs_port_id(r->f, fs_port_end(r->f, port));
+
+	if (!fs_ib_lid_routed(r->ib, r->f, port)) {
+		entry->error = -ENETUNREACH;
+	} else if (!port->num && !(sw && sw->flags & FS_SWITCH_ENHANCED_PORT0)) {
+		entry->error = -EOPNOTSUPP;
+	} else if (agent) {
+		ask_port(r, entry, agent);
+	} else {
+		struct fs_mad_request request = request_for(r, entry, FS_ATTR_CLASS_PORT_INFO);
+
+		request.done = on_capabilities;
+		r->next_waiting[index] = fs_map_get(&r->first_waiting, end);
+		r->out_of_memory |= fs_map_put(&r->first_waiting, end, index) != 0;
+		if (r->next_waiting[index] == FS_NONE)
+			fs_mad_submit(r->ib->live->mad, &request);
+	}
+}
+
+static uint32_t lid_of_guid(void *fabric, uint64_t guid)
+{
+	const struct fs_fabric *f = fabric;
+	fs_id id = fs_fabric_port_by_guid(f, guid);
+
+	return id == FS_NONE ? 0 : f->ports[id].lid;
+}
+
+static int run_round(struct round r, struct fs_error *err)
+{
+	struct fs_mad *mad = r.ib->live->mad;
+	int status = fs_ib_learn_sls(r.ib, r.f, r.batch->deadline_ns, err);
+
+	if (status && status != -ETIME)
+		return status;
+	if (!(r.next_waiting = calloc(r.batch->count + 1, sizeof(*r.next_waiting))))
+		return fs_fail_memory(err);
+	for (fs_id i = 0; i < r.batch->count; i++)
+		start_port(&r, i);
+	fs_mad_set_resolver(mad, lid_of_guid, (void *)r.f);
+	status = fs_mad_run(mad, r.batch->deadline_ns, err);
+	fs_mad_set_resolver(mad, NULL, NULL);
+	fs_map_free(&r.first_waiting);
+	free(r.next_waiting);
+	if (r.out_of_memory)
+		return fs_fail_memory(err);
+	return status == -ETIME ? 0 : status;
+}
+
+int fs_ib_read_counters(struct fs_live *live, const struct fs_fabric *f,
+			struct fs_live_batch *batch, struct fs_error *err)
+{
+	return run_round((struct round){ live->state, f, batch }, err);
+}
+
+int fs_ib_clear_counters(struct fs_live *live, const struct fs_fabric *f,
+			 struct fs_live_batch *batch, struct fs_error *err)
+{
+	return run_round((struct round){ live->state, f, batch, .clearing = true }, err);
+}

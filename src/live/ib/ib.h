@@ -1,0 +1,150 @@
+/* What the parts of the live InfiniBand source share. Others use live/live.h. */
+#pragma once
+
+#include "live/ib/keys.h"
+#include "live/live.h"
+
+enum { FS_VENDOR_MELLANOX = 0x02c9, FS_LFT_BLOCK = 64 };
+
+/* How a directed route reaches an end port: out of `exit` of the node that `parent` reaches. */
+struct fs_ib_way {
+	uint64_t port_guid;
+	fs_id parent; /* FS_NONE for our own port */
+	uint8_t exit, exit_state;
+	bool to_switch, in_audit, in_roll_call;
+	bool broken; /* its last link has gone down; in a sweep, set only for a host */
+	bool silent; /* its switch did not answer after the interval */
+};
+
+struct fs_ib_agent {
+	uint16_t capabilities;
+	uint32_t capabilities2;
+};
+
+struct fs_ib {
+	struct fs_live *live;
+	struct fs_ib_keys keys;
+
+	/* Of the latest sweep. */
+	struct fs_ib_way *ways;
+	uint32_t way_count;
+	struct fs_map way_by_end;
+	bool sweeping;
+	unsigned audits;  /* in flight */
+	fs_id silent_way; /* the shortest on which an audit got no answer, or FS_NONE */
+	struct fs_live_change last_break; /* not of a host; its GUID is 0 if there was none */
+
+	/* The performance agents met so far, by port GUID. */
+	struct fs_ib_agent *agents;
+	uint32_t agent_count;
+	struct fs_map agent_by_guid;
+
+	/* The SL from our port to each LID. */
+	uint8_t sls[FS_MAX_UNICAST_LID + 1];
+	uint64_t sls_read_ns;
+};
+
+/* One stage of a sweep: the context of its callbacks. A stage's own struct may start with it. */
+struct fs_ib_stage {
+	struct fs_ib *ib;
+	struct fs_fabric *f;
+};
+
+/* Ways and SMPs: ib_smp.c. */
+
+fs_id fs_ib_find_way(const struct fs_ib *ib, const struct fs_fabric *f, const struct fs_port *port);
+/* Returns FS_NONE, and marks the fabric as failed, if memory runs out. */
+fs_id fs_ib_add_way(struct fs_ib *ib, struct fs_fabric *f, const struct fs_port *port,
+		    struct fs_ib_way way);
+unsigned fs_ib_way_hops(const struct fs_ib *ib, fs_id way);
+
+/*
+ * Sends a Get along a way, which need not be a stored one. `request` needs only its attribute,
+ * modifier and callbacks; its body, if any, is the attribute's data.
+ */
+void fs_ib_get(struct fs_ib *ib, struct fs_ib_way way, struct fs_mad_request request);
+/* The same to the agent of a port, whose id becomes the low half of the tag. */
+void fs_ib_get_at(struct fs_ib_stage *stage, const struct fs_port *port,
+		  struct fs_mad_request request);
+/* A Get to `request.lid`. The GUID, which may be 0, only chooses the M_Key. */
+void fs_ib_get_by_lid(const struct fs_ib *ib, uint64_t port_guid, struct fs_mad_request request);
+
+static inline const uint8_t *fs_smp_data(const struct fs_mad_reply *reply)
+{
+	return reply->mad + FS_SMP_DATA;
+}
+
+static inline struct fs_port *fs_ib_asked(const struct fs_ib_stage *stage,
+					  const struct fs_mad_reply *reply)
+{
+	return &stage->f->ports[(fs_id)reply->tag];
+}
+
+/* Changes: ib_changes.c. */
+
+/*
+ * A request's `unanswered`, where the low half of the tag is a port. If the way to its node has
+ * broken since it was found, the sweep ends with -ESTALE and `live->change` says where; but not for
+ * a host's own link, nor in the last sweep.
+ */
+void fs_ib_audit_way(void *stage, uint64_t tag);
+/*
+ * After a sweep: names the ways that broke, and takes the silence behind them for no fault. The
+ * first `sound_gaps` of the fabric's gaps were found before any switch was cut off.
+ */
+void fs_ib_note_broken_ways(const struct fs_ib_stage *stage, uint32_t sound_gaps);
+/* Asks the node at the end of a way for one PortInfo. */
+void fs_ib_ask_state(struct fs_ib *ib, fs_id way, unsigned port, struct fs_mad_request request);
+
+/* After the counters: ib_review.c. */
+
+/* Counters are asked for by LID. If LIDs have moved meanwhile, this drops them and adds a gap. */
+int fs_ib_review_lids(struct fs_ib_stage *stage, struct fs_error *err);
+int fs_ib_review_interval(struct fs_live *live, struct fs_fabric *f, struct fs_error *err);
+
+/* Attributes into the model: ib_decode.c. */
+
+bool fs_ib_node_info_plausible(void *stage, const struct fs_mad_reply *reply);
+bool fs_ib_port_info_plausible(void *stage, const struct fs_mad_reply *reply);
+void fs_ib_take_node_info(struct fs_node *node, const uint8_t *data);
+void fs_ib_take_switch_info(struct fs_switch *sw, const uint8_t *data);
+/* A switch's port 0 must come before its other ports. The M_Key is left out. */
+void fs_ib_take_port_info(struct fs_fabric *f, struct fs_port *port, const uint8_t *data);
+void fs_ib_take_fdr10(struct fs_port *port, const uint8_t *data);
+unsigned fs_ib_port_state(const uint8_t *data);
+
+/* Of the port, or of its switch; 0 if they were not read. */
+uint32_t fs_ib_capabilities(const struct fs_fabric *f, const struct fs_port *port);
+uint32_t fs_ib_capabilities2(const struct fs_fabric *f, const struct fs_port *port);
+
+/* The stages. All but the first need a finished fabric. */
+
+int fs_ib_discover(struct fs_ib_stage *stage, bool keep_down_ports, struct fs_error *err);
+int fs_ib_read_managers(struct fs_ib_stage *stage, struct fs_error *err);
+/* Queues the query for SMInfo. */
+void fs_ib_ask_manager(struct fs_ib_stage *stage, const struct fs_port *port,
+		       void (*done)(void *context, const struct fs_mad_reply *reply));
+int fs_ib_read_unicast(struct fs_ib_stage *stage, struct fs_error *err);
+int fs_ib_read_multicast(struct fs_ib_stage *stage, struct fs_error *err);
+int fs_ib_read_p_keys(struct fs_ib_stage *stage, struct fs_error *err);
+int fs_ib_read_lane_maps(struct fs_ib_stage *stage, struct fs_error *err);
+int fs_ib_read_arbitration(struct fs_ib_stage *stage, struct fs_error *err);
+int fs_ib_read_path_sls(struct fs_ib_stage *stage, struct fs_error *err);
+int fs_ib_read_fec_modes(struct fs_ib_stage *stage, struct fs_error *err);
+int fs_ib_read_firmware(struct fs_ib_stage *stage, struct fs_error *err);
+int fs_ib_read_cables(struct fs_ib_stage *stage, struct fs_error *err);
+
+/* Whether packets with a LID can go from our port to this one's agent. */
+bool fs_ib_lid_routed(const struct fs_ib *ib, const struct fs_fabric *f,
+		      const struct fs_port *port);
+/* Fills ib->sls, unless they are fresh. */
+int fs_ib_learn_sls(struct fs_ib *ib, const struct fs_fabric *f, uint64_t deadline_ns,
+		    struct fs_error *err);
+
+/* See struct fs_live_ops. */
+int fs_ib_read_counters(struct fs_live *live, const struct fs_fabric *f,
+			struct fs_live_batch *batch, struct fs_error *err);
+int fs_ib_clear_counters(struct fs_live *live, const struct fs_fabric *f,
+			 struct fs_live_batch *batch, struct fs_error *err);
+int fs_ib_confirm(struct fs_live *live, const struct fs_fabric *f,
+		  const struct fs_live_suspect *suspects, size_t count, struct fs_error *err);

@@ -1,0 +1,67 @@
+#include "model/ports.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct fs_rate_name fs_link_rate_name(const struct fs_fabric *f, const struct fs_port *port)
+{
+	struct fs_link_rate rate = fs_link_rate(f, port);
+
+	return fs_rate_name(f->technology, rate.width, rate.speed);
+}
+
+double fs_link_gbps(const struct fs_fabric *f, const struct fs_port *port)
+{
+	struct fs_link_rate rate = fs_link_rate(f, port);
+
+	return fs_link_data_gbps(f->technology, rate.width, rate.speed);
+}
+
+static int compare_lids(const void *a, const void *b, void *ports)
+{
+	fs_id x = *(const fs_id *)a, y = *(const fs_id *)b;
+	const struct fs_port *port = ports;
+
+	return FS_COMPARE(port[x].lid, port[y].lid) ?: FS_COMPARE(x, y);
+}
+
+void fs_ports_sort_by_lid(const struct fs_fabric *f, fs_id *ports, size_t count)
+{
+	qsort_r(ports, count, sizeof(*ports), compare_lids, f->ports);
+}
+
+bool fs_topology_is_partial(const struct fs_fabric *f)
+{
+	for (uint32_t i = 0; i < f->gap_count; i++)
+		if (f->gaps[i].kind == FS_GAP_CUT_SHORT && !strcmp(f->gaps[i].subject, "topology"))
+			return true;
+	return false;
+}
+
+static bool is_unanswered(const struct fs_gap *gap)
+{
+	return (gap->kind == FS_GAP_UNRESPONSIVE || gap->kind == FS_GAP_UNREAD) &&
+	       !strcmp(gap->subject, "topology");
+}
+
+bool fs_absent_ports_are_unknown(const struct fs_fabric *f)
+{
+	for (uint32_t i = 0; i < f->gap_count && f->content & FS_HAS_DOWN_PORTS; i++)
+		if (is_unanswered(&f->gaps[i]) && !f->gaps[i].port)
+			return true;
+	return fs_topology_is_partial(f);
+}
+
+bool *fs_silent_ports(const struct fs_fabric *f, struct fs_arena *arena)
+{
+	bool *silent = FS_NEW(arena, bool, f->port_count + 1);
+
+	for (uint32_t i = 0; silent && i < f->gap_count; i++) {
+		const struct fs_gap *gap = &f->gaps[i];
+		fs_id node = fs_fabric_node(f, gap->guid);
+
+		if (is_unanswered(gap) && node != FS_NONE && fs_node_port(f, node, gap->port))
+			silent[f->nodes[node].first_port + gap->port] = true;
+	}
+	return silent;
+}

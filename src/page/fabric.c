@@ -1,0 +1,232 @@
+/* The fabric for the page, as columns: they compress and parse far better than rows. */
+#include "model/link_errors.h"
+#include "page/page.h"
+
+enum { UNKNOWN = -1 };
+enum crossing { CROSSES, DEAD, NOT_READ };
+
+struct sheet {
+	const struct fs_check *c;
+	const struct fs_fabric *f;
+};
+
+#define COLUMN(json, key, count, put, value)           \
+	do {                                           \
+		fs_json_array(json, key);              \
+		for (fs_id id = 0; id < (count); id++) \
+			put(json, NULL, value);        \
+		fs_json_end(json);                     \
+	} while (0)
+
+static int64_t index_or_none(fs_id id)
+{
+	return id == FS_NONE ? UNKNOWN : (int64_t)id;
+}
+
+int64_t fs_page_errors(const struct fs_counters *counters)
+{
+	int64_t sum = fs_link_errors(counters);
+
+	/* A counter that is stuck at its maximum does not grow, but is not quiet. */
+	return !sum && fs_link_errors_stuck(counters) ? UNKNOWN : sum;
+}
+
+/* What the map is coloured by: the growth where a period was measured, else the totals. */
+static const struct fs_counters *shown_counters(const struct fs_fabric *f, fs_id port)
+{
+	return f->growth_ms ? f->ports[port].growth : f->ports[port].counters;
+}
+
+/* To three digits, since the others would be most of the page's size. */
+static int64_t bytes_sent(const struct fs_fabric *f, fs_id port)
+{
+	const struct fs_counters *counters = shown_counters(f, port);
+
+	if (fs_counter_reading(counters, FS_XMIT_DATA) != FS_EXACT)
+		return UNKNOWN;
+	int64_t bytes = FS_MIN(counters->value[FS_XMIT_DATA], FS_BIT(59)) *
+			fs_data_unit_bytes(f->technology);
+	int64_t unit = 1;
+
+	while (bytes / unit >= 1000)
+		unit *= 10;
+	return (bytes + unit / 2) / unit * unit;
+}
+
+static uint32_t rate_key(const struct fs_fabric *f, fs_id id)
+{
+	struct fs_link_rate rate = fs_link_rate(f, &f->ports[id]);
+
+	return f->ports[id].peer != FS_NONE && rate.speed ? (uint32_t)rate.width << 16 | rate.speed
+							  : 0;
+}
+
+static enum crossing crossing(const struct sheet *s, fs_id port)
+{
+	uint32_t next = fs_port_on_switch(s->f, &s->f->ports[port]) ? s->c->graph.next[port] : 0;
+
+	return next == FS_NEXT_DEAD ? DEAD : next == FS_NEXT_UNKNOWN ? NOT_READ : CROSSES;
+}
+
+static int rates_json(struct fs_json *json, const struct fs_fabric *f)
+{
+	struct fs_map seen = { 0 };
+	int status = 0;
+
+	fs_json_array(json, "rates");
+	for (fs_id id = 0; id < f->port_count && !status; id++) {
+		uint32_t key = rate_key(f, id), width = key >> 16, speed = key & UINT16_MAX;
+
+		if (!key || fs_map_get(&seen, key) != FS_NONE)
+			continue;
+		status = fs_map_put(&seen, key, id);
+		fs_json_object(json, NULL);
+		fs_json_uint(json, "key", key);
+		fs_json_string(json, "name", fs_rate_name(f->technology, width, speed).text);
+		fs_json_double(json, "gbps", fs_link_data_gbps(f->technology, width, speed));
+		fs_json_end(json);
+	}
+	fs_json_end(json);
+	fs_map_free(&seen);
+	return status;
+}
+
+static void nodes_json(struct fs_json *json, const struct fs_shape *shape)
+{
+	const struct fs_node *nodes = shape->f->nodes;
+	uint32_t count = shape->f->node_count;
+
+	fs_json_object(json, "nodes");
+	COLUMN(json, "name", count, fs_json_string, nodes[id].name);
+	COLUMN(json, "guid", count, fs_json_guid, nodes[id].guid);
+	COLUMN(json, "type", count, fs_json_uint, nodes[id].type);
+	COLUMN(json, "built_in", count, fs_json_uint, !!(nodes[id].flags & FS_NODE_AGGREGATION));
+	COLUMN(json, "first_port", count, fs_json_uint, nodes[id].first_port);
+	COLUMN(json, "num_ports", count, fs_json_uint, nodes[id].num_ports);
+	COLUMN(json, "firmware", count, fs_json_string, nodes[id].firmware ?: "");
+	COLUMN(json, "tier", count, fs_json_uint, shape->tiers->of_node[id]);
+	COLUMN(json, "pod", count, fs_json_int, index_or_none(shape->pod[id]));
+	COLUMN(json, "chassis", count, fs_json_int, index_or_none(shape->chassis[id]));
+	COLUMN(json, "rail", count, fs_json_int, index_or_none(shape->rail[id]));
+	fs_json_end(json);
+}
+
+static const char *serial(const struct fs_port *port)
+{
+	return port->cable && port->cable->serial ? port->cable->serial : "";
+}
+
+/* Most adapters' ports have their node's GUID, which is not repeated. */
+static void put_port_guid(struct fs_json *json, const char *key, uint64_t guid)
+{
+	if (guid)
+		fs_json_guid(json, key, guid);
+	else
+		fs_json_string(json, key, "");
+}
+
+static uint64_t own_guid(const struct fs_fabric *f, const struct fs_port *port)
+{
+	return port->guid && port->guid != fs_port_node(f, port)->guid ? port->guid : 0;
+}
+
+/* Columns that would say nothing are left empty. */
+static void ports_json(struct fs_json *json, const struct sheet *s)
+{
+	const struct fs_fabric *f = s->f;
+	const struct fs_port *ports = f->ports;
+	uint32_t count = f->port_count, routed = s->c->has_routes ? count : 0;
+
+	fs_json_object(json, "ports");
+	COLUMN(json, "peer", count, fs_json_int, index_or_none(ports[id].peer));
+	COLUMN(json, "state", count, fs_json_uint, ports[id].state);
+	COLUMN(json, "rate", count, fs_json_uint, rate_key(f, id));
+	COLUMN(json, "lid", count, fs_json_uint, ports[id].lid);
+	COLUMN(json, "lmc", count, fs_json_uint, ports[id].lmc);
+	COLUMN(json, "guid", count, put_port_guid, own_guid(f, &ports[id]));
+	COLUMN(json, "label", count, fs_json_string, ports[id].label ?: "");
+	COLUMN(json, "serial", count, fs_json_string, serial(&ports[id]));
+	COLUMN(json, "errors", count, fs_json_int, fs_page_errors(shown_counters(s->f, id)));
+	COLUMN(json, "sent", count, fs_json_int, bytes_sent(f, id));
+	COLUMN(json, "paths", routed, fs_json_uint, s->c->routes.paths[id]);
+	COLUMN(json, "crossing", routed, fs_json_uint, crossing(s, id));
+	fs_json_end(json);
+}
+
+static bool same_text(const char *a, const char *b)
+{
+	return !strcmp(a ?: "", b ?: "");
+}
+
+/* A row holds for its port, and for those with a serial up to the next row. */
+static void cables_json(struct fs_json *json, const struct fs_fabric *f)
+{
+	const struct fs_cable *last = NULL;
+
+	fs_json_array(json, "cables");
+	for (fs_id id = 0; id < f->port_count; id++) {
+		const struct fs_cable *cable = f->ports[id].cable;
+
+		if (!*serial(&f->ports[id]) ||
+		    (last && same_text(last->vendor, cable->vendor) &&
+		     same_text(last->part, cable->part) && last->length_cm == cable->length_cm))
+			continue;
+		last = cable;
+		fs_json_array(json, NULL);
+		fs_json_uint(json, NULL, id);
+		fs_json_string(json, NULL, cable->vendor ?: "");
+		fs_json_string(json, NULL, cable->part ?: "");
+		fs_json_uint(json, NULL, cable->length_cm);
+		fs_json_end(json);
+	}
+	fs_json_end(json);
+}
+
+/* The ports whose link errors are a lower bound. */
+static void stuck_json(struct fs_json *json, const struct fs_fabric *f)
+{
+	fs_json_array(json, "errors_at_least");
+	for (fs_id port = 0; port < f->port_count; port++)
+		if (fs_link_errors_stuck(shown_counters(f, port)))
+			fs_json_uint(json, NULL, port);
+	fs_json_end(json);
+}
+
+/* The error counters that are not zero. */
+static void readings_json(struct fs_json *json, const char *key, const struct fs_fabric *f,
+			  bool growth)
+{
+	fs_json_array(json, key);
+	for (fs_id port = 0; port < f->port_count; port++) {
+		const struct fs_counters *c =
+			growth ? f->ports[port].growth : f->ports[port].counters;
+
+		for (enum fs_counter id = 0; c && id < FS_COUNTER_COUNT; id++) {
+			if (!fs_counter_info[id].is_error || !(c->known & FS_BIT(id)) ||
+			    !(c->value[id] || c->saturated & FS_BIT(id)))
+				continue;
+			fs_json_array(json, NULL);
+			fs_json_uint(json, NULL, port);
+			fs_json_uint(json, NULL, id);
+			fs_json_uint(json, NULL, c->value[id]);
+			fs_json_uint(json, NULL, fs_counter_reading(c, id));
+			fs_json_end(json);
+		}
+	}
+	fs_json_end(json);
+}
+
+int fs_page_fabric(struct fs_json *json, const struct fs_page *page)
+{
+	const struct fs_fabric *f = page->check->f;
+
+	fs_json_uint(json, "growth_ms", f->growth_ms);
+	nodes_json(json, page->shape);
+	ports_json(json, &(struct sheet){ page->check, f });
+	cables_json(json, f);
+	COLUMN(json, "counter_names", FS_COUNTER_COUNT, fs_json_string, fs_counter_info[id].words);
+	stuck_json(json, f);
+	readings_json(json, "totals", f, false);
+	readings_json(json, "growth", f, true);
+	return rates_json(json, f);
+}

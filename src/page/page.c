@@ -1,0 +1,207 @@
+/* The page is the built web/dist/page.html, followed by blocks of data: zlib, then base64. */
+#include "page/page.h"
+
+#include <stdlib.h>
+#include <zlib.h>
+
+#include "check/verdict.h"
+#include "config.h"
+#include "query/describe.h"
+#include "query/diff_output.h"
+#include "util/parallel.h"
+
+static const unsigned char program[] = {
+#include "page.inc"
+};
+
+/* Changes come worst first, and thousands of grown counters are of no use in a list. */
+enum { MAX_CHANGES = 5000, ZLIB_LEVEL = 3 };
+
+/* The blocks from FIRST_TABLES on hold forwarding tables, which the page unpacks on demand. */
+enum { MODEL, TRAFFIC, FIRST_TABLES };
+
+struct block {
+	struct fs_out plain;
+	uint8_t *packed; /* NULL if memory ran out */
+	uLongf size;
+};
+
+struct packing {
+	const struct fs_route_graph *graph;
+	struct block *blocks;
+};
+
+static void planned_end(struct fs_json *json, const struct fs_planned_end *end)
+{
+	fs_json_int(json, NULL, end->node == FS_NONE ? -1 : (int64_t)end->node);
+	fs_json_uint(json, NULL, end->number);
+}
+
+static void plan_json(struct fs_json *json, const struct fs_plan_result *result)
+{
+	fs_json_array(json, "planned_only");
+	for (uint32_t i = 0; i < result->plan->row_count; i++) {
+		const struct fs_planned_link *link = &result->links[i];
+
+		if (link->state != FS_PLAN_MISSING && link->state != FS_PLAN_MISWIRED &&
+		    link->state != FS_PLAN_UNKNOWN)
+			continue;
+		fs_json_array(json, NULL);
+		planned_end(json, &link->ends[0]);
+		planned_end(json, &link->ends[1]);
+		fs_json_end(json);
+	}
+	fs_json_end(json);
+}
+
+static int diff_json(struct fs_json *json, const struct fs_diff *diff)
+{
+	struct fs_diff shown = *diff;
+
+	shown.count = FS_MIN(diff->count, MAX_CHANGES);
+	fs_json_object(json, "diff");
+	fs_json_uint(json, "total", diff->count);
+	int status = fs_diff_json(json, &shown);
+
+	fs_json_end(json);
+	return status;
+}
+
+/* The lines that `check` prints above its findings. */
+static int heading_json(struct fs_json *json, const struct fs_page *page)
+{
+	struct fs_out text = fs_out_open(FS_OUT_MEMORY);
+
+	fs_check_heading(&text, page->check, (struct fs_findings_style){ 0 });
+	if (page->check->f->link_count)
+		fs_shape_text(&text, page->shape);
+	if (page->plan) {
+		fs_plan_text(&text, page->plan);
+		fs_plan_columns_text(&text, page->plan->plan, false);
+	}
+	fs_json_string(json, "heading", fs_out_string(&text));
+	return fs_out_close(&text);
+}
+
+static int describe(struct block *blocks, const struct fs_page *page, struct fs_error *err)
+{
+	struct fs_json json = { &blocks[MODEL].plain };
+	int status = 0;
+
+	fs_json_object(&json, NULL);
+	fs_json_string(&json, "version", FS_VERSION);
+	fs_json_uint(&json, "reload_seconds", page->reload_seconds);
+	fs_json_uint(&json, "switches_per_block", FS_PAGE_SWITCHES_PER_BLOCK);
+	fs_json_string(&json, "adaptive", fs_adaptive_name(fs_fabric_adaptive(page->check->f)));
+	fs_check_json(&json, page->check);
+	fs_shape_json(&json, page->shape);
+	if (page->plan)
+		plan_json(&json, page->plan);
+	if (heading_json(&json, page) || fs_page_fabric(&json, page) ||
+	    (page->diff && diff_json(&json, page->diff)))
+		return fs_fail_memory(err);
+	if (page->state_dir)
+		status = fs_page_history(&json, &blocks[TRAFFIC].plain, page, err);
+	fs_json_end(&json);
+	return status;
+}
+
+/* Its size in four bytes, all ones if there is no table, and then its bytes. */
+static void put_table(struct fs_out *out, const struct fs_table *table)
+{
+	uint8_t size[4];
+
+	fs_put_le(size, table ? table->size : UINT32_MAX, sizeof(size));
+	fs_out_bytes(out, size, sizeof(size));
+	if (table)
+		fs_out_bytes(out, table->data, table->size);
+}
+
+static void gather_tables(struct fs_out *out, const struct fs_route_graph *graph, size_t index)
+{
+	size_t first = index * FS_PAGE_SWITCHES_PER_BLOCK;
+	size_t end = FS_MIN(first + FS_PAGE_SWITCHES_PER_BLOCK, graph->switch_count);
+
+	for (size_t i = first; i < end; i++) {
+		put_table(out, graph->switches[i].sw->lft);
+		put_table(out, graph->switches[i].sw->lft_unread);
+	}
+}
+
+static void pack(void *context, size_t index, FS_UNUSED unsigned thread)
+{
+	struct packing *packing = context;
+	struct block *block = &packing->blocks[index];
+
+	if (index >= FIRST_TABLES)
+		gather_tables(&block->plain, packing->graph, index - FIRST_TABLES);
+	block->size = compressBound(block->plain.used);
+	uint8_t *packed = block->plain.error ? NULL : malloc(block->size);
+
+	if (packed && compress2(packed, &block->size, (const Bytef *)block->plain.data,
+				block->plain.used, ZLIB_LEVEL) == Z_OK)
+		block->packed = packed;
+	else
+		free(packed);
+	fs_out_close(&block->plain);
+}
+
+static void put_base64(struct fs_out *out, const uint8_t *data, size_t size)
+{
+	static const char digits[] =
+		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+	for (size_t at = 0; at < size; at += 3) {
+		size_t taken = FS_MIN(size - at, 3);
+		char text[4] = { '=', '=', '=', '=' };
+		uint32_t bits = 0;
+
+		for (size_t i = 0; i < taken; i++)
+			bits |= (uint32_t)data[at + i] << (16 - 8 * i);
+		for (size_t i = 0; i <= taken; i++)
+			text[i] = digits[bits >> (18 - 6 * i) & 63];
+		fs_out_bytes(out, text, sizeof(text));
+	}
+}
+
+static int assemble(struct fs_out *out, const struct block *blocks, size_t count,
+		    struct fs_error *err)
+{
+	for (size_t i = 0; i < count; i++)
+		if (!blocks[i].packed)
+			return fs_fail_memory(err);
+	fs_out_bytes(out, program, sizeof(program));
+	for (size_t i = 0; i < count; i++) {
+		fs_out_printf(out, "<script type=\"application/zlib\" id=\"block%zu\">", i);
+		put_base64(out, blocks[i].packed, blocks[i].size);
+		fs_out_str(out, "</script>\n");
+	}
+	fs_out_str(out, "<div id=\"whole\"></div></body></html>\n");
+	return 0;
+}
+
+int fs_page_write(struct fs_out *out, const struct fs_page *page, struct fs_error *err)
+{
+	size_t switches = page->check->has_routes ? page->check->graph.switch_count : 0;
+	size_t count = FIRST_TABLES +
+		       (switches + FS_PAGE_SWITCHES_PER_BLOCK - 1) / FS_PAGE_SWITCHES_PER_BLOCK;
+	struct block *blocks = calloc(count, sizeof(*blocks));
+
+	if (!blocks)
+		return fs_fail_memory(err);
+	for (size_t i = 0; i < count; i++)
+		blocks[i].plain = fs_out_open(FS_OUT_MEMORY);
+	int status = describe(blocks, page, err);
+
+	if (!status) {
+		fs_parallel_for(count, fs_thread_count(), pack,
+				&(struct packing){ &page->check->graph, blocks });
+		status = assemble(out, blocks, count, err);
+	}
+	for (size_t i = 0; i < count; i++) {
+		fs_out_close(&blocks[i].plain);
+		free(blocks[i].packed);
+	}
+	free(blocks);
+	return status;
+}

@@ -1,0 +1,33 @@
+/* A checked fabric as one self-contained web page: see docs/page.md. */
+#pragma once
+
+#include "plan/compare.h"
+#include "query/diff.h"
+#include "shape/shape.h"
+#include "util/when.h"
+
+struct fs_page {
+	const struct fs_check *check; /* after fs_check_run() */
+	const struct fs_shape *shape;
+	/* The rest is optional. */
+	const struct fs_plan_result *plan;
+	const struct fs_diff *diff; /* to the checked fabric */
+	const char *state_dir;	    /* where the ports' history is */
+	struct fs_period period;
+	unsigned reload_seconds; /* for a page that is served live */
+};
+
+/* A failure to write stays in `out`. */
+int fs_page_write(struct fs_out *out, const struct fs_page *page, struct fs_error *err);
+
+/* For the files that make up the page. web/src/data.ts describes the members that they write. */
+
+enum { FS_PAGE_SWITCHES_PER_BLOCK = 32 };
+
+/* The members "nodes", "ports" and the tables that they refer to. Returns 0 or -ENOMEM. */
+int fs_page_fabric(struct fs_json *json, const struct fs_page *page);
+/* The member "history"; its byte for each port and step goes to `traffic`. */
+int fs_page_history(struct fs_json *json, struct fs_out *traffic, const struct fs_page *page,
+		    struct fs_error *err);
+/* A port's link errors, or -1 if they are unknown. `counters` may be NULL. */
+int64_t fs_page_errors(const struct fs_counters *counters);

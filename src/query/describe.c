@@ -1,0 +1,72 @@
+#include "query/describe.h"
+
+#include <stdlib.h>
+
+#include "emit/escape.h"
+
+static void node_members(struct fs_json *json, const struct fs_node *node)
+{
+	fs_json_string(json, "node", node->name);
+	fs_json_guid(json, "guid", node->guid);
+}
+
+void fs_json_node(struct fs_json *json, const char *key, const struct fs_fabric *f, fs_id node)
+{
+	fs_json_object(json, key);
+	node_members(json, &f->nodes[node]);
+	fs_json_end(json);
+}
+
+void fs_json_port(struct fs_json *json, const char *key, const struct fs_fabric *f, fs_id port)
+{
+	fs_json_object(json, key);
+	node_members(json, &f->nodes[f->ports[port].node]);
+	fs_json_uint(json, "port", f->ports[port].num);
+	if (f->ports[port].label)
+		fs_json_string(json, "label", f->ports[port].label);
+	fs_json_end(json);
+}
+
+void fs_out_hostlist(struct fs_out *out, const char *list, bool whole)
+{
+	enum { LINE = 70 };
+
+	if (whole || strlen(list) <= LINE)
+		fs_out_text(out, list);
+	else
+		fs_out_textf(out, "%.*s... (-v shows all)", LINE, list);
+}
+
+enum fs_adaptive fs_fabric_adaptive(const struct fs_fabric *f)
+{
+	enum fs_adaptive adaptive = FS_ADAPTIVE_OFF;
+
+	for (const struct fs_node *node = f->nodes; node < f->nodes + f->node_count; node++) {
+		if (node->type != FS_SWITCH)
+			continue;
+		if (node->sw->flags & FS_SWITCH_ADAPTIVE)
+			return FS_ADAPTIVE_ON;
+		if (!(node->sw->flags & FS_SWITCH_ADAPTIVE_KNOWN))
+			adaptive = FS_ADAPTIVE_UNKNOWN;
+	}
+	return adaptive;
+}
+
+const char *fs_adaptive_name(enum fs_adaptive adaptive)
+{
+	return adaptive == FS_ADAPTIVE_ON ? "on" : adaptive == FS_ADAPTIVE_OFF ? "off" : "unknown";
+}
+
+bool fs_fabric_is_whole(const struct fs_fabric *f)
+{
+	for (uint32_t i = 0; i < f->gap_count; i++)
+		if (f->gaps[i].kind != FS_GAP_NOT_OFFERED && f->gaps[i].kind != FS_GAP_OTHER_SUBNET)
+			return false;
+	return true;
+}
+
+void fs_finding_discard(struct fs_finding *finding)
+{
+	free(finding->evidence);
+	free(finding->places);
+}

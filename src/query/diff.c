@@ -1,0 +1,405 @@
+#include "query/diff.h"
+
+#include <stdlib.h>
+
+#include "model/name_index.h"
+#include "query/describe.h"
+#include "util/array.h"
+
+struct differ {
+	struct fs_diff *diff;
+	const struct fs_fabric *old, *new;
+	fs_id *to_new, *to_old; /* by node */
+	bool *explained;	/* by a port of `new`: its link is, or replaces, an old one */
+	struct fs_arena arena;
+};
+
+const char *fs_change_name(enum fs_change_kind kind)
+{
+	static const char *const names[FS_CHANGE_KINDS] = {
+		"node-gone",	    "link-gone",     "link-moved",     "link-inactive",
+		"link-slowed",	    "node-replaced", "cable-replaced", "node-added",
+		"link-added",	    "link-faster",   "link-active",    "node-renamed",
+		"firmware-changed", "counter-grew",  "routes-changed", "lid-changed",
+	};
+
+	return names[kind];
+}
+
+static void note(struct differ *d, struct fs_change change)
+{
+	struct fs_diff *diff = d->diff;
+
+	if (!FS_APPEND(diff->changes, diff->count)) {
+		d->arena.failed = true;
+		return;
+	}
+	diff->changes[diff->count - 1] = change;
+	diff->counts[change.kind]++;
+	diff->cabling_changed |= change.kind < FS_NODE_RENAMED;
+}
+
+static void note_at(struct differ *d, enum fs_change_kind kind, fs_id before, fs_id after)
+{
+	note(d, (struct fs_change){ kind, .before = before, .after = after });
+}
+
+static bool pair(struct differ *d, fs_id old, fs_id new)
+{
+	if (new == FS_NONE || d->to_new[old] != FS_NONE || d->to_old[new] != FS_NONE ||
+	    d->old->nodes[old].type != d->new->nodes[new].type)
+		return false;
+	d->to_new[old] = new;
+	d->to_old[new] = old;
+	return true;
+}
+
+static fs_id port_after(const struct differ *d, fs_id port)
+{
+	return fs_fabric_port(d->new, d->to_new[d->old->ports[port].node], d->old->ports[port].num);
+}
+
+static fs_id peer_after(const struct differ *d, fs_id port)
+{
+	fs_id now = port_after(d, port);
+
+	return now == FS_NONE ? FS_NONE : d->new->ports[now].peer;
+}
+
+/* The new node that sits on most of the cables that an old one had to known neighbours. */
+static fs_id node_in_place(const struct differ *d, fs_id old)
+{
+	fs_id found[FS_MAX_PORTS + 1], best = FS_NONE;
+	unsigned count = 0, lead = 0, votes = 0;
+
+	fs_for_each_port(port, d->old, &d->old->nodes[old]) {
+		fs_id now = port->peer == FS_NONE ? FS_NONE : peer_after(d, port->peer);
+
+		if (now == FS_NONE)
+			continue;
+		found[count] = d->new->ports[now].node;
+		best = lead ? best : found[count];
+		lead += found[count++] == best ? 1 : -1;
+	}
+	for (unsigned i = 0; i < count; i++)
+		votes += found[i] == best;
+	return votes * 2 > count ? best : FS_NONE;
+}
+
+/* Hardware is replaced if a new GUID takes over a name; or a place, unless it is another host. */
+static void match_replacements(struct differ *d)
+{
+	struct fs_map by_name = { 0 };
+
+	for (fs_id id = 0; id < d->new->node_count; id++) {
+		const char *name = d->new->nodes[id].name;
+
+		if (d->to_old[id] == FS_NONE && !fs_name_is_factory(name))
+			d->arena.failed |=
+				fs_map_put(&by_name, fs_name_key(name, strlen(name)), id) != 0;
+	}
+	for (int round = 0; round < 3; round++)
+		for (fs_id id = 0; id < d->old->node_count; id++) {
+			const struct fs_node *node = &d->old->nodes[id];
+
+			if (d->to_new[id] != FS_NONE)
+				continue;
+			fs_id now =
+				round == 1 ? fs_map_get(&by_name,
+							fs_name_key(node->name, strlen(node->name)))
+					   : node_in_place(d, id);
+			const char *name = now == FS_NONE ? "" : d->new->nodes[now].name;
+			bool alike = node->type == FS_SWITCH || fs_name_is_factory(node->name) ||
+				     fs_name_is_factory(name);
+
+			if ((round == 1 || (round && alike) || !strcmp(name, node->name)) &&
+			    pair(d, id, now) && !(node->flags & FS_NODE_AGGREGATION))
+				note_at(d, FS_NODE_REPLACED, node->first_port,
+					d->new->nodes[now].first_port);
+		}
+	fs_map_free(&by_name);
+}
+
+static bool differs(const char *a, const char *b)
+{
+	return a && b && *a && *b && strcmp(a, b) != 0;
+}
+
+static void compare_link(struct differ *d, fs_id before, fs_id after)
+{
+	const struct fs_port *old = &d->old->ports[before], *new = &d->new->ports[after];
+	const struct fs_port *old_far = fs_port_peer(d->old, old),
+			     *new_far = fs_port_peer(d->new, new);
+	double was = fs_link_gbps(d->old, old), is = fs_link_gbps(d->new, new);
+	bool was_up = fs_link_state(d->old, old) >= FS_ACTIVE;
+	bool is_up = fs_link_state(d->new, new) >= FS_ACTIVE;
+
+	if (was > 0 && is > 0 && was != is)
+		note_at(d, is < was ? FS_LINK_SLOWED : FS_LINK_FASTER, before, after);
+	if (was_up != is_up && (old->state || !is_up) && (new->state || !is_up))
+		note_at(d, is_up ? FS_LINK_ACTIVE : FS_LINK_INACTIVE, before, after);
+	if (old->cable && new->cable && differs(old->cable->serial, new->cable->serial))
+		note_at(d, FS_CABLE_REPLACED, before, after);
+	else if (old_far->cable && new_far->cable &&
+		 differs(old_far->cable->serial, new_far->cable->serial))
+		note_at(d, FS_CABLE_REPLACED, old->peer, new->peer);
+}
+
+static void explain(struct differ *d, fs_id port)
+{
+	d->explained[port] = d->explained[d->new->ports[port].peer] = true;
+}
+
+/* A link moved if one of its ends now has a cable to another node that was there before. */
+static bool try_moved(struct differ *d, fs_id end)
+{
+	fs_id far = peer_after(d, end);
+
+	if (far == FS_NONE || d->explained[far] || d->to_old[d->new->ports[far].node] == FS_NONE)
+		return false;
+	explain(d, far);
+	note_at(d, FS_LINK_MOVED, end, port_after(d, end));
+	return true;
+}
+
+static void compare_links(struct differ *d)
+{
+	const struct fs_fabric *old = d->old, *new = d->new;
+
+	for (uint32_t i = 0; i < old->link_count; i++) {
+		fs_id near = old->links[i], far = old->ports[near].peer;
+
+		if (fs_port_on_switch(old, &old->ports[near]) &&
+		    !fs_port_on_switch(old, &old->ports[far])) {
+			far = near;
+			near = old->ports[far].peer;
+		}
+		fs_id now = peer_after(d, near);
+
+		if (now != FS_NONE && now == port_after(d, far)) {
+			explain(d, now);
+			compare_link(d, near, port_after(d, near));
+		} else if (d->to_new[old->ports[near].node] != FS_NONE &&
+			   d->to_new[old->ports[far].node] != FS_NONE && !try_moved(d, near) &&
+			   !try_moved(d, far)) {
+			note_at(d, FS_LINK_GONE, near, FS_NONE);
+		}
+	}
+	for (uint32_t i = 0; i < new->link_count; i++) {
+		const struct fs_port *port = &new->ports[new->links[i]];
+
+		if (!d->explained[new->links[i]] && d->to_old[port->node] != FS_NONE &&
+		    d->to_old[new->ports[port->peer].node] != FS_NONE)
+			note_at(d, FS_LINK_ADDED, FS_NONE, new->links[i]);
+	}
+}
+
+static void note_lone_nodes(struct differ *d, enum fs_change_kind kind)
+{
+	bool gone = kind == FS_NODE_GONE;
+	const struct fs_fabric *f = gone ? d->old : d->new;
+
+	for (fs_id id = 0; id < f->node_count; id++) {
+		struct fs_change change = { kind, .before = FS_NONE, .after = FS_NONE };
+
+		if ((gone ? d->to_new : d->to_old)[id] != FS_NONE ||
+		    f->nodes[id].flags & FS_NODE_AGGREGATION)
+			continue;
+		*(gone ? &change.before : &change.after) = f->nodes[id].first_port;
+		fs_for_each_port(port, f, &f->nodes[id])
+			change.count += port->peer != FS_NONE;
+		note(d, change);
+	}
+}
+
+static void compare_counters(struct differ *d, fs_id before, fs_id after, uint64_t wanted)
+{
+	const struct fs_counters *old = d->old->ports[before].counters,
+				 *new = d->new->ports[after].counters;
+	struct fs_counters growth;
+
+	if (!old || !new)
+		return;
+	d->diff->limits &= ~FS_DIFF_NO_COUNTERS;
+	if (!new->saturated && !memcmp(old, new, sizeof(*old)))
+		return;
+	fs_counters_subtract(&growth, new, old);
+	fs_for_each_bit(id, wanted & old->known & new->known) {
+		uint64_t count = fs_counter_value(&growth, id);
+
+		d->diff->stuck +=
+			fs_counter_info[id].is_error && (old->saturated & new->saturated) >> id & 1;
+		if (count)
+			note(d, (struct fs_change){ FS_COUNTER_GREW, id,
+						    fs_counter_reading(&growth, id) == FS_AT_LEAST,
+						    before, after, count });
+	}
+}
+
+static void compare_node(struct differ *d, fs_id id, uint64_t counters)
+{
+	const struct fs_node *old = &d->old->nodes[id], *new = &d->new->nodes[d->to_new[id]];
+
+	if (old->guid != new->guid)
+		return;
+	if (differs(old->name, new->name) &&
+	    fs_name_key(old->name, strlen(old->name)) != fs_name_key(new->name, strlen(new->name)))
+		note_at(d, FS_NODE_RENAMED, old->first_port, new->first_port);
+	if (differs(old->firmware, new->firmware))
+		note_at(d, FS_FIRMWARE_CHANGED, old->first_port, new->first_port);
+	fs_for_each_port(port, d->old, old) {
+		fs_id before = fs_port_id(d->old, port), after = port_after(d, before);
+
+		if (after == FS_NONE)
+			continue;
+		const struct fs_port *now = &d->new->ports[after];
+
+		if (fs_port_is_end(d->old, port) && (port->flags & now->flags & FS_PORT_HAS_LID) &&
+		    port->lid != now->lid)
+			note_at(d, FS_LID_CHANGED, before, after);
+		compare_counters(d, before, after, counters);
+	}
+}
+
+/* LIDs that the same end ports have, before and after. */
+struct lid_run {
+	uint32_t before, after, count;
+};
+
+static int compare_runs(const void *a, const void *b)
+{
+	return FS_COMPARE(((const struct lid_run *)a)->before, ((const struct lid_run *)b)->before);
+}
+
+static uint32_t find_lid_runs(const struct differ *d, struct lid_run *runs)
+{
+	uint32_t count = 0, joined = 0;
+
+	for (fs_id id = 0; id < d->old->port_count; id++) {
+		const struct fs_port *old = &d->old->ports[id];
+		fs_id after = fs_port_is_end(d->old, old) ? port_after(d, id) : FS_NONE;
+
+		if (after != FS_NONE && fs_port_lid_valid(d->old, old) &&
+		    fs_port_lid_valid(d->new, &d->new->ports[after]))
+			runs[count++] = (struct lid_run){ old->lid, d->new->ports[after].lid,
+							  1U << FS_MIN(old->lmc,
+								       d->new->ports[after].lmc) };
+	}
+	FS_SORT(runs, count, compare_runs);
+	for (uint32_t i = 0; i < count; i++) {
+		struct lid_run *last = joined ? &runs[joined - 1] : NULL;
+
+		if (last && last->before + last->count == runs[i].before &&
+		    last->after + last->count == runs[i].after)
+			last->count += runs[i].count;
+		else
+			runs[joined++] = runs[i];
+	}
+	return joined;
+}
+
+static uint64_t changed_entries(const struct fs_switch *old, const struct fs_switch *new,
+				const struct lid_run *run)
+{
+	uint64_t count = 0;
+
+	if (run->before + run->count <= old->lft->size &&
+	    run->after + run->count <= new->lft->size &&
+	    !memcmp(old->lft->data + run->before, new->lft->data + run->after, run->count))
+		return 0;
+	for (uint32_t i = 0; i < run->count; i++)
+		count += fs_table_byte(old->lft, run->before + i, FS_NO_PORT) !=
+				 fs_table_byte(new->lft, run->after + i, FS_NO_PORT) &&
+			 fs_lft_known(old, run->before + i) && fs_lft_known(new, run->after + i);
+	return count;
+}
+
+/* By destination rather than by LID, so that a new LID alone changes no route. */
+static void compare_routes(struct differ *d)
+{
+	struct lid_run *runs = FS_NEW(&d->arena, struct lid_run, d->old->port_count + 1);
+	uint32_t run_count = runs ? find_lid_runs(d, runs) : 0;
+
+	for (fs_id id = 0; id < d->old->node_count; id++) {
+		const struct fs_node *old = &d->old->nodes[id];
+		const struct fs_node *new =
+			d->to_new[id] == FS_NONE ? NULL : &d->new->nodes[d->to_new[id]];
+		uint64_t count = 0;
+
+		if (!new || !old->sw || !new->sw || !old->sw->lft || !new->sw->lft)
+			continue;
+		d->diff->limits &= ~FS_DIFF_NO_ROUTES;
+		for (uint32_t i = 0; i < run_count; i++)
+			count += changed_entries(old->sw, new->sw, &runs[i]);
+		if (count)
+			note(d, (struct fs_change){ FS_ROUTES_CHANGED, .before = old->first_port,
+						    .after = new->first_port, .count = count });
+	}
+}
+
+static int compare_changes(const void *left, const void *right)
+{
+	const struct fs_change *a = left, *b = right;
+
+	if (a->kind != b->kind)
+		return a->kind - b->kind;
+	if (a->kind == FS_COUNTER_GREW &&
+	    fs_counter_info[a->counter].is_error != fs_counter_info[b->counter].is_error)
+		return fs_counter_info[a->counter].is_error ? -1 : 1;
+	return FS_COMPARE(b->count, a->count) ?: FS_COMPARE(a->before, b->before) ?:
+	       FS_COMPARE(a->after, b->after) ?: a->counter - b->counter;
+}
+
+static void compare(struct differ *d, bool traffic)
+{
+	uint64_t counters = 0;
+
+	for (enum fs_counter id = 0; id < FS_LINK_QUALITY; id++)
+		counters |= traffic || fs_counter_info[id].is_error ? FS_BIT(id) : 0;
+	memset(d->to_new, 0xff, d->old->node_count * sizeof(fs_id));
+	memset(d->to_old, 0xff, d->new->node_count * sizeof(fs_id));
+	for (fs_id id = 0; id < d->old->node_count; id++)
+		pair(d, id, fs_fabric_node(d->new, d->old->nodes[id].guid));
+	match_replacements(d);
+	note_lone_nodes(d, FS_NODE_GONE);
+	note_lone_nodes(d, FS_NODE_ADDED);
+	compare_links(d);
+	for (fs_id id = 0; id < d->old->node_count; id++)
+		if (d->to_new[id] != FS_NONE)
+			compare_node(d, id, counters);
+	compare_routes(d);
+	FS_SORT(d->diff->changes, d->diff->count, compare_changes);
+}
+
+int fs_diff_find(struct fs_diff *diff, const struct fs_fabric *before,
+		 const struct fs_fabric *after, bool traffic, struct fs_error *err)
+{
+	*diff = (struct fs_diff){ before, after,
+				  .limits = FS_DIFF_NO_ROUTES | FS_DIFF_NO_COUNTERS };
+	if (!(before->content & after->content & FS_HAS_TOPOLOGY))
+		return fs_fail(err, -EINVAL, "the %s input has no topology",
+			       before->content & FS_HAS_TOPOLOGY ? "new" : "old");
+	if (before->technology != after->technology)
+		return fs_fail(err, -EINVAL, "one fabric is InfiniBand and the other Omni-Path");
+	struct differ d = { diff, before, after };
+
+	if (before->time && after->time > before->time)
+		diff->seconds = after->time - before->time;
+	if (!fs_fabric_is_whole(before) || !fs_fabric_is_whole(after))
+		diff->limits |= FS_DIFF_INCOMPLETE;
+	d.to_new = FS_NEW(&d.arena, fs_id, before->node_count + 1);
+	d.to_old = FS_NEW(&d.arena, fs_id, after->node_count + 1);
+	d.explained = FS_NEW(&d.arena, bool, after->port_count + 1);
+	if (!d.arena.failed)
+		compare(&d, traffic);
+	bool failed = d.arena.failed;
+
+	fs_arena_free(&d.arena);
+	return failed ? fs_fail_memory(err) : 0;
+}
+
+void fs_diff_free(struct fs_diff *diff)
+{
+	free(diff->changes);
+	*diff = (struct fs_diff){ 0 };
+}

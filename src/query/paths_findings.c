@@ -1,0 +1,285 @@
+/* What is wrong for one job: the fabric's findings on its paths, broken routes, and partitions. */
+#include <stdlib.h>
+
+#include "query/describe.h"
+#include "query/paths.h"
+#include "util/array.h"
+
+enum { FULL_MEMBER = 0x8000, KEY_BITS = 0x7fff, MAX_PARTITION_EVIDENCE = 50 };
+
+static bool place_crossed(const struct fs_paths *paths, const struct fs_fabric *f,
+			  const struct fs_place *place)
+{
+	fs_id node = fs_fabric_node(f, place->guid);
+
+	return node != FS_NONE && place->port <= f->nodes[node].num_ports &&
+	       paths->crossed[f->nodes[node].first_port + place->port];
+}
+
+/* A finding about many like faults is cut down to those on the paths. */
+static void narrow(const struct fs_paths *paths, struct fs_check *c, struct fs_finding *finding)
+{
+	uint32_t kept = 0;
+
+	finding->evidence_count = 0;
+	for (uint32_t i = 0; i < finding->place_count; i++) {
+		struct fs_place place = finding->places[i];
+
+		if (!place_crossed(paths, c->f, &place))
+			continue;
+		const struct fs_port *port =
+			fs_node_port(c->f, fs_fabric_node(c->f, place.guid), place.port);
+
+		if (port->peer == FS_NONE || !kept ||
+		    finding->places[kept - 1].port_id != port->peer)
+			fs_finding_evidence(&c->findings, finding, "of these, the job crosses %s",
+					    port->peer == FS_NONE ? fs_check_port_name(c, port)
+								  : fs_check_link_name(c, port));
+		finding->places[kept++] = place;
+	}
+	finding->place_count = kept;
+}
+
+static bool on_paths(const struct fs_paths *paths, struct fs_check *c, struct fs_finding *finding)
+{
+	uint32_t crossed = 0;
+
+	/* What the tables do to the job's own routes is known exactly. */
+	if (finding->kind == fs_check_table_fault)
+		return false;
+	/* Without one master no job can start, wherever the managers are. */
+	if (!strcmp(finding->kind, "subnet-manager") && finding->severity == FS_CRITICAL)
+		return true;
+	for (uint32_t i = 0; i < finding->place_count; i++)
+		crossed += place_crossed(paths, c->f, &finding->places[i]);
+	if (crossed && crossed < finding->place_count && finding->place_count >= FS_CHECK_CLASS)
+		narrow(paths, c, finding);
+	/* What has no place concerns every job. */
+	return crossed || (!finding->place_count && finding->severity > FS_INFO);
+}
+
+static void report_faults(const struct fs_paths *paths, struct fs_check *c)
+{
+	const struct fs_port *ports = c->f->ports;
+
+	for (uint32_t i = 0; i < paths->fault_count; i++) {
+		const struct fs_job_fault *fault = &paths->faults[i];
+
+		if (fault->end == FS_ROUTE_UNKNOWN)
+			continue;
+		struct fs_finding *finding = fs_finding_add(
+			&c->findings, "route-broken", FS_CRITICAL,
+			"%s of the job's routes end%s at %s", fs_grouped(fault->pairs).text,
+			fault->pairs == 1 ? "s" : "", fs_check_node_name(c, fault->node));
+
+		fs_finding_evidence(&c->findings, finding, "from %s to %s (LID %u): the switch %s",
+				    fs_check_port_name(c, &ports[fault->source]),
+				    fs_check_port_name(c, &ports[fault->destination]),
+				    ports[fault->destination].lid, fs_route_end_words(fault->end));
+		fs_finding_action(&c->findings, finding,
+				  "have the subnet manager sweep and reroute");
+		fs_check_at_node(c, finding, fault->node);
+		fs_finding_set_harm(finding, fault->pairs);
+	}
+	if (!paths->unknown)
+		return;
+	struct fs_finding *finding = fs_finding_add(&c->findings, "incomplete-input", FS_WARNING,
+						    "%s of the job's routes cannot be followed",
+						    fs_grouped(paths->unknown).text);
+
+	fs_finding_action(&c->findings, finding, "read the forwarding tables again");
+	for (uint32_t i = 0; i < paths->fault_count; i++)
+		if (paths->faults[i].end == FS_ROUTE_UNKNOWN)
+			fs_check_at_node(c, finding, paths->faults[i].node);
+}
+
+/* The job's ports on one rail that hold the same table of P_Keys. */
+struct key_class {
+	const struct fs_table *table;
+	uint32_t count, first, last; /* hosts, chained through `next` */
+	uint16_t *keys;
+	uint32_t key_count;
+};
+
+struct partitions {
+	struct fs_check *c;
+	const struct fs_job *job;
+	struct key_class *classes;
+	uint32_t class_count, *next;
+	uint8_t *membership; /* by key, of one class: 0 none, 1 limited, 2 full */
+	struct fs_finding *finding;
+	uint64_t pairs;
+	uint32_t unread;
+};
+
+static void read_keys(struct partitions *p, struct key_class *class)
+{
+	class->keys = FS_NEW(&p->c->arena, uint16_t, class->table->size / 2 + 1);
+	for (uint32_t at = 0; class->keys && at + 2 <= class->table->size; at += 2) {
+		uint16_t key = fs_table_get(class->table, at, 2);
+
+		/* Omni-Path keeps 0x7fff for management. */
+		if (key & KEY_BITS &&
+		    (p->c->f->technology != FS_OMNI_PATH || (key & KEY_BITS) != KEY_BITS))
+			class->keys[class->key_count++] = key;
+	}
+}
+
+static void sort_into_classes(struct partitions *p, const fs_id *ends)
+{
+	struct fs_map by_table = { 0 };
+
+	p->class_count = 0;
+	for (uint32_t host = 0; host < p->job->host_count; host++) {
+		const struct fs_table *table = p->c->f->ports[ends[host]].tables[FS_P_KEYS];
+		fs_id known = fs_map_get(&by_table, (uintptr_t)table);
+
+		if (!table) {
+			p->unread++;
+		} else if (known == FS_NONE) {
+			p->c->arena.failed |=
+				fs_map_put(&by_table, (uintptr_t)table, p->class_count) != 0;
+			p->classes[p->class_count] = (struct key_class){ table, 1, host, host };
+			read_keys(p, &p->classes[p->class_count++]);
+		} else {
+			p->next[p->classes[known].last] = host;
+			p->classes[known].last = host;
+			p->classes[known].count++;
+		}
+	}
+	fs_map_free(&by_table);
+}
+
+static const char *class_hosts(struct partitions *p, const struct key_class *class)
+{
+	const char **names = FS_NEW(&p->c->arena, const char *, class->count);
+
+	for (uint32_t i = 0, host = class->first; names && i < class->count;
+	     i++, host = p->next[host])
+		names[i] = p->job->hosts[host].name;
+	return (names ? fs_hostlist_compress(&p->c->arena, names, class->count) : NULL) ?: "";
+}
+
+static void note_apart(struct partitions *p, const fs_id *ends, const struct key_class *a,
+		       const struct key_class *b)
+{
+	struct fs_findings *list = &p->c->findings;
+	uint64_t pairs =
+		a == b ? (uint64_t)a->count * (a->count - 1) / 2 : (uint64_t)a->count * b->count;
+
+	if (!pairs)
+		return;
+	p->pairs += pairs;
+	p->finding = p->finding ?: fs_finding_add(list, "partition", FS_CRITICAL, "partition");
+	if (!p->finding || p->finding->evidence_count == MAX_PARTITION_EVIDENCE)
+		return;
+	fs_finding_evidence(list, p->finding, "%s cannot reach %s", class_hosts(p, a),
+			    a == b ? "each other" : class_hosts(p, b));
+	fs_check_at_port(p->c, p->finding, &p->c->f->ports[ends[a->first]]);
+	fs_check_at_port(p->c, p->finding, &p->c->f->ports[ends[b->last]]);
+}
+
+/* Two ports can talk if both hold a key, and one of them is a full member. */
+static void compare_classes(struct partitions *p, const fs_id *ends)
+{
+	for (const struct key_class *a = p->classes; a < p->classes + p->class_count; a++) {
+		for (uint32_t i = 0; i < a->key_count; i++)
+			p->membership[a->keys[i] & KEY_BITS] |= a->keys[i] & FULL_MEMBER ? 2 : 1;
+		for (const struct key_class *b = a; b < p->classes + p->class_count; b++) {
+			bool shared = false;
+
+			for (uint32_t i = 0; i < b->key_count && !shared; i++)
+				shared = p->membership[b->keys[i] & KEY_BITS] >
+					 !(b->keys[i] & FULL_MEMBER);
+			if (!shared)
+				note_apart(p, ends, a, b);
+		}
+		for (uint32_t i = 0; i < a->key_count; i++)
+			p->membership[a->keys[i] & KEY_BITS] = 0;
+	}
+}
+
+static void report_partitions(const struct fs_job *job, struct fs_check *c)
+{
+	struct partitions p = { c, job, FS_NEW(&c->arena, struct key_class, job->host_count),
+				.next = FS_NEW(&c->arena, uint32_t, job->host_count),
+				.membership = FS_NEW(&c->arena, uint8_t, KEY_BITS + 1) };
+
+	for (uint32_t rail = 0; rail < job->rail_count && !c->arena.failed; rail++) {
+		sort_into_classes(&p, job->ends + rail * job->host_count);
+		compare_classes(&p, job->ends + rail * job->host_count);
+	}
+	if (p.unread)
+		fs_findings_not_checked(&c->findings, "partitions",
+					"the input lacks the P_Keys of %u of the job's ports",
+					p.unread);
+	if (!p.finding)
+		return;
+	p.finding->summary = fs_arena_printf(&c->findings.arena,
+					     "%s pair%s of the job's ports share%s no usable P_Key",
+					     fs_grouped(p.pairs).text, fs_plural(p.pairs),
+					     p.pairs == 1 ? "s" : "")
+				     ?: "";
+	fs_finding_action(
+		&c->findings, p.finding,
+		"make the hosts full members of one partition in the manager's configuration");
+}
+
+static void report_absent(const struct fs_job *job, struct fs_check *c)
+{
+	if (!job->absent_count)
+		return;
+	struct fs_finding *finding = fs_finding_add(
+		&c->findings, "host-absent", FS_CRITICAL,
+		"no active port in this fabric belongs to %s",
+		fs_hostlist_compress(&c->arena, job->absent, job->absent_count) ?: "");
+
+	fs_finding_action(&c->findings, finding,
+			  "check the hosts' links, and that their adapters carry their names");
+	fs_finding_set_harm(finding, 1e18);
+}
+
+/* A port that is down is not in the fabric at all. With half or fewer, a host is of another kind.
+ */
+static void report_lost_rails(const struct fs_job *job, struct fs_check *c)
+{
+	struct fs_check_class short_hosts = {
+		"link-missing", FS_WARNING, 6,
+		"hosts have fewer active ports than most of the job's",
+		"Check the host's other adapters and their cables, or name those that the job uses "
+		"with --adapters."
+	};
+
+	for (const struct fs_job_host *host = job->hosts; host < job->hosts + job->host_count;
+	     host++)
+		if (host->port_count < job->rail_count && host->port_count * 2 > job->rail_count)
+			fs_check_class_add(c, &short_hosts, &c->f->ports[host->ports[0]],
+					   "%s has %u active ports, where the job has %u rails",
+					   host->name, host->port_count, job->rail_count);
+	fs_check_class_end(c, &short_hosts);
+}
+
+uint32_t fs_paths_findings(const struct fs_paths *paths, const struct fs_job *job,
+			   struct fs_check *c)
+{
+	struct fs_findings *list = &c->findings;
+	uint32_t kept = 0, elsewhere = 0;
+
+	for (uint32_t i = 0; i < list->count; i++) {
+		struct fs_finding *finding = list->items[i];
+
+		if (on_paths(paths, c, finding)) {
+			list->items[kept++] = finding;
+			continue;
+		}
+		if (!paths->broken || finding->kind != fs_check_table_fault)
+			elsewhere += finding->severity > FS_INFO && !finding->silenced;
+		fs_finding_discard(finding);
+	}
+	list->count = kept;
+	report_absent(job, c);
+	report_lost_rails(job, c);
+	report_faults(paths, c);
+	report_partitions(job, c);
+	return elsewhere;
+}

@@ -1,0 +1,202 @@
+/* From a host list to the ports that a job sends from. */
+#include <stdlib.h>
+
+#include "query/paths.h"
+#include "util/array.h"
+#include "util/scan.h"
+
+struct builder {
+	struct fs_job *job;
+	const struct fs_fabric *f;
+	const char *devices;
+	struct fs_name_index names;
+	bool *taken; /* by port; port 0 stands for a whole adapter */
+	fs_id *nodes;
+	uint32_t node_count;
+};
+
+static bool can_send(const struct fs_fabric *f, const struct fs_port *port)
+{
+	return fs_link_works(f, port) && fs_port_lid_valid(f, port);
+}
+
+static int compare_nodes(const void *a, const void *b, void *fabric)
+{
+	const struct fs_node *nodes = ((const struct fs_fabric *)fabric)->nodes;
+
+	return strverscmp(nodes[*(const fs_id *)a].name, nodes[*(const fs_id *)b].name)
+		       ?: FS_COMPARE(*(const fs_id *)a, *(const fs_id *)b);
+}
+
+/* Fills `nodes`. Returns the one port that a LID or a port GUID names, or FS_NONE. */
+static fs_id look_up(struct builder *b, const char *name)
+{
+	uint64_t number;
+
+	b->node_count = 0;
+	for (const struct fs_name_entry *e = fs_name_index_find(&b->names, name); e;
+	     e = fs_name_index_next(&b->names, e))
+		b->nodes[b->node_count++] = e->node;
+	qsort_r(b->nodes, b->node_count, sizeof(fs_id), compare_nodes, (void *)b->f);
+	const char *end = name;
+	bool bare_guid = strlen(name) == 16 && fs_scan_hex(&end, &number) && !*end;
+
+	if (b->node_count || !(bare_guid || fs_parse_number(name, UINT64_MAX, &number)))
+		return FS_NONE;
+	fs_id node = fs_fabric_node(b->f, number), port = FS_NONE;
+
+	if (node == FS_NONE) {
+		port = number > UINT32_MAX ? fs_fabric_port_by_guid(b->f, number)
+					   : fs_fabric_port_by_lid(b->f, number);
+		node = port == FS_NONE ? FS_NONE : b->f->ports[port].node;
+	}
+	if (node != FS_NONE)
+		b->nodes[b->node_count++] = node;
+	return port;
+}
+
+static int add_host(struct builder *b, const char *name, struct fs_error *err)
+{
+	struct fs_job *job = b->job;
+	struct fs_job_host host = { fs_arena_strdup(&job->arena, name) };
+	fs_id only = look_up(b, name);
+	uint32_t slots = 1;
+
+	if (b->node_count && b->taken[only != FS_NONE ? only : b->f->nodes[b->nodes[0]].first_port])
+		return 0;
+	for (uint32_t i = 0; i < b->node_count; i++)
+		slots += b->f->nodes[b->nodes[i]].num_ports;
+	host.ports = FS_NEW(&job->arena, fs_id, slots);
+	if (job->arena.failed)
+		return fs_fail_memory(err);
+	for (uint32_t i = 0; i < b->node_count; i++) {
+		const struct fs_node *node = &b->f->nodes[b->nodes[i]];
+
+		if (node->type == FS_SWITCH)
+			return fs_fail(err, -EINVAL, "%s is a switch; paths takes hosts", name);
+		b->taken[only != FS_NONE ? only : node->first_port] = true;
+		if (b->devices && !fs_device_chosen(node, b->devices, &job->arena.failed))
+			continue;
+		fs_for_each_port(port, b->f, node) {
+			fs_id id = fs_port_id(b->f, port);
+
+			if (only != FS_NONE && only != id)
+				continue;
+			if (can_send(b->f, port))
+				host.ports[host.port_count++] = id;
+			else
+				job->idle[id] = true;
+		}
+	}
+	if (job->arena.failed)
+		return fs_fail_memory(err);
+	if (host.port_count && FS_APPEND(job->hosts, job->host_count))
+		job->hosts[job->host_count - 1] = host;
+	else if (!host.port_count && FS_APPEND(job->absent, job->absent_count))
+		job->absent[job->absent_count - 1] = host.name;
+	else
+		return fs_fail_memory(err);
+	return 0;
+}
+
+/* A description has a blank in it, which would otherwise separate two hosts. */
+static int add_hosts(struct builder *b, const char *text, struct fs_error *err)
+{
+	struct fs_hostlist list = { 0 };
+	int status = 0;
+
+	while (!status && *text) {
+		const char *end = text;
+		uint32_t first = list.count;
+
+		for (bool inside = false; *end && (inside || *end != ','); end++)
+			inside = *end == '[' || (inside && *end != ']');
+		char *item = fs_arena_strndup(&list.arena, text, end - text);
+
+		if (!item)
+			status = fs_fail_memory(err);
+		else if (strchr(item = fs_trim(item), ' ') && fs_name_index_find(&b->names, item))
+			status = add_host(b, item, err);
+		else
+			status = fs_hostlist_expand(&list, item, err);
+		for (uint32_t i = first; !status && i < list.count; i++)
+			status = add_host(b, list.names[i], err);
+		text = end + !!*end;
+	}
+	fs_hostlist_free(&list);
+	return status;
+}
+
+static bool same_device(const struct fs_fabric *f, fs_id a, fs_id b)
+{
+	struct fs_span one = fs_node_device(&f->nodes[f->ports[a].node]);
+	struct fs_span two = fs_node_device(&f->nodes[f->ports[b].node]);
+
+	return f->ports[a].num == f->ports[b].num && one.length == two.length &&
+	       !memcmp(one.text, two.text, one.length);
+}
+
+/* The job has as many rails as most of its hosts have ports; of two such counts, the greater. */
+static int lay_rails(struct fs_job *job, struct fs_error *err)
+{
+	enum { MAX_RAILS = 64 };
+	uint32_t counts[MAX_RAILS + 2] = { 0 };
+	const struct fs_job_host *model = job->hosts;
+
+	for (uint32_t i = 0; i < job->host_count; i++) {
+		uint32_t ports = FS_MIN(job->hosts[i].port_count, MAX_RAILS + 1);
+
+		if (++counts[ports] + (ports > job->rail_count) > counts[job->rail_count]) {
+			job->rail_count = ports;
+			model = &job->hosts[i];
+		}
+	}
+	if (job->rail_count > MAX_RAILS)
+		return fs_fail(err, -E2BIG,
+			       "%s has %u active ports, but a job has at most %d rails; choose "
+			       "some with --adapters",
+			       model->name, model->port_count, MAX_RAILS);
+	job->ends = FS_NEW(&job->arena, fs_id, job->rail_count * job->host_count + 1);
+	for (uint32_t i = 0; job->ends && i < job->rail_count * job->host_count; i++) {
+		const struct fs_job_host *host = &job->hosts[i % job->host_count];
+		uint32_t rail = i / job->host_count;
+
+		job->ends[i] = host->ports[rail % host->port_count];
+		for (uint32_t p = 0; host->port_count != model->port_count && p < host->port_count;
+		     p++)
+			if (same_device(job->f, host->ports[p], model->ports[rail]))
+				job->ends[i] = host->ports[p];
+	}
+	return job->ends ? 0 : fs_fail_memory(err);
+}
+
+int fs_job_init(struct fs_job *job, const struct fs_fabric *f, const char *hostlist,
+		const char *devices, struct fs_error *err)
+{
+	*job = (struct fs_job){ f };
+	job->idle = FS_NEW(&job->arena, bool, f->port_count + 1);
+	struct builder b = { job, f, devices, .taken = FS_NEW(&job->arena, bool, f->port_count + 1),
+			     .nodes = FS_NEW(&job->arena, fs_id, 2 * f->node_count + 1) };
+	int status = fs_name_index_build(&b.names, f) || job->arena.failed
+			     ? fs_fail_memory(err)
+			     : add_hosts(&b, hostlist, err);
+
+	fs_name_index_free(&b.names);
+	if (status)
+		return status;
+	if (job->host_count < 2 && job->absent_count)
+		return fs_fail(err, -ENOENT, "the fabric has no host %s with an active port%s",
+			       job->absent[0], devices ? " that --adapters names" : "");
+	if (job->host_count < 2)
+		return fs_fail(err, -EINVAL,
+			       "paths needs two hosts or more, such as 'gpu[001-064]'");
+	return lay_rails(job, err);
+}
+
+void fs_job_free(struct fs_job *job)
+{
+	free(job->hosts);
+	free(job->absent);
+	fs_arena_free(&job->arena);
+	*job = (struct fs_job){ 0 };
+}

@@ -1,0 +1,238 @@
+#include "query/whatif.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+#include "util/scan.h"
+
+int fs_whatif_init(struct fs_whatif *w, const struct fs_fabric *f, struct fs_error *err)
+{
+	*w = (struct fs_whatif){ f };
+	if (!(f->content & FS_HAS_TOPOLOGY) || !f->link_count)
+		return fs_fail(err, -EINVAL, "the input has no links");
+	w->removed = FS_NEW(&w->arena, bool, f->port_count);
+	if (!w->removed || fs_hosts_build(&w->hosts, f) || fs_tiers_find(&w->tiers, f))
+		return fs_fail_memory(err);
+	return 0;
+}
+
+static void remove_link(struct fs_whatif *w, const struct fs_port *port)
+{
+	w->cable_count += !w->removed[port->peer];
+	w->removed[fs_port_id(w->f, port)] = w->removed[port->peer] = true;
+}
+
+/* Returns how many it has. */
+static unsigned remove_links(struct fs_whatif *w, const struct fs_node *node)
+{
+	unsigned count = 0;
+
+	fs_for_each_port(port, w->f, node)
+		if (port->peer != FS_NONE) {
+			remove_link(w, port);
+			count++;
+		}
+	return count;
+}
+
+static bool remove_by_serial(struct fs_whatif *w, const char *serial)
+{
+	bool found = false;
+
+	for (const struct fs_port *port = w->f->ports; port < w->f->ports + w->f->port_count;
+	     port++)
+		if (port->cable && port->cable->serial && port->peer != FS_NONE &&
+		    !strcasecmp(port->cable->serial, serial)) {
+			remove_link(w, port);
+			found = true;
+		}
+	return found;
+}
+
+static int remove_at_port(struct fs_whatif *w, const struct fs_node *node, const char *text,
+			  struct fs_error *err)
+{
+	uint64_t number = 0;
+	bool numeric = fs_parse_number(text, FS_MAX_PORTS, &number);
+
+	if (numeric && (!number || number > node->num_ports))
+		return fs_fail(err, -EINVAL, "%s has no port %s (it has %u)", node->name, text,
+			       node->num_ports);
+	fs_for_each_port(port, w->f, node)
+		if (port->peer != FS_NONE &&
+		    (numeric ? port->num == number : port->label && !strcmp(port->label, text))) {
+			remove_link(w, port);
+			return 0;
+		}
+	return fs_fail(err, -EINVAL, "%s has no link at port %s", node->name, text);
+}
+
+static int remove_of_adapters(struct fs_whatif *w, const char *text,
+			      const struct fs_matches *matches, struct fs_error *err)
+{
+	unsigned count = 0;
+
+	for (uint32_t i = 0; i < matches->count; i++) {
+		const struct fs_node *node = &w->f->nodes[matches->nodes[i]];
+
+		if (node->type == FS_SWITCH)
+			return fs_fail(err, -EINVAL,
+				       "%s is a switch: write %s:PORT, or use --switch", text,
+				       text);
+		if (matches->port == FS_NONE)
+			count += remove_links(w, node);
+		else if (w->f->ports[matches->port].peer != FS_NONE && ++count)
+			remove_link(w, &w->f->ports[matches->port]);
+	}
+	return count ? 0 : fs_fail(err, -EINVAL, "%s has no link", text);
+}
+
+int fs_whatif_remove_cable(struct fs_whatif *w, const char *text, struct fs_error *err)
+{
+	const char *colon = strrchr(text, ':');
+	const char *name = colon ? fs_arena_strndup(&w->arena, text, colon - text) : text;
+	struct fs_matches matches;
+	int status;
+
+	if (!name || fs_fabric_find(w->f, name, &matches))
+		return fs_fail_memory(err);
+	if (!matches.count)
+		status = remove_by_serial(w, text)
+				 ? 0
+				 : fs_fail(err, -ENOENT, "no node or cable is called '%s'", name);
+	else if (!colon)
+		status = remove_of_adapters(w, text, &matches, err);
+	else if (matches.count > 1)
+		status = fs_fail(
+			err, -EINVAL,
+			"%u nodes answer to '%s'; give a whole name, such as '%s', or a GUID",
+			matches.count, name, w->f->nodes[matches.nodes[0]].name);
+	else
+		status = remove_at_port(w, &w->f->nodes[matches.nodes[0]], colon + 1, err);
+	free(matches.nodes);
+	return status;
+}
+
+int fs_whatif_remove_switch(struct fs_whatif *w, const char *text, struct fs_error *err)
+{
+	struct fs_matches matches;
+
+	if (fs_fabric_find(w->f, text, &matches))
+		return fs_fail_memory(err);
+	int status = matches.count ? 0 : fs_fail(err, -ENOENT, "no switch is called '%s'", text);
+
+	for (uint32_t i = 0; !status && i < matches.count; i++) {
+		const struct fs_node *node = &w->f->nodes[matches.nodes[i]],
+				     *first = &w->f->nodes[matches.nodes[0]];
+		uint32_t cables = w->cable_count;
+
+		if (node->type != FS_SWITCH)
+			status = fs_fail(err, -EINVAL,
+					 "%s is no switch; --cable takes out its cables", text);
+		else if (i && (!node->system_guid || node->system_guid != first->system_guid))
+			status = fs_fail(err, -EINVAL, "%u switches answer to '%s'; give a GUID",
+					 matches.count, text);
+		if (status)
+			break;
+		w->switch_count += !w->removed[node->first_port];
+		w->removed[node->first_port] = true;
+		remove_links(w, node);
+		w->cable_count = cables;
+	}
+	free(matches.nodes);
+	return status;
+}
+
+static struct fs_capacity capacity_of(const struct fs_whatif *w, fs_id id)
+{
+	const struct fs_fabric *f = w->f;
+	struct fs_capacity capacity = { id };
+
+	fs_for_each_port(port, f, &f->nodes[id]) {
+		if (!fs_tiers_leads_on(&w->tiers, f, port) || !fs_link_works(f, port))
+			continue;
+		bool left =
+			!w->removed[fs_port_id(f, port)] && w->attached[f->nodes[id].first_port];
+
+		capacity.links++;
+		capacity.links_left += left;
+		capacity.gbps += fs_link_gbps(f, port);
+		capacity.gbps_left += left ? fs_link_gbps(f, port) : 0;
+	}
+	return capacity;
+}
+
+static int compare_capacities(const void *left, const void *right, void *context)
+{
+	const struct fs_node *nodes = context;
+	const struct fs_capacity *a = left, *b = right;
+
+	return FS_COMPARE(a->links_left * b->links, b->links_left * a->links)
+		       ?: strverscmp(nodes[a->node].name, nodes[b->node].name) ?: FS_COMPARE(a->node, b->node);
+}
+
+static void measure_capacity(struct fs_whatif *w)
+{
+	const struct fs_fabric *f = w->f;
+
+	w->tier_count = w->tiers.is_tree ? w->tiers.count - 1 : 1;
+	w->tier_capacity = FS_NEW(&w->arena, struct fs_capacity, w->tier_count + 1);
+	w->switches = FS_NEW(&w->arena, struct fs_capacity, f->node_count);
+	for (fs_id id = 0; id < f->node_count && !w->arena.failed; id++) {
+		if (!w->tiers.of_node[id])
+			continue;
+		struct fs_capacity own = capacity_of(w, id);
+		struct fs_capacity *tier =
+			&w->tier_capacity[w->tiers.is_tree ? w->tiers.of_node[id] - 1 : 0];
+
+		*tier = (struct fs_capacity){ FS_NONE, tier->links + own.links,
+					      tier->links_left + own.links_left,
+					      tier->gbps + own.gbps,
+					      tier->gbps_left + own.gbps_left };
+		if (own.links_left < own.links && !w->removed[f->nodes[id].first_port])
+			w->switches[w->weakened_switches++] = own;
+	}
+	if (w->arena.failed)
+		return;
+	qsort_r(w->switches, w->weakened_switches, sizeof(*w->switches), compare_capacities,
+		f->nodes);
+	if (!w->tiers.is_tree) { /* each link was counted from both ends */
+		struct fs_capacity *all = w->tier_capacity;
+
+		*all = (struct fs_capacity){ FS_NONE, all->links / 2, all->links_left / 2,
+					     all->gbps / 2, all->gbps_left / 2 };
+	}
+}
+
+static void find_managers(struct fs_whatif *w)
+{
+	for (uint32_t i = 0; i < w->f->manager_count; i++) {
+		const struct fs_manager *manager = &w->f->managers[i];
+		fs_id port = fs_fabric_port_by_guid(w->f, manager->port_guid);
+
+		if (port == FS_NONE)
+			continue;
+		w->manager_lost |= manager->state == FS_SM_MASTER && !w->attached[port];
+		w->standby_left |= manager->state == FS_SM_STANDBY && w->attached[port];
+	}
+}
+
+int fs_whatif_run(struct fs_whatif *w, struct fs_error *err)
+{
+	fs_whatif_connectivity(w);
+	if (!w->arena.failed && (w->cable_count || w->switch_count)) {
+		find_managers(w);
+		measure_capacity(w);
+		fs_whatif_routes(w);
+	}
+	return w->arena.failed ? fs_fail_memory(err) : 0;
+}
+
+void fs_whatif_free(struct fs_whatif *w)
+{
+	fs_hosts_free(&w->hosts);
+	fs_tiers_free(&w->tiers);
+	free(w->weak_points);
+	fs_arena_free(&w->arena);
+	*w = (struct fs_whatif){ 0 };
+}

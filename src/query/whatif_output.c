@@ -1,0 +1,256 @@
+#include "query/whatif_output.h"
+
+#include "check/check.h"
+#include "emit/escape.h"
+#include "query/describe.h"
+
+enum { SCREEN_ROWS = 5 };
+
+enum fs_severity fs_whatif_severity(const struct fs_whatif *w)
+{
+	if (w->fates[FS_FATE_CUT_OFF] || (w->manager_lost && !w->standby_left))
+		return FS_CRITICAL;
+	if (!fs_fabric_is_whole(w->f) || (w->has_routes && w->routes_partial))
+		return FS_WARNING;
+	return w->broken || w->fates[FS_FATE_WEAKENED] || w->manager_lost ? FS_WARNING : FS_INFO;
+}
+
+static const char *marked_hosts(const struct fs_whatif *w, struct fs_check *c, const uint8_t *marks,
+				uint8_t mark)
+{
+	uint8_t *chosen = FS_NEW(&c->arena, uint8_t, w->hosts.count + 1);
+
+	for (uint32_t i = 0; chosen && marks && i < w->hosts.count; i++)
+		chosen[i] = marks[i] == mark;
+	return (chosen ? fs_hosts_list(&w->hosts, chosen, &c->arena) : NULL) ?: "";
+}
+
+static void list_line(struct fs_out *out, const char *lead, const char *list, bool all)
+{
+	fs_out_str(out, lead);
+	fs_out_hostlist(out, list, all);
+	fs_out_char(out, '\n');
+}
+
+static void more_line(struct fs_out *out, uint32_t count, uint32_t shown)
+{
+	if (shown < count)
+		fs_out_printf(out, "  ... and %s more (-v shows all)\n",
+			      fs_grouped(count - shown).text);
+}
+
+static double share_left(const struct fs_capacity *capacity)
+{
+	if (capacity->gbps > 0)
+		return capacity->gbps_left / capacity->gbps;
+	return capacity->links ? (double)capacity->links_left / capacity->links : 1;
+}
+
+static void capacity_line(struct fs_out *out, const struct fs_whatif *w, const char *name,
+			  const struct fs_capacity *capacity)
+{
+	fs_out_textf(out, "  %s: %.4g%%, %s of %s %s", name, 100 * share_left(capacity),
+		     fs_grouped(capacity->links_left).text, fs_grouped(capacity->links).text,
+		     w->tiers.is_tree ? "uplinks" : "links between switches");
+	if (capacity->gbps > 0)
+		fs_out_printf(out, ", %s of %s Gb/s", fs_grouped(capacity->gbps_left).text,
+			      fs_grouped(capacity->gbps).text);
+	fs_out_char(out, '\n');
+}
+
+static void routes_text(struct fs_out *out, const struct fs_whatif *w, struct fs_check *c, bool all)
+{
+	enum fs_adaptive adaptive = fs_fabric_adaptive(w->f);
+
+	if (!w->has_routes) {
+		fs_out_str(out, "Routes: not checked; the input has no forwarding tables\n");
+		return;
+	}
+	fs_out_printf(
+		out,
+		"Routes: %s%s of %s between the other hosts break until the manager reroutes\n",
+		w->routes_partial ? "at least " : "", fs_grouped(w->broken).text,
+		fs_grouped(w->pairs).text);
+	if (w->broken) {
+		list_line(out, "  from ", marked_hosts(w, c, w->sends, true), all);
+		list_line(out, "  to   ", marked_hosts(w, c, w->receives, true), all);
+	}
+	if (adaptive != FS_ADAPTIVE_OFF)
+		fs_out_printf(out, "  Adaptive routing %s: these are the static paths only.\n",
+			      adaptive == FS_ADAPTIVE_ON ? "is on" : "may be on");
+}
+
+static void effects_text(struct fs_out *out, const struct fs_whatif *w, struct fs_check *c,
+			 bool all)
+{
+	uint32_t cut = w->fates[FS_FATE_CUT_OFF], weakened = w->fates[FS_FATE_WEAKENED];
+	uint32_t shown = all ? w->weakened_switches : FS_MIN(w->weakened_switches, SCREEN_ROWS);
+
+	fs_out_printf(out, "Without %u cable%s and %u switch%s: ", w->cable_count,
+		      fs_plural(w->cable_count), w->switch_count, w->switch_count == 1 ? "" : "es");
+	fs_out_printf(out, "%s host%s cut off\n", cut ? fs_grouped(cut).text : "no",
+		      cut > 1 ? "s are" : " is");
+	if (cut)
+		list_line(out, "Cut off: ", marked_hosts(w, c, w->fate, FS_FATE_CUT_OFF), all);
+	if (weakened)
+		list_line(out,
+			  "Left with fewer ports: ", marked_hosts(w, c, w->fate, FS_FATE_WEAKENED),
+			  all);
+	if (w->manager_lost)
+		fs_out_printf(out, "The master subnet manager is cut off; %s\n",
+			      w->standby_left ? "a standby can take over"
+					      : "none is left to reroute");
+	routes_text(out, w, c, all);
+	fs_out_str(out, "Bandwidth left:\n");
+	for (uint32_t i = 0; i < w->tier_count; i++)
+		capacity_line(out, w,
+			      w->tiers.is_tree ? fs_check_text(c, "tier %u", i + 1) : "in all",
+			      &w->tier_capacity[i]);
+	for (uint32_t i = 0; i < shown; i++)
+		capacity_line(out, w, fs_check_node_name(c, w->switches[i].node), &w->switches[i]);
+	more_line(out, w->weakened_switches, shown);
+}
+
+static void weak_points_text(struct fs_out *out, const struct fs_whatif *w, struct fs_check *c,
+			     bool all)
+{
+	bool removal = w->cable_count || w->switch_count;
+	uint32_t dividing = 0;
+
+	while (dividing < w->weak_point_count && !w->weak_points[dividing].own_hosts_only)
+		dividing++;
+	uint32_t count = removal && !all ? dividing : w->weak_point_count;
+	uint32_t shown = all ? count : FS_MIN(count, removal ? SCREEN_ROWS : 3U * SCREEN_ROWS);
+
+	if (removal && !count)
+		return;
+	fs_out_printf(out, "Single points of failure%s: %s that would divide the fabric; ",
+		      removal ? " then" : "", dividing ? fs_grouped(dividing).text : "none");
+	fs_out_printf(out, "%s switch%s with hosts that have no other; %s host%s on one cable\n",
+		      fs_grouped(w->weak_point_count - dividing).text,
+		      w->weak_point_count - dividing == 1 ? "" : "es",
+		      fs_grouped(w->single_cabled).text, fs_plural(w->single_cabled));
+	for (const struct fs_weak_point *point = w->weak_points; point < w->weak_points + shown;
+	     point++) {
+		const struct fs_port *port = &w->f->ports[point->port];
+
+		fs_out_textf(out, "  %s %s cuts off %s host%s: ", port->num ? "cable" : "switch",
+			     port->num ? fs_check_link_name(c, port)
+				       : fs_check_node_name(c, port->node),
+			     fs_grouped(point->host_count).text, fs_plural(point->host_count));
+		list_line(out, "", point->hosts ?: "(not listed)", all);
+	}
+	more_line(out, count, shown);
+}
+
+static int finish(struct fs_check *c)
+{
+	bool failed = c->arena.failed;
+
+	fs_check_free(c);
+	return failed ? -ENOMEM : 0;
+}
+
+int fs_whatif_text(struct fs_out *out, const struct fs_whatif *w, bool all)
+{
+	struct fs_check c = { w->f };
+
+	if (w->cable_count || w->switch_count)
+		effects_text(out, w, &c, all);
+	weak_points_text(out, w, &c, all);
+	if (!fs_fabric_is_whole(w->f))
+		fs_out_str(out,
+			   "The fabric was not read whole, so this may be wrong; see check.\n");
+	return finish(&c);
+}
+
+static void hosts_json(struct fs_json *json, const char *key, const struct fs_whatif *w,
+		       const uint8_t *marks, uint8_t mark)
+{
+	fs_json_array(json, key);
+	for (uint32_t i = 0; i < w->hosts.count; i++)
+		if (marks[i] == mark)
+			fs_json_string(json, NULL, w->hosts.items[i].name);
+	fs_json_end(json);
+}
+
+static void capacities_json(struct fs_json *json, const char *key, const struct fs_whatif *w,
+			    const struct fs_capacity *all, uint32_t count)
+{
+	fs_json_array(json, key);
+	for (uint32_t i = 0; i < count; i++) {
+		fs_json_object(json, NULL);
+		if (all[i].node != FS_NONE)
+			fs_json_node(json, "switch", w->f, all[i].node);
+		else if (w->tiers.is_tree)
+			fs_json_uint(json, "tier", i + 1);
+		fs_json_uint(json, "links", all[i].links);
+		fs_json_uint(json, "links_left", all[i].links_left);
+		fs_json_double(json, "gbps", all[i].gbps);
+		fs_json_double(json, "gbps_left", all[i].gbps_left);
+		fs_json_end(json);
+	}
+	fs_json_end(json);
+}
+
+static void routes_json(struct fs_json *json, const struct fs_whatif *w)
+{
+	if (!w->has_routes) {
+		fs_json_null(json, "routes");
+		return;
+	}
+	fs_json_object(json, "routes");
+	fs_json_uint(json, "pairs", w->pairs);
+	fs_json_uint(json, "broken", w->broken);
+	fs_json_bool(json, "at_least", w->routes_partial);
+	fs_json_string(json, "adaptive_routing", fs_adaptive_name(fs_fabric_adaptive(w->f)));
+	hosts_json(json, "sources", w, w->sends, true);
+	fs_json_array(json, "destinations");
+	for (fs_id id = 0; id < w->f->port_count; id++) {
+		if (!w->broken_to[id])
+			continue;
+		fs_json_object(json, NULL);
+		fs_json_port(json, "to", w->f, id);
+		fs_json_uint(json, "broken", w->broken_to[id]);
+		fs_json_end(json);
+	}
+	fs_json_end(json);
+	fs_json_end(json);
+}
+
+void fs_whatif_json(struct fs_json *json, const struct fs_whatif *w)
+{
+	enum fs_severity severity = fs_whatif_severity(w);
+
+	fs_json_string(json, "status", severity ? fs_severity_name(severity) : "ok");
+	fs_json_bool(json, "input_complete", fs_fabric_is_whole(w->f));
+	fs_json_uint(json, "cables_removed", w->cable_count);
+	fs_json_uint(json, "switches_removed", w->switch_count);
+	hosts_json(json, "cut_off", w, w->fate, FS_FATE_CUT_OFF);
+	hosts_json(json, "weakened", w, w->fate, FS_FATE_WEAKENED);
+	fs_json_bool(json, "manager_cut_off", w->manager_lost);
+	routes_json(json, w);
+	fs_json_object(json, "bandwidth");
+	capacities_json(json, "tiers", w, w->tier_capacity, w->tier_count);
+	capacities_json(json, "switches", w, w->switches, w->weakened_switches);
+	fs_json_end(json);
+	fs_json_uint(json, "hosts_on_one_cable", w->single_cabled);
+	fs_json_array(json, "single_points");
+	for (uint32_t i = 0; i < w->weak_point_count; i++) {
+		const struct fs_weak_point *point = &w->weak_points[i];
+		const struct fs_port *port = &w->f->ports[point->port];
+
+		fs_json_object(json, NULL);
+		fs_json_string(json, "kind", port->num ? "cable" : "switch");
+		fs_json_bool(json, "divides", !point->own_hosts_only);
+		fs_json_array(json, "ports");
+		fs_json_port(json, NULL, w->f, point->port);
+		if (port->num)
+			fs_json_port(json, NULL, w->f, port->peer);
+		fs_json_end(json);
+		fs_json_uint(json, "host_count", point->host_count);
+		fs_json_string(json, "hosts", point->hosts);
+		fs_json_end(json);
+	}
+	fs_json_end(json);
+}

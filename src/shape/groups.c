@@ -1,0 +1,225 @@
+/*
+ * In a fat tree, a layer falls into groups in which each lower switch has equally many links to
+ * each upper one. Majorities find the groups in spite of a few wrong cables, and then those cables.
+ */
+#include "shape/shape.h"
+
+struct layer {
+	struct fs_shape *shape;
+	const struct fs_layer_link *links;
+	uint32_t count, group_count;
+	fs_id *group;
+	uint32_t *tally; /* by node or by group; all zero between uses */
+	struct group *groups;
+	bool *noted;	   /* by link */
+	fs_id *next_upper; /* by node: the next of its group */
+};
+
+struct group {
+	uint32_t lowers, uppers;
+	fs_id first_upper;
+	uint32_t usual, votes, usual_pairs; /* links between a lower and an upper switch */
+	uint32_t models[5];		    /* some lower switches' first links */
+};
+
+static uint32_t run_end(const struct layer *l, uint32_t first)
+{
+	uint32_t end = first;
+
+	while (end < l->count && l->links[end].lower == l->links[first].lower)
+		end++;
+	return end;
+}
+
+/* The group that more than half of these links lead to, or FS_NONE. */
+static fs_id majority_above(const struct layer *l, uint32_t first, uint32_t end)
+{
+	fs_id best = FS_NONE;
+	uint32_t lead = 0, votes = 0;
+
+	for (uint32_t i = first; i < end; i++) {
+		fs_id group = l->group[l->links[i].upper];
+
+		best = lead ? best : group;
+		lead += group == best ? 1 : -1;
+	}
+	for (uint32_t i = first; i < end; i++)
+		votes += l->group[l->links[i].upper] == best;
+	return votes * 2 > end - first ? best : FS_NONE;
+}
+
+/* Boyer and Moore's vote, for all upper switches at once. */
+static void vote_from_below(struct layer *l)
+{
+	for (const struct fs_layer_link *link = l->links; link < l->links + l->count; link++) {
+		if (!l->tally[link->upper])
+			l->group[link->upper] = l->group[link->lower];
+		l->tally[link->upper] += l->group[link->upper] == l->group[link->lower] ? 1 : -1;
+	}
+	for (uint32_t i = 0; i < l->count; i++)
+		l->tally[l->links[i].upper] = 0;
+}
+
+static void form_groups(struct layer *l)
+{
+	uint32_t made = 0;
+
+	for (int round = 0; round < 3; round++) {
+		for (uint32_t first = 0, end; first < l->count; first = end) {
+			fs_id group = majority_above(l, first, end = run_end(l, first));
+
+			if (group == FS_NONE)
+				group = round ? l->group[l->links[first].lower] : made++;
+			l->group[l->links[first].lower] = group;
+			for (uint32_t i = first; !round && i < end; i++)
+				if (l->group[l->links[i].upper] == FS_NONE)
+					l->group[l->links[i].upper] = group;
+		}
+		vote_from_below(l);
+	}
+	/* Renumbers them without gaps. */
+	for (uint32_t i = 0; i < l->count; i++)
+		if (!l->tally[l->group[l->links[i].lower]])
+			l->tally[l->group[l->links[i].lower]] = ++l->group_count;
+	for (fs_id id = 0; id < l->shape->f->node_count; id++)
+		if (l->group[id] != FS_NONE)
+			l->group[id] = l->tally[l->group[id]] - 1;
+	memset(l->tally, 0, made * sizeof(*l->tally));
+}
+
+static void tally_run(struct layer *l, uint32_t first, uint32_t end)
+{
+	for (uint32_t i = first; i < end; i++)
+		l->tally[l->links[i].upper]++;
+}
+
+/* The first pass votes on each group's usual count of links; the second counts who has it. */
+static void survey_pairs(struct layer *l, bool voting)
+{
+	for (uint32_t first = 0, end; first < l->count; first = end) {
+		fs_id own = l->group[l->links[first].lower];
+		struct group *g = &l->groups[own];
+
+		tally_run(l, first, end = run_end(l, first));
+		if (voting)
+			g->models[g->lowers++ % FS_COUNT(g->models)] = first;
+		for (uint32_t i = first; i < end; i++) {
+			fs_id upper = l->links[i].upper;
+			uint32_t links = l->tally[upper];
+
+			l->tally[upper] = 0;
+			if (!links || l->group[upper] != own)
+				continue;
+			if (!voting) {
+				g->usual_pairs += links == g->usual;
+				continue;
+			}
+			g->usual = g->votes ? g->usual : links;
+			g->votes += links == g->usual ? 1 : -1;
+			if (l->next_upper[upper] == FS_NONE) {
+				l->next_upper[upper] = g->uppers++ ? g->first_upper : upper;
+				g->first_upper = upper;
+			}
+		}
+	}
+}
+
+static bool is_regular(const struct group *g)
+{
+	return g->lowers >= 3 && g->uppers >= 2 &&
+	       (uint64_t)g->usual_pairs * 4 >= (uint64_t)g->lowers * g->uppers * 3;
+}
+
+/* An upper switch of the group that the tallied lower one has too few links to, or FS_NONE. */
+static fs_id find_lacking(const struct layer *l, const struct group *g)
+{
+	fs_id upper = g->first_upper;
+
+	for (uint32_t i = 0; i < g->uppers; i++, upper = l->next_upper[upper])
+		if (l->tally[upper] < g->usual)
+			return upper;
+	return FS_NONE;
+}
+
+/* Where two siblings' ports of the same number lead, if that switch is short of a link here. */
+static fs_id lacking_by_port(const struct layer *l, const struct group *g, uint32_t link)
+{
+	const struct fs_fabric *f = l->shape->f;
+
+	if (!fs_port_on_switch(f, &f->ports[l->links[link].port]))
+		return FS_NONE;
+	fs_id seen = FS_NONE;
+
+	for (size_t i = 0; i < FS_MIN(g->lowers, FS_COUNT(g->models)); i++) {
+		fs_id twin = fs_fabric_port(f, l->links[g->models[i]].lower,
+					    f->ports[l->links[link].port].num);
+		fs_id upper = twin == FS_NONE ? FS_NONE : fs_port_far_switch(f, &f->ports[twin]);
+
+		if (upper == FS_NONE || l->next_upper[upper] == FS_NONE ||
+		    l->group[upper] != l->group[l->links[link].lower] ||
+		    l->tally[upper] >= g->usual)
+			continue;
+		if (upper == seen)
+			return upper;
+		seen = upper;
+	}
+	return FS_NONE;
+}
+
+/* A link strays if it is one too many here while another switch of the group has one too few. */
+static void find_strays(struct layer *l, uint32_t first, uint32_t end)
+{
+	fs_id own = l->group[l->links[first].lower];
+	const struct group *g = &l->groups[own];
+	uint32_t before = l->shape->oddity_count;
+
+	tally_run(l, first, end);
+	for (int guessing = 0; guessing < 2 && is_regular(g); guessing++)
+		for (uint32_t i = end; i-- > first;) {
+			fs_id upper = l->links[i].upper;
+			bool foreign = l->group[upper] != own;
+
+			if (l->tally[upper] <= (foreign ? 0 : g->usual) || l->noted[i])
+				continue;
+			fs_id wanted = guessing ? find_lacking(l, g) : lacking_by_port(l, g, i);
+
+			if (wanted == FS_NONE)
+				continue;
+			fs_shape_note(l->shape,
+				      (struct fs_oddity){ FS_ODD_STRAY, l->links[i].port, wanted,
+							  FS_NONE, guessing && !foreign });
+			l->noted[i] = true;
+			l->tally[upper]--;
+			l->tally[wanted]++;
+		}
+	for (uint32_t i = first; i < end; i++)
+		l->tally[l->links[i].upper] = 0;
+	for (uint32_t i = before; i < l->shape->oddity_count; i++)
+		l->tally[l->shape->oddities[i].wanted] = 0;
+	if ((l->shape->oddity_count - before) * 4 > end - first) /* a design of its own */
+		l->shape->oddity_count = before;
+}
+
+uint32_t fs_shape_group_layer(struct fs_shape *shape, const struct fs_layer_link *links,
+			      uint32_t count, fs_id *group)
+{
+	struct layer l = { shape, links, count, .group = group };
+	uint32_t before = shape->oddity_count;
+
+	l.tally = FS_NEW(&shape->arena, uint32_t, shape->f->node_count + 1);
+	l.noted = FS_NEW(&shape->arena, bool, count + 1);
+	l.next_upper = fs_shape_node_array(shape);
+	if (shape->arena.failed)
+		return 0;
+	form_groups(&l);
+	l.groups = FS_NEW(&shape->arena, struct group, l.group_count + 1);
+	if (!l.groups)
+		return 0;
+	survey_pairs(&l, true);
+	survey_pairs(&l, false);
+	for (uint32_t first = 0, end; first < count; first = end)
+		find_strays(&l, first, end = run_end(&l, first));
+	if (shape->oddity_count - before > FS_MAX(4, count / 10)) /* no pattern after all */
+		shape->oddity_count = before;
+	return l.group_count;
+}

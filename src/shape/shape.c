@@ -1,0 +1,255 @@
+#include "shape/shape.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "util/array.h"
+
+fs_id *fs_shape_node_array(struct fs_shape *shape)
+{
+	fs_id *array = FS_NEW(&shape->arena, fs_id, shape->f->node_count + 1);
+
+	if (array)
+		memset(array, 0xff, shape->f->node_count * sizeof(*array));
+	return array;
+}
+
+void fs_shape_note(struct fs_shape *shape, struct fs_oddity oddity)
+{
+	if (FS_APPEND(shape->oddities, shape->oddity_count))
+		shape->oddities[shape->oddity_count - 1] = oddity;
+	else
+		shape->arena.failed = true;
+}
+
+static void find_chassis(struct fs_shape *shape)
+{
+	const struct fs_fabric *f = shape->f;
+	struct fs_map first_of = { 0 };
+
+	for (fs_id id = 0; id < f->node_count; id++) {
+		if (f->nodes[id].type != FS_SWITCH || !f->nodes[id].system_guid)
+			continue;
+		fs_id first = fs_map_get(&first_of, f->nodes[id].system_guid);
+
+		if (first == FS_NONE) {
+			shape->arena.failed |=
+				fs_map_put(&first_of, f->nodes[id].system_guid, id) != 0;
+			continue;
+		}
+		if (shape->chassis[first] == FS_NONE)
+			shape->chassis[first] = shape->chassis_count++;
+		shape->chassis[id] = shape->chassis[first];
+	}
+	fs_map_free(&first_of);
+}
+
+static double ratio(const struct fs_shape_tier *t)
+{
+	if (t->up_gbps > 0 && t->down_gbps > 0)
+		return t->down_gbps / t->up_gbps;
+	return t->uplinks ? (double)t->downlinks / t->uplinks : 0;
+}
+
+static void measure_switch(struct fs_shape *shape, fs_id id)
+{
+	const struct fs_fabric *f = shape->f;
+	unsigned level = shape->tiers->of_node[id];
+	struct fs_shape_tier own = { 0 }, *tier = &shape->tier[level];
+
+	fs_for_each_port(port, f, &f->nodes[id]) {
+		if (port->peer == FS_NONE || !shape->tiers->is_tree)
+			continue;
+		fs_id far = f->ports[port->peer].node;
+
+		if (shape->tiers->of_node[far] > level) {
+			own.uplinks++;
+			own.up_gbps += fs_link_gbps(f, port);
+		} else if (f->nodes[far].flags & FS_NODE_AGGREGATION) {
+			continue;
+		} else if (shape->tiers->of_node[far] < level) {
+			own.downlinks++;
+			own.down_gbps += fs_link_gbps(f, port);
+		} else if (far > id) {
+			fs_shape_note(shape, (struct fs_oddity){ FS_ODD_LEVEL, fs_port_id(f, port),
+								 FS_NONE, FS_NONE });
+		}
+	}
+	tier->switches++;
+	tier->uplinks += own.uplinks;
+	tier->downlinks += own.downlinks;
+	tier->up_gbps += own.up_gbps;
+	tier->down_gbps += own.down_gbps;
+	tier->worst = FS_MAX(tier->worst, ratio(&own));
+	tier->oversubscription = ratio(tier);
+}
+
+static void group_tiers(struct fs_shape *shape)
+{
+	const struct fs_fabric *f = shape->f;
+	struct fs_layer_link *links = calloc(f->link_count + 1, sizeof(*links));
+	fs_id *scratch = fs_shape_node_array(shape);
+
+	shape->arena.failed |= !links;
+	/* No tree that is built has more tiers; a chain of switches does. */
+	for (unsigned level = 1; level < FS_MIN(shape->tiers->count, 8) && !shape->arena.failed;
+	     level++) {
+		uint32_t count = 0;
+
+		for (fs_id id = 0; id < f->node_count; id++) {
+			scratch[id] = FS_NONE;
+			if (shape->tiers->of_node[id] != level)
+				continue;
+			fs_for_each_port(port, f, &f->nodes[id])
+				if (fs_tiers_is_uplink(shape->tiers, f, port))
+					links[count++] = (struct fs_layer_link){
+						id, f->ports[port->peer].node, fs_port_id(f, port)
+					};
+		}
+		if (level == 1)
+			shape->pod_count = fs_shape_group_layer(shape, links, count, shape->pod);
+		else
+			fs_shape_group_layer(shape, links, count, scratch);
+	}
+	free(links);
+}
+
+static fs_id upper_node(const struct fs_shape *shape, const struct fs_oddity *oddity)
+{
+	return shape->f->ports[shape->f->ports[oddity->port].peer].node;
+}
+
+/* Whether `a` belongs where `b` is plugged in. */
+static bool belongs_at(const struct fs_shape *shape, const struct fs_oddity *a,
+		       const struct fs_oddity *b)
+{
+	if (a->kind == FS_ODD_RAIL && a->wanted == FS_NONE)
+		return shape->rail[shape->f->ports[a->port].node] ==
+		       shape->rail[upper_node(shape, b)];
+	return a->wanted == upper_node(shape, b);
+}
+
+static void pair_swaps(struct fs_shape *shape)
+{
+	enum { REACH = 1024 };
+	struct fs_oddity *all = shape->oddities;
+
+	for (uint32_t i = 0; i < shape->oddity_count; i++)
+		for (uint32_t j = i + 1; j < FS_MIN(shape->oddity_count, i + REACH); j++) {
+			if (all[i].swap != FS_NONE || all[j].swap != FS_NONE ||
+			    !belongs_at(shape, &all[i], &all[j]) ||
+			    !belongs_at(shape, &all[j], &all[i]))
+				continue;
+			all[i].swap = j;
+			all[j].swap = i;
+		}
+}
+
+int fs_shape_find(struct fs_shape *shape, const struct fs_fabric *f, const struct fs_tiers *tiers)
+{
+	*shape = (struct fs_shape){ f, tiers };
+	shape->tier = FS_NEW(&shape->arena, struct fs_shape_tier, tiers->count + 2);
+	shape->pod = fs_shape_node_array(shape);
+	shape->chassis = fs_shape_node_array(shape);
+	shape->rail = fs_shape_node_array(shape);
+	shape->unit = fs_shape_node_array(shape);
+	if (shape->arena.failed || fs_hosts_build(&shape->hosts, f))
+		return -ENOMEM;
+	find_chassis(shape);
+	for (fs_id id = 0; id < f->node_count; id++)
+		if (tiers->of_node[id])
+			measure_switch(shape, id);
+	if (tiers->count == 1 && shape->tier[1].switches == 1)
+		shape->kind = FS_SHAPE_ONE_SWITCH;
+	if (tiers->is_tree) {
+		shape->kind = FS_SHAPE_FAT_TREE;
+		group_tiers(shape);
+		fs_shape_find_rails(shape);
+	}
+	if (!shape->arena.failed)
+		pair_swaps(shape);
+	return shape->arena.failed ? -ENOMEM : 0;
+}
+
+void fs_shape_free(struct fs_shape *shape)
+{
+	fs_hosts_free(&shape->hosts);
+	fs_arena_free(&shape->arena);
+	free(shape->oddities);
+	*shape = (struct fs_shape){ 0 };
+}
+
+static bool is_tree(const struct fs_shape *shape)
+{
+	return shape->kind >= FS_SHAPE_FAT_TREE;
+}
+
+/* A switch or two that have lost most of their cables rank above the top, but make no tier. */
+static void tiers_text(struct fs_out *out, const struct fs_shape *shape)
+{
+	unsigned top = 2, beyond = 0;
+
+	while (top < shape->tiers->count &&
+	       shape->tier[top].uplinks * 50 > shape->tier[top].downlinks)
+		top++;
+	for (unsigned level = 1; level <= shape->tiers->count; level++) {
+		if (level > top)
+			beyond += shape->tier[level].switches;
+		else
+			fs_out_printf(out, "%s%u", level == 1 ? ", tiers of " : " + ",
+				      shape->tier[level].switches);
+	}
+	fs_out_str(out, " switches");
+	if (beyond)
+		fs_out_printf(out, " (and %u barely cabled)", beyond);
+	for (unsigned level = 1; level < top; level++)
+		fs_out_printf(out, "%s%g:1", level == 1 ? ", oversubscription " : " and ",
+			      round(shape->tier[level].oversubscription * 100) / 100);
+}
+
+void fs_shape_text(struct fs_out *out, const struct fs_shape *shape)
+{
+	static const char *const words[] = { "no tree", "one switch", "fat tree",
+					     "rail-optimised fat tree" };
+
+	fs_out_printf(out, "Shape: %s", words[shape->kind]);
+	if (shape->rail_count)
+		fs_out_printf(out, ", %u rails", shape->rail_count);
+	if (shape->pod_count > 1)
+		fs_out_printf(out, ", %u pods", shape->pod_count);
+	if (is_tree(shape))
+		tiers_text(out, shape);
+	fs_out_char(out, '\n');
+}
+
+void fs_shape_json(struct fs_json *json, const struct fs_shape *shape)
+{
+	static const char *const kinds[] = { "other", "one-switch", "fat-tree", "rail-optimised" };
+
+	fs_json_object(json, "shape");
+	fs_json_string(json, "kind", kinds[shape->kind]);
+	fs_json_uint(json, "hosts", shape->hosts.count);
+	fs_json_uint(json, "pods", shape->pod_count);
+	fs_json_uint(json, "chassis", shape->chassis_count);
+	fs_json_array(json, "rails");
+	for (uint32_t i = 0; i < shape->rail_count; i++)
+		fs_json_string(json, NULL, shape->rail_names[i]);
+	fs_json_end(json);
+	fs_json_array(json, "tiers");
+	for (unsigned level = 1; is_tree(shape) && level <= shape->tiers->count; level++) {
+		const struct fs_shape_tier *tier = &shape->tier[level];
+
+		fs_json_object(json, NULL);
+		fs_json_uint(json, "tier", level);
+		fs_json_uint(json, "switches", tier->switches);
+		fs_json_uint(json, "downlinks", tier->downlinks);
+		fs_json_uint(json, "uplinks", tier->uplinks);
+		if (tier->uplinks) {
+			fs_json_double(json, "oversubscription", tier->oversubscription);
+			fs_json_double(json, "worst_oversubscription", tier->worst);
+		}
+		fs_json_end(json);
+	}
+	fs_json_end(json);
+	fs_json_end(json);
+}

@@ -48,13 +48,13 @@ static int write_history(struct fs_store *store, struct fs_fabric *f, long sweep
 {
 	struct fs_out snapshot = fs_out_open(FS_OUT_MEMORY);
 	struct fs_sweep sweep = { .time_ms = fs_wall_ms() - sweeps * 1000 };
-	struct fs_roster roster = { 0 };
+	struct fs_port_list port_list = { 0 };
 	struct fs_totals totals = { 0 };
 	struct fs_watched *w = NULL;
 	uint64_t seed = 1;
-	int status =
-		fs_snapshot_encode(f, &snapshot, err)
-			?: fs_watched_new(&w, f, (struct fs_shard){ 0, 1 }, &roster, &totals, err);
+	int status = fs_snapshot_encode(f, &snapshot, err)
+			     ?: fs_watched_new(&w, f, (struct fs_shard){ 0, 1 }, &port_list,
+					       &totals, err);
 
 	for (fs_id id = 0; !status && id < w->f.port_count; id++)
 		status = fs_port_counters(&w->f, &w->f.ports[id]) ? 0 : fs_fail_memory(err);
@@ -73,13 +73,13 @@ static int write_history(struct fs_store *store, struct fs_fabric *f, long sweep
 		fs_store_begin(store);
 		if (!sweep.id)
 			fs_store_put_topology(store, snapshot.data, snapshot.used);
-		status = fs_store_commit(store, &sweep, &roster, &totals, INT64_MAX, err);
+		status = fs_store_commit(store, &sweep, &port_list, &totals, INT64_MAX, err);
 	}
 	if (!status)
 		printf("%u\n", 2 * w->f.link_count);
 	fs_watched_release(w);
 	fs_totals_free(&totals);
-	fs_roster_free(&roster);
+	fs_port_list_free(&port_list);
 	fs_out_close(&snapshot);
 	return status;
 }

@@ -28,7 +28,7 @@ static const struct fabscope_port *port_at(const struct fabscope_fabric *fabric,
 
 const char *fabscope_fabric_technology(const struct fabscope_fabric *fabric)
 {
-	return fs_technology_name(fabric->f.technology);
+	return fs_technology(fabric->f.technology)->key;
 }
 
 const struct fabscope_node *fabscope_fabric_node(const struct fabscope_fabric *fabric, size_t index)

@@ -6,16 +6,16 @@
 
 void fs_check_json(struct fs_json *json, const struct fs_check *c)
 {
-	struct fs_census census = fs_fabric_census(c->f);
+	struct fs_fabric_counts counts = fs_fabric_counts(c->f);
 
 	fs_json_uint(json, "schema", FS_CHECK_SCHEMA);
 	fs_json_string(json, "status", fs_findings_status(&c->findings));
 	fs_json_object(json, "fabric");
-	fs_json_string(json, "technology", fs_technology_name(c->f->technology));
-	fs_json_uint(json, "switches", census.switches);
-	fs_json_uint(json, "adapters", census.adapters);
-	fs_json_uint(json, "routers", census.routers);
-	fs_json_uint(json, "links", census.links);
+	fs_json_string(json, "technology", fs_technology(c->f->technology)->key);
+	fs_json_uint(json, "switches", counts.switches);
+	fs_json_uint(json, "adapters", counts.adapters);
+	fs_json_uint(json, "routers", counts.routers);
+	fs_json_uint(json, "links", counts.links);
 	if (c->f->subnet)
 		fs_json_string(json, "subnet", c->f->subnet);
 	if (c->f->subnet_prefix)
@@ -55,18 +55,18 @@ static void name_subnet(struct fs_out *out, const struct fs_fabric *f)
 
 void fs_check_heading(struct fs_out *out, const struct fs_check *c, struct fs_findings_style style)
 {
-	struct fs_census census = fs_fabric_census(c->f);
+	struct fs_fabric_counts counts = fs_fabric_counts(c->f);
 	const struct fs_routes *routes = &c->routes;
 
 	fs_findings_verdict(out, &c->findings, style);
 	fs_out_char(out, '\n');
 	name_subnet(out, c->f);
-	fs_out_printf(out, ": %s switch%s, %s adapter%s, ", fs_grouped(census.switches).text,
-		      census.switches == 1 ? "" : "es", fs_grouped(census.adapters).text,
-		      fs_plural(census.adapters));
-	if (census.routers)
-		fs_out_printf(out, "%u router%s, ", census.routers, fs_plural(census.routers));
-	fs_out_printf(out, "%s link%s\n", fs_grouped(census.links).text, fs_plural(census.links));
+	fs_out_printf(out, ": %s switch%s, %s adapter%s, ", fs_grouped(counts.switches).text,
+		      counts.switches == 1 ? "" : "es", fs_grouped(counts.adapters).text,
+		      fs_plural(counts.adapters));
+	if (counts.routers)
+		fs_out_printf(out, "%u router%s, ", counts.routers, fs_plural(counts.routers));
+	fs_out_printf(out, "%s link%s\n", fs_grouped(counts.links).text, fs_plural(counts.links));
 	if (c->has_routes)
 		fs_out_printf(out, "Routes: %s of %s pairs routed, %s broken, %s unknown%s\n",
 			      fs_grouped(routes->routed).text, fs_grouped(routes->pairs).text,

@@ -12,7 +12,7 @@ static const char *link_layer(const struct fs_host_port *port)
 {
 	if (port->ethernet)
 		return "ethernet";
-	return fs_technology_name(port->omni_path ? FS_OMNI_PATH : FS_INFINIBAND);
+	return fs_technology(port->omni_path ? FS_OMNI_PATH : FS_INFINIBAND)->key;
 }
 
 static void write_json(struct fs_out *out, const struct fs_host *host,

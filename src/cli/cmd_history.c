@@ -31,7 +31,7 @@ static int run(int argc, char **argv)
 		{ "help", no_argument, NULL, 'h' },
 		{ 0 },
 	};
-	struct fs_query query = { FS_DEFAULT_STATE_DIR, .step_ms = FS_QUERY_WHOLE_PERIOD };
+	struct fs_history_query query = { FS_DEFAULT_STATE_DIR, .step_ms = FS_QUERY_WHOLE_PERIOD };
 	struct fs_out out = fs_out_open(STDOUT_FILENO);
 	const char *begin = NULL, *end = NULL;
 	struct fs_error err;
@@ -68,7 +68,7 @@ static int run(int argc, char **argv)
 	query.nodes = argv + optind;
 	query.node_count = argc - optind;
 	bool failed = fs_period_parse(&query.period, begin, end, fs_wall_ms(), &err) ||
-		      fs_query_run(&query, &out, &err);
+		      fs_history_query_run(&query, &out, &err);
 	int status = fs_cli_finish(&out, 0);
 
 	return failed ? fs_cli_fail(&err) : status;

@@ -49,13 +49,13 @@ static void stop_unless_saved(void *context)
 
 	if (!live->collector)
 		return;
-	struct fs_view *view = fs_collector_view(live->collector);
+	struct fs_sweep_view *view = fs_collector_view(live->collector);
 
 	if (*view->health.store_error.text) {
 		live->unsaved = view->health.store_error;
 		stopping = true;
 	}
-	fs_view_release(view);
+	fs_sweep_view_release(view);
 }
 
 /* A collector of our own, with a history that lasts as long as we do. */

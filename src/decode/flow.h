@@ -46,7 +46,7 @@ struct fs_held {
 	TAILQ_ENTRY(fs_held) link;
 	uint32_t sequence; /* PSN or TCP sequence number */
 	struct fs_moment at;
-	struct fs_transport ib;
+	struct fs_ib_headers ib;
 	struct fs_payload payload;
 	uint8_t bytes[];
 };
@@ -119,7 +119,7 @@ struct fs_flow {
 		uint32_t resends, retries; /* of that request: all, and since the last response */
 		bool sent_new;		   /* a new request followed the last resend */
 		bool has_responded;
-		struct fs_transport last_access;
+		struct fs_ib_headers last_access;
 		struct fs_moment rnr_since;
 	} rc;
 	struct fs_mpa_stream *mpa;

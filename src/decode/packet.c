@@ -111,7 +111,7 @@ static inline void limit(struct parser *p, long length)
 	p->bytes.left = FS_MIN(p->bytes.left, p->length);
 }
 
-static void parse_extended_headers(struct parser *p, struct fs_transport *ib)
+static void parse_extended_headers(struct parser *p, struct fs_ib_headers *ib)
 {
 	const uint8_t *h;
 
@@ -147,7 +147,7 @@ static void parse_extended_headers(struct parser *p, struct fs_transport *ib)
 static void parse_transport(struct parser *p, enum fs_protocol protocol)
 {
 	struct fs_packet *packet = p->packet;
-	struct fs_transport *ib = &packet->ib;
+	struct fs_ib_headers *ib = &packet->ib;
 	const uint8_t *h;
 
 	packet->protocol = protocol;

@@ -42,7 +42,7 @@ struct fs_payload {
 	uint32_t captured, length;
 };
 
-struct fs_transport {
+struct fs_ib_headers {
 	uint64_t address, swap_or_add, compare, original;
 	uint32_t qp, psn, rkey, dma_length, msn, qkey, source_qp, srq, flush;
 	uint32_t immediate; /* or the key to invalidate */
@@ -67,7 +67,7 @@ struct fs_packet {
 	uint16_t ip_id, source_port, destination_port;
 	uint32_t flow_label;
 
-	struct fs_transport ib;
+	struct fs_ib_headers ib;
 	struct {
 		uint32_t sequence, ack;
 		uint8_t flags;

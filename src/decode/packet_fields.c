@@ -85,7 +85,7 @@ static void port_fields(struct fs_fields *f, const struct fs_packet *packet)
 	fs_fields_end(f);
 }
 
-static void bth_fields(struct fs_fields *f, const struct fs_transport *ib)
+static void bth_fields(struct fs_fields *f, const struct fs_ib_headers *ib)
 {
 	fs_fields_begin(f, "bth");
 	fs_fields_code(f, "opcode", ib->opcode);
@@ -103,7 +103,7 @@ static void bth_fields(struct fs_fields *f, const struct fs_transport *ib)
 	fs_fields_end(f);
 }
 
-static void aeth_fields(struct fs_fields *f, const struct fs_transport *ib)
+static void aeth_fields(struct fs_fields *f, const struct fs_ib_headers *ib)
 {
 	static const char *const kinds[8] = { "ACK", "RNR NAK", NULL, "NAK" };
 	unsigned kind = ib->syndrome >> 5, code = ib->syndrome & 31;
@@ -130,7 +130,7 @@ static void single_field(struct fs_fields *f, const char *header, const char *ke
 	fs_fields_end(f);
 }
 
-static void extended_fields(struct fs_fields *f, const struct fs_transport *ib)
+static void extended_fields(struct fs_fields *f, const struct fs_ib_headers *ib)
 {
 	if (ib->traits & FS_OP_DETH) {
 		fs_fields_begin(f, "deth");

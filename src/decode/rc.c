@@ -76,8 +76,8 @@ static void deliver_send(struct fs_decoder *d, struct fs_flow *flow, uint16_t tr
 }
 
 /* The RETH gives a Write's length, so a packet's PSN tells its place even after a gap. */
-static void deliver_write(struct fs_decoder *d, struct fs_flow *flow, const struct fs_transport *ib,
-			  struct fs_payload payload)
+static void deliver_write(struct fs_decoder *d, struct fs_flow *flow,
+			  const struct fs_ib_headers *ib, struct fs_payload payload)
 {
 	struct fs_arriving *write = &flow->arriving;
 	uint64_t offset;
@@ -99,7 +99,7 @@ static void deliver_write(struct fs_decoder *d, struct fs_flow *flow, const stru
 		write->kind = 0;
 }
 
-void fs_rc_deliver(struct fs_decoder *d, struct fs_flow *flow, const struct fs_transport *ib,
+void fs_rc_deliver(struct fs_decoder *d, struct fs_flow *flow, const struct fs_ib_headers *ib,
 		   struct fs_payload payload)
 {
 	int32_t gap = fs_flow_ahead(flow, ib->psn);
@@ -131,7 +131,8 @@ static bool is_stalled(const struct fs_flow *requester)
 	return requester->peer && requester->peer->rc.rnr_naks;
 }
 
-static void retransmitted(struct fs_decoder *d, struct fs_flow *flow, const struct fs_transport *ib)
+static void retransmitted(struct fs_decoder *d, struct fs_flow *flow,
+			  const struct fs_ib_headers *ib)
 {
 	d->marks |= FS_MARK_RETRANSMITTED;
 	flow->retransmitted++;
@@ -168,7 +169,7 @@ static void count_retry(struct fs_flow *flow, const struct fs_packet *request)
 }
 
 static void report_reuse(struct fs_decoder *d, const struct fs_flow *flow,
-			 const struct fs_transport *ib, bool in_read, struct fs_moment at)
+			 const struct fs_ib_headers *ib, bool in_read, struct fs_moment at)
 {
 	fs_incident(d, FS_REPORT(in_read ? FS_READ_PSN_REUSED : FS_PSN_REUSED, flow, .at = at),
 		    "%s has PSN %u, which %s already used", fs_opcode_name(ib->opcode), ib->psn,
@@ -186,7 +187,7 @@ static void repeated_request(struct fs_decoder *d, struct fs_flow *flow,
 			     const struct fs_packet *packet)
 {
 	enum fs_repeat repeat = fs_resend_compare(d, flow, packet);
-	const struct fs_transport *ib = &packet->ib;
+	const struct fs_ib_headers *ib = &packet->ib;
 
 	if (repeat == FS_REPEAT_IN_READ || repeat == FS_REPEAT_OTHER) {
 		d->marks |= FS_MARK_PSN_REUSED;
@@ -230,7 +231,7 @@ static void pair_by_psn(struct fs_decoder *d, struct fs_flow *flow, uint32_t psn
 
 static void request(struct fs_decoder *d, struct fs_flow *flow, const struct fs_packet *packet)
 {
-	const struct fs_transport *ib = &packet->ib;
+	const struct fs_ib_headers *ib = &packet->ib;
 	int32_t ahead = fs_rc_ahead(flow, ib->psn);
 
 	if (!ahead && !flow->mtu && flow->read_count && !(ib->traits & FS_OP_READ) &&
@@ -287,8 +288,8 @@ static int64_t place_in_read(const struct fs_read *read, const struct fs_packet 
 /* The MTU tells how many PSNs an earlier Read took, and so whether the next request had its own. */
 static void check_after_read(struct fs_decoder *d, struct fs_flow *flow)
 {
-	struct fs_transport ib = { .psn = flow->rc.unchecked_psn,
-				   .opcode = flow->rc.unchecked_opcode };
+	struct fs_ib_headers ib = { .psn = flow->rc.unchecked_psn,
+				    .opcode = flow->rc.unchecked_opcode };
 
 	if (fs_resend_is_in_read(flow, &ib))
 		report_reuse(d, flow, &ib, true, flow->rc.unchecked_at);
@@ -334,7 +335,7 @@ static void end_stall(struct fs_decoder *d, struct fs_flow *flow, enum fs_incide
 		flow->peer->stalled = true;
 }
 
-static void fatal_nak(struct fs_decoder *d, struct fs_flow *flow, const struct fs_transport *ib)
+static void fatal_nak(struct fs_decoder *d, struct fs_flow *flow, const struct fs_ib_headers *ib)
 {
 	const struct fs_flow *requester = flow->peer;
 	unsigned code = ib->syndrome & 31;
@@ -344,7 +345,7 @@ static void fatal_nak(struct fs_decoder *d, struct fs_flow *flow, const struct f
 		report = FS_REPORT(FS_ACCESS_ERROR, flow);
 	if (requester && requester->rc.last_access.psn == ib->psn &&
 	    requester->rc.last_access.traits) {
-		const struct fs_transport *refused = &requester->rc.last_access;
+		const struct fs_ib_headers *refused = &requester->rc.last_access;
 
 		fs_incident(d, report, "NAK (%s) for PSN %u, %s of %u bytes at 0x%llx, rkey 0x%08x",
 			    fs_nak_name(code), ib->psn, fs_opcode_name(refused->opcode),
@@ -356,7 +357,7 @@ static void fatal_nak(struct fs_decoder *d, struct fs_flow *flow, const struct f
 	fs_flow_set_state(d, flow, FS_FAILED);
 }
 
-static void nak(struct fs_decoder *d, struct fs_flow *flow, const struct fs_transport *ib)
+static void nak(struct fs_decoder *d, struct fs_flow *flow, const struct fs_ib_headers *ib)
 {
 	flow->naks++;
 	if (ib->syndrome >> 5 == FS_AETH_RNR) {
@@ -422,7 +423,7 @@ static struct fs_flow *just_connected(struct fs_decoder *d, const struct fs_pack
 
 static struct fs_flow *find_flow(struct fs_decoder *d, const struct fs_packet *packet)
 {
-	const struct fs_transport *ib = &packet->ib;
+	const struct fs_ib_headers *ib = &packet->ib;
 	struct fs_flow *flow =
 		fs_flow_find(d, &packet->source, &packet->destination, ib->qp, false);
 	bool is_request = !(ib->traits & FS_OP_RESPONSE);

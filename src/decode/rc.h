@@ -9,7 +9,7 @@ void fs_rc_packet(struct fs_decoder *d, const struct fs_packet *packet);
 int32_t fs_rc_ahead(struct fs_flow *flow, uint32_t psn);
 
 /* Takes requests in PSN order, each once. Any that are skipped were not captured. */
-void fs_rc_deliver(struct fs_decoder *d, struct fs_flow *flow, const struct fs_transport *ib,
+void fs_rc_deliver(struct fs_decoder *d, struct fs_flow *flow, const struct fs_ib_headers *ib,
 		   struct fs_payload payload);
 
 /* Reports what was still wrong when the flow ended. */

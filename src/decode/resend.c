@@ -23,7 +23,7 @@ static uint32_t key_of(const struct fs_flow *flow, uint32_t psn)
  */
 static uint32_t fingerprint(const struct fs_packet *request)
 {
-	const struct fs_transport *ib = &request->ib;
+	const struct fs_ib_headers *ib = &request->ib;
 	struct fs_payload payload = request->payload;
 	uint64_t sum = (uint64_t)ib->rkey << 32 | payload.length << 8 | ib->opcode;
 	uint64_t head = 0, tail = 0;
@@ -50,7 +50,7 @@ void fs_resend_remember(struct fs_decoder *d, const struct fs_flow *flow,
 }
 
 /* A Read takes a PSN for each packet of its response. */
-bool fs_resend_is_in_read(const struct fs_flow *flow, const struct fs_transport *ib)
+bool fs_resend_is_in_read(const struct fs_flow *flow, const struct fs_ib_headers *ib)
 {
 	uint32_t mtu = flow->mtu ? flow->mtu : LARGEST_MTU;
 	const struct fs_read *read;

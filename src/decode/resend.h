@@ -20,7 +20,7 @@ struct fs_request_history {
 void fs_resend_remember(struct fs_decoder *d, const struct fs_flow *flow,
 			const struct fs_packet *request);
 /* Whether a request other than a Read has a PSN that a Read took for its responses. */
-bool fs_resend_is_in_read(const struct fs_flow *flow, const struct fs_transport *ib);
+bool fs_resend_is_in_read(const struct fs_flow *flow, const struct fs_ib_headers *ib);
 /* Compares a request with the earlier use of its PSN. */
 enum fs_repeat fs_resend_compare(const struct fs_decoder *d, const struct fs_flow *flow,
 				 const struct fs_packet *request);

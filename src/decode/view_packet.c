@@ -153,7 +153,7 @@ static void on_message(void *context, const struct fs_rpc *rpc, bool reply)
 		message_fields(view, rpc, reply);
 }
 
-static char *nak_words(char *at, const struct fs_transport *ib)
+static char *nak_words(char *at, const struct fs_ib_headers *ib)
 {
 	unsigned code = ib->syndrome & 31;
 
@@ -167,7 +167,7 @@ static char *nak_words(char *at, const struct fs_transport *ib)
 
 static char *transport_words(char *at, const struct fs_packet *packet)
 {
-	const struct fs_transport *ib = &packet->ib;
+	const struct fs_ib_headers *ib = &packet->ib;
 
 	*at++ = ' ';
 	at = fs_line_text(at, fs_service_name(ib->opcode >> 5));

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "history/frame.h"
-#include "history/roster.h"
+#include "history/port_list.h"
 #include "util/when.h"
 
 enum { FS_STORE_VERSION = 1, FS_STORE_MIN_SIZE = 1000 * 1000, FS_KEY_SPACING = 60 };
@@ -39,8 +39,9 @@ void fs_store_close(struct fs_store *store);
 
 /* Reading. No call keeps a lock, so a slow reader never holds the writer up. */
 
-/* Adds the ports that `roster` lacks. */
-int fs_store_roster(struct fs_store *store, struct fs_roster *roster, struct fs_error *err);
+/* Adds the ports that `port_list` lacks. */
+int fs_store_port_list(struct fs_store *store, struct fs_port_list *port_list,
+		       struct fs_error *err);
 
 /* `sweep->id` is 0 if the store is empty. */
 int fs_store_latest(struct fs_store *store, struct fs_sweep *sweep, struct fs_error *err);
@@ -113,9 +114,9 @@ void fs_store_drop_alarm(struct fs_store *store, int64_t id);
 
 /*
  * Saves the sweep, whose times the caller sets and whose other members this fills, with the
- * unsaved ports of `roster`. Thins old sweeps so that the files stay under `max_size` bytes.
+ * unsaved ports of `port_list`. Thins old sweeps so that the files stay under `max_size` bytes.
  */
-int fs_store_commit(struct fs_store *store, struct fs_sweep *sweep, struct fs_roster *roster,
+int fs_store_commit(struct fs_store *store, struct fs_sweep *sweep, struct fs_port_list *port_list,
 		    const struct fs_totals *totals, uint64_t max_size, struct fs_error *err);
 
 /* For a writer: the latest sweep that is saved, its totals, and the bytes in use. */

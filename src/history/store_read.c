@@ -71,18 +71,18 @@ static struct fs_sweep hour_before(struct fs_store *store, const struct fs_sweep
 				sweep->id, sweep->clock_ms - HOUR_MS));
 }
 
-int fs_store_roster(struct fs_store *store, struct fs_roster *roster, struct fs_error *err)
+int fs_store_port_list(struct fs_store *store, struct fs_port_list *port_list, struct fs_error *err)
 {
 	sqlite3_stmt *row =
 		FS_SQL(store, "SELECT slot, guid, port, type, name FROM ports WHERE slot >= ?1",
-		       roster->count);
+		       port_list->count);
 
 	while (fs_sql_row(store, row)) {
 		unsigned num = sqlite3_column_int(row, 2), type = sqlite3_column_int(row, 3);
 		bool fits = num <= FS_MAX_PORTS && type >= FS_ADAPTER && type <= FS_ROUTER &&
-			    roster->count < FS_MAX_PORT_SLOTS;
-		fs_id slot = fits ? fs_roster_add(roster, sqlite3_column_int64(row, 1), num, type,
-						  text_at(store, row, 4))
+			    port_list->count < FS_MAX_PORT_SLOTS;
+		fs_id slot = fits ? fs_port_list_add(port_list, sqlite3_column_int64(row, 1), num,
+						     type, text_at(store, row, 4))
 				  : FS_NONE;
 
 		if (fits && slot == FS_NONE)
@@ -90,7 +90,7 @@ int fs_store_roster(struct fs_store *store, struct fs_roster *roster, struct fs_
 		else if (!fits || slot != sqlite3_column_int64(row, 0))
 			fs_store_fail(store, -EBADMSG, "the list of ports is damaged");
 		else
-			roster->ports[slot].unsaved = false;
+			port_list->ports[slot].unsaved = false;
 	}
 	return fs_store_result(store, err);
 }

@@ -106,10 +106,10 @@ void fs_store_drop_alarm(struct fs_store *store, int64_t id)
 	fs_sql_run(store, FS_SQL(store, "DELETE FROM alarm_ports WHERE alarm = ?1", id));
 }
 
-static void put_roster(struct fs_store *store, const struct fs_roster *roster)
+static void put_port_list(struct fs_store *store, const struct fs_port_list *port_list)
 {
-	for (fs_id slot = 0; slot < roster->count; slot++) {
-		const struct fs_roster_port *port = &roster->ports[slot];
+	for (fs_id slot = 0; slot < port_list->count; slot++) {
+		const struct fs_listed_port *port = &port_list->ports[slot];
 
 		if (!port->unsaved)
 			continue;
@@ -254,12 +254,12 @@ static void thin(struct fs_store *store, uint64_t max_size)
 		fs_sql_run(store, FS_SQL(store, "PRAGMA incremental_vacuum(4096)"));
 }
 
-int fs_store_commit(struct fs_store *store, struct fs_sweep *sweep, struct fs_roster *roster,
+int fs_store_commit(struct fs_store *store, struct fs_sweep *sweep, struct fs_port_list *port_list,
 		    const struct fs_totals *totals, uint64_t max_size, struct fs_error *err)
 {
 	if (totals->failed)
 		fs_store_fail(store, -ENOMEM, "out of memory");
-	put_roster(store, roster);
+	put_port_list(store, port_list);
 	put_sweep(store, sweep, totals);
 	thin(store, max_size);
 	int status = fs_store_result(store, err);
@@ -269,8 +269,8 @@ int fs_store_commit(struct fs_store *store, struct fs_sweep *sweep, struct fs_ro
 		sqlite3_wal_checkpoint_v2(store->db, NULL, SQLITE_CHECKPOINT_PASSIVE, NULL, NULL);
 		return status;
 	}
-	for (fs_id slot = 0; slot < roster->count; slot++)
-		roster->ports[slot].unsaved = false;
+	for (fs_id slot = 0; slot < port_list->count; slot++)
+		port_list->ports[slot].unsaved = false;
 	store->ledger = store->next;
 	store->saved.sweep = *sweep;
 	if (fs_totals_copy(&store->saved.totals, totals))

@@ -1,6 +1,7 @@
 /*
  * What a collector knows of every port at one moment: 64-bit totals, and what it takes to carry
- * them on. A port is a slot (see history/roster.h); a column is allocated once it is not all zero.
+ * them on. A port is a slot (see history/port_list.h); a column is allocated once it is not all
+ * zero.
  */
 #pragma once
 

@@ -200,16 +200,16 @@ bool fs_link_internal(const struct fs_fabric *f, const struct fs_port *port)
 	return near == far || (near->system_guid && near->system_guid == far->system_guid);
 }
 
-struct fs_census fs_fabric_census(const struct fs_fabric *f)
+struct fs_fabric_counts fs_fabric_counts(const struct fs_fabric *f)
 {
-	struct fs_census census = { .links = f->link_count + f->disputed_links };
+	struct fs_fabric_counts counts = { .links = f->link_count + f->disputed_links };
 
 	for (fs_id id = 0; id < f->node_count; id++) {
-		census.switches += f->nodes[id].type == FS_SWITCH;
-		census.adapters += f->nodes[id].type == FS_ADAPTER;
-		census.routers += f->nodes[id].type == FS_ROUTER;
+		counts.switches += f->nodes[id].type == FS_SWITCH;
+		counts.adapters += f->nodes[id].type == FS_ADAPTER;
+		counts.routers += f->nodes[id].type == FS_ROUTER;
 	}
-	return census;
+	return counts;
 }
 
 const char *fs_port_state_name(unsigned state)

@@ -272,10 +272,10 @@ static inline bool fs_node_is_host(const struct fs_node *node)
 	return node->type == FS_ADAPTER && !(node->flags & FS_NODE_AGGREGATION);
 }
 
-struct fs_census {
+struct fs_fabric_counts {
 	uint32_t switches, adapters, routers, links;
 };
-struct fs_census fs_fabric_census(const struct fs_fabric *f);
+struct fs_fabric_counts fs_fabric_counts(const struct fs_fabric *f);
 
 /* "Down", "Init", "Armed", "Active" or "unknown". */
 const char *fs_port_state_name(unsigned state);

@@ -4,38 +4,8 @@
 #include <string.h>
 #include <strings.h>
 
-struct speed {
-	const char *name;
-	double data_gbps, signal_gbps;
-};
-
-/* By bit number. */
-static const struct speed ib_speeds[] = {
-	{ "SDR", 2, 2.5 },
-	{ "DDR", 4, 5 },
-	{ "QDR", 8, 10 },
-	{ "FDR10", 10, 10.3125 },
-	{ "FDR", 14.0625 * 64 / 66, 14.0625 },
-	{ "EDR", 25, 25.78125 },
-	{ "HDR", 50, 53.125 },
-	{ "NDR", 100, 106.25 },
-	{ "XDR", 200, 212.5 },
-};
-static const struct speed opa_speeds[] = {
-	{ "12.5Gb", 12.5, 12.890625 },
-	{ "25Gb", 25, 25.78125 },
-	{ "50Gb", 50, 53.125 },
-	{ "100Gb", 100, 106.25 },
-};
 static const uint8_t lanes_by_bit[] = { 1, 2, 3, 4, 8, 12 };
 static const uint16_t mtu_by_code[] = { 0, 256, 512, 1024, 2048, 4096, 8192, 10240 };
-
-const char *fs_technology_name(unsigned technology)
-{
-	if (technology == FS_INFINIBAND)
-		return "infiniband";
-	return technology == FS_OMNI_PATH ? "omni-path" : "unknown";
-}
 
 /* The number of the only bit that is set, or a number beyond every table. */
 static unsigned only_bit(unsigned mask)
@@ -56,13 +26,12 @@ unsigned fs_width_of_lanes(unsigned lanes)
 	return 0;
 }
 
-static struct speed speed_of(unsigned technology, unsigned speed)
+static struct fs_lane_speed speed_of(unsigned technology, unsigned speed)
 {
+	const struct fs_technology_info *info = fs_technology(technology);
 	unsigned bit = only_bit(speed);
 
-	if (technology == FS_OMNI_PATH)
-		return bit < FS_COUNT(opa_speeds) ? opa_speeds[bit] : (struct speed){ 0 };
-	return bit < FS_COUNT(ib_speeds) ? ib_speeds[bit] : (struct speed){ 0 };
+	return bit < info->speed_count ? info->speeds[bit] : (struct fs_lane_speed){ 0 };
 }
 
 const char *fs_speed_name(unsigned technology, unsigned speed)
@@ -72,9 +41,11 @@ const char *fs_speed_name(unsigned technology, unsigned speed)
 
 unsigned fs_speed_of_name(const char *name, size_t length)
 {
-	for (unsigned bit = 0; bit < FS_COUNT(ib_speeds); bit++)
-		if (strlen(ib_speeds[bit].name) == length &&
-		    !strncasecmp(name, ib_speeds[bit].name, length))
+	const struct fs_technology_info *ib = fs_technology(FS_INFINIBAND);
+
+	for (unsigned bit = 0; bit < ib->speed_count; bit++)
+		if (strlen(ib->speeds[bit].name) == length &&
+		    !strncasecmp(name, ib->speeds[bit].name, length))
 			return 1U << bit;
 	return 0;
 }

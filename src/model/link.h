@@ -1,9 +1,7 @@
 /* Widths, speeds and rates. */
 #pragma once
 
-#include "util/base.h"
-
-enum fs_technology { FS_INFINIBAND = 1, FS_OMNI_PATH };
+#include "model/technology.h"
 
 /* Omni-Path's wire values, extended so that wider is greater. Unknown bits are kept. */
 enum fs_width { FS_1X = 1, FS_2X = 2, FS_3X = 4, FS_4X = 8, FS_8X = 16, FS_12X = 32 };
@@ -23,9 +21,6 @@ enum fs_speed {
 
 /* Omni-Path's speeds are its wire values (Linux's opa_port_info.h). Unknown bits are kept. */
 enum { FS_OPA_12G = 1, FS_OPA_25G = 2, FS_OPA_50G = 4, FS_OPA_100G = 8 };
-
-/* "infiniband", "omni-path" or "unknown". */
-const char *fs_technology_name(unsigned technology);
 
 /* These take one bit of a mask, and give 0 or NULL for anything else. */
 unsigned fs_width_lanes(unsigned width);

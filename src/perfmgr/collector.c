@@ -61,7 +61,7 @@ static void announce(void *context, const struct fs_alarm *alarm, const char *ev
 static int resume(struct fs_collector *c, struct fs_error *err)
 {
 	const struct fs_replay *saved = fs_store_saved(c->store);
-	int status = fs_store_roster(c->store, &c->roster, err);
+	int status = fs_store_port_list(c->store, &c->port_list, err);
 
 	status = status ?: fs_alarms_load(&c->alarms, c->store, err);
 	if (!status &&
@@ -216,11 +216,11 @@ void fs_collector_close(struct fs_collector *c)
 	fs_discovery_close(&c->discovery);
 	fs_counter_reader_close(&c->reader);
 	fs_store_close(c->store);
-	fs_view_release(c->view);
+	fs_sweep_view_release(c->view);
 	fs_watched_release(c->watched);
 	fs_judge_free(&c->judge);
 	fs_alarms_free(&c->alarms);
-	fs_roster_free(&c->roster);
+	fs_port_list_free(&c->port_list);
 	fs_totals_free(&c->totals);
 	fs_out_close(&c->snapshot);
 	free_config(c->config);
@@ -232,7 +232,7 @@ void fs_collector_close(struct fs_collector *c)
 
 int fs_collector_publish(struct fs_collector *c)
 {
-	struct fs_view *view = fs_view_new(c->watched, &c->totals, &c->alarms), *old;
+	struct fs_sweep_view *view = fs_sweep_view_new(c->watched, &c->totals, &c->alarms), *old;
 
 	if (!view)
 		return -ENOMEM;
@@ -245,16 +245,16 @@ int fs_collector_publish(struct fs_collector *c)
 	c->view = view;
 	c->pace.sweeping = false;
 	pthread_mutex_unlock(&c->lock);
-	fs_view_release(old);
+	fs_sweep_view_release(old);
 	if (c->listener.published)
 		c->listener.published(c->listener.context);
 	return 0;
 }
 
-struct fs_view *fs_collector_view(struct fs_collector *c)
+struct fs_sweep_view *fs_collector_view(struct fs_collector *c)
 {
 	pthread_mutex_lock(&c->lock);
-	struct fs_view *view = fs_view_hold(c->view);
+	struct fs_sweep_view *view = fs_sweep_view_hold(c->view);
 
 	pthread_mutex_unlock(&c->lock);
 	return view;

@@ -24,7 +24,7 @@ int fs_collector_start(struct fs_collector *collector, struct fs_error *err);
 void fs_collector_close(struct fs_collector *collector);
 
 /* The latest view, for the caller to release. There is one from the start. */
-struct fs_view *fs_collector_view(struct fs_collector *collector);
+struct fs_sweep_view *fs_collector_view(struct fs_collector *collector);
 
 enum fs_request {
 	FS_REQUEST_SWEEP = 1,
@@ -32,7 +32,7 @@ enum fs_request {
 	FS_REQUEST_CLEAR = 4,	   /* the console's figures */
 	FS_REQUEST_FORGET = 8,	   /* links and nodes that are gone */
 };
-/* Returns a ticket: see fs_view.ticket. */
+/* Returns a ticket: see fs_sweep_view.ticket. */
 uint64_t fs_collector_request(struct fs_collector *collector, unsigned requests);
 
 struct fs_collector_pace {

@@ -24,12 +24,12 @@ struct fs_collector {
 	unsigned requests;
 	uint64_t tickets;
 	struct fs_collector_config *next_config;
-	struct fs_view *view;
+	struct fs_sweep_view *view;
 
 	/* The sweeping thread's own. */
 	struct fs_collector_config *config;
 	struct fs_store *store;
-	struct fs_roster roster;
+	struct fs_port_list port_list;
 	struct fs_totals totals;
 	struct fs_watched *watched;
 	struct fs_counter_reader reader;

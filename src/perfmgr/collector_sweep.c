@@ -43,8 +43,8 @@ static void note(const struct fs_collector *c, const char *job, int status,
 
 static void forget_lost_links(struct fs_collector *c, const struct fs_fabric *f)
 {
-	for (fs_id slot = 0; slot < c->roster.count; slot++) {
-		const struct fs_roster_port *known = &c->roster.ports[slot];
+	for (fs_id slot = 0; slot < c->port_list.count; slot++) {
+		const struct fs_listed_port *known = &c->port_list.ports[slot];
 		fs_id port = fs_port_at(f, known->guid, known->num);
 
 		if (port == FS_NONE || f->ports[port].peer == FS_NONE)
@@ -59,24 +59,24 @@ static int switch_to(struct fs_collector *c, struct fs_fabric *f, struct fs_erro
 	int status = fs_snapshot_encode(f, &snapshot, err);
 
 	status = status
-			 ?: fs_watched_new(&watched, f, c->first_options.shard, &c->roster,
+			 ?: fs_watched_new(&watched, f, c->first_options.shard, &c->port_list,
 					   &c->totals, err);
-	if (!status && fs_counter_reader_prepare(&c->reader, watched, c->roster.count))
+	if (!status && fs_counter_reader_prepare(&c->reader, watched, c->port_list.count))
 		status = fs_fail_memory(err);
 	if (status) {
 		fs_watched_release(watched);
 		fs_out_close(&snapshot);
 		return status;
 	}
-	struct fs_census census = fs_fabric_census(&watched->f);
+	struct fs_fabric_counts counts = fs_fabric_counts(&watched->f);
 
 	fs_watched_keep_addresses(watched, c->watched);
 	fs_watched_release(c->watched);
 	fs_out_close(&c->snapshot);
 	c->watched = watched;
 	c->snapshot = snapshot;
-	say(c, "topology: %u switches, %u adapters, %u links; watching %u ports", census.switches,
-	    census.adapters, census.links, watched->watched_count);
+	say(c, "topology: %u switches, %u adapters, %u links; watching %u ports", counts.switches,
+	    counts.adapters, counts.links, watched->watched_count);
 	return 0;
 }
 
@@ -192,7 +192,7 @@ static void save(struct fs_collector *c)
 	if (c->snapshot.used)
 		fs_store_put_topology(c->store, c->snapshot.data, c->snapshot.used);
 	fs_alarms_save(&c->alarms, c->store);
-	int status = fs_store_commit(c->store, &c->sweep, &c->roster, &c->totals,
+	int status = fs_store_commit(c->store, &c->sweep, &c->port_list, &c->totals,
 				     c->config->options.max_size, &err);
 
 	note(c, "saving the history", status, &err, &c->health.store_error);
@@ -222,7 +222,7 @@ static void tick(struct fs_collector *c)
 
 static void clear_console(struct fs_collector *c)
 {
-	for (fs_id slot = 0; slot < c->roster.count; slot++)
+	for (fs_id slot = 0; slot < c->port_list.count; slot++)
 		if (fs_totals_get(&c->totals, FS_COLUMN_KNOWN, slot))
 			fs_totals_clear(&c->totals, slot, fs_wall_ms() / 1000);
 }

@@ -98,7 +98,7 @@ static int disable(struct fs_console *c, FS_UNUSED char *rest)
 
 static int status(struct fs_console *c, FS_UNUSED char *rest)
 {
-	const struct fs_view *view = c->view;
+	const struct fs_sweep_view *view = c->view;
 	const struct fs_collector_health *h = &view->health;
 	struct fs_collector_pace pace = fs_collector_pace(c->collector);
 

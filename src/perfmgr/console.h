@@ -11,7 +11,7 @@ enum { FS_CONSOLE_MAX_LINE = 4096, FS_CONSOLE_FAILED = 3 };
 /* What the commands work on. Without a collector, those that need one are refused. */
 struct fs_console {
 	struct fs_collector *collector;
-	const struct fs_view *view;
+	const struct fs_sweep_view *view;
 	struct fs_out *out;
 	uint64_t ticket; /* if a command sets it, hold the reply until a view has this ticket */
 };

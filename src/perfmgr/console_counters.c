@@ -55,7 +55,7 @@ static void format_time(char text[32], time_t seconds)
 		*text = '\0';
 }
 
-static void read_port(struct shown *p, const struct fs_view *view, fs_id slot)
+static void read_port(struct shown *p, const struct fs_sweep_view *view, fs_id slot)
 {
 	const struct fs_totals *t = &view->totals;
 	int64_t reset = fs_totals_get(t, FS_COLUMN_CLEARED_AT, slot);
@@ -217,7 +217,7 @@ static char *unquoted(char *text)
 /* A name may hold a colon itself, so it is tried whole first. */
 static int find(const struct fs_watched *w, char **name, int *port, struct fs_matches *matches)
 {
-	int status = fs_roster_match(&w->remembered, &w->f, *name = unquoted(*name), matches);
+	int status = fs_port_list_match(&w->remembered, &w->f, *name = unquoted(*name), matches);
 	char *colon = strrchr(*name, ':');
 	uint64_t number;
 
@@ -226,7 +226,7 @@ static int find(const struct fs_watched *w, char **name, int *port, struct fs_ma
 	*colon = '\0';
 	*port = number;
 	free(matches->nodes);
-	return fs_roster_match(&w->remembered, &w->f, *name = unquoted(fs_trim(*name)), matches);
+	return fs_port_list_match(&w->remembered, &w->f, *name = unquoted(fs_trim(*name)), matches);
 }
 
 int fs_console_counters(struct fs_console *c, char *node, enum fs_counter_layout layout)

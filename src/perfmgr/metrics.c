@@ -44,7 +44,7 @@ enum { DEVICE_LABEL = sizeof("{guid=\"0x0123456789abcdef\"") - 1 };
 /* The switches, or all other nodes. */
 struct side {
 	struct fs_out *out;
-	const struct fs_view *view;
+	const struct fs_sweep_view *view;
 	const struct fs_fabric *f;
 	const char *name;
 	bool is_switch;
@@ -297,7 +297,7 @@ static void write_exporter(struct fs_out *out, const char *suffix, const char *h
 		      switches, name, adapters);
 }
 
-static void write_stuck(struct fs_out *out, const struct fs_view *view)
+static void write_stuck(struct fs_out *out, const struct fs_sweep_view *view)
 {
 	const struct fs_fabric *f = &view->watched->f;
 
@@ -314,7 +314,7 @@ static void write_stuck(struct fs_out *out, const struct fs_view *view)
 				      fs_counter_info[fs_next_counter(&left)].key);
 }
 
-static void write_alarms(struct fs_out *out, const struct fs_view *view)
+static void write_alarms(struct fs_out *out, const struct fs_sweep_view *view)
 {
 	static const char *const names[][3] = {
 		{ "fabscope_alarm", "gauge", "1 while an alarm is open" },
@@ -350,7 +350,7 @@ static void write_alarms(struct fs_out *out, const struct fs_view *view)
 			      fs_severity_name(severity), open[severity]);
 }
 
-static void write_health(struct fs_out *out, const struct fs_view *view,
+static void write_health(struct fs_out *out, const struct fs_sweep_view *view,
 			 struct fs_collector_pace pace, const struct fs_hook_stats *hooks)
 {
 	const struct fs_collector_health *h = &view->health;
@@ -400,11 +400,11 @@ static void write_health(struct fs_out *out, const struct fs_view *view,
 	}
 	family(out, "fabscope_build_info", "gauge", "the version, and the kind of fabric");
 	fs_out_printf(out, "fabscope_build_info{version=\"" FS_VERSION "\",technology=\"%s\"} 1\n",
-		      fs_technology_name(view->watched->f.technology));
+		      fs_technology(view->watched->f.technology)->key);
 }
 
-void fs_metrics_write(struct fs_out *out, const struct fs_view *view, struct fs_collector_pace pace,
-		      const struct fs_hook_stats *hooks)
+void fs_metrics_write(struct fs_out *out, const struct fs_sweep_view *view,
+		      struct fs_collector_pace pace, const struct fs_hook_stats *hooks)
 {
 	const struct fs_fabric *f = &view->watched->f;
 	struct exported *ports = calloc(view->watched->watched_count + 1, sizeof(*ports));

@@ -8,5 +8,5 @@ struct fs_hook_stats {
 };
 
 /* Running out of memory is `out`'s failure. */
-void fs_metrics_write(struct fs_out *out, const struct fs_view *view, struct fs_collector_pace pace,
-		      const struct fs_hook_stats *hooks);
+void fs_metrics_write(struct fs_out *out, const struct fs_sweep_view *view,
+		      struct fs_collector_pace pace, const struct fs_hook_stats *hooks);

@@ -16,11 +16,11 @@
 enum { MAX_NAME_WIDTH = 64 };
 
 struct answer {
-	const struct fs_query *query;
+	const struct fs_history_query *query;
 	struct fs_out *out;
 	struct fs_json json;
 	struct fs_store *store;
-	struct fs_roster roster;
+	struct fs_port_list port_list;
 	struct fs_sweep first, last;
 	struct fs_replay replay;
 	struct fs_fabric current;
@@ -39,9 +39,9 @@ static int load(struct answer *a, struct fs_error *err)
 
 	status = status ?: fs_store_period(a->store, a->query->period, &a->first, &a->last, err);
 	status = status ?: fs_replay_seek_near(a->store, &a->replay, &a->last, err);
-	status = status ?: fs_store_roster(a->store, &a->roster, err);
+	status = status ?: fs_store_port_list(a->store, &a->port_list, err);
 	status = status ?: fs_store_fabric(a->store, a->last.topology, &a->current, err);
-	status = status ?: fs_roster_fabric(&a->roster, &a->replay.totals, &a->f, err);
+	status = status ?: fs_port_list_fabric(&a->port_list, &a->replay.totals, &a->f, err);
 	if (status)
 		return status;
 	a->f.technology = a->current.technology;
@@ -60,8 +60,8 @@ static int load(struct answer *a, struct fs_error *err)
 
 static fs_id slot_of(const struct answer *a, fs_id port)
 {
-	return fs_roster_find(&a->roster, fs_port_node(&a->f, &a->f.ports[port])->guid,
-			      a->f.ports[port].num);
+	return fs_port_list_find(&a->port_list, fs_port_node(&a->f, &a->f.ports[port])->guid,
+				 a->f.ports[port].num);
 }
 
 static void choose_end(struct answer *a, const struct fs_port *port)
@@ -76,14 +76,14 @@ static void choose_end(struct answer *a, const struct fs_port *port)
 /* Keeps the chosen ports that had been read by the end of the period. */
 static int keep_known(struct answer *a, struct fs_error *err)
 {
-	uint32_t *blocks = FS_NEW(&a->f.arena, uint32_t, a->roster.count / FS_BLOCK_SLOTS + 1);
+	uint32_t *blocks = FS_NEW(&a->f.arena, uint32_t, a->port_list.count / FS_BLOCK_SLOTS + 1);
 	uint32_t kept = 0;
 
 	if (!blocks)
 		return fs_fail_memory(err);
 	for (uint32_t i = 0; i < a->port_count; i++)
 		blocks[slot_of(a, a->ports[i]) / FS_BLOCK_SLOTS] = true;
-	fs_replay_choose(&a->replay, blocks, a->roster.count / FS_BLOCK_SLOTS + 1);
+	fs_replay_choose(&a->replay, blocks, a->port_list.count / FS_BLOCK_SLOTS + 1);
 	int status = fs_replay_seek(a->store, &a->replay, a->last.id, err);
 
 	for (uint32_t i = 0; !status && i < a->port_count; i++) {
@@ -121,7 +121,7 @@ static int match(const struct answer *a, const struct fs_name_index *index, cons
 		 struct fs_matches *matches)
 {
 	if (!index)
-		return fs_roster_match(&a->f, &a->current, name, matches);
+		return fs_port_list_match(&a->f, &a->current, name, matches);
 	*matches = (struct fs_matches){ 0 };
 	for (const struct fs_name_entry *entry = fs_name_index_find(index, name); entry;
 	     entry = fs_name_index_next(index, entry)) {
@@ -359,7 +359,7 @@ static int visit(void *context, const struct fs_sample *sample)
 
 static int reply(struct answer *a, struct fs_error *err)
 {
-	const struct fs_query *q = a->query;
+	const struct fs_history_query *q = a->query;
 	int status = 0;
 
 	for (size_t i = 0; !status && i < q->node_count; i++)
@@ -381,13 +381,14 @@ static int reply(struct answer *a, struct fs_error *err)
 	struct fs_series series = { &a->f, a->ports, a->port_count, q->period, q->step_ms,
 				    visit, a,	     &a->first,	    &a->last };
 
-	status = fs_store_series(a->store, &a->roster, &series, err);
+	status = fs_store_series(a->store, &a->port_list, &series, err);
 	while (!status && a->json.depth)
 		fs_json_end(&a->json);
 	return FS_MIN(status, 0);
 }
 
-int fs_query_run(const struct fs_query *query, struct fs_out *out, struct fs_error *err)
+int fs_history_query_run(const struct fs_history_query *query, struct fs_out *out,
+			 struct fs_error *err)
 {
 	struct answer a = { query, out, { out, 2 } };
 	int status = load(&a, err) ?: reply(&a, err);
@@ -395,7 +396,7 @@ int fs_query_run(const struct fs_query *query, struct fs_out *out, struct fs_err
 	fs_fabric_free(&a.f);
 	fs_fabric_free(&a.current);
 	fs_totals_free(&a.replay.totals);
-	fs_roster_free(&a.roster);
+	fs_port_list_free(&a.port_list);
 	fs_store_close(a.store);
 	return status;
 }

@@ -4,18 +4,19 @@
 #include "emit/out.h"
 #include "util/when.h"
 
-enum fs_query_format { FS_QUERY_TABLE, FS_QUERY_CSV, FS_QUERY_JSON };
+enum fs_history_query_format { FS_QUERY_TABLE, FS_QUERY_CSV, FS_QUERY_JSON };
 
 #define FS_QUERY_WHOLE_PERIOD (UINT64_C(1) << 50)
 
-struct fs_query {
+struct fs_history_query {
 	const char *directory;
 	char *const *nodes; /* "NODE[:PORT]" or Slurm host lists; none for the whole fabric */
 	size_t node_count;
 	struct fs_period period;
 	uint64_t step_ms; /* as in struct fs_series, or FS_QUERY_WHOLE_PERIOD */
 	bool only_errors;
-	enum fs_query_format format;
+	enum fs_history_query_format format;
 };
 
-int fs_query_run(const struct fs_query *query, struct fs_out *out, struct fs_error *err);
+int fs_history_query_run(const struct fs_history_query *query, struct fs_out *out,
+			 struct fs_error *err);

@@ -25,10 +25,10 @@ static void copy_alarm(struct fs_arena *arena, struct fs_alarm *to, const struct
 	}
 }
 
-struct fs_view *fs_view_new(struct fs_watched *watched, const struct fs_totals *totals,
-			    const struct fs_alarms *alarms)
+struct fs_sweep_view *fs_sweep_view_new(struct fs_watched *watched, const struct fs_totals *totals,
+					const struct fs_alarms *alarms)
 {
-	struct fs_view *view = calloc(1, sizeof(*view));
+	struct fs_sweep_view *view = calloc(1, sizeof(*view));
 
 	if (!view)
 		return NULL;
@@ -39,20 +39,20 @@ struct fs_view *fs_view_new(struct fs_watched *watched, const struct fs_totals *
 	for (uint32_t i = 0; view->alarms && i < alarms->count; i++)
 		copy_alarm(&view->arena, &view->alarms[i], &alarms->items[i]);
 	if (view->arena.failed || fs_totals_copy(&view->totals, totals)) {
-		fs_view_release(view);
+		fs_sweep_view_release(view);
 		return NULL;
 	}
 	FS_SORT(view->alarms, view->alarm_count, worst_first);
 	return view;
 }
 
-struct fs_view *fs_view_hold(struct fs_view *view)
+struct fs_sweep_view *fs_sweep_view_hold(struct fs_sweep_view *view)
 {
 	view->references++;
 	return view;
 }
 
-void fs_view_release(struct fs_view *view)
+void fs_sweep_view_release(struct fs_sweep_view *view)
 {
 	if (!view || --view->references)
 		return;

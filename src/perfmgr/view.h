@@ -16,7 +16,7 @@ struct fs_collector_health {
 	struct fs_error store_error; /* empty if the last sweep was saved */
 };
 
-struct fs_view {
+struct fs_sweep_view {
 	atomic_uint references;
 	struct fs_watched *watched;
 	struct fs_totals totals;
@@ -30,7 +30,7 @@ struct fs_view {
 };
 
 /* Copies the totals and the alarms. NULL if memory ran out. */
-struct fs_view *fs_view_new(struct fs_watched *watched, const struct fs_totals *totals,
-			    const struct fs_alarms *alarms);
-struct fs_view *fs_view_hold(struct fs_view *view);
-void fs_view_release(struct fs_view *view); /* NULL is fine */
+struct fs_sweep_view *fs_sweep_view_new(struct fs_watched *watched, const struct fs_totals *totals,
+					const struct fs_alarms *alarms);
+struct fs_sweep_view *fs_sweep_view_hold(struct fs_sweep_view *view);
+void fs_sweep_view_release(struct fs_sweep_view *view); /* NULL is fine */

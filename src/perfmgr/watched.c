@@ -47,11 +47,12 @@ static bool is_read(const struct fs_fabric *f, const struct fs_port *port, struc
 								: node->guid);
 }
 
-static fs_id enrol(struct fs_roster *roster, const struct fs_fabric *f, const struct fs_port *port)
+static fs_id enrol(struct fs_port_list *port_list, const struct fs_fabric *f,
+		   const struct fs_port *port)
 {
 	const struct fs_node *node = fs_port_node(f, port);
 
-	return fs_roster_add(roster, node->guid, port->num, node->type, node->name);
+	return fs_port_list_add(port_list, node->guid, port->num, node->type, node->name);
 }
 
 static void pair(struct fs_totals *totals, fs_id slot, fs_id peer)
@@ -64,15 +65,15 @@ static void pair(struct fs_totals *totals, fs_id slot, fs_id peer)
 }
 
 /* A link's ends get adjacent slots, where the history predicts one from the other. */
-static bool enrol_links(const struct fs_fabric *f, struct fs_shard shard, struct fs_roster *roster,
-			struct fs_totals *totals)
+static bool enrol_links(const struct fs_fabric *f, struct fs_shard shard,
+			struct fs_port_list *port_list, struct fs_totals *totals)
 {
 	for (uint32_t i = 0; i < f->link_count; i++) {
 		const struct fs_port *from = &f->ports[f->links[i]], *to = fs_port_peer(f, from);
 
 		if (!is_read(f, from, shard) && !is_read(f, to, shard))
 			continue;
-		fs_id a = enrol(roster, f, from), b = enrol(roster, f, to);
+		fs_id a = enrol(port_list, f, from), b = enrol(port_list, f, to);
 
 		if (a == FS_NONE || b == FS_NONE)
 			return false;
@@ -84,7 +85,7 @@ static bool enrol_links(const struct fs_fabric *f, struct fs_shard shard, struct
 	return true;
 }
 
-static bool enrol_ports(struct fs_watched *w, struct fs_shard shard, struct fs_roster *roster)
+static bool enrol_ports(struct fs_watched *w, struct fs_shard shard, struct fs_port_list *port_list)
 {
 	struct fs_fabric *f = &w->f;
 
@@ -95,7 +96,7 @@ static bool enrol_ports(struct fs_watched *w, struct fs_shard shard, struct fs_r
 		w->slots[id] = FS_NONE;
 		if (!(port->flags & FS_PORT_PRESENT) || !is_read(f, port, shard))
 			continue;
-		w->slots[id] = enrol(roster, f, port);
+		w->slots[id] = enrol(port_list, f, port);
 		w->watched_count++;
 		if (w->slots[id] == FS_NONE || !fs_port_growth(f, port))
 			return false;
@@ -103,14 +104,14 @@ static bool enrol_ports(struct fs_watched *w, struct fs_shard shard, struct fs_r
 	return w->slots;
 }
 
-static bool index_remembered(struct fs_watched *w, const struct fs_roster *roster)
+static bool index_remembered(struct fs_watched *w, const struct fs_port_list *port_list)
 {
 	struct fs_fabric *f = &w->remembered;
 
 	w->remembered_slots = FS_NEW(&f->arena, fs_id, f->port_count + 1);
 	for (fs_id id = 0; w->remembered_slots && id < f->port_count; id++)
-		w->remembered_slots[id] = fs_roster_find(
-			roster, fs_port_node(f, &f->ports[id])->guid, f->ports[id].num);
+		w->remembered_slots[id] = fs_port_list_find(
+			port_list, fs_port_node(f, &f->ports[id])->guid, f->ports[id].num);
 	return w->remembered_slots;
 }
 
@@ -203,7 +204,7 @@ void fs_watched_keep_addresses(struct fs_watched *watched, const struct fs_watch
 }
 
 int fs_watched_new(struct fs_watched **watched, struct fs_fabric *f, struct fs_shard shard,
-		   struct fs_roster *roster, struct fs_totals *totals, struct fs_error *err)
+		   struct fs_port_list *port_list, struct fs_totals *totals, struct fs_error *err)
 {
 	struct fs_watched *w = calloc(1, sizeof(*w));
 
@@ -214,10 +215,10 @@ int fs_watched_new(struct fs_watched **watched, struct fs_fabric *f, struct fs_s
 	w->references = 1;
 	w->f = *f;
 	*f = (struct fs_fabric){ 0 };
-	if (!enrol_links(&w->f, shard, roster, totals) || !enrol_ports(w, shard, roster) ||
-	    fs_totals_reserve(totals, roster->count) ||
-	    fs_roster_fabric(roster, totals, &w->remembered, err) || !index_remembered(w, roster) ||
-	    !find_missing(w, shard)) {
+	if (!enrol_links(&w->f, shard, port_list, totals) || !enrol_ports(w, shard, port_list) ||
+	    fs_totals_reserve(totals, port_list->count) ||
+	    fs_port_list_fabric(port_list, totals, &w->remembered, err) ||
+	    !index_remembered(w, port_list) || !find_missing(w, shard)) {
 		fs_watched_release(w);
 		return fs_fail_memory(err);
 	}

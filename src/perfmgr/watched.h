@@ -3,7 +3,7 @@
 
 #include <stdatomic.h>
 
-#include "history/roster.h"
+#include "history/port_list.h"
 #include "perfmgr/options.h"
 
 struct fs_watched {
@@ -13,7 +13,7 @@ struct fs_watched {
 	fs_id *slots;		/* by port of `f`; FS_NONE unless this collector reads the port */
 	uint32_t watched_count; /* the missing ones too */
 
-	struct fs_fabric remembered; /* every port ever seen: see fs_roster_fabric() */
+	struct fs_fabric remembered; /* every port ever seen: see fs_port_list_fabric() */
 	fs_id *remembered_slots;
 	/*
 	 * By port of `remembered`: it is this collector's, and `f` lacks it, but nothing shows that
@@ -31,7 +31,7 @@ uint64_t fs_topology_fingerprint(const struct fs_fabric *f);
 
 /* Takes `f` over, whatever it returns. Gives new ports their slots, and notes their peers. */
 int fs_watched_new(struct fs_watched **watched, struct fs_fabric *f, struct fs_shard shard,
-		   struct fs_roster *roster, struct fs_totals *totals, struct fs_error *err);
+		   struct fs_port_list *port_list, struct fs_totals *totals, struct fs_error *err);
 /* Gives `remembered` the port GUIDs and LIDs that were last seen. `before` may be NULL. */
 void fs_watched_keep_addresses(struct fs_watched *watched, const struct fs_watched *before);
 /* Whether a node of `remembered` is a switch that the topology no longer has. */

@@ -31,8 +31,8 @@ void fs_point_add(struct fs_point_parser *p, struct fs_point *point, enum fs_poi
 	add_id(p, &point->ids, &point->count, id);
 }
 
-static void add_node(struct fs_point_parser *p, const struct fs_query *q, struct fs_point *point,
-		     fs_id node)
+static void add_node(struct fs_point_parser *p, const struct fs_point_query *q,
+		     struct fs_point *point, fs_id node)
 {
 	if (q->has_port)
 		fs_point_add(p, point, FS_POINT_PORTS, fs_fabric_port(p->r->f, node, q->port));
@@ -40,7 +40,7 @@ static void add_node(struct fs_point_parser *p, const struct fs_query *q, struct
 		fs_point_add(p, point, FS_POINT_NODES, node);
 }
 
-static void select_fabric(struct fs_point_parser *p, const struct fs_query *q,
+static void select_fabric(struct fs_point_parser *p, const struct fs_point_query *q,
 			  struct fs_point *point)
 {
 	const struct fs_fabric *f = p->r->f;
@@ -70,7 +70,7 @@ static void select_fabric(struct fs_point_parser *p, const struct fs_query *q,
 }
 
 /* On InfiniBand a host name, GUID or LID will do for a node's name, as in the other commands. */
-static void select_loosely(struct fs_point_parser *p, const struct fs_query *q,
+static void select_loosely(struct fs_point_parser *p, const struct fs_point_query *q,
 			   struct fs_point *point)
 {
 	struct fs_matches matches = { 0 };
@@ -82,13 +82,13 @@ static void select_loosely(struct fs_point_parser *p, const struct fs_query *q,
 	free(matches.nodes);
 }
 
-static bool end_matches(const struct fs_query *q, const struct fs_expected *e, unsigned kind)
+static bool end_matches(const struct fs_point_query *q, const struct fs_expected *e, unsigned kind)
 {
 	return q->rule->entries & kind && q->rule->expected(q, e) &&
 	       (!q->has_port || (e->has_port && e->port == q->port));
 }
 
-static bool node_entry_matches(const struct fs_query *q, fs_id entry)
+static bool node_entry_matches(const struct fs_point_query *q, fs_id entry)
 {
 	const struct fs_expectations *x = q->r->topology;
 	struct fs_expected e = x->file.nodes[entry];
@@ -98,7 +98,7 @@ static bool node_entry_matches(const struct fs_query *q, fs_id entry)
 	return q->rule->entries & FS_REPORT_EXPECTED_NODES && q->rule->expected(q, &e);
 }
 
-void fs_point_select_entries(struct fs_point_parser *p, const struct fs_query *q,
+void fs_point_select_entries(struct fs_point_parser *p, const struct fs_point_query *q,
 			     struct fs_point *point)
 {
 	const struct fs_expectations *x = p->r->topology;
@@ -136,11 +136,12 @@ static uint32_t count_entries(const struct fs_point *point, fs_id first, fs_id e
 }
 
 /* In opareport, a port number that leaves one of several managers or links leaves only that. */
-static void narrow(struct fs_point_parser *p, const struct fs_query *q, struct fs_point *point)
+static void narrow(struct fs_point_parser *p, const struct fs_point_query *q,
+		   struct fs_point *point)
 {
 	const struct fs_expectations *x = p->r->topology;
 	const fs_id bounds[] = { fs_manager_entry(x, 0), fs_link_entry(x, 0), FS_NONE };
-	struct fs_query any_port = *q;
+	struct fs_point_query any_port = *q;
 	struct fs_point wide = { 0 };
 	fs_id only;
 
@@ -157,7 +158,7 @@ static void narrow(struct fs_point_parser *p, const struct fs_query *q, struct f
 	fs_point_free(&wide);
 }
 
-void fs_point_select(struct fs_point_parser *p, struct fs_query *q, struct fs_point *point)
+void fs_point_select(struct fs_point_parser *p, struct fs_point_query *q, struct fs_point *point)
 {
 	enum fs_point_value takes = q->rule->takes;
 
@@ -231,7 +232,7 @@ static void shrink(const struct fs_fabric *f, struct fs_point *point)
 	}
 }
 
-static int nothing_matches(struct fs_point_parser *p, const struct fs_query *q)
+static int nothing_matches(struct fs_point_parser *p, const struct fs_point_query *q)
 {
 	const struct fs_fabric *f = p->r->f;
 	const char *nearest = NULL;
@@ -248,7 +249,7 @@ static int nothing_matches(struct fs_point_parser *p, const struct fs_query *q)
 int fs_point_parse(struct fs_report *r, const char *text, struct fs_point *point)
 {
 	struct fs_point_parser p = { r, text, text };
-	struct fs_query q;
+	struct fs_point_query q;
 
 	*point = (struct fs_point){ 0 };
 	if (fs_point_take_query(&p, &q)) {

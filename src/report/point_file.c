@@ -51,7 +51,7 @@ static void warn_unmatched(const struct patterns *file, const char *pattern)
 	file->p->r->warn("%s:%lu: no node matches '%s'", file->in.name, file->in.line, pattern);
 }
 
-static void select_line(struct patterns *file, struct fs_query *q, struct fs_point *point)
+static void select_line(struct patterns *file, struct fs_point_query *q, struct fs_point *point)
 {
 	uint32_t before = point->count + point->entry_count;
 
@@ -90,7 +90,7 @@ static void select_pairs(struct patterns *file, char *line, struct fs_point *poi
 	fs_point_free(&ends[1]);
 }
 
-void fs_point_select_from_file(struct fs_point_parser *p, struct fs_query *q,
+void fs_point_select_from_file(struct fs_point_parser *p, struct fs_point_query *q,
 			       struct fs_point *point)
 {
 	const struct fs_fabric *f = p->r->f;

@@ -12,17 +12,17 @@ struct fs_point_parser {
 };
 
 /* Reads one keyword and its value. Of "route:", the two points are left to be read. */
-bool fs_point_take_query(struct fs_point_parser *p, struct fs_query *q);
+bool fs_point_take_query(struct fs_point_parser *p, struct fs_point_query *q);
 void fs_point_parse_route(struct fs_point_parser *p, struct fs_point *point);
 
 /* These append to `point`. An `id` of FS_NONE is passed over. */
 void fs_point_add(struct fs_point_parser *p, struct fs_point *point, enum fs_point_kind kind,
 		  fs_id id);
-void fs_point_select(struct fs_point_parser *p, struct fs_query *q, struct fs_point *point);
-void fs_point_select_from_file(struct fs_point_parser *p, struct fs_query *q,
+void fs_point_select(struct fs_point_parser *p, struct fs_point_query *q, struct fs_point *point);
+void fs_point_select_from_file(struct fs_point_parser *p, struct fs_point_query *q,
 			       struct fs_point *point);
 /* Only the entries of the topology file. */
-void fs_point_select_entries(struct fs_point_parser *p, const struct fs_query *q,
+void fs_point_select_entries(struct fs_point_parser *p, const struct fs_point_query *q,
 			     struct fs_point *point);
 
 /* Fills by_port, by_node and by_entry. */

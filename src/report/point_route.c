@@ -100,7 +100,7 @@ void fs_point_parse_route(struct fs_point_parser *p, struct fs_point *point)
 	struct fs_point named[2] = { 0 }, ends[2] = { 0 };
 
 	for (unsigned i = 0; i < 2 && !p->status; i++) {
-		struct fs_query q;
+		struct fs_point_query q;
 
 		p->in_route = !i;
 		if (!fs_point_take_query(p, &q))

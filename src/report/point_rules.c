@@ -5,47 +5,48 @@
 #include "report/module.h"
 #include "report/parts.h"
 
-static bool glob(const struct fs_query *q, const char *text)
+static bool glob(const struct fs_point_query *q, const char *text)
 {
 	return text && !fnmatch(q->text, text, 0);
 }
 
-static const struct fs_port_labels *labels(const struct fs_query *q, const struct fs_port *port)
+static const struct fs_port_labels *labels(const struct fs_point_query *q,
+					   const struct fs_port *port)
 {
 	return fs_report_labels(q->r, fs_port_id(q->r->f, port));
 }
 
-#define ON_NODE(name, test)                                                    \
-	static bool name(const struct fs_query *q, const struct fs_node *node) \
-	{                                                                      \
-		return test;                                                   \
-	}
-#define ON_PORT(name, test)                                                    \
-	static bool name(const struct fs_query *q, const struct fs_port *port) \
-	{                                                                      \
-		return test;                                                   \
-	}
-#define ON_CONTROLLER(name, test)                                                    \
-	static bool name(const struct fs_query *q, const struct fs_io_controller *c) \
+#define ON_NODE(name, test)                                                          \
+	static bool name(const struct fs_point_query *q, const struct fs_node *node) \
 	{                                                                            \
 		return test;                                                         \
 	}
-#define ON_ENTRY(name, test)                                                    \
-	static bool name(const struct fs_query *q, const struct fs_expected *e) \
-	{                                                                       \
-		return test;                                                    \
+#define ON_PORT(name, test)                                                          \
+	static bool name(const struct fs_point_query *q, const struct fs_port *port) \
+	{                                                                            \
+		return test;                                                         \
 	}
-#define ON_LINK_ENTRY(name, test)                                                       \
-	static bool name(const struct fs_query *q, const struct fs_expected_link *link) \
-	{                                                                               \
-		return test;                                                            \
+#define ON_CONTROLLER(name, test)                                                          \
+	static bool name(const struct fs_point_query *q, const struct fs_io_controller *c) \
+	{                                                                                  \
+		return test;                                                               \
 	}
-#define ON_MODULE(name, test)                                                  \
-	static bool name(const struct fs_query *q, const struct fs_port *port) \
-	{                                                                      \
-		struct fs_module m;                                            \
-                                                                               \
-		return fs_module_describe(q->r->f, port, &m) && (test);        \
+#define ON_ENTRY(name, test)                                                          \
+	static bool name(const struct fs_point_query *q, const struct fs_expected *e) \
+	{                                                                             \
+		return test;                                                          \
+	}
+#define ON_LINK_ENTRY(name, test)                                                             \
+	static bool name(const struct fs_point_query *q, const struct fs_expected_link *link) \
+	{                                                                                     \
+		return test;                                                                  \
+	}
+#define ON_MODULE(name, test)                                                        \
+	static bool name(const struct fs_point_query *q, const struct fs_port *port) \
+	{                                                                            \
+		struct fs_module m;                                                  \
+                                                                                     \
+		return fs_module_describe(q->r->f, port, &m) && (test);              \
 	}
 
 static bool is_srp(const struct fs_io_controller *c)
@@ -65,7 +66,7 @@ static unsigned state_of(const struct fs_fabric *f, const struct fs_port *port)
 	return !port->state && fs_port_connected(f, port) ? FS_ACTIVE : port->state;
 }
 
-static bool length_matches(const struct fs_query *q, char *length)
+static bool length_matches(const struct fs_point_query *q, char *length)
 {
 	if (glob(q, length))
 		return true;
@@ -73,12 +74,12 @@ static bool length_matches(const struct fs_query *q, char *length)
 	return glob(q, length);
 }
 
-static bool is_reason(const struct fs_query *q, unsigned own, unsigned neighbors)
+static bool is_reason(const struct fs_point_query *q, unsigned own, unsigned neighbors)
 {
 	return q->has_number ? own == q->number || neighbors == q->number : own || neighbors;
 }
 
-static bool went_down(const struct fs_query *q, const struct fs_port *port)
+static bool went_down(const struct fs_point_query *q, const struct fs_port *port)
 {
 	const struct fs_table *log = port->tables[FS_LINK_DOWN_LOG];
 	const struct fs_port_detail *d = fs_detail_or_zeros(port);
@@ -93,7 +94,7 @@ static bool went_down(const struct fs_query *q, const struct fs_port *port)
 	return false;
 }
 
-static bool is_master(const struct fs_query *q, const struct fs_port *port)
+static bool is_master(const struct fs_point_query *q, const struct fs_port *port)
 {
 	const struct fs_fabric *f = q->r->f;
 
@@ -103,7 +104,7 @@ static bool is_master(const struct fs_query *q, const struct fs_port *port)
 	return false;
 }
 
-static bool has_gid(const struct fs_query *q, const struct fs_port *port)
+static bool has_gid(const struct fs_point_query *q, const struct fs_port *port)
 {
 	uint64_t prefix = fs_detail_or_zeros(port)->subnet_prefix;
 

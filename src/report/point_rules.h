@@ -16,7 +16,7 @@ enum fs_point_value {
 	FS_TAKES_POINTS,
 };
 
-struct fs_query {
+struct fs_point_query {
 	struct fs_report *r;
 	const struct fs_point_rule *rule;
 	const char *text;
@@ -31,13 +31,14 @@ struct fs_point_rule {
 	enum fs_point_value takes;
 	bool takes_port;
 	/* Exactly one of these three, unless the rule takes a file or points. */
-	bool (*node)(const struct fs_query *q, const struct fs_node *node);
-	bool (*port)(const struct fs_query *q, const struct fs_port *port);
-	bool (*controller)(const struct fs_query *q, const struct fs_io_controller *controller);
+	bool (*node)(const struct fs_point_query *q, const struct fs_node *node);
+	bool (*port)(const struct fs_point_query *q, const struct fs_port *port);
+	bool (*controller)(const struct fs_point_query *q,
+			   const struct fs_io_controller *controller);
 	/* For the entries of a topology file; `expected` is tried on the kinds in `entries`. */
-	bool (*expected)(const struct fs_query *q, const struct fs_expected *e);
+	bool (*expected)(const struct fs_point_query *q, const struct fs_expected *e);
 	unsigned entries; /* FS_REPORT_EXPECTED_... */
-	bool (*expected_link)(const struct fs_query *q, const struct fs_expected_link *link);
+	bool (*expected_link)(const struct fs_point_query *q, const struct fs_expected_link *link);
 	const struct fs_bit_word *words; /* and their numbers */
 	uint64_t least, most;
 };

@@ -61,7 +61,7 @@ static const char *take_text(struct fs_point_parser *p, const struct fs_point_ru
 	return text ? text : "";
 }
 
-static bool take_word(struct fs_point_parser *p, struct fs_query *q)
+static bool take_word(struct fs_point_parser *p, struct fs_point_query *q)
 {
 	const struct fs_bit_word *words = q->rule->words;
 	const char *start = p->at, *text = take_text(p, q->rule);
@@ -80,7 +80,7 @@ static bool take_word(struct fs_point_parser *p, struct fs_query *q)
 	return bad_syntax(p, q->rule, hint ? hint : "");
 }
 
-static bool take_value(struct fs_point_parser *p, struct fs_query *q)
+static bool take_value(struct fs_point_parser *p, struct fs_point_query *q)
 {
 	const struct fs_point_rule *rule = q->rule;
 	const char *start;
@@ -117,12 +117,12 @@ static bool take_value(struct fs_point_parser *p, struct fs_query *q)
 	}
 }
 
-bool fs_point_take_query(struct fs_point_parser *p, struct fs_query *q)
+bool fs_point_take_query(struct fs_point_parser *p, struct fs_point_query *q)
 {
 	bool outermost = p->at == p->whole;
 	uint64_t port = 0;
 
-	*q = (struct fs_query){ p->r, rule_at(p->at) };
+	*q = (struct fs_point_query){ p->r, rule_at(p->at) };
 	if (!q->rule) {
 		const char *word = fs_arena_strndup(&p->arena, p->at, strcspn(p->at, ":"));
 

@@ -109,7 +109,7 @@ int fs_report_run(struct fs_report *r)
 	if (xml_root)
 		open_xml_root(r);
 	fs_emit_start(r->e, FS_VALUES(FS_UINT("Schema", 1),
-				      FS_STRING("Technology", fs_technology_name(r->f->technology)),
+				      FS_STRING("Technology", fs_technology(r->f->technology)->key),
 				      FS_UINT("Time", r->time)));
 	for (; chosen && !status && !r->e->out->error; chosen &= chosen - 1) {
 		const struct fs_report_kind *kind = fs_report_kind(__builtin_ctzll(chosen));

@@ -21,7 +21,7 @@ void fs_report_warn_of_tables(struct fs_report *r, const struct fs_report_kind *
 /* Says how many routes lead where the input has no tables, if any do. */
 void fs_report_unknown_routes(struct fs_report *r, uint64_t count);
 
-/* Writes opareport's oddities, which no record expresses, into XML. Other formats get nothing. */
+/* Writes opareport's strays, which no record expresses, into XML. Other formats get nothing. */
 FS_PRINTF(2, 3) void fs_report_xml_quirk(struct fs_report *r, const char *format, ...);
 
 /* A port's values in XML's order, for FS_ITEM() and FS_OPEN(); `node` is the port's. */

@@ -50,7 +50,7 @@ int fs_route_graph_init(struct fs_route_graph *g, const struct fs_fabric *f)
 {
 	*g = (struct fs_route_graph){ .f = f,
 				      .missing_ports_unknown = fs_absent_ports_are_unknown(f) };
-	g->switches = FS_NEW(&g->arena, struct fs_route_switch, fs_fabric_census(f).switches);
+	g->switches = FS_NEW(&g->arena, struct fs_route_switch, fs_fabric_counts(f).switches);
 	g->switch_of_node = FS_NEW(&g->arena, uint32_t, f->node_count);
 	g->next = FS_NEW(&g->arena, uint32_t, f->port_count);
 	g->hosts = FS_NEW(&g->arena, fs_id, f->port_count);

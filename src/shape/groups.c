@@ -171,7 +171,7 @@ static void find_strays(struct layer *l, uint32_t first, uint32_t end)
 {
 	fs_id own = l->group[l->links[first].lower];
 	const struct group *g = &l->groups[own];
-	uint32_t before = l->shape->oddity_count;
+	uint32_t before = l->shape->stray_count;
 
 	tally_run(l, first, end);
 	for (int guessing = 0; guessing < 2 && is_regular(g); guessing++)
@@ -185,26 +185,26 @@ static void find_strays(struct layer *l, uint32_t first, uint32_t end)
 
 			if (wanted == FS_NONE)
 				continue;
-			fs_shape_note(l->shape,
-				      (struct fs_oddity){ FS_ODD_STRAY, l->links[i].port, wanted,
-							  FS_NONE, guessing && !foreign });
+			fs_shape_note(l->shape, (struct fs_stray_link){
+							FS_STRAY_UPLINK, l->links[i].port, wanted,
+							FS_NONE, guessing && !foreign });
 			l->noted[i] = true;
 			l->tally[upper]--;
 			l->tally[wanted]++;
 		}
 	for (uint32_t i = first; i < end; i++)
 		l->tally[l->links[i].upper] = 0;
-	for (uint32_t i = before; i < l->shape->oddity_count; i++)
-		l->tally[l->shape->oddities[i].wanted] = 0;
-	if ((l->shape->oddity_count - before) * 4 > end - first) /* a design of its own */
-		l->shape->oddity_count = before;
+	for (uint32_t i = before; i < l->shape->stray_count; i++)
+		l->tally[l->shape->strays[i].wanted] = 0;
+	if ((l->shape->stray_count - before) * 4 > end - first) /* a design of its own */
+		l->shape->stray_count = before;
 }
 
 uint32_t fs_shape_group_layer(struct fs_shape *shape, const struct fs_layer_link *links,
 			      uint32_t count, fs_id *group)
 {
 	struct layer l = { shape, links, count, .group = group };
-	uint32_t before = shape->oddity_count;
+	uint32_t before = shape->stray_count;
 
 	l.tally = FS_NEW(&shape->arena, uint32_t, shape->f->node_count + 1);
 	l.noted = FS_NEW(&shape->arena, bool, count + 1);
@@ -219,7 +219,7 @@ uint32_t fs_shape_group_layer(struct fs_shape *shape, const struct fs_layer_link
 	survey_pairs(&l, false);
 	for (uint32_t first = 0, end; first < count; first = end)
 		find_strays(&l, first, end = run_end(&l, first));
-	if (shape->oddity_count - before > FS_MAX(4, count / 10)) /* no pattern after all */
-		shape->oddity_count = before;
+	if (shape->stray_count - before > FS_MAX(4, count / 10)) /* no pattern after all */
+		shape->stray_count = before;
 	return l.group_count;
 }

@@ -194,8 +194,8 @@ static void find_wrong_rails(struct fs_shape *shape)
 		     at++)
 			if (on_wrong_rail(shape, *at))
 				fs_shape_note(shape,
-					      (struct fs_oddity){
-						      FS_ODD_RAIL,
+					      (struct fs_stray_link){
+						      FS_STRAY_RAIL,
 						      fs_port_id(shape->f, leaf_port(shape, *at)),
 						      fs_map_get(&leaves,
 								 (uint64_t)shape->unit[*at] << 32 |

@@ -14,10 +14,10 @@ fs_id *fs_shape_node_array(struct fs_shape *shape)
 	return array;
 }
 
-void fs_shape_note(struct fs_shape *shape, struct fs_oddity oddity)
+void fs_shape_note(struct fs_shape *shape, struct fs_stray_link stray)
 {
-	if (FS_APPEND(shape->oddities, shape->oddity_count))
-		shape->oddities[shape->oddity_count - 1] = oddity;
+	if (FS_APPEND(shape->strays, shape->stray_count))
+		shape->strays[shape->stray_count - 1] = stray;
 	else
 		shape->arena.failed = true;
 }
@@ -71,8 +71,9 @@ static void measure_switch(struct fs_shape *shape, fs_id id)
 			own.downlinks++;
 			own.down_gbps += fs_link_gbps(f, port);
 		} else if (far > id) {
-			fs_shape_note(shape, (struct fs_oddity){ FS_ODD_LEVEL, fs_port_id(f, port),
-								 FS_NONE, FS_NONE });
+			fs_shape_note(shape,
+				      (struct fs_stray_link){ FS_STRAY_LEVEL, fs_port_id(f, port),
+							      FS_NONE, FS_NONE });
 		}
 	}
 	tier->switches++;
@@ -114,16 +115,16 @@ static void group_tiers(struct fs_shape *shape)
 	free(links);
 }
 
-static fs_id upper_node(const struct fs_shape *shape, const struct fs_oddity *oddity)
+static fs_id upper_node(const struct fs_shape *shape, const struct fs_stray_link *stray)
 {
-	return shape->f->ports[shape->f->ports[oddity->port].peer].node;
+	return shape->f->ports[shape->f->ports[stray->port].peer].node;
 }
 
 /* Whether `a` belongs where `b` is plugged in. */
-static bool belongs_at(const struct fs_shape *shape, const struct fs_oddity *a,
-		       const struct fs_oddity *b)
+static bool belongs_at(const struct fs_shape *shape, const struct fs_stray_link *a,
+		       const struct fs_stray_link *b)
 {
-	if (a->kind == FS_ODD_RAIL && a->wanted == FS_NONE)
+	if (a->kind == FS_STRAY_RAIL && a->wanted == FS_NONE)
 		return shape->rail[shape->f->ports[a->port].node] ==
 		       shape->rail[upper_node(shape, b)];
 	return a->wanted == upper_node(shape, b);
@@ -132,10 +133,10 @@ static bool belongs_at(const struct fs_shape *shape, const struct fs_oddity *a,
 static void pair_swaps(struct fs_shape *shape)
 {
 	enum { REACH = 1024 };
-	struct fs_oddity *all = shape->oddities;
+	struct fs_stray_link *all = shape->strays;
 
-	for (uint32_t i = 0; i < shape->oddity_count; i++)
-		for (uint32_t j = i + 1; j < FS_MIN(shape->oddity_count, i + REACH); j++) {
+	for (uint32_t i = 0; i < shape->stray_count; i++)
+		for (uint32_t j = i + 1; j < FS_MIN(shape->stray_count, i + REACH); j++) {
 			if (all[i].swap != FS_NONE || all[j].swap != FS_NONE ||
 			    !belongs_at(shape, &all[i], &all[j]) ||
 			    !belongs_at(shape, &all[j], &all[i]))
@@ -175,7 +176,7 @@ void fs_shape_free(struct fs_shape *shape)
 {
 	fs_hosts_free(&shape->hosts);
 	fs_arena_free(&shape->arena);
-	free(shape->oddities);
+	free(shape->strays);
 	*shape = (struct fs_shape){ 0 };
 }
 

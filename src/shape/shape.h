@@ -13,17 +13,17 @@ struct fs_shape_tier {
 	double oversubscription, worst; /* down over up, in all and of one switch; 0 at the top */
 };
 
-enum fs_oddity_kind {
-	FS_ODD_LEVEL, /* joins two switches of one tier */
-	FS_ODD_STRAY, /* leads to another upper switch than its siblings' do */
-	FS_ODD_RAIL,  /* an adapter on a leaf of another rail */
+enum fs_stray_link_kind {
+	FS_STRAY_LEVEL,	 /* joins two switches of one tier */
+	FS_STRAY_UPLINK, /* leads to another upper switch than its siblings' do */
+	FS_STRAY_RAIL,	 /* an adapter on a leaf of another rail */
 };
 
-struct fs_oddity {
-	enum fs_oddity_kind kind;
+struct fs_stray_link {
+	enum fs_stray_link_kind kind;
 	fs_id port;	  /* the lower end */
 	fs_id wanted;	  /* the switch that lacks this link, or FS_NONE */
-	fs_id swap;	  /* the oddity whose upper plug it has traded places with, or FS_NONE */
+	fs_id swap;	  /* the stray whose upper plug it has traded places with, or FS_NONE */
 	bool or_parallel; /* it may as well be another link between the same two switches */
 };
 
@@ -42,8 +42,8 @@ struct fs_shape {
 	const char **rail_names;
 	uint32_t pod_count, chassis_count, rail_count;
 
-	struct fs_oddity *oddities;
-	uint32_t oddity_count;
+	struct fs_stray_link *strays;
+	uint32_t stray_count;
 	struct fs_arena arena;
 };
 
@@ -69,5 +69,5 @@ struct fs_layer_link {
 uint32_t fs_shape_group_layer(struct fs_shape *shape, const struct fs_layer_link *links,
 			      uint32_t count, fs_id *group);
 void fs_shape_find_rails(struct fs_shape *shape);
-void fs_shape_note(struct fs_shape *shape, struct fs_oddity oddity);
+void fs_shape_note(struct fs_shape *shape, struct fs_stray_link stray);
 fs_id *fs_shape_node_array(struct fs_shape *shape);

@@ -19,22 +19,22 @@ int fs_store_fabric(struct fs_store *store, int64_t topology, struct fs_fabric *
 	return status;
 }
 
-static fs_id slot_of(const struct fs_roster *roster, const struct fs_fabric *f,
+static fs_id slot_of(const struct fs_port_list *port_list, const struct fs_fabric *f,
 		     const struct fs_port *port)
 {
-	return fs_roster_find(roster, fs_port_node(f, port)->guid, port->num);
+	return fs_port_list_find(port_list, fs_port_node(f, port)->guid, port->num);
 }
 
 /* Returns how many of its cabled ports perfmgr knows nothing of. */
 static unsigned fill_node(struct fs_fabric *f, const struct fs_node *node,
-			  const struct fs_roster *roster, const struct fs_replay *first,
+			  const struct fs_port_list *port_list, const struct fs_replay *first,
 			  const struct fs_replay *last)
 {
 	unsigned unknown = 0;
 	int64_t silent_since = 0;
 
 	fs_for_each_port(port, f, node) {
-		fs_id slot = slot_of(roster, f, port);
+		fs_id slot = slot_of(port_list, f, port);
 		int64_t last_read = fs_totals_get(&last->totals, FS_COLUMN_LAST_READ, slot);
 
 		port->counters = port->growth = NULL;
@@ -57,8 +57,9 @@ static unsigned fill_node(struct fs_fabric *f, const struct fs_node *node,
 	return unknown;
 }
 
-static int fill(struct fs_fabric *f, const struct fs_roster *roster, const struct fs_replay *first,
-		const struct fs_replay *last, struct fs_period period, struct fs_error *err)
+static int fill(struct fs_fabric *f, const struct fs_port_list *port_list,
+		const struct fs_replay *first, const struct fs_replay *last,
+		struct fs_period period, struct fs_error *err)
 {
 	int64_t now = fs_wall_ms(), end = period.end_ms ? FS_MIN(period.end_ms, now) : now;
 	unsigned unknown = 0;
@@ -67,7 +68,7 @@ static int fill(struct fs_fabric *f, const struct fs_roster *roster, const struc
 	f->time = last->sweep.time_ms / 1000;
 	f->growth_ms = last->sweep.clock_ms - first->sweep.clock_ms;
 	for (fs_id node = 0; node < f->node_count; node++)
-		unknown += fill_node(f, &f->nodes[node], roster, first, last);
+		unknown += fill_node(f, &f->nodes[node], port_list, first, last);
 	if (unknown)
 		fs_fabric_gap(f, FS_GAP_NOT_OFFERED, "counters", 0, 0,
 			      "this perfmgr has never read %u cabled port%s", unknown,
@@ -86,7 +87,7 @@ int fs_state_load(struct fs_fabric *f, const char *directory, struct fs_period p
 		  struct fs_error *err)
 {
 	struct fs_replay first = { 0 }, last = { 0 };
-	struct fs_roster roster = { 0 };
+	struct fs_port_list port_list = { 0 };
 	struct fs_sweep from, to;
 	struct fs_store *store;
 	int status = fs_store_open(&store, directory, err);
@@ -96,13 +97,13 @@ int fs_state_load(struct fs_fabric *f, const char *directory, struct fs_period p
 	status = fs_store_period(store, period, &from, &to, err);
 	status = status ?: fs_replay_seek(store, &first, from.id, err);
 	status = status ?: fs_replay_seek(store, &last, to.id, err);
-	status = status ?: fs_store_roster(store, &roster, err);
+	status = status ?: fs_store_port_list(store, &port_list, err);
 	if (!status && !f->node_count)
 		status = fs_store_fabric(store, last.sweep.topology, f, err);
-	status = status ?: fill(f, &roster, &first, &last, period, err);
+	status = status ?: fill(f, &port_list, &first, &last, period, err);
 	fs_totals_free(&first.totals);
 	fs_totals_free(&last.totals);
-	fs_roster_free(&roster);
+	fs_port_list_free(&port_list);
 	fs_store_close(store);
 	return status;
 }
@@ -178,10 +179,11 @@ static int follow(struct fs_store *store, const struct fs_series *series, struct
 	return status;
 }
 
-int fs_store_series(struct fs_store *store, const struct fs_roster *roster,
+int fs_store_series(struct fs_store *store, const struct fs_port_list *port_list,
 		    const struct fs_series *series, struct fs_error *err)
 {
-	uint32_t all = roster->count / FS_BLOCK_SLOTS + 1, *blocks = calloc(all, sizeof(*blocks));
+	uint32_t all = port_list->count / FS_BLOCK_SLOTS + 1,
+		 *blocks = calloc(all, sizeof(*blocks));
 	struct followed *ports = calloc(series->count + 1, sizeof(*ports));
 	struct fs_replay replay = { .skip_first = FS_BLOCK_SLOTS, .skip_last = FS_BLOCK_SLOTS };
 
@@ -191,7 +193,7 @@ int fs_store_series(struct fs_store *store, const struct fs_roster *roster,
 		return fs_fail_memory(err);
 	}
 	for (size_t i = 0; i < series->count; i++) {
-		ports[i].slot = slot_of(roster, series->f, &series->f->ports[series->ports[i]]);
+		ports[i].slot = slot_of(port_list, series->f, &series->f->ports[series->ports[i]]);
 		if (ports[i].slot == FS_NONE)
 			continue;
 		unsigned place = ports[i].slot % FS_BLOCK_SLOTS;
@@ -211,13 +213,13 @@ int fs_store_series(struct fs_store *store, const struct fs_roster *roster,
 
 int fs_state_series(const char *directory, const struct fs_series *series, struct fs_error *err)
 {
-	struct fs_roster roster = { 0 };
+	struct fs_port_list port_list = { 0 };
 	struct fs_store *store;
 	int status = fs_store_open(&store, directory, err);
 
-	status = status ?: fs_store_roster(store, &roster, err);
-	status = status ?: fs_store_series(store, &roster, series, err);
-	fs_roster_free(&roster);
+	status = status ?: fs_store_port_list(store, &port_list, err);
+	status = status ?: fs_store_series(store, &port_list, series, err);
+	fs_port_list_free(&port_list);
 	fs_store_close(store);
 	return status;
 }

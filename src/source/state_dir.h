@@ -46,8 +46,8 @@ int fs_state_series(const char *directory, const struct fs_series *series, struc
 
 /* For callers that keep a store open. */
 struct fs_store;
-struct fs_roster;
-int fs_store_series(struct fs_store *store, const struct fs_roster *roster,
+struct fs_port_list;
+int fs_store_series(struct fs_store *store, const struct fs_port_list *port_list,
 		    const struct fs_series *series, struct fs_error *err);
 int fs_store_fabric(struct fs_store *store, int64_t topology, struct fs_fabric *f,
 		    struct fs_error *err);

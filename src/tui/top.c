@@ -170,12 +170,12 @@ static void draw_end(struct screen *s, unsigned end)
 {
 	const struct fs_top *top = s->top;
 	const struct fs_port *port = fs_top_port(top, top->ends[end]);
-	fs_id slot = fs_roster_find(&top->roster, top->ends[end].guid, top->ends[end].num);
+	fs_id slot = fs_port_list_find(&top->port_list, top->ends[end].guid, top->ends[end].num);
 	struct fs_counters sum = { 0 };
 
 	fs_out_printf(
 		&s->line, "%s port %u  0x%016" PRIx64 "  %s",
-		slot == FS_NONE ? "?" : top->roster.ports[slot].name, top->ends[end].num,
+		slot == FS_NONE ? "?" : top->port_list.ports[slot].name, top->ends[end].num,
 		top->ends[end].guid,
 		!port ? "not found"
 		: port->peer == FS_NONE && port->state <= FS_DOWN

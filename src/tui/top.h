@@ -22,7 +22,7 @@ struct fs_top_row {
 /* Zero it, and open `store`. */
 struct fs_top {
 	struct fs_store *store;
-	struct fs_roster roster;
+	struct fs_port_list port_list;
 	struct fs_fabric f;
 	int64_t topology;
 	struct fs_replay now, before, hour_ago;

@@ -31,7 +31,7 @@ int fs_top_refresh(struct fs_top *top, struct fs_error *err)
 	if (!status && fs_replay_seek(top->store, &top->before, latest.id - 1, err))
 		status = fs_replay_seek(top->store, &top->before, latest.id, err);
 	status = status ?: slide_hour(top, err);
-	status = status ?: fs_store_roster(top->store, &top->roster, err);
+	status = status ?: fs_store_port_list(top->store, &top->port_list, err);
 	if (!status && top->now.sweep.topology != top->topology) {
 		top->topology = top->now.sweep.topology;
 		top->row_count = 0;
@@ -44,7 +44,8 @@ int fs_top_refresh(struct fs_top *top, struct fs_error *err)
 /* The far end stands in for a near one that this collector does not read. */
 static void add_end(const struct fs_top *top, struct fs_top_row *row, const struct fs_port *port)
 {
-	fs_id slot = fs_roster_find(&top->roster, fs_port_node(&top->f, port)->guid, port->num);
+	fs_id slot =
+		fs_port_list_find(&top->port_list, fs_port_node(&top->f, port)->guid, port->num);
 	uint64_t span = top->now.sweep.clock_ms - top->before.sweep.clock_ms;
 	bool is_near = fs_port_id(&top->f, port) == row->port;
 	unsigned technology = top->f.technology;
@@ -173,13 +174,13 @@ int fs_top_follow(struct fs_top *top, uint64_t span_ms, unsigned steps, struct f
 			ports[series.count++] = fs_port_id(&top->f, port);
 	}
 	top->sample_count = 0;
-	return fs_store_series(top->store, &top->roster, &series, err);
+	return fs_store_series(top->store, &top->port_list, &series, err);
 }
 
 void fs_top_free(struct fs_top *top)
 {
 	fs_store_close(top->store);
-	fs_roster_free(&top->roster);
+	fs_port_list_free(&top->port_list);
 	fs_fabric_free(&top->f);
 	fs_totals_free(&top->now.totals);
 	fs_totals_free(&top->before.totals);

@@ -23,18 +23,18 @@ static void watch_example(struct fs_collector *c)
 	struct fs_error err;
 
 	fuzz_example(&f);
-	if (fs_watched_new(&c->watched, &f, (struct fs_shard){ 0, 1 }, &c->roster, &c->totals,
+	if (fs_watched_new(&c->watched, &f, (struct fs_shard){ 0, 1 }, &c->port_list, &c->totals,
 			   &err))
 		abort();
 	fs_counters_set(&reading, FS_XMIT_DATA, 123456789, 64);
 	fs_counters_set(&reading, FS_SYMBOL_ERRORS, UINT16_MAX, 16);
-	for (fs_id slot = 0; slot < c->roster.count; slot += 16)
+	for (fs_id slot = 0; slot < c->port_list.count; slot += 16)
 		fs_totals_update(&c->totals, slot, &reading, 1);
 	if (fs_collector_publish(c))
 		abort();
 }
 
-static void run_console(const struct fs_view *view, char *line)
+static void run_console(const struct fs_sweep_view *view, char *line)
 {
 	struct fs_out out = fs_out_open(FS_OUT_MEMORY);
 
@@ -67,7 +67,8 @@ static void parse_period(char *text)
 
 static void show_totals(const struct fs_totals *totals)
 {
-	struct fs_view *view = fs_view_new(collector.watched, totals, &collector.alarms);
+	struct fs_sweep_view *view =
+		fs_sweep_view_new(collector.watched, totals, &collector.alarms);
 	struct fs_out out = fs_out_open(FS_OUT_MEMORY);
 	struct fs_fabric f;
 	struct fs_error err;
@@ -77,10 +78,10 @@ static void show_totals(const struct fs_totals *totals)
 	fs_metrics_write(&out, view, collector.pace, &(struct fs_hook_stats){ 0 });
 	run_console(view, (char[]){ "dump_counters" });
 	run_console(view, (char[]){ "print_errors" });
-	if (!fs_roster_fabric(&collector.roster, totals, &f, &err))
+	if (!fs_port_list_fabric(&collector.port_list, totals, &f, &err))
 		fs_fabric_free(&f);
 	fs_out_close(&out);
-	fs_view_release(view);
+	fs_sweep_view_release(view);
 }
 
 static void check_round_trip(struct fs_codec *codec, const struct fs_totals *totals)

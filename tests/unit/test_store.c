@@ -14,7 +14,7 @@ static const char *const files[] = { "history.db", "history.db-wal", "history.db
 struct writer {
 	char directory[32];
 	struct fs_store *store;
-	struct fs_roster roster;
+	struct fs_port_list port_list;
 	struct fs_totals totals;
 	struct fs_sweep sweep;
 	struct fs_error err;
@@ -35,7 +35,7 @@ static int set_up(void **state)
 	snprintf(w->directory, sizeof(w->directory), "/tmp/fabscope-store.XXXXXX");
 	assert_non_null(mkdtemp(w->directory));
 	for (unsigned port = 0; port < PORTS; port++)
-		fs_roster_add(&w->roster, 1 + port / 30, 1 + port % 30, FS_SWITCH, "switch");
+		fs_port_list_add(&w->port_list, 1 + port / 30, 1 + port % 30, FS_SWITCH, "switch");
 	w->sweep.time_ms = START_MS;
 	return fs_store_create(&w->store, w->directory, &w->err);
 }
@@ -49,7 +49,7 @@ static int tear_down(void **state)
 		unlink(path_of(w, files[i]));
 	unlink(path_of(w, FS_STORE_LOCK));
 	rmdir(w->directory);
-	fs_roster_free(&w->roster);
+	fs_port_list_free(&w->port_list);
 	fs_totals_free(&w->totals);
 	test_free(w);
 	return 0;
@@ -72,7 +72,8 @@ static void add_sweeps(struct writer *w, unsigned count, uint64_t max_size)
 		fs_store_begin(w->store);
 		if (w->sweep.id % 100 == 0)
 			fs_store_put_topology(w->store, "topology", 8);
-		if (fs_store_commit(w->store, &w->sweep, &w->roster, &w->totals, max_size, &w->err))
+		if (fs_store_commit(w->store, &w->sweep, &w->port_list, &w->totals, max_size,
+				    &w->err))
 			fail_msg("%s", w->err.text);
 	}
 }

@@ -10,14 +10,14 @@ static void level_links(struct fs_check *c, const struct fs_shape *shape)
 	struct fs_finding *finding = NULL;
 	uint32_t count = 0;
 
-	for (uint32_t i = 0; i < shape->oddity_count; i++)
-		count += shape->oddities[i].kind == FS_ODD_LEVEL;
+	for (uint32_t i = 0; i < shape->stray_count; i++)
+		count += shape->strays[i].kind == FS_STRAY_LEVEL;
 	bool mistakes = count <= MAX_LEVEL_MISTAKES && count * 20 <= shape->tier[1].uplinks;
 
-	for (uint32_t i = 0; i < shape->oddity_count; i++) {
-		const struct fs_port *port = &c->f->ports[shape->oddities[i].port];
+	for (uint32_t i = 0; i < shape->stray_count; i++) {
+		const struct fs_port *port = &c->f->ports[shape->strays[i].port];
 
-		if (shape->oddities[i].kind != FS_ODD_LEVEL)
+		if (shape->strays[i].kind != FS_STRAY_LEVEL)
 			continue;
 		if (mistakes) {
 			finding = fs_finding_add(&c->findings, "miswired", FS_WARNING,
@@ -45,11 +45,11 @@ static void level_links(struct fs_check *c, const struct fs_shape *shape)
 }
 
 static void explain(struct fs_check *c, const struct fs_shape *shape, struct fs_finding *finding,
-		    const struct fs_oddity *oddity)
+		    const struct fs_stray_link *stray)
 {
-	const struct fs_port *port = &c->f->ports[oddity->port], *far = fs_port_peer(c->f, port);
+	const struct fs_port *port = &c->f->ports[stray->port], *far = fs_port_peer(c->f, port);
 
-	if (oddity->kind == FS_ODD_RAIL)
+	if (stray->kind == FS_STRAY_RAIL)
 		fs_finding_evidence(&c->findings, finding, "%s is in %s, a leaf of rail %s",
 				    fs_check_port_name(c, port), fs_check_port_name(c, far),
 				    shape->rail_names[shape->rail[far->node]]);
@@ -57,19 +57,19 @@ static void explain(struct fs_check *c, const struct fs_shape *shape, struct fs_
 		fs_finding_evidence(
 			&c->findings, finding, "%s%s goes to %s; by its siblings it belongs in %s",
 			fs_check_port_name(c, port),
-			oddity->or_parallel ? ", or another port cabled alike," : "",
-			fs_check_port_name(c, far), fs_check_node_name(c, oddity->wanted));
+			stray->or_parallel ? ", or another port cabled alike," : "",
+			fs_check_port_name(c, far), fs_check_node_name(c, stray->wanted));
 	fs_check_at_link(c, finding, port);
 }
 
 static void wrong_cable(struct fs_check *c, const struct fs_shape *shape,
-			const struct fs_oddity *oddity)
+			const struct fs_stray_link *stray)
 {
-	const struct fs_port *port = &c->f->ports[oddity->port];
-	const struct fs_oddity *other =
-		oddity->swap == FS_NONE ? NULL : &shape->oddities[oddity->swap];
+	const struct fs_port *port = &c->f->ports[stray->port];
+	const struct fs_stray_link *other =
+		stray->swap == FS_NONE ? NULL : &shape->strays[stray->swap];
 	const char *plug = fs_check_port_name(c, fs_port_peer(c->f, port));
-	const char *what = oddity->kind == FS_ODD_RAIL ? "on the wrong rail" : "out of pattern";
+	const char *what = stray->kind == FS_STRAY_RAIL ? "on the wrong rail" : "out of pattern";
 	struct fs_finding *finding;
 
 	if (other) {
@@ -84,15 +84,15 @@ static void wrong_cable(struct fs_check *c, const struct fs_shape *shape,
 	} else {
 		finding = fs_finding_add(&c->findings, "miswired", FS_WARNING, "%s is %s",
 					 fs_check_port_name(c, port), what);
-		if (oddity->wanted != FS_NONE)
+		if (stray->wanted != FS_NONE)
 			fs_finding_action(&c->findings, finding, "move the plug in %s to %s", plug,
-					  fs_check_node_name(c, oddity->wanted));
+					  fs_check_node_name(c, stray->wanted));
 		else
 			fs_finding_action(&c->findings, finding,
 					  "move the plug in %s to a leaf of rail %s", plug,
 					  shape->rail_names[shape->rail[port->node]]);
 	}
-	explain(c, shape, finding, oddity);
+	explain(c, shape, finding, stray);
 	if (other)
 		explain(c, shape, finding, other);
 	fs_finding_set_harm(finding, fs_check_harm(c, 3, port));
@@ -108,9 +108,9 @@ static void run(struct fs_check *c)
 		c->arena.failed = true;
 	} else {
 		level_links(c, &shape);
-		for (uint32_t i = 0; i < shape.oddity_count; i++)
-			if (shape.oddities[i].kind != FS_ODD_LEVEL && shape.oddities[i].swap > i)
-				wrong_cable(c, &shape, &shape.oddities[i]);
+		for (uint32_t i = 0; i < shape.stray_count; i++)
+			if (shape.strays[i].kind != FS_STRAY_LEVEL && shape.strays[i].swap > i)
+				wrong_cable(c, &shape, &shape.strays[i]);
 	}
 	fs_shape_free(&shape);
 }

@@ -511,7 +511,7 @@ static void run(struct fs_check *c)
 	if (c->partial)
 		return fs_findings_not_checked(&c->findings, "missing-links",
 					       "the topology is incomplete");
-	struct switches s = { c, FS_NEW(&c->arena, struct entry, fs_fabric_census(f).switches),
+	struct switches s = { c, FS_NEW(&c->arena, struct entry, fs_fabric_counts(f).switches),
 			      FS_NEW(&c->arena, struct entry *, f->node_count) };
 	bool by_hosts = many_leaves_are_empty(c);
 

@@ -108,7 +108,7 @@ int fs_ib_read_fec_modes(struct fs_ib_stage *s, struct fs_error *err)
  */
 enum { PILOTS = 4, PILOT_ATTEMPTS = 2 };
 
-struct census {
+struct counts {
 	struct fs_ib_stage stage;
 	struct model {
 		uint8_t pilots;
@@ -121,15 +121,15 @@ struct inquiry {
 	const char *subject, *words;
 	bool (*concerns)(const struct fs_fabric *f, const struct fs_port *port);
 	/* Does nothing if the port has its answer already. */
-	void (*ask)(struct census *c, const struct fs_port *port, uint8_t attempts);
+	void (*ask)(struct counts *c, const struct fs_port *port, uint8_t attempts);
 };
 
-static struct model *model_of(struct census *c, const struct fs_port *port)
+static struct model *model_of(struct counts *c, const struct fs_port *port)
 {
 	return &c->models[fs_port_node(c->stage.f, port)->device_id];
 }
 
-static int ask_all(struct census *c, const struct inquiry *inquiry, bool pilots,
+static int ask_all(struct counts *c, const struct inquiry *inquiry, bool pilots,
 		   struct fs_error *err)
 {
 	const struct fs_fabric *f = c->stage.f;
@@ -158,7 +158,7 @@ static int ask_all(struct census *c, const struct inquiry *inquiry, bool pilots,
 
 static int inquire(struct fs_ib_stage *stage, const struct inquiry *inquiry, struct fs_error *err)
 {
-	struct census c = { *stage, calloc(UINT16_MAX + 1, sizeof(*c.models)) };
+	struct counts c = { *stage, calloc(UINT16_MAX + 1, sizeof(*c.models)) };
 
 	if (!c.models)
 		return fs_fail_memory(err);
@@ -174,7 +174,7 @@ static int inquire(struct fs_ib_stage *stage, const struct inquiry *inquiry, str
 
 static void on_firmware(void *context, const struct fs_mad_reply *reply)
 {
-	struct census *c = context;
+	struct counts *c = context;
 	struct fs_arena *arena = &c->stage.f->arena;
 	const struct fs_port *port = fs_ib_asked(&c->stage, reply);
 	struct fs_node *node = fs_port_node(c->stage.f, port);
@@ -206,7 +206,7 @@ static bool is_first_end(const struct fs_fabric *f, const struct fs_port *port)
 	return false;
 }
 
-static void ask_firmware(struct census *c, const struct fs_port *port, uint8_t attempts)
+static void ask_firmware(struct counts *c, const struct fs_port *port, uint8_t attempts)
 {
 	struct fs_ib *ib = c->stage.ib;
 
@@ -243,7 +243,7 @@ static unsigned piece_size(unsigned address)
 
 static void on_module(void *context, const struct fs_mad_reply *reply);
 
-static void ask_module(struct census *c, const struct fs_port *port, unsigned address,
+static void ask_module(struct counts *c, const struct fs_port *port, unsigned address,
 		       uint8_t attempts)
 {
 	uint8_t data[FS_SMP_DATA] = { 0 };
@@ -265,7 +265,7 @@ static void ask_module(struct census *c, const struct fs_port *port, unsigned ad
 
 static void on_module(void *context, const struct fs_mad_reply *reply)
 {
-	struct census *c = context;
+	struct counts *c = context;
 	struct fs_port *port = fs_ib_asked(&c->stage, reply);
 	unsigned address = reply->tag >> 32, next = address + piece_size(address);
 	const struct fs_table **half =
@@ -294,7 +294,7 @@ static bool has_cable(const struct fs_fabric *f, const struct fs_port *port)
 	return port->peer != FS_NONE && !fs_link_internal(f, port);
 }
 
-static void ask_cable(struct census *c, const struct fs_port *port, uint8_t attempts)
+static void ask_cable(struct counts *c, const struct fs_port *port, uint8_t attempts)
 {
 	if (!port->tables[FS_CABLE_UPPER])
 		ask_module(c, port, 0, attempts);

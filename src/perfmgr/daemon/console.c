@@ -44,7 +44,7 @@ static void on_input(struct bufferevent *stream, void *context)
 
 	if (!line && evbuffer_get_length(input) <= FS_CONSOLE_MAX_LINE)
 		return;
-	struct fs_view *view = fs_collector_view(client->daemon->collector);
+	struct fs_sweep_view *view = fs_collector_view(client->daemon->collector);
 	struct fs_out out = fs_out_open(FS_OUT_MEMORY);
 	struct fs_console console = { client->daemon->collector, view, &out };
 	char status = '0' + (line ? fs_console_run(&console, line) : FS_CONSOLE_FAILED);
@@ -59,7 +59,7 @@ static void on_input(struct bufferevent *stream, void *context)
 	    bufferevent_write(stream, out.data, out.used))
 		hang_up(stream, client);
 	fs_out_close(&out);
-	fs_view_release(view);
+	fs_sweep_view_release(view);
 	free(line);
 }
 
@@ -88,7 +88,7 @@ static void on_client(FS_UNUSED struct evconnlistener *listener, int fd,
 
 void fs_console_server_published(struct fs_daemon *d)
 {
-	struct fs_view *view = fs_collector_view(d->collector);
+	struct fs_sweep_view *view = fs_collector_view(d->collector);
 
 	for (struct client *c = d->console->clients; c < d->console->clients + MAX_CLIENTS; c++) {
 		if (c->ticket && c->ticket <= view->ticket) {
@@ -96,7 +96,7 @@ void fs_console_server_published(struct fs_daemon *d)
 			bufferevent_enable(c->stream, EV_WRITE);
 		}
 	}
-	fs_view_release(view);
+	fs_sweep_view_release(view);
 }
 
 int fs_console_server_open(struct fs_daemon *d, struct fs_error *err)

@@ -32,12 +32,12 @@ struct page {
 	struct fs_out text;
 };
 
-static void write_metrics(struct fs_daemon *d, const struct fs_view *view, struct fs_out *out)
+static void write_metrics(struct fs_daemon *d, const struct fs_sweep_view *view, struct fs_out *out)
 {
 	fs_metrics_write(out, view, fs_collector_pace(d->collector), &d->hook_stats);
 }
 
-static void write_alarms(FS_UNUSED struct fs_daemon *d, const struct fs_view *view,
+static void write_alarms(FS_UNUSED struct fs_daemon *d, const struct fs_sweep_view *view,
 			 struct fs_out *out)
 {
 	struct fs_json json = { out, 1 };
@@ -48,18 +48,18 @@ static void write_alarms(FS_UNUSED struct fs_daemon *d, const struct fs_view *vi
 	fs_json_end(&json);
 }
 
-static void write_index(struct fs_daemon *d, const struct fs_view *view, struct fs_out *out);
+static void write_index(struct fs_daemon *d, const struct fs_sweep_view *view, struct fs_out *out);
 
 static const struct route {
 	const char *path, *type;
-	void (*write)(struct fs_daemon *d, const struct fs_view *view, struct fs_out *out);
+	void (*write)(struct fs_daemon *d, const struct fs_sweep_view *view, struct fs_out *out);
 } routes[] = {
 	{ "/", "text/plain; charset=utf-8", write_index },
 	{ "/metrics", "text/plain; version=0.0.4; charset=utf-8", write_metrics },
 	{ "/alarms", "application/json", write_alarms },
 };
 
-static void write_index(FS_UNUSED struct fs_daemon *d, FS_UNUSED const struct fs_view *view,
+static void write_index(FS_UNUSED struct fs_daemon *d, FS_UNUSED const struct fs_sweep_view *view,
 			struct fs_out *out)
 {
 	fs_out_str(out, "fabscope perfmgr serves:\n/fabric\n");
@@ -92,12 +92,12 @@ static bool add_page(struct fs_daemon *d, const struct route *route, struct evbu
 
 	if (!page)
 		return false;
-	struct fs_view *view = fs_collector_view(d->collector);
+	struct fs_sweep_view *view = fs_collector_view(d->collector);
 
 	*page = (struct page){ http, http->spare };
 	http->spare = fs_out_open(FS_OUT_MEMORY);
 	route->write(d, view, &page->text);
-	fs_view_release(view);
+	fs_sweep_view_release(view);
 	http->pages++;
 	http->page_bytes += page->text.used;
 	if (!page->text.error &&

@@ -20,7 +20,7 @@ enum { MAX_WAITING = 32, MAX_KEPT = 8, NICENESS = 10, LEAST_RELOAD_S = 30, MOST_
 /* All of it belongs to the thread while that runs. */
 struct drawing {
 	struct fs_perfmgr_options options;
-	struct fs_view *view;
+	struct fs_sweep_view *view;
 	unsigned reload_seconds;
 	int done_fd;
 	struct fs_out text;
@@ -83,7 +83,7 @@ static struct fs_finding *add_alarm(struct fs_check *c, const struct fs_alarm *a
 }
 
 /* Alarms know what one reading cannot: links and switches that are gone, and older faults. */
-static void add_alarms(struct fs_check *c, const struct fs_view *view)
+static void add_alarms(struct fs_check *c, const struct fs_sweep_view *view)
 {
 	uint32_t checked = c->findings.count;
 
@@ -189,7 +189,7 @@ static void finish_drawing(int fd, FS_UNUSED short what, void *context)
 		fs_out_close(&job->text);
 	else
 		page->kept++;
-	fs_view_release(job->view);
+	fs_sweep_view_release(job->view);
 	for (unsigned i = 0; i < page->waiting_count; i++) {
 		if (job->status)
 			send_failure(page->waiting[i], job->err.text);
@@ -199,7 +199,7 @@ static void finish_drawing(int fd, FS_UNUSED short what, void *context)
 	page->waiting_count = 0;
 }
 
-static bool start_drawing(struct fs_live_page *page, struct fs_view *view)
+static bool start_drawing(struct fs_live_page *page, struct fs_sweep_view *view)
 {
 	struct drawing *job = &page->drawing;
 	uint64_t interval_s = fs_collector_pace(page->d->collector).interval_ms / 1000;
@@ -208,11 +208,11 @@ static bool start_drawing(struct fs_live_page *page, struct fs_view *view)
 	if (page->kept >= MAX_KEPT)
 		return false;
 	job->options = page->d->options;
-	job->view = fs_view_hold(view);
+	job->view = fs_sweep_view_hold(view);
 	job->reload_seconds = FS_MIN(FS_MAX(interval_s, LEAST_RELOAD_S), MOST_RELOAD_S);
 	job->text = fs_out_open(FS_OUT_MEMORY);
 	if (fs_thread_start(&page->thread, run_drawing, job)) {
-		fs_view_release(view);
+		fs_sweep_view_release(view);
 		return false;
 	}
 	page->sweeps = view->health.sweeps;
@@ -221,7 +221,7 @@ static bool start_drawing(struct fs_live_page *page, struct fs_view *view)
 
 void fs_live_page_answer(struct fs_live_page *page, struct evhttp_request *request)
 {
-	struct fs_view *view = fs_collector_view(page->d->collector);
+	struct fs_sweep_view *view = fs_collector_view(page->d->collector);
 	bool drawing = page->waiting_count;
 
 	evhttp_add_header(evhttp_request_get_output_headers(request), "X-Content-Type-Options",
@@ -232,7 +232,7 @@ void fs_live_page_answer(struct fs_live_page *page, struct evhttp_request *reque
 		page->waiting[page->waiting_count++] = request;
 	else
 		send_failure(request, "too many requests at once");
-	fs_view_release(view);
+	fs_sweep_view_release(view);
 }
 
 struct fs_live_page *fs_live_page_new(struct fs_daemon *d)

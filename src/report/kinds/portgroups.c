@@ -115,7 +115,7 @@ static uint32_t emit_switches(struct fs_report *r)
 
 	fs_report_focus(r);
 	FS_EMIT(r->e, "{ConnectedSwitchCount} Connected Switches in Fabric{Colon}\n",
-		FS_UINT("ConnectedSwitchCount", fs_fabric_census(r->f).switches),
+		FS_UINT("ConnectedSwitchCount", fs_fabric_counts(r->f).switches),
 		FS_COLON(r->detail));
 	for (fs_id id = 0; id < r->f->node_count; id++) {
 		if (r->f->nodes[id].type != FS_SWITCH || !fs_point_has_node(&r->focus, id))

@@ -393,7 +393,7 @@ static int run(struct fs_report *r, const struct fs_report_kind *kind)
 {
 	const struct fs_fabric *f = r->f;
 	struct check c = { r, f };
-	struct fs_census census = fs_fabric_census(f);
+	struct fs_fabric_counts counts = fs_fabric_counts(f);
 	uint32_t addressed = 0;
 	const char *why = f->technology == FS_OMNI_PATH ? fs_report_lacks(r, kind->needs)
 							: "only Omni-Path has port groups";
@@ -415,8 +415,8 @@ static int run(struct fs_report *r, const struct fs_report_kind *kind)
 		"{ConnectedHFICount} Connected HFIs in Fabric{Colon}\n"
 		"{ConnectedSwitchCount} Connected Switch(es) in Fabric{Colon}\n"
 		"NodeGUID         Type Name\n",
-		FS_UINT("FabricLIDCount", addressed), FS_UINT("ConnectedHFICount", census.adapters),
-		FS_UINT("ConnectedSwitchCount", census.switches), FS_COLON(r->detail));
+		FS_UINT("FabricLIDCount", addressed), FS_UINT("ConnectedHFICount", counts.adapters),
+		FS_UINT("ConnectedSwitchCount", counts.switches), FS_COLON(r->detail));
 	for (fs_id id = 0; id < f->node_count; id++) {
 		if (f->nodes[id].type != FS_SWITCH)
 			continue;

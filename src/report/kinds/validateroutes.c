@@ -82,7 +82,7 @@ static int run(struct fs_report *r, const struct fs_report_kind *kind)
 	struct fs_survey s = { by_lane && r->f->content & FS_HAS_QOS ? fs_lanes_service_levels(r->f)
 								     : 1,
 			       .with_switches = true, .progress = r->progress };
-	struct fs_census census = fs_fabric_census(r->f);
+	struct fs_fabric_counts counts = fs_fabric_counts(r->f);
 	const char *why = fs_report_lacks_routes(r, kind);
 
 	if (why)
@@ -97,8 +97,8 @@ static int run(struct fs_report *r, const struct fs_report_kind *kind)
 		"{ConnectedFICount} Connected FIs in Fabric{Colon}\n"
 		"{ConnectedSwitchCount} Connected Switch(es) in Fabric{Colon}\n",
 		FS_UINT("FabricLIDCount", s.end_count),
-		FS_UINT("ConnectedFICount", census.adapters),
-		FS_UINT("ConnectedSwitchCount", census.switches), FS_COLON(r->detail));
+		FS_UINT("ConnectedFICount", counts.adapters),
+		FS_UINT("ConnectedSwitchCount", counts.switches), FS_COLON(r->detail));
 	if (r->detail)
 		emit_broken(r, &s, by_lane);
 	FS_EMIT(r->e, "{AnalyzedRoutes} Analyzed Routes\n{IncompleteRoutes} Incomplete Route(s)\n",

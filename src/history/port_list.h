@@ -4,7 +4,7 @@
 #include "history/totals.h"
 #include "model/fabric.h"
 
-struct fs_roster_port {
+struct fs_listed_port {
 	uint64_t guid; /* of the node */
 	char *name;    /* the node's latest */
 	uint8_t num, type;
@@ -12,8 +12,8 @@ struct fs_roster_port {
 };
 
 /* A zeroed struct is empty. */
-struct fs_roster {
-	struct fs_roster_port *ports;
+struct fs_port_list {
+	struct fs_listed_port *ports;
 	uint32_t count;
 	struct fs_map by_key;
 };
@@ -30,27 +30,28 @@ static inline fs_id fs_port_at(const struct fs_fabric *f, uint64_t node_guid, un
 }
 
 /* FS_NONE if the port was never seen. */
-static inline fs_id fs_roster_find(const struct fs_roster *roster, uint64_t guid, unsigned num)
+static inline fs_id fs_port_list_find(const struct fs_port_list *port_list, uint64_t guid,
+				      unsigned num)
 {
-	return fs_map_get(&roster->by_key, fs_port_key(guid, num));
+	return fs_map_get(&port_list->by_key, fs_port_key(guid, num));
 }
 
 /* The port's slot, added or renamed as need be. FS_NONE if memory or FS_MAX_PORT_SLOTS ran out. */
-fs_id fs_roster_add(struct fs_roster *roster, uint64_t guid, unsigned num, unsigned type,
-		    const char *name);
-void fs_roster_free(struct fs_roster *roster);
+fs_id fs_port_list_add(struct fs_port_list *port_list, uint64_t guid, unsigned num, unsigned type,
+		       const char *name);
+void fs_port_list_free(struct fs_port_list *port_list);
 
 /*
  * Builds a fabric of all these ports, present or gone, with names and with the links that
  * `totals` last knew. `f` is empty on failure.
  */
-int fs_roster_fabric(const struct fs_roster *roster, const struct fs_totals *totals,
-		     struct fs_fabric *f, struct fs_error *err);
+int fs_port_list_fabric(const struct fs_port_list *port_list, const struct fs_totals *totals,
+			struct fs_fabric *f, struct fs_error *err);
 
 /*
  * fs_fabric_find() on such a fabric, which knows nodes that are gone. `current` adds port GUIDs
  * and LIDs. The matches are nodes of `remembered`.
  */
 struct fs_matches;
-int fs_roster_match(const struct fs_fabric *remembered, const struct fs_fabric *current,
-		    const char *text, struct fs_matches *matches);
+int fs_port_list_match(const struct fs_fabric *remembered, const struct fs_fabric *current,
+		       const char *text, struct fs_matches *matches);

@@ -1,0 +1,58 @@
+#include "model/technology.h"
+
+#include "model/fabric.h"
+
+static const struct fs_lane_speed ib_speeds[] = {
+	{ "SDR", 2, 2.5 },
+	{ "DDR", 4, 5 },
+	{ "QDR", 8, 10 },
+	{ "FDR10", 10, 10.3125 },
+	{ "FDR", 14.0625 * 64 / 66, 14.0625 },
+	{ "EDR", 25, 25.78125 },
+	{ "HDR", 50, 53.125 },
+	{ "NDR", 100, 106.25 },
+	{ "XDR", 200, 212.5 },
+};
+
+static const struct fs_lane_speed opa_speeds[] = {
+	{ "12.5Gb", 12.5, 12.890625 },
+	{ "25Gb", 25, 25.78125 },
+	{ "50Gb", 50, 53.125 },
+	{ "100Gb", 100, 106.25 },
+};
+
+static const struct fs_technology_info technologies[FS_TECHNOLOGY_END] = {
+	[0] = { .key = "unknown", .name = "unknown technology" },
+	[FS_INFINIBAND] = {
+		.key = "infiniband",
+		.name = "InfiniBand",
+		.speeds = ib_speeds,
+		.speed_count = FS_COUNT(ib_speeds),
+		.data_unit_bytes = 4,
+		.max_unicast_lid = FS_MAX_UNICAST_LID,
+		.first_mlid = FS_MLID_IB,
+		.has_manager = true,
+		.mixes_rates = true,
+	},
+	[FS_OMNI_PATH] = {
+		.key = "omni-path",
+		.name = "Omni-Path",
+		.speeds = opa_speeds,
+		.speed_count = FS_COUNT(opa_speeds),
+		.data_unit_bytes = 8,
+		.max_unicast_lid = FS_MAX_TABLE_LID,
+		.first_mlid = FS_MLID_OPA,
+		.management_p_key = 0x7fff,
+		.has_manager = true,
+		.has_quarantine = true,
+		.has_service_channels = true,
+		.limits_downs_at_one_end = true,
+	},
+	/* RoCE drivers count data in InfiniBand's unit. */
+	[FS_ETHERNET] = { .key = "ethernet", .name = "Ethernet", .data_unit_bytes = 4 },
+};
+
+const struct fs_technology_info *fs_technology(unsigned technology)
+{
+	return &technologies[technology < FS_TECHNOLOGY_END ? technology : 0];
+}

@@ -1,0 +1,38 @@
+/* What differs between technologies. Ask the descriptor, never "is it Omni-Path?". */
+#pragma once
+
+#include "util/base.h"
+
+/* Stored formats hold these numbers: add at the end only. */
+enum fs_technology { FS_INFINIBAND = 1, FS_OMNI_PATH, FS_ETHERNET, FS_TECHNOLOGY_END };
+
+struct fs_lane_speed {
+	const char *name;
+	double data_gbps, signal_gbps;
+};
+
+struct fs_technology_info {
+	const char *key;  /* for JSON: "omni-path" */
+	const char *name; /* for people: "Omni-Path" */
+
+	const struct fs_lane_speed *speeds; /* by the bit's number in a port's speed masks */
+	unsigned speed_count;
+	unsigned data_unit_bytes; /* in one unit of the data counters */
+
+	uint32_t max_unicast_lid; /* 0 if it has no LIDs */
+	uint32_t first_mlid;
+	uint16_t management_p_key; /* which jobs cannot use; 0 if there is none */
+
+	bool has_manager;    /* a subnet manager brings its links up, and sets their routes */
+	bool has_quarantine; /* the manager can keep a node out */
+	/* SLs are mapped to service channels (SCs), and the manager lists the SLs in use. */
+	bool has_service_channels;
+	/* Generations of devices, and cables that split a port, are commonly mixed in one fabric.
+	 */
+	bool mixes_rates;
+	/* The vendor's limit for link-downs holds even if only one end of a link counts them. */
+	bool limits_downs_at_one_end;
+};
+
+/* Never NULL: a number that we do not know has a descriptor in which everything is absent. */
+const struct fs_technology_info *fs_technology(unsigned technology);

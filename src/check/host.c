@@ -73,7 +73,8 @@ static void judge_rate(struct judge *j)
 			 (port->lanes == 1 || port->gbps / port->lanes <= too_old);
 
 	if (!port->gbps)
-		fs_findings_not_checked(j->list, "rate", "%s does not tell its rate", j->name);
+		fs_findings_not_checked(j->list, FS_TOPIC_HOST_RATE, "%s does not tell its rate",
+					j->name);
 	if (!port->gbps || (best == port && !fell_back))
 		return;
 	struct fs_finding *finding =
@@ -101,8 +102,8 @@ static void judge_pcie(struct judge *j)
 	double needs = coded ? port->gbps * 0.8 : port->gbps;
 
 	if (!has) {
-		fs_findings_not_checked(j->list, "pcie", "%s shows no PCIe link: it may be virtual",
-					port->ca);
+		fs_findings_not_checked(j->list, FS_TOPIC_PCIE,
+					"%s shows no PCIe link: it may be virtual", port->ca);
 		return;
 	}
 	bool degraded = has < could, too_slow = has < needs;
@@ -168,7 +169,8 @@ static void judge_counters(struct judge *j)
 	uint64_t over = 0, growing = 0, drops = 0;
 
 	if (!now->known && !j->port->ethernet)
-		fs_findings_not_checked(j->list, "counters", "%s shows no error counters", j->name);
+		fs_findings_not_checked(j->list, FS_TOPIC_COUNTERS, "%s shows no error counters",
+					j->name);
 	if (j->before)
 		fs_counters_subtract(&growth, now, &j->before->counters);
 	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++) {
@@ -221,8 +223,8 @@ static void judge_transport(struct judge *j)
 	bool any = false, fault = false;
 
 	if (!j->port->transport_known && j->port->ethernet)
-		fs_findings_not_checked(j->list, "roce", "%s shows no RoCE counters that we know",
-					j->name);
+		fs_findings_not_checked(j->list, FS_TOPIC_ROCE,
+					"%s shows no RoCE counters that we know", j->name);
 	for (unsigned i = 0; i < FS_HOST_TRANSPORT_COUNTERS; i++) {
 		any |= transport_count(j, i) != 0;
 		fault |= transport_count(j, i) && fs_transport_counters[i].is_fault;

@@ -85,14 +85,14 @@ static int sweep_until_steady(const struct fs_source *source, struct fs_live *li
 			return status;
 		if (!status) {
 			fs_fabric_gap(
-				f, FS_GAP_CHANGING, "routes", 0, 0,
+				f, FS_GAP_CHANGING, FS_TOPIC_ROUTES, 0, 0,
 				"the fabric changed during the first sweep, so it was read again");
 			return judge(c, f, err);
 		}
 		if (sweeps == MAX_SWEEPS) {
 			distrust_routes(f);
 			fs_fabric_gap(
-				f, FS_GAP_CHANGING, "routes", 0, 0,
+				f, FS_GAP_CHANGING, FS_TOPIC_ROUTES, 0, 0,
 				"routes changed during each of %u sweeps, so they were not judged",
 				sweeps);
 			return judge(c, f, err);

@@ -401,7 +401,7 @@ static void note_unknown_rates(struct writer *w)
 			count += fs_link_gbps(w->f, port) <= 0;
 	}
 	if (count)
-		fs_findings_not_checked(w->list, "planned rates",
+		fs_findings_not_checked(w->list, FS_TOPIC_PLANNED_RATES,
 					"the input does not tell the rate of %s planned link%s",
 					fs_grouped(count).text, fs_plural(count));
 }

@@ -379,9 +379,9 @@ static void judge_input(const struct fs_view *view, struct fs_findings *list, co
 		fs_finding_action(list, finding, "To see whole messages, capture with -s 0.");
 	}
 	if (!view->options->check_icrc)
-		fs_findings_not_checked(list, "icrc", "--icrc was not given");
+		fs_findings_not_checked(list, FS_TOPIC_ICRC, "--icrc was not given");
 	else if (!s->icrcs)
-		fs_findings_not_checked(list, "icrc", "no packet's ICRC was captured");
+		fs_findings_not_checked(list, FS_TOPIC_ICRC, "no packet's ICRC was captured");
 }
 
 static int compare_operations(const void *a, const void *b)

@@ -83,7 +83,7 @@ void fs_finding_set_harm(struct fs_finding *finding, double harm)
 		finding->harm = harm;
 }
 
-void fs_findings_not_checked(struct fs_findings *list, const char *check, const char *reason, ...)
+void fs_findings_not_checked(struct fs_findings *list, enum fs_topic topic, const char *reason, ...)
 {
 	struct fs_not_checked *slot =
 		appended(list, FS_APPEND(list->not_checked, list->not_checked_count));
@@ -91,7 +91,7 @@ void fs_findings_not_checked(struct fs_findings *list, const char *check, const 
 
 	if (!slot)
 		return;
-	slot->check = keep(list, check);
+	slot->check = fs_topic_name(topic);
 	va_start(args, reason);
 	slot->reason = keep_formatted(list, reason, args);
 	va_end(args);

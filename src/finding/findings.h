@@ -6,6 +6,7 @@
 #pragma once
 
 #include "emit/json.h"
+#include "model/topics.h"
 #include "util/arena.h"
 
 /* The values are the exit statuses of a monitoring plugin. */
@@ -63,7 +64,8 @@ void fs_finding_place(struct fs_findings *list, struct fs_finding *finding,
 		      const struct fs_place *place);
 void fs_finding_set_harm(struct fs_finding *finding, double harm);
 FS_PRINTF(3, 4)
-void fs_findings_not_checked(struct fs_findings *list, const char *check, const char *reason, ...);
+void fs_findings_not_checked(struct fs_findings *list, enum fs_topic topic, const char *reason,
+			     ...);
 
 /* Sorts worst first, silenced ones last. Returns 0, or -ENOMEM if anything was lost. */
 int fs_findings_rank(struct fs_findings *list);

@@ -102,12 +102,12 @@ static void note_unread_fec(struct fs_fabric *f, const struct fs_live_batch *bat
 		    port->node == noted)
 			continue;
 		noted = port->node;
-		fs_fabric_gap(f, FS_GAP_UNREAD, "fec", node->guid, port->num,
+		fs_fabric_gap(f, FS_GAP_UNREAD, FS_TOPIC_FEC, node->guid, port->num,
 			      "the FEC counters of %s could not be read%s: %s", node->name, what,
 			      explain(read->fec_error));
 	}
 	if (refused && !*what)
-		fs_fabric_gap(f, FS_GAP_NOT_OFFERED, "fec", 0, 0,
+		fs_fabric_gap(f, FS_GAP_NOT_OFFERED, FS_TOPIC_FEC, 0, 0,
 			      "the FEC counters of %zu port%s were refused", refused,
 			      fs_plural(refused));
 }
@@ -125,8 +125,8 @@ static void note_unread(struct fs_fabric *f, const struct fs_live_batch *batch, 
 	if (failed && failed == batch->count) {
 		bool unrouted = unreachable == failed;
 
-		fs_fabric_gap(f, unrouted ? FS_GAP_NOT_OFFERED : FS_GAP_UNREAD, "counters", 0, 0,
-			      "no counters could be read%s: %s", what,
+		fs_fabric_gap(f, unrouted ? FS_GAP_NOT_OFFERED : FS_GAP_UNREAD, FS_TOPIC_COUNTERS,
+			      0, 0, "no counters could be read%s: %s", what,
 			      unrouted ? "they need LIDs and routes from a subnet manager"
 				       : "no performance agent answered");
 		return;
@@ -142,7 +142,7 @@ static void note_unread(struct fs_fabric *f, const struct fs_live_batch *batch, 
 		if (!error || port->node == noted || (error == -EREMOTEIO && port->peer == FS_NONE))
 			continue;
 		noted = port->node;
-		fs_fabric_gap(f, follows ? FS_GAP_NOT_OFFERED : FS_GAP_UNREAD, "counters",
+		fs_fabric_gap(f, follows ? FS_GAP_NOT_OFFERED : FS_GAP_UNREAD, FS_TOPIC_COUNTERS,
 			      node->guid, node->type == FS_SWITCH ? 0 : port->num,
 			      "the counters of %s could not be read%s: %s", node->name, what,
 			      explain(error));

@@ -59,7 +59,7 @@ static int list_other_subnets(struct fs_fabric *f, struct fs_error *err)
 
 		if (!port->ethernet && port->state > FS_DOWN && port->guid != f->origin_guid &&
 		    fs_fabric_port_by_guid(f, port->guid) == FS_NONE)
-			fs_fabric_gap(f, FS_GAP_OTHER_SUBNET, "subnet", 0, 0,
+			fs_fabric_gap(f, FS_GAP_OTHER_SUBNET, FS_TOPIC_SUBNET, 0, 0,
 				      "%s port %u was not reached, so it may lead to another "
 				      "subnet; check it with --ca %s --port %u",
 				      port->ca, port->num, port->ca, port->num);
@@ -102,12 +102,12 @@ static void note_change(struct fs_fabric *f, struct fs_live_change change)
 	const struct fs_node *node = id == FS_NONE ? NULL : fs_port_node(f, &f->ports[id]);
 
 	if (node && change.port)
-		fs_fabric_gap(f, FS_GAP_CHANGING, "topology", node->guid, change.port,
+		fs_fabric_gap(f, FS_GAP_CHANGING, FS_TOPIC_TOPOLOGY, node->guid, change.port,
 			      "the link of %s port %u went down during the sweep, so the fabric "
 			      "was read again",
 			      node->name, change.port);
 	else
-		fs_fabric_gap(f, FS_GAP_CHANGING, "topology", node ? node->guid : 0, 0,
+		fs_fabric_gap(f, FS_GAP_CHANGING, FS_TOPIC_TOPOLOGY, node ? node->guid : 0, 0,
 			      "the switch with port GUID 0x%016" PRIx64
 			      " stopped answering during the sweep, so the fabric was read again",
 			      change.port_guid);

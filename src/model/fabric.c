@@ -140,19 +140,51 @@ struct fs_cable *fs_port_cable(struct fs_fabric *f, struct fs_port *port)
 	return ALLOCATE_ONCE(f, port->cable);
 }
 
-void fs_fabric_gap(struct fs_fabric *f, enum fs_gap_kind kind, const char *subject, uint64_t guid,
+static void append_gap(struct fs_fabric *f, const struct fs_gap *gap)
+{
+	if (gap->subject && gap->text && FS_APPEND(f->gaps, f->gap_count))
+		f->gaps[f->gap_count - 1] = *gap;
+	else
+		f->arena.failed = true;
+}
+
+void fs_fabric_gap(struct fs_fabric *f, enum fs_gap_kind kind, enum fs_topic topic, uint64_t guid,
 		   unsigned port, const char *format, ...)
 {
-	struct fs_gap gap = { kind, port, guid, fs_arena_strdup(&f->arena, subject) };
+	struct fs_gap gap = { .kind = kind,
+			      .port = port,
+			      .topic = topic,
+			      .guid = guid,
+			      .subject = fs_topic_name(topic) };
 	va_list args;
 
 	va_start(args, format);
 	gap.text = fs_arena_vprintf(&f->arena, format, args);
 	va_end(args);
-	if (gap.subject && gap.text && FS_APPEND(f->gaps, f->gap_count))
-		f->gaps[f->gap_count - 1] = gap;
-	else
-		f->arena.failed = true;
+	append_gap(f, &gap);
+}
+
+void fs_fabric_conflict(struct fs_fabric *f, const char *field, uint64_t guid, unsigned port,
+			const char *format, ...)
+{
+	struct fs_gap gap = { .kind = FS_GAP_CONFLICT,
+			      .port = port,
+			      .topic = fs_topic_find(field),
+			      .guid = guid,
+			      .subject = fs_arena_strdup(&f->arena, field) };
+	va_list args;
+
+	va_start(args, format);
+	gap.text = fs_arena_vprintf(&f->arena, format, args);
+	va_end(args);
+	append_gap(f, &gap);
+}
+
+void fs_fabric_add_gap(struct fs_fabric *f, struct fs_gap gap)
+{
+	gap.subject = fs_arena_strdup(&f->arena, gap.subject);
+	gap.text = fs_arena_strdup(&f->arena, gap.text);
+	append_gap(f, &gap);
 }
 
 void fs_fabric_free(struct fs_fabric *f)

@@ -174,10 +174,16 @@ struct fs_counters *fs_port_counters(struct fs_fabric *f, struct fs_port *port);
 struct fs_counters *fs_port_growth(struct fs_fabric *f, struct fs_port *port);
 struct fs_cable *fs_port_cable(struct fs_fabric *f, struct fs_port *port);
 
-/* Records what could not be read, or read twice with different results. `guid` may be 0. */
+/* Records what could not be read. `guid` may be 0. */
 FS_PRINTF(6, 7)
-void fs_fabric_gap(struct fs_fabric *f, enum fs_gap_kind kind, const char *subject, uint64_t guid,
+void fs_fabric_gap(struct fs_fabric *f, enum fs_gap_kind kind, enum fs_topic topic, uint64_t guid,
 		   unsigned port, const char *format, ...);
+/* Records that `field` was read twice, with different results. */
+FS_PRINTF(5, 6)
+void fs_fabric_conflict(struct fs_fabric *f, const char *field, uint64_t guid, unsigned port,
+			const char *format, ...);
+/* Copies a gap of another fabric, with its strings. */
+void fs_fabric_add_gap(struct fs_fabric *f, struct fs_gap gap);
 
 /*
  * Sorts the nodes by GUID, which renumbers nodes and ports, and builds `links` and the indexes.

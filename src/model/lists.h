@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "model/topics.h"
 #include "util/base.h"
 
 enum fs_manager_state { FS_SM_INACTIVE, FS_SM_DISCOVERING, FS_SM_STANDBY, FS_SM_MASTER };
@@ -102,13 +103,14 @@ enum fs_gap_kind {
 /* Something that the fabric's reader could not settle. `check` reports each. */
 struct fs_gap {
 	uint8_t kind, port;
+	enum fs_topic topic;
 	uint64_t guid;	     /* of a node; 0 if it is about no one node */
-	const char *subject; /* "topology", "counters", "routes" and the like */
+	const char *subject; /* the topic's name; for FS_TOPIC_OTHER, a name of its own */
 	const char *text;    /* a phrase that stands alone, naming the file if there is one */
 };
 
 /* A port claims to run a subnet manager, which did not answer. */
 static inline bool fs_gap_is_silent_manager(const struct fs_gap *gap)
 {
-	return gap->kind == FS_GAP_UNREAD && !strcmp(gap->subject, "subnet manager");
+	return gap->kind == FS_GAP_UNREAD && gap->topic == FS_TOPIC_SILENT_MANAGER;
 }

@@ -129,9 +129,8 @@ static const char *earlier_source(const struct merge *m, struct place at,
 static void conflict(struct merge *m, struct place at, const char *what, const char *kept,
 		     const char *kept_source, const char *other)
 {
-	fs_fabric_gap(m->f, FS_GAP_CONFLICT, what, m->f->nodes[at.node].guid, at.port,
-		      "%s in %s, but %s in %s", kept, kept_source, other,
-		      m->parts[m->current].source);
+	fs_fabric_conflict(m->f, what, m->f->nodes[at.node].guid, at.port, "%s in %s, but %s in %s",
+			   kept, kept_source, other, m->parts[m->current].source);
 }
 
 struct value_text {
@@ -276,9 +275,9 @@ static void merge_mft(struct merge *m, fs_id id, const struct fs_switch *from)
 	}
 	into->mft_size = FS_MAX(into->mft_size, from->mft_size);
 	if (differs)
-		fs_fabric_gap(m->f, FS_GAP_CONFLICT, "multicast", m->f->nodes[id].guid, 0,
-			      "one table in an earlier file, but another in %s",
-			      m->parts[m->current].source);
+		fs_fabric_conflict(m->f, "multicast", m->f->nodes[id].guid, 0,
+				   "one table in an earlier file, but another in %s",
+				   m->parts[m->current].source);
 }
 
 static void merge_switch(struct merge *m, fs_id id, const struct fs_switch *from)
@@ -460,9 +459,8 @@ static uint64_t groups_digest(const struct fs_fabric *f)
 
 static void list_conflict(struct merge *m, const char *what)
 {
-	fs_fabric_gap(m->f, FS_GAP_CONFLICT, what, 0, 0,
-		      "one list in an earlier file, but another in %s",
-		      m->parts[m->current].source);
+	fs_fabric_conflict(m->f, what, 0, 0, "one list in an earlier file, but another in %s",
+			   m->parts[m->current].source);
 }
 
 /* These lists are whole, so two that differ cannot be added up: a failover would give two masters.
@@ -508,13 +506,12 @@ static void merge_quarantined(struct fs_fabric *f, const struct fs_fabric *part)
 static void merge_lists(struct merge *m, struct fs_fabric *part)
 {
 	for (uint32_t i = 0; i < part->gap_count; i++) {
-		const struct fs_gap *gap = &part->gaps[i];
-		fs_id node = fs_fabric_node(part, gap->guid);
-		fs_id id = node == FS_NONE ? FS_NONE : m->targets[node];
+		struct fs_gap gap = part->gaps[i];
+		fs_id node = fs_fabric_node(part, gap.guid);
 
-		fs_fabric_gap(m->f, gap->kind, gap->subject,
-			      id == FS_NONE ? gap->guid : m->f->nodes[id].guid, gap->port, "%s",
-			      gap->text);
+		if (node != FS_NONE && m->targets[node] != FS_NONE)
+			gap.guid = m->f->nodes[m->targets[node]].guid;
+		fs_fabric_add_gap(m->f, gap);
 	}
 	if (part->quarantined_count)
 		merge_quarantined(m->f, part);
@@ -626,13 +623,13 @@ static int merge_part(struct merge *m, size_t index, struct fs_error *err)
 		if (m->targets[i] != FS_NONE)
 			merge_node(m, part, node, m->targets[i]);
 		else if (!adds_nodes)
-			fs_fabric_gap(f, FS_GAP_CONFLICT, "nodes", 0, 0,
-				      node->flags & FS_NODE_BY_LID
-					      ? "LID %" PRIu64 " is in %s, but not in %s"
-					      : "0x%016" PRIx64 " is in %s, but not in %s",
-				      node->flags & FS_NODE_BY_LID ? (uint32_t)node->guid
-								   : node->guid,
-				      m->parts[m->current].source, m->parts[0].source);
+			fs_fabric_conflict(f, "nodes", 0, 0,
+					   node->flags & FS_NODE_BY_LID
+						   ? "LID %" PRIu64 " is in %s, but not in %s"
+						   : "0x%016" PRIx64 " is in %s, but not in %s",
+					   node->flags & FS_NODE_BY_LID ? (uint32_t)node->guid
+									: node->guid,
+					   m->parts[m->current].source, m->parts[0].source);
 	}
 	merge_links(m, part);
 	merge_lists(m, part);

@@ -33,7 +33,7 @@ void fs_ports_sort_by_lid(const struct fs_fabric *f, fs_id *ports, size_t count)
 bool fs_topology_is_partial(const struct fs_fabric *f)
 {
 	for (uint32_t i = 0; i < f->gap_count; i++)
-		if (f->gaps[i].kind == FS_GAP_CUT_SHORT && !strcmp(f->gaps[i].subject, "topology"))
+		if (f->gaps[i].kind == FS_GAP_CUT_SHORT && f->gaps[i].topic == FS_TOPIC_TOPOLOGY)
 			return true;
 	return false;
 }
@@ -41,7 +41,7 @@ bool fs_topology_is_partial(const struct fs_fabric *f)
 static bool is_unanswered(const struct fs_gap *gap)
 {
 	return (gap->kind == FS_GAP_UNRESPONSIVE || gap->kind == FS_GAP_UNREAD) &&
-	       !strcmp(gap->subject, "topology");
+	       gap->topic == FS_TOPIC_TOPOLOGY;
 }
 
 bool fs_absent_ports_are_unknown(const struct fs_fabric *f)

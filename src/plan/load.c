@@ -90,7 +90,7 @@ static int add_fabric(struct fs_plan_reader *r, struct fs_fabric *f)
 	int status = 0;
 
 	for (uint32_t i = 0; !status && i < f->gap_count; i++)
-		if (f->gaps[i].kind == FS_GAP_CUT_SHORT && !strcmp(f->gaps[i].subject, "topology"))
+		if (f->gaps[i].kind == FS_GAP_CUT_SHORT && f->gaps[i].topic == FS_TOPIC_TOPOLOGY)
 			status = fs_fail(r->err, -EINVAL, "%s", f->gaps[i].text);
 	for (uint32_t i = 0; !status && i < f->link_count; i++) {
 		const struct fs_port *port = &f->ports[f->links[i]];

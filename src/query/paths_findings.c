@@ -210,7 +210,7 @@ static void report_partitions(const struct fs_job *job, struct fs_check *c)
 		compare_classes(&p, job->ends + rail * job->host_count);
 	}
 	if (p.unread)
-		fs_findings_not_checked(&c->findings, "partitions",
+		fs_findings_not_checked(&c->findings, FS_TOPIC_PARTITIONS,
 					"the input lacks the P_Keys of %u of the job's ports",
 					p.unread);
 	if (!p.finding)

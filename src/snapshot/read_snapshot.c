@@ -390,6 +390,8 @@ static int decode(struct fs_parse *p, const uint8_t *file, size_t file_size)
 	if (!p->f->arena.failed && (r.in.overrun || !is_consistent(p->f)))
 		return fs_parse_fail(p,
 				     "the snapshot is corrupt: its records contradict each other");
+	for (uint32_t i = 0; !p->f->arena.failed && i < p->f->gap_count; i++)
+		p->f->gaps[i].topic = fs_topic_find(p->f->gaps[i].subject);
 	return 0;
 }
 

@@ -118,19 +118,19 @@ static int miss(const char *name, const char *why, void *context, struct fs_erro
 {
 	struct fs_loader *loader = context;
 
-	fs_fabric_gap(&loader->unused, FS_GAP_UNREAD, "files", 0, 0, "%s was not used: %s", name,
-		      why);
+	fs_fabric_gap(&loader->unused, FS_GAP_UNREAD, FS_TOPIC_FILES, 0, 0, "%s was not used: %s",
+		      name, why);
 	return 0;
 }
 
 static int pass_over(struct fs_loader *loader, const struct fs_input *in)
 {
 	if (in->cut_short) {
-		fs_fabric_gap(&loader->unused, FS_GAP_CUT_SHORT, "input", 0, 0, "%s is cut short",
-			      in->name);
+		fs_fabric_gap(&loader->unused, FS_GAP_CUT_SHORT, FS_TOPIC_INPUT, 0, 0,
+			      "%s is cut short", in->name);
 		return 0;
 	}
-	fs_fabric_gap(&loader->unused, FS_GAP_NOT_OFFERED, "files", 0, 0,
+	fs_fabric_gap(&loader->unused, FS_GAP_NOT_OFFERED, FS_TOPIC_FILES, 0, 0,
 		      "%s was not used: it is not a fabric dump in any known format", in->name);
 	return 0;
 }
@@ -206,7 +206,7 @@ static int strip_host(struct fs_loader *loader, struct fs_input *in, FILE *to, s
 		bool is_own = fs_starts_with(line, host);
 
 		if (!is_own && *line && !others++)
-			fs_fabric_gap(&loader->unused, FS_GAP_UNREAD, "input", 0, 0,
+			fs_fabric_gap(&loader->unused, FS_GAP_UNREAD, FS_TOPIC_INPUT, 0, 0,
 				      "%s:%lu: only the lines that start with \"%s\" were read",
 				      in->name, in->line, host);
 		if (fprintf(to, "%s\n", is_own ? fs_skip_blanks(line + strlen(host)) : "") < 0)
@@ -248,7 +248,7 @@ static int read_text(struct fs_loader *loader, struct fs_input *in, struct fs_er
 		return status;
 	while (loader->count > count)
 		drop_part(loader);
-	fs_fabric_gap(&loader->unused, FS_GAP_NOT_OFFERED, "files", 0, 0, "%s", err->text);
+	fs_fabric_gap(&loader->unused, FS_GAP_NOT_OFFERED, FS_TOPIC_FILES, 0, 0, "%s", err->text);
 	return 0;
 }
 
@@ -271,8 +271,8 @@ static int read_input(struct fs_input *in, void *context, struct fs_error *err)
 	if (top.reader->line)
 		return read_text(loader, in, err);
 	if (top.failures)
-		fs_fabric_gap(&loader->unused, FS_GAP_UNREAD, "queries", 0, 0, "%s: %s", in->name,
-			      top.first_failure);
+		fs_fabric_gap(&loader->unused, FS_GAP_UNREAD, FS_TOPIC_QUERIES, 0, 0, "%s: %s",
+			      in->name, top.first_failure);
 	in->line = top.head.number - 1;
 	fs_input_skip(in, top.head.offset);
 	return (top.has_host ? read_stream_of_host : read_stream)(loader, top.reader, in, err);
@@ -305,15 +305,13 @@ static int merge(struct fs_loader *loader, struct fs_fabric *f, struct fs_error 
 		return status;
 	fs_dump_settle_tables(f);
 	for (uint32_t i = 0; i < unused->gap_count; i++)
-		fs_fabric_gap(f, unused->gaps[i].kind, unused->gaps[i].subject, 0, 0, "%s",
-			      unused->gaps[i].text);
+		fs_fabric_add_gap(f, unused->gaps[i]);
 	if (f->arena.failed || unused->arena.failed)
 		return fs_fail_memory(err);
 	if (f->node_count)
 		return 0;
 	for (uint32_t i = 0; i < f->gap_count; i++)
-		if (f->gaps[i].kind != FS_GAP_NOT_OFFERED ||
-		    strcmp(f->gaps[i].subject, "files") != 0)
+		if (f->gaps[i].kind != FS_GAP_NOT_OFFERED || f->gaps[i].topic != FS_TOPIC_FILES)
 			return fs_fail(err, -ENODATA, "%s", f->gaps[i].text);
 	return fs_fail(err, -ENODATA, "%s", empty.text);
 }
@@ -383,7 +381,7 @@ int fs_load_names(struct fs_fabric *f, const char *path, struct fs_error *err)
 	/* The names may go to a live fabric, which a bad line here must not mark as incomplete. */
 	for (uint32_t i = 0; i < loader.unused.gap_count && !status; i++)
 		if (loader.unused.gaps[i].kind == FS_GAP_UNREAD &&
-		    !strcmp(loader.unused.gaps[i].subject, "input"))
+		    loader.unused.gaps[i].topic == FS_TOPIC_INPUT)
 			status = fs_fail(err, -EINVAL, "%s", loader.unused.gaps[i].text);
 	if (!status && loader.unused.arena.failed)
 		status = fs_fail_memory(err);

@@ -183,14 +183,14 @@ static void name_skipped_records(struct text_file *file, struct text *t)
 		snprintf(others + used, sizeof(others) - used, " and %lu more",
 			 skipped->count - FS_COUNT(skipped->lines));
 	fs_fabric_gap(f, loses_links ? FS_GAP_CUT_SHORT : FS_GAP_UNREAD,
-		      loses_links ? "topology" : "input", 0, 0, "%s; this line was skipped%s",
-		      skipped->first.text, others);
+		      loses_links ? FS_TOPIC_TOPOLOGY : FS_TOPIC_INPUT, 0, 0,
+		      "%s; this line was skipped%s", skipped->first.text, others);
 }
 
 static void name_foreign_lines(struct text *t, enum fs_gap_kind kind, struct lines *lines)
 {
 	if (lines->count)
-		fs_fabric_gap(t->parse.f, kind, "input", 0, 0,
+		fs_fabric_gap(t->parse.f, kind, FS_TOPIC_INPUT, 0, 0,
 			      "%s:%lu: this line is no part of %s output; %lu such line%s skipped",
 			      t->parse.in->name, lines->first, t->reader->name, lines->count,
 			      lines->count == 1 ? " was" : "s were");
@@ -274,8 +274,8 @@ static int note_foreign_line(struct text_file *file, struct text *t, const char 
 	if (t->reader == &fs_reader_forwarding && strstr(line, "iberror: failed: dump tables"))
 		return 0;
 	if (fs_text_is_failure(line)) {
-		fs_fabric_gap(resume(file, t)->f, FS_GAP_UNREAD, "queries", 0, 0, "%s:%lu: %.200s",
-			      in->name, in->line, line);
+		fs_fabric_gap(resume(file, t)->f, FS_GAP_UNREAD, FS_TOPIC_QUERIES, 0, 0,
+			      "%s:%lu: %.200s", in->name, in->line, line);
 	} else if (fs_starts_with(line, "---") && !line[strspn(line, "-")]) {
 		/* dshbak and `clush -b` put each host's name between two such rules. */
 		if (t->stray.count && t->rule_line + 2 == in->line)
@@ -304,7 +304,7 @@ static int take_line(struct text_file *file, struct text *t, char *line)
 			status = begin_dump(file, t, next, line);
 		} else if (next && !next->line && t->reader && !file->has_stream) {
 			file->has_stream = true;
-			fs_fabric_gap(resume(file, t)->f, FS_GAP_UNREAD, "input", 0, 0,
+			fs_fabric_gap(resume(file, t)->f, FS_GAP_UNREAD, FS_TOPIC_INPUT, 0, 0,
 				      "%s:%lu: %s output starts here, and was not read; give it as "
 				      "a file of its own",
 				      file->in->name, file->in->line, next->name);
@@ -363,7 +363,7 @@ static void note_cut(struct text_file *file, struct text *t)
 	struct fs_fabric *f = resume(file, t)->f;
 	bool loses_nodes = f->content & FS_HAS_TOPOLOGY && t->reader->rank != FS_RANK_DATABASE;
 
-	fs_fabric_gap(f, FS_GAP_CUT_SHORT, loses_nodes ? "topology" : "input", 0, 0,
+	fs_fabric_gap(f, FS_GAP_CUT_SHORT, loses_nodes ? FS_TOPIC_TOPOLOGY : FS_TOPIC_INPUT, 0, 0,
 		      "%s is cut short at line %lu", file->in->name, file->in->line);
 }
 
@@ -415,8 +415,8 @@ int fs_load_text(struct fs_loader *loader, struct fs_input *in, struct fs_error 
 		free(t->host);
 	}
 	if (file.early_count)
-		fs_fabric_gap(&loader->unused, FS_GAP_UNREAD, "queries", 0, 0, "%s:%s%s", in->name,
-			      file.first_early,
+		fs_fabric_gap(&loader->unused, FS_GAP_UNREAD, FS_TOPIC_QUERIES, 0, 0, "%s:%s%s",
+			      in->name, file.first_early,
 			      file.early_count > 1 ? "; more queries failed after it" : "");
 	free(file.texts);
 	fs_map_free(&file.text_by_host);

@@ -51,7 +51,7 @@ static unsigned fill_node(struct fs_fabric *f, const struct fs_node *node,
 			fs_totals_growth(&last->totals, &first->totals, slot, port->growth);
 	}
 	if (silent_since)
-		fs_fabric_gap(f, FS_GAP_UNRESPONSIVE, "counters", node->guid, 0,
+		fs_fabric_gap(f, FS_GAP_UNRESPONSIVE, FS_TOPIC_COUNTERS, node->guid, 0,
 			      "%s has not given perfmgr its counters since %s", node->name,
 			      fs_time_local(silent_since * 1000).text);
 	return unknown;
@@ -70,14 +70,14 @@ static int fill(struct fs_fabric *f, const struct fs_port_list *port_list,
 	for (fs_id node = 0; node < f->node_count; node++)
 		unknown += fill_node(f, &f->nodes[node], port_list, first, last);
 	if (unknown)
-		fs_fabric_gap(f, FS_GAP_NOT_OFFERED, "counters", 0, 0,
+		fs_fabric_gap(f, FS_GAP_NOT_OFFERED, FS_TOPIC_COUNTERS, 0, 0,
 			      "this perfmgr has never read %u cabled port%s", unknown,
 			      fs_plural(unknown));
 	if (period.begin_ms && first->sweep.time_ms > period.begin_ms)
-		fs_fabric_gap(f, FS_GAP_NOT_OFFERED, "counters", 0, 0, "the history begins at %s",
-			      fs_time_local(first->sweep.time_ms).text);
+		fs_fabric_gap(f, FS_GAP_NOT_OFFERED, FS_TOPIC_COUNTERS, 0, 0,
+			      "the history begins at %s", fs_time_local(first->sweep.time_ms).text);
 	if (end - last->sweep.time_ms > STALE_MS)
-		fs_fabric_gap(f, FS_GAP_UNREAD, "counters", 0, 0,
+		fs_fabric_gap(f, FS_GAP_UNREAD, FS_TOPIC_COUNTERS, 0, 0,
 			      "the history has no sweep from %s to the end of the period",
 			      fs_time_local(last->sweep.time_ms).text);
 	return f->arena.failed ? fs_fail_memory(err) : 0;

@@ -183,7 +183,7 @@ static void a_multicast_tree_leads_beyond_a_cut(void **state FS_UNUSED)
 	f.nodes[2].sw->flags |= FS_SWITCH_HAS_MFT;
 	fs_switch_mft_row(&f, f.nodes[2].sw, 0)->ports[0] = FS_BIT(1) | FS_BIT(9);
 	assert_true(check_says(&f, "is in the tree, but has no working link"));
-	fs_fabric_gap(&f, FS_GAP_CUT_SHORT, "topology", 0, 0, "cut short");
+	fs_fabric_gap(&f, FS_GAP_CUT_SHORT, FS_TOPIC_TOPOLOGY, 0, 0, "cut short");
 	assert_false(check_says(&f, "is in the tree"));
 	fs_fabric_free(&f);
 }

@@ -184,11 +184,11 @@ static void run(struct fs_check *c)
 					k.unlit, k.unlit == 1 ? " shows" : "s show");
 	if (k.maybe_split)
 		fs_findings_not_checked(
-			&c->findings, "cables",
+			&c->findings, FS_TOPIC_CABLES,
 			"dark lanes on %u port%s may be unused ones: the input gives no link width",
 			k.maybe_split, fs_plural(k.maybe_split));
 	if (!any_reading)
-		fs_findings_not_checked(&c->findings, "cables",
+		fs_findings_not_checked(&c->findings, FS_TOPIC_CABLES,
 					"the input has no temperatures or optical power");
 }
 

@@ -154,15 +154,15 @@ static void measure(struct search *s)
 			unknown++;
 	}
 	if (stuck)
-		fs_findings_not_checked(&s->c->findings, "congestion",
+		fs_findings_not_checked(&s->c->findings, FS_TOPIC_CONGESTION,
 					"PortXmitWait is stuck at its maximum on %u port%s", stuck,
 					fs_plural(stuck));
 	if (!stuck && !known)
 		fs_findings_not_checked(
-			&s->c->findings, "congestion",
+			&s->c->findings, FS_TOPIC_CONGESTION,
 			"the input has no link's PortXmitWait together with its rate");
 	else if (unknown)
-		fs_findings_not_checked(&s->c->findings, "congestion",
+		fs_findings_not_checked(&s->c->findings, FS_TOPIC_CONGESTION,
 					"PortXmitWait or the link's rate is unknown on %u port%s",
 					unknown, fs_plural(unknown));
 }

@@ -413,7 +413,7 @@ static void report_unread(struct fs_check *c)
 	bool explained = false, noted = false;
 
 	for (uint32_t i = 0; i < f->gap_count; i++) {
-		bool of_counters = !strcmp(f->gaps[i].subject, "counters");
+		bool of_counters = f->gaps[i].topic == FS_TOPIC_COUNTERS;
 
 		explained |= f->gaps[i].kind == FS_GAP_UNRESPONSIVE || of_counters;
 		noted |= f->gaps[i].kind == FS_GAP_NOT_OFFERED && of_counters;
@@ -433,17 +433,18 @@ static void report_unread(struct fs_check *c)
 	}
 	fs_check_class_end(c, &unread);
 	if (!any_counters && !noted)
-		fs_findings_not_checked(&c->findings, "counters", "the input has no %s",
+		fs_findings_not_checked(&c->findings, FS_TOPIC_COUNTERS, "the input has no %s",
 					any_others ? "counters of link errors" : "port counters");
 	else if (!noted && !(f->content & FS_HAS_COUNTERS))
-		fs_findings_not_checked(&c->findings, "counters",
+		fs_findings_not_checked(&c->findings, FS_TOPIC_COUNTERS,
 					"the input has the counters of some ports only");
 	if (any_counters && !f->growth_ms)
 		fs_findings_not_checked(
-			&c->findings, "error-growth",
+			&c->findings, FS_TOPIC_ERROR_GROWTH,
 			"one reading cannot tell old errors from new; see --interval");
 	if (!any_rates)
-		fs_findings_not_checked(&c->findings, "bit-error-rates", "the input has none");
+		fs_findings_not_checked(&c->findings, FS_TOPIC_BIT_ERROR_RATES,
+					"the input has none");
 }
 
 static void run(struct fs_check *c)

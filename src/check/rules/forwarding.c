@@ -244,7 +244,7 @@ static void note_coverage(struct fs_check *c)
 	}
 	if (adaptive || unknown)
 		fs_findings_not_checked(
-			&c->findings, "adaptive-routing",
+			&c->findings, FS_TOPIC_ADAPTIVE_ROUTING,
 			"it %s, so the results for routes hold for the static tables only",
 			adaptive ? "is on" : "may be on");
 }
@@ -260,7 +260,7 @@ static void run(struct fs_check *c)
 					 !c->tiers.is_tree };
 
 	if (!c->has_routes) {
-		fs_findings_not_checked(&c->findings, "routes", "%s",
+		fs_findings_not_checked(&c->findings, FS_TOPIC_ROUTES, "%s",
 					c->unmanaged ? "no subnet manager has set any"
 					: c->f->content & FS_HAS_TOPOLOGY
 						? "the input has no forwarding tables"

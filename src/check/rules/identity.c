@@ -175,9 +175,9 @@ static void check_firmware(struct fs_check *c, fs_id *ids)
 	bool explained = false;
 
 	for (uint32_t i = 0; i < c->f->gap_count; i++)
-		explained |= !strcmp(c->f->gaps[i].subject, "firmware");
+		explained |= c->f->gaps[i].topic == FS_TOPIC_FIRMWARE;
 	if (!count && !explained)
-		fs_findings_not_checked(&c->findings, "firmware",
+		fs_findings_not_checked(&c->findings, FS_TOPIC_FIRMWARE,
 					"the input gives no firmware versions");
 	qsort_r(ids, count, sizeof(*ids), compare_firmware, c->f->nodes);
 	for (uint32_t first = 0, last; first < count; first = last) {

@@ -104,9 +104,9 @@ static bool is_finding(const struct fs_check *c, const struct fs_gap *gap)
 	    gap->kind > FS_GAP_CHANGING)
 		return false;
 	/* A topology that is known to lack nodes does not contradict the files that have them. */
-	if (gap->kind == FS_GAP_CONFLICT && c->partial && !strcmp(gap->subject, "nodes"))
+	if (gap->kind == FS_GAP_CONFLICT && c->partial && gap->topic == FS_TOPIC_NODES)
 		return false;
-	if (gap->kind != FS_GAP_UNREAD || strcmp(gap->subject, "counters") != 0 || !c->has_routes ||
+	if (gap->kind != FS_GAP_UNREAD || gap->topic != FS_TOPIC_COUNTERS || !c->has_routes ||
 	    !port || origin == FS_NONE)
 		return true;
 	/* Counters are asked for by LID, so they need a route there and back. */
@@ -118,10 +118,10 @@ static bool is_finding(const struct fs_check *c, const struct fs_gap *gap)
 static void list_not_checked(struct fs_check *c, const struct entry *run, uint32_t count)
 {
 	for (uint32_t i = 0; i < count && i < FS_CHECK_CLASS; i++)
-		fs_findings_not_checked(&c->findings, run->gap->subject, "%s",
+		fs_findings_not_checked(&c->findings, run->gap->topic, "%s",
 					gap_text(c, run[i].gap));
 	if (count > FS_CHECK_CLASS)
-		fs_findings_not_checked(&c->findings, run->gap->subject, "and %u more like these",
+		fs_findings_not_checked(&c->findings, run->gap->topic, "and %u more like these",
 					count - FS_CHECK_CLASS);
 }
 
@@ -222,7 +222,7 @@ static void run(struct fs_check *c)
 		partial |= f->gaps[i].kind == FS_GAP_CUT_SHORT ||
 			   f->gaps[i].kind == FS_GAP_UNRESPONSIVE;
 	if (!(f->content & FS_HAS_TOPOLOGY)) {
-		fs_findings_not_checked(&c->findings, "links", "the input has no topology");
+		fs_findings_not_checked(&c->findings, FS_TOPIC_LINKS, "the input has no topology");
 	} else if (!f->link_count && !partial) {
 		struct fs_finding *finding = fs_finding_add(
 			&c->findings, "link-missing", FS_CRITICAL,

@@ -7,7 +7,7 @@ enum { ALL_IB_SLS = 0xffff, MAX_STEPS_SHOWN = 256 };
 static bool asked_sls_in_vain(const struct fs_fabric *f)
 {
 	for (uint32_t i = 0; i < f->gap_count && !(f->content & FS_HAS_PATH_SLS); i++)
-		if (!strcmp(f->gaps[i].subject, "path SLs"))
+		if (f->gaps[i].topic == FS_TOPIC_PATH_SLS)
 			return true;
 	return false;
 }
@@ -243,7 +243,8 @@ static void run(struct fs_check *c)
 
 	c->needs_lanes = loop.length && !(has_maps && has_sls);
 	if (!has_maps)
-		fs_findings_not_checked(&c->findings, "service-levels", "the input has no SL maps");
+		fs_findings_not_checked(&c->findings, FS_TOPIC_SERVICE_LEVELS,
+					"the input has no SL maps");
 	fs_for_each_bit(sl, has_maps ? service_levels : 0)
 		check_sources(c, sl, &dropped);
 	for (uint32_t i = 0; has_maps && i < c->graph.host_count; i++)
@@ -262,7 +263,7 @@ static void run(struct fs_check *c)
 		report_loop(c, loop, has_maps, has_sls, flow.met_unread);
 	else if (c->routes.unknown)
 		fs_findings_not_checked(
-			&c->findings, "credit-loops",
+			&c->findings, FS_TOPIC_CREDIT_LOOPS,
 			"the known routes form none, but those of %s pair%s are unknown",
 			fs_grouped(c->routes.unknown).text, fs_plural(c->routes.unknown));
 }

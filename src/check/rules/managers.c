@@ -111,7 +111,7 @@ static void run(struct fs_check *c)
 		report(c, FS_CRITICAL, "the subnet manager has brought no link into service",
 		       "Read its log.");
 	else if (!(f->content & FS_HAS_MANAGERS))
-		fs_findings_not_checked(&c->findings, "subnet-managers",
+		fs_findings_not_checked(&c->findings, FS_TOPIC_SUBNET_MANAGERS,
 					"the input does not list them");
 	else if (!masters && hidden_master(c))
 		report(c, FS_WARNING,
@@ -122,7 +122,8 @@ static void run(struct fs_check *c)
 		       "It probably lies behind a node that does not answer. Mend that, or start "
 		       "another manager on this side.");
 	else if (!masters && !f->link_count)
-		fs_findings_not_checked(&c->findings, "subnet-managers", "no link leads to one");
+		fs_findings_not_checked(&c->findings, FS_TOPIC_SUBNET_MANAGERS,
+					"no link leads to one");
 	else if (!masters)
 		report(c, FS_CRITICAL, "no subnet manager is master",
 		       standbys ? "A standby should take over within a minute; if none does, read "

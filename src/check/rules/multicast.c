@@ -247,10 +247,10 @@ static void run(struct fs_check *c)
 							     : NULL;
 
 	if (lack)
-		return fs_findings_not_checked(&c->findings, "multicast", "%s", lack);
+		return fs_findings_not_checked(&c->findings, FS_TOPIC_MULTICAST, "%s", lack);
 	if (!m.has_members)
 		fs_findings_not_checked(
-			&c->findings, "multicast-members",
+			&c->findings, FS_TOPIC_MULTICAST_MEMBERS,
 			"the input does not list them, so only the trees were checked");
 	struct row *rows = list_rows(&m, &count, &tables_whole);
 

@@ -213,7 +213,7 @@ static void run(struct fs_check *c)
 	for (enum class_id id = 0; id < CLASS_COUNT; id++)
 		fs_check_class_end(c, &p.classes[id]);
 	if (!any_state)
-		fs_findings_not_checked(&c->findings, "port-states",
+		fs_findings_not_checked(&c->findings, FS_TOPIC_PORT_STATES,
 					"the input gives no port states, MTUs or VLs");
 }
 

@@ -83,7 +83,7 @@ static void run(struct fs_check *c)
 {
 	if (c->f->technology == FS_OMNI_PATH && !(c->f->content & FS_HAS_QUARANTINE))
 		fs_findings_not_checked(
-			&c->findings, "quarantine",
+			&c->findings, FS_TOPIC_QUARANTINE,
 			"the fabric manager's list of quarantined nodes was not read");
 	for (uint32_t i = 0; i < c->f->quarantined_count; i++)
 		judge(c, &c->f->quarantined[i]);

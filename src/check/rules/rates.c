@@ -270,11 +270,11 @@ static void run(struct fs_check *c)
 		report_group(c, &s.groups[i]);
 	fs_check_class_end(c, &degraded);
 	if (f->link_count && !s.group_count)
-		fs_findings_not_checked(&c->findings, "link-rates",
+		fs_findings_not_checked(&c->findings, FS_TOPIC_LINK_RATES,
 					"the input gives no width or speed that is known to us");
 	else if (unknown)
 		fs_findings_not_checked(
-			&c->findings, "link-rates",
+			&c->findings, FS_TOPIC_LINK_RATES,
 			"the input gives no width or speed that is known to us for %s link%s",
 			fs_grouped(unknown).text, fs_plural(unknown));
 	free(s.groups);

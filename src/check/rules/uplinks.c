@@ -190,7 +190,7 @@ static void compare_siblings(struct switches *s, struct entry *entries, uint32_t
 	bool uneven = is_uneven_by_design(s, entries, count);
 
 	if (uneven)
-		fs_findings_not_checked(&c->findings, "missing-links",
+		fs_findings_not_checked(&c->findings, FS_TOPIC_MISSING_LINKS,
 					"many switches have one link fewer than the rest, "
 					"seemingly by design; a plan would tell");
 	/* Each lost cable leaves two switches short, so in a small fabric those are soon the most.
@@ -509,7 +509,7 @@ static void run(struct fs_check *c)
 	const struct fs_fabric *f = c->f;
 
 	if (c->partial)
-		return fs_findings_not_checked(&c->findings, "missing-links",
+		return fs_findings_not_checked(&c->findings, FS_TOPIC_MISSING_LINKS,
 					       "the topology is incomplete");
 	struct switches s = { c, FS_NEW(&c->arena, struct entry, fs_fabric_counts(f).switches),
 			      FS_NEW(&c->arena, struct entry *, f->node_count) };

@@ -97,7 +97,8 @@ static void excuse(struct fs_fabric *f, uint32_t first_gap, const struct fs_node
 		if (gap->kind == FS_GAP_UNRESPONSIVE)
 			gap->kind = FS_GAP_UNREAD;
 		if (!only && fs_gap_is_silent_manager(gap)) {
-			gap->subject = "managers";
+			gap->topic = FS_TOPIC_MANAGERS;
+			gap->subject = fs_topic_name(gap->topic);
 			gap->text = "a subnet manager could not be reached";
 			f->content &= ~FS_HAS_MANAGERS;
 		}
@@ -109,12 +110,12 @@ static void note_break(struct fs_fabric *f, struct fs_live_change place)
 	const struct fs_node *node = node_of(f, place.port_guid);
 
 	if (node && place.port)
-		fs_fabric_gap(f, FS_GAP_CHANGING, "topology", node->guid, place.port,
+		fs_fabric_gap(f, FS_GAP_CHANGING, FS_TOPIC_TOPOLOGY, node->guid, place.port,
 			      "the link of %s port %u went down during the sweep, so what lies "
 			      "behind it was not read in full",
 			      node->name, place.port);
 	else if (node)
-		fs_fabric_gap(f, FS_GAP_UNRESPONSIVE, "topology", node->guid, 0,
+		fs_fabric_gap(f, FS_GAP_UNRESPONSIVE, FS_TOPIC_TOPOLOGY, node->guid, 0,
 			      "%s (0x%016" PRIx64
 			      ") stopped answering during the sweep, so what lies "
 			      "behind it was not read in full",

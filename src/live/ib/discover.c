@@ -146,17 +146,17 @@ static void on_second_look(void *context, const struct fs_mad_reply *reply)
 	if (reply->error || fs_ib_port_state(fs_smp_data(reply)) != FS_DOWN)
 		return;
 	fs_ib_take_port_info(s->f, port, fs_smp_data(reply));
-	fs_fabric_gap(s->f, FS_GAP_CHANGING, "topology", fs_port_node(s->f, port)->guid, port->num,
-		      "a link went down while the fabric was being read");
+	fs_fabric_gap(s->f, FS_GAP_CHANGING, FS_TOPIC_TOPOLOGY, fs_port_node(s->f, port)->guid,
+		      port->num, "a link went down while the fabric was being read");
 }
 
 static void note_duplicate(struct fs_ib_stage *s, struct fs_port *from, uint64_t guid)
 {
-	fs_fabric_gap(s->f, FS_GAP_CONFLICT, "topology", fs_port_node(s->f, from)->guid, from->num,
-		      "GUID 0x%016" PRIx64
-		      " answers in two places: two devices share it, or a cable "
-		      "was moved during the sweep",
-		      guid);
+	fs_fabric_conflict(s->f, "topology", fs_port_node(s->f, from)->guid, from->num,
+			   "GUID 0x%016" PRIx64
+			   " answers in two places: two devices share it, or a cable "
+			   "was moved during the sweep",
+			   guid);
 }
 
 static void on_node_info(void *context, const struct fs_mad_reply *reply)
@@ -197,8 +197,8 @@ static void on_node_info(void *context, const struct fs_mad_reply *reply)
 			return;
 		}
 		if (from == to) { /* a loopback plug */
-			fs_fabric_gap(f, FS_GAP_CONFLICT, "topology", guid, entry,
-				      "a port is looped back to itself");
+			fs_fabric_conflict(f, "topology", guid, entry,
+					   "a port is looped back to itself");
 			return;
 		}
 		way.parent = fs_ib_find_way(s->ib, f, &f->ports[from]);
@@ -283,12 +283,12 @@ static void note_loose_end(struct fs_ib_stage *s, const struct fs_port *port)
 
 	if (at_hop_limit(s, port))
 		fs_fabric_gap(
-			s->f, FS_GAP_UNREAD, "topology", node->guid, port->num,
+			s->f, FS_GAP_UNREAD, FS_TOPIC_TOPOLOGY, node->guid, port->num,
 			"what lies behind %s port %u is beyond the 63 hops of a directed route",
 			node->name, port->num);
 	else
 		fs_fabric_gap(
-			s->f, FS_GAP_UNRESPONSIVE, "topology", node->guid, port->num,
+			s->f, FS_GAP_UNRESPONSIVE, FS_TOPIC_TOPOLOGY, node->guid, port->num,
 			"the link of %s port %u is up, but the node behind it does not answer%s",
 			node->name, port->num,
 			keyed ? "; the subnet has M_Keys, and a wrong key gets no answer either "
@@ -303,7 +303,7 @@ static void settle_node(struct fs_ib_stage *s, struct fs_node *node, uint32_t ea
 
 	node->name = node->description ?: "";
 	if (!is_whole(f, node))
-		fs_fabric_gap(f, FS_GAP_UNRESPONSIVE, "topology", node->guid, 0,
+		fs_fabric_gap(f, FS_GAP_UNRESPONSIVE, FS_TOPIC_TOPOLOGY, node->guid, 0,
 			      "%s (0x%016" PRIx64
 			      ") gave its GUID, but left other queries unanswered",
 			      *node->name ? node->name : "a node", node->guid);
@@ -313,7 +313,7 @@ static void settle_node(struct fs_ib_stage *s, struct fs_node *node, uint32_t ea
 			note_loose_end(s, port);
 		if (port->state == FS_DOWN && port->peer != FS_NONE)
 			fs_fabric_gap(
-				f, FS_GAP_CHANGING, "topology", node->guid, port->num,
+				f, FS_GAP_CHANGING, FS_TOPIC_TOPOLOGY, node->guid, port->num,
 				"the link of %s port %u was both up and down during the sweep",
 				node->name, port->num);
 		else if (port->state == FS_DOWN && port->num && !keep_down_ports)

@@ -96,7 +96,7 @@ int fs_ib_read_unicast(struct fs_ib_stage *stage, struct fs_error *err)
 
 	for (struct fs_node *node = f->nodes; node < f->nodes + f->node_count; node++)
 		if (node->sw && node->sw->lft_unread)
-			fs_fabric_gap(f, FS_GAP_UNREAD, "routes", node->guid, 0,
+			fs_fabric_gap(f, FS_GAP_UNREAD, FS_TOPIC_ROUTES, node->guid, 0,
 				      "%s did not give all of its forwarding table", node->name);
 	f->content |= FS_HAS_ROUTES;
 	return status;
@@ -199,7 +199,7 @@ int fs_ib_read_multicast(struct fs_ib_stage *stage, struct fs_error *err)
 			continue;
 		node->sw->flags &= ~FS_SWITCH_HAS_MFT;
 		node->sw->mft_count = node->sw->mft_size = 0;
-		fs_fabric_gap(f, FS_GAP_UNREAD, "multicast", node->guid, 0,
+		fs_fabric_gap(f, FS_GAP_UNREAD, FS_TOPIC_MULTICAST, node->guid, 0,
 			      "%s did not give all of its multicast table", node->name);
 	}
 	f->content |= FS_HAS_MULTICAST_TABLES;

@@ -15,7 +15,7 @@ static void on_manager(void *context, const struct fs_mad_reply *reply)
 	const struct fs_node *node = fs_port_node(s->f, port);
 
 	if (reply->error) {
-		fs_fabric_gap(s->f, FS_GAP_UNREAD, "subnet manager", node->guid, port->num,
+		fs_fabric_gap(s->f, FS_GAP_UNREAD, FS_TOPIC_SILENT_MANAGER, node->guid, port->num,
 			      "%s claims to run a subnet manager, which does not answer",
 			      node->name);
 		return;
@@ -78,7 +78,7 @@ static void on_fec_mode(void *context, const struct fs_mad_reply *reply)
 
 	if (!reply->mad)
 		fs_fabric_gap(
-			s->f, FS_GAP_UNREAD, "fec", node->guid, port->num,
+			s->f, FS_GAP_UNREAD, FS_TOPIC_FEC, node->guid, port->num,
 			"%s port %u did not tell its FEC mode, so its FEC counters were not read",
 			node->name, port->num);
 	else if (!reply->error &&
@@ -108,7 +108,7 @@ int fs_ib_read_fec_modes(struct fs_ib_stage *s, struct fs_error *err)
  */
 enum { PILOTS = 4, PILOT_ATTEMPTS = 2 };
 
-struct counts {
+struct inventory {
 	struct fs_ib_stage stage;
 	struct model {
 		uint8_t pilots;
@@ -118,18 +118,19 @@ struct counts {
 };
 
 struct inquiry {
-	const char *subject, *words;
+	enum fs_topic topic;
+	const char *words;
 	bool (*concerns)(const struct fs_fabric *f, const struct fs_port *port);
 	/* Does nothing if the port has its answer already. */
-	void (*ask)(struct counts *c, const struct fs_port *port, uint8_t attempts);
+	void (*ask)(struct inventory *c, const struct fs_port *port, uint8_t attempts);
 };
 
-static struct model *model_of(struct counts *c, const struct fs_port *port)
+static struct model *model_of(struct inventory *c, const struct fs_port *port)
 {
 	return &c->models[fs_port_node(c->stage.f, port)->device_id];
 }
 
-static int ask_all(struct counts *c, const struct inquiry *inquiry, bool pilots,
+static int ask_all(struct inventory *c, const struct inquiry *inquiry, bool pilots,
 		   struct fs_error *err)
 {
 	const struct fs_fabric *f = c->stage.f;
@@ -158,14 +159,14 @@ static int ask_all(struct counts *c, const struct inquiry *inquiry, bool pilots,
 
 static int inquire(struct fs_ib_stage *stage, const struct inquiry *inquiry, struct fs_error *err)
 {
-	struct counts c = { *stage, calloc(UINT16_MAX + 1, sizeof(*c.models)) };
+	struct inventory c = { *stage, calloc(UINT16_MAX + 1, sizeof(*c.models)) };
 
 	if (!c.models)
 		return fs_fail_memory(err);
 	int status = ask_all(&c, inquiry, true, err) ?: ask_all(&c, inquiry, false, err);
 
 	if (c.got < c.wanted)
-		fs_fabric_gap(stage->f, FS_GAP_NOT_OFFERED, inquiry->subject, 0, 0,
+		fs_fabric_gap(stage->f, FS_GAP_NOT_OFFERED, inquiry->topic, 0, 0,
 			      "%" PRIu32 " of %" PRIu32 " %s", c.wanted - c.got, c.wanted,
 			      inquiry->words);
 	free(c.models);
@@ -174,7 +175,7 @@ static int inquire(struct fs_ib_stage *stage, const struct inquiry *inquiry, str
 
 static void on_firmware(void *context, const struct fs_mad_reply *reply)
 {
-	struct counts *c = context;
+	struct inventory *c = context;
 	struct fs_arena *arena = &c->stage.f->arena;
 	const struct fs_port *port = fs_ib_asked(&c->stage, reply);
 	struct fs_node *node = fs_port_node(c->stage.f, port);
@@ -206,7 +207,7 @@ static bool is_first_end(const struct fs_fabric *f, const struct fs_port *port)
 	return false;
 }
 
-static void ask_firmware(struct counts *c, const struct fs_port *port, uint8_t attempts)
+static void ask_firmware(struct inventory *c, const struct fs_port *port, uint8_t attempts)
 {
 	struct fs_ib *ib = c->stage.ib;
 
@@ -228,7 +229,8 @@ static void ask_firmware(struct counts *c, const struct fs_port *port, uint8_t a
 
 int fs_ib_read_firmware(struct fs_ib_stage *stage, struct fs_error *err)
 {
-	static const struct inquiry inquiry = { "firmware", "nodes did not give a firmware version",
+	static const struct inquiry inquiry = { FS_TOPIC_FIRMWARE,
+						"nodes did not give a firmware version",
 						is_first_end, ask_firmware };
 
 	return fs_ib_learn_sls(stage->ib, stage->f, 0, err) ?: inquire(stage, &inquiry, err);
@@ -243,7 +245,7 @@ static unsigned piece_size(unsigned address)
 
 static void on_module(void *context, const struct fs_mad_reply *reply);
 
-static void ask_module(struct counts *c, const struct fs_port *port, unsigned address,
+static void ask_module(struct inventory *c, const struct fs_port *port, unsigned address,
 		       uint8_t attempts)
 {
 	uint8_t data[FS_SMP_DATA] = { 0 };
@@ -265,7 +267,7 @@ static void ask_module(struct counts *c, const struct fs_port *port, unsigned ad
 
 static void on_module(void *context, const struct fs_mad_reply *reply)
 {
-	struct counts *c = context;
+	struct inventory *c = context;
 	struct fs_port *port = fs_ib_asked(&c->stage, reply);
 	unsigned address = reply->tag >> 32, next = address + piece_size(address);
 	const struct fs_table **half =
@@ -294,7 +296,7 @@ static bool has_cable(const struct fs_fabric *f, const struct fs_port *port)
 	return port->peer != FS_NONE && !fs_link_internal(f, port);
 }
 
-static void ask_cable(struct counts *c, const struct fs_port *port, uint8_t attempts)
+static void ask_cable(struct inventory *c, const struct fs_port *port, uint8_t attempts)
 {
 	if (!port->tables[FS_CABLE_UPPER])
 		ask_module(c, port, 0, attempts);
@@ -302,8 +304,9 @@ static void ask_cable(struct counts *c, const struct fs_port *port, uint8_t atte
 
 int fs_ib_read_cables(struct fs_ib_stage *stage, struct fs_error *err)
 {
-	static const struct inquiry inquiry = { "cables", "cable ends did not describe themselves",
-						has_cable, ask_cable };
+	static const struct inquiry inquiry = { FS_TOPIC_CABLES,
+						"cable ends did not describe themselves", has_cable,
+						ask_cable };
 
 	return inquire(stage, &inquiry, err);
 }

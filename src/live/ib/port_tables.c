@@ -18,7 +18,8 @@ struct table_kind {
 	enum fs_port_table table;
 	uint16_t attribute;
 	uint8_t fill;
-	const char *subject, *words;
+	enum fs_topic topic;
+	const char *words;
 	size_t (*size)(const struct fs_fabric *f, const struct fs_port *port); /* 0 for none */
 	/* Moves `step` to the first block from there on, and gives its modifier; or FS_NONE. */
 	uint32_t (*next)(const struct fs_fabric *f, const struct fs_port *port, uint32_t *step);
@@ -109,20 +110,24 @@ static void arbitration_take(uint8_t *table, size_t size, uint32_t step, const u
 	memcpy(table + first, data, FS_MIN(FS_SMP_DATA, size - first));
 }
 
-static const struct table_kind p_keys = { FS_P_KEYS,	FS_SMP_P_KEY_TABLE, 0,
-					  "partitions", "P_Key table",	    p_keys_size,
-					  p_keys_next,	p_keys_take };
-static const struct table_kind lane_maps = { FS_LANE_MAP,   FS_SMP_SL_TO_VL, FS_LANE_UNREAD,
-					     "lanes",	    "SL-to-VL maps", lane_map_size,
-					     lane_map_next, lane_map_take };
-static const struct table_kind low = {
-	FS_VL_ARB_LOW, FS_SMP_VL_ARBITRATION, 0, "lanes", "low-priority VL arbitration", low_size,
-	low_next,      arbitration_take
-};
+static const struct table_kind p_keys = { FS_P_KEYS,	       FS_SMP_P_KEY_TABLE, 0,
+					  FS_TOPIC_PARTITIONS, "P_Key table",	   p_keys_size,
+					  p_keys_next,	       p_keys_take };
+static const struct table_kind lane_maps = { FS_LANE_MAP,    FS_SMP_SL_TO_VL, FS_LANE_UNREAD,
+					     FS_TOPIC_LANES, "SL-to-VL maps", lane_map_size,
+					     lane_map_next,  lane_map_take };
+static const struct table_kind low = { FS_VL_ARB_LOW,
+				       FS_SMP_VL_ARBITRATION,
+				       0,
+				       FS_TOPIC_LANES,
+				       "low-priority VL arbitration",
+				       low_size,
+				       low_next,
+				       arbitration_take };
 static const struct table_kind high = { FS_VL_ARB_HIGH,
 					FS_SMP_VL_ARBITRATION,
 					0,
-					"lanes",
+					FS_TOPIC_LANES,
 					"high-priority VL arbitration",
 					high_size,
 					high_next,
@@ -186,7 +191,7 @@ static int read_tables(struct fs_ib_stage *stage, const struct table_kind *kind,
 			free(r.drafts[id]);
 		for (fs_id id = 0; id < f->node_count; id++)
 			if (r.failed[id])
-				fs_fabric_gap(f, FS_GAP_UNREAD, kind->subject, f->nodes[id].guid, 0,
+				fs_fabric_gap(f, FS_GAP_UNREAD, kind->topic, f->nodes[id].guid, 0,
 					      "%s did not give its %s", f->nodes[id].name,
 					      kind->words);
 	}

@@ -35,11 +35,11 @@ static void drop_counters(struct fs_fabric *f)
 	f->content &= ~FS_HAS_COUNTERS;
 	f->growth_ms = 0;
 	for (uint32_t i = 0; i < f->gap_count; i++)
-		if (strcmp(f->gaps[i].subject, "counters") != 0)
+		if (f->gaps[i].topic != FS_TOPIC_COUNTERS)
 			f->gaps[kept++] = f->gaps[i];
 	f->gap_count = kept;
 	fs_fabric_gap(
-		f, FS_GAP_CHANGING, "counters", 0, 0,
+		f, FS_GAP_CHANGING, FS_TOPIC_COUNTERS, 0, 0,
 		"LIDs were reassigned while counters were read, so the counters were left out");
 }
 
@@ -90,7 +90,7 @@ static void on_link(void *context, const struct fs_mad_reply *reply)
 	if (reply->error || fs_ib_port_state(fs_smp_data(reply)) >= port->state)
 		return;
 	far->broken |= far->parent == way && far->exit == port->num;
-	fs_fabric_gap(s->f, FS_GAP_CHANGING, "topology", node->guid, port->num,
+	fs_fabric_gap(s->f, FS_GAP_CHANGING, FS_TOPIC_TOPOLOGY, node->guid, port->num,
 		      "the link of %s port %u went down during the interval%s", node->name,
 		      port->num,
 		      fs_ib_port_state(fs_smp_data(reply)) == FS_DOWN
@@ -125,7 +125,7 @@ static int review_links(struct fs_ib_stage *s, struct fs_error *err)
 		fs_id way = fs_ib_find_way(ib, f, &f->ports[node->first_port]);
 
 		if (way != FS_NONE && ib->ways[way].silent && !is_cut_off(ib, way))
-			fs_fabric_gap(f, FS_GAP_CHANGING, "topology", node->guid, 0,
+			fs_fabric_gap(f, FS_GAP_CHANGING, FS_TOPIC_TOPOLOGY, node->guid, 0,
 				      "%s stopped answering during the interval", node->name);
 	}
 	return status;
@@ -138,7 +138,7 @@ static void on_manager(void *context, const struct fs_mad_reply *reply)
 	const struct fs_node *node = fs_port_node(s->f, port);
 
 	if (reply->error)
-		fs_fabric_gap(s->f, FS_GAP_CHANGING, "managers", node->guid, port->num,
+		fs_fabric_gap(s->f, FS_GAP_CHANGING, FS_TOPIC_MANAGERS, node->guid, port->num,
 			      "the subnet manager on %s stopped answering during the interval",
 			      node->name);
 }

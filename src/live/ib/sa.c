@@ -285,14 +285,14 @@ int fs_ib_read_path_sls(struct fs_ib_stage *stage, struct fs_error *err)
 	for (fs_id id = 0; s.failed && id < f->port_count; id++)
 		f->ports[id].tables[FS_PATH_SLS] = NULL;
 	if (s.failed)
-		fs_fabric_gap(f, FS_GAP_NOT_OFFERED, "path SLs", 0, 0, "%s",
+		fs_fabric_gap(f, FS_GAP_NOT_OFFERED, FS_TOPIC_PATH_SLS, 0, 0, "%s",
 			      s.too_many ? "the subnet manager sent no table of paths, and asking "
 					   "for each would overload it"
 					 : "no subnet manager told which SL each path takes");
 	else
 		f->content |= FS_HAS_PATH_SLS;
 	if (!s.failed && by_switch)
-		fs_fabric_gap(f, FS_GAP_NOT_OFFERED, "path SLs", 0, 0,
+		fs_fabric_gap(f, FS_GAP_NOT_OFFERED, FS_TOPIC_PATH_SLS, 0, 0,
 			      "to spare the subnet manager, SLs were asked for one host on each "
 			      "switch and taken to hold for the others");
 	return status;

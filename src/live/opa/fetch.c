@@ -163,7 +163,7 @@ static bool note_gaps(const struct fetch *fetch, const char *source)
 		concerned += node_bytes(table, &f->nodes[id]) != 0;
 	}
 	if (failed > 1 && failed > concerned / 2) {
-		fs_fabric_gap(f, gap_kind(table, fetch->error), table->subject, 0, 0,
+		fs_fabric_gap(f, gap_kind(table, fetch->error), table->topic, 0, 0,
 			      "the %s of %u nodes could not be read from %s: %s", table->name,
 			      failed, source, fs_opa_reason(fetch->error, fetch->status).text);
 		return true;
@@ -172,7 +172,7 @@ static bool note_gaps(const struct fetch *fetch, const char *source)
 		const struct failure *failure = &fetch->failures[id];
 
 		if (failure->error)
-			fs_fabric_gap(f, gap_kind(table, failure->error), table->subject,
+			fs_fabric_gap(f, gap_kind(table, failure->error), table->topic,
 				      f->nodes[id].guid, failure->port,
 				      "the %s of %s could not be read from %s: %s", table->name,
 				      f->nodes[id].name, source,
@@ -243,7 +243,7 @@ int fs_opa_read_from_sa(struct fs_opa_sweep *s, const struct fs_opa_table *table
 			       "the fabric manager at LID 0x%x listed no nodes: %s",
 			       fs_mad_port(s->live->mad)->sm_lid,
 			       fs_opa_reason(fetch.error, fetch.status).text);
-	fs_fabric_gap(s->f, gap_kind(table, fetch.error), table->subject, 0, 0,
+	fs_fabric_gap(s->f, gap_kind(table, fetch.error), table->topic, 0, 0,
 		      "the %s could not be read from the fabric manager: %s", table->name,
 		      fs_opa_reason(fetch.error, fetch.status).text);
 	return 0;

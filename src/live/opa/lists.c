@@ -92,10 +92,8 @@ static void store_manager(struct fs_opa_sweep *s, const struct fs_opa_piece *pie
 }
 
 const struct fs_opa_table fs_opa_managers = {
-	"subnet managers",	"managers",
-	FS_OPA_FABRIC,		FS_OPA_SA_SM_INFO,
-	FS_OPA_SA_SM_INFO_SIZE, .store = store_manager,
-	.always_there = true,
+	"subnet managers",	FS_TOPIC_MANAGERS,	FS_OPA_FABRIC,	      FS_OPA_SA_SM_INFO,
+	FS_OPA_SA_SM_INFO_SIZE, .store = store_manager, .always_there = true,
 };
 
 static void store_virtual_fabric(struct fs_opa_sweep *s, const struct fs_opa_piece *piece)
@@ -109,12 +107,8 @@ static void store_virtual_fabric(struct fs_opa_sweep *s, const struct fs_opa_pie
 }
 
 const struct fs_opa_table fs_opa_virtual_fabrics = {
-	"virtual fabrics",
-	"virtual-fabrics",
-	FS_OPA_FABRIC,
-	FS_OPA_SA_VIRTUAL_FABRIC,
-	FS_OPA_SA_VIRTUAL_FABRIC_SIZE,
-	.store = store_virtual_fabric,
+	"virtual fabrics",	  FS_TOPIC_VIRTUAL_FABRICS,	 FS_OPA_FABRIC,
+	FS_OPA_SA_VIRTUAL_FABRIC, FS_OPA_SA_VIRTUAL_FABRIC_SIZE, .store = store_virtual_fabric,
 };
 
 static void store_quarantined(struct fs_opa_sweep *s, const struct fs_opa_piece *piece)
@@ -129,12 +123,8 @@ static void store_quarantined(struct fs_opa_sweep *s, const struct fs_opa_piece 
 }
 
 const struct fs_opa_table fs_opa_quarantined = {
-	"quarantined nodes",
-	"quarantine",
-	FS_OPA_FABRIC,
-	FS_OPA_SA_QUARANTINED,
-	FS_OPA_SA_QUARANTINED_SIZE,
-	.store = store_quarantined,
+	"quarantined nodes",   FS_TOPIC_QUARANTINE,	   FS_OPA_FABRIC,
+	FS_OPA_SA_QUARANTINED, FS_OPA_SA_QUARANTINED_SIZE, .store = store_quarantined,
 };
 
 static void store_group_member(struct fs_opa_sweep *s, const struct fs_opa_piece *piece)
@@ -153,12 +143,8 @@ static void store_group_member(struct fs_opa_sweep *s, const struct fs_opa_piece
 }
 
 const struct fs_opa_table fs_opa_device_groups = {
-	"device groups",
-	"device-groups",
-	FS_OPA_FABRIC,
-	FS_OPA_SA_GROUP_MEMBER,
-	FS_OPA_SA_GROUP_MEMBER_SIZE,
-	.store = store_group_member,
+	"device groups",	FS_TOPIC_DEVICE_GROUPS,	     FS_OPA_FABRIC,
+	FS_OPA_SA_GROUP_MEMBER, FS_OPA_SA_GROUP_MEMBER_SIZE, .store = store_group_member,
 	.optional = true,
 };
 
@@ -194,7 +180,7 @@ static const uint8_t *ask_io_unit(struct io_query *q, unsigned attribute, uint32
 								 .context = &q->answer });
 	q->status = fs_mad_run(q->s->live->mad, 0, q->err);
 	if (q->answer.error)
-		fs_fabric_gap(q->s->f, FS_GAP_NOT_OFFERED, "io-units", node->guid, 0,
+		fs_fabric_gap(q->s->f, FS_GAP_NOT_OFFERED, FS_TOPIC_IO_UNITS, node->guid, 0,
 			      "the I/O unit of %s could not be read: %s", node->name,
 			      fs_opa_reason(q->answer.error, q->answer.status).text);
 	return q->status || q->answer.error ? NULL

@@ -27,7 +27,7 @@ static void store_multicast_group(struct fs_opa_sweep *s, const struct fs_opa_pi
 }
 
 const struct fs_opa_table fs_opa_multicast_groups = {
-	"multicast groups", "multicast",	   FS_OPA_FABRIC,
+	"multicast groups", FS_TOPIC_MULTICAST,	   FS_OPA_FABRIC,
 	FS_OPA_SA_MEMBER,   FS_OPA_SA_MEMBER_SIZE, .store = store_multicast_group,
 };
 
@@ -101,7 +101,7 @@ static void on_members(void *context, const struct fs_mad_reply *reply)
 
 	if (error) {
 		f->content &= ~FS_HAS_MULTICAST_GROUPS;
-		fs_fabric_gap(f, FS_GAP_UNREAD, "multicast", 0, 0,
+		fs_fabric_gap(f, FS_GAP_UNREAD, FS_TOPIC_MULTICAST, 0, 0,
 			      "the members of multicast groups could not be read: %s",
 			      fs_opa_reason(error, reply->status).text);
 	}

@@ -45,7 +45,8 @@ enum fs_opa_scope {
 };
 
 struct fs_opa_table {
-	const char *name, *subject; /* for a gap */
+	const char *name; /* for a gap */
+	enum fs_topic topic;
 	enum fs_opa_scope scope;
 	uint16_t attribute, size; /* at the SA */
 	uint16_t smp, smp_size;

@@ -96,7 +96,7 @@ static const uint8_t upper_page_query[FS_OPA_SA_CABLE_SIZE] = { [5] = 127 << 1, 
 
 const struct fs_opa_table fs_opa_cables = {
 	"cables",
-	"cables",
+	FS_TOPIC_CABLES,
 	FS_OPA_PORTS,
 	FS_OPA_SA_CABLE,
 	FS_OPA_SA_CABLE_SIZE,
@@ -115,7 +115,7 @@ const struct fs_opa_table fs_opa_cables = {
 
 const struct fs_opa_table fs_opa_cable_readings = {
 	"cable readings",
-	"cables",
+	FS_TOPIC_CABLES,
 	FS_OPA_PORTS,
 	.smp = FS_OPA_SMP_CABLE,
 	.smp_size = FS_OPA_SMP_CABLE_SIZE,
@@ -173,7 +173,7 @@ static size_t lft_bytes(const struct fs_node *node)
 
 const struct fs_opa_table fs_opa_lfts = {
 	"forwarding table",
-	"routes",
+	FS_TOPIC_ROUTES,
 	FS_OPA_SWITCHES,
 	FS_OPA_SA_LFT,
 	FS_OPA_SA_LFT_SIZE,
@@ -209,7 +209,7 @@ static size_t pgft_bytes(const struct fs_node *node)
 
 const struct fs_opa_table fs_opa_pgfts = {
 	"port group forwarding table",
-	"port-groups",
+	FS_TOPIC_PORT_GROUPS,
 	FS_OPA_SWITCHES,
 	FS_OPA_SA_PGFT,
 	FS_OPA_SA_PGFT_SIZE,
@@ -246,7 +246,7 @@ static size_t groups_bytes(const struct fs_node *node)
 
 const struct fs_opa_table fs_opa_port_groups = {
 	"port groups",
-	"port-groups",
+	FS_TOPIC_PORT_GROUPS,
 	FS_OPA_SWITCHES,
 	FS_OPA_SA_PORT_GROUPS,
 	FS_OPA_SA_PORT_GROUPS_SIZE,
@@ -297,7 +297,7 @@ static size_t mft_bytes(const struct fs_node *node)
 }
 
 const struct fs_opa_table fs_opa_mfts = {
-	"multicast table",   "multicast",	  FS_OPA_SWITCHES,
+	"multicast table",   FS_TOPIC_MULTICAST,  FS_OPA_SWITCHES,
 	FS_OPA_SA_MFT,	     FS_OPA_SA_MFT_SIZE,  FS_OPA_SMP_MFT,
 	FS_OPA_SMP_MFT_SIZE, store_mft,		  mft_smp,
 	.data_at = 8,	     .block = { 32, 32 }, .node_bytes = mft_bytes,
@@ -337,12 +337,12 @@ static bool vlr_smp(const struct fs_fabric *f, const struct fs_port *port, uint3
 	       port_smp(f, port, n, smp);
 }
 
-#define LANE_TABLE(words, name, reach, port, nth, always)                              \
-	{                                                                              \
-		words, "lanes", reach, FS_OPA_SA_##name, FS_OPA_SA_##name##_SIZE,      \
-			FS_OPA_SMP_##name, FS_OPA_SMP_##name##_SIZE, store_lanes, nth, \
-			.port_at = (port), .data_at = 8, .slot = FS_##name,            \
-			.always_there = (always)                                       \
+#define LANE_TABLE(words, name, reach, port, nth, always)                                \
+	{                                                                                \
+		words, FS_TOPIC_LANES, reach, FS_OPA_SA_##name, FS_OPA_SA_##name##_SIZE, \
+			FS_OPA_SMP_##name, FS_OPA_SMP_##name##_SIZE, store_lanes, nth,   \
+			.port_at = (port), .data_at = 8, .slot = FS_##name,              \
+			.always_there = (always)                                         \
 	}
 
 const struct fs_opa_table fs_opa_sl_to_sc = LANE_TABLE("SL-to-SC map", SL_TO_SC, FS_OPA_ENDS, 0,
@@ -391,7 +391,7 @@ static size_t sc_to_sc_bytes(const struct fs_node *node)
 
 const struct fs_opa_table fs_opa_sc_to_sc = {
 	"SC-to-SC maps",
-	"lanes",
+	FS_TOPIC_LANES,
 	FS_OPA_SWITCH_PORTS,
 	FS_OPA_SA_SC_TO_SC,
 	FS_OPA_SA_SC_TO_SC_SIZE,
@@ -435,7 +435,7 @@ static size_t arbitration_bytes(const struct fs_node *node)
 
 const struct fs_opa_table fs_opa_vl_arbitration = {
 	"VL arbitration",
-	"lanes",
+	FS_TOPIC_LANES,
 	FS_OPA_PORTS,
 	FS_OPA_SA_VL_ARBITRATION,
 	FS_OPA_SA_VL_ARBITRATION_SIZE,
@@ -477,7 +477,7 @@ static bool p_keys_smp(const struct fs_fabric *f, const struct fs_port *port, ui
 
 const struct fs_opa_table fs_opa_p_keys = {
 	"P_Keys",
-	"partitions",
+	FS_TOPIC_PARTITIONS,
 	FS_OPA_PORTS,
 	FS_OPA_SA_P_KEYS,
 	FS_OPA_SA_P_KEYS_SIZE,
@@ -500,7 +500,7 @@ static void store_buffers(struct fs_opa_sweep *s, const struct fs_opa_piece *pie
 
 const struct fs_opa_table fs_opa_buffer_control = {
 	"buffer control tables",
-	"buffers",
+	FS_TOPIC_BUFFERS,
 	FS_OPA_PORTS,
 	FS_OPA_SA_BUFFER_CONTROL,
 	FS_OPA_SA_BUFFER_CONTROL_SIZE,

@@ -132,7 +132,7 @@ static void store_node(struct fs_opa_sweep *s, const struct fs_opa_piece *piece)
 	if (!guid || type < FS_ADAPTER || type > FS_ROUTER || num_ports > FS_MAX_PORTS ||
 	    num > num_ports || (type != FS_SWITCH && !num) ||
 	    (id != FS_NONE && s->f->nodes[id].type != type)) {
-		fs_fabric_gap(s->f, FS_GAP_UNREAD, "topology", 0, 0,
+		fs_fabric_gap(s->f, FS_GAP_UNREAD, FS_TOPIC_TOPOLOGY, 0, 0,
 			      "the fabric manager's record of node 0x%016" PRIx64 " makes no sense",
 			      guid);
 		return;
@@ -151,7 +151,7 @@ static void store_node(struct fs_opa_sweep *s, const struct fs_opa_piece *piece)
 
 const struct fs_opa_table fs_opa_nodes = {
 	"nodes",
-	"topology",
+	FS_TOPIC_TOPOLOGY,
 	FS_OPA_FABRIC,
 	FS_OPA_SA_NODE,
 	FS_OPA_SA_NODE_SIZE,
@@ -212,7 +212,7 @@ static bool port_smp(const struct fs_fabric *f, const struct fs_port *port, uint
 
 const struct fs_opa_table fs_opa_ports = {
 	"ports",
-	"topology",
+	FS_TOPIC_TOPOLOGY,
 	FS_OPA_PORTS,
 	FS_OPA_SA_PORT_INFO,
 	FS_OPA_SA_PORT_INFO_SIZE,
@@ -237,7 +237,7 @@ static void store_switch(struct fs_opa_sweep *s, const struct fs_opa_piece *piec
 
 const struct fs_opa_table fs_opa_switches = {
 	"switch settings",
-	"topology",
+	FS_TOPIC_TOPOLOGY,
 	FS_OPA_SWITCHES,
 	FS_OPA_SA_SWITCH_INFO,
 	FS_OPA_SA_SWITCH_INFO_SIZE,
@@ -256,7 +256,7 @@ static void store_congestion(struct fs_opa_sweep *s, const struct fs_opa_piece *
 
 const struct fs_opa_table fs_opa_congestion = {
 	"congestion settings",
-	"congestion",
+	FS_TOPIC_CONGESTION,
 	FS_OPA_ENDS,
 	FS_OPA_SA_CONGESTION,
 	FS_OPA_SA_CONGESTION_SIZE,
@@ -285,7 +285,7 @@ static void store_link(struct fs_opa_sweep *s, const struct fs_opa_piece *piece)
 			return;
 	}
 	if (!f->gap_count || f->gaps[f->gap_count - 1].kind != FS_GAP_CHANGING)
-		fs_fabric_gap(f, FS_GAP_CHANGING, "topology", 0, 0,
+		fs_fabric_gap(f, FS_GAP_CHANGING, FS_TOPIC_TOPOLOGY, 0, 0,
 			      "the fabric manager lists a link that its nodes do not have, so the "
 			      "fabric changed while it was read");
 }
@@ -297,7 +297,7 @@ static size_t link_bytes(const struct fs_node *node)
 
 const struct fs_opa_table fs_opa_links = {
 	"links",
-	"topology",
+	FS_TOPIC_TOPOLOGY,
 	FS_OPA_ENDS,
 	FS_OPA_SA_LINK,
 	FS_OPA_SA_LINK_SIZE,

@@ -75,8 +75,9 @@ unsigned fs_cable_text_key(const char *name)
 static void leave_out(struct fs_parse *p, enum fs_gap_kind kind, const char *what, const char *why)
 {
 	if (fs_dump_is_new(p, fs_mix(fs_hash(what, strlen(what)) + kind)))
-		fs_fabric_gap(p->f, kind, "cables", 0, 0, "%s:%lu: %s %s; no such value was used",
-			      p->in->name, p->in->line, what, why);
+		fs_fabric_gap(p->f, kind, FS_TOPIC_CABLES, 0, 0,
+			      "%s:%lu: %s %s; no such value was used", p->in->name, p->in->line,
+			      what, why);
 }
 
 /* ibdiagnet prints whole dBm as unsigned 16 bits, so -6 reads 65530. */

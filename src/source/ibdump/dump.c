@@ -34,12 +34,12 @@ static void compare_lids(struct fs_parse *p, const struct fs_dump_end *end,
 {
 	if (address->flags & FS_PORT_HAS_LID && address->lid != end->lid &&
 	    fs_dump_is_new(p, end_key(end->guid, address->num)))
-		fs_fabric_gap(p->f, FS_GAP_CONFLICT, "lid", end->guid, address->num,
-			      "%s above, but %s at %s:%lu",
-			      address->flags & FS_PORT_LID_GARBLED ? "no valid number"
-								   : fs_grouped(address->lid).text,
-			      end->lid_garbled ? "no valid number" : fs_grouped(end->lid).text,
-			      p->in->name, p->in->line);
+		fs_fabric_conflict(
+			p->f, "lid", end->guid, address->num, "%s above, but %s at %s:%lu",
+			address->flags & FS_PORT_LID_GARBLED ? "no valid number"
+							     : fs_grouped(address->lid).text,
+			end->lid_garbled ? "no valid number" : fs_grouped(end->lid).text,
+			p->in->name, p->in->line);
 }
 
 int fs_dump_node(struct fs_parse *p, const struct fs_dump_end *end, fs_id *id)
@@ -136,10 +136,10 @@ int fs_dump_link(struct fs_parse *p, const struct fs_dump_end *near, const struc
 	const struct fs_port *first = fs_port_peer(f, taken),
 			     *second = &f->ports[taken == port ? from : to];
 
-	fs_fabric_gap(f, FS_GAP_CONFLICT, "cabling", fs_port_node(f, taken)->guid, taken->num,
-		      "to %s port %u, but to %s port %u at %s:%lu", fs_port_node(f, first)->name,
-		      first->num, fs_port_node(f, second)->name, second->num, p->in->name,
-		      p->in->line);
+	fs_fabric_conflict(f, "cabling", fs_port_node(f, taken)->guid, taken->num,
+			   "to %s port %u, but to %s port %u at %s:%lu",
+			   fs_port_node(f, first)->name, first->num, fs_port_node(f, second)->name,
+			   second->num, p->in->name, p->in->line);
 	return 0;
 }
 
@@ -168,7 +168,7 @@ void fs_dump_tally_end(struct fs_parse *p, struct fs_dump_tally *tally, const ch
 	}
 	/* Skipped records explain it, and are named already. */
 	if (lacking && !p->skipped.count)
-		fs_fabric_gap(p->f, FS_GAP_CUT_SHORT, "topology", 0, 0,
+		fs_fabric_gap(p->f, FS_GAP_CUT_SHORT, FS_TOPIC_TOPOLOGY, 0, 0,
 			      "%s is cut short or trimmed: it lists %u link%s from one end only%s",
 			      p->in->name, lacking, fs_plural(lacking), hint);
 	fs_map_free(&tally->ends);

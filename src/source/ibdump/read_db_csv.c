@@ -435,7 +435,7 @@ static int skip_section(struct fs_parse *p, struct state *s, const struct column
 
 	if (is_topology(s) || p->in->unterminated)
 		return status;
-	fs_fabric_gap(p->f, FS_GAP_UNREAD, "input", 0, 0, "%s; the section was skipped",
+	fs_fabric_gap(p->f, FS_GAP_UNREAD, FS_TOPIC_INPUT, 0, 0, "%s; the section was skipped",
 		      p->err->text);
 	s->lacks_managers |= is_section(s, "SM_INFO");
 	s->section = NULL;
@@ -467,7 +467,7 @@ static int read_headings(struct fs_parse *p, struct state *s, char *line)
 				 columns[i].name);
 	}
 	if (used && fs_dump_is_new(p, fs_hash(absent, used)))
-		fs_fabric_gap(p->f, FS_GAP_NOT_OFFERED, "input", 0, 0,
+		fs_fabric_gap(p->f, FS_GAP_NOT_OFFERED, FS_TOPIC_INPUT, 0, 0,
 			      "%s:%lu: the %s section has no column %s", p->in->name, p->in->line,
 			      s->section->name, absent);
 	return 0;
@@ -512,12 +512,12 @@ static int read_row(struct fs_parse *p, struct state *s, char *line)
 		return status;
 	/* Without a node or a link, the topology is partial: no rule may take them for missing. */
 	if (is_topology(s) && !s->lacks_topology) {
-		fs_fabric_gap(p->f, FS_GAP_CUT_SHORT, "topology", 0, 0,
+		fs_fabric_gap(p->f, FS_GAP_CUT_SHORT, FS_TOPIC_TOPOLOGY, 0, 0,
 			      "%s; this %s row was skipped", p->err->text, s->section->name);
 		s->lacks_topology = true;
 	} else if (s->skipped_rows++ < MAX_ROWS_NAMED) {
-		fs_fabric_gap(p->f, FS_GAP_UNREAD, "input", 0, 0, "%s; this %s row was skipped",
-			      p->err->text, s->section->name);
+		fs_fabric_gap(p->f, FS_GAP_UNREAD, FS_TOPIC_INPUT, 0, 0,
+			      "%s; this %s row was skipped", p->err->text, s->section->name);
 	}
 	s->lacks_managers |= is_section(s, "SM_INFO");
 	s->lacks_p_keys |= is_section(s, "PKEY");
@@ -568,7 +568,7 @@ static int end(struct fs_parse *p)
 	const struct state *s = p->state;
 
 	if (s->skipped_rows > MAX_ROWS_NAMED)
-		fs_fabric_gap(p->f, FS_GAP_UNREAD, "rows", 0, 0,
+		fs_fabric_gap(p->f, FS_GAP_UNREAD, FS_TOPIC_ROWS, 0, 0,
 			      "%s: further rows were skipped, %lu in all", p->in->name,
 			      s->skipped_rows + s->lacks_topology);
 	/* The row that was skipped may be the master's. */
@@ -581,7 +581,8 @@ static int end(struct fs_parse *p)
 		p->f->ports[id].tables[FS_P_KEYS] = NULL;
 	if (s->in_section || s->cut_line || s->awaits_index ||
 	    (!s->has_links && p->f->node_count > 1))
-		fs_fabric_gap(p->f, FS_GAP_CUT_SHORT, s->has_links ? "input" : "topology", 0, 0,
+		fs_fabric_gap(p->f, FS_GAP_CUT_SHORT,
+			      s->has_links ? FS_TOPIC_INPUT : FS_TOPIC_TOPOLOGY, 0, 0,
 			      "%s is cut short at line %lu", p->in->name,
 			      s->cut_line ?: p->in->line);
 	return 0;

@@ -63,7 +63,7 @@ static void forget_multicast(struct fs_parse *p)
 		sw->flags &= ~FS_SWITCH_HAS_MFT;
 		sw->mft_count = sw->mft_size = 0;
 	}
-	fs_fabric_gap(p->f, FS_GAP_CUT_SHORT, "multicast", s->guid, 0,
+	fs_fabric_gap(p->f, FS_GAP_CUT_SHORT, FS_TOPIC_MULTICAST, s->guid, 0,
 		      "its multicast table in %s is %s", p->in->name,
 		      s->lost_row ? "damaged" : "cut short");
 }
@@ -89,7 +89,7 @@ static void close_table(struct fs_parse *p, bool counted)
 			 s->end <= s->top && !s->doubtful && !s->lost_row;
 
 	if (lacks_top && !s->told_of_top)
-		fs_fabric_gap(p->f, FS_GAP_NOT_OFFERED, "top-lid", 0, 0,
+		fs_fabric_gap(p->f, FS_GAP_NOT_OFFERED, FS_TOPIC_TOP_LID, 0, 0,
 			      "%s lacks LID %u: ibroute and dump_fts leave out a top LID that is a "
 			      "multiple of 64",
 			      p->in->name, s->top);
@@ -112,7 +112,7 @@ static void close_table(struct fs_parse *p, bool counted)
 	memcpy(sw->lft_unread->data, s->unread, known);
 	memset(sw->lft_unread->data, 1, FS_MIN(s->first, known));
 	if (!whole || s->doubtful)
-		fs_fabric_gap(p->f, FS_GAP_CUT_SHORT, "routes", s->guid, 0,
+		fs_fabric_gap(p->f, FS_GAP_CUT_SHORT, FS_TOPIC_ROUTES, s->guid, 0,
 			      "its table in %s is cut short after LID %u", p->in->name,
 			      known - !!known);
 }
@@ -216,7 +216,7 @@ static int read_heading(struct fs_parse *p, char *line, const char *at, enum lay
 
 	if (layout == MULTICAST_GRID && first > FS_MLID_IB && !s->told_of_mlids) {
 		s->told_of_mlids = true;
-		fs_fabric_gap(p->f, FS_GAP_NOT_OFFERED, "multicast", 0, 0,
+		fs_fabric_gap(p->f, FS_GAP_NOT_OFFERED, FS_TOPIC_MULTICAST, 0, 0,
 			      "%s has only the MLIDs from 0x%" PRIx64 " to 0x%" PRIx64, p->in->name,
 			      first, top);
 	}

@@ -268,7 +268,7 @@ static void take_as_down_ports(struct fs_parse *p)
 	p->f->content &= ~(FS_HAS_TOPOLOGY | FS_HAS_DOWN_PORTS);
 	for (fs_id id = 0; id < p->f->node_count; id++)
 		p->f->nodes[id].flags |= FS_NODE_STUB;
-	fs_fabric_gap(p->f, FS_GAP_NOT_OFFERED, "input", 0, 0,
+	fs_fabric_gap(p->f, FS_GAP_NOT_OFFERED, FS_TOPIC_INPUT, 0, 0,
 		      "%s lists only ports that are down (`iblinkinfo --down`)", p->in->name);
 }
 
@@ -284,7 +284,7 @@ static int end(struct fs_parse *p)
 	if (p->f->node_count && !s->has_port_up && !s->has_adapter_title)
 		take_as_down_ports(p);
 	if (s->unseen) {
-		fs_fabric_gap(p->f, FS_GAP_CUT_SHORT, "topology", 0, 0,
+		fs_fabric_gap(p->f, FS_GAP_CUT_SHORT, FS_TOPIC_TOPOLOGY, 0, 0,
 			      "%s does not tell where %lu of its links lead: iblinkinfo ran with "
 			      "--hops, or on part of a fabric without LIDs",
 			      p->in->name, s->unseen);

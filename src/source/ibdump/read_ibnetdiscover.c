@@ -312,7 +312,7 @@ static bool read_heading(struct fs_parse *p, const char *at)
 static int pass_over_node_list(struct fs_parse *p)
 {
 	if (fs_dump_is_new(p, fs_hash_string("node list")))
-		fs_fabric_gap(p->f, FS_GAP_NOT_OFFERED, "input", 0, 0,
+		fs_fabric_gap(p->f, FS_GAP_NOT_OFFERED, FS_TOPIC_INPUT, 0, 0,
 			      "%s:%lu: a list of nodes without links (`ibnetdiscover -l`, -H, -S "
 			      "or -R) cannot be used",
 			      p->in->name, p->in->line);
@@ -357,7 +357,7 @@ static int end(struct fs_parse *p)
 	fs_dump_tally_end(p, &s->tally, "");
 	if (gaps == p->f->gap_count && !p->skipped.count &&
 	    (s->vendor || s->device || s->system_guid))
-		fs_fabric_gap(p->f, FS_GAP_CUT_SHORT, "topology", 0, 0,
+		fs_fabric_gap(p->f, FS_GAP_CUT_SHORT, FS_TOPIC_TOPOLOGY, 0, 0,
 			      "%s is cut short at line %lu", p->in->name, p->in->line);
 	return 0;
 }

@@ -193,12 +193,12 @@ static void compare_port_count(struct fs_parse *p, const char *at)
 static void note_omissions(struct fs_parse *p, const char *at)
 {
 	if (fs_scan_words(&at, "## Suppressed:") && *at)
-		fs_fabric_gap(p->f, FS_GAP_NOT_OFFERED, "counters", 0, 0,
+		fs_fabric_gap(p->f, FS_GAP_NOT_OFFERED, FS_TOPIC_COUNTERS, 0, 0,
 			      "%s lists only ports with errors, and leaves out %.400s "
 			      "(`ibqueryerrors --suppress`)",
 			      p->in->name, fs_skip_blanks(at));
 	else if (fs_scan_words(&at, "## Thresholds:") && *at)
-		fs_fabric_gap(p->f, FS_GAP_NOT_OFFERED, "counters", 0, 0,
+		fs_fabric_gap(p->f, FS_GAP_NOT_OFFERED, FS_TOPIC_COUNTERS, 0, 0,
 			      "%s lists only counts above %.600s (`ibqueryerrors "
 			      "--threshold-file`)",
 			      p->in->name, fs_skip_blanks(at));
@@ -240,14 +240,14 @@ static int end(struct fs_parse *p)
 	if (s->pending.count && !s->has_traffic)
 		fs_dump_guess_switches(p->f);
 	if (!s->has_summary)
-		fs_fabric_gap(p->f, FS_GAP_CUT_SHORT, "counters", 0, 0,
+		fs_fabric_gap(p->f, FS_GAP_CUT_SHORT, FS_TOPIC_COUNTERS, 0, 0,
 			      "%s is cut short: it has no summary", p->in->name);
 	else if (s->has_traffic)
-		fs_fabric_gap(p->f, FS_GAP_NOT_OFFERED, "counters", 0, 0,
+		fs_fabric_gap(p->f, FS_GAP_NOT_OFFERED, FS_TOPIC_COUNTERS, 0, 0,
 			      "%s counts traffic, and no errors (`ibqueryerrors --counters`)",
 			      p->in->name);
 	else if (!p->f->node_count && !p->skipped.count)
-		fs_fabric_gap(p->f, FS_GAP_NOT_OFFERED, "counters", 0, 0,
+		fs_fabric_gap(p->f, FS_GAP_NOT_OFFERED, FS_TOPIC_COUNTERS, 0, 0,
 			      "%s lists no port: ibqueryerrors found none above its thresholds",
 			      p->in->name);
 	return status;

@@ -210,7 +210,7 @@ static int end(struct fs_parse *p)
 	}
 	free(s->links);
 	if (partial && !p->skipped.count)
-		fs_fabric_gap(p->f, FS_GAP_CUT_SHORT, "topology", 0, 0,
+		fs_fabric_gap(p->f, FS_GAP_CUT_SHORT, FS_TOPIC_TOPOLOGY, 0, 0,
 			      "%s is cut short: it names ports that it does not list", p->in->name);
 	return FS_MIN(status, 0);
 }

@@ -68,7 +68,7 @@ static int read_title(struct fs_parse *p, const char *line, struct fs_dump_end *
 			     .awaits_port_select = true };
 	if (option) {
 		if (fs_dump_is_new(p, fs_hash_string(option)))
-			fs_fabric_gap(p->f, FS_GAP_NOT_OFFERED, "input", 0, 0,
+			fs_fabric_gap(p->f, FS_GAP_NOT_OFFERED, FS_TOPIC_INPUT, 0, 0,
 				      "%s:%lu: no check uses the output of `perfquery %s`",
 				      p->in->name, p->in->line, option);
 		return FS_LINE_TAKEN;
@@ -76,7 +76,7 @@ static int read_title(struct fs_parse *p, const char *line, struct fs_dump_end *
 	if (end->port == FS_NO_PORT) {
 		s->summed_lid = end->lid;
 		fs_fabric_gap(
-			p->f, FS_GAP_NOT_OFFERED, "counters", 0, 0,
+			p->f, FS_GAP_NOT_OFFERED, FS_TOPIC_COUNTERS, 0, 0,
 			"%s:%lu: a sum over the ports of LID %u does not tell which is at fault",
 			p->in->name, p->in->line, end->lid);
 		return FS_LINE_TAKEN;
@@ -152,7 +152,7 @@ static int read_line(struct fs_parse *p, char *line)
 	if (s->summed_lid && value &&
 	    (name.id == FS_SYMBOL_ERRORS || name.id == FS_RCV_ERRORS ||
 	     name.id == FS_LINK_ERROR_RECOVERY)) {
-		fs_fabric_gap(p->f, FS_GAP_UNREAD, "counters", 0, 0,
+		fs_fabric_gap(p->f, FS_GAP_UNREAD, FS_TOPIC_COUNTERS, 0, 0,
 			      "%s:%lu: the ports of LID %u sum to %s %s; query each port to find "
 			      "the link",
 			      p->in->name, p->in->line, s->summed_lid, fs_grouped(value).text,

@@ -60,7 +60,7 @@ static int read_line(struct fs_parse *p, char *line)
 		fs_dump_counter(s->counters, known->name, value);
 	else if (known->name.id != FS_COUNTER_COUNT && !is_missing(line + length + 1) &&
 		 fs_dump_is_new(p, known->hash))
-		fs_fabric_gap(p->f, FS_GAP_UNREAD, "input", 0, 0,
+		fs_fabric_gap(p->f, FS_GAP_UNREAD, FS_TOPIC_INPUT, 0, 0,
 			      "%s:%lu: %.*s is not a number; no such value was used", p->in->name,
 			      p->in->line, (int)length, line);
 	return FS_LINE_TAKEN;

@@ -468,7 +468,7 @@ static void salvage(struct reader *r)
 		if (peer != FS_NONE && f->ports[peer].num)
 			fs_fabric_connect(f, id, peer);
 	}
-	fs_fabric_gap(f, FS_GAP_CUT_SHORT, "topology", 0, 0, "%s is cut short at line %lu",
+	fs_fabric_gap(f, FS_GAP_CUT_SHORT, FS_TOPIC_TOPOLOGY, 0, 0, "%s is cut short at line %lu",
 		      r->base.xml.in->name, r->base.xml.in->line);
 }
 
@@ -498,7 +498,7 @@ static int read_document(struct fs_parse *parse)
 	if (!status && r->base.xml.cut_short)
 		salvage(r);
 	if (!status && r->base.xml.more_follows)
-		fs_fabric_gap(parse->f, FS_GAP_UNREAD, "input", 0, 0,
+		fs_fabric_gap(parse->f, FS_GAP_UNREAD, FS_TOPIC_INPUT, 0, 0,
 			      "%s goes on after its snapshot, and the rest was not read; give each "
 			      "dump as a file of its own",
 			      parse->in->name);

@@ -1,0 +1,57 @@
+/* What a gap in the input, or an entry under "Not checked", is about. */
+#pragma once
+
+/* The names are those of `not_checked` in JSON, and snapshots store them. */
+#define FS_TOPICS(TOPIC)                              \
+	TOPIC(ADAPTIVE_ROUTING, "adaptive-routing")   \
+	TOPIC(BIT_ERROR_RATES, "bit-error-rates")     \
+	TOPIC(BUFFERS, "buffers")                     \
+	TOPIC(CABLES, "cables")                       \
+	TOPIC(CONGESTION, "congestion")               \
+	TOPIC(COUNTERS, "counters")                   \
+	TOPIC(CREDIT_LOOPS, "credit-loops")           \
+	TOPIC(DEVICE_GROUPS, "device-groups")         \
+	TOPIC(ERROR_GROWTH, "error-growth")           \
+	TOPIC(FEC, "fec")                             \
+	TOPIC(FILES, "files")                         \
+	TOPIC(FIRMWARE, "firmware")                   \
+	TOPIC(HOST_RATE, "rate")                      \
+	TOPIC(ICRC, "icrc")                           \
+	TOPIC(INPUT, "input")                         \
+	TOPIC(IO_UNITS, "io-units")                   \
+	TOPIC(LANES, "lanes")                         \
+	TOPIC(LINKS, "links")                         \
+	TOPIC(LINK_RATES, "link-rates")               \
+	TOPIC(MANAGERS, "managers")                   \
+	TOPIC(MISSING_LINKS, "missing-links")         \
+	TOPIC(MULTICAST, "multicast")                 \
+	TOPIC(MULTICAST_MEMBERS, "multicast-members") \
+	TOPIC(NODES, "nodes")                         \
+	TOPIC(PARTITIONS, "partitions")               \
+	TOPIC(PATH_SLS, "path SLs")                   \
+	TOPIC(PCIE, "pcie")                           \
+	TOPIC(PLANNED_RATES, "planned rates")         \
+	TOPIC(PORT_GROUPS, "port-groups")             \
+	TOPIC(PORT_STATES, "port-states")             \
+	TOPIC(QUARANTINE, "quarantine")               \
+	TOPIC(QUERIES, "queries")                     \
+	TOPIC(ROCE, "roce")                           \
+	TOPIC(ROUTES, "routes")                       \
+	TOPIC(ROWS, "rows")                           \
+	TOPIC(SERVICE_LEVELS, "service-levels")       \
+	TOPIC(SILENT_MANAGER, "subnet manager")       \
+	TOPIC(SUBNET, "subnet")                       \
+	TOPIC(SUBNET_MANAGERS, "subnet-managers")     \
+	TOPIC(TOPOLOGY, "topology")                   \
+	TOPIC(TOP_LID, "top-lid")                     \
+	TOPIC(VIRTUAL_FABRICS, "virtual-fabrics")
+
+enum fs_topic {
+	FS_TOPIC_OTHER, /* a field on which files disagree, or a name from a later release */
+#define FS_TOPIC(id, name) FS_TOPIC_##id,
+	FS_TOPICS(FS_TOPIC)
+#undef FS_TOPIC
+};
+
+const char *fs_topic_name(enum fs_topic topic);
+enum fs_topic fs_topic_find(const char *name);

@@ -90,15 +90,17 @@ int fabscope_load(struct fabscope *context, const char *const *paths, size_t cou
 /* It checks as it reads: only so can it tell a broken route from one that was being changed. */
 int fabscope_sweep(struct fabscope *context, struct fabscope_fabric **fabric)
 {
-	struct fs_check check = { .settings = &context->settings };
+	struct fs_question question = { .settings = &context->settings };
+	struct fs_verdict verdict = { 0 };
 	struct fs_fabric f = { 0 };
 	struct fs_live live;
 	locale_t callers = uselocale(context->locale);
 	int status = fs_live_open(&live, &context->source.live, &context->err)
-			     ?: fs_live_check(&context->source, &live, &f, &check, &context->err);
+			     ?: fs_live_check(&context->source, &live, &f, &verdict, &question,
+					      &context->err);
 
 	fs_live_close(&live);
-	fs_check_free(&check);
+	fs_verdict_free(&verdict);
 	uselocale(callers);
 	return deliver(context, status, &f, fabric);
 }

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "api/api.h"
-#include "check/check.h"
+#include "check/judge.h"
 
 _Static_assert((int)FABSCOPE_WARNING == FS_WARNING && (int)FABSCOPE_CRITICAL == FS_CRITICAL,
 	       "the public severities are ours");
@@ -19,25 +19,19 @@ static const struct fs_finding *as_finding(const struct fabscope_finding *findin
 int fabscope_check_run(struct fabscope *context, const struct fabscope_fabric *fabric,
 		       struct fabscope_check **check)
 {
-	struct fs_check c = { &fabric->f, &context->settings };
-
-	*check = NULL;
-	if (!(c.f->content & FS_HAS_TOPOLOGY) && !fs_check_has_readings(c.f))
-		return fs_fail(&context->err, -ENODATA,
-			       "there is nothing to check without a topology");
+	struct fs_verdict verdict = { 0 };
 	locale_t callers = uselocale(context->locale);
-	int status = fs_check_run(&c, &context->err);
+	int status = fs_judge_subnet(&verdict, &fabric->f,
+				     &(struct fs_question){ .settings = &context->settings },
+				     &context->err);
 
-	if (!status) {
-		fs_settings_report_unused(c.settings, &c.findings);
-		status = fs_check_conclude(&c, &context->err);
-	}
 	uselocale(callers);
-	if (!status && (*check = malloc(sizeof(**check)))) {
-		(*check)->list = c.findings;
-		c.findings = (struct fs_findings){ 0 };
+	*check = status ? NULL : malloc(sizeof(**check));
+	if (*check) {
+		(*check)->list = verdict.findings;
+		verdict.findings = (struct fs_findings){ 0 };
 	}
-	fs_check_free(&c);
+	fs_verdict_free(&verdict);
 	return status || *check ? status : fs_fail_memory(&context->err);
 }
 
@@ -68,12 +62,12 @@ const char *fabscope_check_not_checked(const struct fabscope_check *check, size_
 	if (index >= check->list.not_checked_count)
 		return NULL;
 	*reason = check->list.not_checked[index].reason;
-	return check->list.not_checked[index].check;
+	return fs_topic_name(check->list.not_checked[index].topic);
 }
 
 const char *fabscope_finding_kind(const struct fabscope_finding *finding)
 {
-	return as_finding(finding)->kind;
+	return fs_kinds[as_finding(finding)->kind].name;
 }
 
 enum fabscope_severity fabscope_finding_severity(const struct fabscope_finding *finding)

@@ -4,16 +4,19 @@
 
 enum { MAX_SWEEPS = 3 };
 
-static int judge(struct fs_check *c, const struct fs_fabric *f, struct fs_error *err)
-{
-	const struct fs_settings *settings = c->settings;
+struct sweeper {
+	struct fs_live *live;
+	struct fs_fabric *f;
+	struct fs_verdict *verdict;
+	const struct fs_question *question;
+};
 
-	fs_check_free(c);
-	*c = (struct fs_check){ .f = f, .settings = settings };
-	return fs_check_run(c, err);
+static int judge(const struct sweeper *s, struct fs_error *err)
+{
+	return fs_judge_subnet(s->verdict, s->f, s->question, err);
 }
 
-static bool trace(struct fs_live_suspect *suspect, const struct fs_fabric *f,
+static void trace(struct fs_live_suspect *suspect, const struct fs_fabric *f,
 		  const struct fs_route_fault *fault, struct fs_arena *arena)
 {
 	struct fs_route route = { .hop_count = 0 };
@@ -26,44 +29,46 @@ static bool trace(struct fs_live_suspect *suspect, const struct fs_fabric *f,
 		exits[i] = route.hops[i].exit != FS_NONE ? route.hops[i].exit : route.hops[i].entry;
 	*suspect = (struct fs_live_suspect){ fault->node, fault->first_lid,
 					     fault->first_destination, exits, route.hop_count };
-	return exits;
 }
 
 /* Returns 1 if what a verdict on the routes rests on has changed since the sweep. */
-static int has_changed(struct fs_live *live, struct fs_check *c, bool lanes_unread,
-		       struct fs_error *err)
+static int has_changed(const struct sweeper *s, bool lanes_unread, struct fs_error *err)
 {
+	const struct fs_judged_subnet *subnet = s->verdict->subnets;
+	const struct fs_routes *routes = &subnet->facts.routes;
+	struct fs_live *live = s->live;
+	struct fs_arena arena = { 0 };
 	size_t count = 0;
 
-	if (!c->has_routes || !live->ops->confirm)
+	if (!subnet->facts.has_routes || !live->ops->confirm)
 		return 0;
 	struct fs_live_suspect *suspects =
-		FS_NEW(&c->arena, struct fs_live_suspect, c->routes.fault_count + 1);
+		FS_NEW(&arena, struct fs_live_suspect, routes->fault_count + 1);
 
-	for (uint32_t i = 0; suspects && i < c->routes.fault_count; i++)
-		if (c->routes.faults[i].end != FS_ROUTE_UNKNOWN &&
-		    !trace(&suspects[count++], c->f, &c->routes.faults[i], &c->arena))
-			suspects = NULL;
-	if (!suspects)
-		return fs_fail_memory(err);
-	int changed = count ? live->ops->confirm(live, c->f, suspects, count, err) : 0;
+	for (uint32_t i = 0; !arena.failed && i < routes->fault_count; i++)
+		if (routes->faults[i].end != FS_ROUTE_UNKNOWN)
+			trace(&suspects[count++], s->f, &routes->faults[i], &arena);
+	int changed = arena.failed ? fs_fail_memory(err) : 0;
 
+	if (!changed && count)
+		changed = live->ops->confirm(live, s->f, suspects, count, err);
+	fs_arena_free(&arena);
 	/* Old tables mixed with new ones can make a cycle that neither set has. */
-	if (!changed && (c->credit_loop || c->needs_lanes || lanes_unread))
-		changed = live->ops->confirm(live, c->f, NULL, 0, err);
+	if (!changed &&
+	    (subnet->routing.credit_loop || subnet->routing.needs_lanes || lanes_unread))
+		changed = live->ops->confirm(live, s->f, NULL, 0, err);
 	return changed;
 }
 
 /* The SLs belong to one set of tables, so they are read before those are confirmed. */
-static int judge_and_confirm(struct fs_live *live, struct fs_check *c, struct fs_fabric *f,
-			     struct fs_error *err)
+static int judge_and_confirm(const struct sweeper *s, struct fs_error *err)
 {
-	uint32_t gaps_before = f->gap_count;
-	int status = judge(c, f, err);
+	uint32_t gaps_before = s->f->gap_count;
+	int status = judge(s, err);
 
-	if (!status && c->needs_lanes && live->ops->read_lanes)
-		status = live->ops->read_lanes(live, f, err) ?: judge(c, f, err);
-	return status ?: has_changed(live, c, f->gap_count > gaps_before, err);
+	if (!status && s->verdict->subnets->routing.needs_lanes && s->live->ops->read_lanes)
+		status = s->live->ops->read_lanes(s->live, s->f, err) ?: judge(s, err);
+	return status ?: has_changed(s, s->f->gap_count > gaps_before, err);
 }
 
 static void distrust_routes(struct fs_fabric *f)
@@ -74,12 +79,14 @@ static void distrust_routes(struct fs_fabric *f)
 			f->nodes[id].sw->lft = NULL;
 }
 
-static int sweep_until_steady(const struct fs_source *source, struct fs_live *live,
-			      struct fs_fabric *f, struct fs_check *c, struct fs_error *err)
+static int sweep_until_steady(const struct fs_source *source, const struct sweeper *s,
+			      struct fs_error *err)
 {
+	struct fs_live *live = s->live;
+	struct fs_fabric *f = s->f;
+
 	for (unsigned sweeps = 1;; sweeps++) {
-		int status =
-			fs_source_sweep(source, live, f, err) ?: judge_and_confirm(live, c, f, err);
+		int status = fs_source_sweep(source, live, f, err) ?: judge_and_confirm(s, err);
 
 		if (status < 0 || (!status && sweeps == 1))
 			return status;
@@ -87,7 +94,7 @@ static int sweep_until_steady(const struct fs_source *source, struct fs_live *li
 			fs_fabric_gap(
 				f, FS_GAP_CHANGING, FS_TOPIC_ROUTES, 0, 0,
 				"the fabric changed during the first sweep, so it was read again");
-			return judge(c, f, err);
+			return judge(s, err);
 		}
 		if (sweeps == MAX_SWEEPS) {
 			distrust_routes(f);
@@ -95,7 +102,7 @@ static int sweep_until_steady(const struct fs_source *source, struct fs_live *li
 				f, FS_GAP_CHANGING, FS_TOPIC_ROUTES, 0, 0,
 				"routes changed during each of %u sweeps, so they were not judged",
 				sweeps);
-			return judge(c, f, err);
+			return judge(s, err);
 		}
 		fs_fabric_free(f);
 		if ((status = fs_live_settle(live, err)))
@@ -104,14 +111,13 @@ static int sweep_until_steady(const struct fs_source *source, struct fs_live *li
 }
 
 int fs_live_check(const struct fs_source *source, struct fs_live *live, struct fs_fabric *f,
-		  struct fs_check *c, struct fs_error *err)
+		  struct fs_verdict *verdict, const struct fs_question *question,
+		  struct fs_error *err)
 {
-	/* The congestion rule tells a full port by the data that it sent in the interval. */
-	if (source->interval > 0)
-		live->options.skip_counters &= ~FS_LIVE_TRAFFIC;
-	int status = sweep_until_steady(source, live, f, c, err);
+	const struct sweeper *s = &(struct sweeper){ live, f, verdict, question };
+	int status = sweep_until_steady(source, s, err);
 
 	if (status || source->interval <= 0)
 		return status;
-	return fs_live_sample(live, f, source->interval, err) ?: judge(c, f, err);
+	return fs_live_sample(live, f, source->interval, err) ?: judge(s, err);
 }

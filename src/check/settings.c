@@ -1,11 +1,9 @@
 #include "check/settings.h"
 
-#include <fnmatch.h>
 #include <math.h>
 #include <stdlib.h>
 #include <strings.h>
 
-#include "model/adapters.h"
 #include "util/array.h"
 #include "util/scan.h"
 
@@ -85,19 +83,6 @@ static char *take_word(char **at)
 	return word;
 }
 
-static bool kind_matches(const char *pattern, const char *kind)
-{
-	return !fnmatch(pattern, kind, FNM_CASEFOLD);
-}
-
-static bool is_known_kind(const char *pattern)
-{
-	for (size_t i = 0; i < fs_finding_kind_count; i++)
-		if (kind_matches(pattern, fs_finding_kinds[i]))
-			return true;
-	return false;
-}
-
 static int read_silence(struct fs_settings *settings, char *at, struct fs_input *in,
 			struct fs_error *err)
 {
@@ -112,11 +97,10 @@ static int read_silence(struct fs_settings *settings, char *at, struct fs_input 
 		return fs_fail_at(err, in, -EINVAL,
 				  "write: silence KIND [NODE [PORT]], with quotes around a name "
 				  "that has blanks or colons");
-	if (!is_known_kind(kind))
+	if (fs_silence_misspelt(kind))
 		return fs_fail_at(err, in, -EINVAL,
 				  "there is no kind of finding '%.60s'; the nearest is '%s'", kind,
-				  fs_nearest_word(kind, fs_finding_kinds, fs_finding_kind_count,
-						  sizeof(*fs_finding_kinds)));
+				  fs_silence_misspelt(kind));
 	struct fs_silence silence = { fs_arena_strdup(&settings->arena, kind),
 				      node ? fs_arena_strdup(&settings->arena, node) : NULL,
 				      port ? (int)number : -1, origin };
@@ -209,85 +193,4 @@ int fs_settings_load(struct fs_settings *settings, const char *path, struct fs_e
 		*settings = before;
 	}
 	return status;
-}
-
-static bool names_place(const struct fs_silence *silence, const struct fs_place *place,
-			bool *no_memory)
-{
-	struct fs_node node = { .name = place->node ?: "", .type = FS_ADAPTER };
-	struct fs_span pattern = { silence->node, strlen(silence->node) };
-	uint64_t guid;
-
-	if (silence->port >= 0 && (unsigned)silence->port != place->port)
-		return false;
-	if (fs_parse_number(silence->node, UINT64_MAX, &guid) && guid == place->guid)
-		return true;
-	return fs_span_matches((struct fs_span){ node.name, strlen(node.name) }, pattern,
-			       no_memory) ||
-	       fs_span_matches(fs_node_host(&node), pattern, no_memory);
-}
-
-/* Marks as used each silence that names the place. */
-static bool place_is_silenced(const struct fs_settings *settings, const struct fs_finding *finding,
-			      const struct fs_place *place, struct fs_findings *list)
-{
-	bool silenced = false, *used = list->silences_used;
-
-	for (uint32_t i = 0; i < settings->silence_count; i++) {
-		const struct fs_silence *silence = &settings->silences[i];
-
-		if (!(silenced && used[i]) && kind_matches(silence->kind, finding->kind) &&
-		    (!silence->node || (place && names_place(silence, place, &list->arena.failed))))
-			silenced = used[i] = true;
-	}
-	return silenced;
-}
-
-/* Naming one link of many must not hide the rest: every link needs one of its two ends named. */
-static bool is_silenced(const struct fs_settings *settings, const struct fs_finding *finding,
-			struct fs_findings *list)
-{
-	bool all_named = finding->place_count || place_is_silenced(settings, finding, NULL, list);
-
-	for (uint32_t i = 0; i < finding->place_count; i++) {
-		const struct fs_place *place = &finding->places[i];
-		bool named = place_is_silenced(settings, finding, place, list);
-
-		if (i + 1 < finding->place_count && place[1].far_end)
-			named |= place_is_silenced(settings, finding, &finding->places[++i], list);
-		all_named &= named;
-	}
-	return all_named;
-}
-
-void fs_settings_silence(const struct fs_settings *settings, struct fs_findings *findings)
-{
-	if (settings->silence_count && !findings->silences_used)
-		findings->silences_used = FS_NEW(&findings->arena, bool, settings->silence_count);
-	for (uint32_t i = 0; findings->silences_used && i < findings->count; i++)
-		findings->items[i]->silenced = is_silenced(settings, findings->items[i], findings);
-}
-
-void fs_settings_report_unused(const struct fs_settings *settings, struct fs_findings *findings)
-{
-	const bool *used = findings->silences_used;
-	uint32_t count = 0, first = 0;
-
-	for (uint32_t i = 0; used && i < settings->silence_count; i++) {
-		first = count ? first : i;
-		count += !used[i];
-	}
-	if (!count)
-		return;
-	struct fs_finding *finding =
-		fs_finding_add(findings, "silence-unused", FS_INFO, "%u silence%s no finding: %s%s",
-			       count, count == 1 ? " matches" : "s match",
-			       settings->silences[first].origin, count == 1 ? "" : ", and more");
-
-	for (uint32_t i = 0; i < settings->silence_count; i++)
-		if (!used[i])
-			fs_finding_evidence(findings, finding, "%s", settings->silences[i].origin);
-	fs_finding_action(findings, finding,
-			  "correct the node and port; if the fault is gone, remove the line, or it "
-			  "will hide the next one");
 }

@@ -1,7 +1,6 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "cli/check_live.h"
 #include "cli/cli.h"
 #include "cli/examination.h"
 #include "page/page.h"
@@ -35,12 +34,11 @@ enum {
 struct request {
 	struct fs_source source;
 	struct fs_findings_style style;
-	bool json, host, help;
+	bool json, help;
 	const char *html, *since;
 
 	struct fs_examination x;
 	struct fs_fabric earlier;
-	struct fs_shape shape;
 };
 
 static bool page_is_stdout(const struct request *r)
@@ -90,7 +88,7 @@ static bool parse(struct request *r, int argc, char **argv)
 			r->x.plan_columns = fs_plain_spaces(optarg);
 			break;
 		case OPTION_HOST:
-			r->host = true;
+			r->x.this_host = true;
 			break;
 		case 'h':
 			return r->help = true;
@@ -99,10 +97,10 @@ static bool parse(struct request *r, int argc, char **argv)
 				return false;
 		}
 	}
-	if (r->host && (optind < argc || r->x.plan_count || r->source.state_dir))
+	if (r->x.this_host && (optind < argc || r->x.plan_count || r->source.state_dir))
 		return !fs_cli_error(
 			"--host checks this machine alone: it takes no file, plan or history");
-	if (r->host && r->html)
+	if (r->x.this_host && r->html)
 		return !fs_cli_error("--html draws a fabric, which --host does not read");
 	if (r->since && !r->html)
 		return !fs_cli_error("--since needs --html; for text, use fabscope diff");
@@ -122,10 +120,7 @@ static int examine(struct request *r, char **files, size_t count, struct fs_erro
 {
 	int status = r->since ? load_earlier(r, &r->earlier, err) : 0;
 
-	status = status ?: fs_examination_run(&r->x, &r->source, files, count, err);
-	if (!status && fs_shape_find(&r->shape, &r->x.fabric, &r->x.check.tiers))
-		return fs_fail_memory(err);
-	return status;
+	return status ?: fs_examination_run(&r->x, &r->source, files, count, err);
 }
 
 static int print(const struct request *r)
@@ -133,26 +128,16 @@ static int print(const struct request *r)
 	struct fs_out out = fs_out_open(STDOUT_FILENO);
 	struct fs_json json = { &out, 2 };
 	struct fs_findings_style style = r->style;
-	bool has_shape = r->x.fabric.link_count;
 
 	if (r->json) {
 		fs_json_object(&json, NULL);
-		fs_check_json(&json, &r->x.check);
-		if (has_shape)
-			fs_shape_json(&json, &r->shape);
-		if (r->x.plan_count)
-			fs_plan_json(&json, &r->x.compared);
+		fs_verdict_json(&json, &r->x.verdict);
 		fs_json_end(&json);
 	} else {
-		fs_check_heading(&out, &r->x.check, r->style);
-		if (has_shape)
-			fs_shape_text(&out, &r->shape);
-		if (r->x.plan_count)
-			fs_plan_text(&out, &r->x.compared);
-		style.lines_used = fs_plan_columns_text(&out, &r->x.plan, style.all);
-		fs_findings_text(&out, &r->x.check.findings, style);
+		style.lines_used = fs_verdict_heading(&out, &r->x.verdict, style);
+		fs_findings_text(&out, &r->x.verdict.findings, style);
 	}
-	return fs_cli_finish(&out, fs_findings_worst(&r->x.check.findings));
+	return fs_cli_finish(&out, fs_findings_worst(&r->x.verdict.findings));
 }
 
 static int write_page(struct fs_out *out, void *page, struct fs_error *err)
@@ -163,8 +148,9 @@ static int write_page(struct fs_out *out, void *page, struct fs_error *err)
 static int draw(const struct request *r, struct fs_error *err)
 {
 	struct fs_diff diff = { 0 };
-	struct fs_page page = { &r->x.check, &r->shape, r->x.plan_count ? &r->x.compared : NULL,
-				r->since ? &diff : NULL, r->source.state_dir };
+	struct fs_page page = { .verdict = &r->x.verdict,
+				.diff = r->since ? &diff : NULL,
+				.state_dir = r->source.state_dir };
 	int status =
 		fs_period_parse(&page.period, r->source.begin, r->source.end, fs_wall_ms(), err);
 
@@ -182,7 +168,7 @@ static int deliver(const struct request *r)
 
 	if (r->html && !page_is_stdout(r)) /* nor may `| head` lose the page */
 		signal(SIGPIPE, SIG_IGN);
-	int status = page_is_stdout(r) ? (int)fs_findings_worst(&r->x.check.findings) : print(r);
+	int status = page_is_stdout(r) ? (int)fs_findings_worst(&r->x.verdict.findings) : print(r);
 
 	return r->html && draw(r, &err) ? fs_cli_fail(&err) : status;
 }
@@ -202,8 +188,6 @@ static int serve(struct request *r, char **files, size_t count)
 
 	if ((r->html && spare_files(r, files, count, &err)) || fs_examination_prepare(&r->x, &err))
 		return fs_cli_fail(&err);
-	if (r->host)
-		return fs_check_this_host(&r->source, &r->x.settings, r->json, r->style);
 	return examine(r, files, count, &err) ? fs_cli_fail(&err) : deliver(r);
 }
 
@@ -214,7 +198,6 @@ static int run(int argc, char **argv)
 
 	if (parse(&r, argc, argv))
 		status = r.help ? fs_cli_help(help) : serve(&r, argv + optind, argc - optind);
-	fs_shape_free(&r.shape);
 	fs_fabric_free(&r.earlier);
 	fs_examination_free(&r.x);
 	return status;

@@ -99,7 +99,7 @@ static void drain_json(struct fs_out *out, const struct fs_drain *drain)
 	     host++) {
 		fs_json_object(&json, NULL);
 		fs_json_string(&json, "host", host->name);
-		fs_json_string(&json, "kind", host->finding->kind);
+		fs_json_string(&json, "kind", fs_kinds[host->finding->kind].name);
 		fs_json_string(&json, "severity", fs_severity_name(host->finding->severity));
 		fs_json_string(&json, "summary", host->finding->summary);
 		fs_json_end(&json);
@@ -112,7 +112,7 @@ static void drain_json(struct fs_out *out, const struct fs_drain *drain)
 static void note_unused_silences(const struct fs_examination *x)
 {
 	for (uint32_t i = 0; i < x->settings.silence_count; i++)
-		if (!x->check.findings.silences_used[i])
+		if (!x->verdict.findings.silences_used[i])
 			fs_cli_error("%s matches no finding", x->settings.silences[i].origin);
 }
 
@@ -123,8 +123,7 @@ static int export_drain(struct fs_out *out, void *context, struct fs_error *err)
 	struct fs_drain drain = { 0 };
 	int status = 0;
 
-	if (fs_drain_find(&drain, &x->check, x->plan_count ? &x->compared : NULL,
-			  request->severity))
+	if (fs_drain_find(&drain, &x->verdict.findings, &x->fabric, request->severity))
 		status = fs_fail_memory(err);
 	else if (request->json)
 		drain_json(out, &drain);

@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "check/output.h"
 #include "cli/cli.h"
 #include "cli/source.h"
 #include "query/paths_output.h"
@@ -29,7 +30,7 @@ struct answer {
 	struct fs_settings settings;
 	struct fs_job job;
 	struct fs_paths paths;
-	struct fs_check check;
+	struct fs_verdict verdict;
 	uint32_t elsewhere;
 };
 
@@ -54,6 +55,13 @@ static int load(const struct fs_source *source, char **files, size_t count, stru
 	return fs_state_load(f, source->state_dir, period, err);
 }
 
+static void keep_to_job(struct fs_check *c, void *answer)
+{
+	struct answer *a = answer;
+
+	a->elsewhere = fs_paths_findings(&a->paths, &a->job, c);
+}
+
 static int find_answer(struct answer *a, const struct request *request, struct fs_error *err)
 {
 	int status = fs_job_init(&a->job, &a->fabric, request->hostlist, request->adapters, err);
@@ -66,27 +74,25 @@ static int find_answer(struct answer *a, const struct request *request, struct f
 		return fs_fail(err, -ENOENT,
 			       "the input has no forwarding tables; add a snapshot, or the output "
 			       "of dump_fts");
-	a->check = (struct fs_check){ &a->fabric, &a->settings };
-	if ((status = fs_check_run(&a->check, err)))
-		return status;
-	a->elsewhere = fs_paths_findings(&a->paths, &a->job, &a->check);
-	fs_settings_silence(&a->settings, &a->check.findings);
-	fs_settings_report_unused(&a->settings, &a->check.findings);
-	return fs_check_conclude(&a->check, err);
+	struct fs_question question = { .settings = &a->settings,
+					.amend = keep_to_job,
+					.context = a };
+
+	return fs_judge_subnet(&a->verdict, &a->fabric, &question, err);
 }
 
 static void print_text(struct fs_out *out, struct answer *a, bool verbose)
 {
 	struct fs_findings_style style = { fs_cli_colour(), verbose, fs_cli_columns() };
 
-	fs_paths_text(out, &a->paths, &a->job, &a->check, verbose);
+	fs_paths_text(out, &a->paths, &a->job, &a->verdict.subnets->names, verbose);
 	fs_out_char(out, '\n');
-	fs_findings_verdict(out, &a->check.findings, style);
+	fs_findings_verdict(out, &a->verdict.findings, style);
 	fs_out_str(out, " on these paths");
 	if (a->elsewhere)
 		fs_out_printf(out, "; check lists %u more elsewhere", a->elsewhere);
 	fs_out_char(out, '\n');
-	fs_findings_text(out, &a->check.findings, style);
+	fs_findings_text(out, &a->verdict.findings, style);
 }
 
 static void print_json(struct fs_out *out, struct answer *a)
@@ -95,10 +101,10 @@ static void print_json(struct fs_out *out, struct answer *a)
 
 	fs_json_object(&json, NULL);
 	fs_json_uint(&json, "schema", 1);
-	fs_json_string(&json, "status", fs_findings_status(&a->check.findings));
-	fs_paths_json(&json, &a->paths, &a->job, &a->check);
+	fs_json_string(&json, "status", fs_findings_status(&a->verdict.findings));
+	fs_paths_json(&json, &a->paths, &a->job, &a->verdict.subnets->names);
 	fs_json_uint(&json, "findings_elsewhere", a->elsewhere);
-	fs_findings_json(&json, &a->check.findings);
+	fs_findings_json(&json, &a->verdict.findings);
 	fs_json_end(&json);
 }
 
@@ -110,9 +116,9 @@ static int print_answer(struct answer *a, const struct request *request)
 		print_json(&out, a);
 	else
 		print_text(&out, a, request->verbose);
-	return fs_cli_finish(&out, a->check.arena.failed
+	return fs_cli_finish(&out, a->verdict.subnets->names.arena.failed
 					   ? fs_cli_error("out of memory")
-					   : (int)fs_findings_worst(&a->check.findings));
+					   : (int)fs_findings_worst(&a->verdict.findings));
 }
 
 static int run(int argc, char **argv)
@@ -156,7 +162,7 @@ static int run(int argc, char **argv)
 	if (!status)
 		status = find_answer(&a, &request, &err);
 	status = status ? fs_cli_fail(&err) : print_answer(&a, &request);
-	fs_check_free(&a.check);
+	fs_verdict_free(&a.verdict);
 	fs_paths_free(&a.paths);
 	fs_job_free(&a.job);
 	fs_settings_free(&a.settings);

@@ -17,12 +17,13 @@ static const char help[] =
 static int sweep(const struct fs_source *source, struct fs_fabric *f, struct fs_error *err)
 {
 	struct fs_settings settings;
-	struct fs_check check = { .settings = &settings };
+	struct fs_verdict verdict = { 0 };
 
 	fs_settings_init(&settings);
-	int status = fs_check_live(source, f, &check, err);
+	int status = fs_check_live(source, f, &verdict,
+				   &(struct fs_question){ .settings = &settings }, err);
 
-	fs_check_free(&check);
+	fs_verdict_free(&verdict);
 	if (status)
 		fs_fabric_free(f);
 	return status;

@@ -4,6 +4,7 @@
 
 #include "cli/check_live.h"
 #include "cli/cli.h"
+#include "source/host/sysfs.h"
 #include "util/array.h"
 
 bool fs_examination_add_plan(struct fs_examination *x, const char *path)
@@ -37,38 +38,26 @@ int fs_examination_prepare(struct fs_examination *x, struct fs_error *err)
 int fs_examination_run(struct fs_examination *x, const struct fs_source *source, char *const *files,
 		       size_t count, struct fs_error *err)
 {
-	struct fs_source errors_only = *source;
-	int status;
+	struct fs_question question = { .settings = &x->settings,
+					.plan = x->plan_count ? &x->plan : NULL,
+					.input = count ? files[0] : NULL };
+	struct fs_source sparing = *source;
 
-	/* No rule needs them, and they cost MADs. */
-	errors_only.live.skip_counters = FS_LIVE_TRAFFIC;
-	x->check = (struct fs_check){ &x->fabric, &x->settings };
+	if (x->this_host)
+		return fs_sysfs_read(&x->machine, getenv("FABSCOPE_SYSFS") ?: "/sys", source, err)
+			       ?: fs_judge(&x->verdict, &x->machine, &question, err);
 	if (count || source->state_dir || source->begin || source->end)
-		status = fs_source_load(source, files, count, &x->fabric, err)
-				 ?: fs_check_run(&x->check, err);
-	else
-		status = fs_check_live(&errors_only, &x->fabric, &x->check, err);
-	if (status)
-		return status;
-	if (!(x->fabric.content & FS_HAS_TOPOLOGY) && !fs_check_has_readings(&x->fabric))
-		return fs_fail(err, -ENODATA,
-			       "%s: there is nothing to check without a topology; add one, such as "
-			       "ibnetdiscover's",
-			       count ? files[0] : "the input");
-	if (x->plan_count) {
-		if ((status = fs_plan_compare(&x->compared, &x->plan, &x->fabric, err)))
-			return status;
-		fs_plan_findings(&x->compared, &x->check);
-		fs_settings_silence(&x->settings, &x->check.findings);
-	}
-	fs_settings_report_unused(&x->settings, &x->check.findings);
-	return fs_check_conclude(&x->check, err);
+		return fs_source_load(source, files, count, &x->fabric, err)
+			       ?: fs_judge_subnet(&x->verdict, &x->fabric, &question, err);
+	if (!fs_judge_reads_traffic(source->interval > 0))
+		sparing.live.skip_counters = FS_LIVE_TRAFFIC;
+	return fs_check_live(&sparing, &x->fabric, &x->verdict, &question, err);
 }
 
 void fs_examination_free(struct fs_examination *x)
 {
-	fs_plan_result_free(&x->compared);
-	fs_check_free(&x->check);
+	fs_verdict_free(&x->verdict);
+	fs_site_free(&x->machine);
 	fs_fabric_free(&x->fabric);
 	fs_plan_free(&x->plan);
 	fs_settings_free(&x->settings);

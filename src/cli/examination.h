@@ -1,9 +1,8 @@
-/* Reads a fabric and judges it, for `check` and for `export drain`. */
+/* Reads a fabric or this host and judges it, for `check` and for `export drain`. */
 #pragma once
 
-#include "check/verdict.h"
+#include "check/output.h"
 #include "cli/source.h"
-#include "plan/compare.h"
 #include "source/overwrite.h"
 
 struct fs_examination {
@@ -11,12 +10,13 @@ struct fs_examination {
 	const char *config, *plan_columns;
 	const char **plans; /* grown with FS_APPEND() */
 	uint32_t plan_count;
+	bool this_host;
 
 	struct fs_settings settings;
 	struct fs_plan plan;
 	struct fs_fabric fabric;
-	struct fs_check check;
-	struct fs_plan_result compared; /* if there are plans */
+	struct fs_site machine; /* instead of the fabric, for `this_host` */
+	struct fs_verdict verdict;
 };
 
 /* Returns false, having said why. */

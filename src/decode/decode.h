@@ -2,7 +2,7 @@
 #pragma once
 
 #include "decode/filter.h"
-#include "finding/findings.h"
+#include "finding/output.h"
 
 enum fs_decode_view { FS_VIEW_PACKETS, FS_VIEW_RPCS, FS_VIEW_SUMMARY };
 enum fs_hex_order { FS_HEX_DETECT, FS_HEX_NETWORK, FS_HEX_HOST };

@@ -29,49 +29,63 @@ enum cause {
 	INCOMPLETE,
 };
 
-static const struct {
-	const char *kind, *action;
-} causes[] = {
-	[ACCESS_ERROR] = { "access-error",
-			   "Check that the rkey, address and length lie in a region that is still "
-			   "registered, with remote access." },
-	[REMOTE_ERROR] = { "remote-error",
-			   "Look at the receiver's completions: a Send larger than its receive "
-			   "buffer is the usual cause. Also check that both QPs have the same path "
-			   "MTU." },
-	[PSN_REUSED] = { "psn-reused", "Nothing was lost: the receiver drops such a packet as a "
-				       "duplicate. Fix how "
-				       "the sender numbers its packets, unless its QP was reset "
-				       "and connected again." },
-	[CONNECT_REJECTED] = { "connect-rejected", "Look in the listener's log for its reason." },
-	[CONNECT_TIMEOUT] = { "connect-timeout",
-			      "Check that the peer is up and that packets pass both ways: capture "
-			      "at its end too." },
-	[RNR_STALL] = { "rnr-stall",
-			"Make the receiver post receives sooner or more of them; a lower "
-			"min_rnr_timer shortens each stall." },
-	[CHUNK_OVERRUN] = { "chunk-overrun",
-			    "The server went beyond the memory that the client offered: compare "
-			    "the lengths with --rpc -v." },
-	[RPC_ERROR] = { "rpc-error",
-			"See the call with --rpc -v --xid, and the server's log at that time." },
-	[BAD_ICRC] = { "bad-icrc", "Look for a bad cable, or a device that rewrites headers." },
-	[PACKET_LOSS] = { "packet-loss",
-			  "Read the error and discard counters of the ports on this path; for "
-			  "RoCE, check PFC and ECN." },
-	[RPC_UNANSWERED] = { "rpc-unanswered",
-			     "Look on the server for stuck threads or slow storage." },
-	[CHUNK_NOT_MOVED] = { "chunk-not-moved",
-			      "Look in the server's log for failed RDMA Reads and Writes." },
-	[CREDITS_EXHAUSTED] = { "credits-exhausted",
-				"Raise the server's credits (sunrpc.svc_rdma.max_requests on "
-				"Linux), or find why it answers slowly." },
-	[MALFORMED] = { "malformed", "See these frames with -v, and check what sent them." },
-	[CONGESTION] = { "congestion", "Nothing, unless throughput is too low." },
-	[REORDERING] = { "reordering", "Nothing, unless throughput is too low." },
-	[INCOMPLETE] = { "incomplete-input",
-			 "For the whole story, start the capture earlier and stop it later, with "
-			 "-s 0 and a larger buffer (-B)." },
+static const struct fs_fault causes[] = {
+	[ACCESS_ERROR] = { .kind = FS_KIND_ACCESS_ERROR,
+			   .action = "Check that the rkey, address and length lie in a region that "
+				     "is still "
+				     "registered, with remote access." },
+	[REMOTE_ERROR] = { .kind = FS_KIND_REMOTE_ERROR,
+			   .action = "Look at the receiver's completions: a Send larger than its "
+				     "receive "
+				     "buffer is the usual cause. Also check that both QPs have the "
+				     "same path "
+				     "MTU." },
+	[PSN_REUSED] = { .kind = FS_KIND_PSN_REUSED,
+			 .action = "Nothing was lost: the receiver drops such a packet as a "
+				   "duplicate. Fix how "
+				   "the sender numbers its packets, unless its QP was reset "
+				   "and connected again." },
+	[CONNECT_REJECTED] = { .kind = FS_KIND_CONNECT_REJECTED,
+			       .action = "Look in the listener's log for its reason." },
+	[CONNECT_TIMEOUT] = { .kind = FS_KIND_CONNECT_TIMEOUT,
+			      .action = "Check that the peer is up and that packets pass both "
+					"ways: capture "
+					"at its end too." },
+	[RNR_STALL] = { .kind = FS_KIND_RNR_STALL,
+			.action = "Make the receiver post receives sooner or more of them; a lower "
+				  "min_rnr_timer shortens each stall." },
+	[CHUNK_OVERRUN] = { .kind = FS_KIND_CHUNK_OVERRUN,
+			    .action = "The server went beyond the memory that the client offered: "
+				      "compare "
+				      "the lengths with --rpc -v." },
+	[RPC_ERROR] = { .kind = FS_KIND_RPC_ERROR,
+			.action = "See the call with --rpc -v --xid, and the server's log at that "
+				  "time." },
+	[BAD_ICRC] = { .kind = FS_KIND_BAD_ICRC,
+		       .action = "Look for a bad cable, or a device that rewrites headers." },
+	[PACKET_LOSS] = { .kind = FS_KIND_PACKET_LOSS,
+			  .action = "Read the error and discard counters of the ports on this "
+				    "path; for "
+				    "RoCE, check PFC and ECN." },
+	[RPC_UNANSWERED] = { .kind = FS_KIND_RPC_UNANSWERED,
+			     .action = "Look on the server for stuck threads or slow storage." },
+	[CHUNK_NOT_MOVED] = { .kind = FS_KIND_CHUNK_NOT_MOVED,
+			      .action = "Look in the server's log for failed RDMA Reads and "
+					"Writes." },
+	[CREDITS_EXHAUSTED] = { .kind = FS_KIND_CREDITS_EXHAUSTED,
+				.action = "Raise the server's credits "
+					  "(sunrpc.svc_rdma.max_requests on "
+					  "Linux), or find why it answers slowly." },
+	[MALFORMED] = { .kind = FS_KIND_MALFORMED,
+			.action = "See these frames with -v, and check what sent them." },
+	[CONGESTION] = { .kind = FS_KIND_CONGESTION,
+			 .action = "Nothing, unless throughput is too low." },
+	[REORDERING] = { .kind = FS_KIND_REORDERING,
+			 .action = "Nothing, unless throughput is too low." },
+	[INCOMPLETE] = { .kind = FS_KIND_INCOMPLETE_INPUT,
+			 .action = "For the whole story, start the capture earlier and stop it "
+				   "later, with "
+				   "-s 0 and a larger buffer (-B)." },
 };
 
 #define BOTH_WAYS                                                                             \
@@ -83,66 +97,85 @@ static const struct {
  * the others of its cause, so that action replaces the cause's; of two such kinds, the later wins.
  */
 static const struct {
+	const char *key; /* among the measurements */
 	enum cause cause;
 	enum fs_severity severity;
 	const char *words, *action;
 } kinds[FS_INCIDENT_KINDS] = {
-	[FS_SEQUENCE_NAK] = { PACKET_LOSS, FS_WARNING, "sequence NAK%s" },
-	[FS_RETRANSMITTED] = { PACKET_LOSS, FS_WARNING, "packet%s retransmitted" },
-	[FS_ARRIVED_LATE] = { PACKET_LOSS, FS_WARNING, "packet%s lost and recovered" },
-	[FS_UC_GAP] = { PACKET_LOSS, FS_WARNING, "gap%s in unreliable traffic" },
-	[FS_SETUP_REPEATED] = { PACKET_LOSS, FS_WARNING, "connect%s that needed retries" },
-	[FS_NEVER_ACKNOWLEDGED] = { PACKET_LOSS, FS_CRITICAL,
+	[FS_SEQUENCE_NAK] = { "sequence_nak", PACKET_LOSS, FS_WARNING, "sequence NAK%s" },
+	[FS_RETRANSMITTED] = { "retransmitted", PACKET_LOSS, FS_WARNING, "packet%s retransmitted" },
+	[FS_ARRIVED_LATE] = { "arrived_late", PACKET_LOSS, FS_WARNING,
+			      "packet%s lost and recovered" },
+	[FS_UC_GAP] = { "uc_gap", PACKET_LOSS, FS_WARNING, "gap%s in unreliable traffic" },
+	[FS_SETUP_REPEATED] = { "setup_repeated", PACKET_LOSS, FS_WARNING,
+				"connect%s that needed retries" },
+	[FS_NEVER_ACKNOWLEDGED] = { "never_acknowledged", PACKET_LOSS, FS_CRITICAL,
 				    "connection%s retransmitting with no answer",
 				    "Check that the peer is up, that its QP still exists and is "
 				    "paired with this one, and that packets pass both ways: "
 				    "capture at its end too." },
-	[FS_LARGE_PACKET_LOST] = { PACKET_LOSS, FS_CRITICAL,
+	[FS_LARGE_PACKET_LOST] = { "large_packet_lost", PACKET_LOSS, FS_CRITICAL,
 				   "connection%s on which only large packets are lost",
 				   "Check the MTU of every port on this path: it must hold that "
 				   "payload and its headers. If it does, check that the peer is "
 				   "still up." },
-	[FS_PSN_REUSED] = { PSN_REUSED, FS_WARNING,
+	[FS_PSN_REUSED] = { "psn_reused", PSN_REUSED, FS_WARNING,
 			    "new packet%s with a PSN that was already used" },
-	[FS_READ_PSN_REUSED] = { PSN_REUSED, FS_CRITICAL,
+	[FS_READ_PSN_REUSED] = { "read_psn_reused", PSN_REUSED, FS_CRITICAL,
 				 "new packet%s with a PSN that belongs to a Read",
 				 "Nothing was lost: the receiver drops such a packet as a "
 				 "duplicate. Fix the sender's driver or firmware: a Read takes one "
 				 "PSN for each packet of its response. Check too that both QPs "
 				 "have the same path MTU." },
-	[FS_TCP_REORDERED] = { REORDERING, FS_INFO, "TCP segment%s out of order" },
-	[FS_TCP_REPEATED] = { REORDERING, FS_INFO, "TCP segment%s resent needlessly" },
-	[FS_RNR_RECOVERED] = { RNR_STALL, FS_WARNING,
+	[FS_TCP_REORDERED] = { "tcp_reordered", REORDERING, FS_INFO, "TCP segment%s out of order" },
+	[FS_TCP_REPEATED] = { "tcp_repeated", REORDERING, FS_INFO,
+			      "TCP segment%s resent needlessly" },
+	[FS_RNR_RECOVERED] = { "rnr_recovered", RNR_STALL, FS_WARNING,
 			       "RNR stall%s (no receive posted) that ended" },
-	[FS_RNR_UNRECOVERED] = { RNR_STALL, FS_CRITICAL,
+	[FS_RNR_UNRECOVERED] = { "rnr_unrecovered", RNR_STALL, FS_CRITICAL,
 				 "RNR stall%s (no receive posted) that never ended" },
-	[FS_ACCESS_ERROR] = { ACCESS_ERROR, FS_CRITICAL, "remote access error%s" },
-	[FS_REMOTE_ERROR] = { REMOTE_ERROR, FS_CRITICAL, "connection%s broken by the receiver" },
-	[FS_CONNECT_REJECTED] = { CONNECT_REJECTED, FS_CRITICAL, "connect%s rejected" },
-	[FS_CONNECT_TIMEOUT] = { CONNECT_TIMEOUT, FS_CRITICAL, "connect%s timed out" },
-	[FS_CONNECT_PENDING] = { INCOMPLETE, FS_INFO, "connect%s under way at the end" },
-	[FS_RPC_REFUSED] = { RPC_ERROR, FS_CRITICAL, "call%s refused by the server's RPC layer" },
-	[FS_RPC_TRANSPORT_ERROR] = { RPC_ERROR, FS_CRITICAL, "call%s answered with RDMA_ERROR" },
-	[FS_RPC_UNANSWERED] = { RPC_UNANSWERED, FS_CRITICAL, "call%s never answered" },
-	[FS_RPC_REPLY_UNSEEN] = { RPC_UNANSWERED, FS_WARNING,
+	[FS_ACCESS_ERROR] = { "access_error", ACCESS_ERROR, FS_CRITICAL, "remote access error%s" },
+	[FS_REMOTE_ERROR] = { "remote_error", REMOTE_ERROR, FS_CRITICAL,
+			      "connection%s broken by the receiver" },
+	[FS_CONNECT_REJECTED] = { "connect_rejected", CONNECT_REJECTED, FS_CRITICAL,
+				  "connect%s rejected" },
+	[FS_CONNECT_TIMEOUT] = { "connect_timeout", CONNECT_TIMEOUT, FS_CRITICAL,
+				 "connect%s timed out" },
+	[FS_CONNECT_PENDING] = { "connect_pending", INCOMPLETE, FS_INFO,
+				 "connect%s under way at the end" },
+	[FS_RPC_REFUSED] = { "rpc_refused", RPC_ERROR, FS_CRITICAL,
+			     "call%s refused by the server's RPC layer" },
+	[FS_RPC_TRANSPORT_ERROR] = { "rpc_transport_error", RPC_ERROR, FS_CRITICAL,
+				     "call%s answered with RDMA_ERROR" },
+	[FS_RPC_UNANSWERED] = { "rpc_unanswered", RPC_UNANSWERED, FS_CRITICAL,
+				"call%s never answered" },
+	[FS_RPC_REPLY_UNSEEN] = { "rpc_reply_unseen", RPC_UNANSWERED, FS_WARNING,
 				  "call%s unanswered, unless the capture missed the reply" },
-	[FS_RPC_IN_FLIGHT] = { INCOMPLETE, FS_INFO, "call%s still unanswered at the end" },
-	[FS_CREDITS_EXHAUSTED] = { CREDITS_EXHAUSTED, FS_WARNING,
+	[FS_RPC_IN_FLIGHT] = { "rpc_in_flight", INCOMPLETE, FS_INFO,
+			       "call%s still unanswered at the end" },
+	[FS_CREDITS_EXHAUSTED] = { "credits_exhausted", CREDITS_EXHAUSTED, FS_WARNING,
 				   "time%s that the client had no credit left" },
-	[FS_CHUNK_OVERRUN] = { CHUNK_OVERRUN, FS_CRITICAL, "call%s with a chunk overrun" },
-	[FS_CHUNK_NOT_MOVED] = { CHUNK_NOT_MOVED, FS_WARNING, "call%s with a chunk never moved" },
-	[FS_CONGESTION_NOTICE] = { CONGESTION, FS_INFO, "congestion notification%s" },
-	[FS_CONGESTION_MARK] = { CONGESTION, FS_INFO, "packet%s marked as congested" },
-	[FS_BAD_ICRC] = { BAD_ICRC, FS_WARNING, "packet%s with a bad ICRC" },
-	[FS_MALFORMED_PACKET] = { MALFORMED, FS_WARNING, "malformed packet%s" },
-	[FS_MALFORMED_MESSAGE] = { MALFORMED, FS_WARNING, "malformed RPC-over-RDMA message%s" },
-	[FS_ONE_WAY] = { INCOMPLETE, FS_WARNING, "one direction is missing from the capture",
-			 BOTH_WAYS },
-	[FS_RPC_ONE_WAY] = { INCOMPLETE, FS_INFO, "call%s with no captured reply" },
-	[FS_NOT_CAPTURED] = { INCOMPLETE, FS_INFO, "gap%s in the capture" },
-	[FS_CALL_UNSEEN] = { INCOMPLETE, FS_INFO, "answer%s with no captured call" },
-	[FS_MARKERS_ASTRAY] = { MALFORMED, FS_INFO, "stream%s with misplaced MPA markers" },
-	[FS_MESSAGE_CUT] = { INCOMPLETE, FS_INFO, "message%s cut too short to classify" },
+	[FS_CHUNK_OVERRUN] = { "chunk_overrun", CHUNK_OVERRUN, FS_CRITICAL,
+			       "call%s with a chunk overrun" },
+	[FS_CHUNK_NOT_MOVED] = { "chunk_not_moved", CHUNK_NOT_MOVED, FS_WARNING,
+				 "call%s with a chunk never moved" },
+	[FS_CONGESTION_NOTICE] = { "congestion_notice", CONGESTION, FS_INFO,
+				   "congestion notification%s" },
+	[FS_CONGESTION_MARK] = { "congestion_mark", CONGESTION, FS_INFO,
+				 "packet%s marked as congested" },
+	[FS_BAD_ICRC] = { "bad_icrc", BAD_ICRC, FS_WARNING, "packet%s with a bad ICRC" },
+	[FS_MALFORMED_PACKET] = { "malformed_packet", MALFORMED, FS_WARNING, "malformed packet%s" },
+	[FS_MALFORMED_MESSAGE] = { "malformed_message", MALFORMED, FS_WARNING,
+				   "malformed RPC-over-RDMA message%s" },
+	[FS_ONE_WAY] = { "one_way", INCOMPLETE, FS_WARNING,
+			 "one direction is missing from the capture", BOTH_WAYS },
+	[FS_RPC_ONE_WAY] = { "rpc_one_way", INCOMPLETE, FS_INFO, "call%s with no captured reply" },
+	[FS_NOT_CAPTURED] = { "not_captured", INCOMPLETE, FS_INFO, "gap%s in the capture" },
+	[FS_CALL_UNSEEN] = { "call_unseen", INCOMPLETE, FS_INFO, "answer%s with no captured call" },
+	[FS_MARKERS_ASTRAY] = { "markers_astray", MALFORMED, FS_INFO,
+				"stream%s with misplaced MPA markers" },
+	[FS_MESSAGE_CUT] = { "message_cut", INCOMPLETE, FS_INFO,
+			     "message%s cut too short to classify" },
 };
 
 struct fs_tally {
@@ -284,11 +317,18 @@ static void judge(const struct fs_tally *tally, struct fs_findings *findings)
 	}
 	if (tally->detail)
 		fs_out_printf(&words, " (%s)", tally->detail);
-	finding = fs_finding_add(findings, causes[cause].kind, severity, "%s: %s", tally->hosts,
-				 fs_out_string(&words));
+	finding = fs_finding_add(findings, &causes[cause]);
+	fs_finding_set_severity(finding, severity);
+	fs_finding_set_subject(finding, "%016" PRIx64,
+			       fs_mix(fs_hash_string(tally->hosts)) +
+				       fs_hash_string(tally->detail ?: ""));
+	for (int kind = 0; kind < FS_INCIDENT_KINDS; kind++)
+		if (tally->counts[kind])
+			FS_MEASURE(finding, kinds[kind].key, tally->counts[kind]);
+	fs_finding_summary(finding, "%s: %s", tally->hosts, fs_out_string(&words));
 	for (uint32_t i = 0; i < tally->evidence_count; i++)
-		fs_finding_evidence(findings, finding, "%s", tally->evidence[i]);
-	fs_finding_action(findings, finding, "%s", action);
+		fs_finding_evidence(finding, "%s", tally->evidence[i]);
+	fs_finding_action(finding, "%s", action);
 	fs_finding_set_harm(finding, INCOMPLETE - cause + total / (total + 1));
 	findings->arena.failed |= fs_out_close(&words) != 0;
 }

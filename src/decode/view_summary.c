@@ -346,37 +346,45 @@ static void summary_text(struct fs_view *view, const struct fs_findings *finding
 	operations_text(out, s);
 }
 
+#define INPUT_FAULT(name, level, words)                                                  \
+	{                                                                                \
+		.kind = FS_KIND_INCOMPLETE_INPUT, .aspect = (name), .severity = (level), \
+		.action = (words)                                                        \
+	}
+
+static const struct fs_fault too_large =
+	INPUT_FAULT("limit", FS_WARNING, "Decode a shorter capture, or one of fewer hosts.");
+static const struct fs_fault damaged =
+	INPUT_FAULT("damaged", FS_WARNING, "Copy or record the capture again.");
+static const struct fs_fault no_packets =
+	INPUT_FAULT("empty", FS_WARNING,
+		    "Check any filters. An adapter's RDMA traffic bypasses the kernel: capture "
+		    "with ibdump, on the RDMA device (tcpdump -i mlx5_0) or on a mirror port.");
+static const struct fs_fault headers_cut =
+	INPUT_FAULT("headers", FS_WARNING, "Capture again with -s 0, or at least -s 256.");
+static const struct fs_fault payloads_cut =
+	INPUT_FAULT("payloads", FS_INFO, "To see whole messages, capture with -s 0.");
+
 static void judge_input(const struct fs_view *view, struct fs_findings *list, const char *damage)
 {
 	const struct fs_summary *s = view->summary;
-	struct fs_finding *finding;
 
-	if (damage) {
-		finding = fs_finding_add(list, "incomplete-input", FS_WARNING, "%s", damage);
-		fs_finding_action(list, finding, "%s",
-				  view->decoder->budget.exceeded
-					  ? "Decode a shorter capture, or one of fewer hosts."
-					  : "Copy or record the capture again.");
-	}
-	if (!s->rdma_packets) {
-		finding = fs_finding_add(list, "incomplete-input", FS_WARNING,
-					 "no RDMA packets, so nothing was checked");
-		fs_finding_action(list, finding,
-				  "Check any filters. An adapter's RDMA traffic bypasses the "
-				  "kernel: capture with ibdump, on the RDMA device (tcpdump -i "
-				  "mlx5_0) or on a mirror port.");
-	}
-	if (s->headers_cut) {
-		finding = fs_finding_add(
-			list, "incomplete-input", FS_WARNING,
-			"%s packet%s not checked: the snap length cut the RDMA headers",
-			fs_grouped(s->headers_cut).text, fs_plural(s->headers_cut));
-		fs_finding_action(list, finding, "Capture again with -s 0, or at least -s 256.");
-	} else if (s->cut) {
-		finding = fs_finding_add(list, "incomplete-input", FS_INFO,
-					 "%s packet%s cut by the snap length",
-					 fs_grouped(s->cut).text, fs_plural(s->cut));
-		fs_finding_action(list, finding, "To see whole messages, capture with -s 0.");
+	if (damage)
+		fs_finding_summary(fs_finding_add(list, view->decoder->budget.exceeded ? &too_large
+										       : &damaged),
+				   "%s", damage);
+	if (!s->rdma_packets)
+		fs_finding_summary(fs_finding_add(list, &no_packets),
+				   "no RDMA packets, so nothing was checked");
+	if (s->headers_cut || s->cut) {
+		struct fs_finding *finding =
+			fs_finding_add(list, s->headers_cut ? &headers_cut : &payloads_cut);
+
+		FS_MEASURE(finding, "packets", s->headers_cut ?: s->cut);
+		fs_finding_summary(finding, s->headers_cut
+						    ? "{packets} packet{s} not checked: the snap "
+						      "length cut the RDMA headers"
+						    : "{packets} packet{s} cut by the snap length");
 	}
 	if (!view->options->check_icrc)
 		fs_findings_not_checked(list, FS_TOPIC_ICRC, "--icrc was not given");

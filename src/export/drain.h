@@ -2,7 +2,7 @@
 #pragma once
 
 #include "export/slurm_names.h"
-#include "plan/compare.h"
+#include "finding/findings.h"
 
 struct fs_drain_host {
 	const char *name;
@@ -17,7 +17,7 @@ struct fs_drain {
 	struct fs_arena arena;
 };
 
-/* `c` has concluded; `plan` may be NULL. Returns 0 or -ENOMEM. Release the drain either way. */
-int fs_drain_find(struct fs_drain *drain, const struct fs_check *c,
-		  const struct fs_plan_result *plan, enum fs_severity least);
+/* `findings` are ranked, and of `f`. Returns 0 or -ENOMEM. Release the drain either way. */
+int fs_drain_find(struct fs_drain *drain, const struct fs_findings *findings,
+		  const struct fs_fabric *f, enum fs_severity least);
 void fs_drain_free(struct fs_drain *drain);

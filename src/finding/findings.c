@@ -1,80 +1,62 @@
 #include "finding/findings.h"
 
 #include <stdlib.h>
+#include <string.h>
 
+#include "finding/key.h"
 #include "util/array.h"
-
-static void *appended(struct fs_findings *list, void *element)
-{
-	list->arena.failed |= !element;
-	return element;
-}
-
-static const char *keep_formatted(struct fs_findings *list, const char *format, va_list args)
-{
-	const char *text = fs_arena_vprintf(&list->arena, format, args);
-
-	return text ? text : "";
-}
 
 static const char *keep(struct fs_findings *list, const char *text)
 {
 	return text ? fs_arena_strdup(&list->arena, text) : NULL;
 }
 
-struct fs_finding *fs_finding_add(struct fs_findings *list, const char *kind,
-				  enum fs_severity severity, const char *summary, ...)
+static void release(struct fs_finding *finding)
 {
-	struct fs_finding *finding = FS_NEW(&list->arena, struct fs_finding, 1), **slot;
-	va_list args;
-
-	if (!finding || !(slot = appended(list, FS_APPEND(list->items, list->count))))
-		return NULL;
-	*slot = finding;
-	*finding = (struct fs_finding){ kind, severity, .action = "", .sequence = list->count };
-	va_start(args, summary);
-	finding->summary = keep_formatted(list, summary, args);
-	va_end(args);
-	return finding;
+	free(finding->evidence);
+	free(finding->places);
+	free(finding->hosts);
 }
 
-void fs_finding_evidence(struct fs_findings *list, struct fs_finding *finding, const char *format,
-			 ...)
+static bool append(struct fs_findings *list, struct fs_finding *finding)
 {
-	const char **slot;
-	va_list args;
-
-	if (!finding ||
-	    !(slot = appended(list, FS_APPEND(finding->evidence, finding->evidence_count))))
-		return;
-	va_start(args, format);
-	*slot = keep_formatted(list, format, args);
-	va_end(args);
+	if (!finding || !FS_APPEND(list->items, list->count)) {
+		list->arena.failed = true;
+		return false;
+	}
+	list->items[list->count - 1] = finding;
+	finding->list = list;
+	finding->sequence = list->added++;
+	return true;
 }
 
-void fs_finding_action(struct fs_findings *list, struct fs_finding *finding, const char *format,
-		       ...)
+struct fs_finding *fs_finding_add(struct fs_findings *list, const struct fs_fault *fault)
 {
-	va_list args;
+	struct fs_finding *finding = FS_NEW(&list->arena, struct fs_finding, 1);
 
-	if (!finding)
-		return;
-	va_start(args, format);
-	finding->action = keep_formatted(list, format, args);
-	va_end(args);
+	if (finding)
+		*finding = (struct fs_finding){ .fault = fault,
+						.kind = fault->kind,
+						.severity = fault->severity,
+						.basis = fault->basis,
+						.aspect = fault->aspect,
+						.harm = fault->badness,
+						.summary = "",
+						.action = fault->action ?: "",
+						.measuring = FS_NONE };
+	return append(list, finding) ? finding : NULL;
 }
 
-void fs_finding_place(struct fs_findings *list, struct fs_finding *finding,
-		      const struct fs_place *place)
+void fs_finding_set_severity(struct fs_finding *finding, enum fs_severity severity)
 {
-	struct fs_place *slot;
+	if (finding)
+		finding->severity = severity;
+}
 
-	if (!finding || !(slot = appended(list, FS_APPEND(finding->places, finding->place_count))))
-		return;
-	*slot = *place;
-	slot->node = keep(list, place->node);
-	slot->label = keep(list, place->label);
-	slot->cable_serial = keep(list, place->cable_serial);
+void fs_finding_set_basis(struct fs_finding *finding, enum fs_basis basis)
+{
+	if (finding)
+		finding->basis = basis;
 }
 
 void fs_finding_set_harm(struct fs_finding *finding, double harm)
@@ -83,18 +65,112 @@ void fs_finding_set_harm(struct fs_finding *finding, double harm)
 		finding->harm = harm;
 }
 
-void fs_findings_not_checked(struct fs_findings *list, enum fs_topic topic, const char *reason, ...)
+void fs_finding_set_subject(struct fs_finding *finding, const char *format, ...)
 {
-	struct fs_not_checked *slot =
-		appended(list, FS_APPEND(list->not_checked, list->not_checked_count));
 	va_list args;
 
-	if (!slot)
-		return;
-	slot->check = fs_topic_name(topic);
-	va_start(args, reason);
-	slot->reason = keep_formatted(list, reason, args);
+	va_start(args, format);
+	if (finding)
+		finding->subject = fs_arena_vprintf(&finding->list->arena, format, args);
 	va_end(args);
+}
+
+void fs_finding_place(struct fs_finding *finding, const struct fs_place *place)
+{
+	if (!finding)
+		return;
+	struct fs_findings *list = finding->list;
+	struct fs_place *copy = FS_APPEND(finding->places, finding->place_count);
+
+	if (!copy) {
+		list->arena.failed = true;
+		return;
+	}
+	*copy = *place;
+	copy->node = keep(list, place->node);
+	copy->label = keep(list, place->label);
+	copy->cable_serial = keep(list, place->cable_serial);
+	copy->host = keep(list, place->host);
+	finding->measuring = finding->place_count - 1;
+}
+
+void fs_finding_measure_at(struct fs_finding *finding, fs_id place)
+{
+	if (finding)
+		finding->measuring = place < finding->place_count ? place : FS_NONE;
+}
+
+static void keep_amount(struct fs_findings *list, struct fs_amount *amount)
+{
+	if (amount->type == FS_WORDS)
+		amount->words = keep(list, amount->words);
+}
+
+void fs_finding_measure(struct fs_finding *finding, const struct fs_measurement *measurement)
+{
+	if (!finding)
+		return;
+	struct fs_measurement **slot = finding->measuring == FS_NONE
+					       ? &finding->measurements
+					       : &finding->places[finding->measuring].measurements;
+	struct fs_measurement *copy =
+		fs_arena_copy(&finding->list->arena, measurement, sizeof(*measurement));
+
+	if (!copy)
+		return;
+	while (*slot && strcmp((*slot)->name, copy->name) != 0)
+		slot = &(*slot)->next;
+	keep_amount(finding->list, &copy->value);
+	keep_amount(finding->list, &copy->expected);
+	copy->next = *slot ? (*slot)->next : NULL;
+	*slot = copy;
+	finding->latest = copy;
+}
+
+void fs_findings_not_checked(struct fs_findings *list, enum fs_topic topic, const char *reason, ...)
+{
+	va_list args;
+
+	va_start(args, reason);
+	const char *text = fs_arena_vprintf(&list->arena, reason, args) ?: "";
+
+	va_end(args);
+	for (uint32_t i = 0; i < list->not_checked_count; i++)
+		if (list->not_checked[i].topic == topic &&
+		    !strcmp(list->not_checked[i].reason, text))
+			return;
+	if (FS_APPEND(list->not_checked, list->not_checked_count))
+		list->not_checked[list->not_checked_count - 1] =
+			(struct fs_not_checked){ topic, text };
+	else
+		list->arena.failed = true;
+}
+
+void fs_findings_prune(struct fs_findings *list)
+{
+	uint32_t kept = 0;
+
+	for (uint32_t i = 0; i < list->count; i++) {
+		if (list->items[i]->withdrawn)
+			release(list->items[i]);
+		else
+			list->items[kept++] = list->items[i];
+	}
+	list->count = kept;
+}
+
+void fs_findings_adopt(struct fs_findings *list, struct fs_findings *from)
+{
+	for (uint32_t i = 0; i < from->count; i++)
+		if (!append(list, from->items[i]))
+			release(from->items[i]);
+	for (uint32_t i = 0; i < from->not_checked_count; i++)
+		fs_findings_not_checked(list, from->not_checked[i].topic, "%s",
+					from->not_checked[i].reason);
+	from->count = 0;
+	list->arena.failed |= from->arena.failed;
+	fs_arena_adopt(&list->arena, &from->arena);
+	fs_findings_free(from);
 }
 
 static int compare_rank(const void *left, const void *right)
@@ -114,6 +190,7 @@ static int compare_rank(const void *left, const void *right)
 int fs_findings_rank(struct fs_findings *list)
 {
 	FS_SORT(list->items, list->count, compare_rank);
+	fs_findings_make_keys(list);
 	return list->arena.failed ? -ENOMEM : 0;
 }
 
@@ -129,10 +206,8 @@ enum fs_severity fs_findings_worst(const struct fs_findings *list)
 
 void fs_findings_free(struct fs_findings *list)
 {
-	for (uint32_t i = 0; i < list->count; i++) {
-		free(list->items[i]->evidence);
-		free(list->items[i]->places);
-	}
+	for (uint32_t i = 0; i < list->count; i++)
+		release(list->items[i]);
 	free(list->items);
 	free(list->not_checked);
 	fs_arena_free(&list->arena);
@@ -144,6 +219,11 @@ const char *fs_severity_name(enum fs_severity severity)
 	static const char *const names[] = { "info", "warning", "critical" };
 
 	return names[severity];
+}
+
+const char *fs_basis_name(enum fs_basis basis)
+{
+	return basis == FS_INFERRED ? "inferred" : "measured";
 }
 
 const char *fs_findings_status(const struct fs_findings *list)

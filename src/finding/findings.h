@@ -5,90 +5,145 @@
  */
 #pragma once
 
-#include "emit/json.h"
+#include "finding/kinds.h"
+#include "finding/measurement.h"
 #include "model/topics.h"
 #include "util/arena.h"
 
 /* The values are the exit statuses of a monitoring plugin. */
 enum fs_severity { FS_INFO, FS_WARNING, FS_CRITICAL };
 
+/* Whether the fault was seen, or only concluded from a comparison with similar devices. */
+enum fs_basis { FS_MEASURED, FS_INFERRED };
+
+/* One thing that can be wrong. Each finding starts as a copy of one, and may then differ. */
+struct fs_fault {
+	enum fs_kind kind;
+	/* Part of the key: it tells apart faults of one kind that can be at the same place. */
+	const char *aspect;
+	enum fs_severity severity;
+	enum fs_basis basis;
+	double badness; /* from 0 to 10 */
+	const char *action;
+
+	/* The judge goes by the rest: see check/causes.h. */
+	const char *many; /* follows their count, as in "links are not Active"; NULL never folds */
+	const char
+		*group; /* for the key of a folded finding, if its kind and aspect are not enough */
+	bool always_folds;
+	bool yields_to_plan; /* a cabling plan that covers its nodes knows better */
+	bool yields_to_kind; /* another finding of its kind at its port says enough */
+};
+
 struct fs_place {
 	const char *node;
-	uint64_t guid;			  /* of the node */
+	uint64_t guid;			  /* of the node; 0 if only a plan knows the device */
 	unsigned port;			  /* 0 for a switch as a whole */
 	fs_id port_id;			  /* in the fabric that was checked, or FS_NONE */
 	const char *label, *cable_serial; /* NULL if unknown */
+	const char *host;		  /* whose adapter it is; NULL if no host's, or unknown */
 	bool far_end;			  /* of the same cable as the place before it */
+	struct fs_measurement *measurements;
+};
+
+struct fs_affected_host {
+	const char *name; /* as given: it may be empty, or no real host's */
+	fs_id node;	  /* one of its adapters, or FS_NONE if the fabric has none */
 };
 
 struct fs_finding {
-	const char *kind; /* a string constant, such as "link-errors" */
+	struct fs_findings *list;
+	const struct fs_fault *fault; /* NULL if several were folded into this one */
+	enum fs_kind kind;
 	enum fs_severity severity;
-	double harm; /* ranks findings of one severity, highest first */
+	enum fs_basis basis;
+	const char *aspect;
+	/* Stands in the key in place of a port, for a fault that is not at one. May be NULL. */
+	const char *subject;
+	const char *key; /* made by fs_findings_rank() */
+	double harm;	 /* ranks findings of one severity, highest first */
 	const char *summary, *action;
 	const char **evidence;
 	struct fs_place *places;
-	uint32_t evidence_count, place_count;
+	struct fs_affected_host *hosts; /* whose jobs suffer */
+	uint32_t evidence_count, place_count, host_count;
+	struct fs_measurement *measurements; /* of the finding as a whole */
+	const struct fs_measurement *latest;
+	fs_id measuring;   /* the place that takes measurements now, or FS_NONE */
+	fs_id subnet;	   /* in the site */
 	uint32_t sequence; /* the order of adding, which breaks ties */
 	bool silenced;	   /* counted, but left out of the verdict */
+	bool withdrawn;	   /* see fs_findings_prune() */
 };
 
 struct fs_not_checked {
-	const char *check, *reason;
+	enum fs_topic topic;
+	const char *reason;
 };
 
 struct fs_findings {
-	struct fs_arena arena; /* holds every string but `kind` */
+	struct fs_arena arena; /* holds the findings, their measurements and their strings */
 	struct fs_finding **items;
 	struct fs_not_checked *not_checked;
-	uint32_t count, not_checked_count;
+	uint32_t count, not_checked_count, added;
 	bool *silences_used; /* by silence of the settings: it has matched a finding; may be NULL */
 };
 
-/* The kinds that settings can silence. A new kind needs a row there. */
-extern const char *const fs_finding_kinds[];
-extern const size_t fs_finding_kind_count;
-
-/* The finding lasts as long as the list. */
-FS_PRINTF(4, 5)
-struct fs_finding *fs_finding_add(struct fs_findings *list, const char *kind,
-				  enum fs_severity severity, const char *summary, ...);
-FS_PRINTF(3, 4)
-void fs_finding_evidence(struct fs_findings *list, struct fs_finding *finding, const char *format,
-			 ...);
-FS_PRINTF(3, 4)
-void fs_finding_action(struct fs_findings *list, struct fs_finding *finding, const char *format,
-		       ...);
-/* Copies the place and its strings. */
-void fs_finding_place(struct fs_findings *list, struct fs_finding *finding,
-		      const struct fs_place *place);
+/* The finding lasts as long as the list. `fault` must too. */
+struct fs_finding *fs_finding_add(struct fs_findings *list, const struct fs_fault *fault);
+void fs_finding_set_severity(struct fs_finding *finding, enum fs_severity severity);
+void fs_finding_set_basis(struct fs_finding *finding, enum fs_basis basis);
 void fs_finding_set_harm(struct fs_finding *finding, double harm);
+/* Give it nothing that differs between two readings of one fault, nor a stranger's text. */
+FS_PRINTF(2, 3) void fs_finding_set_subject(struct fs_finding *finding, const char *format, ...);
+
+/* Copies the place and its strings. The measurements that follow are of this place. */
+void fs_finding_place(struct fs_finding *finding, const struct fs_place *place);
+/* The measurements that follow are of the place with this index; with FS_NONE, of the whole. */
+void fs_finding_measure_at(struct fs_finding *finding, fs_id place);
+/* Copies the measurement. It replaces an earlier one of that name at the same place. */
+void fs_finding_measure(struct fs_finding *finding, const struct fs_measurement *measurement);
+
+#define FS_MEASURE_WITH(finding, key, amount, ...)                                        \
+	fs_finding_measure(finding, &(struct fs_measurement){ .name = (key),              \
+							      .value = FS_AMOUNT(amount), \
+							      __VA_ARGS__ })
+#define FS_MEASURE(finding, key, amount) FS_MEASURE_WITH(finding, key, amount, .next = NULL)
+#define FS_MEASURE_LIMIT(finding, key, amount, most) \
+	FS_MEASURE_WITH(finding, key, amount, .limit = FS_AMOUNT(most))
+#define FS_MEASURE_EXPECTED(finding, key, amount, wanted) \
+	FS_MEASURE_WITH(finding, key, amount, .expected = FS_AMOUNT(wanted))
+
+/*
+ * Makes a sentence, which lasts as long as the list; "" if memory ran out. Names come in through
+ * %s. Numbers come from the measurements of the current place, or else of the whole finding:
+ *
+ *	{uplinks}  {uplinks.expected}  {symbol_errors.limit}  {symbol_errors.growth}
+ *	{this}  {this.growth}			the one that was measured last
+ *	{lid:d}  {mlid:x}  {temperature:.0f}	not grouped; in hexadecimal; as printf does it
+ *	{s}  {is|are}				singular if the number before it is 1
+ */
+FS_PRINTF(2, 3) const char *fs_finding_text(struct fs_finding *finding, const char *format, ...);
+/* These make one in the same way. */
+FS_PRINTF(2, 3) void fs_finding_summary(struct fs_finding *finding, const char *format, ...);
+FS_PRINTF(2, 3) void fs_finding_evidence(struct fs_finding *finding, const char *format, ...);
+FS_PRINTF(2, 3) void fs_finding_action(struct fs_finding *finding, const char *format, ...);
+
+/* `reason` is a printf format. The same entry is listed only once. */
 FS_PRINTF(3, 4)
 void fs_findings_not_checked(struct fs_findings *list, enum fs_topic topic, const char *reason,
 			     ...);
 
-/* Sorts worst first, silenced ones last. Returns 0, or -ENOMEM if anything was lost. */
+/* Takes the findings that are marked as withdrawn out of the list. */
+void fs_findings_prune(struct fs_findings *list);
+/* Moves the findings of `from` into `list`, and leaves `from` empty. */
+void fs_findings_adopt(struct fs_findings *list, struct fs_findings *from);
+/* Sorts worst first, silenced ones last, and makes the keys. -ENOMEM if anything was lost. */
 int fs_findings_rank(struct fs_findings *list);
 enum fs_severity fs_findings_worst(const struct fs_findings *list);
 void fs_findings_free(struct fs_findings *list);
 
 const char *fs_severity_name(enum fs_severity severity);
+const char *fs_basis_name(enum fs_basis basis);
 /* "ok", "warning" or "critical". */
 const char *fs_findings_status(const struct fs_findings *list);
-
-/* One finding's members, inside an object that the caller opens and ends. */
-void fs_finding_json_members(struct fs_json *json, const struct fs_finding *finding);
-/* The members "findings", "silenced" and "not_checked". */
-void fs_findings_json(struct fs_json *json, const struct fs_findings *list);
-
-struct fs_findings_style {
-	bool colour;
-	bool all;	     /* otherwise the worst, cut to fit a screen */
-	unsigned columns;    /* of the terminal, which wraps longer lines; 0 if there is none */
-	unsigned lines_used; /* by the caller, beyond the usual heading */
-};
-/* "CRITICAL: 1 critical, 2 warnings", with no line end. */
-void fs_findings_verdict(struct fs_out *out, const struct fs_findings *list,
-			 struct fs_findings_style style);
-void fs_findings_text(struct fs_out *out, const struct fs_findings *list,
-		      struct fs_findings_style style);

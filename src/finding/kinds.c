@@ -1,46 +1,18 @@
-/* The kinds of finding that settings can silence: those of docs/findings.md, but for captures. */
-#include "finding/findings.h"
+#include "finding/kinds.h"
 
-const char *const fs_finding_kinds[] = {
-	"cable",
-	"congestion",
-	"credit-loop",
-	"duplicate-lid",
-	"duplicate-name",
-	"fabric-changing",
-	"fabric-split",
-	"firmware",
-	"host-absent",
-	"host-reboots",
-	"incomplete-input",
-	"input-conflict",
-	"invalid-lid",
-	"link-errors",
-	"link-flapping",
-	"link-inactive",
-	"link-missing",
-	"link-mtu",
-	"link-slow",
-	"link-unplanned",
-	"link-vl",
-	"miswired",
-	"multicast",
-	"node-unresponsive",
-	"packets-dropped",
-	"partition",
-	"pcie",
-	"plan-contradiction",
-	"plan-name",
-	"plan-unverified",
-	"port-group",
-	"port-state",
-	"quarantined",
-	"route-broken",
-	"route-imbalance",
-	"silence-unused",
-	"subnet-manager",
-	"temperature",
-	"transport",
+#include <string.h>
+
+const struct fs_kind_info fs_kinds[FS_KIND_COUNT] = {
+#define FS_KIND(id, ...) [FS_KIND_##id] = { __VA_ARGS__ },
+	FS_KINDS(FS_KIND)
+#undef FS_KIND
 };
 
-const size_t fs_finding_kind_count = FS_COUNT(fs_finding_kinds);
+enum fs_kind fs_kind_find(const char *name)
+{
+	enum fs_kind kind = 0;
+
+	while (kind < FS_KIND_COUNT && strcmp(fs_kinds[kind].name, name) != 0)
+		kind++;
+	return kind;
+}

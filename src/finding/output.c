@@ -1,34 +1,55 @@
-/* Findings as JSON and as text. */
+#include "finding/output.h"
+
 #include "emit/escape.h"
-#include "finding/findings.h"
+#include "finding/key.h"
+#include "model/adapters.h"
 
 /* What fits a screen of 24 lines beside the verdict and the list of what was not checked. */
 enum { SCREEN_LINES = 16, SCREEN_EVIDENCE = 2, SCREEN_DETAILED = 3 };
 
-void fs_finding_json_members(struct fs_json *json, const struct fs_finding *finding)
+static void place_json(struct fs_json *json, const struct fs_finding *finding,
+		       const struct fs_place *place)
 {
-	fs_json_string(json, "kind", finding->kind);
+	fs_json_object(json, NULL);
+	fs_json_string(json, "node", place->node);
+	fs_json_guid(json, "guid", place->guid);
+	fs_json_uint(json, "port", place->port);
+	if (place->label)
+		fs_json_string(json, "label", place->label);
+	if (place->cable_serial)
+		fs_json_string(json, "cable_serial", place->cable_serial);
+	if (fs_is_host_name(place->host))
+		fs_json_string(json, "host", place->host);
+	fs_json_string(json, "key",
+		       fs_place_key(fs_kinds[finding->kind].name, finding->aspect, place).text);
+	if (place->measurements)
+		fs_measurements_json(json, "measurements", place->measurements);
+	fs_json_end(json);
+}
+
+static void finding_json(struct fs_json *json, const struct fs_finding *finding)
+{
+	fs_json_object(json, NULL);
+	fs_json_string(json, "kind", fs_kinds[finding->kind].name);
+	fs_json_string(json, "key", finding->key);
 	fs_json_string(json, "severity", fs_severity_name(finding->severity));
+	fs_json_string(json, "basis", fs_basis_name(finding->basis));
 	fs_json_string(json, "summary", finding->summary);
 	fs_json_array(json, "evidence");
 	for (uint32_t i = 0; i < finding->evidence_count; i++)
 		fs_json_string(json, NULL, finding->evidence[i]);
 	fs_json_end(json);
 	fs_json_string(json, "action", finding->action);
+	fs_json_array(json, "hosts");
+	for (uint32_t i = 0; i < finding->host_count; i++)
+		if (fs_is_host_name(finding->hosts[i].name))
+			fs_json_string(json, NULL, finding->hosts[i].name);
+	fs_json_end(json);
+	fs_measurements_json(json, "measurements", finding->measurements);
 	fs_json_array(json, "ports");
-	for (uint32_t i = 0; i < finding->place_count; i++) {
-		const struct fs_place *place = &finding->places[i];
-
-		fs_json_object(json, NULL);
-		fs_json_string(json, "node", place->node);
-		fs_json_guid(json, "guid", place->guid);
-		fs_json_uint(json, "port", place->port);
-		if (place->label)
-			fs_json_string(json, "label", place->label);
-		if (place->cable_serial)
-			fs_json_string(json, "cable_serial", place->cable_serial);
-		fs_json_end(json);
-	}
+	for (uint32_t i = 0; i < finding->place_count; i++)
+		place_json(json, finding, &finding->places[i]);
+	fs_json_end(json);
 	fs_json_end(json);
 }
 
@@ -36,13 +57,9 @@ static void json_list(struct fs_json *json, const char *key, const struct fs_fin
 		      bool silenced)
 {
 	fs_json_array(json, key);
-	for (uint32_t i = 0; i < list->count; i++) {
-		if (list->items[i]->silenced != silenced)
-			continue;
-		fs_json_object(json, NULL);
-		fs_finding_json_members(json, list->items[i]);
-		fs_json_end(json);
-	}
+	for (uint32_t i = 0; i < list->count; i++)
+		if (list->items[i]->silenced == silenced)
+			finding_json(json, list->items[i]);
 	fs_json_end(json);
 }
 
@@ -53,7 +70,7 @@ void fs_findings_json(struct fs_json *json, const struct fs_findings *list)
 	fs_json_array(json, "not_checked");
 	for (uint32_t i = 0; i < list->not_checked_count; i++) {
 		fs_json_object(json, NULL);
-		fs_json_string(json, "check", list->not_checked[i].check);
+		fs_json_string(json, "check", fs_topic_name(list->not_checked[i].topic));
 		fs_json_string(json, "reason", list->not_checked[i].reason);
 		fs_json_end(json);
 	}
@@ -102,7 +119,8 @@ static void finding_text(struct fs_out *out, const struct fs_finding *finding, u
 
 	fs_out_printf(out, "%2u. ", rank + 1);
 	coloured(out, style.colour, finding->severity, fs_severity_name(finding->severity));
-	fs_out_printf(out, " %s%s", finding->kind, finding->silenced ? " (silenced)" : "");
+	fs_out_printf(out, " %s%s", fs_kinds[finding->kind].name,
+		      finding->silenced ? " (silenced)" : "");
 	detail_line(out, ": ", finding->summary);
 	if (!style.all && (rank >= SCREEN_DETAILED || finding->severity == FS_INFO))
 		return;
@@ -115,7 +133,7 @@ static void finding_text(struct fs_out *out, const struct fs_finding *finding, u
 static bool named_before(const struct fs_findings *list, uint32_t index)
 {
 	for (uint32_t i = index; i--;)
-		if (!strcmp(list->not_checked[i].check, list->not_checked[index].check))
+		if (list->not_checked[i].topic == list->not_checked[index].topic)
 			return true;
 	return false;
 }
@@ -129,10 +147,10 @@ static void not_checked_text(struct fs_out *out, const struct fs_findings *list,
 		const struct fs_not_checked *item = &list->not_checked[i];
 
 		if (all) {
-			fs_out_textf(out, "    %s", item->check);
+			fs_out_textf(out, "    %s", fs_topic_name(item->topic));
 			detail_line(out, ": ", item->reason);
 		} else if (!named_before(list, i)) {
-			fs_out_textf(out, "%s %s", i ? "," : ":", item->check);
+			fs_out_textf(out, "%s %s", i ? "," : ":", fs_topic_name(item->topic));
 		}
 	}
 	if (!all)

@@ -23,12 +23,6 @@ static inline uint64_t fs_port_key(uint64_t guid, unsigned num)
 	return fs_mix(guid) + num;
 }
 
-/* A port by the names that outlast a topology; FS_NONE if `f` lacks it. */
-static inline fs_id fs_port_at(const struct fs_fabric *f, uint64_t node_guid, unsigned num)
-{
-	return fs_fabric_port(f, fs_fabric_node(f, node_guid), num);
-}
-
 /* FS_NONE if the port was never seen. */
 static inline fs_id fs_port_list_find(const struct fs_port_list *port_list, uint64_t guid,
 				      unsigned num)

@@ -73,6 +73,19 @@ const char *fs_host_name_fault(struct fs_span name)
 	return NULL;
 }
 
+bool fs_is_host_name(const char *name)
+{
+	return name && *name && !fs_host_name_fault((struct fs_span){ name, strlen(name) });
+}
+
+struct fs_span fs_adapter_host(const struct fs_node *node)
+{
+	struct fs_span host = fs_node_host(node);
+
+	host.length = fs_node_is_host(node) ? fs_host_short_length(host) : 0;
+	return host;
+}
+
 struct adapter {
 	const char *host; /* NULL if it has no name */
 	const char *device;

@@ -15,6 +15,12 @@ int fs_host_short_length(struct fs_span host);
 /* Why a name without its domain, such as ALL or localhost, is no one host's; NULL if it may be. */
 const char *fs_host_name_fault(struct fs_span name);
 
+/* Whether `name`, which may be NULL or empty, can be one host's. */
+bool fs_is_host_name(const char *name);
+
+/* The host in an adapter's name, without its domain. Empty for other nodes and factory names. */
+struct fs_span fs_adapter_host(const struct fs_node *node);
+
 struct fs_host {
 	const char *name; /* without its domain; if it has none of its own, its adapter's GUID */
 	bool named;

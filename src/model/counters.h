@@ -81,6 +81,12 @@ struct fs_counter_info {
 };
 extern const struct fs_counter_info fs_counter_info[FS_COUNTER_COUNT];
 
+/* Its words for this count: "link-down" for 1, and else "link-downs". */
+static inline const char *fs_counter_words(enum fs_counter id, FS_UNUSED uint64_t count)
+{
+	return fs_counter_info[id].words;
+}
+
 /* By any of its three names, in any letter case, or FS_COUNTER_COUNT. */
 enum fs_counter fs_counter_find(const char *name, size_t length);
 

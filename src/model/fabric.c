@@ -180,6 +180,14 @@ void fs_fabric_conflict(struct fs_fabric *f, const char *field, uint64_t guid, u
 	append_gap(f, &gap);
 }
 
+bool fs_fabric_has_gap(const struct fs_fabric *f, enum fs_gap_kind kind, enum fs_topic topic)
+{
+	for (uint32_t i = 0; i < f->gap_count; i++)
+		if (f->gaps[i].kind == kind && f->gaps[i].topic == topic)
+			return true;
+	return false;
+}
+
 void fs_fabric_add_gap(struct fs_fabric *f, struct fs_gap gap)
 {
 	gap.subject = fs_arena_strdup(&f->arena, gap.subject);

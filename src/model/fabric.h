@@ -182,6 +182,7 @@ void fs_fabric_gap(struct fs_fabric *f, enum fs_gap_kind kind, enum fs_topic top
 FS_PRINTF(5, 6)
 void fs_fabric_conflict(struct fs_fabric *f, const char *field, uint64_t guid, unsigned port,
 			const char *format, ...);
+bool fs_fabric_has_gap(const struct fs_fabric *f, enum fs_gap_kind kind, enum fs_topic topic);
 /* Copies a gap of another fabric, with its strings. */
 void fs_fabric_add_gap(struct fs_fabric *f, struct fs_gap gap);
 
@@ -212,6 +213,12 @@ static inline fs_id fs_fabric_port(const struct fs_fabric *f, fs_id node, unsign
 	fs_id id = f->nodes[node].first_port + num;
 
 	return f->ports[id].flags & FS_PORT_PRESENT ? id : FS_NONE;
+}
+
+/* The same by the node's GUID. */
+static inline fs_id fs_port_at(const struct fs_fabric *f, uint64_t node_guid, unsigned num)
+{
+	return fs_fabric_port(f, fs_fabric_node(f, node_guid), num);
 }
 
 /* The adapter port or switch port 0 with this GUID, or that answers to this LID. */

@@ -32,10 +32,7 @@ void fs_ports_sort_by_lid(const struct fs_fabric *f, fs_id *ports, size_t count)
 
 bool fs_topology_is_partial(const struct fs_fabric *f)
 {
-	for (uint32_t i = 0; i < f->gap_count; i++)
-		if (f->gaps[i].kind == FS_GAP_CUT_SHORT && f->gaps[i].topic == FS_TOPIC_TOPOLOGY)
-			return true;
-	return false;
+	return fs_fabric_has_gap(f, FS_GAP_CUT_SHORT, FS_TOPIC_TOPOLOGY);
 }
 
 static bool is_unanswered(const struct fs_gap *gap)

@@ -139,3 +139,14 @@ const struct fs_table *fs_table_share(struct fs_fabric *f, const void *data, siz
 
 /* The row to fill, added if new. It lasts until the next call for this switch. */
 struct fs_mft_row *fs_switch_mft_row(struct fs_fabric *f, struct fs_switch *sw, uint32_t index);
+
+static inline unsigned fs_switch_group(const struct fs_switch *sw, uint32_t lid)
+{
+	return fs_table_byte(sw->pgft, lid, FS_NO_PORT);
+}
+
+/* Bit 0 is port 1. */
+static inline uint64_t fs_group_ports(const struct fs_switch *sw, unsigned group)
+{
+	return group == FS_NO_PORT ? 0 : fs_table_get(sw->groups, (size_t)group * 8, 8);
+}

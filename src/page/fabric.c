@@ -6,7 +6,7 @@ enum { UNKNOWN = -1 };
 enum crossing { CROSSES, DEAD, NOT_READ };
 
 struct sheet {
-	const struct fs_check *c;
+	const struct fs_facts *facts;
 	const struct fs_fabric *f;
 };
 
@@ -63,7 +63,8 @@ static uint32_t rate_key(const struct fs_fabric *f, fs_id id)
 
 static enum crossing crossing(const struct sheet *s, fs_id port)
 {
-	uint32_t next = fs_port_on_switch(s->f, &s->f->ports[port]) ? s->c->graph.next[port] : 0;
+	uint32_t next =
+		fs_port_on_switch(s->f, &s->f->ports[port]) ? s->facts->graph.next[port] : 0;
 
 	return next == FS_NEXT_DEAD ? DEAD : next == FS_NEXT_UNKNOWN ? NOT_READ : CROSSES;
 }
@@ -135,7 +136,7 @@ static void ports_json(struct fs_json *json, const struct sheet *s)
 {
 	const struct fs_fabric *f = s->f;
 	const struct fs_port *ports = f->ports;
-	uint32_t count = f->port_count, routed = s->c->has_routes ? count : 0;
+	uint32_t count = f->port_count, routed = s->facts->has_routes ? count : 0;
 
 	fs_json_object(json, "ports");
 	COLUMN(json, "peer", count, fs_json_int, index_or_none(ports[id].peer));
@@ -148,7 +149,7 @@ static void ports_json(struct fs_json *json, const struct sheet *s)
 	COLUMN(json, "serial", count, fs_json_string, serial(&ports[id]));
 	COLUMN(json, "errors", count, fs_json_int, fs_page_errors(shown_counters(s->f, id)));
 	COLUMN(json, "sent", count, fs_json_int, bytes_sent(f, id));
-	COLUMN(json, "paths", routed, fs_json_uint, s->c->routes.paths[id]);
+	COLUMN(json, "paths", routed, fs_json_uint, s->facts->routes.paths[id]);
 	COLUMN(json, "crossing", routed, fs_json_uint, crossing(s, id));
 	fs_json_end(json);
 }
@@ -218,11 +219,11 @@ static void readings_json(struct fs_json *json, const char *key, const struct fs
 
 int fs_page_fabric(struct fs_json *json, const struct fs_page *page)
 {
-	const struct fs_fabric *f = page->check->f;
+	const struct fs_fabric *f = fs_page_facts(page)->f;
 
 	fs_json_uint(json, "growth_ms", f->growth_ms);
-	nodes_json(json, page->shape);
-	ports_json(json, &(struct sheet){ page->check, f });
+	nodes_json(json, &fs_page_facts(page)->shape);
+	ports_json(json, &(struct sheet){ fs_page_facts(page), f });
 	cables_json(json, f);
 	COLUMN(json, "counter_names", FS_COUNTER_COUNT, fs_json_string, fs_counter_info[id].words);
 	stuck_json(json, f);

@@ -52,7 +52,7 @@ static int record(void *context, const struct fs_sample *sample)
 int fs_page_history(struct fs_json *json, struct fs_out *traffic, const struct fs_page *page,
 		    struct fs_error *err)
 {
-	const struct fs_fabric *f = page->check->f;
+	const struct fs_fabric *f = fs_page_facts(page)->f;
 	fs_id *ports = calloc(f->port_count + 1, sizeof(*ports));
 	struct fs_out times = fs_out_open(FS_OUT_MEMORY);
 	struct recording r = { f, ports, json, { &times }, traffic };

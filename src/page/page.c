@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <zlib.h>
 
-#include "check/verdict.h"
 #include "config.h"
 #include "query/describe.h"
 #include "query/diff_output.h"
@@ -72,13 +71,7 @@ static int heading_json(struct fs_json *json, const struct fs_page *page)
 {
 	struct fs_out text = fs_out_open(FS_OUT_MEMORY);
 
-	fs_check_heading(&text, page->check, (struct fs_findings_style){ 0 });
-	if (page->check->f->link_count)
-		fs_shape_text(&text, page->shape);
-	if (page->plan) {
-		fs_plan_text(&text, page->plan);
-		fs_plan_columns_text(&text, page->plan->plan, false);
-	}
+	fs_verdict_heading(&text, page->verdict, (struct fs_findings_style){ 0 });
 	fs_json_string(json, "heading", fs_out_string(&text));
 	return fs_out_close(&text);
 }
@@ -92,11 +85,13 @@ static int describe(struct block *blocks, const struct fs_page *page, struct fs_
 	fs_json_string(&json, "version", FS_VERSION);
 	fs_json_uint(&json, "reload_seconds", page->reload_seconds);
 	fs_json_uint(&json, "switches_per_block", FS_PAGE_SWITCHES_PER_BLOCK);
-	fs_json_string(&json, "adaptive", fs_adaptive_name(fs_fabric_adaptive(page->check->f)));
-	fs_check_json(&json, page->check);
-	fs_shape_json(&json, page->shape);
-	if (page->plan)
-		plan_json(&json, page->plan);
+	fs_json_string(&json, "adaptive",
+		       fs_adaptive_name(fs_fabric_adaptive(fs_page_facts(page)->f)));
+	fs_verdict_json(&json, page->verdict);
+	if (!fs_page_facts(page)->f->link_count) /* otherwise the verdict has it */
+		fs_shape_json(&json, &fs_page_facts(page)->shape);
+	if (fs_page_facts(page)->plan)
+		plan_json(&json, &fs_page_facts(page)->compared);
 	if (heading_json(&json, page) || fs_page_fabric(&json, page) ||
 	    (page->diff && diff_json(&json, page->diff)))
 		return fs_fail_memory(err);
@@ -182,7 +177,8 @@ static int assemble(struct fs_out *out, const struct block *blocks, size_t count
 
 int fs_page_write(struct fs_out *out, const struct fs_page *page, struct fs_error *err)
 {
-	size_t switches = page->check->has_routes ? page->check->graph.switch_count : 0;
+	size_t switches =
+		fs_page_facts(page)->has_routes ? fs_page_facts(page)->graph.switch_count : 0;
 	size_t count = FIRST_TABLES +
 		       (switches + FS_PAGE_SWITCHES_PER_BLOCK - 1) / FS_PAGE_SWITCHES_PER_BLOCK;
 	struct block *blocks = calloc(count, sizeof(*blocks));
@@ -195,7 +191,7 @@ int fs_page_write(struct fs_out *out, const struct fs_page *page, struct fs_erro
 
 	if (!status) {
 		fs_parallel_for(count, fs_thread_count(), pack,
-				&(struct packing){ &page->check->graph, blocks });
+				&(struct packing){ &fs_page_facts(page)->graph, blocks });
 		status = assemble(out, blocks, count, err);
 	}
 	for (size_t i = 0; i < count; i++) {

@@ -1,16 +1,13 @@
 /* A checked fabric as one self-contained web page: see docs/page.md. */
 #pragma once
 
-#include "plan/compare.h"
+#include "check/output.h"
 #include "query/diff.h"
-#include "shape/shape.h"
 #include "util/when.h"
 
 struct fs_page {
-	const struct fs_check *check; /* after fs_check_run() */
-	const struct fs_shape *shape;
+	const struct fs_verdict *verdict; /* on one subnet */
 	/* The rest is optional. */
-	const struct fs_plan_result *plan;
 	const struct fs_diff *diff; /* to the checked fabric */
 	const char *state_dir;	    /* where the ports' history is */
 	struct fs_period period;
@@ -21,6 +18,11 @@ struct fs_page {
 int fs_page_write(struct fs_out *out, const struct fs_page *page, struct fs_error *err);
 
 /* For the files that make up the page. web/src/data.ts describes the members that they write. */
+
+static inline const struct fs_facts *fs_page_facts(const struct fs_page *page)
+{
+	return &page->verdict->subnets->facts;
+}
 
 enum { FS_PAGE_SWITCHES_PER_BLOCK = 32 };
 

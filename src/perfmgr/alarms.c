@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "shape/naming.h"
 #include "util/array.h"
 
 enum { MASS_EVIDENCE = 20 };
@@ -11,22 +12,28 @@ static uint64_t place_key(const char *kind, uint64_t guid, unsigned port)
 	return fs_mix(fs_hash_string(kind)) + fs_port_key(guid, port);
 }
 
+static void index_port(struct fs_alarms *alarms, const struct fs_alarm *alarm, uint32_t p)
+{
+	uint64_t key = place_key(alarm->kind_name, alarm->ports[p].guid, alarm->ports[p].port);
+
+	if (fs_map_put(&alarms->by_place, key, alarm - alarms->items) ||
+	    fs_map_put(&alarms->port_by_place, key, p))
+		alarms->failed = true;
+}
+
 /* An alarm without ports is filed under GUID 0. */
 static void index_alarms(struct fs_alarms *alarms)
 {
 	fs_map_free(&alarms->by_place);
+	fs_map_free(&alarms->port_by_place);
 	for (fs_id i = 0; i < alarms->count; i++) {
 		const struct fs_alarm *alarm = &alarms->items[i];
 
 		if (!alarm->port_count &&
-		    fs_map_put(&alarms->by_place, place_key(alarm->kind, 0, 0), i))
+		    fs_map_put(&alarms->by_place, place_key(alarm->kind_name, 0, 0), i))
 			alarms->failed = true;
 		for (uint32_t p = 0; p < alarm->port_count; p++)
-			if (fs_map_put(&alarms->by_place,
-				       place_key(alarm->kind, alarm->ports[p].guid,
-						 alarm->ports[p].port),
-				       i))
-				alarms->failed = true;
+			index_port(alarms, alarm, p);
 	}
 }
 
@@ -35,10 +42,11 @@ static struct fs_alarm *alarm_of(const struct fs_alarms *alarms, const struct fs
 	fs_id i = FS_NONE;
 
 	if (!finding->place_count)
-		i = fs_map_get(&alarms->by_place, place_key(finding->kind, 0, 0));
+		i = fs_map_get(&alarms->by_place, place_key(fs_kinds[finding->kind].name, 0, 0));
 	for (uint32_t p = 0; i == FS_NONE && p < finding->place_count; p++)
-		i = fs_map_get(&alarms->by_place, place_key(finding->kind, finding->places[p].guid,
-							    finding->places[p].port));
+		i = fs_map_get(&alarms->by_place,
+			       place_key(fs_kinds[finding->kind].name, finding->places[p].guid,
+					 finding->places[p].port));
 	return i == FS_NONE ? NULL : &alarms->items[i];
 }
 
@@ -56,10 +64,13 @@ static void set_text(struct fs_alarms *alarms, char **member, const char *text)
 
 static void release(struct fs_alarm *alarm)
 {
-	for (uint32_t p = 0; p < alarm->port_count; p++)
+	for (uint32_t p = 0; p < alarm->port_count; p++) {
 		free(alarm->ports[p].node);
+		free(alarm->ports[p].measurements);
+	}
+	free(alarm->measurements);
 	free(alarm->ports);
-	free(alarm->kind);
+	free(alarm->kind_name);
 	free(alarm->summary);
 	free(alarm->evidence);
 	free(alarm->action);
@@ -67,13 +78,14 @@ static void release(struct fs_alarm *alarm)
 
 static struct fs_alarm *add_alarm(struct fs_alarms *alarms, const char *kind)
 {
-	struct fs_alarm fresh = { .kind = strdup(kind),
+	struct fs_alarm fresh = { .kind = fs_kind_find(kind),
+				  .kind_name = strdup(kind),
 				  .summary = strdup(""),
 				  .evidence = strdup(""),
 				  .action = strdup("") };
 	struct fs_alarm *alarm = NULL;
 
-	if (fresh.kind && fresh.summary && fresh.evidence && fresh.action)
+	if (fresh.kind_name && fresh.summary && fresh.evidence && fresh.action)
 		alarm = FS_APPEND(alarms->items, alarms->count);
 	if (alarm) {
 		*alarm = fresh;
@@ -90,28 +102,50 @@ static void add_port(struct fs_alarms *alarms, struct fs_alarm *alarm, uint64_t 
 	char *name = strdup(node);
 
 	if (name && FS_APPEND(alarm->ports, alarm->port_count)) {
-		alarm->ports[alarm->port_count - 1] = (struct fs_alarm_port){ guid, name, port };
+		alarm->ports[alarm->port_count - 1] =
+			(struct fs_alarm_port){ .guid = guid, .node = name, .port = port };
+		index_port(alarms, alarm, alarm->port_count - 1);
 	} else {
 		free(name);
 		alarms->failed = true;
 	}
 }
 
+static void set_measurements(struct fs_alarms *alarms, char **member,
+			     const struct fs_measurement *list)
+{
+	struct fs_out text = fs_out_open(FS_OUT_MEMORY);
+
+	fs_measurements_json(&(struct fs_json){ .out = &text }, NULL, list);
+	if (!text.error) {
+		text.used--; /* the line end */
+		set_text(alarms, member, fs_out_string(&text));
+	}
+	alarms->failed |= fs_out_close(&text) != 0;
+}
+
 static void add_places(struct fs_alarms *alarms, struct fs_alarm *alarm,
 		       const struct fs_finding *finding)
 {
-	for (uint32_t p = 0; p < FS_MAX(finding->place_count, 1); p++) {
-		const struct fs_place *place = finding->place_count ? &finding->places[p] : NULL;
-		uint64_t key =
-			place_key(alarm->kind, place ? place->guid : 0, place ? place->port : 0);
+	fs_id index = alarm - alarms->items;
 
-		if (fs_map_get(&alarms->by_place, key) != FS_NONE)
-			continue;
-		if (fs_map_put(&alarms->by_place, key, alarm - alarms->items))
-			alarms->failed = true;
-		if (place)
+	if (!finding->place_count &&
+	    fs_map_put(&alarms->by_place, place_key(alarm->kind_name, 0, 0), index))
+		alarms->failed = true;
+	for (uint32_t p = 0; p < finding->place_count; p++) {
+		const struct fs_place *place = &finding->places[p];
+		uint64_t key = place_key(alarm->kind_name, place->guid, place->port);
+
+		if (fs_map_get(&alarms->by_place, key) == FS_NONE) {
 			add_port(alarms, alarm, place->guid, place->port, place->node);
-		alarm->event = alarm->event ?: "changed";
+			alarm->event = alarm->event ?: "changed";
+		}
+		fs_id at = fs_map_get(&alarms->port_by_place, key);
+
+		if (place->measurements && fs_map_get(&alarms->by_place, key) == index &&
+		    at != FS_NONE)
+			set_measurements(alarms, &alarm->ports[at].measurements,
+					 place->measurements);
 	}
 }
 
@@ -133,6 +167,7 @@ static void describe(struct fs_alarms *alarms, struct fs_alarm *alarm,
 	set_text(alarms, &alarm->summary, finding->summary);
 	set_text(alarms, &alarm->evidence, fs_out_string(&lines));
 	set_text(alarms, &alarm->action, finding->action);
+	set_measurements(alarms, &alarm->measurements, finding->measurements);
 	fs_out_close(&lines);
 }
 
@@ -163,9 +198,9 @@ static struct fs_alarm *raise_alarm(struct fs_alarms *alarms, const struct fs_fi
 	struct fs_alarm *alarm = NULL;
 
 	for (uint32_t i = 0; alarms->count >= FS_MAX_ALARMS && i < alarms->count; i++)
-		if (!strcmp(alarms->items[i].kind, finding->kind))
+		if (alarms->items[i].kind == finding->kind)
 			alarm = &alarms->items[i];
-	if (!alarm && (alarm = add_alarm(alarms, finding->kind))) {
+	if (!alarm && (alarm = add_alarm(alarms, fs_kinds[finding->kind].name))) {
 		/* Taken from the time, so that a number is not used again after a restart. */
 		alarm->id = alarms->last_id = FS_MAX(alarms->last_id + 1, sweep->time_ms);
 		alarm->first_ms = sweep->time_ms;
@@ -206,7 +241,7 @@ static void count_in(struct fs_alarms *alarms, struct fs_map *counts, uint64_t k
 /* Nodes that fall silent together nearly always have one cause, wherever they are. */
 static bool is_silence(const struct fs_finding *finding)
 {
-	return !strcmp(finding->kind, "node-unresponsive");
+	return fs_kinds[finding->kind].of_dead_nodes;
 }
 
 static void find_groups(struct fs_alarms *alarms, struct newcomer *all, uint32_t count,
@@ -217,15 +252,16 @@ static void find_groups(struct fs_alarms *alarms, struct newcomer *all, uint32_t
 	for (struct newcomer *n = all; n < all + count; n++)
 		for (uint32_t p = 0; p < n->finding->place_count; p++)
 			if (is_switch(f, n->finding->places[p].guid) && !is_silence(n->finding))
-				count_in(
-					alarms, &at_switch,
-					place_key(n->finding->kind, n->finding->places[p].guid, 0));
+				count_in(alarms, &at_switch,
+					 place_key(fs_kinds[n->finding->kind].name,
+						   n->finding->places[p].guid, 0));
 	for (struct newcomer *n = all; n < all + count; n++) {
 		uint32_t most = FS_MASS_AT_SWITCH - 1;
 
-		n->group = place_key(n->finding->kind, 0, 0);
+		n->group = place_key(fs_kinds[n->finding->kind].name, 0, 0);
 		for (uint32_t p = 0; p < n->finding->place_count; p++) {
-			uint64_t key = place_key(n->finding->kind, n->finding->places[p].guid, 0);
+			uint64_t key = place_key(fs_kinds[n->finding->kind].name,
+						 n->finding->places[p].guid, 0);
 
 			if (tally(&at_switch, key) > most) {
 				most = tally(&at_switch, key);
@@ -247,7 +283,7 @@ static void find_groups(struct fs_alarms *alarms, struct newcomer *all, uint32_t
 	for (struct newcomer *n = all; n < all + count; n++) {
 		if (n->hub && hubs >= FS_MASS_AT_SWITCH)
 			*n = (struct newcomer){ n->finding, NULL,
-						place_key(n->finding->kind, 0, 0) };
+						place_key(fs_kinds[n->finding->kind].name, 0, 0) };
 		else if (!n->hub && !is_silence(n->finding) &&
 			 tally(&elsewhere, n->group) < FS_MASS_ANYWHERE)
 			n->group = fs_mix(n - all);
@@ -258,7 +294,8 @@ static void find_groups(struct fs_alarms *alarms, struct newcomer *all, uint32_t
 
 /* Raises one alarm for `first` and for all after it in its group. */
 static void raise_group(struct fs_alarms *alarms, struct newcomer *first,
-			const struct newcomer *end, const struct fs_sweep *sweep)
+			const struct newcomer *end, const struct fs_sweep *sweep,
+			struct fs_naming *names)
 {
 	const struct fs_finding *worst = first->finding;
 	struct fs_out text = fs_out_open(FS_OUT_MEMORY);
@@ -276,8 +313,11 @@ static void raise_group(struct fs_alarms *alarms, struct newcomer *first,
 	if (members > 1) {
 		set_text(alarms, &alarm->evidence, fs_out_string(&text));
 		text.used = 0;
-		fs_out_printf(&text, "%s; and %u more at once%s%s", worst->summary, members - 1,
-			      first->hub ? ", all on " : "", first->hub ? first->hub->node : "");
+		fs_out_printf(
+			&text, "%s; and %u more at once%s%s", worst->summary, members - 1,
+			first->hub ? ", all on " : "",
+			first->hub ? fs_name_node(names, fs_fabric_node(names->f, first->hub->guid))
+				   : "");
 		set_text(alarms, &alarm->summary, fs_out_string(&text));
 		set_text(alarms, &alarm->action,
 			 "Look for one cause before touching a cable: a switch, a power feed, the "
@@ -318,6 +358,7 @@ static void clear_quiet(struct fs_alarms *alarms, const struct fs_alarm_update *
 int fs_alarms_update(struct fs_alarms *alarms, const struct fs_alarm_update *update)
 {
 	struct newcomer *newcomers = calloc(update->findings->count + 1, sizeof(*newcomers));
+	struct fs_naming names = { .f = update->remembered };
 	uint32_t count = 0;
 
 	if (!newcomers)
@@ -338,7 +379,9 @@ int fs_alarms_update(struct fs_alarms *alarms, const struct fs_alarm_update *upd
 	find_groups(alarms, newcomers, count, update->remembered);
 	for (uint32_t i = 0; i < count; i++)
 		if (newcomers[i].finding)
-			raise_group(alarms, &newcomers[i], newcomers + count, &update->sweep);
+			raise_group(alarms, &newcomers[i], newcomers + count, &update->sweep,
+				    &names);
+	alarms->failed |= fs_naming_free(&names) != 0;
 	free(newcomers);
 	clear_quiet(alarms, update);
 	alarms->previous_clock_ms = update->sweep.clock_ms;
@@ -389,7 +432,7 @@ void fs_alarms_save(const struct fs_alarms *alarms, struct fs_store *store)
 		fs_store_drop_alarm(store, alarms->dropped[i]);
 	for (const struct fs_alarm *a = alarms->items; a < alarms->items + alarms->count; a++) {
 		struct fs_alarm_row row = { a->id,	a->first_ms, a->last_ms,
-					    a->count,	a->severity, a->kind,
+					    a->count,	a->severity, a->kind_name,
 					    a->summary, a->evidence, a->action };
 
 		if (a->unsaved)
@@ -419,5 +462,6 @@ void fs_alarms_free(struct fs_alarms *alarms)
 	free(alarms->items);
 	free(alarms->dropped);
 	fs_map_free(&alarms->by_place);
+	fs_map_free(&alarms->port_by_place);
 	*alarms = (struct fs_alarms){ 0 };
 }

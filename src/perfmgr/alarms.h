@@ -17,14 +17,18 @@ struct fs_alarm_port {
 	char *node;
 	unsigned port;
 	bool is_host;
+	char *measurements; /* as for the alarm */
 };
 
 struct fs_alarm {
 	int64_t id, first_ms, last_ms;
 	uint64_t count;
 	enum fs_severity severity;
-	char *kind, *summary, *action;
-	char *evidence; /* lines */
+	enum fs_kind kind; /* FS_KIND_COUNT if a later release has stored one that we do not know */
+	char *kind_name, *summary, *action;
+	char *measurements; /* a JSON object; NULL until the fault is seen, since they are not
+			       stored */
+	char *evidence;	    /* lines */
 	struct fs_alarm_port *ports;
 	uint32_t port_count;
 
@@ -50,7 +54,7 @@ struct fs_alarms {
 	void (*announce)(void *context, const struct fs_alarm *alarm, const char *event);
 	void *context;
 
-	struct fs_map by_place;
+	struct fs_map by_place, port_by_place; /* the alarm, and the index among its ports */
 	int64_t last_id, previous_clock_ms;
 	int64_t *dropped; /* since the last save */
 	uint32_t dropped_count;

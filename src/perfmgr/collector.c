@@ -65,7 +65,7 @@ static int resume(struct fs_collector *c, struct fs_error *err)
 
 	status = status ?: fs_alarms_load(&c->alarms, c->store, err);
 	if (!status &&
-	    (fs_totals_copy(&c->totals, &saved->totals) || fs_judge_start(&c->judge, saved)))
+	    (fs_totals_copy(&c->totals, &saved->totals) || fs_monitor_start(&c->monitor, saved)))
 		status = fs_fail_memory(err);
 	c->sweep = saved->sweep;
 	c->health.saved_sweep = saved->sweep.id;
@@ -218,7 +218,7 @@ void fs_collector_close(struct fs_collector *c)
 	fs_store_close(c->store);
 	fs_sweep_view_release(c->view);
 	fs_watched_release(c->watched);
-	fs_judge_free(&c->judge);
+	fs_monitor_free(&c->monitor);
 	fs_alarms_free(&c->alarms);
 	fs_port_list_free(&c->port_list);
 	fs_totals_free(&c->totals);

@@ -3,7 +3,7 @@
 
 #include "perfmgr/collector.h"
 #include "perfmgr/discovery.h"
-#include "perfmgr/judge.h"
+#include "perfmgr/monitor.h"
 
 struct fs_collector_config {
 	struct fs_perfmgr_options options;
@@ -33,7 +33,7 @@ struct fs_collector {
 	struct fs_totals totals;
 	struct fs_watched *watched;
 	struct fs_counter_reader reader;
-	struct fs_judge judge;
+	struct fs_monitor monitor;
 	struct fs_alarms alarms;
 	struct fs_sweep sweep;
 	int64_t clock_offset_ms; /* from fs_clock_ns() to fs_sweep.clock_ms */

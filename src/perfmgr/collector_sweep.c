@@ -254,11 +254,11 @@ static void sweep(struct fs_collector *c, uint64_t interval_ms)
 	if (round.lids_stale)
 		c->rediscovery.wanted_ns = c->rediscovery.wanted_ns ?: fs_clock_ns();
 	if (!holds_judgement(c, round.links_changed, was_holding)) {
-		struct fs_case judged = { c->watched,		&c->totals,
-					  c->reader.health,	&c->config->options,
-					  &c->config->settings, c->sweep };
+		struct fs_monitored_sweep judged = { c->watched,	   &c->totals,
+						     c->reader.health,	   &c->config->options,
+						     &c->config->settings, c->sweep };
 
-		status |= fs_judge_run(&c->judge, &judged, &c->alarms, status ? &later : &err);
+		status |= fs_monitor_run(&c->monitor, &judged, &c->alarms, status ? &later : &err);
 	}
 	note(c, "sweeping", status, &err, &c->sweep_error);
 	save(c);

@@ -332,7 +332,7 @@ static void write_alarms(struct fs_out *out, const struct fs_sweep_view *view)
 
 			fs_out_str(out, names[n][0]);
 			number_label(out, "{id=\"", a->id);
-			text_label(out, "kind", a->kind);
+			text_label(out, "kind", a->kind_name);
 			text_label(out, "severity", fs_severity_name(a->severity));
 			for (uint32_t p = 0; p < FS_MIN(a->port_count, a->port_count == 2 ? 2 : 1);
 			     p++) {

@@ -14,7 +14,8 @@ static int worst_first(const void *left, const void *right)
 static void copy_alarm(struct fs_arena *arena, struct fs_alarm *to, const struct fs_alarm *from)
 {
 	*to = *from;
-	to->kind = fs_arena_strdup(arena, from->kind);
+	to->kind_name = fs_arena_strdup(arena, from->kind_name);
+	to->measurements = from->measurements ? fs_arena_strdup(arena, from->measurements) : NULL;
 	to->summary = fs_arena_strdup(arena, from->summary);
 	to->evidence = fs_arena_strdup(arena, from->evidence);
 	to->action = fs_arena_strdup(arena, from->action);
@@ -22,6 +23,9 @@ static void copy_alarm(struct fs_arena *arena, struct fs_alarm *to, const struct
 	for (uint32_t i = 0; to->ports && i < from->port_count; i++) {
 		to->ports[i] = from->ports[i];
 		to->ports[i].node = fs_arena_strdup(arena, from->ports[i].node);
+		if (from->ports[i].measurements)
+			to->ports[i].measurements =
+				fs_arena_strdup(arena, from->ports[i].measurements);
 	}
 }
 

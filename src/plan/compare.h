@@ -1,7 +1,8 @@
 /* Compares a fabric with its cabling plan: see docs/plans.md. */
 #pragma once
 
-#include "check/check.h"
+#include "emit/json.h"
+#include "model/ports.h"
 #include "plan/plan.h"
 
 enum fs_plan_state {
@@ -53,12 +54,6 @@ struct fs_plan_result {
 int fs_plan_compare(struct fs_plan_result *result, const struct fs_plan *plan,
 		    const struct fs_fabric *f, struct fs_error *err);
 void fs_plan_result_free(struct fs_plan_result *result);
-
-/*
- * Call it between fs_check_run() and fs_check_conclude(). It takes back what the checks only
- * guessed from siblings, where the plan knows better.
- */
-void fs_plan_findings(const struct fs_plan_result *result, struct fs_check *c);
 
 /* An end's name as the plan spells it, with its adapter, such as "gpu12 mlx5_3". */
 const char *fs_plan_end_name(const struct fs_plan_end *end, struct fs_arena *arena);

@@ -1,7 +1,5 @@
 #include "query/describe.h"
 
-#include <stdlib.h>
-
 #include "emit/escape.h"
 
 static void node_members(struct fs_json *json, const struct fs_node *node)
@@ -63,10 +61,4 @@ bool fs_fabric_is_whole(const struct fs_fabric *f)
 		if (f->gaps[i].kind != FS_GAP_NOT_OFFERED && f->gaps[i].kind != FS_GAP_OTHER_SUBNET)
 			return false;
 	return true;
-}
-
-void fs_finding_discard(struct fs_finding *finding)
-{
-	free(finding->evidence);
-	free(finding->places);
 }

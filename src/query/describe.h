@@ -1,7 +1,7 @@
 /* How the commands speak of nodes, ports and hosts, and of what a verdict covers. */
 #pragma once
 
-#include "finding/findings.h"
+#include "emit/json.h"
 #include "model/ports.h"
 
 /* Objects with the members of a finding's places: "node", "guid" and, for a port, "port". */
@@ -18,6 +18,3 @@ const char *fs_adaptive_name(enum fs_adaptive adaptive); /* "off", "unknown" or 
 
 /* Whether all that its source set out to read was read. */
 bool fs_fabric_is_whole(const struct fs_fabric *f);
-
-/* Releases a finding that the caller takes out of its list. */
-void fs_finding_discard(struct fs_finding *finding);

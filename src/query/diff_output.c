@@ -3,14 +3,14 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "check/check.h"
 #include "emit/escape.h"
 #include "query/describe.h"
+#include "shape/naming.h"
 
-/* The checks' way of naming things, for each fabric. */
+/* The names in each fabric. */
 struct speaker {
 	const struct fs_diff *diff;
-	struct fs_check old, new;
+	struct fs_naming old, new;
 	struct fs_out words;
 };
 
@@ -24,20 +24,20 @@ static const struct {
 	  "one was not read whole, so what seems gone or added may only be unread; see check" },
 };
 
-static void say_lone_node(struct fs_out *out, struct fs_check *c, const struct fs_port *first,
+static void say_lone_node(struct fs_out *out, struct fs_naming *names, const struct fs_port *first,
 			  uint64_t links)
 {
-	const struct fs_node *node = fs_port_node(c->f, first);
+	const struct fs_node *node = fs_port_node(names->f, first);
 
-	fs_out_str(out, fs_check_node_name(c, first->node));
+	fs_out_str(out, fs_name_node(names, first->node));
 	if (links != 1) {
 		fs_out_printf(out, ", with %" PRIu64 " links", links);
 		return;
 	}
-	fs_for_each_port(port, c->f, node)
+	fs_for_each_port(port, names->f, node)
 		if (port->peer != FS_NONE)
 			fs_out_printf(out, ", at %s",
-				      fs_check_port_name(c, fs_port_peer(c->f, port)));
+				      fs_name_port(names, fs_port_peer(names->f, port)));
 }
 
 static void say_growth(struct speaker *s, const struct fs_change *change)
@@ -46,9 +46,9 @@ static void say_growth(struct speaker *s, const struct fs_change *change)
 	const struct fs_counter_info *info = &fs_counter_info[change->counter];
 	double per_second = s->diff->seconds ? (double)change->count / s->diff->seconds : 0;
 
-	fs_out_printf(
-		&s->words, "%s: %s%s %s", fs_check_port_name(&s->new, &f->ports[change->after]),
-		change->at_least ? "at least " : "", fs_grouped(change->count).text, info->words);
+	fs_out_printf(&s->words, "%s: %s%s %s", fs_name_port(&s->new, &f->ports[change->after]),
+		      change->at_least ? "at least " : "", fs_grouped(change->count).text,
+		      info->words);
 	if (!s->diff->seconds)
 		return;
 	if (change->counter == FS_XMIT_DATA || change->counter == FS_RCV_DATA)
@@ -74,19 +74,19 @@ static void say_altered(struct speaker *s, const struct fs_change *change)
 
 	switch (change->kind) {
 	case FS_LINK_MOVED:
-		fs_out_printf(out, "%s: from %s to %s", fs_check_port_name(&s->new, new),
-			      fs_check_port_name(&s->old, fs_port_peer(before, old)),
-			      fs_check_port_name(&s->new, fs_port_peer(after, new)));
+		fs_out_printf(out, "%s: from %s to %s", fs_name_port(&s->new, new),
+			      fs_name_port(&s->old, fs_port_peer(before, old)),
+			      fs_name_port(&s->new, fs_port_peer(after, new)));
 		break;
 	case FS_LINK_SLOWED:
 	case FS_LINK_FASTER:
-		fs_out_printf(out, "%s: from %s to %s", fs_check_link_name(&s->new, new),
+		fs_out_printf(out, "%s: from %s to %s", fs_name_link(&s->new, new),
 			      fs_link_rate_name(before, old).text,
 			      fs_link_rate_name(after, new).text);
 		break;
 	case FS_LINK_INACTIVE:
 	case FS_LINK_ACTIVE:
-		fs_out_printf(out, "%s: now %s", fs_check_link_name(&s->new, new),
+		fs_out_printf(out, "%s: now %s", fs_name_link(&s->new, new),
 			      fs_port_state_name(fs_link_state(after, new)));
 		break;
 	case FS_NODE_REPLACED:
@@ -96,25 +96,24 @@ static void say_altered(struct speaker *s, const struct fs_change *change)
 			fs_out_printf(out, ", named %s", is->name);
 		break;
 	case FS_CABLE_REPLACED:
-		fs_out_printf(out, "%s: from serial %s to %s", fs_check_link_name(&s->new, new),
+		fs_out_printf(out, "%s: from serial %s to %s", fs_name_link(&s->new, new),
 			      old->cable->serial, new->cable->serial);
 		break;
 	case FS_NODE_RENAMED:
 		fs_out_printf(out, "%s is now %s", was->name, is->name);
 		break;
 	case FS_FIRMWARE_CHANGED:
-		fs_out_printf(out, "%s: from %s to %s", fs_check_node_name(&s->new, new->node),
+		fs_out_printf(out, "%s: from %s to %s", fs_name_node(&s->new, new->node),
 			      was->firmware, is->firmware);
 		break;
 	case FS_ROUTES_CHANGED:
 		fs_out_printf(out, "%s: %s destination%s by another port",
-			      fs_check_node_name(&s->new, new->node),
-			      fs_grouped(change->count).text,
+			      fs_name_node(&s->new, new->node), fs_grouped(change->count).text,
 			      change->count == 1 ? " leaves" : "s leave");
 		break;
 	case FS_LID_CHANGED:
-		fs_out_printf(out, "%s: from LID %u to %u", fs_check_port_name(&s->new, new),
-			      old->lid, new->lid);
+		fs_out_printf(out, "%s: from LID %u to %u", fs_name_port(&s->new, new), old->lid,
+			      new->lid);
 		break;
 	default:
 		say_growth(s, change);
@@ -125,14 +124,14 @@ static void say_altered(struct speaker *s, const struct fs_change *change)
 static const char *sentence(struct speaker *s, const struct fs_change *change)
 {
 	bool gone = change->after == FS_NONE;
-	struct fs_check *c = gone ? &s->old : &s->new;
-	const struct fs_port *port = &c->f->ports[gone ? change->before : change->after];
+	struct fs_naming *names = gone ? &s->old : &s->new;
+	const struct fs_port *port = &names->f->ports[gone ? change->before : change->after];
 
 	s->words.used = 0;
 	if (change->kind == FS_NODE_GONE || change->kind == FS_NODE_ADDED)
-		say_lone_node(&s->words, c, port, change->count);
+		say_lone_node(&s->words, names, port, change->count);
 	else if (change->kind == FS_LINK_GONE || change->kind == FS_LINK_ADDED)
-		fs_out_str(&s->words, fs_check_link_name(c, port));
+		fs_out_str(&s->words, fs_name_link(names, port));
 	else
 		say_altered(s, change);
 	return fs_out_string(&s->words);
@@ -149,8 +148,8 @@ static int finish(struct speaker *s)
 {
 	bool failed = fs_out_close(&s->words) || s->old.arena.failed || s->new.arena.failed;
 
-	fs_check_free(&s->old);
-	fs_check_free(&s->new);
+	fs_naming_free(&s->old);
+	fs_naming_free(&s->new);
 	return failed ? -ENOMEM : 0;
 }
 

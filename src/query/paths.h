@@ -1,7 +1,7 @@
 /* The routes between a job's hosts, and what they have to share. */
 #pragma once
 
-#include "check/check.h"
+#include "check/rule.h"
 #include "model/name_index.h"
 #include "util/hostlist.h"
 
@@ -57,8 +57,8 @@ int fs_paths_find(struct fs_paths *paths, const struct fs_job *job);
 void fs_paths_free(struct fs_paths *paths);
 
 /*
- * Call it between fs_check_run() and fs_check_conclude(). Keeps the findings that lie on the
- * paths, and adds the job's own. Returns how many above info lay elsewhere.
+ * Amends a verdict: see struct fs_question. It keeps the findings that lie on the paths,
+ * and adds the job's own. Returns how many above info lay elsewhere.
  */
 uint32_t fs_paths_findings(const struct fs_paths *paths, const struct fs_job *job,
 			   struct fs_check *c);

@@ -1,11 +1,43 @@
 /* What is wrong for one job: the fabric's findings on its paths, broken routes, and partitions. */
-#include <stdlib.h>
+#include <math.h>
 
-#include "query/describe.h"
 #include "query/paths.h"
 #include "util/array.h"
 
 enum { FULL_MEMBER = 0x8000, KEY_BITS = 0x7fff, MAX_PARTITION_EVIDENCE = 50 };
+
+static const struct fs_fault broken = {
+	.kind = FS_KIND_ROUTE_BROKEN,
+	.aspect = "job",
+	.severity = FS_CRITICAL,
+	.action = "Have the subnet manager sweep and reroute.",
+};
+static const struct fs_fault unknown = {
+	.kind = FS_KIND_INCOMPLETE_INPUT,
+	.aspect = "routes",
+	.severity = FS_WARNING,
+	.action = "Read the forwarding tables again.",
+};
+static const struct fs_fault apart = {
+	.kind = FS_KIND_PARTITION,
+	.severity = FS_CRITICAL,
+	.action = "Make the hosts full members of one partition in the manager's configuration.",
+};
+static const struct fs_fault absent = {
+	.kind = FS_KIND_HOST_ABSENT,
+	.severity = FS_CRITICAL,
+	.action = "Check the hosts' links, and that their adapters carry their names.",
+};
+static const struct fs_fault lost_rail = {
+	.kind = FS_KIND_LINK_MISSING,
+	.aspect = "rail",
+	.severity = FS_WARNING,
+	.basis = FS_INFERRED,
+	.badness = 6,
+	.action = "Check the host's other adapters and their cables, or name those that the job "
+		  "uses with --adapters.",
+	.many = "hosts have fewer active ports than most of the job's",
+};
 
 static bool place_crossed(const struct fs_paths *paths, const struct fs_fabric *f,
 			  const struct fs_place *place)
@@ -22,6 +54,7 @@ static void narrow(const struct fs_paths *paths, struct fs_check *c, struct fs_f
 	uint32_t kept = 0;
 
 	finding->evidence_count = 0;
+	fs_finding_measure_at(finding, FS_NONE);
 	for (uint32_t i = 0; i < finding->place_count; i++) {
 		struct fs_place place = finding->places[i];
 
@@ -32,9 +65,9 @@ static void narrow(const struct fs_paths *paths, struct fs_check *c, struct fs_f
 
 		if (port->peer == FS_NONE || !kept ||
 		    finding->places[kept - 1].port_id != port->peer)
-			fs_finding_evidence(&c->findings, finding, "of these, the job crosses %s",
-					    port->peer == FS_NONE ? fs_check_port_name(c, port)
-								  : fs_check_link_name(c, port));
+			fs_finding_evidence(finding, "of these, the job crosses %s",
+					    port->peer == FS_NONE ? fs_name_port(c->names, port)
+								  : fs_name_link(c->names, port));
 		finding->places[kept++] = place;
 	}
 	finding->place_count = kept;
@@ -45,14 +78,14 @@ static bool on_paths(const struct fs_paths *paths, struct fs_check *c, struct fs
 	uint32_t crossed = 0;
 
 	/* What the tables do to the job's own routes is known exactly. */
-	if (finding->kind == fs_check_table_fault)
+	if (finding->kind == FS_KIND_ROUTE_BROKEN)
 		return false;
 	/* Without one master no job can start, wherever the managers are. */
-	if (!strcmp(finding->kind, "subnet-manager") && finding->severity == FS_CRITICAL)
+	if (finding->kind == FS_KIND_SUBNET_MANAGER && finding->severity == FS_CRITICAL)
 		return true;
 	for (uint32_t i = 0; i < finding->place_count; i++)
 		crossed += place_crossed(paths, c->f, &finding->places[i]);
-	if (crossed && crossed < finding->place_count && finding->place_count >= FS_CHECK_CLASS)
+	if (crossed && crossed < finding->place_count && finding->place_count >= FS_MANY)
 		narrow(paths, c, finding);
 	/* What has no place concerns every job. */
 	return crossed || (!finding->place_count && finding->severity > FS_INFO);
@@ -67,27 +100,26 @@ static void report_faults(const struct fs_paths *paths, struct fs_check *c)
 
 		if (fault->end == FS_ROUTE_UNKNOWN)
 			continue;
-		struct fs_finding *finding = fs_finding_add(
-			&c->findings, "route-broken", FS_CRITICAL,
-			"%s of the job's routes end%s at %s", fs_grouped(fault->pairs).text,
-			fault->pairs == 1 ? "s" : "", fs_check_node_name(c, fault->node));
+		struct fs_finding *finding = fs_check_find(c, &broken);
 
-		fs_finding_evidence(&c->findings, finding, "from %s to %s (LID %u): the switch %s",
-				    fs_check_port_name(c, &ports[fault->source]),
-				    fs_check_port_name(c, &ports[fault->destination]),
-				    ports[fault->destination].lid, fs_route_end_words(fault->end));
-		fs_finding_action(&c->findings, finding,
-				  "have the subnet manager sweep and reroute");
+		FS_MEASURE(finding, "routes", fault->pairs);
+		FS_MEASURE(finding, "lid", ports[fault->destination].lid);
+		fs_finding_summary(finding, "{routes} of the job's routes {ends|end} at %s",
+				   fs_name_node(c->names, fault->node));
+		fs_finding_evidence(finding, "from %s to %s (LID {lid:d}): the switch %s",
+				    fs_name_port(c->names, &ports[fault->source]),
+				    fs_name_port(c->names, &ports[fault->destination]),
+				    fs_route_end_words(fault->end));
 		fs_check_at_node(c, finding, fault->node);
 		fs_finding_set_harm(finding, fault->pairs);
 	}
 	if (!paths->unknown)
 		return;
-	struct fs_finding *finding = fs_finding_add(&c->findings, "incomplete-input", FS_WARNING,
-						    "%s of the job's routes cannot be followed",
-						    fs_grouped(paths->unknown).text);
+	struct fs_finding *finding = fs_check_find(c, &unknown);
 
-	fs_finding_action(&c->findings, finding, "read the forwarding tables again");
+	fs_finding_set_subject(finding, "job");
+	FS_MEASURE(finding, "routes", paths->unknown);
+	fs_finding_summary(finding, "{routes} of the job's routes cannot be followed");
 	for (uint32_t i = 0; i < paths->fault_count; i++)
 		if (paths->faults[i].end == FS_ROUTE_UNKNOWN)
 			fs_check_at_node(c, finding, paths->faults[i].node);
@@ -114,13 +146,11 @@ struct partitions {
 
 static void read_keys(struct partitions *p, struct key_class *class)
 {
-	class->keys = FS_NEW(&p->c->arena, uint16_t, class->table->size / 2 + 1);
+	class->keys = FS_NEW(p->c->arena, uint16_t, class->table->size / 2 + 1);
 	for (uint32_t at = 0; class->keys && at + 2 <= class->table->size; at += 2) {
 		uint16_t key = fs_table_get(class->table, at, 2);
 
-		/* Omni-Path keeps 0x7fff for management. */
-		if (key & KEY_BITS &&
-		    (p->c->f->technology != FS_OMNI_PATH || (key & KEY_BITS) != KEY_BITS))
+		if (key & KEY_BITS && (key & KEY_BITS) != p->c->facts->technology->management_p_key)
 			class->keys[class->key_count++] = key;
 	}
 }
@@ -137,7 +167,7 @@ static void sort_into_classes(struct partitions *p, const fs_id *ends)
 		if (!table) {
 			p->unread++;
 		} else if (known == FS_NONE) {
-			p->c->arena.failed |=
+			p->c->arena->failed |=
 				fs_map_put(&by_table, (uintptr_t)table, p->class_count) != 0;
 			p->classes[p->class_count] = (struct key_class){ table, 1, host, host };
 			read_keys(p, &p->classes[p->class_count++]);
@@ -152,28 +182,27 @@ static void sort_into_classes(struct partitions *p, const fs_id *ends)
 
 static const char *class_hosts(struct partitions *p, const struct key_class *class)
 {
-	const char **names = FS_NEW(&p->c->arena, const char *, class->count);
+	const char **names = FS_NEW(p->c->arena, const char *, class->count);
 
 	for (uint32_t i = 0, host = class->first; names && i < class->count;
 	     i++, host = p->next[host])
 		names[i] = p->job->hosts[host].name;
-	return (names ? fs_hostlist_compress(&p->c->arena, names, class->count) : NULL) ?: "";
+	return (names ? fs_hostlist_compress(p->c->arena, names, class->count) : NULL) ?: "";
 }
 
 static void note_apart(struct partitions *p, const fs_id *ends, const struct key_class *a,
 		       const struct key_class *b)
 {
-	struct fs_findings *list = &p->c->findings;
 	uint64_t pairs =
 		a == b ? (uint64_t)a->count * (a->count - 1) / 2 : (uint64_t)a->count * b->count;
 
 	if (!pairs)
 		return;
 	p->pairs += pairs;
-	p->finding = p->finding ?: fs_finding_add(list, "partition", FS_CRITICAL, "partition");
+	p->finding = p->finding ?: fs_check_find(p->c, &apart);
 	if (!p->finding || p->finding->evidence_count == MAX_PARTITION_EVIDENCE)
 		return;
-	fs_finding_evidence(list, p->finding, "%s cannot reach %s", class_hosts(p, a),
+	fs_finding_evidence(p->finding, "%s cannot reach %s", class_hosts(p, a),
 			    a == b ? "each other" : class_hosts(p, b));
 	fs_check_at_port(p->c, p->finding, &p->c->f->ports[ends[a->first]]);
 	fs_check_at_port(p->c, p->finding, &p->c->f->ports[ends[b->last]]);
@@ -201,82 +230,72 @@ static void compare_classes(struct partitions *p, const fs_id *ends)
 
 static void report_partitions(const struct fs_job *job, struct fs_check *c)
 {
-	struct partitions p = { c, job, FS_NEW(&c->arena, struct key_class, job->host_count),
-				.next = FS_NEW(&c->arena, uint32_t, job->host_count),
-				.membership = FS_NEW(&c->arena, uint8_t, KEY_BITS + 1) };
+	struct partitions p = { c, job, FS_NEW(c->arena, struct key_class, job->host_count),
+				.next = FS_NEW(c->arena, uint32_t, job->host_count),
+				.membership = FS_NEW(c->arena, uint8_t, KEY_BITS + 1) };
 
-	for (uint32_t rail = 0; rail < job->rail_count && !c->arena.failed; rail++) {
+	for (uint32_t rail = 0; rail < job->rail_count && !c->arena->failed; rail++) {
 		sort_into_classes(&p, job->ends + rail * job->host_count);
 		compare_classes(&p, job->ends + rail * job->host_count);
 	}
 	if (p.unread)
-		fs_findings_not_checked(&c->findings, FS_TOPIC_PARTITIONS,
+		fs_findings_not_checked(c->findings, FS_TOPIC_PARTITIONS,
 					"the input lacks the P_Keys of %u of the job's ports",
 					p.unread);
-	if (!p.finding)
-		return;
-	p.finding->summary = fs_arena_printf(&c->findings.arena,
-					     "%s pair%s of the job's ports share%s no usable P_Key",
-					     fs_grouped(p.pairs).text, fs_plural(p.pairs),
-					     p.pairs == 1 ? "s" : "")
-				     ?: "";
-	fs_finding_action(
-		&c->findings, p.finding,
-		"make the hosts full members of one partition in the manager's configuration");
+	fs_finding_measure_at(p.finding, FS_NONE);
+	FS_MEASURE(p.finding, "pairs", p.pairs);
+	fs_finding_summary(p.finding,
+			   "{pairs} pair{s} of the job's ports {shares|share} no usable P_Key");
 }
 
 static void report_absent(const struct fs_job *job, struct fs_check *c)
 {
 	if (!job->absent_count)
 		return;
-	struct fs_finding *finding = fs_finding_add(
-		&c->findings, "host-absent", FS_CRITICAL,
-		"no active port in this fabric belongs to %s",
-		fs_hostlist_compress(&c->arena, job->absent, job->absent_count) ?: "");
+	struct fs_finding *finding = fs_check_find(c, &absent);
 
-	fs_finding_action(&c->findings, finding,
-			  "check the hosts' links, and that their adapters carry their names");
-	fs_finding_set_harm(finding, 1e18);
+	FS_MEASURE(finding, "count", job->absent_count);
+	fs_finding_summary(finding, "no active port in this fabric belongs to %s",
+			   fs_hostlist_compress(c->arena, job->absent, job->absent_count) ?: "");
+	fs_finding_set_harm(finding, INFINITY); /* the job cannot even start */
+	if (finding && !FS_EXTEND(finding->hosts, finding->host_count, job->absent_count))
+		c->arena->failed = true;
+	for (uint32_t i = 0; finding && i < finding->host_count; i++)
+		finding->hosts[i] = (struct fs_affected_host){
+			fs_arena_strdup(&c->findings->arena, job->absent[i]), FS_NONE
+		};
 }
 
-/* A port that is down is not in the fabric at all. With half or fewer, a host is of another kind.
+/* A port that is down is not in the fabric. A host with half the rails or fewer is another model.
  */
 static void report_lost_rails(const struct fs_job *job, struct fs_check *c)
 {
-	struct fs_check_class short_hosts = {
-		"link-missing", FS_WARNING, 6,
-		"hosts have fewer active ports than most of the job's",
-		"Check the host's other adapters and their cables, or name those that the job uses "
-		"with --adapters."
-	};
-
 	for (const struct fs_job_host *host = job->hosts; host < job->hosts + job->host_count;
-	     host++)
-		if (host->port_count < job->rail_count && host->port_count * 2 > job->rail_count)
-			fs_check_class_add(c, &short_hosts, &c->f->ports[host->ports[0]],
-					   "%s has %u active ports, where the job has %u rails",
-					   host->name, host->port_count, job->rail_count);
-	fs_check_class_end(c, &short_hosts);
+	     host++) {
+		if (host->port_count >= job->rail_count || host->port_count <= job->rail_count / 2)
+			continue;
+		struct fs_finding *finding =
+			fs_check_find_at_port(c, &lost_rail, &c->f->ports[host->ports[0]]);
+
+		FS_MEASURE_EXPECTED(finding, "active_ports", host->port_count, job->rail_count);
+		fs_finding_summary(
+			finding, "%s has {this} active port{s}; the job has {this.expected} rails",
+			host->name);
+	}
 }
 
 uint32_t fs_paths_findings(const struct fs_paths *paths, const struct fs_job *job,
 			   struct fs_check *c)
 {
-	struct fs_findings *list = &c->findings;
-	uint32_t kept = 0, elsewhere = 0;
+	uint32_t elsewhere = 0;
 
-	for (uint32_t i = 0; i < list->count; i++) {
-		struct fs_finding *finding = list->items[i];
+	for (uint32_t i = 0; i < c->findings->count; i++) {
+		struct fs_finding *finding = c->findings->items[i];
 
-		if (on_paths(paths, c, finding)) {
-			list->items[kept++] = finding;
-			continue;
-		}
-		if (!paths->broken || finding->kind != fs_check_table_fault)
+		finding->withdrawn = !on_paths(paths, c, finding);
+		if (finding->withdrawn && (!paths->broken || finding->kind != FS_KIND_ROUTE_BROKEN))
 			elsewhere += finding->severity > FS_INFO && !finding->silenced;
-		fs_finding_discard(finding);
 	}
-	list->count = kept;
 	report_absent(job, c);
 	report_lost_rails(job, c);
 	report_faults(paths, c);

@@ -21,13 +21,13 @@ static int compare_loads(const void *left, const void *right)
 }
 
 /* The links between switches that carry more than one flow, busiest first. */
-static uint32_t shared_links(const struct fs_traffic *traffic, struct fs_check *c,
+static uint32_t shared_links(const struct fs_traffic *traffic, struct fs_naming *names,
 			     struct load **loads)
 {
-	const struct fs_fabric *f = c->f;
+	const struct fs_fabric *f = names->f;
 	uint32_t count = 0;
 
-	*loads = FS_NEW(&c->arena, struct load, traffic->links + 1);
+	*loads = FS_NEW(&names->arena, struct load, traffic->links + 1);
 	for (fs_id id = 0; *loads && id < f->port_count; id++)
 		if (traffic->flows[id] > 1 && fs_port_on_switch(f, fs_port_peer(f, &f->ports[id])))
 			(*loads)[count++] = (struct load){ id, traffic->flows[id] };
@@ -36,10 +36,10 @@ static uint32_t shared_links(const struct fs_traffic *traffic, struct fs_check *
 }
 
 static void traffic_text(struct fs_out *out, const char *title, const struct fs_traffic *traffic,
-			 struct fs_check *c, bool all)
+			 struct fs_naming *names, bool all)
 {
 	struct load *loads;
-	uint32_t count = shared_links(traffic, c, &loads);
+	uint32_t count = shared_links(traffic, names, &loads);
 
 	if (!traffic->links) {
 		fs_out_printf(out, "%s: crosses no link between switches\n", title);
@@ -52,52 +52,52 @@ static void traffic_text(struct fs_out *out, const char *title, const struct fs_
 		fs_out_printf(out, ", at worst %.3g-fold", (double)traffic->most / traffic->fair);
 	fs_out_char(out, '\n');
 	for (uint32_t i = 0; i < (all ? count : FS_MIN(traffic->collisions, SCREEN_LINKS)); i++) {
-		const struct fs_port *port = &c->f->ports[loads[i].port];
+		const struct fs_port *port = &names->f->ports[loads[i].port];
 
 		fs_out_textf(out, "  %7s flows  %s -> %s", fs_grouped(loads[i].flows).text,
-			     fs_check_port_name(c, port),
-			     fs_check_port_name(c, fs_port_peer(c->f, port)));
+			     fs_name_port(names, port),
+			     fs_name_port(names, fs_port_peer(names->f, port)));
 		fs_out_char(out, '\n');
 	}
 }
 
-static void hop_text(struct fs_out *out, struct fs_check *c, const struct fs_port *port)
+static void hop_text(struct fs_out *out, struct fs_naming *names, const struct fs_port *port)
 {
-	const struct fs_port *far = fs_port_peer(c->f, port);
+	const struct fs_port *far = fs_port_peer(names->f, port);
 
-	fs_out_textf(out, "  %-26s -> ", fs_check_port_name(c, port));
+	fs_out_textf(out, "  %-26s -> ", fs_name_port(names, port));
 	if (far)
-		fs_out_textf(out, "%-26s %s", fs_check_port_name(c, far),
-			     fs_link_rate_name(c->f, port).text);
+		fs_out_textf(out, "%-26s %s", fs_name_port(names, far),
+			     fs_link_rate_name(names->f, port).text);
 	else
 		fs_out_str(out, "nothing");
 	fs_out_char(out, '\n');
 }
 
-static void route_text(struct fs_out *out, struct fs_check *c, fs_id from, fs_id to)
+static void route_text(struct fs_out *out, struct fs_naming *names, fs_id from, fs_id to)
 {
-	const struct fs_port *ports = c->f->ports;
+	const struct fs_port *ports = names->f->ports;
 	struct fs_route route;
 
-	fs_route_walk(c->f, from, ports[to].lid, FS_ANY_SL, &route);
-	fs_out_textf(out, "From %s (LID %u) to %s (LID %u):", fs_check_port_name(c, &ports[from]),
-		     ports[from].lid, fs_check_port_name(c, &ports[to]), ports[to].lid);
+	fs_route_walk(names->f, from, ports[to].lid, FS_ANY_SL, &route);
+	fs_out_textf(out, "From %s (LID %u) to %s (LID %u):", fs_name_port(names, &ports[from]),
+		     ports[from].lid, fs_name_port(names, &ports[to]), ports[to].lid);
 	fs_out_char(out, '\n');
-	hop_text(out, c, &ports[from]);
+	hop_text(out, names, &ports[from]);
 	for (unsigned i = 0; i < route.hop_count; i++)
 		if (route.hops[i].exit != FS_NONE && route.hops[i].exit_num)
-			hop_text(out, c, &ports[route.hops[i].exit]);
+			hop_text(out, names, &ports[route.hops[i].exit]);
 	if (route.end == FS_ROUTE_DELIVERED)
 		return;
 	fs_id last = route.hop_count ? route.hops[route.hop_count - 1].entry : from;
 
 	fs_out_textf(out, "  %s: %s %s", route.end == FS_ROUTE_UNKNOWN ? "Unknown" : "Broken",
-		     fs_check_node_name(c, ports[last].node), fs_route_end_words(route.end));
+		     fs_name_node(names, ports[last].node), fs_route_end_words(route.end));
 	fs_out_char(out, '\n');
 }
 
 void fs_paths_text(struct fs_out *out, const struct fs_paths *paths, const struct fs_job *job,
-		   struct fs_check *c, bool all)
+		   struct fs_naming *names, bool all)
 {
 	enum fs_adaptive adaptive = fs_fabric_adaptive(job->f);
 
@@ -110,24 +110,24 @@ void fs_paths_text(struct fs_out *out, const struct fs_paths *paths, const struc
 		fs_out_printf(out, "Adaptive routing %s: these are the static paths only.\n",
 			      adaptive == FS_ADAPTIVE_ON ? "is on" : "may be on");
 	if (job->host_count > 2) {
-		traffic_text(out, "Ring", &paths->ring, c, all);
-		traffic_text(out, "All-to-all", &paths->all_to_all, c, all);
+		traffic_text(out, "Ring", &paths->ring, names, all);
+		traffic_text(out, "All-to-all", &paths->all_to_all, names, all);
 		return;
 	}
 	uint32_t count = 2 * job->rail_count, shown = all ? count : SCREEN_ROUTES;
 
 	for (uint32_t i = 0; i < shown; i++)
-		route_text(out, c, job->ends[i], job->ends[i ^ 1]);
+		route_text(out, names, job->ends[i], job->ends[i ^ 1]);
 	if (shown < count)
 		fs_out_printf(out, "... and %u more on other rails (-v shows all)\n",
 			      count - shown);
 }
 
 static void traffic_json(struct fs_json *json, const char *key, const struct fs_traffic *traffic,
-			 struct fs_check *c)
+			 struct fs_naming *names)
 {
 	struct load *loads;
-	uint32_t count = shared_links(traffic, c, &loads);
+	uint32_t count = shared_links(traffic, names, &loads);
 
 	fs_json_object(json, key);
 	fs_json_uint(json, "links", traffic->links);
@@ -137,8 +137,8 @@ static void traffic_json(struct fs_json *json, const char *key, const struct fs_
 	fs_json_array(json, "shared");
 	for (uint32_t i = 0; i < count; i++) {
 		fs_json_object(json, NULL);
-		fs_json_port(json, "from", c->f, loads[i].port);
-		fs_json_port(json, "to", c->f, c->f->ports[loads[i].port].peer);
+		fs_json_port(json, "from", names->f, loads[i].port);
+		fs_json_port(json, "to", names->f, names->f->ports[loads[i].port].peer);
 		fs_json_uint(json, "flows", loads[i].flows);
 		fs_json_end(json);
 	}
@@ -177,7 +177,7 @@ static void route_json(struct fs_json *json, const struct fs_fabric *f, fs_id fr
 }
 
 void fs_paths_json(struct fs_json *json, const struct fs_paths *paths, const struct fs_job *job,
-		   struct fs_check *c)
+		   struct fs_naming *names)
 {
 	fs_json_uint(json, "hosts", job->host_count);
 	fs_json_uint(json, "rails", job->rail_count);
@@ -196,6 +196,6 @@ void fs_paths_json(struct fs_json *json, const struct fs_paths *paths, const str
 	for (uint32_t i = 0; job->host_count == 2 && i < 2 * job->rail_count; i++)
 		route_json(json, job->f, job->ends[i], job->ends[i ^ 1]);
 	fs_json_end(json);
-	traffic_json(json, "ring", &paths->ring, c);
-	traffic_json(json, "all_to_all", &paths->all_to_all, c);
+	traffic_json(json, "ring", &paths->ring, names);
+	traffic_json(json, "all_to_all", &paths->all_to_all, names);
 }

@@ -1,8 +1,8 @@
 #include "query/whatif_output.h"
 
-#include "check/check.h"
 #include "emit/escape.h"
 #include "query/describe.h"
+#include "shape/naming.h"
 
 enum { SCREEN_ROWS = 5 };
 
@@ -15,14 +15,14 @@ enum fs_severity fs_whatif_severity(const struct fs_whatif *w)
 	return w->broken || w->fates[FS_FATE_WEAKENED] || w->manager_lost ? FS_WARNING : FS_INFO;
 }
 
-static const char *marked_hosts(const struct fs_whatif *w, struct fs_check *c, const uint8_t *marks,
-				uint8_t mark)
+static const char *marked_hosts(const struct fs_whatif *w, struct fs_naming *names,
+				const uint8_t *marks, uint8_t mark)
 {
-	uint8_t *chosen = FS_NEW(&c->arena, uint8_t, w->hosts.count + 1);
+	uint8_t *chosen = FS_NEW(&names->arena, uint8_t, w->hosts.count + 1);
 
 	for (uint32_t i = 0; chosen && marks && i < w->hosts.count; i++)
 		chosen[i] = marks[i] == mark;
-	return (chosen ? fs_hosts_list(&w->hosts, chosen, &c->arena) : NULL) ?: "";
+	return (chosen ? fs_hosts_list(&w->hosts, chosen, &names->arena) : NULL) ?: "";
 }
 
 static void list_line(struct fs_out *out, const char *lead, const char *list, bool all)
@@ -58,7 +58,8 @@ static void capacity_line(struct fs_out *out, const struct fs_whatif *w, const c
 	fs_out_char(out, '\n');
 }
 
-static void routes_text(struct fs_out *out, const struct fs_whatif *w, struct fs_check *c, bool all)
+static void routes_text(struct fs_out *out, const struct fs_whatif *w, struct fs_naming *names,
+			bool all)
 {
 	enum fs_adaptive adaptive = fs_fabric_adaptive(w->f);
 
@@ -72,15 +73,15 @@ static void routes_text(struct fs_out *out, const struct fs_whatif *w, struct fs
 		w->routes_partial ? "at least " : "", fs_grouped(w->broken).text,
 		fs_grouped(w->pairs).text);
 	if (w->broken) {
-		list_line(out, "  from ", marked_hosts(w, c, w->sends, true), all);
-		list_line(out, "  to   ", marked_hosts(w, c, w->receives, true), all);
+		list_line(out, "  from ", marked_hosts(w, names, w->sends, true), all);
+		list_line(out, "  to   ", marked_hosts(w, names, w->receives, true), all);
 	}
 	if (adaptive != FS_ADAPTIVE_OFF)
 		fs_out_printf(out, "  Adaptive routing %s: these are the static paths only.\n",
 			      adaptive == FS_ADAPTIVE_ON ? "is on" : "may be on");
 }
 
-static void effects_text(struct fs_out *out, const struct fs_whatif *w, struct fs_check *c,
+static void effects_text(struct fs_out *out, const struct fs_whatif *w, struct fs_naming *names,
 			 bool all)
 {
 	uint32_t cut = w->fates[FS_FATE_CUT_OFF], weakened = w->fates[FS_FATE_WEAKENED];
@@ -91,27 +92,26 @@ static void effects_text(struct fs_out *out, const struct fs_whatif *w, struct f
 	fs_out_printf(out, "%s host%s cut off\n", cut ? fs_grouped(cut).text : "no",
 		      cut > 1 ? "s are" : " is");
 	if (cut)
-		list_line(out, "Cut off: ", marked_hosts(w, c, w->fate, FS_FATE_CUT_OFF), all);
+		list_line(out, "Cut off: ", marked_hosts(w, names, w->fate, FS_FATE_CUT_OFF), all);
 	if (weakened)
-		list_line(out,
-			  "Left with fewer ports: ", marked_hosts(w, c, w->fate, FS_FATE_WEAKENED),
-			  all);
+		list_line(out, "Left with fewer ports: ",
+			  marked_hosts(w, names, w->fate, FS_FATE_WEAKENED), all);
 	if (w->manager_lost)
 		fs_out_printf(out, "The master subnet manager is cut off; %s\n",
 			      w->standby_left ? "a standby can take over"
 					      : "none is left to reroute");
-	routes_text(out, w, c, all);
+	routes_text(out, w, names, all);
 	fs_out_str(out, "Bandwidth left:\n");
 	for (uint32_t i = 0; i < w->tier_count; i++)
 		capacity_line(out, w,
-			      w->tiers.is_tree ? fs_check_text(c, "tier %u", i + 1) : "in all",
+			      w->tiers.is_tree ? fs_naming_text(names, "tier %u", i + 1) : "in all",
 			      &w->tier_capacity[i]);
 	for (uint32_t i = 0; i < shown; i++)
-		capacity_line(out, w, fs_check_node_name(c, w->switches[i].node), &w->switches[i]);
+		capacity_line(out, w, fs_name_node(names, w->switches[i].node), &w->switches[i]);
 	more_line(out, w->weakened_switches, shown);
 }
 
-static void weak_points_text(struct fs_out *out, const struct fs_whatif *w, struct fs_check *c,
+static void weak_points_text(struct fs_out *out, const struct fs_whatif *w, struct fs_naming *names,
 			     bool all)
 {
 	bool removal = w->cable_count || w->switch_count;
@@ -135,33 +135,33 @@ static void weak_points_text(struct fs_out *out, const struct fs_whatif *w, stru
 		const struct fs_port *port = &w->f->ports[point->port];
 
 		fs_out_textf(out, "  %s %s cuts off %s host%s: ", port->num ? "cable" : "switch",
-			     port->num ? fs_check_link_name(c, port)
-				       : fs_check_node_name(c, port->node),
+			     port->num ? fs_name_link(names, port)
+				       : fs_name_node(names, port->node),
 			     fs_grouped(point->host_count).text, fs_plural(point->host_count));
 		list_line(out, "", point->hosts ?: "(not listed)", all);
 	}
 	more_line(out, count, shown);
 }
 
-static int finish(struct fs_check *c)
+static int finish(struct fs_naming *names)
 {
-	bool failed = c->arena.failed;
+	bool failed = names->arena.failed;
 
-	fs_check_free(c);
+	fs_naming_free(names);
 	return failed ? -ENOMEM : 0;
 }
 
 int fs_whatif_text(struct fs_out *out, const struct fs_whatif *w, bool all)
 {
-	struct fs_check c = { w->f };
+	struct fs_naming names = { .f = w->f, .tiers = &w->tiers };
 
 	if (w->cable_count || w->switch_count)
-		effects_text(out, w, &c, all);
-	weak_points_text(out, w, &c, all);
+		effects_text(out, w, &names, all);
+	weak_points_text(out, w, &names, all);
 	if (!fs_fabric_is_whole(w->f))
 		fs_out_str(out,
 			   "The fabric was not read whole, so this may be wrong; see check.\n");
-	return finish(&c);
+	return finish(&names);
 }
 
 static void hosts_json(struct fs_json *json, const char *key, const struct fs_whatif *w,

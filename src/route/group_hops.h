@@ -18,14 +18,3 @@ struct fs_group_hops {
 /* Returns 0 or -ENOMEM. Release `h` either way. */
 int fs_group_hops_find(struct fs_group_hops *h, const struct fs_fabric *f);
 void fs_group_hops_free(struct fs_group_hops *h);
-
-static inline unsigned fs_switch_group(const struct fs_switch *sw, uint32_t lid)
-{
-	return fs_table_byte(sw->pgft, lid, FS_NO_PORT);
-}
-
-/* Bit 0 is port 1. */
-static inline uint64_t fs_group_ports(const struct fs_switch *sw, unsigned group)
-{
-	return group == FS_NO_PORT ? 0 : fs_table_get(sw->groups, (size_t)group * 8, 8);
-}

@@ -32,6 +32,12 @@ static inline uint32_t fs_top_bit(uint32_t mask)
 	return mask ? UINT32_C(1) << (31 - __builtin_clz(mask)) : 0;
 }
 
+/* `part` over `whole`; 0 if that is 0. */
+static inline double fs_share(double part, double whole)
+{
+	return whole ? part / whole : 0;
+}
+
 static inline const char *fs_plural(uint64_t count)
 {
 	return count == 1 ? "" : "s";

@@ -59,6 +59,11 @@ def check(*arguments, **options):
     return json.loads(done.stdout)
 
 
+def measured(finding, name):
+    """The finding's measurement of this name: its own, or else that of the first place that has one."""
+    return next((owner["measurements"][name] for owner in (finding, *finding["ports"]) if name in owner.get("measurements", {})), None)
+
+
 def mksnapshot(folder, *arguments):
     """Generate an Omni-Path fabric; returns the snapshot's path and the truth."""
     snapshot, truth = folder / "fabric.xml", folder / "truth.json"

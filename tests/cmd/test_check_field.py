@@ -7,7 +7,7 @@ import re
 import shutil
 
 import pytest
-from support import FIELD, check, fabscope, needs_shared
+from support import FIELD, check, fabscope, measured, needs_shared
 
 pytestmark = needs_shared
 NDR = FIELD / "ibdiagnet2/ndr-rail"
@@ -111,13 +111,13 @@ def test_selene():
     [slow] = of_kind(check(FIELD / "ibnetdiscover/selene-storage-hdr.txt.xz"), "link-slow")
     assert len(slow["ports"]) == 2 * 320
     missing = of_kind(check(FIELD / "ibnetdiscover/selene-compute-hdr.txt.xz"), "link-missing")
-    uplinks = [int(m[1]) for finding in missing if (m := re.search(r"has (\d+) uplinks, .* 20$", finding["summary"]))]
+    uplinks = [found["value"] for finding in missing if (found := measured(finding, "uplinks")) and found["expected"] == 20]
     assert uplinks[:16] == [2, 2, 14] + [19] * 13
 
 
 def test_the_largest_is_a_tree_with_short_leaves():
     missing = of_kind(check(FIELD / "ibnetdiscover/sdr-5418-nodes-2011.txt.xz"), "link-missing")
-    assert sum("uplinks, where its like have 12" in finding["summary"] for finding in missing) >= 90
+    assert sum((measured(finding, "uplinks") or {}).get("expected") == 12 for finding in missing) >= 90
 
 
 def test_one_adapter_is_not_healthy():

@@ -6,7 +6,7 @@ FS_SEEDS=FIRST-LAST runs other seeds.
 import os
 
 import pytest
-from support import OPAREPORT, check, fabscope, mksnapshot, run
+from support import OPAREPORT, check, fabscope, measured, mksnapshot, run
 
 FIRST, LAST = map(int, os.environ.get("FS_SEEDS", "1-1").split("-"))
 SEEDS = range(FIRST, LAST + 1)
@@ -126,5 +126,5 @@ def test_an_sc_that_a_switch_discards_is_found(tmp_path):
     at = text.index('<SC SC="2">2</SC>', text.index("<NodeDesc>spine00"))
     snapshot.write_text(text[:at] + text[at:].replace(">2<", ">15<", 1))
     [finding] = alarms(check(snapshot))
-    assert finding["kind"] == "route-broken" and "discards SC 2" in finding["summary"]
-    assert finding["ports"][1]["node"] == "spine00"
+    assert finding["kind"] == "route-broken" and measured(finding, "sc") == {"value": 2}
+    assert finding["ports"][0]["node"] == "spine00"

@@ -5,7 +5,7 @@ import os
 import subprocess
 
 import pytest
-from support import FABSCOPE, fabscope
+from support import FABSCOPE, fabscope, measured
 
 SOUND = {
     "board_id": "MT_0000000838", "fw_ver": "28.39.1002",
@@ -49,7 +49,8 @@ def sysfs(root, *adapters):
     ({"device/current_link_width": "8"}, [("pcie", "warning")]),
     ({"device/current_link_speed": "16.0 GT/s PCIe"}, [("pcie", "warning")]),
     ({**ROCE, "device/current_link_width": "8"}, [("pcie", "info")]),
-    ({"ports/1/counters/symbol_error": "65535"}, [("link-errors", "warning")]),
+    ({"ports/1/counters/symbol_error": "999"}, [("link-errors", "warning")]),
+    ({"ports/1/counters/symbol_error": "65535"}, [("link-errors", "critical")]),
     ({"ports/1/counters/port_xmit_discards": "65535"}, [("packets-dropped", "info")]),
     ({"ports/1/counters/VL15_dropped": "900", "ports/1/counters/port_rcv_remote_physical_errors": "900"}, [("packets-dropped", "info")]),
     ({"ports/1/counters/port_xmit_discards": "900", "ports/1/counters/port_rcv_errors": "11"},
@@ -82,18 +83,19 @@ def test_what_sysfs_does_not_tell_is_listed(tmp_path):
     assert {row["check"] for row in result["not_checked"]} == {"pcie", "counters"}
 
 
-@pytest.mark.parametrize("later, status", [("9000", 0), ("9500", 2)])
+@pytest.mark.parametrize("later, status", [("9000", 1), ("9500", 2)])
 def test_an_interval_tells_growing_errors_from_old(tmp_path, later, status):
     env = sysfs(tmp_path, {"ports/1/counters/symbol_error": None})
     counter = tmp_path / "class/infiniband/mlx5_0/ports/1/counters/symbol_error"
     os.mkfifo(counter)
-    command = [FABSCOPE, "check", "--host", "--interval", "0.05"]
+    command = [FABSCOPE, "check", "--host", "--json", "--interval", "0.05"]
     with subprocess.Popen(command, env=env, stdout=subprocess.PIPE) as process:
         with counter.open("w") as first_reading:  # it waits here until the file has been replaced
             counter.unlink()
             counter.write_text(later)
             first_reading.write("9000")
-        assert (b"growing" in process.communicate(timeout=60)[0]) == (status == 2)
+        [finding] = json.loads(process.communicate(timeout=60)[0])["findings"]
+        assert measured(finding, "symbol_errors") == {"value": int(later), "growth": int(later) - 9000, "limit": 10}
         assert process.returncode == status
 
 

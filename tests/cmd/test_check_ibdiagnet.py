@@ -79,7 +79,7 @@ def test_speeds(speed, name):
     ("4x", cables(["3.162 mW, 5.000 dBm"], **LIMITS), "receives 3.162 mW on lane 1, which is too much"),
     ("4x", cables([LIT], ["inf mW, 65531.000 dBm"], **LIMITS), "sends 0.316 mW"),
     ("4x", cables([LIT], RXPowerHighThresh=0, RXPowerLowThresh=0), None),
-    ("4x", cables(**LIMITS, **{"Supply Voltage Reporting": "2900000uV"}), "2.90 V, outside its limits of 2.97 to 3.63 V"),
+    ("4x", cables(**LIMITS, **{"Supply Voltage Reporting": "2900000uV"}), "2.90 V, below its limit of 2.97 V"),
     ("4x", cables(**LIMITS, **{"Supply Voltage Reporting": "3300000uV"}), None),
 ], ids=lambda value: str(value)[:4])
 def test_modules(files, tmp_path, width, module, words):

@@ -22,18 +22,11 @@ PAGES = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.
 
 
 def test_every_kind_of_finding_has_an_entry():
-    source = "".join(path.read_text() for path in (ROOT / "src").rglob("*.c") if path.name != "findings_kinds.c")
-    kind = r'"([a-z]+(?:-[a-z]+)*)"'
-    calls = re.findall(r"(?:fs_finding_add|\bFIND)\([^,]+,([^,]+),", source)
-    kinds = {name for call in calls for name in re.findall(kind, call)}
-    kinds |= set(re.findall(rf"struct fs_check_class \w+ = \{{\s*{kind}", source))
-    for table in re.findall(r"char \*kind\b[^{}]*\} \w+\[\] = \{(.*?)\n\t?\};", source, re.DOTALL):
-        kinds |= set(re.findall(rf"\{{\s*{kind}", table))
+    kinds = set(re.findall(r'\.name = "(.*?)"', (ROOT / "src/finding/kinds.h").read_text()))
     assert {"link-errors", "pcie", "rnr-stall", "input-conflict", "temperature"} <= kinds
     first_cells = re.findall(r"^\| (`[^|]*)\|", (ROOT / "docs/findings.md").read_text().partition("## Default limits")[0], re.MULTILINE)
     documented = set(re.findall("`(.*?)`", "".join(first_cells)))
-    assert kinds - documented == set()
-    assert {name for name in documented if f'"{name}"' not in source} == set()
+    assert kinds == documented
 
 
 def test_every_command_has_a_short_help_and_a_page_with_its_options():

@@ -9,7 +9,7 @@ from functools import partial
 import pytest
 from iblab import PMA, SA, serious, subnet
 from monitor import until
-from support import FABSCOPE, LAB, check
+from support import FABSCOPE, LAB, check, measured
 
 TREE = "fattree --hosts 32 --radix 8"
 RING = "ring --hosts 12 --switches 6 --radix 8"
@@ -99,8 +99,7 @@ def test_each_hung_device_is_one_finding(tmp_path, shape, hung):
         assert kinds(result) == ["node-unresponsive"] * len(hung)
         assert sorted(map(sorted, map(ports_of, serious(result)))) == \
             sorted(sorted(end for end in facing(net, node) if end[0] not in dead) for node in hung)
-        assert any("between hosts that did answer" in line for finding in serious(result) for line in finding["evidence"]) == \
-            bool(result["routes"]["unknown"])
+        assert any(measured(finding, "routes") for finding in serious(result)) == bool(result["routes"]["unknown"])
 
 
 def test_a_link_that_passes_nothing_is_a_cable(net):
@@ -322,7 +321,8 @@ def test_a_hung_neighbour_hides_no_missing_uplink(net, hung):
     unplug(net, "leaf005", 8)
     net.lab("sm", "sweep off")
     net.lab("drop", hung, "all", 100)
-    assert "leaf005 has 3 uplinks, where its like have 4" in [finding["summary"] for finding in serious(net.check())]
+    assert ("leaf005", {"value": 3, "expected": 4}) in [(finding["ports"][0]["node"], measured(finding, "uplinks"))
+                                                        for finding in serious(net.check())]
 
 
 def test_no_change_during_the_interval_hides_another(net):

@@ -5,7 +5,7 @@ import re
 
 import pytest
 from opa_support import StandIn
-from support import check, fabscope, mksnapshot
+from support import check, fabscope, measured, mksnapshot
 
 UNKNOWN = 0x10
 SPEEDS = [(0x2, "25Gb", 100), (0x4, "50Gb", 200), (0x8, "100Gb", 400)]
@@ -44,8 +44,8 @@ def test_a_slow_link_is_found_in_a_file_and_live(tmp_path, speed, slower, name):
     snapshot, _ = fabric_at(tmp_path, speed, "--fault", "slow-speed=1")
     with StandIn(snapshot) as fabric:
         for result in check(snapshot), fabric.check():
-            summary, = slow_links(result)
-            assert f"runs at 4x {slower}, though both ends allow 4x {name}" in summary
+            [finding] = [finding for finding in result["findings"] if finding["kind"] == "link-slow"]
+            assert measured(finding, "rate") == {"value": f"4x {slower}", "expected": f"4x {name}"}
 
 
 @pytest.mark.parametrize("speed", [0x8, UNKNOWN])

@@ -176,7 +176,7 @@ def test_the_route_that_a_finding_names_is_broken(page, tmp_path, fault, outcome
     page.click("[data-topic^=route-broken]")
     text = page.text("#detail")
     page.click("#tab-route")
-    page.enter("#from", re.search(r"that from (n\d+)", text)[1])
+    page.enter("#from", re.search(r"one from (n\d+)", text)[1])
     page.enter("#to", re.search(r"LID \d+", text)[0])
     assert outcome in until(lambda: page.text("#outcome"))
 

@@ -12,7 +12,7 @@ import pytest
 
 from monitor import Daemon, Subnet, until
 from plan_support import as_json, by_names, mknet, of_kind, routed, write_topology
-from support import FABSCOPE, LAB, check, fabscope, mksnapshot, run
+from support import FABSCOPE, LAB, check, fabscope, measured, mksnapshot, run
 
 
 class Lab:
@@ -208,8 +208,8 @@ def test_the_link_that_misbehaved_while_the_job_ran(tmp_path):
         command = [FABSCOPE, "paths", "--json", "node[001-003]", "--state-dir", daemon.state, "-b", begin, "-e", end]
         for done in (run(*command, tmp_path / "f.fab"), run(*command, env=subnet.attached, cwd=tmp_path)):
             result = json.loads(done.stdout)
-            assert [(f["summary"].split()[0], "growing" in f["summary"]) for f in of_kind(result, "link-errors")] == [
-                ("node003", True), ("node001", False)]
+            assert [(f["hosts"], any(m.get("growth") for port in f["ports"] for m in port.get("measurements", {}).values()))
+                    for f in of_kind(result, "link-errors")] == [(["node003"], True), (["node001"], False)]
             assert result["findings_elsewhere"] == 1
 
 
@@ -270,7 +270,8 @@ def test_a_host_that_has_lost_a_rail(tmp_path):
     files = routed(tmp_path, [*links[1:], ("login mlx5_0", 1, "leaf", 20)])
     for hosts in ("a,b", "b,a", "a,b,c"):
         result = as_json("paths", hosts, *files, status=1)
-        assert (result["rails"], result["findings"][0]["summary"]) == (4, "a has 3 active ports, where the job has 4 rails")
+        assert (result["rails"], result["findings"][0]["hosts"]) == (4, ["a"])
+        assert measured(result["findings"][0], "active_ports") == {"value": 3, "expected": 4}
     as_json("paths", "login,b,c", *files, status=0)
     as_json("paths", "--adapters", "mlx5_1,mlx5_2", "a,b", *files, status=0)
 

@@ -7,7 +7,7 @@ import time
 
 import pytest
 from monitor import Daemon, Subnet, Terminal, until
-from support import FABSCOPE, fabscope, run
+from support import FABSCOPE, fabscope, measured, run
 
 HOSTILE = "node003 $(touch x);`y`"
 
@@ -48,10 +48,14 @@ def test_a_flap_between_sweeps_outlives_a_restart_and_then_clears(subnet, tmp_pa
         assert [port["host"] for port in alarm["ports"] if "host" in port] == ["node003"]
         assert re.search(r"link-flapping: .*\n +first seen .*, last seen .*, count 2\n", daemon("alarms"))
         raised = events(tmp_path / "events", 1)[0]
-        assert (raised["event"], raised["id"], raised["ports"]) == ("raised", alarm["id"], alarm["ports"])
+        assert (raised["event"], raised["id"], raised["key"], places(raised)) == ("raised", alarm["id"], alarm["key"], places(alarm))
+        assert [measured(state, "link_downed")["value"] for state in (raised, alarm)] == [3, 5]
         findings = json.loads(fabscope("check", "--json", "--state-dir", daemon.state).stdout)["findings"]
         assert [places(finding) for finding in findings if finding["kind"] == "link-flapping"] == [places(alarm)]
     with Daemon(subnet, tmp_path, "--hook", hook) as daemon:
+        for port in alarm["ports"]:  # the store does not keep measurements
+            del port["measurements"]
+        del alarm["measurements"]
         assert daemon.alarms() == [alarm]
     with Daemon(subnet, tmp_path, "--hook", hook, "--quiet-time", "0.5", interval="0.1") as daemon:
         until(lambda: not daemon.alarms() and '"cleared"' in (tmp_path / "events").read_text())
@@ -92,7 +96,7 @@ def test_a_dead_spine_is_one_alarm_and_its_return_none(subnet, tmp_path):
         subnet("sweep")
         daemon.settle()
         [alarm] = daemon.alarms()
-        assert (alarm["severity"], alarm["summary"]) == ("critical", "Switch spine002 has left the fabric")
+        assert (alarm["severity"], alarm["kind"], alarm["ports"][0]["node"]) == ("critical", "node-unresponsive", "spine002")
         assert "active FALSE" in daemon("pc spine002")
         subnet("relink", "spine002")
         subnet("set", "spine002", 1, "LinkDownedCounter=4")

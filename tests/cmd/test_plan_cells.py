@@ -3,7 +3,7 @@
 import pytest
 
 from plan_support import by_names, of_kind
-from support import fabscope
+from support import fabscope, measured
 from test_plan import HEADING, against, counts, refusal, table
 
 ROW = ["a mlx5_0", 1, "leaf", 1]
@@ -15,7 +15,7 @@ def hdr(tmp_path):
 
 
 def slow(result):
-    return [finding["summary"].partition("the plan says ")[2] for finding in of_kind(result, "link-slow")]
+    return [measured(finding, "rate")["expected"] for finding in of_kind(result, "link-slow")]
 
 
 @pytest.mark.parametrize("heading, faster, same, planned", [

@@ -61,11 +61,11 @@ def test_symbols():
 def test_json_keys_in_the_source():
     """Fields and counters that no sample need show. The data inside the web page is no promise."""
     def source(pattern):
-        return "".join(path.read_text() for path in ROOT.glob(pattern) if "page" not in path.name)
+        return "".join(path.read_text() for path in ROOT.glob(pattern) if path.parent.name != "page")
 
-    text = source("src/*/*.c") + source("trace/*.c")
+    text = source("src/**/*.c") + source("trace/*.c")
     keys = re.findall(r'(?:\(&?[\w.>-]*(?:json|note)|fs_fields_\w+\(&?\w+),\s*"(\w+)"', text)
-    keys += [f"report {name}" for name in re.findall(r'\b[A-Z_]{4,}\(\s*(?:FS_\w+, )?"([A-Z]\w+)"', source("src/report/*.c"))]
+    keys += [f"report {name}" for name in re.findall(r'\b[A-Z_]{4,}\(\s*(?:FS_\w+, )?"([A-Z]\w+)"', source("src/report/**/*.c"))]
     keys += [f"counter {name}" for name in re.findall(r'\] = (?:\{ |\w+\()?"(\w+)"', source("src/model/counters.c"))]
     keys += [f"metric {name}" for name in re.findall(r'\[FS_\w+\] = "(\w+)"', source("src/perfmgr/metrics.c"))]
     assert {"vendor_err", "wait_microseconds", "report EnhancedPort0", "counter rcv_becn", "metric symbol_error"} <= set(keys)

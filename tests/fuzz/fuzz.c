@@ -3,8 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "check/verdict.h"
-#include "shape/shape.h"
+#include "check/output.h"
 #include "snapshot/snapshot.h"
 #include "source/load.h"
 
@@ -12,22 +11,20 @@ void fuzz_use_fabric(const struct fs_fabric *f)
 {
 	struct fs_out out = fs_out_open(FS_OUT_MEMORY);
 	struct fs_settings settings;
-	struct fs_check check = { f, &settings };
-	struct fs_shape shape = { 0 };
+	struct fs_verdict verdict = { 0 };
 	struct fs_fabric again;
 	struct fs_error err;
 
 	fs_settings_init(&settings);
-	if (!fs_check_run(&check, &err) && !fs_shape_find(&shape, f, &check.tiers)) {
+	if (!fs_judge_subnet(&verdict, f, &(struct fs_question){ .settings = &settings }, &err)) {
 		struct fs_json json = { &out };
 
 		fs_json_object(&json, NULL);
-		fs_check_json(&json, &check);
+		fs_verdict_json(&json, &verdict);
 		fs_json_end(&json);
-		fs_findings_text(&out, &check.findings, (struct fs_findings_style){ 0 });
+		fs_findings_text(&out, &verdict.findings, (struct fs_findings_style){ 0 });
 	}
-	fs_shape_free(&shape);
-	fs_check_free(&check);
+	fs_verdict_free(&verdict);
 	fs_out_close(&out);
 	out = fs_out_open(FS_OUT_MEMORY);
 	if (fs_snapshot_encode(f, &out, &err) ||

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "check/judge.h"
 #include "fuzz.h"
-#include "plan/compare.h"
 
 /* A zip file's checksums would stop all else, so it is made here, of parts that NULs divide. */
 static int load_workbook(struct fs_plan *plan, const char *at, const char *end,
@@ -55,21 +55,19 @@ static int load(struct fs_plan *plan, const char *data, size_t size, struct fs_e
 
 void fuzz_plans(const uint8_t *data, size_t size)
 {
-	struct fs_plan_result result = { 0 };
+	struct fs_verdict verdict = { 0 };
 	struct fs_plan plan = { 0 };
 	struct fs_settings settings;
 	struct fs_fabric f = { 0 };
-	struct fs_check check = { &f, &settings };
+	const struct fs_question question = { .settings = &settings, .plan = &plan };
 	struct fs_error err;
 
 	fs_settings_init(&settings);
 	if (!load(&plan, (const char *)data, size, &err)) {
 		fuzz_example(&f);
-		if (!fs_plan_compare(&result, &plan, &f, &err) && !fs_check_run(&check, &err))
-			fs_plan_findings(&result, &check);
+		fs_judge_subnet(&verdict, &f, &question, &err);
 	}
-	fs_check_free(&check);
-	fs_plan_result_free(&result);
+	fs_verdict_free(&verdict);
 	fs_plan_free(&plan);
 	fs_fabric_free(&f);
 }

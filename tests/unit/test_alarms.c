@@ -39,8 +39,11 @@ static int set_up(void **state)
 {
 	struct rig *r = *state = test_calloc(1, sizeof(*r));
 
-	for (uint64_t guid = 1; guid <= SWITCHES; guid++)
-		fs_fabric_add_node(&r->f, guid, FS_SWITCH, 40);
+	for (uint64_t guid = 1; guid <= SWITCHES; guid++) {
+		fs_id id = fs_fabric_add_node(&r->f, guid, FS_SWITCH, 40);
+
+		r->f.nodes[id].name = guid == 1 ? "b" : "a";
+	}
 	r->alarms = (struct fs_alarms){ .announce = announce, .context = r };
 	r->evidence = FS_EVIDENCE_NEW;
 	return 0;
@@ -59,10 +62,13 @@ static int tear_down(void **state)
 static struct fs_finding *bad_link(struct rig *r, uint64_t a, unsigned a_port, uint64_t b,
 				   unsigned b_port)
 {
-	struct fs_finding *finding = fs_finding_add(&r->findings, "link-errors", FS_WARNING, "bad");
+	static const struct fs_fault errors = { .kind = FS_KIND_LINK_ERRORS,
+						.severity = FS_WARNING };
+	struct fs_finding *finding = fs_finding_add(&r->findings, &errors);
 
-	fs_finding_place(&r->findings, finding, &(struct fs_place){ "a", a, a_port });
-	fs_finding_place(&r->findings, finding, &(struct fs_place){ "b", b, b_port });
+	fs_finding_summary(finding, "bad");
+	fs_finding_place(finding, &(struct fs_place){ "a", a, a_port });
+	fs_finding_place(finding, &(struct fs_place){ "b", b, b_port });
 	return finding;
 }
 

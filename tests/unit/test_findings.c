@@ -1,4 +1,4 @@
-#include "finding/findings.h"
+#include "finding/output.h"
 #include "unit.h"
 
 static void what_was_not_checked_is_named_once(FS_UNUSED void **state)

@@ -1,7 +1,7 @@
 /* Damaged plans are refused with a message, or account for each of their rows. */
 #include <string.h>
 
-#include "plan/compare.h"
+#include "check/judge.h"
 #include "source/load.h"
 #include "unit.h"
 
@@ -22,29 +22,41 @@ static const char *const plans[] = {
 	"<Link><Port><NodeDesc>b HCA-1</NodeDesc></Port></Link></LinkSummary></Topology>",
 };
 
+static bool is_of_plans(enum fs_kind kind)
+{
+	return kind == FS_KIND_MISWIRED || kind == FS_KIND_LINK_MISSING ||
+	       kind == FS_KIND_LINK_UNPLANNED || kind == FS_KIND_HOST_ABSENT ||
+	       kind == FS_KIND_PLAN_NAME || kind == FS_KIND_PLAN_UNVERIFIED ||
+	       kind == FS_KIND_PLAN_CONTRADICTION;
+}
+
 static bool try_plan(const struct fs_fabric *f, const char *text, size_t size)
 {
 	struct fs_plan plan = { 0 };
-	struct fs_plan_result result = { 0 };
-	struct fs_check check = { f };
+	struct fs_settings settings;
+	const struct fs_question question = { .settings = &settings, .plan = &plan };
+	struct fs_verdict verdict = { 0 };
 	struct fs_error err = { "" };
 	uint32_t rows = 0;
 	int status = fs_plan_load_memory(&plan, "plan", text, size, NULL, &err);
 
+	fs_settings_init(&settings);
 	if (!status)
-		status = fs_plan_compare(&result, &plan, f, &err);
+		status = fs_judge_subnet(&verdict, f, &question, &err);
 	if (status) {
 		assert_non_null(strstr(err.text, "plan"));
 	} else {
+		const uint32_t *counts = verdict.subnets->facts.compared.counts;
+		bool differs = false;
+
 		for (int state = 0; state < FS_PLAN_STATES; state++)
-			rows += result.counts[state];
+			rows += counts[state];
 		assert_int_equal(rows, plan.row_count);
-		fs_plan_findings(&result, &check);
-		assert_true(check.findings.count ||
-			    result.counts[FS_PLAN_MATCHED] == f->link_count);
+		for (uint32_t i = 0; i < verdict.findings.count; i++)
+			differs |= is_of_plans(verdict.findings.items[i]->kind);
+		assert_true(differs || counts[FS_PLAN_MATCHED] == f->link_count);
 	}
-	fs_check_free(&check);
-	fs_plan_result_free(&result);
+	fs_verdict_free(&verdict);
 	fs_plan_free(&plan);
 	return !status;
 }

@@ -1,7 +1,7 @@
 /* Rules of `check` and limits of the route engine that no small dump can reach. */
 #include <sched.h>
 
-#include "check/check.h"
+#include "check/judge.h"
 #include "unit.h"
 
 enum { HOSTS_PER_LEAF = 253, UPLINK = 254, FIRST_HOST_LID = 512 };
@@ -55,22 +55,24 @@ static struct fs_port *first_host(struct fs_fabric *f)
 static bool check_says(const struct fs_fabric *f, const char *words)
 {
 	struct fs_settings settings;
-	struct fs_check c = { f, &settings };
+	struct fs_verdict verdict = { 0 };
 	struct fs_error err;
 	bool said = false;
 
 	fs_settings_init(&settings);
-	assert_int_equal(fs_check_run(&c, &err), 0);
-	for (uint32_t i = 0; i < c.findings.count; i++) {
-		const struct fs_finding *finding = c.findings.items[i];
+	assert_int_equal(
+		fs_judge_subnet(&verdict, f, &(struct fs_question){ .settings = &settings }, &err),
+		0);
+	for (uint32_t i = 0; i < verdict.findings.count; i++) {
+		const struct fs_finding *finding = verdict.findings.items[i];
 
 		said |= strstr(finding->summary, words) != NULL;
 		for (uint32_t line = 0; line < finding->evidence_count; line++)
 			said |= strstr(finding->evidence[line], words) != NULL;
 	}
-	for (uint32_t i = 0; i < c.findings.not_checked_count; i++)
-		said |= strstr(c.findings.not_checked[i].reason, words) != NULL;
-	fs_check_free(&c);
+	for (uint32_t i = 0; i < verdict.findings.not_checked_count; i++)
+		said |= strstr(verdict.findings.not_checked[i].reason, words) != NULL;
+	fs_verdict_free(&verdict);
 	return said;
 }
 

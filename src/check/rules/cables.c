@@ -1,72 +1,139 @@
 /* Temperatures, supply voltages and optical power. */
 #include <math.h>
 
-#include "check/check.h"
+#include "check/rule.h"
 
 /* Within this many degrees of its own alarm, a module is too warm. */
 enum { TEMPERATURE_MARGIN = 5 };
 /* The lanes of a port that is neither split nor narrowed. */
 enum { QUAD = 4 };
 
-struct cables {
-	struct fs_check *c;
-	struct fs_check_class overheated, hot, cold, supply, dim, bright;
-	unsigned unlit;	      /* modules that show no light at all */
-	unsigned maybe_split; /* modules whose dark lanes may be unused ones */
+#define CHECK_AIRFLOW "Check the airflow, the fans and the blanking panels there."
+
+static const struct fs_fault overheated = {
+	.kind = FS_KIND_CABLE,
+	.aspect = "temperature",
+	.severity = FS_CRITICAL,
+	.badness = 6,
+	.action = CHECK_AIRFLOW,
+	.many = "cable modules are past their temperature alarm",
+	.group = "alarm",
+};
+static const struct fs_fault warm = {
+	.kind = FS_KIND_CABLE,
+	.aspect = "temperature",
+	.severity = FS_WARNING,
+	.badness = 3,
+	.action = CHECK_AIRFLOW,
+	.many = "cable modules are too warm",
+};
+static const struct fs_fault cold = {
+	.kind = FS_KIND_CABLE,
+	.aspect = "cold",
+	.severity = FS_WARNING,
+	.badness = 3,
+	.action = "If the air there is not that cold, replace the module.",
+	.many = "cable modules are too cold",
+};
+static const struct fs_fault bad_supply = {
+	.kind = FS_KIND_CABLE,
+	.aspect = "voltage",
+	.severity = FS_WARNING,
+	.badness = 3,
+	.action = "Reseat the module. If that does not help, try another module or another port.",
+	.many = "cable modules have a supply voltage outside their limits",
+};
+static const struct fs_fault too_dim = {
+	.kind = FS_KIND_CABLE,
+	.aspect = "dim",
+	.severity = FS_WARNING,
+	.badness = 4,
+	.action = "Clean both connectors, and look for a tight bend. Then replace the module or "
+		  "the fibre.",
+	.many = "cable modules have too little light",
+};
+static const struct fs_fault too_bright = {
+	.kind = FS_KIND_CABLE,
+	.aspect = "bright",
+	.severity = FS_WARNING,
+	.badness = 3,
+	.action = "Check that the modules at both ends are of one type.",
+	.many = "cable modules have too much light",
 };
 
-static void judge_temperature(struct cables *k, const struct fs_port *port)
+/* Such as "cable SN1234 at leaf07 port 27". */
+static const char *module_name(struct fs_check *c, const struct fs_port *port)
 {
-	const struct fs_cable *cable = port->cable;
-	bool has_alarm = cable->known & FS_CABLE_TEMPERATURE_LIMITS;
-	double limit = k->c->settings->cable_temperature;
-
-	if (has_alarm && cable->temperature >= cable->temperature_high)
-		fs_check_class_add(k->c, &k->overheated, port,
-				   "%s at %s is at %.0f C, past its alarm at %.0f C",
-				   fs_check_cable_name(k->c, port), fs_check_port_name(k->c, port),
-				   cable->temperature, cable->temperature_high);
-	else if (fs_cable_is_too_cold(cable))
-		fs_check_class_add(k->c, &k->cold, port,
-				   "%s at %s is at %.0f C, below its alarm at %.0f C",
-				   fs_check_cable_name(k->c, port), fs_check_port_name(k->c, port),
-				   cable->temperature, cable->temperature_low);
-	else if (cable->temperature > limit ||
-		 (has_alarm && cable->temperature > cable->temperature_high - TEMPERATURE_MARGIN))
-		fs_check_class_add(k->c, &k->hot, port, "%s at %s is at %.0f C",
-				   fs_check_cable_name(k->c, port), fs_check_port_name(k->c, port),
-				   cable->temperature);
+	return fs_naming_text(c->names, "%s at %s", fs_name_cable(c->names, port),
+			      fs_name_port(c->names, port));
 }
 
-static void judge_voltage(struct cables *k, const struct fs_port *port)
+static void judge_temperature(struct fs_check *c, const struct fs_port *port)
 {
 	const struct fs_cable *cable = port->cable;
+	double alarm =
+		cable->known & FS_CABLE_TEMPERATURE_LIMITS ? cable->temperature_high : INFINITY;
+	double limit = fmin(c->settings->cable_temperature, alarm - TEMPERATURE_MARGIN);
+	bool past_alarm = cable->temperature >= alarm;
 
-	if (cable->known & FS_CABLE_VOLTAGE && cable->known & FS_CABLE_VOLTAGE_LIMITS &&
-	    (cable->voltage < cable->voltage_low || cable->voltage > cable->voltage_high))
-		fs_check_class_add(
-			k->c, &k->supply, port,
-			"%s at %s has a supply of %.2f V, outside its limits of %.2f to %.2f V",
-			fs_check_cable_name(k->c, port), fs_check_port_name(k->c, port),
-			cable->voltage, cable->voltage_low, cable->voltage_high);
+	if (!(cable->known & FS_CABLE_TEMPERATURE) || cable->temperature <= limit)
+		return;
+	struct fs_finding *finding =
+		fs_check_find_at_port(c, past_alarm ? &overheated : &warm, port);
+
+	FS_MEASURE_LIMIT(finding, "cable_temperature", cable->temperature,
+			 past_alarm ? alarm : limit);
+	fs_finding_summary(finding,
+			   past_alarm
+				   ? "%s is at {this:.0f} C, past its alarm at {this.limit:.0f} C"
+				   : "%s is at {this:.0f} C",
+			   module_name(c, port));
+}
+
+static void judge_cold(struct fs_check *c, const struct fs_port *port)
+{
+	if (!fs_cable_is_too_cold(port->cable))
+		return;
+	struct fs_finding *finding = fs_check_find_at_port(c, &cold, port);
+
+	FS_MEASURE_LIMIT(finding, "cable_temperature", port->cable->temperature,
+			 port->cable->temperature_low);
+	fs_finding_summary(finding, "%s is at {this:.0f} C, below its alarm at {this.limit:.0f} C",
+			   module_name(c, port));
+}
+
+static void judge_voltage(struct fs_check *c, const struct fs_port *port)
+{
+	const struct fs_cable *cable = port->cable;
+	bool low = cable->voltage < cable->voltage_low;
+	bool high = cable->voltage > cable->voltage_high;
+
+	if (!(cable->known & FS_CABLE_VOLTAGE) || !(cable->known & FS_CABLE_VOLTAGE_LIMITS) ||
+	    !(low || high))
+		return;
+	struct fs_finding *finding = fs_check_find_at_port(c, &bad_supply, port);
+
+	FS_MEASURE_LIMIT(finding, "voltage", cable->voltage,
+			 low ? cable->voltage_low : cable->voltage_high);
+	fs_finding_summary(finding,
+			   "%s has a supply of {this:.2f} V, %s its limit of {this.limit:.2f} V",
+			   module_name(c, port), low ? "below" : "above");
 }
 
 /* One direction of a module. The masks have a bit for each lane. */
 struct light {
-	const char *verb;
-	const double *power;
+	const char *key, *verb;
+	const double *power; /* milliwatts */
+	double low, high;
 	unsigned dark, dim, bright; /* dark lanes are dim too */
 };
 
-static struct light measure(const char *verb, const double *power, unsigned known, double low,
-			    double high)
+static struct light measure(struct light light, unsigned known)
 {
-	struct light light = { .verb = verb, .power = power };
-
 	fs_for_each_bit(lane, known) {
-		light.dark |= (power[lane] < FS_LANE_DARK) << lane;
-		light.dim |= (power[lane] < low) << lane;
-		light.bright |= (power[lane] > high) << lane;
+		light.dark |= (light.power[lane] < FS_LANE_DARK) << lane;
+		light.dim |= (light.power[lane] < light.low) << lane;
+		light.bright |= (light.power[lane] > light.high) << lane;
 	}
 	return light;
 }
@@ -92,24 +159,35 @@ static unsigned dim_in_use(const struct light *light, unsigned lanes)
 	return __builtin_popcount(dim) + lanes > QUAD ? (dim & ~light->dark) ?: dim : 0;
 }
 
-static void judge_power(struct cables *k, const struct fs_port *port)
+/* Modules whose light cannot be judged. */
+struct doubts {
+	unsigned unlit;	      /* they show no light at all */
+	unsigned maybe_split; /* their dark lanes may be unused ones */
+};
+
+static void judge_power(struct fs_check *c, const struct fs_port *port, struct doubts *doubts)
 {
 	const struct fs_cable *cable = port->cable;
 	bool rx_limits = cable->known & FS_CABLE_RX_LIMITS,
 	     tx_limits = cable->known & FS_CABLE_TX_LIMITS;
-	const struct light lights[] = {
-		measure("receives", cable->rx_power, cable->rx_known,
-			fmax(rx_limits ? cable->rx_low : 0, k->c->settings->rx_power_low),
-			rx_limits ? cable->rx_high : INFINITY),
-		measure("sends", cable->tx_power, cable->tx_known,
-			tx_limits ? cable->tx_low : FS_LANE_DARK,
-			tx_limits ? cable->tx_high : INFINITY),
-	};
+	const struct light rx = { .key = "rx_power",
+				  .verb = "receives",
+				  .power = cable->rx_power,
+				  .low = fmax(rx_limits ? cable->rx_low : 0,
+					      c->settings->rx_power_low),
+				  .high = rx_limits ? cable->rx_high : INFINITY };
+	const struct light tx = { .key = "tx_power",
+				  .verb = "sends",
+				  .power = cable->tx_power,
+				  .low = tx_limits ? cable->tx_low : FS_LANE_DARK,
+				  .high = tx_limits ? cable->tx_high : INFINITY };
+	const struct light lights[] = { measure(rx, cable->rx_known),
+					measure(tx, cable->tx_known) };
 	unsigned lanes = fs_width_lanes(port->width_active);
 
 	/* No link runs in the dark, yet real modules show this on working links. */
-	if (lights[0].dark && lights[0].dark == cable->rx_known && lights[0].dark & 0xe) {
-		k->unlit++;
+	if (lights[0].dark == cable->rx_known && lights[0].dark & 0xe) {
+		doubts->unlit++;
 		return;
 	}
 	for (const struct light *light = lights; light < lights + FS_COUNT(lights); light++) {
@@ -118,78 +196,46 @@ static void judge_power(struct cables *k, const struct fs_port *port)
 		if (!dim && !light->bright)
 			continue;
 		unsigned lane = __builtin_ctz(dim ?: light->bright);
+		struct fs_finding *finding =
+			fs_check_find_at_port(c, dim ? &too_dim : &too_bright, port);
 
-		fs_check_class_add(k->c, dim ? &k->dim : &k->bright, port,
-				   "%s at %s %s %.3f mW on lane %u, which is too %s",
-				   fs_check_cable_name(k->c, port), fs_check_port_name(k->c, port),
-				   light->verb, light->power[lane], lane + 1,
-				   dim ? "little" : "much");
+		FS_MEASURE(finding, "lane", lane + 1);
+		FS_MEASURE_LIMIT(finding, light->key, light->power[lane],
+				 dim ? light->low : light->high);
+		fs_finding_summary(finding, "%s %s {this:.3f} mW on lane {lane}, which is too %s",
+				   module_name(c, port), light->verb, dim ? "little" : "much");
 		return;
 	}
-	k->maybe_split += !lanes && (lights[0].dark || lights[1].dark);
+	doubts->maybe_split += !lanes && (lights[0].dark || lights[1].dark);
 }
 
 static void run(struct fs_check *c)
 {
-	static const char airflow[] = "Check the airflow, the fans and the blanking panels there.";
-	struct fs_check_class chips = { "temperature", FS_WARNING, 5, "chips are too hot",
-					airflow };
-	struct cables k = {
-		c,
-		{ "cable", FS_CRITICAL, 6, "cable modules are past their temperature alarm",
-		  airflow },
-		{ "cable", FS_WARNING, 3, "cable modules are too warm", airflow },
-		{ "cable", FS_WARNING, 3, "cable modules are too cold",
-		  "If the air there is not that cold, replace the module." },
-		{ "cable", FS_WARNING, 3,
-		  "cable modules have a supply voltage outside their limits",
-		  "Reseat the module; if that does not help, try another module or another port." },
-		{ "cable", FS_WARNING, 4, "cable modules have too little light",
-		  "Clean both connectors and look for a tight bend; then replace the module or the "
-		  "fibre." },
-		{ "cable", FS_WARNING, 3, "cable modules have too much light",
-		  "Check that the modules at both ends are of one type." },
-	};
 	const struct fs_fabric *f = c->f;
-	bool any_reading = false;
+	struct doubts doubts = { 0 };
 
 	for (const struct fs_port *port = f->ports; port < f->ports + f->port_count; port++) {
 		if (!port->cable)
 			continue;
-		any_reading |= port->cable->known & FS_CABLE_TEMPERATURE || port->cable->rx_known;
-		if (port->cable->known & FS_CABLE_TEMPERATURE)
-			judge_temperature(&k, port);
-		judge_voltage(&k, port);
+		judge_temperature(c, port);
+		judge_cold(c, port);
+		judge_voltage(c, port);
 		if (port->state != FS_DOWN &&
 		    (port->peer != FS_NONE || !(f->content & FS_HAS_TOPOLOGY)))
-			judge_power(&k, port);
+			judge_power(c, port, &doubts);
 	}
-	for (const struct fs_node *node = f->nodes; node < f->nodes + f->node_count; node++)
-		if (node->flags & FS_NODE_HAS_TEMPERATURE &&
-		    node->temperature > c->settings->chip_temperature)
-			fs_check_class_add(c, &chips, &f->ports[node->first_port], "%s is at %d C",
-					   fs_check_node_name(c, node - f->nodes),
-					   node->temperature);
-	fs_check_class_end(c, &k.overheated);
-	fs_check_class_end(c, &k.hot);
-	fs_check_class_end(c, &k.cold);
-	fs_check_class_end(c, &k.supply);
-	fs_check_class_end(c, &k.dim);
-	fs_check_class_end(c, &k.bright);
-	fs_check_class_end(c, &chips);
-	if (k.unlit)
-		fs_findings_not_checked(&c->findings, "cables",
+	if (doubts.unlit)
+		fs_findings_not_checked(c->findings, FS_TOPIC_CABLES,
 					"%u module%s no light on any lane: the link is down, or "
 					"the reading is wrong",
-					k.unlit, k.unlit == 1 ? " shows" : "s show");
-	if (k.maybe_split)
+					doubts.unlit, doubts.unlit == 1 ? " shows" : "s show");
+	if (doubts.maybe_split)
 		fs_findings_not_checked(
-			&c->findings, FS_TOPIC_CABLES,
+			c->findings, FS_TOPIC_CABLES,
 			"dark lanes on %u port%s may be unused ones: the input gives no link width",
-			k.maybe_split, fs_plural(k.maybe_split));
-	if (!any_reading)
-		fs_findings_not_checked(&c->findings, FS_TOPIC_CABLES,
-					"the input has no temperatures or optical power");
+			doubts.maybe_split, fs_plural(doubts.maybe_split));
 }
 
-const struct fs_check_rule fs_check_cables = { run };
+const struct fs_rule fs_rule_cables = { .run = run,
+					.needs = FS_NEEDS_CABLE_READINGS,
+					.topic = FS_TOPIC_CABLES };

@@ -2,12 +2,21 @@
  * A port waits when the switch at its far end cannot pass data on, so waiting spreads backwards
  * from one port. Follow it forwards, and report each root once.
  */
-#include "check/check.h"
+#include "check/rule.h"
 #include "model/load.h"
 
 #define FULL_SHARE 0.85 /* headers and credits take some of every link */
 
-enum { NAMED_VICTIMS = 3 };
+enum {
+	NAMED_VICTIMS = 3,
+	WORST_VICTIMS = 30, /* more ports that are held up do not raise a finding's rank */
+};
+
+static const struct fs_fault congested = {
+	.kind = FS_KIND_CONGESTION,
+	.severity = FS_WARNING,
+	.badness = 2,
+};
 
 struct load {
 	double wait, busy;
@@ -87,26 +96,24 @@ static unsigned count_unknown_exits(const struct search *s, const struct fs_port
 	return unknown;
 }
 
-static const char *advice(const struct search *s, const struct fs_port *root)
+static void advise(const struct search *s, struct fs_finding *finding, const struct fs_port *root)
 {
-	const struct fs_port *peer = fs_port_peer(s->c->f, root);
-
 	if (s->loads[fs_port_id(s->c->f, root)].wait < s->limit)
-		return "More is sent over this link than it can carry: look at the job's pattern, "
-		       "the routes through it, and its width and speed.";
-	if (!fs_port_on_switch(s->c->f, peer))
-		return "The host takes data more slowly than it arrives: check its adapter's PCIe "
-		       "link and its load.";
+		return fs_finding_action(
+			finding, "More is sent over this link than it can carry. Look at the job's "
+				 "pattern, the routes through it, and its width and speed.");
+	if (!fs_port_on_switch(s->c->f, fs_port_peer(s->c->f, root)))
+		return fs_finding_action(finding,
+					 "The host takes data more slowly than it arrives. Check "
+					 "its adapter's PCIe link and its load.");
 	unsigned unknown = count_unknown_exits(s, root);
 
-	if (unknown)
-		return fs_check_text(
-			s->c,
-			"The root is here or beyond: the load on %u port%s of the next "
-			"switch is unknown.",
-			unknown, fs_plural(unknown));
-	return "The next switch is slow to take data, though no port of it is full: check it and "
-	       "this link.";
+	if (!unknown)
+		return fs_finding_action(finding, "The next switch is slow to take data, though no "
+						  "port of it is full. Check it and this link.");
+	FS_MEASURE(finding, "unknown_ports", unknown);
+	fs_finding_action(finding, "The cause is here or further on: the load on {this} port{s} of "
+				   "the next switch is unknown.");
 }
 
 static struct fs_finding *report(struct search *s, fs_id id)
@@ -114,20 +121,30 @@ static struct fs_finding *report(struct search *s, fs_id id)
 	struct fs_check *c = s->c;
 	const struct fs_port *root = &c->f->ports[id];
 	const struct load *load = &s->loads[id];
-	bool waits = load->wait >= s->limit;
-	struct fs_finding *finding = fs_finding_add(
-		&c->findings, "congestion", FS_WARNING, "Congestion starts at %s, towards %s",
-		fs_check_port_name(c, root), fs_check_port_name(c, fs_port_peer(c->f, root)));
+	struct fs_finding *finding = fs_check_find_at_port(c, &congested, root);
 
-	fs_finding_evidence(
-		&c->findings, finding,
-		waits ? "it waited to send for %.0f%% of %.3g s; %u port%s before it waited"
-		      : "it was %.0f%% full for %.3g s; %u port%s before it waited",
-		100 * (waits ? load->wait : load->busy), c->f->growth_ms / 1e3, load->victims,
-		fs_plural(load->victims));
-	fs_finding_action(&c->findings, finding, "%s", advice(s, root));
-	fs_check_at_link(c, finding, root);
-	fs_finding_set_harm(finding, fs_check_harm(c, 2 + FS_MIN(load->victims, 30) / 10.0, root));
+	fs_finding_summary(finding, "congestion starts at %s, towards %s",
+			   fs_name_port(c->names, root),
+			   fs_name_port(c->names, fs_port_peer(c->f, root)));
+	if (load->wait >= 0)
+		FS_MEASURE_LIMIT(finding, "congestion", 100 * load->wait, 100 * s->limit);
+	if (load->busy >= 0)
+		FS_MEASURE(finding, "utilization", 100 * load->busy);
+	FS_MEASURE(finding, "seconds", c->f->growth_ms / 1e3);
+	FS_MEASURE(finding, "waiting_ports", load->victims);
+	fs_finding_evidence(finding,
+			    load->wait >= s->limit
+				    ? "it waited to send for {congestion:.0f}%% of {seconds:.3g} "
+				      "s; {waiting_ports} port{s} before it waited"
+				    : "it was {utilization:.0f}%% full for {seconds:.3g} s; "
+				      "{waiting_ports} port{s} before it waited");
+	advise(s, finding, root);
+	fs_finding_set_harm(
+		finding,
+		fs_check_harm(c,
+			      congested.badness + 3 * fs_share(FS_MIN(load->victims, WORST_VICTIMS),
+							       WORST_VICTIMS),
+			      root));
 	return finding;
 }
 
@@ -154,15 +171,15 @@ static void measure(struct search *s)
 			unknown++;
 	}
 	if (stuck)
-		fs_findings_not_checked(&s->c->findings, FS_TOPIC_CONGESTION,
+		fs_findings_not_checked(s->c->findings, FS_TOPIC_CONGESTION,
 					"PortXmitWait is stuck at its maximum on %u port%s", stuck,
 					fs_plural(stuck));
 	if (!stuck && !known)
 		fs_findings_not_checked(
-			&s->c->findings, FS_TOPIC_CONGESTION,
+			s->c->findings, FS_TOPIC_CONGESTION,
 			"the input has no link's PortXmitWait together with its rate");
 	else if (unknown)
-		fs_findings_not_checked(&s->c->findings, FS_TOPIC_CONGESTION,
+		fs_findings_not_checked(s->c->findings, FS_TOPIC_CONGESTION,
 					"PortXmitWait or the link's rate is unknown on %u port%s",
 					unknown, fs_plural(unknown));
 }
@@ -170,11 +187,11 @@ static void measure(struct search *s)
 static void run(struct fs_check *c)
 {
 	const struct fs_fabric *f = c->f;
-	struct search s = { c, NULL, c->settings->congestion / 100 };
+	struct search s = { .c = c, .limit = c->settings->congestion / 100 };
 
-	if (!f->growth_ms || s.limit <= 0)
+	if (s.limit <= 0)
 		return;
-	s.loads = FS_NEW(&c->arena, struct load, f->port_count + 1);
+	s.loads = FS_NEW(c->arena, struct load, f->port_count + 1);
 	if (!s.loads)
 		return;
 	measure(&s);
@@ -190,10 +207,14 @@ static void run(struct fs_check *c)
 			root->finding = report(&s, s.loads[id].root);
 		if (root != &s.loads[id] && root->finding &&
 		    root->finding->evidence_count <= NAMED_VICTIMS)
-			fs_finding_evidence(&c->findings, root->finding, "%s waited for %.0f%%",
-					    fs_check_port_name(c, &f->ports[id]),
-					    100 * s.loads[id].wait);
+			fs_finding_evidence(root->finding, "%s waited",
+					    fs_name_port(c->names, &f->ports[id]));
 	}
 }
 
-const struct fs_check_rule fs_check_congestion = { run, true };
+const struct fs_rule fs_rule_congestion = {
+	.run = run,
+	.scopes = FS_SCOPE_SUBNET | FS_SCOPE_LOAD,
+	.needs = FS_NEEDS_GROWTH,
+	.reads_traffic = true,
+};

@@ -1,52 +1,91 @@
 /* Subnet managers: exactly one master, which every port knows, and a standby. */
-#include "check/check.h"
+#include <inttypes.h>
 
-static struct fs_finding *report(struct fs_check *c, enum fs_severity severity, const char *summary,
-				 const char *action)
+#include "check/rule.h"
+
+#define FAULT(name, level, words)                                                      \
+	{                                                                              \
+		.kind = FS_KIND_SUBNET_MANAGER, .aspect = (name), .severity = (level), \
+		.badness = (level) == FS_INFO ? 2 : 10, .action = (words)              \
+	}
+
+static const struct fs_fault never_ran = FAULT("no-master", FS_CRITICAL, "Start a subnet manager.");
+static const struct fs_fault idle = FAULT("idle", FS_CRITICAL, "Read its log.");
+static const struct fs_fault no_master =
+	FAULT("no-master", FS_CRITICAL,
+	      "Start one. Until then no host can join, and no fault is routed around.");
+static const struct fs_fault only_standby =
+	FAULT("no-master", FS_CRITICAL,
+	      "A standby should take over within a minute. If none does, read its log.");
+static const struct fs_fault two_masters =
+	FAULT("masters", FS_CRITICAL, "Stop all but one, and check that their SM_Keys agree.");
+static const struct fs_fault no_standby =
+	FAULT("no-standby", FS_INFO, "Start a second one on another machine.");
+static const struct fs_fault out_of_reach =
+	FAULT("unreachable", FS_WARNING,
+	      "It is probably behind a node that does not answer. Fix that node, or start another "
+	      "manager on this side.");
+static const struct fs_fault silent_standby =
+	FAULT("silent", FS_WARNING, "Restart it: it could not take over.");
+static const struct fs_fault silent_master =
+	FAULT("silent", FS_CRITICAL,
+	      "It may be busy. If it stays silent, restart it. Until it answers, no host can join "
+	      "and no fault is routed around.");
+static const struct fs_fault wrong_lid = {
+	.kind = FS_KIND_SUBNET_MANAGER,
+	.aspect = "wrong-lid",
+	.severity = FS_WARNING,
+	.badness = 4,
+	.action = "Their path queries go unanswered. Have the master sweep, or reset them.",
+	.many = "ports have a wrong LID for the subnet manager",
+	.always_folds = true,
+};
+
+/* A finding about the subnet's managers as a whole, which lists them all. */
+static struct fs_finding *report(struct fs_check *c, const struct fs_fault *fault,
+				 const char *summary)
 {
 	static const char *const states[] = { "not active", "discovering", "standby", "master" };
-	struct fs_finding *finding =
-		fs_finding_add(&c->findings, "subnet-manager", severity, "%s", summary);
+	struct fs_finding *finding = fs_check_find(c, fault);
 
+	fs_finding_set_subject(finding, "all");
+	fs_finding_summary(finding, "%s", summary);
 	for (uint32_t i = 0; i < c->f->manager_count; i++) {
 		const struct fs_manager *manager = &c->f->managers[i];
 		fs_id port = fs_fabric_port_by_guid(c->f, manager->port_guid);
 
-		fs_finding_evidence(&c->findings, finding, "%s (LID %u): %s, priority %u",
-				    port == FS_NONE ? "an unknown port"
-						    : fs_check_port_name(c, &c->f->ports[port]),
-				    manager->lid,
-				    manager->state < FS_COUNT(states) ? states[manager->state]
-								      : "in an unknown state",
-				    manager->priority);
+		fs_finding_measure_at(finding, FS_NONE);
 		if (port != FS_NONE)
 			fs_check_at_port(c, finding, &c->f->ports[port]);
+		FS_MEASURE(finding, "lid", manager->lid);
+		FS_MEASURE(finding, "state",
+			   manager->state < FS_COUNT(states) ? states[manager->state]
+							     : "in an unknown state");
+		FS_MEASURE(finding, "priority", manager->priority);
+		fs_finding_evidence(finding, "%s (LID {lid:d}): {state}, priority {priority}",
+				    port == FS_NONE ? "an unknown port"
+						    : fs_name_port(c->names, &c->f->ports[port]));
 	}
-	fs_finding_action(&c->findings, finding, "%s", action);
-	fs_finding_set_harm(finding, fs_check_harm(c, severity == FS_INFO ? 2 : 10, NULL));
+	fs_finding_measure_at(finding, FS_NONE);
 	return finding;
 }
 
 static void check_master_is_known(struct fs_check *c, uint32_t lid)
 {
-	struct fs_check_class astray = {
-		"subnet-manager",
-		FS_WARNING,
-		4,
-		"ports take another LID for the subnet manager's",
-		"Their path queries go unanswered. Have the master sweep, or reset them.",
-		true
-	};
 	const struct fs_fabric *f = c->f;
 
-	for (const struct fs_port *port = f->ports; port < f->ports + f->port_count; port++)
-		if (port->detail && port->state == FS_ACTIVE && fs_port_is_end(f, port) &&
-		    port->detail->sm_lid && port->detail->sm_lid != lid)
-			fs_check_class_add(c, &astray, port,
-					   "%s takes LID %u for the subnet manager's, but the "
-					   "master has LID %u",
-					   fs_check_port_name(c, port), port->detail->sm_lid, lid);
-	fs_check_class_end(c, &astray);
+	for (const struct fs_port *port = f->ports; port < f->ports + f->port_count; port++) {
+		if (!port->detail || port->state != FS_ACTIVE || !fs_port_is_end(f, port) ||
+		    !port->detail->sm_lid || port->detail->sm_lid == lid)
+			continue;
+		struct fs_finding *finding = fs_check_find_at_port(c, &wrong_lid, port);
+
+		FS_MEASURE_EXPECTED(finding, "sm_lid", port->detail->sm_lid, lid);
+		fs_finding_summary(finding,
+				   "%s expects the subnet manager at LID {this:d}, but the master "
+				   "has LID {this.expected:d}",
+				   fs_name_port(c->names, port));
+	}
 }
 
 static unsigned report_silent(struct fs_check *c, bool has_master)
@@ -55,17 +94,15 @@ static unsigned report_silent(struct fs_check *c, bool has_master)
 
 	for (uint32_t i = 0; i < c->f->gap_count; i++) {
 		const struct fs_gap *gap = &c->f->gaps[i];
-		fs_id node = fs_fabric_node(c->f, gap->guid);
 
 		if (!fs_gap_is_silent_manager(gap))
 			continue;
-		struct fs_finding *finding =
-			report(c, has_master ? FS_WARNING : FS_CRITICAL, gap->text,
-			       has_master ? "Restart it: it could not take over."
-					  : "It may be busy; if it stays silent, restart it. Until "
-					    "it answers no "
-					    "host can join, and no fault is routed around.");
+		fs_id node = fs_fabric_node(c->f, gap->guid);
+		struct fs_finding *finding = report(
+			c, has_master ? &silent_standby : &silent_master,
+			node == FS_NONE ? gap->text : fs_name_within(c->names, gap->text, node));
 
+		fs_finding_set_subject(finding, "0x%016" PRIx64 "/%u", gap->guid, gap->port);
 		if (node != FS_NONE && fs_node_port(c->f, node, gap->port))
 			fs_check_at_port(c, finding, fs_node_port(c->f, node, gap->port));
 		count++;
@@ -91,6 +128,16 @@ static uint32_t hidden_master(const struct fs_check *c)
 	return 0;
 }
 
+static void report_out_of_reach(struct fs_check *c)
+{
+	struct fs_finding *finding = report(c, &out_of_reach, "");
+
+	FS_MEASURE(finding, "sm_lid", hidden_master(c));
+	fs_finding_summary(
+		finding,
+		"the subnet manager at LID {sm_lid:d} cannot be reached, so its state is unknown");
+}
+
 static void run(struct fs_check *c)
 {
 	const struct fs_fabric *f = c->f;
@@ -104,40 +151,26 @@ static void run(struct fs_check *c)
 	}
 	if (report_silent(c, masters) && !masters)
 		return;
-	if (c->unmanaged && !masters)
-		report(c, FS_CRITICAL, "no subnet manager has set the fabric up: no link is Active",
-		       "Start a subnet manager.");
-	else if (c->unmanaged)
-		report(c, FS_CRITICAL, "the subnet manager has brought no link into service",
-		       "Read its log.");
+	if (c->facts->unmanaged && !masters)
+		report(c, &never_ran, "no subnet manager has set the fabric up: no link is Active");
+	else if (c->facts->unmanaged)
+		report(c, &idle, "the subnet manager has brought no link into service");
 	else if (!(f->content & FS_HAS_MANAGERS))
-		fs_findings_not_checked(&c->findings, FS_TOPIC_SUBNET_MANAGERS,
+		fs_findings_not_checked(c->findings, FS_TOPIC_SUBNET_MANAGERS,
 					"the input does not list them");
 	else if (!masters && hidden_master(c))
-		report(c, FS_WARNING,
-		       fs_check_text(c,
-				     "the subnet manager at LID %u cannot be reached, so its state "
-				     "is unknown",
-				     hidden_master(c)),
-		       "It probably lies behind a node that does not answer. Mend that, or start "
-		       "another manager on this side.");
+		report_out_of_reach(c);
 	else if (!masters && !f->link_count)
-		fs_findings_not_checked(&c->findings, FS_TOPIC_SUBNET_MANAGERS,
+		fs_findings_not_checked(c->findings, FS_TOPIC_SUBNET_MANAGERS,
 					"no link leads to one");
 	else if (!masters)
-		report(c, FS_CRITICAL, "no subnet manager is master",
-		       standbys ? "A standby should take over within a minute; if none does, read "
-				  "its log."
-				: "Start one. Until then no host can join, and no fault is routed "
-				  "around.");
+		report(c, standbys ? &only_standby : &no_master, "no subnet manager is master");
 	else if (masters > 1)
-		report(c, FS_CRITICAL, "more than one subnet manager is master",
-		       "Stop all but one, and check that their SM_Keys agree.");
+		report(c, &two_masters, "more than one subnet manager is master");
 	else if (!standbys)
-		report(c, FS_INFO, "there is no standby subnet manager",
-		       "Start a second one on another machine.");
-	if (masters == 1 && master->lid && !c->unmanaged)
+		report(c, &no_standby, "there is no standby subnet manager");
+	if (masters == 1 && master->lid && !c->facts->unmanaged)
 		check_master_is_known(c, master->lid);
 }
 
-const struct fs_check_rule fs_check_managers = { run };
+const struct fs_rule fs_rule_managers = { .run = run, .needs = FS_NEEDS_MANAGER };

@@ -1,10 +1,62 @@
 /* Each MLID's table entries must form one tree that reaches its members and no one else. */
 #include <stdlib.h>
 
-#include "check/check.h"
+#include "check/rule.h"
 #include "util/array.h"
 
-enum trouble { DEAD_PORT, STRANGER, CUT_OFF, ONE_WAY, SPLIT, TROUBLE_COUNT };
+#define REBUILD "Have the subnet manager rebuild its multicast trees."
+
+enum trouble { DEAD_PORT, NON_MEMBER, CUT_OFF, ONE_WAY, SPLIT, LOOP };
+
+static const struct fs_fault faults[] = {
+	[DEAD_PORT] = {
+	.kind = FS_KIND_MULTICAST,
+	.aspect = "dead-port",
+	.severity = FS_WARNING,
+	.badness = 2,
+	.action = REBUILD,
+	.many = "ports without a working link are in multicast trees",
+},
+	[NON_MEMBER] = {
+	.kind = FS_KIND_MULTICAST,
+	.aspect = "non-member",
+	.severity = FS_WARNING,
+	.badness = 2,
+	.action = REBUILD,
+	.many = "hosts get multicast traffic of groups that they did not join",
+},
+	[CUT_OFF] = {
+	.kind = FS_KIND_MULTICAST,
+	.aspect = "cut-off",
+	.severity = FS_WARNING,
+	.badness = 5,
+	.action = REBUILD,
+	.many = "members of multicast groups are not reached",
+},
+	[ONE_WAY] = {
+	.kind = FS_KIND_MULTICAST,
+	.aspect = "one-way",
+	.severity = FS_WARNING,
+	.badness = 5,
+	.action = REBUILD,
+	.many = "links carry multicast traffic one way only",
+},
+	[SPLIT] = {
+	.kind = FS_KIND_MULTICAST,
+	.aspect = "split",
+	.severity = FS_WARNING,
+	.badness = 6,
+	.action = REBUILD,
+	.many = "parts of multicast trees are cut off",
+},
+	[LOOP] = {
+	.kind = FS_KIND_MULTICAST,
+	.aspect = "loop",
+	.severity = FS_CRITICAL,
+	.badness = 7,
+	.action = "One packet can go round for ever and flood the fabric. Have the subnet manager rebuild its multicast trees.",
+},
+};
 
 struct row {
 	uint32_t index;
@@ -19,15 +71,9 @@ struct multicast {
 	uint32_t *member_stamps, *node_stamps;
 	fs_id *entered_by, *queue; /* by node: the port through which the search reached it */
 	uint32_t *depths;
-	uint8_t *reported; /* by port, for all MLIDs: a bit for each trouble, and for a loop */
-	struct fs_check_class classes[TROUBLE_COUNT];
+	uint8_t *reported; /* by port, for all MLIDs: a bit for each trouble */
 	bool has_members, has_senders;
 };
-
-static uint32_t first_mlid(const struct fs_fabric *f)
-{
-	return f->technology == FS_OMNI_PATH ? FS_MLID_OPA : FS_MLID_IB;
-}
 
 static bool forwards(const struct multicast *m, const struct fs_port *port)
 {
@@ -45,13 +91,20 @@ static bool first_time(struct multicast *m, const struct fs_port *port, unsigned
 	return first;
 }
 
+static void measure_mlid(const struct multicast *m, struct fs_finding *finding)
+{
+	FS_MEASURE(finding, "mlid", m->c->facts->technology->first_mlid + m->index);
+}
+
 static void note(struct multicast *m, enum trouble trouble, const struct fs_port *port,
 		 const char *what)
 {
-	if (first_time(m, port, trouble))
-		fs_check_class_add(m->c, &m->classes[trouble], port, "MLID 0x%x: %s %s",
-				   first_mlid(m->f) + m->index, fs_check_link_name(m->c, port),
-				   what);
+	if (!first_time(m, port, trouble))
+		return;
+	struct fs_finding *finding = fs_check_find_at_port(m->c, &faults[trouble], port);
+
+	measure_mlid(m, finding);
+	fs_finding_summary(finding, "MLID {mlid:x}: %s %s", fs_name_link(m->c->names, port), what);
 }
 
 /* The loop is the link that closes it, and the search's paths from both ends to where they meet. */
@@ -60,35 +113,29 @@ static void report_loop(struct multicast *m, const struct fs_port *closing)
 	struct fs_check *c = m->c;
 	fs_id ends[2] = { closing->node, m->f->ports[closing->peer].node };
 
-	if (!first_time(m, closing, TROUBLE_COUNT) ||
-	    !first_time(m, fs_port_peer(m->f, closing), TROUBLE_COUNT))
+	if (!first_time(m, closing, LOOP) || !first_time(m, fs_port_peer(m->f, closing), LOOP))
 		return;
-	struct fs_finding *finding =
-		fs_finding_add(&c->findings, "multicast", FS_CRITICAL,
-			       "MLID 0x%x is forwarded in a loop through %s",
-			       first_mlid(m->f) + m->index, fs_check_node_name(c, closing->node));
+	struct fs_finding *finding = fs_check_find(c, &faults[LOOP]);
 
+	measure_mlid(m, finding);
+	fs_finding_summary(finding, "MLID {mlid:x} is forwarded in a loop through %s",
+			   fs_name_node(c->names, closing->node));
 	for (const struct fs_port *port = closing; port;) {
 		fs_id *deeper = &ends[m->depths[ends[1]] > m->depths[ends[0]]];
 
-		if (finding && finding->evidence_count < FS_CHECK_CLASS)
-			fs_finding_evidence(&c->findings, finding, "%s",
-					    fs_check_link_name(c, port));
+		if (finding && finding->evidence_count < FS_MANY)
+			fs_finding_evidence(finding, "%s", fs_name_link(c->names, port));
 		fs_check_at_link(c, finding, port);
 		port = ends[0] == ends[1] ? NULL : &m->f->ports[m->entered_by[*deeper]];
 		if (port)
 			*deeper = m->f->ports[port->peer].node;
 	}
-	fs_finding_action(&c->findings, finding,
-			  "One packet can circle and flood the fabric. Have the subnet manager "
-			  "rebuild its multicast trees.");
-	fs_finding_set_harm(finding, fs_check_harm(c, 7, NULL));
 }
 
 static bool is_unknown(const struct multicast *m, const struct fs_port *port)
 {
 	return port->peer == FS_NONE && fs_port_usable(port) &&
-	       (port->state || m->c->partial || m->c->graph.missing_ports_unknown);
+	       (port->state || m->c->facts->partial || m->c->facts->graph.missing_ports_unknown);
 }
 
 /* Returns whether the exit leads to a host. */
@@ -103,7 +150,7 @@ static bool follow_exit(struct multicast *m, const struct fs_port *port, uint32_
 	}
 	if (!fs_port_on_switch(m->f, far)) {
 		if (m->has_members && m->member_stamps[port->peer] != m->stamp)
-			note(m, STRANGER, port, "is in the tree, but the host is no member");
+			note(m, NON_MEMBER, port, "is in the tree, but the host is not a member");
 		return true;
 	}
 	if (!(fs_port_node(m->f, far)->sw->flags & FS_SWITCH_HAS_MFT))
@@ -143,7 +190,7 @@ static bool search(struct multicast *m, fs_id start)
 			if (num <= node->num_ports)
 				any_host |= follow_exit(m, &m->f->ports[node->first_port + num],
 							&queued);
-			else if (!m->c->partial)
+			else if (!m->c->facts->partial)
 				note(m, DEAD_PORT, &m->f->ports[node->first_port],
 				     "forwards it to a port that it does not have");
 		}
@@ -192,7 +239,7 @@ static struct row *list_rows(struct multicast *m, uint32_t *count, bool *tables_
 
 	for (fs_id id = 0; id < f->node_count; id++)
 		most += f->nodes[id].sw ? f->nodes[id].sw->mft_count : 0;
-	struct row *rows = FS_NEW(&m->c->arena, struct row, most);
+	struct row *rows = FS_NEW(m->c->arena, struct row, most);
 
 	for (fs_id id = 0; rows && id < f->node_count; id++) {
 		const struct fs_switch *sw = f->nodes[id].sw;
@@ -218,55 +265,34 @@ static struct row *list_rows(struct multicast *m, uint32_t *count, bool *tables_
 
 static void run(struct fs_check *c)
 {
-	static const char rebuild[] = "Have the subnet manager rebuild its multicast trees.";
 	const struct fs_fabric *f = c->f;
-	struct multicast
-		m = { c, f, .has_members = f->content & FS_HAS_MULTICAST_GROUPS,
-		      .classes = {
-			      [DEAD_PORT] = { "multicast", FS_WARNING, 2,
-					      "ports without a working link are in multicast trees",
-					      rebuild },
-			      [STRANGER] = { "multicast", FS_WARNING, 2,
-					     "hosts get multicast traffic of groups that they did "
-					     "not join",
-					     rebuild },
-			      [CUT_OFF] = { "multicast", FS_WARNING, 5,
-					    "members of multicast groups are not reached",
-					    rebuild },
-			      [ONE_WAY] = { "multicast", FS_WARNING, 5,
-					    "links carry multicast traffic one way only", rebuild },
-			      [SPLIT] = { "multicast", FS_WARNING, 6,
-					  "parts of multicast trees are cut off", rebuild },
-		      } };
-	bool tables_whole = !c->partial && (!f->gap_count || !c->routes.unknown);
+	struct multicast m = { .c = c,
+			       .f = f,
+			       .has_members = f->content & FS_HAS_MULTICAST_GROUPS };
+	bool tables_whole = !c->facts->partial && (!f->gap_count || !c->facts->routes.unknown);
 	uint32_t count = 0;
-	const char *lack = !(f->content & FS_HAS_MULTICAST_TABLES)
-				   ? "the input has no multicast tables"
-			   : !(f->content & FS_HAS_TOPOLOGY) ? "the input has no topology"
-			   : c->unmanaged		     ? "no subnet manager has set any"
-							     : NULL;
 
-	if (lack)
-		return fs_findings_not_checked(&c->findings, FS_TOPIC_MULTICAST, "%s", lack);
 	if (!m.has_members)
 		fs_findings_not_checked(
-			&c->findings, FS_TOPIC_MULTICAST_MEMBERS,
+			c->findings, FS_TOPIC_MULTICAST_MEMBERS,
 			"the input does not list them, so only the trees were checked");
 	struct row *rows = list_rows(&m, &count, &tables_whole);
 
-	m.member_stamps = FS_NEW(&c->arena, uint32_t, f->port_count);
-	m.reported = FS_NEW(&c->arena, uint8_t, f->port_count);
-	m.node_stamps = FS_NEW(&c->arena, uint32_t, f->node_count);
-	m.entered_by = FS_NEW(&c->arena, fs_id, f->node_count);
-	m.queue = FS_NEW(&c->arena, fs_id, f->node_count);
-	m.depths = FS_NEW(&c->arena, uint32_t, f->node_count);
-	for (uint32_t first = 0, last; first < count && !c->arena.failed; first = last) {
+	m.member_stamps = FS_NEW(c->arena, uint32_t, f->port_count);
+	m.reported = FS_NEW(c->arena, uint8_t, f->port_count);
+	m.node_stamps = FS_NEW(c->arena, uint32_t, f->node_count);
+	m.entered_by = FS_NEW(c->arena, fs_id, f->node_count);
+	m.queue = FS_NEW(c->arena, fs_id, f->node_count);
+	m.depths = FS_NEW(c->arena, uint32_t, f->node_count);
+	for (uint32_t first = 0, last; first < count && !c->arena->failed; first = last) {
 		for (last = first + 1; last < count && rows[last].index == rows[first].index;)
 			last++;
 		check_mlid(&m, rows + first, last - first, tables_whole);
 	}
-	for (enum trouble trouble = 0; trouble < TROUBLE_COUNT; trouble++)
-		fs_check_class_end(c, &m.classes[trouble]);
 }
 
-const struct fs_check_rule fs_check_multicast = { run };
+const struct fs_rule fs_rule_multicast = {
+	.run = run,
+	.needs = FS_NEEDS_TOPOLOGY | FS_NEEDS_ACTIVE_LINKS | FS_NEEDS_MULTICAST_TABLES,
+	.topic = FS_TOPIC_MULTICAST,
+};

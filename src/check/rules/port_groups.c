@@ -2,11 +2,24 @@
  * Omni-Path's adaptive routing: every port of a LID's group must lead there in as many hops as the
  * table's own choice. Neighbouring LIDs behind one switch with the same groups share one tree.
  */
-#include "check/check.h"
-#include "route/group_hops.h"
+#include <inttypes.h>
+
+#include "check/rule.h"
 #include "util/parallel.h"
 
 enum trouble { SOUND, OWN_LID, LOCAL_LID, NO_SUCH_GROUP, DEAD_PORT, TO_HOST, DETOUR };
+
+static const struct fs_fault bad_group = {
+	.kind = FS_KIND_PORT_GROUP,
+	.severity = FS_WARNING,
+	.badness = 4,
+	.action = "Adaptive routing may misdirect packets here. Have the fabric manager reprogram "
+		  "the switch.",
+	.many = "faults are in the switches' port groups",
+};
+
+/* A broken route hides the lengths of paths, so up to this many LIDs of a run are tried. */
+enum { LIDS_TRIED = 3 };
 
 /* The first fault of each kind at one switch. */
 struct fault {
@@ -79,15 +92,15 @@ static void judge_entry(const struct groups *k, struct worker *w, uint32_t at, u
 		note(&w->faults[at][trouble], (struct fault){ lid, 1, group, port });
 }
 
-/* A broken route is another finding, and hides the lengths of paths: the next LID shows them. */
 static void judge_run(void *context, size_t item, unsigned thread)
 {
 	struct groups *k = context;
 	struct worker *w = &k->workers[thread];
 	bool any_broken = true;
 
-	for (uint32_t lid = k->runs[item]; any_broken && lid < k->runs[item + 1] &&
-					   lid < k->runs[item] + 3 && k->owners[lid] != FS_NONE;
+	for (uint32_t lid = k->runs[item];
+	     any_broken && lid < k->runs[item + 1] && lid < k->runs[item] + LIDS_TRIED &&
+	     k->owners[lid] != FS_NONE;
 	     lid++) {
 		fs_route_tree_build(&w->tree, k->g, k->owners[lid], lid);
 		any_broken = false;
@@ -113,11 +126,11 @@ static fs_id home_of(const struct fs_fabric *f, fs_id owner)
 static void find_runs(struct groups *k)
 {
 	const struct fs_fabric *f = k->c->f;
-	uint8_t *changes = FS_NEW(&k->c->arena, uint8_t, k->lid_count);
+	uint8_t *changes = FS_NEW(k->c->arena, uint8_t, k->lid_count);
 
-	k->owners = FS_NEW(&k->c->arena, fs_id, k->lid_count);
-	k->runs = FS_NEW(&k->c->arena, uint32_t, k->lid_count + 1);
-	if (k->c->arena.failed)
+	k->owners = FS_NEW(k->c->arena, fs_id, k->lid_count);
+	k->runs = FS_NEW(k->c->arena, uint32_t, k->lid_count + 1);
+	if (k->c->arena->failed)
 		return;
 	for (uint32_t i = 0; i < k->g->switch_count; i++) {
 		const struct fs_table *pgft = k->g->switches[i].sw->pgft;
@@ -139,29 +152,35 @@ static void find_runs(struct groups *k)
 	k->runs[k->run_count] = k->lid_count;
 }
 
-static void report(struct groups *k, struct fs_check_class *class, uint32_t at,
-		   enum trouble trouble, const struct fault *fault)
+static void report(struct groups *k, uint32_t at, enum trouble trouble, const struct fault *fault)
 {
-	static const char *const causes[] = {
-		[OWN_LID] = "is its own",
-		[LOCAL_LID] = "is cabled to this switch",
-		[NO_SUCH_GROUP] = "has no port in that group",
-		[DEAD_PORT] = "may leave by a port with no working link: port",
-		[TO_HOST] = "may leave by a port that leads to an adapter: port",
-		[DETOUR] = "may leave by a port with a path of another length: port",
+	static const struct {
+		const char *words;
+		bool names_port;
+	} causes[] = {
+		[OWN_LID] = { "is its own" },
+		[LOCAL_LID] = { "is cabled to this switch" },
+		[NO_SUCH_GROUP] = { "has no port in that group" },
+		[DEAD_PORT] = { "may leave by a port with no working link", true },
+		[TO_HOST] = { "may leave by a port that leads to an adapter", true },
+		[DETOUR] = { "may leave by a port with a path of another length", true },
 	};
 	struct fs_check *c = k->c;
 	const struct fs_route_switch *s = &k->g->switches[at];
+	struct fs_finding *finding =
+		fs_check_find_at_port(c, &bad_group, &c->f->ports[s->first_port]);
 
-	fs_check_class_add(c, class, &c->f->ports[s->first_port],
-			   "%s gives port group %u to LID %u, which %s%s",
-			   fs_check_node_name(c, s->node), fault->group, fault->lid,
-			   causes[trouble],
-			   trouble < DEAD_PORT ? "" : fs_check_text(c, " %u", fault->port));
+	fs_finding_set_subject(finding, "0x%016" PRIx64 "/%u", c->f->nodes[s->node].guid, trouble);
+	FS_MEASURE(finding, "port_group", fault->group);
+	FS_MEASURE(finding, "lid", fault->lid);
+	fs_finding_summary(finding, "%s gives port group {port_group} to LID {lid:d}, which %s%s",
+			   fs_name_node(c->names, s->node), causes[trouble].words,
+			   causes[trouble].names_port
+				   ? fs_naming_text(c->names, ": port %u", fault->port)
+				   : "");
 }
 
-static void check_duplicates(struct fs_check *c, const struct fs_route_switch *s,
-			     struct fs_check_class *class)
+static void check_duplicates(struct fs_check *c, const struct fs_route_switch *s)
 {
 	unsigned count = FS_MIN(s->sw->groups->size / 8, FS_NO_PORT);
 
@@ -172,9 +191,17 @@ static void check_duplicates(struct fs_check *c, const struct fs_route_switch *s
 
 			if (!ports || ports != fs_group_ports(s->sw, second))
 				continue;
-			fs_check_class_add(c, class, &c->f->ports[s->first_port],
-					   "%s has the same ports in port groups %u and %u",
-					   fs_check_node_name(c, s->node), first, second);
+			struct fs_finding *finding =
+				fs_check_find_at_port(c, &bad_group, &c->f->ports[s->first_port]);
+
+			fs_finding_set_subject(finding, "0x%016" PRIx64 "/equal",
+					       c->f->nodes[s->node].guid);
+			FS_MEASURE(finding, "port_group", first);
+			FS_MEASURE(finding, "equal_group", second);
+			fs_finding_summary(finding,
+					   "%s has the same ports in port groups {port_group} and "
+					   "{equal_group}",
+					   fs_name_node(c->names, s->node));
 			return;
 		}
 	}
@@ -182,11 +209,7 @@ static void check_duplicates(struct fs_check *c, const struct fs_route_switch *s
 
 static void run(struct fs_check *c)
 {
-	struct fs_check_class class = { "port-group", FS_WARNING, 4,
-					"faults are in the switches' port groups",
-					"Adaptive routing may misdirect packets here. Have the "
-					"fabric manager reprogram the switch." };
-	struct groups k = { c, &c->graph };
+	struct groups k = { c, &c->facts->graph };
 	unsigned threads = fs_thread_count();
 
 	for (uint32_t i = 0; i < k.g->switch_count; i++) {
@@ -194,20 +217,20 @@ static void run(struct fs_check *c)
 
 		k.lid_count = FS_MAX(k.lid_count, sw->pgft ? sw->pgft->size : 0);
 		if (is_adaptive(sw))
-			check_duplicates(c, &k.g->switches[i], &class);
+			check_duplicates(c, &k.g->switches[i]);
 	}
 	if (k.lid_count)
 		find_runs(&k);
 	threads = FS_MIN(threads, k.run_count);
 	for (unsigned i = 0; i < threads; i++) {
 		k.workers[i].faults =
-			fs_arena_array(&c->arena, k.g->switch_count, sizeof(*k.workers[i].faults));
-		k.workers[i].hops = FS_NEW(&c->arena, uint16_t, k.g->switch_count);
-		c->arena.failed |= fs_route_tree_init(&k.workers[i].tree, k.g) != 0;
+			fs_arena_array(c->arena, k.g->switch_count, sizeof(*k.workers[i].faults));
+		k.workers[i].hops = FS_NEW(c->arena, uint16_t, k.g->switch_count);
+		c->arena->failed |= fs_route_tree_init(&k.workers[i].tree, k.g) != 0;
 	}
-	if (!c->arena.failed)
+	if (!c->arena->failed)
 		fs_parallel_for(k.run_count, threads, judge_run, &k);
-	for (uint32_t at = 0; threads && !c->arena.failed && at < k.g->switch_count; at++) {
+	for (uint32_t at = 0; threads && !c->arena->failed && at < k.g->switch_count; at++) {
 		for (enum trouble trouble = OWN_LID; trouble <= DETOUR; trouble++) {
 			struct fault first = { 0 };
 
@@ -215,12 +238,11 @@ static void run(struct fs_check *c)
 				if (k.workers[i].faults[at][trouble].count)
 					note(&first, k.workers[i].faults[at][trouble]);
 			if (first.count)
-				report(&k, &class, at, trouble, &first);
+				report(&k, at, trouble, &first);
 		}
 	}
 	for (unsigned i = 0; i < threads; i++)
 		fs_route_tree_free(&k.workers[i].tree);
-	fs_check_class_end(c, &class);
 }
 
-const struct fs_check_rule fs_check_port_groups = { run };
+const struct fs_rule fs_rule_port_groups = { .run = run, .needs = FS_NEEDS_ROUTES };

@@ -1,23 +1,99 @@
 /* Port states and settings: inactive links, MTUs, VLs, and Omni-Path's marks on a port. */
-#include "check/check.h"
+#include "check/rule.h"
 
-enum class_id {
-	INACTIVE,
-	STRANDED,
-	TRAINING,
-	DISABLED,
-	MTU,
-	SMALL_MTU,
-	VLS,
-	BEACON,
-	CRC,
-	DOWN_REASON,
-	CLASS_COUNT
+#define IF_INTENDED "If this is intended, no action is needed."
+#define CORRECT_MTU                                                                            \
+	"Large packets are dropped here. Correct the port's MTU, and have the subnet manager " \
+	"sweep."
+
+static const struct fs_fault inactive = {
+	.kind = FS_KIND_LINK_INACTIVE,
+	.severity = FS_WARNING,
+	.badness = 5,
+	.action = "The subnet manager has not brought it into service. Read its log.",
+	.many = "links are up, but not Active",
+};
+static const struct fs_fault stranded = {
+	.kind = FS_KIND_LINK_INACTIVE,
+	.aspect = "no-neighbour",
+	.severity = FS_WARNING,
+	.badness = 5,
+	.action = "Find what is cabled there, and why the subnet manager has not admitted it.",
+	.many = "ports are up, but lead to no known node",
+};
+static const struct fs_fault training = {
+	.kind = FS_KIND_LINK_INACTIVE,
+	.aspect = "training",
+	.severity = FS_WARNING,
+	.badness = 4,
+	.action = "Reseat the cable. If the link still does not come up, replace it.",
+	.many = "ports have a cable, but their links do not come up",
+};
+static const struct fs_fault disabled = {
+	.kind = FS_KIND_LINK_INACTIVE,
+	.aspect = "disabled",
+	.severity = FS_INFO,
+	.badness = 1,
+	.action = IF_INTENDED,
+	.many = "ports are disabled",
+	.always_folds = true,
+};
+static const struct fs_fault wrong_mtu = {
+	.kind = FS_KIND_LINK_MTU,
+	.severity = FS_WARNING,
+	.badness = 4,
+	.action = CORRECT_MTU,
+	.many = "links have an MTU that one end cannot take",
+};
+static const struct fs_fault small_mtu = {
+	.kind = FS_KIND_LINK_MTU,
+	.aspect = "small",
+	.severity = FS_WARNING,
+	.basis = FS_INFERRED,
+	.badness = 2,
+	.action = "Paths over it are limited to that MTU. Raise it in the device's driver or "
+		  "firmware settings.",
+	.many = "links support a smaller MTU than most",
+};
+static const struct fs_fault unequal_vls = {
+	.kind = FS_KIND_LINK_VL,
+	.severity = FS_WARNING,
+	.badness = 4,
+	.action = "Packets on the higher VLs are dropped. Reset the port, so that the subnet "
+		  "manager sets it up again.",
+	.many = "links have different numbers of VLs at their ends",
+};
+static const struct fs_fault beacon = {
+	.kind = FS_KIND_PORT_STATE,
+	.aspect = "beacon",
+	.severity = FS_INFO,
+	.badness = 1,
+	.action = "Turn it off once the work there is done.",
+	.many = "ports have their beacon LED on",
+	.always_folds = true,
+};
+static const struct fs_fault other_crc = {
+	.kind = FS_KIND_PORT_STATE,
+	.aspect = "crc",
+	.severity = FS_INFO,
+	.basis = FS_INFERRED,
+	.badness = 1,
+	.action = IF_INTENDED,
+	.many = "links use another CRC mode than most",
+	.always_folds = true,
+};
+static const struct fs_fault went_down = {
+	.kind = FS_KIND_PORT_STATE,
+	.aspect = "down-reason",
+	.severity = FS_INFO,
+	.badness = 1,
+	.action = "No action is needed, unless it happens again.",
+	.many = "links have gone down before",
+	.always_folds = true,
 };
 
 struct ports {
 	struct fs_check *c;
-	struct fs_check_class classes[CLASS_COUNT];
 	unsigned usual_mtu, usual_crc;
 };
 
@@ -76,50 +152,86 @@ static const char *down_reason(unsigned reason)
 	return reason < 32 ? "errors on the link" : "another cause";
 }
 
+static void judge_mtu(struct ports *p, const struct fs_port *port, const struct fs_port *far)
+{
+	struct fs_check *c = p->c;
+	unsigned supported = link_mtu(c->f, port),
+		 in_use = FS_MAX(port->mtu_active, far->mtu_active);
+	struct fs_finding *finding;
+
+	if (port->mtu_active && far->mtu_active && port->mtu_active != far->mtu_active) {
+		finding = fs_check_find_at_link(c, &wrong_mtu, port);
+		FS_MEASURE_EXPECTED(finding, "mtu", port->mtu_active, far->mtu_active);
+		fs_finding_summary(
+			finding,
+			"%s has an MTU of {mtu:d} at one end and {mtu.expected:d} at the other",
+			fs_name_link(c->names, port));
+	} else if (supported && supported < in_use) {
+		finding = fs_check_find_at_link(c, &wrong_mtu, port);
+		FS_MEASURE_LIMIT(finding, "mtu", in_use, supported);
+		fs_finding_summary(
+			finding,
+			"%s is set to an MTU of {mtu:d}, but one end supports only {mtu.limit:d}",
+			fs_name_link(c->names, port));
+	} else if (supported && supported < p->usual_mtu) {
+		finding = fs_check_find_at_link(c, &small_mtu, port);
+		FS_MEASURE_EXPECTED(finding, "mtu_supported", supported, p->usual_mtu);
+		fs_finding_summary(
+			finding,
+			"%s supports an MTU of {this:d}; most links support {this.expected:d}",
+			fs_name_link(c->names, port));
+	}
+}
+
+/* `port` is the end that findings name first. */
 static void judge_settings(struct ports *p, const struct fs_port *port, const struct fs_port *far)
 {
 	struct fs_check *c = p->c;
-	unsigned mtu = link_mtu(c->f, port), in_use = FS_MAX(port->mtu_active, far->mtu_active);
 
-	if (port->mtu_active && far->mtu_active && port->mtu_active != far->mtu_active)
-		fs_check_class_add(c, &p->classes[MTU], port,
-				   "%s has an MTU of %u at one end and %u at the other",
-				   fs_check_link_name(c, port), port->mtu_active, far->mtu_active);
-	else if (mtu && mtu < in_use)
-		fs_check_class_add(c, &p->classes[MTU], port,
-				   "%s is set to an MTU of %u, but one end supports only %u",
-				   fs_check_link_name(c, port), in_use, mtu);
-	else if (mtu && mtu < p->usual_mtu)
-		fs_check_class_add(c, &p->classes[SMALL_MTU], port,
-				   "%s supports an MTU of %u, where most links support %u",
-				   fs_check_link_name(c, port), mtu, p->usual_mtu);
-	if (port->vls_active && far->vls_active && port->vls_active != far->vls_active)
-		fs_check_class_add(c, &p->classes[VLS], port,
-				   "%s has %u VLs at one end and %u at the other",
-				   fs_check_link_name(c, port), port->vls_active, far->vls_active);
-	if (crc_mode(port) && p->usual_crc && crc_mode(port) != p->usual_crc)
-		fs_check_class_add(c, &p->classes[CRC], port,
-				   "%s uses another CRC mode than most links",
-				   fs_check_link_name(c, port));
+	judge_mtu(p, port, far);
+	if (port->vls_active && far->vls_active && port->vls_active != far->vls_active) {
+		struct fs_finding *finding = fs_check_find_at_link(c, &unequal_vls, port);
+
+		FS_MEASURE_EXPECTED(finding, "vls", port->vls_active, far->vls_active);
+		fs_finding_summary(finding,
+				   "%s has {vls} VL{s} at one end and {vls.expected} at the other",
+				   fs_name_link(c->names, port));
+	}
 }
 
-static void judge_link(struct ports *p, const struct fs_port *port, const struct fs_port *far)
+static unsigned down_reason_at(const struct fs_port *port)
+{
+	return port->detail ? port->detail->link_down_reason : 0;
+}
+
+static void judge_link(struct ports *p, const struct fs_port *from)
 {
 	struct fs_check *c = p->c;
-	unsigned state = fs_link_state(c->f, port), reason = 0;
+	const struct fs_port *port = fs_naming_lower(c->names, from, fs_port_peer(c->f, from));
+	const struct fs_port *far = fs_port_peer(c->f, port);
+	unsigned state = fs_link_state(c->f, port),
+		 reason = down_reason_at(port) ?: down_reason_at(far);
+	struct fs_finding *finding;
 
-	if (state != FS_ACTIVE && !c->unmanaged)
-		fs_check_class_add(c, &p->classes[INACTIVE], port, "%s is %s, not Active",
-				   fs_check_link_name(c, port), fs_port_state_name(state));
+	if (state != FS_ACTIVE && !c->facts->unmanaged) {
+		finding = fs_check_find_at_link(c, &inactive, port);
+		FS_MEASURE(finding, "state", fs_port_state_name(state));
+		fs_finding_summary(finding, "%s is {state}, not Active",
+				   fs_name_link(c->names, port));
+	}
 	/* A manager sets MTUs and VLs before it arms a link. */
 	if (state >= FS_ARMED)
 		judge_settings(p, port, far);
-	for (const struct fs_port *end = port; end; end = end == port ? far : NULL)
-		reason = reason ?: end->detail ? end->detail->link_down_reason : 0;
-	if (reason)
-		fs_check_class_add(c, &p->classes[DOWN_REASON], port,
-				   "%s last went down for %s (reason %u)",
-				   fs_check_link_name(c, port), down_reason(reason), reason);
+	if (state >= FS_ARMED && crc_mode(from) && p->usual_crc && crc_mode(from) != p->usual_crc)
+		fs_finding_summary(fs_check_find_at_link(c, &other_crc, port),
+				   "%s uses another CRC mode than most links",
+				   fs_name_link(c->names, port));
+	if (reason) {
+		finding = fs_check_find_at_link(c, &went_down, port);
+		FS_MEASURE(finding, "link_down_reason", reason);
+		fs_finding_summary(finding, "%s last went down for %s (reason {this})",
+				   fs_name_link(c->names, port), down_reason(reason));
+	}
 }
 
 static bool is_quarantined(const struct fs_fabric *f, const struct fs_port *port)
@@ -131,70 +243,38 @@ static bool is_quarantined(const struct fs_fabric *f, const struct fs_port *port
 	return false;
 }
 
-static void judge_uncabled(struct ports *p, const struct fs_port *port)
+static void report_stranded(struct fs_check *c, const struct fs_port *port)
 {
 	enum { INIT_QUARANTINED = 9 };
-	struct fs_check *c = p->c;
+	struct fs_finding *finding = fs_check_find_at_port(c, &stranded, port);
 
+	FS_MEASURE(finding, "state", fs_port_state_name(port->state));
+	fs_finding_summary(finding, "%s is {state}, but %s", fs_name_port(c->names, port),
+			   port->detail && port->detail->init_reason == INIT_QUARANTINED
+				   ? "its neighbour is quarantined"
+				   : "no neighbour is known");
+}
+
+static void judge_uncabled(struct fs_check *c, const struct fs_port *port)
+{
 	if (port->state >= FS_INIT) {
-		if (!c->partial && !c->silent[fs_port_id(c->f, port)] &&
+		if (!c->facts->partial && !c->facts->silent[fs_port_id(c->f, port)] &&
 		    !is_quarantined(c->f, port))
-			fs_check_class_add(
-				c, &p->classes[STRANDED], port, "%s is %s, but %s",
-				fs_check_port_name(c, port), fs_port_state_name(port->state),
-				port->detail && port->detail->init_reason == INIT_QUARANTINED
-					? "its neighbour is quarantined"
-					: "no neighbour is known");
+			report_stranded(c, port);
 	} else if (port->phys_state == FS_PHYS_TRAINING || port->phys_state == FS_PHYS_RECOVERY) {
-		fs_check_class_add(c, &p->classes[TRAINING], port,
+		fs_finding_summary(fs_check_find_at_port(c, &training, port),
 				   "%s has a cable, but the link does not come up",
-				   fs_check_port_name(c, port));
+				   fs_name_port(c->names, port));
 	} else if (port->phys_state == FS_PHYS_DISABLED) {
-		fs_check_class_add(c, &p->classes[DISABLED], port, "%s is disabled",
-				   fs_check_port_name(c, port));
+		fs_finding_summary(fs_check_find_at_port(c, &disabled, port), "%s is disabled",
+				   fs_name_port(c->names, port));
 	}
 }
 
 static void run(struct fs_check *c)
 {
 	const struct fs_fabric *f = c->f;
-	struct ports p = {
-		c,
-		{
-			[INACTIVE] = { "link-inactive", FS_WARNING, 5,
-				       "links are up, but not Active",
-				       "The subnet manager has not brought it into service: read "
-				       "its log." },
-			[STRANDED] = { "link-inactive", FS_WARNING, 5,
-				       "ports are up, but lead to no known node",
-				       "Find what is cabled there, and why the subnet manager has "
-				       "not admitted it." },
-			[TRAINING] = { "link-inactive", FS_WARNING, 4,
-				       "ports have a cable, but their links do not come up",
-				       "Reseat the cable; if the link still does not train, "
-				       "replace it." },
-			[DISABLED] = { "link-inactive", FS_INFO, 1, "ports are disabled",
-				       "Nothing, if that is intended.", true },
-			[MTU] = { "link-mtu", FS_WARNING, 4,
-				  "links have an MTU that one end cannot take",
-				  "Large packets are dropped here. Correct the port's MTU, and "
-				  "have the subnet manager sweep." },
-			[SMALL_MTU] = { "link-mtu", FS_WARNING, 2,
-					"links support a smaller MTU than most",
-					"Paths over it are held to that MTU. Raise it in the "
-					"device's driver or firmware settings." },
-			[VLS] = { "link-vl", FS_WARNING, 4,
-				  "links have unlike counts of VLs at their ends",
-				  "Packets on the higher VLs are dropped. Reset the port, so that "
-				  "the subnet manager sets it up again." },
-			[BEACON] = { "port-state", FS_INFO, 1, "ports have their beacon LED on",
-				     "Turn it off once the work there is done.", true },
-			[CRC] = { "port-state", FS_INFO, 1, "links use another CRC mode than most",
-				  "Nothing, if that is intended.", true },
-			[DOWN_REASON] = { "port-state", FS_INFO, 1, "links have gone down before",
-					  "Nothing, unless it recurs.", true },
-		}
-	};
+	struct ports p = { .c = c };
 	bool any_state = false;
 
 	find_usual(&p);
@@ -203,18 +283,17 @@ static void run(struct fs_check *c)
 			continue;
 		any_state |= port->state && port->peer != FS_NONE;
 		if (port->peer == FS_NONE)
-			judge_uncabled(&p, port);
+			judge_uncabled(c, port);
 		else if (port->flags & FS_PORT_FROM)
-			judge_link(&p, port, fs_port_peer(f, port));
+			judge_link(&p, port);
 		if (port->detail && port->detail->port_states & FS_PORT_STATES_LED)
-			fs_check_class_add(c, &p.classes[BEACON], port, "%s has its beacon LED on",
-					   fs_check_port_name(c, port));
+			fs_finding_summary(fs_check_find_at_port(c, &beacon, port),
+					   "%s has its beacon LED on",
+					   fs_name_port(c->names, port));
 	}
-	for (enum class_id id = 0; id < CLASS_COUNT; id++)
-		fs_check_class_end(c, &p.classes[id]);
 	if (!any_state)
-		fs_findings_not_checked(&c->findings, FS_TOPIC_PORT_STATES,
+		fs_findings_not_checked(c->findings, FS_TOPIC_PORT_STATES,
 					"the input gives no port states, MTUs or VLs");
 }
 
-const struct fs_check_rule fs_check_ports = { run };
+const struct fs_rule fs_rule_ports = { .run = run };

@@ -1,23 +1,65 @@
-/* Links that are narrower or slower than both ends allow, or than their like. */
+/* Links that are narrower or slower than both ends allow, or than similar links. */
 #include <stdlib.h>
 
-#include "check/check.h"
+#include "check/rule.h"
 #include "util/array.h"
+
+enum {
+	FEWEST_FOR_A_NORM = 3, /* links to hosts, or between switches, to compare with each other */
+};
+/* Older hardware carries at least this share of what the fabric's newer links do. */
+#define OLDER_HARDWARE_SHARE 0.25
+/* Split cables are a design if at least this share of the links to hosts has them. */
+#define SPLIT_CABLE_SHARE 0.2
+/* Hardware excuses a rate only if it explains this share of the links that have it. */
+#define EXCUSED_SHARE 0.9
+
+static const struct fs_fault slow = {
+	.kind = FS_KIND_LINK_SLOW,
+	.severity = FS_WARNING,
+	.action = "Check that both ports may run faster. Then reseat the cable and reset the port. "
+		  "If it stays slow, replace the cable.",
+};
+static const struct fs_fault slow_by_design = {
+	.kind = FS_KIND_LINK_SLOW,
+	.severity = FS_INFO,
+	.basis = FS_INFERRED,
+	.action = "If these are older devices or split cables, no action is needed.",
+};
+static const struct fs_fault lost_lanes = {
+	.kind = FS_KIND_LINK_SLOW,
+	.aspect = "lanes",
+	.severity = FS_WARNING,
+	.badness = 4,
+	.action = "Reseat the cable and reset the port. If lanes fail again, replace the cable.",
+	.many = "links have lost lanes",
+};
+
+enum role { TO_HOST, BETWEEN_SWITCHES, ROLES };
 
 /* The links that run at one rate. */
 struct group {
 	struct fs_link_rate rate;
-	uint32_t links[2]; /* to hosts, between switches */
-	struct fs_check_class slow, by_design;
+	uint32_t links[ROLES];
+	uint32_t slow_count, excusable_count;
+	double badness;
+	const struct fs_fault *faults[2]; /* by whether hardware excuses it; made on first use */
 };
 
 struct survey {
 	struct fs_check *c;
 	struct group *groups;
 	uint32_t group_count;
-	struct fs_link_rate usual[2];
-	uint32_t totals[2];
+	struct fs_link_rate usual[ROLES];
+	uint32_t totals[ROLES];
 	struct fs_map fastest_by_device;
+};
+
+/* What a link falls short of. */
+struct shortfall {
+	enum { NO_SHORTFALL, BELOW_ENABLED, BELOW_USUAL, BELOW_SUPPORTED } of;
+	struct fs_link_rate expected;
+	bool excusable;
 };
 
 /*
@@ -39,14 +81,17 @@ static double share_of(const struct fs_fabric *f, struct fs_link_rate rate,
 
 static bool is_judged(const struct fs_fabric *f, const struct fs_port *port)
 {
-	return !((fs_port_node(f, port)->flags | fs_port_node(f, fs_port_peer(f, port))->flags) &
-		 FS_NODE_AGGREGATION) &&
-	       fs_width_lanes(fs_link_rate(f, port).width);
+	unsigned flags =
+		fs_port_node(f, port)->flags | fs_port_node(f, fs_port_peer(f, port))->flags;
+
+	return !(flags & FS_NODE_AGGREGATION) && fs_width_lanes(fs_link_rate(f, port).width);
 }
 
-static bool is_trunk(const struct fs_fabric *f, const struct fs_port *port)
+static enum role role_of(const struct fs_fabric *f, const struct fs_port *port)
 {
-	return fs_port_on_switch(f, port) && fs_port_on_switch(f, fs_port_peer(f, port));
+	bool both = fs_port_on_switch(f, port) && fs_port_on_switch(f, fs_port_peer(f, port));
+
+	return both ? BETWEEN_SWITCHES : TO_HOST;
 }
 
 static struct group *group_of(struct survey *s, struct fs_link_rate rate)
@@ -58,75 +103,78 @@ static struct group *group_of(struct survey *s, struct fs_link_rate rate)
 
 	if (group)
 		group->rate = rate;
-	s->c->arena.failed |= !group;
+	s->c->arena->failed |= !group;
 	return group;
 }
 
-static void count_link(struct survey *s, const struct fs_port *port)
+static void count_link(struct survey *s, const struct fs_port *port, struct group *group)
 {
 	const struct fs_fabric *f = s->c->f;
-	struct group *group = group_of(s, fs_link_rate(f, port));
 
-	if (!group)
-		return;
-	group->links[is_trunk(f, port)]++;
-	s->totals[is_trunk(f, port)]++;
+	group->links[role_of(f, port)]++;
+	s->totals[role_of(f, port)]++;
 	for (unsigned end = 0; end < 2; end++, port = fs_port_peer(f, port)) {
 		uint16_t device = fs_port_node(f, port)->device_id;
 		fs_id fastest = fs_map_get(&s->fastest_by_device, device);
 
 		if (fastest == FS_NONE || fastest < group->rate.speed)
-			s->c->arena.failed |=
+			s->c->arena->failed |=
 				fs_map_put(&s->fastest_by_device, device, group->rate.speed) != 0;
 	}
 }
 
-static void find_usual(struct survey *s)
+/* The rate that most links of a role have; of two that are as common, the faster. */
+static struct fs_link_rate commonest(const struct survey *s, enum role role)
 {
-	const struct fs_fabric *f = s->c->f;
+	struct fs_link_rate rate = { 0 };
+	uint32_t most = 0;
 
-	for (unsigned trunk = 0; trunk < 2; trunk++) {
-		uint32_t most = 0;
+	for (uint32_t i = 0; i < s->group_count; i++) {
+		const struct group *group = &s->groups[i];
+		uint32_t count = group->links[role];
 
-		for (const struct group *group = s->groups;
-		     group && group < s->groups + s->group_count; group++) {
-			/* One lane of four is a fault, however many links have it. */
-			if (f->technology == FS_INFINIBAND && group->rate.width == FS_1X)
-				continue;
-			if (!group->links[trunk] || group->links[trunk] < most ||
-			    (group->links[trunk] == most &&
-			     share_of(f, group->rate, s->usual[trunk]) < 1))
-				continue;
-			most = group->links[trunk];
-			s->usual[trunk] = group->rate;
+		/* One lane of four is a fault, however many links have it. */
+		if (s->c->facts->technology->mixes_rates && group->rate.width == FS_1X)
+			continue;
+		if (count > most ||
+		    (count && count == most && share_of(s->c->f, group->rate, rate) >= 1)) {
+			most = count;
+			rate = group->rate;
 		}
 	}
-	/* A handful of links is no class of its own, nor are hosts generations behind their
-	 * switches. */
-	for (unsigned trunk = 0; trunk < 2; trunk++)
-		if (share_of(f, s->usual[trunk], s->usual[!trunk]) *
-			    (s->totals[trunk] < 3 ? 1 : 4) <
-		    1)
-			s->usual[trunk] = s->usual[!trunk];
+	return rate;
 }
 
-static unsigned best_common(unsigned a, unsigned b)
+/*
+ * Links to hosts may be slower than those between switches, or the other way round. But if a role
+ * has very few links, or is slower than older hardware explains, the other role sets the norm.
+ */
+static void find_usual(struct survey *s)
 {
-	return fs_top_bit(a & b);
+	for (enum role role = 0; role < ROLES; role++)
+		s->usual[role] = commonest(s, role);
+	for (enum role role = 0; role < ROLES; role++) {
+		double least = s->totals[role] < FEWEST_FOR_A_NORM ? 1 : OLDER_HARDWARE_SHARE;
+
+		if (share_of(s->c->f, s->usual[role], s->usual[!role]) < least)
+			s->usual[role] = s->usual[!role];
+	}
 }
 
-/* An older device among newer ones, or a split cable among many. */
-static bool is_by_design(const struct survey *s, const struct fs_port *port,
-			 struct fs_link_rate rate, struct fs_link_rate usual,
+/* Whether it is an older device among newer ones, or a split cable among many. */
+static bool is_excusable(const struct survey *s, const struct fs_port *port,
 			 const struct group *group)
 {
 	const struct fs_fabric *f = s->c->f;
+	struct fs_link_rate rate = group->rate, usual = s->usual[role_of(f, port)];
 
-	if (f->technology != FS_INFINIBAND || share_of(f, rate, usual) * 4 < 1)
+	if (!s->c->facts->technology->mixes_rates ||
+	    share_of(f, rate, usual) < OLDER_HARDWARE_SHARE)
 		return false;
 	if (rate.width < usual.width)
-		return rate.width == FS_2X && group->links[0] >= FS_CHECK_CLASS &&
-		       group->links[0] * 5 >= s->totals[0] && !is_trunk(f, port);
+		return rate.width == FS_2X && role_of(f, port) == TO_HOST &&
+		       group->links[TO_HOST] >= FS_MANY &&
+		       fs_share(group->links[TO_HOST], s->totals[TO_HOST]) >= SPLIT_CABLE_SHARE;
 	for (unsigned end = 0; end < 2; end++, port = fs_port_peer(f, port)) {
 		uint16_t device = fs_port_node(f, port)->device_id;
 
@@ -136,149 +184,198 @@ static bool is_by_design(const struct survey *s, const struct fs_port *port,
 	return false;
 }
 
-/* Why an end cannot do what its like does, or "". */
-static const char *restriction(struct fs_check *c, const struct fs_port *port,
-			       struct fs_link_rate usual)
+/* The best that both masks hold, but not less than what the link runs at. */
+static uint16_t best_common(unsigned a, unsigned b, unsigned active)
 {
-	for (unsigned pass = 0; pass < 2; pass++) {
-		for (unsigned end = 0; end < 2; end++, port = fs_port_peer(c->f, port)) {
-			unsigned widths = pass ? port->width_enabled : port->width_supported;
-			unsigned speeds = pass ? port->speed_enabled : port->speed_supported;
+	return FS_MAX(fs_top_bit(a & b), active);
+}
 
-			if ((widths && widths < usual.width) || (speeds && speeds < usual.speed))
-				return fs_check_text(c, "; %s %s no more",
-						     fs_check_port_name(c, port),
-						     pass ? "is set to allow" : "supports");
-		}
+static struct shortfall shortfall_of(const struct survey *s, const struct fs_port *port,
+				     const struct group *group)
+{
+	const struct fs_fabric *f = s->c->f;
+	const struct fs_port *far = fs_port_peer(f, port);
+	struct fs_link_rate rate = group->rate, usual = s->usual[role_of(f, port)];
+	struct fs_link_rate enabled = {
+		best_common(port->width_enabled, far->width_enabled, rate.width),
+		best_common(port->speed_enabled, far->speed_enabled, rate.speed)
+	};
+	struct fs_link_rate supported = {
+		best_common(port->width_supported, far->width_supported, rate.width),
+		best_common(port->speed_supported, far->speed_supported, rate.speed)
+	};
+	bool mixed = s->c->facts->technology->mixes_rates;
+
+	/* Such a port may offer widths that its connector has no lanes for. */
+	if (mixed)
+		enabled.width = FS_MAX(FS_MIN(enabled.width, FS_4X), rate.width);
+	if (share_of(f, rate, enabled) < 1)
+		return (struct shortfall){ .of = BELOW_ENABLED, .expected = enabled };
+	if (share_of(f, rate, usual) < 1)
+		return (struct shortfall){ .of = BELOW_USUAL,
+					   .expected = usual,
+					   .excusable = is_excusable(s, port, group) };
+	if (!mixed && share_of(f, rate, supported) < 1)
+		return (struct shortfall){ .of = BELOW_SUPPORTED, .expected = supported };
+	return (struct shortfall){ .of = NO_SHORTFALL };
+}
+
+static void weigh_link(struct survey *s, const struct fs_port *port, struct group *group)
+{
+	struct shortfall shortfall = shortfall_of(s, port, group);
+
+	if (!shortfall.of)
+		return;
+	double lost = 1 - share_of(s->c->f, group->rate, shortfall.expected);
+
+	group->slow_count++;
+	group->excusable_count += shortfall.excusable;
+	group->badness = FS_MAX(group->badness, 2 + 4 * lost);
+}
+
+/* Each rate has faults of its own, so that only links of one rate are folded together. */
+static const struct fs_fault *fault_of(struct fs_check *c, struct group *group, bool excused)
+{
+	if (group->faults[excused])
+		return group->faults[excused];
+	struct fs_fault *fault = fs_check_own_fault(c, excused ? &slow_by_design : &slow);
+
+	if (!fault)
+		return NULL;
+	fault->badness = group->badness;
+	fault->group = fs_naming_text(c->names, "%x-%x%s", group->rate.width, group->rate.speed,
+				      excused ? "-design" : "");
+	fault->many = fs_naming_text(
+		c->names, "links run at %s, slower than similar links%s",
+		fs_rate_name(c->f->technology, group->rate.width, group->rate.speed).text,
+		excused ? "; their hardware seems to be the reason" : "");
+	return group->faults[excused] = fault;
+}
+
+/* Names the end that cannot run at `expected`, or may not. Returns whether there is one. */
+static bool blame_end(struct fs_check *c, struct fs_finding *finding, const struct fs_port *port,
+		      struct fs_link_rate expected, bool by_setting)
+{
+	for (unsigned end = 0; finding && finding->place_count && end < 2;
+	     end++, port = fs_port_peer(c->f, port)) {
+		unsigned widths = by_setting ? port->width_enabled : port->width_supported;
+		unsigned speeds = by_setting ? port->speed_enabled : port->speed_supported;
+		const char *name = fs_name_port(c->names, port), *most;
+
+		if (widths && widths < expected.width)
+			most = fs_naming_text(c->names, "%ux", fs_width_lanes(fs_top_bit(widths)));
+		else if (speeds && speeds < expected.speed)
+			most = fs_speed_name(c->f->technology, fs_top_bit(speeds))
+				       ?: "a lower speed";
+		else
+			continue;
+		fs_finding_measure_at(finding, finding->places->port_id != fs_port_id(c->f, port));
+		FS_MEASURE(finding, by_setting ? "enabled" : "supported", most);
+		fs_finding_summary(finding,
+				   by_setting ? "%s; %s is configured for {this}"
+					      : "%s; %s supports only {this}",
+				   finding->summary, name);
+		if (finding->severity > FS_INFO)
+			fs_finding_action(finding,
+					  by_setting ? "%s is configured for {this}: change that "
+						       "setting, and reset the port."
+						     : "%s supports only {this}. To run faster, "
+						       "use another port or device.",
+					  name);
+		return true;
 	}
-	return "";
+	return false;
+}
+
+static void report_slow(struct survey *s, const struct fs_port *port, struct group *group)
+{
+	static const char *const reasons[] = { [BELOW_ENABLED] = "both ends allow",
+					       [BELOW_USUAL] = "similar links run at",
+					       [BELOW_SUPPORTED] = "both ends support" };
+	struct fs_check *c = s->c;
+	struct shortfall shortfall = shortfall_of(s, port, group);
+
+	if (!shortfall.of)
+		return;
+	bool excused = shortfall.excusable &&
+		       fs_share(group->excusable_count, group->slow_count) >= EXCUSED_SHARE;
+	struct fs_finding *finding = fs_check_find_at_link(c, fault_of(c, group, excused), port);
+
+	if (shortfall.of == BELOW_USUAL)
+		fs_finding_set_basis(finding, FS_INFERRED);
+	fs_check_measure_rate(c, finding, group->rate, shortfall.expected);
+	fs_finding_summary(finding, "%s runs at {rate}; %s {rate.expected}",
+			   fs_name_link(c->names, port), reasons[shortfall.of]);
+	if (shortfall.of != BELOW_ENABLED &&
+	    !blame_end(c, finding, port, shortfall.expected, false))
+		blame_end(c, finding, port, shortfall.expected, true);
 }
 
 /* Omni-Path drops a failing lane and keeps the link, and its nominal width, as they were. */
-static unsigned lanes_working(const struct fs_fabric *f, const struct fs_port *port)
-{
-	unsigned lanes = fs_width_lanes(fs_link_rate(f, port).width);
-
-	for (unsigned end = 0; end < 2; end++, port = fs_port_peer(f, port)) {
-		if (port->detail && fs_width_lanes(port->detail->downgrade_rx))
-			lanes = FS_MIN(lanes, fs_width_lanes(port->detail->downgrade_rx));
-		if (port->detail && fs_width_lanes(port->detail->downgrade_tx))
-			lanes = FS_MIN(lanes, fs_width_lanes(port->detail->downgrade_tx));
-	}
-	return lanes;
-}
-
-static void judge_link(struct survey *s, const struct fs_port *port,
-		       struct fs_check_class *degraded)
+static void report_lost_lanes(struct survey *s, const struct fs_port *port, struct group *group)
 {
 	struct fs_check *c = s->c;
-	const struct fs_fabric *f = c->f;
-	const struct fs_port *far = fs_port_peer(f, port);
-	struct fs_link_rate rate = fs_link_rate(f, port), usual = s->usual[is_trunk(f, port)];
-	struct fs_link_rate allowed = {
-		FS_MAX(best_common(port->width_enabled, far->width_enabled), rate.width),
-		FS_MAX(best_common(port->speed_enabled, far->speed_enabled), rate.speed)
-	};
-	struct fs_link_rate supported = {
-		FS_MAX(best_common(port->width_supported, far->width_supported), rate.width),
-		FS_MAX(best_common(port->speed_supported, far->speed_supported), rate.speed)
-	};
-	struct group *group = group_of(s, rate);
+	unsigned lanes = fs_width_lanes(group->rate.width), working = lanes;
 
-	/* An InfiniBand port may offer widths that its connector has no lanes for. */
-	if (f->technology == FS_INFINIBAND)
-		allowed.width = FS_MAX(FS_MIN(allowed.width, FS_4X), rate.width);
-	if (!group)
-		return;
-	if (lanes_working(f, port) < fs_width_lanes(rate.width))
-		fs_check_class_add(c, degraded, port, "%s has lost lanes: %u of %u work",
-				   fs_check_link_name(c, port), lanes_working(f, port),
-				   fs_width_lanes(rate.width));
-	bool below_allowed = share_of(f, rate, allowed) < 1,
-	     below_usual = share_of(f, rate, usual) < 1;
-	bool held_back = f->technology == FS_OMNI_PATH && share_of(f, rate, supported) < 1;
-
-	if (!below_allowed && !below_usual && !held_back)
-		return;
-	struct fs_link_rate expected = below_allowed ? allowed : below_usual ? usual : supported;
-	bool by_design = !below_allowed && is_by_design(s, port, rate, usual, group);
-
-	group->slow.badness =
-		FS_MAX(group->slow.badness, 2 + 4 * (1 - share_of(f, rate, expected)));
-	fs_check_class_add(c, by_design ? &group->by_design : &group->slow, port,
-			   "%s runs at %s, though %s %s%s", fs_check_link_name(c, port),
-			   fs_rate_name(f->technology, rate.width, rate.speed).text,
-			   below_allowed ? "both ends allow"
-			   : below_usual ? "its like run at"
-					 : "both ends support",
-			   fs_rate_name(f->technology, expected.width, expected.speed).text,
-			   below_allowed ? "" : restriction(c, port, expected));
-}
-
-static void report_class(struct fs_check *c, struct group *group, bool by_design)
-{
-	struct fs_check_class *slow = by_design ? &group->by_design : &group->slow;
-
-	slow->badness = group->slow.badness;
-	slow->kind = "link-slow";
-	slow->severity = by_design ? FS_INFO : FS_WARNING;
-	slow->many = fs_check_text(
-		c, "links run at %s, below their like%s",
-		fs_rate_name(c->f->technology, group->rate.width, group->rate.speed).text,
-		by_design ? ", as their hardware suggests they should" : "");
-	slow->action = by_design ? "Nothing, if these are older devices or split cables."
-				 : "Check that both ports may run faster. Then reseat the cable "
-				   "and reset the port; if it stays slow, replace the cable.";
-	fs_check_class_end(c, slow);
-}
-
-/* Hardware excuses a rate only if it explains nearly all such links, and never the others. */
-static void report_group(struct fs_check *c, struct group *group)
-{
-	struct fs_check_class *excused = &group->by_design;
-
-	if (excused->count < group->slow.count * 9) {
-		for (uint32_t i = 0; i < excused->count; i++)
-			fs_check_class_add(c, &group->slow, excused->cases[i].port, "%s",
-					   excused->cases[i].text);
-		excused->count = 0;
+	for (unsigned end = 0; end < 2; end++, port = fs_port_peer(c->f, port)) {
+		if (port->detail && fs_width_lanes(port->detail->downgrade_rx))
+			working = FS_MIN(working, fs_width_lanes(port->detail->downgrade_rx));
+		if (port->detail && fs_width_lanes(port->detail->downgrade_tx))
+			working = FS_MIN(working, fs_width_lanes(port->detail->downgrade_tx));
 	}
-	report_class(c, group, false);
-	report_class(c, group, true);
+	if (working == lanes)
+		return;
+	struct fs_finding *finding = fs_check_find_at_link(c, &lost_lanes, port);
+
+	FS_MEASURE_EXPECTED(finding, "lanes", working, lanes);
+	fs_finding_summary(finding, "%s has lost lanes: {lanes} of {lanes.expected} work",
+			   fs_name_link(c->names, port));
+}
+
+static void each_link(struct survey *s, void (*visit)(struct survey *s, const struct fs_port *port,
+						      struct group *group))
+{
+	const struct fs_fabric *f = s->c->f;
+
+	for (uint32_t i = 0; i < f->link_count; i++) {
+		const struct fs_port *port = &f->ports[f->links[i]];
+		struct group *group =
+			is_judged(f, port) ? group_of(s, fs_link_rate(f, port)) : NULL;
+
+		if (group)
+			visit(s, port, group);
+	}
+}
+
+static void report_link(struct survey *s, const struct fs_port *port, struct group *group)
+{
+	if (group->slow_count)
+		report_slow(s, port, group);
+	report_lost_lanes(s, port, group);
 }
 
 static void run(struct fs_check *c)
 {
-	struct fs_check_class degraded = {
-		"link-slow", FS_WARNING, 4, "links have lost lanes",
-		"Reseat the cable and reset the port; if lanes fail again, replace the cable."
-	};
 	const struct fs_fabric *f = c->f;
-	struct survey s = { c };
+	struct survey s = { .c = c };
 	uint32_t unknown = 0;
 
 	for (uint32_t i = 0; i < f->link_count; i++)
 		unknown += !fs_link_gbps(f, &f->ports[f->links[i]]);
-	for (uint32_t i = 0; i < f->link_count; i++)
-		if (is_judged(f, &f->ports[f->links[i]]))
-			count_link(&s, &f->ports[f->links[i]]);
+	each_link(&s, count_link);
 	find_usual(&s);
-	for (uint32_t i = 0; i < f->link_count; i++)
-		if (is_judged(f, &f->ports[f->links[i]]))
-			judge_link(&s, &f->ports[f->links[i]], &degraded);
-	for (uint32_t i = 0; i < s.group_count; i++)
-		report_group(c, &s.groups[i]);
-	fs_check_class_end(c, &degraded);
+	each_link(&s, weigh_link);
+	each_link(&s, report_link);
 	if (f->link_count && !s.group_count)
-		fs_findings_not_checked(&c->findings, FS_TOPIC_LINK_RATES,
+		fs_findings_not_checked(c->findings, FS_TOPIC_LINK_RATES,
 					"the input gives no width or speed that is known to us");
 	else if (unknown)
 		fs_findings_not_checked(
-			&c->findings, FS_TOPIC_LINK_RATES,
+			c->findings, FS_TOPIC_LINK_RATES,
 			"the input gives no width or speed that is known to us for %s link%s",
 			fs_grouped(unknown).text, fs_plural(unknown));
 	free(s.groups);
 	fs_map_free(&s.fastest_by_device);
 }
 
-const struct fs_check_rule fs_check_rates = { run };
+const struct fs_rule fs_rule_rates = { .run = run };

@@ -2,11 +2,26 @@
  * Ports whose link is up, but behind which nothing answers. A hung switch shows at every port that
  * leads to it, and the tables tell which those are: they send the same missing LIDs there.
  */
-#include "check/check.h"
+#include "check/rule.h"
+#include "util/array.h"
 
-#define ACTION                                                                            \
-	"See whether the device is hung, or protected by an M_Key. Power-cycle it if it " \
-	"is hung; if it is running, replace the cable."
+#define IF_HUNG                                                                                   \
+	"Check whether the device is hung, or protected by an M_Key. If it is hung, power-cycle " \
+	"it. If it is running, replace the cable."
+
+static const struct fs_fault alone = {
+	.kind = FS_KIND_NODE_UNRESPONSIVE,
+	.severity = FS_CRITICAL,
+	.badness = 9,
+	.action = IF_HUNG,
+	.many = "nodes do not answer, though their links are up",
+};
+static const struct fs_fault together = {
+	.kind = FS_KIND_NODE_UNRESPONSIVE,
+	.severity = FS_CRITICAL,
+	.badness = 10,
+	.action = IF_HUNG,
+};
 
 struct silent {
 	const struct fs_gap *gap;
@@ -45,7 +60,7 @@ static bool collect(struct search *s)
 {
 	const struct fs_fabric *f = s->c->f;
 
-	s->all = FS_NEW(&s->c->arena, struct silent, f->gap_count);
+	s->all = FS_NEW(s->c->arena, struct silent, f->gap_count);
 	for (uint32_t i = 0; s->all && i < f->gap_count; i++) {
 		const struct fs_port *port = fs_gap_silent_port(f, &f->gaps[i]);
 
@@ -55,7 +70,7 @@ static bool collect(struct search *s)
 			(struct silent){ &f->gaps[i], port, .leader = s->count, .members = 1 };
 		s->count++;
 	}
-	if (!s->count || !(s->by_port = FS_NEW(&s->c->arena, fs_id, f->port_count)))
+	if (!s->count || !(s->by_port = FS_NEW(s->c->arena, fs_id, f->port_count)))
 		return false;
 	memset(s->by_port, 0xff, f->port_count * sizeof(*s->by_port));
 	for (fs_id id = 0; id < s->count; id++)
@@ -75,7 +90,7 @@ static void follow_table(struct search *s, fs_id node, fs_id (*first)[2])
 {
 	const struct fs_check *c = s->c;
 	const struct fs_table *lft = c->f->nodes[node].sw->lft;
-	bool odd = c->tiers.is_tree && c->tiers.of_node[node] % 2;
+	bool odd = c->facts->tiers.is_tree && c->facts->tiers.of_node[node] % 2;
 
 	for (uint32_t lid = 1; lft && lid < lft->size && lid <= FS_MAX_UNICAST_LID; lid++) {
 		fs_id id = silent_at(s, node, lft->data[lid]);
@@ -126,8 +141,8 @@ static void join_bundles(struct search *s, fs_id node)
 static void group(struct search *s)
 {
 	const struct fs_fabric *f = s->c->f;
-	fs_id(*first)[2] = (fs_id(*)[2])FS_NEW(&s->c->arena, fs_id, 2 * (FS_MAX_UNICAST_LID + 1));
-	bool *concerned = FS_NEW(&s->c->arena, bool, f->node_count);
+	fs_id(*first)[2] = (fs_id(*)[2])FS_NEW(s->c->arena, fs_id, 2 * (FS_MAX_UNICAST_LID + 1));
+	bool *concerned = FS_NEW(s->c->arena, bool, f->node_count);
 	fs_id unrouted = FS_NONE, transit = FS_NONE;
 
 	if (!first || !concerned)
@@ -153,7 +168,7 @@ static void group(struct search *s)
 
 static void count_paths(struct search *s)
 {
-	const struct fs_routes *routes = &s->c->routes;
+	const struct fs_routes *routes = &s->c->facts->routes;
 
 	for (uint32_t i = 0; i < routes->fault_count; i++) {
 		fs_id id = silent_at(s, routes->faults[i].node, routes->faults[i].exit);
@@ -163,40 +178,45 @@ static void count_paths(struct search *s)
 	}
 }
 
-static struct fs_finding *headline(struct search *s, const struct silent **members, uint32_t count)
+static const char *gap_text(struct fs_check *c, const struct silent *one)
 {
-	struct fs_check *c = s->c;
-	const char *first = fs_check_port_name(c, members[0]->port), *action = ACTION, *summary;
+	return fs_name_within(c->names, one->gap->text, one->port->node);
+}
+
+static void summarize(struct fs_check *c, struct fs_finding *finding, const struct silent **members,
+		      uint32_t count)
+{
+	const char *first = fs_name_port(c->names, members[0]->port);
 	bool leads_to_missing = false;
 
 	for (uint32_t i = 0; i < count; i++)
 		leads_to_missing |= members[i]->missing_lids != 0;
+	FS_MEASURE(finding, "ports", count);
 	if (count == 1) {
-		summary = members[0]->gap->text;
+		fs_finding_summary(finding, "%s", gap_text(c, members[0]));
 	} else if (leads_to_missing) {
-		summary = fs_check_text(c,
-					"the switch behind %s and %u more port%s does not answer, "
-					"so all behind it is unknown",
-					first, count - 1, fs_plural(count - 1));
+		fs_finding_summary(finding,
+				   "the switch behind {ports} ports, such as %s, does not answer, "
+				   "so all behind it is unknown",
+				   first);
 	} else if (count == 2 && members[0]->known_lids &&
 		   members[0]->port->node != members[1]->port->node) {
-		summary = fs_check_text(c,
-					"%s and %s are up but pass nothing; they are probably the "
-					"ends of one cable",
-					first, fs_check_port_name(c, members[1]->port));
-		action = "Disable one of the two ports, so that the subnet manager routes around "
-			 "it, and replace the cable.";
+		fs_finding_summary(finding,
+				   "%s and %s are up but pass nothing; they are probably the ends "
+				   "of one cable",
+				   first, fs_name_port(c->names, members[1]->port));
+		fs_finding_action(finding, "Disable one of the two ports, so that the subnet "
+					   "manager routes around it, and replace the cable.");
 	} else {
-		summary = fs_check_text(c,
-					"nothing answers behind %u ports whose links are up, so "
-					"all behind them is unknown",
-					count);
+		fs_finding_summary(finding, "nothing answers behind {ports} ports whose links are "
+					    "up, so all behind them is unknown");
 	}
-	struct fs_finding *finding =
-		fs_finding_add(&c->findings, "node-unresponsive", FS_CRITICAL, "%s", summary);
+}
 
-	fs_finding_action(&c->findings, finding, "%s", action);
-	return finding;
+static int compare_ports(const void *a, const void *b)
+{
+	return FS_COMPARE((*(const struct silent *const *)a)->port,
+			  (*(const struct silent *const *)b)->port);
 }
 
 static void report(struct search *s, fs_id leader, const struct silent **members)
@@ -208,33 +228,32 @@ static void report(struct search *s, fs_id leader, const struct silent **members
 	for (fs_id id = 0; id < s->count; id++)
 		if (leader_of(s, id) == leader)
 			members[count++] = &s->all[id];
-	struct fs_finding *finding = headline(s, members, count);
+	/* The first place gives the key, so it must not depend on which query timed out first. */
+	FS_SORT(members, count, compare_ports);
+	struct fs_finding *finding = fs_check_find(c, &together);
 
-	if (paths)
+	summarize(c, finding, members, count);
+	if (paths) {
+		FS_MEASURE(finding, "routes", paths);
 		fs_finding_evidence(
-			&c->findings, finding,
-			"the tables send %s route%s between hosts that did answer in there",
-			fs_grouped(paths).text, fs_plural(paths));
+			finding, "{routes} route{s} between working hosts {leads|lead} through it");
+		fs_finding_set_harm(finding, fs_check_harm(c, together.badness, NULL) + 1);
+	}
 	for (uint32_t i = 0; i < count; i++) {
-		if (count > 1 && i < FS_CHECK_CLASS)
-			fs_finding_evidence(&c->findings, finding, "%s", members[i]->gap->text);
-		else if (i == FS_CHECK_CLASS)
-			fs_finding_evidence(&c->findings, finding,
-					    "and %u more, which --json lists", count - i);
+		if (count > 1 && i < FS_MANY)
+			fs_finding_evidence(finding, "%s", gap_text(c, members[i]));
 		fs_check_at_port(c, finding, members[i]->port);
 	}
-	fs_finding_set_harm(finding, fs_check_harm(c, 10, NULL) + (paths > 0));
+	fs_check_and_more(finding, count, FS_MANY);
 }
 
 static void run(struct fs_check *c)
 {
-	struct fs_check_class alone = { "node-unresponsive", FS_CRITICAL, 9,
-					"nodes do not answer, though their links are up", ACTION };
 	struct search s = { c };
 
 	if (!collect(&s))
 		return;
-	const struct silent **members = FS_NEW(&c->arena, const struct silent *, s.count);
+	const struct silent **members = FS_NEW(c->arena, const struct silent *, s.count);
 
 	group(&s);
 	count_paths(&s);
@@ -242,11 +261,11 @@ static void run(struct fs_check *c)
 		const struct silent *one = &s.all[id];
 
 		if (one->leader == id && one->members == 1 && !one->paths)
-			fs_check_class_add(c, &alone, one->port, "%s", one->gap->text);
+			fs_finding_summary(fs_check_find_at_port(c, &alone, one->port), "%s",
+					   gap_text(c, one));
 		else if (one->leader == id)
 			report(&s, id, members);
 	}
-	fs_check_class_end(c, &alone);
 }
 
-const struct fs_check_rule fs_check_silent = { run };
+const struct fs_rule fs_rule_silent = { .run = run };

@@ -1,16 +1,43 @@
-/* Cables between switches that are missing, judged by each switch's like. No plan confirms it. */
+/* Missing cables between switches, found by comparing each switch with similar ones: its siblings.
+ */
 #include <math.h>
 #include <stdlib.h>
 
-#include "check/check.h"
+#include "check/rule.h"
 #include "shape/dark_cables.h"
 #include "util/array.h"
+#include "util/scan.h"
 
-static const char look_there[] =
-	"Look for dark or unplugged cables there. If it is built so, silence this finding.";
+/* A port number is part of the design if this share of the siblings use it. */
+#define COMMON_PORT_SHARE 0.5
+/* A count of links is the design if this share of the siblings have it: in a tree; elsewhere. */
+#define TREE_NORM_SHARE (1.0 / 3)
+#define MESH_NORM_SHARE 0.5
+/* So many switches with one link fewer, and such a share of their siblings, are a design. */
+enum { MIN_PATTERN = 3 };
+#define DESIGN_SHARE 0.25
+/* From this share on, leaves without hosts are compared only with each other. */
+#define EMPTY_LEAF_SHARE 0.5
+/* An action names at most this many ports of a switch. */
+enum { MAX_PORTS_NAMED = 16 };
+
+static const struct fs_fault missing = {
+	.kind = FS_KIND_LINK_MISSING,
+	.severity = FS_WARNING,
+	.basis = FS_INFERRED,
+	.badness = 2,
+	.yields_to_plan = true,
+};
+static const struct fs_fault cable_down = {
+	.kind = FS_KIND_LINK_MISSING,
+	.severity = FS_WARNING,
+	.badness = 2,
+	.action = "Reseat the cable at both ends. If the link stays down, replace it.",
+	.yields_to_plan = true,
+};
 
 struct entry {
-	uint64_t like;	 /* equal for siblings */
+	uint64_t model;	 /* equal for siblings: see describe() */
 	uint64_t wiring; /* equal where the same ports lead to the same switches */
 	fs_id node;
 	unsigned count, usual;
@@ -32,9 +59,10 @@ struct switches {
 
 static bool counts(const struct fs_check *c, const struct fs_port *port)
 {
-	return fs_tiers_leads_on(&c->tiers, c->f, port);
+	return fs_tiers_leads_on(&c->facts->tiers, c->f, port);
 }
 
+/* Siblings have one tier, device id and number of ports, and all or none are inside a chassis. */
 static struct entry describe(const struct fs_check *c, fs_id id, bool by_hosts)
 {
 	const struct fs_node *node = &c->f->nodes[id];
@@ -48,11 +76,11 @@ static struct entry describe(const struct fs_check *c, fs_id id, bool by_hosts)
 			entry.wiring +=
 				fs_mix((uint64_t)fs_port_far_switch(c->f, port) << 8 | port->num);
 	}
-	entry.like = (uint64_t)(c->tiers.is_tree ? c->tiers.of_node[id] : 0) << 32 |
-		     (uint64_t)node->device_id << 16 |
-		     (node->flags & FS_NODE_PORTS_GUESSED ? 0 : node->num_ports) << 8 |
-		     (by_hosts && !c->tiers.hosts[id]) << 1 |
-		     (internal == entry.count && internal > FS_CHECK_CLASS);
+	entry.model = (uint64_t)(c->facts->tiers.is_tree ? c->facts->tiers.of_node[id] : 0) << 32 |
+		      (uint64_t)node->device_id << 16 |
+		      (node->flags & FS_NODE_PORTS_GUESSED ? 0 : node->num_ports) << 8 |
+		      (by_hosts && !c->facts->tiers.hosts[id]) << 1 |
+		      (internal == entry.count && internal > FS_MANY);
 	return entry;
 }
 
@@ -60,7 +88,7 @@ static int compare_entries(const void *a, const void *b)
 {
 	const struct entry *x = a, *y = b;
 
-	return FS_COMPARE(x->like, y->like) ?: FS_COMPARE(x->node, y->node);
+	return FS_COMPARE(x->model, y->model) ?: FS_COMPARE(x->node, y->node);
 }
 
 static bool is_free(const struct fs_port *port)
@@ -90,13 +118,15 @@ static unsigned usual_count(const struct fs_check *c, const struct entry *first,
 
 	for (unsigned n = 0; n <= FS_MAX_PORTS; n++) {
 		mode = having[n] >= having[mode] ? n : mode;
-		common_ports += first->using[n] * 2 >= first->sibling_count;
+		common_ports +=
+			fs_share(first->using[n], first -> sibling_count) >= COMMON_PORT_SHARE;
 	}
-	/* Where all are cabled alike, the ports in use show the design even if most have lost one.
-	 */
-	if (common_ports > mode && common_ports <= most + c->tiers.is_tree)
+	/* If all use the same ports, those show the design even when most have lost a link. */
+	if (common_ports > mode && common_ports <= most + c->facts->tiers.is_tree)
 		return common_ports;
-	return having[mode] * (c->tiers.is_tree ? 3 : 2) >= first->sibling_count ? mode : 0;
+	double needed = c->facts->tiers.is_tree ? TREE_NORM_SHARE : MESH_NORM_SHARE;
+
+	return fs_share(having[mode], first->sibling_count) >= needed ? mode : 0;
 }
 
 static bool lacks_only_last(const struct fs_check *c, const struct entry *entry)
@@ -125,18 +155,19 @@ static bool is_uneven_by_design(const struct switches *s, const struct entry *en
 		if (!near && entry->count >= entry->usual)
 			return false;
 	}
-	return lacking >= 3 && lacking * 4 >= count;
+	return lacking >= MIN_PATTERN && fs_share(lacking, count) >= DESIGN_SHARE;
 }
 
 static bool is_lost(const struct entry *entry, const struct fs_port *port)
 {
-	return is_free(port) && entry->using[port->num] * 2 >= entry->sibling_count;
+	return is_free(port) &&
+	       fs_share(entry->using[port->num], entry -> sibling_count) >= COMMON_PORT_SHARE;
 }
 
 static bool is_silent(const struct fs_check *c, const struct fs_port *port)
 {
 	return port->peer == FS_NONE && port->num && port->state >= FS_INIT &&
-	       c->silent[fs_port_id(c->f, port)];
+	       c->facts->silent[fs_port_id(c->f, port)];
 }
 
 /*
@@ -150,9 +181,12 @@ static void count_silent_ports(const struct fs_check *c, struct entry *entry,
 
 	fs_for_each_port(port, c->f, &c->f->nodes[entry->node]) {
 		any_lost |= is_lost(entry, port);
-		if (is_silent(c, port))
-			++*(others[port->num] > entry->using[port->num] ? &entry->in_doubt
-									: &entry->count);
+		if (!is_silent(c, port))
+			continue;
+		if (others[port->num] > entry->using[port->num])
+			entry->in_doubt++;
+		else
+			entry->count++;
 	}
 	if (any_lost)
 		entry->in_doubt = 0;
@@ -163,7 +197,7 @@ static void compare_siblings(struct switches *s, struct entry *entries, uint32_t
 {
 	struct fs_check *c = s->c;
 	uint32_t having[FS_MAX_PORTS + 1] = { 0 }, others[FS_MAX_PORTS + 1] = { 0 };
-	uint32_t *using = FS_NEW(&c->arena, uint32_t, FS_MAX_PORTS + 1);
+	uint32_t *using = FS_NEW(c->arena, uint32_t, FS_MAX_PORTS + 1);
 	struct entry *end = entries + count;
 	unsigned most = 0;
 
@@ -185,16 +219,16 @@ static void compare_siblings(struct switches *s, struct entry *entries, uint32_t
 
 	for (struct entry *entry = entries; entry < end; entry++)
 		entry->usual = usual;
-	if (c->tiers.is_tree)
+	if (c->facts->tiers.is_tree)
 		return;
 	bool uneven = is_uneven_by_design(s, entries, count);
 
 	if (uneven)
-		fs_findings_not_checked(&c->findings, FS_TOPIC_MISSING_LINKS,
+		fs_findings_not_checked(c->findings, FS_TOPIC_MISSING_LINKS,
 					"many switches have one link fewer than the rest, "
 					"seemingly by design; a plan would tell");
-	/* Each lost cable leaves two switches short, so in a small fabric those are soon the most.
-	 */
+	/* A lost cable leaves two switches short, and in a small fabric those are soon the
+	 * majority. */
 	for (struct entry *entry = entries; entry < end; entry++) {
 		unsigned free_ports = holes(c, entry);
 
@@ -251,32 +285,35 @@ static void add_lost_ports(struct fs_check *c, struct fs_finding *finding, struc
 	const struct fs_node *node = &c->f->nodes[entry->node];
 	unsigned lost = 0, wanted = entry->usual - entry->count;
 	/* Outside a tree siblings end at different ports, so the holes say more. */
-	bool only_holes = !c->tiers.is_tree && holes(c, entry) == wanted;
+	bool only_holes = !c->facts->tiers.is_tree && holes(c, entry) == wanted;
 
 	for (const struct fs_port *port = fs_node_port(c->f, entry->node, 0);
 	     port <= fs_node_port(c->f, entry->node, node->num_ports); port++) {
 		if (only_holes ? lost == wanted || !is_free(port) || !entry->using[port->num]
 			       : !is_lost(entry, port))
 			continue;
-		fs_id above = c->tiers.is_tree && wanted < FS_CHECK_CLASS
+		fs_id above = c->facts->tiers.is_tree && wanted < FS_MANY
 				      ? likely_neighbour(c, entry, port->num)
 				      : FS_NONE;
 		const struct fs_port *far = above == FS_NONE ? NULL : only_free_port(c, above);
+		const char *hint = "";
 
-		lost++;
-		if (finding && finding->evidence_count <
-				       (c->tiers.is_tree ? FS_CHECK_CLASS : 2 * FS_CHECK_CLASS))
+		if (above != FS_NONE)
+			hint = fs_finding_text(finding, "; it probably leads to %s",
+					       far ? fs_name_port(c->names, far)
+						   : fs_name_node(c->names, above));
+		if (finding &&
+		    finding->evidence_count < (c->facts->tiers.is_tree ? FS_MANY : 2 * FS_MANY))
 			fs_finding_evidence(
-				&c->findings, finding,
-				"%s has no link, though %s of its like use that port%s%s",
-				fs_check_port_name(c, port), is_lost(entry, port) ? "most" : "some",
-				above == FS_NONE ? "" : "; it probably leads to ",
-				above == FS_NONE ? ""
-				: far		 ? fs_check_port_name(c, far)
-						 : fs_check_node_name(c, above));
+				finding, "%s has no link, but %s similar switches use that port%s",
+				fs_name_port(c->names, port),
+				is_lost(entry, port) ? "most" : "some", hint);
+		lost++;
 		fs_check_at_port(c, finding, port);
-		if (far)
-			fs_check_at_far_end(c, finding, far);
+		if (far) {
+			fs_check_at_port(c, finding, far);
+			fs_check_join_ends(finding);
+		}
 	}
 	if (!lost)
 		fs_check_at_node(c, finding, entry->node);
@@ -289,7 +326,8 @@ static void add_lost_ports(struct fs_check *c, struct fs_finding *finding, struc
 static bool awaits_report(const struct fs_check *c, const struct entry *entry)
 {
 	return entry && entry->count + entry->in_doubt < entry->usual && !entry->reported &&
-	       (entry->count || !c->tiers.is_tree || c->tiers.of_node[entry->node] == 1);
+	       (entry->count || !c->facts->tiers.is_tree ||
+		c->facts->tiers.of_node[entry->node] == 1);
 }
 
 /* Outside a tree a lost cable leaves both of its switches short, so they are one finding. */
@@ -310,26 +348,74 @@ static struct entry *partner(const struct switches *s, struct entry *entry, uint
 	return first;
 }
 
+/* Such as "ports 33, 34 and 39 of leaf07": those that are the finding's places. */
+static const char *ports_to_check(struct fs_check *c, const struct fs_finding *finding, fs_id node)
+{
+	const char *list = "", *name = fs_name_node(c->names, node);
+	unsigned count = 0, last = 0;
+
+	for (uint32_t i = 0; i < finding->place_count; i++) {
+		const struct fs_place *place = &finding->places[i];
+
+		if (place->guid != c->f->nodes[node].guid || !place->port)
+			continue;
+		if (count++ && count <= MAX_PORTS_NAMED)
+			list = fs_naming_text(c->names, "%s%s%u", list, *list ? ", " : "", last);
+		last = place->port;
+	}
+	if (!count || count > MAX_PORTS_NAMED)
+		return fs_naming_text(c->names, "the dark ports of %s", name);
+	if (count == 1)
+		return fs_naming_text(c->names, "port %u of %s", last, name);
+	return fs_naming_text(c->names, "ports %s and %u of %s", list, last, name);
+}
+
+/* Call it when the finding has its places. `other` may be FS_NONE. */
+static void advise(struct fs_check *c, struct fs_finding *finding, fs_id node, fs_id other)
+{
+	if (!finding)
+		return;
+	const char *ports = ports_to_check(c, finding, node);
+	const char *lines = fs_naming_text(c->names, "`silence link-missing %s`",
+					   fs_name_for_settings(c->names, node));
+
+	if (other != FS_NONE) {
+		ports = fs_naming_text(c->names, "%s, and in %s", ports,
+				       ports_to_check(c, finding, other));
+		lines = fs_naming_text(c->names, "%s and `silence link-missing %s`", lines,
+				       fs_name_for_settings(c->names, other));
+	}
+	fs_finding_action(
+		finding, "Check the cable%s in %s. If this is by design, put %s in the settings.",
+		fs_starts_with(ports, "port ") && other == FS_NONE ? "" : "s", ports, lines);
+}
+
 static void report(struct fs_check *c, struct entry *entry, struct entry *other)
 {
-	double lost = 1 - (double)entry->count / entry->usual;
+	struct fs_finding *finding = fs_check_find(c, &missing);
+	const char *name = fs_name_node(c->names, entry->node);
+	bool is_tree = c->facts->tiers.is_tree;
+	double lost = 1 - fs_share(entry->count, entry->usual);
 
-	const char *name = fs_check_node_name(c, entry->node);
-	struct fs_finding *finding =
-		other ? fs_finding_add(&c->findings, "link-missing", FS_WARNING,
-				       "%s and %s have fewer links to other switches than the %u "
-				       "of their like",
-				       name, fs_check_node_name(c, other->node), entry->usual)
-		      : fs_finding_add(&c->findings, "link-missing", FS_WARNING,
-				       "%s has %u %s, where its like have %u", name, entry->count,
-				       c->tiers.is_tree ? entry->count == 1 ? "uplink" : "uplinks"
-							: "links to other switches",
-				       entry->usual);
-
+	FS_MEASURE_EXPECTED(finding, is_tree ? "uplinks" : "links", entry->count, entry->usual);
+	if (other)
+		fs_finding_summary(finding,
+				   "%s and %s lack links to other switches; similar switches have "
+				   "{this.expected}",
+				   name, fs_name_node(c->names, other->node));
+	else if (is_tree)
+		fs_finding_summary(finding,
+				   "%s has {this} uplink{s}; similar switches have {this.expected}",
+				   name);
+	else
+		fs_finding_summary(finding,
+				   "%s has {this} link{s} to other switches; similar switches have "
+				   "{this.expected}",
+				   name);
 	add_lost_ports(c, finding, entry);
 	if (other)
 		add_lost_ports(c, finding, other);
-	fs_finding_action(&c->findings, finding, "%s", look_there);
+	advise(c, finding, entry->node, other ? other->node : FS_NONE);
 	fs_finding_set_harm(finding,
 			    fs_check_harm(c, 2 + 7 * lost, fs_node_port(c->f, entry->node, 0)));
 }
@@ -344,25 +430,27 @@ static int compare_wirings(const void *a, const void *b)
 static void report_together(struct fs_check *c, struct entry **entries, uint32_t count)
 {
 	const struct entry *first = entries[0];
-	struct fs_finding *finding = fs_finding_add(
-		&c->findings, "link-missing", FS_WARNING,
-		"%u switches, such as %s, lack the same %u of the %u uplinks that their like have",
-		count, fs_check_node_name(c, first->node), first->usual - first->count,
-		first->usual);
+	struct fs_finding *finding = fs_check_find(c, &missing);
+	double lost = 1 - fs_share(first->count, first->usual);
 
+	FS_MEASURE(finding, "switches", count);
+	FS_MEASURE_EXPECTED(finding, "uplinks", first->count, first->usual);
+	fs_finding_summary(finding,
+			   "{switches} switches, such as %s, lack the same uplinks: they have "
+			   "{uplinks}; similar switches have {uplinks.expected}",
+			   fs_name_node(c->names, first->node));
 	for (uint32_t i = 0; i < count; i++)
 		add_lost_ports(c, finding, entries[i]);
-	fs_finding_action(&c->findings, finding,
-			  "Look at the switch that those ports should lead to: it may be off, or "
-			  "badly seated. If it is built so, silence this finding.");
-	fs_finding_set_harm(finding, fs_check_harm(c, 9 - 7.0 * first->count / first->usual, NULL) +
-					     log10(count));
+	fs_finding_action(finding, "Check the switch that those ports should lead to: it may be "
+				   "off, or badly seated. If this is by design, put `silence "
+				   "link-missing` with each switch's name in the settings.");
+	fs_finding_set_harm(finding, fs_check_harm(c, 2 + 7 * lost, NULL) + log10(count));
 }
 
 /* A switch that has gone leaves all those below it short in the same way. */
 static void report_common_losses(struct switches *s)
 {
-	struct entry **all = FS_NEW(&s->c->arena, struct entry *, s->count);
+	struct entry **all = FS_NEW(s->c->arena, struct entry *, s->count);
 	uint32_t count = 0;
 
 	for (uint32_t i = 0; all && i < s->count; i++)
@@ -371,9 +459,9 @@ static void report_common_losses(struct switches *s)
 	FS_SORT(all, count, compare_wirings);
 	for (uint32_t first = 0, end; first < count; first = end) {
 		for (end = first + 1; end < count && all[end]->wiring == all[first]->wiring &&
-				      all[end]->like == all[first]->like;)
+				      all[end]->model == all[first]->model;)
 			end++;
-		if (end - first >= FS_CHECK_CLASS)
+		if (end - first >= FS_MANY)
 			report_together(s->c, all + first, end - first);
 	}
 }
@@ -387,7 +475,8 @@ static void report_short_switches(struct switches *s)
 	for (struct entry *entry = s->entries; waiting; entry++) {
 		if (!awaits_report(s->c, entry))
 			continue;
-		struct entry *other = s->c->tiers.is_tree ? NULL : partner(s, entry, waiting);
+		struct entry *other =
+			s->c->facts->tiers.is_tree ? NULL : partner(s, entry, waiting);
 
 		report(s->c, entry, other);
 		waiting -= other ? 2 : 1;
@@ -400,52 +489,51 @@ static void describe_dark_cable(struct fs_check *c, struct fs_finding *finding,
 	const struct fs_port *port = &c->f->ports[cable->port];
 	const struct fs_port *far =
 		cable->far_port == FS_NONE ? NULL : &c->f->ports[cable->far_port];
-	const char *name = fs_check_port_name(c, port);
+	const char *name = fs_name_port(c->names, port);
 	const char *far_name =
-		far ? fs_check_port_name(c, far) : fs_check_node_name(c, cable->far_node);
+		far ? fs_name_port(c->names, far) : fs_name_node(c->names, cable->far_node);
 
 	if (cable->sign == FS_DARK_SERIAL)
-		fs_finding_evidence(&c->findings, finding,
-				    "%s and %s both hold %s, but have no link", name, far_name,
-				    fs_check_cable_name(c, port));
+		fs_finding_evidence(finding, "%s and %s both hold %s, but have no link", name,
+				    far_name, fs_name_cable(c->names, port));
 	else
 		fs_finding_evidence(
-			&c->findings, finding,
-			"%s has no link, though the ports %s it do; it probably leads to %s", name,
-			cable->sign == FS_DARK_GAP ? "around" : "next to", far_name);
+			finding, "%s has no link, but the ports %s it do; it probably leads to %s",
+			name, cable->sign == FS_DARK_GAP ? "around" : "next to", far_name);
 	fs_check_at_port(c, finding, port);
-	if (far)
-		fs_check_at_far_end(c, finding, far);
+	if (far) {
+		fs_check_at_port(c, finding, far);
+		fs_check_join_ends(finding);
+	}
 }
 
 static struct fs_finding *add_dark_cable(struct fs_check *c, const struct fs_dark_cable *cable)
 {
 	const struct fs_port *port = &c->f->ports[cable->port];
-	const char *near = fs_check_node_name(c, port->node),
-		   *far = fs_check_node_name(c, cable->far_node);
-	struct fs_finding *finding = fs_finding_add(
-		&c->findings, "link-missing", FS_WARNING, "%s",
-		cable->sign == FS_DARK_THIN
-			? fs_check_text(
-				  c,
-				  "%s and %s have %u link%s between them, where their like have %u",
-				  near, far, cable->links, fs_plural(cable->links), cable->usual)
-			: fs_check_text(c, "a cable between %s and %s %s down", near, far,
-					cable->sign == FS_DARK_SERIAL ? "is" : "seems"));
+	const char *near = fs_name_node(c->names, port->node),
+		   *far = fs_name_node(c->names, cable->far_node);
+	struct fs_finding *finding =
+		fs_check_find(c, cable->sign == FS_DARK_SERIAL ? &cable_down : &missing);
 
-	fs_finding_action(
-		&c->findings, finding, "%s",
-		cable->sign == FS_DARK_SERIAL
-			? "Reseat the cable at both ends; if the link stays down, replace it."
-			: look_there);
-	fs_finding_set_harm(finding, fs_check_harm(c, 2, fs_node_port(c->f, port->node, 0)));
+	if (cable->sign == FS_DARK_THIN) {
+		FS_MEASURE_EXPECTED(finding, "links", cable->links, cable->usual);
+		fs_finding_summary(finding,
+				   "%s and %s have {links} link{s} between them; similar pairs "
+				   "have {links.expected}",
+				   near, far);
+	} else {
+		fs_finding_summary(finding, "a cable between %s and %s %s down", near, far,
+				   cable->sign == FS_DARK_SERIAL ? "is" : "seems to be");
+	}
+	fs_finding_set_harm(finding,
+			    fs_check_harm(c, missing.badness, fs_node_port(c->f, port->node, 0)));
 	return finding;
 }
 
 /* The entry of a switch that this cable leaves short, if it has been reported. */
 static struct entry *reported_for(const struct switches *s, fs_id node, fs_id far)
 {
-	const struct fs_tiers *tiers = &s->c->tiers;
+	const struct fs_tiers *tiers = &s->c->facts->tiers;
 	struct entry *entry = s->by_node[node];
 
 	return entry && entry->reported &&
@@ -454,8 +542,7 @@ static struct entry *reported_for(const struct switches *s, fs_id node, fs_id fa
 		       : NULL;
 }
 
-/* Where most of the switches have lost a cable, or there are too few to compare, these still show.
- */
+/* These show even where most switches have lost a cable, or there are too few to compare. */
 static void report_dark_cables(struct switches *s)
 {
 	struct fs_check *c = s->c;
@@ -463,7 +550,7 @@ static void report_dark_cables(struct switches *s)
 	struct fs_dark_cables dark;
 	const struct fs_dark_cable *last = NULL;
 
-	c->arena.failed |= fs_dark_cables_find(&dark, c->f, &c->tiers) != 0;
+	c->arena->failed |= fs_dark_cables_find(&dark, c->f, &c->facts->tiers) != 0;
 	for (uint32_t i = 0; i < dark.count; i++) {
 		const struct fs_dark_cable *cable = &dark.items[i];
 		fs_id node = c->f->ports[cable->port].node;
@@ -478,6 +565,8 @@ static void report_dark_cables(struct switches *s)
 		    c->f->ports[last->port].node != node)
 			finding = add_dark_cable(c, cable);
 		describe_dark_cable(c, finding, cable);
+		if (finding && finding->fault == &missing)
+			advise(c, finding, node, FS_NONE);
 		last = cable;
 	}
 	free(dark.items);
@@ -488,8 +577,8 @@ static bool is_compared(const struct fs_check *c, fs_id id)
 	const struct fs_node *node = &c->f->nodes[id];
 
 	return node->type == FS_SWITCH && !(node->flags & FS_NODE_STUB) &&
-	       (!c->tiers.is_tree ||
-		(c->tiers.of_node[id] && c->tiers.of_node[id] < c->tiers.count));
+	       (!c->facts->tiers.is_tree || (c->facts->tiers.of_node[id] &&
+					     c->facts->tiers.of_node[id] < c->facts->tiers.count));
 }
 
 /* Cores that hang on one pod rank as leaves without hosts, and must not outvote the real ones. */
@@ -497,44 +586,42 @@ static bool many_leaves_are_empty(const struct fs_check *c)
 {
 	uint32_t leaves = 0, empty = 0;
 
-	for (fs_id id = 0; c->tiers.is_tree && id < c->f->node_count; id++) {
-		leaves += c->tiers.of_node[id] == 1;
-		empty += c->tiers.of_node[id] == 1 && !c->tiers.hosts[id];
+	for (fs_id id = 0; c->facts->tiers.is_tree && id < c->f->node_count; id++) {
+		leaves += c->facts->tiers.of_node[id] == 1;
+		empty += c->facts->tiers.of_node[id] == 1 && !c->facts->tiers.hosts[id];
 	}
-	return empty >= 2 && empty * 2 >= leaves;
+	return empty >= 2 && fs_share(empty, leaves) >= EMPTY_LEAF_SHARE;
 }
 
 static void run(struct fs_check *c)
 {
 	const struct fs_fabric *f = c->f;
-
-	if (c->partial)
-		return fs_findings_not_checked(&c->findings, FS_TOPIC_MISSING_LINKS,
-					       "the topology is incomplete");
-	struct switches s = { c, FS_NEW(&c->arena, struct entry, fs_fabric_counts(f).switches),
-			      FS_NEW(&c->arena, struct entry *, f->node_count) };
+	struct switches s = { c, FS_NEW(c->arena, struct entry, fs_fabric_counts(f).switches),
+			      FS_NEW(c->arena, struct entry *, f->node_count) };
 	bool by_hosts = many_leaves_are_empty(c);
 
-	if (c->arena.failed || !(f->content & FS_HAS_TOPOLOGY))
+	if (c->arena->failed || !(f->content & FS_HAS_TOPOLOGY))
 		return;
 	for (fs_id id = 0; id < f->node_count; id++)
 		if (is_compared(c, id))
 			s.entries[s.count++] =
-				describe(c, id, by_hosts && c->tiers.of_node[id] == 1);
+				describe(c, id, by_hosts && c->facts->tiers.of_node[id] == 1);
 	FS_SORT(s.entries, s.count, compare_entries);
 	for (uint32_t i = 0; i < s.count; i++)
 		s.by_node[s.entries[i].node] = &s.entries[i];
 	for (uint32_t first = 0, last; first < s.count; first = last) {
 		for (last = first + 1;
-		     last < s.count && s.entries[last].like == s.entries[first].like;)
+		     last < s.count && s.entries[last].model == s.entries[first].model;)
 			last++;
 		if (last - first > 1)
 			compare_siblings(&s, s.entries + first, last - first);
 	}
-	if (c->tiers.is_tree)
+	if (c->facts->tiers.is_tree)
 		report_common_losses(&s);
 	report_short_switches(&s);
 	report_dark_cables(&s);
 }
 
-const struct fs_check_rule fs_check_uplinks = { run };
+const struct fs_rule fs_rule_uplinks = { .run = run,
+					 .needs = FS_NEEDS_WHOLE_TOPOLOGY,
+					 .topic = FS_TOPIC_MISSING_LINKS };

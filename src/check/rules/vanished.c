@@ -1,9 +1,36 @@
 /*
- * A switch that has gone from a tree. All its neighbours lose a link, so none stands out from its
- * like; but they are the neighbours of a switch that remains, and each has a dark port.
+ * A switch that has gone from a tree. All its neighbours lose a link, so none of them stands out.
+ * But a similar switch that remains has the same neighbours, and each of those has a dark port.
  */
-#include "check/check.h"
+#include "check/rule.h"
 
+/* If more than this share of the leaves have a host in a port, that port is for hosts. */
+#define HOST_PORT_SHARE 0.125
+/* The share of a switch's neighbours that must count a lost link. A mere hole must be at all. */
+#define LOST_LINK_SHARE 0.75
+/* A tree has at most this many tiers, so a switch that ranks higher has lost its leaves. */
+enum { MOST_TIERS = 3 };
+
+static const struct fs_fault gone = {
+	.kind = FS_KIND_LINK_MISSING,
+	.severity = FS_WARNING,
+	.basis = FS_INFERRED,
+	.badness = 9,
+	.action = "Follow one of these cables, and check that the switch has power. If it was "
+		  "removed on purpose, reset these ports' counters.",
+	.yields_to_plan = true,
+};
+static const struct fs_fault room = {
+	.kind = FS_KIND_LINK_MISSING,
+	.severity = FS_INFO,
+	.basis = FS_INFERRED,
+	.badness = 9,
+	.action = "If the fabric is built this way, no action is needed. Otherwise follow one of "
+		  "these cables, and check that the switch has power.",
+	.yields_to_plan = true,
+};
+
+/* What a dark port shows: it lies between two that are in use, or it has counted a link-down. */
 enum sign { NO_SIGN, HOLE, LOST_LINK };
 
 struct search {
@@ -29,7 +56,7 @@ static bool is_hole(const struct fs_check *c, const struct fs_port *port)
 	fs_id left = fs_port_far_switch(c->f, port - 1), right = fs_port_far_switch(c->f, port + 1);
 
 	return left != FS_NONE && right != FS_NONE && left != right &&
-	       c->tiers.of_node[left] == c->tiers.of_node[right];
+	       c->facts->tiers.of_node[left] == c->facts->tiers.of_node[right];
 }
 
 /* Several are the empty slots of a chassis, or room to grow. */
@@ -49,7 +76,7 @@ static void count_hosts(struct search *s)
 	const struct fs_fabric *f = s->c->f;
 
 	for (fs_id id = 0; id < f->node_count; id++) {
-		if (s->c->tiers.of_node[id] != 1)
+		if (s->c->facts->tiers.of_node[id] != 1)
 			continue;
 		s->leaves++;
 		fs_for_each_port(port, f, &f->nodes[id])
@@ -69,7 +96,10 @@ static bool is_host_slot(const struct fs_fabric *f, const struct fs_port *dark)
 
 		if (!far)
 			continue;
-		++*(fs_port_on_switch(f, far) ? &uplinks : &hosts);
+		if (fs_port_on_switch(f, far))
+			uplinks++;
+		else
+			hosts++;
 		before = port < dark ? far : before;
 		after = port > dark && !after ? far : after;
 	}
@@ -88,12 +118,12 @@ static void find_signs(struct search *s)
 	count_hosts(s);
 	for (fs_id id = 0; id < c->f->port_count; id++) {
 		const struct fs_port *port = &c->f->ports[id];
-		unsigned tier = c->tiers.of_node[port->node];
+		unsigned tier = c->facts->tiers.of_node[port->node];
 
 		/* Where other leaves have a host, it is a host that is off. */
 		if (!tier || !port->num || !is_dark(port) ||
-		    (tier == 1 &&
-		     (s->hosts_at[port->num] * 8 > s->leaves || is_host_slot(c->f, port))))
+		    (tier == 1 && (fs_share(s->hosts_at[port->num], s->leaves) > HOST_PORT_SHARE ||
+				   is_host_slot(c->f, port))))
 			continue;
 		s->signs[id] = fs_counter_value(port->counters, FS_LINK_DOWNED) ? LOST_LINK
 			       : is_only_hole(c, port)				? HOLE
@@ -112,19 +142,19 @@ static void try_model(struct search *s, fs_id model, unsigned tier, enum sign si
 	fs_for_each_port(port, f, &f->nodes[model]) {
 		fs_id far = fs_port_far_switch(f, port);
 
-		if (far == FS_NONE || s->c->tiers.of_node[far] != tier ||
+		if (far == FS_NONE || s->c->facts->tiers.of_node[far] != tier ||
 		    s->marks[far] == model + 1)
 			continue;
 		s->marks[far] = model + 1;
 		neighbours[count++] = far;
 		showing += s->best[far] == sign;
 	}
-	if (showing < 2 || showing * 4 < count * (sign == HOLE ? 4 : 3))
+	if (showing < 2 || fs_share(showing, count) < (sign == HOLE ? 1 : LOST_LINK_SHARE))
 		return;
 	for (unsigned i = 0; i < count; i++)
 		fs_for_each_port(port, f, &f->nodes[neighbours[i]])
 			if (s->signs[fs_port_id(f, port)] == sign && !s->gone[fs_port_id(f, port)])
-				s->gone[fs_port_id(f, port)] = s->c->tiers.of_node[model];
+				s->gone[fs_port_id(f, port)] = s->c->facts->tiers.of_node[model];
 }
 
 /* A spine that has lost all its leaves hangs from the cores alone, and so ranks above them. */
@@ -144,56 +174,44 @@ static void try_orphan(struct search *s, fs_id node)
 static void report(struct search *s, unsigned tier, enum sign sign)
 {
 	struct fs_check *c = s->c;
-	const char *what = tier == 1		    ? "leaf"
-			   : tier == c->tiers.count ? "top-tier switch"
-						    : "middle-tier switch";
-	struct fs_finding *finding = NULL;
+	const char *what = tier == 1			   ? "leaf"
+			   : tier == c->facts->tiers.count ? "top-tier switch"
+							   : "middle-tier switch";
 	uint32_t count = 0, listed = 0;
 
 	for (fs_id id = 0; id < c->f->port_count; id++)
 		count += s->gone[id] == tier && s->signs[id] == sign;
 	if (!count)
 		return;
-	if (sign == LOST_LINK)
-		finding = fs_finding_add(&c->findings, "link-missing", FS_WARNING,
-					 "at least one %s seems to have gone: %u ports around it "
-					 "had a link, and have none now",
-					 what, count);
-	else
-		finding = fs_finding_add(&c->findings, "link-missing", FS_INFO,
-					 "the cabling has room for a %s that is not there: %u "
-					 "ports are dark between others in use",
-					 what, count);
+	struct fs_finding *finding = fs_check_find(c, sign == LOST_LINK ? &gone : &room);
+
+	FS_MEASURE(finding, "ports", count);
+	fs_finding_summary(finding,
+			   sign == LOST_LINK ? "at least one %s seems to have gone: {ports} ports "
+					       "around it had a link, and have none now"
+					     : "the cabling has room for a %s that is not there: "
+					       "{ports} ports are dark between others in use",
+			   what);
 	for (fs_id id = 0; id < c->f->port_count; id++) {
 		if (s->gone[id] != tier || s->signs[id] != sign)
 			continue;
-		if (listed++ < FS_CHECK_CLASS)
-			fs_finding_evidence(&c->findings, finding, "%s has no link",
-					    fs_check_port_name(c, &c->f->ports[id]));
+		if (listed++ < FS_MANY)
+			fs_finding_evidence(finding, "%s has no link",
+					    fs_name_port(c->names, &c->f->ports[id]));
 		fs_check_at_port(c, finding, &c->f->ports[id]);
 	}
-	fs_finding_action(
-		&c->findings, finding, "%s",
-		sign == LOST_LINK
-			? "Follow one of these cables, and see that the switch has power. If it "
-			  "was removed on purpose, reset these ports' counters."
-			: "Nothing, if it is built so. Otherwise follow one of these cables, and "
-			  "see that the switch has power.");
-	fs_finding_set_harm(finding, fs_check_harm(c, 9, NULL));
 }
 
 static void run(struct fs_check *c)
 {
 	const struct fs_fabric *f = c->f;
 
-	if (!c->tiers.is_tree || c->partial)
-		return;
-	struct search s = { c, FS_NEW(&c->arena, uint8_t, f->port_count),
-			    FS_NEW(&c->arena, uint8_t, f->node_count),
-			    FS_NEW(&c->arena, uint8_t, f->port_count),
-			    FS_NEW(&c->arena, fs_id, f->node_count) };
+	struct search s = { c, FS_NEW(c->arena, uint8_t, f->port_count),
+			    FS_NEW(c->arena, uint8_t, f->node_count),
+			    FS_NEW(c->arena, uint8_t, f->port_count),
+			    FS_NEW(c->arena, fs_id, f->node_count) };
 
-	if (c->arena.failed)
+	if (c->arena->failed)
 		return;
 	find_signs(&s);
 	for (enum sign sign = LOST_LINK; sign > NO_SIGN; sign--) {
@@ -203,14 +221,17 @@ static void run(struct fs_check *c)
 		/* A switch's upper neighbours first, since a dark port on a leaf says less. */
 		for (int side = 1; side >= -1; side -= 2)
 			for (fs_id id = 0; id < f->node_count; id++)
-				if (c->tiers.of_node[id] && c->tiers.of_node[id] + side)
-					try_model(&s, id, c->tiers.of_node[id] + side, sign);
+				if (c->facts->tiers.of_node[id] &&
+				    c->facts->tiers.of_node[id] + side)
+					try_model(&s, id, c->facts->tiers.of_node[id] + side, sign);
 		for (fs_id id = 0; sign == LOST_LINK && id < f->node_count; id++)
-			if (c->tiers.of_node[id] > 3 && c->tiers.of_node[id] == c->tiers.count)
+			if (c->facts->tiers.of_node[id] > MOST_TIERS &&
+			    c->facts->tiers.of_node[id] == c->facts->tiers.count)
 				try_orphan(&s, id);
-		for (unsigned tier = 1; tier <= c->tiers.count; tier++)
+		for (unsigned tier = 1; tier <= c->facts->tiers.count; tier++)
 			report(&s, tier, sign);
 	}
 }
 
-const struct fs_check_rule fs_check_vanished = { run };
+const struct fs_rule fs_rule_vanished = { .run = run,
+					  .needs = FS_NEEDS_TREE | FS_NEEDS_WHOLE_TOPOLOGY };

@@ -16,6 +16,7 @@
 #include "source/state_dir.h"
 
 enum { MAX_WAITING = 32, MAX_KEPT = 8, NICENESS = 10, LEAST_RELOAD_S = 30, MOST_RELOAD_S = 600 };
+enum { ALARM_BADNESS = 5 }; /* alarms keep no rank, so on the page they get a middling one */
 
 /* All of it belongs to the thread while that runs. */
 struct drawing {
@@ -45,9 +46,9 @@ static struct fs_finding *twin_of(const struct fs_check *c, uint32_t count,
 				  const struct fs_alarm *alarm)
 {
 	for (uint32_t i = 0; i < count && alarm->port_count; i++) {
-		struct fs_finding *finding = c->findings.items[i];
+		struct fs_finding *finding = c->findings->items[i];
 
-		if (strcmp(finding->kind, alarm->kind) != 0)
+		if (finding->kind != alarm->kind)
 			continue;
 		for (uint32_t at = 0; at < finding->place_count; at++)
 			if (finding->places[at].guid == alarm->ports->guid &&
@@ -57,35 +58,44 @@ static struct fs_finding *twin_of(const struct fs_check *c, uint32_t count,
 	return NULL;
 }
 
-static struct fs_finding *add_alarm(struct fs_check *c, const struct fs_alarm *alarm)
+static struct fs_finding *add_alarm(struct fs_check *c, const struct fs_alarm *alarm,
+				    const struct fs_fabric *remembered)
 {
-	struct fs_findings *list = &c->findings;
-	struct fs_finding *finding =
-		fs_finding_add(list, alarm->kind, alarm->severity, "%s", alarm->summary);
+	struct fs_fault fault = { .kind = alarm->kind < FS_KIND_COUNT ? alarm->kind
+								      : FS_KIND_INCOMPLETE_INPUT,
+				  .severity = alarm->severity,
+				  .badness = ALARM_BADNESS };
+	struct fs_finding *finding = fs_check_find(c, fs_check_own_fault(c, &fault));
 	struct fs_span line;
 
+	fs_finding_summary(finding, "%s", alarm->summary);
 	for (const char *at = alarm->evidence; fs_alarm_next_evidence(&at, &line);)
-		fs_finding_evidence(list, finding, "%.*s", line.length, line.text);
-	fs_finding_action(list, finding, "%s", alarm->action);
+		fs_finding_evidence(finding, "%.*s", line.length, line.text);
+	fs_finding_action(finding, "%s", alarm->action);
 	for (uint32_t i = 0; i < alarm->port_count; i++) {
 		const struct fs_alarm_port *at = &alarm->ports[i];
 		fs_id port = fs_port_at(c->f, at->guid, at->port);
+		fs_id earlier = fs_port_at(remembered, at->guid, at->port);
 
 		if (port != FS_NONE)
 			fs_check_at_port(c, finding, &c->f->ports[port]);
+		else if (earlier != FS_NONE)
+			fs_check_at_earlier_port(c, finding, remembered,
+						 &remembered->ports[earlier]);
 		else
-			fs_finding_place(
-				list, finding,
-				&(struct fs_place){ at->node, at->guid, at->port, FS_NONE });
+			fs_finding_place(finding, &(struct fs_place){ .node = at->node,
+								      .guid = at->guid,
+								      .port = at->port,
+								      .port_id = FS_NONE });
 	}
-	fs_finding_set_harm(finding, fs_check_harm(c, 5, NULL));
 	return finding;
 }
 
 /* Alarms know what one reading cannot: links and switches that are gone, and older faults. */
-static void add_alarms(struct fs_check *c, const struct fs_sweep_view *view)
+static void add_alarms(struct fs_check *c, void *context)
 {
-	uint32_t checked = c->findings.count;
+	const struct fs_sweep_view *view = context;
+	uint32_t checked = c->findings->count;
 
 	for (uint32_t i = 0; i < view->alarm_count; i++) {
 		const struct fs_alarm *alarm = &view->alarms[i];
@@ -93,8 +103,8 @@ static void add_alarms(struct fs_check *c, const struct fs_sweep_view *view)
 
 		if (!finding || finding->severity < alarm->severity ||
 		    finding->place_count < alarm->port_count)
-			finding = add_alarm(c, alarm);
-		fs_finding_evidence(&c->findings, finding, "an alarm has been open since %s",
+			finding = add_alarm(c, alarm, &view->watched->remembered);
+		fs_finding_evidence(finding, "an alarm has been open since %s",
 				    fs_time_utc(alarm->first_ms).text);
 	}
 }
@@ -105,9 +115,12 @@ static int draw(struct drawing *job, struct fs_error *err)
 	const struct fs_error *unsaved = &job->view->health.store_error;
 	struct fs_settings settings;
 	struct fs_fabric f = { 0 };
-	struct fs_check check = { &f, &settings };
-	struct fs_shape shape = { 0 };
-	struct fs_page page = { &check, &shape, .state_dir = options->state_dir,
+	struct fs_question question = { .settings = &settings,
+					.amend = add_alarms,
+					.context = job->view };
+	struct fs_verdict verdict = { 0 };
+	struct fs_page page = { .verdict = &verdict,
+				.state_dir = options->state_dir,
 				.reload_seconds = job->reload_seconds };
 
 	if (*unsaved->text)
@@ -116,18 +129,9 @@ static int draw(struct drawing *job, struct fs_error *err)
 	int status = *options->settings ? fs_settings_load(&settings, options->settings, err) : 0;
 
 	status = status ?: fs_state_load(&f, options->state_dir, page.period, err);
-	status = status ?: fs_check_run(&check, err);
-	if (!status) {
-		add_alarms(&check, job->view);
-		fs_settings_silence(&settings, &check.findings);
-		fs_settings_report_unused(&settings, &check.findings);
-		status = fs_check_conclude(&check, err);
-	}
-	if (!status && fs_shape_find(&shape, &f, &check.tiers))
-		status = fs_fail_memory(err);
+	status = status ?: fs_judge_subnet(&verdict, &f, &question, err);
 	status = status ?: fs_page_write(&job->text, &page, err);
-	fs_shape_free(&shape);
-	fs_check_free(&check);
+	fs_verdict_free(&verdict);
 	fs_fabric_free(&f);
 	fs_settings_free(&settings);
 	return status ?: job->text.error ? fs_fail_memory(err) : 0;

@@ -1,35 +1,19 @@
-/* Reads adapters and ports from sysfs (the kernel's sysfs-class-infiniband and sysfs-bus-pci). */
+/* The files are those of the kernel's sysfs-class-infiniband and sysfs-bus-pci. */
+#include "source/host/sysfs.h"
+
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/utsname.h>
+#include <time.h>
 #include <unistd.h>
 
-#include "check/host.h"
 #include "mad/adapter.h"
+#include "model/adapters.h"
 #include "util/array.h"
 #include "util/scan.h"
-
-const struct fs_transport_counter fs_transport_counters[FS_HOST_TRANSPORT_COUNTERS] = {
-	{ "rx_icrc_encapsulated", "RoCE packets with a bad checksum", true },
-	{ "req_transport_retries_exceeded", "sends that ran out of retries" },
-	{ "req_rnr_retries_exceeded", "sends that never found a receive buffer" },
-	{ "local_ack_timeout_err", "acknowledgement timeouts" },
-	{ "packet_seq_err", "sequence errors reported by peers" },
-	{ "out_of_sequence", "packets out of sequence" },
-	{ "implied_nak_seq_err", "read responses out of sequence" },
-	{ "duplicate_request", "duplicate requests" },
-	{ "out_of_buffer", "packets dropped for want of a receive buffer" },
-	{ "rnr_nak_retry_err", "receiver-not-ready replies" },
-	{ "roce_adp_retrans", "adaptive retransmissions" },
-	{ "np_ecn_marked_roce_packets", "packets that arrived marked as congested" },
-	{ "rp_cnp_handled", "congestion notifications obeyed" },
-	{ "rp_cnp_ignored", "congestion notifications ignored" },
-	/* Soft-RoCE's. */
-	{ "retry_exceeded_err", "sends that ran out of retries" },
-	{ "out_of_seq_request", "packets out of sequence" },
-};
 
 static const struct {
 	const char *file;
@@ -73,9 +57,12 @@ static unsigned read_leading(int folder, const char *name)
 	return strtoul(read_value(folder, "", name).text, NULL, 10);
 }
 
-static const char *read_text(struct fs_host *host, int folder, const char *name)
+/* NULL if it is empty. */
+static const char *read_text(struct fs_arena *arena, int folder, const char *name)
 {
-	return fs_arena_strdup(&host->arena, read_value(folder, "", name).text) ?: "";
+	struct value value = read_value(folder, "", name);
+
+	return *value.text ? fs_arena_strdup(arena, value.text) : NULL;
 }
 
 static uint64_t read_guid(int folder, const char *name)
@@ -94,108 +81,198 @@ static struct fs_pcie_link read_pcie(int device, const char *prefix)
 				      strtoul(read_value(device, prefix, "width").text, NULL, 10) };
 }
 
-static void read_port(struct fs_host *host, struct fs_host_port *port, int folder)
+static void read_counters(struct fs_counters *counters, struct fs_host_port *local, int folder)
 {
 	uint64_t value;
 
-	port->state = read_leading(folder, "state");
-	port->state = FS_MIN(port->state, FS_ACTIVE); /* 5 is ActiveDefer */
-	port->phys_state = read_leading(folder, "phys_state");
-	port->ethernet = !strcmp(read_value(folder, "", "link_layer").text, "Ethernet");
-	port->rate = read_text(host, folder, "rate");
-	port->gbps = strtod(port->rate, NULL);
-	if (strchr(port->rate, '('))
-		port->lanes = strtoul(strchr(port->rate, '(') + 1, NULL, 10);
-	for (size_t i = 0; i < FS_COUNT(port_counters); i++) {
+	for (size_t i = 0; counters && i < FS_COUNT(port_counters); i++) {
 		enum fs_counter id = port_counters[i].id;
 
 		if (fs_parse_number(read_value(folder, "counters/", port_counters[i].file).text,
 				    UINT64_MAX, &value))
-			fs_counters_set(&port->counters, id, value, fs_counter_info[id].ib_bits);
+			fs_counters_set(counters, id, value, fs_counter_info[id].ib_bits);
 	}
-	for (unsigned i = 0; i < FS_HOST_TRANSPORT_COUNTERS; i++)
+	for (unsigned i = 0; i < FS_TRANSPORT_COUNTERS; i++)
 		if (fs_parse_number(
 			    read_value(folder, "hw_counters/", fs_transport_counters[i].file).text,
-			    UINT64_MAX, &port->transport[i]))
-			port->transport_known |= 1U << i;
+			    UINT64_MAX, &local->transport[i]))
+			local->transport_known |= 1U << i;
 }
 
-static void read_adapter(struct fs_host *host, int device, const char *name, unsigned only)
+/* One port of an adapter, with the folders of both open. */
+struct place {
+	const char *adapter;
+	unsigned num;
+	int device, folder;
+};
+
+static unsigned read_technology(const struct place *at)
 {
-	struct fs_host_port common = {
-		.ca = fs_arena_strdup(&host->arena, name) ?: "",
-		.board = read_text(host, device, "board_id"),
-		.firmware = read_text(host, device, "fw_ver"),
-		.guid = read_guid(device, "node_guid"),
-		.system_guid = read_guid(device, "sys_image_guid"),
-		.omni_path = fs_adapter_is_omni_path(name),
-		.pcie = read_pcie(device, "device/current_link_"),
-		.pcie_max = read_pcie(device, "device/max_link_"),
-	};
-
-	for (common.num = only ?: 1; common.num <= (only ?: FS_MAX_PORTS); common.num++) {
-		char path[32];
-
-		snprintf(path, sizeof(path), "ports/%u", common.num);
-		int folder = openat(device, path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-
-		if (folder < 0)
-			break;
-		struct fs_host_port *port = FS_APPEND(host->ports, host->count);
-
-		host->arena.failed |= !port;
-		if (port) {
-			*port = common;
-			read_port(host, port, folder);
-		}
-		close(folder);
-	}
+	if (!strcmp(read_value(at->folder, "", "link_layer").text, "Ethernet"))
+		return FS_ETHERNET;
+	return fs_adapter_is_omni_path(at->adapter) ? FS_OMNI_PATH : FS_INFINIBAND;
 }
 
-int fs_host_read(struct fs_host *host, const char *root, const char *ca, unsigned num,
-		 struct fs_error *err)
+static int read_subnet(struct fs_fabric *f, struct fs_host_port *local, const struct place *at,
+		       struct fs_error *err)
+{
+	fs_id id = fs_fabric_add_node(f, read_guid(at->device, "node_guid"), FS_ADAPTER, at->num);
+	struct fs_port *port = id == FS_NONE ? NULL : fs_fabric_add_port(f, id, at->num);
+
+	if (!port)
+		return fs_fail_memory(err);
+	struct fs_node *node = &f->nodes[id];
+	unsigned state = read_leading(at->folder, "state");
+
+	f->technology = read_technology(at);
+	f->content = FS_HAS_COUNTERS;
+	node->name = fs_arena_strdup(&f->arena, at->adapter) ?: "";
+	node->system_guid = read_guid(at->device, "sys_image_guid");
+	node->psid = read_text(&f->arena, at->device, "board_id");
+	node->firmware = read_text(&f->arena, at->device, "fw_ver");
+	port->state = FS_MIN(state, FS_ACTIVE); /* 5 is ActiveDefer */
+	port->phys_state = read_leading(at->folder, "phys_state");
+	read_counters(fs_port_counters(f, port), local, at->folder);
+	int status = fs_fabric_finish(f, err);
+
+	local->port = fs_fabric_port(f, id, at->num);
+	return status;
+}
+
+static int read_port(struct fs_site *site, const struct place *at, struct fs_error *err)
+{
+	struct fs_site_host *host = site->hosts;
+	struct fs_fabric *f = FS_APPEND(site->subnets, site->subnet_count);
+	struct fs_host_port *local = f ? FS_APPEND(host->ports, host->port_count) : NULL;
+
+	if (!local)
+		return fs_fail_memory(err);
+	local->subnet = site->subnet_count - 1;
+	local->rate = read_text(&site->arena, at->folder, "rate") ?: "";
+	local->gbps = strtod(local->rate, NULL);
+	if (strchr(local->rate, '('))
+		local->lanes = strtoul(strchr(local->rate, '(') + 1, NULL, 10);
+	local->pcie = read_pcie(at->device, "device/current_link_");
+	local->pcie_max = read_pcie(at->device, "device/max_link_");
+	return read_subnet(f, local, at, err);
+}
+
+static int read_adapter(struct fs_site *site, const char *folder, const char *name, unsigned only,
+			struct fs_error *err)
+{
+	char path[PATH_MAX];
+	int status = 0;
+
+	snprintf(path, sizeof(path), "%s/class/infiniband/%s", folder, name);
+	struct place at = { .adapter = name,
+			    .device = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC) };
+
+	if (at.device < 0)
+		return 0;
+	for (at.num = only ?: 1; at.num <= (only ?: FS_MAX_PORTS) && !status; at.num++) {
+		snprintf(path, sizeof(path), "ports/%u", at.num);
+		at.folder = openat(at.device, path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+		if (at.folder < 0)
+			break;
+		status = read_port(site, &at, err);
+		close(at.folder);
+	}
+	close(at.device);
+	return status;
+}
+
+static int add_host(struct fs_site *site, const struct fs_mad_options *wanted, struct fs_error *err)
+{
+	struct fs_site_host *host = FS_APPEND(site->hosts, site->host_count);
+	struct utsname machine;
+
+	if (!host)
+		return fs_fail_memory(err);
+	if (uname(&machine))
+		return fs_fail_errno(err, "cannot tell this host's name");
+	struct fs_span name = { machine.nodename, strlen(machine.nodename) };
+
+	host->name = fs_arena_strndup(&site->arena, name.text, fs_host_short_length(name));
+	host->ports_chosen = wanted->ca || wanted->port;
+	return 0;
+}
+
+static int read_once(struct fs_site *site, const char *root, const struct fs_mad_options *wanted,
+		     struct fs_error *err)
 {
 	char path[PATH_MAX];
 	struct dirent **entries = NULL;
 
-	*host = (struct fs_host){ .chosen = ca || num };
 	snprintf(path, sizeof(path), "%s/class/infiniband", root);
 	int count = scandir(path, &entries, NULL, versionsort);
 
 	if (count < 0 && errno != ENOENT)
 		return fs_fail_errno(err, "cannot read %s", path);
+	int status = add_host(site, wanted, err);
+
 	for (int i = 0; i < count; i++) {
 		const char *name = entries[i]->d_name;
 
-		snprintf(path, sizeof(path), "%s/class/infiniband/%s", root, name);
-		int device = *name == '.' || (ca && strcmp(ca, name) != 0)
-				     ? -1
-				     : open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-
-		if (device >= 0) {
-			read_adapter(host, device, name, num);
-			close(device);
-		}
+		if (!status && *name != '.' && (!wanted->ca || !strcmp(wanted->ca, name)))
+			status = read_adapter(site, root, name, wanted->port, err);
 		free(entries[i]);
 	}
 	free(entries);
-	if (host->arena.failed)
-		return fs_fail_memory(err);
-	if (host->count)
+	if (status || site->arena.failed)
+		return status ?: fs_fail_memory(err);
+	if (site->subnet_count)
 		return 0;
-	if (host->chosen)
+	if (site->hosts->ports_chosen)
 		return fs_fail(err, -ENODEV,
 			       "this host has no such adapter or port; `fabscope check --host` "
 			       "lists them");
-	return fs_fail(
-		err, -ENODEV,
-		"this host has no RDMA adapter; if one is fitted, see that lspci lists it and "
-		"that its driver is loaded");
+	return fs_fail(err, -ENODEV,
+		       "this host has no RDMA adapter; if one is fitted, see that lspci lists it "
+		       "and that its driver is loaded");
 }
 
-void fs_host_free(struct fs_host *host)
+/* Gives a port its growth, unless it has only appeared since. */
+static void subtract(struct fs_site *site, struct fs_host_port *local,
+		     const struct fs_site *before, uint64_t ms)
 {
-	free(host->ports);
-	fs_arena_free(&host->arena);
-	*host = (struct fs_host){ 0 };
+	struct fs_fabric *f = &site->subnets[local->subnet];
+	struct fs_port *port = &f->ports[local->port];
+
+	for (uint32_t i = 0; i < before->hosts->port_count; i++) {
+		const struct fs_host_port *then = &before->hosts->ports[i];
+
+		if (fs_site_port(before, then)->num != port->num ||
+		    strcmp(fs_site_adapter(before, then)->name, fs_port_node(f, port)->name) != 0)
+			continue;
+		struct fs_counters *growth = fs_port_growth(f, port);
+
+		site->arena.failed |= !growth;
+		if (growth)
+			fs_counters_subtract(growth, port->counters,
+					     fs_site_port(before, then)->counters);
+		for (unsigned n = 0; n < FS_TRANSPORT_COUNTERS; n++)
+			local->transport[n] -=
+				local->transport[n] >= then->transport[n] ? then->transport[n] : 0;
+		f->growth_ms = ms;
+	}
+}
+
+int fs_sysfs_read(struct fs_site *site, const char *root, const struct fs_source *source,
+		  struct fs_error *err)
+{
+	struct fs_site before = { 0 };
+	uint64_t ns = (uint64_t)(source->interval * 1e9);
+
+	if (!ns)
+		return read_once(site, root, &source->live.mad, err);
+	int status = read_once(&before, root, &source->live.mad, err);
+
+	if (!status) {
+		nanosleep(&(struct timespec){ ns / 1000000000, ns % 1000000000 }, NULL);
+		status = read_once(site, root, &source->live.mad, err);
+	}
+	for (uint32_t i = 0; !status && i < site->hosts->port_count; i++)
+		subtract(site, &site->hosts->ports[i], &before, FS_MAX(ns / 1000000, 1));
+	fs_site_free(&before);
+	return status ?: site->arena.failed ? fs_fail_memory(err) : 0;
 }

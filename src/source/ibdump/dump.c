@@ -322,7 +322,7 @@ void fs_dump_unknown_counter(struct fs_parse *p, enum fs_gap_kind kind, const ch
 			     size_t length)
 {
 	if (fs_dump_is_new(p, fs_hash(name, length)))
-		fs_fabric_gap(p->f, kind, "input", 0, 0,
+		fs_fabric_gap(p->f, kind, FS_TOPIC_INPUT, 0, 0,
 			      "%s:%lu: the counter %.*s is not zero, and no check knows it",
 			      p->in->name, p->in->line, (int)FS_MIN(length, (size_t)80), name);
 }

@@ -37,7 +37,7 @@ static void end_title(struct fs_parse *p)
 
 	if (!s->bare_title)
 		return;
-	fs_fabric_gap(p->f, FS_GAP_UNREAD, "input", 0, 0,
+	fs_fabric_gap(p->f, FS_GAP_UNREAD, FS_TOPIC_INPUT, 0, 0,
 		      "%s:%lu: the counters below this title are missing", p->in->name,
 		      s->bare_title);
 	s->bare_title = 0;
@@ -183,7 +183,7 @@ static void compare_port_count(struct fs_parse *p, const char *at)
 		return;
 	if (listed > s->port_lines)
 		fs_fabric_gap(
-			p->f, FS_GAP_UNREAD, "input", 0, 0,
+			p->f, FS_GAP_UNREAD, FS_TOPIC_INPUT, 0, 0,
 			"%s:%lu: the summary counts more ports with errors (%s) than are listed",
 			p->in->name, p->in->line, fs_grouped(listed).text);
 	s->port_lines = 0;

@@ -1,7 +1,8 @@
-/* Turns a collector's totals and topology into findings, and those into alarms. */
+/* Puts each sweep before the judge, with what is remembered of earlier ones, and keeps the alarms.
+ */
 #pragma once
 
-#include "check/check.h"
+#include "check/judge.h"
 #include "perfmgr/alarms.h"
 #include "perfmgr/reader.h"
 
@@ -10,8 +11,8 @@ struct fs_baseline {
 	int64_t clock_ms;
 };
 
-/* What is kept between sweeps. Zero it, then call fs_judge_start(). */
-struct fs_judge {
+/* What is kept between sweeps. Zero it, then call fs_monitor_start(). */
+struct fs_monitor {
 	/* The rules see growth since `older`, which `newer` replaces every half window. */
 	struct fs_baseline older, newer, congestion;
 	struct fs_totals judged; /* at the last judgement */
@@ -20,7 +21,7 @@ struct fs_judge {
 };
 
 /* One sweep to be judged. */
-struct fs_case {
+struct fs_monitored_sweep {
 	struct fs_watched *watched;
 	const struct fs_totals *totals;
 	const struct fs_port_health *health;
@@ -30,11 +31,7 @@ struct fs_case {
 };
 
 /* `saved` is where an earlier run stopped, so that what happened since is judged too. */
-int fs_judge_start(struct fs_judge *judge, const struct fs_replay *saved);
-int fs_judge_run(struct fs_judge *judge, const struct fs_case *c, struct fs_alarms *alarms,
-		 struct fs_error *err);
-void fs_judge_free(struct fs_judge *judge);
-
-/* For judge.c: the findings about nodes and links that were there and are not. */
-enum { FS_MARK_CABLED = 1, FS_MARK_EXCUSED = 2 };
-void fs_judge_losses(struct fs_check *check, const struct fs_case *c, uint8_t *marks);
+int fs_monitor_start(struct fs_monitor *monitor, const struct fs_replay *saved);
+int fs_monitor_run(struct fs_monitor *monitor, const struct fs_monitored_sweep *c,
+		   struct fs_alarms *alarms, struct fs_error *err);
+void fs_monitor_free(struct fs_monitor *monitor);

@@ -1,17 +1,80 @@
 /* Turns the comparison with a plan into findings: one for each cause. */
+#include <ctype.h>
+#include <inttypes.h>
+
+#include "check/rule.h"
+#include "model/adapters.h"
 #include "model/name_index.h"
-#include "plan/compare.h"
-#include "query/describe.h"
 #include "util/array.h"
 
-enum { MAX_MOVES_IN_ACTION = 4 };
+/* A plan may round a rate up by this factor. */
+#define ROUNDING 1.01
+
+enum { MAX_MOVES_IN_ACTION = 4, MAX_CHAIN_ENDS = 256 };
+
+static const struct fs_fault miswired = {
+	.kind = FS_KIND_MISWIRED,
+	.severity = FS_WARNING,
+	.badness = 6,
+};
+static const struct fs_fault missing = {
+	.kind = FS_KIND_LINK_MISSING,
+	.severity = FS_WARNING,
+};
+static const struct fs_fault slow = {
+	.kind = FS_KIND_LINK_SLOW,
+	.severity = FS_WARNING,
+	.badness = 4,
+	.action = "Reseat the cable. If that does not help, replace it.",
+	.always_folds = true,
+	.yields_to_kind = true,
+};
+static const struct fs_fault unplanned = {
+	.kind = FS_KIND_LINK_UNPLANNED,
+	.severity = FS_WARNING,
+	.action = "Add the cables to the plan, or remove them.",
+};
+static const struct fs_fault renamed = {
+	.kind = FS_KIND_PLAN_NAME,
+	.severity = FS_INFO,
+	.action = "Correct the names, or the plan.",
+};
+static const struct fs_fault contradiction = {
+	.kind = FS_KIND_PLAN_CONTRADICTION,
+	.severity = FS_WARNING,
+	.badness = 10,
+	.action = "Correct the plan.",
+};
+static const struct fs_fault unnamed = {
+	.kind = FS_KIND_PLAN_UNVERIFIED,
+	.aspect = "unnamed",
+	.severity = FS_INFO,
+	.action = "Start rdma-ndd on those hosts, and check again.",
+};
+static const struct fs_fault unclear_port = {
+	.kind = FS_KIND_PLAN_UNVERIFIED,
+	.aspect = "port",
+	.severity = FS_WARNING,
+	.badness = 4,
+	.action = "Write the adapter's name in those cells, such as mlx5_3, or give its GUID.",
+};
+static const struct fs_fault behind_silent = {
+	.kind = FS_KIND_PLAN_UNVERIFIED,
+	.aspect = "silent",
+	.severity = FS_WARNING,
+};
+static const struct fs_fault past_cut = {
+	.kind = FS_KIND_PLAN_UNVERIFIED,
+	.aspect = "cut",
+	.severity = FS_INFO,
+	.action = "Collect the topology again.",
+};
 
 struct writer {
 	const struct fs_plan_result *result;
 	const struct fs_fabric *f;
 	struct fs_check *c;
-	struct fs_findings *list;
-	uint8_t *called_slow; /* by port: a check, or an earlier row, has said so */
+	uint8_t *called_slow; /* by port: an earlier row has said so */
 };
 
 /* A row, under what it has in common with those that share its finding. */
@@ -37,49 +100,95 @@ static const char *end_words(struct writer *w, uint32_t row, int side)
 	fs_id port = w->result->links[row].ends[side].port;
 
 	return port != FS_NONE
-		       ? fs_check_port_name(w->c, &w->f->ports[port])
-		       : fs_plan_end_words(&w->result->plan->rows[row].ends[side], &w->c->arena);
+		       ? fs_name_port(w->c->names, &w->f->ports[port])
+		       : fs_plan_end_words(&w->result->plan->rows[row].ends[side], w->c->arena);
 }
 
 static const char *origin(struct writer *w, uint32_t row)
 {
 	const struct fs_plan_row *at = &w->result->plan->rows[row];
 	const char *file = strrchr(at->file, '/') ? strrchr(at->file, '/') + 1 : at->file;
-	const char *place = at->line ? fs_check_text(w->c, "%s:%u", file, at->line) : file;
+	const char *place = at->line ? fs_naming_text(w->c->names, "%s:%u", file, at->line) : file;
 
-	return *at->label ? fs_check_text(w->c, "%s, label %s", place, at->label) : place;
+	return *at->label ? fs_naming_text(w->c->names, "%s, label %s", place, at->label) : place;
 }
 
 static const char *row_words(struct writer *w, uint32_t row)
 {
-	return fs_check_text(w->c, "%s to %s", end_words(w, row, 0), end_words(w, row, 1));
+	return fs_naming_text(w->c->names, "%s to %s", end_words(w, row, 0), end_words(w, row, 1));
+}
+
+/* A device that only the plan knows is a host if the plan speaks of its adapter. */
+static const char *absent_host(struct writer *w, const struct fs_plan_end *end, const char *name)
+{
+	if (!end->port_numbers_adapters && *end->port && !name[fs_plan_owner_length(name)])
+		return NULL;
+	return fs_arena_strndup(w->c->arena, name, strcspn(name, " ."));
 }
 
 static void place_end(struct writer *w, struct fs_finding *finding, uint32_t row, int side)
 {
 	const struct fs_planned_end *at = &w->result->links[row].ends[side];
 	const struct fs_plan_end *end = &w->result->plan->rows[row].ends[side];
-	struct fs_place place = { NULL, end->guid, at->number, FS_NONE };
+	struct fs_place place = { .guid = end->guid, .port = at->number, .port_id = FS_NONE };
 
-	if (at->port != FS_NONE) {
-		fs_check_at_port(w->c, finding, &w->f->ports[at->port]);
-		return;
-	}
-	place.node = fs_plan_end_name(end, &w->c->arena);
+	if (at->port != FS_NONE)
+		return fs_check_at_port(w->c, finding, &w->f->ports[at->port]);
 	if (at->node != FS_NONE) {
-		place.node = w->f->nodes[at->node].name;
-		place.guid = w->f->nodes[at->node].guid;
+		const struct fs_node *node = &w->f->nodes[at->node];
+		struct fs_span host = fs_adapter_host(node);
+
+		place.node = node->name;
+		place.guid = node->guid;
+		if (fs_node_is_host(node))
+			place.host = fs_arena_strndup(w->c->arena, host.text, host.length);
+	} else {
+		place.node = fs_plan_end_name(end, w->c->arena);
+		place.host = at->absent ? absent_host(w, end, place.node) : NULL;
 	}
-	fs_finding_place(w->list, finding, &place);
+	fs_finding_place(finding, &place);
+}
+
+/* The end that gives the key. It is the one that the other rules and the daemon would name. */
+static int first_side(struct writer *w, uint32_t row)
+{
+	const struct fs_planned_link *link = &w->result->links[row];
+
+	if (link->ends[0].port == FS_NONE || link->ends[1].port == FS_NONE)
+		return link->ends[1].port != FS_NONE;
+	const struct fs_port *one = &w->f->ports[link->ends[0].port],
+			     *other = &w->f->ports[link->ends[1].port];
+
+	/* Once its link is down, a host may not be in the fabric at all. */
+	if (link->state == FS_PLAN_MISSING &&
+	    fs_port_on_switch(w->f, one) != fs_port_on_switch(w->f, other))
+		return fs_port_on_switch(w->f, other);
+	return fs_naming_lower(w->c->names, one, other) == other;
 }
 
 /* As one link, so that either end can silence it. */
 static void place_row(struct writer *w, struct fs_finding *finding, uint32_t row)
 {
-	place_end(w, finding, row, 0);
-	place_end(w, finding, row, 1);
-	if (finding && finding->place_count)
-		finding->places[finding->place_count - 1].far_end = true;
+	int side = first_side(w, row);
+
+	place_end(w, finding, row, side);
+	place_end(w, finding, row, !side);
+	fs_check_join_ends(finding);
+}
+
+/* A finding about `count` links or rows of the plan. */
+static struct fs_finding *find(struct writer *w, const struct fs_fault *fault, uint32_t count)
+{
+	struct fs_finding *finding = fs_check_find(w->c, fault);
+
+	FS_MEASURE(finding, "count", count);
+	return finding;
+}
+
+/* One link is of middling badness, and about two dozen are nearly the worst. */
+static double badness_of_links(uint32_t count)
+{
+	return FS_MIN(3 + count / 4.0, 9);
 }
 
 /* Lists each row as evidence, and both its ends as places. */
@@ -87,7 +196,7 @@ static void list_rows(struct writer *w, struct fs_finding *finding, const struct
 		      uint32_t count)
 {
 	for (uint32_t i = 0; i < count; i++) {
-		fs_finding_evidence(w->list, finding, "planned: %s (%s)", row_words(w, rows[i].row),
+		fs_finding_evidence(finding, "planned: %s (%s)", row_words(w, rows[i].row),
 				    origin(w, rows[i].row));
 		place_row(w, finding, rows[i].row);
 	}
@@ -117,17 +226,18 @@ static const char *move_words(struct writer *w, uint32_t row, bool alone)
 	const char *to = end_words(w, row, !link->stays);
 
 	if (link->ends[0].absent || link->ends[1].absent)
-		return fs_check_text(w->c,
-				     "find %s, which is not in the fabric, or correct the plan",
-				     end_words(w, row, link->ends[1].absent));
+		return fs_naming_text(w->c->names,
+				      "find %s, which is not in the fabric, or correct the plan",
+				      end_words(w, row, link->ends[1].absent));
 	if (!now)
-		return fs_check_text(w->c, "cable %s", row_words(w, row));
+		return fs_naming_text(w->c->names, "cable %s", row_words(w, row));
 	const struct fs_port *there = actual_peer(w, row, !link->stays);
 
-	return fs_check_text(w->c, "move the plug in %s to %s%s", fs_check_port_name(w->c, now), to,
-			     there && alone ? fs_check_text(w->c, ", where %s is plugged in now",
-							    fs_check_port_name(w->c, there))
-					    : "");
+	return fs_naming_text(
+		w->c->names, "move the plug in %s to %s%s", fs_name_port(w->c->names, now), to,
+		there && alone ? fs_naming_text(w->c->names, ", where %s is plugged in now",
+						fs_name_port(w->c->names, there))
+			       : "");
 }
 
 static void place_once(struct writer *w, struct fs_finding *finding, const struct fs_port *port)
@@ -150,7 +260,8 @@ static void write_miswired(struct writer *w, const struct keyed *rows, uint32_t 
 {
 	uint32_t first = rows[0].row;
 	int side = cabled_side(w, first);
-	const char *summary, *action = "";
+	struct fs_finding *finding = find(w, &miswired, count);
+	const char *action = "";
 	bool ring = true;
 
 	for (uint32_t i = 0; i < 2 * count && count == 2; i++) {
@@ -161,47 +272,45 @@ static void write_miswired(struct writer *w, const struct keyed *rows, uint32_t 
 				 fs_port_id(w->f, peer) == other[1].port);
 	}
 	if (count == 1)
-		summary = fs_check_text(w->c, "%s is cabled to %s, not to %s",
-					end_words(w, first, side),
-					fs_check_port_name(w->c, actual_peer(w, first, side)),
-					end_words(w, first, !side));
+		fs_finding_summary(finding, "%s is cabled to %s, not to %s",
+				   end_words(w, first, side),
+				   fs_name_port(w->c->names, actual_peer(w, first, side)),
+				   end_words(w, first, !side));
 	else if (count == 2 && ring)
-		summary = fs_check_text(w->c, "the cables in %s and %s are swapped",
-					end_words(w, first, !side),
-					end_words(w, rows[1].row, !cabled_side(w, rows[1].row)));
+		fs_finding_summary(finding, "the cables in %s and %s are swapped",
+				   end_words(w, first, !side),
+				   end_words(w, rows[1].row, !cabled_side(w, rows[1].row)));
 	else
-		summary = fs_check_text(w->c, "%u cables are mixed up, starting at %s", count,
-					end_words(w, first, side));
-	struct fs_finding *finding = fs_finding_add(w->list, "miswired", FS_WARNING, "%s", summary);
-
+		fs_finding_summary(finding, "{count} cables are mixed up, starting at %s",
+				   end_words(w, first, side));
 	for (uint32_t i = 0; i < count; i++) {
 		uint32_t row = rows[i].row;
 
 		side = cabled_side(w, row);
-		fs_finding_evidence(w->list, finding, "%s goes to %s; planned: %s (%s)",
+		fs_finding_evidence(finding, "%s goes to %s; planned: %s (%s)",
 				    end_words(w, row, side),
-				    fs_check_port_name(w->c, actual_peer(w, row, side)),
+				    fs_name_port(w->c->names, actual_peer(w, row, side)),
 				    end_words(w, row, !side), origin(w, row));
 		place_row(w, finding, row);
 		if (i < MAX_MOVES_IN_ACTION)
-			action = fs_check_text(w->c, "%s%s%s", action, i ? "; " : "",
-					       move_words(w, row, count == 1));
+			action = fs_naming_text(w->c->names, "%s%s%s", action, i ? "; " : "",
+						move_words(w, row, count == 1));
 	}
 	/* The end of a chain lies outside the rows. */
-	for (uint32_t i = 0; i < FS_MIN(count, 256); i++)
+	for (uint32_t i = 0; i < FS_MIN(count, MAX_CHAIN_ENDS); i++)
 		place_once(w, finding, actual_peer(w, rows[i].row, cabled_side(w, rows[i].row)));
-	fs_finding_action(w->list, finding, "%s%s", action,
+	fs_finding_action(finding, "%c%s%s.", toupper((uint8_t)*action), action + !!*action,
 			  count > MAX_MOVES_IN_ACTION ? "; and so on, as the evidence lists" : "");
-	fs_finding_set_harm(finding,
-			    fs_check_harm(w->c, 6, actual_peer(w, first, cabled_side(w, first))));
+	fs_finding_set_harm(finding, fs_check_harm(w->c, miswired.badness,
+						   actual_peer(w, first, cabled_side(w, first))));
 }
 
 /* The host or switch that an absent end belongs to. */
 static const char *owner_of(struct writer *w, uint32_t row, int side)
 {
-	const char *name = fs_plan_end_name(&w->result->plan->rows[row].ends[side], &w->c->arena);
+	const char *name = fs_plan_end_name(&w->result->plan->rows[row].ends[side], w->c->arena);
 
-	return fs_check_text(w->c, "%.*s", (int)fs_plan_owner_length(name), name);
+	return fs_naming_text(w->c->names, "%.*s", (int)fs_plan_owner_length(name), name);
 }
 
 static uint64_t owner_key(struct writer *w, uint32_t row, int side)
@@ -216,27 +325,26 @@ static void write_missing(struct writer *w, const struct keyed *rows, uint32_t c
 	uint32_t row = rows[0].row;
 	const struct fs_planned_link *link = &w->result->links[row];
 	fs_id port = link->ends[!rows[0].side].port;
-	struct fs_finding *finding;
+	struct fs_finding *finding = find(w, &missing, count);
+	const char *owner = owner_of(w, row, rows[0].side);
 
 	if (count > 1) {
-		const char *owner = owner_of(w, row, rows[0].side);
-
-		finding = fs_finding_add(w->list, "link-missing", FS_WARNING,
-					 "%u planned links of %s are missing", count, owner);
-		fs_finding_action(w->list, finding,
-				  "check that %s has power, and the name that the plan gives it",
-				  owner);
+		fs_finding_summary(finding, "{count} planned links of %s are missing", owner);
+		fs_finding_action(
+			finding,
+			"Check that %s has power, and that the plan gives its name correctly.",
+			owner);
 	} else {
-		finding = fs_finding_add(w->list, "link-missing", FS_WARNING,
-					 "the planned link from %s is missing", row_words(w, row));
+		fs_finding_summary(finding, "the planned link from %s is missing",
+				   row_words(w, row));
 		if (link->ends[rows[0].side].absent)
-			fs_finding_action(w->list, finding, "check that %s is up, then its cable",
-					  owner_of(w, row, rows[0].side));
+			fs_finding_action(finding, "Check that %s is up, then check its cable.",
+					  owner);
 		else
-			fs_finding_action(w->list, finding, "seat or replace the cable");
+			fs_finding_action(finding, "Reseat or replace the cable.");
 	}
 	list_rows(w, finding, rows, count);
-	fs_finding_set_harm(finding, fs_check_harm(w->c, FS_MIN(3 + count / 4.0, 9),
+	fs_finding_set_harm(finding, fs_check_harm(w->c, badness_of_links(count),
 						   port == FS_NONE ? NULL : &w->f->ports[port]));
 }
 
@@ -255,7 +363,7 @@ static uint32_t key_missing(struct writer *w, struct keyed *rows)
 			uint64_t key = owner_key(w, row, side);
 
 			if (result->links[row].ends[side].absent)
-				w->c->arena.failed |=
+				w->c->arena->failed |=
 					fs_map_put(&tally, key, fs_map_get(&tally, key) + 1) != 0;
 		}
 	}
@@ -278,79 +386,73 @@ static uint32_t key_missing(struct writer *w, struct keyed *rows)
 
 static void write_unnamed(struct writer *w, const struct keyed *rows, uint32_t count)
 {
-	struct fs_finding *finding = fs_finding_add(
-		w->list, "plan-unverified", FS_INFO,
-		"%u planned link%s to an adapter with a factory name, which may be any host's",
-		count, count == 1 ? " leads" : "s lead");
+	struct fs_finding *finding = find(w, &unnamed, count);
 
+	fs_finding_set_subject(finding, "all");
+	fs_finding_summary(finding, "{count} planned {link leads|links lead} to an adapter with a "
+				    "factory name, which may be any host's");
 	list_rows(w, finding, rows, count);
-	fs_finding_action(w->list, finding, "start rdma-ndd on those hosts, and check again");
 }
 
 static void write_unread(struct writer *w, const struct keyed *rows, uint32_t count)
 {
 	bool unclear = w->result->links[rows[0].row].state == FS_PLAN_UNCLEAR;
-	struct fs_finding *finding =
-		fs_finding_add(w->list, "plan-unverified", unclear ? FS_WARNING : FS_INFO,
-			       "the host's port is not understood in %s row%s of the plan; %s",
-			       fs_grouped(count).text, fs_plural(count),
-			       unclear ? "cables may be swapped within a host"
-				       : "the other cells leave only one port");
+	/* Only the plan is at fault, so the finding has no places, and drains no host. */
+	struct fs_finding *finding = find(w, &unclear_port, count);
 
+	fs_finding_set_severity(finding, unclear ? FS_WARNING : FS_INFO);
+	fs_finding_set_subject(finding, unclear ? "unclear" : "settled");
+	fs_finding_summary(finding,
+			   "the host's port is not understood in {count} row{s} of the plan; %s",
+			   unclear ? "cables may be swapped within a host"
+				   : "the other cells leave only one port");
 	for (uint32_t i = 0; i < count; i++)
 		for (int side = 0; side < 2; side++) {
 			uint32_t row = rows[i].row;
 			const char *cell = w->result->links[row].unread[side];
 
 			if (cell)
-				fs_finding_evidence(w->list, finding,
-						    "%s: '%s'; the cable is in %s", origin(w, row),
-						    cell, end_words(w, row, side));
+				fs_finding_evidence(finding, "%s: '%s'; the cable is in %s",
+						    origin(w, row), cell, end_words(w, row, side));
 		}
-	/* Only the plan is at fault, so the finding has no places, and drains no host. */
-	fs_finding_action(
-		w->list, finding,
-		"write the adapter's name in those cells, such as mlx5_3, or give its GUID");
-	fs_finding_set_harm(finding, fs_check_harm(w->c, 4, NULL));
 }
 
 static void write_unknown(struct writer *w, const struct keyed *rows, uint32_t count)
 {
 	fs_id end = w->result->links[rows[0].row].group;
 	const char *silent = end == FS_NONE ? NULL : owner_of(w, end / 2, end % 2);
-	struct fs_finding *finding =
-		fs_finding_add(w->list, "plan-unverified", silent ? FS_WARNING : FS_INFO,
-			       "%s planned link%s unknown, since %s", fs_grouped(count).text,
-			       count == 1 ? " is" : "s are",
-			       silent ? fs_check_text(w->c, "%s does not answer", silent)
-				      : "the topology is cut short");
+	struct fs_finding *finding = find(w, silent ? &behind_silent : &past_cut, count);
 
-	list_rows(w, finding, rows, count);
-	if (silent)
+	fs_finding_set_subject(finding, "%016" PRIx64, fs_hash_string(silent ?: ""));
+	if (silent) {
+		fs_finding_summary(
+			finding,
+			"{count} planned {link is|links are} unknown, since %s does not answer",
+			silent);
 		fs_finding_action(
-			w->list, finding,
-			"its link is up: see whether %s is hung, or protected by an M_Key", silent);
-	else
-		fs_finding_action(w->list, finding, "collect the topology again");
-	fs_finding_set_harm(finding, fs_check_harm(w->c, FS_MIN(3 + count / 4.0, 9), NULL));
+			finding,
+			"Its link is up. Check whether %s is hung, or protected by an M_Key.",
+			silent);
+	} else {
+		fs_finding_summary(finding, "{count} planned {link is|links are} unknown, since "
+					    "the topology is cut short");
+	}
+	list_rows(w, finding, rows, count);
+	fs_finding_set_harm(finding, fs_check_harm(w->c, badness_of_links(count), NULL));
 }
 
 static void write_contradictions(struct writer *w, const struct keyed *rows, uint32_t count)
 {
-	struct fs_finding *finding =
-		fs_finding_add(w->list, "plan-contradiction", FS_WARNING,
-			       "%u row%s of the plan put%s a second cable into a port", count,
-			       fs_plural(count), count == 1 ? "s" : "");
+	struct fs_finding *finding = find(w, &contradiction, count);
 
+	fs_finding_summary(finding,
+			   "{count} row{s} of the plan {puts|put} a second cable into a port");
 	for (uint32_t i = 0; i < count; i++) {
 		uint32_t row = rows[i].row, earlier = w->result->links[row].contradicts;
 
-		fs_finding_evidence(w->list, finding, "%s has %s, but %s has %s",
-				    origin(w, earlier), row_words(w, earlier), origin(w, row),
-				    row_words(w, row));
+		fs_finding_evidence(finding, "%s has %s, but %s has %s", origin(w, earlier),
+				    row_words(w, earlier), origin(w, row), row_words(w, row));
 	}
-	fs_finding_action(w->list, finding, "correct the plan");
-	fs_finding_set_harm(finding, fs_check_harm(w->c, 10, NULL));
 }
 
 static const struct fs_port *matched_port(const struct writer *w, uint32_t row)
@@ -382,7 +484,7 @@ static bool is_slow(const struct writer *w, uint32_t row)
 		return false;
 	struct fs_link_rate rate = fs_link_rate(w->f, port);
 	unsigned lanes = fs_width_lanes(rate.width);
-	double lane = fs_lane_signal_gbps(w->f->technology, rate.speed) * 1.01;
+	double lane = fs_lane_signal_gbps(w->f->technology, rate.speed) * ROUNDING;
 
 	if (lanes && lanes < plan->lanes)
 		return true;
@@ -401,7 +503,7 @@ static void note_unknown_rates(struct writer *w)
 			count += fs_link_gbps(w->f, port) <= 0;
 	}
 	if (count)
-		fs_findings_not_checked(w->list, FS_TOPIC_PLANNED_RATES,
+		fs_findings_not_checked(w->c->findings, FS_TOPIC_PLANNED_RATES,
 					"the input does not tell the rate of %s planned link%s",
 					fs_grouped(count).text, fs_plural(count));
 }
@@ -411,22 +513,31 @@ static double planned_gbps(const struct fs_plan_row *row)
 	return row->gbps > 0 ? row->gbps : row->lane_gbps * (row->lanes ?: 4);
 }
 
+/* The rows have one rate and one planned rate. */
 static void write_slow(struct writer *w, const struct keyed *rows, uint32_t count)
 {
 	const struct fs_plan_row *plan = &w->result->plan->rows[rows[0].row];
-	const struct fs_port *port = rated_port(w, rows[0].row);
-	double planned = planned_gbps(plan);
-	struct fs_finding *finding = fs_finding_add(
-		w->list, "link-slow", FS_WARNING, "%s at %s; the plan says %s",
-		count == 1 ? fs_check_text(w->c, "%s runs", row_words(w, rows[0].row))
-			   : fs_check_text(w->c, "%u links run", count),
-		fs_link_rate_name(w->f, port).text,
-		planned > 0 ? fs_check_text(w->c, "%.4g Gb/s", planned)
-			    : fs_check_text(w->c, "%ux", plan->lanes));
+	struct fs_fault *fault = fs_check_own_fault(w->c, &slow);
+	struct fs_rate_name rate = fs_link_rate_name(w->f, rated_port(w, rows[0].row));
+	double gbps = planned_gbps(plan);
+	const char *planned = gbps > 0 ? fs_naming_text(w->c->names, "%.4g Gb/s", gbps)
+				       : fs_naming_text(w->c->names, "%ux", plan->lanes);
 
-	list_rows(w, finding, rows, count);
-	fs_finding_action(w->list, finding, "reseat the cable; if that does not help, replace it");
-	fs_finding_set_harm(finding, fs_check_harm(w->c, 4, port));
+	if (!fault)
+		return;
+	fault->group = fs_naming_text(w->c->names, "plan-%" PRIx64, rows->key);
+	fault->many = fs_naming_text(w->c->names, "links run at %s; the plan says %s", rate.text,
+				     planned);
+	for (uint32_t i = 0; i < count; i++) {
+		const struct fs_port *port = rated_port(w, rows[i].row);
+		struct fs_finding *finding = fs_check_find_at_link(w->c, fault, port);
+
+		FS_MEASURE_EXPECTED(finding, "rate", rate.text, planned);
+		if (gbps > 0)
+			FS_MEASURE_EXPECTED(finding, "gbps", fs_link_gbps(w->f, port), gbps);
+		fs_finding_summary(finding, "%s runs at {rate}; the plan says {rate.expected} (%s)",
+				   row_words(w, rows[i].row), origin(w, rows[i].row));
+	}
 }
 
 /* Of a link that the plan's GUIDs found: the side whose node has another name now, or -1. */
@@ -446,24 +557,23 @@ static int renamed_side(const struct writer *w, uint32_t row)
 
 static void write_renamed(struct writer *w, const struct keyed *rows, uint32_t count)
 {
-	uint8_t *seen = FS_NEW(&w->c->arena, uint8_t, w->f->node_count);
-	struct fs_finding *finding =
-		fs_finding_add(w->list, "plan-name", FS_INFO,
-			       "some devices have the planned GUID but another name");
+	uint8_t *seen = FS_NEW(w->c->arena, uint8_t, w->f->node_count);
+	struct fs_finding *finding = fs_check_find(w->c, &renamed);
 
+	fs_finding_set_subject(finding, "all");
+	fs_finding_summary(finding, "some devices have the planned GUID but another name");
 	for (uint32_t i = 0; seen && i < count; i++) {
 		fs_id node = w->result->links[rows[i].row].ends[rows[i].side].node;
 
 		if (seen[node])
 			continue;
 		seen[node] = true;
-		fs_finding_evidence(w->list, finding, "%s is planned as %s (%s)",
-				    w->f->nodes[node].name,
+		fs_finding_evidence(finding, "%s is planned as %s (%s)",
+				    fs_name_node(w->c->names, node),
 				    w->result->plan->rows[rows[i].row].ends[rows[i].side].name,
 				    origin(w, rows[i].row));
 		fs_check_at_node(w->c, finding, node);
 	}
-	fs_finding_action(w->list, finding, "correct the names, or the plan");
 }
 
 enum link_class { BETWEEN_SWITCHES, TO_HOST, TO_UNNAMED, LINK_CLASSES };
@@ -492,59 +602,20 @@ static void write_unplanned(struct writer *w, enum link_class class)
 		in_scope = matched_port(w, row) && !class_of(w->f, matched_port(w, row)) == !class;
 	if (!count)
 		return;
-	struct fs_finding *finding =
-		fs_finding_add(w->list, "link-unplanned", in_scope ? FS_WARNING : FS_INFO,
-			       "%s link%s %s %s not in the plan", fs_grouped(count).text,
-			       fs_plural(count), words[class], count == 1 ? "is" : "are");
+	struct fs_finding *finding = find(w, &unplanned, count);
 
+	fs_finding_set_severity(finding, in_scope ? FS_WARNING : FS_INFO);
+	if (count > 1)
+		fs_finding_set_subject(finding, "many/%u", class);
+	fs_finding_summary(finding, "{count} link{s} %s {is|are} not in the plan", words[class]);
 	for (uint32_t i = 0; i < result->unplanned_count; i++) {
 		const struct fs_port *port = &w->f->ports[result->unplanned[i]];
 
 		if (class_of(w->f, port) != class)
 			continue;
-		fs_finding_evidence(w->list, finding, "%s", fs_check_link_name(w->c, port));
+		fs_finding_evidence(finding, "%s", fs_name_link(w->c->names, port));
 		fs_check_at_link(w->c, finding, port);
 	}
-	fs_finding_action(w->list, finding, "add the cables to the plan, or pull them");
-}
-
-/* A guess about cabling is void if the plan speaks for every link of the nodes that it names. */
-static void withdraw_guesses(struct writer *w)
-{
-	const struct fs_plan_result *result = w->result;
-	uint8_t *covered = FS_NEW(&w->c->arena, uint8_t, w->f->node_count + 1);
-	uint32_t kept = 0;
-
-	for (uint32_t i = 0; covered && i < 2 * result->plan->row_count; i++)
-		if (result->links[i / 2].ends[i % 2].node != FS_NONE)
-			covered[result->links[i / 2].ends[i % 2].node] = true;
-	for (uint32_t i = 0; covered && i < result->unplanned_count; i++) {
-		const struct fs_port *port = &w->f->ports[result->unplanned[i]];
-
-		if (class_of(w->f, port) == BETWEEN_SWITCHES)
-			covered[port->node] = covered[w->f->ports[port->peer].node] = false;
-	}
-	for (uint32_t i = 0; covered && i < w->list->count; i++) {
-		struct fs_finding *finding = w->list->items[i];
-		bool withdrawn = finding->place_count && finding->severity < FS_CRITICAL &&
-				 (!strcmp(finding->kind, "miswired") ||
-				  !strcmp(finding->kind, "link-missing"));
-
-		for (uint32_t p = 0; p < finding->place_count; p++) {
-			fs_id node = fs_fabric_node(w->f, finding->places[p].guid);
-
-			withdrawn &= node != FS_NONE && covered[node];
-			if (finding->places[p].port_id != FS_NONE &&
-			    !strcmp(finding->kind, "link-slow") && finding->severity > FS_INFO)
-				w->called_slow[finding->places[p].port_id] = true;
-		}
-		if (withdrawn)
-			fs_finding_discard(finding);
-		else
-			w->list->items[kept++] = finding;
-	}
-	if (covered)
-		w->list->count = kept;
 }
 
 /* These say whether a row belongs in a kind of finding, and with which others. */
@@ -600,7 +671,7 @@ static bool pick_renamed(const struct writer *w, struct keyed *at)
 	return side >= 0;
 }
 
-void fs_plan_findings(const struct fs_plan_result *result, struct fs_check *c)
+static void run(struct fs_check *c)
 {
 	static const struct {
 		bool (*pick)(const struct writer *w, struct keyed *at);
@@ -611,13 +682,15 @@ void fs_plan_findings(const struct fs_plan_result *result, struct fs_check *c)
 		{ pick_slow, write_slow },	   { pick_renamed, write_renamed },
 		{ pick_unread, write_unread },
 	};
-	struct writer w = { result, c->f, c, &c->findings,
-			    FS_NEW(&c->arena, uint8_t, c->f->port_count + 1) };
-	struct keyed *rows = FS_NEW(&c->arena, struct keyed, result->plan->row_count + 1);
+	const struct fs_plan_result *result = &c->facts->compared;
+	struct writer w = { .result = result,
+			    .f = c->f,
+			    .c = c,
+			    .called_slow = FS_NEW(c->arena, uint8_t, c->f->port_count + 1) };
+	struct keyed *rows = FS_NEW(c->arena, struct keyed, result->plan->row_count + 1);
 
 	if (!rows || !w.called_slow)
 		return;
-	withdraw_guesses(&w);
 	for (size_t i = 0; i < FS_COUNT(kinds); i++) {
 		uint32_t count = 0;
 
@@ -632,3 +705,5 @@ void fs_plan_findings(const struct fs_plan_result *result, struct fs_check *c)
 	for (enum link_class class = 0; class < LINK_CLASSES; class ++)
 		write_unplanned(&w, class);
 }
+
+const struct fs_rule fs_rule_plan = { .run = run, .needs = FS_NEEDS_PLAN };

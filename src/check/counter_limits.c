@@ -1,0 +1,113 @@
+#include "check/counter_limits.h"
+
+#include <math.h>
+
+bool fs_counter_is_side_effect(unsigned technology, enum fs_counter id)
+{
+	if (id == FS_XMIT_CONSTRAINT_ERRORS || id == FS_RCV_CONSTRAINT_ERRORS)
+		return technology != FS_OMNI_PATH;
+	return id == FS_RCV_REMOTE_PHYSICAL_ERRORS || id == FS_RCV_SWITCH_RELAY_ERRORS ||
+	       id == FS_XMIT_DISCARDS || id == FS_VL15_DROPPED || !fs_counter_info[id].is_error;
+}
+
+bool fs_check_counts_anything(const struct fs_check *c, const struct fs_port *port)
+{
+	const struct fs_counters *sets[] = { fs_check_totals(c, port), port->growth };
+
+	for (size_t i = 0; i < FS_COUNT(sets); i++)
+		fs_for_each_bit(id, sets[i] ? sets[i]->known : 0)
+			if ((sets[i]->value[id] || sets[i]->saturated & FS_BIT(id)) &&
+			    fs_check_limit(c, id) >= 0)
+				return true;
+	return false;
+}
+
+bool fs_check_has_link_errors_read(const struct fs_check *c, const struct fs_counters *counters)
+{
+	fs_for_each_bit(id, counters ? counters->known : 0)
+		if (!fs_counter_is_side_effect(c->f->technology, id))
+			return true;
+	return false;
+}
+
+/* The errors that the accepted bit error rate explains during the period. */
+static double allowance(const struct fs_check *c, const struct fs_port *port, enum fs_counter id)
+{
+	double gbps = fs_width_lanes(port->width_active) *
+		      fs_lane_signal_gbps(c->f->technology, port->speed_active);
+	double bits = gbps * 1e6 * c->f->growth_ms;
+
+	return id == FS_SYMBOL_ERRORS ? floor(bits * c->settings->bit_error_rate) : 0;
+}
+
+bool fs_check_counter_grows(const struct fs_check *c, const struct fs_port *port,
+			    enum fs_counter id)
+{
+	return fs_counter_value(port->growth, id) > allowance(c, port, id);
+}
+
+bool fs_check_counter_is_stuck(const struct fs_check *c, const struct fs_port *port,
+			       enum fs_counter id)
+{
+	return fs_counter_reading(fs_check_totals(c, port), id) == FS_AT_LEAST ||
+	       fs_counter_reading(port->growth, id) == FS_AT_LEAST;
+}
+
+bool fs_check_counter_at_fault(const struct fs_check *c, const struct fs_port *port,
+			       enum fs_counter id)
+{
+	const struct fs_counters *totals = fs_check_totals(c, port);
+	double limit = fs_check_limit(c, id);
+
+	if (limit < 0)
+		return false;
+	if (fs_counter_value(totals, id) > limit || fs_check_counter_is_stuck(c, port, id) ||
+	    fs_counter_reading(totals, id) == FS_IMPLAUSIBLE)
+		return true;
+	/* Side effects come and go on a sound fabric, so a little growth is no fault. */
+	if (fs_counter_is_side_effect(c->f->technology, id))
+		return fs_counter_value(port->growth, id) > limit;
+	return fs_check_counter_grows(c, port, id);
+}
+
+bool fs_check_stands_for_link(const struct fs_check *c, const struct fs_port *port)
+{
+	if (port->peer != FS_NONE)
+		return port->flags & FS_PORT_FROM;
+	/* The rules on lost links, and on a host's ports, speak for these. */
+	if (c->facts->scope == FS_SCOPE_NEW_FAULTS && c->f->content & FS_HAS_TOPOLOGY)
+		return false;
+	if (c->facts->scope == FS_SCOPE_HOST && port->state <= FS_DOWN)
+		return false;
+	/* The worst links are the likeliest to be down while the topology is read. */
+	return port->num && (port->counters || port->growth);
+}
+
+const char *fs_check_measure_counter(const struct fs_check *c, struct fs_finding *finding,
+				     const struct fs_port *port, enum fs_counter id)
+{
+	const struct fs_counters *counters = fs_check_totals(c, port) ?: port->growth;
+	enum fs_reading reading = fs_counter_reading(counters, id);
+	struct fs_measurement counted = { .name = fs_counter_info[id].key,
+					  .value = FS_AMOUNT(counters->value[id]),
+					  .at_least = reading == FS_AT_LEAST,
+					  .implausible = reading == FS_IMPLAUSIBLE };
+	const char *words = fs_counter_words(id, counters->value[id]), *text;
+
+	if (fs_check_limit(c, id) >= 0)
+		counted.limit = FS_AMOUNT(fs_check_limit(c, id));
+	if (fs_counter_reading(port->growth, id))
+		counted.growth = FS_AMOUNT(port->growth->value[id]);
+	fs_finding_measure(finding, &counted);
+	if (counted.implausible)
+		text = fs_finding_text(finding, "an implausible count of %s ({this})", words);
+	else if (counted.at_least && !counters->value[id])
+		text = fs_finding_text(finding, "%s stuck at the maximum", words);
+	else if (counted.at_least)
+		text = fs_finding_text(finding, "at least {this} %s (saturated)", words);
+	else
+		text = fs_finding_text(finding, "{this} %s", words);
+	if (counters == port->growth || !fs_counter_value(port->growth, id))
+		return text;
+	return fs_finding_text(finding, "%s ({this.growth} of them new)", text);
+}

@@ -1,0 +1,46 @@
+/* What one port's counters say, by the limits of the settings. The rules on counters share it. */
+#pragma once
+
+#include "check/rule.h"
+
+/* A counter is at fault above its limit. A negative limit turns it off. */
+static inline double fs_check_limit(const struct fs_check *c, enum fs_counter id)
+{
+	return fs_settings_limit(c->settings, c->f->technology, id);
+}
+
+/* Whether it only follows from trouble elsewhere, or from a host going away. */
+bool fs_counter_is_side_effect(unsigned technology, enum fs_counter id);
+
+/* The counts since the last reset; NULL if `port` is, or if only growth is judged. */
+static inline const struct fs_counters *fs_check_totals(const struct fs_check *c,
+							const struct fs_port *port)
+{
+	return port && c->facts->scope != FS_SCOPE_NEW_FAULTS ? port->counters : NULL;
+}
+
+/* False for most ports: every counter that has a limit is plainly 0. */
+bool fs_check_counts_anything(const struct fs_check *c, const struct fs_port *port);
+/* Whether any counter of errors on the link itself was read. `counters` may be NULL. */
+bool fs_check_has_link_errors_read(const struct fs_check *c, const struct fs_counters *counters);
+
+bool fs_check_counter_grows(const struct fs_check *c, const struct fs_port *port,
+			    enum fs_counter id);
+bool fs_check_counter_is_stuck(const struct fs_check *c, const struct fs_port *port,
+			       enum fs_counter id);
+bool fs_check_counter_at_fault(const struct fs_check *c, const struct fs_port *port,
+			       enum fs_counter id);
+
+/* Whether the rules on counters look at this port, for itself and for the far end of its link. */
+bool fs_check_stands_for_link(const struct fs_check *c, const struct fs_port *port);
+
+/* Measures a counter at the finding's current place. Returns it in words: "7 symbol errors". */
+const char *fs_check_measure_counter(const struct fs_check *c, struct fs_finding *finding,
+				     const struct fs_port *port, enum fs_counter id);
+
+/* "a, b", where `list` may be "". */
+static inline const char *fs_finding_join(struct fs_finding *finding, const char *list,
+					  const char *item)
+{
+	return *list ? fs_finding_text(finding, "%s, %s", list, item) : item;
+}

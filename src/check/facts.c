@@ -1,0 +1,84 @@
+#include "check/facts.h"
+
+/* Links are up, but none is Active. */
+static bool is_unmanaged(const struct fs_fabric *f)
+{
+	bool any_waiting = false;
+
+	for (uint32_t i = 0; i < f->link_count; i++) {
+		if (f->ports[f->links[i]].state == FS_ACTIVE)
+			return false;
+		any_waiting |= f->ports[f->links[i]].state == FS_INIT;
+	}
+	return any_waiting;
+}
+
+static bool has_table(const struct fs_switch *sw)
+{
+	for (uint32_t lid = 1; sw && sw->lft && lid < FS_MAX(sw->lft->size, 2); lid++)
+		if (fs_lft_known(sw, lid))
+			return true;
+	return false;
+}
+
+static int find_routes(struct fs_facts *facts)
+{
+	const struct fs_fabric *f = facts->f;
+	bool any_table = false;
+
+	for (fs_id id = 0; id < f->node_count && !any_table; id++)
+		any_table = has_table(f->nodes[id].sw);
+	if (!any_table || !(f->content & FS_HAS_TOPOLOGY) || facts->unmanaged)
+		return 0;
+	int status = fs_route_graph_init(&facts->graph, f)
+			     ?: fs_routes_analyse(&facts->routes, &facts->graph, FS_ROUTES_TUNED);
+
+	facts->has_routes = !status;
+	return status;
+}
+
+static void find_host(struct fs_facts *facts)
+{
+	const struct fs_site *site = facts->site;
+
+	for (uint32_t h = 0; h < site->host_count; h++) {
+		const struct fs_site_host *host = &site->hosts[h];
+
+		for (uint32_t p = 0; p < host->port_count; p++) {
+			if (&site->subnets[host->ports[p].subnet] != facts->f)
+				continue;
+			facts->scope = FS_SCOPE_HOST;
+			facts->host = host;
+			facts->host_port = &host->ports[p];
+		}
+	}
+}
+
+int fs_facts_find(struct fs_facts *facts, struct fs_error *err)
+{
+	const struct fs_fabric *f = facts->f;
+
+	facts->technology = fs_technology(f->technology);
+	for (fs_id id = 0; id < f->node_count; id++)
+		facts->host_count += fs_node_is_host(&f->nodes[id]);
+	find_host(facts);
+	if (facts->scope != FS_SCOPE_SUBNET)
+		return 0;
+	facts->unmanaged = is_unmanaged(f);
+	facts->partial = fs_topology_is_partial(f);
+	facts->silent = fs_silent_ports(f, &facts->arena);
+	if (!facts->silent || fs_tiers_find(&facts->tiers, f) ||
+	    fs_shape_find(&facts->shape, f, &facts->tiers) || find_routes(facts))
+		return fs_fail_memory(err);
+	return facts->plan ? fs_plan_compare(&facts->compared, facts->plan, f, err) : 0;
+}
+
+void fs_facts_free(struct fs_facts *facts)
+{
+	fs_plan_result_free(&facts->compared);
+	fs_routes_free(&facts->routes);
+	fs_route_graph_free(&facts->graph);
+	fs_shape_free(&facts->shape);
+	fs_tiers_free(&facts->tiers);
+	fs_arena_free(&facts->arena);
+}

@@ -1,0 +1,60 @@
+/* What is worked out once about a subnet, before any rule judges it. The rules only read it. */
+#pragma once
+
+#include "model/site.h"
+#include "plan/compare.h"
+#include "route/routes.h"
+#include "shape/shape.h"
+
+/* What is being asked of a subnet. Each rule says in which of these it takes part. */
+enum fs_scope {
+	FS_SCOPE_SUBNET = 1,	 /* all that is wrong with it */
+	FS_SCOPE_HOST = 2,	 /* the same, where it is only one port, as its host sees it */
+	FS_SCOPE_NEW_FAULTS = 4, /* a monitor's: the ports' `growth`, and what has been lost */
+	FS_SCOPE_LOAD = 8,	 /* a monitor's too, from the `growth` of a shorter period */
+};
+
+/* What a monitor knows of a port, beyond the latest reading. */
+enum fs_port_memory {
+	FS_PORT_WATCHED = 1,	/* this monitor reads it, and no other */
+	FS_PORT_WAS_LINKED = 2, /* at the judgement before this one */
+	FS_PORT_ANSWERS = 4,	/* its counters came in the latest sweep */
+	FS_PORT_IS_SILENT = 8,	/* they have failed to come several times in a row */
+};
+
+struct fs_memory {
+	const struct fs_fabric *previous; /* every node and link that has been seen */
+	const bool *watched_nodes;	  /* by node of `previous` */
+	const uint8_t *ports;		  /* enum fs_port_memory, by port of the subnet */
+};
+
+struct fs_facts {
+	/* Set these, and zero the rest. Only the first three are needed. */
+	const struct fs_site *site;
+	const struct fs_fabric *f;
+	enum fs_scope scope;
+	const struct fs_memory *memory;
+	const struct fs_plan *plan;
+
+	const struct fs_technology_info *technology;
+	const struct fs_site_host *host; /* with `host_port`, in FS_SCOPE_HOST */
+	const struct fs_host_port *host_port;
+	uint32_t host_count;
+
+	/* These are filled in FS_SCOPE_SUBNET only. */
+	struct fs_tiers tiers;
+	struct fs_shape shape;
+	bool unmanaged;	 /* no subnet manager has set up states, LIDs and tables */
+	bool partial;	 /* the topology was cut short */
+	bool *silent;	 /* see fs_silent_ports() */
+	bool has_routes; /* `graph` and `routes` are filled */
+	struct fs_route_graph graph;
+	struct fs_routes routes;
+	struct fs_plan_result compared; /* if there is a `plan` */
+
+	struct fs_arena arena;
+};
+
+/* Fails for want of memory, or if the plan contradicts itself. Release the facts either way. */
+int fs_facts_find(struct fs_facts *facts, struct fs_error *err);
+void fs_facts_free(struct fs_facts *facts);

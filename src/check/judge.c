@@ -1,0 +1,137 @@
+#include "check/judge.h"
+
+#include <stdlib.h>
+
+#include "check/causes.h"
+
+static const struct fs_rule *const rules[] = {
+#define FS_ROW(name) &fs_rule_##name,
+#include "rules.inc"
+#undef FS_ROW
+};
+
+static void run_rule(struct fs_check *c, const struct fs_rule *rule)
+{
+	if (!((rule->scopes ?: FS_SCOPE_SUBNET) & c->facts->scope) ||
+	    !fs_needs_apply(rule->needs, c->facts->technology))
+		return;
+	const char *lacking = fs_needs_unmet(rule->needs, c->facts);
+
+	if (!lacking)
+		return rule->run(c);
+	/* A source that does not offer something gives a better reason itself. */
+	if (rule->topic && !fs_fabric_has_gap(c->f, FS_GAP_NOT_OFFERED, rule->topic))
+		fs_findings_not_checked(c->findings, rule->topic, "%s", lacking);
+}
+
+static void silence(struct fs_findings *list, const struct fs_settings *settings)
+{
+	fs_findings_silence(list, settings->silences, settings->silence_count);
+}
+
+static int judge_one(struct fs_verdict *verdict, const struct fs_site *site, fs_id index,
+		     const struct fs_question *question, struct fs_error *err)
+{
+	struct fs_judged_subnet *subnet = &verdict->subnets[index];
+	struct fs_arena arena = { 0 };
+	struct fs_check c = { .f = &site->subnets[index],
+			      .facts = &subnet->facts,
+			      .settings = question->settings,
+			      .names = &subnet->names,
+			      .findings = &verdict->findings,
+			      .routing = &subnet->routing,
+			      .arena = &arena,
+			      .subnet = index };
+
+	subnet->facts = (struct fs_facts){ .site = site,
+					   .f = c.f,
+					   .scope = question->scope ?: FS_SCOPE_SUBNET,
+					   .memory = question->memory,
+					   .plan = question->plan };
+	int status = fs_facts_find(&subnet->facts, err);
+
+	if (status)
+		return status;
+	subnet->names.f = c.f;
+	subnet->names.tiers = subnet->facts.tiers.of_node ? &subnet->facts.tiers : NULL;
+	for (size_t i = 0; i < FS_COUNT(rules); i++)
+		run_rule(&c, rules[i]);
+	fs_causes_find(&c);
+	if (question->amend) {
+		silence(c.findings, c.settings);
+		question->amend(&c, question->context);
+		fs_causes_find(&c);
+	}
+	fs_causes_list_hosts(&c);
+	status = arena.failed || subnet->names.arena.failed ? fs_fail_memory(err) : 0;
+	fs_arena_free(&arena);
+	return status;
+}
+
+static bool has_anything_to_judge(const struct fs_site *site)
+{
+	for (uint32_t i = 0; i < site->subnet_count; i++)
+		if (fs_can_be_judged(&site->subnets[i]))
+			return true;
+	return site->host_count;
+}
+
+int fs_judge(struct fs_verdict *verdict, const struct fs_site *site,
+	     const struct fs_question *question, struct fs_error *err)
+{
+	const struct fs_settings *settings = question->settings;
+	struct fs_findings *list = &verdict->findings;
+	int status = 0;
+
+	fs_verdict_free(verdict);
+	if (!has_anything_to_judge(site))
+		return fs_fail(err, -ENODATA,
+			       "%s: there is nothing to check without a topology; add one, such as "
+			       "ibnetdiscover's",
+			       question->input ?: "the input");
+	verdict->subnets = calloc(site->subnet_count + 1, sizeof(*verdict->subnets));
+	if (!verdict->subnets)
+		return fs_fail_memory(err);
+	verdict->subnet_count = site->subnet_count;
+	for (fs_id i = 0; i < site->subnet_count && !status; i++)
+		status = judge_one(verdict, site, i, question, err);
+	if (status)
+		return status;
+	silence(list, settings);
+	/* A monitor runs only some rules at a time, so most silences match nothing there. */
+	if (!(question->scope & (FS_SCOPE_NEW_FAULTS | FS_SCOPE_LOAD))) {
+		fs_findings_report_unused(list, settings->silences, settings->silence_count);
+		silence(list, settings);
+	}
+	return fs_findings_rank(list) ? fs_fail_memory(err) : 0;
+}
+
+int fs_judge_subnet(struct fs_verdict *verdict, const struct fs_fabric *f,
+		    const struct fs_question *question, struct fs_error *err)
+{
+	struct fs_site site = fs_site_of(f);
+	int status = fs_judge(verdict, &site, question, err);
+
+	if (verdict->subnets)
+		verdict->subnets->facts.site = NULL;
+	return status;
+}
+
+void fs_verdict_free(struct fs_verdict *verdict)
+{
+	for (uint32_t i = 0; i < verdict->subnet_count; i++) {
+		fs_naming_free(&verdict->subnets[i].names);
+		fs_facts_free(&verdict->subnets[i].facts);
+	}
+	free(verdict->subnets);
+	fs_findings_free(&verdict->findings);
+	*verdict = (struct fs_verdict){ 0 };
+}
+
+bool fs_judge_reads_traffic(bool twice)
+{
+	for (size_t i = 0; i < FS_COUNT(rules); i++)
+		if (rules[i]->reads_traffic && (twice || !(rules[i]->needs & FS_NEEDS_GROWTH)))
+			return true;
+	return false;
+}

@@ -1,0 +1,154 @@
+#include "check/output.h"
+
+#include <inttypes.h>
+
+#include "emit/escape.h"
+
+static void subnet_json(struct fs_json *json, const struct fs_judged_subnet *subnet)
+{
+	const struct fs_facts *facts = &subnet->facts;
+	struct fs_fabric_counts counts = fs_fabric_counts(facts->f);
+
+	fs_json_object(json, "fabric");
+	fs_json_string(json, "technology", fs_technology(facts->f->technology)->key);
+	fs_json_uint(json, "switches", counts.switches);
+	fs_json_uint(json, "adapters", counts.adapters);
+	fs_json_uint(json, "routers", counts.routers);
+	fs_json_uint(json, "links", counts.links);
+	if (facts->f->subnet)
+		fs_json_string(json, "subnet", facts->f->subnet);
+	if (facts->f->subnet_prefix)
+		fs_json_guid(json, "subnet_prefix", facts->f->subnet_prefix);
+	if (facts->f->time)
+		fs_json_int(json, "time", facts->f->time);
+	fs_json_end(json);
+	if (facts->has_routes) {
+		fs_json_object(json, "routes");
+		fs_json_uint(json, "pairs", facts->routes.pairs);
+		fs_json_uint(json, "routed", facts->routes.routed);
+		fs_json_uint(json, "broken", facts->routes.broken);
+		fs_json_uint(json, "unknown", facts->routes.unknown);
+		if (subnet->routing.credit_loop || !facts->routes.unknown)
+			fs_json_bool(json, "credit_loop", subnet->routing.credit_loop);
+		else
+			fs_json_null(json, "credit_loop");
+		fs_json_end(json);
+	} else {
+		fs_json_null(json, "routes");
+	}
+}
+
+static void name_subnet(struct fs_out *out, const struct fs_fabric *f)
+{
+	fs_id origin = fs_fabric_port_by_guid(f, f->origin_guid);
+
+	fs_out_printf(out, "%s subnet", fs_technology(f->technology)->name);
+	if (f->subnet)
+		fs_out_textf(out, " at %s", f->subnet);
+	else if (origin != FS_NONE)
+		fs_out_textf(out, " of %s", fs_port_node(f, &f->ports[origin])->name);
+	else if (f->subnet_prefix)
+		fs_out_printf(out, " 0x%016" PRIx64, f->subnet_prefix);
+}
+
+static void subnet_text(struct fs_out *out, const struct fs_judged_subnet *subnet)
+{
+	const struct fs_facts *facts = &subnet->facts;
+	struct fs_fabric_counts counts = fs_fabric_counts(facts->f);
+	const struct fs_routes *routes = &facts->routes;
+
+	name_subnet(out, facts->f);
+	fs_out_printf(out, ": %s switch%s, %s adapter%s, ", fs_grouped(counts.switches).text,
+		      counts.switches == 1 ? "" : "es", fs_grouped(counts.adapters).text,
+		      fs_plural(counts.adapters));
+	if (counts.routers)
+		fs_out_printf(out, "%u router%s, ", counts.routers, fs_plural(counts.routers));
+	fs_out_printf(out, "%s link%s\n", fs_grouped(counts.links).text, fs_plural(counts.links));
+	if (facts->has_routes)
+		fs_out_printf(out, "Routes: %s of %s pairs routed, %s broken, %s unknown%s\n",
+			      fs_grouped(routes->routed).text, fs_grouped(routes->pairs).text,
+			      fs_grouped(routes->broken).text, fs_grouped(routes->unknown).text,
+			      subnet->routing.credit_loop ? "; a credit loop"
+			      : routes->unknown		  ? ""
+							  : "; no credit loop");
+}
+
+/* NULL if the port has no link, or does not tell. */
+static const char *rate_of(const struct fs_facts *facts)
+{
+	const struct fs_host_port *local = facts->host_port;
+
+	return facts->f->ports[local->port].state > FS_DOWN && *local->rate ? local->rate : NULL;
+}
+
+static void host_port_json(struct fs_json *json, const struct fs_facts *facts)
+{
+	const struct fs_port *port = &facts->f->ports[facts->host_port->port];
+	const struct fs_node *node = fs_port_node(facts->f, port);
+
+	fs_json_object(json, NULL);
+	fs_json_string(json, "node", node->name);
+	fs_json_guid(json, "guid", node->guid);
+	fs_json_uint(json, "port", port->num);
+	fs_json_string(json, "technology", facts->technology->key);
+	fs_json_string(json, "state", fs_port_state_name(port->state));
+	fs_json_string(json, "rate", rate_of(facts));
+	fs_json_string(json, "firmware", node->firmware);
+	fs_json_end(json);
+}
+
+static void host_port_text(struct fs_out *out, const struct fs_facts *facts)
+{
+	const struct fs_host_port *local = facts->host_port;
+	const struct fs_port *port = &facts->f->ports[local->port];
+
+	fs_out_textf(out, "%s port %u: %s, %s", fs_port_node(facts->f, port)->name, port->num,
+		     facts->technology->key, fs_port_state_name(port->state));
+	if (rate_of(facts))
+		fs_out_textf(out, ", %s", rate_of(facts));
+	if (local->pcie.speed > 0)
+		fs_out_printf(out, ", PCIe x%u at %g GT/s", local->pcie.width, local->pcie.speed);
+	fs_out_char(out, '\n');
+}
+
+void fs_verdict_json(struct fs_json *json, const struct fs_verdict *verdict)
+{
+	const struct fs_facts *facts = &verdict->subnets->facts;
+
+	fs_json_uint(json, "schema", FS_CHECK_SCHEMA);
+	fs_json_string(json, "status", fs_findings_status(&verdict->findings));
+	if (facts->host) {
+		fs_json_array(json, "ports");
+		for (uint32_t i = 0; i < verdict->subnet_count; i++)
+			host_port_json(json, &verdict->subnets[i].facts);
+		fs_json_end(json);
+	} else {
+		subnet_json(json, verdict->subnets);
+	}
+	fs_findings_json(json, &verdict->findings);
+	if (facts->f->link_count)
+		fs_shape_json(json, &facts->shape);
+	if (facts->compared.plan)
+		fs_plan_json(json, &facts->compared);
+}
+
+unsigned fs_verdict_heading(struct fs_out *out, const struct fs_verdict *verdict,
+			    struct fs_findings_style style)
+{
+	const struct fs_facts *facts = &verdict->subnets->facts;
+
+	fs_findings_verdict(out, &verdict->findings, style);
+	fs_out_char(out, '\n');
+	for (uint32_t i = 0; i < verdict->subnet_count; i++) {
+		if (verdict->subnets[i].facts.host)
+			host_port_text(out, &verdict->subnets[i].facts);
+		else
+			subnet_text(out, &verdict->subnets[i]);
+	}
+	if (facts->f->link_count)
+		fs_shape_text(out, &facts->shape);
+	if (!facts->compared.plan)
+		return 0;
+	fs_plan_text(out, &facts->compared);
+	return fs_plan_columns_text(out, facts->plan, style.all);
+}

@@ -1,0 +1,151 @@
+/* The state and the rate of a port, where only its own host's view of it is known. */
+#include "check/counter_limits.h"
+
+#define CHECK_CABLE "Reseat the cable at both ends, and check the switch's port."
+
+static const struct fs_fault unreadable = {
+	.kind = FS_KIND_INCOMPLETE_INPUT,
+	.aspect = "state",
+	.severity = FS_WARNING,
+	.badness = 9,
+	.action = "Look in the kernel's log for a fault of the adapter.",
+};
+static const struct fs_fault down = {
+	.kind = FS_KIND_LINK_MISSING,
+	.severity = FS_WARNING,
+	.badness = 9,
+	.action = CHECK_CABLE,
+};
+static const struct fs_fault inactive = {
+	.kind = FS_KIND_LINK_INACTIVE,
+	.severity = FS_CRITICAL,
+	.badness = 9,
+	.action = "Check that a subnet manager is running and can reach this port.",
+};
+static const struct fs_fault slow = {
+	.kind = FS_KIND_LINK_SLOW,
+	.severity = FS_WARNING,
+	.basis = FS_INFERRED,
+	.badness = 6,
+	.action = "Reseat or replace the cable, and check the rates that the switch's port allows.",
+};
+
+static void report_down(struct fs_check *c, const struct fs_port *port)
+{
+	const struct fs_facts *facts = c->facts;
+	uint64_t losses = fs_counter_value(port->counters, FS_LINK_DOWNED);
+	bool any_active = false, card_in_use = false;
+
+	for (uint32_t i = 0; i < facts->host->port_count; i++) {
+		const struct fs_host_port *other = &facts->host->ports[i];
+		bool active = fs_site_port(facts->site, other)->state == FS_ACTIVE;
+
+		any_active |= active;
+		card_in_use |= active && fs_site_adapter(facts->site, other)->system_guid ==
+						 fs_port_node(c->f, port)->system_guid;
+	}
+	bool disabled = port->phys_state == FS_PHYS_DISABLED;
+	/* A card's second port is often spare, and so is an onboard Ethernet chip with RDMA. */
+	bool spare = !losses && (card_in_use || disabled || !facts->technology->has_manager);
+	struct fs_finding *finding = fs_check_find_at_port(c, &down, port);
+
+	fs_finding_summary(finding, "%s has no link", fs_name_port(c->names, port));
+	if (losses) {
+		fs_check_measure_counter(c, finding, port, FS_LINK_DOWNED);
+		fs_finding_evidence(finding, "it had one, and lost it {link_downed} time{s}");
+	}
+	if (disabled)
+		fs_finding_action(finding, "The port is disabled. Enable it, and check its cable.");
+	if (facts->host->ports_chosen || !any_active) {
+		fs_finding_set_severity(finding, FS_CRITICAL);
+	} else if (spare) {
+		fs_finding_set_severity(finding, FS_INFO);
+		fs_finding_action(finding, "If the port is spare, no action is needed.");
+	}
+}
+
+/* The fastest active port of the same model and technology in this host. */
+static const struct fs_host_port *fastest_similar(const struct fs_check *c)
+{
+	const struct fs_facts *facts = c->facts;
+	const struct fs_host_port *best = facts->host_port;
+	const char *model = fs_site_adapter(facts->site, best)->psid;
+
+	for (uint32_t i = 0; model && i < facts->host->port_count; i++) {
+		const struct fs_host_port *other = &facts->host->ports[i];
+
+		if (fs_site_port(facts->site, other)->state == FS_ACTIVE &&
+		    other->gbps > best->gbps &&
+		    facts->site->subnets[other->subnet].technology == c->f->technology &&
+		    !strcmp(fs_site_adapter(facts->site, other)->psid ?: "", model))
+			best = other;
+	}
+	return best;
+}
+
+/*
+ * Two lanes may be a split cable, but one lane is not. Nor is a speed far older than the adapter,
+ * whose age shows in its PCIe generation.
+ */
+static bool has_fallen_back(const struct fs_check *c)
+{
+	static const struct {
+		double pcie_speed, lane_gbps;
+	} too_old[] = { { 16, 10 }, { 8, 5 } };
+	const struct fs_host_port *port = c->facts->host_port;
+
+	if (!c->facts->technology->has_manager || !port->lanes)
+		return false;
+	for (size_t i = 0; i < FS_COUNT(too_old); i++)
+		if (port->pcie_max.speed >= too_old[i].pcie_speed &&
+		    port->gbps / port->lanes <= too_old[i].lane_gbps)
+			return true;
+	return port->lanes == 1;
+}
+
+static void judge_rate(struct fs_check *c, const struct fs_port *port)
+{
+	const struct fs_host_port *local = c->facts->host_port, *best = fastest_similar(c);
+	const char *name = fs_name_port(c->names, port);
+
+	if (!local->gbps)
+		return fs_findings_not_checked(c->findings, FS_TOPIC_HOST_RATE,
+					       "%s does not tell its rate", name);
+	if (best == local && !has_fallen_back(c))
+		return;
+	struct fs_finding *finding = fs_check_find_at_port(c, &slow, port);
+
+	FS_MEASURE(finding, "rate", local->rate);
+	FS_MEASURE(finding, "gbps", local->gbps);
+	fs_finding_summary(finding, "%s runs at only {rate}", name);
+	if (best == local)
+		return;
+	FS_MEASURE_EXPECTED(finding, "rate", local->rate, best->rate);
+	FS_MEASURE_EXPECTED(finding, "gbps", local->gbps, best->gbps);
+	fs_finding_evidence(finding, "%s, of the same model, runs at {rate.expected}",
+			    fs_site_adapter(c->facts->site, best)->name);
+}
+
+static void run(struct fs_check *c)
+{
+	const struct fs_port *port = &c->f->ports[c->facts->host_port->port];
+	const char *name = fs_name_port(c->names, port);
+
+	if (!port->state)
+		return fs_finding_summary(fs_check_find_at_port(c, &unreadable, port),
+					  "the state of %s cannot be read", name);
+	if (port->state == FS_DOWN)
+		return report_down(c, port);
+	if (port->state < FS_ACTIVE) {
+		struct fs_finding *finding = fs_check_find_at_port(c, &inactive, port);
+
+		FS_MEASURE(finding, "state", fs_port_state_name(port->state));
+		fs_finding_summary(finding, "%s has a link, but is only in state {state}", name);
+	}
+	judge_rate(c, port);
+	if (!fs_check_has_link_errors_read(c, port->counters) && c->facts->technology->has_manager)
+		fs_findings_not_checked(c->findings, FS_TOPIC_COUNTERS,
+					"%s shows no error counters", name);
+}
+
+const struct fs_rule fs_rule_host_ports = { .run = run, .scopes = FS_SCOPE_HOST };

@@ -1,0 +1,400 @@
+/* Error counters, link-downs, link quality and bit error rates, with both ends judged together. */
+#include <math.h>
+
+#include "check/counter_limits.h"
+
+enum {
+	CRITICAL_FACTOR = 100,	   /* a count this many times its limit is critical */
+	CRITICAL_DOWNS_FACTOR = 4, /* the same for link-downs that both ends count */
+	CRITICAL_QUALITY = 1,	   /* on Omni-Path's scale of 0 to 5 */
+	WORST_BIT_ERROR_BADNESS = 8,
+};
+
+static const struct fs_fault errors = { .kind = FS_KIND_LINK_ERRORS, .severity = FS_WARNING };
+static const struct fs_fault flapping = { .kind = FS_KIND_LINK_FLAPPING, .severity = FS_WARNING };
+static const struct fs_fault reboot = {
+	.kind = FS_KIND_HOST_REBOOTS,
+	.severity = FS_INFO,
+	.basis = FS_INFERRED,
+	.badness = 1,
+	.action = "If these hosts or switches restarted, no action is needed.",
+	.many = "links went down, but only one end counts it: the other end probably restarted",
+	.always_folds = true,
+};
+
+/* Both ends of a link, the lower first. The second is NULL for a port without one. */
+struct link {
+	struct fs_check *c;
+	const struct fs_port *ends[2];
+	double badness; /* 0 if nothing is wrong */
+	bool has_errors, errors_grow, flaps, flaps_now, critical;
+};
+
+#define for_each_end(end, link)                                \
+	for (const struct fs_port *end = (link)->ends[0]; end; \
+	     end = (end) == (link)->ends[0] ? (link)->ends[1] : NULL)
+
+/* The worst sign decides, and each further one adds a little. */
+static void add_badness(struct link *link, double badness)
+{
+	link->badness = fmax(link->badness, badness) + fmin(link->badness, badness) / 4;
+}
+
+/* The rate after correction; negative if it is not known. */
+static double bit_error_rate(const struct fs_check *c, const struct fs_port *port)
+{
+	const struct fs_bit_errors *rates = port->bit_errors;
+
+	if (!rates || c->facts->scope == FS_SCOPE_NEW_FAULTS)
+		return -1;
+	if (rates->symbol >= 0 && (port->speed_active >= FS_HDR || rates->effective < 0))
+		return rates->symbol;
+	return rates->effective;
+}
+
+/* Above any limit if it is not known. */
+static uint64_t quality(const struct fs_check *c, const struct fs_port *port)
+{
+	const struct fs_counters *counters = fs_check_totals(c, port) ?: port->growth;
+
+	/* A port with no link reports quality 0. */
+	if (port->peer == FS_NONE && c->f->content & FS_HAS_TOPOLOGY)
+		return UINT32_MAX;
+	return fs_counter_reading(counters, FS_LINK_QUALITY) ? counters->value[FS_LINK_QUALITY]
+							     : UINT32_MAX;
+}
+
+static bool is_link_error(const struct fs_check *c, enum fs_counter id)
+{
+	return id != FS_LINK_DOWNED && !fs_counter_is_side_effect(c->f->technology, id);
+}
+
+static void judge_counter(struct link *link, const struct fs_port *port, enum fs_counter id)
+{
+	const struct fs_check *c = link->c;
+	double count = fmax(fs_counter_value(fs_check_totals(c, port), id),
+			    fs_counter_value(port->growth, id));
+	double ratio = count / fmax(fs_check_limit(c, id), 1);
+	bool grows = fs_check_counter_grows(c, port, id);
+	bool has_stopped =
+		fs_counter_reading(port->growth, id) == FS_EXACT && !grows && c->f->growth_ms;
+
+	add_badness(link,
+		    1 + log10(1 + ratio) + fs_check_counter_is_stuck(c, port, id) + 2 * grows);
+	link->errors_grow |= grows;
+	link->critical |= (grows && ratio > 1) || (!has_stopped && ratio >= CRITICAL_FACTOR);
+}
+
+static void judge_errors(struct link *link, const struct fs_port *port)
+{
+	const struct fs_check *c = link->c;
+	const struct fs_settings *settings = c->settings;
+	double rate = bit_error_rate(c, port);
+
+	if (fs_check_counts_anything(c, port))
+		for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++)
+			if (is_link_error(c, id) && fs_check_counter_at_fault(c, port, id))
+				judge_counter(link, port, id);
+	if (quality(c, port) < settings->link_quality) {
+		add_badness(link, 2 + settings->link_quality - quality(c, port));
+		link->critical |= quality(c, port) <= CRITICAL_QUALITY;
+	}
+	if (rate > settings->bit_error_rate) {
+		add_badness(link, fmin(2 + log10(rate / settings->bit_error_rate),
+				       WORST_BIT_ERROR_BADNESS));
+		link->critical |= rate > CRITICAL_FACTOR * settings->bit_error_rate;
+	}
+}
+
+/* One end's link-downs. */
+struct downs {
+	double total, fresh;
+	bool known, stuck;
+};
+
+static struct downs downs_at(const struct fs_check *c, const struct fs_port *port)
+{
+	if (!port)
+		return (struct downs){ 0 };
+	const struct fs_counters *totals = fs_check_totals(c, port);
+
+	return (struct downs){ .total = fs_counter_value(totals, FS_LINK_DOWNED),
+			       .fresh = fs_counter_value(port->growth, FS_LINK_DOWNED),
+			       .known = fs_counter_reading(totals, FS_LINK_DOWNED) ||
+					fs_counter_reading(port->growth, FS_LINK_DOWNED),
+			       .stuck = fs_check_counter_is_stuck(c, port, FS_LINK_DOWNED) };
+}
+
+/* Whether most links to hosts have gone down, as after a restart of the cluster. */
+static bool reboots_are_common(const struct fs_fabric *f)
+{
+	uint32_t links = 0, downed = 0;
+
+	for (const struct fs_port *port = f->ports; port < f->ports + f->port_count; port++) {
+		if (port->peer == FS_NONE || fs_port_on_switch(f, fs_port_peer(f, port)))
+			continue;
+		links++;
+		downed += fs_counter_value(port->counters, FS_LINK_DOWNED) > 0;
+	}
+	return downed >= FS_MANY && downed > links / 2;
+}
+
+/*
+ * A device that restarts forgets its own count, so link-downs that only one end counts are no sign
+ * of a bad cable. Returns how the finding says that, or NULL if the cable is in doubt. Where the
+ * vendor's limit holds for one end alone, a host that stands out from the others is still reported.
+ */
+static const char *excuse(const struct link *link, struct downs near, struct downs far, bool common)
+{
+	const struct fs_check *c = link->c;
+	const struct fs_port *port = link->ends[0];
+	const struct fs_tiers *tiers = &c->facts->tiers;
+	bool strict = c->facts->technology->limits_downs_at_one_end;
+	double limit = fs_check_limit(c, FS_LINK_DOWNED);
+
+	if (near.stuck || far.stuck || near.fresh)
+		return NULL;
+	if (!link->ends[1]) {
+		if (!fs_port_on_switch(c->f, port) ||
+		    (tiers->is_tree && tiers->of_node[port->node] > 1))
+			return NULL;
+		return c->f->content & FS_HAS_TOPOLOGY
+			       ? " and has no link now: its host is probably off"
+			       : ": its host probably rebooted, but there is no topology to "
+				 "confirm it";
+	}
+	if (!near.known)
+		return NULL;
+	if (!fs_port_on_switch(c->f, port) && fs_port_on_switch(c->f, link->ends[1])) {
+		if (near.total > limit || far.fresh > limit ||
+		    (strict && !common && far.total > limit))
+			return NULL;
+		return ", but only the switch counts it: the host probably rebooted";
+	}
+	if (strict || far.fresh || !far.known || (near.total && far.total))
+		return NULL;
+	return ", but only one end counts it: the other end probably restarted";
+}
+
+static void judge_downs(struct link *link, bool common)
+{
+	struct fs_check *c = link->c;
+	struct downs near = downs_at(c, link->ends[0]), far = downs_at(c, link->ends[1]);
+	double limit = fs_check_limit(c, FS_LINK_DOWNED);
+	double total = fmax(near.total, far.total), fresh = fmax(near.fresh, far.fresh);
+
+	if (limit < 0 || (total <= limit && !fresh && !near.stuck && !far.stuck))
+		return;
+	const char *why = excuse(link, near, far, common);
+
+	if (why && c->facts->scope != FS_SCOPE_NEW_FAULTS) {
+		struct fs_finding *finding = fs_check_find_at_link(c, &reboot, link->ends[0]);
+		bool at_far_end = fmax(far.total, far.fresh) > near.total;
+
+		fs_finding_measure_at(finding, at_far_end);
+		fs_check_measure_counter(c, finding, link->ends[at_far_end], FS_LINK_DOWNED);
+		fs_finding_summary(finding, "%s went down {this} time{s}%s",
+				   fs_name_link(c->names, link->ends[0]), why);
+	}
+	if (why)
+		return;
+	bool at_both = fmin(near.total, far.total) > limit || fmin(near.fresh, far.fresh) > 0;
+
+	/* One link-down during the period weighs as much as ten times the limit before it. */
+	add_badness(link, 1.5 + log10(1 + total / fmax(limit, 1) + 10 * fresh) + 2 * at_both);
+	link->flaps = true;
+	link->flaps_now = fresh > 0;
+	link->critical |= at_both && (fresh > 1 || total > CRITICAL_DOWNS_FACTOR * limit);
+}
+
+/* Measures what one end counts, and gives it as evidence. */
+static void describe_end(struct fs_check *c, struct fs_finding *finding, const struct fs_port *port)
+{
+	const struct fs_counters *counters = fs_check_totals(c, port) ?: port->growth;
+	const char *text = "";
+
+	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++) {
+		if (fs_counter_is_side_effect(c->f->technology, id) || fs_check_limit(c, id) < 0 ||
+		    !fs_counter_reading(counters, id))
+			continue;
+		if (counters->value[id] || fs_check_counter_is_stuck(c, port, id))
+			text = fs_finding_join(finding, text,
+					       fs_check_measure_counter(c, finding, port, id));
+	}
+	if (quality(c, port) < c->settings->link_quality) {
+		FS_MEASURE_LIMIT(finding, "link_quality", quality(c, port),
+				 c->settings->link_quality);
+		text = fs_finding_join(finding, text,
+				       fs_finding_text(finding, "link quality {this} of 5"));
+	}
+	if (bit_error_rate(c, port) > c->settings->bit_error_rate) {
+		FS_MEASURE_LIMIT(finding, "bit_error_rate", bit_error_rate(c, port),
+				 c->settings->bit_error_rate);
+		text = fs_finding_join(finding, text,
+				       fs_finding_text(finding, "a bit error rate of {this:.1e}"));
+	}
+	if (!*text && fs_check_has_link_errors_read(c, counters))
+		text = "no errors";
+	else if (!*text)
+		text = counters && counters->known ? "error counters not read"
+						   : "counters not read";
+	fs_finding_evidence(finding, "%s: %s", fs_name_port(c->names, port), text);
+}
+
+static bool has_only_implausible_errors(const struct link *link)
+{
+	const struct fs_check *c = link->c;
+
+	for_each_end(end, link)
+	{
+		for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++)
+			if (is_link_error(c, id) && fs_check_counter_at_fault(c, end, id) &&
+			    fs_counter_reading(fs_check_totals(c, end), id) != FS_IMPLAUSIBLE)
+				return false;
+		if (quality(c, end) < c->settings->link_quality ||
+		    bit_error_rate(c, end) > c->settings->bit_error_rate)
+			return false;
+	}
+	return !link->flaps;
+}
+
+/* Whether the port counts errors that were not read again at the end of the period. */
+static bool lacks_second_reading(const struct fs_check *c, const struct fs_port *port)
+{
+	const struct fs_counters *totals = fs_check_totals(c, port);
+
+	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++)
+		if (fs_counter_reading(totals, id) && totals->value[id] &&
+		    fs_check_limit(c, id) >= 0 &&
+		    !fs_counter_is_side_effect(c->f->technology, id) &&
+		    !fs_counter_reading(port->growth, id))
+			return true;
+	return false;
+}
+
+static void describe_period(const struct link *link, struct fs_finding *finding)
+{
+	struct fs_check *c = link->c;
+	bool all_read_twice = true;
+
+	for_each_end(end, link)
+	{
+		if (!lacks_second_reading(c, end))
+			continue;
+		fs_finding_evidence(finding,
+				    "the second reading of %s failed, so its counts may be growing",
+				    fs_name_port(c->names, end));
+		all_read_twice = false;
+	}
+	FS_MEASURE(finding, "seconds", c->f->growth_ms / 1e3);
+	if (link->errors_grow || link->flaps_now || c->facts->scope == FS_SCOPE_NEW_FAULTS)
+		fs_finding_evidence(finding, "new means within {seconds:.3g} s");
+	else if (all_read_twice)
+		fs_finding_evidence(finding, "no count grew in {seconds:.3g} s, so they may be "
+					     "old; a saturated one cannot grow");
+}
+
+/* Such as "went down 3 times". It counts the new link-downs, if there are any. */
+static const char *downs_words(const struct link *link, struct fs_finding *finding)
+{
+	struct downs near = downs_at(link->c, link->ends[0]),
+		     far = downs_at(link->c, link->ends[1]);
+	uint64_t count =
+		link->flaps_now ? fmax(near.fresh, far.fresh) : fmax(near.total, far.total);
+
+	if (!count)
+		return "went down more often than it can count";
+	FS_MEASURE(finding, "link_downed", count);
+	return fs_finding_text(finding, "went down %s{link_downed} time{s}",
+			       near.stuck || far.stuck ? "at least " : "");
+}
+
+static void summarize(const struct link *link, struct fs_finding *finding)
+{
+	struct fs_check *c = link->c;
+	const struct fs_port *port = link->ends[0];
+	const char *name = fs_name_link(c->names, port);
+	const char *has = link->errors_grow ? "has increasing errors" : "has errors";
+
+	if (has_only_implausible_errors(link)) {
+		fs_finding_summary(finding, "%s has an implausible error count", name);
+		fs_finding_action(finding, "No link makes that many errors. Reset the port's "
+					   "counters, and check again under load.");
+		return;
+	}
+	if (!link->has_errors)
+		fs_finding_summary(finding, "%s %s", name, downs_words(link, finding));
+	else if (link->flaps)
+		fs_finding_summary(finding, "%s %s, and %s", name, has, downs_words(link, finding));
+	else
+		fs_finding_summary(finding, "%s %s", name, has);
+	if (fs_link_internal(c->f, port))
+		fs_finding_action(finding, "The link is inside one chassis. Reseat both boards. If "
+					   "the fault returns, replace one.");
+	else
+		fs_finding_action(
+			finding,
+			"Clean and reseat %s at both ends. If the counts still grow, replace it.",
+			fs_name_cable(c->names, port));
+}
+
+static void report(struct link *link)
+{
+	struct fs_check *c = link->c;
+	bool unlinked = !link->ends[1] && c->f->content & FS_HAS_TOPOLOGY;
+
+	if (link->ends[1] &&
+	    fs_naming_lower(c->names, link->ends[0], link->ends[1]) != link->ends[0]) {
+		link->ends[1] = link->ends[0];
+		link->ends[0] = fs_port_peer(c->f, link->ends[1]);
+	}
+	const struct fs_port *port = link->ends[0];
+	struct fs_finding *finding =
+		fs_check_find_at_link(c, link->has_errors ? &errors : &flapping, port);
+
+	/* No traffic crosses a port without a link, so it harms no job now. */
+	if (link->critical && !unlinked)
+		fs_finding_set_severity(finding, FS_CRITICAL);
+	fs_finding_set_harm(finding, fs_check_harm(c, fmin(link->badness, 10), port));
+	for_each_end(end, link)
+	{
+		fs_finding_measure_at(finding, end != port);
+		describe_end(c, finding, end);
+	}
+	fs_finding_measure_at(finding, FS_NONE);
+	if (unlinked && port->state >= FS_INIT)
+		fs_finding_evidence(finding, "its link is up, but its far end is not known");
+	else if (unlinked)
+		fs_finding_evidence(finding, "it has no link now: the link has failed, or the "
+					     "counts are from a cable that was removed");
+	if (c->f->growth_ms)
+		describe_period(link, finding);
+	summarize(link, finding);
+}
+
+static void run(struct fs_check *c)
+{
+	const struct fs_fabric *f = c->f;
+	bool common = c->facts->technology->limits_downs_at_one_end && reboots_are_common(f);
+
+	for (const struct fs_port *port = f->ports; port < f->ports + f->port_count; port++) {
+		if (!fs_check_stands_for_link(c, port))
+			continue;
+		const struct fs_port *far = fs_port_peer(f, port);
+		bool far_is_host = far && fs_port_on_switch(f, port) && !fs_port_on_switch(f, far);
+		struct link link = {
+			.c = c, .ends = { far_is_host ? far : port, far_is_host ? port : far }
+		};
+
+		for_each_end(end, &link) judge_errors(&link, end);
+		link.has_errors = link.badness > 0;
+		judge_downs(&link, common);
+		if (link.badness > 0)
+			report(&link);
+	}
+}
+
+const struct fs_rule fs_rule_link_errors = {
+	.run = run,
+	.scopes = FS_SCOPE_SUBNET | FS_SCOPE_HOST | FS_SCOPE_NEW_FAULTS,
+};

@@ -1,0 +1,86 @@
+/* A fabric that is in pieces, or that has no link at all. */
+#include "check/rule.h"
+
+static const struct fs_fault apart = {
+	.kind = FS_KIND_FABRIC_SPLIT,
+	.severity = FS_WARNING,
+	.badness = 6,
+	.action = "If the input is complete, restore the links between them.",
+	.many = "parts of the fabric have no link to the rest",
+	.always_folds = true,
+};
+static const struct fs_fault no_link = {
+	.kind = FS_KIND_LINK_MISSING,
+	.severity = FS_CRITICAL,
+	.badness = 10,
+	.action = "Check that port's cable and the switch behind it, or collect from another port.",
+};
+
+/* Marks what a node's links lead to, and returns the count. */
+static uint32_t flood(const struct fs_fabric *f, fs_id start, fs_id *piece_of, fs_id *queue)
+{
+	uint32_t count = 1;
+
+	queue[0] = start;
+	piece_of[start] = start + 1;
+	for (uint32_t i = 0; i < count; i++) {
+		fs_for_each_port(port, f, &f->nodes[queue[i]]) {
+			if (port->peer != FS_NONE && !piece_of[f->ports[port->peer].node]) {
+				queue[count++] = f->ports[port->peer].node;
+				piece_of[queue[count - 1]] = start + 1;
+			}
+		}
+	}
+	return count;
+}
+
+static void find_pieces(struct fs_check *c)
+{
+	const struct fs_fabric *f = c->f;
+	fs_id *piece_of = FS_NEW(c->arena, fs_id, f->node_count),
+	      *queue = FS_NEW(c->arena, fs_id, f->node_count);
+	uint32_t *sizes = FS_NEW(c->arena, uint32_t, f->node_count);
+	fs_id largest = 0;
+
+	if (c->arena->failed)
+		return;
+	for (fs_id id = 0; id < f->node_count; id++) {
+		sizes[id] = piece_of[id] ? 0 : flood(f, id, piece_of, queue);
+		largest = sizes[id] > sizes[largest] ? id : largest;
+	}
+	for (fs_id id = 0; id < f->node_count; id++) {
+		if (!sizes[id] || id == largest)
+			continue;
+		struct fs_finding *finding =
+			fs_check_find_at_port(c, &apart, fs_node_port(f, id, 0));
+
+		FS_MEASURE(finding, "other_nodes", sizes[id] - 1);
+		fs_finding_summary(
+			finding,
+			sizes[id] == 1
+				? "%s has no link to the rest"
+				: "%s and {other_nodes} other node{s} have no link to the rest",
+			fs_name_node(c->names, id));
+	}
+}
+
+static void run(struct fs_check *c)
+{
+	const struct fs_fabric *f = c->f;
+
+	/* The missing links may be among what could not be read. */
+	for (uint32_t i = 0; i < f->gap_count; i++)
+		if (f->gaps[i].kind == FS_GAP_CUT_SHORT || f->gaps[i].kind == FS_GAP_UNRESPONSIVE)
+			return;
+	if (f->link_count)
+		return find_pieces(c);
+	struct fs_finding *finding = fs_check_find(c, &no_link);
+
+	fs_finding_summary(finding, "there is no fabric here: %s has no link",
+			   fs_name_node(c->names, 0));
+	fs_check_at_node(c, finding, 0);
+}
+
+const struct fs_rule fs_rule_split = { .run = run,
+				       .needs = FS_NEEDS_TOPOLOGY,
+				       .topic = FS_TOPIC_LINKS };

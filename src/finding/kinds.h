@@ -1,0 +1,84 @@
+/* The kinds of finding. docs/findings.md explains each. */
+#pragma once
+
+#include "util/base.h"
+
+struct fs_kind_info {
+	const char *name;
+	bool of_captures;  /* only `decode` gives it, and that reads no silences */
+	bool spares_hosts; /* the jobs of the hosts at its places do not suffer */
+	/* A switch that is its place has failed as a whole, and cuts off all its hosts. */
+	bool of_dead_nodes;
+};
+
+/* clang-format off */
+#define FS_KINDS(KIND) \
+	KIND(CABLE, .name = "cable") \
+	KIND(CONGESTION, .name = "congestion") \
+	KIND(CREDIT_LOOP, .name = "credit-loop") \
+	KIND(DUPLICATE_LID, .name = "duplicate-lid") \
+	KIND(DUPLICATE_NAME, .name = "duplicate-name") \
+	KIND(FABRIC_CHANGING, .name = "fabric-changing") \
+	KIND(FABRIC_SPLIT, .name = "fabric-split") \
+	KIND(FIRMWARE, .name = "firmware") \
+	KIND(HOST_ABSENT, .name = "host-absent") \
+	KIND(HOST_REBOOTS, .name = "host-reboots") \
+	KIND(INCOMPLETE_INPUT, .name = "incomplete-input") \
+	KIND(INPUT_CONFLICT, .name = "input-conflict") \
+	KIND(INVALID_LID, .name = "invalid-lid") \
+	KIND(LINK_ERRORS, .name = "link-errors") \
+	KIND(LINK_FLAPPING, .name = "link-flapping") \
+	KIND(LINK_INACTIVE, .name = "link-inactive") \
+	KIND(LINK_MISSING, .name = "link-missing") \
+	KIND(LINK_MTU, .name = "link-mtu") \
+	KIND(LINK_SLOW, .name = "link-slow") \
+	KIND(LINK_UNPLANNED, .name = "link-unplanned", .spares_hosts = true) \
+	KIND(LINK_VL, .name = "link-vl") \
+	KIND(MISWIRED, .name = "miswired") \
+	KIND(MULTICAST, .name = "multicast") \
+	KIND(NODE_UNRESPONSIVE, .name = "node-unresponsive", .of_dead_nodes = true) \
+	KIND(PACKETS_DROPPED, .name = "packets-dropped") \
+	KIND(PARTITION, .name = "partition") \
+	KIND(PCIE, .name = "pcie") \
+	KIND(PLAN_CONTRADICTION, .name = "plan-contradiction") \
+	KIND(PLAN_NAME, .name = "plan-name") \
+	KIND(PLAN_UNVERIFIED, .name = "plan-unverified") \
+	KIND(PORT_GROUP, .name = "port-group") \
+	KIND(PORT_STATE, .name = "port-state") \
+	KIND(QUARANTINED, .name = "quarantined") \
+	KIND(ROUTE_BROKEN, .name = "route-broken") \
+	/* A lane map discards the packets. To users, that breaks routes as a wrong table does. */ \
+	KIND(LANE_DISCARDS, .name = "route-broken") \
+	KIND(ROUTE_IMBALANCE, .name = "route-imbalance") \
+	KIND(SILENCE_UNUSED, .name = "silence-unused") \
+	KIND(SUBNET_MANAGER, .name = "subnet-manager") \
+	KIND(TEMPERATURE, .name = "temperature") \
+	KIND(TRANSPORT, .name = "transport") \
+	KIND(ACCESS_ERROR, .name = "access-error", .of_captures = true) \
+	KIND(BAD_ICRC, .name = "bad-icrc", .of_captures = true) \
+	KIND(CHUNK_NOT_MOVED, .name = "chunk-not-moved", .of_captures = true) \
+	KIND(CHUNK_OVERRUN, .name = "chunk-overrun", .of_captures = true) \
+	KIND(CONNECT_REJECTED, .name = "connect-rejected", .of_captures = true) \
+	KIND(CONNECT_TIMEOUT, .name = "connect-timeout", .of_captures = true) \
+	KIND(CREDITS_EXHAUSTED, .name = "credits-exhausted", .of_captures = true) \
+	KIND(MALFORMED, .name = "malformed", .of_captures = true) \
+	KIND(PACKET_LOSS, .name = "packet-loss", .of_captures = true) \
+	KIND(PSN_REUSED, .name = "psn-reused", .of_captures = true) \
+	KIND(REMOTE_ERROR, .name = "remote-error", .of_captures = true) \
+	KIND(REORDERING, .name = "reordering", .of_captures = true) \
+	KIND(RNR_STALL, .name = "rnr-stall", .of_captures = true) \
+	KIND(RPC_ERROR, .name = "rpc-error", .of_captures = true) \
+	KIND(RPC_UNANSWERED, .name = "rpc-unanswered", .of_captures = true)
+/* clang-format on */
+
+enum fs_kind {
+#define FS_KIND(id, ...) FS_KIND_##id,
+	FS_KINDS(FS_KIND)
+#undef FS_KIND
+		FS_KIND_COUNT
+};
+
+extern const struct fs_kind_info fs_kinds[FS_KIND_COUNT];
+
+/* FS_KIND_COUNT if no kind has that name. */
+enum fs_kind fs_kind_find(const char *name);

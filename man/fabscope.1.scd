@@ -16,6 +16,10 @@ _/dev/infiniband/umad\*_: see *fabscope-live*(7). Files are recognised by their
 content, may be compressed or *-*, and merge into one fabric. Wherever a node is
 named, its description, host name, GUID or LID will do.
 
+Every text file, whether a dump, a plan or a configuration, is UTF-8, or UTF-16
+with a byte order mark. Its lines end in LF or CRLF. In a dump, a node
+description may hold other bytes too.
+
 Nothing on a fabric is cleared or changed without an option that says so.
 Results go to standard output, and all else to standard error.
 

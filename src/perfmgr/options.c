@@ -273,12 +273,7 @@ int fs_perfmgr_options_read(struct fs_perfmgr_options *options, struct fs_input 
 	int status;
 
 	while ((status = fs_input_line(in, &line, err)) > 0) {
-		if (in->has_nul)
-			return fs_fail_at(err, in, -EINVAL, "not text; save it as UTF-8");
-		/* What is pasted from a web page has no-break spaces. */
-		for (char *at = line; (at = strstr(at, "\xc2\xa0"));)
-			memset(at, ' ', 2);
-		line = fs_trim(line);
+		line = fs_trim(fs_plain_spaces(line));
 		/* Such a file is one line, and a comment at its top would hide all of it. */
 		if (strchr(line, '\r'))
 			return fs_fail_at(err, in, -EINVAL,

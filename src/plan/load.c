@@ -74,6 +74,7 @@ int fs_plan_read_xml(struct fs_plan_reader *r, const char *data, size_t size)
 
 	if (status)
 		return status;
+	in.recoded = r->recoded;
 	status = fs_topology_read(&topology, &in, r->err);
 	fs_input_close(&in);
 	if (status)
@@ -118,7 +119,7 @@ static bool is_fabric(const char *data, size_t size)
 {
 	struct fs_head head = { data, FS_MIN(size, FS_INPUT_PEEK) };
 
-	if (size >= 4 && !memcmp(data, "PK\3\4", 4))
+	if (fs_is_zip(data, size))
 		return false;
 	if (memmem(data, head.size, "<?xml", 5))
 		return memmem(data, head.size, "<Snapshot", 9);
@@ -147,53 +148,62 @@ static int note_file(struct fs_plan_reader *r, const char *format, uint32_t rows
 	return 0;
 }
 
-static int refuse(const struct fs_plan_reader *r, const char *data, size_t size)
+static int refuse_binary(const struct fs_plan_reader *r, const char *data, size_t size)
+{
+	static const char ole[] = "\xd0\xcf\x11\xe0"; /* Microsoft's compound file */
+
+	if (size >= strlen(ole) && !memcmp(data, ole, strlen(ole)))
+		return fs_fail(r->err, -EINVAL,
+			       "%s: this is an old or encrypted Excel file; save it as xlsx or CSV",
+			       r->name);
+	return fs_fail_not_text(r->err, r->name, 0);
+}
+
+static int refuse(const struct fs_plan_reader *r, size_t size)
 {
 	const char *why = "no row of headings names two devices and a port; name the columns with "
 			  "--plan-columns NAME,PORT,NAME,PORT (headings or numbers)";
 
 	if (!size)
 		why = "the file is empty";
-	else if (size >= 4 && !memcmp(data, "\xd0\xcf\x11\xe0", 4))
-		why = "this is an old or encrypted Excel file; save it as xlsx or CSV";
-	else if (memcmp(data, "PK", FS_MIN(size, 2)) != 0 && memchr(data, 0, FS_MIN(size, 64)))
-		why = "this is UTF-16 or no text at all; save it as UTF-8 CSV or as xlsx";
 	else if (r->columns)
 		why = "no row has the columns that --plan-columns names";
 	return fs_fail(r->err, -EINVAL, "%s: %s", r->name, why);
 }
 
-int fs_plan_load_memory(struct fs_plan *plan, const char *name, const char *data, size_t size,
-			const char *columns, struct fs_error *err)
+static int read_plan(struct fs_plan *plan, const struct fs_input *in, const char *data, size_t size,
+		     const char *columns, struct fs_error *err)
 {
 	static const struct {
 		const char *name;
 		int (*read)(struct fs_plan_reader *r, const char *data, size_t size);
+		bool is_text;
 	} formats[] = {
 		{ "fabric", read_fabric },
 		{ "xlsx", fs_plan_read_xlsx },
-		{ "topology-xml", fs_plan_read_xml },
-		{ "topo", fs_plan_read_topo },
-		{ "csv", fs_plan_read_csv },
+		{ "topology-xml", fs_plan_read_xml, true },
+		{ "topo", fs_plan_read_topo, true },
+		{ "csv", fs_plan_read_csv, true },
 	};
-	struct fs_plan_reader r = { plan, fs_arena_strdup(&plan->arena, name), columns, err };
+	struct fs_plan_reader r = { plan, fs_arena_strdup(&plan->arena, in->name), columns, err,
+				    in->recoded };
 	uint32_t before = plan->row_count;
 
 	if (!r.name)
 		return fs_fail_memory(err);
-	if (size >= 3 && !memcmp(data, "\xef\xbb\xbf", 3)) {
-		data += 3;
-		size -= 3;
-	}
+	bool is_text = !memchr(data, '\0', size);
+
 	for (size_t i = 0; size && i < FS_COUNT(formats); i++) {
+		if (formats[i].is_text && !is_text)
+			continue;
 		int status = formats[i].read(&r, data, size);
 
 		if (status != -ENOMSG)
 			return status ?: note_file(&r, formats[i].name, before);
-		if (formats[i].read == fs_plan_read_xlsx && memchr(data, 0, FS_MIN(size, 64)))
-			break;
 	}
-	return refuse(&r, data, size);
+	if (!is_text && !fs_is_zip(data, size))
+		return refuse_binary(&r, data, size);
+	return refuse(&r, size);
 }
 
 static int load_whole(struct fs_plan *plan, struct fs_input *in, const char *columns,
@@ -208,8 +218,21 @@ static int load_whole(struct fs_plan *plan, struct fs_input *in, const char *col
 	else if (!status && in->cut_short)
 		status = fs_fail(err, -EINVAL, "%s is cut short", in->name);
 	else if (!status)
-		status = fs_plan_load_memory(plan, in->name, data, size, columns, err);
+		status = read_plan(plan, in, data, size, columns, err);
 	free(data);
+	return status;
+}
+
+int fs_plan_load_memory(struct fs_plan *plan, const char *name, const char *data, size_t size,
+			const char *columns, struct fs_error *err)
+{
+	struct fs_input in;
+	int status = fs_input_open_memory(&in, name, data, size, err);
+
+	if (status)
+		return status;
+	status = load_whole(plan, &in, columns, err);
+	fs_input_close(&in);
 	return status;
 }
 

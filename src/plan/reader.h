@@ -8,6 +8,7 @@ struct fs_plan_reader {
 	const char *name; /* of the file or sheet; lives in the plan's arena */
 	const char *columns;
 	struct fs_error *err;
+	bool recoded; /* as in struct fs_input */
 };
 
 /* Copies the row and its strings, of which any may be NULL. */

@@ -4,6 +4,7 @@
 
 #include "plan/reader.h"
 #include "util/array.h"
+#include "util/input.h"
 #include "util/scan.h"
 
 char *fs_sheet_trim(char *text)
@@ -33,6 +34,9 @@ static int read_end(struct fs_sheet *sheet, const struct fs_sheet_row *row, int 
 		.port = cell(sheet, row, side, FS_COLUMN_PORT),
 		.port_numbers_adapters = sheet->layout.port_numbers_adapters[side],
 	};
+	/* In another encoding a name would match no node, and its cables would seem missing. */
+	if (!fs_is_utf8(end->name) || !fs_is_utf8(end->part) || !fs_is_utf8(end->port))
+		return fs_fail_not_text(sheet->reader->err, sheet->reader->name, row->line);
 	if (*guid && (!fs_scan_hex(&at, &end->guid) || *at))
 		return fs_fail(sheet->reader->err, -EINVAL, "%s:%u: '%s' is no GUID",
 			       sheet->reader->name, row->line, guid);

@@ -249,7 +249,7 @@ int fs_plan_read_xlsx(struct fs_plan_reader *r, const char *data, size_t size)
 {
 	struct workbook w = { r, data, r->name, size, FS_PLAN_MAX_BYTES, .text = "" };
 
-	if (size < 4 || memcmp(data, "PK\3\4", 4) != 0)
+	if (!fs_is_zip(data, size))
 		return -ENOMSG;
 	int status = parse_member(&w, "xl/workbook.xml", list_sheet, ignore_end);
 

@@ -78,25 +78,6 @@ static void read_top(struct top *top)
 	}
 }
 
-static bool is_utf16(const char *head, size_t size)
-{
-	return size > 1 && (!memcmp(head, "\xff\xfe", 2) || !memcmp(head, "\xfe\xff", 2));
-}
-
-/* A folder may hold any other file, but a dump must not be passed over in silence. */
-static bool is_dump_in_utf16(const char *head, size_t size)
-{
-	char narrow[2048];
-	size_t length = 0;
-
-	if (!is_utf16(head, size))
-		return false;
-	for (size_t i = 2; i < size && length < sizeof(narrow); i++)
-		if (head[i])
-			narrow[length++] = head[i];
-	return fs_head_reader(&(struct fs_head){ narrow, length }, FS_RANK_NAMES);
-}
-
 /* What a crash or a full disk leaves of a file. */
 static bool is_all_nul(const char *head, size_t size)
 {
@@ -153,11 +134,8 @@ static int reject(struct fs_loader *loader, struct fs_input *in, const struct to
 		loader->empty_dumps += !in->member;
 		return 0;
 	}
-	if (is_utf16(head->data, head->size) &&
-	    (!in->member || is_dump_in_utf16(head->data, head->size)))
-		return fs_fail_at(err, in, -EILSEQ, "the text is UTF-16; save it as UTF-8");
 	if (in->cut_short)
-		status = fs_fail(&why, -EILSEQ, "the compressed file ends before any data");
+		status = fs_fail(&why, -EILSEQ, "the file is cut short before any dump");
 	else if (is_empty)
 		status = fs_fail(&why, -ENODATA, "the file is empty");
 	else if (is_all_nul(head->data, head->size))
@@ -205,6 +183,8 @@ static int strip_host(struct fs_loader *loader, struct fs_input *in, FILE *to, s
 			snprintf(host, sizeof(host), "%.*s", (int)strcspn(line, ":") + 1, line);
 		bool is_own = fs_starts_with(line, host);
 
+		if (is_own && in->has_nul)
+			return fs_fail_not_text(err, in->name, in->line);
 		if (!is_own && *line && !others++)
 			fs_fabric_gap(&loader->unused, FS_GAP_UNREAD, FS_TOPIC_INPUT, 0, 0,
 				      "%s:%lu: only the lines that start with \"%s\" were read",

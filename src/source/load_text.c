@@ -267,9 +267,8 @@ static int note_foreign_line(struct text_file *file, struct text *t, const char 
 				 in->line, line);
 		return 0;
 	}
-	if (has_control_bytes(line))
-		return fs_parse_fail(&t->parse, "corrupt: binary data among %s output",
-				     t->reader->name);
+	if (has_control_bytes(line) && !in->unterminated)
+		return fs_fail_not_text(file->err, in->name, in->line);
 	/* ibroute often ends a table so. Its reader knows which entries are missing, if any. */
 	if (t->reader == &fs_reader_forwarding && strstr(line, "iberror: failed: dump tables"))
 		return 0;
@@ -380,9 +379,9 @@ static int take_lines(struct text_file *file, const struct text **cut)
 
 		if (!t)
 			return fs_fail_memory(file->err);
+		/* Above a dump, the log of a serial console may hold anything. */
 		if (in->has_nul && t->reader)
-			return fs_fail_at(file->err, in, -EILSEQ,
-					  "corrupt: NUL bytes among %s output", t->reader->name);
+			return fs_fail_not_text(file->err, in->name, in->line);
 		status = take_line(file, t, line);
 		/* A last line that nothing understands is a prompt, or else a piece of a line. */
 		if (in->unterminated && t->reader &&

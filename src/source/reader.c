@@ -17,25 +17,33 @@ const struct fs_reader *fs_reader_claiming(const char *line)
 	return NULL;
 }
 
-/* Colour codes and no-break spaces. */
+/* The length of the terminal's colour code at `at`, such as "ESC[1;32m"; or 0. */
+static size_t colour_code(const char *at)
+{
+	if (!fs_starts_with(at, "\033["))
+		return 0;
+	size_t length = 2 + strspn(at + 2, "0123456789;");
+
+	return at[length] == 'm' || at[length] == 'K' ? length + 1 : 0;
+}
+
 char *fs_reader_plain_line(char *line)
 {
-	char *to = strpbrk(line, "\033\xc2");
+	/* Most lines have neither, and a big dump has millions of lines. */
+	char *first = strpbrk(line, "\033" FS_NO_BREAK_SPACE_STARTS), *to = first;
 
-	for (const char *from = to; from && (*to = *from);) {
-		size_t digits = from[0] == '\033' && from[1] == '['
-					? 2 + strspn(from + 2, "0123456789;")
-					: 0;
+	if (!first)
+		return fs_trim(line);
+	for (const char *from = first; *from;) {
+		size_t length = colour_code(from);
 
-		if (digits && (from[digits] == 'm' || from[digits] == 'K')) {
-			from += digits + 1;
-		} else if (fs_starts_with(from, "\xc2\xa0")) {
-			*to++ = ' ';
-			from += 2;
-		} else {
+		if (length)
+			from += length;
+		else
 			*to++ = *from++;
-		}
 	}
+	*to = '\0';
+	fs_plain_spaces(first);
 	return fs_trim(line);
 }
 
@@ -43,8 +51,6 @@ const char *fs_head_line(struct fs_head *head)
 {
 	const char *data = head->data;
 
-	if (!head->next && head->size >= 3 && !memcmp(data, "\xef\xbb\xbf", 3))
-		head->next = 3;
 	if (head->next >= head->size)
 		return NULL;
 	const char *at = data + head->next;

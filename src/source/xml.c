@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "util/libxml.h"
+
 enum { LONGEST_PROMPT = 256 }; /* what a pasted document may have after its root */
 
 unsigned long fs_xml_line(const struct fs_xml *xml)
@@ -152,11 +154,6 @@ static void on_error(void *context, const xmlError *error)
 	xml->status = fs_xml_fail(xml, "corrupt XML: %.*s", (int)strcspn(message, "\n"), message);
 }
 
-/* An encoder's faults go to the thread's handler, which prints. The parser then fails too. */
-static void ignore_error(void *context FS_UNUSED, const char *format FS_UNUSED, ...)
-{
-}
-
 static int on_read(void *context, char *buffer, int size)
 {
 	struct fs_xml *xml = context;
@@ -185,18 +182,19 @@ int fs_xml_parse(struct fs_xml *xml)
 		.internalSubset = on_doctype,
 		.serror = (xmlStructuredErrorFunc)on_error,
 	};
-	xmlGenericErrorFunc callers = xmlGenericError;
-	void *callers_context = xmlGenericErrorContext;
+	/* With no DOCTYPE, NOENT only turns &amp; in attributes into '&'. */
+	int options = XML_PARSE_NONET | XML_PARSE_NOENT;
+	struct fs_libxml_printer printer = fs_libxml_mute();
 
-	xmlSetGenericErrorFunc(NULL, ignore_error);
+	if (xml->in->recoded)
+		options |= XML_PARSE_IGNORE_ENC;
 	xml->first_line = xml->in->line;
 	errno = 0;
 	xml->text = malloc(FS_XML_MAX_TEXT);
 	xml->parser =
 		xmlCreateIOParserCtxt(&handler, xml, on_read, NULL, xml, XML_CHAR_ENCODING_NONE);
 	if (xml->text && xml->parser) {
-		/* With no DOCTYPE, NOENT only turns &amp; in attributes into '&'. */
-		xmlCtxtUseOptions(xml->parser, XML_PARSE_NONET | XML_PARSE_NOENT);
+		xmlCtxtUseOptions(xml->parser, options);
 		xmlParseDocument(xml->parser);
 		if (!xml->status && !xml->root_ended && !xml->cut_short)
 			xml->status = errno == ENOMEM ? fs_fail_memory(xml->err)
@@ -205,7 +203,7 @@ int fs_xml_parse(struct fs_xml *xml)
 		xml->status = fs_fail_memory(xml->err);
 	}
 	xmlFreeParserCtxt(xml->parser);
-	xmlSetGenericErrorFunc(callers_context, callers);
+	fs_libxml_unmute(printer);
 	free(xml->text);
 	return xml->status;
 }

@@ -38,6 +38,29 @@ void fs_input_close(struct fs_input *in)
 	*in = (struct fs_input){ 0 };
 }
 
+int fs_input_add_layer(struct fs_input *in, const struct fs_input_source *source,
+		       struct fs_error *err)
+{
+	struct fs_input *below = malloc(sizeof(*below));
+
+	if (!below)
+		return fs_fail_memory(err);
+	*below = *in;
+	int status = fs_input_init(in, below->name, source, err);
+
+	in->below = below;
+	in->unpacked = below->unpacked - below->end; /* the archive's members before this one */
+	return status;
+}
+
+void fs_input_close_layer(struct fs_input *in)
+{
+	if (in->below)
+		fs_input_close(in->below);
+	free(in->below);
+	free(in->state);
+}
+
 static ssize_t read_file(struct fs_input *in, char *to, size_t size, struct fs_error *err)
 {
 	ssize_t got;
@@ -210,8 +233,8 @@ int fs_input_line(struct fs_input *in, char **line, struct fs_error *err)
 		if (searched > FS_INPUT_MAX_LINE)
 			break;
 		got = fill(in, err);
-		if (!got && in->cut_short && !in->may_be_cut)
-			return fs_fail_at(err, in, -EILSEQ, "the compressed file is cut short");
+		if (!got && in->cut_short && !in->may_be_damaged)
+			return fs_fail_at(err, in, -EILSEQ, "the file is cut short");
 		if (got < 0 || (!got && !searched))
 			return got;
 		if (!got)
@@ -235,7 +258,8 @@ int fs_input_line(struct fs_input *in, char **line, struct fs_error *err)
 		end--;
 	*end = '\0';
 	in->has_nul = *line + strlen(*line) != end;
-	if (!in->line++ && !strncmp(*line, "\xef\xbb\xbf", 3))
-		*line += 3;
+	in->line++;
+	if (in->has_nul && !in->may_be_damaged)
+		return fs_fail_not_text(err, in->name, in->line);
 	return 1;
 }

@@ -1,4 +1,7 @@
-/* A file or stdin ("-") as a stream of bytes or lines, decompressed if it is gz, bz2, xz or zst. */
+/*
+ * A file or stdin ("-") as a stream of bytes or lines. It is decompressed if it is gz, bz2, xz or
+ * zst. Text arrives as UTF-8 without a byte order mark, even if it was saved as UTF-16.
+ */
 #pragma once
 
 #include <sys/types.h>
@@ -18,11 +21,14 @@ struct fs_input {
 	char *name;	    /* for messages */
 	unsigned long line; /* the number of the line last returned; other parsers may set it */
 	bool member;	    /* one of the files of a folder or archive */
-	bool cut_short;	    /* the compressed stream or the archive ended early */
+	bool cut_short;	    /* the compressed stream, the archive or a character ended early */
 	bool unterminated;  /* the line last returned ended the input without a newline */
 	bool has_nul;	    /* it held a NUL byte, which hides the rest of it */
+	bool recoded;	    /* it was UTF-16, so an encoding that it declares no longer holds */
 
-	bool may_be_cut;  /* the caller sees to `cut_short`, so fs_input_line() does not fail */
+	/* The caller sees to `cut_short` and `has_nul`, so fs_input_line() does not fail on them.
+	 */
+	bool may_be_damaged;
 	int64_t unpacked; /* so far; in an archive, with the members before it */
 
 	/* The rest belongs to util/input*.c. */
@@ -80,11 +86,17 @@ ssize_t fs_input_read(struct fs_input *in, void *data, size_t size, struct fs_er
 ssize_t fs_input_read_all(struct fs_input *in, size_t most, char **data, struct fs_error *err);
 
 /*
- * Returns 1 and the next line, 0 at the end, or -errno. The line has no line end and no
- * byte-order mark; it may be changed, and lasts until the next call. In a file without LF, CR ends
- * the lines.
+ * Returns 1 and the next line, 0 at the end, or -errno. The line has no line end; it may be
+ * changed, and lasts until the next call. In a file without LF, CR ends the lines. A line that
+ * holds a NUL byte fails as not text.
  */
 int fs_input_line(struct fs_input *in, char **line, struct fs_error *err);
+
+bool fs_is_zip(const char *data, size_t size);
+bool fs_is_utf8(const char *text);
+
+/* The one message for bytes that are not text. `line` may be 0. Returns -EILSEQ. */
+int fs_fail_not_text(struct fs_error *err, const char *name, unsigned long line);
 
 /* Fails with "<name>:<line>: <cause>". */
 FS_PRINTF(4, 5)

@@ -155,6 +155,11 @@ static int visit_archive(struct walk *walk, struct fs_input *in, int format)
 	return status;
 }
 
+bool fs_is_zip(const char *data, size_t size)
+{
+	return size >= 4 && !memcmp(data, "PK\3\4", 4);
+}
+
 static int visit_stream(struct walk *walk, struct fs_input *in, bool member)
 {
 	const char *head;
@@ -162,12 +167,12 @@ static int visit_stream(struct walk *walk, struct fs_input *in, bool member)
 
 	if (size < 0)
 		return size;
-	if (size >= 4 && !memcmp(head, "PK\3\4", 4))
+	if (fs_is_zip(head, size))
 		return visit_archive(walk, in, ARCHIVE_FORMAT_ZIP);
 	if (size >= TAR_MAGIC_AT + 5 && !memcmp(head + TAR_MAGIC_AT, "ustar", 5))
 		return visit_archive(walk, in, ARCHIVE_FORMAT_TAR);
 	in->member = member;
-	in->may_be_cut = true;
+	in->may_be_damaged = true;
 	int status = walk->visitor->visit(in, walk->visitor->context, walk->err);
 
 	if (status || in->cut_short || !in->below || !(in->used || in->start))

@@ -14,13 +14,21 @@ struct fs_input_source {
 	void (*close)(struct fs_input *in); /* may be NULL */
 };
 
-/* Whatever these three return, release `in` with fs_input_close(). */
+/* Whatever these return, release `in` with fs_input_close(). */
 int fs_input_init(struct fs_input *in, const char *name, const struct fs_input_source *source,
 		  struct fs_error *err);
 /* The file's own bytes, compressed or not. */
 int fs_input_open_packed(struct fs_input *in, const char *path, struct fs_error *err);
-/* If `in` is compressed, it becomes the stream of what it expands to. */
+/* If `in` is compressed, it becomes the stream of what it expands to. Then it is decoded. */
 int fs_input_unpack(struct fs_input *in, struct fs_error *err);
+/* If `in` is UTF-16, it becomes a stream of UTF-8. A byte order mark is consumed. */
+int fs_input_decode(struct fs_input *in, struct fs_error *err);
+/* Moves `in` down to in->below, and puts in its place a stream that `source` makes from it. */
+int fs_input_add_layer(struct fs_input *in, const struct fs_input_source *source,
+		       struct fs_error *err);
+
+/* What the close() of such a source ends with. It frees in->state too. */
+void fs_input_close_layer(struct fs_input *in);
 
 /* As fs_input_peek(), but waits only for `least` bytes. */
 ssize_t fs_input_peek_some(struct fs_input *in, size_t least, const char **data,

@@ -71,14 +71,6 @@ ssize_t fs_feed_read(struct fs_feed *feed, struct fs_input *in, char *to, size_t
 	return 0;
 }
 
-static void close_below(struct fs_input *in)
-{
-	if (in->below)
-		fs_input_close(in->below);
-	free(in->below);
-	free(in->state);
-}
-
 struct gzip {
 	z_stream z;
 	bool between_members; /* `cat a.gz b.gz` is a gzip file too */
@@ -130,7 +122,7 @@ static void close_gzip(struct fs_input *in)
 {
 	if (in->state)
 		inflateEnd(&((struct gzip *)in->state)->z);
-	close_below(in);
+	fs_input_close_layer(in);
 }
 
 static int open_gzip(struct fs_input *in, struct fs_error *err)
@@ -158,7 +150,7 @@ static void close_filtered(struct fs_input *in)
 {
 	if (in->state)
 		archive_read_free(((struct fs_feed *)in->state)->archive);
-	close_below(in);
+	fs_input_close_layer(in);
 }
 
 /* Named one by one: the full set includes filters that run other programs. */
@@ -213,25 +205,15 @@ static int filter_of(const char *head, size_t size)
 	return ARCHIVE_FILTER_NONE;
 }
 
-/* Moves `in` down, and puts in its place the stream that it expands to. */
-static int add_layer(struct fs_input *in, int filter, struct fs_error *err)
+static int expand(struct fs_input *in, int filter, struct fs_error *err)
 {
 	static const struct fs_input_source gzip = { .read = read_gzip, .close = close_gzip };
 	static const struct fs_input_source filtered = { .read = read_filtered,
 							 .close = close_filtered };
-	struct fs_input *below = malloc(sizeof(*below));
 
-	if (!below)
-		return fs_fail_memory(err);
-	*below = *in;
-	int status = fs_input_init(in, below->name,
-				   filter == ARCHIVE_FILTER_GZIP ? &gzip : &filtered, err);
-
-	in->below = below;
-	in->unpacked = below->unpacked - below->end; /* the archive's members before this one */
-	if (status)
-		return status;
-	return filter == ARCHIVE_FILTER_GZIP ? open_gzip(in, err) : open_filtered(in, filter, err);
+	if (filter == ARCHIVE_FILTER_GZIP)
+		return fs_input_add_layer(in, &gzip, err) ?: open_gzip(in, err);
+	return fs_input_add_layer(in, &filtered, err) ?: open_filtered(in, filter, err);
 }
 
 int fs_input_unpack(struct fs_input *in, struct fs_error *err)
@@ -245,11 +227,11 @@ int fs_input_unpack(struct fs_input *in, struct fs_error *err)
 		int filter = filter_of(head, size);
 
 		if (filter == ARCHIVE_FILTER_NONE)
-			return 0;
+			return fs_input_decode(in, err);
 		if (layers == MAX_LAYERS)
 			return fs_fail_at(err, in, -EFBIG, "compressed more than %d times over",
 					  MAX_LAYERS);
-		int status = add_layer(in, filter, err);
+		int status = expand(in, filter, err);
 
 		if (status)
 			return status;

@@ -95,9 +95,6 @@ char *fs_plain_spaces(char *text)
 	for (const char *at = text; *at; to++) {
 		size_t length = *at & 0x80 ? no_break_space(at) : 0;
 
-		/* Windows' code pages have it as this byte, which in UTF-8 never follows ASCII. */
-		if (*at == '\xa0' && (to == text || !(to[-1] & 0x80)))
-			length = 1;
 		*to = length ? ' ' : *at;
 		at += length ?: 1;
 	}

@@ -36,6 +36,8 @@ bool fs_scan_number(const char **at, uint64_t *value); /* decimal, or hexadecima
 /* The whole of `text`, blanks aside, as fs_scan_number() reads it and no greater than `max`. */
 bool fs_parse_number(const char *text, uint64_t max, uint64_t *value);
 
+#define FS_NO_BREAK_SPACE_STARTS "\xc2\xe2" /* the bytes that one can start with */
+
 /* Turns each no-break space, which comes with pasted text, into a space, in place. */
 char *fs_plain_spaces(char *text);
 

@@ -57,8 +57,10 @@ def test_a_dump_in_utf16_is_not_passed_over_in_a_folder(tmp_path):
     by_names(tmp_path / "f", HOSTS)
     (tmp_path / "notes").write_text("Dear colleague\n", encoding="utf-16")
     check(tmp_path, status=0)
+    (tmp_path / "errors").write_text(SUMMARY)
+    plain = check(tmp_path)
     (tmp_path / "errors").write_text(SUMMARY, encoding="utf-16")
-    assert "errors: the text is UTF-16" in fabscope("check", tmp_path, status=3).stderr
+    assert check(tmp_path) == plain != check(tmp_path / "f")
 
 
 def test_one_link_of_unknown_speed_is_not_checked(tmp_path):

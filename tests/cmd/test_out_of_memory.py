@@ -21,7 +21,7 @@ EXAMPLE = ROOT / "examples/faulty-fabric"
 COMMANDS = [
     "check ib", "check -v ib.snap", "check --json ib.snap", "check -v opa.xml", "check opa.snap", "check --json opa.snap",
     *(f"check -v dump{number}" for number in range(7)),
-    *(f"check links.{packing}" for packing in ("gz", "xz", "bz2", "zst", "zip", "tar", "tar.gz")),
+    *(f"check links.{packing}" for packing in ("gz", "xz", "bz2", "zst", "zip", "tar", "tar.gz", "utf16")),
     "check ib --html OUT", "check ib.snap --html OUT --since moved", "check -v ib.snap --config settings",
     "check -v moved --plan plan.csv", "check moved --plan plan.xlsx", "check --json moved --plan plan.topo",
     "check -v opa.snap --plan plan.xml", "check links --node-name-map names",
@@ -62,6 +62,7 @@ def write_dumps(folder):
     (folder / "links").write_bytes(links)
     for suffix, module in ("gz", gzip), ("xz", lzma), ("bz2", bz2):
         (folder / f"links.{suffix}").write_bytes(module.compress(links))
+    (folder / "links.utf16").write_bytes(links.decode().encode("utf-16"))
     run("zstd", folder / "links", status=0)
     for form in "zip", "tar", "gztar":
         shutil.make_archive(folder / "links", form, folder, "links")

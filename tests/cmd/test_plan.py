@@ -29,7 +29,7 @@ def table(rows, separator=","):
 
 
 def against(topology, folder, text, *options):
-    (folder / "plan.csv").write_bytes(text.encode())
+    (folder / "plan.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
     return check(topology, "--plan", folder / "plan.csv", *options)
 
 
@@ -112,6 +112,8 @@ SAVINGS = {
     "semicolons": lambda rows: table([HEADING] + rows, ";"),
     "tabs": lambda rows: table([HEADING] + rows, "\t"),
     "byte-order mark and CRLF": lambda rows: "\ufeff" + table([HEADING] + rows).replace("\n", "\r\n"),
+    "Excel's Unicode text": lambda rows: table([HEADING] + rows, "\t").encode("utf-16"),
+    "remarks in a code page": lambda rows: table([HEADING + ["Remark"]] + [[*row, "geprüft"] for row in rows]).encode("cp1252"),
     "upper case": lambda rows: table([HEADING] + rows).upper(),
     "title": lambda rows: table([["Hall 2; rev. 3, final"], [], HEADING] + rows, ";"),
     "empty rows": lambda rows: table([HEADING] + rows).replace("\n", "\n,,,\n\n"),
@@ -191,10 +193,11 @@ def zip_of(name):
     (table([HEADING]) + 'node001,1,"leaf001,1\nnode002,1,leaf001,2\n', "csv:2: a quote is never closed"),
     (table([HEADING + ["Source GUID"], ["node001", 1, "leaf001", 1, "2.5E+17"]]), "csv:2: '2.5E.17' is no GUID"),
     (table([HEADING]), "lists no cables"),
-    (table([HEADING]).encode("utf-16"), "UTF-16"),
+    (table([HEADING]).encode("utf-32"), "csv: this is not UTF-8 text"),
+    (table([HEADING, ["node001", 1, "leaf001\xa0", 1]]).encode("cp1252"), "csv:2: this is not UTF-8 text"),
     (zip_of("notes.txt"), "no xlsx workbook"),
     ("", "empty"),
-], ids=range(11))
+], ids=range(12))
 def test_a_bad_plan_is_refused_with_its_place(tmp_path, faulty, data, message):
     assert re.search(message, refusal(faulty.topology, tmp_path, data))
 

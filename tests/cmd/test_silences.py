@@ -40,7 +40,7 @@ def test_a_silence_that_matches_nothing_is_reported(config):
     assert of_kind(check("-c", config, EXAMPLE), "silence-unused") == []
 
 
-@pytest.mark.parametrize("space", [b"\xc2\xa0", b"\xe2\x80\xaf", b"\xa0"])
+@pytest.mark.parametrize("space", [b"\xc2\xa0", b"\xe2\x80\xaf"])
 def test_a_no_break_space_in_settings_is_a_space(config, space):
     text = b" symbol_errors = 65000 \nsilence link-missing leaf002 \nsilence route-* \n"
     config.write_bytes(text)

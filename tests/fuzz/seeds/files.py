@@ -54,4 +54,5 @@ def archive(*members: bytes) -> bytes:
 
 def seeds(fabscope: str) -> list[bytes]:
     brief = re.sub(rb"(?m)^<(Viol|VLArb|Replay|P_Key|Link[WS]\w+(Ena|Sup)|Rcv|Xmit|MTUs|VLSt|HoQ)\w*>.*</\w+>\n", b"", omni_path()[0])
-    return [example(), brief, brief[:9000], *DUMPS, *MORE, archive(DUMPS[0], gzip.compress(DUMPS[2], mtime=0), DUMPS[3])]
+    return [example(), brief, brief[:9000], *DUMPS, *MORE, DUMPS[0].decode().encode("utf-16"),
+            archive(DUMPS[0], gzip.compress(DUMPS[2], mtime=0), DUMPS[3])]

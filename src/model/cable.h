@@ -1,7 +1,7 @@
 /* The cable or module plugged into a port. */
 #pragma once
 
-#include "util/base.h"
+#include "model/cable_memory.h"
 
 enum fs_cable_reading {
 	FS_CABLE_TEMPERATURE = 1,
@@ -36,26 +36,3 @@ bool fs_cable_is_too_cold(const struct fs_cable *cable);
 
 /* Adds a second reading of a port's cable. Of two values the worse is kept: it hides no fault. */
 void fs_cable_merge(struct fs_cable *into, const struct fs_cable *from);
-
-struct fs_fabric;
-struct fs_port;
-
-/* Fills port->cable from the module's pages in port->tables, if there are any. */
-void fs_cable_decode(struct fs_fabric *f, struct fs_port *port);
-
-/* The pages themselves, by address in page 0. What was not collected reads as 0. */
-enum { FS_CABLE_PAGE = 128 };
-
-struct fs_cable_layout {
-	uint8_t vendor, part, revision, serial, date, temperature, voltage;
-};
-
-unsigned fs_cable_byte(const struct fs_port *port, unsigned address);
-unsigned fs_cable_word(const struct fs_port *port, unsigned address);
-bool fs_cable_is_cmis(const struct fs_port *port);
-const struct fs_cable_layout *fs_cable_layout(const struct fs_port *port);
-uint32_t fs_cable_length_cm(const struct fs_port *port);
-double fs_cable_temperature(const struct fs_port *port);
-double fs_cable_voltage(const struct fs_port *port);
-/* In milliwatts, of SFF-8636's lanes 0 to 3. */
-double fs_cable_power(const struct fs_port *port, bool transmit, unsigned lane);

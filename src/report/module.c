@@ -4,25 +4,18 @@
 
 #include "report/records.h"
 
-enum {
-	QSFP_DD = 0x18,
-	OSFP = 0x19,
-	NO_SEPARABLE_CONNECTOR = 0x23,
-	TECHNOLOGY_OTHER = 8,
-	TECHNOLOGY_COPPER = 10,
-	TECHNOLOGY_ACTIVE_COPPER = 12,
-	PORT_TYPE_STANDARD = 4,
-};
-
-/* Offsets in the upper page. */
-static const struct layout {
-	uint8_t vendor, oui, part, revision, serial, date, connector;
-} sff_8636 = { 20, 37, 40, 56, 68, 84, 2 }, cmis = { 1, 17, 20, 36, 38, 54, 75 };
+enum { PORT_TYPE_STANDARD = 4 };
 
 bool fs_port_has_module(const struct fs_fabric *f, const struct fs_port *port)
 {
 	return f->technology != FS_OMNI_PATH ||
 	       fs_detail_or_zeros(port)->port_type == PORT_TYPE_STANDARD;
+}
+
+/* The upper page must be whole. */
+static const uint8_t *bytes_at(const struct fs_port *port, unsigned address)
+{
+	return port->tables[FS_CABLE_UPPER]->data + (address - FS_CABLE_PAGE);
 }
 
 /* Without its trailing blanks, but never cut to nothing. */
@@ -57,21 +50,21 @@ static void describe_technology(struct fs_module *m, unsigned technology, bool s
 	};
 	const char *form = "Unknown", *kind = "", *prefix = "";
 
-	if (m->identifier == QSFP_DD)
+	if (m->identifier == FS_CABLE_ID_QSFP_DD)
 		form = "QSFP-DD";
-	else if (m->is_cmis && m->identifier == OSFP)
+	else if (m->is_cmis && m->identifier == FS_CABLE_ID_OSFP)
 		form = "OSFP";
-	else if (m->is_cmis || m->identifier == 0x0c || m->identifier == 0x0d ||
-		 m->identifier == 0x11)
+	else if (m->is_cmis || m->identifier == FS_CABLE_ID_QSFP ||
+		 m->identifier == FS_CABLE_ID_QSFP_PLUS || m->identifier == FS_CABLE_ID_QSFP28)
 		form = "QSFP";
-	if (technology >= TECHNOLOGY_ACTIVE_COPPER) {
+	if (technology >= FS_CABLE_FIRST_ACTIVE_COPPER) {
 		m->kind =
 			technology < FS_COUNT(words) ? FS_MODULE_ACTIVE_COPPER : FS_MODULE_RESERVED;
 		kind = " ActCu";
-	} else if (technology >= TECHNOLOGY_COPPER) {
+	} else if (technology >= FS_CABLE_FIRST_COPPER) {
 		m->kind = FS_MODULE_PASSIVE_COPPER;
 		kind = " Copper";
-	} else if (technology != TECHNOLOGY_OTHER) {
+	} else if (technology != FS_CABLE_TECHNOLOGY_OTHER) {
 		m->kind = FS_MODULE_OPTICAL;
 		kind = separable ? " Xcvr" : " AOC";
 		prefix = separable ? "Optical transceiver, " : "AOC, ";
@@ -80,59 +73,79 @@ static void describe_technology(struct fs_module *m, unsigned technology, bool s
 	stpcpy(stpcpy(m->technology, prefix), FS_WORD(words, technology, "Undefined"));
 }
 
-static void describe_sff_8636(struct fs_module *m, const uint8_t *page, bool is_assembly)
+static void describe_sff_8636(struct fs_module *m, const struct fs_port *port, bool is_assembly)
 {
 	static const char *const watts[] = { "1.5", "2.0", "2.5", "3.5", "4.0", "4.5", "5.0" };
-	unsigned class = page[1] & 3 ? 3 + (page[1] & 3) : page[1] >> 6;
+	const struct fs_cable_layout *layout = &fs_cable_layouts[FS_SFF_8636];
+	unsigned need = fs_cable_byte(port, layout->power_need);
+	/* The top two bits give classes 1 to 4, unless the lowest two give 5 to 7. */
+	unsigned class = need & 3 ? 3 + (need & 3) : need >> 6;
 
 	snprintf(m->power, sizeof(m->power), "Power Class %u, %sW max", class + 1, watts[class]);
-	/* A transceiver gives the reach of OM4 fibre, in units of 2 m. */
-	snprintf(m->length, sizeof(m->length), "%um", page[18] * (is_assembly ? 1U : 2U));
+	/* Unlike the model, opareport takes a module of "other" technology for a transceiver. */
+	snprintf(m->length, sizeof(m->length), "%um",
+		 fs_cable_byte(port, layout->length) * (is_assembly ? 1 : 2));
 }
 
-static void describe_cmis(struct fs_module *m, const uint8_t *page, bool is_assembly)
+static void describe_cmis(struct fs_module *m, const struct fs_port *port, bool is_assembly)
 {
-	static const unsigned tenths_per_unit[] = { 1, 10, 100, 1000 };
-	unsigned tenths = (page[74] & 63) * tenths_per_unit[page[74] >> 6];
+	enum { WHOLE_METRES_FROM = 63 }; /* tenths of a metre */
+	const struct fs_cable_layout *layout = &fs_cable_layouts[FS_CMIS];
+	unsigned tenths = layout->length_cm(layout, port) / 10;
+	unsigned quarter_watts = fs_cable_byte(port, layout->power_need);
 
-	snprintf(m->power, sizeof(m->power), "%u.%02u W max", page[73] / 4U, page[73] % 4U * 25);
-	if (is_assembly && tenths >= 63)
+	snprintf(m->power, sizeof(m->power), "%u.%02u W max", quarter_watts / 4,
+		 quarter_watts % 4 * 25);
+	if (is_assembly && tenths >= WHOLE_METRES_FROM)
 		snprintf(m->length, sizeof(m->length), "%um", tenths / 10);
 	else if (is_assembly)
 		snprintf(m->length, sizeof(m->length), "%u.%um", tenths / 10, tenths % 10);
 }
 
-static void describe_page(struct fs_module *m, const uint8_t *page, bool is_cmis)
+static void describe_page(struct fs_module *m, const struct fs_port *port,
+			  const struct fs_cable_layout *layout)
 {
 	static const char *const connectors[] = {
 		[0x0c] = "MPO 1x12",
 		[0x0d] = "MPO 2x16",
-		[NO_SEPARABLE_CONNECTOR] = "No separable connector",
+		[FS_CABLE_NOT_SEPARABLE] = "No separable connector",
 		[0x24] = "MXC 2x16",
 	};
-	const struct layout *at = is_cmis ? &cmis : &sff_8636;
-	const uint8_t *date = page + at->date;
-	bool separable = page[at->connector] != NO_SEPARABLE_CONNECTOR;
+	const uint8_t *date = bytes_at(port, layout->date), *oui = bytes_at(port, layout->oui);
+	unsigned connector = fs_cable_byte(port, layout->connector);
+	bool separable = connector != FS_CABLE_NOT_SEPARABLE;
 
 	m->has_page = true;
-	m->identifier = page[0];
-	m->is_cmis = is_cmis;
-	m->connector = FS_WORD(connectors, page[at->connector], "Unknown");
-	m->oui = page[at->oui] << 16 | page[at->oui + 1] << 8 | page[at->oui + 2];
-	m->vendor = copy_field(m->copies.vendor, page + at->vendor, 16);
-	m->part = copy_field(m->copies.part, page + at->part, 16);
-	m->revision = copy_field(m->copies.revision, page + at->revision, 2);
-	m->serial = copy_field(m->copies.serial, page + at->serial, 16);
+	m->identifier = fs_cable_identifier(port);
+	m->is_cmis = layout == &fs_cable_layouts[FS_CMIS];
+	m->connector = FS_WORD(connectors, connector, "Unknown");
+	m->oui = oui[0] << 16 | oui[1] << 8 | oui[2];
+	m->vendor =
+		copy_field(m->copies.vendor, bytes_at(port, layout->vendor), FS_CABLE_TEXT_SIZE);
+	m->part = copy_field(m->copies.part, bytes_at(port, layout->part), FS_CABLE_TEXT_SIZE);
+	m->revision = copy_field(m->copies.revision, bytes_at(port, layout->revision),
+				 FS_CABLE_REVISION_SIZE);
+	m->serial =
+		copy_field(m->copies.serial, bytes_at(port, layout->serial), FS_CABLE_TEXT_SIZE);
 	memcpy(m->date, "20yy/mm/dd-ll", sizeof("20yy/mm/dd-ll"));
 	for (size_t i = 0; i < 4; i++)
 		memcpy(m->date + 2 + 3 * i, date + 2 * i, 2);
-	unsigned technology = is_cmis ? page[84] : page[19] >> 4;
+	unsigned technology = fs_cable_bits(port, layout->technology);
 
 	describe_technology(m, technology, separable);
 	bool is_assembly =
-		m->kind == FS_MODULE_OPTICAL ? !separable : technology != TECHNOLOGY_OTHER;
+		m->kind == FS_MODULE_OPTICAL ? !separable : technology != FS_CABLE_TECHNOLOGY_OTHER;
 
-	(is_cmis ? describe_cmis : describe_sff_8636)(m, page, is_assembly);
+	(m->is_cmis ? describe_cmis : describe_sff_8636)(m, port, is_assembly);
+}
+
+/* Of the modules that follow CMIS, opareport knows only QSFP-DD. */
+static const struct fs_cable_layout *layout_of(const struct fs_fabric *f,
+					       const struct fs_port *port)
+{
+	if (f->technology == FS_OMNI_PATH && fs_cable_identifier(port) != FS_CABLE_ID_QSFP_DD)
+		return &fs_cable_layouts[FS_SFF_8636];
+	return fs_cable_layout(port);
 }
 
 bool fs_module_describe(const struct fs_fabric *f, const struct fs_port *port, struct fs_module *m)
@@ -142,10 +155,7 @@ bool fs_module_describe(const struct fs_fabric *f, const struct fs_port *port, s
 
 	*m = (struct fs_module){ .vendor = "", .part = "", .revision = "", .serial = "" };
 	if (page && page->size >= FS_CABLE_PAGE) {
-		/* Of the modules that follow CMIS, opareport knows only QSFP-DD. */
-		describe_page(m, page->data,
-			      f->technology == FS_OMNI_PATH ? page->data[0] == QSFP_DD
-							    : fs_cable_is_cmis(port));
+		describe_page(m, port, layout_of(f, port));
 		return true;
 	}
 	if (!cable || !(cable->vendor || cable->part || cable->serial))

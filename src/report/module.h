@@ -21,7 +21,8 @@ struct fs_module {
 	const char *connector, *vendor, *part, *revision, *serial;
 	char type[24], technology[48], power[32], length[16], date[16];
 	struct {
-		char vendor[17], part[17], revision[3], serial[17];
+		char vendor[FS_CABLE_TEXT_SIZE + 1], part[FS_CABLE_TEXT_SIZE + 1];
+		char revision[FS_CABLE_REVISION_SIZE + 1], serial[FS_CABLE_TEXT_SIZE + 1];
 	} copies;
 };
 

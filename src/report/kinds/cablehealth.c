@@ -5,7 +5,7 @@
 #include "report/module.h"
 #include "report/records.h"
 
-enum { LANES = 4 };
+enum { LANES = 4 }; /* opareport's columns */
 
 #define HEADINGS(end)                                                                             \
 	end " Node Name;" end " Node Type;" end " Node GUID;" end " LID;" end " PortNum;" end     \
@@ -39,7 +39,7 @@ static void emit_readings(struct fs_emit *e, const struct fs_port *port)
 		     raw || has_temperature, has_temperature);
 	emit_reading(e, "Voltage", raw ? fs_cable_voltage(port) : cable->voltage,
 		     raw || has_voltage, has_voltage);
-	raw &= !fs_cable_is_cmis(port);
+	raw &= fs_cable_layout(port)->lanes >= LANES;
 	for (unsigned transmit = 0; transmit < 2; transmit++)
 		for (unsigned lane = 0; lane < LANES; lane++) {
 			bool known = (transmit ? cable->tx_known : cable->rx_known) >> lane & 1;

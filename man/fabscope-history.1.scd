@@ -41,8 +41,8 @@ had by the end of the period.
 # TIMES
 
 Times are local, in the forms of opareport: _HH:MM_[_:SS_]; _mm/dd/YYYY_,
-_dd.mm.YYYY_ or _YYYY-mm-dd_, alone or before a time; and "_N_ *seconds ago*",
-or *minutes*, *hours* or *days*. *now*, *@*_SECONDS_ since 1970, and ISO 8601
+_dd.mm.YYYY_ or _YYYY-mm-dd_, alone or before a time; and a length of time
+before *ago*, such as "*2 hours ago*" or "*90m ago*". *now*, *@*_SECONDS_ since 1970, and ISO 8601
 with a zone are taken too. A time without a date is the last such, except that
 an end is the first such after its begin.
 

@@ -20,6 +20,10 @@ Every text file, whether a dump, a plan or a configuration, is UTF-8, or UTF-16
 with a byte order mark. Its lines end in LF or CRLF. In a dump, a node
 description may hold other bytes too.
 
+Wherever an option takes a length of time, the number may have a fraction, and
+may end in *ms*, *s*, *m*, *h* or *d*, or in a word such as *minutes*. Without
+one it is in seconds; for *--timeout*, in milliseconds.
+
 Nothing on a fabric is cleared or changed without an option that says so.
 Results go to standard output, and all else to standard error.
 

@@ -81,11 +81,17 @@ bool fs_cli_number(const char *option, const char *text, uint64_t min, uint64_t 
 	return false;
 }
 
-bool fs_cli_seconds(const char *option, const char *text, double *seconds)
+bool fs_cli_duration(const char *option, const char *text, uint64_t bare_ns, uint64_t min_ns,
+		     uint64_t *ms)
 {
-	if (fs_parse_seconds(text, seconds))
+	uint64_t ns;
+
+	if (fs_duration_parse(text, bare_ns, &ns) && ns >= min_ns) {
+		*ms = (ns + FS_MILLISECOND - 1) / FS_MILLISECOND;
 		return true;
-	fs_cli_error("%s takes a positive number of seconds, not '%s'", option, text);
+	}
+	fs_cli_error("%s takes a time of %s or more, such as 30s or 5m, not '%s'", option,
+		     fs_duration_name(min_ns).text, text);
 	return false;
 }
 

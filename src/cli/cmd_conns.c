@@ -19,10 +19,12 @@ static const char help[] =
 	"  -n, --interval S    seconds between repeats (default 1); implies --watch\n"
 	"      --json          write JSON; with --watch, one line each time\n";
 
+#define LEAST_INTERVAL (50 * FS_MILLISECOND)
+
 struct request {
 	uint32_t pid; /* 0 for all */
 	bool counters, reset, watch, json;
-	double interval;
+	uint64_t interval_ms;
 };
 
 static void print_json(struct fs_out *out, const struct fs_host_conns *host,
@@ -57,14 +59,9 @@ static void print_text(struct fs_out *out, const struct fs_host_conns *host,
 {
 	uint64_t now = fs_clock_ns();
 
-	if (request->watch) {
-		time_t seconds = time(NULL);
-		struct tm local;
-		char clock[32];
-
-		strftime(clock, sizeof(clock), "%F %T", localtime_r(&seconds, &local));
-		fs_out_printf(out, "%s%s\n", isatty(STDOUT_FILENO) ? "\033[H\033[2J" : "", clock);
-	}
+	if (request->watch)
+		fs_out_printf(out, "%s%s\n", isatty(STDOUT_FILENO) ? "\033[H\033[2J" : "",
+			      fs_time_local(fs_wall_ms()).text);
 	for (uint32_t i = 0; i < host->conns.count; i++)
 		fs_conn_print(out, i, &host->conns.rows[i], now);
 	if (!host->conns.count && !host->unread.text[0])
@@ -114,8 +111,8 @@ static int show(struct fs_out *out, const struct request *request, struct fs_err
 static int repeat(const struct request *request)
 {
 	struct fs_out out = fs_out_open(STDOUT_FILENO);
-	time_t seconds = (time_t)request->interval;
-	struct timespec pause = { seconds, (long)((request->interval - seconds) * 1e9) };
+	struct timespec pause = { request->interval_ms / 1000,
+				  request->interval_ms % 1000 * FS_MILLISECOND };
 	struct fs_error err;
 	int rc = show(&out, request, &err);
 
@@ -142,7 +139,7 @@ static int run(int argc, char **argv)
 		{ "help", no_argument, NULL, 'h' },
 		{ 0 },
 	};
-	struct request request = { .interval = 1 };
+	struct request request = { .interval_ms = 1000 };
 	uint64_t pid = 0;
 
 	for (int option; (option = fs_cli_option(argc, argv, ":cwn:h", options, NULL)) != -1;) {
@@ -150,7 +147,8 @@ static int run(int argc, char **argv)
 			return fs_cli_help(help);
 		if (option == '?' || option == ':')
 			return fs_cli_bad_option(option, argv);
-		if (option == 'n' && !fs_cli_seconds("--interval", optarg, &request.interval))
+		if (option == 'n' && !fs_cli_duration("--interval", optarg, FS_SECOND,
+						      LEAST_INTERVAL, &request.interval_ms))
 			return FS_EXIT_UNKNOWN;
 		request.counters |= option == 'c' || option == RESET;
 		request.reset |= option == RESET;
@@ -163,8 +161,6 @@ static int run(int argc, char **argv)
 		return FS_EXIT_UNKNOWN;
 	if (request.reset && !pid)
 		return fs_cli_error("--reset needs a PID");
-	if (request.interval < 0.05)
-		return fs_cli_error("--interval must be at least 0.05 seconds");
 	if (request.reset)
 		signal(SIGPIPE, SIG_IGN); /* to live and undo it */
 	request.pid = pid;

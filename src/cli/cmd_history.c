@@ -1,7 +1,6 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
-#include "perfmgr/options.h"
 #include "perfmgr/query.h"
 #include "source/state_dir.h"
 
@@ -48,9 +47,8 @@ static int run(int argc, char **argv)
 			end = optarg;
 			break;
 		case 's':
-			if (!fs_parse_duration(optarg, &query.step_ms))
-				return fs_cli_error(
-					"--step takes a time, such as 60 or 5m, not '%s'", optarg);
+			if (!fs_cli_duration("--step", optarg, FS_SECOND, 0, &query.step_ms))
+				return FS_EXIT_UNKNOWN;
 			break;
 		case 'E':
 			query.only_errors = true;

@@ -24,6 +24,21 @@ static bool take_time(struct fs_report_live *live, const char **text)
 	return !fs_cli_fail(&err);
 }
 
+/* The reports tell the interval in whole seconds. */
+static bool take_interval(struct fs_report_live *live)
+{
+	uint64_t ms;
+
+	if (!fs_cli_duration("-i", optarg, FS_SECOND, 0, &ms))
+		return false;
+	if (ms % 1000) {
+		fs_cli_error("-i takes whole seconds, not '%s'", optarg);
+		return false;
+	}
+	live->interval = ms / 1000;
+	return true;
+}
+
 bool fs_report_live_option(struct fs_report_live *live, int option, char **argv)
 {
 	switch (option) {
@@ -34,9 +49,9 @@ bool fs_report_live_option(struct fs_report_live *live, int option, char **argv)
 		live->port_chosen = true;
 		return fs_cli_number("-p", optarg, 0, UINT8_MAX, &live->port);
 	case FS_OPTION_REPORT_TIMEOUT:
-		return fs_cli_number("--timeout", optarg, 0, INT32_MAX, &live->timeout_ms);
+		return fs_cli_duration("--timeout", optarg, FS_MILLISECOND, 0, &live->timeout_ms);
 	case 'i':
-		return fs_cli_number("-i", optarg, 0, UINT32_MAX, &live->interval);
+		return take_interval(live);
 	case 'b':
 		return take_time(live, &live->begin);
 	case 'e':

@@ -10,6 +10,7 @@
 #include "mad/engine.h"
 #include "source/state_dir.h"
 #include "util/scan.h"
+#include "util/when.h"
 
 enum { SECOND = 1000, MINUTE = 60 * SECOND, HOUR = 60 * MINUTE, DAY = 24 * HOUR };
 #define YEAR (UINT64_C(366) * DAY)
@@ -75,57 +76,23 @@ const char *fs_perfmgr_option_name(unsigned index, bool *is_switch)
 	return rows[index].name;
 }
 
-struct unit {
-	const char *names; /* each between blanks */
-	double scale;
-};
-
-/* A bare number has the first unit. */
-static bool parse_scaled(const char *text, const struct unit *units, uint64_t *value)
+static bool parse_duration(const char *text, uint64_t *ms)
 {
-	char *end;
-	double number = strtod(text, &end);
-	const char *name = fs_skip_blanks(end);
-	size_t length = strlen(name);
+	bool good = fs_duration_parse(text, FS_SECOND, ms);
 
-	for (; end != text && units->names; units++) {
-		bool named = !length;
-
-		for (const char *at = units->names; !named && at[1]; at = strchr(at + 1, ' '))
-			named = !strncasecmp(at + 1, name, length) && at[1 + length] == ' ';
-		if (named && number >= 0 && number * units->scale < 0x1p62) {
-			*value = llround(number * units->scale);
-			return true;
-		}
-	}
-	return false;
-}
-
-bool fs_parse_duration(const char *text, uint64_t *ms)
-{
-	static const struct unit units[] = {
-		{ " s sec second seconds ", SECOND },
-		{ " ms ", 1 },
-		{ " m min minute minutes ", MINUTE },
-		{ " h hour hours ", HOUR },
-		{ " d day days ", DAY },
-		{ NULL },
-	};
-
-	return parse_scaled(text, units, ms);
+	*ms /= FS_MILLISECOND;
+	return good;
 }
 
 static bool parse_size(const char *text, uint64_t *bytes)
 {
-	static const struct unit units[] = {
-		{ " b ", 1 },	     { " k kb ", 1e3 },
-		{ " m mb ", 1e6 },   { " g gb ", 1e9 },
-		{ " t tb ", 1e12 },  { " kib ", 0x1p10 },
-		{ " mib ", 0x1p20 }, { " gib ", 0x1p30 },
-		{ " tib ", 0x1p40 }, { NULL },
+	static const struct fs_unit units[] = {
+		{ "b", 1 },	   { "k kb", 1e3 },   { "m mb", 1e6 },	 { "g gb", 1e9 },
+		{ "t tb", 1e12 },  { "kib", 0x1p10 }, { "mib", 0x1p20 }, { "gib", 0x1p30 },
+		{ "tib", 0x1p40 }, { NULL },
 	};
 
-	return parse_scaled(text, units, bytes);
+	return fs_scan_quantity(&text, units, 1, bytes) && !*fs_skip_blanks(text);
 }
 
 static bool parse_switch(const char *text, bool *value)
@@ -200,7 +167,7 @@ static int set(const struct option_row *row, void *member, const char *text, str
 			       "%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%s'",
 			       row->name, row->min, row->max, text);
 	case DURATION:
-		if (fs_parse_duration(text, number) && *number >= row->min && *number <= row->max)
+		if (parse_duration(text, number) && *number >= row->min && *number <= row->max)
 			return 0;
 		return fs_fail(err, -EINVAL,
 			       "%s takes a time from %g s to %" PRIu64

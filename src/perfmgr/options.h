@@ -43,9 +43,6 @@ int fs_perfmgr_options_read(struct fs_perfmgr_options *options, struct fs_input 
 const char *fs_perfmgr_options_pin(struct fs_perfmgr_options *next,
 				   const struct fs_perfmgr_options *running);
 
-/* "90", "1.5s", "250ms", "10m", "2 hours" or "1d". */
-bool fs_parse_duration(const char *text, uint64_t *ms);
-
 struct fs_listen {
 	char host[256], port[6];
 };

@@ -5,6 +5,7 @@
 
 #include "source/load.h"
 #include "util/scan.h"
+#include "util/when.h"
 
 int fs_source_name_nodes(const struct fs_source *source, int status, struct fs_fabric *f,
 			 struct fs_error *err)
@@ -45,8 +46,12 @@ static int set_number(const char *name, const char *value, unsigned max, unsigne
 
 static int set_interval(const char *value, double *interval, struct fs_error *err)
 {
-	if (fs_parse_seconds(value, interval))
+	uint64_t ns;
+
+	if (fs_duration_parse(value, FS_SECOND, &ns) && ns && ns <= FS_YEAR) {
+		*interval = (double)ns / FS_SECOND;
 		return 0;
+	}
 	return fs_fail(err, -EINVAL, "--interval takes a positive number of seconds, not '%s'",
 		       value);
 }

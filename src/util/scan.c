@@ -1,6 +1,7 @@
 #include "util/scan.h"
 
 #include <stdlib.h>
+#include <strings.h>
 
 static char lower(char c)
 {
@@ -73,6 +74,35 @@ bool fs_scan_number(const char **at, uint64_t *value)
 {
 	return has_hex_prefix(fs_skip_blanks(*at)) ? fs_scan_hex(at, value)
 						   : fs_scan_decimal(at, value);
+}
+
+/* The scale of the unit that has this name, or 0. */
+static uint64_t scale_of(const struct fs_unit *units, const char *name, size_t length)
+{
+	for (; units->names; units++)
+		for (const char *at = units->names; *at; at = fs_skip_blanks(strchrnul(at, ' ')))
+			if (strcspn(at, " ") == length && !strncasecmp(at, name, length))
+				return units->scale;
+	return 0;
+}
+
+bool fs_scan_quantity(const char **at, const struct fs_unit *units, uint64_t bare, uint64_t *value)
+{
+	char *end;
+	/* A double would lose the nanoseconds of a time since 1970. */
+	long double number = strtold(*at, &end);
+	const char *name = fs_skip_blanks(end);
+	size_t length = 0;
+
+	while (lower(name[length]) >= 'a' && lower(name[length]) <= 'z')
+		length++;
+	uint64_t scale = length ? scale_of(units, name, length) : bare;
+
+	if (end == *at || !scale || !(number >= 0 && number * scale < 0x1p62))
+		return false;
+	*value = (uint64_t)(number * scale + 0.5L);
+	*at = name + length;
+	return true;
 }
 
 bool fs_parse_number(const char *text, uint64_t max, uint64_t *value)
@@ -151,16 +181,4 @@ const char *fs_nearest_word(const char *word, const char *const *first, size_t c
 		}
 	}
 	return best;
-}
-
-bool fs_parse_seconds(const char *text, double *seconds)
-{
-	enum { YEAR = 366 * 86400 };
-	char *end;
-	double value = strtod(text, &end);
-	bool good = end != text && (!*end || !strcmp(end, "s")) && value > 0 && value <= YEAR;
-
-	if (good)
-		*seconds = value;
-	return good;
 }

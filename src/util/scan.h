@@ -33,6 +33,17 @@ bool fs_scan_decimal(const char **at, uint64_t *value);
 bool fs_scan_hex(const char **at, uint64_t *value);    /* with or without 0x */
 bool fs_scan_number(const char **at, uint64_t *value); /* decimal, or hexadecimal after 0x */
 
+struct fs_unit {
+	const char *names; /* with a blank between two; NULL ends a list of units */
+	uint64_t scale;
+};
+
+/*
+ * A number that may have a fraction, times the scale of the unit after it, in any letter case.
+ * Without a unit it has the scale `bare`, or fails if that is 0. The product is below 2^62.
+ */
+bool fs_scan_quantity(const char **at, const struct fs_unit *units, uint64_t bare, uint64_t *value);
+
 /* The whole of `text`, blanks aside, as fs_scan_number() reads it and no greater than `max`. */
 bool fs_parse_number(const char *text, uint64_t max, uint64_t *value);
 
@@ -47,6 +58,3 @@ char *fs_trim(char *text);
 /* Of `count` candidates, `stride` bytes apart, the one spelt most like `word`: for messages. */
 const char *fs_nearest_word(const char *word, const char *const *first, size_t count,
 			    size_t stride);
-
-/* A positive number of seconds, up to a year, such as "0.5" or "30s". */
-bool fs_parse_seconds(const char *text, double *seconds);

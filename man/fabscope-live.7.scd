@@ -37,7 +37,8 @@ reads one subnet; the host's other subnets are listed as not checked.
 
 *--max-rate* _N_
 	Send at most _N_ packets a second, retries included. The repeats that the kernel makes, to a
-	manager and on Omni-Path, are made up for afterwards. By default the windows set the pace.
+	manager and on Omni-Path, are made up for afterwards. By default, and with 0, the windows
+	set the pace.
 
 *--timeout* _MS_
 	The longest that a reply may take; 1000 by default. A query is sent again after an eighth of

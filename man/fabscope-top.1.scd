@@ -37,8 +37,11 @@ error counter that grew, discards included.
 	under $TMPDIR until *top* ends, which it does if that disk fills. This is the default where
 	/var/lib/fabscope has no history, and the options below imply it.
 
-*--interval* _S_, *--node-name-map* _FILE_, *--ca* _NAME_, *--port* _N_
+*--interval* _S_, *--node-name-map* _FILE_
 	As in *fabscope-perfmgr*(1).
+
+*--ca*, *--port*, *--window*, *--max-rate*, *--timeout*, *--m-key*, *--m-key-file*
+	As in *fabscope-live*(7).
 
 # KEYS
 

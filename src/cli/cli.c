@@ -1,6 +1,5 @@
 #include "cli/cli.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -69,30 +68,6 @@ int fs_cli_bad_option(int option, char **argv)
 		return fs_cli_error("%s needs a value", word);
 	return fs_cli_error("%s has no option %s; see `%s%s --help`", basename(argv[0]), word,
 			    is_alias ? "" : "fabscope ", basename(argv[0]));
-}
-
-bool fs_cli_number(const char *option, const char *text, uint64_t min, uint64_t max,
-		   uint64_t *value)
-{
-	if (fs_parse_number(text, max, value) && *value >= min)
-		return true;
-	fs_cli_error("%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%s'", option, min,
-		     max, text);
-	return false;
-}
-
-bool fs_cli_duration(const char *option, const char *text, uint64_t bare_ns, uint64_t min_ns,
-		     uint64_t *ms)
-{
-	uint64_t ns;
-
-	if (fs_duration_parse(text, bare_ns, &ns) && ns >= min_ns) {
-		*ms = (ns + FS_MILLISECOND - 1) / FS_MILLISECOND;
-		return true;
-	}
-	fs_cli_error("%s takes a time of %s or more, such as 30s or 5m, not '%s'", option,
-		     fs_duration_name(min_ns).text, text);
-	return false;
 }
 
 int fs_cli_finish(struct fs_out *out, int status)

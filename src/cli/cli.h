@@ -1,10 +1,8 @@
 /* What the commands share. src/cli/cmd_NAME.c defines fs_command_NAME; the build lists them. */
 #pragma once
 
-#include <getopt.h>
-
+#include "cli/options.h"
 #include "emit/out.h"
-#include "util/when.h"
 
 /* 0, 1 and 2 are the verdicts of enum fs_severity. Drop-in commands keep the original's. */
 enum { FS_EXIT_UNKNOWN = 3 };
@@ -34,13 +32,6 @@ int fs_cli_option(int argc, char **argv, const char *letters, const struct optio
 
 /* Explains getopt_long()'s '?' or ':' (start the option string with ':'). */
 int fs_cli_bad_option(int option, char **argv);
-
-/* Parse an option's value; on failure they print why and return false. */
-bool fs_cli_number(const char *option, const char *text, uint64_t min, uint64_t max,
-		   uint64_t *value);
-/* A number without a unit counts `bare_ns`. */
-bool fs_cli_duration(const char *option, const char *text, uint64_t bare_ns, uint64_t min_ns,
-		     uint64_t *ms);
 
 /* Closes `out`. Returns `status`, or FS_EXIT_UNKNOWN with a message if it could not be written. */
 int fs_cli_finish(struct fs_out *out, int status);

@@ -3,6 +3,7 @@
 
 #include "cli/cli.h"
 #include "cli/examination.h"
+#include "cli/source.h"
 #include "page/page.h"
 #include "source/load.h"
 #include "util/scan.h"
@@ -19,8 +20,7 @@ static const char help[] =
 	"  -c, --config FILE         limits, and findings to silence\n"
 	"      --plan FILE           compare with a cabling plan; may be repeated\n"
 	"      --plan-columns LIST   its columns: NAME,PORT,NAME,PORT\n"
-	"      --host                check this machine's adapters only; needs no "
-	"root\n" FS_HISTORY_HELP FS_SOURCE_HELP;
+	"      --host                check this machine's adapters only; needs no root\n";
 
 enum {
 	OPTION_JSON = 0x100,
@@ -46,24 +46,24 @@ static bool page_is_stdout(const struct request *r)
 	return r->html && !strcmp(r->html, "-");
 }
 
+static const struct option options[] = {
+	{ "verbose", no_argument, NULL, 'v' },
+	{ "json", no_argument, NULL, OPTION_JSON },
+	{ "html", required_argument, NULL, OPTION_HTML },
+	{ "since", required_argument, NULL, OPTION_SINCE },
+	{ "config", required_argument, NULL, 'c' },
+	{ "plan", required_argument, NULL, OPTION_PLAN },
+	{ "plan-columns", required_argument, NULL, OPTION_PLAN_COLUMNS },
+	{ "host", no_argument, NULL, OPTION_HOST },
+	{ "help", no_argument, NULL, 'h' },
+	{ 0 },
+};
+static const struct fs_cli_syntax syntax = { ":vc:h", options, &fs_source_options,
+					     FS_OPTIONS_FABRIC | FS_OPTIONS_HISTORY };
+
 static bool parse(struct request *r, int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "verbose", no_argument, NULL, 'v' },
-		{ "json", no_argument, NULL, OPTION_JSON },
-		{ "html", required_argument, NULL, OPTION_HTML },
-		{ "since", required_argument, NULL, OPTION_SINCE },
-		{ "config", required_argument, NULL, 'c' },
-		{ "plan", required_argument, NULL, OPTION_PLAN },
-		{ "plan-columns", required_argument, NULL, OPTION_PLAN_COLUMNS },
-		{ "host", no_argument, NULL, OPTION_HOST },
-		{ "help", no_argument, NULL, 'h' },
-		FS_HISTORY_OPTIONS,
-		FS_SOURCE_OPTIONS,
-		{ 0 },
-	};
-
-	for (int option; (option = fs_cli_option(argc, argv, ":vc:hb:e:", options, NULL)) != -1;) {
+	for (int option; (option = fs_cli_next(argc, argv, &syntax, NULL)) != -1;) {
 		switch (option) {
 		case 'v':
 			r->style.all = true;
@@ -193,11 +193,13 @@ static int serve(struct request *r, char **files, size_t count)
 
 static int run(int argc, char **argv)
 {
-	struct request r = { .style = { fs_cli_colour(), .columns = fs_cli_columns() } };
+	struct request r = { .source = FS_CLI_SOURCE,
+			     .style = { fs_cli_colour(), .columns = fs_cli_columns() } };
 	int status = FS_EXIT_UNKNOWN;
 
 	if (parse(&r, argc, argv))
-		status = r.help ? fs_cli_help(help) : serve(&r, argv + optind, argc - optind);
+		status = r.help ? fs_source_help(help, &syntax)
+				: serve(&r, argv + optind, argc - optind);
 	fs_fabric_free(&r.earlier);
 	fs_examination_free(&r.x);
 	return status;

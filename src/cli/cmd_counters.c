@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "cli/source.h"
 #include "config.h"
 #include "counters/counters.h"
 #include "live/ib/config.h"
@@ -44,14 +45,13 @@ static const struct option fixed_options[] = {
 	{ "Guid", no_argument, NULL, 'G' },
 	{ "sm_port", required_argument, NULL, 's' },
 	{ "m_key", required_argument, NULL, 'y' },
+	{ "m-key", required_argument, NULL, 'y' },
 	{ "errors", no_argument, NULL, 'e' },
 	{ "verbose", no_argument, NULL, 'v' },
 	{ "debug", no_argument, NULL, 'd' },
 	{ "help", no_argument, NULL, 'h' },
 	{ "version", no_argument, NULL, 'V' },
 	{ "json", no_argument, NULL, OPTION_JSON },
-	{ "node-name-map", required_argument, NULL, FS_OPTION_NODE_NAME_MAP },
-	FS_CONNECTION_OPTIONS,
 };
 
 struct command_line {
@@ -109,15 +109,14 @@ static bool take_option(struct command_line *line, int option, char **argv)
 		job->source.live.mad.port = number;
 		return good;
 	case 'C':
-		return fs_source_option(&job->source, FS_OPTION_LIVE_CA, argv);
+		return fs_source_letter(&job->source, "ca");
 	case 't':
-		return fs_source_option(&job->source, FS_OPTION_LIVE_TIMEOUT, argv);
+		return fs_source_letter(&job->source, "timeout");
 	case 'y':
-	case FS_OPTION_LIVE_M_KEY:
 		line->has_key = true;
 		if (!strcmp(optarg, "-") && !(optarg = getpass("M_Key: ")))
 			return !fs_cli_error("cannot read the M_Key from the terminal");
-		return fs_source_option(&job->source, FS_OPTION_LIVE_M_KEY, argv);
+		return fs_source_letter(&job->source, "m-key");
 	default:
 		return take_attribute(job, option) || fs_source_option(&job->source, option, argv);
 	}
@@ -215,8 +214,13 @@ static int run(int argc, char **argv)
 {
 	struct option options[FS_COUNT(fixed_options) + FS_PMA_ATTRIBUTE_COUNT] = { { 0 } };
 	struct command_line line = {
-		.job = { .attribute = &fs_pma_attributes[FS_PMA_ATTRIBUTE_COUNT - 1], .read = true }
+		.job = { .attribute = &fs_pma_attributes[FS_PMA_ATTRIBUTE_COUNT - 1],
+			 .read = true,
+			 .source = FS_CLI_SOURCE }
 	};
+	const struct fs_cli_syntax syntax = { ":xXSDETcalrRz:C:P:LGt:s:y:evdhV", options,
+					      &fs_source_options,
+					      FS_OPTIONS_NAMES | FS_OPTIONS_CONNECTION };
 	bool is_perfquery = strcmp(argv[0], "counters") != 0;
 	int bad_usage = is_perfquery ? PERFQUERY_USAGE : FS_EXIT_UNKNOWN;
 	int failed = is_perfquery ? PERFQUERY_FAILED : FS_EXIT_UNKNOWN;
@@ -229,8 +233,7 @@ static int run(int argc, char **argv)
 		options[FS_COUNT(fixed_options) + i] =
 			(struct option){ fs_pma_attributes[i].option, no_argument, NULL,
 					 OPTION_ATTRIBUTE + i };
-	for (int option; (option = fs_cli_option(argc, argv, ":xXSDETcalrRz:C:P:LGt:s:y:evdhV",
-						 options, NULL)) != -1;) {
+	for (int option; (option = fs_cli_next(argc, argv, &syntax, NULL)) != -1;) {
 		if (option == 'h')
 			return fs_cli_help(help);
 		if (option == 'V')

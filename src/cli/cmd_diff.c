@@ -4,13 +4,13 @@
 #include "cli/source.h"
 #include "query/diff_output.h"
 
-static const char help[] = "Usage: fabscope diff [OPTION...] OLD [NEW...]\n"
-			   "Lists what changed since OLD. With no NEW, it reads the live fabric.\n"
-			   "Exits with 1 if cabling or hardware changed.\n\n"
-			   "  -v, --verbose             list every change\n"
-			   "      --json                print JSON\n"
-			   "      --traffic             compare traffic counters too, not only "
-			   "errors\n" FS_SOURCE_HELP;
+static const char help[] =
+	"Usage: fabscope diff [OPTION...] OLD [NEW...]\n"
+	"Lists what changed since OLD. With no NEW, it reads the live fabric.\n"
+	"Exits with 1 if cabling or hardware changed.\n\n"
+	"  -v, --verbose             list every change\n"
+	"      --json                print JSON\n"
+	"      --traffic             compare traffic counters too, not only errors\n";
 
 struct request {
 	struct fs_source source;
@@ -44,23 +44,25 @@ static int print_diff(const struct request *request, const struct fs_fabric *old
 	return fs_cli_finish(&out, status);
 }
 
+static const struct option options[] = {
+	{ "verbose", no_argument, NULL, 'v' },
+	{ "json", no_argument, NULL, 'j' },
+	{ "traffic", no_argument, NULL, 't' },
+	{ "help", no_argument, NULL, 'h' },
+	{ 0 },
+};
+static const struct fs_cli_syntax syntax = { ":vh", options, &fs_source_options,
+					     FS_OPTIONS_FABRIC };
+
 static int run(int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "verbose", no_argument, NULL, 'v' },
-		{ "json", no_argument, NULL, 'j' },
-		{ "traffic", no_argument, NULL, 't' },
-		{ "help", no_argument, NULL, 'h' },
-		FS_SOURCE_OPTIONS,
-		{ 0 },
-	};
-	struct request request = { 0 };
+	struct request request = { .source = FS_CLI_SOURCE };
 	struct fs_fabric old, new;
 	struct fs_error err;
 
-	for (int option; (option = fs_cli_option(argc, argv, ":vh", options, NULL)) != -1;) {
+	for (int option; (option = fs_cli_next(argc, argv, &syntax, NULL)) != -1;) {
 		if (option == 'h')
-			return fs_cli_help(help);
+			return fs_source_help(help, &syntax);
 		if (option == 'v')
 			request.verbose = true;
 		else if (option == 'j')

@@ -1,5 +1,6 @@
 #include "cli/cli.h"
 #include "cli/examination.h"
+#include "cli/source.h"
 #include "export/drain.h"
 #include "export/export.h"
 #include "query/describe.h"
@@ -15,7 +16,7 @@ static const char help[] =
 	"      --block-sizes LIST    slurm: and these BlockSizes\n"
 	"      --severity LEVEL      drain: warning (the default) or critical\n"
 	"      --plan FILE, --plan-columns LIST, --config FILE   drain: as for check\n"
-	"      --json                drain: say why each host is listed\n" FS_SOURCE_HELP;
+	"      --json                drain: say why each host is listed\n";
 
 /* In order: those for Slurm, then those for drain. */
 enum {
@@ -246,27 +247,27 @@ static bool take_option(struct request *request, int option, char **argv)
 	}
 }
 
+static const struct option options[] = {
+	{ "output", required_argument, NULL, 'o' },
+	{ "adapters", required_argument, NULL, OPTION_ADAPTERS },
+	{ "block", no_argument, NULL, OPTION_BLOCK },
+	{ "block-sizes", required_argument, NULL, OPTION_BLOCK_SIZES },
+	{ "severity", required_argument, NULL, OPTION_SEVERITY },
+	{ "plan", required_argument, NULL, OPTION_PLAN },
+	{ "plan-columns", required_argument, NULL, OPTION_PLAN_COLUMNS },
+	{ "config", required_argument, NULL, OPTION_CONFIG },
+	{ "json", no_argument, NULL, OPTION_JSON },
+	{ "help", no_argument, NULL, 'h' },
+	{ 0 },
+};
+static const struct fs_cli_syntax syntax = { ":o:h", options, &fs_source_options,
+					     FS_OPTIONS_FABRIC };
+
 static int parse_and_export(struct request *request, int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "output", required_argument, NULL, 'o' },
-		{ "adapters", required_argument, NULL, OPTION_ADAPTERS },
-		{ "block", no_argument, NULL, OPTION_BLOCK },
-		{ "block-sizes", required_argument, NULL, OPTION_BLOCK_SIZES },
-		{ "severity", required_argument, NULL, OPTION_SEVERITY },
-		{ "plan", required_argument, NULL, OPTION_PLAN },
-		{ "plan-columns", required_argument, NULL, OPTION_PLAN_COLUMNS },
-		{ "config", required_argument, NULL, OPTION_CONFIG },
-		{ "json", no_argument, NULL, OPTION_JSON },
-		{ "help", no_argument, NULL, 'h' },
-		FS_SOURCE_OPTIONS,
-		{ 0 },
-	};
-
-	for (int option, index;
-	     (option = fs_cli_option(argc, argv, ":o:h", options, &index)) != -1;) {
+	for (int option, index; (option = fs_cli_next(argc, argv, &syntax, &index)) != -1;) {
 		if (option == 'h')
-			return fs_cli_help(help);
+			return fs_source_help(help, &syntax);
 		if (!take_option(request, option, argv))
 			return FS_EXIT_UNKNOWN;
 		if (option >= OPTION_ADAPTERS && option <= OPTION_BLOCK_SIZES)
@@ -280,7 +281,7 @@ static int parse_and_export(struct request *request, int argc, char **argv)
 
 static int run(int argc, char **argv)
 {
-	struct request request = { .output = "-", .severity = FS_WARNING };
+	struct request request = { .source = FS_CLI_SOURCE, .output = "-", .severity = FS_WARNING };
 	int status = parse_and_export(&request, argc, argv);
 
 	fs_examination_free(&request.x);

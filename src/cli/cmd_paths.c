@@ -4,20 +4,17 @@
 #include "cli/cli.h"
 #include "cli/source.h"
 #include "query/paths_output.h"
-#include "source/state_dir.h"
 #include "util/scan.h"
 
 static const char help[] =
 	"Usage: fabscope paths [OPTION...] HOSTLIST [FILE...]\n"
 	"Shows the route between two hosts, or the links that a job's hosts share, and\n"
-	"what is wrong on them. HOSTLIST is in Slurm's syntax: 'gpu[001-064],login1'.\n\n"
+	"what is wrong on them. HOSTLIST is in Slurm's syntax: 'gpu[001-064],login1'.\n"
+	"With --state-dir, give the job's start and end as -b and -e.\n\n"
 	"      --adapters LIST       use only these, such as mlx5_0,mlx5_3\n"
 	"  -v, --verbose             list everything\n"
 	"      --json                print JSON\n"
-	"  -c, --config FILE         limits, and findings to silence, as for check\n"
-	"      --state-dir DIR       judge the counters that perfmgr kept\n"
-	"  -b TIME, -e TIME          the job's start and end (default: the last "
-	"hour)\n" FS_SOURCE_HELP;
+	"  -c, --config FILE         limits, and findings to silence, as for check\n";
 
 struct request {
 	struct fs_source source;
@@ -33,27 +30,6 @@ struct answer {
 	struct fs_verdict verdict;
 	uint32_t elsewhere;
 };
-
-/* perfmgr keeps no forwarding tables, so with no FILE they are those of the live fabric. */
-static int load(const struct fs_source *source, char **files, size_t count, struct fs_fabric *f,
-		struct fs_error *err)
-{
-	struct fs_source live = *source;
-	struct fs_period period;
-
-	if (count || !source->state_dir)
-		return fs_source_load(source, files, count, f, err);
-	live.state_dir = live.begin = live.end = NULL;
-	live.skip |= FS_HAS_COUNTERS;
-	int status = fs_period_parse(&period, source->begin, source->end, fs_wall_ms(), err);
-
-	if (status)
-		return status;
-	if ((status = fs_source_load(&live, NULL, 0, f, err)))
-		return fs_fail_context(err, status,
-				       "with no FILE, the routes are the live fabric's");
-	return fs_state_load(f, source->state_dir, period, err);
-}
 
 static void keep_to_job(struct fs_check *c, void *answer)
 {
@@ -121,25 +97,23 @@ static int print_answer(struct answer *a, const struct request *request)
 					   : (int)fs_findings_worst(&a->verdict.findings));
 }
 
+static const struct option options[] = {
+	{ "adapters", required_argument, NULL, 'a' }, { "config", required_argument, NULL, 'c' },
+	{ "verbose", no_argument, NULL, 'v' },	      { "json", no_argument, NULL, 'j' },
+	{ "help", no_argument, NULL, 'h' },	      { 0 },
+};
+static const struct fs_cli_syntax syntax = { ":vc:h", options, &fs_source_options,
+					     FS_OPTIONS_FABRIC | FS_OPTIONS_HISTORY };
+
 static int run(int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "adapters", required_argument, NULL, 'a' },
-		{ "config", required_argument, NULL, 'c' },
-		{ "verbose", no_argument, NULL, 'v' },
-		{ "json", no_argument, NULL, 'j' },
-		{ "help", no_argument, NULL, 'h' },
-		FS_HISTORY_OPTIONS,
-		FS_SOURCE_OPTIONS,
-		{ 0 },
-	};
-	struct request request = { 0 };
+	struct request request = { .source = FS_CLI_SOURCE };
 	struct answer a = { 0 };
 	struct fs_error err;
 
-	for (int option; (option = fs_cli_option(argc, argv, ":vc:hb:e:", options, NULL)) != -1;) {
+	for (int option; (option = fs_cli_next(argc, argv, &syntax, NULL)) != -1;) {
 		if (option == 'h')
-			return fs_cli_help(help);
+			return fs_source_help(help, &syntax);
 		if (option == 'a')
 			request.adapters = fs_plain_spaces(optarg);
 		else if (option == 'c')
@@ -158,7 +132,8 @@ static int run(int argc, char **argv)
 	int status = request.config ? fs_settings_load(&a.settings, request.config, &err) : 0;
 
 	if (!status)
-		status = load(&request.source, argv + optind, argc - optind, &a.fabric, &err);
+		status = fs_source_load_routed(&request.source, argv + optind, argc - optind,
+					       &a.fabric, &err);
 	if (!status)
 		status = find_answer(&a, &request, &err);
 	status = status ? fs_cli_fail(&err) : print_answer(&a, &request);

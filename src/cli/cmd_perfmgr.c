@@ -7,26 +7,11 @@ static const char help[] =
 	"Usage: fabscope perfmgr [OPTION...]\n"
 	"Reads every port's counters, keeps their history, raises alarms and serves\n"
 	"/metrics. It stays in the foreground, and reads its options again on SIGHUP.\n\n"
-	"  -c, --config FILE         lines of `option = value`; the command line wins\n"
-	"      --state-dir DIR       history and console socket (/var/lib/fabscope)\n"
-	"      --interval S          between sweeps (1; on Omni-Path 10)\n"
-	"      --listen ADDR:PORT    for /metrics, or none (127.0.0.1:9315)\n"
-	"      --max-size SIZE       thin old history to stay under it (10GB)\n"
-	"      --shard I/N           read only the Ith of N parts of the fabric\n"
-	"      --reset-counters      reset counters in the devices before they stick\n"
-	"      --settings FILE       the limits and silences of `fabscope check`\n"
-	"      --quiet-time S        clear an alarm after so long without its fault (1h)\n"
-	"      --hook PROGRAM        run it for each alarm, with JSON on its stdin\n"
-	"      --node-name-map FILE  take node names from FILE\n"
-	"      --ca NAME, --port N   the local port to use\n\n"
-	"See fabscope-perfmgr(1) for the other options.\n";
-
-enum { FIRST_OPTION = 0x100 };
+	"  -c, --config FILE         lines of `option = value`; the command line wins\n";
 
 struct command_line {
 	const char *config;
-	const char *values[FS_PERFMGR_OPTION_COUNT];
-	char *key; /* a copy */
+	char *values[FS_PERFMGR_MOST_OPTIONS]; /* copies, by row; they apply again at each reload */
 };
 
 static int read_config(struct fs_perfmgr_options *options, const char *path, struct fs_error *err)
@@ -44,16 +29,14 @@ static int read_config(struct fs_perfmgr_options *options, const char *path, str
 static int configure(void *context, struct fs_perfmgr_options *options, struct fs_error *err)
 {
 	const struct command_line *line = context;
-	bool is_switch;
+	const struct fs_option_table *table = &fs_perfmgr_option_table;
 
 	fs_perfmgr_options_init(options);
 	int status = line->config ? read_config(options, line->config, err) : 0;
 
-	for (unsigned i = 0; !status && i < FS_PERFMGR_OPTION_COUNT; i++)
+	for (size_t i = 0; !status && i < table->count; i++)
 		if (line->values[i])
-			status = fs_perfmgr_option_set(options,
-						       fs_perfmgr_option_name(i, &is_switch),
-						       line->values[i], err);
+			status = fs_option_set(&table->rows[i], options, line->values[i], err);
 	return status;
 }
 
@@ -62,41 +45,39 @@ static void log_line(FS_UNUSED void *context, const char *text)
 	fs_cli_error("%s", text);
 }
 
-static const char *hide_key(struct command_line *line, char *key)
+static bool keep_value(struct command_line *line, const struct fs_option *row)
 {
-	free(line->key);
-	line->key = strdup(key);
-	memset(key, 'x', strlen(key)); /* out of sight of ps(1) */
-	return line->key ?: key;
+	char **value = &line->values[row - fs_perfmgr_option_table.rows];
+
+	free(*value);
+	*value = strdup(optarg ?: "yes");
+	if (row->secret && optarg)
+		fs_cli_wipe(optarg);
+	return *value;
 }
 
 static int run_daemon(struct command_line *line, int argc, char **argv)
 {
-	struct option options[FS_PERFMGR_OPTION_COUNT + 3] = {
+	static const struct option options[] = {
 		{ "config", required_argument, NULL, 'c' },
 		{ "help", no_argument, NULL, 'h' },
+		{ 0 },
 	};
+	static const struct fs_cli_syntax syntax = { ":c:h", options, &fs_perfmgr_option_table,
+						     ~0U };
 	struct fs_error err;
 
-	for (int i = 0; i < FS_PERFMGR_OPTION_COUNT; i++) {
-		bool is_switch;
-		const char *name = fs_perfmgr_option_name(i, &is_switch);
+	for (int option; (option = fs_cli_next(argc, argv, &syntax, NULL)) != -1;) {
+		const struct fs_option *row = fs_cli_row(syntax.table, option);
 
-		options[2 + i] =
-			(struct option){ name, is_switch ? optional_argument : required_argument,
-					 NULL, FIRST_OPTION + i };
-	}
-	for (int option; (option = fs_cli_option(argc, argv, ":c:h", options, NULL)) != -1;) {
 		if (option == 'h')
-			return fs_cli_help(help);
+			return fs_cli_help_rows(help, &syntax, "fabscope-perfmgr(1)");
 		if (option == 'c')
 			line->config = optarg;
-		else if (option < FIRST_OPTION)
+		else if (!row)
 			return fs_cli_bad_option(option, argv);
-		else if (!strcmp(options[2 + option - FIRST_OPTION].name, "m-key"))
-			line->values[option - FIRST_OPTION] = hide_key(line, optarg);
-		else
-			line->values[option - FIRST_OPTION] = optarg ?: "yes";
+		else if (!keep_value(line, row))
+			return fs_cli_error("out of memory");
 	}
 	if (optind < argc)
 		return fs_cli_error("perfmgr reads the live fabric, and takes no '%s'",
@@ -111,7 +92,8 @@ static int run(int argc, char **argv)
 	struct command_line line = { 0 };
 	int status = run_daemon(&line, argc, argv);
 
-	free(line.key);
+	for (size_t i = 0; i < FS_COUNT(line.values); i++)
+		free(line.values[i]);
 	return status;
 }
 

@@ -152,15 +152,16 @@ static bool parse_options(struct request *q, int argc, char **argv)
 		{ "dest", required_argument, NULL, 'D' },
 		{ "quietfocus", no_argument, NULL, 'Q' },
 		{ "help", no_argument, NULL, OPTION_HELP },
-		{ "state-dir", required_argument, NULL, FS_OPTION_STATE_DIR },
 		FS_REPORT_LIVE_OPTIONS,
-		FS_SOURCE_OPTIONS,
 		{ 0 },
 	};
-	static const char letters[] = ":vqo:d:PHNxX:T:c:LF:S:D:Q" FS_REPORT_LIVE_LETTERS;
+	static const struct fs_cli_syntax syntax = {
+		":vqo:d:PHNxX:T:c:LF:S:D:Q" FS_REPORT_LIVE_LETTERS, options, &fs_source_options,
+		FS_OPTIONS_FABRIC | FS_OPTIONS_HISTORY
+	};
 	int option;
 
-	while ((option = fs_cli_option(argc, argv, letters, options, NULL)) != -1)
+	while ((option = fs_cli_next(argc, argv, &syntax, NULL)) != -1)
 		if (!take_option(q, option, argv))
 			return false;
 	/* In InfiniBand's own tools, -C takes the adapter. */
@@ -384,7 +385,9 @@ static int run_with_words(struct request *q, char *const *words, int count)
 
 static int run(int argc, char **argv)
 {
-	struct request q = { .report.detail = 2, .emit.format = FS_TEXT };
+	struct request q = { .report.detail = 2,
+			     .emit.format = FS_TEXT,
+			     .live.source = FS_CLI_SOURCE };
 	char **words = calloc(argc, sizeof(*words)); /* getopt_long() reorders argv */
 	int status = FS_REPORT_EXIT_USAGE;
 

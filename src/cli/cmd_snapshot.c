@@ -11,7 +11,7 @@ static const char help[] =
 	"Usage: fabscope snapshot [OPTION...] [FILE...] -o OUT\n"
 	"Saves the live fabric, or dumps of one, as a file that every command reads.\n\n"
 	"  -o, --output OUT          the snapshot; - is stdout\n"
-	"      --anonymize           replace names, GUIDs and serial numbers\n" FS_SOURCE_HELP;
+	"      --anonymize           replace names, GUIDs and serial numbers\n";
 
 /* It is checked as it is read, or a reroute in mid-sweep would be saved as a broken route. */
 static int sweep(const struct fs_source *source, struct fs_fabric *f, struct fs_error *err)
@@ -29,25 +29,27 @@ static int sweep(const struct fs_source *source, struct fs_fabric *f, struct fs_
 	return status;
 }
 
+static const struct option options[] = {
+	{ "output", required_argument, NULL, 'o' },
+	{ "anonymize", no_argument, NULL, 'A' },
+	{ "anonymise", no_argument, NULL, 'A' },
+	{ "help", no_argument, NULL, 'h' },
+	{ 0 },
+};
+static const struct fs_cli_syntax syntax = { ":o:h", options, &fs_source_options,
+					     FS_OPTIONS_FABRIC };
+
 static int run(int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "output", required_argument, NULL, 'o' },
-		{ "anonymize", no_argument, NULL, 'A' },
-		{ "anonymise", no_argument, NULL, 'A' },
-		{ "help", no_argument, NULL, 'h' },
-		FS_SOURCE_OPTIONS,
-		{ 0 },
-	};
-	struct fs_source source = { 0 };
+	struct fs_source source = FS_CLI_SOURCE;
 	const char *output = NULL;
 	bool anonymize = false;
 	struct fs_fabric fabric;
 	struct fs_error err;
 
-	for (int option; (option = fs_cli_option(argc, argv, ":o:h", options, NULL)) != -1;) {
+	for (int option; (option = fs_cli_next(argc, argv, &syntax, NULL)) != -1;) {
 		if (option == 'h')
-			return fs_cli_help(help);
+			return fs_source_help(help, &syntax);
 		if (option == 'o')
 			output = optarg;
 		else if (option == 'A')

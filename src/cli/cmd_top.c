@@ -9,15 +9,12 @@
 
 static const char help[] =
 	"Usage: fabscope top [--state-dir DIR | --live [OPTION...]]\n"
-	"Shows the busiest, most congested and most erring links, sweep by sweep.\n\n"
+	"Shows the busiest, most congested and most erring links, sweep by sweep.\n"
+	"Keys: b, c and e set the order, / searches, Enter opens a link, p pauses and\n"
+	"q quits.\n\n"
 	"      --state-dir DIR       perfmgr's (/var/lib/fabscope)\n"
 	"      --live                sweep the fabric here instead; the default where\n"
-	"                            /var/lib/fabscope has no history\n"
-	"      --interval S          between live sweeps (1; on Omni-Path 10)\n"
-	"      --node-name-map FILE  take node names from FILE\n"
-	"      --ca NAME, --port N   the local port to use\n\n"
-	"Keys: b, c and e set the order, / searches, Enter opens a link, p pauses and\n"
-	"q quits.\n";
+	"                            /var/lib/fabscope has no history. These imply it:\n";
 
 enum { LIVE_HISTORY_BYTES = 200 * 1000 * 1000 };
 
@@ -96,32 +93,31 @@ static int run(int argc, char **argv)
 	static const struct option options[] = {
 		{ "state-dir", required_argument, NULL, 'd' },
 		{ "live", no_argument, NULL, 'l' },
-		{ "interval", required_argument, NULL, 'o' },
-		{ "node-name-map", required_argument, NULL, 'o' },
-		{ "ca", required_argument, NULL, 'o' },
-		{ "port", required_argument, NULL, 'o' },
 		{ "help", no_argument, NULL, 'h' },
 		{ 0 },
 	};
+	static const struct fs_cli_syntax syntax = { ":h", options, &fs_perfmgr_option_table,
+						     FS_OPTIONS_NAMES | FS_OPTIONS_CONNECTION |
+							     FS_OPTIONS_INTERVAL };
 	struct fs_perfmgr_options live_options;
 	const char *directory = NULL;
 	struct fs_error err;
 	bool live = false;
 
 	fs_perfmgr_options_init(&live_options);
-	for (int option, index;
-	     (option = fs_cli_option(argc, argv, ":h", options, &index)) != -1;) {
+	for (int option; (option = fs_cli_next(argc, argv, &syntax, NULL)) != -1;) {
+		const struct fs_option *row = fs_cli_row(syntax.table, option);
+
 		if (option == 'h')
-			return fs_cli_help(help);
+			return fs_cli_help_rows(help, &syntax, "fabscope-live(7)");
 		if (option == 'd')
 			directory = optarg;
-		else if (option == 'o' &&
-			 fs_perfmgr_option_set(&live_options, options[index].name, optarg, &err))
-			return fs_cli_fail(&err);
-		else if (option == 'o' || option == 'l')
+		else if (row || option == 'l')
 			live = true;
 		else
 			return fs_cli_bad_option(option, argv);
+		if (row && !fs_cli_set(row, &live_options, optarg))
+			return FS_EXIT_UNKNOWN;
 	}
 	if (optind < argc)
 		return fs_cli_error("top takes no '%s'; press / to search", argv[optind]);

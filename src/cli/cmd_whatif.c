@@ -16,7 +16,7 @@ static const char help[] =
 	"  -s, --switch NODE         take out a switch, or a whole chassis\n"
 	"                            Repeat these, or use ranges: leaf07:[19-22]\n"
 	"  -v, --verbose             list everything\n"
-	"      --json                print JSON\n" FS_SOURCE_HELP;
+	"      --json                print JSON\n";
 
 struct removal {
 	const char *text;
@@ -84,21 +84,19 @@ static int answer(const struct request *request, char **files, size_t count)
 	return status;
 }
 
+static const struct option options[] = {
+	{ "cable", required_argument, NULL, 'c' }, { "switch", required_argument, NULL, 's' },
+	{ "verbose", no_argument, NULL, 'v' },	   { "json", no_argument, NULL, 'j' },
+	{ "help", no_argument, NULL, 'h' },	   { 0 },
+};
+static const struct fs_cli_syntax syntax = { ":c:s:vh", options, &fs_source_options,
+					     FS_OPTIONS_FABRIC };
+
 static int parse_and_answer(struct request *request, int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "cable", required_argument, NULL, 'c' },
-		{ "switch", required_argument, NULL, 's' },
-		{ "verbose", no_argument, NULL, 'v' },
-		{ "json", no_argument, NULL, 'j' },
-		{ "help", no_argument, NULL, 'h' },
-		FS_SOURCE_OPTIONS,
-		{ 0 },
-	};
-
-	for (int option; (option = fs_cli_option(argc, argv, ":c:s:vh", options, NULL)) != -1;) {
+	for (int option; (option = fs_cli_next(argc, argv, &syntax, NULL)) != -1;) {
 		if (option == 'h')
-			return fs_cli_help(help);
+			return fs_source_help(help, &syntax);
 		if (option == 'c')
 			request->removals[request->count++] =
 				(struct removal){ fs_trim(fs_plain_spaces(optarg)),
@@ -121,7 +119,8 @@ static int parse_and_answer(struct request *request, int argc, char **argv)
 
 static int run(int argc, char **argv)
 {
-	struct request request = { .removals = calloc(argc, sizeof(struct removal)) };
+	struct request request = { .source = FS_CLI_SOURCE,
+				   .removals = calloc(argc, sizeof(struct removal)) };
 	int status = request.removals ? parse_and_answer(&request, argc, argv)
 				      : fs_cli_error("out of memory");
 

@@ -44,6 +44,7 @@ static const struct fs_technology_info technologies[FS_TECHNOLOGY_END] = {
 		.first_mlid = FS_MLID_OPA,
 		.management_p_key = 0x7fff,
 		.has_manager = true,
+		.manager_keeps_inventory = true,
 		.has_quarantine = true,
 		.has_service_channels = true,
 		.limits_downs_at_one_end = true,

@@ -23,7 +23,9 @@ struct fs_technology_info {
 	uint32_t first_mlid;
 	uint16_t management_p_key; /* which jobs cannot use; 0 if there is none */
 
-	bool has_manager;    /* a subnet manager brings its links up, and sets their routes */
+	bool has_manager; /* a subnet manager brings its links up, and sets their routes */
+	/* It answers for the cables and the QoS tables, so reading them costs few queries. */
+	bool manager_keeps_inventory;
 	bool has_quarantine; /* the manager can keep a node out */
 	/* SLs are mapped to service channels (SCs), and the manager lists the SLs in use. */
 	bool has_service_channels;

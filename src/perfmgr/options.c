@@ -1,123 +1,29 @@
 #include "perfmgr/options.h"
 
-#include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <strings.h>
 
 #include "history/store.h"
-#include "mad/engine.h"
 #include "source/state_dir.h"
 #include "util/scan.h"
-#include "util/when.h"
 
-enum { SECOND = 1000, MINUTE = 60 * SECOND, HOUR = 60 * MINUTE, DAY = 24 * HOUR };
-#define YEAR (UINT64_C(366) * DAY)
+#define DEFAULT_LISTEN "127.0.0.1:9315"
+#define GIGABYTE UINT64_C(1000000000)
 
-enum type { TEXT, ADDRESS, NUMBER, DURATION, SIZE, SWITCH, SHARD };
-enum { RELOADS, NEEDS_RESTART };
-
-#define AT(member)                                   \
-	offsetof(struct fs_perfmgr_options, member), \
-		sizeof(((struct fs_perfmgr_options *)0)->member)
-
-static const struct option_row {
-	const char *name;
-	size_t offset, size;
-	enum type type;
-	bool needs_restart;
-	uint64_t min, max;
-} rows[] = {
-	{ "state-dir", AT(state_dir), TEXT, NEEDS_RESTART },
-	{ "listen", AT(listen), ADDRESS, NEEDS_RESTART },
-	{ "shard", AT(shard), SHARD, NEEDS_RESTART },
-	{ "ca", AT(ca), TEXT, NEEDS_RESTART },
-	{ "port", AT(port), NUMBER, NEEDS_RESTART, 1, FS_MAX_PORTS },
-	{ "window", AT(window), NUMBER, NEEDS_RESTART, 1, FS_MAD_MAX_WINDOW },
-	{ "max-rate", AT(max_rate), NUMBER, NEEDS_RESTART, 0, UINT32_MAX },
-	{ "timeout", AT(timeout_ms), NUMBER, NEEDS_RESTART, 1, FS_MAD_MAX_TIMEOUT_MS },
-	{ "m-key", AT(m_key), NUMBER, NEEDS_RESTART, 0, UINT64_MAX },
-	{ "m-key-file", AT(m_key_file), TEXT, NEEDS_RESTART },
-	{ "interval", AT(interval_ms), DURATION, RELOADS, 1, DAY },
-	{ "rediscover", AT(rediscover_ms), DURATION, RELOADS, 100, YEAR },
-	{ "max-size", AT(max_size), SIZE, RELOADS, FS_STORE_MIN_SIZE, UINT64_C(10000000000000) },
-	{ "reset-counters", AT(reset_counters), SWITCH, RELOADS },
-	{ "settings", AT(settings), TEXT, RELOADS },
-	{ "node-name-map", AT(name_map), TEXT, RELOADS },
-	{ "alarm-window", AT(alarm_window_ms), DURATION, RELOADS, 100, YEAR },
-	{ "congestion-window", AT(congestion_window_ms), DURATION, RELOADS, 100, DAY },
-	{ "quiet-time", AT(quiet_ms), DURATION, RELOADS, 100, YEAR },
-	{ "hook", AT(hook), TEXT, RELOADS },
-	{ "hook-timeout", AT(hook_timeout_ms), DURATION, RELOADS, 100, DAY },
-	{ "hook-rate", AT(hook_rate), NUMBER, RELOADS, 1, 6000 },
-};
-_Static_assert(FS_COUNT(rows) == FS_PERFMGR_OPTION_COUNT, "the header counts the options");
-
-void fs_perfmgr_options_init(struct fs_perfmgr_options *options)
+static int set_shard(const struct fs_option *option, void *member, const char *text,
+		     struct fs_error *err)
 {
-	*options = (struct fs_perfmgr_options){
-		.state_dir = FS_DEFAULT_STATE_DIR,
-		.listen = "127.0.0.1:9315",
-		.shard = { 0, 1 },
-		.rediscover_ms = 5 * MINUTE,
-		.alarm_window_ms = HOUR,
-		.congestion_window_ms = 30 * SECOND,
-		.quiet_ms = HOUR,
-		.hook_timeout_ms = 30 * SECOND,
-		.hook_rate = 30,
-		.max_size = UINT64_C(10000000000),
-	};
-}
-
-const char *fs_perfmgr_option_name(unsigned index, bool *is_switch)
-{
-	*is_switch = rows[index].type == SWITCH;
-	return rows[index].name;
-}
-
-static bool parse_duration(const char *text, uint64_t *ms)
-{
-	bool good = fs_duration_parse(text, FS_SECOND, ms);
-
-	*ms /= FS_MILLISECOND;
-	return good;
-}
-
-static bool parse_size(const char *text, uint64_t *bytes)
-{
-	static const struct fs_unit units[] = {
-		{ "b", 1 },	   { "k kb", 1e3 },   { "m mb", 1e6 },	 { "g gb", 1e9 },
-		{ "t tb", 1e12 },  { "kib", 0x1p10 }, { "mib", 0x1p20 }, { "gib", 0x1p30 },
-		{ "tib", 0x1p40 }, { NULL },
-	};
-
-	return fs_scan_quantity(&text, units, 1, bytes) && !*fs_skip_blanks(text);
-}
-
-static bool parse_switch(const char *text, bool *value)
-{
-	static const char *const words[] = { "no", "yes", "false", "true", "off", "on", "0", "1" };
-
-	for (size_t i = 0; i < FS_COUNT(words); i++) {
-		if (!strcasecmp(text, words[i])) {
-			*value = i % 2;
-			return true;
-		}
-	}
-	return false;
-}
-
-static bool parse_shard(const char *at, struct fs_shard *shard)
-{
+	const char *at = text;
 	uint64_t index, count;
 
 	if (!fs_scan_decimal(&at, &index) || !fs_scan_words(&at, "/") ||
 	    !fs_scan_decimal(&at, &count) || *at || !index || index > count ||
 	    count > FS_MAX_SHARDS)
-		return false;
-	*shard = (struct fs_shard){ index - 1, count };
-	return true;
+		return fs_fail(err, -EINVAL,
+			       "%s takes I/N, with I from 1 to N and N at most %d, not '%s'",
+			       option->name, FS_MAX_SHARDS, text);
+	*(struct fs_shard *)member = (struct fs_shard){ index - 1, count };
+	return 0;
 }
 
 bool fs_parse_listen(const char *text, struct fs_listen *listen)
@@ -138,67 +44,75 @@ bool fs_parse_listen(const char *text, struct fs_listen *listen)
 	return true;
 }
 
-static int set_text(const struct option_row *row, char *member, const char *text,
-		    struct fs_error *err)
+static int set_listen(const struct fs_option *option, void *member, const char *text,
+		      struct fs_error *err)
 {
-	if (strlen(text) >= row->size)
-		return fs_fail(err, -EINVAL, "%s takes at most %zu bytes", row->name,
-			       row->size - 1);
-	strncpy(member, text, row->size); /* padded, since options are compared as bytes */
-	return 0;
+	if (!strcasecmp(text, "none") || fs_parse_listen(text, &(struct fs_listen){ "" }))
+		return fs_option_text(option, member, text, err);
+	return fs_fail(err, -EINVAL, "%s takes ADDRESS:PORT or none, not '%s'", option->name, text);
 }
 
-static int set(const struct option_row *row, void *member, const char *text, struct fs_error *err)
-{
-	uint64_t *number = member;
+#define AT(member) FS_OPTION_AT(struct fs_perfmgr_options, member)
+#define TIME(member, least_ms, most)                                      \
+	.type = fs_option_milliseconds, AT(member), .bare_ns = FS_SECOND, \
+	.min = FS_MILLISECOND * (least_ms), .max = (most)
 
-	switch (row->type) {
-	case TEXT:
-		return set_text(row, member, text, err);
-	case ADDRESS:
-		if (!strcasecmp(text, "none") || fs_parse_listen(text, &(struct fs_listen){ "" }))
-			return set_text(row, member, text, err);
-		return fs_fail(err, -EINVAL, "%s takes ADDRESS:PORT or none, not '%s'", row->name,
-			       text);
-	case NUMBER:
-		if (fs_parse_number(text, row->max, number) && *number >= row->min)
-			return 0;
-		return fs_fail(err, -EINVAL,
-			       "%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%s'",
-			       row->name, row->min, row->max, text);
-	case DURATION:
-		if (parse_duration(text, number) && *number >= row->min && *number <= row->max)
-			return 0;
-		return fs_fail(err, -EINVAL,
-			       "%s takes a time from %g s to %" PRIu64
-			       " d, such as 30 or 5m, not '%s'",
-			       row->name, row->min / 1e3, row->max / DAY, text);
-	case SIZE:
-		if (parse_size(text, number) && *number >= row->min && *number <= row->max)
-			return 0;
-		return fs_fail(err, -EINVAL, "%s takes a size from 1MB to 10TB, not '%s'",
-			       row->name, text);
-	case SWITCH:
-		if (parse_switch(text, member))
-			return 0;
-		return fs_fail(err, -EINVAL, "%s takes yes or no, not '%s'", row->name, text);
-	default:
-		if (parse_shard(text, member))
-			return 0;
-		return fs_fail(err, -EINVAL,
-			       "shard takes I/N, with I from 1 to N and N at most %d, not '%s'",
-			       FS_MAX_SHARDS, text);
-	}
+static const struct fs_option rows[] = {
+	{ "state-dir", "DIR", "history and console socket (" FS_DEFAULT_STATE_DIR ")",
+	  .group = FS_OPTIONS_DAEMON_START, .type = fs_option_text, AT(state_dir) },
+	{ "interval", "S", "between sweeps (1; on Omni-Path 10)", .group = FS_OPTIONS_INTERVAL,
+	  TIME(interval_ms, 1, FS_DAY) },
+	{ "listen", "ADDR:PORT", "for /metrics, or none (" DEFAULT_LISTEN ")",
+	  .group = FS_OPTIONS_DAEMON_START, .type = set_listen, AT(listen) },
+	{ "max-size", "SIZE", "thin old history to stay under it (10GB)",
+	  .group = FS_OPTIONS_DAEMON, .type = fs_option_size, AT(max_size),
+	  .min = FS_STORE_MIN_SIZE, .max = 10000 * GIGABYTE },
+	{ "shard", "I/N", "read only the Ith of N parts of the fabric",
+	  .group = FS_OPTIONS_DAEMON_START, .type = set_shard, AT(shard) },
+	{ "reset-counters", NULL, "reset counters in the devices before they stick",
+	  .group = FS_OPTIONS_DAEMON, .type = fs_option_switch, AT(reset_counters),
+	  .negatable = true },
+	{ "settings", "FILE", "the limits and silences of `fabscope check`",
+	  .group = FS_OPTIONS_DAEMON, .type = fs_option_text, AT(settings) },
+	{ "quiet-time", "S", "clear an alarm after so long without its fault (1h)",
+	  .group = FS_OPTIONS_DAEMON, TIME(quiet_ms, 100, FS_YEAR) },
+	{ "hook", "PROGRAM", "run it for each alarm, with JSON on its stdin",
+	  .group = FS_OPTIONS_DAEMON, .type = fs_option_text, AT(hook) },
+	{ "hook-timeout", "S", .group = FS_OPTIONS_DAEMON, TIME(hook_timeout_ms, 100, FS_DAY) },
+	{ "hook-rate", "N", .group = FS_OPTIONS_DAEMON, .type = fs_option_number, AT(hook_rate),
+	  .min = 1, .max = 6000 },
+	{ "rediscover", "S", .group = FS_OPTIONS_DAEMON, TIME(rediscover_ms, 100, FS_YEAR) },
+	{ "alarm-window", "S", .group = FS_OPTIONS_DAEMON, TIME(alarm_window_ms, 100, FS_YEAR) },
+	{ "congestion-window", "S", .group = FS_OPTIONS_DAEMON,
+	  TIME(congestion_window_ms, 100, FS_DAY) },
+	FS_CONNECTION_ROWS(AT, AT, AT),
+};
+_Static_assert(FS_COUNT(rows) <= FS_PERFMGR_MOST_OPTIONS, "the header leaves room for them");
+
+const struct fs_option_table fs_perfmgr_option_table = { rows, FS_COUNT(rows) };
+
+void fs_perfmgr_options_init(struct fs_perfmgr_options *options)
+{
+	*options = (struct fs_perfmgr_options){
+		.state_dir = FS_DEFAULT_STATE_DIR,
+		.listen = DEFAULT_LISTEN,
+		.shard = { 0, 1 },
+		.rediscover_ms = 5 * FS_MINUTE / FS_MILLISECOND,
+		.alarm_window_ms = FS_HOUR / FS_MILLISECOND,
+		.congestion_window_ms = 30 * FS_SECOND / FS_MILLISECOND,
+		.quiet_ms = FS_HOUR / FS_MILLISECOND,
+		.hook_timeout_ms = 30 * FS_SECOND / FS_MILLISECOND,
+		.hook_rate = 30,
+		.max_size = 10 * GIGABYTE,
+	};
 }
 
 int fs_perfmgr_option_set(struct fs_perfmgr_options *options, const char *name, const char *value,
 			  struct fs_error *err)
 {
-	for (const struct option_row *row = rows; row < rows + FS_COUNT(rows); row++)
-		if (!strcasecmp(name, row->name))
-			return set(row, (char *)options + row->offset, value, err);
-	return fs_fail(err, -EINVAL, "there is no option '%s'; the nearest is '%s'", name,
-		       fs_nearest_word(name, &rows[0].name, FS_COUNT(rows), sizeof(rows[0])));
+	const struct fs_option *row = fs_option_find(&fs_perfmgr_option_table, ~0U, name, err);
+
+	return row ? fs_option_set(row, options, value, err) : -EINVAL;
 }
 
 /* Cuts a comment and quotes from a value. */
@@ -256,11 +170,12 @@ const char *fs_perfmgr_options_pin(struct fs_perfmgr_options *next,
 {
 	const char *differed = NULL;
 
-	for (const struct option_row *row = rows; row < rows + FS_COUNT(rows); row++) {
+	for (const struct fs_option *row = rows; row < rows + FS_COUNT(rows); row++) {
+		bool needs_restart = row->group & (FS_OPTIONS_DAEMON_START | FS_OPTIONS_CONNECTION);
 		char *to = (char *)next + row->offset;
 		const char *from = (const char *)running + row->offset;
 
-		if (row->needs_restart && memcmp(to, from, row->size) != 0) {
+		if (needs_restart && memcmp(to, from, row->size) != 0) {
 			memcpy(to, from, row->size);
 			differed = row->name;
 		}

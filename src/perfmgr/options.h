@@ -3,9 +3,10 @@
 
 #include <limits.h>
 
+#include "source/options.h"
 #include "util/input.h"
 
-enum { FS_MAX_SHARDS = 1024, FS_PERFMGR_OPTION_COUNT = 22 };
+enum { FS_MAX_SHARDS = 1024, FS_PERFMGR_MOST_OPTIONS = 32 };
 
 struct fs_shard {
 	unsigned index, count; /* index counts from 0 */
@@ -26,8 +27,7 @@ struct fs_perfmgr_options {
 
 void fs_perfmgr_options_init(struct fs_perfmgr_options *options);
 
-/* The name of an option below FS_PERFMGR_OPTION_COUNT, and whether it is a plain switch. */
-const char *fs_perfmgr_option_name(unsigned index, bool *is_switch);
+extern const struct fs_option_table fs_perfmgr_option_table;
 
 int fs_perfmgr_option_set(struct fs_perfmgr_options *options, const char *name, const char *value,
 			  struct fs_error *err);

@@ -1,10 +1,9 @@
 #include "source/request.h"
 
-#include <stdlib.h>
-#include <string.h>
+#include <inttypes.h>
 
 #include "source/load.h"
-#include "util/scan.h"
+#include "source/state_dir.h"
 #include "util/when.h"
 
 int fs_source_name_nodes(const struct fs_source *source, int status, struct fs_fabric *f,
@@ -24,62 +23,95 @@ int fs_source_sweep(const struct fs_source *source, struct fs_live *live, struct
 	struct fs_live_sweep what = { ~(source->skip | costly),
 				      (FS_LIVE_P_KEYS | FS_LIVE_FIRMWARE) & ~source->skip_extras };
 
-	/* On Omni-Path these take a few queries of the manager, and one for each cable. */
-	bool cheap = live->ops->technology == FS_OMNI_PATH && !source->skip;
+	bool cheap = fs_technology(live->ops->technology)->manager_keeps_inventory && !source->skip;
 
 	what.content |= source->sl_maps || cheap ? costly : 0;
 	what.extras |= source->cables || cheap ? FS_LIVE_CABLES : 0;
 	return fs_source_name_nodes(source, fs_live_sweep(live, &what, f, err), f, err);
 }
 
-static int set_number(const char *name, const char *value, unsigned max, unsigned *number,
-		      struct fs_error *err)
+int fs_source_open(const struct fs_source *source, struct fs_live *live, struct fs_error *err)
 {
-	uint64_t parsed;
-
-	if (!fs_parse_number(value, max, &parsed) || !parsed)
-		return fs_fail(err, -EINVAL, "--%s takes a number from 1 to %u, not '%s'", name,
-			       max, value);
-	*number = parsed;
-	return 0;
+	return fs_live_open(live, &source->live, err);
 }
 
-static int set_interval(const char *value, double *interval, struct fs_error *err)
+void fs_source_close(const struct fs_source *source, struct fs_live *live)
 {
-	uint64_t ns;
+	if (source->live.progress)
+		source->live.progress(NULL);
+	if (source->mad_stats && live->mad) {
+		const struct fs_mad_stats *stats = fs_mad_stats(live->mad);
 
-	if (fs_duration_parse(value, FS_SECOND, &ns) && ns && ns <= FS_YEAR) {
-		*interval = (double)ns / FS_SECOND;
-		return 0;
+		source->warn("%" PRIu64 " MADs sent, %" PRIu64 " lost, %" PRIu64 " busy, %" PRIu64
+			     " redirected, %" PRIu64 " garbled; %" PRIu64 " queries given up",
+			     stats->sent, stats->lost, stats->busy, stats->redirected,
+			     stats->garbled, stats->failed);
 	}
-	return fs_fail(err, -EINVAL, "--interval takes a positive number of seconds, not '%s'",
-		       value);
+	fs_live_close(live);
 }
 
-int fs_source_set(struct fs_source *source, const char *name, const char *value,
-		  struct fs_error *err)
+static int load_live(const struct fs_source *source, struct fs_fabric *f, struct fs_error *err)
 {
-	struct fs_mad_options *mad = &source->live.mad;
+	struct fs_live live;
+	int status = fs_source_open(source, &live, err) ?: fs_source_sweep(source, &live, f, err);
 
-	if (!strcmp(name, "node-name-map"))
-		source->name_map = value;
-	else if (!strcmp(name, "ca"))
-		mad->ca = value;
-	else if (!strcmp(name, "m-key-file"))
-		source->live.m_key_file = value;
-	else if (!strcmp(name, "port"))
-		return set_number(name, value, FS_MAX_PORTS, &mad->port, err);
-	else if (!strcmp(name, "window"))
-		return set_number(name, value, FS_MAD_MAX_WINDOW, &mad->window, err);
-	else if (!strcmp(name, "max-rate"))
-		return set_number(name, value, 10000000, &mad->max_rate, err);
-	else if (!strcmp(name, "timeout"))
-		return set_number(name, value, FS_MAD_MAX_TIMEOUT_MS, &mad->timeout_ms, err);
-	else if (!strcmp(name, "interval"))
-		return set_interval(value, &source->interval, err);
-	else if (strcmp(name, "m-key") != 0)
-		return fs_fail(err, -EINVAL, "there is no option '%s'", name);
-	else if (!fs_parse_number(value, UINT64_MAX, &source->live.m_key))
-		return fs_fail(err, -EINVAL, "--m-key takes a 64-bit number, such as 0x1f");
-	return 0;
+	if (!status && source->interval > 0 &&
+	    (status = fs_live_sample(&live, f, source->interval, err)))
+		fs_fabric_free(f);
+	fs_source_close(source, &live);
+	return status;
+}
+
+static int load_history(const struct fs_source *source, char *const *files, size_t count,
+			struct fs_fabric *f, struct fs_error *err)
+{
+	struct fs_period period;
+
+	if (!source->state_dir)
+		return fs_fail(err, -EINVAL,
+			       "-b and -e need --state-dir, where perfmgr keeps its history");
+	if (source->live_options)
+		return fs_fail(err, -EINVAL,
+			       "--state-dir reads no live fabric; leave out the options for one");
+	return fs_period_parse(&period, source->begin, source->end, fs_wall_ms(), err)
+	       ?: (count ? fs_load_files(f, (const char *const *)files, count, err) : 0)
+	       ?: fs_state_load(f, source->state_dir, period, err);
+}
+
+int fs_source_load(const struct fs_source *source, char *const *files, size_t count,
+		   struct fs_fabric *f, struct fs_error *err)
+{
+	*f = (struct fs_fabric){ 0 };
+	if (source->state_dir || source->begin || source->end)
+		return fs_source_name_nodes(source, load_history(source, files, count, f, err), f,
+					    err);
+	if (!count)
+		return load_live(source, f, err);
+	if (source->live_options)
+		return fs_fail(err, -EINVAL,
+			       "an option for the live fabric was given together with the file %s; "
+			       "leave out one of them",
+			       files[0]);
+	return fs_source_name_nodes(
+		source, fs_load_files(f, (const char *const *)files, count, err), f, err);
+}
+
+int fs_source_load_routed(const struct fs_source *source, char *const *files, size_t count,
+			  struct fs_fabric *f, struct fs_error *err)
+{
+	struct fs_source live = *source;
+	struct fs_period period;
+
+	if (count || !source->state_dir)
+		return fs_source_load(source, files, count, f, err);
+	live.state_dir = live.begin = live.end = NULL;
+	live.skip |= FS_HAS_COUNTERS;
+	int status = fs_period_parse(&period, source->begin, source->end, fs_wall_ms(), err);
+
+	if (status)
+		return status;
+	if ((status = fs_source_load(&live, NULL, 0, f, err)))
+		return fs_fail_context(err, status,
+				       "with no FILE, the routes are the live fabric's");
+	return fs_state_load(f, source->state_dir, period, err);
 }

@@ -12,8 +12,20 @@ struct fs_source {
 	uint32_t skip_extras; /* enum fs_live_extra */
 	double interval;
 	bool sl_maps, cables, mad_stats;
-	bool live_options; /* one was given, so files are a mistake */
+	int (*warn)(const char *format, ...); /* prints `mad_stats` */
+	bool live_options;		      /* one was given, so files are a mistake */
 };
+
+/* Reads the files, or the live fabric if there are none. On failure `f` is empty. */
+int fs_source_load(const struct fs_source *source, char *const *files, size_t count,
+		   struct fs_fabric *f, struct fs_error *err);
+/* The same, but perfmgr keeps no forwarding tables, so with no file they are the live fabric's. */
+int fs_source_load_routed(const struct fs_source *source, char *const *files, size_t count,
+			  struct fs_fabric *f, struct fs_error *err);
+
+/* The steps of a live load, for a caller that goes on using the port. Always close. */
+int fs_source_open(const struct fs_source *source, struct fs_live *live, struct fs_error *err);
+void fs_source_close(const struct fs_source *source, struct fs_live *live);
 
 /* All but what is skipped or costly, with the name map applied. It does not wait for `interval`. */
 int fs_source_sweep(const struct fs_source *source, struct fs_live *live, struct fs_fabric *f,
@@ -23,6 +35,6 @@ int fs_source_sweep(const struct fs_source *source, struct fs_live *live, struct
 int fs_source_name_nodes(const struct fs_source *source, int status, struct fs_fabric *f,
 			 struct fs_error *err);
 
-/* Sets an option that takes a value, by its long name. `value` must outlive `source`. */
+/* Sets one of the options that the library offers. `value` must outlive `source`. */
 int fs_source_set(struct fs_source *source, const char *name, const char *value,
 		  struct fs_error *err);

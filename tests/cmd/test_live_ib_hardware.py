@@ -276,10 +276,11 @@ def test_output_that_cannot_be_written_fails_and_resets_nothing(net, command, si
     assert net.sent() and not sets(net)
 
 
-@pytest.mark.parametrize("option, most", [("--window", 256), ("--timeout", 600000), ("--max-rate", 10000000)])
-def test_an_options_limit_from_both_sides(net, option, most):
+@pytest.mark.parametrize("option, most, allowed", [
+    ("--window", 256, "1 to 256"), ("--timeout", 600000, "1ms to 10m"), ("--max-rate", 10000000, "0 to 10000000")])
+def test_an_options_limit_from_both_sides(net, option, most, allowed):
     assert_sound(net.check(option, most, model="instant", preexec_fn=capped))
-    assert f"1 to {most}" in net.fabscope("check", option, most + 1, model="instant", status=3).stderr
+    assert allowed in net.fabscope("check", option, most + 1, model="instant", status=3).stderr
 
 
 @pytest.mark.parametrize("arguments, cleared", [(["-C"], 64), (["-a"], 64), (["-i", 1, "-C"], 64), (["-C", "mlx5_0"], 0)])

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "emit/escape.h"
-#include "util/atomic_file.h"
 #include "util/scan.h"
 
 int fs_cli_fail(const struct fs_error *err)
@@ -30,6 +29,25 @@ int fs_cli_error(const char *format, ...)
 	fs_vfail(&err, 0, format, args);
 	va_end(args);
 	return fs_cli_fail(&err);
+}
+
+bool fs_cli_refuse(const char *format, ...)
+{
+	struct fs_error err;
+	va_list args;
+
+	va_start(args, format);
+	int status = fs_vfail(&err, -EINVAL, format, args);
+
+	va_end(args);
+	return fs_cli_passed(status, &err);
+}
+
+bool fs_cli_passed(int status, const struct fs_error *err)
+{
+	if (status)
+		fs_cli_fail(err);
+	return !status;
 }
 
 int fs_cli_option(int argc, char **argv, const char *letters, const struct option *options,
@@ -77,28 +95,6 @@ int fs_cli_finish(struct fs_out *out, int status)
 	if (rc == -ENOMEM)
 		return fs_cli_error("out of memory");
 	return rc ? fs_cli_error("cannot write the output: %s", strerror(-rc)) : status;
-}
-
-int fs_cli_save(const char *path, fs_cli_writer *write_all, void *context, struct fs_error *err)
-{
-	struct fs_atomic_file file;
-	int status = fs_atomic_file_open(&file, path, err);
-
-	if (status)
-		return status;
-	struct fs_out out = fs_out_open(file.fd);
-
-	status = write_all(&out, context, err);
-	int written = fs_out_close(&out);
-
-	if (!status && !written)
-		return fs_atomic_file_commit(&file, err);
-	fs_atomic_file_abort(&file);
-	if (!status && written == -ENOMEM)
-		return fs_fail_memory(err);
-	return status
-		       ?: fs_fail(err, written, "cannot write %s: %s",
-				  strcmp(path, "-") != 0 ? path : "the output", strerror(-written));
 }
 
 int fs_cli_help(const char *text)

@@ -25,6 +25,9 @@ struct fs_command {
 /* Prints "fabscope: <message>" on stderr, escaped for a terminal. Returns FS_EXIT_UNKNOWN. */
 FS_PRINTF(1, 2) int fs_cli_error(const char *format, ...);
 int fs_cli_fail(const struct fs_error *err);
+/* For functions that give a bool. These print and return false, the second unless `status` is 0. */
+FS_PRINTF(1, 2) bool fs_cli_refuse(const char *format, ...);
+bool fs_cli_passed(int status, const struct fs_error *err);
 
 /* getopt_long(), but a lone --list-options prints the options and exits. */
 int fs_cli_option(int argc, char **argv, const char *letters, const struct option *options,
@@ -35,10 +38,6 @@ int fs_cli_bad_option(int option, char **argv);
 
 /* Closes `out`. Returns `status`, or FS_EXIT_UNKNOWN with a message if it could not be written. */
 int fs_cli_finish(struct fs_out *out, int status);
-
-/* Writes a file whole or not at all; "-" is stdout. Both return 0, or -errno with `err` set. */
-typedef int fs_cli_writer(struct fs_out *out, void *context, struct fs_error *err);
-int fs_cli_save(const char *path, fs_cli_writer *write_all, void *context, struct fs_error *err);
 
 /* Prints a help text and returns the exit status. */
 int fs_cli_help(const char *text);

@@ -1,9 +1,10 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "check/examination.h"
 #include "cli/cli.h"
-#include "cli/examination.h"
 #include "cli/source.h"
+#include "emit/save.h"
 #include "page/page.h"
 #include "source/load.h"
 #include "util/scan.h"
@@ -63,6 +64,8 @@ static const struct fs_cli_syntax syntax = { ":vc:h", options, &fs_source_option
 
 static bool parse(struct request *r, int argc, char **argv)
 {
+	struct fs_error err;
+
 	for (int option; (option = fs_cli_next(argc, argv, &syntax, NULL)) != -1;) {
 		switch (option) {
 		case 'v':
@@ -81,7 +84,7 @@ static bool parse(struct request *r, int argc, char **argv)
 			r->x.config = optarg;
 			break;
 		case OPTION_PLAN:
-			if (!fs_examination_add_plan(&r->x, optarg))
+			if (!fs_cli_passed(fs_examination_add_plan(&r->x, optarg, &err), &err))
 				return false;
 			break;
 		case OPTION_PLAN_COLUMNS:
@@ -98,14 +101,14 @@ static bool parse(struct request *r, int argc, char **argv)
 		}
 	}
 	if (r->x.this_host && (optind < argc || r->x.plan_count || r->source.state_dir))
-		return !fs_cli_error(
+		return fs_cli_refuse(
 			"--host checks this machine alone: it takes no file, plan or history");
 	if (r->x.this_host && r->html)
-		return !fs_cli_error("--html draws a fabric, which --host does not read");
+		return fs_cli_refuse("--html draws a fabric, which --host does not read");
 	if (r->since && !r->html)
-		return !fs_cli_error("--since needs --html; for text, use fabscope diff");
+		return fs_cli_refuse("--since needs --html; for text, use fabscope diff");
 	if (r->json && page_is_stdout(r))
-		return !fs_cli_error("--json and --html - cannot share standard output");
+		return fs_cli_refuse("--json and --html - cannot share standard output");
 	return true;
 }
 
@@ -156,7 +159,7 @@ static int draw(const struct request *r, struct fs_error *err)
 
 	if (!status && r->since)
 		status = fs_diff_find(&diff, &r->earlier, &r->x.fabric, false, err);
-	status = status ?: fs_cli_save(r->html, write_page, &page, err);
+	status = status ?: fs_out_save(r->html, write_page, &page, err);
 	fs_diff_free(&diff);
 	return status;
 }

@@ -1,13 +1,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
-#include <sys/socket.h>
-#include <sys/time.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
 #include "perfmgr/console.h"
+#include "perfmgr/console_client.h"
 #include "source/state_dir.h"
 #include "tui/prompt.h"
 #include "util/scan.h"
@@ -21,59 +19,10 @@ static const char help[] =
 	"  dump_counters [mach]    clear_counters    clear_inactive    alarms [json]\n"
 	"  sweep   rediscover   sweep_time S   enable   disable   status   nodes   help\n";
 
-enum { REPLY_TIMEOUT_S = 120 };
-
 struct session {
 	const char *directory;
 	int status; /* the worst so far */
 };
-
-static int connect_to(const char *directory, struct fs_error *err)
-{
-	static const struct timeval timeout = { REPLY_TIMEOUT_S, 0 };
-	struct sockaddr_un address;
-	int directory_fd = fs_console_address(&address, directory, err);
-
-	if (directory_fd < 0)
-		return directory_fd;
-	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), result = fd;
-
-	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)) ||
-	    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)) ||
-	    connect(fd, (struct sockaddr *)&address, sizeof(address))) {
-		if (errno == ENOENT || errno == ECONNREFUSED)
-			result = fs_fail(err, -ENOENT, "no perfmgr is running on %s", directory);
-		else
-			result = fs_fail_errno(err, "%s/console.sock, which only its owner may use",
-					       directory);
-		if (fd >= 0)
-			close(fd);
-	}
-	close(directory_fd);
-	return result;
-}
-
-/* Reads the whole reply before any is printed, so that a pager does not keep the daemon waiting. */
-static int ask(const char *directory, const char *line, struct fs_out *reply, struct fs_error *err)
-{
-	char chunk[1 << 16];
-	ssize_t size = snprintf(chunk, sizeof(chunk), "%s\n", line);
-
-	if (size > FS_CONSOLE_MAX_LINE || strchr(line, '\n'))
-		return fs_fail(err, -EINVAL, "a command is one line of under %d bytes",
-			       FS_CONSOLE_MAX_LINE);
-	int fd = connect_to(directory, err);
-
-	if (fd < 0)
-		return fd;
-	send(fd, chunk, size, MSG_NOSIGNAL);
-	while ((size = read(fd, chunk, sizeof(chunk))) > 0)
-		fs_out_bytes(reply, chunk, size);
-	close(fd);
-	if (reply->error || reply->used < 2 || reply->data[reply->used - 1])
-		return fs_fail(err, -EIO, "the perfmgr on %s gave no whole answer", directory);
-	return 0;
-}
 
 static bool run_line(void *context, char *line)
 {
@@ -87,7 +36,7 @@ static bool run_line(void *context, char *line)
 		return false;
 	if (!*line)
 		return true;
-	if (ask(session->directory, line, &reply, &err)) {
+	if (fs_console_ask(session->directory, line, &reply, &err)) {
 		status = fs_cli_fail(&err);
 	} else {
 		fs_out_bytes(&out, reply.data + 1, reply.used - 2);
@@ -105,7 +54,7 @@ static char *node_names(void *context)
 	struct fs_error err;
 	char *names = NULL;
 
-	if (!ask(((struct session *)context)->directory, "nodes", &reply, &err))
+	if (!fs_console_ask(((struct session *)context)->directory, "nodes", &reply, &err))
 		names = strdup(reply.data + 1);
 	fs_out_close(&reply);
 	return names;
@@ -117,11 +66,9 @@ static int converse(struct session *session)
 	struct fs_error err;
 	char *line = NULL;
 	size_t capacity = 0;
-	int fd = connect_to(session->directory, &err);
 
-	if (fd < 0)
+	if (fs_console_probe(session->directory, &err))
 		return fs_cli_fail(&err);
-	close(fd);
 #if FS_WITH_CONSOLE
 	if (isatty(STDIN_FILENO) && isatty(STDOUT_FILENO)) {
 		if (asprintf(&line, "%s/console.history", session->directory) < 0)

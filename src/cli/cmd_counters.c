@@ -9,7 +9,7 @@
 #include "cli/source.h"
 #include "config.h"
 #include "counters/counters.h"
-#include "live/ib/config.h"
+#include "counters/defaults.h"
 #include "util/scan.h"
 
 enum { OPTION_JSON = 0x2000, OPTION_ATTRIBUTE, PERFQUERY_USAGE = 2, PERFQUERY_FAILED = 255 };
@@ -56,9 +56,7 @@ static const struct option fixed_options[] = {
 
 struct command_line {
 	struct fs_counters_job job;
-	const char *config_file;
-	struct fs_ib_config config;
-	bool has_key;
+	struct fs_counters_defaults defaults;
 };
 
 static bool take_attribute(struct fs_counters_job *job, int option)
@@ -95,7 +93,7 @@ static bool take_option(struct command_line *line, int option, char **argv)
 	case OPTION_JSON:
 		return job->json = true;
 	case 'z':
-		return (line->config_file = optarg);
+		return (line->defaults.path = optarg);
 	case 'e':
 	case 'v':
 	case 'd':
@@ -113,9 +111,9 @@ static bool take_option(struct command_line *line, int option, char **argv)
 	case 't':
 		return fs_source_letter(&job->source, "timeout");
 	case 'y':
-		line->has_key = true;
+		line->defaults.key_was_given = true;
 		if (!strcmp(optarg, "-") && !(optarg = getpass("M_Key: ")))
-			return !fs_cli_error("cannot read the M_Key from the terminal");
+			return fs_cli_refuse("cannot read the M_Key from the terminal");
 		return fs_source_letter(&job->source, "m-key");
 	default:
 		return take_attribute(job, option) || fs_source_option(&job->source, option, argv);
@@ -140,7 +138,7 @@ static bool take_mask(struct fs_counters_job *job, const char *text, uint64_t mo
 
 	if (scan_number(&at, &job->mask) && !*at && job->mask <= most)
 		return true;
-	return !fs_cli_error("the reset mask is a number up to %#" PRIx64 ", not '%s'", most, text);
+	return fs_cli_refuse("the reset mask is a number up to %#" PRIx64 ", not '%s'", most, text);
 }
 
 static bool take_ports(struct fs_counters_job *job, const char *text)
@@ -164,7 +162,7 @@ static bool take_ports(struct fs_counters_job *job, const char *text)
 	} while (good && fs_scan_words(&at, ","));
 	if (good && !*fs_skip_blanks(at))
 		return true;
-	return !fs_cli_error("ports are numbers up to 254, as in 3, 1,4,8 or 1-10, or 255 for all; "
+	return fs_cli_refuse("ports are numbers up to 254, as in 3, 1,4,8 or 1-10, or 255 for all; "
 			     "not '%s'",
 			     text);
 }
@@ -175,39 +173,15 @@ static bool take_arguments(struct fs_counters_job *job, int count, char **words)
 	uint64_t most = style == FS_PMA_SPEEDS ? UINT64_MAX : UINT32_MAX;
 
 	if (count > 3)
-		return !fs_cli_error(
+		return fs_cli_refuse(
 			"'%s' is one argument too many; put a name with blanks in quotes",
 			words[3]);
 	if (style == FS_PMA_SAMPLES && (job->reset || (job->sum && !job->each)))
-		return !fs_cli_error("the sample control holds no counters to add up or reset");
+		return fs_cli_refuse("the sample control holds no counters to add up or reset");
 	job->destination = count ? words[0] : NULL;
 	job->has_mask = count > 2;
 	return (count < 2 || take_ports(job, words[1])) &&
 	       (count < 3 || take_mask(job, words[2], most));
-}
-
-/* The command line wins. */
-static int read_config(struct command_line *line, struct fs_error *err)
-{
-	struct fs_live_options *live = &line->job.source.live;
-	struct fs_ib_config *config = &line->config;
-	struct fs_input in;
-
-	if (!line->config_file && access(FS_IB_CONFIG, R_OK))
-		return 0;
-	int status = fs_input_open(&in, line->config_file ?: FS_IB_CONFIG, err);
-
-	if (status)
-		return status;
-	status = fs_ib_config_read(config, &in, err);
-	fs_input_close(&in);
-	if (!live->mad.ca && *config->ca)
-		live->mad.ca = config->ca;
-	if (!line->has_key)
-		live->m_key = config->m_key;
-	live->mad.port = live->mad.port ?: config->port;
-	live->mad.timeout_ms = live->mad.timeout_ms ?: config->timeout_ms;
-	return status;
 }
 
 static int run(int argc, char **argv)
@@ -244,7 +218,8 @@ static int run(int argc, char **argv)
 	if (!take_arguments(&line.job, argc - optind, argv + optind))
 		return failed;
 	struct fs_out out = fs_out_open(STDOUT_FILENO);
-	int status = read_config(&line, &err) ?: fs_counters_run(&line.job, &out, &err);
+	int status = fs_counters_take_defaults(&line.defaults, &line.job.source.live, &err)
+			     ?: fs_counters_run(&line.job, &out, &err);
 	bool written = !fs_cli_finish(&out, 0);
 
 	if (status)

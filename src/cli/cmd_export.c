@@ -1,6 +1,7 @@
+#include "check/examination.h"
 #include "cli/cli.h"
-#include "cli/examination.h"
 #include "cli/source.h"
+#include "emit/save.h"
 #include "export/drain.h"
 #include "export/export.h"
 #include "query/describe.h"
@@ -32,7 +33,7 @@ enum {
 
 struct format {
 	const char *name;
-	fs_cli_writer *run;						 /* of a struct request */
+	fs_out_writer *run;						 /* of a struct request */
 	void (*write)(struct fs_out *out, const struct fs_shape *shape); /* NULL for Slurm's */
 	const char *opening; /* this and `reader` as in struct fs_output_file */
 	const struct fs_reader *reader;
@@ -195,7 +196,7 @@ static int export(struct request *request, const char *name, char **files, size_
 		return fs_cli_error("will not replace %s: the fabric was not read whole, so the "
 				    "export may lack parts; see check, or write to a new file",
 				    output.path);
-	if (fs_cli_save(output.path, format->run, request, &err))
+	if (fs_out_save(output.path, format->run, request, &err))
 		return fs_cli_fail(&err);
 	if (whole)
 		return 0;
@@ -207,6 +208,8 @@ static int export(struct request *request, const char *name, char **files, size_
 /* Returns false, having said why. */
 static bool take_option(struct request *request, int option, char **argv)
 {
+	struct fs_error err;
+
 	switch (option) {
 	case 'o':
 		request->output = optarg;
@@ -230,9 +233,9 @@ static bool take_option(struct request *request, int option, char **argv)
 	case OPTION_SEVERITY:
 		request->severity = !strcmp(optarg, "critical") ? FS_CRITICAL : FS_WARNING;
 		return !strcmp(optarg, fs_severity_name(request->severity)) ||
-		       !fs_cli_error("--severity takes warning or critical");
+		       fs_cli_refuse("--severity takes warning or critical");
 	case OPTION_PLAN:
-		return fs_examination_add_plan(&request->x, optarg);
+		return fs_cli_passed(fs_examination_add_plan(&request->x, optarg, &err), &err);
 	case OPTION_PLAN_COLUMNS:
 		request->x.plan_columns = fs_plain_spaces(optarg);
 		return true;

@@ -4,11 +4,10 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
-#include "cli/report_live.h"
+#include "cli/report_options.h"
 #include "report/expected.h"
+#include "report/threshold_file.h"
 #include "util/array.h"
-
-#define SITE_THRESHOLDS "/etc/opa/opamon.conf"
 
 enum { OPTION_JSON = 0x100, OPTION_CSV, OPTION_HELP };
 
@@ -45,6 +44,7 @@ struct request {
 	uint32_t file_count;
 	const char *topology, *thresholds;
 	bool quiet, help, no_memory;
+	bool as_opareport;  /* the program was started under that name */
 	bool stray_adapter; /* what follows -C is no file */
 };
 
@@ -57,7 +57,7 @@ static int fail_memory(struct request *q)
 static bool choose_format(struct request *q, enum fs_format format)
 {
 	if (q->emit.format != FS_TEXT && q->emit.format != format)
-		return !fs_cli_error("give only one of -x, --json and --csv");
+		return fs_cli_refuse("give only one of -x, --json and --csv");
 	q->emit.format = format;
 	return true;
 }
@@ -66,8 +66,10 @@ static bool add_file(struct request *q, char *path)
 {
 	char **file = FS_APPEND(q->files, q->file_count);
 
-	if (!file)
-		return !fail_memory(q);
+	if (!file) {
+		fail_memory(q);
+		return false;
+	}
 	*file = path;
 	return true;
 }
@@ -81,7 +83,7 @@ static bool take_option(struct request *q, int option, char **argv)
 	case 'o':
 		number = fs_report_find(optarg);
 		r->chosen |= number;
-		return number || !fs_cli_error("there is no report '%s'; the nearest is '%s'",
+		return number || fs_cli_refuse("there is no report '%s'; the nearest is '%s'",
 					       optarg, fs_report_nearest(optarg));
 	case 'd':
 		if (!fs_cli_number("-d", optarg, 0, UINT32_MAX, &number))
@@ -90,7 +92,7 @@ static bool take_option(struct request *q, int option, char **argv)
 		return true;
 	case 'F':
 		if (r->focus_text)
-			return !fs_cli_error("-F option may only be specified once");
+			return fs_cli_refuse("-F option may only be specified once");
 		r->focus_text = optarg;
 		return true;
 	case 'x':
@@ -169,8 +171,8 @@ static bool parse_options(struct request *q, int argc, char **argv)
 			   access(argv[optind], F_OK);
 	if (q->stray_adapter)
 		fs_cli_error("-C clears counters and takes no value; --ca chooses the adapter");
-	if (optind < argc && q->live.as_opareport)
-		return !fs_cli_error("unexpected '%s'; a saved fabric follows -X", argv[optind]);
+	if (optind < argc && q->as_opareport)
+		return fs_cli_refuse("unexpected '%s'; a saved fabric follows -X", argv[optind]);
 	while (optind < argc)
 		if (!add_file(q, argv[optind++]))
 			return false;
@@ -206,9 +208,9 @@ static bool cancel_focus(struct request *q, const char *report)
 static bool admit_report(struct request *q, const struct fs_report_kind *kind)
 {
 	if (kind->flags & FS_REPORT_ALONE && __builtin_popcountll(q->report.chosen) > 1)
-		return !fs_cli_error("-o %s cannot be run with other reports", kind->name);
+		return fs_cli_refuse("-o %s cannot be run with other reports", kind->name);
 	if (kind->flags & FS_REPORT_NO_XML && q->emit.format == FS_XML)
-		return !fs_cli_error("-o %s option does not support XML output", kind->name);
+		return fs_cli_refuse("-o %s option does not support XML output", kind->name);
 	if (kind->flags & FS_REPORT_NO_FOCUS && !cancel_focus(q, kind->name))
 		return false;
 	if (kind->flags & FS_REPORT_IMPLIES_XML && q->emit.format == FS_TEXT)
@@ -245,7 +247,7 @@ static bool reconcile(struct request *q)
 	}
 	if (fs_report_has_chosen(r, "route")) {
 		if (!r->destination_text)
-			return !fs_cli_error("-o route needs -D POINT");
+			return fs_cli_refuse("-o route needs -D POINT");
 	} else if (r->source_text || r->destination_text) {
 		fs_cli_error("-S or -D option given without -o route, ignoring -S and -D");
 	}
@@ -260,27 +262,6 @@ static bool reconcile(struct request *q)
 	if (!r->live)
 		fs_report_live_ignore(&q->live);
 	return true;
-}
-
-static int load_thresholds(struct request *q)
-{
-	struct fs_report *r = &q->report;
-	const char *path = q->thresholds;
-	struct fs_input in;
-
-	if (!path && r->f->technology == FS_OMNI_PATH && !access(SITE_THRESHOLDS, F_OK))
-		path = SITE_THRESHOLDS;
-	if (!path) {
-		fs_thresholds_default(&r->thresholds, r->f->technology);
-		return 0;
-	}
-	int status = fs_input_open(&in, path, r->err);
-
-	if (status)
-		return status;
-	status = fs_thresholds_read(&r->thresholds, &in, r->warn, r->err);
-	fs_input_close(&in);
-	return status;
 }
 
 /* A report lists what is there, so it would pass over in silence what could not be read. */
@@ -325,7 +306,7 @@ static int load_and_report(struct request *q, struct fs_fabric *f)
 	if (q->topology)
 		status = fs_expectations_load(r, q->topology);
 	if (!status && r->flags & FS_REPORT_THRESHOLDS)
-		status = load_thresholds(q);
+		status = fs_report_load_thresholds(r, q->thresholds);
 	if (!status && r->focus_text) {
 		status = fs_point_parse(r, r->focus_text, &r->focus);
 		if (status == -EINVAL)
@@ -391,7 +372,8 @@ static int run(int argc, char **argv)
 	char **words = calloc(argc, sizeof(*words)); /* getopt_long() reorders argv */
 	int status = FS_REPORT_EXIT_USAGE;
 
-	q.live.as_opareport = strcmp(argv[0], fs_command_report.name) != 0;
+	q.as_opareport = strcmp(argv[0], fs_command_report.name) != 0;
+	q.live.unreachable_status = q.as_opareport ? EXIT_FAILURE : FS_EXIT_UNKNOWN;
 	if (words)
 		memcpy(words, argv, argc * sizeof(*words));
 	else
@@ -407,7 +389,7 @@ static int run(int argc, char **argv)
 	free(words);
 	free(q.files);
 	if (q.no_memory)
-		return q.live.as_opareport ? EXIT_FAILURE : FS_EXIT_UNKNOWN;
+		return q.as_opareport ? EXIT_FAILURE : FS_EXIT_UNKNOWN;
 	return status;
 }
 

@@ -1,6 +1,6 @@
 #include <unistd.h>
 
-#include "cli/check_live.h"
+#include "check/examination.h"
 #include "cli/cli.h"
 #include "cli/source.h"
 #include "snapshot/anonymize.h"
@@ -12,22 +12,6 @@ static const char help[] =
 	"Saves the live fabric, or dumps of one, as a file that every command reads.\n\n"
 	"  -o, --output OUT          the snapshot; - is stdout\n"
 	"      --anonymize           replace names, GUIDs and serial numbers\n";
-
-/* It is checked as it is read, or a reroute in mid-sweep would be saved as a broken route. */
-static int sweep(const struct fs_source *source, struct fs_fabric *f, struct fs_error *err)
-{
-	struct fs_settings settings;
-	struct fs_verdict verdict = { 0 };
-
-	fs_settings_init(&settings);
-	int status = fs_check_live(source, f, &verdict,
-				   &(struct fs_question){ .settings = &settings }, err);
-
-	fs_verdict_free(&verdict);
-	if (status)
-		fs_fabric_free(f);
-	return status;
-}
 
 static const struct option options[] = {
 	{ "output", required_argument, NULL, 'o' },
@@ -66,7 +50,7 @@ static int run(int argc, char **argv)
 	if (fs_output_spare_source(&file, &source, argv + optind, argc - optind, &err))
 		return fs_cli_fail(&err);
 	if (optind == argc && !(source.skip & FS_HAS_ROUTES)
-		    ? sweep(&source, &fabric, &err)
+		    ? fs_sweep_confirmed(&source, &fabric, &err)
 		    : fs_source_load(&source, argv + optind, argc - optind, &fabric, &err))
 		return fs_cli_fail(&err);
 	int status = anonymize ? fs_fabric_anonymize(&fabric, &err) : 0;

@@ -1,10 +1,8 @@
 #include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
-#include "perfmgr/collector.h"
+#include "perfmgr/scratch_collector.h"
 #include "tui/top.h"
 
 static const char help[] =
@@ -15,8 +13,6 @@ static const char help[] =
 	"      --state-dir DIR       perfmgr's (/var/lib/fabscope)\n"
 	"      --live                sweep the fabric here instead; the default where\n"
 	"                            /var/lib/fabscope has no history. These imply it:\n";
-
-enum { LIVE_HISTORY_BYTES = 200 * 1000 * 1000 };
 
 static atomic_bool stopping;
 
@@ -34,58 +30,16 @@ static int show(const char *directory, struct fs_error *err)
 	return status;
 }
 
-struct live {
-	struct fs_collector *collector;
-	struct fs_error unsaved;
-};
-
-/* The screen shows what was saved, so it would stand still without a word. */
-static void stop_unless_saved(void *context)
-{
-	struct live *live = context;
-
-	if (!live->collector)
-		return;
-	struct fs_sweep_view *view = fs_collector_view(live->collector);
-
-	if (*view->health.store_error.text) {
-		live->unsaved = view->health.store_error;
-		stopping = true;
-	}
-	fs_sweep_view_release(view);
-}
-
-/* A collector of our own, with a history that lasts as long as we do. */
 static int show_live(struct fs_perfmgr_options *options, struct fs_error *err)
 {
-	static const char *const files[] = { FS_STORE_FILE, FS_STORE_FILE "-wal",
-					     FS_STORE_FILE "-shm", FS_STORE_LOCK };
-	char *directory = options->state_dir, path[PATH_MAX + 16];
-	struct live live = { 0 };
-	struct fs_collector_listener listener = { .published = stop_unless_saved,
-						  .context = &live };
+	struct fs_scratch_collector scratch = { .stopping = &stopping };
 
-	snprintf(directory, sizeof(options->state_dir), "%s/fabscope-top.XXXXXX",
-		 getenv("TMPDIR") ?: "/tmp");
-	if (!mkdtemp(directory))
-		return fs_fail_errno(err, "cannot make %s", directory);
-	options->max_size = LIVE_HISTORY_BYTES;
 	fs_cli_progress("Reading the topology");
-	int status = fs_collector_open(&live.collector, options, &listener, err);
+	int status = fs_scratch_collector_start(&scratch, options, err);
 
 	fs_cli_progress(NULL);
-	status = status ?: fs_collector_start(live.collector, err);
-	status = status ?: show(directory, err);
-	fs_collector_close(live.collector);
-	if (!status && *live.unsaved.text)
-		status = fs_fail(err, -EIO, "cannot keep the sweeps: %s; set TMPDIR",
-				 live.unsaved.text);
-	for (size_t i = 0; i < FS_COUNT(files); i++) {
-		snprintf(path, sizeof(path), "%s/%s", directory, files[i]);
-		unlink(path);
-	}
-	rmdir(directory);
-	return status;
+	status = status ?: show(scratch.directory, err);
+	return fs_scratch_collector_close(&scratch, status, err);
 }
 
 static int run(int argc, char **argv)

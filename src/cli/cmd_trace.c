@@ -1,16 +1,15 @@
 /* Becomes the program, with the tracer preloaded: so its pid, signals and status stay its own. */
 #include <fcntl.h>
 #include <limits.h>
-#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
 #include "config.h"
 #include "conns/settings.h"
 #include "source/overwrite.h"
+#include "util/program.h"
 
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 }; /* as a shell has them */
 
@@ -48,89 +47,18 @@ static bool find_library(char path[PATH_MAX])
 	return false;
 }
 
-static bool is_static(int fd)
-{
-	ElfW(Ehdr) file;
-	ElfW(Phdr) segment;
-
-	if (pread(fd, &file, sizeof(file), 0) != sizeof(file) ||
-	    memcmp(file.e_ident, ELFMAG, SELFMAG) != 0 || file.e_phentsize != sizeof(segment))
-		return false;
-	for (size_t i = 0; i < file.e_phnum; i++)
-		if (pread(fd, &segment, sizeof(segment), file.e_phoff + i * sizeof(segment)) !=
-			    sizeof(segment) ||
-		    segment.p_type == PT_INTERP)
-			return false;
-	return true;
-}
-
-/* The file that execvp() will run: `program` itself, or `path`. NULL if there is none. */
-static const char *find_program(const char *program, char path[PATH_MAX])
-{
-	const char *at = getenv("PATH");
-
-	if (strchr(program, '/'))
-		return program;
-	while (at && *at) {
-		int length = strcspn(at, ":");
-
-		snprintf(path, PATH_MAX, "%.*s/%s", length ? length : 1, length ? at : ".",
-			 program);
-		if (!access(path, X_OK))
-			return path;
-		at += length + (at[length] == ':');
-	}
-	return NULL;
-}
-
 /* The tracer is never loaded into these programs, so it cannot say so itself. */
 static void warn_if_untraceable(const char *program)
 {
-	char path[PATH_MAX];
-	const char *found = find_program(program, path);
-	int fd = found ? open(found, O_RDONLY | O_NONBLOCK) : -1;
-	struct stat file;
+	const char *why = fs_program_ignores_preload(program);
 
-	if (fd < 0)
-		return;
-	if (is_static(fd))
-		fs_cli_error("nothing can be traced in %s: it is linked statically", program);
-	else if (!fstat(fd, &file) && (((file.st_mode & S_ISUID) && file.st_uid != getuid()) ||
-				       ((file.st_mode & S_ISGID) && file.st_gid != getgid())))
-		fs_cli_error("nothing can be traced in %s: it is set-user-ID or set-group-ID",
-			     program);
-	close(fd);
+	if (why)
+		fs_cli_error("nothing can be traced in %s: %s", program, why);
 }
 
 static int set_variable(const char *name, const char *value)
 {
 	return setenv(name, value, true) ? fs_cli_error("out of memory") : 0;
-}
-
-/* A folder is left out: the log may well be kept where the program works. */
-static int spare_file(const struct fs_output_file *log, const char *word, struct fs_error *err)
-{
-	struct stat about;
-
-	if (!word || stat(word, &about) || S_ISDIR(about.st_mode))
-		return 0;
-	return fs_output_spare_input(log, word, err);
-}
-
-/* Fails if the log would replace the program, a file that it is given, or a fabric dump. */
-static int check_output(const char *path, char *const *command, struct fs_error *err)
-{
-	struct fs_output_file log = { path };
-	char program[PATH_MAX];
-	int rc = spare_file(&log, find_program(command[0], program), err);
-
-	for (char *const *word = command + 1; *word && !rc; word++) {
-		const char *value = strchr(*word, '='); /* as in --input=FILE */
-
-		rc = spare_file(&log, *word, err)
-			     ?: spare_file(&log, value ? value + 1 : NULL, err);
-	}
-	return rc ?: fs_output_spare_input(&log, "-", err) ?: fs_output_spare_dump(&log, err);
 }
 
 /* Creates the file now, to fail early, and passes on a name that survives a chdir(). */
@@ -152,7 +80,7 @@ static int set_output(const char *pattern, char *const *command)
 	else if (!fs_output_path(path, sizeof(path), fs_out_string(&absolute)))
 		status = fs_cli_error("--output %s: too long, or a %% that is not %%p, %%h or %%%%",
 				      pattern);
-	else if (check_output(path, command, &err))
+	else if (fs_output_spare_command(path, command, &err))
 		status = fs_cli_fail(&err);
 	else if (open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600) < 0)
 		status = fs_cli_error("%s: %s", path, strerror(errno));

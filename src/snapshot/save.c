@@ -5,9 +5,7 @@
 #include "emit/out.h"
 #include "model/fields.h"
 #include "snapshot/snapshot.h"
-#include "source/overwrite.h"
 #include "util/array.h"
-#include "util/atomic_file.h"
 #include "util/parallel.h"
 
 struct row {
@@ -219,24 +217,6 @@ static bool pack(struct fs_out *file, const struct fs_out *payload, size_t pool_
 	return true;
 }
 
-static int write_file(const struct fs_out *bytes, const char *path, struct fs_error *err)
-{
-	struct fs_atomic_file file;
-	int status = fs_atomic_file_open(&file, path, err);
-
-	if (status)
-		return status;
-	struct fs_out out = fs_out_open(file.fd);
-
-	fs_out_bytes(&out, bytes->data, bytes->used);
-	status = fs_out_close(&out);
-	if (!status)
-		return fs_atomic_file_commit(&file, err);
-	fs_atomic_file_abort(&file);
-	errno = -status;
-	return fs_fail_errno(err, "%s", path);
-}
-
 int fs_snapshot_encode(const struct fs_fabric *f, struct fs_out *file, struct fs_error *err)
 {
 	struct fs_out memory = fs_out_open(FS_OUT_MEMORY);
@@ -259,16 +239,5 @@ int fs_snapshot_encode(const struct fs_fabric *f, struct fs_out *file, struct fs
 	fs_out_close(&w.column);
 	fs_map_free(&w.pooled);
 	free(w.rows);
-	return status;
-}
-
-int fs_snapshot_save(const struct fs_fabric *f, const char *path, struct fs_error *err)
-{
-	struct fs_out file = fs_out_open(FS_OUT_MEMORY);
-	int status =
-		fs_output_spare_dump(&(struct fs_output_file){ path, &fs_reader_snapshot }, err);
-
-	status = status ?: fs_snapshot_encode(f, &file, err) ?: write_file(&file, path, err);
-	fs_out_close(&file);
 	return status;
 }

@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "source/ibdump/dump.h"
 #include "source/loader.h"
 #include "util/array.h"
 #include "util/scan.h"
@@ -272,6 +271,36 @@ static int fail_without_dump(const struct fs_loader *loader, uint32_t first, con
 	return fs_fail(err, -ENOMSG, "%s: holds no fabric dump in any known format", path);
 }
 
+/*
+ * ibroute's heading does not tell whether a table ends there, or only the range that was asked for,
+ * and only the merged fabric can.
+ * A table is whole if it reaches the highest LID in use. One that starts at 0, as without a range,
+ * is also whole if it is empty or other switches' tables go further: then it lacks routes.
+ */
+static void settle_tables(struct fs_fabric *f)
+{
+	uint32_t highest = 0, longest = 0;
+
+	for (const struct fs_port *port = f->ports; port < f->ports + f->port_count; port++)
+		if (fs_port_is_end(f, port) && fs_port_lid_valid(f, port))
+			highest = FS_MAX(highest, port->lid + (1U << (port->lmc & 7)) - 1);
+	for (const struct fs_node *node = f->nodes; node < f->nodes + f->node_count; node++)
+		if (node->sw && node->sw->lft)
+			longest = FS_MAX(longest, node->sw->lft->size);
+	for (const struct fs_node *node = f->nodes; node < f->nodes + f->node_count; node++) {
+		if (!node->sw || !(node->sw->flags & FS_SWITCH_LFT_MAY_GO_ON))
+			continue;
+		const struct fs_table *unread = node->sw->lft_unread;
+
+		node->sw->flags &= ~FS_SWITCH_LFT_MAY_GO_ON;
+		if (!unread || !unread->size || memchr(unread->data + 1, 1, unread->size - 1))
+			continue;
+		if (unread->size > highest ||
+		    (!unread->data[0] && (unread->size == 1 || unread->size < longest)))
+			node->sw->lft_unread = NULL;
+	}
+}
+
 static int merge(struct fs_loader *loader, struct fs_fabric *f, struct fs_error *err)
 {
 	const struct fs_fabric *unused = &loader->unused;
@@ -283,7 +312,7 @@ static int merge(struct fs_loader *loader, struct fs_fabric *f, struct fs_error 
 	loader->count = 0;
 	if (status)
 		return status;
-	fs_dump_settle_tables(f);
+	settle_tables(f);
 	for (uint32_t i = 0; i < unused->gap_count; i++)
 		fs_fabric_add_gap(f, unused->gaps[i]);
 	if (f->arena.failed || unused->arena.failed)

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "source/ibdump/dump.h"
 #include "source/loader.h"
 #include "util/array.h"
 #include "util/scan.h"
@@ -155,7 +154,7 @@ static int give_line(struct text_file *file, struct text *t, char *line)
 	file->table_bytes = t->parse.table_bytes;
 	/* After a failed allocation the model lacks something, and the file is not to blame. */
 	if (t->parse.f->arena.failed)
-		return fs_dump_out_of_room(&t->parse);
+		return fs_parse_out_of_room(&t->parse);
 	if (status == -EINVAL && t->reader->skips_records && !file->in->unterminated)
 		return fs_parse_skip(&t->parse, status) ?: FS_LINE_TAKEN;
 	return status;

@@ -6,7 +6,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "emit/save.h"
+#include "snapshot/snapshot.h"
 #include "source/load.h"
+#include "util/program.h"
 #include "util/scan.h"
 
 static bool find_old_file(const char *path, struct stat *old)
@@ -182,4 +185,50 @@ int fs_output_spare_source(const struct fs_output_file *output, const struct fs_
 	for (size_t i = 0; i < FS_COUNT(options) && !status; i++)
 		status = fs_output_spare_input(output, options[i], err);
 	return status ?: fs_output_spare_dump(output, err);
+}
+
+/* A folder is left out: the log may well be kept where the program works. */
+static int spare_file(const struct fs_output_file *log, const char *word, struct fs_error *err)
+{
+	struct stat about;
+
+	if (!word || stat(word, &about) || S_ISDIR(about.st_mode))
+		return 0;
+	return fs_output_spare_input(log, word, err);
+}
+
+int fs_output_spare_command(const char *path, char *const *command, struct fs_error *err)
+{
+	struct fs_output_file log = { path };
+	char program[PATH_MAX];
+	int rc = spare_file(&log, fs_program_find(command[0], program), err);
+
+	for (char *const *word = command + 1; *word && !rc; word++) {
+		const char *value = strchr(*word, '='); /* as in --input=FILE */
+
+		rc = spare_file(&log, *word, err)
+			     ?: spare_file(&log, value ? value + 1 : NULL, err);
+	}
+	return rc ?: fs_output_spare_input(&log, "-", err) ?: fs_output_spare_dump(&log, err);
+}
+
+static int write_bytes(struct fs_out *out, void *context, struct fs_error *err FS_UNUSED)
+{
+	const struct fs_out *bytes = context;
+
+	fs_out_bytes(out, bytes->data, bytes->used);
+	return 0;
+}
+
+int fs_snapshot_save(const struct fs_fabric *f, const char *path, struct fs_error *err)
+{
+	struct fs_out file = fs_out_open(FS_OUT_MEMORY);
+	int status =
+		fs_output_spare_dump(&(struct fs_output_file){ path, &fs_reader_snapshot }, err);
+
+	if (!status)
+		status = fs_snapshot_encode(f, &file, err)
+				 ?: fs_out_save(path, write_bytes, &file, err);
+	fs_out_close(&file);
+	return status;
 }

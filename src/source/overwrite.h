@@ -25,3 +25,6 @@ int fs_output_spare_dump(const struct fs_output_file *output, struct fs_error *e
 /* Both, for a command's FILE arguments and the files that its source's options name. */
 int fs_output_spare_source(const struct fs_output_file *output, const struct fs_source *source,
 			   char *const *files, size_t count, struct fs_error *err);
+
+/* Fails if a program's log would replace the program, a file that it is given, or a dump. */
+int fs_output_spare_command(const char *path, char *const *command, struct fs_error *err);

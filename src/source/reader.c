@@ -90,3 +90,9 @@ int fs_parse_skip(struct fs_parse *p, int status)
 	skipped->count++;
 	return 0;
 }
+
+int fs_parse_out_of_room(struct fs_parse *p)
+{
+	return fs_fail_context(p->err, fs_fabric_finish(p->f, p->err) ?: -ENOMEM, "%s",
+			       p->in->name);
+}

@@ -91,3 +91,6 @@ const struct fs_reader *fs_head_reader(struct fs_head *head, enum fs_reader_rank
 
 /* Notes the failure of fs_parse_fail() as a skipped record, and gives 0. Others are returned. */
 int fs_parse_skip(struct fs_parse *p, int status);
+
+/* Says why the fabric could not grow: memory ran out, or it is at its limit. */
+int fs_parse_out_of_room(struct fs_parse *p);

@@ -244,7 +244,8 @@ def missing(result):
     return " | ".join(finding["summary"] for finding in result["findings"] if finding["kind"] == "incomplete-input")
 
 
-TITLE, SUM, PORT = 'Errors for 0x2005a0000000040 "leaf004"\n', *(f" GUID 0x2005a0000000040 port {port}: [PortXmitWait == 4]\n" for port in ("ALL", 1))
+TITLE, SUM, PORT = 'Errors for 0x2005a0000000040 "leaf004"\n', *(
+    f" GUID 0x2005a0000000040 port {port}: [PortXmitWait == 4]\n" for port in ("ALL", 1))
 SUMMARY = "## Summary: 2 nodes checked, 1 bad nodes found\n##   9 ports checked, {} ports have errors beyond threshold\n"
 DEBUG = "ibnetdisc.c:612; Query Node Info; DR path slid 0; dlid 0; 0,1\n"
 

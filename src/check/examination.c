@@ -1,18 +1,17 @@
-#include "cli/examination.h"
+#include "check/examination.h"
 
 #include <stdlib.h>
 
-#include "cli/check_live.h"
-#include "cli/cli.h"
+#include "check/live.h"
 #include "source/host/sysfs.h"
 #include "util/array.h"
 
-bool fs_examination_add_plan(struct fs_examination *x, const char *path)
+int fs_examination_add_plan(struct fs_examination *x, const char *path, struct fs_error *err)
 {
 	if (!FS_APPEND(x->plans, x->plan_count))
-		return !fs_cli_error("out of memory");
+		return fs_fail_memory(err);
 	x->plans[x->plan_count - 1] = path;
-	return true;
+	return 0;
 }
 
 int fs_examination_spare(const struct fs_examination *x, const struct fs_output_file *output,
@@ -35,6 +34,35 @@ int fs_examination_prepare(struct fs_examination *x, struct fs_error *err)
 	return status;
 }
 
+static int judge_live(const struct fs_source *source, struct fs_fabric *f,
+		      struct fs_verdict *verdict, const struct fs_question *question,
+		      struct fs_error *err)
+{
+	struct fs_live live;
+
+	*f = (struct fs_fabric){ 0 };
+	int status = fs_source_open(source, &live, err)
+			     ?: fs_live_check(source, &live, f, verdict, question, err);
+
+	fs_source_close(source, &live);
+	return status;
+}
+
+int fs_sweep_confirmed(const struct fs_source *source, struct fs_fabric *f, struct fs_error *err)
+{
+	struct fs_settings settings;
+	struct fs_verdict verdict = { 0 };
+
+	fs_settings_init(&settings);
+	int status = judge_live(source, f, &verdict, &(struct fs_question){ .settings = &settings },
+				err);
+
+	fs_verdict_free(&verdict);
+	if (status)
+		fs_fabric_free(f);
+	return status;
+}
+
 int fs_examination_run(struct fs_examination *x, const struct fs_source *source, char *const *files,
 		       size_t count, struct fs_error *err)
 {
@@ -51,7 +79,7 @@ int fs_examination_run(struct fs_examination *x, const struct fs_source *source,
 			       ?: fs_judge_subnet(&x->verdict, &x->fabric, &question, err);
 	if (!fs_judge_reads_traffic(source->interval > 0))
 		sparing.live.skip_counters = FS_LIVE_TRAFFIC;
-	return fs_check_live(&sparing, &x->fabric, &x->verdict, &question, err);
+	return judge_live(&sparing, &x->fabric, &x->verdict, &question, err);
 }
 
 void fs_examination_free(struct fs_examination *x)

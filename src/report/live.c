@@ -1,103 +1,16 @@
-#include "cli/report_live.h"
+#include "report/live.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/cli.h"
 #include "live/opa/opa.h"
 #include "report/clear.h"
 #include "report/live_needs.h"
 #include "source/load.h"
 #include "source/state_dir.h"
-#include "util/clock.h"
 #include "util/scan.h"
 
 enum { CABLE_DETAIL = 5 };
-
-static bool take_time(struct fs_report_live *live, const char **text)
-{
-	struct fs_error err;
-
-	*text = optarg;
-	if (!fs_period_parse(&live->period, live->begin, live->end, fs_wall_ms(), &err))
-		return true;
-	return !fs_cli_fail(&err);
-}
-
-/* The reports tell the interval in whole seconds. */
-static bool take_interval(struct fs_report_live *live)
-{
-	uint64_t ms;
-
-	if (!fs_cli_duration("-i", optarg, FS_SECOND, 0, &ms))
-		return false;
-	if (ms % 1000) {
-		fs_cli_error("-i takes whole seconds, not '%s'", optarg);
-		return false;
-	}
-	live->interval = ms / 1000;
-	return true;
-}
-
-bool fs_report_live_option(struct fs_report_live *live, int option, char **argv)
-{
-	switch (option) {
-	case 'h':
-		live->port_chosen = true;
-		return fs_cli_number("-h", optarg, 0, UINT8_MAX, &live->hfi);
-	case 'p':
-		live->port_chosen = true;
-		return fs_cli_number("-p", optarg, 0, UINT8_MAX, &live->port);
-	case FS_OPTION_REPORT_TIMEOUT:
-		return fs_cli_duration("--timeout", optarg, FS_MILLISECOND, 0, &live->timeout_ms);
-	case 'i':
-		return take_interval(live);
-	case 'b':
-		return take_time(live, &live->begin);
-	case 'e':
-		return take_time(live, &live->end);
-	case 's':
-		return live->stats = true;
-	case 'r':
-		return live->routes = true;
-	case 'V':
-		return live->vl_tables = true;
-	case 'C':
-		return live->clear = true;
-	case 'a':
-		return live->clear_all = true;
-	case 'm':
-		return live->sma_direct = true;
-	case 'M':
-		return live->pma_direct = true;
-	case 'A':
-		return live->all_ports = true;
-	default:
-		return fs_source_option(&live->source, option, argv);
-	}
-}
-
-void fs_report_live_ignore(const struct fs_report_live *live)
-{
-	const struct {
-		bool given;
-		const char *options;
-	} rows[] = {
-		{ live->stats, "-s" },
-		{ live->routes, "-r" },
-		{ live->vl_tables, "-V" },
-		{ live->interval || live->clear || live->clear_all || live->begin || live->end,
-		  "-i, -C, -a, -b, and -e" },
-		{ live->port_chosen, "-p and -h" },
-		{ live->sma_direct, "-m" },
-		{ live->pma_direct, "-M" },
-		{ live->all_ports, "-A" },
-	};
-
-	for (size_t i = 0; i < FS_COUNT(rows); i++)
-		if (rows[i].given)
-			fs_cli_error("%s ignored for -X", rows[i].options);
-}
 
 /* -h counts adapters from 1. Without it, -p counts through the ports of them all. */
 static int choose_port(struct fs_report_live *live, struct fs_error *err)
@@ -173,6 +86,8 @@ static struct fs_live_sweep plan_sweep(const struct fs_report_live *live, const 
 				       uint32_t needs)
 {
 	struct fs_live_sweep what = { needs & ~(FS_HAS_COUNTERS | FS_NEEDS_CABLE_READINGS) };
+	const struct fs_technology_info *technology =
+		fs_technology(live->connection.ops->technology);
 	bool snapshot = fs_report_has_chosen(r, "snapshot");
 
 	what.content |= FS_HAS_MANAGERS | (snapshot ? FS_HAS_MULTICAST_GROUPS : 0) |
@@ -182,9 +97,9 @@ static struct fs_live_sweep plan_sweep(const struct fs_report_live *live, const 
 		what.content |= FS_HAS_ROUTES | FS_HAS_MULTICAST_TABLES;
 	what.content &= ~live->source.skip;
 	what.extras = what.content & FS_HAS_QOS ? FS_LIVE_P_KEYS & ~live->source.skip_extras : 0;
-	/* Omni-Path's manager tells what each cable is; InfiniBand's modules must be asked. */
+	/* Unless the manager tells what each cable is, the modules must be asked. */
 	if (needs & FS_NEEDS_CABLE_READINGS || live->source.cables ||
-	    (!is_omni_path(live) &&
+	    (!technology->manager_keeps_inventory &&
 	     (snapshot || r->detail >= CABLE_DETAIL || focuses_on(r, "cab"))))
 		what.extras |= FS_LIVE_CABLES;
 	return what;
@@ -272,7 +187,7 @@ int fs_report_live_load(struct fs_report_live *live, struct fs_report *r, uint32
 		return status;
 	status = fs_live_open(&live->connection, options, r->err);
 	if (status) {
-		r->exit_status = live->as_opareport ? EXIT_FAILURE : FS_EXIT_UNKNOWN;
+		r->exit_status = live->unreachable_status;
 		return status;
 	}
 	r->connection = &live->connection;

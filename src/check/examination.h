@@ -2,7 +2,6 @@
 #pragma once
 
 #include "check/output.h"
-#include "cli/source.h"
 #include "source/overwrite.h"
 
 struct fs_examination {
@@ -19,8 +18,7 @@ struct fs_examination {
 	struct fs_verdict verdict;
 };
 
-/* Returns false, having said why. */
-bool fs_examination_add_plan(struct fs_examination *x, const char *path);
+int fs_examination_add_plan(struct fs_examination *x, const char *path, struct fs_error *err);
 
 /* Fails if the output would replace the settings or a plan. */
 int fs_examination_spare(const struct fs_examination *x, const struct fs_output_file *output,
@@ -32,3 +30,9 @@ int fs_examination_prepare(struct fs_examination *x, struct fs_error *err);
 int fs_examination_run(struct fs_examination *x, const struct fs_source *source, char *const *files,
 		       size_t count, struct fs_error *err);
 void fs_examination_free(struct fs_examination *x);
+
+/*
+ * Sweeps the live fabric and judges it on the way, or a reroute in mid-sweep would be kept as a
+ * broken route. On failure `f` is empty.
+ */
+int fs_sweep_confirmed(const struct fs_source *source, struct fs_fabric *f, struct fs_error *err);

@@ -26,7 +26,7 @@ A _TIME_ is in seconds, or ends in *ms*, *s*, *m*, *h* or *d*.
 
 *-c*, *--config* _FILE_
 	Read lines of _option_ *=* _value_, with the names below. *#* starts a
-	comment. The command line overrides the file.
+	comment, except in quotes or in the middle of a value. The command line overrides the file.
 
 SIGHUP reads the file, the settings and the name map again. If one is faulty,
 the daemon says why and goes on as before. It applies these options:

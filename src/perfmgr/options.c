@@ -5,6 +5,7 @@
 
 #include "history/store.h"
 #include "source/state_dir.h"
+#include "util/config.h"
 #include "util/scan.h"
 
 #define DEFAULT_LISTEN "127.0.0.1:9315"
@@ -115,54 +116,15 @@ int fs_perfmgr_option_set(struct fs_perfmgr_options *options, const char *name, 
 	return row ? fs_option_set(row, options, value, err) : -EINVAL;
 }
 
-/* Cuts a comment and quotes from a value. */
-static char *bare_value(char *value)
+static int read_line(void *options, struct fs_config_line *line, struct fs_error *err)
 {
-	char *end = *value == '"' || *value == '\'' ? strchr(value + 1, *value) : NULL;
-
-	if (end && strchr("#", *fs_skip_blanks(end + 1))) {
-		*end = '\0';
-		return value + 1;
-	}
-	for (char *at = value; *at; at++) {
-		if (*at == '#' && (at == value || fs_is_blank(at[-1]))) {
-			*at = '\0';
-			break;
-		}
-	}
-	return fs_trim(value);
-}
-
-static int read_line(struct fs_perfmgr_options *options, char *name, struct fs_error *err)
-{
-	char *end = name + strcspn(name, " \t=:"), *value = fs_trim(end);
-
-	if (*value == '=' || *value == ':')
-		value = fs_trim(value + 1);
-	*end = '\0';
-	for (char *at = name; *at; at++)
-		if (*at == '_')
-			*at = '-';
-	return fs_perfmgr_option_set(options, name + strspn(name, "-"), bare_value(value), err);
+	return fs_perfmgr_option_set(options, line->key, fs_config_value(line), err);
 }
 
 int fs_perfmgr_options_read(struct fs_perfmgr_options *options, struct fs_input *in,
 			    struct fs_error *err)
 {
-	struct fs_error cause;
-	char *line;
-	int status;
-
-	while ((status = fs_input_line(in, &line, err)) > 0) {
-		line = fs_trim(fs_plain_spaces(line));
-		/* Such a file is one line, and a comment at its top would hide all of it. */
-		if (strchr(line, '\r'))
-			return fs_fail_at(err, in, -EINVAL,
-					  "lines end in CR alone; save it with LF");
-		if (*line && *line != '#' && read_line(options, line, &cause))
-			return fs_fail_at(err, in, -EINVAL, "%s", cause.text);
-	}
-	return status;
+	return fs_config_read(in, read_line, options, err);
 }
 
 const char *fs_perfmgr_options_pin(struct fs_perfmgr_options *next,

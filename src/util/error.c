@@ -55,6 +55,12 @@ int fs_fail_context(struct fs_error *err, int code, const char *format, ...)
 	return code;
 }
 
+int fs_fail_unknown(struct fs_error *err, const char *what, const char *word, const char *nearest)
+{
+	return fs_fail(err, -EINVAL, "there is no %s '%.60s'; the nearest is '%s'", what, word,
+		       nearest);
+}
+
 int fs_fail_memory(struct fs_error *err)
 {
 	return fs_fail(err, -ENOMEM, "out of memory");

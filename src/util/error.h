@@ -19,4 +19,7 @@ FS_PRINTF(2, 3) int fs_fail_errno(struct fs_error *err, const char *format, ...)
 /* Puts "<context>: " before the description and returns `code`. */
 FS_PRINTF(3, 4) int fs_fail_context(struct fs_error *err, int code, const char *format, ...);
 
+/* For a mistyped word. `what` is such as "option"; fs_nearest_word() gives `nearest`. */
+int fs_fail_unknown(struct fs_error *err, const char *what, const char *word, const char *nearest);
+
 int fs_fail_memory(struct fs_error *err);

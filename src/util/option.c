@@ -140,6 +140,6 @@ const struct fs_option *fs_option_find(const struct fs_option_table *table, unsi
 		nearest[1] = row->name;
 		nearest[0] = fs_nearest_word(name, nearest, FS_COUNT(nearest), sizeof(*nearest));
 	}
-	fs_fail(err, -EINVAL, "there is no option '%.60s'; the nearest is '%s'", name, nearest[0]);
+	fs_fail_unknown(err, "option", name, nearest[0]);
 	return NULL;
 }

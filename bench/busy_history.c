@@ -21,14 +21,37 @@ static double draw(uint64_t *seed)
 	return (fs_mix(*seed += 0x9e3779b97f4a7c15) >> 11) * 0x1p-53;
 }
 
-/* `receives` is 1 for the counters of the receiving end, which follow those of the sender. */
-static void count(struct fs_counters *c, unsigned receives, uint64_t words, uint64_t packets,
+/* The traffic counters of one end of a link. */
+struct end {
+	enum fs_counter words, packets, unicast, multicast;
+};
+static const struct end sending = { FS_XMIT_DATA, FS_XMIT_PKTS, FS_UNICAST_XMIT_PKTS,
+				    FS_MULTICAST_XMIT_PKTS };
+static const struct end receiving = { FS_RCV_DATA, FS_RCV_PKTS, FS_UNICAST_RCV_PKTS,
+				      FS_MULTICAST_RCV_PKTS };
+
+/* All that PortCounters and its extension give. The errors stay at 0. */
+static bool start_counting(struct fs_fabric *f, struct fs_port *port)
+{
+	for (enum fs_counter id = 0; fs_port_counters(f, port) && id < FS_COUNTER_COUNT; id++)
+		if (fs_counter_info[id].kind == FS_TRAFFIC || id == FS_XMIT_WAIT ||
+		    (fs_counter_info[id].ib.limit && id != FS_FEC_UNCORRECTABLE_BLOCKS))
+			fs_counters_put(&f->arena, port->counters, id, 0, false);
+	return !f->arena.failed;
+}
+
+static void add(struct fs_counters *c, enum fs_counter id, uint64_t more)
+{
+	fs_counters_put(NULL, c, id, fs_counter_raw(c, id) + more, false);
+}
+
+static void count(struct fs_counters *c, const struct end *end, uint64_t words, uint64_t packets,
 		  uint64_t multicast)
 {
-	c->value[FS_XMIT_DATA + receives] += words;
-	c->value[FS_XMIT_PKTS + receives] += packets + multicast;
-	c->value[FS_UNICAST_XMIT_PKTS + receives] += packets;
-	c->value[FS_MULTICAST_XMIT_PKTS + receives] += multicast;
+	add(c, end->words, words);
+	add(c, end->packets, packets + multicast);
+	add(c, end->unicast, packets);
+	add(c, end->multicast, multicast);
 }
 
 static void send_for_a_second(struct fs_port *from, struct fs_port *to, uint64_t *seed)
@@ -37,10 +60,9 @@ static void send_for_a_second(struct fs_port *from, struct fs_port *to, uint64_t
 	double skew = 1 + MOST_SKEW * (2 * draw(seed) - 1);
 	uint64_t multicast = 4 * draw(seed);
 
-	count(from->counters, 0, bytes / 4, packets, multicast);
-	count(to->counters, 1, bytes * skew / 4, packets * skew, multicast);
-	from->counters->value[FS_XMIT_WAIT] += LINE_RATE / 8 * MOST_WAIT * draw(seed);
-	from->counters->known = FS_BIT(FS_VL15_DROPPED + 1) - 1;
+	count(from->counters, &sending, bytes / 4, packets, multicast);
+	count(to->counters, &receiving, bytes * skew / 4, packets * skew, multicast);
+	add(from->counters, FS_XMIT_WAIT, LINE_RATE / 8 * MOST_WAIT * draw(seed));
 }
 
 static int write_history(struct fs_store *store, struct fs_fabric *f, long sweeps,
@@ -57,7 +79,7 @@ static int write_history(struct fs_store *store, struct fs_fabric *f, long sweep
 					       &totals, err);
 
 	for (fs_id id = 0; !status && id < w->f.port_count; id++)
-		status = fs_port_counters(&w->f, &w->f.ports[id]) ? 0 : fs_fail_memory(err);
+		status = start_counting(&w->f, &w->f.ports[id]) ? 0 : fs_fail_memory(err);
 	while (!status && sweep.id < sweeps) {
 		struct fs_port *ports = w->f.ports;
 

@@ -124,8 +124,12 @@ The other live options are in *fabscope-live*(7).
 # SETTINGS
 
 A line sets a limit, as _NAME_ *=* _VALUE_, or silences findings. *#* begins a
-comment. A counter is at fault above its limit, and *off* turns its check off.
-Counters also go by the specifications' names, such as *SymbolErrorCounter*.
+comment. A counter is at fault above its limit, and *link_quality* below it;
+*off* turns either check off. Counters also go by the specifications' names,
+such as *SymbolErrorCounter*. A counter that is kept for each lane takes one
+limit for all, as *lane_fec_uncorrectable_blocks*, or for one lane, as
+*lane_fec_uncorrectable_blocks_3*. A driver's counters, such as *out_of_buffer*,
+have the limit 0.
 
 ```
 symbol_errors = 100

@@ -237,7 +237,8 @@ options, which work here too.
 *-C*, *--clear*; *-a*, *--clearall*
 	After the reports, *clear* the counters that have a limit, or all. With
 	*-F* only the ports in focus and, without *-L*, the other ends of their
-	links. *-o none -C* clears everywhere.
+	links. *-o none -C* clears everywhere. InfiniBand's FEC counters are
+	cleared together.
 
 	The run is refused if a report would cancel *-F*, as *none* does, or if
 	*errors* is left out by *-P*, *-H* or *--skip counters*. Nothing is cleared
@@ -326,10 +327,10 @@ RcvErrors   1     # PortRcvErrors on InfiniBand
 ```
 
 Without *-c*, Omni-Path takes _/etc/opa/opamon.conf_ if it exists. Otherwise the
-limits are: link downs 3; receive errors and excessive buffer overruns 1;
-constraint errors 10. Omni-Path adds link quality 4, and uncorrectable and FM
-configuration errors 1. InfiniBand adds symbol errors 10, link recoveries 3 and
-link integrity errors 1.
+limits are the defaults of *fabscope-check*(1), and the report lists them. On
+InfiniBand they are 10 for errors of the link and for link downs, and 100 for
+packets that were dropped. On Omni-Path they are those that _opamon.conf_ ships
+with.
 
 # JSON AND CSV
 

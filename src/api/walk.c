@@ -108,7 +108,7 @@ enum fabscope_reading fabscope_port_counter(const struct fabscope_port *port, co
 	enum fs_counter id = fs_counter_find(name, strlen(name));
 
 	*value = 0;
-	if (id == FS_COUNTER_COUNT)
+	if (id == FS_NO_COUNTER)
 		return FABSCOPE_UNKNOWN;
 	*value = fs_counter_value(as_port(port)->counters, id);
 	return (enum fabscope_reading)fs_counter_reading(as_port(port)->counters, id);

@@ -2,32 +2,23 @@
 
 #include <math.h>
 
-bool fs_counter_is_side_effect(unsigned technology, enum fs_counter id)
+struct fs_counter_set fs_check_counting(const struct fs_check *c, const struct fs_port *port,
+					unsigned kinds)
 {
-	if (id == FS_XMIT_CONSTRAINT_ERRORS || id == FS_RCV_CONSTRAINT_ERRORS)
-		return technology != FS_OMNI_PATH;
-	return id == FS_RCV_REMOTE_PHYSICAL_ERRORS || id == FS_RCV_SWITCH_RELAY_ERRORS ||
-	       id == FS_XMIT_DISCARDS || id == FS_VL15_DROPPED || !fs_counter_info[id].is_error;
-}
+	const struct fs_counters *readings[] = { fs_check_totals(c, port), port->growth };
+	struct fs_counter_set counting = { 0 };
 
-bool fs_check_counts_anything(const struct fs_check *c, const struct fs_port *port)
-{
-	const struct fs_counters *sets[] = { fs_check_totals(c, port), port->growth };
-
-	for (size_t i = 0; i < FS_COUNT(sets); i++)
-		fs_for_each_bit(id, sets[i] ? sets[i]->known : 0)
-			if ((sets[i]->value[id] || sets[i]->saturated & FS_BIT(id)) &&
-			    fs_check_limit(c, id) >= 0)
-				return true;
-	return false;
+	for (size_t i = 0; i < FS_COUNT(readings); i++)
+		fs_for_each_count(count, readings[i])
+			if ((count.value || count.saturated) && fs_check_limit(c, count.id) >= 0 &&
+			    fs_check_counter_is(c, count.id, kinds))
+				fs_counter_set_put(&counting, count.id, true);
+	return counting;
 }
 
 bool fs_check_has_link_errors_read(const struct fs_check *c, const struct fs_counters *counters)
 {
-	fs_for_each_bit(id, counters ? counters->known : 0)
-		if (!fs_counter_is_side_effect(c->f->technology, id))
-			return true;
-	return false;
+	return fs_counters_have_kind(counters, c->f->technology, FS_LINK_FAULT_KINDS);
 }
 
 /* The errors that the accepted bit error rate explains during the period. */
@@ -64,8 +55,9 @@ bool fs_check_counter_at_fault(const struct fs_check *c, const struct fs_port *p
 	if (fs_counter_value(totals, id) > limit || fs_check_counter_is_stuck(c, port, id) ||
 	    fs_counter_reading(totals, id) == FS_IMPLAUSIBLE)
 		return true;
-	/* Side effects come and go on a sound fabric, so a little growth is no fault. */
-	if (fs_counter_is_side_effect(c->f->technology, id))
+	/* All but faults of the link come and go on a sound fabric, so a little growth is no fault.
+	 */
+	if (!fs_check_counter_is(c, id, FS_LINK_FAULT_KINDS))
 		return fs_counter_value(port->growth, id) > limit;
 	return fs_check_counter_grows(c, port, id);
 }
@@ -88,25 +80,27 @@ const char *fs_check_measure_counter(const struct fs_check *c, struct fs_finding
 {
 	const struct fs_counters *counters = fs_check_totals(c, port) ?: port->growth;
 	enum fs_reading reading = fs_counter_reading(counters, id);
+	uint64_t count = fs_counter_raw(counters, id);
 	struct fs_measurement counted = { .name = fs_counter_info[id].key,
-					  .value = FS_AMOUNT(counters->value[id]),
+					  .value = FS_AMOUNT(count),
 					  .at_least = reading == FS_AT_LEAST,
 					  .implausible = reading == FS_IMPLAUSIBLE };
-	const char *words = fs_counter_words(id, counters->value[id]), *text;
+	struct fs_counter_text words = fs_counter_words(id, count);
+	const char *text;
 
 	if (fs_check_limit(c, id) >= 0)
 		counted.limit = FS_AMOUNT(fs_check_limit(c, id));
 	if (fs_counter_reading(port->growth, id))
-		counted.growth = FS_AMOUNT(port->growth->value[id]);
+		counted.growth = FS_AMOUNT(fs_counter_raw(port->growth, id));
 	fs_finding_measure(finding, &counted);
 	if (counted.implausible)
-		text = fs_finding_text(finding, "an implausible count of %s ({this})", words);
-	else if (counted.at_least && !counters->value[id])
-		text = fs_finding_text(finding, "%s stuck at the maximum", words);
+		text = fs_finding_text(finding, "an implausible count of %s ({this})", words.text);
+	else if (counted.at_least && !count)
+		text = fs_finding_text(finding, "%s stuck at the maximum", words.text);
 	else if (counted.at_least)
-		text = fs_finding_text(finding, "at least {this} %s (saturated)", words);
+		text = fs_finding_text(finding, "at least {this} %s (saturated)", words.text);
 	else
-		text = fs_finding_text(finding, "{this} %s", words);
+		text = fs_finding_text(finding, "{this} %s", words.text);
 	if (counters == port->growth || !fs_counter_value(port->growth, id))
 		return text;
 	return fs_finding_text(finding, "%s ({this.growth} of them new)", text);

@@ -9,8 +9,11 @@ static inline double fs_check_limit(const struct fs_check *c, enum fs_counter id
 	return fs_settings_limit(c->settings, c->f->technology, id);
 }
 
-/* Whether it only follows from trouble elsewhere, or from a host going away. */
-bool fs_counter_is_side_effect(unsigned technology, enum fs_counter id);
+/* Whether it is of one of these kinds, on the subnet's technology. */
+static inline bool fs_check_counter_is(const struct fs_check *c, enum fs_counter id, unsigned kinds)
+{
+	return fs_counter_kind(id, c->f->technology) & kinds;
+}
 
 /* The counts since the last reset; NULL if `port` is, or if only growth is judged. */
 static inline const struct fs_counters *fs_check_totals(const struct fs_check *c,
@@ -19,8 +22,9 @@ static inline const struct fs_counters *fs_check_totals(const struct fs_check *c
 	return port && c->facts->scope != FS_SCOPE_NEW_FAULTS ? port->counters : NULL;
 }
 
-/* False for most ports: every counter that has a limit is plainly 0. */
-bool fs_check_counts_anything(const struct fs_check *c, const struct fs_port *port);
+/* Those of these kinds that have a limit, and are not plainly 0. Most ports have none. */
+struct fs_counter_set fs_check_counting(const struct fs_check *c, const struct fs_port *port,
+					unsigned kinds);
 /* Whether any counter of errors on the link itself was read. `counters` may be NULL. */
 bool fs_check_has_link_errors_read(const struct fs_check *c, const struct fs_counters *counters);
 

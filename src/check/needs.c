@@ -117,21 +117,13 @@ const char *fs_needs_unmet(unsigned needs, const struct fs_facts *facts)
 	return NULL;
 }
 
-static bool has_error_counter(const struct fs_counters *counters)
-{
-	for (enum fs_counter id = 0; counters && id < FS_COUNTER_COUNT; id++)
-		if (fs_counter_info[id].is_error && fs_counter_reading(counters, id))
-			return true;
-	return false;
-}
-
 bool fs_can_be_judged(const struct fs_fabric *f)
 {
 	if (f->content & FS_HAS_TOPOLOGY)
 		return true;
 	for (const struct fs_port *port = f->ports; port < f->ports + f->port_count; port++)
-		if (has_error_counter(port->counters) || port->bit_errors ||
-		    has_cable_reading(port))
+		if (fs_counters_have_kind(port->counters, f->technology, FS_ERROR_KINDS) ||
+		    port->bit_errors || has_cable_reading(port))
 			return true;
 	return false;
 }

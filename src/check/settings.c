@@ -7,28 +7,6 @@
 #include "util/array.h"
 #include "util/scan.h"
 
-/* InfiniBand's are those that infiniband-diags suggests, Omni-Path's those of its opamon.conf. */
-static const struct {
-	enum fs_counter id;
-	double ib, opa;
-} default_limits[] = {
-	{ FS_SYMBOL_ERRORS, 10, -1 },
-	{ FS_LINK_ERROR_RECOVERY, 10, -1 },
-	{ FS_LINK_DOWNED, 10, 3 },
-	{ FS_RCV_ERRORS, 10, 1 },
-	{ FS_LOCAL_LINK_INTEGRITY_ERRORS, 10, -1 },
-	{ FS_EXCESSIVE_BUFFER_OVERRUNS, 10, 1 },
-	{ FS_FEC_UNCORRECTABLE_BLOCKS, 10, -1 },
-	{ FS_UNCORRECTABLE_ERRORS, -1, 1 },
-	{ FS_FM_CONFIG_ERRORS, -1, 1 },
-	{ FS_XMIT_CONSTRAINT_ERRORS, 100, 10 },
-	{ FS_RCV_CONSTRAINT_ERRORS, 100, 10 },
-	{ FS_RCV_REMOTE_PHYSICAL_ERRORS, 100, -1 },
-	{ FS_RCV_SWITCH_RELAY_ERRORS, 100, -1 },
-	{ FS_XMIT_DISCARDS, 100, -1 },
-	{ FS_VL15_DROPPED, 100, -1 },
-};
-
 static const struct limit {
 	const char *key;
 	size_t offset;
@@ -38,9 +16,8 @@ static const struct limit {
 	{                                                           \
 #name, offsetof(struct fs_settings, name), standard \
 	}
-	LIMIT(link_quality, 4),	      LIMIT(bit_error_rate, 1e-12), LIMIT(cable_temperature, 70),
-	LIMIT(chip_temperature, 100), LIMIT(rx_power_low, 0.1),	    LIMIT(uplink_imbalance, 2),
-	LIMIT(congestion, 20),
+	LIMIT(bit_error_rate, 1e-12), LIMIT(cable_temperature, 70), LIMIT(chip_temperature, 100),
+	LIMIT(rx_power_low, 0.1),     LIMIT(uplink_imbalance, 2),   LIMIT(congestion, 20),
 };
 
 static double *limit_in(struct fs_settings *settings, const struct limit *limit)
@@ -51,12 +28,10 @@ static double *limit_in(struct fs_settings *settings, const struct limit *limit)
 void fs_settings_init(struct fs_settings *settings)
 {
 	*settings = (struct fs_settings){ 0 };
-	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++)
-		settings->counter_limits[0][id] = settings->counter_limits[1][id] = -1;
-	for (size_t i = 0; i < FS_COUNT(default_limits); i++) {
-		settings->counter_limits[0][default_limits[i].id] = default_limits[i].ib;
-		settings->counter_limits[1][default_limits[i].id] = default_limits[i].opa;
-	}
+	for (unsigned technology = 0; technology < FS_TECHNOLOGY_END; technology++)
+		for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++)
+			settings->counter_limits[technology][id] =
+				fs_counter_default_limit(id, technology);
 	for (size_t i = 0; i < FS_COUNT(limits); i++)
 		*limit_in(settings, &limits[i]) = limits[i].standard;
 }
@@ -123,36 +98,48 @@ static int unknown_key(const char *key, struct fs_input *in, struct fs_error *er
 			  fs_nearest_word(key, keys, FS_COUNT(keys), sizeof(*keys)));
 }
 
+/* The key of a vector names all its elements. */
+static struct fs_counter_set counters_named(const char *key)
+{
+	enum fs_counter named = fs_counter_find(key, strlen(key));
+	struct fs_counter_set set = { 0 };
+
+	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++) {
+		const char *vector = fs_counter_info[id].vector;
+
+		fs_counter_set_put(&set, id, id == named || (vector && !strcasecmp(key, vector)));
+	}
+	return set;
+}
+
 static int read_limit(struct fs_settings *settings, char *key, char *at, struct fs_input *in,
 		      struct fs_error *err)
 {
 	const char *text = take_word(&at) ?: "";
-	double *targets[2] = { 0 }, value = -1;
+	double *target = NULL, value = -1;
 	char *end = NULL;
 
 	for (char *dash = key; (dash = strchr(dash, '-'));)
 		*dash = '_';
-	enum fs_counter id = fs_counter_find(key, strlen(key));
+	struct fs_counter_set counters = counters_named(key);
 
-	if (id < FS_COUNTER_COUNT) {
-		targets[0] = id == FS_LINK_QUALITY ? &settings->link_quality
-						   : &settings->counter_limits[0][id];
-		targets[1] = id == FS_LINK_QUALITY ? NULL : &settings->counter_limits[1][id];
-	}
 	for (size_t i = 0; i < FS_COUNT(limits); i++)
 		if (!strcasecmp(key, limits[i].key))
-			targets[0] = limit_in(settings, &limits[i]);
-	if (!targets[0])
+			target = limit_in(settings, &limits[i]);
+	if (!target && fs_counter_set_is_empty(&counters))
 		return unknown_key(key, in, err);
-	if (!targets[1] || strcasecmp(text, "off") != 0)
+	if (target || strcasecmp(text, "off") != 0)
 		value = strtod(text, &end);
 	if ((end && (end == text || *end || !isfinite(value) || value < 0)) || take_word(&at))
 		return fs_fail_at(err, in, -EINVAL,
 				  "%s takes one number, 0 or more, with a point for decimals and "
 				  "no thousands marks%s",
-				  key, targets[1] ? "; or 'off'" : "");
-	for (unsigned i = 0; i < 2 && targets[i]; i++)
-		*targets[i] = value;
+				  key, target ? "" : "; or 'off'");
+	if (target)
+		*target = value;
+	fs_for_each_counter(id, &counters)
+		for (unsigned technology = 0; technology < FS_TECHNOLOGY_END; technology++)
+			settings->counter_limits[technology][id] = value;
 	return 0;
 }
 

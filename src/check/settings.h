@@ -6,9 +6,8 @@
 #include "util/input.h"
 
 struct fs_settings {
-	/* InfiniBand's, then Omni-Path's. A counter is at fault above its limit; -1 is off. */
-	double counter_limits[2][FS_COUNTER_COUNT];
-	double link_quality;	  /* at fault below this */
+	/* A counter is at fault above its limit, and some gauges below it. -1 is off. */
+	double counter_limits[FS_TECHNOLOGY_END][FS_COUNTER_COUNT];
 	double bit_error_rate;	  /* after correction */
 	double cable_temperature; /* degrees Celsius; a module's own alarm counts too */
 	double chip_temperature;
@@ -23,7 +22,7 @@ struct fs_settings {
 static inline double fs_settings_limit(const struct fs_settings *settings, unsigned technology,
 				       enum fs_counter id)
 {
-	return settings->counter_limits[technology == FS_OMNI_PATH][id];
+	return settings->counter_limits[technology < FS_TECHNOLOGY_END ? technology : 0][id];
 }
 
 void fs_settings_init(struct fs_settings *settings);

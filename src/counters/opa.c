@@ -70,27 +70,10 @@ static int choose_ports(struct query *q)
 	return status;
 }
 
-/* Link quality is a level, so a sum has the lowest of the ports that have one. */
-static void add(struct fs_counters *sum, const struct fs_counters *more)
-{
-	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++) {
-		uint64_t *total = &sum->value[id], value = more->value[id];
-
-		if (id == FS_LINK_QUALITY) {
-			*total = value && (!*total || value < *total) ? value : *total;
-		} else if (__builtin_add_overflow(*total, value, total)) {
-			*total = UINT64_MAX;
-			sum->saturated |= FS_BIT(id);
-		}
-	}
-	sum->known |= more->known;
-	sum->saturated |= more->saturated;
-}
-
 /* InfiniBand's name, if it has the counter too. */
 static const char *name_of(enum fs_counter id)
 {
-	return fs_counter_info[id].ib ?: fs_counter_info[id].opa;
+	return fs_counter_name(id, FS_INFINIBAND) ?: fs_counter_name(id, FS_OMNI_PATH);
 }
 
 static void print_text(const struct query *q, struct fs_out *out, unsigned num,
@@ -99,13 +82,12 @@ static void print_text(const struct query *q, struct fs_out *out, unsigned num,
 	fs_out_printf(out,
 		      "# Port counters: Lid %u port %u (Omni-Path: data in flits of 8 bytes)\n",
 		      q->end->lid, num);
-	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++) {
-		if (!(counters->known & FS_BIT(id)))
-			continue;
-		fs_out_printf(out, "%s:", name_of(id));
-		fs_out_repeat(out, '.',
-			      NAME_COLUMNS - 1 - FS_MIN(strlen(name_of(id)), NAME_COLUMNS - 1));
-		fs_out_printf(out, "%" PRIu64 "\n", counters->value[id]);
+	fs_for_each_count(count, counters) {
+		const char *name = name_of(count.id);
+
+		fs_out_printf(out, "%s:", name);
+		fs_out_repeat(out, '.', NAME_COLUMNS - 1 - FS_MIN(strlen(name), NAME_COLUMNS - 1));
+		fs_out_printf(out, "%" PRIu64 "\n", count.value);
 	}
 }
 
@@ -128,14 +110,12 @@ static void print_port(const struct query *q, struct fs_json *json, unsigned num
 	fs_json_object(json, NULL);
 	fs_json_uint(json, "port", num);
 	fs_json_object(json, "counters");
-	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++)
-		if (counters->known & FS_BIT(id))
-			fs_json_uint(json, name_of(id), counters->value[id]);
+	fs_for_each_count(count, counters)
+		fs_json_uint(json, name_of(count.id), count.value);
 	fs_json_end(json);
 	fs_json_array(json, "saturated");
-	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++)
-		if (counters->saturated & FS_BIT(id))
-			fs_json_string(json, NULL, name_of(id));
+	fs_for_each_counter(id, &counters->saturated)
+		fs_json_string(json, NULL, name_of(id));
 	fs_json_end(json);
 	if (q->summed)
 		list_ports(q, json, "sum_of", false);
@@ -145,23 +125,24 @@ static void print_port(const struct query *q, struct fs_json *json, unsigned num
 /* Leaves the JSON object open. */
 static void print(const struct query *q, struct fs_json *json)
 {
-	struct fs_counters sum = { 0 };
+	struct fs_counter_buffer buffer;
+	struct fs_counters *sum = fs_counter_buffer_start(&buffer);
 
 	if (q->job->json) {
 		fs_counters_json_begin(json, q->end->lid, fs_port_node(&q->f, q->end)->name,
 				       ATTRIBUTE);
-		fs_json_uint(json, "data_unit_bytes", fs_data_unit_bytes(FS_OMNI_PATH));
+		fs_json_uint(json, "data_unit_bytes", fs_technology(FS_OMNI_PATH)->data_unit_bytes);
 		list_ports(q, json, "unread", true);
 		fs_json_array(json, "ports");
 	}
 	for (const struct fs_live_port *read = q->batch.ports;
 	     q->job->read && read < q->batch.ports + q->batch.count; read++)
 		if (!read->error && q->summed)
-			add(&sum, &read->counters);
+			fs_counters_add(NULL, sum, &read->counters);
 		else if (!read->error)
 			print_port(q, json, q->f.ports[read->port].num, &read->counters);
-	if (sum.known)
-		print_port(q, json, FS_ALL_PORTS, &sum);
+	if (fs_counters_any(sum))
+		print_port(q, json, FS_ALL_PORTS, sum);
 	if (q->job->json)
 		fs_json_end(json);
 }
@@ -236,7 +217,7 @@ int fs_counters_run_omni_path(const struct fs_counters_job *job, struct fs_live 
 	int status = q.batch.ports ? fs_counters_sweep(job, live, &q.f, err) : fs_fail_memory(err);
 
 	status = status ?: find_end(&q) ?: choose_ports(&q) ?: read_and_reset(&q, out);
-	free(q.batch.ports);
+	fs_live_batch_free(&q.batch);
 	fs_fabric_free(&q.f);
 	return status;
 }

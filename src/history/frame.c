@@ -13,6 +13,8 @@
 #include "model/tables.h"
 #include "util/cursor.h"
 
+_Static_assert(FS_COLUMN_COUNT <= UINT16_MAX, "a frame has two bytes for a column's number");
+
 enum { SLOTS = FS_BLOCK_SLOTS, COLUMN_HEAD = 4, FRAME_HEAD = 8, ZSTD_LEVEL = 1 };
 enum {
 	MAX_LENGTHS = FS_COLUMN_COUNT * (COLUMN_HEAD + SLOTS),
@@ -37,25 +39,44 @@ static const uint64_t *difference_of(const struct fs_codec_space *s, unsigned co
 	return s->present[column] ? s->difference[column] : zeros;
 }
 
-/* The RELATED guess, from earlier columns. The two ends of a link tend to be neighbours. */
+/*
+ * The format's RELATED guesses for traffic. Each is made from columns with lower numbers, which are
+ * decoded first. The two ends of a link tend to be neighbours.
+ */
+static const struct relation {
+	enum fs_counter id, plus, minus;
+	bool at_other_end;
+} relations[] = {
+	{ FS_RCV_DATA, FS_XMIT_DATA, FS_NO_COUNTER, .at_other_end = true },
+	{ FS_RCV_PKTS, FS_XMIT_PKTS, FS_NO_COUNTER, .at_other_end = true },
+	{ FS_UNICAST_XMIT_PKTS, FS_XMIT_PKTS, FS_NO_COUNTER },
+	{ FS_UNICAST_RCV_PKTS, FS_RCV_PKTS, FS_NO_COUNTER },
+	{ FS_MULTICAST_XMIT_PKTS, FS_XMIT_PKTS, FS_UNICAST_XMIT_PKTS },
+	{ FS_MULTICAST_RCV_PKTS, FS_RCV_PKTS, FS_UNICAST_RCV_PKTS },
+};
+
+static const uint64_t *counted(const struct fs_codec_space *s, enum fs_counter id)
+{
+	return id == FS_NO_COUNTER ? zeros : difference_of(s, fs_column_of(FS_COLUMN_COUNTED, id));
+}
+
+/* Fills `guess`. False if the column has no RELATED guess. */
 static bool relate(const struct fs_codec_space *s, unsigned column, uint64_t *restrict guess)
 {
-	const uint64_t *plus, *minus = zeros;
-	unsigned other_end = 0;
+	const uint64_t *plus = NULL, *minus = zeros;
+	unsigned other_end = 0, in_group = column % FS_GROUP_COLUMNS;
 
-	if (column == FS_RCV_DATA || column == FS_RCV_PKTS) {
-		plus = difference_of(s, column - 1);
-		other_end = 1;
-	} else if (column == FS_UNICAST_XMIT_PKTS || column == FS_UNICAST_RCV_PKTS) {
-		plus = difference_of(s, column - 2);
-	} else if (column == FS_MULTICAST_XMIT_PKTS || column == FS_MULTICAST_RCV_PKTS) {
-		plus = difference_of(s, column - 4);
-		minus = difference_of(s, column - 2);
-	} else if (column >= FS_COLUMN_INITIAL && column < FS_COLUMN_CLEARED) {
+	if (in_group >= FS_COLUMN_INITIAL && in_group < FS_COLUMN_CLEARED)
 		plus = difference_of(s, column - FS_COLUMN_INITIAL + FS_COLUMN_OFFSET);
-	} else {
-		return false;
+	for (const struct relation *r = relations; r < relations + FS_COUNT(relations); r++) {
+		if (column != fs_column_of(FS_COLUMN_COUNTED, r->id))
+			continue;
+		plus = counted(s, r->plus);
+		minus = counted(s, r->minus);
+		other_end = r->at_other_end;
 	}
+	if (!plus)
+		return false;
 	for (unsigned i = 0; i < SLOTS; i += 2) {
 		guess[i] = plus[i + other_end] - minus[i];
 		guess[i + 1] = plus[i + !other_end] - minus[i + 1];
@@ -289,8 +310,10 @@ int fs_frame_apply(struct fs_codec *codec, struct fs_totals *totals, uint32_t bl
 	for (const uint8_t *at = s->lengths; at < s->lengths + lengths; at += COLUMN_HEAD + SLOTS) {
 		unsigned column = at[0] | at[1] << 8;
 
-		if (column >= FS_COLUMN_COUNT || !take_column(codec, column, at, &position) ||
-		    position > c.left * 8)
+		/* Columns rise, so the rest are all of counters that a later release added. */
+		if (column >= FS_COLUMN_COUNT)
+			break;
+		if (!take_column(codec, column, at, &position) || position > c.left * 8)
 			return -EBADMSG;
 		uint64_t *values = fs_totals_column(totals, column);
 

@@ -8,16 +8,26 @@ static void reset_results(struct fs_live_batch *batch)
 {
 	for (size_t i = 0; i < batch->count; i++) {
 		batch->ports[i].error = batch->ports[i].fec_error = 0;
-		batch->ports[i].wide = batch->ports[i].counters.known = 0;
-		batch->ports[i].counters.saturated = 0;
+		batch->ports[i].wide = (struct fs_counter_set){ 0 };
+		batch->ports[i].counters = (struct fs_counters){ 0 };
 	}
+	fs_arena_free(&batch->arena);
+}
+
+void fs_live_batch_free(struct fs_live_batch *batch)
+{
+	free(batch->ports);
+	fs_arena_free(&batch->arena);
+	*batch = (struct fs_live_batch){ 0 };
 }
 
 int fs_live_read_counters(struct fs_live *live, const struct fs_fabric *f,
 			  struct fs_live_batch *batch, struct fs_error *err)
 {
 	reset_results(batch);
-	return live->ops->read_counters(live, f, batch, err);
+	int status = live->ops->read_counters(live, f, batch, err);
+
+	return !status && batch->arena.failed ? fs_fail_memory(err) : status;
 }
 
 int fs_live_clear_counters(struct fs_live *live, const struct fs_fabric *f,
@@ -50,11 +60,10 @@ static bool is_linked(FS_UNUSED const struct fs_fabric *f, const struct fs_port 
 	return port->peer != FS_NONE;
 }
 
-static bool is_worth_reading(const struct fs_fabric *f, const struct fs_port *port)
+static bool is_linked_or_of_switch(const struct fs_fabric *f, const struct fs_port *port)
 {
 	return is_linked(f, port) ||
-	       (f->technology == FS_INFINIBAND && port->flags & FS_PORT_PRESENT && port->num &&
-		fs_port_on_switch(f, port));
+	       (port->flags & FS_PORT_PRESENT && port->num && fs_port_on_switch(f, port));
 }
 
 static bool has_counters(FS_UNUSED const struct fs_fabric *f, const struct fs_port *port)
@@ -153,7 +162,9 @@ static void note_unread(struct fs_fabric *f, const struct fs_live_batch *batch, 
 int fs_live_fill_counters(struct fs_live *live, struct fs_fabric *f, struct fs_error *err)
 {
 	struct fs_live_batch batch;
-	int status = make_batch(f, is_worth_reading, &batch, err);
+	int status =
+		make_batch(f, live->ops->counts_without_link ? is_linked_or_of_switch : is_linked,
+			   &batch, err);
 
 	batch.which &= ~live->options.skip_counters;
 	if (!status)
@@ -161,36 +172,39 @@ int fs_live_fill_counters(struct fs_live *live, struct fs_fabric *f, struct fs_e
 	for (size_t i = 0; !status && i < batch.count; i++) {
 		const struct fs_live_port *read = &batch.ports[i];
 
-		if (!read->counters.known)
+		if (!fs_counters_any(&read->counters))
 			continue;
 		struct fs_counters *counters = fs_port_counters(f, &f->ports[read->port]);
 
-		if (counters)
-			*counters = read->counters;
-		else
+		if (!counters || !fs_counters_copy(&f->arena, counters, &read->counters))
 			status = fs_fail_memory(err);
 		f->content |= FS_HAS_COUNTERS;
 	}
 	if (!status)
 		note_unread(f, &batch, "");
 	live->counters_read_ns = fs_clock_ns();
-	free(batch.ports);
+	fs_live_batch_free(&batch);
 	return status;
 }
 
 /* OpenSM's perfmgr resets counters that near their limit, which must not clear a bad link. */
-static void advance_totals(struct fs_counters *totals, const struct fs_counters *now)
+static void advance_totals(struct fs_fabric *f, struct fs_counters *totals,
+			   const struct fs_counters *now)
 {
-	struct fs_counters before = *totals;
+	struct fs_counter_buffer buffer;
+	struct fs_counters *sum = fs_counter_buffer_start(&buffer);
 
-	*totals = *now;
-	for (enum fs_counter id = 0; id < FS_LINK_QUALITY; id++) {
-		if (!fs_counter_info[id].is_error || !(now->known & FS_BIT(id)) ||
-		    now->value[id] >= fs_counter_value(&before, id))
-			continue;
-		totals->value[id] += before.value[id];
-		totals->saturated |= before.saturated & FS_BIT(id);
+	fs_for_each_count(count, now) {
+		uint64_t before = fs_counter_value(totals, count.id);
+
+		if (fs_counter_is_error(count.id) && count.value < before)
+			fs_counters_put(NULL, sum, count.id, count.value + before,
+					count.saturated ||
+						fs_counter_is_saturated(totals, count.id));
+		else
+			fs_counters_put(NULL, sum, count.id, count.value, count.saturated);
 	}
+	fs_counters_copy(&f->arena, totals, sum);
 }
 
 int fs_live_sample(struct fs_live *live, struct fs_fabric *f, double seconds, struct fs_error *err)
@@ -200,7 +214,7 @@ int fs_live_sample(struct fs_live *live, struct fs_fabric *f, double seconds, st
 	int status = make_batch(f, has_counters, &batch, err);
 
 	if (status || !(batch.count || live->ops->review_interval)) {
-		free(batch.ports);
+		fs_live_batch_free(&batch);
 		return status;
 	}
 	live->next_progress_ns = 0;
@@ -212,18 +226,20 @@ int fs_live_sample(struct fs_live *live, struct fs_fabric *f, double seconds, st
 	for (size_t i = 0; !status && i < batch.count; i++) {
 		const struct fs_counters *now = &batch.ports[i].counters;
 		struct fs_port *port = &f->ports[batch.ports[i].port];
+		struct fs_counter_buffer buffer;
 
-		if (now->known && fs_port_growth(f, port))
-			fs_counters_subtract(port->growth, now, port->counters);
+		if (fs_counters_any(now) && fs_port_growth(f, port))
+			fs_counters_copy(&f->arena, port->growth,
+					 fs_counters_subtract(now, port->counters, &buffer));
 		if (!batch.ports[i].error)
-			advance_totals(port->counters, now);
+			advance_totals(f, port->counters, now);
 	}
 	if (!status && batch.count) {
 		note_unread(f, &batch, " a second time");
 		live->counters_read_ns = fs_clock_ns();
 		f->growth_ms = FS_MAX((live->counters_read_ns - start) / 1000000, 1);
 	}
-	free(batch.ports);
+	fs_live_batch_free(&batch);
 	if (!status && live->ops->review_interval)
 		status = live->ops->review_interval(live, f, err);
 	return !status && f->arena.failed ? fs_fail_memory(err) : status;

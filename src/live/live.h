@@ -48,9 +48,9 @@ enum fs_live_counters {
 };
 
 struct fs_live_port {
-	fs_id port;	/* in the fabric */
-	bool brief;	/* it is thought dead: try once, and do not wait long */
-	uint64_t clear; /* for clearing: if not 0, it replaces the batch's */
+	fs_id port;		     /* in the fabric */
+	bool brief;		     /* it is thought dead: try once, and do not wait long */
+	struct fs_counter_set clear; /* for clearing: if not empty, it replaces the batch's */
 
 	/*
 	 * 0; -ETIMEDOUT if it did not answer; -ENETUNREACH if it has no LID; -EOPNOTSUPP if it has
@@ -59,16 +59,35 @@ struct fs_live_port {
 	int error;
 	int fec_error; /* of the FEC counters, which may fail while the others are read */
 	struct fs_counters counters; /* what was read; after an error, perhaps a part */
-	uint64_t wide;		     /* a bit for each that came from a 64-bit counter */
+	struct fs_counter_set wide;  /* those that came from a 64-bit counter */
 };
 
 struct fs_live_batch {
 	struct fs_live_port *ports; /* in any order */
 	size_t count;
-	unsigned which; /* enum fs_live_counters */
-	uint64_t clear; /* for clearing: a bit for each enum fs_counter; 0 for all of `which` */
-	uint64_t deadline_ns; /* of fs_clock_ns(); 0 for none. Passing it is no failure. */
+	unsigned which;		     /* enum fs_live_counters */
+	struct fs_counter_set clear; /* for clearing; empty for all of `which` */
+	uint64_t deadline_ns;	     /* of fs_clock_ns(); 0 for none. Passing it is no failure. */
+	struct fs_arena arena;	     /* holds the values that were read */
 };
+
+/* For a batch whose `ports` are from malloc(). */
+void fs_live_batch_free(struct fs_live_batch *batch);
+
+/* For the technologies: what a port is to lose in a clear, or NULL for all of `which`. */
+static inline const struct fs_counter_set *fs_live_to_clear(const struct fs_live_batch *batch,
+							    const struct fs_live_port *port)
+{
+	if (!fs_counter_set_is_empty(&port->clear))
+		return &port->clear;
+	return fs_counter_set_is_empty(&batch->clear) ? NULL : &batch->clear;
+}
+
+/* Whether a counter of the port's main attribute is among FS_LIVE_TRAFFIC or FS_LIVE_ERRORS. */
+static inline unsigned fs_live_group(enum fs_counter id)
+{
+	return fs_counter_info[id].kind == FS_TRAFFIC ? FS_LIVE_TRAFFIC : FS_LIVE_ERRORS;
+}
 
 /* A route that looks broken: from an end port to a LID of another. */
 struct fs_live_suspect {
@@ -84,6 +103,7 @@ struct fs_live;
 /* One technology. `state` is its own; `open` and `close` may be NULL. */
 struct fs_live_ops {
 	uint8_t technology;
+	bool counts_without_link; /* its switches' ports answer for their counters while down */
 	int (*open)(struct fs_live *live, struct fs_error *err);
 	void (*close)(struct fs_live *live);
 	/* `f` has its technology, time and origin. The caller finishes it once more afterwards. */
@@ -93,6 +113,9 @@ struct fs_live_ops {
 			     struct fs_live_batch *batch, struct fs_error *err);
 	int (*clear_counters)(struct fs_live *live, const struct fs_fabric *f,
 			      struct fs_live_batch *batch, struct fs_error *err);
+
+	/* May be NULL. Adds the counters that a clear of these takes along. */
+	void (*widen_clear)(struct fs_counter_set *counters);
 
 	/* These three may be NULL. They take the fabric of the latest sweep. */
 
@@ -151,7 +174,7 @@ int fs_live_read_counters(struct fs_live *live, const struct fs_fabric *f,
 int fs_live_clear_counters(struct fs_live *live, const struct fs_fabric *f,
 			   struct fs_live_batch *batch, struct fs_error *err);
 
-/* A batch of both ends of every link, for all counters. Release `ports` with free(). */
+/* A batch of both ends of every link, for all counters. */
 int fs_live_batch_linked(const struct fs_fabric *f, struct fs_live_batch *batch,
 			 struct fs_error *err);
 

@@ -1,173 +1,185 @@
 #include "model/counters.h"
 
+#include <assert.h>
 #include <string.h>
-#include <strings.h>
 
-#include "model/link.h"
+enum { FIRST_ROOM = 4 };
 
-/* At 800 Gb/s, an error in every byte would take more than a year to count this far. */
-#define IMPLAUSIBLE_COUNT FS_BIT(62)
-
-const struct fs_counter_info fs_counter_info[FS_COUNTER_COUNT] = {
-	[FS_XMIT_DATA] = { "xmit_data", "data sent", "PortXmitData", "XmitData", 32, 64, false },
-	[FS_RCV_DATA] = { "rcv_data", "data received", "PortRcvData", "RcvData", 32, 64, false },
-	[FS_XMIT_PKTS] = { "xmit_pkts", "packets sent", "PortXmitPkts", "XmitPkts", 32, 64, false },
-	[FS_RCV_PKTS] = { "rcv_pkts", "packets received", "PortRcvPkts", "RcvPkts", 32, 64, false },
-	[FS_UNICAST_XMIT_PKTS] = { "unicast_xmit_pkts", "unicast packets sent",
-				   "PortUnicastXmitPkts", NULL, 64, 0, false },
-	[FS_UNICAST_RCV_PKTS] = { "unicast_rcv_pkts", "unicast packets received",
-				  "PortUnicastRcvPkts", NULL, 64, 0, false },
-	[FS_MULTICAST_XMIT_PKTS] = { "multicast_xmit_pkts", "multicast packets sent",
-				     "PortMulticastXmitPkts", "MulticastXmitPkts", 64, 64, false },
-	[FS_MULTICAST_RCV_PKTS] = { "multicast_rcv_pkts", "multicast packets received",
-				    "PortMulticastRcvPkts", "MulticastRcvPkts", 64, 64, false },
-	[FS_XMIT_WAIT] = { "xmit_wait", "ticks waiting to send", "PortXmitWait", "XmitWait", 32, 64,
-			   false },
-	[FS_SYMBOL_ERRORS] = { "symbol_errors", "symbol errors", "SymbolErrorCounter", NULL, 16, 0,
-			       true },
-	[FS_LINK_ERROR_RECOVERY] = { "link_error_recovery", "link recoveries",
-				     "LinkErrorRecoveryCounter", "LinkErrorRecovery", 8, 32, true },
-	[FS_LINK_DOWNED] = { "link_downed", "link-downs", "LinkDownedCounter", "LinkDowned", 8, 32,
-			     true },
-	[FS_RCV_ERRORS] = { "rcv_errors", "receive errors", "PortRcvErrors", "RcvErrors", 16, 64,
-			    true },
-	[FS_RCV_REMOTE_PHYSICAL_ERRORS] = { "rcv_remote_physical_errors",
-					    "packets damaged upstream",
-					    "PortRcvRemotePhysicalErrors",
-					    "RcvRemotePhysicalErrors", 16, 64, true },
-	[FS_RCV_SWITCH_RELAY_ERRORS] = { "rcv_switch_relay_errors", "switch relay errors",
-					 "PortRcvSwitchRelayErrors", "RcvSwitchRelayErrors", 16, 64,
-					 true },
-	[FS_XMIT_DISCARDS] = { "xmit_discards", "transmit discards", "PortXmitDiscards",
-			       "XmitDiscards", 16, 64, true },
-	[FS_XMIT_CONSTRAINT_ERRORS] = { "xmit_constraint_errors", "transmit constraint errors",
-					"PortXmitConstraintErrors", "XmitConstraintErrors", 8, 64,
-					true },
-	[FS_RCV_CONSTRAINT_ERRORS] = { "rcv_constraint_errors", "receive constraint errors",
-				       "PortRcvConstraintErrors", "RcvConstraintErrors", 8, 64,
-				       true },
-	[FS_LOCAL_LINK_INTEGRITY_ERRORS] = { "local_link_integrity_errors", "link integrity errors",
-					     "LocalLinkIntegrityErrors", "LocalLinkIntegrityErrors",
-					     4, 64, true },
-	[FS_EXCESSIVE_BUFFER_OVERRUNS] = { "excessive_buffer_overruns", "excessive buffer overruns",
-					   "ExcessiveBufferOverrunErrors",
-					   "ExcessiveBufferOverruns", 4, 64, true },
-	[FS_VL15_DROPPED] = { "vl15_dropped", "dropped VL15 packets", "VL15Dropped", NULL, 16, 0,
-			      true },
-	[FS_QP1_DROPPED] = { "qp1_dropped", "dropped QP1 packets", "QP1Dropped", NULL, 16, 0,
-			     true },
-	[FS_LOCAL_PHYSICAL_ERRORS] = { "local_physical_errors", "local physical errors",
-				       "PortLocalPhysicalErrors", NULL, 16, 0, true },
-	[FS_MALFORMED_PACKET_ERRORS] = { "malformed_packet_errors", "malformed packets",
-					 "PortMalformedPacketErrors", NULL, 16, 0, true },
-	[FS_BUFFER_OVERRUN_ERRORS] = { "buffer_overrun_errors", "buffer overruns",
-				       "PortBufferOverrunErrors", NULL, 16, 0, true },
-	[FS_DLID_MAPPING_ERRORS] = { "dlid_mapping_errors", "DLID mapping errors",
-				     "PortDLIDMappingErrors", NULL, 16, 0, true },
-	[FS_VL_MAPPING_ERRORS] = { "vl_mapping_errors", "VL mapping errors", "PortVLMappingErrors",
-				   NULL, 16, 0, true },
-	[FS_LOOPING_ERRORS] = { "looping_errors", "looping packets", "PortLoopingErrors", NULL, 16,
-				0, true },
-	[FS_INACTIVE_DISCARDS] = { "inactive_discards", "discards while inactive",
-				   "PortInactiveDiscards", NULL, 16, 0, true },
-	[FS_NEIGHBOR_MTU_DISCARDS] = { "neighbor_mtu_discards", "discards above the MTU",
-				       "PortNeighborMTUDiscards", NULL, 16, 0, true },
-	[FS_SW_LIFETIME_DISCARDS] = { "sw_lifetime_discards", "switch lifetime discards",
-				      "PortSwLifetimeLimitDiscards", NULL, 16, 0, true },
-	[FS_SW_HOQ_DISCARDS] = { "sw_hoq_discards", "head-of-queue discards",
-				 "PortSwHOQLifetimeLimitDiscards", NULL, 16, 0, true },
-	[FS_SYNC_HEADER_ERRORS] = { "sync_header_errors", "sync header errors",
-				    "SyncHeaderErrorCounter", NULL, 16, 0, true },
-	[FS_UNKNOWN_BLOCKS] = { "unknown_blocks", "unknown blocks", "UnknownBlockCounter", NULL, 16,
-				0, true },
-	[FS_FEC_CORRECTED_BLOCKS] = { "fec_corrected_blocks", "blocks corrected by FEC",
-				      "PortFECCorrectableBlockCounter", NULL, 32, 0, false },
-	[FS_FEC_UNCORRECTABLE_BLOCKS] = { "fec_uncorrectable_blocks",
-					  "blocks that FEC could not correct",
-					  "PortFECUncorrectableBlockCounter", NULL, 32, 0, true },
-	[FS_FEC_CORRECTED_SYMBOLS] = { "fec_corrected_symbols", "symbols corrected by FEC",
-				       "PortFECCorrectedSymbolCounter", NULL, 32, 0, false },
-	[FS_CONG_DISCARDS] = { "cong_discards", "congestion discards", NULL, "CongDiscards", 0, 64,
-			       false },
-	[FS_RCV_FECN] = { "rcv_fecn", "FECNs received", NULL, "RcvFECN", 0, 64, false },
-	[FS_RCV_BECN] = { "rcv_becn", "BECNs received", NULL, "RcvBECN", 0, 64, false },
-	[FS_XMIT_TIME_CONG] = { "xmit_time_cong", "flit times congested", NULL, "XmitTimeCong", 0,
-				64, false },
-	[FS_XMIT_WASTED_BW] = { "xmit_wasted_bw", "flit times wasted", NULL, "XmitWastedBW", 0, 64,
-				false },
-	[FS_XMIT_WAIT_DATA] = { "xmit_wait_data", "flit times waiting for data", NULL,
-				"XmitWaitData", 0, 64, false },
-	[FS_RCV_BUBBLE] = { "rcv_bubble", "bubbles received", NULL, "RcvBubble", 0, 64, false },
-	[FS_MARK_FECN] = { "mark_fecn", "FECNs marked", NULL, "MarkFECN", 0, 64, false },
-	[FS_FM_CONFIG_ERRORS] = { "fm_config_errors", "FM configuration errors", NULL,
-				  "FMConfigErrors", 0, 64, true },
-	[FS_UNCORRECTABLE_ERRORS] = { "uncorrectable_errors", "uncorrectable errors", NULL,
-				      "UncorrectableErrors", 0, 8, true },
-	[FS_LINK_QUALITY] = { "link_quality", "link quality", NULL, "LinkQualityIndicator", 0, 64,
-			      false },
-};
-
-static bool is_named(const char *known, const char *name, size_t length)
+uint64_t fs_counter_value(const struct fs_counters *c, enum fs_counter id)
 {
-	return known && !strncasecmp(known, name, length) && !known[length];
-}
+	uint64_t value = fs_counter_raw(c, id);
 
-enum fs_counter fs_counter_find(const char *name, size_t length)
-{
-	enum fs_counter id = 0;
-
-	for (; id < FS_COUNTER_COUNT; id++) {
-		const struct fs_counter_info *info = &fs_counter_info[id];
-
-		if (is_named(info->key, name, length) || is_named(info->ib, name, length) ||
-		    is_named(info->opa, name, length))
-			break;
-	}
-	return id;
-}
-
-void fs_counters_improve(struct fs_counters *c, enum fs_counter id, uint64_t value, unsigned bits)
-{
-	bool exact = value != UINT64_MAX >> (64 - bits);
-
-	if (!(c->known & FS_BIT(id)) || value > c->value[id] || (value == c->value[id] && exact))
-		fs_counters_set(c, id, value, bits);
+	return fs_count_is_plausible(id, value) ? value : 0;
 }
 
 enum fs_reading fs_counter_reading(const struct fs_counters *c, enum fs_counter id)
 {
-	if (!c || !(c->known & FS_BIT(id)))
+	if (!fs_counter_is_known(c, id))
 		return FS_UNKNOWN;
-	if (c->value[id] >= IMPLAUSIBLE_COUNT && fs_counter_info[id].is_error)
+	if (!fs_count_is_plausible(id, fs_counter_raw(c, id)))
 		return FS_IMPLAUSIBLE;
-	return c->saturated & FS_BIT(id) ? FS_AT_LEAST : FS_EXACT;
+	return fs_counter_is_saturated(c, id) ? FS_AT_LEAST : FS_EXACT;
 }
 
-uint64_t fs_counter_value(const struct fs_counters *c, enum fs_counter id)
+bool fs_counters_equal(const struct fs_counters *a, const struct fs_counters *b)
 {
-	enum fs_reading reading = fs_counter_reading(c, id);
-
-	return reading == FS_EXACT || reading == FS_AT_LEAST ? c->value[id] : 0;
+	return !memcmp(&a->known, &b->known, sizeof(a->known)) &&
+	       (!a->count || !memcmp(a->values, b->values, a->count * sizeof(*a->values)));
 }
 
-void fs_counters_subtract(struct fs_counters *growth, const struct fs_counters *now,
-			  const struct fs_counters *before)
+bool fs_counters_have_kind(const struct fs_counters *c, unsigned technology, unsigned kinds)
 {
-	struct fs_counters result = { .known = now->known & before->known };
+	fs_for_each_count(count, c)
+		if (fs_counter_kind(count.id, technology) & kinds)
+			return true;
+	return false;
+}
 
-	result.saturated = now->saturated & result.known;
-	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++) {
-		bool reset = now->value[id] < before->value[id] || id == FS_LINK_QUALITY;
+bool fs_counters_reserve(struct fs_arena *arena, struct fs_counters *c, uint32_t count)
+{
+	if (count <= c->room)
+		return true;
+	assert(arena);
+	uint64_t *values = FS_NEW(arena, uint64_t, count);
 
-		if (result.known & FS_BIT(id))
-			result.value[id] = now->value[id] - (reset ? 0 : before->value[id]);
+	if (!values)
+		return false;
+	if (c->count)
+		memcpy(values, c->values, c->count * sizeof(*values));
+	c->values = values;
+	c->room = count;
+	return true;
+}
+
+void fs_counters_put(struct fs_arena *arena, struct fs_counters *c, enum fs_counter id,
+		     uint64_t value, bool saturated)
+{
+	uint32_t place = fs_counters_place(c, id);
+
+	if (!fs_counter_set_has(&c->known, id)) {
+		if (c->count == c->room &&
+		    !fs_counters_reserve(arena, c, FS_MAX(2 * c->room, FIRST_ROOM)))
+			return;
+		if (place < c->count)
+			memmove(c->values + place + 1, c->values + place,
+				(c->count - place) * sizeof(*c->values));
+		c->count++;
+		fs_counter_set_put(&c->known, id, true);
 	}
-	*growth = result;
+	c->values[place] = value;
+	fs_counter_set_put(&c->saturated, id, saturated);
 }
 
-unsigned fs_data_unit_bytes(unsigned technology)
+void fs_counters_improve(struct fs_arena *arena, struct fs_counters *c, enum fs_counter id,
+			 uint64_t value, unsigned bits)
 {
-	return technology == FS_OMNI_PATH ? 8 : 4;
+	bool exact = value != UINT64_MAX >> (64 - bits);
+	uint64_t held = fs_counter_raw(c, id);
+
+	if (!fs_counter_is_known(c, id) || value > held || (value == held && exact))
+		fs_counters_set(arena, c, id, value, bits);
+}
+
+bool fs_counters_shape(struct fs_arena *arena, struct fs_counters *c,
+		       const struct fs_counter_set *known)
+{
+	uint32_t count = 0;
+
+	for (unsigned word = 0; word < FS_COUNTER_WORDS; word++)
+		count += known->words[word] ? __builtin_popcountll(known->words[word]) : 0;
+	if (!fs_counters_reserve(arena, c, count))
+		return false;
+	c->known = *known;
+	c->count = count;
+	fs_counter_set_intersect(&c->saturated, known);
+	return true;
+}
+
+bool fs_counters_copy(struct fs_arena *arena, struct fs_counters *to,
+		      const struct fs_counters *from)
+{
+	if (!fs_counters_reserve(arena, to, from->count))
+		return false;
+	to->known = from->known;
+	to->saturated = from->saturated;
+	to->count = from->count;
+	if (from->count)
+		memcpy(to->values, from->values, from->count * sizeof(*to->values));
+	return true;
+}
+
+static bool is_worse(enum fs_counter id, uint64_t value, uint64_t other)
+{
+	if (fs_counter_info[id].lower_is_worse)
+		return value < other;
+	/* An implausible count is great, but must not hide errors that were truly counted. */
+	uint64_t counted = fs_count_is_plausible(id, value) ? value : 0;
+	uint64_t other_counted = fs_count_is_plausible(id, other) ? other : 0;
+
+	return counted != other_counted ? counted > other_counted : value > other;
+}
+
+void fs_counters_merge(struct fs_arena *arena, struct fs_counters *into,
+		       const struct fs_counters *from)
+{
+	fs_for_each_count(count, from)
+		if (!fs_counter_is_known(into, count.id) ||
+		    is_worse(count.id, count.value, fs_counter_raw(into, count.id)))
+			fs_counters_put(arena, into, count.id, count.value, count.saturated);
+}
+
+void fs_counters_add(struct fs_arena *arena, struct fs_counters *sum,
+		     const struct fs_counters *more)
+{
+	fs_for_each_count(count, more) {
+		uint64_t total = fs_counter_raw(sum, count.id);
+		bool saturated = count.saturated || fs_counter_is_saturated(sum, count.id);
+
+		if (fs_counter_is_gauge(count.id)) {
+			/* A port without a link has the level 0, which says nothing. */
+			if (count.value && (!total || is_worse(count.id, count.value, total)))
+				total = count.value;
+		} else if (__builtin_add_overflow(total, count.value, &total)) {
+			total = UINT64_MAX;
+			saturated = true;
+		}
+		fs_counters_put(arena, sum, count.id, total, saturated);
+	}
+}
+
+void fs_counters_forget(struct fs_counters *c, const struct fs_counter_set *set)
+{
+	uint32_t kept = 0;
+
+	fs_for_each_count(count, c)
+		if (!fs_counter_set_has(set, count.id))
+			c->values[kept++] = count.value;
+	c->count = kept;
+	fs_counter_set_subtract(&c->known, set);
+	fs_counter_set_subtract(&c->saturated, set);
+}
+
+void fs_counters_forget_all(struct fs_counters *c)
+{
+	*c = (struct fs_counters){ .values = c->values, .room = c->room };
+}
+
+const struct fs_counters *fs_counters_subtract(const struct fs_counters *now,
+					       const struct fs_counters *before,
+					       struct fs_counter_buffer *result)
+{
+	struct fs_counters *growth = fs_counter_buffer_start(result);
+
+	fs_for_each_count(count, now) {
+		if (!fs_counter_is_known(before, count.id))
+			continue;
+		uint64_t earlier = fs_counter_raw(before, count.id);
+		bool starts_anew = count.value < earlier || fs_counter_is_gauge(count.id);
+
+		fs_counters_put(NULL, growth, count.id, count.value - (starts_anew ? 0 : earlier),
+				count.saturated);
+	}
+	return growth;
 }
 
 void fs_bit_errors_merge(struct fs_bit_errors *into, const struct fs_bit_errors *from)

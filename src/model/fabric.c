@@ -125,14 +125,28 @@ struct fs_port_detail *fs_port_detail(struct fs_fabric *f, struct fs_port *port)
 	return ALLOCATE_ONCE(f, port->detail);
 }
 
+static struct fs_counters *counters_at(struct fs_fabric *f, struct fs_counters **counters)
+{
+	if (*counters)
+		return *counters;
+	struct fs_counters *added = FS_NEW(&f->arena, struct fs_counters, 1);
+
+	if (!added || !fs_counters_reserve(&f->arena, added,
+					   f->newest_counters ? f->newest_counters->count : 0))
+		return NULL;
+	f->newest_counters = added;
+	*counters = added;
+	return added;
+}
+
 struct fs_counters *fs_port_counters(struct fs_fabric *f, struct fs_port *port)
 {
-	return ALLOCATE_ONCE(f, port->counters);
+	return counters_at(f, &port->counters);
 }
 
 struct fs_counters *fs_port_growth(struct fs_fabric *f, struct fs_port *port)
 {
-	return ALLOCATE_ONCE(f, port->growth);
+	return counters_at(f, &port->growth);
 }
 
 struct fs_cable *fs_port_cable(struct fs_fabric *f, struct fs_port *port)
@@ -225,9 +239,9 @@ fs_id fs_fabric_port_by_lid(const struct fs_fabric *f, uint32_t lid)
 
 bool fs_port_lid_valid(const struct fs_fabric *f, const struct fs_port *port)
 {
-	uint32_t most = f->technology == FS_OMNI_PATH ? FS_MAX_TABLE_LID : FS_MAX_UNICAST_LID;
+	uint64_t last = (uint64_t)port->lid + (1U << port->lmc) - 1;
 
-	return port->lid && port->lid <= most + 1 - (1U << port->lmc);
+	return port->lid && last <= fs_technology(f->technology)->max_unicast_lid;
 }
 
 bool fs_link_internal(const struct fs_fabric *f, const struct fs_port *port)

@@ -147,6 +147,7 @@ struct fs_fabric {
 	struct fs_map port_by_guid, port_by_lid; /* made by fs_fabric_finish() */
 	struct fs_table_set table_set;
 	uint32_t next_sequence;
+	const struct fs_counters *newest_counters; /* the next port probably has as many */
 };
 
 /*
@@ -167,7 +168,7 @@ struct fs_port *fs_fabric_add_port(struct fs_fabric *f, fs_id node, unsigned num
  */
 bool fs_fabric_connect(struct fs_fabric *f, fs_id from, fs_id to);
 
-/* These allocate the part, zeroed, on first use. */
+/* These allocate the part, zeroed, on first use. Counters grow in the fabric's arena. */
 struct fs_switch *fs_node_switch(struct fs_fabric *f, struct fs_node *node);
 struct fs_port_detail *fs_port_detail(struct fs_fabric *f, struct fs_port *port);
 struct fs_counters *fs_port_counters(struct fs_fabric *f, struct fs_port *port);

@@ -7,7 +7,6 @@
 #define STRING(member) FIELD(#member, member, FS_FIELD_STRING)
 #define TABLE(member) FIELD(#member, member, FS_FIELD_TABLE)
 #define PORT_TABLE(name, index) FIELD(name, tables[index], FS_FIELD_TABLE)
-#define COUNTER(name, index) FIELD(name, value[index], FS_FIELD_NUMBER)
 #define SCHEMA(name)                                                                        \
 	const struct fs_schema fs_##name##_schema = { #name, sizeof(RECORD), name##_fields, \
 						      FS_COUNT(name##_fields) }
@@ -137,63 +136,29 @@ static const struct fs_field port_fields[] = {
 SCHEMA(port);
 #undef RECORD
 
+/*
+ * The first release knows 48 counters, and takes any further bit of a mask for one of them. So a
+ * set is saved in two columns: a number for those 48, and bytes for the rest.
+ */
+enum { FIRST_SET_BYTES = 48 / 8 };
+
 #define RECORD struct fs_counters
+#define SET(member)                                                                     \
+	{ #member, offsetof(RECORD, member), FIRST_SET_BYTES, FS_FIELD_NUMBER },        \
+	{                                                                               \
+#member "_from_48", offsetof(RECORD, member) + FIRST_SET_BYTES,         \
+			sizeof(struct fs_counter_set) - FIRST_SET_BYTES, FS_FIELD_BYTES \
+	}
 static const struct fs_field counters_fields[] = {
-	{ NUMBER(known) },
-	{ NUMBER(saturated) },
-	{ COUNTER("xmit_data", FS_XMIT_DATA) },
-	{ COUNTER("rcv_data", FS_RCV_DATA) },
-	{ COUNTER("xmit_pkts", FS_XMIT_PKTS) },
-	{ COUNTER("rcv_pkts", FS_RCV_PKTS) },
-	{ COUNTER("unicast_xmit_pkts", FS_UNICAST_XMIT_PKTS) },
-	{ COUNTER("unicast_rcv_pkts", FS_UNICAST_RCV_PKTS) },
-	{ COUNTER("multicast_xmit_pkts", FS_MULTICAST_XMIT_PKTS) },
-	{ COUNTER("multicast_rcv_pkts", FS_MULTICAST_RCV_PKTS) },
-	{ COUNTER("xmit_wait", FS_XMIT_WAIT) },
-	{ COUNTER("symbol_errors", FS_SYMBOL_ERRORS) },
-	{ COUNTER("link_error_recovery", FS_LINK_ERROR_RECOVERY) },
-	{ COUNTER("link_downed", FS_LINK_DOWNED) },
-	{ COUNTER("rcv_errors", FS_RCV_ERRORS) },
-	{ COUNTER("rcv_remote_physical_errors", FS_RCV_REMOTE_PHYSICAL_ERRORS) },
-	{ COUNTER("rcv_switch_relay_errors", FS_RCV_SWITCH_RELAY_ERRORS) },
-	{ COUNTER("xmit_discards", FS_XMIT_DISCARDS) },
-	{ COUNTER("xmit_constraint_errors", FS_XMIT_CONSTRAINT_ERRORS) },
-	{ COUNTER("rcv_constraint_errors", FS_RCV_CONSTRAINT_ERRORS) },
-	{ COUNTER("local_link_integrity_errors", FS_LOCAL_LINK_INTEGRITY_ERRORS) },
-	{ COUNTER("excessive_buffer_overruns", FS_EXCESSIVE_BUFFER_OVERRUNS) },
-	{ COUNTER("vl15_dropped", FS_VL15_DROPPED) },
-	{ COUNTER("qp1_dropped", FS_QP1_DROPPED) },
-	{ COUNTER("local_physical_errors", FS_LOCAL_PHYSICAL_ERRORS) },
-	{ COUNTER("malformed_packet_errors", FS_MALFORMED_PACKET_ERRORS) },
-	{ COUNTER("buffer_overrun_errors", FS_BUFFER_OVERRUN_ERRORS) },
-	{ COUNTER("dlid_mapping_errors", FS_DLID_MAPPING_ERRORS) },
-	{ COUNTER("vl_mapping_errors", FS_VL_MAPPING_ERRORS) },
-	{ COUNTER("looping_errors", FS_LOOPING_ERRORS) },
-	{ COUNTER("inactive_discards", FS_INACTIVE_DISCARDS) },
-	{ COUNTER("neighbor_mtu_discards", FS_NEIGHBOR_MTU_DISCARDS) },
-	{ COUNTER("sw_lifetime_discards", FS_SW_LIFETIME_DISCARDS) },
-	{ COUNTER("sw_hoq_discards", FS_SW_HOQ_DISCARDS) },
-	{ COUNTER("sync_header_errors", FS_SYNC_HEADER_ERRORS) },
-	{ COUNTER("unknown_blocks", FS_UNKNOWN_BLOCKS) },
-	{ COUNTER("fec_corrected_blocks", FS_FEC_CORRECTED_BLOCKS) },
-	{ COUNTER("fec_uncorrectable_blocks", FS_FEC_UNCORRECTABLE_BLOCKS) },
-	{ COUNTER("fec_corrected_symbols", FS_FEC_CORRECTED_SYMBOLS) },
-	{ COUNTER("cong_discards", FS_CONG_DISCARDS) },
-	{ COUNTER("rcv_fecn", FS_RCV_FECN) },
-	{ COUNTER("rcv_becn", FS_RCV_BECN) },
-	{ COUNTER("xmit_time_cong", FS_XMIT_TIME_CONG) },
-	{ COUNTER("xmit_wasted_bw", FS_XMIT_WASTED_BW) },
-	{ COUNTER("xmit_wait_data", FS_XMIT_WAIT_DATA) },
-	{ COUNTER("rcv_bubble", FS_RCV_BUBBLE) },
-	{ COUNTER("mark_fecn", FS_MARK_FECN) },
-	{ COUNTER("fm_config_errors", FS_FM_CONFIG_ERRORS) },
-	{ COUNTER("uncorrectable_errors", FS_UNCORRECTABLE_ERRORS) },
-	{ COUNTER("link_quality", FS_LINK_QUALITY) },
+	SET(known),
+	SET(saturated),
+#define FS_COUNTER(number, id, key, ...) \
+	{ key, FS_##id, sizeof(uint64_t), FS_FIELD_NUMBER, .flags = FS_FIELD_COUNTER },
+#include "model/counter_rows.h"
+#undef FS_COUNTER
 };
 SCHEMA(counters);
 #undef RECORD
-
-_Static_assert(FS_COUNT(counters_fields) == FS_COUNTER_COUNT + 2, "a counter has no row");
 
 #define RECORD struct fs_port_detail
 static const struct fs_field detail_fields[] = {

@@ -14,10 +14,11 @@ enum fs_field_type {
 };
 
 enum fs_field_flag {
-	FS_FIELD_SECRET = 1, /* never saved */
-	FS_FIELD_AGREES = 2, /* two sources that both give it must agree */
-	FS_FIELD_OWN = 4,    /* merging has a rule of its own for it */
-	FS_FIELD_HEX = 8,    /* people know it in hexadecimal */
+	FS_FIELD_SECRET = 1,   /* never saved */
+	FS_FIELD_AGREES = 2,   /* two sources that both give it must agree */
+	FS_FIELD_OWN = 4,      /* merging has a rule of its own for it */
+	FS_FIELD_HEX = 8,      /* people know it in hexadecimal */
+	FS_FIELD_COUNTER = 16, /* of struct fs_counters; `offset` is its enum fs_counter */
 };
 
 struct fs_field {
@@ -95,8 +96,10 @@ static inline void fs_field_set_pointer(const struct fs_field *field, void *reco
 static inline uint64_t fs_field_get(const struct fs_field *field, const void *record)
 {
 	const void *at = fs_field_at(field, record);
-	uint64_t value;
+	uint64_t value = 0;
 
+	if (field->flags & FS_FIELD_COUNTER)
+		return fs_counter_raw(record, field->offset);
 	switch (field->size) {
 	case 1:
 		return *(const uint8_t *)at;
@@ -104,8 +107,11 @@ static inline uint64_t fs_field_get(const struct fs_field *field, const void *re
 		return *(const uint16_t *)at;
 	case 4:
 		return *(const uint32_t *)at;
-	default:
+	case 8:
 		memcpy(&value, at, sizeof(value));
+		return value;
+	default:
+		memcpy(&value, at, field->size);
 		return value;
 	}
 }
@@ -124,8 +130,11 @@ static inline void fs_field_set(const struct fs_field *field, void *record, uint
 	case 4:
 		*(uint32_t *)at = value;
 		break;
-	default:
+	case 8:
 		memcpy(at, &value, sizeof(value));
+		break;
+	default:
+		memcpy(at, &value, field->size);
 	}
 }
 

@@ -1,36 +1,39 @@
 #include "model/link_errors.h"
 
-/* JSON readers hold whole numbers exactly up to here, and the sum cannot overflow. */
+/* JSON readers hold whole numbers exactly up to here. */
 #define MAX_TERM FS_BIT(53)
+#define MAX_SUM FS_BIT(62)
 
-uint64_t fs_link_error_counters(uint64_t known)
+/* A counter that is part of another only stands in for it, if that other was not read. */
+static bool is_term(const struct fs_counters *counters, enum fs_counter id, unsigned technology)
 {
-	uint64_t physical = FS_BIT(FS_SYMBOL_ERRORS) | FS_BIT(FS_LINK_ERROR_RECOVERY) |
-			    FS_BIT(FS_RCV_ERRORS) | FS_BIT(FS_LOCAL_LINK_INTEGRITY_ERRORS) |
-			    FS_BIT(FS_EXCESSIVE_BUFFER_OVERRUNS) | FS_BIT(FS_SYNC_HEADER_ERRORS) |
-			    FS_BIT(FS_UNKNOWN_BLOCKS) | FS_BIT(FS_FEC_UNCORRECTABLE_BLOCKS) |
-			    FS_BIT(FS_FM_CONFIG_ERRORS) | FS_BIT(FS_UNCORRECTABLE_ERRORS);
+	enum fs_counter whole = fs_counter_whole(id);
 
-	/* PortRcvErrors includes these three, so they only stand in for it. */
-	if (!(known & FS_BIT(FS_RCV_ERRORS)))
-		physical |= FS_BIT(FS_LOCAL_PHYSICAL_ERRORS) | FS_BIT(FS_MALFORMED_PACKET_ERRORS) |
-			    FS_BIT(FS_BUFFER_OVERRUN_ERRORS);
-	return known & physical;
+	return fs_counter_kind(id, technology) == FS_LINK_ERROR &&
+	       (whole == FS_NO_COUNTER || !fs_counter_is_known(counters, whole));
 }
 
-int64_t fs_link_errors(const struct fs_counters *counters)
+int64_t fs_link_errors(const struct fs_counters *counters, unsigned technology)
 {
-	uint64_t terms = counters ? fs_link_error_counters(counters->known) : 0;
-	int64_t sum = 0;
+	uint64_t sum = 0;
+	bool any = false;
 
-	if (!terms)
-		return -1;
-	for (; terms; terms &= terms - 1)
-		sum += FS_MIN(fs_counter_value(counters, __builtin_ctzll(terms)), MAX_TERM);
-	return sum;
+	fs_for_each_count(count, counters) {
+		if (!is_term(counters, count.id, technology))
+			continue;
+		any = true;
+		if (count.value && fs_count_is_plausible(count.id, count.value))
+			sum = FS_MIN(sum + FS_MIN(count.value, MAX_TERM), MAX_SUM);
+	}
+	return any ? (int64_t)sum : -1;
 }
 
-bool fs_link_errors_stuck(const struct fs_counters *counters)
+bool fs_link_errors_stuck(const struct fs_counters *counters, unsigned technology)
 {
-	return counters && counters->saturated & fs_link_error_counters(counters->known);
+	if (!counters)
+		return false;
+	fs_for_each_counter(id, &counters->saturated)
+		if (is_term(counters, id, technology))
+			return true;
+	return false;
 }

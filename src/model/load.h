@@ -3,7 +3,7 @@
 
 #include "model/fabric.h"
 
-/* `id` is FS_XMIT_DATA or FS_RCV_DATA. */
+/* `id` is a counter of data, such as FS_XMIT_DATA. */
 double fs_bytes_per_second(unsigned technology, const struct fs_counters *growth,
 			   enum fs_counter id, uint64_t span_ms);
 

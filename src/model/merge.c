@@ -297,30 +297,6 @@ static void merge_switch(struct merge *m, fs_id id, const struct fs_switch *from
 	into->flags |= from->flags;
 }
 
-/* An implausible count is great, but must not hide errors that were truly counted. */
-static bool is_worse(const struct fs_counters *a, const struct fs_counters *b, enum fs_counter id)
-{
-	if (id == FS_LINK_QUALITY)
-		return a->value[id] < b->value[id];
-	if (fs_counter_value(a, id) != fs_counter_value(b, id))
-		return fs_counter_value(a, id) > fs_counter_value(b, id);
-	return a->value[id] > b->value[id];
-}
-
-/* Counters move, so two readings are no conflict. The greater is kept: it hides no error. */
-static void merge_counters(struct fs_counters *into, const struct fs_counters *from)
-{
-	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++) {
-		uint64_t bit = FS_BIT(id);
-
-		if (!(from->known & bit) || (into->known & bit && !is_worse(from, into, id)))
-			continue;
-		into->value[id] = from->value[id];
-		into->known |= bit;
-		into->saturated = (into->saturated & ~bit) | (from->saturated & bit);
-	}
-}
-
 static void merge_cable(struct merge *m, struct place at, struct fs_cable *into,
 			const struct fs_cable *from)
 {
@@ -344,7 +320,7 @@ static void merge_port(struct merge *m, fs_id id, const struct fs_port *from)
 		if (!*kept)
 			*kept = other;
 		else if (other && part->schema == &fs_counters_schema)
-			merge_counters(*kept, other);
+			fs_counters_merge(&m->f->arena, *kept, other);
 		else if (other && part->schema == &fs_bit_errors_schema)
 			fs_bit_errors_merge(*kept, other);
 		else if (other && part->schema == &fs_cable_schema)
@@ -605,8 +581,10 @@ static int merge_part(struct merge *m, size_t index, struct fs_error *err)
 	m->current = index;
 	m->parts[index].merged = true;
 	if (part->technology != f->technology)
-		return fs_fail(err, -EINVAL, "%s and %s are different fabrics: one is Omni-Path",
-			       m->parts[0].source, m->parts[m->current].source);
+		return fs_fail(
+			err, -EINVAL, "%s and %s are different fabrics: one is %s, the other %s",
+			m->parts[0].source, m->parts[m->current].source,
+			fs_technology(f->technology)->name, fs_technology(part->technology)->name);
 	m->targets = FS_NEW(&part->arena, fs_id, part->node_count);
 	if (!m->targets)
 		return fs_fail_memory(err);

@@ -3,14 +3,6 @@
 
 #include "model/fabric.h"
 
-enum { FS_TRANSPORT_COUNTERS = 16 };
-
-struct fs_transport_counter {
-	const char *file, *words;
-	bool is_fault; /* else killed or congested jobs move it on a sound fabric too */
-};
-extern const struct fs_transport_counter fs_transport_counters[FS_TRANSPORT_COUNTERS];
-
 struct fs_pcie_link {
 	double speed; /* GT/s; 0 if unknown */
 	unsigned width;
@@ -26,8 +18,6 @@ struct fs_host_port {
 	double gbps;
 	unsigned lanes;
 	struct fs_pcie_link pcie, pcie_max;
-	uint32_t transport_known;
-	uint64_t transport[FS_TRANSPORT_COUNTERS]; /* during the interval, if there was one */
 };
 
 struct fs_site_host {

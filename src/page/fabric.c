@@ -23,12 +23,12 @@ static int64_t index_or_none(fs_id id)
 	return id == FS_NONE ? UNKNOWN : (int64_t)id;
 }
 
-int64_t fs_page_errors(const struct fs_counters *counters)
+int64_t fs_page_errors(const struct fs_fabric *f, const struct fs_counters *counters)
 {
-	int64_t sum = fs_link_errors(counters);
+	int64_t sum = fs_link_errors(counters, f->technology);
 
 	/* A counter that is stuck at its maximum does not grow, but is not quiet. */
-	return !sum && fs_link_errors_stuck(counters) ? UNKNOWN : sum;
+	return !sum && fs_link_errors_stuck(counters, f->technology) ? UNKNOWN : sum;
 }
 
 /* What the map is coloured by: the growth where a period was measured, else the totals. */
@@ -44,8 +44,8 @@ static int64_t bytes_sent(const struct fs_fabric *f, fs_id port)
 
 	if (fs_counter_reading(counters, FS_XMIT_DATA) != FS_EXACT)
 		return UNKNOWN;
-	int64_t bytes = FS_MIN(counters->value[FS_XMIT_DATA], FS_BIT(59)) *
-			fs_data_unit_bytes(f->technology);
+	int64_t bytes = FS_MIN(fs_counter_raw(counters, FS_XMIT_DATA), FS_BIT(59)) *
+			fs_counter_unit_bytes(FS_XMIT_DATA, f->technology);
 	int64_t unit = 1;
 
 	while (bytes / unit >= 1000)
@@ -147,7 +147,7 @@ static void ports_json(struct fs_json *json, const struct sheet *s)
 	COLUMN(json, "guid", count, put_port_guid, own_guid(f, &ports[id]));
 	COLUMN(json, "label", count, fs_json_string, ports[id].label ?: "");
 	COLUMN(json, "serial", count, fs_json_string, serial(&ports[id]));
-	COLUMN(json, "errors", count, fs_json_int, fs_page_errors(shown_counters(s->f, id)));
+	COLUMN(json, "errors", count, fs_json_int, fs_page_errors(f, shown_counters(s->f, id)));
 	COLUMN(json, "sent", count, fs_json_int, bytes_sent(f, id));
 	COLUMN(json, "paths", routed, fs_json_uint, s->facts->routes.paths[id]);
 	COLUMN(json, "crossing", routed, fs_json_uint, crossing(s, id));
@@ -188,7 +188,7 @@ static void stuck_json(struct fs_json *json, const struct fs_fabric *f)
 {
 	fs_json_array(json, "errors_at_least");
 	for (fs_id port = 0; port < f->port_count; port++)
-		if (fs_link_errors_stuck(shown_counters(f, port)))
+		if (fs_link_errors_stuck(shown_counters(f, port), f->technology))
 			fs_json_uint(json, NULL, port);
 	fs_json_end(json);
 }
@@ -202,15 +202,14 @@ static void readings_json(struct fs_json *json, const char *key, const struct fs
 		const struct fs_counters *c =
 			growth ? f->ports[port].growth : f->ports[port].counters;
 
-		for (enum fs_counter id = 0; c && id < FS_COUNTER_COUNT; id++) {
-			if (!fs_counter_info[id].is_error || !(c->known & FS_BIT(id)) ||
-			    !(c->value[id] || c->saturated & FS_BIT(id)))
+		fs_for_each_count(count, c) {
+			if (!(count.value || count.saturated) || !fs_counter_is_error(count.id))
 				continue;
 			fs_json_array(json, NULL);
 			fs_json_uint(json, NULL, port);
-			fs_json_uint(json, NULL, id);
-			fs_json_uint(json, NULL, c->value[id]);
-			fs_json_uint(json, NULL, fs_counter_reading(c, id));
+			fs_json_uint(json, NULL, count.id);
+			fs_json_uint(json, NULL, count.value);
+			fs_json_uint(json, NULL, fs_counter_reading(c, count.id));
 			fs_json_end(json);
 		}
 	}
@@ -225,7 +224,8 @@ int fs_page_fabric(struct fs_json *json, const struct fs_page *page)
 	nodes_json(json, &fs_page_facts(page)->shape);
 	ports_json(json, &(struct sheet){ fs_page_facts(page), f });
 	cables_json(json, f);
-	COLUMN(json, "counter_names", FS_COUNTER_COUNT, fs_json_string, fs_counter_info[id].words);
+	COLUMN(json, "counter_names", FS_COUNTER_COUNT, fs_json_string,
+	       fs_counter_words(id, 0).text);
 	stuck_json(json, f);
 	readings_json(json, "totals", f, false);
 	readings_json(json, "growth", f, true);

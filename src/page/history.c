@@ -21,8 +21,8 @@ static uint8_t traffic_code(const struct fs_fabric *f, const struct fs_sample *s
 {
 	if (!sample->span_ms || fs_counter_reading(&sample->growth, FS_XMIT_DATA) != FS_EXACT)
 		return 0;
-	double kbps = 8.0 * sample->growth.value[FS_XMIT_DATA] * fs_data_unit_bytes(f->technology) /
-		      sample->span_ms;
+	double kbps = 8.0 * fs_counter_raw(&sample->growth, FS_XMIT_DATA) *
+		      fs_counter_unit_bytes(FS_XMIT_DATA, f->technology) / sample->span_ms;
 
 	return FS_MIN(1 + lround(CODES_PER_OCTAVE * log2(1 + kbps)), UINT8_MAX);
 }
@@ -30,7 +30,7 @@ static uint8_t traffic_code(const struct fs_fabric *f, const struct fs_sample *s
 static int record(void *context, const struct fs_sample *sample)
 {
 	struct recording *r = context;
-	int64_t errors = fs_page_errors(&sample->growth);
+	int64_t errors = fs_page_errors(r->f, &sample->growth);
 	uint64_t downs = fs_counter_value(&sample->growth, FS_LINK_DOWNED);
 
 	if (!sample->index) {

@@ -32,4 +32,4 @@ int fs_page_fabric(struct fs_json *json, const struct fs_page *page);
 int fs_page_history(struct fs_json *json, struct fs_out *traffic, const struct fs_page *page,
 		    struct fs_error *err);
 /* A port's link errors, or -1 if they are unknown. `counters` may be NULL. */
-int64_t fs_page_errors(const struct fs_counters *counters);
+int64_t fs_page_errors(const struct fs_fabric *f, const struct fs_counters *counters);

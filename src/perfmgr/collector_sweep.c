@@ -223,7 +223,7 @@ static void tick(struct fs_collector *c)
 static void clear_console(struct fs_collector *c)
 {
 	for (fs_id slot = 0; slot < c->port_list.count; slot++)
-		if (fs_totals_get(&c->totals, FS_COLUMN_KNOWN, slot))
+		if (fs_totals_known(&c->totals, slot))
 			fs_totals_clear(&c->totals, slot, fs_wall_ms() / 1000);
 }
 

@@ -10,6 +10,7 @@
 
 enum { ALL_PORTS = -1, FIRST_DATA_ROW = 13 };
 
+/* OpenSM's rows, in its order and spelling. */
 static const struct row {
 	const char *name;
 	enum fs_counter id;
@@ -41,10 +42,10 @@ static const struct row {
 /* One port, as it is printed. */
 struct shown {
 	const struct fs_node *node;
-	unsigned num, data_unit;
+	unsigned num, technology;
 	const char *active;
 	char reset[32], updated[32];
-	struct fs_counters counters; /* since the console last cleared them */
+	const struct fs_counters *counters; /* since the console last cleared them */
 };
 
 static void format_time(char text[32], time_t seconds)
@@ -55,7 +56,8 @@ static void format_time(char text[32], time_t seconds)
 		*text = '\0';
 }
 
-static void read_port(struct shown *p, const struct fs_sweep_view *view, fs_id slot)
+static void read_port(struct shown *p, const struct fs_sweep_view *view, fs_id slot,
+		      struct fs_counter_buffer *buffer)
 {
 	const struct fs_totals *t = &view->totals;
 	int64_t reset = fs_totals_get(t, FS_COLUMN_CLEARED_AT, slot);
@@ -64,10 +66,7 @@ static void read_port(struct shown *p, const struct fs_sweep_view *view, fs_id s
 
 	format_time(p->reset, reset);
 	format_time(p->updated, FS_MAX(read, reset));
-	fs_totals_counters(t, slot, &p->counters);
-	p->counters.saturated = fs_totals_get(t, FS_COLUMN_INEXACT_SINCE_CLEARED, slot);
-	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++)
-		p->counters.value[id] -= fs_totals_get(t, FS_COLUMN_CLEARED + id, slot);
+	p->counters = fs_totals_since_cleared(t, slot, buffer);
 }
 
 /* OpenSM works in floats, and scales the words before it turns them into bytes. */
@@ -91,14 +90,15 @@ static void print_row(struct fs_out *out, const struct shown *p, const char *nam
 		      enum fs_counter id)
 {
 	fs_out_printf(out, "     %-20s : ", name);
-	if (!(p->counters.known & FS_BIT(id))) {
+	if (!fs_counter_is_known(p->counters, id)) {
 		fs_out_str(out, "n/a\n");
 		return;
 	}
-	fs_out_decimal(out, p->counters.value[id], 0);
-	if (id <= FS_MULTICAST_RCV_PKTS)
-		print_scaled(out, p->counters.value[id], id <= FS_RCV_DATA ? p->data_unit : 0);
-	fs_out_str(out, p->counters.saturated & FS_BIT(id) ? " (at least)\n" : "\n");
+	fs_out_decimal(out, fs_counter_raw(p->counters, id), 0);
+	if (fs_counter_kind(id, p->technology) == FS_TRAFFIC)
+		print_scaled(out, fs_counter_raw(p->counters, id),
+			     fs_counter_unit_bytes(id, p->technology));
+	fs_out_str(out, fs_counter_is_saturated(p->counters, id) ? " (at least)\n" : "\n");
 }
 
 static void print_head(struct fs_out *out, const struct shown *p)
@@ -124,24 +124,21 @@ static void print_full(struct fs_out *out, const struct shown *p)
 /* After OpenSM's rows come the error counters that it does not know. */
 static void print_errors(struct fs_out *out, const struct shown *p)
 {
-	uint64_t errors = 0;
+	struct fs_counter_set errors = { 0 };
 
-	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++)
-		if ((fs_counter_info[id].is_error || id == FS_XMIT_WAIT) &&
-		    (p->counters.value[id] || p->counters.saturated & FS_BIT(id)))
-			errors |= FS_BIT(id);
-	if (errors)
+	fs_for_each_count(count, p->counters)
+		if ((fs_counter_is_error(count.id) || count.id == FS_XMIT_WAIT) &&
+		    (count.value || count.saturated))
+			fs_counter_set_put(&errors, count.id, true);
+	if (!fs_counter_set_is_empty(&errors))
 		print_head(out, p);
 	for (size_t i = 0; i < FIRST_DATA_ROW; i++) {
-		if (errors & FS_BIT(rows[i].id))
+		if (fs_counter_set_has(&errors, rows[i].id))
 			print_row(out, p, rows[i].name, rows[i].id);
-		errors &= ~FS_BIT(rows[i].id);
+		fs_counter_set_put(&errors, rows[i].id, false);
 	}
-	while (errors) {
-		enum fs_counter id = fs_next_counter(&errors);
-
+	fs_for_each_counter(id, &errors)
 		print_row(out, p, fs_counter_info[id].key, id);
-	}
 }
 
 static void print_heading(struct fs_out *out)
@@ -160,11 +157,11 @@ static void print_tabs(struct fs_out *out, const struct shown *p)
 		      p->reset, p->updated, p->updated);
 	for (size_t i = 0; i < FS_COUNT(rows); i++) {
 		fs_out_char(out, '\t');
-		if (p->counters.known & FS_BIT(rows[i].id))
-			fs_out_decimal(out, p->counters.value[rows[i].id], 0);
+		if (fs_counter_is_known(p->counters, rows[i].id))
+			fs_out_decimal(out, fs_counter_raw(p->counters, rows[i].id), 0);
 		else
 			fs_out_str(out, "n/a");
-		if (p->counters.saturated & FS_BIT(rows[i].id))
+		if (fs_counter_is_saturated(p->counters, rows[i].id))
 			fs_out_char(out, '+');
 	}
 	fs_out_char(out, '\n');
@@ -179,7 +176,8 @@ static unsigned print_node(struct fs_console *c, fs_id id, int only, enum fs_cou
 		[FS_LAYOUT_TABS] = print_tabs,
 	};
 	const struct fs_watched *w = c->view->watched;
-	struct shown shown = { &w->remembered.nodes[id], 0, fs_data_unit_bytes(w->f.technology) };
+	struct shown shown = { .node = &w->remembered.nodes[id], .technology = w->f.technology };
+	struct fs_counter_buffer buffer;
 	unsigned count = 0;
 
 	if (fs_node_is_forgotten(w, shown.node))
@@ -193,12 +191,12 @@ static unsigned print_node(struct fs_console *c, fs_id id, int only, enum fs_cou
 		fs_id slot = w->remembered_slots[fs_port_id(&w->remembered, port)];
 
 		if ((only != ALL_PORTS && port->num != only) ||
-		    !fs_totals_get(&c->view->totals, FS_COLUMN_KNOWN, slot))
+		    !fs_totals_known(&c->view->totals, slot))
 			continue;
 		if (!count++ && layout == FS_LAYOUT_TABS)
 			print_heading(c->out);
 		shown.num = port->num;
-		read_port(&shown, c->view, slot);
+		read_port(&shown, c->view, slot, &buffer);
 		printers[layout](c->out, &shown);
 	}
 	return count;

@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "emit/escape.h"
-#include "history/totals.h"
 
 struct fs_figure fs_figure_rate(double bytes_per_second)
 {
@@ -42,29 +41,31 @@ struct fs_figure fs_figure_span(uint64_t ms)
 	return figure;
 }
 
-uint64_t fs_troubled_counters(const struct fs_counters *growth)
+static bool is_trouble(const struct fs_count *count)
 {
-	uint64_t troubled = 0;
+	return (count->value || count->saturated) && fs_counter_is_error(count->id);
+}
 
-	for (uint64_t left = growth->known; left;) {
-		enum fs_counter id = fs_next_counter(&left);
-
-		if (fs_counter_info[id].is_error &&
-		    (growth->value[id] || growth->saturated & FS_BIT(id)))
-			troubled |= FS_BIT(id);
-	}
-	return troubled;
+bool fs_is_troubled(const struct fs_counters *growth)
+{
+	fs_for_each_count(count, growth)
+		if (is_trouble(&count))
+			return true;
+	return false;
 }
 
 void fs_out_errors(struct fs_out *out, const struct fs_counters *growth)
 {
-	for (uint64_t left = fs_troubled_counters(growth); left;) {
-		enum fs_counter id = fs_next_counter(&left);
+	const char *separator = "";
 
-		fs_out_str(out, fs_counter_info[id].key);
-		fs_out_str(out, growth->saturated & FS_BIT(id) ? ">=" : "=");
-		fs_out_decimal(out, growth->value[id], 0);
-		fs_out_repeat(out, ' ', left != 0);
+	fs_for_each_count(count, growth) {
+		if (!is_trouble(&count))
+			continue;
+		fs_out_str(out, separator);
+		fs_out_str(out, fs_counter_info[count.id].key);
+		fs_out_str(out, count.saturated ? ">=" : "=");
+		fs_out_decimal(out, count.value, 0);
+		separator = " ";
 	}
 }
 

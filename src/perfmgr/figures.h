@@ -13,8 +13,8 @@ struct fs_figure fs_figure_rate(double bytes_per_second); /* "12.5 GB/s" */
 struct fs_figure fs_figure_share(double share);		  /* "37%" */
 struct fs_figure fs_figure_span(uint64_t ms);		  /* "1.0 s", "30 min" */
 
-/* The error counters that grew, or whose growth is unknown because they are stuck. */
-uint64_t fs_troubled_counters(const struct fs_counters *growth);
+/* Whether an error counter grew, or its growth is unknown because it is stuck. */
+bool fs_is_troubled(const struct fs_counters *growth);
 
 /* "symbol_errors=12 link_downed>=3", or nothing. */
 void fs_out_errors(struct fs_out *out, const struct fs_counters *growth);

@@ -7,34 +7,12 @@
 #include "config.h"
 #include "emit/escape.h"
 
-/* The names of treydock/infiniband_exporter. Other counters go by their own key. */
-static const char *const exporter_names[FS_COUNTER_COUNT] = {
-	[FS_XMIT_DATA] = "transmit_data_bytes",
-	[FS_RCV_DATA] = "receive_data_bytes",
-	[FS_XMIT_PKTS] = "transmit_packets",
-	[FS_RCV_PKTS] = "receive_packets",
-	[FS_UNICAST_XMIT_PKTS] = "unicast_transmit_packets",
-	[FS_UNICAST_RCV_PKTS] = "unicast_receive_packets",
-	[FS_MULTICAST_XMIT_PKTS] = "multicast_transmit_packets",
-	[FS_MULTICAST_RCV_PKTS] = "multicast_receive_packets",
-	[FS_XMIT_WAIT] = "transmit_wait",
-	[FS_SYMBOL_ERRORS] = "symbol_error",
-	[FS_RCV_ERRORS] = "receive_errors",
-	[FS_RCV_REMOTE_PHYSICAL_ERRORS] = "receive_remote_physical_errors",
-	[FS_RCV_SWITCH_RELAY_ERRORS] = "receive_switch_relay_errors",
-	[FS_XMIT_DISCARDS] = "transmit_discards",
-	[FS_XMIT_CONSTRAINT_ERRORS] = "transmit_constraint_errors",
-	[FS_RCV_CONSTRAINT_ERRORS] = "receive_constraint_errors",
-	[FS_EXCESSIVE_BUFFER_OVERRUNS] = "excessive_buffer_overrun_errors",
-	[FS_DLID_MAPPING_ERRORS] = "dli_mapping_errors",
-};
-
 /* A port that is exported, with its labels written once for all its series. */
 struct exported {
 	const struct fs_fabric *f; /* the present one; for a missing port, the remembered */
 	const struct fs_port *port;
 	fs_id slot;
-	uint64_t known; /* 0 if it did not answer: an old total would pass for a quiet port */
+	bool answered; /* else it has no series: an old total would pass for a quiet port */
 	uint8_t length;
 	char labels[39]; /* {guid="0x...",port="254" */
 };
@@ -50,7 +28,7 @@ struct side {
 	bool is_switch;
 	struct exported *ports;
 	uint32_t count;
-	uint64_t known;
+	struct fs_counter_set known; /* at any port that answered */
 };
 
 static void family(struct fs_out *out, const char *name, const char *type, const char *help)
@@ -59,7 +37,7 @@ static void family(struct fs_out *out, const char *name, const char *type, const
 }
 
 struct name {
-	char text[96];
+	char text[128];
 	size_t length;
 };
 
@@ -149,11 +127,14 @@ static void add_port(struct side *s, const struct fs_fabric *f, fs_id id, fs_id 
 	struct exported *e = &s->ports[s->count++];
 
 	*e = (struct exported){ f, port, slot };
-	if (fs_totals_fresh(&s->view->totals, slot))
-		e->known = fs_totals_mask(&s->view->totals, FS_COLUMN_KNOWN, slot);
+	e->answered = fs_totals_fresh(&s->view->totals, slot);
 	e->length = snprintf(e->labels, sizeof(e->labels), "{guid=\"0x%016" PRIx64 "\",port=\"%u\"",
 			     guid_of(f, port), port->num);
-	s->known |= e->known;
+	if (!e->answered)
+		return;
+	struct fs_counter_set known = fs_totals_mask(&s->view->totals, FS_COLUMN_KNOWN, slot);
+
+	fs_counter_set_unite(&s->known, &known);
 }
 
 static void gather(struct side *s)
@@ -174,28 +155,54 @@ static void gather(struct side *s)
 	}
 }
 
-static void write_counter(const struct side *s, enum fs_counter id)
+/* The elements of a vector are one family, with a label for the lane, priority or bin. */
+static struct name counter_family(const struct side *s, enum fs_counter id)
 {
 	const struct fs_counter_info *info = &fs_counter_info[id];
-	bool is_level = id == FS_LINK_QUALITY;
-	unsigned unit =
-		id == FS_XMIT_DATA || id == FS_RCV_DATA ? fs_data_unit_bytes(s->f->technology) : 1;
-	char suffix[64];
+	bool is_gauge = fs_counter_is_gauge(id);
+	char suffix[96];
 
-	snprintf(suffix, sizeof(suffix), "port_%s%s", exporter_names[id] ?: info->key,
-		 is_level ? "" : "_total");
-	struct name name = side_family(s, suffix, is_level ? "gauge" : "counter", info->words);
+	snprintf(suffix, sizeof(suffix), "port_%s%s", info->metric ?: info->vector ?: info->key,
+		 is_gauge ? "" : "_total");
+	return side_family(s, suffix, is_gauge ? "gauge" : "counter", info->many);
+}
 
+static void write_counter(const struct side *s, const struct name *name, enum fs_counter id)
+{
+	const struct fs_counter_info *info = &fs_counter_info[id];
+	unsigned unit = fs_counter_unit_bytes(id, s->f->technology) ?: 1;
+	uint64_t most = UINT64_MAX / unit;
+	char label[32] = "";
+
+	if (info->vector)
+		snprintf(label, sizeof(label), ",%s=\"%u\"", info->axis, info->index);
 	for (const struct exported *e = s->ports; e < s->ports + s->count; e++) {
+		if (!e->answered || !fs_totals_has(&s->view->totals, e->slot, id))
+			continue;
 		uint64_t total = fs_total(&s->view->totals, e->slot, id);
 
-		if (!(e->known & FS_BIT(id)))
-			continue;
-		start_port(s, &name, e);
-		if (total > UINT64_MAX / 8)
+		start_port(s, name, e);
+		if (info->vector)
+			fs_out_str(s->out, label);
+		if (total > most)
 			fs_out_printf(s->out, "} %.17g\n", (double)total * unit);
 		else
 			finish(s->out, total * unit);
+	}
+}
+
+static void write_counters(const struct side *s)
+{
+	enum fs_counter family_first = FS_NO_COUNTER;
+	struct name name;
+
+	fs_for_each_counter(id, &s->known) {
+		enum fs_counter first = id - fs_counter_info[id].index;
+
+		if (first != family_first)
+			name = counter_family(s, id);
+		family_first = first;
+		write_counter(s, &name, id);
 	}
 }
 
@@ -258,7 +265,7 @@ static uint32_t write_collection(const struct side *s, const char *suffix, const
 
 		start_device(s, &name, e);
 		for (end = device_end(s, e); e < end; e++)
-			whole = whole && e->known;
+			whole = whole && e->answered;
 		failures += !whole;
 		text_label(s->out, "collector", s->name);
 		fs_out_str(s->out, "} ");
@@ -273,8 +280,7 @@ static uint32_t write_side(struct side *s)
 	char seconds[32];
 
 	gather(s);
-	for (uint64_t left = s->known; left;)
-		write_counter(s, fs_next_counter(&left));
+	write_counters(s);
 	write_info(s);
 	write_rate(s, "port_rate_bytes_per_second", "the data rate of a link", fs_lane_data_gbps);
 	write_rate(s, "port_raw_rate_bytes_per_second", "the signalling rate of a link",
@@ -303,15 +309,17 @@ static void write_stuck(struct fs_out *out, const struct fs_sweep_view *view)
 
 	family(out, "fabscope_port_saturated", "gauge",
 	       "1 while a counter is stuck at its maximum, so that its total is a lower bound");
-	for (fs_id id = 0; id < f->port_count; id++)
-		for (uint64_t left = fs_totals_mask(&view->totals, FS_COLUMN_STUCK,
-						    view->watched->slots[id]);
-		     left;)
+	for (fs_id id = 0; id < f->port_count; id++) {
+		struct fs_counter_set stuck =
+			fs_totals_mask(&view->totals, FS_COLUMN_STUCK, view->watched->slots[id]);
+
+		fs_for_each_counter(counter, &stuck)
 			fs_out_printf(out,
 				      "fabscope_port_saturated{guid=\"0x%016" PRIx64
 				      "\",port=\"%u\",counter=\"%s\"} 1\n",
 				      guid_of(f, &f->ports[id]), f->ports[id].num,
-				      fs_counter_info[fs_next_counter(&left)].key);
+				      fs_counter_info[counter].key);
+	}
 }
 
 static void write_alarms(struct fs_out *out, const struct fs_sweep_view *view)

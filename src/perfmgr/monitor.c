@@ -33,14 +33,12 @@ int fs_monitor_start(struct fs_monitor *monitor, const struct fs_replay *saved)
 
 static void forgive(struct fs_totals *baseline, const struct fs_totals *totals, fs_id slot)
 {
-	uint64_t known = fs_totals_mask(totals, FS_COLUMN_KNOWN, slot);
+	struct fs_counter_set known = fs_totals_mask(totals, FS_COLUMN_KNOWN, slot);
 
-	fs_totals_set(baseline, FS_COLUMN_KNOWN, slot, known);
-	for (uint64_t left = known; left;) {
-		unsigned column = FS_COLUMN_COUNTED + fs_next_counter(&left);
-
-		fs_totals_set(baseline, column, slot, fs_totals_get(totals, column, slot));
-	}
+	fs_totals_set_mask(baseline, FS_COLUMN_KNOWN, slot, &known);
+	fs_for_each_counter(id, &known)
+		fs_totals_set(baseline, fs_column_of(FS_COLUMN_COUNTED, id), slot,
+			      fs_totals_counted(totals, slot, id));
 }
 
 /*
@@ -76,37 +74,48 @@ static void excuse_lost_switches(struct fs_monitor *monitor, const struct fs_mon
 	}
 }
 
-static void fill_growth(const struct fs_monitored_sweep *c, const struct fs_baseline *since,
-			uint64_t hidden)
+static int fill_growth(const struct fs_monitored_sweep *c, const struct fs_baseline *since,
+		       bool with_waiting, struct fs_error *err)
 {
 	struct fs_fabric *f = &c->watched->f;
+	struct fs_counter_set waiting = { 0 };
+	struct fs_counter_buffer buffer;
 
+	fs_counter_set_put(&waiting, FS_XMIT_WAIT, true);
 	f->growth_ms = c->sweep.clock_ms - since->clock_ms;
 	for (fs_id id = 0; id < f->port_count; id++) {
 		fs_id slot = c->watched->slots[id];
+		struct fs_counters *growth = f->ports[id].growth;
 
 		if (slot == FS_NONE)
 			continue;
-		fs_totals_growth(c->totals, &since->totals, slot, f->ports[id].growth);
-		f->ports[id].growth->known &= ~hidden;
+		if (!fs_counters_copy(&f->arena, growth,
+				      fs_totals_growth(c->totals, &since->totals, slot, &buffer)))
+			return fs_fail_memory(err);
+		if (!with_waiting)
+			fs_counters_forget(growth, &waiting);
 	}
+	return 0;
 }
 
-/* The counters whose growth is news for a finding of this kind. */
-static uint64_t telling_counters(const struct fs_monitored_sweep *c, enum fs_kind kind)
+/* Whether the counter's growth is news for a finding of this kind. */
+static bool is_telling(const struct fs_monitored_sweep *c, enum fs_kind kind, enum fs_counter id)
 {
 	unsigned technology = c->watched->f.technology;
-	uint64_t mask = 0;
 
 	if (kind == FS_KIND_LINK_FLAPPING)
-		return FS_BIT(FS_LINK_DOWNED);
-	if (kind != FS_KIND_LINK_ERRORS)
-		return 0;
+		return id == FS_LINK_DOWNED;
+	return kind == FS_KIND_LINK_ERRORS && fs_settings_limit(c->settings, technology, id) >= 0 &&
+	       fs_counter_kind(id, technology) & FS_LINK_FAULT_KINDS;
+}
+
+static struct fs_counter_set telling_counters(const struct fs_monitored_sweep *c, enum fs_kind kind)
+{
+	struct fs_counter_set telling = { 0 };
+
 	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++)
-		if (fs_settings_limit(c->settings, technology, id) >= 0 &&
-		    !fs_counter_is_side_effect(technology, id))
-			mask |= FS_BIT(id);
-	return mask;
+		fs_counter_set_put(&telling, id, is_telling(c, kind, id));
+	return telling;
 }
 
 static fs_id slot_at(const struct fs_watched *w, uint64_t guid, unsigned num)
@@ -116,34 +125,42 @@ static fs_id slot_at(const struct fs_watched *w, uint64_t guid, unsigned num)
 	return port == FS_NONE ? FS_NONE : w->slots[port];
 }
 
-static bool grew(const struct fs_counters *growth, uint64_t counters)
+static bool grew(const struct fs_counters *growth, const struct fs_counter_set *counters)
 {
-	for (uint64_t left = counters & growth->known; left;)
-		if (growth->value[fs_next_counter(&left)])
+	fs_for_each_count(count, growth)
+		if (count.value && fs_counter_set_has(counters, count.id))
 			return true;
 	return false;
+}
+
+static bool is_stuck(const struct fs_totals *totals, fs_id slot,
+		     const struct fs_counter_set *counters)
+{
+	return fs_counter_sets_overlap(fs_totals_mask(totals, FS_COLUMN_STUCK, slot), counters);
 }
 
 static enum fs_evidence weigh(void *context, const struct fs_finding *finding)
 {
 	const struct trial *t = context;
 	const struct fs_totals *totals = t->c->totals;
-	uint64_t counters = telling_counters(t->c, finding->kind);
+	struct fs_counter_set counters = telling_counters(t->c, finding->kind);
 	bool stuck = false, earlier = false;
 
 	if (finding->severity == FS_INFO)
 		return finding->kind == FS_KIND_LINK_MISSING ? FS_EVIDENCE_NEW : FS_EVIDENCE_OLD;
-	for (uint32_t i = 0; counters && i < finding->place_count; i++) {
+	for (uint32_t i = 0; !fs_counter_set_is_empty(&counters) && i < finding->place_count; i++) {
 		fs_id slot =
 			slot_at(t->c->watched, finding->places[i].guid, finding->places[i].port);
-		struct fs_counters growth;
+		struct fs_counter_buffer buffer;
 
-		fs_totals_growth(totals, &t->monitor->judged, slot, &growth);
-		if (grew(&growth, counters))
+		if (grew(fs_totals_growth(totals, &t->monitor->judged, slot, &buffer), &counters))
 			return FS_EVIDENCE_NEW;
-		fs_totals_growth(totals, &t->monitor->older.totals, slot, &growth);
-		earlier |= grew(&growth, counters) || growth.saturated & counters;
-		stuck |= (fs_totals_get(totals, FS_COLUMN_STUCK, slot) & counters) != 0;
+		const struct fs_counters *growth =
+			fs_totals_growth(totals, &t->monitor->older.totals, slot, &buffer);
+
+		earlier |= grew(growth, &counters) ||
+			   fs_counter_sets_overlap(growth->saturated, &counters);
+		stuck |= is_stuck(totals, slot, &counters);
 	}
 	return earlier && !stuck ? FS_EVIDENCE_OLD : FS_EVIDENCE_STATE;
 }
@@ -151,16 +168,16 @@ static enum fs_evidence weigh(void *context, const struct fs_finding *finding)
 static bool is_blind(void *context, const struct fs_alarm *alarm)
 {
 	const struct fs_monitored_sweep *c = ((const struct trial *)context)->c;
-	uint64_t counters = telling_counters(c, alarm->kind);
+	struct fs_counter_set counters = telling_counters(c, alarm->kind);
 
-	for (uint32_t i = 0; counters && i < alarm->port_count; i++) {
+	for (uint32_t i = 0; !fs_counter_set_is_empty(&counters) && i < alarm->port_count; i++) {
 		const struct fs_alarm_port *at = &alarm->ports[i];
 		fs_id slot = slot_at(c->watched, at->guid, at->port);
 		fs_id then = fs_port_at(&c->watched->remembered, at->guid, at->port);
 
 		if ((then != FS_NONE && c->watched->missing[then]) ||
 		    fs_totals_get(c->totals, FS_COLUMN_LAST_READ, slot) ||
-		    fs_totals_get(c->totals, FS_COLUMN_STUCK, slot) & counters)
+		    is_stuck(c->totals, slot, &counters))
 			return true;
 	}
 	return false;
@@ -216,16 +233,15 @@ static int find(struct fs_monitor *monitor, const struct fs_monitored_sweep *c,
 	struct fs_arena arena = { 0 };
 	struct fs_memory memory = recall(monitor, c, &arena);
 	int64_t load_ms = c->sweep.clock_ms - monitor->congestion.clock_ms;
+	int status =
+		arena.failed ? fs_fail_memory(err) : fill_growth(c, &monitor->older, false, err);
 
-	fill_growth(c, &monitor->older, FS_BIT(FS_XMIT_WAIT));
-	int status = arena.failed ? fs_fail_memory(err)
-				  : ask(c, FS_SCOPE_NEW_FAULTS, &memory, findings, err);
-
+	status = status ?: ask(c, FS_SCOPE_NEW_FAULTS, &memory, findings, err);
 	fs_arena_free(&arena);
 	/* Congestion comes and goes too fast for the window of the other rules. */
 	if (!status && load_ms >= (int64_t)c->options->congestion_window_ms) {
-		fill_growth(c, &monitor->congestion, 0);
-		status = ask(c, FS_SCOPE_LOAD, NULL, findings, err);
+		status = fill_growth(c, &monitor->congestion, true, err)
+				 ?: ask(c, FS_SCOPE_LOAD, NULL, findings, err);
 		if (!status && rebase(&monitor->congestion, c->totals, c->sweep.clock_ms))
 			status = fs_fail_memory(err);
 	}

@@ -29,7 +29,7 @@ struct answer {
 	bool *chosen; /* by port */
 	fs_id *ports;
 	uint32_t port_count;
-	uint64_t known; /* the counters that any of them has */
+	struct fs_counter_set known; /* the counters that any of them has */
 	int name_width;
 };
 
@@ -89,11 +89,12 @@ static int keep_known(struct answer *a, struct fs_error *err)
 	for (uint32_t i = 0; !status && i < a->port_count; i++) {
 		fs_id id = a->ports[i];
 		const char *name = fs_port_node(&a->f, &a->f.ports[id])->name;
-		uint64_t known = fs_totals_mask(&a->replay.totals, FS_COLUMN_KNOWN, slot_of(a, id));
+		struct fs_counter_set known =
+			fs_totals_mask(&a->replay.totals, FS_COLUMN_KNOWN, slot_of(a, id));
 
-		a->known |= known;
+		fs_counter_set_unite(&a->known, &known);
 		a->name_width = FS_MAX(a->name_width, (int)strnlen(name, MAX_NAME_WIDTH));
-		if (known)
+		if (!fs_counter_set_is_empty(&known))
 			a->ports[kept++] = id;
 	}
 	a->port_count = kept;
@@ -228,31 +229,31 @@ static void table_row(struct answer *a, const struct fs_port *port, const struct
 			.text,
 		fs_figure_share(fs_wait_share(technology, port, &s->growth, s->span_ms)).text);
 	fs_out_errors(a->out, &s->growth);
-	if (!fs_troubled_counters(&s->growth))
-		fs_out_str(a->out, s->growth.known ? "none" : "not read");
+	if (!fs_is_troubled(&s->growth))
+		fs_out_str(a->out, fs_counters_any(&s->growth) ? "none" : "not read");
 	fs_out_char(a->out, '\n');
 }
 
-/* Data is given in bytes, which mean the same on both fabrics. */
+/* Data is given in bytes, which mean the same on every technology. */
 static const char *column_name(enum fs_counter id)
 {
-	return id == FS_XMIT_DATA  ? "xmit_bytes"
-	       : id == FS_RCV_DATA ? "rcv_bytes"
-				   : fs_counter_info[id].key;
+	return fs_counter_info[id].key_in_bytes ?: fs_counter_info[id].key;
 }
 
-static uint64_t column_value(const struct answer *a, const struct fs_sample *s, enum fs_counter id)
+static uint64_t column_value(const struct answer *a, enum fs_counter id, uint64_t count)
 {
-	uint64_t unit = id <= FS_RCV_DATA ? fs_data_unit_bytes(a->f.technology) : 1;
+	if (fs_counter_info[id].unit == FS_EVENTS)
+		return count;
+	uint64_t unit = fs_counter_unit_bytes(id, a->f.technology) ?: 1;
 
-	return FS_MIN(s->growth.value[id], UINT64_MAX / unit) * unit;
+	return FS_MIN(count, UINT64_MAX / unit) * unit;
 }
 
 static void csv_head(struct answer *a)
 {
 	fs_out_str(a->out, "time,seconds,node,guid,port,peer,peer_guid,peer_port");
-	for (uint64_t left = a->known; left;)
-		fs_out_printf(a->out, ",%s", column_name(fs_next_counter(&left)));
+	fs_for_each_counter(id, &a->known)
+		fs_out_printf(a->out, ",%s", column_name(id));
 	fs_out_str(a->out, ",at_least\n");
 }
 
@@ -268,23 +269,25 @@ static void csv_end(struct answer *a, const struct fs_port *port)
 
 static void csv_row(struct answer *a, const struct fs_port *port, const struct fs_sample *s)
 {
+	const char *separator = "";
+
 	fs_out_printf(a->out, "%s,%.3f", fs_time_utc(s->time_ms).text, s->span_ms / 1e3);
 	csv_end(a, port);
 	if (port->peer == FS_NONE)
 		fs_out_str(a->out, ",,,");
 	else
 		csv_end(a, fs_port_peer(&a->f, port));
-	for (uint64_t left = a->known; left;) {
-		enum fs_counter id = fs_next_counter(&left);
-
+	fs_for_each_counter(id, &a->known) {
 		fs_out_char(a->out, ',');
-		if (s->growth.known & FS_BIT(id))
-			fs_out_decimal(a->out, column_value(a, s, id), 0);
+		if (fs_counter_is_known(&s->growth, id))
+			fs_out_decimal(a->out, column_value(a, id, fs_counter_raw(&s->growth, id)),
+				       0);
 	}
 	fs_out_char(a->out, ',');
-	for (uint64_t left = s->growth.saturated & s->growth.known; left;) {
-		fs_out_str(a->out, column_name(fs_next_counter(&left)));
-		fs_out_repeat(a->out, ' ', left != 0);
+	fs_for_each_counter(id, &s->growth.saturated) {
+		fs_out_str(a->out, separator);
+		fs_out_str(a->out, column_name(id));
+		separator = " ";
 	}
 	fs_out_char(a->out, '\n');
 }
@@ -320,20 +323,18 @@ static void json_row(struct answer *a, const struct fs_port *port, const struct 
 		json_end(a, fs_port_peer(&a->f, port));
 		fs_json_end(json);
 	}
-	if (s->growth.known) {
+	if (fs_counters_any(&s->growth)) {
 		fs_json_object(json, "counters");
-		for (uint64_t left = s->growth.known; left;) {
-			enum fs_counter id = fs_next_counter(&left);
-
-			fs_json_uint(json, column_name(id), column_value(a, s, id));
-		}
+		fs_for_each_count(count, &s->growth)
+			fs_json_uint(json, column_name(count.id),
+				     column_value(a, count.id, count.value));
 		fs_json_end(json);
 	} else {
 		fs_json_null(json, "counters");
 	}
 	fs_json_array(json, "at_least");
-	for (uint64_t left = s->growth.saturated & s->growth.known; left;)
-		fs_json_string(json, NULL, column_name(fs_next_counter(&left)));
+	fs_for_each_counter(id, &s->growth.saturated)
+		fs_json_string(json, NULL, column_name(id));
 	fs_json_end(json);
 	fs_json_end(json);
 }
@@ -351,8 +352,8 @@ static int visit(void *context, const struct fs_sample *sample)
 {
 	struct answer *a = context;
 
-	if (!a->query->only_errors || !sample->growth.known ||
-	    fs_troubled_counters(&sample->growth))
+	if (!a->query->only_errors || !fs_counters_any(&sample->growth) ||
+	    fs_is_troubled(&sample->growth))
 		formats[a->query->format].row(a, &a->f.ports[a->ports[sample->index]], sample);
 	return a->out->error != 0; /* the caller reports that */
 }

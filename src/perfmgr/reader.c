@@ -59,8 +59,20 @@ static uint64_t link_events(const struct fs_totals *totals, const struct fs_port
 {
 	bool uncabled = port->num && port->peer == FS_NONE;
 
-	return fs_totals_get(totals, FS_COLUMN_COUNTED + FS_LINK_DOWNED, slot) +
-	       (uncabled ? fs_totals_get(totals, FS_COLUMN_COUNTED + FS_RCV_PKTS, slot) : 0);
+	return fs_totals_counted(totals, slot, FS_LINK_DOWNED) +
+	       (uncabled ? fs_totals_counted(totals, slot, FS_RCV_PKTS) : 0);
+}
+
+static void forget_other_widths(struct fs_live_port *result,
+				const struct fs_counter_set *usually_wide)
+{
+	struct fs_counter_set changed = { 0 };
+
+	fs_for_each_counter(id, &result->counters.known)
+		fs_counter_set_put(&changed, id,
+				   fs_counter_set_has(&result->wide, id) !=
+					   fs_counter_set_has(usually_wide, id));
+	fs_counters_forget(&result->counters, &changed);
 }
 
 static void take(struct fs_counter_reader *r, struct fs_read_round *round,
@@ -76,11 +88,11 @@ static void take(struct fs_counter_reader *r, struct fs_read_round *round,
 		health->wide = result->wide;
 		health->was_whole = true;
 	} else if (health->was_whole) {
-		result->counters.known &= ~(health->wide ^ result->wide);
+		forget_other_widths(result, &health->wide);
 	}
 	health->timeouts =
 		result->error == -ETIMEDOUT ? FS_MIN(health->timeouts + 1, UINT8_MAX) : 0;
-	if (result->counters.known) {
+	if (fs_counters_any(&result->counters)) {
 		uint64_t before = link_events(round->totals, port, slot);
 
 		fs_totals_update(round->totals, slot, &result->counters, round->time);
@@ -108,7 +120,7 @@ static void disown(const struct fs_counter_reader *r, struct fs_read_round *roun
 	bool displaced = owner_of(r, round, result->port)->answer == FS_IDENTITY_OTHER;
 	bool is_news = !r->health[round->watched->slots[result->port]].misses;
 
-	result->counters.known = 0;
+	fs_counters_forget_all(&result->counters);
 	result->error = displaced ? -ESTALE : -ETIMEDOUT;
 	round->lids_stale |= displaced;
 	round->displaced += displaced && is_news;
@@ -162,7 +174,8 @@ static int confirm_before(struct fs_counter_reader *r, struct fs_read_round *rou
 /* A refusal too may be another device's. */
 static bool has_answered(const struct fs_live_port *result)
 {
-	return result->counters.known || result->error == -EREMOTEIO || result->error == READ_AGAIN;
+	return fs_counters_any(&result->counters) || result->error == -EREMOTEIO ||
+	       result->error == READ_AGAIN;
 }
 
 /*
@@ -197,6 +210,7 @@ static int read_once(struct fs_counter_reader *r, struct fs_read_round *round,
 			take(r, round, p, now);
 	}
 	batch->count = again;
+	fs_arena_free(&batch->arena);
 	return status ?: asked;
 }
 
@@ -246,15 +260,26 @@ int fs_counter_reader_sweep(struct fs_counter_reader *r, struct fs_read_round *r
 	return status;
 }
 
-static uint64_t counters_to_reset(const struct fs_counter_reader *r,
-				  const struct fs_read_round *round, fs_id port)
+static struct fs_counter_set counters_to_reset(const struct fs_counter_reader *r,
+					       const struct fs_read_round *round, fs_id port)
 {
 	fs_id slot = round->watched->slots[port];
 
 	if (!fs_totals_fresh(round->totals, slot) || r->health[slot].misses)
-		return 0;
-	return fs_totals_nearly_full(round->totals, slot, round->watched->f.technology) &
-	       ~r->health[slot].wide;
+		return (struct fs_counter_set){ 0 };
+	struct fs_counter_set full =
+		fs_totals_nearly_full(round->totals, slot, round->watched->f.technology);
+
+	fs_counter_set_subtract(&full, &r->health[slot].wide);
+	return full;
+}
+
+static bool needs_reset(const struct fs_counter_reader *r, const struct fs_read_round *round,
+			fs_id port)
+{
+	struct fs_counter_set counters = counters_to_reset(r, round, port);
+
+	return !fs_counter_set_is_empty(&counters);
 }
 
 static struct fs_live_batch batch_of(struct fs_counter_reader *r, const fs_id *ports, size_t count)
@@ -273,7 +298,7 @@ static int reset_group(struct fs_counter_reader *r, struct fs_read_round *round,
 	int status = read_proved(r, round, batch_of(r, ports, count), now, err);
 
 	for (size_t i = 0; i < count; i++)
-		if (counters_to_reset(r, round, ports[i]))
+		if (needs_reset(r, round, ports[i]))
 			ports[kept++] = ports[i];
 	if (status || round->displaced || !kept)
 		return status;
@@ -301,7 +326,7 @@ int fs_counter_reader_reset(struct fs_counter_reader *r, struct fs_read_round *r
 		size_t count = 0;
 
 		for (; id < f->port_count && count < RESET_GROUP; id++)
-			if (counters_to_reset(r, round, id))
+			if (needs_reset(r, round, id))
 				group[count++] = id;
 		if (count)
 			status = reset_group(r, round, group, count, err);

@@ -5,11 +5,11 @@
 #include "perfmgr/watched.h"
 
 struct fs_port_health {
-	uint64_t retry_ns; /* of fs_clock_ns() */
-	uint64_t wide;	   /* the counters that had 64 bits in the last whole reading */
-	bool was_whole;	   /* there has been one */
-	uint8_t misses;	   /* tries in a row that gave nothing */
-	uint8_t timeouts;  /* tries in a row that waited in vain, for all or for a part */
+	uint64_t retry_ns;	    /* of fs_clock_ns() */
+	struct fs_counter_set wide; /* the counters that had 64 bits in the last whole reading */
+	bool was_whole;		    /* there has been one */
+	uint8_t misses;		    /* tries in a row that gave nothing */
+	uint8_t timeouts;	    /* tries in a row that waited in vain, for all or for a part */
 };
 
 /* Zero it, and open `live`. */

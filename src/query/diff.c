@@ -11,6 +11,7 @@ struct differ {
 	const struct fs_fabric *old, *new;
 	fs_id *to_new, *to_old; /* by node */
 	bool *explained;	/* by a port of `new`: its link is, or replaces, an old one */
+	bool traffic;		/* compare all counters, not only errors */
 	struct fs_arena arena;
 };
 
@@ -212,31 +213,37 @@ static void note_lone_nodes(struct differ *d, enum fs_change_kind kind)
 	}
 }
 
-static void compare_counters(struct differ *d, fs_id before, fs_id after, uint64_t wanted)
+static void compare_counters(struct differ *d, fs_id before, fs_id after)
 {
 	const struct fs_counters *old = d->old->ports[before].counters,
 				 *new = d->new->ports[after].counters;
-	struct fs_counters growth;
+	struct fs_counter_buffer buffer;
 
 	if (!old || !new)
 		return;
 	d->diff->limits &= ~FS_DIFF_NO_COUNTERS;
-	if (!new->saturated && !memcmp(old, new, sizeof(*old)))
+	if (fs_counter_set_is_empty(&new->saturated) && fs_counters_equal(old, new))
 		return;
-	fs_counters_subtract(&growth, new, old);
-	fs_for_each_bit(id, wanted & old->known & new->known) {
-		uint64_t count = fs_counter_value(&growth, id);
+	const struct fs_counters *growth = fs_counters_subtract(new, old, &buffer);
 
+	fs_for_each_count(grown, growth) {
+		bool is_error = fs_counter_is_error(grown.id);
+
+		if (!is_error && (!d->traffic || fs_counter_is_gauge(grown.id)))
+			continue;
 		d->diff->stuck +=
-			fs_counter_info[id].is_error && (old->saturated & new->saturated) >> id & 1;
-		if (count)
-			note(d, (struct fs_change){ FS_COUNTER_GREW, id,
-						    fs_counter_reading(&growth, id) == FS_AT_LEAST,
-						    before, after, count });
+			is_error && grown.saturated && fs_counter_is_saturated(old, grown.id);
+		if (grown.value && fs_count_is_plausible(grown.id, grown.value))
+			note(d, (struct fs_change){ .kind = FS_COUNTER_GREW,
+						    .counter = grown.id,
+						    .at_least = grown.saturated,
+						    .before = before,
+						    .after = after,
+						    .count = grown.value });
 	}
 }
 
-static void compare_node(struct differ *d, fs_id id, uint64_t counters)
+static void compare_node(struct differ *d, fs_id id)
 {
 	const struct fs_node *old = &d->old->nodes[id], *new = &d->new->nodes[d->to_new[id]];
 
@@ -257,7 +264,7 @@ static void compare_node(struct differ *d, fs_id id, uint64_t counters)
 		if (fs_port_is_end(d->old, port) && (port->flags & now->flags & FS_PORT_HAS_LID) &&
 		    port->lid != now->lid)
 			note_at(d, FS_LID_CHANGED, before, after);
-		compare_counters(d, before, after, counters);
+		compare_counters(d, before, after);
 	}
 }
 
@@ -344,18 +351,14 @@ static int compare_changes(const void *left, const void *right)
 	if (a->kind != b->kind)
 		return a->kind - b->kind;
 	if (a->kind == FS_COUNTER_GREW &&
-	    fs_counter_info[a->counter].is_error != fs_counter_info[b->counter].is_error)
-		return fs_counter_info[a->counter].is_error ? -1 : 1;
+	    fs_counter_is_error(a->counter) != fs_counter_is_error(b->counter))
+		return fs_counter_is_error(a->counter) ? -1 : 1;
 	return FS_COMPARE(b->count, a->count) ?: FS_COMPARE(a->before, b->before) ?:
 	       FS_COMPARE(a->after, b->after) ?: a->counter - b->counter;
 }
 
-static void compare(struct differ *d, bool traffic)
+static void compare(struct differ *d)
 {
-	uint64_t counters = 0;
-
-	for (enum fs_counter id = 0; id < FS_LINK_QUALITY; id++)
-		counters |= traffic || fs_counter_info[id].is_error ? FS_BIT(id) : 0;
 	memset(d->to_new, 0xff, d->old->node_count * sizeof(fs_id));
 	memset(d->to_old, 0xff, d->new->node_count * sizeof(fs_id));
 	for (fs_id id = 0; id < d->old->node_count; id++)
@@ -366,7 +369,7 @@ static void compare(struct differ *d, bool traffic)
 	compare_links(d);
 	for (fs_id id = 0; id < d->old->node_count; id++)
 		if (d->to_new[id] != FS_NONE)
-			compare_node(d, id, counters);
+			compare_node(d, id);
 	compare_routes(d);
 	FS_SORT(d->diff->changes, d->diff->count, compare_changes);
 }
@@ -380,8 +383,10 @@ int fs_diff_find(struct fs_diff *diff, const struct fs_fabric *before,
 		return fs_fail(err, -EINVAL, "the %s input has no topology",
 			       before->content & FS_HAS_TOPOLOGY ? "new" : "old");
 	if (before->technology != after->technology)
-		return fs_fail(err, -EINVAL, "one fabric is InfiniBand and the other Omni-Path");
-	struct differ d = { diff, before, after };
+		return fs_fail(err, -EINVAL, "one fabric is %s and the other %s",
+			       fs_technology(before->technology)->name,
+			       fs_technology(after->technology)->name);
+	struct differ d = { .diff = diff, .old = before, .new = after, .traffic = traffic };
 
 	if (before->time && after->time > before->time)
 		diff->seconds = after->time - before->time;
@@ -391,7 +396,7 @@ int fs_diff_find(struct fs_diff *diff, const struct fs_fabric *before,
 	d.to_old = FS_NEW(&d.arena, fs_id, after->node_count + 1);
 	d.explained = FS_NEW(&d.arena, bool, after->port_count + 1);
 	if (!d.arena.failed)
-		compare(&d, traffic);
+		compare(&d);
 	bool failed = d.arena.failed;
 
 	fs_arena_free(&d.arena);

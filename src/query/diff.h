@@ -26,7 +26,8 @@ enum fs_change_kind {
 };
 
 struct fs_change {
-	uint8_t kind, counter;
+	uint8_t kind;
+	uint16_t counter;
 	bool at_least;
 	fs_id before, after; /* a port in each fabric, port 0 for a node; FS_NONE if it has none */
 	uint64_t count;

@@ -43,18 +43,17 @@ static void say_lone_node(struct fs_out *out, struct fs_naming *names, const str
 static void say_growth(struct speaker *s, const struct fs_change *change)
 {
 	const struct fs_fabric *f = s->diff->after;
-	const struct fs_counter_info *info = &fs_counter_info[change->counter];
+	unsigned unit_bytes = fs_counter_unit_bytes(change->counter, f->technology);
 	double per_second = s->diff->seconds ? (double)change->count / s->diff->seconds : 0;
 
 	fs_out_printf(&s->words, "%s: %s%s %s", fs_name_port(&s->new, &f->ports[change->after]),
 		      change->at_least ? "at least " : "", fs_grouped(change->count).text,
-		      info->words);
+		      fs_counter_words(change->counter, change->count).text);
 	if (!s->diff->seconds)
 		return;
-	if (change->counter == FS_XMIT_DATA || change->counter == FS_RCV_DATA)
-		fs_out_printf(&s->words, ", %.3g Gb/s",
-			      per_second * fs_data_unit_bytes(f->technology) * 8e-9);
-	else if (!info->is_error)
+	if (unit_bytes)
+		fs_out_printf(&s->words, ", %.3g Gb/s", per_second * unit_bytes * 8e-9);
+	else if (!fs_counter_is_error(change->counter))
 		fs_out_printf(&s->words, ", %.3g a second", per_second);
 	else if (per_second * 3600 < 100)
 		fs_out_printf(&s->words, ", %.2g an hour", per_second * 3600);

@@ -76,10 +76,10 @@ static int keep_counters(struct fs_report *r, struct fs_fabric *f,
 		struct fs_port *port = &f->ports[read->port];
 
 		r->unread[read->port] = read->error;
-		if (read->counters.known && fs_port_counters(f, port))
+		if (fs_counters_any(&read->counters) && fs_port_counters(f, port))
 			f->content |= FS_HAS_COUNTERS;
 		if (port->counters)
-			*port->counters = read->counters;
+			fs_counters_copy(&f->arena, port->counters, &read->counters);
 	}
 	if (unread.ports)
 		r->warn("Unable to get the counters of %u Ports on %u Nodes", unread.ports,
@@ -103,7 +103,7 @@ int fs_report_read_counters(struct fs_report *r, struct fs_live *live, struct fs
 	struct fs_live_batch batch;
 	int status = read_focus(r, live, &batch) ?: keep_counters(r, f, &batch);
 
-	free(batch.ports);
+	fs_live_batch_free(&batch);
 	return status;
 }
 
@@ -145,10 +145,14 @@ static void subtract(struct fs_report *r, struct fs_live_batch *now,
 
 	for (size_t i = 0; i < now->count; i++) {
 		struct fs_live_port *port = &now->ports[i];
+		struct fs_counter_buffer buffer;
 
-		fs_counters_subtract(&port->counters, &port->counters, &before->ports[i].counters);
+		/* The growth has no more counters than the reading, so it needs no more room. */
+		fs_counters_copy(
+			NULL, &port->counters,
+			fs_counters_subtract(&port->counters, &before->ports[i].counters, &buffer));
 		port->error = port->error ?: before->ports[i].error;
-		stuck += port->counters.saturated != 0;
+		stuck += !fs_counter_set_is_empty(&port->counters.saturated);
 	}
 	if (stuck)
 		r->warn("-i: on %u port%s a counter is at its maximum, and counts no more until it "
@@ -168,35 +172,38 @@ int fs_report_read_growth(struct fs_report *r, struct fs_live *live, struct fs_f
 		subtract(r, &now, &before);
 		status = keep_counters(r, f, &now);
 	}
-	free(before.ports);
-	free(now.ports);
+	fs_live_batch_free(&before);
+	fs_live_batch_free(&now);
 	return status;
 }
 
-static uint64_t choose_counters(const struct fs_report *r, bool all)
+static struct fs_counter_set choose_counters(const struct fs_report *r, const struct fs_live *live,
+					     bool all)
 {
-	uint64_t chosen = 0;
+	struct fs_counter_set chosen = { 0 };
 
 	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++)
-		if (id != FS_LINK_QUALITY && fs_threshold_name(id, r->f->technology) &&
+		if (!fs_counter_is_gauge(id) && fs_threshold_name(id, r->f->technology) &&
 		    (all || r->thresholds.limit[id]))
-			chosen |= FS_BIT(id);
+			fs_counter_set_put(&chosen, id, true);
+	if (live->ops->widen_clear)
+		live->ops->widen_clear(&chosen);
 	return chosen;
 }
 
-static void emit_counter(struct fs_report *r, unsigned id, uint64_t *left)
+static void emit_counter(struct fs_report *r, unsigned id, struct fs_counter_set *left)
 {
 	const char *name = fs_threshold_name(id, r->f->technology);
 
-	if (!(*left & FS_BIT(id)))
+	if (id == FS_LANES_DOWN || !fs_counter_set_has(left, id))
 		return;
-	*left &= ~FS_BIT(id);
+	fs_counter_set_put(left, id, false);
 	FS_EMIT(r->e, "    {Name:-30}\n", FS_LAYOUT("Name", name));
 	FS_EMIT(r->e, NULL, FS_STRING(name, "", .omit = FS_DATA),
 		FS_BOOL(fs_counter_info[id].key, true, .omit = FS_XML));
 }
 
-static void open_announcement(struct fs_report *r, uint64_t counters)
+static void open_announcement(struct fs_report *r, struct fs_counter_set counters)
 {
 	fs_emit_group(r->e, "ClearCounters", "Clearing Port Counters\n");
 	fs_report_focus(r);
@@ -289,10 +296,10 @@ int fs_report_clear(struct fs_report *r, struct fs_live *live, bool all, bool qu
 
 	if (status)
 		return status;
-	batch.clear = choose_counters(r, all);
+	batch.clear = choose_counters(r, live, all);
 	if (!quiet)
 		open_announcement(r, batch.clear);
-	if (batch.clear) {
+	if (!fs_counter_set_is_empty(&batch.clear)) {
 		status = clear_batch(r, live, &batch, quiet);
 	} else if (!quiet) {
 		fs_emit_text(r->e, "    None\n");
@@ -300,6 +307,6 @@ int fs_report_clear(struct fs_report *r, struct fs_live *live, bool all, bool qu
 	}
 	if (!quiet)
 		fs_emit_close(r->e);
-	free(batch.ports);
+	fs_live_batch_free(&batch);
 	return status;
 }

@@ -74,15 +74,15 @@ static const char opa_full[] =
 
 static struct fs_value counter(const struct fs_counters *c, enum fs_counter id, const char *name)
 {
-	return FS_UINT(name, c->value[id], .key = fs_counter_info[id].key,
-		       .absent = !(c->known & FS_BIT(id)));
+	return FS_UINT(name, fs_counter_raw(c, id), .key = fs_counter_info[id].key,
+		       .absent = !fs_counter_is_known(c, id));
 }
 
 static struct fs_value opa_counter(const struct fs_counters *c, enum fs_counter id)
 {
-	struct fs_value value = counter(c, id, fs_counter_info[id].opa);
+	struct fs_value value = counter(c, id, fs_counter_name(id, FS_OMNI_PATH));
 
-	if (id == FS_XMIT_DATA || id == FS_RCV_DATA)
+	if (fs_counter_info[id].unit == FS_DATA_UNITS)
 		value.comment = "in Flits";
 	return value;
 }
@@ -90,8 +90,9 @@ static struct fs_value opa_counter(const struct fs_counters *c, enum fs_counter 
 static struct fs_value megabytes(const struct fs_fabric *f, const struct fs_counters *c,
 				 enum fs_counter id, const char *name)
 {
-	return FS_UINT(name, c->value[id] / (1000000 / fs_data_unit_bytes(f->technology)),
-		       .absent = !(c->known & FS_BIT(id)));
+	return FS_UINT(name,
+		       fs_counter_raw(c, id) / (1000000 / fs_counter_unit_bytes(id, f->technology)),
+		       .absent = !fs_counter_is_known(c, id));
 }
 
 /* Two to a line. */
@@ -100,12 +101,12 @@ static void nonzero_text(struct fs_emit *e, const struct fs_counters *c)
 	unsigned count = 0;
 
 	for (const struct label *row = opa_brief; row < opa_brief + FS_COUNT(opa_brief); row++)
-		if (c->value[row->id])
+		if (fs_counter_raw(c, row->id))
 			FS_EMIT(e,
 				count++ % 2 ? "{Label:-21} {Value:20}\n"
 					    : "    {Label:-21} {Value:20} | ",
 				FS_LAYOUT("Label", row->text),
-				FS_UINT("Value", c->value[row->id], .omit = FS_MARKUP));
+				FS_UINT("Value", fs_counter_raw(c, row->id), .omit = FS_MARKUP));
 	if (count % 2)
 		fs_emit_text(e, "\n");
 }
@@ -118,7 +119,7 @@ static void opa_counters(struct fs_report *r, const struct fs_counters *c, int d
 	 */
 	enum { OWN_VALUES = 7, OWN_COUNTERS = 4 };
 	struct fs_value values[OWN_VALUES + FS_LISTING_COUNT - OWN_COUNTERS] = {
-		FS_LAYOUT("Quality", FS_WORD(qualities, c->value[FS_LINK_QUALITY], "???")),
+		FS_LAYOUT("Quality", FS_WORD(qualities, fs_counter_raw(c, FS_LINK_QUALITY), "???")),
 		megabytes(r->f, c, FS_XMIT_DATA, "XmitDataMB"),
 		opa_counter(c, FS_XMIT_DATA),
 		megabytes(r->f, c, FS_RCV_DATA, "RcvDataMB"),
@@ -148,16 +149,17 @@ static void ib_counters(struct fs_report *r, const struct fs_counters *c, int de
 		"{RcvDataMB:42} MB\n]}",
 		megabytes(r->f, c, FS_XMIT_DATA, "XmitDataMB"),
 		megabytes(r->f, c, FS_RCV_DATA, "RcvDataMB"));
-	for (unsigned id = 0; id < FS_COUNTER_COUNT; id++) {
-		const char *name = fs_counter_info[id].ib;
+	fs_for_each_counter(id, &c->known) {
+		const char *name = fs_counter_name(id, r->f->technology);
 		bool listed = detail >= 7 || id == FS_XMIT_PKTS || id == FS_RCV_PKTS ||
-			      (detail == 6 && c->value[id]);
+			      (detail == 6 && fs_counter_raw(c, id));
 
-		if (!name || !(c->known & FS_BIT(id)))
+		if (!name)
 			continue;
 		FS_EMIT(r->e, listed ? "    {Name:-30} {Value:20}{[ {Note}]}\n" : NULL,
-			FS_LAYOUT("Name", name), FS_UINT("Value", c->value[id], .omit = FS_MARKUP),
-			FS_LAYOUT("Note", c->saturated & FS_BIT(id) ? "(at least)" : NULL),
+			FS_LAYOUT("Name", name),
+			FS_UINT("Value", fs_counter_raw(c, id), .omit = FS_MARKUP),
+			FS_LAYOUT("Note", fs_counter_is_saturated(c, id) ? "(at least)" : NULL),
 			counter(c, id, name));
 	}
 	fs_emit_close(r->e);
@@ -167,7 +169,7 @@ void fs_report_counters(struct fs_report *r, const struct fs_port *port, int det
 {
 	const struct fs_counters *c = port->counters;
 
-	if (detail < 5 || !c || !c->known || fs_emit_hides(r->e, FS_TRANSIENT))
+	if (detail < 5 || !fs_counters_any(c) || fs_emit_hides(r->e, FS_TRANSIENT))
 		return;
 	(r->f->technology == FS_OMNI_PATH ? opa_counters : ib_counters)(r, c, detail);
 }

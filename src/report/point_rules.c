@@ -57,7 +57,7 @@ static bool is_srp(const struct fs_io_controller *c)
 
 static bool has_quality(const struct fs_port *port)
 {
-	return port->counters && port->counters->known & FS_BIT(FS_LINK_QUALITY);
+	return fs_counter_is_known(port->counters, FS_LINK_QUALITY);
 }
 
 /* InfiniBand's topology files give no state, and list only the ports that are up. */
@@ -113,7 +113,7 @@ static bool has_gid(const struct fs_point_query *q, const struct fs_port *port)
 	return port->guid == q->number && prefix == q->prefix;
 }
 
-#define QUALITY port->counters->value[FS_LINK_QUALITY]
+#define QUALITY fs_counter_raw(port->counters, FS_LINK_QUALITY)
 #define ACTIVE_CRC (fs_detail_or_zeros(port)->ltp_crc_mode & 15U)
 
 /* clang-format off */

@@ -133,7 +133,7 @@ static void emit_qos(struct fs_snapshot_writer *w, const struct fs_port *port,
 
 static void emit_counters(struct fs_snapshot_writer *w, const struct fs_counters *counters)
 {
-	static const uint8_t order[] = {
+	static const enum fs_counter order[] = {
 		FS_XMIT_DATA,
 		FS_RCV_DATA,
 		FS_XMIT_PKTS,
@@ -164,14 +164,15 @@ static void emit_counters(struct fs_snapshot_writer *w, const struct fs_counters
 		FS_LINK_QUALITY,
 	};
 
-	if (!counters || !counters->known)
+	if (!fs_counters_any(counters))
 		return;
 	fs_snapshot_group(w, "PortStatus");
 	for (size_t i = 0; i < FS_COUNT(order); i++)
 		FS_EMIT(w->e, NULL,
-			FS_UINT(fs_counter_info[order[i]].opa, counters->value[order[i]],
+			FS_UINT(fs_counter_name(order[i], FS_OMNI_PATH),
+				fs_counter_raw(counters, order[i]),
 				.key = fs_counter_info[order[i]].key,
-				.absent = !(counters->known & FS_BIT(order[i]))));
+				.absent = !fs_counter_is_known(counters, order[i])));
 	fs_emit_close(w->e);
 }
 

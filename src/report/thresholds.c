@@ -7,9 +7,9 @@
 #include "model/link.h"
 #include "util/scan.h"
 
-enum { BEST_QUALITY = 5, MOST_LANES = 4, FLITS_PER_MB = 125000, MAX_WARNINGS = 20 };
+enum { MOST_LANES = 4, FLITS_PER_MB = 125000, MAX_WARNINGS = 20 };
 
-const uint8_t fs_listing_order[FS_LISTING_COUNT] = {
+const uint16_t fs_listing_order[FS_LISTING_COUNT] = {
 	FS_XMIT_DATA,
 	FS_RCV_DATA,
 	FS_XMIT_PKTS,
@@ -45,27 +45,14 @@ const char *fs_threshold_name(unsigned id, unsigned technology)
 {
 	if (id == FS_LANES_DOWN)
 		return technology == FS_OMNI_PATH ? "NumLanesDown" : NULL;
-	return technology == FS_OMNI_PATH ? fs_counter_info[id].opa : fs_counter_info[id].ib;
+	return fs_counter_name(id, technology);
 }
 
 void fs_thresholds_default(struct fs_thresholds *thresholds, unsigned technology)
 {
-	*thresholds = (struct fs_thresholds){ .limit = {
-						      [FS_LINK_QUALITY] = 4,
-						      [FS_UNCORRECTABLE_ERRORS] = 1,
-						      [FS_LINK_DOWNED] = 3,
-						      [FS_RCV_ERRORS] = 1,
-						      [FS_EXCESSIVE_BUFFER_OVERRUNS] = 1,
-						      [FS_FM_CONFIG_ERRORS] = 1,
-						      [FS_XMIT_CONSTRAINT_ERRORS] = 10,
-						      [FS_RCV_CONSTRAINT_ERRORS] = 10,
-					      } };
-	if (technology == FS_OMNI_PATH)
-		return;
-	/* InfiniBand has no link quality: these tell of the signal instead. */
-	thresholds->limit[FS_SYMBOL_ERRORS] = 10;
-	thresholds->limit[FS_LINK_ERROR_RECOVERY] = 3;
-	thresholds->limit[FS_LOCAL_LINK_INTEGRITY_ERRORS] = 1;
+	*thresholds = (struct fs_thresholds){ 0 };
+	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++)
+		thresholds->limit[id] = fs_counter_on(id, technology)->limit;
 }
 
 static const char *nearest_name(const char *word)
@@ -80,14 +67,16 @@ static const char *nearest_name(const char *word)
 	return fs_nearest_word(word, names, count, sizeof(*names));
 }
 
+/* As opareport has them. */
 static uint64_t greatest_limit(unsigned id)
 {
-	if (id == FS_LANES_DOWN || id == FS_LINK_QUALITY)
-		return id == FS_LANES_DOWN ? MOST_LANES : BEST_QUALITY;
-	if (id == FS_XMIT_DATA || id == FS_RCV_DATA)
+	if (id == FS_LANES_DOWN)
+		return MOST_LANES;
+	if (fs_counter_info[id].top_of_scale)
+		return fs_counter_info[id].top_of_scale;
+	if (fs_counter_info[id].unit == FS_DATA_UNITS)
 		return UINT64_MAX / FLITS_PER_MB;
-	return fs_counter_info[id].opa ? UINT64_MAX >> (64 - fs_counter_info[id].opa_bits)
-				       : UINT64_MAX;
+	return UINT64_MAX >> (64 - fs_counter_bits(id, FS_OMNI_PATH));
 }
 
 static int read_line(struct fs_thresholds *thresholds, char *line, struct fs_error *why)
@@ -113,7 +102,9 @@ static int read_line(struct fs_thresholds *thresholds, char *line, struct fs_err
 	unsigned id = fs_counter_find(line, strlen(line));
 	const char *at = value;
 
-	if (id == FS_COUNTER_COUNT && strcasecmp(line, "NumLanesDown") != 0)
+	if (!strcasecmp(line, "NumLanesDown"))
+		id = FS_LANES_DOWN;
+	else if (id == FS_NO_COUNTER)
 		return fs_fail(why, -EINVAL, "there is no counter '%.40s'; the nearest is '%s'",
 			       line, nearest_name(line));
 	if (!fs_scan_decimal(&at, &limit) || *at)

@@ -9,7 +9,7 @@ enum { FS_LANES_DOWN = FS_COUNTER_COUNT, FS_THRESHOLD_COUNT };
 
 /* Omni-Path's counters and FS_LANES_DOWN, in the order in which opareport lists them. */
 enum { FS_LISTING_COUNT = 29 };
-extern const uint8_t fs_listing_order[FS_LISTING_COUNT];
+extern const uint16_t fs_listing_order[FS_LISTING_COUNT];
 
 /* A zeroed struct checks nothing. */
 struct fs_thresholds {
@@ -20,6 +20,7 @@ struct fs_thresholds {
 /* The name on that fabric, or NULL if the fabric has no such counter. */
 const char *fs_threshold_name(unsigned id, unsigned technology);
 
+/* The limits of the counters' rows, which `check` has too. */
 void fs_thresholds_default(struct fs_thresholds *thresholds, unsigned technology);
 
 /* Takes the names of both fabrics. Bad lines are passed to `warn` and skipped. */

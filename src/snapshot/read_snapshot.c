@@ -18,7 +18,15 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
 	       "tables are used where they lie in the pool");
 
 /* A row can cost one byte, and a column for all rows a few, so the payload's size bounds little. */
-enum { MAX_ROWS = 1 << 24, MAX_LIST_BYTES = 256 << 20, MAX_FIELDS = 256 };
+enum { MAX_ROWS = 1 << 24, MAX_LIST_BYTES = 256 << 20, MAX_COUNTS = 1 << 28 };
+enum { MAX_FIELDS = 256 + FS_COUNTER_COUNT };
+
+/* A column that was found in the file. */
+struct column {
+	struct fs_cursor runs;
+	uint32_t size; /* of a value */
+	bool found;
+};
 
 struct reader {
 	struct fs_fabric *f;
@@ -30,6 +38,7 @@ struct reader {
 	uint32_t row_count;
 	struct fs_map sections; /* the hashes of the names of those read */
 	size_t list_bytes;
+	size_t counts; /* the values of all ports' counters */
 	bool too_many_rows;
 };
 
@@ -61,15 +70,37 @@ static const void *in_pool(struct reader *r, const struct fs_field *field, uint6
 	return NULL;
 }
 
-/* Rows start as zeros, so a run of zeros costs nothing. */
-static void read_column(struct reader *r, struct fs_field column, struct fs_cursor runs)
+/* Where a counter lies at ports that have these. Most ports have the same as the one before. */
+struct place {
+	struct fs_counter_set known;
+	uint32_t place;
+};
+
+static void store_counts(void **rows, uint64_t count, enum fs_counter id, uint64_t value,
+			 struct place *last)
 {
-	const struct fs_field *field = &column; /* a copy, which no store to a row can alias */
+	for (uint64_t i = 0; i < count; i++) {
+		struct fs_counters *counters = rows[i];
+
+		if (!fs_counter_is_known(counters, id))
+			continue;
+		if (memcmp(&counters->known, &last->known, sizeof(last->known)) != 0)
+			*last = (struct place){ counters->known, fs_counters_place(counters, id) };
+		counters->values[last->place] = value;
+	}
+}
+
+/* Rows start as zeros, so a run of zeros costs nothing. */
+static void read_column(struct reader *r, struct fs_field wanted, struct column column)
+{
+	const struct fs_field *field = &wanted; /* a copy, which no store to a row can alias */
+	struct fs_cursor runs = column.runs;
+	struct place place = { 0 };
 
 	for (void **row = r->rows, **last = row + r->row_count; row < last && !r->in.overrun;) {
 		uint64_t count = fs_take_varint(&runs);
 		const void *bytes =
-			field->type == FS_FIELD_BYTES ? fs_take(&runs, field->size) : NULL;
+			field->type == FS_FIELD_BYTES ? fs_take(&runs, column.size) : NULL;
 		uint64_t value = field->type == FS_FIELD_BYTES ? 0 : fs_take_varint(&runs);
 
 		if (runs.overrun || !count || count > (size_t)(last - row)) {
@@ -82,8 +113,12 @@ static void read_column(struct reader *r, struct fs_field column, struct fs_curs
 			for (uint64_t i = 0; pointer && i < count; i++)
 				fs_field_set_pointer(field, row[i], pointer);
 		} else if (bytes) {
+			/* An array may be longer or shorter in another release. */
 			for (uint64_t i = 0; i < count; i++)
-				memcpy(fs_field_at(field, row[i]), bytes, field->size);
+				memcpy(fs_field_at(field, row[i]), bytes,
+				       FS_MIN(column.size, field->size));
+		} else if (field->flags & FS_FIELD_COUNTER) {
+			store_counts(row, value ? count : 0, field->offset, value, &place);
 		} else {
 			for (uint64_t i = 0; value && i < count; i++)
 				fs_field_set(field, row[i], value);
@@ -92,28 +127,58 @@ static void read_column(struct reader *r, struct fs_field column, struct fs_curs
 	}
 }
 
-/* Without a schema, the section is one that a later release added. */
-static void read_columns(struct reader *r, const struct fs_schema *schema)
+/* Fills `columns`, by field. Without a schema, the section is one that a later release added. */
+static void find_columns(struct reader *r, const struct fs_schema *schema, struct column *columns)
 {
-	bool seen[MAX_FIELDS] = { false };
+	size_t next = 0; /* columns mostly come in the order of the fields */
 
 	for (uint64_t left = fs_take_varint(&r->in); left && !r->in.overrun; left--) {
 		struct fs_cursor name = take_sized(&r->in);
 		uint64_t type = fs_take_varint(&r->in), size = fs_take_varint(&r->in);
 		struct fs_cursor runs = take_sized(&r->in);
 
-		for (size_t i = 0; schema && i < schema->count && !r->in.overrun; i++) {
-			const struct fs_field *field = &schema->fields[i];
+		for (size_t tried = 0; schema && tried < schema->count && !r->in.overrun; tried++) {
+			size_t i = (next + tried) % schema->count;
 
-			if (!is_named(name, field->name))
+			if (!is_named(name, schema->fields[i].name))
 				continue;
-			r->in.overrun |= seen[i] || type != field->type ||
-					 (type == FS_FIELD_BYTES && size != field->size);
-			seen[i] = true;
-			read_column(r, *field, runs);
+			r->in.overrun |= columns[i].found || type != schema->fields[i].type ||
+					 (type == FS_FIELD_BYTES && (!size || size > runs.left));
+			columns[i] = (struct column){ .runs = runs, .size = size, .found = true };
+			next = i + 1;
 			break;
 		}
 	}
+}
+
+/* Once the masks say which counters each row has, it gets room for just those. */
+static bool shape_counters(struct reader *r)
+{
+	for (uint32_t i = 0; i < r->row_count && !r->in.overrun; i++) {
+		struct fs_counters *counters = r->rows[i];
+
+		fs_counter_set_trim(&counters->known);
+		if (!fs_counters_shape(&r->f->arena, counters, &counters->known))
+			return false;
+		r->counts += counters->count;
+		r->in.overrun |= r->counts > MAX_COUNTS;
+	}
+	return !r->in.overrun;
+}
+
+static void read_columns(struct reader *r, const struct fs_schema *schema)
+{
+	struct column columns[MAX_FIELDS] = { 0 };
+
+	find_columns(r, schema, columns);
+	for (size_t i = 0; schema && i < schema->count; i++)
+		if (columns[i].found && !(schema->fields[i].flags & FS_FIELD_COUNTER))
+			read_column(r, schema->fields[i], columns[i]);
+	if (schema != &fs_counters_schema || !shape_counters(r))
+		return;
+	for (size_t i = 0; i < schema->count; i++)
+		if (columns[i].found && schema->fields[i].flags & FS_FIELD_COUNTER)
+			read_column(r, schema->fields[i], columns[i]);
 }
 
 static bool owners_below(struct reader *r, uint32_t limit)
@@ -382,11 +447,11 @@ static int decode(struct fs_parse *p, const uint8_t *file, size_t file_size)
 	while (r.in.left && !r.in.overrun && !p->f->arena.failed)
 		read_section(&r);
 	fs_map_free(&r.sections);
-	if (r.too_many_rows || r.list_bytes > MAX_LIST_BYTES)
+	if (r.too_many_rows || r.list_bytes > MAX_LIST_BYTES || r.counts > MAX_COUNTS)
 		return fs_parse_fail(p,
-				     "the snapshot is beyond the limit of %d rows in a section, or "
-				     "of %d MiB of lists",
-				     MAX_ROWS, MAX_LIST_BYTES >> 20);
+				     "the snapshot is beyond the limit of %d rows in a section, "
+				     "of %d MiB of lists, or of %d counter readings",
+				     MAX_ROWS, MAX_LIST_BYTES >> 20, MAX_COUNTS);
 	if (!p->f->arena.failed && (r.in.overrun || !is_consistent(p->f)))
 		return fs_parse_fail(p,
 				     "the snapshot is corrupt: its records contradict each other");

@@ -32,23 +32,27 @@ static unsigned fill_node(struct fs_fabric *f, const struct fs_node *node,
 {
 	unsigned unknown = 0;
 	int64_t silent_since = 0;
+	struct fs_counter_buffer buffer;
 
 	fs_for_each_port(port, f, node) {
 		fs_id slot = slot_of(port_list, f, port);
 		int64_t last_read = fs_totals_get(&last->totals, FS_COLUMN_LAST_READ, slot);
 
 		port->counters = port->growth = NULL;
-		if (!fs_totals_get(&last->totals, FS_COLUMN_KNOWN, slot)) {
+		if (!fs_totals_known(&last->totals, slot)) {
 			unknown += port->peer != FS_NONE;
 			continue;
 		}
 		if (port->peer != FS_NONE)
 			silent_since = FS_MAX(silent_since, last_read);
 		if (fs_port_counters(f, port))
-			fs_totals_counters(&last->totals, slot, port->counters);
+			fs_counters_copy(&f->arena, port->counters,
+					 fs_totals_counters(&last->totals, slot, &buffer));
 		if (f->growth_ms && (!last_read || last_read > first->sweep.time_ms / 1000) &&
 		    fs_port_growth(f, port))
-			fs_totals_growth(&last->totals, &first->totals, slot, port->growth);
+			fs_counters_copy(
+				&f->arena, port->growth,
+				fs_totals_growth(&last->totals, &first->totals, slot, &buffer));
 	}
 	if (silent_since)
 		fs_fabric_gap(f, FS_GAP_UNRESPONSIVE, FS_TOPIC_COUNTERS, node->guid, 0,
@@ -115,31 +119,41 @@ struct followed {
 	struct fs_mark mark;
 };
 
-static int visit_ports(const struct fs_series *series, struct followed *ports,
-		       const struct fs_replay *replay, int64_t previous_clock_ms)
+static bool counted_anything(const struct fs_counters *growth)
 {
+	fs_for_each_count(count, growth)
+		if (count.value && !fs_counter_is_gauge(count.id))
+			return true;
+	return false;
+}
+
+/* The ports' marks grow in `arena`. It stops if that fails. */
+static int visit_ports(const struct fs_series *series, struct followed *ports,
+		       struct fs_arena *arena, const struct fs_replay *replay,
+		       int64_t previous_clock_ms)
+{
+	struct fs_counter_buffer buffer;
+
 	for (size_t i = 0; i < series->count; i++) {
 		struct followed *port = &ports[i];
 		const struct fs_totals *totals = &replay->totals;
 		struct fs_sample sample = { i, replay->sweep.time_ms,
 					    replay->sweep.clock_ms - previous_clock_ms };
 
-		if (!fs_totals_get(totals, FS_COLUMN_KNOWN, port->slot)) {
+		if (!fs_totals_known(totals, port->slot)) {
 			port->clock_ms = replay->sweep.clock_ms;
 			continue;
 		}
-		/* What a port counted before it fell silent is still worth a sample. */
-		fs_totals_since(totals, port->slot, &port->mark, &sample.growth);
-		bool answered = fs_totals_fresh(totals, port->slot);
+		const struct fs_counters *growth =
+			fs_totals_since(totals, port->slot, &port->mark, &buffer);
 
-		for (enum fs_counter id = 0; !answered && id < FS_LINK_QUALITY; id++)
-			answered = sample.growth.value[id];
-		if (answered) {
+		/* What a port counted before it fell silent is still worth a sample. */
+		if (fs_totals_fresh(totals, port->slot) || counted_anything(growth)) {
+			sample.growth = *growth;
 			sample.span_ms = replay->sweep.clock_ms - port->clock_ms;
 			port->clock_ms = replay->sweep.clock_ms;
-			fs_totals_mark(totals, port->slot, &port->mark);
-		} else {
-			sample.growth = (struct fs_counters){ 0 };
+			if (!fs_totals_mark(totals, port->slot, arena, &port->mark))
+				return -ENOMEM;
 		}
 		int status = series->visit(series->context, &sample);
 
@@ -152,6 +166,7 @@ static int visit_ports(const struct fs_series *series, struct followed *ports,
 static int follow(struct fs_store *store, const struct fs_series *series, struct followed *ports,
 		  struct fs_replay *replay, struct fs_error *err)
 {
+	struct fs_arena arena = { 0 };
 	struct fs_sweep first, last;
 	int status = 0;
 
@@ -164,7 +179,9 @@ static int follow(struct fs_store *store, const struct fs_series *series, struct
 	status = status ?: fs_replay_seek(store, replay, first.id, err);
 	for (size_t i = 0; !status && i < series->count; i++) {
 		ports[i].clock_ms = replay->sweep.clock_ms;
-		fs_totals_mark(&replay->totals, ports[i].slot, &ports[i].mark);
+		status = fs_totals_mark(&replay->totals, ports[i].slot, &arena, &ports[i].mark)
+				 ? 0
+				 : -ENOMEM;
 	}
 	while (!status) {
 		int64_t clock_ms = replay->sweep.clock_ms;
@@ -174,8 +191,11 @@ static int follow(struct fs_store *store, const struct fs_series *series, struct
 		status = fs_replay_advance(store, replay, clock_ms + step_ms, last.id, err);
 		if (status <= 0)
 			break;
-		status = visit_ports(series, ports, replay, clock_ms);
+		status = visit_ports(series, ports, &arena, replay, clock_ms);
 	}
+	if (arena.failed)
+		status = fs_fail_memory(err);
+	fs_arena_free(&arena);
 	return status;
 }
 

@@ -12,7 +12,8 @@ struct fs_sample {
 	size_t index;	 /* of the port, among those asked for */
 	int64_t time_ms; /* the end, since 1970 */
 	uint64_t span_ms;
-	struct fs_counters growth; /* `known` is 0 if the port did not answer */
+	/* None is known if the port did not answer. Its values last only for the visit. */
+	struct fs_counters growth;
 };
 /* Returns 0 to go on, or what the caller is to get. */
 typedef int fs_sample_visitor(void *context, const struct fs_sample *sample);

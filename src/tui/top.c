@@ -123,10 +123,10 @@ static double chart_value(const struct fs_top *top, const struct fs_sample *samp
 {
 	const struct fs_port *port = fs_top_port(top, top->ends[sample->index]);
 
-	if (!sample->growth.known || !port)
+	if (!fs_counters_any(&sample->growth) || !port)
 		return -1;
 	if (chart == ERRORS)
-		return fs_link_errors(&sample->growth);
+		return fs_link_errors(&sample->growth, top->f.technology);
 	if (chart == WAIT)
 		return fs_wait_share(top->f.technology, port, &sample->growth, sample->span_ms);
 	return fs_bytes_per_second(top->f.technology, &sample->growth,
@@ -171,7 +171,8 @@ static void draw_end(struct screen *s, unsigned end)
 	const struct fs_top *top = s->top;
 	const struct fs_port *port = fs_top_port(top, top->ends[end]);
 	fs_id slot = fs_port_list_find(&top->port_list, top->ends[end].guid, top->ends[end].num);
-	struct fs_counters sum = { 0 };
+	struct fs_counter_buffer buffer;
+	struct fs_counters *sum = fs_counter_buffer_start(&buffer);
 
 	fs_out_printf(
 		&s->line, "%s port %u  0x%016" PRIx64 "  %s",
@@ -185,19 +186,13 @@ static void draw_end(struct screen *s, unsigned end)
 	end_line(s, A_BOLD);
 	for (enum chart chart = 0; chart < CHARTS; chart++)
 		draw_chart(s, end, chart);
-	for (const struct fs_sample *at = top->samples; at < top->samples + top->sample_count;
-	     at++) {
-		if (at->index != end)
-			continue;
-		sum.known |= at->growth.known;
-		sum.saturated |= at->growth.saturated;
-		for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++)
-			sum.value[id] += at->growth.value[id];
-	}
+	for (const struct fs_sample *at = top->samples; at < top->samples + top->sample_count; at++)
+		if (at->index == end)
+			fs_counters_add(NULL, sum, &at->growth);
 	fs_out_str(&s->line, "  ");
-	fs_out_errors(&s->line, &sum);
-	if (!fs_troubled_counters(&sum))
-		fs_out_str(&s->line, sum.known ? "no errors" : "not read");
+	fs_out_errors(&s->line, sum);
+	if (!fs_is_troubled(sum))
+		fs_out_str(&s->line, fs_counters_any(sum) ? "no errors" : "not read");
 	end_line(s, A_NORMAL);
 	end_line(s, A_NORMAL);
 }

@@ -40,6 +40,7 @@ struct fs_top {
 	unsigned end_count;
 	struct fs_sample *samples; /* oldest first; `index` is the end */
 	uint32_t sample_count;
+	struct fs_arena sample_values;
 };
 
 /* Returns 1 if there was a new sweep, 0 if not, or -errno. */

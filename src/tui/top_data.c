@@ -49,27 +49,28 @@ static void add_end(const struct fs_top *top, struct fs_top_row *row, const stru
 	uint64_t span = top->now.sweep.clock_ms - top->before.sweep.clock_ms;
 	bool is_near = fs_port_id(&top->f, port) == row->port;
 	unsigned technology = top->f.technology;
-	struct fs_counters growth;
+	struct fs_counter_buffer buffer;
+	const struct fs_counters *growth =
+		fs_totals_growth(&top->now.totals, &top->hour_ago.totals, slot, &buffer);
 
-	fs_totals_growth(&top->now.totals, &top->hour_ago.totals, slot, &growth);
-	row->errors += FS_MAX(fs_link_errors(&growth), 0);
-	row->stuck |= fs_link_errors_stuck(&growth);
-	row->downs = FS_MAX(row->downs, fs_counter_value(&growth, FS_LINK_DOWNED));
-	row->downs_stuck |= fs_counter_reading(&growth, FS_LINK_DOWNED) == FS_AT_LEAST;
-	row->unread |= growth.known && !fs_totals_fresh(&top->now.totals, slot);
-	row->has_counters |= growth.known != 0;
+	row->errors += FS_MAX(fs_link_errors(growth, technology), 0);
+	row->stuck |= fs_link_errors_stuck(growth, technology);
+	row->downs = FS_MAX(row->downs, fs_counter_value(growth, FS_LINK_DOWNED));
+	row->downs_stuck |= fs_counter_reading(growth, FS_LINK_DOWNED) == FS_AT_LEAST;
+	row->unread |= fs_counters_any(growth) && !fs_totals_fresh(&top->now.totals, slot);
+	row->has_counters |= fs_counters_any(growth);
 	if (!fs_totals_fresh(&top->now.totals, slot) || !fs_totals_fresh(&top->before.totals, slot))
 		return;
-	fs_totals_growth(&top->now.totals, &top->before.totals, slot, &growth);
-	row->wait = FS_MAX(row->wait, fs_wait_share(technology, port, &growth, span));
+	growth = fs_totals_growth(&top->now.totals, &top->before.totals, slot, &buffer);
+	row->wait = FS_MAX(row->wait, fs_wait_share(technology, port, growth, span));
 	if (row->sent >= 0)
 		return;
-	row->sent = fs_bytes_per_second(technology, &growth, is_near ? FS_XMIT_DATA : FS_RCV_DATA,
-					span);
-	row->received = fs_bytes_per_second(technology, &growth,
-					    is_near ? FS_RCV_DATA : FS_XMIT_DATA, span);
-	row->busy = FS_MAX(fs_busy_share(technology, port, &growth, FS_XMIT_DATA, span),
-			   fs_busy_share(technology, port, &growth, FS_RCV_DATA, span));
+	row->sent =
+		fs_bytes_per_second(technology, growth, is_near ? FS_XMIT_DATA : FS_RCV_DATA, span);
+	row->received =
+		fs_bytes_per_second(technology, growth, is_near ? FS_RCV_DATA : FS_XMIT_DATA, span);
+	row->busy = FS_MAX(fs_busy_share(technology, port, growth, FS_XMIT_DATA, span),
+			   fs_busy_share(technology, port, growth, FS_RCV_DATA, span));
 }
 
 static bool is_sought(const struct fs_top *top, const struct fs_port *port)
@@ -154,6 +155,9 @@ static int keep_sample(void *context, const struct fs_sample *sample)
 		return fs_fail_memory(following->err);
 	*kept = *sample;
 	kept->index = following->end_of[sample->index];
+	kept->growth = (struct fs_counters){ 0 };
+	if (!fs_counters_copy(&following->top->sample_values, &kept->growth, &sample->growth))
+		return fs_fail_memory(following->err);
 	return 0;
 }
 
@@ -174,6 +178,7 @@ int fs_top_follow(struct fs_top *top, uint64_t span_ms, unsigned steps, struct f
 			ports[series.count++] = fs_port_id(&top->f, port);
 	}
 	top->sample_count = 0;
+	fs_arena_free(&top->sample_values);
 	return fs_store_series(top->store, &top->port_list, &series, err);
 }
 
@@ -187,4 +192,5 @@ void fs_top_free(struct fs_top *top)
 	fs_totals_free(&top->hour_ago.totals);
 	free(top->rows);
 	free(top->samples);
+	fs_arena_free(&top->sample_values);
 }

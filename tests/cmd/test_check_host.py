@@ -57,6 +57,9 @@ def sysfs(root, *adapters):
      [("link-errors", "warning"), ("packets-dropped", "info")]),
     ({"ports/1/counters/link_downed": "200"}, [("link-flapping", "warning")]),
     ({**ROCE, "ports/1/hw_counters/out_of_sequence": "12"}, [("transport", "info")]),
+    ({**ROCE, "ports/1/hw_counters/out_of_sequence": None, "ports/1/hw_counters/out_of_seq_request": "12"}, [("transport", "info")]),
+    ({**ROCE, "ports/1/counters/port_rcv_errors": "10"}, []),
+    ({**ROCE, "ports/1/counters/port_rcv_errors": "11"}, [("link-errors", "warning")]),
     ({**ROCE, "ports/1/hw_counters/rx_icrc_encapsulated": "3"}, [("transport", "warning")]),
 ])
 def test_each_fault_is_found_at_its_port(tmp_path, second, want):
@@ -105,3 +108,12 @@ def test_a_silence_that_matches_nothing_is_reported(tmp_path):
     result = json.loads(fabscope("check", "--host", "--json", "-c", tmp_path / "site.conf", env=env, status=0).stdout)
     assert [finding["kind"] for finding in result["findings"] + result["silenced"]] == ["silence-unused", "pcie"]
     assert [line.rpartition(" ")[2] for line in result["findings"][0]["evidence"]] == ["mlx5_7"]
+
+
+@pytest.mark.parametrize("limit, kinds", [("11", ["transport"]), ("12", []), ("off", [])])
+def test_the_counters_of_a_driver_take_limits(tmp_path, limit, kinds):
+    (tmp_path / "site.conf").write_text(f"out_of_sequence = {limit}\n")
+    env = sysfs(tmp_path, {**ROCE, "ports/1/hw_counters/out_of_sequence": "12"})
+    findings = json.loads(fabscope("check", "--host", "--json", "-c", tmp_path / "site.conf", env=env, status=0).stdout)["findings"]
+    assert [finding["kind"] for finding in findings] == kinds
+    assert all(measured(finding, "out_of_sequence")["value"] == 12 for finding in findings)

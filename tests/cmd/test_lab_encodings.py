@@ -3,13 +3,14 @@
 The hardware model shares the product's field tables, so by itself it would agree with our mistakes.
 """
 
+import json
 import re
 
 import pytest
 from c_headers import Types, constants
 from conda_peers import NEW_DIAGS, PREFIX, needs_new_diags
 from iblab import PMA, SMP, links_in, report, subnet
-from support import PEERS, ROOT
+from support import PEERS, ROOT, check, fabscope
 
 OPENSM_HEADERS = PEERS / "usr/include/infiniband"
 FLAGS = ["-D_GNU_SOURCE", "-I", ROOT / "src", "-I", OPENSM_HEADERS]
@@ -196,6 +197,19 @@ def test_fec_counters_by_lane_are_perfquerys(net):
     for key, name in ("fec_corrected_blocks", "FECCorrectable"), ("fec_uncorrectable_blocks", "FECUncorrectable"):
         first = int(theirs[f"{name}BlockCtrLane0"])
         assert ours[key] == sum(range(first, first + 12 * 32, 32))
+
+
+def test_the_lanes_of_a_dump_are_kept_and_add_up(net):
+    model = "instant fec=1 " + " ".join(f"patch={PMA}:0x1f:*:*:{bit}:32:{bit}" for bit in range(352, 1120, 32))
+    theirs = fields(net, "perfquery", "-T", net.leaf, 1, model=model)
+    lanes = [int(theirs[f"FECUncorrectableBlockCtrLane{lane}"]) for lane in range(12)]
+    (net.folder / "lanes.txt").write_text(net.run("perfquery", "-T", net.leaf, 1, model=model, status=0).stdout)
+    (net.folder / "lanes.conf").write_text("lane_fec_uncorrectable_blocks = 0\nlane_fec_uncorrectable_blocks_3 = off\n")
+    fabscope("snapshot", net.folder / "lanes.txt", "-o", net.folder / "lanes.fab", status=0)
+    [finding] = check("-c", net.folder / "lanes.conf", net.folder / "lanes.fab")["findings"]
+    measured = {name: measurement["value"] for name, measurement in finding["ports"][0]["measurements"].items()}
+    assert measured == {"fec_uncorrectable_blocks": sum(lanes)} | \
+        {f"lane_fec_uncorrectable_blocks_{lane}": count for lane, count in enumerate(lanes) if lane != 3}
 
 
 def general_info(bit, width, value):

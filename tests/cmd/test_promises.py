@@ -18,6 +18,7 @@ from support import BUILD, ROOT, check, fabscope, run
 
 PROMISES = ROOT / "tests/promises"
 FORMAT_1 = PROMISES / "format-1"
+COUNTER_ROWS = ROOT / "src/model/counter_rows.h"
 ADDING = "FS_PROMISE" in os.environ
 JSON_TYPES = {dict: "object", list: "array", str: "string", int: "number", float: "number", bool: "boolean"}
 
@@ -58,6 +59,14 @@ def test_symbols():
     assert_kept("symbols", ours | {name for name in exported("libfabscope-trace.so") if name.startswith("fabscope")})
 
 
+def counter_rows():
+    return re.findall(r'^FS_COUNTER\w*\((\d+), \w+, "(\w+)"', COUNTER_ROWS.read_text(), re.MULTILINE)
+
+
+def test_counters_keep_the_numbers_that_stored_files_hold():
+    assert_kept("counter-numbers", {f"{key} {number}" for number, key in counter_rows()})
+
+
 def test_json_keys_in_the_source():
     """Fields and counters that no sample need show. The data inside the web page is no promise."""
     def source(pattern):
@@ -66,8 +75,8 @@ def test_json_keys_in_the_source():
     text = source("src/**/*.c") + source("trace/*.c")
     keys = re.findall(r'(?:\(&?[\w.>-]*(?:json|note)|fs_fields_\w+\(&?\w+),\s*"(\w+)"', text)
     keys += [f"report {name}" for name in re.findall(r'\b[A-Z_]{4,}\(\s*(?:FS_\w+, )?"([A-Z]\w+)"', source("src/report/**/*.c"))]
-    keys += [f"counter {name}" for name in re.findall(r'\] = (?:\{ |\w+\()?"(\w+)"', source("src/model/counters.c"))]
-    keys += [f"metric {name}" for name in re.findall(r'\[FS_\w+\] = "(\w+)"', source("src/perfmgr/metrics.c"))]
+    keys += [f"counter {key}" for _, key in counter_rows()]
+    keys += [f"metric {name}" for name in re.findall(r'\.metric = "(\w+)"', COUNTER_ROWS.read_text())]
     assert {"vendor_err", "wait_microseconds", "report EnhancedPort0", "counter rcv_becn", "metric symbol_error"} <= set(keys)
     assert_kept("json-keys", set(keys))
 

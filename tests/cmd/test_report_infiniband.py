@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 
 from iblab import subnet
-from support import FIELD, fabscope, needs_shared
+from support import FIELD, check, fabscope, needs_shared
 from test_report import REPORTS, unique_keys
 
 
@@ -53,7 +53,21 @@ def test_errors_are_those_planted(lab):
     [counters] = [fault["counters"] for fault in truth["faults"] if fault["kind"] == "errors"]
     text = fabscope("report", folder / "saved", "-o", "errors").stdout
     assert [places(link)] == planted(truth, "errors")
-    assert {name: int(count) for name, count in re.findall(r"(\w+): (\d+) Exceeds", text)} == counters
+    assert {name: int(count) for name, count in re.findall(r"(\w+): (\d+) Exceeds", text)} == \
+        {name: count for name, count in counters.items() if count > 10} != {}
+
+
+@pytest.mark.parametrize("name, count, fails", [("PortRcvErrors", 5, False), ("PortRcvErrors", 11, True),
+                                                ("LinkDownedCounter", 10, False), ("PortXmitDiscards", 100, False),
+                                                ("PortXmitDiscards", 101, True)])
+def test_errors_has_the_limits_of_check(lab, tmp_path, name, count, fails):
+    folder, _ = lab
+    lid = re.search(r"base port 0 lid (\d+)|enhanced port 0 lid (\d+)", (folder / "discovered").read_text())
+    (tmp_path / "counters").write_text(f"# Port counters: Lid {lid[1] or lid[2]} port 1\nPortSelect:....1\n{name}:....{count}\n")
+    files = folder / "discovered", tmp_path / "counters"
+    report = json.loads(fabscope("report", *files, "-o", "errors", "--json", status=0).stdout)["reports"]["errors"]
+    kinds = {finding["kind"] for finding in check(*files)["findings"]}
+    assert report["links_with_errors"] == fails == bool(kinds & {"link-errors", "link-flapping", "packets-dropped"})
 
 
 def test_a_link_is_slow_only_below_what_is_enabled(lab):

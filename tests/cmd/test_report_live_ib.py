@@ -58,3 +58,10 @@ def test_lids_that_move_during_the_interval_mislead_no_count_and_no_clear(tmp_pa
         assert int(net.lab("lid", "node009")) == net.lid("node005")
         assert b"60000" not in text and b"Cleared 0 Ports" in text
         assert not [mad for mad in net.sent() if mad.method == iblab.SET]
+
+
+def test_the_fec_counters_are_chosen_for_a_clear_together(tmp_path):
+    with iblab.subnet(tmp_path, "fattree --hosts 4 --radix 8") as net:
+        done = net.fabscope("report", "-o", "none", "-C", model="instant fec=2", status=0)
+        assert {"PortFECUncorrectableBlockCounter", "PortFECCorrectedSymbolCounter", "SyncHeaderErrorCounter"} <= set(done.stdout.split())
+        assert "PortXmitData" not in done.stdout

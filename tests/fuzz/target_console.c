@@ -18,7 +18,8 @@ static struct fs_collector collector = { .lock = PTHREAD_MUTEX_INITIALIZER,
 
 static void watch_example(struct fs_collector *c)
 {
-	struct fs_counters reading = { 0 };
+	struct fs_counter_buffer buffer;
+	struct fs_counters *reading = fs_counter_buffer_start(&buffer);
 	struct fs_fabric f;
 	struct fs_error err;
 
@@ -26,10 +27,10 @@ static void watch_example(struct fs_collector *c)
 	if (fs_watched_new(&c->watched, &f, (struct fs_shard){ 0, 1 }, &c->port_list, &c->totals,
 			   &err))
 		abort();
-	fs_counters_set(&reading, FS_XMIT_DATA, 123456789, 64);
-	fs_counters_set(&reading, FS_SYMBOL_ERRORS, UINT16_MAX, 16);
+	fs_counters_set(NULL, reading, FS_XMIT_DATA, 123456789, 64);
+	fs_counters_set(NULL, reading, FS_SYMBOL_ERRORS, UINT16_MAX, 16);
 	for (fs_id slot = 0; slot < c->port_list.count; slot += 16)
-		fs_totals_update(&c->totals, slot, &reading, 1);
+		fs_totals_update(&c->totals, slot, reading, 1);
 	if (fs_collector_publish(c))
 		abort();
 }

@@ -144,7 +144,7 @@ static void ask_omni_path(struct fs_live *live, struct fs_fabric *f, bool of_ima
 		fs_live_fill_counters(live, f, &err);
 	if (!fs_live_batch_linked(f, &batch, &err))
 		fs_live_clear_counters(live, f, &batch, &err);
-	free(batch.ports);
+	fs_live_batch_free(&batch);
 }
 
 void fuzz_mads(const uint8_t *data, size_t size)

@@ -102,9 +102,9 @@ static void congestion_is_unknown_without_its_counter(void **state FS_UNUSED)
 	f.growth_ms = 1000;
 	first_host(&f)->width_active = FS_4X;
 	first_host(&f)->speed_active = FS_HDR;
-	fs_counters_set(fs_port_growth(&f, first_host(&f)), FS_SYMBOL_ERRORS, 0, 16);
+	fs_counters_set(&f.arena, fs_port_growth(&f, first_host(&f)), FS_SYMBOL_ERRORS, 0, 16);
 	assert_true(check_says(&f, "no link's PortXmitWait"));
-	fs_counters_set(first_host(&f)->growth, FS_XMIT_WAIT, 0, 32);
+	fs_counters_set(&f.arena, first_host(&f)->growth, FS_XMIT_WAIT, 0, 32);
 	assert_false(check_says(&f, "no link's PortXmitWait"));
 	assert_true(check_says(&f, "PortXmitWait or the link's rate is unknown on 7 ports"));
 	fs_fabric_free(&f);
@@ -133,12 +133,12 @@ static void old_errors_need_a_second_reading(void **state FS_UNUSED)
 
 	build(&f, FS_INFINIBAND, 2);
 	f.growth_ms = 1000;
-	fs_counters_set(fs_port_counters(&f, first_host(&f)), FS_SYMBOL_ERRORS, 500, 16);
+	fs_counters_set(&f.arena, fs_port_counters(&f, first_host(&f)), FS_SYMBOL_ERRORS, 500, 16);
 	assert_true(check_says(&f, "the second reading of"));
 	assert_false(check_says(&f, "may be old"));
-	fs_counters_set(fs_port_growth(&f, first_host(&f)), FS_XMIT_DATA, 7, 64);
+	fs_counters_set(&f.arena, fs_port_growth(&f, first_host(&f)), FS_XMIT_DATA, 7, 64);
 	assert_true(check_says(&f, "the second reading of"));
-	fs_counters_set(first_host(&f)->growth, FS_SYMBOL_ERRORS, 0, 16);
+	fs_counters_set(&f.arena, first_host(&f)->growth, FS_SYMBOL_ERRORS, 0, 16);
 	assert_false(check_says(&f, "the second reading of"));
 	assert_true(check_says(&f, "may be old"));
 	fs_fabric_free(&f);

@@ -6,12 +6,18 @@
 #include "model/tables.h"
 #include "unit.h"
 
+static void read_counter(struct fs_totals *t, enum fs_counter id, uint64_t value, unsigned bits)
+{
+	struct fs_counter_buffer buffer;
+	struct fs_counters *reading = fs_counter_buffer_start(&buffer);
+
+	fs_counters_set(NULL, reading, id, value, bits);
+	fs_totals_update(t, 3, reading, 1);
+}
+
 static void read_symbols(struct fs_totals *t, uint64_t value, unsigned bits)
 {
-	struct fs_counters reading = { 0 };
-
-	fs_counters_set(&reading, FS_SYMBOL_ERRORS, value, bits);
-	fs_totals_update(t, 3, &reading, 1);
+	read_counter(t, FS_SYMBOL_ERRORS, value, bits);
 }
 
 static void totals_survive_what_devices_do(FS_UNUSED void **state)
@@ -36,25 +42,60 @@ static void totals_survive_what_devices_do(FS_UNUSED void **state)
 		{ "the wide one again", 70007, 64, 135712, 1 },
 	};
 	struct fs_totals t = { 0 }, before = { 0 };
-	struct fs_counters growth;
+	struct fs_counter_buffer buffer;
+	const struct fs_counters *growth;
 
 	for (size_t i = 0; i < FS_COUNT(steps); i++) {
 		read_symbols(&t, steps[i].reading, steps[i].bits);
-		fs_totals_growth(&t, &before, 3, &growth);
+		growth = fs_totals_growth(&t, &before, 3, &buffer);
+		struct fs_counter_set full = fs_totals_nearly_full(&t, 3, FS_INFINIBAND);
+
 		if (fs_total(&t, 3, FS_SYMBOL_ERRORS) != steps[i].total ||
-		    growth.value[FS_SYMBOL_ERRORS] != steps[i].growth ||
-		    !!growth.saturated != steps[i].at_least ||
-		    !!fs_totals_nearly_full(&t, 3, FS_INFINIBAND) != steps[i].nearly_full)
+		    fs_counter_raw(growth, FS_SYMBOL_ERRORS) != steps[i].growth ||
+		    fs_counter_is_saturated(growth, FS_SYMBOL_ERRORS) != steps[i].at_least ||
+		    fs_counter_set_has(&full, FS_SYMBOL_ERRORS) != steps[i].nearly_full)
 			fail_msg("%s", steps[i].why);
 		assert_int_equal(fs_totals_copy(&before, &t), 0);
 	}
 	read_symbols(&t, 0, 16);
 	read_symbols(&t, 65535, 16);
 	read_symbols(&t, 1, 16);
-	fs_totals_growth(&t, &before, 3, &growth);
-	assert_int_equal(fs_counter_reading(&growth, FS_SYMBOL_ERRORS), FS_AT_LEAST);
+	growth = fs_totals_growth(&t, &before, 3, &buffer);
+	assert_int_equal(fs_counter_reading(growth, FS_SYMBOL_ERRORS), FS_AT_LEAST);
 	fs_totals_free(&t);
 	fs_totals_free(&before);
+}
+
+/* Each counter has columns of its own, in whichever group it lies. */
+static void every_counter_is_kept_apart(FS_UNUSED void **state)
+{
+	struct fs_totals t = { 0 }, before = { 0 }, copy = { 0 };
+	struct fs_counter_buffer buffer;
+	struct fs_codec codec = { 0 };
+	const void *frame;
+	size_t size;
+
+	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++)
+		read_counter(&t, id, 1000 + id, 16);
+	assert_int_equal(fs_totals_copy(&before, &t), 0);
+	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++)
+		read_counter(&t, id, id % 3 ? 2000 + 2 * id : UINT16_MAX, 16);
+	assert_int_equal(fs_frame_encode(&codec, &t, NULL, 0, &frame, &size), 0);
+	assert_int_equal(fs_frame_apply(&codec, &copy, 0, frame, size), 0);
+	const struct fs_counters *growth = fs_totals_growth(&copy, &before, 3, &buffer);
+
+	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++) {
+		uint64_t latest = id % 3 ? 2000 + 2 * id : UINT16_MAX;
+
+		assert_int_equal(fs_total(&copy, 3, id), latest);
+		assert_int_equal(fs_counter_raw(growth, id),
+				 fs_counter_is_gauge(id) ? latest : latest - 1000 - id);
+		assert_int_equal(fs_counter_reading(growth, id), id % 3 ? FS_EXACT : FS_AT_LEAST);
+	}
+	fs_totals_free(&t);
+	fs_totals_free(&before);
+	fs_totals_free(&copy);
+	fs_codec_free(&codec);
 }
 
 static void scramble(struct fs_totals *t, uint64_t *seed)
@@ -162,6 +203,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(totals_survive_what_devices_do),
+		cmocka_unit_test(every_counter_is_kept_apart),
 		cmocka_unit_test(frames_give_back_any_totals),
 		cmocka_unit_test(one_slot_can_be_decoded_alone),
 		cmocka_unit_test(damaged_frames_are_refused),

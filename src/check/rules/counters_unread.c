@@ -30,7 +30,7 @@ static void run(struct fs_check *c)
 
 	for (const struct fs_port *port = f->ports; port < f->ports + f->port_count; port++) {
 		bool read = fs_check_has_link_errors_read(c, port->counters);
-		bool has_others = !read && port->counters && port->counters->known;
+		bool has_others = !read && fs_counters_any(port->counters);
 
 		any_errors |= read;
 		any_others |= has_others;

@@ -1,6 +1,9 @@
 /* Counters that follow from trouble elsewhere, and so do not point to the port's own cable. */
 #include "check/counter_limits.h"
 
+/* Of these, only side effects have limits unless the settings give more. */
+enum { KINDS = FS_SIDE_EFFECT | FS_TRAFFIC | FS_CONGESTION | FS_CORRECTION };
+
 static const struct fs_fault dropped = {
 	.kind = FS_KIND_PACKETS_DROPPED,
 	.severity = FS_INFO,
@@ -14,14 +17,12 @@ static const struct fs_fault dropped = {
 static void judge_port(struct fs_check *c, const struct fs_port *port)
 {
 	const struct fs_counters *counters = port->counters ?: port->growth;
+	struct fs_counter_set counting = fs_check_counting(c, port, KINDS);
 	struct fs_finding *finding = NULL;
 	const char *text = "";
 
-	if (!fs_check_counts_anything(c, port))
-		return;
-	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++) {
-		if (!fs_counter_is_side_effect(c->f->technology, id) ||
-		    !fs_counter_reading(counters, id) || !fs_check_counter_at_fault(c, port, id))
+	fs_for_each_counter(id, &counting) {
+		if (!fs_counter_reading(counters, id) || !fs_check_counter_at_fault(c, port, id))
 			continue;
 		finding = finding ?: fs_check_find_at_port(c, &dropped, port);
 		text = fs_finding_join(finding, text,

@@ -1,4 +1,4 @@
-/* Error counters, link-downs, link quality and bit error rates, with both ends judged together. */
+/* Error counters, link-downs, gauges and bit error rates, with both ends judged together. */
 #include <math.h>
 
 #include "check/counter_limits.h"
@@ -8,6 +8,8 @@ enum {
 	CRITICAL_DOWNS_FACTOR = 4, /* the same for link-downs that both ends count */
 	CRITICAL_QUALITY = 1,	   /* on Omni-Path's scale of 0 to 5 */
 	WORST_BIT_ERROR_BADNESS = 8,
+	WORST_GAUGE_BADNESS = 7,
+	ERROR_KINDS = FS_LINK_ERROR | FS_VIOLATION, /* link-downs are judged apart */
 };
 
 static const struct fs_fault errors = { .kind = FS_KIND_LINK_ERRORS, .severity = FS_WARNING };
@@ -25,6 +27,7 @@ static const struct fs_fault reboot = {
 /* Both ends of a link, the lower first. The second is NULL for a port without one. */
 struct link {
 	struct fs_check *c;
+	const struct fs_counter_set *gauges; /* those that have a limit */
 	const struct fs_port *ends[2];
 	double badness; /* 0 if nothing is wrong */
 	bool has_errors, errors_grow, flaps, flaps_now, critical;
@@ -52,21 +55,25 @@ static double bit_error_rate(const struct fs_check *c, const struct fs_port *por
 	return rates->effective;
 }
 
-/* Above any limit if it is not known. */
-static uint64_t quality(const struct fs_check *c, const struct fs_port *port)
+/* The readings that the finding shows. */
+static const struct fs_counters *shown_counters(const struct fs_check *c,
+						const struct fs_port *port)
 {
-	const struct fs_counters *counters = fs_check_totals(c, port) ?: port->growth;
-
-	/* A port with no link reports quality 0. */
-	if (port->peer == FS_NONE && c->f->content & FS_HAS_TOPOLOGY)
-		return UINT32_MAX;
-	return fs_counter_reading(counters, FS_LINK_QUALITY) ? counters->value[FS_LINK_QUALITY]
-							     : UINT32_MAX;
+	return fs_check_totals(c, port) ?: port->growth;
 }
 
-static bool is_link_error(const struct fs_check *c, enum fs_counter id)
+/* By how much a gauge, such as link quality, is on the wrong side of its limit; else 0. */
+static double gauge_excess(const struct fs_check *c, const struct fs_port *port, enum fs_counter id)
 {
-	return id != FS_LINK_DOWNED && !fs_counter_is_side_effect(c->f->technology, id);
+	const struct fs_counters *counters = shown_counters(c, port);
+
+	/* A port with no link reports quality 0. */
+	if (!fs_counter_is_known(counters, id) ||
+	    (port->peer == FS_NONE && c->f->content & FS_HAS_TOPOLOGY))
+		return 0;
+	double excess = fs_counter_raw(counters, id) - fs_check_limit(c, id);
+
+	return fmax(fs_counter_info[id].lower_is_worse ? -excess : excess, 0);
 }
 
 static void judge_counter(struct link *link, const struct fs_port *port, enum fs_counter id)
@@ -90,14 +97,19 @@ static void judge_errors(struct link *link, const struct fs_port *port)
 	const struct fs_check *c = link->c;
 	const struct fs_settings *settings = c->settings;
 	double rate = bit_error_rate(c, port);
+	struct fs_counter_set counting = fs_check_counting(c, port, ERROR_KINDS);
 
-	if (fs_check_counts_anything(c, port))
-		for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++)
-			if (is_link_error(c, id) && fs_check_counter_at_fault(c, port, id))
-				judge_counter(link, port, id);
-	if (quality(c, port) < settings->link_quality) {
-		add_badness(link, 2 + settings->link_quality - quality(c, port));
-		link->critical |= quality(c, port) <= CRITICAL_QUALITY;
+	fs_for_each_counter(id, &counting)
+		if (fs_check_counter_at_fault(c, port, id))
+			judge_counter(link, port, id);
+	fs_for_each_counter(id, link->gauges) {
+		double excess = gauge_excess(c, port, id);
+
+		if (!excess)
+			continue;
+		add_badness(link, fmin(2 + excess, WORST_GAUGE_BADNESS));
+		link->critical |= id == FS_LINK_QUALITY &&
+				  fs_counter_raw(shown_counters(c, port), id) <= CRITICAL_QUALITY;
 	}
 	if (rate > settings->bit_error_rate) {
 		add_badness(link, fmin(2 + log10(rate / settings->bit_error_rate),
@@ -207,25 +219,38 @@ static void judge_downs(struct link *link, bool common)
 	link->critical |= at_both && (fresh > 1 || total > CRITICAL_DOWNS_FACTOR * limit);
 }
 
-/* Measures what one end counts, and gives it as evidence. */
-static void describe_end(struct fs_check *c, struct fs_finding *finding, const struct fs_port *port)
+/* Measures it, and returns it in words: "link quality 2 of 5". */
+static const char *measure_gauge(const struct fs_check *c, struct fs_finding *finding,
+				 const struct fs_count *level)
 {
-	const struct fs_counters *counters = fs_check_totals(c, port) ?: port->growth;
+	const struct fs_counter_info *info = &fs_counter_info[level->id];
+
+	FS_MEASURE_LIMIT(finding, info->key, level->value, fs_check_limit(c, level->id));
+	const char *text =
+		fs_finding_text(finding, "%s {this}", fs_counter_words(level->id, 0).text);
+
+	return info->top_of_scale ? fs_finding_text(finding, "%s of %u", text, info->top_of_scale)
+				  : text;
+}
+
+/* Measures what one end counts, and gives it as evidence. */
+static void describe_end(const struct link *link, struct fs_finding *finding,
+			 const struct fs_port *port)
+{
+	struct fs_check *c = link->c;
+	const struct fs_counters *counters = shown_counters(c, port);
+	struct fs_counter_set counting = fs_check_counting(c, port, FS_LINK_FAULT_KINDS);
 	const char *text = "";
 
-	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++) {
-		if (fs_counter_is_side_effect(c->f->technology, id) || fs_check_limit(c, id) < 0 ||
-		    !fs_counter_reading(counters, id))
-			continue;
-		if (counters->value[id] || fs_check_counter_is_stuck(c, port, id))
-			text = fs_finding_join(finding, text,
-					       fs_check_measure_counter(c, finding, port, id));
-	}
-	if (quality(c, port) < c->settings->link_quality) {
-		FS_MEASURE_LIMIT(finding, "link_quality", quality(c, port),
-				 c->settings->link_quality);
-		text = fs_finding_join(finding, text,
-				       fs_finding_text(finding, "link quality {this} of 5"));
+	fs_for_each_count(count, counters) {
+		if (fs_counter_set_has(&counting, count.id) &&
+		    (count.value || fs_check_counter_is_stuck(c, port, count.id)))
+			text = fs_finding_join(
+				finding, text,
+				fs_check_measure_counter(c, finding, port, count.id));
+		else if (fs_counter_set_has(link->gauges, count.id) &&
+			 gauge_excess(c, port, count.id))
+			text = fs_finding_join(finding, text, measure_gauge(c, finding, &count));
 	}
 	if (bit_error_rate(c, port) > c->settings->bit_error_rate) {
 		FS_MEASURE_LIMIT(finding, "bit_error_rate", bit_error_rate(c, port),
@@ -236,8 +261,7 @@ static void describe_end(struct fs_check *c, struct fs_finding *finding, const s
 	if (!*text && fs_check_has_link_errors_read(c, counters))
 		text = "no errors";
 	else if (!*text)
-		text = counters && counters->known ? "error counters not read"
-						   : "counters not read";
+		text = fs_counters_any(counters) ? "error counters not read" : "counters not read";
 	fs_finding_evidence(finding, "%s: %s", fs_name_port(c->names, port), text);
 }
 
@@ -247,12 +271,16 @@ static bool has_only_implausible_errors(const struct link *link)
 
 	for_each_end(end, link)
 	{
-		for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++)
-			if (is_link_error(c, id) && fs_check_counter_at_fault(c, end, id) &&
+		struct fs_counter_set counting = fs_check_counting(c, end, ERROR_KINDS);
+
+		fs_for_each_counter(id, &counting)
+			if (fs_check_counter_at_fault(c, end, id) &&
 			    fs_counter_reading(fs_check_totals(c, end), id) != FS_IMPLAUSIBLE)
 				return false;
-		if (quality(c, end) < c->settings->link_quality ||
-		    bit_error_rate(c, end) > c->settings->bit_error_rate)
+		fs_for_each_counter(id, link->gauges)
+			if (gauge_excess(c, end, id))
+				return false;
+		if (bit_error_rate(c, end) > c->settings->bit_error_rate)
 			return false;
 	}
 	return !link->flaps;
@@ -261,13 +289,10 @@ static bool has_only_implausible_errors(const struct link *link)
 /* Whether the port counts errors that were not read again at the end of the period. */
 static bool lacks_second_reading(const struct fs_check *c, const struct fs_port *port)
 {
-	const struct fs_counters *totals = fs_check_totals(c, port);
-
-	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++)
-		if (fs_counter_reading(totals, id) && totals->value[id] &&
-		    fs_check_limit(c, id) >= 0 &&
-		    !fs_counter_is_side_effect(c->f->technology, id) &&
-		    !fs_counter_reading(port->growth, id))
+	fs_for_each_count(total, fs_check_totals(c, port))
+		if (total.value && fs_check_limit(c, total.id) >= 0 &&
+		    fs_check_counter_is(c, total.id, FS_LINK_FAULT_KINDS) &&
+		    !fs_counter_is_known(port->growth, total.id))
 			return true;
 	return false;
 }
@@ -359,7 +384,7 @@ static void report(struct link *link)
 	for_each_end(end, link)
 	{
 		fs_finding_measure_at(finding, end != port);
-		describe_end(c, finding, end);
+		describe_end(link, finding, end);
 	}
 	fs_finding_measure_at(finding, FS_NONE);
 	if (unlinked && port->state >= FS_INIT)
@@ -376,15 +401,20 @@ static void run(struct fs_check *c)
 {
 	const struct fs_fabric *f = c->f;
 	bool common = c->facts->technology->limits_downs_at_one_end && reboots_are_common(f);
+	struct fs_counter_set gauges = { 0 };
 
+	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++)
+		fs_counter_set_put(&gauges, id,
+				   fs_counter_is_gauge(id) && fs_check_limit(c, id) >= 0);
 	for (const struct fs_port *port = f->ports; port < f->ports + f->port_count; port++) {
 		if (!fs_check_stands_for_link(c, port))
 			continue;
 		const struct fs_port *far = fs_port_peer(f, port);
 		bool far_is_host = far && fs_port_on_switch(f, port) && !fs_port_on_switch(f, far);
-		struct link link = {
-			.c = c, .ends = { far_is_host ? far : port, far_is_host ? port : far }
-		};
+		struct link link = { .c = c,
+				     .gauges = &gauges,
+				     .ends = { far_is_host ? far : port,
+					       far_is_host ? port : far } };
 
 		for_each_end(end, &link) judge_errors(&link, end);
 		link.has_errors = link.badness > 0;

@@ -1,5 +1,5 @@
 /* Retries, congestion and corrupt packets, as a host's RDMA driver counts them. */
-#include "check/rule.h"
+#include "check/counter_limits.h"
 
 static const struct fs_fault corrupt = {
 	.kind = FS_KIND_TRANSPORT,
@@ -13,19 +13,25 @@ static const struct fs_fault retries = { .kind = FS_KIND_TRANSPORT,
 
 static void run(struct fs_check *c)
 {
-	const struct fs_host_port *local = c->facts->host_port;
-	const struct fs_port *port = &c->f->ports[local->port];
+	const struct fs_port *port = &c->f->ports[c->facts->host_port->port];
+	const struct fs_counters *counters = port->growth ?: port->counters;
 	const char *name = fs_name_port(c->names, port);
-	bool is_roce = !c->facts->technology->has_manager, any = false, any_fault = false;
+	bool is_roce = !c->facts->technology->has_manager, any_fault = false;
+	struct fs_counter_set above = { 0 };
 
-	if (!local->transport_known && is_roce)
+	if (is_roce && !fs_counters_have_kind(counters, c->f->technology, FS_TRANSPORT_KINDS))
 		fs_findings_not_checked(c->findings, FS_TOPIC_ROCE,
 					"%s shows no RoCE counters that we know", name);
-	for (unsigned i = 0; i < FS_TRANSPORT_COUNTERS; i++) {
-		any |= local->transport[i] != 0;
-		any_fault |= local->transport[i] && fs_transport_counters[i].is_fault;
+	fs_for_each_count(count, counters) {
+		double limit = fs_check_limit(c, count.id);
+
+		if (!fs_check_counter_is(c, count.id, FS_TRANSPORT_KINDS) || limit < 0 ||
+		    count.value <= limit)
+			continue;
+		fs_counter_set_put(&above, count.id, true);
+		any_fault |= fs_check_counter_is(c, count.id, FS_CORRUPTION);
 	}
-	if (!any)
+	if (fs_counter_set_is_empty(&above))
 		return;
 	struct fs_finding *finding =
 		fs_check_find_at_port(c, any_fault ? &corrupt : &retries, port);
@@ -33,12 +39,12 @@ static void run(struct fs_check *c)
 	fs_finding_summary(finding, "%s has seen %s %s", name,
 			   any_fault ? "corrupt packets" : "retries or congestion",
 			   c->f->growth_ms ? "during the interval" : "since its driver was loaded");
-	for (unsigned i = 0; i < FS_TRANSPORT_COUNTERS; i++) {
-		if (!local->transport[i])
-			continue;
-		FS_MEASURE(finding, fs_transport_counters[i].file, local->transport[i]);
-		fs_finding_evidence(finding, "{this} %s (%s)", fs_transport_counters[i].words,
-				    fs_transport_counters[i].file);
+	fs_for_each_counter(id, &above) {
+		uint64_t count = fs_counter_raw(counters, id);
+
+		FS_MEASURE(finding, fs_counter_info[id].key, count);
+		fs_finding_evidence(finding, "{this} %s (%s)", fs_counter_words(id, count).text,
+				    fs_counter_info[id].key);
 	}
 	if (!any_fault)
 		fs_finding_action(

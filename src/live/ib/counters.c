@@ -7,8 +7,9 @@
 #define NARROW(name) FS_IB_PortCounters_##name
 #define WIDE(name) FS_IB_PortCountersExtended_##name
 #define BOTH(name) NARROW(name), WIDE(name)
+#define END(table) ((table) + FS_COUNT(table))
 
-enum { FEC_FIRE_CODE = 1, FEC_LANES = 12, SELECT2 = 16 };
+enum { FEC_FIRE_CODE = 1, FEC_LANES = 12, FEC_LANE_BITS = 32, SELECT2 = 16 };
 
 /* Where each counter lies in the two attributes, and the bits that select it for clearing. */
 static const struct column {
@@ -41,11 +42,23 @@ static const struct column {
 	{ FS_MULTICAST_RCV_PKTS, 0, WIDE(PortMulticastRcvPkts), 0, 7 },
 };
 
-#define RANGE(first, last) (FS_BIT((last) + 1) - FS_BIT(first))
-#define TRAFFIC RANGE(FS_XMIT_DATA, FS_MULTICAST_RCV_PKTS)
-#define TOTALS RANGE(FS_XMIT_DATA, FS_RCV_PKTS)
-#define ERRORS RANGE(FS_XMIT_WAIT, FS_QP1_DROPPED)
-#define FEC RANGE(FS_SYNC_HEADER_ERRORS, FS_FEC_CORRECTED_SYMBOLS)
+/* PortExtendedSpeedsCounters. With Fire-Code FEC, the port's count is the sum of its lanes'. */
+#define FEC(name) FS_IB_PortExtendedSpeedsCounters_##name
+static const struct fec_column {
+	enum fs_counter id;
+	uint32_t position;
+	uint32_t lanes; /* their position */
+	bool needs_reed_solomon;
+} fec_columns[] = {
+	{ FS_SYNC_HEADER_ERRORS, FEC(SyncHeaderErrorCounter) },
+	{ FS_UNKNOWN_BLOCKS, FEC(UnknownBlockCounter) },
+	{ FS_FEC_CORRECTED_BLOCKS, FEC(PortFECCorrectableBlockCounter),
+	  FEC(FECCorrectableCounters) },
+	{ FS_FEC_UNCORRECTABLE_BLOCKS, FEC(PortFECUncorrectableBlockCounter),
+	  FEC(FECUncorrectableCounters) },
+	{ FS_FEC_CORRECTED_SYMBOLS, FEC(PortFECCorrectedSymbolCounter),
+	  .needs_reed_solomon = true },
+};
 
 struct round {
 	struct fs_ib *ib;
@@ -79,13 +92,15 @@ static const struct fs_ib_agent *agent_of(const struct round *r, const struct fs
 	return id == FS_NONE ? NULL : &r->ib->agents[id];
 }
 
-static uint64_t wide_counters(const struct fs_ib_agent *agent)
+static bool has_wide(const struct fs_ib_agent *agent, const struct column *column)
 {
-	uint64_t mask = agent->capabilities2 & FS_PMA_CAP2_WIDE_ERRORS ? ERRORS : 0;
-
-	if (agent->capabilities & FS_PMA_CAP_EXTENDED)
-		return mask | TRAFFIC;
-	return agent->capabilities & FS_PMA_CAP_EXTENDED_NO_IETF ? mask | TOTALS : mask;
+	if (!column->wide)
+		return false;
+	if (fs_live_group(column->id) != FS_LIVE_TRAFFIC)
+		return agent->capabilities2 & FS_PMA_CAP2_WIDE_ERRORS;
+	/* The IETF's counters are those that PortCounters lacks. */
+	return agent->capabilities & FS_PMA_CAP_EXTENDED ||
+	       (column->narrow && agent->capabilities & FS_PMA_CAP_EXTENDED_NO_IETF);
 }
 
 static bool offers(const struct fs_ib_agent *agent, const struct column *column)
@@ -93,72 +108,91 @@ static bool offers(const struct fs_ib_agent *agent, const struct column *column)
 	return (agent->capabilities & column->capability) == column->capability;
 }
 
-static uint64_t chosen(const struct round *r, const struct fs_live_port *entry)
+static bool is_chosen(const struct round *r, const struct fs_live_port *entry, enum fs_counter id,
+		      unsigned group)
 {
-	unsigned which = r->batch->which;
+	const struct fs_counter_set *named = r->clearing ? fs_live_to_clear(r->batch, entry) : NULL;
 
-	if (r->clearing && (entry->clear || r->batch->clear))
-		return entry->clear ?: r->batch->clear;
-	return (which & FS_LIVE_ERRORS ? ERRORS : 0) | (which & FS_LIVE_TRAFFIC ? TRAFFIC : 0) |
-	       (which & FS_LIVE_FEC ? FEC : 0);
+	return named ? fs_counter_set_has(named, id) : r->batch->which & group;
+}
+
+/* Whether this round reads or clears the counter in the wide attribute, or in the narrow one. */
+static bool is_wanted(const struct round *r, const struct fs_live_port *entry,
+		      const struct fs_ib_agent *agent, const struct column *column, bool wide)
+{
+	unsigned group = fs_live_group(column->id);
+
+	if (!is_chosen(r, entry, column->id, group))
+		return false;
+	if (wide)
+		return has_wide(agent, column);
+	/* A narrow traffic counter is full within seconds, so it is read only if there is no other.
+	 */
+	return column->narrow &&
+	       (r->clearing || group != FS_LIVE_TRAFFIC || !has_wide(agent, column));
 }
 
 static void take_counters(struct round *r, struct fs_live_port *entry, bool wide,
 			  const uint8_t *data)
 {
 	const struct fs_ib_agent *agent = agent_of(r, entry);
-	uint64_t mask = wide ? wide_counters(agent) : ~(wide_counters(agent) & TRAFFIC);
 
-	mask &= chosen(r, entry);
-	for (const struct column *column = columns; column < columns + FS_COUNT(columns);
-	     column++) {
-		struct fs_bits bits = fs_ib_bits(wide ? column->wide : column->narrow);
-
-		if (!bits.width || !(mask & FS_BIT(column->id)) || !offers(agent, column))
+	for (const struct column *column = columns; column < END(columns); column++) {
+		if (!is_wanted(r, entry, agent, column, wide) || !offers(agent, column))
 			continue;
-		uint64_t value = fs_bits_get(data, bits), bit = FS_BIT(column->id);
-		uint64_t other = entry->counters.value[column->id];
+		struct fs_bits bits = fs_ib_bits(wide ? column->wide : column->narrow);
+		uint64_t value = fs_bits_get(data, bits),
+			 other = fs_counter_raw(&entry->counters, column->id);
 
 		/* Some devices leave the wide counter at 0 while the narrow one counts. */
-		if (entry->counters.known & bit && (wide ? value < other : value <= other))
+		if (fs_counter_is_known(&entry->counters, column->id) &&
+		    (wide ? value < other : value <= other))
 			continue;
-		fs_counters_set(&entry->counters, column->id, value, bits.width);
-		entry->wide = wide ? entry->wide | bit : entry->wide & ~bit;
+		fs_counters_set(&r->batch->arena, &entry->counters, column->id, value, bits.width);
+		fs_counter_set_put(&entry->wide, column->id, wide);
 	}
 }
 
-static void sum_lanes(struct fs_counters *c, enum fs_counter id, const uint8_t *lanes)
+static void sum_lanes(struct round *r, struct fs_live_port *entry, const struct fec_column *column,
+		      const uint8_t *data)
 {
+	struct fs_bits lane = { fs_ib_bits(column->lanes).offset, FEC_LANE_BITS };
 	uint64_t sum = 0;
 	bool stuck = false;
 
-	for (unsigned lane = 0; lane < FEC_LANES; lane++) {
-		uint64_t value = fs_bits_get(lanes, (struct fs_bits){ lane * 32, 32 });
+	for (unsigned i = 0; i < FEC_LANES; i++, lane.offset += FEC_LANE_BITS) {
+		uint64_t value = fs_bits_get(data, lane);
 
 		sum += value;
 		stuck |= value == UINT32_MAX;
 	}
-	fs_counters_set(c, id, sum, 64);
-	c->saturated |= stuck ? FS_BIT(id) : 0;
+	fs_counters_put(&r->batch->arena, &entry->counters, column->id, sum, stuck);
 }
 
-static void take_fec(struct fs_counters *c, unsigned mode, const uint8_t *data)
+static void take_fec(struct round *r, struct fs_live_port *entry, const uint8_t *data)
 {
-#define TAKE(id, name)                                                            \
-	fs_counters_set(c, id, FS_IB_GET(data, PortExtendedSpeedsCounters, name), \
-			fs_ib_bits(FS_IB_PortExtendedSpeedsCounters_##name).width)
-	TAKE(FS_SYNC_HEADER_ERRORS, SyncHeaderErrorCounter);
-	TAKE(FS_UNKNOWN_BLOCKS, UnknownBlockCounter);
-	if (mode == FEC_FIRE_CODE) {
-		sum_lanes(c, FS_FEC_CORRECTED_BLOCKS,
-			  FS_IB_AT(data, PortExtendedSpeedsCounters, FECCorrectableCounters));
-		sum_lanes(c, FS_FEC_UNCORRECTABLE_BLOCKS,
-			  FS_IB_AT(data, PortExtendedSpeedsCounters, FECUncorrectableCounters));
-		return;
+	bool fire_code = port_of(r, entry)->detail->fec_mode == FEC_FIRE_CODE;
+
+	for (const struct fec_column *column = fec_columns; column < END(fec_columns); column++) {
+		struct fs_bits bits = fs_ib_bits(column->position);
+
+		if (fire_code && column->lanes)
+			sum_lanes(r, entry, column, data);
+		else if (!fire_code || !column->needs_reed_solomon)
+			fs_counters_set(&r->batch->arena, &entry->counters, column->id,
+					fs_bits_get(data, bits), bits.width);
 	}
-	TAKE(FS_FEC_CORRECTED_BLOCKS, PortFECCorrectableBlockCounter);
-	TAKE(FS_FEC_UNCORRECTABLE_BLOCKS, PortFECUncorrectableBlockCounter);
-	TAKE(FS_FEC_CORRECTED_SYMBOLS, PortFECCorrectedSymbolCounter);
+}
+
+/* We clear PortExtendedSpeedsCounters only as a whole. */
+void fs_ib_widen_clear(struct fs_counter_set *counters)
+{
+	struct fs_counter_set fec = { 0 };
+
+	for (const struct fec_column *column = fec_columns; column < END(fec_columns); column++)
+		fs_counter_set_put(&fec, column->id, true);
+	if (fs_counter_sets_overlap(fec, counters))
+		fs_counter_set_unite(counters, &fec);
 }
 
 static void on_counters(void *context, const struct fs_mad_reply *reply)
@@ -173,11 +207,12 @@ static void on_counters(void *context, const struct fs_mad_reply *reply)
 		entry->error = reply->error;
 	if (++r->replies % 256 == 0)
 		fs_live_progress(r->ib->live, "Counters: %zu replies", r->replies);
-	if (reply->error || r->clearing)
+	if (reply->error || r->clearing ||
+	    !fs_counters_reserve(&r->batch->arena, &entry->counters,
+				 FS_COUNT(columns) + FS_COUNT(fec_columns)))
 		return;
 	if (fec)
-		take_fec(&entry->counters, port_of(r, entry)->detail->fec_mode,
-			 reply->mad + FS_PMA_DATA);
+		take_fec(r, entry, reply->mad + FS_PMA_DATA);
 	else
 		take_counters(r, entry, reply->attribute == FS_PMA_PORT_COUNTERS_EXTENDED,
 			      reply->mad + FS_PMA_DATA);
@@ -218,9 +253,10 @@ static struct fs_mad_request request_for(struct round *r, struct fs_live_port *e
 					.tag = entry - r->batch->ports };
 }
 
-static void select_counters(const struct fs_ib_agent *agent, uint16_t attribute, uint64_t mask,
-			    uint8_t *data)
+static void select_counters(const struct round *r, const struct fs_live_port *entry,
+			    uint16_t attribute, uint8_t *data)
 {
+	const struct fs_ib_agent *agent = agent_of(r, entry);
 	bool wide = attribute == FS_PMA_PORT_COUNTERS_EXTENDED;
 	uint32_t select = 0;
 
@@ -228,8 +264,8 @@ static void select_counters(const struct fs_ib_agent *agent, uint16_t attribute,
 		FS_IB_PUT(data, PortExtendedSpeedsCounters, CounterSelect, UINT64_MAX);
 		return;
 	}
-	for (const struct column *column = columns; column < columns + FS_COUNT(columns); column++)
-		if (mask & FS_BIT(column->id) && (wide || column->narrow) && offers(agent, column))
+	for (const struct column *column = columns; column < END(columns); column++)
+		if (is_wanted(r, entry, agent, column, wide) && offers(agent, column))
 			select |= 1U << (wide ? column->wide_select : column->narrow_select);
 	FS_IB_PUT(data, PortCounters, CounterSelect, select);
 	if (wide)
@@ -238,17 +274,15 @@ static void select_counters(const struct fs_ib_agent *agent, uint16_t attribute,
 		FS_IB_PUT(data, PortCounters, CounterSelect2, select >> SELECT2);
 }
 
-static void ask(struct round *r, struct fs_live_port *entry, uint16_t attribute, uint64_t mask)
+static void ask(struct round *r, struct fs_live_port *entry, uint16_t attribute)
 {
 	uint8_t mad[FS_PMA_DATA + 24] = { 0 }, *data = mad + FS_PMA_DATA;
 	struct fs_mad_request request = request_for(r, entry, attribute);
 
-	if (!mask)
-		return;
 	FS_IB_PUT(data, PortCounters, PortSelect, port_of(r, entry)->num);
 	if (r->clearing) {
 		request.method = FS_SET;
-		select_counters(agent_of(r, entry), attribute, mask, data);
+		select_counters(r, entry, attribute, data);
 	}
 	request.body = mad + FS_MAD_HEADER;
 	request.body_size = sizeof(mad) - FS_MAD_HEADER;
@@ -262,13 +296,22 @@ static void ask_port(struct round *r, struct fs_live_port *entry, const struct f
 {
 	const struct fs_port_detail *detail = port_of(r, entry)->detail;
 	unsigned fec_mode = detail ? detail->fec_mode : 0;
-	uint64_t mask = chosen(r, entry), wide = wide_counters(agent);
-	uint64_t narrow = ERRORS | (r->clearing ? TOTALS : TOTALS & ~wide);
+	bool has_fec =
+		fec_mode == FEC_FIRE_CODE || (fec_mode && agent->capabilities & FS_PMA_CAP_RS_FEC);
+	bool narrow = false, wide = false, fec = false;
 
-	ask(r, entry, FS_PMA_PORT_COUNTERS, mask & narrow);
-	ask(r, entry, FS_PMA_PORT_COUNTERS_EXTENDED, mask & wide);
-	if (fec_mode == FEC_FIRE_CODE || (fec_mode && agent->capabilities & FS_PMA_CAP_RS_FEC))
-		ask(r, entry, FS_PMA_EXTENDED_SPEEDS, mask & FEC);
+	for (const struct column *column = columns; column < END(columns); column++) {
+		narrow = narrow || is_wanted(r, entry, agent, column, false);
+		wide = wide || is_wanted(r, entry, agent, column, true);
+	}
+	for (const struct fec_column *column = fec_columns; column < END(fec_columns); column++)
+		fec = fec || is_chosen(r, entry, column->id, FS_LIVE_FEC);
+	if (narrow)
+		ask(r, entry, FS_PMA_PORT_COUNTERS);
+	if (wide)
+		ask(r, entry, FS_PMA_PORT_COUNTERS_EXTENDED);
+	if (fec && has_fec)
+		ask(r, entry, FS_PMA_EXTENDED_SPEEDS);
 }
 
 static void on_capabilities(void *context, const struct fs_mad_reply *reply)

@@ -88,11 +88,13 @@ static int read_lanes(struct fs_live *live, struct fs_fabric *f, struct fs_error
 
 const struct fs_live_ops fs_live_infiniband = {
 	.technology = FS_INFINIBAND,
+	.counts_without_link = true,
 	.open = open_ib,
 	.close = close_ib,
 	.sweep = sweep,
 	.read_counters = fs_ib_read_counters,
 	.clear_counters = fs_ib_clear_counters,
+	.widen_clear = fs_ib_widen_clear,
 	.confirm = fs_ib_confirm,
 	.read_lanes = read_lanes,
 	.review_interval = fs_ib_review_interval,

@@ -144,6 +144,7 @@ int fs_ib_learn_sls(struct fs_ib *ib, const struct fs_fabric *f, uint64_t deadli
 /* See struct fs_live_ops. */
 int fs_ib_read_counters(struct fs_live *live, const struct fs_fabric *f,
 			struct fs_live_batch *batch, struct fs_error *err);
+void fs_ib_widen_clear(struct fs_counter_set *counters);
 int fs_ib_clear_counters(struct fs_live *live, const struct fs_fabric *f,
 			 struct fs_live_batch *batch, struct fs_error *err);
 int fs_ib_confirm(struct fs_live *live, const struct fs_fabric *f,

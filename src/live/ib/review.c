@@ -20,8 +20,8 @@ static void on_lid(void *context, const struct fs_mad_reply *reply)
 static bool has_errors(const struct fs_fabric *f)
 {
 	for (const struct fs_port *port = f->ports; port < f->ports + f->port_count; port++)
-		for (enum fs_counter id = 0; port->counters && id < FS_LINK_QUALITY; id++)
-			if (fs_counter_info[id].is_error && port->counters->value[id])
+		fs_for_each_count(count, port->counters)
+			if (count.value && fs_counter_is_error(count.id))
 				return true;
 	return false;
 }

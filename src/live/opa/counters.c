@@ -65,30 +65,35 @@ struct job {
 	size_t *chain;
 };
 
-static void decode(struct fs_live_port *to, const uint8_t *data, bool from_pa)
+static void decode(const struct job *job, struct fs_live_port *to, const uint8_t *data,
+		   bool from_pa)
 {
+	struct fs_arena *arena = &job->batch->arena;
+
+	if (!fs_counters_reserve(arena, &to->counters, FS_COUNT(layout) + 1))
+		return;
 	for (size_t i = 0; i < FS_COUNT(layout); i++) {
 		enum fs_counter id = layout[i].id;
-		unsigned bits = fs_counter_info[id].opa_bits;
+		unsigned bits = fs_counter_bits(id, FS_OMNI_PATH);
 
-		fs_counters_set(&to->counters, id,
+		fs_counters_set(arena, &to->counters, id,
 				fs_opa_get(data, from_pa ? layout[i].pa : layout[i].pma, bits / 8),
 				bits);
-		to->wide |= bits == 64 ? FS_BIT(id) : 0;
+		fs_counter_set_put(&to->wide, id, bits == 64);
 	}
-	fs_counters_set(&to->counters, FS_LINK_QUALITY,
-			data[from_pa ? AT_PA_QUALITY : AT_PMA_QUALITY] & 7, 8);
+	fs_counters_put(arena, &to->counters, FS_LINK_QUALITY,
+			data[from_pa ? AT_PA_QUALITY : AT_PMA_QUALITY] & 7, false);
 }
 
 static uint32_t select_mask(const struct fs_live_batch *batch, const struct fs_live_port *port)
 {
-	uint64_t chosen = port->clear ? port->clear : batch->clear;
+	const struct fs_counter_set *named = fs_live_to_clear(batch, port);
 	uint32_t mask = 0;
 
 	for (size_t i = 0; i < FS_COUNT(layout); i++) {
-		unsigned kind = layout[i].id < FS_XMIT_WAIT ? FS_LIVE_TRAFFIC : FS_LIVE_ERRORS;
+		enum fs_counter id = layout[i].id;
 
-		if (chosen ? chosen & FS_BIT(layout[i].id) : batch->which & kind)
+		if (named ? fs_counter_set_has(named, id) : batch->which & fs_live_group(id))
 			mask |= UINT32_C(1) << (31 - i);
 	}
 	return mask;
@@ -124,22 +129,29 @@ static int run_at_devices(struct job *job, struct fs_error *err)
 
 static void ask_pa_next(struct job *job);
 
+/* Of two images, the port is left with what it counted between them. */
+static void take_image(const struct job *job, struct fs_live_port *port, const uint8_t *data)
+{
+	struct fs_counter_buffer first, growth;
+	struct fs_counters *before = fs_counter_buffer_start(&first);
+
+	fs_counters_copy(NULL, before, &port->counters);
+	decode(job, port, data, true);
+	if (job->image)
+		fs_counters_copy(&job->batch->arena, &port->counters,
+				 fs_counters_subtract(&port->counters, before, &growth));
+}
+
 static void on_pa_answer(void *context, const struct fs_mad_reply *reply)
 {
 	struct job *job = context;
 	int error = fs_opa_reply_error(reply, job->clearing ? 0 : FS_SA_DATA + AT_PA_QUALITY + 1);
 	struct fs_live_port *port = conclude(job, reply->tag, error);
-	struct fs_counters before = port->counters;
 
-	if (error) {
-		port->counters.known = 0;
-	} else if (!job->clearing) {
-		decode(port, reply->mad + FS_SA_DATA, true);
-		struct fs_counters now = port->counters;
-
-		if (job->image)
-			fs_counters_subtract(&port->counters, &now, &before);
-	}
+	if (error)
+		fs_counters_forget_all(&port->counters);
+	else if (!job->clearing)
+		take_image(job, port, reply->mad + FS_SA_DATA);
 	job->unanswered = error == -ETIMEDOUT || error == -EBUSY ? job->unanswered + 1 : 0;
 	if (error != -ECANCELED && job->unanswered < MOST_UNANSWERED)
 		ask_pa_next(job);
@@ -183,7 +195,7 @@ static int run_at_pa(struct job *job, struct fs_error *err)
 	for (; job->next < job->batch->count; job->next++) {
 		struct fs_live_port *port = &job->batch->ports[job->next];
 
-		port->counters.known = 0;
+		fs_counters_forget_all(&port->counters);
 		if (!port->error)
 			port->error = job->unanswered ? -ETIMEDOUT : -ECANCELED;
 	}
@@ -283,7 +295,7 @@ static void on_port_status(void *context, const struct fs_mad_reply *reply)
 	struct fs_live_port *port = conclude(job, reply->tag, error);
 
 	if (!error)
-		decode(port, reply->mad + FS_OPA_PMA_DATA, false);
+		decode(job, port, reply->mad + FS_OPA_PMA_DATA, false);
 }
 
 static int find_addresses(struct job *job, struct fs_error *err)

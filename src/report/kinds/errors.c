@@ -3,7 +3,7 @@
 
 /* opareport checks these in another order than it lists them in. */
 enum { FIRST_REORDERED = 7 };
-static const uint8_t opa_reordered[] = {
+static const uint16_t opa_reordered[] = {
 	FS_LINK_DOWNED, FS_UNCORRECTABLE_ERRORS,      FS_FM_CONFIG_ERRORS,
 	FS_RCV_ERRORS,	FS_EXCESSIVE_BUFFER_OVERRUNS,
 };
@@ -11,7 +11,8 @@ static const uint8_t opa_reordered[] = {
 struct limit {
 	unsigned id;
 	uint64_t value;
-	const char *name, *key, *unit;	     /* " MB" or "" */
+	const char *name, *key, *unit; /* " MB" or "" */
+	bool lower_is_worse;
 	const char *value_name, *limit_name; /* XML repeats both under these */
 };
 
@@ -33,6 +34,7 @@ static int add_limit(struct fs_report *r, struct limits *limits, unsigned id)
 			name,
 			id == FS_LANES_DOWN ? "lanes_down" : fs_counter_info[id].key,
 			unit,
+			id != FS_LANES_DOWN && fs_counter_info[id].lower_is_worse,
 			fs_arena_printf(arena, "%sValue%s", name, *unit ? "MB" : ""),
 			fs_arena_printf(arena, "%sThreshold%s", name, *unit ? "MB" : ""),
 		};
@@ -57,7 +59,7 @@ static int gather_limits(struct fs_report *r, struct limits *limits, bool for_ch
 
 static bool has_counters(const struct fs_port *port)
 {
-	return port->counters && port->counters->known;
+	return fs_counters_any(port->counters);
 }
 
 static bool reading(const struct fs_fabric *f, const struct fs_port *port,
@@ -70,10 +72,10 @@ static bool reading(const struct fs_fabric *f, const struct fs_port *port,
 		*value = used < active ? active - FS_MAX(used, 1) : 0;
 		return true;
 	}
-	*value = port->counters->value[limit->id];
+	*value = fs_counter_raw(port->counters, limit->id);
 	if (*limit->unit)
-		*value /= 1000000 / fs_data_unit_bytes(f->technology);
-	return port->counters->known & FS_BIT(limit->id);
+		*value /= 1000000 / fs_counter_unit_bytes(limit->id, f->technology);
+	return fs_counter_is_known(port->counters, limit->id);
 }
 
 static bool is_judged(const struct fs_report *r, fs_id port)
@@ -99,11 +101,11 @@ static bool fails(const struct fs_report *r, fs_id id, const struct limit *limit
 
 	if (!has_counters(port) || !is_judged(r, id) || !reading(r->f, port, limit, value))
 		return false;
-	if (limit->id == FS_LINK_QUALITY)
+	if (limit->lower_is_worse)
 		return *value < limit->value;
 	/* A narrow counter sticks at its maximum, which may be below the limit. */
-	if ((r->f->technology != FS_OMNI_PATH || r->over_interval) &&
-	    fs_counter_info[limit->id].is_error && port->counters->saturated & FS_BIT(limit->id))
+	if ((r->f->technology != FS_OMNI_PATH || r->over_interval) && limit->id != FS_LANES_DOWN &&
+	    fs_counter_is_error(limit->id) && fs_counter_is_saturated(port->counters, limit->id))
 		return true;
 	return *value > limit->value || (r->thresholds.equal && *value == limit->value);
 }
@@ -123,7 +125,7 @@ static void end_errors(struct fs_report *r, fs_id port, const void *context)
 	const struct limits *limits = context;
 
 	for (const struct limit *l = limits->rows; l < limits->rows + limits->count; l++) {
-		bool lower = l->id == FS_LINK_QUALITY;
+		bool lower = l->lower_is_worse;
 		const char *verb = lower ? "Below" : "Exceeds";
 		const char *threshold = lower ? "LowerThreshold" : "Threshold";
 		uint64_t value;

@@ -17,7 +17,7 @@ static int run(struct fs_report *r, FS_UNUSED const struct fs_report_kind *kind)
 		ROW(fs_switch, "1 per switch"),
 		ROW(fs_port, "1 per port"),
 		ROW(fs_port_detail, "up to 1 per port"),
-		ROW(fs_counters, "up to 2 per port"),
+		ROW(fs_counters, "up to 2 per port, plus 8 bytes per counter"),
 		ROW(fs_cable, "up to 1 per port"),
 		ROW(fs_mft_row, "1 per multicast entry in use"),
 		ROW(fs_manager, "1 per subnet manager"),

@@ -15,22 +15,6 @@
 #include "util/array.h"
 #include "util/scan.h"
 
-static const struct {
-	const char *file;
-	enum fs_counter id;
-} port_counters[] = {
-	{ "symbol_error", FS_SYMBOL_ERRORS },
-	{ "link_error_recovery", FS_LINK_ERROR_RECOVERY },
-	{ "link_downed", FS_LINK_DOWNED },
-	{ "port_rcv_errors", FS_RCV_ERRORS },
-	{ "port_rcv_remote_physical_errors", FS_RCV_REMOTE_PHYSICAL_ERRORS },
-	{ "port_xmit_discards", FS_XMIT_DISCARDS },
-	{ "port_xmit_constraint_errors", FS_XMIT_CONSTRAINT_ERRORS },
-	{ "port_rcv_constraint_errors", FS_RCV_CONSTRAINT_ERRORS },
-	{ "local_link_integrity_errors", FS_LOCAL_LINK_INTEGRITY_ERRORS },
-	{ "excessive_buffer_overrun_errors", FS_EXCESSIVE_BUFFER_OVERRUNS },
-};
-
 struct value {
 	char text[96];
 };
@@ -81,22 +65,21 @@ static struct fs_pcie_link read_pcie(int device, const char *prefix)
 				      strtoul(read_value(device, prefix, "width").text, NULL, 10) };
 }
 
-static void read_counters(struct fs_counters *counters, struct fs_host_port *local, int folder)
+/* The kernel shows InfiniBand's widths on every technology. */
+static void read_counter(struct fs_fabric *f, struct fs_counters *counters, int folder,
+			 enum fs_counter id)
 {
+	const char *const *files = fs_counter_info[id].sysfs;
 	uint64_t value;
 
-	for (size_t i = 0; counters && i < FS_COUNT(port_counters); i++) {
-		enum fs_counter id = port_counters[i].id;
+	for (unsigned i = 0; i < FS_COUNTER_SPELLINGS && files[i]; i++) {
+		struct value text = read_value(folder, "", fs_counter_spell(id, files[i]).text);
 
-		if (fs_parse_number(read_value(folder, "counters/", port_counters[i].file).text,
-				    UINT64_MAX, &value))
-			fs_counters_set(counters, id, value, fs_counter_info[id].ib_bits);
+		if (!fs_parse_number(text.text, UINT64_MAX, &value))
+			continue;
+		fs_counters_set(&f->arena, counters, id, value, fs_counter_bits(id, FS_INFINIBAND));
+		return;
 	}
-	for (unsigned i = 0; i < FS_TRANSPORT_COUNTERS; i++)
-		if (fs_parse_number(
-			    read_value(folder, "hw_counters/", fs_transport_counters[i].file).text,
-			    UINT64_MAX, &local->transport[i]))
-			local->transport_known |= 1U << i;
 }
 
 /* One port of an adapter, with the folders of both open. */
@@ -132,7 +115,9 @@ static int read_subnet(struct fs_fabric *f, struct fs_host_port *local, const st
 	node->firmware = read_text(&f->arena, at->device, "fw_ver");
 	port->state = FS_MIN(state, FS_ACTIVE); /* 5 is ActiveDefer */
 	port->phys_state = read_leading(at->folder, "phys_state");
-	read_counters(fs_port_counters(f, port), local, at->folder);
+	for (enum fs_counter counter = 0; counter < FS_COUNTER_COUNT && fs_port_counters(f, port);
+	     counter++)
+		read_counter(f, port->counters, at->folder, counter);
 	int status = fs_fabric_finish(f, err);
 
 	local->port = fs_fabric_port(f, id, at->num);
@@ -232,7 +217,7 @@ static int read_once(struct fs_site *site, const char *root, const struct fs_mad
 }
 
 /* Gives a port its growth, unless it has only appeared since. */
-static void subtract(struct fs_site *site, struct fs_host_port *local,
+static void subtract(struct fs_site *site, const struct fs_host_port *local,
 		     const struct fs_site *before, uint64_t ms)
 {
 	struct fs_fabric *f = &site->subnets[local->subnet];
@@ -244,15 +229,12 @@ static void subtract(struct fs_site *site, struct fs_host_port *local,
 		if (fs_site_port(before, then)->num != port->num ||
 		    strcmp(fs_site_adapter(before, then)->name, fs_port_node(f, port)->name) != 0)
 			continue;
-		struct fs_counters *growth = fs_port_growth(f, port);
+		struct fs_counter_buffer buffer;
+		const struct fs_counters *growth = fs_counters_subtract(
+			port->counters, fs_site_port(before, then)->counters, &buffer);
 
-		site->arena.failed |= !growth;
-		if (growth)
-			fs_counters_subtract(growth, port->counters,
-					     fs_site_port(before, then)->counters);
-		for (unsigned n = 0; n < FS_TRANSPORT_COUNTERS; n++)
-			local->transport[n] -=
-				local->transport[n] >= then->transport[n] ? then->transport[n] : 0;
+		site->arena.failed |= !fs_port_growth(f, port) ||
+				      !fs_counters_copy(&f->arena, port->growth, growth);
 		f->growth_ms = ms;
 	}
 }

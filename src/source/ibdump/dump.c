@@ -274,14 +274,16 @@ unsigned fs_dump_phys_state(const char *text)
 	return by_prefix(text, names, FS_COUNT(names));
 }
 
-/* Spellings differ among the tools in case, underscores, "Port", "Counter" and a final "s". */
+enum { MAX_STEM = 64 };
+
+/* Spellings differ among the tools in case, underscores, brackets, "Counter" and a final "s". */
 static void counter_stem(const char *name, size_t length, char *stem, size_t size)
 {
 	static const char *const endings[] = { "extended", "ext", "counter", "ctr", "s" };
 	size_t used = 0;
 
 	for (size_t i = 0; i < length && used + 1 < size; i++)
-		if (name[i] != '_')
+		if (name[i] != '_' && name[i] != '[' && name[i] != ']')
 			stem[used++] = tolower((unsigned char)name[i]);
 	for (size_t i = 0; i < FS_COUNT(endings); i++)
 		if (used > strlen(endings[i]) &&
@@ -290,29 +292,42 @@ static void counter_stem(const char *name, size_t length, char *stem, size_t siz
 	stem[used] = '\0';
 }
 
+static bool has_stem(enum fs_counter id, const char *spelling, const char *stem)
+{
+	struct fs_counter_text spelt;
+	char known[MAX_STEM];
+
+	if (!spelling || tolower((unsigned char)*spelling) != *stem)
+		return false;
+	if (fs_counter_info[id].vector) {
+		spelt = fs_counter_spell(id, spelling);
+		spelling = spelt.text;
+	}
+	counter_stem(spelling, strlen(spelling), known, sizeof(known));
+	return !strcmp(stem, known);
+}
+
+static enum fs_counter counter_of_stem(const char *stem)
+{
+	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++) {
+		const struct fs_counter_info *info = &fs_counter_info[id];
+
+		if (has_stem(id, info->ib.name, stem))
+			return id;
+		for (unsigned i = 0; i < FS_COUNTER_SPELLINGS && info->dumps[i]; i++)
+			if (has_stem(id, info->dumps[i], stem))
+				return id;
+	}
+	return FS_NO_COUNTER;
+}
+
 struct fs_dump_counter_name fs_dump_counter_name(const char *name, size_t length)
 {
-	static const struct {
-		const char *stem;
-		enum fs_counter id;
-	} aliases[] = {
-		{ "linkdown", FS_LINK_DOWNED },
-		{ "excessivebuffererror", FS_EXCESSIVE_BUFFER_OVERRUNS },
-		{ "portmalformedpkterror", FS_MALFORMED_PACKET_ERRORS },
-	};
-	struct fs_dump_counter_name found = { FS_COUNTER_COUNT };
-	char stem[64], known[64];
+	char stem[MAX_STEM];
 
 	counter_stem(name, length, stem, sizeof(stem));
-	for (size_t i = 0; i < FS_COUNT(aliases); i++)
-		if (!strcmp(stem, aliases[i].stem))
-			found.id = aliases[i].id;
-	for (enum fs_counter id = 0; found.id == FS_COUNTER_COUNT && fs_counter_info[id].ib; id++) {
-		counter_stem(fs_counter_info[id].ib, strlen(fs_counter_info[id].ib), known,
-			     sizeof(known));
-		if (!strcmp(stem, known))
-			found.id = id;
-	}
+	struct fs_dump_counter_name found = { .id = counter_of_stem(stem) };
+
 	found.wide = (length > 3 && !strncasecmp(name + length - 3, "ext", 3)) ||
 		     (length > 8 && !strncasecmp(name + length - 8, "extended", 8));
 	return found;
@@ -327,14 +342,37 @@ void fs_dump_unknown_counter(struct fs_parse *p, enum fs_gap_kind kind, const ch
 			      p->in->name, p->in->line, (int)FS_MIN(length, (size_t)80), name);
 }
 
-void fs_dump_counter(struct fs_counters *counters, struct fs_dump_counter_name name, uint64_t value)
+/* A device that counts for each lane gives no total, and the limits apply to that. */
+static void add_up_vector(struct fs_fabric *f, struct fs_counters *counters,
+			  enum fs_counter element)
 {
-	if (!counters || name.id == FS_COUNTER_COUNT)
-		return;
-	unsigned bits = fs_counter_info[name.id].ib_bits;
+	enum fs_counter whole = fs_counter_whole(element);
+	uint64_t sum = 0;
+	bool saturated = false;
 
-	fs_counters_improve(counters, name.id, value,
+	fs_for_each_count(count, counters) {
+		if (count.id - fs_counter_info[count.id].index !=
+		    element - fs_counter_info[element].index)
+			continue;
+		saturated |= count.saturated;
+		if (__builtin_add_overflow(sum, count.value, &sum))
+			sum = UINT64_MAX;
+	}
+	if (sum >= fs_counter_raw(counters, whole))
+		fs_counters_put(&f->arena, counters, whole, sum, saturated);
+}
+
+void fs_dump_counter(struct fs_fabric *f, struct fs_counters *counters,
+		     struct fs_dump_counter_name name, uint64_t value)
+{
+	if (!counters || name.id == FS_NO_COUNTER)
+		return;
+	unsigned bits = fs_counter_bits(name.id, FS_INFINIBAND);
+
+	fs_counters_improve(&f->arena, counters, name.id, value,
 			    name.wide || value > UINT64_MAX >> (64 - bits) ? 64 : bits);
+	if (fs_counter_info[name.id].vector && fs_counter_info[name.id].part_of)
+		add_up_vector(f, counters, name.id);
 }
 
 unsigned fs_dump_split(char *line, char separator, char **cells)

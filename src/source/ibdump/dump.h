@@ -82,7 +82,10 @@ void fs_dump_scan_lid(const char **at, struct fs_dump_end *end);
 unsigned fs_dump_state(const char *text);
 unsigned fs_dump_phys_state(const char *text);
 
-/* A counter under any tool's spelling. `id` is FS_COUNTER_COUNT for one that we do not keep. */
+/*
+ * A counter by its row's InfiniBand name or its `dumps`, under any tool's spelling. `id` is
+ * FS_NO_COUNTER for one that we do not keep.
+ */
 struct fs_dump_counter_name {
 	enum fs_counter id;
 	bool wide;
@@ -92,8 +95,8 @@ struct fs_dump_counter_name fs_dump_counter_name(const char *name, size_t length
 void fs_dump_unknown_counter(struct fs_parse *p, enum fs_gap_kind kind, const char *name,
 			     size_t length);
 /* Stores a reading. Unless it is known to be wide, one at the narrow maximum is saturated. */
-void fs_dump_counter(struct fs_counters *counters, struct fs_dump_counter_name name,
-		     uint64_t value);
+void fs_dump_counter(struct fs_fabric *f, struct fs_counters *counters,
+		     struct fs_dump_counter_name name, uint64_t value);
 
 enum { FS_DUMP_MAX_CELLS = 256 };
 

@@ -277,19 +277,22 @@ static int read_counters(struct fs_parse *p, struct state *s)
 	if (status)
 		return status;
 	for (unsigned i = 0; i < s->heading_count; i++) {
-		given[i] = s->counters[i].id != FS_COUNTER_COUNT && !is_missing(s->cells[i]);
+		given[i] = s->counters[i].id != FS_NO_COUNTER && !is_missing(s->cells[i]);
 		if (given[i] && !fs_parse_number(s->cells[i], UINT64_MAX, &values[i]))
 			return fs_parse_fail(p, "%s should be a number, but is not",
-					     fs_counter_info[s->counters[i].id].ib);
+					     fs_counter_name(s->counters[i].id, FS_INFINIBAND)
+						     ?: fs_counter_info[s->counters[i].id].key);
 	}
 	struct fs_counters *counters =
 		is_growth ? fs_port_growth(p->f, port) : fs_port_counters(p->f, port);
 
 	for (unsigned i = 0; i < s->heading_count; i++)
 		if (given[i])
-			fs_dump_counter(counters, s->counters[i], values[i]);
-	if (is_growth && counters && port->counters)
-		counters->saturated = port->counters->saturated & counters->known;
+			fs_dump_counter(p->f, counters, s->counters[i], values[i]);
+	if (is_growth && counters && port->counters) {
+		counters->saturated = port->counters->saturated;
+		fs_counter_set_intersect(&counters->saturated, &counters->known);
+	}
 	p->f->content |= FS_HAS_COUNTERS;
 	return 0;
 }

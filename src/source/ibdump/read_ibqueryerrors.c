@@ -69,22 +69,30 @@ static int read_title(struct fs_parse *p, const char *line)
  */
 static enum fs_counter true_counter(enum fs_counter named, enum fs_counter follows)
 {
-	enum { DETAILS = FS_SW_HOQ_DISCARDS - FS_INACTIVE_DISCARDS + 1 };
+	/* The fields that lie at the same place in the two attributes. */
+	static const struct {
+		enum fs_counter of_errors, of_discards;
+	} details[] = {
+		{ FS_LOCAL_PHYSICAL_ERRORS, FS_INACTIVE_DISCARDS },
+		{ FS_MALFORMED_PACKET_ERRORS, FS_NEIGHBOR_MTU_DISCARDS },
+		{ FS_BUFFER_OVERRUN_ERRORS, FS_SW_LIFETIME_DISCARDS },
+		{ FS_DLID_MAPPING_ERRORS, FS_SW_HOQ_DISCARDS },
+		{ FS_VL_MAPPING_ERRORS, FS_NO_COUNTER },
+		{ FS_LOOPING_ERRORS, FS_NO_COUNTER },
+	};
 
-	if (follows == FS_RCV_ERRORS && named >= FS_INACTIVE_DISCARDS &&
-	    named <= FS_SW_HOQ_DISCARDS)
-		return named - FS_INACTIVE_DISCARDS + FS_LOCAL_PHYSICAL_ERRORS;
-	if (follows != FS_XMIT_DISCARDS || named < FS_LOCAL_PHYSICAL_ERRORS ||
-	    named > FS_LOOPING_ERRORS)
-		return named;
-	unsigned place = named - FS_LOCAL_PHYSICAL_ERRORS;
-
-	return place < DETAILS ? FS_INACTIVE_DISCARDS + place : FS_COUNTER_COUNT;
+	for (size_t i = 0; named != FS_NO_COUNTER && i < FS_COUNT(details); i++) {
+		if (follows == FS_RCV_ERRORS && named == details[i].of_discards)
+			return details[i].of_errors;
+		if (follows == FS_XMIT_DISCARDS && named == details[i].of_errors)
+			return details[i].of_discards;
+	}
+	return named;
 }
 
 static int read_counters(struct fs_parse *p, const char *at, struct fs_port *port)
 {
-	enum fs_counter follows = FS_COUNTER_COUNT;
+	enum fs_counter follows = FS_NO_COUNTER;
 	uint64_t value;
 
 	while (*at) {
@@ -98,11 +106,12 @@ static int read_counters(struct fs_parse *p, const char *at, struct fs_port *por
 		    (*at != ' ' && *at != ']') || !(at = strchr(at, ']')))
 			return fs_parse_fail(p, "a counter should read [NAME == VALUE]");
 		at++;
-		if (name.id == FS_COUNTER_COUNT && value)
+		if (name.id == FS_NO_COUNTER && value)
 			fs_dump_unknown_counter(p, FS_GAP_UNREAD, word, length);
-		follows = name.id < FS_LOCAL_PHYSICAL_ERRORS ? name.id : follows;
+		if (name.id != FS_NO_COUNTER && !fs_counter_info[name.id].part_of)
+			follows = name.id;
 		name.id = true_counter(name.id, follows);
-		fs_dump_counter(fs_port_counters(p->f, port), name, value);
+		fs_dump_counter(p->f, fs_port_counters(p->f, port), name, value);
 	}
 	return FS_LINE_TAKEN;
 }

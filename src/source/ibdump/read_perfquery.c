@@ -5,6 +5,7 @@
 struct state {
 	struct fs_counters *counters; /* NULL in a sum of several ports */
 	bool wide, awaits_port_select;
+	bool is_port_counters; /* or PortCountersExtended */
 	uint64_t qp1_dropped;
 	uint32_t summed_lid; /* of a sum that has shown no link errors yet, or 0 */
 };
@@ -66,6 +67,7 @@ static int read_title(struct fs_parse *p, const char *line, struct fs_dump_end *
 
 	*s = (struct state){ .wide = strstr(line, "extended counters"),
 			     .awaits_port_select = true };
+	s->is_port_counters = s->wide || strstr(line, "Port counters");
 	if (option) {
 		if (fs_dump_is_new(p, fs_hash_string(option)))
 			fs_fabric_gap(p->f, FS_GAP_NOT_OFFERED, FS_TOPIC_INPUT, 0, 0,
@@ -90,38 +92,21 @@ static int read_title(struct fs_parse *p, const char *line, struct fs_dump_end *
 }
 
 /*
- * Without Reed-Solomon FEC, -T counts blocks for each lane. The model keeps their sum.
- * Returns whether the line is such a count.
- */
-static bool add_lane(struct fs_counters *counters, const char *line, uint64_t value)
-{
-	enum fs_counter id =
-		fs_starts_with(line, "FECCorrectableBlockCtrLane")     ? FS_FEC_CORRECTED_BLOCKS
-		: fs_starts_with(line, "FECUncorrectableBlockCtrLane") ? FS_FEC_UNCORRECTABLE_BLOCKS
-								       : FS_COUNTER_COUNT;
-
-	if (!counters || id == FS_COUNTER_COUNT)
-		return false;
-	counters->value[id] = (strstr(line, "Lane0:") ? 0 : counters->value[id]) + value;
-	counters->known |= FS_BIT(id);
-	counters->saturated |= value == UINT32_MAX ? FS_BIT(id) : 0;
-	return true;
-}
-
-/*
  * In PortCounters, libibmad reads QP1Dropped from the bits of VL15Dropped, whose line comes next.
  * So it is believed only if the two differ.
  */
-static void store(struct state *s, struct fs_dump_counter_name name, uint64_t value)
+static void store(struct fs_fabric *f, struct state *s, struct fs_dump_counter_name name,
+		  uint64_t value)
 {
 	if (name.id == FS_QP1_DROPPED && !name.wide) {
 		s->qp1_dropped = value;
 		return;
 	}
 	if (name.id == FS_VL15_DROPPED && s->qp1_dropped && s->qp1_dropped != value)
-		fs_dump_counter(s->counters, (struct fs_dump_counter_name){ .id = FS_QP1_DROPPED },
+		fs_dump_counter(f, s->counters,
+				(struct fs_dump_counter_name){ .id = FS_QP1_DROPPED },
 				s->qp1_dropped);
-	fs_dump_counter(s->counters, name, value);
+	fs_dump_counter(f, s->counters, name, value);
 }
 
 static int read_line(struct fs_parse *p, char *line)
@@ -146,7 +131,7 @@ static int read_line(struct fs_parse *p, char *line)
 	struct fs_dump_counter_name name = fs_dump_counter_name(line, length);
 
 	if (!fs_parse_number(line + length + strspn(line + length, ":."), UINT64_MAX, &value))
-		return name.id == FS_COUNTER_COUNT
+		return name.id == FS_NO_COUNTER
 			       ? FS_LINE_FOREIGN
 			       : fs_parse_fail(p, "%.*s has no number", (int)length, line);
 	if (s->summed_lid && value &&
@@ -156,19 +141,19 @@ static int read_line(struct fs_parse *p, char *line)
 			      "%s:%lu: the ports of LID %u sum to %s %s; query each port to find "
 			      "the link",
 			      p->in->name, p->in->line, s->summed_lid, fs_grouped(value).text,
-			      fs_counter_info[name.id].words);
+			      fs_counter_words(name.id, value).text);
 		s->summed_lid = 0;
 	}
 	name.wide = s->wide;
-	store(s, name, value);
-	bool is_known = add_lane(s->counters, line, value) || name.id != FS_COUNTER_COUNT ||
-			fs_starts_with(line, "PortSelect:") ||
+	store(p->f, s, name, value);
+	bool is_known = name.id != FS_NO_COUNTER || fs_starts_with(line, "PortSelect:") ||
 			fs_starts_with(line, "CounterSelect");
 
 	if (!is_known && value && s->counters)
 		fs_dump_unknown_counter(p, FS_GAP_NOT_OFFERED, line, length);
 	/* No block ends with one of these, so the number may have lost digits. */
-	if (p->in->unterminated && name.id >= FS_SYMBOL_ERRORS && name.id <= FS_VL15_DROPPED)
+	if (p->in->unterminated && s->is_port_counters && name.id != FS_NO_COUNTER &&
+	    name.id != FS_QP1_DROPPED && fs_counter_is_error(name.id))
 		return fs_parse_fail(p, "the line ends early");
 	return FS_LINE_TAKEN;
 }

@@ -54,11 +54,11 @@ static int read_line(struct fs_parse *p, char *line)
 			(struct known){ fs_hash(line, length), fs_dump_counter_name(line, length) };
 	bool is_number = fs_parse_number(line + length + 1, UINT64_MAX, &value);
 
-	if (is_number && value && known->name.id == FS_COUNTER_COUNT)
+	if (is_number && value && known->name.id == FS_NO_COUNTER)
 		fs_dump_unknown_counter(p, FS_GAP_NOT_OFFERED, line, length);
 	else if (is_number)
-		fs_dump_counter(s->counters, known->name, value);
-	else if (known->name.id != FS_COUNTER_COUNT && !is_missing(line + length + 1) &&
+		fs_dump_counter(p->f, s->counters, known->name, value);
+	else if (known->name.id != FS_NO_COUNTER && !is_missing(line + length + 1) &&
 		 fs_dump_is_new(p, known->hash))
 		fs_fabric_gap(p->f, FS_GAP_UNREAD, FS_TOPIC_INPUT, 0, 0,
 			      "%s:%lu: %.*s is not a number; no such value was used", p->in->name,

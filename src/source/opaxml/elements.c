@@ -84,7 +84,7 @@ struct meaning fs_opa_xml_look_up(enum kind parent, const char *name)
 				return (struct meaning){ FIELD, which, &schema->fields[i] };
 	}
 	for (unsigned id = 0; parent == PORT_STATUS && id < FS_COUNTER_COUNT; id++)
-		if (fs_counter_info[id].opa && !strcmp(fs_counter_info[id].opa, name))
+		if (!strcmp(fs_counter_name(id, FS_OMNI_PATH) ?: "", name))
 			return (struct meaning){ COUNTER, id };
 	const struct fs_opa_xml_table *table = fs_opa_xml_find_table(name, parent != SWITCH_DATA);
 

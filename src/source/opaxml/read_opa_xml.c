@@ -247,8 +247,8 @@ static int end_number(struct reader *r, const struct level *level, uint64_t valu
 
 	switch (level->is.kind) {
 	case COUNTER:
-		fs_counters_set(b->port.counters, argument, value,
-				fs_counter_info[argument].opa_bits);
+		fs_counters_set(&b->f->arena, b->port.counters, argument, value,
+				fs_counter_bits(argument, FS_OMNI_PATH));
 		return 0;
 	case PORT_NUM:
 		b->port.num = value;

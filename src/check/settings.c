@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "util/array.h"
+#include "util/config.h"
 #include "util/scan.h"
 
 static const struct limit {
@@ -43,39 +44,24 @@ void fs_settings_free(struct fs_settings *settings)
 	fs_settings_init(settings);
 }
 
-/* Cuts the next word, which may stand in quotes, from the line. NULL at its end or a comment. */
-static char *take_word(char **at)
-{
-	static const char separators[] = " \t=:,;";
-	char *word = *at + strspn(*at, separators);
-	bool quoted = *word == '"';
-	char *end = quoted ? strchrnul(++word, '"') : word + strcspn(word, " \t=:;#");
-
-	if (!quoted && end == word)
-		return NULL;
-	*at = end + (*end && *end != '#');
-	*end = '\0';
-	return word;
-}
-
-static int read_silence(struct fs_settings *settings, char *at, struct fs_input *in,
+static int read_silence(struct fs_settings *settings, struct fs_config_line *line,
 			struct fs_error *err)
 {
-	const char *origin = fs_arena_printf(&settings->arena, "%s:%lu: silence %s", in->name,
-					     in->line, fs_trim(at));
-	const char *kind = take_word(&at), *node = take_word(&at), *port = take_word(&at);
+	const char *origin = fs_arena_printf(&settings->arena, "%s:%lu: silence %s", line->in->name,
+					     line->in->line, line->rest);
+	const char *kind = fs_config_word(line), *node = fs_config_word(line),
+		   *port = fs_config_word(line);
 	uint64_t number = 0;
 
 	if (port && !strcasecmp(port, "port"))
-		port = take_word(&at) ?: "";
-	if (!kind || (port && !fs_parse_number(port, FS_MAX_PORTS, &number)) || take_word(&at))
-		return fs_fail_at(err, in, -EINVAL,
-				  "write: silence KIND [NODE [PORT]], with quotes around a name "
-				  "that has blanks or colons");
+		port = fs_config_word(line) ?: "";
+	if (!kind || (port && !fs_parse_number(port, FS_MAX_PORTS, &number)) ||
+	    fs_config_word(line))
+		return fs_fail(err, -EINVAL,
+			       "write: silence KIND [NODE [PORT]], with quotes around a name "
+			       "that has blanks or colons");
 	if (fs_silence_misspelt(kind))
-		return fs_fail_at(err, in, -EINVAL,
-				  "there is no kind of finding '%.60s'; the nearest is '%s'", kind,
-				  fs_silence_misspelt(kind));
+		return fs_fail_unknown(err, "kind of finding", kind, fs_silence_misspelt(kind));
 	struct fs_silence silence = { fs_arena_strdup(&settings->arena, kind),
 				      node ? fs_arena_strdup(&settings->arena, node) : NULL,
 				      port ? (int)number : -1, origin };
@@ -86,7 +72,7 @@ static int read_silence(struct fs_settings *settings, char *at, struct fs_input 
 	return 0;
 }
 
-static int unknown_key(const char *key, struct fs_input *in, struct fs_error *err)
+static int unknown_key(const char *key, struct fs_error *err)
 {
 	const char *keys[FS_COUNT(limits) + FS_COUNTER_COUNT + 1] = { "silence" };
 
@@ -94,8 +80,8 @@ static int unknown_key(const char *key, struct fs_input *in, struct fs_error *er
 		keys[1 + i] = limits[i].key;
 	for (size_t i = 0; i < FS_COUNTER_COUNT; i++)
 		keys[1 + FS_COUNT(limits) + i] = fs_counter_info[i].key;
-	return fs_fail_at(err, in, -EINVAL, "there is no setting '%.60s'; the nearest is '%s'", key,
-			  fs_nearest_word(key, keys, FS_COUNT(keys), sizeof(*keys)));
+	return fs_fail_unknown(err, "setting", key,
+			       fs_nearest_word(key, keys, FS_COUNT(keys), sizeof(*keys)));
 }
 
 /* The key of a vector names all its elements. */
@@ -112,12 +98,12 @@ static struct fs_counter_set counters_named(const char *key)
 	return set;
 }
 
-static int read_limit(struct fs_settings *settings, char *key, char *at, struct fs_input *in,
+static int read_limit(struct fs_settings *settings, struct fs_config_line *line,
 		      struct fs_error *err)
 {
-	const char *text = take_word(&at) ?: "";
+	const char *text = fs_config_word(line) ?: "";
 	double *target = NULL, value = -1;
-	char *end = NULL;
+	char *key = line->key, *end = NULL;
 
 	for (char *dash = key; (dash = strchr(dash, '-'));)
 		*dash = '_';
@@ -127,14 +113,14 @@ static int read_limit(struct fs_settings *settings, char *key, char *at, struct 
 		if (!strcasecmp(key, limits[i].key))
 			target = limit_in(settings, &limits[i]);
 	if (!target && fs_counter_set_is_empty(&counters))
-		return unknown_key(key, in, err);
+		return unknown_key(key, err);
 	if (target || strcasecmp(text, "off") != 0)
 		value = strtod(text, &end);
-	if ((end && (end == text || *end || !isfinite(value) || value < 0)) || take_word(&at))
-		return fs_fail_at(err, in, -EINVAL,
-				  "%s takes one number, 0 or more, with a point for decimals and "
-				  "no thousands marks%s",
-				  key, target ? "" : "; or 'off'");
+	if ((end && (end == text || *end || !isfinite(value) || value < 0)) || fs_config_word(line))
+		return fs_fail(err, -EINVAL,
+			       "%s takes one number, 0 or more, with a point for decimals and "
+			       "no thousands marks%s",
+			       key, target ? "" : "; or 'off'");
 	if (target)
 		*target = value;
 	fs_for_each_counter(id, &counters)
@@ -143,25 +129,16 @@ static int read_limit(struct fs_settings *settings, char *key, char *at, struct 
 	return 0;
 }
 
+static int read_line(void *settings, struct fs_config_line *line, struct fs_error *err)
+{
+	if (!strcasecmp(line->key, "silence"))
+		return read_silence(settings, line, err);
+	return read_limit(settings, line, err);
+}
+
 int fs_settings_read(struct fs_settings *settings, struct fs_input *in, struct fs_error *err)
 {
-	char *line;
-	int status;
-
-	while ((status = fs_input_line(in, &line, err)) > 0) {
-		if (in->has_nul)
-			return fs_fail_at(err, in, -EILSEQ, "this is not UTF-8 text");
-		fs_plain_spaces(line);
-		char *key = take_word(&line);
-
-		if (!key)
-			continue;
-		status = strcasecmp(key, "silence") ? read_limit(settings, key, line, in, err)
-						    : read_silence(settings, line, in, err);
-		if (status)
-			break;
-	}
-	return status;
+	return fs_config_read(in, read_line, settings, err);
 }
 
 int fs_settings_load(struct fs_settings *settings, const char *path, struct fs_error *err)

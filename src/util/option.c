@@ -119,7 +119,7 @@ static int folded(char c)
 	return c == '_' ? '-' : tolower((unsigned char)c);
 }
 
-bool fs_option_is_named(const char *name, const char *typed)
+static bool is_named(const char *name, const char *typed)
 {
 	for (; folded(*name) == folded(*typed); name++, typed++)
 		if (!*name)
@@ -135,7 +135,7 @@ const struct fs_option *fs_option_find(const struct fs_option_table *table, unsi
 	for (const struct fs_option *row = table->rows; row < table->rows + table->count; row++) {
 		if (!(row->group & groups))
 			continue;
-		if (fs_option_is_named(row->name, name))
+		if (is_named(row->name, name))
 			return row;
 		nearest[1] = row->name;
 		nearest[0] = fs_nearest_word(name, nearest, FS_COUNT(nearest), sizeof(*nearest));

@@ -42,12 +42,9 @@ struct fs_option_table {
 	size_t count;
 };
 
-/* Among those of `groups`, as fs_option_is_named() compares. Else NULL, and `err` has a hint. */
+/* Among those of `groups`, in any letter case and with '_' for '-'. Else NULL, and a hint. */
 const struct fs_option *fs_option_find(const struct fs_option_table *table, unsigned groups,
 				       const char *name, struct fs_error *err);
-
-/* Letter case does not matter, and '_' is the same as '-'. */
-bool fs_option_is_named(const char *name, const char *typed);
 
 static inline int fs_option_set(const struct fs_option *option, void *container, const char *text,
 				struct fs_error *err)

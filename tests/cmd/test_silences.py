@@ -49,6 +49,15 @@ def test_a_no_break_space_in_settings_is_a_space(config, space):
     assert check("-c", config, EXAMPLE) == plain and plain["silenced"]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_settings_as_windows_saves_them(config, encoding):
+    text = "symbol_errors = 65000\nsilence link-missing 'leaf002'\n"
+    config.write_text(text)
+    plain = check("-c", config, EXAMPLE)
+    config.write_text(text, encoding=encoding, newline="\r\n")
+    assert check("-c", config, EXAMPLE) == plain and plain["silenced"]
+
+
 @pytest.mark.parametrize("words", [("paths", "a mlx5_0, b c", "--adapters", "mlx5_0, mlx5_1"),
                                    ("whatif", "--cable", "a mlx5_0", "--cable", "b, c"), ("whatif", "--switch", "leaf "),
                                    ("export", "slurm", "--adapters", "mlx5_1, mlx5_0")])

@@ -1,4 +1,5 @@
 #include <inttypes.h>
+#include <math.h>
 
 #include "emit/escape.h"
 #include "export/export.h"
@@ -177,30 +178,26 @@ static void ib_port(struct fs_out *out, const struct fs_fabric *f, const struct 
 	fs_out_str(out, ") ");
 }
 
-/* The format knows only InfiniBand's speeds; Omni-Path's lanes become the nearest of those. */
-static unsigned nearest_ib_speed(unsigned opa_speed)
+/* The format knows only InfiniBand's speeds. Returns the nearest of those, or 0 if it is unknown.
+ */
+static unsigned nearest_ib_speed(double lane_gbps)
 {
-	switch (opa_speed) {
-	case FS_OPA_12G:
-		return FS_FDR;
-	case FS_OPA_25G:
-		return FS_EDR;
-	case FS_OPA_50G:
-		return FS_HDR;
-	case FS_OPA_100G:
-		return FS_NDR;
-	default:
-		return 0;
-	}
+	const struct fs_technology_info *ib = fs_technology(FS_INFINIBAND);
+	unsigned best = 0;
+
+	for (unsigned bit = 1; bit < ib->speed_count; bit++)
+		if (fabs(ib->speeds[bit].data_gbps - lane_gbps) <
+		    fabs(ib->speeds[best].data_gbps - lane_gbps))
+			best = bit;
+	return lane_gbps > 0 ? 1U << best : 0;
 }
 
 static void ib_rate(struct fs_out *out, const struct fs_fabric *f, const struct fs_port *port)
 {
 	struct fs_link_rate rate = fs_link_rate(f, port);
-	unsigned speed = rate.speed, lanes = fs_width_lanes(rate.width);
+	unsigned speed = nearest_ib_speed(fs_lane_data_gbps(f->technology, rate.speed));
+	unsigned lanes = fs_width_lanes(rate.width);
 
-	if (f->technology == FS_OMNI_PATH)
-		speed = nearest_ib_speed(speed);
 	if (!lanes || !fs_speed_name(FS_INFINIBAND, speed))
 		return;
 	fs_out_char(out, ' ');
@@ -291,7 +288,7 @@ void fs_export_plan(struct fs_out *out, const struct fs_shape *shape)
 			fs_out_char(out, 'x');
 		}
 		fs_out_char(out, ',');
-		if (f->technology == FS_INFINIBAND)
+		if (fs_technology(f->technology)->names_generations)
 			fs_out_str(out, fs_speed_name(f->technology, rate.speed) ?: "");
 		else if (fs_link_gbps(f, port) > 0)
 			fs_out_printf(out, "%gg", fs_link_gbps(f, port));

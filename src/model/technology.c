@@ -21,13 +21,14 @@ static const struct fs_lane_speed opa_speeds[] = {
 	{ "100Gb", 100, 106.25 },
 };
 
-static const struct fs_technology_info technologies[FS_TECHNOLOGY_END] = {
+const struct fs_technology_info fs_technologies[FS_TECHNOLOGY_END] = {
 	[0] = { .key = "unknown", .name = "unknown technology" },
 	[FS_INFINIBAND] = {
 		.key = "infiniband",
 		.name = "InfiniBand",
 		.speeds = ib_speeds,
 		.speed_count = FS_COUNT(ib_speeds),
+		.names_generations = true,
 		.data_unit_bytes = 4,
 		.max_unicast_lid = FS_MAX_UNICAST_LID,
 		.first_mlid = FS_MLID_IB,
@@ -52,8 +53,3 @@ static const struct fs_technology_info technologies[FS_TECHNOLOGY_END] = {
 	/* RoCE drivers count data in InfiniBand's unit. */
 	[FS_ETHERNET] = { .key = "ethernet", .name = "Ethernet", .data_unit_bytes = 4 },
 };
-
-const struct fs_technology_info *fs_technology(unsigned technology)
-{
-	return &technologies[technology < FS_TECHNOLOGY_END ? technology : 0];
-}

@@ -17,6 +17,7 @@ struct fs_technology_info {
 
 	const struct fs_lane_speed *speeds; /* by the bit's number in a port's speed masks */
 	unsigned speed_count;
+	bool names_generations;	  /* people say "HDR" rather than a link's Gb/s */
 	unsigned data_unit_bytes; /* in one unit of the data counters */
 
 	uint32_t max_unicast_lid; /* 0 if it has no LIDs */
@@ -29,12 +30,16 @@ struct fs_technology_info {
 	bool has_quarantine; /* the manager can keep a node out */
 	/* SLs are mapped to service channels (SCs), and the manager lists the SLs in use. */
 	bool has_service_channels;
-	/* Generations of devices, and cables that split a port, are commonly mixed in one fabric.
-	 */
+	/* One fabric commonly mixes generations of devices, and has cables that split a port. */
 	bool mixes_rates;
 	/* The vendor's limit for link-downs holds even if only one end of a link counts them. */
 	bool limits_downs_at_one_end;
 };
 
+extern const struct fs_technology_info fs_technologies[FS_TECHNOLOGY_END];
+
 /* Never NULL: a number that we do not know has a descriptor in which everything is absent. */
-const struct fs_technology_info *fs_technology(unsigned technology);
+static inline const struct fs_technology_info *fs_technology(unsigned technology)
+{
+	return &fs_technologies[technology < FS_TECHNOLOGY_END ? technology : 0];
+}

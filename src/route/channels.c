@@ -297,7 +297,7 @@ static int allocate(struct finder *n)
 int fs_channels_find(struct fs_channels *c, struct fs_survey *survey, const struct fs_fabric *f,
 		     bool by_lane)
 {
-	struct finder n = { c, survey, f, by_lane && f->technology == FS_OMNI_PATH };
+	struct finder n = { c, survey, f, by_lane && fs_lanes_by_channel(f) };
 
 	*c = (struct fs_channels){ .service_levels = n.by_sc ? fs_lanes_service_levels(f) : 1 };
 	survey->service_levels = 1;

@@ -26,8 +26,8 @@ int fs_lane_set_next(const struct fs_lane_set *set, int index)
 struct fs_lane fs_lane_of_member(const struct fs_fabric *f, const struct fs_port *entry,
 				 unsigned member)
 {
-	if (f->technology != FS_OMNI_PATH)
-		return (struct fs_lane){ member / 16, member % 16 };
+	if (!fs_lanes_by_channel(f))
+		return (struct fs_lane){ member / FS_IB_LANES, member % FS_IB_LANES };
 	return (struct fs_lane){ member, fs_table_byte(fs_port_peer(f, entry)->tables[FS_SC_TO_VLT],
 						       member, 0) %
 						 FS_LANES };
@@ -35,7 +35,7 @@ struct fs_lane fs_lane_of_member(const struct fs_fabric *f, const struct fs_port
 
 static void add_lane(const struct fs_fabric *f, struct fs_lane_set *set, struct fs_lane lane)
 {
-	unsigned member = f->technology == FS_OMNI_PATH ? lane.sc : lane.sc * 16 + lane.vl;
+	unsigned member = fs_lanes_by_channel(f) ? lane.sc : lane.sc * FS_IB_LANES + lane.vl;
 
 	if (!fs_lane_drops(f, lane))
 		set->words[member / 64] |= FS_BIT(member % 64);
@@ -53,9 +53,9 @@ static void turn(struct pass *p, fs_id entry_id, unsigned exit, const struct fs_
 {
 	const struct fs_port *entry = &p->f->ports[entry_id];
 	struct fs_lane_set **row = &p->flow->turns[entry_id];
+	bool by_channel = fs_lanes_by_channel(p->f);
 
-	if (is_left_out(p, p->f->technology == FS_INFINIBAND && entry->vls_active > 1 &&
-				   !entry->tables[FS_LANE_MAP]))
+	if (is_left_out(p, !by_channel && entry->vls_active > 1 && !entry->tables[FS_LANE_MAP]))
 		return;
 	if (!*row)
 		*row = FS_NEW(&p->flow->arena, struct fs_lane_set,
@@ -65,7 +65,7 @@ static void turn(struct pass *p, fs_id entry_id, unsigned exit, const struct fs_
 	for (int member = 0; (member = fs_lane_set_next(arriving, member)) >= 0; member++)
 		add_lane(p->f, leaving,
 			 fs_lane_through(p->f, entry, entry - entry->num + exit,
-					 p->f->technology == FS_OMNI_PATH ? member : member / 16));
+					 by_channel ? member : member / FS_IB_LANES));
 }
 
 static void send_from_hosts(struct pass *p, const struct fs_route_switch *s, unsigned exit,

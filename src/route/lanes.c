@@ -8,7 +8,7 @@ static unsigned mapped(const struct fs_port *entry, unsigned exit, unsigned lane
 	return value == FS_LANE_UNREAD ? unread : value;
 }
 
-static struct fs_lane opa_lane(const struct fs_port *exit, unsigned sc)
+static struct fs_lane lane_of_channel(const struct fs_port *exit, unsigned sc)
 {
 	sc %= FS_LANES;
 	return (struct fs_lane){ sc, fs_table_byte(exit->tables[FS_SC_TO_VLT], sc, 0) % FS_LANES };
@@ -16,19 +16,20 @@ static struct fs_lane opa_lane(const struct fs_port *exit, unsigned sc)
 
 struct fs_lane fs_lane_at_source(const struct fs_fabric *f, const struct fs_port *port, unsigned sl)
 {
-	if (f->technology == FS_OMNI_PATH)
-		return opa_lane(port, fs_table_byte(port->tables[FS_SL_TO_SC], sl, sl));
-	return (struct fs_lane){ sl % 16, fs_port_on_switch(f, port)
-						  ? 0
-						  : mapped(port, 0, sl % 16, 0) % 16 };
+	if (fs_lanes_by_channel(f))
+		return lane_of_channel(port, fs_table_byte(port->tables[FS_SL_TO_SC], sl, sl));
+	sl %= FS_IB_LANES;
+	if (fs_port_on_switch(f, port))
+		return (struct fs_lane){ .sc = sl, .vl = 0 };
+	return (struct fs_lane){ .sc = sl, .vl = mapped(port, 0, sl, 0) % FS_IB_LANES };
 }
 
 struct fs_lane fs_lane_through(const struct fs_fabric *f, const struct fs_port *entry,
 			       const struct fs_port *exit, unsigned sc)
 {
-	if (f->technology == FS_OMNI_PATH)
-		return opa_lane(exit, mapped(entry, exit->num, sc, sc));
-	return (struct fs_lane){ sc, mapped(entry, exit->num, sc, 0) % 16 };
+	if (fs_lanes_by_channel(f))
+		return lane_of_channel(exit, mapped(entry, exit->num, sc, sc));
+	return (struct fs_lane){ sc, mapped(entry, exit->num, sc, 0) % FS_IB_LANES };
 }
 
 uint32_t fs_lanes_service_levels(const struct fs_fabric *f)

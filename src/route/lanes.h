@@ -3,7 +3,15 @@
 
 #include "model/fabric.h"
 
-/* How a packet crosses one link. On InfiniBand `sc` is its SL, which never changes. */
+enum { FS_IB_LANES = 16 }; /* SLs, and VLs too, where there are no service channels */
+
+/* Whether each switch maps a packet's service channel (SC) to another, as on Omni-Path. */
+static inline bool fs_lanes_by_channel(const struct fs_fabric *f)
+{
+	return fs_technology(f->technology)->has_service_channels;
+}
+
+/* How a packet crosses one link. Without service channels `sc` is its SL, which never changes. */
 struct fs_lane {
 	uint8_t sc, vl;
 };
@@ -22,8 +30,7 @@ struct fs_lane fs_lane_through(const struct fs_fabric *f, const struct fs_port *
 
 static inline bool fs_lane_drops(const struct fs_fabric *f, struct fs_lane lane)
 {
-	return lane.vl == FS_LANE_DROP ||
-	       (f->technology == FS_OMNI_PATH && lane.sc == FS_LANE_DROP);
+	return lane.vl == FS_LANE_DROP || (lane.sc == FS_LANE_DROP && fs_lanes_by_channel(f));
 }
 
 /* A mask of the SLs of the virtual fabrics; SL 0 alone where there are none. */

@@ -140,8 +140,10 @@ def test_completion(shell, typed, offered):
 @plain_build
 def test_an_include_against_the_layers_is_found(tmp_path):
     shutil.copytree(ROOT / "docs", tmp_path / "docs")
-    for name, used in (("src/model/up.c", "analysis"), ("src/cli/down.c", "model"), ("trace/far.c", "source"), ("src/new/x.c", "util")):
-        (tmp_path / name).parent.mkdir(parents=True)
+    files = {"src/model/up.c": "check/rules", "src/cli/down.c": "model", "trace/far.c": "source", "src/check/new/x.c": "util",
+             "src/live/a.c": "live/ib", "src/live/ib/b.c": "live", **{f"src/tui/{n}.c": "util" for n in range(37)}}
+    for name, used in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(f'#include "{used}/x.h"\n')
     lines = run(ROOT / "scripts/lint-layers", tmp_path, status=1).stderr.splitlines()
-    assert [line.partition(":")[0] for line in lines] == ["src/model/up.c", "src/new/x.c", "trace/far.c"]
+    assert [line.partition(":")[0] for line in lines] == ["src/check/new/x.c", "src/model/up.c", "trace/far.c", "src/tui", "cycle"]

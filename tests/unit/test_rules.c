@@ -190,6 +190,33 @@ static void a_multicast_tree_leads_beyond_a_cut(void **state FS_UNUSED)
 	fs_fabric_free(&f);
 }
 
+static void each_subnet_of_a_site_is_judged_by_its_own_limits(void **state FS_UNUSED)
+{
+	struct fs_fabric subnets[2];
+	const struct fs_site site = { .subnets = subnets, .subnet_count = 2 };
+	struct fs_verdict verdict = { 0 };
+	struct fs_settings settings;
+	struct fs_error err;
+	unsigned found[2] = { 0 };
+
+	build(&subnets[0], FS_INFINIBAND, 2);
+	build(&subnets[1], FS_OMNI_PATH, 2);
+	/* This is within InfiniBand's limit, and above Omni-Path's. */
+	for (struct fs_fabric *f = subnets; f < subnets + 2; f++)
+		fs_counters_set(fs_port_counters(f, first_host(f)), FS_RCV_ERRORS, 5, 16);
+	fs_settings_init(&settings);
+	assert_int_equal(
+		fs_judge(&verdict, &site, &(struct fs_question){ .settings = &settings }, &err), 0);
+	for (uint32_t i = 0; i < verdict.findings.count; i++)
+		if (verdict.findings.items[i]->kind == FS_KIND_LINK_ERRORS)
+			found[verdict.findings.items[i]->subnet]++;
+	assert_int_equal(found[0], 0);
+	assert_int_equal(found[1], 1);
+	fs_verdict_free(&verdict);
+	fs_fabric_free(&subnets[0]);
+	fs_fabric_free(&subnets[1]);
+}
+
 /* It stands in for libc's: the machine has as many cores as a test says. */
 static unsigned cores = 1;
 
@@ -238,6 +265,7 @@ int main(void)
 		cmocka_unit_test(a_multicast_tree_leads_beyond_a_cut),
 		cmocka_unit_test(old_errors_need_a_second_reading),
 		cmocka_unit_test(link_down_reasons_are_those_of_linux),
+		cmocka_unit_test(each_subnet_of_a_site_is_judged_by_its_own_limits),
 		cmocka_unit_test(the_most_hosts_and_threads),
 	};
 

@@ -19,6 +19,7 @@ static const struct fs_fault level_design = {
 	.aspect = "level",
 	.severity = FS_INFO,
 	.basis = FS_INFERRED,
+	.action = "If the fabric is built like this, no action is needed.",
 	.yields_to_plan = true,
 };
 static const struct fs_fault misplaced = {

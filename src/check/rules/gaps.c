@@ -141,6 +141,9 @@ static void report_run(struct fs_check *c, const struct entry *run, uint32_t cou
 		return;
 	fault->many = fs_naming_text(c->names, "%s (%s)", fault->many, run->gap->subject);
 	fault->group = fs_naming_text(c->names, "%016" PRIx64, fs_hash_string(run->gap->subject));
+	/* Files can disagree on several fields of one port, and each needs a key of its own. */
+	if (run->gap->kind == FS_GAP_CONFLICT)
+		fault->aspect = fault->group;
 	for (const struct entry *entry = run; entry < run + count; entry++) {
 		const struct fs_port *port = place_of(c->f, entry->gap);
 		struct fs_finding *finding = port && port->num

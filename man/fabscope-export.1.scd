@@ -39,7 +39,7 @@ Writes the live fabric, or that of the _FILE_ arguments, in one of these formats
 
 *slurm* and *drain* leave out each name that is not one host's, and say so on
 standard error: Slurm's keywords _ALL_ and _DEFAULT_ in any letter case;
-_localhost_, _none_ and their like; a bare adapter name such as _mlx5_0_; a
+_localhost_, _none_ and similar names; a bare adapter name such as _mlx5_0_; a
 factory name; and a name that two cards give with the same adapter, as hosts
 made from one image do. *--node-name-map* gives such hosts their names.
 

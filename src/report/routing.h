@@ -2,7 +2,7 @@
 #pragma once
 
 #include "report/records.h"
-#include "route/survey.h"
+#include "report/walk/survey.h"
 
 /* Why a report that needs this content (enum fs_content) is skipped, or NULL if it is there. */
 const char *fs_report_lacks(const struct fs_report *r, uint32_t content);

@@ -1,6 +1,6 @@
 /* Whether the routes between adapters can deadlock. */
 #include "report/routing.h"
-#include "route/channels.h"
+#include "report/walk/channels.h"
 
 static bool is_broken(const struct fs_fabric *f, const uint8_t *suspects, fs_id from, fs_id to,
 		      uint32_t lid)
@@ -72,19 +72,20 @@ static void emit_graph_counts(struct fs_report *r, const struct fs_survey *s,
 	emit_graph(r, "CreditLoopFullGraphSummary=full_graph",
 		   "Full graph summary: {Vertices} vertices and {Arcs} arcs\n", c->vertices,
 		   c->arcs);
-	for (uint32_t i = 0; i < c->knot_count; i++) {
-		vertices += c->knots[i].vertices;
-		arcs += c->knots[i].arcs;
+	for (uint32_t i = 0; i < c->component_count; i++) {
+		vertices += c->components[i].vertices;
+		arcs += c->components[i].arcs;
 	}
 	emit_graph(r, "CreditLoopPrunedGraphSummary=pruned_graph",
 		   "Pruned graph summary: {Vertices} vertices and {Arcs} arcs\n", vertices, arcs);
 }
 
 /* Emits the values of a cycle's link into the open group. */
-static void emit_link(struct fs_report *r, const char *text, const struct fs_channel_knot *knot,
-		      uint32_t step, struct fs_out *name)
+static void emit_link(struct fs_report *r, const char *text,
+		      const struct fs_channel_component *component, uint32_t step,
+		      struct fs_out *name)
 {
-	const struct fs_port *ends[2] = { &r->f->ports[knot->cycle[step].port] };
+	const struct fs_port *ends[2] = { &r->f->ports[component->cycle[step].port] };
 
 	ends[1] = fs_port_peer(r->f, ends[0]);
 	name->used = 0;
@@ -93,38 +94,38 @@ static void emit_link(struct fs_report *r, const char *text, const struct fs_cha
 			      fs_emit_hides(r->e, FS_NAMED) ? "xxxxxxxxxx"
 							    : fs_port_node(r->f, ends[i])->name,
 			      ends[i]->num, i ? "" : "to ");
-	fs_out_printf(name, "VL:%u", knot->cycle[step].lane);
-	FS_EMIT(r->e, text, FS_UINT("LinkId", knot->numbers[step]),
+	fs_out_printf(name, "VL:%u", component->cycle[step].lane);
+	FS_EMIT(r->e, text, FS_UINT("LinkId", component->numbers[step]),
 		FS_STRING("LinkName", fs_out_string(name)),
 		FS_GUID("NodeGUID", fs_port_node(r->f, ends[0])->guid, .omit = FS_XML),
 		FS_UINT("PortNum", ends[0]->num, .omit = FS_XML),
-		FS_UINT("Lane", knot->cycle[step].lane, .omit = FS_XML),
-		FS_UINT("Length", knot->length, .omit = FS_MARKUP));
+		FS_UINT("Lane", component->cycle[step].lane, .omit = FS_XML),
+		FS_UINT("Length", component->length, .omit = FS_MARKUP));
 }
 
-static void emit_cycle(struct fs_report *r, const struct fs_channel_knot *knot, uint32_t index,
-		       struct fs_out *name)
+static void emit_cycle(struct fs_report *r, const struct fs_channel_component *component,
+		       uint32_t index, struct fs_out *name)
 {
 	if (r->detail > 2) {
 		FS_EMIT(r->e, "Split graph {Index} summary: {Vertices} vertices and {Arcs} arcs\n",
 			FS_UINT("Index", index, .omit = FS_MARKUP),
-			FS_UINT("Vertices", knot->vertices, .omit = FS_MARKUP),
-			FS_UINT("Arcs", knot->arcs, .omit = FS_MARKUP));
+			FS_UINT("Vertices", component->vertices, .omit = FS_MARKUP),
+			FS_UINT("Arcs", component->arcs, .omit = FS_MARKUP));
 		fs_report_xml_quirk(r,
 				    "\n    <CreditLoopSplitGraph%uSummary>\n"
 				    "        <Vertices>%u</Vertices>\n        <Arcs>%u</Arcs>\n"
 				    "    </CreditLoopSplitGraph%uSummary>\n",
-				    index, knot->vertices, knot->arcs, index);
+				    index, component->vertices, component->arcs, index);
 	}
 	fs_report_xml_quirk(r, "\n");
 	FS_OPEN(r->e, "LinkSummary[cycles]", NULL,
-		FS_UINT("LinkCycle", knot->length, .key = "length"));
-	emit_link(r, "LINK {LinkId} ({LinkName}) is in a CYCLE of {Length}:\n", knot, 0, name);
-	for (uint32_t step = 0; step < knot->length; step++) {
+		FS_UINT("LinkCycle", component->length, .key = "length"));
+	emit_link(r, "LINK {LinkId} ({LinkName}) is in a CYCLE of {Length}:\n", component, 0, name);
+	for (uint32_t step = 0; step < component->length; step++) {
 		fs_report_xml_quirk(r, "\n");
 		FS_OPEN(r->e, "LinkStepSummary[steps]",
 			"    {LinkStep}: ", FS_UINT("LinkStep", step));
-		emit_link(r, "LINK {LinkId} ({LinkName})\n", knot, step, name);
+		emit_link(r, "LINK {LinkId} ({LinkName})\n", component, step, name);
 		fs_emit_close(r->e);
 	}
 	fs_emit_close(r->e);
@@ -136,16 +137,16 @@ static int emit_verdict(struct fs_report *r, const struct fs_survey *s, const st
 
 	fs_report_unknown_routes(r, s->unknown);
 	FS_EMIT(r->e,
-		c->knot_count ? "Deadlock detected in routes (Credit loops detected)\n"
-		: s->unknown  ? "No credit loop among the routes that are known\n"
-			      : "Routes are deadlock free (No credit loops detected)\n",
-		FS_BOOL("CreditLoop", c->knot_count, .omit = FS_XML,
-			.absent = s->unknown && !c->knot_count));
-	for (uint32_t i = 0; i < c->knot_count; i++)
-		emit_cycle(r, &c->knots[i], i, &name);
-	if (c->knot_count && r->detail > 2)
+		c->component_count ? "Deadlock detected in routes (Credit loops detected)\n"
+		: s->unknown	   ? "No credit loop among the routes that are known\n"
+				   : "Routes are deadlock free (No credit loops detected)\n",
+		FS_BOOL("CreditLoop", c->component_count, .omit = FS_XML,
+			.absent = s->unknown && !c->component_count));
+	for (uint32_t i = 0; i < c->component_count; i++)
+		emit_cycle(r, &c->components[i], i, &name);
+	if (c->component_count && r->detail > 2)
 		FS_EMIT(r->e, "Dependencies split into {Count} disconnected graphs\n",
-			FS_UINT("Count", c->knot_count, .omit = FS_MARKUP));
+			FS_UINT("Count", c->component_count, .omit = FS_MARKUP));
 	return fs_out_close(&name);
 }
 

@@ -3,7 +3,7 @@
  * route/group_hops.h clears most LIDs at once; only the others are followed here, to say why.
  */
 #include "report/routing.h"
-#include "route/group_hops.h"
+#include "report/walk/group_hops.h"
 
 enum { MAX_DEPTH = 128, FAILED = -1 };
 

@@ -4,14 +4,14 @@
  */
 #pragma once
 
+#include "report/walk/survey.h"
 #include "route/lanes.h"
-#include "route/survey.h"
 
-/* What is left, and hangs together, once the vertices that no cycle feeds or drains are gone. */
-struct fs_channel_knot {
+/* A connected part of the graph, after removing each vertex with no arc in or no arc out. */
+struct fs_channel_component {
 	uint32_t vertices, arcs;
 	struct fs_channel *cycle;
-	uint32_t *numbers; /* of the cycle's vertices, within the knot */
+	uint32_t *numbers; /* of the cycle's vertices, within the component */
 	uint32_t length;
 };
 
@@ -23,8 +23,8 @@ struct fs_channels {
 	uint32_t service_levels, lanes;		  /* masks */
 
 	uint64_t vertices, arcs;
-	struct fs_channel_knot *knots;
-	uint32_t knot_count;
+	struct fs_channel_component *components;
+	uint32_t component_count;
 	struct fs_arena arena;
 };
 
@@ -41,6 +41,6 @@ struct fs_channel_arc {
 	uint32_t from, to;
 };
 
-/* Fills `knots` from arcs that are all different. */
-int fs_channels_tie(struct fs_channels *c, const struct fs_channel_arc *arcs, uint32_t count,
-		    uint32_t port_count);
+/* Fills `components` from arcs that are all different. */
+int fs_channels_find_cycles(struct fs_channels *c, const struct fs_channel_arc *arcs,
+			    uint32_t count, uint32_t port_count);

@@ -1,7 +1,7 @@
 /* Finds the cycles of a channel dependency graph. */
 #include <stdlib.h>
 
-#include "route/channels.h"
+#include "report/walk/channels.h"
 #include "util/array.h"
 
 enum { OUT, IN };
@@ -20,9 +20,9 @@ struct graph {
 	uint32_t *neighbours[2], *queue;
 };
 
-#define EACH_NEIGHBOUR(far, g, v, way)                                       \
-	for (const uint32_t *(far) = &(g)->neighbours[way][(v)->first[way]]; \
-	     (far) < &(g)->neighbours[way][(v)[1].first[way]]; (far)++)
+#define EACH_NEIGHBOUR(far, g, v, direction)                                             \
+	for (const uint32_t *(far) = &(g)->neighbours[direction][(v)->first[direction]]; \
+	     (far) < &(g)->neighbours[direction][(v)[1].first[direction]]; (far)++)
 
 static int build(struct graph *g, const struct fs_channel_arc *arcs, uint32_t count,
 		 uint32_t port_count, struct fs_arena *arena)
@@ -51,24 +51,26 @@ static int build(struct graph *g, const struct fs_channel_arc *arcs, uint32_t co
 		for (uint32_t i = 0; i < count; i++) {
 			uint32_t names[2] = { arcs[i].from, arcs[i].to }, ids[2];
 
-			for (unsigned way = OUT; way <= IN; way++)
-				ids[way] = base[names[way] / FS_LANES] +
-					   __builtin_popcount(lanes[names[way] / FS_LANES] &
-							      ((1U << names[way] % FS_LANES) - 1));
-			for (unsigned way = OUT; way <= IN; way++) {
-				struct vertex *v = &g->vertices[ids[way]];
+			for (unsigned direction = OUT; direction <= IN; direction++)
+				ids[direction] = base[names[direction] / FS_LANES] +
+						 __builtin_popcount(
+							 lanes[names[direction] / FS_LANES] &
+							 ((1U << names[direction] % FS_LANES) - 1));
+			for (unsigned direction = OUT; direction <= IN; direction++) {
+				struct vertex *v = &g->vertices[ids[direction]];
 
-				v->name = names[way];
+				v->name = names[direction];
 				if (pass)
-					g->neighbours[way][v->first[way] + v->degree[way]] =
-						ids[!way];
-				v->degree[way]++;
+					g->neighbours[direction]
+						     [v->first[direction] + v->degree[direction]] =
+						ids[!direction];
+				v->degree[direction]++;
 			}
 		}
 		for (struct vertex *v = g->vertices; !pass && v < g->vertices + g->count; v++) {
-			for (unsigned way = OUT; way <= IN; way++) {
-				v[1].first[way] = v->first[way] + v->degree[way];
-				v->degree[way] = 0;
+			for (unsigned direction = OUT; direction <= IN; direction++) {
+				v[1].first[direction] = v->first[direction] + v->degree[direction];
+				v->degree[direction] = 0;
 			}
 		}
 	}
@@ -85,11 +87,11 @@ static void prune(struct graph *g)
 			g->queue[queued++] = i;
 	}
 	for (uint32_t i = 0; i < queued; i++) {
-		for (unsigned way = OUT; way <= IN; way++) {
-			EACH_NEIGHBOUR(far, g, &g->vertices[g->queue[i]], way) {
+		for (unsigned direction = OUT; direction <= IN; direction++) {
+			EACH_NEIGHBOUR(far, g, &g->vertices[g->queue[i]], direction) {
 				struct vertex *v = &g->vertices[*far];
 
-				if (!--v->degree[!way] && !v->gone) {
+				if (!--v->degree[!direction] && !v->gone) {
 					v->gone = true;
 					g->queue[queued++] = *far;
 				}
@@ -98,28 +100,28 @@ static void prune(struct graph *g)
 	}
 }
 
-static void gather(struct graph *g, uint32_t start, struct fs_channel_knot *knot)
+static void gather(struct graph *g, uint32_t start, struct fs_channel_component *component)
 {
 	g->vertices[start].placed = true;
-	g->queue[knot->vertices++] = start;
-	for (uint32_t i = 0; i < knot->vertices; i++) {
+	g->queue[component->vertices++] = start;
+	for (uint32_t i = 0; i < component->vertices; i++) {
 		struct vertex *v = &g->vertices[g->queue[i]];
 
 		v->number = i;
 		v->parent = FS_NONE;
-		knot->arcs += v->degree[OUT];
-		for (unsigned way = OUT; way <= IN; way++) {
-			EACH_NEIGHBOUR(far, g, v, way) {
+		component->arcs += v->degree[OUT];
+		for (unsigned direction = OUT; direction <= IN; direction++) {
+			EACH_NEIGHBOUR(far, g, v, direction) {
 				if (g->vertices[*far].gone || g->vertices[*far].placed)
 					continue;
 				g->vertices[*far].placed = true;
-				g->queue[knot->vertices++] = *far;
+				g->queue[component->vertices++] = *far;
 			}
 		}
 	}
 }
 
-/* Every vertex that is left has a way out, so going on from any of them comes to a cycle. */
+/* Every vertex that is left has an arc out, so following arcs from any of them reaches a cycle. */
 static uint32_t vertex_on_cycle(struct graph *g, uint32_t at)
 {
 	while (!g->vertices[at].passed) {
@@ -134,7 +136,7 @@ static uint32_t vertex_on_cycle(struct graph *g, uint32_t at)
 }
 
 /* The shortest cycle through `start`. */
-static int trace_cycle(struct graph *g, uint32_t start, struct fs_channel_knot *knot,
+static int trace_cycle(struct graph *g, uint32_t start, struct fs_channel_component *component,
 		       struct fs_arena *arena)
 {
 	struct vertex *vertices = g->vertices;
@@ -150,39 +152,41 @@ static int trace_cycle(struct graph *g, uint32_t start, struct fs_channel_knot *
 	}
 	at = start;
 	do
-		knot->length++;
+		component->length++;
 	while ((at = vertices[at].parent) != start);
-	knot->cycle = FS_NEW(arena, struct fs_channel, knot->length);
-	knot->numbers = FS_NEW(arena, uint32_t, knot->length);
+	component->cycle = FS_NEW(arena, struct fs_channel, component->length);
+	component->numbers = FS_NEW(arena, uint32_t, component->length);
 	if (arena->failed)
 		return -ENOMEM;
-	for (uint32_t i = knot->length; i--;) {
+	for (uint32_t i = component->length; i--;) {
 		at = vertices[at].parent;
-		knot->cycle[i] = (struct fs_channel){ vertices[at].name / FS_LANES,
-						      vertices[at].name % FS_LANES };
-		knot->numbers[i] = vertices[at].number;
+		component->cycle[i] = (struct fs_channel){ vertices[at].name / FS_LANES,
+							   vertices[at].name % FS_LANES };
+		component->numbers[i] = vertices[at].number;
 	}
 	return 0;
 }
 
-int fs_channels_tie(struct fs_channels *c, const struct fs_channel_arc *arcs, uint32_t count,
-		    uint32_t port_count)
+int fs_channels_find_cycles(struct fs_channels *c, const struct fs_channel_arc *arcs,
+			    uint32_t count, uint32_t port_count)
 {
 	struct fs_arena scratch = { 0 };
 	struct graph g = { 0 };
 	int status = build(&g, arcs, count, port_count, &scratch);
 
-	c->knot_count = 0;
+	c->component_count = 0;
 	if (!status)
 		prune(&g);
 	for (uint32_t i = 0; i < g.count && !status; i++) {
 		if (g.vertices[i].gone || g.vertices[i].placed)
 			continue;
-		struct fs_channel_knot *knot = FS_APPEND(c->knots, c->knot_count);
+		struct fs_channel_component *component =
+			FS_APPEND(c->components, c->component_count);
 
-		if (knot)
-			gather(&g, i, knot);
-		status = knot ? trace_cycle(&g, vertex_on_cycle(&g, i), knot, &c->arena) : -ENOMEM;
+		if (component)
+			gather(&g, i, component);
+		status = component ? trace_cycle(&g, vertex_on_cycle(&g, i), component, &c->arena)
+				   : -ENOMEM;
 	}
 	fs_arena_free(&scratch);
 	return status;

@@ -1,4 +1,4 @@
-#include "route/channels.h"
+#include "report/walk/channels.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -275,8 +275,9 @@ static int split_by_vl(struct finder *n)
 					add_path_by_vl(n, &known, *from, *to, lid);
 	fs_map_free(&known);
 	count_use(n);
-	return n->arena.failed ? -ENOMEM
-			       : fs_channels_tie(n->c, n->arcs, n->arc_count, n->f->port_count);
+	return n->arena.failed
+		       ? -ENOMEM
+		       : fs_channels_find_cycles(n->c, n->arcs, n->arc_count, n->f->port_count);
 }
 
 static int allocate(struct finder *n)
@@ -315,10 +316,11 @@ int fs_channels_find(struct fs_channels *c, struct fs_survey *survey, const stru
 		c->decisions += survey->routes - survey->broken - survey->unknown;
 		count_use(&n);
 		list_arcs(&n);
-		status = n.arena.failed ? -ENOMEM
-					: fs_channels_tie(c, n.arcs, n.arc_count, f->port_count);
+		status = n.arena.failed
+				 ? -ENOMEM
+				 : fs_channels_find_cycles(c, n.arcs, n.arc_count, f->port_count);
 	}
-	if (!status && by_lane && !n.by_sc && c->knot_count)
+	if (!status && by_lane && !n.by_sc && c->component_count)
 		status = split_by_vl(&n);
 	free(n.arcs);
 	fs_arena_free(&n.arena);
@@ -327,6 +329,6 @@ int fs_channels_find(struct fs_channels *c, struct fs_survey *survey, const stru
 
 void fs_channels_free(struct fs_channels *c)
 {
-	free(c->knots);
+	free(c->components);
 	fs_arena_free(&c->arena);
 }

@@ -1,8 +1,8 @@
-#include "route/group_hops.h"
+#include "report/walk/group_hops.h"
 
 #include <string.h>
 
-#include "route/survey.h"
+#include "report/walk/survey.h"
 
 /* What one LID looks like from each switch. The hosts of a leaf mostly look alike. */
 struct view {

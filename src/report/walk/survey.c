@@ -1,4 +1,4 @@
-#include "route/survey.h"
+#include "report/walk/survey.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cli/cli.h"
 #include "live/ib/ib.h"
 #include "live/ib/sa.h"
 
@@ -38,25 +37,15 @@ int fs_pma_run(struct fs_pma_client *c)
 void fs_pma_ask(struct fs_pma_client *c, uint16_t attribute, uint64_t mask,
 		struct fs_pma_answer *answer)
 {
-	uint8_t mad[FS_MAD_SIZE] = { 0 };
-
 	answer->error = -ECANCELED;
-	FS_IB_PUT(mad + FS_PMA_DATA, PortCounters, PortSelect, answer->block.port);
-	if (mask)
-		fs_pma_select((struct fs_pma_view){ c->job->attribute, &c->agent }, mask,
-			      mad + FS_PMA_DATA);
-	fs_mad_submit(c->live->mad,
-		      &(struct fs_mad_request){ .mgmt_class = FS_CLASS_PMA,
-						.class_version = 1,
-						.method = mask ? FS_SET : FS_GET,
-						.attribute = attribute,
-						.body = mad + FS_MAD_HEADER,
-						.body_size = FS_MAD_SIZE - FS_MAD_HEADER,
-						.lid = answer->lid ?: c->agent.lid,
-						.sl = c->agent.sl,
-						.optional = true, /* one port may be mute */
-						.done = on_answer,
-						.context = answer });
+	fs_pma_submit(c->live->mad,
+		      (struct fs_mad_request){ .attribute = attribute,
+					       .lid = answer->lid ?: c->agent.lid,
+					       .sl = c->agent.sl,
+					       .optional = true, /* one port may be mute */
+					       .done = on_answer,
+					       .context = answer },
+		      answer->block.port, mask);
 }
 
 int fs_pma_ask_node(struct fs_pma_client *c, uint16_t attribute, unsigned modifier,
@@ -169,13 +158,13 @@ static int read_capabilities(struct fs_pma_client *c)
 	if (!status && answer.error)
 		return fs_fail(c->err, -EIO, "cannot query the performance agent at LID %u: %s",
 			       c->agent.lid, fs_pma_explain(&answer));
-	c->agent.capabilities = FS_IB_GET(answer.block.data, ClassPortInfo, CapabilityMask);
-	c->agent.capabilities2 = FS_IB_GET(answer.block.data, ClassPortInfo, CapabilityMask2);
+	fs_pma_take_capabilities(&c->agent, answer.block.data);
 	if (!status && c->job->attribute->style == FS_PMA_EXTENDED &&
 	    !(c->agent.capabilities & (FS_PMA_CAP_EXTENDED | FS_PMA_CAP_EXTENDED_NO_IETF)))
-		fs_cli_error("LID %u does not advertise extended counters (CapMask 0x%02X); asking "
-			     "anyway",
-			     c->agent.lid, c->agent.capabilities);
+		c->job->source.warn(
+			"LID %u does not advertise extended counters (CapMask 0x%02X); asking "
+			"anyway",
+			c->agent.lid, c->agent.capabilities);
 	return status;
 }
 

@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "cli/cli.h"
 #include "model/find.h"
 
 int fs_counters_sweep(const struct fs_counters_job *job, struct fs_live *live, struct fs_fabric *f,
@@ -17,7 +16,7 @@ int fs_counters_sweep(const struct fs_counters_job *job, struct fs_live *live, s
 	source.skip = source.skip_extras = UINT32_MAX;
 	int status = fs_source_sweep(&source, live, f, err);
 
-	fs_cli_progress(NULL);
+	source.live.progress(NULL);
 	return status;
 }
 
@@ -98,10 +97,10 @@ static void announce_reset(const struct fs_counters_job *job, uint32_t lid, cons
 	if (job->has_mask)
 		snprintf(mask, sizeof(mask), " (mask %#" PRIx64 ")", job->mask);
 	if (reset->ports[0] == FS_ALL_PORTS)
-		fs_cli_error("reset %s%s of LID %u, all ports", attribute, mask, lid);
+		job->source.warn("reset %s%s of LID %u, all ports", attribute, mask, lid);
 	else
-		fs_cli_error("reset %s%s of LID %u port%s %s", attribute, mask, lid,
-			     fs_plural(reset->count), ports);
+		job->source.warn("reset %s%s of LID %u port%s %s", attribute, mask, lid,
+				 fs_plural(reset->count), ports);
 }
 
 void fs_counters_conclude(const struct fs_counters_job *job, struct fs_json *json, uint32_t lid,
@@ -120,13 +119,16 @@ void fs_counters_conclude(const struct fs_counters_job *job, struct fs_json *jso
 
 int fs_counters_run(const struct fs_counters_job *job, struct fs_out *out, struct fs_error *err)
 {
+	static int (*const runners[FS_TECHNOLOGY_END])(const struct fs_counters_job *,
+						       struct fs_live *, struct fs_out *,
+						       struct fs_error *) = {
+		[FS_INFINIBAND] = fs_counters_run_infiniband,
+		[FS_OMNI_PATH] = fs_counters_run_omni_path,
+	};
 	struct fs_live live;
-	int status = fs_source_open(&job->source, &live, err);
+	int status = fs_source_open(&job->source, &live, err)
+			     ?: runners[live.ops->technology](job, &live, out, err);
 
-	if (!status && live.ops->technology == FS_INFINIBAND)
-		status = fs_counters_run_infiniband(job, &live, out, err);
-	else if (!status)
-		status = fs_counters_run_omni_path(job, &live, out, err);
 	fs_source_close(&job->source, &live);
 	return status;
 }

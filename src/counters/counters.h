@@ -1,12 +1,13 @@
 /* What the parts of the `counters` command share. */
 #pragma once
 
-#include "cli/source.h"
 #include "emit/json.h"
+#include "live/ib/pma.h"
+#include "source/request.h"
 
 enum { FS_PMA_DATA_SIZE = FS_MAD_SIZE - FS_PMA_DATA, FS_PMA_MAX_FIELDS = 64 };
 
-/* Attributes: counters_layout.c. */
+/* Attributes: layout.c. */
 
 enum fs_pma_style { FS_PMA_PLAIN, FS_PMA_EXTENDED, FS_PMA_DETAIL, FS_PMA_SPEEDS, FS_PMA_SAMPLES };
 
@@ -21,14 +22,6 @@ struct fs_pma_attribute {
 /* Where several are asked for, the first in this list wins. The last is the default. */
 extern const struct fs_pma_attribute fs_pma_attributes[];
 enum { FS_PMA_ATTRIBUTE_COUNT = 20 };
-
-/* The agent that is asked. */
-struct fs_pma_agent {
-	uint32_t lid;
-	uint8_t sl;
-	uint16_t capabilities;
-	uint32_t capabilities2;
-};
 
 /* One port's attribute, or a sum. */
 struct fs_pma_block {
@@ -53,14 +46,13 @@ void fs_pma_print(struct fs_out *out, struct fs_pma_view view, struct fs_pma_blo
 /* The members "port", "counters" and "saturated". */
 void fs_pma_json(struct fs_json *json, struct fs_pma_view view, struct fs_pma_block *block);
 
-/* The mask that resets all that the agent has, and a mask's place in a Set. */
+/* The mask that resets all that the agent has. */
 uint64_t fs_pma_whole_mask(struct fs_pma_view view);
-void fs_pma_select(struct fs_pma_view view, uint64_t mask, uint8_t *data);
 
 /* The work: counters.c. */
 
 struct fs_counters_job {
-	struct fs_source source;
+	struct fs_source source; /* its `warn` and `live.progress` must be set */
 	const struct fs_pma_attribute *attribute;
 	const char *destination; /* NULL for our own port */
 	bool by_guid, by_lid;
@@ -75,7 +67,7 @@ struct fs_counters_job {
 
 /* Prints what it can, even if it then fails because some of the ports did. */
 int fs_counters_run(const struct fs_counters_job *job, struct fs_out *out, struct fs_error *err);
-/* The same once `live` is open: counters_ib.c and counters_opa.c. */
+/* The same once `live` is open: ib.c and opa.c. */
 int fs_counters_run_infiniband(const struct fs_counters_job *job, struct fs_live *live,
 			       struct fs_out *out, struct fs_error *err);
 int fs_counters_run_omni_path(const struct fs_counters_job *job, struct fs_live *live,

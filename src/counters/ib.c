@@ -1,7 +1,6 @@
 /* `counters` on InfiniBand: reads an agent's ports, prints them, and resets them if told to. */
 #include <stdio.h>
 
-#include "cli/cli.h"
 #include "counters/agent.h"
 
 enum { FEC_REED_SOLOMON = 2 };
@@ -82,8 +81,8 @@ static int choose_ports(struct query *q)
 			q->client.err, -EOPNOTSUPP,
 			"LID %u has no AllPortSelect, and so no port 255; -a adds its ports up",
 			q->client.agent.lid);
-	fs_cli_error("LID %u has no AllPortSelect, so its ports are asked one by one",
-		     q->client.agent.lid);
+	q->job->source.warn("LID %u has no AllPortSelect, so its ports are asked one by one",
+			    q->client.agent.lid);
 	q->summed = true;
 	return add_every_port(q);
 }
@@ -175,11 +174,11 @@ static unsigned add_up(struct query *q, struct fs_pma_view view, struct fs_pma_b
 	}
 	for (size_t i = 0, n = q->job->json ? 0 : fs_pma_saturated(view, sum, saturated); i < n;
 	     i++)
-		fs_cli_error("the sum of %s is at its maximum, so it means \"at least\"",
-			     saturated[i]);
+		q->job->source.warn("the sum of %s is at its maximum, so it means \"at least\"",
+				    saturated[i]);
 	if (q->job->is_list && !q->job->json && count)
-		fs_cli_error("port 255 is the sum of %u of the ports listed, not of all ports",
-			     count);
+		q->job->source.warn(
+			"port 255 is the sum of %u of the ports listed, not of all ports", count);
 	return count;
 }
 
@@ -261,7 +260,7 @@ static int reset_ports(struct query *q, struct fs_out *out, struct fs_counters_r
 	uint64_t mask = q->job->has_mask ? q->job->mask : fs_pma_whole_mask(view);
 
 	if (!mask) {
-		fs_cli_error("the mask 0 selects no counter, so none is reset");
+		q->job->source.warn("the mask 0 selects no counter, so none is reset");
 		return 0;
 	}
 	int status = fs_counters_secure_output(out, q->client.err);

@@ -260,16 +260,3 @@ uint64_t fs_pma_whole_mask(struct fs_pma_view view)
 		return view.attribute->style == FS_PMA_SPEEDS ? UINT64_MAX : 0xffff;
 	}
 }
-
-void fs_pma_select(struct fs_pma_view view, uint64_t mask, uint8_t *data)
-{
-	if (view.attribute->style == FS_PMA_SPEEDS) {
-		FS_IB_PUT(data, PortExtendedSpeedsCounters, CounterSelect, mask);
-		return;
-	}
-	FS_IB_PUT(data, PortCounters, CounterSelect, mask);
-	if (view.attribute->style == FS_PMA_PLAIN)
-		FS_IB_PUT(data, PortCounters, CounterSelect2, mask >> 16);
-	else if (view.attribute->style == FS_PMA_EXTENDED)
-		FS_IB_PUT(data, PortCountersExtended, CounterSelect2, mask >> 16);
-}

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "cli/cli.h"
 #include "counters/counters.h"
 
 #define ATTRIBUTE "PortStatus"
@@ -172,7 +171,7 @@ static int reset_ports(struct query *q, struct fs_out *out, struct fs_counters_r
 	if (status)
 		return status;
 	status = fs_live_clear_counters(q->live, &q->f, &q->batch, q->err);
-	fs_cli_progress(NULL);
+	q->job->source.live.progress(NULL);
 	if (status)
 		return fs_fail_context(q->err, status,
 				       "some counters of LID %u may have been reset", q->end->lid);
@@ -188,7 +187,7 @@ static int read_and_reset(struct query *q, struct fs_out *out)
 	struct fs_counters_reset reset = { .count = 0 };
 	int status = q->job->read ? fs_live_read_counters(q->live, &q->f, &q->batch, q->err) : 0;
 
-	fs_cli_progress(NULL);
+	q->job->source.live.progress(NULL);
 	if (status)
 		return status;
 	print(q, &json);

@@ -98,12 +98,25 @@ struct fs_live_suspect {
 	unsigned exit_count;
 };
 
+/* Who answers at a LID? A reply with counters does not say, and LIDs can be given out anew. */
+struct fs_live_question {
+	const struct fs_port *end; /* an adapter's port, or a switch's port 0 */
+	enum fs_identity { FS_IDENTITY_UNKNOWN, FS_IDENTITY_SAME, FS_IDENTITY_OTHER } answer;
+};
+
+static inline void fs_live_answer(struct fs_live_question *question, uint64_t port_guid)
+{
+	question->answer = port_guid == question->end->guid ? FS_IDENTITY_SAME : FS_IDENTITY_OTHER;
+}
+
 struct fs_live;
 
 /* One technology. `state` is its own; `open` and `close` may be NULL. */
 struct fs_live_ops {
 	uint8_t technology;
-	bool counts_without_link; /* its switches' ports answer for their counters while down */
+	unsigned
+		monitor_interval_ms; /* how often its devices may be swept, unless told otherwise */
+	bool counts_without_link;    /* its switches' ports answer for their counters while down */
 	int (*open)(struct fs_live *live, struct fs_error *err);
 	void (*close)(struct fs_live *live);
 	/* `f` has its technology, time and origin. The caller finishes it once more afterwards. */
@@ -111,6 +124,10 @@ struct fs_live_ops {
 		     struct fs_error *err);
 	int (*read_counters)(struct fs_live *live, const struct fs_fabric *f,
 			     struct fs_live_batch *batch, struct fs_error *err);
+	/* Queues a NodeInfo query, whose reply goes to fs_live_answer(). */
+	void (*ask_identity)(struct fs_live *live, struct fs_live_question *question);
+	/* May be NULL: see fs_live_forget_agent(). */
+	void (*forget_agent)(struct fs_live *live, const struct fs_port *end);
 	int (*clear_counters)(struct fs_live *live, const struct fs_fabric *f,
 			      struct fs_live_batch *batch, struct fs_error *err);
 
@@ -160,6 +177,15 @@ void fs_live_close(struct fs_live *live);
  */
 int fs_live_sweep(struct fs_live *live, const struct fs_live_sweep *what, struct fs_fabric *f,
 		  struct fs_error *err);
+
+/* Sends one NodeInfo query to each LID. Fails only if cancelled or if the local port does. */
+int fs_live_identify(struct fs_live *live, struct fs_live_question *questions, size_t count,
+		     struct fs_error *err);
+/*
+ * Forgets what the performance agent of an end port can do. It was asked by LID, so if the LID has
+ * changed owner, the answer may have been another device's.
+ */
+void fs_live_forget_agent(struct fs_live *live, const struct fs_port *end);
 
 /* Gives a subnet manager a moment to finish rerouting. */
 int fs_live_settle(struct fs_live *live, struct fs_error *err);

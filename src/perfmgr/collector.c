@@ -8,9 +8,6 @@
 /* OpenSM waits as long. A sweep that waited the usual second for a dead node would be late. */
 enum { COUNTER_TIMEOUT_MS = 200 };
 
-/* Omni-Path's own performance manager sweeps every 10 s, and we load its devices no more. */
-enum { INFINIBAND_INTERVAL_MS = 1000, OMNI_PATH_INTERVAL_MS = 10 * 1000 };
-
 static void free_config(struct fs_collector_config *config)
 {
 	if (config)
@@ -91,9 +88,7 @@ static int open_fabric(struct fs_collector *c, struct fs_error *err)
 
 	if (status)
 		return status;
-	c->default_interval_ms = c->discovery.live.ops->technology == FS_OMNI_PATH
-					 ? OMNI_PATH_INTERVAL_MS
-					 : INFINIBAND_INTERVAL_MS;
+	c->default_interval_ms = c->discovery.live.ops->monitor_interval_ms;
 	c->pace.interval_ms = o->interval_ms ?: c->default_interval_ms;
 	live.mad.timeout_ms = o->timeout_ms ?: COUNTER_TIMEOUT_MS;
 	return fs_live_open(&c->reader.live, &live, err);

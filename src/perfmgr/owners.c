@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "live/agents.h"
 #include "util/clock.h"
 
 int fs_lid_owners_reset(struct fs_lid_owners *owners, const struct fs_fabric *f)

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "live/identify.h"
+#include "live/live.h"
 
 struct fs_lid_owner {
 	uint64_t confirmed_ns; /* when it was last asked, if it then answered as expected; else 0 */

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "live/agents.h"
 #include "util/array.h"
 #include "util/clock.h"
 

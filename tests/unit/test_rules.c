@@ -203,7 +203,8 @@ static void each_subnet_of_a_site_is_judged_by_its_own_limits(void **state FS_UN
 	build(&subnets[1], FS_OMNI_PATH, 2);
 	/* This is within InfiniBand's limit, and above Omni-Path's. */
 	for (struct fs_fabric *f = subnets; f < subnets + 2; f++)
-		fs_counters_set(fs_port_counters(f, first_host(f)), FS_RCV_ERRORS, 5, 16);
+		fs_counters_set(&f->arena, fs_port_counters(f, first_host(f)), FS_RCV_ERRORS, 5,
+				16);
 	fs_settings_init(&settings);
 	assert_int_equal(
 		fs_judge(&verdict, &site, &(struct fs_question){ .settings = &settings }, &err), 0);

@@ -3,11 +3,11 @@
 
 #include "live/ib/ib.h"
 
-enum { ROLL_CALL = 32 }; /* the bit of a tag that says that the way's own switch was asked */
+enum { ROLL_CALL = 32 }; /* the bit of a tag that says that the route's own switch was asked */
 
-static void break_at(struct fs_ib *ib, fs_id way, unsigned port)
+static void break_at(struct fs_ib *ib, fs_id route, unsigned port)
 {
-	ib->last_break = (struct fs_live_change){ ib->ways[way].port_guid, port };
+	ib->last_break = (struct fs_live_change){ ib->routes[route].port_guid, port };
 	if (!ib->live->may_restart)
 		return;
 	ib->live->change = ib->last_break;
@@ -15,45 +15,45 @@ static void break_at(struct fs_ib *ib, fs_id way, unsigned port)
 	fs_mad_stop(ib->live->mad, -ESTALE, "the fabric changed during the sweep");
 }
 
-static void note_silence(struct fs_ib *ib, fs_id way)
+static void note_silence(struct fs_ib *ib, fs_id route)
 {
-	if (ib->silent_way == FS_NONE ||
-	    fs_ib_way_hops(ib, way) < fs_ib_way_hops(ib, ib->silent_way))
-		ib->silent_way = way;
+	if (ib->silent_route == FS_NONE ||
+	    fs_ib_route_hops(ib, route) < fs_ib_route_hops(ib, ib->silent_route))
+		ib->silent_route = route;
 }
 
 /* Whatever lies behind a link that is down is silent too, so silence counts only in the end. */
 static void on_audit(void *context, const struct fs_mad_reply *reply)
 {
 	struct fs_ib *ib = context;
-	struct fs_ib_way *way = &ib->ways[(fs_id)reply->tag];
+	struct fs_ib_directed_route *route = &ib->routes[(fs_id)reply->tag];
 	bool roll_call = reply->tag >> ROLL_CALL;
 	bool fell = !roll_call && !reply->error &&
-		    fs_ib_port_state(fs_smp_data(reply)) < way->exit_state;
+		    fs_ib_port_state(fs_smp_data(reply)) < route->exit_state;
 
-	*(roll_call ? &way->in_roll_call : &way->in_audit) = false;
+	*(roll_call ? &route->in_roll_call : &route->in_audit) = false;
 	ib->audits--;
-	way->broken |= fell && !way->to_switch;
+	route->broken |= fell && !route->to_switch;
 	if (reply->error == -ECANCELED || ib->last_break.port_guid)
 		return;
 	if (reply->error == -ETIMEDOUT)
-		note_silence(ib, roll_call ? (fs_id)reply->tag : way->parent);
+		note_silence(ib, roll_call ? (fs_id)reply->tag : route->parent);
 	/* Nothing lies behind a host, and on a large fabric some host is always rebooting. */
-	if (fell && way->to_switch)
-		break_at(ib, way->parent, way->exit);
-	else if (!ib->audits && ib->silent_way != FS_NONE)
-		break_at(ib, ib->silent_way, 0);
+	if (fell && route->to_switch)
+		break_at(ib, route->parent, route->exit);
+	else if (!ib->audits && ib->silent_route != FS_NONE)
+		break_at(ib, ib->silent_route, 0);
 }
 
-void fs_ib_ask_state(struct fs_ib *ib, fs_id way, unsigned port, struct fs_mad_request request)
+void fs_ib_ask_state(struct fs_ib *ib, fs_id route, unsigned port, struct fs_mad_request request)
 {
 	request.attribute = FS_SMP_PORT_INFO;
 	request.modifier = port;
 	request.plausible = fs_ib_port_info_plausible;
-	fs_ib_get(ib, ib->ways[way], request);
+	fs_ib_get(ib, ib->routes[route], request);
 }
 
-void fs_ib_audit_way(void *stage, uint64_t tag)
+void fs_ib_audit_route(void *stage, uint64_t tag)
 {
 	const struct fs_ib_stage *s = stage;
 	struct fs_ib *ib = s->ib;
@@ -61,23 +61,23 @@ void fs_ib_audit_way(void *stage, uint64_t tag)
 
 	if (!ib->sweeping || ib->last_break.port_guid || (fs_id)tag == FS_NONE)
 		return;
-	fs_id id = fs_ib_find_way(ib, s->f, &s->f->ports[(fs_id)tag]);
+	fs_id id = fs_ib_find_route(ib, s->f, &s->f->ports[(fs_id)tag]);
 
 	/* NodeInfo is the one query that it is known to answer. */
-	if (id != FS_NONE && ib->ways[id].to_switch && !ib->ways[id].in_roll_call) {
-		ib->ways[id].in_roll_call = true;
+	if (id != FS_NONE && ib->routes[id].to_switch && !ib->routes[id].in_roll_call) {
+		ib->routes[id].in_roll_call = true;
 		ib->audits++;
 		audit.attribute = FS_SMP_NODE_INFO;
 		audit.tag = id | FS_BIT(ROLL_CALL);
-		fs_ib_get(ib, ib->ways[id], audit);
+		fs_ib_get(ib, ib->routes[id], audit);
 	}
-	for (; id != FS_NONE && ib->ways[id].parent != FS_NONE; id = ib->ways[id].parent) {
-		if (ib->ways[id].in_audit || ib->ways[id].broken)
+	for (; id != FS_NONE && ib->routes[id].parent != FS_NONE; id = ib->routes[id].parent) {
+		if (ib->routes[id].in_audit || ib->routes[id].broken)
 			continue;
-		ib->ways[id].in_audit = true;
+		ib->routes[id].in_audit = true;
 		ib->audits++;
 		audit.tag = id;
-		fs_ib_ask_state(ib, ib->ways[id].parent, ib->ways[id].exit, audit);
+		fs_ib_ask_state(ib, ib->routes[id].parent, ib->routes[id].exit, audit);
 	}
 }
 
@@ -122,7 +122,7 @@ static void note_break(struct fs_fabric *f, struct fs_live_change place)
 			      *node->name ? node->name : "a node", node->guid);
 }
 
-void fs_ib_note_broken_ways(const struct fs_ib_stage *s, uint32_t sound_gaps)
+void fs_ib_note_broken_routes(const struct fs_ib_stage *s, uint32_t sound_gaps)
 {
 	const struct fs_ib *ib = s->ib;
 
@@ -131,13 +131,14 @@ void fs_ib_note_broken_ways(const struct fs_ib_stage *s, uint32_t sound_gaps)
 		excuse(s->f, sound_gaps, NULL);
 		note_break(s->f, ib->last_break);
 	}
-	for (const struct fs_ib_way *way = ib->ways; way < ib->ways + ib->way_count; way++) {
-		const struct fs_node *host = way->broken ? node_of(s->f, way->port_guid) : NULL;
+	for (const struct fs_ib_directed_route *route = ib->routes;
+	     route < ib->routes + ib->route_count; route++) {
+		const struct fs_node *host = route->broken ? node_of(s->f, route->port_guid) : NULL;
 
 		if (!host)
 			continue;
 		excuse(s->f, 0, host);
-		note_break(s->f,
-			   (struct fs_live_change){ ib->ways[way->parent].port_guid, way->exit });
+		note_break(s->f, (struct fs_live_change){ ib->routes[route->parent].port_guid,
+							  route->exit });
 	}
 }

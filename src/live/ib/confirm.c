@@ -63,7 +63,7 @@ static void on_again(void *context, const struct fs_mad_reply *reply)
 	const struct fs_switch *sw = fs_port_node(r->stage.f, port)->sw;
 
 	if (reply->error) {
-		/* It answered a moment ago, so it or the way to it has gone. */
+		/* It answered a moment ago, so it or the route to it has gone. */
 		r->differs |= reply->error == -ETIMEDOUT && port->detail && !(sw && sw->lft_unread);
 	} else if (reply->attribute == FS_SMP_PORT_INFO) {
 		r->differs |= port_differs(port, fs_smp_data(reply));

@@ -9,13 +9,13 @@
 #define BOTH(name) NARROW(name), WIDE(name)
 #define END(table) ((table) + FS_COUNT(table))
 
-enum { FEC_FIRE_CODE = 1, FEC_LANES = 12, FEC_LANE_BITS = 32, SELECT2 = 16 };
+enum { FEC_FIRE_CODE = 1, FEC_LANES = 12, FEC_LANE_BITS = 32 };
 
 /* Where each counter lies in the two attributes, and the bits that select it for clearing. */
 static const struct column {
 	enum fs_counter id;
 	uint32_t narrow, wide;		    /* positions; 0 if the attribute lacks it */
-	uint8_t narrow_select, wide_select; /* from SELECT2 on, in CounterSelect2 */
+	uint8_t narrow_select, wide_select; /* as for fs_pma_submit() */
 	uint16_t capability;		    /* that the narrow one needs */
 } columns[] = {
 	{ FS_SYMBOL_ERRORS, BOTH(SymbolErrorCounter), 0, 16 },
@@ -85,14 +85,14 @@ static const struct fs_port *port_of(const struct round *r, const struct fs_live
 	return &r->f->ports[entry->port];
 }
 
-static const struct fs_ib_agent *agent_of(const struct round *r, const struct fs_live_port *entry)
+static const struct fs_pma_agent *agent_of(const struct round *r, const struct fs_live_port *entry)
 {
 	fs_id id = fs_map_get(&r->ib->agent_by_guid, fs_port_end(r->f, port_of(r, entry))->guid);
 
 	return id == FS_NONE ? NULL : &r->ib->agents[id];
 }
 
-static bool has_wide(const struct fs_ib_agent *agent, const struct column *column)
+static bool has_wide(const struct fs_pma_agent *agent, const struct column *column)
 {
 	if (!column->wide)
 		return false;
@@ -103,7 +103,7 @@ static bool has_wide(const struct fs_ib_agent *agent, const struct column *colum
 	       (column->narrow && agent->capabilities & FS_PMA_CAP_EXTENDED_NO_IETF);
 }
 
-static bool offers(const struct fs_ib_agent *agent, const struct column *column)
+static bool offers(const struct fs_pma_agent *agent, const struct column *column)
 {
 	return (agent->capabilities & column->capability) == column->capability;
 }
@@ -118,7 +118,7 @@ static bool is_chosen(const struct round *r, const struct fs_live_port *entry, e
 
 /* Whether this round reads or clears the counter in the wide attribute, or in the narrow one. */
 static bool is_wanted(const struct round *r, const struct fs_live_port *entry,
-		      const struct fs_ib_agent *agent, const struct column *column, bool wide)
+		      const struct fs_pma_agent *agent, const struct column *column, bool wide)
 {
 	unsigned group = fs_live_group(column->id);
 
@@ -135,7 +135,7 @@ static bool is_wanted(const struct round *r, const struct fs_live_port *entry,
 static void take_counters(struct round *r, struct fs_live_port *entry, bool wide,
 			  const uint8_t *data)
 {
-	const struct fs_ib_agent *agent = agent_of(r, entry);
+	const struct fs_pma_agent *agent = agent_of(r, entry);
 
 	for (const struct column *column = columns; column < END(columns); column++) {
 		if (!is_wanted(r, entry, agent, column, wide) || !offers(agent, column))
@@ -233,7 +233,7 @@ static void on_unanswered(void *context, uint64_t tag)
 	/* An audit writes nothing to the fabric. */
 	struct fs_ib_stage stage = { r->ib, (struct fs_fabric *)r->f };
 
-	fs_ib_audit_way(&stage, r->batch->ports[tag].port);
+	fs_ib_audit_route(&stage, r->batch->ports[tag].port);
 }
 
 static struct fs_mad_request request_for(struct round *r, struct fs_live_port *entry,
@@ -241,10 +241,7 @@ static struct fs_mad_request request_for(struct round *r, struct fs_live_port *e
 {
 	uint32_t lid = fs_port_lid(r->f, port_of(r, entry));
 
-	return (struct fs_mad_request){ .mgmt_class = FS_CLASS_PMA,
-					.class_version = 1,
-					.method = FS_GET,
-					.attribute = attribute,
+	return (struct fs_mad_request){ .attribute = attribute,
 					.lid = lid,
 					.sl = r->ib->sls[lid],
 					.attempts = entry->brief,
@@ -253,46 +250,33 @@ static struct fs_mad_request request_for(struct round *r, struct fs_live_port *e
 					.tag = entry - r->batch->ports };
 }
 
-static void select_counters(const struct round *r, const struct fs_live_port *entry,
-			    uint16_t attribute, uint8_t *data)
+static uint64_t reset_mask(const struct round *r, const struct fs_live_port *entry,
+			   uint16_t attribute)
 {
-	const struct fs_ib_agent *agent = agent_of(r, entry);
+	const struct fs_pma_agent *agent = agent_of(r, entry);
 	bool wide = attribute == FS_PMA_PORT_COUNTERS_EXTENDED;
-	uint32_t select = 0;
+	uint64_t mask = 0;
 
-	if (attribute == FS_PMA_EXTENDED_SPEEDS) {
-		FS_IB_PUT(data, PortExtendedSpeedsCounters, CounterSelect, UINT64_MAX);
-		return;
-	}
+	if (attribute == FS_PMA_EXTENDED_SPEEDS)
+		return UINT64_MAX;
 	for (const struct column *column = columns; column < END(columns); column++)
 		if (is_wanted(r, entry, agent, column, wide) && offers(agent, column))
-			select |= 1U << (wide ? column->wide_select : column->narrow_select);
-	FS_IB_PUT(data, PortCounters, CounterSelect, select);
-	if (wide)
-		FS_IB_PUT(data, PortCountersExtended, CounterSelect2, select >> SELECT2);
-	else
-		FS_IB_PUT(data, PortCounters, CounterSelect2, select >> SELECT2);
+			mask |= FS_BIT(wide ? column->wide_select : column->narrow_select);
+	return mask;
 }
 
 static void ask(struct round *r, struct fs_live_port *entry, uint16_t attribute)
 {
-	uint8_t mad[FS_PMA_DATA + 24] = { 0 }, *data = mad + FS_PMA_DATA;
 	struct fs_mad_request request = request_for(r, entry, attribute);
 
-	FS_IB_PUT(data, PortCounters, PortSelect, port_of(r, entry)->num);
-	if (r->clearing) {
-		request.method = FS_SET;
-		select_counters(r, entry, attribute, data);
-	}
-	request.body = mad + FS_MAD_HEADER;
-	request.body_size = sizeof(mad) - FS_MAD_HEADER;
 	request.optional = attribute == FS_PMA_EXTENDED_SPEEDS;
 	request.plausible = is_for_port;
 	request.done = on_counters;
-	fs_mad_submit(r->ib->live->mad, &request);
+	fs_pma_submit(r->ib->live->mad, request, port_of(r, entry)->num,
+		      r->clearing ? reset_mask(r, entry, attribute) : 0);
 }
 
-static void ask_port(struct round *r, struct fs_live_port *entry, const struct fs_ib_agent *agent)
+static void ask_port(struct round *r, struct fs_live_port *entry, const struct fs_pma_agent *agent)
 {
 	const struct fs_port_detail *detail = port_of(r, entry)->detail;
 	unsigned fec_mode = detail ? detail->fec_mode : 0;
@@ -320,15 +304,11 @@ static void on_capabilities(void *context, const struct fs_mad_reply *reply)
 	struct fs_ib *ib = r->ib;
 	const struct fs_port *end = fs_port_end(r->f, port_of(r, &r->batch->ports[reply->tag]));
 	/* ClassPortInfo is mandatory; an agent that refuses it still has PortCounters. */
-	struct fs_ib_agent agent = { 0 };
+	struct fs_pma_agent agent = { 0 };
 	int error = reply->mad ? 0 : reply->error;
 
-	if (!reply->error) {
-		agent.capabilities =
-			FS_IB_GET(reply->mad + FS_PMA_DATA, ClassPortInfo, CapabilityMask);
-		agent.capabilities2 =
-			FS_IB_GET(reply->mad + FS_PMA_DATA, ClassPortInfo, CapabilityMask2);
-	}
+	if (!reply->error)
+		fs_pma_take_capabilities(&agent, reply->mad + FS_PMA_DATA);
 	if (!error && (!FS_APPEND(ib->agents, ib->agent_count) ||
 		       fs_map_put(&ib->agent_by_guid, end->guid, ib->agent_count - 1))) {
 		r->out_of_memory = true;
@@ -347,7 +327,7 @@ static void start_port(struct round *r, fs_id index)
 	struct fs_live_port *entry = &r->batch->ports[index];
 	const struct fs_port *port = port_of(r, entry);
 	const struct fs_switch *sw = fs_port_node(r->f, port)->sw;
-	const struct fs_ib_agent *agent = agent_of(r, entry);
+	const struct fs_pma_agent *agent = agent_of(r, entry);
 	fs_id end = fs_port_id(r->f, fs_port_end(r->f, port));
 
 	if (!fs_ib_lid_routed(r->ib, r->f, port)) {
@@ -363,7 +343,7 @@ static void start_port(struct round *r, fs_id index)
 		r->next_waiting[index] = fs_map_get(&r->first_waiting, end);
 		r->out_of_memory |= fs_map_put(&r->first_waiting, end, index) != 0;
 		if (r->next_waiting[index] == FS_NONE)
-			fs_mad_submit(r->ib->live->mad, &request);
+			fs_pma_submit(r->ib->live->mad, request, 0, 0);
 	}
 }
 

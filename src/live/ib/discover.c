@@ -56,12 +56,12 @@ static bool may_run_fdr10(const struct fs_node *node)
 static bool leads_on(const struct fs_ib_stage *s, const struct fs_port *port)
 {
 	return port->num && port->state > FS_DOWN && port->peer == FS_NONE &&
-	       (fs_port_on_switch(s->f, port) || fs_ib_find_way(s->ib, s->f, port) == 0);
+	       (fs_port_on_switch(s->f, port) || fs_ib_find_route(s->ib, s->f, port) == 0);
 }
 
 static bool at_hop_limit(const struct fs_ib_stage *s, const struct fs_port *port)
 {
-	return fs_ib_way_hops(s->ib, fs_ib_find_way(s->ib, s->f, port)) >= FS_SMP_MAX_HOPS;
+	return fs_ib_route_hops(s->ib, fs_ib_find_route(s->ib, s->f, port)) >= FS_SMP_MAX_HOPS;
 }
 
 /* The far end may have found the link while this request was waiting its turn. */
@@ -72,13 +72,13 @@ static bool still_unlinked(void *context, uint64_t tag)
 	return tag == FS_NONE || s->f->ports[tag].peer == FS_NONE;
 }
 
-static void probe(struct fs_ib_stage *s, struct fs_ib_way way, fs_id from)
+static void probe(struct fs_ib_stage *s, struct fs_ib_directed_route route, fs_id from)
 {
-	fs_ib_get(s->ib, way,
+	fs_ib_get(s->ib, route,
 		  (struct fs_mad_request){ .attribute = FS_SMP_NODE_INFO,
 					   .wanted = still_unlinked,
 					   .plausible = fs_ib_node_info_plausible,
-					   .unanswered = fs_ib_audit_way,
+					   .unanswered = fs_ib_audit_route,
 					   .done = on_node_info,
 					   .context = s,
 					   .tag = from });
@@ -104,7 +104,9 @@ static void on_port_info(void *context, const struct fs_mad_reply *reply)
 						      .optional = true,
 						      .done = on_fdr10 });
 	if (leads_on(s, port) && !at_hop_limit(s, port))
-		probe(s, (struct fs_ib_way){ 0, fs_ib_find_way(s->ib, s->f, port), port->num },
+		probe(s,
+		      (struct fs_ib_directed_route){ 0, fs_ib_find_route(s->ib, s->f, port),
+						     port->num },
 		      fs_port_id(s->f, port));
 }
 
@@ -179,7 +181,8 @@ static void on_node_info(void *context, const struct fs_mad_reply *reply)
 	unsigned type = FS_IB_GET(data, NodeInfo, NodeType);
 	unsigned num_ports = FS_IB_GET(data, NodeInfo, NumPorts);
 	unsigned entry = FS_IB_GET(data, NodeInfo, LocalPortNum);
-	struct fs_ib_way way = { FS_IB_GET(data, NodeInfo, PortGUID) ?: guid, FS_NONE };
+	struct fs_ib_directed_route route = { FS_IB_GET(data, NodeInfo, PortGUID) ?: guid,
+					      FS_NONE };
 	fs_id node = fs_fabric_node(f, guid);
 
 	if (node == FS_NONE) {
@@ -201,21 +204,21 @@ static void on_node_info(void *context, const struct fs_mad_reply *reply)
 					   "a port is looped back to itself");
 			return;
 		}
-		way.parent = fs_ib_find_way(s->ib, f, &f->ports[from]);
-		way.exit = f->ports[from].num;
-		way.exit_state = f->ports[from].state;
-		way.to_switch = type == FS_SWITCH;
+		route.parent = fs_ib_find_route(s->ib, f, &f->ports[from]);
+		route.exit = f->ports[from].num;
+		route.exit_state = f->ports[from].state;
+		route.to_switch = type == FS_SWITCH;
 	}
 	fs_fabric_add_port(f, node, entry);
 	struct fs_port *end = fs_fabric_add_port(f, node, type == FS_SWITCH ? 0 : entry);
-	fs_id known = fs_ib_find_way(s->ib, f, end);
+	fs_id known = fs_ib_find_route(s->ib, f, end);
 
 	if (known == FS_NONE) {
-		end->guid = way.port_guid;
-		if (fs_ib_add_way(s->ib, f, end, way) != FS_NONE)
+		end->guid = route.port_guid;
+		if (fs_ib_add_route(s->ib, f, end, route) != FS_NONE)
 			visit(s, end);
-	} else if (fs_ib_way_hops(s->ib, way.parent) + 1 < fs_ib_way_hops(s->ib, known)) {
-		s->ib->ways[known] = way;
+	} else if (fs_ib_route_hops(s->ib, route.parent) + 1 < fs_ib_route_hops(s->ib, known)) {
+		s->ib->routes[known] = route;
 	}
 }
 
@@ -238,30 +241,30 @@ static bool is_whole(const struct fs_fabric *f, const struct fs_node *node)
 	       (node->type != FS_SWITCH || (node->sw && node->sw->flags & FS_SWITCH_HAS_INFO));
 }
 
-static bool passes_through(const struct fs_ib *ib, fs_id way, fs_id other)
+static bool passes_through(const struct fs_ib *ib, fs_id route, fs_id other)
 {
-	while (way != FS_NONE && way != other)
-		way = ib->ways[way].parent;
-	return way == other;
+	while (route != FS_NONE && route != other)
+		route = ib->routes[route].parent;
+	return route == other;
 }
 
-/* The fault may lie on the way to a switch and not in it, so ask through another neighbour. */
-static void try_another_way(struct fs_ib_stage *s, const struct fs_node *node)
+/* The fault may lie on the route to a switch and not in it, so ask through another neighbour. */
+static void try_another_route(struct fs_ib_stage *s, const struct fs_node *node)
 {
 	const struct fs_port *end = &s->f->ports[node->first_port];
-	fs_id own = fs_ib_find_way(s->ib, s->f, end);
+	fs_id own = fs_ib_find_route(s->ib, s->f, end);
 
 	fs_for_each_port(port, s->f, node) {
 		const struct fs_port *peer = fs_port_peer(s->f, port);
-		fs_id other = peer ? fs_ib_find_way(s->ib, s->f, peer) : FS_NONE;
+		fs_id other = peer ? fs_ib_find_route(s->ib, s->f, peer) : FS_NONE;
 
 		if (own == FS_NONE || other == FS_NONE || !fs_port_on_switch(s->f, peer) ||
-		    other == s->ib->ways[own].parent || passes_through(s->ib, other, own) ||
-		    fs_ib_way_hops(s->ib, other) >= FS_SMP_MAX_HOPS / 2)
+		    other == s->ib->routes[own].parent || passes_through(s->ib, other, own) ||
+		    fs_ib_route_hops(s->ib, other) >= FS_SMP_MAX_HOPS / 2)
 			continue;
-		s->ib->ways[own].parent = other;
-		s->ib->ways[own].exit = peer->num;
-		s->ib->ways[own].exit_state = peer->state;
+		s->ib->routes[own].parent = other;
+		s->ib->routes[own].exit = peer->num;
+		s->ib->routes[own].exit_state = peer->state;
 		visit(s, end);
 		return;
 	}
@@ -341,9 +344,9 @@ int fs_ib_discover(struct fs_ib_stage *s, bool keep_down_ports, struct fs_error 
 	const struct fs_local_port *local = fs_mad_port(mad);
 	struct fs_fabric *f = s->f;
 
-	s->ib->way_count = 0;
-	fs_map_free(&s->ib->way_by_end);
-	probe(s, (struct fs_ib_way){ local->guid, FS_NONE }, FS_NONE);
+	s->ib->route_count = 0;
+	fs_map_free(&s->ib->route_by_end);
+	probe(s, (struct fs_ib_directed_route){ local->guid, FS_NONE }, FS_NONE);
 	int status = fs_mad_run(mad, 0, err);
 
 	if (!status && !f->node_count)
@@ -354,7 +357,7 @@ int fs_ib_discover(struct fs_ib_stage *s, bool keep_down_ports, struct fs_error 
 			local->ca, local->num);
 	for (fs_id id = 0; !status && id < f->node_count; id++)
 		if (f->nodes[id].type == FS_SWITCH && !is_whole(f, &f->nodes[id]))
-			try_another_way(s, &f->nodes[id]);
+			try_another_route(s, &f->nodes[id]);
 	if (status || (status = fs_mad_run(mad, 0, err)) || (status = fs_fabric_finish(f, err)))
 		return status;
 	for (fs_id id = 0, earlier_gaps = f->gap_count; id < f->node_count; id++)

@@ -21,9 +21,9 @@ static void close_ib(struct fs_live *live)
 	struct fs_ib *ib = live->state;
 
 	fs_ib_keys_free(&ib->keys);
-	fs_map_free(&ib->way_by_end);
+	fs_map_free(&ib->route_by_end);
 	fs_map_free(&ib->agent_by_guid);
-	free(ib->ways);
+	free(ib->routes);
 	free(ib->agents);
 	free(ib);
 }
@@ -60,7 +60,7 @@ static int sweep(struct fs_live *live, const struct fs_live_sweep *what, struct 
 	stage.ib->sweeping = true;
 	stage.ib->audits = 0;
 	stage.ib->last_break.port_guid = 0;
-	stage.ib->silent_way = FS_NONE;
+	stage.ib->silent_route = FS_NONE;
 	int status = fs_ib_discover(&stage, what->content & FS_HAS_DOWN_PORTS, err);
 	uint32_t sound_gaps = 0;
 
@@ -72,7 +72,7 @@ static int sweep(struct fs_live *live, const struct fs_live_sweep *what, struct 
 	}
 	stage.ib->sweeping = false;
 	if (!status)
-		fs_ib_note_broken_ways(&stage, sound_gaps);
+		fs_ib_note_broken_routes(&stage, sound_gaps);
 	return status;
 }
 
@@ -86,8 +86,36 @@ static int read_lanes(struct fs_live *live, struct fs_fabric *f, struct fs_error
 	return status ?: fs_fabric_finish(f, err);
 }
 
+static void on_identity(void *question, const struct fs_mad_reply *reply)
+{
+	/* As in discovery, a port without a GUID goes by its node's. */
+	if (!reply->error)
+		fs_live_answer(question,
+			       FS_IB_GET(fs_smp_data(reply), NodeInfo, PortGUID)
+				       ?: FS_IB_GET(fs_smp_data(reply), NodeInfo, NodeGUID));
+}
+
+static void ask_identity(struct fs_live *live, struct fs_live_question *question)
+{
+	fs_ib_get_by_lid(live->state, question->end->guid,
+			 (struct fs_mad_request){ .attribute = FS_SMP_NODE_INFO,
+						  .lid = question->end->lid,
+						  .done = on_identity,
+						  .context = question });
+}
+
+static void forget_agent(struct fs_live *live, const struct fs_port *end)
+{
+	struct fs_ib *ib = live->state;
+
+	fs_map_remove(&ib->agent_by_guid, end->guid);
+}
+
 const struct fs_live_ops fs_live_infiniband = {
 	.technology = FS_INFINIBAND,
+	.monitor_interval_ms = 1000,
+	.ask_identity = ask_identity,
+	.forget_agent = forget_agent,
 	.counts_without_link = true,
 	.open = open_ib,
 	.close = close_ib,

@@ -2,12 +2,13 @@
 #pragma once
 
 #include "live/ib/keys.h"
+#include "live/ib/pma.h"
 #include "live/live.h"
 
 enum { FS_VENDOR_MELLANOX = 0x02c9, FS_LFT_BLOCK = 64 };
 
 /* How a directed route reaches an end port: out of `exit` of the node that `parent` reaches. */
-struct fs_ib_way {
+struct fs_ib_directed_route {
 	uint64_t port_guid;
 	fs_id parent; /* FS_NONE for our own port */
 	uint8_t exit, exit_state;
@@ -16,26 +17,21 @@ struct fs_ib_way {
 	bool silent; /* its switch did not answer after the interval */
 };
 
-struct fs_ib_agent {
-	uint16_t capabilities;
-	uint32_t capabilities2;
-};
-
 struct fs_ib {
 	struct fs_live *live;
 	struct fs_ib_keys keys;
 
 	/* Of the latest sweep. */
-	struct fs_ib_way *ways;
-	uint32_t way_count;
-	struct fs_map way_by_end;
+	struct fs_ib_directed_route *routes;
+	uint32_t route_count;
+	struct fs_map route_by_end;
 	bool sweeping;
-	unsigned audits;  /* in flight */
-	fs_id silent_way; /* the shortest on which an audit got no answer, or FS_NONE */
+	unsigned audits;    /* in flight */
+	fs_id silent_route; /* the shortest on which an audit got no answer, or FS_NONE */
 	struct fs_live_change last_break; /* not of a host; its GUID is 0 if there was none */
 
-	/* The performance agents met so far, by port GUID. */
-	struct fs_ib_agent *agents;
+	/* The performance agents met so far, by port GUID. Only their capabilities are kept. */
+	struct fs_pma_agent *agents;
 	uint32_t agent_count;
 	struct fs_map agent_by_guid;
 
@@ -52,17 +48,18 @@ struct fs_ib_stage {
 
 /* Ways and SMPs: ib_smp.c. */
 
-fs_id fs_ib_find_way(const struct fs_ib *ib, const struct fs_fabric *f, const struct fs_port *port);
+fs_id fs_ib_find_route(const struct fs_ib *ib, const struct fs_fabric *f,
+		       const struct fs_port *port);
 /* Returns FS_NONE, and marks the fabric as failed, if memory runs out. */
-fs_id fs_ib_add_way(struct fs_ib *ib, struct fs_fabric *f, const struct fs_port *port,
-		    struct fs_ib_way way);
-unsigned fs_ib_way_hops(const struct fs_ib *ib, fs_id way);
+fs_id fs_ib_add_route(struct fs_ib *ib, struct fs_fabric *f, const struct fs_port *port,
+		      struct fs_ib_directed_route route);
+unsigned fs_ib_route_hops(const struct fs_ib *ib, fs_id route);
 
 /*
- * Sends a Get along a way, which need not be a stored one. `request` needs only its attribute,
+ * Sends a Get along a route, which need not be a stored one. `request` needs only its attribute,
  * modifier and callbacks; its body, if any, is the attribute's data.
  */
-void fs_ib_get(struct fs_ib *ib, struct fs_ib_way way, struct fs_mad_request request);
+void fs_ib_get(struct fs_ib *ib, struct fs_ib_directed_route route, struct fs_mad_request request);
 /* The same to the agent of a port, whose id becomes the low half of the tag. */
 void fs_ib_get_at(struct fs_ib_stage *stage, const struct fs_port *port,
 		  struct fs_mad_request request);
@@ -83,18 +80,18 @@ static inline struct fs_port *fs_ib_asked(const struct fs_ib_stage *stage,
 /* Changes: ib_changes.c. */
 
 /*
- * A request's `unanswered`, where the low half of the tag is a port. If the way to its node has
+ * A request's `unanswered`, where the low half of the tag is a port. If the route to its node has
  * broken since it was found, the sweep ends with -ESTALE and `live->change` says where; but not for
  * a host's own link, nor in the last sweep.
  */
-void fs_ib_audit_way(void *stage, uint64_t tag);
+void fs_ib_audit_route(void *stage, uint64_t tag);
 /*
- * After a sweep: names the ways that broke, and takes the silence behind them for no fault. The
+ * After a sweep: names the routes that broke, and takes the silence behind them for no fault. The
  * first `sound_gaps` of the fabric's gaps were found before any switch was cut off.
  */
-void fs_ib_note_broken_ways(const struct fs_ib_stage *stage, uint32_t sound_gaps);
-/* Asks the node at the end of a way for one PortInfo. */
-void fs_ib_ask_state(struct fs_ib *ib, fs_id way, unsigned port, struct fs_mad_request request);
+void fs_ib_note_broken_routes(const struct fs_ib_stage *stage, uint32_t sound_gaps);
+/* Asks the node at the end of a route for one PortInfo. */
+void fs_ib_ask_state(struct fs_ib *ib, fs_id route, unsigned port, struct fs_mad_request request);
 
 /* After the counters: ib_review.c. */
 

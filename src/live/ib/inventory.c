@@ -106,12 +106,12 @@ int fs_ib_read_fec_modes(struct fs_ib_stage *s, struct fs_error *err)
  * No capability bit announces a vendor's attributes, and a device without one may stay silent.
  * So a few ports of each model are asked first, and the others only if one of those answered.
  */
-enum { PILOTS = 4, PILOT_ATTEMPTS = 2 };
+enum { TRIAL_PORTS = 4, TRIAL_ATTEMPTS = 2 };
 
 struct inventory {
 	struct fs_ib_stage stage;
 	struct model {
-		uint8_t pilots;
+		uint8_t ports_tried;
 		bool answers;
 	} * models; /* by device ID */
 	uint32_t wanted, got;
@@ -130,7 +130,7 @@ static struct model *model_of(struct inventory *c, const struct fs_port *port)
 	return &c->models[fs_port_node(c->stage.f, port)->device_id];
 }
 
-static int ask_all(struct inventory *c, const struct inquiry *inquiry, bool pilots,
+static int ask_all(struct inventory *c, const struct inquiry *inquiry, bool is_trial,
 		   struct fs_error *err)
 {
 	const struct fs_fabric *f = c->stage.f;
@@ -141,18 +141,18 @@ static int ask_all(struct inventory *c, const struct inquiry *inquiry, bool pilo
 
 		if (!inquiry->concerns(f, port))
 			continue;
-		c->wanted += pilots;
+		c->wanted += is_trial;
 		/* What a port's firmware does not know it hands to its host: spare the manager
 		 * that. */
-		bool may_pilot = model->pilots < PILOTS && port->node != last &&
-				 !(fs_ib_capabilities(f, port) & FS_CAPABILITY_IS_SM);
+		bool may_try = model->ports_tried < TRIAL_PORTS && port->node != last &&
+			       !(fs_ib_capabilities(f, port) & FS_CAPABILITY_IS_SM);
 
 		if (fs_port_node(f, port)->vendor_id != FS_VENDOR_MELLANOX ||
-		    !(pilots ? may_pilot : model->answers))
+		    !(is_trial ? may_try : model->answers))
 			continue;
-		model->pilots += pilots;
+		model->ports_tried += is_trial;
 		last = port->node;
-		inquiry->ask(c, port, pilots ? PILOT_ATTEMPTS : 0);
+		inquiry->ask(c, port, is_trial ? TRIAL_ATTEMPTS : 0);
 	}
 	return fs_mad_run(c->stage.ib->live->mad, 0, err);
 }

@@ -68,11 +68,11 @@ int fs_ib_review_lids(struct fs_ib_stage *stage, struct fs_error *err)
 	return status;
 }
 
-/* Whether a break nearer to us explains the silence at the end of this way. */
-static bool is_cut_off(const struct fs_ib *ib, fs_id way)
+/* Whether a break nearer to us explains the silence at the end of this route. */
+static bool is_cut_off(const struct fs_ib *ib, fs_id route)
 {
-	for (fs_id at = way; at != FS_NONE; at = ib->ways[at].parent)
-		if (ib->ways[at].broken || (at != way && ib->ways[at].silent))
+	for (fs_id at = route; at != FS_NONE; at = ib->routes[at].parent)
+		if (ib->routes[at].broken || (at != route && ib->routes[at].silent))
 			return true;
 	return false;
 }
@@ -82,14 +82,15 @@ static void on_link(void *context, const struct fs_mad_reply *reply)
 	struct fs_ib_stage *s = context;
 	const struct fs_port *port = fs_ib_asked(s, reply);
 	const struct fs_node *node = fs_port_node(s->f, port);
-	fs_id way = fs_ib_find_way(s->ib, s->f, port);
-	struct fs_ib_way *far = &s->ib->ways[fs_ib_find_way(s->ib, s->f, fs_port_peer(s->f, port))];
+	fs_id route = fs_ib_find_route(s->ib, s->f, port);
+	struct fs_ib_directed_route *far =
+		&s->ib->routes[fs_ib_find_route(s->ib, s->f, fs_port_peer(s->f, port))];
 
-	s->ib->ways[way].silent |=
+	s->ib->routes[route].silent |=
 		reply->error == -ETIMEDOUT && node->type == FS_SWITCH && port->detail;
 	if (reply->error || fs_ib_port_state(fs_smp_data(reply)) >= port->state)
 		return;
-	far->broken |= far->parent == way && far->exit == port->num;
+	far->broken |= far->parent == route && far->exit == port->num;
 	fs_fabric_gap(s->f, FS_GAP_CHANGING, FS_TOPIC_TOPOLOGY, node->guid, port->num,
 		      "the link of %s port %u went down during the interval%s", node->name,
 		      port->num,
@@ -105,16 +106,17 @@ static int review_links(struct fs_ib_stage *s, struct fs_error *err)
 
 	for (uint32_t i = 0; i < f->link_count; i++) {
 		const struct fs_port *port = &f->ports[f->links[i]], *far = fs_port_peer(f, port);
-		fs_id way = fs_ib_find_way(ib, f, port), far_way = fs_ib_find_way(ib, f, far);
+		fs_id route = fs_ib_find_route(ib, f, port),
+		      far_route = fs_ib_find_route(ib, f, far);
 
-		if (way == FS_NONE || far_way == FS_NONE)
+		if (route == FS_NONE || far_route == FS_NONE)
 			continue;
-		/* The way to the farther end may run over this very link. */
-		if (fs_ib_way_hops(ib, far_way) < fs_ib_way_hops(ib, way)) {
+		/* The route to the farther end may run over this very link. */
+		if (fs_ib_route_hops(ib, far_route) < fs_ib_route_hops(ib, route)) {
 			port = far;
-			way = far_way;
+			route = far_route;
 		}
-		fs_ib_ask_state(ib, way, port->num,
+		fs_ib_ask_state(ib, route, port->num,
 				(struct fs_mad_request){ .done = on_link,
 							 .context = s,
 							 .tag = fs_port_id(f, port) });
@@ -122,9 +124,9 @@ static int review_links(struct fs_ib_stage *s, struct fs_error *err)
 	int status = fs_mad_run(ib->live->mad, 0, err);
 
 	for (const struct fs_node *node = f->nodes; node < f->nodes + f->node_count; node++) {
-		fs_id way = fs_ib_find_way(ib, f, &f->ports[node->first_port]);
+		fs_id route = fs_ib_find_route(ib, f, &f->ports[node->first_port]);
 
-		if (way != FS_NONE && ib->ways[way].silent && !is_cut_off(ib, way))
+		if (route != FS_NONE && ib->routes[route].silent && !is_cut_off(ib, route))
 			fs_fabric_gap(f, FS_GAP_CHANGING, FS_TOPIC_TOPOLOGY, node->guid, 0,
 				      "%s stopped answering during the interval", node->name);
 	}
@@ -147,10 +149,10 @@ static int review_managers(struct fs_ib_stage *s, struct fs_error *err)
 {
 	for (uint32_t i = 0; i < s->f->manager_count; i++) {
 		fs_id port = fs_fabric_port_by_guid(s->f, s->f->managers[i].port_guid);
-		fs_id way =
-			port == FS_NONE ? FS_NONE : fs_ib_find_way(s->ib, s->f, &s->f->ports[port]);
+		fs_id route = port == FS_NONE ? FS_NONE
+					      : fs_ib_find_route(s->ib, s->f, &s->f->ports[port]);
 
-		if (way != FS_NONE && !s->ib->ways[way].silent && !is_cut_off(s->ib, way))
+		if (route != FS_NONE && !s->ib->routes[route].silent && !is_cut_off(s->ib, route))
 			fs_ib_ask_manager(s, &s->f->ports[port], on_manager);
 	}
 	return fs_mad_run(s->ib->live->mad, 0, err);

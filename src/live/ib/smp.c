@@ -9,46 +9,47 @@ static uint64_t end_key(const struct fs_fabric *f, const struct fs_port *port)
 	return fs_mix(fs_port_node(f, port)->guid) + fs_port_end(f, port)->num;
 }
 
-fs_id fs_ib_find_way(const struct fs_ib *ib, const struct fs_fabric *f, const struct fs_port *port)
+fs_id fs_ib_find_route(const struct fs_ib *ib, const struct fs_fabric *f,
+		       const struct fs_port *port)
 {
-	return fs_map_get(&ib->way_by_end, end_key(f, port));
+	return fs_map_get(&ib->route_by_end, end_key(f, port));
 }
 
-fs_id fs_ib_add_way(struct fs_ib *ib, struct fs_fabric *f, const struct fs_port *port,
-		    struct fs_ib_way way)
+fs_id fs_ib_add_route(struct fs_ib *ib, struct fs_fabric *f, const struct fs_port *port,
+		      struct fs_ib_directed_route route)
 {
-	if (!FS_APPEND(ib->ways, ib->way_count) ||
-	    fs_map_put(&ib->way_by_end, end_key(f, port), ib->way_count - 1)) {
+	if (!FS_APPEND(ib->routes, ib->route_count) ||
+	    fs_map_put(&ib->route_by_end, end_key(f, port), ib->route_count - 1)) {
 		f->arena.failed = true;
 		return FS_NONE;
 	}
-	ib->ways[ib->way_count - 1] = way;
-	return ib->way_count - 1;
+	ib->routes[ib->route_count - 1] = route;
+	return ib->route_count - 1;
 }
 
-unsigned fs_ib_way_hops(const struct fs_ib *ib, fs_id way)
+unsigned fs_ib_route_hops(const struct fs_ib *ib, fs_id route)
 {
 	unsigned hops = 0;
 
-	while ((way = ib->ways[way].parent) != FS_NONE)
+	while ((route = ib->routes[route].parent) != FS_NONE)
 		hops++;
 	return hops;
 }
 
-void fs_ib_get(struct fs_ib *ib, struct fs_ib_way way, struct fs_mad_request request)
+void fs_ib_get(struct fs_ib *ib, struct fs_ib_directed_route route, struct fs_mad_request request)
 {
 	uint8_t mad[FS_MAD_SIZE] = { 0 }, *path = FS_IB_AT(mad, DirectedSmp, InitialPath);
-	unsigned hops = way.parent == FS_NONE ? 0 : fs_ib_way_hops(ib, way.parent) + 1;
-	uint64_t key = fs_ib_key(&ib->keys, way.port_guid);
+	unsigned hops = route.parent == FS_NONE ? 0 : fs_ib_route_hops(ib, route.parent) + 1;
+	uint64_t key = fs_ib_key(&ib->keys, route.port_guid);
 
-	request.target = way.port_guid;
-	if (!way.port_guid && hops) {
-		key = fs_ib_key_behind(&ib->keys, ib->ways[way.parent].port_guid, way.exit);
-		request.target = fs_mix(way.parent + 1) + way.exit;
+	request.target = route.port_guid;
+	if (!route.port_guid && hops) {
+		key = fs_ib_key_behind(&ib->keys, ib->routes[route.parent].port_guid, route.exit);
+		request.target = fs_mix(route.parent + 1) + route.exit;
 	}
-	hops = FS_MIN(hops, FS_SMP_MAX_HOPS); /* discovery makes no longer way */
-	for (unsigned hop = hops; hop; hop--, way = ib->ways[way.parent])
-		path[hop] = way.exit;
+	hops = FS_MIN(hops, FS_SMP_MAX_HOPS); /* discovery makes no longer route */
+	for (unsigned hop = hops; hop; hop--, route = ib->routes[route.parent])
+		path[hop] = route.exit;
 	FS_IB_PUT(mad, DirectedSmp, M_Key, key);
 	FS_IB_PUT(mad, DirectedSmp, DrSLID, FS_PERMISSIVE_LID);
 	FS_IB_PUT(mad, DirectedSmp, DrDLID, FS_PERMISSIVE_LID);
@@ -68,13 +69,13 @@ void fs_ib_get(struct fs_ib *ib, struct fs_ib_way way, struct fs_mad_request req
 void fs_ib_get_at(struct fs_ib_stage *stage, const struct fs_port *port,
 		  struct fs_mad_request request)
 {
-	fs_id way = fs_ib_find_way(stage->ib, stage->f, port);
+	fs_id route = fs_ib_find_route(stage->ib, stage->f, port);
 
 	request.context = stage;
-	request.unanswered = fs_ib_audit_way;
+	request.unanswered = fs_ib_audit_route;
 	request.tag |= fs_port_id(stage->f, port);
-	if (way != FS_NONE)
-		fs_ib_get(stage->ib, stage->ib->ways[way], request);
+	if (route != FS_NONE)
+		fs_ib_get(stage->ib, stage->ib->routes[route], request);
 }
 
 void fs_ib_get_by_lid(const struct fs_ib *ib, uint64_t port_guid, struct fs_mad_request request)

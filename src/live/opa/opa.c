@@ -198,8 +198,26 @@ static int sweep(struct fs_live *live, const struct fs_live_sweep *what, struct 
 	return status;
 }
 
+static void on_identity(void *question, const struct fs_mad_reply *reply)
+{
+	enum { PORT_GUID = 24 }; /* in NodeInfo */
+
+	if (!fs_opa_reply_error(reply, FS_OPA_SMP_DATA + PORT_GUID + 8))
+		fs_live_answer(question, fs_opa_get(reply->mad + FS_OPA_SMP_DATA, PORT_GUID, 8));
+}
+
+static void ask_identity(struct fs_live *live, struct fs_live_question *question)
+{
+	fs_opa_ask_sma(live, question->end->lid, FS_OPA_SMP_NODE_INFO, 0, FS_OPA_SMP_NODE_INFO_SIZE,
+		       (struct fs_opa_callback){ on_identity, question });
+}
+
 const struct fs_live_ops fs_live_omni_path = {
 	.technology = FS_OMNI_PATH,
+	/* Omni-Path's own performance manager sweeps every 10 s, and we load its devices no more.
+	 */
+	.monitor_interval_ms = 10 * 1000,
+	.ask_identity = ask_identity,
 	.open = open_fabric,
 	.close = close_fabric,
 	.sweep = sweep,

@@ -34,8 +34,21 @@ These are changes of cabling or hardware:
 
 These are not:
 
+*manager-changed*
+	A subnet manager has appeared or gone, or has another state or priority. A
+	failover is two: the old master and the new one.
+
 *node-renamed*, *firmware-changed*, *lid-changed*
 	With the old and the new value.
+
+*mtu-changed*
+	The MTU in use on a working link. On Omni-Path, also that of a single VL.
+
+*setting-changed*
+	Another setting of a switch or a working link, such as *vls_active*,
+	*width_enabled*, *speed_enabled* or *fec_mode*. A change from or to 0 is not
+	seen, since 0 also means that the input lacks the setting. P_Keys and QoS
+	tables are not compared.
 
 *counter-grew*
 	An error counter, with its rate if both inputs tell their time. A counter
@@ -45,6 +58,7 @@ These are not:
 	For each switch, how many destinations leave by another port. Destinations
 	are ports, not LIDs.
 
+An MTU or a setting that changed alike at both ends of a link is one change.
 What only one side holds, and counters that are stuck at their maximum, are
 listed as not compared.
 
@@ -58,6 +72,9 @@ listed as not compared.
 	*saturated_counters* and *not_checked*. A change has *kind*, *cabling*,
 	*summary*, and *before* and *after* with their *ports*; one of the two may be
 	null. Growth adds *counter*, *count*, *at_least* and *per_second*.
+	*before* and *after* hold the *mtu* in bytes, the *value* of a *setting* as
+	text, or the *manager* with its *port_guid*, *state* and *priority*; that is
+	null where none runs. *index* is the VL of a value that each VL has.
 
 *--traffic*
 	Compare the traffic and congestion counters too.

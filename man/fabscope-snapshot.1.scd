@@ -36,8 +36,9 @@ The options for a live fabric are in *fabscope-live*(7).
 
 Replaced are the names of nodes, virtual fabrics, device groups and I/O
 controllers, all GUIDs, cables' serial numbers (in their memory pages too), and
-subnet prefixes other than the default. IP addresses, the name of the reading
-host and the text of messages about what could not be read are dropped.
+subnet prefixes other than the default. IP addresses, the IDs of I/O services,
+the name of the reading host and the text of messages about what could not be
+read are dropped.
 
 What was equal stays equal, GUIDs keep their order, and adapters keep their
 hosts, so *check* has the same findings at the same ports. Hosts become

@@ -1,7 +1,6 @@
 #include "model/counters.h"
 
 #include <assert.h>
-#include <string.h>
 
 enum { FIRST_ROOM = 4 };
 

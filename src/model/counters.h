@@ -1,6 +1,8 @@
 /* The readings of one port's counters. */
 #pragma once
 
+#include <string.h>
+
 #include "model/counter_info.h"
 #include "util/arena.h"
 
@@ -98,6 +100,19 @@ static inline uint32_t fs_counters_place(const struct fs_counters *c, enum fs_co
 static inline uint64_t fs_counter_raw(const struct fs_counters *c, enum fs_counter id)
 {
 	return fs_counter_is_known(c, id) ? c->values[fs_counters_place(c, id)] : 0;
+}
+
+/* Whether fs_counter_raw() is the same for both. Neither may be NULL. */
+static inline bool fs_counters_agree(const struct fs_counters *a, const struct fs_counters *b,
+				     enum fs_counter id)
+{
+	if (!fs_counter_set_has(&a->known, id) && !fs_counter_set_has(&b->known, id))
+		return true;
+	if (memcmp(&a->known, &b->known, sizeof(a->known)) != 0)
+		return fs_counter_raw(a, id) == fs_counter_raw(b, id);
+	uint32_t place = fs_counters_place(a, id);
+
+	return a->values[place] == b->values[place];
 }
 
 /* 0 unless it is known and plausible. */

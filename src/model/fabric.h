@@ -1,7 +1,7 @@
 /*
  * The one model that every source fills and every analysis reads: arrays, linked by index.
  * Zero, NULL and FS_NONE mean "not collected" wherever zero is no valid value; elsewhere a flag
- * says what is known. A new field needs a row in model/fields.c, which saves and merges it.
+ * says what is known. A new field needs a row in model/fields.c.
  */
 #pragma once
 

@@ -1,137 +1,170 @@
+/*
+ * A row is FIELD(member, meaning, merge rule), with `.xml` and `.notation` if it has them: see
+ * struct fs_field. Its type comes from the member. tests/unit/test_fields.c fails for a member that
+ * has no row.
+ */
 #include "model/fields.h"
 
-#define FIELD(name, member, type) \
-	name, offsetof(RECORD, member), sizeof(((RECORD *)0)->member), type
-#define NUMBER(member) FIELD(#member, member, FS_FIELD_NUMBER)
-#define BYTES(member) FIELD(#member, member, FS_FIELD_BYTES)
-#define STRING(member) FIELD(#member, member, FS_FIELD_STRING)
-#define TABLE(member) FIELD(#member, member, FS_FIELD_TABLE)
-#define PORT_TABLE(name, index) FIELD(name, tables[index], FS_FIELD_TABLE)
+/* clang-format off */
+#define MEMBER(member) (((RECORD *)0)->member)
+
+/* Picks `number` or `array` for a member of the C type `type`. */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses) */
+#define EITHER(type, number, array) type *: (number), type (*)[]: (array)
+/* Expands to a constant that depends on the member's type. Any other type does not compile. */
+#define BY_TYPE(member, NUMBERS, string, table) _Generic(&MEMBER(member), \
+	NUMBERS(uint8_t, FS_UNSIGNED), NUMBERS(uint16_t, FS_UNSIGNED), \
+	NUMBERS(uint32_t, FS_UNSIGNED), NUMBERS(uint64_t, FS_UNSIGNED), \
+	NUMBERS(int8_t, FS_SIGNED), NUMBERS(int16_t, FS_SIGNED), \
+	NUMBERS(int32_t, FS_SIGNED), NUMBERS(int64_t, FS_SIGNED), NUMBERS(double, FS_DOUBLE), \
+	const char **: (string), struct fs_table **: (table), const struct fs_table **: (table))
+#define TYPE(type, number_type) EITHER(type, FS_FIELD_NUMBER, FS_FIELD_BYTES)
+#define NUMBER_TYPE(type, number_type) EITHER(type, number_type, number_type)
+#define ELEMENT_SIZE(type, number_type) EITHER(type, sizeof(type), sizeof(type))
+
+#define NAMED(saved_name, member, means, rule, ...) { \
+	.name = (saved_name), \
+	.offset = offsetof(RECORD, member), \
+	.size = sizeof(MEMBER(member)), \
+	.type = BY_TYPE(member, TYPE, FS_FIELD_STRING, FS_FIELD_TABLE), \
+	.number_type = BY_TYPE(member, NUMBER_TYPE, 0, 0), \
+	.element_size = BY_TYPE(member, ELEMENT_SIZE, sizeof(void *), sizeof(void *)), \
+	.meaning = FS_MEANS_##means, \
+	.merge = FS_MERGE_##rule, \
+	.flags = FS_MEANS_##means == FS_MEANS_SECRET ? FS_FIELD_SECRET : 0, \
+	__VA_ARGS__ }
+#define FIELD(member, ...) NAMED(#member, member, __VA_ARGS__)
+/* clang-format on */
+
 #define SCHEMA(name)                                                                        \
 	const struct fs_schema fs_##name##_schema = { #name, sizeof(RECORD), name##_fields, \
 						      FS_COUNT(name##_fields) }
 
 #define RECORD struct fs_fabric
 static const struct fs_field fabric_fields[] = {
-	{ NUMBER(technology), .flags = FS_FIELD_OWN },
-	{ NUMBER(content), .flags = FS_FIELD_OWN },
-	{ NUMBER(time) },
-	{ NUMBER(growth_ms) },
-	{ NUMBER(subnet_prefix) },
-	{ NUMBER(origin_guid) },
-	{ NUMBER(disputed_links) },
-	{ STRING(subnet) },
+	FIELD(technology, STRUCTURE, OWN),
+	FIELD(content, STRUCTURE, BITS),
+	FIELD(time, READING, FIRST),
+	FIELD(growth_ms, READING, FIRST),
+	FIELD(subnet_prefix, PREFIX, FIRST),
+	FIELD(origin_guid, IDENTITY, FIRST),
+	FIELD(disputed_links, STRUCTURE, FIRST),
+	FIELD(subnet, NAME, FIRST),
 };
 SCHEMA(fabric);
 #undef RECORD
 
 #define RECORD struct fs_node
 static const struct fs_field node_fields[] = {
-	{ NUMBER(guid), "NodeGUID", FS_FIELD_OWN | FS_FIELD_HEX },
-	{ NUMBER(system_guid), "SystemImageGUID", FS_FIELD_AGREES | FS_FIELD_HEX },
-	{ STRING(name), "NodeDesc", FS_FIELD_OWN },
-	{ STRING(description), .flags = FS_FIELD_OWN },
-	{ NUMBER(num_ports), "NumPorts", FS_FIELD_OWN },
-	{ NUMBER(type), "NodeType_Int", FS_FIELD_AGREES },
-	{ NUMBER(flags), .flags = FS_FIELD_OWN },
-	{ NUMBER(base_version), "BaseVersion" },
-	{ NUMBER(class_version), "ClassVersion" },
-	{ NUMBER(partition_cap), "PartitionCap" },
-	{ NUMBER(device_id), "DeviceID", FS_FIELD_AGREES | FS_FIELD_HEX },
-	{ NUMBER(vendor_id), "VendorID" },
-	{ NUMBER(revision), "Revision" },
-	{ STRING(firmware), .flags = FS_FIELD_AGREES },
-	{ STRING(psid), .flags = FS_FIELD_AGREES },
-	{ NUMBER(uptime) },
-	{ NUMBER(temperature) },
-	{ NUMBER(congestion_info), "IBACongestionInfo" },
-	{ NUMBER(congestion_table_cap), "ControlTableCap" },
-	{ NUMBER(congestion_log_length), "CongestionLogLength" },
+	FIELD(guid, IDENTITY, OWN, .xml = "NodeGUID"),
+	FIELD(system_guid, IDENTITY, AGREE, .xml = "SystemImageGUID"),
+	FIELD(name, NODE_NAME, OWN, .xml = "NodeDesc"),
+	FIELD(description, NODE_NAME, OWN),
+	FIELD(num_ports, STRUCTURE, OWN, .xml = "NumPorts"),
+	FIELD(type, MODEL, AGREE, .xml = "NodeType_Int"),
+	FIELD(flags, STRUCTURE, OWN),
+	FIELD(base_version, MODEL, FIRST, .xml = "BaseVersion"),
+	FIELD(class_version, MODEL, FIRST, .xml = "ClassVersion"),
+	FIELD(partition_cap, MODEL, FIRST, .xml = "PartitionCap"),
+	FIELD(device_id, MODEL, AGREE, .xml = "DeviceID", .notation = FS_AS_HEX),
+	FIELD(vendor_id, MODEL, FIRST, .xml = "VendorID"),
+	FIELD(revision, MODEL, FIRST, .xml = "Revision"),
+	FIELD(firmware, FIRMWARE, AGREE),
+	FIELD(psid, MODEL, AGREE),
+	FIELD(uptime, READING, FIRST),
+	FIELD(temperature, READING, OWN),
+	FIELD(congestion_info, MODEL, FIRST, .xml = "IBACongestionInfo"),
+	FIELD(congestion_table_cap, MODEL, FIRST, .xml = "ControlTableCap"),
+	FIELD(congestion_log_length, MODEL, FIRST, .xml = "CongestionLogLength"),
 };
 SCHEMA(node);
 #undef RECORD
 
 #define RECORD struct fs_switch
 static const struct fs_field switch_fields[] = {
-	{ NUMBER(flags), .flags = FS_FIELD_OWN },
-	{ NUMBER(lft_cap), "LinearFDBCap" },
-	{ NUMBER(lft_top), "LinearFDBTop" },
-	{ NUMBER(mft_cap), "MulticastFDBCap" },
-	{ NUMBER(mft_top), "MulticastFDBTop" },
-	{ NUMBER(pgft_cap), "PortGroupFDBCap" },
-	{ NUMBER(partition_enforcement_cap), "PartitionEnforcementCap" },
-	{ NUMBER(capability_mask), "CapabilityMask" },
-	{ NUMBER(adaptive_routing), "AdaptiveRouting" },
-	{ NUMBER(life_time), "LifeTimeValue_Int" },
-	{ NUMBER(port_state_change), "PortStateChange" },
-	{ NUMBER(u2), "U2" },
-	{ NUMBER(multicast_mask), "MulticastMask" },
-	{ NUMBER(collective_mask), "CollectiveMask" },
-	{ NUMBER(routing_supported), "RoutingModeSupported" },
-	{ NUMBER(routing_enabled), "RoutingModeEnabled" },
-	{ NUMBER(group_cap), "PortGroupCap" },
-	{ NUMBER(group_top), "PortGroupTop" },
-	{ BYTES(ipv6), "IPAddrIPV6" },
-	{ BYTES(ipv4), "IPAddrIPV4" },
-	{ TABLE(lft), .flags = FS_FIELD_OWN },
-	{ TABLE(lft_unread), .flags = FS_FIELD_OWN },
-	{ TABLE(pgft), .flags = FS_FIELD_AGREES },
-	{ TABLE(groups), .flags = FS_FIELD_AGREES },
-	{ NUMBER(mft_size) },
+	FIELD(flags, STRUCTURE, OWN),
+	FIELD(lft_cap, MODEL, FIRST, .xml = "LinearFDBCap"),
+	FIELD(lft_top, ROUTING, FIRST, .xml = "LinearFDBTop"),
+	FIELD(mft_cap, MODEL, FIRST, .xml = "MulticastFDBCap"),
+	FIELD(mft_top, ROUTING, FIRST, .xml = "MulticastFDBTop"),
+	FIELD(pgft_cap, MODEL, FIRST, .xml = "PortGroupFDBCap"),
+	FIELD(partition_enforcement_cap, MODEL, FIRST, .xml = "PartitionEnforcementCap"),
+	FIELD(capability_mask, MODEL, FIRST, .xml = "CapabilityMask"),
+	FIELD(adaptive_routing, SETTING, FIRST, .xml = "AdaptiveRouting", .notation = FS_AS_HEX),
+	FIELD(life_time, SETTING, FIRST, .xml = "LifeTimeValue_Int"),
+	FIELD(port_state_change, STATE, FIRST, .xml = "PortStateChange"),
+	FIELD(u2, MODEL, FIRST, .xml = "U2"),
+	FIELD(multicast_mask, ROUTING, FIRST, .xml = "MulticastMask"),
+	FIELD(collective_mask, ROUTING, FIRST, .xml = "CollectiveMask"),
+	FIELD(routing_supported, MODEL, FIRST, .xml = "RoutingModeSupported"),
+	FIELD(routing_enabled, SETTING, FIRST, .xml = "RoutingModeEnabled", .notation = FS_AS_HEX),
+	FIELD(group_cap, MODEL, FIRST, .xml = "PortGroupCap"),
+	FIELD(group_top, ROUTING, FIRST, .xml = "PortGroupTop"),
+	FIELD(ipv6, ADDRESS, FIRST, .xml = "IPAddrIPV6"),
+	FIELD(ipv4, ADDRESS, FIRST, .xml = "IPAddrIPV4"),
+	FIELD(lft, ROUTING, OWN),
+	FIELD(lft_unread, ROUTING, OWN),
+	FIELD(pgft, ROUTING, AGREE),
+	FIELD(groups, ROUTING, AGREE),
+	FIELD(mft_size, ROUTING, GREATER),
 };
 SCHEMA(switch);
 #undef RECORD
 
 #define RECORD struct fs_mft_row
 static const struct fs_field mft_fields[] = {
-	{ NUMBER(index) },
-	{ FIELD("ports_0", ports[0], FS_FIELD_NUMBER) },
-	{ FIELD("ports_64", ports[1], FS_FIELD_NUMBER) },
-	{ FIELD("ports_128", ports[2], FS_FIELD_NUMBER) },
-	{ FIELD("ports_192", ports[3], FS_FIELD_NUMBER) },
+	FIELD(index, ROUTING, WHOLE),
+	NAMED("ports_0", ports[0], ROUTING, WHOLE),
+	NAMED("ports_64", ports[1], ROUTING, WHOLE),
+	NAMED("ports_128", ports[2], ROUTING, WHOLE),
+	NAMED("ports_192", ports[3], ROUTING, WHOLE),
 };
 SCHEMA(mft);
 #undef RECORD
 
 #define RECORD struct fs_port
 static const struct fs_field port_fields[] = {
-	{ NUMBER(peer), .flags = FS_FIELD_OWN },
-	{ NUMBER(lid), "LID", FS_FIELD_AGREES },
-	{ NUMBER(lmc), "LMC", FS_FIELD_AGREES },
-	{ NUMBER(flags), .flags = FS_FIELD_OWN },
-	{ NUMBER(state), "PortState_Int", FS_FIELD_AGREES },
-	{ NUMBER(phys_state), "PhysState_Int" },
-	{ NUMBER(vls_supported), "VLsSupported_Int" },
-	{ NUMBER(vls_active), "VLsActive_Int" },
-	{ NUMBER(mtu_supported), "MTUSupported" },
-	{ NUMBER(mtu_active) },
-	{ NUMBER(width_active), "LinkWidthActive_Int", FS_FIELD_AGREES },
-	{ NUMBER(width_enabled), "LinkWidthEnabled_Int" },
-	{ NUMBER(width_supported), "LinkWidthSupported_Int" },
-	{ NUMBER(speed_active), "LinkSpeedActive_Int", FS_FIELD_AGREES },
-	{ NUMBER(speed_enabled), "LinkSpeedEnabled_Int" },
-	{ NUMBER(speed_supported), "LinkSpeedSupported_Int" },
-	{ NUMBER(sequence), .flags = FS_FIELD_OWN },
-	{ NUMBER(guid), "GUID", FS_FIELD_AGREES | FS_FIELD_HEX },
-	{ STRING(label) },
-	{ PORT_TABLE("sl_to_sc", FS_SL_TO_SC) },
-	{ PORT_TABLE("sc_to_sl", FS_SC_TO_SL) },
-	{ PORT_TABLE("sc_to_vlt", FS_SC_TO_VLT) },
-	{ PORT_TABLE("sc_to_vlnt", FS_SC_TO_VLNT) },
-	{ PORT_TABLE("sc_to_vlr", FS_SC_TO_VLR) },
-	{ PORT_TABLE("lane_map", FS_LANE_MAP), .flags = FS_FIELD_AGREES },
-	{ PORT_TABLE("lane_map_2", FS_LANE_MAP_2) },
-	{ PORT_TABLE("vl_arb_low", FS_VL_ARB_LOW) },
-	{ PORT_TABLE("vl_arb_high", FS_VL_ARB_HIGH) },
-	{ PORT_TABLE("vl_arb_preempt", FS_VL_ARB_PREEMPT) },
-	{ PORT_TABLE("preempt_matrix", FS_PREEMPT_MATRIX) },
-	{ PORT_TABLE("buffer_control", FS_BUFFER_CONTROL) },
-	{ PORT_TABLE("p_keys", FS_P_KEYS) },
-	{ PORT_TABLE("cable_lower", FS_CABLE_LOWER) },
-	{ PORT_TABLE("cable_upper", FS_CABLE_UPPER) },
-	{ PORT_TABLE("link_down_log", FS_LINK_DOWN_LOG) },
-	{ PORT_TABLE("path_sls", FS_PATH_SLS) },
-	{ PORT_TABLE("congestion_table", FS_CONGESTION_TABLE) },
+	FIELD(peer, STRUCTURE, OWN),
+	FIELD(lid, ROUTING, AGREE, .xml = "LID"),
+	FIELD(lmc, SETTING, AGREE, .xml = "LMC"),
+	FIELD(flags, STRUCTURE, OWN),
+	FIELD(state, STATE, AGREE, .xml = "PortState_Int", .notation = FS_AS_PORT_STATE),
+	FIELD(phys_state, STATE, FIRST, .xml = "PhysState_Int"),
+	FIELD(vls_supported, MODEL, FIRST, .xml = "VLsSupported_Int"),
+	FIELD(vls_active, SETTING, FIRST, .xml = "VLsActive_Int"),
+	FIELD(mtu_supported, MODEL, FIRST, .xml = "MTUSupported"),
+	FIELD(mtu_active, MTU, FIRST),
+	FIELD(width_active, STATE, AGREE, .xml = "LinkWidthActive_Int", .notation = FS_AS_WIDTHS),
+	FIELD(width_enabled, SETTING, FIRST, .xml = "LinkWidthEnabled_Int",
+	      .notation = FS_AS_WIDTHS),
+	FIELD(width_supported, MODEL, FIRST, .xml = "LinkWidthSupported_Int",
+	      .notation = FS_AS_WIDTHS),
+	FIELD(speed_active, STATE, AGREE, .xml = "LinkSpeedActive_Int", .notation = FS_AS_SPEEDS),
+	FIELD(speed_enabled, SETTING, FIRST, .xml = "LinkSpeedEnabled_Int",
+	      .notation = FS_AS_SPEEDS),
+	FIELD(speed_supported, MODEL, FIRST, .xml = "LinkSpeedSupported_Int",
+	      .notation = FS_AS_SPEEDS),
+	FIELD(sequence, STRUCTURE, OWN),
+	FIELD(guid, IDENTITY, AGREE, .xml = "GUID"),
+	FIELD(label, MODEL, FIRST),
+	NAMED("sl_to_sc", tables[FS_SL_TO_SC], ROUTING, FIRST),
+	NAMED("sc_to_sl", tables[FS_SC_TO_SL], ROUTING, FIRST),
+	NAMED("sc_to_vlt", tables[FS_SC_TO_VLT], ROUTING, FIRST),
+	NAMED("sc_to_vlnt", tables[FS_SC_TO_VLNT], ROUTING, FIRST),
+	NAMED("sc_to_vlr", tables[FS_SC_TO_VLR], ROUTING, FIRST),
+	NAMED("lane_map", tables[FS_LANE_MAP], ROUTING, AGREE),
+	NAMED("lane_map_2", tables[FS_LANE_MAP_2], ROUTING, FIRST),
+	NAMED("vl_arb_low", tables[FS_VL_ARB_LOW], ROUTING, FIRST),
+	NAMED("vl_arb_high", tables[FS_VL_ARB_HIGH], ROUTING, FIRST),
+	NAMED("vl_arb_preempt", tables[FS_VL_ARB_PREEMPT], ROUTING, FIRST),
+	NAMED("preempt_matrix", tables[FS_PREEMPT_MATRIX], ROUTING, FIRST),
+	NAMED("buffer_control", tables[FS_BUFFER_CONTROL], ROUTING, FIRST),
+	NAMED("p_keys", tables[FS_P_KEYS], ROUTING, FIRST),
+	NAMED("cable_lower", tables[FS_CABLE_LOWER], READING, FIRST),
+	NAMED("cable_upper", tables[FS_CABLE_UPPER], MODULE_PAGE, FIRST),
+	NAMED("link_down_log", tables[FS_LINK_DOWN_LOG], STATE, FIRST),
+	NAMED("path_sls", tables[FS_PATH_SLS], ROUTING, FIRST),
+	NAMED("congestion_table", tables[FS_CONGESTION_TABLE], ROUTING, FIRST),
 };
 SCHEMA(port);
 #undef RECORD
@@ -143,17 +176,21 @@ SCHEMA(port);
 enum { FIRST_SET_BYTES = 48 / 8 };
 
 #define RECORD struct fs_counters
-#define SET(member)                                                                     \
-	{ #member, offsetof(RECORD, member), FIRST_SET_BYTES, FS_FIELD_NUMBER },        \
-	{                                                                               \
-#member "_from_48", offsetof(RECORD, member) + FIRST_SET_BYTES,         \
-			sizeof(struct fs_counter_set) - FIRST_SET_BYTES, FS_FIELD_BYTES \
-	}
+/* clang-format off */
+#define COUNTED(saved_name, at, bytes, stored_as, element_bytes) \
+	.name = (saved_name), .offset = (at), .size = (bytes), .type = (stored_as), \
+	.element_size = (element_bytes), .meaning = FS_MEANS_READING, .merge = FS_MERGE_OWN
+#define SET(member) \
+	{ COUNTED(#member, offsetof(RECORD, member), FIRST_SET_BYTES, FS_FIELD_NUMBER, \
+		  FIRST_SET_BYTES) }, \
+	{ COUNTED(#member "_from_48", offsetof(RECORD, member) + FIRST_SET_BYTES, \
+		  sizeof(struct fs_counter_set) - FIRST_SET_BYTES, FS_FIELD_BYTES, 1) }
+/* clang-format on */
 static const struct fs_field counters_fields[] = {
 	SET(known),
 	SET(saturated),
 #define FS_COUNTER(number, id, key, ...) \
-	{ key, FS_##id, sizeof(uint64_t), FS_FIELD_NUMBER, .flags = FS_FIELD_COUNTER },
+	{ COUNTED(key, FS_##id, 8, FS_FIELD_NUMBER, 8), .flags = FS_FIELD_COUNTER },
 #include "model/counter_rows.h"
 #undef FS_COUNTER
 };
@@ -162,262 +199,269 @@ SCHEMA(counters);
 
 #define RECORD struct fs_port_detail
 static const struct fs_field detail_fields[] = {
-	{ NUMBER(m_key), "M_Key", FS_FIELD_SECRET },
-	{ NUMBER(subnet_prefix), "SubnetPrefix" },
-	{ NUMBER(neighbor_guid), "NeighborNodeGUID" },
-	{ NUMBER(sm_lid), "SMLID" },
-	{ NUMBER(capability_mask), "CapabilityMask" },
-	{ NUMBER(capability_mask2) },
-	{ NUMBER(capability_mask3), "CapabilityMask3" },
-	{ NUMBER(diag_code), "DiagCode" },
-	{ NUMBER(m_key_lease), "Lease" },
-	{ NUMBER(m_key_violations), "ViolationsM_Key" },
-	{ NUMBER(p_key_violations), "ViolationsP_Key" },
-	{ NUMBER(q_key_violations), "ViolationsQ_Key" },
-	{ NUMBER(m_key_protect), "Protect_Int" },
-	{ NUMBER(sm_sl), "SMSL" },
-	{ NUMBER(local_port_num), "LocalPortNum" },
-	{ NUMBER(subnet_timeout), "SubnetTimeout_Int" },
-	{ NUMBER(resp_timeout), "RespTimeout_Int" },
-	{ NUMBER(vl_high_limit), "VLArbHighLimit" },
-	{ NUMBER(vl_high_cap), "VLArbHighCap" },
-	{ NUMBER(vl_low_cap), "VLArbLowCap" },
-	{ NUMBER(enforce_inbound), "P_KeyEnforcementInbound_Int" },
-	{ NUMBER(enforce_outbound), "P_KeyEnforcementOutbound_Int" },
-	{ NUMBER(client_reregister), "SubnetClientReregister_Int" },
-	{ NUMBER(trap_suppression), "SubnetMulticastPKeyTrapSuppressionEnabled_Int" },
-	{ BYTES(vl_mtu) },
-	{ BYTES(vl_stall) },
-	{ BYTES(hoq_life) },
-	{ NUMBER(fec_mode) },
-	{ NUMBER(port_states) },
-	{ NUMBER(sm_trap_qp), "SMTrapQP" },
-	{ NUMBER(sa_qp), "SAQP" },
-	{ NUMBER(max_lid) },
-	{ TABLE(lane_map_entries) },
-	{ NUMBER(flow_control_disabled), "VLFlowControlDisabledMask" },
-	{ NUMBER(buffer_units), "BufferUnits" },
-	{ NUMBER(error_action), "PortErrorAction" },
-	{ NUMBER(downgrade_enabled), "LinkWidthDowngradeEnabled_Int" },
-	{ NUMBER(downgrade_supported), "LinkWidthDowngradeSupported_Int" },
-	{ NUMBER(downgrade_tx), "LinkWidthDowngradeTxActive_Int" },
-	{ NUMBER(downgrade_rx), "LinkWidthDowngradeRxActive_Int" },
-	{ NUMBER(formats_supported), "PortPacketFormatsSupported" },
-	{ NUMBER(formats_enabled), "PortPacketFormatsEnabled" },
-	{ NUMBER(link_mode), "PortLinkMode_Int" },
-	{ NUMBER(ltp_crc_mode), "PortLTPCRCMode_Int" },
-	{ NUMBER(port_mode), "PortMode" },
-	{ NUMBER(overall_buffer_space), "OverallBufferSpace" },
-	{ NUMBER(replay_depth_buffer), "ReplayDepthBuffer" },
-	{ NUMBER(replay_depth_wire), "ReplayDepthWire" },
-	{ NUMBER(p_key_8b), "PKey_8B" },
-	{ NUMBER(p_key_10b), "PKey_10B" },
-	{ NUMBER(flit_interleave), "Interleave" },
-	{ NUMBER(min_initial), "MinInitial" },
-	{ NUMBER(min_tail), "MinTail" },
-	{ NUMBER(large_packet_limit), "LargePktLimit" },
-	{ NUMBER(small_packet_limit), "SmallPktLimit" },
-	{ NUMBER(max_small_packet_limit), "MaxSmallPktLimit" },
-	{ NUMBER(preemption_limit), "PreemptionLimit" },
-	{ NUMBER(port_type), "PortType_Int" },
-	{ NUMBER(init_reason), "InitReason_Int" },
-	{ NUMBER(link_down_reason), "LinkDownReason_Int" },
-	{ NUMBER(neighbor_link_down_reason), "NeighborLinkDownReason_Int" },
-	{ NUMBER(neighbor_port), "NeighborPortNum" },
-	{ NUMBER(neighbor_mode), "PortNeighborMode" },
-	{ NUMBER(multicast_mask), "MulticastMask" },
-	{ NUMBER(collective_mask), "CollectiveMask" },
-	{ NUMBER(vl_preempt_limit), "VLPreemptingLimit" },
-	{ NUMBER(vl_preempt_cap), "VLPreemptCap" },
-	{ NUMBER(bundle_next_port), "BundleNextPort" },
-	{ NUMBER(bundle_lane), "BundleLane" },
-	{ NUMBER(pass_through_egress), "PassThroughControlEgressPort" },
-	{ NUMBER(pass_through_dr), "PassThroughControlDRControl_Int" },
-	{ BYTES(ipv6), "IPAddrIPV6" },
-	{ BYTES(ipv4), "IPAddrIPV4" },
+	FIELD(m_key, SECRET, FIRST, .xml = "M_Key"),
+	FIELD(subnet_prefix, PREFIX, FIRST, .xml = "SubnetPrefix"),
+	FIELD(neighbor_guid, IDENTITY, FIRST, .xml = "NeighborNodeGUID"),
+	FIELD(sm_lid, ROUTING, FIRST, .xml = "SMLID"),
+	FIELD(capability_mask, MODEL, FIRST, .xml = "CapabilityMask"),
+	FIELD(capability_mask2, MODEL, FIRST),
+	FIELD(capability_mask3, MODEL, FIRST, .xml = "CapabilityMask3"),
+	FIELD(diag_code, STATE, FIRST, .xml = "DiagCode"),
+	FIELD(m_key_lease, SETTING, FIRST, .xml = "Lease"),
+	FIELD(m_key_violations, READING, FIRST, .xml = "ViolationsM_Key"),
+	FIELD(p_key_violations, READING, FIRST, .xml = "ViolationsP_Key"),
+	FIELD(q_key_violations, READING, FIRST, .xml = "ViolationsQ_Key"),
+	FIELD(m_key_protect, SETTING, FIRST, .xml = "Protect_Int"),
+	FIELD(sm_sl, SETTING, FIRST, .xml = "SMSL"),
+	FIELD(local_port_num, STATE, FIRST, .xml = "LocalPortNum"),
+	FIELD(subnet_timeout, SETTING, FIRST, .xml = "SubnetTimeout_Int"),
+	FIELD(resp_timeout, MODEL, FIRST, .xml = "RespTimeout_Int"),
+	FIELD(vl_high_limit, SETTING, FIRST, .xml = "VLArbHighLimit"),
+	FIELD(vl_high_cap, MODEL, FIRST, .xml = "VLArbHighCap"),
+	FIELD(vl_low_cap, MODEL, FIRST, .xml = "VLArbLowCap"),
+	FIELD(enforce_inbound, SETTING, FIRST, .xml = "P_KeyEnforcementInbound_Int"),
+	FIELD(enforce_outbound, SETTING, FIRST, .xml = "P_KeyEnforcementOutbound_Int"),
+	FIELD(client_reregister, STATE, FIRST, .xml = "SubnetClientReregister_Int"),
+	FIELD(trap_suppression, SETTING, FIRST,
+	      .xml = "SubnetMulticastPKeyTrapSuppressionEnabled_Int"),
+	FIELD(vl_mtu, MTU, FIRST, .notation = FS_AS_MTU_CODE),
+	FIELD(vl_stall, SETTING, FIRST),
+	FIELD(hoq_life, SETTING, FIRST),
+	FIELD(fec_mode, SETTING, FIRST),
+	FIELD(port_states, STATE, FIRST),
+	FIELD(sm_trap_qp, ROUTING, FIRST, .xml = "SMTrapQP"),
+	FIELD(sa_qp, ROUTING, FIRST, .xml = "SAQP"),
+	FIELD(max_lid, ROUTING, FIRST),
+	FIELD(lane_map_entries, STRUCTURE, FIRST),
+	FIELD(flow_control_disabled, SETTING, FIRST, .xml = "VLFlowControlDisabledMask",
+	      .notation = FS_AS_HEX),
+	FIELD(buffer_units, MODEL, FIRST, .xml = "BufferUnits"),
+	FIELD(error_action, SETTING, FIRST, .xml = "PortErrorAction", .notation = FS_AS_HEX),
+	FIELD(downgrade_enabled, SETTING, FIRST, .xml = "LinkWidthDowngradeEnabled_Int",
+	      .notation = FS_AS_WIDTHS),
+	FIELD(downgrade_supported, MODEL, FIRST, .xml = "LinkWidthDowngradeSupported_Int"),
+	FIELD(downgrade_tx, STATE, FIRST, .xml = "LinkWidthDowngradeTxActive_Int"),
+	FIELD(downgrade_rx, STATE, FIRST, .xml = "LinkWidthDowngradeRxActive_Int"),
+	FIELD(formats_supported, MODEL, FIRST, .xml = "PortPacketFormatsSupported"),
+	FIELD(formats_enabled, SETTING, FIRST, .xml = "PortPacketFormatsEnabled",
+	      .notation = FS_AS_HEX),
+	FIELD(link_mode, STATE, FIRST, .xml = "PortLinkMode_Int"),
+	FIELD(ltp_crc_mode, SETTING, FIRST, .xml = "PortLTPCRCMode_Int", .notation = FS_AS_HEX),
+	FIELD(port_mode, STATE, FIRST, .xml = "PortMode"),
+	FIELD(overall_buffer_space, MODEL, FIRST, .xml = "OverallBufferSpace"),
+	FIELD(replay_depth_buffer, MODEL, FIRST, .xml = "ReplayDepthBuffer"),
+	FIELD(replay_depth_wire, READING, FIRST, .xml = "ReplayDepthWire"),
+	FIELD(p_key_8b, ROUTING, FIRST, .xml = "PKey_8B"),
+	FIELD(p_key_10b, ROUTING, FIRST, .xml = "PKey_10B"),
+	FIELD(flit_interleave, SETTING, FIRST, .xml = "Interleave", .notation = FS_AS_HEX),
+	FIELD(min_initial, SETTING, FIRST, .xml = "MinInitial"),
+	FIELD(min_tail, SETTING, FIRST, .xml = "MinTail"),
+	FIELD(large_packet_limit, SETTING, FIRST, .xml = "LargePktLimit"),
+	FIELD(small_packet_limit, SETTING, FIRST, .xml = "SmallPktLimit"),
+	FIELD(max_small_packet_limit, MODEL, FIRST, .xml = "MaxSmallPktLimit"),
+	FIELD(preemption_limit, SETTING, FIRST, .xml = "PreemptionLimit"),
+	FIELD(port_type, MODEL, FIRST, .xml = "PortType_Int"),
+	FIELD(init_reason, STATE, FIRST, .xml = "InitReason_Int"),
+	FIELD(link_down_reason, STATE, FIRST, .xml = "LinkDownReason_Int"),
+	FIELD(neighbor_link_down_reason, STATE, FIRST, .xml = "NeighborLinkDownReason_Int"),
+	FIELD(neighbor_port, STATE, FIRST, .xml = "NeighborPortNum"),
+	FIELD(neighbor_mode, STATE, FIRST, .xml = "PortNeighborMode"),
+	FIELD(multicast_mask, ROUTING, FIRST, .xml = "MulticastMask"),
+	FIELD(collective_mask, ROUTING, FIRST, .xml = "CollectiveMask"),
+	FIELD(vl_preempt_limit, SETTING, FIRST, .xml = "VLPreemptingLimit"),
+	FIELD(vl_preempt_cap, MODEL, FIRST, .xml = "VLPreemptCap"),
+	FIELD(bundle_next_port, STATE, FIRST, .xml = "BundleNextPort"),
+	FIELD(bundle_lane, STATE, FIRST, .xml = "BundleLane"),
+	FIELD(pass_through_egress, SETTING, FIRST, .xml = "PassThroughControlEgressPort"),
+	FIELD(pass_through_dr, SETTING, FIRST, .xml = "PassThroughControlDRControl_Int"),
+	FIELD(ipv6, ADDRESS, FIRST, .xml = "IPAddrIPV6"),
+	FIELD(ipv4, ADDRESS, FIRST, .xml = "IPAddrIPV4"),
 };
 SCHEMA(detail);
 #undef RECORD
 
 #define RECORD struct fs_cable
 static const struct fs_field cable_fields[] = {
-	{ STRING(vendor) },	      { STRING(part) },
-	{ STRING(serial) },	      { STRING(revision) },
-	{ NUMBER(length_cm) },	      { NUMBER(known) },
-	{ NUMBER(rx_known) },	      { NUMBER(tx_known) },
-	{ NUMBER(temperature) },      { NUMBER(voltage) },
-	{ NUMBER(temperature_high) }, { NUMBER(rx_low) },
-	{ NUMBER(rx_high) },	      { NUMBER(tx_low) },
-	{ NUMBER(tx_high) },	      { BYTES(rx_power) },
-	{ BYTES(tx_power) },	      { NUMBER(voltage_low) },
-	{ NUMBER(voltage_high) },     { NUMBER(temperature_low) },
+	FIELD(vendor, MODEL, FIRST),	     FIELD(part, MODEL, FIRST),
+	FIELD(serial, SERIAL, AGREE),	     FIELD(revision, MODEL, FIRST),
+	FIELD(length_cm, MODEL, FIRST),	     FIELD(known, STRUCTURE, OWN),
+	FIELD(rx_known, STRUCTURE, OWN),     FIELD(tx_known, STRUCTURE, OWN),
+	FIELD(temperature, READING, OWN),    FIELD(voltage, READING, OWN),
+	FIELD(temperature_high, MODEL, OWN), FIELD(rx_low, MODEL, OWN),
+	FIELD(rx_high, MODEL, OWN),	     FIELD(tx_low, MODEL, OWN),
+	FIELD(tx_high, MODEL, OWN),	     FIELD(rx_power, READING, OWN),
+	FIELD(tx_power, READING, OWN),	     FIELD(voltage_low, MODEL, OWN),
+	FIELD(voltage_high, MODEL, OWN),     FIELD(temperature_low, MODEL, OWN),
 };
 SCHEMA(cable);
 #undef RECORD
 
 #define RECORD struct fs_bit_errors
 static const struct fs_field bit_errors_fields[] = {
-	{ NUMBER(raw) },
-	{ NUMBER(effective) },
-	{ NUMBER(symbol) },
+	FIELD(raw, READING, GREATER),
+	FIELD(effective, READING, GREATER),
+	FIELD(symbol, READING, GREATER),
 };
 SCHEMA(bit_errors);
 #undef RECORD
 
 #define RECORD struct fs_manager
 static const struct fs_field manager_fields[] = {
-	{ NUMBER(port_guid), "PortGUID" },
-	{ NUMBER(sm_key), "SM_Key", FS_FIELD_SECRET },
-	{ NUMBER(lid), "LID" },
-	{ NUMBER(activity), "ActCount" },
-	{ NUMBER(state), "State_Int" },
-	{ NUMBER(priority), "Priority" },
+	FIELD(port_guid, IDENTITY, WHOLE, .xml = "PortGUID"),
+	FIELD(sm_key, SECRET, WHOLE, .xml = "SM_Key"),
+	FIELD(lid, ROUTING, WHOLE, .xml = "LID"),
+	FIELD(activity, READING, WHOLE, .xml = "ActCount"),
+	FIELD(state, STATE, WHOLE, .xml = "State_Int"),
+	FIELD(priority, SETTING, WHOLE, .xml = "Priority"),
 };
 SCHEMA(manager);
 #undef RECORD
 
 #define RECORD struct fs_multicast_group
 static const struct fs_field multicast_group_fields[] = {
-	{ NUMBER(mgid_high) },
-	{ NUMBER(mgid_low) },
-	{ NUMBER(mlid), "MLID" },
-	{ NUMBER(q_key), "Q_Key" },
-	{ NUMBER(flow_label), "FlowLabel" },
-	{ NUMBER(p_key), "P_Key" },
-	{ NUMBER(mtu), "Mtu" },
-	{ NUMBER(rate), "Rate_Int" },
-	{ NUMBER(packet_life), "PktLifeTime_Int" },
-	{ NUMBER(sl), "SL" },
-	{ NUMBER(hop_limit), "HopLimit" },
-	{ NUMBER(traffic_class), "TClass" },
+	FIELD(mgid_high, ROUTING, WHOLE),
+	FIELD(mgid_low, GROUP, WHOLE),
+	FIELD(mlid, ROUTING, WHOLE, .xml = "MLID"),
+	FIELD(q_key, SETTING, WHOLE, .xml = "Q_Key"),
+	FIELD(flow_label, SETTING, WHOLE, .xml = "FlowLabel"),
+	FIELD(p_key, SETTING, WHOLE, .xml = "P_Key"),
+	FIELD(mtu, MTU, WHOLE, .xml = "Mtu"),
+	FIELD(rate, SETTING, WHOLE, .xml = "Rate_Int"),
+	FIELD(packet_life, SETTING, WHOLE, .xml = "PktLifeTime_Int"),
+	FIELD(sl, SETTING, WHOLE, .xml = "SL"),
+	FIELD(hop_limit, SETTING, WHOLE, .xml = "HopLimit"),
+	FIELD(traffic_class, SETTING, WHOLE, .xml = "TClass"),
 };
 SCHEMA(multicast_group);
 #undef RECORD
 
 #define RECORD struct fs_multicast_member
 static const struct fs_field multicast_member_fields[] = {
-	{ NUMBER(group) },
-	{ NUMBER(membership), "Membership_Int" },
-	{ NUMBER(prefix) },
-	{ NUMBER(port_guid) },
+	FIELD(group, STRUCTURE, WHOLE),
+	FIELD(membership, STATE, WHOLE, .xml = "Membership_Int"),
+	FIELD(prefix, PREFIX, WHOLE),
+	FIELD(port_guid, IDENTITY, WHOLE),
 };
 SCHEMA(multicast_member);
 #undef RECORD
 
 #define RECORD struct fs_virtual_fabric
 static const struct fs_field virtual_fabric_fields[] = {
-	{ STRING(name), "Name" },
-	{ NUMBER(service_id), "ServiceID" },
-	{ NUMBER(mgid_high), "MGIDHigh" },
-	{ NUMBER(mgid_low), "MGIDLow" },
-	{ NUMBER(index), "Index" },
-	{ NUMBER(p_key), "PKey" },
-	{ NUMBER(select_flags), "SelectFlags" },
-	{ NUMBER(option_flags), "OptionFlags" },
-	{ NUMBER(sl), "SL" },
-	{ NUMBER(response_sl) },
-	{ NUMBER(response_sl_specified) },
-	{ NUMBER(multicast_sl) },
-	{ NUMBER(multicast_sl_specified) },
-	{ NUMBER(mtu), "MTU" },
-	{ NUMBER(mtu_specified), "MTUSpecified" },
-	{ NUMBER(rate), "Rate" },
-	{ NUMBER(rate_specified), "RateSpecified" },
-	{ NUMBER(packet_life), "PacketLifeTimeInc" },
-	{ NUMBER(packet_life_specified), "PacketLifeSpecified" },
-	{ NUMBER(bandwidth_percent), "BandwidthPercent" },
-	{ NUMBER(priority), "Priority" },
-	{ NUMBER(routing_sls) },
-	{ NUMBER(preemption_rank), "PreemptionRank" },
-	{ NUMBER(hoq_life), "HOQLife" },
+	FIELD(name, NAME, WHOLE, .xml = "Name"),
+	FIELD(service_id, SETTING, WHOLE, .xml = "ServiceID"),
+	FIELD(mgid_high, ROUTING, WHOLE, .xml = "MGIDHigh"),
+	FIELD(mgid_low, GROUP, WHOLE, .xml = "MGIDLow"),
+	FIELD(index, STRUCTURE, WHOLE, .xml = "Index"),
+	FIELD(p_key, SETTING, WHOLE, .xml = "PKey"),
+	FIELD(select_flags, SETTING, WHOLE, .xml = "SelectFlags"),
+	FIELD(option_flags, SETTING, WHOLE, .xml = "OptionFlags"),
+	FIELD(sl, SETTING, WHOLE, .xml = "SL"),
+	FIELD(response_sl, SETTING, WHOLE),
+	FIELD(response_sl_specified, SETTING, WHOLE),
+	FIELD(multicast_sl, SETTING, WHOLE),
+	FIELD(multicast_sl_specified, SETTING, WHOLE),
+	FIELD(mtu, MTU, WHOLE, .xml = "MTU"),
+	FIELD(mtu_specified, SETTING, WHOLE, .xml = "MTUSpecified"),
+	FIELD(rate, SETTING, WHOLE, .xml = "Rate"),
+	FIELD(rate_specified, SETTING, WHOLE, .xml = "RateSpecified"),
+	FIELD(packet_life, SETTING, WHOLE, .xml = "PacketLifeTimeInc"),
+	FIELD(packet_life_specified, SETTING, WHOLE, .xml = "PacketLifeSpecified"),
+	FIELD(bandwidth_percent, SETTING, WHOLE, .xml = "BandwidthPercent"),
+	FIELD(priority, SETTING, WHOLE, .xml = "Priority"),
+	FIELD(routing_sls, SETTING, WHOLE),
+	FIELD(preemption_rank, SETTING, WHOLE, .xml = "PreemptionRank"),
+	FIELD(hoq_life, SETTING, WHOLE, .xml = "HOQLife"),
 };
 SCHEMA(virtual_fabric);
 #undef RECORD
 
 #define RECORD struct fs_io_unit
 static const struct fs_field io_unit_fields[] = {
-	{ NUMBER(node_guid) },
-	{ NUMBER(change_id), "ChangeID" },
-	{ NUMBER(max_controllers), "MaxControllers" },
-	{ NUMBER(diag_device_id), "DiagDeviceId" },
-	{ NUMBER(option_rom), "OptionRom" },
+	FIELD(node_guid, IDENTITY, WHOLE),
+	FIELD(change_id, STATE, WHOLE, .xml = "ChangeID"),
+	FIELD(max_controllers, MODEL, WHOLE, .xml = "MaxControllers"),
+	FIELD(diag_device_id, MODEL, WHOLE, .xml = "DiagDeviceId"),
+	FIELD(option_rom, MODEL, WHOLE, .xml = "OptionRom"),
 };
 SCHEMA(io_unit);
 #undef RECORD
 
 #define RECORD struct fs_io_controller
 static const struct fs_field io_controller_fields[] = {
-	{ NUMBER(node_guid) },
-	{ NUMBER(guid), "IocGUID" },
-	{ STRING(id_string), "IDString" },
-	{ NUMBER(vendor_id), "VendorId" },
-	{ NUMBER(device_id), "DeviceId" },
-	{ NUMBER(subsystem_vendor_id), "SubSystemVendorID" },
-	{ NUMBER(subsystem_id), "SubSystemID" },
-	{ NUMBER(send_size), "SendMsgSize" },
-	{ NUMBER(rdma_size), "RDMASize" },
-	{ NUMBER(device_version), "DeviceVersion" },
-	{ NUMBER(io_class), "IOClass" },
-	{ NUMBER(io_subclass), "IOSubClass" },
-	{ NUMBER(protocol), "Protocol" },
-	{ NUMBER(protocol_version), "ProtocolVer" },
-	{ NUMBER(send_depth), "SendMsgDepth" },
-	{ NUMBER(slot), "IocSlot" },
-	{ NUMBER(rdma_read_depth), "RDMAReadDepth" },
-	{ NUMBER(capability_mask), "CapabilityMask" },
-	{ NUMBER(service_count), "ServicesCount" },
+	FIELD(node_guid, IDENTITY, WHOLE),
+	FIELD(guid, IDENTITY, WHOLE, .xml = "IocGUID"),
+	FIELD(id_string, NAME, WHOLE, .xml = "IDString"),
+	FIELD(vendor_id, MODEL, WHOLE, .xml = "VendorId"),
+	FIELD(device_id, MODEL, WHOLE, .xml = "DeviceId"),
+	FIELD(subsystem_vendor_id, MODEL, WHOLE, .xml = "SubSystemVendorID"),
+	FIELD(subsystem_id, MODEL, WHOLE, .xml = "SubSystemID"),
+	FIELD(send_size, MODEL, WHOLE, .xml = "SendMsgSize"),
+	FIELD(rdma_size, MODEL, WHOLE, .xml = "RDMASize"),
+	FIELD(device_version, MODEL, WHOLE, .xml = "DeviceVersion"),
+	FIELD(io_class, MODEL, WHOLE, .xml = "IOClass"),
+	FIELD(io_subclass, MODEL, WHOLE, .xml = "IOSubClass"),
+	FIELD(protocol, MODEL, WHOLE, .xml = "Protocol"),
+	FIELD(protocol_version, MODEL, WHOLE, .xml = "ProtocolVer"),
+	FIELD(send_depth, MODEL, WHOLE, .xml = "SendMsgDepth"),
+	FIELD(slot, MODEL, WHOLE, .xml = "IocSlot"),
+	FIELD(rdma_read_depth, MODEL, WHOLE, .xml = "RDMAReadDepth"),
+	FIELD(capability_mask, MODEL, WHOLE, .xml = "CapabilityMask"),
+	FIELD(service_count, MODEL, WHOLE, .xml = "ServicesCount"),
 };
 SCHEMA(io_controller);
 #undef RECORD
 
 #define RECORD struct fs_io_service
 static const struct fs_field io_service_fields[] = {
-	{ NUMBER(controller_guid) },
-	{ NUMBER(id), "Id" },
-	{ STRING(name), "Name" },
+	FIELD(controller_guid, IDENTITY, WHOLE),
+	FIELD(id, ADDRESS, WHOLE, .xml = "Id"),
+	FIELD(name, NAME, WHOLE, .xml = "Name"),
 };
 SCHEMA(io_service);
 #undef RECORD
 
 #define RECORD struct fs_quarantined
 static const struct fs_field quarantined_fields[] = {
-	{ NUMBER(trusted_guid) },
-	{ NUMBER(trusted_neighbor_guid) },
-	{ NUMBER(trusted_lid) },
-	{ NUMBER(reasons) },
-	{ NUMBER(trusted_port) },
-	{ STRING(name) },
-	{ NUMBER(guid) },
-	{ NUMBER(port_guid) },
-	{ NUMBER(system_guid) },
-	{ NUMBER(vendor_id) },
-	{ NUMBER(revision) },
-	{ NUMBER(device_id) },
-	{ NUMBER(partition_cap) },
-	{ NUMBER(type) },
-	{ NUMBER(num_ports) },
-	{ NUMBER(local_port) },
-	{ NUMBER(base_version) },
-	{ NUMBER(class_version) },
-	{ STRING(expected_name) },
-	{ NUMBER(expected_guid) },
-	{ NUMBER(expected_port_guid) },
+	FIELD(trusted_guid, IDENTITY, WHOLE),
+	FIELD(trusted_neighbor_guid, IDENTITY, WHOLE),
+	FIELD(trusted_lid, ROUTING, WHOLE),
+	FIELD(reasons, STATE, WHOLE),
+	FIELD(trusted_port, STRUCTURE, WHOLE),
+	FIELD(name, NAME, WHOLE),
+	FIELD(guid, IDENTITY, WHOLE),
+	FIELD(port_guid, IDENTITY, WHOLE),
+	FIELD(system_guid, IDENTITY, WHOLE),
+	FIELD(vendor_id, MODEL, WHOLE),
+	FIELD(revision, MODEL, WHOLE),
+	FIELD(device_id, MODEL, WHOLE),
+	FIELD(partition_cap, MODEL, WHOLE),
+	FIELD(type, MODEL, WHOLE),
+	FIELD(num_ports, MODEL, WHOLE),
+	FIELD(local_port, STRUCTURE, WHOLE),
+	FIELD(base_version, MODEL, WHOLE),
+	FIELD(class_version, MODEL, WHOLE),
+	FIELD(expected_name, NAME, WHOLE),
+	FIELD(expected_guid, IDENTITY, WHOLE),
+	FIELD(expected_port_guid, IDENTITY, WHOLE),
 };
-static SCHEMA(quarantined);
+SCHEMA(quarantined);
 #undef RECORD
 
 #define RECORD struct fs_device_group_member
 static const struct fs_field device_group_member_fields[] = {
-	{ STRING(group) }, { STRING(name) }, { NUMBER(guid) }, { NUMBER(lid) }, { NUMBER(port) },
+	FIELD(group, NAME, WHOLE),  FIELD(name, NAME, WHOLE),	   FIELD(guid, IDENTITY, WHOLE),
+	FIELD(lid, ROUTING, WHOLE), FIELD(port, STRUCTURE, WHOLE),
 };
-static SCHEMA(device_group_member);
+SCHEMA(device_group_member);
 #undef RECORD
 
 #define RECORD struct fs_gap
 static const struct fs_field gap_fields[] = {
-	{ NUMBER(kind) }, { NUMBER(port) }, { NUMBER(guid) }, { STRING(subject) }, { STRING(text) },
+	FIELD(kind, STRUCTURE, WHOLE), FIELD(port, STRUCTURE, WHOLE),
+	FIELD(guid, IDENTITY, WHOLE),  FIELD(subject, STRUCTURE, WHOLE),
+	FIELD(text, MESSAGE, WHOLE),
 };
-static SCHEMA(gap);
+SCHEMA(gap);
 #undef RECORD
 
 #define PART(member, schema) #member, &fs_##schema##_schema, offsetof(struct fs_port, member)
@@ -443,33 +487,3 @@ const struct fs_list fs_lists[] = {
 	{ LIST(gaps, gap) },
 };
 const size_t fs_list_count = FS_COUNT(fs_lists);
-
-bool fs_field_is_set(const struct fs_field *field, const void *record)
-{
-	const uint8_t *bytes = fs_field_at(field, record);
-
-	if (field->type == FS_FIELD_STRING) {
-		const char *text = fs_field_pointer(field, record);
-
-		return text && *text;
-	}
-	for (size_t i = 0; i < field->size; i++)
-		if (bytes[i])
-			return true;
-	return false;
-}
-
-bool fs_field_equal(const struct fs_field *field, const void *a, const void *b)
-{
-	if (field->type == FS_FIELD_BYTES)
-		return !memcmp(fs_field_at(field, a), fs_field_at(field, b), field->size);
-	if (fs_field_get(field, a) == fs_field_get(field, b))
-		return true;
-	if (field->type == FS_FIELD_STRING)
-		return !strcmp(fs_field_pointer(field, a) ?: "", fs_field_pointer(field, b) ?: "");
-	if (field->type != FS_FIELD_TABLE)
-		return false;
-	const struct fs_table *x = fs_field_pointer(field, a), *y = fs_field_pointer(field, b);
-
-	return x && y && x->size == y->size && !memcmp(x->data, y->data, x->size);
-}

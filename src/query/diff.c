@@ -4,6 +4,7 @@
 
 #include "model/name_index.h"
 #include "query/describe.h"
+#include "query/diff_settings.h"
 #include "util/array.h"
 
 struct differ {
@@ -15,34 +16,42 @@ struct differ {
 	struct fs_arena arena;
 };
 
-const char *fs_change_name(enum fs_change_kind kind)
+const struct fs_change_info fs_change_info[FS_CHANGE_KINDS] = {
+	[FS_NODE_GONE] = { "node-gone", .of_cabling = true },
+	[FS_LINK_GONE] = { "link-gone", .of_cabling = true, .of_link = true },
+	[FS_LINK_MOVED] = { "link-moved", .of_cabling = true, .of_link = true },
+	[FS_LINK_INACTIVE] = { "link-inactive", .of_cabling = true, .of_link = true },
+	[FS_LINK_SLOWED] = { "link-slowed", .of_cabling = true, .of_link = true },
+	[FS_NODE_REPLACED] = { "node-replaced", .of_cabling = true },
+	[FS_CABLE_REPLACED] = { "cable-replaced", .of_cabling = true, .of_link = true },
+	[FS_NODE_ADDED] = { "node-added", .of_cabling = true },
+	[FS_LINK_ADDED] = { "link-added", .of_cabling = true, .of_link = true },
+	[FS_LINK_FASTER] = { "link-faster", .of_cabling = true, .of_link = true },
+	[FS_LINK_ACTIVE] = { "link-active", .of_cabling = true, .of_link = true },
+	[FS_MANAGER_CHANGED] = { "manager-changed" },
+	[FS_NODE_RENAMED] = { "node-renamed" },
+	[FS_FIRMWARE_CHANGED] = { "firmware-changed" },
+	[FS_MTU_CHANGED] = { "mtu-changed" },
+	[FS_SETTING_CHANGED] = { "setting-changed" },
+	[FS_COUNTER_GREW] = { "counter-grew" },
+	[FS_ROUTES_CHANGED] = { "routes-changed", .comes_in_floods = true },
+	[FS_LID_CHANGED] = { "lid-changed", .comes_in_floods = true },
+};
+
+void fs_diff_note(struct fs_diff *diff, struct fs_change change)
 {
-	static const char *const names[FS_CHANGE_KINDS] = {
-		"node-gone",	    "link-gone",     "link-moved",     "link-inactive",
-		"link-slowed",	    "node-replaced", "cable-replaced", "node-added",
-		"link-added",	    "link-faster",   "link-active",    "node-renamed",
-		"firmware-changed", "counter-grew",  "routes-changed", "lid-changed",
-	};
-
-	return names[kind];
-}
-
-static void note(struct differ *d, struct fs_change change)
-{
-	struct fs_diff *diff = d->diff;
-
 	if (!FS_APPEND(diff->changes, diff->count)) {
-		d->arena.failed = true;
+		diff->failed = true;
 		return;
 	}
 	diff->changes[diff->count - 1] = change;
 	diff->counts[change.kind]++;
-	diff->cabling_changed |= change.kind < FS_NODE_RENAMED;
+	diff->cabling_changed |= fs_change_info[change.kind].of_cabling;
 }
 
 static void note_at(struct differ *d, enum fs_change_kind kind, fs_id before, fs_id after)
 {
-	note(d, (struct fs_change){ kind, .before = before, .after = after });
+	fs_diff_note(d->diff, (struct fs_change){ kind, .before = before, .after = after });
 }
 
 static bool pair(struct differ *d, fs_id old, fs_id new)
@@ -139,6 +148,8 @@ static void compare_link(struct differ *d, fs_id before, fs_id after)
 		note_at(d, is < was ? FS_LINK_SLOWED : FS_LINK_FASTER, before, after);
 	if (was_up != is_up && (old->state || !is_up) && (new->state || !is_up))
 		note_at(d, is_up ? FS_LINK_ACTIVE : FS_LINK_INACTIVE, before, after);
+	if (was_up && is_up)
+		fs_diff_link_settings(d->diff, old, new);
 	if (old->cable && new->cable && differs(old->cable->serial, new->cable->serial))
 		note_at(d, FS_CABLE_REPLACED, before, after);
 	else if (old_far->cable && new_far->cable &&
@@ -209,7 +220,7 @@ static void note_lone_nodes(struct differ *d, enum fs_change_kind kind)
 		*(gone ? &change.before : &change.after) = f->nodes[id].first_port;
 		fs_for_each_port(port, f, &f->nodes[id])
 			change.count += port->peer != FS_NONE;
-		note(d, change);
+		fs_diff_note(d->diff, change);
 	}
 }
 
@@ -234,12 +245,12 @@ static void compare_counters(struct differ *d, fs_id before, fs_id after)
 		d->diff->stuck +=
 			is_error && grown.saturated && fs_counter_is_saturated(old, grown.id);
 		if (grown.value && fs_count_is_plausible(grown.id, grown.value))
-			note(d, (struct fs_change){ .kind = FS_COUNTER_GREW,
-						    .counter = grown.id,
-						    .at_least = grown.saturated,
-						    .before = before,
-						    .after = after,
-						    .count = grown.value });
+			fs_diff_note(d->diff, (struct fs_change){ .kind = FS_COUNTER_GREW,
+								  .counter = grown.id,
+								  .at_least = grown.saturated,
+								  .before = before,
+								  .after = after,
+								  .count = grown.value });
 	}
 }
 
@@ -252,8 +263,7 @@ static void compare_node(struct differ *d, fs_id id)
 	if (differs(old->name, new->name) &&
 	    fs_name_key(old->name, strlen(old->name)) != fs_name_key(new->name, strlen(new->name)))
 		note_at(d, FS_NODE_RENAMED, old->first_port, new->first_port);
-	if (differs(old->firmware, new->firmware))
-		note_at(d, FS_FIRMWARE_CHANGED, old->first_port, new->first_port);
+	fs_diff_node_settings(d->diff, old, new);
 	fs_for_each_port(port, d->old, old) {
 		fs_id before = fs_port_id(d->old, port), after = port_after(d, before);
 
@@ -339,8 +349,9 @@ static void compare_routes(struct differ *d)
 		for (uint32_t i = 0; i < run_count; i++)
 			count += changed_entries(old->sw, new->sw, &runs[i]);
 		if (count)
-			note(d, (struct fs_change){ FS_ROUTES_CHANGED, .before = old->first_port,
-						    .after = new->first_port, .count = count });
+			fs_diff_note(d->diff, (struct fs_change){
+						      FS_ROUTES_CHANGED, .before = old->first_port,
+						      .after = new->first_port, .count = count });
 	}
 }
 
@@ -354,7 +365,7 @@ static int compare_changes(const void *left, const void *right)
 	    fs_counter_is_error(a->counter) != fs_counter_is_error(b->counter))
 		return fs_counter_is_error(a->counter) ? -1 : 1;
 	return FS_COMPARE(b->count, a->count) ?: FS_COMPARE(a->before, b->before) ?:
-	       FS_COMPARE(a->after, b->after) ?: a->counter - b->counter;
+	       FS_COMPARE(a->after, b->after) ?: a->counter - b->counter ?: strcmp(a->field ? a->field->name : "", b->field ? b->field->name : "");
 }
 
 static void compare(struct differ *d)
@@ -371,6 +382,7 @@ static void compare(struct differ *d)
 		if (d->to_new[id] != FS_NONE)
 			compare_node(d, id);
 	compare_routes(d);
+	fs_diff_managers(d->diff);
 	FS_SORT(d->diff->changes, d->diff->count, compare_changes);
 }
 
@@ -378,7 +390,8 @@ int fs_diff_find(struct fs_diff *diff, const struct fs_fabric *before,
 		 const struct fs_fabric *after, bool traffic, struct fs_error *err)
 {
 	*diff = (struct fs_diff){ before, after,
-				  .limits = FS_DIFF_NO_ROUTES | FS_DIFF_NO_COUNTERS };
+				  .limits = FS_DIFF_NO_ROUTES | FS_DIFF_NO_COUNTERS |
+					    FS_DIFF_NO_SETTINGS | FS_DIFF_NO_MANAGERS };
 	if (!(before->content & after->content & FS_HAS_TOPOLOGY))
 		return fs_fail(err, -EINVAL, "the %s input has no topology",
 			       before->content & FS_HAS_TOPOLOGY ? "new" : "old");
@@ -397,7 +410,7 @@ int fs_diff_find(struct fs_diff *diff, const struct fs_fabric *before,
 	d.explained = FS_NEW(&d.arena, bool, after->port_count + 1);
 	if (!d.arena.failed)
 		compare(&d);
-	bool failed = d.arena.failed;
+	bool failed = d.arena.failed || diff->failed;
 
 	fs_arena_free(&d.arena);
 	return failed ? fs_fail_memory(err) : 0;

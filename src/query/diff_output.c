@@ -14,14 +14,18 @@ struct speaker {
 	struct fs_out words;
 };
 
+#define INCOMPLETE \
+	"one was not read whole, so what seems gone or added may only be unread; see check"
+
 static const struct {
 	enum fs_diff_limit limit;
 	const char *what, *why;
 } limits[] = {
 	{ FS_DIFF_NO_ROUTES, "routes", "the two do not both hold forwarding tables" },
 	{ FS_DIFF_NO_COUNTERS, "counters", "the two do not both hold counters" },
-	{ FS_DIFF_INCOMPLETE, "input",
-	  "one was not read whole, so what seems gone or added may only be unread; see check" },
+	{ FS_DIFF_NO_SETTINGS, "settings", "the two do not both hold MTUs and other settings" },
+	{ FS_DIFF_NO_MANAGERS, "managers", "the two do not both list the subnet managers" },
+	{ FS_DIFF_INCOMPLETE, "input", INCOMPLETE },
 };
 
 static void say_lone_node(struct fs_out *out, struct fs_naming *names, const struct fs_port *first,
@@ -60,6 +64,68 @@ static void say_growth(struct speaker *s, const struct fs_change *change)
 	else
 		fs_out_printf(&s->words, ", %s an hour",
 			      fs_grouped(FS_MIN(per_second * 3600 + 0.5, 1e19)).text);
+}
+
+static struct fs_field_text value_in(const struct fs_fabric *f, const struct fs_change *change,
+				     const void *record)
+{
+	struct fs_field element = fs_field_element(change->field, change->element);
+
+	return fs_field_text(&element, record, f->technology);
+}
+
+static void say_setting(struct speaker *s, const struct fs_change *change)
+{
+	const struct fs_fabric *f = s->diff->after;
+	const struct fs_port *port = &f->ports[change->after];
+	bool is_array = fs_field_length(change->field) > 1;
+
+	if (change->at_both_ends)
+		fs_out_str(&s->words, fs_name_link(&s->new, port));
+	else
+		fs_out_str(&s->words, port->num ? fs_name_port(&s->new, port)
+						: fs_name_node(&s->new, port->node));
+	fs_out_str(&s->words, ":");
+	if (change->kind == FS_SETTING_CHANGED)
+		fs_out_printf(&s->words, " %s", change->field->name);
+	if (is_array)
+		fs_out_printf(&s->words, change->kind == FS_MTU_CHANGED ? " VL %u" : "[%u]",
+			      change->element);
+	fs_out_printf(&s->words, " from %s to %s", value_in(f, change, change->was).text,
+		      value_in(f, change, change->is).text);
+}
+
+static const char *manager_state(const struct fs_manager *manager)
+{
+	static const char *const states[] = { [FS_SM_INACTIVE] = "inactive",
+					      [FS_SM_DISCOVERING] = "discovering",
+					      [FS_SM_STANDBY] = "standby",
+					      [FS_SM_MASTER] = "master" };
+
+	if (!manager)
+		return "absent";
+	return manager->state < FS_COUNT(states) ? states[manager->state] : "unknown";
+}
+
+static void say_manager(struct speaker *s, const struct fs_change *change)
+{
+	const struct fs_manager *was = change->was, *is = change->is;
+	struct fs_out *out = &s->words;
+
+	fs_out_str(out, "the subnet manager at ");
+	if (change->after != FS_NONE)
+		fs_out_str(out, fs_name_node(&s->new, s->diff->after->ports[change->after].node));
+	else if (change->before != FS_NONE)
+		fs_out_str(out, fs_name_node(&s->old, s->diff->before->ports[change->before].node));
+	else
+		fs_out_printf(out, "port GUID 0x%016" PRIx64, (was ?: is)->port_guid);
+	bool same_state = was && is && was->state == is->state;
+
+	if (!same_state)
+		fs_out_printf(out, ": from %s to %s", manager_state(was), manager_state(is));
+	if (was && is && was->priority != is->priority)
+		fs_out_printf(out, "%s priority from %u to %u", same_state ? ":" : ",",
+			      was->priority, is->priority);
 }
 
 /* Of what both fabrics have. */
@@ -102,8 +168,9 @@ static void say_altered(struct speaker *s, const struct fs_change *change)
 		fs_out_printf(out, "%s is now %s", was->name, is->name);
 		break;
 	case FS_FIRMWARE_CHANGED:
-		fs_out_printf(out, "%s: from %s to %s", fs_name_node(&s->new, new->node),
-			      was->firmware, is->firmware);
+	case FS_MTU_CHANGED:
+	case FS_SETTING_CHANGED:
+		say_setting(s, change);
 		break;
 	case FS_ROUTES_CHANGED:
 		fs_out_printf(out, "%s: %s destination%s by another port",
@@ -122,11 +189,15 @@ static void say_altered(struct speaker *s, const struct fs_change *change)
 /* It lasts until the next call. */
 static const char *sentence(struct speaker *s, const struct fs_change *change)
 {
+	s->words.used = 0;
+	if (change->kind == FS_MANAGER_CHANGED) {
+		say_manager(s, change);
+		return fs_out_string(&s->words);
+	}
 	bool gone = change->after == FS_NONE;
 	struct fs_naming *names = gone ? &s->old : &s->new;
 	const struct fs_port *port = &names->f->ports[gone ? change->before : change->after];
 
-	s->words.used = 0;
 	if (change->kind == FS_NODE_GONE || change->kind == FS_NODE_ADDED)
 		say_lone_node(&s->words, names, port, change->count);
 	else if (change->kind == FS_LINK_GONE || change->kind == FS_LINK_ADDED)
@@ -156,8 +227,9 @@ static void verdict(struct fs_out *out, const struct fs_diff *diff)
 {
 	uint32_t cabling = 0;
 
-	for (enum fs_change_kind kind = 0; kind < FS_NODE_RENAMED; kind++)
-		cabling += diff->counts[kind];
+	for (enum fs_change_kind kind = 0; kind < FS_CHANGE_KINDS; kind++)
+		if (fs_change_info[kind].of_cabling)
+			cabling += diff->counts[kind];
 	if (cabling)
 		fs_out_printf(out, "%s change%s of cabling or hardware", fs_grouped(cabling).text,
 			      fs_plural(cabling));
@@ -173,6 +245,21 @@ static void verdict(struct fs_out *out, const struct fs_diff *diff)
 	fs_out_char(out, '\n');
 }
 
+/* All that an input lacks shares one line, which leaves the screen to the changes. */
+static void say_limits(struct fs_out *out, const struct fs_diff *diff)
+{
+	unsigned lacking = 0;
+
+	for (size_t i = 0; i < FS_COUNT(limits); i++)
+		if (diff->limits & limits[i].limit & ~FS_DIFF_INCOMPLETE)
+			fs_out_printf(out, "%s %s",
+				      lacking++ ? "," : "Not compared:", limits[i].what);
+	if (lacking)
+		fs_out_str(out, ": the two do not both hold them\n");
+	if (diff->limits & FS_DIFF_INCOMPLETE)
+		fs_out_str(out, "Not compared: input: " INCOMPLETE "\n");
+}
+
 int fs_diff_text(struct fs_out *out, const struct fs_diff *diff, bool all)
 {
 	enum { SCREEN = 18 };
@@ -185,12 +272,13 @@ int fs_diff_text(struct fs_out *out, const struct fs_diff *diff, bool all)
 		kinds += diff->counts[kind] > 0;
 	for (enum fs_change_kind kind = 0; kinds && kind < FS_CHANGE_KINDS;
 	     change += diff->counts[kind++]) {
-		uint32_t count = diff->counts[kind],
-			 room = kind > FS_COUNTER_GREW ? 2 : FS_MAX(SCREEN / kinds, 2);
+		uint32_t count = diff->counts[kind], room = fs_change_info[kind].comes_in_floods
+								    ? 2
+								    : FS_MAX(SCREEN / kinds, 2);
 		uint32_t shown = all || diff->count <= SCREEN || count <= room + 1 ? count : room;
 
 		for (uint32_t i = 0; i < shown; i++) {
-			fs_out_textf(out, "  %-17s %s", fs_change_name(kind),
+			fs_out_textf(out, "  %-17s %s", fs_change_info[kind].name,
 				     sentence(&s, change + i));
 			fs_out_char(out, '\n');
 		}
@@ -198,9 +286,7 @@ int fs_diff_text(struct fs_out *out, const struct fs_diff *diff, bool all)
 			fs_out_printf(out, "  %-17s ... and %s more (-v shows all)\n", "",
 				      fs_grouped(count - shown).text);
 	}
-	for (size_t i = 0; i < FS_COUNT(limits); i++)
-		if (diff->limits & limits[i].limit)
-			fs_out_printf(out, "Not compared: %s: %s\n", limits[i].what, limits[i].why);
+	say_limits(out, diff);
 	if (diff->stuck)
 		fs_out_printf(out, "Not compared: counters: %u stuck at the maximum in both\n",
 			      diff->stuck);
@@ -210,34 +296,60 @@ int fs_diff_text(struct fs_out *out, const struct fs_diff *diff, bool all)
 	return finish(&s);
 }
 
-static void side_json(struct fs_json *json, const char *key, const struct fs_fabric *f,
-		      const struct fs_change *change, fs_id port)
+static void manager_json(struct fs_json *json, const struct fs_manager *manager)
 {
-	static const uint32_t of_links = FS_BIT(FS_LINK_GONE) | FS_BIT(FS_LINK_MOVED) |
-					 FS_BIT(FS_LINK_INACTIVE) | FS_BIT(FS_LINK_SLOWED) |
-					 FS_BIT(FS_CABLE_REPLACED) | FS_BIT(FS_LINK_ADDED) |
-					 FS_BIT(FS_LINK_FASTER) | FS_BIT(FS_LINK_ACTIVE);
+	if (!manager) {
+		fs_json_null(json, "manager");
+		return;
+	}
+	fs_json_object(json, "manager");
+	fs_json_guid(json, "port_guid", manager->port_guid);
+	fs_json_string(json, "state", manager_state(manager));
+	fs_json_uint(json, "priority", manager->priority);
+	fs_json_end(json);
+}
 
-	if (port == FS_NONE) {
+static unsigned mtu_in(const struct fs_change *change, const void *record)
+{
+	struct fs_field element = fs_field_element(change->field, change->element);
+	unsigned value = fs_field_get(&element, record);
+
+	return element.notation == FS_AS_MTU_CODE ? fs_mtu_bytes(value) : value;
+}
+
+/* `record` is the change's `was` or `is`. Only a manager has one without a port. */
+static void side_json(struct fs_json *json, const char *key, const struct fs_fabric *f,
+		      const struct fs_change *change, fs_id port, const void *record)
+{
+	bool of_link = fs_change_info[change->kind].of_link || change->at_both_ends;
+
+	if (port == FS_NONE && !record) {
 		fs_json_null(json, key);
 		return;
 	}
-	const struct fs_port *at = &f->ports[port];
+	const struct fs_port *at = &f->ports[port == FS_NONE ? 0 : port];
 
 	fs_json_object(json, key);
 	fs_json_array(json, "ports");
-	fs_json_port(json, NULL, f, port);
-	if (of_links & FS_BIT(change->kind))
+	if (port != FS_NONE)
+		fs_json_port(json, NULL, f, port);
+	if (of_link)
 		fs_json_port(json, NULL, f, at->peer);
 	fs_json_end(json);
-	if (of_links & FS_BIT(change->kind))
+	if (of_link)
 		fs_json_double(json, "gbps", fs_link_gbps(f, at) > 0 ? fs_link_gbps(f, at) : NAN);
 	if (change->kind == FS_CABLE_REPLACED)
 		fs_json_string(json, "cable_serial", at->cable->serial);
-	if (change->kind == FS_FIRMWARE_CHANGED)
-		fs_json_string(json, "firmware", fs_port_node(f, at)->firmware);
 	if (change->kind == FS_LID_CHANGED)
 		fs_json_uint(json, "lid", at->lid);
+	if (change->kind == FS_FIRMWARE_CHANGED)
+		fs_json_string(json, "firmware", value_in(f, change, record).text);
+	if (change->kind == FS_MTU_CHANGED)
+		fs_json_uint(json, "mtu", mtu_in(change, record));
+	if (change->kind == FS_SETTING_CHANGED)
+		fs_json_string(json, "value", value_in(f, change, record).text);
+	if (change->kind == FS_MANAGER_CHANGED)
+		manager_json(json, record);
 	fs_json_end(json);
 }
 
@@ -252,11 +364,15 @@ int fs_diff_json(struct fs_json *json, const struct fs_diff *diff)
 		const struct fs_change *change = &diff->changes[i];
 
 		fs_json_object(json, NULL);
-		fs_json_string(json, "kind", fs_change_name(change->kind));
-		fs_json_bool(json, "cabling", change->kind < FS_NODE_RENAMED);
+		fs_json_string(json, "kind", fs_change_info[change->kind].name);
+		fs_json_bool(json, "cabling", fs_change_info[change->kind].of_cabling);
 		fs_json_string(json, "summary", sentence(&s, change));
-		side_json(json, "before", diff->before, change, change->before);
-		side_json(json, "after", diff->after, change, change->after);
+		side_json(json, "before", diff->before, change, change->before, change->was);
+		side_json(json, "after", diff->after, change, change->after, change->is);
+		if (change->kind == FS_SETTING_CHANGED)
+			fs_json_string(json, "setting", change->field->name);
+		if (change->field && fs_field_length(change->field) > 1)
+			fs_json_uint(json, "index", change->element);
 		if (change->count)
 			fs_json_uint(json, "count", change->count);
 		if (change->kind == FS_COUNTER_GREW) {

@@ -1,4 +1,4 @@
-/* Walks the model's field tables, so that a GUID or a string added to the model is hidden too. */
+/* Goes by the meaning in each field's row, so that a field added to the model is hidden too. */
 #include "snapshot/anonymize.h"
 
 #include <ctype.h>
@@ -17,7 +17,7 @@ struct anonymizer {
 	struct fs_fabric *f;
 	uint64_t *guids, *substitutes;
 	uint32_t guid_count;
-	struct fs_map guid_rank, hosts, switches, texts, serials, prefixes;
+	struct fs_map guid_rank, hosts, switches, texts, serials, prefixes, groups;
 	bool failed;
 };
 
@@ -111,15 +111,11 @@ static const char *serial_number(struct anonymizer *a, const char *serial, size_
 }
 
 /* A module's own page holds its serial number, and whatever its vendor keeps at the end. */
-static void hide_module_page(struct anonymizer *a, struct fs_port *port)
+static const struct fs_table *other_module_page(struct anonymizer *a, const struct fs_table *table)
 {
 	enum { PAGE = 128, SERIAL_LENGTH = 16, FIRST_CMIS_ID = 0x18 };
-	const struct fs_table *table = port->tables[FS_CABLE_UPPER];
 	uint8_t page[PAGE] = { 0 };
 	char padded[SERIAL_LENGTH + 1];
-
-	if (!table)
-		return;
 	size_t size = FS_MIN(table->size, PAGE);
 
 	memcpy(page, table->data, size);
@@ -137,12 +133,12 @@ static void hide_module_page(struct anonymizer *a, struct fs_port *port)
 		sum += page[i];
 	page[checksum] = sum;
 	memset(page + checksum + 1, 0, PAGE - checksum - 1);
-	port->tables[FS_CABLE_UPPER] = fs_table_share(a->f, page, size);
+	return fs_table_share(a->f, page, size);
 }
 
-static bool is_guid(const struct fs_field *field)
+static bool is_64_bits(const struct fs_field *field)
 {
-	return field->type == FS_FIELD_NUMBER && field->size == 8 && strstr(field->name, "guid");
+	return field->type == FS_FIELD_NUMBER && field->size == sizeof(uint64_t);
 }
 
 static bool is_real_guid(uint64_t guid)
@@ -152,9 +148,9 @@ static bool is_real_guid(uint64_t guid)
 
 static void collect_guids(struct anonymizer *a, const struct fs_schema *schema, void *record)
 {
-	for (const struct fs_field *field = schema->fields; field < schema->fields + schema->count;
-	     field++) {
-		if (!is_guid(field) || !is_real_guid(fs_field_get(field, record)))
+	fs_for_each_field(field, schema) {
+		if (field->meaning != FS_MEANS_IDENTITY || !is_64_bits(field) ||
+		    !is_real_guid(fs_field_get(field, record)))
 			continue;
 		uint64_t *guid = FS_APPEND(a->guids, a->guid_count);
 
@@ -164,42 +160,106 @@ static void collect_guids(struct anonymizer *a, const struct fs_schema *schema, 
 	}
 }
 
-static const char *hide_string(struct anonymizer *a, const char *field, const char *text)
+static uint64_t other_guid(struct anonymizer *a, uint64_t value)
 {
-	static const char *const public[] = { "firmware", "psid",     "label",	"vendor",
-					      "part",	  "revision", "subject" };
+	return is_real_guid(value) ? a->substitutes[fs_map_get(&a->guid_rank, value)] : value;
+}
 
-	for (size_t i = 0; i < FS_COUNT(public); i++)
-		if (!strcmp(field, public[i]))
-			return text;
-	if (!strcmp(field, "serial"))
-		return serial_number(a, text, strlen(text));
-	return fs_arena_printf(&a->f->arena, "%s%u",
-			       !strcmp(field, "text") ? "withheld text " : "anon",
-			       text_number(a, text));
+static uint64_t other_prefix(struct anonymizer *a, uint64_t value)
+{
+	return value == DEFAULT_PREFIX ? value : DEFAULT_PREFIX + number_of(a, &a->prefixes, value);
+}
+
+/* IPv6's solicited-node groups end in 01ff and the last three bytes of a port's GUID. */
+static uint64_t other_group(struct anonymizer *a, uint64_t value)
+{
+	if ((value >> 24 & 0xffff) != 0x01ff)
+		return value;
+	return UINT64_C(0x1ff000000) | (number_of(a, &a->groups, value) & 0xffffff);
+}
+
+static const char *other_name(struct anonymizer *a, const char *text)
+{
+	return fs_arena_printf(&a->f->arena, "anon%u", text_number(a, text));
+}
+
+static const char *other_message(struct anonymizer *a, const char *text)
+{
+	return fs_arena_printf(&a->f->arena, "withheld text %u", text_number(a, text));
+}
+
+static const char *other_serial(struct anonymizer *a, const char *text)
+{
+	return serial_number(a, text, strlen(text));
+}
+
+/* What stands in for a value of each type. A field of a type that has nothing here is erased. */
+struct substitute {
+	bool keeps;
+	uint64_t (*number)(struct anonymizer *a, uint64_t value);
+	const char *(*string)(struct anonymizer *a, const char *text);
+	const struct fs_table *(*table)(struct anonymizer *a, const struct fs_table *table);
+};
+
+/* It has no default, so the compiler asks for a decision on each new meaning. */
+static struct substitute substitute_for(enum fs_meaning meaning)
+{
+	switch (meaning) {
+	case FS_MEANS_IDENTITY:
+		return (struct substitute){ .number = other_guid };
+	case FS_MEANS_NODE_NAME:
+	case FS_MEANS_NAME:
+		return (struct substitute){ .string = other_name };
+	case FS_MEANS_MESSAGE:
+		return (struct substitute){ .string = other_message };
+	case FS_MEANS_SERIAL:
+		return (struct substitute){ .string = other_serial };
+	case FS_MEANS_MODULE_PAGE:
+		return (struct substitute){ .table = other_module_page };
+	case FS_MEANS_PREFIX:
+		return (struct substitute){ .number = other_prefix };
+	case FS_MEANS_GROUP:
+		return (struct substitute){ .number = other_group };
+	case FS_MEANS_ADDRESS:
+	case FS_MEANS_SECRET:
+		break;
+	case FS_MEANS_FIRMWARE:
+	case FS_MEANS_MTU:
+	case FS_MEANS_SETTING:
+	case FS_MEANS_MODEL:
+	case FS_MEANS_ROUTING:
+	case FS_MEANS_STATE:
+	case FS_MEANS_READING:
+	case FS_MEANS_STRUCTURE:
+		return (struct substitute){ .keeps = true };
+	}
+	return (struct substitute){ 0 };
+}
+
+/* hide_node_names() replaces these, since it knows the node's type and keeps their order. */
+static bool is_name_of_node(const struct fs_schema *schema, const struct fs_field *field)
+{
+	return schema == &fs_node_schema && field->meaning == FS_MEANS_NODE_NAME &&
+	       field->type == FS_FIELD_STRING;
 }
 
 static void hide_fields(struct anonymizer *a, const struct fs_schema *schema, void *record)
 {
-	for (const struct fs_field *field = schema->fields; field < schema->fields + schema->count;
-	     field++) {
-		if (field->type == FS_FIELD_STRING && fs_field_is_set(field, record) &&
-		    !(schema == &fs_node_schema && field->flags & FS_FIELD_OWN))
-			fs_field_set_pointer(
-				field, record,
-				hide_string(a, field->name, fs_field_pointer(field, record)));
-		if (field->type == FS_FIELD_BYTES && fs_starts_with(field->name, "ipv"))
-			memset(fs_field_at(field, record), 0, field->size);
-		if (field->type != FS_FIELD_NUMBER || field->size != 8)
-			continue;
-		uint64_t value = fs_field_get(field, record);
+	fs_for_each_field(field, schema) {
+		struct substitute by = substitute_for(field->meaning);
 
-		if (is_guid(field) && is_real_guid(value))
-			fs_field_set(field, record,
-				     a->substitutes[fs_map_get(&a->guid_rank, value)]);
-		else if (value && value != DEFAULT_PREFIX && strstr(field->name, "prefix"))
-			fs_field_set(field, record,
-				     DEFAULT_PREFIX + number_of(a, &a->prefixes, value));
+		if (by.keeps || !fs_field_is_set(field, record) || is_name_of_node(schema, field))
+			continue;
+		if (by.number && is_64_bits(field))
+			fs_field_set(field, record, by.number(a, fs_field_get(field, record)));
+		else if (by.string && field->type == FS_FIELD_STRING)
+			fs_field_set_pointer(field, record,
+					     by.string(a, fs_field_pointer(field, record)));
+		else if (by.table && field->type == FS_FIELD_TABLE)
+			fs_field_set_pointer(field, record,
+					     by.table(a, fs_field_pointer(field, record)));
+		else
+			memset(fs_field_at(field, record), 0, field->size);
 	}
 }
 
@@ -265,8 +325,12 @@ static void hide_node_names(struct anonymizer *a)
 		nodes[id] = &f->nodes[id];
 	FS_SORT(nodes, f->node_count, compare_names);
 	for (uint32_t i = 0; i < f->node_count; i++) {
-		nodes[i]->name = node_name(a, nodes[i]->name, nodes[i]->type) ?: "";
-		nodes[i]->description = node_name(a, nodes[i]->description, nodes[i]->type);
+		fs_for_each_field(field, &fs_node_schema)
+			if (is_name_of_node(&fs_node_schema, field))
+				fs_field_set_pointer(field, nodes[i],
+						     node_name(a, fs_field_pointer(field, nodes[i]),
+							       nodes[i]->type));
+		nodes[i]->name = nodes[i]->name ?: "";
 	}
 	free(nodes);
 }
@@ -274,8 +338,8 @@ static void hide_node_names(struct anonymizer *a)
 int fs_fabric_anonymize(struct fs_fabric *f, struct fs_error *err)
 {
 	struct anonymizer a = { f };
-	struct fs_map *maps[] = { &a.guid_rank, &a.hosts,   &a.switches,
-				  &a.texts,	&a.serials, &a.prefixes };
+	struct fs_map *maps[] = { &a.guid_rank, &a.hosts,    &a.switches, &a.texts,
+				  &a.serials,	&a.prefixes, &a.groups };
 
 	each_record(&a, collect_guids);
 	choose_guids(&a);
@@ -283,12 +347,6 @@ int fs_fabric_anonymize(struct fs_fabric *f, struct fs_error *err)
 		each_record(&a, hide_fields);
 		hide_node_names(&a);
 	}
-	for (fs_id id = 0; id < f->port_count; id++)
-		hide_module_page(&a, &f->ports[id]);
-	/* IPv6's solicited-node groups end in the last three bytes of a port's GUID. */
-	for (uint32_t i = 0; i < f->multicast_group_count; i++)
-		if ((f->multicast_groups[i].mgid_low >> 24 & 0xffff) == 0x01ff)
-			f->multicast_groups[i].mgid_low = UINT64_C(0x1ff000000) | (i & 0xffffff);
 	fs_map_free(&f->node_by_guid);
 	for (fs_id id = 0; id < f->node_count; id++)
 		a.failed |= fs_map_put(&f->node_by_guid, f->nodes[id].guid, id) != 0;

@@ -90,6 +90,31 @@ static void store_counts(void **rows, uint64_t count, enum fs_counter id, uint64
 	}
 }
 
+/* Most of a load's time is spent here, so the common sizes have loops of their own. */
+static void store_numbers(void **rows, uint64_t count, const struct fs_field *field, uint64_t value)
+{
+	if (field->size == 1)
+		for (uint64_t i = 0; i < count; i++)
+			*(uint8_t *)fs_field_at(field, rows[i]) = value;
+	else if (field->size == 2)
+		for (uint64_t i = 0; i < count; i++)
+			*(uint16_t *)fs_field_at(field, rows[i]) = value;
+	else
+		for (uint64_t i = 0; i < count; i++)
+			fs_field_set(field, rows[i], value);
+}
+
+/* An array may be longer or shorter in another release. */
+static void store_arrays(void **rows, uint64_t count, const struct fs_field *field,
+			 const uint8_t *bytes, size_t size)
+{
+	size = FS_MIN(size, field->size);
+	while (size && !bytes[size - 1])
+		size--;
+	for (uint64_t i = 0; size && i < count; i++)
+		memcpy(fs_field_at(field, rows[i]), bytes, size);
+}
+
 /* Rows start as zeros, so a run of zeros costs nothing. */
 static void read_column(struct reader *r, struct fs_field wanted, struct column column)
 {
@@ -113,15 +138,11 @@ static void read_column(struct reader *r, struct fs_field wanted, struct column 
 			for (uint64_t i = 0; pointer && i < count; i++)
 				fs_field_set_pointer(field, row[i], pointer);
 		} else if (bytes) {
-			/* An array may be longer or shorter in another release. */
-			for (uint64_t i = 0; i < count; i++)
-				memcpy(fs_field_at(field, row[i]), bytes,
-				       FS_MIN(column.size, field->size));
-		} else if (field->flags & FS_FIELD_COUNTER) {
-			store_counts(row, value ? count : 0, field->offset, value, &place);
-		} else {
-			for (uint64_t i = 0; value && i < count; i++)
-				fs_field_set(field, row[i], value);
+			store_arrays(row, count, field, bytes, column.size);
+		} else if (value && field->flags & FS_FIELD_COUNTER) {
+			store_counts(row, count, field->offset, value, &place);
+		} else if (value) {
+			store_numbers(row, count, field, value);
 		}
 		row += count;
 	}

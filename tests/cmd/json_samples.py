@@ -1,6 +1,7 @@
 """Runs that show as many JSON fields as they can. Each function yields (schema name, document)."""
 
 import json
+import re
 import os
 
 from monitor import Daemon, Subnet
@@ -47,6 +48,11 @@ def of_infiniband_files(folder):
     yield "check-host", one("check", "--host", env=sysfs(folder / "sys", {}, DOWN))
 
 
+def set_otherwise(xml):
+    """With another priority of the manager, other widths enabled, and another MTU on VL 1."""
+    return re.sub(r"<(Priority|LinkWidthEnabled_Int)>\w+<", r"<\1>12<", xml).replace('<MTUActive VL="1">8192', '<MTUActive VL="1">4096')
+
+
 def of_omni_path_files(folder):
     (folder / "sound").mkdir()
     expected = folder / "expected.xml"
@@ -54,6 +60,8 @@ def of_omni_path_files(folder):
     faulty, _ = mksnapshot(folder, "--down-ports", "--fault", "all", "--topology", expected)
     yield "check", one("check", faulty)
     yield "diff", one("diff", "--traffic", sound, faulty)
+    (folder / "set.xml").write_text(set_otherwise(sound.read_text()))
+    yield "diff", one("diff", sound, folder / "set.xml")
     yield "export-drain", one("export", "drain", faulty)
     yield "report", one("report", "-X", faulty, "-T", expected, "-d", 9, *(f"-o{name}" for name in REPORTS))
     yield "report", one("report", "-X", sound, "-o", "route", "-S", "lid:1", "-D", "lid:9", "-F", "lid:1")

@@ -1,9 +1,11 @@
 """diff, and snapshot --anonymize."""
 
+import json
 import re
 
 import pytest
 
+import iblab
 from plan_support import as_json, mknet, places, write_topology
 from support import FIELD, check, fabscope, mksnapshot, needs_shared, run
 
@@ -93,6 +95,76 @@ def test_routes_and_counters(tmp_path):
     assert [grown["after"]["ports"][0][key] for key in ("guid", "port")] == [faults["errors"][key]
                                                                              for key in ("guid", "port")]
     assert grown["per_second"] == pytest.approx(grown["count"] / 1800, 1e-3) and "an hour" in grown["summary"]
+
+
+def edited(tmp_path, edit):
+    """The changes from a sound Omni-Path fabric to the same with its XML edited."""
+    old, _ = mksnapshot(tmp_path, "--hosts", 8)
+    (tmp_path / "new.xml").write_text(edit(old.read_text()))
+    return as_json("diff", old, tmp_path / "new.xml", status=0)["changes"]
+
+
+def at_host(text, old, new):
+    at = text.index("<NodeDesc>n00002")
+    return text[:at] + text[at:].replace(old, new, 1)
+
+
+@pytest.mark.parametrize("vl, index", [(0, None), (2, 2)])
+def test_the_mtu_of_one_port(tmp_path, vl, index):
+    [change] = edited(tmp_path, lambda text: at_host(text, f'<MTUActive VL="{vl}">8192', f'<MTUActive VL="{vl}">2048'))
+    assert (change["kind"], change["before"]["mtu"], change["after"]["mtu"], change.get("index")) == ("mtu-changed", 8192, 2048, index)
+    assert [port["node"].split()[0] for port in change["after"]["ports"]] == ["n00002"]
+
+
+def test_a_setting_is_told_by_its_name(tmp_path):
+    [change] = edited(tmp_path, lambda text: at_host(text, re.search(r"<LinkWidthEnabled_Int>\w+", text)[0], "<LinkWidthEnabled_Int>3"))
+    assert (change["kind"], change["setting"], change["after"]["value"]) == ("setting-changed", "width_enabled", "1x/2x")
+
+
+def managers(changes):
+    def role(side):
+        manager = side and side["manager"]
+        return manager and (manager["state"], manager["priority"])
+
+    assert {change["kind"] for change in changes} == {"manager-changed"}
+    return {(role(change["before"]), role(change["after"])) for change in changes}
+
+
+MASTER, STANDBY = ("master", 8), ("standby", 7)
+
+
+@pytest.mark.parametrize("pattern, replacement, expected", [
+    (r"<SM>.*?</SM>(.*?<State_Int>)2", r"\g<1>3", {(MASTER, None), (STANDBY, ("master", 7))}),
+    (r"(?<=</SM>)\s*<SM>.*?</SM>", "", {(STANDBY, None)}),
+    (r"<Priority>7", "<Priority>9", {(STANDBY, ("standby", 9))}),
+    (r"(?<=</SM>)(\s*<SM>.*?<PortGUID>)\w+", r"\g<1>0x1234", {(STANDBY, None), (None, STANDBY)}),
+], ids=["failover", "standby gone", "priority", "at a port that is not in the topology"])
+def test_managers(tmp_path, pattern, replacement, expected):
+    assert managers(edited(tmp_path, lambda text: re.sub(pattern, replacement, text, count=1, flags=re.DOTALL))) == expected
+
+
+def test_what_an_input_lacks_is_not_compared(tmp_path):
+    topology = write_topology(tmp_path / "topology", NODES, LINKS.values())
+    assert {"settings", "managers"} <= {item["check"] for item in as_json("diff", topology, topology, status=0)["not_checked"]}
+    whole, _ = mksnapshot(tmp_path, "--hosts", 8)
+    assert as_json("diff", whole, whole, status=0)["not_checked"] == []
+
+
+@pytest.mark.plain_build
+def test_a_live_subnet_with_another_mtu_and_no_manager(tmp_path):
+    def changes(model):
+        found = json.loads(net.fabscope("diff", "--json", "old.fab", model=model, status=0).stdout)["changes"]
+        return [change for change in found if change["kind"] != "counter-grew"]
+
+    with iblab.subnet(tmp_path, "fattree --hosts 4 --radix 8") as net:
+        net.fabscope("snapshot", "-o", "old.fab", model="instant", status=0)
+        assert changes("instant") == []
+        # PortInfo.NeighborMTU is 512 bytes at every port.
+        links = [change for change in changes("instant patch=1:0x15:*:*:288:4:2") if change["after"]["ports"][0]["port"]]
+        assert len(links) == net.truth["counts"]["links"]
+        assert {(change["kind"], change["after"]["mtu"], len(change["after"]["ports"])) for change in links} == {("mtu-changed", 512, 2)}
+        net.lab("stop-sm")
+        assert [(before[0], after) for before, after in managers(changes("instant"))] == [("master", None)]
 
 
 @needs_shared

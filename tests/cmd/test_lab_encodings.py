@@ -3,7 +3,6 @@
 The hardware model shares the product's field tables, so by itself it would agree with our mistakes.
 """
 
-import json
 import re
 
 import pytest

@@ -33,9 +33,9 @@ struct link {
 	bool has_errors, errors_grow, flaps, flaps_now, critical;
 };
 
-#define for_each_end(end, link)                                \
-	for (const struct fs_port *end = (link)->ends[0]; end; \
-	     end = (end) == (link)->ends[0] ? (link)->ends[1] : NULL)
+#define for_each_end(end, link)                                    \
+	for (const struct fs_port *(end) = (link)->ends[0]; (end); \
+	     (end) = (end) == (link)->ends[0] ? (link)->ends[1] : NULL)
 
 /* The worst sign decides, and each further one adds a little. */
 static void add_badness(struct link *link, double badness)
@@ -269,8 +269,7 @@ static bool has_only_implausible_errors(const struct link *link)
 {
 	const struct fs_check *c = link->c;
 
-	for_each_end(end, link)
-	{
+	for_each_end(end, link) {
 		struct fs_counter_set counting = fs_check_counting(c, end, ERROR_KINDS);
 
 		fs_for_each_counter(id, &counting)
@@ -302,8 +301,7 @@ static void describe_period(const struct link *link, struct fs_finding *finding)
 	struct fs_check *c = link->c;
 	bool all_read_twice = true;
 
-	for_each_end(end, link)
-	{
+	for_each_end(end, link) {
 		if (!lacks_second_reading(c, end))
 			continue;
 		fs_finding_evidence(finding,
@@ -381,8 +379,7 @@ static void report(struct link *link)
 	if (link->critical && !unlinked)
 		fs_finding_set_severity(finding, FS_CRITICAL);
 	fs_finding_set_harm(finding, fs_check_harm(c, fmin(link->badness, 10), port));
-	for_each_end(end, link)
-	{
+	for_each_end(end, link) {
 		fs_finding_measure_at(finding, end != port);
 		describe_end(link, finding, end);
 	}
@@ -416,7 +413,8 @@ static void run(struct fs_check *c)
 				     .ends = { far_is_host ? far : port,
 					       far_is_host ? port : far } };
 
-		for_each_end(end, &link) judge_errors(&link, end);
+		for_each_end(end, &link)
+			judge_errors(&link, end);
 		link.has_errors = link.badness > 0;
 		judge_downs(&link, common);
 		if (link.badness > 0)

@@ -1,4 +1,6 @@
 /* Our own snapshots. The checksum catches accidents; every index is checked all the same. */
+#include "snapshot/decode.h"
+
 #include <inttypes.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -8,11 +10,9 @@
 
 #include "model/fields.h"
 #include "snapshot/snapshot.h"
-#include "source/reader.h"
 #include "util/array.h"
 #include "util/cursor.h"
 #include "util/parallel.h"
-#include "util/scan.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
 	       "tables are used where they lie in the pool");
@@ -433,7 +433,8 @@ static int expand(struct fs_cursor body, uint8_t *payload, size_t size)
 	return body.overrun ? -EILSEQ : 0;
 }
 
-static int decode(struct fs_parse *p, const uint8_t *file, size_t file_size)
+int fs_snapshot_decode(struct fs_fabric *f, const uint8_t *file, size_t file_size,
+		       struct fs_error *err)
 {
 	struct fs_cursor c = { file, file_size };
 	const uint8_t *magic = fs_take(&c, FS_SNAPSHOT_MAGIC_SIZE);
@@ -441,60 +442,43 @@ static int decode(struct fs_parse *p, const uint8_t *file, size_t file_size)
 		 size = fs_take_le(&c, 8);
 	uint64_t payload_size = fs_take_le(&c, 8), pool_size = fs_take_le(&c, 8);
 
-	p->in->line = 0;
 	if (magic && memcmp(magic, FS_SNAPSHOT_MAGIC, FS_SNAPSHOT_MAGIC_SIZE) != 0)
-		return fs_parse_fail(p, "the snapshot is corrupt; was it copied as text?");
+		return fs_fail(err, -EINVAL, "the snapshot is corrupt; was it copied as text?");
 	if (version > FS_SNAPSHOT_VERSION)
-		return fs_parse_fail(p,
-				     "the snapshot has format version %" PRIu64
-				     ", and this fabscope reads up to %d; use a newer one",
-				     version, FS_SNAPSHOT_VERSION);
+		return fs_fail(err, -EINVAL,
+			       "the snapshot has format version %" PRIu64
+			       ", and this fabscope reads up to %d; use a newer one",
+			       version, FS_SNAPSHOT_VERSION);
 	if (c.overrun || file_size < size)
-		return fs_parse_fail(p, "the snapshot is cut short after %zu bytes", file_size);
+		return fs_fail(err, -EINVAL, "the snapshot is cut short after %zu bytes",
+			       file_size);
 	if (!version || checksum != crc32_z(0, file + FS_SNAPSHOT_CHECKED_FROM,
 					    file_size - FS_SNAPSHOT_CHECKED_FROM))
-		return fs_parse_fail(p, "the snapshot is corrupt: its checksum is wrong");
+		return fs_fail(err, -EINVAL, "the snapshot is corrupt: its checksum is wrong");
 	if (payload_size > FS_MIN(FS_SNAPSHOT_FREE_BYTES + file_size * FS_SNAPSHOT_MAX_RATIO,
 				  FS_SNAPSHOT_MAX_PAYLOAD))
-		return fs_parse_fail(p, "the snapshot expands more than any that fabscope writes");
-	struct reader r = { p->f, fs_arena_alloc(&p->f->arena, payload_size), pool_size };
+		return fs_fail(err, -EINVAL,
+			       "the snapshot expands more than any that fabscope writes");
+	struct reader r = { f, fs_arena_alloc(&f->arena, payload_size), pool_size };
 	int status = r.pool ? expand(c, r.pool, payload_size) : -ENOMEM;
 
 	if (status == -ENOMEM)
-		return fs_fail_memory(p->err);
+		return fs_fail_memory(err);
 	if (status || !pool_size || pool_size > payload_size || r.pool[pool_size - 1])
-		return fs_parse_fail(p, "the snapshot is corrupt: it does not decompress");
+		return fs_fail(err, -EINVAL, "the snapshot is corrupt: it does not decompress");
 	r.in = (struct fs_cursor){ r.pool + pool_size, payload_size - pool_size };
-	while (r.in.left && !r.in.overrun && !p->f->arena.failed)
+	while (r.in.left && !r.in.overrun && !f->arena.failed)
 		read_section(&r);
 	fs_map_free(&r.sections);
 	if (r.too_many_rows || r.list_bytes > MAX_LIST_BYTES || r.counts > MAX_COUNTS)
-		return fs_parse_fail(p,
-				     "the snapshot is beyond the limit of %d rows in a section, "
-				     "of %d MiB of lists, or of %d counter readings",
-				     MAX_ROWS, MAX_LIST_BYTES >> 20, MAX_COUNTS);
-	if (!p->f->arena.failed && (r.in.overrun || !is_consistent(p->f)))
-		return fs_parse_fail(p,
-				     "the snapshot is corrupt: its records contradict each other");
-	for (uint32_t i = 0; !p->f->arena.failed && i < p->f->gap_count; i++)
-		p->f->gaps[i].topic = fs_topic_find(p->f->gaps[i].subject);
+		return fs_fail(err, -EINVAL,
+			       "the snapshot is beyond the limit of %d rows in a section, "
+			       "of %d MiB of lists, or of %d counter readings",
+			       MAX_ROWS, MAX_LIST_BYTES >> 20, MAX_COUNTS);
+	if (!f->arena.failed && (r.in.overrun || !is_consistent(f)))
+		return fs_fail(err, -EINVAL,
+			       "the snapshot is corrupt: its records contradict each other");
+	for (uint32_t i = 0; !f->arena.failed && i < f->gap_count; i++)
+		f->gaps[i].topic = fs_topic_find(f->gaps[i].subject);
 	return 0;
 }
-
-static int read_snapshot(struct fs_parse *p)
-{
-	char *file;
-	ssize_t size = fs_input_read_all(p->in, FS_SNAPSHOT_MAX_PAYLOAD, &file, p->err);
-	int status = size < 0 ? size : decode(p, (const uint8_t *)file, size);
-
-	free(file);
-	return status;
-}
-
-static bool claims(const char *line)
-{
-	return fs_starts_with(line, "\211FABSCOPE");
-}
-
-const struct fs_reader fs_reader_snapshot = { "snapshot", FS_RANK_SNAPSHOT, claims,
-					      .read = read_snapshot };

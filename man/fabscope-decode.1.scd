@@ -99,8 +99,8 @@ capture is still followed, so they change no result.
 	One RPC: its Sends, and the Reads and Writes of its chunks.
 
 *--from* _TIME_, *--to* _TIME_
-	Seconds since the first frame, seconds since 1970, or a local time as
-	_YYYY-MM-DD HH:MM:SS_. An RPC passes if any part of its life lies in the range.
+	The time since the first frame, such as *1.5* or *2m*; seconds since 1970; or
+	a local date and time, as in *fabscope-history*(1). An RPC passes if any part of its life lies in the range.
 
 # FINDINGS
 

@@ -5,8 +5,8 @@
 #include "api/api.h"
 #include "check/live.h"
 #include "config.h"
-#include "snapshot/snapshot.h"
 #include "source/load.h"
+#include "source/overwrite.h"
 
 const char *fabscope_version(void)
 {

@@ -4,7 +4,6 @@
 #include "cli/cli.h"
 #include "cli/source.h"
 #include "snapshot/anonymize.h"
-#include "snapshot/snapshot.h"
 #include "source/overwrite.h"
 
 static const char help[] =

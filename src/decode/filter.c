@@ -1,34 +1,26 @@
 #include "decode/filter.h"
 
-#include <math.h>
-#include <stdlib.h>
-#include <time.h>
-
 #include "util/scan.h"
+#include "util/when.h"
 
 static bool parse_time(const char *text, int64_t *nanoseconds, bool *is_date)
 {
-	struct tm date = { .tm_isdst = -1 };
-	const char *rest = strptime(text, "%Y-%m-%d", &date);
-	long double seconds; /* a double cannot tell the microseconds since 1970 apart exactly */
-	int64_t whole = 0;
-	char *end;
+	/* No capture lasts 31 years: such a number counts from 1970, as tcpdump -tt prints it. */
+	const uint64_t longest_capture = 1000000000 * FS_SECOND;
+	struct timespec moment;
+	uint64_t ns;
 
-	*is_date = rest;
-	if (rest && *rest && !(rest = strptime(rest + 1, "%H:%M", &date)))
-		return false;
-	if (rest && *rest && *rest != ':')
-		return false;
-	if (rest) {
-		whole = mktime(&date);
-		text = *rest ? rest + 1 : "0";
+	if (fs_duration_parse(text, FS_SECOND, &ns)) {
+		*is_date = ns >= longest_capture;
+		*nanoseconds = ns;
+		return true;
 	}
-	seconds = strtold(text, &end);
-	if (!(seconds >= 0 && seconds < UINT32_MAX) || end == text ||
-	    (*end && strcmp(end, "s") != 0) || whole < 0 || whole > UINT32_MAX)
+	/* A capture lies in the past, so a time without a date would tell nothing. */
+	if (!fs_moment_parse(text, 0, 0, &moment) || moment.tv_sec < 0 ||
+	    moment.tv_sec > UINT32_MAX)
 		return false;
-	*is_date |= seconds >= 1e9; /* seconds since 1970, as tcpdump -tt prints them */
-	*nanoseconds = whole * 1000000000 + llroundl(seconds * 1e9);
+	*is_date = true;
+	*nanoseconds = moment.tv_sec * FS_SECOND + moment.tv_nsec;
 	return true;
 }
 

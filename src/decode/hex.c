@@ -247,8 +247,6 @@ static int read_text(struct fs_input *in, struct fs_out *text, struct fs_error *
 	int rc;
 
 	while ((rc = fs_input_line(in, &line, err)) > 0) {
-		if (in->has_nul)
-			return fs_fail_at(err, in, -EINVAL, "not text; --hex takes a hex dump");
 		size += strlen(line) + !in->unterminated;
 		if (size > MAX_TEXT)
 			return fs_fail_at(err, in, -EFBIG,

@@ -112,10 +112,7 @@ void fs_point_select_from_file(struct fs_point_parser *p, struct fs_point_query 
 	FS_SORT(file.sorted, f->node_count, compare_names);
 	while (!p->status && (got = fs_input_line(&file.in, &line, p->r->err)) > 0) {
 		q->text = line = fs_trim(line);
-		if (file.in.has_nul)
-			p->status = fs_fail_at(p->r->err, &file.in, -EINVAL,
-					       "a NUL byte: save the patterns as plain text");
-		else if (!*line || *line == '#')
+		if (!*line || *line == '#')
 			continue;
 		else if (q->rule->takes == FS_TAKES_PAIR_FILE)
 			select_pairs(&file, line, point);

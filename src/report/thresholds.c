@@ -128,9 +128,6 @@ int fs_thresholds_read(struct fs_thresholds *thresholds, struct fs_input *in,
 	while ((status = fs_input_line(in, &line, err)) > 0) {
 		struct fs_error why;
 
-		if (in->has_nul)
-			return fs_fail_at(err, in, -EINVAL,
-					  "a NUL byte: save the limits as plain text");
 		line[strcspn(line, "#")] = 0;
 		line = fs_trim(line);
 		if (!*line || !read_line(thresholds, line, &why))

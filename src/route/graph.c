@@ -102,7 +102,6 @@ static enum fs_route_end walk(const struct fs_fabric *f, const struct fs_port *a
 		sl == FS_ANY_SL ? (struct fs_lane){ 0 } : fs_lane_at_source(f, at, sl);
 	enum fs_route_end end;
 
-	route->source_sc = lane.sc;
 	route->source_vl = lane.vl;
 	if (fs_lane_drops(f, lane))
 		return FS_ROUTE_DROPPED;

@@ -31,7 +31,7 @@ struct fs_route_hop {
 struct fs_route {
 	enum fs_route_end end;
 	fs_id arrival; /* the end port that it reached, right or wrong, or FS_NONE */
-	uint8_t source_sc, source_vl;
+	uint8_t source_vl;
 	unsigned hop_count; /* of switches; a loop stops before it enters a port again */
 	struct fs_route_hop hops[FS_ROUTE_MAX_HOPS];
 };

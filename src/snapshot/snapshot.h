@@ -18,7 +18,5 @@ enum {
 };
 #define FS_SNAPSHOT_MAX_PAYLOAD UINT32_MAX
 
-/* Writes a finished fabric, without its keys. The file appears whole or not at all. */
-int fs_snapshot_save(const struct fs_fabric *f, const char *path, struct fs_error *err);
-/* The same into `file`, which is empty and in memory. */
+/* Writes a finished fabric, without its keys, into `file`, which is empty and in memory. */
 int fs_snapshot_encode(const struct fs_fabric *f, struct fs_out *file, struct fs_error *err);

@@ -28,3 +28,6 @@ int fs_output_spare_source(const struct fs_output_file *output, const struct fs_
 
 /* Fails if a program's log would replace the program, a file that it is given, or a dump. */
 int fs_output_spare_command(const char *path, char *const *command, struct fs_error *err);
+
+/* Writes a snapshot, whole or not at all, unless that would replace another kind of dump. */
+int fs_snapshot_save(const struct fs_fabric *f, const char *path, struct fs_error *err);

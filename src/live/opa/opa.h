@@ -12,7 +12,7 @@ int fs_opa_use_pa(struct fs_live *live, int64_t begin, int64_t end, struct fs_er
 
 /* A PathRecord, in wire values. */
 struct fs_opa_path {
-	uint64_t source_prefix, source_guid, destination_prefix, destination_guid;
+	uint64_t source_guid, destination_guid;
 	uint32_t flow_label;
 	uint16_t source_lid, destination_lid, p_key;
 	uint8_t reversible, raw, hop_limit, traffic_class, sl, mtu, rate, packet_life, preference;

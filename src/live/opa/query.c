@@ -214,9 +214,7 @@ static void ask_path(struct fs_live *live, uint64_t mask, const struct fs_opa_pa
 static struct fs_opa_path decode_path(const uint8_t *record)
 {
 	return (struct fs_opa_path){
-		.destination_prefix = fs_opa_get(record, 8, 8),
 		.destination_guid = fs_opa_get(record, 16, 8),
-		.source_prefix = fs_opa_get(record, 24, 8),
 		.source_guid = fs_opa_get(record, 32, 8),
 		.destination_lid = fs_opa_get(record, 40, 2),
 		.source_lid = fs_opa_get(record, 42, 2),

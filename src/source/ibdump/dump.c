@@ -9,12 +9,6 @@
 #include "emit/out.h"
 #include "util/array.h"
 
-int fs_dump_out_of_room(struct fs_parse *p)
-{
-	return fs_fail_context(p->err, fs_fabric_finish(p->f, p->err) ?: -ENOMEM, "%s",
-			       p->in->name);
-}
-
 static uint64_t end_key(uint64_t guid, unsigned port)
 {
 	return fs_mix(guid) + port;
@@ -51,7 +45,7 @@ int fs_dump_node(struct fs_parse *p, const struct fs_dump_end *end, fs_id *id)
 		return fs_parse_fail(p, "a GUID is 0");
 	*id = fs_fabric_add_node(p->f, end->guid, end->type ?: FS_ADAPTER, 0);
 	if (*id == FS_NONE || p->f->arena.failed)
-		return fs_dump_out_of_room(p);
+		return fs_parse_out_of_room(p);
 	struct fs_node *node = &p->f->nodes[*id];
 	bool replaces = is_new || (node->flags & FS_NODE_STUB && !is_stub);
 
@@ -89,7 +83,7 @@ int fs_dump_port(struct fs_parse *p, const struct fs_dump_end *end, struct fs_po
 		port && node->type == FS_SWITCH ? fs_fabric_add_port(p->f, id, 0) : port;
 
 	if (!port)
-		return fs_dump_out_of_room(p);
+		return fs_parse_out_of_room(p);
 	if (end->has_lid)
 		compare_lids(p, end, address);
 	if (end->has_lid && (own_line || !(address->flags & FS_PORT_HAS_LID))) {

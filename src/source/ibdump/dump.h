@@ -26,9 +26,6 @@ int fs_dump_port(struct fs_parse *p, const struct fs_dump_end *end, struct fs_po
 /* Both ends and their cable. A port that is given two peers becomes a conflict, not a failure. */
 int fs_dump_link(struct fs_parse *p, const struct fs_dump_end *near, const struct fs_dump_end *far);
 
-/* Says why the fabric could not grow: memory ran out, or it is at its limit. */
-int fs_dump_out_of_room(struct fs_parse *p);
-
 /* Whether this dump meets the key, which should be well mixed, for the first time. */
 bool fs_dump_is_new(struct fs_parse *p, uint64_t key);
 
@@ -69,9 +66,6 @@ int fs_dump_link_info(struct fs_parse *p, const char *at, struct fs_dump_end *ne
 const char *fs_dump_after_diff_mark(const char *line);
 /* Refuses the whole file, with -ENOMSG. */
 int fs_dump_refuse_diff(struct fs_parse *p, const char *tool);
-
-/* Decides, once all files are merged, which of ibroute's tables are whole. */
-void fs_dump_settle_tables(struct fs_fabric *f);
 
 /* "4x", "4X"; a speed's name, or its rate for one lane in Gb/s. A value unknown to us gives 0. */
 bool fs_dump_scan_width(const char **at, uint16_t *width);

@@ -117,35 +117,6 @@ static void close_table(struct fs_parse *p, bool counted)
 			      known - !!known);
 }
 
-/*
- * ibroute's heading does not tell whether a table ends there, or only the range that was asked for.
- * A table is whole if it reaches the highest LID in use. One that starts at 0, as without a range,
- * is also whole if it is empty or other switches' tables go further: then it lacks routes.
- */
-void fs_dump_settle_tables(struct fs_fabric *f)
-{
-	uint32_t highest = 0, longest = 0;
-
-	for (const struct fs_port *port = f->ports; port < f->ports + f->port_count; port++)
-		if (fs_port_is_end(f, port) && fs_port_lid_valid(f, port))
-			highest = FS_MAX(highest, port->lid + (1U << (port->lmc & 7)) - 1);
-	for (const struct fs_node *node = f->nodes; node < f->nodes + f->node_count; node++)
-		if (node->sw && node->sw->lft)
-			longest = FS_MAX(longest, node->sw->lft->size);
-	for (const struct fs_node *node = f->nodes; node < f->nodes + f->node_count; node++) {
-		if (!node->sw || !(node->sw->flags & FS_SWITCH_LFT_MAY_GO_ON))
-			continue;
-		const struct fs_table *unread = node->sw->lft_unread;
-
-		node->sw->flags &= ~FS_SWITCH_LFT_MAY_GO_ON;
-		if (!unread || !unread->size || memchr(unread->data + 1, 1, unread->size - 1))
-			continue;
-		if (unread->size > highest ||
-		    (!unread->data[0] && (unread->size == 1 || unread->size < longest)))
-			node->sw->lft_unread = NULL;
-	}
-}
-
 /* A second table of a switch is another range or another run, and merging knows both. */
 static bool has_table(const struct fs_parse *p, enum layout layout, uint64_t guid)
 {

@@ -133,7 +133,7 @@ static int read_node(struct fs_parse *p, char *rest, const struct fs_dump_end *h
 	if (status)
 		return status;
 	if (fs_fabric_add_node(p->f, end.guid, end.type, num_ports) == FS_NONE)
-		return fs_dump_out_of_room(p);
+		return fs_parse_out_of_room(p);
 	struct fs_node *node = &p->f->nodes[id];
 
 	node->flags &= ~FS_NODE_PORTS_GUESSED;

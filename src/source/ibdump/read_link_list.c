@@ -63,7 +63,7 @@ static int describe_node(struct fs_parse *p, const struct listed_end *e)
 	fs_id id = fs_fabric_add_node(f, e->end.guid, e->end.type, e->num_ports);
 
 	if (id == FS_NONE)
-		return fs_dump_out_of_room(p);
+		return fs_parse_out_of_room(p);
 	struct fs_node *node = &f->nodes[id];
 
 	node->flags &= ~FS_NODE_PORTS_GUESSED;

@@ -103,7 +103,7 @@ static bool take_option(struct command_line *line, int option, char **argv)
 		job->sm_lid = number;
 		return good;
 	case 'P':
-		good = fs_cli_number("-P", optarg, 0, FS_MAX_PORTS, &number);
+		good = fs_cli_number("-P", optarg, 0, FS_MAX_MAD_PORTS, &number);
 		job->source.live.mad.port = number;
 		return good;
 	case 'C':
@@ -155,7 +155,7 @@ static bool take_ports(struct fs_counters_job *job, const char *text)
 		if (good && fs_scan_words(&at, "-"))
 			good = scan_number(&at, &last);
 		good = good && first <= last &&
-		       last <= (job->is_list ? FS_MAX_PORTS : FS_ALL_PORTS);
+		       last <= (job->is_list ? FS_MAX_MAD_PORTS : FS_ALL_PORTS);
 		for (; good && first <= last; seen[first++] = true)
 			if (!seen[first])
 				job->ports[job->port_count++] = first;

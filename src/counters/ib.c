@@ -46,7 +46,7 @@ static int add_every_port(struct query *q)
 
 	if (!status && is_switch)
 		status = fs_pma_ask_node(&q->client, FS_SMP_SWITCH_INFO, 0, &sw);
-	unsigned last = FS_MIN(FS_IB_GET(node.block.data, NodeInfo, NumPorts), FS_MAX_PORTS);
+	unsigned last = FS_MIN(FS_IB_GET(node.block.data, NodeInfo, NumPorts), FS_MAX_MAD_PORTS);
 
 	for (unsigned port = !FS_IB_GET(sw.block.data, SwitchInfo, EnhancedPort0); port <= last;
 	     port++)

@@ -7,7 +7,8 @@
 struct fs_listed_port {
 	uint64_t guid; /* of the node */
 	char *name;    /* the node's latest */
-	uint8_t num, type;
+	uint16_t num;
+	uint8_t type;
 	bool unsaved;
 };
 

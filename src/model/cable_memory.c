@@ -79,10 +79,8 @@ unsigned fs_cable_identifier(const struct fs_port *port)
 	return fs_cable_byte(port, FS_CABLE_PAGE);
 }
 
-const struct fs_cable_layout *fs_cable_layout(const struct fs_port *port)
+const struct fs_cable_layout *fs_cable_layout_of(unsigned identifier)
 {
-	unsigned identifier = fs_cable_identifier(port);
-
 	for (size_t i = 0; identifier && i < FS_CABLE_STANDARDS; i++) {
 		const struct fs_cable_layout *layout = &fs_cable_layouts[i];
 
@@ -90,6 +88,11 @@ const struct fs_cable_layout *fs_cable_layout(const struct fs_port *port)
 			return layout;
 	}
 	return &fs_cable_layouts[FS_SFF_8636];
+}
+
+const struct fs_cable_layout *fs_cable_layout(const struct fs_port *port)
+{
+	return fs_cable_layout_of(fs_cable_identifier(port));
 }
 
 double fs_cable_power(const struct fs_port *port, bool transmit, unsigned lane)

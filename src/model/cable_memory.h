@@ -56,6 +56,7 @@ extern const struct fs_cable_layout fs_cable_layouts[FS_CABLE_STANDARDS];
 
 /* By the module's identifier. One that no row lists is taken to follow SFF-8636. */
 const struct fs_cable_layout *fs_cable_layout(const struct fs_port *port);
+const struct fs_cable_layout *fs_cable_layout_of(unsigned identifier);
 
 /* What was not collected reads as 0. */
 unsigned fs_cable_byte(const struct fs_port *port, unsigned address);

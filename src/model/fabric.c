@@ -87,6 +87,18 @@ fs_id fs_fabric_add_node(struct fs_fabric *f, uint64_t guid, unsigned type, unsi
 	return FS_NONE;
 }
 
+fs_id fs_fabric_add_keyed_node(struct fs_fabric *f, const char *key, unsigned type,
+			       unsigned num_ports)
+{
+	/* No device has a GUID whose first byte is 0xfd: its low bit marks a group address. */
+	fs_id id = fs_fabric_add_node(f, UINT64_C(0xfd) << 56 | fs_hash_string(key) >> 8, type,
+				      num_ports);
+
+	if (id != FS_NONE && !f->nodes[id].key)
+		f->nodes[id].key = fs_arena_strdup(&f->arena, key);
+	return id;
+}
+
 struct fs_port *fs_fabric_add_port(struct fs_fabric *f, fs_id node, unsigned num)
 {
 	if (node == FS_NONE || num > FS_MAX_PORTS || !grow_node(f, node, num))

@@ -16,7 +16,8 @@
 #include "util/map.h"
 
 enum {
-	FS_MAX_PORTS = 254, /* of one node */
+	FS_MAX_PORTS = 2048,	/* of one node, in any technology */
+	FS_MAX_MAD_PORTS = 254, /* where MADs and forwarding tables give a port in one byte */
 	FS_MAX_NODES = 1 << 18,
 	FS_MAX_PORT_SLOTS = 1 << 21, /* the ports of all nodes, cabled or not */
 	FS_MAX_UNICAST_LID = 0xbfff, /* InfiniBand's; Omni-Path's tables go to FS_MAX_TABLE_LID */
@@ -40,8 +41,10 @@ struct fs_node {
 	uint64_t guid, system_guid;
 	const char *name;	 /* never NULL; foreign bytes. A name map replaces it. */
 	const char *description; /* what the device calls itself, if `name` was replaced */
-	fs_id first_port;	 /* port n is ports[first_port + n], for n from 0 to num_ports */
-	uint8_t num_ports, type, flags;
+	const char *key;  /* identifies a node that has no GUID; `guid` is then made from it */
+	fs_id first_port; /* port n is ports[first_port + n], for n from 0 to num_ports */
+	uint16_t num_ports;
+	uint8_t type, flags;
 	uint8_t base_version, class_version;
 	uint16_t partition_cap, device_id;
 	uint32_t vendor_id, revision;
@@ -75,7 +78,8 @@ enum fs_port_flag {
 struct fs_port {
 	fs_id node, peer;
 	uint32_t lid; /* on a switch, only port 0 has one: see fs_port_lid() */
-	uint8_t num, lmc, flags;
+	uint16_t num;
+	uint8_t lmc, flags;
 	uint8_t state, phys_state;			       /* 0 if the source does not say */
 	uint8_t vls_supported, vls_active;		       /* counts of data VLs */
 	uint16_t mtu_supported, mtu_active;		       /* bytes */
@@ -83,7 +87,7 @@ struct fs_port {
 	uint16_t speed_active, speed_enabled, speed_supported;
 	uint32_t sequence; /* position in the source, which orders the links */
 	uint64_t guid;	   /* 0 on a switch's ports other than 0 */
-	const char *label; /* on the front panel, if that is not just `num` */
+	const char *label; /* on the front panel, or its name, such as "Ethernet48" */
 
 	/* These live in the fabric's arena, and are NULL if not collected. */
 	struct fs_port_detail *detail;
@@ -158,6 +162,10 @@ struct fs_fabric {
 
 /* The node with this GUID, added if new. It has at least `num_ports` ports afterwards. */
 fs_id fs_fabric_add_node(struct fs_fabric *f, uint64_t guid, unsigned type, unsigned num_ports);
+
+/* The same for a node that is known by a text, such as the chassis ID that LLDP gives. */
+fs_id fs_fabric_add_keyed_node(struct fs_fabric *f, const char *key, unsigned type,
+			       unsigned num_ports);
 
 /* Marks a port as present, growing the node if need be. `num` is at most FS_MAX_PORTS. */
 struct fs_port *fs_fabric_add_port(struct fs_fabric *f, fs_id node, unsigned num);

@@ -60,6 +60,7 @@ static const struct fs_field node_fields[] = {
 	FIELD(system_guid, IDENTITY, AGREE, .xml = "SystemImageGUID"),
 	FIELD(name, NODE_NAME, OWN, .xml = "NodeDesc"),
 	FIELD(description, NODE_NAME, OWN),
+	FIELD(key, NAME, FIRST),
 	FIELD(num_ports, STRUCTURE, OWN, .xml = "NumPorts"),
 	FIELD(type, MODEL, AGREE, .xml = "NodeType_Int"),
 	FIELD(flags, STRUCTURE, OWN),

@@ -102,7 +102,8 @@ enum fs_gap_kind {
 
 /* Something that the fabric's reader could not settle. `check` reports each. */
 struct fs_gap {
-	uint8_t kind, port;
+	uint8_t kind;
+	uint16_t port;
 	enum fs_topic topic;
 	uint64_t guid;	     /* of a node; 0 if it is about no one node */
 	const char *subject; /* the topic's name; for FS_TOPIC_OTHER, a name of its own */

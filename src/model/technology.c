@@ -30,6 +30,7 @@ const struct fs_technology_info fs_technologies[FS_TECHNOLOGY_END] = {
 		.speed_count = FS_COUNT(ib_speeds),
 		.names_generations = true,
 		.data_unit_bytes = 4,
+		.max_ports = FS_MAX_MAD_PORTS,
 		.max_unicast_lid = FS_MAX_UNICAST_LID,
 		.first_mlid = FS_MLID_IB,
 		.has_manager = true,
@@ -41,6 +42,7 @@ const struct fs_technology_info fs_technologies[FS_TECHNOLOGY_END] = {
 		.speeds = opa_speeds,
 		.speed_count = FS_COUNT(opa_speeds),
 		.data_unit_bytes = 8,
+		.max_ports = FS_MAX_MAD_PORTS,
 		.max_unicast_lid = FS_MAX_TABLE_LID,
 		.first_mlid = FS_MLID_OPA,
 		.management_p_key = 0x7fff,
@@ -51,5 +53,5 @@ const struct fs_technology_info fs_technologies[FS_TECHNOLOGY_END] = {
 		.limits_downs_at_one_end = true,
 	},
 	/* RoCE drivers count data in InfiniBand's unit. */
-	[FS_ETHERNET] = { .key = "ethernet", .name = "Ethernet", .data_unit_bytes = 4 },
+	[FS_ETHERNET] = { .key = "ethernet", .name = "Ethernet", .data_unit_bytes = 4, .max_ports = FS_MAX_PORTS, .names_ports = true, },
 };

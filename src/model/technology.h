@@ -20,6 +20,9 @@ struct fs_technology_info {
 	bool names_generations;	  /* people say "HDR" rather than a link's Gb/s */
 	unsigned data_unit_bytes; /* in one unit of the data counters */
 
+	unsigned max_ports; /* of one node */
+	bool names_ports;   /* people know a port by its label alone, and its number is ours */
+
 	uint32_t max_unicast_lid; /* 0 if it has no LIDs */
 	uint32_t first_mlid;
 	uint16_t management_p_key; /* which jobs cannot use; 0 if there is none */

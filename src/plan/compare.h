@@ -17,10 +17,10 @@ enum fs_plan_state {
 };
 
 struct fs_planned_end {
-	fs_id node;	/* FS_NONE if the fabric has none, or several, that fit */
-	fs_id port;	/* also one that is not FS_PORT_PRESENT; FS_NONE if that is not settled */
-	uint8_t number; /* of the port; 0 if unknown */
-	bool absent;	/* no node fits */
+	fs_id node;	 /* FS_NONE if the fabric has none, or several, that fit */
+	fs_id port;	 /* also one that is not FS_PORT_PRESENT; FS_NONE if that is not settled */
+	uint16_t number; /* of the port; 0 if unknown */
+	bool absent;	 /* no node fits */
 };
 
 /* What became of the plan's row with the same index. */

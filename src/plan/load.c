@@ -99,7 +99,7 @@ static int add_fabric(struct fs_plan_reader *r, struct fs_fabric *f)
 			.lanes = fs_width_lanes(port->width_active),
 			.lane_gbps = fs_lane_data_gbps(f->technology, port->speed_active),
 		};
-		char numbers[2][4];
+		char numbers[2][sizeof("65535")];
 
 		for (int end = 0; end < 2; end++, port = fs_port_peer(f, port)) {
 			const struct fs_node *node = fs_port_node(f, port);

@@ -92,7 +92,7 @@ const uint8_t *fs_lane_map_next(const struct fs_port *port, struct fs_lane_map_w
 	const struct fs_table *map = port->tables[walk->second ? FS_LANE_MAP_2 : FS_LANE_MAP];
 	const struct fs_table *entries =
 		walk->second ? NULL : fs_detail_or_zeros(port)->lane_map_entries;
-	size_t rows = map ? FS_MIN(map->size / FS_LANES, FS_MAX_PORTS + 1) : 0, first = rows;
+	size_t rows = map ? FS_MIN(map->size / FS_LANES, FS_MAX_MAD_PORTS + 1) : 0, first = rows;
 	char *to = walk->exits;
 
 	for (size_t exit = rows; exit--;)

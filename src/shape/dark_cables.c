@@ -14,7 +14,7 @@ enum {
 /* As one of its two switches sees it. */
 struct bundle {
 	fs_id node, far;
-	uint8_t links, first, last; /* the latter two are port numbers */
+	uint16_t links, first, last; /* the latter two are port numbers */
 	bool up;
 };
 
@@ -31,7 +31,7 @@ struct finder {
 	struct bundle *bundles; /* by switch, then by first port */
 	uint32_t bundle_count;
 	struct layer *layers; /* by the lower tier; outside a tree there is one */
-	uint8_t *thickest;    /* by node: of its bundles that lead up */
+	uint16_t *thickest;   /* by node: of its bundles that lead up */
 	fs_id *beside;	      /* by port: the bundle that it would complete, or FS_NONE */
 	bool *listed;	      /* by port */
 	struct fs_arena arena;
@@ -260,7 +260,7 @@ int fs_dark_cables_find(struct fs_dark_cables *dark, const struct fs_fabric *f,
 	*dark = (struct fs_dark_cables){ 0 };
 	d.bundles = FS_NEW(&d.arena, struct bundle, 2 * f->link_count);
 	d.layers = FS_NEW(&d.arena, struct layer, tiers->count + 1);
-	d.thickest = FS_NEW(&d.arena, uint8_t, f->node_count);
+	d.thickest = FS_NEW(&d.arena, uint16_t, f->node_count);
 	d.beside = FS_NEW(&d.arena, fs_id, f->port_count);
 	d.listed = FS_NEW(&d.arena, bool, f->port_count);
 	if (!d.arena.failed) {

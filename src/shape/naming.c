@@ -147,6 +147,9 @@ const char *fs_name_node(struct fs_naming *names, fs_id id)
 {
 	const struct fs_node *node = &names->f->nodes[id];
 
+	if (node->key && !has_own_name(names, id))
+		return fs_naming_text(names, "%s%s%s", node->name, *node->name ? " " : "",
+				      node->key);
 	if (node->type == FS_SWITCH && fs_name_is_factory(node->name))
 		return fs_naming_text(names, "switch 0x%016" PRIx64 "%s", node->guid,
 				      what_is_below(names, id));
@@ -167,6 +170,8 @@ const char *fs_name_port(struct fs_naming *names, const struct fs_port *port)
 
 	if (!port->num || is_only_port)
 		return name;
+	if (port->label && fs_technology(names->f->technology)->names_ports)
+		return fs_naming_text(names, "%s %s", name, port->label);
 	if (port->label)
 		return fs_naming_text(names, "%s port %u (%s)", name, port->num, port->label);
 	return fs_naming_text(names, "%s port %u", name, port->num);

@@ -113,23 +113,25 @@ static const char *serial_number(struct anonymizer *a, const char *serial, size_
 /* A module's own page holds its serial number, and whatever its vendor keeps at the end. */
 static const struct fs_table *other_module_page(struct anonymizer *a, const struct fs_table *table)
 {
-	enum { PAGE = 128, SERIAL_LENGTH = 16, FIRST_CMIS_ID = 0x18 };
+	enum { PAGE = FS_CABLE_PAGE, SERIAL_LENGTH = FS_CABLE_TEXT_SIZE };
 	uint8_t page[PAGE] = { 0 };
 	char padded[SERIAL_LENGTH + 1];
 	size_t size = FS_MIN(table->size, PAGE);
 
 	memcpy(page, table->data, size);
-	/* CMIS keeps the serial number at byte 166, SFF-8636 at 196. */
-	bool cmis = page[0] >= FIRST_CMIS_ID;
-	uint8_t *serial = page + (cmis ? 166 : 196) - PAGE, sum = 0;
+	/* A module newer than any that we know is most likely to follow CMIS. */
+	const struct fs_cable_layout *layout = page[0] > FS_CABLE_ID_QSFP_DD
+						       ? &fs_cable_layouts[FS_CMIS]
+						       : fs_cable_layout_of(page[0]);
+	uint8_t *serial = page + (layout->serial - PAGE), sum = 0;
 	const char *substitute = serial_number(a, (char *)serial, SERIAL_LENGTH);
-	unsigned checksum = (cmis ? 222 : 223) - PAGE;
+	unsigned checksum = layout->checksum - PAGE;
 
 	if (substitute && *substitute) {
 		snprintf(padded, sizeof(padded), "%-16s", substitute);
 		memcpy(serial, padded, SERIAL_LENGTH);
 	}
-	for (unsigned i = cmis ? 0 : 192 - PAGE; i < checksum; i++)
+	for (unsigned i = layout->checked_from - PAGE; i < checksum; i++)
 		sum += page[i];
 	page[checksum] = sum;
 	memset(page + checksum + 1, 0, PAGE - checksum - 1);

@@ -373,8 +373,15 @@ static void read_section(struct reader *r)
 	free(r->rows);
 }
 
+static bool has_tables(const struct fs_switch *sw)
+{
+	return sw && (sw->lft || sw->mft_size || sw->pgft);
+}
+
 static bool is_consistent(struct fs_fabric *f)
 {
+	const struct fs_technology_info *technology = fs_technology(f->technology);
+
 	for (fs_id id = 0; id < f->port_count; id++) {
 		const struct fs_port *port = &f->ports[id];
 
@@ -393,7 +400,11 @@ static bool is_consistent(struct fs_fabric *f)
 	for (uint32_t i = 0; i < f->gap_count; i++)
 		if (!f->gaps[i].subject || !f->gaps[i].text)
 			return false;
-	return f->technology == FS_INFINIBAND || f->technology == FS_OMNI_PATH;
+	for (const struct fs_node *node = f->nodes; node < f->nodes + f->node_count; node++)
+		if (node->num_ports > technology->max_ports ||
+		    (!technology->max_unicast_lid && has_tables(node->sw)))
+			return false;
+	return technology->max_ports;
 }
 
 struct frames {

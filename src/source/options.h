@@ -33,7 +33,7 @@ enum { FS_HIGHEST_MAX_RATE = 10000000 }; /* packets a second: beyond what any ma
 	  .group = FS_OPTIONS_CONNECTION, .type = fs_option_text, MAD(ca) }, \
 	{ "port", "N", "and its port", \
 	  .group = FS_OPTIONS_CONNECTION, .type = fs_option_number, MAD(port), \
-	  .min = 1, .max = FS_MAX_PORTS }, \
+	  .min = 1, .max = FS_MAX_MAD_PORTS }, \
 	{ "window", "N", "keep at most N queries in flight", \
 	  .group = FS_OPTIONS_CONNECTION, .type = fs_option_number, MAD(window), \
 	  .min = 1, .max = FS_MAD_MAX_WINDOW }, \

@@ -2,6 +2,8 @@
 #include <sched.h>
 
 #include "check/judge.h"
+#include "snapshot/snapshot.h"
+#include "source/load.h"
 #include "unit.h"
 
 enum { HOSTS_PER_LEAF = 253, UPLINK = 254, FIRST_HOST_LID = 512 };
@@ -23,7 +25,7 @@ static void build(struct fs_fabric *f, unsigned technology, uint32_t hosts)
 
 	*f = (struct fs_fabric){ .technology = technology, .content = FS_HAS_TOPOLOGY };
 	for (fs_id id = 0; id < 2 + leaves; id++) {
-		fs_fabric_add_node(f, 1 + id, FS_SWITCH, FS_MAX_PORTS);
+		fs_fabric_add_node(f, 1 + id, FS_SWITCH, FS_MAX_MAD_PORTS);
 		fs_fabric_add_port(f, id, 0);
 		fs_node_switch(f, &f->nodes[id])->lft =
 			fs_table_new(f, FIRST_HOST_LID + hosts, UPLINK);
@@ -218,6 +220,30 @@ static void each_subnet_of_a_site_is_judged_by_its_own_limits(void **state FS_UN
 	fs_fabric_free(&subnets[1]);
 }
 
+static void ethernet_has_named_ports_and_keyed_nodes(void **state FS_UNUSED)
+{
+	struct fs_fabric f = { .technology = FS_ETHERNET, .content = FS_HAS_TOPOLOGY }, again;
+	struct fs_out file = fs_out_open(FS_OUT_MEMORY);
+	struct fs_error err;
+	fs_id leaf = fs_fabric_add_keyed_node(&f, "1c:34:da:00:00:01", FS_SWITCH, 512);
+	fs_id host = fs_fabric_add_keyed_node(&f, "gpu1/eth2", FS_ADAPTER, 1);
+	struct fs_port *port = &f.ports[join(&f, leaf, 300, host, 1)];
+
+	assert_int_equal(fs_fabric_add_keyed_node(&f, "gpu1/eth2", FS_ADAPTER, 1), host);
+	port->label = "Ethernet299";
+	fs_counters_set(&f.arena, fs_port_counters(&f, port), FS_RCV_ERRORS, 500, 64);
+	assert_int_equal(fs_fabric_finish(&f, &err), 0);
+	assert_int_equal(fs_snapshot_encode(&f, &file, &err), 0);
+	assert_int_equal(fs_load_memory(&again, "saved", file.data, file.used, &err), 0);
+	assert_int_equal(again.ports[again.links[0]].num, 300);
+	assert_true(check_says(&again, "gpu1/eth2 to 1c:34:da:00:00:01 Ethernet299 has errors"));
+	assert_false(check_says(&again, "LID"));
+	assert_false(check_says(&again, "subnet manager"));
+	fs_out_close(&file);
+	fs_fabric_free(&again);
+	fs_fabric_free(&f);
+}
+
 /* It stands in for libc's: the machine has as many cores as a test says. */
 static unsigned cores = 1;
 
@@ -267,6 +293,7 @@ int main(void)
 		cmocka_unit_test(old_errors_need_a_second_reading),
 		cmocka_unit_test(link_down_reasons_are_those_of_linux),
 		cmocka_unit_test(each_subnet_of_a_site_is_judged_by_its_own_limits),
+		cmocka_unit_test(ethernet_has_named_ports_and_keyed_nodes),
 		cmocka_unit_test(the_most_hosts_and_threads),
 	};
 

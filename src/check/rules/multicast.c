@@ -184,7 +184,7 @@ static bool search(struct multicast *m, fs_id start)
 		const struct fs_node *node = &m->f->nodes[m->queue[i]];
 		const struct fs_mft_row *row = fs_switch_mft(node->sw, m->index);
 
-		for (unsigned num = 1; num <= FS_MAX_PORTS; num++) {
+		for (unsigned num = 1; num <= FS_MAX_MAD_PORTS; num++) {
 			if (!fs_mft_has_port(row, num))
 				continue;
 			if (num <= node->num_ports)

@@ -74,11 +74,11 @@ static struct entry describe(const struct fs_check *c, fs_id id, bool by_hosts)
 		internal += counts(c, port) && fs_link_internal(c->f, port);
 		if (counts(c, port))
 			entry.wiring +=
-				fs_mix((uint64_t)fs_port_far_switch(c->f, port) << 8 | port->num);
+				fs_mix((uint64_t)fs_port_far_switch(c->f, port) << 16 | port->num);
 	}
 	entry.model = (uint64_t)(c->facts->tiers.is_tree ? c->facts->tiers.of_node[id] : 0) << 32 |
 		      (uint64_t)node->device_id << 16 |
-		      (node->flags & FS_NODE_PORTS_GUESSED ? 0 : node->num_ports) << 8 |
+		      (node->flags & FS_NODE_PORTS_GUESSED ? 0 : node->num_ports) << 2 |
 		      (by_hosts && !c->facts->tiers.hosts[id]) << 1 |
 		      (internal == entry.count && internal > FS_MANY);
 	return entry;

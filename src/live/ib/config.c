@@ -13,7 +13,7 @@ static int take_setting(struct fs_ib_config *config, char *text, struct fs_input
 		const char *key;
 		uint64_t *value, most;
 	} numbers[] = {
-		{ "Port", &config->port, FS_MAX_PORTS },
+		{ "Port", &config->port, FS_MAX_MAD_PORTS },
 		{ "timeout", &config->timeout_ms, FS_MAD_MAX_TIMEOUT_MS },
 		{ "m_key", &config->m_key, UINT64_MAX },
 	};

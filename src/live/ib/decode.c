@@ -13,7 +13,7 @@ bool fs_ib_node_info_plausible(FS_UNUSED void *stage, const struct fs_mad_reply 
 	unsigned entry = FS_IB_GET(data, NodeInfo, LocalPortNum);
 	bool local = !FS_IB_GET(reply->mad, DirectedSmp, HopCount);
 
-	return type >= FS_ADAPTER && type <= FS_ROUTER && ports && ports <= FS_MAX_PORTS &&
+	return type >= FS_ADAPTER && type <= FS_ROUTER && ports && ports <= FS_MAX_MAD_PORTS &&
 	       entry <= ports && (entry || (local && type == FS_SWITCH)) &&
 	       FS_IB_GET(data, NodeInfo, NodeGUID);
 }

@@ -129,7 +129,7 @@ static void store_node(struct fs_opa_sweep *s, const struct fs_opa_piece *piece)
 	unsigned type = info[2], num_ports = info[3], num = type == FS_SWITCH ? 0 : info[40];
 	fs_id id = fs_fabric_node(s->f, guid);
 
-	if (!guid || type < FS_ADAPTER || type > FS_ROUTER || num_ports > FS_MAX_PORTS ||
+	if (!guid || type < FS_ADAPTER || type > FS_ROUTER || num_ports > FS_MAX_MAD_PORTS ||
 	    num > num_ports || (type != FS_SWITCH && !num) ||
 	    (id != FS_NONE && s->f->nodes[id].type != type)) {
 		fs_fabric_gap(s->f, FS_GAP_UNREAD, FS_TOPIC_TOPOLOGY, 0, 0,

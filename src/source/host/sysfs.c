@@ -154,7 +154,7 @@ static int read_adapter(struct fs_site *site, const char *folder, const char *na
 
 	if (at.device < 0)
 		return 0;
-	for (at.num = only ?: 1; at.num <= (only ?: FS_MAX_PORTS) && !status; at.num++) {
+	for (at.num = only ?: 1; at.num <= (only ?: FS_MAX_MAD_PORTS) && !status; at.num++) {
 		snprintf(path, sizeof(path), "ports/%u", at.num);
 		at.folder = openat(at.device, path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 		if (at.folder < 0)

@@ -66,9 +66,9 @@ int fs_dump_port(struct fs_parse *p, const struct fs_dump_end *end, struct fs_po
 	bool own_line = !(end->node_flags & FS_NODE_STUB);
 	fs_id id;
 
-	if (end->port > FS_MAX_PORTS)
+	if (end->port > FS_MAX_MAD_PORTS)
 		return fs_parse_fail(p, "there is no port %" PRIu64 "; they go up to %d", end->port,
-				     FS_MAX_PORTS);
+				     FS_MAX_MAD_PORTS);
 	int status = fs_dump_node(p, end, &id);
 
 	if (status)

@@ -112,7 +112,7 @@ static int read_node(struct fs_parse *p, struct state *s)
 	struct fs_dump_end end = { .guid = number(s, 0), .name = text(s, 1), .type = type };
 	fs_id id;
 
-	if (type < FS_ADAPTER || type > FS_ROUTER || num_ports > FS_MAX_PORTS)
+	if (type < FS_ADAPTER || type > FS_ROUTER || num_ports > FS_MAX_MAD_PORTS)
 		return fs_parse_fail(p, "NodeType or NumPorts is out of range");
 	int status = fs_dump_node(p, &end, &id);
 

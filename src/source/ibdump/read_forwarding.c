@@ -237,7 +237,7 @@ static int add_multicast(struct fs_parse *p, uint64_t mlid, uint64_t port)
 {
 	struct fs_switch *sw = current_switch(p);
 
-	if (mlid < FS_MLID_IB || mlid > 0xfffe || port > FS_MAX_PORTS)
+	if (mlid < FS_MLID_IB || mlid > 0xfffe || port > FS_MAX_MAD_PORTS)
 		return fs_parse_fail(p,
 				     "MLID 0x%" PRIx64 " or its port %" PRIu64 " is out of range",
 				     mlid, port);

@@ -117,7 +117,7 @@ static int read_node(struct fs_parse *p, char *rest, const struct fs_dump_end *h
 	fs_id id;
 
 	s->node.guid = 0;
-	if (!at || num_ports > FS_MAX_PORTS || (p->in->unterminated && !end.name))
+	if (!at || num_ports > FS_MAX_MAD_PORTS || (p->in->unterminated && !end.name))
 		return fs_parse_fail(p, "the node's name or its count of ports is malformed");
 	bool enhanced = fs_scan_words(&at, "enhanced");
 

@@ -54,7 +54,7 @@ static bool scan_end(char **line, struct listed_end *e)
 	e->end.has_lid = true;
 	e->end.lid = FS_MIN(lid, UINT32_MAX);
 	*line += at - *line;
-	return e->num_ports <= FS_MAX_PORTS;
+	return e->num_ports <= FS_MAX_MAD_PORTS;
 }
 
 static int describe_node(struct fs_parse *p, const struct listed_end *e)

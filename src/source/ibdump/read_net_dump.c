@@ -99,7 +99,7 @@ static int read_row(struct fs_parse *p, char *line)
 		return fs_parse_fail(p, "the row has too few cells");
 	for (enum column i = 0; i < COLUMN_COUNT; i++)
 		cell[i] = cells[s->columns[i]];
-	if (!fs_parse_number(cell[NUMBER], FS_MAX_PORTS, &near.port))
+	if (!fs_parse_number(cell[NUMBER], FS_MAX_MAD_PORTS, &near.port))
 		return fs_parse_fail(p, "'%.20s' is no port number", cell[NUMBER]);
 	near.state = fs_dump_state(cell[STATE]);
 	near.phys_state = fs_dump_phys_state(cell[PHYS_STATE]);
@@ -162,7 +162,7 @@ static int join(struct fs_parse *p, struct pending *link)
 	/* Only a switch has one address for several ports, so its rows are beyond a cut. */
 	if (!is_switch && link->far_is_shared)
 		return 1;
-	if (!fs_parse_number(number && !is_switch ? number + 1 : link->far_label, FS_MAX_PORTS,
+	if (!fs_parse_number(number && !is_switch ? number + 1 : link->far_label, FS_MAX_MAD_PORTS,
 			     &link->far.port))
 		link->far.port = 0;
 	if (is_switch) {

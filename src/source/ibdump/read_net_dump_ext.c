@@ -59,7 +59,7 @@ static int read_line(struct fs_parse *p, char *line)
 		return FS_LINE_FOREIGN;
 	if (!s->column_count || fs_dump_split(line, ':', cells) < s->column_count ||
 	    !fs_parse_number(cells[s->columns[GUID]], UINT64_MAX, &end.guid) ||
-	    !fs_parse_number(cells[s->columns[NUMBER]], FS_MAX_PORTS, &end.port))
+	    !fs_parse_number(cells[s->columns[NUMBER]], FS_MAX_MAD_PORTS, &end.port))
 		return fs_parse_fail(p, "the row lacks cells, a GUID or a port number");
 	struct fs_bit_errors rates = { rate(cells[s->columns[RAW]]),
 				       rate(cells[s->columns[EFFECTIVE]]),

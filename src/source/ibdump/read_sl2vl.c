@@ -6,7 +6,7 @@ enum { SL_COUNT = 16 };
 struct state {
 	struct fs_dump_end node;
 	unsigned entries, exits; /* one past the highest of each for this node */
-	uint8_t maps[FS_MAX_PORTS + 1][(FS_MAX_PORTS + 1) * FS_LANES];
+	uint8_t maps[FS_MAX_MAD_PORTS + 1][(FS_MAX_MAD_PORTS + 1) * FS_LANES];
 };
 
 static bool scan_title(const char *at, struct fs_dump_end *end)
@@ -52,8 +52,8 @@ static int read_row(struct fs_parse *p, const char *at, uint64_t entry, uint64_t
 
 	if (!s->node.guid)
 		return fs_parse_fail(p, "a map has no node's title above it");
-	if (entry > FS_MAX_PORTS || exit > FS_MAX_PORTS)
-		return fs_parse_fail(p, "a port number is above %d", FS_MAX_PORTS);
+	if (entry > FS_MAX_MAD_PORTS || exit > FS_MAX_MAD_PORTS)
+		return fs_parse_fail(p, "a port number is above %d", FS_MAX_MAD_PORTS);
 	for (unsigned sl = 0; sl < SL_COUNT; sl++) {
 		if (!fs_scan_decimal(&at, &vl) || vl > 15)
 			return fs_parse_fail(p, "a map should have 16 VLs from 0 to 15");

@@ -99,7 +99,7 @@ uint64_t fs_opa_xml_greatest(const struct meaning *is)
 	switch (is->kind) {
 	case PORT_NUM:
 	case END_PORT:
-		return FS_MAX_PORTS;
+		return FS_MAX_MAD_PORTS;
 	case MTU_PAIR:
 	case HIGH_BYTE:
 	case OPTIONAL_SL:

@@ -20,9 +20,9 @@ struct fs_opa_xml {
 	const struct fs_opa_xml_table *table;
 	uint32_t index, position, cell_count; /* of the entry being read; entries so far */
 	uint8_t cells[FS_OPA_XML_CELL_BYTES];
-	bool exits[FS_MAX_PORTS + 1]; /* of the SC-to-SC map being read */
-	uint8_t lane_map[(FS_MAX_PORTS + 1) * FS_LANES];
-	uint8_t lane_map_entries[FS_MAX_PORTS + 1];
+	bool exits[FS_MAX_MAD_PORTS + 1]; /* of the SC-to-SC map being read */
+	uint8_t lane_map[(FS_MAX_MAD_PORTS + 1) * FS_LANES];
+	uint8_t lane_map_entries[FS_MAX_MAD_PORTS + 1];
 	unsigned lane_map_rows, lane_map_entry_count;
 };
 

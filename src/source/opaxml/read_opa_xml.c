@@ -24,7 +24,7 @@ struct reader {
 	struct fs_map known; /* the parent's kind and the address of a name, to `meanings` */
 	struct meaning *meanings;
 	uint32_t meaning_count;
-	struct fs_port ports[FS_MAX_PORTS + 1];
+	struct fs_port ports[FS_MAX_MAD_PORTS + 1];
 	unsigned port_count;
 	bool has_port_num;
 	uint8_t log[FS_LINK_DOWN_ENTRIES * FS_LINK_DOWN_ENTRY];

@@ -105,7 +105,7 @@ static int read_exits(struct fs_opa_xml *r)
 	while (fs_scan_decimal(&at, &first)) {
 		last = first;
 		if ((fs_scan_words(&at, "-") && !fs_scan_decimal(&at, &last)) ||
-		    last > FS_MAX_PORTS)
+		    last > FS_MAX_MAD_PORTS)
 			break;
 		for (; first <= last; first++)
 			r->exits[first] = true;

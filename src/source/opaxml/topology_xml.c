@@ -224,7 +224,7 @@ static int end_number(struct reader *r, const struct fs_xml_rule *level, const c
 {
 	bool is_guid = level->kind == NODE_GUID || level->kind == PORT_GUID;
 	uint64_t value, max = is_guid			 ? UINT64_MAX
-			      : level->kind == PORT_NUM	 ? FS_MAX_PORTS
+			      : level->kind == PORT_NUM	 ? FS_MAX_MAD_PORTS
 			      : level->kind == TYPE_CODE ? FS_ROUTER
 							 : UINT16_MAX;
 

@@ -267,6 +267,21 @@ static void csv_end(struct answer *a, const struct fs_port *port)
 	fs_out_decimal(a->out, port->num, 0);
 }
 
+static void csv_counters(struct answer *a, const struct fs_counters *growth)
+{
+	/* As a rule a port has a value for every column, so none need be looked up. */
+	bool has_all = !memcmp(&growth->known, &a->known, sizeof(a->known));
+	uint32_t place = 0;
+
+	fs_for_each_counter(id, &a->known) {
+		fs_out_char(a->out, ',');
+		if (has_all)
+			fs_out_decimal(a->out, column_value(a, id, growth->values[place++]), 0);
+		else if (fs_counter_is_known(growth, id))
+			fs_out_decimal(a->out, column_value(a, id, fs_counter_raw(growth, id)), 0);
+	}
+}
+
 static void csv_row(struct answer *a, const struct fs_port *port, const struct fs_sample *s)
 {
 	const char *separator = "";
@@ -277,12 +292,7 @@ static void csv_row(struct answer *a, const struct fs_port *port, const struct f
 		fs_out_str(a->out, ",,,");
 	else
 		csv_end(a, fs_port_peer(&a->f, port));
-	fs_for_each_counter(id, &a->known) {
-		fs_out_char(a->out, ',');
-		if (fs_counter_is_known(&s->growth, id))
-			fs_out_decimal(a->out, column_value(a, id, fs_counter_raw(&s->growth, id)),
-				       0);
-	}
+	csv_counters(a, &s->growth);
 	fs_out_char(a->out, ',');
 	fs_for_each_counter(id, &s->growth.saturated) {
 		fs_out_str(a->out, separator);

@@ -100,7 +100,7 @@ capture is still followed, so they change no result.
 
 *--from* _TIME_, *--to* _TIME_
 	The time since the first frame, such as *1.5* or *2m*; seconds since 1970; or
-	a local date and time, as in *fabscope-history*(1). An RPC passes if any part of its life lies in the range.
+	a local time with its date, such as *"2026-07-04 14:40"*. An RPC passes if any part of its life lies in the range.
 
 # FINDINGS
 

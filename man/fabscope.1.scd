@@ -22,7 +22,8 @@ description may hold other bytes too.
 
 Wherever an option takes a length of time, the number may have a fraction, and
 may end in *ms*, *s*, *m*, *h* or *d*, or in a word such as *minutes*. Without
-one it is in seconds; for *--timeout*, in milliseconds.
+one it is in seconds; for *--timeout*, in milliseconds. *report -i* rounds up to
+whole seconds.
 
 Nothing on a fabric is cleared or changed without an option that says so.
 Results go to standard output, and all else to standard error.

@@ -1,6 +1,7 @@
 #include "check/causes.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "model/adapters.h"
 #include "util/array.h"
@@ -201,8 +202,16 @@ static void add_hosts_below(struct fs_check *c, struct fs_finding *finding, stru
 static void list_hosts(struct fs_check *c, struct fs_finding *finding)
 {
 	struct fs_map listed = { 0 };
+	struct fs_affected_host *given = finding->hosts;
+	uint32_t given_count = finding->host_count;
 
-	for (uint32_t p = 0; p < finding->place_count; p++) {
+	/* A rule may have listed a host once for each of its adapters. */
+	finding->hosts = NULL;
+	finding->host_count = 0;
+	for (uint32_t i = 0; i < given_count; i++)
+		add_host(finding, &listed, given[i]);
+	free(given);
+	for (uint32_t p = 0; !finding->hosts_given && p < finding->place_count; p++) {
 		const struct fs_place *place = &finding->places[p];
 		fs_id node = fs_fabric_node(c->f, place->guid);
 

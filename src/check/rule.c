@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "model/adapters.h"
+#include "util/array.h"
 
 /* Without tables, we guess that these carry the pairs of so many hosts' links. */
 enum { HOSTS_PER_SWITCH_LINK = 2, HOSTS_PER_SWITCH = 16 };
@@ -112,6 +113,21 @@ void fs_check_at_node(struct fs_check *c, struct fs_finding *finding, fs_id id)
 			return fs_check_at_port(c, finding, port);
 	}
 	fs_check_at_port(c, finding, &c->f->ports[node->first_port]);
+}
+
+void fs_check_host_suffers(struct fs_check *c, struct fs_finding *finding, fs_id adapter)
+{
+	if (!finding)
+		return;
+	struct fs_span host = fs_adapter_host(&c->f->nodes[adapter]);
+	const char *name = fs_arena_strndup(&c->findings->arena, host.text, host.length);
+
+	finding->hosts_given = true;
+	if (FS_APPEND(finding->hosts, finding->host_count))
+		finding->hosts[finding->host_count - 1] =
+			(struct fs_affected_host){ name ?: "", adapter };
+	else
+		c->arena->failed = true;
 }
 
 void fs_check_measure_rate(const struct fs_check *c, struct fs_finding *finding,

@@ -63,6 +63,9 @@ void fs_check_at_earlier_port(struct fs_check *c, struct fs_finding *finding,
 /* Marks the latest place as the far end of the one before it, which takes measurements again. */
 void fs_check_join_ends(struct fs_finding *finding);
 
+/* Lists an adapter's host as one whose jobs suffer. The places then add no hosts of their own. */
+void fs_check_host_suffers(struct fs_check *c, struct fs_finding *finding, fs_id adapter);
+
 /* Measures "rate" in words, and "gbps" if the speeds are known. */
 void fs_check_measure_rate(const struct fs_check *c, struct fs_finding *finding,
 			   struct fs_link_rate rate, struct fs_link_rate expected);

@@ -10,16 +10,14 @@ static bool take_time(struct fs_report_live *live, const char **text)
 	return fs_cli_passed(status, &err);
 }
 
-/* The reports tell the interval in whole seconds. */
+/* The reports tell the interval in whole seconds, so it is rounded up. */
 static bool take_interval(struct fs_report_live *live)
 {
 	uint64_t ms;
 
 	if (!fs_cli_duration("-i", optarg, FS_SECOND, 0, &ms))
 		return false;
-	if (ms % 1000)
-		return fs_cli_refuse("-i takes whole seconds, not '%s'", optarg);
-	live->interval = ms / 1000;
+	live->interval = (ms + 999) / 1000;
 	return true;
 }
 

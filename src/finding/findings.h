@@ -72,6 +72,7 @@ struct fs_finding {
 	fs_id measuring;   /* the place that takes measurements now, or FS_NONE */
 	fs_id subnet;	   /* in the site */
 	uint32_t sequence; /* the order of adding, which breaks ties */
+	bool hosts_given;  /* its rule has listed them, so they do not follow from its places */
 	bool silenced;	   /* counted, but left out of the verdict */
 	bool withdrawn;	   /* see fs_findings_prune() */
 };

@@ -163,7 +163,8 @@ FS_COUNTER_BY_LANE(74, LANE_FEC_UNCORRECTABLE_BLOCKS, "lane_fec_uncorrectable_bl
 
 /* Packets that were dropped for a cause other than this link. */
 FS_COUNTER(13, RCV_REMOTE_PHYSICAL_ERRORS, "rcv_remote_physical_errors",
-	   .one = "packet damaged upstream", .many = "packets damaged upstream",
+	   .one = "packet marked as bad by an earlier link",
+	   .many = "packets marked as bad by an earlier link",
 	   .kind = FS_SIDE_EFFECT, .metric = "receive_remote_physical_errors",
 	   .sysfs = { "counters/port_rcv_remote_physical_errors" },
 	   .ib = { .name = "PortRcvRemotePhysicalErrors", .bits = 16, .limit = 100 },

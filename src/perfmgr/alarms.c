@@ -314,8 +314,8 @@ static void raise_group(struct fs_alarms *alarms, struct newcomer *first,
 		set_text(alarms, &alarm->evidence, fs_out_string(&text));
 		text.used = 0;
 		fs_out_printf(
-			&text, "%s; and %u more at once%s%s", worst->summary, members - 1,
-			first->hub ? ", all on " : "",
+			&text, "%s; and %u similar fault%s at the same time%s%s", worst->summary,
+			members - 1, fs_plural(members - 1), first->hub ? ", all on " : "",
 			first->hub ? fs_name_node(names, fs_fabric_node(names->f, first->hub->guid))
 				   : "");
 		set_text(alarms, &alarm->summary, fs_out_string(&text));

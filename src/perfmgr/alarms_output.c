@@ -98,7 +98,7 @@ void fs_alarm_json(struct fs_json *json, const struct fs_alarm *alarm, const cha
 	fs_json_string(json, "last_seen", fs_time_utc(alarm->last_ms).text);
 	fs_json_uint(json, "count", alarm->count);
 	hosts_json(json, alarm);
-	measurements_json(json, alarm->measurements);
+	measurements_json(json, alarm->measurements ?: "{}");
 	fs_json_array(json, "ports");
 	for (const struct fs_alarm_port *p = alarm->ports; p < alarm->ports + alarm->port_count;
 	     p++) {

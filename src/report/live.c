@@ -102,6 +102,8 @@ static struct fs_live_sweep plan_sweep(const struct fs_report_live *live, const 
 	    (!technology->manager_keeps_inventory &&
 	     (snapshot || r->detail >= CABLE_DETAIL || focuses_on(r, "cab"))))
 		what.extras |= FS_LIVE_CABLES;
+	if (live->stats || clears_afterwards(live))
+		what.extras |= FS_LIVE_FEC_MODES;
 	return what;
 }
 

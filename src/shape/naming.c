@@ -109,38 +109,41 @@ static const char *landmark(struct fs_naming *names, fs_id id, fs_id neighbour)
 	struct fs_span host = fs_adapter_host(node);
 
 	if (host.length && !fs_host_name_fault(host))
-		return fs_naming_text(names, "%.*s", host.length, host.text);
+		return printed_text(names, neighbour);
 	if (node->type == FS_SWITCH && tier_of(names, neighbour) < tier_of(names, id) &&
 	    has_own_name(names, neighbour))
 		return printed_text(names, neighbour);
 	return "";
 }
 
-/* Such as " (above gpu12 and gpu13)". If no neighbour has a name, it looks further down. */
-static const char *what_is_below(struct fs_naming *names, fs_id id)
+/*
+ * Such as " (leaf of gpu12 mlx5_3)", or " (tier 2, over leaf07)". The adapter is named, since all
+ * leaves of a rail fabric have the same hosts. If no neighbour has a name, it looks further down.
+ */
+static const char *what_is_below(struct fs_naming *names, fs_id top)
 {
 	const struct fs_fabric *f = names->f;
-	const char *first = "";
 
-	while (id != FS_NONE && !*first) {
-		fs_id lower = FS_NONE;
-
+	for (fs_id id = top, lower; id != FS_NONE; id = lower) {
+		lower = FS_NONE;
 		fs_for_each_port(port, f, &f->nodes[id]) {
 			if (port->peer == FS_NONE)
 				continue;
 			fs_id neighbour = f->ports[port->peer].node;
+			bool is_switch = f->nodes[neighbour].type == FS_SWITCH;
 			const char *name = landmark(names, id, neighbour);
 
-			if (*first && *name && strcmp(name, first) != 0)
-				return fs_naming_text(names, " (above %s and %s)", first, name);
-			first = *first ? first : name;
-			if (lower == FS_NONE && f->nodes[neighbour].type == FS_SWITCH &&
+			if (*name && id == top && !is_switch)
+				return fs_naming_text(names, " (leaf of %s)", name);
+			if (*name)
+				return fs_naming_text(names, " (tier %u, over %s)",
+						      tier_of(names, top), name);
+			if (lower == FS_NONE && is_switch &&
 			    tier_of(names, neighbour) < tier_of(names, id))
 				lower = neighbour;
 		}
-		id = lower;
 	}
-	return *first ? fs_naming_text(names, " (above %s)", first) : "";
+	return "";
 }
 
 const char *fs_name_node(struct fs_naming *names, fs_id id)

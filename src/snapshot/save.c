@@ -107,9 +107,18 @@ static void add_row(struct writer *w, uint32_t owner, const void *record)
 	w->failed |= record && !row;
 }
 
+/* A counter that no row has needs no column. */
+static bool is_saved(const struct fs_field *field, const struct fs_counter_set *counters)
+{
+	if (field->flags & FS_FIELD_COUNTER)
+		return fs_counter_set_has(counters, field->offset);
+	return !(field->flags & FS_FIELD_SECRET);
+}
+
 /* Writes the rows that were added, and forgets them. */
 static void put_section(struct writer *w, const char *name, const struct fs_schema *schema)
 {
+	struct fs_counter_set counters = { 0 };
 	size_t columns = 0;
 
 	if (!w->row_count)
@@ -118,11 +127,14 @@ static void put_section(struct writer *w, const char *name, const struct fs_sche
 	put_varint(&w->sections, w->row_count);
 	for (uint32_t i = 0; i < w->row_count; i++)
 		put_varint(&w->sections, w->rows[i].owner - (i ? w->rows[i - 1].owner : 0));
+	for (uint32_t i = 0; schema == &fs_counters_schema && i < w->row_count; i++)
+		fs_counter_set_unite(&counters,
+				     &((const struct fs_counters *)w->rows[i].record)->known);
 	for (size_t i = 0; i < schema->count; i++)
-		columns += !(schema->fields[i].flags & FS_FIELD_SECRET);
+		columns += is_saved(&schema->fields[i], &counters);
 	put_varint(&w->sections, columns);
 	for (size_t i = 0; i < schema->count; i++)
-		if (!(schema->fields[i].flags & FS_FIELD_SECRET))
+		if (is_saved(&schema->fields[i], &counters))
 			put_column(w, &schema->fields[i]);
 	w->row_count = 0;
 }

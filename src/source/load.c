@@ -142,6 +142,8 @@ static int reject(struct fs_loader *loader, struct fs_input *in, const struct to
 	else if (top->failures)
 		status = fs_fail(&why, -ENOMSG, "it holds no dump, only the error \"%s\"",
 				 top->first_failure);
+	if (!in->member && !status && memchr(head->data, '\0', head->size))
+		return fs_fail_not_text(err, in->name, 0);
 	if (!in->member)
 		return fs_fail_at(err, in, status ?: -ENOMSG, "%s",
 				  status ? why.text

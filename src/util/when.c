@@ -80,7 +80,7 @@ static bool parse_relative(const char *at, int64_t now_ms, struct timespec *mome
 	uint64_t ns = 0;
 
 	if (!fs_scan_words(&at, "now") &&
-	    !(fs_scan_quantity(&at, units, 0, &ns) && fs_scan_words(&at, "ago")))
+	    !(fs_scan_quantity(&at, units, FS_SECOND, &ns) && fs_scan_words(&at, "ago")))
 		return false;
 	int64_t ms = FS_MAX(now_ms - (int64_t)(ns / FS_MILLISECOND), 0);
 

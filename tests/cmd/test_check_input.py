@@ -83,7 +83,7 @@ def test_tables_that_are_cut_are_unknown(tmp_path):
     (b"", "empty"),
     (b"\n \n", "empty"),
     (b"Dear colleague,\nthe fabric is down.\n", "not a fabric dump"),
-    (random.Random(1).randbytes(5000), "not a fabric dump"),
+    (random.Random(1).randbytes(5000), "not UTF-8 text"),
     ((TOPOLOGY[:900].decode() + "\ud800x\n").encode("utf-16", "surrogatepass"), "not UTF-8 text"),
     (TOPOLOGY[:900] + b"\0\1\2\n" + TOPOLOGY[900:], "not UTF-8 text"),
     (b'vendid=0x2c9\nSwitch 8 "S-hidden"\n', "input:2: a node's GUID"),

@@ -71,3 +71,12 @@ def test_a_switch_is_shown_and_silenced_by_the_name_printed_on_it(tmp_path):
     assert "MF0" not in "".join([finding["summary"], finding["action"], *finding["evidence"]])
     (tmp_path / "settings").write_text(re.search("`(.*)`", finding["action"])[1] + "\n")
     assert keys(check(net.topology, "--config", tmp_path / "settings", status=0)["silenced"], "link-missing") == {finding["key"]}
+
+
+@pytest.mark.parametrize("fault", ["lft-hole", "lft-wrong", "lft-loop"])
+def test_the_host_of_a_broken_route_is_the_one_that_is_not_reached(tmp_path, fault):
+    snapshot, _ = mksnapshot(tmp_path, "--hosts", 32, "--seed", 9162, "--fault", fault)
+    [finding] = [finding for finding in check(snapshot)["findings"] if finding["kind"] == "route-broken"]
+    rows = json.loads(run(FABSCOPE, "report", "-o", "lids", "--json", snapshot, status=0).stdout)
+    lid = measured(finding, "lid")["value"]
+    assert finding["hosts"] == re.findall(rf'"lid": {lid},[^}}]*"node_desc": "(\w+)', json.dumps(rows))

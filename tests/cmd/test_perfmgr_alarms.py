@@ -55,7 +55,7 @@ def test_a_flap_between_sweeps_outlives_a_restart_and_then_clears(subnet, tmp_pa
     with Daemon(subnet, tmp_path, "--hook", hook) as daemon:
         for port in alarm["ports"]:  # the store does not keep measurements
             del port["measurements"]
-        del alarm["measurements"]
+        alarm["measurements"] = {}
         assert daemon.alarms() == [alarm]
     with Daemon(subnet, tmp_path, "--hook", hook, "--quiet-time", "0.5", interval="0.1") as daemon:
         until(lambda: not daemon.alarms() and '"cleared"' in (tmp_path / "events").read_text())

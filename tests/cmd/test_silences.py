@@ -23,7 +23,7 @@ def test_an_unknown_kind_is_an_error(config, kind, nearest):
 
 
 def test_every_documented_kind_can_be_silenced(config):
-    page = (ROOT / "docs/findings.md").read_text().partition("## Captures")[0]
+    page = (ROOT / "docs/findings.md").read_text().partition("## Links")[2].partition("## Captures")[0]
     kinds = re.findall("`(.*?)`", "".join(re.findall(r"^\| (`[^|]*)\|", page, re.MULTILINE)))
     config.write_text("".join(f"silence {kind}\n" for kind in kinds))
     assert len(kinds) > 30 and of_kind(check("-c", config, EXAMPLE, status=0), *kinds) == []

@@ -121,10 +121,12 @@ static void mass_events_are_one_alarm(void **state)
 	bad_link(r, HOST, 1, 50, 1);
 	assert_string_equal(sweep(r, 1), "rr");
 	assert_int_equal(r->alarms.items[0].port_count, 20);
-	assert_string_equal(r->alarms.items[0].summary, "bad; and 9 more at once, all on b");
+	assert_string_equal(r->alarms.items[0].summary,
+			    "bad; and 9 similar faults at the same time, all on b");
 	bad_link(r, 5, 30, 1, 5);
 	assert_string_equal(sweep(r, 2), "");
-	assert_string_equal(r->alarms.items[0].summary, "bad; and 9 more at once, all on b");
+	assert_string_equal(r->alarms.items[0].summary,
+			    "bad; and 9 similar faults at the same time, all on b");
 	assert_string_equal(sweep(r, 20), "xx");
 
 	for (unsigned i = 1; i < FS_MASS_ANYWHERE; i++)

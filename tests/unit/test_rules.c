@@ -158,7 +158,7 @@ static void link_down_reasons_are_those_of_linux(void **state FS_UNUSED)
 		{ 33, "unknown cause" },
 		{ 34, "another cause" },
 		{ 35, "reboot" },
-		{ 39, "bounce" },
+		{ 39, "restart by the fabric manager" },
 		{ 49, "pulled cable" },
 		{ 56, "power outside" },
 		{ 57, "speed outside" },

@@ -4,6 +4,9 @@
 
 #include "check/rule.h"
 
+/* Listing the hosts behind a fault reads a whole table, so one finding reads only so many. */
+enum { MOST_TABLES_SEARCHED = 64 };
+
 #define REROUTE                                                                                 \
 	"Have the subnet manager reroute. If that does not fix it, read its log and check its " \
 	"routing engine."
@@ -140,6 +143,40 @@ static bool have_one_cause(const struct fs_route_fault *a, const struct fs_route
 		(a->end == FS_ROUTE_HOLE && a->lid_hash == b->lid_hash));
 }
 
+/* The end port of a host, if the switch's table treats this LID as it does the fault's first. */
+static const struct fs_port *lost_alike(const struct fs_fabric *f,
+					const struct fs_route_fault *fault, uint32_t lid)
+{
+	const struct fs_table *lft = f->nodes[fault->node].sw->lft;
+
+	if (fs_table_byte(lft, lid, FS_NO_PORT) != fs_table_byte(lft, fault->first_lid, FS_NO_PORT))
+		return NULL;
+	fs_id end = fs_fabric_port_by_lid(f, lid);
+
+	if (end == FS_NONE || !fs_node_is_host(fs_port_node(f, &f->ports[end])) ||
+	    end == exit_port(f, fault)->peer)
+		return NULL;
+	return &f->ports[end];
+}
+
+/*
+ * The hosts that cannot be reached suffer, not one to which their packets stray. A table may also
+ * hold entries that no route uses; then only the first destination is certain.
+ */
+static void list_unreachable(struct fs_check *c, struct fs_finding *finding,
+			     const struct fs_route_fault *fault)
+{
+	const struct fs_table *lft = c->f->nodes[fault->node].sw->lft;
+	uint32_t end = fault->lid_count > 1 && lft ? lft->size : 0, alike = 0;
+
+	fs_check_host_suffers(c, finding, c->f->ports[fault->first_destination].node);
+	for (uint32_t lid = 1; lid < end; lid++)
+		alike += lost_alike(c->f, fault, lid) != NULL;
+	for (uint32_t lid = 1; alike == fault->lid_count && lid < end; lid++)
+		if (lost_alike(c->f, fault, lid))
+			fs_check_host_suffers(c, finding, lost_alike(c->f, fault, lid)->node);
+}
+
 static void report_broken(struct fs_check *c, const struct fs_route_fault *faults, uint32_t count)
 {
 	struct fs_finding *finding = fs_check_find(c, &broken[faults->end]);
@@ -147,6 +184,8 @@ static void report_broken(struct fs_check *c, const struct fs_route_fault *fault
 
 	for (uint32_t i = 0; i < count; i++)
 		paths += faults[i].paths;
+	for (uint32_t i = 0; i < FS_MIN(count, MOST_TABLES_SEARCHED); i++)
+		list_unreachable(c, finding, &faults[i]);
 	FS_MEASURE(finding, "count", count);
 	FS_MEASURE(finding, "routes", paths);
 	fs_finding_summary(finding, "%s", describe(c, finding, faults, count));

@@ -126,6 +126,7 @@ static void report_loop(struct multicast *m, const struct fs_port *closing)
 		if (finding && finding->evidence_count < FS_MANY)
 			fs_finding_evidence(finding, "%s", fs_name_link(c->names, port));
 		fs_check_at_link(c, finding, port);
+		measure_mlid(m, finding);
 		port = ends[0] == ends[1] ? NULL : &m->f->ports[m->entered_by[*deeper]];
 		if (port)
 			*deeper = m->f->ports[port->peer].node;

@@ -32,7 +32,7 @@ static const struct fs_fault slow = {
 static const struct fs_fault unplanned = {
 	.kind = FS_KIND_LINK_UNPLANNED,
 	.severity = FS_WARNING,
-	.action = "Add the cables to the plan, or remove them.",
+	.action = "Add each cable to the plan, or remove it.",
 };
 static const struct fs_fault renamed = {
 	.kind = FS_KIND_PLAN_NAME,
@@ -589,8 +589,11 @@ static enum link_class class_of(const struct fs_fabric *f, const struct fs_port 
 
 static void write_unplanned(struct writer *w, enum link_class class)
 {
-	static const char *const words[] = { "between switches", "to hosts",
-					     "to adapters with a factory name" };
+	static const char *const words[][2] = {
+		{ "between switches", "between switches" },
+		{ "to a host", "to hosts" },
+		{ "to an adapter with a factory name", "to adapters with a factory name" },
+	};
 	const struct fs_plan_result *result = w->result;
 	uint32_t count = 0;
 	bool in_scope = false;
@@ -607,7 +610,8 @@ static void write_unplanned(struct writer *w, enum link_class class)
 	fs_finding_set_severity(finding, in_scope ? FS_WARNING : FS_INFO);
 	if (count > 1)
 		fs_finding_set_subject(finding, "many/%u", class);
-	fs_finding_summary(finding, "{count} link{s} %s {is|are} not in the plan", words[class]);
+	fs_finding_summary(finding, "{count} link{s} %s {is|are} not in the plan",
+			   words[class][count > 1]);
 	for (uint32_t i = 0; i < result->unplanned_count; i++) {
 		const struct fs_port *port = &w->f->ports[result->unplanned[i]];
 

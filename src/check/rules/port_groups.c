@@ -158,12 +158,12 @@ static void report(struct groups *k, uint32_t at, enum trouble trouble, const st
 		const char *words;
 		bool names_port;
 	} causes[] = {
-		[OWN_LID] = { "is its own" },
-		[LOCAL_LID] = { "is cabled to this switch" },
-		[NO_SUCH_GROUP] = { "has no port in that group" },
-		[DEAD_PORT] = { "may leave by a port with no working link", true },
-		[TO_HOST] = { "may leave by a port that leads to an adapter", true },
-		[DETOUR] = { "may leave by a port with a path of another length", true },
+		[OWN_LID] = { "that LID is the switch's own" },
+		[LOCAL_LID] = { "that LID is cabled to this switch" },
+		[NO_SUCH_GROUP] = { "that group has no port" },
+		[DEAD_PORT] = { "has no working link", true },
+		[TO_HOST] = { "leads to an adapter", true },
+		[DETOUR] = { "gives a path of another length", true },
 	};
 	struct fs_check *c = k->c;
 	const struct fs_route_switch *s = &k->g->switches[at];
@@ -173,11 +173,12 @@ static void report(struct groups *k, uint32_t at, enum trouble trouble, const st
 	fs_finding_set_subject(finding, "0x%016" PRIx64 "/%u", c->f->nodes[s->node].guid, trouble);
 	FS_MEASURE(finding, "port_group", fault->group);
 	FS_MEASURE(finding, "lid", fault->lid);
-	fs_finding_summary(finding, "%s gives port group {port_group} to LID {lid:d}, which %s%s",
-			   fs_name_node(c->names, s->node), causes[trouble].words,
+	fs_finding_summary(finding, "%s routes LID {lid:d} by port group {port_group}, but %s%s",
+			   fs_name_node(c->names, s->node),
 			   causes[trouble].names_port
-				   ? fs_naming_text(c->names, ": port %u", fault->port)
-				   : "");
+				   ? fs_naming_text(c->names, "its port %u ", fault->port)
+				   : "",
+			   causes[trouble].words);
 }
 
 static void check_duplicates(struct fs_check *c, const struct fs_route_switch *s)

@@ -131,7 +131,7 @@ static const char *down_reason(unsigned reason)
 		[33] = "an unknown cause",
 		[35] = "a reboot",
 		[36] = "an unknown cause at the neighbour",
-		[39] = "a bounce by the fabric manager",
+		[39] = "a restart by the fabric manager",
 		[40] = "a speed outside the policy",
 		[41] = "a width outside the policy",
 		[49] = "a pulled cable",
@@ -222,10 +222,12 @@ static void judge_link(struct ports *p, const struct fs_port *from)
 	/* A manager sets MTUs and VLs before it arms a link. */
 	if (state >= FS_ARMED)
 		judge_settings(p, port, far);
-	if (state >= FS_ARMED && crc_mode(from) && p->usual_crc && crc_mode(from) != p->usual_crc)
-		fs_finding_summary(fs_check_find_at_link(c, &other_crc, port),
-				   "%s uses another CRC mode than most links",
+	if (state >= FS_ARMED && crc_mode(from) && p->usual_crc && crc_mode(from) != p->usual_crc) {
+		finding = fs_check_find_at_link(c, &other_crc, port);
+		FS_MEASURE_EXPECTED(finding, "crc_mode", crc_mode(from), p->usual_crc);
+		fs_finding_summary(finding, "%s uses another CRC mode than most links",
 				   fs_name_link(c->names, port));
+	}
 	if (reason) {
 		finding = fs_check_find_at_link(c, &went_down, port);
 		FS_MEASURE(finding, "link_down_reason", reason);

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -26,14 +27,18 @@ bool fs_dump_is_new(struct fs_parse *p, uint64_t key)
 static void compare_lids(struct fs_parse *p, const struct fs_dump_end *end,
 			 const struct fs_port *address)
 {
-	if (address->flags & FS_PORT_HAS_LID && address->lid != end->lid &&
-	    fs_dump_is_new(p, end_key(end->guid, address->num)))
-		fs_fabric_conflict(
-			p->f, "lid", end->guid, address->num, "%s above, but %s at %s:%lu",
-			address->flags & FS_PORT_LID_GARBLED ? "no valid number"
-							     : fs_grouped(address->lid).text,
-			end->lid_garbled ? "no valid number" : fs_grouped(end->lid).text,
-			p->in->name, p->in->line);
+	char before[24] = "no valid number", now[24] = "no valid number";
+
+	if (!(address->flags & FS_PORT_HAS_LID) || address->lid == end->lid ||
+	    !fs_dump_is_new(p, end_key(end->guid, address->num)))
+		return;
+	if (!(address->flags & FS_PORT_LID_GARBLED))
+		snprintf(before, sizeof(before), "%u", address->lid);
+	if (!end->lid_garbled)
+		snprintf(now, sizeof(now), "%u", end->lid);
+	fs_fabric_conflict(p->f, "lid", end->guid, address->num,
+			   "%s on an earlier line, but %s at %s:%lu", before, now, p->in->name,
+			   p->in->line);
 }
 
 int fs_dump_node(struct fs_parse *p, const struct fs_dump_end *end, fs_id *id)

@@ -105,6 +105,9 @@ The tools may run with any options. Some limit what can be checked:
 	Compare the cabling with a plan; *--plan* may be repeated. The formats
 	are in _plans.md_.
 
+*--memory* _FILE_
+	Compare with a saved reading of the subnet when it was whole.
+
 *--host*
 	Check only this machine's adapters, from sysfs. It needs no root and
 	sends nothing, so it suits a job prolog.

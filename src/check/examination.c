@@ -4,6 +4,7 @@
 
 #include "check/live.h"
 #include "source/host/sysfs.h"
+#include "source/load.h"
 #include "util/array.h"
 
 int fs_examination_add_plan(struct fs_examination *x, const char *path, struct fs_error *err)
@@ -31,6 +32,8 @@ int fs_examination_prepare(struct fs_examination *x, struct fs_error *err)
 
 	for (uint32_t i = 0; i < x->plan_count && !status; i++)
 		status = fs_plan_load(&x->plan, x->plans[i], x->plan_columns, err);
+	if (!status && x->memory)
+		status = fs_load_files(&x->remembered, &x->memory, 1, err);
 	return status;
 }
 
@@ -68,6 +71,8 @@ int fs_examination_run(struct fs_examination *x, const struct fs_source *source,
 {
 	struct fs_question question = { .settings = &x->settings,
 					.plan = x->plan_count ? &x->plan : NULL,
+					.remembered = &x->remembered,
+					.remembered_count = x->memory != NULL,
 					.input = count ? files[0] : NULL };
 	struct fs_source sparing = *source;
 
@@ -87,6 +92,7 @@ void fs_examination_free(struct fs_examination *x)
 	fs_verdict_free(&x->verdict);
 	fs_site_free(&x->machine);
 	fs_fabric_free(&x->fabric);
+	fs_fabric_free(&x->remembered);
 	fs_plan_free(&x->plan);
 	fs_settings_free(&x->settings);
 	free(x->plans);

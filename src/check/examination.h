@@ -7,13 +7,14 @@
 struct fs_examination {
 	/* Set these, and zero the rest. */
 	const char *config, *plan_columns;
+	const char *memory; /* a saved reading of the subnet when it was whole */
 	const char **plans; /* grown with FS_APPEND() */
 	uint32_t plan_count;
 	bool this_host;
 
 	struct fs_settings settings;
 	struct fs_plan plan;
-	struct fs_fabric fabric;
+	struct fs_fabric fabric, remembered;
 	struct fs_site machine; /* instead of the fabric, for `this_host` */
 	struct fs_verdict verdict;
 };

@@ -54,6 +54,16 @@ static void find_host(struct fs_facts *facts)
 	}
 }
 
+bool fs_is_same_subnet(const struct fs_fabric *f, const struct fs_fabric *other)
+{
+	uint32_t fewer = FS_MIN(fs_fabric_counts(f).switches, fs_fabric_counts(other).switches);
+	uint32_t shared = 0;
+
+	for (const struct fs_node *node = f->nodes; node < f->nodes + f->node_count; node++)
+		shared += node->type == FS_SWITCH && fs_fabric_node(other, node->guid) != FS_NONE;
+	return f->technology == other->technology && shared > fewer / 2;
+}
+
 int fs_facts_find(struct fs_facts *facts, struct fs_error *err)
 {
 	const struct fs_fabric *f = facts->f;

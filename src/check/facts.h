@@ -35,6 +35,7 @@ struct fs_facts {
 	enum fs_scope scope;
 	const struct fs_memory *memory;
 	const struct fs_plan *plan;
+	const struct fs_fabric *remembered; /* every node and link that this subnet has had */
 
 	const struct fs_technology_info *technology;
 	const struct fs_site_host *host; /* with `host_port`, in FS_SCOPE_HOST */
@@ -54,6 +55,9 @@ struct fs_facts {
 
 	struct fs_arena arena;
 };
+
+/* Whether most of the switches that one of the two has are in the other too. */
+bool fs_is_same_subnet(const struct fs_fabric *f, const struct fs_fabric *other);
 
 /* Fails for want of memory, or if the plan contradicts itself. Release the facts either way. */
 int fs_facts_find(struct fs_facts *facts, struct fs_error *err);

@@ -48,6 +48,9 @@ static int judge_one(struct fs_verdict *verdict, const struct fs_site *site, fs_
 					   .scope = question->scope ?: FS_SCOPE_SUBNET,
 					   .memory = question->memory,
 					   .plan = question->plan };
+	for (uint32_t i = 0; i < question->remembered_count && !subnet->facts.remembered; i++)
+		if (fs_is_same_subnet(c.f, &question->remembered[i]))
+			subnet->facts.remembered = &question->remembered[i];
 	int status = fs_facts_find(&subnet->facts, err);
 
 	if (status)

@@ -9,6 +9,9 @@ struct fs_question {
 	enum fs_scope scope; /* 0 is FS_SCOPE_SUBNET */
 	const struct fs_plan *plan;
 	const struct fs_memory *memory;
+	/* What subnets had when they were last seen. The one that is this subnet is compared. */
+	const struct fs_fabric *remembered;
+	uint32_t remembered_count;
 	const char *input; /* its name, for an error */
 
 	/*

@@ -27,6 +27,7 @@ enum {
 	OPTION_JSON = 0x100,
 	OPTION_PLAN,
 	OPTION_PLAN_COLUMNS,
+	OPTION_MEMORY,
 	OPTION_HOST,
 	OPTION_HTML,
 	OPTION_SINCE
@@ -55,6 +56,7 @@ static const struct option options[] = {
 	{ "config", required_argument, NULL, 'c' },
 	{ "plan", required_argument, NULL, OPTION_PLAN },
 	{ "plan-columns", required_argument, NULL, OPTION_PLAN_COLUMNS },
+	{ "memory", required_argument, NULL, OPTION_MEMORY },
 	{ "host", no_argument, NULL, OPTION_HOST },
 	{ "help", no_argument, NULL, 'h' },
 	{ 0 },
@@ -89,6 +91,9 @@ static bool parse(struct request *r, int argc, char **argv)
 			break;
 		case OPTION_PLAN_COLUMNS:
 			r->x.plan_columns = fs_plain_spaces(optarg);
+			break;
+		case OPTION_MEMORY:
+			r->x.memory = optarg;
 			break;
 		case OPTION_HOST:
 			r->x.this_host = true;

@@ -12,6 +12,7 @@
 	TOPIC(CREDIT_LOOPS, "credit-loops")           \
 	TOPIC(DEVICE_GROUPS, "device-groups")         \
 	TOPIC(ERROR_GROWTH, "error-growth")           \
+	TOPIC(EXPECTED, "expected")                   \
 	TOPIC(FEC, "fec")                             \
 	TOPIC(FILES, "files")                         \
 	TOPIC(FIRMWARE, "firmware")                   \

@@ -99,14 +99,17 @@ The tools may run with any options. Some limit what can be checked:
 	folder. It does not alter the verdict.
 
 *-c*, *--config* _FILE_
-	Read limits and silences: see *SETTINGS*.
+	Read these settings, and not the site's _check.conf_: see *SETTINGS*.
+	*-c /dev/null* reads none.
 
 *--plan* _FILE_, *--plan-columns* _NAME,PORT,NAME,PORT_
 	Compare the cabling with a plan; *--plan* may be repeated. The formats
-	are in _plans.md_.
+	are in _plans.md_. It takes the place of the settings' plans.
 
-*--memory* _FILE_
-	Compare with a saved reading of the subnet when it was whole.
+*--memory* _DIR_|_FILE_|*off*
+	Take the memory from perfmgr's state directory _DIR_, or from a snapshot or
+	dump of the subnet when it was whole; or use none. It is an error if it
+	cannot be read, or is of another subnet. See *WHAT IS EXPECTED*.
 
 *--host*
 	Check only this machine's adapters, from sysfs. It needs no root and
@@ -124,7 +127,37 @@ The tools may run with any options. Some limit what can be checked:
 
 The other live options are in *fabscope-live*(7).
 
+# WHAT IS EXPECTED
+
+A reading shows only what is there. To tell what is gone, *check* compares it
+with a plan; without one, with a memory of the subnet; and without either, it
+compares similar devices. The line *Expected:* says which, and so does
+*expected_from* in JSON: *plan*, *memory* or *similar*.
+
+The memory is the first of these that is given:
+
+. *--memory*
+. *--state-dir*
+. the line *memory* of the settings
+. the store of this subnet in the *state-dir* of _perfmgr.conf_, or else in
+  _/var/lib/fabscope_
+
+A store holds every node and link that *fabscope-perfmgr*(1) has seen, until
+*fabscope console clear_inactive* forgets those that are gone. The daemon need
+not be running. For a reading that gives its time, links that perfmgr first saw
+later do not count. *ibnetdiscover* gives no time zone, so its time is taken as
+UTC. A shard's store has the whole of the latest topology, but of the lost links
+only those that end at its own switches.
+
+A memory or plan that was found but could not be used is listed as not checked,
+under *expected*.
+
 # SETTINGS
+
+Without *-c*, the settings are read from _/etc/fabscope/check.conf_ if it
+exists, and the line *Settings:* names it (in JSON, *settings_file*). It lies
+beside _perfmgr.conf_, so its place depends on the prefix. *export drain*,
+*paths* and *perfmgr* read it too; the last two use only its limits and silences.
 
 A line sets a limit, as _NAME_ *=* _VALUE_, or silences findings. *#* begins a
 comment. A counter is at fault above its limit, and *link_quality* below it;
@@ -141,6 +174,7 @@ cable_temperature = 75
 silence link-missing leaf07           # built with fewer uplinks
 silence link-errors "gpu012 mlx5_3" 1
 silence duplicate-name
+plan cabling.csv
 ```
 
 *silence* _KIND_ [_NODE_ [_PORT_]] takes shell patterns for the kind and the
@@ -148,6 +182,20 @@ node, which may be a description, a host name or a GUID. A finding that lists
 several links is silenced only if one end of each is named. Silenced findings
 leave the verdict, but are still counted, and listed by *-v* and *--json*. An
 unknown kind is an error, and a silence that matches nothing is reported.
+
+*plan* _FILE_ names a cabling plan, and may be repeated. *plan-columns* and
+*memory* take what the options of those names take. Paths are relative to the
+settings file. Such a plan is used only for a subnet that it fits: more than half
+of its cables, or of the subnet's links, must be as planned. So one file can name
+the plans of several subnets. While a fabric is being cabled, use *--plan*.
+
+# ENVIRONMENT
+
+*FABSCOPE_CONFIG_DIR*
+	Where to look for _check.conf_ and _perfmgr.conf_.
+
+*FABSCOPE_MEMORY_DIR*
+	Where to look for a memory in place of _/var/lib/fabscope_.
 
 # EXIT STATUS
 

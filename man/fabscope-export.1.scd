@@ -76,8 +76,9 @@ The options for a live fabric are in *fabscope-live*(7).
 *--severity* _LEVEL_
 	The least that counts: _warning_, the default, or _critical_.
 
-*--plan* _FILE_, *--plan-columns* _LIST_, *--config* _FILE_
-	As for *fabscope-check*(1). With a plan, miswired hosts are listed, and absent
+*--plan* _FILE_, *--plan-columns* _LIST_, *--memory* _DIR_|_FILE_|*off*, *--config* _FILE_
+	As for *fabscope-check*(1), with the same defaults: the site's _check.conf_
+	and perfmgr's memory. With a plan, miswired hosts are listed, and absent
 	ones whose adapter the plan names.
 
 *--json*

@@ -58,7 +58,8 @@ that cannot send, critical ones about the subnet manager, and the job's own:
 	fabric as it is now. Errors from before the period are told as not growing.
 
 *-c*, *--config* _FILE_
-	The limits and silences to judge by, as for *fabscope-check*(1).
+	The limits and silences to judge by, as for *fabscope-check*(1); by default
+	those of the site's _check.conf_.
 
 *-v*, *--verbose*
 	Print every rail's routes, every shared link and every finding.

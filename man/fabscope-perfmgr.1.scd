@@ -48,7 +48,8 @@ the daemon says why and goes on as before. It applies these options:
 	counter is reset, and a 64-bit one never is. Other tools see the reset.
 
 *--settings* _FILE_
-	Limits and silences: see *fabscope-check*(1).
+	Limits and silences: see *fabscope-check*(1). By default they are those of
+	the site's _check.conf_, if it exists; _/dev/null_ gives none.
 
 *--node-name-map* _FILE_
 	Take node names from _FILE_.

@@ -4,36 +4,38 @@
 
 #include "check/live.h"
 #include "source/host/sysfs.h"
-#include "source/load.h"
 #include "util/array.h"
 
 int fs_examination_add_plan(struct fs_examination *x, const char *path, struct fs_error *err)
 {
-	if (!FS_APPEND(x->plans, x->plan_count))
+	struct fs_expectation *e = &x->expectation;
+
+	if (!FS_APPEND(e->plans, e->plan_count))
 		return fs_fail_memory(err);
-	x->plans[x->plan_count - 1] = path;
+	e->plans[e->plan_count - 1] = path;
 	return 0;
 }
 
 int fs_examination_spare(const struct fs_examination *x, const struct fs_output_file *output,
 			 struct fs_error *err)
 {
-	int status = fs_output_spare_input(output, x->config, err);
+	const struct fs_expectation *e = &x->expectation;
+	int status = fs_output_spare_input(output, x->config ?: x->settings.site_file, err);
 
-	for (uint32_t i = 0; i < x->plan_count && !status; i++)
-		status = fs_output_spare_input(output, x->plans[i], err);
+	status = status ?: fs_output_spare_input(output, e->memory ?: x->settings.memory, err);
+	for (uint32_t i = 0; i < e->plan_count && !status; i++)
+		status = fs_output_spare_input(output, e->plans[i], err);
+	for (uint32_t i = 0; i < x->settings.plan_count && !status; i++)
+		status = fs_output_spare_input(output, x->settings.plans[i].path, err);
 	return status;
 }
 
 int fs_examination_prepare(struct fs_examination *x, struct fs_error *err)
 {
 	fs_settings_init(&x->settings);
-	int status = x->config ? fs_settings_load(&x->settings, x->config, err) : 0;
+	int status = fs_settings_load_site(&x->settings, x->config, err);
 
-	for (uint32_t i = 0; i < x->plan_count && !status; i++)
-		status = fs_plan_load(&x->plan, x->plans[i], x->plan_columns, err);
-	if (!status && x->memory)
-		status = fs_load_files(&x->remembered, &x->memory, 1, err);
+	x->notes.settings_file = x->settings.site_file;
 	return status;
 }
 
@@ -66,25 +68,98 @@ int fs_sweep_confirmed(const struct fs_source *source, struct fs_fabric *f, stru
 	return status;
 }
 
+static int examine_host(struct fs_examination *x, const struct fs_source *source,
+			struct fs_error *err)
+{
+	struct fs_findings *list = &x->verdict.findings;
+	int status = fs_sysfs_read(&x->machine, getenv("FABSCOPE_SYSFS") ?: "/sys", source, err);
+
+	status = status
+			 ?: fs_judge(&x->verdict, &x->machine,
+				     &(struct fs_question){ .settings = &x->settings }, err);
+	/* The site's silences are for its whole fabric, so most match nothing on one host. */
+	for (uint32_t i = 0; x->settings.site_file && i < list->count; i++)
+		list->items[i]->withdrawn = list->items[i]->kind == FS_KIND_SILENCE_UNUSED;
+	fs_findings_prune(list);
+	return status;
+}
+
+static int examine_live(struct fs_examination *x, const struct fs_source *source,
+			struct fs_error *err)
+{
+	struct fs_question question = { .settings = &x->settings };
+	struct fs_expectation *e = &x->expectation;
+	struct fs_source sparing = *source;
+	int status = fs_expectation_recall(e, NULL, 0, err);
+
+	if (!fs_judge_reads_traffic(source->interval > 0))
+		sparing.live.skip_counters = FS_LIVE_TRAFFIC;
+	fs_expectation_ask(e, &question);
+	status = status ?: judge_live(&sparing, &x->fabric, &x->verdict, &question, err);
+	/* Only the sweep can tell whether a plan of the settings is this subnet's. */
+	status = status ?: fs_expectation_choose_plans(e, &x->fabric, err);
+	if (status || question.plan == e->chosen_plan)
+		return status;
+	fs_expectation_ask(e, &question);
+	return fs_judge_subnet(&x->verdict, &x->fabric, &question, err);
+}
+
+/* `time` gets that of the topology, which the history's counters would otherwise hide. */
+static int load_saved(struct fs_fabric *f, const struct fs_source *source, char *const *files,
+		      size_t count, int64_t *time, struct fs_error *err)
+{
+	struct fs_source first = *source;
+	struct fs_period period;
+	bool in_two_steps = count && source->state_dir && !source->live_options;
+
+	if (in_two_steps)
+		first.state_dir = first.begin = first.end = NULL;
+	int status = fs_source_load(&first, files, count, f, err);
+
+	*time = f->time;
+	if (status || !in_two_steps)
+		return status;
+	status = fs_period_parse(&period, source->begin, source->end, fs_wall_ms(), err)
+			 ?: fs_state_load(f, source->state_dir, period, err);
+	*time = *time ?: f->time;
+	return status;
+}
+
+static int examine_saved(struct fs_examination *x, const struct fs_source *source,
+			 char *const *files, size_t count, struct fs_error *err)
+{
+	struct fs_question question = { .settings = &x->settings,
+					.input = count ? files[0] : NULL };
+	struct fs_expectation *e = &x->expectation;
+	int64_t time;
+	int status = load_saved(&x->fabric, source, files, count, &time, err);
+
+	status = status ?: fs_expectation_recall(e, source->state_dir, time, err);
+	status = status ?: fs_expectation_choose_plans(e, &x->fabric, err);
+	fs_expectation_ask(e, &question);
+	return status ?: fs_judge_subnet(&x->verdict, &x->fabric, &question, err);
+}
+
 int fs_examination_run(struct fs_examination *x, const struct fs_source *source, char *const *files,
 		       size_t count, struct fs_error *err)
 {
-	struct fs_question question = { .settings = &x->settings,
-					.plan = x->plan_count ? &x->plan : NULL,
-					.remembered = &x->remembered,
-					.remembered_count = x->memory != NULL,
-					.input = count ? files[0] : NULL };
-	struct fs_source sparing = *source;
-
 	if (x->this_host)
-		return fs_sysfs_read(&x->machine, getenv("FABSCOPE_SYSFS") ?: "/sys", source, err)
-			       ?: fs_judge(&x->verdict, &x->machine, &question, err);
-	if (count || source->state_dir || source->begin || source->end)
-		return fs_source_load(source, files, count, &x->fabric, err)
-			       ?: fs_judge_subnet(&x->verdict, &x->fabric, &question, err);
-	if (!fs_judge_reads_traffic(source->interval > 0))
-		sparing.live.skip_counters = FS_LIVE_TRAFFIC;
-	return judge_live(&sparing, &x->fabric, &x->verdict, &question, err);
+		return examine_host(x, source, err);
+	bool is_saved = count || source->state_dir || source->begin || source->end;
+	/* The plans come first, so that a bad one need not wait for a sweep. */
+	int status = fs_expectation_prepare(&x->expectation, &x->settings, err);
+
+	if (!status && is_saved)
+		status = examine_saved(x, source, files, count, err);
+	else if (!status)
+		status = examine_live(x, source, err);
+	if (status)
+		return status;
+	const struct fs_memory_source *memory = fs_expectation_source(&x->expectation, &x->verdict);
+
+	x->notes.memory = memory ? memory->path : NULL;
+	x->notes.memory_is_store = memory && memory->is_store;
+	return fs_expectation_account(&x->expectation, &x->verdict, err);
 }
 
 void fs_examination_free(struct fs_examination *x)
@@ -92,8 +167,6 @@ void fs_examination_free(struct fs_examination *x)
 	fs_verdict_free(&x->verdict);
 	fs_site_free(&x->machine);
 	fs_fabric_free(&x->fabric);
-	fs_fabric_free(&x->remembered);
-	fs_plan_free(&x->plan);
+	fs_expectation_free(&x->expectation);
 	fs_settings_free(&x->settings);
-	free(x->plans);
 }

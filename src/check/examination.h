@@ -1,31 +1,30 @@
 /* Reads a fabric or this host and judges it, for `check` and for `export drain`. */
 #pragma once
 
+#include "check/expectation.h"
 #include "check/output.h"
 #include "source/overwrite.h"
 
 struct fs_examination {
 	/* Set these, and zero the rest. */
-	const char *config, *plan_columns;
-	const char *memory; /* a saved reading of the subnet when it was whole */
-	const char **plans; /* grown with FS_APPEND() */
-	uint32_t plan_count;
+	const char *config;
+	struct fs_expectation expectation; /* its first members */
 	bool this_host;
 
 	struct fs_settings settings;
-	struct fs_plan plan;
-	struct fs_fabric fabric, remembered;
+	struct fs_fabric fabric;
 	struct fs_site machine; /* instead of the fabric, for `this_host` */
 	struct fs_verdict verdict;
+	struct fs_verdict_notes notes;
 };
 
 int fs_examination_add_plan(struct fs_examination *x, const char *path, struct fs_error *err);
 
-/* Fails if the output would replace the settings or a plan. */
+/* Fails if the output would replace the settings, a plan or the memory. Prepare first. */
 int fs_examination_spare(const struct fs_examination *x, const struct fs_output_file *output,
 			 struct fs_error *err);
 
-/* Reads the settings and the plans: first, so that a bad one need not wait for a sweep. */
+/* Reads the settings. */
 int fs_examination_prepare(struct fs_examination *x, struct fs_error *err);
 /* Fails if the input holds nothing that could be judged. */
 int fs_examination_run(struct fs_examination *x, const struct fs_source *source, char *const *files,

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "emit/escape.h"
+#include "util/when.h"
 
 static void subnet_json(struct fs_json *json, const struct fs_judged_subnet *subnet)
 {
@@ -111,7 +112,60 @@ static void host_port_text(struct fs_out *out, const struct fs_facts *facts)
 	fs_out_char(out, '\n');
 }
 
-void fs_verdict_json(struct fs_json *json, const struct fs_verdict *verdict)
+static const char *expected_from(const struct fs_facts *facts)
+{
+	if (facts->compared.plan)
+		return "plan";
+	return facts->remembered ? "memory" : "similar";
+}
+
+static void expected_json(struct fs_json *json, const struct fs_facts *facts,
+			  const struct fs_verdict_notes *notes)
+{
+	fs_json_string(json, "expected_from", expected_from(facts));
+	if (!facts->remembered)
+		return;
+	fs_json_object(json, "memory");
+	fs_json_string(json, "path", notes->memory);
+	if (facts->remembered->time)
+		fs_json_int(json, "time", facts->remembered->time);
+	fs_json_uint(json, "nodes", facts->remembered->node_count);
+	fs_json_uint(json, "links", facts->remembered->link_count);
+	fs_json_end(json);
+}
+
+static void expected_text(struct fs_out *out, const struct fs_facts *facts,
+			  const struct fs_verdict_notes *notes)
+{
+	const struct fs_plan *plan = facts->compared.plan;
+
+	fs_out_str(out, "Expected: from ");
+	if (plan) {
+		fs_out_printf(out, "the plan%s", fs_plural(plan->file_count));
+		for (uint32_t i = 0; i < plan->file_count; i++)
+			fs_out_textf(out, "%s %s", i ? "," : "", plan->files[i].name);
+	} else if (!facts->remembered) {
+		fs_out_str(out, "similar devices");
+	} else if (notes->memory_is_store) {
+		fs_out_printf(out, "perfmgr's memory of %s",
+			      fs_time_local(facts->remembered->time * 1000).text);
+	} else {
+		fs_out_textf(out, "the saved reading %s", notes->memory ?: "of this subnet");
+	}
+	fs_out_char(out, '\n');
+}
+
+unsigned fs_site_settings_text(struct fs_out *out, const char *path)
+{
+	if (!path)
+		return 0;
+	fs_out_textf(out, "Settings: %s", path);
+	fs_out_char(out, '\n');
+	return 1;
+}
+
+void fs_verdict_json(struct fs_json *json, const struct fs_verdict *verdict,
+		     const struct fs_verdict_notes *notes)
 {
 	const struct fs_facts *facts = &verdict->subnets->facts;
 
@@ -124,7 +178,10 @@ void fs_verdict_json(struct fs_json *json, const struct fs_verdict *verdict)
 		fs_json_end(json);
 	} else {
 		subnet_json(json, verdict->subnets);
+		expected_json(json, facts, notes);
 	}
+	if (notes->settings_file)
+		fs_json_string(json, "settings_file", notes->settings_file);
 	fs_findings_json(json, &verdict->findings);
 	if (facts->f->link_count)
 		fs_shape_json(json, &facts->shape);
@@ -133,7 +190,7 @@ void fs_verdict_json(struct fs_json *json, const struct fs_verdict *verdict)
 }
 
 unsigned fs_verdict_heading(struct fs_out *out, const struct fs_verdict *verdict,
-			    struct fs_findings_style style)
+			    const struct fs_verdict_notes *notes, struct fs_findings_style style)
 {
 	const struct fs_facts *facts = &verdict->subnets->facts;
 
@@ -147,8 +204,14 @@ unsigned fs_verdict_heading(struct fs_out *out, const struct fs_verdict *verdict
 	}
 	if (facts->f->link_count)
 		fs_shape_text(out, &facts->shape);
+	unsigned lines = fs_site_settings_text(out, notes->settings_file);
+
+	if (facts->host)
+		return lines;
+	expected_text(out, facts, notes);
+	lines++;
 	if (!facts->compared.plan)
-		return 0;
+		return lines;
 	fs_plan_text(out, &facts->compared);
-	return fs_plan_columns_text(out, facts->plan, style.all);
+	return lines + fs_plan_columns_text(out, facts->plan, style.all);
 }

@@ -6,8 +6,19 @@
 
 enum { FS_CHECK_SCHEMA = 1 };
 
+/* What a verdict rests on, beyond what it tells itself. A zeroed struct adds nothing. */
+struct fs_verdict_notes {
+	const char *settings_file; /* that was read unasked */
+	const char *memory;	   /* the path of the one that was used */
+	bool memory_is_store;
+};
+
+/* The line that names settings which were read unasked. Returns the count of lines: 0 for NULL. */
+unsigned fs_site_settings_text(struct fs_out *out, const char *path);
+
 /* The members of `check --json`, in an object that the caller opens and ends. */
-void fs_verdict_json(struct fs_json *json, const struct fs_verdict *verdict);
+void fs_verdict_json(struct fs_json *json, const struct fs_verdict *verdict,
+		     const struct fs_verdict_notes *notes);
 /* The lines above the findings. Returns how many of them there are beyond the usual ones. */
 unsigned fs_verdict_heading(struct fs_out *out, const struct fs_verdict *verdict,
-			    struct fs_findings_style style);
+			    const struct fs_verdict_notes *notes, struct fs_findings_style style);

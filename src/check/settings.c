@@ -3,7 +3,9 @@
 #include <math.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <sys/stat.h>
 
+#include "config.h"
 #include "util/array.h"
 #include "util/config.h"
 #include "util/scan.h"
@@ -40,6 +42,7 @@ void fs_settings_init(struct fs_settings *settings)
 void fs_settings_free(struct fs_settings *settings)
 {
 	free(settings->silences);
+	free(settings->plans);
 	fs_arena_free(&settings->arena);
 	fs_settings_init(settings);
 }
@@ -72,14 +75,81 @@ static int read_silence(struct fs_settings *settings, struct fs_config_line *lin
 	return 0;
 }
 
+/* A file that the settings name is looked for beside them. NULL without memory. */
+static const char *path_from(struct fs_settings *settings, const struct fs_config_line *line,
+			     const char *path)
+{
+	const char *file = line->in->name, *slash = strrchr(file, '/');
+
+	if (*path == '/' || !slash)
+		return fs_arena_strdup(&settings->arena, path);
+	return fs_arena_printf(&settings->arena, "%.*s/%s", (int)(slash - file), file, path);
+}
+
+static int read_plan(struct fs_settings *settings, struct fs_config_line *line,
+		     struct fs_error *err)
+{
+	const char *path = fs_config_value(line);
+
+	if (!*path)
+		return fs_fail(err, -EINVAL, "write: plan FILE");
+	struct fs_named_plan plan = {
+		.path = path_from(settings, line, path),
+		.origin =
+			fs_arena_printf(&settings->arena, "%s:%lu", line->in->name, line->in->line),
+	};
+
+	if (settings->arena.failed || !FS_APPEND(settings->plans, settings->plan_count))
+		return fs_fail_memory(err);
+	settings->plans[settings->plan_count - 1] = plan;
+	return 0;
+}
+
+static int read_plan_columns(struct fs_settings *settings, struct fs_config_line *line,
+			     struct fs_error *err)
+{
+	const char *columns = fs_config_value(line);
+
+	if (!*columns)
+		return fs_fail(err, -EINVAL, "write: plan-columns NAME,PORT,NAME,PORT");
+	settings->plan_columns = fs_arena_strdup(&settings->arena, columns);
+	return settings->plan_columns ? 0 : fs_fail_memory(err);
+}
+
+static int read_memory(struct fs_settings *settings, struct fs_config_line *line,
+		       struct fs_error *err)
+{
+	const char *path = fs_config_value(line);
+
+	if (!*path)
+		return fs_fail(err, -EINVAL, "write: memory DIR, memory FILE or memory off");
+	settings->memory = strcasecmp(path, "off") != 0 ? path_from(settings, line, path) : "off";
+	return settings->memory ? 0 : fs_fail_memory(err);
+}
+
+/* The lines that set no limit. */
+static const struct {
+	const char *key;
+	int (*read)(struct fs_settings *settings, struct fs_config_line *line,
+		    struct fs_error *err);
+} statements[] = {
+	{ "silence", read_silence },
+	{ "plan", read_plan },
+	{ "plan_columns", read_plan_columns },
+	{ "memory", read_memory },
+};
+
 static int unknown_key(const char *key, struct fs_error *err)
 {
-	const char *keys[FS_COUNT(limits) + FS_COUNTER_COUNT + 1] = { "silence" };
+	const char *keys[FS_COUNT(statements) + FS_COUNT(limits) + FS_COUNTER_COUNT];
+	const char **next = keys;
 
+	for (size_t i = 0; i < FS_COUNT(statements); i++)
+		*next++ = statements[i].key;
 	for (size_t i = 0; i < FS_COUNT(limits); i++)
-		keys[1 + i] = limits[i].key;
+		*next++ = limits[i].key;
 	for (size_t i = 0; i < FS_COUNTER_COUNT; i++)
-		keys[1 + FS_COUNT(limits) + i] = fs_counter_info[i].key;
+		*next++ = fs_counter_info[i].key;
 	return fs_fail_unknown(err, "setting", key,
 			       fs_nearest_word(key, keys, FS_COUNT(keys), sizeof(*keys)));
 }
@@ -104,9 +174,6 @@ static int read_limit(struct fs_settings *settings, struct fs_config_line *line,
 	const char *text = fs_config_word(line) ?: "";
 	double *target = NULL, value = -1;
 	char *key = line->key, *end = NULL;
-
-	for (char *dash = key; (dash = strchr(dash, '-'));)
-		*dash = '_';
 	struct fs_counter_set counters = counters_named(key);
 
 	for (size_t i = 0; i < FS_COUNT(limits); i++)
@@ -131,8 +198,11 @@ static int read_limit(struct fs_settings *settings, struct fs_config_line *line,
 
 static int read_line(void *settings, struct fs_config_line *line, struct fs_error *err)
 {
-	if (!strcasecmp(line->key, "silence"))
-		return read_silence(settings, line, err);
+	for (char *dash = line->key; (dash = strchr(dash, '-'));)
+		*dash = '_';
+	for (size_t i = 0; i < FS_COUNT(statements); i++)
+		if (!strcasecmp(line->key, statements[i].key))
+			return statements[i].read(settings, line, err);
 	return read_limit(settings, line, err);
 }
 
@@ -153,8 +223,29 @@ int fs_settings_load(struct fs_settings *settings, const char *path, struct fs_e
 	fs_input_close(&in);
 	if (status) {
 		before.silences = settings->silences;
+		before.plans = settings->plans;
 		before.arena = settings->arena;
 		*settings = before;
 	}
 	return status;
+}
+
+const char *fs_config_dir(void)
+{
+	return getenv("FABSCOPE_CONFIG_DIR") ?: FS_CONFIG_DIR;
+}
+
+int fs_settings_load_site(struct fs_settings *settings, const char *path, struct fs_error *err)
+{
+	struct stat about;
+
+	if (path)
+		return fs_settings_load(settings, path, err);
+	path = fs_arena_printf(&settings->arena, "%s/check.conf", fs_config_dir());
+	if (!path)
+		return fs_fail_memory(err);
+	if (lstat(path, &about))
+		return 0;
+	settings->site_file = path;
+	return fs_settings_load(settings, path, err);
 }

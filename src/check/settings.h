@@ -5,6 +5,11 @@
 #include "model/fabric.h"
 #include "util/input.h"
 
+struct fs_named_plan {
+	const char *path;
+	const char *origin; /* the file and line that name it, for messages */
+};
+
 struct fs_settings {
 	/* A counter is at fault above its limit, and some gauges below it. -1 is off. */
 	double counter_limits[FS_TECHNOLOGY_END][FS_COUNTER_COUNT];
@@ -16,6 +21,10 @@ struct fs_settings {
 	double congestion;	 /* percent of the time that a port waits to send */
 	struct fs_silence *silences;
 	uint32_t silence_count;
+	struct fs_named_plan *plans;
+	uint32_t plan_count;
+	const char *plan_columns, *memory; /* NULL if not given */
+	const char *site_file;		   /* the site's check.conf, if that was read unasked */
 	struct fs_arena arena;
 };
 
@@ -25,8 +34,13 @@ static inline double fs_settings_limit(const struct fs_settings *settings, unsig
 	return settings->counter_limits[technology < FS_TECHNOLOGY_END ? technology : 0][id];
 }
 
+/* The directory of check.conf and perfmgr.conf. */
+const char *fs_config_dir(void);
+
 void fs_settings_init(struct fs_settings *settings);
 /* These change only what the file names. A load that fails changes nothing. */
 int fs_settings_load(struct fs_settings *settings, const char *path, struct fs_error *err);
 int fs_settings_read(struct fs_settings *settings, struct fs_input *in, struct fs_error *err);
+/* Loads `path`. If that is NULL, it loads the site's check.conf, if there is one. */
+int fs_settings_load_site(struct fs_settings *settings, const char *path, struct fs_error *err);
 void fs_settings_free(struct fs_settings *settings);

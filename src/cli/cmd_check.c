@@ -19,8 +19,8 @@ static const char help[] =
 	"      --json                print JSON\n"
 	"      --html OUT            also write a web page; --since FILE adds changes\n"
 	"  -c, --config FILE         limits, and findings to silence\n"
-	"      --plan FILE           compare with a cabling plan; may be repeated\n"
-	"      --plan-columns LIST   its columns: NAME,PORT,NAME,PORT\n"
+	"      --plan FILE           compare with a cabling plan; see also --plan-columns\n"
+	"      --memory DIR|FILE|off what the subnet had before (default: perfmgr's)\n"
 	"      --host                check this machine's adapters only; needs no root\n";
 
 enum {
@@ -90,10 +90,10 @@ static bool parse(struct request *r, int argc, char **argv)
 				return false;
 			break;
 		case OPTION_PLAN_COLUMNS:
-			r->x.plan_columns = fs_plain_spaces(optarg);
+			r->x.expectation.plan_columns = fs_plain_spaces(optarg);
 			break;
 		case OPTION_MEMORY:
-			r->x.memory = optarg;
+			r->x.expectation.memory = optarg;
 			break;
 		case OPTION_HOST:
 			r->x.this_host = true;
@@ -105,7 +105,8 @@ static bool parse(struct request *r, int argc, char **argv)
 				return false;
 		}
 	}
-	if (r->x.this_host && (optind < argc || r->x.plan_count || r->source.state_dir))
+	if (r->x.this_host && (optind < argc || r->x.expectation.plan_count ||
+			       r->x.expectation.memory || r->source.state_dir))
 		return fs_cli_refuse(
 			"--host checks this machine alone: it takes no file, plan or history");
 	if (r->x.this_host && r->html)
@@ -139,10 +140,10 @@ static int print(const struct request *r)
 
 	if (r->json) {
 		fs_json_object(&json, NULL);
-		fs_verdict_json(&json, &r->x.verdict);
+		fs_verdict_json(&json, &r->x.verdict, &r->x.notes);
 		fs_json_end(&json);
 	} else {
-		style.lines_used = fs_verdict_heading(&out, &r->x.verdict, style);
+		style.lines_used = fs_verdict_heading(&out, &r->x.verdict, &r->x.notes, style);
 		fs_findings_text(&out, &r->x.verdict.findings, style);
 	}
 	return fs_cli_finish(&out, fs_findings_worst(&r->x.verdict.findings));
@@ -157,6 +158,7 @@ static int draw(const struct request *r, struct fs_error *err)
 {
 	struct fs_diff diff = { 0 };
 	struct fs_page page = { .verdict = &r->x.verdict,
+				.notes = r->x.notes,
 				.diff = r->since ? &diff : NULL,
 				.state_dir = r->source.state_dir };
 	int status =
@@ -194,7 +196,7 @@ static int serve(struct request *r, char **files, size_t count)
 {
 	struct fs_error err;
 
-	if ((r->html && spare_files(r, files, count, &err)) || fs_examination_prepare(&r->x, &err))
+	if (fs_examination_prepare(&r->x, &err) || (r->html && spare_files(r, files, count, &err)))
 		return fs_cli_fail(&err);
 	return examine(r, files, count, &err) ? fs_cli_fail(&err) : deliver(r);
 }

@@ -16,7 +16,8 @@ static const char help[] =
 	"      --block               slurm: write blocks, not a tree\n"
 	"      --block-sizes LIST    slurm: and these BlockSizes\n"
 	"      --severity LEVEL      drain: warning (the default) or critical\n"
-	"      --plan FILE, --plan-columns LIST, --config FILE   drain: as for check\n"
+	"      --plan FILE, --plan-columns LIST, --memory DIR|FILE|off, --config FILE\n"
+	"                            drain: as for check\n"
 	"      --json                drain: say why each host is listed\n";
 
 /* In order: those for Slurm, then those for drain. */
@@ -27,6 +28,7 @@ enum {
 	OPTION_SEVERITY,
 	OPTION_PLAN,
 	OPTION_PLAN_COLUMNS,
+	OPTION_MEMORY,
 	OPTION_CONFIG,
 	OPTION_JSON,
 };
@@ -142,8 +144,7 @@ static int load(struct request *request, char **files, size_t count, struct fs_e
 	struct fs_examination *x = &request->x;
 
 	if (request->format->run == export_drain)
-		return fs_examination_prepare(x, err)
-			       ?: fs_examination_run(x, &request->source, files, count, err);
+		return fs_examination_run(x, &request->source, files, count, err);
 	request->source.skip |= FS_HAS_COUNTERS | FS_HAS_ROUTES | FS_HAS_QOS |
 				FS_HAS_MULTICAST_TABLES | FS_HAS_MULTICAST_GROUPS;
 	int status = fs_source_load(&request->source, files, count, &x->fabric, err);
@@ -186,7 +187,8 @@ static int export(struct request *request, const char *name, char **files, size_
 	request->format = format;
 	struct fs_output_file output = { request->output, format->reader, format->opening };
 
-	if (fs_examination_spare(&request->x, &output, &err) ||
+	if ((format->run == export_drain && fs_examination_prepare(&request->x, &err)) ||
+	    fs_examination_spare(&request->x, &output, &err) ||
 	    fs_output_spare_source(&output, &request->source, files, count, &err) ||
 	    load(request, files, count, &err))
 		return fs_cli_fail(&err);
@@ -237,7 +239,10 @@ static bool take_option(struct request *request, int option, char **argv)
 	case OPTION_PLAN:
 		return fs_cli_passed(fs_examination_add_plan(&request->x, optarg, &err), &err);
 	case OPTION_PLAN_COLUMNS:
-		request->x.plan_columns = fs_plain_spaces(optarg);
+		request->x.expectation.plan_columns = fs_plain_spaces(optarg);
+		return true;
+	case OPTION_MEMORY:
+		request->x.expectation.memory = optarg;
 		return true;
 	case OPTION_CONFIG:
 		request->x.config = optarg;
@@ -258,6 +263,7 @@ static const struct option options[] = {
 	{ "severity", required_argument, NULL, OPTION_SEVERITY },
 	{ "plan", required_argument, NULL, OPTION_PLAN },
 	{ "plan-columns", required_argument, NULL, OPTION_PLAN_COLUMNS },
+	{ "memory", required_argument, NULL, OPTION_MEMORY },
 	{ "config", required_argument, NULL, OPTION_CONFIG },
 	{ "json", no_argument, NULL, OPTION_JSON },
 	{ "help", no_argument, NULL, 'h' },

@@ -68,6 +68,7 @@ static void print_text(struct fs_out *out, struct answer *a, bool verbose)
 	if (a->elsewhere)
 		fs_out_printf(out, "; check lists %u more elsewhere", a->elsewhere);
 	fs_out_char(out, '\n');
+	style.lines_used = fs_site_settings_text(out, a->settings.site_file);
 	fs_findings_text(out, &a->verdict.findings, style);
 }
 
@@ -80,6 +81,8 @@ static void print_json(struct fs_out *out, struct answer *a)
 	fs_json_string(&json, "status", fs_findings_status(&a->verdict.findings));
 	fs_paths_json(&json, &a->paths, &a->job, &a->verdict.subnets->names);
 	fs_json_uint(&json, "findings_elsewhere", a->elsewhere);
+	if (a->settings.site_file)
+		fs_json_string(&json, "settings_file", a->settings.site_file);
 	fs_findings_json(&json, &a->verdict.findings);
 	fs_json_end(&json);
 }
@@ -129,7 +132,7 @@ static int run(int argc, char **argv)
 		return fs_cli_error("paths needs a host list, such as 'gpu[001-064]'");
 	request.hostlist = fs_plain_spaces(argv[optind++]);
 	fs_settings_init(&a.settings);
-	int status = request.config ? fs_settings_load(&a.settings, request.config, &err) : 0;
+	int status = fs_settings_load_site(&a.settings, request.config, &err);
 
 	if (!status)
 		status = fs_source_load_routed(&request.source, argv + optind, argc - optind,

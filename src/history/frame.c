@@ -313,6 +313,12 @@ int fs_frame_apply(struct fs_codec *codec, struct fs_totals *totals, uint32_t bl
 		/* Columns rise, so the rest are all of counters that a later release added. */
 		if (column >= FS_COLUMN_COUNT)
 			break;
+		if (codec->only_peers && column != FS_COLUMN_PEER) {
+			position += bits_below(at + COLUMN_HEAD, SLOTS, at[3]);
+			if (position > c.left * 8)
+				return -EBADMSG;
+			continue;
+		}
 		if (!take_column(codec, column, at, &position) || position > c.left * 8)
 			return -EBADMSG;
 		uint64_t *values = fs_totals_column(totals, column);

@@ -11,6 +11,7 @@ struct fs_codec {
 	struct fs_codec_space *space;
 	/* For speed, so many slots at each end of a block may be decoded wrongly. */
 	unsigned skip_first, skip_last;
+	bool only_peers; /* likewise: no column but FS_COLUMN_PEER is decoded */
 };
 
 /*

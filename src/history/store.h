@@ -63,6 +63,7 @@ struct fs_replay {
 	const uint32_t *blocks; /* rising; NULL for all */
 	uint32_t block_count;
 	unsigned skip_first, skip_last; /* as in struct fs_codec */
+	bool only_peers;		/* the same */
 	struct fs_sweep sweep;
 	struct fs_totals totals; /* the caller releases them */
 };

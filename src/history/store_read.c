@@ -177,6 +177,7 @@ static void apply(struct fs_store *store, struct fs_replay *replay, struct fs_sw
 	replay->sweep = sweep;
 	store->codec.skip_first = replay->skip_first;
 	store->codec.skip_last = replay->skip_last;
+	store->codec.only_peers = replay->only_peers;
 	if (!replay->blocks)
 		apply_blocks(store, replay, 0, FS_MAX_PORT_SLOTS / FS_BLOCK_SLOTS - 1);
 	for (uint32_t i = replay->block_count; replay->blocks && i--;)

@@ -71,7 +71,7 @@ static int heading_json(struct fs_json *json, const struct fs_page *page)
 {
 	struct fs_out text = fs_out_open(FS_OUT_MEMORY);
 
-	fs_verdict_heading(&text, page->verdict, (struct fs_findings_style){ 0 });
+	fs_verdict_heading(&text, page->verdict, &page->notes, (struct fs_findings_style){ 0 });
 	fs_json_string(json, "heading", fs_out_string(&text));
 	return fs_out_close(&text);
 }
@@ -87,7 +87,7 @@ static int describe(struct block *blocks, const struct fs_page *page, struct fs_
 	fs_json_uint(&json, "switches_per_block", FS_PAGE_SWITCHES_PER_BLOCK);
 	fs_json_string(&json, "adaptive",
 		       fs_adaptive_name(fs_fabric_adaptive(fs_page_facts(page)->f)));
-	fs_verdict_json(&json, page->verdict);
+	fs_verdict_json(&json, page->verdict, &page->notes);
 	if (!fs_page_facts(page)->f->link_count) /* otherwise the verdict has it */
 		fs_shape_json(&json, &fs_page_facts(page)->shape);
 	if (fs_page_facts(page)->plan)

@@ -8,6 +8,7 @@
 struct fs_page {
 	const struct fs_verdict *verdict; /* on one subnet */
 	/* The rest is optional. */
+	struct fs_verdict_notes notes;
 	const struct fs_diff *diff; /* to the checked fabric */
 	const char *state_dir;	    /* where the ports' history is */
 	struct fs_period period;

@@ -20,14 +20,14 @@ static int load_config(struct fs_collector_config **result,
 {
 	struct fs_collector_config *config = calloc(1, sizeof(*config));
 	struct fs_fabric nothing = { 0 };
-	int status = 0;
 
 	if (!config)
 		return fs_fail_memory(err);
 	config->options = *options;
 	fs_settings_init(&config->settings);
-	if (*options->settings)
-		status = fs_settings_load(&config->settings, options->settings, err);
+	int status = fs_settings_load_site(&config->settings,
+					   *options->settings ? options->settings : NULL, err);
+
 	if (!status && *options->name_map)
 		status = fs_load_names(&nothing, options->name_map, err);
 	fs_fabric_free(&nothing);

@@ -29,7 +29,21 @@ struct fs_series {
 	const struct fs_sweep *first, *last; /* if the caller has found them; else NULL */
 };
 
+/* The limits of what a store remembers. */
+struct fs_recollection {
+	bool is_shard;	   /* of the lost links, it has only those that end at its own switches */
+	bool begins_later; /* than the time asked for; the fabric is then the latest */
+};
+
 #if FS_WITH_HISTORY
+
+/*
+ * Builds a fabric of every node and link that perfmgr had seen by `time`, and has not been told to
+ * forget. `time` is in seconds since 1970; 0 for the latest sweep. A link that was lost by then has
+ * no state or rate. `f` is empty on failure.
+ */
+int fs_state_recall(struct fs_recollection *memory, struct fs_fabric *f, const char *directory,
+		    int64_t time, struct fs_error *err);
 
 /*
  * Gives each port its totals at the end of the period as `counters`, and what it counted during
@@ -61,6 +75,8 @@ static inline int fs_state_missing(struct fs_error *err)
 }
 #define fs_state_load(f, directory, period, err) \
 	((void)(f), (void)(directory), (void)(period), fs_state_missing(err))
+#define fs_state_recall(memory, f, directory, time, err) \
+	((void)(f), (void)(time), fs_state_missing(err))
 #define fs_state_series(directory, series, err) \
 	((void)(directory), (void)(series), fs_state_missing(err))
 

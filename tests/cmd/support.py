@@ -20,6 +20,8 @@ SANITIZED = BUILD.name in ("asan", "tsan")
 
 os.environ["PATH"] = f"/usr/bin:{os.environ['PATH']}:/usr/sbin:{PEERS}/usr/sbin:{PEERS}/usr/bin"
 os.environ["TZ"] = "UTC"
+# No test may read this machine's own settings, or its perfmgr's store.
+os.environ["FABSCOPE_CONFIG_DIR"] = os.environ["FABSCOPE_MEMORY_DIR"] = "/nonexistent"
 # A sanitizer's default status, 1, would pass for "warning".
 os.environ["ASAN_OPTIONS"] = os.environ["UBSAN_OPTIONS"] = "exitcode=99"
 os.environ["TSAN_OPTIONS"] = f"exitcode=99 halt_on_error=1 suppressions={ROOT}/tests/tsan.supp"

@@ -20,7 +20,7 @@ void fuzz_use_fabric(const struct fs_fabric *f)
 		struct fs_json json = { &out };
 
 		fs_json_object(&json, NULL);
-		fs_verdict_json(&json, &verdict);
+		fs_verdict_json(&json, &verdict, &(struct fs_verdict_notes){ 0 });
 		fs_json_end(&json);
 		fs_findings_text(&out, &verdict.findings, (struct fs_findings_style){ 0 });
 	}

@@ -126,7 +126,8 @@ static int draw(struct drawing *job, struct fs_error *err)
 	if (*unsaved->text)
 		return fs_fail(err, -EIO, "the page would be out of date: %s", unsaved->text);
 	fs_settings_init(&settings);
-	int status = *options->settings ? fs_settings_load(&settings, options->settings, err) : 0;
+	int status = fs_settings_load_site(&settings, *options->settings ? options->settings : NULL,
+					   err);
 
 	status = status ?: fs_state_load(&f, options->state_dir, page.period, err);
 	status = status ?: fs_judge_subnet(&verdict, &f, &question, err);

@@ -1,0 +1,263 @@
+#include "check/expectation.h"
+
+#include <stdlib.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+#include "history/store.h"
+#include "source/load.h"
+#include "util/config.h"
+
+#define NOT_USED(e, ...) fs_findings_not_checked(&(e)->unused, FS_TOPIC_EXPECTED, __VA_ARGS__)
+
+static int load_site_plan(const struct fs_expectation *e, struct fs_plan *plan, uint32_t index,
+			  struct fs_error *err)
+{
+	const struct fs_named_plan *named = &e->settings->plans[index];
+	int status =
+		fs_plan_load(plan, named->path, e->plan_columns ?: e->settings->plan_columns, err);
+
+	return status ? fs_fail_context(err, status, "%s", named->origin) : 0;
+}
+
+int fs_expectation_prepare(struct fs_expectation *e, const struct fs_settings *settings,
+			   struct fs_error *err)
+{
+	int status = 0;
+
+	e->settings = settings;
+	for (uint32_t i = 0; i < e->plan_count && !status; i++)
+		status = fs_plan_load(&e->plan, e->plans[i], e->plan_columns, err);
+	if (e->plan_count)
+		e->chosen_plan = &e->plan;
+	if (e->plan_count || !settings->plan_count)
+		return status;
+	e->site_plans = calloc(settings->plan_count, sizeof(*e->site_plans));
+	if (!e->site_plans)
+		return fs_fail_memory(err);
+	e->site_plan_count = settings->plan_count;
+	for (uint32_t i = 0; i < e->site_plan_count && !status; i++)
+		status = load_site_plan(e, &e->site_plans[i], i, err);
+	return status;
+}
+
+/*
+ * Returns 1 if most cables are as planned. They are counted against the smaller of the two, since a
+ * plan may cover a part of the subnet, and most of a subnet may be switched off.
+ */
+static int plan_fits(struct fs_expectation *e, const struct fs_plan *plan, const char *path,
+		     const struct fs_fabric *f, struct fs_error *err)
+{
+	struct fs_plan_result result;
+	int status = fs_plan_compare(&result, plan, f, err);
+	uint32_t planned = plan->row_count - result.counts[FS_PLAN_REPEAT];
+	uint32_t found = result.counts[FS_PLAN_MATCHED] + result.counts[FS_PLAN_UNCLEAR] +
+			 result.counts[FS_PLAN_UNNAMED];
+
+	fs_plan_result_free(&result);
+	if (status == -ENOMEM)
+		return status;
+	if (!status && found > FS_MIN(planned, f->link_count) / 2)
+		return 1;
+	if (status)
+		NOT_USED(e, "the plan %s was not used: %s", path, err->text);
+	else
+		NOT_USED(e,
+			 "the plan %s seems to be another subnet's, with %u of its %u cables here; "
+			 "--plan compares it anyway",
+			 path, found, planned);
+	return 0;
+}
+
+int fs_expectation_choose_plans(struct fs_expectation *e, const struct fs_fabric *f,
+				struct fs_error *err)
+{
+	uint32_t first = 0;
+
+	for (uint32_t i = 0; i < e->site_plan_count; i++) {
+		int fits = plan_fits(e, &e->site_plans[i], e->settings->plans[i].path, f, err);
+
+		if (fits > 0 && !e->chosen_plan) {
+			first = i;
+			e->chosen_plan = &e->site_plans[first];
+			continue;
+		}
+		/* Further plans are read again, into the first. */
+		int status = fits > 0 ? load_site_plan(e, &e->site_plans[first], i, err) : fits;
+
+		if (status)
+			return status;
+	}
+	return 0;
+}
+
+/* Whether the file is there, or may be in a directory that is closed to this user. */
+static bool may_exist(const char *path)
+{
+	struct stat about;
+
+	return path && (!lstat(path, &about) || (errno != ENOENT && errno != ENOTDIR));
+}
+
+static bool has_store(struct fs_expectation *e, const char *directory)
+{
+	return may_exist(fs_arena_printf(&e->unused.arena, "%s/" FS_STORE_FILE, directory));
+}
+
+static int recall(struct fs_expectation *e, const char *path, bool is_store, int64_t time,
+		  struct fs_error *err)
+{
+	struct fs_memory_source *source = &e->sources[e->memory_count];
+	struct fs_fabric *f = &e->remembered[e->memory_count];
+
+	*source = (struct fs_memory_source){ .path = path, .is_store = is_store };
+	int status = is_store ? fs_state_recall(&source->store, f, path, time, err)
+			      : fs_load_files(f, &path, 1, err);
+
+	if (!status)
+		e->memory_count++;
+	return status;
+}
+
+/* A memory that the command line did not ask for must not keep anyone from checking. */
+static int go_on_without(struct fs_expectation *e, int status, const struct fs_error *err)
+{
+	if (!status || status == -ENOMEM)
+		return status;
+	NOT_USED(e, "the memory of the subnet could not be read: %s", err->text);
+	return 0;
+}
+
+static int note_state_dir(void *context, struct fs_config_line *line,
+			  FS_UNUSED struct fs_error *err)
+{
+	struct fs_expectation *e = context;
+
+	if (!strcasecmp(line->key, "state-dir") || !strcasecmp(line->key, "state_dir"))
+		e->state_dir = fs_arena_strdup(&e->unused.arena, fs_config_value(line));
+	return 0;
+}
+
+static int read_perfmgr_config(struct fs_expectation *e, struct fs_error *err)
+{
+	const char *path = fs_arena_printf(&e->unused.arena, "%s/perfmgr.conf", fs_config_dir());
+	struct fs_input in;
+
+	if (!may_exist(path))
+		return 0;
+	int status = fs_input_open(&in, path, err);
+
+	if (status)
+		return status;
+	status = fs_config_read(&in, note_state_dir, e, err);
+	fs_input_close(&in);
+	return status;
+}
+
+static int recall_defaults(struct fs_expectation *e, int64_t time, struct fs_error *err)
+{
+	const char *usual = getenv("FABSCOPE_MEMORY_DIR") ?: FS_DEFAULT_STATE_DIR;
+	int status = go_on_without(e, read_perfmgr_config(e, err), err);
+
+	if (!status && e->state_dir && strcmp(e->state_dir, usual) != 0 &&
+	    has_store(e, e->state_dir))
+		status = go_on_without(e, recall(e, e->state_dir, true, time, err), err);
+	if (!status && has_store(e, usual))
+		status = go_on_without(e, recall(e, usual, true, time, err), err);
+	return status;
+}
+
+static bool is_off(const char *memory)
+{
+	return !strcasecmp(memory, "off");
+}
+
+int fs_expectation_recall(struct fs_expectation *e, const char *state_dir, int64_t time,
+			  struct fs_error *err)
+{
+	const char *named = e->memory ?: state_dir ?: e->settings->memory;
+	int status;
+
+	if (!named)
+		status = recall_defaults(e, time, err);
+	else if (named != state_dir && is_off(named))
+		status = 0;
+	else
+		status = recall(e, named, has_store(e, named), time, err);
+	if (!e->memory)
+		status = go_on_without(e, status, err);
+	return status ?: e->unused.arena.failed ? fs_fail_memory(err) : 0;
+}
+
+void fs_expectation_ask(const struct fs_expectation *e, struct fs_question *question)
+{
+	uint32_t first = 0, end = e->memory_count;
+
+	/* A store that began after the reading cannot tell what the subnet had by then. */
+	while (first < end && e->sources[first].store.begins_later)
+		first++;
+	while (first < end && e->sources[end - 1].store.begins_later)
+		end--;
+	question->plan = e->chosen_plan;
+	question->remembered = e->remembered + first;
+	question->remembered_count = end - first;
+}
+
+const struct fs_memory_source *fs_expectation_source(const struct fs_expectation *e,
+						     const struct fs_verdict *verdict)
+{
+	for (uint32_t i = 0; i < e->memory_count; i++)
+		if (verdict->subnets->facts.remembered == &e->remembered[i])
+			return &e->sources[i];
+	return NULL;
+}
+
+static int explain_unused_memory(struct fs_expectation *e, uint32_t index,
+				 const struct fs_fabric *f, struct fs_error *err)
+{
+	const char *path = e->sources[index].path;
+
+	if (fs_is_same_subnet(f, &e->remembered[index]))
+		NOT_USED(e, "perfmgr's memory in %s begins after this reading was taken", path);
+	else if (e->memory)
+		return fs_fail(err, -EINVAL,
+			       "--memory %s is of another subnet: it shares too few switches with "
+			       "the one that is checked",
+			       path);
+	else
+		NOT_USED(e, "the memory in %s is of another subnet", path);
+	return 0;
+}
+
+int fs_expectation_account(struct fs_expectation *e, struct fs_verdict *verdict,
+			   struct fs_error *err)
+{
+	const struct fs_memory_source *source = fs_expectation_source(e, verdict);
+	int status = 0;
+
+	for (uint32_t i = 0; !source && !status && i < e->memory_count; i++)
+		status = explain_unused_memory(e, i, verdict->subnets->facts.f, err);
+	if (source && source->store.is_shard)
+		NOT_USED(e,
+			 "%s is one shard's store, which remembers only the lost links that end at "
+			 "its own switches",
+			 source->path);
+	for (uint32_t i = 0; i < e->unused.not_checked_count; i++)
+		fs_findings_not_checked(&verdict->findings, FS_TOPIC_EXPECTED, "%s",
+					e->unused.not_checked[i].reason);
+	if (!status && (e->unused.arena.failed || verdict->findings.arena.failed))
+		return fs_fail_memory(err);
+	return status;
+}
+
+void fs_expectation_free(struct fs_expectation *e)
+{
+	for (uint32_t i = 0; i < e->memory_count; i++)
+		fs_fabric_free(&e->remembered[i]);
+	for (uint32_t i = 0; i < e->site_plan_count; i++)
+		fs_plan_free(&e->site_plans[i]);
+	free(e->site_plans);
+	fs_plan_free(&e->plan);
+	fs_findings_free(&e->unused);
+	free(e->plans);
+}

@@ -24,7 +24,9 @@ _FILE_ arguments. It changes nothing. It tells:
 
 With neither *--cable* nor *--switch*, it lists the single points of failure:
 each switch, and each cable between switches, without which hosts are cut off.
-Hosts that hang on one cable are counted.
+So is a switch that cuts off no host but parts hosts' ports from each other, as
+the lone spine between rails does; and the host or switch that runs the only
+subnet manager. Hosts that hang on one cable are counted.
 
 # OPTIONS
 
@@ -46,6 +48,7 @@ Hosts that hang on one cable are counted.
 	Print *schema* (1), *status*, *input_complete*, *cables_removed*,
 	*switches_removed*, *cut_off*, *weakened*, *manager_cut_off*, *routes* (null
 	without tables), *bandwidth*, *hosts_on_one_cable* and *single_points*.
+	The *kind* of a single point is _switch_, _cable_ or _manager_.
 
 *--node-name-map* _FILE_
 	Take node names from _FILE_.

@@ -16,6 +16,9 @@ struct fs_kind_info {
 	KIND(CABLE, .name = "cable") \
 	KIND(CONGESTION, .name = "congestion") \
 	KIND(CREDIT_LOOP, .name = "credit-loop") \
+	KIND(DEFAULT_P_KEY, .name = "default-p-key") \
+	/* The partitions as a whole are at fault, so no host is better than another for a job. */ \
+	KIND(P_KEY_INDEX, .name = "default-p-key", .spares_hosts = true) \
 	KIND(DUPLICATE_LID, .name = "duplicate-lid") \
 	KIND(DUPLICATE_NAME, .name = "duplicate-name") \
 	KIND(FABRIC_CHANGING, .name = "fabric-changing") \
@@ -52,6 +55,7 @@ struct fs_kind_info {
 	KIND(ROUTE_IMBALANCE, .name = "route-imbalance") \
 	KIND(SILENCE_UNUSED, .name = "silence-unused") \
 	KIND(SUBNET_MANAGER, .name = "subnet-manager") \
+	KIND(SUBNET_SETTING, .name = "subnet-setting") \
 	KIND(TEMPERATURE, .name = "temperature") \
 	KIND(TRANSPORT, .name = "transport") \
 	KIND(ACCESS_ERROR, .name = "access-error", .of_captures = true) \

@@ -159,6 +159,11 @@ static void note_unread(struct fs_fabric *f, const struct fs_live_batch *batch, 
 	note_unread_fec(f, batch, what);
 }
 
+static unsigned counters_to_judge(const struct fs_live *live)
+{
+	return (FS_LIVE_ALL_COUNTERS | FS_LIVE_DISCARD_DETAILS) & ~live->options.skip_counters;
+}
+
 int fs_live_fill_counters(struct fs_live *live, struct fs_fabric *f, struct fs_error *err)
 {
 	struct fs_live_batch batch;
@@ -166,7 +171,7 @@ int fs_live_fill_counters(struct fs_live *live, struct fs_fabric *f, struct fs_e
 		make_batch(f, live->ops->counts_without_link ? is_linked_or_of_switch : is_linked,
 			   &batch, err);
 
-	batch.which &= ~live->options.skip_counters;
+	batch.which = counters_to_judge(live);
 	if (!status)
 		status = fs_live_read_counters(live, f, &batch, err);
 	for (size_t i = 0; !status && i < batch.count; i++) {
@@ -220,7 +225,7 @@ int fs_live_sample(struct fs_live *live, struct fs_fabric *f, double seconds, st
 	live->next_progress_ns = 0;
 	fs_live_progress(live, "Waiting %g s to read the counters again", seconds);
 	status = fs_mad_pause(live->mad, start + (uint64_t)(seconds * 1e9), err);
-	batch.which &= ~live->options.skip_counters;
+	batch.which = counters_to_judge(live);
 	if (!status && batch.count)
 		status = fs_live_read_counters(live, f, &batch, err);
 	for (size_t i = 0; !status && i < batch.count; i++) {

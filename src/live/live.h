@@ -45,6 +45,8 @@ enum fs_live_counters {
 	FS_LIVE_TRAFFIC = 2, /* the widest data and packet counters that the port has */
 	FS_LIVE_FEC = 4,     /* on the ports that have them */
 	FS_LIVE_ALL_COUNTERS = 7,
+	/* Why a port discards. It is read only for ports with many discards, and never cleared. */
+	FS_LIVE_DISCARD_DETAILS = 8,
 };
 
 struct fs_live_port {

@@ -43,6 +43,7 @@
 	TOPIC(SILENT_MANAGER, "subnet manager")       \
 	TOPIC(SUBNET, "subnet")                       \
 	TOPIC(SUBNET_MANAGERS, "subnet-managers")     \
+	TOPIC(SUBNET_SETTINGS, "subnet-settings")     \
 	TOPIC(TOPOLOGY, "topology")                   \
 	TOPIC(TOP_LID, "top-lid")                     \
 	TOPIC(VIRTUAL_FABRICS, "virtual-fabrics")

@@ -204,6 +204,32 @@ static void measure_capacity(struct fs_whatif *w)
 	}
 }
 
+static bool share_machine(const struct fs_whatif *w, fs_id port, fs_id other)
+{
+	fs_id a = w->f->ports[port].node, b = w->f->ports[other].node;
+
+	return a == b ||
+	       (w->hosts.of_node[a] != FS_NONE && w->hosts.of_node[a] == w->hosts.of_node[b]);
+}
+
+static fs_id find_only_manager(const struct fs_whatif *w)
+{
+	fs_id only = FS_NONE;
+
+	for (uint32_t i = 0; i < w->f->manager_count; i++) {
+		const struct fs_manager *manager = &w->f->managers[i];
+		fs_id port = fs_fabric_port_by_guid(w->f, manager->port_guid);
+
+		if (port == FS_NONE || !w->attached[port] || manager->state == FS_SM_INACTIVE)
+			continue;
+		if (only != FS_NONE && !share_machine(w, only, port))
+			return FS_NONE;
+		if (only == FS_NONE || manager->state == FS_SM_MASTER)
+			only = port;
+	}
+	return only;
+}
+
 static void find_managers(struct fs_whatif *w)
 {
 	for (uint32_t i = 0; i < w->f->manager_count; i++) {
@@ -220,6 +246,7 @@ static void find_managers(struct fs_whatif *w)
 int fs_whatif_run(struct fs_whatif *w, struct fs_error *err)
 {
 	fs_whatif_connectivity(w);
+	w->only_manager = w->arena.failed ? FS_NONE : find_only_manager(w);
 	if (!w->arena.failed && (w->cable_count || w->switch_count)) {
 		find_managers(w);
 		measure_capacity(w);

@@ -13,12 +13,16 @@ struct fs_capacity {
 	double gbps, gbps_left;
 };
 
-/* A switch, or a cable between two, without which hosts would be cut off. */
+/*
+ * A switch, or a cable between two, without which hosts would be cut off, or some of their
+ * ports: where each host has a port on each leaf, a lone spine only parts the rails.
+ */
 struct fs_weak_point {
 	fs_id port; /* port 0 for a switch */
 	bool own_hosts_only;
 	uint32_t host_count;
-	const char *hosts; /* a host list; NULL past the limit in fabscope-whatif(1) */
+	uint32_t parted_ports; /* hosts' ports on other switches that a switch's failure parts */
+	const char *hosts;     /* a host list; NULL past the limit in fabscope-whatif(1) */
 };
 
 struct fs_whatif {
@@ -33,6 +37,8 @@ struct fs_whatif {
 	uint8_t *fate;	/* by host */
 	uint32_t fates[FS_FATE_CUT_OFF + 1];
 	bool manager_lost, standby_left; /* the master is cut off; another is not */
+	fs_id only_manager; /* its port, if all managers that are left share a machine; or FS_NONE
+			     */
 
 	/* Ordered pairs of ports that stay attached, and whose routes worked. */
 	bool has_routes, routes_partial;

@@ -386,17 +386,24 @@ static uint32_t list_hosts(struct cutter *c, struct fs_weak_point *point)
 
 static void add_weak_point(struct fs_whatif *w, const struct fs_weak_point *point)
 {
-	if (point->host_count && FS_APPEND(w->weak_points, w->weak_point_count))
+	if (!point->host_count && !point->parted_ports)
+		return;
+	if (FS_APPEND(w->weak_points, w->weak_point_count))
 		w->weak_points[w->weak_point_count - 1] = *point;
-	else if (point->host_count)
+	else
 		w->arena.failed = true;
 }
 
 static void add_divider(struct cutter *c, fs_id port)
 {
-	add_weak_point(c->w, &(struct fs_weak_point){ .port = port,
-						      .host_count = c->whole.hosts -
-								    survivor(c, port).hosts });
+	const struct fs_port *failed = &c->f->ports[port];
+	struct part left = survivor(c, port);
+	struct fs_weak_point point = { .port = port, .host_count = c->whole.hosts - left.hosts };
+	uint32_t elsewhere = c->whole.ports - c->branches[failed->node].own_ports;
+
+	if (!failed->num && elsewhere > left.ports)
+		point.parted_ports = elsewhere - left.ports;
+	add_weak_point(c->w, &point);
 }
 
 /* A switch that divides nothing takes along only the hosts that have no port elsewhere. */

@@ -122,7 +122,7 @@ static void weak_points_text(struct fs_out *out, const struct fs_whatif *w, stru
 	uint32_t count = removal && !all ? dividing : w->weak_point_count;
 	uint32_t shown = all ? count : FS_MIN(count, removal ? SCREEN_ROWS : 3U * SCREEN_ROWS);
 
-	if (removal && !count)
+	if (removal && !count && w->only_manager == FS_NONE)
 		return;
 	fs_out_printf(out, "Single points of failure%s: %s that would divide the fabric; ",
 		      removal ? " then" : "", dividing ? fs_grouped(dividing).text : "none");
@@ -130,10 +130,22 @@ static void weak_points_text(struct fs_out *out, const struct fs_whatif *w, stru
 		      fs_grouped(w->weak_point_count - dividing).text,
 		      w->weak_point_count - dividing == 1 ? "" : "es",
 		      fs_grouped(w->single_cabled).text, fs_plural(w->single_cabled));
+	if (w->only_manager != FS_NONE) {
+		fs_out_textf(out, "  %s", fs_name_port(names, &w->f->ports[w->only_manager]));
+		fs_out_str(out, " runs the only subnet manager\n");
+	}
 	for (const struct fs_weak_point *point = w->weak_points; point < w->weak_points + shown;
 	     point++) {
 		const struct fs_port *port = &w->f->ports[point->port];
 
+		if (!point->host_count) {
+			fs_out_textf(out, "  switch %s parts %s host port%s from the rest",
+				     fs_name_node(names, port->node),
+				     fs_grouped(point->parted_ports).text,
+				     fs_plural(point->parted_ports));
+			fs_out_char(out, '\n');
+			continue;
+		}
 		fs_out_textf(out, "  %s %s cuts off %s host%s: ", port->num ? "cable" : "switch",
 			     port->num ? fs_name_link(names, port)
 				       : fs_name_node(names, port->node),
@@ -141,6 +153,9 @@ static void weak_points_text(struct fs_out *out, const struct fs_whatif *w, stru
 		list_line(out, "", point->hosts ?: "(not listed)", all);
 	}
 	more_line(out, count, shown);
+	if (!(w->f->content & FS_HAS_MANAGERS) && !w->f->manager_count &&
+	    fs_technology(w->f->technology)->has_manager)
+		fs_out_str(out, "Subnet managers: not checked; the input does not list them\n");
 }
 
 static int finish(struct fs_naming *names)
@@ -218,6 +233,26 @@ static void routes_json(struct fs_json *json, const struct fs_whatif *w)
 	fs_json_end(json);
 }
 
+static void point_json(struct fs_json *json, const struct fs_whatif *w,
+		       const struct fs_weak_point *point, bool is_manager)
+{
+	const struct fs_port *port = &w->f->ports[point->port];
+	bool is_cable = port->num && !is_manager;
+	const char *part = is_cable ? "cable" : "switch";
+
+	fs_json_object(json, NULL);
+	fs_json_string(json, "kind", is_manager ? "manager" : part);
+	fs_json_bool(json, "divides", !point->own_hosts_only);
+	fs_json_array(json, "ports");
+	fs_json_port(json, NULL, w->f, point->port);
+	if (is_cable)
+		fs_json_port(json, NULL, w->f, port->peer);
+	fs_json_end(json);
+	fs_json_uint(json, "host_count", point->host_count);
+	fs_json_string(json, "hosts", point->hosts);
+	fs_json_end(json);
+}
+
 void fs_whatif_json(struct fs_json *json, const struct fs_whatif *w)
 {
 	enum fs_severity severity = fs_whatif_severity(w);
@@ -236,21 +271,12 @@ void fs_whatif_json(struct fs_json *json, const struct fs_whatif *w)
 	fs_json_end(json);
 	fs_json_uint(json, "hosts_on_one_cable", w->single_cabled);
 	fs_json_array(json, "single_points");
-	for (uint32_t i = 0; i < w->weak_point_count; i++) {
-		const struct fs_weak_point *point = &w->weak_points[i];
-		const struct fs_port *port = &w->f->ports[point->port];
-
-		fs_json_object(json, NULL);
-		fs_json_string(json, "kind", port->num ? "cable" : "switch");
-		fs_json_bool(json, "divides", !point->own_hosts_only);
-		fs_json_array(json, "ports");
-		fs_json_port(json, NULL, w->f, point->port);
-		if (port->num)
-			fs_json_port(json, NULL, w->f, port->peer);
-		fs_json_end(json);
-		fs_json_uint(json, "host_count", point->host_count);
-		fs_json_string(json, "hosts", point->hosts);
-		fs_json_end(json);
-	}
+	for (uint32_t i = 0; i < w->weak_point_count; i++)
+		point_json(json, w, &w->weak_points[i], false);
+	if (w->only_manager != FS_NONE)
+		point_json(json, w,
+			   &(struct fs_weak_point){
+				   .port = w->only_manager, .own_hosts_only = true, .hosts = "" },
+			   true);
 	fs_json_end(json);
 }

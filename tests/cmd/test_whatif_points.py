@@ -73,3 +73,11 @@ def test_a_long_chain_is_counted_in_full_within_the_cpu_cap(tmp_path, options, l
     if not options:
         cables = sorted(point["host_count"] for point in points if point["kind"] == "cable")
         assert cables == sorted(min(n, length - n) for n in range(1, length))
+
+
+@pytest.mark.parametrize("spines, want", [(1, [("switch", "spine0", 0, True)]), (2, [])])
+def test_a_lone_spine_between_rails(tmp_path, spines, want):
+    links = [(f"h{host} mlx5_{rail}", 1, f"leaf{rail}", host + 1) for host in range(4) for rail in range(3)]
+    links += [(f"leaf{rail}", 10 + spine, f"spine{spine}", rail + 1) for rail in range(3) for spine in range(spines)]
+    points = as_json("whatif", by_names(tmp_path / "f.txt", links))["single_points"]
+    assert [(p["kind"], p["ports"][0]["node"], p["host_count"], p["divides"]) for p in points] == want

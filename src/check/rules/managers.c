@@ -1,7 +1,17 @@
-/* Subnet managers: exactly one master, which every port knows, and a standby. */
+/* Subnet managers: exactly one master, where it belongs and known to every port, and a standby. */
+#include "check/rules/managers.h"
+
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "check/rule.h"
+#include "model/adapters.h"
+
+/*
+ * So many hosts whose names differ only in their numbers are compute hosts. Small clusters run
+ * their managers on the first ones of such a series, or on the last.
+ */
+enum { MIN_SERIES = 6, HEAD_HOSTS = 2 };
 
 #define FAULT(name, level, words)                                                      \
 	{                                                                              \
@@ -31,6 +41,16 @@ static const struct fs_fault silent_master =
 	FAULT("silent", FS_CRITICAL,
 	      "It may be busy. If it stays silent, restart it. Until it answers, no host can join "
 	      "and no fault is routed around.");
+#define STOP_STRAY                                                                               \
+	"If it was started by mistake, stop it: it routes and partitions the fabric by its own " \
+	"configuration."
+static const struct fs_fault stray = FAULT("stray", FS_WARNING, STOP_STRAY);
+static const struct fs_fault moved =
+	FAULT("moved", FS_INFO, "If this was not planned, read the log of the earlier master.");
+static const struct fs_fault outranked =
+	FAULT("priority", FS_WARNING,
+	      "The standby should take over within a minute. If it does not, check that their "
+	      "SM_Keys agree, and read both logs.");
 static const struct fs_fault wrong_lid = {
 	.kind = FS_KIND_SUBNET_MANAGER,
 	.aspect = "wrong-lid",
@@ -138,6 +158,117 @@ static void report_out_of_reach(struct fs_check *c)
 		"the subnet manager at LID {sm_lid:d} cannot be reached, so its state is unknown");
 }
 
+const struct fs_port *fs_master_port(const struct fs_fabric *f)
+{
+	fs_id port = FS_NONE;
+	unsigned masters = 0;
+
+	for (uint32_t i = 0; i < f->manager_count; i++)
+		if (f->managers[i].state == FS_SM_MASTER) {
+			port = fs_fabric_port_by_guid(f, f->managers[i].port_guid);
+			masters++;
+		}
+	return masters == 1 && port != FS_NONE ? &f->ports[port] : NULL;
+}
+
+/* Whether two names are equal but for their numbers. */
+static bool is_same_series(const char *a, const char *b)
+{
+	for (;; a++, b++) {
+		while (isdigit((unsigned char)*a))
+			a++;
+		while (isdigit((unsigned char)*b))
+			b++;
+		if (*a != *b || !*a)
+			return *a == *b;
+	}
+}
+
+static bool is_on_compute_host(const struct fs_fabric *f, const struct fs_hosts *hosts,
+			       const struct fs_manager *manager)
+{
+	fs_id port = fs_fabric_port_by_guid(f, manager->port_guid);
+	fs_id own = port == FS_NONE ? FS_NONE : hosts->of_node[f->ports[port].node];
+	uint32_t before = 0, after = 0;
+
+	if (own == FS_NONE || !hosts->items[own].named)
+		return false;
+	for (fs_id id = 0; id < hosts->count; id++)
+		if (is_same_series(hosts->items[id].name, hosts->items[own].name)) {
+			before += id < own;
+			after += id > own;
+		}
+	return before + 1 + after >= MIN_SERIES && before >= HEAD_HOSTS && after;
+}
+
+/* Whether the master is on a compute host, while a standby is where managers usually run. */
+static bool looks_stray(struct fs_check *c, const struct fs_manager *master)
+{
+	const struct fs_fabric *f = c->f;
+	struct fs_hosts hosts;
+	bool better_placed = false;
+
+	if (fs_hosts_build(&hosts, f))
+		c->arena->failed = true;
+	else if (is_on_compute_host(f, &hosts, master))
+		for (uint32_t i = 0; i < f->manager_count && !better_placed; i++)
+			better_placed = f->managers[i].state == FS_SM_STANDBY &&
+					!is_on_compute_host(f, &hosts, &f->managers[i]);
+	fs_hosts_free(&hosts);
+	return better_placed;
+}
+
+static bool is_outranked(const struct fs_fabric *f, const struct fs_manager *master)
+{
+	for (uint32_t i = 0; i < f->manager_count; i++)
+		if (f->managers[i].state == FS_SM_STANDBY &&
+		    f->managers[i].priority > master->priority)
+			return true;
+	return false;
+}
+
+static const struct fs_manager *find_manager(const struct fs_fabric *f, uint64_t port_guid)
+{
+	for (uint32_t i = 0; i < f->manager_count; i++)
+		if (f->managers[i].port_guid == port_guid)
+			return &f->managers[i];
+	return NULL;
+}
+
+static struct fs_finding *report_master(struct fs_check *c, const struct fs_fault *fault,
+					const char *remark)
+{
+	const struct fs_port *port = fs_master_port(c->f);
+	struct fs_finding *finding = report(c, fault, "");
+
+	fs_finding_summary(finding, "the master subnet manager runs on %s, %s",
+			   port ? fs_name_port(c->names, port) : "an unknown port", remark);
+	/* The managers' own hosts are no worse for jobs than any other. */
+	if (finding)
+		finding->hosts_given = true;
+	return finding;
+}
+
+/* An earlier reading tells where managers belong. Without one, their hosts' names must. */
+static void check_master_belongs(struct fs_check *c, const struct fs_manager *master,
+				 unsigned standbys)
+{
+	const struct fs_fabric *earlier = c->facts->remembered;
+	bool remembers = earlier && earlier->manager_count;
+	const struct fs_manager *before =
+		remembers ? find_manager(earlier, master->port_guid) : NULL;
+
+	if (remembers && !before)
+		report_master(c, &stray, "which ran no manager before");
+	else if (is_outranked(c->f, master))
+		report_master(c, &outranked, "though a standby has a higher priority");
+	else if (before && before->state != FS_SM_MASTER)
+		report_master(c, &moved, "which was not master before");
+	else if (!remembers && standbys && looks_stray(c, master))
+		fs_finding_set_basis(report_master(c, &stray, "which looks like a compute host"),
+				     FS_INFERRED);
+}
+
 static void run(struct fs_check *c)
 {
 	const struct fs_fabric *f = c->f;
@@ -169,6 +300,8 @@ static void run(struct fs_check *c)
 		report(c, &two_masters, "more than one subnet manager is master");
 	else if (!standbys)
 		report(c, &no_standby, "there is no standby subnet manager");
+	if (masters == 1)
+		check_master_belongs(c, master, standbys);
 	if (masters == 1 && master->lid && !c->facts->unmanaged)
 		check_master_is_known(c, master->lid);
 }

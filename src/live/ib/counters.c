@@ -60,6 +60,17 @@ static const struct fec_column {
 	  .needs_reed_solomon = true },
 };
 
+#define DETAIL(name) FS_IB_PortXmitDiscardDetails_##name
+static const struct detail_column {
+	enum fs_counter id;
+	uint32_t position;
+} detail_columns[] = {
+	{ FS_INACTIVE_DISCARDS, DETAIL(PortInactiveDiscards) },
+	{ FS_NEIGHBOR_MTU_DISCARDS, DETAIL(PortNeighborMTUDiscards) },
+	{ FS_SW_LIFETIME_DISCARDS, DETAIL(PortSwLifetimeLimitDiscards) },
+	{ FS_SW_HOQ_DISCARDS, DETAIL(PortSwHOQLifetimeLimitDiscards) },
+};
+
 struct round {
 	struct fs_ib *ib;
 	const struct fs_fabric *f;
@@ -85,7 +96,7 @@ static const struct fs_port *port_of(const struct round *r, const struct fs_live
 	return &r->f->ports[entry->port];
 }
 
-static const struct fs_pma_agent *agent_of(const struct round *r, const struct fs_live_port *entry)
+static struct fs_pma_agent *agent_of(const struct round *r, const struct fs_live_port *entry)
 {
 	fs_id id = fs_map_get(&r->ib->agent_by_guid, fs_port_end(r->f, port_of(r, entry))->guid);
 
@@ -347,6 +358,58 @@ static void start_port(struct round *r, fs_id index)
 	}
 }
 
+/* The details are optional, so a failure here takes nothing from the port's other counters. */
+static void on_details(void *context, const struct fs_mad_reply *reply)
+{
+	struct round *r = context;
+	struct fs_live_port *entry = &r->batch->ports[reply->tag];
+
+	if (reply->error)
+		return;
+	agent_of(r, entry)->discard_details = FS_DETAILS_OFFERED;
+	for (const struct detail_column *column = detail_columns; column < END(detail_columns);
+	     column++) {
+		struct fs_bits bits = fs_ib_bits(column->position);
+
+		fs_counters_set(&r->batch->arena, &entry->counters, column->id,
+				fs_bits_get(reply->mad + FS_PMA_DATA, bits), bits.width);
+	}
+}
+
+/* A few discards are normal, and not worth a query. */
+static bool lacks_details(const struct round *r, const struct fs_live_port *entry)
+{
+	return !entry->error &&
+	       fs_counter_value(&entry->counters, FS_XMIT_DISCARDS) >
+		       fs_counter_default_limit(FS_XMIT_DISCARDS, r->f->technology) &&
+	       !fs_counter_is_known(&entry->counters, detail_columns->id);
+}
+
+/* Asks each agent that is untried about one port, or each that has answered about the rest. */
+static int read_details(struct round *r, bool untried, struct fs_error *err)
+{
+	bool asked = false;
+
+	for (struct fs_live_port *entry = r->batch->ports;
+	     entry < r->batch->ports + r->batch->count; entry++) {
+		struct fs_pma_agent *agent = lacks_details(r, entry) ? agent_of(r, entry) : NULL;
+
+		if (!agent ||
+		    agent->discard_details != (untried ? FS_DETAILS_UNTRIED : FS_DETAILS_OFFERED))
+			continue;
+		struct fs_mad_request request = request_for(r, entry, FS_PMA_XMIT_DISCARD_DETAILS);
+
+		if (untried)
+			agent->discard_details = FS_DETAILS_TRIED;
+		request.optional = true;
+		request.plausible = is_for_port;
+		request.done = on_details;
+		fs_pma_submit(r->ib->live->mad, request, port_of(r, entry)->num, 0);
+		asked = true;
+	}
+	return asked ? fs_mad_run(r->ib->live->mad, r->batch->deadline_ns, err) : 0;
+}
+
 static uint32_t lid_of_guid(void *fabric, uint64_t guid)
 {
 	const struct fs_fabric *f = fabric;
@@ -368,6 +431,8 @@ static int run_round(struct round r, struct fs_error *err)
 		start_port(&r, i);
 	fs_mad_set_resolver(mad, lid_of_guid, (void *)r.f);
 	status = fs_mad_run(mad, r.batch->deadline_ns, err);
+	if (!status && !r.clearing && r.batch->which & FS_LIVE_DISCARD_DETAILS)
+		status = read_details(&r, true, err) ?: read_details(&r, false, err);
 	fs_mad_set_resolver(mad, NULL, NULL);
 	fs_map_free(&r.first_waiting);
 	free(r.next_waiting);

@@ -9,6 +9,8 @@ struct fs_pma_agent {
 	uint8_t sl;
 	uint16_t capabilities;
 	uint32_t capabilities2;
+	/* No capability tells of PortXmitDiscardDetails, so the first query about them does. */
+	enum { FS_DETAILS_UNTRIED, FS_DETAILS_TRIED, FS_DETAILS_OFFERED } discard_details;
 };
 
 /* `data` is the ClassPortInfo. */

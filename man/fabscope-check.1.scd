@@ -94,9 +94,28 @@ The tools may run with any options. Some limit what can be checked:
 	With *-* the page takes the place of the text on
 	standard output. With *--state-dir* it holds each link's history.
 
-*--since* _FILE_
-	With *--html*: show what changed since this earlier snapshot, dump or
-	folder. It does not alter the verdict.
+*--since* _OLD_
+	Mark findings as new, open or fixed since this earlier snapshot, dump or
+	folder: see *CHANGES*. The page of *--html* shows what changed in the
+	fabric. It does not alter the verdict.
+
+*--severity* _LEVEL_
+	List only findings of this severity or worse: _info_, _warning_ or _critical_.
+
+*--kind* _LIST_
+	List only these kinds of finding. They are shell patterns with commas
+	between, such as *link-\*,cable*. It may be repeated.
+
+*--on* _LIST_
+	List only findings at these hosts or switches, on their cables or that
+	affect their jobs, and those that have no place. _LIST_ is a Slurm host
+	list, whose items may also be GUIDs, or up to 256 patterns with *\** and *?*.
+	A blank divides items, so write *?* for one in a name. It may be repeated.
+
+	A finding must pass every filter. Filters change only the list: the first
+	line, *status* in JSON, the exit status and the page cover all findings. The
+	line *Filter:*, and *hidden* in JSON, count those that were left out. It is
+	an error to name a kind or a device that is not known.
 
 *-c*, *--config* _FILE_
 	Read these settings, and not the site's _check.conf_: see *SETTINGS*.
@@ -126,6 +145,42 @@ The tools may run with any options. Some limit what can be checked:
 	Live: read the counters twice, to tell growing errors from old ones.
 
 The other live options are in *fabscope-live*(7).
+
+# THE FIRST LINE
+
+It gives the verdict, the counts, the worst finding and, after *|*, the
+performance data of a monitoring plugin: *critical*, *warning* and *info*, and
+for a topology *switches*, *adapters* and *links*. Any other *|* in the text is
+printed as *\\x7c*.
+
+# CHANGES
+
+*--since* judges _OLD_ with the same settings and plan, and with the memory as
+it was then. _OLD_ must be a reading of the same subnet, not the output of
+*check*. Findings are matched by the keys of their places, so it does not matter
+how they are folded.
+
+*new*
+	It has a place that _OLD_ did not show. Within each severity, the text
+	lists these first.
+
+*open*
+	_OLD_ showed it at all of its places.
+
+*fixed*
+	It is gone, and this reading could have shown it. Errors also count as
+	fixed once their counters have been cleared.
+
+*partly fixed*
+	Some of its places are fixed.
+
+*not rechecked*
+	It is not found now, but its link is down, its device is gone or silent, or
+	this reading lacks the counters, tables or other data that showed it.
+
+In JSON, each finding and each of its ports has a *state*. The earlier findings
+are in *fixed*, *partly_fixed* and *not_rechecked*, and *since* has the *path*
+and *time* of _OLD_.
 
 # WHAT IS EXPECTED
 
@@ -200,13 +255,16 @@ the plans of several subnets. While a fabric is being cabled, use *--plan*.
 # EXIT STATUS
 
 0 if nothing is above info, 1 for a warning, 2 for a critical finding, and 3 if
-nothing could be checked, memory ran out or the usage is wrong.
+nothing could be checked, memory ran out or the usage is wrong. Silenced findings
+do not count; those that a filter hides do.
 
 # EXAMPLES
 
 ```
 fabscope check
 fabscope check --interval 60
+fabscope check --since monday.fab --severity warning
+fabscope check --on 'gpu[001-064],leaf07' --kind 'link-*'
 fabscope check /var/tmp/ibdiagnet2
 fabscope check ibnetdiscover.txt dump_fts.txt names.map
 fabscope check --json fabric.xml.xz | jq -r '.findings[].summary'

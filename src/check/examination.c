@@ -162,6 +162,42 @@ int fs_examination_run(struct fs_examination *x, const struct fs_source *source,
 	return fs_expectation_account(&x->expectation, &x->verdict, err);
 }
 
+int fs_examination_judge_earlier(const struct fs_examination *x, struct fs_earlier *earlier,
+				 struct fs_error *err)
+{
+	const struct fs_fabric *f = &earlier->fabric;
+	struct fs_question question = {
+		.settings = &x->settings,
+		.plan = f->content & FS_HAS_TOPOLOGY ? x->expectation.chosen_plan : NULL,
+		.remembered = x->verdict.subnets->facts.remembered,
+		.remembered_count = x->notes.memory != NULL,
+		.input = earlier->name,
+	};
+	struct fs_recollection store = { 0 };
+	int status = 0;
+
+	if (fs_fabric_counts(f).switches && fs_fabric_counts(&x->fabric).switches &&
+	    !fs_is_same_subnet(&x->fabric, f))
+		return fs_fail(err, -EINVAL,
+			       "--since %s is of another subnet: it shares too few switches with "
+			       "the one that is checked",
+			       earlier->name);
+	if (x->notes.memory_is_store) {
+		status = fs_state_recall(&store, &earlier->remembered, x->notes.memory, f->time,
+					 err);
+		question.remembered = &earlier->remembered;
+		question.remembered_count = !store.begins_later;
+	}
+	return status ?: fs_judge_subnet(&earlier->verdict, f, &question, err);
+}
+
+void fs_earlier_free(struct fs_earlier *earlier)
+{
+	fs_verdict_free(&earlier->verdict);
+	fs_fabric_free(&earlier->fabric);
+	fs_fabric_free(&earlier->remembered);
+}
+
 void fs_examination_free(struct fs_examination *x)
 {
 	fs_verdict_free(&x->verdict);

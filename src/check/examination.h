@@ -29,6 +29,21 @@ int fs_examination_prepare(struct fs_examination *x, struct fs_error *err);
 /* Fails if the input holds nothing that could be judged. */
 int fs_examination_run(struct fs_examination *x, const struct fs_source *source, char *const *files,
 		       size_t count, struct fs_error *err);
+
+/* An earlier reading, for `--since`. The caller loads the fabric. */
+struct fs_earlier {
+	const char *name;
+	struct fs_fabric fabric, remembered;
+	struct fs_verdict verdict;
+};
+
+/*
+ * After the run: judges it by the same settings and plan, and by the memory as it was at its time.
+ * Fails if it is of another subnet.
+ */
+int fs_examination_judge_earlier(const struct fs_examination *x, struct fs_earlier *earlier,
+				 struct fs_error *err);
+void fs_earlier_free(struct fs_earlier *earlier);
 void fs_examination_free(struct fs_examination *x);
 
 /*

@@ -182,20 +182,19 @@ void fs_verdict_json(struct fs_json *json, const struct fs_verdict *verdict,
 	}
 	if (notes->settings_file)
 		fs_json_string(json, "settings_file", notes->settings_file);
-	fs_findings_json(json, &verdict->findings);
+	fs_findings_triage_json(json, &verdict->findings, notes->triage);
 	if (facts->f->link_count)
 		fs_shape_json(json, &facts->shape);
 	if (facts->compared.plan)
 		fs_plan_json(json, &facts->compared);
 }
 
-unsigned fs_verdict_heading(struct fs_out *out, const struct fs_verdict *verdict,
-			    const struct fs_verdict_notes *notes, struct fs_findings_style style)
+/* The heading from its second line on. */
+static unsigned describe(struct fs_out *out, const struct fs_verdict *verdict,
+			 const struct fs_verdict_notes *notes, struct fs_findings_style style)
 {
 	const struct fs_facts *facts = &verdict->subnets->facts;
 
-	fs_findings_verdict(out, &verdict->findings, style);
-	fs_out_char(out, '\n');
 	for (uint32_t i = 0; i < verdict->subnet_count; i++) {
 		if (verdict->subnets[i].facts.host)
 			host_port_text(out, &verdict->subnets[i].facts);
@@ -214,4 +213,89 @@ unsigned fs_verdict_heading(struct fs_out *out, const struct fs_verdict *verdict
 		return lines;
 	fs_plan_text(out, &facts->compared);
 	return lines + fs_plan_columns_text(out, facts->plan, style.all);
+}
+
+unsigned fs_verdict_heading(struct fs_out *out, const struct fs_verdict *verdict,
+			    const struct fs_verdict_notes *notes, struct fs_findings_style style)
+{
+	fs_findings_verdict(out, &verdict->findings, style);
+	fs_out_char(out, '\n');
+	return describe(out, verdict, notes, style);
+}
+
+/* A monitoring system takes what follows a '|', on any line, for performance data. */
+static void put_without_bars(struct fs_out *out, const char *text)
+{
+	while (*text) {
+		size_t length = strcspn(text, "|");
+
+		fs_out_bytes(out, text, length);
+		text += length;
+		if (*text) {
+			fs_out_str(out, "\\x7c");
+			text++;
+		}
+	}
+}
+
+static void name_worst(struct fs_out *out, const struct fs_findings *list)
+{
+	/* Monitoring systems cut long output, and would lose the performance data at its end. */
+	enum { MOST_BYTES = 120 };
+
+	if (!list->count || list->items[0]->silenced)
+		return;
+	const char *summary = list->items[0]->summary;
+	size_t length = strnlen(summary, MOST_BYTES);
+	struct fs_out text = fs_out_open(FS_OUT_MEMORY);
+
+	/* The cut must not fall inside a UTF-8 character. */
+	while (length && (summary[length] & 0xc0) == 0x80)
+		length--;
+	fs_out_textf(&text, "; worst: %.*s%s", (int)length, summary, summary[length] ? "..." : "");
+	put_without_bars(out, fs_out_string(&text));
+	if (fs_out_close(&text) && !out->error)
+		out->error = -ENOMEM;
+}
+
+/* As the Monitoring Plugins' development guidelines have it: label=value, with blanks between. */
+static void performance_data(struct fs_out *out, const struct fs_verdict *verdict)
+{
+	const struct fs_findings *list = &verdict->findings;
+	const struct fs_facts *facts = &verdict->subnets->facts;
+	struct fs_fabric_counts parts = fs_fabric_counts(facts->f);
+	uint32_t counts[FS_CRITICAL + 1] = { 0 };
+
+	for (uint32_t i = 0; i < list->count; i++)
+		counts[list->items[i]->severity] += !list->items[i]->silenced;
+	fs_out_printf(out, " | critical=%u warning=%u info=%u", counts[FS_CRITICAL],
+		      counts[FS_WARNING], counts[FS_INFO]);
+	if (!facts->host && facts->f->content & FS_HAS_TOPOLOGY)
+		fs_out_printf(out, " switches=%u adapters=%u links=%u", parts.switches,
+			      parts.adapters, parts.links);
+}
+
+void fs_verdict_text(struct fs_out *out, const struct fs_verdict *verdict,
+		     const struct fs_verdict_notes *notes, struct fs_findings_style style)
+{
+	struct fs_out first = fs_out_open(FS_OUT_MEMORY), rest = fs_out_open(FS_OUT_MEMORY);
+
+	fs_findings_verdict(&first, &verdict->findings, style);
+	name_worst(&first, &verdict->findings);
+	performance_data(&first, verdict);
+	style.triage = notes->triage;
+	style.lines_used = describe(&rest, verdict, notes, style);
+	if (style.columns)
+		style.lines_used += first.used / style.columns;
+	if (style.triage)
+		style.lines_used +=
+			fs_findings_triage_text(&rest, &verdict->findings, style.triage);
+	fs_findings_text(&rest, &verdict->findings, style);
+	fs_out_str(out, fs_out_string(&first));
+	fs_out_char(out, '\n');
+	put_without_bars(out, fs_out_string(&rest));
+	int first_status = fs_out_close(&first), rest_status = fs_out_close(&rest);
+
+	if ((first_status || rest_status) && !out->error)
+		out->error = -ENOMEM;
 }

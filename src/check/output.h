@@ -11,6 +11,7 @@ struct fs_verdict_notes {
 	const char *settings_file; /* that was read unasked */
 	const char *memory;	   /* the path of the one that was used */
 	bool memory_is_store;
+	const struct fs_triage *triage;
 };
 
 /* The line that names settings which were read unasked. Returns the count of lines: 0 for NULL. */
@@ -22,3 +23,6 @@ void fs_verdict_json(struct fs_json *json, const struct fs_verdict *verdict,
 /* The lines above the findings. Returns how many of them there are beyond the usual ones. */
 unsigned fs_verdict_heading(struct fs_out *out, const struct fs_verdict *verdict,
 			    const struct fs_verdict_notes *notes, struct fs_findings_style style);
+/* All that `check` prints for people. Its first line is also that of a monitoring plugin. */
+void fs_verdict_text(struct fs_out *out, const struct fs_verdict *verdict,
+		     const struct fs_verdict_notes *notes, struct fs_findings_style style);

@@ -2,6 +2,8 @@
 #include <unistd.h>
 
 #include "check/examination.h"
+#include "check/filter.h"
+#include "check/since.h"
 #include "cli/cli.h"
 #include "cli/source.h"
 #include "emit/save.h"
@@ -11,14 +13,13 @@
 
 static const char help[] =
 	"Usage: fabscope check [OPTION...] [FILE...]\n"
-	"Tells what is wrong with the live fabric or with dumps of one, worst first.\n"
-	"FILE is a snapshot (ours or opareport's), an OpenSM dump, a name map, the output\n"
-	"of ibnetdiscover, ibdiagnet, ibroute, iblinkinfo, ibqueryerrors or perfquery, a\n"
-	"folder, an archive or -. Exit: 0 sound, 1 warning, 2 critical, 3 not checked.\n\n"
+	"Tells what is wrong with the live fabric, or with snapshots or other tools'\n"
+	"dumps of one. Exit: 0 sound, 1 warning, 2 critical, 3 not checked.\n\n"
 	"  -v, --verbose             show every finding with all its evidence\n"
-	"      --json                print JSON\n"
-	"      --html OUT            also write a web page; --since FILE adds changes\n"
-	"  -c, --config FILE         limits, and findings to silence\n"
+	"      --json, --html OUT    print JSON; also write a web page\n"
+	"      --since OLD           mark findings new, open or fixed since that reading\n"
+	"      --severity LEVEL, --kind LIST, --on HOSTS-OR-SWITCHES   list only these\n"
+	"  -c, --config FILE         limits and silences (default: the site's check.conf)\n"
 	"      --plan FILE           compare with a cabling plan; see also --plan-columns\n"
 	"      --memory DIR|FILE|off what the subnet had before (default: perfmgr's)\n"
 	"      --host                check this machine's adapters only; needs no root\n";
@@ -30,7 +31,10 @@ enum {
 	OPTION_MEMORY,
 	OPTION_HOST,
 	OPTION_HTML,
-	OPTION_SINCE
+	OPTION_SINCE,
+	OPTION_SEVERITY,
+	OPTION_KIND,
+	OPTION_ON,
 };
 
 struct request {
@@ -40,7 +44,9 @@ struct request {
 	const char *html, *since;
 
 	struct fs_examination x;
-	struct fs_fabric earlier;
+	struct fs_earlier earlier;
+	struct fs_filter filter;
+	struct fs_triage triage;
 };
 
 static bool page_is_stdout(const struct request *r)
@@ -53,6 +59,9 @@ static const struct option options[] = {
 	{ "json", no_argument, NULL, OPTION_JSON },
 	{ "html", required_argument, NULL, OPTION_HTML },
 	{ "since", required_argument, NULL, OPTION_SINCE },
+	{ "severity", required_argument, NULL, OPTION_SEVERITY },
+	{ "kind", required_argument, NULL, OPTION_KIND },
+	{ "on", required_argument, NULL, OPTION_ON },
 	{ "config", required_argument, NULL, 'c' },
 	{ "plan", required_argument, NULL, OPTION_PLAN },
 	{ "plan-columns", required_argument, NULL, OPTION_PLAN_COLUMNS },
@@ -81,6 +90,18 @@ static bool parse(struct request *r, int argc, char **argv)
 			break;
 		case OPTION_SINCE:
 			r->since = optarg;
+			break;
+		case OPTION_SEVERITY:
+			if (!fs_cli_passed(fs_filter_severity(&r->filter, optarg, &err), &err))
+				return false;
+			break;
+		case OPTION_KIND:
+			if (!fs_cli_passed(fs_filter_kinds(&r->filter, optarg, &err), &err))
+				return false;
+			break;
+		case OPTION_ON:
+			if (!fs_cli_passed(fs_filter_on(&r->filter, optarg, &err), &err))
+				return false;
 			break;
 		case 'c':
 			r->x.config = optarg;
@@ -111,8 +132,9 @@ static bool parse(struct request *r, int argc, char **argv)
 			"--host checks this machine alone: it takes no file, plan or history");
 	if (r->x.this_host && r->html)
 		return fs_cli_refuse("--html draws a fabric, which --host does not read");
-	if (r->since && !r->html)
-		return fs_cli_refuse("--since needs --html; for text, use fabscope diff");
+	if (r->x.this_host && (r->since || r->filter.on.count))
+		return fs_cli_refuse(
+			"--since and --on are for a fabric, which --host does not read");
 	if (r->json && page_is_stdout(r))
 		return fs_cli_refuse("--json and --html - cannot share standard output");
 	return true;
@@ -125,26 +147,41 @@ static int load_earlier(const struct request *r, struct fs_fabric *f, struct fs_
 					     : 0;
 }
 
+static int compare_with_earlier(struct request *r, struct fs_error *err)
+{
+	r->triage.earlier_name = r->earlier.name = r->since;
+	int status = fs_examination_judge_earlier(&r->x, &r->earlier, err);
+
+	if (!status && fs_since_mark(&r->triage, &r->x.verdict, &r->earlier.verdict))
+		return fs_fail_memory(err);
+	return status;
+}
+
 static int examine(struct request *r, char **files, size_t count, struct fs_error *err)
 {
-	int status = r->since ? load_earlier(r, &r->earlier, err) : 0;
+	int status = r->since ? load_earlier(r, &r->earlier.fabric, err) : 0;
 
-	return status ?: fs_examination_run(&r->x, &r->source, files, count, err);
+	status = status ?: fs_examination_run(&r->x, &r->source, files, count, err);
+	if (!status && r->since)
+		status = compare_with_earlier(r, err);
+	return status
+		       ?: fs_filter_apply(&r->filter, &r->triage, &r->x.verdict,
+					  r->since ? &r->earlier.verdict : NULL, err);
 }
 
 static int print(const struct request *r)
 {
 	struct fs_out out = fs_out_open(STDOUT_FILENO);
 	struct fs_json json = { &out, 2 };
-	struct fs_findings_style style = r->style;
+	struct fs_verdict_notes notes = r->x.notes;
 
+	notes.triage = &r->triage;
 	if (r->json) {
 		fs_json_object(&json, NULL);
-		fs_verdict_json(&json, &r->x.verdict, &r->x.notes);
+		fs_verdict_json(&json, &r->x.verdict, &notes);
 		fs_json_end(&json);
 	} else {
-		style.lines_used = fs_verdict_heading(&out, &r->x.verdict, &r->x.notes, style);
-		fs_findings_text(&out, &r->x.verdict.findings, style);
+		fs_verdict_text(&out, &r->x.verdict, &notes, r->style);
 	}
 	return fs_cli_finish(&out, fs_findings_worst(&r->x.verdict.findings));
 }
@@ -165,7 +202,7 @@ static int draw(const struct request *r, struct fs_error *err)
 		fs_period_parse(&page.period, r->source.begin, r->source.end, fs_wall_ms(), err);
 
 	if (!status && r->since)
-		status = fs_diff_find(&diff, &r->earlier, &r->x.fabric, false, err);
+		status = fs_diff_find(&diff, &r->earlier.fabric, &r->x.fabric, false, err);
 	status = status ?: fs_out_save(r->html, write_page, &page, err);
 	fs_diff_free(&diff);
 	return status;
@@ -210,7 +247,9 @@ static int run(int argc, char **argv)
 	if (parse(&r, argc, argv))
 		status = r.help ? fs_source_help(help, &syntax)
 				: serve(&r, argv + optind, argc - optind);
-	fs_fabric_free(&r.earlier);
+	fs_arena_free(&r.triage.arena);
+	fs_filter_free(&r.filter);
+	fs_earlier_free(&r.earlier);
 	fs_examination_free(&r.x);
 	return status;
 }

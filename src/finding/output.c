@@ -1,14 +1,57 @@
 #include "finding/output.h"
 
 #include "emit/escape.h"
-#include "finding/key.h"
 #include "model/adapters.h"
+#include "util/when.h"
 
 /* What fits a screen of 24 lines beside the verdict and the list of what was not checked. */
 enum { SCREEN_LINES = 16, SCREEN_EVIDENCE = 2, SCREEN_DETAILED = 3 };
 
+/* Without -v: the lines for earlier findings, and the places that one line names. */
+enum { SCREEN_EARLIER = 3, SCREEN_PLACES = 3 };
+
+static const struct {
+	const char *key, *words;
+} states[] = {
+	[FS_STATE_NEW] = { "new", "new" },
+	[FS_STATE_OPEN] = { "open", "open" },
+	[FS_STATE_FIXED] = { "fixed", "fixed" },
+	[FS_STATE_PARTLY_FIXED] = { "partly_fixed", "partly fixed" },
+	[FS_STATE_UNKNOWN] = { "not_rechecked", "not rechecked" },
+};
+
+static struct fs_triaged mark_of(const struct fs_triage *triage, uint32_t index)
+{
+	return triage && triage->now ? triage->now[index] : (struct fs_triaged){ 0 };
+}
+
+/* Whether the earlier finding is listed under this state. */
+static bool is_listed(const struct fs_triage *triage, uint32_t index, enum fs_triage_state state)
+{
+	return triage->before[index].state == state && !triage->before[index].hidden &&
+	       !triage->earlier->items[index]->silenced;
+}
+
+static uint32_t count_earlier(const struct fs_triage *triage, enum fs_triage_state state)
+{
+	uint32_t count = 0;
+
+	for (uint32_t i = 0; i < triage->earlier->count; i++)
+		count += is_listed(triage, i, state);
+	return count;
+}
+
+static uint32_t count_hidden(const struct fs_findings *list, const struct fs_triage *triage)
+{
+	uint32_t count = 0;
+
+	for (uint32_t i = 0; i < list->count; i++)
+		count += mark_of(triage, i).hidden;
+	return count;
+}
+
 static void place_json(struct fs_json *json, const struct fs_finding *finding,
-		       const struct fs_place *place)
+		       const struct fs_place *place, enum fs_triage_state state)
 {
 	fs_json_object(json, NULL);
 	fs_json_string(json, "node", place->node);
@@ -20,20 +63,24 @@ static void place_json(struct fs_json *json, const struct fs_finding *finding,
 		fs_json_string(json, "cable_serial", place->cable_serial);
 	if (fs_is_host_name(place->host))
 		fs_json_string(json, "host", place->host);
-	fs_json_string(json, "key",
-		       fs_place_key(fs_kinds[finding->kind].name, finding->aspect, place).text);
+	fs_json_string(json, "key", fs_finding_place_key(finding, place).text);
+	if (state)
+		fs_json_string(json, "state", states[state].key);
 	if (place->measurements)
 		fs_measurements_json(json, "measurements", place->measurements);
 	fs_json_end(json);
 }
 
-static void finding_json(struct fs_json *json, const struct fs_finding *finding)
+static void finding_json(struct fs_json *json, const struct fs_finding *finding,
+			 struct fs_triaged mark)
 {
 	fs_json_object(json, NULL);
 	fs_json_string(json, "kind", fs_kinds[finding->kind].name);
 	fs_json_string(json, "key", finding->key);
 	fs_json_string(json, "severity", fs_severity_name(finding->severity));
 	fs_json_string(json, "basis", fs_basis_name(finding->basis));
+	if (mark.state)
+		fs_json_string(json, "state", states[mark.state].key);
 	fs_json_string(json, "summary", finding->summary);
 	fs_json_array(json, "evidence");
 	for (uint32_t i = 0; i < finding->evidence_count; i++)
@@ -48,25 +95,52 @@ static void finding_json(struct fs_json *json, const struct fs_finding *finding)
 	fs_measurements_json(json, "measurements", finding->measurements);
 	fs_json_array(json, "ports");
 	for (uint32_t i = 0; i < finding->place_count; i++)
-		place_json(json, finding, &finding->places[i]);
+		place_json(json, finding, &finding->places[i],
+			   mark.places ? mark.places[i] : FS_STATE_NONE);
 	fs_json_end(json);
 	fs_json_end(json);
 }
 
 static void json_list(struct fs_json *json, const char *key, const struct fs_findings *list,
-		      bool silenced)
+		      const struct fs_triage *triage, bool silenced)
 {
 	fs_json_array(json, key);
 	for (uint32_t i = 0; i < list->count; i++)
-		if (list->items[i]->silenced == silenced)
-			finding_json(json, list->items[i]);
+		if (list->items[i]->silenced == silenced && !mark_of(triage, i).hidden)
+			finding_json(json, list->items[i], mark_of(triage, i));
 	fs_json_end(json);
+}
+
+static void earlier_json(struct fs_json *json, const struct fs_triage *triage)
+{
+	fs_json_object(json, "since");
+	fs_json_string(json, "path", triage->earlier_name);
+	if (triage->earlier_time)
+		fs_json_int(json, "time", triage->earlier_time);
+	fs_json_end(json);
+	for (enum fs_triage_state state = FS_STATE_FIXED; state <= FS_STATE_UNKNOWN; state++) {
+		fs_json_array(json, states[state].key);
+		for (uint32_t i = 0; i < triage->earlier->count; i++)
+			if (is_listed(triage, i, state))
+				finding_json(json, triage->earlier->items[i], triage->before[i]);
+		fs_json_end(json);
+	}
 }
 
 void fs_findings_json(struct fs_json *json, const struct fs_findings *list)
 {
-	json_list(json, "findings", list, false);
-	json_list(json, "silenced", list, true);
+	fs_findings_triage_json(json, list, NULL);
+}
+
+void fs_findings_triage_json(struct fs_json *json, const struct fs_findings *list,
+			     const struct fs_triage *triage)
+{
+	json_list(json, "findings", list, triage, false);
+	json_list(json, "silenced", list, triage, true);
+	if (triage && triage->filtered)
+		fs_json_uint(json, "hidden", count_hidden(list, triage));
+	if (triage && triage->earlier)
+		earlier_json(json, triage);
 	fs_json_array(json, "not_checked");
 	for (uint32_t i = 0; i < list->not_checked_count; i++) {
 		fs_json_object(json, NULL);
@@ -111,8 +185,37 @@ static void detail_line(struct fs_out *out, const char *lead, const char *text)
 	fs_out_char(out, '\n');
 }
 
-static void finding_text(struct fs_out *out, const struct fs_finding *finding, uint32_t rank,
-			 struct fs_findings_style style)
+static uint32_t count_places(const struct fs_finding *finding, struct fs_triaged mark,
+			     enum fs_triage_state state)
+{
+	uint32_t count = 0;
+
+	for (uint32_t i = 0; mark.places && i < finding->place_count; i++)
+		count += mark.places[i] == state;
+	return count;
+}
+
+/* Ends a line with the finding's places that are in this state. */
+static void places_text(struct fs_out *out, const struct fs_finding *finding,
+			struct fs_triaged mark, enum fs_triage_state state, bool all)
+{
+	uint32_t count = count_places(finding, mark, state), shown = 0;
+
+	for (uint32_t i = 0; i < finding->place_count && (all || shown < SCREEN_PLACES); i++) {
+		if (mark.places[i] != state)
+			continue;
+		fs_out_textf(out, "%s%s", shown ? ", " : "", finding->places[i].node ?: "");
+		if (finding->places[i].port)
+			fs_out_printf(out, " port %u", finding->places[i].port);
+		shown++;
+	}
+	if (shown < count)
+		fs_out_printf(out, " and %u more", count - shown);
+	fs_out_char(out, '\n');
+}
+
+static void finding_text(struct fs_out *out, const struct fs_finding *finding,
+			 struct fs_triaged mark, uint32_t rank, struct fs_findings_style style)
 {
 	uint32_t shown = style.all ? finding->evidence_count
 				   : FS_MIN(finding->evidence_count, SCREEN_EVIDENCE);
@@ -121,7 +224,13 @@ static void finding_text(struct fs_out *out, const struct fs_finding *finding, u
 	coloured(out, style.colour, finding->severity, fs_severity_name(finding->severity));
 	fs_out_printf(out, " %s%s", fs_kinds[finding->kind].name,
 		      finding->silenced ? " (silenced)" : "");
+	if (mark.state)
+		fs_out_printf(out, " (%s)", states[mark.state].words);
 	detail_line(out, ": ", finding->summary);
+	if (mark.state == FS_STATE_NEW && count_places(finding, mark, FS_STATE_OPEN)) {
+		fs_out_str(out, "      New at: ");
+		places_text(out, finding, mark, FS_STATE_NEW, style.all);
+	}
 	if (!style.all && (rank >= SCREEN_DETAILED || finding->severity == FS_INFO))
 		return;
 	for (uint32_t i = 0; i < shown; i++)
@@ -158,14 +267,14 @@ static void not_checked_text(struct fs_out *out, const struct fs_findings *list,
 }
 
 /* The rows that a finding takes on the screen. Without memory to count them, `out` fails. */
-static unsigned rows_taken(struct fs_out *out, const struct fs_finding *finding, uint32_t rank,
-			   struct fs_findings_style style)
+static unsigned rows_taken(struct fs_out *out, const struct fs_finding *finding,
+			   struct fs_triaged mark, uint32_t rank, struct fs_findings_style style)
 {
 	struct fs_out text = fs_out_open(FS_OUT_MEMORY);
 	unsigned rows = 0;
 
 	style.colour = false;
-	finding_text(&text, finding, rank, style);
+	finding_text(&text, finding, mark, rank, style);
 	for (const char *line = fs_out_string(&text); *line; line += strcspn(line, "\n") + 1)
 		rows += style.columns ? (strcspn(line, "\n") + style.columns - 1) / style.columns
 				      : 1;
@@ -174,21 +283,123 @@ static unsigned rows_taken(struct fs_out *out, const struct fs_finding *finding,
 	return rows;
 }
 
+unsigned fs_findings_triage_text(struct fs_out *out, const struct fs_findings *list,
+				 const struct fs_triage *triage)
+{
+	uint32_t counts[FS_STATE_OPEN + 1] = { 0 }, hidden = count_hidden(list, triage);
+
+	if (triage->filtered)
+		fs_out_printf(out, "Filter: %u of %u finding%s hidden; the verdict covers all\n",
+			      hidden, list->count, fs_plural(list->count));
+	if (!triage->earlier)
+		return triage->filtered;
+	for (uint32_t i = 0; i < list->count; i++)
+		counts[triage->now[i].state] += !list->items[i]->silenced && !triage->now[i].hidden;
+	fs_out_textf(out, "Since %s", triage->earlier_name);
+	if (triage->earlier_time)
+		fs_out_printf(out, " of %s", fs_time_local(triage->earlier_time * 1000).text);
+	fs_out_printf(out, ": %u new, %u open", counts[FS_STATE_NEW], counts[FS_STATE_OPEN]);
+	for (enum fs_triage_state state = FS_STATE_FIXED; state <= FS_STATE_UNKNOWN; state++) {
+		uint32_t count = count_earlier(triage, state);
+
+		if (count || state == FS_STATE_FIXED)
+			fs_out_printf(out, ", %u %s", count, states[state].words);
+	}
+	fs_out_char(out, '\n');
+	return triage->filtered + 1;
+}
+
+/* The earlier findings that are no longer simply open. */
+static uint32_t count_changed(const struct fs_triage *triage)
+{
+	uint32_t count = 0;
+
+	for (enum fs_triage_state state = FS_STATE_FIXED;
+	     triage && triage->earlier && state <= FS_STATE_UNKNOWN; state++)
+		count += count_earlier(triage, state);
+	return count;
+}
+
+static void earlier_finding_text(struct fs_out *out, const struct fs_finding *finding,
+				 struct fs_triaged mark, bool all)
+{
+	fs_out_printf(out, "    %s %s", states[mark.state].words, fs_kinds[finding->kind].name);
+	if (mark.state == FS_STATE_PARTLY_FIXED) {
+		fs_out_str(out, ": gone at ");
+		places_text(out, finding, mark, FS_STATE_FIXED, all);
+	} else {
+		detail_line(out, ": ", finding->summary);
+	}
+}
+
+static void earlier_text(struct fs_out *out, const struct fs_triage *triage, bool all)
+{
+	uint32_t count = count_changed(triage), shown = 0;
+
+	if (!count)
+		return;
+	fs_out_str(out, all || count <= SCREEN_EARLIER ? "Earlier findings:\n"
+						       : "Earlier findings (-v shows all):\n");
+	for (enum fs_triage_state state = FS_STATE_FIXED; state <= FS_STATE_UNKNOWN; state++) {
+		for (uint32_t i = 0; i < triage->earlier->count; i++) {
+			if (!is_listed(triage, i, state) || (!all && shown == SCREEN_EARLIER))
+				continue;
+			earlier_finding_text(out, triage->earlier->items[i], triage->before[i],
+					     all);
+			shown++;
+		}
+	}
+}
+
+/* The findings that have been printed so far. */
+struct screen {
+	struct fs_out *out;
+	struct fs_findings_style style;
+	uint32_t shown, lines, left_out;
+};
+
+static void show(struct screen *s, const struct fs_finding *finding, struct fs_triaged mark)
+{
+	uint32_t most = SCREEN_LINES - (s->style.columns ? 3 : 0);
+
+	if (mark.hidden)
+		return;
+	if (!s->shown && !s->left_out)
+		fs_out_char(s->out, '\n');
+	if (!s->style.all && !s->left_out)
+		s->lines += rows_taken(s->out, finding, mark, s->shown, s->style);
+	if (!s->style.all && (s->left_out || (s->shown && s->lines > most) || finding->silenced))
+		s->left_out++;
+	else
+		finding_text(s->out, finding, mark, s->shown++, s->style);
+}
+
+static bool rank_alike(const struct fs_finding *a, const struct fs_finding *b)
+{
+	return a->severity == b->severity && a->silenced == b->silenced;
+}
+
 void fs_findings_text(struct fs_out *out, const struct fs_findings *list,
 		      struct fs_findings_style style)
 {
-	uint32_t shown = 0, lines = style.lines_used;
+	uint32_t changed = count_changed(style.triage);
+	struct screen screen = { .out = out, .style = style, .lines = style.lines_used };
 
-	if (list->count)
-		fs_out_char(out, '\n');
-	for (; shown < list->count; shown++) {
-		lines += style.all ? 0 : rows_taken(out, list->items[shown], shown, style);
-		if (!style.all && ((shown && lines > SCREEN_LINES - (style.columns ? 3 : 0)) ||
-				   list->items[shown]->silenced))
-			break;
-		finding_text(out, list->items[shown], shown, style);
+	if (changed)
+		screen.lines += 1 + FS_MIN(changed, (uint32_t)SCREEN_EARLIER);
+	/* Within one severity the new findings come first, or old ones would fill the screen. */
+	for (uint32_t first = 0, end = 0; first < list->count; first = end) {
+		while (end < list->count && rank_alike(list->items[first], list->items[end]))
+			end++;
+		for (uint32_t i = first; i < end; i++)
+			if (mark_of(style.triage, i).state == FS_STATE_NEW)
+				show(&screen, list->items[i], mark_of(style.triage, i));
+		for (uint32_t i = first; i < end; i++)
+			if (mark_of(style.triage, i).state != FS_STATE_NEW)
+				show(&screen, list->items[i], mark_of(style.triage, i));
 	}
-	if (shown < list->count)
-		fs_out_printf(out, "    ... and %u more (-v shows all)\n", list->count - shown);
+	if (screen.left_out)
+		fs_out_printf(out, "    ... and %u more (-v shows all)\n", screen.left_out);
+	earlier_text(out, style.triage, style.all);
 	not_checked_text(out, list, style.all);
 }

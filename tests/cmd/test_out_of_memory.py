@@ -25,6 +25,7 @@ COMMANDS = [
     "check ib --html OUT", "check ib.snap --html OUT --since moved", "check -v ib.snap --config settings",
     "check -v moved --plan plan.csv", "check moved --plan plan.xlsx", "check --json moved --plan plan.topo",
     "check -v opa.snap --plan plan.xml", "check links --node-name-map names",
+    "check moved --since ib.snap --on leaf*,node[001-002] --kind link-*", "check --json ib.snap --since moved --memory state",
     "check --host", "check --host --json", "check --state-dir state",
     "snapshot ib -o OUT", "snapshot --anonymize opa.snap -o OUT",
     "diff -v ib.snap moved", "diff --json ib.snap moved",

@@ -40,7 +40,6 @@ def test_a_plan_and_an_earlier_snapshot(tmp_path):
     (["--html", "page.html", "--since", "absent.fab"], "absent.fab"),
     (["--html", "page.html", "absent.fab"], "absent.fab"),
     (["--html", "-", "--json"], "cannot share standard output"),
-    (["--since", EXAMPLE], "--since needs --html"),
 ])
 def test_a_failure_is_named_and_keeps_the_old_page(tmp_path, options, message):
     (tmp_path / "page.html").write_text("old")

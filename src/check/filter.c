@@ -1,0 +1,277 @@
+#include "check/filter.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+#include <strings.h>
+
+#include "model/adapters.h"
+#include "util/scan.h"
+
+int fs_filter_severity(struct fs_filter *filter, const char *text, struct fs_error *err)
+{
+	filter->is_set = true;
+	for (filter->least = FS_INFO; filter->least <= FS_CRITICAL; filter->least++)
+		if (!strcasecmp(text, fs_severity_name(filter->least)))
+			return 0;
+	return fs_fail(err, -EINVAL, "--severity takes info, warning or critical, not '%s'", text);
+}
+
+int fs_filter_kinds(struct fs_filter *filter, const char *text, struct fs_error *err)
+{
+	struct fs_hostlist words = { 0 };
+	int status = fs_hostlist_expand(&words, text, err);
+
+	filter->is_set = filter->by_kind = true;
+	if (!status && !words.count)
+		status = fs_fail(err, -EINVAL, "--kind needs a kind of finding");
+	for (uint32_t i = 0; !status && i < words.count; i++) {
+		const char *nearest = fs_silence_misspelt(words.names[i]);
+
+		if (nearest)
+			status = fs_fail_unknown(err, "kind of finding", words.names[i], nearest);
+		for (enum fs_kind kind = 0; kind < FS_KIND_COUNT; kind++)
+			filter->kinds[kind] |=
+				!fnmatch(words.names[i], fs_kinds[kind].name, FNM_CASEFOLD);
+	}
+	fs_hostlist_free(&words);
+	return status;
+}
+
+static bool is_pattern(const char *item)
+{
+	return strpbrk(item, "*?");
+}
+
+int fs_filter_on(struct fs_filter *filter, const char *text, struct fs_error *err)
+{
+	uint32_t before = filter->on.count, patterns = 0;
+	int status = fs_hostlist_expand(&filter->on, text, err);
+
+	filter->is_set = true;
+	if (status)
+		return fs_fail_context(err, status, "--on");
+	if (filter->on.count == before)
+		return fs_fail(err, -EINVAL, "--on needs a host or a switch");
+	for (uint32_t i = 0; i < filter->on.count; i++)
+		patterns += is_pattern(filter->on.names[i]);
+	if (patterns > FS_FILTER_MAX_PATTERNS)
+		return fs_fail(err, -E2BIG, "--on takes at most %d patterns",
+			       FS_FILTER_MAX_PATTERNS);
+	return 0;
+}
+
+void fs_filter_free(struct fs_filter *filter)
+{
+	fs_hostlist_free(&filter->on);
+}
+
+/* The items of --on, indexed. The maps give the first item that is spelt so. */
+struct selection {
+	const struct fs_hostlist *items;
+	struct fs_map by_name, by_guid;
+	uint32_t patterns[FS_FILTER_MAX_PATTERNS], pattern_count;
+	bool *used;		    /* by item: it has named something */
+	struct fs_map chosen_nodes; /* by node GUID */
+	struct fs_arena *arena;
+};
+
+struct lower_name {
+	char text[FS_HOSTLIST_MAX_NAME + 1];
+};
+
+static struct lower_name lower(struct fs_span name)
+{
+	struct lower_name result;
+	int length = FS_MIN(name.length, (int)FS_HOSTLIST_MAX_NAME);
+
+	for (int i = 0; i < length; i++)
+		result.text[i] = (char)tolower((unsigned char)name.text[i]);
+	result.text[length] = '\0';
+	return result;
+}
+
+static struct fs_span whole(const char *text)
+{
+	return (struct fs_span){ text, strlen(text) };
+}
+
+static void put(struct selection *s, struct fs_map *map, uint64_t key, uint32_t item)
+{
+	/* A repeat can never be the one that is found, so it needs no match of its own. */
+	if (fs_map_get(map, key) != FS_NONE)
+		s->used[item] = true;
+	else
+		s->arena->failed |= fs_map_put(map, key, item) != 0;
+}
+
+static void index_items(struct selection *s)
+{
+	for (uint32_t i = 0; i < s->items->count; i++) {
+		const char *item = s->items->names[i];
+		uint64_t guid;
+
+		if (is_pattern(item))
+			s->patterns[s->pattern_count++] = i;
+		else if (!strncasecmp(item, "0x", 2) && fs_parse_number(item, UINT64_MAX, &guid))
+			put(s, &s->by_guid, guid, i);
+		else
+			put(s, &s->by_name, fs_hash_string(lower(whole(item)).text), i);
+	}
+}
+
+static bool use(struct selection *s, const struct fs_map *map, uint64_t key)
+{
+	fs_id item = fs_map_get(map, key);
+
+	if (item != FS_NONE)
+		s->used[item] = true;
+	return item != FS_NONE;
+}
+
+static bool has_word(struct selection *s, struct fs_span word)
+{
+	if (!word.length)
+		return false;
+	struct lower_name name = lower(word);
+	bool named = use(s, &s->by_name, fs_hash_string(name.text));
+
+	for (uint32_t i = 0; i < s->pattern_count; i++) {
+		uint32_t item = s->patterns[i];
+
+		if (!fnmatch(s->items->names[item], name.text, FNM_CASEFOLD))
+			named = s->used[item] = true;
+	}
+	return named;
+}
+
+/* By the whole description, or by the host or switch in it, with or without its domain. */
+static bool has_name(struct selection *s, const char *name)
+{
+	struct fs_span host =
+		fs_node_host(&(struct fs_node){ .name = name ?: "", .type = FS_ADAPTER });
+	struct fs_span short_host = { host.text, fs_host_short_length(host) };
+	bool named = has_word(s, whole(name ?: ""));
+
+	named |= has_word(s, host);
+	if (short_host.length != host.length)
+		named |= has_word(s, short_host);
+	return named;
+}
+
+static void choose_nodes(struct selection *s, const struct fs_fabric *f)
+{
+	for (fs_id id = 0; f && id < f->node_count; id++) {
+		const struct fs_node *node = &f->nodes[id];
+		bool named = has_name(s, node->name);
+
+		named |= use(s, &s->by_guid, node->guid);
+		fs_for_each_port(port, f, node)
+			named |= port->guid && use(s, &s->by_guid, port->guid);
+		if (named)
+			s->arena->failed |= fs_map_put(&s->chosen_nodes, node->guid, 0) != 0;
+	}
+}
+
+static bool is_chosen(const struct selection *s, uint64_t guid)
+{
+	return fs_map_get(&s->chosen_nodes, guid) != FS_NONE;
+}
+
+/* At a chosen device, or at the other end of one of its cables. */
+static bool is_on_place(struct selection *s, const struct fs_fabric *f,
+			const struct fs_place *place)
+{
+	fs_id port = fs_port_at(f, place->guid, place->port);
+	const struct fs_port *far = port == FS_NONE ? NULL : fs_port_peer(f, &f->ports[port]);
+
+	if (fs_fabric_node(f, place->guid) == FS_NONE && has_name(s, place->node))
+		return true;
+	return is_chosen(s, place->guid) || (far && is_chosen(s, fs_port_node(f, far)->guid));
+}
+
+/* It looks at every name, since an absent device may be known only to a finding. */
+static bool is_on(struct selection *s, const struct fs_fabric *f, const struct fs_finding *finding)
+{
+	/* A fault that has no place and no hosts is of the whole subnet. */
+	bool found = !finding->place_count && !finding->host_count;
+
+	for (uint32_t i = 0; i < finding->place_count; i++)
+		found |= is_on_place(s, f, &finding->places[i]);
+	for (uint32_t i = 0; i < finding->host_count; i++) {
+		const struct fs_affected_host *host = &finding->hosts[i];
+
+		found |= has_word(s, whole(host->name));
+		found |= host->node != FS_NONE && is_chosen(s, f->nodes[host->node].guid);
+	}
+	return found;
+}
+
+static void hide(const struct fs_filter *filter, struct selection *s,
+		 const struct fs_verdict *verdict, struct fs_triaged *marks)
+{
+	for (uint32_t i = 0; i < verdict->findings.count; i++) {
+		const struct fs_finding *finding = verdict->findings.items[i];
+		const struct fs_fabric *f = verdict->subnets[finding->subnet].facts.f;
+
+		marks[i].hidden = (filter->on.count && !is_on(s, f, finding)) ||
+				  finding->severity < filter->least ||
+				  (filter->by_kind && !filter->kinds[finding->kind]);
+	}
+}
+
+static void select_devices(struct selection *s, const struct fs_verdict *now,
+			   const struct fs_verdict *earlier)
+{
+	const struct fs_plan *plan = now->subnets->facts.plan;
+
+	index_items(s);
+	for (uint32_t i = 0; i < now->subnet_count; i++) {
+		choose_nodes(s, now->subnets[i].facts.f);
+		choose_nodes(s, now->subnets[i].facts.remembered);
+	}
+	choose_nodes(s, earlier ? earlier->subnets->facts.f : NULL);
+	for (uint32_t row = 0; plan && row < plan->row_count; row++) {
+		for (int side = 0; side < 2; side++) {
+			const struct fs_facts *facts = &now->subnets->facts;
+			fs_id node = facts->compared.links[row].ends[side].node;
+
+			/* The plan may have a name of its own for a device that it gives by GUID.
+			 */
+			if (has_name(s, plan->rows[row].ends[side].name) && node != FS_NONE)
+				s->arena->failed |= fs_map_put(&s->chosen_nodes,
+							       facts->f->nodes[node].guid, 0) != 0;
+		}
+	}
+}
+
+int fs_filter_apply(const struct fs_filter *filter, struct fs_triage *triage,
+		    const struct fs_verdict *now, const struct fs_verdict *earlier,
+		    struct fs_error *err)
+{
+	if (!filter->is_set)
+		return 0;
+	struct selection s = { .items = &filter->on,
+			       .used = FS_NEW(&triage->arena, bool, filter->on.count + 1),
+			       .arena = &triage->arena };
+
+	if (!triage->now)
+		triage->now = FS_NEW(&triage->arena, struct fs_triaged, now->findings.count + 1);
+	if (!s.used || !triage->now)
+		return fs_fail_memory(err);
+	triage->filtered = true;
+	if (filter->on.count)
+		select_devices(&s, now, earlier);
+	hide(filter, &s, now, triage->now);
+	if (earlier)
+		hide(filter, &s, earlier, triage->before);
+	fs_map_free(&s.by_name);
+	fs_map_free(&s.by_guid);
+	fs_map_free(&s.chosen_nodes);
+	if (triage->arena.failed)
+		return fs_fail_memory(err);
+	for (uint32_t i = 0; i < filter->on.count; i++)
+		if (!s.used[i])
+			return fs_fail(err, -ENOENT, "--on: no host or switch is known as '%s'",
+				       filter->on.names[i]);
+	return 0;
+}

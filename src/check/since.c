@@ -1,0 +1,321 @@
+#include "check/since.h"
+
+#include "check/needs.h"
+
+/* What a reading must have for the absence of a finding to mean that the fault is gone. */
+enum proof {
+	PROOF_COUNTERS = 1, /* each counter that the port had before */
+	PROOF_CABLE = 2,
+	PROOF_RATE = 4,
+	PROOF_PORT_INFO = 8, /* state, MTU and lanes */
+	PROOF_FIRMWARE = 16,
+	PROOF_TEMPERATURE = 32,
+	PROOF_NO_LINK = 64, /* pulling the cable is a fix, so the port needs no link */
+};
+
+/*
+ * For a kind without a row, nothing may be unchecked now that was checked before. `topic` narrows
+ * that to one topic.
+ */
+static const struct recheck {
+	enum fs_topic topic;
+	unsigned needs; /* enum fs_need */
+	unsigned proofs;
+} rechecks[FS_KIND_COUNT] = {
+	[FS_KIND_CABLE] = { FS_TOPIC_CABLES, .proofs = PROOF_CABLE },
+	[FS_KIND_CONGESTION] = { FS_TOPIC_CONGESTION, FS_NEEDS_GROWTH, PROOF_COUNTERS },
+	[FS_KIND_CREDIT_LOOP] = { .needs = FS_NEEDS_ROUTES },
+	[FS_KIND_DUPLICATE_NAME] = { FS_TOPIC_TOPOLOGY, FS_NEEDS_TOPOLOGY },
+	[FS_KIND_FIRMWARE] = { FS_TOPIC_FIRMWARE, .proofs = PROOF_FIRMWARE },
+	[FS_KIND_HOST_REBOOTS] = { FS_TOPIC_ERROR_GROWTH, .proofs = PROOF_COUNTERS },
+	[FS_KIND_LANE_DISCARDS] = { .needs = FS_NEEDS_ROUTES },
+	[FS_KIND_LINK_ERRORS] = { FS_TOPIC_BIT_ERROR_RATES, .proofs = PROOF_COUNTERS },
+	[FS_KIND_LINK_FLAPPING] = { FS_TOPIC_ERROR_GROWTH, .proofs = PROOF_COUNTERS },
+	[FS_KIND_LINK_INACTIVE] = { FS_TOPIC_PORT_STATES, .proofs = PROOF_PORT_INFO },
+	[FS_KIND_LINK_MISSING] = { FS_TOPIC_MISSING_LINKS, FS_NEEDS_TOPOLOGY },
+	[FS_KIND_LINK_MTU] = { FS_TOPIC_PORT_STATES, .proofs = PROOF_PORT_INFO },
+	[FS_KIND_LINK_SLOW] = { FS_TOPIC_LINK_RATES, .proofs = PROOF_RATE },
+	[FS_KIND_LINK_UNPLANNED] = { FS_TOPIC_TOPOLOGY, FS_NEEDS_PLAN | FS_NEEDS_WHOLE_TOPOLOGY,
+				     PROOF_NO_LINK },
+	[FS_KIND_LINK_VL] = { FS_TOPIC_PORT_STATES, .proofs = PROOF_PORT_INFO },
+	[FS_KIND_MISWIRED] = { FS_TOPIC_TOPOLOGY, FS_NEEDS_WHOLE_TOPOLOGY, PROOF_NO_LINK },
+	[FS_KIND_MULTICAST] = { FS_TOPIC_MULTICAST, FS_NEEDS_MULTICAST_TABLES, PROOF_NO_LINK },
+	[FS_KIND_PACKETS_DROPPED] = { FS_TOPIC_ERROR_GROWTH, .proofs = PROOF_COUNTERS },
+	[FS_KIND_PORT_GROUP] = { .needs = FS_NEEDS_ROUTES, .proofs = PROOF_NO_LINK },
+	[FS_KIND_QUARANTINED] = { FS_TOPIC_QUARANTINE, FS_NEEDS_QUARANTINE_LIST },
+	[FS_KIND_ROUTE_BROKEN] = { FS_TOPIC_ROUTES, FS_NEEDS_ROUTES, PROOF_NO_LINK },
+	[FS_KIND_ROUTE_IMBALANCE] = { FS_TOPIC_ROUTES, FS_NEEDS_ROUTES },
+	[FS_KIND_TEMPERATURE] = { FS_TOPIC_CABLES, .proofs = PROOF_TEMPERATURE | PROOF_CABLE },
+};
+
+struct comparison {
+	const struct fs_verdict *now, *earlier;
+	const struct fs_facts *facts, *earlier_facts;
+	struct fs_map keys_now, keys_before;
+	bool can_recheck[FS_KIND_COUNT];
+	bool is_all_read; /* if not, a fault that has no place could hide in what is missing */
+	struct fs_arena *arena;
+};
+
+static uint64_t place_hash(const struct fs_finding *finding, uint32_t index)
+{
+	return fs_hash_string(fs_finding_place_key(finding, &finding->places[index]).text);
+}
+
+/* The same for any aspect: errors that have stopped growing, for example, are still there. */
+static uint64_t kind_hash(const struct fs_finding *finding, uint32_t index)
+{
+	return fs_hash_string(
+		fs_place_key(fs_kinds[finding->kind].name, "*", &finding->places[index]).text);
+}
+
+static void list_keys(struct comparison *c, struct fs_map *keys, const struct fs_findings *list)
+{
+	for (uint32_t i = 0; i < list->count; i++) {
+		const struct fs_finding *finding = list->items[i];
+
+		c->arena->failed |= fs_map_put(keys, fs_hash_string(finding->key), 0) != 0;
+		for (uint32_t p = 0; p < finding->place_count; p++) {
+			c->arena->failed |= fs_map_put(keys, place_hash(finding, p), 0) != 0;
+			c->arena->failed |= fs_map_put(keys, kind_hash(finding, p), 0) != 0;
+		}
+	}
+}
+
+static bool has_key(const struct fs_map *keys, uint64_t hash)
+{
+	return fs_map_get(keys, hash) != FS_NONE;
+}
+
+static bool lists_unchecked(const struct fs_findings *list, const struct fs_not_checked *item)
+{
+	for (uint32_t i = 0; i < list->not_checked_count; i++)
+		if (list->not_checked[i].topic == item->topic &&
+		    !strcmp(list->not_checked[i].reason, item->reason))
+			return true;
+	return false;
+}
+
+static bool can_recheck_kind(const struct comparison *c, const struct recheck *row)
+{
+	const struct fs_findings *list = &c->now->findings;
+
+	if (fs_needs_unmet(row->needs, c->facts))
+		return false;
+	if (row->needs & FS_NEEDS_ROUTES &&
+	    c->facts->routes.unknown > c->earlier_facts->routes.unknown)
+		return false;
+	for (uint32_t i = 0; i < list->not_checked_count; i++)
+		if ((!row->topic || row->topic == list->not_checked[i].topic) &&
+		    !lists_unchecked(&c->earlier->findings, &list->not_checked[i]))
+			return false;
+	return true;
+}
+
+/* Traffic counters are left out, since a sweep reads them only when a rule needs them. */
+static bool has_same_counters(const struct fs_counters *now, const struct fs_counters *before,
+			      unsigned technology)
+{
+	if (!before)
+		return true;
+	fs_for_each_count(count, before)
+		if (fs_counter_default_limit(count.id, technology) >= 0 &&
+		    !(now && fs_counter_set_has(&now->known, count.id)))
+			return false;
+	return true;
+}
+
+/* The proofs that this port has, of those that a single flag can tell. */
+static unsigned proofs_at(const struct fs_fabric *f, const struct fs_port *port)
+{
+	const struct fs_node *node = fs_port_node(f, port);
+	const struct fs_cable *cable = port->cable;
+	unsigned proofs = 0;
+
+	if (cable && (cable->known & FS_CABLE_TEMPERATURE || cable->rx_known))
+		proofs |= PROOF_CABLE;
+	if (fs_link_gbps(f, port) > 0)
+		proofs |= PROOF_RATE;
+	if (port->state && port->mtu_active)
+		proofs |= PROOF_PORT_INFO;
+	if (node->firmware)
+		proofs |= PROOF_FIRMWARE;
+	if (node->flags & FS_NODE_HAS_TEMPERATURE)
+		proofs |= PROOF_TEMPERATURE;
+	return proofs;
+}
+
+static const struct fs_port *find_port(const struct fs_fabric *f, uint64_t guid, unsigned num)
+{
+	fs_id node = fs_fabric_node(f, guid);
+
+	return node == FS_NONE ? NULL : fs_node_port(f, node, num);
+}
+
+/* The same port; or if its device has been replaced, the port that now has its cable. */
+static const struct fs_port *port_now(const struct comparison *c, const struct fs_place *place,
+				      const struct fs_port *before)
+{
+	const struct fs_fabric *f = c->facts->f, *old = c->earlier_facts->f;
+	const struct fs_port *port = find_port(f, place->guid, place->port);
+	const struct fs_port *far = before ? fs_port_peer(old, before) : NULL;
+
+	if (port || !far)
+		return port;
+	far = find_port(f, fs_port_node(old, far)->guid, far->num);
+	return far ? fs_port_peer(f, far) : NULL;
+}
+
+static bool is_all_read(const struct fs_facts *facts)
+{
+	const struct fs_fabric *f = facts->f;
+
+	for (uint32_t i = 0; i < f->gap_count; i++)
+		if (f->gaps[i].kind == FS_GAP_UNRESPONSIVE || f->gaps[i].kind == FS_GAP_CUT_SHORT ||
+		    f->gaps[i].kind == FS_GAP_UNREAD)
+			return false;
+	return !facts->partial;
+}
+
+static bool can_recheck_place(const struct comparison *c, enum fs_kind kind,
+			      const struct fs_place *place)
+{
+	const struct fs_fabric *f = c->facts->f, *old = c->earlier_facts->f;
+	const struct fs_port *before = find_port(old, place->guid, place->port);
+	const struct fs_port *port = port_now(c, place, before);
+	unsigned proofs = rechecks[kind].proofs;
+
+	if (!place->guid)
+		return c->is_all_read;
+	if (!port)
+		return kind == FS_KIND_LINK_UNPLANNED && c->is_all_read;
+	const struct fs_node *node = fs_port_node(f, port);
+
+	if (node->flags & FS_NODE_STUB || c->facts->silent[node->first_port] ||
+	    c->facts->silent[fs_port_id(f, port)])
+		return false;
+	/* A bad link that has gone down altogether is not fixed. */
+	if (port->num && port->peer == FS_NONE && !(proofs & PROOF_NO_LINK) &&
+	    old->content & FS_HAS_TOPOLOGY)
+		return false;
+	if (!before)
+		return true;
+	if (proofs & PROOF_COUNTERS &&
+	    !has_same_counters(port->counters, before->counters, f->technology))
+		return false;
+	return !(proofs & proofs_at(old, before) & ~proofs_at(f, port));
+}
+
+static bool was_cabled(const struct comparison *c, const struct fs_place *place)
+{
+	const struct fs_port *port = find_port(c->earlier_facts->f, place->guid, place->port);
+
+	return port && port->peer != FS_NONE;
+}
+
+static enum fs_triage_state earlier_place_state(const struct comparison *c,
+						const struct fs_finding *finding, uint32_t index,
+						const uint8_t *states)
+{
+	const struct fs_place *place = &finding->places[index];
+
+	if (has_key(&c->keys_now, place_hash(finding, index)) ||
+	    has_key(&c->keys_now, kind_hash(finding, index)))
+		return FS_STATE_OPEN;
+	/* The far end of a missing cable may be only a guess, so its near end decides. */
+	if (index && place->far_end && !was_cabled(c, place))
+		return states[index - 1];
+	if (c->can_recheck[finding->kind] && can_recheck_place(c, finding->kind, place))
+		return FS_STATE_FIXED;
+	return FS_STATE_UNKNOWN;
+}
+
+/* A cable is fixed only if both of its ends are. */
+static void join_cable_ends(const struct fs_finding *finding, uint8_t *states)
+{
+	for (uint32_t p = 1; p < finding->place_count; p++) {
+		if (!finding->places[p].far_end)
+			continue;
+		if (states[p] == FS_STATE_FIXED)
+			states[p] = states[p - 1];
+		else if (states[p - 1] == FS_STATE_FIXED)
+			states[p - 1] = states[p];
+	}
+}
+
+static enum fs_triage_state mark_earlier(const struct comparison *c,
+					 const struct fs_finding *finding, uint8_t *states)
+{
+	uint32_t counts[FS_STATE_UNKNOWN + 1] = { 0 };
+	bool is_found = has_key(&c->keys_now, fs_hash_string(finding->key));
+
+	if (!finding->place_count && is_found)
+		return FS_STATE_OPEN;
+	if (!finding->place_count)
+		return c->can_recheck[finding->kind] && c->is_all_read ? FS_STATE_FIXED
+								       : FS_STATE_UNKNOWN;
+	for (uint32_t p = 0; p < finding->place_count; p++)
+		states[p] = earlier_place_state(c, finding, p, states);
+	join_cable_ends(finding, states);
+	for (uint32_t p = 0; p < finding->place_count; p++)
+		counts[states[p]]++;
+	if (counts[FS_STATE_FIXED] == finding->place_count)
+		return FS_STATE_FIXED;
+	if (counts[FS_STATE_FIXED])
+		return FS_STATE_PARTLY_FIXED;
+	return counts[FS_STATE_OPEN] ? FS_STATE_OPEN : FS_STATE_UNKNOWN;
+}
+
+/* Folding can change a finding's own key, so it counts only where there are no places. */
+static enum fs_triage_state mark_present(const struct comparison *c,
+					 const struct fs_finding *finding, uint8_t *states)
+{
+	bool is_new =
+		!finding->place_count && !has_key(&c->keys_before, fs_hash_string(finding->key));
+
+	for (uint32_t p = 0; p < finding->place_count; p++) {
+		bool is_known = has_key(&c->keys_before, place_hash(finding, p));
+
+		states[p] = is_known ? FS_STATE_OPEN : FS_STATE_NEW;
+		is_new |= !is_known;
+	}
+	return is_new ? FS_STATE_NEW : FS_STATE_OPEN;
+}
+
+static struct fs_triaged *mark_all(const struct comparison *c, const struct fs_findings *list,
+				   enum fs_triage_state (*mark)(const struct comparison *c,
+								const struct fs_finding *finding,
+								uint8_t *states))
+{
+	struct fs_triaged *marks = FS_NEW(c->arena, struct fs_triaged, list->count + 1);
+
+	for (uint32_t i = 0; marks && i < list->count; i++) {
+		marks[i].places = FS_NEW(c->arena, uint8_t, list->items[i]->place_count + 1);
+		if (marks[i].places)
+			marks[i].state = mark(c, list->items[i], marks[i].places);
+	}
+	return marks;
+}
+
+int fs_since_mark(struct fs_triage *triage, const struct fs_verdict *now,
+		  const struct fs_verdict *earlier)
+{
+	struct comparison c = { .now = now,
+				.earlier = earlier,
+				.facts = &now->subnets->facts,
+				.earlier_facts = &earlier->subnets->facts,
+				.is_all_read = is_all_read(&now->subnets->facts),
+				.arena = &triage->arena };
+
+	list_keys(&c, &c.keys_now, &now->findings);
+	list_keys(&c, &c.keys_before, &earlier->findings);
+	for (enum fs_kind kind = 0; kind < FS_KIND_COUNT; kind++)
+		c.can_recheck[kind] = can_recheck_kind(&c, &rechecks[kind]);
+	triage->earlier = &earlier->findings;
+	triage->earlier_time = c.earlier_facts->f->time;
+	triage->now = mark_all(&c, &now->findings, mark_present);
+	triage->before = mark_all(&c, &earlier->findings, mark_earlier);
+	fs_map_free(&c.keys_now);
+	fs_map_free(&c.keys_before);
+	return triage->arena.failed ? -ENOMEM : 0;
+}

@@ -109,7 +109,7 @@ def test_a_table_cut_short_is_unknown_and_not_broken():
 
 def test_selene():
     [slow] = of_kind(check(FIELD / "ibnetdiscover/selene-storage-hdr.txt.xz"), "link-slow")
-    assert len(slow["ports"]) == 2 * 320
+    assert len(slow["ports"]) == 2 * 320 and slow["severity"] == "info"
     missing = of_kind(check(FIELD / "ibnetdiscover/selene-compute-hdr.txt.xz"), "link-missing")
     uplinks = [found["value"] for finding in missing if (found := measured(finding, "uplinks")) and found["expected"] == 20]
     assert uplinks[:16] == [2, 2, 14] + [19] * 13

@@ -1,11 +1,14 @@
 /* Links that are narrower or slower than both ends allow, or than similar links. */
+#include <ctype.h>
 #include <stdlib.h>
 
 #include "check/rule.h"
+#include "model/adapters.h"
 #include "util/array.h"
 
 enum {
 	FEWEST_FOR_A_NORM = 3, /* links to hosts, or between switches, to compare with each other */
+	FEWEST_FOR_A_CLASS = 2, /* hosts; one alone may just as well be faulty */
 };
 /* Older hardware carries at least this share of what the fabric's newer links do. */
 #define OLDER_HARDWARE_SHARE 0.25
@@ -24,7 +27,7 @@ static const struct fs_fault slow_by_design = {
 	.kind = FS_KIND_LINK_SLOW,
 	.severity = FS_INFO,
 	.basis = FS_INFERRED,
-	.action = "If these are older devices or split cables, no action is needed.",
+	.action = "If these are older devices, appliances or split cables, no action is needed.",
 };
 static const struct fs_fault lost_lanes = {
 	.kind = FS_KIND_LINK_SLOW,
@@ -41,9 +44,17 @@ enum role { TO_HOST, BETWEEN_SWITCHES, ROLES };
 struct group {
 	struct fs_link_rate rate;
 	uint32_t links[ROLES];
-	uint32_t slow_count, excusable_count;
+	uint32_t slow_count, excusable_count; /* without those of a class of hosts */
 	double badness;
 	const struct fs_fault *faults[2]; /* by whether hardware excuses it; made on first use */
+};
+
+/* The hosts whose names differ only in their digits, such as store01 and store02. */
+struct family {
+	uint32_t hosts;
+	struct fs_link_rate rate; /* of its first link */
+	uint16_t device;	  /* the model of its first adapter */
+	bool mixed;		  /* some link has another rate, or some adapter another model */
 };
 
 struct survey {
@@ -53,13 +64,15 @@ struct survey {
 	struct fs_link_rate usual[ROLES];
 	uint32_t totals[ROLES];
 	struct fs_map fastest_by_device;
+	struct family **family_of_node; /* NULL for a switch, or a host without a name */
+	uint32_t largest_family;	/* in hosts */
 };
 
 /* What a link falls short of. */
 struct shortfall {
 	enum { NO_SHORTFALL, BELOW_ENABLED, BELOW_USUAL, BELOW_SUPPORTED } of;
 	struct fs_link_rate expected;
-	bool excusable;
+	bool excusable, of_class;
 };
 
 /*
@@ -184,6 +197,83 @@ static bool is_excusable(const struct survey *s, const struct fs_port *port,
 	return false;
 }
 
+static uint64_t family_key(const char *host)
+{
+	uint64_t key = 0;
+
+	for (; *host; host++)
+		if (!isdigit((uint8_t)*host))
+			key = fs_mix(key + tolower((uint8_t)*host));
+	return key;
+}
+
+static void join_family(struct survey *s, struct family *family, fs_id adapter)
+{
+	const struct fs_fabric *f = s->c->f;
+	const struct fs_node *node = &f->nodes[adapter];
+
+	s->family_of_node[adapter] = family;
+	fs_for_each_port(port, f, node) {
+		if (port->peer == FS_NONE || !is_judged(f, port))
+			continue;
+		struct fs_link_rate rate = fs_link_rate(f, port);
+
+		if (!family->rate.width) {
+			family->rate = rate;
+			family->device = node->device_id;
+		}
+		family->mixed |= rate.width != family->rate.width ||
+				 rate.speed != family->rate.speed ||
+				 node->device_id != family->device;
+	}
+}
+
+static void find_families(struct survey *s)
+{
+	struct fs_arena *arena = s->c->arena;
+	struct fs_map by_key = { 0 }; /* a family has the index of its first host */
+	struct fs_hosts hosts;
+
+	arena->failed |= fs_hosts_build(&hosts, s->c->f) != 0;
+	struct family *families = FS_NEW(arena, struct family, hosts.count + 1);
+
+	s->family_of_node = FS_NEW(arena, struct family *, s->c->f->node_count + 1);
+	for (uint32_t i = 0; !arena->failed && i < hosts.count && hosts.items[i].named; i++) {
+		const struct fs_host *host = &hosts.items[i];
+		uint64_t key = family_key(host->name);
+		fs_id first = fs_map_get(&by_key, key);
+		struct family *family = &families[first == FS_NONE ? i : first];
+
+		if (first == FS_NONE)
+			arena->failed |= fs_map_put(&by_key, key, i) != 0;
+		family->hosts++;
+		s->largest_family = FS_MAX(s->largest_family, family->hosts);
+		for (uint32_t n = 0; n < host->adapter_count; n++)
+			join_family(s, family, host->adapters[n]);
+	}
+	fs_map_free(&by_key);
+	fs_hosts_free(&hosts);
+}
+
+/*
+ * Faults do not strike every port of one kind of appliance alike, so such ports were built slower.
+ * The largest family is what the fabric was built for, so it has no such excuse.
+ */
+static bool is_of_class(const struct survey *s, const struct fs_port *port,
+			struct fs_link_rate rate)
+{
+	const struct fs_fabric *f = s->c->f;
+	double share = share_of(f, rate, s->usual[TO_HOST]);
+
+	if (!s->family_of_node || rate.width == FS_1X || share < OLDER_HARDWARE_SHARE || share >= 1)
+		return false;
+	const struct family *family =
+		s->family_of_node[port->node] ?: s->family_of_node[fs_port_peer(f, port)->node];
+
+	return family && !family->mixed && family->hosts >= FEWEST_FOR_A_CLASS &&
+	       family->hosts < s->largest_family;
+}
+
 /* The best that both masks hold, but not less than what the link runs at. */
 static uint16_t best_common(unsigned a, unsigned b, unsigned active)
 {
@@ -209,6 +299,9 @@ static struct shortfall shortfall_of(const struct survey *s, const struct fs_por
 	/* Such a port may offer widths that its connector has no lanes for. */
 	if (mixed)
 		enabled.width = FS_MAX(FS_MIN(enabled.width, FS_4X), rate.width);
+	/* An older cable lowers the speed that both ends allow, but it takes no lanes away. */
+	if (rate.width == enabled.width && is_of_class(s, port, rate))
+		return (struct shortfall){ .of = BELOW_USUAL, .expected = usual, .of_class = true };
 	if (share_of(f, rate, enabled) < 1)
 		return (struct shortfall){ .of = BELOW_ENABLED, .expected = enabled };
 	if (share_of(f, rate, usual) < 1)
@@ -228,7 +321,7 @@ static void weigh_link(struct survey *s, const struct fs_port *port, struct grou
 		return;
 	double lost = 1 - share_of(s->c->f, group->rate, shortfall.expected);
 
-	group->slow_count++;
+	group->slow_count += !shortfall.of_class;
 	group->excusable_count += shortfall.excusable;
 	group->badness = FS_MAX(group->badness, 2 + 4 * lost);
 }
@@ -297,8 +390,9 @@ static void report_slow(struct survey *s, const struct fs_port *port, struct gro
 
 	if (!shortfall.of)
 		return;
-	bool excused = shortfall.excusable &&
-		       fs_share(group->excusable_count, group->slow_count) >= EXCUSED_SHARE;
+	bool excused = shortfall.of_class ||
+		       (shortfall.excusable &&
+			fs_share(group->excusable_count, group->slow_count) >= EXCUSED_SHARE);
 	struct fs_finding *finding = fs_check_find_at_link(c, fault_of(c, group, excused), port);
 
 	if (shortfall.of == BELOW_USUAL)
@@ -349,7 +443,7 @@ static void each_link(struct survey *s, void (*visit)(struct survey *s, const st
 
 static void report_link(struct survey *s, const struct fs_port *port, struct group *group)
 {
-	if (group->slow_count)
+	if (group->badness)
 		report_slow(s, port, group);
 	report_lost_lanes(s, port, group);
 }
@@ -364,6 +458,8 @@ static void run(struct fs_check *c)
 		unknown += !fs_link_gbps(f, &f->ports[f->links[i]]);
 	each_link(&s, count_link);
 	find_usual(&s);
+	if (s.group_count > 1 && c->facts->technology->mixes_rates)
+		find_families(&s);
 	each_link(&s, weigh_link);
 	each_link(&s, report_link);
 	if (f->link_count && !s.group_count)

@@ -9,13 +9,14 @@ struct fs_job_host {
 	const char *name;
 	fs_id *ports; /* those that can send, in the order of their adapters' names */
 	uint32_t port_count;
+	uint32_t ports_without_lid; /* active, but not among `ports` */
 };
 
 /* Traffic stays on one rail, as collective libraries keep it: adapter 3 talks to adapter 3. */
 struct fs_job {
 	const struct fs_fabric *f;
 	struct fs_job_host *hosts; /* in the order given, which is the ring's */
-	const char **absent;	   /* names with no port that can send */
+	const char **absent;	   /* names with no active port */
 	fs_id *ends;		   /* [rail * host_count + host] */
 	bool *idle;		   /* by port: it is a host's, and chosen, but cannot send */
 	uint32_t host_count, absent_count, rail_count;

@@ -272,12 +272,14 @@ static void report_lost_rails(const struct fs_job *job, struct fs_check *c)
 {
 	for (const struct fs_job_host *host = job->hosts; host < job->hosts + job->host_count;
 	     host++) {
-		if (host->port_count >= job->rail_count || host->port_count <= job->rail_count / 2)
+		uint32_t active = host->port_count + host->ports_without_lid;
+
+		if (active >= job->rail_count || active <= job->rail_count / 2)
 			continue;
 		struct fs_finding *finding =
 			fs_check_find_at_port(c, &lost_rail, &c->f->ports[host->ports[0]]);
 
-		FS_MEASURE_EXPECTED(finding, "active_ports", host->port_count, job->rail_count);
+		FS_MEASURE_EXPECTED(finding, "active_ports", active, job->rail_count);
 		fs_finding_summary(
 			finding, "%s has {this} active port{s}; the job has {this.expected} rails",
 			host->name);

@@ -13,11 +13,19 @@ struct builder {
 	bool *taken; /* by port; port 0 stands for a whole adapter */
 	fs_id *nodes;
 	uint32_t node_count;
+	const char *without_lid; /* a host that is there, but cannot send */
 };
 
 static bool can_send(const struct fs_fabric *f, const struct fs_port *port)
 {
 	return fs_link_works(f, port) && fs_port_lid_valid(f, port);
+}
+
+/* The rule on LIDs reports such a port, so its host is not absent. */
+static bool lacks_lid(const struct fs_fabric *f, const struct fs_port *port)
+{
+	return fs_link_works(f, port) && port->flags & FS_PORT_HAS_LID &&
+	       !fs_port_lid_valid(f, port);
 }
 
 static int compare_nodes(const void *a, const void *b, void *fabric)
@@ -86,11 +94,14 @@ static int add_host(struct builder *b, const char *name, struct fs_error *err)
 				host.ports[host.port_count++] = id;
 			else
 				job->idle[id] = true;
+			host.ports_without_lid += lacks_lid(b->f, port);
 		}
 	}
 	if (job->arena.failed)
 		return fs_fail_memory(err);
-	if (host.port_count && FS_APPEND(job->hosts, job->host_count))
+	if (!host.port_count && host.ports_without_lid)
+		b->without_lid = host.name;
+	else if (host.port_count && FS_APPEND(job->hosts, job->host_count))
 		job->hosts[job->host_count - 1] = host;
 	else if (!host.port_count && FS_APPEND(job->absent, job->absent_count))
 		job->absent[job->absent_count - 1] = host.name;
@@ -187,6 +198,11 @@ int fs_job_init(struct fs_job *job, const struct fs_fabric *f, const char *hostl
 	if (job->host_count < 2 && job->absent_count)
 		return fs_fail(err, -ENOENT, "the fabric has no host %s with an active port%s",
 			       job->absent[0], devices ? " that --adapters names" : "");
+	if (job->host_count < 2 && b.without_lid)
+		return fs_fail(err, -ENETUNREACH,
+			       "%s has no valid LID, so no route leads to it; read the subnet "
+			       "manager's log",
+			       b.without_lid);
 	if (job->host_count < 2)
 		return fs_fail(err, -EINVAL,
 			       "paths needs two hosts or more, such as 'gpu[001-064]'");

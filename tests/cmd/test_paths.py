@@ -292,3 +292,13 @@ def test_no_route_is_known_to_break_where_a_table_is_lacking(tmp_path):
     assert as_json("whatif", *routed(tmp_path, links), "--cable", "a:10", status=0)["routes"]["broken"] == 0
     routes = as_json("whatif", *routed(tmp_path, links, without="b"), "--cable", "a:10", status=1)["routes"]
     assert (routes["broken"], routes["at_least"]) == (0, True)
+
+
+def test_a_host_without_a_lid_is_not_absent(tmp_path):
+    links = [(f"elm{number} mlx5_0", 1, "edge", number) for number in (1, 2, 3)]
+    topology, tables = routed(tmp_path, links)
+    topology.write_text(re.sub(r"lid 3\b", "lid 65535", topology.read_text()))
+    result = json.loads(fabscope("paths", "--json", "elm[1-4]", topology, tables, status=2).stdout)
+    assert [(finding["kind"], finding["hosts"]) for finding in result["findings"]] == \
+        [("host-absent", ["elm4"]), ("invalid-lid", ["elm2"])]
+    assert "LID" in fabscope("paths", "elm1,elm2", topology, tables, status=3).stderr

@@ -22,8 +22,8 @@ reads one subnet; the host's other subnets are listed as not checked.
 	with a link. The adapter decides between InfiniBand and Omni-Path.
 
 *--interval* _S_
-	Read the counters twice, _S_ seconds apart, to tell errors that are growing from old ones. On
-	InfiniBand, links that went down meanwhile are reported too.
+	Read the counters twice, _S_ seconds apart, to tell errors that are growing from old ones. If a
+	link, node or subnet manager fails meanwhile, the fabric is read again and judged as it is then.
 
 *--window* _N_
 	Keep at most _N_ subnet management queries in flight, and _N_ others; from 1 to 256. The
@@ -100,7 +100,7 @@ settings of *check*. Its exit status is that of *check*, and 3 if there is no ad
 
 *link-errors*, *link-flapping*
 	A counter is above its limit, or stuck: a warning. With *--interval*, one that grows is a
-	warning, or critical above its limit, and one that has stopped is info.
+	warning, or critical above its limit, and one that has stopped is called old.
 
 *transport*
 	RoCE and RDMA transport counters that are not zero, or with *--interval* that grew. Packets

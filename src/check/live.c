@@ -5,6 +5,7 @@
 enum { MAX_SWEEPS = 3 };
 
 struct sweeper {
+	const struct fs_source *source;
 	struct fs_live *live;
 	struct fs_fabric *f;
 	struct fs_verdict *verdict;
@@ -79,33 +80,122 @@ static void distrust_routes(struct fs_fabric *f)
 			f->nodes[id].sw->lft = NULL;
 }
 
-static int sweep_until_steady(const struct fs_source *source, const struct sweeper *s,
-			      struct fs_error *err)
+static uint64_t place_key(const struct fs_gap *gap)
+{
+	return fs_mix(gap->guid) + ((uint64_t)gap->topic << 16 | gap->port);
+}
+
+/* Several looks may see one change, which must be one finding. */
+static void drop_repeated_changes(struct fs_fabric *f)
+{
+	struct fs_map last = { 0 };
+	uint32_t kept = 0;
+
+	for (uint32_t i = 0; i < f->gap_count; i++)
+		if (f->gaps[i].kind == FS_GAP_CHANGING)
+			f->arena.failed |= fs_map_put(&last, place_key(&f->gaps[i]), i) != 0;
+	for (uint32_t i = 0; i < f->gap_count; i++)
+		if (f->gaps[i].kind != FS_GAP_CHANGING ||
+		    fs_map_get(&last, place_key(&f->gaps[i])) == i)
+			f->gaps[kept++] = f->gaps[i];
+	f->gap_count = kept;
+	fs_map_free(&last);
+}
+
+static bool has_changes(const struct fs_fabric *f)
+{
+	for (uint32_t i = 0; i < f->gap_count; i++)
+		if (f->gaps[i].kind == FS_GAP_CHANGING)
+			return true;
+	return false;
+}
+
+static int judge_changed(const struct sweeper *s, struct fs_error *err)
+{
+	drop_repeated_changes(s->f);
+	return s->f->arena.failed ? fs_fail_memory(err) : judge(s, err);
+}
+
+/* Of a port whose second reading failed, the new sweep tells how the errors have grown. */
+static void find_error_growth(struct fs_fabric *f, struct fs_port *port,
+			      const struct fs_counters *before)
+{
+	struct fs_counter_buffer buffer;
+	const struct fs_counters *growth = fs_counters_subtract(port->counters, before, &buffer);
+
+	fs_for_each_count(count, growth)
+		if (fs_counter_is_error(count.id) && fs_port_growth(f, port))
+			fs_counters_put(&f->arena, port->growth, count.id, count.value,
+					count.saturated);
+}
+
+static void inherit_counters(struct fs_fabric *f, const struct fs_fabric *earlier)
+{
+	f->growth_ms = earlier->growth_ms;
+	for (fs_id id = 0; id < earlier->port_count; id++) {
+		const struct fs_port *old = &earlier->ports[id];
+		fs_id now = fs_port_at(f, fs_port_node(earlier, old)->guid, old->num);
+
+		if (now == FS_NONE || !old->counters || !f->ports[now].counters)
+			continue;
+		struct fs_port *port = &f->ports[now];
+
+		if (!old->growth)
+			find_error_growth(f, port, old->counters);
+		else if (fs_port_growth(f, port))
+			fs_counters_copy(&f->arena, port->growth, old->growth);
+		/* Another tool may have reset them since. */
+		fs_counters_merge(&f->arena, port->counters, old->counters);
+	}
+}
+
+/* Replaces the fabric by a new sweep. What only the earlier one could see is kept. */
+static int sweep_again(const struct sweeper *s, struct fs_error *err)
+{
+	struct fs_fabric earlier = *s->f;
+
+	fs_verdict_free(s->verdict);
+	*s->f = (struct fs_fabric){ 0 };
+	int status = fs_live_settle(s->live, err) ?: fs_source_sweep(s->source, s->live, s->f, err);
+
+	for (uint32_t i = 0; !status && i < earlier.gap_count; i++)
+		if (earlier.gaps[i].kind == FS_GAP_CHANGING)
+			fs_fabric_add_gap(s->f, earlier.gaps[i]);
+	if (!status && earlier.growth_ms)
+		inherit_counters(s->f, &earlier);
+	fs_fabric_free(&earlier);
+	return status;
+}
+
+/* Judges the latest sweep, and sweeps again while the fabric differs from it. */
+static int judge_when_steady(const struct sweeper *s, struct fs_error *err)
 {
 	struct fs_live *live = s->live;
 	struct fs_fabric *f = s->f;
 
 	for (unsigned sweeps = 1;; sweeps++) {
-		int status = fs_source_sweep(source, live, f, err) ?: judge_and_confirm(s, err);
+		int rerouted = judge_and_confirm(s, err);
+		int status = rerouted < 0 ? rerouted : live->ops->review_sweep(live, f, err);
 
-		if (status < 0 || (!status && sweeps == 1))
+		if (status)
 			return status;
-		if (!status) {
-			fs_fabric_gap(
-				f, FS_GAP_CHANGING, FS_TOPIC_ROUTES, 0, 0,
-				"the fabric changed during the first sweep, so it was read again");
-			return judge(s, err);
-		}
-		if (sweeps == MAX_SWEEPS) {
+		if (f->arena.failed)
+			return fs_fail_memory(err);
+		if (!rerouted && !live->outdated)
+			return has_changes(f) ? judge_changed(s, err) : 0;
+		if (rerouted && sweeps == MAX_SWEEPS) {
 			distrust_routes(f);
 			fs_fabric_gap(
 				f, FS_GAP_CHANGING, FS_TOPIC_ROUTES, 0, 0,
-				"routes changed during each of %u sweeps, so they were not judged",
+				"routes still changed after %u sweeps, so they were not judged",
 				sweeps);
-			return judge(s, err);
+		} else if (!live->outdated) {
+			fs_fabric_gap(f, FS_GAP_CHANGING, FS_TOPIC_ROUTES, 0, 0,
+				      "the fabric changed during the sweep, so it was read again");
 		}
-		fs_fabric_free(f);
-		if ((status = fs_live_settle(live, err)))
+		if (sweeps == MAX_SWEEPS)
+			return judge_changed(s, err);
+		if ((status = sweep_again(s, err)))
 			return status;
 	}
 }
@@ -114,10 +204,14 @@ int fs_live_check(const struct fs_source *source, struct fs_live *live, struct f
 		  struct fs_verdict *verdict, const struct fs_question *question,
 		  struct fs_error *err)
 {
-	const struct sweeper *s = &(struct sweeper){ live, f, verdict, question };
-	int status = sweep_until_steady(source, s, err);
+	const struct sweeper *s = &(struct sweeper){ source, live, f, verdict, question };
+	int status = fs_source_sweep(source, live, f, err) ?: judge_when_steady(s, err);
 
 	if (status || source->interval <= 0)
 		return status;
-	return fs_live_sample(live, f, source->interval, err) ?: judge(s, err);
+	if ((status = fs_live_sample(live, f, source->interval, err)))
+		return status;
+	if (!live->outdated)
+		return judge_changed(s, err);
+	return sweep_again(s, err) ?: judge_when_steady(s, err);
 }

@@ -6,7 +6,8 @@
 
 /*
  * Sweeps and judges. Route faults are confirmed by reading again, and a suspected credit loop gets
- * the lanes that it needs. Release `verdict` and `f` whatever it returns.
+ * the lanes that it needs. If anything fails meanwhile, the fabric is swept again, so that a fault
+ * gives the same finding whenever it began. Release `verdict` and `f` whatever it returns.
  */
 int fs_live_check(const struct fs_source *source, struct fs_live *live, struct fs_fabric *f,
 		  struct fs_verdict *verdict, const struct fs_question *question,

@@ -75,6 +75,7 @@ static int sweep_once(struct fs_live *live, const struct fs_live_sweep *what, st
 	char host[256] = "";
 
 	*f = (struct fs_fabric){ .technology = live->ops->technology, .time = time(NULL) };
+	live->outdated = false;
 	int status = fs_mad_refresh(live->mad, err);
 
 	gethostname(host, sizeof(host) - 1);

@@ -136,7 +136,7 @@ struct fs_live_ops {
 	/* May be NULL. Adds the counters that a clear of these takes along. */
 	void (*widen_clear)(struct fs_counter_set *counters);
 
-	/* These three may be NULL. They take the fabric of the latest sweep. */
+	/* The rest take the fabric of the latest sweep. The first two may be NULL. */
 
 	/*
 	 * Reads again the table entries and ports on the routes given, or with NULL all tables.
@@ -146,7 +146,11 @@ struct fs_live_ops {
 		       const struct fs_live_suspect *suspects, size_t count, struct fs_error *err);
 	/* Adds the lane maps and the paths' SLs. */
 	int (*read_lanes)(struct fs_live *live, struct fs_fabric *f, struct fs_error *err);
-	/* Adds a gap for each link that has gone down, or for what has fallen silent. */
+	/*
+	 * These add a gap for each link that has gone down, and for each node or manager that has
+	 * fallen silent, since it was read. If there is any, they set `outdated`.
+	 */
+	int (*review_sweep)(struct fs_live *live, struct fs_fabric *f, struct fs_error *err);
 	int (*review_interval)(struct fs_live *live, struct fs_fabric *f, struct fs_error *err);
 };
 extern const struct fs_live_ops fs_live_infiniband, fs_live_omni_path;
@@ -166,6 +170,7 @@ struct fs_live {
 	/* While this is set, a sweep may set `change` and return -ESTALE, to be begun again. */
 	bool may_restart;
 	struct fs_live_change change;
+	bool outdated; /* a review found that the latest sweep no longer holds */
 };
 
 /* Each error is one line that says what to do. Closing a zeroed or failed `live` is fine. */

@@ -163,8 +163,9 @@ def test_a_link_that_goes_down_during_the_interval(net):
         net.lab("sweep")
 
     result = check_meanwhile(net, lambda mads: any(mad.mgmt_class == PMA for mad in mads), pull, "--interval", 2)
-    assert [(finding["kind"], (int(net.guid("leaf003"), 16), 8) in ports_of(finding)) for finding in serious(result)] == \
-        [("fabric-changing", True)]
+    cable = next(link for link in net.planned_links() if (int(net.guid("leaf003"), 16), 8) in link)
+    assert [(finding["kind"], bool(cable & ports_of(finding))) for finding in serious(result)] == \
+        [("fabric-changing", True), ("link-missing", True)]
 
 
 def test_a_manager_behind_a_hung_switch_is_unknown(tmp_path):
@@ -236,12 +237,14 @@ def test_a_switch_that_hangs_during_the_interval_is_named(net):
     net.lab("sm", "sweep off")
     result = check_meanwhile(net, having_sent(net), lambda: net.lab("drop", "spine001", "all", 100), "--interval", 2)
     assert "spine001 stopped answering during the interval" in [finding["summary"] for finding in serious(result)]
+    assert [ports_of(finding) for finding in serious(result) if finding["severity"] == "critical"] == [facing(net, "spine001")]
 
 
 def test_a_manager_that_stops_during_the_interval(net):
     result = check_meanwhile(net, having_sent(net), lambda: net.lab("stop-sm"), "--interval", 2)
-    assert [finding["summary"] for finding in serious(result)] == \
-        ["the subnet manager on node001 mlx5_0 stopped answering during the interval"]
+    assert [(finding["kind"], finding["severity"]) for finding in serious(result)] == \
+        [("subnet-manager", "critical"), ("fabric-changing", "warning")]
+    assert serious(result)[1]["ports"][0]["node"] == "node001 mlx5_0"
 
 
 def test_a_few_bad_ports_do_not_hide_the_rest_of_a_switch(tmp_path):
@@ -335,14 +338,14 @@ def test_no_change_during_the_interval_hides_another(net):
     result = check_meanwhile(net, having_sent(net), change, "--interval", 2)
     assert sorted(finding["summary"] for finding in serious(result) if finding["kind"] == "fabric-changing") == [
         "leaf003 stopped answering during the interval", "leaf008 stopped answering during the interval",
-        "the link of leaf004 port 3 went down during the interval",
+        "the link of leaf004 port 3 to node015 mlx5_0 went down during the interval",
         "the subnet manager on node001 mlx5_0 stopped answering during the interval"]
 
 
 def test_the_interval_watches_links_without_counters(net):
     options = ("--skip", "counters")
     result = check_meanwhile(net, having_sent(net, *options), lambda: net.lab("unlink", "node015"), "--interval", 2, *options)
-    assert [finding["summary"] for finding in serious(result)] == ["the link of leaf004 port 3 went down during the interval"]
+    assert [(finding["kind"], ports_of(finding)) for finding in serious(result)] == [("fabric-changing", facing(net, "node015"))]
 
 
 def test_a_switch_that_hangs_while_lanes_are_read_is_named(tmp_path):
@@ -364,5 +367,6 @@ def test_new_lids_put_no_errors_on_a_sound_link(net):
     before = net.lid("node020")
     result = check_meanwhile(net, having_sent(net), reassign, "--interval", 3)
     assert int(net.lab("lid", "node020")) != before
-    assert set(kinds(result)) == {"fabric-changing"}
+    assert set(kinds(result)) == {"fabric-changing", "subnet-manager", "link-errors"}
+    assert [finding["ports"][0]["node"] for finding in serious(result) if finding["kind"] == "link-errors"] == ["node020 mlx5_0"]
     assert any("LIDs were reassigned" in finding["summary"] for finding in serious(result))

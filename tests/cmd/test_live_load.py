@@ -126,5 +126,5 @@ def test_a_slow_infiniband_manager_is_waited_for(tmp_path):
     with subnet(tmp_path, "fattree --hosts 2 --radix 4") as net:
         assert serious(net.check(model="manager=1300 firmware")) == []
         sent = net.sent()
-        assert sum((mad.mgmt_class, mad.attribute) == (DIRECTED, SM_INFO) for mad in sent) == 1
+        assert sum((mad.mgmt_class, mad.attribute) == (DIRECTED, SM_INFO) for mad in sent) == 2  # the sweep, and its review
         assert sum(mad.mgmt_class == SA for mad in sent) == len(net.truth["nodes"])

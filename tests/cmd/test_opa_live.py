@@ -171,6 +171,24 @@ def test_growth_is_seen_without_a_clear(snapshot):
         assert "link-errors" in kinds(fabric.check("--interval", 0.2))
 
 
+# A check asks for these once in the sweep, once after it, and once after the interval.
+@pytest.mark.parametrize("answered", [1, 2], ids=["sweep", "interval"])
+def test_the_moment_of_a_fault_changes_nothing(snapshot, answered):
+    def outcome(fault):
+        with StandIn(snapshot, *fault.split()) as fabric:
+            return fabric.fabscope("check", "--json", "--interval", 0.05, *QUICK)
+
+    def keys(done):
+        return {(finding["key"], finding["severity"]) for finding in json.loads(done.stdout)["findings"]
+                if finding["kind"] != "fabric-changing"}
+
+    before, during = outcome("--die sa:0x1=0"), outcome(f"--die sa:0x1={answered}")
+    assert (during.returncode, during.stderr) == (3, before.stderr)
+    before, during = outcome("--unplug sa:0x20=0"), outcome(f"--unplug sa:0x20={answered}")
+    assert keys(during) == keys(before) and before.returncode
+    assert kinds(json.loads(during.stdout)) == kinds(json.loads(before.stdout)) | {"fabric-changing"}
+
+
 def test_counters_reads_sums_and_resets(snapshot):
     changes = ["leaf0000:1:RcvErrors=7", "leaf0000:2:RcvErrors=5", "leaf0000:2:FMConfigErrors=3",
                "leaf0000:2:UncorrectableErrors=255"]

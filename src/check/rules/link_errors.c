@@ -31,6 +31,7 @@ struct link {
 	const struct fs_port *ends[2];
 	double badness; /* 0 if nothing is wrong */
 	bool has_errors, errors_grow, flaps, flaps_now, critical;
+	bool may_be_current; /* some sign of the fault was not seen to have stopped */
 };
 
 #define for_each_end(end, link)                                    \
@@ -76,6 +77,13 @@ static double gauge_excess(const struct fs_check *c, const struct fs_port *port,
 	return fmax(fs_counter_info[id].lower_is_worse ? -excess : excess, 0);
 }
 
+/* Whether a second reading shows that the counter stands still. A saturated one cannot show it. */
+static bool has_stopped(const struct fs_check *c, const struct fs_port *port, enum fs_counter id)
+{
+	return c->f->growth_ms && fs_counter_reading(port->growth, id) == FS_EXACT &&
+	       !fs_check_counter_grows(c, port, id) && !fs_check_counter_is_stuck(c, port, id);
+}
+
 static void judge_counter(struct link *link, const struct fs_port *port, enum fs_counter id)
 {
 	const struct fs_check *c = link->c;
@@ -83,13 +91,13 @@ static void judge_counter(struct link *link, const struct fs_port *port, enum fs
 			    fs_counter_value(port->growth, id));
 	double ratio = count / fmax(fs_check_limit(c, id), 1);
 	bool grows = fs_check_counter_grows(c, port, id);
-	bool has_stopped =
-		fs_counter_reading(port->growth, id) == FS_EXACT && !grows && c->f->growth_ms;
+	bool old = has_stopped(c, port, id);
 
 	add_badness(link,
 		    1 + log10(1 + ratio) + fs_check_counter_is_stuck(c, port, id) + 2 * grows);
 	link->errors_grow |= grows;
-	link->critical |= (grows && ratio > 1) || (!has_stopped && ratio >= CRITICAL_FACTOR);
+	link->may_be_current |= !old;
+	link->critical |= (grows && ratio > 1) || (!old && ratio >= CRITICAL_FACTOR);
 }
 
 static void judge_errors(struct link *link, const struct fs_port *port)
@@ -108,12 +116,14 @@ static void judge_errors(struct link *link, const struct fs_port *port)
 		if (!excess)
 			continue;
 		add_badness(link, fmin(2 + excess, WORST_GAUGE_BADNESS));
+		link->may_be_current = true;
 		link->critical |= id == FS_LINK_QUALITY &&
 				  fs_counter_raw(shown_counters(c, port), id) <= CRITICAL_QUALITY;
 	}
 	if (rate > settings->bit_error_rate) {
 		add_badness(link, fmin(2 + log10(rate / settings->bit_error_rate),
 				       WORST_BIT_ERROR_BADNESS));
+		link->may_be_current = true;
 		link->critical |= rate > CRITICAL_FACTOR * settings->bit_error_rate;
 	}
 }
@@ -121,7 +131,7 @@ static void judge_errors(struct link *link, const struct fs_port *port)
 /* One end's link-downs. */
 struct downs {
 	double total, fresh;
-	bool known, stuck;
+	bool known, stuck, may_grow;
 };
 
 static struct downs downs_at(const struct fs_check *c, const struct fs_port *port)
@@ -129,9 +139,13 @@ static struct downs downs_at(const struct fs_check *c, const struct fs_port *por
 	if (!port)
 		return (struct downs){ 0 };
 	const struct fs_counters *totals = fs_check_totals(c, port);
+	double fresh = fs_counter_value(port->growth, FS_LINK_DOWNED);
+	/* A link that went down once and stays down is missing, whenever that happened. */
+	bool lost = fresh == 1 && port->state == FS_DOWN && c->facts->scope == FS_SCOPE_SUBNET;
 
 	return (struct downs){ .total = fs_counter_value(totals, FS_LINK_DOWNED),
-			       .fresh = fs_counter_value(port->growth, FS_LINK_DOWNED),
+			       .fresh = lost ? 0 : fresh,
+			       .may_grow = !has_stopped(c, port, FS_LINK_DOWNED),
 			       .known = fs_counter_reading(totals, FS_LINK_DOWNED) ||
 					fs_counter_reading(port->growth, FS_LINK_DOWNED),
 			       .stuck = fs_check_counter_is_stuck(c, port, FS_LINK_DOWNED) };
@@ -216,6 +230,9 @@ static void judge_downs(struct link *link, bool common)
 	add_badness(link, 1.5 + log10(1 + total / fmax(limit, 1) + 10 * fresh) + 2 * at_both);
 	link->flaps = true;
 	link->flaps_now = fresh > 0;
+	if (!near.may_grow && !far.may_grow)
+		return;
+	link->may_be_current = true;
 	link->critical |= at_both && (fresh > 1 || total > CRITICAL_DOWNS_FACTOR * limit);
 }
 
@@ -296,10 +313,19 @@ static bool lacks_second_reading(const struct fs_check *c, const struct fs_port 
 	return false;
 }
 
+/* Whether every count that is at fault was seen not to grow. */
+static bool is_old(const struct link *link)
+{
+	for_each_end(end, link)
+		if (lacks_second_reading(link->c, end))
+			return false;
+	return !link->may_be_current;
+}
+
 static void describe_period(const struct link *link, struct fs_finding *finding)
 {
 	struct fs_check *c = link->c;
-	bool all_read_twice = true;
+	bool all_read_twice = true, grows = link->errors_grow || link->flaps_now;
 
 	for_each_end(end, link) {
 		if (!lacks_second_reading(c, end))
@@ -310,11 +336,13 @@ static void describe_period(const struct link *link, struct fs_finding *finding)
 		all_read_twice = false;
 	}
 	FS_MEASURE(finding, "seconds", c->f->growth_ms / 1e3);
-	if (link->errors_grow || link->flaps_now || c->facts->scope == FS_SCOPE_NEW_FAULTS)
+	if (grows || c->facts->scope == FS_SCOPE_NEW_FAULTS)
 		fs_finding_evidence(finding, "new means within {seconds:.3g} s");
+	else if (is_old(link))
+		fs_finding_evidence(finding, "no count grew in {seconds:.3g} s");
 	else if (all_read_twice)
-		fs_finding_evidence(finding, "no count grew in {seconds:.3g} s, so they may be "
-					     "old; a saturated one cannot grow");
+		fs_finding_evidence(finding, "no count grew in {seconds:.3g} s, but a saturated "
+					     "count or a level cannot grow");
 }
 
 /* Such as "went down 3 times". It counts the new link-downs, if there are any. */
@@ -332,6 +360,27 @@ static const char *downs_words(const struct link *link, struct fs_finding *findi
 			       near.stuck || far.stuck ? "at least " : "");
 }
 
+/* It stays a warning: an idle link counts few errors, and a rare fault misses a short period. */
+static void summarize_old(const struct link *link, struct fs_finding *finding, const char *name)
+{
+	if (!link->has_errors)
+		fs_finding_summary(finding, "%s %s, but that count is old", name,
+				   downs_words(link, finding));
+	else if (link->flaps)
+		fs_finding_summary(finding, "%s has old errors, and %s earlier", name,
+				   downs_words(link, finding));
+	else
+		fs_finding_summary(finding, "%s has old errors", name);
+	fs_finding_action(finding, "Reset the counters at both ends, and check again under load.");
+}
+
+static const char *trend_of(const struct link *link)
+{
+	if (link->errors_grow || link->flaps_now)
+		return "growing";
+	return is_old(link) ? "old" : "unknown";
+}
+
 static void summarize(const struct link *link, struct fs_finding *finding)
 {
 	struct fs_check *c = link->c;
@@ -343,6 +392,10 @@ static void summarize(const struct link *link, struct fs_finding *finding)
 		fs_finding_summary(finding, "%s has an implausible error count", name);
 		fs_finding_action(finding, "No link makes that many errors. Reset the port's "
 					   "counters, and check again under load.");
+		return;
+	}
+	if (is_old(link)) {
+		summarize_old(link, finding, name);
 		return;
 	}
 	if (!link->has_errors)
@@ -391,6 +444,7 @@ static void report(struct link *link)
 					     "counts are from a cable that was removed");
 	if (c->f->growth_ms)
 		describe_period(link, finding);
+	FS_MEASURE(finding, "trend", trend_of(link));
 	summarize(link, finding);
 }
 

@@ -45,7 +45,7 @@ static void on_audit(void *context, const struct fs_mad_reply *reply)
 		break_at(ib, ib->silent_route, 0);
 }
 
-void fs_ib_ask_state(struct fs_ib *ib, fs_id route, unsigned port, struct fs_mad_request request)
+static void ask_state(struct fs_ib *ib, fs_id route, unsigned port, struct fs_mad_request request)
 {
 	request.attribute = FS_SMP_PORT_INFO;
 	request.modifier = port;
@@ -77,7 +77,7 @@ void fs_ib_audit_route(void *stage, uint64_t tag)
 		ib->routes[id].in_audit = true;
 		ib->audits++;
 		audit.tag = id;
-		fs_ib_ask_state(ib, ib->routes[id].parent, ib->routes[id].exit, audit);
+		ask_state(ib, ib->routes[id].parent, ib->routes[id].exit, audit);
 	}
 }
 

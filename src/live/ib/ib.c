@@ -125,5 +125,6 @@ const struct fs_live_ops fs_live_infiniband = {
 	.widen_clear = fs_ib_widen_clear,
 	.confirm = fs_ib_confirm,
 	.read_lanes = read_lanes,
+	.review_sweep = fs_ib_review_sweep,
 	.review_interval = fs_ib_review_interval,
 };

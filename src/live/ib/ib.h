@@ -14,7 +14,7 @@ struct fs_ib_directed_route {
 	uint8_t exit, exit_state;
 	bool to_switch, in_audit, in_roll_call;
 	bool broken; /* its last link has gone down; in a sweep, set only for a host */
-	bool silent; /* its switch did not answer after the interval */
+	bool silent; /* its node did not answer a review */
 };
 
 struct fs_ib {
@@ -90,13 +90,12 @@ void fs_ib_audit_route(void *stage, uint64_t tag);
  * first `sound_gaps` of the fabric's gaps were found before any switch was cut off.
  */
 void fs_ib_note_broken_routes(const struct fs_ib_stage *stage, uint32_t sound_gaps);
-/* Asks the node at the end of a route for one PortInfo. */
-void fs_ib_ask_state(struct fs_ib *ib, fs_id route, unsigned port, struct fs_mad_request request);
 
 /* After the counters: ib_review.c. */
 
 /* Counters are asked for by LID. If LIDs have moved meanwhile, this drops them and adds a gap. */
 int fs_ib_review_lids(struct fs_ib_stage *stage, struct fs_error *err);
+int fs_ib_review_sweep(struct fs_live *live, struct fs_fabric *f, struct fs_error *err);
 int fs_ib_review_interval(struct fs_live *live, struct fs_fabric *f, struct fs_error *err);
 
 /* Attributes into the model: ib_decode.c. */

@@ -198,6 +198,67 @@ static int sweep(struct fs_live *live, const struct fs_live_sweep *what, struct 
 	return status;
 }
 
+static void note_lost_links(struct fs_live *live, struct fs_fabric *f, const struct fs_fabric *now,
+			    const char *period)
+{
+	for (uint32_t i = 0; i < f->link_count; i++) {
+		const struct fs_port *port = &f->ports[f->links[i]];
+		fs_id id = fs_port_at(now, fs_port_node(f, port)->guid, port->num);
+
+		if (id != FS_NONE && now->ports[id].peer != FS_NONE)
+			continue;
+		/* Name the end that is still there. A link with neither lies behind another break.
+		 */
+		if (fs_fabric_node(now, fs_port_node(f, port)->guid) == FS_NONE)
+			port = fs_port_peer(f, port);
+		const struct fs_node *node = fs_port_node(f, port);
+
+		if (fs_fabric_node(now, node->guid) == FS_NONE)
+			continue;
+		live->outdated = true;
+		fs_fabric_gap(f, FS_GAP_CHANGING, FS_TOPIC_TOPOLOGY, node->guid, port->num,
+			      "the link of %s port %u left the fabric during the %s", node->name,
+			      port->num, period);
+	}
+}
+
+/*
+ * The manager drops a link that is down or leads to a hung node, so its list of links shows both. A
+ * manager that has died is the same error as before a sweep.
+ */
+static int review(struct fs_live *live, struct fs_fabric *f, const char *period,
+		  struct fs_error *err)
+{
+	struct fs_fabric now = { .technology = f->technology };
+	struct fs_opa_sweep s = { live, &now };
+	uint32_t capabilities = 0;
+	bool read = false;
+	int status = fs_opa_probe_sa(live, &capabilities, err) ?: read_nodes(&s, err)
+		     ?: fs_opa_read_from_sa(&s, &fs_opa_links, &read, err);
+
+	if (!status && (s.failed || s.drafts.failed || now.arena.failed))
+		status = fs_fail_memory(err);
+	if (!status && read)
+		note_lost_links(live, f, &now, period);
+	else if (!status)
+		fs_fabric_gap(f, FS_GAP_UNREAD, FS_TOPIC_TOPOLOGY, 0, 0,
+			      "the links could not be read again after the %s", period);
+	fs_map_free(&s.end_by_lid);
+	fs_arena_free(&s.drafts);
+	fs_fabric_free(&now);
+	return status;
+}
+
+static int review_sweep(struct fs_live *live, struct fs_fabric *f, struct fs_error *err)
+{
+	return review(live, f, "sweep", err);
+}
+
+static int review_interval(struct fs_live *live, struct fs_fabric *f, struct fs_error *err)
+{
+	return review(live, f, "interval", err);
+}
+
 static void on_identity(void *question, const struct fs_mad_reply *reply)
 {
 	enum { PORT_GUID = 24 }; /* in NodeInfo */
@@ -223,4 +284,6 @@ const struct fs_live_ops fs_live_omni_path = {
 	.sweep = sweep,
 	.read_counters = fs_opa_read_counters,
 	.clear_counters = fs_opa_clear_counters,
+	.review_sweep = review_sweep,
+	.review_interval = review_interval,
 };

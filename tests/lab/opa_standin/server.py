@@ -24,6 +24,7 @@ GSI = struct.pack(">II", 1, 0x80010000)  # queue pair and Q_Key
 GET, SET, GET_TABLE, ETIMEDOUT = 0x01, 0x02, 0x12, 110
 # The unanswered sends that Linux allows an agent, by class: get_sol_fc_max_outstanding() in its mad.c.
 KERNEL_LIMITS = {0x01: 128, 0x81: 128, 0x03: 16}
+LATE_FAULTS = {"die": "drop", "unplug": "unplug"}  # what each does once its count is used up
 COUNTED_FAULTS = ("busy", "lose")
 
 
@@ -96,6 +97,11 @@ class Server:
             return layouts.BAD_ATTRIBUTE, b"", 0
         if not records or "empty" in faults:
             return layouts.SA_NO_RECORDS if query.method == GET else 0, b"", 0
+        if "unplug" in faults:
+            ends = layouts.LINK_RECORD.unpack(records[0])
+            back = layouts.LINK_RECORD.pack(FromLID=ends["ToLID"], FromPort=ends["ToPort"],
+                                            ToLID=ends["FromLID"], ToPort=ends["FromPort"])
+            records = [record for record in records[1:] if record != back]
         size = (len(records[0]) + 7) // 8 * 8 + faults.get("pad", 0)
         if size != len(records[0]):
             records = [record[:size].ljust(size, b"\0") for record in records]
@@ -155,7 +161,11 @@ class Server:
     def faults_of(self, query: Query) -> dict[str, int]:
         found = {}
         for fault in self.faults:
-            if fault.matches(query) and (fault.kind not in COUNTED_FAULTS or fault.value):
+            if fault.matches(query) and fault.kind in LATE_FAULTS:
+                fault.value -= 1
+                if fault.value < 0:
+                    found[LATE_FAULTS[fault.kind]] = 1
+            elif fault.matches(query) and (fault.kind not in COUNTED_FAULTS or fault.value):
                 found[fault.kind] = fault.value
                 fault.value -= fault.kind in COUNTED_FAULTS
         return found

@@ -26,6 +26,7 @@ COMMANDS = [
     "check -v moved --plan plan.csv", "check moved --plan plan.xlsx", "check --json moved --plan plan.topo",
     "check -v opa.snap --plan plan.xml", "check links --node-name-map names",
     "check moved --since ib.snap --on leaf*,node[001-002] --kind link-*", "check --json ib.snap --since moved --memory state",
+    "check -v moved --config site.conf",
     "check --host", "check --host --json", "check --state-dir state",
     "snapshot ib -o OUT", "snapshot --anonymize opa.snap -o OUT",
     "diff -v ib.snap moved", "diff --json ib.snap moved",
@@ -85,6 +86,7 @@ def inputs(tmp_path_factory):
     write_dumps(folder)
     write_plans(folder)
     (folder / "settings").write_text("silence link-slow leaf003\nsilence link-errors nowhere\n")
+    (folder / "site.conf").write_text("plan plan.csv\nplan plan.xml\nmemory ib.snap\n")
     sysfs(folder / "sys", {"ports/1/counters/symbol_error": "65535", "device/current_link_width": "8"}, DOWN, ROCE)
     return folder
 
@@ -100,7 +102,7 @@ def state(inputs, tmp_path_factory):
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("command", COMMANDS)
 def test_a_command(request, tmp_path, monkeypatch, inputs, command, mode):
-    if "--state-dir" in command:
+    if "state" in command.split():
         request.getfixturevalue("state")
     monkeypatch.chdir(inputs)
     output = tmp_path / "out/file"

@@ -184,9 +184,11 @@ int fs_expectation_recall(struct fs_expectation *e, const char *state_dir, int64
 		status = 0;
 	else
 		status = recall(e, named, has_store(e, named), time, err);
+	if (e->unused.arena.failed)
+		return fs_fail_memory(err);
 	if (!e->memory)
 		status = go_on_without(e, status, err);
-	return status ?: e->unused.arena.failed ? fs_fail_memory(err) : 0;
+	return status;
 }
 
 void fs_expectation_ask(const struct fs_expectation *e, struct fs_question *question)

@@ -38,6 +38,7 @@ def of_infiniband_files(folder):
     changed.write_text(topology.replace("2xHDR", "4xHDR").replace("node003", "node103").replace("lid 20 ", "lid 99 "))
     yield "check", one("check", EXAMPLE, "--plan", plan, "-c", silence)
     yield "check", one("check", changed)
+    yield "check", one("check", changed, "--since", EXAMPLE, "--memory", EXAMPLE, "--kind", "link-*,route-*")
     yield "diff", one("diff", EXAMPLE, changed)
     for hosts in ("node001,node009", "node005,node003", "node[001-017]"):
         yield "paths", one("paths", hosts, EXAMPLE)

@@ -8,7 +8,7 @@ CHECKED = -DFS_TESTS=ON -DFS_WERROR=ON
 # $(call build,FOLDER,OPTIONS)
 build = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2) $(OPTIONS) && cmake --build $(1) -j $(JOBS)
 
-.PHONY: all demo test test-tools races fuzz lint bench promises install uninstall static deb rpm portability clean
+.PHONY: all demo test test-tools races fuzz lint score bench promises install uninstall static deb rpm portability clean
 
 all:
 	$(call build,build)
@@ -41,6 +41,9 @@ fuzz: test-tools
 
 lint: test-tools
 	scripts/lint
+
+score: all
+	tests/lab/score $(SCORE)
 
 bench: test-tools
 	bench/run $(ONLY)

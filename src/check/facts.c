@@ -80,11 +80,18 @@ int fs_facts_find(struct fs_facts *facts, struct fs_error *err)
 	if (!facts->silent || fs_tiers_find(&facts->tiers, f) ||
 	    fs_shape_find(&facts->shape, f, &facts->tiers) || find_routes(facts))
 		return fs_fail_memory(err);
-	return facts->plan ? fs_plan_compare(&facts->compared, facts->plan, f, err) : 0;
+	int status = facts->plan ? fs_plan_compare(&facts->compared, facts->plan, f, err) : 0;
+
+	facts->expected = (struct fs_expected){ .shape = &facts->shape,
+						.silent = facts->silent,
+						.plan = facts->plan ? &facts->compared : NULL,
+						.remembered = facts->remembered };
+	return status ?: fs_expected_find(&facts->expected) ? fs_fail_memory(err) : 0;
 }
 
 void fs_facts_free(struct fs_facts *facts)
 {
+	fs_expected_free(&facts->expected);
 	fs_plan_result_free(&facts->compared);
 	fs_routes_free(&facts->routes);
 	fs_route_graph_free(&facts->graph);

@@ -1,10 +1,9 @@
 /* What is worked out once about a subnet, before any rule judges it. The rules only read it. */
 #pragma once
 
+#include "expected/expected.h"
 #include "model/site.h"
-#include "plan/compare.h"
 #include "route/routes.h"
-#include "shape/shape.h"
 
 /* What is being asked of a subnet. Each rule says in which of these it takes part. */
 enum fs_scope {
@@ -52,6 +51,7 @@ struct fs_facts {
 	struct fs_route_graph graph;
 	struct fs_routes routes;
 	struct fs_plan_result compared; /* if there is a `plan` */
+	struct fs_expected expected;
 
 	struct fs_arena arena;
 };

@@ -61,11 +61,10 @@ static int judge_one(struct fs_verdict *verdict, const struct fs_site *site, fs_
 		run_rule(&c, rules[i]);
 	fs_causes_find(&c);
 	if (question->amend) {
-		silence(c.findings, c.settings);
 		question->amend(&c, question->context);
 		fs_causes_find(&c);
 	}
-	fs_causes_list_hosts(&c);
+	fs_causes_weigh(&c);
 	status = arena.failed || subnet->names.arena.failed ? fs_fail_memory(err) : 0;
 	fs_arena_free(&arena);
 	return status;

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "model/adapters.h"
-#include "util/array.h"
 
 /* Without tables, we guess that these carry the pairs of so many hosts' links. */
 enum { HOSTS_PER_SWITCH_LINK = 2, HOSTS_PER_SWITCH = 16 };
@@ -123,11 +122,19 @@ void fs_check_host_suffers(struct fs_check *c, struct fs_finding *finding, fs_id
 	const char *name = fs_arena_strndup(&c->findings->arena, host.text, host.length);
 
 	finding->hosts_given = true;
-	if (FS_APPEND(finding->hosts, finding->host_count))
-		finding->hosts[finding->host_count - 1] =
-			(struct fs_affected_host){ name ?: "", adapter };
-	else
-		c->arena->failed = true;
+	fs_finding_host(finding, (struct fs_affected_host){ name ?: "", adapter });
+}
+
+void fs_check_host_of_link_suffers(struct fs_check *c, struct fs_finding *finding,
+				   const struct fs_lost_link *link)
+{
+	if (link->adapter != FS_NONE)
+		fs_check_host_suffers(c, finding, link->adapter);
+	else if (link->host)
+		fs_finding_host(
+			finding,
+			(struct fs_affected_host){
+				fs_arena_strdup(&c->findings->arena, link->host) ?: "", FS_NONE });
 }
 
 void fs_check_measure_rate(const struct fs_check *c, struct fs_finding *finding,

@@ -66,6 +66,10 @@ void fs_check_join_ends(struct fs_finding *finding);
 /* Lists an adapter's host as one whose jobs suffer. The places then add no hosts of their own. */
 void fs_check_host_suffers(struct fs_check *c, struct fs_finding *finding, fs_id adapter);
 
+/* The same for the host of a lost link, if it has one. */
+void fs_check_host_of_link_suffers(struct fs_check *c, struct fs_finding *finding,
+				   const struct fs_lost_link *link);
+
 /* Measures "rate" in words, and "gbps" if the speeds are known. */
 void fs_check_measure_rate(const struct fs_check *c, struct fs_finding *finding,
 			   struct fs_link_rate rate, struct fs_link_rate expected);

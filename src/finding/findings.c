@@ -94,6 +94,14 @@ void fs_finding_place(struct fs_finding *finding, const struct fs_place *place)
 	finding->measuring = finding->place_count - 1;
 }
 
+void fs_finding_host(struct fs_finding *finding, struct fs_affected_host host)
+{
+	if (finding && FS_APPEND(finding->hosts, finding->host_count))
+		finding->hosts[finding->host_count - 1] = host;
+	else if (finding)
+		finding->list->arena.failed = true;
+}
+
 void fs_finding_measure_at(struct fs_finding *finding, fs_id place)
 {
 	if (finding)
@@ -182,6 +190,8 @@ static int compare_rank(const void *left, const void *right)
 		return a->silenced - b->silenced;
 	if (a->severity != b->severity)
 		return FS_COMPARE(b->severity, a->severity);
+	if (a->damage != b->damage)
+		return FS_COMPARE(b->damage, a->damage);
 	if (a->harm != b->harm)
 		return FS_COMPARE(b->harm, a->harm);
 	return FS_COMPARE(a->sequence, b->sequence);

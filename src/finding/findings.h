@@ -26,7 +26,7 @@ struct fs_fault {
 	double badness; /* from 0 to 10 */
 	const char *action;
 
-	/* The judge goes by the rest: see check/causes.h. */
+	/* The judge goes by the rest: see check/causes. */
 	const char *many; /* follows their count, as in "links are not Active"; NULL never folds */
 	const char
 		*group; /* for the key of a folded finding, if its kind and aspect are not enough */
@@ -42,6 +42,7 @@ struct fs_place {
 	fs_id port_id;			  /* in the fabric that was checked, or FS_NONE */
 	const char *label, *cable_serial; /* NULL if unknown */
 	const char *host;		  /* whose adapter it is; NULL if no host's, or unknown */
+	const char *key;		  /* if it is not of the finding's own kind; else NULL */
 	bool far_end;			  /* of the same cable as the place before it */
 	struct fs_measurement *measurements;
 };
@@ -60,8 +61,10 @@ struct fs_finding {
 	const char *aspect;
 	/* Stands in the key in place of a port, for a fault that is not at one. May be NULL. */
 	const char *subject;
-	const char *key; /* made by fs_findings_rank() */
-	double harm;	 /* ranks findings of one severity, highest first */
+	const char *key;		 /* made by fs_findings_rank() */
+	enum fs_damage damage;		 /* ranks findings of one severity, highest first */
+	double harm;			 /* ranks those of one damage */
+	const struct fs_lost_link *lost; /* of a symptom that is one missing cable */
 	const char *summary, *action;
 	const char **evidence;
 	struct fs_place *places;
@@ -69,12 +72,13 @@ struct fs_finding {
 	uint32_t evidence_count, place_count, host_count;
 	struct fs_measurement *measurements; /* of the finding as a whole */
 	const struct fs_measurement *latest;
-	fs_id measuring;   /* the place that takes measurements now, or FS_NONE */
-	fs_id subnet;	   /* in the site */
-	uint32_t sequence; /* the order of adding, which breaks ties */
-	bool hosts_given;  /* its rule has listed them, so they do not follow from its places */
-	bool silenced;	   /* counted, but left out of the verdict */
-	bool withdrawn;	   /* see fs_findings_prune() */
+	fs_id measuring;    /* the place that takes measurements now, or FS_NONE */
+	fs_id subnet;	    /* in the site */
+	uint32_t sequence;  /* the order of adding, which breaks ties */
+	bool hosts_given;   /* its rule has listed them, so they do not follow from its places */
+	bool hosts_unknown; /* hosts are cut off, but nothing tells which */
+	bool silenced;	    /* counted, but left out of the verdict */
+	bool withdrawn;	    /* see fs_findings_prune() */
 };
 
 struct fs_not_checked {
@@ -100,6 +104,8 @@ FS_PRINTF(2, 3) void fs_finding_set_subject(struct fs_finding *finding, const ch
 
 /* Copies the place and its strings. The measurements that follow are of this place. */
 void fs_finding_place(struct fs_finding *finding, const struct fs_place *place);
+/* Lists a host whose jobs suffer. Its name must last as long as the list. */
+void fs_finding_host(struct fs_finding *finding, struct fs_affected_host host);
 /* The measurements that follow are of the place with this index; with FS_NONE, of the whole. */
 void fs_finding_measure_at(struct fs_finding *finding, fs_id place);
 /* Copies the measurement. It replaces an earlier one of that name at the same place. */

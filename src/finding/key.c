@@ -16,8 +16,13 @@ static struct fs_key key_of(const char *kind, const char *aspect, const char *su
 
 struct fs_key fs_place_key(const char *kind, const char *aspect, const struct fs_place *place)
 {
+	struct fs_key own;
 	char where[32];
 
+	if (place->key) {
+		snprintf(own.text, sizeof(own.text), "%s", place->key);
+		return own;
+	}
 	/* A planned device that is absent has no GUID, so its name stands in for one. */
 	snprintf(where, sizeof(where), "0x%016" PRIx64 "/%u",
 		 place->guid ?: fs_hash_string(place->node ?: ""), place->port);

@@ -3,10 +3,14 @@
 
 #include "util/base.h"
 
+/* What a fault does to jobs, least first. Any finding that lists hosts at least slows them. */
+enum fs_damage { FS_COSTS_BANDWIDTH, FS_SLOWS_HOSTS, FS_CUTS_HOSTS_OFF };
+
 struct fs_kind_info {
 	const char *name;
-	bool of_captures;  /* only `decode` gives it, and that reads no silences */
-	bool spares_hosts; /* the jobs of the hosts at its places do not suffer */
+	enum fs_damage damage; /* the least that a finding of this kind does */
+	bool of_captures;      /* only `decode` gives it, and that reads no silences */
+	bool spares_hosts;     /* the jobs of the hosts at its places do not suffer */
 	/* A switch that is its place has failed as a whole, and cuts off all its hosts. */
 	bool of_dead_nodes;
 };
@@ -14,47 +18,49 @@ struct fs_kind_info {
 /* clang-format off */
 #define FS_KINDS(KIND) \
 	KIND(CABLE, .name = "cable") \
-	KIND(CONGESTION, .name = "congestion") \
-	KIND(CREDIT_LOOP, .name = "credit-loop") \
-	KIND(DEFAULT_P_KEY, .name = "default-p-key") \
+	KIND(CONGESTION, .name = "congestion", .damage = FS_SLOWS_HOSTS) \
+	KIND(CREDIT_LOOP, .name = "credit-loop", .damage = FS_CUTS_HOSTS_OFF) \
+	KIND(DEFAULT_P_KEY, .name = "default-p-key", .damage = FS_CUTS_HOSTS_OFF) \
 	/* The partitions as a whole are at fault, so no host is better than another for a job. */ \
-	KIND(P_KEY_INDEX, .name = "default-p-key", .spares_hosts = true) \
-	KIND(DUPLICATE_LID, .name = "duplicate-lid") \
+	KIND(P_KEY_INDEX, .name = "default-p-key", .damage = FS_CUTS_HOSTS_OFF, \
+	     .spares_hosts = true) \
+	KIND(DUPLICATE_LID, .name = "duplicate-lid", .damage = FS_CUTS_HOSTS_OFF) \
 	KIND(DUPLICATE_NAME, .name = "duplicate-name") \
-	KIND(FABRIC_CHANGING, .name = "fabric-changing") \
-	KIND(FABRIC_SPLIT, .name = "fabric-split") \
+	KIND(FABRIC_CHANGING, .name = "fabric-changing", .damage = FS_CUTS_HOSTS_OFF) \
+	KIND(FABRIC_SPLIT, .name = "fabric-split", .damage = FS_CUTS_HOSTS_OFF) \
 	KIND(FIRMWARE, .name = "firmware") \
-	KIND(HOST_ABSENT, .name = "host-absent") \
+	KIND(HOST_ABSENT, .name = "host-absent", .damage = FS_CUTS_HOSTS_OFF) \
 	KIND(HOST_REBOOTS, .name = "host-reboots") \
-	KIND(INCOMPLETE_INPUT, .name = "incomplete-input") \
+	KIND(INCOMPLETE_INPUT, .name = "incomplete-input", .damage = FS_CUTS_HOSTS_OFF) \
 	KIND(INPUT_CONFLICT, .name = "input-conflict") \
-	KIND(INVALID_LID, .name = "invalid-lid") \
-	KIND(LINK_ERRORS, .name = "link-errors") \
-	KIND(LINK_FLAPPING, .name = "link-flapping") \
+	KIND(INVALID_LID, .name = "invalid-lid", .damage = FS_CUTS_HOSTS_OFF) \
+	KIND(LINK_ERRORS, .name = "link-errors", .damage = FS_SLOWS_HOSTS) \
+	KIND(LINK_FLAPPING, .name = "link-flapping", .damage = FS_SLOWS_HOSTS) \
 	KIND(LINK_INACTIVE, .name = "link-inactive") \
 	KIND(LINK_MISSING, .name = "link-missing") \
-	KIND(LINK_MTU, .name = "link-mtu") \
+	KIND(LINK_MTU, .name = "link-mtu", .damage = FS_SLOWS_HOSTS) \
 	KIND(LINK_SLOW, .name = "link-slow") \
 	KIND(LINK_UNPLANNED, .name = "link-unplanned", .spares_hosts = true) \
 	KIND(LINK_VL, .name = "link-vl") \
 	KIND(MISWIRED, .name = "miswired") \
 	KIND(MULTICAST, .name = "multicast") \
-	KIND(NODE_UNRESPONSIVE, .name = "node-unresponsive", .of_dead_nodes = true) \
+	KIND(NODE_UNRESPONSIVE, .name = "node-unresponsive", .damage = FS_CUTS_HOSTS_OFF, \
+	     .of_dead_nodes = true) \
 	KIND(PACKETS_DROPPED, .name = "packets-dropped") \
-	KIND(PARTITION, .name = "partition") \
+	KIND(PARTITION, .name = "partition", .damage = FS_CUTS_HOSTS_OFF) \
 	KIND(PCIE, .name = "pcie") \
 	KIND(PLAN_CONTRADICTION, .name = "plan-contradiction") \
 	KIND(PLAN_NAME, .name = "plan-name") \
 	KIND(PLAN_UNVERIFIED, .name = "plan-unverified") \
 	KIND(PORT_GROUP, .name = "port-group") \
 	KIND(PORT_STATE, .name = "port-state") \
-	KIND(QUARANTINED, .name = "quarantined") \
-	KIND(ROUTE_BROKEN, .name = "route-broken") \
+	KIND(QUARANTINED, .name = "quarantined", .damage = FS_CUTS_HOSTS_OFF) \
+	KIND(ROUTE_BROKEN, .name = "route-broken", .damage = FS_CUTS_HOSTS_OFF) \
 	/* A lane map discards the packets. To users, that breaks routes as a wrong table does. */ \
-	KIND(LANE_DISCARDS, .name = "route-broken") \
+	KIND(LANE_DISCARDS, .name = "route-broken", .damage = FS_CUTS_HOSTS_OFF) \
 	KIND(ROUTE_IMBALANCE, .name = "route-imbalance") \
 	KIND(SILENCE_UNUSED, .name = "silence-unused") \
-	KIND(SUBNET_MANAGER, .name = "subnet-manager") \
+	KIND(SUBNET_MANAGER, .name = "subnet-manager", .damage = FS_CUTS_HOSTS_OFF) \
 	KIND(SUBNET_SETTING, .name = "subnet-setting") \
 	KIND(TEMPERATURE, .name = "temperature") \
 	KIND(TRANSPORT, .name = "transport") \

@@ -86,6 +86,16 @@ struct fs_span fs_adapter_host(const struct fs_node *node)
 	return host;
 }
 
+uint64_t fs_name_family(struct fs_span name)
+{
+	uint64_t family = name.length > 0;
+
+	for (int i = 0; i < name.length; i++)
+		if (!isdigit((uint8_t)name.text[i]))
+			family = fs_mix(family + tolower((uint8_t)name.text[i]));
+	return family;
+}
+
 struct adapter {
 	const char *host; /* NULL if it has no name */
 	const char *device;

@@ -21,6 +21,9 @@ bool fs_is_host_name(const char *name);
 /* The host in an adapter's name, without its domain. Empty for other nodes and factory names. */
 struct fs_span fs_adapter_host(const struct fs_node *node);
 
+/* Equal for names that differ only in their numbers and letter case. 0 for an empty name. */
+uint64_t fs_name_family(struct fs_span name);
+
 struct fs_host {
 	const char *name; /* without its domain; if it has none of its own, its adapter's GUID */
 	bool named;

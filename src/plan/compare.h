@@ -59,6 +59,8 @@ void fs_plan_result_free(struct fs_plan_result *result);
 const char *fs_plan_end_name(const struct fs_plan_end *end, struct fs_arena *arena);
 /* The same with its port, such as "leaf07 port 27". */
 const char *fs_plan_end_words(const struct fs_plan_end *end, struct fs_arena *arena);
+/* Where a row stands, such as "plan.csv:12, label C0042". */
+const char *fs_plan_row_origin(const struct fs_plan *plan, uint32_t row, struct fs_arena *arena);
 /* The length of such a name without its adapter. */
 size_t fs_plan_owner_length(const char *name);
 /* An NDT gives an adapter's whole description as the port. */

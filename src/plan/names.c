@@ -45,3 +45,12 @@ size_t fs_plan_owner_length(const char *name)
 	return last && fs_is_device_name(last + 1, strlen(last + 1)) ? (size_t)(last - name)
 								     : strlen(name);
 }
+
+const char *fs_plan_row_origin(const struct fs_plan *plan, uint32_t row, struct fs_arena *arena)
+{
+	const struct fs_plan_row *at = &plan->rows[row];
+	const char *file = strrchr(at->file, '/') ? strrchr(at->file, '/') + 1 : at->file;
+	const char *place = at->line ? fs_arena_printf(arena, "%s:%u", file, at->line) ?: "" : file;
+
+	return *at->label ? fs_arena_printf(arena, "%s, label %s", place, at->label) ?: "" : place;
+}

@@ -85,21 +85,35 @@ static void measure_switch(struct fs_shape *shape, fs_id id)
 	tier->oversubscription = ratio(tier);
 }
 
+/* A switch with few uplinks by design has no say in the pattern. It joins the group above it. */
+static void group_small_switches(struct fs_shape *shape, unsigned level, fs_id *group)
+{
+	const struct fs_fabric *f = shape->f;
+
+	for (fs_id id = 0; id < f->node_count; id++) {
+		if (shape->tiers->of_node[id] != level || !fs_role_is_small(&shape->roles, id))
+			continue;
+		fs_for_each_port(port, f, &f->nodes[id])
+			if (group[id] == FS_NONE && fs_tiers_is_uplink(shape->tiers, f, port))
+				group[id] = group[f->ports[port->peer].node];
+	}
+}
+
 static void group_tiers(struct fs_shape *shape)
 {
 	const struct fs_fabric *f = shape->f;
 	struct fs_layer_link *links = calloc(f->link_count + 1, sizeof(*links));
-	fs_id *scratch = fs_shape_node_array(shape);
 
 	shape->arena.failed |= !links;
-	/* No tree that is built has more tiers; a chain of switches does. */
-	for (unsigned level = 1; level < FS_MIN(shape->tiers->count, 8) && !shape->arena.failed;
-	     level++) {
+	for (unsigned level = 1; level < FS_MIN(shape->tiers->count, FS_MOST_TIERS); level++) {
+		fs_id *group = level == 1 ? shape->pod : fs_shape_node_array(shape);
 		uint32_t count = 0;
 
+		if (shape->arena.failed)
+			break;
 		for (fs_id id = 0; id < f->node_count; id++) {
-			scratch[id] = FS_NONE;
-			if (shape->tiers->of_node[id] != level)
+			if (shape->tiers->of_node[id] != level ||
+			    fs_role_is_small(&shape->roles, id))
 				continue;
 			fs_for_each_port(port, f, &f->nodes[id])
 				if (fs_tiers_is_uplink(shape->tiers, f, port))
@@ -107,11 +121,11 @@ static void group_tiers(struct fs_shape *shape)
 						id, f->ports[port->peer].node, fs_port_id(f, port)
 					};
 		}
-		if (level == 1)
-			shape->pod_count = fs_shape_group_layer(shape, links, count, shape->pod);
-		else
-			fs_shape_group_layer(shape, links, count, scratch);
+		shape->groups[level] = group;
+		shape->group_counts[level] = fs_shape_group_layer(shape, links, count, group);
+		group_small_switches(shape, level, group);
 	}
+	shape->pod_count = shape->group_counts[1];
 	free(links);
 }
 
@@ -154,7 +168,8 @@ int fs_shape_find(struct fs_shape *shape, const struct fs_fabric *f, const struc
 	shape->chassis = fs_shape_node_array(shape);
 	shape->rail = fs_shape_node_array(shape);
 	shape->unit = fs_shape_node_array(shape);
-	if (shape->arena.failed || fs_hosts_build(&shape->hosts, f))
+	if (shape->arena.failed || fs_hosts_build(&shape->hosts, f) ||
+	    fs_roles_find(&shape->roles, f, tiers, &shape->arena))
 		return -ENOMEM;
 	find_chassis(shape);
 	for (fs_id id = 0; id < f->node_count; id++)
@@ -166,6 +181,8 @@ int fs_shape_find(struct fs_shape *shape, const struct fs_fabric *f, const struc
 		shape->kind = FS_SHAPE_FAT_TREE;
 		group_tiers(shape);
 		fs_shape_find_rails(shape);
+	} else {
+		fs_shape_find_short_cuts(shape);
 	}
 	if (!shape->arena.failed)
 		pair_swaps(shape);

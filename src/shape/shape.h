@@ -3,7 +3,10 @@
 
 #include "emit/json.h"
 #include "model/adapters.h"
-#include "shape/tiers.h"
+#include "shape/roles.h"
+
+/* No tree that is built has so many tiers; a chain of switches does. */
+enum { FS_MOST_TIERS = 8 };
 
 enum fs_shape_kind { FS_SHAPE_OTHER, FS_SHAPE_ONE_SWITCH, FS_SHAPE_FAT_TREE, FS_SHAPE_RAILS };
 
@@ -14,9 +17,10 @@ struct fs_shape_tier {
 };
 
 enum fs_stray_link_kind {
-	FS_STRAY_LEVEL,	 /* joins two switches of one tier */
-	FS_STRAY_UPLINK, /* leads to another upper switch than its siblings' do */
-	FS_STRAY_RAIL,	 /* an adapter on a leaf of another rail */
+	FS_STRAY_LEVEL,	    /* joins two switches of one tier */
+	FS_STRAY_UPLINK,    /* leads to another upper switch than its siblings' do */
+	FS_STRAY_SHORT_CUT, /* outside a tree: it joins switches that are far apart */
+	FS_STRAY_RAIL,	    /* an adapter on a leaf of another rail */
 };
 
 struct fs_stray_link {
@@ -34,6 +38,10 @@ struct fs_shape {
 	enum fs_shape_kind kind;
 	struct fs_shape_tier *tier; /* from 1 on; outside a tree, only `switches` is set */
 	struct fs_hosts hosts;
+	struct fs_roles roles;
+	/* By a tier, then by node: the group in which it meets the tier above, such as a pod. */
+	fs_id *groups[FS_MOST_TIERS];
+	uint32_t group_counts[FS_MOST_TIERS];
 
 	fs_id *pod;	/* by node, in a tree: a leaf's group, and that of the spines above it */
 	fs_id *chassis; /* by node: switches that share a system GUID with another */
@@ -69,5 +77,6 @@ struct fs_layer_link {
 uint32_t fs_shape_group_layer(struct fs_shape *shape, const struct fs_layer_link *links,
 			      uint32_t count, fs_id *group);
 void fs_shape_find_rails(struct fs_shape *shape);
+void fs_shape_find_short_cuts(struct fs_shape *shape);
 void fs_shape_note(struct fs_shape *shape, struct fs_stray_link stray);
 fs_id *fs_shape_node_array(struct fs_shape *shape);

@@ -1,102 +1,246 @@
+/*
+ * In a tree, every link between switches joins an odd tier to an even one, and nearly all hosts are
+ * on the odd side. So the switches are first sorted into two sides, which a few odd hosts or cables
+ * cannot change. The leaves are then found on one side, and the rest ranked outwards from them.
+ */
 #include "shape/tiers.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* A spine that carries a manager or two: most of its links lead to far fuller switches. */
-static bool only_stray_hosts(const struct fs_tiers *t, const struct fs_fabric *f, fs_id id)
+/* With more links than this within one side or tier, it is no tree. */
+#define MAX_LEVEL_SHARE 0.1
+/* In a torus or ring, the lesser side has such a share of the hosts, on switches as full. */
+#define MESH_HOST_SHARE 0.25
+/* Two switches stand side by side if one has this share of the other's neighbours. */
+#define SAME_NEIGHBOURS_SHARE 0.75
+/* Finding such a twin tries no more than this many switches. */
+enum { MOST_TWINS_TRIED = 9, TWINS_AT_ONE_NEIGHBOUR = 3 };
+
+struct ranking {
+	struct fs_tiers *t;
+	const struct fs_fabric *f;
+	fs_id *queue, *marks; /* the latter by node */
+	int8_t *side;	      /* by node: 1 for the leaves' side, -1 for the other */
+	uint16_t *links;      /* by node: to other switches */
+	fs_id stamp;
+};
+
+/* The side opposite to most of the neighbours that have one. */
+static int8_t side_by_neighbours(const struct ranking *r, fs_id id)
 {
-	unsigned links = 0, to_fuller = 0;
+	int sum = 0;
 
-	fs_for_each_port(port, f, &f->nodes[id]) {
-		fs_id far = fs_port_far_switch(f, port);
+	fs_for_each_port(port, r->f, &r->f->nodes[id]) {
+		fs_id far = fs_port_far_switch(r->f, port);
 
-		links += far != FS_NONE;
-		to_fuller += far != FS_NONE && t->hosts[far] > 2 * t->hosts[id];
+		sum += far == FS_NONE ? 0 : r->side[far];
 	}
-	return to_fuller * 2 > links;
+	if (!sum)
+		return r->side[id] ?: 1;
+	return sum > 0 ? -1 : 1;
 }
 
-/* Whether at least a quarter of a switch's links to switches lead to this tier. */
-static bool stands_on(const struct fs_tiers *t, const struct fs_fabric *f, fs_id id, unsigned tier)
+/* Gives sides to all switches that are joined to `first`. Returns their count; they are queued. */
+static uint32_t take_sides(struct ranking *r, fs_id first)
 {
-	unsigned links = 0, to_tier = 0;
+	uint32_t count = 1;
 
-	fs_for_each_port(port, f, &f->nodes[id]) {
-		fs_id far = fs_port_far_switch(f, port);
+	r->queue[0] = first;
+	r->marks[first] = ++r->stamp;
+	for (uint32_t i = 0; i < count; i++) {
+		r->side[r->queue[i]] = side_by_neighbours(r, r->queue[i]);
+		fs_for_each_port(port, r->f, &r->f->nodes[r->queue[i]]) {
+			fs_id far = fs_port_far_switch(r->f, port);
 
-		links += far != FS_NONE;
-		to_tier += far != FS_NONE && t->of_node[far] == tier;
+			if (far == FS_NONE || r->marks[far] == r->stamp)
+				continue;
+			r->marks[far] = r->stamp;
+			r->queue[count++] = far;
+		}
 	}
-	return to_tier * 4 >= links;
+	/* A switch that was first reached over a stray cable is outvoted now. */
+	for (uint32_t i = 0; i < count; i++)
+		r->side[r->queue[i]] = side_by_neighbours(r, r->queue[i]);
+	return count;
 }
 
-/* Ranks the rest outwards from tier 1. With `quorum`, a few stray links do not decide a tier. */
-static void spread(struct fs_tiers *t, const struct fs_fabric *f, fs_id *queue, bool quorum)
+/* Turns the queued switches' sides so that the leaves' is 1. Returns whether they form a tree. */
+static bool orient(struct ranking *r, uint32_t count)
 {
+	uint32_t hosts[2] = { 0 }, switches[2] = { 0 }, with_hosts[2] = { 0 }, links = 0, level = 0;
+
+	for (const fs_id *id = r->queue; id < r->queue + count; id++) {
+		bool odd = r->side[*id] > 0;
+
+		hosts[odd] += r->t->hosts[*id];
+		switches[odd]++;
+		with_hosts[odd] += r->t->hosts[*id] > 0;
+		links += r->links[*id];
+		fs_for_each_port(port, r->f, &r->f->nodes[*id]) {
+			fs_id far = fs_port_far_switch(r->f, port);
+
+			level += far != FS_NONE && r->side[far] == r->side[*id];
+		}
+	}
+	bool most = hosts[1] >= hosts[0];
+
+	for (uint32_t i = 0; !most && i < count; i++)
+		r->side[r->queue[i]] = (int8_t)-r->side[r->queue[i]];
+	bool as_full = 2 * fs_share(hosts[!most], switches[!most]) >=
+		       fs_share(hosts[most], with_hosts[most]);
+
+	return fs_share(level, links) <= MAX_LEVEL_SHARE &&
+	       !(as_full && fs_share(hosts[!most], hosts[0] + hosts[1]) >= MESH_HOST_SHARE);
+}
+
+/* The count of hosts on the switch that a typical host is on. */
+static unsigned typical_hosts(const struct ranking *r, uint32_t count)
+{
+	uint64_t hosts = 0, weighted = 0;
+
+	for (const fs_id *id = r->queue; id < r->queue + count; id++) {
+		hosts += r->t->hosts[*id];
+		weighted += (uint64_t)r->t->hosts[*id] * r->t->hosts[*id];
+	}
+	return hosts ? weighted / hosts : 0;
+}
+
+/* Marks the switches that are leaves beyond doubt; outside a tree, all that have hosts. */
+static void find_clear_leaves(struct ranking *r)
+{
+	for (fs_id first = 0; first < r->f->node_count; first++) {
+		if (r->f->nodes[first].type != FS_SWITCH || r->side[first])
+			continue;
+		uint32_t count = take_sides(r, first);
+		bool is_tree = orient(r, count);
+		unsigned typical = typical_hosts(r, count);
+
+		for (const fs_id *id = r->queue; id < r->queue + count; id++) {
+			unsigned hosts = r->t->hosts[*id];
+			bool is_full = 2 * hosts > typical || hosts >= r->links[*id];
+
+			r->t->of_node[*id] = hosts && (!is_tree || (r->side[*id] > 0 && is_full));
+			r->side[*id] = is_tree ? r->side[*id] : 1;
+		}
+	}
+}
+
+/* Ranks the rest outwards from tier 1. A link within one side decides only if no other does. */
+static void spread(struct ranking *r)
+{
+	uint8_t *tier = r->t->of_node;
 	uint32_t count = 0;
 
-	for (fs_id id = 0; id < f->node_count; id++) {
-		t->of_node[id] = t->of_node[id] == 1;
-		if (t->of_node[id])
-			queue[count++] = id;
+	for (fs_id id = 0; id < r->f->node_count; id++) {
+		tier[id] = tier[id] == 1;
+		if (tier[id])
+			r->queue[count++] = id;
 	}
-	t->count = count > 0;
-	for (int strict = quorum; strict >= 0; strict--) {
+	for (int strict = 1; strict >= 0; strict--) {
 		for (uint32_t i = 0; i < count; i++) {
-			unsigned tier = t->of_node[queue[i]];
+			fs_id id = r->queue[i];
 
-			fs_for_each_port(port, f, &f->nodes[queue[i]]) {
-				fs_id far = fs_port_far_switch(f, port);
+			fs_for_each_port(port, r->f, &r->f->nodes[id]) {
+				fs_id far = fs_port_far_switch(r->f, port);
 
-				if (far == FS_NONE || t->of_node[far] ||
-				    (strict && !stands_on(t, f, far, tier)))
+				if (far == FS_NONE || tier[far] ||
+				    (strict && r->side[far] == r->side[id]))
 					continue;
-				t->of_node[far] = FS_MIN(tier + 1, UINT8_MAX);
-				t->count = FS_MAX(t->count, t->of_node[far]);
-				queue[count++] = far;
+				tier[far] = FS_MIN(tier[id] + 1, UINT8_MAX);
+				r->queue[count++] = far;
 			}
 		}
 	}
 }
 
-/* An empty leaf ranks 3 at first, but has no neighbour that some real leaf lacks. */
-static bool is_empty_leaf(const struct fs_tiers *t, const struct fs_fabric *f, fs_id id,
-			  fs_id *marks)
+/* The share of a switch's neighbours, up to a tier, that are the other's neighbours too. */
+static double shared_neighbours(struct ranking *r, fs_id id, fs_id other, unsigned top_tier)
 {
-	unsigned neighbours = 0;
-	fs_id above = FS_NONE;
+	fs_id of_other = ++r->stamp, counted = ++r->stamp;
+	unsigned count = 0, shared = 0;
 
-	fs_for_each_port(port, f, &f->nodes[id]) {
-		fs_id far = fs_port_far_switch(f, port);
+	fs_for_each_port(port, r->f, &r->f->nodes[other])
+		if (fs_port_far_switch(r->f, port) != FS_NONE)
+			r->marks[fs_port_far_switch(r->f, port)] = of_other;
+	fs_for_each_port(port, r->f, &r->f->nodes[id]) {
+		fs_id far = fs_port_far_switch(r->f, port);
 
-		if (far == FS_NONE || marks[far] == id)
+		if (far == FS_NONE || r->marks[far] == counted || r->t->of_node[far] > top_tier)
 			continue;
-		marks[far] = id;
-		above = far;
-		neighbours++;
+		count++;
+		shared += r->marks[far] == of_other;
+		r->marks[far] = counted;
 	}
-	fs_for_each_port(down, f, &f->nodes[above]) {
-		fs_id leaf = fs_port_far_switch(f, down);
-		unsigned shared = 0;
+	return fs_share(shared, count);
+}
 
-		if (leaf == FS_NONE || t->of_node[leaf] != 1)
+/*
+ * A leaf without hosts, or a spine without leaves, is reached from above and so ranks two tiers too
+ * high. But it has the same neighbours as a switch of its true tier, and a real top switch has not.
+ */
+static bool has_twin_below(struct ranking *r, fs_id id)
+{
+	const uint8_t *tier = r->t->of_node;
+	/* Such a spine's own leaves rank higher still, and no twin shares them. */
+	unsigned top_tier = tier[id] == 3 ? UINT8_MAX : tier[id], tried = 0;
+
+	fs_for_each_port(port, r->f, &r->f->nodes[id]) {
+		fs_id between = fs_port_far_switch(r->f, port), last = FS_NONE;
+		/* Only a few are tried at each neighbour, since a stray cable may lead there. */
+		unsigned enough = FS_MIN(tried + TWINS_AT_ONE_NEIGHBOUR, MOST_TWINS_TRIED);
+
+		if (between == FS_NONE || tier[between] + 1 != tier[id])
 			continue;
-		fs_for_each_port(up, f, &f->nodes[leaf]) {
-			fs_id far = fs_port_far_switch(f, up);
+		fs_for_each_port(down, r->f, &r->f->nodes[between]) {
+			fs_id twin = fs_port_far_switch(r->f, down);
 
-			if (far != FS_NONE && marks[far] == id) {
-				marks[far] = FS_NONE;
-				shared++;
-			}
+			if (tried == enough)
+				break;
+			if (twin == FS_NONE || twin == last || tier[twin] + 2 != tier[id])
+				continue;
+			if (shared_neighbours(r, id, twin, top_tier) >= SAME_NEIGHBOURS_SHARE)
+				return true;
+			last = twin;
+			tried++;
 		}
-		if (shared == neighbours)
-			return true;
-		fs_for_each_port(port, f, &f->nodes[id])
-			if (shared && fs_port_far_switch(f, port) != FS_NONE)
-				marks[fs_port_far_switch(f, port)] = id;
 	}
 	return false;
+}
+
+static void find_other_leaves(struct ranking *r)
+{
+	uint8_t *tier = r->t->of_node;
+	bool *is_leaf = (bool *)r->queue;
+
+	for (fs_id id = 0; id < r->f->node_count; id++)
+		is_leaf[id] = tier[id] == 3 ? has_twin_below(r, id)
+					    : tier[id] % 2 && r->t->hosts[id];
+	for (fs_id id = 0; id < r->f->node_count; id++)
+		tier[id] = is_leaf[id] ? 1 : tier[id];
+}
+
+/* What hangs from the top of a tree of three tiers: a leaf for storage, or a pod without hosts. */
+static void lower_the_hanging(struct ranking *r)
+{
+	uint8_t *tier = r->t->of_node;
+
+	for (fs_id id = 0; id < r->f->node_count; id++) {
+		if (tier[id] != 4)
+			continue;
+		if (2 * r->t->hosts[id] >= r->links[id])
+			tier[id] = 1;
+		else if (has_twin_below(r, id))
+			tier[id] = 2;
+	}
+	for (fs_id id = 0; id < r->f->node_count; id++) {
+		fs_for_each_port(port, r->f, &r->f->nodes[id]) {
+			fs_id far = tier[id] == 5 ? fs_port_far_switch(r->f, port) : FS_NONE;
+
+			if (far != FS_NONE && tier[far] == 2)
+				tier[id] = 1;
+		}
+	}
 }
 
 static bool joins_tiers(const struct fs_tiers *t, const struct fs_fabric *f)
@@ -112,45 +256,50 @@ static bool joins_tiers(const struct fs_tiers *t, const struct fs_fabric *f)
 		links++;
 		level += t->of_node[far] == t->of_node[port->node];
 	}
-	return t->count > 1 && level * 10 <= links;
+	return t->count > 1 && fs_share(level, links) <= MAX_LEVEL_SHARE;
 }
 
-static void rank_from_leaves(struct fs_tiers *t, const struct fs_fabric *f, fs_id *scratch,
-			     bool quorum)
+static void rank(struct ranking *r)
 {
-	spread(t, f, scratch, quorum);
-	memset(scratch, 0xff, f->node_count * sizeof(*scratch));
+	const struct fs_fabric *f = r->f;
+
+	for (const struct fs_port *port = f->ports; port < f->ports + f->port_count; port++) {
+		if (port->peer == FS_NONE || !fs_port_on_switch(f, port))
+			continue;
+		r->t->hosts[port->node] += fs_node_is_host(fs_port_node(f, fs_port_peer(f, port)));
+		r->links[port->node] += fs_port_far_switch(f, port) != FS_NONE;
+	}
+	find_clear_leaves(r);
+	spread(r);
+	find_other_leaves(r);
+	spread(r);
+	lower_the_hanging(r);
 	for (fs_id id = 0; id < f->node_count; id++)
-		if (t->of_node[id] == 3 && is_empty_leaf(t, f, id, scratch))
-			t->of_node[id] = 1;
-	spread(t, f, scratch, quorum);
-	t->is_tree = joins_tiers(t, f);
+		r->t->count = FS_MAX(r->t->count, r->t->of_node[id]);
+	r->t->is_tree = joins_tiers(r->t, f);
 }
 
 int fs_tiers_find(struct fs_tiers *t, const struct fs_fabric *f)
 {
-	fs_id *scratch = malloc((f->node_count + 1) * sizeof(*scratch));
+	struct fs_arena arena = { 0 };
+	size_t count = f->node_count + 1;
+	struct ranking r = { .t = t,
+			     .f = f,
+			     .queue = FS_NEW(&arena, fs_id, count),
+			     .marks = FS_NEW(&arena, fs_id, count),
+			     .side = FS_NEW(&arena, int8_t, count),
+			     .links = FS_NEW(&arena, uint16_t, count) };
 
-	*t = (struct fs_tiers){ calloc(f->node_count + 1, 1),
-				calloc(f->node_count + 1, sizeof(*t->hosts)) };
-	if (!scratch || !t->of_node || !t->hosts) {
-		free(scratch);
+	*t = (struct fs_tiers){ .of_node = calloc(count, 1),
+				.hosts = calloc(count, sizeof(*t->hosts)) };
+	bool failed = arena.failed || !t->of_node || !t->hosts;
+
+	if (failed)
 		fs_tiers_free(t);
-		return -ENOMEM;
-	}
-	for (fs_id id = 0; id < f->port_count; id++) {
-		const struct fs_port *port = &f->ports[id], *far = fs_port_peer(f, port);
-
-		if (far && fs_port_on_switch(f, port) && fs_node_is_host(fs_port_node(f, far)))
-			t->hosts[port->node]++;
-	}
-	for (fs_id id = 0; id < f->node_count; id++)
-		t->of_node[id] = t->hosts[id] && !only_stray_hosts(t, f, id);
-	rank_from_leaves(t, f, scratch, false);
-	if (!t->is_tree && t->count > 2)
-		rank_from_leaves(t, f, scratch, true);
-	free(scratch);
-	return 0;
+	else
+		rank(&r);
+	fs_arena_free(&arena);
+	return failed ? -ENOMEM : 0;
 }
 
 void fs_tiers_free(struct fs_tiers *tiers)

@@ -1,4 +1,4 @@
-/* Cables that break the pattern of a fat tree, or of its rails. */
+/* Cables that break the pattern of a fat tree, of its rails, or of a torus or dragonfly. */
 #include "check/rule.h"
 
 /* More links than this within a tier are a design, or the tiers are not what they seem. */
@@ -27,6 +27,17 @@ static const struct fs_fault misplaced = {
 	.severity = FS_WARNING,
 	.basis = FS_INFERRED,
 	.badness = 3,
+	.yields_to_plan = true,
+};
+
+static const struct fs_fault short_cut = {
+	.kind = FS_KIND_MISWIRED,
+	.severity = FS_WARNING,
+	.basis = FS_INFERRED,
+	.badness = 3,
+	.action = "Compare these cables with their labels: two may have been swapped.",
+	.many = "cables join switches that are far apart, unlike similar cables",
+	.always_folds = true,
 	.yields_to_plan = true,
 };
 
@@ -121,9 +132,17 @@ static void run(struct fs_check *c)
 
 	level_links(c, shape);
 	/* Of two that are swapped, the first stands for both. FS_NONE is greater than any index. */
-	for (uint32_t i = 0; i < shape->stray_count; i++)
-		if (shape->strays[i].kind != FS_STRAY_LEVEL && shape->strays[i].swap > i)
-			wrong_cable(c, shape, &shape->strays[i]);
+	for (uint32_t i = 0; i < shape->stray_count; i++) {
+		const struct fs_stray_link *stray = &shape->strays[i];
+		const struct fs_port *port = &c->f->ports[stray->port];
+
+		if (stray->kind == FS_STRAY_SHORT_CUT)
+			fs_finding_summary(fs_check_find_at_link(c, &short_cut, port),
+					   "%s joins switches that are far apart",
+					   fs_name_link(c->names, port));
+		else if (stray->kind != FS_STRAY_LEVEL && stray->swap > i)
+			wrong_cable(c, shape, stray);
+	}
 }
 
-const struct fs_rule fs_rule_cabling = { .run = run, .needs = FS_NEEDS_TREE };
+const struct fs_rule fs_rule_cabling = { .run = run, .needs = FS_NEEDS_TOPOLOGY };

@@ -4,7 +4,6 @@
 
 #include "check/rule.h"
 #include "model/adapters.h"
-#include "model/name_index.h"
 #include "util/array.h"
 
 /* A plan may round a rate up by this factor. */
@@ -16,10 +15,6 @@ static const struct fs_fault miswired = {
 	.kind = FS_KIND_MISWIRED,
 	.severity = FS_WARNING,
 	.badness = 6,
-};
-static const struct fs_fault missing = {
-	.kind = FS_KIND_LINK_MISSING,
-	.severity = FS_WARNING,
 };
 static const struct fs_fault slow = {
 	.kind = FS_KIND_LINK_SLOW,
@@ -106,11 +101,7 @@ static const char *end_words(struct writer *w, uint32_t row, int side)
 
 static const char *origin(struct writer *w, uint32_t row)
 {
-	const struct fs_plan_row *at = &w->result->plan->rows[row];
-	const char *file = strrchr(at->file, '/') ? strrchr(at->file, '/') + 1 : at->file;
-	const char *place = at->line ? fs_naming_text(w->c->names, "%s:%u", file, at->line) : file;
-
-	return *at->label ? fs_naming_text(w->c->names, "%s, label %s", place, at->label) : place;
+	return fs_plan_row_origin(w->result->plan, row, w->c->arena);
 }
 
 static const char *row_words(struct writer *w, uint32_t row)
@@ -159,10 +150,6 @@ static int first_side(struct writer *w, uint32_t row)
 	const struct fs_port *one = &w->f->ports[link->ends[0].port],
 			     *other = &w->f->ports[link->ends[1].port];
 
-	/* Once its link is down, a host may not be in the fabric at all. */
-	if (link->state == FS_PLAN_MISSING &&
-	    fs_port_on_switch(w->f, one) != fs_port_on_switch(w->f, other))
-		return fs_port_on_switch(w->f, other);
 	return fs_naming_lower(w->c->names, one, other) == other;
 }
 
@@ -311,77 +298,6 @@ static const char *owner_of(struct writer *w, uint32_t row, int side)
 	const char *name = fs_plan_end_name(&w->result->plan->rows[row].ends[side], w->c->arena);
 
 	return fs_naming_text(w->c->names, "%.*s", (int)fs_plan_owner_length(name), name);
-}
-
-static uint64_t owner_key(struct writer *w, uint32_t row, int side)
-{
-	const char *owner = owner_of(w, row, side);
-
-	return fs_name_key(owner, strlen(owner)) >> 1 | FS_BIT(63);
-}
-
-static void write_missing(struct writer *w, const struct keyed *rows, uint32_t count)
-{
-	uint32_t row = rows[0].row;
-	const struct fs_planned_link *link = &w->result->links[row];
-	fs_id port = link->ends[!rows[0].side].port;
-	struct fs_finding *finding = find(w, &missing, count);
-	const char *owner = owner_of(w, row, rows[0].side);
-
-	if (count > 1) {
-		fs_finding_summary(finding, "{count} planned links of %s are missing", owner);
-		fs_finding_action(
-			finding,
-			"Check that %s has power, and that the plan gives its name correctly.",
-			owner);
-	} else {
-		fs_finding_summary(finding, "the planned link from %s is missing",
-				   row_words(w, row));
-		if (link->ends[rows[0].side].absent)
-			fs_finding_action(finding, "Check that %s is up, then check its cable.",
-					  owner);
-		else
-			fs_finding_action(finding, "Reseat or replace the cable.");
-	}
-	list_rows(w, finding, rows, count);
-	fs_finding_set_harm(finding, fs_check_harm(w->c, badness_of_links(count),
-						   port == FS_NONE ? NULL : &w->f->ports[port]));
-}
-
-/* Rows go under the absent device that has most of them: a dead switch takes its hosts along. */
-static uint32_t key_missing(struct writer *w, struct keyed *rows)
-{
-	const struct fs_plan_result *result = w->result;
-	struct fs_map tally = { 0 };
-	uint32_t count = 0;
-
-	for (uint32_t row = 0; row < result->plan->row_count; row++) {
-		if (result->links[row].state != FS_PLAN_MISSING)
-			continue;
-		rows[count++] = (struct keyed){ row, row };
-		for (int side = 0; side < 2; side++) {
-			uint64_t key = owner_key(w, row, side);
-
-			if (result->links[row].ends[side].absent)
-				w->c->arena->failed |=
-					fs_map_put(&tally, key, fs_map_get(&tally, key) + 1) != 0;
-		}
-	}
-	for (struct keyed *at = rows; at < rows + count; at++) {
-		uint32_t most = 0;
-
-		for (int side = 0; side < 2; side++) {
-			uint64_t key = owner_key(w, at->row, side);
-
-			if (result->links[at->row].ends[side].absent &&
-			    fs_map_get(&tally, key) + 1 > most) {
-				most = fs_map_get(&tally, key) + 1;
-				*at = (struct keyed){ key, at->row, side };
-			}
-		}
-	}
-	fs_map_free(&tally);
-	return count;
 }
 
 static void write_unnamed(struct writer *w, const struct keyed *rows, uint32_t count)
@@ -705,7 +621,6 @@ static void run(struct fs_check *c)
 		each_group(&w, rows, count, kinds[i].write);
 	}
 	note_unknown_rates(&w);
-	each_group(&w, rows, key_missing(&w, rows), write_missing);
 	for (enum link_class class = 0; class < LINK_CLASSES; class ++)
 		write_unplanned(&w, class);
 }

@@ -1,15 +1,16 @@
-/* A bundle is the links between two switches. A layer is the bundles between two tiers. */
-#include "shape/dark_cables.h"
+/*
+ * Lost cables that show even where most switches have lost one, or there are too few to compare.
+ * A bundle is the links between two switches, and a layer is the bundles between two tiers.
+ */
+#include "expected/private.h"
 
-#include <string.h>
-
-#include "util/array.h"
-
-enum {
-	MAX_PORTS_OF_A_CABLE = 8, /* twin ports, split; a serial on more is a placeholder */
-	MIN_GAPPED_LINKS = 3,	  /* two may as well use every other port */
-	FEW_BUNDLES = 8,
-};
+/* Two links may as well use every other port, so a gap counts only in a bundle of this many. */
+enum { MIN_GAPPED_LINKS = 3 };
+/* A whole bundle has the most links that this share of a layer's bundles have. */
+#define WHOLE_SHARE 0.2
+/* More thinner bundles than both this count and this share are a design. */
+enum { FEW_BUNDLES = 8 };
+#define DESIGN_SHARE 0.25
 
 /* As one of its two switches sees it. */
 struct bundle {
@@ -25,7 +26,7 @@ struct layer {
 };
 
 struct finder {
-	struct fs_dark_cables *dark;
+	struct fs_expected *e;
 	const struct fs_fabric *f;
 	const struct fs_tiers *tiers;
 	struct bundle *bundles; /* by switch, then by first port */
@@ -33,7 +34,7 @@ struct finder {
 	struct layer *layers; /* by the lower tier; outside a tree there is one */
 	uint16_t *thickest;   /* by node: of its bundles that lead up */
 	fs_id *beside;	      /* by port: the bundle that it would complete, or FS_NONE */
-	bool *listed;	      /* by port */
+	bool *is_explained; /* by node: its role has shown which uplinks it lacks */
 	struct fs_arena arena;
 };
 
@@ -41,59 +42,6 @@ static bool is_dark(const struct fs_port *port)
 {
 	return port && port->num && port->peer == FS_NONE && port->state < FS_INIT &&
 	       port->phys_state != FS_PHYS_DISABLED;
-}
-
-static void list(struct finder *d, struct fs_dark_cable cable)
-{
-	if (FS_APPEND(d->dark->items, d->dark->count))
-		d->dark->items[d->dark->count - 1] = cable;
-	else
-		d->arena.failed = true;
-	d->listed[cable.port] = true;
-	if (cable.far_port != FS_NONE)
-		d->listed[cable.far_port] = true;
-}
-
-static int compare_serials(const void *a, const void *b)
-{
-	const struct fs_port *x = *(const struct fs_port *const *)a,
-			     *y = *(const struct fs_port *const *)b;
-
-	return strcmp(x->cable->serial, y->cable->serial) ?: FS_COMPARE(x, y);
-}
-
-static void pair_plugs(struct finder *d, const struct fs_port **ports, uint32_t count)
-{
-	for (uint32_t i = 0; i < count; i++) {
-		for (uint32_t j = i + 1; j < count; j++) {
-			fs_id near = fs_port_id(d->f, ports[i]), far = fs_port_id(d->f, ports[j]);
-
-			if (ports[i]->node != ports[j]->node && !d->listed[near] && !d->listed[far])
-				list(d, (struct fs_dark_cable){ FS_DARK_SERIAL, near, far,
-								ports[j]->node });
-		}
-	}
-}
-
-static void find_by_serial(struct finder *d)
-{
-	const struct fs_fabric *f = d->f;
-	const struct fs_port **ports = FS_NEW(&d->arena, const struct fs_port *, f->port_count);
-	uint32_t count = 0;
-
-	for (const struct fs_port *port = f->ports; ports && port < f->ports + f->port_count;
-	     port++)
-		if (port->cable && port->cable->serial && *port->cable->serial && is_dark(port) &&
-		    fs_port_on_switch(f, port))
-			ports[count++] = port;
-	FS_SORT(ports, count, compare_serials);
-	for (uint32_t first = 0, end; first < count; first = end) {
-		for (end = first + 1; end < count && !strcmp(ports[first]->cable->serial,
-							     ports[end]->cable->serial);)
-			end++;
-		if (end - first <= MAX_PORTS_OF_A_CABLE)
-			pair_plugs(d, ports + first, end - first);
-	}
 }
 
 static struct layer *layer_of(const struct finder *d, const struct bundle *b)
@@ -111,6 +59,8 @@ static void add_bundles(struct finder *d, fs_id node, uint32_t *slots)
 		fs_id far = fs_port_far_switch(d->f, port);
 
 		if (far == FS_NONE || (d->tiers->is_tree && tier[far] == tier[node]))
+			continue;
+		if (fs_role_is_small(&d->e->shape->roles, tier[far] < tier[node] ? far : node))
 			continue;
 		if (slots[far] <= first) {
 			d->bundles[d->bundle_count++] =
@@ -131,8 +81,6 @@ static void add_bundles(struct finder *d, fs_id node, uint32_t *slots)
 		layer_of(d, &d->bundles[i])->having[d->bundles[i].links]++;
 }
 
-/* The most links that a fifth of the bundles have, unless so many are thinner that it is a design.
- */
 static unsigned usual_links(const struct layer *layer)
 {
 	uint32_t all = 0, thinner = 0;
@@ -141,11 +89,11 @@ static unsigned usual_links(const struct layer *layer)
 	for (unsigned links = 1; links <= FS_MAX_PORTS; links++)
 		all += layer->having[links];
 	for (unsigned links = 1; all && links <= FS_MAX_PORTS; links++)
-		usual = layer->having[links] * 5 >= all ? links : usual;
+		usual = fs_share(layer->having[links], all) >= WHOLE_SHARE ? links : usual;
 	for (unsigned links = 1; links < usual; links++)
 		thinner += layer->having[links];
 	/* Each bundle was counted from both ends. */
-	return thinner <= FS_MAX(2 * FEW_BUNDLES, all / 4) ? usual : 0;
+	return thinner <= 2 * FEW_BUNDLES || fs_share(thinner, all) <= DESIGN_SHARE ? usual : 0;
 }
 
 /* A small leaf may have thinner bundles throughout, so in a tree it must have one that is whole. */
@@ -159,7 +107,7 @@ static unsigned lacking(const struct finder *d, const struct bundle *b)
 	return usual - b->links;
 }
 
-/* Takes a dark port for the bundle, if it lies within `span` or the switch's like use it. */
+/* Takes a dark port for the bundle, if it lies within `span` or other switches use it so. */
 static bool take(struct finder *d, const struct bundle *b, const struct bundle *span, unsigned num)
 {
 	const struct fs_port *port = fs_node_port(d->f, b->node, num);
@@ -221,7 +169,7 @@ static fs_id counterpart(const struct finder *d, const struct bundle *b)
 
 	for (fs_id id = far->first_port; id <= far->first_port + far->num_ports; id++)
 		if (d->beside[id] != FS_NONE && d->bundles[d->beside[id]].far == b->node &&
-		    !d->listed[id])
+		    !d->e->claimed[id])
 			return id;
 	return FS_NONE;
 }
@@ -239,40 +187,45 @@ static void find_by_bundle(struct finder *d)
 		complete_all(d, first, end, true);
 	}
 	for (fs_id id = 0; id < d->f->port_count; id++) {
-		if (d->beside[id] == FS_NONE || d->listed[id])
+		if (d->beside[id] == FS_NONE || d->e->claimed[id])
 			continue;
 		const struct bundle *b = &d->bundles[d->beside[id]];
 		fs_id far = counterpart(d, b);
+		const struct fs_port *ends[2] = { &d->f->ports[id],
+						  far == FS_NONE ? fs_node_port(d->f, b->far, 0)
+								 : &d->f->ports[far] };
+		bool is_upper = d->tiers->is_tree && !b->up;
+		struct fs_lost_link link = fs_lost_at(d->e, ends[is_upper]);
 
-		if (lacking(d, b) || far != FS_NONE)
-			list(d, (struct fs_dark_cable){ lacking(d, b) ? FS_DARK_THIN : FS_DARK_GAP,
-							id, far, b->far, b->links,
-							layer_of(d, b)->usual });
+		if (d->is_explained[ends[is_upper]->node] ||
+		    (!d->tiers->is_tree && d->is_explained[b->far]) ||
+		    (!lacking(d, b) && far == FS_NONE))
+			continue;
+		link.ends[1] = fs_lost_end_at(d->e, ends[!is_upper]);
+		fs_expected_add_lost(d->e, link);
 	}
 }
 
-int fs_dark_cables_find(struct fs_dark_cables *dark, const struct fs_fabric *f,
-			const struct fs_tiers *tiers)
+void fs_expected_by_bundles(struct fs_expected *e)
 {
-	struct finder d = { dark, f, tiers };
+	const struct fs_fabric *f = e->f;
+	struct finder d = { .e = e, .f = f, .tiers = e->shape->tiers };
 	uint32_t *slots = FS_NEW(&d.arena, uint32_t, f->node_count);
 
-	*dark = (struct fs_dark_cables){ 0 };
 	d.bundles = FS_NEW(&d.arena, struct bundle, 2 * f->link_count);
-	d.layers = FS_NEW(&d.arena, struct layer, tiers->count + 1);
+	d.layers = FS_NEW(&d.arena, struct layer, d.tiers->count + 1);
 	d.thickest = FS_NEW(&d.arena, uint16_t, f->node_count);
 	d.beside = FS_NEW(&d.arena, fs_id, f->port_count);
-	d.listed = FS_NEW(&d.arena, bool, f->port_count);
+	d.is_explained = FS_NEW(&d.arena, bool, f->node_count);
 	if (!d.arena.failed) {
 		memset(d.beside, 0xff, f->port_count * sizeof(*d.beside));
-		for (fs_id id = 0; id < f->node_count; id++)
+		for (fs_id id = 0; id < f->node_count; id++) {
+			d.is_explained[id] = e->lost_uplinks[id];
 			if (f->nodes[id].type == FS_SWITCH)
 				add_bundles(&d, id, slots);
-		find_by_serial(&d);
+		}
 		find_by_bundle(&d);
 	}
-	int status = d.arena.failed ? -ENOMEM : 0;
-
+	e->arena.failed |= d.arena.failed;
 	fs_arena_free(&d.arena);
-	return status;
 }

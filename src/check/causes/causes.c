@@ -1,0 +1,172 @@
+#include <math.h>
+
+#include "check/causes/private.h"
+
+struct fs_finding *fs_cause_begin(struct fs_check *c, const struct fs_finding *symptom)
+{
+	struct fs_finding *cause = fs_check_find(c, symptom->fault);
+
+	if (!cause)
+		return NULL;
+	cause->fault = NULL;
+	cause->sequence = symptom->sequence;
+	cause->harm = 0;
+	cause->severity = symptom->severity;
+	cause->basis = symptom->basis;
+	cause->silenced = symptom->silenced;
+	cause->hosts_given = symptom->hosts_given;
+	return cause;
+}
+
+void fs_cause_take(struct fs_finding *cause, struct fs_finding *symptom)
+{
+	for (uint32_t p = 0; p < symptom->place_count; p++)
+		fs_finding_place(cause, &symptom->places[p]);
+	for (uint32_t h = 0; h < symptom->host_count; h++)
+		fs_finding_host(cause, symptom->hosts[h]);
+	if (symptom->basis == FS_INFERRED)
+		cause->basis = FS_INFERRED;
+	cause->severity = FS_MAX(cause->severity, symptom->severity);
+	symptom->withdrawn = true;
+}
+
+/* A plan or memory knows better than a pattern does. */
+static void prefer_witnesses(struct fs_check *c)
+{
+	const uint8_t *covered = c->facts->expected.covered;
+
+	for (uint32_t i = 0; i < c->findings->count; i++) {
+		struct fs_finding *finding = c->findings->items[i];
+
+		if (!fs_is_symptom(c, finding) || !finding->fault->yields_to_plan)
+			continue;
+		finding->withdrawn = finding->place_count;
+		for (uint32_t p = 0; p < finding->place_count; p++) {
+			fs_id node = fs_fabric_node(c->f, finding->places[p].guid);
+
+			finding->withdrawn &= node != FS_NONE && covered[node] & FS_COVERS_CABLING;
+		}
+	}
+}
+
+static uint64_t kind_at(const struct fs_finding *finding, uint32_t place)
+{
+	return (uint64_t)finding->kind << 32 | finding->places[place].port_id;
+}
+
+static void drop_repeats(struct fs_check *c)
+{
+	struct fs_map said = { 0 };
+
+	for (uint32_t i = 0; i < c->findings->count; i++) {
+		const struct fs_finding *finding = c->findings->items[i];
+
+		if (!fs_is_symptom(c, finding) || finding->fault->yields_to_kind ||
+		    finding->severity == FS_INFO)
+			continue;
+		for (uint32_t p = 0; p < finding->place_count; p++)
+			c->arena->failed |= fs_map_put(&said, kind_at(finding, p), 0) != 0;
+	}
+	for (uint32_t i = 0; i < c->findings->count; i++) {
+		struct fs_finding *finding = c->findings->items[i];
+
+		if (fs_is_symptom(c, finding) && finding->fault->yields_to_kind &&
+		    finding->place_count)
+			finding->withdrawn = fs_map_get(&said, kind_at(finding, 0)) != FS_NONE;
+	}
+	fs_map_free(&said);
+}
+
+/* The symptoms of one fault. */
+struct fold {
+	uint32_t count, taken;
+	struct fs_finding *finding;
+};
+
+static struct fs_finding *start_fold(struct fs_check *c, const struct fs_finding *first,
+				     uint32_t count)
+{
+	struct fs_finding *finding = fs_cause_begin(c, first);
+
+	if (!finding)
+		return NULL;
+	finding->action = first->fault->action ?: first->action;
+	fs_finding_set_subject(finding, "many%s%s", first->fault->group ? "/" : "",
+			       first->fault->group ?: "");
+	FS_MEASURE(finding, "count", count);
+	fs_finding_summary(finding, "{count} %s", first->fault->many);
+	return finding;
+}
+
+static void take_symptom(struct fold *fold, struct fs_finding *symptom)
+{
+	struct fs_finding *finding = fold->finding;
+
+	if (fold->taken++ < FS_MANY)
+		fs_finding_evidence(finding, "%s", symptom->summary);
+	fs_cause_take(finding, symptom);
+	/* Ten times as many faults weigh as much as one step of badness. */
+	finding->harm = fmax(finding->harm, symptom->harm + log10(fold->count));
+	if (fold->taken == fold->count)
+		fs_check_and_more(finding, fold->count, FS_MANY);
+}
+
+/* What is silenced is never folded with what is not. */
+static uint64_t fold_key(const struct fs_finding *symptom)
+{
+	return (uintptr_t)symptom->fault + symptom->silenced;
+}
+
+static void fold_by_kind(struct fs_check *c)
+{
+	uint32_t count = c->findings->count;
+	/* A fault's fold has the index of its first symptom. */
+	struct fold *folds = FS_NEW(c->arena, struct fold, count + 1);
+	struct fs_map by_fault = { 0 };
+
+	for (uint32_t i = 0; folds && i < count; i++) {
+		const struct fs_finding *symptom = c->findings->items[i];
+
+		if (!fs_is_symptom(c, symptom) || !symptom->fault->many)
+			continue;
+		fs_id first = fs_map_get(&by_fault, fold_key(symptom));
+
+		if (first == FS_NONE)
+			c->arena->failed |= fs_map_put(&by_fault, fold_key(symptom), i) != 0;
+		folds[first == FS_NONE ? i : first].count++;
+	}
+	for (uint32_t i = 0; !c->arena->failed && i < count; i++) {
+		struct fs_finding *symptom = c->findings->items[i];
+
+		if (!fs_is_symptom(c, symptom) || !symptom->fault->many)
+			continue;
+		struct fold *fold = &folds[fs_map_get(&by_fault, fold_key(symptom))];
+
+		if (fold->count < (symptom->fault->always_folds ? 2 : FS_MANY))
+			continue;
+		if (!fold->taken)
+			fold->finding = start_fold(c, symptom, fold->count);
+		if (fold->finding)
+			take_symptom(fold, symptom);
+	}
+	fs_map_free(&by_fault);
+}
+
+void fs_causes_find(struct fs_check *c)
+{
+	bool is_subnet = c->facts->scope == FS_SCOPE_SUBNET;
+
+	if (is_subnet && (c->facts->plan || c->facts->remembered)) {
+		prefer_witnesses(c);
+		drop_repeats(c);
+	}
+	fs_findings_prune(c->findings);
+	fs_findings_silence(c->findings, c->settings->silences, c->settings->silence_count);
+	/* A monitor joins the alarms that come at one time itself. */
+	if (is_subnet) {
+		fs_fold_missing(c);
+		fs_fold_shared(c);
+	}
+	fold_by_kind(c);
+	fs_findings_prune(c->findings);
+}

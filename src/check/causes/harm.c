@@ -1,0 +1,123 @@
+/* Whose jobs suffer from each finding, and how much. */
+#include <stdlib.h>
+
+#include "check/causes/private.h"
+#include "util/array.h"
+
+static int compare_hosts(const void *a, const void *b)
+{
+	const struct fs_affected_host *x = a, *y = b;
+
+	if (fs_is_host_name(x->name) || fs_is_host_name(y->name))
+		return strverscmp(x->name, y->name);
+	return FS_COMPARE(x->node, y->node) ?: strcmp(x->name, y->name);
+}
+
+void fs_causes_sort_hosts(struct fs_finding *finding)
+{
+	uint32_t kept = 0;
+
+	FS_SORT(finding->hosts, finding->host_count, compare_hosts);
+	for (uint32_t i = 0; i < finding->host_count; i++)
+		if (!kept || compare_hosts(&finding->hosts[kept - 1], &finding->hosts[i]))
+			finding->hosts[kept++] = finding->hosts[i];
+	finding->host_count = kept;
+}
+
+static void add_hosts_below(struct fs_check *c, struct fs_finding *finding, fs_id node,
+			    unsigned num)
+{
+	/* A switch as a whole takes its hosts along only if it has failed. */
+	if (!num && !fs_kinds[finding->kind].of_dead_nodes)
+		return;
+	fs_for_each_port(port, c->f, &c->f->nodes[node]) {
+		const struct fs_port *far = fs_port_peer(c->f, port);
+
+		if (far && fs_node_is_host(fs_port_node(c->f, far)) && (!num || port->num == num))
+			fs_check_host_suffers(c, finding, far->node);
+	}
+}
+
+static void add_hosts_at_places(struct fs_check *c, struct fs_finding *finding)
+{
+	for (uint32_t p = 0; p < finding->place_count; p++) {
+		const struct fs_place *place = &finding->places[p];
+		fs_id node = fs_fabric_node(c->f, place->guid);
+
+		if (place->host)
+			fs_finding_host(finding, (struct fs_affected_host){ place->host, node });
+		else if (node != FS_NONE && c->f->nodes[node].type == FS_SWITCH)
+			add_hosts_below(c, finding, node, place->port);
+	}
+}
+
+bool fs_may_lead_to_hosts(const struct fs_check *c, const struct fs_port *port)
+{
+	const struct fs_shape *shape = &c->facts->shape;
+	const struct fs_role *role = fs_role_of(&shape->roles, port->node);
+
+	if (!role || !shape->tiers->is_tree)
+		return !role || !fs_role_host_share(role, port->num);
+	return shape->tiers->of_node[port->node] == 2 && !fs_role_uplink_share(role, port->num);
+}
+
+/* The hosts behind the finding's silent ports, as far as the plan, memory or their rails tell. */
+static void add_hidden_hosts(struct fs_check *c, struct fs_finding *finding)
+{
+	const struct fs_expected *e = &c->facts->expected;
+	bool *behind = FS_NEW(c->arena, bool, e->absent_count + 1);
+	bool may_have_hosts = finding->place_count > 0, is_known = false;
+	struct fs_map ports = { 0 };
+
+	for (uint32_t p = 0; p < finding->place_count; p++) {
+		fs_id port = finding->places[p].port_id;
+		bool is_silent = port != FS_NONE && c->f->ports[port].num &&
+				 c->f->ports[port].peer == FS_NONE;
+
+		may_have_hosts &= is_silent && fs_may_lead_to_hosts(c, &c->f->ports[port]);
+		c->arena->failed |= is_silent && fs_map_put(&ports, port, 0);
+	}
+	/* Outside a tree, one silent port alone is a host's. */
+	may_have_hosts &= c->facts->tiers.is_tree || finding->place_count > 1;
+	for (uint32_t i = 0; behind && i < e->lost_count; i++) {
+		const struct fs_lost_link *link = &e->lost[i];
+		fs_id near = link->ends[0].port, absent = link->ends[0].absent;
+
+		if (near != FS_NONE && fs_map_get(&ports, near) != FS_NONE) {
+			is_known |= fs_expected_knows_hosts(e, link);
+			if (link->ends[1].absent != FS_NONE)
+				behind[link->ends[1].absent] = true;
+			fs_check_host_of_link_suffers(c, finding, link);
+		} else if (absent != FS_NONE && may_have_hosts && link->is_hidden &&
+			   !e->absent[absent].has_switch_links) {
+			is_known = behind[absent] = true;
+		}
+	}
+	for (uint32_t i = 0; behind && i < e->lost_count; i++)
+		if (e->lost[i].ends[0].absent != FS_NONE && behind[e->lost[i].ends[0].absent])
+			fs_check_host_of_link_suffers(c, finding, &e->lost[i]);
+	finding->hosts_unknown = may_have_hosts && !is_known;
+	fs_map_free(&ports);
+}
+
+void fs_causes_weigh(struct fs_check *c)
+{
+	for (uint32_t i = 0; i < c->findings->count; i++) {
+		struct fs_finding *finding = c->findings->items[i];
+		const struct fs_kind_info *kind = &fs_kinds[finding->kind];
+
+		if (finding->subnet != c->subnet)
+			continue;
+		if (!finding->hosts_given && !kind->spares_hosts)
+			add_hosts_at_places(c, finding);
+		if (kind->of_dead_nodes && c->facts->scope == FS_SCOPE_SUBNET)
+			add_hidden_hosts(c, finding);
+		fs_causes_sort_hosts(finding);
+		finding->damage = FS_MAX(finding->damage, kind->damage);
+		if (finding->host_count)
+			finding->damage = FS_MAX(finding->damage, FS_SLOWS_HOSTS);
+		/* A script that drains on critical findings must be able to rely on them. */
+		if (finding->basis == FS_INFERRED)
+			finding->severity = FS_MIN(finding->severity, FS_WARNING);
+	}
+}

@@ -1,0 +1,21 @@
+/* What the steps that fold symptoms share. */
+#pragma once
+
+#include "check/causes.h"
+
+/* Whether it is of this subnet, and is neither folded nor the result of folding. */
+static inline bool fs_is_symptom(const struct fs_check *c, const struct fs_finding *finding)
+{
+	return finding->subnet == c->subnet && finding->fault && !finding->withdrawn;
+}
+
+/* An empty finding of the symptom's kind, in its place in the list. NULL without memory. */
+struct fs_finding *fs_cause_begin(struct fs_check *c, const struct fs_finding *symptom);
+/* Gives the cause the symptom's places and hosts, and withdraws the symptom. */
+void fs_cause_take(struct fs_finding *cause, struct fs_finding *symptom);
+
+void fs_fold_missing(struct fs_check *c);
+void fs_fold_shared(struct fs_check *c);
+
+/* Whether a port without a neighbour is one where a leaf, and so hosts, may be cabled. */
+bool fs_may_lead_to_hosts(const struct fs_check *c, const struct fs_port *port);

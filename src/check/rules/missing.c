@@ -1,0 +1,117 @@
+/* A symptom for each cable that should be there and is not. check/causes/missing.c folds them. */
+#include "check/rule.h"
+
+static const struct fs_fault lost = {
+	.kind = FS_KIND_LINK_MISSING,
+	.severity = FS_WARNING,
+	.badness = 2,
+	.action = "Reseat the cable at both ends. If the link stays down, replace it.",
+};
+
+/* NULL if nothing is known of it. */
+static const char *end_words(struct fs_check *c, const struct fs_lost_end *end)
+{
+	if (end->port != FS_NONE)
+		return fs_name_port(c->names, &c->f->ports[end->port]);
+	if (end->words)
+		return end->words;
+	if (end->node != FS_NONE)
+		return fs_name_node(c->names, end->node);
+	return end->absent == FS_NONE ? NULL : c->facts->expected.absent[end->absent].name;
+}
+
+static bool place_end(struct fs_check *c, struct fs_finding *finding, const struct fs_lost_end *end,
+		      const char *host)
+{
+	struct fs_place place = { .node = end->name,
+				  .guid = end->guid,
+				  .port = end->number,
+				  .port_id = FS_NONE,
+				  .host = host };
+
+	if (end->port != FS_NONE)
+		fs_check_at_port(c, finding, &c->f->ports[end->port]);
+	else if (end->name)
+		fs_finding_place(finding, &place);
+	else if (end->node != FS_NONE)
+		fs_check_at_node(c, finding, end->node);
+	return end->port != FS_NONE || end->name || end->node != FS_NONE;
+}
+
+/* As a line of evidence. */
+static const char *describe(struct fs_check *c, const struct fs_lost_link *link)
+{
+	const char *near = end_words(c, &link->ends[0]), *far = end_words(c, &link->ends[1]);
+	const char *host = link->host ?: "a host without a name";
+
+	if (link->witness == FS_BY_PLAN)
+		return fs_naming_text(c->names, "planned: %s to %s (%s)", near, far,
+				      fs_plan_row_origin(c->facts->plan, link->row, c->arena));
+	if (link->witness == FS_BY_MEMORY)
+		return fs_naming_text(c->names, "%s led to %s", near, far);
+	if (link->witness == FS_BY_SERIAL)
+		return fs_naming_text(c->names, "%s and %s both hold %s, but have no link", near,
+				      far,
+				      fs_name_cable(c->names, &c->f->ports[link->ends[0].port]));
+	if (link->adapter != FS_NONE && link->ends[0].node == FS_NONE)
+		return fs_naming_text(c->names, "%s has no link on rail %s", host, link->rail);
+	if (link->adapter != FS_NONE)
+		return fs_naming_text(c->names, "%s lacks %s, which should be in %s", host,
+				      link->rail ?: "a link", near);
+	if (link->ends[0].port == FS_NONE)
+		near = fs_naming_text(c->names, "one more port of %s", near);
+	if (!far)
+		return fs_naming_text(c->names, "%s has no link", near);
+	return fs_naming_text(c->names, "%s has no link; it probably leads to %s", near, far);
+}
+
+static void report(struct fs_check *c, const struct fs_lost_link *link)
+{
+	struct fs_finding *finding = fs_check_find(c, &lost);
+
+	if (!finding)
+		return;
+	finding->lost = link;
+	finding->basis = link->witness == FS_BY_SIMILAR ? FS_INFERRED : FS_MEASURED;
+	finding->hosts_given = true;
+	bool has_near = place_end(c, finding, &link->ends[0], NULL);
+
+	/* As one link, so that either end can silence it. */
+	if (place_end(c, finding, &link->ends[1], link->host) && has_near)
+		fs_check_join_ends(finding);
+	fs_finding_summary(finding, "%s", describe(c, link));
+	fs_check_host_of_link_suffers(c, finding, link);
+}
+
+static void note_limits(struct fs_check *c)
+{
+	const struct fs_facts *facts = c->facts;
+
+	if (facts->expected.is_uneven && !facts->plan && !facts->remembered)
+		fs_findings_not_checked(c->findings, FS_TOPIC_MISSING_LINKS,
+					"many switches have one link fewer than the rest, "
+					"seemingly by design; a plan would tell");
+	if (facts->partial)
+		fs_findings_not_checked(c->findings, FS_TOPIC_MISSING_LINKS,
+					"the topology is cut short");
+	if (!facts->plan && !facts->remembered && c->f->link_count)
+		fs_findings_not_checked(
+			c->findings, FS_TOPIC_EXPECTED,
+			"with no plan and no memory, what leaves no gap cannot be missed, such as "
+			"the "
+			"last switch or host of a row: give --plan or --memory, or run perfmgr");
+}
+
+static void run(struct fs_check *c)
+{
+	const struct fs_expected *e = &c->facts->expected;
+
+	for (const struct fs_lost_link *link = e->lost; link < e->lost + e->lost_count; link++)
+		if (!link->is_hidden)
+			report(c, link);
+	note_limits(c);
+}
+
+const struct fs_rule fs_rule_missing = { .run = run,
+					 .needs = FS_NEEDS_TOPOLOGY,
+					 .topic = FS_TOPIC_MISSING_LINKS };

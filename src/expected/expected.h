@@ -1,0 +1,95 @@
+/*
+ * What should be there, and is not. A reading shows only what is there, so it is compared with a
+ * plan if there is one; else with memory; and, where neither speaks, with similar devices.
+ * docs/plans.md gives the signs that count.
+ */
+#pragma once
+
+#include "plan/compare.h"
+#include "shape/shape.h"
+
+enum fs_witness { FS_BY_SIMILAR, FS_BY_PLAN, FS_BY_MEMORY, FS_BY_SERIAL };
+
+/* A switch or a host of which nothing is left in the fabric. */
+struct fs_absent {
+	const char *name; /* NULL if nothing tells; a guess, if similar devices are the witness */
+	const char *rail; /* that a leaf carried, or NULL */
+	bool is_switch;
+	uint8_t tier;	  /* 0 if it is not known */
+	bool is_doubtful; /* the room for it may have been left on purpose */
+	bool is_hidden;	  /* it may still be there, behind a device that does not answer */
+	bool has_host_links, has_switch_links; /* among the lost ones */
+	bool has_uplinks;		       /* its cables to the tier above have been found */
+	unsigned usual_hosts;		       /* on similar leaves */
+};
+
+/* All that is not known is FS_NONE, 0 or NULL. */
+struct fs_lost_end {
+	fs_id node, port; /* in the fabric */
+	fs_id absent;
+	/* For a node or port that the fabric lacks. */
+	const char *name, *words;
+	uint64_t guid;
+	unsigned number;
+};
+
+#define FS_UNKNOWN_END ((struct fs_lost_end){ .node = FS_NONE, .port = FS_NONE, .absent = FS_NONE })
+
+struct fs_lost_link {
+	/* The first is the switch's end of a host's link; else the lower end, if that is there. */
+	struct fs_lost_end ends[2];
+	enum fs_witness witness;
+	fs_id row; /* of the plan */
+	bool is_hidden;
+
+	bool to_host;
+	const char *host; /* NULL if it has no name */
+	const char *rail; /* the adapter that it lacks, such as "mlx5_3"; may be NULL */
+	fs_id adapter;	  /* one that the host still has, or FS_NONE */
+	unsigned has;	  /* its working links */
+};
+
+/* A port that leads elsewhere than it did, or whose link is slower. */
+struct fs_changed_link {
+	fs_id port;
+	const struct fs_port *before; /* the same port, in the remembered fabric */
+	bool is_moved;
+};
+
+struct fs_expected {
+	/* Set these, and zero the rest. The last two may be NULL. */
+	const struct fs_shape *shape;
+	const bool *silent; /* see fs_silent_ports() */
+	const struct fs_plan_result *plan;
+	const struct fs_fabric *remembered;
+
+	const struct fs_fabric *f;
+	struct fs_absent *absent;
+	struct fs_lost_link *lost;
+	struct fs_changed_link *changed;
+	uint32_t absent_count, lost_count, changed_count;
+	bool plan_has_hosts;
+	bool is_uneven; /* many switches outside a tree have one link fewer, seemingly by design */
+
+	uint8_t *covered;	/* by node: enum fs_cover */
+	const uint8_t *planned; /* the same, by the plan alone */
+	bool *claimed;		/* by port: it is an end of a lost link */
+	uint16_t *lost_uplinks; /* by node */
+	struct fs_map names;	/* of all switches and hosts */
+	struct fs_map host_by_name;
+	struct fs_arena arena;
+};
+
+/* Of a switch's links, those about which similar devices need not be asked. */
+enum fs_cover { FS_COVERS_UPLINKS = 1, FS_COVERS_HOSTS = 2, FS_COVERS_CABLING = 4 };
+
+/* Returns 0 or -ENOMEM. Release it either way. */
+int fs_expected_find(struct fs_expected *e);
+void fs_expected_free(struct fs_expected *e);
+
+/* Whether the link's witness would know the hosts of a switch at its end, if that had any. */
+static inline bool fs_expected_knows_hosts(const struct fs_expected *e,
+					   const struct fs_lost_link *link)
+{
+	return link->witness == FS_BY_MEMORY || (link->witness == FS_BY_PLAN && e->plan_has_hosts);
+}

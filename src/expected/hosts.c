@@ -1,0 +1,162 @@
+/* Hosts that are wholly off: vacant ports among those of the hosts, which the names may confirm. */
+#include "expected/private.h"
+
+/* At the end of a switch's hosts, and with no names to go by, only so few ports are a gap. */
+enum { LONGEST_OPEN_GAP = 2 };
+/* Fewer switches of one role than this say nothing about which ports are for hosts. */
+enum { MIN_WITNESSES = 3 };
+
+struct search {
+	struct fs_expected *e;
+	const struct fs_fabric *f;
+	fs_id leaf;
+	const struct fs_role *role;
+	struct fs_map absent; /* by name, or by unit and port */
+};
+
+static bool is_for_host(const struct search *s, const struct fs_port *port)
+{
+	if (!fs_port_is_vacant(s->e, port) || port->phys_state == FS_PHYS_DISABLED)
+		return false;
+	return s->role->count < MIN_WITNESSES ||
+	       fs_role_host_share(s->role, port->num) >= fs_role_uplink_share(s->role, port->num);
+}
+
+static fs_id adapter_at(const struct search *s, unsigned num)
+{
+	const struct fs_port *port = fs_node_port(s->f, s->leaf, num);
+
+	return fs_port_has_host(s->f, port) ? s->f->ports[port->peer].node : FS_NONE;
+}
+
+/* How many of this leaf's ports one host takes. */
+static unsigned ports_of_a_host(const struct search *s, fs_id adapter)
+{
+	const fs_id *host_of = s->e->shape->hosts.of_node;
+	unsigned count = 0;
+
+	fs_for_each_port(port, s->f, &s->f->nodes[s->leaf])
+		count += fs_port_has_host(s->f, port) &&
+			 host_of[s->f->ports[port->peer].node] == host_of[adapter];
+	return count;
+}
+
+/* On rails: an adapter without a name, in the same port of most other leaves of the unit. */
+static fs_id unnamed_host_at(const struct search *s, unsigned num, unsigned *links)
+{
+	const struct fs_shape *shape = s->e->shape;
+	unsigned leaves = 0;
+	fs_id found = FS_NONE;
+
+	*links = 0;
+	for (uint32_t i = 0; shape->unit[s->leaf] != FS_NONE && i < s->role->count; i++) {
+		const struct fs_port *port = fs_node_port(s->f, s->role->members[i], num);
+
+		if (shape->unit[s->role->members[i]] != shape->unit[s->leaf])
+			continue;
+		leaves++;
+		if (fs_port_has_host(s->f, port) &&
+		    !shape->hosts.items[shape->hosts.of_node[s->f->ports[port->peer].node]].named) {
+			found = s->f->ports[port->peer].node;
+			*links += 1;
+		}
+	}
+	return *links >= 2 && *links > leaves / 2 ? found : FS_NONE;
+}
+
+static void add_rail_of_unnamed_host(struct search *s, const struct fs_port *port)
+{
+	const struct fs_shape *shape = s->e->shape;
+	struct fs_lost_link link = fs_lost_at(s->e, port);
+
+	link.to_host = true;
+	link.adapter = unnamed_host_at(s, port->num, &link.has);
+	if (link.adapter == FS_NONE || shape->rail[s->leaf] == FS_NONE)
+		return;
+	link.rail = shape->rail_names[shape->rail[s->leaf]];
+	fs_expected_add_lost(s->e, link);
+}
+
+static void add_host(struct search *s, const struct fs_port *port, const char *name,
+		     bool is_enclosed)
+{
+	struct fs_expected *e = s->e;
+	struct fs_lost_link link = fs_lost_at(e, port);
+	fs_id unit = e->shape->unit[s->leaf];
+	uint64_t place =
+		(uint64_t)(unit == FS_NONE ? e->f->node_count + s->leaf : unit) << 32 | port->num;
+	uint64_t key = name ? fs_hash_string(name) : place;
+
+	link.to_host = true;
+	link.ends[1].absent = fs_map_get(&s->absent, key);
+	if (link.ends[1].absent == FS_NONE) {
+		link.ends[1].absent = fs_expected_add_absent(
+			e,
+			(struct fs_absent){ .name = name, .is_doubtful = !name || !is_enclosed });
+		e->arena.failed |= fs_map_put(&s->absent, key, link.ends[1].absent) != 0;
+	}
+	if (link.ends[1].absent != FS_NONE)
+		fs_expected_add_lost(e, link);
+}
+
+static void judge_gap(struct search *s, unsigned first, unsigned last)
+{
+	fs_id before = adapter_at(s, first - 1), after = adapter_at(s, last + 1);
+	unsigned length = last - first + 1;
+
+	if (before == FS_NONE && after == FS_NONE)
+		return;
+	struct fs_numbering names = fs_numbering_between(s->e, before, after);
+	unsigned each = ports_of_a_host(s, before != FS_NONE ? before : after);
+	bool is_enclosed = before != FS_NONE && after != FS_NONE;
+	bool is_named = names.verdict == FS_NUMBERS_SKIP;
+	/* The names may begin at the gap's far end. */
+	bool from_last = names.step < 0 && !is_enclosed;
+
+	if (names.verdict == FS_NUMBERS_RUN_ON || (names.verdict == FS_NUMBERS_END && !is_enclosed))
+		return;
+	if (is_named && is_enclosed)
+		is_named = names.skipped * each == length;
+	for (unsigned i = 0; i < length; i++) {
+		unsigned num = from_last ? last - i : first + i;
+		const char *name = is_named ? fs_numbering_name(s->e, &names, i / each) : NULL;
+		bool is_usual = fs_role_host_share(s->role, num) >= FS_USUAL_PORT_SHARE;
+
+		if (is_enclosed || (name && (is_usual || s->role->count < MIN_WITNESSES)) ||
+		    (!is_named && is_usual && length <= LONGEST_OPEN_GAP))
+			add_host(s, fs_node_port(s->f, s->leaf, num), name, is_enclosed);
+	}
+}
+
+static void judge_leaf(struct search *s)
+{
+	unsigned last_port = s->f->nodes[s->leaf].num_ports;
+
+	for (unsigned num = 1; num <= last_port; num++) {
+		const struct fs_port *port = fs_node_port(s->f, s->leaf, num);
+
+		if (is_for_host(s, port) && fs_role_host_share(s->role, num) > 0)
+			add_rail_of_unnamed_host(s, port);
+	}
+	for (unsigned first = 1, last; first <= last_port; first = last + 1) {
+		last = first;
+		if (!is_for_host(s, fs_node_port(s->f, s->leaf, first)))
+			continue;
+		while (is_for_host(s, fs_node_port(s->f, s->leaf, last + 1)))
+			last++;
+		judge_gap(s, first, last);
+	}
+}
+
+void fs_expected_of_hosts(struct fs_expected *e)
+{
+	struct search s = { .e = e, .f = e->f };
+
+	for (s.leaf = 0; s.leaf < e->f->node_count && !e->arena.failed; s.leaf++) {
+		s.role = fs_role_of(&e->shape->roles, s.leaf);
+		if (s.role && e->shape->tiers->of_node[s.leaf] == 1 &&
+		    e->shape->tiers->hosts[s.leaf] && !(e->covered[s.leaf] & FS_COVERS_HOSTS))
+			judge_leaf(&s);
+	}
+	fs_map_free(&s.absent);
+}

@@ -1,0 +1,381 @@
+/*
+ * Hosts that have fewer working adapters than similar hosts: those whose names differ only in their
+ * numbers. A whole host that shares a switch with the short one shows where the cable should be.
+ */
+#include <stdlib.h>
+
+#include "expected/private.h"
+#include "util/array.h"
+
+/* No host has more links; a name with more is one that several hosts share. */
+enum { MOST_LINKS = 32 };
+/* A count of links is a family's design if this share of its hosts have it, and two at least. */
+#define FAMILY_SHARE (1.0 / 3)
+/* So many hosts of a family with half its links or less, and such a share of it, are built so. */
+enum { MIN_PATTERN = 3 };
+#define DESIGN_SHARE 0.25
+/* So many whole hosts are tried as a model, since one may be miswired itself. */
+enum { MOST_MODELS = 4 };
+
+struct family {
+	uint32_t hosts, having[MOST_LINKS + 1];
+	unsigned usual;
+	bool has_small_hosts; /* by design */
+	fs_id model;	      /* a host with the usual links */
+};
+
+/* The switch ports that a host is cabled to. */
+struct cables {
+	const struct fs_port *ports[MOST_LINKS];
+	unsigned count;
+};
+
+struct search {
+	struct fs_expected *e;
+	const struct fs_fabric *f;
+	const struct fs_shape *shape;
+	struct family *families;
+	uint32_t family_count;
+	fs_id *family_of; /* by host; FS_NONE for one that is not compared */
+	uint8_t *links;	  /* by host */
+	bool *is_spare;	  /* by node: an adapter that could be any host's, and is not yet given one */
+	uint64_t *unit_rails; /* by unit: a bit for each rail that has a leaf there */
+	struct fs_map absent_leaves;
+};
+
+static struct cables cables_of(const struct search *s, fs_id index)
+{
+	const struct fs_host *host = &s->shape->hosts.items[index];
+	struct cables cables = { .count = 0 };
+
+	for (const fs_id *id = host->adapters; id < host->adapters + host->adapter_count; id++)
+		fs_for_each_port(port, s->f, &s->f->nodes[*id])
+			if (fs_port_far_switch(s->f, port) != FS_NONE && cables.count < MOST_LINKS)
+				cables.ports[cables.count++] = fs_port_peer(s->f, port);
+	return cables;
+}
+
+/* An adapter with a factory name, or with the name of another, may be any host's. */
+static void find_spares(struct search *s, const struct fs_host *host)
+{
+	s->is_spare[host->adapters[0]] = !host->named;
+	for (uint32_t i = 1; i < host->adapter_count; i++) {
+		const struct fs_node *node = &s->f->nodes[host->adapters[i]];
+
+		if (fs_node_device(node).length &&
+		    !strcmp(node->name, s->f->nodes[host->adapters[i - 1]].name))
+			s->is_spare[host->adapters[i]] = s->is_spare[host->adapters[i - 1]] = true;
+	}
+}
+
+static void settle_family(struct family *family)
+{
+	uint32_t small = 0;
+
+	for (unsigned links = 2; links < MOST_LINKS; links++)
+		if (family->having[links] >= 2 &&
+		    fs_share(family->having[links], family->hosts) >= FAMILY_SHARE)
+			family->usual = links;
+	for (unsigned links = 1; 2 * links <= family->usual; links++)
+		small += family->having[links];
+	family->has_small_hosts =
+		small >= MIN_PATTERN && fs_share(small, family->hosts) >= DESIGN_SHARE;
+}
+
+static void find_families(struct search *s)
+{
+	const struct fs_hosts *hosts = &s->shape->hosts;
+	struct fs_map by_name = { 0 };
+
+	for (fs_id id = 0; id < hosts->count && !s->e->arena.failed; id++) {
+		const struct fs_host *host = &hosts->items[id];
+		uint64_t key = fs_name_family((struct fs_span){ host->name, strlen(host->name) });
+
+		find_spares(s, host);
+		s->links[id] = cables_of(s, id).count;
+		s->family_of[id] = host->named && s->links[id] ? fs_map_get(&by_name, key) : FS_NONE;
+		if (!host->named || !s->links[id])
+			continue;
+		if (s->family_of[id] == FS_NONE) {
+			s->family_of[id] = s->family_count;
+			if (!FS_APPEND(s->families, s->family_count) ||
+			    fs_map_put(&by_name, key, s->family_of[id])) {
+				s->e->arena.failed = true;
+				break;
+			}
+		}
+		s->families[s->family_of[id]].hosts++;
+		s->families[s->family_of[id]].having[s->links[id]]++;
+	}
+	fs_map_free(&by_name);
+	for (uint32_t i = 0; i < s->family_count; i++)
+		settle_family(&s->families[i]);
+	for (fs_id id = 0; id < hosts->count && !s->e->arena.failed; id++)
+		if (s->family_of[id] != FS_NONE && s->links[id] == s->families[s->family_of[id]].usual)
+			s->families[s->family_of[id]].model = id;
+}
+
+static bool has_spare(const struct search *s, const struct fs_port *port)
+{
+	return fs_port_has_host(s->f, port) && s->is_spare[s->f->ports[port->peer].node];
+}
+
+static bool is_open(const struct search *s, const struct fs_port *port)
+{
+	return fs_port_is_vacant(s->e, port) || fs_port_is_silent(s->e, port) || has_spare(s, port);
+}
+
+/* A model host's cables, moved along their switches by `shift` ports to lie on the short host's. */
+struct overlay {
+	struct cables model;
+	int shift, score;
+	uint32_t matched; /* a bit for each of the model's cables that the short host has too */
+};
+
+static const struct fs_port *shifted(const struct search *s, const struct overlay *o, unsigned index)
+{
+	int num = o->model.ports[index]->num + o->shift;
+
+	return num > 0 ? fs_node_port(s->f, o->model.ports[index]->node, num) : NULL;
+}
+
+static struct fs_span device_at(const struct search *s, const struct fs_port *port)
+{
+	return fs_node_device(fs_port_node(s->f, fs_port_peer(s->f, port)));
+}
+
+static void lay_over(const struct search *s, const struct cables *own, struct overlay *o)
+{
+	uint32_t taken = 0;
+
+	o->matched = 0;
+	o->score = 0;
+	/* First the cables that lie just where the model's do, then those on the same switch. */
+	for (int exact = 1; exact >= 0; exact--) {
+		for (unsigned m = 0; m < o->model.count; m++) {
+			for (unsigned i = 0; i < own->count && !(o->matched >> m & 1); i++) {
+				if (taken >> i & 1 || own->ports[i]->node != o->model.ports[m]->node ||
+				    (exact && own->ports[i] != shifted(s, o, m)))
+					continue;
+				struct fs_span a = device_at(s, own->ports[i]),
+					       b = device_at(s, o->model.ports[m]);
+
+				taken |= 1U << i;
+				o->matched |= 1U << m;
+				o->score += exact ? 4 : 2;
+				o->score += exact && a.length == b.length &&
+					    !memcmp(a.text, b.text, a.length);
+			}
+		}
+	}
+	for (unsigned m = 0; m < o->model.count; m++)
+		o->score += !(o->matched >> m & 1) && is_open(s, shifted(s, o, m)) ? 3 : 0;
+}
+
+static void try_model(const struct search *s, const struct cables *own, fs_id model,
+		      struct overlay *best)
+{
+	struct overlay o = { .model = cables_of(s, model) };
+	int last_shift = INT16_MAX;
+
+	for (unsigned i = 0; i < own->count; i++) {
+		for (unsigned m = 0; m < o.model.count; m++) {
+			o.shift = own->ports[i]->num - o.model.ports[m]->num;
+			if (own->ports[i]->node != o.model.ports[m]->node || o.shift == last_shift)
+				continue;
+			last_shift = o.shift;
+			lay_over(s, own, &o);
+			if (o.score > best->score)
+				*best = o;
+		}
+	}
+}
+
+/* A host of another family is similar too, if the short one has more than half of its links. */
+static struct overlay find_model(const struct search *s, fs_id host, const struct cables *own,
+				 unsigned wanted)
+{
+	struct overlay best = { .score = 0 };
+	unsigned tried = 0;
+
+	for (unsigned i = 0; i < own->count && tried < MOST_MODELS; i++) {
+		fs_id last = FS_NONE;
+
+		fs_for_each_port(port, s->f, fs_port_node(s->f, own->ports[i])) {
+			fs_id other = fs_port_has_host(s->f, port)
+					      ? s->shape->hosts.of_node[s->f->ports[port->peer].node]
+					      : FS_NONE;
+
+			if (other == FS_NONE || other == last || s->links[other] != wanted ||
+			    s->family_of[other] == FS_NONE || tried == MOST_MODELS ||
+			    (s->family_of[other] != s->family_of[host] && 2 * own->count <= wanted))
+				continue;
+			try_model(s, own, last = other, &best);
+			tried++;
+		}
+	}
+	return best;
+}
+
+static bool take_spare(struct search *s, const struct fs_port *port)
+{
+	if (!has_spare(s, port))
+		return false;
+	s->is_spare[s->f->ports[port->peer].node] = false;
+	return true;
+}
+
+static bool take_any_spare(struct search *s, fs_id node)
+{
+	fs_for_each_port(port, s->f, &s->f->nodes[node])
+		if (take_spare(s, port))
+			return true;
+	return false;
+}
+
+static void add_link(struct search *s, fs_id host, struct fs_lost_link link, const char *rail)
+{
+	link.to_host = true;
+	link.rail = rail;
+	fs_expected_note_host(s->e, &link, host);
+	link.ends[1].name = fs_arena_printf(&s->e->arena, "%s %s", link.host ?: "", rail ?: "");
+	fs_expected_add_lost(s->e, link);
+}
+
+static void add_lost_cables(struct search *s, fs_id host, const struct overlay *o, unsigned lacking)
+{
+	uint32_t settled = o->matched;
+
+	/* The likely ports that are open go first, in case a cable of either host is misplaced. */
+	for (int need_open = 1; need_open >= 0; need_open--) {
+		for (unsigned m = 0; lacking && m < o->model.count; m++) {
+			const struct fs_port *port = shifted(s, o, m);
+			fs_id leaf = o->model.ports[m]->node, rail = s->shape->rail[leaf];
+			struct fs_span device = device_at(s, o->model.ports[m]);
+
+			if (settled >> m & 1 || (need_open && !is_open(s, port)))
+				continue;
+			settled |= 1U << m;
+			lacking--;
+			if (need_open ? take_spare(s, port) : take_any_spare(s, leaf))
+				continue;
+			add_link(s, host,
+				 fs_lost_at(s->e, need_open ? port : fs_node_port(s->f, leaf, 0)),
+				 rail != FS_NONE ? s->shape->rail_names[rail]
+				 : device.length ? fs_arena_strndup(&s->e->arena, device.text,
+								    device.length)
+						 : NULL);
+		}
+	}
+}
+
+static uint64_t rails_of(const struct search *s, const struct cables *cables)
+{
+	uint64_t rails = 0;
+
+	for (unsigned i = 0; i < cables->count; i++)
+		if (s->shape->rail[cables->ports[i]->node] < 64)
+			rails |= FS_BIT(s->shape->rail[cables->ports[i]->node]);
+	return rails;
+}
+
+/* A leaf on which no adapter has a name has no rail, and may be the one that seems absent. */
+static bool has_unnamed_leaf(const struct search *s, unsigned num)
+{
+	for (fs_id id = 0; id < s->f->node_count; id++)
+		if (s->shape->tiers->of_node[id] == 1 && s->shape->rail[id] == FS_NONE &&
+		    has_spare(s, fs_node_port(s->f, id, num)))
+			return true;
+	return false;
+}
+
+/* The rails of the host's family for which its unit has no leaf. Returns their count. */
+static unsigned add_absent_leaves(struct search *s, fs_id host, const struct cables *own)
+{
+	const struct family *family = &s->families[s->family_of[host]];
+	fs_id unit = s->shape->unit[s->shape->hosts.items[host].adapters[0]];
+
+	if (unit == FS_NONE || !family->usual)
+		return 0;
+	struct cables model = cables_of(s, family->model);
+	uint64_t lacking = rails_of(s, &model) & ~s->unit_rails[unit] & ~rails_of(s, own);
+	unsigned count = __builtin_popcountll(lacking);
+
+	/* Hosts with half the rails are built so; but of two rails, one leaf is half. */
+	if (!count || (count > 1 && 2 * count >= family->usual) ||
+	    has_unnamed_leaf(s, own->ports[0]->num))
+		return 0;
+	fs_for_each_bit(rail, lacking) {
+		struct fs_lost_link link = fs_lost_at(s->e, NULL);
+		uint64_t key = (uint64_t)unit << 32 | rail;
+
+		link.ends[0].absent = fs_map_get(&s->absent_leaves, key);
+		if (link.ends[0].absent == FS_NONE) {
+			link.ends[0].absent = fs_expected_add_absent(
+				s->e, (struct fs_absent){
+					      .rail = s->shape->rail_names[rail],
+					      .is_switch = true,
+					      .tier = 1,
+					      .usual_hosts =
+						      s->shape->tiers->hosts[own->ports[0]->node] });
+			s->e->arena.failed |= fs_map_put(&s->absent_leaves, key, link.ends[0].absent) != 0;
+		}
+		add_link(s, host, link, s->shape->rail_names[rail]);
+	}
+	return count;
+}
+
+/* On rails, a host whose name is like no other's is compared with the hosts beside it. */
+static unsigned usual_links(const struct search *s, fs_id host, const struct cables *own)
+{
+	const struct family *family = &s->families[s->family_of[host]];
+	unsigned rails = s->shape->rail_count;
+
+	if (family->usual || family->hosts >= MIN_PATTERN)
+		return family->usual;
+	return __builtin_popcountll(rails_of(s, own)) > rails / 2 ? rails : 0;
+}
+
+static void judge_host(struct search *s, fs_id host)
+{
+	const struct family *family = &s->families[s->family_of[host]];
+
+	if (s->links[host] >= FS_MAX(family->usual, s->shape->rail_count))
+		return;
+	struct cables own = cables_of(s, host);
+	unsigned wanted = usual_links(s, host, &own);
+
+	if (own.count >= wanted)
+		return;
+	wanted -= add_absent_leaves(s, host, &own);
+	if (own.count >= wanted || (family->has_small_hosts && 2 * own.count <= family->usual))
+		return;
+	struct overlay overlay = find_model(s, host, &own, wanted);
+
+	if (overlay.score)
+		add_lost_cables(s, host, &overlay, wanted - own.count);
+}
+
+void fs_expected_of_rails(struct fs_expected *e)
+{
+	const struct fs_shape *shape = e->shape;
+	struct search s = { .e = e,
+			    .f = e->f,
+			    .shape = shape,
+			    .family_of = FS_NEW(&e->arena, fs_id, shape->hosts.count + 1),
+			    .links = FS_NEW(&e->arena, uint8_t, shape->hosts.count + 1),
+			    .is_spare = FS_NEW(&e->arena, bool, e->f->node_count + 1),
+			    .unit_rails = FS_NEW(&e->arena, uint64_t, e->f->node_count + 1) };
+
+	if (!e->arena.failed)
+		find_families(&s);
+	for (fs_id id = 0; id < e->f->node_count && !e->arena.failed; id++)
+		if (shape->tiers->of_node[id] && shape->unit[id] != FS_NONE && shape->rail[id] < 64)
+			s.unit_rails[shape->unit[id]] |= FS_BIT(shape->rail[id]);
+	for (fs_id id = 0; id < shape->hosts.count && !e->arena.failed; id++)
+		if (s.family_of[id] != FS_NONE &&
+		    !(e->covered[shape->hosts.items[id].adapters[0]] & FS_COVERS_HOSTS))
+			judge_host(&s, id);
+	fs_map_free(&s.absent_leaves);
+	free(s.families);
+}

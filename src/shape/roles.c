@@ -1,0 +1,254 @@
+#include "shape/roles.h"
+
+#include "model/adapters.h"
+#include "util/array.h"
+
+/* A switch with less than this share of another's uplinks may be built for another purpose. */
+#define FAR_FEWER 0.75
+/* A port number is part of the design if this share of the members use it. */
+#define COMMON_PORT_SHARE 0.5
+/* A count of uplinks is the design if this share of the members have it: in a tree; elsewhere. */
+#define TREE_NORM_SHARE (1.0 / 3)
+#define MESH_NORM_SHARE 0.5
+/* So many switches that end their uplinks at the same port, and need no more, are a design. */
+enum { MIN_PATTERN = 3 };
+/* A board inside a director has more uplinks than this, all to its own chassis. */
+enum { MIN_BOARD_LINKS = 8 };
+
+struct member {
+	uint64_t model, purpose; /* equal within a role */
+	uint64_t family;	 /* of the names of most of its hosts; 0 if they have none */
+	uint64_t ports;		 /* a hash of the numbers of its uplinks' ports */
+	fs_id node;
+	unsigned uplinks, downlinks;
+	bool has_hole; /* a free port between two uplinks */
+};
+
+struct casting {
+	struct fs_roles *roles;
+	const struct fs_fabric *f;
+	const struct fs_tiers *tiers;
+	struct fs_arena *arena;
+	struct member *members;
+	uint32_t count;
+};
+
+static struct member describe(const struct casting *c, fs_id id)
+{
+	const struct fs_node *node = &c->f->nodes[id];
+	struct member m = { .node = id };
+	unsigned internal = 0, lead = 0, after_last = 0;
+
+	fs_for_each_port(port, c->f, node) {
+		const struct fs_port *far = fs_port_peer(c->f, port);
+
+		if (!far || fs_port_node(c->f, far)->flags & FS_NODE_AGGREGATION)
+			continue;
+		if (fs_tiers_leads_on(c->tiers, c->f, port)) {
+			m.uplinks++;
+			m.ports += fs_mix(port->num);
+			m.has_hole |= after_last && port[-1].peer == FS_NONE;
+			after_last = port->num + 1;
+			internal += fs_link_internal(c->f, port);
+			continue;
+		}
+		m.downlinks++;
+		uint64_t family = fs_name_family(fs_adapter_host(fs_port_node(c->f, far)));
+
+		/* Boyer and Moore's vote. */
+		m.family = lead || !family ? m.family : family;
+		if (family)
+			lead += family == m.family ? 1 : -1;
+	}
+	m.model = (uint64_t)(c->tiers->is_tree ? c->tiers->of_node[id] : 0) << 32 |
+		  (uint64_t)node->device_id << 16 |
+		  (node->flags & FS_NODE_PORTS_GUESSED ? 0 : node->num_ports) << 1 |
+		  (internal == m.uplinks && internal > MIN_BOARD_LINKS);
+	return m;
+}
+
+static int compare_members(const void *a, const void *b)
+{
+	const struct member *x = a, *y = b;
+
+	return FS_COMPARE(x->model, y->model) ?: FS_COMPARE(x->purpose, y->purpose) ?:
+						 FS_COMPARE(x->uplinks, y->uplinks) ?:
+						 FS_COMPARE(x->ports, y->ports) ?:
+						 FS_COMPARE(x->node, y->node);
+}
+
+/* The first of the longest run with one count of uplinks; of equally long ones, the last. */
+static const struct member *commonest(const struct member *first, const struct member *end,
+				      uint32_t *having)
+{
+	const struct member *best = first;
+
+	*having = 0;
+	for (const struct member *run = first, *next; run < end; run = next) {
+		for (next = run; next < end && next->uplinks == run->uplinks;)
+			next++;
+		if (next - run >= *having) {
+			*having = next - run;
+			best = run;
+		}
+	}
+	return best;
+}
+
+/* What the switches with the commonest count of uplinks are like. */
+struct norm {
+	unsigned uplinks, downlinks;
+	struct fs_map families;
+};
+
+/* `alike` is how many have their uplinks in just the same ports. */
+static bool is_built_otherwise(const struct member *m, const struct norm *norm, uint32_t alike)
+{
+	unsigned fewer = FS_MIN(m->uplinks, norm->uplinks), more = FS_MAX(m->uplinks, norm->uplinks);
+	bool is_far = fs_share(fewer, more) < FAR_FEWER;
+	bool needs_no_more = m->downlinks * norm->uplinks <= m->uplinks * norm->downlinks;
+	bool looks_damaged = m->has_hole && m->downlinks >= norm->downlinks;
+
+	if (is_far && m->family && norm->families.count && !looks_damaged &&
+	    fs_map_get(&norm->families, m->family) == FS_NONE)
+		return true;
+	/* One cable more or less is never a sign of another purpose by itself. */
+	if (more - fewer < 2)
+		return false;
+	if (m->uplinks > norm->uplinks)
+		return is_far;
+	return needs_no_more && (is_far || (alike >= MIN_PATTERN && !m->has_hole));
+}
+
+static void set_apart(struct casting *c, struct member *first, struct member *end, bool finally)
+{
+	uint32_t having;
+	const struct member *usual = commonest(first, end, &having);
+	struct norm norm = { .uplinks = usual->uplinks };
+
+	for (const struct member *m = usual; m < usual + having; m++) {
+		norm.downlinks = FS_MAX(norm.downlinks, m->downlinks);
+		if (m->family)
+			c->arena->failed |= fs_map_put(&norm.families, m->family, 0) != 0;
+	}
+	for (struct member *run = first, *next; run < end; run = next) {
+		for (next = run; next < end && next->ports == run->ports;)
+			next++;
+		for (struct member *m = run; m < next; m++) {
+			uint64_t size = finally ? m->uplinks : m->uplinks > norm.uplinks;
+
+			if (is_built_otherwise(m, &norm, next - run))
+				m->purpose = fs_mix(m->purpose + m->family + size + 1);
+		}
+	}
+	fs_map_free(&norm.families);
+}
+
+static struct member *end_of_role(const struct casting *c, struct member *first)
+{
+	struct member *end = first;
+
+	while (end < c->members + c->count && end->model == first->model &&
+	       end->purpose == first->purpose)
+		end++;
+	return end;
+}
+
+static unsigned usual_uplinks(const struct casting *c, const struct fs_role *role,
+			      const struct member *first)
+{
+	uint32_t having;
+	unsigned mode = commonest(first, first + role->count, &having)->uplinks;
+	unsigned most = first[role->count - 1].uplinks, common_ports = 0;
+	double share = fs_share(having, role->count);
+
+	/* Such switches are often each built in their own way. */
+	if (role->is_small)
+		return having > 1 && share > COMMON_PORT_SHARE ? mode : 0;
+	for (unsigned num = 1; num <= role->last_port; num++)
+		common_ports += fs_role_uplink_share(role, num) >= COMMON_PORT_SHARE;
+	/* If all use the same ports, those show the design even when most have lost a link. */
+	if (common_ports > mode && common_ports <= most + c->tiers->is_tree)
+		return common_ports;
+	return share >= (c->tiers->is_tree ? TREE_NORM_SHARE : MESH_NORM_SHARE) ? mode : 0;
+}
+
+static void add_role(struct casting *c, const struct member *first, uint32_t count, bool is_small)
+{
+	struct fs_role *role = &c->roles->items[c->roles->count];
+	fs_id *nodes = FS_NEW(c->arena, fs_id, count);
+
+	*role = (struct fs_role){ .members = nodes, .count = count, .is_small = is_small };
+	for (const struct member *m = first; m < first + count; m++)
+		role->last_port = FS_MAX(role->last_port, c->f->nodes[m->node].num_ports);
+	role->uplinks_at = FS_NEW(c->arena, uint32_t, role->last_port + 1);
+	role->hosts_at = FS_NEW(c->arena, uint32_t, role->last_port + 1);
+	if (c->arena->failed)
+		return;
+	for (const struct member *m = first; m < first + count; m++) {
+		nodes[m - first] = m->node;
+		c->roles->of_node[m->node] = c->roles->count;
+		c->roles->uplinks[m->node] = m->uplinks;
+		fs_for_each_port(port, c->f, &c->f->nodes[m->node]) {
+			const struct fs_port *far = fs_port_peer(c->f, port);
+
+			role->uplinks_at[port->num] += fs_tiers_leads_on(c->tiers, c->f, port);
+			role->hosts_at[port->num] += far && fs_node_is_host(fs_port_node(c->f, far));
+		}
+	}
+	role->uplinks = usual_uplinks(c, role, first);
+	c->roles->count++;
+}
+
+/* The uplinks of the role, among those of one model, that has most links below it. */
+static unsigned main_uplinks(const struct casting *c, struct member *first)
+{
+	uint64_t most = 0;
+	unsigned uplinks = 0;
+	uint32_t having;
+
+	for (struct member *role = first, *end;
+	     role < c->members + c->count && role->model == first->model; role = end) {
+		uint64_t below = 1;
+
+		end = end_of_role(c, role);
+		for (const struct member *m = role; m < end; m++)
+			below += (uint64_t)m->downlinks * m->uplinks;
+		if (below > most)
+			uplinks = commonest(role, end, &having)->uplinks;
+		most = FS_MAX(most, below);
+	}
+	return uplinks;
+}
+
+int fs_roles_find(struct fs_roles *roles, const struct fs_fabric *f, const struct fs_tiers *tiers,
+		  struct fs_arena *arena)
+{
+	uint32_t switches = fs_fabric_counts(f).switches, having;
+	struct casting c = { roles, f, tiers, arena, FS_NEW(arena, struct member, switches + 1) };
+	unsigned full = 0;
+
+	*roles = (struct fs_roles){ .items = FS_NEW(arena, struct fs_role, switches + 1),
+				    .of_node = FS_NEW(arena, fs_id, f->node_count + 1),
+				    .uplinks = FS_NEW(arena, uint16_t, f->node_count + 1) };
+	if (arena->failed)
+		return -ENOMEM;
+	memset(roles->of_node, 0xff, f->node_count * sizeof(fs_id));
+	for (fs_id id = 0; id < f->node_count; id++)
+		if (f->nodes[id].type == FS_SWITCH && !(f->nodes[id].flags & FS_NODE_STUB))
+			c.members[c.count++] = describe(&c, id);
+	FS_SORT(c.members, c.count, compare_members);
+	/* Those that are set apart may differ among themselves, so it is done twice. */
+	for (int round = 0; tiers->is_tree && round < 2; round++) {
+		for (struct member *first = c.members, *end; first < c.members + c.count; first = end)
+			set_apart(&c, first, end = end_of_role(&c, first), round);
+		FS_SORT(c.members, c.count, compare_members);
+	}
+	for (struct member *first = c.members, *end; first < c.members + c.count; first = end) {
+		end = end_of_role(&c, first);
+		if (first == c.members || first[-1].model != first->model)
+			full = main_uplinks(&c, first);
+		add_role(&c, first, end - first, commonest(first, end, &having)->uplinks < full);
+	}
+	return arena->failed ? -ENOMEM : 0;
+}

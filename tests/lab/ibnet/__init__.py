@@ -1,0 +1,1 @@
+"""Synthetic InfiniBand fabrics, for mknet and for the score."""

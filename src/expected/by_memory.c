@@ -125,7 +125,7 @@ static void add_lost(struct recall *r, const struct fs_port *first, const struct
 				     .row = FS_NONE,
 				     .to_host = far->type != FS_SWITCH,
 				     .adapter = FS_NONE };
-	unsigned what = link.to_host ? FS_COVERS_HOSTS : FS_COVERS_UPLINKS | FS_COVERS_CABLING;
+	unsigned what = link.to_host ? 0 : FS_COVERS_UPLINKS | FS_COVERS_CABLING;
 
 	if (link.to_host)
 		describe_host(r, &link, far);
@@ -145,10 +145,7 @@ static void add_changed(struct recall *r, const struct fs_port *old, bool is_mov
 	}
 	e->changed[e->changed_count - 1] =
 		(struct fs_changed_link){ fs_port_id(e->f, now), old, is_moved };
-	if (!is_moved)
-		return;
-	cover(e, now, FS_COVERS_CABLING);
-	cover(e, fs_port_peer(e->f, now), FS_COVERS_CABLING);
+	e->has_moves |= is_moved;
 }
 
 /* The end that comes first in a lost link. */

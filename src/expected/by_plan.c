@@ -9,6 +9,7 @@ struct reading {
 	struct fs_expected *e;
 	const struct fs_plan_result *result;
 	struct fs_map absent_by_name;
+	struct fs_map switches; /* the GUIDs of absent devices that have a switch's port numbers */
 	struct fs_map type_by_family; /* of the planned devices that were found */
 };
 
@@ -27,6 +28,8 @@ static bool is_host(struct reading *r, uint32_t row, int side)
 
 	if (at->node != FS_NONE)
 		return r->e->f->nodes[at->node].type != FS_SWITCH;
+	if (end->guid && fs_map_get(&r->switches, end->guid) != FS_NONE)
+		return false;
 	struct fs_span owner = owner_of(r, row, side);
 	fs_id type = fs_map_get(&r->type_by_family, fs_name_family(owner));
 
@@ -165,11 +168,27 @@ static void cover(struct reading *r, bool learn_types)
 	}
 }
 
+/* A factory name does not say what a device is, but its other rows may. */
+static void find_absent_switches(struct reading *r)
+{
+	for (uint32_t row = 0; row < r->result->plan->row_count; row++) {
+		const struct fs_planned_end *ends = r->result->links[row].ends;
+
+		for (int side = 0; side < 2; side++) {
+			uint64_t guid = r->result->plan->rows[row].ends[side].guid;
+
+			if (ends[side].absent && guid && ends[side].number > MOST_ADAPTER_PORTS)
+				r->e->arena.failed |= fs_map_put(&r->switches, guid, 0) != 0;
+		}
+	}
+}
+
 void fs_expected_by_plan(struct fs_expected *e)
 {
 	struct reading r = { .e = e, .result = e->plan };
 	const uint32_t *counts = e->plan->counts;
 
+	find_absent_switches(&r);
 	cover(&r, counts[FS_PLAN_MISSING] || counts[FS_PLAN_UNKNOWN]);
 	for (uint32_t row = 0; row < e->plan->plan->row_count && !e->arena.failed; row++)
 		if (e->plan->links[row].state == FS_PLAN_MISSING ||
@@ -177,4 +196,5 @@ void fs_expected_by_plan(struct fs_expected *e)
 			add_row(&r, row);
 	fs_map_free(&r.absent_by_name);
 	fs_map_free(&r.type_by_family);
+	fs_map_free(&r.switches);
 }

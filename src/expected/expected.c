@@ -99,6 +99,7 @@ unsigned fs_uplinks_lacking(const struct fs_expected *e, fs_id node, unsigned us
 	bool has_vacancy = false;
 	unsigned in_doubt = 0;
 
+	usual += e->more_uplinks[node];
 	if (has >= usual)
 		return 0;
 	/* What lies behind a silent port is unknown, not missing. */
@@ -183,6 +184,7 @@ int fs_expected_find(struct fs_expected *e)
 	e->covered = FS_NEW(&e->arena, uint8_t, f->node_count + 1);
 	e->claimed = FS_NEW(&e->arena, bool, f->port_count + 1);
 	e->lost_uplinks = FS_NEW(&e->arena, uint16_t, f->node_count + 1);
+	e->more_uplinks = FS_NEW(&e->arena, uint16_t, f->node_count + 1);
 	for (fs_id id = 0; (e->plan || e->remembered) && id < hosts->count; id++)
 		e->arena.failed |= fs_map_put(&e->host_by_name,
 					      fs_name_key(hosts->items[id].name,

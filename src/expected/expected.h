@@ -68,13 +68,14 @@ struct fs_expected {
 	struct fs_lost_link *lost;
 	struct fs_changed_link *changed;
 	uint32_t absent_count, lost_count, changed_count;
-	bool plan_has_hosts;
+	bool plan_has_hosts, has_moves;
 	bool is_uneven; /* many switches outside a tree have one link fewer, seemingly by design */
 
 	uint8_t *covered;	/* by node: enum fs_cover */
 	const uint8_t *planned; /* the same, by the plan alone */
 	bool *claimed;		/* by port: it is an end of a lost link */
 	uint16_t *lost_uplinks; /* by node */
+	uint16_t *more_uplinks; /* by node: it should have so many more than its role has */
 	struct fs_map names;	/* of all switches and hosts */
 	struct fs_map host_by_name;
 	struct fs_arena arena;

@@ -71,7 +71,8 @@ static void add_rail_of_unnamed_host(struct search *s, const struct fs_port *por
 
 	link.to_host = true;
 	link.adapter = unnamed_host_at(s, port->num, &link.has);
-	if (link.adapter == FS_NONE || shape->rail[s->leaf] == FS_NONE)
+	if (link.adapter == FS_NONE || link.has >= shape->rail_count ||
+	    shape->rail[s->leaf] == FS_NONE)
 		return;
 	link.rail = shape->rail_names[shape->rail[s->leaf]];
 	fs_expected_add_lost(s->e, link);

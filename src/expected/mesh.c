@@ -4,9 +4,8 @@
 #include "expected/private.h"
 #include "util/array.h"
 
-/* So many switches with one link fewer, and such a share of their role, are a design. */
+/* Fewer switches than this with one link fewer are no design. */
 enum { MIN_PATTERN = 3 };
-#define DESIGN_SHARE 0.25
 /* Among more loose ends than this, none are paired. */
 enum { MOST_ENDS_PAIRED = 32 };
 
@@ -69,7 +68,7 @@ static bool is_uneven_by_design(const struct mesh *m, const struct fs_role *role
 		if (!near && !fs_uplinks_lacking(m->e, *node, role->uplinks))
 			return false;
 	}
-	return lacking >= MIN_PATTERN && fs_share(lacking, role->count) >= DESIGN_SHARE;
+	return lacking >= MIN_PATTERN;
 }
 
 static void add_end(struct mesh *m, const struct fs_port *port)
@@ -110,7 +109,8 @@ static void compare_role(struct mesh *m, const struct fs_role *role)
 		if (is_uneven && lacks_only_last(m, *node))
 			continue;
 		/* A lost cable leaves two switches short: in a small fabric, soon the majority. */
-		if (vacant && links[*node] >= usual && links[*node] + vacant <= most && two_have_most)
+		if (vacant && links[*node] >= usual && links[*node] + vacant <= most &&
+		    two_have_most)
 			usual = links[*node] + vacant;
 		add_ends(m, *node, fs_uplinks_lacking(m->e, *node, usual));
 	}
@@ -130,7 +130,8 @@ static bool has_parallel_cable(const struct fs_fabric *f, const struct fs_port *
 {
 	fs_for_each_port(port, f, fs_port_node(f, a)) {
 		fs_id beside = fs_port_far_switch(f, port);
-		const struct fs_port *same = beside == FS_NONE ? NULL : fs_node_port(f, beside, a->num);
+		const struct fs_port *same =
+			beside == FS_NONE ? NULL : fs_node_port(f, beside, a->num);
 		const struct fs_port *far = same ? fs_port_peer(f, same) : NULL;
 
 		if (far && far->num == b->num && far->node != a->node &&

@@ -11,17 +11,16 @@
 enum { MOST_LINKS = 32 };
 /* A count of links is a family's design if this share of its hosts have it, and two at least. */
 #define FAMILY_SHARE (1.0 / 3)
-/* So many hosts of a family with half its links or less, and such a share of it, are built so. */
+/* So many hosts with half the links or less, and such a share on a switch, are built so. */
 enum { MIN_PATTERN = 3 };
-#define DESIGN_SHARE 0.25
+#define DESIGN_SHARE 0.5
 /* So many whole hosts are tried as a model, since one may be miswired itself. */
 enum { MOST_MODELS = 4 };
 
 struct family {
 	uint32_t hosts, having[MOST_LINKS + 1];
 	unsigned usual;
-	bool has_small_hosts; /* by design */
-	fs_id model;	      /* a host with the usual links */
+	fs_id model; /* a host with the usual links */
 };
 
 /* The switch ports that a host is cabled to. */
@@ -38,7 +37,7 @@ struct search {
 	uint32_t family_count;
 	fs_id *family_of; /* by host; FS_NONE for one that is not compared */
 	uint8_t *links;	  /* by host */
-	bool *is_spare;	  /* by node: an adapter that could be any host's, and is not yet given one */
+	bool *is_spare; /* by node: an adapter that could be any host's, and is not yet given one */
 	uint64_t *unit_rails; /* by unit: a bit for each rail that has a leaf there */
 	struct fs_map absent_leaves;
 };
@@ -58,28 +57,17 @@ static struct cables cables_of(const struct search *s, fs_id index)
 /* An adapter with a factory name, or with the name of another, may be any host's. */
 static void find_spares(struct search *s, const struct fs_host *host)
 {
-	s->is_spare[host->adapters[0]] = !host->named;
-	for (uint32_t i = 1; i < host->adapter_count; i++) {
-		const struct fs_node *node = &s->f->nodes[host->adapters[i]];
-
-		if (fs_node_device(node).length &&
-		    !strcmp(node->name, s->f->nodes[host->adapters[i - 1]].name))
-			s->is_spare[host->adapters[i]] = s->is_spare[host->adapters[i - 1]] = true;
-	}
+	for (uint32_t i = 0; i < host->adapter_count; i++)
+		s->is_spare[host->adapters[i]] =
+			!host->named || fs_host_repeats_name(s->f, host, i);
 }
 
 static void settle_family(struct family *family)
 {
-	uint32_t small = 0;
-
 	for (unsigned links = 2; links < MOST_LINKS; links++)
 		if (family->having[links] >= 2 &&
 		    fs_share(family->having[links], family->hosts) >= FAMILY_SHARE)
 			family->usual = links;
-	for (unsigned links = 1; 2 * links <= family->usual; links++)
-		small += family->having[links];
-	family->has_small_hosts =
-		small >= MIN_PATTERN && fs_share(small, family->hosts) >= DESIGN_SHARE;
 }
 
 static void find_families(struct search *s)
@@ -93,7 +81,8 @@ static void find_families(struct search *s)
 
 		find_spares(s, host);
 		s->links[id] = cables_of(s, id).count;
-		s->family_of[id] = host->named && s->links[id] ? fs_map_get(&by_name, key) : FS_NONE;
+		s->family_of[id] =
+			host->named && s->links[id] ? fs_map_get(&by_name, key) : FS_NONE;
 		if (!host->named || !s->links[id])
 			continue;
 		if (s->family_of[id] == FS_NONE) {
@@ -111,8 +100,15 @@ static void find_families(struct search *s)
 	for (uint32_t i = 0; i < s->family_count; i++)
 		settle_family(&s->families[i]);
 	for (fs_id id = 0; id < hosts->count && !s->e->arena.failed; id++)
-		if (s->family_of[id] != FS_NONE && s->links[id] == s->families[s->family_of[id]].usual)
+		if (s->family_of[id] != FS_NONE &&
+		    s->links[id] == s->families[s->family_of[id]].usual)
 			s->families[s->family_of[id]].model = id;
+}
+
+static fs_id host_at(const struct search *s, const struct fs_port *port)
+{
+	return fs_port_has_host(s->f, port) ? s->shape->hosts.of_node[s->f->ports[port->peer].node]
+					    : FS_NONE;
 }
 
 static bool has_spare(const struct search *s, const struct fs_port *port)
@@ -132,7 +128,8 @@ struct overlay {
 	uint32_t matched; /* a bit for each of the model's cables that the short host has too */
 };
 
-static const struct fs_port *shifted(const struct search *s, const struct overlay *o, unsigned index)
+static const struct fs_port *shifted(const struct search *s, const struct overlay *o,
+				     unsigned index)
 {
 	int num = o->model.ports[index]->num + o->shift;
 
@@ -154,7 +151,8 @@ static void lay_over(const struct search *s, const struct cables *own, struct ov
 	for (int exact = 1; exact >= 0; exact--) {
 		for (unsigned m = 0; m < o->model.count; m++) {
 			for (unsigned i = 0; i < own->count && !(o->matched >> m & 1); i++) {
-				if (taken >> i & 1 || own->ports[i]->node != o->model.ports[m]->node ||
+				if (taken >> i & 1 ||
+				    own->ports[i]->node != o->model.ports[m]->node ||
 				    (exact && own->ports[i] != shifted(s, o, m)))
 					continue;
 				struct fs_span a = device_at(s, own->ports[i]),
@@ -202,9 +200,7 @@ static struct overlay find_model(const struct search *s, fs_id host, const struc
 		fs_id last = FS_NONE;
 
 		fs_for_each_port(port, s->f, fs_port_node(s->f, own->ports[i])) {
-			fs_id other = fs_port_has_host(s->f, port)
-					      ? s->shape->hosts.of_node[s->f->ports[port->peer].node]
-					      : FS_NONE;
+			fs_id other = host_at(s, port);
 
 			if (other == FS_NONE || other == last || s->links[other] != wanted ||
 			    s->family_of[other] == FS_NONE || tried == MOST_MODELS ||
@@ -238,7 +234,8 @@ static void add_link(struct search *s, fs_id host, struct fs_lost_link link, con
 	link.to_host = true;
 	link.rail = rail;
 	fs_expected_note_host(s->e, &link, host);
-	link.ends[1].name = fs_arena_printf(&s->e->arena, "%s %s", link.host ?: "", rail ?: "");
+	link.ends[1].words = link.ends[1].name =
+		fs_arena_printf(&s->e->arena, "%s %s", link.host ?: "", rail ?: "");
 	fs_expected_add_lost(s->e, link);
 }
 
@@ -289,6 +286,43 @@ static bool has_unnamed_leaf(const struct search *s, unsigned num)
 	return false;
 }
 
+/*
+ * A leaf that has lost all its hosts' cables has no rail, and seems absent too. It is the empty
+ * leaf that stands nearest to the unit's others. Leaves that wait for a unit come a whole set at a
+ * time.
+ */
+static fs_id emptied_leaf(const struct search *s, fs_id beside)
+{
+	fs_id nearest = FS_NONE;
+	uint32_t empty = 0;
+
+	for (fs_id id = 0; id < s->f->node_count; id++) {
+		if (s->shape->tiers->of_node[id] != 1 || s->shape->tiers->hosts[id] ||
+		    fs_role_of(&s->shape->roles, id) != fs_role_of(&s->shape->roles, beside))
+			continue;
+		empty++;
+		if (nearest == FS_NONE || labs((long)id - beside) < labs((long)nearest - beside))
+			nearest = id;
+	}
+	return empty % s->shape->rail_count ? nearest : FS_NONE;
+}
+
+/* Memory has shown the leaf to be absent, but knew this host's adapter only by a factory name. */
+static bool take_leaf_of_other_witness(const struct search *s, struct fs_lost_link *link)
+{
+	for (fs_id id = 0; s->e->remembered && id < s->e->absent_count; id++) {
+		const struct fs_absent *absent = &s->e->absent[id];
+
+		if (absent->is_switch && absent->has_host_links && !absent->tier) {
+			link->ends[0].absent = id;
+			link->ends[0].words = absent->name;
+			link->witness = FS_BY_MEMORY;
+			return true;
+		}
+	}
+	return false;
+}
+
 /* The rails of the host's family for which its unit has no leaf. Returns their count. */
 static unsigned add_absent_leaves(struct search *s, fs_id host, const struct cables *own)
 {
@@ -305,20 +339,33 @@ static unsigned add_absent_leaves(struct search *s, fs_id host, const struct cab
 	if (!count || (count > 1 && 2 * count >= family->usual) ||
 	    has_unnamed_leaf(s, own->ports[0]->num))
 		return 0;
+	fs_id emptied = count == 1 ? emptied_leaf(s, own->ports[0]->node) : FS_NONE;
+	const struct fs_port *port =
+		emptied == FS_NONE ? NULL : fs_node_port(s->f, emptied, own->ports[0]->num);
+
+	if (fs_port_is_vacant(s->e, port)) {
+		add_link(s, host, fs_lost_at(s->e, port),
+			 s->shape->rail_names[__builtin_ctzll(lacking)]);
+		return 1;
+	}
 	fs_for_each_bit(rail, lacking) {
 		struct fs_lost_link link = fs_lost_at(s->e, NULL);
 		uint64_t key = (uint64_t)unit << 32 | rail;
 
 		link.ends[0].absent = fs_map_get(&s->absent_leaves, key);
+		if (take_leaf_of_other_witness(s, &link))
+			link.ends[0].name = s->e->absent[link.ends[0].absent].name;
 		if (link.ends[0].absent == FS_NONE) {
 			link.ends[0].absent = fs_expected_add_absent(
-				s->e, (struct fs_absent){
-					      .rail = s->shape->rail_names[rail],
-					      .is_switch = true,
-					      .tier = 1,
-					      .usual_hosts =
-						      s->shape->tiers->hosts[own->ports[0]->node] });
-			s->e->arena.failed |= fs_map_put(&s->absent_leaves, key, link.ends[0].absent) != 0;
+				s->e,
+				(struct fs_absent){
+					.rail = s->shape->rail_names[rail],
+					.is_switch = true,
+					.tier = 1,
+					.usual_hosts =
+						s->shape->tiers->hosts[own->ports[0]->node] });
+			s->e->arena.failed |=
+				fs_map_put(&s->absent_leaves, key, link.ends[0].absent) != 0;
 		}
 		add_link(s, host, link, s->shape->rail_names[rail]);
 	}
@@ -336,6 +383,23 @@ static unsigned usual_links(const struct search *s, fs_id host, const struct cab
 	return __builtin_popcountll(rails_of(s, own)) > rails / 2 ? rails : 0;
 }
 
+static bool is_built_small(const struct search *s, fs_id host, const struct cables *own,
+			   unsigned wanted)
+{
+	unsigned all = 0, small = 0;
+
+	fs_for_each_port(port, s->f, fs_port_node(s->f, own->ports[0])) {
+		fs_id other = host_at(s, port);
+
+		if (other == FS_NONE || s->family_of[other] != s->family_of[host])
+			continue;
+		all++;
+		small += s->links[other] == own->count;
+	}
+	return 2 * own->count <= wanted && small >= MIN_PATTERN &&
+	       fs_share(small, all) >= DESIGN_SHARE;
+}
+
 static void judge_host(struct search *s, fs_id host)
 {
 	const struct family *family = &s->families[s->family_of[host]];
@@ -348,7 +412,7 @@ static void judge_host(struct search *s, fs_id host)
 	if (own.count >= wanted)
 		return;
 	wanted -= add_absent_leaves(s, host, &own);
-	if (own.count >= wanted || (family->has_small_hosts && 2 * own.count <= family->usual))
+	if (own.count >= wanted || is_built_small(s, host, &own, wanted))
 		return;
 	struct overlay overlay = find_model(s, host, &own, wanted);
 

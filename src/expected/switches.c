@@ -11,6 +11,7 @@
 #define GROUP_SHARE 0.75
 /* More gaps than the first in one group are room that was left; more than the second, a design. */
 enum { MOST_SURE_GAPS = 2, MOST_GAPS = 3 };
+enum { SWITCHES_SAMPLED = 4 };
 
 /* The lower switches of a group, which look up; or its upper ones, which look down. */
 struct side {
@@ -41,17 +42,36 @@ static fs_id across(const struct side *s, const struct fs_port *port)
 	return !s->looks_up && fs_role_is_small(&shape->roles, far) ? FS_NONE : far;
 }
 
+/* The count of links to one neighbour that most links are part of, on the first few switches. */
+static unsigned usual_bundle(const struct side *s)
+{
+	uint16_t having[FS_MAX_PORTS + 1] = { 0 };
+	unsigned usual = 1;
+
+	for (uint32_t i = 0; i < FS_MIN(s->count, SWITCHES_SAMPLED); i++) {
+		const struct fs_node *node = &s->f->nodes[member(s, i)];
+
+		fs_for_each_port(port, s->f, node) {
+			unsigned links = 0;
+
+			if (across(s, port) == FS_NONE)
+				continue;
+			fs_for_each_port(other, s->f, node)
+				links += fs_port_far_switch(s->f, other) == across(s, port);
+			having[links]++;
+			usual = having[links] > having[usual] ? links : usual;
+		}
+	}
+	return usual;
+}
+
 static void survey(struct side *s)
 {
-	unsigned bundles = 0, links = 0;
-
 	s->last_port = 0;
 	for (uint32_t i = 0; i < s->count; i++)
 		s->last_port = FS_MAX(s->last_port, s->f->nodes[member(s, i)].num_ports);
 	memset(s->columns, 0, (s->last_port + 2) * sizeof(*s->columns));
 	for (uint32_t i = 0; i < s->count; i++) {
-		fs_id last = FS_NONE;
-
 		for (unsigned num = 1; num <= s->f->nodes[member(s, i)].num_ports; num++) {
 			const struct fs_port *port = fs_node_port(s->f, member(s, i), num);
 			fs_id far = across(s, port);
@@ -61,12 +81,9 @@ static void survey(struct side *s)
 			s->columns[num].went_down +=
 				is_vacant && fs_counter_value(port->counters, FS_LINK_DOWNED);
 			s->columns[num].used += far != FS_NONE;
-			links += far != FS_NONE;
-			bundles += far != FS_NONE && far != last;
-			last = far == FS_NONE ? last : far;
 		}
 	}
-	s->bundle = bundles ? (links + bundles / 2) / bundles : 1;
+	s->bundle = usual_bundle(s);
 }
 
 static bool is_vacant(const struct side *s, unsigned num)
@@ -111,6 +128,18 @@ static fs_id known_absent(const struct side *s, unsigned tier)
 	return FS_NONE;
 }
 
+/* Whether even the group's best switch has so many uplinks fewer than its role should have. */
+static bool all_lack(const struct side *s, unsigned count)
+{
+	for (uint32_t i = 0; i < s->count; i++) {
+		const struct fs_role *role = fs_role_of(&s->e->shape->roles, member(s, i));
+
+		if (fs_uplinks_lacking(s->e, member(s, i), role->uplinks) < count)
+			return false;
+	}
+	return true;
+}
+
 static void add_switch(struct side *s, unsigned first, unsigned last, struct fs_absent absent)
 {
 	struct fs_expected *e = s->e;
@@ -123,6 +152,9 @@ static void add_switch(struct side *s, unsigned first, unsigned last, struct fs_
 		return;
 	e->absent[id].name = e->absent[id].name ?: absent.name;
 	e->absent[id].has_uplinks = !s->looks_up;
+	/* Where all of a role have lost these links, they are no part of its usual count. */
+	bool is_beyond_role = s->looks_up && !all_lack(s, last - first + 1);
+
 	for (uint32_t i = 0; i < s->count; i++) {
 		for (unsigned num = first; num <= last; num++) {
 			const struct fs_port *port = fs_node_port(s->f, member(s, i), num);
@@ -132,6 +164,7 @@ static void add_switch(struct side *s, unsigned first, unsigned last, struct fs_
 			struct fs_lost_link link = fs_lost_at(e, port);
 
 			link.ends[1].absent = id;
+			e->more_uplinks[port->node] += is_beyond_role;
 			fs_expected_add_lost(e, link);
 		}
 	}
@@ -159,7 +192,8 @@ static bool would_balance(const struct side *s, const struct gap *gap)
 	       gap->last - gap->first + 1 == s->bundle && most_hosts(s) == used + s->bundle;
 }
 
-/* A host that is off leaves the same port vacant on all leaves of its rails, next to the uplinks. */
+/* A host that is off leaves the same port vacant on all leaves of its rails, next to the uplinks.
+ */
 static bool may_be_for_hosts(const struct side *s, unsigned num)
 {
 	unsigned used = 0;
@@ -176,14 +210,13 @@ static bool went_down(const struct side *s, unsigned num)
 	return fs_share(s->columns[num].went_down, s->count) >= GROUP_SHARE;
 }
 
-/* Whether other groups have uplinks in this port, and the switches of this one are short of them. */
+/* Whether other groups have uplinks in this port, and the switches of this one are short of them.
+ */
 static bool is_usual_elsewhere(const struct side *s, unsigned num)
 {
-	fs_id node = member(s, 0);
-	const struct fs_role *role = fs_role_of(&s->e->shape->roles, node);
+	const struct fs_role *role = fs_role_of(&s->e->shape->roles, member(s, 0));
 
-	return s->looks_up && role && fs_role_uplink_share(role, num) > 0 &&
-	       fs_uplinks_lacking(s->e, node, role->uplinks) >= s->bundle;
+	return s->looks_up && fs_role_uplink_share(role, num) > 0 && all_lack(s, s->bundle);
 }
 
 static bool is_inside_chassis(const struct side *s, const struct gap *gap)
@@ -218,8 +251,8 @@ static void judge_enclosed(struct side *s, const struct gap *gap, unsigned gaps)
 static void judge_open(struct side *s, const struct gap *gap)
 {
 	fs_id neighbour = neighbour_at(s, gap->after_used ? gap->first - 1 : gap->last + 1);
-	struct fs_numbering names = fs_numbering_between(s->e, gap->after_used ? neighbour : FS_NONE,
-							 gap->after_used ? FS_NONE : neighbour);
+	struct fs_numbering names = fs_numbering_between(
+		s->e, gap->after_used ? neighbour : FS_NONE, gap->after_used ? FS_NONE : neighbour);
 	unsigned count = (gap->last - gap->first + 1) / s->bundle;
 	bool names_agree = names.verdict == FS_NUMBERS_SKIP &&
 			   names.skipped <= FS_MIN(count, MOST_SURE_GAPS) &&
@@ -295,7 +328,8 @@ void fs_expected_of_switches(struct fs_expected *e, bool above)
 				members[count++] = (uint64_t)group[id] << 32 | id;
 		FS_SORT(members, count, compare_members);
 		for (uint32_t first = 0, end; first < count; first = end) {
-			for (end = first; end < count && members[end] >> 32 == members[first] >> 32;)
+			for (end = first;
+			     end < count && members[end] >> 32 == members[first] >> 32;)
 				end++;
 			s->e = e;
 			s->f = e->f;

@@ -158,6 +158,16 @@ void fs_hosts_free(struct fs_hosts *hosts)
 	fs_arena_free(&hosts->arena);
 }
 
+bool fs_host_repeats_name(const struct fs_fabric *f, const struct fs_host *host, uint32_t index)
+{
+	const struct fs_node *node = &f->nodes[host->adapters[index]];
+	bool as_previous = index && !strcmp(node->name, f->nodes[host->adapters[index - 1]].name);
+	bool as_next = index + 1 < host->adapter_count &&
+		       !strcmp(node->name, f->nodes[host->adapters[index + 1]].name);
+
+	return (as_previous || as_next) && fs_node_device(node).length;
+}
+
 const char *fs_hosts_list(const struct fs_hosts *hosts, const uint8_t *chosen,
 			  struct fs_arena *arena)
 {

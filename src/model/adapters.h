@@ -42,6 +42,9 @@ struct fs_hosts {
 int fs_hosts_build(struct fs_hosts *hosts, const struct fs_fabric *f);
 void fs_hosts_free(struct fs_hosts *hosts);
 
+/* Whether another of the host's adapters has just the same name, so one may be another host's. */
+bool fs_host_repeats_name(const struct fs_fabric *f, const struct fs_host *host, uint32_t index);
+
 /* The hosts whose byte in `chosen` is set, as a Slurm host list in `arena`; NULL without memory. */
 const char *fs_hosts_list(const struct fs_hosts *hosts, const uint8_t *chosen,
 			  struct fs_arena *arena);

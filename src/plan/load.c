@@ -46,7 +46,7 @@ static int add_expected(struct fs_plan_reader *r, const struct fs_expected_link 
 	char ports[2][4] = { "", "" };
 
 	for (int i = 0; i < link->end_count; i++) {
-		const struct fs_expected *end = &link->ends[i];
+		const struct fs_expected_topology *end = &link->ends[i];
 
 		if (end->has_port)
 			snprintf(ports[i], sizeof(ports[i]), "%u", end->port);

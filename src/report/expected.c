@@ -16,7 +16,7 @@ static uint64_t name_key(const struct fs_fabric *f, const struct fs_map *map, co
 	return key;
 }
 
-static fs_id find_node(const struct fs_report *r, const struct fs_expected *e)
+static fs_id find_node(const struct fs_report *r, const struct fs_expected_topology *e)
 {
 	const struct fs_map *names = &r->topology->node_by_name;
 	fs_id node = e->node_guid ? fs_fabric_node(r->f, e->node_guid) : FS_NONE;
@@ -38,7 +38,7 @@ static fs_id only_port(const struct fs_fabric *f, fs_id node)
 	return only;
 }
 
-static enum exactness find_port(const struct fs_report *r, const struct fs_expected *e,
+static enum exactness find_port(const struct fs_report *r, const struct fs_expected_topology *e,
 				fs_id *found_node, fs_id *port)
 {
 	const struct fs_fabric *f = r->f;
@@ -86,7 +86,7 @@ static void match_managers(struct fs_report *r)
 	struct fs_expectations *x = r->topology;
 
 	for (fs_id i = 0; i < x->file.manager_count; i++) {
-		const struct fs_expected *e = &x->file.managers[i];
+		const struct fs_expected_topology *e = &x->file.managers[i];
 		fs_id port, node;
 
 		find_port(r, e, &node, &port);
@@ -100,7 +100,7 @@ static void match_managers(struct fs_report *r)
 	}
 }
 
-static bool is_vague(const struct fs_expected *e)
+static bool is_vague(const struct fs_expected_topology *e)
 {
 	return !e->port_guid && !((e->node_guid || e->name) && e->has_port);
 }

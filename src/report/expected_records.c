@@ -11,7 +11,7 @@
 
 void fs_report_open_expected_node(struct fs_report *r, const char *group, fs_id entry)
 {
-	const struct fs_expected *e = &r->topology->file.nodes[entry];
+	const struct fs_expected_topology *e = &r->topology->file.nodes[entry];
 
 	FS_OPEN(r->e, group, "{NodeGUID:18} " TYPE_AND_NAME "{[    NodeDetails: {NodeDetails}\n]}",
 		LINE(e), NODE_GUID(e), NODE_TYPE(e), FS_NODE_DESC(e),
@@ -20,7 +20,7 @@ void fs_report_open_expected_node(struct fs_report *r, const char *group, fs_id 
 
 void fs_report_open_expected_manager(struct fs_report *r, const char *group, fs_id entry)
 {
-	const struct fs_expected *e = &r->topology->file.managers[entry];
+	const struct fs_expected_topology *e = &r->topology->file.managers[entry];
 	fs_id port = r->topology->managers[entry];
 
 	FS_OPEN(r->e, group,
@@ -34,7 +34,8 @@ void fs_report_open_expected_manager(struct fs_report *r, const char *group, fs_
 		FS_STRING("SMDetails", e->details), PORT_GUID(e));
 }
 
-static void open_end(struct fs_report *r, const struct fs_expected *e, unsigned end, int detail)
+static void open_end(struct fs_report *r, const struct fs_expected_topology *e, unsigned end,
+		     int detail)
 {
 	FS_OPEN(r->e, "Port[2]",
 		e->has_port ? "{NodeGUID:18} {PortNum:3}                " TYPE_AND_NAME

@@ -82,7 +82,8 @@ static void select_loosely(struct fs_point_parser *p, const struct fs_point_quer
 	free(matches.nodes);
 }
 
-static bool end_matches(const struct fs_point_query *q, const struct fs_expected *e, unsigned kind)
+static bool end_matches(const struct fs_point_query *q, const struct fs_expected_topology *e,
+			unsigned kind)
 {
 	return q->rule->entries & kind && q->rule->expected(q, e) &&
 	       (!q->has_port || (e->has_port && e->port == q->port));
@@ -91,7 +92,7 @@ static bool end_matches(const struct fs_point_query *q, const struct fs_expected
 static bool node_entry_matches(const struct fs_point_query *q, fs_id entry)
 {
 	const struct fs_expectations *x = q->r->topology;
-	struct fs_expected e = x->file.nodes[entry];
+	struct fs_expected_topology e = x->file.nodes[entry];
 
 	/* A node's entry has no ports; opareport takes its GUID for a port's. */
 	e.port_guid = e.node_guid;

@@ -31,10 +31,10 @@ static const struct fs_port_labels *labels(const struct fs_point_query *q,
 	{                                                                                  \
 		return test;                                                               \
 	}
-#define ON_ENTRY(name, test)                                                          \
-	static bool name(const struct fs_point_query *q, const struct fs_expected *e) \
-	{                                                                             \
-		return test;                                                          \
+#define ON_ENTRY(name, test)                                                                   \
+	static bool name(const struct fs_point_query *q, const struct fs_expected_topology *e) \
+	{                                                                                      \
+		return test;                                                                   \
 	}
 #define ON_LINK_ENTRY(name, test)                                                             \
 	static bool name(const struct fs_point_query *q, const struct fs_expected_link *link) \

@@ -36,7 +36,7 @@ struct fs_point_rule {
 	bool (*controller)(const struct fs_point_query *q,
 			   const struct fs_io_controller *controller);
 	/* For the entries of a topology file; `expected` is tried on the kinds in `entries`. */
-	bool (*expected)(const struct fs_point_query *q, const struct fs_expected *e);
+	bool (*expected)(const struct fs_point_query *q, const struct fs_expected_topology *e);
 	unsigned entries; /* FS_REPORT_EXPECTED_... */
 	bool (*expected_link)(const struct fs_point_query *q, const struct fs_expected_link *link);
 	const struct fs_bit_word *words; /* and their numbers */

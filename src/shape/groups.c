@@ -4,6 +4,16 @@
  */
 #include "shape/shape.h"
 
+/* A group has a pattern if it has so many lower switches, and this share of its pairs follow it. */
+enum { MIN_LOWERS = 3 };
+#define REGULAR_SHARE 0.75
+/* One swap changes the count of links of four pairs, which may be most of a small group's. */
+enum { PAIRS_OF_A_SWAP = 4 };
+/* More strays than this share of a switch's links, or of a layer's, are a design of their own. */
+#define MOST_STRAYS_OF_A_SWITCH 0.25
+#define MOST_STRAYS_OF_A_LAYER 0.1
+enum { FEW_STRAYS = 4 };
+
 struct layer {
 	struct fs_shape *shape;
 	const struct fs_layer_link *links;
@@ -16,7 +26,7 @@ struct layer {
 };
 
 struct group {
-	uint32_t lowers, uppers;
+	uint32_t lowers, uppers, links;
 	fs_id first_upper;
 	uint32_t usual, votes, usual_pairs; /* links between a lower and an upper switch */
 	uint32_t models[5];		    /* some lower switches' first links */
@@ -114,6 +124,7 @@ static void survey_pairs(struct layer *l, bool voting)
 				g->usual_pairs += links == g->usual;
 				continue;
 			}
+			g->links += links;
 			g->usual = g->votes ? g->usual : links;
 			g->votes += links == g->usual ? 1 : -1;
 			if (l->next_upper[upper] == FS_NONE) {
@@ -126,8 +137,11 @@ static void survey_pairs(struct layer *l, bool voting)
 
 static bool is_regular(const struct group *g)
 {
-	return g->lowers >= 3 && g->uppers >= 2 &&
-	       (uint64_t)g->usual_pairs * 4 >= (uint64_t)g->lowers * g->uppers * 3;
+	uint64_t pairs = (uint64_t)g->lowers * g->uppers;
+
+	return g->lowers >= MIN_LOWERS && g->uppers >= 2 &&
+	       (fs_share(g->usual_pairs, pairs) >= REGULAR_SHARE ||
+		(g->links == g->usual * pairs && pairs - g->usual_pairs <= PAIRS_OF_A_SWAP));
 }
 
 /* An upper switch of the group that the tallied lower one has too few links to, or FS_NONE. */
@@ -196,7 +210,7 @@ static void find_strays(struct layer *l, uint32_t first, uint32_t end)
 		l->tally[l->links[i].upper] = 0;
 	for (uint32_t i = before; i < l->shape->stray_count; i++)
 		l->tally[l->shape->strays[i].wanted] = 0;
-	if ((l->shape->stray_count - before) * 4 > end - first) /* a design of its own */
+	if (l->shape->stray_count - before > FS_MAX(1, MOST_STRAYS_OF_A_SWITCH * (end - first)))
 		l->shape->stray_count = before;
 }
 
@@ -216,10 +230,14 @@ uint32_t fs_shape_group_layer(struct fs_shape *shape, const struct fs_layer_link
 	if (!l.groups)
 		return 0;
 	survey_pairs(&l, true);
+	/* A swap keeps the sum of the links, so where that divides evenly it needs no vote. */
+	for (struct group *g = l.groups; g < l.groups + l.group_count; g++)
+		if (g->uppers && g->links % (g->lowers * g->uppers) == 0)
+			g->usual = g->links / (g->lowers * g->uppers);
 	survey_pairs(&l, false);
 	for (uint32_t first = 0, end; first < count; first = end)
 		find_strays(&l, first, end = run_end(&l, first));
-	if (shape->stray_count - before > FS_MAX(4, count / 10)) /* no pattern after all */
+	if (shape->stray_count - before > FS_MAX(FEW_STRAYS, MOST_STRAYS_OF_A_LAYER * count))
 		shape->stray_count = before;
 	return l.group_count;
 }

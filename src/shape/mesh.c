@@ -1,92 +1,67 @@
 /*
- * In a torus or dragonfly, a cable closes a triangle or a square with others. One that was plugged
- * in at the wrong switch is a short cut across the fabric, and closes none.
+ * In a torus, each port number stands for one direction, and two steps lead to the same switch in
+ * either order. A cable for which that never holds was plugged in at the wrong switch.
  */
 #include "shape/shape.h"
 
-/* It counts only where this share of the cables in ports of that number close one. */
+/* It is a torus if it holds for this share of the cables. With more strays there is no pattern. */
 #define PATTERN_SHARE 0.75
-/* A pattern needs so many cables, and with more strays than the other count there is none. */
-enum { MIN_PATTERN = 8, MOST_STRAYS = 8 };
+enum { MOST_STRAYS = 8 };
 
-struct cycles {
-	const struct fs_fabric *f;
-	fs_id *reached_from; /* by node: the switch from which it is two hops away, plus 1 */
-	fs_id *over;	     /* by node: the neighbour between them; FS_NONE if there are several */
-	bool *closes;	     /* by port */
-};
-
-static void reach(struct cycles *c, fs_id node)
+static fs_id step(const struct fs_fabric *f, fs_id node, unsigned num)
 {
-	fs_for_each_port(port, c->f, &c->f->nodes[node]) {
-		fs_id between = fs_port_far_switch(c->f, port);
+	const struct fs_port *port = node == FS_NONE ? NULL : fs_node_port(f, node, num);
 
-		if (between == FS_NONE)
-			continue;
-		fs_for_each_port(next, c->f, &c->f->nodes[between]) {
-			fs_id far = fs_port_far_switch(c->f, next);
-
-			if (far == FS_NONE || far == node)
-				continue;
-			bool is_first = c->reached_from[far] != node + 1;
-
-			c->over[far] = is_first || c->over[far] == between ? between : FS_NONE;
-			c->reached_from[far] = node + 1;
-		}
-	}
+	return port ? fs_port_far_switch(f, port) : FS_NONE;
 }
 
-static bool closes_cycle(const struct cycles *c, fs_id node, fs_id neighbour)
-{
-	if (c->reached_from[neighbour] == node + 1)
-		return true;
-	fs_for_each_port(port, c->f, &c->f->nodes[neighbour]) {
-		fs_id far = fs_port_far_switch(c->f, port);
+struct squares {
+	unsigned closed, open;
+};
 
-		if (far != FS_NONE && far != node && c->over[far] == FS_NONE)
-			return true;
+/* Tries the steps to the side of a cable, before and after it. */
+static struct squares try_squares(const struct fs_fabric *f, const struct fs_port *port)
+{
+	const struct fs_port *far = fs_port_peer(f, port);
+	struct squares squares = { 0 };
+
+	fs_for_each_port(side, f, fs_port_node(f, port)) {
+		fs_id one_way = step(f, fs_port_far_switch(f, side), port->num);
+		fs_id other_way = step(f, far->node, side->num);
+
+		if (side == port || side->num == far->num || one_way == FS_NONE ||
+		    other_way == FS_NONE || one_way == port->node)
+			continue;
+		if (one_way == other_way)
+			squares.closed++;
+		else
+			squares.open++;
 	}
-	return false;
+	return squares;
 }
 
 void fs_shape_find_short_cuts(struct fs_shape *shape)
 {
 	const struct fs_fabric *f = shape->f;
-	struct cycles c = { f, FS_NEW(&shape->arena, fs_id, f->node_count + 1),
-			    FS_NEW(&shape->arena, fs_id, f->node_count + 1),
-			    FS_NEW(&shape->arena, bool, f->port_count + 1) };
-	uint32_t *cables = FS_NEW(&shape->arena, uint32_t, FS_MAX_PORTS + 1);
-	uint32_t *closing = FS_NEW(&shape->arena, uint32_t, FS_MAX_PORTS + 1);
+	uint32_t cables = 0, fitting = 0;
 
-	for (fs_id id = 0; !shape->arena.failed && id < f->node_count; id++) {
-		if (f->nodes[id].type != FS_SWITCH)
+	for (uint32_t i = 0; i < f->link_count; i++) {
+		const struct fs_port *port = &f->ports[f->links[i]];
+
+		if (!fs_port_on_switch(f, port) || fs_port_far_switch(f, port) == FS_NONE)
 			continue;
-		reach(&c, id);
-		fs_for_each_port(port, f, &f->nodes[id]) {
-			fs_id far = fs_port_far_switch(f, port);
+		struct squares there = try_squares(f, port),
+			       back = try_squares(f, fs_port_peer(f, port));
 
-			if (far == FS_NONE)
-				continue;
-			c.closes[fs_port_id(f, port)] = closes_cycle(&c, id, far);
-			cables[port->num]++;
-			closing[port->num] += c.closes[fs_port_id(f, port)];
-		}
+		cables++;
+		fitting += there.closed > 0;
+		/* Two cables side by side that are swapped still close the square between them. */
+		if (there.open > there.closed && back.open > back.closed && there.closed < 2 &&
+		    there.open > 1 && shape->stray_count <= MOST_STRAYS)
+			fs_shape_note(shape,
+				      (struct fs_stray_link){ FS_STRAY_SHORT_CUT, f->links[i],
+							      FS_NONE, FS_NONE });
 	}
-	for (fs_id id = 0; !shape->arena.failed && id < f->port_count; id++) {
-		const struct fs_port *port = &f->ports[id];
-
-		if (!fs_port_on_switch(f, port) || fs_port_far_switch(f, port) == FS_NONE ||
-		    port->peer < id || c.closes[id])
-			continue;
-		unsigned near = port->num, far = f->ports[port->peer].num;
-
-		if (FS_MIN(cables[near], cables[far]) >= MIN_PATTERN &&
-		    fs_share(closing[near], cables[near]) >= PATTERN_SHARE &&
-		    fs_share(closing[far], cables[far]) >= PATTERN_SHARE)
-			fs_shape_note(shape, (struct fs_stray_link){ FS_STRAY_SHORT_CUT, id,
-								     FS_NONE, FS_NONE });
-	}
-	/* A swap makes two. One alone is more likely beside a lost cable. */
-	if (shape->stray_count < 2 || shape->stray_count > MOST_STRAYS)
+	if (fs_share(fitting, cables) < PATTERN_SHARE || shape->stray_count > MOST_STRAYS)
 		shape->stray_count = 0;
 }

@@ -6,7 +6,12 @@
 #include "util/array.h"
 #include "util/scan.h"
 
-enum { MAX_DEVICES = 256, MIN_ADAPTERS = 3 };
+enum { MAX_DEVICES = 256 };
+/* A leaf carries a rail if so many of its adapters, and such a share, have one device name. */
+enum { MIN_ADAPTERS = 3 };
+#define LEAF_SHARE (2.0 / 3)
+/* A fabric has rails if this share of the adapters of hosts with several are on such leaves. */
+#define FABRIC_SHARE 0.75
 
 struct rails {
 	struct fs_shape *shape;
@@ -66,13 +71,8 @@ static uint32_t name_adapters(struct rails *r)
 	     host++) {
 		for (uint32_t i = 0; host->adapter_count > 1 && i < host->adapter_count; i++) {
 			fs_id adapter = host->adapters[i];
-			bool twin = (i && !strcmp(r->f->nodes[adapter].name,
-						  r->f->nodes[host->adapters[i - 1]].name)) ||
-				    (i + 1 < host->adapter_count &&
-				     !strcmp(r->f->nodes[adapter].name,
-					     r->f->nodes[host->adapters[i + 1]].name));
 
-			if (!twin && leaf_port(r->shape, adapter))
+			if (!fs_host_repeats_name(r->f, host, i) && leaf_port(r->shape, adapter))
 				r->device[adapter] = device_number(r, adapter);
 			named += r->device[adapter] != FS_NONE;
 		}
@@ -94,7 +94,8 @@ static uint32_t name_leaf(struct rails *r, fs_id leaf)
 		if (++counts[r->device[far]] > counts[best])
 			best = r->device[far];
 	}
-	if (counts[best] < FS_MIN(total, MIN_ADAPTERS) || counts[best] * 3 < total * 2 || !total)
+	if (counts[best] < FS_MIN(total, MIN_ADAPTERS) ||
+	    fs_share(counts[best], total) < LEAF_SHARE)
 		return 0;
 	r->device[leaf] = best;
 	return counts[best];
@@ -225,7 +226,7 @@ void fs_shape_find_rails(struct fs_shape *shape)
 			rails++;
 		}
 	}
-	if (rails < 2 || on_rail * 4 < named * 3 || named < shape->hosts.count)
+	if (rails < 2 || fs_share(on_rail, named) < FABRIC_SHARE || named < shape->hosts.count)
 		return;
 	shape->kind = FS_SHAPE_RAILS;
 	number_rails(&r, is_rail);

@@ -104,9 +104,12 @@ struct norm {
 /* `alike` is how many have their uplinks in just the same ports. */
 static bool is_built_otherwise(const struct member *m, const struct norm *norm, uint32_t alike)
 {
-	unsigned fewer = FS_MIN(m->uplinks, norm->uplinks), more = FS_MAX(m->uplinks, norm->uplinks);
+	unsigned fewer = FS_MIN(m->uplinks, norm->uplinks),
+		 more = FS_MAX(m->uplinks, norm->uplinks);
 	bool is_far = fs_share(fewer, more) < FAR_FEWER;
-	bool needs_no_more = m->downlinks * norm->uplinks <= m->uplinks * norm->downlinks;
+	/* Uplinks are rounded to whole cables, and such a switch may have lost one too. */
+	bool needs_no_more =
+		m->downlinks * norm->uplinks < (m->uplinks + 1) * norm->downlinks || !m->downlinks;
 	bool looks_damaged = m->has_hole && m->downlinks >= norm->downlinks;
 
 	if (is_far && m->family && norm->families.count && !looks_damaged &&
@@ -193,7 +196,8 @@ static void add_role(struct casting *c, const struct member *first, uint32_t cou
 			const struct fs_port *far = fs_port_peer(c->f, port);
 
 			role->uplinks_at[port->num] += fs_tiers_leads_on(c->tiers, c->f, port);
-			role->hosts_at[port->num] += far && fs_node_is_host(fs_port_node(c->f, far));
+			role->hosts_at[port->num] +=
+				far && fs_node_is_host(fs_port_node(c->f, far));
 		}
 	}
 	role->uplinks = usual_uplinks(c, role, first);
@@ -240,7 +244,8 @@ int fs_roles_find(struct fs_roles *roles, const struct fs_fabric *f, const struc
 	FS_SORT(c.members, c.count, compare_members);
 	/* Those that are set apart may differ among themselves, so it is done twice. */
 	for (int round = 0; tiers->is_tree && round < 2; round++) {
-		for (struct member *first = c.members, *end; first < c.members + c.count; first = end)
+		for (struct member *first = c.members, *end; first < c.members + c.count;
+		     first = end)
 			set_apart(&c, first, end = end_of_role(&c, first), round);
 		FS_SORT(c.members, c.count, compare_members);
 	}

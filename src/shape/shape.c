@@ -202,13 +202,15 @@ static bool is_tree(const struct fs_shape *shape)
 	return shape->kind >= FS_SHAPE_FAT_TREE;
 }
 
+#define BARELY_CABLED_SHARE 0.02
+
 /* A switch or two that have lost most of their cables rank above the top, but make no tier. */
 static void tiers_text(struct fs_out *out, const struct fs_shape *shape)
 {
 	unsigned top = 2, beyond = 0;
 
 	while (top < shape->tiers->count &&
-	       shape->tier[top].uplinks * 50 > shape->tier[top].downlinks)
+	       shape->tier[top].uplinks > BARELY_CABLED_SHARE * shape->tier[top].downlinks)
 		top++;
 	for (unsigned level = 1; level <= shape->tiers->count; level++) {
 		if (level > top)

@@ -106,9 +106,12 @@ static unsigned typical_hosts(const struct ranking *r, uint32_t count)
 	return hosts ? weighted / hosts : 0;
 }
 
-/* Marks the switches that are leaves beyond doubt; outside a tree, all that have hosts. */
-static void find_clear_leaves(struct ranking *r)
+/* Marks the switches that are leaves beyond doubt; outside a tree, all that have hosts. Returns
+ * whether it is one tree. */
+static bool find_clear_leaves(struct ranking *r)
 {
+	unsigned parts = 0, trees = 0;
+
 	for (fs_id first = 0; first < r->f->node_count; first++) {
 		if (r->f->nodes[first].type != FS_SWITCH || r->side[first])
 			continue;
@@ -116,6 +119,8 @@ static void find_clear_leaves(struct ranking *r)
 		bool is_tree = orient(r, count);
 		unsigned typical = typical_hosts(r, count);
 
+		parts++;
+		trees += is_tree;
 		for (const fs_id *id = r->queue; id < r->queue + count; id++) {
 			unsigned hosts = r->t->hosts[*id];
 			bool is_full = 2 * hosts > typical || hosts >= r->links[*id];
@@ -124,6 +129,7 @@ static void find_clear_leaves(struct ranking *r)
 			r->side[*id] = is_tree ? r->side[*id] : 1;
 		}
 	}
+	return parts == 1 && trees == 1;
 }
 
 /* Ranks the rest outwards from tier 1. A link within one side decides only if no other does. */
@@ -175,31 +181,52 @@ static double shared_neighbours(struct ranking *r, fs_id id, fs_id other, unsign
 	return fs_share(shared, count);
 }
 
-/*
- * A leaf without hosts, or a spine without leaves, is reached from above and so ranks two tiers too
- * high. But it has the same neighbours as a switch of its true tier, and a real top switch has not.
- */
-static bool has_twin_below(struct ranking *r, fs_id id)
+static unsigned count_neighbours(struct ranking *r, fs_id id, unsigned top_tier)
 {
-	const uint8_t *tier = r->t->of_node;
-	/* Such a spine's own leaves rank higher still, and no twin shares them. */
-	unsigned top_tier = tier[id] == 3 ? UINT8_MAX : tier[id], tried = 0;
+	unsigned count = 0;
+
+	r->stamp++;
+	fs_for_each_port(port, r->f, &r->f->nodes[id]) {
+		fs_id far = fs_port_far_switch(r->f, port);
+
+		if (far == FS_NONE || r->t->of_node[far] > top_tier)
+			continue;
+		count += r->marks[far] != r->stamp;
+		r->marks[far] = r->stamp;
+	}
+	return count;
+}
+
+/*
+ * Whether a switch of `tier` stands side by side with this one, under the same switches. Two leaves
+ * of a pod do, and a leaf and a core do not. A core that has kept its links to one pod only would
+ * pass too, so a switch without hosts must also have half as many neighbours as its twin.
+ */
+static bool has_twin(struct ranking *r, fs_id id, unsigned tier)
+{
+	const uint8_t *tiers = r->t->of_node;
+	/* A spine's own leaves, if it is reached from above, rank higher still. No twin has them.
+	 */
+	unsigned top_tier = tier == 1 ? UINT8_MAX : tiers[id], tried = 0;
 
 	fs_for_each_port(port, r->f, &r->f->nodes[id]) {
 		fs_id between = fs_port_far_switch(r->f, port), last = FS_NONE;
 		/* Only a few are tried at each neighbour, since a stray cable may lead there. */
 		unsigned enough = FS_MIN(tried + TWINS_AT_ONE_NEIGHBOUR, MOST_TWINS_TRIED);
 
-		if (between == FS_NONE || tier[between] + 1 != tier[id])
+		if (between == FS_NONE || tiers[between] > top_tier)
 			continue;
 		fs_for_each_port(down, r->f, &r->f->nodes[between]) {
 			fs_id twin = fs_port_far_switch(r->f, down);
 
 			if (tried == enough)
 				break;
-			if (twin == FS_NONE || twin == last || tier[twin] + 2 != tier[id])
+			if (twin == FS_NONE || twin == last || twin == id || tiers[twin] != tier)
 				continue;
-			if (shared_neighbours(r, id, twin, top_tier) >= SAME_NEIGHBOURS_SHARE)
+			if (shared_neighbours(r, id, twin, top_tier) >= SAME_NEIGHBOURS_SHARE &&
+			    (tier > 1 || r->t->hosts[id] ||
+			     2 * count_neighbours(r, id, top_tier) >=
+				     count_neighbours(r, twin, top_tier)))
 				return true;
 			last = twin;
 			tried++;
@@ -208,13 +235,28 @@ static bool has_twin_below(struct ranking *r, fs_id id)
 	return false;
 }
 
+/* A core with a few hosts looks as full as a small leaf, but has no twin where most leaves have. */
+static void doubt_lone_leaves(struct ranking *r)
+{
+	uint32_t leaves = 0, lone = 0;
+
+	for (fs_id id = 0; id < r->f->node_count; id++) {
+		leaves += r->t->of_node[id] == 1;
+		if (r->t->of_node[id] == 1 && !has_twin(r, id, 1))
+			r->queue[lone++] = id;
+	}
+	for (uint32_t i = 0; 2 * lone < leaves && i < lone; i++)
+		r->t->of_node[r->queue[i]] = 0;
+}
+
+/* A leaf that was in doubt is reached from above, and so ranks two tiers too high, or four. */
 static void find_other_leaves(struct ranking *r)
 {
 	uint8_t *tier = r->t->of_node;
 	bool *is_leaf = (bool *)r->queue;
 
 	for (fs_id id = 0; id < r->f->node_count; id++)
-		is_leaf[id] = tier[id] == 3 ? has_twin_below(r, id)
+		is_leaf[id] = tier[id] == 3 ? has_twin(r, id, 1) || r->t->hosts[id] >= r->links[id]
 					    : tier[id] % 2 && r->t->hosts[id];
 	for (fs_id id = 0; id < r->f->node_count; id++)
 		tier[id] = is_leaf[id] ? 1 : tier[id];
@@ -230,7 +272,7 @@ static void lower_the_hanging(struct ranking *r)
 			continue;
 		if (2 * r->t->hosts[id] >= r->links[id])
 			tier[id] = 1;
-		else if (has_twin_below(r, id))
+		else if (has_twin(r, id, 2))
 			tier[id] = 2;
 	}
 	for (fs_id id = 0; id < r->f->node_count; id++) {
@@ -269,7 +311,8 @@ static void rank(struct ranking *r)
 		r->t->hosts[port->node] += fs_node_is_host(fs_port_node(f, fs_port_peer(f, port)));
 		r->links[port->node] += fs_port_far_switch(f, port) != FS_NONE;
 	}
-	find_clear_leaves(r);
+	if (find_clear_leaves(r))
+		doubt_lone_leaves(r);
 	spread(r);
 	find_other_leaves(r);
 	spread(r);

@@ -44,7 +44,9 @@ static void prefer_witnesses(struct fs_check *c)
 		for (uint32_t p = 0; p < finding->place_count; p++) {
 			fs_id node = fs_fabric_node(c->f, finding->places[p].guid);
 
-			finding->withdrawn &= node != FS_NONE && covered[node] & FS_COVERS_CABLING;
+			finding->withdrawn &=
+				node != FS_NONE &&
+				(covered[node] & FS_COVERS_CABLING || c->facts->expected.has_moves);
 		}
 	}
 }
@@ -52,6 +54,36 @@ static void prefer_witnesses(struct fs_check *c)
 static uint64_t kind_at(const struct fs_finding *finding, uint32_t place)
 {
 	return (uint64_t)finding->kind << 32 | finding->places[place].port_id;
+}
+
+/* A link that runs as fast as the plan says is not slow, whatever similar links run at. */
+static void accept_planned_rates(struct fs_check *c)
+{
+	const struct fs_plan_result *compared = &c->facts->compared;
+	bool *as_planned = FS_NEW(c->arena, bool, c->f->port_count + 1);
+
+	for (uint32_t row = 0; as_planned && row < compared->plan->row_count; row++) {
+		const struct fs_plan_row *planned = &compared->plan->rows[row];
+
+		for (int side = 0; side < 2 && compared->links[row].state == FS_PLAN_MATCHED;
+		     side++)
+			as_planned[compared->links[row].ends[side].port] =
+				planned->gbps > 0 || planned->lane_gbps > 0;
+	}
+	for (int basis = FS_MEASURED; as_planned && basis <= FS_INFERRED; basis++) {
+		for (uint32_t i = 0; i < c->findings->count; i++) {
+			struct fs_finding *finding = c->findings->items[i];
+			fs_id port = finding->place_count ? finding->places->port_id : FS_NONE;
+
+			if (!fs_is_symptom(c, finding) || finding->kind != FS_KIND_LINK_SLOW ||
+			    (int)finding->basis != basis || port == FS_NONE)
+				continue;
+			if (basis == FS_MEASURED)
+				as_planned[port] = false;
+			else
+				finding->withdrawn = as_planned[port];
+		}
+	}
 }
 
 static void drop_repeats(struct fs_check *c)
@@ -158,6 +190,8 @@ void fs_causes_find(struct fs_check *c)
 
 	if (is_subnet && (c->facts->plan || c->facts->remembered)) {
 		prefer_witnesses(c);
+		if (c->facts->plan)
+			accept_planned_rates(c);
 		drop_repeats(c);
 	}
 	fs_findings_prune(c->findings);

@@ -1,4 +1,4 @@
-/* Cables that break the pattern of a fat tree, of its rails, or of a torus or dragonfly. */
+/* Cables that break the pattern of a fat tree, of its rails, or of a torus. */
 #include "check/rule.h"
 
 /* More links than this within a tier are a design, or the tiers are not what they seem. */

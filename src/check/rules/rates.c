@@ -1,5 +1,4 @@
 /* Links that are narrower or slower than both ends allow, or than similar links. */
-#include <ctype.h>
 #include <stdlib.h>
 
 #include "check/rule.h"
@@ -49,12 +48,15 @@ struct group {
 	const struct fs_fault *faults[2]; /* by whether hardware excuses it; made on first use */
 };
 
+/* A class may have a faulty link too: this share of its links must be alike. */
+#define CLASS_SHARE 0.75
+
 /* The hosts whose names differ only in their digits, such as store01 and store02. */
 struct family {
 	uint32_t hosts;
-	struct fs_link_rate rate; /* of its first link */
-	uint16_t device;	  /* the model of its first adapter */
-	bool mixed;		  /* some link has another rate, or some adapter another model */
+	struct fs_link_rate rate; /* of its fastest link */
+	uint16_t device;	  /* the model of that link's adapter */
+	uint32_t links, alike;	  /* in all, and with that rate and model */
 };
 
 struct survey {
@@ -197,16 +199,6 @@ static bool is_excusable(const struct survey *s, const struct fs_port *port,
 	return false;
 }
 
-static uint64_t family_key(const char *host)
-{
-	uint64_t key = 0;
-
-	for (; *host; host++)
-		if (!isdigit((uint8_t)*host))
-			key = fs_mix(key + tolower((uint8_t)*host));
-	return key;
-}
-
 static void join_family(struct survey *s, struct family *family, fs_id adapter)
 {
 	const struct fs_fabric *f = s->c->f;
@@ -218,13 +210,14 @@ static void join_family(struct survey *s, struct family *family, fs_id adapter)
 			continue;
 		struct fs_link_rate rate = fs_link_rate(f, port);
 
-		if (!family->rate.width) {
+		if (!family->links++ || share_of(f, rate, family->rate) > 1) {
 			family->rate = rate;
 			family->device = node->device_id;
+			family->alike = 0;
 		}
-		family->mixed |= rate.width != family->rate.width ||
-				 rate.speed != family->rate.speed ||
-				 node->device_id != family->device;
+		family->alike += rate.width == family->rate.width &&
+				 rate.speed == family->rate.speed &&
+				 node->device_id == family->device;
 	}
 }
 
@@ -232,15 +225,13 @@ static void find_families(struct survey *s)
 {
 	struct fs_arena *arena = s->c->arena;
 	struct fs_map by_key = { 0 }; /* a family has the index of its first host */
-	struct fs_hosts hosts;
-
-	arena->failed |= fs_hosts_build(&hosts, s->c->f) != 0;
-	struct family *families = FS_NEW(arena, struct family, hosts.count + 1);
+	const struct fs_hosts *hosts = &s->c->facts->shape.hosts;
+	struct family *families = FS_NEW(arena, struct family, hosts->count + 1);
 
 	s->family_of_node = FS_NEW(arena, struct family *, s->c->f->node_count + 1);
-	for (uint32_t i = 0; !arena->failed && i < hosts.count && hosts.items[i].named; i++) {
-		const struct fs_host *host = &hosts.items[i];
-		uint64_t key = family_key(host->name);
+	for (uint32_t i = 0; !arena->failed && i < hosts->count && hosts->items[i].named; i++) {
+		const struct fs_host *host = &hosts->items[i];
+		uint64_t key = fs_name_family((struct fs_span){ host->name, strlen(host->name) });
 		fs_id first = fs_map_get(&by_key, key);
 		struct family *family = &families[first == FS_NONE ? i : first];
 
@@ -249,10 +240,18 @@ static void find_families(struct survey *s)
 		family->hosts++;
 		s->largest_family = FS_MAX(s->largest_family, family->hosts);
 		for (uint32_t n = 0; n < host->adapter_count; n++)
-			join_family(s, family, host->adapters[n]);
+			if (!fs_host_repeats_name(s->c->f, host, n))
+				join_family(s, family, host->adapters[n]);
 	}
 	fs_map_free(&by_key);
-	fs_hosts_free(&hosts);
+}
+
+static bool is_class_at(const struct survey *s, const struct family *family,
+			struct fs_link_rate rate)
+{
+	return family && family->hosts >= FEWEST_FOR_A_CLASS && family->hosts < s->largest_family &&
+	       rate.width == family->rate.width && rate.speed == family->rate.speed &&
+	       fs_share(family->alike, family->links) >= CLASS_SHARE;
 }
 
 /*
@@ -267,11 +266,16 @@ static bool is_of_class(const struct survey *s, const struct fs_port *port,
 
 	if (!s->family_of_node || rate.width == FS_1X || share < OLDER_HARDWARE_SHARE || share >= 1)
 		return false;
-	const struct family *family =
-		s->family_of_node[port->node] ?: s->family_of_node[fs_port_peer(f, port)->node];
-
-	return family && !family->mixed && family->hosts >= FEWEST_FOR_A_CLASS &&
-	       family->hosts < s->largest_family;
+	if (!fs_port_on_switch(f, port))
+		port = fs_port_peer(f, port);
+	if (s->family_of_node[f->ports[port->peer].node])
+		return is_class_at(s, s->family_of_node[f->ports[port->peer].node], rate);
+	/* An adapter without a name of its own is taken for one of the class on its switch. */
+	fs_for_each_port(other, f, fs_port_node(f, port))
+		if (other->peer != FS_NONE && !fs_port_on_switch(f, fs_port_peer(f, port)) &&
+		    is_class_at(s, s->family_of_node[f->ports[other->peer].node], rate))
+			return true;
+	return false;
 }
 
 /* The best that both masks hold, but not less than what the link runs at. */

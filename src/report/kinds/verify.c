@@ -69,8 +69,8 @@ static void end_item(struct fs_report *r)
 }
 
 /* Whether what an entry gives differs from the node and port, if any. With `tell`, says how. */
-static bool differs(struct fs_report *r, const struct fs_expected *e, const struct fs_node *node,
-		    const struct fs_port *port, bool tell)
+static bool differs(struct fs_report *r, const struct fs_expected_topology *e,
+		    const struct fs_node *node, const struct fs_port *port, bool tell)
 {
 	bool guid = e->node_guid && e->node_guid != node->guid;
 	bool name = e->name && strcmp(e->name, node->name) != 0;
@@ -167,7 +167,8 @@ static void verify_node(struct fs_report *r, const struct subject *s, struct tal
 {
 	const struct fs_node *node = &r->f->nodes[id];
 	fs_id claim = r->topology->node_claims[id];
-	const struct fs_expected *e = claim == FS_NONE ? NULL : &r->topology->file.nodes[claim];
+	const struct fs_expected_topology *e =
+		claim == FS_NONE ? NULL : &r->topology->file.nodes[claim];
 
 	if (!fs_point_has_node(&r->focus, id) && !entry_in_focus(r, claim))
 		return;
@@ -231,7 +232,7 @@ static void verify_manager(struct fs_report *r, struct tally *t, fs_id id)
 	const struct fs_port *port = &r->f->ports[id];
 	const struct fs_node *node = fs_port_node(r->f, port);
 	fs_id claim = x->manager_claims[id];
-	const struct fs_expected *e = claim == FS_NONE ? NULL : &x->file.managers[claim];
+	const struct fs_expected_topology *e = claim == FS_NONE ? NULL : &x->file.managers[claim];
 
 	if (!fs_point_has_port(&r->focus, id) &&
 	    !(e && entry_in_focus(r, fs_manager_entry(x, claim))))
@@ -289,7 +290,8 @@ static bool end_differs(struct fs_report *r, fs_id id, bool tell)
 	const struct fs_expectations *x = r->topology;
 	const struct fs_port *port = &r->f->ports[id];
 	fs_id claim = x->link_claims[id];
-	const struct fs_expected *e = &x->file.links[claim].ends[x->links[claim].ports[1] == id];
+	const struct fs_expected_topology *e =
+		&x->file.links[claim].ends[x->links[claim].ports[1] == id];
 	bool inactive =
 		port->state != FS_ACTIVE && (port->state || r->f->technology == FS_OMNI_PATH);
 	bool different = differs(r, e, fs_port_node(r->f, port), port, tell);

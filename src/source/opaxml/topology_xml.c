@@ -79,7 +79,7 @@ struct reader {
 	struct fs_xml xml;
 	struct fs_topology *topology;
 	struct fs_xml_rule levels[FS_XML_MAX_DEPTH + 1];
-	struct fs_expected *place; /* those being read */
+	struct fs_expected_topology *place; /* those being read */
 	struct fs_expected_link *link;
 };
 
@@ -95,11 +95,11 @@ static struct fs_xml_rule look_up(enum kind parent, const char *name)
 	return (struct fs_xml_rule){ .kind = IGNORED };
 }
 
-static int start_place(struct reader *r, struct fs_expected *place, unsigned type)
+static int start_place(struct reader *r, struct fs_expected_topology *place, unsigned type)
 {
 	if (!place)
 		return fs_fail_memory(r->xml.err);
-	*place = (struct fs_expected){ .type = type, .line = fs_xml_line(&r->xml) };
+	*place = (struct fs_expected_topology){ .type = type, .line = fs_xml_line(&r->xml) };
 	r->place = place;
 	return 0;
 }
@@ -323,7 +323,7 @@ static unsigned cut(const char *text, size_t most)
 
 enum { MAX_TEXT = 64, MAX_LABEL = 57, MAX_LENGTH = 10 };
 
-static unsigned cut_places(const struct fs_expected *places, size_t count)
+static unsigned cut_places(const struct fs_expected_topology *places, size_t count)
 {
 	unsigned cuts = 0;
 

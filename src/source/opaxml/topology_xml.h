@@ -9,7 +9,7 @@
 #include "util/input.h"
 
 /* A node, a subnet manager or one end of a link. */
-struct fs_expected {
+struct fs_expected_topology {
 	uint64_t node_guid, port_guid;
 	const char *name;
 	const char *details; /* NodeDetails, SMDetails or PortDetails; may be "" */
@@ -20,7 +20,7 @@ struct fs_expected {
 };
 
 struct fs_expected_link {
-	struct fs_expected ends[2];
+	struct fs_expected_topology ends[2];
 	uint8_t end_count; /* 1 or 2 */
 	bool internal;
 	uint16_t mtu;	    /* bytes */
@@ -38,7 +38,7 @@ enum fs_topology_section {
 /* A zeroed struct is an empty topology. */
 struct fs_topology {
 	unsigned sections; /* enum fs_topology_section */
-	struct fs_expected *nodes, *managers;
+	struct fs_expected_topology *nodes, *managers;
 	struct fs_expected_link *links;
 	uint32_t node_count, manager_count, link_count;
 	struct fs_arena arena;

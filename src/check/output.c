@@ -72,6 +72,17 @@ static void subnet_text(struct fs_out *out, const struct fs_judged_subnet *subne
 			      subnet->routing.credit_loop ? "; a credit loop"
 			      : routes->unknown		  ? ""
 							  : "; no credit loop");
+	const struct fs_port *master = fs_master_port(facts->f);
+
+	if (master) {
+		struct fs_span name = fs_node_host(fs_port_node(facts->f, master));
+
+		if (!name.length)
+			fs_out_printf(out, "Master subnet manager: LID %u", master->lid);
+		else
+			fs_out_textf(out, "Master subnet manager: %.*s", name.length, name.text);
+		fs_out_char(out, '\n');
+	}
 }
 
 /* NULL if the port has no link, or does not tell. */

@@ -49,6 +49,7 @@ struct request {
 	struct fs_examination x; /* only drain uses more than its fabric */
 	enum fs_severity severity;
 	bool json;
+	const struct fs_finding *hosts_unknown;	 /* see struct fs_drain */
 	const char *slurm_option, *drain_option; /* one that was given */
 };
 
@@ -98,6 +99,7 @@ static void drain_json(struct fs_out *out, const struct fs_drain *drain)
 	fs_json_object(&json, NULL);
 	fs_json_uint(&json, "schema", 1);
 	fs_json_string(&json, "hostlist", drain->list);
+	fs_json_bool(&json, "complete", !drain->unknown);
 	fs_json_array(&json, "hosts");
 	for (const struct fs_drain_host *host = drain->hosts; host < drain->hosts + drain->count;
 	     host++) {
@@ -133,6 +135,7 @@ static int export_drain(struct fs_out *out, void *context, struct fs_error *err)
 		drain_json(out, &drain);
 	else if (drain.count)
 		fs_out_printf(out, "%s\n", drain.list);
+	request->hosts_unknown = drain.unknown;
 	note_no_hosts(&drain.left_out, "affected adapter");
 	note_unused_silences(x);
 	fs_drain_free(&drain);
@@ -200,6 +203,10 @@ static int export(struct request *request, const char *name, char **files, size_
 				    output.path);
 	if (fs_out_save(output.path, format->run, request, &err))
 		return fs_cli_fail(&err);
+	if (request->hosts_unknown)
+		return fs_cli_error("the list lacks hosts, since nothing tells which were on this "
+				    "switch; give --plan or --memory: %s",
+				    request->hosts_unknown->summary);
 	if (whole)
 		return 0;
 	fs_cli_error("the fabric was not read whole, so the export may lack parts; see check");

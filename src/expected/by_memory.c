@@ -103,12 +103,6 @@ static void describe_host(struct recall *r, struct fs_lost_link *link, const str
 		link->host = e->absent[link->ends[1].absent].name;
 }
 
-static void cover(struct fs_expected *e, const struct fs_port *port, unsigned what)
-{
-	if (port)
-		e->covered[port->node] |= what;
-}
-
 /* Whether a cable's absence is known: where the topology was cut short, only by a port's state. */
 static bool is_known_down(const struct recall *r, const struct fs_port *a, const struct fs_port *b,
 			  bool is_partial)
@@ -125,13 +119,11 @@ static void add_lost(struct recall *r, const struct fs_port *first, const struct
 				     .row = FS_NONE,
 				     .to_host = far->type != FS_SWITCH,
 				     .adapter = FS_NONE };
-	unsigned what = link.to_host ? 0 : FS_COVERS_UPLINKS | FS_COVERS_CABLING;
 
 	if (link.to_host)
 		describe_host(r, &link, far);
 	fs_expected_add_lost(r->e, link);
-	cover(r->e, port_now(r, first), what);
-	cover(r->e, port_now(r, second), what);
+	r->e->has_changed |= !link.to_host;
 }
 
 static void add_changed(struct recall *r, const struct fs_port *old, bool is_moved)
@@ -145,7 +137,7 @@ static void add_changed(struct recall *r, const struct fs_port *old, bool is_mov
 	}
 	e->changed[e->changed_count - 1] =
 		(struct fs_changed_link){ fs_port_id(e->f, now), old, is_moved };
-	e->has_moves |= is_moved;
+	e->has_changed |= is_moved;
 }
 
 /* The end that comes first in a lost link. */
@@ -200,6 +192,29 @@ static void compare(struct recall *r, bool only_unnamed, const uint8_t *planned)
 	}
 }
 
+/*
+ * On rails, a host has the same port on each of its leaves. So where fewer adapters without a name
+ * are lost from one port number than a host has, their host is still there.
+ */
+static void find_lost_rails(struct fs_expected *e, struct fs_lost_link *first)
+{
+	uint32_t *lost = FS_NEW(&e->arena, uint32_t, FS_MAX_PORTS + 1);
+	unsigned rails = e->shape->rail_count;
+
+	for (const struct fs_lost_link *link = e->lost; lost && link < e->lost + e->lost_count;
+	     link++)
+		if (link->to_host && link->adapter == FS_NONE)
+			lost[link->ends[0].number]++;
+	for (struct fs_lost_link *link = first; lost && link < e->lost + e->lost_count; link++) {
+		fs_id rail = e->shape->rail[link->ends[0].node];
+
+		if (2 * lost[link->ends[0].number] > rails)
+			continue;
+		link->has = rails - 1;
+		link->rail = rail == FS_NONE ? NULL : e->shape->rail_names[rail];
+	}
+}
+
 void fs_expected_by_memory(struct fs_expected *e, bool only_unnamed)
 {
 	struct recall r = { .e = e,
@@ -210,7 +225,11 @@ void fs_expected_by_memory(struct fs_expected *e, bool only_unnamed)
 		e->planned = fs_arena_copy(&e->arena, e->covered, e->f->node_count + 1);
 	if (e->arena.failed)
 		return;
+	uint32_t before = e->lost_count;
+
 	match_nodes(&r);
 	compare(&r, only_unnamed, e->planned);
+	if (only_unnamed && e->lost_count > before)
+		find_lost_rails(e, e->lost + before);
 	fs_map_free(&r.absent_by_name);
 }

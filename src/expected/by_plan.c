@@ -9,7 +9,7 @@ struct reading {
 	struct fs_expected *e;
 	const struct fs_plan_result *result;
 	struct fs_map absent_by_name;
-	struct fs_map switches; /* the GUIDs of absent devices that have a switch's port numbers */
+	struct fs_map switches;	      /* the absent devices that have a switch's port numbers */
 	struct fs_map type_by_family; /* of the planned devices that were found */
 };
 
@@ -21,6 +21,13 @@ static struct fs_span owner_of(struct reading *r, uint32_t row, int side)
 	return (struct fs_span){ name, fs_plan_owner_length(name) };
 }
 
+static uint64_t device_key(struct reading *r, uint32_t row, int side)
+{
+	struct fs_span owner = owner_of(r, row, side);
+
+	return r->result->plan->rows[row].ends[side].guid ?: fs_name_key(owner.text, owner.length);
+}
+
 static bool is_host(struct reading *r, uint32_t row, int side)
 {
 	const struct fs_planned_end *at = &r->result->links[row].ends[side];
@@ -28,15 +35,14 @@ static bool is_host(struct reading *r, uint32_t row, int side)
 
 	if (at->node != FS_NONE)
 		return r->e->f->nodes[at->node].type != FS_SWITCH;
-	if (end->guid && fs_map_get(&r->switches, end->guid) != FS_NONE)
-		return false;
 	struct fs_span owner = owner_of(r, row, side);
 	fs_id type = fs_map_get(&r->type_by_family, fs_name_family(owner));
 
-	if (end->port_numbers_adapters || !*end->port || owner.text[owner.length] ||
-	    fs_name_is_factory(owner.text))
-		return at->number <= MOST_ADAPTER_PORTS || end->port_numbers_adapters;
-	return type != FS_NONE && type != FS_SWITCH;
+	if (end->port_numbers_adapters || owner.text[owner.length])
+		return true;
+	if (type != FS_NONE && !fs_name_is_factory(owner.text))
+		return type != FS_SWITCH;
+	return fs_map_get(&r->switches, device_key(r, row, side)) == FS_NONE;
 }
 
 static struct fs_lost_end end_of(struct reading *r, uint32_t row, int side)
@@ -86,7 +92,8 @@ static void describe_host(struct reading *r, struct fs_lost_link *link, int side
 		fs_expected_note_host(e, link, host);
 	} else if (r->result->links[link->row].ends[side].absent) {
 		end->absent = absent_device(r, name, end->guid, false);
-		if (end->absent != FS_NONE && !fs_name_is_factory(owner.text))
+		if (end->absent != FS_NONE &&
+		    (!fs_name_is_factory(owner.text) || fs_host_name_fault(name)))
 			link->host = e->absent[end->absent].name;
 	}
 }
@@ -168,18 +175,16 @@ static void cover(struct reading *r, bool learn_types)
 	}
 }
 
-/* A factory name does not say what a device is, but its other rows may. */
+/* A name may not say what a device is, but its other rows may. */
 static void find_absent_switches(struct reading *r)
 {
 	for (uint32_t row = 0; row < r->result->plan->row_count; row++) {
 		const struct fs_planned_end *ends = r->result->links[row].ends;
 
-		for (int side = 0; side < 2; side++) {
-			uint64_t guid = r->result->plan->rows[row].ends[side].guid;
-
-			if (ends[side].absent && guid && ends[side].number > MOST_ADAPTER_PORTS)
-				r->e->arena.failed |= fs_map_put(&r->switches, guid, 0) != 0;
-		}
+		for (int side = 0; side < 2; side++)
+			if (ends[side].absent && ends[side].number > MOST_ADAPTER_PORTS)
+				r->e->arena.failed |=
+					fs_map_put(&r->switches, device_key(r, row, side), 0) != 0;
 	}
 }
 

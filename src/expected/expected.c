@@ -111,7 +111,7 @@ unsigned fs_uplinks_lacking(const struct fs_expected *e, fs_id node, unsigned us
 			continue;
 		if (fs_role_host_share(role, port->num) > share)
 			in_doubt++;
-		else
+		else if (share > 0) /* a port that is silent on all is no part of the usual count */
 			has++;
 	}
 	has += has_vacancy ? 0 : in_doubt;
@@ -164,6 +164,8 @@ static void ask_similar_devices(struct fs_expected *e)
 {
 	fs_expected_by_serials(e);
 	fs_expected_of_rails(e);
+	if (e->has_changed)
+		return;
 	if (e->shape->tiers->is_tree) {
 		fs_expected_of_switches(e, true);
 		fs_expected_of_uplinks(e);

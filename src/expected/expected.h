@@ -68,7 +68,10 @@ struct fs_expected {
 	struct fs_lost_link *lost;
 	struct fs_changed_link *changed;
 	uint32_t absent_count, lost_count, changed_count;
-	bool plan_has_hosts, has_moves;
+	bool plan_has_hosts;
+	/* Memory shows lost or moved cables. They spoil the patterns, so switches are not compared.
+	 */
+	bool has_changed;
 	bool is_uneven; /* many switches outside a tree have one link fewer, seemingly by design */
 
 	uint8_t *covered;	/* by node: enum fs_cover */

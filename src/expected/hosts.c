@@ -1,7 +1,7 @@
 /* Hosts that are wholly off: vacant ports among those of the hosts, which the names may confirm. */
 #include "expected/private.h"
 
-/* At the end of a switch's hosts, and with no names to go by, only so few ports are a gap. */
+/* With no names to go by, a gap of more hosts than this must be enclosed, and have witnesses. */
 enum { LONGEST_OPEN_GAP = 2 };
 /* Fewer switches of one role than this say nothing about which ports are for hosts. */
 enum { MIN_WITNESSES = 3 };
@@ -122,9 +122,14 @@ static void judge_gap(struct search *s, unsigned first, unsigned last)
 		unsigned num = from_last ? last - i : first + i;
 		const char *name = is_named ? fs_numbering_name(s->e, &names, i / each) : NULL;
 		bool is_usual = fs_role_host_share(s->role, num) >= FS_USUAL_PORT_SHARE;
+		bool has_witnesses = s->role->count >= MIN_WITNESSES;
+		bool is_short = length <= LONGEST_OPEN_GAP * each;
+		bool has_names = names.name.length;
+		bool is_likely = is_enclosed ? (is_short && (has_witnesses || has_names)) ||
+						       (is_usual && has_witnesses)
+					     : is_usual && is_short && !is_named;
 
-		if (is_enclosed || (name && (is_usual || s->role->count < MIN_WITNESSES)) ||
-		    (!is_named && is_usual && length <= LONGEST_OPEN_GAP))
+		if (name ? is_enclosed || is_usual || !has_witnesses : is_likely)
 			add_host(s, fs_node_port(s->f, s->leaf, num), name, is_enclosed);
 	}
 }

@@ -79,19 +79,31 @@ static void add_end(struct mesh *m, const struct fs_port *port)
 		m->e->arena.failed = true;
 }
 
-/* Switches end at different ports here, so the lowest vacant ones say most. */
+static bool is_end(const struct mesh *m, uint32_t first, const struct fs_port *port)
+{
+	for (uint32_t i = first; i < m->end_count; i++)
+		if (m->ends[i] == port)
+			return true;
+	return false;
+}
+
+/* Switches end at different ports here, so of ports that are used as often, the lowest is taken. */
 static void add_ends(struct mesh *m, fs_id node, unsigned lacking)
 {
-	for (unsigned num = 1; lacking && num <= m->f->nodes[node].num_ports; num++) {
-		const struct fs_port *port = fs_node_port(m->f, node, num);
+	const struct fs_role *role = fs_role_of(m->roles, node);
 
-		if (may_be_lost(m, port)) {
-			add_end(m, port);
-			lacking--;
+	for (uint32_t first = m->end_count; lacking; lacking--) {
+		const struct fs_port *best = fs_node_port(m->f, node, 0);
+
+		for (unsigned num = 1; num <= m->f->nodes[node].num_ports; num++) {
+			const struct fs_port *port = fs_node_port(m->f, node, num);
+
+			if (may_be_lost(m, port) && !is_end(m, first, port) &&
+			    fs_role_uplink_share(role, num) > fs_role_uplink_share(role, best->num))
+				best = port;
 		}
+		add_end(m, best);
 	}
-	for (; lacking; lacking--)
-		add_end(m, fs_node_port(m->f, node, 0));
 }
 
 static void compare_role(struct mesh *m, const struct fs_role *role)

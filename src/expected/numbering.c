@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "expected/private.h"
-#include "model/name_index.h"
+#include "util/scan.h"
 
 /* A node description has 64 bytes. */
 enum { NAME_SIZE = 80, MOST_DIGITS = 9 };
@@ -16,6 +16,9 @@ static struct fs_span name_of(const struct fs_expected *e, fs_id id)
 		return (struct fs_span){ 0 };
 	const struct fs_node *node = &e->f->nodes[id];
 
+	/* The boards of a director all have its name. */
+	if (e->shape->chassis[id] != FS_NONE && fs_starts_with(node->name, "MF0;"))
+		return (struct fs_span){ 0 };
 	return node->type == FS_SWITCH ? fs_node_host(node) : fs_adapter_host(node);
 }
 
@@ -54,23 +57,26 @@ static bool renumber(struct fs_span name, int field, long delta, char *text)
 			name.length - field - digits, name.text + field + digits) < NAME_SIZE;
 }
 
-static bool exists(const struct fs_expected *e, const struct fs_numbering *gap, long steps)
+/* The node with the name so many steps on, or FS_NONE. */
+static fs_id named(const struct fs_expected *e, const struct fs_numbering *gap, long steps)
 {
 	char text[NAME_SIZE];
 	long number;
 	int digits = scan_number(gap->name, gap->field, &number);
 
 	if (!renumber(gap->name, gap->field, steps * gap->step, text))
-		return false;
-	if (fs_map_get(&e->names, fs_hash(text, strlen(text))) != FS_NONE)
-		return true;
-	/* node100 does not tell whether node099 or node99 comes before it. */
-	int length = snprintf(text, sizeof(text), "%.*s%0*ld%.*s", gap->field, gap->name.text,
-			      digits, number + steps * gap->step,
-			      gap->name.length - gap->field - digits,
-			      gap->name.text + gap->field + digits);
+		return FS_NONE;
+	fs_id found = fs_map_get(&e->names, fs_hash(text, strlen(text)));
 
-	return length < NAME_SIZE && fs_map_get(&e->names, fs_hash(text, length)) != FS_NONE;
+	if (found != FS_NONE)
+		return found;
+	/* node100 does not tell whether node099 or node99 comes before it. */
+	int length =
+		snprintf(text, sizeof(text), "%.*s%0*ld%.*s", gap->field, gap->name.text, digits,
+			 number + steps * gap->step, gap->name.length - gap->field - digits,
+			 gap->name.text + gap->field + digits);
+
+	return length < NAME_SIZE ? fs_map_get(&e->names, fs_hash(text, length)) : FS_NONE;
 }
 
 /* Where the last number in the name begins, or -1. */
@@ -108,22 +114,28 @@ static struct fs_numbering between(const struct fs_expected *e, struct fs_span a
 	gap.skipped = labs(last - first) - 1;
 	if (!gap.skipped)
 		gap.verdict = FS_NUMBERS_RUN_ON;
-	else if (!exists(e, &gap, 1))
+	else if (named(e, &gap, 1) == FS_NONE)
 		gap.verdict = FS_NUMBERS_SKIP;
 	return gap;
 }
 
 /* From one name onwards, in the direction of `step`. */
-static struct fs_numbering beyond(const struct fs_expected *e, struct fs_span name, int step)
+static struct fs_numbering beyond(const struct fs_expected *e, fs_id from, int step)
 {
+	struct fs_span name = name_of(e, from);
 	struct fs_numbering gap = { .name = name, .field = last_field(name), .step = step };
 	long number;
 
 	if (gap.field < 0)
 		return gap;
 	scan_number(name, gap.field, &number);
-	while (gap.skipped < LONGEST_GAP && !exists(e, &gap, gap.skipped + 1))
+	while (gap.skipped < LONGEST_GAP && named(e, &gap, gap.skipped + 1) == FS_NONE)
 		gap.skipped++;
+	fs_id next = named(e, &gap, gap.skipped + 1);
+
+	/* Leaves and spines may be numbered in one series. */
+	if (next != FS_NONE && e->shape->tiers->of_node[next] != e->shape->tiers->of_node[from])
+		return (struct fs_numbering){ .verdict = FS_NUMBERS_END };
 	/* A series is taken to begin at 1. */
 	if (gap.skipped == LONGEST_GAP && step < 0 && number > 1 && number <= LONGEST_GAP)
 		gap.skipped = number - 1;
@@ -143,8 +155,8 @@ struct fs_numbering fs_numbering_between(struct fs_expected *e, fs_id before, fs
 	if (a.length && b.length)
 		return between(e, a, b);
 	if (a.length)
-		return beyond(e, a, 1);
-	return b.length ? beyond(e, b, -1) : (struct fs_numbering){ 0 };
+		return beyond(e, before, 1);
+	return b.length ? beyond(e, after, -1) : (struct fs_numbering){ 0 };
 }
 
 const char *fs_numbering_name(struct fs_expected *e, const struct fs_numbering *gap, unsigned index)

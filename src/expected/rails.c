@@ -68,6 +68,10 @@ static void settle_family(struct family *family)
 		if (family->having[links] >= 2 &&
 		    fs_share(family->having[links], family->hosts) >= FAMILY_SHARE)
 			family->usual = links;
+	/* Of two hosts, the lesser is short if it has all the other's links but one. */
+	for (unsigned links = 3; family->hosts == 2 && links < MOST_LINKS; links++)
+		if (family->having[links] && family->having[links - 1])
+			family->usual = links;
 }
 
 static void find_families(struct search *s)
@@ -81,6 +85,11 @@ static void find_families(struct search *s)
 
 		find_spares(s, host);
 		s->links[id] = cables_of(s, id).count;
+		bool is_unsure = false;
+
+		/* One of two adapters of one name is another host's, so this host is no model. */
+		for (uint32_t i = 0; host->named && i < host->adapter_count; i++)
+			is_unsure |= s->is_spare[host->adapters[i]];
 		s->family_of[id] =
 			host->named && s->links[id] ? fs_map_get(&by_name, key) : FS_NONE;
 		if (!host->named || !s->links[id])
@@ -94,7 +103,7 @@ static void find_families(struct search *s)
 			}
 		}
 		s->families[s->family_of[id]].hosts++;
-		s->families[s->family_of[id]].having[s->links[id]]++;
+		s->families[s->family_of[id]].having[s->links[id]] += !is_unsure;
 	}
 	fs_map_free(&by_name);
 	for (uint32_t i = 0; i < s->family_count; i++)
@@ -333,6 +342,11 @@ static unsigned add_absent_leaves(struct search *s, fs_id host, const struct cab
 		return 0;
 	struct cables model = cables_of(s, family->model);
 	uint64_t lacking = rails_of(s, &model) & ~s->unit_rails[unit] & ~rails_of(s, own);
+
+	/* A host with a misplaced cable may be taken for a unit of its own. */
+	if (s->shape->unit[own->ports[0]->node] != unit &&
+	    s->shape->unit[own->ports[own->count - 1]->node] != unit)
+		return 0;
 	unsigned count = __builtin_popcountll(lacking);
 
 	/* Hosts with half the rails are built so; but of two rails, one leaf is half. */

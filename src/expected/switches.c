@@ -10,7 +10,7 @@
 /* A port is vacant in a group, or has counted a link-down there, if it is so on this share. */
 #define GROUP_SHARE 0.75
 /* More gaps than the first in one group are room that was left; more than the second, a design. */
-enum { MOST_SURE_GAPS = 2, MOST_GAPS = 3 };
+enum { MOST_SURE_GAPS = 3, MOST_GAPS = 4 };
 enum { SWITCHES_SAMPLED = 4 };
 
 /* The lower switches of a group, which look up; or its upper ones, which look down. */
@@ -42,27 +42,26 @@ static fs_id across(const struct side *s, const struct fs_port *port)
 	return !s->looks_up && fs_role_is_small(&shape->roles, far) ? FS_NONE : far;
 }
 
-/* The count of links to one neighbour that most links are part of, on the first few switches. */
+/* The mean count of links to one neighbour, on the first few switches. A swap leaves it as it is.
+ */
 static unsigned usual_bundle(const struct side *s)
 {
-	uint16_t having[FS_MAX_PORTS + 1] = { 0 };
-	unsigned usual = 1;
+	unsigned links = 0, neighbours = 0;
 
 	for (uint32_t i = 0; i < FS_MIN(s->count, SWITCHES_SAMPLED); i++) {
-		const struct fs_node *node = &s->f->nodes[member(s, i)];
+		fs_for_each_port(port, s->f, &s->f->nodes[member(s, i)]) {
+			const struct fs_port *first = port - port->num;
+			fs_id far = across(s, port);
 
-		fs_for_each_port(port, s->f, node) {
-			unsigned links = 0;
-
-			if (across(s, port) == FS_NONE)
+			if (far == FS_NONE)
 				continue;
-			fs_for_each_port(other, s->f, node)
-				links += fs_port_far_switch(s->f, other) == across(s, port);
-			having[links]++;
-			usual = having[links] > having[usual] ? links : usual;
+			while (fs_port_far_switch(s->f, first) != far)
+				first++;
+			links++;
+			neighbours += first == port;
 		}
 	}
-	return usual;
+	return neighbours ? (links + neighbours / 2) / neighbours : 1;
 }
 
 static void survey(struct side *s)
@@ -189,7 +188,8 @@ static bool would_balance(const struct side *s, const struct gap *gap)
 		vacant += is_vacant(s, num);
 	}
 	return s->looks_up && s->tier == 1 && vacant == s->bundle &&
-	       gap->last - gap->first + 1 == s->bundle && most_hosts(s) == used + s->bundle;
+	       gap->last - gap->first + 1 == s->bundle && used > s->bundle &&
+	       most_hosts(s) == used + s->bundle;
 }
 
 /* A host that is off leaves the same port vacant on all leaves of its rails, next to the uplinks.
@@ -227,16 +227,17 @@ static bool is_inside_chassis(const struct side *s, const struct gap *gap)
 	return port && port->peer != FS_NONE && fs_link_internal(s->f, port);
 }
 
-static void judge_enclosed(struct side *s, const struct gap *gap, unsigned gaps)
+static void judge_enclosed(struct side *s, const struct gap *gap, unsigned gaps, unsigned longest)
 {
 	struct fs_numbering names = fs_numbering_between(s->e, neighbour_at(s, gap->first - 1),
 							 neighbour_at(s, gap->last + 1));
 	unsigned length = gap->last - gap->first + 1, count = length / s->bundle;
 	bool is_certain = went_down(s, gap->first) || is_usual_elsewhere(s, gap->first);
 	bool names_agree = names.verdict == FS_NUMBERS_SKIP && names.skipped == count;
-	/* The empty slots of a director are numbered too. */
+	/* A director's empty slots are numbered too, and long gaps are room that was left. */
 	bool is_sure = !is_inside_chassis(s, gap) && names.verdict != FS_NUMBERS_RUN_ON &&
-		       (names_agree || (s->count > 1 && gaps <= MOST_SURE_GAPS && count == 1));
+		       (names_agree || (s->count > 1 && gaps <= MOST_SURE_GAPS &&
+					longest <= (gaps > 1 ? 1 : 2) * s->bundle));
 
 	if (!is_certain && (length % s->bundle || (gaps > MOST_GAPS && !is_sure)))
 		return;
@@ -245,6 +246,24 @@ static void judge_enclosed(struct side *s, const struct gap *gap, unsigned gaps)
 			   (struct fs_absent){
 				   .name = names_agree ? fs_numbering_name(s->e, &names, i) : NULL,
 				   .is_doubtful = !is_certain && !is_sure });
+}
+
+/* Whether the switches next to an open gap are numbered one by one, in the order of their ports. */
+static bool numbers_follow_ports(const struct side *s, const struct gap *gap, fs_id neighbour)
+{
+	int step = gap->after_used ? -1 : 1;
+	unsigned num = gap->after_used ? gap->first - 1 : gap->last + 1;
+
+	while (num && num <= s->last_port &&
+	       (neighbour_at(s, num) == neighbour || is_vacant(s, num)))
+		num += step;
+	if (!num || !is_used(s, num))
+		return true;
+	struct fs_numbering inner = fs_numbering_between(s->e, neighbour, neighbour_at(s, num));
+	bool is_adjacent = !is_vacant(s, num - step);
+
+	return inner.step == step &&
+	       inner.verdict == (is_adjacent ? FS_NUMBERS_RUN_ON : FS_NUMBERS_SKIP);
 }
 
 /* At the end of the ports in use, vacant ones are normal, so another sign is needed. */
@@ -256,7 +275,7 @@ static void judge_open(struct side *s, const struct gap *gap)
 	unsigned count = (gap->last - gap->first + 1) / s->bundle;
 	bool names_agree = names.verdict == FS_NUMBERS_SKIP &&
 			   names.skipped <= FS_MIN(count, MOST_SURE_GAPS) &&
-			   !is_inside_chassis(s, gap);
+			   !is_inside_chassis(s, gap) && numbers_follow_ports(s, gap, neighbour);
 
 	for (unsigned i = 0; i < count; i++) {
 		unsigned first = gap->after_used ? gap->first + i * s->bundle
@@ -288,20 +307,42 @@ static bool next_gap(const struct side *s, struct gap *gap)
 
 static void judge_side(struct side *s)
 {
-	unsigned gaps = 0;
+	unsigned gaps = 0, longest = 0;
 
 	/* One switch alone that lacks an uplink has lost a cable, as far as anything tells. */
 	if (s->looks_up && s->count < 2)
 		return;
 	survey(s);
-	for (struct gap gap = { 0 }; next_gap(s, &gap);)
-		gaps += gap.after_used && gap.before_used;
+	for (struct gap gap = { 0 }; next_gap(s, &gap);) {
+		if (!gap.after_used || !gap.before_used)
+			continue;
+		gaps++;
+		longest = FS_MAX(longest, gap.last - gap.first + 1);
+	}
 	for (struct gap gap = { 0 }; next_gap(s, &gap);) {
 		if (gap.after_used && gap.before_used)
-			judge_enclosed(s, &gap, gaps);
+			judge_enclosed(s, &gap, gaps, longest);
 		else if (gap.after_used || gap.before_used)
 			judge_open(s, &gap);
 	}
+}
+
+/* Spines that have lost all their leaves are in no group, but their ports have counted the loss. */
+static void judge_orphans(struct side *s, uint64_t *members)
+{
+	const struct fs_shape *shape = s->e->shape;
+
+	s->members = members;
+	s->count = 0;
+	s->looks_up = false;
+	s->tier = 2;
+	for (fs_id id = 0; id < s->f->node_count; id++)
+		if (shape->tiers->of_node[id] == 2 && shape->pod[id] == FS_NONE)
+			members[s->count++] = id;
+	survey(s);
+	for (unsigned num = 1; num <= s->last_port; num++)
+		if (went_down(s, num))
+			add_switch(s, num, num, (struct fs_absent){ 0 });
 }
 
 static int compare_members(const void *a, const void *b)
@@ -315,8 +356,13 @@ void fs_expected_of_switches(struct fs_expected *e, bool above)
 	uint64_t *members = FS_NEW(&e->arena, uint64_t, e->f->node_count + 1);
 	struct side *s = FS_NEW(&e->arena, struct side, 1);
 
-	for (unsigned layer = 1; members && s && layer < FS_MOST_TIERS && shape->groups[layer];
-	     layer++) {
+	if (!members || !s)
+		return;
+	s->e = e;
+	s->f = e->f;
+	if (!above)
+		judge_orphans(s, members);
+	for (unsigned layer = 1; layer < FS_MOST_TIERS && shape->groups[layer]; layer++) {
 		const fs_id *group = shape->groups[layer];
 		unsigned tier = above ? layer : layer + 1;
 		uint32_t count = 0;
@@ -331,8 +377,6 @@ void fs_expected_of_switches(struct fs_expected *e, bool above)
 			for (end = first;
 			     end < count && members[end] >> 32 == members[first] >> 32;)
 				end++;
-			s->e = e;
-			s->f = e->f;
 			s->members = members + first;
 			s->count = end - first;
 			s->looks_up = above;

@@ -52,6 +52,8 @@ int fs_drain_find(struct fs_drain *drain, const struct fs_findings *findings,
 		d.finding = findings->items[i];
 		if (d.finding->silenced || d.finding->severity < least)
 			continue;
+		if (d.finding->hosts_unknown && !drain->unknown)
+			drain->unknown = d.finding;
 		for (uint32_t h = 0; h < d.finding->host_count; h++)
 			add_host(&d, &d.finding->hosts[h]);
 	}

@@ -12,8 +12,9 @@ struct fs_drain_host {
 struct fs_drain {
 	struct fs_drain_host *hosts;
 	uint32_t count;
-	struct fs_left_out left_out; /* affected, but of no name that Slurm could know */
-	const char *list;	     /* the names, as a host list */
+	struct fs_left_out left_out;	  /* affected, but of no name that Slurm could know */
+	const struct fs_finding *unknown; /* the first that cuts off hosts of which nothing tells */
+	const char *list;		  /* the names, as a host list */
 	struct fs_arena arena;
 };
 

@@ -30,7 +30,8 @@ struct fs_fault {
 	const char *many; /* follows their count, as in "links are not Active"; NULL never folds */
 	const char
 		*group; /* for the key of a folded finding, if its kind and aspect are not enough */
-	bool always_folds;
+	bool lists_actions;  /* a folded finding gives each symptom's own action too */
+	uint8_t folds_from;  /* so many are folded; 0 for FS_MANY */
 	bool yields_to_plan; /* a cabling plan that covers its nodes knows better */
 	bool yields_to_kind; /* another finding of its kind at its port says enough */
 };

@@ -62,3 +62,16 @@ bool *fs_silent_ports(const struct fs_fabric *f, struct fs_arena *arena)
 	}
 	return silent;
 }
+
+const struct fs_port *fs_master_port(const struct fs_fabric *f)
+{
+	fs_id port = FS_NONE;
+	unsigned masters = 0;
+
+	for (uint32_t i = 0; i < f->manager_count; i++)
+		if (f->managers[i].state == FS_SM_MASTER) {
+			port = fs_fabric_port_by_guid(f, f->managers[i].port_guid);
+			masters++;
+		}
+	return masters == 1 && port != FS_NONE ? &f->ports[port] : NULL;
+}

@@ -65,6 +65,9 @@ struct fs_rate_name fs_link_rate_name(const struct fs_fabric *f, const struct fs
 /* The data rate; 0 if neither end gives it. */
 double fs_link_gbps(const struct fs_fabric *f, const struct fs_port *port);
 
+/* The master subnet manager's port. NULL unless exactly one is master, and its port is known. */
+const struct fs_port *fs_master_port(const struct fs_fabric *f);
+
 /* By LID, then by id. */
 void fs_ports_sort_by_lid(const struct fs_fabric *f, fs_id *ports, size_t count);
 

@@ -6,7 +6,7 @@
 
 /* A group has a pattern if it has so many lower switches, and this share of its pairs follow it. */
 enum { MIN_LOWERS = 3 };
-#define REGULAR_SHARE 0.75
+#define REGULAR_SHARE (2.0 / 3)
 /* One swap changes the count of links of four pairs, which may be most of a small group's. */
 enum { PAIRS_OF_A_SWAP = 4 };
 /* More strays than this share of a switch's links, or of a layer's, are a design of their own. */
@@ -70,6 +70,16 @@ static void vote_from_below(struct layer *l)
 		l->tally[l->links[i].upper] = 0;
 }
 
+/* With two links, a switch has no majority if one is a stray, or leads to a switch not yet met. */
+static fs_id break_tie(const struct layer *l, uint32_t first, uint32_t end, bool is_first_round)
+{
+	fs_id one = l->group[l->links[first].upper], other = l->group[l->links[end - 1].upper];
+
+	if (end - first != 2 || (is_first_round && one != FS_NONE && other != FS_NONE))
+		return FS_NONE;
+	return one != FS_NONE ? one : other;
+}
+
 static void form_groups(struct layer *l)
 {
 	uint32_t made = 0;
@@ -78,6 +88,8 @@ static void form_groups(struct layer *l)
 		for (uint32_t first = 0, end; first < l->count; first = end) {
 			fs_id group = majority_above(l, first, end = run_end(l, first));
 
+			if (group == FS_NONE)
+				group = break_tie(l, first, end, !round);
 			if (group == FS_NONE)
 				group = round ? l->group[l->links[first].lower] : made++;
 			l->group[l->links[first].lower] = group;

@@ -8,10 +8,14 @@
 
 enum { MAX_DEVICES = 256 };
 /* A leaf carries a rail if so many of its adapters, and such a share, have one device name. */
-enum { MIN_ADAPTERS = 3 };
+enum { MIN_ADAPTERS = 2 };
 #define LEAF_SHARE (2.0 / 3)
 /* A fabric has rails if this share of the adapters of hosts with several are on such leaves. */
 #define FABRIC_SHARE 0.75
+/* Two leaves are a pair beyond doubt if so many more hosts have both than have only one. */
+enum { MIN_LEAD = 2 };
+enum { FEW_STRAYS = 4 };
+#define DESIGN_SHARE 0.1
 
 struct rails {
 	struct fs_shape *shape;
@@ -176,6 +180,90 @@ static void find_units(struct rails *r)
 			shape->unit[host->adapters[i]] = shape->unit[host->adapters[0]];
 }
 
+/* The host's two adapters that are on their rails; false if it has more or fewer. */
+static bool two_adapters(const struct fs_shape *shape, const struct fs_host *host, fs_id pair[2])
+{
+	unsigned count = 0;
+
+	for (uint32_t i = 0; i < host->adapter_count; i++) {
+		fs_id adapter = host->adapters[i];
+
+		if (shape->rail[adapter] == FS_NONE || leaf_of(shape, adapter) == FS_NONE ||
+		    shape->rail[adapter] != shape->rail[leaf_of(shape, adapter)])
+			continue;
+		if (count < 2)
+			pair[count] = adapter;
+		count++;
+	}
+	return count == 2;
+}
+
+/* How far the host's name is, in the order of names, from those of the hosts beside its port. */
+static long distance_to_neighbours(const struct fs_shape *shape, fs_id adapter)
+{
+	const struct fs_port *port = fs_port_peer(shape->f, leaf_port(shape, adapter));
+	long nearest = shape->hosts.count;
+
+	fs_for_each_port(other, shape->f, fs_port_node(shape->f, port)) {
+		fs_id host = other->peer == FS_NONE || other == port
+				     ? FS_NONE
+				     : shape->hosts.of_node[shape->f->ports[other->peer].node];
+
+		if (host != FS_NONE)
+			nearest = FS_MIN(nearest, labs((long)host - shape->hosts.of_node[adapter]) +
+							  labs(other - port));
+	}
+	return nearest;
+}
+
+/* With two rails no host has a majority of its own, so each leaf's hosts vote for its partner. */
+static void pair_leaves(struct fs_shape *shape)
+{
+	const struct fs_hosts *hosts = &shape->hosts;
+	fs_id *partner = fs_shape_node_array(shape), pair[2];
+	uint32_t *lead = FS_NEW(&shape->arena, uint32_t, shape->f->node_count + 1);
+
+	if (shape->arena.failed)
+		return;
+	for (const struct fs_host *host = hosts->items; host < hosts->items + hosts->count;
+	     host++) {
+		for (int side = 0; side < 2 && two_adapters(shape, host, pair); side++) {
+			fs_id leaf = leaf_of(shape, pair[side]),
+			      other = leaf_of(shape, pair[!side]);
+
+			partner[leaf] = lead[leaf] ? partner[leaf] : other;
+			lead[leaf] += partner[leaf] == other ? 1 : -1;
+		}
+	}
+	for (fs_id id = 0; id < shape->f->node_count; id++) {
+		bool is_mutual = partner[id] != FS_NONE && lead[id] && partner[partner[id]] == id;
+
+		if (shape->tiers->of_node[id] && shape->rail[id] != FS_NONE)
+			shape->unit[id] = is_mutual ? FS_MIN(id, partner[id]) : id;
+	}
+	for (const struct fs_host *host = hosts->items; host < hosts->items + hosts->count;
+	     host++) {
+		fs_id home = leaf_of(shape, host->adapters[0]);
+
+		if (two_adapters(shape, host, pair) &&
+		    shape->unit[leaf_of(shape, pair[0])] != shape->unit[leaf_of(shape, pair[1])]) {
+			bool stray = distance_to_neighbours(shape, pair[1]) >
+				     distance_to_neighbours(shape, pair[0]);
+
+			home = leaf_of(shape, pair[!stray]);
+			if (lead[home] >= MIN_LEAD || lead[leaf_of(shape, pair[stray])] >= MIN_LEAD)
+				fs_shape_note(
+					shape,
+					(struct fs_stray_link){
+						FS_STRAY_UPLINK,
+						fs_port_id(shape->f, leaf_port(shape, pair[stray])),
+						partner[home], FS_NONE });
+		}
+		for (uint32_t i = 0; home != FS_NONE && i < host->adapter_count; i++)
+			shape->unit[host->adapters[i]] = shape->unit[home];
+	}
+}
+
 static void find_wrong_rails(struct fs_shape *shape)
 {
 	const struct fs_hosts *hosts = &shape->hosts;
@@ -230,6 +318,14 @@ void fs_shape_find_rails(struct fs_shape *shape)
 		return;
 	shape->kind = FS_SHAPE_RAILS;
 	number_rails(&r, is_rail);
-	find_units(&r);
+	uint32_t before = shape->stray_count;
+
+	if (shape->rail_count == 2)
+		pair_leaves(shape);
+	else
+		find_units(&r);
+	/* So many hosts that cross between units are cabled so by design. */
+	if (shape->stray_count - before > FS_MAX(FEW_STRAYS, DESIGN_SHARE * shape->hosts.count))
+		shape->stray_count = before;
 	find_wrong_rails(shape);
 }

@@ -108,8 +108,7 @@ static bool is_built_otherwise(const struct member *m, const struct norm *norm, 
 		 more = FS_MAX(m->uplinks, norm->uplinks);
 	bool is_far = fs_share(fewer, more) < FAR_FEWER;
 	/* Uplinks are rounded to whole cables, and such a switch may have lost one too. */
-	bool needs_no_more =
-		m->downlinks * norm->uplinks < (m->uplinks + 1) * norm->downlinks || !m->downlinks;
+	bool needs_no_more = m->downlinks * norm->uplinks <= (m->uplinks + 1) * norm->downlinks;
 	bool looks_damaged = m->has_hole && m->downlinks >= norm->downlinks;
 
 	if (is_far && m->family && norm->families.count && !looks_damaged &&
@@ -204,6 +203,12 @@ static void add_role(struct casting *c, const struct member *first, uint32_t cou
 	c->roles->count++;
 }
 
+/* Whether inside a director or not. */
+static bool is_same_model(const struct member *a, const struct member *b)
+{
+	return a->model >> 1 == b->model >> 1;
+}
+
 /* The uplinks of the role, among those of one model, that has most links below it. */
 static unsigned main_uplinks(const struct casting *c, struct member *first)
 {
@@ -212,7 +217,7 @@ static unsigned main_uplinks(const struct casting *c, struct member *first)
 	uint32_t having;
 
 	for (struct member *role = first, *end;
-	     role < c->members + c->count && role->model == first->model; role = end) {
+	     role < c->members + c->count && is_same_model(role, first); role = end) {
 		uint64_t below = 1;
 
 		end = end_of_role(c, role);
@@ -251,9 +256,13 @@ int fs_roles_find(struct fs_roles *roles, const struct fs_fabric *f, const struc
 	}
 	for (struct member *first = c.members, *end; first < c.members + c.count; first = end) {
 		end = end_of_role(&c, first);
-		if (first == c.members || first[-1].model != first->model)
+		if (first == c.members || !is_same_model(first - 1, first))
 			full = main_uplinks(&c, first);
-		add_role(&c, first, end - first, commonest(first, end, &having)->uplinks < full);
+		unsigned uplinks = commonest(first, end, &having)->uplinks;
+
+		add_role(&c, first, end - first,
+			 first->purpose ? uplinks < full
+					: fs_share(uplinks, full) < FAR_FEWER && tiers->is_tree);
 	}
 	return arena->failed ? -ENOMEM : 0;
 }

@@ -17,6 +17,9 @@
 /* Finding such a twin tries no more than this many switches. */
 enum { MOST_TWINS_TRIED = 9, TWINS_AT_ONE_NEIGHBOUR = 3 };
 
+/* Fewer ports than this may have the same numbers on a leaf and a core by chance. */
+enum { MIN_TELLING_PORTS = 3 };
+
 struct ranking {
 	struct fs_tiers *t;
 	const struct fs_fabric *f;
@@ -197,17 +200,29 @@ static unsigned count_neighbours(struct ranking *r, fs_id id, unsigned top_tier)
 	return count;
 }
 
-/*
- * Whether a switch of `tier` stands side by side with this one, under the same switches. Two leaves
- * of a pod do, and a leaf and a core do not. A core that has kept its links to one pod only would
- * pass too, so a switch without hosts must also have half as many neighbours as its twin.
- */
-static bool has_twin(struct ranking *r, fs_id id, unsigned tier)
+enum likeness { UNLIKE, WITHIN, SIDE_BY_SIDE };
+
+/* WITHIN: its neighbours are the other's too, but they are less than half of those. */
+static enum likeness likeness(struct ranking *r, fs_id id, fs_id other, unsigned top_tier)
 {
+	if (shared_neighbours(r, id, other, top_tier) < SAME_NEIGHBOURS_SHARE)
+		return UNLIKE;
+	return 2 * count_neighbours(r, id, top_tier) >= count_neighbours(r, other, top_tier)
+		       ? SIDE_BY_SIDE
+		       : WITHIN;
+}
+
+/*
+ * How like it is to the best of some switches of `tier` that are near. Two leaves of a pod stand
+ * side by side, and so do two cores of a plane; a leaf and a core do not.
+ */
+static enum likeness best_twin(struct ranking *r, fs_id id, unsigned tier)
+{
+	enum likeness best = UNLIKE;
 	const uint8_t *tiers = r->t->of_node;
 	/* A spine's own leaves, if it is reached from above, rank higher still. No twin has them.
 	 */
-	unsigned top_tier = tier == 1 ? UINT8_MAX : tiers[id], tried = 0;
+	unsigned top_tier = tier == 2 ? tiers[id] : UINT8_MAX, tried = 0;
 
 	fs_for_each_port(port, r->f, &r->f->nodes[id]) {
 		fs_id between = fs_port_far_switch(r->f, port), last = FS_NONE;
@@ -223,16 +238,16 @@ static bool has_twin(struct ranking *r, fs_id id, unsigned tier)
 				break;
 			if (twin == FS_NONE || twin == last || twin == id || tiers[twin] != tier)
 				continue;
-			if (shared_neighbours(r, id, twin, top_tier) >= SAME_NEIGHBOURS_SHARE &&
-			    (tier > 1 || r->t->hosts[id] ||
-			     2 * count_neighbours(r, id, top_tier) >=
-				     count_neighbours(r, twin, top_tier)))
-				return true;
+			best = FS_MAX(best, tier == 3 && r->t->hosts[twin]
+						    ? UNLIKE
+						    : likeness(r, id, twin, top_tier));
+			if (best == SIDE_BY_SIDE)
+				return best;
 			last = twin;
 			tried++;
 		}
 	}
-	return false;
+	return best;
 }
 
 /* A core with a few hosts looks as full as a small leaf, but has no twin where most leaves have. */
@@ -242,24 +257,65 @@ static void doubt_lone_leaves(struct ranking *r)
 
 	for (fs_id id = 0; id < r->f->node_count; id++) {
 		leaves += r->t->of_node[id] == 1;
-		if (r->t->of_node[id] == 1 && !has_twin(r, id, 1))
+		if (r->t->of_node[id] == 1 && best_twin(r, id, 1) == UNLIKE)
 			r->queue[lone++] = id;
 	}
 	for (uint32_t i = 0; 2 * lone < leaves && i < lone; i++)
 		r->t->of_node[r->queue[i]] = 0;
 }
 
-/* A leaf that was in doubt is reached from above, and so ranks two tiers too high, or four. */
+/* A hash of the numbers of the ports that lead to switches. */
+static uint64_t trunk_ports(const struct ranking *r, fs_id id)
+{
+	uint64_t ports = 0;
+
+	fs_for_each_port(port, r->f, &r->f->nodes[id])
+		ports += fs_port_far_switch(r->f, port) == FS_NONE ? 0 : fs_mix(port->num);
+	return ports;
+}
+
+/* Those of most leaves, by Boyer and Moore's vote. */
+static uint64_t usual_trunk_ports(const struct ranking *r)
+{
+	uint64_t usual = 0;
+	uint32_t lead = 0;
+
+	for (fs_id id = 0; id < r->f->node_count; id++) {
+		if (r->t->of_node[id] != 1)
+			continue;
+		usual = lead ? usual : trunk_ports(r, id);
+		lead += trunk_ports(r, id) == usual ? 1 : -1;
+	}
+	return usual;
+}
+
+/* A leaf that is empty, or was in doubt, is reached from above and ranks two or four too high. */
+static bool is_leaf_after_all(struct ranking *r, fs_id id, uint64_t usual_ports)
+{
+	unsigned tier = r->t->of_node[id], hosts = r->t->hosts[id];
+
+	if (tier % 2 == 0 || tier == 1 || (tier > 3 && hosts))
+		return tier % 2;
+	if (r->links[id] >= MIN_TELLING_PORTS && trunk_ports(r, id) == usual_ports)
+		return true;
+	enum likeness to_leaves = tier == 3 ? best_twin(r, id, 1) : UNLIKE;
+
+	if (to_leaves == SIDE_BY_SIDE || !hosts)
+		return to_leaves == SIDE_BY_SIDE;
+	if (best_twin(r, id, 3) == SIDE_BY_SIDE && r->links[id] > 1)
+		return false;
+	return to_leaves == WITHIN || 2 * hosts >= r->links[id];
+}
+
 static void find_other_leaves(struct ranking *r)
 {
-	uint8_t *tier = r->t->of_node;
 	bool *is_leaf = (bool *)r->queue;
+	uint64_t usual_ports = usual_trunk_ports(r);
 
 	for (fs_id id = 0; id < r->f->node_count; id++)
-		is_leaf[id] = tier[id] == 3 ? has_twin(r, id, 1) || r->t->hosts[id] >= r->links[id]
-					    : tier[id] % 2 && r->t->hosts[id];
+		is_leaf[id] = is_leaf_after_all(r, id, usual_ports);
 	for (fs_id id = 0; id < r->f->node_count; id++)
-		tier[id] = is_leaf[id] ? 1 : tier[id];
+		r->t->of_node[id] = is_leaf[id] ? 1 : r->t->of_node[id];
 }
 
 /* What hangs from the top of a tree of three tiers: a leaf for storage, or a pod without hosts. */
@@ -272,7 +328,7 @@ static void lower_the_hanging(struct ranking *r)
 			continue;
 		if (2 * r->t->hosts[id] >= r->links[id])
 			tier[id] = 1;
-		else if (has_twin(r, id, 2))
+		else if (best_twin(r, id, 2) != UNLIKE)
 			tier[id] = 2;
 	}
 	for (fs_id id = 0; id < r->f->node_count; id++) {
@@ -314,8 +370,11 @@ static void rank(struct ranking *r)
 	if (find_clear_leaves(r))
 		doubt_lone_leaves(r);
 	spread(r);
-	find_other_leaves(r);
-	spread(r);
+	/* A leaf that is found may be the twin of another. */
+	for (int round = 0; round < 2; round++) {
+		find_other_leaves(r);
+		spread(r);
+	}
 	lower_the_hanging(r);
 	for (fs_id id = 0; id < f->node_count; id++)
 		r->t->count = FS_MAX(r->t->count, r->t->of_node[id]);

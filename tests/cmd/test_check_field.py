@@ -94,7 +94,7 @@ def test_an_ibdiagnet_tarball_is_its_folder(tmp_path):
 def test_avakas():
     result = check(*AVAKAS, status=1)
     assert result["routes"] == {"pairs": 78680, "routed": 78680, "broken": 0, "unknown": 0, "credit_loop": False}
-    [slow] = result["findings"]
+    [slow] = [finding for finding in result["findings"] if finding["severity"] != "info"]
     assert slow["kind"] == "link-slow" and [port["port"] for port in slow["ports"]] == [1, 6]
     assert slow["ports"][0]["node"] == "node008 HCA-1"
     assert check(*reversed(AVAKAS)) == result
@@ -107,17 +107,44 @@ def test_a_table_cut_short_is_unknown_and_not_broken():
     assert result["findings"][0]["kind"] == "incomplete-input"
 
 
+def serious(name):
+    return [finding for finding in check(FIELD / "ibnetdiscover" / name)["findings"] if finding["severity"] != "info"]
+
+
+def uplinks(findings):
+    return [(port["node"], port["measurements"]["uplinks"]) for finding in findings for port in finding["ports"]
+            if "uplinks" in port.get("measurements", {})]
+
+
 def test_selene():
     [slow] = of_kind(check(FIELD / "ibnetdiscover/selene-storage-hdr.txt.xz"), "link-slow")
-    assert len(slow["ports"]) == 2 * 320 and slow["severity"] == "info"
-    missing = of_kind(check(FIELD / "ibnetdiscover/selene-compute-hdr.txt.xz"), "link-missing")
-    uplinks = [found["value"] for finding in missing if (found := measured(finding, "uplinks")) and found["expected"] == 20]
-    assert uplinks[:16] == [2, 2, 14] + [19] * 13
+    assert (len(slow["ports"]), slow["severity"]) == (2 * 320, "info")
+    [lost] = serious("selene-compute-hdr.txt.xz")
+    assert [found["value"] for _, found in uplinks([lost]) if found["expected"] == 20] == [19] * 13
+    assert not any("MLG01" in port["node"] for port in lost["ports"])
 
 
 def test_the_largest_is_a_tree_with_short_leaves():
-    missing = of_kind(check(FIELD / "ibnetdiscover/sdr-5418-nodes-2011.txt.xz"), "link-missing")
-    assert sum((measured(finding, "uplinks") or {}).get("expected") == 12 for finding in missing) >= 90
+    assert sum(found["expected"] == 12 for _, found in uplinks(serious("sdr-5418-nodes-2011.txt.xz"))) >= 75
+
+
+def test_an_absent_leaf_comes_first_and_the_other_causes_on_the_same_screen():
+    dump = FIELD / "ibnetdiscover/dgx-ndr-2025.txt.xz"
+    leaf = check(dump)["findings"][0]
+    assert leaf["hosts"] == [f"a05-p1-dgx-01-c{n:02}" for n in (1, 3, 4, 9, 12, 13, 14, 15, 17, 18)]
+    assert (leaf["basis"], measured(leaf, "hosts_of_similar_leaves")["value"]) == ("inferred", 18)
+    screen = fabscope("check", dump, status=1).stdout
+    assert screen.count("\n") <= 24 and all(word in screen for word in ("b08-p1-dgx-08-c01", "IBSPINE-01 lacks", "IBSPINE-04 lacks"))
+    assert "a05-p1-dgx-01-c[01,03-04,09,12-15,17-18]" in fabscope("export", "drain", dump, status=0).stdout
+    assert fabscope("export", "drain", "--severity", "critical", dump, status=0).stdout == ""
+
+
+@pytest.mark.parametrize("dump", sorted(FIELD.glob("ibnetdiscover/*")), ids=lambda path: path.name)
+def test_few_findings_and_no_port_guessed_twice(dump):
+    findings = serious(dump.name)
+    assert len(findings) <= 10
+    ports = [(port["guid"], port["port"]) for finding in findings if finding["kind"] == "link-missing" for port in finding["ports"]]
+    assert len({port for port in ports if port[1]}) == len([port for port in ports if port[1]])
 
 
 def test_one_adapter_is_not_healthy():

@@ -116,7 +116,7 @@ def test_a_switch_that_has_gone(net, dead):
     net.lab("unlink", dead)
     net.lab("sweep")
     hint = [finding for finding in net.check()["findings"] if finding["kind"] == "link-missing"]
-    assert [(finding["severity"], ports_of(finding)) for finding in hint] == [("info", facing(net, dead))]
+    assert [(finding["severity"], ports_of(finding)) for finding in hint] == [("warning", facing(net, dead))]
     for guid, port in facing(net, dead):  # as hardware counts it
         net.lab("set", name_of(net, guid), port, "LinkDownedCounter=1")
     assert [(finding["kind"], ports_of(finding)) for finding in serious(net.check())] == [("link-missing", facing(net, dead))]

@@ -247,7 +247,7 @@ def test_a_dead_switch_is_one_finding(tmp_path):
     fabric = by_names(tmp_path / "f.txt", [("a mlx5_0", 1, "spine", 1)])
     rows = [["a", 1, "spine", 1], ["leaf", 9, "spine", 2]] + [[f"h{i}", 1, "leaf", i] for i in range(1, 5)]
     [finding] = of_kind(against(fabric, tmp_path, table([HEADING] + rows)), *CABLING)
-    assert finding["summary"] == "5 planned links of leaf are missing"
+    assert (finding["severity"], finding["hosts"], finding["measurements"]["count"]["value"]) == ("critical", ["h1", "h2", "h3", "h4"], 5)
 
 
 @needs_shared

@@ -45,8 +45,8 @@ static void prefer_witnesses(struct fs_check *c)
 			fs_id node = fs_fabric_node(c->f, finding->places[p].guid);
 
 			finding->withdrawn &=
-				node != FS_NONE &&
-				(covered[node] & FS_COVERS_CABLING || c->facts->expected.has_moves);
+				node != FS_NONE && (covered[node] & FS_COVERS_CABLING ||
+						    c->facts->expected.has_changed);
 		}
 	}
 }
@@ -135,7 +135,9 @@ static void take_symptom(struct fold *fold, struct fs_finding *symptom)
 	struct fs_finding *finding = fold->finding;
 
 	if (fold->taken++ < FS_MANY)
-		fs_finding_evidence(finding, "%s", symptom->summary);
+		fs_finding_evidence(finding, "%s%s%s", symptom->summary,
+				    symptom->fault->lists_actions ? ". " : "",
+				    symptom->fault->lists_actions ? symptom->action : "");
 	fs_cause_take(finding, symptom);
 	/* Ten times as many faults weigh as much as one step of badness. */
 	finding->harm = fmax(finding->harm, symptom->harm + log10(fold->count));
@@ -174,7 +176,7 @@ static void fold_by_kind(struct fs_check *c)
 			continue;
 		struct fold *fold = &folds[fs_map_get(&by_fault, fold_key(symptom))];
 
-		if (fold->count < (symptom->fault->always_folds ? 2 : FS_MANY))
+		if (fold->count < (symptom->fault->folds_from ?: FS_MANY))
 			continue;
 		if (!fold->taken)
 			fold->finding = start_fold(c, symptom, fold->count);

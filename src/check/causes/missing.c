@@ -13,7 +13,7 @@ enum { MIN_TABLE = 3 };
 /* So many hosts on one switch have that in common: always; if they are most of its hosts. */
 enum { MANY_HOSTS = 8, SEVERAL_HOSTS = 4 };
 /* A spine stands out if it has lost links to so many switches, and so many times its share. */
-enum { MIN_SPINE_LOSSES = 3, SPINE_FACTOR = 3 };
+enum { MIN_SPINE_LOSSES = 3, SPINE_FACTOR = 3, MOST_BAD_SPINES = 3 };
 /* An action names at most this many ports of a switch. */
 enum { MOST_PORTS_NAMED = 16 };
 
@@ -350,7 +350,7 @@ static uint64_t by_host(FS_UNUSED const struct folder *d, const struct fs_lost_l
 
 static bool is_off(const struct fs_lost_link *link)
 {
-	return link->to_host && link->adapter == FS_NONE;
+	return link->to_host && !link->has && link->adapter == FS_NONE;
 }
 
 /* The switch under which a host's loss is counted: for a host that is off, that of its first link.
@@ -361,7 +361,7 @@ static fs_id switch_of(const struct folder *d, const struct fs_lost_link *link)
 
 	if (!link->to_host || (absent && absent->is_doubtful))
 		return FS_NONE;
-	return absent ? d->root[link->ends[1].absent] : link->ends[0].node;
+	return absent && is_off(link) ? d->root[link->ends[1].absent] : link->ends[0].node;
 }
 
 static void count_hosts_by_switch(struct folder *d, bool off)
@@ -472,7 +472,15 @@ static void fold_short_host(struct folder *d, struct run run)
 {
 	const struct fs_lost_link *link = run.at->link;
 	struct fs_finding *finding = fold(d, run, true, 6);
-	const char *host = link->host ?: fs_name_node(d->c->names, link->adapter), *rails = "";
+	const char *host = link->host
+				   ?: fs_naming_text(
+					      d->c->names, "the host of %s",
+					      link->adapter == FS_NONE
+						      ? fs_name_port(
+								d->c->names,
+								&d->c->f->ports[link->ends[0].port])
+						      : fs_name_node(d->c->names, link->adapter)),
+		   *rails = "";
 
 	if (!finding)
 		return;
@@ -531,20 +539,34 @@ static void find_bad_spines(struct folder *d)
 		of_tier[shape->tiers->of_node[upper]]++;
 	}
 	fs_map_free(&pairs);
+	struct spine {
+		fs_id node;
+		uint32_t switches;
+	} bad[MOST_BAD_SPINES + 1];
 	uint32_t standing_out = 0;
 
-	for (fs_id id = 0; id < d->c->f->node_count; id++) {
-		unsigned tier = shape->tiers->of_node[id];
-		double others =
-			fs_share(of_tier[tier] - d->tally[id], shape->tier[tier].switches - 1);
+	/* From the worst down, each against those that are left, so that two do not hide each
+	 * other. */
+	for (uint32_t left_out[UINT8_MAX + 1] = { 0 }; standing_out <= MOST_BAD_SPINES;
+	     standing_out++) {
+		fs_id worst = 0;
 
-		if (d->tally[id] < MIN_SPINE_LOSSES || d->tally[id] < SPINE_FACTOR * others)
-			d->tally[id] = 0;
-		standing_out += d->tally[id] > 0;
+		for (fs_id id = 0; id < d->c->f->node_count; id++)
+			worst = d->tally[id] > d->tally[worst] ? id : worst;
+		unsigned tier = shape->tiers->of_node[worst];
+		double others = fs_share(of_tier[tier] - d->tally[worst],
+					 shape->tier[tier].switches - ++left_out[tier]);
+
+		if (d->tally[worst] < MIN_SPINE_LOSSES || d->tally[worst] < SPINE_FACTOR * others)
+			break;
+		of_tier[tier] -= d->tally[worst];
+		bad[standing_out] = (struct spine){ worst, d->tally[worst] };
+		d->tally[worst] = 0;
 	}
+	memset(d->tally, 0, d->c->f->node_count * sizeof(*d->tally));
 	/* Where many do, the trouble is general, and the table says it better. */
-	if (standing_out > MIN_TABLE)
-		memset(d->tally, 0, d->c->f->node_count * sizeof(*d->tally));
+	for (uint32_t i = 0; standing_out <= MOST_BAD_SPINES && i < standing_out; i++)
+		d->tally[bad[i].node] = bad[i].switches;
 }
 
 static uint64_t by_bad_spine(const struct folder *d, const struct fs_lost_link *link)
@@ -583,7 +605,14 @@ static const char *uplinks_words(struct folder *d, struct fs_finding *finding, s
 
 	if (node == FS_NONE || !d->e->lost_uplinks[node])
 		return run.at->finding->summary;
+	const struct fs_role *role = fs_role_of(&d->c->facts->shape.roles, node);
 	unsigned has = d->c->facts->shape.roles.uplinks[node];
+
+	/* A silent port has its link, and a finding of its own. */
+	fs_for_each_port(port, d->c->f, &d->c->f->nodes[node])
+		has += role && port->num && d->e->silent[fs_port_id(d->c->f, port)] &&
+		       !fs_role_host_share(role, port->num) &&
+		       d->c->facts->tiers.of_node[node] == 1;
 
 	FS_MEASURE_EXPECTED(finding, is_tree ? "uplinks" : "links", has,
 			    has + d->e->lost_uplinks[node]);
@@ -615,7 +644,8 @@ static void fold_lower_switch(struct folder *d, struct run run)
 	fs_finding_summary(finding, "%s", uplinks_words(d, finding, run));
 	if (node == FS_NONE)
 		return fs_finding_action(finding, RESEAT);
-	fs_finding_action(finding, "Check the cable%s in %s.", fs_plural(run.count),
+	fs_finding_action(finding, "Check the cable%s in %s.",
+			  fs_plural(run.count + (run.at->link->ends[0].port == FS_NONE)),
 			  ports_words(d, run, 0));
 	offer_silence(finding, fs_name_for_settings(d->c->names, node));
 }
@@ -710,7 +740,10 @@ static void fold_all(struct folder *d)
 		fold_spine(d, run);
 	all = take(d, by_lower_switch);
 	/* Outside a tree, two lost cables may well be the ends of one switch's. */
-	if (count_runs(all) >= (d->c->facts->tiers.is_tree ? MIN_TABLE : 2))
+	bool is_unsure =
+		all.count && !d->c->facts->tiers.is_tree && all.at->finding->basis == FS_INFERRED;
+
+	if (count_runs(all) >= (is_unsure ? 2 : MIN_TABLE))
 		return fold_lower_switches(d, all);
 	for_each_run(run, all)
 		fold_lower_switch(d, run);

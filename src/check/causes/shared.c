@@ -7,8 +7,8 @@
 
 /* So many links of one switch, or of one host, are that device's fault. */
 enum { MIN_LINKS_OF_SWITCH = 4, MIN_LINKS_OF_HOST = 3 };
-/* Symptoms that gather at more devices than this are general, and are folded by their kind. */
-enum { MOST_DEVICES = 2 };
+/* Many symptoms that could be folded by their kind are one device's only if it has this share. */
+#define ONE_DEVICE_SHARE 0.75
 
 /* What a bad cable shows. The first that it does show stands for the others. */
 static const enum fs_kind of_a_cable[] = { FS_KIND_LINK_ERRORS, FS_KIND_LINK_FLAPPING,
@@ -144,7 +144,7 @@ static const struct fs_port *cabled_link_of(const struct fs_check *c, const stru
 
 static void fold_by_device(struct fs_check *c, const struct shared *how)
 {
-	uint32_t count = c->findings->count, *links = NULL, devices = 0;
+	uint32_t count = c->findings->count, *links = NULL, all = 0, most = 0;
 	bool folds_by_kind = false;
 
 	for (uint32_t i = 0; i < count; i++) {
@@ -154,6 +154,7 @@ static void fold_by_device(struct fs_check *c, const struct shared *how)
 			continue;
 		links[device_of(c, port)]++;
 		links[device_of(c, fs_port_peer(c->f, port))]++;
+		all++;
 		folds_by_kind |= c->findings->items[i]->fault->many != NULL;
 	}
 	struct suspect *suspects =
@@ -165,11 +166,15 @@ static void fold_by_device(struct fs_check *c, const struct shared *how)
 			fs_id device = port ? blamed(c, port, links) : FS_NONE;
 
 			if (device != FS_NONE && !folding)
-				devices += !suspects[device].links++;
+				suspects[device].links++;
 			else if (device != FS_NONE && suspects[device].links > 1)
 				take_link(c, how, device, &suspects[device], c->findings->items[i]);
 		}
-		if (folds_by_kind && devices > MOST_DEVICES)
+		for (fs_id id = 0; !folding && id < c->f->node_count; id++)
+			most = FS_MAX(most, suspects[id].links);
+		if (folds_by_kind && all >= FS_MANY &&
+		    (fs_share(most, all) < ONE_DEVICE_SHARE ||
+		     c->facts->shape.kind == FS_SHAPE_ONE_SWITCH))
 			return;
 	}
 }

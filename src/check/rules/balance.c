@@ -24,7 +24,7 @@ static const struct fs_fault uneven_mesh = {
 	.badness = 3,
 	.action = REROUTE,
 	.many = "switches load their links unevenly",
-	.always_folds = true,
+	.folds_from = 2,
 };
 
 /* A switch with links to spare can use them unevenly, and slow no job. */
@@ -35,7 +35,7 @@ static const struct fs_fault uneven_with_room = {
 	.action = "No action is needed while the hosts' own links are about as busy.",
 	.many = "switches load their uplinks unevenly, but have bandwidth to spare",
 	.group = "spare",
-	.always_folds = true,
+	.folds_from = 2,
 };
 
 /* The mean of the hosts' links. */

@@ -27,9 +27,14 @@ static const struct fs_fault misplaced = {
 	.severity = FS_WARNING,
 	.basis = FS_INFERRED,
 	.badness = 3,
+	.action = "Compare these cables with their labels, and with those of the switches beside "
+		  "them.",
+	.many = "cables or pairs of cables seem misplaced",
+	.group = "pattern",
+	.folds_from = 3,
+	.lists_actions = true,
 	.yields_to_plan = true,
 };
-
 static const struct fs_fault short_cut = {
 	.kind = FS_KIND_MISWIRED,
 	.severity = FS_WARNING,
@@ -37,7 +42,7 @@ static const struct fs_fault short_cut = {
 	.badness = 3,
 	.action = "Compare these cables with their labels: two may have been swapped.",
 	.many = "cables join switches that are far apart, unlike similar cables",
-	.always_folds = true,
+	.folds_from = 2,
 	.yields_to_plan = true,
 };
 

@@ -8,7 +8,7 @@ static const struct fs_fault moved = {
 	.action = "If the cables were not moved on purpose, put them back.",
 	.many = "cables lead elsewhere than they did",
 	.group = "moved",
-	.always_folds = true,
+	.folds_from = 2,
 };
 static const struct fs_fault slower = {
 	.kind = FS_KIND_LINK_SLOW,

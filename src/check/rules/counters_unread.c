@@ -8,7 +8,7 @@ static const struct fs_fault unread = {
 	.badness = 1,
 	.action = "Collect the counters again.",
 	.many = "ports have no counters, so their errors are unknown",
-	.always_folds = true,
+	.folds_from = 2,
 };
 
 /* Whether the source meant to read every port, and gives no reason for any that it lacks. */

@@ -19,7 +19,7 @@ static const struct fs_fault other_index = {
 	.action = "Tell jobs which P_Key to use (NCCL_IB_PKEY, UCX_IB_PKEY), or " PUT_FIRST,
 	.many = "host ports cannot talk to each other by the P_Key at index 0, which jobs use by "
 		"default",
-	.always_folds = true,
+	.folds_from = 2,
 };
 static const struct fs_fault isolated = {
 	.kind = FS_KIND_P_KEY_INDEX,
@@ -28,7 +28,7 @@ static const struct fs_fault isolated = {
 	.badness = 7,
 	.action = "In the subnet manager's partitions, " PUT_FIRST,
 	.many = "host ports cannot talk to each other: they are full members of no partition",
-	.always_folds = true,
+	.folds_from = 2,
 };
 static const struct fs_fault limited = {
 	.kind = FS_KIND_P_KEY_INDEX,
@@ -37,7 +37,7 @@ static const struct fs_fault limited = {
 	.badness = 1,
 	.action = "If these hosts are spare, or only clients of servers, no action is needed.",
 	.many = "host ports can talk only to full members by the P_Key at index 0",
-	.always_folds = true,
+	.folds_from = 2,
 };
 static const struct fs_fault differs = {
 	.kind = FS_KIND_DEFAULT_P_KEY,
@@ -48,7 +48,7 @@ static const struct fs_fault differs = {
 	.action = "Jobs that include such a port fail. In the subnet manager's partitions, give it "
 		  "the same membership as the other hosts.",
 	.many = "host ports have another P_Key at index 0 than most",
-	.always_folds = true,
+	.folds_from = 2,
 };
 
 /* The ports that have one value at index 0. */

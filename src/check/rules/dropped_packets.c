@@ -13,14 +13,14 @@ static const struct fs_fault dropped = {
 	.action = "Fix the fabric's other findings first. If these counts still grow, look for "
 		  "congestion or a wrong P_Key.",
 	.many = "ports dropped packets, as happens around faults, reboots and congestion",
-	.always_folds = true,
+	.folds_from = 2,
 };
 
 #define DISCARDS(name, level, words, advice)                                                       \
 	{                                                                                          \
 		.kind = FS_KIND_PACKETS_DROPPED, .aspect = (name), .severity = (level),            \
 		.badness = (level) == FS_INFO ? 2 : 4, .action = (advice), .many = "ports " words, \
-		.always_folds = true                                                               \
+		.folds_from = 2                                                                    \
 	}
 #define TOO_LARGE "discarded packets that were too large for the neighbour's MTU"
 #define WAITED "discarded packets that waited too long for the neighbour"

@@ -49,7 +49,7 @@ static const struct fs_fault to_switches = {
 	.action = "Hosts cannot read those switches' counters. Some routing engines do this by "
 		  "design.",
 	.many = "switches misroute packets from hosts to switches or routers",
-	.always_folds = true,
+	.folds_from = 2,
 };
 /* What is unknown qualifies every other finding, so it ranks first in its severity. */
 static const struct fs_fault unknown = {

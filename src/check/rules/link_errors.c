@@ -21,7 +21,7 @@ static const struct fs_fault reboot = {
 	.badness = 1,
 	.action = "If these hosts or switches restarted, no action is needed.",
 	.many = "links went down, but only one end counts it: the other end probably restarted",
-	.always_folds = true,
+	.folds_from = 2,
 };
 
 /* Both ends of a link, the lower first. The second is NULL for a port without one. */

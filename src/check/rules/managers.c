@@ -1,6 +1,4 @@
 /* Subnet managers: exactly one master, where it belongs and known to every port, and a standby. */
-#include "check/rules/managers.h"
-
 #include <ctype.h>
 #include <inttypes.h>
 
@@ -58,7 +56,7 @@ static const struct fs_fault wrong_lid = {
 	.badness = 4,
 	.action = "Their path queries go unanswered. Have the master sweep, or reset them.",
 	.many = "ports have a wrong LID for the subnet manager",
-	.always_folds = true,
+	.folds_from = 2,
 };
 
 /* A finding about the subnet's managers as a whole, which lists them all. */
@@ -156,19 +154,6 @@ static void report_out_of_reach(struct fs_check *c)
 	fs_finding_summary(
 		finding,
 		"the subnet manager at LID {sm_lid:d} cannot be reached, so its state is unknown");
-}
-
-const struct fs_port *fs_master_port(const struct fs_fabric *f)
-{
-	fs_id port = FS_NONE;
-	unsigned masters = 0;
-
-	for (uint32_t i = 0; i < f->manager_count; i++)
-		if (f->managers[i].state == FS_SM_MASTER) {
-			port = fs_fabric_port_by_guid(f, f->managers[i].port_guid);
-			masters++;
-		}
-	return masters == 1 && port != FS_NONE ? &f->ports[port] : NULL;
 }
 
 /* Whether two names are equal but for their numbers. */

@@ -75,9 +75,10 @@ static void report(struct fs_check *c, const struct fs_lost_link *link)
 	finding->basis = link->witness == FS_BY_SIMILAR ? FS_INFERRED : FS_MEASURED;
 	finding->hosts_given = true;
 	bool has_near = place_end(c, finding, &link->ends[0], NULL);
+	bool is_far_guessed = link->ends[1].port == FS_NONE && !link->ends[1].name;
 
 	/* As one link, so that either end can silence it. */
-	if (place_end(c, finding, &link->ends[1], link->host) && has_near)
+	if (!is_far_guessed && place_end(c, finding, &link->ends[1], link->host) && has_near)
 		fs_check_join_ends(finding);
 	fs_finding_summary(finding, "%s", describe(c, link));
 	fs_check_host_of_link_suffers(c, finding, link);
@@ -91,6 +92,10 @@ static void note_limits(struct fs_check *c)
 		fs_findings_not_checked(c->findings, FS_TOPIC_MISSING_LINKS,
 					"many switches have one link fewer than the rest, "
 					"seemingly by design; a plan would tell");
+	if (facts->expected.has_changed)
+		fs_findings_not_checked(c->findings, FS_TOPIC_MISSING_LINKS,
+					"cables that memory never had are not looked for until "
+					"those that it has are back");
 	if (facts->partial)
 		fs_findings_not_checked(c->findings, FS_TOPIC_MISSING_LINKS,
 					"the topology is cut short");

@@ -21,7 +21,7 @@ static const struct fs_fault slow = {
 	.severity = FS_WARNING,
 	.badness = 4,
 	.action = "Reseat the cable. If that does not help, replace it.",
-	.always_folds = true,
+	.folds_from = 2,
 	.yields_to_kind = true,
 };
 static const struct fs_fault unplanned = {

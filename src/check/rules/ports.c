@@ -36,7 +36,7 @@ static const struct fs_fault disabled = {
 	.badness = 1,
 	.action = IF_INTENDED,
 	.many = "ports are disabled",
-	.always_folds = true,
+	.folds_from = 2,
 };
 static const struct fs_fault wrong_mtu = {
 	.kind = FS_KIND_LINK_MTU,
@@ -70,7 +70,7 @@ static const struct fs_fault beacon = {
 	.badness = 1,
 	.action = "Turn it off once the work there is done.",
 	.many = "ports have their beacon LED on",
-	.always_folds = true,
+	.folds_from = 2,
 };
 static const struct fs_fault other_crc = {
 	.kind = FS_KIND_PORT_STATE,
@@ -80,7 +80,7 @@ static const struct fs_fault other_crc = {
 	.badness = 1,
 	.action = IF_INTENDED,
 	.many = "links use another CRC mode than most",
-	.always_folds = true,
+	.folds_from = 2,
 };
 static const struct fs_fault went_down = {
 	.kind = FS_KIND_PORT_STATE,
@@ -89,7 +89,7 @@ static const struct fs_fault went_down = {
 	.badness = 1,
 	.action = "No action is needed, unless it happens again.",
 	.many = "links have gone down before",
-	.always_folds = true,
+	.folds_from = 2,
 };
 
 struct ports {

@@ -67,7 +67,7 @@ struct survey {
 	uint32_t totals[ROLES];
 	struct fs_map fastest_by_device;
 	struct family **family_of_node; /* NULL for a switch, or a host without a name */
-	uint32_t largest_family;	/* in hosts */
+	uint32_t largest_family;	/* in links */
 };
 
 /* What a link falls short of. */
@@ -238,10 +238,10 @@ static void find_families(struct survey *s)
 		if (first == FS_NONE)
 			arena->failed |= fs_map_put(&by_key, key, i) != 0;
 		family->hosts++;
-		s->largest_family = FS_MAX(s->largest_family, family->hosts);
 		for (uint32_t n = 0; n < host->adapter_count; n++)
 			if (!fs_host_repeats_name(s->c->f, host, n))
 				join_family(s, family, host->adapters[n]);
+		s->largest_family = FS_MAX(s->largest_family, family->links);
 	}
 	fs_map_free(&by_key);
 }
@@ -249,7 +249,7 @@ static void find_families(struct survey *s)
 static bool is_class_at(const struct survey *s, const struct family *family,
 			struct fs_link_rate rate)
 {
-	return family && family->hosts >= FEWEST_FOR_A_CLASS && family->hosts < s->largest_family &&
+	return family && family->hosts >= FEWEST_FOR_A_CLASS && family->links < s->largest_family &&
 	       rate.width == family->rate.width && rate.speed == family->rate.speed &&
 	       fs_share(family->alike, family->links) >= CLASS_SHARE;
 }

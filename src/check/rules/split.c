@@ -7,7 +7,7 @@ static const struct fs_fault apart = {
 	.badness = 6,
 	.action = "If the input is complete, restore the links between them.",
 	.many = "parts of the fabric have no link to the rest",
-	.always_folds = true,
+	.folds_from = 2,
 };
 static const struct fs_fault no_link = {
 	.kind = FS_KIND_LINK_MISSING,

@@ -8,7 +8,6 @@
 #include <inttypes.h>
 
 #include "check/rule.h"
-#include "check/rules/managers.h"
 
 enum {
 	MIN_SIMILAR = 3,	/* of two ports, neither is the usual one */
@@ -23,7 +22,7 @@ enum {
 	{                                                                                        \
 		.kind = FS_KIND_SUBNET_SETTING, .aspect = (name), .severity = (level),           \
 		.basis = FS_INFERRED, .badness = (level) == FS_INFO ? 1 : 3, .action = (advice), \
-		.many = (words), .always_folds = true                                            \
+		.many = (words), .folds_from = 2                                                 \
 	}
 
 static const struct fs_fault other_prefix = {
@@ -34,7 +33,7 @@ static const struct fs_fault other_prefix = {
 	.action = "MPI takes such a port for one of another subnet, and path queries for it fail. "
 		  "Give all subnet managers the same prefix, then have the master do a full sweep.",
 	.many = "ports have another subnet prefix than the rest",
-	.always_folds = true,
+	.folds_from = 2,
 };
 
 /* Ports are compared only with those of the same role. */

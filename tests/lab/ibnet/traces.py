@@ -28,6 +28,10 @@ class Traces:
     def similar(self, node: Node) -> list[Node]:
         return [other for other in self.fabric.switches if other.role == node.role and other is not node]
 
+    def count_hosts(self) -> int:
+        """Those with several adapters that are still there. Fewer than three make no pattern."""
+        return len({node.host for node in self.fabric.hcas if node.links and self.adapters[node.host] > 1})
+
     def is_enclosed(self, end: Fault, role: str) -> bool:
         """Whether the nearest ports in use on both sides of this one lead to nodes of this role."""
         node = self.nodes[end["node"]]
@@ -52,14 +56,15 @@ class Traces:
         host = self.ends(fault)[0].host
         if self.adapters[host] == 1:
             return self.host_off([fault])
-        return any(node.host == host and node.links for node in self.fabric.hcas) and len(self.adapters) > 2
+        return any(node.host == host and node.links for node in self.fabric.hcas) and self.count_hosts() > 2
 
     def dead(self, fault: Fault) -> bool:
         dead = self.nodes[fault["node"]]
         trunks = [link for link in fault["links"] if all(node.is_switch for node in self.ends(link))]
-        if dead.role == "switch":
-            return len(set(self.degrees.values())) == 1
-        if dead.role not in ("leaf", "spine", "core") or (dead.chassis and all(node.chassis for link in trunks for node in self.ends(link))):
+        neighbours = {node for link in trunks for node in self.ends(link) if node in self.fabric.switches}
+        if not neighbours or dead.role == "switch":
+            return bool(neighbours) and len(set(self.degrees.values())) == 1
+        if dead.role not in ("leaf", "spine", "core") or (dead.chassis and any(node.chassis for node in neighbours)):
             return False  # a director may have empty slots
         if dead.desc != FACTORY_SWITCH and any(other.name > dead.name for other in self.similar(dead)):
             return True
@@ -69,7 +74,7 @@ class Traces:
     def swap(self, fault: Fault) -> bool:
         (one, top), (two, other_top) = map(self.ends, fault["expected"])
         if one.role == "hca":  # no site need number its hosts in the order of their ports
-            return all(self.adapters[node.host] > 1 and node.desc != FACTORY_ADAPTER for node in (one, two)) and len(self.adapters) > 2
+            return all(self.adapters[node.host] > 1 and node.desc != FACTORY_ADAPTER for node in (one, two)) and self.count_hosts() > 2
         if one.role == "switch":  # a ring with two cables swapped is still a ring, and a dragonfly's global cables follow no rule
             return self.topology == "torus" and min(self.degrees.values()) > 2 and len(self.degrees) > 9
         return one.role in ("leaf", "spine") and any(

@@ -1,0 +1,175 @@
+"""Absent cables, hosts and switches, by each witness; and how they are folded."""
+
+import json
+import os
+import re
+
+import pytest
+from iblab import subnet
+from plan_support import by_names, mknet, of_kind
+from support import BUILD, LAB, SHARED, check, fabscope, measured, needs_shared, run
+
+FACTORY = "MT4129 ConnectX7   Mellanox Technologies"
+
+
+def rails(hosts=12, per_leaf=6, count=4):
+    """Units of leaves, one for each rail, under three spines."""
+    links = [(f"gpu{h + 1:02} mlx5_{r}", 1, f"leaf{h // per_leaf * count + r + 1}", h % per_leaf + 1) for h in range(hosts) for r in range(count)]
+    return links + [(f"leaf{leaf + 1}", 21 + spine, f"spine{spine + 1}", leaf + 1) for leaf in range(hosts // per_leaf * count) for spine in range(3)]
+
+
+def without(path, links, gone):
+    """Writes the whole fabric as `memory` and `plan.csv` too, with the same GUIDs."""
+    whole = by_names(path / "memory", links)
+    fabscope("export", "plan", whole, "-o", path / "plan.csv", status=0)
+    names = sorted({link[i] for link in links for i in (0, 2)})
+    text = whole.read_text()
+    for name in filter(re.compile(gone).fullmatch, names):
+        text = "\n\n".join(record for record in text.split("\n\n") if not re.search(rf'^(Switch|Ca)\t.*"{name}"', record, re.MULTILINE))
+        text = re.sub(rf'^\[.*"{name}" lid.*\n?', "", text, flags=re.MULTILINE)
+    (path / "fabric").write_text(text.rstrip("\n") + "\n")
+    return path / "fabric"
+
+
+def witness(path, name):
+    return {"plan": ["--plan", path / "plan.csv"], "memory": ["--memory", path / "memory"], "similar": []}[name]
+
+
+def serious(result):
+    return [finding for finding in result["findings"] if finding["severity"] != "info"]
+
+
+each_witness = pytest.mark.parametrize("by", ["plan", "memory", "similar"])
+
+
+@each_witness
+def test_a_lost_rail_names_the_host_and_the_port(tmp_path, by):
+    fabric = without(tmp_path, rails(), "gpu09 mlx5_2")
+    result = check(fabric, *witness(tmp_path, by), status=1)
+    [finding] = serious(result)
+    assert (result["expected_from"], finding["basis"] == "inferred") == (by, by == "similar")
+    assert (finding["hosts"], measured(finding, "adapters")) == (["gpu09"], {"value": 3, "expected": 4})
+    assert (finding["ports"][0]["node"], finding["ports"][0]["port"]) == ("leaf7", 3) and "mlx5_2" in finding["summary"]
+    assert ("expected" in [row["check"] for row in result["not_checked"]]) == (by == "similar")
+    assert fabscope("export", "drain", fabric, *witness(tmp_path, by), status=0).stdout == "gpu09\n"
+
+
+@each_witness
+def test_an_absent_leaf_is_one_finding_with_its_hosts(tmp_path, by):
+    fabric = without(tmp_path, rails(), "leaf3|gpu0[1-6] mlx5_2")
+    [finding] = serious(check(fabric, *witness(tmp_path, by)))
+    assert (finding["severity"], finding["hosts"]) == ("warning" if by == "similar" else "critical", [f"gpu0{n}" for n in range(1, 7)])
+    assert {(f"spine{n}", 3) for n in (1, 2, 3)} <= {(port["node"], port["port"]) for port in finding["ports"]}
+    drained = fabscope("export", "drain", "--severity", "critical", fabric, *witness(tmp_path, by), status=0).stdout
+    assert drained == ("" if by == "similar" else "gpu[01-06]\n")
+
+
+@each_witness
+def test_a_host_that_is_off_is_a_warning_only_with_a_plan(tmp_path, by):
+    [finding] = of_kind(check(without(tmp_path, rails(), "gpu04 .*"), *witness(tmp_path, by)), "link-missing")
+    assert (finding["severity"], measured(finding, "hosts")["value"]) == ("warning" if by == "plan" else "info", 1)
+
+
+@each_witness
+def test_many_hosts_that_are_off_on_one_switch_are_a_warning(tmp_path, by):
+    [finding] = serious(check(without(tmp_path, rails(24, 12), "gpu(0[3-9]|10) .*"), *witness(tmp_path, by), status=1))
+    assert measured(finding, "hosts")["value"] == 8
+
+
+def test_an_adapter_with_a_factory_name_is_no_lost_rail(tmp_path):
+    links = [(FACTORY, *link[1:]) if link[0] == "gpu09 mlx5_2" else link for link in rails()]
+    assert of_kind(check(by_names(tmp_path / "f", links), status=0), "link-missing") == []
+
+
+def test_memory_takes_a_replaced_adapter_and_a_new_host_for_no_fault(tmp_path):
+    whole = by_names(tmp_path / "memory", rails())
+    guid = re.search(r'"H-(\w+)"\t\t# "gpu09 mlx5_2"', whole.read_text())[1].lstrip("0")
+    (tmp_path / "replaced").write_text(whole.read_text().replace(guid[:-1], "7" + guid[1:-1]))
+    assert check(tmp_path / "replaced", "--memory", whole, status=0)["findings"] == []
+    assert check(whole, "--memory", without(tmp_path, rails(), "gpu12 .*"), status=0)["findings"] == []
+
+
+def test_a_silence_takes_its_places_out_of_a_folded_finding(tmp_path):
+    net = mknet(tmp_path, "fattree", "--hosts", 512, "--radix", 32, "--faults", "missing=6", "--seed", 2)
+    [table] = check(net.topology)["findings"]
+    first = table["ports"][0]
+    (tmp_path / "settings").write_text(f"silence link-missing {first['node']}\n")
+    result = check(net.topology, "-c", tmp_path / "settings", status=1)
+    keys = [{port["key"] for finding in result[part] for port in finding["ports"]} for part in ("findings", "silenced")]
+    assert first["key"] in keys[1] and not keys[0] & keys[1] and keys[0] | keys[1] == {port["key"] for port in table["ports"]}
+
+
+def test_hosts_that_are_cut_off_rank_before_those_that_are_slowed_and_before_bandwidth(tmp_path):
+    links = [link for link in rails(24, 12) if link[:2] != ("leaf7", 22)]
+    result = check(without(tmp_path, links, "gpu(0[3-9]|10) .*|gpu20 mlx5_1"))
+    assert [(measured(f, "hosts") or measured(f, "adapters") or measured(f, "uplinks"))["value"] for f in serious(result)] == [8, 3, 2]
+
+
+def test_one_cable_is_one_finding_and_each_symptom_keeps_its_key(tmp_path):
+    with subnet(tmp_path, "fattree --hosts 32 --radix 8 --faults width=1") as net:
+        [end] = [fault["b"] for fault in net.truth["faults"]]
+        [slow] = serious(net.check())
+        net.lab("set", end["node"], end["port"], "SymbolErrorCounter=500")
+        [both] = serious(net.check())
+    assert both["kind"] == "link-errors" and {port["key"] for port in slow["ports"]} < {port["key"] for port in both["ports"]}
+
+
+def test_links_of_one_switch_that_went_down_are_one_finding(tmp_path):
+    with subnet(tmp_path, "fattree --hosts 16 --radix 8") as net:
+        for port in range(1, 5):
+            net.lab("set", "leaf002", port, "LinkDownedCounter=20")
+            net.lab("set", f"node00{port + 4}", 1, "LinkDownedCounter=20")
+        [finding] = serious(net.check())
+    assert (finding["kind"], finding["hosts"]) == ("link-flapping", [f"node00{n}" for n in range(5, 9)])
+
+
+def test_drain_behind_a_hung_leaf(tmp_path):
+    with subnet(tmp_path, "fattree --hosts 16 --radix 8") as net:
+        net.fabscope("snapshot", "-o", "whole", status=0)
+        net.lab("sm", "sweep off")
+        net.lab("drop", "leaf003", "all", 100)
+        net.fabscope("snapshot", "-o", "hung")
+    for known in ["--plan", "plan.csv"], ["--memory", "whole"]:
+        assert fabscope("export", "drain", "hung", *known, cwd=tmp_path, status=0).stdout == "node[009-012]\n"
+    done = fabscope("export", "drain", "--json", "hung", cwd=tmp_path, status=3)
+    assert "--plan" in done.stderr and json.loads(done.stdout)["complete"] is False
+
+
+@pytest.mark.parametrize("shape, hung, drained", [("rail --hosts 8 --radix 8 --rails 4", "leaf003", "gpu[001-004]\n"),
+                                                  ("fattree --hosts 16 --radix 8", "spine002", "")])
+def test_drain_needs_no_plan_on_rails_or_for_a_spine(tmp_path, shape, hung, drained):
+    with subnet(tmp_path, shape) as net:
+        net.lab("sm", "sweep off")
+        net.lab("drop", hung, "all", 100)
+        net.fabscope("snapshot", "-o", "hung")
+    assert of_kind(check(tmp_path / "hung"), "link-missing") == []
+    assert fabscope("export", "drain", "hung", cwd=tmp_path, status=0).stdout == drained
+
+
+@needs_shared
+def test_hosts_on_a_spine_change_nothing():
+    for name in "two-hosts.txt", "three-hosts.txt":
+        result = check(SHARED / "cases/host-on-spine" / name, status=0)
+        assert [tier["switches"] for tier in result["shape"]["tiers"]] == [8, 4]
+
+
+def test_the_simulator_builds_an_irregular_fabric_as_the_score_writes_it(tmp_path):
+    """ibnetdiscover vouches for the text that the score gives to `check`."""
+    words = "fattree --hosts 20 --radix 12 --seed 3 --irregular storage,managers,director,factory-adapters,sharp"
+    with subnet(tmp_path, words) as net:
+        (tmp_path / "real").write_text(net.run("ibnetdiscover", status=0).stdout)
+    code = ("import sys; from ibnet.options import *; from ibnet.output import *; "
+            "print(topology_text(build(make_parser(None).parse_args(sys.argv[1:]))))")
+    (tmp_path / "ours").write_text(run("/usr/bin/python3", "-c", code, *words.split(), cwd=LAB, status=0).stdout)
+    real, ours = (sorted(sorted(line.split(",")) for line in fabscope("export", "plan", tmp_path / name, status=0).stdout.splitlines())
+                  for name in ("real", "ours"))
+    assert real == ours and len(real) > 40
+
+
+def test_a_sample_of_the_score():
+    """So few faults cannot show the last per cent, so the goals are left to `make score`."""
+    done = run(LAB / "score", "--seed", "sample", "--faulty", 120, "--sound", 40, env={**os.environ, "FS_BUILD": str(BUILD)})
+    lines = re.findall(r"found ([\d.]+)%.*?alone ([\d.]+)%.*?(\d+) false on sound.*?(\d+) false on faulty", done.stdout)
+    assert len(lines) == 3, done.stderr
+    for (found, first, on_sound, on_faulty), least in zip(lines, (100, 100, 97)):
+        assert float(found) >= least and float(first) >= 95 and int(on_sound) == 0 and int(on_faulty) <= (0 if least == 100 else 2), done.stdout

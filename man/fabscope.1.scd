@@ -81,6 +81,9 @@ that of its program.
 
 The prefix may differ from _/usr_.
 
+_/etc/fabscope/check.conf_
+	The site's limits, silences and plan: see *fabscope-check*(1).
+
 _/usr/libexec/fabscope_
 	The links *opareport* and *perfquery*. Put it first in *PATH* to use them.
 

@@ -58,11 +58,6 @@ static bool has_growth(const struct fs_facts *facts)
 	return facts->f->growth_ms;
 }
 
-static bool is_tree(const struct fs_facts *facts)
-{
-	return facts->tiers.is_tree;
-}
-
 static bool has_plan(const struct fs_facts *facts)
 {
 	return facts->plan;
@@ -94,7 +89,6 @@ static const struct {
 	{ FS_NEEDS_QUARANTINE_LIST, has_quarantine_list,
 	  "the fabric manager's list of quarantined nodes was not read" },
 	{ FS_NEEDS_GROWTH, has_growth, "the counters were read only once" },
-	{ FS_NEEDS_TREE, is_tree, "the fabric is not a tree" },
 	{ FS_NEEDS_PLAN, has_plan, "no plan was given" },
 	{ FS_NEEDS_MEMORY, has_memory, "there is no earlier topology" },
 	{ FS_NEEDS_HOST_LINK, has_host_link, "the host's port has no link" },

@@ -129,7 +129,9 @@ static void judge_gap(struct search *s, unsigned first, unsigned last)
 						       (is_usual && has_witnesses)
 					     : is_usual && is_short && !is_named;
 
-		if (name ? is_enclosed || is_usual || !has_witnesses : is_likely)
+		/* After the last host, a skipped number counts only where other leaves have hosts.
+		 */
+		if (name ? is_enclosed || is_usual : is_likely)
 			add_host(s, fs_node_port(s->f, s->leaf, num), name, is_enclosed);
 	}
 }

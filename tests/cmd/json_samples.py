@@ -36,7 +36,8 @@ def of_infiniband_files(folder):
     silence.write_text("silence link-slow\n")
     topology = (EXAMPLE / "ibnetdiscover.txt").read_text()
     changed.write_text(topology.replace("2xHDR", "4xHDR").replace("node003", "node103").replace("lid 20 ", "lid 99 "))
-    yield "check", one("check", EXAMPLE, "--plan", plan, "-c", silence)
+    yield "check", one("check", EXAMPLE, "--plan", plan, "-c", silence)  # the plan allows the slow link, so the silence is unused
+    yield "check", one("check", EXAMPLE, "-c", silence)
     yield "check", one("check", changed)
     yield "check", one("check", changed, "--since", EXAMPLE, "--memory", EXAMPLE, "--kind", "link-*,route-*")
     yield "diff", one("diff", EXAMPLE, changed)

@@ -14,8 +14,10 @@ FACTORY = "MT4129 ConnectX7   Mellanox Technologies"
 
 def rails(hosts=12, per_leaf=6, count=4):
     """Units of leaves, one for each rail, under three spines."""
-    links = [(f"gpu{h + 1:02} mlx5_{r}", 1, f"leaf{h // per_leaf * count + r + 1}", h % per_leaf + 1) for h in range(hosts) for r in range(count)]
-    return links + [(f"leaf{leaf + 1}", 21 + spine, f"spine{spine + 1}", leaf + 1) for leaf in range(hosts // per_leaf * count) for spine in range(3)]
+    links = [(f"gpu{h + 1:02} mlx5_{r}", 1, f"leaf{h // per_leaf * count + r + 1}", h % per_leaf + 1)
+             for h in range(hosts) for r in range(count)]
+    return links + [(f"leaf{leaf + 1}", 21 + spine, f"spine{spine + 1}", leaf + 1)
+                    for leaf in range(hosts // per_leaf * count) for spine in range(3)]
 
 
 def without(path, links, gone):
@@ -91,12 +93,13 @@ def test_memory_takes_a_replaced_adapter_and_a_new_host_for_no_fault(tmp_path):
 
 def test_a_silence_takes_its_places_out_of_a_folded_finding(tmp_path):
     net = mknet(tmp_path, "fattree", "--hosts", 512, "--radix", 32, "--faults", "missing=6", "--seed", 2)
-    [table] = check(net.topology)["findings"]
-    first = table["ports"][0]
+    folded = check(net.topology)["findings"]  # three of the cables share a spine, and the rest make a table
+    assert [measured(finding, "count")["value"] for finding in folded] == [3, 3]
+    first, places = folded[0]["ports"][0], {port["key"] for finding in folded for port in finding["ports"]}
     (tmp_path / "settings").write_text(f"silence link-missing {first['node']}\n")
     result = check(net.topology, "-c", tmp_path / "settings", status=1)
     keys = [{port["key"] for finding in result[part] for port in finding["ports"]} for part in ("findings", "silenced")]
-    assert first["key"] in keys[1] and not keys[0] & keys[1] and keys[0] | keys[1] == {port["key"] for port in table["ports"]}
+    assert first["key"] in keys[1] and not keys[0] & keys[1] and keys[0] | keys[1] == places
 
 
 def test_hosts_that_are_cut_off_rank_before_those_that_are_slowed_and_before_bandwidth(tmp_path):
@@ -172,4 +175,5 @@ def test_a_sample_of_the_score():
     lines = re.findall(r"found ([\d.]+)%.*?alone ([\d.]+)%.*?(\d+) false on sound.*?(\d+) false on faulty", done.stdout)
     assert len(lines) == 3, done.stderr
     for (found, first, on_sound, on_faulty), least in zip(lines, (100, 100, 97)):
-        assert float(found) >= least and float(first) >= 95 and int(on_sound) == 0 and int(on_faulty) <= (0 if least == 100 else 2), done.stdout
+        assert float(found) >= least and float(first) >= 95, done.stdout
+        assert int(on_sound) == 0 and int(on_faulty) <= (0 if least == 100 else 2), done.stdout

@@ -1,5 +1,4 @@
 /* Subnet managers: exactly one master, where it belongs and known to every port, and a standby. */
-#include <ctype.h>
 #include <inttypes.h>
 
 #include "check/rule.h"
@@ -156,17 +155,9 @@ static void report_out_of_reach(struct fs_check *c)
 		"the subnet manager at LID {sm_lid:d} cannot be reached, so its state is unknown");
 }
 
-/* Whether two names are equal but for their numbers. */
-static bool is_same_series(const char *a, const char *b)
+static uint64_t family_of(const struct fs_host *host)
 {
-	for (;; a++, b++) {
-		while (isdigit((unsigned char)*a))
-			a++;
-		while (isdigit((unsigned char)*b))
-			b++;
-		if (*a != *b || !*a)
-			return *a == *b;
-	}
+	return fs_name_family((struct fs_span){ host->name, strlen(host->name) });
 }
 
 static bool is_on_compute_host(const struct fs_fabric *f, const struct fs_hosts *hosts,
@@ -178,8 +169,10 @@ static bool is_on_compute_host(const struct fs_fabric *f, const struct fs_hosts 
 
 	if (own == FS_NONE || !hosts->items[own].named)
 		return false;
+	uint64_t family = family_of(&hosts->items[own]);
+
 	for (fs_id id = 0; id < hosts->count; id++)
-		if (is_same_series(hosts->items[id].name, hosts->items[own].name)) {
+		if (family_of(&hosts->items[id]) == family) {
 			before += id < own;
 			after += id > own;
 		}
@@ -190,16 +183,13 @@ static bool is_on_compute_host(const struct fs_fabric *f, const struct fs_hosts 
 static bool looks_stray(struct fs_check *c, const struct fs_manager *master)
 {
 	const struct fs_fabric *f = c->f;
-	struct fs_hosts hosts;
+	const struct fs_hosts *hosts = &c->facts->shape.hosts;
 	bool better_placed = false;
 
-	if (fs_hosts_build(&hosts, f))
-		c->arena->failed = true;
-	else if (is_on_compute_host(f, &hosts, master))
+	if (is_on_compute_host(f, hosts, master))
 		for (uint32_t i = 0; i < f->manager_count && !better_placed; i++)
 			better_placed = f->managers[i].state == FS_SM_STANDBY &&
-					!is_on_compute_host(f, &hosts, &f->managers[i]);
-	fs_hosts_free(&hosts);
+					!is_on_compute_host(f, hosts, &f->managers[i]);
 	return better_placed;
 }
 

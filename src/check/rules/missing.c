@@ -103,8 +103,8 @@ static void note_limits(struct fs_check *c)
 		fs_findings_not_checked(
 			c->findings, FS_TOPIC_EXPECTED,
 			"with no plan and no memory, what leaves no gap cannot be missed, such as "
-			"the "
-			"last switch or host of a row: give --plan or --memory, or run perfmgr");
+			"the last switch or host of a row: give --plan or --memory, or run "
+			"perfmgr");
 }
 
 static void run(struct fs_check *c)

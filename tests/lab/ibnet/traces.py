@@ -78,7 +78,8 @@ class Traces:
         if one.role == "switch":  # a ring with two cables swapped is still a ring, and a dragonfly's global cables follow no rule
             return self.topology == "torus" and min(self.degrees.values()) > 2 and len(self.degrees) > 9
         return one.role in ("leaf", "spine") and any(
-            sum(self.uppers[other] == self.uppers[node] for other in self.similar(node)) > 1 and len(self.uppers[node]) > 1 for node in (one, two))
+            sum(self.uppers[other] == self.uppers[node] for other in self.similar(node)) > 1 and len(self.uppers[node]) > 1
+            for node in (one, two))
 
     def is_left_by(self, fault: Fault) -> bool:
         kind = fault["kind"]

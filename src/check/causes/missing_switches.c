@@ -1,0 +1,201 @@
+/* Folds the cables of absent switches, and names the hosts that went with them. */
+#include "check/causes/missing.h"
+#include "util/hostlist.h"
+
+/* The names of the finding's hosts, as a host list; "" if none has one. */
+static const char *host_list(struct fs_losses *d, struct fs_finding *finding)
+{
+	const char **names = FS_NEW(d->c->arena, const char *, finding->host_count + 1);
+	uint32_t count = 0;
+
+	fs_causes_sort_hosts(finding);
+	for (uint32_t i = 0; names && i < finding->host_count; i++)
+		if (fs_is_host_name(finding->hosts[i].name))
+			names[count++] = finding->hosts[i].name;
+	FS_MEASURE(finding, "hosts", count);
+	return (count ? fs_hostlist_compress(d->c->arena, names, count) : NULL) ?: "";
+}
+
+static fs_id absent_switch(const struct fs_losses *d, const struct fs_lost_link *link)
+{
+	for (int side = 0; side < 2; side++)
+		if (fs_loss_absent(d, link, side) && fs_loss_absent(d, link, side)->is_switch)
+			return link->ends[side].absent;
+	return FS_NONE;
+}
+
+static fs_id root_of(const struct fs_losses *d, fs_id id)
+{
+	while (d->root[id] != id)
+		id = d->root[id] = d->root[d->root[id]];
+	return id;
+}
+
+/* Absent switches that were cabled to each other went together. So did many of one tier. */
+static void join_absent_switches(struct fs_losses *d)
+{
+	fs_id first[FS_MOST_TIERS + 1][2] = { 0 };
+	uint32_t guessed[FS_MOST_TIERS + 1][2] = { 0 };
+
+	for (fs_id id = 0; id < d->e->absent_count; id++) {
+		const struct fs_absent *absent = &d->e->absent[id];
+
+		d->root[id] = id;
+		if (absent->is_switch && absent->tier &&
+		    !guessed[absent->tier][absent->is_doubtful]++)
+			first[absent->tier][absent->is_doubtful] = id;
+	}
+	for (fs_id id = 0; id < d->e->absent_count; id++) {
+		const struct fs_absent *absent = &d->e->absent[id];
+
+		if (absent->is_switch && absent->tier &&
+		    (absent->is_doubtful || guessed[absent->tier][0] >= FS_MIN_TABLE))
+			d->root[id] = first[absent->tier][absent->is_doubtful];
+	}
+	for (const struct fs_loss *s = d->all; s < d->all + d->count; s++)
+		if (!s->link->to_host && fs_loss_absent(d, s->link, 0) &&
+		    fs_loss_absent(d, s->link, 1))
+			d->root[root_of(d, s->link->ends[1].absent)] =
+				root_of(d, s->link->ends[0].absent);
+}
+
+static uint64_t by_absent_switch(const struct fs_losses *d, const struct fs_lost_link *link)
+{
+	return absent_switch(d, link) == FS_NONE ? FS_NO_KEY : root_of(d, absent_switch(d, link));
+}
+
+static const char *absent_words(struct fs_losses *d, const struct fs_absent *absent)
+{
+	const char *what = absent->tier == 1 ? "leaf" : absent->tier == 2 ? "spine" : "core switch";
+
+	if (!absent->tier)
+		return absent->name;
+	return fs_naming_text(d->c->names, "a %s%s%s%s%s%s", what, absent->rail ? " of rail " : "",
+			      absent->rail ?: "", absent->name ? " (probably " : "",
+			      absent->name ?: "", absent->name ? ")" : "");
+}
+
+/* Where one set of leaves carries all rails, each host has lost one with an absent leaf. */
+static bool all_hosts_lose_a_rail(const struct fs_shape *shape)
+{
+	uint32_t leaves = 0;
+
+	for (fs_id id = 0; id < shape->f->node_count; id++)
+		leaves += shape->tiers->of_node[id] == 1 && shape->rail[id] != FS_NONE;
+	return shape->rail_count && leaves == shape->rail_count;
+}
+
+static void list_hosts_of_leaf(struct fs_losses *d, struct fs_finding *finding,
+			       struct fs_loss_run run)
+{
+	const struct fs_shape *shape = &d->c->facts->shape;
+	bool may_have_hosts = false;
+
+	for (const struct fs_loss *s = run.at; s < run.at + run.count; s++) {
+		const struct fs_absent *absent = &d->e->absent[absent_switch(d, s->link)];
+		fs_id port = s->link->ends[0].port;
+
+		may_have_hosts |=
+			!absent->has_host_links && port != FS_NONE &&
+			!fs_expected_knows_hosts(d->e, s->link) &&
+			(absent->tier ? absent->tier == 1
+				      : fs_may_lead_to_hosts(d->c, &d->c->f->ports[port]));
+	}
+	if (!may_have_hosts || finding->severity == FS_INFO)
+		return;
+	finding->damage = FS_CUTS_HOSTS_OFF;
+	finding->hosts_unknown = !all_hosts_lose_a_rail(shape);
+	for (fs_id id = 0; !finding->hosts_unknown && id < d->c->f->node_count; id++)
+		if (fs_node_is_host(&d->c->f->nodes[id]) && shape->rail[id] != FS_NONE)
+			fs_check_host_suffers(d->c, finding, id);
+}
+
+static void fold_absent_switch(struct fs_losses *d, struct fs_loss_run run)
+{
+	const struct fs_absent *absent = &d->e->absent[run.at->key];
+	struct fs_finding *finding = fs_losses_fold(d, run, false, 9);
+	struct fs_map devices = { 0 };
+	bool has_neighbours = false, cuts_off = false;
+
+	if (!finding)
+		return;
+	for (const struct fs_loss *s = run.at; s < run.at + run.count; s++) {
+		for (int side = 0; side < 2; side++)
+			if (fs_loss_absent(d, s->link, side) &&
+			    fs_loss_absent(d, s->link, side)->is_switch)
+				d->c->arena->failed |=
+					fs_map_put(&devices, s->link->ends[side].absent, 0) != 0;
+		has_neighbours |= s->link->ends[0].port != FS_NONE;
+		cuts_off |= s->link->to_host && s->link->adapter == FS_NONE;
+	}
+	if (absent->is_doubtful)
+		finding->severity = FS_INFO;
+	/* A plan whose names fit nothing here has many absent switches, but no neighbours of
+	 * theirs. */
+	else if (finding->basis == FS_MEASURED && has_neighbours)
+		finding->severity = FS_CRITICAL;
+	finding->damage = cuts_off ? FS_CUTS_HOSTS_OFF : finding->damage;
+	list_hosts_of_leaf(d, finding, run);
+	const char *hosts = host_list(d, finding), *name = absent_words(d, absent);
+	const char *effect = "";
+
+	if (*hosts)
+		effect = fs_finding_text(finding,
+					 cuts_off ? ", which cuts off {hosts} host{s}"
+						  : ", so {hosts} {host lacks|hosts lack} a rail");
+	FS_MEASURE(finding, "switches", devices.count);
+	if (absent->is_doubtful)
+		fs_finding_summary(finding,
+				   "the cabling has room for {switches} more {switch|switches}, "
+				   "such as %s",
+				   name);
+	else if (devices.count > 1)
+		fs_finding_summary(finding, "{switches} switches, such as %s, %s absent%s", name,
+				   absent->tier ? "seem to be" : "are", effect);
+	else
+		fs_finding_summary(finding, "%s %s absent%s", name,
+				   absent->tier ? "seems to be" : "is", effect);
+	fs_map_free(&devices);
+	if (*hosts && absent->usual_hosts) {
+		FS_MEASURE(finding, "hosts_of_similar_leaves", absent->usual_hosts);
+		fs_finding_evidence(
+			finding, "hosts with a name: %s; the leaves beside it have {this}", hosts);
+	} else if (*hosts) {
+		fs_finding_evidence(finding, "its hosts: %s", hosts);
+	} else if (finding->hosts_unknown) {
+		fs_finding_evidence(finding, "nothing tells which hosts it had");
+	}
+	/* The ports that can be looked at come first. */
+	for (int seen = 1; seen >= 0; seen--)
+		for (const struct fs_loss *s = run.at; s < run.at + run.count; s++)
+			if ((s->link->ends[0].port != FS_NONE) == seen)
+				fs_finding_evidence(finding, "%s", s->finding->summary);
+	if (absent->is_doubtful)
+		fs_finding_action(finding,
+				  "If the fabric is built this way, no action is needed. "
+				  "Otherwise follow one of these cables, and check that the "
+				  "switch has power.");
+	else if (run.at->link->witness == FS_BY_PLAN)
+		fs_finding_action(finding,
+				  "Check that %s has power, and that the plan gives its name "
+				  "correctly.",
+				  name);
+	else if (run.at->link->witness == FS_BY_MEMORY)
+		fs_finding_action(finding,
+				  "Check that %s has power. If it was taken out for good, run "
+				  "`fabscope console clear_inactive`.",
+				  name);
+	else
+		fs_finding_action(finding,
+				  "Follow one of these cables, and check that the switch has "
+				  "power.");
+}
+
+void fs_fold_absent_switches(struct fs_losses *d)
+{
+	join_absent_switches(d);
+	struct fs_loss_run all = fs_losses_take(d, by_absent_switch);
+
+	fs_for_each_run(run, all)
+		fold_absent_switch(d, run);
+}

@@ -25,6 +25,34 @@ static const char schema[] =
 	"CREATE INDEX alarm_ports_by_alarm ON alarm_ports (alarm);"
 	"COMMIT;";
 
+/* How a store of format 1 looks in today's format. */
+static const char views[] =
+	"PRAGMA temp_store = MEMORY;"
+	"CREATE TEMP VIEW alarms AS SELECT *, '' key, '' hosts, '' note, '' measurements,"
+	" first_ms since_ms, 0 ended_ms, 0 acked_ms, 0 basis, 0 is_mass FROM main.alarms;"
+	"CREATE TEMP VIEW alarm_ports AS SELECT rowid place, *, '' port_key, '' port_host,"
+	" '' port_measurements FROM main.alarm_ports;"
+	"CREATE TEMP TABLE events (id, time_ms, clock_ms, kind, summary, key, details, places);"
+	"CREATE TEMP TABLE hook_queue (id, json);";
+
+static const char migration[] =
+	"BEGIN; PRAGMA user_version = 2;"
+	"ALTER TABLE alarms ADD key; ALTER TABLE alarms ADD hosts; ALTER TABLE alarms ADD note;"
+	"ALTER TABLE alarms ADD measurements; ALTER TABLE alarms ADD since_ms;"
+	"ALTER TABLE alarms ADD ended_ms; ALTER TABLE alarms ADD acked_ms;"
+	"ALTER TABLE alarms ADD basis; ALTER TABLE alarms ADD is_mass;"
+	"UPDATE alarms SET since_ms = first_ms;"
+	"ALTER TABLE alarm_ports RENAME TO old_ports;"
+	"CREATE TABLE alarm_ports (place INTEGER PRIMARY KEY, alarm INTEGER, guid, port, node,"
+	" port_key, port_host, port_measurements);"
+	"INSERT INTO alarm_ports SELECT rowid, *, '', '', '' FROM old_ports; DROP TABLE old_ports;"
+	"CREATE INDEX alarm_ports_by_alarm ON alarm_ports (alarm);"
+	"CREATE TABLE events (id INTEGER PRIMARY KEY, time_ms, clock_ms, kind, summary, key, "
+	"details,"
+	" places);"
+	"CREATE TABLE hook_queue (id INTEGER PRIMARY KEY, json);"
+	"COMMIT;";
+
 void fs_store_fail(struct fs_store *store, int code, const char *cause)
 {
 	if (store->status)
@@ -127,6 +155,8 @@ static void connect_to(struct fs_store *store, bool writes)
 	else if (version > FS_STORE_VERSION)
 		fs_store_fail(store, -ENOTSUP,
 			      "written in a newer history format; upgrade fabscope");
+	if (!writes && version == 1)
+		run_script(store, views);
 	if (!writes)
 		return;
 	if (empty)
@@ -136,6 +166,8 @@ static void connect_to(struct fs_store *store, bool writes)
 			  "PRAGMA cache_size = 64");
 	if (empty)
 		run_script(store, schema);
+	if (version < FS_STORE_VERSION)
+		run_script(store, migration);
 }
 
 static int check_readable(const struct fs_store *store, struct fs_error *err)

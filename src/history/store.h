@@ -9,7 +9,7 @@
 #include "history/port_list.h"
 #include "util/when.h"
 
-enum { FS_STORE_VERSION = 1, FS_STORE_MIN_SIZE = 1000 * 1000, FS_KEY_SPACING = 60 };
+enum { FS_STORE_VERSION = 2, FS_STORE_MIN_SIZE = 1000 * 1000, FS_KEY_SPACING = 60 };
 
 /* In the state directory. SQLite adds side files, whose names begin like the first. */
 #define FS_STORE_FILE "history.db"
@@ -96,6 +96,13 @@ struct fs_alarm_row {
 	const char *node; /* NULL if the alarm has no ports */
 	uint64_t guid;
 	unsigned port;
+
+	/* Texts are "" in a row of format 1, and where NULL was put. Measurements are JSON. */
+	const char *key, *hosts, *note, *measurements;
+	int64_t since_ms, ended_ms, acked_ms;
+	unsigned basis;
+	bool is_mass;
+	const char *port_key, *port_host, *port_measurements;
 };
 int fs_store_alarms(struct fs_store *store,
 		    int (*visit)(void *context, const struct fs_alarm_row *row), void *context,
@@ -111,6 +118,7 @@ void fs_store_put_topology(struct fs_store *store, const void *bytes, size_t siz
 /* Adds or replaces the alarm. Its ports stay. */
 void fs_store_put_alarm(struct fs_store *store, const struct fs_alarm_row *alarm);
 void fs_store_put_alarm_port(struct fs_store *store, const struct fs_alarm_row *port);
+void fs_store_drop_alarm_ports(struct fs_store *store, int64_t id);
 void fs_store_drop_alarm(struct fs_store *store, int64_t id);
 
 /*

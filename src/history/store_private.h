@@ -6,7 +6,7 @@
 #include "history/store.h"
 
 /* A frame's row number is its sweep's, shifted by this much, plus its block. */
-enum { FS_FRAME_SHIFT = 16, FS_STORE_STATEMENTS = 48 };
+enum { FS_FRAME_SHIFT = 16, FS_STORE_STATEMENTS = 96 };
 
 struct fs_store {
 	sqlite3 *db;
@@ -45,6 +45,11 @@ sqlite3_stmt *fs_sql(struct fs_store *store, const char *sql, const int64_t *num
 bool fs_sql_row(struct fs_store *store, sqlite3_stmt *statement);
 /* Runs the statement to its end; gives the first column of its last row, or 0. */
 int64_t fs_sql_run(struct fs_store *store, sqlite3_stmt *statement);
+
+/* `text` must last until the statement has run. NULL is bound as NULL. */
+void fs_sql_bind_text(sqlite3_stmt *statement, int position, const char *text);
+/* A column of the current row; "" if it is NULL. */
+const char *fs_sql_text(struct fs_store *store, sqlite3_stmt *row, int column);
 
 void fs_store_fail(struct fs_store *store, int code, const char *cause);
 /* Ends any transaction, and returns and forgets the failure, if there was one. */

@@ -5,7 +5,7 @@
 
 enum { HOUR_MS = 3600 * 1000 };
 
-static const char *text_at(struct fs_store *store, sqlite3_stmt *row, int column)
+const char *fs_sql_text(struct fs_store *store, sqlite3_stmt *row, int column)
 {
 	const char *text = (const char *)sqlite3_column_text(row, column);
 
@@ -82,7 +82,7 @@ int fs_store_port_list(struct fs_store *store, struct fs_port_list *port_list, s
 		bool fits = num <= FS_MAX_PORTS && type >= FS_ADAPTER && type <= FS_ROUTER &&
 			    port_list->count < FS_MAX_PORT_SLOTS;
 		fs_id slot = fits ? fs_port_list_add(port_list, sqlite3_column_int64(row, 1), num,
-						     type, text_at(store, row, 4))
+						     type, fs_sql_text(store, row, 4))
 				  : FS_NONE;
 
 		if (fits && slot == FS_NONE)
@@ -253,8 +253,10 @@ int fs_store_alarms(struct fs_store *store,
 	sqlite3_stmt *row = FS_SQL(
 		store,
 		"SELECT id, first_ms, last_ms, count, severity, kind, summary, evidence, action,"
-		" node, guid, port FROM alarms LEFT JOIN alarm_ports ON alarm = id"
-		" ORDER BY id, alarm_ports.rowid");
+		" node, guid, port, key, hosts, note, measurements, since_ms, ended_ms, acked_ms,"
+		" basis, is_mass, port_key, port_host, port_measurements FROM alarms LEFT JOIN "
+		"alarm_ports ON alarm = id"
+		" ORDER BY id, place");
 
 	while (fs_sql_row(store, row)) {
 		struct fs_alarm_row alarm = {
@@ -263,13 +265,25 @@ int fs_store_alarms(struct fs_store *store,
 			.last_ms = sqlite3_column_int64(row, 2),
 			.count = sqlite3_column_int64(row, 3),
 			.severity = sqlite3_column_int(row, 4),
-			.kind = text_at(store, row, 5),
-			.summary = text_at(store, row, 6),
-			.evidence = text_at(store, row, 7),
-			.action = text_at(store, row, 8),
+			.kind = fs_sql_text(store, row, 5),
+			.summary = fs_sql_text(store, row, 6),
+			.evidence = fs_sql_text(store, row, 7),
+			.action = fs_sql_text(store, row, 8),
 			.node = (const char *)sqlite3_column_text(row, 9),
 			.guid = sqlite3_column_int64(row, 10),
 			.port = sqlite3_column_int(row, 11),
+			.key = fs_sql_text(store, row, 12),
+			.hosts = fs_sql_text(store, row, 13),
+			.note = fs_sql_text(store, row, 14),
+			.measurements = fs_sql_text(store, row, 15),
+			.since_ms = sqlite3_column_int64(row, 16),
+			.ended_ms = sqlite3_column_int64(row, 17),
+			.acked_ms = sqlite3_column_int64(row, 18),
+			.basis = sqlite3_column_int(row, 19),
+			.is_mass = sqlite3_column_int(row, 20),
+			.port_key = fs_sql_text(store, row, 21),
+			.port_host = fs_sql_text(store, row, 22),
+			.port_measurements = fs_sql_text(store, row, 23),
 		};
 
 		if (visit(context, &alarm))

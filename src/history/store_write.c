@@ -56,7 +56,7 @@ void fs_store_begin(struct fs_store *store)
 	fs_sql_run(store, FS_SQL(store, "BEGIN IMMEDIATE"));
 }
 
-static void bind_text(sqlite3_stmt *statement, int position, const char *text)
+void fs_sql_bind_text(sqlite3_stmt *statement, int position, const char *text)
 {
 	if (statement)
 		sqlite3_bind_text(statement, position, text, -1, SQLITE_STATIC);
@@ -80,30 +80,46 @@ void fs_store_put_topology(struct fs_store *store, const void *bytes, size_t siz
 
 void fs_store_put_alarm(struct fs_store *store, const struct fs_alarm_row *alarm)
 {
-	sqlite3_stmt *insert =
-		FS_SQL(store, "REPLACE INTO alarms VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)",
-		       alarm->id, alarm->first_ms, alarm->last_ms, alarm->count, alarm->severity);
+	sqlite3_stmt *insert = FS_SQL(store,
+				      "REPLACE INTO alarms VALUES (?1, ?2, ?3, ?4, ?5, ?11, ?12, "
+				      "?13, ?14, ?15, ?16, ?17, ?18, ?6, ?7, ?8, ?9, ?10)",
+				      alarm->id, alarm->first_ms, alarm->last_ms, alarm->count,
+				      alarm->severity, alarm->since_ms, alarm->ended_ms,
+				      alarm->acked_ms, alarm->basis, alarm->is_mass);
 
-	bind_text(insert, 6, alarm->kind);
-	bind_text(insert, 7, alarm->summary);
-	bind_text(insert, 8, alarm->evidence);
-	bind_text(insert, 9, alarm->action);
+	fs_sql_bind_text(insert, 11, alarm->kind);
+	fs_sql_bind_text(insert, 12, alarm->summary);
+	fs_sql_bind_text(insert, 13, alarm->evidence);
+	fs_sql_bind_text(insert, 14, alarm->action);
+	fs_sql_bind_text(insert, 15, alarm->key);
+	fs_sql_bind_text(insert, 16, alarm->hosts);
+	fs_sql_bind_text(insert, 17, alarm->note);
+	fs_sql_bind_text(insert, 18, alarm->measurements);
 	fs_sql_run(store, insert);
 }
 
 void fs_store_put_alarm_port(struct fs_store *store, const struct fs_alarm_row *port)
 {
-	sqlite3_stmt *insert = FS_SQL(store, "INSERT INTO alarm_ports VALUES (?1, ?2, ?3, ?4)",
-				      port->id, port->guid, port->port);
+	sqlite3_stmt *insert =
+		FS_SQL(store, "INSERT INTO alarm_ports VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7)",
+		       port->id, port->guid, port->port);
 
-	bind_text(insert, 4, port->node);
+	fs_sql_bind_text(insert, 4, port->node);
+	fs_sql_bind_text(insert, 5, port->port_key);
+	fs_sql_bind_text(insert, 6, port->port_host);
+	fs_sql_bind_text(insert, 7, port->port_measurements);
 	fs_sql_run(store, insert);
+}
+
+void fs_store_drop_alarm_ports(struct fs_store *store, int64_t id)
+{
+	fs_sql_run(store, FS_SQL(store, "DELETE FROM alarm_ports WHERE alarm = ?1", id));
 }
 
 void fs_store_drop_alarm(struct fs_store *store, int64_t id)
 {
 	fs_sql_run(store, FS_SQL(store, "DELETE FROM alarms WHERE id = ?1", id));
-	fs_sql_run(store, FS_SQL(store, "DELETE FROM alarm_ports WHERE alarm = ?1", id));
+	fs_store_drop_alarm_ports(store, id);
 }
 
 static void put_port_list(struct fs_store *store, const struct fs_port_list *port_list)
@@ -117,7 +133,7 @@ static void put_port_list(struct fs_store *store, const struct fs_port_list *por
 			FS_SQL(store, "REPLACE INTO ports VALUES (?1, ?2, ?3, ?4, ?5)", slot,
 			       port->guid, port->num, port->type);
 
-		bind_text(insert, 5, port->name);
+		fs_sql_bind_text(insert, 5, port->name);
 		fs_sql_run(store, insert);
 	}
 }

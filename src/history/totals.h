@@ -19,6 +19,8 @@ enum fs_column {
 	FS_COLUMN_OFFSET = 64,	 /* the device's last reading, less COUNTED */
 	FS_COLUMN_INITIAL = 128, /* the device's first reading */
 	FS_COLUMN_CLEARED = 192, /* the total when the console last cleared it */
+	FS_COLUMN_EXCUSED =
+		320, /* the part of COUNTED + INITIAL that a restart explains; may fall */
 	/* Masks of counters. */
 	FS_COLUMN_KNOWN = 256,	 /* ever read */
 	FS_COLUMN_STUCK = 257,	 /* at their maximum when last read */
@@ -30,11 +32,11 @@ enum fs_column {
 	FS_COLUMN_LAST_READ = 261,  /* the same, but 0 if the port was read in this very sweep */
 	FS_COLUMN_PEER = 262,	    /* 1 + the slot to which it was last cabled */
 
-	FS_GROUP_COLUMNS = 320,
+	FS_GROUP_COLUMNS = 384,
 	FS_COLUMN_COUNT = FS_GROUP_COLUMNS * FS_COUNTER_WORDS,
 };
 
-/* `first` is one of the four that have a column for each counter. */
+/* `first` is one of the five that have a column for each counter. */
 static inline unsigned fs_column_of(enum fs_column first, enum fs_counter id)
 {
 	return id / 64 * FS_GROUP_COLUMNS + first + id % 64;

@@ -196,7 +196,7 @@ static void other_writers_and_newer_formats_are_refused(void **state)
 	add_sweeps(w, 1, UINT32_MAX);
 	assert_int_equal(fs_store_create(&other, w->directory, &w->err), -EBUSY);
 	assert_int_equal(sqlite3_open(path_of(w, "history.db"), &db), SQLITE_OK);
-	assert_int_equal(sqlite3_exec(db, "PRAGMA user_version = 2", NULL, NULL, NULL), SQLITE_OK);
+	assert_int_equal(sqlite3_exec(db, "PRAGMA user_version = 3", NULL, NULL, NULL), SQLITE_OK);
 	sqlite3_close(db);
 	assert_int_equal(fs_store_open(&other, w->directory, &w->err), -ENOTSUP);
 	assert_non_null(strstr(w->err.text, "newer history format"));

@@ -1,0 +1,33 @@
+/* The time line: what happened, in order. Events are added and grow old, but never change. */
+#pragma once
+
+#include "history/store.h"
+
+/* The strings may be NULL. */
+struct fs_event_place {
+	uint64_t guid;
+	unsigned port;
+	const char *node, *host, *cable_serial;
+};
+
+struct fs_event {
+	int64_t id;		   /* rises by one; set by the store */
+	int64_t time_ms, clock_ms; /* as in struct fs_sweep */
+	const char *kind, *summary;
+	const char *key;     /* an alarm's; may be NULL */
+	const char *details; /* a JSON object as text; may be NULL */
+	const struct fs_event_place *places;
+	uint32_t place_count;
+};
+
+/* Between fs_store_begin() and fs_store_commit(). */
+void fs_store_put_event(struct fs_store *store, const struct fs_event *event);
+
+/*
+ * Visits, in order of id, the events after `after_id` that lie in the period; an open end is
+ * unbounded. An event lasts only for its visit. `visit` returns 0 to go on; anything else ends the
+ * walk and is returned, with `err` untouched.
+ */
+int fs_store_events(struct fs_store *store, struct fs_period period, int64_t after_id,
+		    int (*visit)(void *context, const struct fs_event *event), void *context,
+		    struct fs_error *err);

@@ -81,8 +81,9 @@ void fs_alarms_save(const struct fs_alarms *alarms, struct fs_store *store);
 void fs_alarms_saved(struct fs_alarms *alarms);
 void fs_alarms_free(struct fs_alarms *alarms);
 
-/* One object, as a hook gets it. `event` may be NULL. */
-void fs_alarm_json(struct fs_json *json, const struct fs_alarm *alarm, const char *event);
+/* One object, as a hook gets it. `fabric`, which is the daemon's name, and `event` may be NULL. */
+void fs_alarm_json(struct fs_json *json, const struct fs_alarm *alarm, const char *fabric,
+		   const char *event);
 void fs_alarm_text(struct fs_out *out, const struct fs_alarm *alarm);
 /* Takes a line from `*at`, which starts at an alarm's `evidence`. False after the last. */
 bool fs_alarm_next_evidence(const char **at, struct fs_span *line);

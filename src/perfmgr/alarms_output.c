@@ -75,7 +75,8 @@ static void measurements_json(struct fs_json *json, const char *object)
 	fs_out_str(json->out, object);
 }
 
-void fs_alarm_json(struct fs_json *json, const struct fs_alarm *alarm, const char *event)
+void fs_alarm_json(struct fs_json *json, const struct fs_alarm *alarm, const char *fabric,
+		   const char *event)
 {
 	struct fs_span line;
 
@@ -83,6 +84,8 @@ void fs_alarm_json(struct fs_json *json, const struct fs_alarm *alarm, const cha
 	fs_json_uint(json, "schema", 1);
 	if (event)
 		fs_json_string(json, "event", event);
+	if (fabric && *fabric)
+		fs_json_string(json, "fabric", fabric);
 	fs_json_int(json, "id", alarm->id);
 	fs_json_string(json, "kind", alarm->kind_name);
 	fs_json_string(json, "key", key_of(alarm).text);

@@ -233,6 +233,7 @@ int fs_collector_publish(struct fs_collector *c)
 		return -ENOMEM;
 	view->sweep = c->sweep;
 	view->health = c->health;
+	view->name = c->first_options.name;
 	view->shard = c->first_options.shard;
 	view->ticket = c->done_ticket;
 	pthread_mutex_lock(&c->lock);

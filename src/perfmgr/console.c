@@ -135,7 +135,7 @@ static int alarms(struct fs_console *c, char *form)
 		return refuse(c, "\"%s\" option not found", form);
 	for (uint32_t i = 0; i < c->view->alarm_count; i++) {
 		if (*form)
-			fs_alarm_json(&json, &c->view->alarms[i], NULL);
+			fs_alarm_json(&json, &c->view->alarms[i], c->view->name, NULL);
 		else
 			fs_alarm_text(c->out, &c->view->alarms[i]);
 	}

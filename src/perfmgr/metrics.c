@@ -411,12 +411,50 @@ static void write_health(struct fs_out *out, const struct fs_sweep_view *view,
 		      fs_technology(view->watched->f.technology)->key);
 }
 
+/* Adds fabric="NAME" to each sample from `start` on, so that no family can forget it. */
+static void label_samples(struct fs_out *out, size_t start, const char *name)
+{
+	char label[sizeof(",fabric=\"\"}") + FS_DAEMON_NAME_MAX];
+	size_t length = snprintf(label, sizeof(label), ",fabric=\"%s\"}", name);
+	size_t end = out->used;
+
+	/* First make the room, and then move the lines into place, starting with the last. */
+	for (size_t at = start; at < end && !out->error;) {
+		const char *line = out->data + at, *line_end = memchr(line, '\n', end - at);
+		const char *value = memrchr(line, ' ', line_end - line);
+
+		at += line_end - line + 1;
+		if (*line != '#')
+			fs_out_bytes(out, label, length - (value[-1] == '}'));
+	}
+	for (size_t to = out->used; !out->error && to > end;) {
+		char *before = memrchr(out->data + start, '\n', end - start - 1);
+		char *line = before ? before + 1 : out->data + start, *rest = out->data + end;
+
+		if (*line != '#') {
+			char *value = memrchr(line, ' ', rest - line);
+			bool has_labels = value[-1] == '}';
+
+			to -= rest - value;
+			memmove(out->data + to, value, rest - value);
+			to -= length;
+			*label = has_labels ? ',' : '{';
+			memcpy(out->data + to, label, length);
+			rest = value - has_labels;
+		}
+		to -= rest - line;
+		memmove(out->data + to, line, rest - line);
+		end = line - out->data;
+	}
+}
+
 void fs_metrics_write(struct fs_out *out, const struct fs_sweep_view *view,
 		      struct fs_collector_pace pace, const struct fs_hook_stats *hooks)
 {
 	const struct fs_fabric *f = &view->watched->f;
 	struct exported *ports = calloc(view->watched->watched_count + 1, sizeof(*ports));
 	double seconds = view->health.read_seconds, time = view->sweep.time_ms / 1e3;
+	size_t start = out->used;
 
 	if (!ports) {
 		out->error = -ENOMEM;
@@ -434,4 +472,6 @@ void fs_metrics_write(struct fs_out *out, const struct fs_sweep_view *view,
 	write_stuck(out, view);
 	write_alarms(out, view);
 	write_health(out, view, pace, hooks);
+	if (view->name && *view->name)
+		label_samples(out, start, view->name);
 }

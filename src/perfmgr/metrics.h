@@ -7,6 +7,6 @@ struct fs_hook_stats {
 	uint64_t runs, failures, timeouts, dropped;
 };
 
-/* Running out of memory is `out`'s failure. */
+/* `out` is in memory. Running out of that is its failure. */
 void fs_metrics_write(struct fs_out *out, const struct fs_sweep_view *view,
 		      struct fs_collector_pace pace, const struct fs_hook_stats *hooks);

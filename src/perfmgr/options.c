@@ -53,12 +53,22 @@ static int set_listen(const struct fs_option *option, void *member, const char *
 	return fs_fail(err, -EINVAL, "%s takes ADDRESS:PORT or none, not '%s'", option->name, text);
 }
 
+static int set_name(const struct fs_option *option, void *member, const char *text,
+		    struct fs_error *err)
+{
+	int status = *text ? fs_daemon_name_check(option->name, text, err) : 0;
+
+	return status ?: fs_option_text(option, member, text, err);
+}
+
 #define AT(member) FS_OPTION_AT(struct fs_perfmgr_options, member)
 #define TIME(member, least_ms, most)                                      \
 	.type = fs_option_milliseconds, AT(member), .bare_ns = FS_SECOND, \
 	.min = FS_MILLISECOND * (least_ms), .max = (most)
 
 static const struct fs_option rows[] = {
+	{ "name", "NAME", "the fabric's, on alarms, metrics and the log",
+	  .group = FS_OPTIONS_DAEMON_START, .type = set_name, AT(name) },
 	{ "state-dir", "DIR", "history and console socket (" FS_DEFAULT_STATE_DIR ")",
 	  .group = FS_OPTIONS_DAEMON_START, .type = fs_option_text, AT(state_dir) },
 	{ "interval", "S", "between sweeps (1; on Omni-Path 10)", .group = FS_OPTIONS_INTERVAL,

@@ -3,6 +3,7 @@
 
 #include <limits.h>
 
+#include "check/daemons.h"
 #include "source/options.h"
 #include "util/input.h"
 
@@ -14,6 +15,7 @@ struct fs_shard {
 
 /* It holds no pointers, so it can be copied. Empty strings are options that were not given. */
 struct fs_perfmgr_options {
+	char name[FS_DAEMON_NAME_MAX + 1];
 	char state_dir[PATH_MAX], listen[PATH_MAX], ca[PATH_MAX], m_key_file[PATH_MAX];
 	char settings[PATH_MAX], name_map[PATH_MAX], hook[PATH_MAX];
 	struct fs_shard shard;

@@ -22,6 +22,7 @@ struct fs_sweep_view {
 	struct fs_totals totals;
 	struct fs_sweep sweep;
 	struct fs_collector_health health;
+	const char *name; /* the daemon's; NULL or empty if it has none */
 	struct fs_shard shard;
 	uint64_t ticket;	 /* every request up to this one has been carried out */
 	struct fs_alarm *alarms; /* worst first */

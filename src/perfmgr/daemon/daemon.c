@@ -14,6 +14,8 @@ void fs_daemon_log(const struct fs_daemon *d, const char *format, ...)
 	va_start(args, format);
 	fs_vfail(&line, 0, format, args);
 	va_end(args);
+	if (*d->name)
+		fs_fail_context(&line, -1, "%s", d->name);
 	d->owner.log(d->owner.context, line.text);
 }
 
@@ -87,6 +89,7 @@ static void reload(FS_UNUSED int number, FS_UNUSED short what, void *context)
 		return;
 	}
 	d->options = next;
+	d->reloads++;
 	if (pinned)
 		fs_daemon_log(d, "a change of %s needs a restart", pinned);
 	fs_daemon_log(d, "configuration reloaded");
@@ -126,6 +129,7 @@ int fs_daemon_run(const struct fs_daemon_owner *owner, struct fs_error *err)
 
 	if (status)
 		return status;
+	memcpy(d.name, d.options.name, sizeof(d.name));
 	/* A client that hangs up, and a limit on file size, are errors like any other. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);

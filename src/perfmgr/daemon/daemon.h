@@ -23,6 +23,8 @@ enum { FS_CLIENT_TIMEOUT_S = 20 };
 struct fs_daemon {
 	struct fs_daemon_owner owner;
 	struct fs_perfmgr_options options;
+	char name[FS_DAEMON_NAME_MAX + 1]; /* for any thread, since a reload rewrites `options` */
+	uint64_t reloads;
 	struct event_base *base;
 	struct fs_collector *collector;
 	int published_fd; /* an eventfd */
@@ -43,13 +45,6 @@ int fs_http_open(struct fs_daemon *d, struct fs_error *err);
 void fs_http_close(struct fs_daemon *d);
 /* Call it after event_base_free(), which releases the pages that clients had not read. */
 void fs_http_free(struct fs_daemon *d);
-
-/* The web page. It answers at once, or when it has been drawn; `new` gives NULL on failure. */
-struct evhttp_request;
-struct fs_live_page *fs_live_page_new(struct fs_daemon *d);
-void fs_live_page_answer(struct fs_live_page *page, struct evhttp_request *request);
-/* Replies refer to it until the event loop is freed; then free() it. */
-void fs_live_page_close(struct fs_live_page *page);
 
 int fs_console_server_open(struct fs_daemon *d, struct fs_error *err);
 /* Answers the clients that waited for a sweep. */

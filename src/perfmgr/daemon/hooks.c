@@ -35,7 +35,7 @@ void fs_hooks_queue(struct fs_daemon *d, const struct fs_alarm *alarm, const cha
 	struct fs_hooks *h = d->hooks;
 	struct fs_out text = fs_out_open(FS_OUT_MEMORY);
 
-	fs_alarm_json(&(struct fs_json){ &text }, alarm, event);
+	fs_alarm_json(&(struct fs_json){ &text }, alarm, d->name, event);
 	pthread_mutex_lock(&h->lock);
 	bool fits = h->count < MAX_QUEUED && !text.error;
 

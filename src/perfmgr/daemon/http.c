@@ -1,4 +1,5 @@
-/* The HTTP server. All but /fabric is made from the latest view, in memory. */
+/* The HTTP server. It makes its own pages from the latest view, and leaves the store to
+ * documents.c. */
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>
 #include <event2/http.h>
@@ -8,7 +9,7 @@
 #include <strings.h>
 
 #include "perfmgr/daemon/access.h"
-#include "perfmgr/daemon/daemon.h"
+#include "perfmgr/daemon/documents.h"
 
 /* A page stays in memory until its client has taken it, or has timed out. */
 enum { MAX_PAGES = 8, MAX_PAGE_BYTES = 256 << 20, MAX_HEADERS = 16 << 10, WRITE_CHUNK = 4 << 20 };
@@ -20,7 +21,7 @@ struct fs_http {
 	struct fs_listen listen;
 	struct addrinfo *address;
 	struct event *retry; /* of binding to that address */
-	struct fs_live_page *fabric;
+	struct fs_documents *documents;
 	unsigned pages;
 	size_t page_bytes;
 	/* A fresh buffer would cost a scrape more in page faults than in work. */
@@ -44,7 +45,7 @@ static void write_alarms(FS_UNUSED struct fs_daemon *d, const struct fs_sweep_vi
 
 	fs_json_array(&json, NULL);
 	for (uint32_t i = 0; i < view->alarm_count; i++)
-		fs_alarm_json(&json, &view->alarms[i], NULL);
+		fs_alarm_json(&json, &view->alarms[i], view->name, NULL);
 	fs_json_end(&json);
 }
 
@@ -62,7 +63,9 @@ static const struct route {
 static void write_index(FS_UNUSED struct fs_daemon *d, FS_UNUSED const struct fs_sweep_view *view,
 			struct fs_out *out)
 {
-	fs_out_str(out, "fabscope perfmgr serves:\n/fabric\n");
+	fs_out_str(out, "fabscope perfmgr serves:\n");
+	for (size_t i = 0; fs_document_path(i); i++)
+		fs_out_printf(out, "%s\n", fs_document_path(i));
 	for (size_t i = 1; i < FS_COUNT(routes); i++)
 		fs_out_printf(out, "%s\n", routes[i].path);
 }
@@ -137,7 +140,8 @@ static void answer(struct evhttp_request *request, void *context)
 		evhttp_connection_get_bufferevent(evhttp_request_get_connection(request));
 	const struct route *route = routes;
 	struct fs_daemon *d = context;
-	bool shows_store = !strcmp(path, "/fabric") || !strcmp(path, "/alarms");
+	struct fs_document *document = fs_documents_find(d->http->documents, path);
+	bool shows_store = document || !strcmp(path, "/alarms");
 
 	while (route < routes + FS_COUNT(routes) && strcmp(path, route->path) != 0)
 		route++;
@@ -148,8 +152,8 @@ static void answer(struct evhttp_request *request, void *context)
 	} else if (shows_store &&
 		   !fs_client_may_read_store(bufferevent_getfd(client), d->options.state_dir)) {
 		forbid(request, "Only the owner and the group of perfmgr's history may see this.");
-	} else if (!strcmp(path, "/fabric")) {
-		fs_live_page_answer(d->http->fabric, request);
+	} else if (document) {
+		fs_document_answer(document, request);
 	} else if (route == routes + FS_COUNT(routes)) {
 		evhttp_send_error(request, HTTP_NOTFOUND, NULL);
 	} else if (!add_page(d, route, evhttp_request_get_output_buffer(request))) {
@@ -236,9 +240,9 @@ int fs_http_open(struct fs_daemon *d, struct fs_error *err)
 		return fs_fail_memory(err);
 	http->spare = fs_out_open(FS_OUT_MEMORY);
 	http->server = evhttp_new(d->base);
-	http->fabric = fs_live_page_new(d);
+	http->documents = fs_documents_new(d);
 	http->retry = event_new(d->base, -1, EV_PERSIST, retry_listening, d);
-	if (!http->server || !http->fabric || !http->retry)
+	if (!http->server || !http->documents || !http->retry)
 		return fs_fail_memory(err);
 	evhttp_set_allowed_methods(http->server, EVHTTP_REQ_GET);
 	evhttp_set_max_headers_size(http->server, MAX_HEADERS);
@@ -260,7 +264,7 @@ void fs_http_close(struct fs_daemon *d)
 {
 	if (!d->http)
 		return;
-	fs_live_page_close(d->http->fabric);
+	fs_documents_close(d->http->documents);
 	if (d->http->retry)
 		event_free(d->http->retry);
 	if (d->http->address)
@@ -274,6 +278,6 @@ void fs_http_free(struct fs_daemon *d)
 	if (!d->http)
 		return;
 	fs_out_close(&d->http->spare);
-	free(d->http->fabric);
+	free(d->http->documents);
 	free(d->http);
 }

@@ -70,11 +70,21 @@ the daemon says why and goes on as before. It applies these options:
 *--hook-timeout* _TIME_
 	Kill the hook and its process group after this time; 30 s by default.
 
+*--hook-retry* _TIME_
+	Repeat a run that fails until its event is so old; 10 min by default. With
+	0, no run is repeated.
+
 *--hook-rate* _N_
 	Run the hook at most _N_ times at a stretch, and _N_ times a minute from
 	then on; 30 by default.
 
 These need a restart:
+
+*--name* _NAME_
+	The fabric's name: up to 63 letters, digits, *.*, *\_* and *-*. It becomes
+	the member _fabric_ of each alarm, the label *fabric* of each metric, and the
+	start of each log line. Give all shards of a subnet the same. By default
+	there is none, and the member and the label are left out.
 
 *--state-dir* _DIR_
 	By default /var/lib/fabscope. It is made if need be, and must be on a local
@@ -166,7 +176,8 @@ on stdin. _event_ is *raised*, *changed* (worse, or on more ports) or *cleared*.
 Only an adapter with a name of its own has a _host_.
 
 ```
-{"schema": 1, "event": "raised", "id": 1783168800000,
+{"schema": 1, "event": "raised", "sequence": 1783168800412000,
+ "fabric": "compute", "id": 1783168800000,
  "kind": "link-flapping", "severity": "critical", "summary": "...",
  "evidence": ["..."], "action": "...", "count": 1,
  "first_seen": "2026-07-04T12:40:00.000Z", "last_seen": "...",
@@ -175,9 +186,23 @@ Only an adapter with a name of its own has a _host_.
 ```
 
 A node chooses its own name, so treat each as untrusted text. A mass alarm can
-list every host: check how many before draining them. Up to 1,000 events wait
-their turn. Later ones are dropped, those that wait when the daemon stops are
-lost, and a run that fails is not repeated; each of these is logged or counted.
+list every host: check how many before draining them.
+
+Each event arrives at least once. It is saved in the same transaction as the
+change of its alarm, and stays in the store until a run exits with 0. So a run
+that a restart cut short is repeated, and after a kill so are those since the
+last sweep. A repeat has the same _sequence_, and a new event a higher one, with
+gaps: a hook can drop any event that is not above the last one that it handled.
+While the store cannot be written, events are delivered from memory.
+
+A run that fails or times out is repeated after 1 s, and then after pauses that
+double up to a minute. Later events wait. An event is given up once it has failed
+three times and is older than *--hook-retry*, counted from when it was queued or
+the daemon started. The first 1,000 bytes of it are then logged.
+
+At most 10,000 events, or 64 MiB of them, wait; later ones are dropped. Without a
+hook none are queued, and any that still wait are dropped. Each event that is
+dropped or given up is logged, and counted in *fabscope_hook_dropped_total*.
 
 The hook inherits no descriptor. Its stdout and stderr are a pipe, which is
 closed when it ends. The first 40 lines or 4 KiB are then logged as text, and
@@ -189,13 +214,19 @@ A listener on a loopback address answers 403 unless a request's *Host* is
 localhost, a loopback address, this machine's host name, or the name in
 *--listen*. So no web site can read it through a visitor's browser.
 
-*/fabric* and */alarms* show what the store holds. Of this machine's users, they
+All pages but */metrics* show what the store holds. Of this machine's users, they
 answer only root, the daemon's own, and the owner and the members of the group
 of history.db. */metrics* answers every user. A listener on any other address
 answers all clients on other machines.
 
 */fabric* is the web page of *fabscope check --html*, live and read-only, for
 the last hour and with the open alarms: see _page.md_.
+
+*/check* gives what *fabscope check --json --state-dir* _DIR_ prints, with the
+daemon's *--settings*. The verdict is its member _status_; HTTP's status is 200
+whatever the verdict, and 503 if there is none or the history is not being saved.
+Both pages are made on request at a low priority, and served again until the next
+sweep, for at most 10 s.
 
 */alarms* gives the open alarms as a JSON array. */metrics* gives:
 
@@ -226,14 +257,14 @@ the last hour and with the open alarms: see _page.md_.
 
 A client that is idle for 20 s is dropped, and a request's headers have at most
 16 KiB. HTTP answers 503 while eight or more pages are still unread and these hold
-256 MiB or more. */fabric* does so while 32 requests wait for it to be drawn, or
-eight earlier drawings are still unread. Past 4,096 open alarms, new findings
+256 MiB or more. A page that is made from the store does so while 32 requests
+wait for it, or eight earlier versions of it are still unread. Past 4,096 open alarms, new findings
 join an alarm of their kind.
 
 There are at most 1,024 shards. *--interval*, *--congestion-window* and
 *--hook-timeout* go up to a day, the other times to 366 days, *--max-size* to
 10TB, and *--hook-rate* to 6,000. *--interval* is at least 1 ms, and the other
-times 100 ms.
+times but *--hook-retry* 100 ms.
 
 Two reboots of a host within the alarm window count as a flapping link.
 

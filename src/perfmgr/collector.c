@@ -49,8 +49,10 @@ static void wake(void *context)
 
 static void announce(void *context, const struct fs_alarm *alarm, const char *event)
 {
-	const struct fs_collector *c = context;
+	struct fs_collector *c = context;
 
+	if (*c->config->options.hook)
+		fs_outbox_put(&c->outbox, alarm, c->first_options.name, event);
 	if (c->listener.alarm)
 		c->listener.alarm(c->listener.context, alarm, event);
 }
@@ -61,6 +63,7 @@ static int resume(struct fs_collector *c, struct fs_error *err)
 	int status = fs_store_port_list(c->store, &c->port_list, err);
 
 	status = status ?: fs_alarms_load(&c->alarms, c->store, err);
+	status = status ?: fs_outbox_load(&c->outbox, c->store, err);
 	if (!status &&
 	    (fs_totals_copy(&c->totals, &saved->totals) || fs_monitor_start(&c->monitor, saved)))
 		status = fs_fail_memory(err);
@@ -106,6 +109,7 @@ int fs_collector_open(struct fs_collector **collector, const struct fs_perfmgr_o
 	c->listener = *listener;
 	c->first_options = *options;
 	c->pace.enabled = true;
+	c->outbox = FS_OUTBOX_EMPTY;
 	c->alarms = (struct fs_alarms){ .announce = announce, .context = c };
 	c->discovery.finished = wake;
 	c->discovery.context = c;
@@ -210,6 +214,7 @@ void fs_collector_close(struct fs_collector *c)
 		pthread_join(c->thread, NULL);
 	fs_discovery_close(&c->discovery);
 	fs_counter_reader_close(&c->reader);
+	fs_outbox_close(&c->outbox, c->store);
 	fs_store_close(c->store);
 	fs_sweep_view_release(c->view);
 	fs_watched_release(c->watched);
@@ -254,6 +259,11 @@ struct fs_sweep_view *fs_collector_view(struct fs_collector *c)
 
 	pthread_mutex_unlock(&c->lock);
 	return view;
+}
+
+struct fs_outbox *fs_collector_outbox(struct fs_collector *c)
+{
+	return &c->outbox;
 }
 
 uint64_t fs_collector_request(struct fs_collector *c, unsigned requests)

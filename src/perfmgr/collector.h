@@ -26,6 +26,9 @@ void fs_collector_close(struct fs_collector *collector);
 /* The latest view, for the caller to release. There is one from the start. */
 struct fs_sweep_view *fs_collector_view(struct fs_collector *collector);
 
+/* The events that wait for the hook. */
+struct fs_outbox *fs_collector_outbox(struct fs_collector *collector);
+
 enum fs_request {
 	FS_REQUEST_SWEEP = 1,
 	FS_REQUEST_REDISCOVER = 2, /* done when a sweep has used the new topology */

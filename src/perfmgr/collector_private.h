@@ -4,6 +4,7 @@
 #include "perfmgr/collector.h"
 #include "perfmgr/discovery.h"
 #include "perfmgr/monitor.h"
+#include "perfmgr/outbox.h"
 
 struct fs_collector_config {
 	struct fs_perfmgr_options options;
@@ -17,6 +18,7 @@ struct fs_collector {
 	pthread_t thread;
 	bool started;
 	atomic_bool stopping;
+	struct fs_outbox outbox;
 
 	pthread_mutex_t lock; /* guards the group below */
 	pthread_cond_t wake;

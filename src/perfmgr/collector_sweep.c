@@ -192,9 +192,11 @@ static void save(struct fs_collector *c)
 	if (c->snapshot.used)
 		fs_store_put_topology(c->store, c->snapshot.data, c->snapshot.used);
 	fs_alarms_save(&c->alarms, c->store);
+	fs_outbox_save(&c->outbox, c->store);
 	int status = fs_store_commit(c->store, &c->sweep, &c->port_list, &c->totals,
 				     c->config->options.max_size, &err);
 
+	fs_outbox_release(&c->outbox, !status);
 	note(c, "saving the history", status, &err, &c->health.store_error);
 	c->health.unsaved_sweeps += status != 0;
 	if (status)

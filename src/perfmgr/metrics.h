@@ -4,7 +4,7 @@
 #include "perfmgr/collector.h"
 
 struct fs_hook_stats {
-	uint64_t runs, failures, timeouts, dropped;
+	uint64_t runs, failures, timeouts, dropped, waiting;
 };
 
 /* `out` is in memory. Running out of that is its failure. */

@@ -90,6 +90,7 @@ static const struct fs_option rows[] = {
 	{ "hook", "PROGRAM", "run it for each alarm, with JSON on its stdin",
 	  .group = FS_OPTIONS_DAEMON, .type = fs_option_text, AT(hook) },
 	{ "hook-timeout", "S", .group = FS_OPTIONS_DAEMON, TIME(hook_timeout_ms, 100, FS_DAY) },
+	{ "hook-retry", "S", .group = FS_OPTIONS_DAEMON, TIME(hook_retry_ms, 0, FS_YEAR) },
 	{ "hook-rate", "N", .group = FS_OPTIONS_DAEMON, .type = fs_option_number, AT(hook_rate),
 	  .min = 1, .max = 6000 },
 	{ "rediscover", "S", .group = FS_OPTIONS_DAEMON, TIME(rediscover_ms, 100, FS_YEAR) },
@@ -113,6 +114,7 @@ void fs_perfmgr_options_init(struct fs_perfmgr_options *options)
 		.congestion_window_ms = 30 * FS_SECOND / FS_MILLISECOND,
 		.quiet_ms = FS_HOUR / FS_MILLISECOND,
 		.hook_timeout_ms = 30 * FS_SECOND / FS_MILLISECOND,
+		.hook_retry_ms = 10 * FS_MINUTE / FS_MILLISECOND,
 		.hook_rate = 30,
 		.max_size = 10 * GIGABYTE,
 	};

@@ -91,7 +91,8 @@ class Daemon:
         return {line.rpartition(" ")[0]: float(line.rpartition(" ")[2]) for line in lines if line[0] != "#"}
 
     def metric(self, name):
-        return self.metrics()[name]
+        """The fabric's name may be left out."""
+        return {re.sub(r'{fabric="[^"]*"}$', "", key): value for key, value in self.metrics().items()}[name]
 
     def port(self, name, node, port):
         """A counter of a switch's port, or None if it is not exported."""

@@ -1,7 +1,6 @@
 """Alarms, and the hook that gets them."""
 
 import json
-import os
 import re
 import time
 
@@ -206,17 +205,3 @@ def test_congestion_is_traced_to_its_root(subnet, tmp_path):
         [alarm] = daemon.alarms()
         assert alarm["kind"] == "congestion" and places(alarm) == {("leaf002", 3), ("node007 mlx5_0", 1)}
         assert "starts at leaf002 port 3" in alarm["summary"] and "4 ports before it" in alarm["evidence"][0]
-
-
-def test_hooks_are_timed_out_and_rate_limited_beside_the_sweeps(subnet, tmp_path):
-    hook = script(tmp_path / "hook", f"cat >>{tmp_path}/events; sleep 600 & echo $! >>{tmp_path}/children; wait")
-    with Daemon(subnet, tmp_path, "--hook", hook, "--hook-timeout", "1", "--hook-rate", 2, interval="0.05") as daemon:
-        for leaf in ("leaf001", "leaf002", "leaf003"):
-            subnet("set", leaf, 2, "SymbolErrorCounter=5000")
-        until(lambda: daemon.metric("fabscope_hook_failures_total") == 2)
-        daemon.await_sweeps(5)
-        assert len(daemon.alarms()) == 3 and len(events(tmp_path / "events", 2)) == 2
-        assert daemon.metric("fabscope_hook_timeouts_total") == 2
-        for child in (tmp_path / "children").read_text().split():
-            assert not os.path.exists(f"/proc/{child}/cwd")
-    assert "the hook was not run for 1 alarm event" in daemon.log()

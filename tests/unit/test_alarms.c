@@ -1,11 +1,6 @@
-#include "config.h"
 #include "perfmgr/alarms.h"
 #include "perfmgr/watched.h"
 #include "unit.h"
-
-#if FS_WITH_DAEMON
-#include "perfmgr/daemon/daemon.h"
-#endif
 
 enum { SWITCHES = 100, QUIET_MS = 10, HOST = 1000 };
 
@@ -156,34 +151,6 @@ static void past_the_limit_a_finding_joins_an_alarm_of_its_kind(void **state)
 	assert_int_equal(r->alarms.items[4095].port_count, 4);
 }
 
-#if FS_WITH_DAEMON
-static void ignore_log(FS_UNUSED void *context, FS_UNUSED const char *text)
-{
-}
-
-/* The first event uses up the rate, and the others wait. */
-static void a_thousand_events_wait_for_the_hook(void **state)
-{
-	struct fs_daemon d = { .owner.log = ignore_log,
-			       .options = { .hook = "absent", .hook_rate = 1 },
-			       .base = event_base_new() };
-	struct rig *r = *state;
-	struct fs_error err;
-
-	bad_link(r, 1, 1, 2, 1);
-	sweep(r, 1);
-	assert_int_equal(fs_hooks_open(&d, &err), 0);
-	for (unsigned event = 0; event <= 1001; event++) {
-		fs_hooks_queue(&d, r->alarms.items, "raised");
-		fs_hooks_pump(&d);
-		assert_int_equal(d.hook_stats.runs, 1);
-		assert_int_equal(d.hook_stats.dropped, event > 1000);
-	}
-	fs_hooks_close(&d);
-	event_base_free(d.base);
-}
-#endif
-
 static void shards_split_evenly_and_stably(FS_UNUSED void **state)
 {
 	enum { GUIDS = 8000 };
@@ -219,10 +186,6 @@ int main(void)
 		cmocka_unit_test_setup_teardown(mass_events_are_one_alarm, set_up, tear_down),
 		cmocka_unit_test_setup_teardown(past_the_limit_a_finding_joins_an_alarm_of_its_kind,
 						set_up, tear_down),
-#if FS_WITH_DAEMON
-		cmocka_unit_test_setup_teardown(a_thousand_events_wait_for_the_hook, set_up,
-						tear_down),
-#endif
 		cmocka_unit_test(shards_split_evenly_and_stably),
 	};
 

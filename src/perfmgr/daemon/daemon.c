@@ -42,7 +42,6 @@ static void on_alarm(void *context, const struct fs_alarm *alarm, const char *ev
 {
 	fs_daemon_log(context, "alarm %s: %s: %s", event, fs_severity_name(alarm->severity),
 		      alarm->summary);
-	fs_hooks_queue(context, alarm, event);
 }
 
 static void on_published(void *context)
@@ -93,6 +92,7 @@ static void reload(FS_UNUSED int number, FS_UNUSED short what, void *context)
 	if (pinned)
 		fs_daemon_log(d, "a change of %s needs a restart", pinned);
 	fs_daemon_log(d, "configuration reloaded");
+	fs_hooks_pump(d);
 }
 
 static int serve(struct fs_daemon *d, struct fs_error *err)
@@ -138,11 +138,12 @@ int fs_daemon_run(const struct fs_daemon_owner *owner, struct fs_error *err)
 	if (d.published_fd < 0)
 		return fs_fail_errno(err, "cannot make an eventfd");
 	d.base = event_base_new();
-	status = d.base ? fs_hooks_open(&d, err) : fs_fail_errno(err, "cannot make an event loop");
+	status = d.base ? 0 : fs_fail_errno(err, "cannot make an event loop");
 	status = status ?: fs_collector_open(&d.collector, &d.options, &listener, err);
+	status = status ?: fs_hooks_open(&d, err);
 	status = status ?: serve(&d, err);
-	fs_collector_close(d.collector);
 	fs_hooks_close(&d);
+	fs_collector_close(d.collector);
 	if (d.base)
 		event_base_free(d.base);
 	fs_http_free(&d);

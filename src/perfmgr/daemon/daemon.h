@@ -51,9 +51,8 @@ int fs_console_server_open(struct fs_daemon *d, struct fs_error *err);
 void fs_console_server_published(struct fs_daemon *d);
 void fs_console_server_close(struct fs_daemon *d);
 
+/* Open them after the collector, and close them before it. */
 int fs_hooks_open(struct fs_daemon *d, struct fs_error *err);
-/* From any thread. */
-void fs_hooks_queue(struct fs_daemon *d, const struct fs_alarm *alarm, const char *event);
 /* Starts the next hook, if none runs and the rate allows. */
 void fs_hooks_pump(struct fs_daemon *d);
 void fs_hooks_close(struct fs_daemon *d);

@@ -1,5 +1,6 @@
-/* Runs the site's hook for each alarm event: one at a time and in order, with no shell. */
+/* Runs the site's hook for each event of the outbox: one at a time and in order, with no shell. */
 #include <dirent.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
@@ -8,60 +9,34 @@
 #include <unistd.h>
 
 #include "perfmgr/daemon/hook_output.h"
+#include "perfmgr/outbox.h"
 #include "util/clock.h"
 
 enum {
-	MAX_QUEUED = 1000,
-	/* Other threads may open a few files while a hook starts; they get the lowest free numbers.
+	/* Files that other threads may open while a hook starts. They get the lowest free numbers.
 	 */
 	RACING_FILES = 64,
+	/* After each failure of one event the pause doubles. */
+	FIRST_PAUSE_MS = 1000,
+	LONGEST_PAUSE_MS = 60 * 1000,
+	/* Also for an event that has spent all its time behind another. */
+	LEAST_TRIES = 3,
 };
 
 struct fs_hooks {
-	pthread_mutex_t lock; /* guards the queue */
-	struct fs_out queue[MAX_QUEUED];
-	unsigned first, count;
-	atomic_ullong dropped; /* since they were last counted */
+	struct fs_outbox *outbox;
+	uint64_t overflowed; /* the outbox's dropped events that have been logged */
+
+	const struct fs_hook_event *event; /* of the latest run */
+	unsigned failures;		   /* of that event */
+	uint64_t pause_ms;
 
 	pid_t child;	  /* 0 if none runs */
 	double allowance; /* runs that may start now */
 	uint64_t allowance_ns;
-	struct event *exited, *overdue, *allowed;
+	struct event *exited, *overdue, *allowed, *rested;
 	struct fs_hook_output output;
 };
-
-void fs_hooks_queue(struct fs_daemon *d, const struct fs_alarm *alarm, const char *event)
-{
-	struct fs_hooks *h = d->hooks;
-	struct fs_out text = fs_out_open(FS_OUT_MEMORY);
-
-	fs_alarm_json(&(struct fs_json){ &text }, alarm, d->name, event);
-	pthread_mutex_lock(&h->lock);
-	bool fits = h->count < MAX_QUEUED && !text.error;
-
-	if (fits)
-		h->queue[(h->first + h->count++) % MAX_QUEUED] = text;
-	h->dropped += !fits;
-	pthread_mutex_unlock(&h->lock);
-	if (!fits)
-		fs_out_close(&text);
-}
-
-static bool dequeue(struct fs_daemon *d, struct fs_out *text)
-{
-	struct fs_hooks *h = d->hooks;
-
-	pthread_mutex_lock(&h->lock);
-	bool any = h->count;
-
-	if (any) {
-		*text = h->queue[h->first];
-		h->first = (h->first + 1) % MAX_QUEUED;
-		h->count--;
-	}
-	pthread_mutex_unlock(&h->lock);
-	return any;
-}
 
 static void start_timer(struct event *timer, uint64_t ms)
 {
@@ -116,8 +91,41 @@ static int spawn(pid_t *child, char *program, int input, int output)
 	return error;
 }
 
+static void finish_event(struct fs_hooks *h, const struct fs_hook_event *event)
+{
+	fs_outbox_done(h->outbox, event);
+	h->failures = 0;
+	h->pause_ms = 0;
+	evtimer_del(h->rested);
+}
+
+/*
+ * The time for retries runs from when an event was queued, not from its first run. So however many
+ * events always fail, they hold a later one up for about that time, and not for that time each.
+ */
+static void after_failure(struct fs_daemon *d)
+{
+	struct fs_hooks *h = d->hooks;
+	uint64_t age_ms = (fs_clock_ns() - h->event->queued_ns) / FS_MILLISECOND;
+	uint64_t retry_ms = d->options.hook_retry_ms;
+
+	d->hook_stats.failures++;
+	h->failures++;
+	if (retry_ms && (age_ms < retry_ms || h->failures < LEAST_TRIES)) {
+		h->pause_ms =
+			h->pause_ms ? FS_MIN(2 * h->pause_ms, LONGEST_PAUSE_MS) : FIRST_PAUSE_MS;
+		start_timer(h->rested, h->pause_ms);
+		return;
+	}
+	d->hook_stats.dropped++;
+	fs_daemon_log(d, "giving up event %" PRId64 " after %u failed run%s of the hook: %.*s",
+		      h->event->sequence, h->failures, fs_plural(h->failures),
+		      (int)h->event->size - 1, h->event->json);
+	finish_event(h, h->event);
+}
+
 /* Its stdin is a file in memory: a pipe would block on a hook that does not read. */
-static void run_hook(struct fs_daemon *d, const struct fs_out *text)
+static void run_hook(struct fs_daemon *d, const struct fs_hook_event *event)
 {
 	struct fs_hooks *h = d->hooks;
 	int output = fs_hook_output_open(&h->output, d->base);
@@ -125,7 +133,7 @@ static void run_hook(struct fs_daemon *d, const struct fs_out *text)
 
 	if (output < 0)
 		error = -output;
-	else if (input < 0 || pwrite(input, text->data, text->used, 0) != (ssize_t)text->used)
+	else if (input < 0 || pwrite(input, event->json, event->size, 0) != (ssize_t)event->size)
 		error = errno ?: EIO;
 	else
 		error = spawn(&h->child, d->options.hook, input, output);
@@ -133,6 +141,7 @@ static void run_hook(struct fs_daemon *d, const struct fs_out *text)
 		close(input);
 	if (output >= 0)
 		close(output);
+	h->event = event;
 	h->allowance--;
 	d->hook_stats.runs++;
 	if (!error) {
@@ -141,8 +150,34 @@ static void run_hook(struct fs_daemon *d, const struct fs_out *text)
 	}
 	h->child = 0;
 	fs_hook_output_finish(&h->output, d);
-	d->hook_stats.failures++;
 	fs_daemon_log(d, "cannot run the hook %s: %s", d->options.hook, strerror(error));
+	after_failure(d);
+}
+
+static void log_overflow(struct fs_daemon *d)
+{
+	struct fs_hooks *h = d->hooks;
+	uint64_t count = h->outbox->dropped - h->overflowed;
+
+	if (!count)
+		return;
+	h->overflowed += count;
+	d->hook_stats.dropped += count;
+	fs_daemon_log(d, "dropping %" PRIu64 " alarm event%s: the hook's queue has no room", count,
+		      fs_plural(count));
+}
+
+/* A hook that is set next year must not page anyone for today's alarms. */
+static void discard_all(struct fs_daemon *d)
+{
+	unsigned count = 0;
+
+	for (const struct fs_hook_event *event; (event = fs_outbox_next(d->hooks->outbox)); count++)
+		finish_event(d->hooks, event);
+	d->hook_stats.dropped += count;
+	if (count)
+		fs_daemon_log(d, "dropping %u alarm event%s: no hook is set any more", count,
+			      fs_plural(count));
 }
 
 void fs_hooks_pump(struct fs_daemon *d)
@@ -150,20 +185,19 @@ void fs_hooks_pump(struct fs_daemon *d)
 	struct fs_hooks *h = d->hooks;
 	double rate = d->options.hook_rate; /* a minute */
 	uint64_t now = fs_clock_ns();
-	uint64_t dropped = atomic_exchange(&h->dropped, 0);
-	struct fs_out text;
+	const struct fs_hook_event *event;
 
-	/* Without a hook, nobody misses them. */
-	d->hook_stats.dropped += *d->options.hook ? dropped : 0;
+	log_overflow(d);
+	if (!*d->options.hook && !h->child)
+		discard_all(d);
 	h->allowance = FS_MIN(h->allowance + (now - h->allowance_ns) / 60e9 * rate, rate);
 	h->allowance_ns = now;
-	while (!h->child && h->allowance >= 1 && dequeue(d, &text)) {
-		if (*d->options.hook)
-			run_hook(d, &text);
-		fs_out_close(&text);
-	}
+	while (*d->options.hook && !h->child && !evtimer_pending(h->rested, NULL) &&
+	       h->allowance >= 1 && (event = fs_outbox_next(h->outbox)))
+		run_hook(d, event);
 	if (h->allowance < 1)
 		start_timer(h->allowed, (1 - h->allowance) * 60e3 / rate + 1);
+	d->hook_stats.waiting = fs_outbox_waiting(h->outbox);
 }
 
 static void on_allowed(FS_UNUSED int fd, FS_UNUSED short what, void *context)
@@ -191,11 +225,14 @@ static void on_exited(FS_UNUSED int number, FS_UNUSED short what, void *context)
 	h->child = 0;
 	evtimer_del(h->overdue);
 	fs_hook_output_finish(&h->output, d);
-	d->hook_stats.failures += status != 0;
 	if (WIFSIGNALED(status))
 		fs_daemon_log(d, "the hook was ended by signal %d", WTERMSIG(status));
 	else if (status)
 		fs_daemon_log(d, "the hook exited with status %d", WEXITSTATUS(status));
+	if (status)
+		after_failure(d);
+	else
+		finish_event(h, h->event);
 	fs_hooks_pump(d);
 }
 
@@ -205,13 +242,14 @@ int fs_hooks_open(struct fs_daemon *d, struct fs_error *err)
 
 	if (!h)
 		return fs_fail_memory(err);
-	pthread_mutex_init(&h->lock, NULL);
+	h->outbox = fs_collector_outbox(d->collector);
 	h->allowance = d->options.hook_rate;
 	h->allowance_ns = fs_clock_ns();
 	h->exited = evsignal_new(d->base, SIGCHLD, on_exited, d);
 	h->overdue = evtimer_new(d->base, on_overdue, d);
 	h->allowed = evtimer_new(d->base, on_allowed, d);
-	return h->exited && h->overdue && h->allowed && !event_add(h->exited, NULL)
+	h->rested = evtimer_new(d->base, on_allowed, d);
+	return h->exited && h->overdue && h->allowed && h->rested && !event_add(h->exited, NULL)
 		       ? 0
 		       : fs_fail_memory(err);
 }
@@ -222,20 +260,18 @@ void fs_hooks_close(struct fs_daemon *d)
 
 	if (!h)
 		return;
-	struct event *events[] = { h->exited, h->overdue, h->allowed };
+	struct event *events[] = { h->exited, h->overdue, h->allowed, h->rested };
+	unsigned waiting = fs_outbox_waiting(h->outbox);
 
 	if (h->child)
 		kill(-h->child, SIGTERM);
 	fs_hook_output_finish(&h->output, d);
-	if (h->count && *d->options.hook)
-		fs_daemon_log(d, "the hook was not run for %u alarm event%s", h->count,
-			      fs_plural(h->count));
-	for (struct fs_out text; dequeue(d, &text);)
-		fs_out_close(&text);
+	if (waiting)
+		fs_daemon_log(d, "stopping with %u alarm event%s in the hook's queue", waiting,
+			      fs_plural(waiting));
 	for (size_t i = 0; i < FS_COUNT(events); i++)
 		if (events[i])
 			event_free(events[i]);
-	pthread_mutex_destroy(&h->lock);
 	free(h);
 	d->hooks = NULL;
 }

@@ -2,20 +2,51 @@
 
 #include "cli/cli.h"
 #include "perfmgr/query.h"
+#include "query/events_output.h"
 #include "source/state_dir.h"
 
 static const char help[] =
 	"Usage: fabscope history [OPTION...] [NODE[:PORT]...]\n"
+	"       fabscope history --events [OPTION...] [NODE[:PORT]|SERIAL...]\n"
 	"Shows what both ends of these nodes' links did, from perfmgr's history. A NODE\n"
 	"is a description, host name, GUID, LID or Slurm host list. None means all.\n\n"
+	"      --events         what happened, and when: links that went down, hosts that\n"
+	"                       rebooted, errors and alarms. SERIAL is a cable's\n"
+	"      --kind LIST      only these kinds of event, such as link-down,node,alarm\n"
 	"      --state-dir DIR  perfmgr's (/var/lib/fabscope)\n"
 	"  -b, --begin TIME     such as 02:00, \"2026-07-04 14:40\" or \"3 hours ago\"\n"
-	"                       (an hour before the end)\n"
+	"                       (an hour before the end; with --events, a day)\n"
 	"  -e, --end TIME       (the latest sweep)\n"
 	"      --step S         a row for every S seconds, or with 0 for every sweep\n"
 	"                       (one row for the whole period)\n"
 	"      --errors         only the rows with errors, or that were not read\n"
-	"      --csv, --json    every counter, in this format\n";
+	"      --csv, --json    every counter or field, in this format\n";
+
+static int show_events(const struct fs_history_query *asked, uint64_t kinds, struct fs_out *out,
+		       struct fs_error *err)
+{
+	static void (*const formats[])(struct fs_out *, const struct fs_event_list *) = {
+		[FS_QUERY_TABLE] = fs_events_text,
+		[FS_QUERY_CSV] = fs_events_csv,
+		[FS_QUERY_JSON] = fs_events_json,
+	};
+	struct fs_event_query query = { .subjects = (const char *const *)asked->nodes,
+					.subject_count = asked->node_count,
+					.kinds = kinds,
+					.period = asked->period };
+	struct fs_event_list list;
+
+	if (asked->only_errors || asked->step_ms != FS_QUERY_WHOLE_PERIOD)
+		return fs_fail(
+			err, -EINVAL,
+			"--errors and --step are for counters; to choose among events, use --kind");
+	int status = fs_events_load(&list, asked->directory, &query, err);
+
+	if (!status)
+		formats[asked->format](out, &list);
+	fs_event_list_free(&list);
+	return status;
+}
 
 static int run(int argc, char **argv)
 {
@@ -25,6 +56,8 @@ static int run(int argc, char **argv)
 		{ "end", required_argument, NULL, 'e' },
 		{ "step", required_argument, NULL, 's' },
 		{ "errors", no_argument, NULL, 'E' },
+		{ "events", no_argument, NULL, 'v' },
+		{ "kind", required_argument, NULL, 'k' },
 		{ "csv", no_argument, NULL, 'c' },
 		{ "json", no_argument, NULL, 'j' },
 		{ "help", no_argument, NULL, 'h' },
@@ -33,6 +66,8 @@ static int run(int argc, char **argv)
 	struct fs_history_query query = { FS_DEFAULT_STATE_DIR, .step_ms = FS_QUERY_WHOLE_PERIOD };
 	struct fs_out out = fs_out_open(STDOUT_FILENO);
 	const char *begin = NULL, *end = NULL;
+	bool wants_events = false;
+	uint64_t kinds = 0;
 	struct fs_error err;
 
 	for (int option; (option = fs_cli_option(argc, argv, ":b:e:h", options, NULL)) != -1;) {
@@ -53,6 +88,14 @@ static int run(int argc, char **argv)
 		case 'E':
 			query.only_errors = true;
 			break;
+		case 'v':
+			wants_events = true;
+			break;
+		case 'k':
+			wants_events = true;
+			if (fs_event_kinds_parse(&kinds, optarg, &err))
+				return fs_cli_fail(&err);
+			break;
 		case 'c':
 		case 'j':
 			query.format = option == 'c' ? FS_QUERY_CSV : FS_QUERY_JSON;
@@ -66,7 +109,8 @@ static int run(int argc, char **argv)
 	query.nodes = argv + optind;
 	query.node_count = argc - optind;
 	bool failed = fs_period_parse(&query.period, begin, end, fs_wall_ms(), &err) ||
-		      fs_history_query_run(&query, &out, &err);
+		      (wants_events ? show_events(&query, kinds, &out, &err)
+				    : fs_history_query_run(&query, &out, &err));
 	int status = fs_cli_finish(&out, 0);
 
 	return failed ? fs_cli_fail(&err) : status;

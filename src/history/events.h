@@ -22,6 +22,8 @@ struct fs_event {
 
 /* Between fs_store_begin() and fs_store_commit(). */
 void fs_store_put_event(struct fs_store *store, const struct fs_event *event);
+/* In place of fs_store_commit(), for a transaction that holds only events, and no sweep. */
+int fs_store_commit_events(struct fs_store *store, struct fs_error *err);
 
 /*
  * Visits, in order of id, the events after `after_id` that lie in the period; an open end is

@@ -48,6 +48,11 @@ void fs_store_put_event(struct fs_store *store, const struct fs_event *event)
 	fs_out_close(&places);
 }
 
+int fs_store_commit_events(struct fs_store *store, struct fs_error *err)
+{
+	return fs_store_result(store, err);
+}
+
 int fs_store_events(struct fs_store *store, struct fs_period period, int64_t after_id,
 		    int (*visit)(void *context, const struct fs_event *event), void *context,
 		    struct fs_error *err)

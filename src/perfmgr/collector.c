@@ -53,6 +53,7 @@ static void announce(void *context, const struct fs_alarm *alarm, const char *ev
 
 	if (*c->config->options.hook)
 		fs_outbox_put(&c->outbox, alarm, c->first_options.name, event);
+	fs_timeline_alarm(c->timeline, alarm, event);
 	if (c->listener.alarm)
 		c->listener.alarm(c->listener.context, alarm, event);
 }
@@ -64,6 +65,9 @@ static int resume(struct fs_collector *c, struct fs_error *err)
 
 	status = status ?: fs_alarms_load(&c->alarms, c->store, err);
 	status = status ?: fs_outbox_load(&c->outbox, c->store, err);
+	status = status
+			 ?: fs_timeline_open(&c->timeline, c->store, &c->port_list,
+					     c->first_options.shard, err);
 	if (!status &&
 	    (fs_totals_copy(&c->totals, &saved->totals) || fs_monitor_start(&c->monitor, saved)))
 		status = fs_fail_memory(err);
@@ -215,6 +219,7 @@ void fs_collector_close(struct fs_collector *c)
 	fs_discovery_close(&c->discovery);
 	fs_counter_reader_close(&c->reader);
 	fs_outbox_close(&c->outbox, c->store);
+	fs_timeline_close(c->timeline);
 	fs_store_close(c->store);
 	fs_sweep_view_release(c->view);
 	fs_watched_release(c->watched);

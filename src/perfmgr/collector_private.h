@@ -5,6 +5,7 @@
 #include "perfmgr/discovery.h"
 #include "perfmgr/monitor.h"
 #include "perfmgr/outbox.h"
+#include "perfmgr/timeline.h"
 
 struct fs_collector_config {
 	struct fs_perfmgr_options options;
@@ -37,6 +38,7 @@ struct fs_collector {
 	struct fs_counter_reader reader;
 	struct fs_monitor monitor;
 	struct fs_alarms alarms;
+	struct fs_timeline *timeline;
 	struct fs_sweep sweep;
 	int64_t clock_offset_ms; /* from fs_clock_ns() to fs_sweep.clock_ms */
 	struct fs_collector_health health;

@@ -193,6 +193,7 @@ static void save(struct fs_collector *c)
 		fs_store_put_topology(c->store, c->snapshot.data, c->snapshot.used);
 	fs_alarms_save(&c->alarms, c->store);
 	fs_outbox_save(&c->outbox, c->store);
+	fs_timeline_save(c->timeline, &c->sweep);
 	int status = fs_store_commit(c->store, &c->sweep, &c->port_list, &c->totals,
 				     c->config->options.max_size, &err);
 
@@ -202,6 +203,7 @@ static void save(struct fs_collector *c)
 	if (status)
 		return;
 	fs_alarms_saved(&c->alarms);
+	fs_timeline_saved(c->timeline);
 	fs_out_close(&c->snapshot);
 	c->snapshot = fs_out_open(FS_OUT_MEMORY);
 	c->health.saved_sweep = c->sweep.id;
@@ -255,7 +257,16 @@ static void sweep(struct fs_collector *c, uint64_t interval_ms)
 		    round.displaced, fs_plural(round.displaced));
 	if (round.lids_stale)
 		c->rediscovery.wanted_ns = c->rediscovery.wanted_ns ?: fs_clock_ns();
-	if (!holds_judgement(c, round.links_changed, was_holding)) {
+	bool is_looking = holds_judgement(c, round.links_changed, was_holding);
+
+	fs_timeline_sweep(c->timeline,
+			  &(struct fs_timeline_sweep){ .watched = c->watched,
+						       .totals = &c->totals,
+						       .sweep = c->sweep,
+						       .interval_ms = interval_ms,
+						       .quiet_ms = c->config->options.quiet_ms,
+						       .is_looking = is_looking });
+	if (!is_looking) {
 		struct fs_monitored_sweep judged = { c->watched,	   &c->totals,
 						     c->reader.health,	   &c->config->options,
 						     &c->config->settings, c->sweep };

@@ -18,6 +18,7 @@ static const struct row {
 } rows[] = {
 	{ "/fabric", "text/html; charset=utf-8", fs_document_fabric },
 	{ "/check", "application/json", fs_document_check },
+	{ "/events", "application/json", fs_document_events, .takes_query = true },
 };
 
 enum { MAX_WAITING = 32, MAX_KEPT = 8, NICENESS = 10 };

@@ -20,7 +20,7 @@ struct fs_document_job {
 };
 
 typedef int fs_document_maker(struct fs_document_job *job, struct fs_error *err);
-fs_document_maker fs_document_fabric, fs_document_check;
+fs_document_maker fs_document_fabric, fs_document_check, fs_document_events;
 
 /* The rest is for the HTTP server. */
 

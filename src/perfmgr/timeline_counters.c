@@ -1,0 +1,197 @@
+/* What the counters tell the time line: links that went down between two looks, and errors. */
+#include <stdlib.h>
+
+#include "perfmgr/figures.h"
+#include "perfmgr/timeline_private.h"
+
+static fs_id slot_of(const struct fs_timeline *t, fs_id end)
+{
+	return fs_port_list_find(t->port_list, fs_end_node(t, end)->guid,
+				 fs_known_end(t, end)->port);
+}
+
+bool fs_end_was_read(const struct fs_timeline *t, fs_id end)
+{
+	return fs_totals_fresh(t->totals, slot_of(t, end));
+}
+
+bool fs_end_is_unread(const struct fs_timeline *t, fs_id end)
+{
+	return fs_totals_known(t->totals, slot_of(t, end)) && !fs_end_was_read(t, end);
+}
+
+static bool is_link_error(const struct fs_timeline *t, enum fs_counter id)
+{
+	return fs_counter_kind(id, t->technology) == FS_LINK_ERROR;
+}
+
+static uint64_t both_ends(const struct fs_timeline *t, const struct fs_totals *totals, fs_id link,
+			  enum fs_counter id)
+{
+	return fs_totals_counted(totals, slot_of(t, 2 * link), id) +
+	       fs_totals_counted(totals, slot_of(t, 2 * link + 1), id);
+}
+
+static void note_downs(struct fs_timeline *t, fs_id end, uint64_t count)
+{
+	struct fs_known_link *link = &t->links[end / 2];
+
+	if (t->now.clock_ms <= link->told_until_ms)
+		return;
+	fs_known_end(t, end)->downs += count;
+	link->was_looked_at = false;
+	fs_ledger_touch(t, end / 2);
+}
+
+static void note_errors(struct fs_timeline *t, fs_id id)
+{
+	struct fs_known_link *link = &t->links[id];
+
+	link->last_error_ms = t->now.clock_ms;
+	if (link->before_errors || t->now.clock_ms <= link->errors_told_until_ms)
+		return;
+	link->before_errors = calloc(FS_COUNTER_COUNT, sizeof(*link->before_errors));
+	t->failed |= !link->before_errors;
+	for (enum fs_counter c = 0; link->before_errors && c < FS_COUNTER_COUNT; c++)
+		link->before_errors[c] = is_link_error(t, c) ? both_ends(t, &t->counted, id, c) : 0;
+	fs_ledger_touch(t, id);
+}
+
+static void note_growth(struct fs_timeline *t, fs_id slot, enum fs_counter id, uint64_t growth)
+{
+	const struct fs_listed_port *port = &t->port_list->ports[slot];
+	fs_id end = fs_ledger_end_at(t, port->guid, port->num);
+
+	if (end == FS_NONE)
+		return;
+	/* The sweep visits the link, and finds that the end is stale no more. */
+	if (fs_known_end(t, end)->stale)
+		fs_ledger_activate(t, end / 2);
+	else if (id == FS_LINK_DOWNED)
+		note_downs(t, end, growth);
+	else
+		note_errors(t, end / 2);
+}
+
+void fs_timeline_count(struct fs_timeline *t)
+{
+	const struct fs_totals *now = t->totals;
+	uint32_t slots = FS_MIN(now->size, t->port_list->count);
+	struct fs_counter_set grown = { 0 };
+
+	if (fs_totals_reserve(&t->counted, now->size)) {
+		t->failed = true;
+		return;
+	}
+	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++) {
+		unsigned column = fs_column_of(FS_COLUMN_COUNTED, id);
+
+		/* A column exists only once some port has counted in it. */
+		if (!now->column[column] || (id != FS_LINK_DOWNED && !is_link_error(t, id)))
+			continue;
+		const uint64_t *before = fs_totals_column(&t->counted, column);
+		const uint64_t *after = now->column[column];
+
+		t->failed |= !before;
+		if (!before || !memcmp(before, after, slots * sizeof(*before)))
+			continue;
+		fs_counter_set_put(&grown, id, true);
+		for (fs_id slot = 0; t->has_baseline && slot < slots; slot++)
+			if (after[slot] > before[slot])
+				note_growth(t, slot, id, after[slot] - before[slot]);
+	}
+	fs_for_each_counter(id, &grown) {
+		unsigned column = fs_column_of(FS_COLUMN_COUNTED, id);
+
+		memcpy(t->counted.column[column], now->column[column], slots * sizeof(uint64_t));
+	}
+}
+
+static uint64_t errors_so_far(const struct fs_timeline *t, fs_id link, enum fs_counter id)
+{
+	uint64_t before = t->links[link].before_errors[id];
+	uint64_t now = is_link_error(t, id) ? both_ends(t, t->totals, link, id) : 0;
+
+	return now > before ? now - before : 0;
+}
+
+static void add_counts(struct fs_timeline *t, fs_id link)
+{
+	const char *separator = "";
+
+	fs_json_object(&t->draft.details, "errors");
+	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++) {
+		uint64_t count = errors_so_far(t, link, id);
+
+		if (!count)
+			continue;
+		fs_json_uint(&t->draft.details, fs_counter_info[id].key, count);
+		fs_event_say(t, "%s%s %s", separator, fs_grouped(count).text,
+			     fs_counter_words(id, count).text);
+		separator = ", ";
+	}
+	fs_json_end(&t->draft.details);
+}
+
+void fs_errors_include(struct fs_timeline *t, fs_id link)
+{
+	if (!t->links[link].before_errors || t->links[link].errors_told)
+		return;
+	fs_event_say(t, ", with ");
+	add_counts(t, link);
+	fs_errors_excuse(&t->links[link]);
+}
+
+void fs_errors_excuse(struct fs_known_link *link)
+{
+	if (link->errors_told)
+		return;
+	free(link->before_errors);
+	link->before_errors = NULL;
+}
+
+void fs_errors_tell_begin(struct fs_timeline *t, fs_id id)
+{
+	struct fs_known_link *link = &t->links[id];
+
+	if (!link->before_errors || link->errors_told)
+		return;
+	fs_event_begin(t, FS_EVENT_ERRORS_BEGAN, link->since);
+	fs_event_add_link(t, 2 * id);
+	fs_event_say(t, "errors began on %s: ", fs_known_link_name(t, id));
+	add_counts(t, id);
+	/* From these, the end gets its counts after a restart too. */
+	fs_json_object(&t->draft.details, "earlier_errors");
+	for (enum fs_counter c = 0; c < FS_COUNTER_COUNT; c++)
+		if (link->before_errors[c])
+			fs_json_uint(&t->draft.details, fs_counter_info[c].key,
+				     link->before_errors[c]);
+	fs_json_end(&t->draft.details);
+	fs_event_finish(t);
+	link->errors_told = true;
+}
+
+static bool may_hide_errors(const struct fs_timeline *t, fs_id id)
+{
+	return t->links[id].seen != FS_LINK_IS_DOWN &&
+	       (fs_end_is_unread(t, 2 * id) || fs_end_is_unread(t, 2 * id + 1));
+}
+
+void fs_errors_tell_end(struct fs_timeline *t, fs_id id)
+{
+	struct fs_known_link *link = &t->links[id];
+	uint64_t quiet_ms = FS_MAX(t->now.clock_ms - link->last_error_ms, 0);
+
+	if (!link->errors_told || t->is_replaying || quiet_ms < t->quiet_ms ||
+	    may_hide_errors(t, id))
+		return;
+	fs_event_begin(t, FS_EVENT_ERRORS_ENDED, t->now);
+	fs_event_add_link(t, 2 * id);
+	fs_event_say(t, "no errors for %s on %s, after ", fs_figure_span(quiet_ms).text,
+		     fs_known_link_name(t, id));
+	add_counts(t, id);
+	fs_json_uint(&t->draft.details, "quiet_ms", quiet_ms);
+	fs_event_finish(t);
+	link->errors_told = false;
+	fs_errors_excuse(link);
+}

@@ -34,6 +34,7 @@ def night(subnet, tmp_path_factory):
         subnet("set", "leaf002", 1, "PortRcvErrors=65535")
         daemon("sweep")
         subnet("unlink", "node009", 1)
+        subnet("set", "leaf003", 1, "LinkDownedCounter=0")  # else `top` would keep a row for the port
         daemon("rediscover")
     with closing(sqlite3.connect(daemon.state / "history.db")) as db, db:
         db.execute("UPDATE sweeps SET clock_ms = id * 600000, time_ms = ? + (id - 1) * 600000", [int(NIGHT * 1000)])

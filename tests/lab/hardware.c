@@ -10,6 +10,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <infiniband/umad.h>
+#include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
@@ -46,6 +47,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct packet *awaited, *held, *backlog;
 static uint64_t manager_ms;
 static uint64_t busy_until_ns[DEVICES];
+static char faults_path[PATH_MAX]; /* it exists once `lab` has planted something */
 static int log_fd = -1, record_fd = -1;
 static __typeof__(umad_send) *real_send;
 static __typeof__(umad_recv) *real_recv;
@@ -144,6 +146,7 @@ static void start(void)
 			_exit(125);
 		}
 	}
+	snprintf(faults_path, sizeof(faults_path), "%s/faults", getenv("LAB") ?: "/nonexistent");
 	log_fd = open_log(m.log);
 	record_fd = open_log(m.record);
 	real_send = REAL(umad_send);
@@ -195,6 +198,8 @@ static void time_out(struct packet *request)
 	uint8_t *mad = umad_get_mad(request->umad);
 
 	FS_IB_PUT(mad, Header, Method, FS_IB_GET(mad, Header, Method) & ~FS_RESPONSE);
+	if (FS_IB_GET(mad, Header, Status) == ANSWERED_BY_MODEL)
+		FS_IB_PUT(mad, Header, Status, 0);
 	((ib_user_mad_t *)request->umad)->status = ETIMEDOUT;
 	hold(request, m.instant ? 0 : request->timeout_ns);
 }
@@ -340,6 +345,10 @@ static const char *fate(struct packet *packet)
 	}
 	if (!device_answers(&m, mad, packet->lid))
 		return "sent";
+	if (!FS_IB_GET(mad, Header, Status) && !access(faults_path, F_OK)) {
+		FS_IB_PUT(mad, Header, Status, ANSWERED_BY_MODEL);
+		return "sent";
+	}
 	answer(packet, FS_IB_GET(mad, Header, Status));
 	return "answered";
 }

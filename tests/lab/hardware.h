@@ -1,9 +1,21 @@
-/* What the two halves of the hardware model share: see hardware.c. */
+/* What the parts of the hardware model share: see hardware.c. */
 #pragma once
 
 #include "wire/ib_mad.h"
 
 enum { MAX_PATCHES = 128, ANY = -1 };
+
+/* As a request's status: it holds its answer already, and the simulator only adds the faults. */
+enum { ANSWERED_BY_MODEL = 0x7e00 };
+
+/* FS_CLASS_SMP stands for directed routes too. */
+static inline bool mad_is(const uint8_t *mad, unsigned mgmt_class, unsigned attribute)
+{
+	unsigned own = FS_IB_GET(mad, Header, MgmtClass);
+
+	return (fs_class_is_smp(own) ? FS_CLASS_SMP : own) == mgmt_class &&
+	       FS_IB_GET(mad, Header, AttributeID) == attribute;
+}
 
 /* Overwrites a field of the attribute in matching replies. */
 struct patch {

@@ -11,14 +11,6 @@
 enum { UNSUPPORTED_ATTRIBUTE = 0x0c, CAP2_NDR = 1 << 10, CAP2_XDR = 1 << 12 };
 enum { SPEED_NDR = 8, SPEED2_XDR = 1, DEVICE_CONNECTX6 = 0x101b };
 
-static bool is(const uint8_t *mad, unsigned mgmt_class, unsigned attribute)
-{
-	unsigned own = FS_IB_GET(mad, Header, MgmtClass);
-
-	return (fs_class_is_smp(own) ? FS_CLASS_SMP : own) == mgmt_class &&
-	       FS_IB_GET(mad, Header, AttributeID) == attribute;
-}
-
 static bool simulator_has(unsigned pma_attribute)
 {
 	return pma_attribute == FS_ATTR_CLASS_PORT_INFO || pma_attribute == FS_PMA_PORT_COUNTERS ||
@@ -43,28 +35,28 @@ bool device_answers(const struct model *m, uint8_t *mad, unsigned lid)
 	unsigned attribute = FS_IB_GET(mad, Header, AttributeID);
 
 	if ((m->refused && attribute == m->refused) ||
-	    (m->no_extended && is(mad, FS_CLASS_PMA, FS_PMA_PORT_COUNTERS_EXTENDED))) {
+	    (m->no_extended && mad_is(mad, FS_CLASS_PMA, FS_PMA_PORT_COUNTERS_EXTENDED))) {
 		FS_IB_PUT(mad, Header, Status, UNSUPPORTED_ATTRIBUTE);
-	} else if (m->fec && is(mad, FS_CLASS_SMP, FS_SMP_PORT_INFO_EXTENDED)) {
+	} else if (m->fec && mad_is(mad, FS_CLASS_SMP, FS_SMP_PORT_INFO_EXTENDED)) {
 		FS_IB_PUT(data, PortInfoExtended, CapabilityMask, 1);
 		FS_IB_PUT(data, PortInfoExtended, FECModeActive, m->fec);
-	} else if (m->cables && is(mad, FS_CLASS_SMP, FS_SMP_MLNX_CABLE_INFO)) {
+	} else if (m->cables && mad_is(mad, FS_CLASS_SMP, FS_SMP_MLNX_CABLE_INFO)) {
 		read_module(data, FS_IB_GET(mad, Header, AttributeModifier));
-	} else if (m->firmware && is(mad, FS_CLASS_MELLANOX, FS_MLNX_GENERAL_INFO)) {
+	} else if (m->firmware && mad_is(mad, FS_CLASS_MELLANOX, FS_MLNX_GENERAL_INFO)) {
 		FS_IB_PUT(data, MlnxGeneralInfo, DeviceID, DEVICE_CONNECTX6);
 		FS_IB_PUT(data, MlnxGeneralInfo, UpTime, 86400);
 		FS_IB_PUT(data, MlnxGeneralInfo, ExtendedMajor, 28);
 		FS_IB_PUT(data, MlnxGeneralInfo, ExtendedMinor, 39);
 		FS_IB_PUT(data, MlnxGeneralInfo, ExtendedSubMinor, 1002);
 		snprintf((char *)FS_IB_AT(data, MlnxGeneralInfo, PSID), 16, "MT_0000000838");
-	} else if (m->firmware && is(mad, FS_CLASS_MELLANOX, FS_ATTR_CLASS_PORT_INFO)) {
+	} else if (m->firmware && mad_is(mad, FS_CLASS_MELLANOX, FS_ATTR_CLASS_PORT_INFO)) {
 		FS_IB_PUT(data, ClassPortInfo, BaseVersion, 1);
 		FS_IB_PUT(data, ClassPortInfo, ClassVersion, 1);
-	} else if (m->all_attributes && is(mad, FS_CLASS_PMA, attribute) &&
+	} else if (m->all_attributes && mad_is(mad, FS_CLASS_PMA, attribute) &&
 		   !simulator_has(attribute)) {
 		for (unsigned i = 7; i < FS_MAD_SIZE - FS_PMA_DATA; i += 4)
 			data[i] = fs_mix(lid << 16 | data[1] << 8 | i) % 64;
-	} else if (!(m->fec && is(mad, FS_CLASS_PMA, FS_PMA_EXTENDED_SPEEDS))) {
+	} else if (!(m->fec && mad_is(mad, FS_CLASS_PMA, FS_PMA_EXTENDED_SPEEDS))) {
 		return false;
 	}
 	return true;
@@ -117,7 +109,7 @@ static void apply_patches(struct model *m, uint8_t *mad, uint8_t *data, unsigned
 					    ? FS_IB_GET(data, PortCounters, PortSelect)
 					    : FS_IB_GET(mad, Header, AttributeModifier));
 
-		if (!is(mad, patch->mgmt_class, patch->attribute) || !patch->times ||
+		if (!mad_is(mad, patch->mgmt_class, patch->attribute) || !patch->times ||
 		    (patch->lid != ANY && patch->lid != lid) ||
 		    (patch->index != ANY && patch->index != index))
 			continue;
@@ -130,13 +122,13 @@ void device_amends(struct model *m, uint8_t *mad, unsigned lid)
 {
 	uint8_t *data = mad + fs_ib_data_offset(FS_IB_GET(mad, Header, MgmtClass));
 
-	if (is(mad, FS_CLASS_SMP, FS_SMP_PORT_INFO)) {
+	if (mad_is(mad, FS_CLASS_SMP, FS_SMP_PORT_INFO)) {
 		amend_port_info(m, data);
-	} else if (is(mad, FS_CLASS_PMA, FS_ATTR_CLASS_PORT_INFO)) {
+	} else if (mad_is(mad, FS_CLASS_PMA, FS_ATTR_CLASS_PORT_INFO)) {
 		amend_capabilities(m, data);
-	} else if (is(mad, FS_CLASS_PMA, FS_PMA_PORT_COUNTERS) && m->freeze) {
+	} else if (mad_is(mad, FS_CLASS_PMA, FS_PMA_PORT_COUNTERS) && m->freeze) {
 		freeze(data, lid, fs_ib_bits(FS_IB_PortCounters_PortXmitData).offset, 32);
-	} else if (is(mad, FS_CLASS_PMA, FS_PMA_PORT_COUNTERS_EXTENDED)) {
+	} else if (mad_is(mad, FS_CLASS_PMA, FS_PMA_PORT_COUNTERS_EXTENDED)) {
 		uint8_t *errors = FS_IB_AT(data, PortCountersExtended, SymbolErrorCounter);
 
 		memset(errors, 0, mad + FS_MAD_SIZE - errors); /* the simulator leaves junk there */

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "expected/private.h"
+#include "model/name_index.h"
 #include "util/array.h"
 
 struct recall {
@@ -9,6 +10,7 @@ struct recall {
 	const struct fs_fabric *old;
 	fs_id *now; /* by old node: the same node today, or the one that took its place */
 	struct fs_map absent_by_name;
+	struct fs_map links_left; /* by the name that a host had */
 };
 
 /* The port as it is today, present or not; NULL if its node has gone. */
@@ -88,6 +90,29 @@ static bool has_host_name(const struct fs_node *node)
 	return name.length && !fs_host_name_fault(name);
 }
 
+/* An adapter is known by its GUID, so a host is still there if one of them has changed its name. */
+static void count_links_left(struct recall *r)
+{
+	for (fs_id id = 0; id < r->old->node_count; id++) {
+		const struct fs_node *node = &r->old->nodes[id];
+
+		if (r->now[id] == FS_NONE || !has_host_name(node))
+			continue;
+		const struct fs_node *now = &r->e->f->nodes[r->now[id]];
+
+		if (now->guid != node->guid || !strcmp(now->name, node->name))
+			continue;
+		struct fs_span name = fs_adapter_host(node);
+		uint64_t key = fs_name_key(name.text, name.length);
+		fs_id links = fs_map_get(&r->links_left, key);
+
+		links = links == FS_NONE ? 0 : links;
+		fs_for_each_port(port, r->e->f, now)
+			links += port->peer != FS_NONE;
+		r->e->arena.failed |= fs_map_put(&r->links_left, key, links) != 0;
+	}
+}
+
 static void describe_host(struct recall *r, struct fs_lost_link *link, const struct fs_node *node)
 {
 	struct fs_expected *e = r->e;
@@ -96,6 +121,9 @@ static void describe_host(struct recall *r, struct fs_lost_link *link, const str
 						   : fs_expected_host(e, name.text, name.length);
 
 	link->rail = device.length ? fs_arena_strndup(&e->arena, device.text, device.length) : NULL;
+	fs_id renamed = fs_map_get(&r->links_left, fs_name_key(name.text, name.length));
+
+	link->has = renamed == FS_NONE ? 0 : renamed;
 	if (host != FS_NONE)
 		return fs_expected_note_host(e, link, host);
 	link->ends[1].absent = absent_device(r, node);
@@ -228,8 +256,11 @@ void fs_expected_by_memory(struct fs_expected *e, bool only_unnamed)
 	uint32_t before = e->lost_count;
 
 	match_nodes(&r);
+	if (!only_unnamed)
+		count_links_left(&r);
 	compare(&r, only_unnamed, e->planned);
 	if (only_unnamed && e->lost_count > before)
 		find_lost_rails(e, e->lost + before);
+	fs_map_free(&r.links_left);
 	fs_map_free(&r.absent_by_name);
 }

@@ -41,6 +41,18 @@ static unsigned ports_of_a_host(const struct search *s, fs_id adapter)
 	return count;
 }
 
+/* Whether the hosts on both sides of this port leave out just one name. */
+static bool skips_one_name(const struct search *s, unsigned num)
+{
+	fs_id before = adapter_at(s, num - 1), after = adapter_at(s, num + 1);
+
+	if (before == FS_NONE || after == FS_NONE)
+		return false;
+	struct fs_numbering names = fs_numbering_between(s->e, before, after);
+
+	return names.verdict == FS_NUMBERS_SKIP && names.skipped == 1;
+}
+
 /* On rails: an adapter without a name, in the same port of most other leaves of the unit. */
 static fs_id unnamed_host_at(const struct search *s, unsigned num, unsigned *links)
 {
@@ -61,6 +73,9 @@ static fs_id unnamed_host_at(const struct search *s, unsigned num, unsigned *lin
 			*links += 1;
 		}
 	}
+	/* With two rails, one adapter is all that is left, so the names must confirm it. */
+	if (*links == 1 && shape->rail_count == 2 && skips_one_name(s, num))
+		return found;
 	return *links >= 2 && *links > leaves / 2 ? found : FS_NONE;
 }
 

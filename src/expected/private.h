@@ -30,7 +30,7 @@ struct fs_lost_end fs_lost_end_at(const struct fs_expected *e, const struct fs_p
 /* The host of this name, in any letter case, or FS_NONE. */
 fs_id fs_expected_host(const struct fs_expected *e, const char *name, size_t length);
 /* Fills in what is left of the link's host, and covers the switches that it is on. */
-void fs_expected_note_host(struct fs_expected *e, struct fs_lost_link *link, fs_id host);
+void fs_expected_note_host(struct fs_expected *e, struct fs_lost_link *link, fs_id index);
 
 /* Whether the port has no link, and no lost one has been found for it. It may be NULL. */
 static inline bool fs_port_is_vacant(const struct fs_expected *e, const struct fs_port *port)
@@ -54,6 +54,15 @@ static inline bool fs_port_is_silent(const struct fs_expected *e, const struct f
 /* How many uplinks a switch lacks, beyond those that are lost already or may be silent. */
 unsigned fs_uplinks_lacking(const struct fs_expected *e, fs_id node, unsigned usual);
 
+/* The adapters of the hosts that have a name, put right where the cabling belies a name. */
+struct fs_owners {
+	fs_id *host;	     /* by node, or FS_NONE */
+	fs_id *first, *next; /* a host's adapters: by host; by node */
+	bool *is_spare;	     /* by node: an adapter that could be any host's */
+};
+
+void fs_expected_find_owners(struct fs_expected *e, struct fs_owners *owners);
+
 /* Devices are mostly numbered in the order of their ports, so a gap in the names is a sign. */
 struct fs_numbering {
 	enum {
@@ -71,4 +80,5 @@ struct fs_numbering {
 /* Of the devices on both sides of some free ports. Either may be FS_NONE. */
 struct fs_numbering fs_numbering_between(struct fs_expected *e, fs_id before, fs_id after);
 /* The skipped name with this index, counted from the neighbour that was given first. */
-const char *fs_numbering_name(struct fs_expected *e, const struct fs_numbering *gap, unsigned index);
+const char *fs_numbering_name(struct fs_expected *e, const struct fs_numbering *gap,
+			      unsigned index);

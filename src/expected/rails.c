@@ -37,29 +37,29 @@ struct search {
 	uint32_t family_count;
 	fs_id *family_of; /* by host; FS_NONE for one that is not compared */
 	uint8_t *links;	  /* by host */
-	bool *is_spare; /* by node: an adapter that could be any host's, and is not yet given one */
+	struct fs_owners owners;
 	uint64_t *unit_rails; /* by unit: a bit for each rail that has a leaf there */
-	struct fs_map absent_leaves;
+	struct fs_map leaves, absent_leaves; /* by unit and rail */
 };
 
 static struct cables cables_of(const struct search *s, fs_id index)
 {
-	const struct fs_host *host = &s->shape->hosts.items[index];
 	struct cables cables = { .count = 0 };
 
-	for (const fs_id *id = host->adapters; id < host->adapters + host->adapter_count; id++)
-		fs_for_each_port(port, s->f, &s->f->nodes[*id])
+	for (fs_id id = s->owners.first[index]; id != FS_NONE; id = s->owners.next[id])
+		fs_for_each_port(port, s->f, &s->f->nodes[id])
 			if (fs_port_far_switch(s->f, port) != FS_NONE && cables.count < MOST_LINKS)
 				cables.ports[cables.count++] = fs_port_peer(s->f, port);
 	return cables;
 }
 
-/* An adapter with a factory name, or with the name of another, may be any host's. */
-static void find_spares(struct search *s, const struct fs_host *host)
+/* One of two adapters of one name may be another host's, so such a host is no model. */
+static bool is_unsure(const struct search *s, fs_id host)
 {
-	for (uint32_t i = 0; i < host->adapter_count; i++)
-		s->is_spare[host->adapters[i]] =
-			!host->named || fs_host_repeats_name(s->f, host, i);
+	for (fs_id id = s->owners.first[host]; id != FS_NONE; id = s->owners.next[id])
+		if (s->owners.is_spare[id])
+			return true;
+	return false;
 }
 
 static void settle_family(struct family *family)
@@ -83,13 +83,7 @@ static void find_families(struct search *s)
 		const struct fs_host *host = &hosts->items[id];
 		uint64_t key = fs_name_family((struct fs_span){ host->name, strlen(host->name) });
 
-		find_spares(s, host);
 		s->links[id] = cables_of(s, id).count;
-		bool is_unsure = false;
-
-		/* One of two adapters of one name is another host's, so this host is no model. */
-		for (uint32_t i = 0; host->named && i < host->adapter_count; i++)
-			is_unsure |= s->is_spare[host->adapters[i]];
 		s->family_of[id] =
 			host->named && s->links[id] ? fs_map_get(&by_name, key) : FS_NONE;
 		if (!host->named || !s->links[id])
@@ -103,7 +97,7 @@ static void find_families(struct search *s)
 			}
 		}
 		s->families[s->family_of[id]].hosts++;
-		s->families[s->family_of[id]].having[s->links[id]] += !is_unsure;
+		s->families[s->family_of[id]].having[s->links[id]] += !is_unsure(s, id);
 	}
 	fs_map_free(&by_name);
 	for (uint32_t i = 0; i < s->family_count; i++)
@@ -116,13 +110,13 @@ static void find_families(struct search *s)
 
 static fs_id host_at(const struct search *s, const struct fs_port *port)
 {
-	return fs_port_has_host(s->f, port) ? s->shape->hosts.of_node[s->f->ports[port->peer].node]
+	return fs_port_has_host(s->f, port) ? s->owners.host[s->f->ports[port->peer].node]
 					    : FS_NONE;
 }
 
 static bool has_spare(const struct search *s, const struct fs_port *port)
 {
-	return fs_port_has_host(s->f, port) && s->is_spare[s->f->ports[port->peer].node];
+	return fs_port_has_host(s->f, port) && s->owners.is_spare[s->f->ports[port->peer].node];
 }
 
 static bool is_open(const struct search *s, const struct fs_port *port)
@@ -212,7 +206,8 @@ static struct overlay find_model(const struct search *s, fs_id host, const struc
 			fs_id other = host_at(s, port);
 
 			if (other == FS_NONE || other == last || s->links[other] != wanted ||
-			    s->family_of[other] == FS_NONE || tried == MOST_MODELS ||
+			    s->family_of[other] == FS_NONE || is_unsure(s, other) ||
+			    tried == MOST_MODELS ||
 			    (s->family_of[other] != s->family_of[host] && 2 * own->count <= wanted))
 				continue;
 			try_model(s, own, last = other, &best);
@@ -226,7 +221,7 @@ static bool take_spare(struct search *s, const struct fs_port *port)
 {
 	if (!has_spare(s, port))
 		return false;
-	s->is_spare[s->f->ports[port->peer].node] = false;
+	s->owners.is_spare[s->f->ports[port->peer].node] = false;
 	return true;
 }
 
@@ -243,6 +238,7 @@ static void add_link(struct search *s, fs_id host, struct fs_lost_link link, con
 	link.to_host = true;
 	link.rail = rail;
 	fs_expected_note_host(s->e, &link, host);
+	link.has = s->links[host];
 	link.ends[1].words = link.ends[1].name =
 		fs_arena_printf(&s->e->arena, "%s %s", link.host ?: "", rail ?: "");
 	fs_expected_add_lost(s->e, link);
@@ -394,7 +390,7 @@ static unsigned usual_links(const struct search *s, fs_id host, const struct cab
 
 	if (family->usual || family->hosts >= MIN_PATTERN)
 		return family->usual;
-	return __builtin_popcountll(rails_of(s, own)) > rails / 2 ? rails : 0;
+	return (unsigned)__builtin_popcountll(rails_of(s, own)) > rails / 2 ? rails : 0;
 }
 
 static bool is_built_small(const struct search *s, fs_id host, const struct cables *own,
@@ -412,6 +408,25 @@ static bool is_built_small(const struct search *s, fs_id host, const struct cabl
 	}
 	return 2 * own->count <= wanted && small >= MIN_PATTERN &&
 	       fs_share(small, all) >= DESIGN_SHARE;
+}
+
+/* With no whole host beside it: the host's own port, on each leaf of its unit that it is not on. */
+static void add_vacant_rails(struct search *s, fs_id host, const struct cables *own)
+{
+	fs_id unit = s->shape->unit[own->ports[0]->node];
+
+	if (unit == FS_NONE)
+		return;
+	uint64_t lacking = s->unit_rails[unit] & ~rails_of(s, own);
+
+	fs_for_each_bit(rail, lacking) {
+		fs_id leaf = fs_map_get(&s->leaves, (uint64_t)unit << 32 | rail);
+		const struct fs_port *port =
+			leaf == FS_NONE ? NULL : fs_node_port(s->f, leaf, own->ports[0]->num);
+
+		if (fs_port_is_vacant(s->e, port))
+			add_link(s, host, fs_lost_at(s->e, port), s->shape->rail_names[rail]);
+	}
 }
 
 static void judge_host(struct search *s, fs_id host)
@@ -432,6 +447,8 @@ static void judge_host(struct search *s, fs_id host)
 
 	if (overlay.score)
 		add_lost_cables(s, host, &overlay, wanted - own.count);
+	else if (wanted == s->shape->rail_count)
+		add_vacant_rails(s, host, &own);
 }
 
 void fs_expected_of_rails(struct fs_expected *e)
@@ -442,18 +459,25 @@ void fs_expected_of_rails(struct fs_expected *e)
 			    .shape = shape,
 			    .family_of = FS_NEW(&e->arena, fs_id, shape->hosts.count + 1),
 			    .links = FS_NEW(&e->arena, uint8_t, shape->hosts.count + 1),
-			    .is_spare = FS_NEW(&e->arena, bool, e->f->node_count + 1),
 			    .unit_rails = FS_NEW(&e->arena, uint64_t, e->f->node_count + 1) };
 
+	fs_expected_find_owners(e, &s.owners);
 	if (!e->arena.failed)
 		find_families(&s);
-	for (fs_id id = 0; id < e->f->node_count && !e->arena.failed; id++)
-		if (shape->tiers->of_node[id] && shape->unit[id] != FS_NONE && shape->rail[id] < 64)
-			s.unit_rails[shape->unit[id]] |= FS_BIT(shape->rail[id]);
+	for (fs_id id = 0; id < e->f->node_count && !e->arena.failed; id++) {
+		if (!shape->tiers->of_node[id] || shape->unit[id] == FS_NONE ||
+		    shape->rail[id] >= 64)
+			continue;
+		s.unit_rails[shape->unit[id]] |= FS_BIT(shape->rail[id]);
+		e->arena.failed |=
+			fs_map_put(&s.leaves, (uint64_t)shape->unit[id] << 32 | shape->rail[id],
+				   id) != 0;
+	}
 	for (fs_id id = 0; id < shape->hosts.count && !e->arena.failed; id++)
 		if (s.family_of[id] != FS_NONE &&
 		    !(e->covered[shape->hosts.items[id].adapters[0]] & FS_COVERS_HOSTS))
 			judge_host(&s, id);
+	fs_map_free(&s.leaves);
 	fs_map_free(&s.absent_leaves);
 	free(s.families);
 }

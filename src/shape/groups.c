@@ -20,6 +20,7 @@ struct layer {
 	uint32_t count, group_count;
 	fs_id *group;
 	uint32_t *tally; /* by node or by group; all zero between uses */
+	uint32_t *sizes; /* by group: its links */
 	struct group *groups;
 	bool *noted;	   /* by link */
 	fs_id *next_upper; /* by node: the next of its group */
@@ -58,13 +59,23 @@ static fs_id majority_above(const struct layer *l, uint32_t first, uint32_t end)
 	return votes * 2 > end - first ? best : FS_NONE;
 }
 
-/* Boyer and Moore's vote, for all upper switches at once. */
-static void vote_from_below(struct layer *l)
+/*
+ * Boyer and Moore's vote, for all upper switches at once. A tie goes to the smaller group, since
+ * a greater share of that one leads there.
+ */
+static void vote_from_below(struct layer *l, uint32_t made)
 {
+	memset(l->sizes, 0, made * sizeof(*l->sizes));
+	for (uint32_t i = 0; i < l->count; i++)
+		l->sizes[l->group[l->links[i].lower]]++;
 	for (const struct fs_layer_link *link = l->links; link < l->links + l->count; link++) {
+		fs_id *above = &l->group[link->upper], below = l->group[link->lower];
+
 		if (!l->tally[link->upper])
-			l->group[link->upper] = l->group[link->lower];
-		l->tally[link->upper] += l->group[link->upper] == l->group[link->lower] ? 1 : -1;
+			*above = below;
+		l->tally[link->upper] += *above == below ? 1 : -1;
+		if (!l->tally[link->upper] && l->sizes[below] < l->sizes[*above])
+			*above = below;
 	}
 	for (uint32_t i = 0; i < l->count; i++)
 		l->tally[l->links[i].upper] = 0;
@@ -97,7 +108,7 @@ static void form_groups(struct layer *l)
 				if (l->group[l->links[i].upper] == FS_NONE)
 					l->group[l->links[i].upper] = group;
 		}
-		vote_from_below(l);
+		vote_from_below(l, made);
 	}
 	/* Renumbers them without gaps. */
 	for (uint32_t i = 0; i < l->count; i++)
@@ -233,6 +244,7 @@ uint32_t fs_shape_group_layer(struct fs_shape *shape, const struct fs_layer_link
 	uint32_t before = shape->stray_count;
 
 	l.tally = FS_NEW(&shape->arena, uint32_t, shape->f->node_count + 1);
+	l.sizes = FS_NEW(&shape->arena, uint32_t, shape->f->node_count + 1);
 	l.noted = FS_NEW(&shape->arena, bool, count + 1);
 	l.next_upper = fs_shape_node_array(shape);
 	if (shape->arena.failed)

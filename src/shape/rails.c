@@ -9,7 +9,7 @@
 enum { MAX_DEVICES = 256 };
 /* A leaf carries a rail if so many of its adapters, and such a share, have one device name. */
 enum { MIN_ADAPTERS = 2 };
-#define LEAF_SHARE (2.0 / 3)
+#define LEAF_SHARE 0.6
 /* A fabric has rails if this share of the adapters of hosts with several are on such leaves. */
 #define FABRIC_SHARE 0.75
 /* Two leaves are a pair beyond doubt if so many more hosts have both than have only one. */
@@ -294,6 +294,16 @@ static void find_wrong_rails(struct fs_shape *shape)
 	fs_map_free(&leaves);
 }
 
+/* Each adapter without a name is listed as a host, but on rails several of them make one. */
+static uint32_t count_hosts(const struct fs_shape *shape, uint32_t rails)
+{
+	uint32_t named = 0;
+
+	while (named < shape->hosts.count && shape->hosts.items[named].named)
+		named++;
+	return named + (shape->hosts.count - named) / rails;
+}
+
 void fs_shape_find_rails(struct fs_shape *shape)
 {
 	struct rails r = { shape, shape->f, .device = fs_shape_node_array(shape) };
@@ -314,7 +324,8 @@ void fs_shape_find_rails(struct fs_shape *shape)
 			rails++;
 		}
 	}
-	if (rails < 2 || fs_share(on_rail, named) < FABRIC_SHARE || named < shape->hosts.count)
+	if (rails < 2 || fs_share(on_rail, named) < FABRIC_SHARE ||
+	    named < count_hosts(shape, rails))
 		return;
 	shape->kind = FS_SHAPE_RAILS;
 	number_rails(&r, is_rail);

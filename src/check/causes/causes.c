@@ -176,7 +176,7 @@ static void fold_by_kind(struct fs_check *c)
 			continue;
 		struct fold *fold = &folds[fs_map_get(&by_fault, fold_key(symptom))];
 
-		if (fold->count < (symptom->fault->folds_from ?: FS_MANY))
+		if (fold->count < (uint32_t)(symptom->fault->folds_from ?: FS_MANY))
 			continue;
 		if (!fold->taken)
 			fold->finding = start_fold(c, symptom, fold->count);

@@ -6,6 +6,8 @@
 
 /* Fewer switches than this with one link fewer are no design. */
 enum { MIN_PATTERN = 3 };
+/* Swapped cables may take this share of the switches out of such a design. */
+#define MISWIRED_SHARE 0.1
 /* Among more loose ends than this, none are paired. */
 enum { MOST_ENDS_PAIRED = 32 };
 
@@ -56,7 +58,7 @@ static bool lacks_only_last(const struct mesh *m, fs_id node)
  */
 static bool is_uneven_by_design(const struct mesh *m, const struct fs_role *role)
 {
-	uint32_t lacking = 0;
+	uint32_t lacking = 0, far = 0;
 
 	for (const fs_id *node = role->members; node < role->members + role->count; node++) {
 		bool near = lacks_only_last(m, *node);
@@ -65,10 +67,9 @@ static bool is_uneven_by_design(const struct mesh *m, const struct fs_role *role
 		fs_for_each_port(port, m->f, &m->f->nodes[*node])
 			near = near || (is_trunk(m->f, port) &&
 					lacks_only_last(m, fs_port_far_switch(m->f, port)));
-		if (!near && !fs_uplinks_lacking(m->e, *node, role->uplinks))
-			return false;
+		far += !near && !fs_uplinks_lacking(m->e, *node, role->uplinks);
 	}
-	return lacking >= MIN_PATTERN;
+	return lacking >= MIN_PATTERN && fs_share(far, role->count) <= MISWIRED_SHARE;
 }
 
 static void add_end(struct mesh *m, const struct fs_port *port)

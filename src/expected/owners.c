@@ -13,25 +13,39 @@ static const struct fs_port *socket_of(const struct fs_fabric *f, fs_id adapter)
 	return NULL;
 }
 
-/* How well two adapters' cables fit one host: from 0 to 2. */
-static unsigned closeness(const struct fs_shape *shape, fs_id one, fs_id other)
+/* The rail of the leaf that the adapter is cabled to, or FS_NONE. */
+static fs_id rail_at(const struct fs_shape *shape, fs_id adapter)
 {
-	const struct fs_port *a = socket_of(shape->f, one), *b = socket_of(shape->f, other);
+	const struct fs_port *port = socket_of(shape->f, adapter);
+
+	return port ? shape->rail[port->node] : FS_NONE;
+}
+
+/* Counts the signs that an adapter has the right name. `sibling`, of that host, may be FS_NONE. */
+static unsigned count_signs(const struct fs_shape *shape, fs_id adapter, fs_id sibling)
+{
+	const struct fs_port *a = socket_of(shape->f, adapter),
+			     *b = sibling == FS_NONE ? NULL : socket_of(shape->f, sibling);
+	struct fs_span device = fs_node_device(&shape->f->nodes[adapter]);
+	fs_id rail = rail_at(shape, adapter);
+	bool on_its_rail = rail != FS_NONE &&
+			   strlen(shape->rail_names[rail]) == (size_t)device.length &&
+			   !memcmp(shape->rail_names[rail], device.text, device.length);
 
 	if (!a || !b)
-		return 0;
+		return on_its_rail;
 	bool same_unit =
 		shape->unit[a->node] != FS_NONE && shape->unit[a->node] == shape->unit[b->node];
 
-	return (a->num == b->num) + (same_unit || a->node == b->node);
+	return on_its_rail + (a->num == b->num) + (same_unit || a->node == b->node);
 }
 
-/* Of two adapters of one name, the one that is cabled like the host's others is its own. */
+/* Of two adapters of one name, the one that is cabled as that name says is the host's own. */
 static void settle_twins(const struct fs_shape *shape, struct fs_owners *o, const fs_id twins[2],
-			 fs_id witness)
+			 fs_id sibling)
 {
-	unsigned first = closeness(shape, twins[0], witness),
-		 second = closeness(shape, twins[1], witness);
+	unsigned first = count_signs(shape, twins[0], sibling),
+		 second = count_signs(shape, twins[1], sibling);
 
 	if (first == second)
 		return;
@@ -42,7 +56,7 @@ static void settle_twins(const struct fs_shape *shape, struct fs_owners *o, cons
 static void find_spares(const struct fs_shape *shape, struct fs_owners *o, fs_id index)
 {
 	const struct fs_host *host = &shape->hosts.items[index];
-	fs_id witness = FS_NONE;
+	fs_id sibling = FS_NONE;
 
 	for (uint32_t i = 0; i < host->adapter_count; i++) {
 		fs_id adapter = host->adapters[i];
@@ -50,13 +64,12 @@ static void find_spares(const struct fs_shape *shape, struct fs_owners *o, fs_id
 		o->host[adapter] = host->named ? index : FS_NONE;
 		o->is_spare[adapter] = !host->named || fs_host_repeats_name(shape->f, host, i);
 		if (!o->is_spare[adapter])
-			witness = adapter;
+			sibling = adapter;
 	}
-	for (const fs_id *id = host->adapters;
-	     witness != FS_NONE && id + 1 < host->adapters + host->adapter_count; id++)
+	for (const fs_id *id = host->adapters; id + 1 < host->adapters + host->adapter_count; id++)
 		if (o->is_spare[id[0]] && o->host[id[0]] == index &&
 		    !strcmp(shape->f->nodes[id[0]].name, shape->f->nodes[id[1]].name))
-			settle_twins(shape, o, id, witness);
+			settle_twins(shape, o, id, sibling);
 }
 
 /* The unit and port number of an adapter's cable; 0 off the rails. */
@@ -89,6 +102,15 @@ static void give(struct fs_owners *o, fs_id adapter, fs_id host)
 	o->first[host] = adapter;
 }
 
+static bool has_rail(const struct fs_shape *shape, const struct fs_owners *o, fs_id host,
+		     fs_id rail)
+{
+	for (fs_id id = o->first[host]; id != FS_NONE; id = o->next[id])
+		if (rail_at(shape, id) == rail)
+			return true;
+	return false;
+}
+
 /* A spare adapter goes to the host that has its slot. A slot that two hosts share is no sign. */
 static void give_spares(struct fs_expected *e, struct fs_owners *o)
 {
@@ -110,7 +132,8 @@ static void give_spares(struct fs_expected *e, struct fs_owners *o)
 			continue;
 		fs_id host = fs_map_get(&by_slot, slot_of(shape, id));
 
-		if (host == FS_NONE || host == shared)
+		if (host == FS_NONE || host == shared ||
+		    has_rail(shape, o, host, rail_at(shape, id)))
 			continue;
 		give(o, id, host);
 		o->is_spare[id] = false;

@@ -39,6 +39,8 @@ struct search {
 	uint8_t *links;	  /* by host */
 	struct fs_owners owners;
 	uint64_t *unit_rails; /* by unit: a bit for each rail that has a leaf there */
+	fs_id *odd_leaves;    /* those with no rail, or with one that their unit has twice */
+	uint32_t odd_count;
 	struct fs_map leaves, absent_leaves; /* by unit and rail */
 };
 
@@ -281,28 +283,38 @@ static uint64_t rails_of(const struct search *s, const struct cables *cables)
 	return rails;
 }
 
-/* A leaf on which no adapter has a name has no rail, and may be the one that seems absent. */
+/* A leaf whose adapters have no names or wrong ones may be the one that seems absent. */
 static bool has_unnamed_leaf(const struct search *s, unsigned num)
 {
-	for (fs_id id = 0; id < s->f->node_count; id++)
-		if (s->shape->tiers->of_node[id] == 1 && s->shape->rail[id] == FS_NONE &&
-		    has_spare(s, fs_node_port(s->f, id, num)))
+	for (uint32_t i = 0; i < s->odd_count; i++)
+		if (has_spare(s, fs_node_port(s->f, s->odd_leaves[i], num)))
 			return true;
 	return false;
 }
 
+static bool has_mostly_named_hosts(const struct search *s, fs_id leaf)
+{
+	unsigned spares = 0;
+
+	fs_for_each_port(port, s->f, &s->f->nodes[leaf])
+		spares += has_spare(s, port);
+	return s->shape->tiers->hosts[leaf] > 2 * spares;
+}
+
 /*
- * A leaf that has lost all its hosts' cables has no rail, and seems absent too. It is the empty
- * leaf that stands nearest to the unit's others. Leaves that wait for a unit come a whole set at a
- * time.
+ * A leaf that has lost the cables of all its named hosts has no rail, and seems absent too. It is
+ * the one that stands nearest to the unit's others. Leaves that wait for a unit come a whole set at
+ * a time.
  */
 static fs_id emptied_leaf(const struct search *s, fs_id beside)
 {
 	fs_id nearest = FS_NONE;
 	uint32_t empty = 0;
 
-	for (fs_id id = 0; id < s->f->node_count; id++) {
-		if (s->shape->tiers->of_node[id] != 1 || s->shape->tiers->hosts[id] ||
+	for (uint32_t i = 0; i < s->odd_count; i++) {
+		fs_id id = s->odd_leaves[i];
+
+		if (s->shape->rail[id] != FS_NONE || has_mostly_named_hosts(s, id) ||
 		    fs_role_of(&s->shape->roles, id) != fs_role_of(&s->shape->roles, beside))
 			continue;
 		empty++;
@@ -451,6 +463,31 @@ static void judge_host(struct search *s, fs_id host)
 		add_vacant_rails(s, host, &own);
 }
 
+static void survey_leaves(struct search *s)
+{
+	const struct fs_shape *shape = s->shape;
+	struct fs_arena *arena = &s->e->arena;
+
+	s->odd_leaves = FS_NEW(arena, fs_id, 2 * shape->tier[1].switches + 1);
+	for (fs_id id = 0; id < s->f->node_count && !arena->failed; id++) {
+		if (shape->tiers->of_node[id] != 1)
+			continue;
+		if (shape->unit[id] == FS_NONE || shape->rail[id] >= 64) {
+			s->odd_leaves[s->odd_count++] = id;
+			continue;
+		}
+		uint64_t key = (uint64_t)shape->unit[id] << 32 | shape->rail[id];
+		fs_id other = fs_map_get(&s->leaves, key);
+
+		if (other != FS_NONE) {
+			s->odd_leaves[s->odd_count++] = other;
+			s->odd_leaves[s->odd_count++] = id;
+		}
+		s->unit_rails[shape->unit[id]] |= FS_BIT(shape->rail[id]);
+		arena->failed |= fs_map_put(&s->leaves, key, id) != 0;
+	}
+}
+
 void fs_expected_of_rails(struct fs_expected *e)
 {
 	const struct fs_shape *shape = e->shape;
@@ -464,15 +501,8 @@ void fs_expected_of_rails(struct fs_expected *e)
 	fs_expected_find_owners(e, &s.owners);
 	if (!e->arena.failed)
 		find_families(&s);
-	for (fs_id id = 0; id < e->f->node_count && !e->arena.failed; id++) {
-		if (!shape->tiers->of_node[id] || shape->unit[id] == FS_NONE ||
-		    shape->rail[id] >= 64)
-			continue;
-		s.unit_rails[shape->unit[id]] |= FS_BIT(shape->rail[id]);
-		e->arena.failed |=
-			fs_map_put(&s.leaves, (uint64_t)shape->unit[id] << 32 | shape->rail[id],
-				   id) != 0;
-	}
+	if (shape->rail_count)
+		survey_leaves(&s);
 	for (fs_id id = 0; id < shape->hosts.count && !e->arena.failed; id++)
 		if (s.family_of[id] != FS_NONE &&
 		    !(e->covered[shape->hosts.items[id].adapters[0]] & FS_COVERS_HOSTS))

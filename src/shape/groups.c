@@ -9,6 +9,9 @@ enum { MIN_LOWERS = 3 };
 #define REGULAR_SHARE (2.0 / 3)
 /* One swap changes the count of links of four pairs, which may be most of a small group's. */
 enum { PAIRS_OF_A_SWAP = 4 };
+/* A group that lacks no more links than this, and than this share of its pairs, is nearly whole. */
+enum { FEW_LOST = 2 };
+#define FEW_LOST_SHARE 0.2
 /* More strays than this share of a switch's links, or of a layer's, are a design of their own. */
 #define MOST_STRAYS_OF_A_SWITCH 0.25
 #define MOST_STRAYS_OF_A_LAYER 0.1
@@ -20,7 +23,7 @@ struct layer {
 	uint32_t count, group_count;
 	fs_id *group;
 	uint32_t *tally; /* by node or by group; all zero between uses */
-	uint32_t *sizes; /* by group: its links */
+	uint32_t *sizes; /* by group: its lower switches */
 	struct group *groups;
 	bool *noted;	   /* by link */
 	fs_id *next_upper; /* by node: the next of its group */
@@ -61,16 +64,19 @@ static fs_id majority_above(const struct layer *l, uint32_t first, uint32_t end)
 
 /*
  * Boyer and Moore's vote, for all upper switches at once. A tie goes to the smaller group, since
- * a greater share of that one leads there.
+ * a greater share of that one leads there. A switch that is a group by itself has no vote: it may
+ * be alone only because it is miswired.
  */
 static void vote_from_below(struct layer *l, uint32_t made)
 {
 	memset(l->sizes, 0, made * sizeof(*l->sizes));
-	for (uint32_t i = 0; i < l->count; i++)
-		l->sizes[l->group[l->links[i].lower]]++;
+	for (uint32_t first = 0; first < l->count; first = run_end(l, first))
+		l->sizes[l->group[l->links[first].lower]]++;
 	for (const struct fs_layer_link *link = l->links; link < l->links + l->count; link++) {
 		fs_id *above = &l->group[link->upper], below = l->group[link->lower];
 
+		if (l->sizes[below] == 1)
+			continue;
 		if (!l->tally[link->upper])
 			*above = below;
 		l->tally[link->upper] += *above == below ? 1 : -1;
@@ -158,13 +164,23 @@ static void survey_pairs(struct layer *l, bool voting)
 	}
 }
 
-static bool is_regular(const struct group *g)
+/* A swap keeps the sum of the links. So that tells the usual count, if few are lost; else 0. */
+static uint32_t usual_by_sum(const struct group *g)
 {
 	uint64_t pairs = (uint64_t)g->lowers * g->uppers;
+	uint64_t usual = pairs ? (g->links + pairs - 1) / pairs : 0,
+		 lost = usual * pairs - g->links;
+
+	return lost <= FEW_LOST && fs_share(lost, pairs) <= FEW_LOST_SHARE ? usual : 0;
+}
+
+static bool is_regular(const struct group *g)
+{
+	uint64_t pairs = (uint64_t)g->lowers * g->uppers, lost = g->usual * pairs - g->links;
 
 	return g->lowers >= MIN_LOWERS && g->uppers >= 2 &&
 	       (fs_share(g->usual_pairs, pairs) >= REGULAR_SHARE ||
-		(g->links == g->usual * pairs && pairs - g->usual_pairs <= PAIRS_OF_A_SWAP));
+		(usual_by_sum(g) && pairs - g->usual_pairs <= PAIRS_OF_A_SWAP + lost));
 }
 
 /* An upper switch of the group that the tallied lower one has too few links to, or FS_NONE. */
@@ -254,10 +270,8 @@ uint32_t fs_shape_group_layer(struct fs_shape *shape, const struct fs_layer_link
 	if (!l.groups)
 		return 0;
 	survey_pairs(&l, true);
-	/* A swap keeps the sum of the links, so where that divides evenly it needs no vote. */
 	for (struct group *g = l.groups; g < l.groups + l.group_count; g++)
-		if (g->uppers && g->links % (g->lowers * g->uppers) == 0)
-			g->usual = g->links / (g->lowers * g->uppers);
+		g->usual = usual_by_sum(g) ?: g->usual;
 	survey_pairs(&l, false);
 	for (uint32_t first = 0, end; first < count; first = end)
 		find_strays(&l, first, end = run_end(&l, first));

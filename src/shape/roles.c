@@ -127,6 +127,7 @@ static void set_apart(struct casting *c, struct member *first, struct member *en
 	uint32_t having;
 	const struct member *usual = commonest(first, end, &having);
 	struct norm norm = { .uplinks = usual->uplinks };
+	uint64_t common = first->purpose;
 
 	for (const struct member *m = usual; m < usual + having; m++) {
 		norm.downlinks = FS_MAX(norm.downlinks, m->downlinks);
@@ -136,12 +137,20 @@ static void set_apart(struct casting *c, struct member *first, struct member *en
 	for (struct member *run = first, *next; run < end; run = next) {
 		for (next = run; next < end && next->ports == run->ports;)
 			next++;
+		const struct member *apart = NULL;
+
 		for (struct member *m = run; m < next; m++) {
 			uint64_t size = finally ? m->uplinks : m->uplinks > norm.uplinks;
 
-			if (is_built_otherwise(m, &norm, next - run))
-				m->purpose = fs_mix(m->purpose + m->family + size + 1);
+			if (!is_built_otherwise(m, &norm, next - run))
+				continue;
+			m->purpose = fs_mix(m->purpose + m->family + size + 1);
+			apart = m->family ? m : apart;
 		}
+		/* A leaf whose hosts have no names goes with those that are cabled just like it. */
+		for (struct member *m = run; apart && m < next; m++)
+			if (!m->family && m->downlinks && m->purpose == common)
+				m->purpose = apart->purpose;
 	}
 	fs_map_free(&norm.families);
 }

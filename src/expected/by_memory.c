@@ -123,9 +123,13 @@ static void describe_host(struct recall *r, struct fs_lost_link *link, const str
 	link->rail = device.length ? fs_arena_strndup(&e->arena, device.text, device.length) : NULL;
 	fs_id renamed = fs_map_get(&r->links_left, fs_name_key(name.text, name.length));
 
-	link->has = renamed == FS_NONE ? 0 : renamed;
 	if (host != FS_NONE)
 		return fs_expected_note_host(e, link, host);
+	/* No adapter has the host's name, but it may still have some under another. */
+	if (renamed != FS_NONE)
+		link->has = renamed;
+	else if (link->ends[0].port != FS_NONE && has_host_name(node))
+		fs_unnamed_beside(e, &e->f->ports[link->ends[0].port], &link->has);
 	link->ends[1].absent = absent_device(r, node);
 	if (link->ends[1].absent != FS_NONE && has_host_name(node))
 		link->host = e->absent[link->ends[1].absent].name;

@@ -53,30 +53,33 @@ static bool skips_one_name(const struct search *s, unsigned num)
 	return names.verdict == FS_NUMBERS_SKIP && names.skipped == 1;
 }
 
-/* On rails: an adapter without a name, in the same port of most other leaves of the unit. */
-static fs_id unnamed_host_at(const struct search *s, unsigned num, unsigned *links)
+fs_id fs_unnamed_beside(const struct fs_expected *e, const struct fs_port *port, unsigned *count)
 {
-	const struct fs_shape *shape = s->e->shape;
-	unsigned leaves = 0;
-	fs_id found = FS_NONE;
+	const struct fs_shape *shape = e->shape;
+	const struct fs_role *role = fs_role_of(&shape->roles, port->node);
+	fs_id unit = shape->unit[port->node], found = FS_NONE;
 
-	*links = 0;
-	for (uint32_t i = 0; shape->unit[s->leaf] != FS_NONE && i < s->role->count; i++) {
-		const struct fs_port *port = fs_node_port(s->f, s->role->members[i], num);
-
-		if (shape->unit[s->role->members[i]] != shape->unit[s->leaf])
+	*count = 0;
+	for (uint32_t i = 0; role && unit != FS_NONE && i < role->count; i++) {
+		if (shape->unit[role->members[i]] != unit)
 			continue;
-		leaves++;
-		if (fs_port_has_host(s->f, port) &&
-		    !shape->hosts.items[shape->hosts.of_node[s->f->ports[port->peer].node]].named) {
-			found = s->f->ports[port->peer].node;
-			*links += 1;
+		const struct fs_port *same = fs_node_port(e->f, role->members[i], port->num);
+
+		if (fs_port_has_host(e->f, same) &&
+		    !shape->hosts.items[shape->hosts.of_node[e->f->ports[same->peer].node]].named) {
+			found = e->f->ports[same->peer].node;
+			*count += 1;
 		}
 	}
-	/* With two rails, one adapter is all that is left, so the names must confirm it. */
-	if (*links == 1 && shape->rail_count == 2 && skips_one_name(s, num))
-		return found;
-	return *links >= 2 && *links > leaves / 2 ? found : FS_NONE;
+	return found;
+}
+
+/* With two rails, one adapter is all that is left of a host, so the names must confirm it. */
+static bool are_one_host(const struct search *s, const struct fs_port *port, unsigned adapters)
+{
+	unsigned rails = s->e->shape->rail_count;
+
+	return rails == 2 ? skips_one_name(s, port->num) : adapters > rails / 2;
 }
 
 static void add_rail_of_unnamed_host(struct search *s, const struct fs_port *port)
@@ -85,9 +88,9 @@ static void add_rail_of_unnamed_host(struct search *s, const struct fs_port *por
 	struct fs_lost_link link = fs_lost_at(s->e, port);
 
 	link.to_host = true;
-	link.adapter = unnamed_host_at(s, port->num, &link.has);
+	link.adapter = fs_unnamed_beside(s->e, port, &link.has);
 	if (link.adapter == FS_NONE || link.has >= shape->rail_count ||
-	    shape->rail[s->leaf] == FS_NONE)
+	    shape->rail[s->leaf] == FS_NONE || !are_one_host(s, port, link.has))
 		return;
 	link.rail = shape->rail_names[shape->rail[s->leaf]];
 	fs_expected_add_lost(s->e, link);

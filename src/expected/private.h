@@ -51,6 +51,9 @@ static inline bool fs_port_is_silent(const struct fs_expected *e, const struct f
 	return port && port->num && port->peer == FS_NONE && e->silent[fs_port_id(e->f, port)];
 }
 
+/* On rails: counts the adapters without a name in this port of the unit's leaves; returns one. */
+fs_id fs_unnamed_beside(const struct fs_expected *e, const struct fs_port *port, unsigned *count);
+
 /* How many uplinks a switch lacks, beyond those that are lost already or may be silent. */
 unsigned fs_uplinks_lacking(const struct fs_expected *e, fs_id node, unsigned usual);
 

@@ -252,6 +252,9 @@ static void add_lost_cables(struct search *s, fs_id host, const struct overlay *
 
 	/* The likely ports that are open go first, in case a cable of either host is misplaced. */
 	for (int need_open = 1; need_open >= 0; need_open--) {
+		/* Memory has found moved cables, which explain a port that another host has. */
+		if (!need_open && s->e->has_changed)
+			return;
 		for (unsigned m = 0; lacking && m < o->model.count; m++) {
 			const struct fs_port *port = shifted(s, o, m);
 			fs_id leaf = o->model.ports[m]->node, rail = s->shape->rail[leaf];

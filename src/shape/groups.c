@@ -64,10 +64,10 @@ static fs_id majority_above(const struct layer *l, uint32_t first, uint32_t end)
 
 /*
  * Boyer and Moore's vote, for all upper switches at once. A tie goes to the smaller group, since
- * a greater share of that one leads there. A switch that is a group by itself has no vote: it may
- * be alone only because it is miswired.
+ * a greater share of that one leads there. A switch that is a group by itself votes only once:
+ * it may be alone because it is miswired.
  */
-static void vote_from_below(struct layer *l, uint32_t made)
+static void vote_from_below(struct layer *l, uint32_t made, bool is_first_round)
 {
 	memset(l->sizes, 0, made * sizeof(*l->sizes));
 	for (uint32_t first = 0; first < l->count; first = run_end(l, first))
@@ -75,7 +75,7 @@ static void vote_from_below(struct layer *l, uint32_t made)
 	for (const struct fs_layer_link *link = l->links; link < l->links + l->count; link++) {
 		fs_id *above = &l->group[link->upper], below = l->group[link->lower];
 
-		if (l->sizes[below] == 1)
+		if (l->sizes[below] == 1 && !is_first_round)
 			continue;
 		if (!l->tally[link->upper])
 			*above = below;
@@ -87,14 +87,30 @@ static void vote_from_below(struct layer *l, uint32_t made)
 		l->tally[l->links[i].upper] = 0;
 }
 
-/* With two links, a switch has no majority if one is a stray, or leads to a switch not yet met. */
+/* The group that half of these links lead to, if the other half lead to switches not yet met. */
+static fs_id only_group_met(const struct layer *l, uint32_t first, uint32_t end)
+{
+	fs_id only = FS_NONE;
+	uint32_t met = 0;
+
+	for (uint32_t i = first; i < end; i++) {
+		fs_id group = l->group[l->links[i].upper];
+
+		if (group == FS_NONE)
+			continue;
+		if (met++ && group != only)
+			return FS_NONE;
+		only = group;
+	}
+	return 2 * met >= end - first ? only : FS_NONE;
+}
+
+/* With two links, a switch has no majority if one is a stray. */
 static fs_id break_tie(const struct layer *l, uint32_t first, uint32_t end, bool is_first_round)
 {
-	fs_id one = l->group[l->links[first].upper], other = l->group[l->links[end - 1].upper];
-
-	if (end - first != 2 || (is_first_round && one != FS_NONE && other != FS_NONE))
-		return FS_NONE;
-	return one != FS_NONE ? one : other;
+	if (is_first_round)
+		return only_group_met(l, first, end);
+	return end - first == 2 ? l->group[l->links[first].upper] : FS_NONE;
 }
 
 static void form_groups(struct layer *l)
@@ -114,7 +130,7 @@ static void form_groups(struct layer *l)
 				if (l->group[l->links[i].upper] == FS_NONE)
 					l->group[l->links[i].upper] = group;
 		}
-		vote_from_below(l, made);
+		vote_from_below(l, made, !round);
 	}
 	/* Renumbers them without gaps. */
 	for (uint32_t i = 0; i < l->count; i++)

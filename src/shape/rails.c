@@ -243,7 +243,9 @@ static void pair_leaves(struct fs_shape *shape)
 	}
 	for (const struct fs_host *host = hosts->items; host < hosts->items + hosts->count;
 	     host++) {
-		fs_id home = leaf_of(shape, host->adapters[0]);
+		bool first_strays =
+			host->adapter_count > 1 && on_wrong_rail(shape, host->adapters[0]);
+		fs_id home = leaf_of(shape, host->adapters[first_strays]);
 
 		if (two_adapters(shape, host, pair) &&
 		    shape->unit[leaf_of(shape, pair[0])] != shape->unit[leaf_of(shape, pair[1])]) {

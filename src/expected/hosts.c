@@ -118,12 +118,43 @@ static void add_host(struct search *s, const struct fs_port *port, const char *n
 		fs_expected_add_lost(e, link);
 }
 
+static bool is_unnamed(const struct search *s, unsigned num)
+{
+	const struct fs_hosts *hosts = &s->e->shape->hosts;
+
+	return adapter_at(s, num) != FS_NONE &&
+	       !hosts->items[hosts->of_node[adapter_at(s, num)]].named;
+}
+
+/* Beside adapters without a name, the next hosts that have one may leave out just these ports. */
+static bool name_from_afar(struct search *s, unsigned first, unsigned last)
+{
+	unsigned left = first - 1, right = last + 1;
+
+	while (is_unnamed(s, left))
+		left--;
+	while (is_unnamed(s, right))
+		right++;
+	if (right - left == last - first + 2 || adapter_at(s, left) == FS_NONE ||
+	    adapter_at(s, right) == FS_NONE)
+		return false;
+	struct fs_numbering names =
+		fs_numbering_between(s->e, adapter_at(s, left), adapter_at(s, right));
+
+	if (names.verdict != FS_NUMBERS_SKIP || names.skipped != right - left - 1)
+		return false;
+	for (unsigned num = first; num <= last; num++)
+		add_host(s, fs_node_port(s->f, s->leaf, num),
+			 fs_numbering_name(s->e, &names, num - left - 1), true);
+	return true;
+}
+
 static void judge_gap(struct search *s, unsigned first, unsigned last)
 {
 	fs_id before = adapter_at(s, first - 1), after = adapter_at(s, last + 1);
 	unsigned length = last - first + 1;
 
-	if (before == FS_NONE && after == FS_NONE)
+	if ((before == FS_NONE && after == FS_NONE) || name_from_afar(s, first, last))
 		return;
 	struct fs_numbering names = fs_numbering_between(s->e, before, after);
 	unsigned each = ports_of_a_host(s, before != FS_NONE ? before : after);

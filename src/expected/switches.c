@@ -12,6 +12,8 @@
 /* More gaps than the first in one group are room that was left; more than the second, a design. */
 enum { MOST_SURE_GAPS = 3, MOST_GAPS = 4 };
 enum { SWITCHES_SAMPLED = 4 };
+/* Fewer leaves may all be partly filled, so their hosts do not tell how many uplinks they need. */
+enum { MIN_LEAVES_FOR_BALANCE = 4 };
 
 /* The lower switches of a group, which look up; or its upper ones, which look down. */
 struct side {
@@ -187,8 +189,8 @@ static bool would_balance(const struct side *s, const struct gap *gap)
 		used += is_used(s, num);
 		vacant += is_vacant(s, num);
 	}
-	return s->looks_up && s->tier == 1 && vacant == s->bundle &&
-	       gap->last - gap->first + 1 == s->bundle && used > s->bundle &&
+	return s->looks_up && s->tier == 1 && s->count >= MIN_LEAVES_FOR_BALANCE &&
+	       vacant == s->bundle && gap->last - gap->first + 1 == s->bundle && used > s->bundle &&
 	       most_hosts(s) == used + s->bundle;
 }
 

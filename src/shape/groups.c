@@ -11,7 +11,7 @@ enum { MIN_LOWERS = 3 };
 enum { PAIRS_OF_A_SWAP = 4 };
 /* A group that lacks no more links than this, and than this share of its pairs, is nearly whole. */
 enum { FEW_LOST = 2 };
-#define FEW_LOST_SHARE 0.2
+#define FEW_LOST_SHARE (1.0 / 3)
 /* More strays than this share of a switch's links, or of a layer's, are a design of their own. */
 #define MOST_STRAYS_OF_A_SWITCH 0.25
 #define MOST_STRAYS_OF_A_LAYER 0.1

@@ -21,7 +21,8 @@ struct member {
 	uint64_t ports;		 /* a hash of the numbers of its uplinks' ports */
 	fs_id node;
 	unsigned uplinks, downlinks;
-	bool has_hole; /* a free port between two uplinks */
+	bool is_inside; /* all its uplinks stay in its chassis */
+	bool has_hole;	/* a free port between two uplinks */
 };
 
 struct casting {
@@ -60,11 +61,29 @@ static struct member describe(const struct casting *c, fs_id id)
 		if (family)
 			lead += family == m.family ? 1 : -1;
 	}
+	/* A manager on a spine says nothing about what the spine is for. */
+	if (c->tiers->of_node[id] > 1)
+		m.family = 0;
+	m.is_inside = internal && internal == m.uplinks;
 	m.model = (uint64_t)(c->tiers->is_tree ? c->tiers->of_node[id] : 0) << 32 |
 		  (uint64_t)node->device_id << 16 |
-		  (node->flags & FS_NODE_PORTS_GUESSED ? 0 : node->num_ports) << 1 |
-		  (internal == m.uplinks && internal > MIN_BOARD_LINKS);
+		  (node->flags & FS_NODE_PORTS_GUESSED ? 0 : node->num_ports) << 1;
 	return m;
+}
+
+/* One board with many uplinks shows a director, so that another may lose some and stay a board. */
+static void mark_boards(struct casting *c)
+{
+	struct fs_map directors = { 0 };
+
+	for (const struct member *m = c->members; m < c->members + c->count; m++)
+		if (m->is_inside && m->uplinks > MIN_BOARD_LINKS)
+			c->arena->failed |=
+				fs_map_put(&directors, c->f->nodes[m->node].system_guid, 0) != 0;
+	for (struct member *m = c->members; m < c->members + c->count; m++)
+		m->model |= m->is_inside &&
+			    fs_map_get(&directors, c->f->nodes[m->node].system_guid) != FS_NONE;
+	fs_map_free(&directors);
 }
 
 static int compare_members(const void *a, const void *b)
@@ -95,7 +114,29 @@ static const struct member *commonest(const struct member *first, const struct m
 	return best;
 }
 
-/* What the switches with the commonest count of uplinks are like. */
+/* The same, but by the links below them, so that many small service leaves are not the norm. */
+static const struct member *busiest(const struct member *first, const struct member *end,
+				    uint32_t *having)
+{
+	const struct member *best = first;
+	uint64_t most = 0;
+
+	*having = 0;
+	for (const struct member *run = first, *next; run < end; run = next) {
+		uint64_t weight = 0;
+
+		for (next = run; next < end && next->uplinks == run->uplinks; next++)
+			weight += 1 + next->downlinks;
+		if (weight >= most) {
+			most = weight;
+			*having = next - run;
+			best = run;
+		}
+	}
+	return best;
+}
+
+/* What the switches with the usual count of uplinks are like. */
 struct norm {
 	unsigned uplinks, downlinks;
 	struct fs_map families;
@@ -125,7 +166,7 @@ static bool is_built_otherwise(const struct member *m, const struct norm *norm, 
 static void set_apart(struct casting *c, struct member *first, struct member *end, bool finally)
 {
 	uint32_t having;
-	const struct member *usual = commonest(first, end, &having);
+	const struct member *usual = busiest(first, end, &having);
 	struct norm norm = { .uplinks = usual->uplinks };
 	uint64_t common = first->purpose;
 
@@ -147,9 +188,9 @@ static void set_apart(struct casting *c, struct member *first, struct member *en
 			m->purpose = fs_mix(m->purpose + m->family + size + 1);
 			apart = m->family ? m : apart;
 		}
-		/* A leaf whose hosts have no names goes with those that are cabled just like it. */
+		/* A leaf with no named host goes with those that are cabled just like it. */
 		for (struct member *m = run; apart && m < next; m++)
-			if (!m->family && m->downlinks && m->purpose == common)
+			if (!m->family && m->purpose == common)
 				m->purpose = apart->purpose;
 	}
 	fs_map_free(&norm.families);
@@ -255,6 +296,7 @@ int fs_roles_find(struct fs_roles *roles, const struct fs_fabric *f, const struc
 	for (fs_id id = 0; id < f->node_count; id++)
 		if (f->nodes[id].type == FS_SWITCH && !(f->nodes[id].flags & FS_NODE_STUB))
 			c.members[c.count++] = describe(&c, id);
+	mark_boards(&c);
 	FS_SORT(c.members, c.count, compare_members);
 	/* Those that are set apart may differ among themselves, so it is done twice. */
 	for (int round = 0; tiers->is_tree && round < 2; round++) {

@@ -91,6 +91,37 @@ def test_memory_takes_a_replaced_adapter_and_a_new_host_for_no_fault(tmp_path):
     assert check(whole, "--memory", without(tmp_path, rails(), "gpu12 .*"), status=0)["findings"] == []
 
 
+def renamed(fabric, old, new):
+    fabric.write_text(fabric.read_text().replace(f'"{old}"', f'"{new}"'))
+    return fabric
+
+
+def short_hosts(result):
+    return [(f["hosts"], measured(f, "adapters")) for f in serious(result) if f["kind"] == "link-missing"]
+
+
+@pytest.mark.parametrize("name", [FACTORY, "gpu09 mlx5_0", "gpu09 mlx5_1", "gpu03 mlx5_3"])
+def test_a_misnamed_adapter_neither_hides_a_lost_rail_nor_makes_one_up(tmp_path, name):
+    fabric = renamed(without(tmp_path, rails(), "gpu09 mlx5_2"), "gpu03 mlx5_1", name)
+    assert short_hosts(check(fabric)) == [(["gpu09"], {"value": 3, "expected": 4})]
+
+
+def test_a_lost_rail_is_found_with_no_whole_host_beside_it(tmp_path):
+    fabric = without(tmp_path, rails(18, 6), "gpu1[5-8] .*|gpu13 mlx5_0|gpu14 mlx5_2")
+    assert sorted(hosts for hosts, _ in short_hosts(check(fabric))) == [["gpu13"], ["gpu14"]]
+
+
+def test_memory_knows_a_host_whose_last_adapter_has_lost_its_name(tmp_path):
+    fabric = renamed(without(tmp_path, rails(count=2), "gpu09 mlx5_1"), "gpu09 mlx5_0", FACTORY)
+    assert short_hosts(check(fabric, *witness(tmp_path, "memory"))) == [(["gpu09"], {"value": 1, "expected": 2})]
+
+
+def test_a_number_skipped_after_the_last_host_of_a_leaf_is_no_absent_host(tmp_path):
+    links = [(f"node{n} mlx5_0", 1, f"leaf{n // 4 + 1}", n % 4 + 1) for n in (0, 1, 4, 5)]
+    links += [(f"leaf{n}", 20 + s, f"spine{s}", n) for n in (1, 2) for s in (1, 2)]
+    assert not check(by_names(tmp_path / "fabric", links))["findings"]
+
+
 def test_a_silence_takes_its_places_out_of_a_folded_finding(tmp_path):
     net = mknet(tmp_path, "fattree", "--hosts", 512, "--radix", 32, "--faults", "missing=6", "--seed", 2)
     folded = check(net.topology)["findings"]  # three of the cables share a spine, and the rest make a table

@@ -166,7 +166,8 @@ static void see_node(struct fs_timeline *t, const struct fs_node *node)
 		return;
 	struct fs_known_node *known = &t->nodes[id];
 
-	if (id == count || known->told == FS_TOLD_REPLACED)
+	if (id == count ||
+	    (known->told == FS_TOLD_REPLACED && t->now.clock_ms > known->told_until_ms))
 		known->told = FS_TOLD_NOTHING;
 	known->seen = FS_NODE_ANSWERS;
 	known->is_switch = node->type == FS_SWITCH;
@@ -195,24 +196,42 @@ static void see_nodes(struct fs_timeline *t, const struct fs_fabric *f)
 	}
 }
 
+struct adapter {
+	const char *host;
+	uint64_t guid;
+	fs_id node;
+};
+
+static int compare_adapters(const void *left, const void *right)
+{
+	const struct adapter *a = left, *b = right;
+
+	return strcmp(a->host, b->host) ?: FS_COMPARE(a->guid, b->guid);
+}
+
 static void group_hosts(struct fs_timeline *t)
 {
-	struct fs_map by_host = { 0 };
+	struct adapter *all = calloc(t->node_count + 1, sizeof(*all));
+	uint32_t count = 0;
 
-	for (fs_id id = 0; id < t->node_count; id++) {
+	t->failed |= !all;
+	for (fs_id id = 0; all && id < t->node_count; id++) {
 		struct fs_known_node *node = &t->nodes[id];
-		uint64_t key = node->host ? fs_hash_string(node->host) : 0;
-		fs_id first = node->host ? fs_map_get(&by_host, key) : FS_NONE;
 
-		node->device = first == FS_NONE ? id : first;
-		node->next_in_device = first == FS_NONE ? FS_NONE : t->nodes[first].next_in_device;
-		if (first != FS_NONE)
-			t->nodes[first].next_in_device = id;
-		else if (node->host)
-			t->failed |= fs_map_put(&by_host, key, id) != 0;
+		node->device = id;
+		node->next_in_device = FS_NONE;
+		if (node->host)
+			all[count++] = (struct adapter){ node->host, node->guid, id };
 	}
-	fs_map_free(&by_host);
-	t->hosts_changed = false;
+	FS_SORT(all, count, compare_adapters);
+	for (uint32_t i = 1; i < count; i++) {
+		if (strcmp(all[i].host, all[i - 1].host) != 0)
+			continue;
+		t->nodes[all[i - 1].node].next_in_device = all[i].node;
+		t->nodes[all[i].node].device = t->nodes[all[i - 1].node].device;
+	}
+	t->hosts_changed = !all;
+	free(all);
 }
 
 static void see_link(struct fs_timeline *t, fs_id id, enum fs_link_sight seen)

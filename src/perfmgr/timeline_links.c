@@ -340,6 +340,7 @@ static bool tell_of_device(struct fs_timeline *t, fs_id device)
 	struct tally tally = tally_of(t, device);
 	bool is_switch = t->nodes[device].is_switch;
 
+	for_each_member(node, t, device) if (t->now.clock_ms <= node->told_until_ms) return true;
 	if (tally.is_changing && !tally.is_overdue && !(is_switch && tally.steady))
 		return false;
 	if (choose(t, device, is_new)) {

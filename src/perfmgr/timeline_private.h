@@ -37,6 +37,7 @@ struct fs_known_node {
 	bool is_subject;    /* of the event that is being made */
 	enum fs_node_sight seen;
 	enum fs_node_story told;
+	int64_t told_until_ms; /* as for a link */
 	fs_id replaces;
 	fs_id first_end; /* of its links: see fs_known_end() */
 

@@ -75,6 +75,31 @@ static void recall_errors(struct fs_timeline *t, fs_id id, const struct fs_event
 	fs_ledger_activate(t, id);
 }
 
+static void recall_subject(struct fs_known_node *node, enum fs_event_kind kind, int64_t until_ms)
+{
+	switch (kind) {
+	case FS_EVENT_NODE_GONE:
+		node->told = FS_TOLD_GONE;
+		break;
+	case FS_EVENT_NODE_SILENT:
+		node->told = FS_TOLD_SILENT;
+		break;
+	case FS_EVENT_NODE_BACK:
+	case FS_EVENT_NODE_NEW:
+	case FS_EVENT_NODE_REPLACED:
+		node->told = FS_TOLD_THERE;
+		break;
+	default:
+		return;
+	}
+	node->told_until_ms = until_ms;
+}
+
+static int64_t covered_until_ms(const struct fs_event *event)
+{
+	return event->clock_ms + fs_event_count(event->details, "settle_ms");
+}
+
 static void recall_link(struct fs_timeline *t, enum fs_event_kind kind,
 			const struct fs_event *event, const struct fs_event_place *ends)
 {
@@ -85,7 +110,7 @@ static void recall_link(struct fs_timeline *t, enum fs_event_kind kind,
 	if (end == FS_NONE)
 		return;
 	struct fs_known_link *link = &t->links[end / 2];
-	int64_t until_ms = event->clock_ms + fs_event_count(event->details, "settle_ms");
+	int64_t until_ms = covered_until_ms(event);
 	const char *rate = fs_event_detail(event->details, "rate");
 
 	fs_ledger_set_serial(t, end / 2, ends[0].cable_serial);
@@ -98,42 +123,27 @@ static void recall_link(struct fs_timeline *t, enum fs_event_kind kind,
 	link->told_until_ms = until_ms;
 	if (rate && !t->only_counters)
 		link->told_rate = rate_named(t->technology, rate);
-	switch (kind) {
-	case FS_EVENT_LINK_DOWN:
-	case FS_EVENT_LINK_UP:
+	if (kind == FS_EVENT_LINK_DOWN || kind == FS_EVENT_LINK_UP)
 		link->told_up = kind == FS_EVENT_LINK_UP;
-		break;
-	case FS_EVENT_NODE_GONE:
-		t->nodes[near].told = FS_TOLD_GONE;
-		break;
-	case FS_EVENT_NODE_SILENT:
-		t->nodes[near].told = FS_TOLD_SILENT;
-		break;
-	case FS_EVENT_NODE_NEW:
-	case FS_EVENT_NODE_REPLACED:
+	if (kind == FS_EVENT_NODE_NEW || kind == FS_EVENT_NODE_REPLACED)
 		link->told_up = true;
-		t->nodes[near].told = FS_TOLD_THERE;
-		break;
-	case FS_EVENT_NODE_BACK:
-		t->nodes[near].told = FS_TOLD_THERE;
-		break;
-	default:
-		break;
-	}
+	recall_subject(&t->nodes[near], kind, until_ms);
 }
 
 static void recall_node(struct fs_timeline *t, enum fs_event_kind kind,
-			const struct fs_event_place *place)
+			const struct fs_event *event, const struct fs_event_place *place)
 {
 	fs_id id = placed_node(t, place);
 
 	if (id == FS_NONE)
 		return;
-	if (kind == FS_EVENT_NODE_REPLACED)
+	if (kind == FS_EVENT_NODE_REPLACED) {
 		t->nodes[id].told = FS_TOLD_REPLACED;
-	else /* It was cut off. A shard lists only its own ports, so it may lack the node's links.
-	      */
+		t->nodes[id].told_until_ms = covered_until_ms(event);
+	} else {
+		/* It was cut off. A shard lists only its own ports, so it may lack its links. */
 		t->nodes[id].links_unknown = true;
+	}
 }
 
 static int recall_event(void *context, const struct fs_event *event)
@@ -154,7 +164,7 @@ static int recall_event(void *context, const struct fs_event *event)
 	for (; end - place >= 2 && place->port; place += 2)
 		recall_link(t, kind, event, place);
 	for (; place < end; place++)
-		recall_node(t, kind, place);
+		recall_node(t, kind, event, place);
 	return 0;
 }
 

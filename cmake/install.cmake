@@ -1,6 +1,6 @@
 # The manual pages, and all that is installed but the tracer.
 include(CMakePackageConfigHelpers)
-set(FS_UNIT_DIR lib/systemd/system CACHE STRING "Where the systemd unit goes")
+set(FS_UNIT_DIR lib/systemd/system CACHE STRING "Where the systemd units go")
 set(data ${CMAKE_INSTALL_DATADIR})
 
 install(TARGETS fabscope)
@@ -32,14 +32,15 @@ install(FILES ${PROJECT_BINARY_DIR}/fabscope.pc DESTINATION ${CMAKE_INSTALL_LIBD
 install(FILES include/fabscope/fabscope.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/fabscope)
 
 if(FS_WITH_DAEMON)
-	set(unit packaging/systemd/fabscope-perfmgr.service)
 	set(settings ${CMAKE_INSTALL_FULL_SYSCONFDIR}/fabscope)
-	set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${unit})
-	file(READ ${unit} text)
-	string(REPLACE /usr/bin/fabscope ${CMAKE_INSTALL_FULL_BINDIR}/fabscope text "${text}")
-	string(REPLACE /etc/fabscope ${settings} text "${text}")
-	file(WRITE ${PROJECT_BINARY_DIR}/fabscope-perfmgr.service "${text}")
-	install(FILES ${PROJECT_BINARY_DIR}/fabscope-perfmgr.service DESTINATION ${FS_UNIT_DIR})
+	foreach(unit fabscope-perfmgr.service fabscope-perfmgr@.service)
+		set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS packaging/systemd/${unit})
+		file(READ packaging/systemd/${unit} text)
+		string(REPLACE /usr/bin/fabscope ${CMAKE_INSTALL_FULL_BINDIR}/fabscope text "${text}")
+		string(REPLACE /etc/fabscope ${settings} text "${text}")
+		file(WRITE ${PROJECT_BINARY_DIR}/${unit} "${text}")
+		install(FILES ${PROJECT_BINARY_DIR}/${unit} DESTINATION ${FS_UNIT_DIR})
+	endforeach()
 	install(FILES packaging/prometheus/fabscope.rules.yml packaging/grafana/fabscope.json
 		DESTINATION ${data}/fabscope/monitoring)
 	# A site's own settings are never overwritten, and COPY keeps the file off the uninstall list.

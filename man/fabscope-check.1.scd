@@ -138,6 +138,9 @@ The tools may run with any options. Some limit what can be checked:
 	Judge what *fabscope-perfmgr*(1) counted during a period, by default the
 	last hour. With no _FILE_ the topology comes from there too.
 
+*--instance* _NAME_
+	As *--state-dir*, with the directory of *fabscope-perfmgr@*_NAME_.
+
 *--node-name-map* _FILE_
 	Take names from _FILE_. With dumps it can simply be one of the files.
 
@@ -192,10 +195,10 @@ compares similar devices. The line *Expected:* says which, and so does
 The memory is the first of these that is given:
 
 . *--memory*
-. *--state-dir*
+. *--state-dir* or *--instance*
 . the line *memory* of the settings
-. the store of this subnet in the *state-dir* of _perfmgr.conf_, or else in
-  _/var/lib/fabscope_
+. the store of this subnet among those of *fabscope-perfmgr@*_NAME_, in the
+  *state-dir* of _perfmgr.conf_, or else in _/var/lib/fabscope_
 
 A store holds every node and link that *fabscope-perfmgr*(1) has seen, until
 *fabscope console clear_inactive* forgets those that are gone. The daemon need
@@ -247,7 +250,7 @@ the plans of several subnets. While a fabric is being cabled, use *--plan*.
 # ENVIRONMENT
 
 *FABSCOPE_CONFIG_DIR*
-	Where to look for _check.conf_ and _perfmgr.conf_.
+	Where to look for _check.conf_, _perfmgr.conf_ and _perfmgr-NAME.conf_.
 
 *FABSCOPE_MEMORY_DIR*
 	Where to look for a memory in place of _/var/lib/fabscope_.

@@ -18,6 +18,10 @@ _DIR_/console.history, and completion of commands and node names with Tab.
 *--state-dir* _DIR_
 	The daemon's; /var/lib/fabscope by default.
 
+*--instance* _NAME_
+	Use the state directory of *fabscope-perfmgr@*_NAME_. *fabscope-perfmgr*(1)
+	says which is used if neither option is given.
+
 # COMMANDS
 
 Each may follow *perfmgr* or *pm*, as in OpenSM; either word alone is *status*.

@@ -22,6 +22,10 @@ had by the end of the period.
 	The daemon's; /var/lib/fabscope by default. Only its owner and group may
 	read it.
 
+*--instance* _NAME_
+	Use the state directory of *fabscope-perfmgr@*_NAME_. *fabscope-perfmgr*(1)
+	says which is used if neither option is given.
+
 *-b*, *--begin* _TIME_
 	By default an hour before the end.
 

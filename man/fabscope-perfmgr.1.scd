@@ -6,7 +6,7 @@ fabscope-perfmgr - watch every port of a fabric, keep its history, and raise ala
 
 # SYNOPSIS
 
-*fabscope perfmgr* [*--config* _FILE_] [_OPTION_...]
+*fabscope perfmgr* [*--config* _FILE_] [*--instance* _NAME_] [_OPTION_...]
 
 # DESCRIPTION
 
@@ -27,6 +27,9 @@ A _TIME_ is in seconds, or ends in *ms*, *s*, *m*, *h* or *d*.
 *-c*, *--config* _FILE_
 	Read lines of _option_ *=* _value_, with the names below. *#* starts a
 	comment, except in quotes or in the middle of a value. The command line overrides the file.
+
+*--instance* _NAME_
+	Run as one of several daemons on this machine: see *SEVERAL SUBNETS*.
 
 SIGHUP reads the file, the settings and the name map again. If one is faulty,
 the daemon says why and goes on as before. It applies these options:
@@ -104,6 +107,31 @@ These need a restart:
 *--ca*, *--port*, *--window*, *--max-rate*, *--timeout*, *--m-key*, *--m-key-file*
 	As in *fabscope-live*(7), except that a counter query waits 200 ms by
 	default. The window and the rate hold for the sweeps and for discovery each.
+
+# SEVERAL SUBNETS
+
+A daemon watches one subnet. The unit *fabscope-perfmgr@*_NAME_ runs a further
+one with *--instance* _NAME_, which changes these defaults:
+
+[[ *Option*
+:[ *Default*
+|  config
+:  _perfmgr-NAME.conf_, beside _perfmgr.conf_
+|  name
+:  _NAME_
+|  state-dir
+:  _/var/lib/fabscope-NAME_
+|  ca, listen
+:  none; both must be given
+
+*console*, *history*, *top* and *check* take *--instance* _NAME_ in place of
+*--state-dir*. With neither, the first three use the first of these that has a
+history: _/var/lib/fabscope_, the *state-dir* of _perfmgr.conf_, and an instance.
+If that leaves several instances, they ask for one. A live *check* looks through
+all for the memory of its subnet. At most 32 instances are found in these ways.
+
+*FABSCOPE_CONFIG_DIR* moves the place where the configurations are looked for.
+*FABSCOPE_MEMORY_DIR* stands for _/var/lib/fabscope_ in this section.
 
 # TOTALS
 
@@ -249,6 +277,10 @@ sweep, for at most 10 s.
 	1 for each open alarm. *fabscope_alarm_occurrences_total* and
 	*fabscope_alarm_*{*first*,*last*}*\_seen_timestamp_seconds* have the same
 	labels. *fabscope_alarms*{severity} counts them.
+
+*fabscope_subnet_info*{lowest_switch}
+	The lowest GUID of the switches in reach. The shipped rules tell by it which
+	shards are of one subnet.
 
 *fabscope_*{*sweep*,*discover*,*ports*,*mads*,*history*,*hook*,*shard*}\*
 	The daemon's own health; each has its HELP line.

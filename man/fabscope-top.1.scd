@@ -32,10 +32,14 @@ error counter that grew, discards included.
 	The daemon's; /var/lib/fabscope by default. Only its owner and group may
 	read it.
 
+*--instance* _NAME_
+	Use the state directory of *fabscope-perfmgr@*_NAME_. *fabscope-perfmgr*(1)
+	says which is used if neither option is given.
+
 *--live*
 	Sweep the fabric here, with no daemon. Up to 200 MB of history are kept
 	under $TMPDIR until *top* ends, which it does if that disk fills. This is the default where
-	/var/lib/fabscope has no history, and the options below imply it.
+	no daemon of this machine has a history, and the options below imply it.
 
 *--interval* _S_, *--node-name-map* _FILE_
 	As in *fabscope-perfmgr*(1).

@@ -96,6 +96,9 @@ _/usr/share/doc/fabscope_
 _/etc/fabscope/perfmgr.conf_, _/var/lib/fabscope_
 	The daemon's configuration and history.
 
+_/etc/fabscope/perfmgr-NAME.conf_, _/var/lib/fabscope-NAME_
+	The same for the daemon of a further subnet.
+
 # EXAMPLES
 
 ```

@@ -51,9 +51,16 @@ fi
 
 %preun
 %{?systemd_preun:%systemd_preun fabscope-perfmgr.service}
+# The macros take no pattern for the instances of a template.
+if [ "$1" -eq 0 ] && [ -d /run/systemd/system ]; then
+	systemctl stop 'fabscope-perfmgr@*.service' || :
+fi
 
 %postun
 %{?systemd_postun_with_restart:%systemd_postun_with_restart fabscope-perfmgr.service}
+if [ "$1" -ge 1 ] && [ -d /run/systemd/system ]; then
+	systemctl try-restart 'fabscope-perfmgr@*.service' || :
+fi
 
 %files
 %license LICENSE
@@ -63,6 +70,7 @@ fi
 %{_libdir}/libfabscope-trace.so
 %{_libexecdir}/fabscope
 %{_unitdir}/fabscope-perfmgr.service
+%{_unitdir}/fabscope-perfmgr@.service
 %{_datadir}/bash-completion/completions/fabscope
 %{_datadir}/zsh/site-functions/_fabscope
 %{_datadir}/fabscope

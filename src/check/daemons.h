@@ -35,7 +35,7 @@ int fs_instances_list(struct fs_instances *instances, struct fs_error *err);
 bool fs_may_hold_store(const char *directory);
 
 /*
- * For a command that was not told which daemon to use: the only one that has a history, or else the
- * plain one. Fails if only instances have one, and several do.
+ * For a command that was not told which daemon to use: the plain one, unless only an instance has a
+ * history. Fails if that leaves several.
  */
 int fs_daemon_choose(struct fs_daemon_files *files, struct fs_error *err);

@@ -2,11 +2,8 @@
 
 #include <stdlib.h>
 #include <strings.h>
-#include <sys/stat.h>
 
-#include "history/store.h"
 #include "source/load.h"
-#include "util/config.h"
 
 #define NOT_USED(e, ...) fs_findings_not_checked(&(e)->unused, FS_TOPIC_EXPECTED, __VA_ARGS__)
 
@@ -91,19 +88,6 @@ int fs_expectation_choose_plans(struct fs_expectation *e, const struct fs_fabric
 	return 0;
 }
 
-/* Whether the file is there, or may be in a directory that is closed to this user. */
-static bool may_exist(const char *path)
-{
-	struct stat about;
-
-	return path && (!lstat(path, &about) || (errno != ENOENT && errno != ENOTDIR));
-}
-
-static bool has_store(struct fs_expectation *e, const char *directory)
-{
-	return may_exist(fs_arena_printf(&e->unused.arena, "%s/" FS_STORE_FILE, directory));
-}
-
 static int recall(struct fs_expectation *e, const char *path, bool is_store, int64_t time,
 		  struct fs_error *err)
 {
@@ -128,42 +112,64 @@ static int go_on_without(struct fs_expectation *e, int status, const struct fs_e
 	return 0;
 }
 
-static int note_state_dir(void *context, struct fs_config_line *line,
-			  FS_UNUSED struct fs_error *err)
+static int recall_store(struct fs_expectation *e, const char *directory, int64_t time,
+			struct fs_error *err)
 {
-	struct fs_expectation *e = context;
-
-	if (!strcasecmp(line->key, "state-dir") || !strcasecmp(line->key, "state_dir"))
-		e->state_dir = fs_arena_strdup(&e->unused.arena, fs_config_value(line));
-	return 0;
-}
-
-static int read_perfmgr_config(struct fs_expectation *e, struct fs_error *err)
-{
-	const char *path = fs_arena_printf(&e->unused.arena, "%s/perfmgr.conf", fs_config_dir());
-	struct fs_input in;
-
-	if (!may_exist(path))
+	if (!fs_may_hold_store(directory))
 		return 0;
-	int status = fs_input_open(&in, path, err);
+	for (uint32_t i = 0; i < e->memory_count; i++)
+		if (!strcmp(e->sources[i].path, directory))
+			return 0;
+	const char *path = fs_arena_strdup(&e->unused.arena, directory);
 
-	if (status)
-		return status;
-	status = fs_config_read(&in, note_state_dir, e, err);
-	fs_input_close(&in);
-	return status;
+	return e->unused.arena.failed ? fs_fail_memory(err) : recall(e, path, true, time, err);
 }
 
+static int recall_instance(struct fs_expectation *e, const char *instance, int64_t time,
+			   struct fs_error *err)
+{
+	struct fs_daemon_files files;
+	int status = fs_daemon_find_files(&files, instance, err);
+
+	return go_on_without(e, status ?: recall_store(e, files.state_dir, time, err), err);
+}
+
+/* The judge takes adjacent memories, so those that begin too late to be used go to the end. */
+static void move_later_ones_back(struct fs_expectation *e)
+{
+	uint32_t usable = 0;
+
+	for (uint32_t i = 0; i < e->memory_count; i++) {
+		struct fs_memory_source source = e->sources[i];
+		struct fs_fabric f = e->remembered[i];
+
+		if (source.store.begins_later)
+			continue;
+		e->sources[i] = e->sources[usable];
+		e->remembered[i] = e->remembered[usable];
+		e->sources[usable] = source;
+		e->remembered[usable++] = f;
+	}
+}
+
+/* Instances come first: a site that has moved to them may still have the plain daemon's store. */
 static int recall_defaults(struct fs_expectation *e, int64_t time, struct fs_error *err)
 {
-	const char *usual = getenv("FABSCOPE_MEMORY_DIR") ?: FS_DEFAULT_STATE_DIR;
-	int status = go_on_without(e, read_perfmgr_config(e, err), err);
+	struct fs_instances instances;
+	struct fs_daemon_files named, usual;
+	int status = go_on_without(e, fs_instances_list(&instances, err), err);
 
-	if (!status && e->state_dir && strcmp(e->state_dir, usual) != 0 &&
-	    has_store(e, e->state_dir))
-		status = go_on_without(e, recall(e, e->state_dir, true, time, err), err);
-	if (!status && has_store(e, usual))
-		status = go_on_without(e, recall(e, usual, true, time, err), err);
+	for (unsigned i = 0; !status && i < instances.count; i++)
+		status = recall_instance(e, instances.names[i], time, err);
+	status = status ?: fs_daemon_default_files(&usual, NULL, err);
+	if (status)
+		return status;
+	status = fs_daemon_find_files(&named, NULL, err);
+	if (!status && strcmp(named.state_dir, usual.state_dir) != 0)
+		status = recall_store(e, named.state_dir, time, err);
+	status = go_on_without(e, status, err);
+	status = status ?: go_on_without(e, recall_store(e, usual.state_dir, time, err), err);
+	move_later_ones_back(e);
 	return status;
 }
 
@@ -183,7 +189,7 @@ int fs_expectation_recall(struct fs_expectation *e, const char *state_dir, int64
 	else if (named != state_dir && is_off(named))
 		status = 0;
 	else
-		status = recall(e, named, has_store(e, named), time, err);
+		status = recall(e, named, fs_may_hold_store(named), time, err);
 	if (e->unused.arena.failed)
 		return fs_fail_memory(err);
 	if (!e->memory)

@@ -1,11 +1,12 @@
 /* Finds the plan and the memory that tell what a subnet should have: see fabscope-check(1). */
 #pragma once
 
+#include "check/daemons.h"
 #include "check/judge.h"
 #include "source/state_dir.h"
 
-/* The state directory that perfmgr's configuration names, and the default one. */
-enum { FS_MOST_MEMORIES = 2 };
+/* The state directory of each instance, that which perfmgr.conf names, and the default one. */
+enum { FS_MOST_MEMORIES = FS_MOST_INSTANCES + 2 };
 
 struct fs_expectation {
 	/* Set these from the command line, and zero the rest. */
@@ -27,7 +28,6 @@ struct fs_expectation {
 		struct fs_recollection store;
 	} sources[FS_MOST_MEMORIES];
 	uint32_t memory_count;
-	const char *state_dir;
 
 	struct fs_findings unused; /* its `not_checked` says what could not be used */
 };

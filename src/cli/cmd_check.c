@@ -22,6 +22,7 @@ static const char help[] =
 	"  -c, --config FILE         limits and silences (default: the site's check.conf)\n"
 	"      --plan FILE           compare with a cabling plan; see also --plan-columns\n"
 	"      --memory DIR|FILE|off what the subnet had before (default: perfmgr's)\n"
+	"      --instance NAME       as --state-dir, for fabscope-perfmgr@NAME\n"
 	"      --host                check this machine's adapters only; needs no root\n";
 
 enum {
@@ -35,13 +36,15 @@ enum {
 	OPTION_SEVERITY,
 	OPTION_KIND,
 	OPTION_ON,
+	OPTION_INSTANCE,
 };
 
 struct request {
 	struct fs_source source;
 	struct fs_findings_style style;
 	bool json, help;
-	const char *html, *since;
+	const char *html, *since, *instance;
+	struct fs_daemon_files instance_files;
 
 	struct fs_examination x;
 	struct fs_earlier earlier;
@@ -66,6 +69,7 @@ static const struct option options[] = {
 	{ "plan", required_argument, NULL, OPTION_PLAN },
 	{ "plan-columns", required_argument, NULL, OPTION_PLAN_COLUMNS },
 	{ "memory", required_argument, NULL, OPTION_MEMORY },
+	{ "instance", required_argument, NULL, OPTION_INSTANCE },
 	{ "host", no_argument, NULL, OPTION_HOST },
 	{ "help", no_argument, NULL, 'h' },
 	{ 0 },
@@ -116,6 +120,9 @@ static bool parse(struct request *r, int argc, char **argv)
 		case OPTION_MEMORY:
 			r->x.expectation.memory = optarg;
 			break;
+		case OPTION_INSTANCE:
+			r->instance = optarg;
+			break;
 		case OPTION_HOST:
 			r->x.this_host = true;
 			break;
@@ -125,6 +132,12 @@ static bool parse(struct request *r, int argc, char **argv)
 			if (!fs_source_option(&r->source, option, argv))
 				return false;
 		}
+	}
+	if (r->instance) {
+		r->source.state_dir =
+			fs_cli_state_dir(&r->instance_files, r->source.state_dir, r->instance);
+		if (!r->source.state_dir)
+			return false;
 	}
 	if (r->x.this_host && (optind < argc || r->x.expectation.plan_count ||
 			       r->x.expectation.memory || r->source.state_dir))

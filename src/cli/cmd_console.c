@@ -4,16 +4,18 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "cli/source.h"
+#include "config.h"
 #include "perfmgr/console.h"
 #include "perfmgr/console_client.h"
-#include "source/state_dir.h"
 #include "tui/prompt.h"
 #include "util/scan.h"
 
 static const char help[] =
-	"Usage: fabscope console [--state-dir DIR] [COMMAND...]\n"
+	"Usage: fabscope console [--state-dir DIR | --instance NAME] [COMMAND...]\n"
 	"Talks to a running perfmgr. With no COMMAND it reads commands from stdin.\n\n"
-	"      --state-dir DIR  the daemon's (/var/lib/fabscope)\n\n"
+	"      --state-dir DIR  the daemon's (/var/lib/fabscope)\n"
+	"      --instance NAME  talk to fabscope-perfmgr@NAME\n\n"
 	"Commands, with or without OpenSM's leading `perfmgr`:\n"
 	"  print_counters|pc NAME|GUID[:PORT]    print_errors|pe [NAME|GUID]\n"
 	"  dump_counters [mach]    clear_counters    clear_inactive    alarms [json]\n"
@@ -91,19 +93,28 @@ static int run(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "state-dir", required_argument, NULL, 'd' },
+		{ "instance", required_argument, NULL, 'I' },
 		{ "help", no_argument, NULL, 'h' },
 		{ 0 },
 	};
-	struct session session = { FS_DEFAULT_STATE_DIR };
+	struct session session = { 0 };
+	struct fs_daemon_files files;
+	const char *instance = NULL;
 	struct fs_out line = fs_out_open(FS_OUT_MEMORY);
 
 	for (int option; (option = fs_cli_option(argc, argv, ":h", options, NULL)) != -1;) {
 		if (option == 'h')
 			return fs_cli_help(help);
-		if (option != 'd')
+		if (option == 'd')
+			session.directory = optarg;
+		else if (option == 'I')
+			instance = optarg;
+		else
 			return fs_cli_bad_option(option, argv);
-		session.directory = optarg;
 	}
+	session.directory = fs_cli_state_dir(&files, session.directory, instance);
+	if (!session.directory)
+		return FS_EXIT_UNKNOWN;
 	if (optind == argc)
 		return converse(&session);
 	for (int i = optind; i < argc; i++)

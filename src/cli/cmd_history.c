@@ -1,9 +1,9 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "cli/source.h"
 #include "perfmgr/query.h"
 #include "query/events_output.h"
-#include "source/state_dir.h"
 
 static const char help[] =
 	"Usage: fabscope history [OPTION...] [NODE[:PORT]...]\n"
@@ -14,6 +14,7 @@ static const char help[] =
 	"                       rebooted, errors and alarms. SERIAL is a cable's\n"
 	"      --kind LIST      only these kinds of event, such as link-down,node,alarm\n"
 	"      --state-dir DIR  perfmgr's (/var/lib/fabscope)\n"
+	"      --instance NAME  that of fabscope-perfmgr@NAME\n"
 	"  -b, --begin TIME     such as 02:00, \"2026-07-04 14:40\" or \"3 hours ago\"\n"
 	"                       (an hour before the end; with --events, a day)\n"
 	"  -e, --end TIME       (the latest sweep)\n"
@@ -52,6 +53,7 @@ static int run(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "state-dir", required_argument, NULL, 'd' },
+		{ "instance", required_argument, NULL, 'I' },
 		{ "begin", required_argument, NULL, 'b' },
 		{ "end", required_argument, NULL, 'e' },
 		{ "step", required_argument, NULL, 's' },
@@ -63,17 +65,21 @@ static int run(int argc, char **argv)
 		{ "help", no_argument, NULL, 'h' },
 		{ 0 },
 	};
-	struct fs_history_query query = { FS_DEFAULT_STATE_DIR, .step_ms = FS_QUERY_WHOLE_PERIOD };
+	struct fs_history_query query = { .step_ms = FS_QUERY_WHOLE_PERIOD };
 	struct fs_out out = fs_out_open(STDOUT_FILENO);
-	const char *begin = NULL, *end = NULL;
+	const char *begin = NULL, *end = NULL, *instance = NULL;
 	bool wants_events = false;
 	uint64_t kinds = 0;
+	struct fs_daemon_files files;
 	struct fs_error err;
 
 	for (int option; (option = fs_cli_option(argc, argv, ":b:e:h", options, NULL)) != -1;) {
 		switch (option) {
 		case 'd':
 			query.directory = optarg;
+			break;
+		case 'I':
+			instance = optarg;
 			break;
 		case 'b':
 			begin = optarg;
@@ -106,6 +112,9 @@ static int run(int argc, char **argv)
 			return fs_cli_bad_option(option, argv);
 		}
 	}
+	query.directory = fs_cli_state_dir(&files, query.directory, instance);
+	if (!query.directory)
+		return FS_EXIT_UNKNOWN;
 	query.nodes = argv + optind;
 	query.node_count = argc - optind;
 	bool failed = fs_period_parse(&query.period, begin, end, fs_wall_ms(), &err) ||

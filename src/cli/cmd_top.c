@@ -2,17 +2,19 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "cli/source.h"
 #include "perfmgr/scratch_collector.h"
 #include "tui/top.h"
 
 static const char help[] =
-	"Usage: fabscope top [--state-dir DIR | --live [OPTION...]]\n"
+	"Usage: fabscope top [--state-dir DIR | --instance NAME | --live [OPTION...]]\n"
 	"Shows the busiest, most congested and most erring links, sweep by sweep.\n"
 	"Keys: b, c and e set the order, / searches, Enter opens a link, p pauses and\n"
 	"q quits.\n\n"
 	"      --state-dir DIR       perfmgr's (/var/lib/fabscope)\n"
+	"      --instance NAME       that of fabscope-perfmgr@NAME\n"
 	"      --live                sweep the fabric here instead; the default where\n"
-	"                            /var/lib/fabscope has no history. These imply it:\n";
+	"                            no perfmgr has a history. These imply it:\n";
 
 static atomic_bool stopping;
 
@@ -46,6 +48,7 @@ static int run(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "state-dir", required_argument, NULL, 'd' },
+		{ "instance", required_argument, NULL, 'I' },
 		{ "live", no_argument, NULL, 'l' },
 		{ "help", no_argument, NULL, 'h' },
 		{ 0 },
@@ -54,7 +57,8 @@ static int run(int argc, char **argv)
 						     FS_OPTIONS_NAMES | FS_OPTIONS_CONNECTION |
 							     FS_OPTIONS_INTERVAL };
 	struct fs_perfmgr_options live_options;
-	const char *directory = NULL;
+	const char *directory = NULL, *instance = NULL;
+	struct fs_daemon_files files;
 	struct fs_error err;
 	bool live = false;
 
@@ -66,6 +70,8 @@ static int run(int argc, char **argv)
 			return fs_cli_help_rows(help, &syntax, "fabscope-live(7)");
 		if (option == 'd')
 			directory = optarg;
+		else if (option == 'I')
+			instance = optarg;
 		else if (row || option == 'l')
 			live = true;
 		else
@@ -75,21 +81,24 @@ static int run(int argc, char **argv)
 	}
 	if (optind < argc)
 		return fs_cli_error("top takes no '%s'; press / to search", argv[optind]);
-	if (live && directory)
-		return fs_cli_error(
-			"--state-dir shows a perfmgr's sweeps; the other options are for --live");
+	bool chosen = directory || instance;
+
+	if (live && chosen)
+		return fs_cli_error("%s shows a perfmgr's sweeps; the other options are for --live",
+				    directory ? "--state-dir" : "--instance");
 	if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
 		return fs_cli_error(
 			"top needs a terminal; `fabscope history` prints the same figures");
-	/* A history that this user may not read is an error, and no reason to sweep beside perfmgr.
+	if (!live && !(directory = fs_cli_state_dir(&files, directory, instance)))
+		return FS_EXIT_UNKNOWN;
+	/* A history that this user may not read is an error, not a reason to sweep beside perfmgr.
 	 */
-	if (!directory && access(FS_DEFAULT_STATE_DIR "/" FS_STORE_FILE, F_OK) && errno != EACCES)
-		live = true;
+	live = live || (!chosen && !fs_may_hold_store(directory));
 	signal(SIGINT, stop);
 	signal(SIGTERM, stop);
 	signal(SIGHUP, stop);
 	signal(SIGXFSZ, SIG_IGN);
-	if (live ? show_live(&live_options, &err) : show(directory ?: FS_DEFAULT_STATE_DIR, &err))
+	if (live ? show_live(&live_options, &err) : show(directory, &err))
 		return fs_cli_fail(&err);
 	return 0;
 }

@@ -27,6 +27,23 @@ bool fs_source_letter(struct fs_source *source, const char *name)
 	return take(source, row);
 }
 
+const char *fs_cli_state_dir(struct fs_daemon_files *files, const char *state_dir,
+			     const char *instance)
+{
+	struct fs_error err;
+
+	if (state_dir && instance) {
+		fs_cli_error("--state-dir and --instance each choose a daemon; give only one");
+		return NULL;
+	}
+	if (state_dir)
+		return state_dir;
+	int status = instance ? fs_daemon_find_files(files, instance, &err)
+			      : fs_daemon_choose(files, &err);
+
+	return fs_cli_passed(status, &err) ? files->state_dir : NULL;
+}
+
 int fs_source_help(const char *head, const struct fs_cli_syntax *syntax)
 {
 	return fs_cli_help_rows(head, syntax, "fabscope-live(7)");

@@ -1,6 +1,7 @@
 /* The options that say where a command's fabric comes from. */
 #pragma once
 
+#include "check/daemons.h"
 #include "cli/cli.h"
 #include "source/options.h"
 
@@ -18,5 +19,12 @@ bool fs_source_option(struct fs_source *source, int option, char **argv);
 
 /* For a letter that stands for the row `name`. */
 bool fs_source_letter(struct fs_source *source, const char *name);
+
+/*
+ * The state directory that --state-dir or --instance gives, each NULL if absent; with neither, that
+ * of fs_daemon_choose(). It may lie in `files`. Returns NULL, having said why.
+ */
+const char *fs_cli_state_dir(struct fs_daemon_files *files, const char *state_dir,
+			     const char *instance);
 
 int fs_source_help(const char *head, const struct fs_cli_syntax *syntax);

@@ -413,6 +413,18 @@ static void write_health(struct fs_out *out, const struct fs_sweep_view *view,
 		      fs_technology(view->watched->f.technology)->key);
 }
 
+/* All shards read the whole topology, so this tells which are of one subnet, named or not. */
+static void write_subnet(struct fs_out *out, const struct fs_fabric *f)
+{
+	uint64_t lowest = 0;
+
+	for (const struct fs_node *node = f->nodes; node < f->nodes + f->node_count; node++)
+		if (node->type == FS_SWITCH && (!lowest || node->guid < lowest))
+			lowest = node->guid;
+	family(out, "fabscope_subnet_info", "gauge", "the lowest GUID of the switches in reach");
+	fs_out_printf(out, "fabscope_subnet_info{lowest_switch=\"0x%016" PRIx64 "\"} 1\n", lowest);
+}
+
 /* Adds fabric="NAME" to each sample from `start` on, so that no family can forget it. */
 static void label_samples(struct fs_out *out, size_t start, const char *name)
 {
@@ -474,6 +486,7 @@ void fs_metrics_write(struct fs_out *out, const struct fs_sweep_view *view,
 	write_stuck(out, view);
 	write_alarms(out, view);
 	write_health(out, view, pace, hooks);
+	write_subnet(out, f);
 	if (view->name && *view->name)
 		label_samples(out, start, view->name);
 }

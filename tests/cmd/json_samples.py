@@ -4,7 +4,7 @@ import json
 import re
 import os
 
-from monitor import Daemon, Subnet
+from monitor import Daemon, Subnet, until
 from opa_support import EXTRAS, StandIn
 from packets import CAPTURES
 from support import BUILD, ROOT, fabscope, mksnapshot, run
@@ -92,6 +92,15 @@ def of_traced_programs():
     yield "conns", json.loads(fabscope("conns", "--json", os.getpid()).stdout)
 
 
+def of_a_hook(subnet, folder):
+    folder.mkdir()
+    (folder / "hook").write_text("#!/bin/sh\ncat >part && mv part event\n")
+    (folder / "hook").chmod(0o755)
+    with Daemon(subnet, folder, "--name", "compute", "--hook", folder / "hook"):
+        until((folder / "event").exists)
+    return json.loads((folder / "event").read_text())
+
+
 def of_a_subnet(folder, metrics):
     """Appends the daemon's page to `metrics`."""
     with Subnet(folder) as subnet, Daemon(subnet, folder / "daemon") as daemon:
@@ -101,6 +110,7 @@ def of_a_subnet(folder, metrics):
         daemon.settle()
         metrics.append(daemon.page())
         yield from (("alarm", alarm) for alarm in daemon.alarms())
+        yield "alarm", of_a_hook(subnet, folder / "named")
         yield "history", one("history", "--state-dir", daemon.state)
         yield "check", one("check", "--state-dir", daemon.state)
         for option in ["-L", "-a", *ATTRIBUTES]:

@@ -59,6 +59,20 @@ def test_the_unit_names_installed_paths_and_settings_are_kept(stage, prefix):
 
 
 @plain_build
+def test_the_template_unit_differs_only_in_what_an_instance_has_of_its_own(stage, prefix, tmp_path):
+    plain, template = (next(stage.glob(f"**/fabscope-perfmgr{at}.service")).read_text() for at in ("", "@"))
+    differing = {line.partition("=")[0] for line in set(plain.splitlines()) ^ set(template.splitlines()) if line[0] != "#"}
+    assert differing == {"Description", "ExecStart", "StateDirectory"}
+    assert f"ExecStart=/{prefix.relative_to(stage)}/bin/fabscope perfmgr --instance %i\n" in template
+    assert "\nStateDirectory=fabscope-%i\n" in template
+    if not shutil.which("systemd-analyze"):
+        pytest.skip("needs systemd-analyze")
+    (tmp_path / "fabscope-perfmgr@.service").write_text(template.replace("ExecStart=", f"ExecStart={stage}"))
+    done = run("systemd-analyze", "verify", "--man=no", tmp_path / "fabscope-perfmgr@storage.service", status=0)
+    assert "fabscope" not in done.stderr
+
+
+@plain_build
 def test_uninstall_takes_only_the_prefix_that_was_installed(tmp_path):
     program = tmp_path / "opt/x/bin/fabscope"
     uninstall = ["make", "-f", ROOT / "Makefile", "uninstall", f"DESTDIR={tmp_path}"]
@@ -135,6 +149,16 @@ COMPLETE = {
 def test_completion(shell, typed, offered):
     done = run(shell, "-c", COMPLETE[shell], ROOT / "packaging/completion", BUILD / "fabscope", *typed.split(), status=0)
     assert sorted(set(done.stdout.split())) == offered.split()
+
+
+@plain_build
+@pytest.mark.parametrize("shell", COMPLETE)
+def test_completion_of_instances(shell, tmp_path):
+    for name in ("perfmgr.conf", "perfmgr-rail1.conf", "perfmgr-rail2.conf", "perfmgr-rail2.conf.bak", "perfmgr-rail 3.conf"):
+        (tmp_path / name).touch()
+    done = run(shell, "-c", COMPLETE[shell], ROOT / "packaging/completion", BUILD / "fabscope", "console", "--instance", "r",
+               env={**os.environ, "FABSCOPE_CONFIG_DIR": str(tmp_path)}, status=0)
+    assert done.stdout.split() == ["rail1", "rail2"]
 
 
 @plain_build

@@ -89,7 +89,9 @@ def test_a_directory_that_all_share_is_refused_and_left_alone(subnet, public):
 def test_only_the_owner_and_the_group_read_the_store(subnet, public):
     def as_nobody():
         history = run(*AS_NOBODY, program, "history", "--state-dir", daemon.state, cwd="/")
-        return history.stderr, [status(daemon, path, user=AS_NOBODY) for path in ("/fabric", "/alarms", "/metrics")]
+        statuses = {status(daemon, path, user=AS_NOBODY) for path in ("/alarms", "/check")}
+        assert len(statuses) == 1
+        return history.stderr, [status(daemon, "/fabric", user=AS_NOBODY), *statuses, status(daemon, "/metrics", user=AS_NOBODY)]
 
     program = shutil.copy(FABSCOPE, public)
     with Daemon(subnet, public) as daemon:

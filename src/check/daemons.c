@@ -71,7 +71,7 @@ static int note_state_dir(void *context, struct fs_config_line *line, struct fs_
 		return 0;
 	if (snprintf(files->state_dir, PATH_MAX, "%s", fs_config_value(line)) >= PATH_MAX)
 		return fs_fail(err, -ENAMETOOLONG, "state-dir is too long");
-	return 0;
+	return *files->state_dir ? 0 : fs_fail(err, -EINVAL, "state-dir names no directory");
 }
 
 int fs_daemon_find_files(struct fs_daemon_files *files, const char *instance, struct fs_error *err)

@@ -41,6 +41,7 @@ COMMANDS = [
     "report -o cablehealth opa.snap", "report -o links -F nodepat:leaf* ib.snap",
     "report -o validateroutes -o validatevlcreditloops -o validatepgs -o validatemcroutes -d 5 opa.snap",
     "report -o route -S nodepat:node00* -D lid:2 ib.snap",
+    "check --instance state", "check -v instances/state.snap",
     "history --state-dir state", "history --state-dir state --csv --step 0 node00[1-2]",
 ]
 
@@ -96,14 +97,19 @@ def state(inputs, tmp_path_factory):
     with Subnet(tmp_path_factory.mktemp("lab"), hosts=4) as subnet, Daemon(subnet, tmp_path_factory.mktemp("daemon")) as daemon:
         subnet("set", "leaf001", 1, "SymbolErrorCounter=4000")
         daemon("sweep")
+        (inputs / "instances").mkdir()
+        (inputs / "instances/perfmgr-state.conf").write_text("state-dir = state\n")
+        fabscope("snapshot", "-o", inputs / "instances/state.snap", env=subnet.attached, cwd=subnet.folder)
     (inputs / "state").symlink_to(daemon.state)
 
 
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("command", COMMANDS)
 def test_a_command(request, tmp_path, monkeypatch, inputs, command, mode):
-    if "state" in command.split():
+    if "state" in re.split("[ /.]", command):
         request.getfixturevalue("state")
+    if "instance" in command:
+        monkeypatch.setenv("FABSCOPE_CONFIG_DIR", "instances")
     monkeypatch.chdir(inputs)
     output = tmp_path / "out/file"
     output.parent.mkdir()

@@ -67,6 +67,11 @@ def test_an_instance_must_say_what_it_watches_and_where_it_listens(site, tmp_pat
     assert not (tmp_path / "fabscope-x").exists()
 
 
+def test_an_empty_state_dir_is_blamed_on_its_line(site, tmp_path):
+    (tmp_path / "perfmgr-x.conf").write_text("ca = absent\nstate-dir =\n")
+    assert "perfmgr-x.conf:2" in fabscope("history", "--instance", "x", env=site, status=3).stderr
+
+
 @pytest.mark.parametrize("name", ["a b", 'a"b', "../a", "-a", "é", "a" * 64])
 def test_a_name_is_plain_text(site, name):
     for words in (["perfmgr", "--hook", "absent", "--name"], ["perfmgr", "--instance"], ["history", "--instance"], ["check", "--instance"]):

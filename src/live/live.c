@@ -125,10 +125,10 @@ int fs_live_sweep(struct fs_live *live, const struct fs_live_sweep *what, struct
 	     (status = sweep_once(live, what, f, err)) == -ESTALE && live->may_restart;) {
 		changes[count++] = live->change;
 		live->may_restart = count < MAX_RESTARTS;
-		if ((status = fs_live_settle(live, err)))
+		if (!live->restarts_at_once && (status = fs_live_settle(live, err)))
 			break;
 	}
-	for (unsigned i = 0; !status && i < count; i++)
+	for (unsigned i = 0; !status && !live->restarts_at_once && i < count; i++)
 		if (!i || changes[i].port_guid != changes[i - 1].port_guid ||
 		    changes[i].port != changes[i - 1].port)
 			note_change(f, changes[i]);

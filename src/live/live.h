@@ -119,6 +119,7 @@ struct fs_live_ops {
 	unsigned
 		monitor_interval_ms; /* how often its devices may be swept, unless told otherwise */
 	bool counts_without_link;    /* its switches' ports answer for their counters while down */
+	bool can_be_mirrored;	     /* see live/mirror.h */
 	int (*open)(struct fs_live *live, struct fs_error *err);
 	void (*close)(struct fs_live *live);
 	/* `f` has its technology, time and origin. The caller finishes it once more afterwards. */
@@ -133,6 +134,8 @@ struct fs_live_ops {
 	int (*clear_counters)(struct fs_live *live, const struct fs_fabric *f,
 			      struct fs_live_batch *batch, struct fs_error *err);
 
+	/* May be NULL. One cheap query, which fails if the manager that sweeps ask has gone. */
+	int (*ping_manager)(struct fs_live *live, struct fs_error *err);
 	/* May be NULL. Adds the counters that a clear of these takes along. */
 	void (*widen_clear)(struct fs_counter_set *counters);
 
@@ -169,6 +172,7 @@ struct fs_live {
 	uint64_t next_progress_ns, counters_read_ns;
 	/* While this is set, a sweep may set `change` and return -ESTALE, to be begun again. */
 	bool may_restart;
+	bool restarts_at_once; /* and says nothing of it, since the caller watches for changes */
 	struct fs_live_change change;
 	bool outdated; /* a review found that the latest sweep no longer holds */
 };

@@ -109,6 +109,8 @@ struct fs_mad {
 	uint32_t target_count;
 
 	struct fs_redirects redirects;
+	void (*chore)(void *context);
+	void *chore_context;
 	int status; /* why the run must end */
 	struct fs_error failure;
 };
@@ -182,6 +184,12 @@ void fs_mad_set_resolver(struct fs_mad *mad, fs_mad_resolver *resolve, void *con
 {
 	mad->redirects.resolve = resolve;
 	mad->redirects.context = context;
+}
+
+void fs_mad_set_chore(struct fs_mad *mad, void (*chore)(void *context), void *context)
+{
+	mad->chore = chore;
+	mad->chore_context = context;
 }
 
 /* Queueing. */
@@ -844,13 +852,22 @@ static void end_run(struct fs_mad *mad)
 	fs_arena_free(&mad->target_arena);
 }
 
+static bool has_work(struct fs_mad *mad)
+{
+	if (mad->chore && !mad->status) {
+		mad->chore(mad->chore_context);
+		mad->now_ns = fs_clock_ns();
+	}
+	return mad->pending && !mad->status;
+}
+
 int fs_mad_run(struct fs_mad *mad, uint64_t deadline_ns, struct fs_error *err)
 {
 	if (!deadline_ns)
 		deadline_ns = UINT64_MAX;
 	mad->now_ns = fs_clock_ns();
 	mad->timer_ns = UINT64_MAX;
-	while (mad->pending && !mad->status) {
+	while (has_work(mad)) {
 		mad->status = check_cancel(mad, &mad->failure);
 		if (!mad->status && mad->now_ns >= deadline_ns)
 			mad->status = fs_fail(&mad->failure, -ETIME, "time ran out");

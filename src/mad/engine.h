@@ -113,6 +113,12 @@ typedef uint32_t fs_mad_resolver(void *context, uint64_t guid);
 void fs_mad_set_resolver(struct fs_mad *mad, fs_mad_resolver *resolve, void *context);
 
 /*
+ * Has each run call `chore`, which may submit requests, at its start and between its replies: at
+ * least every 50 ms. NULL for none.
+ */
+void fs_mad_set_chore(struct fs_mad *mad, void (*chore)(void *context), void *context);
+
+/*
  * Queues a request; an agent for its class and version is registered on first use, with RMPP for
  * the SA and for vendor classes that have it. A failure is sticky, and fs_mad_run() reports it.
  * A request that comes after a failure, or while a run is ending early, is dropped unanswered.

@@ -75,3 +75,22 @@ const struct fs_port *fs_master_port(const struct fs_fabric *f)
 		}
 	return masters == 1 && port != FS_NONE ? &f->ports[port] : NULL;
 }
+
+void fs_fabric_mark_tables_unsettled(struct fs_fabric *f)
+{
+	fs_fabric_gap(f, FS_GAP_UNREAD, FS_TOPIC_ROUTES, 0, 0,
+		      "perfmgr is still reading the tables, as it does after each change");
+}
+
+bool fs_gap_is_unsettled_tables(const struct fs_gap *gap)
+{
+	return gap->kind == FS_GAP_UNREAD && gap->topic == FS_TOPIC_ROUTES && !gap->guid;
+}
+
+bool fs_tables_are_unsettled(const struct fs_fabric *f)
+{
+	for (uint32_t i = 0; i < f->gap_count; i++)
+		if (fs_gap_is_unsettled_tables(&f->gaps[i]))
+			return true;
+	return false;
+}

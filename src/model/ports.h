@@ -74,6 +74,11 @@ void fs_ports_sort_by_lid(const struct fs_fabric *f, fs_id *ports, size_t count)
 /* Whether the list of links was cut short, so that a port with none may have one. */
 bool fs_topology_is_partial(const struct fs_fabric *f);
 
+/* A monitor is reading the tables again: they may be absent, or a mix of old and new. */
+void fs_fabric_mark_tables_unsettled(struct fs_fabric *f);
+bool fs_gap_is_unsettled_tables(const struct fs_gap *gap);
+bool fs_tables_are_unsettled(const struct fs_fabric *f);
+
 /* Whether a port without a link or a state may be one that its switch did not tell of. */
 bool fs_absent_ports_are_unknown(const struct fs_fabric *f);
 

@@ -207,8 +207,8 @@ static void on_node_info(void *context, const struct fs_mad_reply *reply)
 		route.parent = fs_ib_find_route(s->ib, f, &f->ports[from]);
 		route.exit = f->ports[from].num;
 		route.exit_state = f->ports[from].state;
-		route.to_switch = type == FS_SWITCH;
 	}
+	route.to_switch = type == FS_SWITCH;
 	fs_fabric_add_port(f, node, entry);
 	struct fs_port *end = fs_fabric_add_port(f, node, type == FS_SWITCH ? 0 : entry);
 	fs_id known = fs_ib_find_route(s->ib, f, end);

@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "live/ib/mirror_private.h"
+
 static int open_ib(struct fs_live *live, struct fs_error *err)
 {
 	struct fs_ib *ib = calloc(1, sizeof(*ib));
@@ -57,6 +59,8 @@ static int sweep(struct fs_live *live, const struct fs_live_sweep *what, struct 
 {
 	struct fs_ib_stage stage = { live->state, f };
 
+	if (stage.ib->mirror)
+		fs_mirror_begin(stage.ib->mirror);
 	stage.ib->sweeping = true;
 	stage.ib->audits = 0;
 	stage.ib->last_break.port_guid = 0;
@@ -117,6 +121,7 @@ const struct fs_live_ops fs_live_infiniband = {
 	.ask_identity = ask_identity,
 	.forget_agent = forget_agent,
 	.counts_without_link = true,
+	.can_be_mirrored = true,
 	.open = open_ib,
 	.close = close_ib,
 	.sweep = sweep,

@@ -20,6 +20,7 @@ struct fs_ib_directed_route {
 struct fs_ib {
 	struct fs_live *live;
 	struct fs_ib_keys keys;
+	struct fs_mirror *mirror; /* may be NULL */
 
 	/* Of the latest sweep. */
 	struct fs_ib_directed_route *routes;
@@ -46,7 +47,7 @@ struct fs_ib_stage {
 	struct fs_fabric *f;
 };
 
-/* Ways and SMPs: ib_smp.c. */
+/* Routes and SMPs: smp.c. */
 
 fs_id fs_ib_find_route(const struct fs_ib *ib, const struct fs_fabric *f,
 		       const struct fs_port *port);
@@ -60,6 +61,8 @@ unsigned fs_ib_route_hops(const struct fs_ib *ib, fs_id route);
  * modifier and callbacks; its body, if any, is the attribute's data.
  */
 void fs_ib_get(struct fs_ib *ib, struct fs_ib_directed_route route, struct fs_mad_request request);
+/* The same, but always on the wire, even if a mirror knows the answer. */
+void fs_ib_send(struct fs_ib *ib, struct fs_ib_directed_route route, struct fs_mad_request request);
 /* The same to the agent of a port, whose id becomes the low half of the tag. */
 void fs_ib_get_at(struct fs_ib_stage *stage, const struct fs_port *port,
 		  struct fs_mad_request request);
@@ -77,7 +80,7 @@ static inline struct fs_port *fs_ib_asked(const struct fs_ib_stage *stage,
 	return &stage->f->ports[(fs_id)reply->tag];
 }
 
-/* Changes: ib_changes.c. */
+/* Changes: changes.c. */
 
 /*
  * A request's `unanswered`, where the low half of the tag is a port. If the route to its node has
@@ -91,14 +94,14 @@ void fs_ib_audit_route(void *stage, uint64_t tag);
  */
 void fs_ib_note_broken_routes(const struct fs_ib_stage *stage, uint32_t sound_gaps);
 
-/* After the counters: ib_review.c. */
+/* After the counters: review.c. */
 
 /* Counters are asked for by LID. If LIDs have moved meanwhile, this drops them and adds a gap. */
 int fs_ib_review_lids(struct fs_ib_stage *stage, struct fs_error *err);
 int fs_ib_review_sweep(struct fs_live *live, struct fs_fabric *f, struct fs_error *err);
 int fs_ib_review_interval(struct fs_live *live, struct fs_fabric *f, struct fs_error *err);
 
-/* Attributes into the model: ib_decode.c. */
+/* Attributes into the model: decode.c. */
 
 bool fs_ib_node_info_plausible(void *stage, const struct fs_mad_reply *reply);
 bool fs_ib_port_info_plausible(void *stage, const struct fs_mad_reply *reply);

@@ -1,7 +1,7 @@
 /* Subnet management Gets: mostly by directed route, which needs neither LIDs nor tables. */
 #include <string.h>
 
-#include "live/ib/ib.h"
+#include "live/ib/mirror_private.h"
 #include "util/array.h"
 
 static uint64_t end_key(const struct fs_fabric *f, const struct fs_port *port)
@@ -36,7 +36,7 @@ unsigned fs_ib_route_hops(const struct fs_ib *ib, fs_id route)
 	return hops;
 }
 
-void fs_ib_get(struct fs_ib *ib, struct fs_ib_directed_route route, struct fs_mad_request request)
+void fs_ib_send(struct fs_ib *ib, struct fs_ib_directed_route route, struct fs_mad_request request)
 {
 	uint8_t mad[FS_MAD_SIZE] = { 0 }, *path = FS_IB_AT(mad, DirectedSmp, InitialPath);
 	unsigned hops = route.parent == FS_NONE ? 0 : fs_ib_route_hops(ib, route.parent) + 1;
@@ -64,6 +64,15 @@ void fs_ib_get(struct fs_ib *ib, struct fs_ib_directed_route route, struct fs_ma
 	request.body = mad + FS_MAD_HEADER;
 	request.body_size = path + hops + 1 - mad - FS_MAD_HEADER;
 	fs_mad_submit(ib->live->mad, &request);
+}
+
+void fs_ib_get(struct fs_ib *ib, struct fs_ib_directed_route route, struct fs_mad_request request)
+{
+	/* What is urgent is meant to test what is known. */
+	if (ib->mirror && !request.urgent)
+		fs_mirror_get(ib->mirror, route, &request);
+	else
+		fs_ib_send(ib, route, request);
 }
 
 void fs_ib_get_at(struct fs_ib_stage *stage, const struct fs_port *port,

@@ -273,12 +273,20 @@ static void ask_identity(struct fs_live *live, struct fs_live_question *question
 		       (struct fs_opa_callback){ on_identity, question });
 }
 
+static int ping_manager(struct fs_live *live, struct fs_error *err)
+{
+	uint32_t capabilities = 0;
+
+	return fs_mad_refresh(live->mad, err) ?: fs_opa_probe_sa(live, &capabilities, err);
+}
+
 const struct fs_live_ops fs_live_omni_path = {
 	.technology = FS_OMNI_PATH,
 	/* Omni-Path's own performance manager sweeps every 10 s, and we load its devices no more.
 	 */
 	.monitor_interval_ms = 10 * 1000,
 	.ask_identity = ask_identity,
+	.ping_manager = ping_manager,
 	.open = open_fabric,
 	.close = close_fabric,
 	.sweep = sweep,

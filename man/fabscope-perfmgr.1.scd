@@ -40,7 +40,12 @@ the daemon says why and goes on as before. It applies these options:
 	starts at once.
 
 *--rediscover* _TIME_
-	The longest between two readings of the topology; 5 min by default.
+	The longest that a round of all nodes, links and names may take; 5 min by
+	default. Firmware and cables are read as often, if the budget allows.
+
+*--survey-rate* _N_
+	The SMPs a second for all but the counters, while nothing changes; by
+	default 470, or one for every 26 ports if that is more. See *THE SURVEY*.
 
 *--max-size* _SIZE_
 	Thin the oldest history to stay under this size; 10GB by default, 1MB at

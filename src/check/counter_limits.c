@@ -5,7 +5,7 @@
 struct fs_counter_set fs_check_counting(const struct fs_check *c, const struct fs_port *port,
 					unsigned kinds)
 {
-	const struct fs_counters *readings[] = { fs_check_totals(c, port), port->growth };
+	const struct fs_counters *readings[] = { port->counters, port->growth };
 	struct fs_counter_set counting = { 0 };
 
 	for (size_t i = 0; i < FS_COUNT(readings); i++)
@@ -37,22 +37,21 @@ bool fs_check_counter_grows(const struct fs_check *c, const struct fs_port *port
 	return fs_counter_value(port->growth, id) > allowance(c, port, id);
 }
 
-bool fs_check_counter_is_stuck(const struct fs_check *c, const struct fs_port *port,
-			       enum fs_counter id)
+bool fs_check_counter_is_stuck(const struct fs_port *port, enum fs_counter id)
 {
-	return fs_counter_reading(fs_check_totals(c, port), id) == FS_AT_LEAST ||
+	return fs_counter_reading(port->counters, id) == FS_AT_LEAST ||
 	       fs_counter_reading(port->growth, id) == FS_AT_LEAST;
 }
 
 bool fs_check_counter_at_fault(const struct fs_check *c, const struct fs_port *port,
 			       enum fs_counter id)
 {
-	const struct fs_counters *totals = fs_check_totals(c, port);
+	const struct fs_counters *totals = port->counters;
 	double limit = fs_check_limit(c, id);
 
 	if (limit < 0)
 		return false;
-	if (fs_counter_value(totals, id) > limit || fs_check_counter_is_stuck(c, port, id) ||
+	if (fs_counter_value(totals, id) > limit || fs_check_counter_is_stuck(port, id) ||
 	    fs_counter_reading(totals, id) == FS_IMPLAUSIBLE)
 		return true;
 	/* All but faults of the link come and go on a sound fabric, so a little growth is no fault.
@@ -66,9 +65,7 @@ bool fs_check_stands_for_link(const struct fs_check *c, const struct fs_port *po
 {
 	if (port->peer != FS_NONE)
 		return port->flags & FS_PORT_FROM;
-	/* The rules on lost links, and on a host's ports, speak for these. */
-	if (c->facts->scope == FS_SCOPE_NEW_FAULTS && c->f->content & FS_HAS_TOPOLOGY)
-		return false;
+	/* The rule on a host's ports speaks for these. */
 	if (c->facts->scope == FS_SCOPE_HOST && port->state <= FS_DOWN)
 		return false;
 	/* The worst links are the likeliest to be down while the topology is read. */
@@ -78,7 +75,7 @@ bool fs_check_stands_for_link(const struct fs_check *c, const struct fs_port *po
 const char *fs_check_measure_counter(const struct fs_check *c, struct fs_finding *finding,
 				     const struct fs_port *port, enum fs_counter id)
 {
-	const struct fs_counters *counters = fs_check_totals(c, port) ?: port->growth;
+	const struct fs_counters *counters = port->counters ?: port->growth;
 	enum fs_reading reading = fs_counter_reading(counters, id);
 	uint64_t count = fs_counter_raw(counters, id);
 	struct fs_measurement counted = { .name = fs_counter_info[id].key,

@@ -15,13 +15,6 @@ static inline bool fs_check_counter_is(const struct fs_check *c, enum fs_counter
 	return fs_counter_kind(id, c->f->technology) & kinds;
 }
 
-/* The counts since the last reset; NULL if `port` is, or if only growth is judged. */
-static inline const struct fs_counters *fs_check_totals(const struct fs_check *c,
-							const struct fs_port *port)
-{
-	return port && c->facts->scope != FS_SCOPE_NEW_FAULTS ? port->counters : NULL;
-}
-
 /* Those of these kinds that have a limit, and are not plainly 0. Most ports have none. */
 struct fs_counter_set fs_check_counting(const struct fs_check *c, const struct fs_port *port,
 					unsigned kinds);
@@ -30,8 +23,7 @@ bool fs_check_has_link_errors_read(const struct fs_check *c, const struct fs_cou
 
 bool fs_check_counter_grows(const struct fs_check *c, const struct fs_port *port,
 			    enum fs_counter id);
-bool fs_check_counter_is_stuck(const struct fs_check *c, const struct fs_port *port,
-			       enum fs_counter id);
+bool fs_check_counter_is_stuck(const struct fs_port *port, enum fs_counter id);
 bool fs_check_counter_at_fault(const struct fs_check *c, const struct fs_port *port,
 			       enum fs_counter id);
 

@@ -112,6 +112,7 @@ static int load_saved(struct fs_fabric *f, const struct fs_source *source, char 
 	struct fs_period period;
 	bool in_two_steps = count && source->state_dir && !source->live_options;
 
+	first.to_judge = true;
 	if (in_two_steps)
 		first.state_dir = first.begin = first.end = NULL;
 	int status = fs_source_load(&first, files, count, f, err);
@@ -120,9 +121,27 @@ static int load_saved(struct fs_fabric *f, const struct fs_source *source, char 
 	if (status || !in_two_steps)
 		return status;
 	status = fs_period_parse(&period, source->begin, source->end, fs_wall_ms(), err)
-			 ?: fs_state_load(f, source->state_dir, period, err);
+			 ?: fs_state_load(f, source->state_dir, period, true, err);
 	*time = *time ?: f->time;
 	return status;
+}
+
+/* A store whose daemon has stopped says nothing of the present, and too little of a period. */
+static int consult_daemon(struct fs_examination *x, const struct fs_source *source,
+			  size_t file_count, struct fs_error *err)
+{
+	struct fs_period period;
+	int status = fs_period_parse(&period, source->begin, source->end, fs_wall_ms(), err)
+			     ?: fs_state_check_present(source->state_dir, period.end_ms, err);
+
+	if (!status && !source->end)
+		return fs_open_alarms_load(&x->alarms, source->state_dir, err);
+	if (status != -ESTALE || !(source->begin || source->end || file_count))
+		return status;
+	fs_fabric_gap(&x->fabric, FS_GAP_UNREAD, FS_TOPIC_INPUT, 0, 0,
+		      "perfmgr has stopped, and the history has no sweep after %s",
+		      fs_time_local(x->fabric.time * 1000).text);
+	return x->fabric.arena.failed ? fs_fail_memory(err) : 0;
 }
 
 static int examine_saved(struct fs_examination *x, const struct fs_source *source,
@@ -134,9 +153,16 @@ static int examine_saved(struct fs_examination *x, const struct fs_source *sourc
 	int64_t time;
 	int status = load_saved(&x->fabric, source, files, count, &time, err);
 
+	if (!status && source->state_dir)
+		status = consult_daemon(x, source, count, err);
 	status = status ?: fs_expectation_recall(e, source->state_dir, time, err);
 	status = status ?: fs_expectation_choose_plans(e, &x->fabric, err);
 	fs_expectation_ask(e, &question);
+	x->alarms.has_own_rules = (x->config && !x->has_daemons_config) || e->plan_count ||
+				  e->memory || source->begin || count;
+	x->notes.is_of_store = source->state_dir;
+	question.amend = x->alarms.count ? fs_open_alarms_amend : NULL;
+	question.context = &x->alarms;
 	return status ?: fs_judge_subnet(&x->verdict, &x->fabric, &question, err);
 }
 
@@ -201,6 +227,7 @@ void fs_earlier_free(struct fs_earlier *earlier)
 void fs_examination_free(struct fs_examination *x)
 {
 	fs_verdict_free(&x->verdict);
+	fs_open_alarms_free(&x->alarms);
 	fs_site_free(&x->machine);
 	fs_fabric_free(&x->fabric);
 	fs_expectation_free(&x->expectation);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "check/expectation.h"
+#include "check/open_alarms.h"
 #include "check/output.h"
 #include "source/overwrite.h"
 
@@ -10,10 +11,12 @@ struct fs_examination {
 	const char *config;
 	struct fs_expectation expectation; /* its first members */
 	bool this_host;
+	bool has_daemons_config; /* `config` is what the store's daemon judges by */
 
 	struct fs_settings settings;
 	struct fs_fabric fabric;
 	struct fs_site machine; /* instead of the fabric, for `this_host` */
+	struct fs_open_alarms alarms;
 	struct fs_verdict verdict;
 	struct fs_verdict_notes notes;
 };

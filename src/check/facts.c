@@ -28,7 +28,8 @@ static int find_routes(struct fs_facts *facts)
 
 	for (fs_id id = 0; id < f->node_count && !any_table; id++)
 		any_table = has_table(f->nodes[id].sw);
-	if (!any_table || !(f->content & FS_HAS_TOPOLOGY) || facts->unmanaged)
+	if (!any_table || !(f->content & FS_HAS_TOPOLOGY) || facts->unmanaged ||
+	    facts->has_unsettled_tables)
 		return 0;
 	int status = fs_route_graph_init(&facts->graph, f)
 			     ?: fs_routes_analyse(&facts->routes, &facts->graph, FS_ROUTES_TUNED);
@@ -75,6 +76,7 @@ int fs_facts_find(struct fs_facts *facts, struct fs_error *err)
 	if (facts->scope != FS_SCOPE_SUBNET)
 		return 0;
 	facts->unmanaged = is_unmanaged(f);
+	facts->has_unsettled_tables = fs_tables_are_unsettled(f);
 	facts->partial = fs_topology_is_partial(f);
 	facts->silent = fs_silent_ports(f, &facts->arena);
 	if (!facts->silent || fs_tiers_find(&facts->tiers, f) ||

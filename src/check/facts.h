@@ -9,22 +9,7 @@
 enum fs_scope {
 	FS_SCOPE_SUBNET = 1,	 /* all that is wrong with it */
 	FS_SCOPE_HOST = 2,	 /* the same, where it is only one port, as its host sees it */
-	FS_SCOPE_NEW_FAULTS = 4, /* a monitor's: the ports' `growth`, and what has been lost */
-	FS_SCOPE_LOAD = 8,	 /* a monitor's too, from the `growth` of a shorter period */
-};
-
-/* What a monitor knows of a port, beyond the latest reading. */
-enum fs_port_memory {
-	FS_PORT_WATCHED = 1,	/* this monitor reads it, and no other */
-	FS_PORT_WAS_LINKED = 2, /* at the judgement before this one */
-	FS_PORT_ANSWERS = 4,	/* its counters came in the latest sweep */
-	FS_PORT_IS_SILENT = 8,	/* they have failed to come several times in a row */
-};
-
-struct fs_memory {
-	const struct fs_fabric *previous; /* every node and link that has been seen */
-	const bool *watched_nodes;	  /* by node of `previous` */
-	const uint8_t *ports;		  /* enum fs_port_memory, by port of the subnet */
+	FS_SCOPE_LOAD = 4,	 /* a monitor's: congestion alone, in a period of its own */
 };
 
 struct fs_facts {
@@ -32,7 +17,6 @@ struct fs_facts {
 	const struct fs_site *site;
 	const struct fs_fabric *f;
 	enum fs_scope scope;
-	const struct fs_memory *memory;
 	const struct fs_plan *plan;
 	const struct fs_fabric *remembered; /* every node and link that this subnet has had */
 
@@ -46,6 +30,7 @@ struct fs_facts {
 	struct fs_shape shape;
 	bool unmanaged;	 /* no subnet manager has set up states, LIDs and tables */
 	bool partial;	 /* the topology was cut short */
+	bool has_unsettled_tables;
 	bool *silent;	 /* see fs_silent_ports() */
 	bool has_routes; /* `graph` and `routes` are filled */
 	struct fs_route_graph graph;

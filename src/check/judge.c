@@ -29,6 +29,19 @@ static void silence(struct fs_findings *list, const struct fs_settings *settings
 	fs_findings_silence(list, settings->silences, settings->silence_count);
 }
 
+static int find_facts(struct fs_facts *facts, const struct fs_site *site, fs_id index,
+		      const struct fs_question *question, struct fs_error *err)
+{
+	*facts = (struct fs_facts){ .site = site,
+				    .f = &site->subnets[index],
+				    .scope = question->scope ?: FS_SCOPE_SUBNET,
+				    .plan = question->plan };
+	for (uint32_t i = 0; i < question->remembered_count && !facts->remembered; i++)
+		if (fs_is_same_subnet(facts->f, &question->remembered[i]))
+			facts->remembered = &question->remembered[i];
+	return fs_facts_find(facts, err);
+}
+
 static int judge_one(struct fs_verdict *verdict, const struct fs_site *site, fs_id index,
 		     const struct fs_question *question, struct fs_error *err)
 {
@@ -42,17 +55,10 @@ static int judge_one(struct fs_verdict *verdict, const struct fs_site *site, fs_
 			      .routing = &subnet->routing,
 			      .arena = &arena,
 			      .subnet = index };
+	int status = question->keeps_facts ? 0 : find_facts(&subnet->facts, site, index, question, err);
 
-	subnet->facts = (struct fs_facts){ .site = site,
-					   .f = c.f,
-					   .scope = question->scope ?: FS_SCOPE_SUBNET,
-					   .memory = question->memory,
-					   .plan = question->plan };
-	for (uint32_t i = 0; i < question->remembered_count && !subnet->facts.remembered; i++)
-		if (fs_is_same_subnet(c.f, &question->remembered[i]))
-			subnet->facts.remembered = &question->remembered[i];
-	int status = fs_facts_find(&subnet->facts, err);
-
+	subnet->facts.site = site;
+	c.is_long_watch = c.f->growth_ms >= (question->long_watch_ms ?: FS_LONG_WATCH_MS);
 	if (status)
 		return status;
 	subnet->names.f = c.f;
@@ -78,13 +84,19 @@ static bool has_anything_to_judge(const struct fs_site *site)
 	return site->host_count;
 }
 
-int fs_judge(struct fs_verdict *verdict, const struct fs_site *site,
-	     const struct fs_question *question, struct fs_error *err)
+/* Leaves the verdict with no findings, and with its facts if they are to be kept. */
+static int begin(struct fs_verdict *verdict, const struct fs_site *site,
+		 const struct fs_question *question, struct fs_error *err)
 {
-	const struct fs_settings *settings = question->settings;
-	struct fs_findings *list = &verdict->findings;
-	int status = 0;
-
+	if (question->keeps_facts) {
+		fs_findings_free(&verdict->findings);
+		verdict->findings = (struct fs_findings){ 0 };
+		for (uint32_t i = 0; i < verdict->subnet_count; i++) {
+			fs_naming_free(&verdict->subnets[i].names);
+			verdict->subnets[i].names = (struct fs_naming){ 0 };
+		}
+		return 0;
+	}
 	fs_verdict_free(verdict);
 	if (!has_anything_to_judge(site))
 		return fs_fail(err, -ENODATA,
@@ -92,16 +104,23 @@ int fs_judge(struct fs_verdict *verdict, const struct fs_site *site,
 			       "ibnetdiscover's",
 			       question->input ?: "the input");
 	verdict->subnets = calloc(site->subnet_count + 1, sizeof(*verdict->subnets));
-	if (!verdict->subnets)
-		return fs_fail_memory(err);
-	verdict->subnet_count = site->subnet_count;
+	verdict->subnet_count = verdict->subnets ? site->subnet_count : 0;
+	return verdict->subnets ? 0 : fs_fail_memory(err);
+}
+
+int fs_judge(struct fs_verdict *verdict, const struct fs_site *site,
+	     const struct fs_question *question, struct fs_error *err)
+{
+	const struct fs_settings *settings = question->settings;
+	struct fs_findings *list = &verdict->findings;
+	int status = begin(verdict, site, question, err);
+
 	for (fs_id i = 0; i < site->subnet_count && !status; i++)
 		status = judge_one(verdict, site, i, question, err);
 	if (status)
 		return status;
 	silence(list, settings);
-	/* A monitor runs only some rules at a time, so most silences match nothing there. */
-	if (!(question->scope & (FS_SCOPE_NEW_FAULTS | FS_SCOPE_LOAD))) {
+	if (question->scope != FS_SCOPE_LOAD) {
 		fs_findings_report_unused(list, settings->silences, settings->silence_count);
 		silence(list, settings);
 	}

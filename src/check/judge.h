@@ -8,7 +8,10 @@ struct fs_question {
 	const struct fs_settings *settings;
 	enum fs_scope scope; /* 0 is FS_SCOPE_SUBNET */
 	const struct fs_plan *plan;
-	const struct fs_memory *memory;
+	/* The verdict is of the same subnets, plan and memory. Only counters and gaps may differ. */
+	bool keeps_facts;
+	/* So long a period without growth shows that errors are over; 0 for FS_LONG_WATCH_MS. */
+	uint64_t long_watch_ms;
 	/* What subnets had when they were last seen. The one that is this subnet is compared. */
 	const struct fs_fabric *remembered;
 	uint32_t remembered_count;

@@ -63,11 +63,6 @@ static bool has_plan(const struct fs_facts *facts)
 	return facts->plan;
 }
 
-static bool has_memory(const struct fs_facts *facts)
-{
-	return facts->memory;
-}
-
 static bool has_host_link(const struct fs_facts *facts)
 {
 	return facts->host_port && facts->f->ports[facts->host_port->port].state > FS_DOWN;
@@ -90,7 +85,6 @@ static const struct {
 	  "the fabric manager's list of quarantined nodes was not read" },
 	{ FS_NEEDS_GROWTH, has_growth, "the counters were read only once" },
 	{ FS_NEEDS_PLAN, has_plan, "no plan was given" },
-	{ FS_NEEDS_MEMORY, has_memory, "there is no earlier topology" },
 	{ FS_NEEDS_HOST_LINK, has_host_link, "the host's port has no link" },
 };
 
@@ -105,6 +99,8 @@ bool fs_needs_apply(unsigned needs, const struct fs_technology_info *technology)
 
 const char *fs_needs_unmet(unsigned needs, const struct fs_facts *facts)
 {
+	if (needs & (FS_NEEDS_ROUTES | FS_NEEDS_MULTICAST_TABLES) && facts->has_unsettled_tables)
+		return "perfmgr is still reading the tables, as it does after each change";
 	for (size_t i = 0; i < FS_COUNT(rows); i++)
 		if (needs & rows[i].need && !rows[i].is_met(facts))
 			return rows[i].reason;

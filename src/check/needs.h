@@ -15,10 +15,9 @@ enum fs_need {
 	FS_NEEDS_QUARANTINE_LIST = 1 << 7,
 	FS_NEEDS_GROWTH = 1 << 8,
 	FS_NEEDS_PLAN = 1 << 9,
-	FS_NEEDS_MEMORY = 1 << 10,
-	FS_NEEDS_LIDS = 1 << 11,
-	FS_NEEDS_MANAGER = 1 << 12,
-	FS_NEEDS_HOST_LINK = 1 << 13,
+	FS_NEEDS_LIDS = 1 << 10,
+	FS_NEEDS_MANAGER = 1 << 11,
+	FS_NEEDS_HOST_LINK = 1 << 12,
 };
 
 /* Whether the technology has such things at all. If it has not, nothing is lacking. */

@@ -166,6 +166,18 @@ static void expected_text(struct fs_out *out, const struct fs_facts *facts,
 	fs_out_char(out, '\n');
 }
 
+static uint64_t age_of(const struct fs_fabric *f)
+{
+	return FS_MAX(fs_wall_ms() / 1000 - f->time, 0);
+}
+
+static void age_text(struct fs_out *out, const struct fs_fabric *f)
+{
+	fs_out_printf(out, "Data: perfmgr's sweep of %s, %s s old; growth over %s s\n",
+		      fs_time_local(f->time * 1000).text, fs_grouped(age_of(f)).text,
+		      fs_grouped(f->growth_ms / 1000).text);
+}
+
 unsigned fs_site_settings_text(struct fs_out *out, const char *path)
 {
 	if (!path)
@@ -191,6 +203,8 @@ void fs_verdict_json(struct fs_json *json, const struct fs_verdict *verdict,
 		subnet_json(json, verdict->subnets);
 		expected_json(json, facts, notes);
 	}
+	if (notes->is_of_store)
+		fs_json_uint(json, "age_seconds", age_of(facts->f));
 	if (notes->settings_file)
 		fs_json_string(json, "settings_file", notes->settings_file);
 	fs_findings_triage_json(json, &verdict->findings, notes->triage);
@@ -218,8 +232,10 @@ static unsigned describe(struct fs_out *out, const struct fs_verdict *verdict,
 
 	if (facts->host)
 		return lines;
+	if (notes->is_of_store)
+		age_text(out, facts->f);
 	expected_text(out, facts, notes);
-	lines++;
+	lines += 1 + notes->is_of_store;
 	if (!facts->compared.plan)
 		return lines;
 	fs_plan_text(out, &facts->compared);

@@ -21,7 +21,10 @@ struct fs_check {
 	struct fs_route_verdict *routing;
 	struct fs_arena *arena; /* working memory; running out of it fails the run */
 	fs_id subnet;
+	bool is_long_watch; /* errors that did not grow in the period are over */
 };
+
+enum { FS_LONG_WATCH_MS = 30 * 60 * 1000 };
 
 struct fs_rule {
 	void (*run)(struct fs_check *c);

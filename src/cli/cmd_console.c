@@ -18,7 +18,8 @@ static const char help[] =
 	"      --instance NAME  talk to fabscope-perfmgr@NAME\n\n"
 	"Commands, with or without OpenSM's leading `perfmgr`:\n"
 	"  print_counters|pc NAME|GUID[:PORT]    print_errors|pe [NAME|GUID]\n"
-	"  dump_counters [mach]    clear_counters    clear_inactive    alarms [json]\n"
+	"  dump_counters [mach]    clear_counters    clear_inactive\n"
+	"  alarms [json]    ack ID|KEY [NOTE]    close ID|KEY [NOTE]\n"
 	"  sweep   rediscover   sweep_time S   enable   disable   status   nodes   help\n";
 
 struct session {

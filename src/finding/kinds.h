@@ -6,8 +6,19 @@
 /* What a fault does to jobs, least first. Any finding that lists hosts at least slows them. */
 enum fs_damage { FS_COSTS_BANDWIDTH, FS_SLOWS_HOSTS, FS_CUTS_HOSTS_OFF };
 
+/* What a finding is read from. A monitor reads each at its own pace. */
+enum fs_kind_source {
+	FS_FROM_STATE,	   /* of ports, nodes and managers */
+	FS_FROM_ABSENCE,   /* of a link or of an answer */
+	FS_FROM_COUNTERS,  /* so it tells of a period, and not of a moment */
+	FS_FROM_ROUTES,	   /* forwarding tables */
+	FS_FROM_INVENTORY, /* other tables, cables and firmware */
+};
+
 struct fs_kind_info {
 	const char *name;
+	const char *past; /* such as "was down", for an alarm that has ended; NULL for "was so" */
+	enum fs_kind_source source;
 	enum fs_damage damage; /* the least that a finding of this kind does */
 	bool of_captures;      /* only `decode` gives it, and that reads no silences */
 	bool spares_hosts;     /* the jobs of the hosts at its places do not suffer */
@@ -17,48 +28,67 @@ struct fs_kind_info {
 
 /* clang-format off */
 #define FS_KINDS(KIND) \
-	KIND(CABLE, .name = "cable") \
-	KIND(CONGESTION, .name = "congestion", .damage = FS_SLOWS_HOSTS) \
-	KIND(CREDIT_LOOP, .name = "credit-loop", .damage = FS_CUTS_HOSTS_OFF) \
-	KIND(DEFAULT_P_KEY, .name = "default-p-key", .damage = FS_CUTS_HOSTS_OFF) \
+	KIND(CABLE, .name = "cable", \
+	     .source = FS_FROM_INVENTORY) \
+	KIND(CONGESTION, .name = "congestion", .damage = FS_SLOWS_HOSTS, \
+	     .source = FS_FROM_COUNTERS, .past = "was congested") \
+	KIND(CREDIT_LOOP, .name = "credit-loop", .damage = FS_CUTS_HOSTS_OFF, \
+	     .source = FS_FROM_ROUTES) \
+	KIND(DEFAULT_P_KEY, .name = "default-p-key", .damage = FS_CUTS_HOSTS_OFF, \
+	     .source = FS_FROM_INVENTORY) \
 	/* The partitions as a whole are at fault, so no host is better than another for a job. */ \
 	KIND(P_KEY_INDEX, .name = "default-p-key", .damage = FS_CUTS_HOSTS_OFF, \
-	     .spares_hosts = true) \
+	     .spares_hosts = true, \
+	     .source = FS_FROM_INVENTORY) \
 	KIND(DUPLICATE_LID, .name = "duplicate-lid", .damage = FS_CUTS_HOSTS_OFF) \
 	KIND(DUPLICATE_NAME, .name = "duplicate-name") \
 	KIND(FABRIC_CHANGING, .name = "fabric-changing", .damage = FS_CUTS_HOSTS_OFF) \
 	KIND(FABRIC_SPLIT, .name = "fabric-split", .damage = FS_CUTS_HOSTS_OFF) \
-	KIND(FIRMWARE, .name = "firmware") \
-	KIND(HOST_ABSENT, .name = "host-absent", .damage = FS_CUTS_HOSTS_OFF) \
-	KIND(HOST_REBOOTS, .name = "host-reboots") \
+	KIND(FIRMWARE, .name = "firmware", \
+	     .source = FS_FROM_INVENTORY) \
+	KIND(HOST_ABSENT, .name = "host-absent", .damage = FS_CUTS_HOSTS_OFF, \
+	     .source = FS_FROM_ABSENCE, .past = "was down") \
+	KIND(HOST_REBOOTS, .name = "host-reboots", \
+	     .source = FS_FROM_COUNTERS) \
 	KIND(INCOMPLETE_INPUT, .name = "incomplete-input", .damage = FS_CUTS_HOSTS_OFF) \
 	KIND(INPUT_CONFLICT, .name = "input-conflict") \
 	KIND(INVALID_LID, .name = "invalid-lid", .damage = FS_CUTS_HOSTS_OFF) \
-	KIND(LINK_ERRORS, .name = "link-errors", .damage = FS_SLOWS_HOSTS) \
-	KIND(LINK_FLAPPING, .name = "link-flapping", .damage = FS_SLOWS_HOSTS) \
+	KIND(LINK_ERRORS, .name = "link-errors", .damage = FS_SLOWS_HOSTS, \
+	     .source = FS_FROM_COUNTERS, .past = "had errors") \
+	KIND(LINK_FLAPPING, .name = "link-flapping", .damage = FS_SLOWS_HOSTS, \
+	     .source = FS_FROM_COUNTERS, .past = "was flapping") \
 	KIND(LINK_INACTIVE, .name = "link-inactive") \
-	KIND(LINK_MISSING, .name = "link-missing") \
+	KIND(LINK_MISSING, .name = "link-missing", \
+	     .source = FS_FROM_ABSENCE, .past = "was down") \
 	KIND(LINK_MTU, .name = "link-mtu", .damage = FS_SLOWS_HOSTS) \
-	KIND(LINK_SLOW, .name = "link-slow") \
+	KIND(LINK_SLOW, .name = "link-slow", .past = "was slow") \
 	KIND(LINK_UNPLANNED, .name = "link-unplanned", .spares_hosts = true) \
 	KIND(LINK_VL, .name = "link-vl") \
 	KIND(MISWIRED, .name = "miswired") \
-	KIND(MULTICAST, .name = "multicast") \
+	KIND(MULTICAST, .name = "multicast", \
+	     .source = FS_FROM_ROUTES) \
 	KIND(NODE_UNRESPONSIVE, .name = "node-unresponsive", .damage = FS_CUTS_HOSTS_OFF, \
-	     .of_dead_nodes = true) \
-	KIND(PACKETS_DROPPED, .name = "packets-dropped") \
-	KIND(PARTITION, .name = "partition", .damage = FS_CUTS_HOSTS_OFF) \
+	     .of_dead_nodes = true, \
+	     .source = FS_FROM_ABSENCE, .past = "was silent") \
+	KIND(PACKETS_DROPPED, .name = "packets-dropped", \
+	     .source = FS_FROM_COUNTERS) \
+	KIND(PARTITION, .name = "partition", .damage = FS_CUTS_HOSTS_OFF, \
+	     .source = FS_FROM_INVENTORY) \
 	KIND(PCIE, .name = "pcie") \
 	KIND(PLAN_CONTRADICTION, .name = "plan-contradiction") \
 	KIND(PLAN_NAME, .name = "plan-name") \
 	KIND(PLAN_UNVERIFIED, .name = "plan-unverified") \
-	KIND(PORT_GROUP, .name = "port-group") \
+	KIND(PORT_GROUP, .name = "port-group", \
+	     .source = FS_FROM_ROUTES) \
 	KIND(PORT_STATE, .name = "port-state") \
 	KIND(QUARANTINED, .name = "quarantined", .damage = FS_CUTS_HOSTS_OFF) \
-	KIND(ROUTE_BROKEN, .name = "route-broken", .damage = FS_CUTS_HOSTS_OFF) \
+	KIND(ROUTE_BROKEN, .name = "route-broken", .damage = FS_CUTS_HOSTS_OFF, \
+	     .source = FS_FROM_ROUTES, .past = "was broken") \
 	/* A lane map discards the packets. To users, that breaks routes as a wrong table does. */ \
-	KIND(LANE_DISCARDS, .name = "route-broken", .damage = FS_CUTS_HOSTS_OFF) \
-	KIND(ROUTE_IMBALANCE, .name = "route-imbalance") \
+	KIND(LANE_DISCARDS, .name = "route-broken", .damage = FS_CUTS_HOSTS_OFF, \
+	     .source = FS_FROM_ROUTES, .past = "was broken") \
+	KIND(ROUTE_IMBALANCE, .name = "route-imbalance", \
+	     .source = FS_FROM_ROUTES) \
 	KIND(SILENCE_UNUSED, .name = "silence-unused") \
 	KIND(SUBNET_MANAGER, .name = "subnet-manager", .damage = FS_CUTS_HOSTS_OFF) \
 	KIND(SUBNET_SETTING, .name = "subnet-setting") \
@@ -92,3 +122,8 @@ extern const struct fs_kind_info fs_kinds[FS_KIND_COUNT];
 
 /* FS_KIND_COUNT if no kind has that name. */
 enum fs_kind fs_kind_find(const char *name);
+
+static inline bool fs_kind_needs_tables(enum fs_kind kind)
+{
+	return fs_kinds[kind].source == FS_FROM_ROUTES || fs_kinds[kind].source == FS_FROM_INVENTORY;
+}

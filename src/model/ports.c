@@ -76,15 +76,16 @@ const struct fs_port *fs_master_port(const struct fs_fabric *f)
 	return masters == 1 && port != FS_NONE ? &f->ports[port] : NULL;
 }
 
+static const char unsettled[] = "perfmgr was reading the tables again";
+
 void fs_fabric_mark_tables_unsettled(struct fs_fabric *f)
 {
-	fs_fabric_gap(f, FS_GAP_UNREAD, FS_TOPIC_ROUTES, 0, 0,
-		      "perfmgr is still reading the tables, as it does after each change");
+	fs_fabric_gap(f, FS_GAP_UNREAD, FS_TOPIC_ROUTES, 0, 0, "%s", unsettled);
 }
 
 bool fs_gap_is_unsettled_tables(const struct fs_gap *gap)
 {
-	return gap->kind == FS_GAP_UNREAD && gap->topic == FS_TOPIC_ROUTES && !gap->guid;
+	return gap->topic == FS_TOPIC_ROUTES && !strcmp(gap->text, unsettled);
 }
 
 bool fs_tables_are_unsettled(const struct fs_fabric *f)

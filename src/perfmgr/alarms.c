@@ -1,195 +1,96 @@
-#include "perfmgr/alarms.h"
-
+/* The life of an alarm: raised, changed, ended, resumed and cleared. */
 #include <stdlib.h>
 
+#include "finding/triage.h"
+#include "perfmgr/alarms_private.h"
 #include "shape/naming.h"
 #include "util/array.h"
 
 enum { MASS_EVIDENCE = 20 };
 
-static uint64_t place_key(const char *kind, uint64_t guid, unsigned port)
+static bool is_of_counters(const struct fs_alarm *alarm)
 {
-	return fs_mix(fs_hash_string(kind)) + fs_port_key(guid, port);
+	return alarm->kind < FS_KIND_COUNT && fs_kinds[alarm->kind].source == FS_FROM_COUNTERS;
 }
 
-static void index_port(struct fs_alarms *alarms, const struct fs_alarm *alarm, uint32_t p)
-{
-	uint64_t key = place_key(alarm->kind_name, alarm->ports[p].guid, alarm->ports[p].port);
-
-	if (fs_map_put(&alarms->by_place, key, alarm - alarms->items) ||
-	    fs_map_put(&alarms->port_by_place, key, p))
-		alarms->failed = true;
-}
-
-/* An alarm without ports is filed under GUID 0. */
+/*
+ * A fault that has ended resumes only as itself: a host that was off has not, when it loses one
+ * rail later. Alarms that hold come last, so that they win a place.
+ */
 static void index_alarms(struct fs_alarms *alarms)
 {
-	fs_map_free(&alarms->by_place);
-	fs_map_free(&alarms->port_by_place);
-	for (fs_id i = 0; i < alarms->count; i++) {
-		const struct fs_alarm *alarm = &alarms->items[i];
+	fs_map_free(&alarms->by_key);
+	fs_map_free(&alarms->by_port_key);
+	for (int holding = 0; holding < 2; holding++) {
+		for (fs_id i = 0; i < alarms->count; i++) {
+			struct fs_alarm *alarm = &alarms->items[i];
+			bool has_places = holding || is_of_counters(alarm);
 
-		if (!alarm->port_count &&
-		    fs_map_put(&alarms->by_place, place_key(alarm->kind_name, 0, 0), i))
-			alarms->failed = true;
-		for (uint32_t p = 0; p < alarm->port_count; p++)
-			index_port(alarms, alarm, p);
-	}
-}
-
-static struct fs_alarm *alarm_of(const struct fs_alarms *alarms, const struct fs_finding *finding)
-{
-	fs_id i = FS_NONE;
-
-	if (!finding->place_count)
-		i = fs_map_get(&alarms->by_place, place_key(fs_kinds[finding->kind].name, 0, 0));
-	for (uint32_t p = 0; i == FS_NONE && p < finding->place_count; p++)
-		i = fs_map_get(&alarms->by_place,
-			       place_key(fs_kinds[finding->kind].name, finding->places[p].guid,
-					 finding->places[p].port));
-	return i == FS_NONE ? NULL : &alarms->items[i];
-}
-
-/* On failure the old text stays. */
-static void set_text(struct fs_alarms *alarms, char **member, const char *text)
-{
-	char *copy = strdup(text ?: "");
-
-	if (copy) {
-		free(*member);
-		*member = copy;
-	}
-	alarms->failed |= !copy;
-}
-
-static void release(struct fs_alarm *alarm)
-{
-	for (uint32_t p = 0; p < alarm->port_count; p++) {
-		free(alarm->ports[p].node);
-		free(alarm->ports[p].measurements);
-	}
-	free(alarm->measurements);
-	free(alarm->ports);
-	free(alarm->kind_name);
-	free(alarm->summary);
-	free(alarm->evidence);
-	free(alarm->action);
-}
-
-static struct fs_alarm *add_alarm(struct fs_alarms *alarms, const char *kind)
-{
-	struct fs_alarm fresh = { .kind = fs_kind_find(kind),
-				  .kind_name = strdup(kind),
-				  .summary = strdup(""),
-				  .evidence = strdup(""),
-				  .action = strdup("") };
-	struct fs_alarm *alarm = NULL;
-
-	if (fresh.kind_name && fresh.summary && fresh.evidence && fresh.action)
-		alarm = FS_APPEND(alarms->items, alarms->count);
-	if (alarm) {
-		*alarm = fresh;
-		return alarm;
-	}
-	release(&fresh);
-	alarms->failed = true;
-	return NULL;
-}
-
-static void add_port(struct fs_alarms *alarms, struct fs_alarm *alarm, uint64_t guid, unsigned port,
-		     const char *node)
-{
-	char *name = strdup(node);
-
-	if (name && FS_APPEND(alarm->ports, alarm->port_count)) {
-		alarm->ports[alarm->port_count - 1] =
-			(struct fs_alarm_port){ .guid = guid, .node = name, .port = port };
-		index_port(alarms, alarm, alarm->port_count - 1);
-	} else {
-		free(name);
-		alarms->failed = true;
-	}
-}
-
-static void set_measurements(struct fs_alarms *alarms, char **member,
-			     const struct fs_measurement *list)
-{
-	struct fs_out text = fs_out_open(FS_OUT_MEMORY);
-
-	fs_measurements_json(&(struct fs_json){ .out = &text }, NULL, list);
-	if (!text.error) {
-		text.used--; /* the line end */
-		set_text(alarms, member, fs_out_string(&text));
-	}
-	alarms->failed |= fs_out_close(&text) != 0;
-}
-
-static void add_places(struct fs_alarms *alarms, struct fs_alarm *alarm,
-		       const struct fs_finding *finding)
-{
-	fs_id index = alarm - alarms->items;
-
-	if (!finding->place_count &&
-	    fs_map_put(&alarms->by_place, place_key(alarm->kind_name, 0, 0), index))
-		alarms->failed = true;
-	for (uint32_t p = 0; p < finding->place_count; p++) {
-		const struct fs_place *place = &finding->places[p];
-		uint64_t key = place_key(alarm->kind_name, place->guid, place->port);
-
-		if (fs_map_get(&alarms->by_place, key) == FS_NONE) {
-			add_port(alarms, alarm, place->guid, place->port, place->node);
-			alarm->event = alarm->event ?: "changed";
+			if ((alarm->ended_ms == 0) != holding)
+				continue;
+			alarm->is_claimed = alarm->holds = alarm->is_silenced = false;
+			alarms->failed |=
+				fs_map_put(&alarms->by_key, fs_hash_string(alarm->key), i) != 0;
+			for (uint32_t p = 0; has_places && p < alarm->port_count; p++)
+				alarms->failed |=
+					fs_map_put(&alarms->by_port_key,
+						   fs_hash_string(alarm->ports[p].key), i) != 0;
 		}
-		fs_id at = fs_map_get(&alarms->port_by_place, key);
-
-		if (place->measurements && fs_map_get(&alarms->by_place, key) == index &&
-		    at != FS_NONE)
-			set_measurements(alarms, &alarm->ports[at].measurements,
-					 place->measurements);
 	}
 }
 
-static void add_line(struct fs_out *lines, const char *text)
+/* With `index` FS_NONE, by the key of the finding as a whole. NULL if there is none. */
+static struct fs_alarm *alarm_at(const struct fs_alarms *alarms, const struct fs_finding *finding,
+				 fs_id index)
 {
-	if (lines->used)
-		fs_out_char(lines, '\n');
-	for (; *text; text++)
-		fs_out_char(lines, *text == '\n' ? ' ' : *text);
+	fs_id id = index == FS_NONE
+			   ? fs_map_get(&alarms->by_key, fs_hash_string(finding->key))
+			   : fs_map_get(&alarms->by_port_key,
+					fs_hash_string(fs_finding_place_key(finding,
+									    &finding->places[index])
+							       .text));
+
+	return id == FS_NONE ? NULL : &alarms->items[id];
 }
 
-static void describe(struct fs_alarms *alarms, struct fs_alarm *alarm,
-		     const struct fs_finding *finding)
+static void resume(struct fs_alarm *alarm, const struct fs_sweep *sweep)
 {
-	struct fs_out lines = fs_out_open(FS_OUT_MEMORY);
+	alarm->ended_ms = alarm->acked_ms = 0;
+	alarm->since_ms = sweep->time_ms;
+	/* Hooks hear of the 2nd, 4th, 8th... time, so that a flapping link does not crowd them. */
+	alarm->event = alarm->count & (alarm->count - 1) ? "resumed" : "changed";
+}
 
-	for (uint32_t i = 0; i < finding->evidence_count; i++)
-		add_line(&lines, finding->evidence[i]);
-	set_text(alarms, &alarm->summary, finding->summary);
-	set_text(alarms, &alarm->evidence, fs_out_string(&lines));
-	set_text(alarms, &alarm->action, finding->action);
-	set_measurements(alarms, &alarm->measurements, finding->measurements);
-	fs_out_close(&lines);
+static void mark_changed(struct fs_alarm *alarm)
+{
+	if (!alarm->event || strcmp(alarm->event, "raised") != 0)
+		alarm->event = "changed";
+	alarm->acked_ms = 0;
 }
 
 static void refresh(struct fs_alarms *alarms, struct fs_alarm *alarm,
 		    const struct fs_finding *finding, enum fs_evidence evidence,
 		    const struct fs_sweep *sweep)
 {
-	bool went_away = alarm->seen_clock_ms < alarms->previous_clock_ms;
+	bool has_ended = alarm->ended_ms, keeps_worst = alarm->is_mass || is_of_counters(alarm);
 
 	if (alarm->seen_clock_ms != sweep->clock_ms)
-		alarm->count += evidence == FS_EVIDENCE_NEW || went_away || !alarm->count;
-	if (finding->severity > alarm->severity) {
-		alarm->severity = finding->severity;
-		alarm->event = alarm->event ?: "changed";
-	}
-	add_places(alarms, alarm, finding);
-	/* One member of a mass event does not speak for all. */
-	if (finding->place_count >= alarm->port_count)
-		describe(alarms, alarm, finding);
+		alarm->count += evidence == FS_EVIDENCE_NEW || has_ended || !alarm->count;
+	if (has_ended)
+		resume(alarm, sweep);
+	if (finding->severity > alarm->severity)
+		mark_changed(alarm);
+	alarm->severity =
+		keeps_worst ? FS_MAX(alarm->severity, finding->severity) : finding->severity;
+	/* One member of a mass alarm does not speak for all, unless the others have ended. */
+	alarm->is_mass &= !has_ended;
+	if (fs_alarm_take_places(alarms, alarm, finding))
+		mark_changed(alarm);
+	if (!alarm->is_mass)
+		fs_alarm_describe(alarms, alarm, finding);
 	alarm->last_ms = sweep->time_ms;
 	alarm->active_clock_ms = alarm->seen_clock_ms = sweep->clock_ms;
-	alarm->unsaved = true;
+	alarm->is_claimed = alarm->holds = alarm->unsaved = true;
 }
 
 static struct fs_alarm *raise_alarm(struct fs_alarms *alarms, const struct fs_finding *finding,
@@ -200,101 +101,23 @@ static struct fs_alarm *raise_alarm(struct fs_alarms *alarms, const struct fs_fi
 	for (uint32_t i = 0; alarms->count >= FS_MAX_ALARMS && i < alarms->count; i++)
 		if (alarms->items[i].kind == finding->kind)
 			alarm = &alarms->items[i];
-	if (!alarm && (alarm = add_alarm(alarms, fs_kinds[finding->kind].name))) {
+	if (alarm) {
+		alarm->is_mass = true;
+	} else if ((alarm = fs_alarm_add(alarms))) {
 		/* Taken from the time, so that a number is not used again after a restart. */
 		alarm->id = alarms->last_id = FS_MAX(alarms->last_id + 1, sweep->time_ms);
-		alarm->first_ms = sweep->time_ms;
+		alarm->first_ms = alarm->since_ms = sweep->time_ms;
 		alarm->event = "raised";
-		describe(alarms, alarm, finding);
+		fs_alarm_describe(alarms, alarm, finding);
 	}
 	if (alarm)
 		refresh(alarms, alarm, finding, FS_EVIDENCE_NEW, sweep);
 	return alarm;
 }
 
-/* A finding that no alarm covers yet. */
-struct newcomer {
-	const struct fs_finding *finding; /* NULL once it has an alarm */
-	const struct fs_place *hub;	  /* the switch that it shares with most others */
-	uint64_t group;
-};
-
-static bool is_switch(const struct fs_fabric *f, uint64_t guid)
-{
-	fs_id node = fs_fabric_node(f, guid);
-
-	return node != FS_NONE && f->nodes[node].type == FS_SWITCH;
-}
-
-static uint32_t tally(const struct fs_map *counts, uint64_t key)
-{
-	fs_id count = fs_map_get(counts, key);
-
-	return count == FS_NONE ? 0 : count;
-}
-
-static void count_in(struct fs_alarms *alarms, struct fs_map *counts, uint64_t key)
-{
-	alarms->failed |= fs_map_put(counts, key, tally(counts, key) + 1) != 0;
-}
-
-/* Nodes that fall silent together nearly always have one cause, wherever they are. */
-static bool is_silence(const struct fs_finding *finding)
-{
-	return fs_kinds[finding->kind].of_dead_nodes;
-}
-
-static void find_groups(struct fs_alarms *alarms, struct newcomer *all, uint32_t count,
-			const struct fs_fabric *f)
-{
-	struct fs_map at_switch = { 0 }, elsewhere = { 0 };
-
-	for (struct newcomer *n = all; n < all + count; n++)
-		for (uint32_t p = 0; p < n->finding->place_count; p++)
-			if (is_switch(f, n->finding->places[p].guid) && !is_silence(n->finding))
-				count_in(alarms, &at_switch,
-					 place_key(fs_kinds[n->finding->kind].name,
-						   n->finding->places[p].guid, 0));
-	for (struct newcomer *n = all; n < all + count; n++) {
-		uint32_t most = FS_MASS_AT_SWITCH - 1;
-
-		n->group = place_key(fs_kinds[n->finding->kind].name, 0, 0);
-		for (uint32_t p = 0; p < n->finding->place_count; p++) {
-			uint64_t key = place_key(fs_kinds[n->finding->kind].name,
-						 n->finding->places[p].guid, 0);
-
-			if (tally(&at_switch, key) > most) {
-				most = tally(&at_switch, key);
-				n->hub = &n->finding->places[p];
-				n->group = key;
-			}
-		}
-		count_in(alarms, &elsewhere, n->group);
-	}
-	/* A spine's fault shows on many leaves, a power cut's on many spines too. */
-	uint32_t hubs = 0;
-
-	for (struct newcomer *n = all; n < all + count; n++) {
-		if (n->hub && tally(&at_switch, n->group)) {
-			fs_map_remove(&at_switch, n->group);
-			hubs++;
-		}
-	}
-	for (struct newcomer *n = all; n < all + count; n++) {
-		if (n->hub && hubs >= FS_MASS_AT_SWITCH)
-			*n = (struct newcomer){ n->finding, NULL,
-						place_key(fs_kinds[n->finding->kind].name, 0, 0) };
-		else if (!n->hub && !is_silence(n->finding) &&
-			 tally(&elsewhere, n->group) < FS_MASS_ANYWHERE)
-			n->group = fs_mix(n - all);
-	}
-	fs_map_free(&at_switch);
-	fs_map_free(&elsewhere);
-}
-
 /* Raises one alarm for `first` and for all after it in its group. */
-static void raise_group(struct fs_alarms *alarms, struct newcomer *first,
-			const struct newcomer *end, const struct fs_sweep *sweep,
+static void raise_group(struct fs_alarms *alarms, struct fs_newcomer *first,
+			const struct fs_newcomer *end, const struct fs_sweep *sweep,
 			struct fs_naming *names)
 {
 	const struct fs_finding *worst = first->finding;
@@ -302,166 +125,221 @@ static void raise_group(struct fs_alarms *alarms, struct newcomer *first,
 	struct fs_alarm *alarm = raise_alarm(alarms, worst, sweep);
 	uint32_t members = 0;
 
-	for (struct newcomer *n = first; alarm && n < end; n++) {
+	for (struct fs_newcomer *n = first; alarm && n < end; n++) {
 		if (!n->finding || n->group != first->group)
 			continue;
 		if (members++ < MASS_EVIDENCE)
-			add_line(&text, n->finding->summary);
-		add_places(alarms, alarm, n->finding);
+			fs_alarm_add_line(&text, n->finding->summary);
+		alarm->is_mass |= n != first;
+		if (n != first)
+			fs_alarm_take_places(alarms, alarm, n->finding);
 		n->finding = NULL;
 	}
 	if (members > 1) {
-		set_text(alarms, &alarm->evidence, fs_out_string(&text));
+		fs_alarm_set_text(alarms, &alarm->evidence, fs_out_string(&text));
 		text.used = 0;
 		fs_out_printf(
 			&text, "%s; and %u similar fault%s at the same time%s%s", worst->summary,
 			members - 1, fs_plural(members - 1), first->hub ? ", all on " : "",
 			first->hub ? fs_name_node(names, fs_fabric_node(names->f, first->hub->guid))
 				   : "");
-		set_text(alarms, &alarm->summary, fs_out_string(&text));
-		set_text(alarms, &alarm->action,
-			 "Look for one cause before touching a cable: a switch, a power feed, the "
-			 "subnet manager, or the collector's own link.");
+		fs_alarm_set_text(alarms, &alarm->summary, fs_out_string(&text));
+		fs_alarm_set_text(
+			alarms, &alarm->action,
+			"Look for one cause before touching a cable: a switch, a power feed, the "
+			"subnet manager, or the collector's own link.");
 	}
 	fs_out_close(&text);
 }
 
-static void clear_quiet(struct fs_alarms *alarms, const struct fs_alarm_update *update)
+/* Notes the alarms that have one of the finding's keys. Returns one that it may speak for. */
+static struct fs_alarm *touch(struct fs_alarms *alarms, const struct fs_finding *finding,
+			      enum fs_evidence evidence, const struct fs_sweep *sweep)
 {
-	uint32_t kept = 0, count = alarms->count;
+	struct fs_alarm *own = alarm_at(alarms, finding, FS_NONE), *chosen = own;
 
-	for (struct fs_alarm *alarm = alarms->items; alarm < alarms->items + count; alarm++) {
-		if (update->is_blind(update->context, alarm))
-			alarm->active_clock_ms = update->sweep.clock_ms;
-		bool quiet = update->sweep.clock_ms - alarm->active_clock_ms >=
-				     (int64_t)update->quiet_ms &&
-			     FS_APPEND(alarms->dropped, alarms->dropped_count);
+	for (uint32_t p = 0; p <= finding->place_count; p++) {
+		struct fs_alarm *alarm = p ? alarm_at(alarms, finding, p - 1) : own;
 
-		for (uint32_t p = 0; p < alarm->port_count; p++)
-			alarm->ports[p].is_host =
-				!is_switch(update->remembered, alarm->ports[p].guid);
-		if (quiet || alarm->event)
-			alarms->announce(alarms->context, alarm, quiet ? "cleared" : alarm->event);
-		alarm->event = NULL;
-		if (quiet) {
-			alarms->dropped[alarms->dropped_count - 1] = alarm->id;
-			release(alarm);
-		} else {
-			alarms->items[kept++] = *alarm;
+		if (!alarm)
+			continue;
+		alarm->is_silenced |= finding->silenced;
+		if (finding->silenced)
+			continue;
+		if (!chosen && (!alarm->is_claimed || alarm->is_mass))
+			chosen = alarm;
+		if (alarm->ended_ms)
+			continue;
+		alarm->holds = true;
+		if (evidence != FS_EVIDENCE_OLD)
+			alarm->active_clock_ms = sweep->clock_ms;
+	}
+	return chosen;
+}
+
+/* Those that have an alarm of their very key go first, so that no other finding takes it. */
+static uint32_t match_findings(struct fs_alarms *alarms, const struct fs_alarm_update *update,
+			       struct fs_newcomer *newcomers)
+{
+	uint32_t count = 0;
+
+	for (int has_own = 1; has_own >= 0; has_own--) {
+		for (uint32_t i = 0; i < update->findings->count; i++) {
+			const struct fs_finding *finding = update->findings->items[i];
+
+			if (!!alarm_at(alarms, finding, FS_NONE) != has_own)
+				continue;
+			enum fs_evidence evidence = update->weigh(update->context, finding);
+
+			if (evidence == FS_EVIDENCE_NONE && !finding->silenced)
+				continue;
+			struct fs_alarm *alarm = touch(alarms, finding, evidence, &update->sweep);
+
+			if (finding->silenced || evidence < FS_EVIDENCE_STATE)
+				continue;
+			if (alarm)
+				refresh(alarms, alarm, finding, evidence, &update->sweep);
+			else
+				newcomers[count++].finding = finding;
 		}
 	}
+	return count;
+}
+
+static void find_silenced(struct fs_alarms *alarms, const struct fs_alarm_update *update)
+{
+	for (struct fs_alarm *a = alarms->items; a < alarms->items + alarms->count; a++) {
+		struct fs_findings list = { 0 };
+		struct fs_fault fault = { .kind = a->kind };
+
+		if (a->holds || a->kind == FS_KIND_COUNT)
+			continue;
+		struct fs_finding *finding = fs_finding_add(&list, &fault);
+
+		/* Two ports are the ends of one link, and a silence need name only one of those. */
+		for (uint32_t p = 0; p < a->port_count; p++)
+			fs_finding_place(finding,
+					 &(struct fs_place){ .node = a->ports[p].node,
+							     .guid = a->ports[p].guid,
+							     .port = a->ports[p].port,
+							     .far_end = p && a->port_count == 2 });
+		fs_findings_silence(&list, update->silences, update->silence_count);
+		a->is_silenced |= finding && finding->silenced;
+		alarms->failed |= list.arena.failed;
+		fs_findings_free(&list);
+	}
+}
+
+static void end(struct fs_alarms *alarms, struct fs_alarm *alarm, const struct fs_sweep *sweep)
+{
+	const char *past = alarm->kind < FS_KIND_COUNT ? fs_kinds[alarm->kind].past : NULL;
+	struct fs_out text = fs_out_open(FS_OUT_MEMORY);
+
+	/* Counts stay in the rules' window for a while after they have stopped. */
+	alarm->ended_ms = is_of_counters(alarm) ? alarm->last_ms : sweep->time_ms;
+	fs_out_printf(&text, "no longer so (%s from %s to %s): %s", past ?: "was so",
+		      fs_time_local(alarm->since_ms).text, fs_time_local(alarm->ended_ms).text,
+		      alarm->summary);
+	fs_alarm_set_text(alarms, &alarm->summary, fs_out_string(&text));
+	alarms->failed |= fs_out_close(&text) != 0;
+	alarm->event = "ended";
+	alarm->unsaved = true;
+}
+
+/* Returns false, and keeps it, without memory. */
+static bool clear(struct fs_alarms *alarms, struct fs_alarm *alarm)
+{
+	if (!FS_APPEND(alarms->dropped, alarms->dropped_count))
+		return false;
+	alarms->dropped[alarms->dropped_count - 1] = alarm->id;
+	alarms->announce(alarms->context, alarm, "cleared");
+	fs_alarm_release(alarm);
+	return true;
+}
+
+static void conclude(struct fs_alarms *alarms, const struct fs_alarm_update *update)
+{
+	uint32_t kept = 0;
+
+	for (struct fs_alarm *a = alarms->items; a < alarms->items + alarms->count; a++) {
+		bool is_blind = !a->ended_ms && update->is_blind(update->context, a);
+		bool is_silenced = a->is_silenced && !a->holds;
+
+		if (is_blind)
+			a->active_clock_ms = update->sweep.clock_ms;
+		bool is_quiet =
+			update->sweep.clock_ms - a->active_clock_ms >= (int64_t)update->quiet_ms;
+
+		if (!a->ended_ms && !is_silenced && (is_quiet || (!a->holds && !is_blind)))
+			end(alarms, a, &update->sweep);
+		if (a->event)
+			alarms->announce(alarms->context, a, a->event);
+		a->event = NULL;
+		if (is_silenced)
+			fs_alarm_set_text(alarms, &a->note, "silenced");
+		if (!(is_quiet || is_silenced) || !clear(alarms, a))
+			alarms->items[kept++] = *a;
+	}
 	alarms->count = kept;
-	if (kept != count)
-		index_alarms(alarms);
 }
 
 int fs_alarms_update(struct fs_alarms *alarms, const struct fs_alarm_update *update)
 {
-	struct newcomer *newcomers = calloc(update->findings->count + 1, sizeof(*newcomers));
+	struct fs_newcomer *newcomers = calloc(update->findings->count + 1, sizeof(*newcomers));
 	struct fs_naming names = { .f = update->remembered };
-	uint32_t count = 0;
 
 	if (!newcomers)
 		return -ENOMEM;
 	alarms->failed = false;
-	for (uint32_t i = 0; i < update->findings->count; i++) {
-		const struct fs_finding *finding = update->findings->items[i];
-		enum fs_evidence evidence = update->weigh(update->context, finding);
-		struct fs_alarm *alarm = alarm_of(alarms, finding);
+	index_alarms(alarms);
+	uint32_t count = match_findings(alarms, update, newcomers);
 
-		if (finding->silenced || evidence == FS_EVIDENCE_OLD)
-			continue;
-		if (alarm)
-			refresh(alarms, alarm, finding, evidence, &update->sweep);
-		else
-			newcomers[count++].finding = finding;
-	}
-	find_groups(alarms, newcomers, count, update->remembered);
+	fs_newcomers_group(alarms, newcomers, count, update->remembered);
 	for (uint32_t i = 0; i < count; i++)
 		if (newcomers[i].finding)
 			raise_group(alarms, &newcomers[i], newcomers + count, &update->sweep,
 				    &names);
 	alarms->failed |= fs_naming_free(&names) != 0;
 	free(newcomers);
-	clear_quiet(alarms, update);
-	alarms->previous_clock_ms = update->sweep.clock_ms;
+	if (update->silence_count)
+		find_silenced(alarms, update);
+	conclude(alarms, update);
 	return alarms->failed ? -ENOMEM : 0;
 }
 
-static int load_row(void *context, const struct fs_alarm_row *row)
+struct fs_alarm *fs_alarms_find(const struct fs_alarms *alarms, int64_t id)
 {
-	struct fs_alarms *alarms = context;
-
-	if (!alarms->count || alarms->last_id != row->id) {
-		struct fs_alarm *alarm = add_alarm(alarms, row->kind);
-
-		if (!alarm)
-			return -ENOMEM;
-		alarm->id = alarms->last_id = row->id;
-		alarm->first_ms = row->first_ms;
-		alarm->last_ms = row->last_ms;
-		alarm->count = row->count;
-		alarm->severity = FS_MIN(row->severity, FS_CRITICAL);
-		set_text(alarms, &alarm->summary, row->summary);
-		set_text(alarms, &alarm->evidence, row->evidence);
-		set_text(alarms, &alarm->action, row->action);
-	}
-	if (row->node)
-		add_port(alarms, &alarms->items[alarms->count - 1], row->guid, row->port,
-			 row->node);
-	return alarms->failed ? -ENOMEM : 0;
+	for (uint32_t i = 0; i < alarms->count; i++)
+		if (alarms->items[i].id == id)
+			return &alarms->items[i];
+	return NULL;
 }
 
-int fs_alarms_load(struct fs_alarms *alarms, struct fs_store *store, struct fs_error *err)
+void fs_alarms_acknowledge(struct fs_alarms *alarms, struct fs_alarm *alarm, const char *note,
+			   int64_t time_ms)
 {
-	const struct fs_sweep *last = &fs_store_saved(store)->sweep;
-	int status = fs_store_alarms(store, load_row, alarms, err);
-
-	for (struct fs_alarm *alarm = alarms->items; alarm < alarms->items + alarms->count; alarm++)
-		alarm->active_clock_ms = alarm->seen_clock_ms =
-			last->clock_ms - FS_MAX(last->time_ms - alarm->last_ms, 0);
-	alarms->previous_clock_ms = last->clock_ms;
-	fs_alarms_saved(alarms);
-	index_alarms(alarms);
-	return status ?: alarms->failed ? fs_fail_memory(err) : 0;
+	alarm->acked_ms = time_ms;
+	alarm->unsaved = true;
+	fs_alarm_set_text(alarms, &alarm->note, note);
+	alarms->announce(alarms->context, alarm, "acknowledged");
 }
 
-void fs_alarms_save(const struct fs_alarms *alarms, struct fs_store *store)
+void fs_alarms_close(struct fs_alarms *alarms, struct fs_alarm *alarm, const char *note)
 {
-	for (uint32_t i = 0; i < alarms->dropped_count; i++)
-		fs_store_drop_alarm(store, alarms->dropped[i]);
-	for (const struct fs_alarm *a = alarms->items; a < alarms->items + alarms->count; a++) {
-		struct fs_alarm_row row = { a->id,	a->first_ms, a->last_ms,
-					    a->count,	a->severity, a->kind_name,
-					    a->summary, a->evidence, a->action };
-
-		if (a->unsaved)
-			fs_store_put_alarm(store, &row);
-		for (uint32_t p = a->saved_ports; p < a->port_count; p++) {
-			row.node = a->ports[p].node;
-			row.guid = a->ports[p].guid;
-			row.port = a->ports[p].port;
-			fs_store_put_alarm_port(store, &row);
-		}
-	}
-}
-
-void fs_alarms_saved(struct fs_alarms *alarms)
-{
-	alarms->dropped_count = 0;
-	for (uint32_t i = 0; i < alarms->count; i++) {
-		alarms->items[i].unsaved = false;
-		alarms->items[i].saved_ports = alarms->items[i].port_count;
-	}
+	fs_alarm_set_text(alarms, &alarm->note, *note ? note : "closed at the console");
+	if (!clear(alarms, alarm))
+		return;
+	alarms->count--;
+	memmove(alarm, alarm + 1, (alarms->items + alarms->count - alarm) * sizeof(*alarm));
 }
 
 void fs_alarms_free(struct fs_alarms *alarms)
 {
 	for (uint32_t i = 0; i < alarms->count; i++)
-		release(&alarms->items[i]);
+		fs_alarm_release(&alarms->items[i]);
 	free(alarms->items);
 	free(alarms->dropped);
-	fs_map_free(&alarms->by_place);
-	fs_map_free(&alarms->port_by_place);
+	fs_map_free(&alarms->by_key);
+	fs_map_free(&alarms->by_port_key);
 	*alarms = (struct fs_alarms){ 0 };
 }

@@ -1,7 +1,7 @@
 /* Findings with a memory: when each was first and last seen, and how often. */
 #pragma once
 
-#include "finding/findings.h"
+#include "finding/silence.h"
 #include "history/store.h"
 #include "model/find.h"
 
@@ -14,34 +14,49 @@ enum {
 
 struct fs_alarm_port {
 	uint64_t guid;
-	char *node;
 	unsigned port;
-	bool is_host;
-	char *measurements; /* as for the alarm */
+	char *node, *key, *measurements; /* as for the alarm */
+	char *host;			 /* empty unless it is a named host's */
 };
 
 struct fs_alarm {
 	int64_t id, first_ms, last_ms;
+	int64_t since_ms; /* when its fault last began */
+	int64_t ended_ms; /* 0 while the fault holds */
+	int64_t acked_ms; /* 0 unless a person has acknowledged it */
 	uint64_t count;
 	enum fs_severity severity;
+	enum fs_basis basis;
 	enum fs_kind kind; /* FS_KIND_COUNT if a later release has stored one that we do not know */
-	char *kind_name, *summary, *action;
-	char *measurements; /* a JSON object; NULL until the fault is seen, since they are not
-			       stored */
-	char *evidence;	    /* lines */
+	bool is_mass;	   /* it stands for many findings that began together */
+	char *kind_name, *key, *summary, *action, *note;
+	char *measurements;	/* a JSON object */
+	char *evidence, *hosts; /* lines */
 	struct fs_alarm_port *ports;
 	uint32_t port_count;
 
 	int64_t active_clock_ms; /* the quiet time runs from here */
 	int64_t seen_clock_ms;
-	uint32_t saved_ports;
-	bool unsaved;
-	const char *event; /* to announce at the end of this update, or NULL */
+	bool unsaved, has_unsaved_ports;
+
+	/* Of the update that runs. */
+	const char *event; /* to announce at its end, or NULL */
+	bool is_claimed;   /* a finding speaks for it */
+	bool holds;	   /* some finding has one of its keys */
+	bool is_silenced;
 };
+
+/* All of an alarm's own texts, as an initializer of pointers to them. */
+#define FS_ALARM_TEXTS(a)                                                          \
+	{ &(a)->kind_name, &(a)->key,	       &(a)->summary,  &(a)->action,       \
+	  &(a)->note,	   &(a)->measurements, &(a)->evidence, &(a)->hosts }
+#define FS_ALARM_PORT_TEXTS(p) { &(p)->node, &(p)->key, &(p)->measurements, &(p)->host }
 
 /* What one finding of a sweep means for its alarm. */
 enum fs_evidence {
-	FS_EVIDENCE_OLD,   /* the rules still see an earlier fault: nothing */
+	FS_EVIDENCE_NONE,  /* it is no matter for an alarm */
+	FS_EVIDENCE_YOUNG, /* it may still pass: it only keeps an alarm from ending */
+	FS_EVIDENCE_OLD,   /* the rules still see earlier counts: the quiet time runs */
 	FS_EVIDENCE_STATE, /* it still holds: it counts once, until it goes away */
 	FS_EVIDENCE_NEW,   /* it has just happened again */
 };
@@ -50,12 +65,15 @@ enum fs_evidence {
 struct fs_alarms {
 	struct fs_alarm *items;
 	uint32_t count;
-	/* `event` is "raised", "changed" (worse, or on more ports) or "cleared". */
+	/*
+	 * `event` is "raised", "changed" (worse, or on more ports) or "cleared"; or one that is not
+	 * for hooks: "ended", "resumed" or "acknowledged".
+	 */
 	void (*announce)(void *context, const struct fs_alarm *alarm, const char *event);
 	void *context;
 
-	struct fs_map by_place, port_by_place; /* the alarm, and the index among its ports */
-	int64_t last_id, previous_clock_ms;
+	struct fs_map by_key, by_port_key;
+	int64_t last_id;
 	int64_t *dropped; /* since the last save */
 	uint32_t dropped_count;
 	bool failed; /* memory ran out during this update */
@@ -67,13 +85,27 @@ struct fs_alarm_update {
 	struct fs_sweep sweep;
 	uint64_t quiet_ms;
 	enum fs_evidence (*weigh)(void *context, const struct fs_finding *finding);
-	/* Whether the alarm cannot be called quiet, since its ports cannot be seen. */
+	/* Whether the alarm can neither end nor be called quiet, since its fault cannot be seen. */
 	bool (*is_blind)(void *context, const struct fs_alarm *alarm);
 	void *context;
+	/* If they are new. They close the alarms that have ended too, which no finding names. */
+	const struct fs_silence *silences;
+	uint32_t silence_count;
 };
 
 /* Raises, refreshes and clears. Returns 0 or -ENOMEM. */
 int fs_alarms_update(struct fs_alarms *alarms, const struct fs_alarm_update *update);
+
+/* NULL if it is no longer open. */
+struct fs_alarm *fs_alarms_find(const struct fs_alarms *alarms, int64_t id);
+void fs_alarms_acknowledge(struct fs_alarms *alarms, struct fs_alarm *alarm, const char *note,
+			   int64_t time_ms);
+void fs_alarms_close(struct fs_alarms *alarms, struct fs_alarm *alarm, const char *note);
+
+static inline bool fs_alarm_event_is_for_hooks(const char *event)
+{
+	return !strcmp(event, "raised") || !strcmp(event, "changed") || !strcmp(event, "cleared");
+}
 
 int fs_alarms_load(struct fs_alarms *alarms, struct fs_store *store, struct fs_error *err);
 /* Puts the changes into the open transaction. Once it has committed, call fs_alarms_saved(). */
@@ -85,5 +117,5 @@ void fs_alarms_free(struct fs_alarms *alarms);
 void fs_alarm_json(struct fs_json *json, const struct fs_alarm *alarm, const char *fabric,
 		   const char *event);
 void fs_alarm_text(struct fs_out *out, const struct fs_alarm *alarm);
-/* Takes a line from `*at`, which starts at an alarm's `evidence`. False after the last. */
+/* Takes a line from `*at`, which starts at an alarm's `evidence` or `hosts`. False after the last. */
 bool fs_alarm_next_evidence(const char **at, struct fs_span *line);

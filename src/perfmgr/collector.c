@@ -1,17 +1,25 @@
 /* The collector's life, its pace, and what other threads ask of it. */
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "perfmgr/collector_private.h"
 #include "source/load.h"
+#include "util/array.h"
 #include "util/clock.h"
 
 /* OpenSM waits as long. A sweep that waited the usual second for a dead node would be late. */
 enum { COUNTER_TIMEOUT_MS = 200 };
+/* A hung switch costs two of these before it is known. */
+enum { SURVEY_TIMEOUT_MS = 250 };
+/* Where a manager answers for the devices, the survey asks it no more in a second. */
+enum { MANAGER_QUERIES = 200 };
 
 static void free_config(struct fs_collector_config *config)
 {
-	if (config)
-		fs_settings_free(&config->settings);
+	if (!config)
+		return;
+	fs_expectation_free(&config->expectation);
+	fs_settings_free(&config->settings);
 	free(config);
 }
 
@@ -28,6 +36,7 @@ static int load_config(struct fs_collector_config **result,
 	int status = fs_settings_load_site(&config->settings,
 					   *options->settings ? options->settings : NULL, err);
 
+	status = status ?: fs_expectation_prepare(&config->expectation, &config->settings, err);
 	if (!status && *options->name_map)
 		status = fs_load_names(&nothing, options->name_map, err);
 	fs_fabric_free(&nothing);
@@ -51,7 +60,7 @@ static void announce(void *context, const struct fs_alarm *alarm, const char *ev
 {
 	struct fs_collector *c = context;
 
-	if (*c->config->options.hook)
+	if (*c->config->options.hook && fs_alarm_event_is_for_hooks(event))
 		fs_outbox_put(&c->outbox, alarm, c->first_options.name, event);
 	fs_timeline_alarm(c->timeline, alarm, event);
 	if (c->listener.alarm)
@@ -69,7 +78,8 @@ static int resume(struct fs_collector *c, struct fs_error *err)
 			 ?: fs_timeline_open(&c->timeline, c->store, &c->port_list,
 					     c->first_options.shard, err);
 	if (!status &&
-	    (fs_totals_copy(&c->totals, &saved->totals) || fs_monitor_start(&c->monitor, saved)))
+	    (fs_totals_copy(&c->totals, &saved->totals) ||
+	     fs_monitor_start(&c->monitor, c->store, c->config->options.alarm_window_ms)))
 		status = fs_fail_memory(err);
 	c->sweep = saved->sweep;
 	c->health.saved_sweep = saved->sweep.id;
@@ -91,21 +101,25 @@ static int open_fabric(struct fs_collector *c, struct fs_error *err)
 		.m_key_file = *o->m_key_file ? o->m_key_file : NULL,
 		.direct_counters = true, /* a manager's own figures are as old as its last sweep */
 	};
-	int status = fs_live_open(&c->discovery.live, &live, err);
+	live.mad.timeout_ms = o->timeout_ms ?: COUNTER_TIMEOUT_MS;
+	int status = fs_live_open(&c->reader.live, &live, err);
 
 	if (status)
 		return status;
-	c->default_interval_ms = c->discovery.live.ops->monitor_interval_ms;
+	const struct fs_live_ops *ops = c->reader.live.ops;
+
+	c->default_interval_ms = ops->monitor_interval_ms;
 	c->pace.interval_ms = o->interval_ms ?: c->default_interval_ms;
-	live.mad.timeout_ms = o->timeout_ms ?: COUNTER_TIMEOUT_MS;
-	return fs_live_open(&c->reader.live, &live, err);
+	live.mad.timeout_ms = o->timeout_ms ?: ops->can_be_mirrored ? SURVEY_TIMEOUT_MS : 0;
+	if (!ops->can_be_mirrored)
+		live.mad.max_rate = FS_MIN(o->max_rate ?: MANAGER_QUERIES, MANAGER_QUERIES);
+	return fs_live_open(&c->surveyor.live, &live, err);
 }
 
 int fs_collector_open(struct fs_collector **collector, const struct fs_perfmgr_options *options,
 		      const struct fs_collector_listener *listener, struct fs_error *err)
 {
 	struct fs_collector *c = calloc(1, sizeof(*c));
-	pthread_condattr_t monotonic;
 
 	*collector = NULL;
 	if (!c)
@@ -115,14 +129,12 @@ int fs_collector_open(struct fs_collector **collector, const struct fs_perfmgr_o
 	c->pace.enabled = true;
 	c->outbox = FS_OUTBOX_EMPTY;
 	c->alarms = (struct fs_alarms){ .announce = announce, .context = c };
-	c->discovery.finished = wake;
-	c->discovery.context = c;
+	c->surveyor.finished = wake;
+	c->surveyor.context = c;
 	c->snapshot = fs_out_open(FS_OUT_MEMORY);
 	pthread_mutex_init(&c->lock, NULL);
-	pthread_condattr_init(&monotonic);
-	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-	pthread_cond_init(&c->wake, &monotonic);
-	pthread_condattr_destroy(&monotonic);
+	fs_condition_init(&c->wake);
+	fs_surveyor_init(&c->surveyor);
 
 	int status = load_config(&c->config, options, err);
 
@@ -131,8 +143,8 @@ int fs_collector_open(struct fs_collector **collector, const struct fs_perfmgr_o
 	status = status ?: resume(c, err);
 	if (!status) {
 		/* The stored topology is no shortcut: under its LIDs other devices may answer. */
-		fs_discovery_run(&c->discovery);
-		status = fs_collector_adopt(c, err);
+		fs_collector_brief_survey(c);
+		status = fs_surveyor_begin(&c->surveyor, err) ?: fs_collector_adopt(c, err);
 	}
 	if (!status && fs_collector_publish(c))
 		status = fs_fail_memory(err);
@@ -149,24 +161,21 @@ static unsigned await_work(struct fs_collector *c, uint64_t *beat_ns)
 	while (!c->stopping) {
 		uint64_t interval = c->pace.interval_ms * 1000000, due = *beat_ns + interval;
 		uint64_t now = fs_clock_ns();
-		struct timespec until = { due / 1000000000, due % 1000000000 };
-		/* Alarms that wait for a topology get a sweep of their own only if the next is far.
-		 */
+		/* An answer of the survey gets a sweep of its own only if the next is far. */
 		bool far = due > now + c->default_interval_ms * 1000000;
-		bool awaited = c->rediscovery.asked_ns ||
-			       (c->pace.enabled && c->rediscovery.hold_until_ns && far);
+		uint64_t awaited = c->asked ?: c->pace.enabled && far ? c->doubted : 0;
 
 		if (c->pace.enabled && (now >= due || !*beat_ns)) {
 			/* Keep the beat, but never hurry to make up for lost sweeps. */
 			*beat_ns = *beat_ns && now - due < interval ? due : now;
 			return c->requests | FS_REQUEST_SWEEP;
 		}
-		if (awaited && c->discovery.running && c->discovery.done)
+		if (awaited && c->surveyor.answered >= awaited)
 			return c->requests | FS_REQUEST_SWEEP;
 		if (c->requests)
 			return c->requests;
 		if (c->pace.enabled)
-			pthread_cond_timedwait(&c->wake, &c->lock, &until);
+			fs_condition_wait(&c->wake, &c->lock, due);
 		else
 			pthread_cond_wait(&c->wake, &c->lock);
 	}
@@ -181,18 +190,22 @@ static void *run(void *argument)
 	pthread_mutex_lock(&c->lock);
 	for (unsigned requests; (requests = await_work(c, &beat_ns));) {
 		uint64_t interval_ms = c->pace.interval_ms;
+		bool reloads = c->next_config;
 
-		if (c->next_config) {
+		if (reloads) {
 			free_config(c->config);
 			c->config = c->next_config;
 			c->next_config = NULL;
-			/* Names may have changed. */
-			c->rediscovery.wanted_ns = c->rediscovery.wanted_ns ?: fs_clock_ns();
 		}
 		c->requests = 0;
 		c->taken_ticket = c->tickets;
 		c->pace.sweeping = requests & FS_REQUEST_SWEEP;
 		pthread_mutex_unlock(&c->lock);
+		if (reloads) {
+			/* Names may have changed. */
+			fs_collector_brief_survey(c);
+			c->doubted = fs_surveyor_ask(&c->surveyor, NULL, 0);
+		}
 		fs_collector_work(c, requests, interval_ms);
 		pthread_mutex_lock(&c->lock);
 	}
@@ -202,8 +215,13 @@ static void *run(void *argument)
 
 int fs_collector_start(struct fs_collector *c, struct fs_error *err)
 {
-	int status = fs_thread_start(&c->thread, run, c);
+	/* The first sweep waits a moment for the tables. */
+	c->doubted = fs_surveyor_ask(&c->surveyor, NULL, 0);
+	int status = fs_surveyor_start(&c->surveyor, err);
 
+	if (status)
+		return status;
+	status = fs_thread_start(&c->thread, run, c);
 	c->started = !status;
 	return status ? fs_fail(err, status, "cannot start a thread: %s", strerror(-status)) : 0;
 }
@@ -216,7 +234,7 @@ void fs_collector_close(struct fs_collector *c)
 	wake(c);
 	if (c->started)
 		pthread_join(c->thread, NULL);
-	fs_discovery_close(&c->discovery);
+	fs_surveyor_close(&c->surveyor);
 	fs_counter_reader_close(&c->reader);
 	fs_outbox_close(&c->outbox, c->store);
 	fs_timeline_close(c->timeline);
@@ -230,6 +248,7 @@ void fs_collector_close(struct fs_collector *c)
 	fs_out_close(&c->snapshot);
 	free_config(c->config);
 	free_config(c->next_config);
+	free(c->orders);
 	pthread_cond_destroy(&c->wake);
 	pthread_mutex_destroy(&c->lock);
 	free(c);
@@ -280,6 +299,22 @@ uint64_t fs_collector_request(struct fs_collector *c, unsigned requests)
 	pthread_mutex_unlock(&c->lock);
 	wake(c);
 	return ticket;
+}
+
+uint64_t fs_collector_answer_alarm(struct fs_collector *c, int64_t id, bool closes,
+				   const char *note)
+{
+	pthread_mutex_lock(&c->lock);
+	struct fs_alarm_order *order = FS_APPEND(c->orders, c->order_count);
+	/* A sweep saves it; when disabled, the next one does. */
+	unsigned requests = FS_REQUEST_ORDERS | (c->pace.enabled ? FS_REQUEST_SWEEP : 0);
+
+	if (order) {
+		*order = (struct fs_alarm_order){ id, closes };
+		snprintf(order->note, sizeof(order->note), "%s", note);
+	}
+	pthread_mutex_unlock(&c->lock);
+	return order ? fs_collector_request(c, requests) : 0;
 }
 
 struct fs_collector_pace fs_collector_pace(struct fs_collector *c)

@@ -14,6 +14,7 @@ struct fs_collector_listener {
 	void (*alarm)(void *context, const struct fs_alarm *alarm, const char *event);
 	void (*published)(void *context); /* there is a new view */
 	void *context;
+	bool wants_only_counters; /* so nothing else is read but the topology */
 };
 
 /* Locks and opens the store, opens the fabric and reads its topology. It does not yet sweep. */
@@ -34,9 +35,15 @@ enum fs_request {
 	FS_REQUEST_REDISCOVER = 2, /* done when a sweep has used the new topology */
 	FS_REQUEST_CLEAR = 4,	   /* the console's figures */
 	FS_REQUEST_FORGET = 8,	   /* links and nodes that are gone */
+	FS_REQUEST_ORDERS = 16,	   /* see fs_collector_answer_alarm() */
 };
 /* Returns a ticket: see fs_sweep_view.ticket. */
 uint64_t fs_collector_request(struct fs_collector *collector, unsigned requests);
+
+enum { FS_MAX_ALARM_NOTE = 256 };
+/* Acknowledges or closes an alarm. Returns a ticket, or 0 without memory. */
+uint64_t fs_collector_answer_alarm(struct fs_collector *collector, int64_t id, bool closes,
+				   const char *note);
 
 struct fs_collector_pace {
 	bool enabled, sweeping;

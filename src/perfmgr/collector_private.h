@@ -2,14 +2,23 @@
 #pragma once
 
 #include "perfmgr/collector.h"
-#include "perfmgr/discovery.h"
 #include "perfmgr/monitor.h"
 #include "perfmgr/outbox.h"
+#include "perfmgr/surveyor.h"
 #include "perfmgr/timeline.h"
 
 struct fs_collector_config {
 	struct fs_perfmgr_options options;
 	struct fs_settings settings;
+	struct fs_expectation expectation; /* the plans that the settings name */
+	bool is_judged;
+};
+
+/* A person's word on an alarm. */
+struct fs_alarm_order {
+	int64_t id;
+	bool closes; /* else it acknowledges */
+	char note[FS_MAX_ALARM_NOTE + 1];
 };
 
 struct fs_collector {
@@ -27,6 +36,8 @@ struct fs_collector {
 	unsigned requests;
 	uint64_t tickets;
 	struct fs_collector_config *next_config;
+	struct fs_alarm_order *orders;
+	uint32_t order_count;
 	struct fs_sweep_view *view;
 
 	/* The sweeping thread's own. */
@@ -43,21 +54,19 @@ struct fs_collector {
 	int64_t clock_offset_ms; /* from fs_clock_ns() to fs_sweep.clock_ms */
 	struct fs_collector_health health;
 	uint64_t taken_ticket, done_ticket;
-	struct fs_error sweep_error, discovery_error; /* the last, so that each is logged once */
+	struct fs_error sweep_error, survey_error, names_error; /* the last, to log each once */
 
-	struct fs_discovery discovery;
+	struct fs_surveyor surveyor;
 	struct fs_out snapshot; /* of the topology, until it is saved */
-	uint64_t fingerprint;
-	struct fs_rediscovery {
-		uint64_t wanted_ns; /* when a change was first suspected; 0 if none is */
-		uint64_t asked_ns;  /* the same for the console's request */
-		uint64_t hold_until_ns, pause_ms, ended_ns;
-		bool forget;
-	} rediscovery;
+	/* Tickets of the survey; 0 once a sweep has used their answers. */
+	uint64_t doubted, asked;
+	bool forgets, reads_lanes;
 };
 
-/* Makes the fabric in `discovery` the one that is swept, unless nothing in it has changed. */
+/* Takes the survey's news. A fabric among them becomes the one that is swept. */
 int fs_collector_adopt(struct fs_collector *c, struct fs_error *err);
+/* Tells the survey what the options want of it. */
+void fs_collector_brief_survey(struct fs_collector *c);
 /* Carries out the requests, which may be none; `interval_ms` is the present one. */
 void fs_collector_work(struct fs_collector *c, unsigned requests, uint64_t interval_ms);
 int fs_collector_publish(struct fs_collector *c);

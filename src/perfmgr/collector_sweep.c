@@ -1,17 +1,16 @@
 /* One turn of the sweeping thread: follow the topology, read, judge, save and publish. */
+#include <stdlib.h>
+
+#include "history/presence.h"
 #include "perfmgr/collector_private.h"
-#include "snapshot/snapshot.h"
-#include "source/load.h"
+#include "perfmgr/doubts.h"
 #include "util/clock.h"
 
 #define MS UINT64_C(1000000)
 
 enum {
-	/* While changes keep coming, the pause between discoveries doubles up to so many sweeps. */
-	MAX_PAUSE_SWEEPS = 30,
-	MAX_PAUSE_MS = 60 * 1000,
-	PAUSE_PER_DURATION = 4, /* so discovery takes at most a fifth of the time */
-	HOLD_MS = 10 * 1000,
+	LONGEST_WAIT_MS = 1000, /* of a sweep, for the survey to look into what it has seen */
+	PROMISED_SWEEPS = 3,	/* that may be missed before readers call the store out of date */
 	CLOCK_STEP_MS = 2000,
 };
 
@@ -52,136 +51,126 @@ static void forget_lost_links(struct fs_collector *c, const struct fs_fabric *f)
 	}
 }
 
-static int switch_to(struct fs_collector *c, struct fs_fabric *f, struct fs_error *err)
+/* Takes the fabric and its snapshot over. */
+static int switch_to(struct fs_collector *c, struct fs_survey_news *news, struct fs_error *err)
 {
-	struct fs_out snapshot = fs_out_open(FS_OUT_MEMORY);
+	struct fs_fabric_counts counts = fs_fabric_counts(&news->f), before = { 0 };
 	struct fs_watched *watched = NULL;
-	int status = fs_snapshot_encode(f, &snapshot, err);
+	int status = fs_watched_new(&watched, &news->f, c->first_options.shard, &c->port_list,
+				    &c->totals, err);
 
-	status = status
-			 ?: fs_watched_new(&watched, f, c->first_options.shard, &c->port_list,
-					   &c->totals, err);
 	if (!status && fs_counter_reader_prepare(&c->reader, watched, c->port_list.count))
 		status = fs_fail_memory(err);
 	if (status) {
 		fs_watched_release(watched);
-		fs_out_close(&snapshot);
+		fs_out_close(&news->snapshot);
 		return status;
 	}
-	struct fs_fabric_counts counts = fs_fabric_counts(&watched->f);
-
+	if (c->watched)
+		before = fs_fabric_counts(&c->watched->f);
 	fs_watched_keep_addresses(watched, c->watched);
 	fs_watched_release(c->watched);
 	fs_out_close(&c->snapshot);
 	c->watched = watched;
-	c->snapshot = snapshot;
-	say(c, "topology: %u switches, %u adapters, %u links; watching %u ports", counts.switches,
-	    counts.adapters, counts.links, watched->watched_count);
+	c->snapshot = news->snapshot;
+	if (memcmp(&counts, &before, sizeof(counts)) != 0)
+		say(c, "topology: %u switches, %u adapters, %u links; watching %u ports",
+		    counts.switches, counts.adapters, counts.links, watched->watched_count);
 	return 0;
 }
 
 int fs_collector_adopt(struct fs_collector *c, struct fs_error *err)
 {
-	struct fs_discovery *d = &c->discovery;
-	const char *name_map = c->config->options.name_map;
-	struct fs_error ignored;
-
-	c->rediscovery.ended_ns = fs_clock_ns();
-	if (d->status) {
-		*err = d->err;
-		return d->status;
-	}
-	c->health.discoveries++;
-	c->health.discovery_seconds = d->duration_ns / 1e9;
-	if (*name_map && fs_load_names(&d->f, name_map, &ignored))
-		say(c, "using the nodes' own names: %s", ignored.text);
-	uint64_t fingerprint = fs_topology_fingerprint(&d->f);
-	bool forget = c->rediscovery.forget;
+	struct fs_survey_news news = fs_surveyor_collect(&c->surveyor);
+	bool is_answered = c->asked && news.ticket >= c->asked;
 	int status = 0;
 
-	c->rediscovery.forget = false;
-	if (forget)
-		forget_lost_links(c, &d->f);
-	if (forget || !c->watched || fingerprint != c->fingerprint)
-		status = switch_to(c, &d->f, err);
-	if (!status)
-		c->fingerprint = fingerprint;
-	fs_fabric_free(&d->f);
-	return status;
+	if (*news.names_err.text && strcmp(news.names_err.text, c->names_error.text) != 0)
+		say(c, "using the nodes' own names: %s", news.names_err.text);
+	c->names_error = news.names_err;
+	c->health.discoveries = news.readings;
+	c->health.discovery_seconds = news.duration_ns / 1e9;
+	c->health.survey_mads = news.mads;
+	if (is_answered && c->forgets && news.has_fabric)
+		forget_lost_links(c, &news.f);
+	if (news.has_fabric && (status = switch_to(c, &news, err)))
+		c->doubted = fs_surveyor_ask(&c->surveyor, NULL, 0);
+	if (is_answered)
+		c->asked = c->forgets = 0;
+	if (news.ticket >= c->doubted)
+		c->doubted = 0;
+	if (status || !news.status)
+		return status;
+	*err = news.err;
+	return news.status;
 }
 
-/* A node that did not answer may wake with no counter to show it; so may a link be made Active. */
-static bool is_unsettled(const struct fs_watched *w)
+void fs_collector_brief_survey(struct fs_collector *c)
 {
-	for (uint32_t i = 0; i < w->f.gap_count; i++)
-		if (w->f.gaps[i].kind == FS_GAP_UNRESPONSIVE ||
-		    w->f.gaps[i].kind == FS_GAP_CHANGING)
-			return true;
-	for (const struct fs_port *port = w->f.ports; port < w->f.ports + w->f.port_count; port++)
-		if (port->peer != FS_NONE && w->slots[fs_port_id(&w->f, port)] != FS_NONE &&
-		    !(fs_port_lid(&w->f, port) && fs_port_usable(port)))
-			return true;
-	return false;
+	const struct fs_perfmgr_options *options = &c->config->options;
+	struct fs_survey_orders orders = {
+		.pace = { .rate = options->survey_rate,
+			  .topology_ms = options->rediscover_ms,
+			  .is_leisurely = options->shard.index || c->listener.wants_only_counters },
+		.with_lanes = c->reads_lanes,
+	};
+
+	memcpy(orders.name_map, options->name_map, sizeof(orders.name_map));
+	fs_surveyor_order(&c->surveyor, &orders);
 }
 
-static void collect_topology(struct fs_collector *c)
+static void take_news(struct fs_collector *c)
 {
-	struct fs_rediscovery *r = &c->rediscovery;
 	struct fs_error err;
-
-	if (!fs_discovery_collect(&c->discovery))
-		return;
 	int status = fs_collector_adopt(c, &err);
 
-	note(c, "discovery", status, &err, &c->discovery_error);
-	if (r->asked_ns <= c->discovery.started_ns)
-		r->asked_ns = 0;
-	if (!r->wanted_ns)
-		r->hold_until_ns = 0;
-	if (status || is_unsettled(c->watched))
-		r->wanted_ns = r->wanted_ns ?: fs_clock_ns();
-}
-
-static uint64_t pause_ns(const struct fs_collector *c)
-{
-	return FS_MAX(c->rediscovery.pause_ms * MS, PAUSE_PER_DURATION * c->discovery.duration_ns);
-}
-
-static void plan_discovery(struct fs_collector *c, uint64_t interval_ms)
-{
-	struct fs_rediscovery *r = &c->rediscovery;
-	uint64_t since = fs_clock_ns() - r->ended_ns;
-	uint64_t longest_ms = FS_MIN(MAX_PAUSE_SWEEPS * interval_ms, MAX_PAUSE_MS);
-
-	if (c->discovery.running)
-		return;
-	if (since >= 2 * longest_ms * MS)
-		r->pause_ms = 0;
-	if (!r->asked_ns &&
-	    since < (r->wanted_ns ? pause_ns(c) : c->config->options.rediscover_ms * MS))
-		return;
-	if (r->wanted_ns)
-		r->pause_ms = FS_MIN(2 * r->pause_ms + interval_ms, longest_ms);
-	r->wanted_ns = 0;
-	fs_discovery_start(&c->discovery);
+	note(c, "discovery", status, &err, &c->survey_error);
 }
 
 /*
- * After a link event, alarms wait for the new topology: only that tells one dead switch from many
- * bad cables. They wait a bounded time, and never twice in a row.
+ * Only the topology tells one dead switch from many bad cables, so the sweep waits for the survey's
+ * answer, but never into the time of the next.
  */
-static bool holds_judgement(struct fs_collector *c, bool links_changed, bool was_holding)
+static void consult_survey(struct fs_collector *c, const struct fs_read_round *round,
+			   uint64_t start_ns)
 {
-	struct fs_rediscovery *r = &c->rediscovery;
-	uint64_t now = fs_clock_ns();
+	struct fs_doubts doubts = { 0 };
+	uint64_t until_ns = FS_MIN(start_ns + round->interval_ms * MS / 10 * 9,
+				   fs_clock_ns() + LONGEST_WAIT_MS * MS);
 
-	if (links_changed)
-		r->wanted_ns = r->wanted_ns ?: now;
-	if (links_changed && !was_holding)
-		r->hold_until_ns = now + (r->pause_ms + HOLD_MS) * MS;
-	if (now >= r->hold_until_ns)
-		r->hold_until_ns = 0;
-	return r->hold_until_ns;
+	fs_doubts_find(&doubts, round, &c->monitor.judged, c->reader.health);
+	if (doubts.count)
+		c->doubted = fs_surveyor_ask(&c->surveyor, doubts.items, doubts.count);
+	free(doubts.items);
+	if (!c->doubted)
+		return;
+	fs_surveyor_await(&c->surveyor, c->doubted, until_ns);
+	take_news(c);
+}
+
+static int judge(struct fs_collector *c, struct fs_error *err)
+{
+	struct fs_monitored_sweep judged = {
+		.watched = c->watched,
+		.port_list = &c->port_list,
+		.totals = &c->totals,
+		.health = c->reader.health,
+		.options = &c->config->options,
+		.expectation = &c->config->expectation,
+		.sweep = c->sweep,
+		.has_new_settings = !c->config->is_judged,
+		.awaits_topology = c->doubted,
+		.survey_error = *c->survey_error.text ? c->survey_error.text : NULL,
+	};
+	int status = fs_monitor_run(&c->monitor, &judged, &c->alarms, err);
+
+	c->config->is_judged |= !status;
+	if (c->monitor.needs_lanes && !c->reads_lanes) {
+		c->reads_lanes = true;
+		fs_collector_brief_survey(c);
+		c->doubted = fs_surveyor_ask(&c->surveyor, NULL, 0);
+	}
+	return status;
 }
 
 static void save(struct fs_collector *c)
@@ -233,11 +222,10 @@ static void clear_console(struct fs_collector *c)
 
 static void sweep(struct fs_collector *c, uint64_t interval_ms)
 {
-	bool was_holding = c->rediscovery.hold_until_ns;
 	uint64_t start = fs_clock_ns();
 	struct fs_error err, later;
 
-	collect_topology(c);
+	take_news(c);
 	struct fs_read_round round = { c->watched, &c->totals,
 				       .previous_time = c->sweep.time_ms / 1000,
 				       .interval_ms = interval_ms };
@@ -255,24 +243,17 @@ static void sweep(struct fs_collector *c, uint64_t interval_ms)
 		say(c,
 		    "LIDs have changed; leaving %u port%s unread until the topology is read again",
 		    round.displaced, fs_plural(round.displaced));
-	if (round.lids_stale)
-		c->rediscovery.wanted_ns = c->rediscovery.wanted_ns ?: fs_clock_ns();
-	bool is_looking = holds_judgement(c, round.links_changed, was_holding);
-
+	consult_survey(c, &round, start);
+	if (c->stopping)
+		return;
 	fs_timeline_sweep(c->timeline,
 			  &(struct fs_timeline_sweep){ .watched = c->watched,
 						       .totals = &c->totals,
 						       .sweep = c->sweep,
 						       .interval_ms = interval_ms,
 						       .quiet_ms = c->config->options.quiet_ms,
-						       .is_looking = is_looking });
-	if (!is_looking) {
-		struct fs_monitored_sweep judged = { c->watched,	   &c->totals,
-						     c->reader.health,	   &c->config->options,
-						     &c->config->settings, c->sweep };
-
-		status |= fs_monitor_run(&c->monitor, &judged, &c->alarms, status ? &later : &err);
-	}
+						       .is_looking = c->doubted });
+	status |= judge(c, status ? &later : &err);
 	note(c, "sweeping", status, &err, &c->sweep_error);
 	save(c);
 	c->health.sweeps++;
@@ -281,22 +262,65 @@ static void sweep(struct fs_collector *c, uint64_t interval_ms)
 	c->health.resets = c->reader.resets;
 	c->health.mads = *fs_mad_stats(c->reader.live.mad);
 	c->health.sweep_seconds = (fs_clock_ns() - start) / 1e9;
+	if (!*c->health.store_error.text)
+		fs_presence_promise(
+			c->first_options.state_dir,
+			fs_wall_ms() + PROMISED_SWEEPS *
+					       FS_MAX(interval_ms, (fs_clock_ns() - start) / MS));
 	c->health.overruns += c->health.sweep_seconds * 1000 > interval_ms;
+}
+
+/* What the ports have counted is dealt with, so `check --state-dir` no longer finds it either. */
+static void close_alarm(struct fs_collector *c, struct fs_alarm *alarm, const char *note)
+{
+	bool is_of_counters =
+		alarm->kind < FS_KIND_COUNT && fs_kinds[alarm->kind].source == FS_FROM_COUNTERS;
+
+	for (uint32_t i = 0; is_of_counters && i < alarm->port_count; i++) {
+		fs_id slot = fs_port_list_find(&c->port_list, alarm->ports[i].guid,
+					       alarm->ports[i].port);
+
+		if (slot != FS_NONE)
+			fs_excuse_port(&c->totals, slot, c->watched->f.technology);
+	}
+	fs_alarms_close(&c->alarms, alarm, note);
+}
+
+static void carry_out_orders(struct fs_collector *c)
+{
+	pthread_mutex_lock(&c->lock);
+	struct fs_alarm_order *orders = c->orders;
+	uint32_t count = c->order_count;
+
+	c->orders = NULL;
+	c->order_count = 0;
+	pthread_mutex_unlock(&c->lock);
+	for (uint32_t i = 0; i < count; i++) {
+		struct fs_alarm *alarm = fs_alarms_find(&c->alarms, orders[i].id);
+
+		if (alarm && orders[i].closes)
+			close_alarm(c, alarm, orders[i].note);
+		else if (alarm)
+			fs_alarms_acknowledge(&c->alarms, alarm, orders[i].note, fs_wall_ms());
+	}
+	free(orders);
 }
 
 void fs_collector_work(struct fs_collector *c, unsigned requests, uint64_t interval_ms)
 {
 	if (requests & (FS_REQUEST_REDISCOVER | FS_REQUEST_FORGET))
-		c->rediscovery.asked_ns = fs_clock_ns();
-	c->rediscovery.forget |= (requests & FS_REQUEST_FORGET) != 0;
+		c->asked =
+			fs_surveyor_ask(&c->surveyor, &(struct fs_doubt){ FS_DOUBT_EVERYTHING }, 1);
+	c->forgets |= (requests & FS_REQUEST_FORGET) != 0;
+	if (requests & FS_REQUEST_ORDERS)
+		carry_out_orders(c);
 	if (requests & FS_REQUEST_CLEAR)
 		clear_console(c);
 	if (requests & FS_REQUEST_SWEEP)
 		sweep(c, interval_ms);
 	if (c->stopping)
 		return;
-	plan_discovery(c, interval_ms);
-	if (!c->rediscovery.asked_ns)
+	if (!c->asked)
 		c->done_ticket = c->taken_ticket;
 	if (fs_collector_publish(c))
 		say(c, "out of memory: the console and /metrics show an earlier sweep");

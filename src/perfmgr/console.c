@@ -1,11 +1,8 @@
 #include "perfmgr/console.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <strings.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 
 #include "emit/escape.h"
 #include "util/scan.h"
@@ -144,6 +141,59 @@ static int alarms(struct fs_console *c, char *form)
 	return 0;
 }
 
+static char *take_word(char **line)
+{
+	char *word = *line, *end = word + strcspn(word, " \t");
+
+	*line = fs_trim(end);
+	*end = '\0';
+	return word;
+}
+
+static const struct fs_alarm *find_alarm(const struct fs_sweep_view *view, const char *word)
+{
+	uint64_t id = 0;
+
+	fs_parse_number(word, INT64_MAX, &id);
+	for (const struct fs_alarm *a = view->alarms; a < view->alarms + view->alarm_count; a++)
+		if ((uint64_t)a->id == id || !strcasecmp(a->key, word))
+			return a;
+	return NULL;
+}
+
+static int answer_alarm(struct fs_console *c, char *rest, bool closes)
+{
+	const char *word = take_word(&rest);
+	const struct fs_alarm *alarm = *word ? find_alarm(c->view, word) : NULL;
+
+	if (!*word)
+		return refuse(c, "give the id or the key of an alarm; `alarms` lists them");
+	if (!alarm)
+		return refuse(c, "no open alarm has the id or key \"%s\"; `alarms` lists them",
+			      word);
+	if (strlen(rest) > FS_MAX_ALARM_NOTE)
+		return refuse(c, "a note has at most %d bytes", FS_MAX_ALARM_NOTE);
+	if (!(c->ticket = fs_collector_answer_alarm(c->collector, alarm->id, closes, rest)))
+		return refuse(c, "out of memory");
+	fs_out_textf(c->out, "%s: %s", closes ? "Closed" : "Acknowledged", alarm->summary);
+	fs_out_char(c->out, '\n');
+	if (closes && !alarm->ended_ms)
+		fs_out_str(c->out,
+			   "If its fault is still there, it is raised again. To stop that, "
+			   "silence it; or for what is gone for good, run clear_inactive.\n");
+	return 0;
+}
+
+static int acknowledge(struct fs_console *c, char *rest)
+{
+	return answer_alarm(c, rest, false);
+}
+
+static int close_alarm(struct fs_console *c, char *rest)
+{
+	return answer_alarm(c, rest, true);
+}
+
 static int nodes(struct fs_console *c, FS_UNUSED char *rest)
 {
 	const struct fs_fabric *f = &c->view->watched->remembered;
@@ -176,6 +226,8 @@ static const struct command {
 	{ "enable", NULL, "", "start the sweeps", enable },
 	{ "disable", NULL, "", "stop the sweeps", disable },
 	{ "alarms", NULL, "[json]", "print the open alarms", alarms, true },
+	{ "ack", NULL, "ALARM [NOTE]", "mark an alarm as being dealt with", acknowledge },
+	{ "close", NULL, "ALARM [NOTE]", "clear an alarm now", close_alarm },
 	{ "nodes", NULL, "", "print the names of all nodes", nodes, true },
 	{ "help", "?", "[COMMAND]", "print this", help, true },
 };
@@ -210,15 +262,6 @@ const char *fs_console_command_name(size_t index)
 	return index < FS_COUNT(commands) ? commands[index].name : NULL;
 }
 
-static char *take_word(char **line)
-{
-	char *word = *line, *end = word + strcspn(word, " \t");
-
-	*line = fs_trim(end);
-	*end = '\0';
-	return word;
-}
-
 int fs_console_run(struct fs_console *c, char *line)
 {
 	line = fs_trim(line);
@@ -235,15 +278,4 @@ int fs_console_run(struct fs_console *c, char *line)
 	if (!command->reads_only && !c->collector)
 		return refuse(c, "%s needs a running perfmgr", command->name);
 	return command->run(c, line);
-}
-
-int fs_console_address(struct sockaddr_un *address, const char *directory, struct fs_error *err)
-{
-	int fd = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
-
-	if (fd < 0)
-		return fs_fail_errno(err, "%s", directory);
-	*address = (struct sockaddr_un){ AF_UNIX };
-	snprintf(address->sun_path, sizeof(address->sun_path), "/proc/self/fd/%d/console.sock", fd);
-	return fd;
 }

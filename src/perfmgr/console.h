@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "history/presence.h"
 #include "perfmgr/collector.h"
 
 enum { FS_CONSOLE_MAX_LINE = 4096, FS_CONSOLE_FAILED = 3 };
@@ -25,10 +26,3 @@ const char *fs_console_command_name(size_t index);
 /* The counters in OpenSM's layouts. `node` is "NAME|GUID[:PORT]", or NULL for all. */
 enum fs_counter_layout { FS_LAYOUT_FULL, FS_LAYOUT_ERRORS, FS_LAYOUT_TABS };
 int fs_console_counters(struct fs_console *console, char *node, enum fs_counter_layout layout);
-
-/*
- * The address of a state directory's socket, which is valid while the returned descriptor is open.
- * So the directory's path may be longer than an address can be. Returns -errno on failure.
- */
-struct sockaddr_un;
-int fs_console_address(struct sockaddr_un *address, const char *directory, struct fs_error *err);

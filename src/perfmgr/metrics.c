@@ -6,6 +6,7 @@
 
 #include "config.h"
 #include "emit/escape.h"
+#include "perfmgr/rails.h"
 
 /* A port that is exported, with its labels written once for all its series. */
 struct exported {
@@ -57,9 +58,9 @@ static bool is_plain(char c)
 }
 
 /* Prometheus refuses a whole scrape for one byte that is not UTF-8. */
-static void text_label(struct fs_out *out, const char *key, const char *text)
+static void put_label(struct fs_out *out, char lead, const char *key, const char *text)
 {
-	fs_out_char(out, ',');
+	fs_out_char(out, lead);
 	fs_out_str(out, key);
 	fs_out_str(out, "=\"");
 	for (size_t length; *text; text += length ?: 1) {
@@ -74,6 +75,11 @@ static void text_label(struct fs_out *out, const char *key, const char *text)
 			fs_out_printf(out, "\\\\x%02x", (unsigned char)*text);
 	}
 	fs_out_char(out, '"');
+}
+
+static void text_label(struct fs_out *out, const char *key, const char *text)
+{
+	put_label(out, ',', key, text);
 }
 
 static void number_label(struct fs_out *out, const char *start, uint64_t value)
@@ -329,6 +335,9 @@ static void write_alarms(struct fs_out *out, const struct fs_sweep_view *view)
 		{ "fabscope_alarm_occurrences_total", "counter", "how often its fault was seen" },
 		{ "fabscope_alarm_first_seen_timestamp_seconds", "gauge", "when it was raised" },
 		{ "fabscope_alarm_last_seen_timestamp_seconds", "gauge", "when it was last seen" },
+		{ "fabscope_alarm_active", "gauge",
+		  "1 while its fault holds; 0 once it has ended" },
+		{ "fabscope_alarm_acknowledged", "gauge", "1 after the console's ack" },
 	};
 	uint32_t open[FS_CRITICAL + 1] = { 0 };
 
@@ -336,11 +345,17 @@ static void write_alarms(struct fs_out *out, const struct fs_sweep_view *view)
 		family(out, names[n][0], names[n][1], names[n][2]);
 		for (const struct fs_alarm *a = view->alarms; a < view->alarms + view->alarm_count;
 		     a++) {
-			uint64_t values[] = { 1, a->count, a->first_ms / 1000, a->last_ms / 1000 };
+			uint64_t values[] = { 1,
+					      a->count,
+					      a->first_ms / 1000,
+					      a->last_ms / 1000,
+					      !a->ended_ms,
+					      a->acked_ms != 0 };
 
 			fs_out_str(out, names[n][0]);
 			number_label(out, "{id=\"", a->id);
 			text_label(out, "kind", a->kind_name);
+			text_label(out, "key", a->key);
 			text_label(out, "severity", fs_severity_name(a->severity));
 			for (uint32_t p = 0; p < FS_MIN(a->port_count, a->port_count == 2 ? 2 : 1);
 			     p++) {
@@ -356,6 +371,45 @@ static void write_alarms(struct fs_out *out, const struct fs_sweep_view *view)
 	for (enum fs_severity severity = FS_INFO; severity <= FS_CRITICAL; severity++)
 		fs_out_printf(out, "fabscope_alarms{severity=\"%s\"} %u\n",
 			      fs_severity_name(severity), open[severity]);
+}
+
+static void write_rails(struct fs_out *out, const struct fs_host_rails *hosts)
+{
+	static const char *const names[][2] = {
+		{ "fabscope_host_rails", "the host's links that are Active" },
+		{ "fabscope_host_rails_expected", "those that it should have" },
+	};
+
+	for (size_t n = 0; hosts && n < FS_COUNT(names); n++) {
+		family(out, names[n][0], "gauge", names[n][1]);
+		for (const struct fs_host_rails *at = hosts; at->host; at++) {
+			fs_out_str(out, names[n][0]);
+			put_label(out, '{', "host", at->host);
+			finish(out, n ? at->expected : at->working);
+		}
+	}
+}
+
+static void write_managers(struct fs_out *out, const struct fs_fabric *f)
+{
+	static const char *const states[] = { "inactive", "discovering", "standby", "master" };
+	unsigned masters = 0;
+
+	family(out, "fabscope_subnet_manager", "gauge", "1 for each subnet manager that answers");
+	for (const struct fs_manager *m = f->managers; m < f->managers + f->manager_count; m++) {
+		fs_id port = fs_fabric_port_by_guid(f, m->port_guid);
+
+		fs_out_printf(out, "fabscope_subnet_manager{guid=\"0x%016" PRIx64 "\"",
+			      m->port_guid);
+		text_label(out, "node",
+			   port == FS_NONE ? "" : fs_port_node(f, &f->ports[port])->name);
+		text_label(out, "state",
+			   m->state < FS_COUNT(states) ? states[m->state] : "unknown");
+		finish(out, 1);
+		masters += m->state == FS_SM_MASTER;
+	}
+	family(out, "fabscope_subnet_masters", "gauge", "those that are master; it should be 1");
+	fs_out_printf(out, "fabscope_subnet_masters %u\n", masters);
 }
 
 static void write_health(struct fs_out *out, const struct fs_sweep_view *view,
@@ -386,6 +440,7 @@ static void write_health(struct fs_out *out, const struct fs_sweep_view *view,
 		{ "fabscope_port_resets_total", "resets of counters in devices", h->resets },
 		{ "fabscope_mads_sent_total", "counter queries, retries included", h->mads.sent },
 		{ "fabscope_mads_lost_total", "counter queries without an answer", h->mads.lost },
+		{ "fabscope_survey_mads_sent_total", "all other queries", h->survey_mads.sent },
 		{ "fabscope_history_size_bytes", "the history in use", h->store_bytes },
 		{ "fabscope_history_sweep", "the number of the last sweep that was saved",
 		  h->saved_sweep },
@@ -485,6 +540,9 @@ void fs_metrics_write(struct fs_out *out, const struct fs_sweep_view *view,
 	write_exporter(out, "last_execution", "when the last sweep began", time, time);
 	write_stuck(out, view);
 	write_alarms(out, view);
+	write_rails(out, view->watched->rails);
+	if (!view->shard.index)
+		write_managers(out, f);
 	write_health(out, view, pace, hooks);
 	write_subnet(out, f);
 	if (view->name && *view->name)

@@ -2,17 +2,11 @@
 
 #include <stdlib.h>
 
-#include "check/counter_limits.h"
+#include "perfmgr/rails.h"
+#include "source/readings.h"
 #include "util/array.h"
 
-enum { MARK_LINKED = 1, MARK_EXCUSED = 2 };
-/* Failed tries in a row. A port that has just come up fails at once, until it has been set up. */
-enum { SILENT_AFTER_TIMEOUTS = 2, SILENT_AFTER_REFUSALS = 10 };
-
-struct trial {
-	struct fs_monitor *monitor;
-	const struct fs_monitored_sweep *c;
-};
+enum { WELL_READ = 3 };
 
 static int rebase(struct fs_baseline *baseline, const struct fs_totals *totals, int64_t clock_ms)
 {
@@ -20,232 +14,180 @@ static int rebase(struct fs_baseline *baseline, const struct fs_totals *totals, 
 	return fs_totals_copy(&baseline->totals, totals);
 }
 
-int fs_monitor_start(struct fs_monitor *monitor, const struct fs_replay *saved)
+static int rebase_all(struct fs_monitor *monitor, const struct fs_totals *totals, int64_t clock_ms)
 {
-	int64_t clock_ms = saved->sweep.clock_ms;
+	return rebase(&monitor->older, totals, clock_ms) ?: rebase(&monitor->newer, totals, clock_ms)
+		       ?: rebase(&monitor->congestion, totals, clock_ms);
+}
 
-	if (rebase(&monitor->older, &saved->totals, clock_ms) ||
-	    rebase(&monitor->newer, &saved->totals, clock_ms) ||
-	    rebase(&monitor->congestion, &saved->totals, clock_ms))
+int fs_monitor_start(struct fs_monitor *monitor, struct fs_store *store, uint64_t window_ms)
+{
+	const struct fs_replay *saved = fs_store_saved(store);
+	struct fs_period period = { .begin_ms = FS_MAX(
+					    saved->sweep.time_ms - (int64_t)window_ms / 2, 1) };
+	struct fs_replay earlier = { 0 };
+	struct fs_sweep first, last;
+	struct fs_error ignored;
+	int status = rebase_all(monitor, &saved->totals, saved->sweep.clock_ms)
+			     ?: fs_totals_copy(&monitor->judged, &saved->totals);
+
+	/* Without that sweep the window is only shorter. */
+	if (!status && saved->sweep.id &&
+	    !fs_store_period(store, period, &first, &last, &ignored) &&
+	    !fs_replay_seek(store, &earlier, first.id, &ignored))
+		status = rebase(&monitor->older, &earlier.totals, earlier.sweep.clock_ms);
+	fs_totals_free(&earlier.totals);
+	return status;
+}
+
+static int note_readings(struct fs_monitor *monitor, const struct fs_monitored_sweep *c)
+{
+	uint32_t slots = c->port_list->count;
+
+	if ((slots > monitor->slot_count &&
+	     !FS_EXTEND(monitor->readings, monitor->slot_count, slots - monitor->slot_count)) ||
+	    (slots > monitor->mute_count &&
+	     !FS_EXTEND(monitor->is_mute, monitor->mute_count, slots - monitor->mute_count)))
 		return -ENOMEM;
-	return fs_totals_copy(&monitor->judged, &saved->totals);
-}
+	for (fs_id slot = 0; slot < slots; slot++) {
+		uint8_t *readings = &monitor->readings[slot];
 
-static void forgive(struct fs_totals *baseline, const struct fs_totals *totals, fs_id slot)
-{
-	struct fs_counter_set known = fs_totals_mask(totals, FS_COLUMN_KNOWN, slot);
-
-	fs_totals_set_mask(baseline, FS_COLUMN_KNOWN, slot, &known);
-	fs_for_each_counter(id, &known)
-		fs_totals_set(baseline, fs_column_of(FS_COLUMN_COUNTED, id), slot,
-			      fs_totals_counted(totals, slot, id));
-}
-
-/*
- * When a switch dies and returns, every link of it counts errors and link-downs. Its own alarm
- * says that, so the rules do not see them, up to each port's first reading afterwards.
- */
-static void excuse_lost_switches(struct fs_monitor *monitor, const struct fs_monitored_sweep *c)
-{
-	const struct fs_watched *w = c->watched;
-	const struct fs_fabric *all = &w->remembered;
-
-	for (fs_id slot = 0; slot < monitor->mark_count; slot++) {
-		if (!(monitor->marks[slot] & MARK_EXCUSED))
-			continue;
-		forgive(&monitor->older.totals, c->totals, slot);
-		forgive(&monitor->newer.totals, c->totals, slot);
-		forgive(&monitor->judged, c->totals, slot);
-		if (fs_totals_fresh(c->totals, slot))
-			monitor->marks[slot] &= ~MARK_EXCUSED;
-	}
-	for (const struct fs_node *node = all->nodes; node < all->nodes + all->node_count; node++) {
-		if (!fs_switch_is_gone(w, node))
-			continue;
-		fs_for_each_port(port, all, node) {
-			if (port->peer == FS_NONE)
-				continue;
-			fs_id far = w->remembered_slots[port->peer];
-
-			monitor->marks[w->remembered_slots[fs_port_id(all, port)]] |= MARK_EXCUSED;
-			monitor->marks[far] |= MARK_EXCUSED;
-			forgive(&monitor->older.totals, c->totals, far);
-		}
-	}
-}
-
-static int fill_growth(const struct fs_monitored_sweep *c, const struct fs_baseline *since,
-		       bool with_waiting, struct fs_error *err)
-{
-	struct fs_fabric *f = &c->watched->f;
-	struct fs_counter_set waiting = { 0 };
-	struct fs_counter_buffer buffer;
-
-	fs_counter_set_put(&waiting, FS_XMIT_WAIT, true);
-	f->growth_ms = c->sweep.clock_ms - since->clock_ms;
-	for (fs_id id = 0; id < f->port_count; id++) {
-		fs_id slot = c->watched->slots[id];
-		struct fs_counters *growth = f->ports[id].growth;
-
-		if (slot == FS_NONE)
-			continue;
-		if (!fs_counters_copy(&f->arena, growth,
-				      fs_totals_growth(c->totals, &since->totals, slot, &buffer)))
-			return fs_fail_memory(err);
-		if (!with_waiting)
-			fs_counters_forget(growth, &waiting);
+		if (!*readings && fs_totals_known(&monitor->judged, slot))
+			*readings = WELL_READ; /* by an earlier run */
+		else if (*readings == WELL_READ - 1 ||
+			 (*readings < WELL_READ && fs_totals_fresh(c->totals, slot)))
+			++*readings;
+		monitor->is_mute[slot] = c->health[slot].timeouts;
 	}
 	return 0;
 }
 
-/* Whether the counter's growth is news for a finding of this kind. */
-static bool is_telling(const struct fs_monitored_sweep *c, enum fs_kind kind, enum fs_counter id)
+static void drop_own_gaps(struct fs_fabric *subnet)
 {
-	unsigned technology = c->watched->f.technology;
-
-	if (kind == FS_KIND_LINK_FLAPPING)
-		return id == FS_LINK_DOWNED;
-	return kind == FS_KIND_LINK_ERRORS && fs_settings_limit(c->settings, technology, id) >= 0 &&
-	       fs_counter_kind(id, technology) & FS_LINK_FAULT_KINDS;
+	free(subnet->gaps);
+	fs_arena_free(&subnet->arena);
+	*subnet = (struct fs_fabric){ 0 };
 }
 
-static struct fs_counter_set telling_counters(const struct fs_monitored_sweep *c, enum fs_kind kind)
+/* Other threads read the topology, so the gaps of this sweep go into a shallow copy of it. */
+static int prepare_subnet(struct fs_monitor *monitor, const struct fs_monitored_sweep *c,
+			  const struct fs_baseline *since, bool waiting)
 {
-	struct fs_counter_set telling = { 0 };
+	struct fs_watched *w = c->watched;
+	struct fs_fabric *subnet = &monitor->subnet;
 
-	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++)
-		fs_counter_set_put(&telling, id, is_telling(c, kind, id));
-	return telling;
+	fs_readings_put(&w->f, w->slots, c->totals, &since->totals, waiting);
+	drop_own_gaps(subnet);
+	*subnet = w->f;
+	subnet->arena = (struct fs_arena){ 0 };
+	subnet->gaps = NULL;
+	subnet->gap_count = 0;
+	subnet->time = c->sweep.time_ms / 1000;
+	subnet->growth_ms = c->sweep.clock_ms - since->clock_ms;
+	for (uint32_t i = 0; i < w->f.gap_count; i++)
+		fs_fabric_add_gap(subnet, w->f.gaps[i]);
+	fs_readings_note_gaps(subnet, w->slots, c->totals, monitor->is_mute);
+	return w->f.arena.failed || subnet->arena.failed ? -ENOMEM : 0;
 }
 
-static fs_id slot_at(const struct fs_watched *w, uint64_t guid, unsigned num)
+static void add_survey_error(struct fs_check *check, void *context)
 {
-	fs_id port = fs_port_at(&w->f, guid, num);
+	static const struct fs_fault fault = {
+		.kind = FS_KIND_INCOMPLETE_INPUT,
+		.aspect = "survey",
+		.severity = FS_CRITICAL,
+		.badness = 10,
+		.action = "Check this host's link and the subnet manager. Until then, all but the "
+			  "counters is as it was last read.",
+	};
+	const struct fs_monitored_sweep *c = context;
 
-	return port == FS_NONE ? FS_NONE : w->slots[port];
+	fs_finding_summary(fs_check_find(check, &fault), "perfmgr cannot read the fabric: %s",
+			   c->survey_error);
 }
 
-static bool grew(const struct fs_counters *growth, const struct fs_counter_set *counters)
+static int choose_plans(const struct fs_monitored_sweep *c, struct fs_error *err)
 {
-	fs_for_each_count(count, growth)
-		if (count.value && fs_counter_set_has(counters, count.id))
-			return true;
-	return false;
+	struct fs_expectation *e = c->expectation;
+
+	fs_findings_free(&e->unused);
+	e->unused = (struct fs_findings){ 0 };
+	return e->chosen_plan ? 0 : fs_expectation_choose_plans(e, &c->watched->f, err);
 }
 
-static bool is_stuck(const struct fs_totals *totals, fs_id slot,
-		     const struct fs_counter_set *counters)
+static int judge(struct fs_monitor *monitor, const struct fs_monitored_sweep *c,
+		 struct fs_error *err)
 {
-	return fs_counter_sets_overlap(fs_totals_mask(totals, FS_COLUMN_STUCK, slot), counters);
-}
+	bool had_facts = monitor->has_facts;
+	int status = had_facts ? 0 : choose_plans(c, err);
+	struct fs_question question = { .settings = c->expectation->settings,
+					.plan = c->expectation->chosen_plan,
+					.remembered = &c->watched->remembered,
+					.remembered_count = 1,
+					.keeps_facts = had_facts,
+					.long_watch_ms = c->options->alarm_window_ms / 2,
+					.amend = c->survey_error ? add_survey_error : NULL,
+					.context = (void *)c };
 
-static enum fs_evidence weigh(void *context, const struct fs_finding *finding)
-{
-	const struct trial *t = context;
-	const struct fs_totals *totals = t->c->totals;
-	struct fs_counter_set counters = telling_counters(t->c, finding->kind);
-	bool stuck = false, earlier = false;
-
-	if (finding->severity == FS_INFO)
-		return finding->kind == FS_KIND_LINK_MISSING ? FS_EVIDENCE_NEW : FS_EVIDENCE_OLD;
-	for (uint32_t i = 0; !fs_counter_set_is_empty(&counters) && i < finding->place_count; i++) {
-		fs_id slot =
-			slot_at(t->c->watched, finding->places[i].guid, finding->places[i].port);
-		struct fs_counter_buffer buffer;
-
-		if (grew(fs_totals_growth(totals, &t->monitor->judged, slot, &buffer), &counters))
-			return FS_EVIDENCE_NEW;
-		const struct fs_counters *growth =
-			fs_totals_growth(totals, &t->monitor->older.totals, slot, &buffer);
-
-		earlier |= grew(growth, &counters) ||
-			   fs_counter_sets_overlap(growth->saturated, &counters);
-		stuck |= is_stuck(totals, slot, &counters);
-	}
-	return earlier && !stuck ? FS_EVIDENCE_OLD : FS_EVIDENCE_STATE;
-}
-
-static bool is_blind(void *context, const struct fs_alarm *alarm)
-{
-	const struct fs_monitored_sweep *c = ((const struct trial *)context)->c;
-	struct fs_counter_set counters = telling_counters(c, alarm->kind);
-
-	for (uint32_t i = 0; !fs_counter_set_is_empty(&counters) && i < alarm->port_count; i++) {
-		const struct fs_alarm_port *at = &alarm->ports[i];
-		fs_id slot = slot_at(c->watched, at->guid, at->port);
-		fs_id then = fs_port_at(&c->watched->remembered, at->guid, at->port);
-
-		if ((then != FS_NONE && c->watched->missing[then]) ||
-		    fs_totals_get(c->totals, FS_COLUMN_LAST_READ, slot) ||
-		    is_stuck(c->totals, slot, &counters))
-			return true;
-	}
-	return false;
-}
-
-static bool is_silent(const struct fs_port_health *health)
-{
-	return health->misses >= (health->timeouts ? SILENT_AFTER_TIMEOUTS : SILENT_AFTER_REFUSALS);
-}
-
-/* What the rules need to know of earlier sweeps. It also notes which ports have a link now. */
-static struct fs_memory recall(struct fs_monitor *monitor, const struct fs_monitored_sweep *c,
-			       struct fs_arena *arena)
-{
-	const struct fs_watched *w = c->watched;
-	bool *nodes = FS_NEW(arena, bool, w->remembered.node_count + 1);
-	uint8_t *ports = FS_NEW(arena, uint8_t, w->f.port_count + 1);
-
-	for (fs_id id = 0; nodes && id < w->remembered.node_count; id++)
-		nodes[id] = fs_shard_holds(c->options->shard, w->remembered.nodes[id].guid);
-	for (fs_id id = 0; ports && id < w->f.port_count; id++) {
-		fs_id slot = w->slots[id];
-
-		if (slot == FS_NONE)
-			continue;
-		ports[id] = FS_PORT_WATCHED;
-		ports[id] |= monitor->marks[slot] & MARK_LINKED ? FS_PORT_WAS_LINKED : 0;
-		ports[id] |= fs_totals_fresh(c->totals, slot) ? FS_PORT_ANSWERS : 0;
-		ports[id] |= is_silent(&c->health[slot]) ? FS_PORT_IS_SILENT : 0;
-		monitor->marks[slot] &= ~MARK_LINKED;
-		monitor->marks[slot] |= w->f.ports[id].peer != FS_NONE ? MARK_LINKED : 0;
-	}
-	return (struct fs_memory){ .previous = &w->remembered,
-				   .watched_nodes = nodes,
-				   .ports = ports };
-}
-
-static int ask(const struct fs_monitored_sweep *c, enum fs_scope scope,
-	       const struct fs_memory *memory, struct fs_findings *findings, struct fs_error *err)
-{
-	struct fs_question question = { .settings = c->settings, .scope = scope, .memory = memory };
-	struct fs_verdict verdict = { 0 };
-	int status = fs_judge_subnet(&verdict, &c->watched->f, &question, err);
-
-	fs_findings_adopt(findings, &verdict.findings);
-	fs_verdict_free(&verdict);
+	if (!status && prepare_subnet(monitor, c, &monitor->older, false))
+		status = fs_fail_memory(err);
+	status = status ?: fs_judge_subnet(&monitor->verdict, &monitor->subnet, &question, err);
+	if (!status && !had_facts && !c->options->shard.index &&
+	    fs_rails_count(c->watched, &monitor->verdict.subnets->facts))
+		status = fs_fail_memory(err);
+	monitor->has_facts = !status;
+	monitor->needs_lanes |= !status && monitor->verdict.subnets->routing.needs_lanes;
 	return status;
 }
 
-static int find(struct fs_monitor *monitor, const struct fs_monitored_sweep *c,
-		struct fs_findings *findings, struct fs_error *err)
+/* Congestion comes and goes too fast for the window of the other rules. */
+static int judge_load(struct fs_monitor *monitor, const struct fs_monitored_sweep *c,
+		      struct fs_error *err)
 {
-	struct fs_arena arena = { 0 };
-	struct fs_memory memory = recall(monitor, c, &arena);
-	int64_t load_ms = c->sweep.clock_ms - monitor->congestion.clock_ms;
-	int status =
-		arena.failed ? fs_fail_memory(err) : fill_growth(c, &monitor->older, false, err);
+	struct fs_question question = { .settings = c->expectation->settings,
+					.scope = FS_SCOPE_LOAD };
 
-	status = status ?: ask(c, FS_SCOPE_NEW_FAULTS, &memory, findings, err);
-	fs_arena_free(&arena);
-	/* Congestion comes and goes too fast for the window of the other rules. */
-	if (!status && load_ms >= (int64_t)c->options->congestion_window_ms) {
-		status = fill_growth(c, &monitor->congestion, true, err)
-				 ?: ask(c, FS_SCOPE_LOAD, NULL, findings, err);
-		if (!status && rebase(&monitor->congestion, c->totals, c->sweep.clock_ms))
-			status = fs_fail_memory(err);
-	}
-	return status ?: fs_findings_rank(findings) ? fs_fail_memory(err) : 0;
+	if (prepare_subnet(monitor, c, &monitor->congestion, true) ||
+	    rebase(&monitor->congestion, c->totals, c->sweep.clock_ms))
+		return fs_fail_memory(err);
+	return fs_judge_subnet(&monitor->load, &monitor->subnet, &question, err);
+}
+
+static int update_alarms(struct fs_monitor *monitor, const struct fs_monitored_sweep *c,
+			 struct fs_alarms *alarms, bool has_new_load)
+{
+	const struct fs_findings *lists[] = { &monitor->verdict.findings, &monitor->load.findings };
+	const struct fs_settings *settings = c->expectation->settings;
+	struct fs_trial trial = { monitor, c, has_new_load };
+	struct fs_findings all = { .items = calloc(lists[0]->count + lists[1]->count + 1,
+						   sizeof(struct fs_finding *)) };
+	struct fs_patience_sweep sighting = { lists[0],
+					      &monitor->subnet,
+					      c->port_list,
+					      &monitor->outages,
+					      { monitor->sweeps, c->sweep.clock_ms } };
+	struct fs_alarm_update update = {
+		.findings = &all,
+		.remembered = &c->watched->remembered,
+		.sweep = c->sweep,
+		.quiet_ms = c->options->quiet_ms,
+		.weigh = fs_trial_weigh,
+		.is_blind = fs_trial_is_blind,
+		.context = &trial,
+		.silences = settings->silences,
+		.silence_count = c->has_new_settings ? settings->silence_count : 0,
+	};
+
+	if (!all.items)
+		return -ENOMEM;
+	for (size_t list = 0; list < FS_COUNT(lists); list++)
+		for (uint32_t i = 0; i < lists[list]->count; i++)
+			all.items[all.count++] = lists[list]->items[i];
+	int status = fs_patience_update(&monitor->patience, &sighting)
+			     ?: fs_alarms_update(alarms, &update);
+
+	free(all.items);
+	return status;
 }
 
 static int slide_window(struct fs_monitor *monitor, const struct fs_monitored_sweep *c)
@@ -259,37 +201,60 @@ static int slide_window(struct fs_monitor *monitor, const struct fs_monitored_sw
 	return rebase(&monitor->newer, c->totals, c->sweep.clock_ms);
 }
 
+static int follow_links(struct fs_monitor *monitor, const struct fs_monitored_sweep *c)
+{
+	struct fs_outage_sweep sweep = { .watched = c->watched,
+					 .port_list = c->port_list,
+					 .totals = c->totals,
+					 .before = &monitor->judged,
+					 .now = { ++monitor->sweeps, c->sweep.clock_ms },
+					 .window_ms = c->options->alarm_window_ms,
+					 .is_new_topology = c->watched != monitor->watched,
+					 .awaits_topology = c->awaits_topology };
+
+	if (sweep.is_new_topology || c->has_new_settings)
+		monitor->has_facts = false;
+	if (sweep.is_new_topology) {
+		fs_watched_release(monitor->watched);
+		monitor->watched = fs_watched_hold(c->watched);
+	}
+	return fs_outages_update(&monitor->outages, &sweep);
+}
+
 int fs_monitor_run(struct fs_monitor *monitor, const struct fs_monitored_sweep *c,
 		   struct fs_alarms *alarms, struct fs_error *err)
 {
-	struct fs_findings findings = { 0 };
-	struct trial trial = { monitor, c };
-	struct fs_alarm_update update = { .findings = &findings,
-					  .remembered = &c->watched->remembered,
-					  .sweep = c->sweep,
-					  .quiet_ms = c->options->quiet_ms,
-					  .weigh = weigh,
-					  .is_blind = is_blind,
-					  .context = &trial };
+	int64_t now = c->sweep.clock_ms;
+	bool is_first_ever = !monitor->judged.size;
+	bool has_new_load = !is_first_ever && now - monitor->congestion.clock_ms >=
+						      (int64_t)c->options->congestion_window_ms;
+	int status = 0;
 
-	if (c->totals->size > monitor->mark_count &&
-	    !FS_EXTEND(monitor->marks, monitor->mark_count, c->totals->size - monitor->mark_count))
-		return fs_fail_memory(err);
-	excuse_lost_switches(monitor, c);
-	int status = find(monitor, c, &findings, err);
-
-	if (!status && (fs_alarms_update(alarms, &update) ||
-			fs_totals_copy(&monitor->judged, c->totals) || slide_window(monitor, c)))
+	if (note_readings(monitor, c) || follow_links(monitor, c) ||
+	    (is_first_ever && rebase_all(monitor, c->totals, now)))
 		status = fs_fail_memory(err);
-	fs_findings_free(&findings);
+	if (!status && has_new_load)
+		status = judge_load(monitor, c, err);
+	status = status ?: judge(monitor, c, err);
+	if (!status && update_alarms(monitor, c, alarms, has_new_load))
+		status = fs_fail_memory(err);
+	if (fs_totals_copy(&monitor->judged, c->totals) || slide_window(monitor, c))
+		status = status ?: fs_fail_memory(err);
 	return status;
 }
 
 void fs_monitor_free(struct fs_monitor *monitor)
 {
+	fs_verdict_free(&monitor->verdict);
+	fs_verdict_free(&monitor->load);
+	drop_own_gaps(&monitor->subnet);
+	fs_watched_release(monitor->watched);
 	fs_totals_free(&monitor->older.totals);
 	fs_totals_free(&monitor->newer.totals);
 	fs_totals_free(&monitor->congestion.totals);
 	fs_totals_free(&monitor->judged);
-	free(monitor->marks);
+	fs_outages_free(&monitor->outages);
+	fs_patience_free(&monitor->patience);
+	free(monitor->readings);
+	free(monitor->is_mute);
 }

@@ -94,6 +94,8 @@ static const struct fs_option rows[] = {
 	{ "hook-rate", "N", .group = FS_OPTIONS_DAEMON, .type = fs_option_number, AT(hook_rate),
 	  .min = 1, .max = 6000 },
 	{ "rediscover", "S", .group = FS_OPTIONS_DAEMON, TIME(rediscover_ms, 100, FS_YEAR) },
+	{ "survey-rate", "N", .group = FS_OPTIONS_DAEMON, .type = fs_option_number,
+	  AT(survey_rate), .min = 10, .max = 100000 },
 	{ "alarm-window", "S", .group = FS_OPTIONS_DAEMON, TIME(alarm_window_ms, 100, FS_YEAR) },
 	{ "congestion-window", "S", .group = FS_OPTIONS_DAEMON,
 	  TIME(congestion_window_ms, 100, FS_DAY) },

@@ -21,7 +21,7 @@ struct fs_perfmgr_options {
 	struct fs_shard shard;
 	uint64_t port, window, max_rate, m_key;
 	uint64_t interval_ms, timeout_ms; /* 0 for the defaults */
-	uint64_t rediscover_ms;
+	uint64_t rediscover_ms, survey_rate;
 	uint64_t alarm_window_ms, congestion_window_ms, quiet_ms, hook_timeout_ms, hook_retry_ms;
 	uint64_t hook_rate, max_size;
 	bool reset_counters;

@@ -8,24 +8,27 @@ static int worst_first(const void *left, const void *right)
 {
 	const struct fs_alarm *a = left, *b = right;
 
-	return FS_COMPARE(b->severity, a->severity) ?: FS_COMPARE(a->id, b->id);
+	return FS_COMPARE(!!a->ended_ms, !!b->ended_ms) ?: FS_COMPARE(b->severity, a->severity) ?: FS_COMPARE(a->id, b->id);
+}
+
+static void copy_texts(struct fs_arena *arena, char **texts[], size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		*texts[i] = fs_arena_strdup(arena, *texts[i]);
 }
 
 static void copy_alarm(struct fs_arena *arena, struct fs_alarm *to, const struct fs_alarm *from)
 {
 	*to = *from;
-	to->kind_name = fs_arena_strdup(arena, from->kind_name);
-	to->measurements = from->measurements ? fs_arena_strdup(arena, from->measurements) : NULL;
-	to->summary = fs_arena_strdup(arena, from->summary);
-	to->evidence = fs_arena_strdup(arena, from->evidence);
-	to->action = fs_arena_strdup(arena, from->action);
+	char **texts[] = FS_ALARM_TEXTS(to);
+
+	copy_texts(arena, texts, FS_COUNT(texts));
 	to->ports = FS_NEW(arena, struct fs_alarm_port, from->port_count + 1);
 	for (uint32_t i = 0; to->ports && i < from->port_count; i++) {
+		char **port_texts[] = FS_ALARM_PORT_TEXTS(&to->ports[i]);
+
 		to->ports[i] = from->ports[i];
-		to->ports[i].node = fs_arena_strdup(arena, from->ports[i].node);
-		if (from->ports[i].measurements)
-			to->ports[i].measurements =
-				fs_arena_strdup(arena, from->ports[i].measurements);
+		copy_texts(arena, port_texts, FS_COUNT(port_texts));
 	}
 }
 

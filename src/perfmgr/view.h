@@ -12,7 +12,7 @@ struct fs_collector_health {
 	uint32_t unread_ports;
 	uint64_t store_bytes;
 	int64_t saved_sweep;
-	struct fs_mad_stats mads;
+	struct fs_mad_stats mads, survey_mads;
 	struct fs_error store_error; /* empty if the last sweep was saved */
 };
 
@@ -25,7 +25,7 @@ struct fs_sweep_view {
 	const char *name; /* the daemon's; NULL or empty if it has none */
 	struct fs_shard shard;
 	uint64_t ticket;	 /* every request up to this one has been carried out */
-	struct fs_alarm *alarms; /* worst first */
+	struct fs_alarm *alarms; /* worst first, and those that have ended last */
 	uint32_t alarm_count;
 	struct fs_arena arena;
 };

@@ -13,25 +13,6 @@ bool fs_shard_holds(struct fs_shard shard, uint64_t guid)
 	return true;
 }
 
-uint64_t fs_topology_fingerprint(const struct fs_fabric *f)
-{
-	uint64_t hash = f->gap_count;
-
-	for (const struct fs_node *node = f->nodes; node < f->nodes + f->node_count; node++) {
-		hash = fs_mix(hash + node->guid) + fs_hash_string(node->name);
-		fs_for_each_port(port, f, node) {
-			unsigned fec_mode = port->detail ? port->detail->fec_mode : 0;
-			uint64_t facts[] = {
-				hash,	     port->num,		 port->peer,	     port->lid,
-				port->state, port->width_active, port->speed_active, fec_mode
-			};
-
-			hash = fs_hash(facts, sizeof(facts));
-		}
-	}
-	return hash;
-}
-
 static bool is_read(const struct fs_fabric *f, const struct fs_port *port, struct fs_shard shard)
 {
 	const struct fs_node *node = fs_port_node(f, port);
@@ -71,7 +52,11 @@ static bool enrol_links(const struct fs_fabric *f, struct fs_shard shard,
 	for (uint32_t i = 0; i < f->link_count; i++) {
 		const struct fs_port *from = &f->ports[f->links[i]], *to = fs_port_peer(f, from);
 
-		if (!is_read(f, from, shard) && !is_read(f, to, shard))
+		/* The first shard judges the whole subnet, so it remembers every link. */
+		bool is_judged = !shard.index && !((fs_port_node(f, from)->flags |
+						    fs_port_node(f, to)->flags) & FS_NODE_STUB);
+
+		if (!is_judged && !is_read(f, from, shard) && !is_read(f, to, shard))
 			continue;
 		fs_id a = enrol(port_list, f, from), b = enrol(port_list, f, to);
 
@@ -98,7 +83,7 @@ static bool enrol_ports(struct fs_watched *w, struct fs_shard shard, struct fs_p
 			continue;
 		w->slots[id] = enrol(port_list, f, port);
 		w->watched_count++;
-		if (w->slots[id] == FS_NONE || !fs_port_growth(f, port))
+		if (w->slots[id] == FS_NONE)
 			return false;
 	}
 	return w->slots;
@@ -222,6 +207,7 @@ int fs_watched_new(struct fs_watched **watched, struct fs_fabric *f, struct fs_s
 		fs_watched_release(w);
 		return fs_fail_memory(err);
 	}
+	w->remembered.technology = w->f.technology;
 	*watched = w;
 	return 0;
 }

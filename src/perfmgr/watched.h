@@ -8,7 +8,7 @@
 
 struct fs_watched {
 	atomic_uint references;
-	/* Only the sweeping thread may touch the ports' `growth`. */
+	/* Only the sweeping thread may touch the ports' `counters` and `growth`. */
 	struct fs_fabric f;
 	fs_id *slots;		/* by port of `f`; FS_NONE unless this collector reads the port */
 	uint32_t watched_count; /* the missing ones too */
@@ -21,13 +21,11 @@ struct fs_watched {
 	 */
 	bool *missing;
 	uint32_t missing_count;
+	const struct fs_host_rails *_Atomic rails; /* NULL until it has been judged */
 };
 
 /* Whether the shard reads the ports of this switch. A host's port goes with its switch. */
 bool fs_shard_holds(struct fs_shard shard, uint64_t guid);
-
-/* Differs between two fabrics if anything that a collector uses does. */
-uint64_t fs_topology_fingerprint(const struct fs_fabric *f);
 
 /* Takes `f` over, whatever it returns. Gives new ports their slots, and notes their peers. */
 int fs_watched_new(struct fs_watched **watched, struct fs_fabric *f, struct fs_shard shard,

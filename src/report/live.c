@@ -134,7 +134,7 @@ static int read_history(const struct fs_report_live *live, struct fs_report *r, 
 
 	if (!difference)
 		period = (struct fs_period){ .end_ms = FS_MAX(period.begin_ms, period.end_ms) };
-	int status = fs_state_load(f, FS_DEFAULT_STATE_DIR, period, r->err);
+	int status = fs_state_load(f, FS_DEFAULT_STATE_DIR, period, false, r->err);
 
 	if (!status && difference)
 		fs_report_only_growth(f);

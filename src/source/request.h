@@ -13,6 +13,7 @@ struct fs_source {
 	double interval;
 	bool sl_maps, cables, mad_stats;
 	int (*warn)(const char *format, ...); /* prints `mad_stats` */
+	bool to_judge;			      /* see fs_state_load() */
 	bool live_options;		      /* one was given, so files are a mistake */
 };
 

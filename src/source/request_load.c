@@ -53,7 +53,7 @@ static int load_history(const struct fs_source *source, char *const *files, size
 			       "--state-dir reads no live fabric; leave out the options for one");
 	return fs_period_parse(&period, source->begin, source->end, fs_wall_ms(), err)
 	       ?: (count ? fs_load_files(f, (const char *const *)files, count, err) : 0)
-	       ?: fs_state_load(f, source->state_dir, period, err);
+	       ?: fs_state_load(f, source->state_dir, period, source->to_judge, err);
 }
 
 int fs_source_load(const struct fs_source *source, char *const *files, size_t count,
@@ -91,5 +91,5 @@ int fs_source_load_routed(const struct fs_source *source, char *const *files, si
 	if ((status = fs_source_load(&live, NULL, 0, f, err)))
 		return fs_fail_context(err, status,
 				       "with no FILE, the routes are the live fabric's");
-	return fs_state_load(f, source->state_dir, period, err);
+	return fs_state_load(f, source->state_dir, period, true, err);
 }

@@ -4,6 +4,7 @@
 
 #include "history/store.h"
 #include "source/load.h"
+#include "source/readings.h"
 
 enum { STALE_MS = 15 * 60 * 1000 };
 
@@ -61,18 +62,36 @@ static unsigned fill_node(struct fs_fabric *f, const struct fs_node *node,
 	return unknown;
 }
 
+/* Returns how many cabled ports perfmgr knows nothing of, unless a gap says so already. */
+static unsigned fill_ports(struct fs_fabric *f, const struct fs_port_list *port_list,
+			   const struct fs_replay *first, const struct fs_replay *last,
+			   bool to_judge)
+{
+	fs_id *slots = to_judge ? FS_NEW(&f->arena, fs_id, f->port_count + 1) : NULL;
+	unsigned unknown = 0;
+
+	for (fs_id node = 0; !to_judge && node < f->node_count; node++)
+		unknown += fill_node(f, &f->nodes[node], port_list, first, last);
+	if (!slots)
+		return unknown;
+	for (fs_id id = 0; id < f->port_count; id++)
+		slots[id] = slot_of(port_list, f, &f->ports[id]);
+	fs_readings_put(f, slots, &last->totals, &first->totals, true);
+	fs_readings_note_gaps(f, slots, &last->totals, NULL);
+	return 0;
+}
+
 static int fill(struct fs_fabric *f, const struct fs_port_list *port_list,
 		const struct fs_replay *first, const struct fs_replay *last,
-		struct fs_period period, struct fs_error *err)
+		struct fs_period period, bool to_judge, struct fs_error *err)
 {
 	int64_t now = fs_wall_ms(), end = period.end_ms ? FS_MIN(period.end_ms, now) : now;
-	unsigned unknown = 0;
 
 	f->content |= FS_HAS_COUNTERS;
 	f->time = last->sweep.time_ms / 1000;
 	f->growth_ms = last->sweep.clock_ms - first->sweep.clock_ms;
-	for (fs_id node = 0; node < f->node_count; node++)
-		unknown += fill_node(f, &f->nodes[node], port_list, first, last);
+	unsigned unknown = fill_ports(f, port_list, first, last, to_judge);
+
 	if (unknown)
 		fs_fabric_gap(f, FS_GAP_NOT_OFFERED, FS_TOPIC_COUNTERS, 0, 0,
 			      "this perfmgr has never read %u cabled port%s", unknown,
@@ -88,7 +107,7 @@ static int fill(struct fs_fabric *f, const struct fs_port_list *port_list,
 }
 
 int fs_state_load(struct fs_fabric *f, const char *directory, struct fs_period period,
-		  struct fs_error *err)
+		  bool to_judge, struct fs_error *err)
 {
 	struct fs_replay first = { 0 }, last = { 0 };
 	struct fs_port_list port_list = { 0 };
@@ -104,7 +123,7 @@ int fs_state_load(struct fs_fabric *f, const char *directory, struct fs_period p
 	status = status ?: fs_store_port_list(store, &port_list, err);
 	if (!status && !f->node_count)
 		status = fs_store_fabric(store, last.sweep.topology, f, err);
-	status = status ?: fill(f, &port_list, &first, &last, period, err);
+	status = status ?: fill(f, &port_list, &first, &last, period, to_judge, err);
 	fs_totals_free(&first.totals);
 	fs_totals_free(&last.totals);
 	fs_port_list_free(&port_list);

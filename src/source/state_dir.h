@@ -52,9 +52,14 @@ int fs_state_recall(struct fs_recollection *memory, struct fs_fabric *f, const c
  *
  * If `f` is empty (zeroed), it first gets the topology of that time. Otherwise it is a finished
  * fabric, whose own counters are replaced. The caller releases it, after a failure too.
+ *
+ * With `to_judge` the counts are those that the daemon judges: see source/readings.h.
  */
 int fs_state_load(struct fs_fabric *f, const char *directory, struct fs_period period,
-		  struct fs_error *err);
+		  bool to_judge, struct fs_error *err);
+
+/* -ESTALE if the daemon has stopped, and its last sweep is before `end_ms`, which is 0 for now. */
+int fs_state_check_present(const char *directory, int64_t end_ms, struct fs_error *err);
 
 /* Visits the samples of some ports in order of time, and for each time in the order given. */
 int fs_state_series(const char *directory, const struct fs_series *series, struct fs_error *err);
@@ -73,10 +78,11 @@ static inline int fs_state_missing(struct fs_error *err)
 {
 	return fs_fail(err, -ENOTSUP, "this fabscope was built without SQLite: it has no history");
 }
-#define fs_state_load(f, directory, period, err) \
+#define fs_state_load(f, directory, period, to_judge, err) \
 	((void)(f), (void)(directory), (void)(period), fs_state_missing(err))
 #define fs_state_recall(memory, f, directory, time, err) \
 	((void)(f), (void)(time), fs_state_missing(err))
+#define fs_state_check_present(directory, end_ms, err) fs_state_missing(err)
 #define fs_state_series(directory, series, err) \
 	((void)(directory), (void)(series), fs_state_missing(err))
 

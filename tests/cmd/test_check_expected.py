@@ -56,7 +56,7 @@ def test_a_dead_leaf_is_remembered_until_it_is_cleared(subnet, tmp_path):
         assert not unused(result, daemon.state)
     fabscope("snapshot", "-o", "now.fab", env=env, cwd=tmp_path)
     now = tmp_path / "now.fab"
-    assert size(check("--state-dir", daemon.state)) == size(check(now, "--state-dir", daemon.state)) == (17, 24)
+    assert size(check("--state-dir", daemon.state, "-e", "now")) == size(check(now, "--state-dir", daemon.state)) == (17, 24)
     assert size(check(now, "--memory", daemon.state)) == (17, 24)
     assert check(now, "--memory", "off", env=env)["expected_from"] == "similar"
     fabscope("export", "drain", now, "--memory", daemon.state, status=0)
@@ -91,7 +91,7 @@ def test_links_first_seen_after_a_dump_do_not_count(subnet, tmp_path):
         cut_off_leaf(subnet, "relink")
         daemon.settle()
     small = tmp_path / "small.fab"
-    assert size(check("--state-dir", daemon.state)) == (17, 24)
+    assert size(check("--state-dir", daemon.state, "-e", "now")) == (17, 24)
     assert size(check(small, env=site(tmp_path))) == size(check(small, "--state-dir", daemon.state)) == (12, 16)
     with closing(sqlite3.connect(daemon.state / "history.db")) as db, db:
         db.execute("UPDATE sweeps SET time_ms = time_ms + 3600000")
@@ -100,7 +100,7 @@ def test_links_first_seen_after_a_dump_do_not_count(subnet, tmp_path):
 
 
 def test_a_shard_has_the_whole_topology_and_says_what_it_lacks(subnet, tmp_path):
-    with Daemon(subnet, tmp_path, "--shard", "1/8") as daemon:
+    with Daemon(subnet, tmp_path, "--shard", "2/8") as daemon:
         result = check(env=site(tmp_path, subnet.attached), cwd=tmp_path)
     assert size(result) == (17, 24) and unused(result, daemon.state)
 

@@ -27,7 +27,7 @@ COMMANDS = [
     "check -v opa.snap --plan plan.xml", "check links --node-name-map names",
     "check moved --since ib.snap --on leaf*,node[001-002] --kind link-*", "check --json ib.snap --since moved --memory state",
     "check -v moved --config site.conf",
-    "check --host", "check --host --json", "check --state-dir state",
+    "check --host", "check --host --json", "check --state-dir state -e now",
     "snapshot ib -o OUT", "snapshot --anonymize opa.snap -o OUT",
     "diff -v ib.snap moved", "diff --json ib.snap moved",
     "paths node001,node016 ib.snap", "paths -v node[001-017] ib.snap", "paths --json node[001-016] ib.snap",
@@ -41,7 +41,7 @@ COMMANDS = [
     "report -o cablehealth opa.snap", "report -o links -F nodepat:leaf* ib.snap",
     "report -o validateroutes -o validatevlcreditloops -o validatepgs -o validatemcroutes -d 5 opa.snap",
     "report -o route -S nodepat:node00* -D lid:2 ib.snap",
-    "check --instance state", "check -v instances/state.snap",
+    "check --instance state -e now", "check -v instances/state.snap",
     "history --state-dir state", "history --state-dir state --csv --step 0 node00[1-2]",
 ]
 

@@ -52,10 +52,8 @@ def test_a_flap_between_sweeps_outlives_a_restart_and_then_clears(subnet, tmp_pa
         findings = json.loads(fabscope("check", "--json", "--state-dir", daemon.state).stdout)["findings"]
         assert [places(finding) for finding in findings if finding["kind"] == "link-flapping"] == [places(alarm)]
     with Daemon(subnet, tmp_path, "--hook", hook) as daemon:
-        for port in alarm["ports"]:  # the store does not keep measurements
-            del port["measurements"]
-        alarm["measurements"] = {}
-        assert daemon.alarms() == [alarm]
+        [kept] = daemon.alarms()
+        assert kept == alarm and kept["active"]
     with Daemon(subnet, tmp_path, "--hook", hook, "--quiet-time", "0.5", interval="0.1") as daemon:
         until(lambda: not daemon.alarms() and '"cleared"' in (tmp_path / "events").read_text())
     with Daemon(subnet, tmp_path) as daemon:
@@ -95,13 +93,13 @@ def test_a_dead_spine_is_one_alarm_and_its_return_none(subnet, tmp_path):
         subnet("sweep")
         daemon.settle()
         [alarm] = daemon.alarms()
-        assert (alarm["severity"], alarm["kind"], alarm["ports"][0]["node"]) == ("critical", "node-unresponsive", "spine002")
+        assert (alarm["severity"], alarm["kind"]) == ("critical", "link-missing") and ("spine002", 1) in places(alarm)
         assert "active FALSE" in daemon("pc spine002")
         subnet("relink", "spine002")
         subnet("set", "spine002", 1, "LinkDownedCounter=4")
         subnet("sweep")
         daemon.settle()
-        assert [later["id"] for later in daemon.alarms()] == [alarm["id"]]
+        assert [(later["id"], later["active"]) for later in daemon.alarms()] == [(alarm["id"], False)]
         assert "active TRUE" in daemon("pc spine002")
 
 
@@ -117,8 +115,8 @@ def test_lost_and_new_links_are_followed_unasked(subnet, tmp_path):
         subnet("set", "leaf003", 8, "LinkDownedCounter=1")
         until(lambda: [(alarm["kind"], places(alarm)) for alarm in daemon.alarms()]
               == [("link-missing", {("leaf003", 8), ("spine002", 6)})])
-        daemon("clear_inactive")
-        until(lambda: not daemon.alarms())
+        daemon("clear_inactive")  # memory forgets it, but similar leaves still show the gap
+        until(lambda: [alarm["basis"] for alarm in daemon.alarms()] == ["inferred"])
 
 
 def test_a_hung_switch_is_one_alarm_and_is_backed_off_from(subnet, tmp_path):
@@ -128,7 +126,7 @@ def test_a_hung_switch_is_one_alarm_and_is_backed_off_from(subnet, tmp_path):
         daemon("rediscover")
         daemon.await_sweeps(5)
         [alarm] = [alarm for alarm in daemon.alarms() if alarm["kind"] == "node-unresponsive"]
-        assert alarm["severity"] == "critical" and ("leaf003", 0) in places(alarm)
+        assert alarm["severity"] == "critical" and ("spine001", 5) in places(alarm)
         assert daemon.port("link_downed", "leaf002", 1) == 0
         subnet("drop", "leaf003", "all", 0)
         until(lambda: "active TRUE" in daemon("pc leaf003") and not daemon.metric("fabscope_ports_unread"))
@@ -142,7 +140,7 @@ def test_a_silent_agent_is_unknown_not_quiet(subnet, tmp_path):
         metrics = daemon.metrics()
         [failed] = [key for key, value in metrics.items() if "collect_error{" in key and value]
         guid = re.search("0x[0-9a-f]+", failed)[0]
-        assert not any(guid in key and "_total{" in key for key in metrics)
+        assert not any(guid in key and re.match("infiniband_.*_total{", key) for key in metrics)
         daemon("sweep")
         lost = daemon.metric("fabscope_mads_lost_total")
         daemon("sweep")
@@ -154,7 +152,7 @@ def unread(daemon):
     """The names of the devices whose collect_error is 1."""
     metrics = daemon.metrics()
     guids = {re.search("0x[0-9a-f]+", key)[0] for key, value in metrics.items() if "_collect_error{" in key and value}
-    assert not any(guid in key for key in metrics if "_total{" in key for guid in guids)
+    assert not any(guid in key for key in metrics if re.match("infiniband_.*_total{", key) for guid in guids)
     return sorted(match[2] for key in metrics if (match := re.search(r'_info{guid="(\w+)",\w+="(\w+)[^"]*",lid', key))
                   and match[1] in guids)
 

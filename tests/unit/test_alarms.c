@@ -10,7 +10,7 @@ struct rig {
 	struct fs_findings findings;
 	enum fs_evidence evidence;
 	bool blind;
-	char events[64]; /* their first letters: r, c for changed, x for cleared */
+	char events[64]; /* their first letters: r, c for changed, e for ended, x for cleared */
 };
 
 static void announce(void *context, FS_UNUSED const struct fs_alarm *alarm, const char *event)
@@ -73,6 +73,7 @@ static const char *sweep(struct rig *r, int64_t ms)
 					  is_blind,	r };
 
 	memset(r->events, 0, sizeof(r->events));
+	assert_int_equal(fs_findings_rank(&r->findings), 0);
 	assert_int_equal(fs_alarms_update(&r->alarms, &update), 0);
 	fs_findings_free(&r->findings);
 	r->findings = (struct fs_findings){ 0 };
@@ -101,7 +102,8 @@ static void an_alarm_has_a_life(void **state)
 	r->blind = true;
 	assert_string_equal(sweep(r, 50), "");
 	r->blind = false;
-	assert_string_equal(sweep(r, 59), "");
+	assert_string_equal(sweep(r, 59), "e");
+	assert_int_equal(r->alarms.items[0].ended_ms, 4);
 	bad_link(r, 1, 1, 2, 1);
 	assert_string_equal(sweep(r, 60), "x");
 	assert_int_equal(r->alarms.count, 0);
@@ -119,10 +121,11 @@ static void mass_events_are_one_alarm(void **state)
 	assert_string_equal(r->alarms.items[0].summary,
 			    "bad; and 9 similar faults at the same time, all on b");
 	bad_link(r, 5, 30, 1, 5);
-	assert_string_equal(sweep(r, 2), "");
+	assert_string_equal(sweep(r, 2), "e");
 	assert_string_equal(r->alarms.items[0].summary,
 			    "bad; and 9 similar faults at the same time, all on b");
-	assert_string_equal(sweep(r, 20), "xx");
+	assert_string_equal(sweep(r, 20), "exx");
+	r->blind = true;
 
 	for (unsigned i = 1; i < FS_MASS_ANYWHERE; i++)
 		bad_link(r, HOST + i, 1, i, 1);

@@ -77,7 +77,7 @@ static enum trend trend_of(const struct fs_port *port, enum fs_counter id)
 static bool detail_at_fault(const struct fs_check *c, const struct fs_port *port,
 			    enum fs_counter id)
 {
-	const struct fs_counters *counters = fs_check_totals(c, port) ?: port->growth;
+	const struct fs_counters *counters = port->counters ?: port->growth;
 	uint64_t count = fs_counter_value(counters, id);
 	double limit = fs_check_limit(c, FS_XMIT_DISCARDS);
 
@@ -130,7 +130,7 @@ static void judge_reason(struct fs_check *c, const struct fs_port *port,
 /* Returns the counters that have been reported; all discards too, if the reasons explain them. */
 static struct fs_counter_set judge_reasons(struct fs_check *c, const struct fs_port *port)
 {
-	const struct fs_counters *counters = fs_check_totals(c, port) ?: port->growth;
+	const struct fs_counters *counters = port->counters ?: port->growth;
 	struct fs_counter_set said = { 0 };
 	double unexplained = fs_counter_value(counters, FS_XMIT_DISCARDS);
 

@@ -168,8 +168,9 @@ static void run(struct fs_check *c)
 	for (uint32_t i = 0; entries && i < c->f->gap_count; i++) {
 		const struct fs_gap *gap = &c->f->gaps[i];
 
-		/* Silent ports and silent managers have rules of their own. */
-		if (!fs_gap_silent_port(c->f, gap) && !fs_gap_is_silent_manager(gap))
+		/* Other rules speak of these. */
+		if (!fs_gap_silent_port(c->f, gap) && !fs_gap_is_silent_manager(gap) &&
+		    !fs_gap_is_unsettled_tables(gap))
 			entries[count++] = (struct entry){ gap, is_finding(c, gap) };
 	}
 	FS_SORT(entries, count, compare_in_order);

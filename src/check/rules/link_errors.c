@@ -45,11 +45,11 @@ static void add_badness(struct link *link, double badness)
 }
 
 /* The rate after correction; negative if it is not known. */
-static double bit_error_rate(const struct fs_check *c, const struct fs_port *port)
+static double bit_error_rate(const struct fs_port *port)
 {
 	const struct fs_bit_errors *rates = port->bit_errors;
 
-	if (!rates || c->facts->scope == FS_SCOPE_NEW_FAULTS)
+	if (!rates)
 		return -1;
 	if (rates->symbol >= 0 && (port->speed_active >= FS_HDR || rates->effective < 0))
 		return rates->symbol;
@@ -57,16 +57,15 @@ static double bit_error_rate(const struct fs_check *c, const struct fs_port *por
 }
 
 /* The readings that the finding shows. */
-static const struct fs_counters *shown_counters(const struct fs_check *c,
-						const struct fs_port *port)
+static const struct fs_counters *shown_counters(const struct fs_port *port)
 {
-	return fs_check_totals(c, port) ?: port->growth;
+	return port->counters ?: port->growth;
 }
 
 /* By how much a gauge, such as link quality, is on the wrong side of its limit; else 0. */
 static double gauge_excess(const struct fs_check *c, const struct fs_port *port, enum fs_counter id)
 {
-	const struct fs_counters *counters = shown_counters(c, port);
+	const struct fs_counters *counters = shown_counters(port);
 
 	/* A port with no link reports quality 0. */
 	if (!fs_counter_is_known(counters, id) ||
@@ -81,20 +80,19 @@ static double gauge_excess(const struct fs_check *c, const struct fs_port *port,
 static bool has_stopped(const struct fs_check *c, const struct fs_port *port, enum fs_counter id)
 {
 	return c->f->growth_ms && fs_counter_reading(port->growth, id) == FS_EXACT &&
-	       !fs_check_counter_grows(c, port, id) && !fs_check_counter_is_stuck(c, port, id);
+	       !fs_check_counter_grows(c, port, id) && !fs_check_counter_is_stuck(port, id);
 }
 
 static void judge_counter(struct link *link, const struct fs_port *port, enum fs_counter id)
 {
 	const struct fs_check *c = link->c;
-	double count = fmax(fs_counter_value(fs_check_totals(c, port), id),
-			    fs_counter_value(port->growth, id));
+	double count =
+		fmax(fs_counter_value(port->counters, id), fs_counter_value(port->growth, id));
 	double ratio = count / fmax(fs_check_limit(c, id), 1);
 	bool grows = fs_check_counter_grows(c, port, id);
 	bool old = has_stopped(c, port, id);
 
-	add_badness(link,
-		    1 + log10(1 + ratio) + fs_check_counter_is_stuck(c, port, id) + 2 * grows);
+	add_badness(link, 1 + log10(1 + ratio) + fs_check_counter_is_stuck(port, id) + 2 * grows);
 	link->errors_grow |= grows;
 	link->may_be_current |= !old;
 	link->critical |= (grows && ratio > 1) || (!old && ratio >= CRITICAL_FACTOR);
@@ -104,7 +102,7 @@ static void judge_errors(struct link *link, const struct fs_port *port)
 {
 	const struct fs_check *c = link->c;
 	const struct fs_settings *settings = c->settings;
-	double rate = bit_error_rate(c, port);
+	double rate = bit_error_rate(port);
 	struct fs_counter_set counting = fs_check_counting(c, port, ERROR_KINDS);
 
 	fs_for_each_counter(id, &counting)
@@ -118,7 +116,7 @@ static void judge_errors(struct link *link, const struct fs_port *port)
 		add_badness(link, fmin(2 + excess, WORST_GAUGE_BADNESS));
 		link->may_be_current = true;
 		link->critical |= id == FS_LINK_QUALITY &&
-				  fs_counter_raw(shown_counters(c, port), id) <= CRITICAL_QUALITY;
+				  fs_counter_raw(shown_counters(port), id) <= CRITICAL_QUALITY;
 	}
 	if (rate > settings->bit_error_rate) {
 		add_badness(link, fmin(2 + log10(rate / settings->bit_error_rate),
@@ -138,7 +136,7 @@ static struct downs downs_at(const struct fs_check *c, const struct fs_port *por
 {
 	if (!port)
 		return (struct downs){ 0 };
-	const struct fs_counters *totals = fs_check_totals(c, port);
+	const struct fs_counters *totals = port->counters;
 	double fresh = fs_counter_value(port->growth, FS_LINK_DOWNED);
 	/* A link that went down once and stays down is missing, whenever that happened. */
 	bool lost = fresh == 1 && port->state == FS_DOWN && c->facts->scope == FS_SCOPE_SUBNET;
@@ -148,7 +146,7 @@ static struct downs downs_at(const struct fs_check *c, const struct fs_port *por
 			       .may_grow = !has_stopped(c, port, FS_LINK_DOWNED),
 			       .known = fs_counter_reading(totals, FS_LINK_DOWNED) ||
 					fs_counter_reading(port->growth, FS_LINK_DOWNED),
-			       .stuck = fs_check_counter_is_stuck(c, port, FS_LINK_DOWNED) };
+			       .stuck = fs_check_counter_is_stuck(port, FS_LINK_DOWNED) };
 }
 
 /* Whether most links to hosts have gone down, as after a restart of the cluster. */
@@ -213,7 +211,7 @@ static void judge_downs(struct link *link, bool common)
 		return;
 	const char *why = excuse(link, near, far, common);
 
-	if (why && c->facts->scope != FS_SCOPE_NEW_FAULTS) {
+	if (why) {
 		struct fs_finding *finding = fs_check_find_at_link(c, &reboot, link->ends[0]);
 		bool at_far_end = fmax(far.total, far.fresh) > near.total;
 
@@ -255,13 +253,13 @@ static void describe_end(const struct link *link, struct fs_finding *finding,
 			 const struct fs_port *port)
 {
 	struct fs_check *c = link->c;
-	const struct fs_counters *counters = shown_counters(c, port);
+	const struct fs_counters *counters = shown_counters(port);
 	struct fs_counter_set counting = fs_check_counting(c, port, FS_LINK_FAULT_KINDS);
 	const char *text = "";
 
 	fs_for_each_count(count, counters) {
 		if (fs_counter_set_has(&counting, count.id) &&
-		    (count.value || fs_check_counter_is_stuck(c, port, count.id)))
+		    (count.value || fs_check_counter_is_stuck(port, count.id)))
 			text = fs_finding_join(
 				finding, text,
 				fs_check_measure_counter(c, finding, port, count.id));
@@ -269,8 +267,8 @@ static void describe_end(const struct link *link, struct fs_finding *finding,
 			 gauge_excess(c, port, count.id))
 			text = fs_finding_join(finding, text, measure_gauge(c, finding, &count));
 	}
-	if (bit_error_rate(c, port) > c->settings->bit_error_rate) {
-		FS_MEASURE_LIMIT(finding, "bit_error_rate", bit_error_rate(c, port),
+	if (bit_error_rate(port) > c->settings->bit_error_rate) {
+		FS_MEASURE_LIMIT(finding, "bit_error_rate", bit_error_rate(port),
 				 c->settings->bit_error_rate);
 		text = fs_finding_join(finding, text,
 				       fs_finding_text(finding, "a bit error rate of {this:.1e}"));
@@ -291,12 +289,12 @@ static bool has_only_implausible_errors(const struct link *link)
 
 		fs_for_each_counter(id, &counting)
 			if (fs_check_counter_at_fault(c, end, id) &&
-			    fs_counter_reading(fs_check_totals(c, end), id) != FS_IMPLAUSIBLE)
+			    fs_counter_reading(end->counters, id) != FS_IMPLAUSIBLE)
 				return false;
 		fs_for_each_counter(id, link->gauges)
 			if (gauge_excess(c, end, id))
 				return false;
-		if (bit_error_rate(c, end) > c->settings->bit_error_rate)
+		if (bit_error_rate(end) > c->settings->bit_error_rate)
 			return false;
 	}
 	return !link->flaps;
@@ -305,7 +303,7 @@ static bool has_only_implausible_errors(const struct link *link)
 /* Whether the port counts errors that were not read again at the end of the period. */
 static bool lacks_second_reading(const struct fs_check *c, const struct fs_port *port)
 {
-	fs_for_each_count(total, fs_check_totals(c, port))
+	fs_for_each_count(total, port->counters)
 		if (total.value && fs_check_limit(c, total.id) >= 0 &&
 		    fs_check_counter_is(c, total.id, FS_LINK_FAULT_KINDS) &&
 		    !fs_counter_is_known(port->growth, total.id))
@@ -336,7 +334,7 @@ static void describe_period(const struct link *link, struct fs_finding *finding)
 		all_read_twice = false;
 	}
 	FS_MEASURE(finding, "seconds", c->f->growth_ms / 1e3);
-	if (grows || c->facts->scope == FS_SCOPE_NEW_FAULTS)
+	if (grows)
 		fs_finding_evidence(finding, "new means within {seconds:.3g} s");
 	else if (is_old(link))
 		fs_finding_evidence(finding, "no count grew in {seconds:.3g} s");
@@ -360,7 +358,8 @@ static const char *downs_words(const struct link *link, struct fs_finding *findi
 			       near.stuck || far.stuck ? "at least " : "");
 }
 
-/* It stays a warning: an idle link counts few errors, and a rare fault misses a short period. */
+/* After a short period it stays a warning: an idle link counts few errors, and some faults are
+ * rare. */
 static void summarize_old(const struct link *link, struct fs_finding *finding, const char *name)
 {
 	if (!link->has_errors)
@@ -372,6 +371,11 @@ static void summarize_old(const struct link *link, struct fs_finding *finding, c
 	else
 		fs_finding_summary(finding, "%s has old errors", name);
 	fs_finding_action(finding, "Reset the counters at both ends, and check again under load.");
+	if (!link->c->is_long_watch)
+		return;
+	fs_finding_set_severity(finding, FS_INFO);
+	fs_finding_action(finding,
+			  "If the link has been under load meanwhile, no action is needed.");
 }
 
 static const char *trend_of(const struct link *link)
@@ -478,5 +482,5 @@ static void run(struct fs_check *c)
 
 const struct fs_rule fs_rule_link_errors = {
 	.run = run,
-	.scopes = FS_SCOPE_SUBNET | FS_SCOPE_HOST | FS_SCOPE_NEW_FAULTS,
+	.scopes = FS_SCOPE_SUBNET | FS_SCOPE_HOST,
 };

@@ -8,7 +8,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "perfmgr/discovery.h"
+#include "perfmgr/surveyor.h"
 #include "util/clock.h"
 
 static const struct row {

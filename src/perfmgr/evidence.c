@@ -1,0 +1,160 @@
+/* Whether a finding is news, and whether the lack of one means that a fault is over. */
+#include "perfmgr/monitor.h"
+#include "source/readings.h"
+
+/* The counters whose growth is news for a finding of this kind. */
+static struct fs_counter_set telling_counters(const struct fs_monitored_sweep *c, enum fs_kind kind)
+{
+	unsigned technology = c->watched->f.technology;
+	unsigned kinds = kind == FS_KIND_LINK_FLAPPING	   ? FS_LINK_DOWN
+			 : kind == FS_KIND_LINK_ERRORS	   ? FS_LINK_FAULT_KINDS
+			 : kind == FS_KIND_PACKETS_DROPPED ? FS_SIDE_EFFECT
+							   : 0;
+	struct fs_counter_set telling = { 0 };
+
+	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++)
+		fs_counter_set_put(
+			&telling, id,
+			fs_counter_kind(id, technology) & kinds && !fs_counter_is_gauge(id) &&
+				fs_settings_limit(c->expectation->settings, technology, id) >= 0);
+	return telling;
+}
+
+static fs_id slot_at(const struct fs_watched *w, uint64_t guid, unsigned num)
+{
+	fs_id port = fs_port_at(&w->f, guid, num);
+
+	return port == FS_NONE ? FS_NONE : w->slots[port];
+}
+
+static bool has_any(const struct fs_counters *counts, const struct fs_counter_set *counters)
+{
+	fs_for_each_count(count, counts)
+		if (count.value && fs_counter_set_has(counters, count.id))
+			return true;
+	return false;
+}
+
+static bool is_stuck(const struct fs_totals *totals, fs_id slot,
+		     const struct fs_counter_set *counters)
+{
+	return fs_counter_sets_overlap(fs_totals_mask(totals, FS_COLUMN_STUCK, slot), counters);
+}
+
+/* Such as link quality. */
+static bool has_bad_level(const struct fs_monitored_sweep *c, const struct fs_counters *counts)
+{
+	fs_for_each_count(level, counts) {
+		double limit = fs_settings_limit(c->expectation->settings, c->watched->f.technology,
+						 level.id);
+
+		if (fs_counter_is_gauge(level.id) && limit >= 0 &&
+		    (fs_counter_info[level.id].lower_is_worse ? level.value < limit
+							      : level.value > limit))
+			return true;
+	}
+	return false;
+}
+
+/* A cable with errors may be slow too, and then its finding holds that symptom as well. */
+static bool is_of_a_state(const struct fs_place *place)
+{
+	char name[32] = "";
+
+	if (!place->key)
+		return false;
+	memcpy(name, place->key, FS_MIN(strcspn(place->key, ".:"), sizeof(name) - 1));
+	enum fs_kind kind = fs_kind_find(name);
+
+	return kind < FS_KIND_COUNT && fs_kinds[kind].source != FS_FROM_COUNTERS;
+}
+
+static enum fs_evidence weigh_counts(const struct fs_trial *t, const struct fs_finding *finding)
+{
+	const struct fs_totals *totals = t->c->totals;
+	struct fs_counter_set counters = telling_counters(t->c, finding->kind);
+	struct fs_counter_buffer buffer;
+	bool holds = false;
+
+	for (const struct fs_place *at = finding->places;
+	     at < finding->places + finding->place_count; at++) {
+		fs_id slot = slot_at(t->c->watched, at->guid, at->port);
+
+		holds |= is_of_a_state(at);
+		if (slot == FS_NONE)
+			continue;
+		const struct fs_counters *counts = fs_totals_unexcused(totals, slot, &buffer);
+
+		holds |= is_stuck(totals, slot, &counters) ||
+			 (finding->kind == FS_KIND_LINK_ERRORS && has_bad_level(t->c, counts));
+		/* What a port held at first is told once, when a second reading shows its trend. */
+		if ((t->monitor->readings[slot] == 2 && has_any(counts, &counters)) ||
+		    has_any(fs_totals_unexcused_growth(totals, &t->monitor->judged, slot, &buffer),
+			    &counters))
+			return FS_EVIDENCE_NEW;
+	}
+	return holds ? FS_EVIDENCE_STATE : FS_EVIDENCE_OLD;
+}
+
+enum fs_evidence fs_trial_weigh(void *trial, const struct fs_finding *finding)
+{
+	const struct fs_trial *t = trial;
+	bool is_of_counters = fs_kinds[finding->kind].source == FS_FROM_COUNTERS;
+
+	/* Of all that is only info, a host that is off is the one that somebody must act on. */
+	if (finding->severity == FS_INFO &&
+	    (finding->kind != FS_KIND_LINK_MISSING || finding->basis != FS_MEASURED))
+		return FS_EVIDENCE_NONE;
+	/* Each shard tells of its own counters, and the first of all else. */
+	if (t->c->options->shard.index && !is_of_counters &&
+	    finding->kind != FS_KIND_INCOMPLETE_INPUT)
+		return FS_EVIDENCE_NONE;
+	if (finding->kind == FS_KIND_CONGESTION)
+		return t->has_new_load ? FS_EVIDENCE_STATE : FS_EVIDENCE_OLD;
+	if (is_of_counters)
+		return weigh_counts(t, finding);
+	if (finding->kind == FS_KIND_CREDIT_LOOP &&
+	    t->monitor->verdict.subnets->routing.needs_lanes &&
+	    !(t->c->watched->f.content & FS_HAS_QOS))
+		return FS_EVIDENCE_YOUNG;
+	return fs_patience_holds_back(&t->monitor->patience, finding) ? FS_EVIDENCE_YOUNG
+								      : FS_EVIDENCE_STATE;
+}
+
+bool fs_trial_is_blind(void *trial, const struct fs_alarm *alarm)
+{
+	const struct fs_trial *t = trial;
+	const struct fs_monitored_sweep *c = t->c;
+
+	if (alarm->kind == FS_KIND_COUNT || fs_kinds[alarm->kind].source == FS_FROM_ABSENCE)
+		return false;
+	if (fs_kind_needs_tables(alarm->kind) &&
+	    t->monitor->verdict.subnets->facts.has_unsettled_tables)
+		return true;
+	if (alarm->kind == FS_KIND_CONGESTION && !t->monitor->load.subnets)
+		return true;
+	struct fs_counter_set counters = telling_counters(c, alarm->kind);
+	bool is_of_counters = !fs_counter_set_is_empty(&counters);
+
+	for (const struct fs_alarm_port *at = alarm->ports; at < alarm->ports + alarm->port_count;
+	     at++) {
+		fs_id slot = slot_at(c->watched, at->guid, at->port);
+		fs_id then = fs_port_at(&c->watched->remembered, at->guid, at->port);
+		fs_id now = fs_port_at(&c->watched->f, at->guid, at->port);
+
+		/* These end with the link or node that they are about. */
+		if (alarm->kind != FS_KIND_INCOMPLETE_INPUT &&
+		    alarm->kind != FS_KIND_SUBNET_MANAGER && then != FS_NONE &&
+		    c->watched->missing[then])
+			return true;
+		if (is_of_counters && (fs_totals_get(c->totals, FS_COLUMN_LAST_READ, slot) ||
+				       is_stuck(c->totals, slot, &counters)))
+			return true;
+		/* Modules are read slowly, so after a start it is long before each has been. */
+		if (alarm->kind == FS_KIND_CABLE && now != FS_NONE &&
+		    c->watched->f.ports[now].peer != FS_NONE && at == alarm->ports &&
+		    !c->watched->f.ports[now].cable)
+			return true;
+	}
+	return false;
+}

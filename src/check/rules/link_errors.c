@@ -421,17 +421,23 @@ static void summarize(const struct link *link, struct fs_finding *finding)
 static void report(struct link *link)
 {
 	struct fs_check *c = link->c;
-	bool unlinked = !link->ends[1] && c->f->content & FS_HAS_TOPOLOGY;
+	bool unlinked = link->ends[0]->peer == FS_NONE && c->f->content & FS_HAS_TOPOLOGY;
 
 	if (link->ends[1] &&
 	    fs_naming_lower(c->names, link->ends[0], link->ends[1]) != link->ends[0]) {
-		link->ends[1] = link->ends[0];
-		link->ends[0] = fs_port_peer(c->f, link->ends[1]);
+		const struct fs_port *upper = link->ends[0];
+
+		link->ends[0] = link->ends[1];
+		link->ends[1] = upper;
 	}
 	const struct fs_port *port = link->ends[0];
 	struct fs_finding *finding =
 		fs_check_find_at_link(c, link->has_errors ? &errors : &flapping, port);
 
+	if (unlinked && link->ends[1]) {
+		fs_check_at_port(c, finding, link->ends[1]);
+		fs_check_join_ends(finding);
+	}
 	/* No traffic crosses a port without a link, so it harms no job now. */
 	if (link->critical && !unlinked)
 		fs_finding_set_severity(finding, FS_CRITICAL);
@@ -452,19 +458,42 @@ static void report(struct link *link)
 	summarize(link, finding);
 }
 
+/* Both ends of a link that is down count its errors. Where they are known, they stay one link. */
+static void pair_lost_ends(struct fs_check *c, struct fs_map *far_ends)
+{
+	const struct fs_expected *e = &c->facts->expected;
+
+	for (const struct fs_lost_link *lost = e->lost; lost < e->lost + e->lost_count; lost++) {
+		fs_id a = lost->ends[0].port, b = lost->ends[1].port;
+
+		if (lost->witness != FS_BY_SIMILAR && a != FS_NONE && b != FS_NONE &&
+		    c->f->ports[a].peer == FS_NONE && c->f->ports[b].peer == FS_NONE &&
+		    c->f->ports[a].counters && c->f->ports[b].counters)
+			c->arena->failed |=
+				fs_map_put(far_ends, a, b) || fs_map_put(far_ends, b, a);
+	}
+}
+
 static void run(struct fs_check *c)
 {
 	const struct fs_fabric *f = c->f;
 	bool common = c->facts->technology->limits_downs_at_one_end && reboots_are_common(f);
 	struct fs_counter_set gauges = { 0 };
+	struct fs_map far_ends = { 0 };
 
+	pair_lost_ends(c, &far_ends);
 	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++)
 		fs_counter_set_put(&gauges, id,
 				   fs_counter_is_gauge(id) && fs_check_limit(c, id) >= 0);
 	for (const struct fs_port *port = f->ports; port < f->ports + f->port_count; port++) {
 		if (!fs_check_stands_for_link(c, port))
 			continue;
-		const struct fs_port *far = fs_port_peer(f, port);
+		fs_id former = fs_map_get(&far_ends, fs_port_id(f, port));
+		const struct fs_port *far =
+			former == FS_NONE ? fs_port_peer(f, port) : &f->ports[former];
+
+		if (former != FS_NONE && far < port)
+			continue;
 		bool far_is_host = far && fs_port_on_switch(f, port) && !fs_port_on_switch(f, far);
 		struct link link = { .c = c,
 				     .gauges = &gauges,
@@ -478,6 +507,7 @@ static void run(struct fs_check *c)
 		if (link.badness > 0)
 			report(&link);
 	}
+	fs_map_free(&far_ends);
 }
 
 const struct fs_rule fs_rule_link_errors = {

@@ -8,7 +8,7 @@ CHECKED = -DFS_TESTS=ON -DFS_WERROR=ON
 # $(call build,FOLDER,OPTIONS)
 build = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2) $(OPTIONS) && cmake --build $(1) -j $(JOBS)
 
-.PHONY: all demo test test-tools races fuzz lint score bench promises install uninstall static deb rpm portability clean
+.PHONY: all demo test test-tools races soak fuzz lint score bench promises install uninstall static deb rpm portability clean
 
 all:
 	$(call build,build)
@@ -34,6 +34,9 @@ races: test-tools
 	$(call build,build/tsan,$(CHECKED) -DFS_SANITIZE=thread)
 	ctest --test-dir build/tsan -j $(JOBS) --output-on-failure
 	FS_BUILD=build/tsan $(PYTEST) -m 'not plain_build' -k 'check_generated or perfmgr or console or history or page'
+
+soak: test-tools
+	FS_SOAK_EVENTS=2000 /usr/bin/python3 -m pytest -q -s tests/cmd/test_soak.py
 
 fuzz: test-tools
 	scripts/install-packages extra/fuzz

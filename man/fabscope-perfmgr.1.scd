@@ -261,6 +261,14 @@ whatever the verdict, and 503 if there is none or the history is not being saved
 Both pages are made on request at a low priority, and served again until the next
 sweep, for at most 10 s.
 
+*/events* gives what *fabscope history --events --json* prints. Its parameters are
+*begin*, *end* and *kind*, as that command's options; *what*, which is one of
+its arguments and may be repeated; *after*, for only the events with a higher
+_id_, whatever their age; and *limit*, which is 1,000 events by default and at
+most 10,000. A reply also stops before its events have 50,000 ports. If it was
+cut short, _more_ is true. To go on, or to follow the time line, ask again with
+its _last_id_ as *after*. A bad parameter or an unknown name gets status 400.
+
 */alarms* gives the open alarms as a JSON array. */metrics* gives:
 
 *infiniband_switch_*\*, *infiniband_hca_*\*, *infiniband_exporter_*\*

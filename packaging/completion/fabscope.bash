@@ -15,7 +15,7 @@ _fabscope() {
 	*" $previous -"*) words=$("$program" "$command" --list-options 2>/dev/null | grep -o '^--[^ ]*') ;;
 	*" --ca $word") words=$(command ls /sys/class/infiniband 2>/dev/null) ;;
 	*" --instance $word") words=$("$program" perfmgr --list-words 2>/dev/null) ;;
-	"2 export "* | *" report -o "* | *" report --output "* | [24]" console "[!-]*)
+	"2 export "* | *" report -o "* | *" report --output "* | *" history --kind "* | [24]" console "[!-]*)
 		words=$("$program" "$command" --list-words)
 		;;
 	esac

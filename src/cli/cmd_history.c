@@ -125,5 +125,12 @@ static int run(int argc, char **argv)
 	return failed ? fs_cli_fail(&err) : status;
 }
 
-const struct fs_command fs_command_history = { "history", NULL,
-					       "Show what links did during a period", 53, run };
+static const char *kind_name(size_t index)
+{
+	return index < FS_EVENT_KIND_COUNT ? fs_event_kinds[index].name : NULL;
+}
+
+const struct fs_command fs_command_history = {
+	"history", NULL, "Show what links did during a period, and what happened",
+	53,	   run,	 kind_name
+};

@@ -24,12 +24,15 @@ enum fs_event_kind fs_event_kind_find(const char *name)
 
 static uint64_t kinds_called(const char *word, size_t length)
 {
+	bool is_open = length && word[length - 1] == '*';
 	uint64_t mask = 0;
 
+	length -= is_open;
 	for (enum fs_event_kind kind = 0; kind < FS_EVENT_KIND_COUNT; kind++) {
 		const char *name = fs_event_kinds[kind].name;
 
-		if (!strncasecmp(name, word, length) && (!name[length] || name[length] == '-'))
+		if (!strncasecmp(name, word, length) &&
+		    (is_open || !name[length] || name[length] == '-'))
 			mask |= FS_BIT(kind);
 	}
 	return mask;

@@ -62,7 +62,7 @@ enum fs_event_kind fs_event_kind_find(const char *name);
 
 /*
  * Adds to `mask`, which has a bit for each kind, those in a list with commas. A first word, such as
- * "link", stands for all kinds that begin with it.
+ * "link" or "link-*", stands for all kinds that begin with it.
  */
 int fs_event_kinds_parse(uint64_t *mask, const char *list, struct fs_error *err);
 

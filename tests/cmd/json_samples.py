@@ -112,6 +112,7 @@ def of_a_subnet(folder, metrics):
         yield from (("alarm", alarm) for alarm in daemon.alarms())
         yield "alarm", of_a_hook(subnet, folder / "named")
         yield "history", one("history", "--state-dir", daemon.state)
+        yield "events", one("history", "--events", "--state-dir", daemon.state)
         yield "check", one("check", "--state-dir", daemon.state)
         for option in ["-L", "-a", *ATTRIBUTES]:
             yield "counters", one("counters", option, subnet("lid", "leaf001").strip(), "1,2", env=modern, cwd=folder)

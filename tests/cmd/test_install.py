@@ -145,6 +145,7 @@ COMPLETE = {
 @pytest.mark.parametrize("typed, offered", [("co", "conns console counters"), ("check --pl", "--plan --plan-columns"),
                                             ("decode --su", "--summary"), ("--v", "--version"), ("report --qu", "--quiet --quietfocus"),
                                             ("export d", "dot drain"), ("report -X f -o mc", "mcast mcgroups"),
+                                            ("history --kind errors", "errors-began errors-ended"),
                                             ("console sw", "sweep sweep_time"), ("console --state-dir here en", "enable")])
 def test_completion(shell, typed, offered):
     done = run(shell, "-c", COMPLETE[shell], ROOT / "packaging/completion", BUILD / "fabscope", *typed.split(), status=0)

@@ -3,6 +3,7 @@
 
 #include "check/settings.h"
 #include "fuzz.h"
+#include "history/event_kinds.h"
 #include "query/paths.h"
 #include "query/whatif.h"
 #include "report/report.h"
@@ -33,6 +34,14 @@ static void name_parts(unsigned which, struct fs_fabric *f, const char *text)
 	}
 }
 
+static void parse_event(const char *text)
+{
+	uint64_t kinds = 0;
+
+	fs_event_kinds_parse(&kinds, text, &(struct fs_error){ "" });
+	fs_event_count(fs_event_detail(text, "earlier_errors"), "symbol_errors");
+}
+
 static void parse_line(unsigned which, const char *text)
 {
 	static struct fs_fabric f;
@@ -51,6 +60,8 @@ static void parse_line(unsigned which, const char *text)
 		fs_hostlist_expand(&hosts, text, &err);
 	else if (which == 'w')
 		fs_period_parse(&period, text, text, 1800000000000, &err);
+	else if (which == 'e')
+		parse_event(text);
 	name_parts(which, &f, text);
 	fs_point_free(&point);
 	fs_hostlist_free(&hosts);
@@ -75,8 +86,8 @@ static void parse_settings(unsigned which, struct fs_input *in)
 }
 
 /*
- * The first byte chooses: a point, host list, time, job, cable or switch to take out, check's
- * settings, thresholds or a topology.
+ * The first byte chooses: a point, host list, time, kinds or details of events, job, cable or
+ * switch to take out, check's settings, thresholds or a topology.
  */
 void fuzz_typed(const uint8_t *data, size_t size)
 {

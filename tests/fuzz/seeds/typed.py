@@ -2,7 +2,8 @@ from . import omni_path
 
 TYPED = [b"pnodepat:leaf*:port:1", b"proute:lid:1:lid:5", b"plinkqualLE:3", b"pgid:0xfe80:0x1", b"prate:100g", b"hgpu[001-064,7]x[1-2]",
          b"w2026-07-04 14:40", b"w5 hours ago", b"ssymbol_errors = 5\nsilence link-* \"a b\" 1\n", b"tRcvErrors 5\nThreshold Equal\n",
-         b"jnode[001-004],node016", b"cleaf001:5", b"cspine001"]
+         b"jnode[001-004],node016", b"cleaf001:5", b"cspine001", b"elink-*,node-gone alarm",
+         b'e{"earlier_errors":{"symbol_errors":12}}']
 
 
 def seeds(fabscope: str) -> list[bytes]:

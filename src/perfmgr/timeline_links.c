@@ -471,14 +471,16 @@ static void settle(struct fs_timeline *t, fs_id id)
 static bool follow_up(struct fs_timeline *t, fs_id id)
 {
 	struct fs_known_link *link = &t->links[id];
-	bool awaits_reading = false;
+	/* In a replay, a stored event stands in for explain(). */
+	bool is_covered = t->now.clock_ms <= link->told_until_ms, awaits_reading = false;
 
 	for (unsigned side = 0; side < 2; side++) {
+		link->ends[side].stale |= is_covered;
 		link->ends[side].stale &= fs_end_is_unread(t, 2 * id + side);
 		awaits_reading |= link->ends[side].stale && link->seen == FS_LINK_IS_UP;
 	}
 	fs_errors_tell_end(t, id);
-	return link->is_pending || link->errors_told || awaits_reading;
+	return link->is_pending || link->errors_told || awaits_reading || is_covered;
 }
 
 void fs_timeline_decide(struct fs_timeline *t)

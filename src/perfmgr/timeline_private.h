@@ -171,7 +171,7 @@ FS_PRINTF(2, 3) void fs_event_say(struct fs_timeline *t, const char *format, ...
 void fs_event_finish(struct fs_timeline *t);
 
 /* Names for a summary, which last until the event is finished. */
-const char *fs_known_node_name(struct fs_timeline *t, fs_id node);
+const char *fs_known_node_name(struct fs_timeline *t, fs_id id);
 const char *fs_known_link_name(struct fs_timeline *t, fs_id link);
 
 /* One sweep, live or stored. `f` is NULL if the topology is the same as before. */
@@ -190,7 +190,7 @@ bool fs_ledger_is_current(const struct fs_timeline *t, fs_id link);
 void fs_ledger_set_serial(struct fs_timeline *t, fs_id link, const char *serial);
 void fs_ledger_activate(struct fs_timeline *t, fs_id link);
 /* Notes that something has just happened to the link. */
-void fs_ledger_touch(struct fs_timeline *t, fs_id link);
+void fs_ledger_touch(struct fs_timeline *t, fs_id id);
 void fs_ledger_compare(struct fs_timeline *t, const struct fs_fabric *f);
 void fs_ledger_free(struct fs_timeline *t);
 
@@ -203,8 +203,8 @@ bool fs_end_is_unread(const struct fs_timeline *t, fs_id end);
 /* Gives the draft the errors that came with an outage, which are then no event of their own. */
 void fs_errors_include(struct fs_timeline *t, fs_id link);
 void fs_errors_excuse(struct fs_known_link *link);
-void fs_errors_tell_begin(struct fs_timeline *t, fs_id link);
-void fs_errors_tell_end(struct fs_timeline *t, fs_id link); /* if they have ended */
+void fs_errors_tell_begin(struct fs_timeline *t, fs_id id);
+void fs_errors_tell_end(struct fs_timeline *t, fs_id id); /* if they have ended */
 
 /* timeline_links.c: tells what is due. */
 void fs_timeline_decide(struct fs_timeline *t);

@@ -121,6 +121,8 @@ static void recall_link(struct fs_timeline *t, enum fs_event_kind kind,
 		return;
 	}
 	link->told_until_ms = until_ms;
+	if (until_ms >= t->now.clock_ms)
+		fs_ledger_activate(t, end / 2);
 	if (rate && !t->only_counters)
 		link->told_rate = rate_named(t->technology, rate);
 	if (kind == FS_EVENT_LINK_DOWN || kind == FS_EVENT_LINK_UP)

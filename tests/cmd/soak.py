@@ -60,15 +60,13 @@ class Manager:
     def __init__(self, subnet):
         self.subnet, self.process, self.node = subnet, None, None
         files = ["partition_config_file", "qos_policy_file", "prefix_routes_file", "torus_config", "per_module_logging_file", "log_file"]
-        settings = [f"{name} {subnet.folder / name}" for name in files] + [f"dump_files_dir {subnet.folder}", "sweep_interval 0", "force_log_flush TRUE"]
+        settings = [f"{name} {subnet.folder / name}" for name in files] + [f"dump_files_dir {subnet.folder}", "sweep_interval 0"]
         (subnet.folder / "opensm.conf").write_text("\n".join(settings) + "\n")
 
     def start(self, node):
         folder = self.subnet.folder
         self.subnet("exec", "true")  # frees the simulator's slots of clients that were killed
         env = {**self.subnet.attached, "SIM_HOST": node, "OSM_CACHE_DIR": str(folder), "OSM_TMP_DIR": str(folder)}
-        # Under the hardware model, OpenSM can wait for ever for a reply when a link changes during its sweep.
-        env["LD_PRELOAD"] = env["LD_PRELOAD"].split(":")[-1]
         self.node = node
         self.process = subprocess.Popen(["opensm", "-F", folder / "opensm.conf"], env=env, cwd=folder, stdin=subprocess.DEVNULL,
                                         stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
@@ -102,8 +100,7 @@ class Script:
 
     def links_that_are_up(self):
         down = {link for fault in self.faults if fault.kind in ("pull", "host-off", "switch-off") for link in fault.links}
-        behind = {end.node for fault in self.faults if fault.kind == "switch-off" for link in fault.links for end in link if "-" in end.node}
-        return [link for link in self.links if link not in down and link[0].node not in behind]
+        return [link for link in self.links if link not in down]
 
     def candidates(self, kind):
         """Yields a subject, its links and its claims."""

@@ -19,7 +19,7 @@ EVENTS = int(os.environ.get("FS_SOAK_EVENTS", 40))
 SEED = int(os.environ.get("FS_SOAK_SEED", 1))
 OPTIONS = ["--quiet-time", "2s", "--alarm-window", "4s"]
 NEW_FAULTS_IN_ROUND = 8
-PATIENCE = int(os.environ.get("P", 60))
+PATIENCE = 60
 # Memory is measured in one process, so no kill falls into this part of a run. The sample is too short to show a trend.
 SPARED_PART, MEASURED_PART = (0.45, 0.95), (0.6, 0.95)
 MOST_GROWTH_KB, LONG_RUN = 1024, 1000

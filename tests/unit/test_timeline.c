@@ -18,6 +18,7 @@ enum action {
 	ON,
 	REBOOT,
 	HANG,
+	DEAFEN, /* it answers all but counter queries */
 	WAKE,
 	REPLACE,
 	RENAME,
@@ -54,6 +55,10 @@ static const struct story {
 	  { { 3, FLAP, "leaf1", 2 }, { 4, FLAP, "leaf1", 2 }, { 4, FLAP, "leaf1", 2 } },
 	  "3 link-flapped gpu1 mlx5_1:1/2; ",
 	  "\"link_downs\":3," },
+	{ "one end tells of a flap much later",
+	  { { 3, FLAP, "leaf1", 2 }, { 3, DEAFEN, "gpu1 mlx5_1" }, { 36, WAKE, "gpu1 mlx5_1" } },
+	  "3 link-flapped gpu1 mlx5_1:1/2; ",
+	  .sweeps = 70 },
 	{ "a flap that one look sees",
 	  { { 3, PULL, "leaf1", 2 }, { 4, PLUG, "leaf1", 2 } },
 	  "3 link-flapped gpu1 mlx5_1:1/2; ",
@@ -163,7 +168,8 @@ struct collector {
 	struct fs_watched *watched;
 	struct fs_timeline *timeline;
 	struct fs_out snapshot;
-	struct world seen; /* at the last look */
+	struct world world;
+	bool has_changed; /* since the last look */
 	int blind_until;
 	struct fs_error err;
 };
@@ -184,6 +190,7 @@ static void act_on_node(struct world *w, struct world_node *node, enum action ac
 {
 	node->is_off = action == OFF || (node->is_off && action != ON);
 	node->is_hung = action == HANG || (node->is_hung && action != WAKE);
+	node->is_deaf = action == DEAFEN || (node->is_deaf && action != WAKE);
 	node->guid += action == REPLACE ? 0x100 : 0;
 	node->lid += action == NEW_LID ? WORLD_NODES : 0;
 	if (action == RENAME)
@@ -213,6 +220,7 @@ static void act(struct world *w, const struct step *step, enum action action)
 
 static void play_step(struct collector *c, struct world *w, const struct step *step)
 {
+	c->has_changed = true;
 	if (step->action == BLIND) {
 		c->blind_until = step->sweep + step->port;
 	} else if (step->action == UNREAD_ROUTES) {
@@ -257,9 +265,9 @@ static void look(struct collector *c, const struct world *w)
 {
 	struct fs_fabric f;
 
-	if (c->watched && !memcmp(w, &c->seen, sizeof(*w)))
+	if (c->watched && !c->has_changed)
 		return;
-	memcpy(&c->seen, w, sizeof(*w));
+	c->has_changed = false;
 	world_show(w, &f);
 	c->snapshot.used = 0;
 	assert_int_equal(fs_snapshot_encode(&f, &c->snapshot, &c->err), 0);
@@ -281,7 +289,8 @@ static void read_counters(struct collector *c, const struct world *w, int64_t ti
 			struct fs_counter_buffer buffer;
 			struct fs_counters *reading = fs_counter_buffer_start(&buffer);
 
-			if (port == FS_NONE || c->watched->slots[port] == FS_NONE)
+			if (port == FS_NONE || c->watched->slots[port] == FS_NONE ||
+			    w->nodes[i].is_deaf)
 				continue;
 			fs_counters_put(NULL, reading, FS_LINK_DOWNED, w->nodes[i].ports[num].downs,
 					false);
@@ -337,19 +346,19 @@ static int sweeps_of(const struct story *story)
 static void play(struct collector *c, const struct story *story, struct trouble trouble)
 {
 	const struct step *step = story->steps;
-	struct world w;
+	struct world *w = &c->world;
 
 	*c = (struct collector){ .directory = "/tmp/fabscope-timeline.XXXXXX",
 				 .shard = trouble.shard };
 	c->shard.count = c->shard.count ?: 1;
 	assert_non_null(mkdtemp(c->directory));
-	world_build(&w);
-	w.manager = GPUS * RAILS + RAILS + 1; /* spine1 */
+	world_build(w);
+	w->manager = GPUS * RAILS + RAILS + 1; /* spine1 */
 	start(c);
 	for (int number = 1; number <= sweeps_of(story); number++) {
 		for (; step->action && step->sweep <= number; step++)
-			play_step(c, &w, step);
-		sweep(c, &w, number,
+			play_step(c, w, step);
+		sweep(c, w, number,
 		      number == sweeps_of(story) || number % 10 >= trouble.unsaved_sweeps);
 		if (trouble.crash_every && number % trouble.crash_every == 0) {
 			crash(c);
@@ -518,7 +527,7 @@ static void past_the_limit_events_are_counted(void **state FS_UNUSED)
 		fs_timeline_alarm(c.timeline, &alarm, "raised");
 	assert_int_equal(c.timeline->unsaved_count, 64);
 	c.timeline->unsaved_count = 1; /* spares the disk */
-	sweep(&c, &c.seen, 41, true);
+	sweep(&c, &c.world, 41, true);
 	assert_int_equal(
 		fs_events_find(&list, c.store,
 			       &(struct fs_event_query){ .kinds = FS_BIT(FS_EVENT_EVENTS_LOST),

@@ -25,7 +25,7 @@ struct world_node {
 	char name[24];
 	uint64_t guid;
 	uint32_t lid;
-	bool is_switch, is_off, is_hung;
+	bool is_switch, is_off, is_hung, is_deaf;
 	uint8_t routes[WORLD_LIDS];
 	struct world_port ports[WORLD_PORTS + 1];
 };

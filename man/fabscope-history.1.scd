@@ -153,7 +153,7 @@ the daemon bear on every node, so only *--kind* leaves them out.
 
 *alarm-raised*, *alarm-changed*, *alarm-ended*, *alarm-resumed*, *alarm-acknowledged*, *alarm-cleared*
 	See ALARMS in *fabscope-perfmgr*(1). The details are the _alarm_'s number, the
-	kind of its _finding_, and its _severity_.
+	kind of its _finding_, its _severity_, and any _note_ from the console.
 
 *daemon-started*, *daemon-stopped*, *unwatched*
 	No sweep ran from _since_ until the time of *unwatched*: the daemon was down,

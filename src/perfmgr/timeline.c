@@ -195,10 +195,13 @@ void fs_timeline_alarm(struct fs_timeline *t, const struct fs_alarm *alarm, cons
 
 	fs_event_begin(t, kind == FS_EVENT_KIND_COUNT ? FS_EVENT_ALARM_CHANGED : kind,
 		       (struct fs_moment){ 0 });
+	t->draft.key = alarm->key;
 	fs_event_say(t, "%s", alarm->summary);
 	fs_json_int(&t->draft.details, "alarm", alarm->id);
 	fs_json_string(&t->draft.details, "finding", alarm->kind_name);
 	fs_json_string(&t->draft.details, "severity", fs_severity_name(alarm->severity));
+	if (alarm->note && *alarm->note)
+		fs_json_string(&t->draft.details, "note", alarm->note);
 	for (const struct fs_alarm_port *p = alarm->ports; p < alarm->ports + alarm->port_count;
 	     p++) {
 		fs_id node = fs_map_get(&t->node_by_guid, p->guid);

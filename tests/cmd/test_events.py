@@ -68,7 +68,10 @@ def test_a_hosts_event_has_all_its_ports(daemon):
 def test_alarms_are_events(daemon):
     alarm = until(lambda: next((alarm for alarm in daemon.alarms() if alarm["kind"] == "link-errors"), None))
     [event] = [event for event in events(daemon, "--kind", "alarm-raised", "leaf003:5") if event["details"]["finding"] == "link-errors"]
-    assert (event["details"]["alarm"], event.get("key")) == (alarm["id"], alarm.get("key"))
+    assert (event["details"]["alarm"], event["key"]) == (alarm["id"], alarm["key"])
+    daemon("ack", alarm["id"], 'ticket "7"')
+    [event] = until(lambda: events(daemon, "--kind", "alarm-acknowledged"))
+    assert (event["key"], event["details"]["note"]) == (alarm["key"], 'ticket "7"')
 
 
 @pytest.mark.parametrize("wanted", ["link-down,errors", "LINK-* errors-began"])

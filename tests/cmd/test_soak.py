@@ -169,7 +169,7 @@ def soak(tmp_path):
 def test_the_time_line_is_the_scripts_record_and_no_alarm_is_stuck(soak):
     soak.run()
     live = {finding["key"] for finding in check(env=soak.subnet.attached, cwd=soak.folder)["findings"]}
-    soak.await_none("stuck", lambda: [alarm["summary"] for alarm in soak.daemon.alarms() if alarm.get("key") not in live])
+    soak.await_none("stuck", lambda: [alarm["summary"] for alarm in soak.daemon.alarms() if alarm["key"] not in live])
     still_open = {alarm["id"] for alarm in soak.daemon.alarms()}
     soak.daemon.process.terminate()
     assert soak.daemon.process.wait(30) == 0

@@ -259,7 +259,7 @@ the last hour and with the open alarms: see _page.md_.
 daemon's *--settings*. The verdict is its member _status_; HTTP's status is 200
 whatever the verdict, and 503 if there is none or the history is not being saved.
 Both pages are made on request at a low priority, and served again until the next
-sweep, for at most 10 s.
+sweep, for at most 10 s; _age_seconds_ may lag by as much.
 
 */events* gives what *fabscope history --events --json* prints. Its parameters are
 *begin*, *end* and *kind*, as that command's options; *what*, which is one of

@@ -1,6 +1,7 @@
 """Several daemons on one machine, as the template unit runs them; and /check."""
 
 import json
+import re
 import signal
 import subprocess
 from contextlib import contextmanager
@@ -8,7 +9,7 @@ from urllib.error import HTTPError
 
 import pytest
 from monitor import Daemon, Subnet, Terminal, get, until
-from support import FABSCOPE, ROOT, check, fabscope, run
+from support import FABSCOPE, ROOT, check, fabscope
 
 EXAMPLE = ROOT / "examples/faulty-fabric"
 
@@ -93,15 +94,16 @@ def test_instances_past_the_limit_and_unreadable_ones_are_named(site, tmp_path):
     assert len(unused()) == 2
 
 
-def test_check_is_served_as_the_command_prints_it(subnet, tmp_path):
+def test_check_is_served_as_the_command_prints_it(subnet, site, tmp_path):
     def served():
         text = get(daemon.url() + "/check")
-        assert text == run(FABSCOPE, "check", "--json", "--state-dir", daemon.state, "-c", settings).stdout
+        printed = fabscope("check", "--json", "--state-dir", daemon.state, env=site).stdout
+        assert len({re.sub(r'"age_seconds": ?\d+', "", document) for document in (text, printed)}) == 1
         return [finding["kind"] for finding in json.loads(text)["findings"]]
 
-    settings = tmp_path / "settings"
+    settings = tmp_path / "check.conf"
     settings.touch()
-    with Daemon(subnet, tmp_path, "--settings", settings) as daemon:
+    with Daemon(subnet, tmp_path, env=site) as daemon:
         assert "link-errors" not in served()
         subnet("set", "leaf002", 1, "SymbolErrorCounter=5000")
         daemon("sweep")

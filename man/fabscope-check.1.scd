@@ -136,7 +136,14 @@ The tools may run with any options. Some limit what can be checked:
 
 *--state-dir* _DIR_, *-b*, *--begin* _TIME_, *-e*, *--end* _TIME_
 	Judge what *fabscope-perfmgr*(1) counted during a period, by default the
-	last hour. With no _FILE_ the topology comes from there too.
+	last hour. With no _FILE_, the topology, the routes and all else come from
+	there too, and nothing is sent. The heading, and _age_seconds_ in JSON, give
+	the age of the data. Counts that a restart explains are left out, and errors
+	that did not grow for 30 minutes are info.
+
+	Without *-e*, the verdict includes the daemon's alarms that still hold. If
+	the daemon has stopped, or has missed three sweeps and 10 s, the exit status
+	is 3; with a period or a _FILE_, that is a warning.
 
 *--instance* _NAME_
 	As *--state-dir*, with the directory of *fabscope-perfmgr@*_NAME_.

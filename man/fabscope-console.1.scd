@@ -57,6 +57,14 @@ Each may follow *perfmgr* or *pm*, as in OpenSM; either word alone is *status*.
 *alarms* [*json*]
 	Print the open alarms, worst first; with *json*, one object a line.
 
+*ack* _ALARM_ [_NOTE_]
+	Mark an alarm, given by its id or key, as being dealt with. The shipped
+	Prometheus rules then stop paging for it. A note has at most 256 bytes.
+
+*close* _ALARM_ [_NOTE_]
+	Clear an alarm now, as after a repair. The errors that its ports have counted
+	are no longer judged. A fault that is still there raises a new alarm.
+
 *status*, *nodes*, *help* [_COMMAND_]
 	Print the daemon's state, the names of all nodes, or these commands.
 

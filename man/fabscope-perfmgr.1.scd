@@ -12,13 +12,14 @@ fabscope-perfmgr - watch every port of a fabric, keep its history, and raise ala
 
 Reads the counters of every switch port and every cabled adapter port of an
 InfiniBand or Omni-Path subnet, at a set interval, beside any subnet manager.
-It keeps 64-bit totals and their history in a state directory, raises alarms,
-and serves Prometheus metrics. It stays in the foreground and logs to stderr.
+It keeps 64-bit totals, their history and a time line in a state directory. It
+raises an alarm for whatever *fabscope-check*(1) would find, and serves Prometheus
+metrics. It stays in the foreground and logs to stderr.
 It changes nothing on the fabric unless given *--reset-counters*.
 
 *fabscope-console*(1) talks to it. *fabscope-history*(1), *fabscope-top*(1),
 and *check* and *report* with *--state-dir*, read the state directory, also
-while the daemon is down.
+while the daemon is down; *check* then needs a time.
 
 # OPTIONS
 
@@ -148,14 +149,28 @@ Counts between the last reading and a reset are lost, and a reset goes unseen if
 the counter has passed its old value by the next sweep. A counter that is stuck
 at its maximum loses counts too; its total then reads "at least".
 
-# TOPOLOGY AND DEAD NODES
+# THE SURVEY
 
-The topology is read at the start, and then on a thread of its own, so that no
-sweep waits for it. It is read when a link-down is counted, when packets arrive
-at a port without a known link, and when a node falls silent. While changes keep
-coming, the pause between readings grows to 30 sweeps or a minute, and they take
-at most a fifth of the time. A change that no counter shows, such as a new name,
-waits for *--rediscover*.
+All but the counters is read on a thread of its own: links and their rates, LIDs,
+managers, forwarding tables, P_Keys, firmware and cables.
+
+On InfiniBand it is read whole at the start. From then on a patrol repeats each
+query in turn, within *--survey-rate*. When the counters show a link-down, a
+recovery, packets at an empty port, a silent node or a moved LID, only that
+place is read again, and the sweep waits for it, but not into the next. A
+difference in a table has the same block read on all switches, and all blocks of
+its own. Until a pass finds none, routes are not judged. _monitoring.md_ has the
+paces.
+
+On Omni-Path the manager is asked: for the topology when the counters show a
+change, for everything 10 s later and after each *--rediscover*, and every 10 s
+whether it is there. It gets at most 200 queries a second, for at most a fifth of
+the time.
+
+With shards, the first reads and judges the whole subnet. The others read the
+topology, and raise alarms only on their own counters.
+
+# DEAD NODES AND MOVED LIDS
 
 A subnet manager may give out LIDs anew, and a reply with counters does not say
 whose they are. So a reading counts only if a NodeInfo query to its LID gave the
@@ -179,44 +194,71 @@ rarer ones, down to one in 32 sweeps or in a minute.
 
 # ALARMS
 
-[[ *Kind*
-:[ *Raised when*
-|  link-errors, link-flapping
-:  The link rules of *check* find fault with the counters of the window; or a port that is down now went down four times in it.
-|  congestion
-:  Ports waited to send. The alarm names the link that they waited for.
-|  node-unresponsive
-:  A node missed two sweeps, or stays without a LID or an Active link; a link is up with nothing that answers behind it; or a switch has left the fabric.
-|  link-missing
-:  A link has gone down. For a host's link this is *info*, and is raised once.
+Each sweep is judged by all the rules of *fabscope-check*(1), with the settings'
+plan and with all that the daemon has seen as its memory. Each warning or
+critical finding is an alarm with the same _key_, and so is a host that is off,
+as *info*. Counts that a port held before it was first read raise an alarm once.
+If the fabric cannot be read at all, that is a critical *incomplete-input*.
+
+A fabric passes through states that only look like faults. So a new finding must
+last for some sweeps, or as many seconds if that is sooner:
+
+[[ *Sweeps*
+:[ *Finding*
+|  0
+:  Errors, a slow link, a lost link between switches, a lost or silent switch
+|  1
+:  A lost rail, and any other
+|  3
+:  Counters that cannot be read
+|  4
+:  A fault in the routes
+|  10
+:  Any but errors and a low rate, on a link that has just come up
+|  30
+:  The links that are still down when a host or switch has come back
 
 An alarm has the time it was first and last seen, and a count: of the sweeps in
-which its counters grew, or of the times that its state came back. It is saved
-with each sweep. It clears after the quiet time, which does not run while one of
-its counters is stuck or unread. A lost switch, or a lost link between switches,
-stays an alarm until it returns or the console's *clear_inactive* forgets it.
+which its counters grew, or of the times that its fault came back. When the fault
+is over, the alarm is no longer _active_, and its summary begins "no longer so
+(was down from ... to ...)". Errors are over when they have left the alarm
+window. The alarm clears after the quiet time, which does not run while its fault
+cannot be seen: a counter is stuck or unread, or a switch is gone.
 
-These are one alarm each, if they begin in one sweep: all nodes that fall
-silent; four or more findings of one kind at one switch; sixteen or more of one
-kind anywhere. The errors and link-downs that a switch's death causes raise no
-alarms of their own. To tell these cases apart, alarms wait for the topology
-after a link event, for at most its pause and 10 s.
+A lost switch, link or host stays an alarm until it returns, or the console's
+*clear_inactive* forgets it. A new silence clears its alarm at once, and so does
+the console's *close*. An *ack* holds until the alarm gets worse or comes back.
+
+The errors and link-downs that a restart causes are not judged: those of a switch
+that was gone, and up to three link-downs of a host that was gone or whose
+counters began again. One link-down is not flapping if the link was seen down or
+at another rate; a second within the alarm window is.
+
+Faults with one cause are one finding, and so one alarm. Its _key_, _kind_ and
+_ports_ follow the finding as that grows and shrinks; each port keeps its own
+_key_. Errors that begin in one sweep are one alarm too, if they are on four
+links of one switch or on sixteen anywhere.
 
 # THE HOOK
 
 It is run without a shell, one run at a time and in order, with one line of JSON
-on stdin. _event_ is *raised*, *changed* (worse, or on more ports) or *cleared*.
+on stdin. _event_ is *raised*, *changed* or *cleared*. An alarm has changed if it
+is worse, is on more ports, or has come back for the 2nd, 4th, 8th... time.
 Only an adapter with a name of its own has a _host_.
 
 ```
 {"schema": 1, "event": "raised", "sequence": 1783168800412000,
  "fabric": "compute", "id": 1783168800000,
- "kind": "link-flapping", "severity": "critical", "summary": "...",
- "evidence": ["..."], "action": "...", "count": 1,
+ "kind": "link-flapping", "key": "...", "severity": "critical",
+ "summary": "...", "evidence": ["..."], "action": "...", "count": 1,
+ "active": true, "since": "...", "hosts": ["gpu12"],
  "first_seen": "2026-07-04T12:40:00.000Z", "last_seen": "...",
  "ports": [{"node": "gpu12 mlx5_3", "guid": "0x...", "port": 1, "host": "gpu12"},
            {"node": "leaf07", "guid": "0x...", "port": 27}]}
 ```
+
+An alarm that is over also has _ended_; one that a person has answered has
+_acknowledged_ or a _note_.
 
 A node chooses its own name, so treat each as untrusted text. A mass alarm can
 list every host: check how many before draining them.
@@ -286,16 +328,24 @@ its _last_id_ as *after*. A bad parameter or an unknown name gets status 400.
 *fabscope_port_saturated*{guid,port,counter}
 	1 while a counter is stuck.
 
-*fabscope_alarm*{id,kind,severity,node,port,peer,peer_port}
-	1 for each open alarm. *fabscope_alarm_occurrences_total* and
+*fabscope_alarm*{id,kind,key,severity,node,port,peer,peer_port}
+	1 for each open alarm. *fabscope_alarm_active*, *fabscope_alarm_acknowledged*,
+	*fabscope_alarm_occurrences_total* and
 	*fabscope_alarm_*{*first*,*last*}*\_seen_timestamp_seconds* have the same
 	labels. *fabscope_alarms*{severity} counts them.
+
+*fabscope_host_rails*{host}, *fabscope_host_rails_expected*{host}
+	A named host's links that are Active, and those that it should have.
+
+*fabscope_subnet_manager*{guid,node,state}, *fabscope_subnet_masters*
+	1 for each manager that answers, and the count of masters. With shards, only
+	the first has these and the rails.
 
 *fabscope_subnet_info*{lowest_switch}
 	The lowest GUID of the switches in reach. The shipped rules tell by it which
 	shards are of one subnet.
 
-*fabscope_*{*sweep*,*discover*,*ports*,*mads*,*history*,*hook*,*shard*}\*
+*fabscope_*{*sweep*,*survey*,*discover*,*ports*,*mads*,*history*,*hook*,*shard*}\*
 	The daemon's own health; each has its HELP line.
 
 # LIMITS
@@ -310,8 +360,6 @@ There are at most 1,024 shards. *--interval*, *--congestion-window* and
 *--hook-timeout* go up to a day, the other times to 366 days, *--max-size* to
 10TB, and *--hook-rate* to 6,000. *--interval* is at least 1 ms, and the other
 times but *--hook-retry* 100 ms.
-
-Two reboots of a host within the alarm window count as a flapping link.
 
 If the history cannot be written, the sweeps, alarms and metrics go on, and the
 next sweep that can be saved holds all that was counted meanwhile. A killed

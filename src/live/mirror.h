@@ -35,6 +35,8 @@ int fs_mirror_open(struct fs_mirror **mirror, struct fs_live *live, struct fs_er
 void fs_mirror_close(struct fs_mirror *mirror); /* NULL is fine */
 
 void fs_mirror_set_pace(struct fs_mirror *mirror, struct fs_mirror_pace pace);
+/* The queries of its connection so far. Any thread may call it. */
+uint64_t fs_mirror_sent(const struct fs_mirror *mirror);
 void fs_mirror_doubt(struct fs_mirror *mirror, struct fs_doubt doubt);
 
 /*

@@ -90,7 +90,7 @@ int fs_collector_adopt(struct fs_collector *c, struct fs_error *err)
 	c->names_error = news.names_err;
 	c->health.discoveries = news.readings;
 	c->health.discovery_seconds = news.duration_ns / 1e9;
-	c->health.survey_mads = news.mads;
+	c->health.survey_queries = news.queries;
 	if (is_answered && c->forgets && news.has_fabric)
 		forget_lost_links(c, &news.f);
 	if (news.has_fabric && (status = switch_to(c, &news, err)))

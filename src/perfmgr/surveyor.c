@@ -147,7 +147,7 @@ static int survey(struct fs_surveyor *s, const struct task *task, bool with_tabl
 		drop_fabric(&news);
 	s->fingerprint = fingerprint;
 	news.duration_ns = fs_clock_ns() - start;
-	news.mads = *fs_mad_stats(s->live.mad);
+	news.queries = fs_mad_stats(s->live.mad)->sent;
 	s->manager.rested_ns = fs_clock_ns() + REST_PER_DURATION * news.duration_ns;
 
 	pthread_mutex_lock(&s->lock);
@@ -289,6 +289,8 @@ struct fs_survey_news fs_surveyor_collect(struct fs_surveyor *s)
 
 	s->has_fabric = s->news.has_fabric = false;
 	pthread_mutex_unlock(&s->lock);
+	if (s->mirror)
+		news.queries = FS_MAX(news.queries, fs_mirror_sent(s->mirror));
 	return news;
 }
 

@@ -25,8 +25,7 @@ struct fs_survey_news {
 	int status; /* of the latest reading */
 	struct fs_error err, names_err;
 	uint64_t ticket; /* the doubts up to this one have been looked into */
-	uint64_t readings, duration_ns;
-	struct fs_mad_stats mads;
+	uint64_t readings, duration_ns, queries;
 };
 
 /* Zero it, call fs_surveyor_init(), and open `live`. */

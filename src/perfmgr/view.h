@@ -12,7 +12,8 @@ struct fs_collector_health {
 	uint32_t unread_ports;
 	uint64_t store_bytes;
 	int64_t saved_sweep;
-	struct fs_mad_stats mads, survey_mads;
+	struct fs_mad_stats mads;
+	uint64_t survey_queries;
 	struct fs_error store_error; /* empty if the last sweep was saved */
 };
 

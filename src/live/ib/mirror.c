@@ -64,6 +64,11 @@ void fs_mirror_set_pace(struct fs_mirror *m, struct fs_mirror_pace pace)
 	m->pace = pace;
 }
 
+uint64_t fs_mirror_sent(const struct fs_mirror *m)
+{
+	return m->sent;
+}
+
 void fs_answer_take(struct fs_answer *a, const struct fs_mad_reply *reply)
 {
 	a->error = reply->error;

@@ -45,8 +45,8 @@ enum { FS_ANSWER_QUERY = 16 };
 /* The answer to one query. */
 struct fs_answer {
 	uint64_t key;
-	uint64_t asked_ns; /* 0 if it was never asked for */
-	uint64_t sent_ns;  /* of the patrol's query that is in flight */
+	uint64_t asked_ns;	  /* 0 if it was never asked for */
+	uint64_t sent_ns;	  /* of the patrol's query that is in flight */
 	uint32_t modifier, sweep; /* the latest that used it */
 	fs_id spot;
 	int16_t error;
@@ -67,6 +67,7 @@ struct fs_mirror {
 	struct fs_live *live;
 	struct fs_ib *ib;
 	struct fs_mirror_pace pace;
+	_Atomic uint64_t sent;
 	bool failed; /* memory ran out */
 
 	struct fs_answer *answers;

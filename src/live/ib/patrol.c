@@ -13,8 +13,9 @@ enum {
 	MOST_IN_FLIGHT = 1024,
 	NAP_MS = 20,
 	SLOW_TIMEOUT_MS = 1000,
-	SLOW_MISSES = 5,	  /* in a row, before a manager or a module counts as silent */
-	CABLE_NEWS_MS = 60 * 1000, /* readings drift all the time, so they are passed on in batches */
+	SLOW_MISSES = 5, /* in a row, before a manager or a module counts as silent */
+	CABLE_NEWS_MS =
+		60 * 1000, /* readings drift all the time, so they are passed on in batches */
 };
 
 /* A round lasts `period_ms` if the budget allows. If not, the rounds share it by `weight`. */
@@ -22,7 +23,7 @@ static const struct {
 	unsigned period_ms, weight;
 } plans[FS_ROUND_COUNT] = {
 	[FS_ROUND_MANAGERS] = { 2 * 1000, 20 }, [FS_ROUND_AWAITED] = { 1000, 15 },
-	[FS_ROUND_HOSTS] = { 12 * 1000, 40 },	[FS_ROUND_TABLES] = { 50 * 1000, 46 },
+	[FS_ROUND_HOSTS] = { 12 * 1000, 36 },	[FS_ROUND_TABLES] = { 50 * 1000, 50 },
 	[FS_ROUND_TRUNKS] = { 12 * 1000, 8 },	[FS_ROUND_SETTINGS] = { 30 * 1000, 4 },
 	[FS_ROUND_CABLES] = { UINT32_MAX, 2 },
 };
@@ -165,13 +166,13 @@ static bool is_readdressed(const struct fs_answer *a, const struct fs_mad_reply 
 
 /* A manager sets these on all ports at once, unless it is only setting up a link that came up. */
 static void doubt_alike(struct fs_mirror *m, const struct fs_answer *a,
-			 const struct fs_mad_reply *reply)
+			const struct fs_mad_reply *reply)
 {
 	unsigned alike = fs_answer_alike(m, a);
 	bool is_new_link = m->spots[a->spot].stirred_ns && m->spots[a->spot].route;
 
-	if (!is_new_link && (alike == FS_ALIKE_P_KEYS ||
-			     (alike == FS_ALIKE_ADDRESSES && is_readdressed(a, reply))))
+	if (!is_new_link &&
+	    (alike == FS_ALIKE_P_KEYS || (alike == FS_ALIKE_ADDRESSES && is_readdressed(a, reply))))
 		m->alike_doubted_ns[alike] = fs_clock_ns();
 }
 
@@ -350,7 +351,8 @@ static double wanted_rate(const struct fs_mirror *m, enum fs_round round)
 		      MOST_FOR_CABLES * budget(m));
 }
 
-/* The topology gets its rate, and leaves at least half the budget. What one round spares, others get. */
+/* The topology gets its rate, and leaves at least half the budget. What one round spares, others
+ * get. */
 static void share_budget(const struct fs_mirror *m, double *rates)
 {
 	bool is_served[FS_ROUND_COUNT] = { [FS_ROUND_NONE] = true, [FS_ROUND_TOPOLOGY] = true };
@@ -408,6 +410,7 @@ static void do_rounds(void *context)
 	if (now < p->credited_ns + NAP_MS / 2 * FS_MIRROR_MS)
 		return;
 	p->credited_ns = now;
+	m->sent = fs_mad_stats(m->live->mad)->sent;
 	share_budget(m, rates);
 	fs_mirror_revisit(m, now);
 	credit(&p->hurried, HURRY * budget(m), seconds);
@@ -428,7 +431,8 @@ int fs_mirror_patrol(struct fs_mirror *m, const atomic_bool *interrupt, struct f
 
 	p->interrupt = interrupt;
 	p->cables_were_unread = p->unread_cables;
-	p->cables_due_ns = fs_clock_ns() + FS_MIN(CABLE_NEWS_MS, m->pace.topology_ms) * FS_MIRROR_MS;
+	p->cables_due_ns =
+		fs_clock_ns() + FS_MIN(CABLE_NEWS_MS, m->pace.topology_ms) * FS_MIRROR_MS;
 	fs_mad_set_chore(mad, do_rounds, m);
 	while (!status && !(status = fs_mad_run(mad, 0, err)))
 		if (!is_over(m, fs_clock_ns()))

@@ -173,11 +173,32 @@ topology, and raise alarms only on their own counters.
 # DEAD NODES AND MOVED LIDS
 
 A subnet manager may give out LIDs anew, and a reply with counters does not say
-whose they are. So a reading counts only if a NodeInfo query to its LID gave the
-expected port GUID both before and after it. That costs two MADs in a sweep for
-each switch and each adapter port. At an interval of 1 s or less it costs one,
-since an answer that is under 2 s old serves as the first. Only a LID that moves
-away and back again between the two answers could deceive this.
+whose they are. The proof is a NodeInfo query to the LID that gives the expected
+port GUID, both before and after the reading. At an interval of 1 s or less, an
+answer that is under 2 s old serves as the first. Only a LID that moves away and
+back again between the two answers could deceive this. Every reading is proved
+on Omni-Path, and where a daemon reads at most 200 switches and adapter ports,
+or at most 6 for each second of its interval.
+
+A larger InfiniBand fabric cannot have so many SMPs. There a reading needs no
+proof if it continues the port's last one: no counter fell, only those of
+traffic, congestion and corrected errors grew, the traffic fits the link's rate,
+and the far end counted no link-down. A first reading, one after a miss, one at
+a new LID, and any other is proved. Besides, 12 devices a second are asked after
+their reading: first those at the hosts' links whose two ends differ most in
+their traffic, and then all in turn. After a wrong answer, or a fall at a device
+that does not answer, every device is asked before any reading of that sweep is
+taken. A wrong answer has the next sweep do so too.
+
+So an error is never counted for the wrong port, but traffic can be, if all of
+this holds: devices take one another's LIDs while their links stay up; their
+error counters are equal; each of their other counters has passed the other
+device's last reading, by no more than the link can carry; none of them is among
+the 12; and no other device gives the change away. Their traffic, congestion and
+corrected errors are then swapped until one of them counts an error or is asked,
+or the topology shows the new LIDs. With their next proved readings, the one
+that was ahead is exact again. The other keeps what it got too much, or at most
+twice that.
 
 If another device answers, the port counts as unread, and the topology is read
 again. A device that does not answer, as when its M_Key is not known, is unread
@@ -190,7 +211,12 @@ reset is on its way, the new owner loses what those counters gained since its
 last reading.
 
 A node that does not answer gets one brief try in the next sweep, and then ever
-rarer ones, down to one in 32 sweeps or in a minute.
+rarer ones, down to one in 32 sweeps or in a minute. It is tried at once when
+the topology shows that it is back, or that its LID, link or route has changed.
+On the larger fabrics, at an interval under ten times *--timeout*, every port is
+first tried only once, so that nodes that have just died cannot hold up the
+rest. Those that were silent then share one more timeout. Of the nodes that have
+long been dead, a sweep there tries at most 64.
 
 # ALARMS
 

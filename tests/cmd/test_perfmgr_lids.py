@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -250,6 +251,182 @@ def test_a_device_that_does_not_say_who_it_is_stays_unread_and_loses_nothing(fab
         daemon("rediscover")
         recover(daemon)
         assert totals(daemon) == fabric.sent
+
+
+class LargeFabric(Fabric):
+    """Too large for every reading to be proved. The hosts in HOSTS send, and their leaves receive."""
+
+    DEVICES, SAMPLES, UNIT = 256 + 16 + 8, 12, 10**7
+
+    def __init__(self, subnet):
+        self.subnet, self.hold, self.log = subnet, subnet.folder / "hold", subnet.folder / "mads"
+        self.sent = dict.fromkeys(HOSTS, 0)
+        self.send(dict.fromkeys(HOSTS, 1000))
+
+    def send(self, units=None):
+        """As a rule each host passes every earlier reading of the others, so nothing falls when two trade LIDs."""
+        lead = max(self.sent.values())
+        for node, more in (units or {node: lead + rank - self.sent[node] for rank, node in enumerate(HOSTS, 1)}).items():
+            self.sent[node] += more
+            self.subnet("set", node, 1, f"PortCountersExtended.PortXmitData={self.sent[node] * self.UNIT}")
+            self.subnet("set", "leaf001", int(node[4:]), f"PortCountersExtended.PortRcvData={self.sent[node] * self.UNIT}")
+
+    @contextmanager
+    def watched(self, *options):
+        """A daemon at the default interval, which sweeps only when asked."""
+        with self.daemon(*options, hardware=f"log={self.log}", interval=None) as daemon:
+            daemon("disable")
+            daemon.settle()
+            time.sleep(2)  # until then, the answers of the first sweep serve as proof
+            yield daemon
+
+    def totals(self, daemon):
+        """The management packets are far less than a unit."""
+        return {node: total // self.UNIT for node, total in totals(daemon, "xmit_data", HOSTS).items()}
+
+    def asked(self, daemon, mad="1 1 17"):
+        """The LIDs to which a sweep sends NodeInfo queries, or these MADs."""
+        self.log.write_text("")
+        daemon("sweep")
+        return [int(lid) for lid in re.findall(rf"^\w+ {mad} \d+ (\d+) ", self.log.read_text(), re.MULTILINE)]
+
+    def check_recovery(self, daemon, before):
+        for node, total in self.totals(daemon).items():
+            assert total in (before[node], self.sent[node]), node
+        recover(daemon)
+        assert self.totals(daemon) == self.sent
+
+
+@pytest.fixture
+def large(tmp_path):
+    with Subnet(tmp_path, hosts=256, radix=32, options=["--sm", "once"]) as subnet:
+        yield LargeFabric(subnet)
+
+
+def test_a_large_fabric_costs_a_few_questions_which_reach_every_device_in_turn(large):
+    with large.watched() as daemon:
+        asked = set()
+        for _ in range(large.DEVICES // (large.SAMPLES // 3)):
+            if len(asked) == large.DEVICES:
+                break
+            large.subnet("set", "node100", 1, f"PortXmitWait={10**6 * (1 + len(asked))}")
+            lids = large.asked(daemon)
+            assert len(lids) == large.SAMPLES
+            asked |= set(lids)
+        assert len(asked) == large.DEVICES
+        large.subnet("plant", "node200", "name", "renamed")
+        large.log.write_text("")
+        sweeps = daemon.metric("fabscope_sweeps_total")
+        daemon.settle()
+        assert "renamed" in daemon.page()
+        questions = re.findall(r"^\w+ 1 1 17 ", large.log.read_text(), re.MULTILINE)
+        assert len(questions) == large.SAMPLES * (daemon.metric("fabscope_sweeps_total") - sweeps)
+
+
+@pytest.mark.parametrize("counter", ["SymbolErrorCounter=3", "PortCountersExtended.PortRcvPkts=1",
+                                     f"PortCountersExtended.PortRcvData={10**15}"], ids=["error", "fall", "leap"])
+def test_a_reading_that_does_not_continue_is_proved_before_and_after(large, counter):
+    with large.watched() as daemon:
+        large.subnet("set", "node250", 1, counter)
+        lids = large.asked(daemon)
+        assert lids.count(large.lid("node250")) == 2 and len(lids) == large.SAMPLES + 2
+        assert not daemon.metric("fabscope_ports_unread")
+
+
+@pytest.mark.parametrize("nodes, nth", [(HOSTS[:2], 0), (HOSTS, 0), (["leaf001", "leaf002"], 0), (["node003", "leaf003"], 0),
+                                        (HOSTS[:2], 1), (HOSTS, 6)], ids=str)
+def test_lids_that_move_on_a_large_fabric(large, nodes, nth):
+    with large.watched() as daemon:
+        before = large.totals(daemon)
+        assert before == large.sent
+        large.subnet("set", "leaf001", 1, f"PortCountersExtended.PortRcvData={2 * large.UNIT}")
+        large.send()
+        if nth:
+            with large.in_mid_sweep(daemon, GET_COUNTERS, nth):
+                large.rotate(*nodes)
+        else:
+            large.rotate(*nodes)
+            daemon("sweep")
+        large.check_recovery(daemon, before)
+        assert totals(daemon, "rcv_data", ["leaf002"])["leaf002"] < large.UNIT
+
+
+def test_one_wrong_answer_has_every_device_asked(large):
+    with large.watched() as daemon:
+        large.subnet("set", "node250", 1, "SymbolErrorCounter=3")
+        large.log.write_text("")
+        with large.in_mid_sweep(daemon, GET_COUNTERS, 1):
+            large.rotate("node250", "node251")
+        assert len(set(re.findall(r"^\w+ 1 1 17 0 (\d+) ", large.log.read_text(), re.MULTILINE))) == large.DEVICES
+        recover(daemon)
+        assert totals(daemon, "symbol_err_cnt", ["node250", "node251"]) == {"node250": 3, "node251": 0}
+        until(lambda: len(large.asked(daemon)) == large.SAMPLES)
+
+
+def test_twins_that_trade_lids_unseen_do_not_pass_for_reset_afterwards(large):
+    """Only the unicast counts of these two differ, and nothing vouches for those."""
+    def count(first, second):
+        for node, value in zip(twins, (first, second)):
+            large.subnet("set", node, 1, f"PortCountersExtended.PortUnicastXmitPkts={10**12 + value}", *alike)
+
+    twins, alike = ["node250", "node251"], []
+    count(0, 0)
+    with large.watched() as daemon:
+        with large.in_mid_sweep(daemon, GET_COUNTERS, 1):
+            large.rotate(*twins)
+            alike = [f"PortCountersExtended.Port{name}=50000" for name in ("XmitData", "RcvData", "XmitPkts", "RcvPkts")]
+            count(100, 200)
+        daemon.settle()
+        recover(daemon)
+        assert all(100 <= total - 10**12 <= 200 for total in totals(daemon, nodes=twins).values())
+
+
+def test_a_reset_is_proved_on_a_large_fabric(large):
+    with large.watched("--reset-counters") as daemon:
+        large.subnet("set", "node250", 1, "PortXmitWait=4000000000")
+        lid = large.lid("node250")
+        large.asked(daemon)
+        sent = " ".join(re.findall(rf"^\w+ (1 1 17|4 2 18) \d+ {lid} ", large.log.read_text(), re.MULTILINE))
+        assert re.fullmatch("(1 1 17 ){2,}4 2 18 1 1 17", sent)
+        assert large.subnet.counter("node250", 1, "PortXmitWait") == 0
+
+
+def test_a_new_topology_keeps_the_back_off_unless_the_port_has_changed(fabric, tmp_path):
+    def tries():
+        return len(re.findall(rf"^\w+ 4 1 \d+ \d+ {lid} ", log.read_text(), re.MULTILINE))
+
+    log, lid = tmp_path / "mads", fabric.lid("node004")
+    with fabric.daemon(hardware=f"log={log}") as daemon:
+        fabric.subnet("drop", "node004", 1, 100, 0x12)
+        fabric.subnet("plant", "node004", "patch", "4:0x1d:*:8:8:200")  # as if for another port
+        daemon.settle()
+        before = tries()
+        fabric.subnet("plant", "node008", "name", "renamed")
+        daemon.settle()
+        assert "renamed" in daemon.page() and daemon.metric("fabscope_ports_unread") == 1 and tries() == before
+        fabric.subnet("unlink", "node004")
+        daemon("rediscover")
+        fabric.subnet("drop", "node004", 1, 0)
+        fabric.subnet("mend", "node004")
+        fabric.subnet("relink", "node004")
+        fabric.give_lids({})
+        fabric.send()
+        daemon("rediscover")
+        daemon("sweep")
+        assert totals(daemon) == fabric.sent
+
+
+def test_the_living_are_read_before_the_newly_dead_are_tried_again(large):
+    with Daemon(large.subnet, large.subnet.folder / "daemon", interval=None, env={"HARDWARE": f"log={large.log}"}) as daemon:
+        daemon("disable")
+        daemon.settle()
+        dead, living = large.lid("node250"), large.lid("leaf001")
+        for leaf in range(5, 17):
+            large.subnet("drop", f"leaf{leaf:03}", "all", 100)
+        large.send()
+        lids = large.asked(daemon, "4 1 18")
+        assert lids.count(dead) > 1 and lids[:lids.index(dead, lids.index(dead) + 1)].count(living) >= 33
+        assert large.totals(daemon) == large.sent
 
 
 @contextmanager

@@ -63,6 +63,7 @@ struct tally {
 	uint32_t links; /* that were told to be up, and that no other node's event explains */
 	uint32_t fallen, missing, steady;
 	uint32_t bounced, returned; /* both are up now; the second were out of sight */
+	uint32_t unread;	    /* up, but the far end has not said whether it went down */
 	bool is_changing, is_overdue;
 	struct fs_moment since;
 };
@@ -89,6 +90,8 @@ static void count_link(const struct fs_timeline *t, fs_id end, struct tally *tal
 		tally->missing++;
 	else if (downs_of(link))
 		tally->bounced++;
+	else if (fs_end_is_unread(t, end ^ 1))
+		tally->unread++;
 	else if (link->was_away)
 		tally->returned++;
 	else
@@ -331,7 +334,7 @@ static void tell_restarted(struct fs_timeline *t, fs_id device, struct fs_moment
 static bool has_restarted(const struct tally *tally)
 {
 	return tally->bounced >= MIN_WITNESSES && !tally->steady && !tally->missing &&
-	       2 * (tally->bounced + tally->returned) > tally->links;
+	       2 * (tally->bounced + tally->returned + tally->unread) > tally->links;
 }
 
 /* Returns false if its links must wait, since they may yet turn out to be one event. */
@@ -359,6 +362,9 @@ static bool tell_of_device(struct fs_timeline *t, fs_id device)
 	} else if (choose(t, device, has_fallen_silent)) {
 		tell_silent(t, device, tally.since);
 	} else if (has_restarted(&tally) && !choose(t, device, was_lost)) {
+		/* A switch's hosts are the last to be read again, and may yet show otherwise. */
+		if (tally.unread && !tally.is_overdue)
+			return false;
 		choose(t, device, is_any);
 		tell_restarted(t, device, tally.since);
 	}

@@ -3,17 +3,24 @@
 It goes in rounds. The faults of one round share no link, host or switch, so what the time line must say of each is plain.
 """
 
+import os
 import random
 import re
 import signal
 import subprocess
+import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from importlib.machinery import SourceFileLoader
+from types import ModuleType
+from unittest.mock import patch
+
+from support import LAB
 
 HOSTS, RAILS, RADIX = 16, 2, 8
 MANAGERS = ["gpu001-0", "gpu001-1"]  # the daemon attaches to the first, so its host and leaf stay up
 SPARED = {"gpu001", "leaf001", "leaf002"}
-WEIGHTS = {"pull": 5, "flap": 4, "retrain": 3, "errors": 3, "host-off": 3, "host-reboot": 3, "switch-off": 3, "switch-reboot": 2}
+WEIGHTS = {"pull": 5, "flap": 4, "retrain": 3, "errors": 3, "host-off": 3, "host-reboot": 3, "switch-off": 4, "switch-reboot": 4}
 
 
 @dataclass(frozen=True, order=True)
@@ -54,6 +61,31 @@ class Fault:
     needs_alarm: bool = False
 
 
+class QuickLab:
+    """The commands of `lab`, without the processes that each starts. Those would take most of a run's time."""
+
+    def __init__(self, subnet):
+        self.env = {name: subnet.attached[name] for name in ("LAB", "LAB_MODEL")}
+        self.devices = ModuleType(__name__)
+        with patch.dict(os.environ, self.env):
+            SourceFileLoader(__name__, str(LAB / "devices")).exec_module(self.devices)
+        self.devices.console = self.console
+
+    def console(self, line):
+        deadline, reply = time.monotonic() + 60, ""
+        with open(self.devices.LAB / "ibsim.out") as output:
+            output.seek(0, os.SEEK_END)
+            (self.devices.LAB / "ibsim.in").write_text(line + "\n")
+            while not (reply := reply + output.read()).endswith("sim> "):
+                assert time.monotonic() < deadline, line
+                time.sleep(0.002)
+        return reply.removesuffix("sim> ")
+
+    def __call__(self, *words):
+        with patch.dict(os.environ, self.env):
+            assert self.devices.main(*map(str, words)) == 0
+
+
 class Manager:
     """An OpenSM that can start again, which the lab's own cannot."""
 
@@ -84,7 +116,7 @@ class Manager:
 
 class Script:
     def __init__(self, subnet, manager, net, seed):
-        self.subnet, self.manager, self.random = subnet, manager, random.Random(seed)
+        self.lab, self.manager, self.random = QuickLab(subnet), manager, random.Random(seed)
         self.links = links_of(net)
         self.links_at = defaultdict(list)
         for link in self.links:
@@ -126,27 +158,27 @@ class Script:
         end = self.random.choice(fault.links[0])
         at = (end.node, end.port)
         if kind == "pull":
-            self.subnet("unlink", *at)
+            self.lab("unlink", *at)
             self.note(subject, "link-down")
             fault.repair, fault.repaired, fault.needs_alarm = ("relink", *at), ("link-up",), True
         elif kind == "flap":
-            self.subnet("retrain", *at, "4x")
+            self.lab("retrain", *at, "4x")
             self.note(subject, "link-flapped", 1)
         elif kind == "retrain":
-            self.subnet("retrain", *at, "1x")
+            self.lab("retrain", *at, "1x")
             self.note(subject, "link-retrained", "1x HDR")
             fault.repair, fault.repaired, fault.needs_alarm = ("retrain", *at, "4x"), ("link-retrained", "4x HDR"), True
         elif kind == "errors":
             count = self.random.randrange(200, 400)
             self.errors[end] += count
-            self.subnet("set", *at, f"PortRcvErrors={self.errors[end]}")
+            self.lab.console(f'PerformanceSet "{end.node}"[{end.port}] PortCounters.PortRcvErrors={self.errors[end]}')
             self.note(subject, "errors-began", count)
             fault.repaired, fault.needs_alarm = ("errors-ended", count), True
         elif kind.endswith("reboot"):
-            self.subnet("reboot", subject)
+            self.lab("reboot", subject)
             self.note(subject, "node-restarted", len(fault.links))
         else:
-            self.subnet("off", subject)
+            self.lab("off", subject)
             self.note(subject, "node-gone", len(fault.links))
             fault.repair, fault.repaired, fault.needs_alarm = ("on", subject), ("node-back", len(fault.links)), kind == "switch-off"
         if kind.startswith(("host", "switch")):
@@ -157,7 +189,7 @@ class Script:
 
     def repair(self, fault):
         if fault.repair:
-            self.subnet(*fault.repair)
+            self.lab(*fault.repair)
             self.count += 1
         self.note(fault.subject, *fault.repaired)
         self.faults.remove(fault)

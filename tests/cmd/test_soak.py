@@ -15,10 +15,11 @@ from monitor import Daemon, Subnet, get, until
 from soak import HOSTS, MANAGERS, RADIX, RAILS, Manager, Script
 from support import LAB, check, run
 
-EVENTS = int(os.environ.get("FS_SOAK_EVENTS", 40))
+EVENTS = int(os.environ.get("FS_SOAK_EVENTS", 60))
 SEED = int(os.environ.get("FS_SOAK_SEED", 1))
 OPTIONS = ["--quiet-time", "2s", "--alarm-window", "4s"]
-NEW_FAULTS_IN_ROUND = 8
+NEW_FAULTS_IN_ROUND = 10
+LONGEST_PAUSE = 0.1  # between two actions, so that they fall at every point of a sweep
 PATIENCE = 60
 # Memory is measured in one process, so no kill falls into this part of a run. The sample is too short to show a trend.
 SPARED_PART, MEASURED_PART = (0.45, 0.95), (0.6, 0.95)
@@ -120,6 +121,7 @@ class Soak:
             for action, fault in actions[turn:turn + 1]:
                 print(script.count, action.__name__, fault.kind, fault.subject, "(killed)" * (self.daemon.process.poll() is not None))
                 action(fault)
+                time.sleep(script.random.uniform(0, LONGEST_PAUSE))
         script.manager.sweep()
         planted = [fault for action, fault in actions if action == script.plant and fault.needs_alarm]
         self.await_none("not in the time line", self.lags)

@@ -60,7 +60,8 @@ class Soak:
         if self.daemon:
             self.script.note("daemon", "unwatched")
         self.script.note("daemon", "daemon-started")
-        self.daemon = Daemon(self.subnet, self.folder, *OPTIONS, interval="0.1")
+        # The packet counters must run, as real ones do: they show a link that has come up.
+        self.daemon = Daemon(self.subnet, self.folder, *OPTIONS, interval="0.1", env={"HARDWARE": "instant"})
 
     def kill(self):
         self.daemon.kill()

@@ -1,6 +1,7 @@
 """infiniband-diags and OpenSM see what `lab` does to cables and devices. None of them runs under the model."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from iblab import subnet
@@ -141,6 +142,16 @@ def test_faults_are_planted_and_mended(net):
     net.lab("mend", "leaf002")
     net.lab("mend", "node006")
     assert answers("leaf002", "node006") == sound
+
+
+def test_programs_that_ask_at_once_each_get_their_own_answers(net):
+    net.lab("plant", "leaf002", "mtu", 2, 512)
+    script = "for i in $(seq 20); do iblinkinfo --line | md5sum; done"
+    with ThreadPoolExecutor() as pool:
+        runs = [pool.submit(net.run, "sh", "-c", script, status=0) for _ in range(3)]
+        while not all(done.done() for done in runs):
+            net.lab("ctl", "Attached")
+    assert len({line for done in runs for line in done.result().stdout.splitlines()}) == 1
 
 
 def test_a_cable_grows_hot(net):

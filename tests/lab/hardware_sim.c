@@ -43,15 +43,14 @@ static struct fault {
 } faults[MAX_FAULTS];
 static unsigned fault_count;
 
-/* ibsim serves one request at a time, on one thread. */
-static struct {
+/* ibsim serves one request at a time, but other clients may come between our query and theirs. */
+static struct exchange {
 	enum { IDLE, IDENTIFYING, IDENTIFIED, SERVING } step;
-	int fd;
 	struct datagram request;
 	uint64_t guid;
 	bool is_switch;
 	unsigned entry_port, new_physical_state;
-} now;
+} by_fd[FD_SETSIZE], *now = by_fd;
 
 static __typeof__(read) *real_read;
 static __typeof__(write) *real_write;
@@ -104,10 +103,10 @@ static long index_of(uint8_t *mad)
 	if (FS_IB_GET(mad, Header, MgmtClass) == FS_CLASS_PMA)
 		return (long)FS_IB_GET(data_of(mad), PortCounters, PortSelect);
 	if (mad_is(mad, FS_CLASS_SMP, FS_SMP_PORT_INFO))
-		return now.is_switch || modifier & 0xff ? modifier & 0xff : now.entry_port;
+		return now->is_switch || modifier & 0xff ? modifier & 0xff : now->entry_port;
 	/* Only on a switch does the upper half of the modifier name a port. */
-	if (mad_is(mad, FS_CLASS_SMP, FS_SMP_P_KEY_TABLE) && !now.is_switch)
-		return (long)now.entry_port << 16 | (modifier & 0xffff);
+	if (mad_is(mad, FS_CLASS_SMP, FS_SMP_P_KEY_TABLE) && !now->is_switch)
+		return (long)now->entry_port << 16 | (modifier & 0xffff);
 	return modifier;
 }
 
@@ -163,7 +162,7 @@ static void tell_devices(const char *what, long port)
 {
 	int fd = open("requests", O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
 
-	if (fd < 0 || dprintf(fd, "%s %" PRIu64 " %ld\n", what, now.guid, port) < 0)
+	if (fd < 0 || dprintf(fd, "%s %" PRIu64 " %ld\n", what, now->guid, port) < 0)
 		abort();
 	close(fd);
 }
@@ -183,35 +182,41 @@ static void run_devices(void)
 EXPORT int select(int nfds, fd_set *readfds, fd_set *writefds, fd_set *exceptfds,
 		  struct timeval *timeout)
 {
-	if (now.step != IDENTIFIED)
-		return real_select(nfds, readfds, writefds, exceptfds, timeout);
-	FD_ZERO(readfds);
-	FD_SET(now.fd, readfds);
-	return 1;
+	for (int fd = 0; fd < nfds; fd++) {
+		if (by_fd[fd].step != IDENTIFIED)
+			continue;
+		if (FD_ISSET(fd, readfds)) {
+			FD_ZERO(readfds);
+			FD_SET(fd, readfds);
+			return 1;
+		}
+		by_fd[fd].step = IDLE; /* the client has left */
+	}
+	return real_select(nfds, readfds, writefds, exceptfds, timeout);
 }
 
 EXPORT ssize_t read(int fd, void *buf, size_t nbytes)
 {
 	struct datagram *datagram = buf;
 
-	if (now.step == IDENTIFIED) {
-		*datagram = now.request;
-		now.new_physical_state = physical_state_set_by(datagram->mad);
-		if (now.new_physical_state)
+	now = &by_fd[fd];
+	if (now->step == IDENTIFIED) {
+		*datagram = now->request;
+		now->new_physical_state = physical_state_set_by(datagram->mad);
+		if (now->new_physical_state)
 			FS_IB_PUT(data_of(datagram->mad), PortInfo, PortPhysicalState, 0);
-		now.step = SERVING;
+		now->step = SERVING;
 		return sizeof(*datagram);
 	}
 	ssize_t got = real_read(fd, buf, nbytes);
 
-	now.step = IDLE;
+	now->step = IDLE;
 	/* A console command follows each change of the file, so both take effect together. */
 	if (fd == STDIN_FILENO && got > 0 && memchr(buf, '\n', got))
 		load_faults();
 	if (fd != STDIN_FILENO && got == sizeof(*datagram) && matters(datagram->mad)) {
-		now.step = IDENTIFYING;
-		now.fd = fd;
-		now.request = *datagram;
+		now->step = IDENTIFYING;
+		now->request = *datagram;
 		turn_into_node_info(datagram);
 	}
 	return got;
@@ -234,23 +239,23 @@ static void apply(const struct fault *fault, uint8_t *mad)
 
 static void amend(uint8_t *mad)
 {
-	long index = index_of(now.request.mad);
+	long index = index_of(now->request.mad);
 
 	for (const struct fault *fault = faults; fault < faults + fault_count; fault++)
-		if (fault->guid == now.guid && mad_is(mad, fault->mgmt_class, fault->attribute) &&
+		if (fault->guid == now->guid && mad_is(mad, fault->mgmt_class, fault->attribute) &&
 		    (fault->index == ANY || fault->index == index))
 			apply(fault, mad);
 }
 
 static void act_on_set(uint8_t *reply)
 {
-	if (resets_link_downs(now.request.mad))
-		tell_devices("reset", index_of(now.request.mad));
-	if (!now.new_physical_state)
+	if (resets_link_downs(now->request.mad))
+		tell_devices("reset", index_of(now->request.mad));
+	if (!now->new_physical_state)
 		return;
-	FS_IB_PUT(data_of(reply), PortInfo, PortPhysicalState, now.new_physical_state);
-	tell_devices(now.new_physical_state == PHYSICAL_DISABLED ? "disable" : "poll",
-		     index_of(now.request.mad));
+	FS_IB_PUT(data_of(reply), PortInfo, PortPhysicalState, now->new_physical_state);
+	tell_devices(now->new_physical_state == PHYSICAL_DISABLED ? "disable" : "poll",
+		     index_of(now->request.mad));
 	run_devices();
 }
 
@@ -259,14 +264,14 @@ static bool identify(struct datagram *reply)
 {
 	const uint8_t *info = reply->mad + FS_SMP_DATA;
 
-	now.guid = reply->status ? 0 : FS_IB_GET(info, NodeInfo, NodeGUID);
-	now.is_switch = FS_IB_GET(info, NodeInfo, NodeType) == NODE_SWITCH;
-	now.entry_port = FS_IB_GET(info, NodeInfo, LocalPortNum);
-	if (!is_answered(now.request.mad))
+	now->guid = reply->status ? 0 : FS_IB_GET(info, NodeInfo, NodeGUID);
+	now->is_switch = FS_IB_GET(info, NodeInfo, NodeType) == NODE_SWITCH;
+	now->entry_port = FS_IB_GET(info, NodeInfo, LocalPortNum);
+	if (!is_answered(now->request.mad))
 		return false;
 	bool directed = FS_IB_GET(reply->mad, Header, MgmtClass) == FS_CLASS_DIRECTED_SMP;
 
-	memcpy(reply->mad, now.request.mad, FS_MAD_SIZE);
+	memcpy(reply->mad, now->request.mad, FS_MAD_SIZE);
 	FS_IB_PUT(reply->mad, Header, Method, FS_GET | FS_RESPONSE);
 	FS_IB_PUT(reply->mad, Header, Status, directed ? 0x8000 : 0);
 	amend(reply->mad);
@@ -275,25 +280,25 @@ static bool identify(struct datagram *reply)
 
 EXPORT ssize_t write(int fd, const void *buf, size_t n)
 {
-	if (now.step == IDLE || now.step == IDENTIFIED || n != sizeof(struct datagram))
+	if (now->step == IDLE || now->step == IDENTIFIED || n != sizeof(struct datagram))
 		return real_write(fd, buf, n);
 	struct datagram reply = *(const struct datagram *)buf;
 
 	/* A trap, or a request that is passed on to a manager. */
 	if (!reply.status && !(FS_IB_GET(reply.mad, Header, Method) & FS_RESPONSE))
 		return real_write(fd, buf, n);
-	if (now.step == IDENTIFYING && !identify(&reply)) {
-		now.step = IDENTIFIED;
+	if (now->step == IDENTIFYING && !identify(&reply)) {
+		now->step = IDENTIFIED;
 		return (ssize_t)n;
 	}
-	if (now.step == SERVING && !reply.status &&
+	if (now->step == SERVING && !reply.status &&
 	    !(FS_IB_GET(reply.mad, Header, Status) & 0x7fff)) {
 		amend(reply.mad);
 		act_on_set(reply.mad);
 	}
 	ssize_t sent;
 
-	now.step = IDLE;
+	now->step = IDLE;
 	/* The socket does not block, and ibsim would try again with the reply as it was. */
 	while ((sent = real_write(fd, &reply, n)) < 0 && errno == EAGAIN)
 		;

@@ -54,8 +54,9 @@ that cannot send, critical ones about the subnet manager, and the job's own:
 
 *--state-dir* _DIR_, *-b*, *--begin* _TIME_, *-e*, *--end* _TIME_
 	Judge what *fabscope-perfmgr*(1) counted between two times, such as the
-	job's start and end. The tables come from _FILE_, or else from the live
-	fabric as it is now. Errors from before the period are told as not growing.
+	job's start and end. The tables come from _FILE_, or else are those that
+	perfmgr had at the end. They are the live fabric's if the history has none,
+	or an option for the live fabric is given. Errors from before the period are told as not growing.
 
 *-c*, *--config* _FILE_
 	The limits and silences to judge by, as for *fabscope-check*(1); by default

@@ -30,6 +30,13 @@ read again before it is saved, so a reroute in mid-sweep is not kept as a fault.
 *--node-name-map* _FILE_
 	Take node names from _FILE_.
 
+*--state-dir* _DIR_, *-e*, *--end* _TIME_, *-b*, *--begin* _TIME_
+	Save the fabric as *fabscope-perfmgr*(1) knew it at the end (the latest sweep):
+	its topology and tables, its counters, and how they grew since the begin (an
+	hour before). Topologies are kept longer than counters, so an old moment may
+	come without these. Nothing is sent to the fabric. *fabscope-history*(1) gives
+	the forms of _TIME_.
+
 The options for a live fabric are in *fabscope-live*(7).
 
 # ANONYMOUS SNAPSHOTS
@@ -56,6 +63,7 @@ only if they have the same nodes.
 ```
 fabscope snapshot -o "$(date +%F).fab"
 fabscope snapshot ibnetdiscover.txt opensm-lfts.dump -o fabric.fab
+fabscope snapshot --state-dir /var/lib/fabscope -e 02:10 -o night.fab
 fabscope snapshot --anonymize fabric.fab -o report.fab
 ```
 

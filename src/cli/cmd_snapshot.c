@@ -8,7 +8,8 @@
 
 static const char help[] =
 	"Usage: fabscope snapshot [OPTION...] [FILE...] -o OUT\n"
-	"Saves the live fabric, or dumps of one, as a file that every command reads.\n\n"
+	"Saves the live fabric, a past moment of it, or dumps of one, as a file that\n"
+	"every command reads.\n\n"
 	"  -o, --output OUT          the snapshot; - is stdout\n"
 	"      --anonymize           replace names, GUIDs and serial numbers\n";
 
@@ -20,7 +21,7 @@ static const struct option options[] = {
 	{ 0 },
 };
 static const struct fs_cli_syntax syntax = { ":o:h", options, &fs_source_options,
-					     FS_OPTIONS_FABRIC };
+					     FS_OPTIONS_FABRIC | FS_OPTIONS_HISTORY };
 
 static int run(int argc, char **argv)
 {
@@ -48,7 +49,9 @@ static int run(int argc, char **argv)
 
 	if (fs_output_spare_source(&file, &source, argv + optind, argc - optind, &err))
 		return fs_cli_fail(&err);
-	if (optind == argc && !(source.skip & FS_HAS_ROUTES)
+	bool is_saved = optind < argc || source.state_dir || source.begin || source.end;
+
+	if (!is_saved && !(source.skip & FS_HAS_ROUTES)
 		    ? fs_sweep_confirmed(&source, &fabric, &err)
 		    : fs_source_load(&source, argv + optind, argc - optind, &fabric, &err))
 		return fs_cli_fail(&err);

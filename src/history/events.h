@@ -33,3 +33,12 @@ int fs_store_commit_events(struct fs_store *store, struct fs_error *err);
 int fs_store_events(struct fs_store *store, struct fs_period period, int64_t after_id,
 		    int (*visit)(void *context, const struct fs_event *event), void *context,
 		    struct fs_error *err);
+
+/*
+ * Records are events that people cause, such as the steps of a repair. They have ids and a share of
+ * the store of their own, so that no flood of events pushes them out.
+ */
+void fs_store_put_record(struct fs_store *store, const struct fs_event *record);
+int fs_store_records(struct fs_store *store, struct fs_period period, int64_t after_id,
+		     int (*visit)(void *context, const struct fs_event *record), void *context,
+		     struct fs_error *err);

@@ -13,18 +13,19 @@
 #include "model/tables.h"
 #include "util/cursor.h"
 
-_Static_assert(FS_COLUMN_COUNT <= UINT16_MAX, "a frame has two bytes for a column's number");
+_Static_assert((int)FS_COLUMN_COUNT < FS_NO_COLUMN, "a column map has two bytes for a column");
 
 enum { SLOTS = FS_BLOCK_SLOTS, COLUMN_HEAD = 4, FRAME_HEAD = 8, ZSTD_LEVEL = 1 };
 enum {
-	MAX_LENGTHS = FS_COLUMN_COUNT * (COLUMN_HEAD + SLOTS),
-	MAX_BITS = FS_COLUMN_COUNT * SLOTS * 8
+	MAX_LENGTHS = FS_MAX_STORED_COLUMNS * (COLUMN_HEAD + SLOTS),
+	MAX_BITS = FS_MAX_STORED_COLUMNS * SLOTS * 8
 };
 
 /* What is taken from each difference before it is coded. The format holds these numbers. */
 enum predictor { UNSIGNED, SIGNED, PREVIOUS_SLOT, RELATED, PREDICTOR_COUNT };
 
 struct fs_codec_space {
+	/* By the columns of the totals. */
 	uint64_t difference[FS_COLUMN_COUNT][SLOTS];
 	bool present[FS_COLUMN_COUNT];
 	uint8_t lengths[MAX_LENGTHS];
@@ -36,12 +37,12 @@ static const uint64_t zeros[SLOTS];
 
 static const uint64_t *difference_of(const struct fs_codec_space *s, unsigned column)
 {
-	return s->present[column] ? s->difference[column] : zeros;
+	return column != FS_NO_COLUMN && s->present[column] ? s->difference[column] : zeros;
 }
 
 /*
- * The format's RELATED guesses for traffic. Each is made from columns with lower numbers, which are
- * decoded first. The two ends of a link tend to be neighbours.
+ * The format's RELATED guesses for traffic. Each is made from columns that come earlier in the
+ * frame; any other counts as zero. The two ends of a link tend to be neighbours.
  */
 static const struct relation {
 	enum fs_counter id, plus, minus;
@@ -61,15 +62,15 @@ static const uint64_t *counted(const struct fs_codec_space *s, enum fs_counter i
 }
 
 /* Fills `guess`. False if the column has no RELATED guess. */
-static bool relate(const struct fs_codec_space *s, unsigned column, uint64_t *restrict guess)
+static bool relate(const struct fs_codec_space *s, const struct fs_stored_column *column, uint64_t *restrict guess)
 {
 	const uint64_t *plus = NULL, *minus = zeros;
-	unsigned other_end = 0, in_group = column % FS_GROUP_COLUMNS;
+	unsigned other_end = 0;
 
-	if (in_group >= FS_COLUMN_INITIAL && in_group < FS_COLUMN_CLEARED)
-		plus = difference_of(s, column - FS_COLUMN_INITIAL + FS_COLUMN_OFFSET);
+	if (column->offset != FS_NO_COLUMN)
+		plus = difference_of(s, column->offset);
 	for (const struct relation *r = relations; r < relations + FS_COUNT(relations); r++) {
-		if (column != fs_column_of(FS_COLUMN_COUNTED, r->id))
+		if (column->own != fs_column_of(FS_COLUMN_COUNTED, r->id))
 			continue;
 		plus = counted(s, r->plus);
 		minus = counted(s, r->minus);
@@ -90,10 +91,10 @@ static unsigned bit_length(uint64_t value)
 }
 
 /* Fills `coded`, and returns its bits; UINT_MAX if the predictor does not apply. */
-static unsigned predict(const struct fs_codec_space *s, unsigned column, enum predictor predictor,
+static unsigned predict(const struct fs_codec_space *s, const struct fs_stored_column *column, enum predictor predictor,
 			uint64_t coded[SLOTS])
 {
-	const uint64_t *difference = s->difference[column];
+	const uint64_t *difference = s->difference[column->own];
 	uint64_t guess[SLOTS] = { 0 };
 	unsigned bits = 0;
 
@@ -140,7 +141,7 @@ static uint64_t take_number(const uint8_t *bytes, size_t position, unsigned coun
 	return FS_BIT(count) | (value & (FS_BIT(count) - 1));
 }
 
-static void put_column(struct fs_codec_space *s, unsigned column, uint8_t *lengths,
+static void put_column(struct fs_codec_space *s, const struct fs_stored_column *column, uint8_t *lengths,
 		       size_t *position)
 {
 	uint64_t candidates[PREDICTOR_COUNT][SLOTS], all = 0;
@@ -156,7 +157,6 @@ static void put_column(struct fs_codec_space *s, unsigned column, uint8_t *lengt
 	}
 	for (unsigned i = 0; i < SLOTS; i++)
 		all |= candidates[best][i];
-	fs_put_le(lengths, column, 2);
 	lengths[2] = best;
 	lengths[3] = bit_length(all);
 	for (unsigned i = 0; i < SLOTS; i++) {
@@ -181,11 +181,41 @@ static const uint64_t *block_of(const struct fs_totals *t, unsigned column, uint
 	return held ? t->column[column] + (size_t)block * SLOTS : zeros;
 }
 
+static bool differ(const uint64_t *a, const uint64_t *b)
+{
+	return a != b && memcmp(a, b, sizeof(zeros)) != 0;
+}
+
+/* A block as the store has it. A mask is put together in `room`. */
+static const uint64_t *stored_block(const struct fs_totals *t, const struct fs_stored_column *column,
+				    uint32_t block, uint64_t room[SLOTS])
+{
+	if (!t || !column->mask)
+		return block_of(t, column->own, block);
+	fs_mask_gather(column, t, block, room);
+	return room;
+}
+
+/* Quicker than putting both together. */
+static bool is_same_mask(const struct fs_totals *now, const struct fs_totals *before,
+			 const struct fs_stored_column *column, uint32_t block)
+{
+	for (unsigned own = column->mask->role; own < FS_COLUMN_SPARE; own += FS_GROUP_COLUMNS)
+		if (differ(block_of(now, own, block), block_of(before, own, block)))
+			return false;
+	return !differ(block_of(now, column->own, block), block_of(before, column->own, block));
+}
+
 static struct fs_codec_space *space_of(struct fs_codec *codec)
 {
 	if (!codec->space)
 		codec->space = calloc(1, sizeof(*codec->space));
 	return codec->space;
+}
+
+static bool is_held(const struct fs_stored_column *column)
+{
+	return column->name && column->own != FS_NO_COLUMN;
 }
 
 int fs_frame_encode(struct fs_codec *codec, const struct fs_totals *now,
@@ -199,16 +229,23 @@ int fs_frame_encode(struct fs_codec *codec, const struct fs_totals *now,
 		codec->compressor = ZSTD_createCCtx();
 	if (!s || !codec->compressor)
 		return -ENOMEM;
-	for (unsigned column = 0; column < FS_COLUMN_COUNT; column++) {
-		const uint64_t *later = block_of(now, column, block);
-		const uint64_t *earlier = block_of(before, column, block);
+	memset(s->present, 0, sizeof(s->present));
+	for (unsigned number = 0; number < codec->columns->end; number++) {
+		const struct fs_stored_column *column = &codec->columns->columns[number];
+		uint64_t room[2][SLOTS];
 
-		s->present[column] = later != earlier && memcmp(later, earlier, sizeof(zeros)) != 0;
-		if (!s->present[column])
+		if (!is_held(column) || (column->mask && is_same_mask(now, before, column, block)))
+			continue;
+		const uint64_t *later = stored_block(now, column, block, room[0]);
+		const uint64_t *earlier = stored_block(before, column, block, room[1]);
+
+		if (!differ(later, earlier))
 			continue;
 		for (unsigned i = 0; i < SLOTS; i++)
-			s->difference[column][i] = later[i] - earlier[i];
+			s->difference[column->own][i] = later[i] - earlier[i];
+		fs_put_le(s->lengths + lengths, number, 2);
 		put_column(s, column, s->lengths + lengths, &position);
+		s->present[column->own] = true;
 		lengths += COLUMN_HEAD + SLOTS;
 	}
 	*frame = s->frame;
@@ -245,12 +282,12 @@ static unsigned bits_below(const uint8_t *codes, uint16_t end, uint8_t longest)
 }
 
 /* A column holds fewer than SLOTS * 64 bits, so `position` stays within s->bits. */
-static bool take_column(const struct fs_codec *codec, unsigned column, const uint8_t *lengths,
+static bool take_column(const struct fs_codec *codec, const struct fs_stored_column *column, const uint8_t *lengths,
 			size_t *position)
 {
 	struct fs_codec_space *s = codec->space;
 	unsigned predictor = lengths[2], longest = lengths[3];
-	uint64_t *difference = s->difference[column], guess[SLOTS];
+	uint64_t *difference = s->difference[column->own], guess[SLOTS];
 	size_t at = *position;
 
 	if (predictor >= PREDICTOR_COUNT || longest > 64 ||
@@ -280,7 +317,7 @@ static bool take_column(const struct fs_codec *codec, unsigned column, const uin
 			difference[i] += difference[i - 1];
 	if (predictor == RELATED)
 		add_block(difference, guess);
-	s->present[column] = true;
+	s->present[column->own] = true;
 	return true;
 }
 
@@ -308,12 +345,14 @@ int fs_frame_apply(struct fs_codec *codec, struct fs_totals *totals, uint32_t bl
 	memcpy(s->bits, c.at, c.left);
 	memset(s->present, 0, sizeof(s->present));
 	for (const uint8_t *at = s->lengths; at < s->lengths + lengths; at += COLUMN_HEAD + SLOTS) {
-		unsigned column = at[0] | at[1] << 8;
+		unsigned number = at[0] | at[1] << 8;
 
-		/* Columns rise, so the rest are all of counters that a later release added. */
-		if (column >= FS_COLUMN_COUNT)
-			break;
-		if (codec->only_peers && column != FS_COLUMN_PEER) {
+		if (number >= FS_MAX_STORED_COLUMNS)
+			return -EBADMSG;
+		const struct fs_stored_column *column = &codec->columns->columns[number];
+
+		/* A later release may have named a column since this reader learnt the names. */
+		if (!is_held(column) || (codec->only_peers && column->own != FS_COLUMN_PEER)) {
 			position += bits_below(at + COLUMN_HEAD, SLOTS, at[3]);
 			if (position > c.left * 8)
 				return -EBADMSG;
@@ -321,13 +360,15 @@ int fs_frame_apply(struct fs_codec *codec, struct fs_totals *totals, uint32_t bl
 		}
 		if (!take_column(codec, column, at, &position) || position > c.left * 8)
 			return -EBADMSG;
-		uint64_t *values = fs_totals_column(totals, column);
+		uint64_t *values = fs_totals_column(totals, column->own);
 
 		if (!values)
 			return -ENOMEM;
-		add_block(values + (size_t)block * SLOTS, s->difference[column]);
+		add_block(values + (size_t)block * SLOTS, s->difference[column->own]);
+		if (column->mask)
+			fs_mask_scatter(column, totals, block);
 	}
-	return 0;
+	return totals->failed ? -ENOMEM : 0;
 }
 
 void fs_codec_free(struct fs_codec *codec)
@@ -335,5 +376,5 @@ void fs_codec_free(struct fs_codec *codec)
 	ZSTD_freeCCtx(codec->compressor);
 	ZSTD_freeDCtx(codec->decompressor);
 	free(codec->space);
-	*codec = (struct fs_codec){ 0 };
+	*codec = (struct fs_codec){ codec->columns };
 }

@@ -1,11 +1,12 @@
-/* One block of slots, coded as its difference from an earlier moment: see docs/monitoring.md. */
+/* One block of slots, coded as its difference from an earlier moment: see docs/history-format.md. */
 #pragma once
 
 #include "emit/out.h"
-#include "history/totals.h"
+#include "history/column_map.h"
 
-/* Buffers and zstd contexts that are kept between frames. A zeroed struct is ready. */
+/* Buffers and zstd contexts that are kept between frames. Set `columns`, and zero the rest. */
 struct fs_codec {
+	const struct fs_column_map *columns;
 	struct ZSTD_CCtx_s *compressor;
 	struct ZSTD_DCtx_s *decompressor;
 	struct fs_codec_space *space;

@@ -3,10 +3,7 @@
 
 #include "history/store.h"
 
-/*
- * Between fs_store_begin() and fs_store_commit(); or just before fs_store_close(), where each is
- * saved by itself if it can be. The caller's ids are positive, and rise.
- */
+/* Between fs_store_begin() and a commit. Ids are positive; one that is put again is replaced. */
 void fs_store_put_hook_event(struct fs_store *store, int64_t id, const char *json);
 void fs_store_drop_hook_events(struct fs_store *store, int64_t up_to_id);
 

@@ -1,7 +1,8 @@
 /*
- * The history of a collector, in SQLite: see docs/monitoring.md. Every 60th sweep is a key, which
- * holds the totals; the others hold what changed. One process writes, and any number may read.
- * A store belongs to one thread. Failures are negative errnos, described in `err`.
+ * The history of a collector, in SQLite: see docs/history-format.md. Every 60th sweep is a key,
+ * which holds the totals; the others hold what changed. One process writes, and any number may
+ * read. A store belongs to one thread. Failures are negative errnos, described in `err`; -EBADMSG
+ * names a part that is damaged.
  */
 #pragma once
 
@@ -31,8 +32,8 @@ struct fs_store;
 /* Opens the store in a state directory for reading. */
 int fs_store_open(struct fs_store **store, const char *directory, struct fs_error *err);
 /*
- * Opens it for writing, makes it if need be, and closes it to all but its owner and group. -EBUSY
- * if another process writes there.
+ * Opens it for writing, makes or migrates it if need be, and closes it to all but its owner and
+ * group. -EBUSY if another process writes there.
  */
 int fs_store_create(struct fs_store **store, const char *directory, struct fs_error *err);
 void fs_store_close(struct fs_store *store);
@@ -53,6 +54,19 @@ int fs_store_latest(struct fs_store *store, struct fs_sweep *sweep, struct fs_er
  */
 int fs_store_period(struct fs_store *store, struct fs_period period, struct fs_sweep *first,
 		    struct fs_sweep *last, struct fs_error *err);
+
+/*
+ * The period as the wall clock showed it at the time, which differs if that has stepped since.
+ * Compare the `time_ms` of the sweeps that bound a period with this.
+ */
+int fs_store_period_then(struct fs_store *store, struct fs_period *period, struct fs_error *err);
+
+/*
+ * The topology that held at the end of the period. Topologies outlast sweeps. `id` is 0 if the
+ * store knows none that old, and in format 1, where only a sweep can tell.
+ */
+int fs_store_topology_at(struct fs_store *store, struct fs_period period, int64_t *id,
+			 struct fs_error *err);
 
 /* Appends the snapshot with this number to `bytes`. */
 int fs_store_topology(struct fs_store *store, int64_t id, struct fs_out *bytes,
@@ -123,7 +137,7 @@ void fs_store_drop_alarm(struct fs_store *store, int64_t id);
 
 /*
  * Saves the sweep, whose times the caller sets and whose other members this fills, with the
- * unsaved ports of `port_list`. Thins old sweeps so that the files stay under `max_size` bytes.
+ * unsaved ports of `port_list`. Thins what is old so that the files stay under `max_size` bytes.
  */
 int fs_store_commit(struct fs_store *store, struct fs_sweep *sweep, struct fs_port_list *port_list,
 		    const struct fs_totals *totals, uint64_t max_size, struct fs_error *err);
@@ -131,3 +145,9 @@ int fs_store_commit(struct fs_store *store, struct fs_sweep *sweep, struct fs_po
 /* For a writer: the latest sweep that is saved, its totals, and the bytes in use. */
 const struct fs_replay *fs_store_saved(const struct fs_store *store);
 uint64_t fs_store_size(const struct fs_store *store);
+/* How long ago that sweep was. Unless the machine has rebooted, no step of its clock misleads. */
+int64_t fs_store_stopped_ms(const struct fs_store *store);
+/* For the log: what the writer found damaged or had to drop since the last call; or NULL. */
+const char *fs_store_take_notice(struct fs_store *store);
+/* Adds to that. */
+FS_PRINTF(2, 3) void fs_store_notify(struct fs_store *store, const char *format, ...);

@@ -10,7 +10,7 @@
 enum { FS_BLOCK_SLOTS = 256 };
 
 /*
- * The history format holds these numbers. Each 64 counters have a group of columns of their own:
+ * A store has numbers of its own: see history/column_map.h. Each 64 counters have a group of columns of their own:
  * see fs_column_of() and fs_totals_mask(). What holds for the whole port is in the first group.
  */
 enum fs_column {
@@ -33,7 +33,10 @@ enum fs_column {
 	FS_COLUMN_PEER = 262,	    /* 1 + the slot to which it was last cabled */
 
 	FS_GROUP_COLUMNS = 384,
-	FS_COLUMN_COUNT = FS_GROUP_COLUMNS * FS_COUNTER_WORDS,
+	/* For what a store holds in a form of its own, or for a later release. */
+	FS_COLUMN_SPARE = FS_GROUP_COLUMNS * FS_COUNTER_WORDS,
+	FS_SPARE_COLUMNS = 256,
+	FS_COLUMN_COUNT = FS_COLUMN_SPARE + FS_SPARE_COLUMNS,
 };
 
 /* `first` is one of the five that have a column for each counter. */

@@ -3,8 +3,8 @@
  * defines FS_COUNTER(number, NAME, "key", ...) and includes this one. struct fs_counter_info in
  * model/counter_info.h explains the members.
  *
- * Snapshots and history hold the number and the key, so neither ever changes. Rows may stand in any
- * order. A new row takes the lowest free number; one that is taken or skipped does not compile.
+ * Snapshots hold the number and the key, and history the key, so neither changes. Rows may stand in
+ * any order. A new row takes the lowest free number; one that is taken or skipped does not compile.
  *
  * InfiniBand's limits are those that infiniband-diags suggests, and Omni-Path's are those of its
  * opamon.conf. RoCE drivers show some of InfiniBand's counters, so Ethernet shares their limits.

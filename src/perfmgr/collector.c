@@ -83,11 +83,8 @@ static int resume(struct fs_collector *c, struct fs_error *err)
 		status = fs_fail_memory(err);
 	c->sweep = saved->sweep;
 	c->health.saved_sweep = saved->sweep.id;
-	/* Only the wall clock can tell how long nobody swept. */
-	int64_t stopped_ms = saved->sweep.id ? fs_wall_ms() - saved->sweep.time_ms : 0;
-
 	c->clock_offset_ms =
-		saved->sweep.clock_ms + FS_MAX(stopped_ms, 0) - fs_clock_ns() / 1000000;
+		saved->sweep.clock_ms + fs_store_stopped_ms(c->store) - fs_clock_ns() / 1000000;
 	return status;
 }
 

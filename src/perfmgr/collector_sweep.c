@@ -185,7 +185,10 @@ static void save(struct fs_collector *c)
 	fs_timeline_save(c->timeline, &c->sweep);
 	int status = fs_store_commit(c->store, &c->sweep, &c->port_list, &c->totals,
 				     c->config->options.max_size, &err);
+	const char *notice = fs_store_take_notice(c->store);
 
+	if (notice)
+		say(c, "%s", notice);
 	fs_outbox_release(&c->outbox, !status);
 	note(c, "saving the history", status, &err, &c->health.store_error);
 	c->health.unsaved_sweeps += status != 0;

@@ -24,7 +24,8 @@ int fs_monitor_start(struct fs_monitor *monitor, struct fs_store *store, uint64_
 {
 	const struct fs_replay *saved = fs_store_saved(store);
 	struct fs_period period = { .begin_ms = FS_MAX(
-					    saved->sweep.time_ms - (int64_t)window_ms / 2, 1) };
+					    saved->sweep.time_ms - (int64_t)window_ms / 2, 1),
+				    .begin_is_ago = true };
 	struct fs_replay earlier = { 0 };
 	struct fs_sweep first, last;
 	struct fs_error ignored;

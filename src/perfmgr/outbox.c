@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "history/events.h"
 #include "history/hook_queue.h"
 #include "util/clock.h"
 
@@ -139,8 +140,11 @@ void fs_outbox_release(struct fs_outbox *box, bool saved)
 void fs_outbox_close(struct fs_outbox *box, struct fs_store *store)
 {
 	/* If this fails, the events since the last sweep are only delivered once more. */
-	if (store)
+	if (store) {
+		fs_store_begin(store);
 		save_done(box, store);
+		fs_store_commit_events(store, &(struct fs_error){ "" });
+	}
 	free_up_to(box, INT64_MAX);
 	pthread_mutex_destroy(&box->lock);
 }

@@ -255,5 +255,13 @@ int fs_timeline_resume(struct fs_timeline *t, struct fs_error *err)
 	t->is_replaying = false;
 	t->totals = NULL;
 	fs_totals_free(&replay.totals);
+	/* Damage to what is past must not keep the fabric from being watched. */
+	if (status == -EBADMSG) {
+		fs_store_notify(t->store,
+				"%s; the time line may miss or repeat events around this start",
+				err->text);
+		t->is_looking = t->has_baseline;
+		status = 0;
+	}
 	return status ?: t->failed ? fs_fail_memory(err) : 0;
 }

@@ -444,8 +444,12 @@ static int expand(struct fs_cursor body, uint8_t *payload, size_t size)
 	return body.overrun ? -EILSEQ : 0;
 }
 
-int fs_snapshot_decode(struct fs_fabric *f, const uint8_t *file, size_t file_size,
-		       struct fs_error *err)
+struct header {
+	size_t payload_size, pool_size;
+	struct fs_cursor body;
+};
+
+static int read_header(struct header *header, const uint8_t *file, size_t file_size, struct fs_error *err)
 {
 	struct fs_cursor c = { file, file_size };
 	const uint8_t *magic = fs_take(&c, FS_SNAPSHOT_MAGIC_SIZE);
@@ -470,14 +474,50 @@ int fs_snapshot_decode(struct fs_fabric *f, const uint8_t *file, size_t file_siz
 				  FS_SNAPSHOT_MAX_PAYLOAD))
 		return fs_fail(err, -EINVAL,
 			       "the snapshot expands more than any that fabscope writes");
-	struct reader r = { f, fs_arena_alloc(&f->arena, payload_size), pool_size };
-	int status = r.pool ? expand(c, r.pool, payload_size) : -ENOMEM;
+	*header = (struct header){ payload_size, pool_size, c };
+	return 0;
+}
+
+/* `payload` is NULL if there was no memory for it. */
+static int read_payload(const struct header *h, uint8_t *payload, struct fs_error *err)
+{
+	int status = payload ? expand(h->body, payload, h->payload_size) : -ENOMEM;
 
 	if (status == -ENOMEM)
 		return fs_fail_memory(err);
-	if (status || !pool_size || pool_size > payload_size || r.pool[pool_size - 1])
+	if (status || !h->pool_size || h->pool_size > h->payload_size || payload[h->pool_size - 1])
 		return fs_fail(err, -EINVAL, "the snapshot is corrupt: it does not decompress");
-	r.in = (struct fs_cursor){ r.pool + pool_size, payload_size - pool_size };
+	return 0;
+}
+
+int fs_snapshot_unpack(struct fs_out *payload, size_t *pool_size, const void *file, size_t file_size,
+		       struct fs_error *err)
+{
+	struct header h = { 0 };
+	int status = read_header(&h, file, file_size, err);
+
+	if (status)
+		return status;
+	if (!fs_out_make_room(payload, h.payload_size))
+		return fs_fail_memory(err);
+	payload->used = h.payload_size;
+	*pool_size = h.pool_size;
+	return read_payload(&h, (uint8_t *)payload->data, err);
+}
+
+int fs_snapshot_decode(struct fs_fabric *f, const uint8_t *file, size_t file_size,
+		       struct fs_error *err)
+{
+	struct header h = { 0 };
+	int status = read_header(&h, file, file_size, err);
+
+	if (status)
+		return status;
+	struct reader r = { f, fs_arena_alloc(&f->arena, h.payload_size), h.pool_size };
+
+	if ((status = read_payload(&h, r.pool, err)))
+		return status;
+	r.in = (struct fs_cursor){ r.pool + h.pool_size, h.payload_size - h.pool_size };
 	while (r.in.left && !r.in.overrun && !f->arena.failed)
 		read_section(&r);
 	fs_map_free(&r.sections);

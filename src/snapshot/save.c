@@ -172,6 +172,7 @@ static void put_fabric(struct writer *w, const struct fs_fabric *f)
 
 struct frames {
 	const struct fs_out *payload;
+	int level;
 	struct frame {
 		void *data;
 		size_t size;
@@ -189,13 +190,13 @@ static void compress_frame(void *context, size_t item, unsigned thread FS_UNUSED
 	if (frame->data)
 		frame->size =
 			ZSTD_compress(frame->data, ZSTD_compressBound(size),
-				      frames->payload->data + start, size, ZSTD_CLEVEL_DEFAULT);
+				      frames->payload->data + start, size, frames->level);
 }
 
-static bool pack(struct fs_out *file, const struct fs_out *payload, size_t pool_size)
+bool fs_snapshot_pack(struct fs_out *file, const struct fs_out *payload, size_t pool_size, int level)
 {
 	size_t count = (payload->used + FS_SNAPSHOT_FRAME - 1) / FS_SNAPSHOT_FRAME;
-	struct frames frames = { payload, calloc(count, sizeof(*frames.each)) };
+	struct frames frames = { payload, level, calloc(count, sizeof(*frames.each)) };
 	bool good = true;
 
 	if (!frames.each)
@@ -243,7 +244,7 @@ int fs_snapshot_encode(const struct fs_fabric *f, struct fs_out *file, struct fs
 	if (w.pool.used > FS_SNAPSHOT_MAX_PAYLOAD)
 		status = fs_fail(err, -EFBIG, "the fabric is beyond a snapshot's 4 GiB");
 	else if (w.failed || w.pool.error || w.sections.error || w.column.error ||
-		 !pack(file, &w.pool, pool_size))
+		 !fs_snapshot_pack(file, &w.pool, pool_size, ZSTD_CLEVEL_DEFAULT))
 		status = fs_fail_memory(err);
 
 	fs_out_close(&w.pool);

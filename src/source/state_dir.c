@@ -106,6 +106,25 @@ static int fill(struct fs_fabric *f, const struct fs_port_list *port_list,
 	return f->arena.failed ? fs_fail_memory(err) : 0;
 }
 
+/* Topologies outlast sweeps. `err` says that the period has no sweep, and stays if that is all. */
+static int load_topology_alone(struct fs_fabric *f, struct fs_store *store, struct fs_period period,
+			       int64_t topology, struct fs_error *err)
+{
+	struct fs_period until = { .end_ms = period.end_ms, .end_is_ago = period.end_is_ago };
+	struct fs_sweep first, last;
+	int status = fs_store_period(store, until, &first, &last, &(struct fs_error){ "" });
+
+	if (status != -ENODATA)
+		return -ENODATA;
+	if ((status = fs_store_fabric(store, topology, f, err)))
+		return status;
+	f->time = period.end_ms / 1000;
+	fs_fabric_gap(f, FS_GAP_NOT_OFFERED, FS_TOPIC_COUNTERS, 0, 0,
+		      "the history no longer has the counters of %s",
+		      fs_time_local(period.end_ms).text);
+	return f->arena.failed ? fs_fail_memory(err) : 0;
+}
+
 int fs_state_load(struct fs_fabric *f, const char *directory, struct fs_period period,
 		  bool to_judge, struct fs_error *err)
 {
@@ -113,16 +132,24 @@ int fs_state_load(struct fs_fabric *f, const char *directory, struct fs_period p
 	struct fs_port_list port_list = { 0 };
 	struct fs_sweep from, to;
 	struct fs_store *store;
+	int64_t topology = 0;
 	int status = fs_store_open(&store, directory, err);
 
-	if (status)
+	if (!status && !f->node_count && period.end_ms)
+		status = fs_store_topology_at(store, period, &topology, err);
+	status = status ?: fs_store_period(store, period, &from, &to, err);
+	if (status) {
+		if (status == -ENODATA && topology)
+			status = load_topology_alone(f, store, period, topology, err);
+		fs_store_close(store);
 		return status;
-	status = fs_store_period(store, period, &from, &to, err);
+	}
+	status = fs_store_period_then(store, &period, err);
 	status = status ?: fs_replay_seek(store, &first, from.id, err);
 	status = status ?: fs_replay_seek(store, &last, to.id, err);
 	status = status ?: fs_store_port_list(store, &port_list, err);
 	if (!status && !f->node_count)
-		status = fs_store_fabric(store, last.sweep.topology, f, err);
+		status = fs_store_fabric(store, topology ?: last.sweep.topology, f, err);
 	status = status ?: fill(f, &port_list, &first, &last, period, to_judge, err);
 	fs_totals_free(&first.totals);
 	fs_totals_free(&last.totals);

@@ -50,7 +50,8 @@ int fs_state_recall(struct fs_recollection *memory, struct fs_fabric *f, const c
  * the period as `growth`; sets `growth_ms` and `time`. With no end the period runs to the latest
  * sweep, and with no begin it lasts an hour. Nodes that did not answer become gaps.
  *
- * If `f` is empty (zeroed), it first gets the topology of that time. Otherwise it is a finished
+ * If `f` is empty (zeroed), it first gets the topology and tables of that time, and no counters
+ * if those are no longer kept. Otherwise it is a finished
  * fabric, whose own counters are replaced. The caller releases it, after a failure too.
  *
  * With `to_judge` the counts are those that the daemon judges: see source/readings.h.

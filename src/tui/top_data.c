@@ -165,10 +165,13 @@ int fs_top_follow(struct fs_top *top, uint64_t span_ms, unsigned steps, struct f
 {
 	struct following following = { top, err };
 	fs_id ports[2];
-	struct fs_series series = {
-		&top->f,	 ports,	      0,	 { top->now.sweep.time_ms - span_ms },
-		span_ms / steps, keep_sample, &following
-	};
+	struct fs_series series = { &top->f,
+				    ports,
+				    0,
+				    { top->now.sweep.time_ms - span_ms, .begin_is_ago = true },
+				    span_ms / steps,
+				    keep_sample,
+				    &following };
 
 	for (unsigned end = 0; end < top->end_count; end++) {
 		const struct fs_port *port = fs_top_port(top, top->ends[end]);

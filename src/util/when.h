@@ -28,6 +28,8 @@ bool fs_moment_parse(const char *text, int64_t now_ms, int64_t after_ms, struct 
 /* Milliseconds since 1970; 0 where none was given. */
 struct fs_period {
 	int64_t begin_ms, end_ms;
+	/* It was given as a time ago, which means the same though the clock has stepped since. */
+	bool begin_is_ago, end_is_ago;
 };
 
 /* Either moment may be NULL. An end without a date is the first such after its begin. */

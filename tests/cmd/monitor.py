@@ -5,9 +5,11 @@ import os
 import re
 import shlex
 import signal
+import struct
 import subprocess
 import time
 import urllib.request
+import zlib
 from contextlib import contextmanager
 
 from support import BUILD, FABSCOPE, LAB, fabscope, run
@@ -28,6 +30,33 @@ def until(condition, seconds=60):
 def get(url):
     with LOCAL.open(url, timeout=60) as reply:
         return reply.read().decode()
+
+
+def row_checksum(*values):
+    """As docs/history-format.md defines it."""
+    data = b""
+    for value in values:
+        if isinstance(value, (str, bytes)):
+            raw = value.encode() if isinstance(value, str) else value
+            data += struct.pack("<Bq", 3 if isinstance(value, str) else 4, len(raw)) + raw
+        else:
+            data += struct.pack("<Bq", 5 if value is None else 1, value or 0)
+    return zlib.crc32(data)
+
+
+def seal(db, table):
+    """Gives each row the checksum that fits it."""
+    db.create_function("crc", -1, row_checksum)
+    db.execute(f"UPDATE {table} SET crc = crc({', '.join(row[1] for row in db.execute(f'PRAGMA table_info({table})').fetchall()[:-1])})")
+
+
+def redate(db, changes):
+    """Changes the times of a history's sweeps by SQL, and those of its topologies to match."""
+    db.execute("UPDATE sweeps SET " + changes)
+    db.execute("UPDATE topologies SET (time_ms, clock_ms) ="
+               " (SELECT min(time_ms), min(clock_ms) FROM sweeps WHERE topology = topologies.id)")
+    seal(db, "sweeps")
+    seal(db, "topologies")
 
 
 class Subnet:

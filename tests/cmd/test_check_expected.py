@@ -9,7 +9,7 @@ import time
 from contextlib import closing
 
 import pytest
-from monitor import Daemon, Subnet
+from monitor import Daemon, Subnet, redate
 from support import ROOT, check, fabscope, mksnapshot
 
 EXAMPLE = ROOT / "examples/faulty-fabric"
@@ -94,7 +94,7 @@ def test_links_first_seen_after_a_dump_do_not_count(subnet, tmp_path):
     assert size(check("--state-dir", daemon.state, "-e", "now")) == (17, 24)
     assert size(check(small, env=site(tmp_path))) == size(check(small, "--state-dir", daemon.state)) == (12, 16)
     with closing(sqlite3.connect(daemon.state / "history.db")) as db, db:
-        db.execute("UPDATE sweeps SET time_ms = time_ms + 3600000")
+        redate(db, "time_ms = time_ms + 3600000")
     result = check(small, env=site(tmp_path))
     assert result["expected_from"] == "similar" and unused(result, daemon.state)
 

@@ -10,7 +10,7 @@ import time
 from contextlib import closing
 
 import pytest
-from monitor import Daemon, Subnet
+from monitor import Daemon, Subnet, redate
 from packets import CAPTURES
 from support import BUILD, FABSCOPE, LAB, ROOT, fabscope, mksnapshot, run
 from test_check_host import sysfs
@@ -117,7 +117,7 @@ def copy_as_last_hour(daemon, folder):
     folder.mkdir()
     with closing(sqlite3.connect(daemon.state / "history.db")) as live, closing(sqlite3.connect(folder / "history.db")) as db, db:
         live.backup(db)
-        db.execute("UPDATE sweeps SET clock_ms = id * 600000, time_ms = ? + (id - 1) * 600000", [(now - 3600) * 1000])
+        redate(db, f"clock_ms = id * 600000, time_ms = {(now - 3600) * 1000} + (id - 1) * 600000")
     return time.strftime("SITE+%H:%M:%S", time.gmtime(now - 3 * 3600))
 
 

@@ -9,7 +9,7 @@ from contextlib import closing
 from datetime import datetime, timezone
 
 import pytest
-from monitor import Daemon, Subnet, Terminal
+from monitor import Daemon, Subnet, Terminal, redate
 from support import FABSCOPE, check, fabscope
 
 NIGHT = datetime(2025, 7, 4, 2, tzinfo=timezone.utc).timestamp()
@@ -37,7 +37,7 @@ def night(subnet, tmp_path_factory):
         subnet("set", "leaf003", 1, "LinkDownedCounter=0")  # else `top` would keep a row for the port
         daemon("rediscover")
     with closing(sqlite3.connect(daemon.state / "history.db")) as db, db:
-        db.execute("UPDATE sweeps SET clock_ms = id * 600000, time_ms = ? + (id - 1) * 600000", [int(NIGHT * 1000)])
+        redate(db, f"clock_ms = id * 600000, time_ms = {int(NIGHT * 1000)} + (id - 1) * 600000")
     return daemon
 
 
@@ -108,7 +108,7 @@ def test_damage_is_refused(night, tmp_path):
     shutil.copy(night.state / "history.db", tmp_path)
     with closing(sqlite3.connect(tmp_path / "history.db")) as db, db:
         db.execute("UPDATE frames SET data = substr(data, 1, 20)")
-    assert "a sweep is damaged" in fabscope("history", "--state-dir", tmp_path, status=3).stderr
+    assert re.search(r"sweep \d+ is damaged", fabscope("history", "--state-dir", tmp_path, status=3).stderr)
 
 
 def test_check_and_report_judge_only_the_period(night):

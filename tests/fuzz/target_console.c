@@ -107,10 +107,13 @@ static void check_round_trip(struct fs_codec *codec, const struct fs_totals *tot
  */
 static void apply_frame(const uint8_t *data, size_t size)
 {
-	static struct fs_codec codec;
+	static struct fs_column_map columns;
+	static struct fs_codec codec = { &columns };
 	struct fs_cursor c = { data, size };
 	struct fs_totals totals = { 0 };
 
+	if (!columns.end && (fs_column_map_format_1(&columns) || fs_column_map_complete(&columns)))
+		abort();
 	codec.skip_first = fs_take_le(&c, 1);
 	codec.skip_last = fs_take_le(&c, 1);
 	struct fs_cursor codes = fs_take_cursor(&c, fs_take_le(&c, 1) * (4 + FS_BLOCK_SLOTS));

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "history/events.h"
 #include "history/hook_queue.h"
 #include "perfmgr/outbox.h"
 #include "unit.h"
@@ -57,9 +58,14 @@ static int tear_down(void **state)
 
 static void put(struct rig *r, char *summary, const char *event)
 {
-	struct fs_alarm alarm = {
-		.kind_name = "link-errors", .summary = summary, .action = "", .evidence = ""
-	};
+	struct fs_alarm alarm = { .kind_name = "link-errors",
+				  .summary = summary,
+				  .action = "",
+				  .evidence = "",
+				  .key = "",
+				  .note = "",
+				  .hosts = "",
+				  .measurements = "" };
 
 	fs_outbox_put(&r->box, &alarm, NULL, event);
 }
@@ -117,7 +123,9 @@ static void the_sequence_rises_though_the_clock_is_behind_and_the_queue_empty(vo
 	const int64_t far_ahead = INT64_C(1) << 52;
 	struct rig *r = *state;
 
+	fs_store_begin(r->store);
 	fs_store_put_hook_event(r->store, far_ahead, "alpha");
+	assert_int_equal(fs_store_commit_events(r->store, &r->err), 0);
 	stop(r, false);
 	start(r);
 	take(r, "alpha");

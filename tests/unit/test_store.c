@@ -144,7 +144,8 @@ static void thinning_keeps_the_size_and_the_truth(void **state)
 		unbroken = replay.sweep.id == before + 1 ? unbroken + 1 : 0;
 	}
 	assert_int_equal(replay.sweep.id, 4600);
-	assert_in_range(unbroken, 100, kept - 50);
+	/* The 40 sweeps since the last key, and at least the whole run before them. */
+	assert_in_range(unbroken + 1, 40 + FS_KEY_SPACING, kept - 50);
 	fs_totals_free(&replay.totals);
 	fs_out_close(&topology);
 }

@@ -67,11 +67,13 @@ static void totals_survive_what_devices_do(FS_UNUSED void **state)
 }
 
 /* Each counter has columns of its own, in whichever group it lies. */
+static struct fs_column_map columns;
+
 static void every_counter_is_kept_apart(FS_UNUSED void **state)
 {
 	struct fs_totals t = { 0 }, before = { 0 }, copy = { 0 };
 	struct fs_counter_buffer buffer;
-	struct fs_codec codec = { 0 };
+	struct fs_codec codec = { &columns };
 	const void *frame;
 	size_t size;
 
@@ -101,18 +103,21 @@ static void every_counter_is_kept_apart(FS_UNUSED void **state)
 static void scramble(struct fs_totals *t, uint64_t *seed)
 {
 	for (unsigned n = test_random(seed) % 20 + 1; n; n--) {
-		unsigned column = test_random(seed) % (n % 2 ? 8 : FS_COLUMN_COUNT);
+		unsigned number = test_random(seed) % (n % 2 ? 8 : columns.end);
+		const struct fs_stored_column *column = &columns.columns[number];
 		unsigned shift = test_random(seed) % 64, sparse = test_random(seed) % 4 + 1;
 
 		for (fs_id slot = 0; slot < 2 * FS_BLOCK_SLOTS; slot += sparse)
-			fs_totals_set(t, column, slot, test_random(seed) >> shift);
+			fs_totals_set(t, column->own, slot, test_random(seed) >> shift);
+		for (uint32_t block = 0; column->mask && block < 2; block++)
+			fs_mask_scatter(column, t, block);
 	}
 }
 
 static void frames_give_back_any_totals(FS_UNUSED void **state)
 {
 	struct fs_totals now = { 0 }, before = { 0 }, copy = { 0 };
-	struct fs_codec writer = { 0 }, reader = { 0 };
+	struct fs_codec writer = { &columns }, reader = { &columns };
 	uint64_t seed = 1;
 
 	for (unsigned round = 0; round < 40; round++) {
@@ -143,7 +148,7 @@ static void frames_give_back_any_totals(FS_UNUSED void **state)
 static void one_slot_can_be_decoded_alone(FS_UNUSED void **state)
 {
 	struct fs_totals now = { 0 };
-	struct fs_codec codec = { 0 };
+	struct fs_codec codec = { &columns };
 	uint64_t seed = 4;
 
 	for (fs_id slot = 0; slot < FS_BLOCK_SLOTS; slot += 5) {
@@ -173,7 +178,7 @@ static void one_slot_can_be_decoded_alone(FS_UNUSED void **state)
 static void damaged_frames_are_refused(FS_UNUSED void **state)
 {
 	struct fs_totals now = { 0 }, copy = { 0 };
-	struct fs_codec codec = { 0 };
+	struct fs_codec codec = { &columns };
 	uint64_t seed = 2;
 	const void *frame;
 	size_t size;
@@ -209,5 +214,8 @@ int main(void)
 		cmocka_unit_test(damaged_frames_are_refused),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	int failed = fs_column_map_complete(&columns) ?: cmocka_run_group_tests(tests, NULL, NULL);
+
+	fs_column_map_free(&columns);
+	return failed;
 }

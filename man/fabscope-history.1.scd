@@ -198,6 +198,11 @@ outside which nothing is known; and _last_id_ and _more_, for */events* in
 
 # LIMITS
 
+If the wall clock has stepped, a time ago still means that long ago. Any other
+time means what the clock showed then, as in the output. A part of the history
+that is damaged is named, and the exit status is 3. docs/history-format.md has
+the details of both.
+
 A shard's history has only that shard's ports, and only shard 1 has the events
 that come from the topology. The waiting share assumes the ticks given in
 docs/monitoring.md.

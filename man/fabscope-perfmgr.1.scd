@@ -418,4 +418,5 @@ fabscope perfmgr --shard 2/4 --listen 0.0.0.0:9315 --reset-counters
 
 # SEE ALSO
 
-*fabscope-console*(1), *fabscope-history*(1), *fabscope-top*(1), docs/monitoring.md
+*fabscope-console*(1), *fabscope-history*(1), *fabscope-top*(1), docs/monitoring.md,
+docs/history-format.md

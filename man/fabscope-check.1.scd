@@ -236,7 +236,7 @@ have the limit 0.
 symbol_errors = 100
 xmit_discards = off
 cable_temperature = 75
-silence link-missing leaf07           # built with fewer uplinks
+silence link-missing leaf07 36        # built without this uplink
 silence link-errors "gpu012 mlx5_3" 1
 silence duplicate-name
 plan cabling.csv
@@ -246,7 +246,8 @@ plan cabling.csv
 node, which may be a description, a host name or a GUID. A finding that lists
 several links is silenced only if one end of each is named. Silenced findings
 leave the verdict, but are still counted, and listed by *-v* and *--json*. An
-unknown kind is an error, and a silence that matches nothing is reported.
+unknown kind is an error, and a silence that matches nothing is reported. Give
+_link-missing_ a port: without one, it also hides that the node has gone.
 
 *plan* _FILE_ names a cabling plan, and may be repeated. *plan-columns* and
 *memory* take what the options of those names take. Paths are relative to the

@@ -35,10 +35,12 @@ Writes the live fabric, or that of the _FILE_ arguments, in one of these formats
 	A host list of the hosts that findings of *check* affect, or nothing if there
 	are none. A host is affected by a finding at one of its adapters or at the
 	switch port that one is cabled to, by a lost rail, by a route that does not reach
-	it, and by its switch being absent or not answering. Trouble between switches,
-	and silenced findings, drain nobody. If nothing tells which hosts such a
-	switch had, it prints the others, says so and exits with 3; *--json* then has
-	_"complete": false_. *--severity critical* drains on measured facts alone.
+	it, by being one of many that are absent from a switch, and by its switch being
+	absent or not answering. Trouble between switches, and silenced findings, drain
+	nobody. If nothing tells which hosts such a switch had, it prints the others,
+	says so and exits with 3. *--severity critical* drains on measured facts alone,
+	so there only a plan or memory can tell. *--json* has _"complete": false_ then,
+	and also if the fabric was not read whole.
 
 *slurm* and *drain* leave out each name that is not one host's, and say so on
 standard error: Slurm's keywords _ALL_ and _DEFAULT_ in any letter case;

@@ -72,6 +72,7 @@ struct selection {
 	uint32_t patterns[FS_FILTER_MAX_PATTERNS], pattern_count;
 	bool *used;		    /* by item: it has named something */
 	struct fs_map chosen_nodes; /* by node GUID */
+	struct fs_map chosen_ports; /* by port_key(): their cables led to a chosen device */
 	struct fs_arena *arena;
 };
 
@@ -151,8 +152,12 @@ static bool has_name(struct selection *s, const char *name)
 		fs_node_host(&(struct fs_node){ .name = name ?: "", .type = FS_ADAPTER });
 	struct fs_span short_host = { host.text, fs_host_short_length(host) };
 	bool named = has_word(s, whole(name ?: ""));
+	struct fs_printed_name printed = fs_printed_name(name ?: "");
 
 	named |= has_word(s, host);
+	/* A director's board, as findings print it. */
+	if (printed.chip.length)
+		named |= has_word(s, whole(fs_printed_text(s->arena, name) ?: ""));
 	if (short_host.length != host.length)
 		named |= has_word(s, short_host);
 	return named;
@@ -172,9 +177,45 @@ static void choose_nodes(struct selection *s, const struct fs_fabric *f)
 	}
 }
 
+static uint64_t port_key(uint64_t guid, unsigned num)
+{
+	return fs_mix(guid) + num;
+}
+
 static bool is_chosen(const struct selection *s, uint64_t guid)
 {
 	return fs_map_get(&s->chosen_nodes, guid) != FS_NONE;
+}
+
+static bool names_end(struct selection *s, const struct fs_expected *e,
+		      const struct fs_lost_end *end)
+{
+	bool named = end->absent != FS_NONE && has_name(s, e->absent[end->absent].name);
+
+	if (end->node == FS_NONE && end->name)
+		named |= has_name(s, end->name);
+	if (end->node == FS_NONE && end->guid)
+		named |= use(s, &s->by_guid, end->guid);
+	return named || (end->guid && is_chosen(s, end->guid));
+}
+
+/* A device that is absent or hung shows only at the ports that led to it. */
+static void choose_lost_links(struct selection *s, const struct fs_expected *e)
+{
+	for (const struct fs_lost_link *link = e->lost; link < e->lost + e->lost_count; link++) {
+		for (int side = 0; side < 2; side++) {
+			fs_id far = link->ends[!side].port;
+
+			if (!names_end(s, e, &link->ends[side]) || far == FS_NONE)
+				continue;
+			const struct fs_port *port = &e->f->ports[far];
+
+			s->arena->failed |=
+				fs_map_put(&s->chosen_ports,
+					   port_key(fs_port_node(e->f, port)->guid, port->num),
+					   0) != 0;
+		}
+	}
 }
 
 /* At a chosen device, or at the other end of one of its cables. */
@@ -185,6 +226,8 @@ static bool is_on_place(struct selection *s, const struct fs_fabric *f,
 	const struct fs_port *far = port == FS_NONE ? NULL : fs_port_peer(f, &f->ports[port]);
 
 	if (fs_fabric_node(f, place->guid) == FS_NONE && has_name(s, place->node))
+		return true;
+	if (fs_map_get(&s->chosen_ports, port_key(place->guid, place->port)) != FS_NONE)
 		return true;
 	return is_chosen(s, place->guid) || (far && is_chosen(s, fs_port_node(f, far)->guid));
 }
@@ -242,6 +285,10 @@ static void select_devices(struct selection *s, const struct fs_verdict *now,
 							       facts->f->nodes[node].guid, 0) != 0;
 		}
 	}
+	for (uint32_t i = 0; i < now->subnet_count; i++)
+		choose_lost_links(s, &now->subnets[i].facts.expected);
+	if (earlier)
+		choose_lost_links(s, &earlier->subnets->facts.expected);
 }
 
 int fs_filter_apply(const struct fs_filter *filter, struct fs_triage *triage,
@@ -267,6 +314,7 @@ int fs_filter_apply(const struct fs_filter *filter, struct fs_triage *triage,
 	fs_map_free(&s.by_name);
 	fs_map_free(&s.by_guid);
 	fs_map_free(&s.chosen_nodes);
+	fs_map_free(&s.chosen_ports);
 	if (triage->arena.failed)
 		return fs_fail_memory(err);
 	for (uint32_t i = 0; i < filter->on.count; i++)

@@ -92,14 +92,14 @@ static int export_shape(struct fs_out *out, void *context, struct fs_error *err)
 	return status;
 }
 
-static void drain_json(struct fs_out *out, const struct fs_drain *drain)
+static void drain_json(struct fs_out *out, const struct fs_drain *drain, bool is_read_whole)
 {
 	struct fs_json json = { out, 2 };
 
 	fs_json_object(&json, NULL);
 	fs_json_uint(&json, "schema", 1);
 	fs_json_string(&json, "hostlist", drain->list);
-	fs_json_bool(&json, "complete", !drain->unknown);
+	fs_json_bool(&json, "complete", is_read_whole && !drain->unknown);
 	fs_json_array(&json, "hosts");
 	for (const struct fs_drain_host *host = drain->hosts; host < drain->hosts + drain->count;
 	     host++) {
@@ -132,7 +132,7 @@ static int export_drain(struct fs_out *out, void *context, struct fs_error *err)
 	if (fs_drain_find(&drain, &x->verdict.findings, &x->fabric, request->severity))
 		status = fs_fail_memory(err);
 	else if (request->json)
-		drain_json(out, &drain);
+		drain_json(out, &drain, fs_fabric_is_whole(&x->fabric));
 	else if (drain.count)
 		fs_out_printf(out, "%s\n", drain.list);
 	request->hosts_unknown = drain.unknown;
@@ -204,9 +204,11 @@ static int export(struct request *request, const char *name, char **files, size_
 	if (fs_out_save(output.path, format->run, request, &err))
 		return fs_cli_fail(&err);
 	if (request->hosts_unknown)
-		return fs_cli_error("the list lacks hosts, since nothing tells which were on this "
-				    "switch; give --plan or --memory: %s",
-				    request->hosts_unknown->summary);
+		return fs_cli_error(
+			"the list lacks hosts, since nothing %stells which were on this "
+			"switch; give --plan or --memory: %s",
+			request->severity == FS_CRITICAL ? "measured " : "",
+			request->hosts_unknown->summary);
 	if (whole)
 		return 0;
 	fs_cli_error("the fabric was not read whole, so the export may lack parts; see check");

@@ -10,7 +10,8 @@ struct recall {
 	const struct fs_fabric *old;
 	fs_id *now; /* by old node: the same node today, or the one that took its place */
 	struct fs_map absent_by_name;
-	struct fs_map links_left; /* by the name that a host had */
+	struct fs_old_hosts hosts;
+	uint16_t *had, *has; /* by host: its links then, and those that it has today */
 };
 
 /* The port as it is today, present or not; NULL if its node has gone. */
@@ -55,10 +56,15 @@ static fs_id absent_device(struct recall *r, const struct fs_node *node)
 
 	if (id != FS_NONE)
 		return id;
-	const char *text = is_named ? fs_arena_strndup(&r->e->arena, name.text, name.length)
-				    : fs_arena_printf(&r->e->arena, "%s 0x%016" PRIx64,
-						      is_switch ? "switch" : "adapter", node->guid);
+	const char *text;
 
+	if (!is_named)
+		text = fs_arena_printf(&r->e->arena, "%s 0x%016" PRIx64,
+				       is_switch ? "switch" : "adapter", node->guid);
+	else if (is_switch)
+		text = fs_printed_text(&r->e->arena, node->name);
+	else
+		text = fs_arena_strndup(&r->e->arena, name.text, name.length);
 	id = fs_expected_add_absent(r->e,
 				    (struct fs_absent){ .name = text, .is_switch = is_switch });
 	r->e->arena.failed |= fs_map_put(&r->absent_by_name, key, id) != 0;
@@ -83,55 +89,60 @@ static struct fs_lost_end end_of(struct recall *r, const struct fs_port *old)
 	return end;
 }
 
-static bool has_host_name(const struct fs_node *node)
+static unsigned count_links(const struct fs_fabric *f, fs_id node)
 {
-	struct fs_span name = fs_adapter_host(node);
+	unsigned links = 0;
 
-	return name.length && !fs_host_name_fault(name);
+	fs_for_each_port(port, f, &f->nodes[node])
+		links += port->peer != FS_NONE;
+	return links;
 }
 
 /* An adapter is known by its GUID, so a host is still there if one of them has changed its name. */
-static void count_links_left(struct recall *r)
+static void count_hosts_links(struct recall *r)
 {
 	for (fs_id id = 0; id < r->old->node_count; id++) {
-		const struct fs_node *node = &r->old->nodes[id];
-
-		if (r->now[id] == FS_NONE || !has_host_name(node))
-			continue;
-		const struct fs_node *now = &r->e->f->nodes[r->now[id]];
-
-		if (now->guid != node->guid || !strcmp(now->name, node->name))
-			continue;
-		struct fs_span name = fs_adapter_host(node);
-		uint64_t key = fs_name_key(name.text, name.length);
-		fs_id links = fs_map_get(&r->links_left, key);
-
-		links = links == FS_NONE ? 0 : links;
-		fs_for_each_port(port, r->e->f, now)
-			links += port->peer != FS_NONE;
-		r->e->arena.failed |= fs_map_put(&r->links_left, key, links) != 0;
+		r->had[r->hosts.host[id]] += count_links(r->old, id);
+		if (r->now[id] != FS_NONE)
+			r->has[r->hosts.host[id]] += count_links(r->e->f, r->now[id]);
 	}
+	for (fs_id id = 0; id < r->old->node_count; id++)
+		if (r->now[id] != FS_NONE)
+			r->e->had_links[r->now[id]] = r->had[r->hosts.host[id]];
 }
 
-static void describe_host(struct recall *r, struct fs_lost_link *link, const struct fs_node *node)
+/* As the adapter's name says, or else its leaf. */
+static const char *rail_of(struct recall *r, const struct fs_lost_link *link, fs_id adapter)
+{
+	const struct fs_shape *shape = r->e->shape;
+	struct fs_span device = fs_node_device(&r->old->nodes[adapter]);
+	fs_id leaf = link->ends[0].node;
+
+	if (device.length)
+		return fs_arena_strndup(&r->e->arena, device.text, device.length);
+	return leaf == FS_NONE || shape->rail[leaf] == FS_NONE
+		       ? NULL
+		       : shape->rail_names[shape->rail[leaf]];
+}
+
+static void describe_host(struct recall *r, struct fs_lost_link *link, fs_id adapter)
 {
 	struct fs_expected *e = r->e;
-	struct fs_span name = fs_adapter_host(node), device = fs_node_device(node);
+	fs_id old_host = r->hosts.host[adapter];
+	const struct fs_node *node = &r->old->nodes[old_host];
+	struct fs_span name = fs_adapter_host(node);
 	fs_id host = link->ends[1].node != FS_NONE ? e->shape->hosts.of_node[link->ends[1].node]
 						   : fs_expected_host(e, name.text, name.length);
 
-	link->rail = device.length ? fs_arena_strndup(&e->arena, device.text, device.length) : NULL;
-	fs_id renamed = fs_map_get(&r->links_left, fs_name_key(name.text, name.length));
-
+	link->rail = rail_of(r, link, adapter);
 	if (host != FS_NONE)
-		return fs_expected_note_host(e, link, host);
-	/* No adapter has the host's name, but it may still have some under another. */
-	if (renamed != FS_NONE)
-		link->has = renamed;
-	else if (link->ends[0].port != FS_NONE && has_host_name(node))
-		fs_unnamed_beside(e, &e->f->ports[link->ends[0].port], &link->has);
+		fs_expected_note_host(e, link, host);
+	link->has = FS_MAX(link->has, r->has[old_host]);
+	if (host != FS_NONE)
+		return;
+	link->lacks = r->had[old_host] - FS_MIN(r->had[old_host], link->has);
 	link->ends[1].absent = absent_device(r, node);
-	if (link->ends[1].absent != FS_NONE && has_host_name(node))
+	if (link->ends[1].absent != FS_NONE && fs_adapter_names_host(node))
 		link->host = e->absent[link->ends[1].absent].name;
 }
 
@@ -153,7 +164,7 @@ static void add_lost(struct recall *r, const struct fs_port *first, const struct
 				     .adapter = FS_NONE };
 
 	if (link.to_host)
-		describe_host(r, &link, far);
+		describe_host(r, &link, second->node);
 	fs_expected_add_lost(r->e, link);
 	r->e->has_changed |= !link.to_host;
 }
@@ -191,7 +202,7 @@ static bool is_planned(const struct fs_port *now, bool to_host, const uint8_t *p
 	return now && planned[now->node] & (to_host ? FS_COVERS_HOSTS : FS_COVERS_UPLINKS);
 }
 
-static void compare(struct recall *r, bool only_unnamed, const uint8_t *planned)
+static void compare(struct recall *r, const uint8_t *planned)
 {
 	const struct fs_fabric *f = r->e->f, *old = r->old;
 	bool is_partial = fs_topology_is_partial(f);
@@ -203,11 +214,9 @@ static void compare(struct recall *r, bool only_unnamed, const uint8_t *planned)
 		const struct fs_node *far = fs_port_node(old, second);
 		bool to_host = far->type != FS_SWITCH;
 		bool a_linked = a && a->peer != FS_NONE, b_linked = b && b->peer != FS_NONE;
-		bool is_late = a && !a_linked && !b && to_host && !has_host_name(far);
 
-		if (far->flags & FS_NODE_AGGREGATION || is_late != only_unnamed ||
-		    is_planned(a, to_host, planned) || (!a && r->e->plan) ||
-		    (a && r->e->claimed[fs_port_id(f, a)]))
+		if (far->flags & FS_NODE_AGGREGATION || is_planned(a, to_host, planned) ||
+		    (!a && r->e->plan) || (a && r->e->claimed[fs_port_id(f, a)]))
 			continue;
 		if (a_linked && fs_port_peer(f, a) == b) {
 			double gbps = fs_link_gbps(f, a);
@@ -224,47 +233,52 @@ static void compare(struct recall *r, bool only_unnamed, const uint8_t *planned)
 	}
 }
 
-/*
- * On rails, a host has the same port on each of its leaves. So where fewer adapters without a name
- * are lost from one port number than a host has, their host is still there.
- */
-static void find_lost_rails(struct fs_expected *e, struct fs_lost_link *first)
+/* Whether the link was an unnamed adapter's, on a leaf of which no names tell the unit. */
+static bool is_of_nameless_unit(const struct recall *r, const struct fs_lost_link *link)
 {
-	uint32_t *lost = FS_NEW(&e->arena, uint32_t, FS_MAX_PORTS + 1);
-	unsigned rails = e->shape->rail_count;
+	fs_id leaf = link->ends[0].node;
 
-	for (const struct fs_lost_link *link = e->lost; lost && link < e->lost + e->lost_count;
-	     link++)
-		if (link->to_host && link->adapter == FS_NONE)
-			lost[link->ends[0].number]++;
-	for (struct fs_lost_link *link = first; lost && link < e->lost + e->lost_count; link++) {
-		fs_id rail = e->shape->rail[link->ends[0].node];
+	if (!link->to_host || link->host || link->has || leaf == FS_NONE ||
+	    r->e->shape->tiers->of_node[leaf] != 1 || fs_role_is_small(&r->e->shape->roles, leaf))
+		return false;
+	fs_id old = fs_fabric_node(r->old, link->ends[0].guid);
 
-		if (2 * lost[link->ends[0].number] > rails)
-			continue;
-		link->has = rails - 1;
-		link->rail = rail == FS_NONE ? NULL : e->shape->rail_names[rail];
-	}
+	return old != FS_NONE && !r->hosts.is_in_unit[old];
 }
 
-void fs_expected_by_memory(struct fs_expected *e, bool only_unnamed)
+/* There, a host is still running if fewer adapters are lost from its port number than it has. */
+static void guess_lost_rails(struct recall *r, uint32_t first)
 {
+	struct fs_expected *e = r->e;
+	uint32_t lost[FS_MAX_PORTS + 1] = { 0 };
+	unsigned rails = e->shape->rail_count;
+
+	for (uint32_t i = first; i < e->lost_count; i++)
+		lost[e->lost[i].ends[0].number] += is_of_nameless_unit(r, &e->lost[i]);
+	for (uint32_t i = first; i < e->lost_count; i++)
+		if (is_of_nameless_unit(r, &e->lost[i]) && lost[e->lost[i].ends[0].number] < rails)
+			e->lost[i].has = rails - 1;
+}
+
+void fs_expected_by_memory(struct fs_expected *e)
+{
+	uint32_t nodes = e->remembered->node_count + 1;
 	struct recall r = { .e = e,
 			    .old = e->remembered,
-			    .now = FS_NEW(&e->arena, fs_id, e->remembered->node_count + 1) };
+			    .now = FS_NEW(&e->arena, fs_id, nodes),
+			    .hosts = fs_expected_old_hosts(e),
+			    .had = FS_NEW(&e->arena, uint16_t, nodes),
+			    .has = FS_NEW(&e->arena, uint16_t, nodes) };
+	/* So far, only the plan has covered anything. */
+	const uint8_t *planned = fs_arena_copy(&e->arena, e->covered, e->f->node_count + 1);
 
-	if (!e->planned)
-		e->planned = fs_arena_copy(&e->arena, e->covered, e->f->node_count + 1);
 	if (e->arena.failed)
 		return;
+	match_nodes(&r);
+	count_hosts_links(&r);
 	uint32_t before = e->lost_count;
 
-	match_nodes(&r);
-	if (!only_unnamed)
-		count_links_left(&r);
-	compare(&r, only_unnamed, e->planned);
-	if (only_unnamed && e->lost_count > before)
-		find_lost_rails(e, e->lost + before);
-	fs_map_free(&r.links_left);
+	compare(&r, planned);
+	guess_lost_rails(&r, before);
 	fs_map_free(&r.absent_by_name);
 }

@@ -1,6 +1,7 @@
 /* The planned cables that are missing, and the devices of the plan that are absent. */
 #include "expected/private.h"
 #include "model/name_index.h"
+#include "util/scan.h"
 
 /* An adapter has no more ports than this, so a device with a higher number is a switch. */
 enum { MOST_ADAPTER_PORTS = 2 };
@@ -70,6 +71,8 @@ static fs_id absent_device(struct reading *r, struct fs_span name, uint64_t guid
 
 	if (id != FS_NONE)
 		return id;
+	if (is_switch)
+		text = fs_printed_text(&r->e->arena, text) ?: "";
 	id = fs_expected_add_absent(r->e,
 				    (struct fs_absent){ .name = text, .is_switch = is_switch });
 	r->e->arena.failed |= fs_map_put(&r->absent_by_name, key, id) != 0;
@@ -133,6 +136,12 @@ static void add_row(struct reading *r, uint32_t row)
 			link.ends[i].absent =
 				absent_device(r, owner_of(r, row, side), link.ends[i].guid,
 					      !is_host(r, row, side));
+		if (link.ends[i].absent != FS_NONE && link.ends[i].number &&
+		    r->e->absent[link.ends[i].absent].is_switch &&
+		    fs_starts_with(link.ends[i].name, "MF0;"))
+			link.ends[i].words = fs_arena_printf(&r->e->arena, "%s port %u",
+							     r->e->absent[link.ends[i].absent].name,
+							     link.ends[i].number);
 	}
 	fs_expected_add_lost(r->e, link);
 }

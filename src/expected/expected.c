@@ -85,11 +85,26 @@ void fs_expected_note_host(struct fs_expected *e, struct fs_lost_link *link, fs_
 
 	link->host = host->named ? host->name : NULL;
 	link->adapter = host->adapters[0];
-	for (uint32_t i = 0; i < host->adapter_count; i++) {
-		e->covered[host->adapters[i]] |= is_sure ? FS_COVERS_HOSTS : 0;
-		fs_for_each_port(port, e->f, &e->f->nodes[host->adapters[i]])
+	for (uint32_t i = 0; is_sure && i < host->adapter_count; i++)
+		e->covered[host->adapters[i]] |= FS_COVERS_HOSTS;
+	/* A host without a name is one adapter, which the owners do not list. */
+	for (fs_id id = host->named ? e->owners->first[index] : link->adapter; id != FS_NONE;
+	     id = host->named ? e->owners->next[id] : FS_NONE)
+		fs_for_each_port(port, e->f, &e->f->nodes[id])
 			link->has += port->peer != FS_NONE;
-	}
+}
+
+static void count_lacks(struct fs_expected *e)
+{
+	const struct fs_hosts *hosts = &e->shape->hosts;
+	uint32_t *lacks = FS_NEW(&e->arena, uint32_t, hosts->count + 1);
+
+	for (struct fs_lost_link *link = e->lost; lacks && link < e->lost + e->lost_count; link++)
+		if (link->adapter != FS_NONE)
+			lacks[hosts->of_node[link->adapter]]++;
+	for (struct fs_lost_link *link = e->lost; lacks && link < e->lost + e->lost_count; link++)
+		if (link->adapter != FS_NONE)
+			link->lacks = lacks[hosts->of_node[link->adapter]];
 }
 
 unsigned fs_uplinks_lacking(const struct fs_expected *e, fs_id node, unsigned usual)
@@ -185,6 +200,7 @@ int fs_expected_find(struct fs_expected *e)
 
 	e->covered = FS_NEW(&e->arena, uint8_t, f->node_count + 1);
 	e->claimed = FS_NEW(&e->arena, bool, f->port_count + 1);
+	e->had_links = FS_NEW(&e->arena, uint16_t, f->node_count + 1);
 	e->lost_uplinks = FS_NEW(&e->arena, uint16_t, f->node_count + 1);
 	e->more_uplinks = FS_NEW(&e->arena, uint16_t, f->node_count + 1);
 	for (fs_id id = 0; (e->plan || e->remembered) && id < hosts->count; id++)
@@ -192,19 +208,19 @@ int fs_expected_find(struct fs_expected *e)
 					      fs_name_key(hosts->items[id].name,
 							  strlen(hosts->items[id].name)),
 					      id) != 0;
+	fs_expected_find_owners(e);
 	if (e->arena.failed || !(f->content & FS_HAS_TOPOLOGY))
 		return e->arena.failed ? -ENOMEM : 0;
 	if (e->plan)
 		fs_expected_by_plan(e);
 	if (e->remembered)
-		fs_expected_by_memory(e, false);
+		fs_expected_by_memory(e);
 	if (is_whole)
 		ask_similar_devices(e);
-	if (e->remembered)
-		fs_expected_by_memory(e, true);
 	if (is_whole)
 		fs_expected_of_hosts(e);
 	spread_hiding(e);
+	count_lacks(e);
 	return e->arena.failed ? -ENOMEM : 0;
 }
 

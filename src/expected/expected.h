@@ -47,6 +47,7 @@ struct fs_lost_link {
 	const char *rail; /* the adapter that it lacks, such as "mlx5_3"; may be NULL */
 	fs_id adapter;	  /* one that the host still has, or FS_NONE */
 	unsigned has;	  /* its working links */
+	unsigned lacks;	  /* its lost ones, whichever finding they are in; 0 if unknown */
 };
 
 /* A port that leads elsewhere than it did, or whose link is slower. */
@@ -73,13 +74,18 @@ struct fs_expected {
 	 */
 	bool has_changed;
 	bool is_uneven; /* many switches outside a tree have one link fewer, seemingly by design */
+	/* Hosts with far fewer links than others of such a name, seemingly by design; one's name.
+	 */
+	uint32_t small_host_count;
+	const char *small_host;
 
 	uint8_t *covered;	/* by node: enum fs_cover */
-	const uint8_t *planned; /* the same, by the plan alone */
 	bool *claimed;		/* by port: it is an end of a lost link */
+	uint16_t *had_links;	/* by adapter: those of its host, in memory */
 	uint16_t *lost_uplinks; /* by node */
 	uint16_t *more_uplinks; /* by node: it should have so many more than its role has */
-	struct fs_map names;	/* of all switches and hosts */
+	struct fs_owners *owners;
+	struct fs_map names; /* of all switches and hosts */
 	struct fs_map host_by_name;
 	struct fs_arena arena;
 };

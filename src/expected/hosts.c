@@ -41,19 +41,9 @@ static unsigned ports_of_a_host(const struct search *s, fs_id adapter)
 	return count;
 }
 
-/* Whether the hosts on both sides of this port leave out just one name. */
-static bool skips_one_name(const struct search *s, unsigned num)
-{
-	fs_id before = adapter_at(s, num - 1), after = adapter_at(s, num + 1);
-
-	if (before == FS_NONE || after == FS_NONE)
-		return false;
-	struct fs_numbering names = fs_numbering_between(s->e, before, after);
-
-	return names.verdict == FS_NUMBERS_SKIP && names.skipped == 1;
-}
-
-fs_id fs_unnamed_beside(const struct fs_expected *e, const struct fs_port *port, unsigned *count)
+/* On rails: counts the adapters without a name in this port of the unit's leaves; returns one. */
+static fs_id unnamed_beside(const struct fs_expected *e, const struct fs_port *port,
+			    unsigned *count)
 {
 	const struct fs_shape *shape = e->shape;
 	const struct fs_role *role = fs_role_of(&shape->roles, port->node);
@@ -74,12 +64,14 @@ fs_id fs_unnamed_beside(const struct fs_expected *e, const struct fs_port *port,
 	return found;
 }
 
-/* With two rails, one adapter is all that is left of a host, so the names must confirm it. */
+/* With two rails, one adapter is all that is left of a host, so hosts must be on both sides. */
 static bool are_one_host(const struct search *s, const struct fs_port *port, unsigned adapters)
 {
 	unsigned rails = s->e->shape->rail_count;
 
-	return rails == 2 ? skips_one_name(s, port->num) : adapters > rails / 2;
+	return rails == 2 ? adapter_at(s, port->num - 1) != FS_NONE &&
+				    adapter_at(s, port->num + 1) != FS_NONE
+			  : adapters > rails / 2;
 }
 
 static void add_rail_of_unnamed_host(struct search *s, const struct fs_port *port)
@@ -88,12 +80,22 @@ static void add_rail_of_unnamed_host(struct search *s, const struct fs_port *por
 	struct fs_lost_link link = fs_lost_at(s->e, port);
 
 	link.to_host = true;
-	link.adapter = fs_unnamed_beside(s->e, port, &link.has);
+	link.adapter = unnamed_beside(s->e, port, &link.has);
 	if (link.adapter == FS_NONE || link.has >= shape->rail_count ||
 	    shape->rail[s->leaf] == FS_NONE || !are_one_host(s, port, link.has))
 		return;
 	link.rail = shape->rail_names[shape->rail[s->leaf]];
 	fs_expected_add_lost(s->e, link);
+}
+
+/* Whether memory has a cable in this port of the switch; with port 0, whether it has the switch. */
+static bool is_remembered(const struct fs_expected *e, fs_id leaf, unsigned num)
+{
+	const struct fs_fabric *old = e->remembered;
+	fs_id node = old ? fs_fabric_node(old, e->f->nodes[leaf].guid) : FS_NONE;
+	const struct fs_port *port = node == FS_NONE ? NULL : fs_node_port(old, node, num);
+
+	return num ? port && port->peer != FS_NONE : node != FS_NONE;
 }
 
 static void add_host(struct search *s, const struct fs_port *port, const char *name,
@@ -106,7 +108,11 @@ static void add_host(struct search *s, const struct fs_port *port, const char *n
 		(uint64_t)(unit == FS_NONE ? e->f->node_count + s->leaf : unit) << 32 | port->num;
 	uint64_t key = name ? fs_hash_string(name) : place;
 
+	/* Memory knows better than a pattern of ports. Only a skipped name is news to it. */
+	if (is_remembered(e, s->leaf, name ? port->num : 0))
+		return;
 	link.to_host = true;
+	link.host = name;
 	link.ends[1].absent = fs_map_get(&s->absent, key);
 	if (link.ends[1].absent == FS_NONE) {
 		link.ends[1].absent = fs_expected_add_absent(
@@ -164,6 +170,9 @@ static void judge_gap(struct search *s, unsigned first, unsigned last)
 	bool from_last = names.step < 0 && !is_enclosed;
 
 	if (names.verdict == FS_NUMBERS_RUN_ON || (names.verdict == FS_NUMBERS_END && !is_enclosed))
+		return;
+	/* A cable that was moved along its switch leaves a gap, but no name out. */
+	if (is_enclosed && fs_numbering_is_all_on(s->e, &names, s->leaf))
 		return;
 	if (is_named && is_enclosed)
 		is_named = names.skipped * each == length;

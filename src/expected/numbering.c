@@ -159,6 +159,29 @@ struct fs_numbering fs_numbering_between(struct fs_expected *e, fs_id before, fs
 	return b.length ? beyond(e, after, -1) : (struct fs_numbering){ 0 };
 }
 
+static bool is_cabled_to(const struct fs_expected *e, fs_id adapter, fs_id leaf)
+{
+	const struct fs_hosts *hosts = &e->shape->hosts;
+
+	if (adapter == FS_NONE || hosts->of_node[adapter] == FS_NONE)
+		return false;
+	const struct fs_host *host = &hosts->items[hosts->of_node[adapter]];
+
+	for (uint32_t i = 0; i < host->adapter_count; i++)
+		fs_for_each_port(port, e->f, &e->f->nodes[host->adapters[i]])
+			if (fs_port_far_switch(e->f, port) == leaf)
+				return true;
+	return false;
+}
+
+bool fs_numbering_is_all_on(const struct fs_expected *e, const struct fs_numbering *gap, fs_id leaf)
+{
+	for (unsigned steps = 1; steps <= gap->skipped; steps++)
+		if (!is_cabled_to(e, named(e, gap, steps), leaf))
+			return false;
+	return gap->skipped;
+}
+
 const char *fs_numbering_name(struct fs_expected *e, const struct fs_numbering *gap, unsigned index)
 {
 	char text[NAME_SIZE];

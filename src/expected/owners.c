@@ -141,11 +141,14 @@ static void give_spares(struct fs_expected *e, struct fs_owners *o)
 	fs_map_free(&by_slot);
 }
 
-void fs_expected_find_owners(struct fs_expected *e, struct fs_owners *o)
+void fs_expected_find_owners(struct fs_expected *e)
 {
 	const struct fs_shape *shape = e->shape;
 	uint32_t nodes = e->f->node_count;
+	struct fs_owners *o = e->owners = FS_NEW(&e->arena, struct fs_owners, 1);
 
+	if (!o)
+		return;
 	*o = (struct fs_owners){ .host = FS_NEW(&e->arena, fs_id, nodes + 1),
 				 .first = FS_NEW(&e->arena, fs_id, shape->hosts.count + 1),
 				 .next = FS_NEW(&e->arena, fs_id, nodes + 1),

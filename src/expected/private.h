@@ -8,8 +8,7 @@
 
 /* The witnesses, in the order in which they are heard. */
 void fs_expected_by_plan(struct fs_expected *e);
-/* A lost adapter without a name is left for a second call, so that similar hosts may name it. */
-void fs_expected_by_memory(struct fs_expected *e, bool only_unnamed);
+void fs_expected_by_memory(struct fs_expected *e);
 void fs_expected_by_serials(struct fs_expected *e);
 void fs_expected_of_rails(struct fs_expected *e);
 void fs_expected_of_switches(struct fs_expected *e, bool above);
@@ -51,9 +50,6 @@ static inline bool fs_port_is_silent(const struct fs_expected *e, const struct f
 	return port && port->num && port->peer == FS_NONE && e->silent[fs_port_id(e->f, port)];
 }
 
-/* On rails: counts the adapters without a name in this port of the unit's leaves; returns one. */
-fs_id fs_unnamed_beside(const struct fs_expected *e, const struct fs_port *port, unsigned *count);
-
 /* How many uplinks a switch lacks, beyond those that are lost already or may be silent. */
 unsigned fs_uplinks_lacking(const struct fs_expected *e, fs_id node, unsigned usual);
 
@@ -64,7 +60,18 @@ struct fs_owners {
 	bool *is_spare;	     /* by node: an adapter that could be any host's */
 };
 
-void fs_expected_find_owners(struct fs_expected *e, struct fs_owners *owners);
+/* Sets `e->owners`. */
+void fs_expected_find_owners(struct fs_expected *e);
+
+bool fs_adapter_names_host(const struct fs_node *node);
+
+/* By node of the memory. */
+struct fs_old_hosts {
+	fs_id *host;	  /* the adapter that stands for its host, a named one if any is */
+	bool *is_in_unit; /* a leaf that has its hosts in common with others */
+};
+
+struct fs_old_hosts fs_expected_old_hosts(struct fs_expected *e);
 
 /* Devices are mostly numbered in the order of their ports, so a gap in the names is a sign. */
 struct fs_numbering {
@@ -82,6 +89,9 @@ struct fs_numbering {
 
 /* Of the devices on both sides of some free ports. Either may be FS_NONE. */
 struct fs_numbering fs_numbering_between(struct fs_expected *e, fs_id before, fs_id after);
+/* Whether all names between those of two hosts are on this switch too, in other ports. */
+bool fs_numbering_is_all_on(const struct fs_expected *e, const struct fs_numbering *gap,
+			    fs_id leaf);
 /* The skipped name with this index, counted from the neighbour that was given first. */
 const char *fs_numbering_name(struct fs_expected *e, const struct fs_numbering *gap,
 			      unsigned index);

@@ -327,22 +327,6 @@ static fs_id emptied_leaf(const struct search *s, fs_id beside)
 	return empty % s->shape->rail_count ? nearest : FS_NONE;
 }
 
-/* Memory has shown the leaf to be absent, but knew this host's adapter only by a factory name. */
-static bool take_leaf_of_other_witness(const struct search *s, struct fs_lost_link *link)
-{
-	for (fs_id id = 0; s->e->remembered && id < s->e->absent_count; id++) {
-		const struct fs_absent *absent = &s->e->absent[id];
-
-		if (absent->is_switch && absent->has_host_links && !absent->tier) {
-			link->ends[0].absent = id;
-			link->ends[0].words = absent->name;
-			link->witness = FS_BY_MEMORY;
-			return true;
-		}
-	}
-	return false;
-}
-
 /* The rails of the host's family for which its unit has no leaf. Returns their count. */
 static unsigned add_absent_leaves(struct search *s, fs_id host, const struct cables *own)
 {
@@ -360,9 +344,8 @@ static unsigned add_absent_leaves(struct search *s, fs_id host, const struct cab
 		return 0;
 	unsigned count = __builtin_popcountll(lacking);
 
-	/* Hosts with half the rails are built so; but of two rails, one leaf is half. */
-	if (!count || (count > 1 && 2 * count >= family->usual) ||
-	    has_unnamed_leaf(s, own->ports[0]->num))
+	/* Hosts with less than half the rails are taken to be built so. */
+	if (!count || 2 * count > family->usual || has_unnamed_leaf(s, own->ports[0]->num))
 		return 0;
 	fs_id emptied = count == 1 ? emptied_leaf(s, own->ports[0]->node) : FS_NONE;
 	const struct fs_port *port =
@@ -378,8 +361,6 @@ static unsigned add_absent_leaves(struct search *s, fs_id host, const struct cab
 		uint64_t key = (uint64_t)unit << 32 | rail;
 
 		link.ends[0].absent = fs_map_get(&s->absent_leaves, key);
-		if (take_leaf_of_other_witness(s, &link))
-			link.ends[0].name = s->e->absent[link.ends[0].absent].name;
 		if (link.ends[0].absent == FS_NONE) {
 			link.ends[0].absent = fs_expected_add_absent(
 				s->e,
@@ -405,6 +386,8 @@ static unsigned usual_links(const struct search *s, fs_id host, const struct cab
 
 	if (family->usual || family->hosts >= MIN_PATTERN)
 		return family->usual;
+	if (s->shape->hosts.items[host].adapter_count < 2)
+		return 0;
 	return (unsigned)__builtin_popcountll(rails_of(s, own)) > rails / 2 ? rails : 0;
 }
 
@@ -453,11 +436,17 @@ static void judge_host(struct search *s, fs_id host)
 	struct cables own = cables_of(s, host);
 	unsigned wanted = usual_links(s, host, &own);
 
-	if (own.count >= wanted)
+	/* If memory has the host whole, it has said all that there is to say. */
+	if (own.count >= wanted || s->e->had_links[s->f->ports[own.ports[0]->peer].node] >= wanted)
 		return;
 	wanted -= add_absent_leaves(s, host, &own);
-	if (own.count >= wanted || is_built_small(s, host, &own, wanted))
+	if (own.count >= wanted)
 		return;
+	if (is_built_small(s, host, &own, wanted)) {
+		s->e->small_host = s->e->small_host ?: s->shape->hosts.items[host].name;
+		s->e->small_host_count++;
+		return;
+	}
 	struct overlay overlay = find_model(s, host, &own, wanted);
 
 	if (overlay.score)
@@ -497,11 +486,11 @@ void fs_expected_of_rails(struct fs_expected *e)
 	struct search s = { .e = e,
 			    .f = e->f,
 			    .shape = shape,
+			    .owners = *e->owners,
 			    .family_of = FS_NEW(&e->arena, fs_id, shape->hosts.count + 1),
 			    .links = FS_NEW(&e->arena, uint8_t, shape->hosts.count + 1),
 			    .unit_rails = FS_NEW(&e->arena, uint64_t, e->f->node_count + 1) };
 
-	fs_expected_find_owners(e, &s.owners);
 	if (!e->arena.failed)
 		find_families(&s);
 	if (shape->rail_count)

@@ -41,6 +41,13 @@ static void add_host(struct finder *d, const struct fs_affected_host *affected)
 		add_name(d, affected->name, NULL);
 }
 
+static bool has_inferred_hosts(const struct fs_finding *finding)
+{
+	static const char name[] = "basis_of_hosts";
+
+	return fs_measurement_find(finding->measurements, name, strlen(name));
+}
+
 int fs_drain_find(struct fs_drain *drain, const struct fs_findings *findings,
 		  const struct fs_fabric *f, enum fs_severity least)
 {
@@ -52,9 +59,11 @@ int fs_drain_find(struct fs_drain *drain, const struct fs_findings *findings,
 		d.finding = findings->items[i];
 		if (d.finding->silenced || d.finding->severity < least)
 			continue;
-		if (d.finding->hosts_unknown && !drain->unknown)
+		bool is_guess = least == FS_CRITICAL && has_inferred_hosts(d.finding);
+
+		if ((d.finding->hosts_unknown || is_guess) && !drain->unknown)
 			drain->unknown = d.finding;
-		for (uint32_t h = 0; h < d.finding->host_count; h++)
+		for (uint32_t h = 0; !is_guess && h < d.finding->host_count; h++)
 			add_host(&d, &d.finding->hosts[h]);
 	}
 	const char **names = FS_NEW(&drain->arena, const char *, drain->count + 1);

@@ -2,6 +2,7 @@
 
 #include "emit/escape.h"
 #include "model/adapters.h"
+#include "model/find.h"
 #include "util/when.h"
 
 /* What fits a screen of 24 lines beside the verdict and the list of what was not checked. */
@@ -204,7 +205,10 @@ static void places_text(struct fs_out *out, const struct fs_finding *finding,
 	for (uint32_t i = 0; i < finding->place_count && (all || shown < SCREEN_PLACES); i++) {
 		if (mark.places[i] != state)
 			continue;
-		fs_out_textf(out, "%s%s", shown ? ", " : "", finding->places[i].node ?: "");
+		struct fs_printed_name printed = fs_printed_name(finding->places[i].node ?: "");
+
+		fs_out_textf(out, "%s%.*s%.*s", shown ? ", " : "", printed.name.length,
+			     printed.name.text, printed.chip.length, printed.chip.text);
 		if (finding->places[i].port)
 			fs_out_printf(out, " port %u", finding->places[i].port);
 		shown++;

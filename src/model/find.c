@@ -5,17 +5,40 @@
 #include "util/array.h"
 #include "util/scan.h"
 
+/* Whether `mark` begins at most `room` bytes into the name, in any letter case. */
+static bool holds(const char *name, size_t room, const char *mark, size_t length)
+{
+	enum { CASE_BIT = 'a' - 'A' };
+
+	for (const char *at = name; at <= name + room; at++)
+		if ((*at | CASE_BIT) == (*mark | CASE_BIT) && !strncasecmp(at, mark, length))
+			return true;
+	return false;
+}
+
 bool fs_name_is_factory(const char *name)
 {
-	static const char *const marks[] = {
-		"Mellanox Technologies", "Infiniscale",	     "QLogic Infiniband",
-		"Voltaire HCA",		 "Channel Adapter",  "QDR ports switch",
-		"hfi1_driver",		 "Aggregation Node",
+#define MARK(text)                     \
+	{                              \
+		text, sizeof(text) - 1 \
+	}
+	static const struct {
+		const char *text;
+		size_t length;
+	} marks[] = {
+		MARK("Mellanox Technologies"), MARK("Infiniscale"),	 MARK("QLogic Infiniband"),
+		MARK("Voltaire HCA"),	       MARK("Channel Adapter"),	 MARK("QDR ports switch"),
+		MARK("hfi1_driver"),	       MARK("Aggregation Node"),
 	};
+#undef MARK
 
 	name = fs_skip_blanks(name);
+	size_t length = strlen(name);
+
+	/* This is asked of every node many times, and strcasestr() is slow to start. */
 	for (size_t i = 0; i < FS_COUNT(marks); i++)
-		if (strcasestr(name, marks[i]))
+		if (length >= marks[i].length &&
+		    holds(name, length - marks[i].length, marks[i].text, marks[i].length))
 			return true;
 	return !*name || fs_starts_with(name, "localhost") || fs_starts_with(name, "(none)");
 }
@@ -33,6 +56,35 @@ struct fs_span fs_node_host(const struct fs_node *node)
 	while (length && fs_is_blank(name[length - 1]))
 		length--;
 	return (struct fs_span){ name, length };
+}
+
+struct fs_printed_name fs_printed_name(const char *description)
+{
+	const char *text = fs_skip_blanks(description);
+	int length = strlen(text);
+
+	while (length && fs_is_blank(text[length - 1]))
+		length--;
+	struct fs_printed_name printed = { .name = { text, length }, .chip = { "", 0 } };
+	const char *model = fs_starts_with(text, "MF0;") ? strchr(text, ':') : NULL;
+
+	if (!model || model == text + strlen("MF0;"))
+		return printed;
+	const char *chip = strchr(model, '/') ?: text + length;
+
+	printed.name = (struct fs_span){ text + strlen("MF0;"), model - text - strlen("MF0;") };
+	printed.chip = (struct fs_span){ chip, text + length - chip };
+	if (printed.chip.length == strlen("/U1") && fs_starts_with(chip, "/U1"))
+		printed.chip.length = 0;
+	return printed;
+}
+
+const char *fs_printed_text(struct fs_arena *arena, const char *description)
+{
+	struct fs_printed_name printed = fs_printed_name(description);
+
+	return fs_arena_printf(arena, "%.*s%.*s", printed.name.length, printed.name.text,
+			       printed.chip.length, printed.chip.text);
 }
 
 enum rule { EXACT, ANY_CASE, HOST, RULE_COUNT };

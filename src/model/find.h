@@ -15,6 +15,19 @@ struct fs_span {
  */
 struct fs_span fs_node_host(const struct fs_node *node);
 
+/* What is printed on a device, in two pieces of its description. */
+struct fs_printed_name {
+	struct fs_span name, chip;
+};
+
+/*
+ * A managed switch calls itself "MF0;NAME:MODEL/CHIP". The chip matters only where there are
+ * several, as "/L01/U1" in a director. Any other description is printed whole.
+ */
+struct fs_printed_name fs_printed_name(const char *description);
+/* Both pieces as one text; NULL without memory. */
+const char *fs_printed_text(struct fs_arena *arena, const char *description);
+
 /* Whether the name is empty, or one that many devices leave the factory with. */
 bool fs_name_is_factory(const char *name);
 

@@ -36,37 +36,7 @@ static unsigned tier_of(struct fs_naming *names, fs_id id)
 	return names->arena.failed || !names->tiers->of_node ? 0 : names->tiers->of_node[id];
 }
 
-/* What is printed on a device, in two pieces of its description. */
-struct printed {
-	struct fs_span name, chip;
-};
-
-/*
- * A managed switch calls itself "MF0;NAME:MODEL/CHIP". The chip matters only where there are
- * several, as "/L01/U1" in a director.
- */
-static struct printed printed_name(const struct fs_node *node)
-{
-	const char *text = fs_skip_blanks(node->name);
-	int length = strlen(text);
-
-	while (length && fs_is_blank(text[length - 1]))
-		length--;
-	struct printed printed = { .name = { text, length }, .chip = { "", 0 } };
-	const char *model = fs_starts_with(text, "MF0;") ? strchr(text, ':') : NULL;
-
-	if (!model || model == text + strlen("MF0;"))
-		return printed;
-	const char *chip = strchr(model, '/') ?: text + length;
-
-	printed.name = (struct fs_span){ text + strlen("MF0;"), model - text - strlen("MF0;") };
-	printed.chip = (struct fs_span){ chip, text + length - chip };
-	if (printed.chip.length == strlen("/U1") && fs_starts_with(chip, "/U1"))
-		printed.chip.length = 0;
-	return printed;
-}
-
-static uint64_t printed_key(struct printed printed)
+static uint64_t printed_key(struct fs_printed_name printed)
 {
 	return fs_mix(fs_hash(printed.name.text, printed.name.length)) +
 	       fs_hash(printed.chip.text, printed.chip.length);
@@ -75,7 +45,7 @@ static uint64_t printed_key(struct printed printed)
 static void count_names(struct fs_naming *names)
 {
 	for (fs_id id = 0; id < names->f->node_count && !names->arena.failed; id++) {
-		uint64_t key = printed_key(printed_name(&names->f->nodes[id]));
+		uint64_t key = printed_key(fs_printed_name(names->f->nodes[id].name));
 		fs_id count = fs_map_get(&names->name_counts, key);
 
 		if (fs_map_put(&names->name_counts, key, count == FS_NONE ? 1 : count + 1))
@@ -91,15 +61,12 @@ static bool has_own_name(struct fs_naming *names, fs_id id)
 	if (!names->name_counts.count)
 		count_names(names);
 	return !fs_name_is_factory(node->name) &&
-	       fs_map_get(&names->name_counts, printed_key(printed_name(node))) == 1;
+	       fs_map_get(&names->name_counts, printed_key(fs_printed_name(node->name))) == 1;
 }
 
 static const char *printed_text(struct fs_naming *names, fs_id id)
 {
-	struct printed printed = printed_name(&names->f->nodes[id]);
-
-	return fs_naming_text(names, "%.*s%.*s", printed.name.length, printed.name.text,
-			      printed.chip.length, printed.chip.text);
+	return fs_printed_text(&names->arena, names->f->nodes[id].name) ?: "";
 }
 
 /* "" unless the neighbour is a host or a lower switch that people can find by its name. */
@@ -199,6 +166,9 @@ const char *fs_name_link(struct fs_naming *names, const struct fs_port *port)
 	port = fs_naming_lower(names, port, fs_port_peer(names->f, port));
 	const char *near = fs_name_port(names, port);
 
+	if (fs_port_peer(names->f, port)->node == port->node)
+		return fs_naming_text(names, "%s to its own port %u", near,
+				      fs_port_peer(names->f, port)->num);
 	return fs_naming_text(names, "%s to %s", near,
 			      fs_name_port(names, fs_port_peer(names->f, port)));
 }

@@ -21,8 +21,9 @@ struct member {
 	uint64_t ports;		 /* a hash of the numbers of its uplinks' ports */
 	fs_id node;
 	unsigned uplinks, downlinks;
-	bool is_inside; /* all its uplinks stay in its chassis */
-	bool has_hole;	/* a free port between two uplinks */
+	unsigned first_port, last_port; /* of its uplinks */
+	bool is_inside;			/* all its uplinks stay in its chassis */
+	bool has_hole;			/* a free port between two uplinks */
 };
 
 struct casting {
@@ -38,7 +39,7 @@ static struct member describe(const struct casting *c, fs_id id)
 {
 	const struct fs_node *node = &c->f->nodes[id];
 	struct member m = { .node = id };
-	unsigned internal = 0, lead = 0, after_last = 0;
+	unsigned internal = 0, lead = 0;
 
 	fs_for_each_port(port, c->f, node) {
 		const struct fs_port *far = fs_port_peer(c->f, port);
@@ -48,8 +49,9 @@ static struct member describe(const struct casting *c, fs_id id)
 		if (fs_tiers_leads_on(c->tiers, c->f, port)) {
 			m.uplinks++;
 			m.ports += fs_mix(port->num);
-			m.has_hole |= after_last && port[-1].peer == FS_NONE;
-			after_last = port->num + 1;
+			m.has_hole |= m.last_port && port[-1].peer == FS_NONE;
+			m.first_port = m.first_port ?: port->num;
+			m.last_port = port->num;
 			internal += fs_link_internal(c->f, port);
 			continue;
 		}
@@ -136,11 +138,62 @@ static const struct member *busiest(const struct member *first, const struct mem
 	return best;
 }
 
+/* A hash of the name of the host at the other end; 0 if there is none. */
+static uint64_t host_at(const struct fs_fabric *f, const struct fs_port *port)
+{
+	const struct fs_port *far = fs_port_peer(f, port);
+	struct fs_span name = far ? fs_adapter_host(fs_port_node(f, far)) : (struct fs_span){ 0 };
+
+	return name.length ? fs_hash(name.text, name.length) : 0;
+}
+
+static void note_hosts(const struct casting *c, const struct member *m, struct fs_map *hosts)
+{
+	fs_for_each_port(port, c->f, &c->f->nodes[m->node])
+		if (host_at(c->f, port))
+			c->arena->failed |= fs_map_put(hosts, host_at(c->f, port), 0) != 0;
+}
+
+/* Leaves that serve the same hosts are built alike. Returns whether most of its hosts are noted. */
+static bool serves(const struct casting *c, const struct member *m, const struct fs_map *hosts)
+{
+	unsigned named = 0, noted = 0;
+
+	fs_for_each_port(port, c->f, &c->f->nodes[m->node]) {
+		uint64_t host = host_at(c->f, port);
+
+		named += host != 0;
+		noted += host && fs_map_get(hosts, host) != FS_NONE;
+	}
+	return 2 * noted > named;
+}
+
 /* What the switches with the usual count of uplinks are like. */
 struct norm {
 	unsigned uplinks, downlinks;
 	struct fs_map families;
+	const struct member *first, *end;
+	struct fs_map hosts; /* filled when it is first needed */
 };
+
+static bool serves_usual_hosts(const struct casting *c, const struct member *m, struct norm *norm)
+{
+	if (!norm->hosts.count)
+		for (const struct member *usual = norm->first; usual < norm->end; usual++)
+			note_hosts(c, usual, &norm->hosts);
+	return serves(c, m, &norm->hosts);
+}
+
+/* A switch with a hole in its uplinks has lost a cable, if others fill just the same ports. */
+static void join_pattern(struct member *first, struct member *end, const struct member *pattern,
+			 uint64_t common)
+{
+	for (struct member *m = first; m < end; m++)
+		if (m->purpose == common && m->has_hole && m->family == pattern->family &&
+		    m->first_port == pattern->first_port && m->last_port == pattern->last_port &&
+		    m->uplinks < pattern->uplinks && m->downlinks <= pattern->downlinks)
+			m->purpose = pattern->purpose;
+}
 
 /* `alike` is how many have their uplinks in just the same ports. */
 static bool is_built_otherwise(const struct member *m, const struct norm *norm, uint32_t alike)
@@ -167,7 +220,7 @@ static void set_apart(struct casting *c, struct member *first, struct member *en
 {
 	uint32_t having;
 	const struct member *usual = busiest(first, end, &having);
-	struct norm norm = { .uplinks = usual->uplinks };
+	struct norm norm = { .uplinks = usual->uplinks, .first = usual, .end = usual + having };
 	uint64_t common = first->purpose;
 
 	for (const struct member *m = usual; m < usual + having; m++) {
@@ -185,6 +238,9 @@ static void set_apart(struct casting *c, struct member *first, struct member *en
 
 			if (!is_built_otherwise(m, &norm, next - run))
 				continue;
+			if (m->family && m->uplinks < norm.uplinks && next - run < MIN_PATTERN &&
+			    serves_usual_hosts(c, m, &norm))
+				continue;
 			m->purpose = fs_mix(m->purpose + m->family + size + 1);
 			apart = m->family ? m : apart;
 		}
@@ -192,7 +248,11 @@ static void set_apart(struct casting *c, struct member *first, struct member *en
 		for (struct member *m = run; apart && m < next; m++)
 			if (!m->family && m->purpose == common)
 				m->purpose = apart->purpose;
+		if (next - run >= MIN_PATTERN && run->purpose != common && !run->has_hole &&
+		    run->last_port - run->first_port + 1 < norm.uplinks)
+			join_pattern(first, run, run, common);
 	}
+	fs_map_free(&norm.hosts);
 	fs_map_free(&norm.families);
 }
 
@@ -206,6 +266,28 @@ static struct member *end_of_role(const struct casting *c, struct member *first)
 	return end;
 }
 
+/*
+ * Whether the best of a few small leaves shows what the others should have: they use only ports
+ * that it uses, and each serves the same hosts as it does, or has a hole where it has none.
+ */
+static bool best_is_model(const struct casting *c, const struct fs_role *role,
+			  const struct member *first)
+{
+	const struct member *best = first + role->count - 1;
+	struct fs_map hosts = { 0 };
+	unsigned ports = 0;
+
+	for (unsigned num = 1; num <= role->last_port; num++)
+		ports += role->uplinks_at[num] > 0;
+	bool is_model = role->count > 1 && ports == best->uplinks;
+
+	note_hosts(c, best, &hosts);
+	for (const struct member *m = first; is_model && m->uplinks < best->uplinks; m++)
+		is_model = serves(c, m, &hosts) || (m->has_hole && !best->has_hole);
+	fs_map_free(&hosts);
+	return is_model;
+}
+
 static unsigned usual_uplinks(const struct casting *c, const struct fs_role *role,
 			      const struct member *first)
 {
@@ -215,8 +297,10 @@ static unsigned usual_uplinks(const struct casting *c, const struct fs_role *rol
 	double share = fs_share(having, role->count);
 
 	/* Such switches are often each built in their own way. */
+	if (role->is_small && having > 1 && share > COMMON_PORT_SHARE)
+		return mode;
 	if (role->is_small)
-		return having > 1 && share > COMMON_PORT_SHARE ? mode : 0;
+		return best_is_model(c, role, first) ? most : 0;
 	for (unsigned num = 1; num <= role->last_port; num++)
 		common_ports += fs_role_uplink_share(role, num) >= COMMON_PORT_SHARE;
 	/* If all use the same ports, those show the design even when most have lost a link. */

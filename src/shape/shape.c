@@ -222,9 +222,15 @@ static void tiers_text(struct fs_out *out, const struct fs_shape *shape)
 	fs_out_str(out, " switches");
 	if (beyond)
 		fs_out_printf(out, " (and %u barely cabled)", beyond);
-	for (unsigned level = 1; level < top; level++)
-		fs_out_printf(out, "%s%g:1", level == 1 ? ", oversubscription " : " and ",
-			      round(shape->tier[level].oversubscription * 100) / 100);
+	for (unsigned level = 1; level < top; level++) {
+		double rounded = round(shape->tier[level].oversubscription * 100) / 100;
+
+		fs_out_str(out, level == 1 ? ", oversubscription " : " and ");
+		if (rounded > 0)
+			fs_out_printf(out, "%g:1", rounded);
+		else
+			fs_out_str(out, "none");
+	}
 }
 
 void fs_shape_text(struct fs_out *out, const struct fs_shape *shape)

@@ -19,6 +19,8 @@ enum { MOST_TWINS_TRIED = 9, TWINS_AT_ONE_NEIGHBOUR = 3 };
 
 /* Fewer ports than this may have the same numbers on a leaf and a core by chance. */
 enum { MIN_TELLING_PORTS = 3 };
+/* A leaf that has lost uplinks, or was given fewer, still uses this share of the usual ports. */
+#define SAME_PORTS_SHARE 0.75
 
 struct ranking {
 	struct fs_tiers *t;
@@ -274,29 +276,59 @@ static uint64_t trunk_ports(const struct ranking *r, fs_id id)
 	return ports;
 }
 
-/* Those of most leaves, by Boyer and Moore's vote. */
-static uint64_t usual_trunk_ports(const struct ranking *r)
+/* A leaf whose trunk ports are those of most leaves, by Boyer and Moore's vote; or FS_NONE. */
+static fs_id usual_leaf(const struct ranking *r)
 {
+	fs_id leaf = FS_NONE;
 	uint64_t usual = 0;
 	uint32_t lead = 0;
 
 	for (fs_id id = 0; id < r->f->node_count; id++) {
 		if (r->t->of_node[id] != 1)
 			continue;
-		usual = lead ? usual : trunk_ports(r, id);
-		lead += trunk_ports(r, id) == usual ? 1 : -1;
+		uint64_t ports = trunk_ports(r, id);
+
+		if (!lead) {
+			leaf = id;
+			usual = ports;
+		}
+		lead += ports == usual ? 1 : -1;
 	}
-	return usual;
+	return leaf;
+}
+
+/* Whether its trunks are in most of the ports that the leaf has them in, up to the last of those.
+ */
+static bool has_ports_of(const struct ranking *r, fs_id id, fs_id leaf)
+{
+	unsigned last = 0, last_of_leaf = 0;
+
+	if (leaf == FS_NONE || r->links[id] < MIN_TELLING_PORTS ||
+	    fs_share(r->links[id], r->links[leaf]) < SAME_PORTS_SHARE)
+		return false;
+	fs_for_each_port(port, r->f, &r->f->nodes[id]) {
+		const struct fs_port *same = fs_node_port(r->f, leaf, port->num);
+
+		if (fs_port_far_switch(r->f, port) == FS_NONE)
+			continue;
+		if (!same || fs_port_far_switch(r->f, same) == FS_NONE)
+			return false;
+		last = port->num;
+	}
+	fs_for_each_port(port, r->f, &r->f->nodes[leaf])
+		if (fs_port_far_switch(r->f, port) != FS_NONE)
+			last_of_leaf = port->num;
+	return last == last_of_leaf;
 }
 
 /* A leaf that is empty, or was in doubt, is reached from above and ranks two or four too high. */
-static bool is_leaf_after_all(struct ranking *r, fs_id id, uint64_t usual_ports)
+static bool is_leaf_after_all(struct ranking *r, fs_id id, fs_id usual)
 {
 	unsigned tier = r->t->of_node[id], hosts = r->t->hosts[id];
 
 	if (tier % 2 == 0 || tier == 1 || (tier > 3 && hosts))
 		return tier % 2;
-	if (r->links[id] >= MIN_TELLING_PORTS && trunk_ports(r, id) == usual_ports)
+	if (has_ports_of(r, id, usual))
 		return true;
 	enum likeness to_leaves = tier == 3 ? best_twin(r, id, 1) : UNLIKE;
 
@@ -310,10 +342,10 @@ static bool is_leaf_after_all(struct ranking *r, fs_id id, uint64_t usual_ports)
 static void find_other_leaves(struct ranking *r)
 {
 	bool *is_leaf = (bool *)r->queue;
-	uint64_t usual_ports = usual_trunk_ports(r);
+	fs_id usual = usual_leaf(r);
 
 	for (fs_id id = 0; id < r->f->node_count; id++)
-		is_leaf[id] = is_leaf_after_all(r, id, usual_ports);
+		is_leaf[id] = is_leaf_after_all(r, id, usual);
 	for (fs_id id = 0; id < r->f->node_count; id++)
 		r->t->of_node[id] = is_leaf[id] ? 1 : r->t->of_node[id];
 }

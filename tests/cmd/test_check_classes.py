@@ -37,6 +37,21 @@ def test_slow_hosts(tmp_path, ports, severity, slow):
     assert sum(len(finding["ports"]) for finding in findings) == 2 * slow
 
 
+def test_a_slow_appliance_is_compared_with_its_class(tmp_path):
+    ports = COMPUTE + family("store", ["4xFDR"], *[[OLDER]] * 5)
+    links = [(name, 1, "leaf", number, rate) for number, (name, rate) in enumerate(ports, 1)]
+    fault, _ = of_kind(check(by_names(tmp_path / "f", links), status=1), "link-slow")
+    assert measured(fault, "rate") == {"value": "4x FDR", "expected": "4x EDR"}
+
+
+def test_an_unnamed_appliance_alone_on_its_switch_is_of_the_class(tmp_path):
+    ports = COMPUTE + family("store", *[[OLDER]] * 3)
+    links = [(name, 1, "leaf", number, rate) for number, (name, rate) in enumerate(ports, 1)]
+    links += [("MT4119 ConnectX5   Mellanox Technologies", 1, "other", 1, OLDER), ("leaf", 40, "other", 40, FAST)]
+    [appliances] = of_kind(check(by_names(tmp_path / "f", links)), "link-slow")
+    assert (appliances["severity"], len(appliances["ports"])) == ("info", 8)
+
+
 def test_a_class_excuses_no_other_host(tmp_path):
     ports = family("gpu", [FAST, OLDER], *[[FAST, FAST]] * 9) + family("store", *[[OLDER, OLDER]] * 8)
     links = [(name, 1, "leaf", number, rate) for number, (name, rate) in enumerate(ports, 1)]

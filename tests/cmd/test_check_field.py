@@ -147,6 +147,17 @@ def test_few_findings_and_no_port_guessed_twice(dump):
     assert len({port for port in ports if port[1]}) == len([port for port in ports if port[1]])
 
 
+def test_leaves_without_hosts_are_compared_with_those_that_are_built_like_them():
+    swapped, lost = serious("hdr-cs8500-ibdiag-dialect.txt.xz")
+    assert swapped["hosts"] == ["st21scr57", "st21scr58"] and len(swapped["ports"]) == 4
+    assert {(port["guid"][-6:], port["port"]) for port in lost["ports"] if "uplinks" in port.get("measurements", {})} == {
+        ("6178ba", 35), ("617cda", 31), ("6180da", 24), ("617c7a", 26)}
+
+
+def test_one_host_shows_no_others_to_be_absent():
+    assert check(FIELD / "ibnetdiscover/sun-qdr.txt")["findings"] == []
+
+
 def test_one_adapter_is_not_healthy():
     check(FIELD / "ibnetdiscover/one-adapter-no-links.txt", status=2)
 

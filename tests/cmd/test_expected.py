@@ -74,8 +74,10 @@ def test_a_host_that_is_off_is_a_warning_only_with_a_plan(tmp_path, by):
 
 @each_witness
 def test_many_hosts_that_are_off_on_one_switch_are_a_warning(tmp_path, by):
-    [finding] = serious(check(without(tmp_path, rails(24, 12), "gpu(0[3-9]|10) .*"), *witness(tmp_path, by), status=1))
+    fabric = without(tmp_path, rails(24, 12), "gpu(0[3-9]|10) .*")
+    [finding] = serious(check(fabric, *witness(tmp_path, by), status=1))
     assert measured(finding, "hosts")["value"] == 8
+    assert fabscope("export", "drain", fabric, *witness(tmp_path, by), status=0).stdout == "gpu[03-10]\n"
 
 
 def test_an_adapter_with_a_factory_name_is_no_lost_rail(tmp_path):
@@ -122,6 +124,110 @@ def test_a_number_skipped_after_the_last_host_of_a_leaf_is_no_absent_host(tmp_pa
     assert not check(by_names(tmp_path / "fabric", links))["findings"]
 
 
+@each_witness
+@pytest.mark.parametrize("gone, drained", [("leaf[67]|gpu(0[7-9]|1[0-2]) mlx5_[12]", "gpu[07-12]"),
+                                           ("leaf1[12]|gpu1[3-8] mlx5_[23]", "gpu[13-18]")], ids=["mid-row", "last"])
+def test_half_the_leaves_of_a_unit_are_one_finding_with_their_hosts(tmp_path, by, gone, drained):
+    fabric = without(tmp_path, rails(18), gone)
+    [finding] = serious(check(fabric, *witness(tmp_path, by)))
+    assert (measured(finding, "switches")["value"], measured(finding, "hosts")["value"]) == (2, 6)
+    assert fabscope("export", "drain", fabric, *witness(tmp_path, by), status=0).stdout == drained + "\n"
+
+
+def unchecked(result):
+    return " ".join(row["reason"] for row in result["not_checked"] if row["check"] == "missing-links")
+
+
+def test_hosts_with_far_fewer_links_than_their_family_are_named_as_not_checked(tmp_path):
+    assert "gpu13" in unchecked(check(without(tmp_path, rails(18), "leaf1[0-2]|gpu1[3-8] mlx5_[1-3]"), status=0))
+
+
+def uplinks(leaf, ports, at):
+    """To four spines in turn, each of which has two ports for the leaf, from `at` on."""
+    return [(leaf, port, f"spine{port % 4}", at + (port - 21) // 4) for port in ports]
+
+
+def pod(hosts=(8, 8, 8)):
+    """Units of two leaves, each with eight uplinks."""
+    links = [(f"gpu{unit}{h} mlx5_{r}", 1, f"leaf{2 * unit + r}", h + 1) for unit, count in enumerate(hosts) for h in range(count) for r in (0, 1)]
+    return links + [link for leaf in range(2 * len(hosts)) for link in uplinks(f"leaf{leaf}", range(21, 29), 2 * leaf + 1)]
+
+
+def short_switches(result):
+    return [(f["ports"][0]["node"], measured(f, "uplinks")) for f in serious(result)]
+
+
+def test_a_partly_filled_leaf_needs_the_uplinks_that_its_hosts_other_leaves_have(tmp_path):
+    links = [link for link in pod((8, 8, 3)) if link[0] != "leaf5" or link[1] > 24]
+    assert short_switches(check(by_names(tmp_path / "f", links))) == [("leaf5", {"value": 4, "expected": 8})]
+
+
+@pytest.mark.parametrize("ports, same_hosts, is_found", [([21], True, True), ([21, 23, 24], False, True), ([21, 22, 23], False, False)])
+def test_a_storage_leaf_is_compared_with_its_twin_or_named_as_not_checked(tmp_path, ports, same_hosts, is_found):
+    links = pod() + uplinks("store0", ports, 30) + uplinks("store1", range(21, 25), 32)
+    links += [(f"oss{h if same_hosts else 4 * r + h} mlx5_{r}", 1, f"store{r}", h + 1) for h in range(4) for r in (0, 1)]
+    result = check(by_names(tmp_path / "f", links))
+    assert short_switches(result) == [("store0", {"value": len(ports), "expected": 4})] * is_found
+    assert ("store0" in unchecked(result)) != is_found
+
+
+@pytest.mark.parametrize("lost", [("leaf2", 22), ("gpu11 mlx5_0", 1)])
+def test_the_silence_that_is_offered_does_not_hide_the_switch_or_the_host(tmp_path, lost):
+    [finding] = serious(check(by_names(tmp_path / "short", [link for link in pod() if link[:2] != lost])))
+    (tmp_path / "settings").write_text(re.search("`(.*)`", finding["action"])[1] + "\n")
+    check(tmp_path / "short", "-c", tmp_path / "settings", status=0)
+    for gone, status in ("leaf2|gpu1. mlx5_0", 2), ("gpu11 mlx5_1", 1):
+        check(without(tmp_path, pod(), gone), *witness(tmp_path, "plan"), "-c", tmp_path / "settings", status=status)
+
+
+@each_witness
+@pytest.mark.parametrize("gone, name", [("leaf6|gpu(0[7-9]|1[0-2]) mlx5_1", "leaf6"), ("gpu04 .*", "gpu04")])
+def test_on_takes_the_name_of_what_is_absent(tmp_path, by, gone, name):
+    fabric = without(tmp_path, rails(18), f"{gone}|gpu15 mlx5_2")
+    [finding] = check(fabric, *witness(tmp_path, by), "--on", name)["findings"]
+    assert "gpu15" not in finding["hosts"]
+
+
+@each_witness
+def test_a_host_has_one_total_whichever_findings_its_links_are_in(tmp_path, by):
+    fabric = without(tmp_path, rails(18), "leaf6|gpu(0[7-9]|1[0-2]) mlx5_1|gpu09 mlx5_0")
+    assert short_hosts(check(fabric, *witness(tmp_path, by)))[1] == (["gpu09"], {"value": 2, "expected": 4})
+    fabric = renamed(without(tmp_path, rails(), "gpu09 mlx5_1"), "gpu09 mlx5_2", FACTORY)
+    assert short_hosts(check(fabric, *witness(tmp_path, by))) == [(["gpu09"], {"value": 3, "expected": 4})]
+
+
+def test_memory_knows_whose_adapter_one_with_a_factory_name_was(tmp_path):
+    fabric = without(tmp_path, rails(), "gpu09 mlx5_1|gpu03 .*")
+    for name in "gpu09 mlx5_1", "gpu03 mlx5_0", "gpu03 mlx5_2":
+        renamed(tmp_path / "memory", name, FACTORY)
+    short, off = check(fabric, *witness(tmp_path, "memory"))["findings"]
+    assert (short["hosts"], measured(short, "adapters")) == (["gpu09"], {"value": 3, "expected": 4})
+    assert (off["hosts"], measured(off, "hosts")["value"]) == (["gpu03"], 1)
+
+
+def test_a_managed_switch_of_the_plan_has_its_short_name_and_its_aggregation_node_is_no_host(tmp_path):
+    links = [*rails(), ("Mellanox Technologies Aggregation Node", 1, "leaf3", 40)]
+    fabric = without(tmp_path, links, "leaf3|gpu0[1-6] mlx5_2|Mellanox.*")
+    plan = tmp_path / "plan.csv"
+    plan.write_text(plan.read_text().replace("leaf3", "MF0;leaf3:MQM8700/U1"))
+    [finding] = serious(check(fabric, "--plan", plan))
+    assert finding["summary"].startswith("leaf3 ") and "cuts off" not in finding["summary"]
+
+
+@pytest.mark.parametrize("by", ["memory", "similar"])
+def test_a_cable_that_was_moved_along_its_switch_leaves_no_host_absent(tmp_path, by):
+    by_names(tmp_path / "memory", rails(18))
+    fabric = by_names(tmp_path / "f", [(*link[:3], 9) if link[0] == "gpu09 mlx5_0" else link for link in rails(18)])
+    assert [finding["kind"] for finding in check(fabric, *witness(tmp_path, by))["findings"]] == ["miswired"] * (by == "memory")
+
+
+def test_memory_advises_to_exchange_swapped_plugs_once(tmp_path):
+    other = {"gpu09 mlx5_0": "gpu09 mlx5_1", "gpu09 mlx5_1": "gpu09 mlx5_0"}
+    fabric = by_names(tmp_path / "f", [(other.get(link[0], link[0]), *link[1:]) for link in rails()])
+    [finding] = check(fabric, "--memory", by_names(tmp_path / "memory", rails()))["findings"]
+    assert " ".join(finding["evidence"]).count("Exchange the plugs") == 1
+
+
 def test_a_silence_takes_its_places_out_of_a_folded_finding(tmp_path):
     net = mknet(tmp_path, "fattree", "--hosts", 512, "--radix", 32, "--faults", "missing=6", "--seed", 2)
     folded = check(net.topology)["findings"]  # three of the cables share a spine, and the rest make a table
@@ -165,6 +271,13 @@ def test_drain_behind_a_hung_leaf(tmp_path):
         net.fabscope("snapshot", "-o", "hung")
     for known in ["--plan", "plan.csv"], ["--memory", "whole"]:
         assert fabscope("export", "drain", "hung", *known, cwd=tmp_path, status=0).stdout == "node[009-012]\n"
+        [hung] = serious(check("hung", *known, "--on", "leaf003", cwd=tmp_path, status=2))
+        assert (hung["key"], hung["ports"][-1]["node"]) == (serious(check(tmp_path / "hung"))[0]["key"], "leaf003")
+        assert "leaf003" in hung["summary"] and len(serious(check("hung", *known, cwd=tmp_path))) == 1
+        (tmp_path / "settings").write_text("silence node-unresponsive spine*\n")
+        check("hung", *known, "-c", "settings", cwd=tmp_path, status=0)
+        done = fabscope("export", "drain", "--json", "--severity", "critical", "hung", *known, cwd=tmp_path, status=0)
+        assert (json.loads(done.stdout)["hostlist"], json.loads(done.stdout)["complete"]) == ("node[009-012]", not done.stderr)
     done = fabscope("export", "drain", "--json", "hung", cwd=tmp_path, status=3)
     assert "--plan" in done.stderr and json.loads(done.stdout)["complete"] is False
 
@@ -178,6 +291,7 @@ def test_drain_needs_no_plan_on_rails_or_for_a_spine(tmp_path, shape, hung, drai
         net.fabscope("snapshot", "-o", "hung")
     assert of_kind(check(tmp_path / "hung"), "link-missing") == []
     assert fabscope("export", "drain", "hung", cwd=tmp_path, status=0).stdout == drained
+    assert fabscope("export", "drain", "--severity", "critical", "hung", cwd=tmp_path, status=3 if drained else 0).stdout == ""
 
 
 @needs_shared

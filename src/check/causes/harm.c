@@ -3,6 +3,7 @@
 
 #include "check/causes/private.h"
 #include "util/array.h"
+#include "util/hostlist.h"
 
 static int compare_hosts(const void *a, const void *b)
 {
@@ -22,6 +23,27 @@ void fs_causes_sort_hosts(struct fs_finding *finding)
 		if (!kept || compare_hosts(&finding->hosts[kept - 1], &finding->hosts[i]))
 			finding->hosts[kept++] = finding->hosts[i];
 	finding->host_count = kept;
+}
+
+const char *fs_causes_host_list(struct fs_check *c, struct fs_finding *finding)
+{
+	const char **names = FS_NEW(c->arena, const char *, finding->host_count + 1);
+	uint32_t count = 0;
+
+	fs_causes_sort_hosts(finding);
+	for (uint32_t i = 0; names && i < finding->host_count; i++)
+		if (fs_is_host_name(finding->hosts[i].name))
+			names[count++] = finding->hosts[i].name;
+	fs_finding_measure_at(finding, FS_NONE);
+	FS_MEASURE(finding, "hosts", count);
+	return (count ? fs_hostlist_compress(c->arena, names, count) : NULL) ?: "";
+}
+
+void fs_causes_hosts_are_inferred(struct fs_finding *finding)
+{
+	fs_finding_measure_at(finding, FS_NONE);
+	if (finding->basis == FS_MEASURED)
+		FS_MEASURE(finding, "basis_of_hosts", fs_basis_name(FS_INFERRED));
 }
 
 static void add_hosts_below(struct fs_check *c, struct fs_finding *finding, fs_id node,
@@ -61,45 +83,6 @@ bool fs_may_lead_to_hosts(const struct fs_check *c, const struct fs_port *port)
 	return shape->tiers->of_node[port->node] == 2 && !fs_role_uplink_share(role, port->num);
 }
 
-/* The hosts behind the finding's silent ports, as far as the plan, memory or their rails tell. */
-static void add_hidden_hosts(struct fs_check *c, struct fs_finding *finding)
-{
-	const struct fs_expected *e = &c->facts->expected;
-	bool *behind = FS_NEW(c->arena, bool, e->absent_count + 1);
-	bool may_have_hosts = finding->place_count > 0, is_known = false;
-	struct fs_map ports = { 0 };
-
-	for (uint32_t p = 0; p < finding->place_count; p++) {
-		fs_id port = finding->places[p].port_id;
-		bool is_silent = port != FS_NONE && c->f->ports[port].num &&
-				 c->f->ports[port].peer == FS_NONE;
-
-		may_have_hosts &= is_silent && fs_may_lead_to_hosts(c, &c->f->ports[port]);
-		c->arena->failed |= is_silent && fs_map_put(&ports, port, 0);
-	}
-	/* Outside a tree, one silent port alone is a host's. */
-	may_have_hosts &= c->facts->tiers.is_tree || finding->place_count > 1;
-	for (uint32_t i = 0; behind && i < e->lost_count; i++) {
-		const struct fs_lost_link *link = &e->lost[i];
-		fs_id near = link->ends[0].port, absent = link->ends[0].absent;
-
-		if (near != FS_NONE && fs_map_get(&ports, near) != FS_NONE) {
-			is_known |= fs_expected_knows_hosts(e, link);
-			if (link->ends[1].absent != FS_NONE)
-				behind[link->ends[1].absent] = true;
-			fs_check_host_of_link_suffers(c, finding, link);
-		} else if (absent != FS_NONE && may_have_hosts && link->is_hidden &&
-			   !e->absent[absent].has_switch_links) {
-			is_known = behind[absent] = true;
-		}
-	}
-	for (uint32_t i = 0; behind && i < e->lost_count; i++)
-		if (e->lost[i].ends[0].absent != FS_NONE && behind[e->lost[i].ends[0].absent])
-			fs_check_host_of_link_suffers(c, finding, &e->lost[i]);
-	finding->hosts_unknown = may_have_hosts && !is_known;
-	fs_map_free(&ports);
-}
-
 void fs_causes_weigh(struct fs_check *c)
 {
 	for (uint32_t i = 0; i < c->findings->count; i++) {
@@ -111,7 +94,7 @@ void fs_causes_weigh(struct fs_check *c)
 		if (!finding->hosts_given && !kind->spares_hosts)
 			add_hosts_at_places(c, finding);
 		if (kind->of_dead_nodes && c->facts->scope == FS_SCOPE_SUBNET)
-			add_hidden_hosts(c, finding);
+			fs_causes_add_hidden(c, finding);
 		fs_causes_sort_hosts(finding);
 		finding->damage = FS_MAX(finding->damage, kind->damage);
 		if (finding->host_count)

@@ -93,13 +93,24 @@ const char *fs_losses_ports_words(struct fs_losses *d, struct fs_loss_run run, i
 	return fs_naming_text(names, "port%s %s of %s", fs_plural(count), list, name);
 }
 
-void fs_loss_offer_silence(struct fs_finding *finding, const char *word)
+/* A silence of a whole switch or host would hide its death too, so the line names a port. */
+void fs_loss_offer_silence(struct fs_losses *d, struct fs_finding *finding, struct fs_loss_run run)
 {
-	if (finding->basis == FS_INFERRED)
-		fs_finding_action(finding,
-				  "%s If this is by design, put `silence link-missing %s` in the "
-				  "settings.",
-				  finding->action, word);
+	const struct fs_lost_end *end = &run.at->link->ends[0];
+
+	if (finding->basis != FS_INFERRED || end->node == FS_NONE)
+		return;
+	bool has_others = false;
+
+	for (const struct fs_loss *s = run.at; s < run.at + run.count; s++)
+		has_others |=
+			s->link->ends[0].port != end->port || s->link->ends[0].node != end->node;
+	fs_finding_action(finding,
+			  "%s If this is by design, put `silence link-missing %s %u` in the "
+			  "settings%s.",
+			  finding->action, fs_name_for_settings(d->c->names, end->node),
+			  end->port == FS_NONE ? 0 : d->c->f->ports[end->port].num,
+			  has_others ? ", and such a line for each other port" : "");
 }
 
 void fs_fold_missing(struct fs_check *c)

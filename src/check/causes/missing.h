@@ -41,7 +41,8 @@ struct fs_finding *fs_losses_fold(struct fs_losses *d, struct fs_loss_run run, b
 				  double badness);
 /* Such as "ports 33, 34 and 39 of leaf07". The run's links have that switch at `side`. */
 const char *fs_losses_ports_words(struct fs_losses *d, struct fs_loss_run run, int side);
-void fs_loss_offer_silence(struct fs_finding *finding, const char *word);
+/* For a guess: adds the line that silences the run's ports, which are of one switch or several. */
+void fs_loss_offer_silence(struct fs_losses *d, struct fs_finding *finding, struct fs_loss_run run);
 
 #define fs_for_each_run(one, all)                                                       \
 	for (struct fs_loss_run one = fs_loss_next_run(all, (struct fs_loss_run){ 0 }); \

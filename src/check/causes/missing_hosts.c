@@ -72,6 +72,31 @@ static uint64_t by_switch_of_many_short(const struct fs_losses *d, const struct 
 	return by_switch_of_many(d, link, false);
 }
 
+/* The run's switch, and the others that its hosts were on: "leaf1 and leaf2". */
+static const char *switches_words(struct fs_losses *d, struct fs_loss_run run)
+{
+	const char *name = fs_name_node(d->c->names, run.at->key);
+	struct fs_map others = { 0 };
+	fs_id other = FS_NONE;
+
+	for (const struct fs_loss *s = run.at; s < run.at + run.count; s++) {
+		fs_id node = s->link->ends[0].node;
+
+		if (node == FS_NONE || node == run.at->key)
+			continue;
+		other = node;
+		d->c->arena->failed |= fs_map_put(&others, node, 0) != 0;
+	}
+	if (others.count == 1)
+		name = fs_naming_text(d->c->names, "%s and %s", name,
+				      fs_name_node(d->c->names, other));
+	else if (others.count)
+		name = fs_naming_text(d->c->names, "%s and %u more switches", name,
+				      (unsigned)others.count);
+	fs_map_free(&others);
+	return name;
+}
+
 static void fold_hosts_of_switch(struct fs_losses *d, struct fs_loss_run run)
 {
 	struct fs_finding *finding = fs_losses_fold(d, run, true, 7);
@@ -81,6 +106,7 @@ static void fold_hosts_of_switch(struct fs_losses *d, struct fs_loss_run run)
 		return;
 	FS_MEASURE(finding, "hosts", d->tally[run.at->key]);
 	if (is_off(run.at->link)) {
+		name = switches_words(d, run);
 		finding->damage = FS_CUTS_HOSTS_OFF;
 		fs_finding_summary(finding, "{hosts} hosts of %s %s absent", name,
 				   finding->basis == FS_INFERRED ? "seem to be" : "are");
@@ -156,9 +182,11 @@ static void fold_short_host(struct fs_losses *d, struct fs_loss_run run)
 		if (s->link->rail)
 			rails = fs_naming_text(d->c->names, "%s%s%s", rails, *rails ? ", " : "",
 					       s->link->rail);
-	FS_MEASURE_EXPECTED(finding, "adapters", link->has, link->has + run.count);
-	fs_finding_summary(finding, "%s has {adapters} of {adapters.expected} links%s%s", host,
-			   *rails ? ": it lacks " : "", rails);
+	FS_MEASURE_EXPECTED(finding, "adapters", link->has,
+			    link->has + FS_MAX(link->lacks, run.count));
+	fs_finding_summary(finding, "%s has {adapters} of {adapters.expected} links%s%s%s", host,
+			   *rails ? ": it lacks " : "", rails,
+			   link->lacks > run.count ? "; another finding has the rest" : "");
 	if (run.count == 1 && link->ends[0].node != FS_NONE)
 		fs_finding_action(finding,
 				  "Check that the host sees this adapter. Then check the cable "
@@ -168,8 +196,7 @@ static void fold_short_host(struct fs_losses *d, struct fs_loss_run run)
 		fs_finding_action(finding,
 				  "Check that the host sees these adapters. Then check their "
 				  "cables.");
-	if (link->host)
-		fs_loss_offer_silence(finding, link->host);
+	fs_loss_offer_silence(d, finding, run);
 }
 
 static void fold_short_hosts(struct fs_losses *d, struct fs_loss_run all)
@@ -177,7 +204,9 @@ static void fold_short_hosts(struct fs_losses *d, struct fs_loss_run all)
 	struct fs_finding *finding = fs_losses_fold(d, all, true, 6);
 
 	FS_MEASURE(finding, "hosts", fs_loss_count_runs(all));
-	fs_finding_summary(finding, "{hosts} hosts lack {count} of their links");
+	fs_finding_summary(finding, fs_loss_count_runs(all) == all.count
+					    ? "{hosts} hosts lack one link each"
+					    : "{hosts} hosts lack {count} links in all");
 	fs_finding_action(finding, "Check that each host sees the adapter. Then check its cable.");
 }
 

@@ -1,20 +1,5 @@
 /* Folds the cables of absent switches, and names the hosts that went with them. */
 #include "check/causes/missing.h"
-#include "util/hostlist.h"
-
-/* The names of the finding's hosts, as a host list; "" if none has one. */
-static const char *host_list(struct fs_losses *d, struct fs_finding *finding)
-{
-	const char **names = FS_NEW(d->c->arena, const char *, finding->host_count + 1);
-	uint32_t count = 0;
-
-	fs_causes_sort_hosts(finding);
-	for (uint32_t i = 0; names && i < finding->host_count; i++)
-		if (fs_is_host_name(finding->hosts[i].name))
-			names[count++] = finding->hosts[i].name;
-	FS_MEASURE(finding, "hosts", count);
-	return (count ? fs_hostlist_compress(d->c->arena, names, count) : NULL) ?: "";
-}
 
 static fs_id absent_switch(const struct fs_losses *d, const struct fs_lost_link *link)
 {
@@ -57,6 +42,27 @@ static void join_absent_switches(struct fs_losses *d)
 		    fs_loss_absent(d, s->link, 1))
 			d->root[root_of(d, s->link->ends[1].absent)] =
 				root_of(d, s->link->ends[0].absent);
+}
+
+/* So did the leaves that served the same hosts: they mostly share a rack. */
+static void join_leaves_of_hosts(struct fs_losses *d)
+{
+	struct fs_map leaf_by_host = { 0 };
+
+	for (const struct fs_loss *s = d->all; s < d->all + d->count; s++) {
+		fs_id leaf = s->link->host ? absent_switch(d, s->link) : FS_NONE;
+
+		if (leaf == FS_NONE)
+			continue;
+		uint64_t host = fs_hash_string(s->link->host);
+		fs_id first = fs_map_get(&leaf_by_host, host);
+
+		if (first == FS_NONE)
+			d->c->arena->failed |= fs_map_put(&leaf_by_host, host, leaf) != 0;
+		else
+			d->root[root_of(d, leaf)] = root_of(d, first);
+	}
+	fs_map_free(&leaf_by_host);
 }
 
 static uint64_t by_absent_switch(const struct fs_losses *d, const struct fs_lost_link *link)
@@ -108,13 +114,72 @@ static void list_hosts_of_leaf(struct fs_losses *d, struct fs_finding *finding,
 	for (fs_id id = 0; !finding->hosts_unknown && id < d->c->f->node_count; id++)
 		if (fs_node_is_host(&d->c->f->nodes[id]) && shape->rail[id] != FS_NONE)
 			fs_check_host_suffers(d->c, finding, id);
+	if (!finding->hosts_unknown)
+		fs_causes_hosts_are_inferred(finding);
+}
+
+/* What becomes of the finding's hosts, of which `cut_off` have no link left. */
+static const char *effect_words(struct fs_finding *finding, uint32_t cut_off, size_t switches)
+{
+	const struct fs_measurement *hosts =
+		fs_measurement_find(finding->measurements, "hosts", strlen("hosts"));
+
+	if (!hosts || !hosts->value.whole)
+		return "";
+	if (cut_off >= hosts->value.whole)
+		return fs_finding_text(finding, ", which cuts off {hosts} host{s}");
+	const char *rails = switches > 1 ? "rails" : "a rail";
+
+	if (!cut_off)
+		return fs_finding_text(finding, ", so {hosts} {host lacks|hosts lack} %s", rails);
+	FS_MEASURE(finding, "hosts_cut_off", cut_off);
+	return fs_finding_text(
+		finding, ", which cuts off {hosts_cut_off} of its {hosts} hosts; the rest lack %s",
+		rails);
+}
+
+/* Whether the link was its host's last. A switch's own aggregation node is no host. */
+static bool cuts_host_off(const struct fs_lost_link *link)
+{
+	return link->to_host && link->adapter == FS_NONE && !link->has &&
+	       !strstr(link->ends[1].name ?: "", "Aggregation Node");
+}
+
+static void advise(struct fs_finding *finding, const struct fs_absent *absent,
+		   enum fs_witness witness, const char *name, bool shows_cables)
+{
+	if (absent->is_doubtful)
+		fs_finding_action(finding,
+				  "If the fabric is built this way, no action is needed. "
+				  "Otherwise follow one of these cables, and check that the "
+				  "switch has power.");
+	else if (witness == FS_BY_PLAN)
+		fs_finding_action(finding,
+				  "Check that %s has power, and that the plan gives its name "
+				  "correctly.",
+				  name);
+	else if (witness == FS_BY_MEMORY)
+		fs_finding_action(
+			finding,
+			"Check that %s has power. If it was taken out for good, renew the "
+			"memory: save a new snapshot or, for perfmgr's, run `fabscope "
+			"console clear_inactive`.",
+			name);
+	else if (shows_cables)
+		fs_finding_action(finding,
+				  "Follow one of these cables, and check that the switch has "
+				  "power.");
+	else
+		fs_finding_action(finding,
+				  "On one of these hosts, follow the cable of the adapter that has "
+				  "no link, and check that its switch has power.");
 }
 
 static void fold_absent_switch(struct fs_losses *d, struct fs_loss_run run)
 {
 	const struct fs_absent *absent = &d->e->absent[run.at->key];
 	struct fs_finding *finding = fs_losses_fold(d, run, false, 9);
-	struct fs_map devices = { 0 };
+	struct fs_map devices = { 0 }, cut_off = { 0 };
 	bool has_neighbours = false, cuts_off = false;
 
 	if (!finding)
@@ -126,7 +191,10 @@ static void fold_absent_switch(struct fs_losses *d, struct fs_loss_run run)
 				d->c->arena->failed |=
 					fs_map_put(&devices, s->link->ends[side].absent, 0) != 0;
 		has_neighbours |= s->link->ends[0].port != FS_NONE;
-		cuts_off |= s->link->to_host && s->link->adapter == FS_NONE;
+		cuts_off |= cuts_host_off(s->link);
+		if (cuts_host_off(s->link) && s->link->host)
+			d->c->arena->failed |=
+				fs_map_put(&cut_off, fs_hash_string(s->link->host), 0) != 0;
 	}
 	if (absent->is_doubtful)
 		finding->severity = FS_INFO;
@@ -136,64 +204,49 @@ static void fold_absent_switch(struct fs_losses *d, struct fs_loss_run run)
 		finding->severity = FS_CRITICAL;
 	finding->damage = cuts_off ? FS_CUTS_HOSTS_OFF : finding->damage;
 	list_hosts_of_leaf(d, finding, run);
-	const char *hosts = host_list(d, finding), *name = absent_words(d, absent);
-	const char *effect = "";
+	const char *hosts = fs_causes_host_list(d->c, finding), *name = absent_words(d, absent);
+	size_t switches = devices.count;
+	const char *effect = effect_words(finding, cut_off.count, switches);
 
-	if (*hosts)
-		effect = fs_finding_text(finding,
-					 cuts_off ? ", which cuts off {hosts} host{s}"
-						  : ", so {hosts} {host lacks|hosts lack} a rail");
-	FS_MEASURE(finding, "switches", devices.count);
+	fs_map_free(&devices);
+	fs_map_free(&cut_off);
+	FS_MEASURE(finding, "switches", switches);
 	if (absent->is_doubtful)
 		fs_finding_summary(finding,
 				   "the cabling has room for {switches} more {switch|switches}, "
 				   "such as %s",
 				   name);
-	else if (devices.count > 1)
+	else if (switches > 1)
 		fs_finding_summary(finding, "{switches} switches, such as %s, %s absent%s", name,
 				   absent->tier ? "seem to be" : "are", effect);
 	else
 		fs_finding_summary(finding, "%s %s absent%s", name,
 				   absent->tier ? "seems to be" : "is", effect);
-	fs_map_free(&devices);
 	if (*hosts && absent->usual_hosts) {
 		FS_MEASURE(finding, "hosts_of_similar_leaves", absent->usual_hosts);
 		fs_finding_evidence(
-			finding, "hosts with a name: %s; the leaves beside it have {this}", hosts);
+			finding,
+			"its hosts with a name: %s; the leaves beside it have {this} host{s}",
+			hosts);
 	} else if (*hosts) {
 		fs_finding_evidence(finding, "its hosts: %s", hosts);
 	} else if (finding->hosts_unknown) {
-		fs_finding_evidence(finding, "nothing tells which hosts it had");
+		fs_finding_evidence(finding, "nothing tells which hosts %s had",
+				    switches > 1 ? "they" : "it");
 	}
 	/* The ports that can be looked at come first. */
 	for (int seen = 1; seen >= 0; seen--)
 		for (const struct fs_loss *s = run.at; s < run.at + run.count; s++)
 			if ((s->link->ends[0].port != FS_NONE) == seen)
 				fs_finding_evidence(finding, "%s", s->finding->summary);
-	if (absent->is_doubtful)
-		fs_finding_action(finding,
-				  "If the fabric is built this way, no action is needed. "
-				  "Otherwise follow one of these cables, and check that the "
-				  "switch has power.");
-	else if (run.at->link->witness == FS_BY_PLAN)
-		fs_finding_action(finding,
-				  "Check that %s has power, and that the plan gives its name "
-				  "correctly.",
-				  name);
-	else if (run.at->link->witness == FS_BY_MEMORY)
-		fs_finding_action(finding,
-				  "Check that %s has power. If it was taken out for good, run "
-				  "`fabscope console clear_inactive`.",
-				  name);
-	else
-		fs_finding_action(finding,
-				  "Follow one of these cables, and check that the switch has "
-				  "power.");
+	advise(finding, absent, run.at->link->witness, switches > 1 ? "each switch" : name,
+	       has_neighbours);
 }
 
 void fs_fold_absent_switches(struct fs_losses *d)
 {
 	join_absent_switches(d);
+	join_leaves_of_hosts(d);
 	struct fs_loss_run all = fs_losses_take(d, by_absent_switch);
 
 	fs_for_each_run(run, all)

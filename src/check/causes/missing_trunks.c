@@ -142,7 +142,7 @@ static void fold_lower_switch(struct fs_losses *d, struct fs_loss_run run)
 	fs_finding_action(finding, "Check the cable%s in %s.",
 			  fs_plural(run.count + (run.at->link->ends[0].port == FS_NONE)),
 			  fs_losses_ports_words(d, run, 0));
-	fs_loss_offer_silence(finding, fs_name_for_settings(d->c->names, node));
+	fs_loss_offer_silence(d, finding, run);
 }
 
 struct row {
@@ -163,7 +163,7 @@ static void fold_lower_switches(struct fs_losses *d, struct fs_loss_run all)
 	struct row *rows = FS_NEW(d->c->arena, struct row, all.count);
 	struct fs_finding *finding = rows ? fs_cause_begin(d->c, all.at->finding) : NULL;
 	const struct fs_tiers *tiers = &d->c->facts->tiers;
-	bool only_leaves = tiers->is_tree;
+	bool only_leaves = tiers->is_tree, has_more = false;
 	uint32_t count = 0;
 
 	if (!finding)
@@ -181,14 +181,19 @@ static void fold_lower_switches(struct fs_losses *d, struct fs_loss_run all)
 		if (row->run.count > 1)
 			detail = fs_naming_text(d->c->names, "see %s",
 						fs_losses_ports_words(d, row->run, 0));
+		if (node != FS_NONE && d->e->lost_uplinks[node] > row->run.count) {
+			detail = fs_naming_text(d->c->names, "%s, and %u in other findings", detail,
+						d->e->lost_uplinks[node] - row->run.count);
+			has_more = true;
+		}
 		fs_finding_evidence(finding, "%s: %s", uplinks_words(d, finding, row->run), detail);
 		only_leaves &= node != FS_NONE && tiers->of_node[node] == 1;
 	}
 	fs_finding_measure_at(finding, FS_NONE);
 	FS_MEASURE(finding, "count", all.count);
 	FS_MEASURE(finding, "switches", count);
-	fs_finding_summary(finding, "{switches} %s lack {count} %s",
-			   only_leaves ? "leaves" : "switches",
+	fs_finding_summary(finding, "{switches} %s lack {count} %s%s",
+			   only_leaves ? "leaves" : "switches", has_more ? "more " : "",
 			   tiers->is_tree ? "uplinks" : "links to other switches");
 	fs_finding_action(finding, tiers->is_tree ? "Check those cables; -v lists them all."
 						  : "Check those cables. If they all lead to one "

@@ -17,5 +17,12 @@ void fs_cause_take(struct fs_finding *cause, struct fs_finding *symptom);
 void fs_fold_missing(struct fs_check *c);
 void fs_fold_shared(struct fs_check *c);
 
+/* Adds the switches and hosts behind the finding's silent ports. */
+void fs_causes_add_hidden(struct fs_check *c, struct fs_finding *finding);
+/* Measures "hosts", and returns their names as a host list; "" if none has one. */
+const char *fs_causes_host_list(struct fs_check *c, struct fs_finding *finding);
+/* Notes that only similar hosts tell who suffers from a fault that is itself measured. */
+void fs_causes_hosts_are_inferred(struct fs_finding *finding);
+
 /* Whether a port without a neighbour is one where a leaf, and so hosts, may be cabled. */
 bool fs_may_lead_to_hosts(const struct fs_check *c, const struct fs_port *port);

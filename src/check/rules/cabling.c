@@ -72,8 +72,12 @@ static void level_links(struct fs_check *c, const struct fs_shape *shape)
 		struct fs_finding *finding = fs_check_find_at_link(c, &level_mistake, port);
 
 		FS_MEASURE(finding, "tier", c->facts->tiers.of_node[port->node]);
-		fs_finding_summary(finding, "%s joins two switches of tier {tier}",
-				   fs_name_link(c->names, port));
+		if (fs_port_peer(c->f, port)->node == port->node)
+			fs_finding_summary(finding, "%s joins a switch to itself",
+					   fs_name_link(c->names, port));
+		else
+			fs_finding_summary(finding, "%s joins two switches of tier {tier}",
+					   fs_name_link(c->names, port));
 		fs_finding_evidence(
 			finding, "a fat tree has no such links, and its routing may refuse them");
 	}
@@ -89,10 +93,11 @@ static void explain(struct fs_check *c, const struct fs_shape *shape, struct fs_
 				    fs_name_port(c->names, port), fs_name_port(c->names, far),
 				    shape->rail_names[shape->rail[far->node]]);
 	else
-		fs_finding_evidence(finding, "%s%s goes to %s; on similar switches it goes to %s",
+		fs_finding_evidence(finding, "%s%s goes to %s; on similar %s it goes to %s",
 				    fs_name_port(c->names, port),
 				    stray->or_parallel ? ", or a port parallel to it," : "",
 				    fs_name_port(c->names, far),
+				    fs_port_on_switch(c->f, port) ? "switches" : "hosts",
 				    fs_name_node(c->names, stray->wanted));
 	fs_check_at_link(c, finding, port);
 }

@@ -9,6 +9,7 @@ static const struct fs_fault moved = {
 	.many = "cables lead elsewhere than they did",
 	.group = "moved",
 	.folds_from = 2,
+	.lists_actions = true,
 };
 static const struct fs_fault slower = {
 	.kind = FS_KIND_LINK_SLOW,
@@ -20,12 +21,47 @@ static const struct fs_fault slower = {
 	.yields_to_kind = true,
 };
 
+/* The port of today's fabric that is the same as this remembered one; NULL if there is none. */
+static const struct fs_port *port_today(const struct fs_check *c, const struct fs_port *old)
+{
+	const struct fs_fabric *before = c->facts->remembered;
+	fs_id id = old ? fs_port_at(c->f, fs_port_node(before, old)->guid, old->num) : FS_NONE;
+
+	return id == FS_NONE ? NULL : &c->f->ports[id];
+}
+
+/* `exchanged` is by port. Two plugs that have traded places must be exchanged only once. */
+static void advise(struct fs_check *c, struct fs_finding *finding,
+		   const struct fs_changed_link *link, bool *exchanged)
+{
+	const struct fs_fabric *f = c->f, *before = c->facts->remembered;
+	const struct fs_port *is_in = fs_port_peer(f, &f->ports[link->port]);
+	const struct fs_port *was_in = port_today(c, fs_port_peer(before, link->before));
+	fs_id old = fs_port_at(before, fs_port_node(f, is_in)->guid, is_in->num);
+
+	if (!was_in)
+		return;
+	const struct fs_port *displaced =
+		old == FS_NONE ? NULL : port_today(c, fs_port_peer(before, &before->ports[old]));
+	const char *from = fs_name_port(c->names, is_in), *to = fs_name_port(c->names, was_in);
+
+	if (!displaced || displaced != fs_port_peer(f, was_in))
+		fs_finding_action(finding, "If that is not on purpose, move the plug in %s to %s.",
+				  from, to);
+	else if (exchanged[fs_port_id(f, was_in)])
+		fs_finding_action(finding, "The same exchange puts this right too.");
+	else
+		fs_finding_action(finding, "Exchange the plugs in %s and %s.", from, to);
+	exchanged[fs_port_id(f, is_in)] = true;
+}
+
 static void run(struct fs_check *c)
 {
 	const struct fs_expected *e = &c->facts->expected;
 	struct fs_naming before = { .f = e->remembered };
+	bool *exchanged = e->changed_count ? FS_NEW(c->arena, bool, c->f->port_count) : NULL;
 
-	for (uint32_t i = 0; i < e->changed_count; i++) {
+	for (uint32_t i = 0; exchanged && i < e->changed_count; i++) {
 		const struct fs_changed_link *link = &e->changed[i];
 		const struct fs_port *port = &c->f->ports[link->port];
 		struct fs_finding *finding =
@@ -37,6 +73,7 @@ static void run(struct fs_check *c)
 				fs_name_port(c->names, port),
 				fs_name_port(c->names, fs_port_peer(c->f, port)),
 				fs_name_port(&before, fs_port_peer(before.f, link->before)));
+			advise(c, finding, link, exchanged);
 			continue;
 		}
 		fs_check_measure_rate(c, finding, fs_link_rate(c->f, port),

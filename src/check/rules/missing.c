@@ -84,6 +84,34 @@ static void report(struct fs_check *c, const struct fs_lost_link *link)
 	fs_check_host_of_link_suffers(c, finding, link);
 }
 
+/* Switches with few uplinks that follow no pattern may be built so, or may have lost the rest. */
+static void note_unlike_switches(struct fs_check *c)
+{
+	const struct fs_roles *roles = &c->facts->shape.roles;
+	fs_id fewest = FS_NONE;
+	uint32_t count = 0;
+
+	for (fs_id id = 0; id < c->f->node_count; id++) {
+		const struct fs_role *role = fs_role_of(roles, id);
+
+		if (!role || !role->is_small || role->uplinks || !roles->uplinks[id] ||
+		    c->facts->expected.covered[id] & FS_COVERS_UPLINKS)
+			continue;
+		count++;
+		if (fewest == FS_NONE || roles->uplinks[id] < roles->uplinks[fewest])
+			fewest = id;
+	}
+	if (!count)
+		return;
+	const char *more = count > 1 ? fs_naming_text(c->names, " (and %u more)", count - 1) : "";
+
+	fs_findings_not_checked(c->findings, FS_TOPIC_MISSING_LINKS,
+				"%s%s has only %u uplink%s, and no similar switch tells whether it "
+				"is built so; a plan would tell",
+				fs_name_node(c->names, fewest), more, roles->uplinks[fewest],
+				fs_plural(roles->uplinks[fewest]));
+}
+
 static void note_limits(struct fs_check *c)
 {
 	const struct fs_facts *facts = c->facts;
@@ -92,6 +120,14 @@ static void note_limits(struct fs_check *c)
 		fs_findings_not_checked(c->findings, FS_TOPIC_MISSING_LINKS,
 					"many switches have one link fewer than the rest, "
 					"seemingly by design; a plan would tell");
+	if (!facts->remembered && !facts->partial)
+		note_unlike_switches(c);
+	if (facts->expected.small_host && !facts->remembered)
+		fs_findings_not_checked(c->findings, FS_TOPIC_MISSING_LINKS,
+					"%u hosts, such as %s, have far fewer links than others of "
+					"such a name, seemingly by design; a plan would tell",
+					facts->expected.small_host_count,
+					facts->expected.small_host);
 	if (facts->expected.has_changed)
 		fs_findings_not_checked(c->findings, FS_TOPIC_MISSING_LINKS,
 					"cables that memory never had are not looked for until "

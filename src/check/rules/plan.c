@@ -56,7 +56,7 @@ static const struct fs_fault unclear_port = {
 static const struct fs_fault behind_silent = {
 	.kind = FS_KIND_PLAN_UNVERIFIED,
 	.aspect = "silent",
-	.severity = FS_WARNING,
+	.severity = FS_INFO, /* the device that does not answer has a finding of its own */
 };
 static const struct fs_fault past_cut = {
 	.kind = FS_KIND_PLAN_UNVERIFIED,
@@ -341,6 +341,7 @@ static void write_unknown(struct writer *w, const struct keyed *rows, uint32_t c
 
 	fs_finding_set_subject(finding, "%016" PRIx64, fs_hash_string(silent ?: ""));
 	if (silent) {
+		silent = fs_printed_text(w->c->arena, silent) ?: "";
 		fs_finding_summary(
 			finding,
 			"{count} planned {link is|links are} unknown, since %s does not answer",

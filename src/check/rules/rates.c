@@ -27,6 +27,7 @@ static const struct fs_fault slow_by_design = {
 	.severity = FS_INFO,
 	.basis = FS_INFERRED,
 	.action = "If these are older devices, appliances or split cables, no action is needed.",
+	.folds_from = FEWEST_FOR_A_CLASS + 1,
 };
 static const struct fs_fault lost_lanes = {
 	.kind = FS_KIND_LINK_SLOW,
@@ -45,6 +46,7 @@ struct group {
 	uint32_t links[ROLES];
 	uint32_t slow_count, excusable_count; /* without those of a class of hosts */
 	double badness;
+	bool has_class;			  /* some family of hosts is built for this rate */
 	const struct fs_fault *faults[2]; /* by whether hardware excuses it; made on first use */
 };
 
@@ -66,8 +68,8 @@ struct survey {
 	struct fs_link_rate usual[ROLES];
 	uint32_t totals[ROLES];
 	struct fs_map fastest_by_device;
-	struct family **family_of_node; /* NULL for a switch, or a host without a name */
-	uint32_t largest_family;	/* in links */
+	struct family **family_of_node;	 /* NULL for a switch, or a host without a name */
+	uint32_t most_links, most_hosts; /* of any family */
 };
 
 /* What a link falls short of. */
@@ -241,27 +243,42 @@ static void find_families(struct survey *s)
 		for (uint32_t n = 0; n < host->adapter_count; n++)
 			if (!fs_host_repeats_name(s->c->f, host, n))
 				join_family(s, family, host->adapters[n]);
-		s->largest_family = FS_MAX(s->largest_family, family->links);
+		s->most_links = FS_MAX(s->most_links, family->links);
+		s->most_hosts = FS_MAX(s->most_hosts, family->hosts);
 	}
 	fs_map_free(&by_key);
+}
+
+/* The fabric was built for the family with most links; or with most hosts, if it has many links. */
+static bool is_main(const struct survey *s, const struct family *family)
+{
+	return family->links == s->most_links ||
+	       (family->hosts == s->most_hosts && 2 * family->links > s->most_links);
 }
 
 static bool is_class_at(const struct survey *s, const struct family *family,
 			struct fs_link_rate rate)
 {
-	return family && family->hosts >= FEWEST_FOR_A_CLASS && family->links < s->largest_family &&
+	return family && family->hosts >= FEWEST_FOR_A_CLASS && !is_main(s, family) &&
 	       rate.width == family->rate.width && rate.speed == family->rate.speed &&
 	       fs_share(family->alike, family->links) >= CLASS_SHARE;
 }
 
+static void find_class(struct survey *s, const struct fs_port *port, struct group *group)
+{
+	for (unsigned end = 0; end < 2; end++, port = fs_port_peer(s->c->f, port))
+		group->has_class |= is_class_at(s, s->family_of_node[port->node], group->rate);
+}
+
 /*
  * Faults do not strike every port of one kind of appliance alike, so such ports were built slower.
- * The largest family is what the fabric was built for, so it has no such excuse.
+ * The main family has no such excuse.
  */
 static bool is_of_class(const struct survey *s, const struct fs_port *port,
-			struct fs_link_rate rate)
+			const struct group *group)
 {
 	const struct fs_fabric *f = s->c->f;
+	struct fs_link_rate rate = group->rate;
 	double share = share_of(f, rate, s->usual[TO_HOST]);
 
 	if (!s->family_of_node || rate.width == FS_1X || share < OLDER_HARDWARE_SHARE || share >= 1)
@@ -270,12 +287,39 @@ static bool is_of_class(const struct survey *s, const struct fs_port *port,
 		port = fs_port_peer(f, port);
 	if (s->family_of_node[f->ports[port->peer].node])
 		return is_class_at(s, s->family_of_node[f->ports[port->peer].node], rate);
-	/* An adapter without a name of its own is taken for one of the class on its switch. */
-	fs_for_each_port(other, f, fs_port_node(f, port))
-		if (other->peer != FS_NONE && !fs_port_on_switch(f, fs_port_peer(f, port)) &&
-		    is_class_at(s, s->family_of_node[f->ports[other->peer].node], rate))
+	if (fs_port_on_switch(f, fs_port_peer(f, port)))
+		return false;
+	/*
+	 * An adapter without a name of its own is taken for one of the class on its switch; or of a
+	 * class elsewhere, if all hosts on its switch are as slow and as nameless.
+	 */
+	bool are_all_alike = group->has_class;
+
+	fs_for_each_port(other, f, fs_port_node(f, port)) {
+		if (other->peer == FS_NONE || role_of(f, other) != TO_HOST || !is_judged(f, other))
+			continue;
+		const struct family *family = s->family_of_node[f->ports[other->peer].node];
+
+		if (is_class_at(s, family, rate))
 			return true;
-	return false;
+		are_all_alike &= !family && share_of(f, fs_link_rate(f, other), rate) <= 1;
+	}
+	return are_all_alike;
+}
+
+/* What similar links run at. For an appliance of a slower class, those are its peers'. */
+static struct fs_link_rate similar_rate(const struct survey *s, const struct fs_port *port)
+{
+	const struct fs_fabric *f = s->c->f;
+	struct fs_link_rate usual = s->usual[role_of(f, port)];
+	fs_id adapter = fs_port_on_switch(f, port) ? f->ports[port->peer].node : port->node;
+	const struct family *family = s->family_of_node ? s->family_of_node[adapter] : NULL;
+
+	if (family && is_class_at(s, family, family->rate) &&
+	    share_of(f, family->rate, usual) < 1 &&
+	    share_of(f, fs_link_rate(f, port), family->rate) < 1)
+		return family->rate;
+	return usual;
 }
 
 /* The best that both masks hold, but not less than what the link runs at. */
@@ -304,13 +348,13 @@ static struct shortfall shortfall_of(const struct survey *s, const struct fs_por
 	if (mixed)
 		enabled.width = FS_MAX(FS_MIN(enabled.width, FS_4X), rate.width);
 	/* An older cable lowers the speed that both ends allow, but it takes no lanes away. */
-	if (rate.width == enabled.width && is_of_class(s, port, rate))
+	if (rate.width == enabled.width && is_of_class(s, port, group))
 		return (struct shortfall){ .of = BELOW_USUAL, .expected = usual, .of_class = true };
 	if (share_of(f, rate, enabled) < 1)
 		return (struct shortfall){ .of = BELOW_ENABLED, .expected = enabled };
 	if (share_of(f, rate, usual) < 1)
 		return (struct shortfall){ .of = BELOW_USUAL,
-					   .expected = usual,
+					   .expected = similar_rate(s, port),
 					   .excusable = is_excusable(s, port, group) };
 	if (!mixed && share_of(f, rate, supported) < 1)
 		return (struct shortfall){ .of = BELOW_SUPPORTED, .expected = supported };
@@ -464,6 +508,8 @@ static void run(struct fs_check *c)
 	find_usual(&s);
 	if (s.group_count > 1 && c->facts->technology->mixes_rates)
 		find_families(&s);
+	if (s.family_of_node)
+		each_link(&s, find_class);
 	each_link(&s, weigh_link);
 	each_link(&s, report_link);
 	if (f->link_count && !s.group_count)

@@ -53,6 +53,36 @@ class Saboteur(Dice):
     def dead_spine(self) -> Record:
         return self.dead(lambda switch: switch.role in ("spine", "core"))
 
+    def units(self) -> list[list[Node]]:
+        """The sets of several leaves that serve the same hosts, two or more with a name."""
+        by_hosts: dict[frozenset[str | None], list[Node]] = {}
+        for switch in self.fabric.switches:
+            adapters = [link.a.node for link in switch.links.values() if link.a.node.role == "hca"]
+            hosts = {node.host for node in adapters if node.name != node.host}
+            if sum(node.desc.startswith(str(node.host)) for node in adapters if node.host in hosts) > 1:
+                by_hosts.setdefault(frozenset(hosts), []).append(switch)
+        return [leaves for leaves in by_hosts.values() if len(leaves) > 1]
+
+    def half_unit(self) -> Record:
+        """Half the leaves of a unit are off, while another unit shows what its hosts should have."""
+        units = [leaves for leaves in self.units() if len(leaves) > 2]
+        for leaves in self.shuffled(units if len(units) > 1 else []):
+            dead = list(self.shuffled(leaves))[: len(leaves) // 2]
+            if not any(self.used & set(leaf.links.values()) for leaf in leaves):
+                return {"links": [link for leaf in dead for link in self.dead(lambda switch: switch is leaf)["links"]]}
+        raise PlanError("there are no two units of four rails or more")
+
+    def half_uplinks(self) -> Record:
+        """A leaf loses half its uplinks. Its hosts' other leaves have them all, however few hosts those are."""
+        for leaves in self.shuffled(self.units()):
+            uplinks = [[link for _, link in sorted(leaf.links.items()) if link.is_trunk] for leaf in leaves]
+            links = self.choice(uplinks)
+            lost = links[: len(links) // 2]
+            if lost and len(set(map(len, uplinks))) == 1 and not self.used & set(links) and all(len(x.b.node.links) > len(lost) for x in lost):
+                self.used |= set(links)
+                return self.remove_all(lost)
+        raise PlanError("no leaves serve the same hosts")
+
     def links_of_hosts(self, hosts: set[str | None]) -> list[Link]:
         return [link for node in self.fabric.hcas if node.host in hosts for link in node.links.values()]
 
@@ -157,8 +187,10 @@ class Saboteur(Dice):
 FAULTS: dict[str, Callable[[Saboteur], Record]] = {
     "dead-leaf": Saboteur.dead_leaf,
     "dead-spine": Saboteur.dead_spine,
+    "half-unit": Saboteur.half_unit,
     "rack-off": Saboteur.rack_off,
     "host-off": Saboteur.host_off,
+    "half-uplinks": Saboteur.half_uplinks,
     "missing": Saboteur.missing,
     "absent": Saboteur.absent,
     "swap": Saboteur.swap,

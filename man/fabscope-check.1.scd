@@ -111,6 +111,7 @@ The tools may run with any options. Some limit what can be checked:
 	affect their jobs, and those that have no place. _LIST_ is a Slurm host
 	list, whose items may also be GUIDs, or up to 256 patterns with *\** and *?*.
 	A blank divides items, so write *?* for one in a name. It may be repeated.
+	An absent or hung device goes by the name that its finding prints.
 
 	A finding must pass every filter. Filters change only the list: the first
 	line, *status* in JSON, the exit status and the page cover all findings. The

@@ -167,6 +167,10 @@ static void add_lost(struct recall *r, const struct fs_port *first, const struct
 		describe_host(r, &link, second->node);
 	fs_expected_add_lost(r->e, link);
 	r->e->has_changed |= !link.to_host;
+	/* A leaf that has lost all its hosts no longer shows what it is for, nor what it needs. */
+	if (link.to_host && link.ends[0].node != FS_NONE &&
+	    !r->e->shape->tiers->hosts[link.ends[0].node])
+		r->e->covered[link.ends[0].node] |= FS_COVERS_UPLINKS;
 }
 
 static void add_changed(struct recall *r, const struct fs_port *old, bool is_moved)

@@ -165,7 +165,8 @@ static bool serves(const struct casting *c, const struct member *m, const struct
 		named += host != 0;
 		noted += host && fs_map_get(hosts, host) != FS_NONE;
 	}
-	return 2 * noted > named;
+	/* One alone may have taken another's name. */
+	return noted > 1 && 2 * noted > named;
 }
 
 /* What the switches with the usual count of uplinks are like. */

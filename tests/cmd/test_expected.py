@@ -294,6 +294,16 @@ def test_drain_needs_no_plan_on_rails_or_for_a_spine(tmp_path, shape, hung, drai
     assert fabscope("export", "drain", "--severity", "critical", "hung", cwd=tmp_path, status=3 if drained else 0).stdout == ""
 
 
+def test_leaves_with_few_hosts_stay_leaves_when_they_lose_a_spine(tmp_path):
+    """The second pod is first reached over the spine that the storage leaf shares with it."""
+    links = [(f"node{leaf}{h} mlx5_0", 1, f"leaf{leaf}", h + 1) for leaf in range(8) for h in range(6 if leaf < 4 else 2)]
+    links += [(f"leaf{leaf}", 7 + s, f"spine{leaf // 4}{s}", leaf % 4 + 1) for leaf in range(8) for s in range(6)]
+    links += [(f"spine{pod}{s}", 7, f"core{s}", pod + 1) for pod in (0, 1) for s in range(6)]
+    links += [(f"oss{h} mlx5_0", 1, "store", h + 1) for h in range(4)] + [("store", 11, "spine14", 5), ("store", 12, "spine15", 5)]
+    result = check(by_names(tmp_path / "f", [link for link in links if "spine13" not in link]))
+    assert result["shape"]["tiers"][0]["switches"] == 9 and len(result["shape"]["tiers"]) == 3
+
+
 @needs_shared
 def test_hosts_on_a_spine_change_nothing():
     for name in "two-hosts.txt", "three-hosts.txt":

@@ -50,7 +50,7 @@ struct group {
 	const struct fs_fault *faults[2]; /* by whether hardware excuses it; made on first use */
 };
 
-/* A class may have a faulty link too: this share of its links must be alike. */
+/* A class may have a faulty link too: all but one of its links must be alike, or this share. */
 #define CLASS_SHARE 0.75
 
 /* The hosts whose names differ only in their digits, such as store01 and store02. */
@@ -261,7 +261,8 @@ static bool is_class_at(const struct survey *s, const struct family *family,
 {
 	return family && family->hosts >= FEWEST_FOR_A_CLASS && !is_main(s, family) &&
 	       rate.width == family->rate.width && rate.speed == family->rate.speed &&
-	       fs_share(family->alike, family->links) >= CLASS_SHARE;
+	       (fs_share(family->alike, family->links) >= CLASS_SHARE ||
+		(family->alike >= FEWEST_FOR_A_CLASS && family->alike + 1 == family->links));
 }
 
 static void find_class(struct survey *s, const struct fs_port *port, struct group *group)

@@ -43,7 +43,8 @@ COMMANDS = [
     "report -o route -S nodepat:node00* -D lid:2 ib.snap",
     "check --instance state -e now", "check -v instances/state.snap",
     "history --state-dir state", "history --state-dir state --csv --step 0 node00[1-2]",
-    "history --state-dir state --events", "history --state-dir state --events --json node00[1-2] leaf001:1",
+    "history --state-dir state --events -b @1 -e @4000000000",
+    "history --state-dir state --events -b @1 --json node00[1-2] leaf001:1",
 ]
 
 

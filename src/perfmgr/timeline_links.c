@@ -361,8 +361,9 @@ static bool tell_of_device(struct fs_timeline *t, fs_id device)
 			tell_gone(t, device, &tally);
 	} else if (choose(t, device, has_fallen_silent)) {
 		tell_silent(t, device, tally.since);
-	} else if (tally.bounced && tally.unread && !tally.steady && !tally.is_overdue) {
-		return false; /* the ends that cannot be read yet decide whether it restarted */
+	} else if ((tally.bounced || tally.fallen) && tally.unread && !tally.steady &&
+		   !tally.is_overdue) {
+		return false; /* the ends that cannot be read yet decide whether it was one event */
 	} else if (has_restarted(&tally) && !choose(t, device, was_lost)) {
 		choose(t, device, is_any);
 		tell_restarted(t, device, tally.since);

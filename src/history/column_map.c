@@ -91,7 +91,8 @@ static unsigned own_column(struct fs_column_map *map, const struct role *role, c
 	if (role && role->kind == OF_PORT && !*name)
 		return role->column;
 	/* The last spare columns are kept for masks, without which no counter is known. */
-	if (map->spares < (role && role->kind == MASK ? FS_SPARE_COLUMNS : FS_SPARE_COLUMNS / 4 * 3))
+	if (map->spares <
+	    (role && role->kind == MASK ? FS_SPARE_COLUMNS : FS_SPARE_COLUMNS / 4 * 3))
 		return FS_COLUMN_SPARE + map->spares++;
 	return FS_NO_COLUMN;
 }
@@ -104,14 +105,15 @@ static unsigned offset_column(const struct fs_column_map *map, const char *name)
 	return FS_NO_COLUMN;
 }
 
-int fs_column_map_add(struct fs_column_map *map, int64_t number, const char *name, const char *word)
+int fs_column_map_add(struct fs_column_map *map, int64_t number, const char *name,
+		      const char *role_name)
 {
 	if (number < map->end || number >= FS_MAX_STORED_COLUMNS)
 		return -EBADMSG;
-	const struct role *role = find_role(word);
+	const struct role *role = find_role(role_name);
 	struct fs_stored_column column = {
 		.name = fs_arena_strdup(&map->arena, name),
-		.role = role ? role->word : fs_arena_strdup(&map->arena, word),
+		.role = role ? role->word : fs_arena_strdup(&map->arena, role_name),
 		.own = own_column(map, role, name),
 		.offset = FS_NO_COLUMN,
 	};

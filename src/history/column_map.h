@@ -38,7 +38,7 @@ struct fs_column_map {
  * -EBADMSG if the number is out of order or range, or the series has a column already.
  */
 int fs_column_map_add(struct fs_column_map *map, int64_t number, const char *name,
-		      const char *role);
+		      const char *role_name);
 /* Fills an empty map with the columns that history format 1 has without naming them. */
 int fs_column_map_format_1(struct fs_column_map *map);
 /* For a writer: gives all that the totals can hold a column. -E2BIG if numbers run out. */

@@ -52,6 +52,7 @@ enum fs_live_counters {
 struct fs_live_port {
 	fs_id port;		     /* in the fabric */
 	bool brief;		     /* it is thought dead: try once, and do not wait long */
+	uint64_t explained_discards; /* at this count their details are known already */
 	struct fs_counter_set clear; /* for clearing: if not empty, it replaces the batch's */
 
 	/*
@@ -169,6 +170,9 @@ struct fs_live {
 	struct fs_live_options options;
 	struct fs_mad *mad; /* for fs_mad_stats() and fs_mad_port() */
 	void *state;
+	/* May be NULL. It asks the subnet manager for the SLs to use, so this one never waits for
+	 * that. */
+	const struct fs_live *teacher;
 	uint64_t next_progress_ns, counters_read_ns;
 	/* While this is set, a sweep may set `change` and return -ESTALE, to be begun again. */
 	bool may_restart;

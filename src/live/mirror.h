@@ -30,8 +30,12 @@ struct fs_doubt {
 struct fs_doubt fs_doubt_at(const struct fs_fabric *f, const struct fs_port *port,
 			    enum fs_doubt_kind kind);
 
-/* `live` must be one whose technology `can_be_mirrored`, and serves nothing else afterwards. */
-int fs_mirror_open(struct fs_mirror **mirror, struct fs_live *live, struct fs_error *err);
+/*
+ * `live` must be one whose technology `can_be_mirrored`, and serves nothing else afterwards. Once
+ * `interrupt` is set, whatever can wait ends soon.
+ */
+int fs_mirror_open(struct fs_mirror **mirror, struct fs_live *live, const atomic_bool *interrupt,
+		   struct fs_error *err);
 void fs_mirror_close(struct fs_mirror *mirror); /* NULL is fine */
 
 void fs_mirror_set_pace(struct fs_mirror *mirror, struct fs_mirror_pace pace);
@@ -50,4 +54,4 @@ int fs_mirror_sweep(struct fs_mirror *mirror, const struct fs_live_sweep *what, 
  * After a sweep that succeeded. Returns 1 when another would give a new picture, 0 soon after
  * `interrupt` is set, or -errno.
  */
-int fs_mirror_patrol(struct fs_mirror *mirror, const atomic_bool *interrupt, struct fs_error *err);
+int fs_mirror_patrol(struct fs_mirror *mirror, struct fs_error *err);

@@ -110,6 +110,7 @@ static int open_fabric(struct fs_collector *c, struct fs_error *err)
 	live.mad.timeout_ms = o->timeout_ms ?: ops->can_be_mirrored ? SURVEY_TIMEOUT_MS : 0;
 	if (!ops->can_be_mirrored)
 		live.mad.max_rate = FS_MIN(o->max_rate ?: MANAGER_QUERIES, MANAGER_QUERIES);
+	c->reader.live.teacher = &c->surveyor.live;
 	return fs_live_open(&c->surveyor.live, &live, err);
 }
 

@@ -2,8 +2,10 @@
 #include <stdlib.h>
 
 #include "history/presence.h"
+#include "model/ports.h"
 #include "perfmgr/collector_private.h"
 #include "perfmgr/doubts.h"
+#include "snapshot/snapshot.h"
 #include "util/clock.h"
 
 #define MS UINT64_C(1000000)
@@ -148,6 +150,22 @@ static void consult_survey(struct fs_collector *c, const struct fs_read_round *r
 	take_news(c);
 }
 
+/* The routes have a cycle. Until the lanes are read, the store must not show it as a credit loop.
+ */
+static int await_lanes(struct fs_collector *c, struct fs_error *err)
+{
+	if (!c->reads_lanes) {
+		c->reads_lanes = true;
+		fs_collector_brief_survey(c);
+		c->doubted = fs_surveyor_ask(&c->surveyor, NULL, 0);
+	}
+	if (!c->snapshot.used || fs_tables_are_unsettled(&c->watched->f))
+		return 0;
+	fs_fabric_mark_tables_unsettled(&c->monitor.subnet);
+	c->snapshot.used = 0;
+	return fs_snapshot_encode(&c->monitor.subnet, &c->snapshot, err);
+}
+
 static int judge(struct fs_collector *c, struct fs_error *err)
 {
 	struct fs_monitored_sweep judged = {
@@ -165,11 +183,8 @@ static int judge(struct fs_collector *c, struct fs_error *err)
 	int status = fs_monitor_run(&c->monitor, &judged, &c->alarms, err);
 
 	c->config->is_judged |= !status;
-	if (c->monitor.needs_lanes && !c->reads_lanes) {
-		c->reads_lanes = true;
-		fs_collector_brief_survey(c);
-		c->doubted = fs_surveyor_ask(&c->surveyor, NULL, 0);
-	}
+	if (!status && c->monitor.needs_lanes && !(c->watched->f.content & FS_HAS_QOS))
+		return await_lanes(c, err);
 	return status;
 }
 

@@ -449,7 +449,11 @@ static void choose_ports(const struct pass *pass, struct fs_live_batch *batch)
 	for (fs_id id = 0; id < count; id++)
 		if (slots[id] != FS_NONE && !is_thought_dead(health_of(pass, id)) &&
 		    health_of(pass, id)->retry_ns <= pass->start_ns)
-			batch->ports[batch->count++] = (struct fs_live_port){ id };
+			batch->ports[batch->count++] =
+				(struct fs_live_port){ id, .explained_discards = fs_last_reading(
+								   pass->round->totals,
+								   pass->round->watched->slots[id],
+								   FS_XMIT_DISCARDS) };
 }
 
 int fs_counter_reader_sweep(struct fs_counter_reader *r, struct fs_read_round *round,
@@ -461,7 +465,8 @@ int fs_counter_reader_sweep(struct fs_counter_reader *r, struct fs_read_round *r
 	bool proves_all = !is_large || 2 * r->device_count <= samples_per_sweep(round);
 	bool is_hurried = is_large && round->interval_ms < HURRY_BELOW_TIMEOUTS * timeout_ms(r);
 	struct pass pass = { r, round, &round->watched->f, fs_clock_ns(), is_hurried };
-	struct fs_live_batch batch = { r->batch, .which = FS_LIVE_ALL_COUNTERS };
+	struct fs_live_batch batch = { r->batch,
+				       .which = FS_LIVE_ALL_COUNTERS | FS_LIVE_DISCARD_DETAILS };
 	uint32_t surprises = r->owners.surprises;
 
 	choose_ports(&pass, &batch);

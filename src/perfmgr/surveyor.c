@@ -183,7 +183,7 @@ static void follow_mirror(struct fs_surveyor *s)
 	struct task task;
 
 	take_task(s, &task);
-	if (survey(s, &task, true) || fs_mirror_patrol(s->mirror, &s->is_wanted, &ignored) < 0)
+	if (survey(s, &task, true) || fs_mirror_patrol(s->mirror, &ignored) < 0)
 		rest(s, fs_clock_ns() + RETRY_MS * MS);
 }
 
@@ -233,7 +233,9 @@ static void *run(void *argument)
 int fs_surveyor_begin(struct fs_surveyor *s, struct fs_error *err)
 {
 	struct task task;
-	int status = s->live.ops->can_be_mirrored ? fs_mirror_open(&s->mirror, &s->live, err) : 0;
+	int status = s->live.ops->can_be_mirrored
+			     ? fs_mirror_open(&s->mirror, &s->live, &s->is_wanted, err)
+			     : 0;
 
 	if (status)
 		return status;

@@ -38,6 +38,14 @@ const struct fs_counters *fs_totals_unexcused_growth(const struct fs_totals *t,
 	fs_for_each_counter(id, &result->counters.known) {
 		uint64_t now = excused(t, slot, id), then = excused(before, slot, id);
 
+		/* Why a port discards is first read when it does, so that first count is new too.
+		 */
+		if (fs_counter_kind(id, FS_INFINIBAND) & FS_SIDE_EFFECT &&
+		    !fs_totals_has(before, slot, id) &&
+		    fs_totals_has(before, slot, FS_XMIT_DISCARDS))
+			*value = FS_MIN(fs_total(t, slot, id),
+					fs_totals_counted(t, slot, FS_XMIT_DISCARDS) -
+						fs_totals_counted(before, slot, FS_XMIT_DISCARDS));
 		/* More than the growth is excused when a person has closed the port's alarm. */
 		if (now > then && now - then > *value)
 			*value = FS_MIN(*value, unexcused(t, slot, id));
@@ -65,7 +73,8 @@ void fs_readings_put(struct fs_fabric *f, const fs_id *slots, const struct fs_to
 		}
 		if (!fs_port_counters(f, port) || !fs_port_growth(f, port))
 			return;
-		fs_counters_copy(&f->arena, port->counters, fs_totals_unexcused(now, slot, &buffer));
+		fs_counters_copy(&f->arena, port->counters,
+				 fs_totals_unexcused(now, slot, &buffer));
 		fs_counters_copy(&f->arena, port->growth,
 				 fs_totals_unexcused_growth(now, before, slot, &buffer));
 		fs_counters_forget(port->growth, &unwanted);

@@ -166,7 +166,7 @@ class Daemon:
             print(self.log())
         self.process.terminate()
         try:
-            assert self.process.wait(30) == 0 or failure, self.log()
+            assert self.process.wait(30) == 0 or failure, (self.process.returncode, self.log())
         finally:
             self.kill()
 

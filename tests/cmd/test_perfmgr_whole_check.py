@@ -205,3 +205,12 @@ def test_a_change_is_read_where_it_is(tmp_path):
         daemon("sweep")
         until(daemon.alarms)
         assert daemon.metric("fabscope_survey_mads_sent_total") - before - whole < whole / 4
+
+
+def test_the_reason_of_new_discards_is_read(subnet, tmp_path):
+    with Daemon(subnet, tmp_path, env={"HARDWARE": "freeze instant all-attributes"}) as daemon:
+        sweeps(daemon, 3)
+        subnet("set", "leaf001", 2, "PortXmitDiscards=900", "PortXmitDiscardDetails.PortNeighborMTUDiscards=900")
+        sweeps(daemon, 2)
+        live = serious(check(env=subnet.attached, cwd=tmp_path)["findings"])
+        assert serious(daemon.alarms()) == live == serious(stored(daemon)["findings"]) and ".mtu:" in live[0][0]

@@ -254,7 +254,7 @@ static struct fs_mad_request request_for(struct round *r, struct fs_live_port *e
 
 	return (struct fs_mad_request){ .attribute = attribute,
 					.lid = lid,
-					.sl = r->ib->sls[lid],
+					.sl = fs_ib_sl(r->ib, lid),
 					.attempts = entry->brief,
 					.unanswered = on_unanswered,
 					.context = r,
@@ -380,6 +380,7 @@ static void on_details(void *context, const struct fs_mad_reply *reply)
 static bool lacks_details(const struct round *r, const struct fs_live_port *entry)
 {
 	return !entry->error &&
+	       fs_counter_value(&entry->counters, FS_XMIT_DISCARDS) != entry->explained_discards &&
 	       fs_counter_value(&entry->counters, FS_XMIT_DISCARDS) >
 		       fs_counter_default_limit(FS_XMIT_DISCARDS, r->f->technology) &&
 	       !fs_counter_is_known(&entry->counters, detail_columns->id);

@@ -37,7 +37,8 @@ struct fs_ib {
 	struct fs_map agent_by_guid;
 
 	/* The SL from our port to each LID. */
-	uint8_t sls[FS_MAX_UNICAST_LID + 1];
+	_Atomic uint8_t sls[FS_MAX_UNICAST_LID + 1];
+	bool has_several_sls;
 	uint64_t sls_read_ns;
 };
 
@@ -136,7 +137,14 @@ int fs_ib_read_cables(struct fs_ib_stage *stage, struct fs_error *err);
 /* Whether packets with a LID can go from our port to this one's agent. */
 bool fs_ib_lid_routed(const struct fs_ib *ib, const struct fs_fabric *f,
 		      const struct fs_port *port);
-/* Fills ib->sls, unless they are fresh. */
+static inline uint8_t fs_ib_sl(const struct fs_ib *ib, uint32_t lid)
+{
+	const struct fs_ib *source = ib->live->teacher ? ib->live->teacher->state : ib;
+
+	return atomic_load_explicit(&source->sls[lid], memory_order_relaxed);
+}
+
+/* Fills ib->sls, unless they are fresh or the teacher's. */
 int fs_ib_learn_sls(struct fs_ib *ib, const struct fs_fabric *f, uint64_t deadline_ns,
 		    struct fs_error *err);
 

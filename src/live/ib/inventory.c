@@ -219,7 +219,7 @@ static void ask_firmware(struct inventory *c, const struct fs_port *port, uint8_
 						.method = FS_GET,
 						.attribute = FS_MLNX_GENERAL_INFO,
 						.lid = port->lid,
-						.sl = ib->sls[port->lid],
+						.sl = fs_ib_sl(ib, port->lid),
 						.attempts = attempts,
 						.optional = true,
 						.done = on_firmware,

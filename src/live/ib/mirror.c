@@ -24,25 +24,19 @@ struct fs_ib_relay {
 	uint64_t asked_ns;
 };
 
-int fs_mirror_open(struct fs_mirror **mirror, struct fs_live *live, struct fs_error *err)
+int fs_mirror_open(struct fs_mirror **mirror, struct fs_live *live, const atomic_bool *interrupt,
+		   struct fs_error *err)
 {
 	struct fs_mirror *m = *mirror = calloc(1, sizeof(*m));
 
 	if (!m)
 		return fs_fail_memory(err);
 	m->live = live;
+	m->interrupt = interrupt;
 	m->ib = live->state;
 	m->ib->mirror = m;
 	m->is_accepted = live->restarts_at_once = true;
 	return 0;
-}
-
-static void forget_firmware(struct fs_firmware_memo *memo)
-{
-	free(memo->known);
-	fs_map_free(&memo->by_guid);
-	fs_arena_free(&memo->arena);
-	*memo = (struct fs_firmware_memo){ 0 };
 }
 
 void fs_mirror_close(struct fs_mirror *m)
@@ -50,7 +44,7 @@ void fs_mirror_close(struct fs_mirror *m)
 	if (!m)
 		return;
 	m->ib->mirror = NULL;
-	forget_firmware(&m->firmware);
+	fs_mirror_forget_memos(m);
 	fs_map_free(&m->answer_by_key);
 	fs_map_free(&m->spot_by_key);
 	free(m->answers);
@@ -322,51 +316,6 @@ static int sweep_steadily(struct fs_mirror *m, const struct fs_live_sweep *what,
 	}
 }
 
-static int read_firmware(struct fs_mirror *m, struct fs_fabric *f, struct fs_error *err)
-{
-	struct fs_firmware_memo *memo = &m->firmware;
-	uint32_t gaps = f->gap_count;
-	int status = fs_ib_read_firmware(&(struct fs_ib_stage){ m->ib, f }, err);
-
-	forget_firmware(memo);
-	memo->due_ns = fs_clock_ns() + m->pace.topology_ms * FS_MIRROR_MS;
-	if (f->gap_count > gaps)
-		memo->gap = fs_arena_strdup(&memo->arena, f->gaps[gaps].text);
-	for (struct fs_node *node = f->nodes; node < f->nodes + f->node_count; node++) {
-		node->uptime = 0; /* it would be out of date at once */
-		if (!node->firmware)
-			continue;
-		struct fs_known_firmware *known = FS_APPEND(memo->known, memo->count);
-
-		if (!known || fs_map_put(&memo->by_guid, node->guid, memo->count - 1))
-			return fs_fail_memory(err);
-		known->firmware = fs_arena_strdup(&memo->arena, node->firmware);
-		known->psid = node->psid ? fs_arena_strdup(&memo->arena, node->psid) : NULL;
-	}
-	return status ?: memo->arena.failed ? fs_fail_memory(err) : 0;
-}
-
-/* Firmware is asked for by LID, and not with SMPs, so it has a memory of its own. */
-static int add_firmware(struct fs_mirror *m, struct fs_fabric *f, struct fs_error *err)
-{
-	const struct fs_firmware_memo *memo = &m->firmware;
-
-	if (fs_clock_ns() >= memo->due_ns)
-		return read_firmware(m, f, err);
-	for (struct fs_node *node = f->nodes; node < f->nodes + f->node_count; node++) {
-		fs_id id = fs_map_get(&memo->by_guid, node->guid);
-
-		if (id == FS_NONE)
-			continue;
-		node->firmware = fs_arena_strdup(&f->arena, memo->known[id].firmware);
-		if (memo->known[id].psid)
-			node->psid = fs_arena_strdup(&f->arena, memo->known[id].psid);
-	}
-	if (memo->gap)
-		fs_fabric_gap(f, FS_GAP_NOT_OFFERED, FS_TOPIC_FIRMWARE, 0, 0, "%s", memo->gap);
-	return 0;
-}
-
 bool fs_mirror_is_restless(const struct fs_mirror *m)
 {
 	return m->unsettled_since_ns && m->unsettled_passes >= RESTLESS_PASSES &&
@@ -376,19 +325,11 @@ bool fs_mirror_is_restless(const struct fs_mirror *m)
 static void mark_unsettled(struct fs_mirror *m, struct fs_fabric *f)
 {
 	m->told_restless = fs_mirror_is_restless(m);
-	if (m->unsettled_since_ns)
+	if (m->unsettled_since_ns || m->lacks_path_sls)
 		fs_fabric_mark_tables_unsettled(f);
 	if (m->told_restless)
 		fs_fabric_gap(f, FS_GAP_CHANGING, FS_TOPIC_ROUTES, 0, 0,
 			      "the routes keep changing, so they are not judged");
-}
-
-/* Paths' SLs load the subnet manager, so they are asked for only when the routes stand. */
-static int add_lanes(struct fs_mirror *m, struct fs_fabric *f, struct fs_error *err)
-{
-	if (m->unsettled_since_ns)
-		return fs_ib_read_lane_maps(&(struct fs_ib_stage){ m->ib, f }, err);
-	return m->live->ops->read_lanes(m->live, f, err);
 }
 
 int fs_mirror_sweep(struct fs_mirror *m, const struct fs_live_sweep *what, bool with_lanes,
@@ -407,9 +348,10 @@ int fs_mirror_sweep(struct fs_mirror *m, const struct fs_live_sweep *what, bool 
 		m->had_tables = has_tables;
 	}
 	if (!status && with_lanes)
-		status = add_lanes(m, f, err);
-	if (!status && what->extras & FS_LIVE_FIRMWARE)
-		status = add_firmware(m, f, err);
+		status = fs_ib_read_lane_maps(&(struct fs_ib_stage){ m->ib, f }, err);
+	if (!status)
+		status =
+			fs_mirror_add_memos(m, f, what->extras & FS_LIVE_FIRMWARE, with_lanes, err);
 	if (!status) {
 		mark_unsettled(m, f);
 		fs_mirror_plan_rounds(m);

@@ -66,6 +66,7 @@ struct fs_known_firmware {
 struct fs_mirror {
 	struct fs_live *live;
 	struct fs_ib *ib;
+	const atomic_bool *interrupt;
 	struct fs_mirror_pace pace;
 	_Atomic uint64_t sent;
 	bool failed; /* memory ran out */
@@ -98,7 +99,6 @@ struct fs_mirror {
 		uint32_t in_flight, unread_cables;
 		bool has_overdue, needs_another_pass, pass_found_tables;
 		bool wants_sweep, cables_changed, cables_were_unread;
-		const atomic_bool *interrupt;
 	} patrol;
 
 	struct fs_firmware_memo {
@@ -107,8 +107,19 @@ struct fs_mirror {
 		struct fs_map by_guid;
 		struct fs_arena arena;
 		const char *gap;
-		uint64_t due_ns;
 	} firmware;
+	struct fs_path_memo {
+		struct fs_fabric
+			tables; /* holds them, and the gaps and content that go with them */
+		const struct fs_table **sls;
+		uint32_t count;
+		struct fs_map by_guid;
+		bool is_valid;
+	} paths;
+	uint64_t memos_due_ns;
+	bool has_doubts;   /* since the last sweep, so somebody waits for the next */
+	bool was_rerouted; /* since the memos were made */
+	bool lacks_path_sls;
 };
 
 #define FS_MIRROR_MS UINT64_C(1000000)
@@ -154,6 +165,14 @@ void fs_mirror_unsettle(struct fs_mirror *m);
 void fs_mirror_learn(struct fs_mirror *m, const struct fs_fabric *f, bool keeps_tables);
 /* Has the patrol look again, ever less often, at the links that changed lately. */
 void fs_mirror_revisit(struct fs_mirror *m, uint64_t now);
+
+/* Firmware and SLs: mirror_memos.c. */
+
+int fs_mirror_add_memos(struct fs_mirror *m, struct fs_fabric *f, bool with_firmware,
+			bool with_paths, struct fs_error *err);
+/* Whether a calm sweep would renew one. */
+bool fs_mirror_wants_memos(const struct fs_mirror *m, uint64_t now);
+void fs_mirror_forget_memos(struct fs_mirror *m);
 
 /* patrol.c. Gives each answer of the latest sweep its round, and frees the others. */
 void fs_mirror_plan_rounds(struct fs_mirror *m);

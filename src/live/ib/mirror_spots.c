@@ -65,9 +65,8 @@ void fs_mirror_doubt_node(struct fs_mirror *m, fs_id id)
 
 	for (unsigned port = 0; port <= spot->port_count; port++)
 		fs_mirror_doubt_link(m, find_spot(m, spot->port_guid, port));
-	for (fs_id route = spot->route;
-	     m->is_accepted && spot->sweep == m->sweep && route != FS_NONE &&
-	     ib->routes[route].parent != FS_NONE;
+	for (fs_id route = spot->route; m->is_accepted && spot->sweep == m->sweep &&
+					route != FS_NONE && ib->routes[route].parent != FS_NONE;
 	     route = ib->routes[route].parent) {
 		const struct fs_ib_directed_route *parent = &ib->routes[ib->routes[route].parent];
 
@@ -89,9 +88,11 @@ void fs_mirror_doubt(struct fs_mirror *m, struct fs_doubt doubt)
 	fs_id id = find_spot(m, doubt.port_guid, doubt.port);
 	uint64_t now = fs_clock_ns();
 
+	m->has_doubts |= doubt.kind != FS_DOUBT_EVERYTHING;
 	if (doubt.kind == FS_DOUBT_EVERYTHING) {
+		m->was_rerouted = true;
 		m->all_doubted_ns = now;
-		m->firmware.due_ns = 0;
+		m->memos_due_ns = 0;
 	} else if (doubt.kind == FS_DOUBT_LIDS) {
 		m->alike_doubted_ns[FS_ALIKE_ADDRESSES] = now;
 	} else if (id != FS_NONE && doubt.kind == FS_DOUBT_NODE) {
@@ -171,8 +172,8 @@ void fs_mirror_learn(struct fs_mirror *m, const struct fs_fabric *f, bool keeps_
 		stir(m, id, now);
 		doubt_tables(m, &m->spots[id], now);
 		if (is_new)
-			m->firmware.due_ns =
-				FS_MIN(m->firmware.due_ns, now + FIRMWARE_AFTER_MS * FS_MIRROR_MS);
+			m->memos_due_ns =
+				FS_MIN(m->memos_due_ns, now + FIRMWARE_AFTER_MS * FS_MIRROR_MS);
 	}
 	/* A host that has gone leaves multicast groups; its unicast routes no longer matter. */
 	if (any)

@@ -152,6 +152,7 @@ static void take_table(struct fs_mirror *m, struct fs_answer *a, const struct fs
 	m->alike_doubted_ns[fs_answer_alike(m, a)] = now;
 	if (is_rerouted(a, reply))
 		m->spots[a->spot].tables_doubted_ns = now;
+	m->was_rerouted |= a->attribute == FS_SMP_LFT;
 	fs_answer_take(a, reply);
 	fs_mirror_unsettle(m);
 }
@@ -187,10 +188,10 @@ static void take_difference(struct fs_mirror *m, struct fs_answer *a,
 	} else if (a->attribute == FS_SMP_SM_INFO) {
 		fs_answer_take(a, reply);
 		m->alike_doubted_ns[FS_ALIKE_ADDRESSES] = fs_clock_ns();
-		m->patrol.wants_sweep = true;
+		m->patrol.wants_sweep = m->has_doubts = true;
 	} else {
 		/* The sweep asks again, with its own checks, and follows where the answer leads. */
-		a->is_stale = m->patrol.wants_sweep = true;
+		a->is_stale = m->patrol.wants_sweep = m->has_doubts = true;
 		doubt_alike(m, a, reply);
 		if (reply->mad)
 			fs_mirror_doubt_link(m, a->spot);
@@ -393,9 +394,9 @@ static bool is_over(struct fs_mirror *m, uint64_t now)
 	if (p->cables_changed &&
 	    (now >= p->cables_due_ns || (p->cables_were_unread && !p->unread_cables)))
 		p->wants_sweep = true;
-	if (m->firmware.due_ns && now >= m->firmware.due_ns)
+	if (fs_mirror_wants_memos(m, now))
 		p->wants_sweep = true;
-	return (p->wants_sweep && now >= p->earliest_sweep_ns) || *p->interrupt;
+	return (p->wants_sweep && now >= p->earliest_sweep_ns) || *m->interrupt;
 }
 
 static void do_rounds(void *context)
@@ -423,13 +424,12 @@ static void do_rounds(void *context)
 	}
 }
 
-int fs_mirror_patrol(struct fs_mirror *m, const atomic_bool *interrupt, struct fs_error *err)
+int fs_mirror_patrol(struct fs_mirror *m, struct fs_error *err)
 {
 	struct fs_patrol *p = &m->patrol;
 	struct fs_mad *mad = m->live->mad;
 	int status = 0;
 
-	p->interrupt = interrupt;
 	p->cables_were_unread = p->unread_cables;
 	p->cables_due_ns =
 		fs_clock_ns() + FS_MIN(CABLE_NEWS_MS, m->pace.topology_ms) * FS_MIRROR_MS;

@@ -180,26 +180,30 @@ int fs_ib_learn_sls(struct fs_ib *ib, const struct fs_fabric *f, uint64_t deadli
 	const struct fs_local_port *local = fs_mad_port(ib->live->mad);
 	uint64_t now = fs_clock_ns();
 
-	if (ib->sls_read_ns && now - ib->sls_read_ns < FRESH_SECONDS * UINT64_C(1000000000))
+	if (ib->live->teacher ||
+	    (ib->sls_read_ns && now - ib->sls_read_ns < FRESH_SECONDS * UINT64_C(1000000000)))
 		return 0;
 	int status = fs_mad_refresh(ib->live->mad, err);
 
 	if (status || !sa_may_answer(ib, f))
 		return status;
 	struct fs_port source = { .lid = local->lid, .guid = local->guid };
-	struct survey s = { ib->live->mad, f, &source, ib->sls, sizeof(ib->sls), deadline_ns };
+	uint8_t sls[FS_COUNT(ib->sls)];
+	struct survey s = { ib->live->mad, f, &source, sls, sizeof(sls), deadline_ns };
 
 	ib->sls_read_ns = now;
-	memset(ib->sls, FS_LANE_UNREAD, sizeof(ib->sls));
+	memset(sls, FS_LANE_UNREAD, sizeof(sls));
 	status = ask_paths(&s, OF_QUERIES, f->node_count / SAMPLES | 1, err);
 	unsigned common = common_sl(&s);
 
 	if (!status && !s.failed && common == FS_LANE_UNREAD && !(status = ask_table(&s, err)) &&
 	    !s.got_table)
 		status = ask_paths(&s, OF_QUERIES, 1, err);
-	for (uint32_t lid = 0; lid < s.size; lid++)
-		if (ib->sls[lid] == FS_LANE_UNREAD)
-			ib->sls[lid] = common == FS_LANE_UNREAD ? local->sm_sl : common;
+	uint8_t others = common == FS_LANE_UNREAD ? local->sm_sl : common;
+
+	for (uint32_t lid = 0; status != -EINTR && lid < s.size; lid++)
+		ib->sls[lid] = sls[lid] == FS_LANE_UNREAD ? others : sls[lid];
+	ib->has_several_sls |= common == FS_LANE_UNREAD;
 	return status;
 }
 

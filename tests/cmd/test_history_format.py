@@ -82,10 +82,12 @@ def test_a_migration_that_is_killed_loses_nothing(own_subnet, tmp_path):
             (state / name).unlink(missing_ok=True)
         daemon = Daemon(own_subnet, tmp_path, wait=False)
         deadline = time.monotonic() + 60
-        while not (log.exists() and log.stat().st_size >= size or daemon.url()):
-            assert time.monotonic() < deadline, daemon.log()
-            time.sleep(0.001)
-        daemon.kill()
+        try:
+            while not (log.exists() and log.stat().st_size >= size or daemon.url()):
+                assert time.monotonic() < deadline, daemon.log()
+                time.sleep(0.001)
+        finally:
+            daemon.kill()
         assert everything(state, end, 5) == before
         if ask(state, "PRAGMA user_version") == [(2,)]:
             break

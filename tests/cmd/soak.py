@@ -59,6 +59,7 @@ class Fault:
     repair: tuple = ()  # a command of the lab
     repaired: tuple = ()  # the event that the repair is
     needs_alarm: bool = False
+    planted: float = 0  # seconds since 1970
 
 
 class QuickLab:
@@ -156,7 +157,7 @@ class Script:
     def plant(self, fault):
         kind, subject = fault.kind, fault.subject
         end = self.random.choice(fault.links[0])
-        at = (end.node, end.port)
+        at, fault.planted = (end.node, end.port), time.time()
         if kind == "pull":
             self.lab("unlink", *at)
             self.note(subject, "link-down")

@@ -8,6 +8,7 @@ import os
 import re
 import time
 from collections import Counter, defaultdict
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -17,7 +18,8 @@ from support import LAB, check, run
 
 EVENTS = int(os.environ.get("FS_SOAK_EVENTS", 60))
 SEED = int(os.environ.get("FS_SOAK_SEED", 1))
-OPTIONS = ["--quiet-time", "2s", "--alarm-window", "4s"]
+INTERVAL, QUIET = 0.1, 2
+OPTIONS = ["--quiet-time", QUIET, "--alarm-window", 2 * QUIET]
 NEW_FAULTS_IN_ROUND = 10
 LONGEST_PAUSE = 0.1  # between two actions, so that they fall at every point of a sweep
 PATIENCE = 60
@@ -61,7 +63,7 @@ class Soak:
             self.script.note("daemon", "unwatched")
         self.script.note("daemon", "daemon-started")
         # The packet counters must run, as real ones do: they show a link that has come up.
-        self.daemon = Daemon(self.subnet, self.folder, *OPTIONS, interval="0.1", env={"HARDWARE": "instant"})
+        self.daemon = Daemon(self.subnet, self.folder, *OPTIONS, interval=INTERVAL, env={"HARDWARE": "instant"})
 
     def kill(self):
         self.daemon.kill()
@@ -92,14 +94,21 @@ class Soak:
         return [end for link in self.script.links_that_are_up() for end in link
                 if (f"{int(end.guid, 16) + ('-' in end.node):x}", str(end.port)) not in read]
 
+    def has_alarm(self, fault, events, alarms):
+        """An alarm that was open before takes new errors without a word, and then ends a whole quiet time after them."""
+        if fault.kind == "errors":
+            alarms = alarms + [event for event in events if event["kind"] == "alarm-ended" and event["details"]["finding"] == "link-errors"
+                               and datetime.fromisoformat(event["time"]).timestamp() > fault.planted + QUIET - 2 * INTERVAL]
+        places = {(port["guid"], port["port"]) for alarm in alarms for port in alarm["ports"]}
+        return any((end.guid, end.port) in places or (end.device == fault.subject and (end.guid, 0) in places)
+                   for link in fault.links for end in link)
+
     def unalarmed(self, faults, since):
         """The faults for which no alarm is open, nor has been since that event."""
-        alarms = [event for event in self.events[since:] if event["kind"] in ("alarm-raised", "alarm-changed", "alarm-resumed")]
-        alarms += [alarm for alarm in self.daemon.alarms() if not alarm.get("ended")]
-        places = {(port["guid"], port["port"]) for alarm in alarms for port in alarm["ports"]}
-        return [(fault.kind, fault.subject) for fault in faults
-                if not any((end.guid, number) in places for link in fault.links for end in link
-                           for number in (end.port, 0 if end.device == fault.subject else end.port))]
+        alarms = [alarm for alarm in self.daemon.alarms() if alarm["active"]]
+        self.follow()
+        alarms += [event for event in self.events[since:] if event["kind"] in ("alarm-raised", "alarm-changed", "alarm-resumed")]
+        return [(fault.kind, fault.subject) for fault in faults if not self.has_alarm(fault, self.events[since:], alarms)]
 
     def await_none(self, what, probe):
         deadline = time.monotonic() + PATIENCE
@@ -126,7 +135,7 @@ class Soak:
         script.manager.sweep()
         planted = [fault for action, fault in actions if action == script.plant and fault.needs_alarm]
         self.await_none("not in the time line", self.lags)
-        self.await_none("no alarm", lambda: self.follow() or self.unalarmed(planted, since))
+        self.await_none("no alarm", lambda: self.unalarmed(planted, since))
         self.await_none("not read", self.unread)
         if self.part(MEASURED_PART):
             self.memory.append(int(re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{self.daemon.process.pid}/status").read_text())[1]))

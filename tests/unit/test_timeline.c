@@ -263,7 +263,6 @@ static void play_step(struct collector *c, struct world *w, const struct step *s
 
 static void start(struct collector *c)
 {
-	assert_int_equal(fs_store_create(&c->store, c->directory, &c->err), 0);
 	assert_int_equal(fs_store_port_list(c->store, &c->port_list, &c->err), 0);
 	assert_int_equal(fs_totals_copy(&c->totals, &fs_store_saved(c->store)->totals), 0);
 	if (fs_timeline_open(&c->timeline, c->store, &c->port_list, c->shard, &c->err))
@@ -271,11 +270,11 @@ static void start(struct collector *c)
 	c->snapshot = fs_out_open(FS_OUT_MEMORY);
 }
 
+/* Drops all but the store, which stays open only because closing it waits for the disk. */
 static void crash(struct collector *c)
 {
 	c->timeline->has_started = false; /* so it saves nothing more */
 	fs_timeline_close(c->timeline);
-	fs_store_close(c->store);
 	fs_watched_release(c->watched);
 	fs_port_list_free(&c->port_list);
 	fs_totals_free(&c->totals);
@@ -374,6 +373,7 @@ static void play(struct collector *c, const struct story *story, struct trouble 
 				 .shard = trouble.shard };
 	c->shard.count = c->shard.count ?: 1;
 	assert_non_null(mkdtemp(c->directory));
+	assert_int_equal(fs_store_create(&c->store, c->directory, &c->err), 0);
 	world_build(w);
 	w->manager = GPUS * RAILS + RAILS + 1; /* spine1 */
 	start(c);
@@ -396,6 +396,7 @@ static void finish(struct collector *c)
 	char path[80];
 
 	crash(c);
+	fs_store_close(c->store);
 	for (size_t i = 0; i < FS_COUNT(files); i++) {
 		snprintf(path, sizeof(path), "%s/%s", c->directory, files[i]);
 		unlink(path);

@@ -11,6 +11,9 @@
 enum { MOST_LINKS = 32 };
 /* A count of links is a family's design if this share of its hosts have it, and two at least. */
 #define FAMILY_SHARE (1.0 / 3)
+/* One link for each rail needs a lesser share, since each absent leaf takes a whole unit from it.
+ */
+#define ALL_RAILS_SHARE 0.2
 /* So many hosts with half the links or less, and such a share on a switch, are built so. */
 enum { MIN_PATTERN = 3 };
 #define DESIGN_SHARE 0.5
@@ -64,11 +67,12 @@ static bool is_unsure(const struct search *s, fs_id host)
 	return false;
 }
 
-static void settle_family(struct family *family)
+static void settle_family(struct family *family, unsigned rails)
 {
 	for (unsigned links = 2; links < MOST_LINKS; links++)
 		if (family->having[links] >= 2 &&
-		    fs_share(family->having[links], family->hosts) >= FAMILY_SHARE)
+		    fs_share(family->having[links], family->hosts) >=
+			    (links == rails ? ALL_RAILS_SHARE : FAMILY_SHARE))
 			family->usual = links;
 	/* Of two hosts, the lesser is short if it has all the other's links but one. */
 	for (unsigned links = 3; family->hosts == 2 && links < MOST_LINKS; links++)
@@ -103,7 +107,7 @@ static void find_families(struct search *s)
 	}
 	fs_map_free(&by_name);
 	for (uint32_t i = 0; i < s->family_count; i++)
-		settle_family(&s->families[i]);
+		settle_family(&s->families[i], s->shape->rail_count);
 	for (fs_id id = 0; id < hosts->count && !s->e->arena.failed; id++)
 		if (s->family_of[id] != FS_NONE &&
 		    s->links[id] == s->families[s->family_of[id]].usual)

@@ -173,16 +173,28 @@ static bool serves(const struct casting *c, const struct member *m, const struct
 struct norm {
 	unsigned uplinks, downlinks;
 	struct fs_map families;
-	const struct member *first, *end;
-	struct fs_map hosts; /* filled when it is first needed */
+	const struct member *first, *end; /* all of the role */
+	struct fs_map hosts; /* of those with about the usual count; filled when first needed */
 };
 
 static bool serves_usual_hosts(const struct casting *c, const struct member *m, struct norm *norm)
 {
-	if (!norm->hosts.count)
-		for (const struct member *usual = norm->first; usual < norm->end; usual++)
-			note_hosts(c, usual, &norm->hosts);
+	bool is_filled = norm->hosts.count;
+
+	for (const struct member *other = norm->first; !is_filled && other < norm->end; other++)
+		if (other->uplinks + 1 >= norm->uplinks)
+			note_hosts(c, other, &norm->hosts);
 	return serves(c, m, &norm->hosts);
+}
+
+/* Whether enough of these have hosts of that family to be a design. */
+static bool is_pattern(const struct member *first, const struct member *end, uint64_t family)
+{
+	uint32_t count = 0;
+
+	for (const struct member *m = first; m < end && count < MIN_PATTERN; m++)
+		count += m->family == family;
+	return count == MIN_PATTERN;
 }
 
 /* A switch with a hole in its uplinks has lost a cable, if others fill just the same ports. */
@@ -221,7 +233,7 @@ static void set_apart(struct casting *c, struct member *first, struct member *en
 {
 	uint32_t having;
 	const struct member *usual = busiest(first, end, &having);
-	struct norm norm = { .uplinks = usual->uplinks, .first = usual, .end = usual + having };
+	struct norm norm = { .uplinks = usual->uplinks, .first = first, .end = end };
 	uint64_t common = first->purpose;
 
 	for (const struct member *m = usual; m < usual + having; m++) {
@@ -239,8 +251,8 @@ static void set_apart(struct casting *c, struct member *first, struct member *en
 
 			if (!is_built_otherwise(m, &norm, next - run))
 				continue;
-			if (m->family && m->uplinks < norm.uplinks && next - run < MIN_PATTERN &&
-			    serves_usual_hosts(c, m, &norm))
+			if (m->family && m->uplinks + 1 < norm.uplinks &&
+			    !is_pattern(run, next, m->family) && serves_usual_hosts(c, m, &norm))
 				continue;
 			m->purpose = fs_mix(m->purpose + m->family + size + 1);
 			apart = m->family ? m : apart;

@@ -3,7 +3,6 @@
 import json
 import lzma
 import random
-import re
 import shutil
 
 import pytest

@@ -134,6 +134,11 @@ def test_half_the_leaves_of_a_unit_are_one_finding_with_their_hosts(tmp_path, by
     assert fabscope("export", "drain", fabric, *witness(tmp_path, by), status=0).stdout == drained + "\n"
 
 
+def test_the_few_whole_hosts_show_what_the_rest_lack(tmp_path):
+    fabric = without(tmp_path, rails(24), "leaf(2|7|12)|gpu0[1-6] mlx5_1|gpu(0[7-9]|1[0-2]) mlx5_2|gpu1[3-8] mlx5_3")
+    assert fabscope("export", "drain", fabric, status=0).stdout == "gpu[01-18]\n"
+
+
 def unchecked(result):
     return " ".join(row["reason"] for row in result["not_checked"] if row["check"] == "missing-links")
 
@@ -149,7 +154,8 @@ def uplinks(leaf, ports, at):
 
 def pod(hosts=(8, 8, 8)):
     """Units of two leaves, each with eight uplinks."""
-    links = [(f"gpu{unit}{h} mlx5_{r}", 1, f"leaf{2 * unit + r}", h + 1) for unit, count in enumerate(hosts) for h in range(count) for r in (0, 1)]
+    links = [(f"gpu{unit}{h} mlx5_{r}", 1, f"leaf{2 * unit + r}", h + 1)
+             for unit, count in enumerate(hosts) for h in range(count) for r in (0, 1)]
     return links + [link for leaf in range(2 * len(hosts)) for link in uplinks(f"leaf{leaf}", range(21, 29), 2 * leaf + 1)]
 
 
@@ -295,13 +301,14 @@ def test_drain_needs_no_plan_on_rails_or_for_a_spine(tmp_path, shape, hung, drai
 
 
 def test_leaves_with_few_hosts_stay_leaves_when_they_lose_a_spine(tmp_path):
-    """The second pod is first reached over the spine that the storage leaf shares with it."""
-    links = [(f"node{leaf}{h} mlx5_0", 1, f"leaf{leaf}", h + 1) for leaf in range(8) for h in range(6 if leaf < 4 else 2)]
+    """The second pod is first reached over the spines that the storage leaves share with it."""
+    links = [(f"node{leaf}{h} mlx5_0", 1, f"leaf{leaf}", h + 1) for leaf in range(8) for h in range(6 if leaf < 4 else 1)]
     links += [(f"leaf{leaf}", 7 + s, f"spine{leaf // 4}{s}", leaf % 4 + 1) for leaf in range(8) for s in range(6)]
     links += [(f"spine{pod}{s}", 7, f"core{s}", pod + 1) for pod in (0, 1) for s in range(6)]
-    links += [(f"oss{h} mlx5_0", 1, "store", h + 1) for h in range(4)] + [("store", 11, "spine14", 5), ("store", 12, "spine15", 5)]
+    links += [(f"oss{n}{h} mlx5_0", 1, f"store{n}", h + 1) for n in (0, 1) for h in range(4)]
+    links += [(f"store{n}", 7 + s, f"spine1{s}", 5 + n) for n in (0, 1) for s in (4, 5)]
     result = check(by_names(tmp_path / "f", [link for link in links if "spine13" not in link]))
-    assert result["shape"]["tiers"][0]["switches"] == 9 and len(result["shape"]["tiers"]) == 3
+    assert result["shape"]["tiers"][0]["switches"] == 10 and len(result["shape"]["tiers"]) == 3
 
 
 @needs_shared

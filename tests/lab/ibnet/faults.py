@@ -68,7 +68,8 @@ class Saboteur(Dice):
         units = [leaves for leaves in self.units() if len(leaves) > 2]
         for leaves in self.shuffled(units if len(units) > 1 else []):
             dead = list(self.shuffled(leaves))[: len(leaves) // 2]
-            if not any(self.used & set(leaf.links.values()) for leaf in leaves):
+            if not any(self.used & {leaf, *leaf.links.values()} for leaf in leaves):
+                self.used.update(leaves)
                 return {"links": [link for leaf in dead for link in self.dead(lambda switch: switch is leaf)["links"]]}
         raise PlanError("there are no two units of four rails or more")
 
@@ -78,7 +79,8 @@ class Saboteur(Dice):
             uplinks = [[link for _, link in sorted(leaf.links.items()) if link.is_trunk] for leaf in leaves]
             links = self.choice(uplinks)
             lost = links[: len(links) // 2]
-            if lost and len(set(map(len, uplinks))) == 1 and not self.used & set(links) and all(len(x.b.node.links) > len(lost) for x in lost):
+            are_alike = len(set(map(len, uplinks))) == 1
+            if lost and are_alike and not self.used & set(links) and all(len(x.b.node.links) > len(lost) for x in lost):
                 self.used |= set(links)
                 return self.remove_all(lost)
         raise PlanError("no leaves serve the same hosts")

@@ -158,8 +158,8 @@ unsigned fs_answer_alike(const struct fs_mirror *m, const struct fs_answer *a);
 
 /* Adds it if it is new; FS_NONE without memory. */
 fs_id fs_mirror_spot(struct fs_mirror *m, uint64_t port_guid, unsigned port);
-void fs_mirror_doubt_link(struct fs_mirror *m, fs_id spot);
-void fs_mirror_doubt_node(struct fs_mirror *m, fs_id spot);
+void fs_mirror_doubt_link(struct fs_mirror *m, fs_id id);
+void fs_mirror_doubt_node(struct fs_mirror *m, fs_id id);
 void fs_mirror_unsettle(struct fs_mirror *m);
 /* Notes the links of a new sweep, and doubts the tables that may follow a change. */
 void fs_mirror_learn(struct fs_mirror *m, const struct fs_fabric *f, bool keeps_tables);

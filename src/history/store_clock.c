@@ -32,7 +32,7 @@ void fs_store_put_step(struct fs_store *store, const struct fs_sweep *before,
 		return;
 	sqlite3_stmt *insert = fs_journal_add(
 		store, FS_PART_CLOCK_STEPS,
-		"INSERT INTO clock_steps VALUES (" FS_SEALED("?1, ?2, ?3, ?4, ?5, ?6, ?7") ")",
+		"REPLACE INTO clock_steps VALUES (" FS_SEALED("?1, ?2, ?3, ?4, ?5, ?6, ?7") ")",
 		(struct fs_journal_head){ after->time_ms, after->clock_ms });
 
 	fs_sql_bind_number(insert, 6, before->time_ms);
@@ -55,7 +55,8 @@ static uint32_t read_stretches(struct fs_store *store, struct stretch **all)
 			break;
 		}
 		*ended = current;
-		sqlite3_stmt *row = id <= steps.last ? fs_journal_row(store, FS_PART_CLOCK_STEPS, id) : NULL;
+		sqlite3_stmt *row =
+			id <= steps.last ? fs_journal_row(store, FS_PART_CLOCK_STEPS, id) : NULL;
 
 		if (!row)
 			break;
@@ -64,7 +65,8 @@ static uint32_t read_stretches(struct fs_store *store, struct stretch **all)
 		current.offset_ms = current.first_time_ms - current.from_clock_ms;
 		ended->to_clock_ms = current.from_clock_ms;
 		ended->last_time_ms = sqlite3_column_int64(row, TIME_BEFORE) % FS_STORE_MAX_NUMBER;
-		ended->offset_ms = ended->last_time_ms - sqlite3_column_int64(row, CLOCK_BEFORE) % FS_STORE_MAX_NUMBER;
+		ended->offset_ms = ended->last_time_ms -
+				   sqlite3_column_int64(row, CLOCK_BEFORE) % FS_STORE_MAX_NUMBER;
 		sqlite3_reset(row);
 	}
 	/* The steady clock starts from zero. */
@@ -83,12 +85,14 @@ static const struct stretch *find_shown(const struct stretch *all, uint32_t coun
 
 	for (const struct stretch *s = all; s < all + count; s++)
 		if (time_ms >= s->first_time_ms && time_ms <= s->last_time_ms &&
-		    (!best || llabs(s->offset_ms - present_ms) <= llabs(best->offset_ms - present_ms)))
+		    (!best ||
+		     llabs(s->offset_ms - present_ms) <= llabs(best->offset_ms - present_ms)))
 			best = s;
 	return best;
 }
 
-static const struct stretch *find_steady(const struct stretch *all, uint32_t count, int64_t clock_ms)
+static const struct stretch *find_steady(const struct stretch *all, uint32_t count,
+					 int64_t clock_ms)
 {
 	const struct stretch *s = all + count - 1;
 
@@ -110,7 +114,8 @@ static int64_t steady_time(const struct stretch *all, uint32_t count, int64_t ti
 	return clock_ms;
 }
 
-static struct fs_bound bound_in(const struct stretch *s, const struct stretch *end, int64_t clock_ms)
+static struct fs_bound bound_in(const struct stretch *s, const struct stretch *end,
+				int64_t clock_ms)
 {
 	struct fs_bound bound = { s->from_clock_ms, s->to_clock_ms, clock_ms + s->offset_ms };
 
@@ -130,7 +135,8 @@ void fs_store_bounds(struct fs_store *store, struct fs_period period, struct fs_
 	*end = (struct fs_bound){ INT64_MIN, INT64_MAX, INT64_MAX, INT64_MAX };
 	if (count && !store->status) {
 		const struct stretch *first, *last;
-		int64_t begin_ms = FS_MIN(period.begin_ms, FS_STORE_MAX_NUMBER), end_ms = FS_MIN(period.end_ms, FS_STORE_MAX_NUMBER);
+		int64_t begin_ms = FS_MIN(period.begin_ms, FS_STORE_MAX_NUMBER),
+			end_ms = FS_MIN(period.end_ms, FS_STORE_MAX_NUMBER);
 		int64_t from = steady_time(all, count, begin_ms, period.begin_is_ago, &first);
 		int64_t to = steady_time(all, count, end_ms, period.end_is_ago, &last);
 
@@ -183,12 +189,16 @@ void fs_store_put_boot(struct fs_store *store, const struct fs_sweep *sweep)
 {
 	/* A sweep has the time at which it began. */
 	int64_t began_ms = uptime_ms() - (fs_wall_ms() - sweep->time_ms);
-	int64_t earliest_ms = store->ledger.parts[FS_PART_BOOT].mark == store->boot ? store->ledger.parts[FS_PART_BOOT].last : 0;
+	int64_t earliest_ms = store->ledger.parts[FS_PART_BOOT].mark == store->boot
+				      ? store->ledger.parts[FS_PART_BOOT].last
+				      : 0;
 
-	/* If the clock stepped in mid-sweep, that gives nonsense, and the present is near enough. */
+	/* If the clock stepped in mid-sweep, that gives nonsense, and the present is near enough.
+	 */
 	if (began_ms < earliest_ms || began_ms > uptime_ms())
 		began_ms = uptime_ms();
-	store->next.parts[FS_PART_BOOT] = (struct fs_extent){ .last = began_ms, .mark = store->boot };
+	store->next.parts[FS_PART_BOOT] =
+		(struct fs_extent){ .last = began_ms, .mark = store->boot };
 }
 
 int64_t fs_store_stopped_ms(const struct fs_store *store)

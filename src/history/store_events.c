@@ -27,7 +27,8 @@ static const char *take_string(struct fs_cursor *c)
 	return (const char *)fs_take(c, strnlen((const char *)c->at, c->left) + 1);
 }
 
-static void put(struct fs_store *store, enum fs_store_part part, const char *sql, const struct fs_event *event)
+static void put(struct fs_store *store, enum fs_store_part part, const char *sql,
+		const struct fs_event *event)
 {
 	const char *const texts[] = { event->kind, event->summary, event->key, event->details };
 	struct fs_journal_head head = { event->time_ms, event->clock_ms };
@@ -60,12 +61,12 @@ static void put(struct fs_store *store, enum fs_store_part part, const char *sql
 
 void fs_store_put_event(struct fs_store *store, const struct fs_event *event)
 {
-	put(store, FS_PART_EVENTS, "INSERT INTO events" VALUES, event);
+	put(store, FS_PART_EVENTS, "REPLACE INTO events" VALUES, event);
 }
 
 void fs_store_put_record(struct fs_store *store, const struct fs_event *record)
 {
-	put(store, FS_PART_RECORDS, "INSERT INTO records" VALUES, record);
+	put(store, FS_PART_RECORDS, "REPLACE INTO records" VALUES, record);
 }
 
 struct reader {
@@ -109,7 +110,8 @@ static int take(void *context, const struct fs_cell *row)
 	return 0;
 }
 
-static int walk(struct reader r, enum fs_store_part part, struct fs_period period, int64_t after_id, struct fs_error *err)
+static int walk(struct reader r, enum fs_store_part part, struct fs_period period, int64_t after_id,
+		struct fs_error *err)
 {
 	int status = fs_journal_walk(r.store, part, period, after_id, take, &r, err);
 
@@ -118,13 +120,17 @@ static int walk(struct reader r, enum fs_store_part part, struct fs_period perio
 }
 
 int fs_store_events(struct fs_store *store, struct fs_period period, int64_t after_id,
-		    int (*visit)(void *context, const struct fs_event *event), void *context, struct fs_error *err)
+		    int (*visit)(void *context, const struct fs_event *event), void *context,
+		    struct fs_error *err)
 {
-	return walk((struct reader){ store, visit, context }, FS_PART_EVENTS, period, after_id, err);
+	return walk((struct reader){ store, visit, context }, FS_PART_EVENTS, period, after_id,
+		    err);
 }
 
 int fs_store_records(struct fs_store *store, struct fs_period period, int64_t after_id,
-		    int (*visit)(void *context, const struct fs_event *record), void *context, struct fs_error *err)
+		     int (*visit)(void *context, const struct fs_event *record), void *context,
+		     struct fs_error *err)
 {
-	return walk((struct reader){ store, visit, context }, FS_PART_RECORDS, period, after_id, err);
+	return walk((struct reader){ store, visit, context }, FS_PART_RECORDS, period, after_id,
+		    err);
 }

@@ -185,7 +185,10 @@ struct fs_journal_head {
 	int64_t time_ms, clock_ms;
 	size_t bytes; /* of its own columns */
 };
-/* Binds ?1 to ?5 for a new row. The caller binds the journal's own columns, and runs it. */
+/*
+ * Binds ?1 to ?5 for a new row. The caller binds the journal's own columns, and runs it. It is a
+ * REPLACE, since a damaged row may have taken the id.
+ */
 sqlite3_stmt *fs_journal_add(struct fs_store *store, enum fs_store_part part, const char *insert,
 			     struct fs_journal_head head);
 /* The statement, standing on that row; or NULL, and a failure. The caller resets it. */

@@ -1,4 +1,5 @@
-/* Each reading goes to one journal, and a port's first in an hour to a second, which lasts longer. */
+/* Each reading goes to one journal, and a port's first in an hour to a second, which lasts longer.
+ */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <zstd.h>
@@ -31,14 +32,16 @@ static void add_row(struct fs_store *store, enum fs_store_part part, const struc
 		    struct room *room, size_t size)
 {
 	bool lasts = part == FS_PART_LASTING_READINGS;
-	size_t packed = ZSTD_compress(room->packed, sizeof(room->packed), lasts ? room->lasting : room->all, size, ZSTD_LEVEL);
+	size_t packed = ZSTD_compress(room->packed, sizeof(room->packed),
+				      lasts ? room->lasting : room->all, size, ZSTD_LEVEL);
 
 	if (ZSTD_isError(packed)) {
 		fs_store_no_memory(store);
 		return;
 	}
-	sqlite3_stmt *insert = fs_journal_add(store, part,
-		lasts ? "INSERT INTO lasting_readings" VALUES : "INSERT INTO readings" VALUES,
+	sqlite3_stmt *insert = fs_journal_add(
+		store, part,
+		lasts ? "REPLACE INTO lasting_readings" VALUES : "INSERT INTO readings" VALUES,
 		(struct fs_journal_head){ r->time_ms, r->clock_ms, strlen(r->series) + packed });
 
 	fs_sql_bind_text(insert, 1 + SERIES, r->series);
@@ -60,7 +63,8 @@ static bool is_first_in_hour(struct fs_store *store, uint64_t key, int64_t clock
 	return true;
 }
 
-static void put_ports(struct fs_store *store, const struct fs_readings *r, uint32_t first, uint32_t count, struct room *room)
+static void put_ports(struct fs_store *store, const struct fs_readings *r, uint32_t first,
+		      uint32_t count, struct room *room)
 {
 	size_t each = port_bytes(r->width), lasting = 0;
 	uint64_t series = fs_hash_string(r->series);
@@ -69,7 +73,8 @@ static void put_ports(struct fs_store *store, const struct fs_readings *r, uint3
 	for (uint32_t i = first; i < first + count; i++, at += each) {
 		fs_put_le(at, r->slots[i], SLOT_BYTES);
 		for (uint32_t n = 0; n < r->width; n++)
-			fs_put_le(at + port_bytes(n), r->values[(size_t)i * r->width + n].integer, VALUE_BYTES);
+			fs_put_le(at + port_bytes(n), r->values[(size_t)i * r->width + n].integer,
+				  VALUE_BYTES);
 		if (is_first_in_hour(store, series + r->slots[i], r->clock_ms)) {
 			memcpy(room->lasting + lasting, at, each);
 			lasting += each;
@@ -111,8 +116,8 @@ static int decode(struct fs_readings *r, const struct fs_cell *row, struct room 
 
 	if (ZSTD_getErrorCode(size) == ZSTD_error_memory_allocation)
 		return -ENOMEM;
-	if (ZSTD_isError(size) || row[WIDTH].number < 1 || row[WIDTH].number > FS_MAX_READING_WIDTH ||
-	    size % port_bytes(r->width))
+	if (ZSTD_isError(size) || row[WIDTH].number < 1 ||
+	    row[WIDTH].number > FS_MAX_READING_WIDTH || size % port_bytes(r->width))
 		return -EBADMSG;
 	for (union fs_reading_value *value = room->values; c.left; r->count++) {
 		room->slots[r->count] = fs_take_le(&c, SLOT_BYTES);
@@ -135,7 +140,8 @@ static int take(void *context, const struct fs_cell *row)
 		.values = reader->room->values,
 	};
 
-	if (row[SOURCE].number >= reader->before_source || (reader->series && strcmp(r.series, reader->series) != 0))
+	if (row[SOURCE].number >= reader->before_source ||
+	    (reader->series && strcmp(r.series, reader->series) != 0))
 		return 0;
 	int status = decode(&r, row, reader->room);
 
@@ -147,16 +153,19 @@ static int take(void *context, const struct fs_cell *row)
 }
 
 int fs_store_readings(struct fs_store *store, const char *series, struct fs_period period,
-		      int (*visit)(void *context, const struct fs_readings *readings), void *context, struct fs_error *err)
+		      int (*visit)(void *context, const struct fs_readings *readings),
+		      void *context, struct fs_error *err)
 {
-	struct reader reader = { store, series, visit, context, .room = malloc(sizeof(struct room)) };
+	struct reader reader = { store, series, visit, context,
+				 .room = malloc(sizeof(struct room)) };
 
 	if (!reader.room)
 		return fs_fail_memory(err);
 	fs_store_begin_reading(store);
 	reader.before_source = fs_store_extent(store, FS_PART_READINGS).first;
 	int status = fs_store_result(store, err)
-			     ?: fs_journal_walk(store, FS_PART_LASTING_READINGS, period, 0, take, &reader, err);
+			     ?: fs_journal_walk(store, FS_PART_LASTING_READINGS, period, 0, take,
+						&reader, err);
 
 	reader.before_source = INT64_MAX;
 	status = status ?: fs_journal_walk(store, FS_PART_READINGS, period, 0, take, &reader, err);

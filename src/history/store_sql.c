@@ -93,7 +93,7 @@ static bool judge(struct fs_store *store, int result, const char *sql)
 		fs_store_no_memory(store);
 	/* Our statements are right, so a plain error means that the tables are not. */
 	else if (result == SQLITE_CORRUPT || result == SQLITE_NOTADB || result == SQLITE_ERROR ||
-		 result == SQLITE_TOOBIG)
+		 result == SQLITE_TOOBIG || result == SQLITE_CONSTRAINT)
 		name_damage(store, sql);
 	else if (result != SQLITE_OK)
 		fs_store_fail(store, result == SQLITE_FULL ? -ENOSPC : -EIO,

@@ -24,7 +24,8 @@ enum {
 
 enum { BASE = FS_JOURNAL_OWN, POOL_SIZE, DATA };
 
-/* The largest power of RADIX that divides its place. So few changes lie between any and the whole. */
+/* The largest power of RADIX that divides its place. So few changes lie between any and the whole.
+ */
 static int64_t base_of(int64_t id, int64_t whole)
 {
 	int64_t back = 1;
@@ -42,7 +43,8 @@ static void fail_reading(struct fs_store *store, int status, int64_t id)
 		fs_store_damaged(store, "topology %" PRId64, id);
 }
 
-static int apply_change(struct fs_out *result, const struct fs_out *base, const void *change, size_t size)
+static int apply_change(struct fs_out *result, const struct fs_out *base, const void *change,
+			size_t size)
 {
 	unsigned long long expected = ZSTD_getFrameContentSize(change, size);
 
@@ -51,7 +53,8 @@ static int apply_change(struct fs_out *result, const struct fs_out *base, const 
 	ZSTD_DCtx *context = ZSTD_createDCtx();
 	int status = -ENOMEM;
 
-	if (context && fs_out_make_room(result, expected) && !ZSTD_isError(ZSTD_DCtx_refPrefix(context, base->data, base->used))) {
+	if (context && fs_out_make_room(result, expected) &&
+	    !ZSTD_isError(ZSTD_DCtx_refPrefix(context, base->data, base->used))) {
 		size_t got = ZSTD_decompressDCtx(context, result->data, expected, change, size);
 
 		if (got == expected)
@@ -84,7 +87,8 @@ static void expand(struct fs_store *store, int64_t id)
 	plain.pool_size = sqlite3_column_int64(row, POOL_SIZE);
 	int status = sqlite3_column_int64(row, BASE)
 			     ? apply_change(&plain.payload, &store->topology.payload, data, size)
-			     : fs_snapshot_unpack(&plain.payload, &plain.pool_size, data, size, &ignored);
+			     : fs_snapshot_unpack(&plain.payload, &plain.pool_size, data, size,
+						  &ignored);
 
 	sqlite3_reset(row);
 	fail_reading(store, status, id);
@@ -113,7 +117,8 @@ static void load(struct fs_store *store, int64_t id)
 		expand(store, chain[--depth]);
 }
 
-int fs_store_topology(struct fs_store *store, int64_t id, struct fs_out *bytes, struct fs_error *err)
+int fs_store_topology(struct fs_store *store, int64_t id, struct fs_out *bytes,
+		      struct fs_error *err)
 {
 	struct fs_out file = fs_out_open(FS_OUT_MEMORY);
 
@@ -124,14 +129,17 @@ int fs_store_topology(struct fs_store *store, int64_t id, struct fs_out *bytes, 
 	bool is_change = row && sqlite3_column_int64(row, BASE);
 
 	if (row && !is_change && sqlite3_column_blob(row, DATA))
-		fs_out_bytes(bytes, sqlite3_column_blob(row, DATA), sqlite3_column_bytes(row, DATA));
+		fs_out_bytes(bytes, sqlite3_column_blob(row, DATA),
+			     sqlite3_column_bytes(row, DATA));
 	else if (!is_change)
-		fail_reading(store, sqlite3_errcode(store->db) == SQLITE_NOMEM ? -ENOMEM : -EBADMSG, id);
+		fail_reading(store, sqlite3_errcode(store->db) == SQLITE_NOMEM ? -ENOMEM : -EBADMSG,
+			     id);
 	sqlite3_reset(row);
 	if (is_change)
 		load(store, id);
 	if (is_change && !store->status) {
-		if (fs_snapshot_pack(&file, &store->topology.payload, store->topology.pool_size, QUICKEST_LEVEL))
+		if (fs_snapshot_pack(&file, &store->topology.payload, store->topology.pool_size,
+				     QUICKEST_LEVEL))
 			fs_out_bytes(bytes, file.data, file.used);
 		else
 			fs_store_no_memory(store);
@@ -148,7 +156,8 @@ static bool is_after(sqlite3_stmt *row, const struct fs_bound *end)
 				sqlite3_column_int64(row, FS_JOURNAL_CLOCK)) > 0;
 }
 
-int fs_store_topology_at(struct fs_store *store, struct fs_period period, int64_t *id, struct fs_error *err)
+int fs_store_topology_at(struct fs_store *store, struct fs_period period, int64_t *id,
+			 struct fs_error *err)
 {
 	struct fs_bound begin, end;
 
@@ -173,7 +182,8 @@ void fs_store_add_topology(struct fs_store *store, const struct fs_sweep *sweep,
 {
 	sqlite3_stmt *insert = fs_journal_add(
 		store, FS_PART_TOPOLOGIES,
-		"INSERT INTO main.topologies VALUES (" FS_SEALED("?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8") ")",
+		"REPLACE INTO main.topologies VALUES (" FS_SEALED(
+			"?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8") ")",
 		(struct fs_journal_head){ sweep->time_ms, sweep->clock_ms, data->used });
 
 	if (data->error)
@@ -185,7 +195,8 @@ void fs_store_add_topology(struct fs_store *store, const struct fs_sweep *sweep,
 }
 
 /* False if it would take more than `most` bytes, or there is no memory for it. */
-static bool make_change(struct fs_out *change, const struct fs_out *base, const struct fs_out *now, size_t most)
+static bool make_change(struct fs_out *change, const struct fs_out *base, const struct fs_out *now,
+			size_t most)
 {
 	int window_log = LEAST_WINDOW_LOG;
 
@@ -212,7 +223,8 @@ static bool make_change(struct fs_out *change, const struct fs_out *base, const 
 void fs_store_save_topology(struct fs_store *store, const struct fs_sweep *sweep)
 {
 	const struct fs_out *file = &store->new_topology;
-	int64_t id = store->next.parts[FS_PART_TOPOLOGIES].last + 1, whole = store->next.whole_topology;
+	int64_t id = store->next.parts[FS_PART_TOPOLOGIES].last + 1,
+		whole = store->next.whole_topology;
 	struct fs_plain_topology plain = { id, fs_out_open(FS_OUT_MEMORY) };
 	struct fs_out change = fs_out_open(FS_OUT_MEMORY);
 	struct fs_error ignored;
@@ -223,11 +235,15 @@ void fs_store_save_topology(struct fs_store *store, const struct fs_sweep *sweep
 		return;
 	if (fs_snapshot_unpack(&plain.payload, &plain.pool_size, file->data, file->used, &ignored))
 		plain.id = 0;
-	int64_t base = plain.id && whole >= store->next.parts[FS_PART_TOPOLOGIES].first && id - whole < WHOLE_EVERY ? base_of(id, whole) : 0;
+	int64_t base = plain.id && whole >= store->next.parts[FS_PART_TOPOLOGIES].first &&
+				       id - whole < WHOLE_EVERY
+			       ? base_of(id, whole)
+			       : 0;
 
 	load(store, base);
 	if (fs_store_forgive(store, "the next is stored whole") ||
-	    (base && !make_change(&change, &store->topology.payload, &plain.payload, file->used / 2)))
+	    (base &&
+	     !make_change(&change, &store->topology.payload, &plain.payload, file->used / 2)))
 		base = 0;
 	hold(store, plain);
 	fs_store_add_topology(store, sweep, base, base ? &change : file);

@@ -38,7 +38,8 @@ int fs_store_resume(struct fs_store *store, struct fs_error *err)
 	struct fs_store_ledger *ledger = &store->ledger;
 
 	store->boot = fs_boot_id();
-	ledger->last_key = FS_MAX(ledger->parts[FS_SWEEP_KEY].last, ledger->parts[FS_SWEEP_LASTING_KEY].last);
+	ledger->last_key =
+		FS_MAX(ledger->parts[FS_SWEEP_KEY].last, ledger->parts[FS_SWEEP_LASTING_KEY].last);
 	ledger->size = fs_store_used_bytes(store);
 	int status = fs_store_result(store, err) ?: fs_store_mend(store, err);
 
@@ -77,13 +78,17 @@ void fs_list_frame(struct fs_out *list, uint32_t block, const void *frame, size_
 	fs_out_bytes(list, entry, sizeof(entry));
 }
 
-void fs_store_add_sweep(struct fs_store *store, const struct fs_sweep_row *row, const struct fs_out *frames)
+void fs_store_add_sweep(struct fs_store *store, const struct fs_sweep_row *row,
+			const struct fs_out *frames)
 {
 	const struct fs_sweep *s = &row->sweep;
-	struct fs_extent *all = &store->next.parts[FS_PART_SWEEPS], *level = &store->next.parts[s->level];
-	sqlite3_stmt *insert = FS_SQL(
-		store, "INSERT INTO main.sweeps VALUES (" FS_SEALED("?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9") ")",
-		s->id, s->time_ms, s->clock_ms, s->topology, s->level, row->bytes, row->key, row->next);
+	struct fs_extent *all = &store->next.parts[FS_PART_SWEEPS],
+			 *level = &store->next.parts[s->level];
+	sqlite3_stmt *insert = FS_SQL(store,
+				      "REPLACE INTO main.sweeps VALUES (" FS_SEALED(
+					      "?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9") ")",
+				      s->id, s->time_ms, s->clock_ms, s->topology, s->level,
+				      row->bytes, row->key, row->next);
 
 	if (frames->error)
 		fs_store_no_memory(store);
@@ -97,7 +102,8 @@ void fs_store_add_sweep(struct fs_store *store, const struct fs_sweep_row *row, 
 	store->next.written += row->bytes;
 }
 
-static void put_sweep(struct fs_store *store, struct fs_sweep *sweep, const struct fs_totals *totals)
+static void put_sweep(struct fs_store *store, struct fs_sweep *sweep,
+		      const struct fs_totals *totals)
 {
 	struct fs_out frames = fs_out_open(FS_OUT_MEMORY);
 	int64_t bytes = SWEEP_OVERHEAD;
@@ -123,7 +129,9 @@ static void put_sweep(struct fs_store *store, struct fs_sweep *sweep, const stru
 		fs_list_frame(&frames, block, frame, size);
 		bytes += size + FS_LISTED_FRAME;
 	}
-	fs_store_add_sweep(store, &(struct fs_sweep_row){ *sweep, bytes, store->next.last_key, sweep->id + 1 }, &frames);
+	fs_store_add_sweep(
+		store, &(struct fs_sweep_row){ *sweep, bytes, store->next.last_key, sweep->id + 1 },
+		&frames);
 	fs_out_close(&frames);
 }
 

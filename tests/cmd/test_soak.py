@@ -180,9 +180,7 @@ def soak(tmp_path):
 
 def test_the_time_line_is_the_scripts_record_and_no_alarm_is_stuck(soak):
     soak.run()
-    live = {finding["key"] for finding in check(env=soak.subnet.attached, cwd=soak.folder)["findings"]}
-    soak.await_none("stuck", lambda: [alarm["summary"] for alarm in soak.daemon.alarms() if alarm["key"] not in live])
-    still_open = {alarm["id"] for alarm in soak.daemon.alarms()}
+    soak.await_none("stuck", lambda: [alarm["summary"] for alarm in soak.daemon.alarms()])
     soak.daemon.process.terminate()
     assert soak.daemon.process.wait(30) == 0
     soak.script.note("daemon", "daemon-stopped")
@@ -195,8 +193,8 @@ def test_the_time_line_is_the_scripts_record_and_no_alarm_is_stuck(soak):
         if event["kind"].startswith("alarm-"):
             lives[event["details"]["alarm"]].append(event["kind"].removeprefix("alarm-"))
     for number, life in lives.items():
-        assert re.fullmatch(r"raised( changed| ended| resumed)*" + " cleared" * (number not in still_open), " ".join(life)), number
-    assert lives and still_open <= set(lives)
+        assert re.fullmatch(r"raised( changed| ended| resumed)* cleared", " ".join(life)), number
+    assert lives
 
     print(f"{soak.script.count} actions;", dict(Counter(event["kind"] for event in events)))
     if EVENTS >= LONG_RUN:

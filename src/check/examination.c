@@ -161,6 +161,7 @@ static int examine_saved(struct fs_examination *x, const struct fs_source *sourc
 	x->alarms.has_own_rules = (x->config && !x->has_daemons_config) || e->plan_count ||
 				  e->memory || source->begin || count;
 	x->notes.is_of_store = source->state_dir;
+	x->notes.is_of_present = !source->end;
 	question.amend = x->alarms.count ? fs_open_alarms_amend : NULL;
 	question.context = &x->alarms;
 	return status ?: fs_judge_subnet(&x->verdict, &x->fabric, &question, err);

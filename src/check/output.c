@@ -171,11 +171,12 @@ static uint64_t age_of(const struct fs_fabric *f)
 	return FS_MAX(fs_wall_ms() / 1000 - f->time, 0);
 }
 
-static void age_text(struct fs_out *out, const struct fs_fabric *f)
+static void age_text(struct fs_out *out, const struct fs_fabric *f, bool is_of_present)
 {
-	fs_out_printf(out, "Data: perfmgr's sweep of %s, %s s old; growth over %s s\n",
-		      fs_time_local(f->time * 1000).text, fs_grouped(age_of(f)).text,
-		      fs_grouped(f->growth_ms / 1000).text);
+	fs_out_printf(out, "Data: perfmgr's sweep of %s", fs_time_local(f->time * 1000).text);
+	if (is_of_present)
+		fs_out_printf(out, ", %s s old", fs_grouped(age_of(f)).text);
+	fs_out_printf(out, "; growth over %s s\n", fs_grouped(f->growth_ms / 1000).text);
 }
 
 unsigned fs_site_settings_text(struct fs_out *out, const char *path)
@@ -203,7 +204,7 @@ void fs_verdict_json(struct fs_json *json, const struct fs_verdict *verdict,
 		subnet_json(json, verdict->subnets);
 		expected_json(json, facts, notes);
 	}
-	if (notes->is_of_store)
+	if (notes->is_of_store && notes->is_of_present)
 		fs_json_uint(json, "age_seconds", age_of(facts->f));
 	if (notes->settings_file)
 		fs_json_string(json, "settings_file", notes->settings_file);
@@ -233,7 +234,7 @@ static unsigned describe(struct fs_out *out, const struct fs_verdict *verdict,
 	if (facts->host)
 		return lines;
 	if (notes->is_of_store)
-		age_text(out, facts->f);
+		age_text(out, facts->f, notes->is_of_present);
 	expected_text(out, facts, notes);
 	lines += 1 + notes->is_of_store;
 	if (!facts->compared.plan)

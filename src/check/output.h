@@ -11,7 +11,7 @@ struct fs_verdict_notes {
 	const char *settings_file; /* that was read unasked */
 	const char *memory;	   /* the path of the one that was used */
 	bool memory_is_store;
-	bool is_of_store; /* so the data has an age */
+	bool is_of_store, is_of_present; /* if both, the data has an age */
 	const struct fs_triage *triage;
 };
 

@@ -40,12 +40,18 @@ void fs_store_close(struct fs_store *store);
 
 /* Reading. No call keeps a lock, so a slow reader never holds the writer up. */
 
+/* Format 1 has no checksum on its ports, so they are held against a topology, which has one. */
+int fs_store_check_ports(struct fs_store *store, const struct fs_port_list *port_list,
+			 const struct fs_fabric *f, struct fs_error *err);
 /* Adds the ports that `port_list` lacks. */
 int fs_store_port_list(struct fs_store *store, struct fs_port_list *port_list,
 		       struct fs_error *err);
 
 /* `sweep->id` is 0 if the store is empty. */
 int fs_store_latest(struct fs_store *store, struct fs_sweep *sweep, struct fs_error *err);
+/* How long ago that was, as for fs_store_stopped_ms(). */
+int fs_store_age(struct fs_store *store, const struct fs_sweep *latest, int64_t *ms,
+		 struct fs_error *err);
 
 /*
  * The sweeps that bound a period: the last at or before each of its ends, or failing that the

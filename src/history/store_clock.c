@@ -201,13 +201,24 @@ void fs_store_put_boot(struct fs_store *store, const struct fs_sweep *sweep)
 		(struct fs_extent){ .last = began_ms, .mark = store->boot };
 }
 
+static int64_t age_ms(struct fs_extent boot, const struct fs_sweep *latest)
+{
+	if (!latest->id)
+		return 0;
+	if (boot.mark && boot.mark == fs_boot_id() && boot.last <= uptime_ms())
+		return uptime_ms() - boot.last;
+	return FS_MAX(fs_wall_ms() - latest->time_ms, 0);
+}
+
 int64_t fs_store_stopped_ms(const struct fs_store *store)
 {
-	const struct fs_extent *boot = &store->ledger.parts[FS_PART_BOOT];
+	return age_ms(store->ledger.parts[FS_PART_BOOT], &store->saved.sweep);
+}
 
-	if (!store->saved.sweep.id)
-		return 0;
-	if (store->boot && boot->mark == store->boot && boot->last <= uptime_ms())
-		return uptime_ms() - boot->last;
-	return FS_MAX(fs_wall_ms() - store->saved.sweep.time_ms, 0);
+int fs_store_age(struct fs_store *store, const struct fs_sweep *latest, int64_t *ms,
+		 struct fs_error *err)
+{
+	fs_store_begin_reading(store);
+	*ms = age_ms(fs_store_extent(store, FS_PART_BOOT), latest);
+	return fs_store_result(store, err);
 }

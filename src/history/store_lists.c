@@ -1,7 +1,8 @@
 /* The tables that are always read whole, and so are proved by a count: ports and alarms. */
 #include "history/store_private.h"
 
-void fs_store_check_count(struct fs_store *store, enum fs_store_part part, int64_t rows, const char *name)
+void fs_store_check_count(struct fs_store *store, enum fs_store_part part, int64_t rows,
+			  const char *name)
 {
 	int64_t expected = fs_store_extent(store, part).rows;
 
@@ -17,8 +18,8 @@ int fs_store_port_list(struct fs_store *store, struct fs_port_list *port_list, s
 	while (fs_sql_row(store, row)) {
 		bool is_sound = fs_sql_is_sound(store, row);
 		unsigned num = sqlite3_column_int(row, 2), type = sqlite3_column_int(row, 3);
-		bool fits = is_sound && num <= FS_MAX_PORTS && type >= FS_ADAPTER && type <= FS_ROUTER &&
-			    port_list->count < FS_MAX_PORT_SLOTS;
+		bool fits = is_sound && num <= FS_MAX_PORTS && type >= FS_ADAPTER &&
+			    type <= FS_ROUTER && port_list->count < FS_MAX_PORT_SLOTS;
 		fs_id slot = fits ? fs_port_list_add(port_list, sqlite3_column_int64(row, 1), num,
 						     type, fs_sql_text(store, row, 4))
 				  : FS_NONE;
@@ -42,13 +43,15 @@ void fs_store_put_ports(struct fs_store *store, const struct fs_port_list *port_
 
 		if (!port->unsaved)
 			continue;
-		sqlite3_stmt *insert = FS_SQL(store, "REPLACE INTO ports VALUES (" FS_SEALED("?1, ?2, ?3, ?4, ?5") ")", slot,
-			       port->guid, port->num, port->type);
+		sqlite3_stmt *insert = FS_SQL(
+			store, "REPLACE INTO ports VALUES (" FS_SEALED("?1, ?2, ?3, ?4, ?5") ")",
+			slot, port->guid, port->num, port->type);
 
 		fs_sql_bind_text(insert, 5, port->name);
 		fs_sql_run(store, insert);
 	}
-	store->next.parts[FS_PART_PORTS].rows = FS_MAX(store->next.parts[FS_PART_PORTS].rows, port_list->count);
+	store->next.parts[FS_PART_PORTS].rows =
+		FS_MAX(store->next.parts[FS_PART_PORTS].rows, port_list->count);
 }
 
 /* A scan that checks each row, and that their keys rise. */
@@ -65,7 +68,8 @@ static bool advance(struct fs_store *store, struct scan *scan, bool has_place)
 	int64_t id = sqlite3_column_int64(scan->row, 0);
 	int64_t place = has_place ? sqlite3_column_int64(scan->row, 1) : 0;
 
-	if (!is_sound || (scan->rows && (FS_COMPARE(id, scan->id) ?: FS_COMPARE(place, scan->place)) <= 0)) {
+	if (!is_sound ||
+	    (scan->rows && (FS_COMPARE(id, scan->id) ?: FS_COMPARE(place, scan->place)) <= 0)) {
 		fs_store_damaged(store, "the list of alarms");
 		return false;
 	}
@@ -110,7 +114,8 @@ static void read_port(struct fs_store *store, sqlite3_stmt *row, struct fs_alarm
 	alarm->port_measurements = fs_sql_text(store, row, 7);
 }
 
-int fs_store_alarms(struct fs_store *store, int (*visit)(void *context, const struct fs_alarm_row *row), void *context,
+int fs_store_alarms(struct fs_store *store,
+		    int (*visit)(void *context, const struct fs_alarm_row *row), void *context,
 		    struct fs_error *err)
 {
 	fs_store_begin_reading(store);
@@ -142,17 +147,22 @@ int fs_store_alarms(struct fs_store *store, int (*visit)(void *context, const st
 
 static void drop_alarm_alone(struct fs_store *store, int64_t id)
 {
-	store->next.parts[FS_PART_ALARMS].rows -= fs_sql_change(store, FS_SQL(store, "DELETE FROM alarms WHERE id = ?1", id));
+	store->next.parts[FS_PART_ALARMS].rows -=
+		fs_sql_change(store, FS_SQL(store, "DELETE FROM alarms WHERE id = ?1", id));
 }
 
 void fs_store_put_alarm(struct fs_store *store, const struct fs_alarm_row *a)
 {
-	const char *const texts[] = { a->kind, a->summary, a->evidence, a->action, a->key, a->hosts, a->note, a->measurements };
+	const char *const texts[] = { a->kind, a->summary, a->evidence, a->action,
+				      a->key,  a->hosts,   a->note,	a->measurements };
 
 	drop_alarm_alone(store, a->id);
-	sqlite3_stmt *insert = FS_SQL(store, "INSERT INTO alarms VALUES (" FS_SEALED(
-			"?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18") ")",
-		a->id, a->first_ms, a->last_ms, a->count, a->severity, a->since_ms, a->ended_ms, a->acked_ms, a->basis, a->is_mass);
+	sqlite3_stmt *insert = FS_SQL(store,
+				      "INSERT INTO alarms VALUES (" FS_SEALED(
+					      "?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, "
+					      "?13, ?14, ?15, ?16, ?17, ?18") ")",
+				      a->id, a->first_ms, a->last_ms, a->count, a->severity,
+				      a->since_ms, a->ended_ms, a->acked_ms, a->basis, a->is_mass);
 
 	for (size_t i = 0; i < FS_COUNT(texts); i++)
 		fs_sql_bind_text(insert, 11 + i, texts[i]);
@@ -161,12 +171,15 @@ void fs_store_put_alarm(struct fs_store *store, const struct fs_alarm_row *a)
 
 void fs_store_put_alarm_port(struct fs_store *store, const struct fs_alarm_row *port)
 {
-	const char *const texts[] = { port->node, port->port_key, port->port_host, port->port_measurements };
+	const char *const texts[] = { port->node, port->port_key, port->port_host,
+				      port->port_measurements };
 	struct fs_extent *extent = &store->next.parts[FS_PART_ALARM_PORTS];
 
 	extent->last++;
-	sqlite3_stmt *insert = FS_SQL(store, "INSERT INTO alarm_ports VALUES (" FS_SEALED("?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8") ")",
-				      port->id, extent->last, port->guid, port->port);
+	sqlite3_stmt *insert = FS_SQL(
+		store,
+		"INSERT INTO alarm_ports VALUES (" FS_SEALED("?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8") ")",
+		port->id, extent->last, port->guid, port->port);
 
 	for (size_t i = 0; i < FS_COUNT(texts); i++)
 		fs_sql_bind_text(insert, 5 + i, texts[i]);
@@ -175,11 +188,42 @@ void fs_store_put_alarm_port(struct fs_store *store, const struct fs_alarm_row *
 
 void fs_store_drop_alarm_ports(struct fs_store *store, int64_t id)
 {
-	store->next.parts[FS_PART_ALARM_PORTS].rows -= fs_sql_change(store, FS_SQL(store, "DELETE FROM alarm_ports WHERE alarm = ?1", id));
+	store->next.parts[FS_PART_ALARM_PORTS].rows -=
+		fs_sql_change(store, FS_SQL(store, "DELETE FROM alarm_ports WHERE alarm = ?1", id));
 }
 
 void fs_store_drop_alarm(struct fs_store *store, int64_t id)
 {
 	drop_alarm_alone(store, id);
 	fs_store_drop_alarm_ports(store, id);
+}
+
+/* Whether the list has a port of this node's name that the topology has not. */
+static bool has_stray_port(const struct fs_port_list *port_list, const struct fs_fabric *f,
+			   const char *name)
+{
+	for (const struct fs_listed_port *listed = port_list->ports;
+	     listed < port_list->ports + port_list->count; listed++)
+		if (!strcmp(listed->name, name) &&
+		    fs_port_at(f, listed->guid, listed->num) == FS_NONE)
+			return true;
+	return false;
+}
+
+int fs_store_check_ports(struct fs_store *store, const struct fs_port_list *port_list,
+			 const struct fs_fabric *f, struct fs_error *err)
+{
+	for (const struct fs_port *port = f->ports;
+	     store->version == 1 && !store->status && port < f->ports + f->port_count; port++) {
+		const struct fs_node *node = fs_port_node(f, port);
+		/* The ends of a link are listed together. */
+		const struct fs_port *other = fs_port_peer(f, port);
+
+		if (other && fs_port_list_find(port_list, node->guid, port->num) == FS_NONE &&
+		    fs_port_list_find(port_list, fs_port_node(f, other)->guid, other->num) !=
+			    FS_NONE &&
+		    has_stray_port(port_list, f, node->name))
+			fs_store_damaged(store, "the list of ports");
+	}
+	return fs_store_result(store, err);
 }

@@ -41,6 +41,7 @@ static int load(struct answer *a, struct fs_error *err)
 	status = status ?: fs_replay_seek_near(a->store, &a->replay, &a->last, err);
 	status = status ?: fs_store_port_list(a->store, &a->port_list, err);
 	status = status ?: fs_store_fabric(a->store, a->last.topology, &a->current, err);
+	status = status ?: fs_store_check_ports(a->store, &a->port_list, &a->current, err);
 	status = status ?: fs_port_list_fabric(&a->port_list, &a->replay.totals, &a->f, err);
 	if (status)
 		return status;

@@ -149,7 +149,8 @@ int fs_state_load(struct fs_fabric *f, const char *directory, struct fs_period p
 	status = status ?: fs_replay_seek(store, &last, to.id, err);
 	status = status ?: fs_store_port_list(store, &port_list, err);
 	if (!status && !f->node_count)
-		status = fs_store_fabric(store, topology ?: last.sweep.topology, f, err);
+		status = fs_store_fabric(store, topology ?: last.sweep.topology, f, err)
+				 ?: fs_store_check_ports(store, &port_list, f, err);
 	status = status ?: fill(f, &port_list, &first, &last, period, to_judge, err);
 	fs_totals_free(&first.totals);
 	fs_totals_free(&last.totals);

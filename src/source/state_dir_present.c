@@ -9,17 +9,18 @@ int fs_state_check_present(const char *directory, int64_t end_ms, struct fs_erro
 {
 	struct fs_sweep latest = { 0 };
 	struct fs_store *store;
+	int64_t age_ms = 0;
 	int status = fs_store_open(&store, directory, err);
 
 	status = status ?: fs_store_latest(store, &latest, err);
+	status = status ?: fs_store_age(store, &latest, &age_ms, err);
 	fs_store_close(store);
 	if (status || !latest.id || (end_ms && end_ms <= latest.time_ms + GRACE_MS))
 		return status;
-	int64_t now = fs_wall_ms();
+	int64_t promised_ms = FS_MAX(fs_presence_promised_ms(directory) - latest.time_ms, 0);
 	bool is_dead = fs_presence_is_known_dead(directory);
 
-	if (!is_dead &&
-	    now <= FS_MAX(fs_presence_promised_ms(directory), latest.time_ms) + GRACE_MS)
+	if (!is_dead && age_ms <= promised_ms + GRACE_MS)
 		return 0;
 	struct fs_time_name end = fs_time_local(latest.time_ms + 1000);
 

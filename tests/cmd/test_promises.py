@@ -178,9 +178,16 @@ def state(tmp_path):
 def test_a_history_of_format_1_opens(state):
     samples = json.loads(fabscope("history", "--state-dir", state, "--json", "--errors", "leaf001:1", status=0).stdout)["samples"]
     assert [(row["node"], row["port"], row["counters"]["symbol_errors"]) for row in samples] == [("leaf001", 1, 4000)]
-    result = check("--state-dir", state)
+    result = check("--state-dir", state, "-b", "@1")
     assert result["fabric"]["adapters"] == 8
     assert result["findings"][0]["kind"] == "link-errors"
+
+
+def test_a_wrong_guid_in_format_1_is_refused(state):
+    with closing(sqlite3.connect(state / "history.db")) as db, db:
+        db.execute("UPDATE ports SET guid = guid + 2048 WHERE slot = 3")
+    for command in (["history"], ["check", "-b", "@1"]):
+        assert "list of ports is damaged" in fabscope(*command, "--state-dir", state, status=3).stderr
 
 
 def test_newer_formats_are_refused(state):

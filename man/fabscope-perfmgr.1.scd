@@ -257,12 +257,14 @@ the console's *close*. An *ack* holds until the alarm gets worse or comes back.
 
 The errors and link-downs that a restart causes are not judged: those of a switch
 that was gone, and up to three link-downs of a host that was gone or whose
-counters began again. One link-down is not flapping if the link was seen down or
+counters began again, or of a link that came back faster or was plugged
+elsewhere. One link-down is not flapping if the link was seen down or
 at another rate; a second within the alarm window is.
 
 Faults with one cause are one finding, and so one alarm. Its _key_, _kind_ and
 _ports_ follow the finding as that grows and shrinks; each port keeps its own
-_key_. Errors that begin in one sweep are one alarm too, if they are on four
+_key_. When two alarms turn out to be one, one is cleared, with a _note_ that names
+the other, just before that has changed. Errors that begin in one sweep are one alarm too, if they are on four
 links of one switch or on sixteen anywhere.
 
 # THE HOOK

@@ -1,4 +1,6 @@
 /* The life of an alarm: raised, changed, ended, resumed and cleared. */
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "finding/triage.h"
@@ -29,6 +31,8 @@ static void index_alarms(struct fs_alarms *alarms)
 			if ((alarm->ended_ms == 0) != holding)
 				continue;
 			alarm->is_claimed = alarm->holds = alarm->is_silenced = false;
+			alarm->is_waited_for = false;
+			alarm->absorbed_by = 0;
 			alarms->failed |=
 				fs_map_put(&alarms->by_key, fs_hash_string(alarm->key), i) != 0;
 			for (uint32_t p = 0; has_places && p < alarm->port_count; p++)
@@ -171,6 +175,9 @@ static struct fs_alarm *touch(struct fs_alarms *alarms, const struct fs_finding 
 		if (alarm->ended_ms)
 			continue;
 		alarm->holds = true;
+		alarm->is_waited_for |= evidence < FS_EVIDENCE_STATE;
+		if (chosen && chosen != alarm)
+			alarm->absorbed_by = chosen->id;
 		if (evidence != FS_EVIDENCE_OLD)
 			alarm->active_clock_ms = sweep->clock_ms;
 	}
@@ -257,6 +264,25 @@ static bool clear(struct fs_alarms *alarms, struct fs_alarm *alarm)
 	return true;
 }
 
+/* These go first, so that the last word that a hook hears of their ports is that they are bad. */
+static void clear_absorbed(struct fs_alarms *alarms)
+{
+	uint32_t kept = 0;
+
+	for (struct fs_alarm *a = alarms->items; a < alarms->items + alarms->count; a++) {
+		bool is_absorbed = a->absorbed_by && !a->is_claimed && !a->is_waited_for;
+		char note[64];
+
+		if (is_absorbed) {
+			snprintf(note, sizeof(note), "now part of alarm %" PRId64, a->absorbed_by);
+			fs_alarm_set_text(alarms, &a->note, note);
+		}
+		if (!is_absorbed || !clear(alarms, a))
+			alarms->items[kept++] = *a;
+	}
+	alarms->count = kept;
+}
+
 static void conclude(struct fs_alarms *alarms, const struct fs_alarm_update *update)
 {
 	uint32_t kept = 0;
@@ -303,6 +329,7 @@ int fs_alarms_update(struct fs_alarms *alarms, const struct fs_alarm_update *upd
 	free(newcomers);
 	if (update->silence_count)
 		find_silenced(alarms, update);
+	clear_absorbed(alarms);
 	conclude(alarms, update);
 	return alarms->failed ? -ENOMEM : 0;
 }

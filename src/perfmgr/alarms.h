@@ -44,13 +44,20 @@ struct fs_alarm {
 	bool is_claimed;   /* a finding speaks for it */
 	bool holds;	   /* some finding has one of its keys */
 	bool is_silenced;
+	bool is_waited_for;  /* a finding that is still young has one of them */
+	int64_t absorbed_by; /* the alarm of a finding that has one of them, if that is another */
 };
 
 /* All of an alarm's own texts, as an initializer of pointers to them. */
-#define FS_ALARM_TEXTS(a)                                                          \
-	{ &(a)->kind_name, &(a)->key,	       &(a)->summary,  &(a)->action,       \
-	  &(a)->note,	   &(a)->measurements, &(a)->evidence, &(a)->hosts }
-#define FS_ALARM_PORT_TEXTS(p) { &(p)->node, &(p)->key, &(p)->measurements, &(p)->host }
+#define FS_ALARM_TEXTS(a)                                                            \
+	{                                                                            \
+		&(a)->kind_name, &(a)->key, &(a)->summary, &(a)->action, &(a)->note, \
+			&(a)->measurements, &(a)->evidence, &(a)->hosts              \
+	}
+#define FS_ALARM_PORT_TEXTS(p)                                        \
+	{                                                             \
+		&(p)->node, &(p)->key, &(p)->measurements, &(p)->host \
+	}
 
 /* What one finding of a sweep means for its alarm. */
 enum fs_evidence {
@@ -117,5 +124,6 @@ void fs_alarms_free(struct fs_alarms *alarms);
 void fs_alarm_json(struct fs_json *json, const struct fs_alarm *alarm, const char *fabric,
 		   const char *event);
 void fs_alarm_text(struct fs_out *out, const struct fs_alarm *alarm);
-/* Takes a line from `*at`, which starts at an alarm's `evidence` or `hosts`. False after the last. */
+/* Takes a line from `*at`, which starts at an alarm's `evidence` or `hosts`. False after the last.
+ */
 bool fs_alarm_next_evidence(const char **at, struct fs_span *line);

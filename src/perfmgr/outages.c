@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "model/adapters.h"
+#include "model/ports.h"
 #include "util/array.h"
 
 enum {
@@ -91,6 +92,19 @@ static const struct fs_port *port_of(const struct update *u, fs_id slot)
 	return id == FS_NONE ? NULL : &f->ports[id];
 }
 
+static void note_repair(struct update *u, fs_id slot, float gbps)
+{
+	struct fs_link_past *link = &u->outages->links[slot];
+	uint32_t peer = fs_totals_get(u->sweep->totals, FS_COLUMN_PEER, slot);
+
+	if (link->peer && (peer != link->peer || (link->gbps > 0 && gbps > link->gbps))) {
+		begin(u, slot);
+		link->was_mended = link->is_out;
+	}
+	link->peer = peer;
+	link->gbps = gbps;
+}
+
 static void take_topology(struct update *u)
 {
 	struct fs_outages *all = u->outages;
@@ -114,6 +128,8 @@ static void take_topology(struct update *u)
 			link->was_seen = link->is_out;
 		}
 		link->rate = rate;
+		if (port && port->peer != FS_NONE)
+			note_repair(u, slot, fs_link_gbps(f, port));
 	}
 	all->has_begun = true;
 }
@@ -215,7 +231,8 @@ static bool follow(const struct update *u, struct fs_outage *outage)
 	uint32_t downs = FS_MAX(a->downs, b->downs);
 
 	/* One link-down that was seen is told by the alarm on the missing or slow link. */
-	if (is_unclear || has_restarted(a, b) || has_restarted(b, a))
+	if (is_unclear || has_restarted(a, b) || has_restarted(b, a) ||
+	    ((links[a->slot].was_mended || links[b->slot].was_mended) && downs <= REBOOT_DOWNS))
 		reason = RESTART;
 	else if ((links[a->slot].was_seen || links[b->slot].was_seen) && downs <= 1 &&
 		 !outage->is_repeated)
@@ -231,6 +248,7 @@ static bool follow(const struct update *u, struct fs_outage *outage)
 		return false;
 	for (const struct fs_outage_end *end = a; end <= b; end++) {
 		links[end->slot].is_out = links[end->slot].was_seen = false;
+		links[end->slot].was_mended = false;
 		if (reason == RESTART || !downs)
 			continue;
 		links[end->slot].last_outage_ms = u->sweep->now.clock_ms;

@@ -18,12 +18,15 @@ static inline bool fs_beat_is_past(struct fs_beat then, struct fs_beat now, unsi
 }
 
 struct fs_link_past {
-	struct fs_beat came_up; /* zero if it was up from the start */
+	struct fs_beat came_up; /* or last counted a link-down; zero if neither has happened */
 	int64_t last_outage_ms; /* when its last outage ended that no restart explains; else 0 */
+	uint32_t peer;		/* 1 + the slot to which it was last cabled */
+	float gbps;		/* when it was last up */
 	uint32_t rate;		/* 0 while it is down */
 	uint8_t excused_downs;	/* of that outage */
 	bool is_out;
-	bool was_seen; /* in this outage: down, or at another rate */
+	bool was_mended; /* in this outage: it came back faster, or was plugged elsewhere */
+	bool was_seen;	 /* in this outage: down, or at another rate */
 };
 
 /* A zeroed struct is empty. */

@@ -44,6 +44,18 @@ static bool is_on_new_links(const struct fs_patience_sweep *s, const struct fs_f
 	return finding->place_count;
 }
 
+/* The counters showed it in an earlier sweep, so this is the second look already. */
+static bool fell_earlier(const struct fs_patience_sweep *s, const struct fs_finding *finding)
+{
+	fs_id slot = finding->place_count ? fs_port_list_find(s->port_list, finding->places->guid,
+							      finding->places->port)
+					  : FS_NONE;
+	const struct fs_link_past *link =
+		slot < s->outages->link_count ? &s->outages->links[slot] : NULL;
+
+	return link && !link->rate && link->came_up.sweep == s->now.sweep - SECOND_LOOK;
+}
+
 static unsigned wait_for(const struct fs_patience_sweep *s, const struct fs_finding *finding)
 {
 	const struct fs_kind_info *kind = &fs_kinds[finding->kind];
@@ -57,7 +69,7 @@ static unsigned wait_for(const struct fs_patience_sweep *s, const struct fs_find
 	if (finding->kind == FS_KIND_INCOMPLETE_INPUT)
 		return UNREAD_WAIT;
 	if (kind->source == FS_FROM_ABSENCE &&
-	    (finding->severity != FS_WARNING || !finding->host_count))
+	    (finding->severity != FS_WARNING || !finding->host_count || fell_earlier(s, finding)))
 		return 0;
 	return SECOND_LOOK;
 }

@@ -87,16 +87,19 @@ void fs_readings_put(struct fs_fabric *f, const fs_id *slots, const struct fs_to
 }
 
 /* If it cannot, its state or LID is the finding. */
-static bool can_be_asked(const struct fs_fabric *f, const struct fs_port *port)
+static bool can_be_asked(const struct fs_fabric *f, const struct fs_port *port,
+			 const struct fs_map *shared_lids)
 {
 	const struct fs_port *end = fs_port_end(f, port);
 
-	return fs_port_lid_valid(f, end) && (fs_port_on_switch(f, end) || end->state == FS_ACTIVE);
+	return fs_port_lid_valid(f, end) && fs_map_get(shared_lids, end->lid) == FS_NONE &&
+	       (fs_port_on_switch(f, end) || end->state == FS_ACTIVE);
 }
 
 /* Returns how many of its cabled ports perfmgr knows nothing of. */
 static unsigned note_node(struct fs_fabric *f, const struct fs_node *node, const fs_id *slots,
-			  const struct fs_totals *now, const bool *is_mute)
+			  const struct fs_totals *now, const bool *is_mute,
+			  const struct fs_map *shared_lids)
 {
 	const struct fs_port *silent = NULL;
 	unsigned unknown = 0;
@@ -115,7 +118,7 @@ static unsigned note_node(struct fs_fabric *f, const struct fs_node *node, const
 		return unknown;
 	int64_t since = fs_totals_get(now, FS_COLUMN_LAST_READ, slots[fs_port_id(f, silent)]);
 
-	fs_fabric_gap(f, can_be_asked(f, silent) ? FS_GAP_UNREAD : FS_GAP_NOT_OFFERED,
+	fs_fabric_gap(f, can_be_asked(f, silent, shared_lids) ? FS_GAP_UNREAD : FS_GAP_NOT_OFFERED,
 		      FS_TOPIC_COUNTERS, node->guid, node->type == FS_SWITCH ? 0 : silent->num,
 		      "%s has not given perfmgr its counters%s%s", node->name,
 		      since ? " since " : "", since ? fs_time_local(since * 1000).text : "");
@@ -125,11 +128,17 @@ static unsigned note_node(struct fs_fabric *f, const struct fs_node *node, const
 void fs_readings_note_gaps(struct fs_fabric *f, const fs_id *slots, const struct fs_totals *now,
 			   const bool *is_mute)
 {
+	struct fs_map shared_lids = { 0 };
 	unsigned unknown = 0;
 
 	f->content |= FS_HAS_COUNTERS;
+	for (const struct fs_port *port = f->ports; port < f->ports + f->port_count; port++)
+		if (port->lid && fs_fabric_port_by_lid(f, port->lid) != fs_port_id(f, port) &&
+		    fs_port_is_end(f, port))
+			f->arena.failed |= fs_map_put(&shared_lids, port->lid, 0) != 0;
 	for (fs_id node = 0; node < f->node_count; node++)
-		unknown += note_node(f, &f->nodes[node], slots, now, is_mute);
+		unknown += note_node(f, &f->nodes[node], slots, now, is_mute, &shared_lids);
+	fs_map_free(&shared_lids);
 	if (unknown)
 		fs_fabric_gap(f, FS_GAP_NOT_OFFERED, FS_TOPIC_COUNTERS, 0, 0,
 			      "this perfmgr has never read %u cabled port%s", unknown,

@@ -161,11 +161,12 @@ void fs_mirror_learn(struct fs_mirror *m, const struct fs_fabric *f, bool keeps_
 	uint64_t now = fs_clock_ns();
 	bool any = false;
 
-	m->port_count = f->port_count;
+	m->port_count = 0;
 	for (const struct fs_port *port = f->ports; port < f->ports + f->port_count; port++) {
 		fs_id id = port->flags & FS_PORT_PRESENT ? spot_of(m, f, port) : FS_NONE;
 		bool is_new = id != FS_NONE && m->spots[id].sweep != m->learned_sweep;
 
+		m->port_count += id != FS_NONE;
 		if (id == FS_NONE || !learn_port(m, f, port, id) || !m->learned_sweep)
 			continue;
 		any = true;

@@ -97,7 +97,8 @@ The tools may run with any options. Some limit what can be checked:
 *--since* _OLD_
 	Mark findings as new, open or fixed since this earlier snapshot, dump or
 	folder: see *CHANGES*. The page of *--html* shows what changed in the
-	fabric. It does not alter the verdict.
+	fabric. With no other memory, _OLD_ also shows what has been lost or become
+	slower, unless memory is _off_. A cable that was moved since is no fault.
 
 *--severity* _LEVEL_
 	List only findings of this severity or worse: _info_, _warning_ or _critical_.

@@ -185,6 +185,8 @@ int fs_examination_run(struct fs_examination *x, const struct fs_source *source,
 	const struct fs_memory_source *memory = fs_expectation_source(&x->expectation, &x->verdict);
 
 	x->notes.memory = memory ? memory->path : NULL;
+	if (x->verdict.subnets->facts.remembers_earlier)
+		x->notes.memory = x->expectation.earlier_name;
 	x->notes.memory_is_store = memory && memory->is_store;
 	return fs_expectation_account(&x->expectation, &x->verdict, err);
 }

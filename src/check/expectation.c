@@ -206,6 +206,11 @@ void fs_expectation_ask(const struct fs_expectation *e, struct fs_question *ques
 		first++;
 	while (first < end && e->sources[end - 1].store.begins_later)
 		end--;
+	const char *named = e->memory ?: e->settings->memory;
+
+	if (e->earlier && e->earlier->content & FS_HAS_TOPOLOGY && !e->memory &&
+	    !(named && is_off(named)))
+		question->earlier = e->earlier;
 	question->plan = e->chosen_plan;
 	question->remembered = e->remembered + first;
 	question->remembered_count = end - first;

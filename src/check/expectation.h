@@ -13,7 +13,9 @@ struct fs_expectation {
 	const char **plans; /* grown with FS_APPEND() */
 	uint32_t plan_count;
 	const char *plan_columns;
-	const char *memory; /* a state directory, a saved reading, or "off" */
+	const char *memory;		 /* a state directory, a saved reading, or "off" */
+	const struct fs_fabric *earlier; /* the reading of --since, or NULL */
+	const char *earlier_name;
 
 	const struct fs_settings *settings;
 	struct fs_plan plan;

@@ -7,9 +7,9 @@
 
 /* What is being asked of a subnet. Each rule says in which of these it takes part. */
 enum fs_scope {
-	FS_SCOPE_SUBNET = 1,	 /* all that is wrong with it */
-	FS_SCOPE_HOST = 2,	 /* the same, where it is only one port, as its host sees it */
-	FS_SCOPE_LOAD = 4,	 /* a monitor's: congestion alone, in a period of its own */
+	FS_SCOPE_SUBNET = 1, /* all that is wrong with it */
+	FS_SCOPE_HOST = 2,   /* the same, where it is only one port, as its host sees it */
+	FS_SCOPE_LOAD = 4,   /* a monitor's: congestion alone, in a period of its own */
 };
 
 struct fs_facts {
@@ -19,6 +19,7 @@ struct fs_facts {
 	enum fs_scope scope;
 	const struct fs_plan *plan;
 	const struct fs_fabric *remembered; /* every node and link that this subnet has had */
+	bool remembers_earlier;		    /* that is only the reading of --since */
 
 	const struct fs_technology_info *technology;
 	const struct fs_site_host *host; /* with `host_port`, in FS_SCOPE_HOST */
@@ -28,8 +29,8 @@ struct fs_facts {
 	/* These are filled in FS_SCOPE_SUBNET only. */
 	struct fs_tiers tiers;
 	struct fs_shape shape;
-	bool unmanaged;	 /* no subnet manager has set up states, LIDs and tables */
-	bool partial;	 /* the topology was cut short */
+	bool unmanaged; /* no subnet manager has set up states, LIDs and tables */
+	bool partial;	/* the topology was cut short */
 	bool has_unsettled_tables;
 	bool *silent;	 /* see fs_silent_ports() */
 	bool has_routes; /* `graph` and `routes` are filled */

@@ -39,6 +39,10 @@ static int find_facts(struct fs_facts *facts, const struct fs_site *site, fs_id 
 	for (uint32_t i = 0; i < question->remembered_count && !facts->remembered; i++)
 		if (fs_is_same_subnet(facts->f, &question->remembered[i]))
 			facts->remembered = &question->remembered[i];
+	facts->remembers_earlier = !facts->remembered && question->earlier &&
+				   fs_is_same_subnet(facts->f, question->earlier);
+	if (facts->remembers_earlier)
+		facts->remembered = question->earlier;
 	return fs_facts_find(facts, err);
 }
 
@@ -55,7 +59,8 @@ static int judge_one(struct fs_verdict *verdict, const struct fs_site *site, fs_
 			      .routing = &subnet->routing,
 			      .arena = &arena,
 			      .subnet = index };
-	int status = question->keeps_facts ? 0 : find_facts(&subnet->facts, site, index, question, err);
+	int status =
+		question->keeps_facts ? 0 : find_facts(&subnet->facts, site, index, question, err);
 
 	subnet->facts.site = site;
 	c.is_long_watch = c.f->growth_ms >= (question->long_watch_ms ?: FS_LONG_WATCH_MS);

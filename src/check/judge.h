@@ -8,13 +8,17 @@ struct fs_question {
 	const struct fs_settings *settings;
 	enum fs_scope scope; /* 0 is FS_SCOPE_SUBNET */
 	const struct fs_plan *plan;
-	/* The verdict is of the same subnets, plan and memory. Only counters and gaps may differ. */
+	/* The verdict is of the same subnets, plan and memory. Only counters and gaps may differ.
+	 */
 	bool keeps_facts;
 	/* So long a period without growth shows that errors are over; 0 for FS_LONG_WATCH_MS. */
 	uint64_t long_watch_ms;
 	/* What subnets had when they were last seen. The one that is this subnet is compared. */
 	const struct fs_fabric *remembered;
 	uint32_t remembered_count;
+	/* Stands in if none of those is; may be NULL. It shows what is lost, but not what was
+	 * moved. */
+	const struct fs_fabric *earlier;
 	const char *input; /* its name, for an error */
 
 	/*

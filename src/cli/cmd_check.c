@@ -174,6 +174,8 @@ static int examine(struct request *r, char **files, size_t count, struct fs_erro
 {
 	int status = r->since ? load_earlier(r, &r->earlier.fabric, err) : 0;
 
+	r->x.expectation.earlier = r->since ? &r->earlier.fabric : NULL;
+	r->x.expectation.earlier_name = r->since;
 	status = status ?: fs_examination_run(&r->x, &r->source, files, count, err);
 	if (!status && r->since)
 		status = compare_with_earlier(r, err);

@@ -178,6 +178,8 @@ static void add_changed(struct recall *r, const struct fs_port *old, bool is_mov
 	struct fs_expected *e = r->e;
 	const struct fs_port *now = port_now(r, old);
 
+	if (is_moved && e->accepts_moves)
+		return;
 	if (!FS_APPEND(e->changed, e->changed_count)) {
 		e->arena.failed = true;
 		return;

@@ -63,6 +63,7 @@ struct fs_expected {
 	const bool *silent; /* see fs_silent_ports() */
 	const struct fs_plan_result *plan;
 	const struct fs_fabric *remembered;
+	bool accepts_moves; /* that may have had the wrong cabling, so a move may be a repair */
 
 	const struct fs_fabric *f;
 	struct fs_absent *absent;

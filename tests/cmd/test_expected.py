@@ -234,6 +234,13 @@ def test_memory_advises_to_exchange_swapped_plugs_once(tmp_path):
     assert " ".join(finding["evidence"]).count("Exchange the plugs") == 1
 
 
+def test_the_reading_of_since_is_the_memory_if_there_is_no_other(tmp_path):
+    fabric = without(tmp_path, rails(), "spine3")
+    result = check(fabric, "--since", tmp_path / "memory", status=2)
+    assert (result["expected_from"], [finding["state"] for finding in serious(result)]) == ("memory", ["new"])
+    check(fabric, "--since", tmp_path / "memory", "--memory", "off", status=0)
+
+
 def test_a_silence_takes_its_places_out_of_a_folded_finding(tmp_path):
     net = mknet(tmp_path, "fattree", "--hosts", 512, "--radix", 32, "--faults", "missing=6", "--seed", 2)
     folded = check(net.topology)["findings"]  # three of the cables share a spine, and the rest make a table

@@ -1,9 +1,9 @@
 /* What the two halves of the collector share: collector.c, and collector_sweep.c on its thread. */
 #pragma once
 
+#include "perfmgr/alarms/outbox.h"
 #include "perfmgr/collector.h"
 #include "perfmgr/monitor.h"
-#include "perfmgr/outbox.h"
 #include "perfmgr/surveyor.h"
 #include "perfmgr/timeline.h"
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "check/expectation.h"
-#include "perfmgr/alarms.h"
+#include "perfmgr/alarms/alarms.h"
 #include "perfmgr/patience.h"
 #include "perfmgr/reader.h"
 

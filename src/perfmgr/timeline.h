@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "perfmgr/alarms.h"
+#include "perfmgr/alarms/alarms.h"
 #include "perfmgr/watched.h"
 
 struct fs_timeline;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "mad/engine.h"
-#include "perfmgr/alarms.h"
+#include "perfmgr/alarms/alarms.h"
 #include "perfmgr/watched.h"
 
 /* Counts are since the process started. */

@@ -1,4 +1,4 @@
-#include "perfmgr/alarms.h"
+#include "perfmgr/alarms/alarms.h"
 #include "perfmgr/watched.h"
 #include "unit.h"
 

@@ -5,7 +5,7 @@
 
 #include "history/events.h"
 #include "history/hook_queue.h"
-#include "perfmgr/outbox.h"
+#include "perfmgr/alarms/outbox.h"
 #include "unit.h"
 
 struct rig {

@@ -8,8 +8,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "perfmgr/alarms/outbox.h"
 #include "perfmgr/daemon/hook_output.h"
-#include "perfmgr/outbox.h"
 #include "util/clock.h"
 
 enum {

@@ -2,7 +2,7 @@
  * In the store, an event with no text marks the last one that is done. It stays when the queue is
  * empty, so that the sequence still rises after a restart with the clock set back.
  */
-#include "perfmgr/outbox.h"
+#include "perfmgr/alarms/outbox.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

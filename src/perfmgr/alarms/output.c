@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "emit/escape.h"
-#include "perfmgr/alarms.h"
+#include "perfmgr/alarms/alarms.h"
 
 bool fs_alarm_next_evidence(const char **at, struct fs_span *line)
 {

@@ -1,5 +1,5 @@
 /* Many links that go bad in one sweep have one cause, and must not page anyone many times. */
-#include "perfmgr/alarms_private.h"
+#include "perfmgr/alarms/private.h"
 
 static bool is_switch(const struct fs_fabric *f, uint64_t guid)
 {
@@ -67,10 +67,9 @@ void fs_newcomers_group(struct fs_alarms *alarms, struct fs_newcomer *all, uint3
 	}
 	for (struct fs_newcomer *n = all; n < all + count; n++) {
 		if (n->hub && hubs >= FS_MASS_AT_SWITCH)
-			*n = (struct fs_newcomer){ n->finding, NULL,
-						group_key(n->finding, 0) };
-		else if (!n->hub && (!may_join(n->finding) ||
-			 tally(&elsewhere, n->group) < FS_MASS_ANYWHERE))
+			*n = (struct fs_newcomer){ n->finding, NULL, group_key(n->finding, 0) };
+		else if (!n->hub &&
+			 (!may_join(n->finding) || tally(&elsewhere, n->group) < FS_MASS_ANYWHERE))
 			n->group = fs_mix(n - all);
 	}
 	fs_map_free(&at_switch);

@@ -1,6 +1,6 @@
 /* The open alarms, into the store and out of it. */
 #include "finding/key.h"
-#include "perfmgr/alarms_private.h"
+#include "perfmgr/alarms/private.h"
 
 static void load_alarm(struct fs_alarms *alarms, struct fs_alarm *alarm,
 		       const struct fs_alarm_row *row)
@@ -36,12 +36,12 @@ static int load_row(void *context, const struct fs_alarm_row *row)
 		return alarms->failed ? -ENOMEM : 0;
 	struct fs_alarm *alarm = &alarms->items[alarms->count - 1];
 	/* History format 1 has no keys. */
-	struct fs_key key = fs_place_key(row->kind, NULL,
-					 &(struct fs_place){ .node = row->node,
-							     .guid = row->guid,
-							     .port = row->port,
-							     .key = *row->port_key ? row->port_key
-										   : NULL });
+	struct fs_key key =
+		fs_place_key(row->kind, NULL,
+			     &(struct fs_place){ .node = row->node,
+						 .guid = row->guid,
+						 .port = row->port,
+						 .key = *row->port_key ? row->port_key : NULL });
 
 	if (!*alarm->key && fs_place_gives_key(row->guid, row->port))
 		fs_alarm_set_text(alarms, &alarm->key, key.text);
@@ -70,9 +70,10 @@ int fs_alarms_load(struct fs_alarms *alarms, struct fs_store *store, struct fs_e
 static void save_ports(const struct fs_alarm *alarm, struct fs_store *store)
 {
 	fs_store_drop_alarm_ports(store, alarm->id);
-	for (const struct fs_alarm_port *p = alarm->ports; p < alarm->ports + alarm->port_count; p++)
-		fs_store_put_alarm_port(store, &(struct fs_alarm_row){
-						       .id = alarm->id,
+	for (const struct fs_alarm_port *p = alarm->ports; p < alarm->ports + alarm->port_count;
+	     p++)
+		fs_store_put_alarm_port(
+			store, &(struct fs_alarm_row){ .id = alarm->id,
 						       .node = p->node,
 						       .guid = p->guid,
 						       .port = p->port,

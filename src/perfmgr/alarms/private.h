@@ -1,9 +1,9 @@
 /* What the files that keep the alarms share. Running out of memory sets `alarms->failed`. */
 #pragma once
 
-#include "perfmgr/alarms.h"
+#include "perfmgr/alarms/alarms.h"
 
-/* alarm_texts.c */
+/* texts.c */
 
 /* NULL without memory. It may move the other alarms. */
 struct fs_alarm *fs_alarm_add(struct fs_alarms *alarms);
@@ -20,7 +20,7 @@ void fs_alarm_describe(struct fs_alarms *alarms, struct fs_alarm *alarm,
 bool fs_alarm_take_places(struct fs_alarms *alarms, struct fs_alarm *alarm,
 			  const struct fs_finding *finding);
 
-/* alarm_groups.c */
+/* groups.c */
 
 /* A finding that no alarm covers yet. */
 struct fs_newcomer {

@@ -1,9 +1,10 @@
-/* An alarm outlives the verdict of its sweep, so it holds copies of its finding's words and places. */
+/* An alarm outlives the verdict of its sweep, so it holds copies of its finding's words and places.
+ */
 #include <stdlib.h>
 
 #include "finding/triage.h"
 #include "model/adapters.h"
-#include "perfmgr/alarms_private.h"
+#include "perfmgr/alarms/private.h"
 #include "util/array.h"
 
 void fs_alarm_set_text(struct fs_alarms *alarms, char **member, const char *text)

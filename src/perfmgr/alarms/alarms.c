@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "finding/triage.h"
-#include "perfmgr/alarms_private.h"
+#include "perfmgr/alarms/private.h"
 #include "shape/naming.h"
 #include "util/array.h"
 

@@ -8,7 +8,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "perfmgr/alarms.h"
+#include "perfmgr/alarms/alarms.h"
 
 /* An event that would pass either limit is dropped. */
 enum { FS_OUTBOX_MAX_EVENTS = 10000, FS_OUTBOX_MAX_BYTES = 64 << 20 };

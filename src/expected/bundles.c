@@ -34,7 +34,7 @@ struct finder {
 	struct layer *layers; /* by the lower tier; outside a tree there is one */
 	uint16_t *thickest;   /* by node: of its bundles that lead up */
 	fs_id *beside;	      /* by port: the bundle that it would complete, or FS_NONE */
-	bool *is_explained; /* by node: its role has shown which uplinks it lacks */
+	bool *is_explained;   /* by node: its role has shown which uplinks it lacks */
 	struct fs_arena arena;
 };
 

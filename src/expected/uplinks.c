@@ -1,4 +1,5 @@
-/* In a tree: the switches that have fewer uplinks than others of their role, and where those led. */
+/* In a tree: the switches that have fewer uplinks than others of their role, and where those led.
+ */
 #include "expected/private.h"
 
 /* A guess at a far end asks no more switches than this. */
@@ -166,7 +167,8 @@ void fs_expected_of_uplinks(struct fs_expected *e)
 		const struct fs_role *role = fs_role_of(&shape->roles, id);
 		unsigned tier = shape->tiers->of_node[id];
 
-		/* With no uplink, a switch above the leaves is the top of its own part of the tree. */
+		/* With no uplink, a switch above the leaves is the top of its own part of the tree.
+		 */
 		if (!role || role->count < 2 || !tier || e->covered[id] & FS_COVERS_UPLINKS ||
 		    (tier > 1 && !shape->roles.uplinks[id]))
 			continue;

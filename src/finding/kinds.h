@@ -125,5 +125,6 @@ enum fs_kind fs_kind_find(const char *name);
 
 static inline bool fs_kind_needs_tables(enum fs_kind kind)
 {
-	return fs_kinds[kind].source == FS_FROM_ROUTES || fs_kinds[kind].source == FS_FROM_INVENTORY;
+	return fs_kinds[kind].source == FS_FROM_ROUTES ||
+	       fs_kinds[kind].source == FS_FROM_INVENTORY;
 }

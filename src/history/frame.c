@@ -62,7 +62,8 @@ static const uint64_t *counted(const struct fs_codec_space *s, enum fs_counter i
 }
 
 /* Fills `guess`. False if the column has no RELATED guess. */
-static bool relate(const struct fs_codec_space *s, const struct fs_stored_column *column, uint64_t *restrict guess)
+static bool relate(const struct fs_codec_space *s, const struct fs_stored_column *column,
+		   uint64_t *restrict guess)
 {
 	const uint64_t *plus = NULL, *minus = zeros;
 	unsigned other_end = 0;
@@ -91,8 +92,8 @@ static unsigned bit_length(uint64_t value)
 }
 
 /* Fills `coded`, and returns its bits; UINT_MAX if the predictor does not apply. */
-static unsigned predict(const struct fs_codec_space *s, const struct fs_stored_column *column, enum predictor predictor,
-			uint64_t coded[SLOTS])
+static unsigned predict(const struct fs_codec_space *s, const struct fs_stored_column *column,
+			enum predictor predictor, uint64_t coded[SLOTS])
 {
 	const uint64_t *difference = s->difference[column->own];
 	uint64_t guess[SLOTS] = { 0 };
@@ -141,8 +142,8 @@ static uint64_t take_number(const uint8_t *bytes, size_t position, unsigned coun
 	return FS_BIT(count) | (value & (FS_BIT(count) - 1));
 }
 
-static void put_column(struct fs_codec_space *s, const struct fs_stored_column *column, uint8_t *lengths,
-		       size_t *position)
+static void put_column(struct fs_codec_space *s, const struct fs_stored_column *column,
+		       uint8_t *lengths, size_t *position)
 {
 	uint64_t candidates[PREDICTOR_COUNT][SLOTS], all = 0;
 	unsigned fewest = UINT_MAX, best = UNSIGNED;
@@ -187,8 +188,9 @@ static bool differ(const uint64_t *a, const uint64_t *b)
 }
 
 /* A block as the store has it. A mask is put together in `room`. */
-static const uint64_t *stored_block(const struct fs_totals *t, const struct fs_stored_column *column,
-				    uint32_t block, uint64_t room[SLOTS])
+static const uint64_t *stored_block(const struct fs_totals *t,
+				    const struct fs_stored_column *column, uint32_t block,
+				    uint64_t room[SLOTS])
 {
 	if (!t || !column->mask)
 		return block_of(t, column->own, block);
@@ -282,8 +284,8 @@ static unsigned bits_below(const uint8_t *codes, uint16_t end, uint8_t longest)
 }
 
 /* A column holds fewer than SLOTS * 64 bits, so `position` stays within s->bits. */
-static bool take_column(const struct fs_codec *codec, const struct fs_stored_column *column, const uint8_t *lengths,
-			size_t *position)
+static bool take_column(const struct fs_codec *codec, const struct fs_stored_column *column,
+			const uint8_t *lengths, size_t *position)
 {
 	struct fs_codec_space *s = codec->space;
 	unsigned predictor = lengths[2], longest = lengths[3];

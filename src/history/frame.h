@@ -1,4 +1,5 @@
-/* One block of slots, coded as its difference from an earlier moment: see docs/history-format.md. */
+/* One block of slots, coded as its difference from an earlier moment: see docs/history-format.md.
+ */
 #pragma once
 
 #include "emit/out.h"

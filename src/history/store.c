@@ -13,7 +13,8 @@ static void connect_to(struct fs_store *store, bool writes)
 	int flags = writes ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
 	int keep = 1;
 
-	if (!fs_sql_succeeded(store, sqlite3_open_v2(store->path, &store->db, flags | SQLITE_OPEN_NOMUTEX, NULL)))
+	if (!fs_sql_succeeded(store, sqlite3_open_v2(store->path, &store->db,
+						     flags | SQLITE_OPEN_NOMUTEX, NULL)))
 		return;
 	sqlite3_busy_timeout(store->db, BUSY_MS);
 	/* A reader who may not write in the directory needs the log's files to be there. */
@@ -68,7 +69,8 @@ static int open_store(struct fs_store **result, const char *directory, bool writ
 	}
 	store->lock_fd = -1;
 	store->codec.columns = &store->columns;
-	store->topology.payload = store->new_topology = store->frame_list = fs_out_open(FS_OUT_MEMORY);
+	store->topology.payload = store->new_topology = store->frame_list =
+		fs_out_open(FS_OUT_MEMORY);
 	if (writes)
 		status = fs_store_claim(store, directory, err);
 	else

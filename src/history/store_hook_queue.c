@@ -5,8 +5,13 @@ static void drop(struct fs_store *store, int64_t first, int64_t last)
 {
 	struct fs_extent *extent = &store->next.parts[FS_PART_HOOK_QUEUE];
 
-	extent->bytes -= fs_sql_run(store, FS_SQL(store, "SELECT " FS_HOOK_BYTES " FROM hook_queue WHERE id BETWEEN ?1 AND ?2", first, last));
-	extent->rows -= fs_sql_change(store, FS_SQL(store, "DELETE FROM hook_queue WHERE id BETWEEN ?1 AND ?2", first, last));
+	extent->bytes -= fs_sql_run(store, FS_SQL(store,
+						  "SELECT " FS_HOOK_BYTES
+						  " FROM hook_queue WHERE id BETWEEN ?1 AND ?2",
+						  first, last));
+	extent->rows -= fs_sql_change(
+		store,
+		FS_SQL(store, "DELETE FROM hook_queue WHERE id BETWEEN ?1 AND ?2", first, last));
 }
 
 void fs_store_put_hook_event(struct fs_store *store, int64_t id, const char *json)
@@ -14,7 +19,8 @@ void fs_store_put_hook_event(struct fs_store *store, int64_t id, const char *jso
 	struct fs_extent *extent = &store->next.parts[FS_PART_HOOK_QUEUE];
 
 	drop(store, id, id);
-	sqlite3_stmt *insert = FS_SQL(store, "INSERT INTO hook_queue VALUES (" FS_SEALED("?1, ?2") ")", id);
+	sqlite3_stmt *insert =
+		FS_SQL(store, "INSERT INTO hook_queue VALUES (" FS_SEALED("?1, ?2") ")", id);
 
 	fs_sql_bind_text(insert, 2, json);
 	extent->rows += fs_sql_change(store, insert);
@@ -29,13 +35,15 @@ void fs_store_drop_hook_events(struct fs_store *store, int64_t up_to_id)
 
 bool fs_store_drop_oldest_hook_event(struct fs_store *store)
 {
-	int64_t id = fs_sql_run(store, FS_SQL(store, "SELECT id FROM hook_queue WHERE json != '' LIMIT 1"));
+	int64_t id = fs_sql_run(
+		store, FS_SQL(store, "SELECT id FROM hook_queue WHERE json != '' LIMIT 1"));
 
 	if (!id)
 		return false;
 	drop(store, id, id);
 	if (!store->next.has_cut_hook_queue)
-		fs_store_notify(store, "the hook's queue is past its share of max-size; a restart would lose its oldest events");
+		fs_store_notify(store, "the hook's queue is past its share of max-size; a restart "
+				       "would lose its oldest events");
 	store->next.has_cut_hook_queue = true;
 	return true;
 }

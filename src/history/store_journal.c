@@ -10,8 +10,9 @@ enum { BATCH_ROWS = 256, BATCH_BYTES = 1 << 20, MAX_CELLS = 12 };
 enum { ROW_OVERHEAD = 48 };
 
 #define JOURNAL(part, table, noun)                                                   \
-	[(part)-FS_FIRST_JOURNAL] = { noun, "SELECT * FROM " table " WHERE id = ?1",   \
-				      "SELECT total(bytes) FROM " table " WHERE id BETWEEN ?1 AND ?2", \
+	[(part)-FS_FIRST_JOURNAL] = { noun, "SELECT * FROM " table " WHERE id = ?1", \
+				      "SELECT total(bytes) FROM " table              \
+				      " WHERE id BETWEEN ?1 AND ?2",                 \
 				      "DELETE FROM " table " WHERE id BETWEEN ?1 AND ?2" }
 
 static const struct journal {
@@ -37,12 +38,16 @@ struct fs_extent fs_store_extent(struct fs_store *store, enum fs_store_part part
 	sqlite3_stmt *row = FS_SQL(store, "SELECT * FROM contents WHERE part = ?1", part);
 	struct fs_extent extent = { .first = -1 };
 
-	if (fs_sql_row(store, row) && fs_sql_is_sound(store, row) && sqlite3_column_int64(row, 0) == part)
-		extent = (struct fs_extent){ sqlite3_column_int64(row, 1), sqlite3_column_int64(row, 2),
-					     sqlite3_column_int64(row, 3), sqlite3_column_int64(row, 4),
+	if (fs_sql_row(store, row) && fs_sql_is_sound(store, row) &&
+	    sqlite3_column_int64(row, 0) == part)
+		extent = (struct fs_extent){ sqlite3_column_int64(row, 1),
+					     sqlite3_column_int64(row, 2),
+					     sqlite3_column_int64(row, 3),
+					     sqlite3_column_int64(row, 4),
 					     sqlite3_column_int64(row, 5) };
 	sqlite3_reset(row);
-	if (is_plausible(extent.first) && is_plausible(extent.last) && is_plausible(extent.rows) && is_plausible(extent.bytes))
+	if (is_plausible(extent.first) && is_plausible(extent.last) && is_plausible(extent.rows) &&
+	    is_plausible(extent.bytes))
 		return extent;
 	fs_store_damaged(store, "the list of contents");
 	return (struct fs_extent){ .first = 1 };
@@ -57,8 +62,11 @@ int fs_store_conclude(struct fs_store *store, struct fs_error *err)
 		e->bytes = FS_MAX(e->bytes, 0);
 		e->rows = FS_MAX(e->rows, 0);
 		if (memcmp(e, &store->ledger.parts[part], sizeof(*e)) != 0)
-			fs_sql_run(store, FS_SQL(store, "REPLACE INTO contents VALUES (" FS_SEALED("?1, ?2, ?3, ?4, ?5, ?6") ")",
-						 part, e->first, e->last, e->rows, e->bytes, e->mark));
+			fs_sql_run(store,
+				   FS_SQL(store,
+					  "REPLACE INTO contents VALUES (" FS_SEALED(
+						  "?1, ?2, ?3, ?4, ?5, ?6") ")",
+					  part, e->first, e->last, e->rows, e->bytes, e->mark));
 	}
 	int status = fs_store_result(store, err);
 
@@ -77,7 +85,8 @@ sqlite3_stmt *fs_journal_add(struct fs_store *store, enum fs_store_part part, co
 	extent->mark = FS_MAX(extent->mark, head.time_ms);
 	extent->bytes += bytes;
 	store->next.written += bytes;
-	return FS_SQL(store, insert, extent->last, extent->mark, bytes, head.time_ms, head.clock_ms);
+	return FS_SQL(store, insert, extent->last, extent->mark, bytes, head.time_ms,
+		      head.clock_ms);
 }
 
 sqlite3_stmt *fs_journal_row(struct fs_store *store, enum fs_store_part part, int64_t id)
@@ -103,7 +112,8 @@ void fs_journal_trim(struct fs_store *store, enum fs_store_part part, int64_t id
 
 	fs_sql_run(store, FS_SQL(store, journal->drop, extent->first, id));
 	extent->first = id + 1;
-	extent->bytes = id == extent->last ? 0 : extent->bytes - FS_MIN(FS_MAX(bytes, 0), extent->bytes);
+	extent->bytes =
+		id == extent->last ? 0 : extent->bytes - FS_MIN(FS_MAX(bytes, 0), extent->bytes);
 }
 
 int64_t fs_journal_find(struct fs_store *store, enum fs_store_part part, struct fs_extent extent,
@@ -174,7 +184,9 @@ static void read_batch(struct walk *w)
 
 	w->count = w->bytes = 0;
 	w->next_id = FS_MAX(w->next_id, first);
-	for (unsigned i = 0; i < BATCH_ROWS && w->bytes < BATCH_BYTES && w->next_id <= w->last_id && !store->status; i++) {
+	for (unsigned i = 0;
+	     i < BATCH_ROWS && w->bytes < BATCH_BYTES && w->next_id <= w->last_id && !store->status;
+	     i++) {
 		sqlite3_stmt *row = fs_journal_row(store, w->part, w->next_id++);
 
 		if (!row) {

@@ -6,7 +6,7 @@
 #include "history/store_private.h"
 
 /* Not by DELETE ... WHERE, which would not find a row whose id is damaged. */
-#define KEEP_SOUND(table, columns)                                                          \
+#define KEEP_SOUND(table, columns)                                                         \
 	"CREATE TEMP TABLE sound AS SELECT * FROM " table " WHERE crc = crc(" columns ");" \
 	"DELETE FROM " table "; REPLACE INTO " table " SELECT * FROM sound; DROP TABLE sound;"
 
@@ -23,8 +23,12 @@ static int check_ports(struct fs_store *store, struct fs_error *err)
 static void mend_ports(struct fs_store *store)
 {
 	fs_sql_script(store, KEEP_SOUND("ports", "slot, guid, port, type, name"));
-	for (int64_t slot = 0; slot < store->next.parts[FS_PART_PORTS].rows && !store->status; slot++)
-		fs_sql_run(store, FS_SQL(store, "INSERT OR IGNORE INTO ports VALUES (" FS_SEALED("?1, ~?1, 1, ?2, 'unknown (damaged history)'") ")", slot, FS_SWITCH));
+	for (int64_t slot = 0; slot < store->next.parts[FS_PART_PORTS].rows && !store->status;
+	     slot++)
+		fs_sql_run(store, FS_SQL(store,
+					 "INSERT OR IGNORE INTO ports VALUES (" FS_SEALED(
+						 "?1, ~?1, 1, ?2, 'unknown (damaged history)'") ")",
+					 slot, FS_SWITCH));
 }
 
 static int ignore_alarm(void *context FS_UNUSED, const struct fs_alarm_row *row FS_UNUSED)
@@ -42,8 +46,10 @@ static void mend_alarms(struct fs_store *store)
 	fs_sql_script(store, KEEP_SOUND("alarms", "id, " FS_ALARM_COLUMNS));
 	fs_sql_script(store, KEEP_SOUND("alarm_ports", FS_ALARM_PORT_COLUMNS));
 	fs_sql_script(store, "DELETE FROM alarm_ports WHERE alarm NOT IN (SELECT id FROM alarms)");
-	store->next.parts[FS_PART_ALARMS].rows = fs_sql_run(store, FS_SQL(store, "SELECT count(*) FROM alarms"));
-	store->next.parts[FS_PART_ALARM_PORTS].rows = fs_sql_run(store, FS_SQL(store, "SELECT count(*) FROM alarm_ports"));
+	store->next.parts[FS_PART_ALARMS].rows =
+		fs_sql_run(store, FS_SQL(store, "SELECT count(*) FROM alarms"));
+	store->next.parts[FS_PART_ALARM_PORTS].rows =
+		fs_sql_run(store, FS_SQL(store, "SELECT count(*) FROM alarm_ports"));
 }
 
 static int check_hook_queue(struct fs_store *store, struct fs_error *err)
@@ -57,7 +63,8 @@ static void mend_hook_queue(struct fs_store *store)
 
 	fs_sql_script(store, KEEP_SOUND("hook_queue", "id, json"));
 	extent->rows = fs_sql_run(store, FS_SQL(store, "SELECT count(*) FROM hook_queue"));
-	extent->bytes = fs_sql_run(store, FS_SQL(store, "SELECT " FS_HOOK_BYTES " FROM hook_queue"));
+	extent->bytes =
+		fs_sql_run(store, FS_SQL(store, "SELECT " FS_HOOK_BYTES " FROM hook_queue"));
 }
 
 static const struct {

@@ -25,8 +25,9 @@ struct fs_sweep_row fs_sweep_row_read(struct fs_store *store, sqlite3_stmt *row)
 		.next = sqlite3_column_int64(row, NEXT),
 	};
 
-	if (s.sweep.id > 0 && s.sweep.id < FS_STORE_MAX_SWEEP && s.next > s.sweep.id && s.key <= s.sweep.id &&
-	    (uint64_t)s.sweep.clock_ms < FS_STORE_MAX_NUMBER && (uint64_t)s.sweep.time_ms < FS_STORE_MAX_NUMBER &&
+	if (s.sweep.id > 0 && s.sweep.id < FS_STORE_MAX_SWEEP && s.next > s.sweep.id &&
+	    s.key <= s.sweep.id && (uint64_t)s.sweep.clock_ms < FS_STORE_MAX_NUMBER &&
+	    (uint64_t)s.sweep.time_ms < FS_STORE_MAX_NUMBER &&
 	    (uint64_t)s.bytes < FS_STORE_MAX_NUMBER && s.sweep.level < FS_SWEEP_LEVELS)
 		return s;
 	damaged(store, s.sweep.id);
@@ -50,13 +51,15 @@ static struct fs_sweep_row sweep_up_to(struct fs_store *store, int64_t id)
 	id = FS_MIN(id, store->sweeps.last);
 	if (id < store->sweeps.first)
 		return s;
-	sqlite3_stmt *row = FS_SQL(store, "SELECT * FROM sweeps WHERE id <= ?1 ORDER BY id DESC LIMIT 1", id);
+	sqlite3_stmt *row =
+		FS_SQL(store, "SELECT * FROM sweeps WHERE id <= ?1 ORDER BY id DESC LIMIT 1", id);
 
 	store->frame_list.used = 0;
 	if (fs_sql_row(store, row) && fs_sql_is_sound(store, row)) {
 		s = fs_sweep_row_read(store, row);
 		if (sqlite3_column_blob(row, FRAMES))
-			fs_out_bytes(&store->frame_list, sqlite3_column_blob(row, FRAMES), sqlite3_column_bytes(row, FRAMES));
+			fs_out_bytes(&store->frame_list, sqlite3_column_blob(row, FRAMES),
+				     sqlite3_column_bytes(row, FRAMES));
 	}
 	sqlite3_reset(row);
 	if (store->frame_list.error) {
@@ -92,7 +95,8 @@ static struct fs_sweep_row search(struct fs_store *store, int64_t low, int64_t h
 	high = FS_MIN(high, store->sweeps.last);
 	for (int64_t reach = 1; low <= high && !store->status; reach = FS_MIN(2 * reach, high)) {
 		int64_t middle = low + (high - low) / 2;
-		int64_t id = likely == NEAR_LAST ? FS_MAX(high - reach + 1, middle) : FS_MIN(low + reach - 1, middle);
+		int64_t id = likely == NEAR_LAST ? FS_MAX(high - reach + 1, middle)
+						 : FS_MIN(low + reach - 1, middle);
 		struct fs_sweep_row s = sweep_up_to(store, id);
 
 		if (fs_bound_compare(bound, s.sweep.time_ms, s.sweep.clock_ms) > 0) {
@@ -126,7 +130,8 @@ static int fail_outside(struct fs_store *store, struct fs_error *err)
 	if (!latest.id)
 		fs_store_fail(store, -ENODATA, "holds no sweep yet");
 	return fs_store_result(store, err)
-		       ?: fs_fail(err, -ENODATA, "%s has no sweep in that period; it runs from %s to %s",
+		       ?: fs_fail(err, -ENODATA,
+				  "%s has no sweep in that period; it runs from %s to %s",
 				  store->path, fs_time_local(oldest.time_ms).text,
 				  fs_time_local(latest.time_ms).text);
 }
@@ -192,7 +197,8 @@ static void apply_frames(struct fs_store *store, struct fs_replay *replay)
 	if (store->version == 1)
 		fs_format_1_list_frames(store, replay->sweep.id, false, &store->frame_list);
 	for (size_t i = list->used / FS_LISTED_FRAME; i-- && !store->status;) {
-		struct fs_cursor c = { (const uint8_t *)list->data + i * FS_LISTED_FRAME, FS_LISTED_FRAME };
+		struct fs_cursor c = { (const uint8_t *)list->data + i * FS_LISTED_FRAME,
+				       FS_LISTED_FRAME };
 		uint32_t block = fs_take_le(&c, FS_BLOCK_BYTES);
 
 		while (replay->blocks && wanted && replay->blocks[wanted - 1] > block)
@@ -261,7 +267,8 @@ int fs_replay_seek_near(struct fs_store *store, struct fs_replay *replay,
 	struct fs_sweep key = sweep_up_to(store, key_id).sweep;
 
 	return fs_store_result(store, err)
-		       ?: fs_replay_seek(store, replay, key.topology == sweep->topology ? key.id : sweep->id, err);
+		       ?: fs_replay_seek(store, replay,
+					 key.topology == sweep->topology ? key.id : sweep->id, err);
 }
 
 int fs_replay_advance(struct fs_store *store, struct fs_replay *replay, int64_t clock_ms,
@@ -270,7 +277,8 @@ int fs_replay_advance(struct fs_store *store, struct fs_replay *replay, int64_t 
 	struct fs_bound bound = before_clock(clock_ms);
 
 	begin(store);
-	struct fs_sweep_row early = search(store, replay->sweep.id + 1, last_id, &bound, NEAR_FIRST);
+	struct fs_sweep_row early =
+		search(store, replay->sweep.id + 1, last_id, &bound, NEAR_FIRST);
 	int64_t after = FS_MAX(early.sweep.id, replay->sweep.id);
 	struct fs_sweep_row target = sweep_up_to(store, FS_MIN(after + 1, last_id));
 

@@ -1,7 +1,7 @@
 /* The tables, the names of the columns, and all that knows history format 1. */
 #include "history/store_private.h"
 
-#define JOURNAL(name, own)                                                                  \
+#define JOURNAL(name, own)                                                                    \
 	"CREATE TABLE " name " (id INTEGER PRIMARY KEY, mark, bytes, time_ms, clock_ms, " own \
 	", crc);"
 
@@ -28,10 +28,10 @@ static const char schema[] =
 /* clang-format on */
 
 /*
- * The tables of format 1, whose names begin with `old`, in today's shape. A reader sees them so, and
- * a migration copies from them.
+ * The tables of format 1, whose names begin with `old`, in today's shape. A reader sees them so,
+ * and a migration copies from them.
  */
-#define VIEWS(old)                                                                               \
+#define VIEWS(old)                                                                                 \
 	"CREATE TEMP VIEW ports AS SELECT *, NULL crc FROM " old "ports;"                          \
 	"CREATE TEMP VIEW sweeps AS SELECT *,"                                                     \
 	" (SELECT id FROM " old "sweeps WHERE id <= s.id AND +level ORDER BY id DESC) key,"        \
@@ -60,11 +60,14 @@ static const char drop_old[] = "DROP TABLE old_ports; DROP TABLE old_sweeps;"
 			       "DROP TABLE old_topologies; DROP TABLE old_alarms;"
 			       "DROP TABLE old_alarm_ports";
 
-void fs_format_1_list_frames(struct fs_store *store, int64_t sweep, bool checksums, struct fs_out *list)
+void fs_format_1_list_frames(struct fs_store *store, int64_t sweep, bool checksums,
+			     struct fs_out *list)
 {
 	int64_t base = sweep << FS_FRAME_SHIFT;
-	sqlite3_stmt *row = FS_SQL(store, "SELECT id, CASE WHEN ?3 THEN data END FROM frames WHERE id >= ?1 AND id < ?2",
-				   base, (sweep + 1) << FS_FRAME_SHIFT, checksums);
+	sqlite3_stmt *row = FS_SQL(
+		store,
+		"SELECT id, CASE WHEN ?3 THEN data END FROM frames WHERE id >= ?1 AND id < ?2",
+		base, (sweep + 1) << FS_FRAME_SHIFT, checksums);
 
 	list->used = 0;
 	while (fs_sql_row(store, row)) {
@@ -97,8 +100,9 @@ static void copy_sweeps(struct fs_store *store)
 	int64_t old_topology = 0;
 
 	/* A journal has no gaps. The newest keeps its number, which a running reader may hold. */
-	topologies->last = fs_sql_run(
-		store, FS_SQL(store, "SELECT max(0, max(topology) - count(DISTINCT nullif(topology, 0))) FROM old_sweeps"));
+	topologies->last =
+		fs_sql_run(store, FS_SQL(store, "SELECT max(0, max(topology) - count(DISTINCT "
+						"nullif(topology, 0))) FROM old_sweeps"));
 	topologies->first = topologies->last + 1;
 	sqlite3_stmt *row = FS_SQL(store, "SELECT * FROM temp.sweeps ORDER BY id");
 

@@ -7,7 +7,7 @@
 enum {
 	PAGE = 4096,
 	MAX_LOG = 4 << 20,
-	MAX_STEPS = 64, /* in one commit, so that a lowered limit stalls no sweep */
+	MAX_STEPS = 64,	   /* in one commit, so that a lowered limit stalls no sweep */
 	MAX_TRIMMED = 256, /* rows of a journal in one step */
 };
 
@@ -16,8 +16,8 @@ enum {
  * is. Sweeps get all that these do not use.
  */
 static const unsigned share[FS_PART_COUNT] = {
-	[FS_PART_TOPOLOGIES] = 20, [FS_PART_EVENTS] = 10, [FS_PART_HOOK_QUEUE] = 5,
-	[FS_PART_READINGS] = 5, [FS_PART_LASTING_READINGS] = 5, [FS_PART_RECORDS] = 2,
+	[FS_PART_TOPOLOGIES] = 20, [FS_PART_EVENTS] = 10,	   [FS_PART_HOOK_QUEUE] = 5,
+	[FS_PART_READINGS] = 5,	   [FS_PART_LASTING_READINGS] = 5, [FS_PART_RECORDS] = 2,
 	[FS_PART_CLOCK_STEPS] = 1,
 };
 
@@ -47,23 +47,28 @@ static void drop_sweep(struct fs_store *store, int64_t id)
 	sqlite3_stmt *row = FS_SQL(store, "SELECT level, bytes FROM sweeps WHERE id = ?1", id);
 
 	while (fs_sql_row(store, row)) {
-		struct fs_extent *level = &store->next.parts[(unsigned)sqlite3_column_int(row, 0) % FS_SWEEP_LEVELS];
+		struct fs_extent *level =
+			&store->next.parts[(unsigned)sqlite3_column_int(row, 0) % FS_SWEEP_LEVELS];
 
-		level->bytes -= FS_MIN((uint64_t)sqlite3_column_int64(row, 1), (uint64_t)level->bytes);
+		level->bytes -=
+			FS_MIN((uint64_t)sqlite3_column_int64(row, 1), (uint64_t)level->bytes);
 	}
 	fs_sql_run(store, FS_SQL(store, "DELETE FROM frames WHERE id >= ?1 AND id < ?2",
 				 id << FS_FRAME_SHIFT, (id + 1) << FS_FRAME_SHIFT));
 	if (!fs_sql_change(store, FS_SQL(store, "DELETE FROM sweeps WHERE id = ?1", id)))
 		fs_store_damaged(store, "sweep %" PRId64, id);
-	int64_t next = fs_sql_run(store, FS_SQL(store, "SELECT min(id) FROM sweeps WHERE id > ?1", id));
+	int64_t next =
+		fs_sql_run(store, FS_SQL(store, "SELECT min(id) FROM sweeps WHERE id > ?1", id));
 
 	if (id == store->next.parts[FS_PART_SWEEPS].first)
 		store->next.parts[FS_PART_SWEEPS].first = next;
 	/* A damaged row must not get a checksum that fits. */
 	fs_sql_run(store, FS_SQL(store,
-		"UPDATE sweeps SET next = ?2, crc = crc(" SWEEP_BEFORE_NEXT ", ?2, frames)"
-		" WHERE id = (SELECT max(id) FROM sweeps WHERE id < ?1)"
-		" AND crc = crc(" SWEEP_BEFORE_NEXT ", next, frames)", id, next));
+				 "UPDATE sweeps SET next = ?2, crc = crc(" SWEEP_BEFORE_NEXT
+				 ", ?2, frames)"
+				 " WHERE id = (SELECT max(id) FROM sweeps WHERE id < ?1)"
+				 " AND crc = crc(" SWEEP_BEFORE_NEXT ", next, frames)",
+				 id, next));
 }
 
 /*
@@ -74,9 +79,11 @@ static int64_t end_of_run(struct fs_store *store, int64_t id)
 {
 	if (id >= store->next.last_key)
 		return 0;
-	int64_t end = fs_sql_run(store, FS_SQL(store,
-				 "SELECT max(id) FROM sweeps WHERE id < (SELECT id FROM sweeps"
-				 " WHERE id > ?1 AND level ORDER BY id)", id));
+	int64_t end = fs_sql_run(
+		store, FS_SQL(store,
+			      "SELECT max(id) FROM sweeps WHERE id < (SELECT id FROM sweeps"
+			      " WHERE id > ?1 AND level ORDER BY id)",
+			      id));
 
 	if (end < id || end >= store->next.last_key)
 		fs_store_damaged(store, "sweep %" PRId64, id);
@@ -84,17 +91,22 @@ static int64_t end_of_run(struct fs_store *store, int64_t id)
 }
 
 /* The sweep to drop so as to shrink a level, or 0. The level's `first` is where to look from. */
-static int64_t oldest_of_level(struct fs_store *store, enum fs_sweep_level level, struct victim *victim)
+static int64_t oldest_of_level(struct fs_store *store, enum fs_sweep_level level,
+			       struct victim *victim)
 {
 	struct fs_extent *extent = &store->next.parts[level];
 
 	if (extent->first > extent->last || store->status)
 		return 0;
 	*victim = (struct victim){ (enum fs_store_part)level, extent->first + FS_KEY_SPACING };
-	int64_t oldest = fs_sql_run(store, FS_SQL(store, "SELECT id FROM sweeps WHERE id BETWEEN ?1 AND ?2 AND level = ?3 LIMIT 1",
-						  extent->first, extent->last, level));
+	int64_t oldest = fs_sql_run(
+		store,
+		FS_SQL(store,
+		       "SELECT id FROM sweeps WHERE id BETWEEN ?1 AND ?2 AND level = ?3 LIMIT 1",
+		       extent->first, extent->last, level));
 
-	extent->first = oldest >= extent->first && oldest <= extent->last ? oldest : extent->last + 1;
+	extent->first =
+		oldest >= extent->first && oldest <= extent->last ? oldest : extent->last + 1;
 	if (store->status || extent->first > extent->last)
 		return 0;
 	victim->id = oldest + FS_KEY_SPACING;
@@ -129,14 +141,18 @@ static bool thin_topologies(struct fs_store *store, struct victim *victim)
 	int64_t oldest = store->next.parts[FS_PART_SWEEPS].first;
 
 	*victim = (struct victim){ FS_PART_TOPOLOGIES, topologies->first };
-	int64_t kept = fs_sql_run(store, FS_SQL(store, "SELECT id FROM topologies WHERE id > ?1 AND base = 0 LIMIT 1", topologies->first));
+	int64_t kept = fs_sql_run(
+		store, FS_SQL(store, "SELECT id FROM topologies WHERE id > ?1 AND base = 0 LIMIT 1",
+			      topologies->first));
 
 	if (kept <= topologies->first || kept > topologies->last) {
 		store->next.whole_topology = 0;
 		return false;
 	}
 	victim->id = kept - 1;
-	if (fs_sql_run(store, FS_SQL(store, "SELECT topology >= ?2 FROM sweeps WHERE id = ?1", oldest, kept)) || store->ledger.has_stuck_sweeps) {
+	if (fs_sql_run(store, FS_SQL(store, "SELECT topology >= ?2 FROM sweeps WHERE id = ?1",
+				     oldest, kept)) ||
+	    store->ledger.has_stuck_sweeps) {
 		fs_journal_trim(store, FS_PART_TOPOLOGIES, kept - 1);
 		return true;
 	}
@@ -150,7 +166,8 @@ static bool thin_topologies(struct fs_store *store, struct victim *victim)
 	return id;
 }
 
-static bool thin_part(struct fs_store *store, enum fs_store_part part, int64_t allowed, struct victim *victim)
+static bool thin_part(struct fs_store *store, enum fs_store_part part, int64_t allowed,
+		      struct victim *victim)
 {
 	const struct fs_extent *extent = &store->next.parts[part];
 

@@ -10,8 +10,9 @@
 enum { FS_BLOCK_SLOTS = 256 };
 
 /*
- * A store has numbers of its own: see history/column_map.h. Each 64 counters have a group of columns of their own:
- * see fs_column_of() and fs_totals_mask(). What holds for the whole port is in the first group.
+ * A store has numbers of its own: see history/column_map.h. Each 64 counters have a group of
+ * columns of their own: see fs_column_of() and fs_totals_mask(). What holds for the whole port is
+ * in the first group.
  */
 enum fs_column {
 	/* One column for each counter. */

@@ -29,7 +29,7 @@ int fs_scratch_collector_start(struct fs_scratch_collector *scratch,
 {
 	struct fs_collector_listener listener = { .published = stop_unless_saved,
 						  .context = scratch,
-.wants_only_counters = true };
+						  .wants_only_counters = true };
 
 	snprintf(options->state_dir, sizeof(options->state_dir), "%s/fabscope-top.XXXXXX",
 		 getenv("TMPDIR") ?: "/tmp");

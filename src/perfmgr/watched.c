@@ -53,8 +53,9 @@ static bool enrol_links(const struct fs_fabric *f, struct fs_shard shard,
 		const struct fs_port *from = &f->ports[f->links[i]], *to = fs_port_peer(f, from);
 
 		/* The first shard judges the whole subnet, so it remembers every link. */
-		bool is_judged = !shard.index && !((fs_port_node(f, from)->flags |
-						    fs_port_node(f, to)->flags) & FS_NODE_STUB);
+		bool is_judged = !shard.index &&
+				 !((fs_port_node(f, from)->flags | fs_port_node(f, to)->flags) &
+				   FS_NODE_STUB);
 
 		if (!is_judged && !is_read(f, from, shard) && !is_read(f, to, shard))
 			continue;

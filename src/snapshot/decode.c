@@ -449,7 +449,8 @@ struct header {
 	struct fs_cursor body;
 };
 
-static int read_header(struct header *header, const uint8_t *file, size_t file_size, struct fs_error *err)
+static int read_header(struct header *header, const uint8_t *file, size_t file_size,
+		       struct fs_error *err)
 {
 	struct fs_cursor c = { file, file_size };
 	const uint8_t *magic = fs_take(&c, FS_SNAPSHOT_MAGIC_SIZE);
@@ -490,8 +491,8 @@ static int read_payload(const struct header *h, uint8_t *payload, struct fs_erro
 	return 0;
 }
 
-int fs_snapshot_unpack(struct fs_out *payload, size_t *pool_size, const void *file, size_t file_size,
-		       struct fs_error *err)
+int fs_snapshot_unpack(struct fs_out *payload, size_t *pool_size, const void *file,
+		       size_t file_size, struct fs_error *err)
 {
 	struct header h = { 0 };
 	int status = read_header(&h, file, file_size, err);

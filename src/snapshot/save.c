@@ -188,12 +188,12 @@ static void compress_frame(void *context, size_t item, unsigned thread FS_UNUSED
 
 	frame->data = malloc(ZSTD_compressBound(size));
 	if (frame->data)
-		frame->size =
-			ZSTD_compress(frame->data, ZSTD_compressBound(size),
-				      frames->payload->data + start, size, frames->level);
+		frame->size = ZSTD_compress(frame->data, ZSTD_compressBound(size),
+					    frames->payload->data + start, size, frames->level);
 }
 
-bool fs_snapshot_pack(struct fs_out *file, const struct fs_out *payload, size_t pool_size, int level)
+bool fs_snapshot_pack(struct fs_out *file, const struct fs_out *payload, size_t pool_size,
+		      int level)
 {
 	size_t count = (payload->used + FS_SNAPSHOT_FRAME - 1) / FS_SNAPSHOT_FRAME;
 	struct frames frames = { payload, level, calloc(count, sizeof(*frames.each)) };

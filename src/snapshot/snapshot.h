@@ -25,6 +25,7 @@ int fs_snapshot_encode(const struct fs_fabric *f, struct fs_out *file, struct fs
  * Between a file and its payload, which is not looked into. `file` and `payload` are empty and in
  * memory where they are results. `level` is zstd's. Packing fails only for want of memory.
  */
-bool fs_snapshot_pack(struct fs_out *file, const struct fs_out *payload, size_t pool_size, int level);
-int fs_snapshot_unpack(struct fs_out *payload, size_t *pool_size, const void *file, size_t file_size,
-		       struct fs_error *err);
+bool fs_snapshot_pack(struct fs_out *file, const struct fs_out *payload, size_t pool_size,
+		      int level);
+int fs_snapshot_unpack(struct fs_out *payload, size_t *pool_size, const void *file,
+		       size_t file_size, struct fs_error *err);

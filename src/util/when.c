@@ -185,7 +185,8 @@ static bool is_ago(const char *text, int64_t now_ms)
 int fs_period_parse(struct fs_period *period, const char *begin, const char *end, int64_t now_ms,
 		    struct fs_error *err)
 {
-	*period = (struct fs_period){ .begin_is_ago = is_ago(begin, now_ms), .end_is_ago = is_ago(end, now_ms) };
+	*period = (struct fs_period){ .begin_is_ago = is_ago(begin, now_ms),
+				      .end_is_ago = is_ago(end, now_ms) };
 	if ((begin && parse(begin, now_ms, 0, &period->begin_ms, err)) ||
 	    (end && parse(end, now_ms, period->begin_ms, &period->end_ms, err)))
 		return -EINVAL;

@@ -24,7 +24,8 @@ PAGES = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.
 def test_every_kind_of_finding_has_an_entry():
     kinds = set(re.findall(r'\.name = "(.*?)"', (ROOT / "src/finding/kinds.h").read_text()))
     assert {"link-errors", "pcie", "rnr-stall", "input-conflict", "temperature"} <= kinds
-    first_cells = re.findall(r"^\| (`[^|]*)\|", (ROOT / "docs/findings.md").read_text().partition("## Links")[2].partition("## Default limits")[0], re.MULTILINE)
+    tables = (ROOT / "docs/findings.md").read_text().partition("## Links")[2].partition("## Default limits")[0]
+    first_cells = re.findall(r"^\| (`[^|]*)\|", tables, re.MULTILINE)
     documented = set(re.findall("`(.*?)`", "".join(first_cells)))
     assert kinds == documented
 

@@ -10,7 +10,8 @@ def missing(result):
 
 
 def test_only_the_serial_numbers_tell(tmp_path):
-    snapshot, truth = mksnapshot(tmp_path, *"--shape ring --hosts 22 --per-switch 9 --fault down=4 --down-ports --omit routes,groups,qos,stats".split())
+    recipe = "--shape ring --hosts 22 --per-switch 9 --fault down=4 --down-ports --omit routes,groups,qos,stats"
+    snapshot, truth = mksnapshot(tmp_path, *recipe.split())
     lost = [{(end["guid"], end["port"]) for end in (fault, fault["peer"])} for fault in truth["faults"]]
     named = missing(check(snapshot, status=1))
     assert named <= set().union(*lost)
@@ -60,4 +61,5 @@ def test_the_leaves_below_a_switch_that_has_gone(tmp_path, leaves):
         links += [(f"s{pod}-{spine}", 20, f"c{spine}", pod + 1) for spine in spines]
     found = of_kind(check(by_names(tmp_path / "f", links), status=1), "link-missing")
     assert len(found) == 1
-    assert {(f"l1-{leaf}", 12) for leaf in range(leaves)} | {("c2", 2)} == {(port["node"], port["port"]) for f in found for port in f["ports"]}
+    named = {(port["node"], port["port"]) for f in found for port in f["ports"]}
+    assert named == {(f"l1-{leaf}", 12) for leaf in range(leaves)} | {("c2", 2)}

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator
+from typing import cast
 
 from .fabric import SPEEDS, WIDTHS, Dice, Fabric, Link, Node, PlanError, Record
 
@@ -70,7 +71,8 @@ class Saboteur(Dice):
             dead = list(self.shuffled(leaves))[: len(leaves) // 2]
             if not any(self.used & {leaf, *leaf.links.values()} for leaf in leaves):
                 self.used.update(leaves)
-                return {"links": [link for leaf in dead for link in self.dead(lambda switch: switch is leaf)["links"]]}
+                records = [self.dead(lambda switch: switch is leaf) for leaf in dead]
+                return {"links": [link for record in records for link in cast(list[Record], record["links"])]}
         raise PlanError("there are no two units of four rails or more")
 
     def half_uplinks(self) -> Record:

@@ -45,8 +45,8 @@ fuzz: test-tools
 lint: test-tools
 	scripts/lint
 
-score: all
-	tests/lab/score $(SCORE)
+score: test-tools
+	status=0; tests/lab/score $(SCORE) || status=1; tests/lab/incidents $(INCIDENTS) && exit $$status
 
 bench: test-tools
 	bench/run $(ONLY)

@@ -50,36 +50,36 @@ static struct timespec timespec_of(int64_t ns)
 	return (struct timespec){ .tv_sec = ns / SECOND, .tv_nsec = ns % SECOND };
 }
 
-EXPORT int clock_gettime(clockid_t clock, struct timespec *now)
+EXPORT int clock_gettime(clockid_t clock_id, struct timespec *tp)
 {
-	int64_t ns = true_ns(clock);
+	int64_t ns = true_ns(clock_id);
 
-	if (clock == CLOCK_REALTIME)
+	if (clock_id == CLOCK_REALTIME)
 		ns += offsets->skipped - offsets->behind;
-	else if (clock == CLOCK_MONOTONIC || clock == CLOCK_BOOTTIME)
+	else if (clock_id == CLOCK_MONOTONIC || clock_id == CLOCK_BOOTTIME)
 		ns += offsets->skipped;
-	*now = timespec_of(ns);
+	*tp = timespec_of(ns);
 	return 0;
 }
 
-EXPORT time_t time(time_t *result)
+EXPORT time_t time(time_t *timer)
 {
 	struct timespec now;
 
 	clock_gettime(CLOCK_REALTIME, &now);
-	if (result)
-		*result = now.tv_sec;
+	if (timer)
+		*timer = now.tv_sec;
 	return now.tv_sec;
 }
 
 /* The deadline must be on the steady clock. A wait may end early, as POSIX allows. */
-EXPORT int pthread_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *lock,
-				  const struct timespec *until)
+EXPORT int pthread_cond_timedwait(pthread_cond_t *cond, pthread_mutex_t *mutex,
+				  const struct timespec *abstime)
 {
-	int64_t due = until->tv_sec * SECOND + until->tv_nsec - offsets->skipped;
+	int64_t due = abstime->tv_sec * SECOND + abstime->tv_nsec - offsets->skipped;
 	int64_t glance = true_ns(CLOCK_MONOTONIC) + GLANCE;
 	struct timespec wake = timespec_of(due > glance ? glance : due < 0 ? 0 : due);
-	int status = pthread_cond_clockwait(condition, lock, CLOCK_MONOTONIC, &wake);
+	int status = pthread_cond_clockwait(cond, mutex, CLOCK_MONOTONIC, &wake);
 
 	return due > glance ? 0 : status;
 }

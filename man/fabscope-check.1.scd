@@ -213,7 +213,7 @@ A store holds every node and link that *fabscope-perfmgr*(1) has seen, until
 *fabscope console clear_inactive* forgets those that are gone. The daemon need
 not be running. For a reading that gives its time, links that perfmgr first saw
 later do not count. *ibnetdiscover* gives no time zone, so its time is taken as
-UTC. A shard's store has the whole of the latest topology, but of the lost links
+local time. A shard's store has the whole of the latest topology, but of the lost links
 only those that end at its own switches.
 
 A memory or plan that was found but could not be used is listed as not checked,

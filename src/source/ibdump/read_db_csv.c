@@ -98,11 +98,18 @@ static int read_run(struct fs_parse *p, struct state *s)
 	struct tm when = { 0 };
 	const char *zone = strptime(text(s, 0), "%F %T", &when);
 
-	if (zone && strpbrk(zone, "+-"))
-		strptime(strpbrk(zone, "+-"), "%z", &when);
+	if (!zone)
+		return 0;
+	const char *sign = strpbrk(zone, "+-");
+	bool has_offset = sign && strptime(sign, "%z", &when);
 	long offset = when.tm_gmtoff;
 
-	p->f->time = zone ? timegm(&when) - offset : 0;
+	/* A time without an offset is local, unless it says UTC. */
+	when.tm_isdst = -1;
+	if (has_offset || strstr(zone, "UTC") || strstr(zone, "GMT"))
+		p->f->time = FS_MAX(timegm(&when) - offset, 0);
+	else
+		p->f->time = FS_MAX(mktime(&when), 0);
 	return 0;
 }
 

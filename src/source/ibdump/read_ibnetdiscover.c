@@ -302,10 +302,12 @@ static bool read_heading(struct fs_parse *p, const char *at)
 	if (fs_scan_words(&at, "# Initiated from node") && fs_scan_hex(&at, &guid) &&
 	    fs_scan_words(&at, "port"))
 		return fs_scan_hex(&at, &p->f->origin_guid);
-	/* The zone is not given, so the time is right only to the day. */
+	/* It is the local time of the host that ran ibnetdiscover, which we take to be our own. */
 	if (fs_scan_words(&at, "# Topology file: generated on") &&
-	    strptime(at, " %a %b %d %T %Y", &when))
-		p->f->time = timegm(&when);
+	    strptime(at, " %a %b %d %T %Y", &when)) {
+		when.tm_isdst = -1;
+		p->f->time = FS_MAX(mktime(&when), 0);
+	}
 	return false;
 }
 

@@ -44,6 +44,11 @@ With *--events* it shows the time line instead: see EVENTS.
 	*link* or *alarm-\**, stands for all kinds that begin with it. It implies
 	*--events*.
 
+*--between*
+	Include the links between the switches of the named hosts: those on any
+	shortest path up and down the tree, whatever the routes were, and lost links
+	too. It works for counters and for events.
+
 *--step* _S_
 	Give a row for every _S_ seconds (or *5m*, *1h*), or with 0 for every sweep.
 	By default each port has one row for the whole period.
@@ -216,6 +221,7 @@ history or with only one sweep, or for any other error.
 
 ```
 fabscope history -b 02:00 -e 02:30 'gpu[001-064]'
+fabscope history -b 02:00 -e 02:30 --between --errors 'gpu[001-064]'
 fabscope history -b '1 day ago' --step 10m --errors
 fabscope history --step 0 --csv leaf07:27
 fabscope history --events

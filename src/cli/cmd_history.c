@@ -4,6 +4,7 @@
 #include "cli/source.h"
 #include "perfmgr/query.h"
 #include "query/events_output.h"
+#include "util/array.h"
 
 static const char help[] =
 	"Usage: fabscope history [OPTION...] [NODE[:PORT]...]\n"
@@ -13,6 +14,7 @@ static const char help[] =
 	"      --events         what happened, and when: links that went down, hosts that\n"
 	"                       rebooted, errors and alarms. SERIAL is a cable's\n"
 	"      --kind LIST      only these kinds of event, such as link-down,node,alarm\n"
+	"      --between        also the links between these hosts' switches\n"
 	"      --state-dir DIR  perfmgr's (/var/lib/fabscope)\n"
 	"      --instance NAME  that of fabscope-perfmgr@NAME\n"
 	"  -b, --begin TIME     such as 02:00, \"2026-07-04 14:40\" or \"3 hours ago\"\n"
@@ -23,6 +25,17 @@ static const char help[] =
 	"      --errors         only the rows with errors, or that were not read\n"
 	"      --csv, --json    every counter or field, in this format\n";
 
+static int list_subjects(struct fs_hostlist *subjects, const struct fs_history_query *asked,
+			 struct fs_error *err)
+{
+	for (size_t i = 0; i < asked->node_count; i++) {
+		if (!FS_APPEND(subjects->names, subjects->count))
+			return fs_fail_memory(err);
+		subjects->names[i] = asked->nodes[i];
+	}
+	return asked->between ? fs_history_links_between(asked, subjects, err) : 0;
+}
+
 static int show_events(const struct fs_history_query *asked, uint64_t kinds, struct fs_out *out,
 		       struct fs_error *err)
 {
@@ -31,21 +44,24 @@ static int show_events(const struct fs_history_query *asked, uint64_t kinds, str
 		[FS_QUERY_CSV] = fs_events_csv,
 		[FS_QUERY_JSON] = fs_events_json,
 	};
-	struct fs_event_query query = { .subjects = (const char *const *)asked->nodes,
-					.subject_count = asked->node_count,
-					.kinds = kinds,
-					.period = asked->period };
-	struct fs_event_list list;
+	struct fs_hostlist subjects = { 0 };
+	struct fs_event_list list = { 0 };
 
 	if (asked->only_errors || asked->step_ms != FS_QUERY_WHOLE_PERIOD)
 		return fs_fail(
 			err, -EINVAL,
 			"--errors and --step are for counters; to choose among events, use --kind");
-	int status = fs_events_load(&list, asked->directory, &query, err);
+	int status = list_subjects(&subjects, asked, err);
+	struct fs_event_query query = { .subjects = subjects.names,
+					.subject_count = subjects.count,
+					.kinds = kinds,
+					.period = asked->period };
 
+	status = status ?: fs_events_load(&list, asked->directory, &query, err);
 	if (!status)
 		formats[asked->format](out, &list);
 	fs_event_list_free(&list);
+	fs_hostlist_free(&subjects);
 	return status;
 }
 
@@ -58,6 +74,7 @@ static int run(int argc, char **argv)
 		{ "end", required_argument, NULL, 'e' },
 		{ "step", required_argument, NULL, 's' },
 		{ "errors", no_argument, NULL, 'E' },
+		{ "between", no_argument, NULL, 'B' },
 		{ "events", no_argument, NULL, 'v' },
 		{ "kind", required_argument, NULL, 'k' },
 		{ "csv", no_argument, NULL, 'c' },
@@ -93,6 +110,9 @@ static int run(int argc, char **argv)
 			break;
 		case 'E':
 			query.only_errors = true;
+			break;
+		case 'B':
+			query.between = true;
 			break;
 		case 'v':
 			wants_events = true;

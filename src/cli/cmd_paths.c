@@ -4,21 +4,26 @@
 #include "cli/cli.h"
 #include "cli/source.h"
 #include "query/paths_output.h"
+#include "source/state_dir.h"
 #include "util/scan.h"
 
 static const char help[] =
 	"Usage: fabscope paths [OPTION...] HOSTLIST [FILE...]\n"
-	"Shows the route between two hosts, or the links that a job's hosts share, and\n"
-	"what is wrong on them. HOSTLIST is in Slurm's syntax: 'gpu[001-064],login1'.\n"
+	"Shows the route between two hosts, or the links that a job's hosts share, the\n"
+	"bandwidth that this leaves, and what is wrong on them. HOSTLIST is in Slurm's\n"
+	"syntax: 'gpu[001-064],login1'.\n"
 	"With --state-dir, give the job's start and end as -b and -e.\n\n"
 	"      --adapters LIST       use only these, such as mlx5_0,mlx5_3\n"
+	"      --instance NAME       as --state-dir, for fabscope-perfmgr@NAME\n"
 	"  -v, --verbose             list everything\n"
 	"      --json                print JSON\n"
 	"  -c, --config FILE         limits, and findings to silence, as for check\n";
 
 struct request {
 	struct fs_source source;
-	const char *hostlist, *adapters, *config;
+	const char *hostlist, *adapters, *config, *instance;
+	struct fs_daemon_files instance_files;
+	bool has_files;
 	bool verbose, json;
 };
 
@@ -27,6 +32,9 @@ struct answer {
 	struct fs_settings settings;
 	struct fs_job job;
 	struct fs_paths paths;
+	struct fs_ring_order order;
+	struct fs_past_paths past;
+	struct fs_fabric remembered;
 	struct fs_verdict verdict;
 	uint32_t elsewhere;
 };
@@ -36,6 +44,33 @@ static void keep_to_job(struct fs_check *c, void *answer)
 	struct answer *a = answer;
 
 	a->elsewhere = fs_paths_findings(&a->paths, &a->job, c);
+	if (a->past.examined < a->past.topologies)
+		fs_findings_not_checked(c->findings, FS_TOPIC_ROUTES,
+					"the fabric changed %u times in this period; the routes "
+					"before only %u of these changes were followed",
+					a->past.topologies, a->past.examined);
+}
+
+/* The routes of the whole period, and the links that were lost, which the fabric no longer shows.
+ */
+static int recall(struct answer *a, const struct request *request, struct fs_question *question,
+		  struct fs_error *err)
+{
+	const struct fs_source *source = &request->source;
+	struct fs_past_question past = { .directory = source->state_dir,
+					 .hostlist = request->hostlist,
+					 .devices = request->adapters,
+					 .name_map = source->name_map };
+	struct fs_recollection memory = { 0 };
+	int status = fs_period_parse(&past.period, source->begin, source->end, fs_wall_ms(), err);
+
+	status = status ?: fs_past_paths_add(&a->past, &a->paths, &a->fabric, &past, err);
+	status = status
+			 ?: fs_state_recall(&memory, &a->remembered, source->state_dir,
+					    a->fabric.time, err);
+	question->remembered = &a->remembered;
+	question->remembered_count = !memory.begins_later;
+	return fs_source_name_nodes(source, status, &a->remembered, err);
 }
 
 static int find_answer(struct answer *a, const struct request *request, struct fs_error *err)
@@ -44,27 +79,38 @@ static int find_answer(struct answer *a, const struct request *request, struct f
 
 	if (status)
 		return status;
-	if (fs_paths_find(&a->paths, &a->job))
+	if (fs_paths_find(&a->paths, &a->job) || fs_ring_order_find(&a->order, &a->paths, &a->job))
 		return fs_fail_memory(err);
-	if (a->paths.unknown && !(a->fabric.content & FS_HAS_ROUTES))
-		return fs_fail(err, -ENOENT,
-			       "the input has no forwarding tables; add a snapshot, or the output "
-			       "of dump_fts");
 	struct fs_question question = { .settings = &a->settings,
 					.amend = keep_to_job,
 					.context = a };
 
-	return fs_judge_subnet(&a->verdict, &a->fabric, &question, err);
+	if (request->source.state_dir && !request->has_files && !request->source.live_options)
+		status = recall(a, request, &question, err);
+	return status ?: fs_judge_subnet(&a->verdict, &a->fabric, &question, err);
+}
+
+static struct fs_paths_view view_of(struct answer *a, bool all)
+{
+	return (struct fs_paths_view){ .job = &a->job,
+				       .paths = &a->paths,
+				       .order = &a->order,
+				       .past = &a->past,
+				       .names = &a->verdict.subnets->names,
+				       .all = all };
 }
 
 static void print_text(struct fs_out *out, struct answer *a, bool verbose)
 {
 	struct fs_findings_style style = { fs_cli_colour(), verbose, fs_cli_columns() };
+	struct fs_paths_view view = view_of(a, verbose);
 
-	fs_paths_text(out, &a->paths, &a->job, &a->verdict.subnets->names, verbose);
+	fs_paths_text(out, &view);
 	fs_out_char(out, '\n');
 	fs_findings_verdict(out, &a->verdict.findings, style);
 	fs_out_str(out, " on these paths");
+	if (fs_findings_worst(&a->verdict.findings) == FS_INFO)
+		fs_paths_slowness_text(out, &view);
 	if (a->elsewhere)
 		fs_out_printf(out, "; check lists %u more elsewhere", a->elsewhere);
 	fs_out_char(out, '\n');
@@ -75,11 +121,12 @@ static void print_text(struct fs_out *out, struct answer *a, bool verbose)
 static void print_json(struct fs_out *out, struct answer *a)
 {
 	struct fs_json json = { out, 2 };
+	struct fs_paths_view view = view_of(a, true);
 
 	fs_json_object(&json, NULL);
 	fs_json_uint(&json, "schema", 1);
 	fs_json_string(&json, "status", fs_findings_status(&a->verdict.findings));
-	fs_paths_json(&json, &a->paths, &a->job, &a->verdict.subnets->names);
+	fs_paths_json(&json, &view);
 	fs_json_uint(&json, "findings_elsewhere", a->elsewhere);
 	if (a->settings.site_file)
 		fs_json_string(&json, "settings_file", a->settings.site_file);
@@ -101,9 +148,13 @@ static int print_answer(struct answer *a, const struct request *request)
 }
 
 static const struct option options[] = {
-	{ "adapters", required_argument, NULL, 'a' }, { "config", required_argument, NULL, 'c' },
-	{ "verbose", no_argument, NULL, 'v' },	      { "json", no_argument, NULL, 'j' },
-	{ "help", no_argument, NULL, 'h' },	      { 0 },
+	{ "adapters", required_argument, NULL, 'a' },
+	{ "config", required_argument, NULL, 'c' },
+	{ "verbose", no_argument, NULL, 'v' },
+	{ "json", no_argument, NULL, 'j' },
+	{ "instance", required_argument, NULL, 'I' },
+	{ "help", no_argument, NULL, 'h' },
+	{ 0 },
 };
 static const struct fs_cli_syntax syntax = { ":vc:h", options, &fs_source_options,
 					     FS_OPTIONS_FABRIC | FS_OPTIONS_HISTORY };
@@ -121,6 +172,8 @@ static int run(int argc, char **argv)
 			request.adapters = fs_plain_spaces(optarg);
 		else if (option == 'c')
 			request.config = optarg;
+		else if (option == 'I')
+			request.instance = optarg;
 		else if (option == 'v')
 			request.verbose = true;
 		else if (option == 'j')
@@ -131,6 +184,13 @@ static int run(int argc, char **argv)
 	if (optind == argc)
 		return fs_cli_error("paths needs a host list, such as 'gpu[001-064]'");
 	request.hostlist = fs_plain_spaces(argv[optind++]);
+	request.has_files = optind < argc;
+	if (request.instance) {
+		request.source.state_dir = fs_cli_state_dir(
+			&request.instance_files, request.source.state_dir, request.instance);
+		if (!request.source.state_dir)
+			return FS_EXIT_UNKNOWN;
+	}
 	fs_settings_init(&a.settings);
 	int status = fs_settings_load_site(&a.settings, request.config, &err);
 
@@ -141,6 +201,9 @@ static int run(int argc, char **argv)
 		status = find_answer(&a, &request, &err);
 	status = status ? fs_cli_fail(&err) : print_answer(&a, &request);
 	fs_verdict_free(&a.verdict);
+	fs_fabric_free(&a.remembered);
+	fs_past_paths_free(&a.past);
+	fs_ring_order_free(&a.order);
 	fs_paths_free(&a.paths);
 	fs_job_free(&a.job);
 	fs_settings_free(&a.settings);

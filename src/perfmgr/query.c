@@ -1,5 +1,6 @@
 #include "perfmgr/query.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "emit/escape.h"
@@ -8,6 +9,8 @@
 #include "model/load.h"
 #include "model/name_index.h"
 #include "perfmgr/figures.h"
+#include "route/spread.h"
+#include "shape/tiers.h"
 #include "source/state_dir.h"
 #include "util/array.h"
 #include "util/hostlist.h"
@@ -188,6 +191,57 @@ static int choose(struct answer *a, const char *text, struct fs_error *err)
 	fs_name_index_free(&index);
 	fs_hostlist_free(&hosts);
 	return FS_MIN(status, 0);
+}
+
+/* The switches that the chosen ports of adapters are cabled to. Returns how many. */
+static uint32_t find_leaves(const struct answer *a, struct fs_spread_source *leaves, bool *is_leaf)
+{
+	uint32_t count = 0;
+
+	for (uint32_t i = 0; i < a->port_count; i++) {
+		const struct fs_port *port = &a->f.ports[a->ports[i]];
+		fs_id leaf = fs_port_far_switch(&a->f, port);
+
+		if (leaf == FS_NONE || is_leaf[leaf] || fs_port_on_switch(&a->f, port))
+			continue;
+		is_leaf[leaf] = true;
+		leaves[count++] = (struct fs_spread_source){ .node = leaf, .flows = 1 };
+	}
+	return count;
+}
+
+/* Routes change, and lost links matter most, so this takes all paths over all links ever seen. */
+static int choose_between(struct answer *a, struct fs_error *err)
+{
+	struct fs_spread_source *leaves =
+		FS_NEW(&a->f.arena, struct fs_spread_source, a->f.node_count + 1);
+	bool *is_leaf = FS_NEW(&a->f.arena, bool, a->f.node_count + 1);
+	double *loads = FS_NEW(&a->f.arena, double, a->f.port_count + 1);
+	struct fs_tiers tiers = { 0 };
+	int status = a->f.arena.failed ? -ENOMEM : fs_tiers_find(&tiers, &a->f);
+	struct fs_spread spread = { .f = &a->f, .tiers = tiers.is_tree ? tiers.of_node : NULL };
+	uint32_t count = status ? 0 : find_leaves(a, leaves, is_leaf);
+
+	for (uint32_t i = 0; !status && i < count; i++)
+		status = fs_spread_gather(&spread, leaves, count, leaves[i].node, loads);
+	for (fs_id id = 0; !status && id < a->f.port_count; id++) {
+		if (!loads[id])
+			continue;
+		choose_end(a, &a->f.ports[id]);
+		choose_end(a, fs_port_peer(&a->f, &a->f.ports[id]));
+	}
+	fs_spread_free(&spread);
+	fs_tiers_free(&tiers);
+	return status ? fs_fail_memory(err) : 0;
+}
+
+static int choose_nodes(struct answer *a, struct fs_error *err)
+{
+	int status = 0;
+
+	for (size_t i = 0; !status && i < a->query->node_count; i++)
+		status = choose(a, a->query->nodes[i], err);
+	return status;
 }
 
 static bool has_steps(const struct answer *a)
@@ -372,10 +426,10 @@ static int visit(void *context, const struct fs_sample *sample)
 static int reply(struct answer *a, struct fs_error *err)
 {
 	const struct fs_history_query *q = a->query;
-	int status = 0;
+	int status = choose_nodes(a, err);
 
-	for (size_t i = 0; !status && i < q->node_count; i++)
-		status = choose(a, q->nodes[i], err);
+	if (!status && q->between)
+		status = choose_between(a, err);
 	for (fs_id node = 0; !q->node_count && node < a->f.node_count; node++)
 		choose_node(a, node, -1);
 	status = status ?: keep_known(a, err);
@@ -399,16 +453,47 @@ static int reply(struct answer *a, struct fs_error *err)
 	return FS_MIN(status, 0);
 }
 
+static void release(struct answer *a)
+{
+	fs_fabric_free(&a->f);
+	fs_fabric_free(&a->current);
+	fs_totals_free(&a->replay.totals);
+	fs_port_list_free(&a->port_list);
+	fs_store_close(a->store);
+}
+
 int fs_history_query_run(const struct fs_history_query *query, struct fs_out *out,
 			 struct fs_error *err)
 {
 	struct answer a = { query, out, { out, 2 } };
 	int status = load(&a, err) ?: reply(&a, err);
 
-	fs_fabric_free(&a.f);
-	fs_fabric_free(&a.current);
-	fs_totals_free(&a.replay.totals);
-	fs_port_list_free(&a.port_list);
-	fs_store_close(a.store);
+	release(&a);
+	return status;
+}
+
+int fs_history_links_between(const struct fs_history_query *query, struct fs_hostlist *ends,
+			     struct fs_error *err)
+{
+	/* Events outlast the sweeps of their period, so the links are those of the latest sweep. */
+	struct fs_history_query latest = *query;
+	struct answer a = { .query = &latest };
+
+	latest.period = (struct fs_period){ 0 };
+	int status = load(&a, err) ?: choose_nodes(&a, err);
+	uint32_t named = a.port_count;
+
+	status = status ?: choose_between(&a, err);
+	for (uint32_t i = named; !status && i < a.port_count; i++) {
+		const struct fs_port *port = &a.f.ports[a.ports[i]];
+		const char *end = fs_arena_printf(&ends->arena, "0x%016" PRIx64 ":%u",
+						  fs_port_node(&a.f, port)->guid, port->num);
+
+		if (end && FS_APPEND(ends->names, ends->count))
+			ends->names[ends->count - 1] = end;
+		else
+			status = fs_fail_memory(err);
+	}
+	release(&a);
 	return status;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "emit/out.h"
+#include "util/hostlist.h"
 #include "util/when.h"
 
 enum fs_history_query_format { FS_QUERY_TABLE, FS_QUERY_CSV, FS_QUERY_JSON };
@@ -15,8 +16,13 @@ struct fs_history_query {
 	struct fs_period period;
 	uint64_t step_ms; /* as in struct fs_series, or FS_QUERY_WHOLE_PERIOD */
 	bool only_errors;
+	bool between; /* also the links of all shortest paths between the chosen hosts */
 	enum fs_history_query_format format;
 };
 
 int fs_history_query_run(const struct fs_history_query *query, struct fs_out *out,
 			 struct fs_error *err);
+
+/* Appends both ends of each link that `between` adds to the query's nodes, as "GUID:PORT". */
+int fs_history_links_between(const struct fs_history_query *query, struct fs_hostlist *ends,
+			     struct fs_error *err);

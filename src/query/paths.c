@@ -2,10 +2,10 @@
  * The flows to one destination advance together, a hop at a time, and merge where they meet. Only
  * if some do not arrive is each switch's route followed on its own.
  */
-#include "query/paths.h"
-
 #include <stdlib.h>
 
+#include "query/describe.h"
+#include "query/paths_private.h"
 #include "util/array.h"
 
 struct source {
@@ -93,23 +93,14 @@ static void trace_fault(struct walker *w, fs_id source, fs_id destination, uint3
 
 /* Adds `count` flows from a switch to a port, if the tables lead there. */
 static inline bool push(const struct fs_route_graph *g, uint32_t at, fs_id destination,
-			uint32_t lid, uint32_t count, uint32_t *flows)
+			uint32_t count, double *loads)
 {
 	fs_id exits[FS_ROUTE_MAX_HOPS];
-	unsigned hops = 0;
+	unsigned hops = fs_follow_tables(g, at, destination, exits);
 
-	while (at < FS_NEXT_END && hops < FS_ROUTE_MAX_HOPS) {
-		const struct fs_route_switch *s = &g->switches[at];
-		unsigned exit = fs_route_exit(s, lid);
-
-		exits[hops++] = s->first_port + exit;
-		at = fs_route_next(g, s, exit);
-	}
-	if (at != (FS_NEXT_END | destination))
-		return false;
-	while (hops)
-		flows[exits[--hops]] += count;
-	return true;
+	for (unsigned i = 0; i < hops; i++)
+		loads[exits[i]] += count;
+	return hops;
 }
 
 /* Adds the flows from all sources to a port. Adds none, and returns false, unless all arrive. */
@@ -153,20 +144,19 @@ static bool push_all(struct walker *w, fs_id destination)
 		}
 	}
 	for (uint32_t i = 0; sound && i < exit_count; i++)
-		w->paths->all_to_all.flows[w->exits[i].at] += w->exits[i].count;
+		w->paths->all_to_all.loads[w->exits[i].at] += w->exits[i].count;
 	return sound;
 }
 
 static void push_each(struct walker *w, fs_id destination)
 {
-	uint32_t lid = w->f->ports[destination].lid,
-		 home = fs_route_first_switch(&w->graph, destination);
+	uint32_t home = fs_route_first_switch(&w->graph, destination);
 
 	for (const struct source *s = w->sources; s < w->sources + w->source_count; s++) {
 		uint32_t pairs =
 			s->count - (s->at == FS_NONE ? s->ports[0] == destination : s->at == home);
 
-		if (push(&w->graph, s->at, destination, lid, pairs, w->paths->all_to_all.flows))
+		if (push(&w->graph, s->at, destination, pairs, w->paths->all_to_all.loads))
 			w->paths->routed += pairs;
 		else if (pairs)
 			trace_fault(w, s->ports[s->ports[0] == destination], destination, pairs);
@@ -187,39 +177,81 @@ static void add_source(struct walker *w, fs_id port)
 	w->sources[w->source_count++] = (struct source){ at, 1, { port } };
 }
 
-static void walk_rail(struct walker *w, const fs_id *ends, uint32_t count)
+static void walk_ring(struct walker *w, const fs_id *ends, uint32_t count)
 {
-	struct fs_paths *paths = w->paths;
+	for (uint32_t i = 0; i < count; i++)
+		push(&w->graph, fs_route_first_switch(&w->graph, ends[i]), ends[(i + 1) % count], 1,
+		     w->paths->ring.loads);
+}
 
+static void walk_all(struct walker *w, const fs_id *ends, uint32_t count)
+{
 	memset(w->source_of, 0xff, w->graph.switch_count * sizeof(*w->source_of));
 	w->source_count = 0;
-	for (uint32_t i = 0; i < count; i++) {
-		fs_id next = ends[(i + 1) % count];
-
-		paths->crossed[ends[i]] = true;
-		push(&w->graph, fs_route_first_switch(&w->graph, ends[i]), next,
-		     w->f->ports[next].lid, 1, paths->ring.flows);
+	for (uint32_t i = 0; i < count; i++)
 		add_source(w, ends[i]);
-	}
 	for (uint32_t i = 0; i < count; i++) {
 		if (push_all(w, ends[i]))
-			paths->routed += count - 1;
+			w->paths->routed += count - 1;
 		else
 			push_each(w, ends[i]);
 	}
-	paths->pairs += (uint64_t)count * (count - 1);
 }
 
-static void sum_up(struct fs_traffic *traffic, const struct fs_fabric *f, uint32_t fair)
+static int walk_tables(struct fs_paths *paths, const struct fs_job *job, bool only_ring)
 {
-	traffic->fair = fair;
-	for (fs_id id = 0; id < f->port_count; id++) {
-		if (!traffic->flows[id] || !fs_port_on_switch(f, fs_port_peer(f, &f->ports[id])))
-			continue;
-		traffic->links++;
-		traffic->collisions += traffic->flows[id] > fair;
-		traffic->most = FS_MAX(traffic->most, traffic->flows[id]);
+	struct walker w = { .paths = paths, .f = job->f };
+
+	if (fs_route_graph_init(&w.graph, job->f))
+		return -ENOMEM;
+	w.sources = FS_NEW(&paths->arena, struct source, job->host_count);
+	w.source_of = FS_NEW(&paths->arena, uint32_t, w.graph.switch_count + 1);
+	w.arriving = FS_NEW(&paths->arena, uint32_t, w.graph.switch_count + 1);
+	w.front = FS_NEW(&paths->arena, struct flow, job->host_count);
+	w.exit_room = 16 * job->host_count;
+	w.exits = FS_NEW(&paths->arena, struct flow, w.exit_room);
+	for (uint32_t rail = 0; rail < job->rail_count && !paths->arena.failed; rail++) {
+		const fs_id *ends = job->ends + (size_t)rail * job->host_count;
+
+		walk_ring(&w, ends, job->host_count);
+		if (!only_ring)
+			walk_all(&w, ends, job->host_count);
 	}
+	fs_map_free(&w.faults);
+	fs_route_graph_free(&w.graph);
+	return paths->arena.failed ? -ENOMEM : 0;
+}
+
+/* Under adaptive routing the tables' own paths stay crossed, but their flows move. */
+static void forget_loads(struct fs_paths *paths, const struct fs_fabric *f)
+{
+	for (fs_id id = 0; id < f->port_count; id++) {
+		paths->crossed[id] |= paths->all_to_all.loads[id] > 0;
+		paths->all_to_all.loads[id] = paths->ring.loads[id] = 0;
+	}
+}
+
+/* A host's link carries the same each way. A port that stands in on a second rail has twice that.
+ */
+static void load_host_links(struct fs_traffic *traffic, const struct fs_job *job)
+{
+	const fs_id *last = job->ends + (size_t)job->rail_count * job->host_count;
+
+	for (const fs_id *end = job->ends; end < last; end++) {
+		fs_id peer = job->f->ports[*end].peer;
+
+		traffic->loads[*end] += traffic->fair;
+		if (fs_port_on_switch(job->f, &job->f->ports[peer]))
+			traffic->loads[peer] = traffic->loads[*end];
+	}
+}
+
+/* Cables that were not read may join what seems apart. */
+static void count_without_tables(struct fs_paths *paths, const struct fs_fabric *f)
+{
+	if (!fs_topology_is_partial(f))
+		paths->broken = paths->severed.count;
+	paths->unknown = paths->pairs - paths->broken;
 }
 
 static void mark_crossed(struct fs_paths *paths, const struct fs_job *job)
@@ -229,7 +261,7 @@ static void mark_crossed(struct fs_paths *paths, const struct fs_job *job)
 	for (fs_id id = 0; id < f->port_count; id++) {
 		const struct fs_port *port = &f->ports[id], *far = fs_port_peer(f, port);
 
-		if (!far || (!paths->all_to_all.flows[id] && !paths->crossed[id]))
+		if (!far || (!paths->all_to_all.loads[id] && !paths->crossed[id]))
 			continue;
 		paths->crossed[id] = paths->crossed[port->peer] = true;
 		paths->crossed[id - port->num] = paths->crossed[port->peer - far->num] = true;
@@ -241,33 +273,60 @@ static void mark_crossed(struct fs_paths *paths, const struct fs_job *job)
 	}
 }
 
-int fs_paths_find(struct fs_paths *paths, const struct fs_job *job)
+static void start_traffic(struct fs_traffic *traffic, struct fs_paths *paths,
+			  const struct fs_fabric *f, uint32_t fair)
+{
+	traffic->loads = FS_NEW(&paths->arena, double, f->port_count);
+	traffic->flows = FS_NEW(&paths->arena, uint32_t, f->port_count);
+	traffic->fair = fair;
+}
+
+static int start(struct fs_paths *paths, const struct fs_job *job)
 {
 	const struct fs_fabric *f = job->f;
-	struct walker w = { paths, f };
 
-	*paths = (struct fs_paths){ 0 };
-	if (fs_route_graph_init(&w.graph, f))
-		return -ENOMEM;
-	w.sources = FS_NEW(&paths->arena, struct source, job->host_count);
-	w.source_of = FS_NEW(&paths->arena, uint32_t, w.graph.switch_count + 1);
-	w.arriving = FS_NEW(&paths->arena, uint32_t, w.graph.switch_count + 1);
-	w.front = FS_NEW(&paths->arena, struct flow, job->host_count);
-	w.exit_room = 16 * job->host_count;
-	w.exits = FS_NEW(&paths->arena, struct flow, w.exit_room);
-	paths->ring.flows = FS_NEW(&paths->arena, uint32_t, f->port_count);
-	paths->all_to_all.flows = FS_NEW(&paths->arena, uint32_t, f->port_count);
+	*paths = (struct fs_paths){
+		/* Two adapters on one cable need none. */
+		.has_tables = f->content & FS_HAS_ROUTES || !fs_fabric_counts(f).switches,
+		.pairs = (uint64_t)job->rail_count * job->host_count * (job->host_count - 1),
+	};
+	paths->is_spread = !paths->has_tables || fs_fabric_adaptive(f) == FS_ADAPTIVE_ON;
+	for (uint32_t i = 0; i < job->rail_count * job->host_count; i++)
+		paths->best_gbps =
+			FS_MAX(paths->best_gbps, fs_link_gbps(f, &f->ports[job->ends[i]]));
+	start_traffic(&paths->ring, paths, f, 1);
+	start_traffic(&paths->all_to_all, paths, f, job->host_count - 1);
 	paths->crossed = FS_NEW(&paths->arena, bool, f->port_count);
-	for (uint32_t rail = 0; rail < job->rail_count && !paths->arena.failed; rail++)
-		walk_rail(&w, job->ends + rail * job->host_count, job->host_count);
-	if (!paths->arena.failed) {
-		sum_up(&paths->ring, f, 1);
-		sum_up(&paths->all_to_all, f, job->host_count - 1);
-		mark_crossed(paths, job);
-	}
-	fs_map_free(&w.faults);
-	fs_route_graph_free(&w.graph);
 	return paths->arena.failed ? -ENOMEM : 0;
+}
+
+int fs_paths_find_ring(struct fs_paths *paths, const struct fs_job *job)
+{
+	if (start(paths, job) ||
+	    (paths->is_spread ? fs_paths_spread(paths, job, true) : walk_tables(paths, job, true)))
+		return -ENOMEM;
+	load_host_links(&paths->ring, job);
+	fs_traffic_weigh(&paths->ring, paths, job->f);
+	return 0;
+}
+
+int fs_paths_find(struct fs_paths *paths, const struct fs_job *job)
+{
+	if (start(paths, job) || (paths->has_tables && walk_tables(paths, job, false)))
+		return -ENOMEM;
+	if (paths->is_spread) {
+		forget_loads(paths, job->f);
+		if (fs_paths_spread(paths, job, false))
+			return -ENOMEM;
+	}
+	if (!paths->has_tables)
+		count_without_tables(paths, job->f);
+	load_host_links(&paths->ring, job);
+	load_host_links(&paths->all_to_all, job);
+	fs_traffic_weigh(&paths->ring, paths, job->f);
+	fs_traffic_weigh(&paths->all_to_all, paths, job->f);
+	mark_crossed(paths, job);
+	return 0;
 }
 
 void fs_paths_free(struct fs_paths *paths)

@@ -12,6 +12,12 @@ static const struct fs_fault broken = {
 	.severity = FS_CRITICAL,
 	.action = "Have the subnet manager sweep and reroute.",
 };
+static const struct fs_fault severed = {
+	.kind = FS_KIND_ROUTE_BROKEN,
+	.aspect = "job-cables",
+	.severity = FS_CRITICAL,
+	.action = "Check the links between these hosts' switches.",
+};
 static const struct fs_fault unknown = {
 	.kind = FS_KIND_INCOMPLETE_INPUT,
 	.aspect = "routes",
@@ -89,6 +95,27 @@ static bool on_paths(const struct fs_paths *paths, struct fs_check *c, struct fs
 		narrow(paths, c, finding);
 	/* What has no place concerns every job. */
 	return crossed || (!finding->place_count && finding->severity > FS_INFO);
+}
+
+/* What can be said of the routes without any tables. */
+static void report_severed(const struct fs_paths *paths, struct fs_check *c)
+{
+	const struct fs_port *from = &c->f->ports[paths->severed.source];
+	const struct fs_port *to = &c->f->ports[paths->severed.destination];
+
+	if (!paths->severed.count)
+		return;
+	struct fs_finding *finding = fs_check_find(c, paths->broken ? &severed : &unknown);
+
+	fs_finding_set_subject(finding, "job");
+	FS_MEASURE(finding, "routes", paths->severed.count);
+	fs_finding_summary(finding, "{routes} of the job's routes {has|have} no %s path",
+			   paths->broken ? "working" : "known");
+	fs_finding_evidence(finding, "from %s to %s", fs_name_port(c->names, from),
+			    fs_name_port(c->names, to));
+	fs_check_at_port(c, finding, from);
+	fs_check_at_port(c, finding, to);
+	fs_finding_set_harm(finding, (double)paths->severed.count);
 }
 
 static void report_faults(const struct fs_paths *paths, struct fs_check *c)
@@ -300,7 +327,10 @@ uint32_t fs_paths_findings(const struct fs_paths *paths, const struct fs_job *jo
 	}
 	report_absent(job, c);
 	report_lost_rails(job, c);
-	report_faults(paths, c);
+	if (paths->has_tables)
+		report_faults(paths, c);
+	else
+		report_severed(paths, c);
 	report_partitions(job, c);
 	return elsewhere;
 }

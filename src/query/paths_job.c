@@ -193,6 +193,7 @@ int fs_job_init(struct fs_job *job, const struct fs_fabric *f, const char *hostl
 			     : add_hosts(&b, hostlist, err);
 
 	fs_name_index_free(&b.names);
+	job->has_host_without_lid = b.without_lid;
 	if (status)
 		return status;
 	if (job->host_count < 2 && job->absent_count)

@@ -20,7 +20,7 @@ struct fs_source {
 /* Reads the files, or the live fabric if there are none. On failure `f` is empty. */
 int fs_source_load(const struct fs_source *source, char *const *files, size_t count,
 		   struct fs_fabric *f, struct fs_error *err);
-/* The same, but if the history has no forwarding tables they are the live fabric's. */
+/* The same, but with a history and an option for the live fabric, the routes are the live ones. */
 int fs_source_load_routed(const struct fs_source *source, char *const *files, size_t count,
 			  struct fs_fabric *f, struct fs_error *err);
 

@@ -90,14 +90,10 @@ int fs_source_load_routed(const struct fs_source *source, char *const *files, si
 		return status;
 	if (!source->live_options) {
 		*f = (struct fs_fabric){ 0 };
-		status = fs_state_load(f, source->state_dir, period, true, err);
-		if (status || f->content & FS_HAS_ROUTES)
-			return fs_source_name_nodes(source, status, f, err);
-		fs_fabric_free(f);
+		return fs_source_name_nodes(
+			source, fs_state_load(f, source->state_dir, period, true, err), f, err);
 	}
 	if ((status = fs_source_load(&live, NULL, 0, f, err)))
-		return fs_fail_context(err, status,
-				       "with no FILE and no tables in the history, the routes are "
-				       "the live fabric's");
+		return status;
 	return fs_state_load(f, source->state_dir, period, true, err);
 }

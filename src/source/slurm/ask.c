@@ -214,19 +214,28 @@ static int ask_sacct(struct fs_slurm_job *job, const struct fs_slurm_id *id, con
 		if (status != -EIO || !strstr(err->text, "Invalid field"))
 			break;
 	}
-	if (status != -EIO)
-		return status;
-	/* A site without a database may still log the jobs that have ended. */
-	struct fs_error why;
-	int logged =
-		ask(job, id,
-		    (const char *[]){ "sacct", "--completion", "-P", "-j", jobs,
-				      "--format=JobID,State,Start,End,NodeList,JobName", NULL },
-		    &why);
+	return status;
+}
 
-	if (logged == -ENOMEM)
-		return fs_fail_memory(err);
-	return logged ? status : 0;
+/*
+ * A site without a database may still log the jobs that have ended. That log knows a job only by
+ * its plain number, and nothing of arrays or components, so it is the last resort.
+ */
+static int ask_completion_log(struct fs_slurm_job *job, const struct fs_slurm_id *id,
+			      const char *jobs)
+{
+	const char *format = "--format=JobID,State,Start,End,NodeList,JobName";
+	struct fs_error ignored;
+
+	return ask(job, id,
+		   (const char *[]){ "sacct", "--completion", "-P", "-j", jobs, format, NULL },
+		   &ignored);
+}
+
+/* Slurm knows the job, but it is several, or has not run. No other source would do better. */
+static bool is_unusable(int status)
+{
+	return status == -EINVAL || status == -ENODATA || status == -E2BIG;
 }
 
 int fs_slurm_job_ask(struct fs_slurm_job *job, const char *id, struct fs_error *err)
@@ -253,8 +262,19 @@ int fs_slurm_job_ask(struct fs_slurm_job *job, const char *id, struct fs_error *
 
 	if (shown == -ENOMEM)
 		return fs_fail_memory(err);
-	if (shown && accounted)
-		return fs_fail(err, shown, "job %s: %s; %s. Give its log, or its hosts and times",
-			       id, of_sacct.text, of_scontrol.text);
+	if (!shown || !accounted)
+		return 0;
+	if (is_unusable(shown))
+		return fs_fail(err, shown, "%s", of_scontrol.text);
+	if (is_unusable(accounted))
+		return fs_fail(err, accounted, "%s", of_sacct.text);
+	int logged = accounted == -EIO ? ask_completion_log(job, &wanted, name.text) : accounted;
+
+	if (logged == -ENOMEM)
+		return fs_fail_memory(err);
+	if (logged)
+		return fs_fail(err, shown,
+			       "cannot find job %s: %s; %s. Give its log, or its hosts and times",
+			       name.text, of_sacct.text, of_scontrol.text);
 	return 0;
 }

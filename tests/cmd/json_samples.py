@@ -43,6 +43,7 @@ def of_infiniband_files(folder):
     yield "diff", one("diff", EXAMPLE, changed)
     for hosts in ("node001,node009", "node005,node003", "node[001-017]"):
         yield "paths", one("paths", hosts, EXAMPLE)
+    yield "paths", one("paths", "node[001,005,002,006,003,007,004,008]", EXAMPLE / "ibnetdiscover.txt")
     for removed in ([], ["--switch", "leaf001"], ["--cable", "leaf004:5"]):
         yield "whatif", one("whatif", *removed, EXAMPLE)
     yield "whatif", one("whatif", "--switch", "spine001", changed)

@@ -182,12 +182,15 @@ static unsigned cut_at_separators(const struct reader *r, char *line, char **cel
 
 	for (const char *at = line; (at = strchr(at, '|')); at++)
 		found++;
-	bool has_surplus = r->separator == '|' && found > r->column_count && !strchr(line, '"');
+	bool has_surplus = r->separator == '|' && found > r->column_count && *line != '"';
 
 	for (char *at = line; at && count < MAX_COLUMNS; count++) {
-		cells[count] = cut_cell(&at, r->separator);
-		if (!has_surplus || count >= r->column_count || r->columns[count] != FS_SLURM_NAME)
+		if (!has_surplus || count >= r->column_count ||
+		    r->columns[count] != FS_SLURM_NAME) {
+			cells[count] = cut_cell(&at, r->separator);
 			continue;
+		}
+		cells[count] = strsep(&at, "|");
 		for (; at && found > r->column_count; found--) {
 			at[-1] = '|';
 			strsep(&at, "|");
@@ -301,15 +304,15 @@ static int take_keys(struct reader *r, char *line)
 	return status;
 }
 
-/* An empty row, a shell's prompt, or a warning of Slurm's own. */
+/* An empty row, a shell's prompt, a chat's code fence, or a warning of Slurm's own. */
 static bool is_noise(const char *line)
 {
 	size_t length = strlen(line);
 
 	while (length && fs_is_blank(line[length - 1]))
 		length--;
-	if (!line[strspn(line, " \t\r|;,\"")] || fs_starts_with(line, "sacct: ") ||
-	    fs_starts_with(line, "scontrol: "))
+	if (!line[strspn(line, " \t\r|;,\"")] || fs_starts_with(line, "```") ||
+	    fs_starts_with(line, "sacct: ") || fs_starts_with(line, "scontrol: "))
 		return true;
 	bool is_prompt = length && strchr("$#", line[length - 1]) && !strpbrk(line, "|=");
 

@@ -6,7 +6,8 @@ TABLE = (b"JobID|JobIDRaw|JobName|State|Start|End|NodeList|User|WorkDir|StdOut|S
 RULED = (b"$ sacct -j 7\nJobID           JobName      State        NodeList \n------------ ---------- ---------- --------------- \n"
          b"7                 train OUT_OF_ME+      gpu[01-04] \n")
 SHOWN = (b"JobId=9 ArrayJobId=7 ArrayTaskId=2 JobName=a b\n   UserId=ann(1000) GroupId=ann(1000)\n   JobState=RUNNING Reason=None\n"
-         b"   StartTime=2026-07-04T02:10:00 EndTime=Unknown\n   NodeList=gpu[01-04]\n   BatchHost=gpu01\n   WorkDir=/a b\n   StdOut=%N.out\n")
+         b"   StartTime=2026-07-04T02:10:00 EndTime=Unknown\n   NodeList=gpu[01-04]\n"
+         b"   BatchHost=gpu01\n   WorkDir=/a b\n   StdOut=%N.out\n")
 
 
 def seeds(fabscope: str) -> list[bytes]:

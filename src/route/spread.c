@@ -21,8 +21,8 @@ struct fs_spread_switch {
 	double held;
 };
 
-#define for_each_link(link, s, sw, from, to)                                     \
-	for (const struct fs_spread_link *link = (s)->links + (sw)->first[from]; \
+#define for_each_link(link, s, sw, from, to)                                       \
+	for (const struct fs_spread_link *(link) = (s)->links + (sw)->first[from]; \
 	     (link) < (s)->links + (sw)->first[(to) + 1]; (link)++)
 
 static unsigned tier_of(const struct fs_spread *s, fs_id node)

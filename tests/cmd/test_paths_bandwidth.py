@@ -148,7 +148,9 @@ def test_a_period_has_the_routes_and_the_waits_of_its_time(tmp_path):
         result = paths()
         return result["routes"]["routed"] == 2 and result["paths"][0]["hops"][0]["out_port"] != hop["out_port"]
 
-    with Subnet(tmp_path) as subnet, Daemon(subnet, tmp_path / "daemon", interval="1") as daemon:
+    # On links this slow, a nearly full PortXmitWait is 5 s: enough even if the period runs long.
+    net = run(LAB / "mknet", "fattree", "--hosts", 8, "--radix", 4, "--width", 1, status=0).stdout
+    with Subnet(tmp_path, net=net) as subnet, Daemon(subnet, tmp_path / "daemon", interval="1") as daemon:
         until(lambda: paths()["routes"]["routed"] == 2)
         hop = paths()["paths"][0]["hops"][0]
         begin = next_second()

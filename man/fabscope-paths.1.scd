@@ -31,7 +31,7 @@ all-to-all.
 Without forwarding tables, or under adaptive routing, a pair may take any
 shortest path up and then down the tree; in other topologies, any shortest path.
 All of these count as the job's paths. Each switch is taken to split its traffic
-among them by the links' rates, and the counts of flows are rounded. Without
+among them by the links' rates, and the counts of flows are rounded up. Without
 tables, a pair is _broken_ if no working links join it, and else _unknown_.
 
 Where hosts have several adapters, traffic stays on its rail: the first adapter

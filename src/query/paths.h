@@ -53,7 +53,7 @@ struct fs_bandwidth {
 /* A flow is the traffic from one port to the base LID of another. */
 struct fs_traffic {
 	double *loads; /* by port: the flows that leave there; parts of flows if they are spread */
-	uint32_t *flows; /* the same in whole numbers, at ports between switches */
+	uint32_t *flows; /* the same rounded up, at ports between switches */
 	uint32_t most;	 /* on one link between switches */
 	uint32_t fair;	 /* on a host's own link */
 	/* Directions between switches: used; and with more flows for their rate than a host's link.

@@ -68,7 +68,7 @@ void fs_traffic_weigh(struct fs_traffic *traffic, const struct fs_paths *paths,
 			continue;
 		double fullness = fs_fullness(traffic, paths, f, id);
 
-		traffic->flows[id] = (uint32_t)llround(traffic->loads[id]);
+		traffic->flows[id] = (uint32_t)ceil(traffic->loads[id] / FS_OVERLOAD);
 		traffic->links++;
 		traffic->collisions += fs_is_overload(fullness);
 		traffic->most = FS_MAX(traffic->most, traffic->flows[id]);

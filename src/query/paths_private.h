@@ -20,10 +20,11 @@ static inline bool fs_joins_switches(const struct fs_fabric *f, fs_id port)
 	       fs_port_on_switch(f, fs_port_peer(f, &f->ports[port]));
 }
 
-/* Sums of shares are not exact. */
+#define FS_OVERLOAD (1 + 1e-11) /* not 1, since sums of shares are not exact */
+
 static inline bool fs_is_overload(double fullness)
 {
-	return fullness > 1 + 1e-6;
+	return fullness > FS_OVERLOAD;
 }
 
 /* How many flows at a host's full rate fit through the link. One if its rate is unknown. */

@@ -31,7 +31,7 @@ COMMANDS = [
     "snapshot ib -o OUT", "snapshot --anonymize opa.snap -o OUT",
     "diff -v ib.snap moved", "diff --json ib.snap moved",
     "paths node001,node016 ib.snap", "paths -v node[001-017] ib.snap", "paths --json node[001-016] ib.snap",
-    "paths node001,node005,node002,node006,node009,node013 ib.snap", "paths -v node[001,005,009] ib/ibnetdiscover.txt",
+    "paths node[002,008,004,010,006,001,005,009,013] ib.snap", "paths -v node[001,005,002,006,003,007] ib/ibnetdiscover.txt",
     "whatif ib.snap", "whatif -v chain", "whatif --json chain",
     "whatif -s leaf001 -c leaf002:[5-6] ib.snap", "whatif --json -s spine001 -c node001 ib.snap",
     *(f"export {form} ib.snap -o OUT" for form in ("slurm", "dot", "graphml", "ibnetdiscover", "plan", "drain")),

@@ -20,7 +20,7 @@ static inline bool fs_joins_switches(const struct fs_fabric *f, fs_id port)
 	       fs_port_on_switch(f, fs_port_peer(f, &f->ports[port]));
 }
 
-#define FS_OVERLOAD (1 + 1e-11) /* not 1, since sums of shares are not exact */
+#define FS_OVERLOAD (1 + 1e-9) /* not 1, since sums of shares are not exact */
 
 static inline bool fs_is_overload(double fullness)
 {

@@ -5,13 +5,15 @@
 #pragma once
 
 #include "util/arena.h"
-#include "util/error.h"
+#include "util/input.h"
 
 enum {
 	FS_LOG_MAX_ENTRIES = 100000, /* further ones count as `dropped_entries` */
 	FS_LOG_MAX_TEXT = 240,	     /* bytes of an entry's text */
 	FS_LOG_MAX_LINE = 4096,	     /* the rest of a longer line is not looked at */
 };
+
+#define FS_LOG_GUID_LOCAL_BIT FS_BIT(57) /* set if a GUID is not from a vendor's range */
 
 enum fs_log_meaning {
 	/* Completion errors. */
@@ -31,7 +33,7 @@ enum fs_log_meaning {
 	FS_LOG_SETUP_FAILED,
 
 	/* The rest is about `self`. */
-	FS_LOG_PORT_DOWN,
+	FS_LOG_PORT_DOWN, /* with trap 128: some link of the switch went down, or came up */
 	FS_LOG_PORT_UP,
 	FS_LOG_LINK_ERRORS,   /* traps 129 to 131 */
 	FS_LOG_CABLE_FAULT,   /* a module's error */
@@ -47,12 +49,20 @@ enum fs_log_meaning {
 /* What is not known is NULL, 0, or -1 for the rank. */
 struct fs_log_end {
 	const char *host;    /* without its domain */
-	const char *device;  /* "mlx5_3" */
+	const char *device;  /* "mlx5_3"; in the kernel's lines often a PCI address */
 	const char *address; /* numeric, without its port */
 	uint64_t port_guid;
 	uint32_t lid;
 	int rank;
 	unsigned port;
+
+	/*
+	 * The address and the GUID are a socket's. They tell the host, but the adapter that failed
+	 * is often another. An IPv6 address does not keep FS_LOG_GUID_LOCAL_BIT of a GUID: try
+	 * both.
+	 */
+	bool by_socket;
+	const char *socket_address; /* also if `address` is the adapter's own */
 };
 
 struct fs_log_entry {
@@ -66,7 +76,13 @@ struct fs_log_entry {
 	bool has_zone;		      /* if not, the time was taken as local */
 	int status;		      /* of the completion; else -1 */
 	struct fs_log_end self, peer; /* fs_log_finish() completes them from all other lines */
-	uint64_t repeats; /* further lines with this meaning and these ends, which are not kept */
+	unsigned trap;		      /* its number, in a subnet manager's log */
+	uint64_t repeats; /* lines that soon say the same of these ends, and are not kept */
+
+	/* The rest belongs to source/log. */
+	fs_id writer, file_index;
+	int task;
+	uint8_t ending;
 };
 
 /* A zeroed struct is empty. */
@@ -77,12 +93,15 @@ struct fs_log {
 	uint32_t host_count;
 	uint64_t lines, known_lines; /* known lines include those that only describe the job */
 	uint64_t dropped_entries;
+	uint32_t unresolved;	   /* addresses that `resolve` found no name for in time */
 	int64_t first_ms, last_ms; /* of lines with a time; 0 if none has */
 	struct fs_arena arena;
+	struct fs_log_reader *reader;
 };
 
-/* Adds a file, which may be compressed; "-" is stdin. */
+/* Adds a file, or each one in a folder or archive. They may be compressed; "-" is stdin. */
 int fs_log_read(struct fs_log *log, const char *path, struct fs_error *err);
+int fs_log_read_input(struct fs_log *log, struct fs_input *in, struct fs_error *err);
 /* Call once, after the last file. With `resolve` it looks addresses up, under a deadline. */
 int fs_log_finish(struct fs_log *log, bool resolve, struct fs_error *err);
 const char *fs_log_meaning_name(enum fs_log_meaning meaning); /* such as "retry-exceeded" */

@@ -154,7 +154,7 @@ static bool nccl_writer(struct fs_log_line *line, const char *bracket)
 {
 	const char *at = bracket - 1, *pid = NULL;
 
-	if (bracket == line->text || *at != ' ' || *skip_digits(bracket + 1) != ']')
+	if (bracket <= line->text || *at != ' ' || *skip_digits(bracket + 1) != ']')
 		return false;
 	for (int numbers = 0; numbers < 2; numbers++) {
 		const char *end = at;
@@ -205,6 +205,20 @@ static void find_inner_stamp(struct fs_log_line *line)
 	}
 }
 
+/* After output that lacks its newline, mpirun goes on with another rank's stamp and tag. */
+static void take_later_tag(struct fs_log_line *line, const char *at)
+{
+	const ptrdiff_t stamp_length = strlen("Sat Jul  4 12:40:00 2026");
+	const char *end = tag(line, at);
+
+	if (!end || end > line->phrase)
+		return;
+	if (at - line->text >= stamp_length)
+		fs_log_scan_stamp(&line->reader->file.calendar, at - stamp_length, &line->time);
+	line->rank = -1;
+	line->text = end;
+}
+
 void fs_log_find_writer(struct fs_log_line *line)
 {
 	if (line->writer_sought)
@@ -213,6 +227,7 @@ void fs_log_find_writer(struct fs_log_line *line)
 	for (const char *at = line->text; (at = strchr(at, '[')) && at < line->phrase; at++) {
 		if (nccl_writer(line, at) || bracketed_writer(line, at))
 			break;
+		take_later_tag(line, at);
 		if (line->rank < 0)
 			rank(line, at);
 	}

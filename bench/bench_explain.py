@@ -46,6 +46,11 @@ def job_log(table: str, fault_time: float) -> str:
     return "\n".join(lines) + "\n"
 
 
+def routes_are_judged() -> bool:
+    done = subprocess.run([FABSCOPE, "check", "--json", "--state-dir", "state"], stdout=subprocess.PIPE)
+    return bool(json.loads(done.stdout).get("routes"))
+
+
 def watch_incident(folder: Path) -> None:
     log, console = folder / "perfmgr.log", [FABSCOPE, "console", "--state-dir", "state"]
     command = [LAB / "lab", "exec", FABSCOPE, "perfmgr", "--state-dir", "state", "--listen", "none", "--interval", 10, "--timeout", 60000]
@@ -63,7 +68,14 @@ def watch_incident(folder: Path) -> None:
             lab("unlink", f"leaf{LEAF:03}", UPLINK)
             run(*console, "sweep")
             lab("sweep")
-            run(*console, "sweep")
+            # Until the daemon has read the new tables, `check` would not judge the routes, which is most of its work.
+            while True:
+                run(*console, "rediscover")
+                run(*console, "sweep")
+                if routes_are_judged():
+                    break
+                if time.monotonic() > deadline:
+                    raise SystemExit("the routes did not settle")
             (folder / "job.log").write_text(job_log(table, fault_time))
         finally:
             daemon.terminate()

@@ -6,6 +6,7 @@ import re
 import signal
 import struct
 import subprocess
+import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -25,7 +26,7 @@ FABSCOPE = BUILD / "fabscope"
 # Nothing here may read this machine's own settings.
 ENVIRONMENT = {**os.environ, "TZ": "UTC", "FABSCOPE_CONFIG_DIR": "/nonexistent", "FABSCOPE_MEMORY_DIR": "/nonexistent",
                "PATH": f"{os.environ['PATH']}:/usr/sbin:{ROOT}/build/peers/usr/sbin"}
-PATIENCE = 120
+PATIENCE, MANAGER_PATIENCE = 120, 10
 QUIET_INTERVAL = 60  # seconds between sweeps while nothing happens
 HEAD_START = 2 * 86400  # the clock begins so far in the past that it never reaches the present
 NO_TIMEOUT = ["--timeout", "600000"]  # a loss is told at once here, and a jump of the clock must not look like one
@@ -147,25 +148,35 @@ class Site:
         self.manager = self.start(["opensm", "-F", "opensm.conf"], env, self.scratch / "opensm.out")
         await_true("OpenSM to start", lambda: self.manager_sweeps() > before)
 
-    def reroute(self) -> None:
-        """Twice, because the first sweep to end may have begun before the latest change."""
-        for _ in range(2):
-            before, asked = self.manager_sweeps(), 0.0
-
-            def swept() -> bool:
-                nonlocal asked
-                # OpenSM overlooks a signal that comes just before it goes to sleep.
-                if time.monotonic() > asked + 1:
-                    self.manager.send_signal(signal.SIGHUP)
-                    asked = time.monotonic()
-                return self.manager_sweeps() > before
-            await_true("OpenSM to sweep", swept)
-
-    def give_lids(self, lids: dict[Node, int]) -> None:
-        """A new OpenSM gives them out from its file."""
+    def stop_manager(self) -> None:
         self.manager.kill()
         self.manager.wait()
         self.run([LAB / "lab", "exec", "true"], self.env)  # frees its slot in the simulator
+
+    def manager_swept(self) -> bool:
+        """The request is repeated, since OpenSM overlooks a signal that comes just before it goes to sleep."""
+        before, begin, asked = self.manager_sweeps(), time.monotonic(), 0
+        while self.manager_sweeps() == before:
+            waited = time.monotonic() - begin
+            if self.manager.poll() is not None or waited > MANAGER_PATIENCE:
+                return False
+            if waited >= asked:
+                self.manager.send_signal(signal.SIGHUP)
+                asked += 1
+            time.sleep(0.005)
+        return True
+
+    def reroute(self) -> None:
+        """Twice, because the first sweep to end may have begun before the latest change."""
+        if not (self.manager_swept() and self.manager_swept()):
+            # On the simulator, OpenSM stops sweeping on rare occasions. A new one keeps the LIDs.
+            print(f"incidents: OpenSM did not sweep (exit status {self.manager.poll()}), and is started again", file=sys.stderr)
+            self.stop_manager()
+            self.start_manager()
+
+    def give_lids(self, lids: dict[Node, int]) -> None:
+        """A new OpenSM gives them out from its file."""
+        self.stop_manager()
         (self.scratch / "guid2lid").write_text("".join(f"{node.guid if node.is_switch else port_guid(node):#018x} {lid:#06x} {lid:#06x}\n\n"
                                                        for node, lid in lids.items()))
         self.start_manager()
@@ -177,6 +188,7 @@ class Site:
 
     def snapshot(self, path: Path) -> None:
         self.run([FABSCOPE, "snapshot", *NO_TIMEOUT, "-o", path], self.clocked)
+        path.chmod(0o644)  # umad2sim's open() loses the mode of a new file
 
     def start_daemon(self, state: Path) -> None:
         self.state, log = state, state.with_name("perfmgr.log")

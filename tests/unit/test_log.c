@@ -144,6 +144,7 @@ static const struct {
 	{ WARN "Cuda failure 2 'out of memory'", "out-of-memory gpu1" },
 
 	/* Labels and colours. */
+	{ WARN "NET/IB : Got\u00a0completion with\u00a0error 12", LOST },
 	{ " 3: " ERROR_12, LOST " rank=3 > 192.0.2.2" },
 	{ "[1,3]<stderr>:" ERROR_12, LOST " rank=3 > 192.0.2.2" },
 	{ "[1,0]<stdout>:no newline[1,3]<stderr>:" ERROR_12, LOST " rank=3 > 192.0.2.2" },

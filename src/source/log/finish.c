@@ -162,22 +162,36 @@ static enum scope scope_of(const struct fs_log_entry *entry)
 										      : SCOPES;
 }
 
+static bool is_in_doubt(const struct fs_log_entry *entry)
+{
+	return (entry->meaning == FS_LOG_CRASH || entry->meaning == FS_LOG_OUT_OF_MEMORY) &&
+	       entry->ending != FS_LOG_CERTAIN;
+}
+
+/* Finds the first failure of each scope, in those circles that a crash will ask about. */
 static void index_failures(struct fs_log_reader *reader, struct fs_map *first)
 {
 	const struct fs_log *log = reader->log;
+	struct fs_map asked = { 0 };
 
+	for (uint32_t i = 0; i < log->count; i++)
+		for (enum circle circle = 0; circle < ANYONE && is_in_doubt(&log->entries[i]);
+		     circle++)
+			put(reader, &asked, key_of(&log->entries[i], circle, COMPLETIONS), 0);
 	for (uint32_t i = 0; i < log->count; i++) {
 		const struct fs_log_entry *entry = &log->entries[i];
 
-		for (enum scope scope = scope_of(entry); scope < SCOPES && !entry->trap; scope++) {
-			for (enum circle circle = 0; circle < CIRCLES; circle++) {
-				uint64_t key = key_of(entry, circle, scope);
+		for (enum circle circle = 0; circle < CIRCLES && !entry->trap; circle++) {
+			uint64_t member = key_of(entry, circle, COMPLETIONS);
 
-				if (key && fs_map_get(first, key) == FS_NONE)
-					put(reader, first, key, i);
-			}
+			if (!member || (circle < ANYONE && fs_map_get(&asked, member) == FS_NONE))
+				continue;
+			for (enum scope scope = scope_of(entry); scope < SCOPES; scope++)
+				if (fs_map_get(first, key_of(entry, circle, scope)) == FS_NONE)
+					put(reader, first, key_of(entry, circle, scope), i);
 		}
 	}
+	fs_map_free(&asked);
 }
 
 struct question {
@@ -217,7 +231,7 @@ static bool is_consequence(const struct question *q)
 	bool names_process = crash->writer != FS_NONE || crash->self.rank >= 0;
 	bool own_failure = follows(q, PROCESS, NETWORK) || follows(q, RANK, NETWORK);
 
-	if (!names_process && !crash->self.host && crash->ending != FS_LOG_CERTAIN)
+	if (!names_process && !crash->self.host)
 		own_failure = follows(q, ANYONE, NETWORK);
 	switch ((enum fs_log_ending)crash->ending) {
 	case FS_LOG_CERTAIN:
@@ -246,8 +260,7 @@ static void excuse_consequences(struct fs_log_reader *reader)
 		struct fs_log_entry *entry = &log->entries[i];
 		const struct question question = { .log = log, .first = &first, .crash = entry };
 
-		if ((entry->meaning == FS_LOG_CRASH || entry->meaning == FS_LOG_OUT_OF_MEMORY) &&
-		    is_consequence(&question))
+		if (is_in_doubt(entry) && is_consequence(&question))
 			entry->meaning = FS_LOG_NOTE;
 	}
 	fs_map_free(&first);

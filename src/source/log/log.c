@@ -88,6 +88,23 @@ static char *remove_colours(char *at, char *end)
 	return to;
 }
 
+/* Text that was pasted from a page or a chat has no-break spaces. Returns the new end. */
+static char *plain_spaces(char *at, char *end)
+{
+	char *to = at = memchr(at, '\xc2', end - at);
+
+	if (!at)
+		return end;
+	for (; at < end; at++, to++) {
+		*to = *at;
+		if (*at == '\xc2' && at + 1 < end && at[1] == '\xa0') {
+			*to = ' ';
+			at++;
+		}
+	}
+	return to;
+}
+
 static const char *line_start(const char *begin, const char *at, size_t most)
 {
 	const char *limit = at - FS_MIN((size_t)(at - begin), most);
@@ -203,7 +220,7 @@ static void read_lines(struct fs_log_reader *reader, char *begin, char *end, boo
 	const char *at = begin, *counted = begin;
 	struct fs_log_match match;
 
-	end = remove_colours(begin, end);
+	end = plain_spaces(begin, remove_colours(begin, end));
 	if (first)
 		find_first_time(reader, begin, end);
 	while (at < end) {

@@ -2,8 +2,8 @@
 #include "source/log/private.h"
 #include "util/array.h"
 
-/* Enough for 16,000 hosts with eight ranks each. */
-enum { MAX_NAMES = 1 << 17, MAX_NAME_BYTES = 8 << 20, MAX_WRITERS = 1 << 18, MAX_TIES = 1 << 18 };
+/* Enough for 8,000 hosts with eight ranks each. */
+enum { MAX_NAMES = 1 << 17, MAX_NAME_BYTES = 8 << 20, MAX_WRITERS = 1 << 17, MAX_TIES = 1 << 18 };
 
 /* Two names with one hash are all but impossible, and the second then counts as lost. */
 const char *fs_log_name(struct fs_log_reader *reader, const char *text, size_t length)

@@ -16,13 +16,16 @@
 	TOPIC(FEC, "fec")                             \
 	TOPIC(FILES, "files")                         \
 	TOPIC(FIRMWARE, "firmware")                   \
+	TOPIC(HISTORY, "history")                     \
 	TOPIC(HOST_RATE, "rate")                      \
 	TOPIC(ICRC, "icrc")                           \
 	TOPIC(INPUT, "input")                         \
 	TOPIC(IO_UNITS, "io-units")                   \
+	TOPIC(JOB, "job")                             \
 	TOPIC(LANES, "lanes")                         \
 	TOPIC(LINKS, "links")                         \
 	TOPIC(LINK_RATES, "link-rates")               \
+	TOPIC(LOGS, "logs")                           \
 	TOPIC(MANAGERS, "managers")                   \
 	TOPIC(MISSING_LINKS, "missing-links")         \
 	TOPIC(MULTICAST, "multicast")                 \

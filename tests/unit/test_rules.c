@@ -137,12 +137,12 @@ static void old_errors_need_a_second_reading(void **state FS_UNUSED)
 	f.growth_ms = 1000;
 	fs_counters_set(&f.arena, fs_port_counters(&f, first_host(&f)), FS_SYMBOL_ERRORS, 500, 16);
 	assert_true(check_says(&f, "the second reading of"));
-	assert_false(check_says(&f, "may be old"));
+	assert_false(check_says(&f, "has old errors"));
 	fs_counters_set(&f.arena, fs_port_growth(&f, first_host(&f)), FS_XMIT_DATA, 7, 64);
 	assert_true(check_says(&f, "the second reading of"));
 	fs_counters_set(&f.arena, first_host(&f)->growth, FS_SYMBOL_ERRORS, 0, 16);
 	assert_false(check_says(&f, "the second reading of"));
-	assert_true(check_says(&f, "may be old"));
+	assert_true(check_says(&f, "has old errors"));
 	fs_fabric_free(&f);
 }
 

@@ -1,0 +1,152 @@
+/* The steps of an explanation, in their order. */
+#include <inttypes.h>
+
+#include "explain/inquiry.h"
+
+/* The counters are judged from before the failure until the daemon must have seen its cause. */
+static struct fs_period period_to_examine(const struct fs_explanation *x)
+{
+	int64_t failed_ms = x->failed_ms ?: fs_wall_ms();
+	int64_t back_ms = FS_MINUTES_MS(x->is_timed ? 5 : x->job.begin_ms ? 24 * 60 : 60);
+	int64_t begin_ms = FS_MAX(failed_ms - back_ms, x->job.begin_ms);
+
+	return (struct fs_period){ .begin_ms = FS_MIN(begin_ms, failed_ms - FS_SECONDS_MS(1)),
+				   .end_ms = (failed_ms / 1000 + 10) * 1000 };
+}
+
+static int examine_store(struct fs_inquiry *q, struct fs_error *err)
+{
+	struct fs_explanation *x = q->x;
+	struct fs_period period = period_to_examine(x);
+	struct fs_source source = x->source;
+
+	source.begin = FS_TEXT(q, "@%" PRId64, FS_MAX(period.begin_ms / 1000, 1));
+	source.end = FS_TEXT(q, "@%" PRId64, FS_MAX(period.end_ms / 1000, 2));
+	if (q->arena->failed)
+		return fs_fail_memory(err);
+	int status = fs_examination_run(&x->examination, &source, NULL, 0, err);
+
+	if (status != -ENODATA)
+		return status ?: fs_past_open(q, period, err);
+	/* The logs may still show that it was not the fabric. */
+	fs_verdict_free(&x->examination.verdict);
+	fs_fabric_free(&x->examination.fabric);
+	fs_findings_not_checked(q->findings, FS_TOPIC_HISTORY, "%s", err->text);
+	return 0;
+}
+
+static int examine_files(struct fs_inquiry *q, struct fs_error *err)
+{
+	struct fs_explanation *x = q->x;
+	int status = fs_examination_run(&x->examination, &x->source, x->files, x->file_count, err);
+
+	if (status)
+		return status;
+	q->saw_failure = q->now->time && (q->now->time + 1) * 1000 >= x->failed_ms;
+	fs_findings_not_checked(
+		q->findings, FS_TOPIC_HISTORY,
+		"files show one moment, %s: routes and LIDs may have been others at the failure",
+		!q->now->time	 ? "which is not known"
+		: q->saw_failure ? "after the failure"
+				 : "before the failure");
+	return 0;
+}
+
+static int examine(struct fs_inquiry *q, struct fs_error *err)
+{
+	struct fs_explanation *x = q->x;
+	int status = fs_examination_prepare(&x->examination, err);
+
+	if (!status && x->file_count)
+		status = examine_files(q, err);
+	else if (!status && x->source.state_dir)
+		status = examine_store(q, err);
+	else if (!status)
+		fs_findings_not_checked(q->findings, FS_TOPIC_HISTORY,
+					"there is no history of perfmgr, and no --fabric: the "
+					"fabric was not looked at");
+	if (!status && x->examination.verdict.subnet_count)
+		q->facts = &x->examination.verdict.subnets->facts;
+	return status;
+}
+
+static void note_limits(struct fs_inquiry *q)
+{
+	const struct fs_explanation *x = q->x;
+	uint32_t beside = 0, unplaced = x->pair_count - q->moments->whole_pairs;
+
+	fs_for_each_failure(failure, x) beside +=
+		failure->is_beside && !fs_entry_is_of_system(failure->entry);
+	if (beside)
+		fs_findings_not_checked(q->findings, FS_TOPIC_LOGS,
+					"%u line%s of the job's log lie outside its period", beside,
+					fs_plural(beside));
+	if (x->log->dropped_entries)
+		fs_findings_not_checked(q->findings, FS_TOPIC_LOGS,
+					"%s later lines were counted, but not kept",
+					fs_grouped(x->log->dropped_entries).text);
+	if (unplaced && q->facts)
+		fs_findings_not_checked(
+			q->findings, FS_TOPIC_LOGS,
+			"%u of the %u failed pairs have an end that was not found in the fabric; "
+			"NCCL_DEBUG=INFO or --resolve ties addresses to hosts",
+			unplaced, x->pair_count);
+}
+
+static int inquire(struct fs_inquiry *q, struct fs_error *err)
+{
+	int status = examine(q, err);
+
+	status = status ?: fs_pairs_find(q, err);
+	if (!status)
+		fs_moment_vote(q, q->moments);
+	if (!status && !q->arena->failed)
+		status = fs_signs_of_events(q, err);
+	if (status || q->arena->failed)
+		return status;
+	if (q->facts && !q->store)
+		fs_signs_of_absence(q);
+	fs_signs_of_logs(q);
+	fs_signs_of_counters(q);
+	fs_signs_of_findings(q);
+	fs_suspects_rank(q);
+	fs_verdict_reach(q);
+	fs_timeline_merge(q);
+	note_limits(q);
+	return 0;
+}
+
+int fs_explain(struct fs_explanation *x, struct fs_error *err)
+{
+	struct fs_inquiry q = { .x = x,
+				.arena = &x->arena,
+				.now = &x->examination.fabric,
+				.findings = &x->examination.verdict.findings,
+				.moments = { { .f = &x->examination.fabric } },
+				.moment_count = 1 };
+
+	fs_failures_find(x);
+	int status = x->arena.failed ? 0 : inquire(&q, err);
+
+	for (struct fs_moment *m = q.moments; m < q.moments + q.moment_count; m++) {
+		x->arena.failed |= fs_naming_free(&m->names) != 0;
+		fs_tiers_free(&m->tiers);
+		fs_fabric_free(&m->own);
+	}
+	fs_past_close(&q);
+	fs_hosts_free(&q.hosts);
+	fs_map_free(&q.host_by_name);
+	fs_map_free(&q.party_by_name);
+	fs_map_free(&q.told);
+	fs_map_free(&q.suspect_by_key);
+	free(q.parties);
+	return status ?: x->arena.failed || q.findings->arena.failed ? fs_fail_memory(err) : 0;
+}
+
+void fs_explanation_free(struct fs_explanation *x)
+{
+	fs_examination_free(&x->examination);
+	free(x->suspects);
+	free(x->timeline);
+	fs_arena_free(&x->arena);
+}

@@ -131,6 +131,16 @@ static int read_log(struct request *r, const char *path, struct fs_error *err)
 	return status;
 }
 
+/* The job's owner chose the path. A pipe would hang us, and a device would never end. */
+static int read_owners_file(struct request *r, const char *path, struct fs_error *err)
+{
+	struct stat file;
+
+	if (!stat(path, &file) && !S_ISREG(file.st_mode))
+		return fs_fail(err, -EINVAL, "%s is not a regular file", path);
+	return read_log(r, path, err);
+}
+
 static int read_job_output(struct request *r, struct fs_error *err)
 {
 	int status = 0;
@@ -141,7 +151,7 @@ static int read_job_output(struct request *r, struct fs_error *err)
 			"Slurm does not say where job %s wrote its output: give that file as LOG",
 			r->job.id);
 	for (size_t i = 0; !status && i < FS_COUNT(r->job.outputs) && r->job.outputs[i]; i++)
-		status = read_log(r, r->job.outputs[i], err);
+		status = read_owners_file(r, r->job.outputs[i], err);
 	return status ? fs_fail_context(err, status, "the output of job %s (give another as LOG)",
 					r->job.id)
 		      : 0;
@@ -203,6 +213,8 @@ static int print(const struct request *r)
 		fs_explanation_json(&out, &r->x);
 	else
 		fs_explanation_text(&out, &r->x, r->style);
+	if (r->x.traffic.job && r->x.traffic.names->arena.failed)
+		return fs_cli_finish(&out, fs_cli_error("out of memory"));
 	return fs_cli_finish(&out, exits[r->x.cause]);
 }
 

@@ -85,12 +85,36 @@ static void note_limits(struct fs_inquiry *q)
 		fs_findings_not_checked(q->findings, FS_TOPIC_LOGS,
 					"%s later lines were counted, but not kept",
 					fs_grouped(x->log->dropped_entries).text);
+	if (x->log->unresolved)
+		fs_findings_not_checked(q->findings, FS_TOPIC_LOGS,
+					"no name was found for %u of the addresses",
+					x->log->unresolved);
 	if (unplaced && q->facts)
 		fs_findings_not_checked(
 			q->findings, FS_TOPIC_LOGS,
 			"%u of the %u failed pairs have an end that was not found in the fabric; "
 			"NCCL_DEBUG=INFO or --resolve ties addresses to hosts",
 			unplaced, x->pair_count);
+}
+
+/* A job that did not fail is asked about because it was slow. */
+static int find_bottleneck(struct fs_inquiry *q, struct fs_error *err)
+{
+	struct fs_explanation *x = q->x;
+	int status = fs_job_init(&x->placed, q->now, x->job.hosts, NULL, err);
+
+	if (status && status != -ENOMEM) {
+		fs_findings_not_checked(q->findings, FS_TOPIC_JOB, "its bandwidth: %s", err->text);
+		return 0;
+	}
+	if (status || fs_paths_find(&x->paths, &x->placed) ||
+	    fs_ring_order_find(&x->order, &x->paths, &x->placed))
+		return fs_fail_memory(err);
+	x->traffic = (struct fs_paths_view){ .job = &x->placed,
+					     .paths = &x->paths,
+					     .order = &x->order,
+					     .names = &x->examination.verdict.subnets->names };
+	return 0;
 }
 
 static int inquire(struct fs_inquiry *q, struct fs_error *err)
@@ -113,7 +137,9 @@ static int inquire(struct fs_inquiry *q, struct fs_error *err)
 	fs_verdict_reach(q);
 	fs_timeline_merge(q);
 	note_limits(q);
-	return 0;
+	return q->x->cause == FS_CAUSE_NO_FAILURE && q->x->job.hosts && q->facts
+		       ? find_bottleneck(q, err)
+		       : 0;
 }
 
 int fs_explain(struct fs_explanation *x, struct fs_error *err)
@@ -145,6 +171,9 @@ int fs_explain(struct fs_explanation *x, struct fs_error *err)
 
 void fs_explanation_free(struct fs_explanation *x)
 {
+	fs_ring_order_free(&x->order);
+	fs_paths_free(&x->paths);
+	fs_job_free(&x->placed);
 	fs_examination_free(&x->examination);
 	free(x->suspects);
 	free(x->timeline);

@@ -6,6 +6,7 @@
 
 #include "check/examination.h"
 #include "query/events.h"
+#include "query/paths_output.h"
 #include "source/log/log.h"
 #include "source/slurm/job.h"
 
@@ -102,6 +103,12 @@ struct fs_explanation {
 	enum fs_cause cause;
 	enum fs_confidence confidence;
 	const char *summary, *settle;
+
+	/* Of a job that did not fail, if its hosts are known; else `traffic.job` is NULL. */
+	struct fs_paths_view traffic;
+	struct fs_job placed;
+	struct fs_paths paths;
+	struct fs_ring_order order;
 
 	struct fs_timeline_row *timeline;
 	uint32_t timeline_count;

@@ -226,6 +226,14 @@ const char *fs_when_words(struct fs_explanation *x, int64_t time_ms)
 
 const char *fs_failure_words(struct fs_explanation *x, const struct fs_failure *failure)
 {
+	/* These lines are long, and say no more than this. */
+	static const char *const plain[FS_LOG_MEANING_COUNT] = {
+		[FS_LOG_FLUSH] = "had its requests flushed",
+		[FS_LOG_TIMEOUT] = "gave up waiting",
+		[FS_LOG_PEER_CLOSED] = "lost its connection to a peer",
+		[FS_LOG_PORT_DOWN] = "saw its port go down",
+		[FS_LOG_PORT_UP] = "saw its port come up",
+	};
 	const struct fs_log_entry *entry = failure->entry;
 	const char *self = fs_end_words(&x->arena, &entry->self);
 	const char *peer = fs_end_words(&x->arena, &entry->peer);
@@ -234,8 +242,8 @@ const char *fs_failure_words(struct fs_explanation *x, const struct fs_failure *
 		return fs_arena_printf(&x->arena, "%s got no answer from %s", self ?: "a rank",
 				       peer ?: "its peer")
 			       ?: "";
-	if (entry->meaning == FS_LOG_FLUSH)
-		return fs_arena_printf(&x->arena, "%s had its requests flushed", self ?: "a rank")
+	if (plain[entry->meaning] && !fs_entry_is_of_system(entry))
+		return fs_arena_printf(&x->arena, "%s %s", self ?: "a rank", plain[entry->meaning])
 			       ?: "";
 	return self ? fs_arena_printf(&x->arena, "%s: %s", self, entry->text) ?: "" : entry->text;
 }

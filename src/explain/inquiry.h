@@ -161,6 +161,8 @@ enum fs_weight {
 
 void fs_signs_of_logs(struct fs_inquiry *q);
 void fs_signs_of_counters(struct fs_inquiry *q);
+/* Whether the counters show that of a cabled port in the first moment. */
+bool fs_link_stayed_up(const struct fs_inquiry *q, const struct fs_port *port);
 void fs_signs_of_findings(struct fs_inquiry *q);
 void fs_signs_of_absence(struct fs_inquiry *q);
 int fs_signs_of_events(struct fs_inquiry *q, struct fs_error *err);

@@ -124,6 +124,13 @@ void fs_explanation_text(struct fs_out *out, const struct fs_explanation *x,
 	line(out, ": ", x->summary);
 	line(out, "Do: ", x->settle);
 	job_text(out, x, style.all);
+	if (x->traffic.job) {
+		struct fs_paths_view traffic = x->traffic;
+
+		traffic.all = style.all;
+		fs_out_char(out, '\n');
+		fs_paths_traffic_text(out, &traffic);
+	}
 	suspects_text(out, x, style.all);
 	timeline_text(out, x, style.all);
 	if (findings.count) {
@@ -238,6 +245,11 @@ void fs_explanation_json(struct fs_out *out, const struct fs_explanation *x)
 		suspect_json(&json, &x->suspects[i]);
 	fs_json_end(&json);
 	job_json(&json, x);
+	if (x->traffic.job) {
+		fs_json_object(&json, "traffic");
+		fs_paths_traffic_json(&json, &x->traffic);
+		fs_json_end(&json);
+	}
 	fs_json_array(&json, "failures");
 	for (uint32_t i = 0; i < x->log->count; i++)
 		if (x->failures[i].entry->meaning != FS_LOG_NOTE)

@@ -68,21 +68,28 @@ static void find_device(const struct fs_inquiry *q, const struct fs_host *host,
 	}
 }
 
+static fs_id find_guid(const struct fs_fabric *f, uint64_t guid)
+{
+	fs_id port = fs_fabric_port_by_guid(f, guid);
+
+	return port != FS_NONE ? port : fs_fabric_port_by_guid(f, guid ^ FS_LOG_GUID_LOCAL_BIT);
+}
+
 struct fs_pair_end fs_end_find(struct fs_inquiry *q, const struct fs_log_end *named)
 {
 	const struct fs_fabric *f = q->moments->f;
 	struct fs_pair_end end = { .party = FS_NONE, .port = FS_NONE };
 	fs_id host = named->host ? fs_map_get(&q->host_by_name, host_key(named->host)) : FS_NONE;
 
-	if (named->port_guid)
-		end.port = fs_fabric_port_by_guid(f, named->port_guid);
-	/* An IPoIB address gives the GUID of the port that it is on, which may not be the job's. */
-	if (named->lid && f->node_count)
+	if (named->lid)
 		end.port = fs_fabric_port_by_lid(f, named->lid);
-	else if (end.port != FS_NONE && named->address && host == FS_NONE)
+	else if (named->port_guid)
+		end.port = find_guid(f, named->port_guid);
+	/* A socket's port tells the host, but the job may have used another of its adapters. */
+	if (named->by_socket && !named->lid && end.port != FS_NONE) {
 		host = q->hosts.of_node[f->ports[end.port].node];
-	if (named->address && !named->lid && host != FS_NONE && q->hosts.items[host].named)
 		end.port = FS_NONE;
+	}
 	if (end.port != FS_NONE)
 		host = q->hosts.of_node[f->ports[end.port].node];
 	else if (host != FS_NONE && named->device)
@@ -110,17 +117,26 @@ static bool same_end(struct fs_pair_end a, struct fs_pair_end b)
 	return a.party == b.party && (a.port == b.port || a.port == FS_NONE || b.port == FS_NONE);
 }
 
-/* Both ends of a connection may report it. Each knows its own adapter. */
+static void learn_end(struct fs_pair_end *known, struct fs_pair_end end)
+{
+	if (end.port != FS_NONE || end.is_missing)
+		*known = end;
+}
+
+/* Both ends of a connection may report it, and each may know one of the two adapters. */
 static bool join_known_pair(struct fs_inquiry *q, const struct fs_failed_pair *pair)
 {
-	for (struct fs_failed_pair *known = q->pairs; known < q->pairs + q->x->pair_count; known++)
-		for (int side = 0; side < 2; side++)
-			if (same_end(known->ends[side], pair->ends[0]) &&
-			    same_end(known->ends[!side], pair->ends[1])) {
-				if (pair->ends[0].port != FS_NONE || pair->ends[0].is_missing)
-					known->ends[side] = pair->ends[0];
-				return true;
-			}
+	for (struct fs_failed_pair *known = q->pairs; known < q->pairs + q->x->pair_count;
+	     known++) {
+		for (int side = 0; side < 2; side++) {
+			if (!same_end(known->ends[side], pair->ends[0]) ||
+			    !same_end(known->ends[!side], pair->ends[1]))
+				continue;
+			learn_end(&known->ends[side], pair->ends[0]);
+			learn_end(&known->ends[!side], pair->ends[1]);
+			return true;
+		}
+	}
 	return false;
 }
 

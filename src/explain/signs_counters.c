@@ -38,6 +38,13 @@ static struct counts counts_of(const struct fs_inquiry *q, const struct fs_port 
 	return counts;
 }
 
+bool fs_link_stayed_up(const struct fs_inquiry *q, const struct fs_port *port)
+{
+	struct counts counts = counts_of(q, port);
+
+	return q->saw_failure && counts.knows_downs && !counts.downs;
+}
+
 static bool is_told(const struct fs_inquiry *q, const struct fs_port *port)
 {
 	return fs_map_get(&q->told, fs_port_key(fs_port_node(q->moments->f, port)->guid,
@@ -80,6 +87,30 @@ static bool weigh_switch(struct fs_inquiry *q, const struct fs_node *node)
 	else if (!q->store || !told)
 		fs_accuse(q, suspect, FS_SIGN_NONE, 0, "was not watched at that time");
 	return has_restarted;
+}
+
+/* A host that restarts forgets its own count of link-downs, and its switches keep theirs. */
+static void weigh_host(struct fs_inquiry *q, fs_id party, bool *restarted)
+{
+	const struct fs_fabric *f = q->moments->f;
+	const struct fs_host *host = &q->hosts.items[q->parties[party].host];
+	unsigned links = 0, downed = 0;
+
+	for (uint32_t i = 0; i < host->adapter_count; i++) {
+		fs_for_each_port(port, f, &f->nodes[host->adapters[i]]) {
+			if (port->peer == FS_NONE)
+				continue;
+			links++;
+			downed += counts_of(q, port).downs >
+				  fs_counter_value(port->counters, FS_LINK_DOWNED);
+		}
+	}
+	if (!links || downed < links || q->parties[party].is_alive)
+		return;
+	for (uint32_t i = 0; i < host->adapter_count; i++)
+		restarted[host->adapters[i]] = true;
+	fs_accuse(q, fs_suspect_party(q, FS_SUSPECT_HOST, party), FS_SIGN_UNDATED,
+		  FS_WEIGHT_SILENCE + 1, "has restarted, at a time that is not known");
 }
 
 static void weigh_errors(struct fs_inquiry *q, struct fs_suspect link, struct counts counts)
@@ -140,6 +171,9 @@ void fs_signs_of_counters(struct fs_inquiry *q)
 	for (fs_id node = 0; restarted && node < f->node_count; node++)
 		if (f->nodes[node].type == FS_SWITCH && is_candidate(q, f->nodes[node].first_port))
 			restarted[node] = weigh_switch(q, &f->nodes[node]);
+	for (fs_id party = 0; restarted && !q->store && party < q->party_count; party++)
+		if (q->parties[party].pairs && q->parties[party].host != FS_NONE)
+			weigh_host(q, party, restarted);
 	for (uint32_t i = 0; !q->arena->failed && i < f->link_count; i++) {
 		const struct fs_port *port = &f->ports[f->links[i]];
 

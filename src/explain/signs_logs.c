@@ -71,6 +71,28 @@ static void accuse_links_of_switch(struct fs_inquiry *q, fs_id node, struct line
 				  FS_SIGN_UNDATED, line.weight - FS_WEIGHT_LASTING, line.reason);
 }
 
+/* Older libraries do not say which adapter's port went down. Returns whether any may be it. */
+static bool accuse_links_of_host(struct fs_inquiry *q, const struct fs_host *host, struct line line)
+{
+	const struct fs_fabric *f = q->moments->f;
+	bool has_any = false;
+
+	if (host->adapter_count > 1) {
+		line.weight -= 2;
+		line.reason = FS_TEXT(q, "or another link of its host %s", line.reason);
+	}
+	for (uint32_t i = 0; i < host->adapter_count; i++) {
+		fs_for_each_port(port, f, &f->nodes[host->adapters[i]]) {
+			if (port->peer == FS_NONE || fs_link_stayed_up(q, port))
+				continue;
+			fs_accuse(q, fs_suspect_at(q, q->moments, fs_port_id(f, port)), line.sign,
+				  line.weight, line.reason);
+			has_any = true;
+		}
+	}
+	return has_any;
+}
+
 static void accuse_link(struct fs_inquiry *q, struct fs_pair_end end, struct line line)
 {
 	const struct fs_log_entry *entry = line.failure->entry;
@@ -88,6 +110,11 @@ static void accuse_link(struct fs_inquiry *q, struct fs_pair_end end, struct lin
 				  line.sign, line.weight, line.reason);
 		return;
 	}
+	fs_id host = end.party == FS_NONE ? FS_NONE : q->parties[end.party].host;
+
+	if (end.port == FS_NONE && !end.is_missing && host != FS_NONE &&
+	    accuse_links_of_host(q, &q->hosts.items[host], line))
+		return;
 	struct fs_suspect link = fs_suspect_party(q, FS_SUSPECT_LINK, end.party);
 
 	link.name = fs_end_words(q->arena, &(struct fs_log_end){ .host = link.name,
@@ -121,13 +148,32 @@ static bool follows_network_error(const struct fs_inquiry *q, const struct fs_fa
 	       (rank < 0 || complaint->entry->self.rank < 0 || rank == complaint->entry->self.rank);
 }
 
+/* The one peer that most failed pairs got no answer from, and that reported none; or FS_NONE. */
+static fs_id find_silent_peer(const struct fs_inquiry *q)
+{
+	for (fs_id party = 0; party < q->party_count; party++)
+		if (!q->parties[party].complaint && 2 * q->parties[party].pairs > q->x->pair_count)
+			return party;
+	return FS_NONE;
+}
+
+/* A traceback often does not say whose it is. */
+static struct fs_suspect suspect_of(struct fs_inquiry *q, enum fs_suspect_kind kind, fs_id party,
+				    const char **reason)
+{
+	if (party == FS_NONE && (party = find_silent_peer(q)) != FS_NONE)
+		*reason = FS_TEXT(q, "%s; that names no host, but this one stopped answering",
+				  *reason);
+	return fs_suspect_party(q, kind, party);
+}
+
 static void accuse_party(struct fs_inquiry *q, fs_id party, struct line line)
 {
 	enum fs_suspect_kind kind = signs[line.failure->entry->meaning].kind;
-	struct fs_suspect suspect = fs_suspect_party(q, kind, party);
+	struct fs_suspect suspect = suspect_of(q, kind, party, &line.reason);
 
 	/* When one rank dies, the others fall like dominoes, and any pair may report it. */
-	if (line.failure == q->x->first)
+	if (line.failure == q->x->first || kind == FS_SUSPECT_HOST)
 		suspect.fit.vote = fmax(suspect.fit.vote, 0);
 	if (follows_network_error(q, line.failure, party) ||
 	    line.failure->entry->meaning == FS_LOG_SETUP_FAILED)
@@ -186,20 +232,24 @@ static bool state_is(const struct fs_slurm_job *job, const char *state)
 static void weigh_state(struct fs_inquiry *q)
 {
 	const struct fs_slurm_job *job = &q->x->job;
-	const char *reason = FS_TEXT(q, "Slurm gives the job's state as %s", job->state ?: "");
-	fs_id party =
-		fs_end_find(q, &(struct fs_log_end){ .host = job->failed_node, .rank = -1 }).party;
-	bool is_alive = party != FS_NONE && q->parties[party].complaint;
+	struct fs_log_end failed = { .host = job->failed_node, .rank = -1 };
+	fs_id party = fs_end_find(q, &failed).party;
+	bool lost_node =
+		state_is(job, "NODE_FAIL") && (party == FS_NONE || !q->parties[party].complaint);
 
-	if (state_is(job, "NODE_FAIL") && !is_alive)
-		fs_accuse(q, fs_suspect_party(q, FS_SUSPECT_HOST, party), FS_SIGN_TIMELY,
-			  FS_WEIGHT_CONFESSION, FS_TEXT(q, "failed: %s", reason));
-	else if (state_is(job, "OUT_OF_ME"))
-		fs_accuse(q, fs_suspect_party(q, FS_SUSPECT_PROCESS, FS_NONE), FS_SIGN_TIMELY,
-			  FS_WEIGHT_CONFESSION, FS_TEXT(q, "ran out of memory: %s", reason));
-	else if (state_is(job, "CANCELLED") || state_is(job, "TIMEOUT") ||
-		 state_is(job, "PREEMPTED") || state_is(job, "DEADLINE"))
-		accuse_launcher(q, FS_TEXT(q, "ended the job: %s", reason));
+	if (lost_node || state_is(job, "OUT_OF_ME")) {
+		const char *reason =
+			FS_TEXT(q, "%s (Slurm's state is %s)",
+				lost_node ? "failed" : "ran out of memory", job->state);
+		struct fs_suspect suspect = suspect_of(
+			q, lost_node ? FS_SUSPECT_HOST : FS_SUSPECT_PROCESS, party, &reason);
+
+		suspect.fit.vote = fmax(suspect.fit.vote, 0);
+		fs_accuse(q, suspect, FS_SIGN_TIMELY, FS_WEIGHT_CONFESSION, reason);
+	} else if (state_is(job, "CANCELLED") || state_is(job, "TIMEOUT") ||
+		   state_is(job, "PREEMPTED") || state_is(job, "DEADLINE")) {
+		accuse_launcher(q, FS_TEXT(q, "ended the job (Slurm's state is %s)", job->state));
+	}
 }
 
 /* A process that is killed leaves no line, and its peers get the same error as from a bad cable. */

@@ -167,7 +167,16 @@ void fs_suspects_rank(struct fs_inquiry *q)
 {
 	struct fs_explanation *x = q->x;
 
+	uint32_t kept = 0;
+
 	FS_SORT(x->suspects, x->suspect_count, compare_suspects);
+	/* A part that stayed up is listed only to show where the pairs meet, if nothing is
+	 * likelier. */
+	for (uint32_t i = 0; i < x->suspect_count; i++)
+		if (x->suspects[i].weight > FS_WEIGHT_CLEAN ||
+		    x->suspects[0].weight <= FS_WEIGHT_CLEAN)
+			x->suspects[kept++] = x->suspects[i];
+	x->suspect_count = kept;
 	x->suspect_count = FS_MIN(x->suspect_count, MOST_SUSPECTS);
 	while (x->suspect_count && fs_suspect_score(&x->suspects[x->suspect_count - 1]) <
 					   fs_suspect_score(x->suspects) - WIDEST_GAP)

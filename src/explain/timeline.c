@@ -6,12 +6,21 @@ static void add_row(struct fs_inquiry *q, struct fs_timeline_row row)
 {
 	struct fs_explanation *x = q->x;
 
-	row.sequence = x->timeline_count;
+	row.sequence = row.sequence ?: x->timeline_count;
 	row.order_ms = row.order_ms ?: row.time_ms;
 	if (FS_APPEND(x->timeline, x->timeline_count))
-		x->timeline[row.sequence] = row;
+		x->timeline[x->timeline_count - 1] = row;
 	else
 		q->arena->failed = true;
+}
+
+/* A line without a time stands just before the next one that has a time. */
+static int64_t order_of(const struct fs_explanation *x, const struct fs_failure *failure)
+{
+	for (; failure < x->failures + x->log->count; failure++)
+		if (failure->time_ms && !fs_entry_is_of_system(failure->entry))
+			return failure->time_ms;
+	return FS_MAX(x->failed_ms, x->log->last_ms + x->zone_shift_ms);
 }
 
 /* The ranks of a job all say the same, so each kind of line is given once, with its count. */
@@ -33,15 +42,15 @@ static void add_lines(struct fs_inquiry *q, enum fs_log_meaning meaning, bool is
 		return;
 	const char *text = fs_failure_words(q->x, earliest);
 
-	add_row(q, (struct fs_timeline_row){
-			   .time_ms = earliest->time_ms,
-			   .order_ms =
-				   earliest->time_ms ?: q->x->failed_ms + (earliest != q->x->first),
-			   .is_key = true,
-			   .kind = fs_log_meaning_name(meaning),
-			   .text = more ? FS_TEXT(q, "%s; %s more like it", text,
-						  fs_grouped(more).text)
-					: text });
+	add_row(q, (struct fs_timeline_row){ .time_ms = earliest->time_ms,
+					     .order_ms = order_of(q->x, earliest),
+					     .sequence = q->events.count + q->x->log->count + 1 +
+							 (uint32_t)(earliest - q->x->failures),
+					     .is_key = true,
+					     .kind = fs_log_meaning_name(meaning),
+					     .text = more ? FS_TEXT(q, "%s; %s more like it", text,
+								    fs_grouped(more).text)
+							  : text });
 }
 
 static void add_system_lines(struct fs_inquiry *q)

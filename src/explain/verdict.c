@@ -106,14 +106,16 @@ static const char *accusation(struct fs_inquiry *q, const struct fs_suspect *sus
 static void leave_undecided(struct fs_inquiry *q)
 {
 	struct fs_explanation *x = q->x;
-	const struct fs_suspect *first = x->suspect_count ? x->suspects : NULL;
+	bool has_sign = false;
 
+	for (uint32_t i = 0; i < x->suspect_count; i++)
+		has_sign |= x->suspects[i].sign && x->suspects[i].weight > 0;
 	x->cause = FS_CAUSE_UNDECIDED;
-	if (first && first->sign)
+	if (has_sign)
 		x->summary = FS_TEXT(q, "the evidence does not decide; the first suspect is %s",
-				     accusation(q, first));
+				     accusation(q, x->suspects));
 	else if (q->is_watched)
-		x->summary = "no link or switch of the job went down, but nothing else explains "
+		x->summary = "nothing on the paths of the job went down, and nothing else explains "
 			     "the failure";
 	else
 		x->summary = "nothing tells what the fabric did at that time";
@@ -122,7 +124,7 @@ static void leave_undecided(struct fs_inquiry *q)
 	else if (!x->pair_count)
 		x->settle = "Give a log that names the peer that did not answer; for NCCL, run "
 			    "with NCCL_DEBUG=INFO.";
-	else if (!q->is_watched)
+	else if (!q->is_watched || !q->store)
 		x->settle = "Give the kernel logs of the failed hosts, and the subnet manager's "
 			    "log. With perfmgr running, the next failure has a time line.";
 	else

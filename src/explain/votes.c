@@ -187,21 +187,22 @@ static bool lay_pair(struct ballot *b, const struct fs_failed_pair *pair)
 	struct choice ends[2] = { ports_of(b, pair->ends[0]), ports_of(b, pair->ends[1]) };
 	const struct choice *few = &ends[ends[1].count < ends[0].count];
 	const struct choice *many = &ends[few == &ends[0]];
-	double crossing = few->count == 1 && many->count > 1 ? CROSS_RAIL : 0;
 
 	for (uint32_t i = 0; i < few->count; i++) {
 		fs_id mate = rail_mate(b->f, few->ports[i], many);
+		/* With neither adapter known, the rails alone reach every leaf of both hosts. */
+		double crossing = mate == FS_NONE ? 1 : few->count == 1 ? CROSS_RAIL : 0;
 
-		for (uint32_t j = 0; j < many->count; j++)
-			if (mate == FS_NONE || mate == many->ports[j])
-				lay_leg(b, few->ports[i], many->ports[j],
-					(1 - crossing) / few->count /
-						(mate == FS_NONE ? many->count : 1));
+		for (uint32_t j = 0; j < many->count; j++) {
+			double chance =
+				crossing / many->count + (mate == many->ports[j]) * (1 - crossing);
+
+			if (chance)
+				lay_leg(b, few->ports[i], many->ports[j], chance / few->count);
+		}
 	}
-	if (crossing)
-		cover_own_link(b, few->ports[0], crossing, true);
-	for (uint32_t i = 0; (crossing || !few->count) && i < many->count; i++)
-		cover_own_link(b, many->ports[i], (few->count ? crossing : 1) / many->count, true);
+	for (uint32_t i = 0; !few->count && i < many->count; i++)
+		cover_own_link(b, many->ports[i], 1.0 / many->count, true);
 	return few->count;
 }
 

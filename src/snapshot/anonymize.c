@@ -17,7 +17,7 @@ struct anonymizer {
 	struct fs_fabric *f;
 	uint64_t *guids, *substitutes;
 	uint32_t guid_count;
-	struct fs_map guid_rank, hosts, switches, texts, serials, prefixes, groups;
+	struct fs_map guid_rank, hosts, families, switches, texts, serials, prefixes, groups;
 	bool failed;
 };
 
@@ -94,10 +94,18 @@ static const char *node_name(struct anonymizer *a, const char *name, unsigned ty
 	if (type == FS_SWITCH)
 		return switch_name(a, name, host);
 	unsigned number = number_of(a, &a->hosts, fs_hash(host.text, host.length));
+	char family[8] = "";
 
+	/* Rules compare hosts whose names differ only in their numbers, so each kind gets letters.
+	 */
+	for (unsigned rest = number_of(a, &a->families, fs_name_family(host)) - 1, i = 0; rest;
+	     rest /= 26)
+		family[i++] = (char)('a' + rest % 26);
 	if (!device.length || fs_is_device_name(device.text, device.length))
-		return fs_arena_printf(arena, "anonh%05u%s", number, host.text + host.length);
-	return fs_arena_printf(arena, "anonh%05u anon%u", number, text_number(a, device.text));
+		return fs_arena_printf(arena, "anonh%s%05u%s", family, number,
+				       host.text + host.length);
+	return fs_arena_printf(arena, "anonh%s%05u anon%u", family, number,
+			       text_number(a, device.text));
 }
 
 static const char *serial_number(struct anonymizer *a, const char *serial, size_t length)
@@ -340,8 +348,8 @@ static void hide_node_names(struct anonymizer *a)
 int fs_fabric_anonymize(struct fs_fabric *f, struct fs_error *err)
 {
 	struct anonymizer a = { f };
-	struct fs_map *maps[] = { &a.guid_rank, &a.hosts,    &a.switches, &a.texts,
-				  &a.serials,	&a.prefixes, &a.groups };
+	struct fs_map *maps[] = { &a.guid_rank, &a.hosts,   &a.families, &a.switches,
+				  &a.texts,	&a.serials, &a.prefixes, &a.groups };
 
 	each_record(&a, collect_guids);
 	choose_guids(&a);

@@ -25,6 +25,9 @@ static struct counts counts_of(const struct fs_inquiry *q, const struct fs_port 
 		uint64_t downs = fs_counter_value(read, FS_LINK_DOWNED);
 		int64_t errors = fs_link_errors(read, f->technology);
 
+		/* It had a link before the failure, and has none after it. */
+		if (id != FS_NONE && q->now->ports[id].peer == FS_NONE)
+			downs = FS_MAX(downs, 1);
 		counts.downs = FS_MAX(counts.downs, downs);
 		counts.errors += FS_MAX(errors, 0);
 		counts.at_both_ends &= downs > 0;
@@ -38,17 +41,17 @@ static struct counts counts_of(const struct fs_inquiry *q, const struct fs_port 
 	return counts;
 }
 
-bool fs_link_stayed_up(const struct fs_inquiry *q, const struct fs_port *port)
-{
-	struct counts counts = counts_of(q, port);
-
-	return q->saw_failure && counts.knows_downs && !counts.downs;
-}
-
 static bool is_told(const struct fs_inquiry *q, const struct fs_port *port)
 {
 	return fs_map_get(&q->told, fs_port_key(fs_port_node(q->moments->f, port)->guid,
 						port->num)) != FS_NONE;
+}
+
+bool fs_link_stayed_up(const struct fs_inquiry *q, const struct fs_port *port)
+{
+	struct counts counts = counts_of(q, port);
+
+	return q->saw_failure && counts.knows_downs && !counts.downs && !is_told(q, port);
 }
 
 /* A switch that restarts takes all its links down. */

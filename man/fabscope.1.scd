@@ -51,6 +51,9 @@ options, and _COMMAND_ *--list-words* its reports, formats or console commands.
 *fabscope-top*(1), *fabscope-history*(1)
 	Show what links do now; show what they did.
 
+*fabscope-explain*(1)
+	Tell why a job failed.
+
 *fabscope-paths*(1), *fabscope-whatif*(1)
 	Show what a job's traffic crosses; say what a repair would break.
 

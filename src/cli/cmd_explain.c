@@ -5,6 +5,7 @@
 #include "cli/cli.h"
 #include "cli/source.h"
 #include "explain/explain.h"
+#include "source/load.h"
 #include "util/array.h"
 #include "util/scan.h"
 
@@ -56,8 +57,6 @@ struct request {
 
 	struct fs_slurm_job job;
 	struct fs_log log;
-	uint32_t log_count;
-	const char *last_log;
 	struct fs_explanation x;
 };
 
@@ -100,8 +99,6 @@ static bool choose_fabric(struct request *r)
 	struct fs_source *source = &r->x.source;
 	bool is_named = source->state_dir || r->instance;
 
-	r->x.files = r->files;
-	r->x.file_count = r->file_count;
 	if (r->file_count)
 		return !is_named || fs_cli_refuse("--fabric is for a site without perfmgr's "
 						  "history; give only one of them");
@@ -113,21 +110,43 @@ static bool choose_fabric(struct request *r)
 	return true;
 }
 
+/* Returns 1 if it is a fabric's file, as the later ones of `--fabric FILE...` are. */
+static int take_as_fabric(struct request *r, const char *path, struct fs_error *err)
+{
+	struct fs_fabric f = { 0 };
+	int status = r->file_count && strcmp(path, "-") != 0 ? fs_load_files(&f, &path, 1, err)
+							     : -EINVAL;
+
+	fs_fabric_free(&f);
+	if (status)
+		return status == -ENOMEM ? status : 0;
+	if (!FS_APPEND(r->files, r->file_count))
+		return fs_fail_memory(err);
+	r->files[r->file_count - 1] = (char *)path;
+	return 1;
+}
+
 static int read_log(struct request *r, const char *path, struct fs_error *err)
 {
+	struct fs_explanation *x = &r->x;
+	uint64_t known_lines = r->log.known_lines;
 	uint32_t first = r->log.count;
 	int status = fs_log_read(&r->log, path, err);
 	struct stat file;
 
-	r->log_count++;
-	r->last_log = path;
-	for (uint32_t i = first; !status && i < r->log.count; i++)
-		if (!fs_entry_is_of_system(&r->log.entries[i]) && !stat(path, &file) &&
-		    S_ISREG(file.st_mode)) {
-			r->x.written_ms =
-				FS_MAX(r->x.written_ms, file.st_mtim.tv_sec * INT64_C(1000) + 999);
-			break;
-		}
+	if (!status && r->log.known_lines == known_lines) {
+		status = take_as_fabric(r, path, err);
+		if (status)
+			return FS_MIN(status, 0);
+		x->unknown_log = x->unknown_log ?: path;
+		x->unknown_log_count++;
+	}
+	x->log_count++;
+	while (first < r->log.count && fs_entry_is_of_system(&r->log.entries[first]))
+		first++;
+	if (first < r->log.count && !stat(path, &file) && S_ISREG(file.st_mode))
+		x->written_ms =
+			FS_MAX(x->written_ms, (file.st_mtim.tv_sec + 1) * INT64_C(1000) - 1);
 	return status;
 }
 
@@ -172,15 +191,18 @@ static int read_inputs(struct request *r, char **paths, int count, struct fs_err
 	}
 	if (!status && r->job_id && !r->job.id)
 		status = fs_slurm_job_ask(&r->job, r->job_id, err);
-	if (!status && r->job.id && !r->log_count)
+	if (!status && r->job.id && !r->x.log_count)
 		status = read_job_output(r, err);
 	status = status ?: fs_log_finish(&r->log, r->resolve, err);
-	if (!status && r->log_count && !r->log.known_lines && !r->job.state)
+	if (!status && r->x.log_count && !r->log.known_lines && !r->job.state)
 		return fs_fail(err, -ENODATA,
-			       "%s%s no line that fabscope knows, among %s; fabscope-explain(1) "
-			       "lists what it reads",
-			       r->log_count > 1 ? "the logs" : r->last_log,
-			       r->log_count > 1 ? " have" : " has", fs_grouped(r->log.lines).text);
+			       "%s has no line that fabscope knows%s; fabscope-explain(1) lists "
+			       "what it reads",
+			       r->x.unknown_log,
+			       r->x.log_count > 1 ? ", nor have the other logs" : "");
+	if (!status && !r->x.log_count && !r->job.id && !r->hosts)
+		return fs_fail(err, -EINVAL,
+			       "explain needs a log, --job, or --hosts with -b and -e");
 	return status;
 }
 
@@ -194,6 +216,8 @@ static int describe_job(struct request *r, struct fs_error *err)
 	if (status)
 		return status;
 	x->source.begin = x->source.end = NULL;
+	x->files = r->files;
+	x->file_count = r->file_count;
 	x->log = &r->log;
 	x->job = r->job;
 	x->job.hosts = r->hosts ?: x->job.hosts;
@@ -227,8 +251,6 @@ static int serve(struct request *r, int argc, char **argv)
 			return FS_EXIT_UNKNOWN;
 	if (r->help)
 		return fs_source_help(help, &syntax);
-	if (optind == argc && !r->job_id && !r->hosts)
-		return fs_cli_error("explain needs a log, --job, or --hosts with -b and -e");
 	if (!choose_fabric(r))
 		return FS_EXIT_UNKNOWN;
 	if (read_inputs(r, argv + optind, argc - optind, &err) || describe_job(r, &err) ||

@@ -81,6 +81,11 @@ static void note_limits(struct fs_inquiry *q)
 		fs_findings_not_checked(q->findings, FS_TOPIC_LOGS,
 					"%u line%s of the job's log lie outside its period", beside,
 					fs_plural(beside));
+	if (x->unknown_log)
+		fs_findings_not_checked(q->findings, FS_TOPIC_LOGS,
+					"%s has no line that fabscope knows%s", x->unknown_log,
+					x->unknown_log_count > 1 ? ", nor have some other logs"
+								 : "");
 	if (x->log->dropped_entries)
 		fs_findings_not_checked(q->findings, FS_TOPIC_LOGS,
 					"%s later lines were counted, but not kept",

@@ -84,6 +84,8 @@ struct fs_timeline_row {
 /* Set the first part, and zero the rest. */
 struct fs_explanation {
 	const struct fs_log *log;
+	uint32_t log_count, unknown_log_count;
+	const char *unknown_log; /* the first in which no line was known */
 	struct fs_slurm_job job; /* borrowed; its hosts and times may be the user's */
 	int64_t written_ms;	 /* when the job's log was last written to, or 0 */
 	struct fs_source source; /* `state_dir` and `name_map` */

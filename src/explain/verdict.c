@@ -49,7 +49,7 @@ static bool has_failed(const struct fs_explanation *x)
 	if (x->first || (state && strcmp(state, "COMPLETED") != 0 && strcmp(state, "RUNNING") != 0))
 		return true;
 	/* Without a log or a state, the user's word is that it failed. */
-	if (!state && !x->log->lines)
+	if (!state && !x->log_count)
 		return true;
 	fs_for_each_failure(failure, x) if (!state && !failure->is_beside &&
 					    failure->entry->meaning != FS_LOG_NOTE &&

@@ -4,6 +4,7 @@ import json
 import re
 import os
 
+from job_logs import FAILED_JOB
 from monitor import Daemon, Subnet, until
 from opa_support import EXTRAS, StandIn
 from packets import CAPTURES
@@ -44,6 +45,12 @@ def of_infiniband_files(folder):
     for hosts in ("node001,node009", "node005,node003", "node[001-017]"):
         yield "paths", one("paths", hosts, EXAMPLE)
     yield "paths", one("paths", "node[001,005,002,006,003,007,004,008]", EXAMPLE / "ibnetdiscover.txt")
+    (folder / "job.log").write_text(FAILED_JOB)
+    yield "explain", one("explain", folder / "job.log", "--fabric", EXAMPLE, "-b", "2026-07-04 02:00", "-e", "2026-07-04 02:15")
+    yield "explain", one("explain", folder / "job.log", "--fabric", EXAMPLE / "ibnetdiscover.txt")
+    (folder / "sacct").write_text(f"JobID|State|Start|End|NodeList\n7|COMPLETED|{'2026-07-04T02:00:00|' * 2}node[001,005,002,006]\n")
+    (folder / "quiet.log").write_text("done\n")
+    yield "explain", one("explain", folder / "sacct", folder / "quiet.log", "--fabric", EXAMPLE)
     for removed in ([], ["--switch", "leaf001"], ["--cable", "leaf004:5"]):
         yield "whatif", one("whatif", *removed, EXAMPLE)
     yield "whatif", one("whatif", "--switch", "spine001", changed)

@@ -10,6 +10,7 @@ import time
 from contextlib import closing
 
 import pytest
+from job_logs import FAILED_JOB
 from monitor import Daemon, Subnet, redate
 from packets import CAPTURES
 from support import BUILD, FABSCOPE, LAB, ROOT, fabscope, mksnapshot, run
@@ -100,6 +101,9 @@ def write_named_files(folder, subnet):
         shutil.copy(folder / "plan.csv", folder / name)
     for name in ("dump_fts.txt", "opensm-lfts.dump"):
         shutil.copy(ROOT / "examples/faulty-fabric/dump_fts.txt", folder / name)
+    for name in ("slurm-4711.out", "opensm.log"):
+        (folder / name).write_text(FAILED_JOB.replace("node0", "gpu0"))
+    (folder / "job.txt").write_text("JobID|State|Start|End|NodeList\n4711|FAILED|2026-07-04T02:00:00|2026-07-04T02:15:00|gpu[001-008]\n")
     (folder / "kernel").mkdir()
     for request in range(100):
         (folder / f"kernel/{request}").write_bytes(end_of_list())
@@ -130,6 +134,7 @@ def made_runnable(command, daemon):
     command = command.replace("0x0002c90300a1b2c3", "0x02005a0000000010").replace("0x54d5db03", "0x5bf29414")
     if name in ("console", "history") and "--state-dir" not in command:
         command = command.replace(name, f"{name} --state-dir {daemon.state if name == 'console' else 'hour'}", 1)
+    command = command.replace("--job 4711", "job.txt slurm-4711.out")
     if name == "trace":
         command = re.sub(" -- .*", " -- ./solver", command)
     if name == "perfmgr":
@@ -161,7 +166,7 @@ def test_the_commands_that_the_docs_show_work(tmp_path):
         for command, page in {command: page for page, command in shown}.items():
             environment = {**settings, "FABSCOPE_SYSFS": host["FABSCOPE_SYSFS"]} if "--host" in command else settings
             done = run("bash", "-c", made_runnable(command, daemon), env=environment, cwd=tmp_path)
-            judges = command.split()[1] in ("check", "diff", "paths", "whatif", "decode")
+            judges = command.split()[1] in ("check", "diff", "explain", "paths", "whatif", "decode")
             if done.returncode not in ((0, 1, 2) if judges else (0,)):
                 failures.append(f"{page}: {command}: {done.returncode} {done.stderr[-300:]}")
     assert not failures, "\n".join(failures)

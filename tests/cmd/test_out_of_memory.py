@@ -10,6 +10,7 @@ import shutil
 import openpyxl
 import pytest
 from failing_malloc import MODES, faults_without_memory
+from job_logs import FAILED_JOB
 from monitor import Daemon, Subnet
 from plan_support import by_names
 from support import LAB, ROOT, fabscope, run
@@ -32,6 +33,7 @@ COMMANDS = [
     "diff -v ib.snap moved", "diff --json ib.snap moved",
     "paths node001,node016 ib.snap", "paths -v node[001-017] ib.snap", "paths --json node[001-016] ib.snap",
     "paths node[002,008,004,010,006,001,005,009,013] ib.snap", "paths -v node[001,005,002,006,003,007] ib/ibnetdiscover.txt",
+    "explain -v job.log --fabric ib.snap", "explain --json job.log --state-dir state -b @1 -e @4000000000",
     "whatif ib.snap", "whatif -v chain", "whatif --json chain",
     "whatif -s leaf001 -c leaf002:[5-6] ib.snap", "whatif --json -s spine001 -c node001 ib.snap",
     *(f"export {form} ib.snap -o OUT" for form in ("slurm", "dot", "graphml", "ibnetdiscover", "plan", "drain")),
@@ -90,6 +92,7 @@ def inputs(tmp_path_factory):
     write_dumps(folder)
     write_plans(folder)
     (folder / "settings").write_text("silence link-slow leaf003\nsilence link-errors nowhere\n")
+    (folder / "job.log").write_text(FAILED_JOB)
     (folder / "site.conf").write_text("plan plan.csv\nplan plan.xml\nmemory ib.snap\n")
     sysfs(folder / "sys", {"ports/1/counters/symbol_error": "65535", "device/current_link_width": "8"}, DOWN, ROCE)
     return folder

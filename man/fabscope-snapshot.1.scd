@@ -55,6 +55,9 @@ Kept are the cabling, LIDs, P_Keys, multicast groups, counters, times, firmware
 versions, device and cable models, adapter names such as _mlx5_3_, and places in
 a chassis such as _L16/U2_.
 
+Hosts whose names differ only in their numbers stay alike. The numbers do not
+stay, so a gap in them no longer hints at an absent host.
+
 The replacements hold within one file. Two anonymous snapshots can be compared
 only if they have the same nodes.
 

@@ -187,9 +187,15 @@ def test_many_changes_fit_a_screen(tmp_path):
     assert fabscope("diff", "-v", old.topology, new.topology).stdout.count("\n  ") == 47
 
 
+def ports_of(finding):
+    """A gap in the hosts' numbers hints at a host that is off. That is lost with their names."""
+    is_hint = (finding["kind"], finding["severity"], finding["basis"]) == ("link-missing", "info", "inferred")
+    return [] if is_hint else [port["port"] for port in finding["ports"]]
+
+
 def outline(result):
     return (result["fabric"] | {"subnet": None}, result["routes"], result["shape"],
-            [(f["kind"], f["severity"], [p["port"] for p in f["ports"]]) for f in result["findings"]])
+            [(f["kind"], f["severity"], ports_of(f)) for f in result["findings"]])
 
 
 def anonymized(folder, fabric):

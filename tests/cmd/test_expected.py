@@ -338,6 +338,7 @@ def test_the_simulator_builds_an_irregular_fabric_as_the_score_writes_it(tmp_pat
     assert real == ours and len(real) > 40
 
 
+@pytest.mark.plain_build
 def test_a_sample_of_the_score():
     """So few faults cannot show the last per cent, so the goals are left to `make score`."""
     done = run(LAB / "score", "--seed", "sample", "--faulty", 120, "--sound", 40, env={**os.environ, "FS_BUILD": str(BUILD)})

@@ -131,6 +131,7 @@ def test_unread_pages(subnet, tmp_path, name_bytes, by_count):
         until(lambda: status_now(daemon, "/") == 200)
 
 
+@pytest.mark.plain_build
 def test_unread_drawings(subnet, tmp_path):
     # A drawing is compressed, and must be more than the kernel takes into a socket's buffer.
     chance = random.Random(1)

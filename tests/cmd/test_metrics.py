@@ -114,6 +114,7 @@ def test_prometheus_joins_two_shards(subnet, tmp_path):
             assert query(expression.removesuffix(" > 0")), title
 
 
+@pytest.mark.plain_build
 def test_each_fault_of_two_fabrics_fires_once_with_its_fabrics_name(tmp_path):
     """The two have the same GUIDs and node names, so only the fabric's name tells them apart."""
     def await_alerts(*wanted):

@@ -145,6 +145,7 @@ SOON_QUIET = ["--quiet-time", 8]
 
 @pytest.mark.parametrize("shape, kind", [(UNITS.get(kind, TREE), kind) for kind in GENERATED]
                          + [(RAILS, "absent"), (RAILS, "host-off")])
+@pytest.mark.plain_build
 def test_a_generated_fault(tmp_path, shape, kind):
     run(LAB / "mknet", *shape.split(), "--faults", kind, "--truth", tmp_path / "truth.json", status=0)
     [fault] = json.loads((tmp_path / "truth.json").read_text())["faults"]

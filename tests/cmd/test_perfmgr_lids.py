@@ -303,6 +303,7 @@ def large(tmp_path):
         yield LargeFabric(subnet)
 
 
+@pytest.mark.plain_build
 def test_a_large_fabric_costs_a_few_questions_which_reach_every_device_in_turn(large):
     with large.watched() as daemon:
         asked = set()
@@ -335,6 +336,7 @@ def test_a_reading_that_does_not_continue_is_proved_before_and_after(large, coun
 
 @pytest.mark.parametrize("nodes, nth", [(HOSTS[:2], 0), (HOSTS, 0), (["leaf001", "leaf002"], 0), (["node003", "leaf003"], 0),
                                         (HOSTS[:2], 1), (HOSTS, 6)], ids=str)
+@pytest.mark.plain_build
 def test_lids_that_move_on_a_large_fabric(large, nodes, nth):
     with large.watched() as daemon:
         before = large.totals(daemon)

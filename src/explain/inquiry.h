@@ -111,7 +111,7 @@ const char *fs_when_words(struct fs_explanation *x, int64_t time_ms);
 
 int fs_pairs_find(struct fs_inquiry *q, struct fs_error *err);
 /* Where a log's end is in the first moment. */
-struct fs_pair_end fs_end_find(struct fs_inquiry *q, const struct fs_log_end *end);
+struct fs_pair_end fs_end_find(struct fs_inquiry *q, const struct fs_log_end *named);
 /* "gpu12 mlx5_3 (rank 91)", or as much of that as is known; NULL if nothing is. */
 const char *fs_end_words(struct fs_arena *arena, const struct fs_log_end *end);
 
@@ -135,7 +135,7 @@ bool fs_job_touches(const struct fs_inquiry *q, uint64_t guid, unsigned port);
 /* suspects.c */
 
 /* These give all but the sign and the weight. */
-struct fs_suspect fs_suspect_at(struct fs_inquiry *q, struct fs_moment *m, fs_id port);
+struct fs_suspect fs_suspect_at(struct fs_inquiry *q, struct fs_moment *m, fs_id id);
 struct fs_suspect fs_suspect_party(struct fs_inquiry *q, enum fs_suspect_kind kind, fs_id party);
 /* Adds a sign to the suspect, and the suspect if it is new. One that fits no pair is left out. */
 void fs_accuse(struct fs_inquiry *q, struct fs_suspect suspect, enum fs_sign sign, double weight,

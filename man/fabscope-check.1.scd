@@ -217,7 +217,9 @@ local time. A shard's store has the whole of the latest topology, but of the los
 only those that end at its own switches.
 
 A memory or plan that was found but could not be used is listed as not checked,
-under *expected*.
+under *expected*. A damaged memory is also a warning, of the kind
+*incomplete-input*. One that the command line names and that cannot be read ends
+the check with status 3.
 
 # SETTINGS
 

@@ -186,7 +186,8 @@ _device_, _links_, _links_up_
 	"host" or "switch"; how many links it has; and how many came back.
 
 _cut_off_
-	How many nodes can no longer be reached behind it.
+	How many nodes can no longer be reached behind it. A silence that was over
+	before it was told lacks this.
 
 _earlier_errors_
 	What both ends had counted before the errors began, since perfmgr first read

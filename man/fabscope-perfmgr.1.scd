@@ -212,7 +212,8 @@ last reading.
 
 A node that does not answer gets one brief try in the next sweep, and then ever
 rarer ones, down to one in 32 sweeps or in a minute. It is tried at once when
-the topology shows that it is back, or that its LID, link or route has changed.
+the topology shows that it is back, or that its LID, link or route has changed,
+or the daemon's own port; its waits then begin anew.
 On the larger fabrics, at an interval under ten times *--timeout*, every port is
 first tried only once, so that nodes that have just died cannot hold up the
 rest. Those that were silent then share one more timeout. Of the nodes that have
@@ -242,14 +243,18 @@ last for some sweeps, or as many seconds if that is sooner:
 |  10
 :  Any but errors and a low rate, on a link that has just come up
 |  30
-:  The links that are still down when a host or switch has come back
+:  The links that are still down when a host or switch has come back, and the counters that are still unread when others are read again
 
 An alarm has the time it was first and last seen, and a count: of the sweeps in
 which its counters grew, or of the times that its fault came back. When the fault
-is over, the alarm is no longer _active_, and its summary begins "no longer so
+is over, the alarm is no longer _active_, and its summary begins "now over
 (was down from ... to ...)". Errors are over when they have left the alarm
 window. The alarm clears after the quiet time, which does not run while its fault
 cannot be seen: a counter is stuck or unread, or a switch is gone.
+
+An alarm that is over comes back only for a fault at the same ports. If another
+fault has its _key_, as a lost switch and its first link do, the old alarm is
+cleared and a new one is raised.
 
 A lost switch, link or host stays an alarm until it returns, or the console's
 *clear_inactive* forgets it. A new silence clears its alarm at once, and so does

@@ -103,12 +103,35 @@ static int recall(struct fs_expectation *e, const char *path, bool is_store, int
 	return status;
 }
 
+/* It qualifies the other findings, so it ranks with the readings that are missing. */
+enum { HARM_OF_UNREADABLE_MEMORY = 16 };
+
+static const struct fs_fault unreadable_memory = {
+	.kind = FS_KIND_INCOMPLETE_INPUT,
+	.aspect = "memory",
+	.severity = FS_WARNING,
+	.badness = 10,
+	.action = "Until it is restored or moved away, lost nodes and links may go unnoticed. "
+		  "--memory names another, or turns it off.",
+};
+
+/* It is in order that a memory is not there, is still empty, or is not for this user. */
+static bool is_fault_of_memory(int status)
+{
+	return status != -ENOENT && status != -ENODATA && status != -EACCES && status != -EPERM;
+}
+
 /* A memory that the command line did not ask for must not keep anyone from checking. */
 static int go_on_without(struct fs_expectation *e, int status, const struct fs_error *err)
 {
 	if (!status || status == -ENOMEM)
 		return status;
 	NOT_USED(e, "the memory of the subnet could not be read: %s", err->text);
+	if (is_fault_of_memory(status))
+		fs_finding_evidence(e->unused.count
+					    ? e->unused.items[0]
+					    : fs_finding_add(&e->unused, &unreadable_memory),
+				    "%s", err->text);
 	return 0;
 }
 
@@ -192,7 +215,7 @@ int fs_expectation_recall(struct fs_expectation *e, const char *state_dir, int64
 		status = recall(e, named, fs_may_hold_store(named), time, err);
 	if (e->unused.arena.failed)
 		return fs_fail_memory(err);
-	if (!e->memory)
+	if (!e->memory && !state_dir)
 		status = go_on_without(e, status, err);
 	return status;
 }
@@ -242,6 +265,22 @@ static int explain_unused_memory(struct fs_expectation *e, uint32_t index,
 	return 0;
 }
 
+/* Without the memory a verdict may be too mild, so it must not pass for a whole one. */
+static int report_unreadable_memory(struct fs_expectation *e, struct fs_findings *list)
+{
+	const struct fs_finding *noted = e->unused.items[0];
+	struct fs_finding *finding = fs_finding_add(list, &unreadable_memory);
+
+	fs_finding_set_harm(finding, HARM_OF_UNREADABLE_MEMORY);
+	fs_finding_summary(finding, "the memory of the subnet could not be read");
+	for (uint32_t i = 0; i < noted->evidence_count; i++)
+		fs_finding_evidence(finding, "%s", noted->evidence[i]);
+	fs_findings_silence(&e->unused, e->settings->silences, e->settings->silence_count);
+	if (finding)
+		finding->silenced = noted->silenced;
+	return fs_findings_rank(list);
+}
+
 int fs_expectation_account(struct fs_expectation *e, struct fs_verdict *verdict,
 			   struct fs_error *err)
 {
@@ -258,6 +297,8 @@ int fs_expectation_account(struct fs_expectation *e, struct fs_verdict *verdict,
 	for (uint32_t i = 0; i < e->unused.not_checked_count; i++)
 		fs_findings_not_checked(&verdict->findings, FS_TOPIC_EXPECTED, "%s",
 					e->unused.not_checked[i].reason);
+	if (!status && e->unused.count && report_unreadable_memory(e, &verdict->findings))
+		return fs_fail_memory(err);
 	if (!status && (e->unused.arena.failed || verdict->findings.arena.failed))
 		return fs_fail_memory(err);
 	return status;

@@ -74,12 +74,27 @@ static unsigned wait_for(const struct fs_patience_sweep *s, const struct fs_find
 	return SECOND_LOOK;
 }
 
-/* Whatever the kind, since a switch that is starting is first silent and then short of links. */
+static bool is_unread(const struct fs_finding *finding)
+{
+	return finding->kind == FS_KIND_INCOMPLETE_INPUT;
+}
+
+/* What was lost or unread comes back piece by piece. */
+static bool ends_in_steps(const struct fs_finding *finding)
+{
+	return fs_kinds[finding->kind].source == FS_FROM_ABSENCE || is_unread(finding);
+}
+
+/*
+ * The same for all kinds of absence, since a switch that is starting is first silent and then short
+ * of links. But a lost node is news even if it was unread before.
+ */
 static uint64_t place_hash(const struct fs_finding *finding, uint32_t index)
 {
 	const struct fs_place *place = &finding->places[index];
+	uint64_t key = fs_port_key(place->guid ?: fs_hash_string(place->node ?: ""), place->port);
 
-	return fs_port_key(place->guid ?: fs_hash_string(place->node ?: ""), place->port);
+	return is_unread(finding) ? ~key : key;
 }
 
 /* The earlier finding of which this one is what is left, or NULL. */
@@ -88,7 +103,7 @@ static const struct fs_sighting *whole_of(const struct fs_patience *before,
 {
 	fs_id id = FS_NONE;
 
-	if (fs_kinds[finding->kind].source != FS_FROM_ABSENCE || finding->severity == FS_INFO)
+	if (!ends_in_steps(finding) || finding->severity == FS_INFO)
 		return NULL;
 	for (uint32_t i = 0; i < finding->place_count; i++)
 		if ((id = fs_map_get(&before->by_place, place_hash(finding, i))) == FS_NONE)
@@ -97,6 +112,9 @@ static const struct fs_sighting *whole_of(const struct fs_patience *before,
 		return NULL;
 	const struct fs_sighting *whole = &before->sightings[id];
 
+	/* No alarm stands for the whole yet, so its remains must not wait any longer than it. */
+	if (is_unread(finding) && whole->wait && whole->wait != RETURN_WAIT)
+		return NULL;
 	return whole->place_count > finding->place_count ? whole : NULL;
 }
 
@@ -149,8 +167,7 @@ int fs_patience_update(struct fs_patience *patience, const struct fs_patience_sw
 		if (fs_kinds[finding->kind].source == FS_FROM_COUNTERS)
 			continue;
 		fits = add(&next, sight(patience, sweep, finding));
-		for (uint32_t p = 0; fits && p < finding->place_count &&
-				     fs_kinds[finding->kind].source == FS_FROM_ABSENCE;
+		for (uint32_t p = 0; fits && p < finding->place_count && ends_in_steps(finding);
 		     p++)
 			fits = !fs_map_put(&next.by_place, place_hash(finding, p), next.count - 1);
 	}

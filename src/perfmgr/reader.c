@@ -75,7 +75,11 @@ int fs_counter_reader_prepare(struct fs_counter_reader *r, const struct fs_watch
 	}
 	for (struct fs_port_health *health = r->health; health < r->health + r->health_count;
 	     health++) {
-		health->retry_ns = health->is_as_before ? health->retry_ns : 0;
+		if (!health->is_as_before) {
+			/* The first try may come before the routes do, so the waits begin anew. */
+			health->retry_ns = 0;
+			health->misses = FS_MIN(health->misses, FS_PROMPT_TRIES - 1);
+		}
 		health->is_as_before = false;
 	}
 	return 0;

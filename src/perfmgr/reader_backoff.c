@@ -35,6 +35,8 @@ uint64_t fs_port_circumstances(const struct fs_fabric *f, const struct fs_port *
 		hash += gap->kind == FS_GAP_UNRESPONSIVE && gap->guid == guid;
 	if (origin == FS_NONE)
 		return hash;
+	/* Nothing answers while our own port is not Active or lacks a LID. */
+	hash = fs_mix(fs_mix(hash) + f->ports[origin].state) + fs_port_lid(f, &f->ports[origin]);
 	return hash_route(f, end, &f->ports[origin], hash_route(f, &f->ports[origin], end, hash));
 }
 

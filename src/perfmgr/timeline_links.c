@@ -155,6 +155,29 @@ static bool has_fallen_silent(const struct fs_timeline *t, const struct fs_known
 	       has_silent_link(t, node);
 }
 
+static bool was_briefly_silent(const struct fs_timeline *t FS_UNUSED,
+			       const struct fs_known_node *node)
+{
+	return node->told == FS_TOLD_THERE && node->answered_again.time_ms;
+}
+
+/* A silence may be over before its links have been still for long enough to be told of. */
+static void note_silence(struct fs_timeline *t, fs_id end)
+{
+	const struct fs_known_link *link = &t->links[end / 2];
+	struct fs_known_node *node = fs_end_node(t, end);
+
+	if (node->seen == FS_NODE_ANSWERS) {
+		if (node->fell_silent.time_ms && !node->answered_again.time_ms)
+			node->answered_again = t->now;
+		return;
+	}
+	node->answered_again = (struct fs_moment){ 0 };
+	if (link->is_pending && link->seen == FS_LINK_IS_SILENT && node->told == FS_TOLD_THERE &&
+	    fs_end_node(t, end ^ 1)->seen == FS_NODE_ANSWERS && !node->fell_silent.time_ms)
+		node->fell_silent = t->now;
+}
+
 /* It is there, or is known to be gone already. */
 static bool is_accounted_for(const struct fs_timeline *t, const struct fs_known_node *node)
 {
@@ -233,6 +256,16 @@ static uint32_t begin_node_event(struct fs_timeline *t, enum fs_event_kind kind,
 	return up;
 }
 
+/* Else a link that still waits for its far end would date the node's return to its loss. */
+static void stop_waiting(struct fs_timeline *t, const struct fs_known_node *node)
+{
+	fs_for_each_end(end, t, node)
+	{
+		if (fs_ledger_is_current(t, end / 2))
+			t->links[end / 2].is_pending = t->links[end / 2].was_away = false;
+	}
+}
+
 static void finish_node_event(struct fs_timeline *t, fs_id device, enum fs_node_story told)
 {
 	fs_event_finish(t);
@@ -240,6 +273,8 @@ static void finish_node_event(struct fs_timeline *t, fs_id device, enum fs_node_
 	{
 		if (node->is_subject)
 			node->told = told;
+		if (node->is_subject && is_lost(node))
+			stop_waiting(t, node);
 		node->is_subject = false;
 	}
 }
@@ -323,6 +358,23 @@ static void tell_silent(struct fs_timeline *t, fs_id device, struct fs_moment at
 	finish_node_event(t, device, FS_TOLD_SILENT);
 }
 
+static void tell_brief_silence(struct fs_timeline *t, fs_id device)
+{
+	struct fs_moment began = t->now, ended = { 0 };
+
+	for_each_member(node, t, device)
+	{
+		if (node->is_subject && node->fell_silent.clock_ms < began.clock_ms)
+			began = node->fell_silent;
+		if (node->is_subject && node->answered_again.clock_ms >= ended.clock_ms)
+			ended = node->answered_again;
+	}
+	begin_node_event(t, FS_EVENT_NODE_SILENT, device, began);
+	fs_event_say(t, " has a link, but does not answer");
+	fs_event_finish(t);
+	tell_back(t, device, ended);
+}
+
 static void tell_restarted(struct fs_timeline *t, fs_id device, struct fs_moment at)
 {
 	uint32_t up = begin_node_event(t, FS_EVENT_NODE_RESTARTED, device, at);
@@ -367,6 +419,8 @@ static bool tell_of_device(struct fs_timeline *t, fs_id device)
 	} else if (has_restarted(&tally) && !choose(t, device, was_lost)) {
 		choose(t, device, is_any);
 		tell_restarted(t, device, tally.since);
+	} else if (!tally.bounced && choose(t, device, was_briefly_silent)) {
+		tell_brief_silence(t, device);
 	}
 	return true;
 }
@@ -386,7 +440,13 @@ static void tell_of_devices(struct fs_timeline *t, bool switches)
 			device->judged_turn = t->turn;
 			if (!tell_of_device(t, id))
 				device->held_turn = t->turn;
-			for_each_member(node, t, id) node->is_subject = false;
+			for_each_member(node, t, id)
+			{
+				node->is_subject = false;
+				if (device->held_turn != t->turn)
+					node->fell_silent = node->answered_again =
+						(struct fs_moment){ 0 };
+			}
 		}
 	}
 }
@@ -456,6 +516,20 @@ static void tell_of_link(struct fs_timeline *t, fs_id id)
 	}
 }
 
+/* Whether the cable that was in this port before is still to be told down. */
+static bool awaits_predecessor(const struct fs_timeline *t, fs_id end)
+{
+	fs_for_each_end(old, t, fs_end_node(t, end))
+	{
+		const struct fs_known_link *link = &t->links[old / 2];
+
+		if (link->told_up && link->is_pending &&
+		    fs_known_end(t, old)->port == fs_known_end(t, end)->port)
+			return true;
+	}
+	return false;
+}
+
 static void settle(struct fs_timeline *t, fs_id id)
 {
 	struct fs_known_link *link = &t->links[id];
@@ -464,6 +538,9 @@ static void settle(struct fs_timeline *t, fs_id id)
 
 	if (!is_overdue(t, link) && (t->nodes[one->device].held_turn == t->turn ||
 				     t->nodes[other->device].held_turn == t->turn))
+		return;
+	if (!link->told_up && link->seen == FS_LINK_IS_UP && !is_overdue(t, link) &&
+	    (awaits_predecessor(t, 2 * id) || awaits_predecessor(t, 2 * id + 1)))
 		return;
 	if (one->told == FS_TOLD_THERE && other->told == FS_TOLD_THERE)
 		tell_of_link(t, id);
@@ -496,10 +573,21 @@ void fs_timeline_decide(struct fs_timeline *t)
 	for (uint32_t i = 0; i < t->active_count; i++) {
 		t->links[t->active[i]].was_looked_at |= !t->is_looking;
 		t->links[t->active[i]].is_due = is_due(t, t->active[i]);
+		note_silence(t, 2 * t->active[i]);
+		note_silence(t, 2 * t->active[i] + 1);
 	}
 	/* A switch's death explains what its hosts' links did, so it goes first. */
 	tell_of_devices(t, true);
 	tell_of_devices(t, false);
+	/* A cable that was moved went down before it came up elsewhere. */
+	for (uint32_t i = 0; i < t->active_count; i++) {
+		struct fs_known_link *link = &t->links[t->active[i]];
+
+		if (link->is_due && link->seen != FS_LINK_IS_UP) {
+			settle(t, t->active[i]);
+			link->is_due = false;
+		}
+	}
 	for (uint32_t i = 0; i < t->active_count; i++) {
 		fs_id id = t->active[i];
 

@@ -38,6 +38,8 @@ struct fs_known_node {
 	enum fs_node_sight seen;
 	enum fs_node_story told;
 	int64_t told_until_ms; /* as for a link */
+	/* Of a silence that has not been told; zero if it has not begun, or not ended. */
+	struct fs_moment fell_silent, answered_again;
 	fs_id replaces;
 	fs_id first_end; /* of its links: see fs_known_end() */
 

@@ -199,7 +199,8 @@ static bool is_wanted(struct search *s, const struct fs_map *map, uint64_t node,
 		fs_id id = fs_map_get(map, key_of(node, ports[i]));
 
 		found |= id != FS_NONE;
-		if (id != FS_NONE && !s->subjects[id].is_known) {
+		/* An event of a whole node does not show which ports it has. */
+		if (id != FS_NONE && ports[i] && !s->subjects[id].is_known) {
 			s->subjects[id].is_known = true;
 			s->unknown_count--;
 		}

@@ -8,11 +8,33 @@
 #include "shape/naming.h"
 #include "util/array.h"
 
-enum { MASS_EVIDENCE = 20 };
+enum { MASS_EVIDENCE = 20, LINK_ENDS = 2 };
 
 static bool is_of_counters(const struct fs_alarm *alarm)
 {
 	return alarm->kind < FS_KIND_COUNT && fs_kinds[alarm->kind].source == FS_FROM_COUNTERS;
+}
+
+/* Either end of a link may count its faults, so the places of such an alarm can vary. */
+static bool is_of_one_links_counters(const struct fs_alarm *alarm)
+{
+	return is_of_counters(alarm) && alarm->port_count <= LINK_ENDS;
+}
+
+/* A key names only the first place, so a lost switch has the key of its first lost link. */
+static bool is_same_fault(const struct fs_alarm *alarm, const struct fs_finding *finding)
+{
+	uint64_t had = 0, has = 0; /* sums of hashes, which do not depend on the order */
+
+	if (is_of_one_links_counters(alarm) && finding->place_count <= LINK_ENDS)
+		return true;
+	if (alarm->port_count != finding->place_count)
+		return false;
+	for (uint32_t p = 0; p < alarm->port_count; p++) {
+		had += fs_hash_string(alarm->ports[p].key);
+		has += fs_hash_string(fs_finding_place_key(finding, &finding->places[p]).text);
+	}
+	return had == has;
 }
 
 /*
@@ -26,12 +48,12 @@ static void index_alarms(struct fs_alarms *alarms)
 	for (int holding = 0; holding < 2; holding++) {
 		for (fs_id i = 0; i < alarms->count; i++) {
 			struct fs_alarm *alarm = &alarms->items[i];
-			bool has_places = holding || is_of_counters(alarm);
+			bool has_places = holding || is_of_one_links_counters(alarm);
 
 			if ((alarm->ended_ms == 0) != holding)
 				continue;
 			alarm->is_claimed = alarm->holds = alarm->is_silenced = false;
-			alarm->is_waited_for = false;
+			alarm->is_waited_for = alarm->is_superseded = false;
 			alarm->absorbed_by = 0;
 			alarms->failed |=
 				fs_map_put(&alarms->by_key, fs_hash_string(alarm->key), i) != 0;
@@ -168,7 +190,7 @@ static struct fs_alarm *touch(struct fs_alarms *alarms, const struct fs_finding 
 		if (!alarm)
 			continue;
 		alarm->is_silenced |= finding->silenced;
-		if (finding->silenced)
+		if (finding->silenced || (alarm->ended_ms && !is_same_fault(alarm, finding)))
 			continue;
 		if (!chosen && (!alarm->is_claimed || alarm->is_mass))
 			chosen = alarm;
@@ -244,7 +266,7 @@ static void end(struct fs_alarms *alarms, struct fs_alarm *alarm, const struct f
 
 	/* Counts stay in the rules' window for a while after they have stopped. */
 	alarm->ended_ms = is_of_counters(alarm) ? alarm->last_ms : sweep->time_ms;
-	fs_out_printf(&text, "no longer so (%s from %s to %s): %s", past ?: "was so",
+	fs_out_printf(&text, "now over (%s from %s to %s): %s", past ?: "lasted",
 		      fs_time_local(alarm->since_ms).text, fs_time_local(alarm->ended_ms).text,
 		      alarm->summary);
 	fs_alarm_set_text(alarms, &alarm->summary, fs_out_string(&text));
@@ -262,6 +284,34 @@ static bool clear(struct fs_alarms *alarms, struct fs_alarm *alarm)
 	alarms->announce(alarms->context, alarm, "cleared");
 	fs_alarm_release(alarm);
 	return true;
+}
+
+/* An alarm that has ended gives its key up to another fault, which is then raised as new. */
+static void clear_superseded(struct fs_alarms *alarms, const struct fs_alarm_update *update)
+{
+	uint32_t kept = 0;
+	bool any = false;
+
+	for (uint32_t i = 0; i < update->findings->count; i++) {
+		const struct fs_finding *finding = update->findings->items[i];
+		struct fs_alarm *alarm = alarm_at(alarms, finding, FS_NONE);
+
+		if (!alarm || !alarm->ended_ms || finding->silenced ||
+		    is_same_fault(alarm, finding) ||
+		    update->weigh(update->context, finding) < FS_EVIDENCE_STATE)
+			continue;
+		alarm->is_superseded = any = true;
+	}
+	if (!any)
+		return;
+	for (struct fs_alarm *a = alarms->items; a < alarms->items + alarms->count; a++) {
+		if (a->is_superseded)
+			fs_alarm_set_text(alarms, &a->note, "another fault has its key now");
+		if (!a->is_superseded || !clear(alarms, a))
+			alarms->items[kept++] = *a;
+	}
+	alarms->count = kept;
+	index_alarms(alarms);
 }
 
 /* These go first, so that the last word that a hook hears of their ports is that they are bad. */
@@ -318,6 +368,7 @@ int fs_alarms_update(struct fs_alarms *alarms, const struct fs_alarm_update *upd
 		return -ENOMEM;
 	alarms->failed = false;
 	index_alarms(alarms);
+	clear_superseded(alarms, update);
 	uint32_t count = match_findings(alarms, update, newcomers);
 
 	fs_newcomers_group(alarms, newcomers, count, update->remembered);

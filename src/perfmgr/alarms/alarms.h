@@ -44,6 +44,7 @@ struct fs_alarm {
 	bool is_claimed;   /* a finding speaks for it */
 	bool holds;	   /* some finding has one of its keys */
 	bool is_silenced;
+	bool is_superseded;  /* it has ended, and a different fault has its key */
 	bool is_waited_for;  /* a finding that is still young has one of them */
 	int64_t absorbed_by; /* the alarm of a finding that has one of them, if that is another */
 };

@@ -134,3 +134,12 @@ def test_the_time_line_has_each_hang_and_move_in_order(subnet, tmp_path):
         # The second hang cut this adapter off, which is an event of its whole node.
         daemon.history("--events", "gpu005:1")
         daemon.history("--events", "gpu005:99", status=3)
+
+
+def test_a_switch_without_power_is_one_alarm_when_the_patrol_meets_it_first(subnet, tmp_path):
+    # The patrol is made quicker than the sweeps, and timeouts take their real time.
+    with Daemon(subnet, tmp_path, "--rediscover", 1, interval=None, env={"HARDWARE": ""}) as daemon:
+        daemon.await_sweeps(1)
+        subnet("off", "leaf006")
+        until(lambda: active(daemon, "link-missing"))
+        assert [alarm["kind"] for alarm in daemon.alarms()] == ["link-missing"]

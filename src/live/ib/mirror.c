@@ -180,7 +180,14 @@ static bool relay_plausible(void *context, const struct fs_mad_reply *reply)
 static void relay_unanswered(void *context, uint64_t tag)
 {
 	const struct fs_ib_relay *relay = context;
+	const struct fs_answer *a = &relay->mirror->answers[relay->answer];
 
+	/*
+	 * A switch that has lost its power has lost all its links. If they were remembered as up,
+	 * the sweep would try one after the other, and wait for a timeout at each.
+	 */
+	if (!a->exit && !relay->request.optional)
+		fs_mirror_doubt_node(relay->mirror, a->spot);
 	if (relay->request.unanswered)
 		relay->request.unanswered(relay->request.context, tag);
 }

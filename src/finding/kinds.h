@@ -17,7 +17,7 @@ enum fs_kind_source {
 
 struct fs_kind_info {
 	const char *name;
-	const char *past; /* such as "was down", for an alarm that has ended; NULL for "was so" */
+	const char *past; /* such as "was down", for an alarm that has ended; NULL for "lasted" */
 	enum fs_kind_source source;
 	enum fs_damage damage; /* the least that a finding of this kind does */
 	bool of_captures;      /* only `decode` gives it, and that reads no silences */

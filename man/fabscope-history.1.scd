@@ -154,7 +154,8 @@ the daemon bear on every node, so only *--kind* leaves them out.
 	A link counted errors, however few; and then none for the daemon's
 	*--quiet-time*, which is an hour by default. _errors_ holds the counts of both
 	ends together: at first, and over the whole time. Errors that come with a
-	link-down belong to that event.
+	link-down belong to that link's event. The event of a host or switch has in
+	_errors_ the sum of those that its restart explains; any others begin here.
 
 *alarm-raised*, *alarm-changed*, *alarm-ended*, *alarm-resumed*, *alarm-acknowledged*, *alarm-cleared*
 	See ALARMS in *fabscope-perfmgr*(1). The details are the _alarm_'s number, the

@@ -260,11 +260,15 @@ A lost switch, link or host stays an alarm until it returns, or the console's
 *clear_inactive* forgets it. A new silence clears its alarm at once, and so does
 the console's *close*. An *ack* holds until the alarm gets worse or comes back.
 
-The errors and link-downs that a restart causes are not judged: those of a switch
-that was gone, and up to three link-downs of a host that was gone or whose
+The link-downs that a restart causes are not judged: up to ten on each link of a
+switch that was gone, and up to three of a host that was gone, of a device whose
 counters began again, or of a link that came back faster or was plugged
-elsewhere. One link-down is not flapping if the link was seen down or
-at another rate; a second within the alarm window is.
+elsewhere. Each of the first three also explains up to 1,000 errors of each kind
+and 10 recoveries at each end, until both ends have been read again. The time
+line shows these counts. A higher count, or one that fills its counter, is judged
+in full. So are all counts of a link that did not go down, but was only out of
+reach. One link-down is not flapping if the link was seen down or at another
+rate, also by the next daemon; a second within the alarm window is.
 
 Faults with one cause are one finding, and so one alarm. Its _key_, _kind_ and
 _ports_ follow the finding as that grows and shrinks; each port keeps its own

@@ -34,8 +34,11 @@ read again before it is saved, so a reroute in mid-sweep is not kept as a fault.
 	Save the fabric as *fabscope-perfmgr*(1) knew it at the end (the latest sweep):
 	its topology and tables, its counters, and how they grew since the begin (an
 	hour before). Topologies are kept longer than counters, so an old moment may
-	come without these. Nothing is sent to the fabric. *fabscope-history*(1) gives
-	the forms of _TIME_.
+	come without these. The counts are those that *check --state-dir* judges:
+	without what a restart or a closed alarm explains. *fabscope-history*(1) has
+	all counts, and gives the forms of _TIME_. A snapshot does not hold the nodes
+	and links that were already lost: give *check --memory* _DIR_ for those.
+	Nothing is sent to the fabric.
 
 The options for a live fabric are in *fabscope-live*(7).
 

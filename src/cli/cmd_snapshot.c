@@ -51,6 +51,8 @@ static int run(int argc, char **argv)
 		return fs_cli_fail(&err);
 	bool is_saved = optind < argc || source.state_dir || source.begin || source.end;
 
+	/* A snapshot cannot mark the counts that a restart explains, so it leaves them out. */
+	source.to_judge = true;
 	if (!is_saved && !(source.skip & FS_HAS_ROUTES)
 		    ? fs_sweep_confirmed(&source, &fabric, &err)
 		    : fs_source_load(&source, argv + optind, argc - optind, &fabric, &err))

@@ -4,6 +4,7 @@
 
 #include "perfmgr/rails.h"
 #include "source/readings.h"
+#include "source/state_dir.h"
 #include "util/array.h"
 
 enum { WELL_READ = 3 };
@@ -38,6 +39,10 @@ int fs_monitor_start(struct fs_monitor *monitor, struct fs_store *store, uint64_
 	    !fs_replay_seek(store, &earlier, first.id, &ignored))
 		status = rebase(&monitor->older, &earlier.totals, earlier.sweep.clock_ms);
 	fs_totals_free(&earlier.totals);
+	/* Without that topology, a link that has retrained since is taken to have flapped. */
+	if (!status && saved->sweep.id &&
+	    fs_store_fabric(store, saved->sweep.topology, &monitor->outages.earlier, &ignored))
+		fs_fabric_free(&monitor->outages.earlier);
 	return status;
 }
 

@@ -1,6 +1,7 @@
 /*
  * Follows each link from going down to being back. A device that restarts makes errors and
- * link-downs that say nothing of its cables, so these are excused: see FS_COLUMN_EXCUSED.
+ * link-downs that say nothing of its cables, so these are excused, up to a bound: see
+ * FS_COLUMN_EXCUSED. A link that was only out of sight has no excuse.
  */
 #pragma once
 
@@ -22,7 +23,8 @@ struct fs_link_past {
 	int64_t last_outage_ms; /* when its last outage ended that no restart explains; else 0 */
 	uint32_t peer;		/* 1 + the slot to which it was last cabled */
 	float gbps;		/* when it was last up */
-	uint32_t rate;		/* 0 while it is down */
+	uint32_t rate;		/* 0 while it is down or out of sight */
+	uint32_t last_rate;	/* when it was last up */
 	uint8_t excused_downs;	/* of that outage */
 	bool is_out;
 	bool was_mended; /* in this outage: it came back faster, or was plugged elsewhere */
@@ -34,7 +36,9 @@ struct fs_outages {
 	struct fs_link_past *links; /* by slot */
 	struct fs_outage *items;
 	uint32_t link_count, count;
-	struct fs_map hosts; /* the names of those that are in the fabric */
+	struct fs_map hosts;	  /* the names of those that are in the fabric */
+	struct fs_map lost_links; /* by a switch's GUID: how many of its links are seen down */
+	struct fs_fabric earlier; /* an earlier run's last topology, until the first update */
 	bool has_begun;
 };
 

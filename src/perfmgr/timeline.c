@@ -172,9 +172,11 @@ void fs_event_finish(struct fs_timeline *t)
 	struct fs_event_draft *d = &t->draft;
 	bool is_wanted = !t->is_muted && !(t->only_counters && is_of_topology(d->kind));
 
-	/* A restart learns from this which of the stored sweeps the event covers. */
-	if (fs_event_kinds[d->kind].shape == FS_OF_LINKS)
+	if (fs_event_kinds[d->kind].shape == FS_OF_LINKS) {
+		fs_errors_include_excused(t);
+		/* A restart learns from this which of the stored sweeps the event covers. */
 		fs_json_uint(&d->details, "settle_ms", t->now.clock_ms - d->at.clock_ms);
+	}
 	fs_json_end(&d->details);
 	if (!d->details_text.error)
 		d->details_text.used--; /* the line end */

@@ -32,6 +32,23 @@ static uint64_t both_ends(const struct fs_timeline *t, const struct fs_totals *t
 	       fs_totals_counted(totals, slot_of(t, 2 * link + 1), id);
 }
 
+/* Of all error counters, at both ends. */
+static uint64_t excused_errors(const struct fs_timeline *t, const struct fs_totals *totals,
+			       fs_id link)
+{
+	fs_id near = slot_of(t, 2 * link), far = slot_of(t, 2 * link + 1);
+	uint64_t sum = 0;
+
+	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++) {
+		unsigned column = fs_column_of(FS_COLUMN_EXCUSED, id);
+
+		if (is_link_error(t, id))
+			sum += fs_totals_get(totals, column, near) +
+			       fs_totals_get(totals, column, far);
+	}
+	return sum;
+}
+
 static void note_downs(struct fs_timeline *t, fs_id end, uint64_t count)
 {
 	struct fs_known_link *link = &t->links[end / 2];
@@ -54,6 +71,8 @@ static void note_errors(struct fs_timeline *t, fs_id id)
 	t->failed |= !link->before_errors;
 	for (enum fs_counter c = 0; link->before_errors && c < FS_COUNTER_COUNT; c++)
 		link->before_errors[c] = is_link_error(t, c) ? both_ends(t, &t->counted, id, c) : 0;
+	link->first_error = t->now;
+	link->before_excused = excused_errors(t, &t->counted, id);
 	fs_ledger_touch(t, id);
 }
 
@@ -64,13 +83,27 @@ static void note_growth(struct fs_timeline *t, fs_id slot, enum fs_counter id, u
 
 	if (end == FS_NONE)
 		return;
-	/* The sweep visits the link, and finds that the end is stale no more. */
-	if (fs_known_end(t, end)->stale)
-		fs_ledger_activate(t, end / 2);
-	else if (id == FS_LINK_DOWNED)
+	if (id != FS_LINK_DOWNED)
+		note_errors(t, end / 2);
+	else if (!fs_known_end(t, end)->stale)
 		note_downs(t, end, growth);
 	else
-		note_errors(t, end / 2);
+		fs_ledger_activate(t, end / 2); /* the sweep then finds that it is stale no more */
+}
+
+static void keep_excused(struct fs_timeline *t, uint32_t slots)
+{
+	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++) {
+		unsigned column = fs_column_of(FS_COLUMN_EXCUSED, id);
+
+		if (!t->totals->column[column] || !is_link_error(t, id))
+			continue;
+		uint64_t *kept = fs_totals_column(&t->counted, column);
+
+		t->failed |= !kept;
+		if (kept)
+			memcpy(kept, t->totals->column[column], slots * sizeof(*kept));
+	}
 }
 
 void fs_timeline_count(struct fs_timeline *t)
@@ -105,6 +138,7 @@ void fs_timeline_count(struct fs_timeline *t)
 
 		memcpy(t->counted.column[column], now->column[column], slots * sizeof(uint64_t));
 	}
+	keep_excused(t, slots);
 }
 
 static uint64_t errors_so_far(const struct fs_timeline *t, fs_id link, enum fs_counter id)
@@ -115,22 +149,36 @@ static uint64_t errors_so_far(const struct fs_timeline *t, fs_id link, enum fs_c
 	return now > before ? now - before : 0;
 }
 
-static void add_counts(struct fs_timeline *t, fs_id link)
+static void add_sums(struct fs_timeline *t, const uint64_t counts[FS_COUNTER_COUNT])
 {
 	const char *separator = "";
 
 	fs_json_object(&t->draft.details, "errors");
 	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++) {
-		uint64_t count = errors_so_far(t, link, id);
-
-		if (!count)
+		if (!counts[id])
 			continue;
-		fs_json_uint(&t->draft.details, fs_counter_info[id].key, count);
-		fs_event_say(t, "%s%s %s", separator, fs_grouped(count).text,
-			     fs_counter_words(id, count).text);
+		fs_json_uint(&t->draft.details, fs_counter_info[id].key, counts[id]);
+		fs_event_say(t, "%s%s %s", separator, fs_grouped(counts[id]).text,
+			     fs_counter_words(id, counts[id]).text);
 		separator = ", ";
 	}
 	fs_json_end(&t->draft.details);
+}
+
+static void add_counts(struct fs_timeline *t, fs_id link)
+{
+	uint64_t counts[FS_COUNTER_COUNT];
+
+	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++)
+		counts[id] = errors_so_far(t, link, id);
+	add_sums(t, counts);
+}
+
+static void forget_errors(struct fs_known_link *link)
+{
+	free(link->before_errors);
+	link->before_errors = NULL;
+	link->errors_told = link->errors_may_be_excused = false;
 }
 
 void fs_errors_include(struct fs_timeline *t, fs_id link)
@@ -139,24 +187,56 @@ void fs_errors_include(struct fs_timeline *t, fs_id link)
 		return;
 	fs_event_say(t, ", with ");
 	add_counts(t, link);
-	fs_errors_excuse(&t->links[link]);
+	forget_errors(&t->links[link]);
 }
 
 void fs_errors_excuse(struct fs_known_link *link)
 {
-	if (link->errors_told)
+	link->errors_may_be_excused = link->before_errors && !link->errors_told;
+}
+
+static bool are_all_excused(const struct fs_timeline *t, fs_id link)
+{
+	uint64_t errors = 0;
+
+	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++)
+		errors += errors_so_far(t, link, id);
+	return t->links[link].before_excused + errors <= excused_errors(t, t->totals, link);
+}
+
+void fs_errors_include_excused(struct fs_timeline *t)
+{
+	uint64_t counts[FS_COUNTER_COUNT] = { 0 };
+	bool has_any = false;
+
+	/* The places come in pairs, which are the ends of a link. */
+	for (uint32_t i = 0; i < t->draft.place_count; i += 2) {
+		fs_id end = fs_ledger_end_at(t, t->draft.places[i].guid, t->draft.places[i].port);
+
+		if (end == FS_NONE || !t->links[end / 2].errors_may_be_excused)
+			continue;
+		t->links[end / 2].errors_may_be_excused = false;
+		if (!are_all_excused(t, end / 2))
+			continue;
+		for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++)
+			counts[id] += errors_so_far(t, end / 2, id);
+		forget_errors(&t->links[end / 2]);
+		has_any = true;
+	}
+	if (!has_any)
 		return;
-	free(link->before_errors);
-	link->before_errors = NULL;
+	fs_event_say(t, "; this explains ");
+	add_sums(t, counts);
 }
 
 void fs_errors_tell_begin(struct fs_timeline *t, fs_id id)
 {
 	struct fs_known_link *link = &t->links[id];
 
+	link->errors_may_be_excused = false;
 	if (!link->before_errors || link->errors_told)
 		return;
-	fs_event_begin(t, FS_EVENT_ERRORS_BEGAN, link->since);
+	fs_event_begin(t, FS_EVENT_ERRORS_BEGAN, link->first_error);
 	fs_event_add_link(t, 2 * id);
 	fs_event_say(t, "errors began on %s: ", fs_known_link_name(t, id));
 	add_counts(t, id);
@@ -192,6 +272,5 @@ void fs_errors_tell_end(struct fs_timeline *t, fs_id id)
 	add_counts(t, id);
 	fs_json_uint(&t->draft.details, "quiet_ms", quiet_ms);
 	fs_event_finish(t);
-	link->errors_told = false;
-	fs_errors_excuse(link);
+	forget_errors(link);
 }

@@ -64,7 +64,7 @@ struct fs_known_end {
 	fs_id node, next; /* the node's next end */
 	unsigned port;
 	uint64_t downs; /* that LinkDowned has counted, and no event has told */
-	/* Its next reading spans an outage that is told by other means, and so is no news. */
+	/* The link-downs of its next reading are of an outage that is told by other means. */
 	bool stale;
 };
 
@@ -90,7 +90,10 @@ struct fs_known_link {
 
 	/* By counter, the sum of both ends before the errors began. NULL if there are none. */
 	uint64_t *before_errors;
+	uint64_t before_excused; /* how many of those were excused, of all counters */
 	bool errors_told;
+	bool errors_may_be_excused; /* by the event that is being made */
+	struct fs_moment first_error;
 	int64_t last_error_ms; /* by the steady clock */
 };
 
@@ -204,7 +207,10 @@ bool fs_end_was_read(const struct fs_timeline *t, fs_id end);
 bool fs_end_is_unread(const struct fs_timeline *t, fs_id end);
 /* Gives the draft the errors that came with an outage, which are then no event of their own. */
 void fs_errors_include(struct fs_timeline *t, fs_id link);
+/* An event tells of the link's outage. It is to take the errors too, if they are all excused. */
 void fs_errors_excuse(struct fs_known_link *link);
+/* Gives the draft those errors, summed over its links. */
+void fs_errors_include_excused(struct fs_timeline *t);
 void fs_errors_tell_begin(struct fs_timeline *t, fs_id id);
 void fs_errors_tell_end(struct fs_timeline *t, fs_id id); /* if they have ended */
 

@@ -57,7 +57,9 @@ static const struct story {
 	  "\"link_downs\":3," },
 	{ "one end tells of a flap much later",
 	  { { 3, FLAP, "leaf1", 2 }, { 3, DEAFEN, "gpu1 mlx5_1" }, { 36, WAKE, "gpu1 mlx5_1" } },
-	  "3 link-flapped gpu1 mlx5_1:1/2; ",
+	  "3 link-flapped gpu1 mlx5_1:1/2; 36 errors-began gpu1 mlx5_1:1/2; "
+	  "56 errors-ended gpu1 mlx5_1:1/2; ",
+	  "\"errors\":{\"symbol_errors\":3}",
 	  .sweeps = 70 },
 	{ "a flap that one look sees",
 	  { { 3, PULL, "leaf1", 2 }, { 4, PLUG, "leaf1", 2 } },
@@ -160,6 +162,11 @@ static const struct story {
 	  { { 3, ERR, "leaf1", 4 }, { 10, ERR, "spine0", 2 }, { 15, ERR, "leaf1", 4 } },
 	  "3 errors-began leaf1:4/2; 35 errors-ended leaf1:4/2; ",
 	  "\"errors\":{\"symbol_errors\":30}" },
+	{ "errors soon after a reboot",
+	  { { 3, REBOOT, "gpu1" }, { 6, ERR, "leaf1", 2 } },
+	  "3 node-restarted gpu1 mlx5_0:1/6; 3 errors-began gpu1 mlx5_1:1/2; "
+	  "26 errors-ended gpu1 mlx5_1:1/2; ",
+	  "\"errors\":{\"symbol_errors\":13}" },
 	{ "errors again",
 	  { { 2, ERR, "leaf1", 4 }, { 25, ERR, "leaf1", 4 } },
 	  "2 errors-began leaf1:4/2; 22 errors-ended leaf1:4/2; "
@@ -322,6 +329,14 @@ static void read_counters(struct collector *c, const struct world *w, int64_t ti
 	}
 }
 
+/* Stands in for outages.c, which also comes after the time line: a link-down makes 3 errors. */
+static void excuse_falls(struct collector *c)
+{
+	for (fs_id slot = 0; slot < c->port_list.count; slot++)
+		fs_totals_set(&c->totals, fs_column_of(FS_COLUMN_EXCUSED, FS_SYMBOL_ERRORS), slot,
+			      3 * fs_totals_counted(&c->totals, slot, FS_LINK_DOWNED));
+}
+
 static void sweep(struct collector *c, const struct world *w, int number, bool saves)
 {
 	struct fs_sweep now = { .time_ms = START_MS + number * SWEEP_MS,
@@ -338,6 +353,7 @@ static void sweep(struct collector *c, const struct world *w, int number, bool s
 						       .interval_ms = SWEEP_MS,
 						       .quiet_ms = QUIET_SWEEPS * SWEEP_MS,
 						       .is_looking = is_blind });
+	excuse_falls(c);
 	fs_store_begin(c->store);
 	if (c->snapshot.used)
 		fs_store_put_topology(c->store, c->snapshot.data, c->snapshot.used);

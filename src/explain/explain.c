@@ -75,8 +75,8 @@ static void note_limits(struct fs_inquiry *q)
 	const struct fs_explanation *x = q->x;
 	uint32_t beside = 0, unplaced = x->pair_count - q->moments->whole_pairs;
 
-	fs_for_each_failure(failure, x) beside +=
-		failure->is_beside && !fs_entry_is_of_system(failure->entry);
+	fs_for_each_failure(failure, x)
+		beside += failure->is_beside && !fs_entry_is_of_system(failure->entry);
 	if (beside)
 		fs_findings_not_checked(q->findings, FS_TOPIC_LOGS,
 					"%u line%s of the job's log lie outside its period", beside,
@@ -147,7 +147,7 @@ static int inquire(struct fs_inquiry *q, struct fs_error *err)
 		       : 0;
 }
 
-int fs_explain(struct fs_explanation *x, struct fs_error *err)
+static int explain_once(struct fs_explanation *x, struct fs_error *err)
 {
 	struct fs_inquiry q = { .x = x,
 				.arena = &x->arena,
@@ -172,6 +172,60 @@ int fs_explain(struct fs_explanation *x, struct fs_error *err)
 	fs_map_free(&q.suspect_by_key);
 	free(q.parties);
 	return status ?: x->arena.failed || q.findings->arena.failed ? fs_fail_memory(err) : 0;
+}
+
+static bool rests_on_event(const struct fs_explanation *x)
+{
+	return x->suspect_count && x->suspects->has_event && x->cause != FS_CAUSE_UNDECIDED;
+}
+
+/* The log's own word about a process or a setting holds in any time zone. */
+static bool needs_zone(const struct fs_explanation *x)
+{
+	return x->zone_is_open && x->source.state_dir && x->pair_count && !rests_on_event(x) &&
+	       !(x->cause == FS_CAUSE_NOT_FABRIC && x->suspects->weight >= FS_WEIGHT_CONFESSION);
+}
+
+/* Each try costs a check of the fabric. */
+enum { MOST_ZONES = 12 };
+
+/* Finds the zone, if any, in which an event explains all the failed pairs best. */
+static int try_zones(const struct fs_explanation *x, struct fs_explanation *asked,
+		     struct fs_error *err)
+{
+	int64_t shifts[MOST_ZONES];
+	int count = fs_past_zone_shifts(x, shifts, MOST_ZONES, err), status = FS_MIN(count, 0);
+	double best = -INFINITY;
+
+	for (int i = 0; !status && i < count; i++) {
+		struct fs_explanation trial = *asked;
+
+		trial.tried_shift_ms = shifts[i];
+		status = explain_once(&trial, err);
+		if (!status && rests_on_event(&trial) &&
+		    trial.suspects->fit.pairs == trial.pair_count &&
+		    !(trial.suspects->fit.is_by_tree && trial.pair_count == 1) &&
+		    fs_suspect_score(trial.suspects) > best) {
+			best = fs_suspect_score(trial.suspects);
+			asked->tried_shift_ms = shifts[i];
+		}
+		fs_explanation_free(&trial);
+	}
+	return status;
+}
+
+int fs_explain(struct fs_explanation *x, struct fs_error *err)
+{
+	struct fs_explanation asked = *x;
+	int status = explain_once(x, err);
+
+	if (!status && needs_zone(x))
+		status = try_zones(x, &asked, err);
+	if (status || !asked.tried_shift_ms)
+		return status;
+	fs_explanation_free(x);
+	*x = asked;
+	return explain_once(x, err);
 }
 
 void fs_explanation_free(struct fs_explanation *x)

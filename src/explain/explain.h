@@ -54,7 +54,8 @@ struct fs_suspect {
 	unsigned port_count;
 	struct fs_fit fit;
 	enum fs_sign sign;
-	double weight; /* of its strongest sign, on the scale of the vote */
+	bool has_event; /* the daemon saw something happen to it at that time */
+	double weight;	/* of its strongest sign, on the scale of the vote */
 
 	double support;			      /* from its other signs */
 	const char *reasons[FS_MOST_REASONS]; /* the strongest first */
@@ -98,7 +99,9 @@ struct fs_explanation {
 	int64_t failed_ms;		/* 0 if nothing tells */
 	bool is_timed;			/* else that is only the latest that it can have been */
 	int64_t zone_shift_ms;		/* that was added to the times of the job's log */
-	uint32_t pair_count;		/* that voted */
+	bool zone_is_open;	/* the log has no time zone, and nothing else shows which it is */
+	int64_t tried_shift_ms; /* to be taken as that shift, if the zone is open */
+	uint32_t pair_count;	/* that voted */
 
 	struct fs_suspect *suspects; /* ranked */
 	uint32_t suspect_count;

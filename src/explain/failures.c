@@ -4,12 +4,11 @@
 /* A peer that gave up makes others fail in turn, but only after a whole timeout of their own. */
 #define WAVE_MS FS_SECONDS_MS(6)
 /* Hosts' clocks differ, and the daemon sees an event a sweep or two late. */
-#define CLOCK_SLACK_MS FS_SECONDS_MS(10)
+#define CLOCK_SLACK_MS FS_SECONDS_MS(15)
 /* An adapter retries for 4 to 30 s at the usual settings before it reports error 12. */
 #define RETRY_MS FS_SECONDS_MS(40)
 #define PERIOD_SLACK_MS FS_MINUTES_MS(2)
 #define HOUR_MS FS_MINUTES_MS(60)
-enum { WIDEST_ZONE_GAP = 26 }; /* hours */
 
 bool fs_entry_is_of_system(const struct fs_log_entry *entry)
 {
@@ -55,8 +54,7 @@ static struct fs_failure *find_first(struct fs_explanation *x)
 	struct fs_failure *first = NULL;
 	int best = 1;
 
-	fs_for_each_failure(failure, x)
-	{
+	fs_for_each_failure(failure, x) {
 		int rank = failure->is_beside ? 0 : standing(failure->entry);
 
 		if (rank > best ||
@@ -76,7 +74,7 @@ static int64_t shift_into_period(const struct fs_slurm_job *job, int64_t time_ms
 	for (int64_t step = HOUR_MS; step >= HOUR_MS / 4; step /= 2) {
 		int64_t shift = (int64_t)floor((double)latest / step) * step;
 
-		if (llabs(shift) <= WIDEST_ZONE_GAP * HOUR_MS && in_period(job, time_ms + shift))
+		if (llabs(shift) <= FS_WIDEST_ZONE_GAP_MS && in_period(job, time_ms + shift))
 			return shift;
 	}
 	return 0;
@@ -87,7 +85,7 @@ static int64_t shift_to_end(int64_t end_ms, int64_t last_ms)
 {
 	int64_t shift = llround((double)(end_ms - last_ms) / HOUR_MS) * HOUR_MS;
 
-	return llabs(shift) <= WIDEST_ZONE_GAP * HOUR_MS &&
+	return llabs(shift) <= FS_WIDEST_ZONE_GAP_MS &&
 			       llabs(end_ms - last_ms - shift) <= PERIOD_SLACK_MS
 		       ? shift
 		       : 0;
@@ -99,8 +97,7 @@ static int64_t find_zone_shift(struct fs_explanation *x)
 	int64_t last_ms = 0;
 	bool fits = false;
 
-	fs_for_each_failure(failure, x)
-	{
+	fs_for_each_failure(failure, x) {
 		if (!failure->time_ms || fs_entry_is_of_system(failure->entry))
 			continue;
 		last_ms = FS_MAX(last_ms, failure->time_ms);
@@ -118,14 +115,17 @@ static int64_t find_zone_shift(struct fs_explanation *x)
 	/* An end that the user gave may be any time after the job's. */
 	int64_t end_ms = x->job.id ? x->job.end_ms : x->job.end_ms ? 0 : x->written_ms;
 
-	return end_ms ? shift_to_end(end_ms, last_ms) : 0;
+	int64_t shift = end_ms ? shift_to_end(end_ms, last_ms) : 0;
+
+	x->zone_is_open = !x->job.begin_ms && !x->job.end_ms &&
+			  llabs(end_ms - last_ms - shift) > PERIOD_SLACK_MS;
+	return x->zone_is_open ? x->tried_shift_ms : shift;
 }
 
 static void set_times(struct fs_explanation *x)
 {
 	x->zone_shift_ms = find_zone_shift(x);
-	fs_for_each_failure(failure, x)
-	{
+	fs_for_each_failure(failure, x) {
 		const struct fs_log_entry *entry = failure->entry;
 
 		if (!failure->time_ms)
@@ -144,14 +144,13 @@ static const struct fs_failure *mark_wave(struct fs_explanation *x)
 {
 	const struct fs_failure *start = NULL;
 
-	fs_for_each_failure(failure, x) if (failure->entry->meaning == FS_LOG_RETRY_EXCEEDED &&
-					    !failure->is_beside &&
-					    (!start || fs_failure_precedes(failure, start))) start =
-		failure;
+	fs_for_each_failure(failure, x)
+		if (failure->entry->meaning == FS_LOG_RETRY_EXCEEDED && !failure->is_beside &&
+		    (!start || fs_failure_precedes(failure, start)))
+			start = failure;
 	bool has_ended = false;
 
-	fs_for_each_failure(failure, x)
-	{
+	fs_for_each_failure(failure, x) {
 		enum fs_log_meaning meaning = failure->entry->meaning;
 
 		if (!start || failure->is_beside)
@@ -187,9 +186,10 @@ void fs_failures_find(struct fs_explanation *x)
 	/* A watchdog or the launcher speaks minutes after the failure. */
 	x->is_timed = timed && timed->time_ms && standing(timed->entry) == 2;
 	x->failed_ms = timed ? timed->time_ms : 0;
-	fs_for_each_failure(failure, x) if (timed && !x->failed_ms && failure > timed &&
-					    !failure->is_beside && standing(failure->entry))
-		x->failed_ms = failure->time_ms;
+	fs_for_each_failure(failure, x)
+		if (timed && !x->failed_ms && failure > timed && !failure->is_beside &&
+		    standing(failure->entry))
+			x->failed_ms = failure->time_ms;
 	x->failed_ms = x->failed_ms ?: x->job.end_ms ?: x->written_ms;
 }
 

@@ -10,6 +10,8 @@
 #define FS_SECONDS_MS(n) ((int64_t)(n)*1000)
 #define FS_MINUTES_MS(n) ((int64_t)(n)*60 * 1000)
 
+#define FS_WIDEST_ZONE_GAP_MS FS_MINUTES_MS(26 * 60)
+
 /* More pairs tell little more, and each costs a walk of the fabric. */
 enum { FS_MOST_PAIRS = 64, FS_MOST_MOMENTS = 8 };
 
@@ -112,6 +114,8 @@ const char *fs_when_words(struct fs_explanation *x, int64_t time_ms);
 int fs_pairs_find(struct fs_inquiry *q, struct fs_error *err);
 /* Where a log's end is in the first moment. */
 struct fs_pair_end fs_end_find(struct fs_inquiry *q, const struct fs_log_end *named);
+/* The one peer that most failed pairs got no answer from, and that reported none; or FS_NONE. */
+fs_id fs_silent_peer(const struct fs_inquiry *q);
 /* "gpu12 mlx5_3 (rank 91)", or as much of that as is known; NULL if nothing is. */
 const char *fs_end_words(struct fs_arena *arena, const struct fs_log_end *end);
 
@@ -161,10 +165,13 @@ enum fs_weight {
 
 void fs_signs_of_logs(struct fs_inquiry *q);
 void fs_signs_of_counters(struct fs_inquiry *q);
+/* Whether the time line has an event at a port of the first moment. */
+bool fs_port_is_told(const struct fs_inquiry *q, const struct fs_port *port);
 /* Whether the counters show that of a cabled port in the first moment. */
 bool fs_link_stayed_up(const struct fs_inquiry *q, const struct fs_port *port);
 void fs_signs_of_findings(struct fs_inquiry *q);
 void fs_signs_of_absence(struct fs_inquiry *q);
+bool fs_event_stops_traffic(enum fs_event_kind kind);
 int fs_signs_of_events(struct fs_inquiry *q, struct fs_error *err);
 
 /* past.c */
@@ -177,11 +184,18 @@ int fs_past_open(struct fs_inquiry *q, struct fs_period examined, struct fs_erro
 int fs_past_moment(struct fs_inquiry *q, int64_t time_ms, struct fs_moment **moment,
 		   struct fs_error *err);
 void fs_past_close(struct fs_inquiry *q);
+/*
+ * The steps between time zones that would put the failure just after an event that stops traffic.
+ * Returns how many, or a negative errno. Of more than `most` it gives the smallest.
+ */
+int fs_past_zone_shifts(const struct fs_explanation *x, int64_t *shifts, int most,
+			struct fs_error *err);
 
 #else
 
 #define fs_past_open(q, examined, err) fs_state_missing(err)
 #define fs_past_moment(q, time_ms, moment, err) fs_state_missing(err)
+#define fs_past_zone_shifts(x, shifts, most, err) fs_state_missing(err)
 #define fs_past_close(q) ((void)(q))
 
 #endif

@@ -160,8 +160,7 @@ static bool is_sign_of_life(const struct fs_log_entry *entry)
 
 static void read_failures(struct fs_inquiry *q)
 {
-	fs_for_each_failure(failure, q->x)
-	{
+	fs_for_each_failure(failure, q->x) {
 		const struct fs_log_entry *entry = failure->entry;
 
 		if (failure->is_beside || !is_sign_of_life(entry))
@@ -246,4 +245,12 @@ int fs_pairs_find(struct fs_inquiry *q, struct fs_error *err)
 		if (knows_names && q->parties[party].pairs)
 			put_in_job(q, q->parties[party].host);
 	return status;
+}
+
+fs_id fs_silent_peer(const struct fs_inquiry *q)
+{
+	for (fs_id party = 0; party < q->party_count; party++)
+		if (!q->parties[party].complaint && 2 * q->parties[party].pairs > q->x->pair_count)
+			return party;
+	return FS_NONE;
 }

@@ -87,6 +87,38 @@ int fs_past_moment(struct fs_inquiry *q, int64_t time_ms, struct fs_moment **mom
 	return status;
 }
 
+static bool has_event_before(const struct fs_event_list *events, int64_t time_ms)
+{
+	for (const struct fs_event *e = events->items; e < events->items + events->count; e++)
+		if (e->time_ms > time_ms - FS_SECONDS_MS(60) &&
+		    e->time_ms < time_ms + FS_SECONDS_MS(20))
+			return true;
+	return false;
+}
+
+int fs_past_zone_shifts(const struct fs_explanation *x, int64_t *shifts, int most,
+			struct fs_error *err)
+{
+	struct fs_event_query query = {
+		.period = { .begin_ms = FS_MAX(x->failed_ms - FS_WIDEST_ZONE_GAP_MS, 1),
+			    .end_ms = x->failed_ms + FS_WIDEST_ZONE_GAP_MS }
+	};
+	struct fs_event_list events;
+	int count = 0;
+
+	for (enum fs_event_kind kind = 0; kind < FS_EVENT_KIND_COUNT; kind++)
+		query.kinds |= fs_event_stops_traffic(kind) ? FS_BIT(kind) : 0;
+	int status = fs_events_load(&events, x->source.state_dir, &query, err);
+
+	for (int64_t step = FS_MINUTES_MS(30); !status && step < FS_WIDEST_ZONE_GAP_MS;
+	     step += FS_MINUTES_MS(30))
+		for (int sign = -1; sign <= 1 && count < most; sign += 2)
+			if (has_event_before(&events, x->failed_ms + sign * step))
+				shifts[count++] = sign * step;
+	fs_event_list_free(&events);
+	return status && status != -ENODATA ? status : count;
+}
+
 void fs_past_close(struct fs_inquiry *q)
 {
 	fs_event_list_free(&q->events);

@@ -41,7 +41,7 @@ static struct counts counts_of(const struct fs_inquiry *q, const struct fs_port 
 	return counts;
 }
 
-static bool is_told(const struct fs_inquiry *q, const struct fs_port *port)
+bool fs_port_is_told(const struct fs_inquiry *q, const struct fs_port *port)
 {
 	return fs_map_get(&q->told, fs_port_key(fs_port_node(q->moments->f, port)->guid,
 						port->num)) != FS_NONE;
@@ -51,7 +51,7 @@ bool fs_link_stayed_up(const struct fs_inquiry *q, const struct fs_port *port)
 {
 	struct counts counts = counts_of(q, port);
 
-	return q->saw_failure && counts.knows_downs && !counts.downs && !is_told(q, port);
+	return q->saw_failure && counts.knows_downs && !counts.downs && !fs_port_is_told(q, port);
 }
 
 /* A switch that restarts takes all its links down. */
@@ -69,7 +69,7 @@ static bool weigh_switch(struct fs_inquiry *q, const struct fs_node *node)
 		downed += fs_port_far_switch(f, port) != FS_NONE && counts.downs;
 		clean += fs_port_far_switch(f, port) != FS_NONE && counts.knows_downs &&
 			 !counts.downs;
-		told += is_told(q, port);
+		told += fs_port_is_told(q, port);
 	}
 	struct fs_suspect suspect = fs_suspect_at(q, q->moments, node->first_port);
 	bool has_restarted = links > 1 && downed == links;
@@ -139,7 +139,7 @@ static bool weigh_link(struct fs_inquiry *q, const struct fs_port *port, bool ha
 		FS_TEXT(q, "%s time%s", fs_grouped(counts.downs).text, fs_plural(counts.downs));
 
 	/* The time line knows when it went down, and whether that was its switch's doing. */
-	if (is_told(q, port))
+	if (fs_port_is_told(q, port))
 		return false;
 	if (counts.errors)
 		weigh_errors(q, link, counts);

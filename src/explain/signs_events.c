@@ -21,6 +21,21 @@ static void accuse_link(struct fs_inquiry *q, const struct occasion *o, const ch
 		  weight + o->timeliness, FS_TEXT(q, "%s %s", what, o->when));
 }
 
+/* A peer that the log knows only by its address is probably the one of the job's hosts that left.
+ */
+static void take_for_silent_peer(struct fs_inquiry *q, fs_id party)
+{
+	fs_id silent = fs_silent_peer(q);
+	struct fs_party *gone = &q->parties[party];
+
+	if (silent == FS_NONE || q->parties[silent].host != FS_NONE ||
+	    q->parties[silent].is_host_name || gone->pairs || gone->is_alive ||
+	    q->job_host_count == q->hosts.count)
+		return;
+	gone->pairs = q->parties[silent].pairs;
+	q->parties[silent] = *gone;
+}
+
 static void accuse_node(struct fs_inquiry *q, const struct occasion *o, const char *what)
 {
 	const struct fs_fabric *f = o->before->f;
@@ -40,6 +55,8 @@ static void accuse_node(struct fs_inquiry *q, const struct occasion *o, const ch
 
 	if (party == FS_NONE || !fs_job_touches(q, own->guid, own->port))
 		return;
+	if (o->sign == FS_SIGN_TIMELY)
+		take_for_silent_peer(q, party);
 	if (fs_event_count(o->event->details, "links") <= 1)
 		fs_accuse_host_or_link(q, party, fs_suspect_at(q, o->before, port), o->sign, weight,
 				       FS_TEXT(q, "%s %s", what, o->when));
@@ -104,7 +121,7 @@ static void weigh(struct fs_inquiry *q, enum fs_event_kind kind, const struct oc
 	}
 }
 
-static bool stops_traffic(enum fs_event_kind kind)
+bool fs_event_stops_traffic(enum fs_event_kind kind)
 {
 	return kind == FS_EVENT_LINK_DOWN || kind == FS_EVENT_LINK_FLAPPED ||
 	       kind == FS_EVENT_LINK_RETRAINED || kind == FS_EVENT_NODE_GONE ||
@@ -155,7 +172,7 @@ int fs_signs_of_events(struct fs_inquiry *q, struct fs_error *err)
 		const struct fs_event *event = ranked[i].event;
 		enum fs_event_kind kind = fs_event_kind_find(event->kind);
 
-		if (!stops_traffic(kind) || !event->place_count)
+		if (!fs_event_stops_traffic(kind) || !event->place_count)
 			continue;
 		struct occasion o = {
 			.event = event,
@@ -176,5 +193,7 @@ int fs_signs_of_events(struct fs_inquiry *q, struct fs_error *err)
 		if (!status && !q->arena->failed)
 			weigh(q, kind, &o);
 	}
+	for (uint32_t i = 0; i < q->x->suspect_count; i++)
+		q->x->suspects[i].has_event = q->x->suspects[i].sign == FS_SIGN_TIMELY;
 	return status;
 }

@@ -71,6 +71,14 @@ static void accuse_links_of_switch(struct fs_inquiry *q, fs_id node, struct line
 				  FS_SIGN_UNDATED, line.weight - FS_WEIGHT_LASTING, line.reason);
 }
 
+/* Where the daemon saw it too, it knows whether the link failed, or the whole switch. */
+static void accuse_own_link(struct fs_inquiry *q, const struct fs_port *port, struct line line)
+{
+	fs_accuse(q, fs_suspect_at(q, q->moments, fs_port_id(q->moments->f, port)), line.sign,
+		  fs_port_is_told(q, port) ? fmin(line.weight, FS_WEIGHT_SILENCE) : line.weight,
+		  line.reason);
+}
+
 /* Older libraries do not say which adapter's port went down. Returns whether any may be it. */
 static bool accuse_links_of_host(struct fs_inquiry *q, const struct fs_host *host, struct line line)
 {
@@ -85,8 +93,7 @@ static bool accuse_links_of_host(struct fs_inquiry *q, const struct fs_host *hos
 		fs_for_each_port(port, f, &f->nodes[host->adapters[i]]) {
 			if (port->peer == FS_NONE || fs_link_stayed_up(q, port))
 				continue;
-			fs_accuse(q, fs_suspect_at(q, q->moments, fs_port_id(f, port)), line.sign,
-				  line.weight, line.reason);
+			accuse_own_link(q, port, line);
 			has_any = true;
 		}
 	}
@@ -126,6 +133,8 @@ static void accuse_link(struct fs_inquiry *q, struct fs_pair_end end, struct lin
 	/* The manager sees a port vanish, whether its cable or its host has failed. */
 	if (!strcmp(entry->program, "opensm") && entry->meaning == FS_LOG_PORT_DOWN)
 		fs_accuse_host_or_link(q, end.party, link, line.sign, line.weight, line.reason);
+	else if (link.port_count)
+		accuse_own_link(q, &f->ports[end.port], line);
 	else
 		fs_accuse(q, link, line.sign, line.weight, line.reason);
 }
@@ -148,20 +157,11 @@ static bool follows_network_error(const struct fs_inquiry *q, const struct fs_fa
 	       (rank < 0 || complaint->entry->self.rank < 0 || rank == complaint->entry->self.rank);
 }
 
-/* The one peer that most failed pairs got no answer from, and that reported none; or FS_NONE. */
-static fs_id find_silent_peer(const struct fs_inquiry *q)
-{
-	for (fs_id party = 0; party < q->party_count; party++)
-		if (!q->parties[party].complaint && 2 * q->parties[party].pairs > q->x->pair_count)
-			return party;
-	return FS_NONE;
-}
-
 /* A traceback often does not say whose it is. */
 static struct fs_suspect suspect_of(struct fs_inquiry *q, enum fs_suspect_kind kind, fs_id party,
 				    const char **reason)
 {
-	if (party == FS_NONE && (party = find_silent_peer(q)) != FS_NONE)
+	if (party == FS_NONE && (party = fs_silent_peer(q)) != FS_NONE)
 		*reason = FS_TEXT(q, "%s; that names no host, but this one stopped answering",
 				  *reason);
 	return fs_suspect_party(q, kind, party);
@@ -264,9 +264,10 @@ static void weigh_silence(struct fs_inquiry *q)
 
 void fs_signs_of_logs(struct fs_inquiry *q)
 {
-	fs_for_each_failure(failure, q->x) if (signs[failure->entry->meaning].words &&
-					       !failure->is_beside && !q->arena->failed)
-		weigh_line(q, failure);
+	fs_for_each_failure(failure, q->x)
+		if (signs[failure->entry->meaning].words && !failure->is_beside &&
+		    !q->arena->failed)
+			weigh_line(q, failure);
 	weigh_state(q);
 	weigh_silence(q);
 }

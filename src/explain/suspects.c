@@ -98,6 +98,7 @@ static void join(struct fs_suspect *strong, const struct fs_suspect *weak)
 
 	strong->support =
 		fmax(fmax(strong->support, weak->support), weak->weight / SUPPORT_DIVISOR);
+	strong->has_event |= weak->has_event;
 	for (unsigned i = 0; weak->sign && i < weak->reason_count; i++)
 		if (strong->reason_count < FS_MOST_REASONS &&
 		    strcmp(weak->reasons[i], strong->reasons[strong->reason_count - 1]) != 0)

@@ -29,8 +29,7 @@ static void add_lines(struct fs_inquiry *q, enum fs_log_meaning meaning, bool is
 	const struct fs_failure *earliest = NULL;
 	uint64_t more = 0;
 
-	fs_for_each_failure(failure, q->x)
-	{
+	fs_for_each_failure(failure, q->x) {
 		if (failure->entry->meaning != meaning || failure->is_first != is_first ||
 		    failure->is_beside || fs_entry_is_of_system(failure->entry))
 			continue;
@@ -55,8 +54,7 @@ static void add_lines(struct fs_inquiry *q, enum fs_log_meaning meaning, bool is
 
 static void add_system_lines(struct fs_inquiry *q)
 {
-	fs_for_each_failure(failure, q->x)
-	{
+	fs_for_each_failure(failure, q->x) {
 		const struct fs_log_entry *entry = failure->entry;
 
 		if (!fs_entry_is_of_system(entry) || failure->is_beside ||

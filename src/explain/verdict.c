@@ -51,9 +51,10 @@ static bool has_failed(const struct fs_explanation *x)
 	/* Without a log or a state, the user's word is that it failed. */
 	if (!state && !x->log_count)
 		return true;
-	fs_for_each_failure(failure, x) if (!state && !failure->is_beside &&
-					    failure->entry->meaning != FS_LOG_NOTE &&
-					    failure->entry->meaning != FS_LOG_PORT_UP) return true;
+	fs_for_each_failure(failure, x)
+		if (!state && !failure->is_beside && failure->entry->meaning != FS_LOG_NOTE &&
+		    failure->entry->meaning != FS_LOG_PORT_UP)
+			return true;
 	return false;
 }
 
@@ -67,9 +68,11 @@ static bool is_proven(const struct fs_inquiry *q, const struct fs_suspect *first
 	if (lead_of_first(x, true) < CLEAR_LEAD)
 		return false;
 	if (first->sign >= FS_SIGN_LASTING)
-		return !is_fabric(first) || first->fit.pairs || !q->moments->whole_pairs;
+		return !is_fabric(first) || first->fit.pairs ||
+		       (!q->moments->whole_pairs && lead_of_first(x, false) >= CLEAR_LEAD);
 	if (!is_fabric(first))
-		return first->fit.pairs && fits_most && (q->is_watched || first->sign);
+		return first->fit.pairs && fits_most &&
+		       ((q->is_watched && !x->zone_is_open) || first->sign);
 	return first->sign && first->weight >= FS_WEIGHT_SILENCE && !q->store && fits_most &&
 	       first->fit.pairs >= ENOUGH_PAIRS && lead_of_first(x, false) >= CLEAR_LEAD;
 }
@@ -83,7 +86,10 @@ static enum fs_confidence confidence_in(const struct fs_explanation *x,
 	if (first->sign < FS_SIGN_LASTING || lead < CLEAR_LEAD ||
 	    first->weight <= FS_WEIGHT_ERRORS || (is_fabric(first) && !first->fit.pairs))
 		return FS_POSSIBLE;
-	if (first->sign == FS_SIGN_TIMELY && lead >= WIDE_LEAD && fits_all &&
+	/* As with a silent host and its only cable, the same sign may stand against both sides. */
+	if (lead_of_first(x, true) < 2 * CLEAR_LEAD)
+		return FS_POSSIBLE;
+	if (first->sign == FS_SIGN_TIMELY && !x->tried_shift_ms && lead >= WIDE_LEAD && fits_all &&
 	    (first->weight >= FS_WEIGHT_CONFESSION ||
 	     (first->fit.pairs > 1 && !first->fit.is_by_tree)))
 		return FS_CERTAIN;
@@ -121,6 +127,9 @@ static void leave_undecided(struct fs_inquiry *q)
 		x->summary = "nothing tells what the fabric did at that time";
 	if (!q->facts)
 		x->settle = "Give perfmgr's history with --state-dir, or a snapshot with --fabric.";
+	else if (x->zone_is_open && x->source.state_dir)
+		x->settle = "The log has no time zone, so give the job's times with --job, or with "
+			    "-b and -e.";
 	else if (!x->pair_count)
 		x->settle = "Give a log that names the peer that did not answer; for NCCL, run "
 			    "with NCCL_DEBUG=INFO.";
@@ -138,7 +147,7 @@ static bool fabric_was_quiet(const struct fs_inquiry *q)
 	for (uint32_t i = 0; i < q->x->suspect_count; i++)
 		if (q->x->suspects[i].weight > 0)
 			return false;
-	return q->is_watched && q->store && !q->x->pair_count;
+	return q->is_watched && q->store && !q->x->pair_count && !q->x->zone_is_open;
 }
 
 void fs_verdict_reach(struct fs_inquiry *q)

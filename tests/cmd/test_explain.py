@@ -74,6 +74,7 @@ def test_a_cable_that_was_routed_around(tmp_path):
         abroad = introduction(*HOSTS) + "".join(completion(*pair, began + 1 - 5.5 * 3600) for pair in pairs)
         result = explain(tmp_path, abroad, *period, "-e", "now")
         assert cause(result) == cable and result["job"]["zone_shift_s"] == 5.5 * 3600
+        assert cause(explain(tmp_path, abroad, "--state-dir", daemon.state)) == cable
 
         fabscope("snapshot", "-o", tmp_path / "after.fab", env=subnet.attached, cwd=tmp_path, status=0)
         assert ("leaf001", 3) in cause(explain(tmp_path, log, "--fabric", tmp_path / "after.fab"))[2]

@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import time
+from collections import Counter
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -422,12 +423,14 @@ def test_the_living_are_read_before_the_newly_dead_are_tried_again(large):
     with Daemon(large.subnet, large.subnet.folder / "daemon", interval=None, env={"HARDWARE": f"log={large.log}"}) as daemon:
         daemon("disable")
         daemon.settle()
-        dead, living = large.lid("node250"), large.lid("leaf001")
+        usual, living = Counter(large.asked(daemon, "4 1 18")), large.lid("leaf001")
         for leaf in range(5, 17):
             large.subnet("drop", f"leaf{leaf:03}", "all", 100)
         large.send()
         lids = large.asked(daemon, "4 1 18")
-        assert lids.count(dead) > 1 and lids[:lids.index(dead, lids.index(dead) + 1)].count(living) >= 33
+        # The second tries share one deadline, so which of the dead get one depends on the machine.
+        second_tries = [turn for turn, lid in enumerate(lids) if lids[:turn].count(lid) >= usual[lid]]
+        assert second_tries and lids[:second_tries[0]].count(living) == usual[living] >= 33
         assert large.totals(daemon) == large.sent
 
 

@@ -33,8 +33,8 @@ The verdict is one of these:
 	The evidence fits both, or neither. The next line says what would settle it.
 
 *NO FAILURE*
-	Nothing says that the job failed. If its hosts are known, the bandwidth that
-	is left to it follows, as in *fabscope-paths*(1).
+	Nothing says that the job failed. Then, or if no log is given, the bandwidth
+	that is left to its hosts follows, as in *fabscope-paths*(1).
 
 The first two are _certain_, _likely_ or _possible_. _explain.md_ gives the method.
 

@@ -164,6 +164,8 @@ static int read_job_output(struct request *r, struct fs_error *err)
 {
 	int status = 0;
 
+	if (!r->job.outputs[0] && r->job.state && !strcmp(r->job.state, "COMPLETED"))
+		return 0;
 	if (!r->job.outputs[0])
 		return fs_fail(
 			err, -ENOENT,

@@ -57,7 +57,10 @@ static int examine(struct fs_inquiry *q, struct fs_error *err)
 	struct fs_explanation *x = q->x;
 	int status = fs_examination_prepare(&x->examination, err);
 
-	if (!status && x->file_count)
+	if (!status && x->is_over_ethernet)
+		fs_findings_not_checked(q->findings, FS_TOPIC_ROCE,
+					"the connections that failed ran over Ethernet");
+	else if (!status && x->file_count)
 		status = examine_files(q, err);
 	else if (!status && x->source.state_dir)
 		status = examine_store(q, err);
@@ -102,7 +105,7 @@ static void note_limits(struct fs_inquiry *q)
 			unplaced, x->pair_count);
 }
 
-/* A job that did not fail is asked about because it was slow. */
+/* A job that did not fail, or has no log, may be asked about because it was slow. */
 static int find_bottleneck(struct fs_inquiry *q, struct fs_error *err)
 {
 	struct fs_explanation *x = q->x;
@@ -135,14 +138,17 @@ static int inquire(struct fs_inquiry *q, struct fs_error *err)
 		return status;
 	if (q->facts && !q->store)
 		fs_signs_of_absence(q);
-	fs_signs_of_logs(q);
 	fs_signs_of_counters(q);
+	fs_signs_of_logs(q);
 	fs_signs_of_findings(q);
+	if ((status = fs_signs_of_tables(q, err)))
+		return status;
 	fs_suspects_rank(q);
 	fs_verdict_reach(q);
 	fs_timeline_merge(q);
 	note_limits(q);
-	return q->x->cause == FS_CAUSE_NO_FAILURE && q->x->job.hosts && q->facts
+	return (q->x->cause == FS_CAUSE_NO_FAILURE || !q->x->log_count) && q->x->job.hosts &&
+			       q->facts
 		       ? find_bottleneck(q, err)
 		       : 0;
 }
@@ -169,6 +175,7 @@ static int explain_once(struct fs_explanation *x, struct fs_error *err)
 	fs_map_free(&q.host_by_name);
 	fs_map_free(&q.party_by_name);
 	fs_map_free(&q.told);
+	fs_map_free(&q.trapped);
 	fs_map_free(&q.suspect_by_key);
 	free(q.parties);
 	return status ?: x->arena.failed || q.findings->arena.failed ? fs_fail_memory(err) : 0;
@@ -182,7 +189,8 @@ static bool rests_on_event(const struct fs_explanation *x)
 /* The log's own word about a process or a setting holds in any time zone. */
 static bool needs_zone(const struct fs_explanation *x)
 {
-	return x->zone_is_open && x->source.state_dir && x->pair_count && !rests_on_event(x) &&
+	return x->zone_is_open && x->source.state_dir && !x->is_over_ethernet && x->pair_count &&
+	       !rests_on_event(x) &&
 	       !(x->cause == FS_CAUSE_NOT_FABRIC && x->suspects->weight >= FS_WEIGHT_CONFESSION);
 }
 

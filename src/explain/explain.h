@@ -96,9 +96,11 @@ struct fs_explanation {
 
 	struct fs_failure *failures;	/* one for each entry of the log */
 	const struct fs_failure *first; /* may be NULL */
-	int64_t failed_ms;		/* 0 if nothing tells */
-	bool is_timed;			/* else that is only the latest that it can have been */
-	int64_t zone_shift_ms;		/* that was added to the times of the job's log */
+	const struct fs_failure *wave; /* the first about a peer that did not answer; may be NULL */
+	bool is_over_ethernet;	       /* that peer was reached by RoCE */
+	int64_t failed_ms;	       /* 0 if nothing tells */
+	bool is_timed;		       /* else that is only the latest that it can have been */
+	int64_t zone_shift_ms;	       /* that was added to the times of the job's log */
 	bool zone_is_open;	/* the log has no time zone, and nothing else shows which it is */
 	int64_t tried_shift_ms; /* to be taken as that shift, if the zone is open */
 	uint32_t pair_count;	/* that voted */

@@ -7,7 +7,7 @@
 #define CLOCK_SLACK_MS FS_SECONDS_MS(15)
 /* An adapter retries for 4 to 30 s at the usual settings before it reports error 12. */
 #define RETRY_MS FS_SECONDS_MS(40)
-#define PERIOD_SLACK_MS FS_MINUTES_MS(2)
+#define PERIOD_SLACK_MS FS_MINUTES_MS(1)
 #define HOUR_MS FS_MINUTES_MS(60)
 
 bool fs_entry_is_of_system(const struct fs_log_entry *entry)
@@ -183,6 +183,10 @@ void fs_failures_find(struct fs_explanation *x)
 	if (first)
 		first->is_first = true;
 	x->first = first;
+	x->wave = wave;
+	/* Only on Ethernet is an IP address the adapter's own. */
+	x->is_over_ethernet = wave && wave->entry->peer.address && !wave->entry->peer.by_socket &&
+			      !wave->entry->peer.lid && !wave->entry->peer.port_guid;
 	/* A watchdog or the launcher speaks minutes after the failure. */
 	x->is_timed = timed && timed->time_ms && standing(timed->entry) == 2;
 	x->failed_ms = timed ? timed->time_ms : 0;

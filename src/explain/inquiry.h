@@ -87,6 +87,7 @@ struct fs_inquiry {
 	bool saw_failure;   /* the counters cover the time of the failure */
 	bool is_watched;    /* and so nothing can have happened unseen on the pairs' links */
 
+	struct fs_map trapped; /* the switches that told the manager of a link at that time */
 	struct fs_map suspect_by_key;
 };
 
@@ -105,7 +106,7 @@ const char *fs_failure_words(struct fs_explanation *x, const struct fs_failure *
 bool fs_failure_precedes(const struct fs_failure *one, const struct fs_failure *other);
 /* 0 for something that happened just before the failure, and ever less for other times. */
 double fs_timeliness(const struct fs_explanation *x, int64_t time_ms);
-#define FS_TIMELY (-4.0) /* from here up, it happened at the time of the failure */
+#define FS_TIMELY (-3.0) /* from here up, it happened at the time of the failure */
 /* "8 s before the failure", or the time itself. */
 const char *fs_when_words(struct fs_explanation *x, int64_t time_ms);
 
@@ -171,6 +172,8 @@ bool fs_port_is_told(const struct fs_inquiry *q, const struct fs_port *port);
 bool fs_link_stayed_up(const struct fs_inquiry *q, const struct fs_port *port);
 void fs_signs_of_findings(struct fs_inquiry *q);
 void fs_signs_of_absence(struct fs_inquiry *q);
+int fs_signs_of_tables(struct fs_inquiry *q, struct fs_error *err);
+bool fs_event_is_alarm_of_tables(const struct fs_event *event);
 bool fs_event_stops_traffic(enum fs_event_kind kind);
 int fs_signs_of_events(struct fs_inquiry *q, struct fs_error *err);
 

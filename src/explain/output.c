@@ -55,7 +55,7 @@ static void job_text(struct fs_out *out, const struct fs_explanation *x, bool al
 			x->zone_shift_ms < 0 ? "-" : "+",
 			fs_duration_name(llabs(x->zone_shift_ms) * FS_MILLISECOND).text);
 	if (x->first && !x->is_timed && x->failed_ms)
-		fs_out_printf(out, "The log does not say when it failed; the latest is %s.\n",
+		fs_out_printf(out, "The fault may have come at any time before %s.\n",
 			      fs_time_local(x->failed_ms).text);
 }
 
@@ -66,7 +66,7 @@ static void suspects_text(struct fs_out *out, const struct fs_explanation *x, bo
 	if (shown)
 		fs_out_str(out, "\nSuspects:\n");
 	for (const struct fs_suspect *s = x->suspects; s < x->suspects + shown; s++) {
-		fs_out_textf(out, "%2d. %s %s", (int)(s - x->suspects) + 1, kinds[s->kind],
+		fs_out_textf(out, "%2d. [%s] %s", (int)(s - x->suspects) + 1, kinds[s->kind],
 			     s->name);
 		if (s->fit.pairs)
 			fs_out_printf(out, " (%s %u of %u failed pair%s)",

@@ -155,7 +155,7 @@ static void add_pair(struct fs_inquiry *q, struct fs_failed_pair pair)
 static bool is_sign_of_life(const struct fs_log_entry *entry)
 {
 	return !fs_entry_is_of_system(entry) && strcmp(entry->program, "slurm") != 0 &&
-	       (entry->meaning <= FS_LOG_PEER_CLOSED || entry->meaning == FS_LOG_PORT_DOWN);
+	       (entry->meaning <= FS_LOG_SETUP_FAILED || entry->meaning == FS_LOG_PORT_DOWN);
 }
 
 static void read_failures(struct fs_inquiry *q)
@@ -226,6 +226,19 @@ static int choose_hosts(struct fs_inquiry *q, struct fs_error *err)
 	return status;
 }
 
+static bool has_unknown_peer(const struct fs_inquiry *q)
+{
+	for (uint32_t i = 0; i < q->x->pair_count; i++) {
+		struct fs_pair_end peer = q->pairs[i].ends[1];
+
+		if (!peer.is_missing &&
+		    (peer.party == FS_NONE || (q->parties[peer.party].host == FS_NONE &&
+					       !q->parties[peer.party].is_host_name)))
+			return true;
+	}
+	return false;
+}
+
 int fs_pairs_find(struct fs_inquiry *q, struct fs_error *err)
 {
 	const struct fs_fabric *f = q->moments->f;
@@ -237,10 +250,17 @@ int fs_pairs_find(struct fs_inquiry *q, struct fs_error *err)
 		if (q->hosts.items[host].named &&
 		    fs_map_put(&q->host_by_name, host_key(q->hosts.items[host].name), host))
 			return fs_fail_memory(err);
+	bool is_listed = q->x->job.hosts;
 	int status = choose_hosts(q, err);
 	bool knows_names = q->job_host_count < q->hosts.count;
 
 	read_failures(q);
+	/* A log that cannot name a peer does not name all of the job's hosts either. */
+	if (!is_listed && has_unknown_peer(q)) {
+		q->x->job.hosts = NULL;
+		for (fs_id host = 0; host < q->hosts.count; host++)
+			put_in_job(q, host);
+	}
 	for (fs_id party = 0; party < q->party_count; party++)
 		if (knows_names && q->parties[party].pairs)
 			put_in_job(q, q->parties[party].host);

@@ -50,6 +50,15 @@ int fs_past_open(struct fs_inquiry *q, struct fs_period examined, struct fs_erro
 	if (status)
 		return status;
 	status = fs_events_find(&q->events, q->store, &query, err);
+	/* The daemon was stopped at the end of the period. What it missed comes after its restart.
+	 */
+	if (!status && q->events.count &&
+	    q->events.items[q->events.count - 1].time_ms > query.period.end_ms) {
+		query.period.end_ms =
+			q->events.items[q->events.count - 1].time_ms + FS_SECONDS_MS(2);
+		fs_event_list_free(&q->events);
+		status = fs_events_find(&q->events, q->store, &query, err);
+	}
 	if (status == -ENODATA)
 		fs_findings_not_checked(q->findings, FS_TOPIC_HISTORY, "%s", err->text);
 	else if (status)

@@ -1,6 +1,9 @@
 /* What the daemon's time line says against links, switches and hosts. */
 #include "explain/inquiry.h"
 
+/* An event whose time is known no better than this is not called timely. */
+#define VAGUE_MS FS_MINUTES_MS(1)
+
 struct occasion {
 	const struct fs_event *event;
 	struct fs_moment *before;
@@ -147,8 +150,35 @@ static bool needs_own_moment(const struct fs_inquiry *q, const struct fs_event *
 
 struct ranked_event {
 	const struct fs_event *event;
+	int64_t since_ms; /* it happened between then and its own time */
 	double timeliness;
 };
+
+/* What happened while the daemon was stopped bears the time of its first sweep afterwards. */
+static void date_events(const struct fs_inquiry *q, struct ranked_event *ranked)
+{
+	int64_t since_ms = 0, until_ms = 0;
+
+	for (uint32_t i = 0; i < q->events.count; i++) {
+		const struct fs_event *event = &q->events.items[i];
+
+		if (fs_event_kind_find(event->kind) == FS_EVENT_UNWATCHED) {
+			until_ms = event->time_ms + FS_SECONDS_MS(2);
+			since_ms =
+				event->time_ms - (int64_t)fs_event_count(event->details, "span_ms");
+		}
+		ranked[i] = (struct ranked_event){ .event = event,
+						   .since_ms = event->time_ms <= until_ms
+								       ? since_ms
+								       : event->time_ms };
+		int64_t nearest_ms =
+			FS_MAX(FS_MIN(q->x->failed_ms, event->time_ms), ranked[i].since_ms);
+
+		ranked[i].timeliness =
+			fs_timeliness(q->x, nearest_ms) -
+			log1p((double)(event->time_ms - ranked[i].since_ms) / VAGUE_MS);
+	}
+}
 
 static int compare_timeliness(const void *left, const void *right)
 {
@@ -162,12 +192,10 @@ int fs_signs_of_events(struct fs_inquiry *q, struct fs_error *err)
 	struct ranked_event *ranked = FS_NEW(q->arena, struct ranked_event, q->events.count + 1);
 	int status = 0;
 
-	for (uint32_t i = 0; ranked && i < q->events.count; i++)
-		ranked[i] =
-			(struct ranked_event){ &q->events.items[i],
-					       fs_timeliness(q->x, q->events.items[i].time_ms) };
-	if (ranked)
-		qsort(ranked, q->events.count, sizeof(*ranked), compare_timeliness);
+	if (!ranked)
+		return 0;
+	date_events(q, ranked);
+	qsort(ranked, q->events.count, sizeof(*ranked), compare_timeliness);
 	for (uint32_t i = 0; !status && !q->arena->failed && i < q->events.count; i++) {
 		const struct fs_event *event = ranked[i].event;
 		enum fs_event_kind kind = fs_event_kind_find(event->kind);
@@ -182,13 +210,20 @@ int fs_signs_of_events(struct fs_inquiry *q, struct fs_error *err)
 			.timeliness = ranked[i].timeliness,
 			.when = fs_when_words(q->x, event->time_ms),
 		};
+		bool is_near = o.sign == FS_SIGN_TIMELY;
 
+		if (ranked[i].since_ms < event->time_ms)
+			o.when = FS_TEXT(q, "between %s and %s, while perfmgr was not watching",
+					 fs_time_local(ranked[i].since_ms).text,
+					 fs_time_local(event->time_ms).text);
+		if (ranked[i].since_ms < event->time_ms - VAGUE_MS)
+			o.sign = FS_SIGN_UNDATED;
 		for (uint32_t p = 0; kind != FS_EVENT_LIDS_CHANGED && p < event->place_count; p++)
 			q->arena->failed |= fs_map_put(&q->told,
 						       fs_port_key(event->places[p].guid,
 								   event->places[p].port),
 						       0) != 0;
-		if (o.sign == FS_SIGN_TIMELY && needs_own_moment(q, event, kind))
+		if (is_near && needs_own_moment(q, event, kind))
 			status = fs_past_moment(q, event->time_ms, &o.before, err);
 		if (!status && !q->arena->failed)
 			weigh(q, kind, &o);

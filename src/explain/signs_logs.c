@@ -64,11 +64,25 @@ struct line {
 static void accuse_links_of_switch(struct fs_inquiry *q, fs_id node, struct line line)
 {
 	const struct fs_fabric *f = q->moments->f;
+	const struct fs_log_entry *entry = line.failure->entry;
 
-	fs_for_each_port(port, f, &f->nodes[node])
-		if (port->num && port->peer != FS_NONE)
-			fs_accuse(q, fs_suspect_at(q, q->moments, fs_port_id(f, port)),
-				  FS_SIGN_UNDATED, line.weight - FS_WEIGHT_LASTING, line.reason);
+	if (line.sign == FS_SIGN_TIMELY)
+		q->arena->failed |= fs_map_put(&q->trapped, node, 0) != 0;
+	fs_for_each_port(port, f, &f->nodes[node]) {
+		if (port->peer == FS_NONE || fs_link_stayed_up(q, port) ||
+		    isinf(fs_fit_port(q, q->moments, fs_port_id(f, port)).vote))
+			continue;
+		bool at_both = line.sign == FS_SIGN_TIMELY &&
+			       fs_map_get(&q->trapped, f->ports[port->peer].node) != FS_NONE;
+
+		fs_accuse(q, fs_suspect_at(q, q->moments, fs_port_id(f, port)),
+			  at_both ? FS_SIGN_TIMELY : FS_SIGN_UNDATED,
+			  line.weight - (at_both ? 2 : FS_WEIGHT_EVENT - FS_WEIGHT_OLD),
+			  FS_TEXT(q, "%s that some link changed its state (%s:%llu)",
+				  at_both ? "joins two switches that both reported"
+					  : "is on a switch that reported",
+				  entry->file, (unsigned long long)entry->line));
+	}
 }
 
 /* Where the daemon saw it too, it knows whether the link failed, or the whole switch. */
@@ -167,16 +181,84 @@ static struct fs_suspect suspect_of(struct fs_inquiry *q, enum fs_suspect_kind k
 	return fs_suspect_party(q, kind, party);
 }
 
+/* Whether a link of the host had an event. With `by_switch`, only if its switch had. */
+static bool was_cut_off(const struct fs_inquiry *q, fs_id host, bool by_switch)
+{
+	const struct fs_fabric *f = q->moments->f;
+
+	for (const struct fs_suspect *s = q->x->suspects; s < q->x->suspects + q->x->suspect_count;
+	     s++) {
+		fs_id node =
+			s->port_count && s->sign == FS_SIGN_TIMELY && s->weight > FS_WEIGHT_ERRORS
+				? fs_fabric_node(f, s->ports->guid)
+				: FS_NONE;
+
+		if (node != FS_NONE && s->kind == FS_SUSPECT_LINK && !by_switch &&
+		    host != FS_NONE && q->hosts.of_node[node] == host)
+			return true;
+		if (node == FS_NONE || s->kind != FS_SUSPECT_SWITCH)
+			continue;
+		fs_for_each_port(port, f, &f->nodes[node]) {
+			fs_id below = port->peer == FS_NONE
+					      ? FS_NONE
+					      : q->hosts.of_node[f->ports[port->peer].node];
+
+			if (below != FS_NONE &&
+			    (host == FS_NONE ? q->in_job[below] : below == host))
+				return true;
+		}
+	}
+	return false;
+}
+
+/* A launcher that runs over the fabric loses the hosts of a dead switch. No port, no GID. */
+static bool follows_fabric_event(const struct fs_inquiry *q, enum fs_suspect_kind kind, fs_id party)
+{
+	fs_id host = party == FS_NONE ? FS_NONE : q->parties[party].host;
+
+	return (kind == FS_SUSPECT_HOST || kind == FS_SUSPECT_CONFIGURATION) &&
+	       was_cut_off(q, host, kind == FS_SUSPECT_HOST);
+}
+
+static bool is_of_launcher(const struct fs_log_entry *entry)
+{
+	return !strcmp(entry->program, "slurm") || !strcmp(entry->program, "open-mpi");
+}
+
+/* How much of its weight a line about a process keeps. */
+static double weight_of_ending(const struct fs_inquiry *q, struct line line,
+			       const struct fs_suspect *suspect)
+{
+	const struct fs_log_entry *entry = line.failure->entry;
+
+	/* Any error ends in an exit code or an abort, also one of the network that we do not know.
+	 */
+	if (entry->is_bare && !suspect->fit.pairs)
+		return FS_WEIGHT_OLD;
+	/* The launcher writes late. A process's own line after the network's error is its wake. */
+	if (q->x->wave && fs_failure_precedes(q->x->wave, line.failure) && !is_of_launcher(entry))
+		return fmin(line.weight, FS_WEIGHT_SILENCE + 1);
+	/* The kernel's victim may be no process of the job. */
+	if (fs_entry_is_of_system(entry))
+		return line.weight - (FS_WEIGHT_CONFESSION - FS_WEIGHT_LASTING);
+	return line.weight - (entry->is_bare ? FS_WEIGHT_SILENCE : 0);
+}
+
 static void accuse_party(struct fs_inquiry *q, fs_id party, struct line line)
 {
+	/* When one rank dies, the others fall like dominoes, and any pair may report it. */
+	enum { IN_NO_PAIR = -5 };
 	enum fs_suspect_kind kind = signs[line.failure->entry->meaning].kind;
 	struct fs_suspect suspect = suspect_of(q, kind, party, &line.reason);
 
-	/* When one rank dies, the others fall like dominoes, and any pair may report it. */
 	if (line.failure == q->x->first || kind == FS_SUSPECT_HOST)
-		suspect.fit.vote = fmax(suspect.fit.vote, 0);
-	if (follows_network_error(q, line.failure, party) ||
-	    line.failure->entry->meaning == FS_LOG_SETUP_FAILED)
+		suspect.fit.vote = fmax(suspect.fit.vote, kind == FS_SUSPECT_HOST ? 0 : IN_NO_PAIR);
+	if (kind == FS_SUSPECT_PROCESS)
+		line.weight = weight_of_ending(q, line, &suspect);
+	/* Of two lines that say the same, the one that names the host goes first. */
+	line.weight -= suspect.host ? 0 : 0.5;
+	if (follows_network_error(q, line.failure, party) || follows_fabric_event(q, kind, party) ||
+	    line.failure->entry->meaning == FS_LOG_SETUP_FAILED || line.weight <= FS_WEIGHT_OLD)
 		fs_accuse(q, suspect, FS_SIGN_UNDATED, fmin(line.weight, FS_WEIGHT_OLD),
 			  line.reason);
 	else
@@ -234,8 +316,9 @@ static void weigh_state(struct fs_inquiry *q)
 	const struct fs_slurm_job *job = &q->x->job;
 	struct fs_log_end failed = { .host = job->failed_node, .rank = -1 };
 	fs_id party = fs_end_find(q, &failed).party;
-	bool lost_node =
-		state_is(job, "NODE_FAIL") && (party == FS_NONE || !q->parties[party].complaint);
+	bool lost_node = state_is(job, "NODE_FAIL") &&
+			 (party == FS_NONE || !q->parties[party].complaint) &&
+			 !follows_fabric_event(q, FS_SUSPECT_HOST, party);
 
 	if (lost_node || state_is(job, "OUT_OF_ME")) {
 		const char *reason =

@@ -137,8 +137,11 @@ void fs_accuse_host_or_link(struct fs_inquiry *q, fs_id party, struct fs_suspect
 	struct fs_suspect host = fs_suspect_party(q, FS_SUSPECT_HOST, party);
 
 	if (party != FS_NONE && q->parties[party].is_alive) {
-		fs_accuse(q, link, sign, weight,
-			  FS_TEXT(q, "%s, but the host went on writing to the log", reason));
+		fs_accuse(
+			q, link, sign, weight,
+			FS_TEXT(q,
+				"is the only one of a host that %s, but went on writing to the log",
+				reason));
 		fs_accuse(q, host, sign, weight - IF_ALIVE, reason);
 		return;
 	}
@@ -146,7 +149,8 @@ void fs_accuse_host_or_link(struct fs_inquiry *q, fs_id party, struct fs_suspect
 		  q->x->first ? FS_TEXT(q, "%s, and it wrote no error of its own", reason)
 			      : reason);
 	link.fit.vote = fmin(link.fit.vote, host.fit.vote);
-	fs_accuse(q, link, sign, weight - (q->x->first ? IF_SILENT : 0), reason);
+	fs_accuse(q, link, sign, weight - (q->x->first ? IF_SILENT : 0),
+		  FS_TEXT(q, "is the only one of a host that %s", reason));
 }
 
 static int compare_suspects(const void *left, const void *right)

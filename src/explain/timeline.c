@@ -88,8 +88,9 @@ static void add_event(struct fs_inquiry *q, const struct fs_event *event)
 		kind == FS_EVENT_KIND_COUNT || fs_event_kinds[kind].shape == FS_OF_SUBNET;
 	bool is_key = false;
 
-	/* An alarm only repeats the event that raised it. */
-	if (kind >= FS_EVENT_ALARM_RAISED && kind <= FS_EVENT_ALARM_CLEARED)
+	/* Most alarms only repeat the event that raised them. */
+	if (kind >= FS_EVENT_ALARM_RAISED && kind <= FS_EVENT_ALARM_CLEARED &&
+	    !fs_event_is_alarm_of_tables(event))
 		return;
 	for (uint32_t i = 0; i < event->place_count; i++) {
 		concerns_job |= fs_job_touches(q, event->places[i].guid, event->places[i].port);

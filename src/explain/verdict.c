@@ -69,12 +69,14 @@ static bool is_proven(const struct fs_inquiry *q, const struct fs_suspect *first
 		return false;
 	if (first->sign >= FS_SIGN_LASTING)
 		return !is_fabric(first) || first->fit.pairs ||
-		       (!q->moments->whole_pairs && lead_of_first(x, false) >= CLEAR_LEAD);
+		       (x->pair_count && !q->moments->whole_pairs &&
+			lead_of_first(x, false) >= CLEAR_LEAD);
 	if (!is_fabric(first))
 		return first->fit.pairs && fits_most &&
 		       ((q->is_watched && !x->zone_is_open) || first->sign);
-	return first->sign && first->weight >= FS_WEIGHT_SILENCE && !q->store && fits_most &&
-	       first->fit.pairs >= ENOUGH_PAIRS && lead_of_first(x, false) >= CLEAR_LEAD;
+	return first->sign && first->weight >= FS_WEIGHT_SILENCE && fits_most &&
+	       first->fit.pairs >= ENOUGH_PAIRS && fs_silent_peer(q) == FS_NONE &&
+	       lead_of_first(x, false) >= CLEAR_LEAD;
 }
 
 static enum fs_confidence confidence_in(const struct fs_explanation *x,
@@ -84,13 +86,13 @@ static enum fs_confidence confidence_in(const struct fs_explanation *x,
 	bool fits_all = first->fit.pairs == x->pair_count;
 
 	if (first->sign < FS_SIGN_LASTING || lead < CLEAR_LEAD ||
-	    first->weight <= FS_WEIGHT_ERRORS || (is_fabric(first) && !first->fit.pairs))
+	    first->weight < FS_WEIGHT_LASTING || (is_fabric(first) && !first->fit.pairs))
 		return FS_POSSIBLE;
 	/* As with a silent host and its only cable, the same sign may stand against both sides. */
 	if (lead_of_first(x, true) < 2 * CLEAR_LEAD)
 		return FS_POSSIBLE;
 	if (first->sign == FS_SIGN_TIMELY && !x->tried_shift_ms && lead >= WIDE_LEAD && fits_all &&
-	    (first->weight >= FS_WEIGHT_CONFESSION ||
+	    ((first->weight >= FS_WEIGHT_CONFESSION && first->kind != FS_SUSPECT_HOST) ||
 	     (first->fit.pairs > 1 && !first->fit.is_by_tree)))
 		return FS_CERTAIN;
 	return FS_LIKELY;
@@ -117,20 +119,29 @@ static void leave_undecided(struct fs_inquiry *q)
 	for (uint32_t i = 0; i < x->suspect_count; i++)
 		has_sign |= x->suspects[i].sign && x->suspects[i].weight > 0;
 	x->cause = FS_CAUSE_UNDECIDED;
-	if (has_sign)
-		x->summary = FS_TEXT(q, "the evidence does not decide; the first suspect is %s",
-				     accusation(q, x->suspects));
+	if (x->is_over_ethernet)
+		x->summary = "the connections that failed ran over Ethernet (RoCE), which fabscope "
+			     "does not watch";
+	else if (has_sign)
+		x->summary = FS_TEXT(q, "the evidence does not decide; %s %s",
+				     accusation(q, x->suspects), x->suspects->reasons[0]);
 	else if (q->is_watched)
 		x->summary = "nothing on the paths of the job went down, and nothing else explains "
 			     "the failure";
 	else
 		x->summary = "nothing tells what the fabric did at that time";
-	if (!q->facts)
+	if (x->is_over_ethernet)
+		x->settle = "Run `fabscope check --host` on the failed hosts, and read their "
+			    "switches' logs.";
+	else if (!q->facts && x->source.state_dir)
+		x->settle = "perfmgr's history does not cover the log's time. If that is of "
+			    "another time zone, give --job, or -b and -e.";
+	else if (!q->facts)
 		x->settle = "Give perfmgr's history with --state-dir, or a snapshot with --fabric.";
 	else if (x->zone_is_open && x->source.state_dir)
 		x->settle = "The log has no time zone, so give the job's times with --job, or with "
 			    "-b and -e.";
-	else if (!x->pair_count)
+	else if (!q->moments->whole_pairs)
 		x->settle = "Give a log that names the peer that did not answer; for NCCL, run "
 			    "with NCCL_DEBUG=INFO.";
 	else if (!q->is_watched || !q->store)
@@ -145,7 +156,7 @@ static void leave_undecided(struct fs_inquiry *q)
 static bool fabric_was_quiet(const struct fs_inquiry *q)
 {
 	for (uint32_t i = 0; i < q->x->suspect_count; i++)
-		if (q->x->suspects[i].weight > 0)
+		if (q->x->suspects[i].weight > (is_fabric(&q->x->suspects[i]) ? 0 : FS_WEIGHT_OLD))
 			return false;
 	return q->is_watched && q->store && !q->x->pair_count && !q->x->zone_is_open;
 }
@@ -164,6 +175,11 @@ void fs_verdict_reach(struct fs_inquiry *q)
 					  : "no line that fabscope knows shows a failure";
 		x->settle = "If the job was slow, `fabscope paths` with its hosts names the "
 			    "bottleneck.";
+	} else if (fabric_was_quiet(q) && !x->log_count && !x->job.state) {
+		x->suspect_count = 0;
+		x->cause = FS_CAUSE_NO_FAILURE;
+		x->summary = "no link or switch of the job went down";
+		x->settle = "If the job failed, give its log.";
 	} else if (fabric_was_quiet(q)) {
 		x->suspect_count = 0;
 		x->cause = FS_CAUSE_NOT_FABRIC;

@@ -181,6 +181,26 @@ static fs_id rail_mate(const struct fs_fabric *f, fs_id port, const struct choic
 	return FS_NONE;
 }
 
+/* Wherever the other end is, the way there probably begins with one of this leaf's uplinks. */
+static void lay_lone_end(struct ballot *b, fs_id port, double chance)
+{
+	fs_id leaf = fs_port_far_switch(b->f, &b->f->ports[port]);
+	unsigned uplinks = 0;
+
+	cover_own_link(b, port, chance, true);
+	if (leaf == FS_NONE)
+		return;
+	b->chance = chance;
+	b->leaves[0] = b->leaves[1] = leaf;
+	b->has_tables = false;
+	b->m->has_guessed = true;
+	fs_for_each_port(exit, b->f, &b->f->nodes[leaf])
+		uplinks += fs_tiers_leads_on(&b->m->tiers, b->f, exit);
+	fs_for_each_port(exit, b->f, &b->f->nodes[leaf])
+		if (fs_tiers_leads_on(&b->m->tiers, b->f, exit))
+			cover_by_tree(b, fs_port_id(b->f, exit), fs_share(1, uplinks));
+}
+
 /* Returns whether both ends are in the fabric. */
 static bool lay_pair(struct ballot *b, const struct fs_failed_pair *pair)
 {
@@ -202,7 +222,7 @@ static bool lay_pair(struct ballot *b, const struct fs_failed_pair *pair)
 		}
 	}
 	for (uint32_t i = 0; !few->count && i < many->count; i++)
-		cover_own_link(b, many->ports[i], 1.0 / many->count, true);
+		lay_lone_end(b, many->ports[i], 1.0 / many->count);
 	return few->count;
 }
 

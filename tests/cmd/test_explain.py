@@ -7,7 +7,7 @@ import time
 
 import pytest
 from job_logs import WHEN, by_lid, completion, introduction, stamp
-from monitor import Daemon, Subnet
+from monitor import Daemon, Subnet, until
 from support import ROOT, fabscope
 
 EXAMPLE = ROOT / "examples/faulty-fabric"
@@ -71,6 +71,14 @@ def test_a_cable_that_was_routed_around(tmp_path):
         assert {("fabric", "link-down"), ("job", "retry-exceeded")} <= {(row["source"], row["kind"]) for row in result["timeline"]}
         assert "link-missing" in {finding["kind"] for finding in result["findings"]}
 
+        exit_code = f"{stamp(began + 1)}srun: error: node001: task 0: Exited with exit code 15\n"
+        assert explain(tmp_path, exit_code, *period, "--hosts", "node[001-008]")["verdict"]["cause"] == "undecided"
+        addresses_unknown = "".join(completion(*pair, began + 1) for pair in pairs)
+        assert cause(explain(tmp_path, addresses_unknown, *period)) == cable
+        over_ethernet = log.replace(" hca mlx5_0", " localGid ::ffff:198.51.100.1 remoteGids::ffff:198.51.100.2 hca mlx5_0")
+        result = explain(tmp_path, over_ethernet, *period)
+        assert result["verdict"]["cause"] == "undecided" and "roce" in unchecked(result)
+
         abroad = introduction(*HOSTS) + "".join(completion(*pair, began + 1 - 5.5 * 3600) for pair in pairs)
         result = explain(tmp_path, abroad, *period, "-e", "now")
         assert cause(result) == cable and result["job"]["zone_shift_s"] == 5.5 * 3600
@@ -93,6 +101,40 @@ def test_a_lone_adapter_is_a_dead_host_unless_that_writes_on(tmp_path):
         assert cause(explain(tmp_path, log, "--state-dir", daemon.state)) == ("not-fabric", "host", ["node005"])
         alive = explain(tmp_path, log + by_lid("node005", int(subnet("lid", "node001")), failed), "--state-dir", daemon.state)
         assert cause(alive) == ("fabric", "link", {("node005 mlx5_0", 1), ("leaf003", 1)})
+
+
+def test_a_switch_explains_the_hosts_that_slurm_lost(tmp_path):
+    with Subnet(tmp_path) as subnet, Daemon(subnet, tmp_path / "daemon") as daemon:
+        settle(daemon)
+        log = introduction(*HOSTS) + completion("node001", "node005", time.time() + 1) + "srun: error: Node failure on node005\n"
+        subnet("unlink", "leaf003")
+        settle(daemon)
+        assert cause(explain(tmp_path, log, "--state-dir", daemon.state)) == ("fabric", "switch", {("leaf003", 0)})
+
+
+def test_a_hole_in_a_table_that_was_mended_since(tmp_path):
+    with Subnet(tmp_path) as subnet, Daemon(subnet, tmp_path / "daemon") as daemon:
+        settle(daemon)
+        log = introduction(*HOSTS) + "".join(completion(host, "node005", time.time() + 1) for host in HOSTS[2:4])
+        subnet("plant", "leaf002", "route", subnet("lid", "node005").strip(), 255)
+        until(lambda: settle(daemon) or any(alarm["kind"] == "route-broken" for alarm in daemon.alarms()))
+        subnet("mend", "leaf002")
+        until(lambda: settle(daemon) or not any(alarm["kind"] == "route-broken" and alarm["active"] for alarm in daemon.alarms()))
+        assert cause(explain(tmp_path, log, "--state-dir", daemon.state)) == ("fabric", "routes", {("leaf002", 0)})
+
+
+def test_a_link_that_flapped_while_the_daemon_was_stopped(tmp_path):
+    with Subnet(tmp_path) as subnet:
+        with Daemon(subnet, tmp_path / "daemon") as daemon:
+            settle(daemon)
+        log = introduction(*HOSTS) + completion("node005", "node001", time.time() + 1)
+        subnet("retrain", "leaf003", 1, "4x")
+        subnet("sweep")
+        with Daemon(subnet, tmp_path / "daemon") as daemon:
+            settle(daemon)
+        result = explain(tmp_path, log, "--state-dir", daemon.state)
+        assert cause(result)[1:] == ("link", {("node005 mlx5_0", 1), ("leaf003", 1)})
+        assert result["suspects"][0]["reasons"][0].count(time.strftime("%Y-")) == 2  # the two ends of the gap
 
 
 @pytest.mark.parametrize("line, kind", [

@@ -262,6 +262,7 @@ static void excuse_consequences(struct fs_log_reader *reader)
 
 		if (is_in_doubt(entry) && is_consequence(&question))
 			entry->meaning = FS_LOG_NOTE;
+		entry->is_bare = entry->meaning == FS_LOG_CRASH && entry->ending >= FS_LOG_STOPPED;
 	}
 	fs_map_free(&first);
 }

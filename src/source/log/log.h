@@ -76,7 +76,8 @@ struct fs_log_entry {
 	bool has_zone;		      /* if not, the time was taken as local */
 	int status;		      /* of the completion; else -1 */
 	struct fs_log_end self, peer; /* fs_log_finish() completes them from all other lines */
-	unsigned trap;		      /* its number, in a subnet manager's log */
+	bool is_bare;	  /* a crash of which only an exit code, an abort or a kill is known */
+	unsigned trap;	  /* its number, in a subnet manager's log */
 	uint64_t repeats; /* lines that soon say the same of these ends, and are not kept */
 
 	/* The rest belongs to source/log. */

@@ -108,6 +108,7 @@ const struct fs_log_phrase fs_log_pytorch[] = {
 	{ "CUDA error: ", FS_LOG_CRASH, gpu_error, FS_LOG_EXCEPTION },
 	{ "HIP error: ", FS_LOG_CRASH, gpu_error, FS_LOG_EXCEPTION },
 	{ "Root Cause (first observed failure)", FS_LOG_CRASH, block_start, FS_LOG_EXITED },
+	{ "failed (exitcode: ", FS_LOG_CRASH, .ending = FS_LOG_EXITED },
 	{ "time      : ", FS_LOG_NOTE, block_time },
 	{ "host      : ", .read = block_host },
 	{ "rank      : ", .read = block_rank },

@@ -136,6 +136,7 @@ const struct fs_log_phrase fs_log_ucx[] = {
 	{ "reset by remote peer", FS_LOG_PEER_CLOSED },
 	{ "Destination is unreachable", FS_LOG_SETUP_FAILED },
 	{ "IB Async event on ", .read = event },
+	{ "ibv_modify_qp(", FS_LOG_SETUP_FAILED },
 	{ "ibv_create_ah(", FS_LOG_SETUP_FAILED, no_address_handle },
 	{ "invalid gid[", FS_LOG_BAD_GID, on_device },
 	{ "unable to find specified pkey", FS_LOG_BAD_P_KEY, on_device },

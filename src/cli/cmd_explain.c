@@ -141,13 +141,15 @@ static int read_log(struct request *r, const char *path, struct fs_error *err)
 		x->unknown_log = x->unknown_log ?: path;
 		x->unknown_log_count++;
 	}
+	if (status)
+		return status;
 	x->log_count++;
 	while (first < r->log.count && fs_entry_is_of_system(&r->log.entries[first]))
 		first++;
 	if (first < r->log.count && !stat(path, &file) && S_ISREG(file.st_mode))
 		x->written_ms =
 			FS_MAX(x->written_ms, (file.st_mtim.tv_sec + 1) * INT64_C(1000) - 1);
-	return status;
+	return 0;
 }
 
 /* The job's owner chose the path. A pipe would hang us, and a device would never end. */

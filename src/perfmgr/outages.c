@@ -10,6 +10,7 @@ enum {
 	MOST_FAULT_COUNTERS = 24,
 	REBOOT_DOWNS = 3,   /* a host's link goes down at shutdown, at reset and with the driver */
 	PATIENT_SWEEPS = 3, /* for the topology, before the counts are judged without it */
+	PATIENT_MS = 2000,  /* and at least this long, however short the sweeps are */
 	SWITCH_DOWNS = 10,  /* a switch that is starting may train its ports several times */
 	MIN_WITNESSES = 2,  /* one link that is down does not show that a switch has died */
 	/*
@@ -194,6 +195,8 @@ static void take_topology(struct update *u)
 			begin(u, slot);
 		if (is_down || has_retrained)
 			link->was_seen = link->is_out;
+		if (has_retrained)
+			link->has_retrained = link->is_out;
 		if (is_down)
 			note_lost_link(u, slot);
 		link->rate = rate;
@@ -318,8 +321,9 @@ static bool follow(const struct update *u, struct fs_outage *outage)
 {
 	struct fs_outage_end *a = &outage->ends[0], *b = &outage->ends[1];
 	struct fs_link_past *links = u->outages->links;
-	bool is_unclear = u->sweep->awaits_topology &&
-			  u->sweep->now.sweep - outage->began.sweep < PATIENT_SWEEPS;
+	bool is_young = u->sweep->now.sweep - outage->began.sweep < PATIENT_SWEEPS ||
+			u->sweep->now.clock_ms - outage->began.clock_ms < PATIENT_MS;
+	bool is_unclear = u->sweep->awaits_topology && is_young;
 	enum excuse reason = NO_EXCUSE;
 
 	observe(u, a, b->slot);
@@ -340,13 +344,16 @@ static bool follow(const struct update *u, struct fs_outage *outage)
 	excuse(u, a, reason, downs);
 	excuse(u, b, reason, downs);
 	bool is_forgotten = fs_totals_get(u->sweep->totals, FS_COLUMN_PEER, a->slot) != b->slot + 1;
+	/* Rates and counters are read apart, so a retraining's link-down may be still to come. */
+	bool awaits_down = is_young && !downs &&
+			   (links[a->slot].has_retrained || links[b->slot].has_retrained);
 
 	if (!is_forgotten &&
-	    (is_unclear || !is_read_again(u, a->slot) || !is_read_again(u, b->slot)))
+	    (is_unclear || awaits_down || !is_read_again(u, a->slot) || !is_read_again(u, b->slot)))
 		return false;
 	for (const struct fs_outage_end *end = a; end <= b; end++) {
 		links[end->slot].is_out = links[end->slot].was_seen = false;
-		links[end->slot].was_mended = false;
+		links[end->slot].was_mended = links[end->slot].has_retrained = false;
 		if (reason == RESTART || !downs)
 			continue;
 		links[end->slot].last_outage_ms = u->sweep->now.clock_ms;

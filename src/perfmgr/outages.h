@@ -27,8 +27,9 @@ struct fs_link_past {
 	uint32_t last_rate;	/* when it was last up */
 	uint8_t excused_downs;	/* of that outage */
 	bool is_out;
-	bool was_mended; /* in this outage: it came back faster, or was plugged elsewhere */
-	bool was_seen;	 /* in this outage: down, or at another rate */
+	bool was_mended;    /* in this outage: it came back faster, or was plugged elsewhere */
+	bool has_retrained; /* in this outage: it was seen at another rate */
+	bool was_seen;	    /* in this outage: down, or at another rate */
 };
 
 /* A zeroed struct is empty. */

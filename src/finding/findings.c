@@ -40,6 +40,7 @@ struct fs_finding *fs_finding_add(struct fs_findings *list, const struct fs_faul
 						.severity = fault->severity,
 						.basis = fault->basis,
 						.aspect = fault->aspect,
+						.part = fault->part,
 						.harm = fault->badness,
 						.summary = "",
 						.action = fault->action ?: "",
@@ -51,6 +52,26 @@ void fs_finding_set_severity(struct fs_finding *finding, enum fs_severity severi
 {
 	if (finding)
 		finding->severity = severity;
+}
+
+void fs_finding_set_part(struct fs_finding *finding, enum fs_repair_part part, fs_id port)
+{
+	if (!finding)
+		return;
+	struct fs_place *places = finding->places;
+
+	finding->part = part;
+	if (finding->place_count < 2 || !places[1].far_end || port == FS_NONE ||
+	    places[1].port_id != port)
+		return;
+	struct fs_place first = places[1];
+
+	places[1] = places[0];
+	places[0] = first;
+	places[0].far_end = false;
+	places[1].far_end = true;
+	finding->ends_swapped = !finding->ends_swapped;
+	finding->measuring = FS_NONE;
 }
 
 void fs_finding_set_basis(struct fs_finding *finding, enum fs_basis basis)
@@ -229,6 +250,16 @@ const char *fs_severity_name(enum fs_severity severity)
 	static const char *const names[] = { "info", "warning", "critical" };
 
 	return names[severity];
+}
+
+const char *fs_part_name(enum fs_repair_part part)
+{
+	static const char *const names[] = {
+		[FS_PART_FIBRE] = "fibre", [FS_PART_MODULE] = "module", [FS_PART_CABLE] = "cable",
+		[FS_PART_PLUG] = "plug",   [FS_PART_FAN] = "fan",	[FS_PART_SWITCH] = "switch",
+	};
+
+	return names[part];
 }
 
 const char *fs_basis_name(enum fs_basis basis)

@@ -16,6 +16,17 @@ enum fs_severity { FS_INFO, FS_WARNING, FS_CRITICAL };
 /* Whether the fault was seen, or only concluded from a comparison with similar devices. */
 enum fs_basis { FS_MEASURED, FS_INFERRED };
 
+/* What someone must lay hands on. It is at the finding's first place. */
+enum fs_repair_part {
+	FS_NO_PART,
+	FS_PART_FIBRE,	/* clean it */
+	FS_PART_MODULE, /* replace or cool it */
+	FS_PART_CABLE,	/* replace it, with both its plugs */
+	FS_PART_PLUG,	/* plug it in again */
+	FS_PART_FAN,
+	FS_PART_SWITCH,
+};
+
 /* One thing that can be wrong. Each finding starts as a copy of one, and may then differ. */
 struct fs_fault {
 	enum fs_kind kind;
@@ -25,6 +36,7 @@ struct fs_fault {
 	enum fs_basis basis;
 	double badness; /* from 0 to 10 */
 	const char *action;
+	enum fs_repair_part part;
 
 	/* The judge goes by the rest: see check/causes. */
 	const char *many; /* follows their count, as in "links are not Active"; NULL never folds */
@@ -67,6 +79,8 @@ struct fs_finding {
 	double harm;			 /* ranks those of one damage */
 	const struct fs_lost_link *lost; /* of a symptom that is one missing cable */
 	const char *summary, *action;
+	enum fs_repair_part part;
+	bool ends_swapped; /* to put the part first; the key stays that of the second place */
 	const char **evidence;
 	struct fs_place *places;
 	struct fs_affected_host *hosts; /* whose jobs suffer */
@@ -100,6 +114,8 @@ struct fs_finding *fs_finding_add(struct fs_findings *list, const struct fs_faul
 void fs_finding_set_severity(struct fs_finding *finding, enum fs_severity severity);
 void fs_finding_set_basis(struct fs_finding *finding, enum fs_basis basis);
 void fs_finding_set_harm(struct fs_finding *finding, double harm);
+/* Names the part, and moves the end that has this port, if it is the second place, to the front. */
+void fs_finding_set_part(struct fs_finding *finding, enum fs_repair_part part, fs_id port);
 /* Give it nothing that differs between two readings of one fault, nor a stranger's text. */
 FS_PRINTF(2, 3) void fs_finding_set_subject(struct fs_finding *finding, const char *format, ...);
 
@@ -152,6 +168,8 @@ enum fs_severity fs_findings_worst(const struct fs_findings *list);
 void fs_findings_free(struct fs_findings *list);
 
 const char *fs_severity_name(enum fs_severity severity);
+/* "fibre", "module", "cable", "plug", "fan" or "switch"; NULL for none. */
+const char *fs_part_name(enum fs_repair_part part);
 const char *fs_basis_name(enum fs_basis basis);
 /* "ok", "warning" or "critical". */
 const char *fs_findings_status(const struct fs_findings *list);

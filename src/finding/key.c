@@ -35,9 +35,13 @@ static struct fs_key finding_key(const struct fs_finding *finding)
 
 	if (finding->subject || !finding->place_count)
 		return key_of(kind, finding->aspect, finding->subject ?: "all");
-	for (uint32_t i = 0; i < finding->place_count; i++)
-		if (fs_place_gives_key(finding->places[i].guid, finding->places[i].port))
-			return fs_place_key(kind, finding->aspect, &finding->places[i]);
+	for (uint32_t i = 0; i < finding->place_count; i++) {
+		const struct fs_place *place =
+			&finding->places[i < 2 ? i ^ finding->ends_swapped : i];
+
+		if (fs_place_gives_key(place->guid, place->port))
+			return fs_place_key(kind, finding->aspect, place);
+	}
 	return fs_place_key(kind, finding->aspect, finding->places);
 }
 

@@ -88,6 +88,8 @@ static void finding_json(struct fs_json *json, const struct fs_finding *finding,
 		fs_json_string(json, NULL, finding->evidence[i]);
 	fs_json_end(json);
 	fs_json_string(json, "action", finding->action);
+	if (finding->part)
+		fs_json_string(json, "part", fs_part_name(finding->part));
 	fs_json_array(json, "hosts");
 	for (uint32_t i = 0; i < finding->host_count; i++)
 		if (fs_is_host_name(finding->hosts[i].name))

@@ -1,7 +1,20 @@
-/* Merges two readings of one port's cable. */
 #include "model/cable.h"
 
 #include <math.h>
+
+double fs_dbm(double milliwatts)
+{
+	return 10 * log10(fmax(milliwatts, 1e-4));
+}
+
+const char *fs_medium_name(enum fs_medium medium)
+{
+	static const char *const names[] = { [FS_COPPER] = "copper cable",
+					     [FS_OPTICAL_CABLE] = "active optical cable",
+					     [FS_TRANSCEIVER] = "transceiver" };
+
+	return medium < FS_COUNT(names) ? names[medium] : NULL;
+}
 
 bool fs_cable_is_too_cold(const struct fs_cable *cable)
 {
@@ -81,9 +94,15 @@ void fs_cable_merge(struct fs_cable *into, const struct fs_cable *from)
 		into->voltage =
 			worse_of(into->voltage, from->voltage,
 				 known & FS_CABLE_VOLTAGE_LIMITS ? into->voltage_high : INFINITY);
+	into->known = known;
+	/* The port's lanes and the module's are numbered differently, and the port's tell more. */
+	if (into->is_mapped && !from->is_mapped)
+		return;
+	if (from->is_mapped && !into->is_mapped)
+		into->rx_known = into->tx_known = 0;
+	into->is_mapped = from->is_mapped;
 	merge_lanes(into->rx_power, &into->rx_known, from->rx_power, from->rx_known,
 		    known & FS_CABLE_RX_LIMITS ? into->rx_high : INFINITY);
 	merge_lanes(into->tx_power, &into->tx_known, from->tx_power, from->tx_known,
 		    known & FS_CABLE_TX_LIMITS ? into->tx_high : INFINITY);
-	into->known = known;
 }

@@ -14,11 +14,18 @@ static bool is_optical(const struct fs_cable_layout *layout, const struct fs_por
 	return fs_cable_bits(port, layout->technology) < FS_CABLE_FIRST_COPPER;
 }
 
+static enum fs_medium medium_of(const struct fs_cable_layout *layout, const struct fs_port *port)
+{
+	if (!is_optical(layout, port))
+		return FS_COPPER;
+	return fs_cable_byte(port, layout->connector) == FS_CABLE_NOT_SEPARABLE ? FS_OPTICAL_CABLE
+										: FS_TRANSCEIVER;
+}
+
 /* A cable gives metres. A transceiver gives its reach on OM4 fibre, in units of 2 m. */
 static uint32_t sff_8636_length(const struct fs_cable_layout *layout, const struct fs_port *port)
 {
-	bool is_transceiver = is_optical(layout, port) &&
-			      fs_cable_byte(port, layout->connector) != FS_CABLE_NOT_SEPARABLE;
+	bool is_transceiver = medium_of(layout, port) == FS_TRANSCEIVER;
 
 	return fs_cable_byte(port, layout->length) * (is_transceiver ? 200 : 100);
 }
@@ -174,6 +181,7 @@ void fs_cable_decode(struct fs_fabric *f, struct fs_port *port)
 	port->cable->part = text_at(f, upper->data, layout->part, FS_CABLE_TEXT_SIZE);
 	port->cable->revision = text_at(f, upper->data, layout->revision, FS_CABLE_REVISION_SIZE);
 	port->cable->serial = text_at(f, upper->data, layout->serial, FS_CABLE_TEXT_SIZE);
+	port->cable->medium = medium_of(layout, port);
 	port->cable->length_cm = layout->length_cm(layout, port);
 	if (port->tables[FS_CABLE_LOWER])
 		decode_readings(layout, port, port->cable);

@@ -180,10 +180,3 @@ const struct fs_counters *fs_counters_subtract(const struct fs_counters *now,
 	}
 	return growth;
 }
-
-void fs_bit_errors_merge(struct fs_bit_errors *into, const struct fs_bit_errors *from)
-{
-	into->raw = FS_MAX(into->raw, from->raw);
-	into->effective = FS_MAX(into->effective, from->effective);
-	into->symbol = FS_MAX(into->symbol, from->symbol);
-}

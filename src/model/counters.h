@@ -179,11 +179,3 @@ void fs_counters_forget_all(struct fs_counters *c);
 const struct fs_counters *fs_counters_subtract(const struct fs_counters *now,
 					       const struct fs_counters *before,
 					       struct fs_counter_buffer *result);
-
-/* Bit error rates, before and after forward error correction. Negative if not given. */
-struct fs_bit_errors {
-	double raw, effective, symbol;
-};
-
-/* Of two readings the greater rates are kept, which hide no fault. */
-void fs_bit_errors_merge(struct fs_bit_errors *into, const struct fs_bit_errors *from);

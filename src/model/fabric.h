@@ -9,6 +9,7 @@
 #include "model/counters.h"
 #include "model/link.h"
 #include "model/lists.h"
+#include "model/phy.h"
 #include "model/port_detail.h"
 #include "model/tables.h"
 #include "util/arena.h"
@@ -48,10 +49,13 @@ struct fs_node {
 	uint8_t base_version, class_version;
 	uint16_t partition_cap, device_id;
 	uint32_t vendor_id, revision;
-	const char *firmware, *psid; /* such as "28.39.1002" and "MT_0000000838" */
-	uint32_t uptime;	     /* seconds */
-	int16_t temperature;	     /* of the chip, in degrees Celsius */
-	uint16_t congestion_info;    /* Omni-Path's CongestionInfo */
+	const char *firmware, *psid;   /* such as "28.39.1002" and "MT_0000000838" */
+	uint32_t uptime;	       /* seconds */
+	int16_t temperature;	       /* of the chip, in degrees Celsius */
+	uint8_t has_registers;	       /* NVIDIA's, which can be read by block access */
+	uint8_t has_fans;	       /* they were read */
+	uint16_t slow_fans, fast_fans; /* a bit for each that is outside its limits */
+	uint16_t congestion_info;      /* Omni-Path's CongestionInfo */
 	uint8_t congestion_table_cap, congestion_log_length;
 	struct fs_switch *sw; /* never NULL on a switch of a finished fabric */
 };
@@ -94,6 +98,9 @@ struct fs_port {
 	struct fs_counters *counters; /* since they were last cleared */
 	struct fs_counters *growth;   /* during fs_fabric.growth_ms */
 	struct fs_bit_errors *bit_errors;
+	struct fs_bit_counts *bit_counts; /* since they were last cleared */
+	struct fs_bit_counts *bit_growth; /* between two readings */
+	struct fs_phy *phy;
 	struct fs_cable *cable;
 	const struct fs_table *tables[FS_PORT_TABLE_COUNT];
 };

@@ -74,6 +74,10 @@ static const struct fs_field node_fields[] = {
 	FIELD(psid, MODEL, AGREE),
 	FIELD(uptime, READING, FIRST),
 	FIELD(temperature, READING, OWN),
+	FIELD(has_registers, MODEL, FIRST),
+	FIELD(has_fans, READING, FIRST),
+	FIELD(slow_fans, READING, BITS),
+	FIELD(fast_fans, READING, BITS),
 	FIELD(congestion_info, MODEL, FIRST, .xml = "IBACongestionInfo"),
 	FIELD(congestion_table_cap, MODEL, FIRST, .xml = "ControlTableCap"),
 	FIELD(congestion_log_length, MODEL, FIRST, .xml = "CongestionLogLength"),
@@ -293,6 +297,8 @@ static const struct fs_field cable_fields[] = {
 	FIELD(tx_high, MODEL, OWN),	     FIELD(rx_power, READING, OWN),
 	FIELD(tx_power, READING, OWN),	     FIELD(voltage_low, MODEL, OWN),
 	FIELD(voltage_high, MODEL, OWN),     FIELD(temperature_low, MODEL, OWN),
+	FIELD(medium, MODEL, FIRST),	     FIELD(is_mapped, STRUCTURE, OWN),
+	FIELD(bias, READING, GREATER),
 };
 SCHEMA(cable);
 #undef RECORD
@@ -304,6 +310,33 @@ static const struct fs_field bit_errors_fields[] = {
 	FIELD(symbol, READING, GREATER),
 };
 SCHEMA(bit_errors);
+#undef RECORD
+
+#define RECORD struct fs_bit_counts
+static const struct fs_field bit_counts_fields[] = {
+	FIELD(ms, READING, GREATER),	      FIELD(bits, READING, GREATER),
+	FIELD(raw, READING, GREATER),	      FIELD(effective, READING, GREATER),
+	FIELD(symbol, READING, GREATER),      FIELD(lanes, READING, GREATER),
+	FIELD(bins_in_use, READING, GREATER),
+};
+SCHEMA(bit_counts);
+#undef RECORD
+
+#define RECORD struct fs_phy
+static const struct fs_field phy_fields[] = {
+	FIELD(known, STRUCTURE, BITS),	     FIELD(grown, STRUCTURE, BITS),
+	FIELD(fec_mode, STATE, FIRST),	     FIELD(bin_count, MODEL, GREATER),
+	FIELD(correctable, MODEL, FIRST),    FIELD(bin_top, MODEL, FIRST),
+	FIELD(bins, READING, GREATER),	     FIELD(new_bins, READING, GREATER),
+	FIELD(sent, READING, GREATER),	     FIELD(resent, READING, GREATER),
+	FIELD(new_sent, READING, GREATER),   FIELD(new_resent, READING, GREATER),
+	FIELD(status_code, STATE, FIRST),    FIELD(status_text, MESSAGE, FIRST),
+	FIELD(dropper, STATE, FIRST),	     FIELD(local_reason, STATE, FIRST),
+	FIELD(remote_reason, STATE, FIRST),  FIELD(link_downs, READING, GREATER),
+	FIELD(recoveries, READING, GREATER), FIELD(is_cage_empty, STATE, FIRST),
+	FIELD(cage, MODEL, FIRST),
+};
+SCHEMA(phy);
 #undef RECORD
 
 #define RECORD struct fs_manager
@@ -467,8 +500,10 @@ SCHEMA(gap);
 
 #define PART(member, schema) #member, &fs_##schema##_schema, offsetof(struct fs_port, member)
 const struct fs_port_part fs_port_parts[] = {
-	{ PART(detail, detail) },	  { PART(counters, counters) }, { PART(growth, counters) },
-	{ PART(bit_errors, bit_errors) }, { PART(cable, cable) },
+	{ PART(detail, detail) },	  { PART(counters, counters) },
+	{ PART(growth, counters) },	  { PART(bit_errors, bit_errors) },
+	{ PART(cable, cable) },		  { PART(bit_counts, bit_counts) },
+	{ PART(bit_growth, bit_counts) }, { PART(phy, phy) },
 };
 const size_t fs_port_part_count = FS_COUNT(fs_port_parts);
 

@@ -43,3 +43,11 @@ struct fs_matches {
  * node, so index the names yourself for many lookups. Returns 0 even if none matches, or -ENOMEM.
  */
 int fs_fabric_find(const struct fs_fabric *f, const char *text, struct fs_matches *matches);
+
+/*
+ * The port that `text` names: NODE:PORT, where NODE is as above and PORT is a number or the label
+ * on the front panel. An adapter with one port needs no PORT, and "gpu12:mlx5_3" is "gpu12 mlx5_3".
+ * -ENOENT if there is no such node; any other error says what to write instead.
+ */
+int fs_fabric_find_port(const struct fs_fabric *f, const char *text, fs_id *port,
+			struct fs_error *err);

@@ -47,6 +47,17 @@ static inline unsigned fs_link_state(const struct fs_fabric *f, const struct fs_
 	return FS_MIN(port->state ?: FS_ACTIVE, fs_port_peer(f, port)->state ?: FS_ACTIVE);
 }
 
+/* Which lanes of its cable's readings the port's link uses; 0 if that cannot be told. */
+static inline unsigned fs_port_lane_mask(const struct fs_port *port)
+{
+	unsigned lanes = FS_MIN(fs_width_lanes(port->width_active), FS_CABLE_LANES);
+
+	if (port->cable && port->cable->is_mapped && (!lanes || port->state == FS_DOWN))
+		return port->cable->rx_known | port->cable->tx_known;
+	/* A narrow link may be either half of a split port. */
+	return lanes >= 4 || (port->cable && port->cable->is_mapped) ? (1U << lanes) - 1 : 0;
+}
+
 struct fs_link_rate {
 	uint16_t width, speed; /* 0 if unknown */
 };

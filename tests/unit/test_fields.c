@@ -84,6 +84,8 @@ static void every_member_has_a_row(FS_UNUSED void **state)
 	ASSERT_DESCRIBED(detail, struct fs_port_detail);
 	ASSERT_DESCRIBED(cable, struct fs_cable);
 	ASSERT_DESCRIBED(bit_errors, struct fs_bit_errors);
+	ASSERT_DESCRIBED(bit_counts, struct fs_bit_counts);
+	ASSERT_DESCRIBED(phy, struct fs_phy);
 	ASSERT_DESCRIBED(manager, struct fs_manager);
 	ASSERT_DESCRIBED(multicast_group, struct fs_multicast_group);
 	ASSERT_DESCRIBED(multicast_member, struct fs_multicast_member);

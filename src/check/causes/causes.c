@@ -11,6 +11,7 @@ struct fs_finding *fs_cause_begin(struct fs_check *c, const struct fs_finding *s
 	cause->fault = NULL;
 	cause->sequence = symptom->sequence;
 	cause->harm = 0;
+	cause->part = FS_NO_PART;
 	cause->severity = symptom->severity;
 	cause->basis = symptom->basis;
 	cause->silenced = symptom->silenced;

@@ -70,10 +70,8 @@ static int read_line(struct fs_parse *p, char *line)
 	end.name = cells[s->columns[NAME]];
 	int status = fs_dump_port(p, &end, &port);
 
-	if (!status && port->bit_errors)
+	if (!status && fs_port_bit_errors(p->f, port))
 		fs_bit_errors_merge(port->bit_errors, &rates);
-	else if (!status)
-		port->bit_errors = fs_arena_copy(&p->f->arena, &rates, sizeof(rates));
 	return status ?: FS_LINE_TAKEN;
 }
 

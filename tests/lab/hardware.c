@@ -39,6 +39,10 @@ struct packet {
 	unsigned mgmt_class;
 	uint32_t tid;
 	bool stray;
+	/* The simulator is first asked for the NodeInfo at its address. */
+	bool identifying;
+	bool reads_register;
+	unsigned outstanding; /* as in struct device_request */
 	_Alignas(8) uint8_t umad[sizeof(ib_user_mad_t) + FS_MAD_SIZE];
 };
 
@@ -98,6 +102,8 @@ static bool parse_setting(const char *name, char *value)
 		{ "path-table", &m.path_table },
 		{ "ignore", &m.ignored },
 		{ "refuse", &m.refused },
+		{ "registers", &m.registers },
+		{ "register-latency", &m.register_us },
 		{ "second-adapter", &m.second_adapter },
 		{ "no-adapter", &m.no_adapter },
 		{ "denied", &m.denied },
@@ -110,6 +116,7 @@ static bool parse_setting(const char *name, char *value)
 		{ "busy", .percent = &m.busy },
 		{ "log", .path = &m.log },
 		{ "record", .path = &m.record },
+		{ "register-log", .path = &m.register_log },
 	};
 
 	for (size_t i = 0; i < FS_COUNT(rows); i++) {
@@ -149,6 +156,8 @@ static void start(void)
 	snprintf(faults_path, sizeof(faults_path), "%s/faults", getenv("LAB") ?: "/nonexistent");
 	log_fd = open_log(m.log);
 	record_fd = open_log(m.record);
+	if (m.registers)
+		registers_start(&m, open_log(m.register_log));
 	real_send = REAL(umad_send);
 	real_recv = REAL(umad_recv);
 }
@@ -295,6 +304,21 @@ static bool floods(struct packet *packet, const uint8_t *mad, uint64_t now)
 	return false;
 }
 
+/* The model answers what the simulator cannot. */
+static const char *serve(struct packet *packet)
+{
+	uint8_t *mad = umad_get_mad(packet->umad);
+
+	if (!device_answers(&m, mad, packet->lid))
+		return "sent";
+	if (!FS_IB_GET(mad, Header, Status) && !access(faults_path, F_OK)) {
+		FS_IB_PUT(mad, Header, Status, ANSWERED_BY_MODEL);
+		return "sent";
+	}
+	answer(packet, FS_IB_GET(mad, Header, Status));
+	return "answered";
+}
+
 /* What becomes of a request; only one that is "sent" reaches the simulator. */
 static const char *fate(struct packet *packet)
 {
@@ -343,14 +367,25 @@ static const char *fate(struct packet *packet)
 		hold(packet, packet->due_ns);
 		return "answered";
 	}
-	if (!device_answers(&m, mad, packet->lid))
-		return "sent";
-	if (!FS_IB_GET(mad, Header, Status) && !access(faults_path, F_OK)) {
-		FS_IB_PUT(mad, Header, Status, ANSWERED_BY_MODEL);
-		return "sent";
-	}
-	answer(packet, FS_IB_GET(mad, Header, Status));
-	return "answered";
+	packet->identifying = m.registers && registers_need_device(mad) &&
+			      FS_IB_GET(mad, Header, AttributeID) != m.refused;
+	return packet->identifying ? "sent" : serve(packet);
+}
+
+static struct device_request device_request_of(struct packet *packet)
+{
+	return (struct device_request){ .mad = umad_get_mad(packet->umad),
+					.lid = packet->lid,
+					.outstanding = packet->outstanding,
+					.due_ns = packet->due_ns };
+}
+
+static void note_lost_register(struct packet *packet)
+{
+	struct device_request request = device_request_of(packet);
+
+	if (packet->reads_register)
+		registers_note_lost(&request);
 }
 
 static void note(const char *outcome, struct packet *request)
@@ -370,6 +405,8 @@ static int forward(struct packet packet)
 {
 	packet.next = awaited;
 	awaited = copy_of(&packet);
+	if (packet.identifying)
+		FS_IB_PUT((uint8_t *)umad_get_mad(packet.umad), Header, Status, WHO_IS_THERE);
 	if (!fs_class_is_smp(packet.mgmt_class))
 		umad_set_addr(packet.umad, (int)packet.lid, 1, umad_get_mad_addr(packet.umad)->sl,
 			      (int)0x80010000);
@@ -387,7 +424,25 @@ static int transmit(struct packet *request)
 	const char *outcome = fate(&packet);
 
 	note(outcome, request);
-	return strcmp(outcome, "sent") != 0 ? 0 : forward(packet);
+	if (!strcmp(outcome, "sent"))
+		return forward(packet);
+	note_lost_register(request);
+	return 0;
+}
+
+static void serve_identified(struct packet *packet, const uint8_t *node_info)
+{
+	struct device_request request = device_request_of(packet);
+	enum device_verdict verdict = registers_serve(&m, &request, node_info);
+
+	packet->identifying = false;
+	packet->due_ns = request.due_ns;
+	if (verdict == DEVICE_SILENT)
+		time_out(packet);
+	else if (verdict == DEVICE_ANSWERED)
+		answer(packet, FS_IB_GET(request.mad, Header, Status));
+	else if (!strcmp(serve(packet), "sent"))
+		forward(*packet);
 }
 
 static bool same_agent(const struct packet *a, const struct packet *b)
@@ -398,6 +453,11 @@ static bool same_agent(const struct packet *a, const struct packet *b)
 static bool same_transaction(const struct packet *a, const struct packet *b)
 {
 	return a->fd == b->fd && a->mgmt_class == b->mgmt_class && a->tid == b->tid;
+}
+
+static bool reads_same_device(const struct packet *a, const struct packet *b)
+{
+	return a->reads_register && a->lid == b->lid;
 }
 
 typedef bool likeness(const struct packet *a, const struct packet *b);
@@ -479,6 +539,9 @@ EXPORT int umad_send(int portid, int agentid, void *umad, int length, int timeou
 	pthread_mutex_lock(&lock);
 	if (record_fd >= 0 && write(record_fd, packet.umad, sizeof(packet.umad)) < 0)
 		abort();
+	packet.reads_register = m.registers && is_register_access(mad);
+	if (packet.reads_register)
+		packet.outstanding = count_unanswered(&packet, reads_same_device);
 	/* As is_duplicate() in Linux's user_mad.c. */
 	bool duplicate = count_unanswered(&packet, same_transaction) ||
 			 in_backlog(&packet, same_transaction);
@@ -515,7 +578,10 @@ static bool intercept(int fd, void *umad, int size)
 		packet->due_ns += m.instant ? 0 : MS * packet->timeout_ms;
 		forward(*packet);
 	} else if (umad_status(umad)) {
+		note_lost_register(packet);
 		time_out(packet);
+	} else if (packet->identifying) {
+		serve_identified(packet, mad + FS_SMP_DATA);
 	} else {
 		packet->size = FS_MIN(size, FS_MAD_SIZE);
 		memcpy(packet->umad, umad, umad_size() + packet->size);

@@ -124,6 +124,8 @@ void device_amends(struct model *m, uint8_t *mad, unsigned lid)
 
 	if (mad_is(mad, FS_CLASS_SMP, FS_SMP_PORT_INFO)) {
 		amend_port_info(m, data);
+	} else if (mad_is(mad, FS_CLASS_SMP, FS_SMP_NODE_INFO) && m->registers) {
+		registers_amend_node_info(data);
 	} else if (mad_is(mad, FS_CLASS_PMA, FS_ATTR_CLASS_PORT_INFO)) {
 		amend_capabilities(m, data);
 	} else if (mad_is(mad, FS_CLASS_PMA, FS_PMA_PORT_COUNTERS) && m->freeze) {

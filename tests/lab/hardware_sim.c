@@ -136,6 +136,11 @@ static bool is_answered(const uint8_t *mad)
 	return FS_IB_GET(mad, Header, Status) == ANSWERED_BY_MODEL;
 }
 
+static bool asks_who_is_there(const uint8_t *mad)
+{
+	return FS_IB_GET(mad, Header, Status) == WHO_IS_THERE;
+}
+
 static bool matters(uint8_t *mad)
 {
 	if (FS_IB_GET(mad, Header, Method) & FS_RESPONSE)
@@ -143,7 +148,8 @@ static bool matters(uint8_t *mad)
 	for (const struct fault *fault = faults; fault < faults + fault_count; fault++)
 		if (mad_is(mad, fault->mgmt_class, fault->attribute))
 			return true;
-	return is_answered(mad) || physical_state_set_by(mad) || resets_link_downs(mad);
+	return is_answered(mad) || asks_who_is_there(mad) || physical_state_set_by(mad) ||
+	       resets_link_downs(mad);
 }
 
 static void turn_into_node_info(struct datagram *datagram)
@@ -267,6 +273,11 @@ static bool identify(struct datagram *reply)
 	now->guid = reply->status ? 0 : FS_IB_GET(info, NodeInfo, NodeGUID);
 	now->is_switch = FS_IB_GET(info, NodeInfo, NodeType) == NODE_SWITCH;
 	now->entry_port = FS_IB_GET(info, NodeInfo, LocalPortNum);
+	if (asks_who_is_there(now->request.mad)) {
+		memcpy(reply->mad, now->request.mad, FS_MAD_HEADER);
+		FS_IB_PUT(reply->mad, Header, Method, FS_GET | FS_RESPONSE);
+		return true;
+	}
 	if (!is_answered(now->request.mad))
 		return false;
 	bool directed = FS_IB_GET(reply->mad, Header, MgmtClass) == FS_CLASS_DIRECTED_SMP;

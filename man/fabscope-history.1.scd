@@ -18,7 +18,8 @@ description, host name, GUID, LID or Slurm host list, and may have left the
 fabric since. With none, all links are shown. A port's peer is the last that it
 had by the end of the period.
 
-With *--events* it shows the time line instead: see EVENTS.
+With *--events* it shows the time line instead: see EVENTS. With *--phy* it shows
+bit error rates and light: see PHYSICAL LAYER.
 
 # OPTIONS
 
@@ -31,7 +32,7 @@ With *--events* it shows the time line instead: see EVENTS.
 	says which is used if neither option is given.
 
 *-b*, *--begin* _TIME_
-	By default an hour before the end; with *--events*, 24 hours.
+	By default an hour before the end; with *--events* or *--phy*, 24 hours.
 
 *-e*, *--end* _TIME_
 	By default the latest sweep.
@@ -43,6 +44,9 @@ With *--events* it shows the time line instead: see EVENTS.
 	Show only these kinds of event, with commas between. A first word, such as
 	*link* or *alarm-\**, stands for all kinds that begin with it. It implies
 	*--events*.
+
+*--phy*
+	Show the series of the physical layer.
 
 *--between*
 	Include the links between the switches of the named hosts: those on any
@@ -95,6 +99,49 @@ _at_least_
 	The counters that were stuck.
 
 JSON also has _schema_, which is 1, _begin_ and _end_.
+
+# PHYSICAL LAYER
+
+*--phy* gives each port's rows together, and the two ends of a link one after the
+other. Peers are the latest. With *--step* 0 each reading is a row. Any other
+step is counted from midnight UTC, and its row has the time of its last reading,
+the mean of the rates, and the worst of the other figures. Of old readings only
+the mean of each hour is kept.
+
+[[ *Column*
+:[ *CSV and JSON*
+:[ *Figure*
+|  RAW
+:  raw_ber
+:  bit error rate before error correction
+|  EFFECTIVE
+:  effective_ber
+:  the same after it
+|  SYMBOL
+:  symbol_ber
+:  the same after retransmission too
+|  BIN
+:  highest_bin
+:  the highest bin of the FEC histogram in use, since it was cleared
+|  RESENT
+:  resent_percent
+:  codewords that were sent again; read only at suspect ports
+|  LIGHT
+:  rx_power_dbm
+:  received light, on the weakest lane
+|  MODULE
+:  cable_temperature
+:  the module's temperature, in degrees Celsius
+
+A rate is that of the time since the row before that has one, and never the
+device's lifetime figure. So a port's first reading has none, nor has the first
+after a link-down. A low rate needs many bits: it waits for 32 errors, for as
+many bits as would give 32 at the vendor's limit, or for an hour. What a row
+lacks is "-", an empty cell or null. Rates are kept to two digits.
+
+"link changed", or _link_changed_, marks the first row after the link went down,
+or got another peer, rate or module. JSON has _schema_, which is 1, _begin_, _end_
+and _readings_.
 
 # EVENTS
 
@@ -217,7 +264,8 @@ docs/monitoring.md.
 # EXIT STATUS
 
 0; or 3 for an unknown node or cable, for counters of a period outside the
-history or with only one sweep, or for any other error.
+history or with only one sweep, for *--phy* without a reading, or for any other
+error.
 
 # EXAMPLES
 

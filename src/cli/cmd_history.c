@@ -14,11 +14,12 @@ static const char help[] =
 	"      --events         what happened, and when: links that went down, hosts that\n"
 	"                       rebooted, errors and alarms. SERIAL is a cable's\n"
 	"      --kind LIST      only these kinds of event, such as link-down,node,alarm\n"
+	"      --phy            bit error rates, light and module temperatures\n"
 	"      --between        also the links between these hosts' switches\n"
 	"      --state-dir DIR  perfmgr's (/var/lib/fabscope)\n"
 	"      --instance NAME  that of fabscope-perfmgr@NAME\n"
 	"  -b, --begin TIME     such as 02:00, \"2026-07-04 14:40\" or \"3 hours ago\"\n"
-	"                       (an hour before the end; with --events, a day)\n"
+	"                       (an hour before the end; with --events or --phy, a day)\n"
 	"  -e, --end TIME       (the latest sweep)\n"
 	"      --step S         a row for every S seconds, or with 0 for every sweep\n"
 	"                       (one row for the whole period)\n"
@@ -74,6 +75,7 @@ static int run(int argc, char **argv)
 		{ "end", required_argument, NULL, 'e' },
 		{ "step", required_argument, NULL, 's' },
 		{ "errors", no_argument, NULL, 'E' },
+		{ "phy", no_argument, NULL, 'P' },
 		{ "between", no_argument, NULL, 'B' },
 		{ "events", no_argument, NULL, 'v' },
 		{ "kind", required_argument, NULL, 'k' },
@@ -111,6 +113,9 @@ static int run(int argc, char **argv)
 		case 'E':
 			query.only_errors = true;
 			break;
+		case 'P':
+			query.of_phy = true;
+			break;
 		case 'B':
 			query.between = true;
 			break;
@@ -132,6 +137,8 @@ static int run(int argc, char **argv)
 			return fs_cli_bad_option(option, argv);
 		}
 	}
+	if (query.of_phy && (wants_events || query.only_errors))
+		return fs_cli_error("--phy cannot be used with --events, --kind or --errors");
 	query.directory = fs_cli_state_dir(&files, query.directory, instance);
 	if (!query.directory)
 		return FS_EXIT_UNKNOWN;

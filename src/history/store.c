@@ -112,7 +112,6 @@ void fs_store_close(struct fs_store *store)
 	fs_out_close(&store->topology.payload);
 	fs_out_close(&store->new_topology);
 	fs_out_close(&store->frame_list);
-	fs_map_free(&store->lasting_hours);
 	fs_totals_free(&store->saved.totals);
 	free(store->path);
 	free(store);

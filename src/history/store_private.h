@@ -31,6 +31,7 @@ enum fs_store_part {
 	FS_PART_ALARMS,
 	FS_PART_ALARM_PORTS,
 	FS_PART_HOOK_QUEUE,
+	FS_PART_PHY_BLOCKS,
 	/* Journals: rows whose ids have no gaps, added at one end and dropped at the other. */
 	FS_PART_TOPOLOGIES,
 	FS_PART_EVENTS,
@@ -91,8 +92,7 @@ struct fs_store {
 		uint64_t size;
 		bool wants_key, has_stuck_sweeps, has_cut_hook_queue;
 	} ledger, next;
-	struct fs_out new_topology;  /* waits for the time of its sweep */
-	struct fs_map lasting_hours; /* of each port's series, when it last had a lasting reading */
+	struct fs_out new_topology; /* waits for the time of its sweep */
 	uint64_t log_limit;
 	int64_t boot;
 	struct fs_error notice;

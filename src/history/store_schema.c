@@ -18,12 +18,14 @@ static const char schema[] =
 	"CREATE TABLE alarm_ports (" FS_ALARM_PORT_COLUMNS ", crc,"
 	" PRIMARY KEY (alarm, place)) WITHOUT ROWID;"
 	"CREATE TABLE hook_queue (id INTEGER PRIMARY KEY, json, crc);"
+	"CREATE TABLE phy_blocks (block INTEGER PRIMARY KEY, reading, lasting_reading, round_ms,"
+	" time_ms, clock_ms, note, records, crc);"
 	/* clang-format off */
 	JOURNAL("topologies", "base, pool_size, data")
 	JOURNAL("events", "kind, summary, key, details, places")
 	JOURNAL("records", "kind, summary, key, details, places")
-	JOURNAL("readings", "series, is_real, width, source, data")
-	JOURNAL("lasting_readings", "series, is_real, width, source, data")
+	JOURNAL("readings", "block, previous, data")
+	JOURNAL("lasting_readings", "block, previous, data")
 	JOURNAL("clock_steps", "time_before_ms, clock_before_ms");
 /* clang-format on */
 

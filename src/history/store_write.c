@@ -145,7 +145,6 @@ static int conclude(struct fs_store *store, struct fs_error *err)
 		return 0;
 	/* These describe rows that are not there now. */
 	store->topology.id = store->ledger.whole_topology = 0;
-	fs_map_free(&store->lasting_hours);
 	/* On a full disk, emptying the log makes room for the next attempt. */
 	sqlite3_wal_checkpoint_v2(store->db, NULL, SQLITE_CHECKPOINT_PASSIVE, NULL, NULL);
 	return status;

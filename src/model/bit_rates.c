@@ -5,10 +5,7 @@
 #include "model/ports.h"
 #include "util/array.h"
 
-/* One lost codeword counts as up to 16 errors, so fewer than two such bursts make no rate. */
-enum { FEWEST_ERRORS = 32 };
-
-static double bits_behind(const struct fs_fabric *f, const struct fs_port *port,
+double fs_bit_counts_bits(const struct fs_fabric *f, const struct fs_port *port,
 			  const struct fs_bit_counts *counts)
 {
 	struct fs_link_rate rate = fs_link_rate(f, port);
@@ -19,7 +16,7 @@ static double bits_behind(const struct fs_fabric *f, const struct fs_port *port,
 	       fs_lane_signal_gbps(f->technology, rate.speed);
 }
 
-static double errors_in(const struct fs_bit_counts *counts, enum fs_ber kind)
+double fs_bit_counts_errors(const struct fs_bit_counts *counts, enum fs_ber kind)
 {
 	return kind == FS_RAW_BER	  ? counts->raw
 	       : kind == FS_EFFECTIVE_BER ? counts->effective
@@ -41,16 +38,17 @@ struct fs_bit_rate fs_bit_rate(const struct fs_fabric *f, const struct fs_port *
 			       enum fs_ber kind, double limit)
 {
 	double lifetime = given_rate(port->bit_errors, kind);
-	double recent_bits = bits_behind(f, port, port->bit_growth);
-	double errors = recent_bits ? errors_in(port->bit_growth, kind) : 0;
+	double recent_bits = fs_bit_counts_bits(f, port, port->bit_growth);
+	double errors = recent_bits ? fs_bit_counts_errors(port->bit_growth, kind) : 0;
 	/* A count that stays at zero beside a rate is one that this firmware does not keep. */
-	bool is_counted =
-		port->bit_counts && (errors_in(port->bit_counts, kind) || !(lifetime > 0));
+	bool is_counted = port->bit_counts &&
+			  (fs_bit_counts_errors(port->bit_counts, kind) || !(lifetime > 0));
 
 	if (recent_bits && is_counted && !isnan(lifetime) &&
-	    fmax(errors, recent_bits * fmax(limit, lifetime)) >= FEWEST_ERRORS)
+	    fmax(errors, recent_bits * fmax(limit, lifetime)) >= FS_FEWEST_BIT_ERRORS)
 		return (struct fs_bit_rate){ errors / recent_bits, recent_bits, lifetime, true };
-	return (struct fs_bit_rate){ lifetime, bits_behind(f, port, port->bit_counts), lifetime };
+	return (struct fs_bit_rate){ lifetime, fs_bit_counts_bits(f, port, port->bit_counts),
+				     lifetime };
 }
 
 bool fs_bit_rate_exceeds(struct fs_bit_rate rate, double limit)
@@ -61,7 +59,8 @@ bool fs_bit_rate_exceeds(struct fs_bit_rate rate, double limit)
 		return false;
 	double errors = rate.value * rate.bits, allowed = limit * rate.bits;
 
-	return !rate.bits || (errors >= FEWEST_ERRORS && errors > allowed + 3 * sqrt(allowed));
+	return !rate.bits ||
+	       (errors >= FS_FEWEST_BIT_ERRORS && errors > allowed + 3 * sqrt(allowed));
 }
 
 static int compare_counts(const void *a, const void *b)

@@ -6,6 +6,14 @@
 /* In the order of enum fs_phy_figure. */
 enum fs_ber { FS_RAW_BER, FS_EFFECTIVE_BER, FS_SYMBOL_BER, FS_BER_KINDS };
 
+/* One lost codeword counts as up to 16 errors, so fewer than two such bursts make no rate. */
+enum { FS_FEWEST_BIT_ERRORS = 32 };
+
+/* The bits that the port received while it counted; 0 if `counts` is NULL, or does not tell. */
+double fs_bit_counts_bits(const struct fs_fabric *f, const struct fs_port *port,
+			  const struct fs_bit_counts *counts);
+double fs_bit_counts_errors(const struct fs_bit_counts *counts, enum fs_ber kind);
+
 struct fs_bit_rate {
 	double value;	 /* NAN if unknown */
 	double bits;	 /* behind it; 0 if the source does not say */

@@ -101,6 +101,7 @@ struct fs_port {
 	struct fs_bit_counts *bit_counts; /* since they were last cleared */
 	struct fs_bit_counts *bit_growth; /* between two readings */
 	struct fs_phy *phy;
+	struct fs_phy_trend *phy_trend;
 	struct fs_cable *cable;
 	const struct fs_table *tables[FS_PORT_TABLE_COUNT];
 };

@@ -339,6 +339,15 @@ static const struct fs_field phy_fields[] = {
 SCHEMA(phy);
 #undef RECORD
 
+#define RECORD struct fs_phy_trend
+static const struct fs_field phy_trend_fields[] = {
+	FIELD(from, READING, FIRST),
+	FIELD(to, READING, FIRST),
+	FIELD(hours, READING, FIRST),
+};
+SCHEMA(phy_trend);
+#undef RECORD
+
 #define RECORD struct fs_manager
 static const struct fs_field manager_fields[] = {
 	FIELD(port_guid, IDENTITY, WHOLE, .xml = "PortGUID"),
@@ -504,6 +513,7 @@ const struct fs_port_part fs_port_parts[] = {
 	{ PART(growth, counters) },	  { PART(bit_errors, bit_errors) },
 	{ PART(cable, cable) },		  { PART(bit_counts, bit_counts) },
 	{ PART(bit_growth, bit_counts) }, { PART(phy, phy) },
+	{ PART(phy_trend, phy_trend) },
 };
 const size_t fs_port_part_count = FS_COUNT(fs_port_parts);
 

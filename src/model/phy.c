@@ -1,6 +1,7 @@
 #include "model/phy.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "model/bit_rates.h"
@@ -208,4 +209,38 @@ double fs_phy_figure(const struct fs_fabric *f, const struct fs_port *port, enum
 	default:
 		return fs_bit_rate(f, port, (enum fs_ber)id, NAN).value;
 	}
+}
+
+bool fs_phy_is_worsening(const struct fs_phy_trend *trend)
+{
+	for (unsigned id = 0; trend && id < FS_PHY_FIGURES; id++)
+		if (trend->hours[id])
+			return true;
+	return false;
+}
+
+struct fs_phy_figure_text fs_phy_figure_text(enum fs_phy_figure id, double value)
+{
+	const char *unit = fs_phy_figures[id].unit;
+	struct fs_phy_figure_text result = { "-" };
+
+	if (isnan(value))
+		return result;
+	if (id == FS_FIGURE_RESENT)
+		snprintf(result.text, sizeof(result.text), "%.*g%%", value < 10 ? 2 : 3, value);
+	else if (fs_phy_figures[id].is_logarithmic && value)
+		snprintf(result.text, sizeof(result.text), "%.1e", value);
+	else
+		snprintf(result.text, sizeof(result.text), "%.*f%s%s", id == FS_FIGURE_RX_POWER,
+			 value, *unit ? " " : "", unit);
+	return result;
+}
+
+enum fs_phy_figure fs_phy_figure_find(const char *key)
+{
+	enum fs_phy_figure id = 0;
+
+	while (id < FS_PHY_FIGURES && strcmp(fs_phy_figures[id].key, key) != 0)
+		id++;
+	return id;
 }

@@ -137,3 +137,20 @@ extern const struct fs_phy_figure_info fs_phy_figures[FS_PHY_FIGURES];
 
 /* The recent figure if enough stands behind it, else that of the lifetime. NAN if unknown. */
 double fs_phy_figure(const struct fs_fabric *f, const struct fs_port *port, enum fs_phy_figure id);
+
+/* The figures that have been getting worse. Only perfmgr knows: see history/phy_trend.h. */
+struct fs_phy_trend {
+	double from[FS_PHY_FIGURES], to[FS_PHY_FIGURES];
+	uint16_t hours[FS_PHY_FIGURES]; /* between the two; 0 if the figure is not getting worse */
+};
+
+/* `trend` may be NULL. */
+bool fs_phy_is_worsening(const struct fs_phy_trend *trend);
+
+/* "3.1e-07", "12", "-2.5 dBm"; "-" for NAN. */
+struct fs_phy_figure_text {
+	char text[32];
+};
+struct fs_phy_figure_text fs_phy_figure_text(enum fs_phy_figure id, double value);
+/* FS_PHY_FIGURES if no figure has that key. */
+enum fs_phy_figure fs_phy_figure_find(const char *key);

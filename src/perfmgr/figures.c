@@ -41,6 +41,21 @@ struct fs_figure fs_figure_span(uint64_t ms)
 	return figure;
 }
 
+const char *fs_figure_heading(enum fs_phy_figure id)
+{
+	static const char *const headings[FS_PHY_FIGURES] = {
+		[FS_FIGURE_RAW_BER] = "RAW",
+		[FS_FIGURE_EFFECTIVE_BER] = "EFFECTIVE",
+		[FS_FIGURE_SYMBOL_BER] = "SYMBOL",
+		[FS_FIGURE_HIGHEST_BIN] = "BIN",
+		[FS_FIGURE_RESENT] = "RESENT",
+		[FS_FIGURE_RX_POWER] = "LIGHT",
+		[FS_FIGURE_MODULE_TEMPERATURE] = "MODULE",
+	};
+
+	return headings[id];
+}
+
 static bool is_trouble(const struct fs_count *count)
 {
 	return (count->value || count->saturated) && fs_counter_is_error(count->id);

@@ -3,6 +3,7 @@
 
 #include "emit/out.h"
 #include "model/counters.h"
+#include "model/phy.h"
 
 struct fs_figure {
 	char text[24];
@@ -12,6 +13,9 @@ struct fs_figure {
 struct fs_figure fs_figure_rate(double bytes_per_second); /* "12.5 GB/s" */
 struct fs_figure fs_figure_share(double share);		  /* "37%" */
 struct fs_figure fs_figure_span(uint64_t ms);		  /* "1.0 s", "30 min" */
+
+/* Of a column of that figure, in at most nine letters. */
+const char *fs_figure_heading(enum fs_phy_figure id);
 
 /* Whether an error counter grew, or its growth is unknown because it is stuck. */
 bool fs_is_troubled(const struct fs_counters *growth);

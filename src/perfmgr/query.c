@@ -9,6 +9,7 @@
 #include "model/load.h"
 #include "model/name_index.h"
 #include "perfmgr/figures.h"
+#include "perfmgr/query_phy.h"
 #include "route/spread.h"
 #include "shape/tiers.h"
 #include "source/state_dir.h"
@@ -38,9 +39,11 @@ struct answer {
 
 static int load(struct answer *a, struct fs_error *err)
 {
+	/* Readings of the physical layer may outlast the sweeps of their period. */
+	struct fs_period period = a->query->of_phy ? (struct fs_period){ 0 } : a->query->period;
 	int status = fs_store_open(&a->store, a->query->directory, err);
 
-	status = status ?: fs_store_period(a->store, a->query->period, &a->first, &a->last, err);
+	status = status ?: fs_store_period(a->store, period, &a->first, &a->last, err);
 	status = status ?: fs_replay_seek_near(a->store, &a->replay, &a->last, err);
 	status = status ?: fs_store_port_list(a->store, &a->port_list, err);
 	status = status ?: fs_store_fabric(a->store, a->last.topology, &a->current, err);
@@ -312,14 +315,23 @@ static void csv_head(struct answer *a)
 	fs_out_str(a->out, ",at_least\n");
 }
 
-static void csv_end(struct answer *a, const struct fs_port *port)
+static void csv_end(struct fs_out *out, const struct fs_fabric *f, const struct fs_port *port)
 {
-	fs_out_char(a->out, ',');
-	fs_out_csv_cell(a->out, fs_port_node(&a->f, port)->name);
-	fs_out_char(a->out, ',');
-	fs_out_guid(a->out, fs_port_node(&a->f, port)->guid);
-	fs_out_char(a->out, ',');
-	fs_out_decimal(a->out, port->num, 0);
+	fs_out_char(out, ',');
+	fs_out_csv_cell(out, fs_port_node(f, port)->name);
+	fs_out_char(out, ',');
+	fs_out_guid(out, fs_port_node(f, port)->guid);
+	fs_out_char(out, ',');
+	fs_out_decimal(out, port->num, 0);
+}
+
+void fs_history_csv_ends(struct fs_out *out, const struct fs_fabric *f, const struct fs_port *port)
+{
+	csv_end(out, f, port);
+	if (port->peer == FS_NONE)
+		fs_out_str(out, ",,,");
+	else
+		csv_end(out, f, fs_port_peer(f, port));
 }
 
 static void csv_counters(struct answer *a, const struct fs_counters *growth)
@@ -342,11 +354,7 @@ static void csv_row(struct answer *a, const struct fs_port *port, const struct f
 	const char *separator = "";
 
 	fs_out_printf(a->out, "%s,%.3f", fs_time_utc(s->time_ms).text, s->span_ms / 1e3);
-	csv_end(a, port);
-	if (port->peer == FS_NONE)
-		fs_out_str(a->out, ",,,");
-	else
-		csv_end(a, fs_port_peer(&a->f, port));
+	fs_history_csv_ends(a->out, &a->f, port);
 	csv_counters(a, &s->growth);
 	fs_out_char(a->out, ',');
 	fs_for_each_counter(id, &s->growth.saturated) {
@@ -366,11 +374,24 @@ static void json_head(struct answer *a)
 	fs_json_array(&a->json, "samples");
 }
 
-static void json_end(struct answer *a, const struct fs_port *port)
+static void json_end(struct fs_json *json, const struct fs_fabric *f, const struct fs_port *port)
 {
-	fs_json_string(&a->json, "node", fs_port_node(&a->f, port)->name);
-	fs_json_guid(&a->json, "guid", fs_port_node(&a->f, port)->guid);
-	fs_json_uint(&a->json, "port", port->num);
+	fs_json_string(json, "node", fs_port_node(f, port)->name);
+	fs_json_guid(json, "guid", fs_port_node(f, port)->guid);
+	fs_json_uint(json, "port", port->num);
+}
+
+void fs_history_json_ends(struct fs_json *json, const struct fs_fabric *f,
+			  const struct fs_port *port)
+{
+	json_end(json, f, port);
+	if (port->peer == FS_NONE) {
+		fs_json_null(json, "peer");
+	} else {
+		fs_json_object(json, "peer");
+		json_end(json, f, fs_port_peer(f, port));
+		fs_json_end(json);
+	}
 }
 
 static void json_row(struct answer *a, const struct fs_port *port, const struct fs_sample *s)
@@ -380,14 +401,7 @@ static void json_row(struct answer *a, const struct fs_port *port, const struct 
 	fs_json_object(json, NULL);
 	fs_json_string(json, "time", fs_time_utc(s->time_ms).text);
 	fs_json_double(json, "seconds", s->span_ms / 1e3);
-	json_end(a, port);
-	if (port->peer == FS_NONE) {
-		fs_json_null(json, "peer");
-	} else {
-		fs_json_object(json, "peer");
-		json_end(a, fs_port_peer(&a->f, port));
-		fs_json_end(json);
-	}
+	fs_history_json_ends(json, &a->f, port);
 	if (fs_counters_any(&s->growth)) {
 		fs_json_object(json, "counters");
 		fs_for_each_count(count, &s->growth)
@@ -423,6 +437,24 @@ static int visit(void *context, const struct fs_sample *sample)
 	return a->out->error != 0; /* the caller reports that */
 }
 
+static int reply_of_phy(struct answer *a, struct fs_error *err)
+{
+	fs_id *port_by_slot = FS_NEW(&a->f.arena, fs_id, a->port_list.count + 1);
+	fs_id *slots = FS_NEW(&a->f.arena, fs_id, a->port_count + 1);
+	struct fs_phy_query query = { a->query, a->store,     a->last.time_ms,
+				      &a->f,	port_by_slot, slots };
+
+	if (!port_by_slot || !slots)
+		return fs_fail_memory(err);
+	memset(port_by_slot, 0xff, a->port_list.count * sizeof(*port_by_slot));
+	for (uint32_t i = 0; i < a->port_count; i++)
+		port_by_slot[slot_of(a, a->ports[i])] = a->ports[i];
+	for (fs_id slot = 0; slot < a->port_list.count; slot++)
+		if (port_by_slot[slot] != FS_NONE)
+			slots[query.slot_count++] = slot;
+	return fs_phy_query_run(&query, a->out, err);
+}
+
 static int reply(struct answer *a, struct fs_error *err)
 {
 	const struct fs_history_query *q = a->query;
@@ -432,6 +464,8 @@ static int reply(struct answer *a, struct fs_error *err)
 		status = choose_between(a, err);
 	for (fs_id node = 0; !q->node_count && node < a->f.node_count; node++)
 		choose_node(a, node, -1);
+	if (!status && q->of_phy)
+		return reply_of_phy(a, err);
 	status = status ?: keep_known(a, err);
 	if (status)
 		return status;

@@ -4,9 +4,9 @@
 #include "history/store_private.h"
 #include "util/cursor.h"
 
-static const char *const tables[] = { "contents", "columns",	 "ports",      "sweeps",
-				      "alarms",	  "alarm_ports", "hook_queue", "topologies",
-				      "events",	  "readings",	 "clock_steps" };
+static const char *const tables[] = { "contents", "columns",	 "ports",	"sweeps",
+				      "alarms",	  "alarm_ports", "hook_queue",	"topologies",
+				      "events",	  "readings",	 "clock_steps", "phy_blocks" };
 
 static struct sample sample;
 

@@ -8,7 +8,8 @@
 
 #include "history/events.h"
 #include "history/hook_queue.h"
-#include "history/readings.h"
+#include "history/phy_log.h"
+#include "history/phy_series.h"
 #include "snapshot/snapshot.h"
 
 enum { SAMPLE_PORTS = 260, SAMPLE_START_MS = 1000000000, SAMPLE_PAYLOAD = 3000 };
@@ -18,6 +19,7 @@ struct sample {
 	struct fs_store *store;
 	struct fs_port_list port_list;
 	struct fs_totals totals;
+	struct fs_phy_log phy;
 	struct fs_sweep sweep;
 	uint64_t max_size;
 	struct fs_error err;
@@ -60,6 +62,7 @@ static inline void sample_close(struct sample *s)
 	rmdir(s->directory);
 	fs_port_list_free(&s->port_list);
 	fs_totals_free(&s->totals);
+	fs_phy_log_free(&s->phy);
 }
 
 /* Starts a sweep, a second after the last. */
@@ -72,8 +75,12 @@ static inline void sample_begin(struct sample *s)
 
 static inline int sample_commit(struct sample *s)
 {
-	return fs_store_commit(s->store, &s->sweep, &s->port_list, &s->totals, s->max_size,
-			       &s->err);
+	int status = fs_store_commit(s->store, &s->sweep, &s->port_list, &s->totals, s->max_size,
+				     &s->err);
+
+	if (!status)
+		fs_phy_log_saved(&s->phy);
+	return status;
 }
 
 /* Noise, of which one byte changes with each version. The store does not look into it. */
@@ -110,9 +117,22 @@ static inline void sample_put_event(struct sample *s)
 							 "{}", places, FS_COUNT(places) });
 }
 
+/* A module's reading, by way of a switch that has only that port. */
+static inline void sample_put_module(struct sample *s, fs_id slot, double temperature)
+{
+	struct fs_cable cable = { .serial = "MT1",
+				  .known = FS_CABLE_TEMPERATURE,
+				  .temperature = temperature };
+	struct fs_port port = { .peer = FS_NONE, .cable = &cable };
+	struct fs_fabric f = { .nodes = &(struct fs_node){ 0 }, .ports = &port };
+
+	fs_phy_log_take(&s->phy, &(struct fs_phy_news){ slot, &f, &port, FS_PHY_MODULE, NULL,
+							s->sweep.time_ms, s->sweep.clock_ms });
+	fs_store_put_phy(s->store, &s->phy);
+}
+
 static inline void sample_put_rest(struct sample *s, int64_t n)
 {
-	const union fs_reading_value values[] = { { .real = 0.5 }, { .real = n } };
 	struct fs_alarm_row alarm = { n,	  1,	    2,	    3, 1, "link-errors", "summary",
 				      "evidence", "action", "leaf", 7, 1, "key" };
 
@@ -123,9 +143,7 @@ static inline void sample_put_rest(struct sample *s, int64_t n)
 	fs_store_put_hook_event(s->store, n, "{\"event\":\"raised\"}");
 	fs_store_put_record(s->store, &(struct fs_event){ 0, s->sweep.time_ms, s->sweep.clock_ms,
 							  "isolated", "ticket 1" });
-	fs_store_put_readings(s->store,
-			      &(struct fs_readings){ "light", s->sweep.time_ms, s->sweep.clock_ms,
-						     true, 2, 1, (fs_id[]){ n }, values });
+	sample_put_module(s, n, 20 + n / 2.0);
 }
 
 /* Past the second key, and across a step of the clock. */
@@ -267,17 +285,31 @@ static inline int ask_hook_queue(struct fs_store *store, struct fs_out *out, str
 	return fs_store_hook_events(store, 1, 5, tell_hook_event, out, err);
 }
 
-static inline int tell_readings(void *out, const struct fs_readings *r)
-{
-	fs_out_printf(out, "%s %" PRId64 " %d %u\n", r->series, r->time_ms, r->is_real, r->width);
-	fs_out_bytes(out, r->slots, r->count * sizeof(*r->slots));
-	fs_out_bytes(out, r->values, (size_t)r->count * r->width * sizeof(*r->values));
-	return 0;
-}
-
 static inline int ask_readings(struct fs_store *store, struct fs_out *out, struct fs_error *err)
 {
-	return fs_store_readings(store, NULL, (struct fs_period){ 0 }, tell_readings, out, err);
+	struct fs_phy_series series = { 0 };
+	struct fs_phy_log log = { 0 };
+	fs_id slots[SAMPLE_PORTS];
+
+	for (fs_id slot = 0; slot < SAMPLE_PORTS; slot++)
+		slots[slot] = slot;
+	int status = fs_store_phy_series(store, slots, SAMPLE_PORTS, (struct fs_period){ 0 },
+					 &series, err)
+			     ?: fs_store_load_phy(store, &log, err);
+
+	for (uint32_t i = 0; !status && i < series.count; i++) {
+		const struct fs_phy_point *point = &series.points[i];
+		const struct fs_phy_record *r = fs_phy_log_find(&log, point->slot);
+
+		fs_out_printf(out, "%u %" PRId64 " %g", point->slot, point->time_ms,
+			      point->figures[FS_FIGURE_MODULE_TEMPERATURE]);
+		if (r && r->cable)
+			fs_out_printf(out, " %s %g\n", r->cable->serial ?: "-",
+				      r->cable->temperature);
+	}
+	free(series.points);
+	fs_phy_log_free(&log);
+	return status;
 }
 
 static sample_question *const sample_questions[] = { ask_old_sweeps, ask_all_sweeps, ask_ports,

@@ -1,4 +1,4 @@
-/* Named columns, topologies as changes, readings, shares of the size, and steps of the clock. */
+/* Named columns, topologies as changes, shares of the size, and steps of the clock. */
 #include <sys/stat.h>
 
 #include "history/store_private.h"
@@ -242,95 +242,6 @@ static void floods_keep_to_their_shares(void **state)
 	fs_totals_free(&replay.totals);
 }
 
-enum { BINS = 16, MINUTES = 360 };
-
-static int64_t bin(int64_t minute, fs_id slot, unsigned index)
-{
-	return (int64_t)fs_mix(minute * 100000 + slot * BINS + index);
-}
-
-static int check_bins(void *context, const struct fs_readings *r)
-{
-	unsigned *seen = context;
-	int64_t minute = r->clock_ms / 60000;
-
-	assert_string_equal(r->series, "bins");
-	assert_false(r->is_real);
-	assert_int_equal(r->width, BINS);
-	for (uint32_t i = 0; i < r->count * BINS; i++)
-		assert_int_equal(r->values[i].integer, bin(minute, r->slots[i / BINS], i % BINS));
-	seen[minute] += r->count;
-	return 0;
-}
-
-static void put_bins(struct sample *s, int64_t minute, uint32_t ports)
-{
-	union fs_reading_value *values = test_calloc((size_t)ports * BINS, sizeof(*values));
-	fs_id *slots = test_calloc(ports, sizeof(*slots));
-
-	for (uint32_t i = 0; i < ports * BINS; i++) {
-		slots[i / BINS] = i / BINS;
-		values[i].integer = bin(minute, i / BINS, i % BINS);
-	}
-	fs_store_put_readings(s->store,
-			      &(struct fs_readings){ "bins", SAMPLE_START_MS + minute * 60000,
-						     minute * 60000, false, BINS, ports, slots,
-						     values });
-	test_free(values);
-	test_free(slots);
-}
-
-static int keep_light(void *context, const struct fs_readings *r)
-{
-	assert_true(r->is_real && r->width == 1 && r->count == 1 && r->slots[0] == 9);
-	*(double *)context = r->values[0].real;
-	return 0;
-}
-
-static void readings_come_back_by_name_and_period(void **state)
-{
-	struct sample *s = *state;
-	unsigned seen[3] = { 0 };
-	double light = 0;
-
-	sample_begin(s);
-	for (int64_t minute = 0; minute < 3; minute++)
-		put_bins(s, minute, 1200); /* more than one row holds */
-	fs_store_put_readings(s->store,
-			      &(struct fs_readings){ "light", SAMPLE_START_MS + 60000, 60000, true,
-						     1, 1, (fs_id[]){ 9 },
-						     &(union fs_reading_value){ .real = -2.75 } });
-	OK(sample_commit(s));
-	OK(fs_store_readings(s->store, "bins",
-			     (struct fs_period){ SAMPLE_START_MS + 1, SAMPLE_START_MS + 60000 },
-			     check_bins, seen, &s->err));
-	assert_memory_equal(seen, ((unsigned[]){ 0, 1200, 0 }), sizeof(seen));
-	OK(fs_store_readings(s->store, "light", (struct fs_period){ 0 }, keep_light, &light,
-			     &s->err));
-	assert_true(light == -2.75);
-}
-
-static void old_readings_are_thinned_to_one_an_hour(void **state)
-{
-	struct sample *s = *state;
-	unsigned seen[MINUTES] = { 0 };
-
-	s->max_size = FS_STORE_MIN_SIZE;
-	for (int64_t minute = 0; minute < MINUTES; minute++) {
-		make_busy(s);
-		sample_begin(s);
-		put_bins(s, minute, 20);
-		OK(sample_commit(s));
-	}
-	check_size(s);
-	OK(fs_store_readings(s->store, "bins", (struct fs_period){ 0 }, check_bins, seen, &s->err));
-	for (unsigned minute = 0; minute < 120; minute++)
-		assert_int_equal(seen[minute], minute % 60 ? 0 : 20);
-	for (unsigned minute = MINUTES - 15; minute < MINUTES; minute++)
-		assert_int_equal(seen[minute], 20);
-	assert_int_equal(seen[300], 20);
-}
-
 /* Sweep and event n are at second n. The clock steps after the 20th and after the 30th. */
 static void periods_survive_steps_of_the_clock(FS_UNUSED void **state)
 {
@@ -393,8 +304,6 @@ int main(void)
 		TEST(a_small_change_of_topology_costs_little),
 		TEST(events_and_topologies_outlast_sweeps),
 		TEST(floods_keep_to_their_shares),
-		TEST(readings_come_back_by_name_and_period),
-		TEST(old_readings_are_thinned_to_one_an_hour),
 		cmocka_unit_test(periods_survive_steps_of_the_clock),
 	};
 

@@ -46,7 +46,8 @@ lint: test-tools
 	scripts/lint
 
 score: test-tools
-	status=0; tests/lab/score $(SCORE) || status=1; tests/lab/incidents $(INCIDENTS) && exit $$status
+	status=0; tests/lab/score $(SCORE) || status=1; tests/lab/phy-score $(PHY) || status=1; \
+		tests/lab/incidents $(INCIDENTS) && exit $$status
 
 bench: test-tools
 	bench/run $(ONLY)

@@ -5,70 +5,17 @@ FS_BENCH_HOSTS=648,1944 leaves out the largest, where the peers need several min
 
 import os
 import subprocess
-import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-from harness import BUILD, FABSCOPE, LAB, Command, bound, compare
+from harness import BUILD, FABSCOPE, Command, bound, compare
+from simulated import RECORD, Subnet, subnet
 
 SIZES = [int(size) for size in os.environ.get("FS_BENCH_HOSTS", "648,1944,10368").split(",")]
-RECORD = 320  # bytes for each MAD that the hardware model records
 WINDOWS = (16, 64)  # ours, for SMPs and for the rest; the bare client counts with the better one
 TOPOLOGY = [FABSCOPE, "snapshot", "--skip", "all", "-o", "/dev/null"]
 CHECK = [FABSCOPE, "check"]
 DIAGS: list[Command] = [["ibnetdiscover"], ["iblinkinfo"], ["ibqueryerrors"], ["dump_fts"]]
-
-
-class Subnet:
-    def __init__(self, folder: Path, directory: str) -> None:
-        self.folder, self.directory = folder, directory
-
-    def lab(self, *words: object, model: str | None = None) -> str:
-        env = {**os.environ, "LAB": self.directory}
-        if model is not None:
-            env.update(LAB_PRELOAD=str(BUILD / "libhardware.so"), HARDWARE=model)
-        done = subprocess.run([LAB / "lab", *map(str, words)], env=env, cwd=self.folder, text=True,
-                              stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-        if done.returncode not in (0, 1, 2):
-            raise SystemExit(f"{words} exited with {done.returncode}: {done.stderr[-2000:]}")
-        return done.stderr
-
-    def seconds(self, command: Command, runs: int = 1, model: str | None = None) -> float:
-        """The fastest run, timed inside the lab so that attaching to it does not count."""
-        timed = ["bash", "-c", 'TIMEFORMAT=@%3R; time "$@"', "-", *command]
-        return min(float(self.lab("exec", *timed, model=model).rsplit("@", 1)[1]) for _ in range(runs))
-
-    def seconds_to_stop(self, after: float) -> float:
-        """From Ctrl-C, which comes in mid-sweep, to the end of `snapshot`."""
-        saved = self.folder / "interrupted.fab"
-        interrupted: Command = ["timeout", "-s", "INT", after, FABSCOPE, "snapshot", "-o", saved]
-        taken = self.seconds(["sh", "-c", '"$@"; [ $? = 124 ] || exit 9', "-", *interrupted]) - after
-        if list(self.folder.glob(f"{saved.name}*")):
-            raise SystemExit("an interrupted snapshot left a file")
-        return taken
-
-    def record(self, command: Command, model: str = "") -> tuple[Path, int]:
-        """The MADs that a command sends, and their count."""
-        path = self.folder / "mads"
-        path.unlink(missing_ok=True)
-        self.lab("exec", *command, model=f"{model} instant record={path}")
-        return path, path.stat().st_size // RECORD
-
-
-@contextmanager
-def subnet(hosts: int, *options: str) -> Iterator[Subnet]:
-    with tempfile.TemporaryDirectory() as name:
-        net = Path(name, "fabric.net")
-        subprocess.run([LAB / "mknet", "fattree", "--hosts", str(hosts), "-o", net], check=True)
-        up = [str(LAB / "lab"), "up", "--engine", "ftree", "--timeout", "1800", *options, str(net)]
-        directory = subprocess.check_output(up, text=True)
-        made = Subnet(Path(name), directory.strip())
-        try:
-            yield made
-        finally:
-            made.lab("down")
 
 
 def beside_bare_client(net: Subnet, what: str, command: Command, runs: int) -> float:

@@ -218,3 +218,26 @@ def test_links_that_fall(tmp_path):
         net.lab("relink", "leaf002")
         net.lab("sweep")
         assert state("leaf002", 5) == (0, 23, 2, True)
+
+
+def test_faults_show_in_the_registers_and_in_no_classic_counter(tmp_path):
+    kinds = "dirty-fibre weak-laser dead-lane hot-module bad-twin-module pulled-plug".split()
+    with subnet(tmp_path, f"fattree --hosts 32 --radix {PORTS}") as net:
+        truth = {fault["kind"]: fault for fault in phy(net, "init", "--ndr", "--faults", ",".join(kinds))}
+        errors = net.run("ibqueryerrors", "--threshold-file", "/dev/null", status=0).stdout
+        assert "0 bad nodes found" in errors
+
+        def ends(kind, which):
+            """Each one's raw rate, temperature, least light received and least light sent."""
+            for node, port in ((end["node"], end["port"]) for end in truth[kind][which]):
+                number = port if node.startswith("node") else local(port)
+                rates, module, lane_map = read(net, (node, group(port, 0x16)), (node, page(port, 3 | MICROWATTS)),
+                                               (node, get(PMLP, number << 16)))
+                yield at(rates, 0x20, "Q") / at(rates, 0x10, "Q"), at(module, 0x54, "h") / 256, *map(min, light(module, lane_map))
+
+        fibre = list(ends("dirty-fibre", "at"))
+        assert fibre[0][0] > 1e-5 and fibre[0][2] < 400 and min(end[3] for end in fibre) > 900
+        assert min(end[3] for end in ends("weak-laser", "at")) < 600 and min(end[3] for end in ends("dead-lane", "at")) == 0
+        assert all(end[1] > 75 for end in ends("hot-module", "at"))
+        twin = [end[0] for end in ends("bad-twin-module", "affected")]
+        assert min(max(twin[:2]), max(twin[2:])) > 1e-5

@@ -39,10 +39,10 @@ def page(port, number):
     return get(PDDR, port << 16 | IB_NUMBER, number)
 
 
-def send(net, *requests, options=(), model="instant"):
+def send(net, *requests, options=(), then=(), model="instant"):
     """A request is a node and a MAD. A reply is a MAD, or None."""
     words = [f"{net.lid(node)}:{request.hex()}" for node, request in requests]
-    lines = net.run(LAB / "send-mads", *options, *words, model=registers(net, model), status=0).stdout.split()
+    lines = net.run(LAB / "send-mads", *options, *words, *then, model=registers(net, model), status=0).stdout.split()
     return [None if line == "silent" else bytes.fromhex(line) for line in lines]
 
 
@@ -143,10 +143,9 @@ def test_counts_agree_with_each_other_and_grow(net):
     assert sum(n * count for n, count in enumerate(at(histogram, 8, "8Q"))) == pytest.approx(raw, rel=0.02)
     assert at(retries, 0x30, "Q") == pytest.approx(at(rates, 0x84, "Q"), rel=0.02)
     phy(net, "set", "leaf001", 2, "raw=1e-9", "--now")
-    [before] = read(net, asked[0])
-    phy(net, "skip", 3600)
-    [after] = read(net, asked[0])
-    assert at(before, 0x20, "Q") > raw
+    # One program reads before a change and after it.
+    before, after = (reply[36:] for reply in send(net, asked[0], then=["--then", LAB / "lab", "phy", "skip", 3600]))
+    assert at(before, 0x20, "Q") > raw and at(after, 8, "Q") - at(before, 8, "Q") >= 3.6e6
     assert (at(after, 0x20, "Q") - at(before, 0x20, "Q")) / (at(after, 0x10, "Q") - at(before, 0x10, "Q")) == pytest.approx(1e-9, rel=1e-3)
     # Sound ports differ.
     sound = read(net, *((leaf, group(port, 0x16)) for leaf in ("leaf002", "leaf003") for port in range(1, PORTS + 1)))

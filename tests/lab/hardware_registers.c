@@ -1,7 +1,7 @@
 /*
  * The hardware model's NVIDIA devices: their general information, keys and registers.
  *
- * `lab phy` keeps a file for each in $LAB/phy, which is read anew for each query:
+ * `lab phy` keeps a file for each in $LAB/phy, which is read anew after each change:
  *
  *   device id=0xd2f2 firmware=31.2012.1068 block-access=1 since=1798700000.5 ...
  *   reply REGISTER PAGE INDEX HEX
@@ -52,8 +52,9 @@ static const struct register_kind {
 struct device {
 	uint64_t guid;
 	bool is_switch;
-	char *text; /* its file, mapped; NULL if it has none */
+	char *text; /* its file, mapped */
 	size_t size;
+	off_t changes; /* how many there had been when it was mapped */
 	char options[512];
 };
 
@@ -92,40 +93,62 @@ bool registers_need_device(const uint8_t *mad)
 	return is_register_access(mad) || mad_is(mad, FS_CLASS_MELLANOX, FS_MLNX_GENERAL_INFO);
 }
 
-static void open_device(struct device *d, const uint8_t *node_info)
+static void map_file(struct device *d)
 {
 	char name[17];
 
-	*d = (struct device){ .guid = FS_IB_GET(node_info, NodeInfo, NodeGUID),
-			      .is_switch =
-				      FS_IB_GET(node_info, NodeInfo, NodeType) == NODE_SWITCH };
+	if (d->text)
+		munmap(d->text, d->size);
 	snprintf(name, sizeof(name), "%016" PRIx64, d->guid);
-	while (flock(lock_fd, LOCK_SH) && errno == EINTR)
-		;
 	int fd = open(path_of(name), O_RDONLY | O_CLOEXEC);
 
 	if (fd < 0)
-		return;
+		model_fails("a device lacks its file", path_of(name));
 	d->size = lseek(fd, 0, SEEK_END);
 	d->text = mmap(NULL, d->size, PROT_READ, MAP_PRIVATE, fd, 0);
-	close(fd);
-	if (d->text == MAP_FAILED)
+	memset(d->options, 0, sizeof(d->options));
+	if (d->text == MAP_FAILED || pread(fd, d->options, sizeof(d->options) - 1, 0) < 0)
 		model_fails("cannot read", path_of(name));
-	memccpy(d->options, d->text, '\n', FS_MIN(d->size, sizeof(d->options) - 1));
+	*strchrnul(d->options, '\n') = 0;
+	close(fd);
 }
 
-static void close_device(struct device *d)
+/* Its file stays as it is until release_files(). `lab phy` adds a byte to the lock at each change.
+ */
+static const struct device *hold_device(const uint8_t *node_info)
 {
-	if (d->text)
-		munmap(d->text, d->size);
+	static struct device *devices[LIDS];
+	uint64_t guid = FS_IB_GET(node_info, NodeInfo, NodeGUID);
+	size_t slot = fs_mix(guid) % LIDS;
+
+	while (devices[slot] && devices[slot]->guid != guid)
+		slot = (slot + 1) % LIDS;
+	if (!devices[slot] && !(devices[slot] = calloc(1, sizeof(struct device))))
+		abort();
+	struct device *d = devices[slot];
+
+	d->guid = guid;
+	d->is_switch = FS_IB_GET(node_info, NodeInfo, NodeType) == NODE_SWITCH;
+	while (flock(lock_fd, LOCK_SH) && errno == EINTR)
+		;
+	off_t changes = lseek(lock_fd, 0, SEEK_END);
+
+	if (d->changes != changes)
+		map_file(d);
+	d->changes = changes;
+	return d;
+}
+
+static void release_files(void)
+{
 	flock(lock_fd, LOCK_UN);
 }
 
 /* The text from its value on, or "". */
 static const char *option(const struct device *d, const char *name)
 {
-	char word[32];
-	int length = snprintf(word, sizeof(word), " %s=", name);
+	char word[32] = " ";
+	ptrdiff_t length = stpcpy(stpcpy(word + 1, name), "=") - word;
 	const char *at = strstr(d->options, word);
 
 	return at ? at + length : "";
@@ -160,12 +183,8 @@ static char *find_line(const struct device *d, const char *lead, const char *nam
 
 void registers_amend_node_info(uint8_t *node_info)
 {
-	struct device d;
-
-	open_device(&d, node_info);
-	if (d.text)
-		FS_IB_PUT(node_info, NodeInfo, DeviceID, number(&d, "id"));
-	close_device(&d);
+	FS_IB_PUT(node_info, NodeInfo, DeviceID, number(hold_device(node_info), "id"));
+	release_files();
 }
 
 static void describe(const struct device *d, uint8_t *mad)
@@ -335,7 +354,7 @@ static enum device_verdict access_register(const struct model *m, const struct d
 
 	memcpy(asked, request->mad, sizeof(asked));
 	parse(&q, asked, d->is_switch);
-	if (q.kind->by_port && d->text)
+	if (q.kind->by_port)
 		q.index = ib_port(d, &q);
 	bool admitted = has_key(d, asked, "vs-key");
 
@@ -359,19 +378,16 @@ enum device_verdict registers_serve(const struct model *m, struct device_request
 {
 	enum device_verdict verdict = DEVICE_ANSWERED;
 	uint8_t *mad = request->mad;
-	struct device d;
+	const struct device *d = hold_device(node_info);
 
-	open_device(&d, node_info);
 	if (FS_IB_GET(mad, Header, MgmtClass) == FS_CLASS_PMA)
-		verdict = has_key(&d, mad, "pm-key") ? DEVICE_ADMITS : DEVICE_SILENT;
+		verdict = has_key(d, mad, "pm-key") ? DEVICE_ADMITS : DEVICE_SILENT;
 	else if (is_register_access(mad))
-		verdict = access_register(m, &d, request);
-	else if (!has_key(&d, mad, "vs-key"))
-		verdict = DEVICE_SILENT;
-	else if (d.text)
-		describe(&d, mad);
+		verdict = access_register(m, d, request);
+	else if (has_key(d, mad, "vs-key"))
+		describe(d, mad);
 	else
-		FS_IB_PUT(mad, Header, Status, BAD_ATTRIBUTE);
-	close_device(&d);
+		verdict = DEVICE_SILENT;
+	release_files();
 	return verdict;
 }

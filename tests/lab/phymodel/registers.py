@@ -18,7 +18,7 @@ STATUS_TEXTS = {0: "No issue was observed", 1: "Port is closed by command", 2: "
 
 
 def count(port: Port, name: str) -> str:
-    return "{:.17g}+{:.17g}".format(*port.counts.get(name, (0, 0))).replace("e+", "e")
+    return "{:.15g}+{:.15g}".format(*port.counts.get(name, (0, 0))).replace("e+", "e")
 
 
 def text(words: str, size: int = 0) -> str:

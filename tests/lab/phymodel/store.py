@@ -3,7 +3,6 @@
 import fcntl
 import os
 import pickle
-import shutil
 import struct
 import time
 from collections.abc import Iterable, Iterator
@@ -28,8 +27,9 @@ class Store:
         self.folder, self.plant = lab / "phy", plant
 
     def create(self, age: float) -> None:
-        shutil.rmtree(self.folder, ignore_errors=True)
-        self.folder.mkdir()
+        self.folder.mkdir(exist_ok=True)
+        for flag in ("ndr", "pm-keys"):
+            (self.folder / flag).unlink(missing_ok=True)
         rows = database.table()
         (self.folder / "layout").write_text("".join(f"{name} {first} {width}\n" for name, first, width in rows))
         for selector in ("switch/PPCNT/grp=", "switch/PDDR/page_select="):
@@ -49,8 +49,9 @@ class Store:
     def publish(self, devices: Iterable[Device], changed: Iterable[Port] = (), always: bool = False) -> None:
         """Readers wait meanwhile. One that saw an old rate past the time of its change could see a count fall."""
         devices = list(devices)
-        with open(self.folder / "lock", "w") as lock:
+        with open(self.folder / "lock", "a") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
+            lock.write(".")  # tells them to read the files again
             moment = now()
             for device in devices:
                 advance(device, moment - device.since)

@@ -15,6 +15,12 @@ manager. Counters and firmware versions need LIDs and routes. A node that does n
 by the switch and port that lead to it, and what lies behind it is unknown, not missing. One run
 reads one subnet; the host's other subnets are listed as not checked.
 
+From NVIDIA's InfiniBand devices, the bit error rates of every linked port are read too. At suspect
+ports, and at those that should have a link, so is the rest of the physical layer: the FEC
+histogram, retransmissions, the status code, link-down reasons and the module. A device gets one
+such query at a time. A model that falls silent or slow is no longer asked, and is listed as not
+checked.
+
 # OPTIONS
 
 *--ca* _NAME_, *--port* _N_
@@ -55,8 +61,9 @@ reads one subnet; the host's other subnets are listed as not checked.
 *--m-key-file* _FILE_
 	Each port's M_Key, from OpenSM's _guid2mkey_, usually in _/var/cache/opensm_. OpenSM's file
 	_neighbors_ is read too if it lies beside it; without it, a node that is not yet known is
-	tried with *--m-key*, or else with the key of the switch before it. Keys never reach a
-	snapshot or a report.
+	tried with *--m-key*, or else with the key of the switch before it. _guid2vskey_ and
+	_guid2pmkey_ are read from the same folder: they guard NVIDIA's registers and the counters.
+	Keys never reach a snapshot or a report.
 
 *--sl-maps*
 	Also read SL-to-VL maps, VL arbitration and the SL of each path. That costs a query for each
@@ -64,12 +71,14 @@ reads one subnet; the host's other subnets are listed as not checked.
 	when they suspect a credit loop, as under lash, dfsssp, nue and torus-2QoS.
 
 *--cables*
-	Also read each cable's vendor, serial number and readings. That costs six slow queries for
-	each end, and only NVIDIA (Mellanox) devices are asked. On Omni-Path this and *--sl-maps*
+	Also read each cable's vendor, serial number and readings. That costs three to six slow queries
+	for each end, and only NVIDIA (Mellanox) devices are asked. On Omni-Path this and *--sl-maps*
 	are cheap, and are the default.
 
 *--skip* _LIST_
-	Leave out some of *counters*, *routes*, *multicast*, *managers*, *pkeys* and *firmware*.
+	Leave out some of *counters*, *routes*, *multicast*, *managers*, *pkeys*, *firmware* and *phy*.
+	*phy* is the physical layer, whose parts are *rates*, *histograms*, *retransmissions*, *status*,
+	*reasons*, *modules* and *sensors*. It is left out with *counters* and with *firmware* too.
 	*all* leaves only nodes and links.
 
 *--mad-stats*
@@ -116,7 +125,8 @@ These are InfiniBand's.
   as all before it is empty on every switch.
 - Beyond about 2,000 hosts, the SLs of paths are asked for one host on each switch, and the output
   says so.
-- Bit error rates, adaptive routing tables and multicast group members are not read.
+- Bit error rates are read only from NVIDIA devices that offer their registers by block access.
+- Adaptive routing tables and multicast group members are not read.
 
 # EXIT STATUS
 

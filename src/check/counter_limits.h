@@ -33,10 +33,3 @@ bool fs_check_stands_for_link(const struct fs_check *c, const struct fs_port *po
 /* Measures a counter at the finding's current place. Returns it in words: "7 symbol errors". */
 const char *fs_check_measure_counter(const struct fs_check *c, struct fs_finding *finding,
 				     const struct fs_port *port, enum fs_counter id);
-
-/* "a, b", where `list` may be "". */
-static inline const char *fs_finding_join(struct fs_finding *finding, const char *list,
-					  const char *item)
-{
-	return *list ? fs_finding_text(finding, "%s, %s", list, item) : item;
-}

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "check/follow_up.h"
+
 enum { MAX_SWEEPS = 3 };
 
 struct sweeper {
@@ -15,6 +17,16 @@ struct sweeper {
 static int judge(const struct sweeper *s, struct fs_error *err)
 {
 	return fs_judge_subnet(s->verdict, s->f, s->question, err);
+}
+
+/* The first verdict shows which ports are worth the queries for the rest of their registers. */
+static int judge_and_follow_up(const struct sweeper *s, struct fs_error *err)
+{
+	int status = judge(s, err);
+
+	if (!status && fs_source_reads_phy(s->source))
+		status = fs_follow_up(s->live, s->f, s->verdict, err);
+	return status > 0 ? judge(s, err) : status;
 }
 
 static void trace(struct fs_live_suspect *suspect, const struct fs_fabric *f,
@@ -64,8 +76,8 @@ static int has_changed(const struct sweeper *s, bool lanes_unread, struct fs_err
 /* The SLs belong to one set of tables, so they are read before those are confirmed. */
 static int judge_and_confirm(const struct sweeper *s, struct fs_error *err)
 {
+	int status = judge_and_follow_up(s, err);
 	uint32_t gaps_before = s->f->gap_count;
-	int status = judge(s, err);
 
 	if (!status && s->verdict->subnets->routing.needs_lanes && s->live->ops->read_lanes)
 		status = s->live->ops->read_lanes(s->live, s->f, err) ?: judge(s, err);
@@ -136,10 +148,15 @@ static void inherit_counters(struct fs_fabric *f, const struct fs_fabric *earlie
 		const struct fs_port *old = &earlier->ports[id];
 		fs_id now = fs_port_at(f, fs_port_node(earlier, old)->guid, old->num);
 
-		if (now == FS_NONE || !old->counters || !f->ports[now].counters)
+		if (now == FS_NONE)
 			continue;
 		struct fs_port *port = &f->ports[now];
 
+		if (port->bit_counts && old->bit_growth)
+			port->bit_growth =
+				fs_arena_copy(&f->arena, old->bit_growth, sizeof(*old->bit_growth));
+		if (!old->counters || !port->counters)
+			continue;
 		if (!old->growth)
 			find_error_growth(f, port, old->counters);
 		else if (fs_port_growth(f, port))
@@ -211,7 +228,9 @@ int fs_live_check(const struct fs_source *source, struct fs_live *live, struct f
 		return status;
 	if ((status = fs_live_sample(live, f, source->interval, err)))
 		return status;
-	if (!live->outdated)
-		return judge_changed(s, err);
+	if (!live->outdated) {
+		drop_repeated_changes(f);
+		return f->arena.failed ? fs_fail_memory(err) : judge_and_follow_up(s, err);
+	}
 	return sweep_again(s, err) ?: judge_when_steady(s, err);
 }

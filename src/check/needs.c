@@ -113,7 +113,7 @@ bool fs_can_be_judged(const struct fs_fabric *f)
 		return true;
 	for (const struct fs_port *port = f->ports; port < f->ports + f->port_count; port++)
 		if (fs_counters_have_kind(port->counters, f->technology, FS_ERROR_KINDS) ||
-		    port->bit_errors || has_cable_reading(port))
+		    port->bit_errors || port->phy || has_cable_reading(port))
 			return true;
 	return false;
 }

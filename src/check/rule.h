@@ -77,6 +77,13 @@ void fs_check_host_of_link_suffers(struct fs_check *c, struct fs_finding *findin
 void fs_check_measure_rate(const struct fs_check *c, struct fs_finding *finding,
 			   struct fs_link_rate rate, struct fs_link_rate expected);
 
+/* "a, b", where `list` may be "". */
+static inline const char *fs_finding_join(struct fs_finding *finding, const char *list,
+					  const char *item)
+{
+	return *list ? fs_finding_text(finding, "%s, %s", list, item) : item;
+}
+
 /* Ends the evidence by saying how many places it leaves out, if `count` is more than `shown`. */
 void fs_check_and_more(struct fs_finding *finding, uint32_t count, uint32_t shown);
 

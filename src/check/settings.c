@@ -19,8 +19,15 @@ static const struct limit {
 	{                                                           \
 #name, offsetof(struct fs_settings, name), standard \
 	}
-	LIMIT(bit_error_rate, 1e-12), LIMIT(cable_temperature, 70), LIMIT(chip_temperature, 100),
-	LIMIT(rx_power_low, 0.1),     LIMIT(uplink_imbalance, 2),   LIMIT(congestion, 20),
+	LIMIT(bit_error_rate, 1e-12),
+	LIMIT(cable_temperature, 70),
+	LIMIT(chip_temperature, 100),
+	LIMIT(rx_power_low, 0.1),
+	LIMIT(uplink_imbalance, 2),
+	LIMIT(congestion, 20),
+	LIMIT(raw_ber, 0),
+	LIMIT(effective_ber, 0),
+	LIMIT(symbol_ber, 0),
 };
 
 static double *limit_in(struct fs_settings *settings, const struct limit *limit)

@@ -13,7 +13,8 @@ struct fs_named_plan {
 struct fs_settings {
 	/* A counter is at fault above its limit, and some gauges below it. -1 is off. */
 	double counter_limits[FS_TECHNOLOGY_END][FS_COUNTER_COUNT];
-	double bit_error_rate;	  /* after correction */
+	double bit_error_rate;			   /* after correction */
+	double raw_ber, effective_ber, symbol_ber; /* 0 for the vendor's limit of each link */
 	double cable_temperature; /* degrees Celsius; a module's own alarm counts too */
 	double chip_temperature;
 	double rx_power_low;	 /* milliwatts, where the module states no limit */

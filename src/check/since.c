@@ -11,6 +11,8 @@ enum proof {
 	PROOF_FIRMWARE = 16,
 	PROOF_TEMPERATURE = 32,
 	PROOF_NO_LINK = 64, /* pulling the cable is a fix, so the port needs no link */
+	PROOF_BIT_ERRORS = 128,
+	PROOF_FANS = 256,
 };
 
 /*
@@ -21,19 +23,23 @@ static const struct recheck {
 	enum fs_topic topic;
 	unsigned needs; /* enum fs_need */
 	unsigned proofs;
+	bool needs_only_proofs; /* what other ports lack does not matter */
 } rechecks[FS_KIND_COUNT] = {
 	[FS_KIND_CABLE] = { FS_TOPIC_CABLES, .proofs = PROOF_CABLE },
 	[FS_KIND_CONGESTION] = { FS_TOPIC_CONGESTION, FS_NEEDS_GROWTH, PROOF_COUNTERS },
 	[FS_KIND_CREDIT_LOOP] = { .needs = FS_NEEDS_ROUTES },
 	[FS_KIND_DUPLICATE_NAME] = { FS_TOPIC_TOPOLOGY, FS_NEEDS_TOPOLOGY },
+	[FS_KIND_FAN] = { .proofs = PROOF_FANS, .needs_only_proofs = true },
 	[FS_KIND_FIRMWARE] = { FS_TOPIC_FIRMWARE, .proofs = PROOF_FIRMWARE },
 	[FS_KIND_HOST_REBOOTS] = { FS_TOPIC_ERROR_GROWTH, .proofs = PROOF_COUNTERS },
 	[FS_KIND_LANE_DISCARDS] = { .needs = FS_NEEDS_ROUTES },
-	[FS_KIND_LINK_ERRORS] = { FS_TOPIC_BIT_ERROR_RATES, .proofs = PROOF_COUNTERS },
+	[FS_KIND_LINK_ERRORS] = { .proofs = PROOF_COUNTERS | PROOF_BIT_ERRORS,
+				  .needs_only_proofs = true },
 	[FS_KIND_LINK_FLAPPING] = { FS_TOPIC_ERROR_GROWTH, .proofs = PROOF_COUNTERS },
 	[FS_KIND_LINK_INACTIVE] = { FS_TOPIC_PORT_STATES, .proofs = PROOF_PORT_INFO },
 	[FS_KIND_LINK_MISSING] = { FS_TOPIC_MISSING_LINKS, FS_NEEDS_TOPOLOGY },
 	[FS_KIND_LINK_MTU] = { FS_TOPIC_PORT_STATES, .proofs = PROOF_PORT_INFO },
+	[FS_KIND_LINK_SIGNAL] = { .proofs = PROOF_BIT_ERRORS, .needs_only_proofs = true },
 	[FS_KIND_LINK_SLOW] = { FS_TOPIC_LINK_RATES, .proofs = PROOF_RATE },
 	[FS_KIND_LINK_UNPLANNED] = { FS_TOPIC_TOPOLOGY, FS_NEEDS_PLAN | FS_NEEDS_WHOLE_TOPOLOGY,
 				     PROOF_NO_LINK },
@@ -105,7 +111,7 @@ static bool can_recheck_kind(const struct comparison *c, const struct recheck *r
 	if (row->needs & FS_NEEDS_ROUTES &&
 	    c->facts->routes.unknown > c->earlier_facts->routes.unknown)
 		return false;
-	for (uint32_t i = 0; i < list->not_checked_count; i++)
+	for (uint32_t i = 0; !row->needs_only_proofs && i < list->not_checked_count; i++)
 		if ((!row->topic || row->topic == list->not_checked[i].topic) &&
 		    !lists_unchecked(&c->earlier->findings, &list->not_checked[i]))
 			return false;
@@ -138,6 +144,10 @@ static unsigned proofs_at(const struct fs_fabric *f, const struct fs_port *port)
 		proofs |= PROOF_RATE;
 	if (port->state && port->mtu_active)
 		proofs |= PROOF_PORT_INFO;
+	if (port->bit_errors)
+		proofs |= PROOF_BIT_ERRORS;
+	if (node->has_fans)
+		proofs |= PROOF_FANS;
 	if (node->firmware)
 		proofs |= PROOF_FIRMWARE;
 	if (node->flags & FS_NODE_HAS_TEMPERATURE)

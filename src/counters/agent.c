@@ -37,6 +37,8 @@ int fs_pma_run(struct fs_pma_client *c)
 void fs_pma_ask(struct fs_pma_client *c, uint16_t attribute, uint64_t mask,
 		struct fs_pma_answer *answer)
 {
+	const struct fs_ib *ib = c->live->state;
+
 	answer->error = -ECANCELED;
 	fs_pma_submit(c->live->mad,
 		      (struct fs_mad_request){ .attribute = attribute,
@@ -45,7 +47,8 @@ void fs_pma_ask(struct fs_pma_client *c, uint16_t attribute, uint64_t mask,
 					       .optional = true, /* one port may be mute */
 					       .done = on_answer,
 					       .context = answer },
-		      answer->block.port, mask);
+		      fs_ib_class_key(&ib->keys, FS_PM_KEY, c->port_guid, 0), answer->block.port,
+		      mask);
 }
 
 int fs_pma_ask_node(struct fs_pma_client *c, uint16_t attribute, unsigned modifier,

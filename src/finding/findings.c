@@ -58,11 +58,16 @@ void fs_finding_set_part(struct fs_finding *finding, enum fs_repair_part part, f
 {
 	if (!finding)
 		return;
+	finding->part = part;
+	if (finding->place_count >= 2 && port != FS_NONE && finding->places[1].port_id == port)
+		fs_finding_swap_ends(finding);
+}
+
+void fs_finding_swap_ends(struct fs_finding *finding)
+{
 	struct fs_place *places = finding->places;
 
-	finding->part = part;
-	if (finding->place_count < 2 || !places[1].far_end || port == FS_NONE ||
-	    places[1].port_id != port)
+	if (finding->place_count < 2 || !places[1].far_end)
 		return;
 	struct fs_place first = places[1];
 

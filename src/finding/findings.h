@@ -80,7 +80,9 @@ struct fs_finding {
 	const struct fs_lost_link *lost; /* of a symptom that is one missing cable */
 	const char *summary, *action;
 	enum fs_repair_part part;
-	bool ends_swapped; /* to put the part first; the key stays that of the second place */
+	bool is_part_guessed; /* the fault is measured, but the part is only the likeliest */
+	bool spans_links;     /* it stands for several links that share the part */
+	bool ends_swapped;    /* to put the part first; the key stays that of the second place */
 	const char **evidence;
 	struct fs_place *places;
 	struct fs_affected_host *hosts; /* whose jobs suffer */
@@ -116,6 +118,8 @@ void fs_finding_set_basis(struct fs_finding *finding, enum fs_basis basis);
 void fs_finding_set_harm(struct fs_finding *finding, double harm);
 /* Names the part, and moves the end that has this port, if it is the second place, to the front. */
 void fs_finding_set_part(struct fs_finding *finding, enum fs_repair_part part, fs_id port);
+/* Puts the second place first, if the two are the ends of one cable. The key stays. */
+void fs_finding_swap_ends(struct fs_finding *finding);
 /* Give it nothing that differs between two readings of one fault, nor a stranger's text. */
 FS_PRINTF(2, 3) void fs_finding_set_subject(struct fs_finding *finding, const char *format, ...);
 

@@ -44,6 +44,8 @@ struct fs_kind_info {
 	KIND(DUPLICATE_NAME, .name = "duplicate-name") \
 	KIND(FABRIC_CHANGING, .name = "fabric-changing", .damage = FS_CUTS_HOSTS_OFF) \
 	KIND(FABRIC_SPLIT, .name = "fabric-split", .damage = FS_CUTS_HOSTS_OFF) \
+	KIND(FAN, .name = "fan", .spares_hosts = true, \
+	     .source = FS_FROM_INVENTORY) \
 	KIND(FIRMWARE, .name = "firmware", \
 	     .source = FS_FROM_INVENTORY) \
 	KIND(HOST_ABSENT, .name = "host-absent", .damage = FS_CUTS_HOSTS_OFF, \
@@ -61,6 +63,8 @@ struct fs_kind_info {
 	KIND(LINK_MISSING, .name = "link-missing", \
 	     .source = FS_FROM_ABSENCE, .past = "was down") \
 	KIND(LINK_MTU, .name = "link-mtu", .damage = FS_SLOWS_HOSTS) \
+	KIND(LINK_SIGNAL, .name = "link-signal", \
+	     .source = FS_FROM_INVENTORY, .past = "had a poor signal") \
 	KIND(LINK_SLOW, .name = "link-slow", .past = "was slow") \
 	KIND(LINK_UNPLANNED, .name = "link-unplanned", .spares_hosts = true) \
 	KIND(LINK_VL, .name = "link-vl") \

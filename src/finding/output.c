@@ -90,6 +90,9 @@ static void finding_json(struct fs_json *json, const struct fs_finding *finding,
 	fs_json_string(json, "action", finding->action);
 	if (finding->part)
 		fs_json_string(json, "part", fs_part_name(finding->part));
+	if (finding->part)
+		fs_json_string(json, "basis_of_part",
+			       fs_basis_name(finding->is_part_guessed ? FS_INFERRED : FS_MEASURED));
 	fs_json_array(json, "hosts");
 	for (uint32_t i = 0; i < finding->host_count; i++)
 		if (fs_is_host_name(finding->hosts[i].name))

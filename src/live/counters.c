@@ -77,6 +77,8 @@ int fs_live_batch_linked(const struct fs_fabric *f, struct fs_live_batch *batch,
 	return make_batch(f, is_linked, batch, err);
 }
 
+#define KEY_ADVICE "; a PM key is a likely cause (guid2pmkey is read beside --m-key-file)"
+
 static const char *explain(int error)
 {
 	switch (error) {
@@ -124,20 +126,27 @@ static void note_unread_fec(struct fs_fabric *f, const struct fs_live_batch *bat
 /* One gap for each node, or one for all if not a single port could be read. */
 static void note_unread(struct fs_fabric *f, const struct fs_live_batch *batch, const char *what)
 {
-	size_t failed = 0, unreachable = 0;
+	size_t failed = 0, unreachable = 0, silent = 0;
 	fs_id noted = FS_NONE;
 
 	for (size_t i = 0; i < batch->count; i++) {
 		failed += batch->ports[i].error != 0;
 		unreachable += batch->ports[i].error == -ENETUNREACH;
+		silent += batch->ports[i].error == -ETIMEDOUT;
 	}
+	/* A key guards the whole subnet, and was there at the first reading too. */
+	const char *advice = f->technology == FS_INFINIBAND && !*what && silent > batch->count / 2
+				     ? KEY_ADVICE
+				     : "";
+
 	if (failed && failed == batch->count) {
 		bool unrouted = unreachable == failed;
 
 		fs_fabric_gap(f, unrouted ? FS_GAP_NOT_OFFERED : FS_GAP_UNREAD, FS_TOPIC_COUNTERS,
-			      0, 0, "no counters could be read%s: %s", what,
+			      0, 0, "no counters could be read%s: %s%s", what,
 			      unrouted ? "they need LIDs and routes from a subnet manager"
-				       : "no performance agent answered");
+				       : "no performance agent answered",
+			      unrouted ? "" : advice);
 		return;
 	}
 	for (size_t i = 0; i < batch->count; i++) {
@@ -153,8 +162,8 @@ static void note_unread(struct fs_fabric *f, const struct fs_live_batch *batch, 
 		noted = port->node;
 		fs_fabric_gap(f, follows ? FS_GAP_NOT_OFFERED : FS_GAP_UNREAD, FS_TOPIC_COUNTERS,
 			      node->guid, node->type == FS_SWITCH ? 0 : port->num,
-			      "the counters of %s could not be read%s: %s", node->name, what,
-			      explain(error));
+			      "the counters of %s could not be read%s: %s%s", node->name, what,
+			      explain(error), error == -ETIMEDOUT ? advice : "");
 	}
 	note_unread_fec(f, batch, what);
 }
@@ -245,6 +254,7 @@ int fs_live_sample(struct fs_live *live, struct fs_fabric *f, double seconds, st
 		f->growth_ms = FS_MAX((live->counters_read_ns - start) / 1000000, 1);
 	}
 	fs_live_batch_free(&batch);
+	status = status ?: fs_live_sample_phy(live, f, err);
 	if (!status && live->ops->review_interval)
 		status = live->ops->review_interval(live, f, err);
 	return !status && f->arena.failed ? fs_fail_memory(err) : status;

@@ -10,10 +10,11 @@
 struct fs_live_options {
 	struct fs_mad_options mad;
 	uint64_t m_key;		/* for all ports that `m_key_file` does not list */
-	const char *m_key_file; /* OpenSM's guid2mkey */
+	const char *m_key_file; /* OpenSM's guid2mkey; the other keys' files are beside it */
 	bool direct_smps;	/* Omni-Path: ask the devices, not the SA (opareport -m) */
 	bool direct_counters;	/* Omni-Path: ask the devices, not the PA (opareport -M) */
 	unsigned skip_counters; /* enum fs_live_counters that sweeps and samples leave out */
+	unsigned skip_phy;	/* enum fs_phy_reading that is never read */
 	void (*progress)(const char *text); /* may be NULL; called a few times a second */
 	/*
 	 * May be NULL. Connections that share it take turns to ask Omni-Path's devices, so that
@@ -28,7 +29,11 @@ enum fs_live_extra {
 	FS_LIVE_FIRMWARE = 2,
 	FS_LIVE_CABLES = 4,
 	FS_LIVE_FEC_MODES = 8, /* FS_LIVE_FEC needs them; FS_HAS_COUNTERS reads them too */
+	FS_LIVE_PHY = 16,      /* see fs_live_fill_phy() */
 };
+
+/* Beside enum fs_phy_reading: a port's module without its lanes, which takes only one query. */
+enum { FS_LIVE_MEDIUM = FS_PHY_ALL + 1 };
 
 /*
  * Nodes and links are always read; a zeroed struct reads no more. What the technology lacks is
@@ -135,6 +140,9 @@ struct fs_live_ops {
 	int (*clear_counters)(struct fs_live *live, const struct fs_fabric *f,
 			      struct fs_live_batch *batch, struct fs_error *err);
 
+	/* May be NULL. `wanted` has each port's enum fs_phy_reading, and keeps the unread ones. */
+	int (*read_phy)(struct fs_live *live, struct fs_fabric *f, uint16_t *wanted,
+			struct fs_error *err);
 	/* May be NULL. One cheap query, which fails if the manager that sweeps ask has gone. */
 	int (*ping_manager)(struct fs_live *live, struct fs_error *err);
 	/* May be NULL. Adds the counters that a clear of these takes along. */
@@ -230,6 +238,19 @@ int fs_live_fill_counters(struct fs_live *live, struct fs_fabric *f, struct fs_e
  * fabric's `growth_ms`. Nothing is cleared.
  */
 int fs_live_sample(struct fs_live *live, struct fs_fabric *f, double seconds, struct fs_error *err);
+
+/*
+ * Reads the physical layer (enum fs_phy_reading) of these ports, and how it has grown if they were
+ * read before. `f` is any finished fabric with current LIDs. What could not be read is a gap. Which
+ * models must not be asked is remembered between calls. Only NVIDIA's InfiniBand devices give any.
+ */
+int fs_live_read_phy(struct fs_live *live, struct fs_fabric *f, const fs_id *ports, size_t count,
+		     unsigned readings, struct fs_error *err);
+/* The same for the rates of every linked port, and each switch's temperature and fans. */
+int fs_live_fill_phy(struct fs_live *live, struct fs_fabric *f, bool with_modules,
+		     struct fs_error *err);
+/* Reads again the counts that the ports have, for their growth. fs_live_sample() calls it. */
+int fs_live_sample_phy(struct fs_live *live, struct fs_fabric *f, struct fs_error *err);
 
 /* For the technologies: passes a line to options.progress, unless one went a moment ago. */
 FS_PRINTF(2, 3) void fs_live_progress(struct fs_live *live, const char *format, ...);

@@ -51,5 +51,11 @@ struct fs_ber_limits {
 
 struct fs_ber_limits fs_ber_limits(const struct fs_fabric *f, const struct fs_port *port);
 
+/* A lane with so many times the errors of the others has a fault of its own. */
+enum { FS_BAD_LANE_FACTOR = 100 };
+
+/* Whether the rates give a reason to read the rest of the port's physical layer. */
+bool fs_phy_is_suspect(const struct fs_fabric *f, const struct fs_port *port);
+
 /* Of the link, from whichever end tells. */
 enum fs_medium fs_link_medium(const struct fs_fabric *f, const struct fs_port *port);

@@ -34,6 +34,7 @@
 	TOPIC(PARTITIONS, "partitions")               \
 	TOPIC(PATH_SLS, "path SLs")                   \
 	TOPIC(PCIE, "pcie")                           \
+	TOPIC(PHYSICAL_LAYER, "physical-layer")       \
 	TOPIC(PLANNED_RATES, "planned rates")         \
 	TOPIC(PORT_GROUPS, "port-groups")             \
 	TOPIC(PORT_STATES, "port-states")             \

@@ -5,7 +5,7 @@
 
 static const struct part {
 	const char *name;
-	uint32_t content, extras;
+	uint32_t content, extras, phy;
 } parts[] = {
 	{ "counters", FS_HAS_COUNTERS },
 	{ "routes", FS_HAS_ROUTES },
@@ -13,7 +13,15 @@ static const struct part {
 	{ "managers", FS_HAS_MANAGERS },
 	{ "pkeys", 0, FS_LIVE_P_KEYS },
 	{ "firmware", 0, FS_LIVE_FIRMWARE },
-	{ "all", ~(uint32_t)(FS_HAS_TOPOLOGY | FS_HAS_DOWN_PORTS), UINT32_MAX },
+	{ "phy", .phy = FS_PHY_ALL },
+	{ "rates", .phy = FS_PHY_RATES },
+	{ "histograms", .phy = FS_PHY_HISTOGRAM },
+	{ "retransmissions", .phy = FS_PHY_RETRANSMISSIONS },
+	{ "status", .phy = FS_PHY_STATUS },
+	{ "reasons", .phy = FS_PHY_LINK_DOWN },
+	{ "modules", .phy = FS_PHY_MODULE },
+	{ "sensors", .phy = FS_PHY_SENSORS },
+	{ "all", ~(uint32_t)(FS_HAS_TOPOLOGY | FS_HAS_DOWN_PORTS), UINT32_MAX, FS_PHY_ALL },
 };
 
 static const struct part *find_part(const char *name, size_t length)
@@ -24,7 +32,7 @@ static const struct part *find_part(const char *name, size_t length)
 	return NULL;
 }
 
-/* It sets two members, so its row points at the whole struct. */
+/* It sets several members, so its row points at the whole struct. */
 static int set_skip(const struct fs_option *option, void *member, const char *list,
 		    struct fs_error *err)
 {
@@ -37,10 +45,12 @@ static int set_skip(const struct fs_option *option, void *member, const char *li
 		if (!part)
 			return fs_fail(err, -EINVAL,
 				       "%s takes counters, routes, multicast, managers, pkeys, "
-				       "firmware or all, not '%.*s'",
+				       "firmware, phy, rates, histograms, retransmissions, status, "
+				       "reasons, modules, sensors or all, not '%.*s'",
 				       option->name, (int)length, list);
 		source->skip |= part->content;
 		source->skip_extras |= part->extras;
+		source->live.skip_phy |= part->phy;
 		list += length;
 	} while (*list++);
 	return 0;

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "emit/save.h"
+#include "live/ib/keys.h"
 #include "snapshot/snapshot.h"
 #include "source/load.h"
 #include "util/program.h"
@@ -178,12 +179,16 @@ int fs_output_spare_source(const struct fs_output_file *output, const struct fs_
 {
 	const char *const options[] = { source->name_map, source->state_dir,
 					source->live.m_key_file };
+	char keys[PATH_MAX];
 	int status = 0;
 
 	for (size_t i = 0; i < count && !status; i++)
 		status = fs_output_spare_input(output, files[i], err);
 	for (size_t i = 0; i < FS_COUNT(options) && !status; i++)
 		status = fs_output_spare_input(output, options[i], err);
+	for (size_t i = 0; i < FS_CLASS_KEYS && source->live.m_key_file && !status; i++)
+		if (fs_ib_key_file_beside(keys, source->live.m_key_file, fs_class_key_files[i]))
+			status = fs_output_spare_input(output, keys, err);
 	return status ?: fs_output_spare_dump(output, err);
 }
 

@@ -23,5 +23,6 @@ int fs_source_sweep(const struct fs_source *source, struct fs_live *live, struct
 
 	what.content |= source->sl_maps || cheap ? costly : 0;
 	what.extras |= source->cables || cheap ? FS_LIVE_CABLES : 0;
+	what.extras |= fs_source_reads_phy(source) ? FS_LIVE_PHY : 0;
 	return fs_source_name_nodes(source, fs_live_sweep(live, &what, f, err), f, err);
 }

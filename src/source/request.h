@@ -28,6 +28,13 @@ int fs_source_load_routed(const struct fs_source *source, char *const *files, si
 int fs_source_open(const struct fs_source *source, struct fs_live *live, struct fs_error *err);
 void fs_source_close(const struct fs_source *source, struct fs_live *live);
 
+/* Who skips counters wants no errors, and only its firmware tells that a device has registers. */
+static inline bool fs_source_reads_phy(const struct fs_source *source)
+{
+	return !(source->skip & FS_HAS_COUNTERS) && !(source->skip_extras & FS_LIVE_FIRMWARE) &&
+	       source->live.skip_phy != FS_PHY_ALL;
+}
+
 /* All but what is skipped or costly, with the name map applied. It does not wait for `interval`. */
 int fs_source_sweep(const struct fs_source *source, struct fs_live *live, struct fs_fabric *f,
 		    struct fs_error *err);

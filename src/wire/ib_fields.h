@@ -106,7 +106,8 @@
 	F(A, HWRevision, 64, 16, HEX) F(A, DeviceID, 80, 16, HEX) F(A, UpTime, 288, 32, DECIMAL) \
 	F(A, Major, 328, 8, DECIMAL) F(A, Minor, 336, 8, DECIMAL) F(A, SubMinor, 344, 8, DECIMAL) \
 	F(A, PSID, 448, 128, TEXT) F(A, ExtendedMajor, 608, 32, DECIMAL) \
-	F(A, ExtendedMinor, 640, 32, DECIMAL) F(A, ExtendedSubMinor, 672, 32, DECIMAL)
+	F(A, ExtendedMinor, 640, 32, DECIMAL) F(A, ExtendedSubMinor, 672, 32, DECIMAL) \
+	F(A, HasBlockAccess, 1099, 1, DECIMAL)
 
 /* Subnet administration. */
 #define FS_IB_FIELDS_NodeRecord(F, A) \

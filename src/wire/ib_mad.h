@@ -16,6 +16,9 @@ enum {
 	FS_ALL_PORTS = 255,
 };
 
+/* The PM key of the performance class, and the VS_Key of NVIDIA's, follow the common header. */
+#define FS_CLASS_KEY ((struct fs_bits){ 8 * FS_MAD_HEADER, 64 })
+
 enum fs_mad_class {
 	FS_CLASS_SMP = 0x01,
 	FS_CLASS_SA = 0x03,

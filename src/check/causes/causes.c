@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "check/causes/private.h"
+#include "finding/key.h"
 
 struct fs_finding *fs_cause_begin(struct fs_check *c, const struct fs_finding *symptom)
 {
@@ -29,6 +30,43 @@ void fs_cause_take(struct fs_finding *cause, struct fs_finding *symptom)
 		cause->basis = FS_INFERRED;
 	cause->severity = FS_MAX(cause->severity, symptom->severity);
 	symptom->withdrawn = true;
+}
+
+void fs_cause_keep_keys(struct fs_finding *symptom)
+{
+	for (struct fs_place *place = symptom->places;
+	     place < symptom->places + symptom->place_count; place++)
+		if (!place->key)
+			place->key = fs_arena_strdup(
+				&symptom->list->arena,
+				fs_place_key(fs_kinds[symptom->kind].name, symptom->aspect, place)
+					.text);
+}
+
+/* A symptom that names a part knows better what to do than a cause that only guesses one. */
+static void adopt_part(struct fs_finding *cause, const struct fs_finding *symptom)
+{
+	if (!symptom->part ||
+	    (cause->part && (!cause->is_part_guessed || symptom->is_part_guessed)))
+		return;
+	fs_finding_set_part(cause, symptom->part, symptom->places->port_id);
+	cause->is_part_guessed = symptom->is_part_guessed;
+	cause->action = symptom->action;
+}
+
+void fs_cause_absorb(struct fs_finding *cause, struct fs_finding *symptom)
+{
+	enum fs_basis basis = cause->basis;
+
+	fs_cause_keep_keys(symptom);
+	fs_finding_evidence(cause, "also: %s", symptom->summary);
+	for (uint32_t i = 0; symptom->part && !cause->part && i < symptom->evidence_count; i++)
+		fs_finding_evidence(cause, "%s", symptom->evidence[i]);
+	adopt_part(cause, symptom);
+	fs_cause_take(cause, symptom);
+	cause->harm = fmax(cause->harm, symptom->harm);
+	cause->basis = basis;
+	cause->fault = NULL;
 }
 
 /* A plan or memory knows better than a pattern does. */

@@ -85,6 +85,7 @@ bool fs_may_lead_to_hosts(const struct fs_check *c, const struct fs_port *port)
 
 void fs_causes_weigh(struct fs_check *c)
 {
+	fs_explain_dark_ports(c);
 	for (uint32_t i = 0; i < c->findings->count; i++) {
 		struct fs_finding *finding = c->findings->items[i];
 		const struct fs_kind_info *kind = &fs_kinds[finding->kind];

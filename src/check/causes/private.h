@@ -13,8 +13,14 @@ static inline bool fs_is_symptom(const struct fs_check *c, const struct fs_findi
 struct fs_finding *fs_cause_begin(struct fs_check *c, const struct fs_finding *symptom);
 /* Gives the cause the symptom's places and hosts, and withdraws the symptom. */
 void fs_cause_take(struct fs_finding *cause, struct fs_finding *symptom);
+/* The same for a cause that stands by itself, and mentions the symptom. */
+void fs_cause_absorb(struct fs_finding *cause, struct fs_finding *symptom);
+/* Before a symptom is taken: each place keeps the key that it has alone. */
+void fs_cause_keep_keys(struct fs_finding *symptom);
 
 void fs_fold_missing(struct fs_check *c);
+void fs_fold_modules(struct fs_check *c);
+void fs_explain_dark_ports(struct fs_check *c);
 void fs_fold_shared(struct fs_check *c);
 
 /* Adds the switches and hosts behind the finding's silent ports. */

@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "check/causes/private.h"
-#include "finding/key.h"
 #include "util/array.h"
 
 /* So many links of one switch, or of one host, are that device's fault. */
@@ -12,7 +11,7 @@ enum { MIN_LINKS_OF_SWITCH = 4, MIN_LINKS_OF_HOST = 3 };
 
 /* What a bad cable shows. The first that it does show stands for the others. */
 static const enum fs_kind of_a_cable[] = { FS_KIND_LINK_ERRORS, FS_KIND_LINK_FLAPPING,
-					   FS_KIND_LINK_SLOW, FS_KIND_CABLE };
+					   FS_KIND_LINK_SIGNAL, FS_KIND_LINK_SLOW, FS_KIND_CABLE };
 
 /* A link with errors is not among these: each needs its own repair. */
 static const struct shared {
@@ -42,22 +41,6 @@ static const struct fs_port *link_of(const struct fs_check *c, const struct fs_f
 	return &c->f->ports[FS_MIN(finding->places[0].port_id, finding->places[1].port_id)];
 }
 
-static void absorb(struct fs_finding *cause, struct fs_finding *symptom)
-{
-	/* Each place keeps the key that it has alone. */
-	for (uint32_t p = 0; p < symptom->place_count; p++)
-		symptom->places[p].key = fs_arena_strdup(
-			&cause->list->arena, fs_place_key(fs_kinds[symptom->kind].name,
-							  symptom->aspect, &symptom->places[p])
-						     .text);
-	fs_finding_evidence(cause, "also: %s", symptom->summary);
-	enum fs_basis basis = cause->basis;
-
-	fs_cause_take(cause, symptom);
-	cause->basis = basis;
-	cause->fault = NULL;
-}
-
 static void fold_by_cable(struct fs_check *c)
 {
 	struct fs_map by_link = { 0 };
@@ -76,7 +59,7 @@ static void fold_by_cable(struct fs_check *c)
 				c->arena->failed |=
 					fs_map_put(&by_link, fs_port_id(c->f, port), i) != 0;
 			else if (c->findings->items[first]->kind != finding->kind)
-				absorb(c->findings->items[first], finding);
+				fs_cause_absorb(c->findings->items[first], finding);
 		}
 	}
 	fs_map_free(&by_link);
@@ -182,6 +165,7 @@ static void fold_by_device(struct fs_check *c, const struct shared *how)
 void fs_fold_shared(struct fs_check *c)
 {
 	fold_by_cable(c);
+	fs_fold_modules(c);
 	for (size_t i = 0; i < FS_COUNT(of_a_device); i++)
 		fold_by_device(c, &of_a_device[i]);
 }

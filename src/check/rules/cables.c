@@ -1,10 +1,14 @@
 /* Temperatures, supply voltages and optical power. */
 #include <math.h>
 
-#include "check/rule.h"
+#include "check/diagnosis.h"
+#include "model/bit_rates.h"
+#include "model/light.h"
+#include "model/ports.h"
 
-/* Within this many degrees of its own alarm, a module is too warm. */
-enum { TEMPERATURE_MARGIN = 5 };
+/* Decibels. A lane with half the light of its neighbours has little margin left. */
+#define LOSS_LIMIT 3.0
+#define WEAK_LASER_LIMIT 4.0
 /* The lanes of a port that is neither split nor narrowed. */
 enum { QUAD = 4 };
 
@@ -16,6 +20,7 @@ static const struct fs_fault overheated = {
 	.severity = FS_CRITICAL,
 	.badness = 6,
 	.action = CHECK_AIRFLOW,
+	.part = FS_PART_MODULE,
 	.many = "cable modules are past their temperature alarm",
 	.group = "alarm",
 };
@@ -25,6 +30,7 @@ static const struct fs_fault warm = {
 	.severity = FS_WARNING,
 	.badness = 3,
 	.action = CHECK_AIRFLOW,
+	.part = FS_PART_MODULE,
 	.many = "cable modules are too warm",
 };
 static const struct fs_fault cold = {
@@ -33,6 +39,7 @@ static const struct fs_fault cold = {
 	.severity = FS_WARNING,
 	.badness = 3,
 	.action = "If the air there is not that cold, replace the module.",
+	.part = FS_PART_MODULE,
 	.many = "cable modules are too cold",
 };
 static const struct fs_fault bad_supply = {
@@ -41,6 +48,7 @@ static const struct fs_fault bad_supply = {
 	.severity = FS_WARNING,
 	.badness = 3,
 	.action = "Reseat the module. If that does not help, try another module or another port.",
+	.part = FS_PART_MODULE,
 	.many = "cable modules have a supply voltage outside their limits",
 };
 static const struct fs_fault too_dim = {
@@ -51,6 +59,12 @@ static const struct fs_fault too_dim = {
 	.action = "Clean both connectors, and look for a tight bend. Then replace the module or "
 		  "the fibre.",
 	.many = "cable modules have too little light",
+};
+static const struct fs_fault uneven = {
+	.kind = FS_KIND_CABLE,
+	.aspect = "loss",
+	.severity = FS_WARNING,
+	.badness = 3,
 };
 static const struct fs_fault too_bright = {
 	.kind = FS_KIND_CABLE,
@@ -73,10 +87,10 @@ static void judge_temperature(struct fs_check *c, const struct fs_port *port)
 	const struct fs_cable *cable = port->cable;
 	double alarm =
 		cable->known & FS_CABLE_TEMPERATURE_LIMITS ? cable->temperature_high : INFINITY;
-	double limit = fmin(c->settings->cable_temperature, alarm - TEMPERATURE_MARGIN);
+	double limit = fs_module_temperature_limit(c, cable);
 	bool past_alarm = cable->temperature >= alarm;
 
-	if (!(cable->known & FS_CABLE_TEMPERATURE) || cable->temperature <= limit)
+	if (!fs_module_is_warm(c, port))
 		return;
 	struct fs_finding *finding =
 		fs_check_find_at_port(c, past_alarm ? &overheated : &warm, port);
@@ -165,48 +179,116 @@ struct doubts {
 	unsigned maybe_split; /* their dark lanes may be unused ones */
 };
 
+static struct light light_sent(const struct fs_cable *cable)
+{
+	bool has_limits = cable->known & FS_CABLE_TX_LIMITS;
+
+	return measure((struct light){ .key = "tx_power",
+				       .verb = "sends",
+				       .power = cable->tx_power,
+				       .low = has_limits ? cable->tx_low : FS_LANE_DARK,
+				       .high = has_limits ? cable->tx_high : INFINITY },
+		       cable->tx_known);
+}
+
+static struct light light_received(const struct fs_check *c, const struct fs_cable *cable)
+{
+	bool has_limits = cable->known & FS_CABLE_RX_LIMITS;
+
+	return measure((struct light){ .key = "rx_power",
+				       .verb = "receives",
+				       .power = cable->rx_power,
+				       .low = fmax(has_limits ? cable->rx_low : 0,
+						   c->settings->rx_power_low),
+				       .high = has_limits ? cable->rx_high : INFINITY },
+		       cable->rx_known);
+}
+
+static unsigned dim_lanes(const struct fs_port *port, const struct light *light)
+{
+	return port->cable->is_mapped ? light->dim & fs_port_lane_mask(port)
+				      : dim_in_use(light, fs_width_lanes(port->width_active));
+}
+
+static bool sends_too_little(const struct fs_port *port)
+{
+	if (!port || !port->cable)
+		return false;
+	struct light tx = light_sent(port->cable);
+
+	return dim_lanes(port, &tx);
+}
+
+static void report_light(struct fs_check *c, const struct fs_port *port, const struct light *light,
+			 bool is_sent)
+{
+	unsigned dim = dim_lanes(port, light), lane = __builtin_ctz(dim ?: light->bright);
+	struct fs_finding *finding = fs_check_find_at_port(c, dim ? &too_dim : &too_bright, port);
+	bool is_cable = fs_link_medium(c->f, port) == FS_OPTICAL_CABLE;
+
+	FS_MEASURE(finding, "lane", lane + 1);
+	FS_MEASURE_LIMIT(finding, light->key, light->power[lane], dim ? light->low : light->high);
+	fs_finding_summary(finding, "%s %s {this:.3f} mW on lane {lane}, which is too %s",
+			   module_name(c, port), light->verb, dim ? "little" : "much");
+	if (is_cable || is_sent) {
+		fs_finding_set_part(finding, is_cable ? FS_PART_CABLE : FS_PART_MODULE, FS_NONE);
+		fs_finding_action(finding, "Replace the %s in %s.", is_cable ? "cable" : "module",
+				  fs_name_port(c->names, port));
+	} else if (dim && port->peer != FS_NONE &&
+		   !isnan(fs_light_loss(fs_port_peer(c->f, port), port, lane))) {
+		fs_check_diagnose(c, finding, port);
+	} else if (dim && finding) {
+		finding->part = FS_PART_FIBRE;
+		finding->is_part_guessed = true;
+	}
+}
+
+/* Light that is within the modules' limits may still be far less than the link's other lanes get.
+ */
+static void judge_evenness(struct fs_check *c, const struct fs_port *port)
+{
+	const struct fs_port *sender = fs_port_peer(c->f, port);
+
+	if (!sender || fs_link_medium(c->f, port) != FS_TRANSCEIVER || sends_too_little(sender))
+		return;
+	struct fs_light_fault loss = fs_worst_loss(sender, port),
+			      weak = fs_weakest_laser(sender, NULL);
+
+	if (loss.deficit < LOSS_LIMIT && weak.deficit < WEAK_LASER_LIMIT)
+		return;
+	struct fs_finding *finding = fs_check_find_at_port(c, &uneven, port);
+	bool is_loss = loss.deficit >= weak.deficit;
+
+	FS_MEASURE(finding, "lane", (is_loss ? loss : weak).lane + 1);
+	FS_MEASURE_LIMIT(finding, "light_deficit_db", (is_loss ? loss : weak).deficit,
+			 is_loss ? LOSS_LIMIT : WEAK_LASER_LIMIT);
+	fs_finding_summary(finding, "%s receives {this:.1f} dB too little light on lane {lane}",
+			   fs_name_port(c->names, port));
+	fs_check_diagnose(c, finding, port);
+}
+
 static void judge_power(struct fs_check *c, const struct fs_port *port, struct doubts *doubts)
 {
-	const struct fs_cable *cable = port->cable;
-	bool rx_limits = cable->known & FS_CABLE_RX_LIMITS,
-	     tx_limits = cable->known & FS_CABLE_TX_LIMITS;
-	const struct light rx = { .key = "rx_power",
-				  .verb = "receives",
-				  .power = cable->rx_power,
-				  .low = fmax(rx_limits ? cable->rx_low : 0,
-					      c->settings->rx_power_low),
-				  .high = rx_limits ? cable->rx_high : INFINITY };
-	const struct light tx = { .key = "tx_power",
-				  .verb = "sends",
-				  .power = cable->tx_power,
-				  .low = tx_limits ? cable->tx_low : FS_LANE_DARK,
-				  .high = tx_limits ? cable->tx_high : INFINITY };
-	const struct light lights[] = { measure(rx, cable->rx_known),
-					measure(tx, cable->tx_known) };
-	unsigned lanes = fs_width_lanes(port->width_active);
+	const struct light rx = light_received(c, port->cable), tx = light_sent(port->cable);
 
 	/* No link runs in the dark, yet real modules show this on working links. */
-	if (lights[0].dark == cable->rx_known && lights[0].dark & 0xe) {
+	if (rx.dark == port->cable->rx_known && rx.dark & 0xe) {
 		doubts->unlit++;
 		return;
 	}
-	for (const struct light *light = lights; light < lights + FS_COUNT(lights); light++) {
-		unsigned dim = dim_in_use(light, lanes);
+	/* A weak laser at the far end is the cause of little light here, and has its own finding.
+	 */
+	bool follows = sends_too_little(fs_port_peer(c->f, port));
 
-		if (!dim && !light->bright)
-			continue;
-		unsigned lane = __builtin_ctz(dim ?: light->bright);
-		struct fs_finding *finding =
-			fs_check_find_at_port(c, dim ? &too_dim : &too_bright, port);
-
-		FS_MEASURE(finding, "lane", lane + 1);
-		FS_MEASURE_LIMIT(finding, light->key, light->power[lane],
-				 dim ? light->low : light->high);
-		fs_finding_summary(finding, "%s %s {this:.3f} mW on lane {lane}, which is too %s",
-				   module_name(c, port), light->verb, dim ? "little" : "much");
-		return;
-	}
-	doubts->maybe_split += !lanes && (lights[0].dark || lights[1].dark);
+	if ((dim_lanes(port, &rx) && !follows) || rx.bright)
+		report_light(c, port, &rx, false);
+	else if (dim_lanes(port, &tx) || tx.bright)
+		report_light(c, port, &tx, true);
+	else
+		judge_evenness(c, port);
+	doubts->maybe_split += !fs_width_lanes(port->width_active) && !port->cable->is_mapped &&
+			       !dim_lanes(port, &rx) && !dim_lanes(port, &tx) &&
+			       (rx.dark || tx.dark);
 }
 
 static void run(struct fs_check *c)

@@ -51,7 +51,7 @@ static void run(struct fs_check *c)
 		fs_findings_not_checked(
 			c->findings, FS_TOPIC_ERROR_GROWTH,
 			"one reading cannot tell old errors from new; see --interval");
-	if (!any_rates)
+	if (!any_rates && !fs_fabric_has_gap(f, FS_GAP_NOT_OFFERED, FS_TOPIC_BIT_ERROR_RATES))
 		fs_findings_not_checked(c->findings, FS_TOPIC_BIT_ERROR_RATES,
 					"the input has none");
 }

@@ -2,6 +2,8 @@
 #include <math.h>
 
 #include "check/counter_limits.h"
+#include "check/diagnosis.h"
+#include "model/bit_rates.h"
 
 enum {
 	CRITICAL_FACTOR = 100,	   /* a count this many times its limit is critical */
@@ -24,12 +26,23 @@ static const struct fs_fault reboot = {
 	.folds_from = 2,
 };
 
+static const struct fs_fault intended = {
+	.kind = FS_KIND_HOST_REBOOTS,
+	.aspect = "intended",
+	.severity = FS_INFO,
+	.badness = 1,
+	.action = "If someone did this on purpose, no action is needed.",
+	.many = "links were last ordered down or unplugged",
+	.folds_from = 2,
+};
+
 /* Both ends of a link, the lower first. The second is NULL for a port without one. */
 struct link {
 	struct fs_check *c;
 	const struct fs_counter_set *gauges; /* those that have a limit */
 	const struct fs_port *ends[2];
-	double badness; /* 0 if nothing is wrong */
+	const struct fs_port *receiver; /* the end with the worst errors; NULL if none has any */
+	double badness;			/* 0 if nothing is wrong */
 	bool has_errors, errors_grow, flaps, flaps_now, critical;
 	bool may_be_current; /* some sign of the fault was not seen to have stopped */
 };
@@ -44,16 +57,25 @@ static void add_badness(struct link *link, double badness)
 	link->badness = fmax(link->badness, badness) + fmin(link->badness, badness) / 4;
 }
 
-/* The rate after correction; negative if it is not known. */
-static double bit_error_rate(const struct fs_port *port)
+/* The rate after correction; NAN if it is not known. */
+static struct fs_bit_rate rate_after_fec(const struct fs_check *c, const struct fs_port *port)
 {
 	const struct fs_bit_errors *rates = port->bit_errors;
+	bool by_symbols = rates && rates->symbol >= 0 &&
+			  (port->speed_active >= FS_HDR || rates->effective < 0);
 
-	if (!rates)
-		return -1;
-	if (rates->symbol >= 0 && (port->speed_active >= FS_HDR || rates->effective < 0))
-		return rates->symbol;
-	return rates->effective;
+	return fs_bit_rate(c->f, port, by_symbols ? FS_SYMBOL_BER : FS_EFFECTIVE_BER,
+			   c->settings->bit_error_rate);
+}
+
+/* That rate if it is above its limit; else 0. */
+static double excess_rate(const struct fs_check *c, const struct fs_port *port)
+{
+	if (!port->bit_errors)
+		return 0;
+	struct fs_bit_rate rate = rate_after_fec(c, port);
+
+	return fs_bit_rate_exceeds(rate, c->settings->bit_error_rate) ? rate.value : 0;
 }
 
 /* The readings that the finding shows. */
@@ -102,7 +124,7 @@ static void judge_errors(struct link *link, const struct fs_port *port)
 {
 	const struct fs_check *c = link->c;
 	const struct fs_settings *settings = c->settings;
-	double rate = bit_error_rate(port);
+	double rate = excess_rate(c, port);
 	struct fs_counter_set counting = fs_check_counting(c, port, ERROR_KINDS);
 
 	fs_for_each_counter(id, &counting)
@@ -118,12 +140,28 @@ static void judge_errors(struct link *link, const struct fs_port *port)
 		link->critical |= id == FS_LINK_QUALITY &&
 				  fs_counter_raw(shown_counters(port), id) <= CRITICAL_QUALITY;
 	}
-	if (rate > settings->bit_error_rate) {
+	if (rate) {
 		add_badness(link, fmin(2 + log10(rate / settings->bit_error_rate),
 				       WORST_BIT_ERROR_BADNESS));
 		link->may_be_current = true;
 		link->critical |= rate > CRITICAL_FACTOR * settings->bit_error_rate;
 	}
+}
+
+static void find_errors(struct link *link)
+{
+	double worst = 0;
+
+	for_each_end(end, link) {
+		double before = link->badness;
+
+		judge_errors(link, end);
+		/* An end that is no worse than the first adds only a quarter of its own badness. */
+		if (link->badness > worst * 1.25 && link->badness > before)
+			link->receiver = end;
+		worst = link->badness;
+	}
+	link->has_errors = link->badness > 0;
 }
 
 /* One end's link-downs. */
@@ -200,6 +238,13 @@ static const char *excuse(const struct link *link, struct downs near, struct dow
 	return ", but only one end counts it: the other end probably restarted";
 }
 
+/* A lost signal is not among these, since a far end that restarts looks the same. */
+static bool is_fault(struct fs_link_fall fall)
+{
+	return fall.cause == FS_DOWN_BAD_SIGNAL || fall.cause == FS_DOWN_TOO_HOT ||
+	       fall.cause == FS_DOWN_MODULE;
+}
+
 static void judge_downs(struct link *link, bool common)
 {
 	struct fs_check *c = link->c;
@@ -209,19 +254,26 @@ static void judge_downs(struct link *link, bool common)
 
 	if (limit < 0 || (total <= limit && !fresh && !near.stuck && !far.stuck))
 		return;
-	const char *why = excuse(link, near, far, common);
+	struct fs_link_fall fall = fs_link_fall(link->ends[0], link->ends[1]);
+	const char *why = is_fault(fall) ? NULL : excuse(link, near, far, common);
+	/* The record is of the last link-down only, so it clears a link that has no others. */
+	bool is_intended = (fall.cause == FS_DOWN_ORDERED || fall.cause == FS_DOWN_PULLED) &&
+			   (why || (total <= limit && fresh == 1 && !near.stuck && !far.stuck));
 
-	if (why) {
-		struct fs_finding *finding = fs_check_find_at_link(c, &reboot, link->ends[0]);
+	if (why || is_intended) {
+		struct fs_finding *finding =
+			fs_check_find_at_link(c, is_intended ? &intended : &reboot, link->ends[0]);
 		bool at_far_end = fmax(far.total, far.fresh) > near.total;
 
+		if (is_intended)
+			why = fs_naming_text(c->names, "; the last time: %s",
+					     fs_link_fall_words(c, fall));
 		fs_finding_measure_at(finding, at_far_end);
 		fs_check_measure_counter(c, finding, link->ends[at_far_end], FS_LINK_DOWNED);
 		fs_finding_summary(finding, "%s went down {this} time{s}%s",
 				   fs_name_link(c->names, link->ends[0]), why);
-	}
-	if (why)
 		return;
+	}
 	bool at_both = fmin(near.total, far.total) > limit || fmin(near.fresh, far.fresh) > 0;
 
 	/* One link-down during the period weighs as much as ten times the limit before it. */
@@ -267,8 +319,8 @@ static void describe_end(const struct link *link, struct fs_finding *finding,
 			 gauge_excess(c, port, count.id))
 			text = fs_finding_join(finding, text, measure_gauge(c, finding, &count));
 	}
-	if (bit_error_rate(port) > c->settings->bit_error_rate) {
-		FS_MEASURE_LIMIT(finding, "bit_error_rate", bit_error_rate(port),
+	if (excess_rate(c, port)) {
+		FS_MEASURE_LIMIT(finding, "bit_error_rate", excess_rate(c, port),
 				 c->settings->bit_error_rate);
 		text = fs_finding_join(finding, text,
 				       fs_finding_text(finding, "a bit error rate of {this:.1e}"));
@@ -294,7 +346,7 @@ static bool has_only_implausible_errors(const struct link *link)
 		fs_for_each_counter(id, link->gauges)
 			if (gauge_excess(c, end, id))
 				return false;
-		if (bit_error_rate(end) > c->settings->bit_error_rate)
+		if (excess_rate(c, end))
 			return false;
 	}
 	return !link->flaps;
@@ -385,6 +437,27 @@ static const char *trend_of(const struct link *link)
 	return is_old(link) ? "old" : "unknown";
 }
 
+static bool name_part(const struct link *link, struct fs_finding *finding)
+{
+	struct fs_check *c = link->c;
+	struct fs_link_fall fall = fs_link_fall(link->ends[0], link->ends[1]);
+
+	if (link->flaps && fall.at &&
+	    (fall.cause == FS_DOWN_TOO_HOT || fall.cause == FS_DOWN_MODULE)) {
+		fs_finding_set_part(finding, FS_PART_MODULE, fs_port_id(c->f, fall.at));
+		fs_finding_action(finding,
+				  "%s the module in %s. If the link falls again, replace it.",
+				  fall.cause == FS_DOWN_TOO_HOT ? "Cool" : "Reseat",
+				  fs_name_port(c->names, fall.at));
+		return true;
+	}
+	const struct fs_port *receiver = link->receiver
+						 ?: fall.cause == FS_DOWN_BAD_SIGNAL ? fall.at
+										     : NULL;
+
+	return receiver && receiver->peer != FS_NONE && fs_check_diagnose(c, finding, receiver);
+}
+
 static void summarize(const struct link *link, struct fs_finding *finding)
 {
 	struct fs_check *c = link->c;
@@ -408,6 +481,8 @@ static void summarize(const struct link *link, struct fs_finding *finding)
 		fs_finding_summary(finding, "%s %s, and %s", name, has, downs_words(link, finding));
 	else
 		fs_finding_summary(finding, "%s %s", name, has);
+	if (name_part(link, finding))
+		return;
 	if (fs_link_internal(c->f, port))
 		fs_finding_action(finding, "The link is inside one chassis. Reseat both boards. If "
 					   "the fault returns, replace one.");
@@ -452,6 +527,10 @@ static void report(struct link *link)
 	else if (unlinked)
 		fs_finding_evidence(finding, "it has no link now: the link has failed, or the "
 					     "counts are from a cable that was removed");
+	struct fs_link_fall fall = fs_link_fall(link->ends[0], link->ends[1]);
+
+	if (link->flaps && fall.words)
+		fs_finding_evidence(finding, "last link-down: %s", fs_link_fall_words(c, fall));
 	if (c->f->growth_ms)
 		describe_period(link, finding);
 	FS_MEASURE(finding, "trend", trend_of(link));
@@ -500,9 +579,7 @@ static void run(struct fs_check *c)
 				     .ends = { far_is_host ? far : port,
 					       far_is_host ? port : far } };
 
-		for_each_end(end, &link)
-			judge_errors(&link, end);
-		link.has_errors = link.badness > 0;
+		find_errors(&link);
 		judge_downs(&link, common);
 		if (link.badness > 0)
 			report(&link);

@@ -261,6 +261,17 @@ static struct fs_mad_request request_for(struct round *r, struct fs_live_port *e
 					.tag = entry - r->batch->ports };
 }
 
+static void submit(const struct round *r, struct fs_mad_request request, unsigned num,
+		   uint64_t reset)
+{
+	const struct fs_port *end = fs_port_end(r->f, port_of(r, &r->batch->ports[request.tag]));
+
+	fs_pma_submit(
+		r->ib->live->mad, request,
+		fs_ib_class_key(&r->ib->keys, FS_PM_KEY, end->guid, fs_port_node(r->f, end)->guid),
+		num, reset);
+}
+
 static uint64_t reset_mask(const struct round *r, const struct fs_live_port *entry,
 			   uint16_t attribute)
 {
@@ -283,8 +294,8 @@ static void ask(struct round *r, struct fs_live_port *entry, uint16_t attribute)
 	request.optional = attribute == FS_PMA_EXTENDED_SPEEDS;
 	request.plausible = is_for_port;
 	request.done = on_counters;
-	fs_pma_submit(r->ib->live->mad, request, port_of(r, entry)->num,
-		      r->clearing ? reset_mask(r, entry, attribute) : 0);
+	submit(r, request, port_of(r, entry)->num,
+	       r->clearing ? reset_mask(r, entry, attribute) : 0);
 }
 
 static void ask_port(struct round *r, struct fs_live_port *entry, const struct fs_pma_agent *agent)
@@ -354,7 +365,7 @@ static void start_port(struct round *r, fs_id index)
 		r->next_waiting[index] = fs_map_get(&r->first_waiting, end);
 		r->out_of_memory |= fs_map_put(&r->first_waiting, end, index) != 0;
 		if (r->next_waiting[index] == FS_NONE)
-			fs_pma_submit(r->ib->live->mad, request, 0, 0);
+			submit(r, request, 0, 0);
 	}
 }
 
@@ -405,7 +416,7 @@ static int read_details(struct round *r, bool untried, struct fs_error *err)
 		request.optional = true;
 		request.plausible = is_for_port;
 		request.done = on_details;
-		fs_pma_submit(r->ib->live->mad, request, port_of(r, entry)->num, 0);
+		submit(r, request, port_of(r, entry)->num, 0);
 		asked = true;
 	}
 	return asked ? fs_mad_run(r->ib->live->mad, r->batch->deadline_ns, err) : 0;

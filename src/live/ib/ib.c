@@ -25,6 +25,7 @@ static void close_ib(struct fs_live *live)
 	fs_ib_keys_free(&ib->keys);
 	fs_map_free(&ib->route_by_end);
 	fs_map_free(&ib->agent_by_guid);
+	fs_register_trust_free(&ib->registers);
 	free(ib->routes);
 	free(ib->agents);
 	free(ib);
@@ -34,6 +35,11 @@ static int read_counters(struct fs_ib_stage *stage, struct fs_error *err)
 {
 	return fs_live_fill_counters(stage->ib->live, stage->f, err)
 		       ?: fs_ib_review_lids(stage, err);
+}
+
+static int read_phy(struct fs_ib_stage *stage, struct fs_error *err)
+{
+	return fs_live_fill_phy(stage->ib->live, stage->f, stage->ib->reads_cables, err);
 }
 
 /* The tables come right after the topology, so that both describe one moment. */
@@ -49,8 +55,9 @@ static const struct {
 	{ FS_HAS_QOS, 0, fs_ib_read_arbitration },
 	{ FS_HAS_PATH_SLS, 0, fs_ib_read_path_sls },
 	{ 0, FS_LIVE_FIRMWARE, fs_ib_read_firmware },
+	{ FS_HAS_COUNTERS, FS_LIVE_FEC_MODES | FS_LIVE_PHY, fs_ib_read_fec_modes },
+	{ 0, FS_LIVE_PHY, read_phy },
 	{ 0, FS_LIVE_CABLES, fs_ib_read_cables },
-	{ FS_HAS_COUNTERS, FS_LIVE_FEC_MODES, fs_ib_read_fec_modes },
 	{ FS_HAS_COUNTERS, 0, read_counters },
 };
 
@@ -62,6 +69,7 @@ static int sweep(struct fs_live *live, const struct fs_live_sweep *what, struct 
 	if (stage.ib->mirror)
 		fs_mirror_begin(stage.ib->mirror);
 	stage.ib->sweeping = true;
+	stage.ib->reads_cables = what->extras & FS_LIVE_CABLES;
 	stage.ib->audits = 0;
 	stage.ib->last_break.port_guid = 0;
 	stage.ib->silent_route = FS_NONE;
@@ -127,6 +135,7 @@ const struct fs_live_ops fs_live_infiniband = {
 	.sweep = sweep,
 	.read_counters = fs_ib_read_counters,
 	.clear_counters = fs_ib_clear_counters,
+	.read_phy = fs_ib_read_phy,
 	.widen_clear = fs_ib_widen_clear,
 	.confirm = fs_ib_confirm,
 	.read_lanes = read_lanes,

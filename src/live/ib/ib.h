@@ -3,6 +3,7 @@
 
 #include "live/ib/keys.h"
 #include "live/ib/pma.h"
+#include "live/ib/register_trust.h"
 #include "live/live.h"
 
 enum { FS_VENDOR_MELLANOX = 0x02c9, FS_LFT_BLOCK = 64 };
@@ -26,7 +27,7 @@ struct fs_ib {
 	struct fs_ib_directed_route *routes;
 	uint32_t route_count;
 	struct fs_map route_by_end;
-	bool sweeping;
+	bool sweeping, reads_cables;
 	unsigned audits;    /* in flight */
 	fs_id silent_route; /* the shortest on which an audit got no answer, or FS_NONE */
 	struct fs_live_change last_break; /* not of a host; its GUID is 0 if there was none */
@@ -35,6 +36,8 @@ struct fs_ib {
 	struct fs_pma_agent *agents;
 	uint32_t agent_count;
 	struct fs_map agent_by_guid;
+
+	struct fs_register_trust registers;
 
 	/* The SL from our port to each LID. */
 	_Atomic uint8_t sls[FS_MAX_UNICAST_LID + 1];
@@ -132,7 +135,35 @@ int fs_ib_read_arbitration(struct fs_ib_stage *stage, struct fs_error *err);
 int fs_ib_read_path_sls(struct fs_ib_stage *stage, struct fs_error *err);
 int fs_ib_read_fec_modes(struct fs_ib_stage *stage, struct fs_error *err);
 int fs_ib_read_firmware(struct fs_ib_stage *stage, struct fs_error *err);
+/* The same for the nodes that have a port with something in `wanted`, unless all were asked. */
+int fs_ib_read_firmware_at(struct fs_ib_stage *stage, const uint16_t *wanted, struct fs_error *err);
+/* Leaves out the ports whose registers have told of their module. */
 int fs_ib_read_cables(struct fs_ib_stage *stage, struct fs_error *err);
+
+/* A Get of NVIDIA's class, by LID. `mad` starts with room for the header, and gets the VS_Key. */
+void fs_ib_get_of_vendor(const struct fs_ib *ib, const struct fs_fabric *f,
+			 const struct fs_port *port, uint8_t *mad, size_t size,
+			 struct fs_mad_request request);
+
+/* Registers that could not be read: register_gaps.c. */
+
+struct fs_unread_cause {
+	enum {
+		FS_UNREAD_NO_LID,
+		FS_UNREAD_NO_INFORMATION, /* on whether it has registers */
+		FS_UNREAD_NOT_OFFERED,
+		FS_UNREAD_SILENT,
+		FS_UNREAD_REFUSED,
+		FS_UNREAD_MODEL_SILENT,
+		FS_UNREAD_MODEL_SLOW,
+	} kind;
+	const struct fs_register_model *model; /* for the last two */
+};
+
+/* `unread` has each port's enum fs_phy_reading. */
+void fs_ib_note_unread_registers(struct fs_fabric *f, const uint16_t *unread,
+				 struct fs_unread_cause (*cause_at)(void *, const struct fs_port *),
+				 void *context);
 
 /* Whether packets with a LID can go from our port to this one's agent. */
 bool fs_ib_lid_routed(const struct fs_ib *ib, const struct fs_fabric *f,
@@ -151,6 +182,8 @@ int fs_ib_learn_sls(struct fs_ib *ib, const struct fs_fabric *f, uint64_t deadli
 /* See struct fs_live_ops. */
 int fs_ib_read_counters(struct fs_live *live, const struct fs_fabric *f,
 			struct fs_live_batch *batch, struct fs_error *err);
+int fs_ib_read_phy(struct fs_live *live, struct fs_fabric *f, uint16_t *wanted,
+		   struct fs_error *err);
 void fs_ib_widen_clear(struct fs_counter_set *counters);
 int fs_ib_clear_counters(struct fs_live *live, const struct fs_fabric *f,
 			 struct fs_live_batch *batch, struct fs_error *err);

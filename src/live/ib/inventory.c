@@ -115,6 +115,7 @@ struct inventory {
 		bool answers;
 	} * models; /* by device ID */
 	uint32_t wanted, got;
+	const uint16_t *chosen; /* by port; if not NULL, only nodes with one that is not 0 count */
 };
 
 struct inquiry {
@@ -130,6 +131,14 @@ static struct model *model_of(struct inventory *c, const struct fs_port *port)
 	return &c->models[fs_port_node(c->stage.f, port)->device_id];
 }
 
+static bool is_chosen(const struct inventory *c, const struct fs_node *node)
+{
+	for (unsigned num = 0; c->chosen && !node->firmware && num <= node->num_ports; num++)
+		if (c->chosen[node->first_port + num])
+			return true;
+	return !c->chosen;
+}
+
 static int ask_all(struct inventory *c, const struct inquiry *inquiry, bool is_trial,
 		   struct fs_error *err)
 {
@@ -139,13 +148,13 @@ static int ask_all(struct inventory *c, const struct inquiry *inquiry, bool is_t
 	for (const struct fs_port *port = f->ports; port < f->ports + f->port_count; port++) {
 		struct model *model = model_of(c, port);
 
-		if (!inquiry->concerns(f, port))
+		if (!inquiry->concerns(f, port) || !is_chosen(c, fs_port_node(f, port)))
 			continue;
 		c->wanted += is_trial;
 		/* What a port's firmware does not know it hands to its host: spare the manager
 		 * that. */
 		bool may_try = model->ports_tried < TRIAL_PORTS && port->node != last &&
-			       !(fs_ib_capabilities(f, port) & FS_CAPABILITY_IS_SM);
+			       (c->chosen || !(fs_ib_capabilities(f, port) & FS_CAPABILITY_IS_SM));
 
 		if (fs_port_node(f, port)->vendor_id != FS_VENDOR_MELLANOX ||
 		    !(is_trial ? may_try : model->answers))
@@ -157,9 +166,11 @@ static int ask_all(struct inventory *c, const struct inquiry *inquiry, bool is_t
 	return fs_mad_run(c->stage.ib->live->mad, 0, err);
 }
 
-static int inquire(struct fs_ib_stage *stage, const struct inquiry *inquiry, struct fs_error *err)
+static int inquire(struct fs_ib_stage *stage, const struct inquiry *inquiry, const uint16_t *chosen,
+		   struct fs_error *err)
 {
-	struct inventory c = { *stage, calloc(UINT16_MAX + 1, sizeof(*c.models)) };
+	struct inventory c = { *stage, calloc(UINT16_MAX + 1, sizeof(*c.models)),
+			       .chosen = chosen };
 
 	if (!c.models)
 		return fs_fail_memory(err);
@@ -196,6 +207,7 @@ static void on_firmware(void *context, const struct fs_mad_reply *reply)
 	node->firmware = fs_firmware_text(arena, VERSION(Major), VERSION(Minor), VERSION(SubMinor));
 	node->psid = *psid ? fs_arena_strndup(arena, psid, strnlen(psid, 16)) : NULL;
 	node->uptime = FS_IB_GET(data, MlnxGeneralInfo, UpTime);
+	node->has_registers = FS_IB_GET(data, MlnxGeneralInfo, HasBlockAccess);
 	model_of(c, port)->answers = true;
 	c->got++;
 }
@@ -207,33 +219,55 @@ static bool is_first_end(const struct fs_fabric *f, const struct fs_port *port)
 	return false;
 }
 
-static void ask_firmware(struct inventory *c, const struct fs_port *port, uint8_t attempts)
+void fs_ib_get_of_vendor(const struct fs_ib *ib, const struct fs_fabric *f,
+			 const struct fs_port *port, uint8_t *mad, size_t size,
+			 struct fs_mad_request request)
 {
-	struct fs_ib *ib = c->stage.ib;
+	const struct fs_port *end = fs_port_end(f, port);
 
-	if (fs_port_node(c->stage.f, port)->firmware || !fs_ib_lid_routed(ib, c->stage.f, port))
-		return;
-	fs_mad_submit(ib->live->mad,
-		      &(struct fs_mad_request){ .mgmt_class = FS_CLASS_MELLANOX,
-						.class_version = 1,
-						.method = FS_GET,
-						.attribute = FS_MLNX_GENERAL_INFO,
-						.lid = port->lid,
-						.sl = fs_ib_sl(ib, port->lid),
-						.attempts = attempts,
-						.optional = true,
-						.done = on_firmware,
-						.context = c,
-						.tag = fs_port_id(c->stage.f, port) });
+	fs_bits_put(mad, FS_CLASS_KEY,
+		    fs_ib_class_key(&ib->keys, FS_VS_KEY, end->guid, fs_port_node(f, end)->guid));
+	request.mgmt_class = FS_CLASS_MELLANOX;
+	request.class_version = 1;
+	request.method = FS_GET;
+	request.body = mad + FS_MAD_HEADER;
+	request.body_size = size - FS_MAD_HEADER;
+	request.lid = end->lid;
+	request.sl = fs_ib_sl(ib, end->lid);
+	request.optional = true;
+	fs_mad_submit(ib->live->mad, &request);
 }
 
-int fs_ib_read_firmware(struct fs_ib_stage *stage, struct fs_error *err)
+static void ask_firmware(struct inventory *c, const struct fs_port *port, uint8_t attempts)
+{
+	const struct fs_fabric *f = c->stage.f;
+	uint8_t mad[FS_MAD_HEADER + sizeof(uint64_t)] = { 0 };
+
+	if (fs_port_node(f, port)->firmware || !fs_ib_lid_routed(c->stage.ib, f, port))
+		return;
+	fs_ib_get_of_vendor(c->stage.ib, f, port, mad, sizeof(mad),
+			    (struct fs_mad_request){ .attribute = FS_MLNX_GENERAL_INFO,
+						     .attempts = attempts,
+						     .done = on_firmware,
+						     .context = c,
+						     .tag = fs_port_id(f, port) });
+}
+
+int fs_ib_read_firmware_at(struct fs_ib_stage *stage, const uint16_t *wanted, struct fs_error *err)
 {
 	static const struct inquiry inquiry = { FS_TOPIC_FIRMWARE,
 						"nodes did not give a firmware version",
 						is_first_end, ask_firmware };
 
-	return fs_ib_learn_sls(stage->ib, stage->f, 0, err) ?: inquire(stage, &inquiry, err);
+	if (wanted && fs_fabric_has_gap(stage->f, FS_GAP_NOT_OFFERED, FS_TOPIC_FIRMWARE))
+		return 0;
+	return fs_ib_learn_sls(stage->ib, stage->f, 0, err)
+		       ?: inquire(stage, &inquiry, wanted, err);
+}
+
+int fs_ib_read_firmware(struct fs_ib_stage *stage, struct fs_error *err)
+{
+	return fs_ib_read_firmware_at(stage, NULL, err);
 }
 
 enum { MODULE_I2C = 0x50, MODULE_HALF = 128, MODULE_PIECE = 48, MODULE_TIMEOUT_MS = 1000 };
@@ -293,7 +327,8 @@ static void on_module(void *context, const struct fs_mad_reply *reply)
 
 static bool has_cable(const struct fs_fabric *f, const struct fs_port *port)
 {
-	return port->peer != FS_NONE && !fs_link_internal(f, port);
+	return port->peer != FS_NONE && !fs_link_internal(f, port) &&
+	       (!port->cable || port->tables[FS_CABLE_UPPER]);
 }
 
 static void ask_cable(struct inventory *c, const struct fs_port *port, uint8_t attempts)
@@ -308,5 +343,5 @@ int fs_ib_read_cables(struct fs_ib_stage *stage, struct fs_error *err)
 						"cable ends did not describe themselves", has_cable,
 						ask_cable };
 
-	return inquire(stage, &inquiry, err);
+	return inquire(stage, &inquiry, NULL, err);
 }

@@ -1,12 +1,13 @@
 #include "live/ib/keys.h"
 
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "util/array.h"
 #include "util/scan.h"
+
+const char *const fs_class_key_files[] = { [FS_VS_KEY] = "guid2vskey", [FS_PM_KEY] = "guid2pmkey" };
 
 static int put(struct fs_ib_keys *keys, struct fs_map *map, uint64_t key, uint64_t value,
 	       struct fs_error *err)
@@ -40,7 +41,8 @@ static int next_line(struct fs_input *in, const char **at, struct fs_error *err)
 }
 
 /* Messages never quote a line: it may hold a key. */
-int fs_ib_keys_read(struct fs_ib_keys *keys, struct fs_input *in, struct fs_error *err)
+static int read_keys(struct fs_ib_keys *keys, struct fs_map *map, struct fs_input *in,
+		     struct fs_error *err)
 {
 	const char *at;
 	int status;
@@ -49,16 +51,34 @@ int fs_ib_keys_read(struct fs_ib_keys *keys, struct fs_input *in, struct fs_erro
 		uint64_t guid, key;
 
 		if (!fs_scan_hex(&at, &guid) || !fs_scan_hex(&at, &key) || *fs_skip_blanks(at))
-			return fs_fail_at(
-				err, in, -EINVAL,
-				"expected a port GUID, a blank and an M_Key, both in hex, "
-				"as in OpenSM's guid2mkey");
-		if ((status = put(keys, &keys->key_by_guid, guid, key, err)))
+			return fs_fail_at(err, in, -EINVAL,
+					  "expected a port GUID, a blank and %s, both in hex, "
+					  "as in OpenSM's guid2mkey",
+					  map == &keys->key_by_guid ? "an M_Key" : "a key");
+		if ((status = put(keys, map, guid, key, err)))
 			return status;
 	}
-	if (!status && !keys->key_by_guid.count)
+	return status;
+}
+
+int fs_ib_keys_read(struct fs_ib_keys *keys, struct fs_input *in, struct fs_error *err)
+{
+	int status = read_keys(keys, &keys->key_by_guid, in, err);
+
+	/* A subnet may have only the other keys. */
+	if (!status && !keys->count)
 		return fs_fail(err, -EINVAL, "%s holds no M_Key", in->name);
 	return status;
+}
+
+static int read_vs_keys(struct fs_ib_keys *keys, struct fs_input *in, struct fs_error *err)
+{
+	return read_keys(keys, &keys->class_keys[FS_VS_KEY], in, err);
+}
+
+static int read_pm_keys(struct fs_ib_keys *keys, struct fs_input *in, struct fs_error *err)
+{
+	return read_keys(keys, &keys->class_keys[FS_PM_KEY], in, err);
 }
 
 int fs_ib_neighbours_read(struct fs_ib_keys *keys, struct fs_input *in, struct fs_error *err)
@@ -80,9 +100,9 @@ int fs_ib_neighbours_read(struct fs_ib_keys *keys, struct fs_input *in, struct f
 	return status;
 }
 
-static int load(struct fs_ib_keys *keys, const char *path,
-		int (*parse)(struct fs_ib_keys *, struct fs_input *, struct fs_error *),
-		struct fs_error *err)
+typedef int parse_fn(struct fs_ib_keys *keys, struct fs_input *in, struct fs_error *err);
+
+static int load(struct fs_ib_keys *keys, const char *path, parse_fn *parse, struct fs_error *err)
 {
 	struct fs_input in;
 	int status = fs_input_open(&in, path, err);
@@ -94,27 +114,50 @@ static int load(struct fs_ib_keys *keys, const char *path,
 	return status;
 }
 
-int fs_ib_keys_load(struct fs_ib_keys *keys, const char *path, struct fs_error *err)
+bool fs_ib_key_file_beside(char beside[PATH_MAX], const char *path, const char *name)
+{
+	snprintf(beside, PATH_MAX, "%.*s%s", (int)(basename(path) - path), path, name);
+	return !access(beside, F_OK);
+}
+
+static int load_beside(struct fs_ib_keys *keys, const char *path, const char *name, parse_fn *parse,
+		       struct fs_error *err)
 {
 	char beside[PATH_MAX];
-	int status = load(keys, path, fs_ib_keys_read, err);
 
-	snprintf(beside, sizeof(beside), "%.*sneighbors", (int)(basename(path) - path), path);
-	if (!status && !access(beside, F_OK))
-		status = load(keys, beside, fs_ib_neighbours_read, err);
-	return status;
+	return fs_ib_key_file_beside(beside, path, name) ? load(keys, beside, parse, err) : 0;
+}
+
+int fs_ib_keys_load(struct fs_ib_keys *keys, const char *path, struct fs_error *err)
+{
+	int status = load_beside(keys, path, fs_class_key_files[FS_VS_KEY], read_vs_keys, err);
+
+	status =
+		status ?: load_beside(keys, path, fs_class_key_files[FS_PM_KEY], read_pm_keys, err);
+	status = status ?: load(keys, path, fs_ib_keys_read, err);
+	return status ?: load_beside(keys, path, "neighbors", fs_ib_neighbours_read, err);
 }
 
 void fs_ib_keys_free(struct fs_ib_keys *keys)
 {
 	fs_map_free(&keys->key_by_guid);
 	fs_map_free(&keys->neighbour_by_port);
+	for (unsigned kind = 0; kind < FS_CLASS_KEYS; kind++)
+		fs_map_free(&keys->class_keys[kind]);
 	free(keys->values);
 }
 
 uint64_t fs_ib_key(const struct fs_ib_keys *keys, uint64_t port_guid)
 {
 	return get(keys, &keys->key_by_guid, port_guid, keys->fallback);
+}
+
+uint64_t fs_ib_class_key(const struct fs_ib_keys *keys, enum fs_class_key kind, uint64_t port_guid,
+			 uint64_t node_guid)
+{
+	const struct fs_map *map = &keys->class_keys[kind];
+
+	return keys->count ? get(keys, map, port_guid, get(keys, map, node_guid, 0)) : 0;
 }
 
 uint64_t fs_ib_key_behind(const struct fs_ib_keys *keys, uint64_t port_guid, unsigned port)

@@ -51,6 +51,7 @@ static int read_firmware(struct fs_mirror *m, struct fs_fabric *f, struct fs_err
 		if (!known || fs_map_put(&memo->by_guid, node->guid, memo->count - 1))
 			return fs_fail_memory(err);
 		known->firmware = fs_arena_strdup(&memo->arena, node->firmware);
+		known->has_registers = node->has_registers;
 		known->psid = node->psid ? fs_arena_strdup(&memo->arena, node->psid) : NULL;
 	}
 	return memo->arena.failed ? fs_fail_memory(err) : 0;
@@ -66,6 +67,7 @@ static void recall_firmware(const struct fs_mirror *m, struct fs_fabric *f)
 		if (id == FS_NONE)
 			continue;
 		node->firmware = fs_arena_strdup(&f->arena, memo->known[id].firmware);
+		node->has_registers = memo->known[id].has_registers;
 		if (memo->known[id].psid)
 			node->psid = fs_arena_strdup(&f->arena, memo->known[id].psid);
 	}

@@ -61,6 +61,7 @@ struct fs_answer {
 
 struct fs_known_firmware {
 	const char *firmware, *psid;
+	bool has_registers;
 };
 
 struct fs_mirror {

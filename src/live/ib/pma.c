@@ -22,10 +22,13 @@ static void select_counters(uint16_t attribute, uint64_t reset, uint8_t *data)
 		FS_IB_PUT(data, PortCountersExtended, CounterSelect2, reset >> SELECT_BITS);
 }
 
-void fs_pma_submit(struct fs_mad *mad, struct fs_mad_request request, unsigned port, uint64_t reset)
+void fs_pma_submit(struct fs_mad *mad, struct fs_mad_request request, uint64_t key, unsigned port,
+		   uint64_t reset)
 {
 	uint8_t query[FS_PMA_DATA + QUERY_SIZE] = { 0 };
 
+	if (key)
+		fs_bits_put(query, FS_CLASS_KEY, key);
 	FS_IB_PUT(query + FS_PMA_DATA, PortCounters, PortSelect, port);
 	if (reset)
 		select_counters(request.attribute, reset, query + FS_PMA_DATA);

@@ -17,9 +17,10 @@ struct fs_pma_agent {
 void fs_pma_take_capabilities(struct fs_pma_agent *agent, const uint8_t *data);
 
 /*
- * Queues a query about one port. `request` needs its attribute, LID, SL and callback. With a
+ * Queues a query about one port. `request` needs its attribute, LID, SL and callback. `key` is the
+ * PM key, or 0. With a
  * `reset` that is not 0 it is a Set, which clears the counters that these bits select: the low 16
  * are CounterSelect, and the rest CounterSelect2 where the attribute has one.
  */
-void fs_pma_submit(struct fs_mad *mad, struct fs_mad_request request, unsigned port,
+void fs_pma_submit(struct fs_mad *mad, struct fs_mad_request request, uint64_t key, unsigned port,
 		   uint64_t reset);

@@ -1,5 +1,6 @@
 /* Asks, once the counters are read, whether the LIDs, links and managers are still as they were. */
 #include "live/ib/ib.h"
+#include "model/bit_rates.h"
 
 enum { LID_SAMPLES = 32 };
 
@@ -19,10 +20,13 @@ static void on_lid(void *context, const struct fs_mad_reply *reply)
 
 static bool has_errors(const struct fs_fabric *f)
 {
-	for (const struct fs_port *port = f->ports; port < f->ports + f->port_count; port++)
+	for (const struct fs_port *port = f->ports; port < f->ports + f->port_count; port++) {
 		fs_for_each_count(count, port->counters)
 			if (count.value && fs_counter_is_error(count.id))
 				return true;
+		if (fs_phy_is_suspect(f, port))
+			return true;
+	}
 	return false;
 }
 
@@ -30,8 +34,15 @@ static void drop_counters(struct fs_fabric *f)
 {
 	uint32_t kept = 0;
 
-	for (struct fs_port *port = f->ports; port < f->ports + f->port_count; port++)
+	for (struct fs_port *port = f->ports; port < f->ports + f->port_count; port++) {
 		port->counters = port->growth = NULL;
+		port->bit_counts = port->bit_growth = NULL;
+		port->bit_errors = NULL;
+		port->phy = NULL;
+		/* Only a module's own memory is read by directed route. */
+		if (!port->tables[FS_CABLE_UPPER])
+			port->cable = NULL;
+	}
 	f->content &= ~FS_HAS_COUNTERS;
 	f->growth_ms = 0;
 	for (uint32_t i = 0; i < f->gap_count; i++)

@@ -33,14 +33,17 @@ install(FILES include/fabscope/fabscope.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR
 
 if(FS_WITH_DAEMON)
 	set(settings ${CMAKE_INSTALL_FULL_SYSCONFDIR}/fabscope)
-	foreach(unit fabscope-perfmgr.service fabscope-perfmgr@.service)
-		set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS packaging/systemd/${unit})
-		file(READ packaging/systemd/${unit} text)
+	foreach(file systemd/fabscope-perfmgr.service systemd/fabscope-perfmgr@.service hooks/slurm-drain)
+		set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS packaging/${file})
+		file(READ packaging/${file} text)
 		string(REPLACE /usr/bin/fabscope ${CMAKE_INSTALL_FULL_BINDIR}/fabscope text "${text}")
 		string(REPLACE /etc/fabscope ${settings} text "${text}")
-		file(WRITE ${PROJECT_BINARY_DIR}/${unit} "${text}")
-		install(FILES ${PROJECT_BINARY_DIR}/${unit} DESTINATION ${FS_UNIT_DIR})
+		get_filename_component(name ${file} NAME)
+		file(WRITE ${PROJECT_BINARY_DIR}/${name} "${text}")
 	endforeach()
+	install(FILES ${PROJECT_BINARY_DIR}/fabscope-perfmgr.service ${PROJECT_BINARY_DIR}/fabscope-perfmgr@.service
+		DESTINATION ${FS_UNIT_DIR})
+	install(PROGRAMS ${PROJECT_BINARY_DIR}/slurm-drain DESTINATION ${data}/fabscope/hooks)
 	install(FILES packaging/prometheus/fabscope.rules.yml packaging/grafana/fabscope.json
 		DESTINATION ${data}/fabscope/monitoring)
 	# A site's own settings are never overwritten, and COPY keeps the file off the uninstall list.

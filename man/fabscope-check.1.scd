@@ -225,8 +225,8 @@ the check with status 3.
 
 Without *-c*, the settings are read from _/etc/fabscope/check.conf_ if it
 exists, and the line *Settings:* names it (in JSON, *settings_file*). It lies
-beside _perfmgr.conf_, so its place depends on the prefix. *export drain*,
-*paths* and *perfmgr* read it too; the last two use only its limits and silences.
+beside _perfmgr.conf_, so its place depends on the prefix. *export*, *perfmgr*
+and *paths* read it too; the last uses only its limits and silences.
 
 A line sets a limit, as _NAME_ *=* _VALUE_, or silences findings. *#* begins a
 comment. A counter is at fault above its limit, and *link_quality* below it;
@@ -243,15 +243,25 @@ cable_temperature = 75
 silence link-missing leaf07 36        # built without this uplink
 silence link-errors "gpu012 mlx5_3" 1
 silence duplicate-name
+silence link-* gpu[065-080] until 2027-01-15 because rack 5 is being moved
 plan cabling.csv
 ```
 
-*silence* _KIND_ [_NODE_ [_PORT_]] takes shell patterns for the kind and the
-node, which may be a description, a host name or a GUID. A finding that lists
+*silence* _KIND_ [_NODE_ [_PORT_]] [*until* _DATE_] [*because* _REASON_] takes shell
+patterns for the kind and the node, which may be a description, a host name or a
+GUID. It may also be a host list, such as _gpu[01-16],login1_ or
+_"gpu[01-16] mlx5_3"_; _[12]_ and _[1-3]_ alone are patterns. A finding that lists
 several links is silenced only if one end of each is named. Silenced findings
 leave the verdict, but are still counted, and listed by *-v* and *--json*. An
 unknown kind is an error, and a silence that matches nothing is reported. Give
 _link-missing_ a port: without one, it also hides that the node has gone.
+
+_DATE_ is local, such as _2027-01-15_, _15.1.2027_ or _Jan 15, 2027_, and lasts to
+the end of its day unless a time follows. One that could mean two days, such as
+_01/02/2027_, is an error. After it the silence no longer holds, also in a running
+perfmgr, and both the line and its findings say that it has ended. _REASON_ is the
+rest of the line; without *because*, the line's comment is the reason. Both are
+shown with the finding, and in JSON as its *silence*.
 
 *plan* _FILE_ names a cabling plan, and may be repeated. *plan-columns* and
 *memory* take what the options of those names take. Paths are relative to the

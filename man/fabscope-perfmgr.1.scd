@@ -298,7 +298,8 @@ An alarm that is over also has _ended_; one that a person has answered has
 _acknowledged_ or a _note_.
 
 A node chooses its own name, so treat each as untrusted text. A mass alarm can
-list every host: check how many before draining them.
+list every host: check how many before draining them. *FABSCOPE_STATE_DIR* names
+the daemon's store. *fabscope-export*(1) describes the shipped hook for Slurm.
 
 Each event arrives at least once. It is saved in the same transaction as the
 change of its alarm, and stays in the store until a run exits with 0. So a run

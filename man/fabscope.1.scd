@@ -58,7 +58,7 @@ options, and _COMMAND_ *--list-words* its reports, formats or console commands.
 	Show what a job's traffic crosses; say what a repair would break.
 
 *fabscope-export*(1)
-	Write Slurm's topology.conf, graphs, plans and drain lists.
+	Write Slurm's topology.conf, plans, work orders and drain lists.
 
 *fabscope-decode*(1)
 	Show the RDMA and NFS/RDMA in a packet capture.

@@ -59,23 +59,12 @@ static int read_silence(struct fs_settings *settings, struct fs_config_line *lin
 {
 	const char *origin = fs_arena_printf(&settings->arena, "%s:%lu: silence %s", line->in->name,
 					     line->in->line, line->rest);
-	const char *kind = fs_config_word(line), *node = fs_config_word(line),
-		   *port = fs_config_word(line);
-	uint64_t number = 0;
+	struct fs_silence silence;
+	int status = fs_silence_parse(&silence, line->rest, &settings->arena, err);
 
-	if (port && !strcasecmp(port, "port"))
-		port = fs_config_word(line) ?: "";
-	if (!kind || (port && !fs_parse_number(port, FS_MAX_PORTS, &number)) ||
-	    fs_config_word(line))
-		return fs_fail(err, -EINVAL,
-			       "write: silence KIND [NODE [PORT]], with quotes around a name "
-			       "that has blanks or colons");
-	if (fs_silence_misspelt(kind))
-		return fs_fail_unknown(err, "kind of finding", kind, fs_silence_misspelt(kind));
-	struct fs_silence silence = { fs_arena_strdup(&settings->arena, kind),
-				      node ? fs_arena_strdup(&settings->arena, node) : NULL,
-				      port ? (int)number : -1, origin };
-
+	if (status)
+		return status;
+	silence.origin = origin;
 	if (settings->arena.failed || !FS_APPEND(settings->silences, settings->silence_count))
 		return fs_fail_memory(err);
 	settings->silences[settings->silence_count - 1] = silence;

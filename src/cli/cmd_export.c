@@ -1,77 +1,75 @@
-#include "check/examination.h"
+#include <stdio.h>
+
 #include "cli/cli.h"
+#include "cli/export.h"
 #include "cli/source.h"
 #include "emit/save.h"
-#include "export/drain.h"
-#include "export/export.h"
+#include "export/work_order.h"
 #include "query/describe.h"
+#include "source/slurm/drained.h"
 #include "util/scan.h"
 
 static const char help[] =
 	"Usage: fabscope export FORMAT [OPTION...] [FILE...]\n"
-	"FORMAT is slurm (topology.conf), dot, graphml, ibnetdiscover, plan (CSV) or\n"
-	"drain (a host list of the hosts that findings affect).\n\n"
+	"FORMAT is slurm (topology.conf), dot, graphml, ibnetdiscover, plan (CSV),\n"
+	"repairs (a work order, as CSV), drain (the hosts that findings affect) or\n"
+	"resume (the drained hosts whose faults are over).\n\n"
 	"  -o, --output OUT          write to OUT, whole or not at all\n"
-	"      --adapters LIST       slurm: place hosts by these, not by their first\n"
-	"      --block               slurm: write blocks, not a tree\n"
-	"      --block-sizes LIST    slurm: and these BlockSizes\n"
-	"      --severity LEVEL      drain: warning (the default) or critical\n"
-	"      --plan FILE, --plan-columns LIST, --memory DIR|FILE|off, --config FILE\n"
-	"                            drain: as for check\n"
-	"      --json                drain: say why each host is listed\n";
+	"slurm:  --adapters LIST     place hosts by these, not by their first\n"
+	"      --block, --block-sizes LIST   write blocks, not a tree\n"
+	"repairs, drain and resume, as for check: --plan FILE, --plan-columns LIST,\n"
+	"      --memory DIR|FILE|off, --config FILE, --state-dir DIR, --json\n"
+	"drain and resume: --severity LEVEL, --kind LIST   only these findings count\n"
+	"      --alarms              go by perfmgr's alarms\n"
+	"      --reasons             drain: a line for each host, with its worst finding\n"
+	"      --drained HOSTS       resume: of these (default: ask sinfo)\n";
 
-/* In order: those for Slurm, then those for drain. */
 enum {
 	OPTION_ADAPTERS = 0x100,
 	OPTION_BLOCK,
 	OPTION_BLOCK_SIZES,
-	OPTION_SEVERITY,
 	OPTION_PLAN,
 	OPTION_PLAN_COLUMNS,
 	OPTION_MEMORY,
 	OPTION_CONFIG,
+	OPTION_STATE_DIR,
+	OPTION_INSTANCE,
+	OPTION_BEGIN,
+	OPTION_END,
 	OPTION_JSON,
+	OPTION_SEVERITY,
+	OPTION_KIND,
+	OPTION_ALARMS,
+	OPTION_REASONS,
+	OPTION_DRAINED,
+	OPTION_DRAINED_FOR,
+	OPTION_PAST_LAST,
 };
+
+/* Sets of the options above, as bits. */
+#define OPTIONS(first, last) ((2U << ((last)-OPTION_ADAPTERS)) - (1U << ((first)-OPTION_ADAPTERS)))
+#define OPTION(option) OPTIONS(option, option)
 
 struct format {
 	const char *name;
-	fs_out_writer *run;						 /* of a struct request */
-	void (*write)(struct fs_out *out, const struct fs_shape *shape); /* NULL for Slurm's */
+	fs_out_writer *run; /* of a struct fs_export_request */
+	void (*write)(struct fs_out *out, const struct fs_shape *shape);
 	const char *opening; /* this and `reader` as in struct fs_output_file */
 	const struct fs_reader *reader;
+	unsigned options;
+	bool lists_hosts;
 };
 
-struct request {
-	const struct format *format;
-	struct fs_source source;
-	const char *output;
-	struct fs_slurm_export slurm;
-	struct fs_examination x; /* only drain uses more than its fabric */
-	enum fs_severity severity;
-	bool json;
-	const struct fs_finding *hosts_unknown;	 /* see struct fs_drain */
-	const char *slurm_option, *drain_option; /* one that was given */
+struct command_line {
+	struct fs_export_request request;
+	const char *output, *instance, *drained_for;
+	unsigned given; /* options */
+	struct fs_daemon_files daemon;
 };
-
-static void note_left_out(uint32_t count, const char *what, const char *why)
-{
-	if (count)
-		fs_cli_error("left out %u %s%s %s", count, what, fs_plural(count), why);
-}
-
-static void note_no_hosts(const struct fs_left_out *left_out, const char *what)
-{
-	uint32_t shown = FS_MIN(left_out->count, (uint32_t)FS_COUNT(left_out->first));
-
-	for (uint32_t i = 0; i < shown; i++)
-		fs_cli_error("left out '%s': %s", left_out->first[i].name, left_out->first[i].why);
-	note_left_out(left_out->count - shown, "more name", "that Slurm cannot take for one host");
-	note_left_out(left_out->nameless, what, "with no host's name");
-}
 
 static int export_shape(struct fs_out *out, void *context, struct fs_error *err)
 {
-	struct request *request = context;
+	struct fs_export_request *request = context;
 	const struct fs_fabric *f = &request->x.fabric;
 	struct fs_shape shape = { 0 };
 	struct fs_tiers tiers;
@@ -79,93 +77,36 @@ static int export_shape(struct fs_out *out, void *context, struct fs_error *err)
 
 	if (fs_tiers_find(&tiers, f) || fs_shape_find(&shape, f, &tiers))
 		status = fs_fail_memory(err);
-	else if (request->format->write)
-		request->format->write(out, &shape);
+	else if (request->write)
+		request->write(out, &shape);
 	else
 		status = fs_export_slurm(out, &shape, &request->slurm, err);
-	note_no_hosts(&request->slurm.left_out, "adapter");
+	fs_export_note_names(&request->slurm.left_out, "adapter");
 	if (!status)
-		note_left_out(request->slurm.unchosen, "host",
-			      "with no chosen adapter on a switch");
+		fs_export_note_count(request->slurm.unchosen, "host",
+				     "with no chosen adapter on a switch");
 	fs_shape_free(&shape);
 	fs_tiers_free(&tiers);
 	return status;
 }
 
-static void drain_json(struct fs_out *out, const struct fs_drain *drain, bool is_read_whole)
-{
-	struct fs_json json = { out, 2 };
-
-	fs_json_object(&json, NULL);
-	fs_json_uint(&json, "schema", 1);
-	fs_json_string(&json, "hostlist", drain->list);
-	fs_json_bool(&json, "complete", is_read_whole && !drain->unknown);
-	fs_json_array(&json, "hosts");
-	for (const struct fs_drain_host *host = drain->hosts; host < drain->hosts + drain->count;
-	     host++) {
-		fs_json_object(&json, NULL);
-		fs_json_string(&json, "host", host->name);
-		fs_json_string(&json, "kind", fs_kinds[host->finding->kind].name);
-		fs_json_string(&json, "severity", fs_severity_name(host->finding->severity));
-		fs_json_string(&json, "summary", host->finding->summary);
-		fs_json_end(&json);
-	}
-	fs_json_end(&json);
-	fs_json_end(&json);
-}
-
-/* A mistyped silence drains a host that it was meant to spare. */
-static void note_unused_silences(const struct fs_examination *x)
-{
-	for (uint32_t i = 0; i < x->settings.silence_count; i++)
-		if (!x->verdict.findings.silences_used[i])
-			fs_cli_error("%s matches no finding", x->settings.silences[i].origin);
-}
-
-static int export_drain(struct fs_out *out, void *context, struct fs_error *err)
-{
-	struct request *request = context;
-	struct fs_examination *x = &request->x;
-	struct fs_drain drain = { 0 };
-	int status = 0;
-
-	if (fs_drain_find(&drain, &x->verdict.findings, &x->fabric, request->severity))
-		status = fs_fail_memory(err);
-	else if (request->json)
-		drain_json(out, &drain, fs_fabric_is_whole(&x->fabric));
-	else if (drain.count)
-		fs_out_printf(out, "%s\n", drain.list);
-	request->hosts_unknown = drain.unknown;
-	note_no_hosts(&drain.left_out, "affected adapter");
-	note_unused_silences(x);
-	fs_drain_free(&drain);
-	return status;
-}
-
-static int load(struct request *request, char **files, size_t count, struct fs_error *err)
-{
-	struct fs_examination *x = &request->x;
-
-	if (request->format->run == export_drain)
-		return fs_examination_run(x, &request->source, files, count, err);
-	request->source.skip |= FS_HAS_COUNTERS | FS_HAS_ROUTES | FS_HAS_QOS |
-				FS_HAS_MULTICAST_TABLES | FS_HAS_MULTICAST_GROUPS;
-	int status = fs_source_load(&request->source, files, count, &x->fabric, err);
-
-	if (!status && !(x->fabric.content & FS_HAS_TOPOLOGY))
-		return fs_fail(err, -EINVAL, "the input has no topology");
-	return status;
-}
-
 static const struct format formats[] = {
-	{ "slurm", export_shape, .opening = FS_SLURM_OPENING },
+	{ "slurm", export_shape, .opening = FS_SLURM_OPENING,
+	  .options = OPTIONS(OPTION_ADAPTERS, OPTION_BLOCK_SIZES) },
 	{ "dot", export_shape, fs_export_dot, "graph fabric {" },
 	{ "graphml", export_shape, fs_export_graphml,
 	  "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<graphml" },
 	{ "ibnetdiscover", export_shape, fs_export_ibnetdiscover,
 	  .reader = &fs_reader_ibnetdiscover },
 	{ "plan", export_shape, fs_export_plan, "a_name,a_port,a_guid," },
-	{ "drain", export_drain },
+	{ "repairs", fs_export_repairs, .opening = FS_WORK_ORDER_OPENING,
+	  .options = OPTIONS(OPTION_PLAN, OPTION_JSON) },
+	{ "drain", fs_export_drain, .options = OPTIONS(OPTION_PLAN, OPTION_REASONS),
+	  .lists_hosts = true },
+	{ "resume", fs_export_resume,
+	  .options =
+		  OPTIONS(OPTION_PLAN, OPTION_ALARMS) | OPTIONS(OPTION_DRAINED, OPTION_DRAINED_FOR),
+	  .lists_hosts = true },
 };
 
 static const char *format_name(size_t index)
@@ -173,8 +114,108 @@ static const char *format_name(size_t index)
 	return index < FS_COUNT(formats) ? formats[index].name : NULL;
 }
 
-static int export(struct request *request, const char *name, char **files, size_t count)
+static const struct option options[] = {
+	{ "output", required_argument, NULL, 'o' },
+	{ "adapters", required_argument, NULL, OPTION_ADAPTERS },
+	{ "block", no_argument, NULL, OPTION_BLOCK },
+	{ "block-sizes", required_argument, NULL, OPTION_BLOCK_SIZES },
+	{ "plan", required_argument, NULL, OPTION_PLAN },
+	{ "plan-columns", required_argument, NULL, OPTION_PLAN_COLUMNS },
+	{ "memory", required_argument, NULL, OPTION_MEMORY },
+	{ "config", required_argument, NULL, OPTION_CONFIG },
+	{ "state-dir", required_argument, NULL, OPTION_STATE_DIR },
+	{ "instance", required_argument, NULL, OPTION_INSTANCE },
+	{ "begin", required_argument, NULL, OPTION_BEGIN },
+	{ "end", required_argument, NULL, OPTION_END },
+	{ "json", no_argument, NULL, OPTION_JSON },
+	{ "severity", required_argument, NULL, OPTION_SEVERITY },
+	{ "kind", required_argument, NULL, OPTION_KIND },
+	{ "alarms", no_argument, NULL, OPTION_ALARMS },
+	{ "reasons", no_argument, NULL, OPTION_REASONS },
+	{ "drained", required_argument, NULL, OPTION_DRAINED },
+	{ "drained-for", required_argument, NULL, OPTION_DRAINED_FOR },
+	{ "help", no_argument, NULL, 'h' },
+	{ 0 },
+};
+static const struct fs_cli_syntax syntax = { ":o:b:e:h", options, &fs_source_options,
+					     FS_OPTIONS_FABRIC };
+
+static bool is_own(int option)
 {
+	return option >= OPTION_ADAPTERS && option < OPTION_PAST_LAST;
+}
+
+static bool refuse_option(const struct option *option)
+{
+	char names[64] = "";
+	unsigned count = 0;
+
+	for (size_t i = 0, used = 0; i < FS_COUNT(formats); i++)
+		if (formats[i].options & OPTION(option->val))
+			used += snprintf(names + used, sizeof(names) - used, "%s%s",
+					 count++ ? ", " : "", formats[i].name);
+	fs_cli_error("--%s is only for the format%s %s", option->name, fs_plural(count), names);
+	return false;
+}
+
+/* Checks the options against each other, and finds the store. Returns false, having said why. */
+static bool settle_options(struct command_line *line, const struct format *format,
+			   size_t file_count)
+{
+	struct fs_export_request *request = &line->request;
+	struct fs_source *source = &request->source;
+
+	for (const struct option *option = options; option->name; option++)
+		if (is_own(option->val) && line->given & ~format->options & OPTION(option->val))
+			return refuse_option(option);
+	if (line->given & OPTION(OPTION_DRAINED) && line->given & OPTION(OPTION_DRAINED_FOR))
+		return fs_cli_refuse(
+			"--drained and --drained-for each choose the hosts; give only one");
+	if (request->by_alarms && (file_count || source->live_options || source->end))
+		return fs_cli_refuse("--alarms goes by the present in perfmgr's store: it takes no "
+				     "file, live fabric or --end");
+	if (!line->instance && !request->by_alarms)
+		return true;
+	source->state_dir = fs_cli_state_dir(&line->daemon, source->state_dir, line->instance);
+	return source->state_dir;
+}
+
+/* Slurm is asked first, so that a host that is drained meanwhile is not judged by older data. */
+static int load_verdict(struct command_line *line, const struct format *format, char **files,
+			size_t count, struct fs_error *err)
+{
+	struct fs_export_request *request = &line->request;
+	bool is_resume = format->run == fs_export_resume;
+	int status = 0;
+
+	if (is_resume && !(line->given & OPTION(OPTION_DRAINED)))
+		status = fs_slurm_drained_ask(&request->drained, line->drained_for, err);
+	if (status)
+		return fs_fail_context(
+			err, status, "without --drained, Slurm must tell which hosts are drained");
+	status = fs_examination_run(&request->x, &request->source, files, count, err);
+	if (!status && request->source.state_dir && (is_resume || request->by_alarms))
+		status = fs_alarm_hosts_load(&request->alarms, request->source.state_dir, err);
+	return status;
+}
+
+static int load_topology(struct fs_export_request *request, char **files, size_t count,
+			 struct fs_error *err)
+{
+	struct fs_fabric *f = &request->x.fabric;
+
+	request->source.skip |= FS_HAS_COUNTERS | FS_HAS_ROUTES | FS_HAS_QOS |
+				FS_HAS_MULTICAST_TABLES | FS_HAS_MULTICAST_GROUPS;
+	int status = fs_source_load(&request->source, files, count, f, err);
+
+	if (!status && !(f->content & FS_HAS_TOPOLOGY))
+		return fs_fail(err, -EINVAL, "the input has no topology");
+	return status;
+}
+
+static int export(struct command_line *line, const char *name, char **files, size_t count)
+{
+	struct fs_export_request *request = &line->request;
 	const struct format *format = formats;
 	struct fs_error err;
 
@@ -182,18 +223,18 @@ static int export(struct request *request, const char *name, char **files, size_
 		format++;
 	if (format == formats + FS_COUNT(formats))
 		return fs_cli_error("export needs a format first: slurm, dot, graphml, "
-				    "ibnetdiscover, plan or drain");
-	if (request->slurm_option && strcmp(name, "slurm") != 0)
-		return fs_cli_error("--%s is only for the format slurm", request->slurm_option);
-	if (request->drain_option && strcmp(name, "drain") != 0)
-		return fs_cli_error("--%s is only for the format drain", request->drain_option);
-	request->format = format;
-	struct fs_output_file output = { request->output, format->reader, format->opening };
+				    "ibnetdiscover, plan, repairs, drain or resume");
+	if (!settle_options(line, format, count))
+		return FS_EXIT_UNKNOWN;
+	struct fs_output_file output = { line->output, format->reader, format->opening };
+	bool is_judged = format->run != export_shape;
 
-	if ((format->run == export_drain && fs_examination_prepare(&request->x, &err)) ||
+	request->write = format->write;
+	if ((is_judged && fs_examination_prepare(&request->x, &err)) ||
 	    fs_examination_spare(&request->x, &output, &err) ||
 	    fs_output_spare_source(&output, &request->source, files, count, &err) ||
-	    load(request, files, count, &err))
+	    (is_judged ? load_verdict(line, format, files, count, &err)
+		       : load_topology(request, files, count, &err)))
 		return fs_cli_fail(&err);
 	bool whole = fs_fabric_is_whole(&request->x.fabric);
 
@@ -213,17 +254,18 @@ static int export(struct request *request, const char *name, char **files, size_
 		return 0;
 	fs_cli_error("the fabric was not read whole, so the export may lack parts; see check");
 	/* A dead node is just when a script must go on to drain. */
-	return format->run == export_drain ? 0 : FS_WARNING;
+	return format->lists_hosts ? 0 : FS_WARNING;
 }
 
 /* Returns false, having said why. */
-static bool take_option(struct request *request, int option, char **argv)
+static bool take_option(struct command_line *line, int option, char **argv)
 {
+	struct fs_export_request *request = &line->request;
 	struct fs_error err;
 
 	switch (option) {
 	case 'o':
-		request->output = optarg;
+		line->output = optarg;
 		return true;
 	case OPTION_ADAPTERS:
 		request->slurm.devices = fs_plain_spaces(optarg);
@@ -259,56 +301,65 @@ static bool take_option(struct request *request, int option, char **argv)
 	case OPTION_JSON:
 		request->json = true;
 		return true;
+	case OPTION_STATE_DIR:
+		return fs_source_letter(&request->source, "state-dir");
+	case OPTION_BEGIN:
+		return fs_source_letter(&request->source, "begin");
+	case OPTION_END:
+		return fs_source_letter(&request->source, "end");
+	case OPTION_INSTANCE:
+		line->instance = optarg;
+		return true;
+	case OPTION_KIND:
+		return fs_cli_passed(fs_filter_kinds(&request->filter, optarg, &err), &err);
+	case OPTION_ALARMS:
+		request->by_alarms = true;
+		return true;
+	case OPTION_REASONS:
+		request->with_reasons = true;
+		return true;
+	case OPTION_DRAINED:
+		return fs_cli_passed(fs_hostlist_expand(&request->drained, optarg, &err), &err);
+	case OPTION_DRAINED_FOR:
+		line->drained_for = optarg;
+		return true;
 	default:
 		return fs_source_option(&request->source, option, argv);
 	}
 }
 
-static const struct option options[] = {
-	{ "output", required_argument, NULL, 'o' },
-	{ "adapters", required_argument, NULL, OPTION_ADAPTERS },
-	{ "block", no_argument, NULL, OPTION_BLOCK },
-	{ "block-sizes", required_argument, NULL, OPTION_BLOCK_SIZES },
-	{ "severity", required_argument, NULL, OPTION_SEVERITY },
-	{ "plan", required_argument, NULL, OPTION_PLAN },
-	{ "plan-columns", required_argument, NULL, OPTION_PLAN_COLUMNS },
-	{ "memory", required_argument, NULL, OPTION_MEMORY },
-	{ "config", required_argument, NULL, OPTION_CONFIG },
-	{ "json", no_argument, NULL, OPTION_JSON },
-	{ "help", no_argument, NULL, 'h' },
-	{ 0 },
-};
-static const struct fs_cli_syntax syntax = { ":o:h", options, &fs_source_options,
-					     FS_OPTIONS_FABRIC };
-
-static int parse_and_export(struct request *request, int argc, char **argv)
+static int parse_and_export(struct command_line *line, int argc, char **argv)
 {
-	for (int option, index; (option = fs_cli_next(argc, argv, &syntax, &index)) != -1;) {
+	for (int option; (option = fs_cli_next(argc, argv, &syntax, NULL)) != -1;) {
 		if (option == 'h')
 			return fs_source_help(help, &syntax);
-		if (!take_option(request, option, argv))
+		option = option == 'b' ? OPTION_BEGIN : option == 'e' ? OPTION_END : option;
+		if (!take_option(line, option, argv))
 			return FS_EXIT_UNKNOWN;
-		if (option >= OPTION_ADAPTERS && option <= OPTION_BLOCK_SIZES)
-			request->slurm_option = options[index].name;
-		if (option >= OPTION_SEVERITY && option <= OPTION_JSON)
-			request->drain_option = options[index].name;
+		if (is_own(option))
+			line->given |= OPTION(option);
 	}
-	return export(request, optind < argc ? argv[optind] : "", argv + optind + 1,
+	return export(line, optind < argc ? argv[optind] : "", argv + optind + 1,
 		      argc - optind - 1);
 }
 
 static int run(int argc, char **argv)
 {
-	struct request request = { .source = FS_CLI_SOURCE, .output = "-", .severity = FS_WARNING };
-	int status = parse_and_export(&request, argc, argv);
+	struct command_line line = { .request = { .source = FS_CLI_SOURCE, .severity = FS_WARNING },
+				     .output = "-",
+				     .drained_for = "fabscope" };
+	int status = parse_and_export(&line, argc, argv);
 
-	fs_examination_free(&request.x);
+	fs_examination_free(&line.request.x);
+	fs_filter_free(&line.request.filter);
+	fs_alarm_hosts_free(&line.request.alarms);
+	fs_hostlist_free(&line.request.drained);
 	return status;
 }
 
 const struct fs_command fs_command_export = {
 	.name = "export",
-	.summary = "Write Slurm's topology.conf, graphs, plans and drain lists",
+	.summary = "Write Slurm's topology.conf, plans, work orders and drain lists",
 	.order = 73,
 	.run = run,
 	.word = format_name,

@@ -9,7 +9,7 @@ struct finder {
 	struct fs_drain *drain;
 	const struct fs_fabric *f;
 	struct fs_hosts hosts;
-	struct fs_map listed; /* by name */
+	struct fs_map listed, host_by_name;
 	const struct fs_finding *finding;
 };
 
@@ -35,6 +35,8 @@ static void add_host(struct finder *d, const struct fs_affected_host *affected)
 {
 	fs_id host = affected->node == FS_NONE ? FS_NONE : d->hosts.of_node[affected->node];
 
+	if (affected->node == FS_NONE && affected->name)
+		host = fs_map_get(&d->host_by_name, fs_hash_string(affected->name));
 	if (host != FS_NONE)
 		add_name(d, d->hosts.items[host].name, &d->hosts.items[host]);
 	else
@@ -49,17 +51,20 @@ static bool has_inferred_hosts(const struct fs_finding *finding)
 }
 
 int fs_drain_find(struct fs_drain *drain, const struct fs_findings *findings,
-		  const struct fs_fabric *f, enum fs_severity least)
+		  const struct fs_fabric *f, struct fs_drain_rule rule)
 {
 	struct finder d = { .drain = drain, .f = f };
 
 	*drain = (struct fs_drain){ 0 };
 	drain->arena.failed = fs_hosts_build(&d.hosts, f) != 0;
+	for (uint32_t i = 0; i < d.hosts.count && !drain->arena.failed; i++)
+		drain->arena.failed =
+			fs_map_put(&d.host_by_name, fs_hash_string(d.hosts.items[i].name), i) != 0;
 	for (uint32_t i = 0; i < findings->count && !drain->arena.failed; i++) {
 		d.finding = findings->items[i];
-		if (d.finding->silenced || d.finding->severity < least)
+		if (d.finding->silenced || !fs_drain_rule_takes(rule, d.finding))
 			continue;
-		bool is_guess = least == FS_CRITICAL && has_inferred_hosts(d.finding);
+		bool is_guess = rule.least == FS_CRITICAL && has_inferred_hosts(d.finding);
 
 		if ((d.finding->hosts_unknown || is_guess) && !drain->unknown)
 			drain->unknown = d.finding;
@@ -74,6 +79,7 @@ int fs_drain_find(struct fs_drain *drain, const struct fs_findings *findings,
 		drain->list = fs_hostlist_compress(&drain->arena, names, drain->count);
 	fs_hosts_free(&d.hosts);
 	fs_map_free(&d.listed);
+	fs_map_free(&d.host_by_name);
 	return drain->list ? 0 : -ENOMEM;
 }
 

@@ -18,7 +18,18 @@ struct fs_drain {
 	struct fs_arena arena;
 };
 
+/* The findings that drain a host. */
+struct fs_drain_rule {
+	enum fs_severity least;
+	const bool *kinds; /* by kind; NULL for all */
+};
+
+static inline bool fs_drain_rule_takes(struct fs_drain_rule rule, const struct fs_finding *finding)
+{
+	return finding->severity >= rule.least && (!rule.kinds || rule.kinds[finding->kind]);
+}
+
 /* `findings` are ranked, and of `f`. Returns 0 or -ENOMEM. Release the drain either way. */
 int fs_drain_find(struct fs_drain *drain, const struct fs_findings *findings,
-		  const struct fs_fabric *f, enum fs_severity least);
+		  const struct fs_fabric *f, struct fs_drain_rule rule);
 void fs_drain_free(struct fs_drain *drain);

@@ -58,6 +58,8 @@ struct fs_place {
 	const char *key;		  /* if it is not of the finding's own kind; else NULL */
 	bool far_end;			  /* of the same cable as the place before it */
 	struct fs_measurement *measurements;
+	/* The finding that began at this place, if it was folded. Its lists are gone. */
+	const struct fs_finding *symptom;
 };
 
 struct fs_affected_host {
@@ -96,6 +98,9 @@ struct fs_finding {
 	bool hosts_unknown; /* hosts are cut off, but nothing tells which */
 	bool silenced;	    /* counted, but left out of the verdict */
 	bool withdrawn;	    /* see fs_findings_prune() */
+	/* Of its silence, or if it is not silenced, of one that has ended. NULL and 0 for none. */
+	const char *silence_reason;
+	int64_t silence_end_ms;
 };
 
 struct fs_not_checked {

@@ -3,7 +3,7 @@
 #include "emit/escape.h"
 #include "model/adapters.h"
 #include "model/find.h"
-#include "util/when.h"
+#include "util/deadline.h"
 
 /* What fits a screen of 24 lines beside the verdict and the list of what was not checked. */
 enum { SCREEN_LINES = 16, SCREEN_EVIDENCE = 2, SCREEN_DETAILED = 3 };
@@ -72,6 +72,17 @@ static void place_json(struct fs_json *json, const struct fs_finding *finding,
 	fs_json_end(json);
 }
 
+static void silence_json(struct fs_json *json, const struct fs_finding *finding)
+{
+	fs_json_object(json, "silence");
+	if (finding->silence_reason)
+		fs_json_string(json, "reason", finding->silence_reason);
+	if (finding->silence_end_ms)
+		fs_json_string(json, "until", fs_time_utc(finding->silence_end_ms).text);
+	fs_json_bool(json, "ended", !finding->silenced);
+	fs_json_end(json);
+}
+
 static void finding_json(struct fs_json *json, const struct fs_finding *finding,
 			 struct fs_triaged mark)
 {
@@ -93,6 +104,8 @@ static void finding_json(struct fs_json *json, const struct fs_finding *finding,
 	if (finding->part)
 		fs_json_string(json, "basis_of_part",
 			       fs_basis_name(finding->is_part_guessed ? FS_INFERRED : FS_MEASURED));
+	if (finding->silence_reason || finding->silence_end_ms)
+		silence_json(json, finding);
 	fs_json_array(json, "hosts");
 	for (uint32_t i = 0; i < finding->host_count; i++)
 		if (fs_is_host_name(finding->hosts[i].name))
@@ -223,6 +236,19 @@ static void places_text(struct fs_out *out, const struct fs_finding *finding,
 	fs_out_char(out, '\n');
 }
 
+static void silence_text(struct fs_out *out, const struct fs_finding *finding)
+{
+	const char *end =
+		finding->silenced ? "Silenced until" : "No longer silenced; that was until";
+
+	if (finding->silence_end_ms)
+		fs_out_printf(out, "      %s %s", end,
+			      fs_deadline_name(finding->silence_end_ms).text);
+	else
+		fs_out_str(out, "      Silenced");
+	detail_line(out, finding->silence_reason ? ": " : "", finding->silence_reason ?: "");
+}
+
 static void finding_text(struct fs_out *out, const struct fs_finding *finding,
 			 struct fs_triaged mark, uint32_t rank, struct fs_findings_style style)
 {
@@ -236,6 +262,8 @@ static void finding_text(struct fs_out *out, const struct fs_finding *finding,
 	if (mark.state)
 		fs_out_printf(out, " (%s)", states[mark.state].words);
 	detail_line(out, ": ", finding->summary);
+	if (finding->silence_reason || finding->silence_end_ms)
+		silence_text(out, finding);
 	if (mark.state == FS_STATE_NEW && count_places(finding, mark, FS_STATE_OPEN)) {
 		fs_out_str(out, "      New at: ");
 		places_text(out, finding, mark, FS_STATE_NEW, style.all);

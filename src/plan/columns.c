@@ -122,6 +122,24 @@ static struct heading read_heading(const char *cell, unsigned side_above)
 	return h;
 }
 
+int fs_sheet_end_named(const struct fs_sheet *sheet, const char *words)
+{
+	unsigned meaning = read_heading(words, 0).words;
+	bool fits[2];
+
+	if (*words && (!meaning || meaning & (PORT | ADAPTER | GUID)))
+		return FS_END_NOT_UNDERSTOOD;
+	if (meaning & SIDES)
+		return !!(meaning & SECOND);
+	for (int end = 0; end < 2; end++) {
+		unsigned column = sheet->layout.column[end][FS_COLUMN_NAME];
+		const char *heading = column ? sheet->headings[column - 1] : NULL;
+
+		fits[end] = heading && read_heading(heading, 0).words & meaning & KINDS;
+	}
+	return fits[0] != fits[1] ? fits[1] : FS_END_NOT_NAMED;
+}
+
 struct headings {
 	struct fs_plan_reader *reader;
 	const struct fs_sheet_row *row;

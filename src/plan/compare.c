@@ -232,13 +232,15 @@ static void doubt_match(struct comparison *c, uint32_t row)
 }
 
 /* How natural it is to leave this end alone and move the far plug of its cable. */
-static unsigned ease(const struct comparison *c, fs_id end)
+static uint64_t ease(const struct comparison *c, fs_id end)
 {
 	fs_id peer = peer_of(c, end);
 
 	if (peer == FS_NONE)
 		return 0;
-	return 4 + 2 * (c->f->ports[peer].node == c->ends[end ^ 1].end.node) +
+	/* Above all, no cable should be left over while another must be laid. */
+	return (UINT64_C(1) << 32) +
+	       2 * (uint64_t)(c->f->ports[peer].node == c->ends[end ^ 1].end.node) +
 	       !fs_port_on_switch(c->f, &c->f->ports[c->ends[end].end.port]);
 }
 
@@ -250,7 +252,7 @@ static void group_miswired(struct comparison *c, uint32_t first)
 {
 	struct fs_planned_link *links = c->result->links;
 	uint32_t count = 1;
-	unsigned score[2] = { 0 };
+	uint64_t score[2] = { 0 };
 
 	c->queue[0] = links[first].group = first;
 	for (uint32_t i = 0; i < count; i++) {

@@ -30,10 +30,16 @@ int fs_plan_add(struct fs_plan_reader *r, const struct fs_plan_row *row)
 	*copy = *row;
 	copy->file = r->name;
 	copy->label = keep(plan, row->label);
+	copy->length = keep(plan, row->length);
+	copy->type = keep(plan, row->type);
+	copy->notes = keep(plan, row->notes);
 	for (int i = 0; i < 2; i++) {
 		copy->ends[i].name = keep(plan, row->ends[i].name);
 		copy->ends[i].part = keep(plan, row->ends[i].part);
 		copy->ends[i].port = keep(plan, row->ends[i].port);
+		copy->ends[i].rack = keep(plan, row->ends[i].rack);
+		copy->ends[i].height = keep(plan, row->ends[i].height);
+		copy->ends[i].label = keep(plan, row->ends[i].label);
 	}
 	return plan->arena.failed ? fs_fail_memory(r->err) : 0;
 }

@@ -12,13 +12,17 @@ struct fs_plan_end {
 	const char *port;	    /* "21", "Port 21", "Blade 16_Port 2/20", "gpu1 mlx5_0" */
 	uint64_t guid;		    /* of the node or the port; 0 if not given */
 	bool port_numbers_adapters; /* NVIDIA's "HCA/Port": 1 is mlx5_0 */
+	const char *rack, *height;
+	const char *label; /* on the cable, if its two ends have different ones */
 };
 
 /* One cable. Numbers that were not given are 0. */
 struct fs_plan_row {
 	struct fs_plan_end ends[2];
 	const char *file, *label;
-	uint32_t line; /* 0 if the file has no lines */
+	const char *length, *type; /* of the cable, as written */
+	const char *notes;	   /* the cells under all other headings: "Tray: 4; Crew: B" */
+	uint32_t line;		   /* 0 if the file has no lines */
 	uint8_t lanes;
 	float lane_gbps, gbps;
 };
@@ -44,6 +48,7 @@ struct fs_plan_table {
 
 /* A zeroed struct is an empty plan. */
 struct fs_plan {
+	const struct fs_aliases *aliases; /* may be set; they must outlast the plan's use */
 	struct fs_arena arena;
 	struct fs_plan_row *rows;
 	struct fs_plan_file *files;

@@ -69,6 +69,17 @@ int fs_sheet_heading(struct fs_plan_reader *r, const struct fs_sheet_row *row,
 /* Adds to `layout` the label, width, speed and protocol that a row of headings names, if any. */
 void fs_sheet_cable_columns(const struct fs_sheet_row *row, struct fs_sheet_layout *layout);
 
+/* What a column can tell the person at the rack. */
+enum fs_site_role {
+	FS_SITE_RACK,
+	FS_SITE_HEIGHT,
+	FS_SITE_LABEL,
+	FS_SITE_END_ROLES, /* those above belong to one end */
+	FS_SITE_LENGTH = FS_SITE_END_ROLES,
+	FS_SITE_TYPE,
+	FS_SITE_ROLES,
+};
+
 /* Turns the rows of a CSV file or a worksheet into cables. Zero all but `reader` at first. */
 struct fs_sheet {
 	struct fs_plan_reader *reader;
@@ -77,9 +88,21 @@ struct fs_sheet {
 	const char *above[2];			/* the last names, which an empty cell repeats */
 	const char *headings[FS_SHEET_COLUMNS]; /* in the plan's arena; NULL for an empty one */
 	struct fs_sheet_layout listed;		/* that of the last table in the plan's list */
-	unsigned titles;
-	bool headed, ended;
+	uint16_t site[2][FS_SITE_ROLES];	/* columns, as in the layout */
+	const char *rack_above[2];
+	uint16_t others[FS_SHEET_COLUMNS]; /* the columns that have a heading, but no role */
+	unsigned titles, other_count;
+	bool headed, ended, has_new_headings;
 };
+
+enum { FS_END_NOT_NAMED = -1, FS_END_NOT_UNDERSTOOD = -2 };
+
+/* The end that the words of a heading name, such as "source" or "leaf"; else one of the above. */
+int fs_sheet_end_named(const struct fs_sheet *sheet, const char *words);
+/* As in struct fs_plan_column. */
+const char *fs_sheet_role_at(const struct fs_sheet *sheet, unsigned column);
+/* Fills `site` from the headings that the layout leaves unused. */
+void fs_sheet_find_site_columns(struct fs_sheet *sheet);
 
 /* Returns -ENOMSG once too many rows have passed without a heading. */
 int fs_sheet_add(struct fs_sheet *sheet, const struct fs_sheet_row *row);

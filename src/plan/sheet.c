@@ -1,5 +1,6 @@
 /* The rows of a table of cables, and CSV files, which hold one such table. */
 #include <csv.h>
+#include <stdio.h>
 #include <strings.h>
 
 #include "plan/reader.h"
@@ -7,20 +8,26 @@
 #include "util/input.h"
 #include "util/scan.h"
 
+enum { MAX_NOTES = 512, MAX_LENGTH = 32 }; /* bytes, for one cable */
+
 char *fs_sheet_trim(char *text)
 {
 	return fs_trim(fs_plain_spaces(text));
 }
 
-static const char *cell(const struct fs_sheet *sheet, const struct fs_sheet_row *row, int end,
-			enum fs_column_role role)
+static const char *cell_at(const struct fs_sheet_row *row, unsigned column)
 {
-	unsigned column = sheet->layout.column[end][role];
 	const char *text = column && column <= row->count ? row->cells[column - 1] : "";
 
 	if (!strcmp(text, "-") || !strcasecmp(text, "n/a"))
 		return "";
 	return text + (*text == '\''); /* which keeps a spreadsheet from computing it */
+}
+
+static const char *cell(const struct fs_sheet *sheet, const struct fs_sheet_row *row, int end,
+			enum fs_column_role role)
+{
+	return cell_at(row, sheet->layout.column[end][role]);
 }
 
 static int read_end(struct fs_sheet *sheet, const struct fs_sheet_row *row, int side,
@@ -33,7 +40,13 @@ static int read_end(struct fs_sheet *sheet, const struct fs_sheet_row *row, int 
 		.part = cell(sheet, row, side, FS_COLUMN_PART),
 		.port = cell(sheet, row, side, FS_COLUMN_PORT),
 		.port_numbers_adapters = sheet->layout.port_numbers_adapters[side],
+		.rack = cell_at(row, sheet->site[side][FS_SITE_RACK]),
+		.height = cell_at(row, sheet->site[side][FS_SITE_HEIGHT]),
+		.label = cell_at(row, sheet->site[side][FS_SITE_LABEL]),
 	};
+	/* Only Omni-Path's sheet is known to mean the rack above by an empty cell. */
+	if (sheet->layout.omni_path && !*end->rack)
+		end->rack = sheet->rack_above[side] ?: "";
 	/* In another encoding a name would match no node, and its cables would seem missing. */
 	if (!fs_is_utf8(end->name) || !fs_is_utf8(end->part) || !fs_is_utf8(end->port))
 		return fs_fail_not_text(sheet->reader->err, sheet->reader->name, row->line);
@@ -71,19 +84,74 @@ static int read_rate(struct fs_sheet *sheet, const struct fs_sheet_row *row,
 		       sheet->layout.column[0][role], fault, is_width ? "4x" : "NDR or 400G");
 }
 
-static const char *role_at(const struct fs_sheet_layout *layout, unsigned column)
+const char *fs_sheet_role_at(const struct fs_sheet *sheet, unsigned column)
 {
 	static const char *const names[2][FS_COLUMN_ROLES] = {
 		{ "a_name", "a_port", "a_adapter", "a_guid", "label", "width", "speed",
 		  "protocol" },
 		{ "b_name", "b_port", "b_adapter", "b_guid" },
 	};
+	static const char *const site_names[2][FS_SITE_ROLES] = {
+		{ "a_rack", "a_height", "a_label", "length", "type" },
+		{ "b_rack", "b_height", "b_label" },
+	};
 
-	for (int end = 0; end < 2; end++)
+	for (int end = 0; end < 2; end++) {
 		for (int role = 0; role < FS_COLUMN_ROLES; role++)
-			if (layout->column[end][role] == column)
+			if (sheet->layout.column[end][role] == column)
 				return names[end][role];
+		for (int role = 0; role < FS_SITE_ROLES; role++)
+			if (sheet->site[end][role] == column)
+				return site_names[end][role];
+	}
 	return NULL;
+}
+
+static void read_new_headings(struct fs_sheet *sheet)
+{
+	fs_sheet_find_site_columns(sheet);
+	sheet->other_count = 0;
+	for (unsigned c = 1; c <= FS_SHEET_COLUMNS; c++)
+		if (sheet->headings[c - 1] && !fs_sheet_role_at(sheet, c))
+			sheet->others[sheet->other_count++] = c;
+	sheet->has_new_headings = false;
+}
+
+/* What does not fit is left off, so that long headings cannot multiply by the count of rows. */
+static void join_notes(const struct fs_sheet *sheet, const struct fs_sheet_row *row,
+		       char notes[MAX_NOTES])
+{
+	size_t used = 0;
+
+	*notes = '\0';
+	for (unsigned i = 0; i < sheet->other_count; i++) {
+		const char *heading = sheet->headings[sheet->others[i] - 1];
+		const char *text = cell_at(row, sheet->others[i]);
+
+		if (*text && used + strlen(heading) + strlen(text) + sizeof("; : ") <= MAX_NOTES)
+			used += snprintf(notes + used, MAX_NOTES - used, "%s%s: %s",
+					 used ? "; " : "", heading, text);
+	}
+}
+
+/* A bare number gets the unit that its heading names, as in "Length (m)". */
+static const char *length_with_unit(const struct fs_sheet *sheet, const struct fs_sheet_row *row,
+				    char text[MAX_LENGTH])
+{
+	unsigned column = sheet->site[0][FS_SITE_LENGTH];
+	const char *length = cell_at(row, column);
+
+	if (!*length || length[strspn(length, "0123456789.,")])
+		return length;
+	const char *unit = strcasestr(sheet->headings[column - 1], "length");
+
+	unit = unit ? unit + strlen("length") : "";
+	unit += strspn(unit, " ([_-/");
+	int size = strcspn(unit, ")] ");
+
+	return size && snprintf(text, MAX_LENGTH, "%s %.*s", length, size, unit) < MAX_LENGTH
+		       ? text
+		       : length;
 }
 
 /* Tells the plan which columns are in use, at the first cable and whenever they change. */
@@ -97,7 +165,7 @@ static int list_table(struct fs_sheet *sheet, uint32_t line)
 		return 0;
 	sheet->listed = sheet->layout;
 	for (unsigned c = 1; c <= FS_SHEET_COLUMNS; c++) {
-		const char *heading = sheet->headings[c - 1], *role = role_at(&sheet->layout, c);
+		const char *heading = sheet->headings[c - 1], *role = fs_sheet_role_at(sheet, c);
 
 		if (heading || role)
 			columns[table.column_count++] =
@@ -119,6 +187,7 @@ static int keep_headings(struct fs_sheet *sheet, const struct fs_sheet_row *row)
 		sheet->headings[i] = i < row->count && *row->cells[i]
 					     ? fs_arena_strdup(arena, row->cells[i])
 					     : NULL;
+	sheet->has_new_headings = true;
 	return arena->failed ? fs_fail_memory(sheet->reader->err) : 0;
 }
 
@@ -137,8 +206,16 @@ static int pass_title(struct fs_sheet *sheet, const struct fs_sheet_row *row)
 static int add_cable(struct fs_sheet *sheet, const struct fs_sheet_row *row)
 {
 	struct fs_plan_reader *r = sheet->reader;
+	char notes[MAX_NOTES], length[MAX_LENGTH];
+
+	if (sheet->has_new_headings)
+		read_new_headings(sheet);
+	join_notes(sheet, row, notes);
 	struct fs_plan_row cable = { .line = row->line,
-				     .label = cell(sheet, row, 0, FS_COLUMN_LABEL) };
+				     .label = cell(sheet, row, 0, FS_COLUMN_LABEL),
+				     .length = length_with_unit(sheet, row, length),
+				     .type = cell_at(row, sheet->site[0][FS_SITE_TYPE]),
+				     .notes = notes };
 	const char *protocol = cell(sheet, row, 0, FS_COLUMN_PROTOCOL);
 	int status = read_end(sheet, row, 0, &cable.ends[0]);
 
@@ -161,8 +238,12 @@ static int add_cable(struct fs_sheet *sheet, const struct fs_sheet_row *row)
 	status = status ?: list_table(sheet, row->line) ?: fs_plan_add(r, &cable);
 	if (status)
 		return status;
-	for (int side = 0; side < 2; side++)
-		sheet->above[side] = r->plan->rows[r->plan->row_count - 1].ends[side].name;
+	for (int side = 0; side < 2; side++) {
+		const struct fs_plan_end *kept = &r->plan->rows[r->plan->row_count - 1].ends[side];
+
+		sheet->above[side] = kept->name;
+		sheet->rack_above[side] = kept->rack;
+	}
 	return 0;
 }
 

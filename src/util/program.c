@@ -26,6 +26,23 @@ const char *fs_program_find(const char *program, char path[PATH_MAX])
 	return NULL;
 }
 
+char **fs_program_environment(const char *setting)
+{
+	size_t count = 0, kept = 0, name_length = strcspn(setting, "=") + 1;
+
+	while (environ[count])
+		count++;
+	char **copy = (char **)calloc(count + 2, sizeof(*copy));
+
+	if (!copy)
+		return NULL;
+	for (size_t i = 0; i < count; i++)
+		if (strncmp(environ[i], setting, name_length) != 0)
+			copy[kept++] = environ[i];
+	copy[kept] = (char *)setting;
+	return copy;
+}
+
 static bool is_static(int fd)
 {
 	ElfW(Ehdr) file;

@@ -4,6 +4,7 @@ import json
 import re
 import os
 
+from cabling import miswired_cluster
 from job_logs import FAILED_JOB
 from monitor import Daemon, Subnet, until
 from opa_support import EXTRAS, StandIn
@@ -73,6 +74,11 @@ def of_omni_path_files(folder):
     (folder / "set.xml").write_text(set_otherwise(sound.read_text()))
     yield "diff", one("diff", sound, folder / "set.xml")
     yield "export-drain", one("export", "drain", faulty)
+    yield "export-resume", one("export", "resume", "--drained", "n[00002-00009],gone", sound)
+    sheet, cluster = miswired_cluster(folder, seed=1, count=12)
+    yield "export-repairs", one("export", "repairs", "--plan", sheet, cluster.topology())
+    (folder / "ends.conf").write_text("silence link-* until 2999-01-01 because a\nsilence route-* until 2001-01-01 because b\n")
+    yield "check", one("check", "-c", folder / "ends.conf", EXAMPLE)
     yield "report", one("report", "-X", faulty, "-T", expected, "-d", 9, *(f"-o{name}" for name in REPORTS))
     yield "report", one("report", "-X", sound, "-o", "route", "-S", "lid:1", "-D", "lid:9", "-F", "lid:1")
     with StandIn(sound, *EXTRAS) as live:

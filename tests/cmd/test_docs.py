@@ -134,6 +134,8 @@ def made_runnable(command, daemon):
     command = command.replace("0x0002c90300a1b2c3", "0x02005a0000000010").replace("0x54d5db03", "0x5bf29414")
     if name in ("console", "history") and "--state-dir" not in command:
         command = command.replace(name, f"{name} --state-dir {daemon.state if name == 'console' else 'hour'}", 1)
+    if name == "export":
+        command = command.replace("--state-dir hour", f"--state-dir {daemon.state}")
     command = command.replace("--job 4711", "job.txt slurm-4711.out")
     if name == "trace":
         command = re.sub(" -- .*", " -- ./solver", command)

@@ -59,6 +59,14 @@ def test_the_unit_names_installed_paths_and_settings_are_kept(stage, prefix):
 
 
 @plain_build
+def test_the_hook_for_slurm_names_installed_paths(stage, prefix):
+    hook = prefix / "share/fabscope/hooks/slurm-drain"
+    program, settings = (stage / re.search(rf"{name}:-/(.*?)}}", hook.read_text())[1] for name in ("FABSCOPE", "FABSCOPE_CONFIG_DIR"))
+    assert program == prefix / "bin/fabscope" and (settings / "perfmgr.conf").exists()
+    assert "usage" in run(hook, "--help", status=1).stderr
+
+
+@plain_build
 def test_the_template_unit_differs_only_in_what_an_instance_has_of_its_own(stage, prefix, tmp_path):
     plain, template = (next(stage.glob(f"**/fabscope-perfmgr{at}.service")).read_text() for at in ("", "@"))
     differing = {line.partition("=")[0] for line in set(plain.splitlines()) ^ set(template.splitlines()) if line[0] != "#"}

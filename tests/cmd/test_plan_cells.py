@@ -85,7 +85,7 @@ def test_the_columns_are_named(tmp_path, hdr):
     headings = ["Rack", *HEADING, "", "Bandwidth", "Width"]
     [listed] = against(hdr, tmp_path, table([headings, [7, *ROW, "", "NDR", "4x"], headings, [7, *ROW]]))["plan"]["tables"]
     assert listed["line"] == 2 and [tuple(column.values()) for column in listed["columns"]] == [
-        (1, "Rack", None), (2, HEADING[0], "a_name"), (3, HEADING[1], "a_port"), (4, HEADING[2], "b_name"),
+        (1, "Rack", "a_rack"), (2, HEADING[0], "a_name"), (3, HEADING[1], "a_port"), (4, HEADING[2], "b_name"),
         (5, HEADING[3], "b_port"), (7, "Bandwidth", None), (8, "Width", "width")]
-    assert (f"\nColumns used in plan.csv: {', '.join(HEADING)}, Width; not used: Rack, Bandwidth\n"
+    assert (f"\nColumns used in plan.csv: Rack, {', '.join(HEADING)}, Width; not used: Bandwidth\n"
             in fabscope("check", hdr, "--plan", tmp_path / "plan.csv").stdout)

@@ -22,6 +22,8 @@ struct fs_finding *fs_cause_begin(struct fs_check *c, const struct fs_finding *s
 
 void fs_cause_take(struct fs_finding *cause, struct fs_finding *symptom)
 {
+	if (symptom->place_count && !symptom->places->symptom)
+		symptom->places->symptom = symptom;
 	for (uint32_t p = 0; p < symptom->place_count; p++)
 		fs_finding_place(cause, &symptom->places[p]);
 	for (uint32_t h = 0; h < symptom->host_count; h++)

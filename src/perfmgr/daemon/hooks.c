@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -11,6 +12,7 @@
 #include "perfmgr/alarms/outbox.h"
 #include "perfmgr/daemon/hook_output.h"
 #include "util/clock.h"
+#include "util/program.h"
 
 enum {
 	/* Files that other threads may open while a hook starts. They get the lowest free numbers.
@@ -67,7 +69,7 @@ static int close_the_rest(posix_spawn_file_actions_t *files)
 }
 
 /* In a process group of its own, so that a timeout ends its children too. Returns an errno. */
-static int spawn(pid_t *child, char *program, int input, int output)
+static int spawn(pid_t *child, char *program, char **variables, int input, int output)
 {
 	posix_spawn_file_actions_t files;
 	posix_spawnattr_t attributes;
@@ -85,7 +87,7 @@ static int spawn(pid_t *child, char *program, int input, int output)
 	error = error ?: close_the_rest(&files);
 	error = error
 			?: posix_spawn(child, program, &files, &attributes,
-				       (char *[]){ program, NULL }, environ);
+				       (char *[]){ program, NULL }, variables);
 	posix_spawn_file_actions_destroy(&files);
 	posix_spawnattr_destroy(&attributes);
 	return error;
@@ -130,13 +132,20 @@ static void run_hook(struct fs_daemon *d, const struct fs_hook_event *event)
 	struct fs_hooks *h = d->hooks;
 	int output = fs_hook_output_open(&h->output, d->base);
 	int input = memfd_create("alarm", MFD_CLOEXEC), error;
+	char state_dir[sizeof("FABSCOPE_STATE_DIR=") + sizeof(d->options.state_dir)];
 
-	if (output < 0)
+	snprintf(state_dir, sizeof(state_dir), "FABSCOPE_STATE_DIR=%s", d->options.state_dir);
+	char **variables = fs_program_environment(state_dir);
+
+	if (!variables)
+		error = ENOMEM;
+	else if (output < 0)
 		error = -output;
 	else if (input < 0 || pwrite(input, event->json, event->size, 0) != (ssize_t)event->size)
 		error = errno ?: EIO;
 	else
-		error = spawn(&h->child, d->options.hook, input, output);
+		error = spawn(&h->child, d->options.hook, variables, input, output);
+	free((void *)variables);
 	if (input >= 0)
 		close(input);
 	if (output >= 0)

@@ -1,5 +1,8 @@
 /* The fabric for the page, as columns: they compress and parse far better than rows. */
+#include <math.h>
+
 #include "model/link_errors.h"
+#include "model/phy.h"
 #include "page/page.h"
 
 enum { UNKNOWN = -1 };
@@ -92,19 +95,30 @@ static int rates_json(struct fs_json *json, const struct fs_fabric *f)
 	return status;
 }
 
-static void nodes_json(struct fs_json *json, const struct fs_shape *shape)
+/* What the findings call a node; "" if that is its description. */
+static const char *title(struct fs_naming *names, fs_id id)
+{
+	const char *name = fs_name_node(names, id);
+
+	return strcmp(name, names->f->nodes[id].name) ? name : "";
+}
+
+static void nodes_json(struct fs_json *json, const struct fs_shape *shape, struct fs_naming *names)
 {
 	const struct fs_node *nodes = shape->f->nodes;
 	uint32_t count = shape->f->node_count;
 
 	fs_json_object(json, "nodes");
 	COLUMN(json, "name", count, fs_json_string, nodes[id].name);
+	COLUMN(json, "title", count, fs_json_string, title(names, id));
 	COLUMN(json, "guid", count, fs_json_guid, nodes[id].guid);
 	COLUMN(json, "type", count, fs_json_uint, nodes[id].type);
 	COLUMN(json, "built_in", count, fs_json_uint, !!(nodes[id].flags & FS_NODE_AGGREGATION));
 	COLUMN(json, "first_port", count, fs_json_uint, nodes[id].first_port);
 	COLUMN(json, "num_ports", count, fs_json_uint, nodes[id].num_ports);
 	COLUMN(json, "firmware", count, fs_json_string, nodes[id].firmware ?: "");
+	COLUMN(json, "psid", count, fs_json_string, nodes[id].psid ?: "");
+	COLUMN(json, "device_id", count, fs_json_uint, nodes[id].device_id);
 	COLUMN(json, "tier", count, fs_json_uint, shape->tiers->of_node[id]);
 	COLUMN(json, "pod", count, fs_json_int, index_or_none(shape->pod[id]));
 	COLUMN(json, "chassis", count, fs_json_int, index_or_none(shape->chassis[id]));
@@ -216,17 +230,95 @@ static void readings_json(struct fs_json *json, const char *key, const struct fs
 	fs_json_end(json);
 }
 
-int fs_page_fabric(struct fs_json *json, const struct fs_page *page)
+/* Most ports have few of these figures, so each lists a port and its value in turn. */
+static void figures_json(struct fs_json *json, const struct fs_fabric *f)
+{
+	fs_json_array(json, "figures");
+	for (enum fs_phy_figure figure = 0; figure < FS_PHY_FIGURES; figure++) {
+		const struct fs_phy_figure_info *info = &fs_phy_figures[figure];
+
+		fs_json_object(json, NULL);
+		fs_json_string(json, "key", info->key);
+		fs_json_string(json, "words", info->words);
+		fs_json_string(json, "unit", info->unit);
+		fs_json_bool(json, "lower_is_worse", info->lower_is_worse);
+		fs_json_array(json, "readings");
+		for (fs_id id = 0; id < f->port_count; id++) {
+			double value = fs_phy_figure(f, &f->ports[id], figure);
+
+			if (!isfinite(value))
+				continue;
+			fs_json_uint(json, NULL, id);
+			fs_json_key(json, NULL);
+			fs_out_printf(json->out, "%.3g", value);
+		}
+		fs_json_end(json);
+		fs_json_end(json);
+	}
+	fs_json_end(json);
+}
+
+static void lost_end_json(struct fs_json *json, const struct fs_fabric *f,
+			  const struct fs_lost_end *end)
+{
+	fs_id port = end->port;
+
+	if (port == FS_NONE && end->node != FS_NONE)
+		port = f->nodes[end->node].first_port;
+	fs_json_object(json, NULL);
+	fs_json_int(json, "port", index_or_none(port));
+	fs_json_int(json, "absent", index_or_none(end->absent));
+	fs_json_string(json, "name", end->name);
+	fs_json_end(json);
+}
+
+/* What should be there, and is not. */
+static void missing_json(struct fs_json *json, const struct fs_fabric *f,
+			 const struct fs_expected *e)
+{
+	fs_json_array(json, "absent");
+	for (uint32_t i = 0; i < e->absent_count; i++) {
+		const struct fs_absent *at = &e->absent[i];
+
+		fs_json_object(json, NULL);
+		fs_json_string(json, "name", at->name);
+		fs_json_string(json, "rail", at->rail);
+		fs_json_bool(json, "is_switch", at->is_switch);
+		fs_json_uint(json, "tier", at->tier);
+		fs_json_end(json);
+	}
+	fs_json_end(json);
+	fs_json_array(json, "lost");
+	for (uint32_t i = 0; i < e->lost_count; i++) {
+		const struct fs_lost_link *link = &e->lost[i];
+
+		if (link->is_hidden)
+			continue;
+		fs_json_object(json, NULL);
+		fs_json_array(json, "ends");
+		lost_end_json(json, f, &link->ends[0]);
+		lost_end_json(json, f, &link->ends[1]);
+		fs_json_end(json);
+		fs_json_bool(json, "to_host", link->to_host);
+		fs_json_string(json, "host", link->host);
+		fs_json_end(json);
+	}
+	fs_json_end(json);
+}
+
+int fs_page_fabric(struct fs_json *json, const struct fs_page *page, struct fs_naming *names)
 {
 	const struct fs_fabric *f = fs_page_facts(page)->f;
 
 	fs_json_uint(json, "growth_ms", f->growth_ms);
-	nodes_json(json, &fs_page_facts(page)->shape);
+	nodes_json(json, &fs_page_facts(page)->shape, names);
 	ports_json(json, &(struct sheet){ fs_page_facts(page), f });
 	cables_json(json, f);
 	COLUMN(json, "counter_names", FS_COUNTER_COUNT, fs_json_string,
 	       fs_counter_words(id, 0).text);
 	stuck_json(json, f);
+	figures_json(json, f);
+	missing_json(json, f, &fs_page_facts(page)->expected);
 	readings_json(json, "totals", f, false);
 	readings_json(json, "growth", f, true);
 	return rates_json(json, f);

@@ -76,6 +76,15 @@ static int heading_json(struct fs_json *json, const struct fs_page *page)
 	return fs_out_close(&text);
 }
 
+static int named_parts_json(struct fs_json *json, const struct fs_page *page)
+{
+	const struct fs_facts *facts = fs_page_facts(page);
+	struct fs_naming names = { .f = facts->f, .tiers = facts->shape.tiers };
+	int status = fs_page_fabric(json, page, &names) ?: fs_page_silences(json, page, &names);
+
+	return fs_naming_free(&names) ?: status;
+}
+
 static int describe(struct block *blocks, const struct fs_page *page, struct fs_error *err)
 {
 	struct fs_json json = { &blocks[MODEL].plain };
@@ -92,8 +101,8 @@ static int describe(struct block *blocks, const struct fs_page *page, struct fs_
 		fs_shape_json(&json, &fs_page_facts(page)->shape);
 	if (fs_page_facts(page)->plan)
 		plan_json(&json, &fs_page_facts(page)->compared);
-	if (heading_json(&json, page) || fs_page_fabric(&json, page) ||
-	    (page->diff && diff_json(&json, page->diff)))
+	if (heading_json(&json, page) || named_parts_json(&json, page) ||
+	    fs_page_acceptance(&json, page) || (page->diff && diff_json(&json, page->diff)))
 		return fs_fail_memory(err);
 	if (page->state_dir)
 		status = fs_page_history(&json, &blocks[TRAFFIC].plain, page, err);

@@ -28,7 +28,12 @@ static inline const struct fs_facts *fs_page_facts(const struct fs_page *page)
 enum { FS_PAGE_SWITCHES_PER_BLOCK = 32 };
 
 /* The members "nodes", "ports" and the tables that they refer to. Returns 0 or -ENOMEM. */
-int fs_page_fabric(struct fs_json *json, const struct fs_page *page);
+int fs_page_fabric(struct fs_json *json, const struct fs_page *page, struct fs_naming *names);
+/* The members "criteria" and "silence_lines". They return 0 or -ENOMEM. */
+int fs_page_acceptance(struct fs_json *json, const struct fs_page *page);
+int fs_page_silences(struct fs_json *json, const struct fs_page *page, struct fs_naming *names);
+/* The kind of the symptom at a place, which may have been folded into a finding of another kind. */
+enum fs_kind fs_page_kind_at(const struct fs_finding *finding, const struct fs_place *place);
 /* The member "history"; its byte for each port and step goes to `traffic`. */
 int fs_page_history(struct fs_json *json, struct fs_out *traffic, const struct fs_page *page,
 		    struct fs_error *err);

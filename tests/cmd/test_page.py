@@ -1,86 +1,31 @@
-"""The page in Chromium. Every test also fails on a console message or a request for anything but the page."""
+"""The page in a browser. Every test also fails on a console message or a request for anything but the page."""
 
-import base64
 import json
+import os
 import random
 import re
+import shutil
 import sys
-from urllib.parse import urldefrag
 
 import pytest
 from monitor import Daemon, Subnet, until
+from page_support import EXAMPLE, GECKODRIVER, IN_FIREFOX, browser
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.select import Select
 from support import FIELD, LAB, ROOT, check, fabscope, mksnapshot, needs_shared, run
 
-sys.path.append(str(LAB))
-import browser  # noqa: E402
-
+pytest_plugins = ["page_support"]
 pytestmark = pytest.mark.plain_build
-EXAMPLE = ROOT / "examples/faulty-fabric"
 HOSTILE = "</script><img src=x onerror=alert(1)><!--"
 
 
-class Page:
-    def __init__(self, driver, folder):
-        self.driver, self.path, self.allowed = driver, folder / "page.html", {"about:blank", "data:,"}
-
-    def open(self, *arguments):
-        assert fabscope("check", "--html", self.path, *arguments).returncode < 3
-        self.load(self.path.as_uri())
-
-    def load(self, url):
-        self.allowed.add(urldefrag(url).url)
-        result = browser.load(self.driver, url)
-        assert not isinstance(result, str), result
-
-    def all(self, selector):
-        return self.driver.find_elements("css selector", selector)
-
-    def texts(self, selector):
-        return self.driver.execute_script("return [...document.querySelectorAll(arguments[0])].map(e => e.textContent)", selector)
-
-    def text(self, selector):
-        return " ".join(self.texts(selector))
-
-    def click(self, selector, index=0):
-        self.all(selector)[index].click()
-        browser.settle(self.driver)
-
-    def keys(self, *keys):
-        ActionChains(self.driver).send_keys(*keys).perform()
-        browser.settle(self.driver)
-
-    def enter(self, box, text):
-        self.all(box)[0].send_keys(Keys.CONTROL, "a", Keys.NULL, text, Keys.ENTER)
-        browser.settle(self.driver)
-
-    def picture(self):
-        browser.settle(self.driver)
-        return hash(self.driver.execute_script("return document.getElementById('canvas').toDataURL()"))
-
-    def requests(self):
-        events = [json.loads(entry["message"])["message"] for entry in self.driver.get_log("performance")]
-        return {event["params"]["request"]["url"] for event in events if event["method"] == "Network.requestWillBeSent"}
-
-
-@pytest.fixture(scope="module")
-def driver():
-    driver = browser.start()
-    yield driver
-    driver.quit()
-
-
-@pytest.fixture
-def page(driver, tmp_path):
-    page = Page(driver, tmp_path)
-    driver.get("about:blank")
-    driver.get_log("browser")
-    page.requests()
-    yield page
-    assert driver.get_log("browser") == []
-    requests = page.requests()
-    assert requests and requests <= page.allowed
+@pytest.mark.skipif(IN_FIREFOX or not (GECKODRIVER.exists() and shutil.which("firefox-esr")), reason="needs Firefox and its driver")
+def test_all_of_these_in_firefox():
+    """In a process of their own, so that they share one browser however many workers there are."""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
+    files = sorted((ROOT / "tests/cmd").glob("test_page*.py"))
+    done = run(sys.executable, "-m", "pytest", "-q", "--tb=short", *files, env={**environment, "FS_BROWSER": "firefox"}, timeout=1200)
+    assert done.returncode == 0 and " passed" in done.stdout, done.stdout
 
 
 def test_the_first_screen_a_finding_and_its_address(page):
@@ -127,7 +72,7 @@ def test_search_the_front_panel_and_the_map(page):
 def test_the_mouse_chooses_a_switch_and_drags_the_map(page):
     page.open(EXAMPLE)
     canvas = page.all("#canvas")[0]
-    for y in range(-canvas.size["height"] // 2 + 60, 0, 25):
+    for y in range(-int(canvas.size["height"]) // 2 + 60, 0, 25):
         ActionChains(page.driver, duration=0).move_to_element_with_offset(canvas, 60, y).perform()
         if page.all("#tip")[0].is_displayed():
             break
@@ -189,11 +134,16 @@ def test_hostile_names_stay_text_under_a_strict_policy(page, tmp_path):
     assert page.text("#detail h2") == HOSTILE
     page.click(".topic", 1)
     page.click("#tab-repairs")
-    assert all(HOSTILE in page.text(part) for part in ("#list", "#repairs", "#search-matches")) and not page.all("img")
+    page.click("#tab-acceptance")
+    assert all(HOSTILE in page.text(part) for part in ("#list", "#repairs", "#acceptance", "#search-matches")) and not page.all("img")
 
-    assert page.driver.execute_script("try { document.body.innerHTML = '<b>' } catch (error) { return error.name }") == "TypeError"
-    page.driver.execute_script("document.head.append(Object.assign(document.createElement('style'), {textContent: 'p{}'}))")
-    assert any("Content Security Policy" in entry["message"] for entry in page.driver.get_log("browser"))
+    if page.run("return !!window.trustedTypes") or not IN_FIREFOX:
+        assert page.run("try { document.body.innerHTML = '<b>' } catch (error) { return error.name }") == "TypeError"
+    style = "Object.assign(document.createElement('style'), {textContent: 'h1{display:none}'})"
+    assert page.driver.execute_async_script(f"""addEventListener('securitypolicyviolation', (event) =>
+        event.violatedDirective.startsWith('style') && arguments[0](true)); document.head.append({style})""")
+    assert page.all("h1")[0].is_displayed()
+    page.complaints()
     policy = page.all("meta[http-equiv]")[0].get_attribute("content")
     assert "default-src 'none'" in policy and "unsafe" not in policy
 
@@ -242,19 +192,16 @@ def test_differences_serials_and_the_printed_repair_list(page, tmp_path):
     place = next(port for port in finding["ports"] if "cable_serial" in port)
     page.enter("#search", place["cable_serial"])
     assert place["cable_serial"] in page.text(".ends") and place["node"] in page.text(".ends")
-    assert base64.b64decode(page.driver.print_page()).startswith(b"%PDF")
+    assert place["cable_serial"] in "".join(page.printed())
     assert any(all(text in row for text in (place["node"], place["cable_serial"], finding["action"])) for row in page.texts("#repairs tr"))
 
 
 def test_a_narrow_window_needs_no_scrolling_sideways(page):
-    page.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", dict(width=380, height=700, deviceScaleFactor=2, mobile=False))
-    try:
-        page.open(EXAMPLE)
+    page.open(EXAMPLE)
+    with page.narrowed(380):
         page.click(".topic", 1)
-        assert page.driver.execute_script("return document.documentElement.scrollWidth") <= 380
+        assert page.run("return document.documentElement.scrollWidth") <= 380
         assert page.all("#canvas")[0].size["width"] > 340 and page.all("#detail")[0].is_displayed()
-    finally:
-        page.driver.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
 
 
 def test_a_page_that_was_cut_short_says_so(page):

@@ -5,12 +5,15 @@ import type { Box, Point } from "./shapes";
 
 export interface Camera extends Point {
 	k: number;
+	/** The map is drawn so many times wider, to fill the window and give the names room. */
+	stretch: number;
 }
 
 const FONT = "system-ui, 'DejaVu Sans', sans-serif";
+const NARROWEST = 0.8;
 
 export class Brush {
-	camera: Camera = { x: 0, y: 0, k: 1 };
+	camera: Camera = { x: 0, y: 0, k: 1, stretch: 1 };
 	screen: Box = { x: 0, y: 0, width: 1, height: 1 };
 	private readonly colours = new Map<string, string>();
 
@@ -30,11 +33,15 @@ export class Brush {
 	}
 
 	at({ x, y }: Point): Point {
-		return { x: x * this.camera.k + this.camera.x, y: y * this.camera.k + this.camera.y };
+		return { x: x * this.camera.k * this.camera.stretch + this.camera.x, y: y * this.camera.k + this.camera.y };
 	}
 
 	onScreen(box: Box): Box {
-		return { ...this.at(box), width: box.width * this.camera.k, height: box.height * this.camera.k };
+		return {
+			...this.at(box),
+			width: box.width * this.camera.k * this.camera.stretch,
+			height: box.height * this.camera.k,
+		};
 	}
 
 	fill(box: Box, colour: string, alpha = 1): void {
@@ -60,6 +67,14 @@ export class Brush {
 		const length = Math.floor((text.length * room) / width) - 2;
 		if (width <= room) return text;
 		return length < 2 ? "" : keep === "end" ? `…${text.slice(-length)}` : `${text.slice(0, length)}…`;
+	}
+
+	/** Centred. A name that is a little too long is set narrower before it is shortened. */
+	writeName(sign: string, name: string, x: number, y: number, room: number): void {
+		const text = sign + this.fitted(name, room / NARROWEST - this.g.measureText(sign).width, "end");
+		this.g.fillStyle = this.colour("text");
+		this.g.textAlign = "center";
+		if (room > 0) this.g.fillText(text, x, y, room);
 	}
 
 	write(text: string, x: number, y: number, colour: string, align: CanvasTextAlign = "left"): void {

@@ -16,6 +16,10 @@ export interface Finding {
 	summary: string;
 	evidence: string[];
 	action: string | null;
+	basis: "measured" | "inferred";
+	/** What someone must lay hands on, at the first place. */
+	part?: string;
+	hosts: string[];
 	ports: Place[];
 }
 
@@ -41,6 +45,35 @@ export interface History {
 	events: [port: number, step: number, errors: number, downs: number][];
 }
 
+/** A figure of the physical layer. */
+export interface Figure {
+	key: string;
+	words: string;
+	unit: string;
+	lower_is_worse: boolean;
+	/** A port and its value, in turn. */
+	readings: number[];
+}
+
+export interface LostEnd {
+	/** A node's port 0 if only the node is known. */
+	port: number;
+	/** An index of `absent`. */
+	absent: number;
+	name: string | null;
+}
+
+export interface Criterion {
+	key: string;
+	words: string;
+	result: "pass" | "waived" | "fail" | "unchecked";
+	/** Indices of the model's lists. */
+	findings: number[];
+	silenced: number[];
+	/** Why it was not checked in full. */
+	unchecked: string | null;
+}
+
 /** `quality` is enum fs_reading. */
 export type Reading = [port: number, counter: number, value: number, quality: number];
 
@@ -60,7 +93,9 @@ export interface Model {
 	not_checked: NotChecked[];
 	shape: { kind: string; rails: string[] };
 	growth_ms: number;
-	nodes: Columns<"name" | "guid" | "firmware", string> &
+	/** `title` is what the findings call a node, if that is not its `name`. */
+	nodes: Columns<"name" | "title" | "guid" | "firmware" | "psid", string> &
+		Columns<"device_id", number> &
 		Columns<"type" | "built_in" | "first_port" | "num_ports" | "tier" | "pod" | "chassis" | "rail", number>;
 	ports: Columns<"guid" | "label" | "serial", string> &
 		Columns<"peer" | "state" | "rate" | "lid" | "lmc" | "errors" | "sent" | "paths" | "crossing", number>;
@@ -70,6 +105,12 @@ export interface Model {
 	errors_at_least: number[];
 	totals: Reading[];
 	growth: Reading[];
+	figures: Figure[];
+	absent: { name: string | null; rail: string | null; is_switch: boolean; tier: number }[];
+	lost: { ends: [LostEnd, LostEnd]; to_host: boolean; host: string | null }[];
+	/** By finding. Empty if it has no places or too many, and null if it cannot be silenced. */
+	silence_lines: (string | null)[];
+	criteria: Criterion[];
 	planned_only?: [node: number, port: number, farNode: number, farPort: number][];
 	diff?: { total: number; changes: Change[]; not_checked: NotChecked[] };
 	history?: History;

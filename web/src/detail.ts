@@ -1,13 +1,14 @@
 // The panel beside the map: a finding, a change, a switch's front panel or a link.
 import { linkHistory } from "./chart";
 import type { Reading } from "./data";
-import { badge, type Child, counted, duration, grouped, h, longList, metric, svg } from "./dom";
+import { badge, type Child, counted, duration, figureText, grouped, h, longList, metric, svg } from "./dom";
 import { type Difference, type Fabric, type Issue, NONE } from "./fabric";
 import { issueRow, portButton } from "./lists";
 import { PLAIN, type Scale } from "./scales";
 import { go } from "./view";
 
 const [AT_LEAST, IMPLAUSIBLE] = [2, 3];
+const MOST_PANELS = 2;
 
 /** A row for each counter that is not zero at one of the ends. */
 function counterRows(fabric: Fabric, readings: Reading[], ends: number[], suffix: string): [string, string[]][] {
@@ -25,7 +26,7 @@ function counterRows(fabric: Fabric, readings: Reading[], ends: number[], suffix
 
 function bothEnds(fabric: Fabric, port: number): HTMLElement {
 	const { ports, model } = fabric;
-	const ends = [port, ports.peer[port]].filter((end) => end !== NONE);
+	const ends = fabric.bothEnds(port);
 	const row = (name: string, value: (end: number) => string): [string, string[]] => [name, ends.map(value)];
 	const period = model.growth_ms ? ` in ${duration(model.growth_ms)}` : "";
 	const bound = (end: number) => (model.errors_at_least.includes(end) ? "at least " : "");
@@ -41,10 +42,20 @@ function bothEnds(fabric: Fabric, port: number): HTMLElement {
 		row(`link errors${period}`, (end) =>
 			ports.errors[end] === NONE ? "not known" : bound(end) + grouped(ports.errors[end]),
 		),
+		...model.figures
+			.filter((figure) => figure.readings.length)
+			.map((figure) =>
+				row(figure.words, (end) => {
+					const value = fabric.readings(figure).get(end);
+					return value === undefined ? "not known" : figureText(value, figure.unit);
+				}),
+			),
 		...counterRows(fabric, model.growth, ends, period || " since the first reading"),
 		...counterRows(fabric, model.totals, ends, period && " in all"),
 	].filter(([, values]) => values.some(Boolean));
-	const heads = ends.map((end) => h("th", { scope: "col" }, portButton(fabric, fabric.port(fabric.nodeOf[end]))));
+	const heads = ends.map((end) =>
+		h("th", { scope: "col" }, portButton(fabric, end, fabric.nodeName(fabric.nodeOf[end]))),
+	);
 	return h(
 		"table",
 		{ class: "ends" },
@@ -61,20 +72,35 @@ function link(fabric: Fabric, port: number): Child[] {
 	return [h("h3", {}, title), bothEnds(fabric, port), history && linkHistory(fabric, history, port)];
 }
 
+function whereTo(fabric: Fabric, port: number): string {
+	const lost = fabric.lostAt.get(port);
+	if (fabric.ports.peer[port] !== NONE) return `to ${fabric.portName(fabric.ports.peer[port])}`;
+	const far = lost?.ends.find((end) => end !== port && end !== NONE);
+	const name = far === undefined ? lost?.farName : fabric.portName(far);
+	return fabric.state(port) + (name ? `, but expected to lead to ${name}` : "");
+}
+
 /** Odd ports above even ones, in blocks of eight as on a switch. */
 function frontPanel(fabric: Fabric, node: number, scale: Scale, chosen: number[]): HTMLElement {
+	const marks = new Set(chosen.flatMap((port) => fabric.bothEnds(port)));
 	const sockets = fabric.portsOf(node).map((port) => {
 		const peer = fabric.ports.peer[port];
 		const level = scale.level[port];
 		const marked = peer === NONE ? level > PLAIN : level !== PLAIN;
 		const step = scale.steps[level];
 		const kind = peer === NONE ? "empty" : fabric.onSwitch(peer) ? "trunk" : "host";
-		const far = peer === NONE ? fabric.state(port) : `to ${fabric.portName(peer)}`;
-		const title = `Port ${fabric.portLabel(port)}: ${far}${marked ? `; ${step.label}` : ""}`;
+		const title = `Port ${fabric.portLabel(port)}: ${whereTo(fabric, port)}${marked ? `; ${step.label}` : ""}`;
 		const click = () => go({ at: fabric.key(port), topic: "", box: "" });
 		const socket = h(
 			"button",
-			{ class: `socket ${kind}`, title, "aria-label": title, "aria-current": chosen.includes(port), click },
+			{
+				id: `socket-${port}`,
+				class: `socket ${kind}`,
+				title,
+				"aria-label": title,
+				"aria-current": marks.has(port),
+				click,
+			},
 			fabric.ports.label[port].split("/").slice(-2).join("/") || String(fabric.number(port)),
 			marked && h("b", {}, step.sign),
 		);
@@ -87,7 +113,11 @@ function frontPanel(fabric: Fabric, node: number, scale: Scale, chosen: number[]
 		{},
 		h("h3", {}, "Front panel of ", h("bdi", {}, fabric.nodeName(node))),
 		h("div", { class: "front" }, ...blocks.map((block) => h("div", {}, ...block))),
-		h("p", { class: "quiet" }, "Square: to a switch. Round: to a host. Dashed: no link."),
+		h(
+			"p",
+			{ class: "quiet" },
+			"Square: to a switch. Round: to a host. Dashed: no link. Ringed: the ports in question.",
+		),
 	);
 }
 
@@ -112,27 +142,64 @@ function loopDiagram(fabric: Fabric, exits: number[]): SVGElement {
 	return svg("svg", frame, svg("circle", { r: 70, class: "track" }), ...parts);
 }
 
-function places(fabric: Fabric, ports: number[], scale: Scale): Child[] {
+/** Of the switches at these ports' cables, if they are few. */
+function frontPanels(fabric: Fabric, ports: number[], scale: Scale, subject = NONE): Child[] {
+	const nodes = new Set(ports.flatMap((port) => fabric.bothEnds(port)).map((port) => fabric.nodeOf[port]));
+	const hasPanel = (node: number) => node !== NONE && fabric.isSwitch(node) && !fabric.isAbsent(node);
+	const switches = hasPanel(subject) ? [subject] : [...nodes].filter(hasPanel);
+	return switches.length > MOST_PANELS ? [] : switches.map((node) => frontPanel(fabric, node, scale, ports));
+}
+
+function places(fabric: Fabric, ports: number[]): Child[] {
 	const distinct = fabric.oneEndEach(ports);
-	const onSwitch = ports.find((port) => fabric.onSwitch(port));
-	const oneSwitch = onSwitch !== undefined && distinct.length <= 2;
+	if (distinct.length === 1) return fabric.number(distinct[0]) ? link(fabric, distinct[0]) : [];
 	return [
-		...(distinct.length === 1 && fabric.number(distinct[0]) ? link(fabric, distinct[0]) : []),
-		oneSwitch && frontPanel(fabric, fabric.nodeOf[onSwitch], scale, ports),
 		distinct.length > 1 && h("h3", {}, counted(distinct.length, "place")),
 		distinct.length > 1 && longList(distinct, (port) => portButton(fabric, port), 20),
 	];
 }
 
-export function issueDetail(fabric: Fabric, { finding, ports, rank }: Issue, scale: Scale): Child[] {
+function silence(fabric: Fabric, { finding, rank }: Issue): Child {
+	const lines = fabric.model.silence_lines[rank - 1];
+	if (lines === null) return false;
+	const text = h("pre", { id: "silence" }, lines || `silence ${finding.kind}\n`);
+	async function copy(): Promise<void> {
+		getSelection()?.selectAllChildren(text);
+		// A page that comes by plain HTTP has no navigator.clipboard.
+		const copied = await navigator.clipboard?.writeText(text.textContent ?? "").then(
+			() => true,
+			() => false,
+		);
+		button.textContent = copied || document.execCommand("copy") ? "Copied" : "Press Ctrl+C";
+	}
+	const button = h("button", { id: "copy", click: copy }, "Copy");
+	const reach = lines ? "It hides later faults of that kind there, too." : `It hides every ${finding.kind} finding.`;
+	return h(
+		"div",
+		{},
+		h("h3", {}, "To accept this finding"),
+		h("p", { class: "quiet" }, `Put this in the settings file. ${reach}`),
+		text,
+		button,
+	);
+}
+
+export function issueDetail(fabric: Fabric, issue: Issue, scale: Scale): Child[] {
+	const { finding, ports, rank } = issue;
+	const guess = finding.basis === "inferred" ? " · a guess" : "";
+	const part = finding.part && ports.length > 0 && `Part: the ${finding.part} at ${fabric.portName(ports[0])}`;
 	return [
-		h("p", { class: "kind" }, badge(finding.severity), `${rank}. ${finding.severity} · ${finding.kind}`),
+		h("p", { class: "kind" }, badge(finding.severity), `${rank}. ${finding.severity} · ${finding.kind}${guess}`),
 		h("h2", {}, finding.summary),
-		finding.action && h("p", { class: "action" }, h("b", {}, "Next step"), finding.action),
+		finding.action &&
+			h("p", { class: "action" }, h("b", {}, "Next step"), finding.action, part && h("small", {}, part)),
 		finding.kind === "credit-loop" && loopDiagram(fabric, ports),
+		...(issue.subject === NONE ? [] : frontPanels(fabric, ports, scale, issue.subject)),
 		finding.evidence.length > 0 && h("h3", {}, "Evidence"),
 		h("ul", { class: "evidence" }, ...finding.evidence.map((line) => h("li", {}, line))),
-		...places(fabric, ports, scale),
+		...(issue.subject === NONE ? frontPanels(fabric, ports, scale) : []),
+		...places(fabric, ports),
+		silence(fabric, issue),
 	];
 }
 
@@ -141,7 +208,8 @@ export function differenceDetail(fabric: Fabric, { change, ports }: Difference, 
 		h("p", { class: "kind" }, change.kind),
 		h("h2", {}, change.summary),
 		!ports.length && h("p", { class: "quiet" }, "It is no longer in the fabric, so the map cannot show it."),
-		...places(fabric, ports, scale),
+		...frontPanels(fabric, ports, scale),
+		...places(fabric, ports),
 	];
 }
 
@@ -150,8 +218,10 @@ export function portDetail(fabric: Fabric, port: number, scale: Scale): Child[] 
 	const isSwitch = fabric.isSwitch(node);
 	const end = fabric.endpoint(port);
 	const shown = isSwitch ? port : end;
+	const description = fabric.nodes.name[node].trim();
 	const facts = [
-		fabric.nodes.guid[node],
+		!fabric.nodeName(node).includes(description) && description,
+		fabric.guid(node),
 		fabric.ports.lid[end] && `LID ${fabric.ports.lid[end]}`,
 		fabric.nodes.firmware[node] && `firmware ${fabric.nodes.firmware[node]}`,
 	];
@@ -164,12 +234,14 @@ export function portDetail(fabric: Fabric, port: number, scale: Scale): Child[] 
 			`Route ${side} here`,
 		);
 	return [
-		h("p", { class: "kind" }, ["node", "adapter", "switch", "router"][fabric.nodes.type[node]]),
+		h("p", { class: "kind" }, fabric.typeName(node)),
 		h("h2", {}, fabric.portName(port)),
 		h("p", { class: "quiet" }, facts.filter(Boolean).join(" · ")),
-		fabric.model.routes && h("p", { class: "buttons" }, route("from"), route("to")),
+		fabric.model.routes && !fabric.isAbsent(node) && h("p", { class: "buttons" }, route("from"), route("to")),
 		issues.length > 0 && longList(issues, issueRow, 5),
-		(isSwitch || fabric.nodes.num_ports[node] > 1) && frontPanel(fabric, node, scale, [shown]),
+		fabric.number(shown) > 0 && fabric.lostAt.has(shown) && h("p", {}, `This port: ${whereTo(fabric, shown)}.`),
+		!isSwitch && fabric.nodes.num_ports[node] > 1 && frontPanel(fabric, node, scale, [shown]),
+		...frontPanels(fabric, [shown], scale, node),
 		...(fabric.number(shown) ? link(fabric, shown) : []),
 	];
 }

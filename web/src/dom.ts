@@ -41,16 +41,31 @@ export function longList<Item>(items: Item[], render: (item: Item, index: number
 		const from = list.childElementCount;
 		list.append(...items.slice(from, from + size).map((item, i) => h("li", {}, render(item, from + i))));
 		more.textContent = `Show more (${grouped(items.length - list.childElementCount)} left)`;
+		if (from) list.children[from]?.querySelector("button")?.focus();
 		more.hidden = list.childElementCount >= items.length;
 	}
 	extend();
 	return h("div", {}, list, more);
 }
 
+export function table(id: string, heads: string[], rows: Child[][]): HTMLTableElement {
+	const body = h("tbody", {});
+	for (const row of rows) body.append(h("tr", {}, ...row.map((cell) => h("td", {}, cell))));
+	return h("table", { id }, h("thead", {}, h("tr", {}, ...heads.map((head) => h("th", { scope: "col" }, head)))), body);
+}
+
+export function printButton(): HTMLElement {
+	return h("button", { class: "on-screen", click: () => print() }, "Print");
+}
+
 const groupedFormat = new Intl.NumberFormat("en");
 
 export function grouped(value: number): string {
 	return groupedFormat.format(value);
+}
+
+export function capitalised(text: string): string {
+	return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
 export function counted(count: number, one: string, many = `${one}s`): string {
@@ -66,6 +81,26 @@ export function metric(value: number, unit = ""): string {
 export function duration(ms: number): string {
 	if (ms < 120e3) return `${Number((ms / 1e3).toPrecision(2))}\u00a0s`;
 	return ms < 7200e3 ? `${Math.round(ms / 60e3)} min` : `${Math.round(ms / 3600e3)} h`;
+}
+
+/** To the second: "26 h 3 min 5 s". */
+export function timeSpan(ms: number): string {
+	const all = Math.round(ms / 1e3);
+	const parts = [
+		[Math.floor(all / 3600), "h"],
+		[Math.floor(all / 60) % 60, "min"],
+		[all % 60, "s"],
+	];
+	return parts.flatMap((part) => (part[0] ? part.join(" ") : [])).join(" ") || "under 1 s";
+}
+
+export function utc(seconds: number): string {
+	return `${new Date(seconds * 1000).toISOString().slice(0, 19).replace("T", " ")} UTC`;
+}
+
+/** A figure of the physical layer: "5e-13", "0.02 %" or "-3.1 dBm". */
+export function figureText(value: number, unit: string): string {
+	return `${value && Math.abs(value) < 1e-3 ? value.toExponential() : value} ${unit}`.trim();
 }
 
 export const GLYPHS = { critical: "✕", warning: "!", info: "i", ok: "✓" } as const;

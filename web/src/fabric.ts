@@ -1,11 +1,14 @@
 // The model with its indexes, and the names of things.
-import type { Change, Finding, Model, Place } from "./data";
+import type { Change, Figure, Finding, Model, Place } from "./data";
 import { pushTo } from "./dom";
+import { findLost, type Lost } from "./missing";
 
 export const NONE = -1;
-const SWITCH = 2;
+export const SWITCH = 2;
 const STATES = ["", "Down", "Init", "Armed", "Active"];
 const PLAN_KINDS = ["link-missing", "link-unplanned", "miswired"];
+/** A finding with more places than this has a pin at its first only. */
+const MOST_PINS = 4;
 
 /** Something that can be chosen from a list and shown on the map. */
 export interface Topic {
@@ -18,6 +21,11 @@ export interface Topic {
 export interface Issue extends Topic {
 	rank: number;
 	finding: Finding;
+	lost: Lost[];
+	/** The one switch that all of several cables end at, or NONE. */
+	subject: number;
+	/** Where its pins go. */
+	focus: number[];
 }
 
 export interface Difference extends Topic {
@@ -27,14 +35,19 @@ export interface Difference extends Topic {
 export class Fabric {
 	readonly nodes: Model["nodes"];
 	readonly ports: Model["ports"];
-	readonly nodeOf: Int32Array;
-	readonly switches: number[] = [];
+	nodeOf = new Int32Array();
+	/** Those that are present. */
+	readonly switches: number[];
 	readonly issues: Issue[];
 	readonly planIssues: Issue[];
 	readonly differences: Difference[];
 	readonly plannedOnly: [number, number][];
+	readonly lost: Lost[];
+	/** By the port at either end. */
+	readonly lostAt = new Map<number, Lost>();
 	readonly issuesAtNode = new Map<number, Issue[]>();
-	private readonly namesakes = new Map<string, number[]>();
+	private readonly presentCount: number;
+	private readonly figures = new Map<Figure, Map<number, number>>();
 	private readonly byGuid = new Map<string, number>();
 	private readonly rates: Map<number, Model["rates"][number]>;
 
@@ -42,18 +55,17 @@ export class Fabric {
 		this.nodes = model.nodes;
 		this.ports = model.ports;
 		this.rates = new Map(model.rates.map((rate) => [rate.key, rate]));
-		this.nodeOf = new Int32Array(this.ports.peer.length).fill(NONE);
-		this.nodes.guid.forEach((guid, node) => {
-			const first = this.nodes.first_port[node];
-			this.byGuid.set(guid, node);
-			this.nodeOf.fill(node, first, first + this.nodes.num_ports[node] + 1);
-			if (this.isSwitch(node)) this.switches.push(node);
-		});
-		for (const node of this.switches) pushTo(this.namesakes, this.nodeName(node), node);
+		this.presentCount = this.nodes.guid.length;
+		this.switches = [...this.nodes.guid.keys()].filter((node) => this.isSwitch(node));
+		this.indexNodes(0);
 		this.plannedOnly = (model.planned_only ?? [])
 			.filter(([a, , b]) => a !== NONE && b !== NONE)
 			.map(([a, numberA, b, numberB]) => [this.port(a, numberA), this.port(b, numberB)]);
 		this.issues = this.readFindings();
+		this.lost = findLost(this);
+		this.indexNodes(this.presentCount);
+		for (const lost of this.lost) for (const end of lost.ends) if (end !== NONE) this.lostAt.set(end, lost);
+		for (const issue of this.issues) this.place(issue);
 		this.planIssues = model.planned_only ? this.issues.filter((i) => PLAN_KINDS.includes(i.finding.kind)) : [];
 		this.differences = (model.diff?.changes ?? []).map((change, index) => {
 			const before = this.locate(change.before?.ports ?? []);
@@ -61,6 +73,64 @@ export class Fabric {
 			const ports = change.after ? this.locate(change.after.ports) : before;
 			return { key: `change:${index + 1}`, change, ports, absent: gone ? [[before[0], before[1]]] : [] };
 		});
+	}
+
+	private indexNodes(from: number): void {
+		const nodeOf = new Int32Array(this.ports.peer.length).fill(NONE);
+		nodeOf.set(this.nodeOf);
+		for (let node = from; node < this.nodes.guid.length; node++) {
+			const first = this.nodes.first_port[node];
+			this.byGuid.set(this.nodes.guid[node], node);
+			nodeOf.fill(node, first, first + this.nodes.num_ports[node] + 1);
+		}
+		this.nodeOf = nodeOf;
+	}
+
+	/** Works out where on the map a finding is. */
+	private place(issue: Issue): void {
+		const { nodeOf } = this;
+		const lostEnds = issue.lost.map(({ ends }) => ends.filter((end) => end !== NONE)).filter((ends) => ends.length);
+		const cables = lostEnds.length ? lostEnds : this.oneEndEach(issue.ports).map((port) => this.bothEnds(port));
+		const absent = [...new Set(lostEnds.flat())].filter((port) => this.isAbsent(nodeOf[port]));
+		const common = (cables.length > 1 ? cables[0] : []).filter(
+			(end) => this.onSwitch(end) && cables.every((ends) => ends.some((port) => nodeOf[port] === nodeOf[end])),
+		);
+		issue.ports = [...absent, ...issue.ports];
+		issue.absent = this.distinctLinks([...issue.absent, ...this.lostLinks(issue.lost)]);
+		issue.subject = common.length === 1 ? nodeOf[common[0]] : NONE;
+		// Of a switch's ports, only those to hosts have a place of their own on the map.
+		const spot = ([end]: number[]) =>
+			this.bothEnds(end).every((port) => this.onSwitch(port)) && !this.lostAt.get(end)?.toHost
+				? this.port(nodeOf[end])
+				: end;
+		const whole = absent.length ? absent : common.length === 1 && [this.port(issue.subject)];
+		const spots = whole || [...new Set(cables.map(spot))];
+		issue.focus = spots.slice(0, spots.length > MOST_PINS ? 1 : MOST_PINS);
+		for (const node of new Set(issue.ports.map((port) => nodeOf[port]))) pushTo(this.issuesAtNode, node, issue);
+	}
+
+	private lostLinks(lost: Lost[]): [number, number][] {
+		return lost.filter(({ ends, toHost }) => !toHost && !ends.includes(NONE)).map(({ ends }) => ends);
+	}
+
+	/** One line for each pair of nodes, since dotted lines on top of each other look solid. */
+	private distinctLinks(links: [number, number][]): [number, number][] {
+		return [
+			...new Map(
+				links.map((link) => [
+					link
+						.map((end) => this.nodeOf[end])
+						.sort()
+						.join(),
+					link,
+				]),
+			).values(),
+		];
+	}
+
+	/** The links that should be there and are not. */
+	get absentLinks(): [number, number][] {
+		return this.distinctLinks([...this.plannedOnly, ...this.lostLinks(this.lost)]);
 	}
 
 	/** A key names the kind and the place, not the rank, so that it holds on a live page. */
@@ -73,10 +143,9 @@ export class Fabric {
 			const key = keys.has(plain) ? `${plain}:${index + 1}` : plain;
 			const ports = this.locate(finding.ports);
 			const absent = PLAN_KINDS.includes(finding.kind) ? ports.map((port) => planned.get(port)) : [];
-			const issue = { key, rank: index + 1, finding, ports, absent: absent.filter((link) => !!link) };
+			const links = absent.filter((link) => !!link);
 			keys.add(key);
-			for (const node of new Set(ports.map((port) => this.nodeOf[port]))) pushTo(this.issuesAtNode, node, issue);
-			return issue;
+			return { key, rank: index + 1, finding, ports, absent: links, lost: [], subject: NONE, focus: [] };
 		});
 	}
 
@@ -108,6 +177,33 @@ export class Fabric {
 		return this.nodes.type[node] === SWITCH;
 	}
 
+	/** Whether it only stands for a switch that should be there. */
+	isAbsent(node: number): boolean {
+		return node >= this.presentCount;
+	}
+
+	guid(node: number): string {
+		return this.isAbsent(node) ? "" : this.nodes.guid[node];
+	}
+
+	typeName(node: number): string {
+		return this.isAbsent(node) ? "absent switch" : ["node", "adapter", "switch", "router"][this.nodes.type[node]];
+	}
+
+	/** The port, and its peer if it has one. */
+	bothEnds(port: number): number[] {
+		return this.ports.peer[port] === NONE ? [port] : [port, this.ports.peer[port]];
+	}
+
+	/** By port, for those that have it. */
+	readings(figure: Figure): Map<number, number> {
+		const values = this.figures.get(figure) ?? new Map<number, number>();
+		for (let i = 2 * values.size; i < figure.readings.length; i += 2)
+			values.set(figure.readings[i], figure.readings[i + 1]);
+		this.figures.set(figure, values);
+		return values;
+	}
+
 	onSwitch(port: number): boolean {
 		return this.isSwitch(this.nodeOf[port]);
 	}
@@ -136,14 +232,15 @@ export class Fabric {
 		return this.number(port) ? port : (this.portsOf(node).find((p) => this.ports.peer[p] !== NONE) ?? port);
 	}
 
+	/** As in the findings: without a vendor's boilerplate, and with its GUID if others have the same name. */
 	nodeName(node: number): string {
-		return this.nodes.name[node].trim() || this.nodes.guid[node];
+		return this.nodes.title[node] || this.nodes.name[node].trim() || this.nodes.guid[node];
 	}
 
-	/** For a tile: without a vendor's boilerplate, and by its GUID if other switches have the same name. */
+	/** For a tile. */
 	shortName(node: number): string {
 		const name = this.nodeName(node);
-		return (this.namesakes.get(name)?.length ?? 0) > 1 ? this.nodes.guid[node] : name.replace(/^MF0;|:\w+\/U1$/g, "");
+		return this.isSwitch(node) && name.includes(this.nodes.guid[node]) ? this.nodes.guid[node] : name;
 	}
 
 	/** "27", or with the front panel's label "27 (1/14/1)". */
@@ -177,7 +274,14 @@ export class Fabric {
 
 	cable(port: number): string {
 		if (!this.ports.serial[port]) return "";
-		const [, vendor, part, centimetres] = this.model.cables.filter(([first]) => first <= port).at(-1) ?? [];
+		const { cables } = this.model;
+		let [low, high] = [0, cables.length];
+		while (high - low > 1) {
+			const middle = (low + high) >> 1;
+			if (cables[middle][0] <= port) low = middle;
+			else high = middle;
+		}
+		const [, vendor, part, centimetres] = cables[low];
 		return [vendor, part, centimetres && `${centimetres / 100} m`].filter(Boolean).join(" ");
 	}
 

@@ -1,17 +1,20 @@
 // The verdict, the fabric in numbers, and the controls that are always there.
 import type { Model } from "./data";
-import { badge, byId, grouped, h, replace, svg } from "./dom";
-import type { Scale } from "./scales";
+import { badge, byId, grouped, h, replace, svg, utc } from "./dom";
+import type { Offer, Scale } from "./scales";
 import { go } from "./view";
 
 export function showVerdict(model: Model): void {
 	const [verdict, subnet, ...rest] = model.heading.trim().split("\n");
 	const [word, counts] = verdict.split(": ");
 	const { fabric, routes } = model;
-	const time = fabric.time && `${new Date(fabric.time * 1000).toISOString().slice(0, 19).replace("T", " ")} UTC`;
+	const time = fabric.time && utc(fabric.time);
 	const name = subnet.slice(0, subnet.lastIndexOf(": "));
 	const figure = (value: number, label: string) => h("div", {}, h("b", {}, grouped(value)), label);
 	const lines = [[name, time].filter(Boolean).join(", "), ...rest.filter((line) => !line.startsWith("Routes:"))];
+	// A plan's paths and columns would take the height of the map.
+	const isLong = (line: string) => /^(Columns used|Expected: from the plan| +\.\.\.)/.test(line);
+	const spans = (texts: string[]) => texts.map((line) => h("span", {}, line));
 	document.title = `${word}: ${name} - fabscope`;
 	byId("verdict").className = model.status;
 	replace(byId("verdict"), badge(model.status), h("div", {}, h("h1", {}, word), counts));
@@ -24,16 +27,17 @@ export function showVerdict(model: Model): void {
 		routes && figure(routes.routed, "pairs routed"),
 		routes && figure(routes.broken, "broken"),
 		!!routes?.unknown && figure(routes.unknown, "unknown"),
-		h("p", { title: `${lines.join("\n")}\nfabscope ${model.version}` }, ...lines.map((line) => h("span", {}, line))),
+		lines.some(isLong) && h("details", {}, h("summary", {}, "Plan files"), ...spans(lines.filter(isLong))),
+		h("p", { title: `fabscope ${model.version}` }, ...spans(lines.filter((line) => !isLong(line)))),
 	);
 }
 
-export function showLegend(offered: Map<string, unknown>, current: string, scale: Scale, used: Set<number>): void {
-	const options = [...offered].map(([name, available]) =>
+export function showLegend(offered: Map<string, Offer>, current: string, scale: Scale, used: Set<number>): void {
+	const options = [...offered].map(([name, { label, make }]) =>
 		h(
 			"option",
-			{ value: name, selected: name === current ? "" : undefined, disabled: available ? undefined : "" },
-			available ? name : `${name} (no data)`,
+			{ value: name, selected: name === current ? "" : undefined, disabled: make ? undefined : "" },
+			make ? label : `${label} (no data)`,
 		),
 	);
 	const change = (event: Event) => go({ colour: (event.target as HTMLSelectElement).value });
@@ -45,12 +49,13 @@ export function showLegend(offered: Map<string, unknown>, current: string, scale
 	replace(
 		byId("legend"),
 		h("label", {}, "Colour by ", h("select", { id: "colour", change }, ...options)),
+		scale.measure && h("button", { id: "rank", click: () => go({ tab: "ranking" }) }, "Rank links"),
 		h("span", { class: "quiet" }, `${scale.caption}:`),
 		...scale.steps.map(
 			({ sign, label, colour, width, dash }, level) =>
 				(level > 0 || used.has(0)) && key(sign ? `[${sign}] ${label}` : label, colour, width, dash),
 		),
-		!!scale.absent?.length && key("absent link", "critical", 1.5, [3, 6]),
+		!!scale.absent?.length && key("missing", "critical", 1.5, [3, 6]),
 	);
 }
 

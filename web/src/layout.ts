@@ -15,10 +15,12 @@ export interface Bundle {
 
 export interface Tile extends Point {
 	node: number;
-	/** The ports that lead to hosts. */
+	/** The ports that lead to hosts, or should. */
 	dots: number[];
 	/** The other switches that it is cabled to. */
 	neighbours: number[];
+	/** It should be there, and is not. */
+	isAbsent: boolean;
 	card: number;
 }
 
@@ -50,9 +52,11 @@ export class Layout {
 	}
 
 	private addTile(node: number): void {
-		const tile: Tile = { node, x: 0, y: 0, dots: [], neighbours: [], card: 0 };
+		const tile: Tile = { node, x: 0, y: 0, dots: [], neighbours: [], isAbsent: this.fabric.isAbsent(node), card: 0 };
 		for (const port of this.fabric.portsOf(node)) {
 			const far = this.fabric.farNode(port);
+			if (far === NONE && this.fabric.isSwitch(node) && this.fabric.lostAt.get(port)?.toHost)
+				this.dotIndex[port] = tile.dots.push(port) - 1;
 			if (far === NONE || far === node || this.fabric.nodes.built_in[far]) continue;
 			if (!this.fabric.isSwitch(far)) {
 				if (this.fabric.isSwitch(node)) this.dotIndex[port] = tile.dots.push(port) - 1;

@@ -2,12 +2,13 @@
 import { counted, pushTo } from "./dom";
 import type { Fabric } from "./fabric";
 import type { Tile } from "./layout";
-import { type Arrangement, type Card, naturally, TILE, tallest } from "./shapes";
+import { type Arrangement, type Card, naturally, switchCount, TILE, tallest } from "./shapes";
 
 const GAP = 14;
 const PITCH = TILE.width + GAP;
 /** A tier of up to this many switches stays in one row, where each link can be followed. */
 const ONE_ROW = 12;
+const LEAST_COLUMNS = 8;
 const LEAST_CHASSIS = 4;
 /** A tier with more cards than this is wrapped onto several shelves. */
 const SHELF = 50;
@@ -27,7 +28,7 @@ function commonName(names: string[]): string {
 
 function chassisTitles(fabric: Fabric): Map<number, string> {
 	const members = new Map<number, string[]>();
-	for (const node of fabric.switches) pushTo(members, fabric.nodes.chassis[node], fabric.nodeName(node));
+	for (const node of fabric.switches) pushTo(members, fabric.nodes.chassis[node], fabric.nodes.name[node].trim());
 	const large = [...members].filter(([id, names]) => id >= 0 && names.length >= LEAST_CHASSIS);
 	const names = large.map(([, list]) => commonName(list));
 	const telling = new Set(names).size === names.length && names.every((name) => name && !name.includes(" "));
@@ -123,13 +124,14 @@ function placeBand(band: Band, columns: number, top: number): number {
 
 /** The narrowest map that has each small tier in one row, and room for every card. */
 function leastColumns(band: Band): number {
-	return band.size <= ONE_ROW ? band.size + 0.45 * band.cards.length : Math.max(ONE_ROW, 1.5 * perShelf(band));
+	return band.size <= ONE_ROW ? band.size + 0.45 * band.cards.length : Math.max(LEAST_COLUMNS, 1.5 * perShelf(band));
 }
 
 function bandTitle(band: Band, top: number): string {
 	if (!band.tier) return `No path to a host: ${counted(band.size, "node")}`;
 	const role = ["Leaves", "Spines", top === 3 && "Core"][band.tier - 1] || `Tier ${band.tier}`;
-	return top > 1 ? `${role}: ${counted(band.size, "switch", "switches")}` : counted(band.size, "switch", "switches");
+	const count = switchCount(band.cards.flatMap((card) => card.tiles));
+	return top > 1 ? `${role}: ${count}` : count;
 }
 
 export function layOutTiers(fabric: Fabric, tiles: Map<number, Tile>, aspect: number): Arrangement {
@@ -142,7 +144,10 @@ export function layOutTiers(fabric: Fabric, tiles: Map<number, Tile>, aspect: nu
 	const share = bands.length > 1 ? 0.66 : 1;
 	let columns = bands.reduce((most, band) => Math.max(most, leastColumns(band)), 3);
 	while (cardsHeight(columns) > (share * columns * PITCH) / aspect) columns += Math.ceil(columns / 16);
-	const free = (columns * PITCH) / aspect - cardsHeight(columns);
+	// Columns that save no row would only leave gaps between the cards.
+	const [least, height] = [Math.max(...bands.map(leastColumns), 3), cardsHeight(columns)];
+	const free = Math.max((columns * PITCH) / aspect - height, 0);
+	while (columns * 0.98 >= least && cardsHeight(columns * 0.98) <= height) columns *= 0.98;
 	const weights = bands.map((band, i) => Math.log(2 + Math.min(band.size, bands[i + 1]?.size ?? -1)));
 	const unit = free / (weights.reduce((sum, weight) => sum + weight, 0) || 1);
 

@@ -1,18 +1,17 @@
 // The side panel's lists, and the repair list.
 import type { NotChecked, Place } from "./data";
-import { badge, type Child, counted, grouped, h, longList } from "./dom";
+import { badge, type Child, counted, grouped, h, longList, printButton } from "./dom";
 import { type Fabric, type Issue, NONE, type Topic } from "./fabric";
-import { OUTCOMES, type Route } from "./route";
-import { type Index, searchBox } from "./search";
-import { go, readView, type View } from "./view";
+import type { Scale } from "./scales";
+import { go, readView } from "./view";
 
-export function portButton(fabric: Fabric, port: number): HTMLElement {
+export function portButton(fabric: Fabric, port: number, text = fabric.portName(port)): HTMLElement {
 	const click = () => go({ at: fabric.key(port), topic: "", box: "" });
-	return h("button", { class: "link", click }, h("bdi", {}, fabric.portName(port)));
+	return h("button", { class: "link", click }, h("bdi", {}, text));
 }
 
 function topicRow({ key }: Topic, mark: Child, kind: string, summary: string): HTMLElement {
-	const click = () => go({ tab: readView().tab.replace("repairs", ""), topic: key, at: "", box: "" });
+	const click = () => go({ tab: readView().tab.replace(/repairs|acceptance/, ""), topic: key, at: "", box: "" });
 	const attributes = { class: "topic", "data-topic": key, "aria-current": readView().topic === key, click };
 	return h("button", attributes, mark, h("span", {}, h("small", {}, kind), summary));
 }
@@ -22,7 +21,7 @@ export function issueRow(issue: Issue): HTMLElement {
 	return topicRow(issue, badge(severity), `${issue.rank}. ${kind}`, summary);
 }
 
-function omissions(title: string, items: NotChecked[]): Child {
+export function omissions(title: string, items: NotChecked[]): Child {
 	const names = [...new Set(items.map((item) => item.check))].join(", ");
 	return (
 		items.length > 0 &&
@@ -33,24 +32,6 @@ function omissions(title: string, items: NotChecked[]): Child {
 			h("dl", {}, ...items.flatMap((item) => [h("dt", {}, item.check), h("dd", {}, item.reason)])),
 		)
 	);
-}
-
-export function findingsList({ issues, model }: Fabric): Child[] {
-	return [
-		h(
-			"div",
-			{ class: "scroll" },
-			issues.length ? longList(issues, issueRow) : h("p", { class: "note" }, "Nothing was found in what was checked."),
-			model.silenced.length > 0 &&
-				h(
-					"details",
-					{ class: "note" },
-					h("summary", {}, `${counted(model.silenced.length, "finding")} silenced by the settings`),
-					longList(model.silenced, (finding) => finding.summary),
-				),
-		),
-		omissions("Not checked", model.not_checked),
-	];
 }
 
 export function changesList({ model, planIssues, differences }: Fabric): Child[] {
@@ -70,54 +51,48 @@ export function changesList({ model, planIssues, differences }: Fabric): Child[]
 	];
 }
 
-function hops(fabric: Fabric, { exits, last, outcome }: Route): Child[] {
-	const severity = outcome === "delivered" ? "ok" : outcome === "unknown" ? "info" : "critical";
-	const rows = exits.map((exit) => {
-		const issues = fabric.issuesAtNode.get(fabric.nodeOf[exit])?.filter((issue) => issue.ports.includes(exit)) ?? [];
-		const into = `${fabric.rate(exit)?.name ?? "link"}, into port ${fabric.portLabel(fabric.ports.peer[exit])}`;
-		return h("li", {}, portButton(fabric, exit), h("small", {}, into), ...issues.slice(0, 2).map(issueRow));
-	});
-	const end = ["dead", "loop"].includes(outcome) ? last : fabric.endpoint(last);
-	return [
-		h("ol", { class: "hops" }, ...rows, h("li", {}, portButton(fabric, end))),
-		h("p", { id: "outcome", class: "kind" }, badge(severity), OUTCOMES[outcome]),
-	];
-}
-
-export function routeForm(index: Index, view: View, route?: Route): Child[] {
-	const { fabric } = index;
-	const { routes, adaptive } = fabric.model;
-	if (!routes)
-		return [h("p", { class: "note" }, "The input has no forwarding tables, so there are no routes to show.")];
-	const to = fabric.fromKey(view.to);
-	const box = (side: "from" | "to", label: string) => {
-		const port = fabric.fromKey(view[side]);
-		const choose = (chosen: number) =>
-			go({ [side]: fabric.key(fabric.endpoint(chosen)), lid: "", at: "", topic: "", box: "" });
-		return searchBox(index, side, label, choose, port === NONE ? "" : fabric.portName(port));
-	};
-	const lids = Array.from({ length: to === NONE ? 0 : 2 ** fabric.ports.lmc[to] }, (_, i) =>
-		h("option", { value: i, selected: i === Number(view.lid) ? "" : undefined }, `LID ${fabric.ports.lid[to] + i}`),
+/** The links by the value that the map is coloured by, each at its worse end. */
+export function rankingList(fabric: Fabric, { caption, measure }: Scale): Child[] {
+	if (!measure) return [];
+	const sign = measure.lowerIsWorse ? -1 : 1;
+	const badness = (port: number) => sign * (measure.value(port) ?? -sign * Infinity);
+	const links = fabric.ports.peer.flatMap((peer, port) =>
+		peer > port ? [badness(peer) > badness(port) ? peer : port] : [],
 	);
-	const change = (event: Event) => go({ lid: (event.target as HTMLSelectElement).value, box: "" });
-	const reverse = () => go({ from: view.to, to: view.from, lid: "", box: "" });
+	const known = links.filter((port) => measure.value(port) !== undefined).sort((a, b) => badness(b) - badness(a));
+	const text = (port: number) => {
+		const value = measure.value(port);
+		return value === undefined ? "not known" : measure.text(value);
+	};
+	const row = (port: number, index: number) => {
+		const peer = fabric.ports.peer[port];
+		const click = () => go({ at: fabric.key(port), topic: "", box: "" });
+		return h(
+			"button",
+			{ class: "topic", "data-at": fabric.key(port), click },
+			h(
+				"span",
+				{},
+				h("b", {}, `${index + 1}. ${text(port)}`),
+				` at ${fabric.portName(port)}`,
+				h("small", {}, `${text(peer)} at ${fabric.portName(peer)}`),
+			),
+		);
+	};
+	const unknown = links.length - known.length;
+	const counts = `${counted(known.length, "link")}, ${measure.lowerIsWorse ? "lowest" : "highest"} first`;
 	return [
 		h(
 			"div",
-			{ class: "scroll route" },
-			box("from", "From"),
-			box("to", "To"),
+			{ id: "ranking", class: "scroll" },
 			h(
 				"p",
-				{ class: "buttons" },
-				h("button", { id: "reverse", click: reverse }, "Reverse"),
-				lids.length > 1 && h("select", { id: "lid", "aria-label": "Destination LID", change }, ...lids),
+				{ class: "note" },
+				h("b", {}, caption),
+				`: ${counts}.`,
+				unknown > 0 && ` Not known for ${grouped(unknown)} more.`,
 			),
-			to !== NONE && !fabric.ports.lid[to] && h("p", {}, "The destination has no LID, so nothing is routed to it."),
-			...(route ? hops(fabric, route) : []),
-			route &&
-				adaptive !== "off" &&
-				h("p", { class: "quiet" }, `Adaptive routing is ${adaptive}: this is the path in the static tables.`),
+			longList(known, row),
 		),
 	];
 }
@@ -172,7 +147,7 @@ export function repairList(fabric: Fabric): Child[] {
 	const table = h("table", {}, h("thead", {}, h("tr", {}, ...heads)));
 	for (const issue of issues) table.append(repair(fabric, issue));
 	return [
-		h("h2", {}, "Repair list ", h("button", { click: () => print() }, "Print")),
+		h("div", { class: "title" }, h("h2", {}, "Repair list"), printButton()),
 		issues.length ? table : h("p", {}, "No finding calls for a repair."),
 	];
 }

@@ -1,39 +1,56 @@
 // Ties the parts together: every action changes the address, and the page follows the address.
+import { acceptanceReport } from "./acceptance";
 import { loadModel } from "./data";
 import { differenceDetail, issueDetail, portDetail } from "./detail";
 import { byId, type Child, h, replace } from "./dom";
 import { Fabric, NONE } from "./fabric";
+import { FindingsList } from "./findings";
 import { liveSwitch, showLegend, showVerdict, themeButton } from "./header";
-import { changesList, findingsList, repairList, routeForm } from "./lists";
+import { changesList, rankingList, repairList } from "./lists";
 import { FabricMap } from "./map";
 import type { Highlight } from "./paint";
 import { follow, type Route } from "./route";
-import { type Scale, scaleMakers } from "./scales";
-import { Index, searchBox } from "./search";
+import { RouteForm } from "./route_form";
+import { offeredScales, type Scale } from "./scales";
+import { Index, SearchBox } from "./search";
 import { go, readView, type View } from "./view";
+
+/** The tabs that take the map's place, and that are printed. */
+const PAPERS = new Map([
+	["repairs", repairList],
+	["acceptance", acceptanceReport],
+]);
 
 class Page {
 	private readonly map: FabricMap;
-	private readonly index: Index;
-	private readonly scales: ReturnType<typeof scaleMakers>;
-	private readonly tabs = ["findings", "route", "repairs"];
+	private readonly findings: FindingsList;
+	private readonly routeForm: RouteForm;
+	private readonly scales: ReturnType<typeof offeredScales>;
+	private readonly tabs = ["findings", "route", ...PAPERS.keys()];
 	private colouring?: { name: string; scale: Scale };
 	private listed = "";
+	private detailed = "";
 	private renders = 0;
+	/** Where the focus goes once the next view is drawn. */
+	private focusNext?: () => HTMLElement | null | undefined;
 
 	constructor(private readonly fabric: Fabric) {
 		const { model } = fabric;
+		const index = new Index(fabric);
+		const actions = { choose: (port: number) => this.visit(port), cancel: () => this.home().focus() };
 		this.map = new FabricMap(fabric);
-		this.index = new Index(fabric);
-		this.scales = scaleMakers(fabric);
-		if (this.scales.get("changes")) this.tabs.splice(1, 0, "changes");
+		this.findings = new FindingsList(fabric);
+		this.routeForm = new RouteForm(index);
+		this.scales = offeredScales(fabric);
+		if (this.scales.get("changes")?.make) this.tabs.splice(1, 0, "changes");
 		showVerdict(model);
 		replace(
 			byId("tools"),
-			searchBox(this.index, "search", "Name, GUID, LID or serial  ( / )", (port) => this.visit(port)),
+			new SearchBox(index, "search", "Name, GUID, LID or serial  ( / )", actions).element,
 			model.reload_seconds > 0 && liveSwitch(model.reload_seconds),
 			themeButton(() => {
 				this.map.restyle();
+				this.detailed = "";
 				this.render();
 			}),
 		);
@@ -43,7 +60,22 @@ class Page {
 		);
 		addEventListener("popstate", () => this.render());
 		addEventListener("keydown", (event) => this.onKey(event));
-		addEventListener("beforeprint", () => replace(byId("repairs"), ...repairList(fabric)));
+		addEventListener("beforeprint", () => this.fillPaper("repairs"));
+	}
+
+	private fillPaper(name: string): void {
+		const make = PAPERS.get(name);
+		if (make && !byId(name).hasChildNodes()) replace(byId(name), ...make(this.fabric));
+	}
+
+	private currentRow(): HTMLElement | null {
+		return byId("list").querySelector(".topic[aria-current=true]");
+	}
+
+	/** Where the focus rests, so that the keys work. */
+	private home(): HTMLElement {
+		const { tab } = readView();
+		return PAPERS.has(tab) ? byId(tab) : byId(byId("detail").hidden ? "canvas" : "detail");
 	}
 
 	private open(tab: string): void {
@@ -52,66 +84,92 @@ class Page {
 
 	private visit(port: number): void {
 		const { tab } = readView();
-		go({ tab: tab === "repairs" ? "" : tab, at: this.fabric.key(port), topic: "", box: "" });
+		this.focusNext = () => byId("detail");
+		go({ tab: PAPERS.has(tab) ? "" : tab, at: this.fabric.key(port), topic: "", box: "" });
+	}
+
+	private close(): void {
+		const row = this.currentRow();
+		if (byId("detail").hidden) return;
+		this.focusNext = () => row ?? this.home();
+		go({ topic: "", at: "", box: "" });
 	}
 
 	private step(by: number): void {
 		const { fabric } = this;
 		const view = readView();
-		const topics = view.tab === "changes" ? [...fabric.planIssues, ...fabric.differences] : fabric.issues;
+		const topics = view.tab === "changes" ? [...fabric.planIssues, ...fabric.differences] : this.findings.issues;
 		const next = topics[topics.findIndex((topic) => topic.key === view.topic) + by];
-		if (next) go({ tab: view.tab === "changes" ? view.tab : "", topic: next.key, at: "", box: "" });
+		if (!next) return;
+		this.focusNext = () => this.currentRow() ?? this.home();
+		go({ tab: view.tab === "changes" ? view.tab : "", topic: next.key, at: "", box: "" });
+	}
+
+	private filter(): void {
+		this.focusNext = () => document.getElementById("filter");
+		go({ tab: "" }, !readView().tab);
 	}
 
 	private onKey(event: KeyboardEvent): void {
-		const typing = event.target instanceof HTMLInputElement || event.target instanceof HTMLSelectElement;
+		const target = event.target as HTMLElement;
+		const typing = target.matches?.("input:not([type=checkbox]), select");
 		const actions: Record<string, () => void> = {
 			"/": () => byId("search").focus(),
+			f: () => this.filter(),
 			m: () => byId("canvas").focus(),
 			j: () => this.step(1),
 			k: () => this.step(-1),
-			Escape: () => go({ topic: "", at: "", box: "" }),
+			Escape: () => this.close(),
 		};
+		if (target.id === "filter" && ["Enter", "Escape"].includes(event.key)) {
+			event.preventDefault();
+			(byId("list").querySelector<HTMLElement>(".topic") ?? this.home()).focus();
+		}
 		if (typing || event.ctrlKey || event.metaKey || event.altKey || !actions[event.key]) return;
 		event.preventDefault();
 		actions[event.key]();
 	}
 
-	private scale(view: View): Scale {
-		const name = [view.colour, view.tab === "changes" ? "changes" : ""].find((n) => this.scales.get(n)) ?? "health";
-		if (this.colouring?.name === name) return this.colouring.scale;
-		const scale = (this.scales.get(name) as () => Scale)();
-		const pinned = this.fabric.issues.filter((issue) => issue.ports.length && issue.finding.severity !== "info");
-		showLegend(this.scales, name, scale, this.map.colour(scale, name === "health" ? pinned : []));
+	private scale(view: View): { name: string; scale: Scale } {
+		const wanted = [view.colour, view.tab === "changes" ? "changes" : ""];
+		const name = wanted.find((each) => this.scales.get(each)?.make) ?? "health";
+		if (this.colouring?.name === name) return this.colouring;
+		const scale = this.scales.get(name)?.make?.() as Scale;
+		showLegend(this.scales, name, scale, this.map.colour(scale));
 		this.colouring = { name, scale };
-		return scale;
+		return this.colouring;
 	}
 
 	private async route(view: View): Promise<Route | undefined> {
 		const { fabric } = this;
 		const [from, to] = [fabric.fromKey(view.from), fabric.fromKey(view.to)];
 		if (view.tab !== "route" || !fabric.model.routes || from === NONE || to === NONE) return undefined;
+		if (fabric.isAbsent(fabric.nodeOf[from])) return undefined;
 		const lid = fabric.ports.lid[fabric.endpoint(to)];
 		return lid ? follow(fabric, fabric.endpoint(from), lid + (Number.parseInt(view.lid, 10) || 0)) : undefined;
 	}
 
-	private showList(view: View, route?: Route): void {
-		const { fabric } = this;
-		const tab = this.tabs.includes(view.tab) ? view.tab : "findings";
-		const listed = [tab, view.from, view.to, view.lid].join();
+	private list(tab: string, scale: Scale): Child[] {
+		if (tab === "route") return [this.routeForm.element];
+		if (tab === "ranking") return rankingList(this.fabric, scale);
+		return tab === "changes" ? changesList(this.fabric) : this.findings.elements;
+	}
+
+	/** Returns the tab that is shown. */
+	private showList(view: View, scale: Scale, route?: Route): string {
+		const tab = this.tabs.includes(view.tab) || (view.tab === "ranking" && scale.measure) ? view.tab : "findings";
+		const listed = tab === "ranking" ? scale.caption : tab;
 		byId("app").dataset.tab = tab;
 		for (const name of this.tabs) byId(`tab-${name}`).setAttribute("aria-current", String(name === tab));
-		if (listed !== this.listed) {
-			const list =
-				tab === "route" ? routeForm(this.index, view, route) : (tab === "changes" ? changesList : findingsList)(fabric);
-			replace(byId("list"), ...list);
-			if (tab === "repairs") replace(byId("repairs"), ...repairList(fabric));
-			this.listed = listed;
-		}
-		for (const row of byId("list").querySelectorAll<HTMLElement>(".topic")) {
-			row.setAttribute("aria-current", String(row.dataset.topic === view.topic));
-			if (row.dataset.topic === view.topic) row.scrollIntoView({ block: "nearest" });
-		}
+		this.findings.update(view);
+		this.routeForm.update(view, route);
+		this.fillPaper(tab);
+		if (listed !== this.listed) replace(byId("list"), ...this.list(tab, scale));
+		this.listed = listed;
+		for (const row of byId("list").querySelectorAll<HTMLElement>(".topic"))
+			row.setAttribute("aria-current", String(row.dataset.topic === view.topic || row.dataset.at === view.at));
+		this.currentRow()?.scrollIntoView({ block: "nearest" });
+		return tab;
 	}
 
 	private chosen(view: View, scale: Scale): [Child[], Highlight] | undefined {
@@ -134,16 +192,27 @@ class Page {
 		if (turn !== this.renders) return;
 		const focused = document.activeElement;
 		const detail = byId("detail");
-		const [content, highlight] = this.chosen(view, this.scale(view)) ?? [];
-		const close = () => go({ topic: "", at: "", box: "" });
-		this.showList(view, route);
+		const { name, scale } = this.scale(view);
+		const [content, highlight] = this.chosen(view, scale) ?? [];
+		const tab = this.showList(view, scale, route);
+		const detailed = [view.topic, view.at, name].join();
 		detail.hidden = !content;
-		replace(detail, h("button", { class: "close", "aria-label": "Close", click: close }, "✕"), ...(content ?? []));
-		detail.scrollTop = 0;
-		if (content && matchMedia("(max-width: 900px)").matches) byId("map").scrollIntoView();
-		if (focused && !focused.isConnected) (document.getElementById(focused.id) ?? detail).focus({ preventScroll: true });
+		if (detailed !== this.detailed) {
+			const close = h("button", { class: "close", "aria-label": "Close", click: () => this.close() }, "✕");
+			replace(detail, close, ...(content ?? []));
+			detail.scrollTop = 0;
+			if (content && matchMedia("(max-width: 900px)").matches) byId("map").scrollIntoView();
+			this.detailed = detailed;
+		}
+		const wasRemoved = focused && (!focused.isConnected || (detail.hidden && focused === detail));
+		const stand = wasRemoved && focused !== detail ? document.getElementById(focused.id) : undefined;
+		(this.focusNext?.() ?? stand ?? (wasRemoved ? this.home() : undefined))?.focus({ preventScroll: true });
+		this.focusNext = undefined;
 		const path = route && { ports: route.exits.length ? route.exits : [route.last], absent: [], directed: true };
-		this.map.show(highlight ?? path, view.box);
+		// Pins belong to the list of findings, and would speak of other things than what is chosen.
+		const issues = tab === "findings" && name === "health" && !content ? this.findings.issues : [];
+		const pinned = issues.filter((issue) => issue.focus.length && issue.finding.severity !== "info");
+		this.map.show(highlight ?? path, pinned, view.box);
 	}
 }
 

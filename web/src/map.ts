@@ -13,7 +13,10 @@ import { address, go } from "./view";
 
 /** Fixed, so that an address shows the same place in any window. */
 const ASPECT = 1.65;
-const MARGIN = { top: 30, bottom: 96, side: 20 };
+const MOST_STRETCH = 2;
+/** The zoom of a small fabric that is shown whole. */
+const MOST_FITTED = 2.5;
+const MARGIN = { top: 28, bottom: 84, side: 14 };
 const PAN_KEYS: Record<string, [number, number]> = {
 	ArrowLeft: [1, 0],
 	ArrowRight: [-1, 0],
@@ -28,7 +31,7 @@ export class FabricMap {
 	private readonly zoom = zoom<HTMLCanvasElement, unknown>();
 	private readonly painter: Painter;
 	private readonly tree: Quadtree<Tile>;
-	private camera: Camera = zoomIdentity;
+	private camera: Camera = { x: 0, y: 0, k: 1, stretch: 1 };
 	private framed?: Box;
 	private colouring?: Colouring;
 	private pinned: Issue[] = [];
@@ -46,7 +49,8 @@ export class FabricMap {
 		);
 		this.zoom.scaleExtent([200 / Math.max(this.layout.bounds.width, 1000), 14]);
 		this.zoom.on("zoom", (event: D3ZoomEvent<HTMLCanvasElement, unknown>) => {
-			this.camera = event.transform;
+			const { x, y, k } = event.transform;
+			this.camera = { ...this.camera, x, y, k };
 			if (event.sourceEvent) this.moved();
 			this.redraw();
 		});
@@ -66,17 +70,18 @@ export class FabricMap {
 	}
 
 	/** Returns the steps of the scale that links have. */
-	colour(scale: Scale, pinned: Issue[]): Set<number> {
+	colour(scale: Scale): Set<number> {
 		this.colouring = new Colouring(this.fabric, this.layout, scale);
-		this.pinned = pinned;
 		this.redraw();
 		return this.colouring.used;
 	}
 
 	/** Shows the window that an address gives, or else the highlight, or else everything. */
-	show(highlight: Highlight | undefined, window: string): void {
+	show(highlight: Highlight | undefined, pinned: Issue[], window: string): void {
 		const [x, y, width, height] = window.split(",").map(Number);
 		this.highlight = highlight?.ports.length ? highlight : undefined;
+		this.pinned = pinned;
+		this.hover();
 		clearTimeout(this.saving);
 		if (Number.isFinite(x + y + width + height) && width > 0 && height > 0) this.frame({ x, y, width, height });
 		else this.frame(this.highlight ? this.around(this.highlight) : this.layout.bounds);
@@ -84,10 +89,18 @@ export class FabricMap {
 
 	private around({ ports, absent }: Highlight): Box {
 		const { fabric, layout } = this;
-		const ends = [...ports, ...ports.map((port) => fabric.ports.peer[port]), ...absent.flat()];
-		const tiles = ends.filter((port) => port !== NONE).map((port) => outline(layout.tileAt(port)));
-		const box = union(tiles, 260);
-		return layout.tiles.size <= 16 || box.width > layout.bounds.width ? layout.bounds : box;
+		const { bounds } = layout;
+		const ends = [...ports.flatMap((port) => fabric.bothEnds(port)), ...absent.flat()];
+		const box = union(
+			ends.map((port) => outline(layout.tileAt(port))),
+			260,
+		);
+		const [width, height] = [Math.min(box.width, bounds.width), Math.min(box.height, bounds.height)];
+		// It is moved inside the fabric, or part of the window would show nothing.
+		const x = Math.min(Math.max(box.x, bounds.x), bounds.x + bounds.width - width);
+		const y = Math.min(Math.max(box.y, bounds.y), bounds.y + bounds.height - height);
+		const isMostly = width === bounds.width || height === bounds.height;
+		return layout.tiles.size <= 16 || isMostly ? bounds : { x, y, width, height };
 	}
 
 	restyle(): void {
@@ -102,17 +115,28 @@ export class FabricMap {
 		return { x: MARGIN.side, y: top, width, height };
 	}
 
-	private frame(box = this.layout.bounds): void {
+	/** Tiers may be drawn wider than they are laid out. Circles and grids would be distorted. */
+	private get stretch(): number {
 		const { room } = this;
-		const k = Math.min(room.width / box.width, room.height / box.height, box === this.layout.bounds ? 2.5 : 14);
-		const x = room.x + room.width / 2 - k * (box.x + box.width / 2);
+		const { bounds, arrangement } = this.layout;
+		const spare = room.width / (bounds.width * Math.min(room.height / bounds.height, MOST_FITTED));
+		return arrangement.kind === "tiers" ? Math.min(Math.max(spare, 1), MOST_STRETCH) : 1;
+	}
+
+	private frame(box = this.layout.bounds): void {
+		const { room, stretch } = this;
+		const most = box === this.layout.bounds ? MOST_FITTED : 14;
+		const k = Math.min(room.width / (box.width * stretch), room.height / box.height, most);
+		const x = room.x + room.width / 2 - k * stretch * (box.x + box.width / 2);
 		const y = room.y + room.height / 2 - k * (box.y + box.height / 2);
 		this.framed = box;
+		this.camera.stretch = stretch;
 		this.zoom.transform(select(this.canvas), zoomIdentity.translate(x, y).scale(k));
 	}
 
 	private toMap({ x, y }: Point): Point {
-		return { x: (x - this.camera.x) / this.camera.k, y: (y - this.camera.y) / this.camera.k };
+		const { k, stretch } = this.camera;
+		return { x: (x - this.camera.x) / (k * stretch), y: (y - this.camera.y) / k };
 	}
 
 	private get window(): string {
@@ -122,7 +146,8 @@ export class FabricMap {
 
 	private moved(): void {
 		const { room } = this;
-		this.framed = { ...this.toMap(room), width: room.width / this.camera.k, height: room.height / this.camera.k };
+		const { k, stretch } = this.camera;
+		this.framed = { ...this.toMap(room), width: room.width / (k * stretch), height: room.height / k };
 		this.hover();
 		this.remember();
 	}
@@ -170,13 +195,13 @@ export class FabricMap {
 			const { x, y } = layout.point(port);
 			return Math.max(Math.abs(x - point.x), Math.abs(y - point.y)) <= DOT / 2;
 		});
-		if (dot !== undefined && this.camera.k >= SHOWN.hosts) return fabric.ports.peer[dot];
+		if (dot !== undefined && this.camera.k >= SHOWN.hosts) return fabric.bothEnds(dot).at(-1) as number;
 		const sockets = this.camera.k >= SHOWN.sockets ? fabric.portsOf(tile.node) : [];
 		return sockets.find((port) => contains(layout.socket(port), point)) ?? fabric.port(tile.node);
 	}
 
 	private pinAt(point: Point): Issue | undefined {
-		return this.painter.pins.find((pin) => contains(pin, point))?.issue;
+		return this.painter.plates.find((pin) => contains(pin, point))?.issue;
 	}
 
 	private choose(point: Point): void {

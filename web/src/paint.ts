@@ -3,9 +3,21 @@ import { Brush, type Camera } from "./brush";
 import { counted } from "./dom";
 import { type Fabric, type Issue, NONE } from "./fabric";
 import type { Bundle, Layout, Tile } from "./layout";
-import { drawPins, type Pin } from "./pins";
+import { shortfalls } from "./missing";
+import { drawPins, type Pin, type Plate, placePins } from "./pins";
 import { PLAIN, type Scale, type Step } from "./scales";
-import { type Box, type Card, contains, DOT, DOTS_PER_ROW, outline, overlaps, type Point, TILE } from "./shapes";
+import {
+	type Box,
+	type Card,
+	contains,
+	DOT,
+	DOTS_PER_ROW,
+	outline,
+	overlaps,
+	type Point,
+	switchCount,
+	TILE,
+} from "./shapes";
 
 /** What is picked out on the map. */
 export interface Highlight {
@@ -18,10 +30,18 @@ export interface Highlight {
 /** The zoom from which each thing is drawn. */
 export const SHOWN = { links: 0.3, hosts: 0.3, names: 0.48, sockets: 1.3, numbers: 3.5, hostNames: 7 };
 const MOST = { links: 1300, markedLinks: 160, highlighted: 600 };
-function worst(level: Uint8Array, ports: number[]): number {
-	let most = 0;
-	for (const port of ports) most = Math.max(most, level[port]);
-	return most;
+/** A tile of this many pixels has a second line, for its sign and pins. */
+const TWO_LINES = 25;
+
+/** The highest step of these ports. They are plain only if all that have a link are known to be. */
+function worst(fabric: Fabric, level: Uint8Array, ports: number[]): number {
+	let [most, allKnown] = [0, true];
+	for (const port of ports) {
+		const far = fabric.farNode(port);
+		most = Math.max(most, level[port]);
+		allKnown &&= level[port] > 0 || far === NONE || fabric.nodes.built_in[far] > 0;
+	}
+	return most > PLAIN || allKnown ? most : 0;
 }
 
 /** The part of a frame's work that only changes with the scale. */
@@ -43,16 +63,18 @@ export class Colouring {
 			// Each host's link shows on its own dot, and would hide the uplinks' load here.
 			const between = scale.sparse ? [] : cabled.filter((port) => !layout.isDot(port));
 			const own = level[fabric.port(tile.node)];
-			this.tiles.set(tile, Math.max(own, worst(level, between.length ? between : all)));
+			this.tiles.set(tile, Math.max(own, worst(fabric, level, between.length ? between : all)));
 			for (const port of cabled) this.used.add(level[port]);
 		}
-		this.edges = layout.edges.map((edge) => worst(level, edge.ports));
-		this.trunks = layout.trunks.map((trunk) => worst(level, trunk.ports));
+		this.edges = layout.edges.map((edge) => worst(fabric, level, edge.ports));
+		this.trunks = layout.trunks.map((trunk) => worst(fabric, level, trunk.ports));
 	}
 }
 
 export class Painter extends Brush {
-	pins: Pin[] = [];
+	plates: Plate[] = [];
+	private pins: Pin[] = [];
+	private readonly shortfalls: ReturnType<typeof shortfalls>;
 	private readonly trunkEnds: [Point, Point][];
 
 	constructor(
@@ -61,6 +83,7 @@ export class Painter extends Brush {
 		layout: Layout,
 	) {
 		super(g, layout);
+		this.shortfalls = shortfalls(fabric);
 		const { cards } = layout.arrangement;
 		this.trunkEnds = layout.trunks.map(({ a, b }) => [this.dock(cards[a], cards[b]), this.dock(cards[b], cards[a])]);
 	}
@@ -93,8 +116,9 @@ export class Painter extends Brush {
 	private cardTitle(card: Card): void {
 		const box = this.onScreen(card);
 		if (!card.title || !overlaps(box, this.screen)) return;
-		const hosts = card.tiles.reduce((sum, tile) => sum + tile.dots.length, 0);
-		const long = `${card.title} · ${counted(card.tiles.length, "switch", "switches")}`;
+		const linked = (port: number) => this.fabric.ports.peer[port] !== NONE;
+		const hosts = card.tiles.reduce((sum, tile) => sum + tile.dots.filter(linked).length, 0);
+		const long = `${card.title} · ${switchCount(card.tiles)}`;
 		const texts = [hosts ? `${long} · ${counted(hosts, "host port")}` : long, long, card.title];
 		this.font(box.width < 24 ? 9 : 11, box.width >= 24);
 		const text = [...(card.round ? [card.title] : texts), card.title.replace(/^\S+ /, "")].find(
@@ -130,8 +154,12 @@ export class Painter extends Brush {
 		);
 		this.g.globalAlpha = trunks.length > 200 ? 0.25 : 0.4;
 		trunks.forEach((trunk, i) => {
-			const step = scale.steps[scale.sparse ? PLAIN : colouring.trunks[i]];
-			this.pen(step.colour, Math.max(1, widest * Math.sqrt(trunk.ports.length / thickest)));
+			const step = scale.steps[scale.sparse ? Math.min(colouring.trunks[i], PLAIN) : colouring.trunks[i]];
+			this.pen(
+				step.colour,
+				Math.max(1, widest * Math.sqrt(trunk.ports.length / thickest)),
+				colouring.trunks[i] ? [] : [3, 3],
+			);
 			this.line(...this.trunkEnds[i]);
 		});
 		this.g.globalAlpha = 1;
@@ -176,11 +204,23 @@ export class Painter extends Brush {
 	}
 
 	private cell(box: Box, step: Step, plain: string | undefined, label = ""): void {
-		this.fill(box, plain ?? step.colour);
+		const isUnknown = !plain && step.colour === "unknown";
+		this.fill(box, plain ?? step.colour, isUnknown ? 0.2 : 1);
+		if (isUnknown) {
+			this.pen("unknown", 1, [1, 1]);
+			this.g.strokeRect(box.x, box.y, box.width, box.height);
+		}
 		const text = plain ? label : step.sign || label;
-		if (box.width < 8 || !text) return;
-		this.font(Math.min(box.width * (text.length > 1 ? 0.62 : 0.9), 13), !plain);
-		this.write(text, box.x + box.width / 2, box.y + box.height / 2 + 1, plain ? "text" : "map", "center");
+		if (box.height < 6 || box.width < 8 || !text) return;
+		this.font(Math.min(box.width * (text.length > 1 ? 0.62 : 0.9), box.height + 1, 13), !plain);
+		this.write(text, box.x + box.width / 2, box.y + box.height / 2 + 1, plain || isUnknown ? "text" : "map", "center");
+	}
+
+	/** The outline of something that should be there. */
+	private hollow({ x, y, width, height }: Box, dash: number[], thickness: number): void {
+		this.fill({ x, y, width, height }, "map");
+		this.pen("critical", thickness, dash);
+		this.g.strokeRect(x + 0.5, y + 0.5, width - 1, height - 1);
 	}
 
 	private hosts(tile: Tile, { level, steps }: Scale): void {
@@ -188,19 +228,23 @@ export class Painter extends Brush {
 		if (k < SHOWN.hosts) {
 			const { x, y } = this.at({ x: tile.x - TILE.width / 2, y: tile.y + TILE.height / 2 + 3 });
 			const height = Math.ceil(tile.dots.length / DOTS_PER_ROW) * DOT * k;
-			const width = Math.min(tile.dots.length, DOTS_PER_ROW) * DOT * k;
-			const most = worst(level, tile.dots);
-			this.fill({ x, y, width, height }, most > PLAIN ? steps[most].colour : "host", 0.6);
+			const width = Math.min(tile.dots.length, DOTS_PER_ROW) * DOT * k * this.camera.stretch;
+			const most = worst(this.fabric, level, tile.dots);
+			this.fill({ x, y, width, height }, most !== PLAIN ? steps[most].colour : "host", 0.6);
 			return;
 		}
 		for (const port of tile.dots) {
 			const { x, y } = this.layout.point(port);
 			const box = this.onScreen({ x: x - 4, y: y - 4, width: 8, height: 8 });
 			if (!overlaps(box, this.screen)) continue;
-			this.cell(box, steps[level[port]], level[port] === PLAIN ? "host" : undefined);
+			const far = this.fabric.farNode(port);
+			if (far === NONE) this.hollow(box, [], 1);
+			else this.cell(box, steps[level[port]], level[port] === PLAIN ? "host" : undefined);
 			if (k < SHOWN.hostNames) continue;
 			this.font(10);
-			const [name] = this.fabric.nodeName(this.fabric.farNode(port)).split(" ");
+			const [name] = (far === NONE ? (this.fabric.lostAt.get(port)?.farName ?? "") : this.fabric.nodeName(far)).split(
+				" ",
+			);
 			this.write(this.fitted(name, box.width, "end"), box.x + box.width / 2, box.y + 9, "text", "center");
 		}
 	}
@@ -214,13 +258,63 @@ export class Painter extends Brush {
 		}
 	}
 
-	private tile(tile: Tile, colouring: Colouring): void {
+	private get isNamed(): boolean {
+		const { k, stretch } = this.camera;
+		return k >= SHOWN.hosts && k * stretch >= SHOWN.names;
+	}
+
+	/** Where a tile's name and its marks are, as shares of its height. */
+	private get lines(): { name: number; marks: number } {
 		const { k } = this.camera;
+		if (k >= SHOWN.sockets) return { name: 0.28, marks: 0.28 };
+		return this.isNamed && k * TILE.height >= TWO_LINES ? { name: 0.29, marks: 0.74 } : { name: 0.52, marks: 0.52 };
+	}
+
+	/** The width that a tile's pins take. */
+	private pinned(tile: Tile): number {
+		return this.pins.reduce((sum, pin) => sum + (pin.tile === tile ? pin.width : 0), 0);
+	}
+
+	/** `marks` are what follows the sign, the longest first. */
+	private caption(tile: Tile, box: Box, sign: string, marks: string[]): void {
+		const { lines } = this;
+		const name = this.fabric.shortName(tile.node);
+		const pinned = this.pinned(tile);
+		const [room, middle] = [box.width - 4 - pinned, box.x + (box.width - pinned) / 2];
+		const at = (share: number) => box.y + box.height * share;
+		this.font(Math.min(Math.max(11 * this.camera.k, 9), 16));
+		if (lines.name === lines.marks) {
+			const isWide = box.width > 180;
+			const mark = isWide ? sign : (marks.at(-1) ?? sign);
+			const text = isWide && marks.length ? `${name}: ${marks[0]}` : name;
+			this.writeName(mark && `${mark} `, text, middle, at(lines.name), room);
+			return;
+		}
+		const texts = [...marks.flatMap((mark) => [`${sign} ${mark}`.trim(), mark]), sign];
+		this.writeName("", name, box.x + box.width / 2, at(texts[0] || pinned ? lines.name : 0.52), box.width - 4);
+		this.font(Math.min(Math.max(11 * this.camera.k, 9), 16), true);
+		this.write(
+			texts.find((text) => this.g.measureText(text).width <= room) ?? "",
+			middle,
+			at(lines.marks),
+			"text",
+			"center",
+		);
+	}
+
+	private tile(tile: Tile, colouring: Colouring): void {
 		const level = colouring.tiles.get(tile) ?? 0;
 		const step = colouring.scale.steps[level];
 		const box = this.onScreen({ ...outline(tile), height: TILE.height });
 		const marked = level !== PLAIN;
-		const named = k >= SHOWN.names;
+		const named = this.isNamed;
+		// Other colourings use the marks for their own steps.
+		const lack = colouring.scale.absent && this.shortfalls.get(tile.node);
+		if (tile.isAbsent) {
+			this.hollow(box, [3, 3], 1.5);
+			if (named) this.caption(tile, box, "", ["absent"]);
+			return;
+		}
 		this.fill(box, marked && named ? "card" : "tile");
 		if (marked) this.fill(box, step.colour, named ? 0.25 : level ? 1 : 0.4);
 		if (marked && named) {
@@ -228,23 +322,15 @@ export class Painter extends Brush {
 			this.g.strokeRect(box.x, box.y, box.width, box.height);
 		}
 		if (tile.dots.length) this.hosts(tile, colouring.scale);
-		if (k >= SHOWN.sockets) this.sockets(tile, colouring.scale);
+		if (this.camera.k >= SHOWN.sockets) this.sockets(tile, colouring.scale);
 		if (named) {
-			const sign = marked ? `${step.sign} ` : "";
-			this.font(Math.min(Math.max(10 * k, 9), 16), marked && k > 0.8);
-			const room = box.width - 4 - this.g.measureText(sign).width;
-			const y = box.y + box.height * (k >= SHOWN.sockets ? 0.28 : 0.52);
-			const name = this.fabric.shortName(tile.node);
-			this.write(sign + this.fitted(name, room, "end"), box.x + box.width / 2, y, "text", "center");
+			this.caption(tile, box, marked ? step.sign : "", lack ? [lack.long, lack.short] : []);
 		} else if (marked && box.height >= 6) {
 			this.font(Math.min(box.height + 1, 12), true);
-			this.write(
-				step.sign,
-				box.x + box.width / 2,
-				box.y + box.height / 2 + 1,
-				step.colour === "warning" ? "on-warning" : "map",
-				"center",
-			);
+			const room = Math.max(box.width - this.pinned(tile), 0);
+			const text = lack && this.g.measureText(lack.short).width <= room ? lack.short : step.sign;
+			const colour = step.colour === "warning" ? "on-warning" : level ? "map" : "text";
+			if (room >= 6) this.write(text, box.x + room / 2, box.y + box.height / 2 + 1, colour, "center");
 		} else if (level > PLAIN) {
 			this.fill({ ...box, width: (box.width * (level - PLAIN)) / 4, height: 1.5 }, "text");
 		}
@@ -259,7 +345,7 @@ export class Painter extends Brush {
 	}
 
 	private absent(links: [number, number][], colour: string): void {
-		this.pen(colour, 2, [3, 6]);
+		this.pen(colour, links.length > 8 ? 1.5 : 2, [3, 6]);
 		for (const [a, b] of links.slice(0, MOST.highlighted)) this.line(this.layout.point(a), this.layout.point(b));
 	}
 
@@ -301,7 +387,7 @@ export class Painter extends Brush {
 			const node = fabric.nodeOf[port];
 			const isHost = !layout.tiles.has(node);
 			const spot = this.at(isHost ? layout.point(port) : layout.tileAt(port));
-			if (!contains(this.screen, spot) || (!isHost && this.camera.k >= SHOWN.names)) continue;
+			if (!contains(this.screen, spot) || (!isHost && this.isNamed)) continue;
 			const name = this.fitted(fabric.shortName(node), 240, "end");
 			const width = this.g.measureText(name).width + 10;
 			const x = Math.min(Math.max(spot.x, width / 2), this.screen.width - width / 2);
@@ -326,7 +412,7 @@ export class Painter extends Brush {
 	paint(camera: Camera, screen: Box, colouring: Colouring, pinned: Issue[], highlight?: Highlight): void {
 		this.camera = camera;
 		this.screen = screen;
-		this.pins = [];
+		this.pins = placePins(this, pinned, this.lines.marks);
 		this.g.textBaseline = "middle";
 		this.fill(screen, "map");
 		const { cards } = this.layout.arrangement;
@@ -340,6 +426,6 @@ export class Painter extends Brush {
 		for (const card of cards) this.cardTitle(card);
 		this.bands();
 		if (highlight) this.highlight(highlight, colouring);
-		else this.pins = drawPins(this, pinned);
+		this.plates = drawPins(this, this.pins, pinned[0], camera.k >= SHOWN.hosts);
 	}
 }

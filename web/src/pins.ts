@@ -1,19 +1,29 @@
-// The worst findings get a pin with their rank, and the very worst a callout with its summary.
+// The worst findings get pins with their rank, and the very worst also a callout with its summary.
 import type { Brush } from "./brush";
 import type { Issue } from "./fabric";
-import { type Box, contains, overlaps, TILE } from "./shapes";
+import type { Tile } from "./layout";
+import { type Box, contains, outline, TILE } from "./shapes";
 
-export interface Pin extends Box {
+/** Something on the map that opens a finding. */
+export interface Plate extends Box {
 	issue: Issue;
 }
 
+export interface Pin extends Plate {
+	port: number;
+	tile: Tile;
+	/** Its tile has no room for the pins of further findings. */
+	hidesMore?: boolean;
+}
+
+export const PIN = 16;
 const MOST = 9;
 const LINE = 18;
 
-function plate(brush: Brush, { x, y, width, height, issue }: Pin): void {
+function plate(brush: Brush, { x, y, width, height, issue }: Plate): void {
 	const { severity } = issue.finding;
 	brush.g.beginPath();
-	brush.g.roundRect(x, y, width, height, severity === "critical" ? 2 : 9);
+	brush.g.roundRect(x, y, width, height, severity === "critical" ? 2 : PIN / 2);
 	brush.g.fillStyle = brush.colour(severity);
 	brush.g.fill();
 	brush.pen("text", 1);
@@ -30,67 +40,88 @@ function wrap(brush: Brush, text: string, room: number): string[] {
 }
 
 /** It lies below the fabric where there is room, so that it hides nothing. */
-function callout(brush: Brush, issue: Issue): Pin {
+function callout(brush: Brush, { issue, x: left, y: top, width: size }: Pin): Plate {
 	const { g, screen, layout } = brush;
-	const [port] = issue.ports;
-	const spot = brush.at(layout.point(port));
-	const radius = 9 + (layout.isDot(port) ? 4 : TILE.width / 2) * Math.min(brush.camera.k, 1);
+	const middle = left + size / 2;
 	brush.font(13, true);
-	const lines = wrap(brush, `${issue.rank}. ${issue.finding.summary}`, Math.min(screen.width - 40, 640));
+	const lines = wrap(brush, `${issue.rank}. ${issue.finding.summary}`, Math.min(screen.width - 40, 900));
 	const width = Math.max(...lines.map((line) => g.measureText(line).width)) + 20;
 	const height = lines.length * LINE + 10;
 	const fabric = brush.onScreen(layout.bounds);
-	const x = Math.min(Math.max(spot.x - width / 2, 10), screen.width - width - 10);
-	const y = Math.min(fabric.y + fabric.height + 14, screen.height - height - 40);
-	const pin = { x, y, width, height, issue };
+	const x = Math.min(Math.max(middle - width / 2, 10), screen.width - width - 10);
+	const y = Math.min(fabric.y + fabric.height + 8, screen.height - height - 40);
+	const box = { x, y, width, height, issue };
 	// A loop has no one place to point at, and is plain without.
 	if (issue.finding.kind !== "credit-loop") {
 		g.beginPath();
-		g.arc(spot.x, spot.y, radius, 0, 2 * Math.PI);
-		brush.pen("text", 2.5);
-		g.stroke();
-		g.moveTo(spot.x, spot.y + Math.sign(y - spot.y) * radius);
-		g.lineTo(spot.x, y + height / 2);
+		g.moveTo(middle, top + PIN / 2);
+		g.lineTo(middle, y + height / 2);
 		brush.pen("text", 1.5);
 		g.stroke();
 	}
-	plate(brush, pin);
+	plate(brush, box);
 	for (const [i, line] of lines.entries())
 		brush.write(line, x + 10, y + 6 + (i + 0.5) * LINE, `on-${issue.finding.severity}`);
-	return pin;
+	return box;
 }
 
-/** At a corner of its tile or dot that no other pin has taken. */
-function rank(brush: Brush, issue: Issue, taken: Pin[]): Pin | undefined {
-	const [port] = issue.ports;
-	const spot = brush.at(brush.layout.point(port));
-	const half = brush.layout.isDot(port) ? { width: 4, height: 4 } : { width: TILE.width / 2, height: TILE.height / 2 };
-	const [dx, dy] = [
-		half.width * brush.camera.k + 6,
-		(brush.layout.isDot(port) ? -1 : 1) * (half.height * brush.camera.k + 7),
-	];
-	const corners = [
-		[dx, -dy],
-		[dx, dy],
-		[-dx, -dy],
-		[-dx, dy],
-	];
-	const pin = corners
-		.map(([x, y]) => ({ x: spot.x + x - LINE / 2, y: spot.y + y - LINE / 2, width: LINE, height: LINE, issue }))
-		.find((each) => !taken.some((other) => overlaps(each, other)));
-	if (!pin) return undefined;
-	plate(brush, pin);
-	brush.font(11, true);
-	brush.write(String(issue.rank), pin.x + LINE / 2, pin.y + LINE / 2 + 1, `on-${issue.finding.severity}`, "center");
-	return pin;
-}
-
-/** `issues` are ranked, and each has a place. */
-export function drawPins(brush: Brush, issues: Issue[]): Pin[] {
+/**
+ * Each pin lies on its switch's tile, from the right, or in the middle of a small one. `issues` are ranked, and `height`
+ * is the share of a tile that lies above its pins' middle.
+ */
+export function placePins(brush: Brush, issues: Issue[], height: number): Pin[] {
 	const pins: Pin[] = [];
-	for (const issue of issues.filter((each) => contains(brush.screen, brush.at(brush.layout.point(each.ports[0]))))) {
-		const pin = issue === issues[0] ? callout(brush, issue) : rank(brush, issue, pins);
-		if (pin && pins.push(pin) === MOST) break;
+	let count = 0;
+	for (const issue of issues) {
+		const before = pins.length;
+		for (const port of issue.focus) {
+			const tile = brush.layout.tileAt(port);
+			const others = pins.filter((pin) => pin.tile === tile);
+			if (!contains(brush.screen, brush.at(tile)) || others.some((pin) => pin.issue === issue)) continue;
+			const box = brush.onScreen({ ...outline(tile), height: TILE.height });
+			const width = Math.max(PIN, 4 + 7 * String(issue.rank).length);
+			const right = others.at(-1)?.x ?? Math.max(box.x + box.width - 1, box.x + (box.width + width) / 2);
+			if (others.length && right - width < box.x - 1) {
+				others[others.length - 1].hidesMore = true;
+				continue;
+			}
+			const y = Math.min(box.y + box.height * height, box.y + Math.max(box.height - PIN / 2, box.height / 2));
+			pins.push({ x: right - width, y: y - PIN / 2, width, height: PIN, issue, port, tile });
+		}
+		if (pins.length > before && ++count === MOST) break;
 	}
 	return pins;
+}
+
+/** A host's pin points at its dot. */
+function stem(brush: Brush, pin: Pin): void {
+	const { g } = brush;
+	const spot = brush.at(brush.layout.point(pin.port));
+	const [dx, dy] = [pin.x + pin.width / 2 - spot.x, pin.y + PIN / 2 - spot.y];
+	const radius = 3 + 5 * brush.camera.k;
+	const angle = Math.atan2(dy, dx);
+	g.beginPath();
+	g.arc(spot.x, spot.y, radius, angle, angle + 2 * Math.PI);
+	g.lineTo(spot.x + dx, spot.y + dy);
+	brush.pen("text", 1.5);
+	g.stroke();
+}
+
+/** `worst` gets the callout, if it has a pin. Returns all that can be clicked. */
+export function drawPins(brush: Brush, pins: Pin[], worst: Issue, withStems: boolean): Plate[] {
+	const plates = pins.length && pins[0].issue === worst ? [callout(brush, pins[0])] : [];
+	for (const pin of pins) if (withStems && brush.layout.isDot(pin.port)) stem(brush, pin);
+	for (const pin of pins) {
+		const { rank, finding } = pin.issue;
+		plate(brush, pin);
+		brush.font(pin.hidesMore ? 9 : 11, true);
+		brush.write(
+			`${rank}${pin.hidesMore ? "+" : ""}`,
+			pin.x + pin.width / 2,
+			pin.y + PIN / 2 + 1,
+			`on-${finding.severity}`,
+			"center",
+		);
+	}
+	return [...pins, ...plates];
 }

@@ -1,5 +1,6 @@
 // What the map can be coloured by. Each step differs in width, dashes and sign too, not only in colour.
-import { duration, GLYPHS, metric } from "./dom";
+import type { Figure } from "./data";
+import { capitalised, duration, figureText, GLYPHS, grouped, metric } from "./dom";
 import { type Fabric, type Issue, NONE, type Topic } from "./fabric";
 
 export interface Step {
@@ -11,6 +12,13 @@ export interface Step {
 	dash: number[];
 }
 
+/** What links can be ranked by. */
+interface Measure {
+	value(port: number): number | undefined;
+	text(value: number): string;
+	lowerIsWorse?: boolean;
+}
+
 export interface Scale {
 	caption: string;
 	/** Later ones matter more. The first is for what is not known. */
@@ -20,6 +28,7 @@ export interface Scale {
 	/** Whether most links are at PLAIN, so that the others are drawn one by one even on a folded map. */
 	sparse: boolean;
 	absent?: [number, number][];
+	measure?: Measure;
 }
 
 export const PLAIN = 1;
@@ -27,6 +36,20 @@ const WIDESPREAD = 16;
 const SEVERITY_LEVEL = { info: 2, warning: 3, critical: 4 } as const;
 const UNKNOWN: Step = { label: "not known", colour: "unknown", sign: "?", width: 1, dash: [1, 3] };
 const DASHES = [[], [2, 3], [7, 3], [], [10, 2, 2, 2]];
+/** Where the steps of a figure begin. They are for the eye: the limits that count depend on the link, and give findings. */
+const FIGURE_STEPS: Record<string, number[]> = {
+	raw_ber: [1e-8, 1e-7, 1e-6, 1e-5],
+	effective_ber: [1e-14, 1e-13, 1e-12, 1e-11],
+	symbol_ber: [1e-15, 1e-14, 1e-13, 1e-12],
+	highest_bin: [4, 7, 10, 13],
+	resent_percent: [0.001, 0.01, 0.1, 1],
+	rx_power_dbm: [-2, -4, -7, -10],
+	cable_temperature: [55, 60, 65, 70],
+};
+
+function orUnknown(value: number): number | undefined {
+	return value === NONE ? undefined : value;
+}
 
 function steps(rows: [label: string, colour: string, sign: string][]): Step[] {
 	const known = rows.map(([label, colour, sign], i) => ({ label, colour, sign, width: 1 + 0.7 * i, dash: DASHES[i] }));
@@ -80,7 +103,7 @@ function health(fabric: Fabric): Scale {
 			shown.map((issue) => [issue, levelOf(issue)]),
 		),
 		sparse: true,
-		absent: fabric.plannedOnly,
+		absent: fabric.absentLinks,
 	};
 }
 
@@ -111,6 +134,27 @@ function errors(fabric: Fabric): Scale {
 			(count) => PLAIN + limits.filter((limit) => count >= limit).length,
 		),
 		sparse: true,
+		measure: { value: (port) => orUnknown(fabric.ports.errors[port]), text: grouped },
+	};
+}
+
+function physical(fabric: Fabric, figure: Figure): Scale {
+	const { key, words, unit, lower_is_worse: lowerIsWorse } = figure;
+	const readings = fabric.readings(figure);
+	const limits = FIGURE_STEPS[key];
+	const text = (value: number) => figureText(value, unit);
+	const [within, beyond] = lowerIsWorse ? ">≤" : "<≥";
+	function stepAt(port: number): number {
+		const value = readings.get(port);
+		if (value === undefined) return NONE;
+		return PLAIN + limits.filter((limit) => (lowerIsWorse ? value <= limit : value >= limit)).length;
+	}
+	return {
+		caption: capitalised(words),
+		steps: ramp([`${within} ${text(limits[0])}`, ...limits.map((limit) => `${beyond} ${text(limit)}`)]),
+		level: grade(fabric, stepAt, (step) => step),
+		sparse: true,
+		measure: { value: (port) => readings.get(port), text, lowerIsWorse },
 	};
 }
 
@@ -119,7 +163,8 @@ function relative(fabric: Fabric, caption: string, unit: string, value: (port: n
 	const most = fabric.nodeOf.reduce((max, _, port) => Math.max(max, value(port)), 1);
 	const labels = [1, 2, 3, 4, 5].map((fifth) => `≤ ${metric((most * fifth) / 5, unit)}`);
 	const level = grade(fabric, value, (amount) => Math.max(Math.ceil((5 * amount) / most), PLAIN));
-	return { caption, steps: ramp(labels), level, sparse: false };
+	const measure = { value: (port: number) => orUnknown(value(port)), text: (amount: number) => metric(amount, unit) };
+	return { caption, steps: ramp(labels), level, sparse: false, measure };
 }
 
 function changes(fabric: Fabric): Scale {
@@ -141,18 +186,31 @@ function changes(fabric: Fabric): Scale {
 	};
 }
 
-/** By name; undefined where the input holds nothing to colour by. */
-export function scaleMakers(fabric: Fabric): Map<string, (() => Scale) | undefined> {
+export interface Offer {
+	label: string;
+	/** Undefined where the input holds nothing to colour by. */
+	make?: () => Scale;
+}
+
+/** By their name in the address. */
+export function offeredScales(fabric: Fabric): Map<string, Offer> {
 	const { model, ports } = fabric;
 	const known = (column: number[]) => column.some((value) => value !== NONE);
 	const routes = () => relative(fabric, "Routes per link, one way", "", (port) => ports.paths[port]);
 	const traffic = () => relative(fabric, `Traffic ${period(fabric)}`, fabric.trafficUnit, (p) => fabric.traffic(p));
-	return new Map([
+	const plain: [string, Offer["make"]][] = [
 		["health", () => health(fabric)],
 		["speed", model.rates.length ? () => speed(fabric) : undefined],
 		["errors", known(ports.errors) ? () => errors(fabric) : undefined],
 		["routes", model.routes ? routes : undefined],
 		["traffic", known(ports.sent) ? traffic : undefined],
 		["changes", model.diff || model.planned_only ? () => changes(fabric) : undefined],
-	]);
+	];
+	const offers = new Map(plain.map(([name, make]): [string, Offer] => [name, { label: name, make }]));
+	for (const figure of model.figures.filter(({ key }) => FIGURE_STEPS[key]))
+		offers.set(figure.key, {
+			label: figure.words,
+			make: figure.readings.length ? () => physical(fabric, figure) : undefined,
+		});
+	return offers;
 }

@@ -1,105 +1,195 @@
 // Finds nodes and ports by name, GUID, LID or cable serial.
-import { h, replace } from "./dom";
+import { grouped, h, replace } from "./dom";
 import type { Fabric } from "./fabric";
+import { naturally } from "./shapes";
 
 interface Match {
 	port: number;
+	/** Lower is better. */
+	rank: number;
 	why: string;
 }
 
 const MOST = 12;
+const [WHOLE, HOST, WORD, START, INSIDE] = [0, 1, 2, 3, 4];
+
+/** "gpu1" is the host of "gpu1 mlx5_0", a word of "gpu1-ib", and only the start of "gpu12". */
+function rankOf(text: string, wanted: string): number | undefined {
+	const at = text.indexOf(wanted);
+	if (at < 0) return undefined;
+	const next = text[at + wanted.length];
+	if (!at && (next === undefined || next === " ")) return next ? HOST : WHOLE;
+	if (!/[a-z0-9]/.test((next ?? "") + (text[at - 1] ?? ""))) return WORD;
+	return at ? INSIDE : START;
+}
 
 export class Index {
 	private readonly names: string[];
+	private readonly titles: string[];
 	private serials?: string[];
 
 	constructor(readonly fabric: Fabric) {
 		this.names = fabric.nodes.name.map((name) => name.trim().toLowerCase());
+		this.titles = fabric.nodes.title.map((title) => title.toLowerCase());
 	}
 
-	/** Exact matches come first, then those at the start of a text, then the rest. */
-	search(text: string): Match[] {
+	/** Every match, at its best rank. */
+	private matches(query: string): Map<number, Match> {
 		const { fabric } = this;
-		const query = text.trim().toLowerCase();
-		const ranks: Match[][] = [[], [], []];
-		if (!query) return [];
-		function scan(column: string[], wanted: string, match: (index: number) => Match): void {
+		const found = new Map<number, Match>();
+		function add(port: number, rank: number, why = ""): void {
+			if (rank < (found.get(port)?.rank ?? Infinity)) found.set(port, { port, rank, why });
+		}
+		function scan(column: string[], wanted: string, take: (index: number, rank: number) => void): void {
 			for (let i = 0; i < column.length; i++) {
-				const at = column[i].indexOf(wanted);
-				if (at < 0) continue;
-				const rank = ranks[at ? 2 : column[i].length > wanted.length ? 1 : 0];
-				if (rank.length < MOST) rank.push(match(i));
+				const rank = rankOf(column[i], wanted);
+				if (rank !== undefined) take(i, rank);
 			}
 		}
 
 		const lid = Number(query.replace(/^lid\s*/, ""));
 		if (lid > 0 && Number.isInteger(lid))
 			fabric.ports.lid.forEach((base, port) => {
-				if (base && lid >= base && lid < base + 2 ** fabric.ports.lmc[port]) ranks[0].push({ port, why: `LID ${lid}` });
+				if (base && lid >= base && lid < base + 2 ** fabric.ports.lmc[port]) add(port, WHOLE, `LID ${lid}`);
 			});
-		scan(this.names, query, (node) => ({ port: fabric.port(node), why: fabric.nodes.guid[node] }));
+		const addNode = (node: number, rank: number) => add(fabric.port(node), rank);
+		scan(this.names, query, addNode);
+		// A title may name a neighbour, as in "switch 0x... (leaf of gpu1)", so only its start counts.
+		scan(this.titles, query, (node, rank) => this.titles[node].startsWith(query) && addNode(node, rank));
 		const digits = query.replace(/^0x|:/g, "");
 		if (/^[0-9a-f]{4,16}$/.test(digits)) {
-			scan(fabric.nodes.guid, digits, (node) => ({ port: fabric.port(node), why: fabric.nodes.guid[node] }));
-			scan(fabric.ports.guid, digits, (port) => ({ port, why: `port GUID ${fabric.ports.guid[port]}` }));
+			// Many tools print a GUID without its leading zeros.
+			for (const wanted of [digits, `0x${digits.padStart(16, "0")}`]) {
+				scan(fabric.nodes.guid, wanted, addNode);
+				scan(fabric.ports.guid, wanted, (port, rank) => add(port, rank, `port GUID ${fabric.ports.guid[port]}`));
+			}
 		}
 		this.serials ??= fabric.ports.serial.map((serial) => serial.toLowerCase());
-		scan(this.serials, query, (port) => ({ port, why: `cable ${fabric.ports.serial[port]}` }));
-		const seen = new Set<number>();
-		return ranks
-			.flat()
-			.filter(({ port }) => !seen.has(port) && seen.add(port))
-			.slice(0, MOST);
+		scan(this.serials, query, (port, rank) => add(port, rank, `cable ${fabric.ports.serial[port]}`));
+
+		const [, name, number] = /^(.+)(?::| port )(\d{1,3})(?: \(.*\))?$/.exec(query) ?? [];
+		for (const { port, rank } of name ? this.matches(name).values() : []) {
+			const exact = fabric.port(fabric.nodeOf[port], Number(number));
+			if (rank <= HOST && fabric.number(exact)) add(exact, rank);
+		}
+		return found;
+	}
+
+	/** The best matches, and the count of all. Those of one rank are in the order of their names. */
+	search(text: string): { best: Match[]; count: number } {
+		const { fabric } = this;
+		const query = text.trim().toLowerCase();
+		const all = query ? this.matches(query) : new Map<number, Match>();
+		const name = ({ port }: Match) => fabric.nodeName(fabric.nodeOf[port]);
+		const compare = (a: Match, b: Match) => a.rank - b.rank || naturally(name(a), name(b));
+		let best: Match[] = [];
+		// Sorting tens of thousands of names at each key would be slow.
+		for (const match of all.values())
+			if (best.length < MOST || compare(match, best[MOST - 1]) < 0)
+				best = [...best, match].sort(compare).slice(0, MOST);
+		return { best, count: all.size };
 	}
 }
 
+export interface SearchActions {
+	choose(port: number): void;
+	/** The text was edited, so it no longer names what was chosen. */
+	typed?(): void;
+	/** The box was left with an edited text. `port` is its best match, if it has one. */
+	left?(port?: number): void;
+	/** Esc was pressed. */
+	cancel(): void;
+}
+
 /** A text box with a list of matches, for the mouse or the arrow keys. */
-export function searchBox(index: Index, id: string, label: string, choose: (port: number) => void, value = "") {
-	const list = h("ul", { id: `${id}-matches`, role: "listbox", "aria-label": "Matches", hidden: "" });
-	const roles = { role: "combobox", "aria-controls": list.id, "aria-expanded": false, "aria-label": label };
-	const input = h("input", { id, value, placeholder: label, autocomplete: "off", spellcheck: false, ...roles });
-	let matches: Match[] = [];
-	let current = 0;
+export class SearchBox {
+	readonly element: HTMLElement;
+	readonly input: HTMLInputElement;
+	private readonly list: HTMLElement;
+	private matches: Match[] = [];
+	private count = 0;
+	private current = 0;
+	private isEdited = false;
 
-	function open(shown: boolean): void {
-		list.hidden = !shown;
-		input.setAttribute("aria-expanded", String(shown));
+	constructor(
+		private readonly index: Index,
+		id: string,
+		label: string,
+		private readonly actions: SearchActions,
+	) {
+		// A press on the list must not take the focus from the box.
+		const mousedown = (event: Event) => event.preventDefault();
+		const list = { id: `${id}-matches`, role: "listbox", "aria-label": "Matches", tabindex: -1, hidden: "", mousedown };
+		const roles = { role: "combobox", "aria-controls": list.id, "aria-expanded": false, "aria-label": label };
+		this.list = h("ul", list);
+		this.input = h("input", { id, placeholder: label, autocomplete: "off", spellcheck: false, ...roles });
+		this.element = h("div", { class: "search" }, this.input, this.list);
+		this.input.addEventListener("input", () => this.onInput());
+		this.input.addEventListener("focus", () => this.input.select());
+		this.input.addEventListener("blur", () => this.onBlur());
+		this.input.addEventListener("keydown", (event) => this.onKey(event));
 	}
 
-	function take(match: Match): void {
-		open(false);
-		choose(match.port);
+	private open(shown: boolean): void {
+		this.list.hidden = !shown;
+		this.input.setAttribute("aria-expanded", String(shown));
 	}
 
-	function render(): void {
-		const rows = matches.map((match, i) =>
+	private take({ port }: Match): void {
+		this.isEdited = false;
+		this.open(false);
+		this.actions.choose(port);
+	}
+
+	private render(): void {
+		const { fabric } = this.index;
+		const { id } = this.input;
+		const rows = this.matches.map((match, i) =>
 			h(
 				"li",
-				{ id: `${id}-${i}`, role: "option", "aria-selected": i === current, mousedown: () => take(match) },
-				h("bdi", {}, index.fabric.portName(match.port)),
-				h("small", {}, match.why),
+				{ id: `${id}-${i}`, role: "option", "aria-selected": i === this.current, click: () => this.take(match) },
+				h("bdi", {}, fabric.portName(match.port)),
+				h("small", {}, match.why || fabric.guid(fabric.nodeOf[match.port]) || "absent"),
 			),
 		);
-		replace(list, ...rows, !rows.length && h("li", { class: "quiet" }, "No name, GUID, LID or serial matches"));
-		input.setAttribute("aria-activedescendant", `${id}-${current}`);
-		open(input.value.trim() !== "");
+		const note = this.count
+			? this.count > rows.length &&
+				`The first ${rows.length} of ${grouped(this.count)} matches. Type more to narrow them.`
+			: "No name, GUID, LID or serial matches";
+		replace(this.list, ...rows, note && h("li", { class: "quiet cut" }, note));
+		this.input.setAttribute("aria-activedescendant", `${id}-${this.current}`);
+		this.open(this.input.value.trim() !== "");
+		rows[this.current]?.scrollIntoView({ block: "nearest" });
 	}
 
-	input.addEventListener("input", () => {
-		matches = index.search(input.value);
-		current = 0;
-		render();
-	});
-	input.addEventListener("focus", () => input.select());
-	input.addEventListener("blur", () => open(false));
-	input.addEventListener("keydown", (event) => {
-		if (event.key === "Escape") input.blur();
-		if (!matches.length) return;
-		if (event.key === "Enter") take(matches[current]);
-		if (event.key !== "ArrowDown" && event.key !== "ArrowUp") return;
+	private onInput(): void {
+		({ best: this.matches, count: this.count } = this.index.search(this.input.value));
+		this.current = 0;
+		this.isEdited = true;
+		this.render();
+		this.actions.typed?.();
+	}
+
+	private onBlur(): void {
+		const wasEdited = this.isEdited;
+		this.isEdited = false;
+		this.open(false);
+		if (wasEdited) this.actions.left?.(this.matches[this.current]?.port);
+	}
+
+	private onKey(event: KeyboardEvent): void {
+		const { length } = this.matches;
+		if (event.key === "Escape") {
+			this.isEdited = false;
+			this.open(false);
+			this.actions.cancel();
+		} else if (length && event.key === "Enter" && (this.isEdited || !this.actions.left)) {
+			this.take(this.matches[this.current]);
+		} else if (length && (event.key === "ArrowDown" || event.key === "ArrowUp")) {
+			this.current = (this.current + (event.key === "ArrowDown" ? 1 : length - 1)) % length;
+			this.isEdited = true;
+			this.render();
+		} else return;
 		event.preventDefault();
-		current = (current + (event.key === "ArrowDown" ? 1 : matches.length - 1)) % matches.length;
-		render();
-	});
-	return h("div", { class: "search" }, input, list);
+	}
 }

@@ -1,4 +1,5 @@
 // The measures that the layouts share, in the map's own units.
+import { counted } from "./dom";
 import type { Tile } from "./layout";
 
 export const TILE = { width: 100, height: 42 };
@@ -33,6 +34,11 @@ export function tallest(tiles: Tile[]): number {
 	return (
 		TILE.height + DOT * tiles.reduce((rows, tile) => Math.max(rows, Math.ceil(tile.dots.length / DOTS_PER_ROW)), 0)
 	);
+}
+
+export function switchCount(tiles: Tile[]): string {
+	const absent = tiles.filter((tile) => tile.isAbsent).length;
+	return counted(tiles.length - absent, "switch", "switches") + (absent ? `, ${absent} absent` : "");
 }
 
 export function union(boxes: Box[], margin = 0): Box {

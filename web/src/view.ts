@@ -1,8 +1,11 @@
 // What is being looked at. The address bar holds all of it, so a view can be shared.
 
-const FIELDS = ["tab", "topic", "at", "from", "to", "lid", "colour", "box"] as const;
+const FIELDS = ["tab", "topic", "at", "from", "to", "lid", "colour", "filter", "only", "box"] as const;
 
-/** `topic` is a finding or change, `at` a port, `lid` an offset from the base LID of `to`, and `box` the map's window. */
+/**
+ * `topic` is a finding or change, `at` a port, `lid` an offset from the base LID of `to`, `only` a severity or a kind of
+ * finding, and `box` the map's window.
+ */
 export type View = Record<(typeof FIELDS)[number], string>;
 
 export function readView(): View {
@@ -15,7 +18,7 @@ export function address(changes: Partial<View>): string {
 	return `#${new URLSearchParams(fields).toString().replaceAll("%3A", ":").replaceAll("%2C", ",")}`;
 }
 
-export function go(changes: Partial<View>): void {
-	history.pushState(null, "", address(changes));
+export function go(changes: Partial<View>, inPlace = false): void {
+	history[inPlace ? "replaceState" : "pushState"](null, "", address(changes));
 	dispatchEvent(new PopStateEvent("popstate"));
 }

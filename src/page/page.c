@@ -5,6 +5,7 @@
 #include <zlib.h>
 
 #include "config.h"
+#include "export/work_order.h"
 #include "query/describe.h"
 #include "query/diff_output.h"
 #include "util/parallel.h"
@@ -85,6 +86,19 @@ static int named_parts_json(struct fs_json *json, const struct fs_page *page)
 	return fs_naming_free(&names) ?: status;
 }
 
+static int work_order_json(struct fs_json *json, const struct fs_page *page)
+{
+	struct fs_work_order order = { 0 };
+	int status = fs_work_order_make(&order, page->verdict);
+
+	if (!status) {
+		fs_work_order_json(json, "work_order", &order);
+		fs_json_uint(json, "work_left_out", order.left_out);
+	}
+	fs_work_order_free(&order);
+	return status;
+}
+
 static int describe(struct block *blocks, const struct fs_page *page, struct fs_error *err)
 {
 	struct fs_json json = { &blocks[MODEL].plain };
@@ -102,7 +116,8 @@ static int describe(struct block *blocks, const struct fs_page *page, struct fs_
 	if (fs_page_facts(page)->plan)
 		plan_json(&json, &fs_page_facts(page)->compared);
 	if (heading_json(&json, page) || named_parts_json(&json, page) ||
-	    fs_page_acceptance(&json, page) || (page->diff && diff_json(&json, page->diff)))
+	    fs_page_acceptance(&json, page) || work_order_json(&json, page) ||
+	    (page->diff && diff_json(&json, page->diff)))
 		return fs_fail_memory(err);
 	if (page->state_dir)
 		status = fs_page_history(&json, &blocks[TRAFFIC].plain, page, err);

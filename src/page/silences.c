@@ -42,6 +42,12 @@ static void put_line(struct fs_out *out, struct fs_naming *names, const struct f
 		word = fs_name_for_settings(names, f->ports[place->port_id].node);
 	else if (place->guid)
 		word = fs_naming_text(names, "0x%016" PRIx64, place->guid);
+	/* A comment on the silence's own line would be taken for its reason. */
+	if (word && !strncmp(word, "0x", 2) && place->node && *place->node) {
+		fs_out_str(out, "# ");
+		put_name(out, place->node);
+		fs_out_char(out, '\n');
+	}
 	fs_out_printf(out, "silence %s ", fs_kinds[fs_page_kind_at(finding, place)].name);
 	if (word) {
 		fs_out_str(out, word);
@@ -50,12 +56,7 @@ static void put_line(struct fs_out *out, struct fs_naming *names, const struct f
 		put_name(out, place->node ?: "");
 		fs_out_char(out, '"');
 	}
-	fs_out_printf(out, " %u", place->port);
-	if (word && !strncmp(word, "0x", 2) && place->node && *place->node) {
-		fs_out_str(out, "  # ");
-		put_name(out, place->node);
-	}
-	fs_out_char(out, '\n');
+	fs_out_printf(out, " %u\n", place->port);
 }
 
 /* One end stands for a cable. A switch's port stays the same when the host is replaced. */

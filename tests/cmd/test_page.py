@@ -177,7 +177,7 @@ def test_layouts(page, tmp_path, shape, name):
     assert page.text("#arrangement") == name
 
 
-def test_differences_serials_and_the_printed_repair_list(page, tmp_path):
+def test_differences_serials_and_the_printed_work_order(page, tmp_path):
     (tmp_path / "before").mkdir()
     before, _ = mksnapshot(tmp_path / "before", "--hosts", 64, "--topology", tmp_path / "plan.xml")
     after, _ = mksnapshot(tmp_path, "--hosts", 64, "--fault", "down,errors")
@@ -193,7 +193,7 @@ def test_differences_serials_and_the_printed_repair_list(page, tmp_path):
     page.enter("#search", place["cable_serial"])
     assert place["cable_serial"] in page.text(".ends") and place["node"] in page.text(".ends")
     assert place["cable_serial"] in "".join(page.printed())
-    assert any(all(text in row for text in (place["node"], place["cable_serial"], finding["action"])) for row in page.texts("#repairs tr"))
+    assert any(place["node"] in row and place["cable_serial"] in row for row in page.texts("#work tr"))
 
 
 def test_a_narrow_window_needs_no_scrolling_sideways(page):

@@ -184,6 +184,7 @@ def silence_each(page, folder, *arguments):
         (folder / "settings").write_text(page.text("#silence"))
         after = check(*arguments, "--config", folder / "settings")
         assert after["silenced"] and serious(after) <= serious(before) - {finding["summary"]}, page.text("#silence")
+        assert not any("silence" in each for each in after["silenced"]), "a line came with a reason of its own"
         assert finding["summary"] not in [each["summary"] for each in after["findings"]]
         assert "silence-unused" not in [each["kind"] for each in after["findings"]]
     return before["findings"]

@@ -1,11 +1,12 @@
 """What the page prints: the acceptance report and the work order."""
 
+import csv
 import struct
 
 import pytest
 from monitor import Daemon, Subnet
 from page_support import EXAMPLE, Cluster, faulty_cluster
-from support import BUILD, check, mksnapshot
+from support import BUILD, FIELD, check, fabscope, mksnapshot, needs_shared
 
 pytest_plugins = ["page_support"]
 pytestmark = pytest.mark.plain_build
@@ -54,11 +55,12 @@ def test_faults_fail_their_criteria_and_silences_are_exceptions(page, tmp_path):
     assert page.text("#conclusion b") == "Failed"
     assert page.rows("#open-items") == [[str(rank), f["severity"], f["summary"]] for rank, f in enumerate(findings, 1)]
 
-    (tmp_path / "settings").write_text("silence link-missing\n")
+    (tmp_path / "settings").write_text("silence link-missing until 2099-01-15 because ticket 12\n")
     criteria = results(page, *arguments, "--config", tmp_path / "settings")
     silenced = check(*arguments, "--config", tmp_path / "settings")["silenced"]
     assert (criteria["complete"], criteria["cabling"]) == ("waived", "fail")
-    assert [row[2] for row in page.rows("#exceptions")] == [finding["summary"] for finding in silenced]
+    assert [row[2] for row in page.rows("#exceptions")] == [
+        f"{f['summary']}Silenced until {f['silence']['until']}: ticket 12" for f in silenced]
     assert having("fail", results(page, EXAMPLE)) == {"complete", "cabling", "rates", "errors", "routes"}
 
 
@@ -100,3 +102,54 @@ def test_a_burn_in_passes_only_if_it_is_long_and_quiet(page, tmp_path):
             subnet("set", "leaf001", 1, "SymbolErrorCounter=500")
             daemon.settle()
             assert burn_in() == "fail"
+
+
+def miswired_cluster(folder):
+    """The arguments for a cluster with a chain of three plugs and an absent leaf, whose plan has racks."""
+    cluster = faulty_cluster()
+    cluster.swap((LEAF(1), 1), (LEAF(1), 2))
+    cluster.swap((LEAF(1), 2), (LEAF(1), 3))
+    rows = [f"{a},{a_port},R{a[-2:]},{40 - a_port % 2},{b},{b_port},C-{number}\n"
+            for number, ((a, a_port), (b, b_port)) in enumerate(cluster.planned.items())]
+    (folder / "plan.csv").write_text("a_desc,a_port,a_rack,a_height,b_desc,b_port,label\n" + "".join(rows))
+    return cluster.dump(folder / "dump"), "--plan", folder / "plan.csv"
+
+
+def test_the_work_order_is_that_of_export_repairs(page, tmp_path):
+    arguments = miswired_cluster(tmp_path)
+    rows = list(csv.DictReader(fabscope("export", "repairs", *arguments).stdout.splitlines()))
+    assert all(any(row[column] for row in rows) for column in ("rack", "height", "label", "from_device", "now", "planned"))
+    page.open(*arguments)
+    sheets = page.printed()
+    assert "Work order" in sheets[0] and "☐ 1" in sheets[0] and len(sheets) <= 2 and "0x0000000000000000" not in "".join(sheets)
+    for row, (step, task, where, other) in zip(rows, page.rows("#work"), strict=True):
+        assert step == f"☐ {row['step']}" and all(row[column] in task for column in ("instruction", "now", "planned", "bring"))
+        for prefix, cell in (("", where), ("from_", where), ("far_", other)):
+            assert not row[f"{prefix}port"] or f"{row[f'{prefix}device']} port {row[f'{prefix}port']}" in cell
+            assert all(row[prefix + column] in cell for column in ("device", "rack", "height", "label"))
+    assert "1 of 4, in this order" in page.texts(".tag") and "a guess" not in page.texts(".tag")
+
+    page.open(arguments[0], view="#tab=repairs")
+    guesses = [bool(row["guess"]) for row in csv.DictReader(fabscope("export", "repairs", arguments[0]).stdout.splitlines())]
+    assert ["a guess" in task for _, task, _, _ in page.rows("#work")] == guesses and any(guesses)
+    page.click("#work .link")
+    assert page.all("#detail")[0].is_displayed() and page.has_focus("#detail")
+
+
+def test_the_papers_fit_a_narrow_window(page, tmp_path):
+    page.open(*miswired_cluster(tmp_path))
+    with page.narrowed(400):
+        for tab in ("repairs", "acceptance"):
+            page.click(f"#tab-{tab}")
+            if tab == "acceptance":
+                page.click("#appendix")
+            spare = page.run(f"return [...document.querySelectorAll('html, #{tab}')].map(e => e.clientWidth - e.scrollWidth)")
+            assert spare == [0, 0] and page.all(f"#{tab} td")[0].is_displayed()
+
+
+@needs_shared
+def test_the_miswires_of_a_real_cluster_are_on_the_first_sheet(page):
+    plans = [f"--plan={FIELD}/cabling/hdr-directors-switch-to-{name}" for name in ("host.ndt", "switch.ndt.xz")]
+    page.open(FIELD / "ibnetdiscover/hdr-directors-no-tabs.txt.xz", *plans)
+    [sheet] = page.printed()
+    assert "ibp203s0f1" in sheet and "Move the plug" in sheet and "0x0000000000000000" not in sheet

@@ -2,6 +2,7 @@
 import type { Criterion, Finding } from "./data";
 import { type Child, capitalised, counted, grouped, h, metric, printButton, pushTo, table, timeSpan, utc } from "./dom";
 import { type Fabric, NONE } from "./fabric";
+import { silenceNote } from "./lists";
 import { naturally } from "./shapes";
 
 const RESULTS = { pass: "✓ Pass", waived: "✓ Pass, with exceptions", fail: "✕ Fail", unchecked: "? Not checked" };
@@ -131,10 +132,10 @@ function appendix(fabric: Fabric): Child[] {
 }
 
 function items(id: string, prefix: string, findings: Finding[]): Child {
-	const rows = findings.map(({ severity, basis, summary }, i) => [
+	const rows = findings.map((finding, i) => [
 		`${prefix}${i + 1}`,
-		severity,
-		`${summary}${basis === "inferred" ? " (a guess)" : ""}`,
+		finding.severity,
+		h("div", {}, finding.summary, finding.basis === "inferred" && " (a guess)", silenceNote(finding)),
 	]);
 	return rows.length ? table(id, ["No.", "Severity", "Finding"], rows) : h("p", {}, "None.");
 }

@@ -19,6 +19,8 @@ export interface Finding {
 	basis: "measured" | "inferred";
 	/** What someone must lay hands on, at the first place. */
 	part?: string;
+	basis_of_part?: "measured" | "inferred";
+	silence?: { reason?: string; until?: string; ended: boolean };
 	hosts: string[];
 	ports: Place[];
 }
@@ -61,6 +63,33 @@ export interface LostEnd {
 	/** An index of `absent`. */
 	absent: number;
 	name: string | null;
+}
+
+export interface WorkEnd {
+	device: string;
+	guid?: string;
+	port?: number;
+	name_in_plan?: string;
+	rack?: string;
+	height?: string;
+	cage?: string;
+	label?: string;
+}
+
+/** See src/export/work_order.h. */
+export interface WorkRow {
+	step: number;
+	job: number;
+	instruction: string;
+	guess: boolean;
+	severity: Severity;
+	bring?: string;
+	now?: string;
+	planned?: string;
+	notes?: string;
+	at?: WorkEnd;
+	far?: WorkEnd;
+	from?: WorkEnd;
 }
 
 export interface Criterion {
@@ -111,6 +140,8 @@ export interface Model {
 	/** By finding. Empty if it has no places or too many, and null if it cannot be silenced. */
 	silence_lines: (string | null)[];
 	criteria: Criterion[];
+	work_order: WorkRow[];
+	work_left_out: number;
 	planned_only?: [node: number, port: number, farNode: number, farPort: number][];
 	diff?: { total: number; changes: Change[]; not_checked: NotChecked[] };
 	history?: History;

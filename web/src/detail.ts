@@ -3,7 +3,7 @@ import { linkHistory } from "./chart";
 import type { Reading } from "./data";
 import { badge, type Child, counted, duration, figureText, grouped, h, longList, metric, svg } from "./dom";
 import { type Difference, type Fabric, type Issue, NONE } from "./fabric";
-import { issueRow, portButton } from "./lists";
+import { issueRow, portButton, silenceNote } from "./lists";
 import { PLAIN, type Scale } from "./scales";
 import { go } from "./view";
 
@@ -178,7 +178,11 @@ function silence(fabric: Fabric, { finding, rank }: Issue): Child {
 		"div",
 		{},
 		h("h3", {}, "To accept this finding"),
-		h("p", { class: "quiet" }, `Put this in the settings file. ${reach}`),
+		h(
+			"p",
+			{ class: "quiet" },
+			`Put this in the settings file. ${reach} A line can end with “until DATE because REASON”.`,
+		),
 		text,
 		button,
 	);
@@ -187,10 +191,14 @@ function silence(fabric: Fabric, { finding, rank }: Issue): Child {
 export function issueDetail(fabric: Fabric, issue: Issue, scale: Scale): Child[] {
 	const { finding, ports, rank } = issue;
 	const guess = finding.basis === "inferred" ? " · a guess" : "";
-	const part = finding.part && ports.length > 0 && `Part: the ${finding.part} at ${fabric.portName(ports[0])}`;
+	const part =
+		finding.part &&
+		ports.length > 0 &&
+		`Part: ${finding.basis_of_part === "inferred" ? "probably " : ""}the ${finding.part} at ${fabric.portName(ports[0])}`;
 	return [
 		h("p", { class: "kind" }, badge(finding.severity), `${rank}. ${finding.severity} · ${finding.kind}${guess}`),
 		h("h2", {}, finding.summary),
+		silenceNote(finding),
 		finding.action &&
 			h("p", { class: "action" }, h("b", {}, "Next step"), finding.action, part && h("small", {}, part)),
 		finding.kind === "credit-loop" && loopDiagram(fabric, ports),

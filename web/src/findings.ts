@@ -1,7 +1,7 @@
 // The list of findings, and its filter.
 import { counted, grouped, h, longList, replace } from "./dom";
 import type { Fabric, Issue } from "./fabric";
-import { issueRow, omissions } from "./lists";
+import { issueRow, omissions, silenceNote } from "./lists";
 import { go, type View } from "./view";
 
 const SEVERITIES: Record<string, string[]> = { critical: ["critical"], warning: ["critical", "warning"] };
@@ -85,7 +85,7 @@ export class FindingsList {
 					"details",
 					{ class: "note" },
 					h("summary", {}, `${counted(model.silenced.length, "finding")} silenced by the settings`),
-					longList(model.silenced, (finding) => finding.summary),
+					longList(model.silenced, (finding) => h("div", {}, finding.summary, silenceNote(finding))),
 				),
 		);
 	}

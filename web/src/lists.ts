@@ -1,19 +1,31 @@
-// The side panel's lists, and the repair list.
-import type { NotChecked, Place } from "./data";
-import { badge, type Child, counted, grouped, h, longList, printButton } from "./dom";
-import { type Fabric, type Issue, NONE, type Topic } from "./fabric";
+// The side panel's lists, and their rows.
+import type { Finding, NotChecked } from "./data";
+import { badge, type Child, counted, grouped, h, longList } from "./dom";
+import type { Fabric, Issue, Topic } from "./fabric";
 import type { Scale } from "./scales";
 import { go, readView } from "./view";
 
+function tabWithMap(): string {
+	return readView().tab.replace(/repairs|acceptance/, "");
+}
+
 export function portButton(fabric: Fabric, port: number, text = fabric.portName(port)): HTMLElement {
-	const click = () => go({ at: fabric.key(port), topic: "", box: "" });
+	const click = () => go({ tab: tabWithMap(), at: fabric.key(port), topic: "", box: "" });
 	return h("button", { class: "link", click }, h("bdi", {}, text));
 }
 
 function topicRow({ key }: Topic, mark: Child, kind: string, summary: string): HTMLElement {
-	const click = () => go({ tab: readView().tab.replace(/repairs|acceptance/, ""), topic: key, at: "", box: "" });
+	const click = () => go({ tab: tabWithMap(), topic: key, at: "", box: "" });
 	const attributes = { class: "topic", "data-topic": key, "aria-current": readView().topic === key, click };
 	return h("button", attributes, mark, h("span", {}, h("small", {}, kind), summary));
+}
+
+/** The reason and the end of a finding's silence, if it has either. */
+export function silenceNote({ silence }: Finding): Child {
+	const end = silence?.ended
+		? `Its silence ended ${silence.until}`
+		: `Silenced${silence?.until ? ` until ${silence.until}` : ""}`;
+	return silence && h("div", { class: "quiet" }, end, silence.reason && `: ${silence.reason}`);
 }
 
 export function issueRow(issue: Issue): HTMLElement {
@@ -94,60 +106,5 @@ export function rankingList(fabric: Fabric, { caption, measure }: Scale): Child[
 			),
 			longList(known, row),
 		),
-	];
-}
-
-/** The places of a finding, with both ends of a cable together. */
-function cables(fabric: Fabric, places: Place[]): Place[][] {
-	const rows: Place[][] = [];
-	for (const place of places) {
-		const last = rows.at(-1);
-		const port = fabric.find(place.guid, place.port);
-		const far = port === NONE ? NONE : fabric.ports.peer[port];
-		if (last?.length === 1 && far !== NONE && far === fabric.find(last[0].guid, last[0].port)) last.push(place);
-		else rows.push([place]);
-	}
-	return rows;
-}
-
-const MOST_REPAIR_PLACES = 100;
-
-function repair(fabric: Fabric, { finding, rank }: Issue): HTMLElement {
-	const all = finding.ports.length ? cables(fabric, finding.ports) : [[]];
-	const rows = all.slice(0, MOST_REPAIR_PLACES);
-	const lines = (texts: string[]) => h("td", {}, ...texts.map((text) => h("div", {}, text)));
-	const left = all.length - rows.length;
-	const action = h(
-		"td",
-		{ rowspan: rows.length },
-		h("div", {}, finding.action),
-		left > 0 && h("small", {}, `${counted(left, "more place")}: fabscope check --json lists all.`),
-	);
-	return h(
-		"tbody",
-		{},
-		h("tr", {}, h("th", { colspan: 5, scope: "rowgroup" }, `${rank}. ${finding.severity}: ${finding.summary}`)),
-		...rows.map((ends, i) =>
-			h(
-				"tr",
-				{},
-				h("td", {}, "☐"),
-				lines(ends.map((end) => `${end.node} ${end.guid}`)),
-				lines(ends.map((end) => end.label ?? String(end.port || "–"))),
-				lines([...new Set(ends.flatMap((end) => end.cable_serial ?? []))]),
-				!i && action,
-			),
-		),
-	);
-}
-
-export function repairList(fabric: Fabric): Child[] {
-	const issues = fabric.issues.filter((issue) => issue.finding.severity !== "info");
-	const heads = ["Done", "Place", "Port", "Cable serial", "Action"].map((name) => h("th", { scope: "col" }, name));
-	const table = h("table", {}, h("thead", {}, h("tr", {}, ...heads)));
-	for (const issue of issues) table.append(repair(fabric, issue));
-	return [
-		h("div", { class: "title" }, h("h2", {}, "Repair list"), printButton()),
-		issues.length ? table : h("p", {}, "No finding calls for a repair."),
 	];
 }

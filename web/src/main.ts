@@ -6,7 +6,7 @@ import { byId, type Child, h, replace } from "./dom";
 import { Fabric, NONE } from "./fabric";
 import { FindingsList } from "./findings";
 import { liveSwitch, showLegend, showVerdict, themeButton } from "./header";
-import { changesList, rankingList, repairList } from "./lists";
+import { changesList, rankingList } from "./lists";
 import { FabricMap } from "./map";
 import type { Highlight } from "./paint";
 import { follow, type Route } from "./route";
@@ -14,10 +14,11 @@ import { RouteForm } from "./route_form";
 import { offeredScales, type Scale } from "./scales";
 import { Index, SearchBox } from "./search";
 import { go, readView, type View } from "./view";
+import { workOrder } from "./work_order";
 
 /** The tabs that take the map's place, and that are printed. */
 const PAPERS = new Map([
-	["repairs", repairList],
+	["repairs", workOrder],
 	["acceptance", acceptanceReport],
 ]);
 
@@ -204,7 +205,11 @@ class Page {
 			if (content && matchMedia("(max-width: 900px)").matches) byId("map").scrollIntoView();
 			this.detailed = detailed;
 		}
-		const wasRemoved = focused && (!focused.isConnected || (detail.hidden && focused === detail));
+		const wasRemoved =
+			focused &&
+			(!focused.isConnected ||
+				(detail.hidden && focused === detail) ||
+				(!PAPERS.has(tab) && focused.closest(".paper")));
 		const stand = wasRemoved && focused !== detail ? document.getElementById(focused.id) : undefined;
 		(this.focusNext?.() ?? stand ?? (wasRemoved ? this.home() : undefined))?.focus({ preventScroll: true });
 		this.focusNext = undefined;

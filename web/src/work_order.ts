@@ -1,0 +1,97 @@
+// The work order, as `export repairs` gives it, to print and take to the racks.
+import type { WorkEnd, WorkRow } from "./data";
+import { type Child, capitalised, counted, h, printButton, pushTo, utc } from "./dom";
+import { type Fabric, NONE } from "./fabric";
+import { portButton } from "./lists";
+
+/** A job of up to so many steps is not split between sheets. A longer one could leave most of a sheet empty. */
+const MOST_ON_ONE_SHEET = 4;
+
+/** A device with its port, and beneath it what helps to find them. */
+function place(fabric: Fabric, heading: string, end?: WorkEnd): Child {
+	if (!end) return false;
+	const port = end.guid ? fabric.find(end.guid, end.port ?? 0) : NONE;
+	const serial = port !== NONE && fabric.ports.serial[port];
+	const hasCage = end.cage && end.cage !== String(end.port);
+	const socket = [end.port && `port ${end.port}`, hasCage && `cage ${end.cage}`].filter(Boolean).join(", ");
+	const where = [end.rack && `rack ${end.rack}`, end.height && `height ${end.height}`].filter(Boolean).join(", ");
+	const marks = [
+		end.label && `label ${end.label}`,
+		serial && `serial ${serial}`,
+		end.name_in_plan && `in the plan: ${end.name_in_plan}`,
+	];
+	return h(
+		"div",
+		{ class: "place" },
+		heading && h("small", {}, `${heading} `),
+		where && h("b", {}, `${capitalised(where)}: `),
+		port === NONE ? h("bdi", {}, end.device) : portButton(fabric, port, end.device),
+		" ",
+		socket && h("b", { class: "port" }, socket),
+		...marks.map((mark) => mark && h("div", { class: "quiet" }, mark)),
+	);
+}
+
+function fact(name: string, text?: string): Child {
+	return text && h("div", { class: "quiet" }, h("b", {}, `${name}: `), text);
+}
+
+function workRow(fabric: Fabric, row: WorkRow, index: number, count: number): HTMLElement {
+	const tags = [
+		row.severity === "critical" && "critical",
+		row.guess && "a guess",
+		count > 1 && `${index + 1} of ${count}, in this order`,
+	];
+	return h(
+		"tr",
+		{},
+		h("td", { class: "step" }, `☐ ${row.step}`),
+		h(
+			"td",
+			{ class: "task" },
+			...tags.map((tag) => tag && h("span", { class: "tag" }, tag)),
+			row.instruction,
+			row.bring && h("div", {}, h("b", {}, "Bring: "), row.bring),
+			fact("Now", row.now),
+			fact("Planned", row.planned),
+			fact("Notes", row.notes),
+		),
+		h("td", { "data-heading": "Where" }, place(fabric, "from", row.from), place(fabric, row.from ? "to" : "", row.at)),
+		h("td", { "data-heading": "Other end" }, place(fabric, "", row.far)),
+	);
+}
+
+function parts(rows: WorkRow[]): Child {
+	const counts = new Map<string, number>();
+	for (const { bring } of rows) if (bring) counts.set(bring, (counts.get(bring) ?? 0) + 1);
+	const list = Array.from(counts, ([part, count]) => h("li", {}, `${count} × ${part}`));
+	return list.length > 0 && h("div", { class: "whole" }, h("h3", {}, "To bring"), h("ul", { id: "parts" }, ...list));
+}
+
+export function workOrder(fabric: Fabric): Child[] {
+	const { work_order: rows, work_left_out: leftOut, heading, fabric: summary } = fabric.model;
+	const jobs = new Map<number, WorkRow[]>();
+	for (const row of rows) pushTo(jobs, row.job, row);
+	const heads = ["Step", "What to do", "Where", "Other end"].map((name) => h("th", { scope: "col" }, name));
+	const table = h("table", { id: "work" }, h("thead", {}, h("tr", {}, ...heads)));
+	for (const job of jobs.values())
+		table.append(
+			h(
+				"tbody",
+				{ class: job.length > MOST_ON_ONE_SHEET ? "" : "whole" },
+				...job.map((row, i) => workRow(fabric, row, i, job.length)),
+			),
+		);
+	const subnet = heading.split("\n")[1];
+	const facts = [
+		`${subnet.slice(0, subnet.lastIndexOf(": "))}${summary.time ? `, read on ${utc(summary.time)}` : ""}.`,
+		`${counted(rows.length, "step")}.`,
+		leftOut > 0 && `Left out, as no work at a rack: ${counted(leftOut, "finding")} above info.`,
+	];
+	return [
+		h("div", { class: "title" }, h("h2", {}, "Work order"), printButton()),
+		h("p", { class: "quiet" }, facts.filter(Boolean).join(" ")),
+		rows.length ? table : h("p", {}, "No finding calls for work at a rack."),
+		parts(rows),
+	];
+}

@@ -65,6 +65,13 @@ static const char *lacks_plan(struct report *r)
 	return r->facts->expected.plan_has_hosts ? NULL : "the plan lists no hosts";
 }
 
+/* Without a plan, a missing cable fails only the criterion for that. */
+static bool is_of_cabling(const struct report *r, FS_UNUSED const struct fs_finding *finding,
+			  enum fs_kind kind)
+{
+	return r->facts->compared.plan || kind != FS_KIND_LINK_MISSING;
+}
+
 static bool has_errors(const struct fs_facts *facts, const struct fs_port *port)
 {
 	const struct fs_fabric *f = facts->f;
@@ -209,7 +216,8 @@ static const struct criterion criteria[] = {
 	  .counts_info = true },
 	{ "cabling", "Every cable is where the plan has it",
 	  .kinds = { "miswired", "link-unplanned", "link-missing", "plan-contradiction" },
-	  .topics = { FS_TOPIC_ROWS }, .counts_info = true, .lacks = lacks_plan },
+	  .topics = { FS_TOPIC_ROWS }, .counts_info = true, .concerns = is_of_cabling,
+	  .lacks = lacks_plan },
 	{ "rates", "Every link is active, at its full width and speed",
 	  .kinds = { "link-slow", "link-inactive", "link-mtu", "link-vl" },
 	  .topics = { FS_TOPIC_LINK_RATES, FS_TOPIC_PLANNED_RATES, FS_TOPIC_PORT_STATES },
@@ -225,9 +233,8 @@ static const struct criterion criteria[] = {
 	  .kinds = { "link-errors", "link-signal", "link-worsening" },
 	  .topics = { FS_TOPIC_BIT_ERROR_RATES, FS_TOPIC_FEC }, .concerns = is_of_signal,
 	  .lacks = lacks_bit_error_rates },
-	{ "modules", "Light, temperatures and fans are within their limits",
-	  .kinds = { "cable", "temperature", "fan" }, .topics = { FS_TOPIC_CABLES },
-	  .lacks = lacks_modules },
+	{ "modules", "Modules' light and temperature are within their limits", .kinds = { "cable" },
+	  .topics = { FS_TOPIC_CABLES }, .lacks = lacks_modules },
 	{ "addresses", "Every port has its own valid LID, and no name was given twice",
 	  .kinds = { "duplicate-lid", "invalid-lid", "duplicate-name" }, .lacks = lacks_lids },
 	{ "manager", "One subnet manager is master, and its settings agree",

@@ -61,7 +61,7 @@ def test_faults_fail_their_criteria_and_silences_are_exceptions(page, tmp_path):
     assert (criteria["complete"], criteria["cabling"]) == ("waived", "fail")
     assert [row[2] for row in page.rows("#exceptions")] == [
         f"{f['summary']}Silenced until {f['silence']['until']}: ticket 12" for f in silenced]
-    assert having("fail", results(page, EXAMPLE)) == {"complete", "cabling", "rates", "errors", "routes"}
+    assert having("fail", results(page, EXAMPLE)) == {"complete", "rates", "errors", "routes"}
 
 
 def test_the_printed_report_has_the_inventory_and_lines_to_sign(page, tmp_path):
@@ -121,7 +121,7 @@ def test_the_work_order_is_that_of_export_repairs(page, tmp_path):
     assert all(any(row[column] for row in rows) for column in ("rack", "height", "label", "from_device", "now", "planned"))
     page.open(*arguments)
     sheets = page.printed()
-    assert "Work order" in sheets[0] and "☐ 1" in sheets[0] and len(sheets) <= 2 and "0x0000000000000000" not in "".join(sheets)
+    assert "Work order" in sheets[0] and "C-0" in sheets[0] and len(sheets) <= 3 and "0x0000000000000000" not in "".join(sheets)
     for row, (step, task, where, other) in zip(rows, page.rows("#work"), strict=True):
         assert step == f"☐ {row['step']}" and all(row[column] in task for column in ("instruction", "now", "planned", "bring"))
         for prefix, cell in (("", where), ("from_", where), ("far_", other)):

@@ -35,7 +35,11 @@ struct fs_dark_link {
 	enum fs_repair_part part;
 	const struct fs_port *at; /* as in struct fs_link_fall */
 	bool is_guess;
+	bool may_be_unused; /* the cage is empty, and nothing shows that it ever had a link */
 };
 
 struct fs_dark_link fs_check_dark_link(struct fs_check *c, const struct fs_port *near,
 				       const struct fs_port *far);
+/* The same for a link that is down or narrow, by the lanes that have no light. */
+struct fs_dark_link fs_check_dark_lanes(struct fs_check *c, const struct fs_port *near,
+					const struct fs_port *far);

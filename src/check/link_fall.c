@@ -100,13 +100,17 @@ static struct fs_dark_link by_state(struct fs_check *c, const struct fs_port *po
 	struct fs_port_status status = status_at(port);
 	const char *name = end_name(c, port);
 
-	if (is_empty(port))
-		return verdict(c,
-			       fs_naming_text(c->names, "%s has no module in it%s", name,
-					      fall.cause == FS_DOWN_PULLED && fall.at == port
-						      ? ": the plug was pulled out"
-						      : ""),
-			       FS_DOWN_PULLED, port);
+	if (is_empty(port)) {
+		bool was_pulled = fall.cause == FS_DOWN_PULLED && fall.at == port;
+		struct fs_dark_link dark =
+			verdict(c,
+				fs_naming_text(c->names, "%s has no module in it%s", name,
+					       was_pulled ? ": the plug was pulled out" : ""),
+				FS_DOWN_PULLED, port);
+
+		dark.may_be_unused = !was_pulled;
+		return dark;
+	}
 	if (status.kind != FS_STATUS_TOO_HOT && status.kind != FS_STATUS_MODULE)
 		return (struct fs_dark_link){ 0 };
 	return verdict(c, fs_naming_text(c->names, "%s reports: %s", name, status.words),
@@ -124,8 +128,9 @@ static struct lanes lanes_of(const struct fs_port *port, bool sent)
 
 	if (!cable)
 		return lanes;
-	fs_for_each_bit(lane,
-			(sent ? cable->tx_known : cable->rx_known) & fs_port_lane_mask(port)) {
+	unsigned own = cable->is_mapped ? UINT8_MAX : fs_port_lane_mask(port);
+
+	fs_for_each_bit(lane, (sent ? cable->tx_known : cable->rx_known) & own) {
 		bool is_lit = (sent ? cable->tx_power : cable->rx_power)[lane] >= FS_LANE_DARK;
 
 		*(is_lit ? &lanes.lit : &lanes.dark) |= 1U << lane;
@@ -163,6 +168,8 @@ static struct fs_dark_link by_lanes(struct fs_check *c, const struct fs_port *po
 	struct lanes sent_there = lanes_of(far, true);
 	const char *name = end_name(c, port);
 
+	/* Lanes that are dark in both directions are switched off. */
+	sent.dark &= ~(sent_there.dark | (far && far->cable ? 0 : received.dark));
 	if (sent.lit && sent.dark)
 		return dead_laser(c,
 				  fs_naming_text(c->names, "%s sends no light on lane %d", name,
@@ -193,6 +200,14 @@ static struct fs_dark_link by_lanes(struct fs_check *c, const struct fs_port *po
 	return dark;
 }
 
+struct fs_dark_link fs_check_dark_lanes(struct fs_check *c, const struct fs_port *near,
+					const struct fs_port *far)
+{
+	struct fs_dark_link dark = by_lanes(c, near, far);
+
+	return dark.words || !far ? dark : by_lanes(c, far, near);
+}
+
 struct fs_dark_link fs_check_dark_link(struct fs_check *c, const struct fs_port *near,
 				       const struct fs_port *far)
 {
@@ -204,9 +219,7 @@ struct fs_dark_link fs_check_dark_link(struct fs_check *c, const struct fs_port 
 	if (!dark.words && far)
 		dark = by_state(c, far, fall);
 	if (!dark.words)
-		dark = by_lanes(c, near, far);
-	if (!dark.words && far)
-		dark = by_lanes(c, far, near);
+		dark = fs_check_dark_lanes(c, near, far);
 	if (dark.words || !near->phy)
 		return dark;
 	if (near->cable)

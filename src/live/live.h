@@ -246,6 +246,9 @@ int fs_live_sample(struct fs_live *live, struct fs_fabric *f, double seconds, st
  */
 int fs_live_read_phy(struct fs_live *live, struct fs_fabric *f, const fs_id *ports, size_t count,
 		     unsigned readings, struct fs_error *err);
+/* The same with readings for each port of the fabric. It leaves in `wanted` those that failed. */
+int fs_live_read_wanted(struct fs_live *live, struct fs_fabric *f, uint16_t *wanted,
+			struct fs_error *err);
 /* The same for the rates of every linked port, and each switch's temperature and fans. */
 int fs_live_fill_phy(struct fs_live *live, struct fs_fabric *f, bool with_modules,
 		     struct fs_error *err);

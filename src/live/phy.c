@@ -8,21 +8,25 @@
 
 typedef unsigned readings_fn(const struct fs_fabric *f, const struct fs_port *port);
 
-/* Frees `wanted`, which is NULL if memory ran out. */
-static int read_wanted(struct fs_live *live, struct fs_fabric *f, uint16_t *wanted,
-		       struct fs_error *err)
+int fs_live_read_wanted(struct fs_live *live, struct fs_fabric *f, uint16_t *wanted,
+			struct fs_error *err)
 {
 	unsigned skipped = live->options.skip_phy, any = 0;
 
-	if (!wanted)
-		return fs_fail_memory(err);
 	if (skipped & FS_PHY_MODULE)
 		skipped |= FS_LIVE_MEDIUM;
 	for (fs_id id = 0; id < f->port_count; id++) {
 		wanted[id] &= ~skipped;
 		any |= wanted[id];
 	}
-	int status = any && live->ops->read_phy ? live->ops->read_phy(live, f, wanted, err) : 0;
+	return any && live->ops->read_phy ? live->ops->read_phy(live, f, wanted, err) : 0;
+}
+
+/* `wanted` is NULL if memory ran out. */
+static int read_and_free(struct fs_live *live, struct fs_fabric *f, uint16_t *wanted,
+			 struct fs_error *err)
+{
+	int status = wanted ? fs_live_read_wanted(live, f, wanted, err) : fs_fail_memory(err);
 
 	free(wanted);
 	return status;
@@ -40,7 +44,7 @@ int fs_live_read_phy(struct fs_live *live, struct fs_fabric *f, const fs_id *por
 		/* A switch's sensors are read once, however many of its ports are named. */
 		wanted[fs_port_id(f, fs_port_end(f, port))] |= readings & FS_PHY_SENSORS;
 	}
-	return read_wanted(live, f, wanted, err);
+	return read_and_free(live, f, wanted, err);
 }
 
 static int read_each(struct fs_live *live, struct fs_fabric *f, readings_fn *readings_of,
@@ -51,7 +55,7 @@ static int read_each(struct fs_live *live, struct fs_fabric *f, readings_fn *rea
 	for (fs_id id = 0; wanted && id < f->port_count; id++)
 		if (f->ports[id].flags & FS_PORT_PRESENT)
 			wanted[id] = readings_of(f, &f->ports[id]);
-	return read_wanted(live, f, wanted, err);
+	return read_and_free(live, f, wanted, err);
 }
 
 /* A switch's aggregation node is a part of its chip, and has no physical link. */

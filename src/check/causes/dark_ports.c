@@ -31,6 +31,12 @@ static void take_link(struct account *account, struct fs_finding *finding, struc
 					 fs_ports_share_module(link.at, account->first.at);
 }
 
+static void blame(const struct fs_check *c, struct fs_finding *finding, struct fs_dark_link link)
+{
+	fs_finding_set_part(finding, link.part, link.at ? fs_port_id(c->f, link.at) : FS_NONE);
+	finding->is_part_guessed = link.is_guess;
+}
+
 static void explain(struct fs_check *c, struct fs_finding *finding)
 {
 	struct account account = { 0 };
@@ -48,16 +54,59 @@ static void explain(struct fs_check *c, struct fs_finding *finding)
 		return;
 	const struct fs_port *at = account.first.at;
 
-	if (account.is_one_place)
-		fs_finding_action(finding, "%s", account.first.action);
-	else if (account.first.part == FS_PART_PLUG)
-		fs_finding_action(finding, "Plug these cables in again.");
-	else
+	if (!account.is_one_place && account.first.part != FS_PART_PLUG)
 		return;
-	fs_finding_set_part(finding, account.first.part, at ? fs_port_id(c->f, at) : FS_NONE);
-	finding->is_part_guessed = account.first.is_guess;
+	blame(c, finding, account.first);
 	if (!at && account.links == 1)
 		fs_finding_swap_ends(finding);
+	/* Only similar devices expect a link there, and the action says how to silence that. */
+	if (account.first.may_be_unused && finding->basis == FS_INFERRED) {
+		finding->is_part_guessed = true;
+		return;
+	}
+	fs_finding_action(finding, "%s",
+			  account.is_one_place ? account.first.action
+					       : "Plug these cables in again.");
+	/* No host that is switched off on purpose looks like this. */
+	finding->severity = FS_MAX(finding->severity, FS_WARNING);
+}
+
+/* A link that has lost a lane trains with fewer, and its error rates are then sound. */
+static void explain_narrow(struct fs_check *c, struct fs_finding *finding)
+{
+	fs_id id = finding->place_count == 2 ? finding->places->port_id : FS_NONE;
+
+	if (id == FS_NONE || finding->part || c->f->ports[id].peer == FS_NONE)
+		return;
+	const struct fs_port *port = &c->f->ports[id];
+	struct fs_dark_link lanes = fs_check_dark_lanes(c, port, fs_port_peer(c->f, port));
+
+	if (!lanes.part)
+		return;
+	fs_finding_evidence(finding, "%s", lanes.words);
+	fs_finding_action(finding, "%s", lanes.action);
+	blame(c, finding, lanes);
+}
+
+uint64_t fs_lost_link_cause(struct fs_check *c, const struct fs_lost_link *lost)
+{
+	const struct fs_port *ends[2];
+
+	for (int side = 0; side < 2; side++)
+		ends[side] = lost->ends[side].port == FS_NONE ? NULL
+							      : &c->f->ports[lost->ends[side].port];
+	const struct fs_port *near = ends[0] ?: ends[1], *far = ends[0] ? ends[1] : NULL;
+
+	if (!near || !(near->phy || (far && far->phy)))
+		return 0;
+	struct fs_dark_link link = fs_check_dark_link(c, near, far);
+	const struct fs_port *at = link.at ?: near;
+
+	if (!link.part || link.may_be_unused)
+		return 0;
+	if (link.at && at->phy && at->phy->cage)
+		return (at->node + UINT64_C(1)) << 32 | at->phy->cage;
+	return fs_port_id(c->f, at) + 1;
 }
 
 void fs_explain_dark_ports(struct fs_check *c)
@@ -65,8 +114,11 @@ void fs_explain_dark_ports(struct fs_check *c)
 	for (uint32_t i = 0; i < c->findings->count; i++) {
 		struct fs_finding *finding = c->findings->items[i];
 
-		if (finding->subnet == c->subnet &&
-		    (finding->kind == FS_KIND_LINK_MISSING || finding->kind == FS_KIND_HOST_ABSENT))
+		if (finding->subnet != c->subnet)
+			continue;
+		if (finding->kind == FS_KIND_LINK_MISSING || finding->kind == FS_KIND_HOST_ABSENT)
 			explain(c, finding);
+		else if (finding->kind == FS_KIND_LINK_SLOW)
+			explain_narrow(c, finding);
 	}
 }

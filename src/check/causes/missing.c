@@ -9,6 +9,8 @@
 
 /* An action names at most this many ports of a switch. */
 enum { MOST_PORTS_NAMED = 16 };
+/* More pulled plugs than this are work on the cabling, which one table shows better. */
+enum { MOST_OWN_REPAIRS = 16 };
 
 static int compare_losses(const void *a, const void *b)
 {
@@ -113,6 +115,42 @@ void fs_loss_offer_silence(struct fs_losses *d, struct fs_finding *finding, stru
 			  has_others ? ", and such a line for each other port" : "");
 }
 
+static void fold(struct fs_losses d)
+{
+	struct fs_check *c = d.c;
+
+	d.tally = FS_NEW(c->arena, uint32_t, c->f->node_count + 1);
+	d.root = FS_NEW(c->arena, fs_id, d.e->absent_count + 1);
+	if (!d.count || c->arena->failed)
+		return;
+	fs_fold_absent_switches(&d);
+	fs_fold_lost_hosts(&d);
+	fs_fold_lost_trunks(&d);
+}
+
+static uint64_t by_known_cause(const struct fs_losses *d, const struct fs_lost_link *link)
+{
+	return fs_lost_link_cause(d->c, link) ?: FS_NO_KEY;
+}
+
+/* A link whose ports tell why it is down needs its own repair, whatever else is missing. */
+static void fold_known_causes(struct fs_losses *d)
+{
+	struct fs_losses before = *d;
+	struct fs_loss_run all = fs_losses_take(d, by_known_cause);
+
+	if (fs_loss_count_runs(all) > MOST_OWN_REPAIRS) {
+		*d = before;
+		return;
+	}
+	/* Folding gives the symptoms other keys, so each run's end is found first. */
+	for (struct fs_loss_run run = fs_loss_next_run(all, (struct fs_loss_run){ 0 }), next;
+	     run.count; run = next) {
+		next = fs_loss_next_run(all, run);
+		fold((struct fs_losses){ d->c, d->e, before.all + (run.at - all.at), run.count });
+	}
+}
+
 void fs_fold_missing(struct fs_check *c)
 {
 	const struct fs_expected *e = &c->facts->expected;
@@ -134,12 +172,7 @@ void fs_fold_missing(struct fs_check *c)
 		}
 		if (!d.count)
 			continue;
-		d.tally = FS_NEW(c->arena, uint32_t, c->f->node_count + 1);
-		d.root = FS_NEW(c->arena, fs_id, e->absent_count + 1);
-		if (c->arena->failed)
-			return;
-		fs_fold_absent_switches(&d);
-		fs_fold_lost_hosts(&d);
-		fs_fold_lost_trunks(&d);
+		fold_known_causes(&d);
+		fold(d);
 	}
 }

@@ -20,6 +20,8 @@ static void run(struct fs_check *c)
 		struct fs_finding *finding =
 			fs_check_find_at_port(c, &hot, &c->f->ports[node->first_port]);
 
+		if (node->type == FS_SWITCH)
+			fs_finding_set_part(finding, FS_PART_SWITCH, FS_NONE);
 		FS_MEASURE_LIMIT(finding, "chip_temperature", (double)node->temperature, limit);
 		fs_finding_summary(finding, "%s is at {chip_temperature} C",
 				   fs_name_node(c->names, id));

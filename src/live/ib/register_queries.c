@@ -63,7 +63,6 @@ void fs_port_reading_begin(struct fs_port_reading *r)
 		r->wanted &= ~(FS_PHY_MODULE | FS_LIVE_MEDIUM);
 	if (node_of(r)->type != FS_SWITCH)
 		r->local_port = port->num;
-	r->candidate = r->model->local_ports[port->num];
 	r->search_start = r->model->last_searched;
 	r->had_counts = port->bit_counts;
 	if (port->bit_counts)
@@ -72,15 +71,23 @@ void fs_port_reading_begin(struct fs_port_reading *r)
 		r->before = *port->phy;
 }
 
-/* Ports are read in their order, so the search goes on from where the last one was found. */
+/*
+ * Switches of one model mostly agree, so they share one search, and each only confirms what another
+ * has found. One that differs then searches alone, from where its last port was.
+ */
 static bool next_candidate(struct fs_port_reading *r)
 {
+	struct fs_register_model *model = r->model;
 	unsigned most = FS_MIN(LOCAL_PORTS_PER_PORT * node_of(r)->num_ports, MOST_LOCAL_PORTS);
+	unsigned hint = model->local_ports[r->port->num];
 
-	if (r->searched >= most)
-		return false;
-	r->candidate = (r->search_start + r->searched++) % most + 1;
-	return true;
+	if (hint && hint != r->tried_hint)
+		r->candidate = r->tried_hint = hint;
+	else if (model->searched_by_all < most)
+		r->candidate = ++model->searched_by_all;
+	else if (r->searched < most)
+		r->candidate = (r->search_start + r->searched++) % most + 1;
+	return r->candidate;
 }
 
 static bool is_needed(struct fs_port_reading *r)
@@ -140,10 +147,7 @@ bool fs_port_reading_next(struct fs_port_reading *r, struct fs_register_query *q
 	return true;
 }
 
-/*
- * Only the device knows which of its local ports an InfiniBand port is, and it answers only the
- * other way round. Switches of one model mostly agree, so the first guess is mostly right.
- */
+/* Only the device knows which local port an InfiniBand port is, and only the other way round. */
 static void take_local_port(struct fs_port_reading *r, const uint8_t *data)
 {
 	unsigned found = data ? fs_bits_get(data, FS_PLIB_INFINIBAND_PORT) : 0;

@@ -15,7 +15,7 @@ struct fs_port_reading {
 	unsigned query; /* the kind that is next, or in flight */
 
 	/* The search for the device's own number of the port. */
-	unsigned local_port, candidate, search_start, searched;
+	unsigned local_port, candidate, tried_hint, search_start, searched;
 	struct fs_lane_map lanes;
 	struct fs_bit_counts counts_before;
 	struct fs_phy before;

@@ -18,7 +18,7 @@ struct fs_register_model {
 	enum { FS_MODEL_ASKED, FS_MODEL_SILENT, FS_MODEL_SLOW } stopped;
 	uint64_t resumes_ns;
 	uint16_t local_ports[FS_MAX_PORTS + 1]; /* where each port was last found; 0 if never */
-	uint16_t last_searched;
+	uint16_t searched_by_all, last_searched;
 };
 
 /* A zeroed struct knows no model. */

@@ -33,7 +33,7 @@ def check(net, *options, model="instant"):
 
 
 def unchecked(result, topic):
-    return " ".join(item["reason"] for item in result["not_checked"] if item["subject"] == topic)
+    return " ".join(item["reason"] for item in result["not_checked"] if item["check"] == topic)
 
 
 def asked(net):
@@ -41,7 +41,7 @@ def asked(net):
 
 
 def blamed(result):
-    return [(finding["kind"], finding.get("part"), finding["ports"][0]["node"], finding["ports"][0]["port"])
+    return [(finding["kind"], finding.get("part"), finding["ports"][0]["node"].split()[0], finding["ports"][0]["port"])
             for finding in serious(result)]
 
 
@@ -58,6 +58,7 @@ def test_a_sound_fabric_gives_its_rates_and_little_else(net):
     assert asked(net)["PDDR", 3] >= LINKED_PORTS
 
 
+@pytest.mark.plain_build
 def test_each_reading_can_be_left_out(net):
     phy(net, "set", "leaf001", 3, "raw=1e-4")
     parts = {"histograms": ("PPCNT", 0x23), "retransmissions": ("PPCNT", 0x22), "status": ("PDDR", 1),
@@ -74,7 +75,8 @@ def test_each_reading_can_be_left_out(net):
 @needs_shared
 def test_requests_and_replies_are_those_of_mstlink(net):
     phy(net, "replay", "leaf001", 1, EXCHANGES)
-    result = check(net)
+    # The recorded rates are sound, so the port is followed up for its symbol errors.
+    result = check(net, model=f"instant patch=4:18:{net.lid('leaf001')}:1:32:16:500")
     sent = {query.request[:16] + "0" * 16 + query.request[32:] for query in queries(net) if query.guid == net.guid("leaf001")}
     for title, exchange in exchanges().items():
         request = bytearray(exchange.request)
@@ -83,25 +85,27 @@ def test_requests_and_replies_are_those_of_mstlink(net):
         else:
             request[38] |= BY_INFINIBAND_NUMBER
         assert request.hex() in sent, title
-    assert any("status code 15" in line for finding in serious(result) for line in finding["evidence"])
+    assert "status code 15" in json.dumps(serious(result))
 
 
 @pytest.mark.parametrize("fault, kind, part", [
     ("dirty-fibre", "link-signal", "fibre"), ("weak-laser", "link-signal", "module"), ("hot-module", "link-signal", "module"),
     ("bad-twin-module", "link-signal", "module"), ("slow-fan", "fan", "fan"), ("hot-switch", "temperature", "switch")])
 def test_the_part_is_named(net, fault, kind, part):
-    truth, = phy(net, "fault", fault, "leaf002", 0 if part in ("fan", "switch") else 5)
+    truth = phy(net, "fault", fault, "leaf002", 5)
     (found_kind, found_part, *place), = blamed(check(net))
     assert (found_kind, found_part) in ((kind, part), ("link-errors", part))
     assert place in [[end["node"], end["port"]] for end in truth["at"]]
 
 
+@pytest.mark.plain_build
 def test_light_in_whole_dbm_tells_the_same(net):
     phy(net, "device", "all", "whole-dbm")
     phy(net, "set", "leaf002", 5, "loss=,7,,", "raw=3e-5")
     assert [found[1] for found in blamed(check(net))] == ["fibre"]
 
 
+@pytest.mark.plain_build
 def test_lost_light_is_found_before_it_makes_errors(net):
     phy(net, "set", "leaf002", 5, "loss=,5,,", "raw=1e-9")
     assert not serious(check(net))
@@ -120,12 +124,14 @@ def test_recent_growth_outweighs_the_lifetime(net):
     phy(net, "set", "leaf001", 3, "raw=1e-4", "effective=0", "retry=0")
     phy(net, "set", "leaf001", 3, "raw=1e-9", "--now")
     phy(net, "set", "leaf004", 5, "raw=1e-4", "effective=0", "--now")
+
     def links(result):
         return [{(port["node"], port["port"]) for port in finding["ports"]} for finding in serious(result)]
     once, twice = links(check(net)), links(check(net, "--interval", 0.2))
     assert len(once) == len(twice) == 1 and ("leaf001", 3) in once[0] and ("leaf004", 5) in twice[0]
 
 
+@pytest.mark.plain_build
 @pytest.mark.parametrize("reason, kind, words", [
     (0, "host-reboots", "probably rebooted"), (17, "host-reboots", "ordered down"), (23, "host-reboots", "pulled out"),
     (2, "link-flapping", "too many bit errors"), (25, "link-flapping", "too hot")])
@@ -149,10 +155,10 @@ def test_a_model_is_tried_on_one_device_and_then_left_alone(net, setting, words)
 
 
 @pytest.mark.plain_build
-def test_a_model_that_falls_silent_later_is_left_alone_too(net):
+def test_a_device_that_falls_silent_later_is_left_alone_too(net):
     phy(net, "device", "switches", "silent-after=12")
     result = check(net)
-    assert "fell silent" in unchecked(result, "bit-error-rates")
+    assert "unanswered" in unchecked(result, "bit-error-rates")
     unanswered = Counter(query.guid for query in queries(net) if query.outcome == "silent")
     assert max(unanswered.values()) <= 3
 
@@ -197,4 +203,4 @@ def test_a_dark_port_differs_from_an_empty_one(tmp_path, fault, part, words):
         finding, = serious(check(net, "--plan", "plan.csv"))
     first = finding["ports"][0]
     assert finding["part"] == part and words in json.dumps(finding["evidence"])
-    assert [first["node"], first["port"]] in [[end["node"], end["port"]] for end in truth["at"]]
+    assert [first["node"].split()[0], first["port"]] in [[end["node"], end["port"]] for end in truth["at"]]

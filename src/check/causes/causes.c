@@ -56,14 +56,24 @@ static void adopt_part(struct fs_finding *cause, const struct fs_finding *sympto
 	cause->action = symptom->action;
 }
 
+static bool has_evidence(const struct fs_finding *finding, const char *line)
+{
+	for (uint32_t i = 0; i < finding->evidence_count; i++)
+		if (!strcmp(finding->evidence[i], line))
+			return true;
+	return false;
+}
+
 void fs_cause_absorb(struct fs_finding *cause, struct fs_finding *symptom)
 {
 	enum fs_basis basis = cause->basis;
+	bool is_physical = symptom->part || symptom->kind == FS_KIND_LINK_SIGNAL;
 
 	fs_cause_keep_keys(symptom);
 	fs_finding_evidence(cause, "also: %s", symptom->summary);
-	for (uint32_t i = 0; symptom->part && !cause->part && i < symptom->evidence_count; i++)
-		fs_finding_evidence(cause, "%s", symptom->evidence[i]);
+	for (uint32_t i = 0; is_physical && i < symptom->evidence_count; i++)
+		if (!has_evidence(cause, symptom->evidence[i]))
+			fs_finding_evidence(cause, "%s", symptom->evidence[i]);
 	adopt_part(cause, symptom);
 	fs_cause_take(cause, symptom);
 	cause->harm = fmax(cause->harm, symptom->harm);

@@ -17,9 +17,9 @@ enum {
 	 */
 	MOST_DEVICES_AT_ONCE = 64,
 	ATTEMPTS = 3,
-	TIMEOUT_MS = 500,
+	TIMEOUT_MS = 1000, /* long, so that a repeat does not find the device still at work */
 	SLOW_MS = 100,
-	MODULE_FACTOR = 4, /* for both times, if a module's bus may be used */
+	MODULE_FACTOR = 4, /* for the last, if a module's bus may be used */
 };
 
 struct device {
@@ -131,15 +131,14 @@ static void on_reply(void *context, const struct fs_mad_reply *reply);
 static void ask(struct round *r, struct device *device, const struct fs_register_query *query)
 {
 	uint8_t mad[FS_REGISTER_DATA + sizeof(query->index)] = { 0 };
-	unsigned factor = query->is_of_module ? MODULE_FACTOR : 1;
 
 	memcpy(mad + FS_REGISTER_DATA, query->index, sizeof(query->index));
-	device->slow_ms = SLOW_MS * factor;
+	device->slow_ms = SLOW_MS * (query->is_of_module ? MODULE_FACTOR : 1);
 	r->in_flight++;
 	fs_ib_get_of_vendor(r->ib, r->f, device->reading->port, mad, sizeof(mad),
 			    (struct fs_mad_request){ .attribute = FS_MLNX_REGISTER_BLOCK,
 						     .modifier = query->id,
-						     .timeout_ms = TIMEOUT_MS * factor,
+						     .timeout_ms = TIMEOUT_MS,
 						     .attempts = ATTEMPTS,
 						     .wanted = on_send,
 						     .done = on_reply,

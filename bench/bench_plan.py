@@ -13,6 +13,7 @@ def main() -> None:
     subprocess.run([FABSCOPE, "export", "plan", snapshot, "-o", plan], check=True)
     commands: dict[str, list[object]] = {
         "check --plan": ["check", "--plan", plan],
+        "export repairs --plan": ["export", "repairs", "--plan", plan],
         "diff": ["diff", snapshot],
         "paths, 4,096 hosts": ["paths", "n[00002-04097]"],
         "paths --json, 4,096 hosts": ["paths", "--json", "n[00002-04097]"],

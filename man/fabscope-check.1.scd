@@ -245,6 +245,7 @@ silence link-errors "gpu012 mlx5_3" 1
 silence duplicate-name
 silence link-* gpu[065-080] until 2027-01-15 because rack 5 is being moved
 plan cabling.csv
+alias ib0 mlx5_0
 ```
 
 *silence* _KIND_ [_NODE_ [_PORT_]] [*until* _DATE_] [*because* _REASON_] takes shell
@@ -268,6 +269,10 @@ shown with the finding, and in JSON as its *silence*.
 settings file. Such a plan is used only for a subnet that it fits: more than half
 of its cables, or of the subnet's links, must be as planned. So one file can name
 the plans of several subnets. While a fabric is being cabled, use *--plan*.
+
+*alias* _PLANNED_ _ACTUAL_ says what the fabric calls a host, switch or adapter
+that plans name otherwise. Both may be host lists. The finding _plan-name_ gives
+the lines that a plan needs; _docs/plans.md_ has the forms.
 
 # ENVIRONMENT
 

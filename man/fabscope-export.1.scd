@@ -31,6 +31,10 @@ Writes the live fabric, or that of the _FILE_ arguments, in one of these formats
 *plan*
 	A cabling plan as CSV, for *fabscope check --plan*.
 
+*aliases*
+	The *alias* lines that _check.conf_ still needs for the names of a plan, or
+	nothing. They are guessed from spelling and cabling, so read them first.
+
 *repairs*
 	A work order as CSV: a row for each thing to do at a rack, in order of rack.
 	The rows of one _job_ must be done in their order; they then never need a
@@ -89,7 +93,7 @@ The options for a live fabric are in *fabscope-live*(7).
 	Also write *BlockSizes*, such as _18,36,72_: each is the first times a power
 	of two. Implies *--block*.
 
-## For repairs, drain and resume
+## For aliases, repairs, drain and resume
 
 *--plan* _FILE_, *--plan-columns* _LIST_, *--memory* _DIR_|_FILE_|*off*, *--config* _FILE_
 	As for *fabscope-check*(1), with the same defaults: the site's _check.conf_
@@ -151,8 +155,8 @@ Its settings are shell variables in _slurm-drain.conf_, beside _perfmgr.conf_:
 	The most hosts that it keeps drained. The worst are taken, and the rest logged.
 
 *severity*=warning, *kinds*=_LIST_
-	As the options above. By default: links that have errors, flap, are slow,
-	inactive or missing, and nodes that do not answer.
+	As the options above. By default: links that have errors or a poor signal, flap,
+	are slow, inactive or missing, and nodes that do not answer.
 
 *state_dirs*=(_DIR_...)
 	The stores of all daemons that watch these hosts, so that a host is resumed

@@ -14,6 +14,7 @@ static int load_site_plan(const struct fs_expectation *e, struct fs_plan *plan, 
 	int status =
 		fs_plan_load(plan, named->path, e->plan_columns ?: e->settings->plan_columns, err);
 
+	plan->aliases = &e->settings->aliases;
 	return status ? fs_fail_context(err, status, "%s", named->origin) : 0;
 }
 
@@ -23,6 +24,7 @@ int fs_expectation_prepare(struct fs_expectation *e, const struct fs_settings *s
 	int status = 0;
 
 	e->settings = settings;
+	e->plan.aliases = &settings->aliases;
 	for (uint32_t i = 0; i < e->plan_count && !status; i++)
 		status = fs_plan_load(&e->plan, e->plans[i], e->plan_columns, err);
 	if (e->plan_count)
@@ -48,9 +50,17 @@ static int plan_fits(struct fs_expectation *e, const struct fs_plan *plan, const
 	struct fs_plan_result result;
 	int status = fs_plan_compare(&result, plan, f, err);
 	uint32_t planned = plan->row_count - result.counts[FS_PLAN_REPEAT];
-	uint32_t found = result.counts[FS_PLAN_MATCHED] + result.counts[FS_PLAN_UNCLEAR] +
-			 result.counts[FS_PLAN_UNNAMED];
+	uint32_t found = 0;
 
+	/* Another subnet may be cabled just alike, so names that only cables suggest do not count.
+	 */
+	for (uint32_t row = 0; !status && row < plan->row_count; row++) {
+		const struct fs_planned_link *link = &result.links[row];
+
+		found += link->naming != FS_NAME_BY_CABLING &&
+			 (link->state == FS_PLAN_MATCHED || link->state == FS_PLAN_UNCLEAR ||
+			  link->state == FS_PLAN_UNNAMED);
+	}
 	fs_plan_result_free(&result);
 	if (status == -ENOMEM)
 		return status;

@@ -50,6 +50,7 @@ void fs_settings_free(struct fs_settings *settings)
 {
 	free(settings->silences);
 	free(settings->plans);
+	free(settings->aliases.items);
 	fs_arena_free(&settings->arena);
 	fs_settings_init(settings);
 }
@@ -112,6 +113,21 @@ static int read_plan_columns(struct fs_settings *settings, struct fs_config_line
 	return settings->plan_columns ? 0 : fs_fail_memory(err);
 }
 
+static int read_alias(struct fs_settings *settings, struct fs_config_line *line,
+		      struct fs_error *err)
+{
+	struct fs_alias alias = { .planned = fs_config_word(line) };
+
+	alias.actual = fs_config_word(line);
+	if (!alias.actual || !*fs_skip_blanks(alias.planned) || !*fs_skip_blanks(alias.actual) ||
+	    fs_config_word(line))
+		return fs_fail(err, -EINVAL,
+			       "write: alias NAME-IN-PLAN NAME-IN-FABRIC, with quotes around a "
+			       "name that has blanks or colons");
+	alias.origin = fs_arena_printf(&settings->arena, "%s:%lu", line->in->name, line->in->line);
+	return fs_aliases_add(&settings->aliases, alias, &settings->arena, err);
+}
+
 static int read_memory(struct fs_settings *settings, struct fs_config_line *line,
 		       struct fs_error *err)
 {
@@ -132,6 +148,7 @@ static const struct {
 	{ "silence", read_silence },
 	{ "plan", read_plan },
 	{ "plan_columns", read_plan_columns },
+	{ "alias", read_alias },
 	{ "memory", read_memory },
 };
 
@@ -220,6 +237,7 @@ int fs_settings_load(struct fs_settings *settings, const char *path, struct fs_e
 	if (status) {
 		before.silences = settings->silences;
 		before.plans = settings->plans;
+		before.aliases.items = settings->aliases.items;
 		before.arena = settings->arena;
 		*settings = before;
 	}

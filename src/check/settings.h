@@ -3,6 +3,7 @@
 
 #include "finding/silence.h"
 #include "model/fabric.h"
+#include "plan/aliases.h"
 #include "util/input.h"
 
 struct fs_named_plan {
@@ -24,6 +25,7 @@ struct fs_settings {
 	uint32_t silence_count;
 	struct fs_named_plan *plans;
 	uint32_t plan_count;
+	struct fs_aliases aliases;
 	const char *plan_columns, *memory; /* NULL if not given */
 	const char *site_file;		   /* the site's check.conf, if that was read unasked */
 	struct fs_arena arena;

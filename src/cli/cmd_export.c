@@ -12,12 +12,12 @@
 static const char help[] =
 	"Usage: fabscope export FORMAT [OPTION...] [FILE...]\n"
 	"FORMAT is slurm (topology.conf), dot, graphml, ibnetdiscover, plan (CSV),\n"
-	"repairs (a work order, as CSV), drain (the hosts that findings affect) or\n"
-	"resume (the drained hosts whose faults are over).\n\n"
+	"aliases (for a plan's names), repairs (a work order, as CSV), drain (the hosts\n"
+	"that findings affect) or resume (the drained hosts whose faults are over).\n\n"
 	"  -o, --output OUT          write to OUT, whole or not at all\n"
 	"slurm:  --adapters LIST     place hosts by these, not by their first\n"
 	"      --block, --block-sizes LIST   write blocks, not a tree\n"
-	"repairs, drain and resume, as for check: --plan FILE, --plan-columns LIST,\n"
+	"The last four, as for check: --plan FILE, --plan-columns LIST,\n"
 	"      --memory DIR|FILE|off, --config FILE, --state-dir DIR, --json\n"
 	"drain and resume: --severity LEVEL, --kind LIST   only these findings count\n"
 	"      --alarms              go by perfmgr's alarms\n"
@@ -99,6 +99,8 @@ static const struct format formats[] = {
 	{ "ibnetdiscover", export_shape, fs_export_ibnetdiscover,
 	  .reader = &fs_reader_ibnetdiscover },
 	{ "plan", export_shape, fs_export_plan, "a_name,a_port,a_guid," },
+	{ "aliases", fs_export_aliases, .opening = "alias ",
+	  .options = OPTIONS(OPTION_PLAN, OPTION_END) },
 	{ "repairs", fs_export_repairs, .opening = FS_WORK_ORDER_OPENING,
 	  .options = OPTIONS(OPTION_PLAN, OPTION_JSON) },
 	{ "drain", fs_export_drain, .options = OPTIONS(OPTION_PLAN, OPTION_REASONS),
@@ -223,7 +225,7 @@ static int export(struct command_line *line, const char *name, char **files, siz
 		format++;
 	if (format == formats + FS_COUNT(formats))
 		return fs_cli_error("export needs a format first: slurm, dot, graphml, "
-				    "ibnetdiscover, plan, repairs, drain or resume");
+				    "ibnetdiscover, plan, aliases, repairs, drain or resume");
 	if (!settle_options(line, format, count))
 		return FS_EXIT_UNKNOWN;
 	struct fs_output_file output = { line->output, format->reader, format->opening };

@@ -26,4 +26,5 @@ void fs_export_note_names(const struct fs_left_out *left_out, const char *what);
 /* The formats that are made from a verdict. Each is an fs_out_writer of the request. */
 int fs_export_drain(struct fs_out *out, void *context, struct fs_error *err);
 int fs_export_resume(struct fs_out *out, void *context, struct fs_error *err);
+int fs_export_aliases(struct fs_out *out, void *context, struct fs_error *err);
 int fs_export_repairs(struct fs_out *out, void *context, struct fs_error *err);

@@ -191,3 +191,18 @@ int fs_export_repairs(struct fs_out *out, void *context, struct fs_error *err)
 	fs_work_order_free(&order);
 	return status;
 }
+
+int fs_export_aliases(struct fs_out *out, void *context, struct fs_error *err)
+{
+	const struct fs_export_request *request = context;
+	const struct fs_facts *facts = &request->x.verdict.subnets->facts;
+	const struct fs_alias_lines *lines = &facts->compared.guessed.lines;
+
+	if (!facts->plan)
+		return fs_fail(err, -EINVAL, "aliases are for the names of a plan: give --plan");
+	for (uint32_t i = 0; i < lines->count; i++) {
+		fs_out_text(out, lines->items[i]);
+		fs_out_char(out, '\n');
+	}
+	return 0;
+}

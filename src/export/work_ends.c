@@ -22,6 +22,23 @@ static const struct fs_plan_end *plan_end(const struct fs_work *w, fs_id end)
 	return &w->facts->compared.plan->rows[end / 2].ends[end % 2];
 }
 
+static const struct fs_plan_end *written_end(const struct fs_work *w, fs_id end)
+{
+	return &w->facts->compared.written->rows[end / 2].ends[end % 2];
+}
+
+/* Empty unless an alias has changed it. */
+static const char *name_in_plan(struct fs_work *w, fs_id end)
+{
+	if (end == FS_NONE || w->facts->compared.plan == w->facts->compared.written)
+		return "";
+	const char *written = fs_plan_end_name(written_end(w, end), &w->arena);
+
+	return strcmp(written, fs_plan_end_name(plan_end(w, end), &w->arena)) != 0
+		       ? copy(w, written)
+		       : "";
+}
+
 /* The adapters of a host are all in one box, so the first stands for them. */
 static fs_id box_of(const struct fs_work *w, fs_id node)
 {
@@ -43,6 +60,7 @@ void fs_work_index_plan(struct fs_work *w)
 	const struct fs_plan_result *compared = &w->facts->compared;
 
 	w->end_of_port = no_ends(w, w->f->port_count);
+	w->end_of_node = no_ends(w, w->f->node_count);
 	w->rack_of_node = no_ends(w, w->f->node_count);
 	w->height_of_node = no_ends(w, w->f->node_count);
 	w->has_planned_trunk = FS_NEW(&w->arena, bool, w->f->node_count + 1);
@@ -58,6 +76,8 @@ void fs_work_index_plan(struct fs_work *w)
 			w->has_planned_trunk[at->node] = true;
 		if (at->port != FS_NONE)
 			w->end_of_port[at->port] = end;
+		if (at->node != FS_NONE)
+			w->end_of_node[at->node] = end;
 		if (at->node != FS_NONE && *plan_end(w, end)->rack)
 			w->rack_of_node[box_of(w, at->node)] = end;
 		if (at->node != FS_NONE && *plan_end(w, end)->height)
@@ -82,6 +102,7 @@ struct fs_work_end fs_work_end_at_node(struct fs_work *w, fs_id node)
 	fs_id box = box_of(w, node);
 
 	end.device = copy(w, fs_name_node(&w->names, node));
+	end.name_in_plan = name_in_plan(w, w->end_of_node[node]);
 	end.guid = w->f->nodes[node].guid;
 	if (w->rack_of_node[box] != FS_NONE)
 		end.rack = copy(w, plan_end(w, w->rack_of_node[box])->rack);
@@ -115,8 +136,9 @@ static bool names_cage(const struct fs_plan_end *end)
 
 static void add_cells(struct fs_work *w, struct fs_work_end *to, fs_id end)
 {
-	const struct fs_plan_end *cells = plan_end(w, end);
+	const struct fs_plan_end *cells = written_end(w, end);
 
+	to->name_in_plan = name_in_plan(w, end);
 	if (*cells->rack)
 		to->rack = copy(w, cells->rack);
 	if (*cells->height)

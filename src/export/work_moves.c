@@ -286,11 +286,18 @@ static void add_removal(struct mover *m, const struct wanted *link)
 
 	row.at.label = "";
 	row.now = link_words(w, fs_work_end_words(w, &row.at), fs_work_end_words(w, &row.far));
-	row.instruction = fs_work_text(
-		w,
-		"Remove the cable from %s: another cable belongs in that port. This takes %s "
-		"off its link.",
-		fs_work_end_words(w, &row.at), fs_work_end_words(w, &row.far));
+	const char *near = fs_work_end_words(w, &row.at), *far = fs_work_end_words(w, &row.far);
+
+	if (fs_work_leads_to_host(w, row.at.port_id))
+		row.instruction = fs_work_text(
+			w,
+			"Another cable belongs in %s. %s is there now, and may be in use: "
+			"ask first, then remove that cable or give it a spare port.",
+			near, far);
+	else
+		row.instruction = fs_work_text(
+			w, "Remove the cable from %s to %s: another cable belongs in that port.",
+			near, far);
 	mark(w, row.far.port_id);
 	fs_work_add(w, row);
 }

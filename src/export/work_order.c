@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "export/work_private.h"
+#include "model/phy.h"
 #include "util/array.h"
 #include "util/scan.h"
 
@@ -73,9 +74,9 @@ static struct spot spot_at(const struct fs_finding *finding, uint32_t index)
 
 	if (index + 1 < finding->place_count && place[1].far_end)
 		spot.far = place + 1;
-	if (!index && finding->part)
+	if (finding->part)
 		spot.own = finding;
-	if (!index || place->symptom)
+	if (!index || place->symptom || finding->part)
 		spot.part = spot.own->part;
 	return spot;
 }
@@ -135,26 +136,28 @@ struct remedy {
 	const char *part; /* may be NULL */
 };
 
+/* The rule that names a part also knows what to try first: a hot module needs air, not a spare. */
+static enum fs_task first_task_in(const char *action)
+{
+	if (fs_scan_words(&action, "plug"))
+		return FS_TASK_RESEAT;
+	for (enum fs_task task = FS_TASK_RESEAT; task < FS_TASK_INSPECT; task++)
+		if (fs_scan_words(&action, fs_task_name(task)))
+			return task;
+	return FS_TASK_INSPECT;
+}
+
 static struct remedy remedy_for(const struct spot *spot)
 {
-	static const struct remedy of_part[] = {
-		[FS_PART_FIBRE] = { FS_TASK_CLEAN, "fibre" },
-		[FS_PART_MODULE] = { FS_TASK_REPLACE, "module" },
-		[FS_PART_CABLE] = { FS_TASK_REPLACE, "cable" },
-		[FS_PART_PLUG] = { FS_TASK_RESEAT, "cable" },
-		[FS_PART_FAN] = { FS_TASK_REPLACE, "fan" },
-		[FS_PART_SWITCH] = { FS_TASK_INSPECT },
+	static const char *const spares[] = {
+		[FS_PART_FIBRE] = "fibre", [FS_PART_MODULE] = "module", [FS_PART_CABLE] = "cable",
+		[FS_PART_PLUG] = "cable",  [FS_PART_FAN] = "fan",	[FS_PART_SWITCH] = NULL,
 	};
 	const struct fs_finding *finding = spot->own;
 
-	/* A hot module most often lacks air, and a new one would too. */
-	if (spot->part == FS_PART_MODULE && measured(spot, "temperature"))
-		return (struct remedy){ FS_TASK_INSPECT, "module" };
 	if (spot->part)
-		return of_part[spot->part];
+		return (struct remedy){ first_task_in(finding->action ?: ""), spares[spot->part] };
 	switch (finding->kind) {
-	case FS_KIND_LINK_UNPLANNED:
-		return (struct remedy){ FS_TASK_REMOVE };
 	case FS_KIND_LINK_ERRORS:
 	case FS_KIND_LINK_FLAPPING:
 	case FS_KIND_LINK_SLOW:
@@ -190,6 +193,15 @@ static void add_alone(struct fs_work *w, struct fs_work_row row)
 	fs_work_add(w, row);
 }
 
+/* For work on a device as a whole. */
+static void forget_port(struct fs_work_row *row)
+{
+	row->at.port = 0;
+	row->at.port_id = FS_NONE;
+	row->at.cage = row->at.label = "";
+	row->far = fs_work_no_end();
+}
+
 static void add_repair(struct fs_work *w, const struct spot *spot)
 {
 	struct fs_work_row row = row_at(w, spot);
@@ -201,7 +213,10 @@ static void add_repair(struct fs_work *w, const struct spot *spot)
 			     fs_link_internal(w->f, &w->f->ports[row.at.port_id]);
 
 	row.task = remedy.task;
-	if (remedy.part && !is_in_chassis)
+	row.is_guess = spot->part && spot->own->is_part_guessed;
+	if (spot->part == FS_PART_FAN || spot->part == FS_PART_SWITCH)
+		forget_port(&row);
+	if (remedy.part && (spot->part || !is_in_chassis))
 		row.bring = fs_work_spare(w, remedy.part, planned, row.at.port_id);
 	if (row.bring && remedy.task == FS_TASK_CLEAN)
 		row.bring = fs_work_text(w, "connector cleaner; spare %s", row.bring);
@@ -212,11 +227,17 @@ static void add_repair(struct fs_work *w, const struct spot *spot)
 		row.now = fs_work_text(w, "%s to %s", fs_work_end_words(w, &row.at),
 				       fs_work_end_words(w, &row.far));
 		row.planned = "no such link";
+		row.task =
+			fs_work_leads_to_host(w, row.at.port_id) ? FS_TASK_INSPECT : FS_TASK_REMOVE;
 		row.instruction = fs_work_text(
-			w, "Remove the cable from %s, unless it should be added to the plan.",
+			w,
+			row.task == FS_TASK_REMOVE
+				? "Remove the cable from %s, unless it should be added to the plan."
+				: "The plan lacks the cable from %s, which may be in use. Note its "
+				  "label, and add it to the plan.",
 			row.now);
 	}
-	row.notes = planned ? planned->notes : NULL;
+	row.notes = planned && row.at.port ? planned->notes : NULL;
 	add_alone(w, row);
 }
 
@@ -395,9 +416,7 @@ static void add_device(struct fs_work *w, const struct fs_finding *finding)
 			     .near = &places[places[1].guid == last->guid] };
 	struct fs_work_row row = row_at(w, &spot);
 
-	row.at.port = 0;
-	row.at.port_id = FS_NONE;
-	row.at.cage = row.at.label = "";
+	forget_port(&row);
 	add_alone(w, row);
 }
 
@@ -428,21 +447,23 @@ static bool names_a_part(const struct fs_finding *finding)
 	return finding->part;
 }
 
-/* Several symptoms of one cable may name the same part. A whole cable is at both its ends. */
-static bool repeats_part(const struct spot *spot, const struct spot *earlier)
+/* A twin-port module has two links. `one` may be NULL. */
+static bool is_same_plug(const struct fs_work *w, const struct fs_place *one,
+			 const struct fs_place *other)
 {
-	return earlier->part == spot->part &&
-	       (spot->part == FS_PART_CABLE || (earlier->near->guid == spot->near->guid &&
-						earlier->near->port == spot->near->port));
+	return one && one->port_id != FS_NONE && other->port_id != FS_NONE &&
+	       fs_ports_share_module(&w->f->ports[one->port_id], &w->f->ports[other->port_id]);
 }
 
 /* Returns whether the finding is work at a rack. */
 static bool add_finding(struct fs_work *w, struct progress *p, const struct fs_finding *finding)
 {
-	bool is_of_each = has_fault_at_each_place(finding), has_part = names_a_part(finding);
-	struct spot listed = { 0 };
+	/* One part stands for all that was folded into its finding. Each loose plug is its own. */
+	bool is_of_each = has_fault_at_each_place(finding) &&
+			  (!finding->part || finding->part == FS_PART_PLUG);
+	const struct fs_place *listed = NULL;
 
-	if (!has_part && is_desk_work(finding->kind))
+	if (!names_a_part(finding) && is_desk_work(finding->kind))
 		return false;
 	if (!finding->place_count) {
 		add_repair(w, &(struct spot){
@@ -453,24 +474,21 @@ static bool add_finding(struct fs_work *w, struct progress *p, const struct fs_f
 		add_device(w, finding);
 		return true;
 	}
-	for (uint32_t i = 0; i < finding->place_count; i++) {
+	for (uint32_t i = 0; i < finding->place_count && (is_of_each || !listed); i++) {
 		struct spot spot = spot_at(finding, i);
 
 		i += spot.far != NULL;
-		if (!is_of_each &&
-		    (has_part ? !spot.part || repeats_part(&spot, &listed) : !!listed.near))
+		if (!needs_hands(&spot) || (finding->part && is_same_plug(w, listed, spot.near)))
 			continue;
-		if (!needs_hands(&spot))
-			continue;
-		listed = spot;
+		listed = spot.near;
 		if (is_recabled(w, &spot) || fs_work_plan_overrules(w, finding, spot.near))
 			continue;
-		if (finding->kind == FS_KIND_LINK_MISSING && !spot.part)
+		if (finding->kind == FS_KIND_LINK_MISSING && !finding->part)
 			add_missing(w, p, &spot);
 		else
 			add_repair(w, &spot);
 	}
-	return listed.near;
+	return listed;
 }
 
 static void add_subnet(struct fs_work_order *order, const struct fs_verdict *verdict, fs_id subnet)

@@ -14,7 +14,7 @@ struct fs_work {
 	struct fs_arena arena; /* working memory */
 
 	/* Ends of the plan are numbered 2 * row + side. These hold FS_NONE where there is none. */
-	fs_id *end_of_port;
+	fs_id *end_of_port, *end_of_node;
 	fs_id *rack_of_node, *height_of_node; /* an end that gives it */
 	bool *has_planned_trunk;	      /* by node */
 	bool *recabled;			      /* by port: a row changes its cable */
@@ -47,6 +47,15 @@ bool fs_work_plan_overrules(const struct fs_work *w, const struct fs_finding *fi
 /* The part, with what the plan and the module in `port` tell of it. */
 const char *fs_work_spare(struct fs_work *w, const char *part, const struct fs_plan_row *planned,
 			  fs_id port);
+
+/* A plan often leaves out managers and storage, so the cable of a host is not simply removed. */
+static inline bool fs_work_leads_to_host(const struct fs_work *w, fs_id id)
+{
+	const struct fs_port *port = id == FS_NONE ? NULL : &w->f->ports[id];
+	const struct fs_port *peer = port ? fs_port_peer(w->f, port) : NULL;
+
+	return peer && !(fs_port_on_switch(w->f, port) && fs_port_on_switch(w->f, peer));
+}
 
 /* The rows that are added from now on belong together. */
 static inline void fs_work_begin_job(struct fs_work *w)

@@ -6,7 +6,7 @@
 #include "util/deadline.h"
 
 /* What fits a screen of 24 lines beside the verdict and the list of what was not checked. */
-enum { SCREEN_LINES = 16, SCREEN_EVIDENCE = 2, SCREEN_DETAILED = 3 };
+enum { SCREEN_LINES = 16, SCREEN_EVIDENCE = 2, SCREEN_DETAILED = 3, SCREEN_LINES_TO_PASTE = 12 };
 
 /* Without -v: the lines for earlier findings, and the places that one line names. */
 enum { SCREEN_EARLIER = 3, SCREEN_PLACES = 3 };
@@ -252,8 +252,10 @@ static void silence_text(struct fs_out *out, const struct fs_finding *finding)
 static void finding_text(struct fs_out *out, const struct fs_finding *finding,
 			 struct fs_triaged mark, uint32_t rank, struct fs_findings_style style)
 {
-	uint32_t shown = style.all ? finding->evidence_count
-				   : FS_MIN(finding->evidence_count, SCREEN_EVIDENCE);
+	bool is_to_paste = finding->kind == FS_KIND_PLAN_NAME;
+	uint32_t most = is_to_paste ? SCREEN_LINES_TO_PASTE : SCREEN_EVIDENCE;
+	uint32_t shown =
+		style.all ? finding->evidence_count : FS_MIN(finding->evidence_count, most);
 
 	fs_out_printf(out, "%2u. ", rank + 1);
 	coloured(out, style.colour, finding->severity, fs_severity_name(finding->severity));
@@ -272,6 +274,9 @@ static void finding_text(struct fs_out *out, const struct fs_finding *finding,
 		return;
 	for (uint32_t i = 0; i < shown; i++)
 		detail_line(out, "      ", finding->evidence[i]);
+	if (is_to_paste && shown < finding->evidence_count)
+		fs_out_printf(out, "      # and %u more (-v shows all)\n",
+			      finding->evidence_count - shown);
 	if (*finding->action)
 		detail_line(out, "      Do: ", finding->action);
 }

@@ -10,7 +10,7 @@ struct comparison {
 	const struct fs_fabric *f;
 	const struct fs_plan *plan;
 	struct fs_error *err;
-	struct fs_plan_locator locator;
+	const struct fs_plan_locator *locator;
 	struct fs_plan_location *ends;
 	fs_id *planned;	    /* for each port, the end that means it, or FS_NONE */
 	uint8_t *accounted; /* for each port: its link belongs to a row */
@@ -51,9 +51,9 @@ static void each_candidate(struct comparison *c, fs_id end, void *context,
 	const struct fs_name_entry one = { at->end.node, FS_NONE, 1 };
 	const struct fs_name_entry *e = at->candidates ?: at->end.node != FS_NONE ? &one : NULL;
 
-	for (; e && e->count <= MOST; e = fs_name_index_next(&c->locator.names, e))
+	for (; e && e->count <= MOST; e = fs_name_index_next(&c->locator->names, e))
 		fs_for_each_port(port, c->f, &c->f->nodes[e->node])
-			if (port->peer != FS_NONE && fs_plan_location_fits(&c->locator, at, port) &&
+			if (port->peer != FS_NONE && fs_plan_location_fits(c->locator, at, port) &&
 			    visit(c, end, fs_port_id(c->f, port), context))
 				return;
 }
@@ -63,7 +63,7 @@ static bool take_if_both_fit(struct comparison *c, fs_id end, fs_id port, FS_UNU
 	fs_id peer = c->f->ports[port].peer;
 
 	if (c->planned[port] != FS_NONE || c->planned[peer] != FS_NONE ||
-	    !fs_plan_location_fits(&c->locator, &c->ends[end ^ 1], &c->f->ports[peer]))
+	    !fs_plan_location_fits(c->locator, &c->ends[end ^ 1], &c->f->ports[peer]))
 		return false;
 	settle(c, end, port);
 	settle(c, end ^ 1, peer);
@@ -77,7 +77,7 @@ static int settle_by_cable(struct comparison *c, uint32_t row)
 		fs_id peer = peer_of(c, end ^ 1);
 
 		if (c->ends[end].end.port == FS_NONE && peer != FS_NONE &&
-		    fs_plan_location_fits(&c->locator, &c->ends[end], &c->f->ports[peer]))
+		    fs_plan_location_fits(c->locator, &c->ends[end], &c->f->ports[peer]))
 			settle(c, end, peer);
 	}
 	struct fs_plan_location *a = &c->ends[2 * row], *b = a + 1;
@@ -360,8 +360,8 @@ static int compare(struct comparison *c)
 		const struct fs_plan_end *ends = c->plan->rows[row].ends;
 
 		result->links[row].contradicts = FS_NONE;
-		int status = fs_plan_locate(&c->locator, &ends[0], &c->ends[2 * row], c->err) ?:
-			     fs_plan_locate(&c->locator, &ends[1], &c->ends[2 * row + 1], c->err) ?:
+		int status = fs_plan_locate(c->locator, &ends[0], &c->ends[2 * row], c->err) ?:
+			     fs_plan_locate(c->locator, &ends[1], &c->ends[2 * row + 1], c->err) ?:
 			     settle_by_cable(c, row) ?: claim(c, row);
 
 		if (status)
@@ -403,15 +403,17 @@ static int compare(struct comparison *c)
 	return 0;
 }
 
-int fs_plan_compare(struct fs_plan_result *result, const struct fs_plan *plan,
-		    const struct fs_fabric *f, struct fs_error *err)
+int fs_plan_compare_rows(struct fs_plan_result *result, const struct fs_plan *plan,
+			 const struct fs_plan_locator *l, struct fs_error *err)
 {
+	const struct fs_fabric *f = l->f;
 	struct fs_arena arena = { 0 };
 	struct comparison c = {
 		result,
 		f,
 		plan,
 		err,
+		l,
 		.ends = FS_NEW(&arena, struct fs_plan_location, 2 * plan->row_count + 1),
 		.planned = FS_NEW(&arena, fs_id, f->port_count + 1),
 		.accounted = FS_NEW(&arena, uint8_t, f->port_count + 1),
@@ -422,14 +424,13 @@ int fs_plan_compare(struct fs_plan_result *result, const struct fs_plan *plan,
 
 	*result = (struct fs_plan_result){ f, plan,
 					   calloc(plan->row_count + 1, sizeof(*result->links)) };
-	if (fs_plan_locator_init(&c.locator, f, plan) || arena.failed || !result->links)
+	if (arena.failed || !result->links)
 		status = fs_fail_memory(err);
 	else if (!(f->content & FS_HAS_TOPOLOGY))
 		status =
 			fs_fail(err, -EINVAL, "the input has no topology to compare with the plan");
 	else
 		status = compare(&c);
-	fs_plan_locator_free(&c.locator);
 	fs_map_free(&c.absent_ends);
 	fs_map_free(&c.absent_cables);
 	fs_map_free(&c.hidden);
@@ -441,5 +442,7 @@ void fs_plan_result_free(struct fs_plan_result *result)
 {
 	free(result->links);
 	free(result->unplanned);
+	free((void *)result->guessed.lines.items);
+	fs_arena_free(&result->arena);
 	*result = (struct fs_plan_result){ 0 };
 }

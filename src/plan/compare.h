@@ -3,6 +3,7 @@
 
 #include "emit/json.h"
 #include "model/ports.h"
+#include "plan/aliases.h"
 #include "plan/plan.h"
 
 enum fs_plan_state {
@@ -29,7 +30,8 @@ struct fs_planned_link {
 	/* Of a cable that joins the planned devices: each end's cell that could not be compared. */
 	const char *unread[2];
 	uint8_t state;
-	uint8_t stays; /* if miswired: the end whose plug is where it belongs */
+	uint8_t naming; /* enum fs_alias_basis: the least sure of its names */
+	uint8_t stays;	/* if miswired: the end whose plug is where it belongs */
 	/*
 	 * If miswired: the first of the rows that are mixed up with each other. If unknown: an end,
 	 * as 2 * row + side, at the silent device; FS_NONE if the topology is cut short.
@@ -39,15 +41,26 @@ struct fs_planned_link {
 	fs_id contradicts;
 };
 
+/* The names that were taken for others of the fabric, without an alias that says so. */
+struct fs_guessed_names {
+	uint32_t count;
+	struct fs_alias example;
+	struct fs_alias_lines lines;
+	bool reorders_adapters;
+};
+
 /* It points into the fabric and the plan. */
 struct fs_plan_result {
 	const struct fs_fabric *f;
-	const struct fs_plan *plan;
+	const struct fs_plan *plan; /* with the fabric's names in place of their aliases */
 	struct fs_planned_link *links;
 	uint32_t counts[FS_PLAN_STATES];
 	/* The first end of each link that no row accounts for, those inside a chassis aside. */
 	fs_id *unplanned;
 	uint32_t unplanned_count;
+	const struct fs_plan *written; /* the same rows, as their files have them */
+	struct fs_guessed_names guessed;
+	struct fs_arena arena;
 };
 
 /* Fails if the plan contradicts itself or cannot be understood. Release the result either way. */

@@ -30,6 +30,10 @@ void fs_plan_locator_free(struct fs_plan_locator *l);
 int fs_plan_locate(const struct fs_plan_locator *l, const struct fs_plan_end *end,
 		   struct fs_plan_location *at, struct fs_error *err);
 
+/* As fs_plan_compare(), but it takes each name as it stands. */
+int fs_plan_compare_rows(struct fs_plan_result *result, const struct fs_plan *plan,
+			 const struct fs_plan_locator *l, struct fs_error *err);
+
 /* Whether a port of the fabric could be the one that an unsettled end means. */
 bool fs_plan_location_fits(const struct fs_plan_locator *l, const struct fs_plan_location *at,
 			   const struct fs_port *port);

@@ -37,6 +37,7 @@ COMMANDS = [
     "whatif ib.snap", "whatif -v chain", "whatif --json chain",
     "whatif -s leaf001 -c leaf002:[5-6] ib.snap", "whatif --json -s spine001 -c node001 ib.snap",
     *(f"export {form} ib.snap -o OUT" for form in ("slurm", "dot", "graphml", "ibnetdiscover", "plan", "drain")),
+    "export repairs moved --plan misnamed.csv --config settings", "export resume --json --drained node[001-008] ib.snap --config settings",
     "export slurm --block ib.snap", "export drain --json ib.snap",
     "report -o all -d 5 ib.snap", "report -o all -d 5 -x opa.snap", "report -o links -o errors --csv opa.snap",
     "report -o snapshot opa.snap", "report -o verifyall -T plan.xml --json opa.snap",
@@ -79,6 +80,8 @@ def write_dumps(folder):
 def write_plans(folder):
     plan = fabscope("export", "plan", EXAMPLE, status=0).stdout
     (folder / "plan.csv").write_text(plan)
+    misnamed = plan.replace("mlx5_0", "ib0").replace("node00", "node-").replace("spine00", "S")
+    (folder / "misnamed.csv").write_text(re.sub(r"0x\w+", "", misnamed))
     (folder / "plan.topo").write_text("SW leaf001\n  P1 -4x-> HCA node001 P1\n")
     book = openpyxl.Workbook()
     for line in plan.splitlines()[:4]:
@@ -91,7 +94,8 @@ def inputs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("inputs")
     write_dumps(folder)
     write_plans(folder)
-    (folder / "settings").write_text("silence link-slow leaf003\nsilence link-errors nowhere\n")
+    (folder / "settings").write_text("silence link-slow leaf003\nsilence link-errors nowhere\nalias node-[1-2] node[001-002]\n"
+                                     "silence * 'node[010-012],x* mlx5_0' until 2999-01-01 because a\n")
     (folder / "job.log").write_text(FAILED_JOB)
     (folder / "site.conf").write_text("plan plan.csv\nplan plan.xml\nmemory ib.snap\n")
     sysfs(folder / "sys", {"ports/1/counters/symbol_error": "65535", "device/current_link_width": "8"}, DOWN, ROCE)

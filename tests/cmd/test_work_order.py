@@ -7,6 +7,8 @@ from collections import Counter
 import pytest
 
 from cabling import RAILS, Cluster, miswired_cluster, natural
+from iblab import subnet
+from phylab import needs_register_database, phy, registers
 from plan_support import as_json, by_names, mknet
 from support import ROOT, check, fabscope
 
@@ -118,6 +120,30 @@ def test_each_link_of_a_folded_finding_has_its_row(tmp_path):
     assert all("many" in row["key"] for row in rows) and {row["task"] for row in rows} == {"reseat"}
     assert ({frozenset([(row["guid"], int(row["port"])), (row["far_guid"], int(row["far_port"]))]) for row in rows}
             == {frozenset((link[side]["guid"], link[side]["port"]) for side in "ab") for link in net.truth["faults"]})
+
+
+@pytest.mark.plain_build
+@needs_register_database
+def test_each_part_that_a_finding_names_has_one_row(tmp_path):
+    with subnet(tmp_path, "fattree --hosts 32 --radix 16") as net:
+        phy(net, "init", "--ndr", "--faults", "dirty-fibre,slow-fan,weak-laser,hot-module,bad-twin-module,dead-lane,pulled-plug")
+        net.fabscope("snapshot", "--cables", "-o", tmp_path / "fabric.fab", model=registers(net), status=0)
+    rows = repairs(tmp_path / "fabric.fab")
+    findings = [finding for finding in check(tmp_path / "fabric.fab")["findings"] if "part" in finding]
+    assert {finding["part"] for finding in findings} >= {"fibre", "module", "fan"}
+    for finding in findings:
+        [row], first = [row for row in rows if row["key"] == finding["key"]], finding["ports"][0]
+        assert (row["guid"], int(row["port"] or 0), row["instruction"]) == (first["guid"], first["port"], finding["action"])
+        assert finding["part"].replace("plug", "cable") in row["bring"]
+        assert bool(row["guess"]) == ("inferred" in (finding["basis"], finding["basis_of_part"]))
+    assert {row["task"] for row in rows} >= {"clean", "replace", "inspect"}
+
+
+def test_a_host_that_the_plan_lacks_is_not_simply_cut_off(tmp_path):
+    (tmp_path / "sheet.csv").write_text("Host,Host Port,Switch,Switch Port\na,1,leaf,1\nb,1,leaf,2\n")
+    topology = by_names(tmp_path / "fabric", [(f"{host} mlx5_0", 1, "leaf", port) for port, host in enumerate(["a", "sm", "b", "nfs"], 1)])
+    rows = repairs("--plan", tmp_path / "sheet.csv", topology)
+    assert [(row["task"], "may be in use" in row["instruction"]) for row in rows] == [("remove", True), ("move", False), ("inspect", True)]
 
 
 def test_a_dead_switch_is_one_row(tmp_path):

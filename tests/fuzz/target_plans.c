@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "check/judge.h"
+#include "export/work_order.h"
 #include "fuzz.h"
 
 /* A zip file's checksums would stop all else, so it is made here, of parts that NULs divide. */
@@ -56,6 +56,7 @@ static int load(struct fs_plan *plan, const char *data, size_t size, struct fs_e
 void fuzz_plans(const uint8_t *data, size_t size)
 {
 	struct fs_verdict verdict = { 0 };
+	struct fs_work_order order = { 0 };
 	struct fs_plan plan = { 0 };
 	struct fs_settings settings;
 	struct fs_fabric f = { 0 };
@@ -65,8 +66,10 @@ void fuzz_plans(const uint8_t *data, size_t size)
 	fs_settings_init(&settings);
 	if (!load(&plan, (const char *)data, size, &err)) {
 		fuzz_example(&f);
-		fs_judge_subnet(&verdict, &f, &question, &err);
+		if (!fs_judge_subnet(&verdict, &f, &question, &err))
+			fs_work_order_make(&order, &verdict);
 	}
+	fs_work_order_free(&order);
 	fs_verdict_free(&verdict);
 	fs_plan_free(&plan);
 	fs_fabric_free(&f);

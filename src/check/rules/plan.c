@@ -34,6 +34,16 @@ static const struct fs_fault renamed = {
 	.severity = FS_INFO,
 	.action = "Correct the names, or the plan.",
 };
+static const struct fs_fault misnamed = {
+	.kind = FS_KIND_PLAN_NAME,
+	.aspect = "alias",
+	.severity = FS_WARNING,
+	.basis = FS_INFERRED,
+	.badness = 10,
+	.action =
+		"The cables were compared as if these were the same devices. If they are, put the "
+		"lines above in the settings; `fabscope export aliases` prints them.",
+};
 static const struct fs_fault contradiction = {
 	.kind = FS_KIND_PLAN_CONTRADICTION,
 	.severity = FS_WARNING,
@@ -279,6 +289,8 @@ static void write_miswired(struct writer *w, const struct keyed *rows, uint32_t 
 				    fs_name_port(w->c->names, actual_peer(w, row, side)),
 				    end_words(w, row, !side), origin(w, row));
 		place_row(w, finding, row);
+		if (w->result->links[row].naming != FS_NAME_GIVEN)
+			fs_finding_set_basis(finding, FS_INFERRED);
 		if (i < MAX_MOVES_IN_ACTION)
 			action = fs_naming_text(w->c->names, "%s%s%s", action, i ? "; " : "",
 						move_words(w, row, count == 1));
@@ -287,7 +299,9 @@ static void write_miswired(struct writer *w, const struct keyed *rows, uint32_t 
 	for (uint32_t i = 0; i < FS_MIN(count, MAX_CHAIN_ENDS); i++)
 		place_once(w, finding, actual_peer(w, rows[i].row, cabled_side(w, rows[i].row)));
 	fs_finding_action(finding, "%c%s%s.", toupper((uint8_t)*action), action + !!*action,
-			  count > MAX_MOVES_IN_ACTION ? "; and so on, as the evidence lists" : "");
+			  count > MAX_MOVES_IN_ACTION
+				  ? "; and so on: `fabscope export repairs` gives them in order"
+				  : "");
 	fs_finding_set_harm(finding, fs_check_harm(w->c, miswired.badness,
 						   actual_peer(w, first, cabled_side(w, first))));
 }
@@ -493,6 +507,27 @@ static void write_renamed(struct writer *w, const struct keyed *rows, uint32_t c
 	}
 }
 
+/* Only the plan is at fault, so the finding has no places, and drains no host. */
+static void write_misnamed(struct writer *w)
+{
+	const struct fs_guessed_names *guessed = &w->result->guessed;
+	struct fs_finding *finding = guessed->count ? find(w, &misnamed, guessed->count) : NULL;
+
+	if (!finding)
+		return;
+	/* The other findings of the plan rest on it, so it comes before them. */
+	finding->damage = FS_CUTS_HOSTS_OFF;
+	fs_finding_set_subject(finding, "all");
+	fs_finding_summary(
+		finding, "the plan and the fabric differ in {count} name{s}, such as %s for %s%s",
+		guessed->example.planned, guessed->example.actual,
+		guessed->reorders_adapters
+			? "; the adapters are in another order, unless every host is miswired"
+			: "");
+	for (uint32_t i = 0; i < guessed->lines.count; i++)
+		fs_finding_evidence(finding, "%s", guessed->lines.items[i]);
+}
+
 enum link_class { BETWEEN_SWITCHES, TO_HOST, TO_UNNAMED, LINK_CLASSES };
 
 static enum link_class class_of(const struct fs_fabric *f, const struct fs_port *port)
@@ -621,6 +656,7 @@ static void run(struct fs_check *c)
 		}
 		each_group(&w, rows, count, kinds[i].write);
 	}
+	write_misnamed(&w);
 	note_unknown_rates(&w);
 	for (enum link_class class = 0; class < LINK_CLASSES; class ++)
 		write_unplanned(&w, class);

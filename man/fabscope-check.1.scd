@@ -260,7 +260,8 @@ _link-missing_ a port: without one, it also hides that the node has gone.
 _DATE_ is local, such as _2027-01-15_, _15.1.2027_ or _Jan 15, 2027_, and lasts to
 the end of its day unless a time follows. One that could mean two days, such as
 _01/02/2027_, is an error. After it the silence no longer holds, also in a running
-perfmgr, and both the line and its findings say that it has ended. _REASON_ is the
+perfmgr, where errors raise an alarm when they next grow. Both the line and its
+findings say that it has ended. _REASON_ is the
 rest of the line; without *because*, the line's comment is the reason. Both are
 shown with the finding, and in JSON as its *silence*.
 

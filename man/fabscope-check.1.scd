@@ -32,6 +32,7 @@ _host:_ that *pdsh*, *clush* or *srun -l* adds.
 - *ibroute* and *dump_fts*, unicast and multicast
 - OpenSM's _subnet.lst_, _fdbs_, _mcfdbs_, _lfts_ and _sl2vl_ dumps
 - *ibqueryerrors* and *perfquery*
+- *mlxlink*, as text or JSON: see _mlxlink.md_
 - node name maps
 
 Several files merge into one fabric, whatever their order. Where they disagree,
@@ -111,6 +112,7 @@ The tools may run with any options. Some limit what can be checked:
 	List only findings at these hosts or switches, on their cables or that
 	affect their jobs, and those that have no place. _LIST_ is a Slurm host
 	list, whose items may also be GUIDs, or up to 256 patterns with *\** and *?*.
+	An item _NODE_*:*_PORT_ stands for that one cable.
 	A blank divides items, so write *?* for one in a name. It may be repeated.
 	An absent or hung device goes by the name that its finding prints.
 
@@ -251,7 +253,8 @@ alias ib0 mlx5_0
 *silence* _KIND_ [_NODE_ [_PORT_]] [*until* _DATE_] [*because* _REASON_] takes shell
 patterns for the kind and the node, which may be a description, a host name or a
 GUID. It may also be a host list, such as _gpu[01-16],login1_ or
-_"gpu[01-16] mlx5_3"_; _[12]_ and _[1-3]_ alone are patterns. A finding that lists
+_"gpu[01-16] mlx5_3"_; _[12]_ and _[1-3]_ alone are patterns. A port may
+also be written as _leaf07:27_ or _gpu12:mlx5\_3_. A finding that lists
 several links is silenced only if one end of each is named. Silenced findings
 leave the verdict, but are still counted, and listed by *-v* and *--json*. An
 unknown kind is an error, and a silence that matches nothing is reported. Give

@@ -23,6 +23,7 @@ the fabric's nodes and links. With no _NODE_, the local port is read.
 
 _PORTS_ is a number, or a list such as *1,4,8*, *1-10* or *2-3,5*. Port 255 is all ports together.
 As in perfquery, a number that starts with 0x is hexadecimal, and one that starts with 0 is octal.
+_NODE_*:*_PORT_ names one port, and takes neither _PORTS_ nor *-a*.
 With no _PORTS_, a switch is asked for port 0, and an adapter for the port that has the LID.
 
 _RESET-MASK_ picks the counters to reset; the default is all. Bits 0 to 15 are the attribute's

@@ -52,7 +52,7 @@ error counter that grew, discards included.
 [[ *b*, *c*, *e*
 :[ Order by traffic, by waiting, or by errors
 |  */*
-:  Show only the links with this text in the name of an end; Esc clears it
+:  Show only the links with this text in the name of an end, or the link at _NODE_*:*_PORT_; Esc clears it
 |  arrows, *j*, *k*, PgUp, PgDn, *g*, *G*
 :  Move
 |  Enter, Esc

@@ -16,6 +16,11 @@ _/dev/infiniband/umad\*_: see *fabscope-live*(7). Files are recognised by their
 content, may be compressed or *-*, and merge into one fabric. Wherever a node is
 named, its description, host name, GUID or LID will do.
 
+Wherever a port is named, _NODE_*:*_PORT_ will do: _leaf07:27_, or by the label on
+the front panel _leaf07:1/14/1_ or _leaf07:14/1_. An adapter with one port is
+_gpu12:mlx5\_3_, or just its host if that has no other. Only *report* keeps the
+points of opareport, and a silence takes no label.
+
 Every text file, whether a dump, a plan or a configuration, is UTF-8, or UTF-16
 with a byte order mark. Its lines end in LF or CRLF. In a dump, a node
 description may hold other bytes too.
@@ -38,6 +43,9 @@ options, and _COMMAND_ *--list-words* its reports, formats or console commands.
 
 *fabscope-check*(1)
 	Tell what is wrong, worst first, and what to do.
+
+*fabscope-link*(1)
+	Show one cable, with both its ends.
 
 *fabscope-snapshot*(1), *fabscope-diff*(1)
 	Save a fabric; say what has changed since.

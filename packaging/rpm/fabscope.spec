@@ -11,7 +11,7 @@ BuildRequires: cmake >= 3.20, gcc, make, scdoc, libcsv-devel, systemd-rpm-macros
 BuildRequires: pkgconfig(libarchive), pkgconfig(libxml-2.0), pkgconfig(libzstd), pkgconfig(zlib)
 BuildRequires: pkgconfig(libibmad), pkgconfig(libibumad), pkgconfig(libibverbs), pkgconfig(librdmacm)
 BuildRequires: pkgconfig(libedit), pkgconfig(libevent), pkgconfig(ncursesw), pkgconfig(sqlite3)
-BuildRequires: pkgconfig(libmnl), pkgconfig(libpcap), pkgconfig(nettle)
+BuildRequires: pkgconfig(jansson), pkgconfig(libmnl), pkgconfig(libpcap), pkgconfig(nettle)
 
 %description
 fabscope checks the links, counters, routes and cabling of a live or saved

@@ -95,10 +95,13 @@ static int examine_live(struct fs_examination *x, const struct fs_source *source
 	if (!fs_judge_reads_traffic(source->interval > 0))
 		sparing.live.skip_counters = FS_LIVE_TRAFFIC;
 	fs_expectation_ask(e, &question);
-	status = status ?: judge_live(&sparing, &x->fabric, &x->verdict, &question, err);
+	if (x->read_live)
+		status = status ?: x->read_live(source, &x->fabric, x->context, err);
+	else
+		status = status ?: judge_live(&sparing, &x->fabric, &x->verdict, &question, err);
 	/* Only the sweep can tell whether a plan of the settings is this subnet's. */
 	status = status ?: fs_expectation_choose_plans(e, &x->fabric, err);
-	if (status || question.plan == e->chosen_plan)
+	if (status || (!x->read_live && question.plan == e->chosen_plan))
 		return status;
 	fs_expectation_ask(e, &question);
 	return fs_judge_subnet(&x->verdict, &x->fabric, &question, err);

@@ -1,4 +1,4 @@
-/* Reads a fabric or this host and judges it, for `check` and for `export drain`. */
+/* Reads a fabric or this host and judges it, for `check`, `link` and `export drain`. */
 #pragma once
 
 #include "check/expectation.h"
@@ -12,6 +12,10 @@ struct fs_examination {
 	struct fs_expectation expectation; /* its first members */
 	bool this_host;
 	bool has_daemons_config; /* `config` is what the store's daemon judges by */
+	/* May be NULL. Reads a part of the live fabric, in place of the whole sweep. */
+	int (*read_live)(const struct fs_source *source, struct fs_fabric *f, void *context,
+			 struct fs_error *err);
+	void *context;
 
 	struct fs_settings settings;
 	struct fs_fabric fabric;

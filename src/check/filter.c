@@ -4,7 +4,7 @@
 #include <fnmatch.h>
 #include <strings.h>
 
-#include "model/adapters.h"
+#include "model/find_port.h"
 #include "util/scan.h"
 
 int fs_filter_severity(struct fs_filter *filter, const char *text, struct fs_error *err)
@@ -72,7 +72,7 @@ struct selection {
 	uint32_t patterns[FS_FILTER_MAX_PATTERNS], pattern_count;
 	bool *used;		    /* by item: it has named something */
 	struct fs_map chosen_nodes; /* by node GUID */
-	struct fs_map chosen_ports; /* by port_key(): their cables led to a chosen device */
+	struct fs_map chosen_ports; /* by port_key(): named, or once led to a chosen device */
 	struct fs_arena *arena;
 };
 
@@ -182,6 +182,38 @@ static uint64_t port_key(uint64_t guid, unsigned num)
 	return fs_mix(guid) + num;
 }
 
+static void choose_port(struct selection *s, const struct fs_fabric *f, const struct fs_port *port)
+{
+	if (port)
+		s->arena->failed |=
+			fs_map_put(&s->chosen_ports,
+				   port_key(fs_port_node(f, port)->guid, port->num), 0) != 0;
+}
+
+/* The items that are NODE:PORT. One that names a node, but no port of it, fails. */
+static int choose_ports(struct selection *s, const struct fs_fabric *f, struct fs_error *err)
+{
+	struct fs_port_finder finder = { 0 };
+	int status = 0;
+
+	for (uint32_t i = 0; f && i < s->items->count && !status; i++) {
+		const char *item = s->items->names[i];
+		fs_id id;
+
+		if (s->used[i] || is_pattern(item) || !strchr(item, ':'))
+			continue;
+		if ((status = fs_port_finder_find(&finder, f, item, &id, err))) {
+			status = status == -ENOENT ? 0 : fs_fail_context(err, status, "--on");
+			continue;
+		}
+		s->used[i] = true;
+		choose_port(s, f, &f->ports[id]);
+		choose_port(s, f, fs_port_peer(f, &f->ports[id]));
+	}
+	fs_port_finder_free(&finder);
+	return status;
+}
+
 static bool is_chosen(const struct selection *s, uint64_t guid)
 {
 	return fs_map_get(&s->chosen_nodes, guid) != FS_NONE;
@@ -206,14 +238,8 @@ static void choose_lost_links(struct selection *s, const struct fs_expected *e)
 		for (int side = 0; side < 2; side++) {
 			fs_id far = link->ends[!side].port;
 
-			if (!names_end(s, e, &link->ends[side]) || far == FS_NONE)
-				continue;
-			const struct fs_port *port = &e->f->ports[far];
-
-			s->arena->failed |=
-				fs_map_put(&s->chosen_ports,
-					   port_key(fs_port_node(e->f, port)->guid, port->num),
-					   0) != 0;
+			if (names_end(s, e, &link->ends[side]) && far != FS_NONE)
+				choose_port(s, e->f, &e->f->ports[far]);
 		}
 	}
 }
@@ -306,8 +332,14 @@ int fs_filter_apply(const struct fs_filter *filter, struct fs_triage *triage,
 	if (!s.used || !triage->now)
 		return fs_fail_memory(err);
 	triage->filtered = true;
+	int status = 0;
+
 	if (filter->on.count)
 		select_devices(&s, now, earlier);
+	for (uint32_t i = 0; i < now->subnet_count && !status; i++)
+		status = choose_ports(&s, now->subnets[i].facts.f, err)
+				 ?: choose_ports(&s, now->subnets[i].facts.remembered, err);
+	status = status ?: choose_ports(&s, earlier ? earlier->subnets->facts.f : NULL, err);
 	hide(filter, &s, now, triage->now);
 	if (earlier)
 		hide(filter, &s, earlier, triage->before);
@@ -317,9 +349,9 @@ int fs_filter_apply(const struct fs_filter *filter, struct fs_triage *triage,
 	fs_map_free(&s.chosen_ports);
 	if (triage->arena.failed)
 		return fs_fail_memory(err);
-	for (uint32_t i = 0; i < filter->on.count; i++)
+	for (uint32_t i = 0; i < filter->on.count && !status; i++)
 		if (!s.used[i])
 			return fs_fail(err, -ENOENT, "--on: no host or switch is known as '%s'",
 				       filter->on.names[i]);
-	return 0;
+	return status;
 }

@@ -18,7 +18,7 @@ static const char help[] =
 	"  -v, --verbose             show every finding with all its evidence\n"
 	"      --json, --html OUT    print JSON; also write a web page\n"
 	"      --since OLD           mark findings new, open or fixed since that reading\n"
-	"      --severity LEVEL, --kind LIST, --on HOSTS-OR-SWITCHES   list only these\n"
+	"      --severity LEVEL, --kind LIST, --on NODE[:PORT],...     list only these\n"
 	"  -c, --config FILE         limits and silences (default: the site's check.conf)\n"
 	"      --plan FILE           compare with a cabling plan; see also --plan-columns\n"
 	"      --memory DIR|FILE|off what the subnet had before (default: perfmgr's)\n"

@@ -17,7 +17,7 @@ enum { OPTION_JSON = 0x2000, OPTION_ATTRIBUTE, PERFQUERY_USAGE = 2, PERFQUERY_FA
 static const char help[] =
 	"Usage: fabscope counters [OPTION...] [LID|GUID|NAME [PORTS [RESET-MASK]]]\n"
 	"Reads, sums and resets port counters, as perfquery does. With no node, it\n"
-	"reads this host's port. PORTS is 3, 1,4,8 or 1-10.\n\n"
+	"reads this host's port. PORTS is 3, 1,4,8 or 1-10; NAME:PORT works too.\n\n"
 	"  -x  64-bit counters    -D, -E  discard and receive error details\n"
 	"  -T  FEC counters       -X, -S  data sent and received by SL\n"
 	"  -c  sample control     --oprcvcounters --flowctlcounters --vloppackets\n"

@@ -104,13 +104,13 @@ static int find_by_sweep(struct fs_pma_client *c)
 	int status = fs_counters_sweep(c->job, c->live, &f, c->err)
 			     ?: fs_counters_find_end(c->job, &f, &end, c->err);
 
-	if (end && !fs_port_lid_valid(&f, end)) {
+	if (end && !fs_port_lid_valid(&f, fs_port_end(&f, end))) {
 		status =
 			fs_fail(c->err, -ENETUNREACH, "%s has no LID; is a subnet manager running?",
 				fs_port_node(&f, end)->name);
 	} else if (end) {
-		c->agent.lid = end->lid;
-		c->port_guid = end->guid;
+		c->agent.lid = fs_port_lid(&f, end);
+		c->port_guid = fs_port_end(&f, end)->guid;
 		c->own_port = c->job->by_guid ? 0 : end->num;
 		snprintf(c->name, sizeof(c->name), "%s", fs_port_node(&f, end)->name);
 	}

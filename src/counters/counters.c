@@ -33,6 +33,22 @@ static const struct fs_port *choose_end(const struct fs_counters_job *job,
 	return end;
 }
 
+/* A reset must reach no port but the one that is named. */
+static int find_named_port(const struct fs_counters_job *job, const struct fs_fabric *f,
+			   const struct fs_port **port, struct fs_error *err)
+{
+	fs_id id;
+	int status = fs_fabric_find_port(f, job->destination, &id, err);
+
+	if (status)
+		return status;
+	if (job->port_count || job->sum)
+		return fs_fail(err, -EINVAL, "%s is one port, so it takes neither -a nor PORTS",
+			       job->destination);
+	*port = &f->ports[id];
+	return 0;
+}
+
 int fs_counters_find_end(const struct fs_counters_job *job, const struct fs_fabric *f,
 			 const struct fs_port **end, struct fs_error *err)
 {
@@ -56,6 +72,8 @@ int fs_counters_find_end(const struct fs_counters_job *job, const struct fs_fabr
 	free(matches.nodes);
 	if (status || *end)
 		return status;
+	if (strchr(job->destination, ':'))
+		return find_named_port(job, f, end, err);
 	return fs_fail(err, -ENOENT, "no node on the fabric goes by '%s'", job->destination);
 }
 

@@ -76,7 +76,7 @@ int fs_counters_run_omni_path(const struct fs_counters_job *job, struct fs_live 
 /* Reads nodes and links only. */
 int fs_counters_sweep(const struct fs_counters_job *job, struct fs_live *live, struct fs_fabric *f,
 		      struct fs_error *err);
-/* The end port that the job's destination names; NULL on failure. */
+/* The end port that the job's destination names, or any port for NODE:PORT; NULL on failure. */
 int fs_counters_find_end(const struct fs_counters_job *job, const struct fs_fabric *f,
 			 const struct fs_port **end, struct fs_error *err);
 /* Opens the JSON object, with the members that both technologies have. */

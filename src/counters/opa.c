@@ -44,7 +44,7 @@ static int add_port(struct query *q, unsigned num)
 
 	if (node->type == FS_SWITCH ? num > node->num_ports : num != q->end->num)
 		return fs_fail(q->err, -EINVAL, "%s has no port %u at LID %u", node->name, num,
-			       q->end->lid);
+			       fs_port_lid(&q->f, q->end));
 	q->batch.ports[q->batch.count++].port = node->first_port + num;
 	return 0;
 }
@@ -80,7 +80,7 @@ static void print_text(const struct query *q, struct fs_out *out, unsigned num,
 {
 	fs_out_printf(out,
 		      "# Port counters: Lid %u port %u (Omni-Path: data in flits of 8 bytes)\n",
-		      q->end->lid, num);
+		      fs_port_lid(&q->f, q->end), num);
 	fs_for_each_count(count, counters) {
 		const char *name = name_of(count.id);
 
@@ -128,8 +128,8 @@ static void print(const struct query *q, struct fs_json *json)
 	struct fs_counters *sum = fs_counter_buffer_start(&buffer);
 
 	if (q->job->json) {
-		fs_counters_json_begin(json, q->end->lid, fs_port_node(&q->f, q->end)->name,
-				       ATTRIBUTE);
+		fs_counters_json_begin(json, fs_port_lid(&q->f, q->end),
+				       fs_port_node(&q->f, q->end)->name, ATTRIBUTE);
 		fs_json_uint(json, "data_unit_bytes", fs_technology(FS_OMNI_PATH)->data_unit_bytes);
 		list_ports(q, json, "unread", true);
 		fs_json_array(json, "ports");
@@ -161,7 +161,7 @@ static int drop_failures(struct query *q, const char *verb)
 	if (!failed)
 		return 0;
 	return fs_fail(q->err, -EIO, "cannot %s the counters of %zu port%s of LID %u, from port %u",
-		       verb, failed, fs_plural(failed), q->end->lid, first);
+		       verb, failed, fs_plural(failed), fs_port_lid(&q->f, q->end), first);
 }
 
 static int reset_ports(struct query *q, struct fs_out *out, struct fs_counters_reset *reset)
@@ -174,7 +174,8 @@ static int reset_ports(struct query *q, struct fs_out *out, struct fs_counters_r
 	q->job->source.live.progress(NULL);
 	if (status)
 		return fs_fail_context(q->err, status,
-				       "some counters of LID %u may have been reset", q->end->lid);
+				       "some counters of LID %u may have been reset",
+				       fs_port_lid(&q->f, q->end));
 	status = drop_failures(q, "reset");
 	for (size_t i = 0; i < q->batch.count; i++)
 		reset->ports[reset->count++] = q->f.ports[q->batch.ports[i].port].num;
@@ -195,7 +196,7 @@ static int read_and_reset(struct query *q, struct fs_out *out)
 
 	if (q->job->reset)
 		status = reset_ports(q, out, &reset);
-	fs_counters_conclude(q->job, &json, q->end->lid, ATTRIBUTE, &reset);
+	fs_counters_conclude(q->job, &json, fs_port_lid(&q->f, q->end), ATTRIBUTE, &reset);
 	return status ?: unread;
 }
 

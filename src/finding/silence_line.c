@@ -188,6 +188,12 @@ int fs_silence_parse(struct fs_silence *silence, char *text, struct fs_arena *ar
 	const char *port = fs_config_word(&line);
 	uint64_t number = 0;
 
+	/* A colon divides words, so "gpu12:mlx5_3" comes as two. */
+	if (port && fs_is_device_name(port, strlen(port))) {
+		if (!(node = fs_arena_printf(arena, "%s %s", node, port)))
+			return fs_fail_memory(err);
+		port = fs_config_word(&line);
+	}
 	if (port && !strcasecmp(port, "port"))
 		port = fs_config_word(&line) ?: "";
 	if (!kind || (port && !fs_parse_number(port, FS_MAX_PORTS, &number)) ||

@@ -173,18 +173,17 @@ static unsigned counters_to_judge(const struct fs_live *live)
 	return (FS_LIVE_ALL_COUNTERS | FS_LIVE_DISCARD_DETAILS) & ~live->options.skip_counters;
 }
 
-int fs_live_fill_counters(struct fs_live *live, struct fs_fabric *f, struct fs_error *err)
+/* Releases the batch. Returns how many ports gave counters, or -errno. */
+static int fill(struct fs_live *live, struct fs_fabric *f, struct fs_live_batch *batch,
+		struct fs_error *err)
 {
-	struct fs_live_batch batch;
-	int status =
-		make_batch(f, live->ops->counts_without_link ? is_linked_or_of_switch : is_linked,
-			   &batch, err);
+	int filled = 0;
 
-	batch.which = counters_to_judge(live);
-	if (!status)
-		status = fs_live_read_counters(live, f, &batch, err);
-	for (size_t i = 0; !status && i < batch.count; i++) {
-		const struct fs_live_port *read = &batch.ports[i];
+	batch->which = counters_to_judge(live);
+	int status = fs_live_read_counters(live, f, batch, err);
+
+	for (size_t i = 0; !status && i < batch->count; i++) {
+		const struct fs_live_port *read = &batch->ports[i];
 
 		if (!fs_counters_any(&read->counters))
 			continue;
@@ -192,13 +191,47 @@ int fs_live_fill_counters(struct fs_live *live, struct fs_fabric *f, struct fs_e
 
 		if (!counters || !fs_counters_copy(&f->arena, counters, &read->counters))
 			status = fs_fail_memory(err);
-		f->content |= FS_HAS_COUNTERS;
+		filled++;
 	}
 	if (!status)
-		note_unread(f, &batch, "");
+		note_unread(f, batch, "");
 	live->counters_read_ns = fs_clock_ns();
-	fs_live_batch_free(&batch);
-	return status;
+	fs_live_batch_free(batch);
+	return status ?: filled;
+}
+
+static bool is_counting(const struct fs_live *live, const struct fs_fabric *f,
+			const struct fs_port *port)
+{
+	return (live->ops->counts_without_link ? is_linked_or_of_switch : is_linked)(f, port);
+}
+
+int fs_live_fill_counters(struct fs_live *live, struct fs_fabric *f, struct fs_error *err)
+{
+	struct fs_live_batch batch;
+	int filled =
+		make_batch(f, live->ops->counts_without_link ? is_linked_or_of_switch : is_linked,
+			   &batch, err)
+			?: fill(live, f, &batch, err);
+
+	if (filled > 0)
+		f->content |= FS_HAS_COUNTERS;
+	return FS_MIN(filled, 0);
+}
+
+int fs_live_fill_counters_of(struct fs_live *live, struct fs_fabric *f, const fs_id *ports,
+			     size_t count, struct fs_error *err)
+{
+	struct fs_live_batch batch = { calloc(count + 1, sizeof(*batch.ports)) };
+
+	if (!batch.ports)
+		return fs_fail_memory(err);
+	for (size_t i = 0; i < count; i++)
+		if (is_counting(live, f, &f->ports[ports[i]]))
+			batch.ports[batch.count++].port = ports[i];
+	int filled = fill(live, f, &batch, err);
+
+	return FS_MIN(filled, 0);
 }
 
 /* OpenSM's perfmgr resets counters that near their limit, which must not clear a bad link. */

@@ -28,8 +28,9 @@ enum fs_live_extra {
 	FS_LIVE_P_KEYS = 1,
 	FS_LIVE_FIRMWARE = 2,
 	FS_LIVE_CABLES = 4,
-	FS_LIVE_FEC_MODES = 8, /* FS_LIVE_FEC needs them; FS_HAS_COUNTERS reads them too */
-	FS_LIVE_PHY = 16,      /* see fs_live_fill_phy() */
+	FS_LIVE_FEC_MODES = 8,	    /* FS_LIVE_FEC needs them; FS_HAS_COUNTERS reads them too */
+	FS_LIVE_PHY = 16,	    /* see fs_live_fill_phy() */
+	FS_LIVE_NO_CMIS_LIGHT = 32, /* FS_LIVE_CABLES then asks no more than opareport does */
 };
 
 /* Beside enum fs_phy_reading: a port's module without its lanes, which takes only one query. */
@@ -148,7 +149,7 @@ struct fs_live_ops {
 	/* May be NULL. Adds the counters that a clear of these takes along. */
 	void (*widen_clear)(struct fs_counter_set *counters);
 
-	/* The rest take the fabric of the latest sweep. The first two may be NULL. */
+	/* The rest take the fabric of the latest sweep. The first three may be NULL. */
 
 	/*
 	 * Reads again the table entries and ports on the routes given, or with NULL all tables.
@@ -156,6 +157,9 @@ struct fs_live_ops {
 	 */
 	int (*confirm)(struct fs_live *live, const struct fs_fabric *f,
 		       const struct fs_live_suspect *suspects, size_t count, struct fs_error *err);
+	/* Adds the modules and FEC modes of a few ports, which that sweep left out. */
+	int (*read_ends)(struct fs_live *live, struct fs_fabric *f, const fs_id *ports,
+			 size_t count, struct fs_error *err);
 	/* Adds the lane maps and the paths' SLs. */
 	int (*read_lanes)(struct fs_live *live, struct fs_fabric *f, struct fs_error *err);
 	/*
@@ -232,6 +236,9 @@ int fs_live_batch_linked(const struct fs_fabric *f, struct fs_live_batch *batch,
  * reads the switches' ports without a link too, since the worst links are the likeliest to be down.
  */
 int fs_live_fill_counters(struct fs_live *live, struct fs_fabric *f, struct fs_error *err);
+/* The same for these ports only. */
+int fs_live_fill_counters_of(struct fs_live *live, struct fs_fabric *f, const fs_id *ports,
+			     size_t count, struct fs_error *err);
 
 /*
  * Waits, reads the counters of the ports that have some again, and sets their `growth` and the

@@ -1,13 +1,9 @@
 /* Decodes a module's memory: SFF-8636 for QSFP, and CMIS for QSFP-DD, OSFP and newer QSFP. */
 #include "model/cable_memory.h"
 
+#include "model/cable_steps.h"
 #include "model/fabric.h"
 #include "util/scan.h"
-
-/* The steps in which every layout gives its readings. */
-#define STEPS_PER_DEGREE 256.0
-#define STEPS_PER_VOLT 10000.0
-#define STEPS_PER_MILLIWATT 10000.0
 
 static bool is_optical(const struct fs_cable_layout *layout, const struct fs_port *port)
 {
@@ -50,7 +46,7 @@ const struct fs_cable_layout fs_cable_layouts[FS_CABLE_STANDARDS] = {
 		.temperature = 22, .voltage = 26, .max_case_temperature = 190,
 		.lanes = 4, .rx_power = 34, .tx_power = 50,
 	},
-	/* Its lanes are on page 11h, which no source keeps. */
+	/* Its lanes are on page 11h: see model/cable_cmis.h. */
 	[FS_CMIS] = {
 		.identifiers = { FS_CABLE_ID_QSFP_DD, FS_CABLE_ID_OSFP, FS_CABLE_ID_QSFP_CMIS },
 		.vendor = 129, .oui = 145, .part = 148, .revision = 164, .serial = 166, .date = 182,
@@ -107,17 +103,17 @@ double fs_cable_power(const struct fs_port *port, bool transmit, unsigned lane)
 	const struct fs_cable_layout *layout = fs_cable_layout(port);
 	unsigned first = transmit ? layout->tx_power : layout->rx_power;
 
-	return word_at(port, first + 2 * lane) / STEPS_PER_MILLIWATT;
+	return word_at(port, first + 2 * lane) / FS_STEPS_PER_MILLIWATT;
 }
 
 double fs_cable_temperature(const struct fs_port *port)
 {
-	return (int16_t)word_at(port, fs_cable_layout(port)->temperature) / STEPS_PER_DEGREE;
+	return (int16_t)word_at(port, fs_cable_layout(port)->temperature) / FS_STEPS_PER_DEGREE;
 }
 
 double fs_cable_voltage(const struct fs_port *port)
 {
-	return word_at(port, fs_cable_layout(port)->voltage) / STEPS_PER_VOLT;
+	return word_at(port, fs_cable_layout(port)->voltage) / FS_STEPS_PER_VOLT;
 }
 
 static const char *text_at(struct fs_fabric *f, const uint8_t *upper, unsigned address, size_t size)

@@ -1,6 +1,5 @@
 #include "model/find.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -111,7 +110,9 @@ static bool node_matches(const struct fs_node *node, const char *text, enum rule
 
 	if (!common || strncasecmp(host.text, text, common) != 0)
 		return false;
-	return length == (size_t)host.length || (length > common ? text : host.text)[common] == '.';
+	if (length > common)
+		return text[common] == '.' && !strchr(text + common, ':');
+	return length == (size_t)host.length || host.text[common] == '.';
 }
 
 static int add_match(struct fs_matches *matches, fs_id node)
@@ -142,92 +143,4 @@ int fs_fabric_find(const struct fs_fabric *f, const char *text, struct fs_matche
 	if (matches->port == FS_NONE && number <= UINT32_MAX)
 		matches->port = fs_fabric_port_by_lid(f, number);
 	return matches->port == FS_NONE ? 0 : add_match(matches, f->ports[matches->port].node);
-}
-
-/* `which` is NULL for the only port of an adapter. */
-static fs_id port_of(const struct fs_fabric *f, fs_id node, const char *which)
-{
-	uint64_t number = 0;
-	fs_id only = FS_NONE;
-	unsigned count = 0;
-
-	if (which && fs_parse_number(which, FS_MAX_PORTS, &number))
-		return number && number <= f->nodes[node].num_ports
-			       ? f->nodes[node].first_port + (fs_id)number
-			       : FS_NONE;
-	fs_for_each_port(port, f, &f->nodes[node]) {
-		if (which && port->label && !strcasecmp(port->label, which))
-			return fs_port_id(f, port);
-		only = fs_port_id(f, port);
-		count++;
-	}
-	return !which && count == 1 && f->nodes[node].type != FS_SWITCH ? only : FS_NONE;
-}
-
-static int choose_port(const struct fs_fabric *f, const char *name, const char *which,
-		       const struct fs_matches *matches, fs_id *port, struct fs_error *err)
-{
-	const struct fs_node *node = &f->nodes[matches->nodes[0]];
-
-	if (matches->count > 1)
-		return fs_fail(
-			err, -EINVAL,
-			"%u nodes answer to '%s'; give a whole name, such as '%s', or a GUID, "
-			"such as 0x%016" PRIx64,
-			matches->count, name, node->name, node->guid);
-	if (!which && matches->port != FS_NONE && node->type != FS_SWITCH)
-		*port = matches->port;
-	else
-		*port = port_of(f, matches->nodes[0], which);
-	if (*port != FS_NONE)
-		return 0;
-	if (!which)
-		return fs_fail(err, -EINVAL, "%s has several ports: write %s:PORT", node->name,
-			       name);
-	return fs_fail(err, -EINVAL, "%s has no port %s (it has %u)", node->name, which,
-		       node->num_ports);
-}
-
-/* -ENOENT, with `err` untouched, if no node has the name. */
-static int find_named_port(const struct fs_fabric *f, const char *name, const char *which,
-			   fs_id *port, struct fs_error *err)
-{
-	struct fs_matches matches;
-	int status = fs_fabric_find(f, name, &matches) ? fs_fail_memory(err) : 0;
-
-	if (!status)
-		status = matches.count ? choose_port(f, name, which, &matches, port, err) : -ENOENT;
-	free(matches.nodes);
-	return status;
-}
-
-int fs_fabric_find_port(const struct fs_fabric *f, const char *text, fs_id *port,
-			struct fs_error *err)
-{
-	char *name = strdup(text), *colon = name ? strrchr(name, ':') : NULL;
-
-	if (!name)
-		return fs_fail_memory(err);
-	/* A name may hold colons itself, so it is tried whole first. */
-	int status = find_named_port(f, text, NULL, port, err);
-
-	if (colon && status == -ENOENT) {
-		*colon = ' ';
-		status = find_named_port(f, name, NULL, port, err);
-		*colon = '\0';
-	}
-	/* "gpu12:1" is that host's port 1, whatever a node called "gpu12 1" has. */
-	if (colon && (status == -ENOENT || status == -EINVAL) && !*colon)
-		status = find_named_port(f, name, colon + 1, port, err);
-	if (colon && status == -ENOENT && strchr(name, ':')) {
-		char *adapter = strrchr(name, ':');
-
-		*adapter = ' ';
-		status = find_named_port(f, name, colon + 1, port, err);
-		*adapter = ':';
-	}
-	if (status == -ENOENT)
-		fs_fail(err, status, "no node is called '%s'", name);
-	free(name);
-	return status;
 }

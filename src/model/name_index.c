@@ -72,6 +72,8 @@ int fs_name_index_build(struct fs_name_index *index, const struct fs_fabric *f)
 		struct fs_node node = f->nodes[id];
 
 		status = add_names(index, id, &node);
+		if (!status && node.key)
+			status = add_entry(index, &index->whole, id, node.key, strlen(node.key));
 		node.name = node.description;
 		if (!status && node.name)
 			status = add_names(index, id, &node);
@@ -94,6 +96,11 @@ static fs_id find_exactly(const struct fs_name_index *index, const char *text, s
 	return id != FS_NONE ? id : fs_map_get(&index->partial, key);
 }
 
+bool fs_name_index_has(const struct fs_name_index *index, const char *text)
+{
+	return find_exactly(index, text, strlen(text)) != FS_NONE;
+}
+
 const struct fs_name_entry *fs_name_index_find(const struct fs_name_index *index, const char *text)
 {
 	fs_id id = find_exactly(index, text, strlen(text));
@@ -105,6 +112,9 @@ const struct fs_name_entry *fs_name_index_find(const struct fs_name_index *index
 		char joined[FS_MAX_JOINED_NAME];
 		bool of_switch = host.length && host.text > text && *rest == ':';
 
+		/* What follows a domain or a chip may be a port, which must not be dropped. */
+		if (of_switch ? strchr(rest + 1, ':') : memchr(host.text, ':', host.length))
+			return NULL;
 		if (of_switch)
 			rest = strstr(rest, "/L") ?: strstr(rest, "/S") ?: "";
 		int length = snprintf(joined, sizeof(joined), "%.*s%s",

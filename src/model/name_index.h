@@ -15,8 +15,9 @@ struct fs_name_entry {
 };
 
 /*
- * A node answers to its name, its description, its host with and without a domain, "HOST DEVICE",
- * and as a director's chip to "CHASSIS/L16/U2". Where a text is a whole name, only that counts.
+ * A node answers to its name, description or key, its host with and without a domain, "HOST
+ * DEVICE", and as a director's chip to "CHASSIS/L16/U2". Where a text is a whole name, only that
+ * counts.
  */
 struct fs_name_index {
 	struct fs_map whole, partial;
@@ -27,6 +28,9 @@ struct fs_name_index {
 /* Returns 0 or -ENOMEM. Release the index either way. */
 int fs_name_index_build(struct fs_name_index *index, const struct fs_fabric *f);
 void fs_name_index_free(struct fs_name_index *index);
+
+/* Whether a node answers to just this text, with no domain or model left out of it. */
+bool fs_name_index_has(const struct fs_name_index *index, const char *text);
 
 /* The first entry of the nodes that answer to `text`, or NULL. */
 const struct fs_name_entry *fs_name_index_find(const struct fs_name_index *index, const char *text);

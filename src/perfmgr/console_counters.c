@@ -6,6 +6,7 @@
 #include "emit/escape.h"
 #include "model/find.h"
 #include "perfmgr/console.h"
+#include "util/array.h"
 #include "util/scan.h"
 
 enum { ALL_PORTS = -1, FIRST_DATA_ROW = 13 };
@@ -212,6 +213,26 @@ static char *unquoted(char *text)
 	return text + 1;
 }
 
+/* The forms of NODE:PORT that name an adapter or a label. `matches` is empty. */
+static int find_port(const struct fs_watched *w, const char *text, int *port,
+		     struct fs_matches *matches)
+{
+	struct fs_error unused;
+	fs_id id;
+	int status = fs_fabric_find_port(&w->f, text, &id, &unused);
+	fs_id node =
+		status ? FS_NONE
+		       : fs_fabric_node(&w->remembered, fs_port_node(&w->f, &w->f.ports[id])->guid);
+
+	if (node == FS_NONE)
+		return status == -ENOMEM ? status : 0;
+	if (!FS_APPEND(matches->nodes, matches->count))
+		return -ENOMEM;
+	*matches->nodes = node;
+	*port = w->f.ports[id].num;
+	return 0;
+}
+
 /* A name may hold a colon itself, so it is tried whole first. */
 static int find(const struct fs_watched *w, char **name, int *port, struct fs_matches *matches)
 {
@@ -219,6 +240,8 @@ static int find(const struct fs_watched *w, char **name, int *port, struct fs_ma
 	char *colon = strrchr(*name, ':');
 	uint64_t number;
 
+	if (!status && !matches->count && colon)
+		status = find_port(w, *name, port, matches);
 	if (status || matches->count || !colon || !fs_parse_number(colon + 1, INT_MAX, &number))
 		return status;
 	*colon = '\0';

@@ -6,8 +6,8 @@
 #include "emit/escape.h"
 #include "emit/json.h"
 #include "history/store.h"
+#include "model/find_port.h"
 #include "model/load.h"
-#include "model/name_index.h"
 #include "perfmgr/figures.h"
 #include "perfmgr/query_phy.h"
 #include "route/spread.h"
@@ -28,7 +28,8 @@ struct answer {
 	struct fs_sweep first, last;
 	struct fs_replay replay;
 	struct fs_fabric current;
-	struct fs_fabric f; /* with the nodes that were gone by then */
+	struct fs_fabric f;		  /* with the nodes that were gone by then */
+	struct fs_port_finder finders[2]; /* of these two */
 
 	bool *chosen; /* by port */
 	fs_id *ports;
@@ -159,6 +160,27 @@ static int choose_named(struct answer *a, const struct fs_name_index *index, con
 	return found;
 }
 
+/* The forms of NODE:PORT that name an adapter or a label. Returns 1 if it is one. */
+static int choose_one_port(struct answer *a, const char *text, struct fs_error *err)
+{
+	const struct fs_fabric *const fabrics[] = { &a->current, &a->f };
+	int status = -ENOENT;
+
+	for (size_t i = 0; i < FS_COUNT(fabrics) && status == -ENOENT; i++) {
+		const struct fs_fabric *f = fabrics[i];
+		fs_id id;
+
+		if ((status = fs_port_finder_find(&a->finders[i], f, text, &id, err)))
+			continue;
+		fs_id node = fs_fabric_node(&a->f, fs_port_node(f, &f->ports[id])->guid);
+
+		if (node != FS_NONE && choose_node(a, node, f->ports[id].num))
+			return 1;
+		return fs_fail(err, -ENOENT, "this history has not read the port %s", text);
+	}
+	return status == -ENOENT ? 0 : status;
+}
+
 static int choose_with_port(struct answer *a, const struct fs_name_index *index, const char *text,
 			    struct fs_error *err)
 {
@@ -166,11 +188,15 @@ static int choose_with_port(struct answer *a, const struct fs_name_index *index,
 	int found = choose_named(a, index, text, -1, err);
 	uint64_t port;
 
-	if (found || !colon || !fs_parse_number(colon + 1, INT32_MAX, &port))
+	if (found || !colon)
 		return found;
 	char *name = fs_arena_strndup(&a->f.arena, text, colon - text);
 
-	return name ? choose_named(a, index, name, port, err) : fs_fail_memory(err);
+	if (!name)
+		return fs_fail_memory(err);
+	if (fs_parse_number(colon + 1, INT32_MAX, &port))
+		found = choose_named(a, index, name, port, err);
+	return found ?: choose_one_port(a, text, err);
 }
 
 /* A description may hold what a host list would split at, so it is tried whole first. */
@@ -244,6 +270,8 @@ static int choose_nodes(struct answer *a, struct fs_error *err)
 
 	for (size_t i = 0; !status && i < a->query->node_count; i++)
 		status = choose(a, a->query->nodes[i], err);
+	for (size_t i = 0; i < FS_COUNT(a->finders); i++)
+		fs_port_finder_free(&a->finders[i]);
 	return status;
 }
 

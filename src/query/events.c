@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "model/name_index.h"
+#include "model/find_port.h"
 #include "shape/naming.h"
 #include "source/state_dir.h"
 #include "util/array.h"
@@ -100,6 +100,23 @@ static bool want_named(struct search *s, const char *name, unsigned port)
 	return found;
 }
 
+/* The forms of NODE:PORT that name an adapter or a label. */
+static bool want_port(struct search *s, const char *text)
+{
+	struct fs_error unused;
+	fs_id id;
+
+	for (size_t i = 0; i < FS_COUNT(s->fabrics); i++) {
+		const struct fs_fabric *f = &s->fabrics[i];
+
+		if (fs_name_index_find_port(&s->names[i], f, text, &id, &unused))
+			continue;
+		want(s, &s->by_guid, fs_port_node(f, &f->ports[id])->guid, f->ports[id].num);
+		return true;
+	}
+	return false;
+}
+
 static bool want_text(struct search *s, const char *text)
 {
 	const char *colon = strrchr(text, ':');
@@ -107,11 +124,13 @@ static bool want_text(struct search *s, const char *text)
 
 	if (want_named(s, text, ANY_PORT) || fs_map_get(&s->serials, name_key(text)) != FS_NONE)
 		return true;
-	if (!colon || !fs_parse_number(colon + 1, FS_MAX_PORTS, &port))
+	if (!colon)
 		return false;
 	const char *name = fs_arena_strndup(&s->arena, text, colon - text);
 
-	return name && want_named(s, name, port);
+	return (name && fs_parse_number(colon + 1, FS_MAX_PORTS, &port) &&
+		want_named(s, name, port)) ||
+	       want_port(s, text);
 }
 
 static void add_subject(struct search *s, const char *text)

@@ -1,6 +1,7 @@
 /* From a host list to the ports that a job sends from. */
 #include <stdlib.h>
 
+#include "model/find_port.h"
 #include "query/paths.h"
 #include "util/array.h"
 #include "util/scan.h"
@@ -70,6 +71,14 @@ static int add_host(struct builder *b, const char *name, struct fs_error *err)
 	fs_id only = look_up(b, name);
 	uint32_t slots = 1;
 
+	if (!b->node_count && strchr(name, ':')) {
+		int status = fs_name_index_find_port(&b->names, b->f, name, &only, err);
+
+		if (status && status != -ENOENT)
+			return status;
+		if (!status)
+			b->nodes[b->node_count++] = b->f->ports[only].node;
+	}
 	if (b->node_count && b->taken[only != FS_NONE ? only : b->f->nodes[b->nodes[0]].first_port])
 		return 0;
 	for (uint32_t i = 0; i < b->node_count; i++)
@@ -110,6 +119,15 @@ static int add_host(struct builder *b, const char *name, struct fs_error *err)
 	return 0;
 }
 
+static bool is_one_name(const struct builder *b, const char *text)
+{
+	struct fs_error unused;
+	fs_id port;
+
+	return fs_name_index_find(&b->names, text) ||
+	       !fs_name_index_find_port(&b->names, b->f, text, &port, &unused);
+}
+
 /* A description has a blank in it, which would otherwise separate two hosts. */
 static int add_hosts(struct builder *b, const char *text, struct fs_error *err)
 {
@@ -126,7 +144,7 @@ static int add_hosts(struct builder *b, const char *text, struct fs_error *err)
 
 		if (!item)
 			status = fs_fail_memory(err);
-		else if (strchr(item = fs_trim(item), ' ') && fs_name_index_find(&b->names, item))
+		else if (strchr(item = fs_trim(item), ' ') && is_one_name(b, item))
 			status = add_host(b, item, err);
 		else
 			status = fs_hostlist_expand(&list, item, err);

@@ -49,22 +49,20 @@ static bool remove_by_serial(struct fs_whatif *w, const char *serial)
 	return found;
 }
 
-static int remove_at_port(struct fs_whatif *w, const struct fs_node *node, const char *text,
-			  struct fs_error *err)
+static int remove_at_port(struct fs_whatif *w, const char *text, struct fs_error *err)
 {
-	uint64_t number = 0;
-	bool numeric = fs_parse_number(text, FS_MAX_PORTS, &number);
+	fs_id id;
+	int status = fs_fabric_find_port(w->f, text, &id, err);
 
-	if (numeric && (!number || number > node->num_ports))
-		return fs_fail(err, -EINVAL, "%s has no port %s (it has %u)", node->name, text,
-			       node->num_ports);
-	fs_for_each_port(port, w->f, node)
-		if (port->peer != FS_NONE &&
-		    (numeric ? port->num == number : port->label && !strcmp(port->label, text))) {
-			remove_link(w, port);
-			return 0;
-		}
-	return fs_fail(err, -EINVAL, "%s has no link at port %s", node->name, text);
+	if (status)
+		return status;
+	const struct fs_port *port = &w->f->ports[id];
+
+	if (port->peer == FS_NONE)
+		return fs_fail(err, -EINVAL, "%s has no link at port %u",
+			       fs_port_node(w->f, port)->name, port->num);
+	remove_link(w, port);
+	return 0;
 }
 
 static int remove_of_adapters(struct fs_whatif *w, const char *text,
@@ -90,27 +88,24 @@ static int remove_of_adapters(struct fs_whatif *w, const char *text,
 int fs_whatif_remove_cable(struct fs_whatif *w, const char *text, struct fs_error *err)
 {
 	const char *colon = strrchr(text, ':');
-	const char *name = colon ? fs_arena_strndup(&w->arena, text, colon - text) : text;
-	struct fs_matches matches;
+	struct fs_matches matches = { 0 };
 	int status;
 
-	if (!name || fs_fabric_find(w->f, name, &matches))
-		return fs_fail_memory(err);
-	if (!matches.count)
-		status = remove_by_serial(w, text)
-				 ? 0
-				 : fs_fail(err, -ENOENT, "no node or cable is called '%s'", name);
-	else if (!colon)
-		status = remove_of_adapters(w, text, &matches, err);
-	else if (matches.count > 1)
-		status = fs_fail(
-			err, -EINVAL,
-			"%u nodes answer to '%s'; give a whole name, such as '%s', or a GUID",
-			matches.count, name, w->f->nodes[matches.nodes[0]].name);
+	if (colon)
+		status = remove_at_port(w, text, err);
+	else if (fs_fabric_find(w->f, text, &matches))
+		status = fs_fail_memory(err);
 	else
-		status = remove_at_port(w, &w->f->nodes[matches.nodes[0]], colon + 1, err);
+		status = matches.count ? remove_of_adapters(w, text, &matches, err) : -ENOENT;
 	free(matches.nodes);
-	return status;
+	if (status != -ENOENT)
+		return status;
+	if (remove_by_serial(w, text))
+		return 0;
+	if (colon && fs_is_device_name(colon + 1, strlen(colon + 1)))
+		return status;
+	return fs_fail(err, status, "no node or cable is called '%.*s'",
+		       (int)(colon ? (size_t)(colon - text) : strlen(text)), text);
 }
 
 int fs_whatif_remove_switch(struct fs_whatif *w, const char *text, struct fs_error *err)

@@ -101,7 +101,7 @@ static struct fs_live_sweep plan_sweep(const struct fs_report_live *live, const 
 	if (needs & FS_NEEDS_CABLE_READINGS || live->source.cables ||
 	    (!technology->manager_keeps_inventory &&
 	     (snapshot || r->detail >= CABLE_DETAIL || focuses_on(r, "cab"))))
-		what.extras |= FS_LIVE_CABLES;
+		what.extras |= FS_LIVE_CABLES | FS_LIVE_NO_CMIS_LIGHT;
 	if (live->stats || clears_afterwards(live))
 		what.extras |= FS_LIVE_FEC_MODES;
 	return what;

@@ -44,6 +44,7 @@ static void release(struct fs_loader *loader)
 	while (loader->count)
 		drop_part(loader);
 	free(loader->parts);
+	free(loader->loose.items);
 	fs_fabric_free(&loader->unused);
 }
 
@@ -222,13 +223,14 @@ static int read_stream_of_host(struct fs_loader *loader, const struct fs_reader 
 /* In a folder, output that a reader refuses as a whole must not stop the check of the rest. */
 static int read_text(struct fs_loader *loader, struct fs_input *in, struct fs_error *err)
 {
-	uint32_t count = loader->count;
+	uint32_t count = loader->count, loose_count = loader->loose.count;
 	int status = fs_load_text(loader, in, err);
 
 	if (status != -ENOMSG || !in->member)
 		return status;
 	while (loader->count > count)
 		drop_part(loader);
+	loader->loose.count = loose_count;
 	fs_fabric_gap(&loader->unused, FS_GAP_NOT_OFFERED, FS_TOPIC_FILES, 0, 0, "%s", err->text);
 	return 0;
 }
@@ -312,6 +314,7 @@ static int merge(struct fs_loader *loader, struct fs_fabric *f, struct fs_error 
 	int status = fs_fabric_merge(f, loader->parts, loader->count, err);
 
 	loader->count = 0;
+	status = status ?: fs_loose_ports_place(f, &loader->loose, err);
 	if (status)
 		return status;
 	settle_tables(f);

@@ -36,6 +36,7 @@ struct text_file {
 	uint32_t text_count;
 	struct fs_map text_by_host;
 	uint64_t table_bytes;
+	struct fs_link_command command;
 	unsigned long taken_count;
 	bool has_stream; /* a format that cannot be joined to text has been met */
 	/* Failures outside any dump; 2>&1 puts most of them above it. */
@@ -230,7 +231,12 @@ static int begin_dump(struct text_file *file, struct text *t, const struct fs_re
 	t->part = file->loader->count - 1;
 	t->parse = (struct fs_parse){ .in = file->in,
 				      .err = file->err,
-				      .state = calloc(1, reader->state_size + 1) };
+				      .state = calloc(1, reader->state_size + 1),
+				      .loose = &file->loader->loose,
+				      .host = t->host,
+				      .command = &file->command };
+	if (reader->rank != FS_RANK_LOOSE)
+		file->command.line = 0;
 	if (!t->parse.state)
 		return fs_fail_memory(file->err);
 	t->reader = reader;
@@ -246,6 +252,26 @@ static bool is_comment_or_prompt(const char *line)
 		(prompt_end == line || !prompt_end[1] || memchr(line, '@', prompt_end - line)));
 }
 
+bool fs_text_is_typed(const char *line)
+{
+	struct fs_link_command command;
+
+	return *line && (is_comment_or_prompt(line) || fs_link_command_parse(&command, line));
+}
+
+/* Returns whether the line is mlxlink's command. That holds until it fails or another is typed. */
+static bool follow_commands(struct text_file *file, const char *line)
+{
+	if (!fs_text_is_failure(line) && fs_link_command_parse(&file->command, line)) {
+		file->command.line = file->in->line;
+		return true;
+	}
+	if (*line &&
+	    (is_comment_or_prompt(line) || (fs_text_is_failure(line) && !fs_text_after_host(line))))
+		file->command.line = 0;
+	return false;
+}
+
 static bool has_control_bytes(const char *line)
 {
 	for (; *line; line++)
@@ -258,7 +284,8 @@ static int note_foreign_line(struct text_file *file, struct text *t, const char 
 {
 	const struct fs_input *in = file->in;
 
-	if (is_comment_or_prompt(line) || fs_text_is_debug(line))
+	if ((!t->host && follow_commands(file, line)) || is_comment_or_prompt(line) ||
+	    fs_text_is_debug(line))
 		return 0;
 	if (!t->reader) {
 		if (fs_text_is_failure(line) && !file->early_count++)

@@ -7,6 +7,7 @@
 struct fs_loader {
 	struct fs_part *parts;
 	uint32_t count, empty_dumps;
+	struct fs_loose_ports loose;
 	struct fs_fabric unused; /* holds only gaps, which name the files that gave no part */
 };
 
@@ -19,6 +20,9 @@ int fs_load_text(struct fs_loader *loader, struct fs_input *in, struct fs_error 
 
 /* What follows the "host: " that pdsh, clush and `srun -l` put before a line; or NULL. */
 const char *fs_text_after_host(const char *line);
+
+/* Whether a line is a comment, a shell's prompt, or a command line of mlxlink. */
+bool fs_text_is_typed(const char *line);
 
 /* Whether a line is the progress that libibnetdisc prints under a tool's -d. */
 bool fs_text_is_debug(const char *line);

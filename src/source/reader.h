@@ -1,7 +1,7 @@
 /* One file format. src/source/read_NAME.c defines fs_reader_NAME; the build lists them. */
 #pragma once
 
-#include "model/fabric.h"
+#include "source/loose.h"
 #include "util/input.h"
 
 /* Where files disagree, the format that keeps most exactly what the devices said wins. */
@@ -13,6 +13,7 @@ enum fs_reader_rank {
 	FS_RANK_PORT_LIST, /* lacks some node GUIDs */
 	FS_RANK_TABLES,
 	FS_RANK_BY_LID,
+	FS_RANK_LOOSE, /* names no node: see source/loose.h */
 	FS_RANK_NAMES,
 };
 
@@ -30,6 +31,11 @@ struct fs_parse {
 	struct fs_map seen;   /* for fs_dump_is_new() */
 	uint64_t table_bytes; /* of the forwarding tables of all dumps in this file */
 	struct fs_skipped skipped;
+
+	/* For a text format that names no node. */
+	struct fs_loose_ports *loose;
+	const char *host;		       /* as pdsh puts it before each line; or NULL */
+	const struct fs_link_command *command; /* the latest one above the line */
 };
 
 /* FS_LINE_NEXT_DUMP: the line opens another dump of this format, which is to be merged. */

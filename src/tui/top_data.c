@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "model/find.h"
 #include "model/link_errors.h"
 #include "model/load.h"
 #include "tui/top.h"
@@ -73,9 +74,22 @@ static void add_end(const struct fs_top *top, struct fs_top_row *row, const stru
 			   fs_busy_share(technology, port, growth, FS_RCV_DATA, span));
 }
 
-static bool is_sought(const struct fs_top *top, const struct fs_port *port)
+/* `named` is the port that the search names as NODE:PORT, or FS_NONE. */
+static bool is_sought(const struct fs_top *top, const struct fs_port *port, fs_id named)
 {
+	if (port && named != FS_NONE)
+		return fs_port_id(&top->f, port) == named;
 	return port && strcasestr(fs_port_node(&top->f, port)->name, top->search);
+}
+
+static fs_id named_port(const struct fs_top *top)
+{
+	struct fs_error unused;
+	fs_id port;
+
+	if (!strchr(top->search, ':') || fs_fabric_find_port(&top->f, top->search, &port, &unused))
+		return FS_NONE;
+	return port;
 }
 
 /* A host's end leads; between switches, the end that the topology prints first. */
@@ -107,12 +121,15 @@ static double error_score(const struct fs_top_row *row)
 
 int fs_top_rank(struct fs_top *top)
 {
+	fs_id named = named_port(top);
+
 	top->row_count = 0;
 	for (fs_id id = 0; id < top->f.port_count; id++) {
 		const struct fs_port *port = &top->f.ports[id], *peer = fs_port_peer(&top->f, port);
 		struct fs_top_row row = { id, -1, -1, -1, -1 };
 
-		if (!leads(&top->f, port) || !(is_sought(top, port) || is_sought(top, peer)))
+		if (!leads(&top->f, port) ||
+		    !(is_sought(top, port, named) || is_sought(top, peer, named)))
 			continue;
 		add_end(top, &row, port);
 		if (peer)

@@ -6,6 +6,7 @@ import os
 
 from cabling import miswired_cluster
 from job_logs import FAILED_JOB
+from mlxlink_outputs import NOISY, REASONS, SOUND, as_text, sections
 from monitor import Daemon, Subnet, until
 from opa_support import EXTRAS, StandIn
 from packets import CAPTURES
@@ -42,6 +43,9 @@ def of_infiniband_files(folder):
     yield "check", one("check", EXAMPLE, "-c", silence)
     yield "check", one("check", changed)
     yield "check", one("check", changed, "--since", EXAMPLE, "--memory", EXAMPLE, "--kind", "link-*,route-*")
+    (folder / "node013_mlx5_0.txt").write_text(as_text(sections(NOISY, {**SOUND, **REASONS})))
+    for port in ("node013", "leaf002:7", "spine002:6"):
+        yield "link", one("link", port, EXAMPLE, folder / "node013_mlx5_0.txt", "-c", silence)
     yield "diff", one("diff", EXAMPLE, changed)
     for hosts in ("node001,node009", "node005,node003", "node[001-017]"):
         yield "paths", one("paths", hosts, EXAMPLE)
@@ -126,6 +130,7 @@ def of_a_subnet(folder, metrics):
         yield from (("alarm", alarm) for alarm in daemon.alarms())
         yield "alarm", of_a_hook(subnet, folder / "named")
         yield "history", one("history", "--state-dir", daemon.state)
+        yield "link", one("link", "leaf001:1", "--state-dir", daemon.state)
         yield "events", one("history", "--events", "--state-dir", daemon.state)
         yield "check", one("check", "--state-dir", daemon.state)
         for option in ["-L", "-a", *ATTRIBUTES]:

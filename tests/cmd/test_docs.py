@@ -9,6 +9,7 @@ import sqlite3
 import time
 from contextlib import closing
 
+import mlxlink_outputs
 import pytest
 from job_logs import FAILED_JOB
 from monitor import Daemon, Subnet, redate
@@ -109,6 +110,7 @@ def write_named_files(folder, subnet):
         (folder / f"kernel/{request}").write_bytes(end_of_list())
     (folder / "ibdiagnet2").mkdir()
     shutil.copy(folder / "ibnetdiscover.txt", folder / "ibdiagnet2")
+    (folder / "gpu12_mlx5_3.txt").write_text(mlxlink_outputs.text())
     (folder / "names.map").write_text('0x02005a0000000010 "leaf01"\n')
     (folder / "examples").symlink_to(ROOT / "examples")
     (folder / "solver").symlink_to("/bin/true")
@@ -168,7 +170,7 @@ def test_the_commands_that_the_docs_show_work(tmp_path):
         for command, page in {command: page for page, command in shown}.items():
             environment = {**settings, "FABSCOPE_SYSFS": host["FABSCOPE_SYSFS"]} if "--host" in command else settings
             done = run("bash", "-c", made_runnable(command, daemon), env=environment, cwd=tmp_path)
-            judges = command.split()[1] in ("check", "diff", "explain", "paths", "whatif", "decode")
+            judges = command.split()[1] in ("check", "link", "diff", "explain", "paths", "whatif", "decode")
             if done.returncode not in ((0, 1, 2) if judges else (0,)):
                 failures.append(f"{page}: {command}: {done.returncode} {done.stderr[-300:]}")
     assert not failures, "\n".join(failures)

@@ -34,6 +34,7 @@ COMMANDS = [
     "paths node001,node016 ib.snap", "paths -v node[001-017] ib.snap", "paths --json node[001-016] ib.snap",
     "paths node[002,008,004,010,006,001,005,009,013] ib.snap", "paths -v node[001,005,002,006,003,007] ib/ibnetdiscover.txt",
     "explain -v job.log --fabric ib.snap", "explain --json job.log --state-dir state -b @1 -e @4000000000",
+    "link node013 ib.snap mlxlink.txt",
     "whatif ib.snap", "whatif -v chain", "whatif --json chain",
     "whatif -s leaf001 -c leaf002:[5-6] ib.snap", "whatif --json -s spine001 -c node001 ib.snap",
     *(f"export {form} ib.snap -o OUT" for form in ("slurm", "dot", "graphml", "ibnetdiscover", "plan", "drain")),
@@ -57,6 +58,8 @@ def write_dumps(folder):
     with pytest.MonkeyPatch.context() as patch:
         patch.syspath_prepend(ROOT / "tests/fuzz")
         seeds = importlib.import_module("seeds.files")
+        mlxlink = importlib.import_module("seeds.mlxlink")
+        (folder / "mlxlink.txt").write_text(mlxlink.HOST + mlxlink.TEXT + mlxlink.BRIEF)
     for number, dump in enumerate(seeds.DUMPS + seeds.MORE):
         (folder / f"dump{number}").write_bytes(dump)
     shutil.copytree(EXAMPLE, folder / "ib")

@@ -4,6 +4,8 @@
 #include "model/fields.h"
 #include "model/merge.h"
 #include "snapshot/anonymize.h"
+#include "snapshot/snapshot.h"
+#include "source/load.h"
 #include "unit.h"
 #include "util/array.h"
 
@@ -211,6 +213,45 @@ static void what_only_a_later_file_gives_is_merged(FS_UNUSED void **state)
 	fs_fabric_free(&f);
 }
 
+static bool is_of_physical_layer(const struct fs_schema *schema)
+{
+	return schema == &fs_bit_errors_schema || schema == &fs_bit_counts_schema ||
+	       schema == &fs_phy_schema || schema == &fs_cable_schema;
+}
+
+static void fill_physical_layer(struct fs_fabric *f, const struct fs_schema *schema,
+				const struct fs_field *field, void *record)
+{
+	if (is_of_physical_layer(schema))
+		fill(f, schema, field, record);
+}
+
+static void assert_saved(struct fs_fabric *f, const struct fs_schema *schema,
+			 const struct fs_field *field, void *record)
+{
+	if (is_of_physical_layer(schema) && !is_fixed(field) &&
+	    !is_as_filled(f, schema, field, record))
+		fail_msg("a snapshot drops %s.%s", schema->name, field->name);
+}
+
+static void a_snapshot_keeps_the_physical_layer(FS_UNUSED void **state)
+{
+	struct fs_out file = fs_out_open(FS_OUT_MEMORY);
+	struct fs_fabric f, loaded;
+	struct fs_error err;
+
+	one_of_each(&f, false);
+	each_field(&f, fill_physical_layer);
+	assert_int_equal(fs_snapshot_encode(&f, &file, &err), 0);
+	assert_int_equal(fs_load_memory(&loaded, "saved", file.data, file.used, &err), 0);
+	assert_true(loaded.ports->bit_errors && loaded.ports->bit_counts &&
+		    loaded.ports->bit_growth && loaded.ports->phy && loaded.ports->cable);
+	each_field(&loaded, assert_saved);
+	fs_fabric_free(&loaded);
+	fs_fabric_free(&f);
+	fs_out_close(&file);
+}
+
 static void assert_hidden(struct fs_fabric *f, const struct fs_schema *schema,
 			  const struct fs_field *field, void *record)
 {
@@ -269,6 +310,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_member_has_a_row),
 		cmocka_unit_test(what_only_a_later_file_gives_is_merged),
+		cmocka_unit_test(a_snapshot_keeps_the_physical_layer),
 		cmocka_unit_test(anonymizing_hides_what_tells_the_site_and_no_more),
 		cmocka_unit_test(numbers_are_merged_and_shown_by_their_type),
 	};

@@ -204,8 +204,21 @@ static struct light light_received(const struct fs_check *c, const struct fs_cab
 		       cable->rx_known);
 }
 
+/* Which half of an eight-lane module is the port's is unknown, but one with light is in use. */
+static unsigned lit_halves(const struct fs_cable *cable)
+{
+	unsigned lanes = 0;
+
+	fs_for_each_bit(lane, cable->rx_known)
+		if (cable->rx_power[lane] >= FS_LANE_DARK)
+			lanes |= lane < QUAD ? 0x0f : 0xf0;
+	return lanes;
+}
+
 static unsigned dim_lanes(const struct fs_port *port, const struct light *light)
 {
+	if (!port->cable->is_mapped && port->width_active == FS_4X && lit_halves(port->cable) > 0xf)
+		return light->dim & lit_halves(port->cable);
 	return port->cable->is_mapped ? light->dim & fs_port_lane_mask(port)
 				      : dim_in_use(light, fs_width_lanes(port->width_active));
 }

@@ -1,5 +1,6 @@
 /* What the firmware says of ports, where no other rule expects a link. */
 #include "check/diagnosis.h"
+#include "source/loose.h"
 
 static const struct fs_fault failed = {
 	.kind = FS_KIND_PORT_STATE,
@@ -70,7 +71,8 @@ static bool is_fault(const struct fs_check *c, const struct fs_port *port, enum 
 	case FS_STATUS_ORDERED:
 	case FS_STATUS_NO_PARTNER:
 	case FS_STATUS_NO_CABLE:
-		return port->state == FS_DOWN && !(c->f->content & FS_HAS_TOPOLOGY);
+		return port->state == FS_DOWN && (!(c->f->content & FS_HAS_TOPOLOGY) ||
+						  fs_node_is_loose(fs_port_node(c->f, port)));
 	default:
 		return false;
 	}

@@ -1,5 +1,6 @@
 /* A fabric that is in pieces, or that has no link at all. */
 #include "check/rule.h"
+#include "source/loose.h"
 
 static const struct fs_fault apart = {
 	.kind = FS_KIND_FABRIC_SPLIT,
@@ -49,7 +50,8 @@ static void find_pieces(struct fs_check *c)
 		largest = sizes[id] > sizes[largest] ? id : largest;
 	}
 	for (fs_id id = 0; id < f->node_count; id++) {
-		if (!sizes[id] || id == largest)
+		/* Nothing says what a port from mlxlink alone is cabled to. */
+		if (!sizes[id] || id == largest || fs_node_is_loose(&f->nodes[id]))
 			continue;
 		struct fs_finding *finding =
 			fs_check_find_at_port(c, &apart, fs_node_port(f, id, 0));

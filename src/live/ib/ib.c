@@ -138,6 +138,7 @@ const struct fs_live_ops fs_live_infiniband = {
 	.read_phy = fs_ib_read_phy,
 	.widen_clear = fs_ib_widen_clear,
 	.confirm = fs_ib_confirm,
+	.read_ends = fs_ib_read_ends,
 	.read_lanes = read_lanes,
 	.review_sweep = fs_ib_review_sweep,
 	.review_interval = fs_ib_review_interval,

@@ -49,6 +49,8 @@ struct fs_ib {
 struct fs_ib_stage {
 	struct fs_ib *ib;
 	struct fs_fabric *f;
+	const fs_id *only; /* a few ports, if the FEC modes and cables of no others are wanted */
+	size_t only_count;
 };
 
 /* Routes and SMPs: smp.c. */
@@ -139,6 +141,8 @@ int fs_ib_read_firmware(struct fs_ib_stage *stage, struct fs_error *err);
 int fs_ib_read_firmware_at(struct fs_ib_stage *stage, const uint16_t *wanted, struct fs_error *err);
 /* Leaves out the ports whose registers have told of their module. */
 int fs_ib_read_cables(struct fs_ib_stage *stage, struct fs_error *err);
+int fs_ib_read_ends(struct fs_live *live, struct fs_fabric *f, const fs_id *ports, size_t count,
+		    struct fs_error *err);
 
 /* A Get of NVIDIA's class, by LID. `mad` starts with room for the header, and gets the VS_Key. */
 void fs_ib_get_of_vendor(const struct fs_ib *ib, const struct fs_fabric *f,

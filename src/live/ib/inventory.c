@@ -87,12 +87,20 @@ static void on_fec_mode(void *context, const struct fs_mad_reply *reply)
 			FS_IB_GET(fs_smp_data(reply), PortInfoExtended, FECModeActive);
 }
 
+static bool is_listed(const struct fs_ib_stage *s, const struct fs_port *port)
+{
+	for (size_t i = 0; i < s->only_count; i++)
+		if (s->only[i] == fs_port_id(s->f, port))
+			return true;
+	return !s->only;
+}
+
 int fs_ib_read_fec_modes(struct fs_ib_stage *s, struct fs_error *err)
 {
 	const struct fs_fabric *f = s->f;
 
 	for (const struct fs_port *port = f->ports; port < f->ports + f->port_count; port++)
-		if (port->peer != FS_NONE && port->speed_active >= FS_FDR &&
+		if (port->peer != FS_NONE && port->speed_active >= FS_FDR && is_listed(s, port) &&
 		    fs_ib_capabilities2(f, port) & FS_PORT_CAP2_INFO_EXTENDED)
 			fs_ib_get_at(
 				s, port,
@@ -148,7 +156,8 @@ static int ask_all(struct inventory *c, const struct inquiry *inquiry, bool is_t
 	for (const struct fs_port *port = f->ports; port < f->ports + f->port_count; port++) {
 		struct model *model = model_of(c, port);
 
-		if (!inquiry->concerns(f, port) || !is_chosen(c, fs_port_node(f, port)))
+		if (!inquiry->concerns(f, port) || !is_chosen(c, fs_port_node(f, port)) ||
+		    !is_listed(&c->stage, port))
 			continue;
 		c->wanted += is_trial;
 		/* What a port's firmware does not know it hands to its host: spare the manager
@@ -344,4 +353,14 @@ int fs_ib_read_cables(struct fs_ib_stage *stage, struct fs_error *err)
 						ask_cable };
 
 	return inquire(stage, &inquiry, NULL, err);
+}
+
+int fs_ib_read_ends(struct fs_live *live, struct fs_fabric *f, const fs_id *ports, size_t count,
+		    struct fs_error *err)
+{
+	struct fs_ib_stage stage = { live->state, f, .only = ports, .only_count = count };
+	int status = fs_ib_read_fec_modes(&stage, err);
+
+	return status || live->options.skip_phy & FS_PHY_MODULE ? status
+								: fs_ib_read_cables(&stage, err);
 }

@@ -280,7 +280,8 @@ int fs_opa_read_from_devices(struct fs_opa_sweep *s, const struct fs_opa_table *
 	if (!fetch.failures)
 		return fs_fail_memory(err);
 	s->from_sa = false;
-	for (fs_id id = 0; id < f->port_count; id++) {
+	for (size_t i = 0; i < (s->only ? s->only_count : f->port_count); i++) {
+		fs_id id = s->only ? s->only[i] : i;
 		const struct fs_port *port = &f->ports[id];
 
 		if (!in_scope(f, table, port) ||

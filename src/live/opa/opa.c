@@ -110,7 +110,9 @@ static int read_cables(struct fs_opa_sweep *s, const struct fs_live_sweep *what,
 	if (!status && what->content & FS_HAS_DOWN_PORTS && !s->live->options.direct_smps)
 		status = fs_opa_read_from_devices(s, &fs_opa_cables, is_unlinked, err);
 	if (!status && what->extras & FS_LIVE_CABLES)
-		status = fs_opa_read_from_devices(s, &fs_opa_cable_readings, NULL, err);
+		status = what->extras & FS_LIVE_NO_CMIS_LIGHT
+				 ? fs_opa_read_from_devices(s, &fs_opa_cable_readings, NULL, err)
+				 : fs_opa_read_modules(s, err);
 	return status;
 }
 
@@ -292,6 +294,7 @@ const struct fs_live_ops fs_live_omni_path = {
 	.sweep = sweep,
 	.read_counters = fs_opa_read_counters,
 	.clear_counters = fs_opa_clear_counters,
+	.read_ends = fs_opa_read_ends,
 	.review_sweep = review_sweep,
 	.review_interval = review_interval,
 };

@@ -11,6 +11,8 @@ struct fs_opa_sweep {
 	struct fs_arena drafts;	  /* the ports' tables, until they are whole and can be shared */
 	bool from_sa;		  /* of the table that is being read */
 	bool failed;		  /* memory ran out */
+	const fs_id *only;	  /* the ports that devices are asked about; NULL for all */
+	size_t only_count;
 };
 
 static inline void *fs_opa_kept(struct fs_opa_sweep *s, void *added)
@@ -90,6 +92,18 @@ struct fs_port *fs_opa_port_at(const struct fs_opa_sweep *s, uint32_t lid, unsig
 /* The `nth_smp` of a table that one Get, with no modifier, reads whole. */
 bool fs_opa_single_smp(const struct fs_fabric *f, const struct fs_port *port, uint32_t n,
 		       struct fs_opa_smp *smp);
+
+/* Of a Get of CableInfo. `size` is at most 64, and the bytes lie within one page. */
+static inline uint32_t fs_opa_cable_modifier(const struct fs_port *port, uint32_t address,
+					     uint32_t size)
+{
+	return address << 19 | (size - 1) << 13 | port->num;
+}
+
+/* What the modules measure. Their upper pages must have been read. */
+int fs_opa_read_modules(struct fs_opa_sweep *s, struct fs_error *err);
+int fs_opa_read_ends(struct fs_live *live, struct fs_fabric *f, const fs_id *ports, size_t count,
+		     struct fs_error *err);
 
 /* A string of `size` bytes that need not end in NUL. */
 const char *fs_opa_text(struct fs_fabric *f, const uint8_t *data, size_t size);

@@ -69,7 +69,7 @@ static void store_cable(struct fs_opa_sweep *s, const struct fs_opa_piece *piece
 
 static bool cable_smp(const struct fs_port *port, uint32_t address, struct fs_opa_smp *smp)
 {
-	*smp = (struct fs_opa_smp){ address << 19 | (BLOCK - 1) << 13 | port->num, address, 1 };
+	*smp = (struct fs_opa_smp){ fs_opa_cable_modifier(port, address, BLOCK), address, 1 };
 	return port->num && port->detail && port->detail->port_type == FS_OPA_PORT_TYPE_STANDARD;
 }
 

@@ -66,6 +66,21 @@ def cable_readings(fabric: Fabric) -> None:
         port.cable = double_density(port, port.cable[196:212], kind // 5) if kind % 5 == 0 else bytes(page)
 
 
+def cmis_light(fabric: Fabric) -> None:
+    """Each module becomes an optical QSFP-DD. As in Linux's hfi1 driver, an adapter's pages end with 03h."""
+    for port in fabric.ports():
+        if not port.cable:
+            continue
+        memory = bytearray(double_density(port, port.cable[196:212], 0).ljust(128 * 0x13, b"\0"))
+        memory[128 * 0x01 + 160] = 0b01111  # all three monitors, and bias in steps of 4 uA
+        struct.pack_into(">hh4xHH", memory, 128 * 0x02 + 128, 75 * 256, -5 * 256, 36300, 29700)
+        struct.pack_into(">HH12xHH", memory, 128 * 0x02 + 176, 30000, 2000, 40000, 1000)
+        for lane in range(8):
+            for first, value in ((154, 10000 * 10 ** (0.1 + lane / 100)), (170, 250 * (8 + lane)), (186, 10000 * 10 ** (-lane / 100))):
+                struct.pack_into(">H", memory, 128 * 0x11 + first + 2 * lane, round(value))
+        port.cable = bytes(memory if port.node.is_switch else memory[:128 * 5])
+
+
 def second_lane_maps(fabric: Fabric) -> None:
     for port in fabric.ports():
         port.lane_maps[1] = {leave: lanes[1:] + lanes[:1] for leave, lanes in port.lane_maps[0].items() if leave % 2}
@@ -88,5 +103,5 @@ def noise(fabric: Fabric) -> None:
         vf.update(PreemptionRank=3 + i, Priority=i & 1, RoutingSLs=1, **({"RespSL": 0, "MulticastSL": 2} if i == 1 else {}))
 
 
-EXTRAS = {"quarantine": quarantine, "device-groups": device_groups, "cable-readings": cable_readings,
+EXTRAS = {"quarantine": quarantine, "device-groups": device_groups, "cable-readings": cable_readings, "cmis-light": cmis_light,
           "io-units": io_units, "second-sc-map": second_lane_maps, "noise": noise}

@@ -61,7 +61,7 @@ class Port:
     tables: dict[str, bytes] = field(default_factory=dict)  # in wire form, by element name
     lane_maps: list[dict[int, bytes]] = field(default_factory=lambda: [{}, {}])  # SC to SC, by exit port
     down_log: bytes = bytes(128)
-    cable: bytes = b""  # the module's 256 bytes
+    cable: bytes = b""  # the module's lower page, and its upper pages from 00h on
     peer: "Port | None" = None
 
     @property

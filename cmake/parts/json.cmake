@@ -1,0 +1,1 @@
+fs_part(JSON PACKAGES jansson FILES src/source/mlxlink/json.c)

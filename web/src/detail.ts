@@ -173,7 +173,7 @@ function silence(fabric: Fabric, { finding, rank }: Issue): Child {
 		button.textContent = copied || document.execCommand("copy") ? "Copied" : "Press Ctrl+C";
 	}
 	const button = h("button", { id: "copy", click: copy }, "Copy");
-	const reach = lines ? "It hides later faults of that kind there, too." : `It hides every ${finding.kind} finding.`;
+	const reach = lines ? "It hides other faults of that kind there, too." : `It hides every ${finding.kind} finding.`;
 	return h(
 		"div",
 		{},

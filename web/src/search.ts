@@ -5,13 +5,18 @@ import { naturally } from "./shapes";
 
 interface Match {
 	port: number;
-	/** Lower is better. */
-	rank: number;
 	why: string;
 }
 
 const MOST = 12;
+/** Only so many matches of a rank are sorted by name, since tens of thousands would take too long at each key. */
+const MOST_SORTED = 1000;
+/** The ranks of a match, best first. */
 const [WHOLE, HOST, WORD, START, INSIDE] = [0, 1, 2, 3, 4];
+
+function isInWord(letter = ""): boolean {
+	return (letter >= "a" && letter <= "z") || (letter >= "0" && letter <= "9");
+}
 
 /** "gpu1" is the host of "gpu1 mlx5_0", a word of "gpu1-ib", and only the start of "gpu12". */
 function rankOf(text: string, wanted: string): number | undefined {
@@ -19,7 +24,7 @@ function rankOf(text: string, wanted: string): number | undefined {
 	if (at < 0) return undefined;
 	const next = text[at + wanted.length];
 	if (!at && (next === undefined || next === " ")) return next ? HOST : WHOLE;
-	if (!/[a-z0-9]/.test((next ?? "") + (text[at - 1] ?? ""))) return WORD;
+	if (!isInWord(next) && !isInWord(text[at - 1])) return WORD;
 	return at ? INSIDE : START;
 }
 
@@ -33,12 +38,16 @@ export class Index {
 		this.titles = fabric.nodes.title.map((title) => title.toLowerCase());
 	}
 
-	/** Every match, at its best rank. */
-	private matches(query: string): Map<number, Match> {
+	/** The matches by rank, and their count. A port may be listed at several ranks. */
+	private matches(query: string): { ranks: Match[][]; count: number } {
 		const { fabric } = this;
-		const found = new Map<number, Match>();
+		const ranks: Match[][] = [[], [], [], [], []];
+		const found = new Uint8Array(fabric.nodeOf.length);
+		let count = 0;
 		function add(port: number, rank: number, why = ""): void {
-			if (rank < (found.get(port)?.rank ?? Infinity)) found.set(port, { port, rank, why });
+			if (ranks[rank].length < MOST_SORTED) ranks[rank].push({ port, why });
+			count += 1 - found[port];
+			found[port] = 1;
 		}
 		function scan(column: string[], wanted: string, take: (index: number, rank: number) => void): void {
 			for (let i = 0; i < column.length; i++) {
@@ -68,26 +77,24 @@ export class Index {
 		scan(this.serials, query, (port, rank) => add(port, rank, `cable ${fabric.ports.serial[port]}`));
 
 		const [, name, number] = /^(.+)(?::| port )(\d{1,3})(?: \(.*\))?$/.exec(query) ?? [];
-		for (const { port, rank } of name ? this.matches(name).values() : []) {
+		for (const { port } of name ? this.matches(name).ranks.slice(WHOLE, WORD).flat() : []) {
 			const exact = fabric.port(fabric.nodeOf[port], Number(number));
-			if (rank <= HOST && fabric.number(exact)) add(exact, rank);
+			if (fabric.number(exact)) add(exact, WHOLE);
 		}
-		return found;
+		return { ranks, count };
 	}
 
 	/** The best matches, and the count of all. Those of one rank are in the order of their names. */
 	search(text: string): { best: Match[]; count: number } {
 		const { fabric } = this;
 		const query = text.trim().toLowerCase();
-		const all = query ? this.matches(query) : new Map<number, Match>();
+		const { ranks, count } = query ? this.matches(query) : { ranks: [], count: 0 };
 		const name = ({ port }: Match) => fabric.nodeName(fabric.nodeOf[port]);
-		const compare = (a: Match, b: Match) => a.rank - b.rank || naturally(name(a), name(b));
-		let best: Match[] = [];
-		// Sorting tens of thousands of names at each key would be slow.
-		for (const match of all.values())
-			if (best.length < MOST || compare(match, best[MOST - 1]) < 0)
-				best = [...best, match].sort(compare).slice(0, MOST);
-		return { best, count: all.size };
+		const best = new Map<number, Match>();
+		for (const matches of ranks)
+			for (const match of best.size < MOST ? matches.sort((a, b) => naturally(name(a), name(b))) : [])
+				if (best.size < MOST && !best.has(match.port)) best.set(match.port, match);
+		return { best: [...best.values()], count };
 	}
 }
 

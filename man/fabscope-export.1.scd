@@ -156,7 +156,7 @@ Its settings are shell variables in _slurm-drain.conf_, beside _perfmgr.conf_:
 
 *severity*=warning, *kinds*=_LIST_
 	As the options above. By default: links that have errors or a poor signal, flap,
-	are slow, inactive or missing, and nodes that do not answer.
+	are slow, inactive, missing or under repair, and nodes that do not answer.
 
 *state_dirs*=(_DIR_...)
 	The stores of all daemons that watch these hosts, so that a host is resumed

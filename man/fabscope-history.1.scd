@@ -208,6 +208,12 @@ the daemon bear on every node, so only *--kind* leaves them out.
 	See ALARMS in *fabscope-perfmgr*(1). The details are the _alarm_'s number, the
 	kind of its _finding_, its _severity_, and any _note_ from the console.
 
+*repair-isolating*, *repair-isolated*, *repair-restoring*, *repair-restored*, *repair-not-done*, *repair-failed*, *repair-verified*, *repair-closed*
+	The steps of *fabscope-repair*(1), at their own times, whether or not the
+	daemon ran. The details are the _repair_'s number, the _user_, any _note_, the
+	risks that were _allowed_, and the earlier _port_repairs_ and _cable_repairs_.
+	Other events of a link that is under repair have _repair_ too.
+
 *daemon-started*, *daemon-stopped*, *unwatched*
 	No sweep ran from _since_ until the time of *unwatched*: the daemon was down,
 	or paused for over 10 s and three intervals. What changed meanwhile bears the

@@ -65,6 +65,9 @@ options, and _COMMAND_ *--list-words* its reports, formats or console commands.
 *fabscope-paths*(1), *fabscope-whatif*(1)
 	Show what a job's traffic crosses; say what a repair would break.
 
+*fabscope-repair*(1)
+	Isolate, restore and verify a link, and keep the record.
+
 *fabscope-export*(1)
 	Write Slurm's topology.conf, plans, work orders and drain lists.
 

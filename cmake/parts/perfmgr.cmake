@@ -1,7 +1,7 @@
 # The counter store, the daemon and their clients. Without SQLite none of them is built.
 fs_part(HISTORY PACKAGES sqlite3 FILES src/history/store*.c src/source/state_dir*.c
 	src/check/open_alarms.c src/export/alarm_hosts.c src/query/events*.c src/perfmgr/*.c src/perfmgr/alarms/*.c
-	src/explain/past.c src/link/trend.c src/cli/cmd_history.c
+	src/explain/past.c src/link/trend.c src/cli/cmd_history.c src/repair/*.c src/cli/cmd_repair.c
 	tests/unit/test_store*.c tests/unit/test_alarms.c tests/unit/test_metrics.c
 	tests/unit/test_outbox.c tests/unit/test_timeline.c tests/fuzz/target_store.c)
 fs_part(DAEMON PACKAGES libevent NEEDS HISTORY FILES src/perfmgr/daemon/*.c src/cli/cmd_perfmgr.c

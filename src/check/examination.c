@@ -6,6 +6,9 @@
 #include "source/host/sysfs.h"
 #include "util/array.h"
 
+/* A store's topology may show a step of a repair this much later. Its alarms do not wait. */
+enum { SURVEY_LAG_MS = 30 * 1000 };
+
 int fs_examination_add_plan(struct fs_examination *x, const char *path, struct fs_error *err)
 {
 	struct fs_expectation *e = &x->expectation;
@@ -92,6 +95,7 @@ static int examine_live(struct fs_examination *x, const struct fs_source *source
 	struct fs_source sparing = *source;
 	int status = fs_expectation_recall(e, NULL, 0, err);
 
+	fs_repairs_settle(&e->repairs, INT64_MAX);
 	if (!fs_judge_reads_traffic(source->interval > 0))
 		sparing.live.skip_counters = FS_LIVE_TRAFFIC;
 	fs_expectation_ask(e, &question);
@@ -158,7 +162,10 @@ static int examine_saved(struct fs_examination *x, const struct fs_source *sourc
 
 	if (!status && source->state_dir)
 		status = consult_daemon(x, source, count, err);
+	e->is_of_present = source->state_dir && !source->end && !count;
 	status = status ?: fs_expectation_recall(e, source->state_dir, time, err);
+	fs_repairs_settle(&e->repairs, time * 1000 - (source->state_dir ? SURVEY_LAG_MS : 0));
+	question.has_totals = source->state_dir;
 	status = status ?: fs_expectation_choose_plans(e, &x->fabric, err);
 	fs_expectation_ask(e, &question);
 	x->alarms.has_own_rules = (x->config && !x->has_daemons_config) || e->plan_count ||

@@ -98,6 +98,13 @@ int fs_expectation_choose_plans(struct fs_expectation *e, const struct fs_fabric
 	return 0;
 }
 
+static int recall_repairs(struct fs_expectation *e, const char *directory, int64_t time,
+			  struct fs_error *err)
+{
+	return fs_repairs_load(&e->repairs, directory,
+			       time && !e->is_of_present ? time * 1000 + 999 : 0, err);
+}
+
 static int recall(struct fs_expectation *e, const char *path, bool is_store, int64_t time,
 		  struct fs_error *err)
 {
@@ -107,10 +114,16 @@ static int recall(struct fs_expectation *e, const char *path, bool is_store, int
 	*source = (struct fs_memory_source){ .path = path, .is_store = is_store };
 	int status = is_store ? fs_state_recall(&source->store, f, path, time, err)
 			      : fs_load_files(f, &path, 1, err);
+	uint32_t known_repairs = e->repairs.count;
 
 	if (!status)
 		e->memory_count++;
-	return status;
+	if (!is_store || (status && status != -ENODATA))
+		return status;
+	int repairs_status = recall_repairs(e, path, time, err);
+
+	/* Where no daemon runs, a store holds only repairs. */
+	return repairs_status ?: e->repairs.count > known_repairs ? 0 : status;
 }
 
 /* It qualifies the other findings, so it ranks with the readings that are missing. */
@@ -211,6 +224,19 @@ static bool is_off(const char *memory)
 	return !strcasecmp(memory, "off");
 }
 
+/* A saved reading stands in for the store's memory, but not for its repairs. */
+static int recall_file(struct fs_expectation *e, const char *path, int64_t time,
+		       struct fs_error *err)
+{
+	struct fs_daemon_files files;
+	int status = recall(e, path, false, time, err);
+
+	if (status)
+		return status;
+	status = fs_daemon_choose(&files, err) ?: recall_repairs(e, files.state_dir, time, err);
+	return go_on_without(e, status, err);
+}
+
 int fs_expectation_recall(struct fs_expectation *e, const char *state_dir, int64_t time,
 			  struct fs_error *err)
 {
@@ -221,8 +247,10 @@ int fs_expectation_recall(struct fs_expectation *e, const char *state_dir, int64
 		status = recall_defaults(e, time, err);
 	else if (named != state_dir && is_off(named))
 		status = 0;
+	else if (fs_may_hold_store(named))
+		status = recall(e, named, true, time, err);
 	else
-		status = recall(e, named, fs_may_hold_store(named), time, err);
+		status = recall_file(e, named, time, err);
 	if (e->unused.arena.failed)
 		return fs_fail_memory(err);
 	if (!e->memory && !state_dir)
@@ -245,6 +273,7 @@ void fs_expectation_ask(const struct fs_expectation *e, struct fs_question *ques
 	    !(named && is_off(named)))
 		question->earlier = e->earlier;
 	question->plan = e->chosen_plan;
+	question->repairs = &e->repairs;
 	question->remembered = e->remembered + first;
 	question->remembered_count = end - first;
 }
@@ -322,6 +351,7 @@ void fs_expectation_free(struct fs_expectation *e)
 		fs_plan_free(&e->site_plans[i]);
 	free(e->site_plans);
 	fs_plan_free(&e->plan);
+	fs_repairs_free(&e->repairs);
 	fs_findings_free(&e->unused);
 	free(e->plans);
 }

@@ -16,6 +16,7 @@ struct fs_expectation {
 	const char *memory;		 /* a state directory, a saved reading, or "off" */
 	const struct fs_fabric *earlier; /* the reading of --since, or NULL */
 	const char *earlier_name;
+	bool is_of_present; /* the reading is a store's latest, so all steps of repairs count */
 
 	const struct fs_settings *settings;
 	struct fs_plan plan;
@@ -30,6 +31,7 @@ struct fs_expectation {
 		struct fs_recollection store;
 	} sources[FS_MOST_MEMORIES];
 	uint32_t memory_count;
+	struct fs_repairs repairs; /* of all those stores: GUIDs tell which are this subnet's */
 
 	struct fs_findings unused; /* its `not_checked` says what could not be used */
 };
@@ -39,8 +41,9 @@ int fs_expectation_prepare(struct fs_expectation *e, const struct fs_settings *s
 			   struct fs_error *err);
 
 /*
- * Reads the memory as it was at `time`, in seconds since 1970; 0 for the latest. `state_dir` is the
- * command line's, or NULL. Only a memory that the command line names fails by being unreadable.
+ * Reads the memory and the repairs as they were at `time`, in seconds since 1970; 0 for the latest.
+ * `state_dir` is the command line's, or NULL. Only a memory that the command line names fails by
+ * being unreadable.
  */
 int fs_expectation_recall(struct fs_expectation *e, const char *state_dir, int64_t time,
 			  struct fs_error *err);
@@ -49,7 +52,7 @@ int fs_expectation_recall(struct fs_expectation *e, const char *state_dir, int64
 int fs_expectation_choose_plans(struct fs_expectation *e, const struct fs_fabric *f,
 				struct fs_error *err);
 
-/* Puts the plan and the memory that are known so far into the question. */
+/* Puts the plan, the memory and the repairs that are known so far into the question. */
 void fs_expectation_ask(const struct fs_expectation *e, struct fs_question *question);
 
 /*

@@ -87,6 +87,7 @@ int fs_facts_find(struct fs_facts *facts, struct fs_error *err)
 	facts->expected = (struct fs_expected){ .shape = &facts->shape,
 						.silent = facts->silent,
 						.plan = facts->plan ? &facts->compared : NULL,
+						.repairs = facts->repairs,
 						.remembered = facts->remembered,
 						.accepts_moves = facts->remembers_earlier };
 	return status ?: fs_expected_find(&facts->expected) ? fs_fail_memory(err) : 0;

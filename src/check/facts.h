@@ -20,6 +20,7 @@ struct fs_facts {
 	const struct fs_plan *plan;
 	const struct fs_fabric *remembered; /* every node and link that this subnet has had */
 	bool remembers_earlier;		    /* that is only the reading of --since */
+	const struct fs_repairs *repairs;
 
 	const struct fs_technology_info *technology;
 	const struct fs_site_host *host; /* with `host_port`, in FS_SCOPE_HOST */

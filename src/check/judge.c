@@ -35,7 +35,10 @@ static int find_facts(struct fs_facts *facts, const struct fs_site *site, fs_id 
 	*facts = (struct fs_facts){ .site = site,
 				    .f = &site->subnets[index],
 				    .scope = question->scope ?: FS_SCOPE_SUBNET,
-				    .plan = question->plan };
+				    .plan = question->plan,
+				    .repairs = question->repairs && question->repairs->count
+						       ? question->repairs
+						       : NULL };
 	for (uint32_t i = 0; i < question->remembered_count && !facts->remembered; i++)
 		if (fs_is_same_subnet(facts->f, &question->remembered[i]))
 			facts->remembered = &question->remembered[i];
@@ -51,6 +54,7 @@ static int judge_one(struct fs_verdict *verdict, const struct fs_site *site, fs_
 {
 	struct fs_judged_subnet *subnet = &verdict->subnets[index];
 	struct fs_arena arena = { 0 };
+	struct fs_hidden_counts hidden;
 	struct fs_check c = { .f = &site->subnets[index],
 			      .facts = &subnet->facts,
 			      .settings = question->settings,
@@ -68,6 +72,7 @@ static int judge_one(struct fs_verdict *verdict, const struct fs_site *site, fs_
 		return status;
 	subnet->names.f = c.f;
 	subnet->names.tiers = subnet->facts.tiers.of_node ? &subnet->facts.tiers : NULL;
+	fs_hide_old_counts(&c, &hidden, !question->has_totals);
 	for (size_t i = 0; i < FS_COUNT(rules); i++)
 		run_rule(&c, rules[i]);
 	fs_causes_find(&c);
@@ -75,7 +80,9 @@ static int judge_one(struct fs_verdict *verdict, const struct fs_site *site, fs_
 		question->amend(&c, question->context);
 		fs_causes_find(&c);
 	}
+	fs_note_repeats(&c);
 	fs_causes_weigh(&c);
+	fs_show_old_counts(&c, &hidden);
 	status = arena.failed || subnet->names.arena.failed ? fs_fail_memory(err) : 0;
 	fs_arena_free(&arena);
 	return status;

@@ -19,7 +19,9 @@ struct fs_question {
 	/* Stands in if none of those is; may be NULL. It shows what is lost, but not what was
 	 * moved. */
 	const struct fs_fabric *earlier;
-	const char *input; /* its name, for an error */
+	const struct fs_repairs *repairs; /* may be NULL */
+	bool has_totals;		  /* the counters are a daemon's, not the devices' own */
+	const char *input;		  /* its name, for an error */
 
 	/*
 	 * Called for each subnet when the rules' findings are ready and silenced. It may add

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "check/needs.h"
+#include "check/repairs.h"
 #include "check/settings.h"
 #include "shape/naming.h"
 

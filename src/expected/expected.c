@@ -203,7 +203,7 @@ int fs_expected_find(struct fs_expected *e)
 	e->had_links = FS_NEW(&e->arena, uint16_t, f->node_count + 1);
 	e->lost_uplinks = FS_NEW(&e->arena, uint16_t, f->node_count + 1);
 	e->more_uplinks = FS_NEW(&e->arena, uint16_t, f->node_count + 1);
-	for (fs_id id = 0; (e->plan || e->remembered) && id < hosts->count; id++)
+	for (fs_id id = 0; (e->plan || e->remembered || e->repairs) && id < hosts->count; id++)
 		e->arena.failed |= fs_map_put(&e->host_by_name,
 					      fs_name_key(hosts->items[id].name,
 							  strlen(hosts->items[id].name)),
@@ -215,6 +215,7 @@ int fs_expected_find(struct fs_expected *e)
 		fs_expected_by_plan(e);
 	if (e->remembered)
 		fs_expected_by_memory(e);
+	fs_expected_by_repairs(e);
 	if (is_whole)
 		ask_similar_devices(e);
 	if (is_whole)

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "history/repairs.h"
 #include "plan/compare.h"
 #include "shape/shape.h"
 
@@ -58,10 +59,11 @@ struct fs_changed_link {
 };
 
 struct fs_expected {
-	/* Set these, and zero the rest. The last two may be NULL. */
+	/* Set these, and zero the rest. The last three may be NULL. */
 	const struct fs_shape *shape;
 	const bool *silent; /* see fs_silent_ports() */
 	const struct fs_plan_result *plan;
+	const struct fs_repairs *repairs;
 	const struct fs_fabric *remembered;
 	bool accepts_moves; /* that may have had the wrong cabling, so a move may be a repair */
 

@@ -9,6 +9,7 @@
 /* The witnesses, in the order in which they are heard. */
 void fs_expected_by_plan(struct fs_expected *e);
 void fs_expected_by_memory(struct fs_expected *e);
+void fs_expected_by_repairs(struct fs_expected *e);
 void fs_expected_by_serials(struct fs_expected *e);
 void fs_expected_of_rails(struct fs_expected *e);
 void fs_expected_of_switches(struct fs_expected *e, bool above);

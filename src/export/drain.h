@@ -26,7 +26,8 @@ struct fs_drain_rule {
 
 static inline bool fs_drain_rule_takes(struct fs_drain_rule rule, const struct fs_finding *finding)
 {
-	return finding->severity >= rule.least && (!rule.kinds || rule.kinds[finding->kind]);
+	return (finding->severity >= rule.least || fs_kinds[finding->kind].keeps_hosts_drained) &&
+	       (!rule.kinds || rule.kinds[finding->kind]);
 }
 
 /* `findings` are ranked, and of `f`. Returns 0 or -ENOMEM. Release the drain either way. */

@@ -30,6 +30,7 @@ static void hold(struct finder *d, const char *name, const char *lead,
 static bool leaves_doubt(const struct fs_finding *finding)
 {
 	return fs_kinds[finding->kind].source == FS_FROM_ABSENCE ||
+	       fs_kinds[finding->kind].keeps_hosts_drained ||
 	       finding->kind == FS_KIND_INCOMPLETE_INPUT;
 }
 

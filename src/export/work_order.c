@@ -20,6 +20,7 @@ static bool is_desk_work(enum fs_kind kind)
 	case FS_KIND_INCOMPLETE_INPUT:
 	case FS_KIND_INPUT_CONFLICT:
 	case FS_KIND_INVALID_LID:
+	case FS_KIND_ISOLATION_LOST:
 	case FS_KIND_LINK_MTU:
 	case FS_KIND_LINK_VL:
 	case FS_KIND_P_KEY_INDEX:

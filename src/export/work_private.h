@@ -70,7 +70,7 @@ void fs_work_add(struct fs_work *w, struct fs_work_row row);
 static inline bool fs_work_counts(const struct fs_work *w, const struct fs_finding *finding)
 {
 	return finding->subnet == w->subnet && !finding->silenced &&
-	       (finding->severity > FS_INFO || finding->part);
+	       (finding->severity > FS_INFO || finding->part || fs_finding_awaits_hands(finding));
 }
 
 /* Adds the rows that put misplaced plugs right, and marks their ports as recabled. */

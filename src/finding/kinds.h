@@ -19,9 +19,10 @@ struct fs_kind_info {
 	const char *name;
 	const char *past; /* such as "was down", for an alarm that has ended; NULL for "lasted" */
 	enum fs_kind_source source;
-	enum fs_damage damage; /* the least that a finding of this kind does */
-	bool of_captures;      /* only `decode` gives it, and that reads no silences */
-	bool spares_hosts;     /* the jobs of the hosts at its places do not suffer */
+	enum fs_damage damage;	  /* the least that a finding of this kind does */
+	bool of_captures;	  /* only `decode` gives it, and that reads no silences */
+	bool spares_hosts;	  /* the jobs of the hosts at its places do not suffer */
+	bool keeps_hosts_drained; /* whatever its severity */
 	/* A switch that is its place has failed as a whole, and cuts off all its hosts. */
 	bool of_dead_nodes;
 };
@@ -55,6 +56,7 @@ struct fs_kind_info {
 	KIND(INCOMPLETE_INPUT, .name = "incomplete-input", .damage = FS_CUTS_HOSTS_OFF) \
 	KIND(INPUT_CONFLICT, .name = "input-conflict") \
 	KIND(INVALID_LID, .name = "invalid-lid", .damage = FS_CUTS_HOSTS_OFF) \
+	KIND(ISOLATION_LOST, .name = "isolation-lost", .damage = FS_SLOWS_HOSTS) \
 	KIND(LINK_ERRORS, .name = "link-errors", .damage = FS_SLOWS_HOSTS, \
 	     .source = FS_FROM_COUNTERS, .past = "had errors") \
 	KIND(LINK_FLAPPING, .name = "link-flapping", .damage = FS_SLOWS_HOSTS, \
@@ -66,6 +68,8 @@ struct fs_kind_info {
 	KIND(LINK_SIGNAL, .name = "link-signal", \
 	     .source = FS_FROM_INVENTORY, .past = "had a poor signal") \
 	KIND(LINK_SLOW, .name = "link-slow", .past = "was slow") \
+	KIND(LINK_UNDER_REPAIR, .name = "link-under-repair", .keeps_hosts_drained = true, \
+	     .past = "was under repair") \
 	KIND(LINK_UNPLANNED, .name = "link-unplanned", .spares_hosts = true) \
 	KIND(LINK_VL, .name = "link-vl") \
 	KIND(MISWIRED, .name = "miswired") \

@@ -39,6 +39,14 @@ enum fs_event_shape {
 	KIND(ALARM_RESUMED, "alarm-resumed", FS_OF_PORTS)           \
 	KIND(ALARM_ACKNOWLEDGED, "alarm-acknowledged", FS_OF_PORTS) \
 	KIND(ALARM_CLEARED, "alarm-cleared", FS_OF_PORTS)           \
+	KIND(REPAIR_ISOLATING, "repair-isolating", FS_OF_PORTS)     \
+	KIND(REPAIR_ISOLATED, "repair-isolated", FS_OF_PORTS)       \
+	KIND(REPAIR_RESTORING, "repair-restoring", FS_OF_PORTS)     \
+	KIND(REPAIR_RESTORED, "repair-restored", FS_OF_PORTS)       \
+	KIND(REPAIR_NOT_DONE, "repair-not-done", FS_OF_PORTS)       \
+	KIND(REPAIR_FAILED, "repair-failed", FS_OF_PORTS)           \
+	KIND(REPAIR_VERIFIED, "repair-verified", FS_OF_PORTS)       \
+	KIND(REPAIR_CLOSED, "repair-closed", FS_OF_PORTS)           \
 	KIND(DAEMON_STARTED, "daemon-started", FS_OF_SUBNET)        \
 	KIND(DAEMON_STOPPED, "daemon-stopped", FS_OF_SUBNET)        \
 	KIND(UNWATCHED, "unwatched", FS_OF_SUBNET)                  \
@@ -56,6 +64,12 @@ struct fs_event_kind_info {
 	enum fs_event_shape shape;
 };
 extern const struct fs_event_kind_info fs_event_kinds[FS_EVENT_KIND_COUNT];
+
+/* `fabscope repair` writes these, whether or not a daemon is watching. */
+static inline bool fs_event_is_of_repair(enum fs_event_kind kind)
+{
+	return kind >= FS_EVENT_REPAIR_ISOLATING && kind <= FS_EVENT_REPAIR_CLOSED;
+}
 
 /* FS_EVENT_KIND_COUNT if a later release has stored a kind that we do not know. */
 enum fs_event_kind fs_event_kind_find(const char *name);

@@ -35,10 +35,22 @@ int fs_store_events(struct fs_store *store, struct fs_period period, int64_t aft
 		    struct fs_error *err);
 
 /*
- * Records are events that people cause, such as the steps of a repair. They have ids and a share of
- * the store of their own, so that no flood of events pushes them out.
+ * Records are events that people cause, such as the steps of a repair. They have ids of their own,
+ * and no flood of events pushes them out. Their `key` is the person's note.
  */
 void fs_store_put_record(struct fs_store *store, const struct fs_event *record);
 int fs_store_records(struct fs_store *store, struct fs_period period, int64_t after_id,
 		     int (*visit)(void *context, const struct fs_event *record), void *context,
 		     struct fs_error *err);
+
+/*
+ * Opens the store for records alone, whether or not a daemon is writing it. It makes or migrates
+ * the store if need be.
+ */
+int fs_store_open_recorder(struct fs_store **store, const char *directory, struct fs_error *err);
+/*
+ * For a recorder: dates the step, and saves it as a record and as an event. Both are on the disk
+ * when it returns. The oldest records make room, but none from the id `keep_from` on.
+ */
+int fs_store_add_record(struct fs_store *store, const struct fs_event *step, int64_t keep_from,
+			struct fs_error *err);

@@ -3,20 +3,28 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "history/events.h"
 #include "history/store_private.h"
 
 enum { APPLICATION_ID = 0x46536873 /* "FShs" */, BUSY_MS = 2000 };
+/* A daemon's transaction can be long, and a person can afford to wait for it. */
+enum { RECORDER_BUSY_MS = 60000 };
+
+enum role { READER, RECORDER, WRITER };
 
 /* Sets `version`, which is 0 for a file that has no tables yet. */
-static void connect_to(struct fs_store *store, bool writes)
+static void connect_to(struct fs_store *store, enum role role)
 {
-	int flags = writes ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
-	int keep = 1;
+	static const int modes[] = { [READER] = SQLITE_OPEN_READONLY,
+				     [RECORDER] = SQLITE_OPEN_READWRITE,
+				     [WRITER] = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE };
+	bool writes = role == WRITER;
+	int flags = modes[role], keep = 1;
 
 	if (!fs_sql_succeeded(store, sqlite3_open_v2(store->path, &store->db,
 						     flags | SQLITE_OPEN_NOMUTEX, NULL)))
 		return;
-	sqlite3_busy_timeout(store->db, BUSY_MS);
+	sqlite3_busy_timeout(store->db, role == RECORDER ? RECORDER_BUSY_MS : BUSY_MS);
 	/* A reader who may not write in the directory needs the log's files to be there. */
 	sqlite3_file_control(store->db, NULL, SQLITE_FCNTL_PERSIST_WAL, &keep);
 	fs_sql_add_functions(store);
@@ -56,9 +64,10 @@ static int check_readable(const struct fs_store *store, struct fs_error *err)
 	return fs_fail_errno(err, "no perfmgr history to read: %s", store->path);
 }
 
-static int open_store(struct fs_store **result, const char *directory, bool writes,
+static int open_store(struct fs_store **result, const char *directory, enum role role,
 		      struct fs_error *err)
 {
+	bool writes = role == WRITER;
 	struct fs_store *store = calloc(1, sizeof(*store));
 	int status = 0;
 
@@ -76,7 +85,7 @@ static int open_store(struct fs_store **result, const char *directory, bool writ
 	else
 		status = check_readable(store, err);
 	if (!status) {
-		connect_to(store, writes);
+		connect_to(store, role);
 		status = store->status ? fs_store_result(store, err) : fs_store_prepare(store, err);
 	}
 	if (!status && writes)
@@ -90,12 +99,35 @@ static int open_store(struct fs_store **result, const char *directory, bool writ
 
 int fs_store_open(struct fs_store **store, const char *directory, struct fs_error *err)
 {
-	return open_store(store, directory, false, err);
+	return open_store(store, directory, READER, err);
 }
 
 int fs_store_create(struct fs_store **store, const char *directory, struct fs_error *err)
 {
-	return open_store(store, directory, true, err);
+	return open_store(store, directory, WRITER, err);
+}
+
+int fs_store_open_recorder(struct fs_store **store, const char *directory, struct fs_error *err)
+{
+	int status = open_store(store, directory, RECORDER, err);
+
+	if (status == -ENOENT || status == -ENODATA ||
+	    (!status && (*store)->version < FS_STORE_VERSION)) {
+		fs_store_close(*store);
+		status = fs_store_create(store, directory, err);
+		fs_store_close(*store);
+		*store = NULL;
+		if (status == -EBUSY)
+			return fs_fail(err, status,
+				       "the perfmgr on %s is just starting, or is of an earlier "
+				       "release: try again, or restart it",
+				       directory);
+		status = status ?: open_store(store, directory, RECORDER, err);
+	}
+	if (status)
+		return status;
+	fs_sql_script(*store, "PRAGMA synchronous = FULL");
+	return fs_store_result(*store, err);
 }
 
 void fs_store_close(struct fs_store *store)

@@ -1,8 +1,8 @@
 /*
  * The history of a collector, in SQLite: see docs/history-format.md. Every 60th sweep is a key,
- * which holds the totals; the others hold what changed. One process writes, and any number may
- * read. A store belongs to one thread. Failures are negative errnos, described in `err`; -EBADMSG
- * names a part that is damaged.
+ * which holds the totals; the others hold what changed. One process writes the sweeps, others may
+ * add records, and any number may read. A store belongs to one thread. Failures are negative
+ * errnos, described in `err`; -EBADMSG names a part that is damaged.
  */
 #pragma once
 
@@ -15,6 +15,7 @@ enum { FS_STORE_VERSION = 2, FS_STORE_MIN_SIZE = 1000 * 1000, FS_KEY_SPACING = 6
 /* In the state directory. SQLite adds side files, whose names begin like the first. */
 #define FS_STORE_FILE "history.db"
 #define FS_STORE_LOCK "perfmgr.lock"
+#define FS_REPAIR_LOCK "repair.lock"
 
 /* The format holds these numbers. */
 enum fs_sweep_level { FS_SWEEP_DELTA, FS_SWEEP_KEY, FS_SWEEP_LASTING_KEY, FS_SWEEP_LEVELS };

@@ -15,7 +15,8 @@ enum { DIRECTORY_MODE = 0750, HISTORY_MODE = 0640, LOCK_MODE = 0600, PERMISSIONS
 static bool is_our_name(const char *name)
 {
 	static const char *const names[] = {
-		".", "..", "lost+found", "console.sock", "console.history", FS_STORE_LOCK
+		".",	       "..",	       "lost+found", "console.sock", "console.history",
+		FS_STORE_LOCK, FS_REPAIR_LOCK,
 	};
 
 	for (size_t i = 0; i < FS_COUNT(names); i++)

@@ -68,7 +68,7 @@ struct fs_plain_topology {
 struct fs_store {
 	sqlite3 *db;
 	char *path;
-	int lock_fd; /* negative for a reader */
+	int lock_fd; /* negative for a reader or a recorder */
 	int version;
 	struct fs_column_map columns;
 	struct fs_codec codec;

@@ -13,12 +13,11 @@ enum {
 
 /*
  * In percent of max-size. While a part is within its share it loses nothing, however full the store
- * is. Sweeps get all that these do not use.
+ * is. Sweeps get all that these do not use. Records are limited by their number instead.
  */
 static const unsigned share[FS_PART_COUNT] = {
 	[FS_PART_TOPOLOGIES] = 20, [FS_PART_EVENTS] = 10,	   [FS_PART_HOOK_QUEUE] = 5,
-	[FS_PART_READINGS] = 5,	   [FS_PART_LASTING_READINGS] = 5, [FS_PART_RECORDS] = 2,
-	[FS_PART_CLOCK_STEPS] = 1,
+	[FS_PART_READINGS] = 5,	   [FS_PART_LASTING_READINGS] = 5, [FS_PART_CLOCK_STEPS] = 1,
 };
 
 /* In percent of what the sweeps get. */

@@ -48,11 +48,27 @@ int fs_store_resume(struct fs_store *store, struct fs_error *err)
 	return status ?: fs_store_result(store, err);
 }
 
+/* Recorders add to two journals, so where those end is known only within a transaction. */
+static void catch_up(struct fs_store *store, enum fs_store_part part)
+{
+	if (store->status || store->version != FS_STORE_VERSION)
+		return;
+	struct fs_extent stored = fs_store_extent(store, part);
+	bool is_recorder = store->lock_fd < 0;
+
+	if (store->status == -EBADMSG && !is_recorder)
+		store->status = 0; /* the daemon still knows what it wrote last */
+	else if (!store->status && (is_recorder || stored.last > store->ledger.parts[part].last))
+		store->ledger.parts[part] = stored;
+}
+
 void fs_store_begin(struct fs_store *store)
 {
+	fs_sql_run(store, FS_SQL(store, "BEGIN IMMEDIATE"));
+	catch_up(store, FS_PART_EVENTS);
+	catch_up(store, FS_PART_RECORDS);
 	store->next = store->ledger;
 	store->next.written = 0;
-	fs_sql_run(store, FS_SQL(store, "BEGIN IMMEDIATE"));
 }
 
 static enum fs_sweep_level next_level(struct fs_store_ledger *ledger, int64_t id)

@@ -73,6 +73,9 @@ static int resume(struct fs_collector *c, struct fs_error *err)
 	int status = fs_store_port_list(c->store, &c->port_list, err);
 
 	status = status ?: fs_alarms_load(&c->alarms, c->store, err);
+	status = status ?: fs_store_repairs(c->store, &c->repairs, 0, err);
+	fs_repairs_resume(&c->repairs, &c->port_list, saved);
+	fs_repairs_settle(&c->repairs, INT64_MAX); /* the first survey comes after this */
 	status = status ?: fs_outbox_load(&c->outbox, c->store, err);
 	status = status
 			 ?: fs_timeline_open(&c->timeline, c->store, &c->port_list,
@@ -241,6 +244,7 @@ void fs_collector_close(struct fs_collector *c)
 	fs_watched_release(c->watched);
 	fs_monitor_free(&c->monitor);
 	fs_alarms_free(&c->alarms);
+	fs_repairs_free(&c->repairs);
 	fs_port_list_free(&c->port_list);
 	fs_totals_free(&c->totals);
 	fs_out_close(&c->snapshot);

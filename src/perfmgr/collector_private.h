@@ -4,6 +4,7 @@
 #include "perfmgr/alarms/outbox.h"
 #include "perfmgr/collector.h"
 #include "perfmgr/monitor.h"
+#include "perfmgr/repairs.h"
 #include "perfmgr/surveyor.h"
 #include "perfmgr/timeline.h"
 
@@ -49,17 +50,20 @@ struct fs_collector {
 	struct fs_counter_reader reader;
 	struct fs_monitor monitor;
 	struct fs_alarms alarms;
+	struct fs_repairs repairs;
+	bool has_new_repairs; /* since the last judgement */
 	struct fs_timeline *timeline;
 	struct fs_sweep sweep;
 	int64_t clock_offset_ms; /* from fs_clock_ns() to fs_sweep.clock_ms */
 	struct fs_collector_health health;
 	uint64_t taken_ticket, done_ticket;
-	struct fs_error sweep_error, survey_error, names_error; /* the last, to log each once */
+	struct fs_error sweep_error, survey_error, names_error,
+		repairs_error; /* the last, to log each once */
 
 	struct fs_surveyor surveyor;
 	struct fs_out snapshot; /* of the topology, until it is saved */
 	/* Tickets of the survey; 0 once a sweep has used their answers. */
-	uint64_t doubted, asked;
+	uint64_t doubted, asked, repairs_doubted;
 	bool forgets, reads_lanes;
 };
 

@@ -99,6 +99,10 @@ int fs_collector_adopt(struct fs_collector *c, struct fs_error *err)
 		c->doubted = fs_surveyor_ask(&c->surveyor, NULL, 0);
 	if (is_answered)
 		c->asked = c->forgets = 0;
+	if (!status && c->repairs_doubted && news.ticket >= c->repairs_doubted) {
+		fs_repairs_settle(&c->repairs, INT64_MAX);
+		c->repairs_doubted = 0;
+	}
 	if (news.ticket >= c->doubted)
 		c->doubted = 0;
 	if (status || !news.status)
@@ -127,6 +131,20 @@ static void take_news(struct fs_collector *c)
 	int status = fs_collector_adopt(c, &err);
 
 	note(c, "discovery", status, &err, &c->survey_error);
+}
+
+static void follow_repairs(struct fs_collector *c)
+{
+	int64_t last_record = c->repairs.last_record;
+	struct fs_error err;
+	int status = fs_store_repairs(c->store, &c->repairs, 0, &err);
+
+	note(c, "reading the repairs", status, &err, &c->repairs_error);
+	if (c->repairs.last_record == last_record)
+		return;
+	c->has_new_repairs = true;
+	c->repairs_doubted = fs_repairs_doubt(&c->repairs, &c->watched->f, &c->surveyor);
+	c->doubted = FS_MAX(c->doubted, c->repairs_doubted);
 }
 
 /*
@@ -175,7 +193,9 @@ static int judge(struct fs_collector *c, struct fs_error *err)
 		.health = c->reader.health,
 		.options = &c->config->options,
 		.expectation = &c->config->expectation,
+		.repairs = &c->repairs,
 		.sweep = c->sweep,
+		.has_new_repairs = c->has_new_repairs,
 		.has_new_settings = !c->config->is_judged,
 		.awaits_topology = c->doubted,
 		.survey_error = *c->survey_error.text ? c->survey_error.text : NULL,
@@ -183,6 +203,7 @@ static int judge(struct fs_collector *c, struct fs_error *err)
 	int status = fs_monitor_run(&c->monitor, &judged, &c->alarms, err);
 
 	c->config->is_judged |= !status;
+	c->has_new_repairs &= status != 0;
 	if (!status && c->monitor.needs_lanes && !(c->watched->f.content & FS_HAS_QOS))
 		return await_lanes(c, err);
 	return status;
@@ -261,12 +282,16 @@ static void sweep(struct fs_collector *c, uint64_t interval_ms)
 		say(c,
 		    "LIDs have changed; leaving %u port%s unread until the topology is read again",
 		    round.displaced, fs_plural(round.displaced));
+	follow_repairs(c);
 	consult_survey(c, &round, start);
+	/* A Set is recorded before it is sent, so this finds any that the survey has just seen. */
+	follow_repairs(c);
 	if (c->stopping)
 		return;
 	fs_timeline_sweep(c->timeline,
 			  &(struct fs_timeline_sweep){ .watched = c->watched,
 						       .totals = &c->totals,
+						       .repairs = &c->repairs,
 						       .sweep = c->sweep,
 						       .interval_ms = interval_ms,
 						       .quiet_ms = c->config->options.quiet_ms,

@@ -1,5 +1,6 @@
 /* Whether a finding is news, and whether the lack of one means that a fault is over. */
 #include "perfmgr/monitor.h"
+#include "perfmgr/repairs.h"
 #include "source/readings.h"
 
 /* The counters whose growth is news for a finding of this kind. */
@@ -101,8 +102,8 @@ enum fs_evidence fs_trial_weigh(void *trial, const struct fs_finding *finding)
 	const struct fs_trial *t = trial;
 	bool is_of_counters = fs_kinds[finding->kind].source == FS_FROM_COUNTERS;
 
-	/* Of all that is only info, a host that is off is the one that somebody must act on. */
-	if (finding->severity == FS_INFO &&
+	/* Of all that is only info, somebody must act on a host that is off, and on a repair. */
+	if (finding->severity == FS_INFO && finding->kind != FS_KIND_LINK_UNDER_REPAIR &&
 	    (finding->kind != FS_KIND_LINK_MISSING || finding->basis != FS_MEASURED))
 		return FS_EVIDENCE_NONE;
 	/* Each shard tells of its own counters, and the first of all else. */
@@ -128,6 +129,8 @@ bool fs_trial_is_blind(void *trial, const struct fs_alarm *alarm)
 
 	if (alarm->kind == FS_KIND_COUNT || fs_kinds[alarm->kind].source == FS_FROM_ABSENCE)
 		return false;
+	if (fs_repairs_hold_alarm(c->repairs, alarm))
+		return true;
 	if (fs_kind_needs_tables(alarm->kind) &&
 	    t->monitor->verdict.subnets->facts.has_unsettled_tables)
 		return true;

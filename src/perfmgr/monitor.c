@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "perfmgr/rails.h"
+#include "perfmgr/repairs.h"
 #include "source/readings.h"
 #include "source/state_dir.h"
 #include "util/array.h"
@@ -130,6 +131,8 @@ static int judge(struct fs_monitor *monitor, const struct fs_monitored_sweep *c,
 					.plan = c->expectation->chosen_plan,
 					.remembered = &c->watched->remembered,
 					.remembered_count = 1,
+					.repairs = c->repairs,
+					.has_totals = true,
 					.keeps_facts = had_facts,
 					.long_watch_ms = c->options->alarm_window_ms / 2,
 					.amend = c->survey_error ? add_survey_error : NULL,
@@ -218,7 +221,7 @@ static int follow_links(struct fs_monitor *monitor, const struct fs_monitored_sw
 					 .is_new_topology = c->watched != monitor->watched,
 					 .awaits_topology = c->awaits_topology };
 
-	if (sweep.is_new_topology || c->has_new_settings)
+	if (sweep.is_new_topology || c->has_new_settings || c->has_new_repairs)
 		monitor->has_facts = false;
 	if (sweep.is_new_topology) {
 		fs_watched_release(monitor->watched);
@@ -239,11 +242,15 @@ int fs_monitor_run(struct fs_monitor *monitor, const struct fs_monitored_sweep *
 	if (note_readings(monitor, c) || follow_links(monitor, c) ||
 	    (is_first_ever && rebase_all(monitor, c->totals, now)))
 		status = fs_fail_memory(err);
+	if (!status)
+		fs_repairs_excuse(c);
 	if (!status && has_new_load)
 		status = judge_load(monitor, c, err);
 	status = status ?: judge(monitor, c, err);
 	if (!status && update_alarms(monitor, c, alarms, has_new_load))
 		status = fs_fail_memory(err);
+	if (!status)
+		fs_repairs_wind_up(c, alarms);
 	if (fs_totals_copy(&monitor->judged, c->totals) || slide_window(monitor, c))
 		status = status ?: fs_fail_memory(err);
 	return status;

@@ -39,8 +39,9 @@ struct fs_monitored_sweep {
 	const struct fs_port_health *health;
 	const struct fs_perfmgr_options *options;
 	struct fs_expectation *expectation; /* with the settings */
+	struct fs_repairs *repairs;
 	struct fs_sweep sweep;
-	bool has_new_settings;
+	bool has_new_settings, has_new_repairs;
 	bool awaits_topology;	  /* the survey has yet to look into what the counters showed */
 	const char *survey_error; /* NULL if it works */
 };

@@ -60,7 +60,8 @@ static unsigned wait_for(const struct fs_patience_sweep *s, const struct fs_find
 {
 	const struct fs_kind_info *kind = &fs_kinds[finding->kind];
 
-	if (kind->source == FS_FROM_COUNTERS || finding->kind == FS_KIND_LINK_SLOW)
+	if (kind->source == FS_FROM_COUNTERS || finding->kind == FS_KIND_LINK_SLOW ||
+	    finding->kind == FS_KIND_LINK_UNDER_REPAIR || finding->kind == FS_KIND_ISOLATION_LOST)
 		return 0;
 	if (is_on_new_links(s, finding))
 		return SET_UP_WAIT;

@@ -167,6 +167,26 @@ static bool enqueue(struct fs_timeline *t)
 	return true;
 }
 
+/* So that a link that somebody took out does not read as one that failed. */
+static void tell_repair(struct fs_timeline *t)
+{
+	struct fs_event_draft *d = &t->draft;
+	bool is_one_link = d->place_count == 2 || (d->place_count > 2 && !d->places[2].port);
+
+	if (!is_one_link || d->kind == FS_EVENT_ERRORS_BEGAN || d->kind == FS_EVENT_ERRORS_ENDED)
+		return;
+	const struct fs_repair *repair =
+		fs_repairs_at(t->repairs, d->places[0].guid, d->places[0].port)
+			?: fs_repairs_at(t->repairs, d->places[1].guid, d->places[1].port);
+
+	/* An event has the time at which its sweep began. */
+	if (!repair || repair->steps->time_ms > d->at.time_ms + (int64_t)t->interval_ms ||
+	    (repair->finished_ms && repair->finished_ms < d->at.time_ms))
+		return;
+	fs_event_say(t, " (under repair %llu)", (unsigned long long)repair->number);
+	fs_json_uint(&d->details, "repair", repair->number);
+}
+
 void fs_event_finish(struct fs_timeline *t)
 {
 	struct fs_event_draft *d = &t->draft;
@@ -174,6 +194,7 @@ void fs_event_finish(struct fs_timeline *t)
 
 	if (fs_event_kinds[d->kind].shape == FS_OF_LINKS) {
 		fs_errors_include_excused(t);
+		tell_repair(t);
 		/* A restart learns from this which of the stored sweeps the event covers. */
 		fs_json_uint(&d->details, "settle_ms", t->now.clock_ms - d->at.clock_ms);
 	}
@@ -264,6 +285,7 @@ void fs_timeline_sweep(struct fs_timeline *t, const struct fs_timeline_sweep *sw
 
 	t->now = (struct fs_moment){ sweep->sweep.time_ms, sweep->sweep.clock_ms };
 	t->totals = sweep->totals;
+	t->repairs = sweep->repairs;
 	t->interval_ms = sweep->interval_ms;
 	t->quiet_ms = sweep->quiet_ms;
 	t->is_looking = sweep->is_looking;

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "history/repairs.h"
 #include "perfmgr/alarms/alarms.h"
 #include "perfmgr/watched.h"
 
@@ -17,6 +18,7 @@ int fs_timeline_open(struct fs_timeline **timeline, struct fs_store *store,
 struct fs_timeline_sweep {
 	struct fs_watched *watched; /* compared only if it is another than the last */
 	const struct fs_totals *totals;
+	const struct fs_repairs *repairs; /* may be NULL; it must outlast the time line */
 	struct fs_sweep sweep;
 	uint64_t interval_ms, quiet_ms;
 	/* The counters have shown a link go down, and the topology has not been read since. */

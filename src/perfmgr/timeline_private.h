@@ -123,6 +123,7 @@ struct fs_timeline {
 	uint64_t turn;
 	struct fs_moment now;
 	const struct fs_totals *totals;
+	const struct fs_repairs *repairs;
 	uint64_t interval_ms, quiet_ms;
 	bool is_looking;
 	struct fs_watched *watched;

@@ -320,6 +320,8 @@ static int take_if_unwatched(void *context, const struct fs_event *event)
 	struct search *s = context;
 	int64_t began_ms = event->time_ms - (int64_t)fs_event_count(event->details, "span_ms");
 
+	if (fs_event_is_of_repair(fs_event_kind_find(event->kind)))
+		return 0;
 	if (fs_event_kind_find(event->kind) == FS_EVENT_UNWATCHED &&
 	    began_ms < s->list->period.end_ms && event->id > s->list->last_id)
 		take(s, event);
@@ -330,6 +332,8 @@ static int note_oldest(void *context, const struct fs_event *event)
 {
 	struct fs_event_list *list = context;
 
+	if (fs_event_is_of_repair(fs_event_kind_find(event->kind)))
+		return 0;
 	list->watched_since_ms = event->time_ms;
 	return STOP;
 }

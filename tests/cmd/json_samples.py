@@ -140,6 +140,10 @@ def of_a_subnet(folder, metrics):
         for name in fabscope("report", "--list-words").stdout.split():
             done = fabscope("report", "--json", "-d", 9, "-X", folder / "live.fab", "-o", name)
             yield from [("report", json.loads(done.stdout))] if done.returncode == 0 else []
+        record = ["--state-dir", daemon.state, "-m", "ticket"]
+        for words in (["verify", "node004", "--for", "10ms"], ["isolate", "node004", "--yes", "--force"]):
+            yield "repair", one("repair", *words, *record, env={**modern, "HARDWARE": "instant cables"}, cwd=folder)
+        yield "repair-list", one("repair", "list", "--state-dir", daemon.state)
 
 
 def every_sample(folder, metrics):

@@ -139,6 +139,8 @@ def made_runnable(command, daemon):
     if name == "export":
         command = command.replace("--state-dir hour", f"--state-dir {daemon.state}")
     command = command.replace("--job 4711", "job.txt slurm-4711.out")
+    if name == "repair":
+        command = re.sub(r"--for \S+", "--for 10ms", command).replace("repair", "repair --state-dir repairs", 1)
     if name == "trace":
         command = re.sub(" -- .*", " -- ./solver", command)
     if name == "perfmgr":
@@ -170,7 +172,7 @@ def test_the_commands_that_the_docs_show_work(tmp_path):
         for command, page in {command: page for page, command in shown}.items():
             environment = {**settings, "FABSCOPE_SYSFS": host["FABSCOPE_SYSFS"]} if "--host" in command else settings
             done = run("bash", "-c", made_runnable(command, daemon), env=environment, cwd=tmp_path)
-            judges = command.split()[1] in ("check", "link", "diff", "explain", "paths", "whatif", "decode")
+            judges = command.split()[1] in ("check", "link", "diff", "explain", "paths", "whatif", "decode", "repair")
             if done.returncode not in ((0, 1, 2) if judges else (0,)):
                 failures.append(f"{page}: {command}: {done.returncode} {done.stderr[-300:]}")
     assert not failures, "\n".join(failures)

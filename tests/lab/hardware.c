@@ -337,7 +337,8 @@ static const char *fate(struct packet *packet)
 		packet->due_ns += m.instant ? 0 : MS * packet->timeout_ms;
 	if (packet->retries < 0)
 		dropped = "lost";
-	else if (smp && m.m_key && FS_IB_GET(mad, Smp, M_Key) != m.m_key)
+	else if (smp && (m.m_key || (m.open_m_key && FS_IB_GET(mad, Header, Method) == FS_SET)) &&
+		 FS_IB_GET(mad, Smp, M_Key) != (m.m_key | m.open_m_key))
 		dropped = "bad-m-key";
 	else if (!smp && m.p_key_index && address->pkey_index != m.p_key_index)
 		dropped = "bad-p-key";

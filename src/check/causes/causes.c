@@ -247,6 +247,8 @@ void fs_causes_find(struct fs_check *c)
 			accept_planned_rates(c);
 		drop_repeats(c);
 	}
+	if (c->facts->repairs)
+		fs_withdraw_under_repair(c);
 	fs_findings_prune(c->findings);
 	fs_findings_silence(c->findings, c->settings->silences, c->settings->silence_count);
 	/* A monitor joins the alarms that come at one time itself. */

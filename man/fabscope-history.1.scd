@@ -236,6 +236,11 @@ Other _details_ are:
 _link_downs_
 	How often the link went down.
 
+_cause_
+	Why it last did, if a port told: *pulled*, *ordered*, *too-hot*, *module*,
+	*bad-signal* or *lost-signal*. The summary names the end. With shards, only the
+	ports of the shard that tells the event are asked.
+
 _device_, _links_, _links_up_
 	"host" or "switch"; how many links it has; and how many came back.
 

@@ -48,6 +48,20 @@ the daemon says why and goes on as before. It applies these options:
 	The SMPs a second for all but the counters, while nothing changes; by
 	default 470, or one for every 26 ports if that is more. See *THE SURVEY*.
 
+*--phy-interval* _TIME_
+	Between two readings of a port's bit error rates; 5 min by default. See
+	*THE PHYSICAL LAYER*.
+
+*--module-interval* _TIME_
+	The same for its module; 1 h by default. Falling light is noticed only if
+	this is 3 h or less.
+
+*--skip* _LIST_
+	Do not read these, and forget their latest readings: *phy* for all of the
+	physical layer, or *rates*, *histograms*, *retransmissions*, *status*,
+	*reasons*, *modules* or *sensors*, as for *check*. Lists add up, and *none*
+	starts over.
+
 *--max-size* _SIZE_
 	Thin the oldest history to stay under this size; 10GB by default, 1MB at
 	least. *kB* to *TB* are powers of 1,000, *KiB* to *TiB* of 1,024.
@@ -112,7 +126,8 @@ These need a restart:
 
 *--ca*, *--port*, *--window*, *--max-rate*, *--timeout*, *--m-key*, *--m-key-file*
 	As in *fabscope-live*(7), except that a counter query waits 200 ms by
-	default. The window and the rate hold for the sweeps and for discovery each.
+	default. The window and the rate hold for the sweeps, for discovery and for the
+	physical layer each.
 
 # SEVERAL SUBNETS
 
@@ -168,7 +183,41 @@ whether it is there. It gets at most 200 queries a second, for at most a fifth o
 the time.
 
 With shards, the first reads and judges the whole subnet. The others read the
-topology, and raise alarms only on their own counters.
+topology, and raise alarms only on their own counters and physical layer.
+
+# THE PHYSICAL LAYER
+
+NVIDIA's registers are read on a thread of their own, 256 ports at a time and spread
+over *--phy-interval*, so no sweep waits for them. Each shard reads its own ports.
+A device that gives no counters is not asked.
+
+[[ *Read*
+:[ *Where and when*
+|  Bit error rates
+:  Every linked port, in each round
+|  Temperature and fans
+:  Every switch, in each round; an adapter, with its module
+|  Module
+:  Every linked port, once in *--module-interval*, both ends of a link together
+|  All of it
+:  At once, and then in each round, at both ends of a suspect link
+
+A link is suspect while its rates are high or it has an alarm, and when it has gone
+down, come back or changed its rate; and for half of *--alarm-window* afterwards. So a
+sweep or two after a link fell, its alarm says why, and its event does. The hook is not
+kept waiting for that, so a *raised* may lack it.
+
+The rules see the latest readings in every sweep, also after a restart, and so does
+*check --state-dir*. A rate is that of the last half to whole of *--alarm-window*, or
+of up to a day where a low rate needs more bits. After a link-down, or with another
+peer, rate or module, the window starts anew with the first reading of the link that
+is back. From then on, what the device counted earlier is not held against it. A reading outlasts
+one failed try, but not two.
+
+A *link-signal* alarm waits for the readings that name the part. It is over after two
+readings without its finding, once all rates are below half of their limits.
+*link-worsening* warns of a link that has been getting worse for days: see
+_monitoring.md_. Light that the survey reads, as on Omni-Path, is followed too.
 
 # DEAD NODES AND MOVED LIDS
 
@@ -366,6 +415,21 @@ its _last_id_ as *after*. A bad parameter or an unknown name gets status 400.
 *fabscope_port_saturated*{guid,port,counter}
 	1 while a counter is stuck.
 
+*fabscope_port_*{*raw*,*effective*,*symbol*}*\_ber*{guid,port}
+	The bit error rates that the rules see: the recent one if enough errors or
+	bits stand behind it, and else the device's lifetime figure.
+
+*fabscope_port_fec_highest_bin*, *fabscope_port_resent_ratio*
+	The highest bin of the FEC histogram in use; and at a suspect port, the share
+	of codewords that it sent again.
+
+*fabscope_port_rx_power_dbm*, *fabscope_port_module_temperature_celsius*
+	The light on the weakest lane, and the module's temperature.
+
+	These seven have the _guid_ and _port_ of the counters, and no labels for lanes
+	or bins. A port has no sample while it has no link, if it does not give the
+	figure, or if the last try failed: 0 always means no errors.
+
 *fabscope_alarm*{id,kind,key,severity,node,port,peer,peer_port}
 	1 for each open alarm. *fabscope_alarm_active*, *fabscope_alarm_acknowledged*,
 	*fabscope_alarm_occurrences_total* and
@@ -383,7 +447,7 @@ its _last_id_ as *after*. A bad parameter or an unknown name gets status 400.
 	The lowest GUID of the switches in reach. The shipped rules tell by it which
 	shards are of one subnet.
 
-*fabscope_*{*sweep*,*survey*,*discover*,*ports*,*mads*,*history*,*hook*,*shard*}\*
+*fabscope_*{*sweep*,*survey*,*phy*,*discover*,*ports*,*mads*,*history*,*hook*,*shard*}\*
 	The daemon's own health; each has its HELP line.
 
 # LIMITS
@@ -394,7 +458,7 @@ A client that is idle for 20 s is dropped, and a request's headers have at most
 wait for it, or eight earlier versions of it are still unread. Past 4,096 open alarms, new findings
 join an alarm of their kind.
 
-There are at most 1,024 shards. *--interval*, *--congestion-window* and
+There are at most 1,024 shards. *--interval*, *--congestion-window*, *--phy-interval* and
 *--hook-timeout* go up to a day, the other times to 366 days, *--max-size* to
 10TB, and *--hook-rate* to 6,000. *--interval* is at least 1 ms, and the other
 times but *--hook-retry* 100 ms.

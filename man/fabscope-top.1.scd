@@ -23,8 +23,14 @@ defines them: discards and other side effects are not among them. ">=" marks a
 stuck counter. A port without a link is listed only if it has either; one whose
 peer is silent, with "(no answer)".
 
-Enter opens a link: for each end, charts of these figures over time, and every
-error counter that grew, discards included.
+The key *s* ranks the links by a figure of their physical layer, and each further
+press takes the next: the raw, effective and symbol bit error rates, the highest
+histogram bin, retransmissions, received light and the module's temperature. The
+list then has that figure at both ends, as *fabscope-perfmgr*(1) last read it, and
+where it has come from if it is getting worse. "-" was not read.
+
+Enter opens a link: for each end, charts of the traffic and errors over time, every
+error counter that grew, discards included, and the figures of its physical layer.
 
 # OPTIONS
 
@@ -40,6 +46,8 @@ error counter that grew, discards included.
 	Sweep the fabric here, with no daemon. Up to 200 MB of history are kept
 	under $TMPDIR until *top* ends, which it does if that disk fills. This is the default where
 	no daemon of this machine has a history, and the options below imply it.
+	The physical layer is read only from the first press of *s*: rates every minute,
+	and modules within five.
 
 *--interval* _S_, *--node-name-map* _FILE_
 	As in *fabscope-perfmgr*(1).
@@ -51,6 +59,8 @@ error counter that grew, discards included.
 
 [[ *b*, *c*, *e*
 :[ Order by traffic, by waiting, or by errors
+|  *s*, *S*
+:  Order by the next figure of the signal, or the one before
 |  */*
 :  Show only the links with this text in the name of an end, or the link at _NODE_*:*_PORT_; Esc clears it
 |  arrows, *j*, *k*, PgUp, PgDn, *g*, *G*

@@ -12,6 +12,8 @@ fs_part(TOP PACKAGES ncursesw NEEDS HISTORY FILES src/tui/top*.c src/cli/cmd_top
 if(FS_TESTS AND FS_WITH_HISTORY)
 	add_executable(busy-history bench/busy_history.c)
 	target_link_libraries(busy-history PRIVATE core)
+	add_executable(phy-history EXCLUDE_FROM_ALL bench/phy_history.c)
+	target_link_libraries(phy-history PRIVATE core)
 	add_library(hold-mad MODULE tests/lab/hold_mad.c)
 	target_link_libraries(hold-mad PRIVATE PkgConfig::MAD ${CMAKE_DL_LIBS})
 	add_library(jumping-clock MODULE tests/lab/jumping_clock.c)

@@ -205,6 +205,10 @@ tests:
       - {series: 'fabscope_sweep_overruns_total{instance="b"}', values: 0+40x70}
       - {series: 'fabscope_ports_unread{instance="a"}', values: 60x70}
       - {series: 'fabscope_ports_watched{instance="a"}', values: 1000x70}
+      - {series: 'fabscope_phy_ports_unread{instance="a"}', values: 60x70}
+      - {series: 'fabscope_phy_ports_read{instance="a"}', values: 900x70}
+      - {series: 'fabscope_phy_ports_unread{instance="b"}', values: 0x70}
+      - {series: 'fabscope_phy_ports_read{instance="b"}', values: 0x70}
       - {series: 'fabscope_history_failures_total{instance="a"}', values: 0+60x70}
       - {series: 'fabscope_hook_failures_total{instance="a"}', values: 0x70}
       - {series: 'fabscope_hook_dropped_total{instance="a"}', values: 0+1x70}
@@ -219,5 +223,6 @@ tests:
           - {labels: '{alertname="FabscopeShardsIncomplete"}', value: 1}
           - {labels: '{alertname="FabscopeSweepsLate"}', value: 1}
           - {labels: '{alertname="FabscopePortsUnread"}', value: 1}
+          - {labels: '{alertname="FabscopePhyUnread"}', value: 1}
           - {labels: '{alertname="FabscopeHistoryNotSaved"}', value: 1}
           - {labels: '{alertname="FabscopeHookFailing"}', value: 1}

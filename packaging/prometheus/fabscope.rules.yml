@@ -98,6 +98,14 @@ groups:
           severity: warning
         annotations:
           summary: '{{ with $labels.fabric }}{{ . }}: {{ end }}{{ $labels.instance }} cannot read more than 5% of its ports'
+      - alert: FabscopePhyUnread
+        expr: fabscope_phy_ports_unread / (fabscope_phy_ports_read + fabscope_phy_ports_unread) > 0.05
+        for: 1h
+        labels:
+          severity: info
+        annotations:
+          summary: '{{ with $labels.fabric }}{{ . }}: {{ end }}{{ $labels.instance }} cannot read the bit error rates of more than 5% of its ports'
+          description: '`fabscope check --state-dir` gives the cause under "Not checked".'
       - alert: FabscopeHistoryNotSaved
         expr: increase(fabscope_history_failures_total[5m]) > 0
         labels:

@@ -47,7 +47,7 @@ static void choose_link(struct choice *choice, fs_id id, unsigned readings)
 	choose_port(choice, fs_port_peer(choice->f, &choice->f->ports[id]), readings);
 }
 
-static bool may_be_physical(enum fs_kind kind)
+bool fs_may_be_physical(enum fs_kind kind)
 {
 	return kind == FS_KIND_LINK_ERRORS || kind == FS_KIND_LINK_SIGNAL ||
 	       kind == FS_KIND_LINK_FLAPPING || kind == FS_KIND_HOST_REBOOTS ||
@@ -67,7 +67,7 @@ static void choose(struct choice *choice, const struct fs_verdict *verdict)
 		bool is_slight =
 			finding->kind == FS_KIND_LINK_SIGNAL && finding->severity == FS_INFO;
 
-		for (uint32_t p = 0; may_be_physical(finding->kind) && p < finding->place_count;
+		for (uint32_t p = 0; fs_may_be_physical(finding->kind) && p < finding->place_count;
 		     p++)
 			choose_link(choice, finding->places[p].port_id,
 				    is_slight ? FS_PHY_MODULE : IN_FULL);

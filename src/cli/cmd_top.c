@@ -9,8 +9,8 @@
 static const char help[] =
 	"Usage: fabscope top [--state-dir DIR | --instance NAME | --live [OPTION...]]\n"
 	"Shows the busiest, most congested and most erring links, sweep by sweep.\n"
-	"Keys: b, c and e set the order, / searches, Enter opens a link, p pauses and\n"
-	"q quits.\n\n"
+	"Keys: b, c and e set the order, s goes through bit error rates and light,\n"
+	"/ searches, Enter opens a link, p pauses and q quits.\n\n"
 	"      --state-dir DIR       perfmgr's (/var/lib/fabscope)\n"
 	"      --instance NAME       that of fabscope-perfmgr@NAME\n"
 	"      --live                sweep the fabric here instead; the default where\n"
@@ -23,9 +23,10 @@ static void stop(FS_UNUSED int number)
 	stopping = true;
 }
 
-static int show(const char *directory, struct fs_error *err)
+static int show(const char *directory, struct fs_scratch_collector *scratch, struct fs_error *err)
 {
-	struct fs_top top = { 0 };
+	struct fs_top top = { .ask_for_phy = scratch ? fs_scratch_collector_read_phy : NULL,
+			      .context = scratch };
 	int status = fs_store_open(&top.store, directory, err) ?: fs_top_show(&top, &stopping, err);
 
 	fs_top_free(&top);
@@ -40,7 +41,7 @@ static int show_live(struct fs_perfmgr_options *options, struct fs_error *err)
 	int status = fs_scratch_collector_start(&scratch, options, err);
 
 	fs_cli_progress(NULL);
-	status = status ?: show(scratch.directory, err);
+	status = status ?: show(scratch.directory, &scratch, err);
 	return fs_scratch_collector_close(&scratch, status, err);
 }
 
@@ -98,7 +99,7 @@ static int run(int argc, char **argv)
 	signal(SIGTERM, stop);
 	signal(SIGHUP, stop);
 	signal(SIGXFSZ, SIG_IGN);
-	if (live ? show_live(&live_options, &err) : show(directory, &err))
+	if (live ? show_live(&live_options, &err) : show(directory, NULL, &err))
 		return fs_cli_fail(&err);
 	return 0;
 }

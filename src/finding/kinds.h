@@ -72,6 +72,8 @@ struct fs_kind_info {
 	     .past = "was under repair") \
 	KIND(LINK_UNPLANNED, .name = "link-unplanned", .spares_hosts = true) \
 	KIND(LINK_VL, .name = "link-vl") \
+	KIND(LINK_WORSENING, .name = "link-worsening", .spares_hosts = true, \
+	     .source = FS_FROM_INVENTORY, .past = "was getting worse") \
 	KIND(MISWIRED, .name = "miswired") \
 	KIND(MULTICAST, .name = "multicast", \
 	     .source = FS_FROM_ROUTES) \

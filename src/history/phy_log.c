@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "model/ports.h"
 #include "util/array.h"
 
 struct fs_phy_block *fs_phy_log_block(struct fs_phy_log *log, uint32_t block)
@@ -51,10 +52,6 @@ void fs_phy_log_drop(struct fs_phy_log *log, fs_id slot, unsigned readings)
 		r->phy->known &= ~readings;
 		r->phy->grown &= ~readings;
 	}
-	if (readings & FS_PHY_RATES)
-		fs_phy_log_interrupt(log, slot);
-	if (readings & FS_PHY_MODULE && r->memory && r->trend)
-		fs_trend_forget(&r->memory->trend, r->trend, FS_FIGURE_RX_POWER);
 	log->blocks[slot / FS_BLOCK_SLOTS]->unsaved = true;
 }
 
@@ -84,14 +81,18 @@ void fs_phy_log_free(struct fs_phy_log *log)
 	*log = (struct fs_phy_log){ 0 };
 }
 
-static void put_sensors(struct fs_node *node, const struct fs_phy_record *r)
+void fs_phy_log_put_sensors(const struct fs_phy_log *log, struct fs_fabric *f, const fs_id *slots)
 {
-	if (r->flags & FS_PHY_HAS_TEMPERATURE) {
-		node->flags |= FS_NODE_HAS_TEMPERATURE;
+	for (fs_id id = 0; log->block_count && id < f->port_count; id++) {
+		const struct fs_phy_record *r = fs_phy_log_find(log, slots[id]);
+
+		if (!r || !(r->held & FS_PHY_SENSORS))
+			continue;
+		struct fs_node *node = fs_port_node(f, &f->ports[id]);
+
+		node->flags |= r->flags & FS_PHY_HAS_TEMPERATURE ? FS_NODE_HAS_TEMPERATURE : 0;
 		node->temperature = r->temperature;
-	}
-	if (r->flags & FS_PHY_HAS_FANS) {
-		node->has_fans = true;
+		node->has_fans = (r->flags & FS_PHY_HAS_FANS) != 0;
 		node->slow_fans = r->slow_fans;
 		node->fast_fans = r->fast_fans;
 	}
@@ -99,11 +100,12 @@ static void put_sensors(struct fs_node *node, const struct fs_phy_record *r)
 
 void fs_phy_log_put(const struct fs_phy_log *log, struct fs_fabric *f, const fs_id *slots)
 {
-	static const struct fs_phy_record nothing;
-
 	for (fs_id id = 0; log->block_count && id < f->port_count; id++) {
-		const struct fs_phy_record *r = fs_phy_log_find(log, slots[id]) ?: &nothing;
+		const struct fs_phy_record *r = fs_phy_log_find(log, slots[id]);
 		struct fs_port *port = &f->ports[id];
+
+		if (!r || !r->trend)
+			continue;
 		bool is_linked = port->peer != FS_NONE;
 		bool has_rates = is_linked && r->held & FS_PHY_RATES;
 
@@ -116,8 +118,6 @@ void fs_phy_log_put(const struct fs_phy_log *log, struct fs_fabric *f, const fs_
 		port->phy_trend = is_linked && fs_phy_is_worsening(r->trend) ? r->trend : NULL;
 		if (r->held & FS_PHY_MODULE)
 			port->cable = r->phy && r->phy->is_cage_empty ? NULL : r->cable;
-		if (r->held & FS_PHY_SENSORS)
-			put_sensors(fs_port_node(f, port), r);
 	}
 }
 
@@ -129,7 +129,8 @@ void fs_phy_log_note_gaps(const struct fs_phy_log *log, struct fs_fabric *f, con
 	for (fs_id id = 0; log->block_count && id < f->port_count; id++) {
 		const struct fs_phy_record *r = fs_phy_log_find(log, slots[id]);
 
-		if (slots[id] == FS_NONE || f->ports[id].peer == FS_NONE)
+		if (slots[id] == FS_NONE || f->ports[id].peer == FS_NONE ||
+		    !fs_port_is_physical(f, &f->ports[id]))
 			continue;
 		if (r && r->missed & FS_PHY_RATES) {
 			unread++;

@@ -46,8 +46,8 @@ struct fs_phy_record {
 	uint8_t held;	/* enum fs_phy_reading: it has been read */
 	uint8_t missed; /* the last try failed */
 	uint8_t lost;	/* it had been read, but two tries in a row have failed */
-	uint64_t rates_ms, rates_before_ms; /* of the last two readings */
-	uint64_t module_ms;		    /* of the last try */
+	uint64_t rates_ms,
+		rates_before_ms; /* of the last reading, and the start of the last period */
 	uint64_t suspect_until_ms;
 	uint64_t link_downs; /* the port's total, plus 1, when it was last looked at */
 	int16_t temperature; /* of its node, as are the fans */
@@ -60,6 +60,7 @@ struct fs_phy_record {
 	struct fs_cable *cable;
 	struct fs_phy_trend *trend;
 	struct fs_phy_half *half;
+	struct fs_phy *totals; /* of codewords, as the device gave them */
 	struct fs_phy_memory *memory;
 };
 
@@ -109,10 +110,12 @@ void fs_phy_log_drop(struct fs_phy_log *log, fs_id slot, unsigned readings);
 void fs_phy_log_free(struct fs_phy_log *log);
 
 /*
- * Points the ports of `f` to their records' readings, and gives the nodes their sensors'. `slots`
- * is by port. A port without a module's reading keeps its cable.
+ * Points the ports of `f` to their records' readings. `slots` is by port. A port that was never
+ * read keeps what it has, and one without a module's reading keeps its cable.
  */
 void fs_phy_log_put(const struct fs_phy_log *log, struct fs_fabric *f, const fs_id *slots);
+/* The same for the nodes' temperatures and fans. */
+void fs_phy_log_put_sensors(const struct fs_phy_log *log, struct fs_fabric *f, const fs_id *slots);
 /* Lists the linked ports whose rates could not be read as a gap. */
 void fs_phy_log_note_gaps(const struct fs_phy_log *log, struct fs_fabric *f, const fs_id *slots);
 
@@ -123,16 +126,18 @@ struct fs_phy_news {
 	fs_id slot;
 	struct fs_fabric *f;
 	struct fs_port *port;
-	unsigned asked; /* enum fs_phy_reading */
+	const struct fs_node *node; /* has the sensors */
+	unsigned asked;		    /* enum fs_phy_reading */
 	/* May be NULL. It is read by other means, and stands in for the module in the series. */
 	struct fs_cable *surveyed_cable;
 	int64_t time_ms, clock_ms;
 	uint64_t window_ms;
 };
-void fs_phy_log_take(struct fs_phy_log *log, const struct fs_phy_news *news);
+/* Returns whether the port turned out to have another link than before. */
+bool fs_phy_log_take(struct fs_phy_log *log, const struct fs_phy_news *news);
 /* The port's link has gone down, or has come back. */
 void fs_phy_log_interrupt(struct fs_phy_log *log, fs_id slot);
-/* It is another link now, so nothing of the old one counts. A reading notices that of its own end.
+/* It is another link now, so its light starts anew too. A reading notices that of its own end.
  */
 void fs_phy_log_start_anew(struct fs_phy_log *log, fs_id slot);
 
@@ -144,7 +149,8 @@ int fs_phy_block_unpack(struct fs_phy_log *log, struct fs_phy_block *block, cons
 
 /* In the store: store_phy.c. */
 
-/* Into an empty log. A writer starts a damaged block anew. A reader gets no `memory` or `half`. */
+/* Into an empty log. A writer starts a damaged block anew. A reader gets no `half`, `totals` or
+ * `memory`. */
 int fs_store_load_phy(struct fs_store *store, struct fs_phy_log *log, struct fs_error *err);
 /* Puts what has changed into the open transaction. Once that commits, call fs_phy_log_saved(). */
 void fs_store_put_phy(struct fs_store *store, struct fs_phy_log *log);

@@ -17,12 +17,17 @@ enum { ZSTD_LEVEL = 1, MAX_UNPACKED = 16 << 20, SIZE_BYTES = 2 };
 
 #define RECORD struct fs_phy_record
 static const struct fs_field record_columns[] = {
-	COLUMN(flags),	    COLUMN(held),
-	COLUMN(missed),	    COLUMN(lost),
-	COLUMN(rates_ms),   COLUMN(rates_before_ms),
-	COLUMN(module_ms),  COLUMN(suspect_until_ms),
-	COLUMN(link_downs), COLUMN(temperature),
-	COLUMN(slow_fans),  COLUMN(fast_fans),
+	COLUMN(flags),
+	COLUMN(held),
+	COLUMN(missed),
+	COLUMN(lost),
+	COLUMN(rates_ms),
+	COLUMN(rates_before_ms),
+	COLUMN(suspect_until_ms),
+	COLUMN(link_downs),
+	COLUMN(temperature),
+	COLUMN(slow_fans),
+	COLUMN(fast_fans),
 };
 SCHEMA(record);
 #undef RECORD
@@ -56,7 +61,7 @@ static const struct part {
 	{ PART(counts, fs_bit_counts_schema) }, { PART(growth, fs_bit_counts_schema) },
 	{ PART(phy, fs_phy_schema) },		{ PART(cable, fs_cable_schema) },
 	{ PART(trend, fs_phy_trend_schema) },	{ PART(half, half_schema), true },
-	{ PART(memory, memory_schema), true },
+	{ PART(totals, fs_phy_schema), true },	{ PART(memory, memory_schema), true },
 };
 
 static void **pointer_to(const struct fs_phy_record *r, const struct part *part)

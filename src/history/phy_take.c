@@ -6,7 +6,12 @@
 #include "model/bit_rates.h"
 #include "model/ports.h"
 
-enum { HOUR_MS = 3600 * 1000, DAY_MS = 24 * HOUR_MS, CLOCK_SLACK_MS = 60 * 1000 };
+enum {
+	HOUR_MS = 3600 * 1000,
+	DAY_MS = 24 * HOUR_MS,
+	YOUNG_MS = 3 * DAY_MS,
+	CLOCK_SLACK_MS = 60 * 1000
+};
 enum { COUNTED = FS_PHY_HISTOGRAM | FS_PHY_RETRANSMISSIONS };
 
 /* Stands in for a limit that the vendor does not give. */
@@ -76,8 +81,8 @@ static void end_hour(struct fs_phy_block *block, uint64_t next_hour)
 			m->sums[id] = m->weights[id] = 0;
 		}
 		add_point(block, FS_PHY_HOURLY, place, codes);
-		/* In the first day after a clear, the highest bin climbs on any link. */
-		if (!r->counts || r->counts->ms < DAY_MS)
+		/* In the first days after a clear, the highest bin climbs on any link. */
+		if (!r->counts || r->counts->ms < YOUNG_MS)
 			codes[FS_FIGURE_HIGHEST_BIN] = FS_PHY_NO_CODE;
 		for (uint64_t h = hour; h < next_hour; h++)
 			fs_trend_add_hour(&m->trend, r->trend, h, h == hour ? codes : NULL);
@@ -92,27 +97,35 @@ static void forget(struct fs_phy_record *r, enum fs_phy_figure id)
 	fs_trend_forget(&r->memory->trend, r->trend, id);
 }
 
-/* Each training tunes the receiver anew, which can move its rates tenfold on a sound link. */
-static void note_training(struct fs_phy_record *r)
-{
-	r->flags |= FS_PHY_INTERRUPTED | FS_PHY_LIFETIME_MISLEADS | FS_PHY_CHANGED_IN_HOUR |
-		    FS_PHY_CHANGED_SINCE_POINT;
-	for (enum fs_phy_figure id = FS_FIGURE_RAW_BER; id <= FS_FIGURE_HIGHEST_BIN; id++)
-		forget(r, id);
-}
-
+/*
+ * Each training tunes the receiver anew, which can move its rates tenfold on a sound link. And a
+ * link that went down may have been repaired, so its earlier errors must not be held against it.
+ */
 void fs_phy_log_interrupt(struct fs_phy_log *log, fs_id slot)
 {
 	struct fs_phy_record *r = fs_phy_log_find(log, slot);
 
 	if (!r || !r->memory || !r->trend)
 		return;
-	note_training(r);
+	r->flags |= FS_PHY_INTERRUPTED | FS_PHY_LIFETIME_MISLEADS | FS_PHY_CHANGED_IN_HOUR |
+		    FS_PHY_CHANGED_SINCE_POINT;
+	for (enum fs_phy_figure id = FS_FIGURE_RAW_BER; id <= FS_FIGURE_HIGHEST_BIN; id++)
+		forget(r, id);
+	if (r->growth)
+		*r->growth = (struct fs_bit_counts){ 0 };
+	if (r->errors && r->counts)
+		*r->errors = (struct fs_bit_errors){ -1, -1, -1 };
+	if (r->half)
+		*r->half = (struct fs_phy_half){ 0 };
+	if (r->phy) {
+		r->phy->known &= ~COUNTED;
+		r->phy->grown = 0;
+	}
 	log->blocks[slot / FS_BLOCK_SLOTS]->unsaved = true;
 }
 
 /* With another peer, rate or module it is another link. */
-static void notice_new_link(struct take *t)
+static bool notice_new_link(struct take *t)
 {
 	const struct fs_fabric *f = t->news->f;
 	const struct fs_port *port = t->news->port, *peer = fs_port_peer(f, port);
@@ -129,6 +142,7 @@ static void notice_new_link(struct take *t)
 	t->m->serial = serial ?: t->m->serial;
 	if (is_new)
 		fs_phy_log_start_anew(t->log, t->news->slot);
+	return is_new;
 }
 
 void fs_phy_log_start_anew(struct fs_phy_log *log, fs_id slot)
@@ -139,12 +153,6 @@ void fs_phy_log_start_anew(struct fs_phy_log *log, fs_id slot)
 		return;
 	fs_phy_log_interrupt(log, slot);
 	forget(r, FS_FIGURE_RX_POWER);
-	if (r->growth && r->half) {
-		*r->growth = (struct fs_bit_counts){ 0 };
-		*r->half = (struct fs_phy_half){ 0 };
-	}
-	if (r->phy)
-		r->phy->grown = 0;
 }
 
 static void add_counts(struct fs_bit_counts *sum, const struct fs_bit_counts *more)
@@ -197,8 +205,10 @@ static void slide_window(struct take *t, const struct fs_ber_limits *limits)
 		    rests_on_lifetime(t, &r->half->counts, limits, kind))
 			return;
 	*r->growth = r->half->counts;
-	if (r->phy) {
+	/* Only a long stretch without them shows that rare codewords in high bins have stopped. */
+	if (r->phy && fs_phy_highest_bin(r->phy, true) > r->phy->correctable * 2 / 3)
 		memcpy(r->phy->new_bins, r->half->bins, sizeof(r->half->bins));
+	if (r->phy) {
 		r->phy->new_sent = r->half->sent;
 		r->phy->new_resent = r->half->resent;
 	}
@@ -281,45 +291,70 @@ static void take_rates(struct take *t)
 		    fs_bit_counts_errors(port->bit_counts, kind) &&
 		    rests_on_lifetime(t, r->growth, &limits, kind))
 			*rate_of(r->errors, kind) = -1;
-	r->rates_before_ms = r->rates_ms;
+	if (period || !port->bit_counts)
+		r->rates_before_ms = r->rates_ms;
 	r->rates_ms = t->news->clock_ms;
 	fs_trend_set_floors(&t->m->trend, t->news->f, port);
 }
 
-/* `now` has the growth since the last reading, and `kept` gets that of the window. */
+/*
+ * `now` has the growth since the last reading, and `kept` gets that of the window. Where the
+ * device's totals mislead, `kept` has only what was counted since they were first read.
+ */
+static void take_histogram(struct take *t, struct fs_phy *kept, const struct fs_phy *now,
+			   struct fs_phy_half *half)
+{
+	bool misleads = t->r->flags & FS_PHY_LIFETIME_MISLEADS;
+
+	kept->bin_count = now->bin_count;
+	kept->correctable = now->correctable;
+	memcpy(kept->bin_top, now->bin_top, sizeof(now->bin_top));
+	for (unsigned bin = 0; bin < FS_PHY_BINS; bin++) {
+		uint64_t more = now->grown & FS_PHY_HISTOGRAM ? now->new_bins[bin] : 0;
+
+		if (!(kept->grown & FS_PHY_HISTOGRAM))
+			kept->bins[bin] = kept->new_bins[bin] = half->bins[bin] = 0;
+		kept->bins[bin] = misleads ? kept->bins[bin] + more : now->bins[bin];
+		kept->new_bins[bin] += more;
+		half->bins[bin] += more;
+	}
+}
+
+static void take_retransmissions(struct take *t, struct fs_phy *kept, const struct fs_phy *now,
+				 struct fs_phy_half *half)
+{
+	bool misleads = t->r->flags & FS_PHY_LIFETIME_MISLEADS;
+	uint64_t sent = now->grown & FS_PHY_RETRANSMISSIONS ? now->new_sent : 0;
+	uint64_t resent = sent ? now->new_resent : 0;
+
+	if (!(kept->grown & FS_PHY_RETRANSMISSIONS)) {
+		kept->sent = kept->new_sent = half->sent = 0;
+		kept->resent = kept->new_resent = half->resent = 0;
+	}
+	kept->sent = misleads ? kept->sent + sent : now->sent;
+	kept->resent = misleads ? kept->resent + resent : now->resent;
+	kept->new_sent += sent;
+	kept->new_resent += resent;
+	half->sent += sent;
+	half->resent += resent;
+	if (sent)
+		t->figures[FS_FIGURE_RESENT] = 100.0 * resent / sent;
+}
+
 static void take_codewords(struct take *t, struct fs_phy *kept, const struct fs_phy *now)
 {
-	unsigned grown = t->r->flags & FS_PHY_INTERRUPTED ? 0 : now->grown & t->got;
-	struct fs_phy_half *half = PART(t, half);
-
-	if (half && t->got & FS_PHY_HISTOGRAM) {
-		kept->bin_count = now->bin_count;
-		kept->correctable = now->correctable;
-		memcpy(kept->bin_top, now->bin_top, sizeof(now->bin_top));
-		for (unsigned bin = 0; bin < FS_PHY_BINS; bin++) {
-			uint64_t more = grown & FS_PHY_HISTOGRAM ? now->new_bins[bin] : 0;
-
-			if (!(kept->grown & FS_PHY_HISTOGRAM))
-				kept->new_bins[bin] = half->bins[bin] = 0;
-			kept->bins[bin] = now->bins[bin];
-			kept->new_bins[bin] += more;
-			half->bins[bin] += more;
-		}
+	if (!PART(t, half) || !PART(t, totals))
+		return;
+	if (t->got & FS_PHY_HISTOGRAM) {
+		take_histogram(t, kept, now, t->r->half);
+		memcpy(t->r->totals->bins, now->bins, sizeof(now->bins));
 	}
-	if (half && t->got & FS_PHY_RETRANSMISSIONS) {
-		if (!(kept->grown & FS_PHY_RETRANSMISSIONS))
-			kept->new_sent = kept->new_resent = half->sent = half->resent = 0;
-		kept->sent = now->sent;
-		kept->resent = now->resent;
+	if (t->got & FS_PHY_RETRANSMISSIONS) {
+		take_retransmissions(t, kept, now, t->r->half);
+		t->r->totals->sent = now->sent;
+		t->r->totals->resent = now->resent;
 	}
-	if (half && grown & FS_PHY_RETRANSMISSIONS && now->new_sent) {
-		kept->new_sent += now->new_sent;
-		kept->new_resent += now->new_resent;
-		half->sent += now->new_sent;
-		half->resent += now->new_resent;
-		t->figures[FS_FIGURE_RESENT] = 100.0 * now->new_resent / now->new_sent;
-	}
-	kept->grown |= grown;
+	kept->grown |= now->grown & t->got;
 }
 
 static void take_details(struct take *t)
@@ -414,13 +449,16 @@ static void follow_levels(struct take *t)
 static unsigned what_came(const struct fs_phy_news *news)
 {
 	const struct fs_port *port = news->port;
+	unsigned came = fs_phy_known(news->f, port) & ~FS_PHY_SENSORS;
 
-	return news->asked & (fs_phy_known(news->f, port) |
-			      (port->phy && port->phy->is_cage_empty ? FS_PHY_MODULE : 0) |
-			      (fs_port_node(news->f, port)->has_fans ? FS_PHY_SENSORS : 0));
+	if (port->phy && port->phy->is_cage_empty)
+		came |= FS_PHY_MODULE;
+	if (news->node->flags & FS_NODE_HAS_TEMPERATURE || news->node->has_fans)
+		came |= FS_PHY_SENSORS;
+	return came & news->asked;
 }
 
-void fs_phy_log_take(struct fs_phy_log *log, const struct fs_phy_news *news)
+bool fs_phy_log_take(struct fs_phy_log *log, const struct fs_phy_news *news)
 {
 	struct fs_phy_block *block = fs_phy_log_block(log, news->slot / FS_BLOCK_SLOTS);
 	struct take t = { log, news, block, fs_phy_log_find(log, news->slot),
@@ -429,7 +467,7 @@ void fs_phy_log_take(struct fs_phy_log *log, const struct fs_phy_news *news)
 	fs_phy_code codes[FS_PHY_FIGURES];
 
 	if (!block)
-		return;
+		return false;
 	if (news->clock_ms / HOUR_MS > block->clock_ms / HOUR_MS)
 		end_hour(block, news->clock_ms / HOUR_MS);
 	block->time_ms = news->time_ms;
@@ -437,18 +475,21 @@ void fs_phy_log_take(struct fs_phy_log *log, const struct fs_phy_news *news)
 	block->unsaved = true;
 	note_misses(&t);
 	if ((!t.got && !news->surveyed_cable) || !PART(&t, trend) || !PART(&t, memory))
-		return;
+		return false;
 	t.m = t.r->memory;
 	for (unsigned id = 0; id < FS_PHY_FIGURES; id++)
 		t.figures[id] = NAN;
-	notice_new_link(&t);
-	fs_phy_find_growth(news->f, port, t.r->counts, t.r->phy);
+	bool is_new_link = notice_new_link(&t);
+
+	if (t.r->totals)
+		t.r->totals->known = t.r->phy ? t.r->phy->known : 0;
+	fs_phy_find_growth(news->f, port, t.r->counts, t.r->totals);
 	if (port->phy)
 		take_details(&t);
 	if (t.got & FS_PHY_MODULE && port->cable)
 		take_cable(&t);
 	if (t.got & FS_PHY_SENSORS)
-		take_sensors(t.r, fs_port_node(news->f, port));
+		take_sensors(t.r, news->node);
 	follow_levels(&t);
 	if (t.got & FS_PHY_RATES) {
 		/* Limits depend on the code and the medium, which an earlier reading may have told.
@@ -461,4 +502,5 @@ void fs_phy_log_take(struct fs_phy_log *log, const struct fs_phy_news *news)
 	for (unsigned id = 0; id < FS_PHY_FIGURES; id++)
 		codes[id] = fs_phy_encode(id, t.figures[id]);
 	add_point(block, FS_PHY_EACH, news->slot % FS_BLOCK_SLOTS, codes);
+	return is_new_link;
 }

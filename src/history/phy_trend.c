@@ -14,8 +14,8 @@ enum {
 	 * The highest bin never falls, and on a sound link a rare burst lifts it now and then. On
 	 * one that decays it rises again and again.
 	 */
-	BIN_DAYS = 7,
-	BIN_RISES = 3,
+	BIN_DAYS = 10,
+	BIN_RISES = 4,
 };
 
 /* A rate matters from this share of its limit on. Where none is known, the usual one is assumed. */
@@ -48,8 +48,8 @@ void fs_trend_set_floors(struct fs_trend_memory *memory, const struct fs_fabric 
 		[FS_FIGURE_RAW_BER] = FLOOR_SHARE * (isnan(raw) ? USUAL_RAW_LIMIT : raw),
 		[FS_FIGURE_EFFECTIVE_BER] =
 			FLOOR_SHARE * (isnan(effective) ? USUAL_EFFECTIVE_LIMIT : effective),
-		/* Two thirds of the wrong symbols that the code can mend. */
-		[FS_FIGURE_HIGHEST_BIN] = mends_15 ? 10 : 5,
+		/* Just below where the rule for a poor signal takes over. */
+		[FS_FIGURE_HIGHEST_BIN] = mends_15 ? 11 : 5,
 		[FS_FIGURE_RX_POWER] = NAN,
 	};
 

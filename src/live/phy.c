@@ -58,25 +58,17 @@ static int read_each(struct fs_live *live, struct fs_fabric *f, readings_fn *rea
 	return read_and_free(live, f, wanted, err);
 }
 
-/* A switch's aggregation node is a part of its chip, and has no physical link. */
-static bool is_physical(const struct fs_fabric *f, const struct fs_port *port)
-{
-	const struct fs_port *far = fs_port_peer(f, port);
-
-	return !(fs_port_node(f, port)->flags & FS_NODE_AGGREGATION) &&
-	       !(far && fs_port_node(f, far)->flags & FS_NODE_AGGREGATION);
-}
-
 static unsigned basic_readings(const struct fs_fabric *f, const struct fs_port *port)
 {
 	if (!port->num)
 		return FS_PHY_SENSORS;
-	return port->peer != FS_NONE && is_physical(f, port) ? FS_PHY_RATES : 0;
+	return port->peer != FS_NONE && fs_port_is_physical(f, port) ? FS_PHY_RATES : 0;
 }
 
 static unsigned basic_readings_and_module(const struct fs_fabric *f, const struct fs_port *port)
 {
-	return basic_readings(f, port) | (port->num && is_physical(f, port) ? FS_PHY_MODULE : 0);
+	return basic_readings(f, port) |
+	       (port->num && fs_port_is_physical(f, port) ? FS_PHY_MODULE : 0);
 }
 
 /* Copper has a stricter limit than fibre, so a rate between the two needs the kind of cable. */

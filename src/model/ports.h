@@ -41,6 +41,15 @@ static inline bool fs_link_works(const struct fs_fabric *f, const struct fs_port
 	       fs_port_usable(&f->ports[port->peer]);
 }
 
+/* A switch's aggregation node is a part of its chip, and has no physical link. */
+static inline bool fs_port_is_physical(const struct fs_fabric *f, const struct fs_port *port)
+{
+	const struct fs_port *far = fs_port_peer(f, port);
+
+	return !(fs_port_node(f, port)->flags & FS_NODE_AGGREGATION) &&
+	       !(far && fs_port_node(f, far)->flags & FS_NODE_AGGREGATION);
+}
+
 /* The lower of the states of a link's two ends. A source that gives none lists Active links. */
 static inline unsigned fs_link_state(const struct fs_fabric *f, const struct fs_port *port)
 {

@@ -76,6 +76,7 @@ static int resume(struct fs_collector *c, struct fs_error *err)
 	status = status ?: fs_store_repairs(c->store, &c->repairs, 0, err);
 	fs_repairs_resume(&c->repairs, &c->port_list, saved);
 	fs_repairs_settle(&c->repairs, INT64_MAX); /* the first survey comes after this */
+	status = status ?: fs_store_load_phy(c->store, &c->phy.log, err);
 	status = status ?: fs_outbox_load(&c->outbox, c->store, err);
 	status = status
 			 ?: fs_timeline_open(&c->timeline, c->store, &c->port_list,
@@ -113,7 +114,8 @@ static int open_fabric(struct fs_collector *c, struct fs_error *err)
 	live.mad.timeout_ms = o->timeout_ms ?: ops->can_be_mirrored ? SURVEY_TIMEOUT_MS : 0;
 	if (!ops->can_be_mirrored)
 		live.mad.max_rate = FS_MIN(o->max_rate ?: MANAGER_QUERIES, MANAGER_QUERIES);
-	c->reader.live.teacher = &c->surveyor.live;
+	c->reader.live.teacher = c->phy.teacher = &c->surveyor.live;
+	c->phy.connection = &c->reader.live.options;
 	return fs_live_open(&c->surveyor.live, &live, err);
 }
 
@@ -235,7 +237,10 @@ void fs_collector_close(struct fs_collector *c)
 	wake(c);
 	if (c->started)
 		pthread_join(c->thread, NULL);
+	/* No connection is closed while a thread still uses another. */
+	fs_phy_reader_stop(c->phy.reader);
 	fs_surveyor_close(&c->surveyor);
+	fs_phy_watch_close(&c->phy);
 	fs_counter_reader_close(&c->reader);
 	fs_outbox_close(&c->outbox, c->store);
 	fs_timeline_close(c->timeline);
@@ -262,6 +267,12 @@ int fs_collector_publish(struct fs_collector *c)
 
 	if (!view)
 		return -ENOMEM;
+	view->figures = c->phy.log.block_count && !c->phy.is_new_topology && c->phy.figure_count
+				? fs_arena_copy(&view->arena, c->phy.figures,
+						c->phy.figure_count * sizeof(*c->phy.figures))
+				: NULL;
+	view->figure_count = view->figures ? c->phy.figure_count : 0;
+	view->phy_health = c->phy.health;
 	view->sweep = c->sweep;
 	view->health = c->health;
 	view->name = c->first_options.name;

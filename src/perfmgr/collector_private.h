@@ -48,6 +48,7 @@ struct fs_collector {
 	struct fs_totals totals;
 	struct fs_watched *watched;
 	struct fs_counter_reader reader;
+	struct fs_phy_watch phy;
 	struct fs_monitor monitor;
 	struct fs_alarms alarms;
 	struct fs_repairs repairs;
@@ -57,8 +58,8 @@ struct fs_collector {
 	int64_t clock_offset_ms; /* from fs_clock_ns() to fs_sweep.clock_ms */
 	struct fs_collector_health health;
 	uint64_t taken_ticket, done_ticket;
-	struct fs_error sweep_error, survey_error, names_error,
-		repairs_error; /* the last, to log each once */
+	struct fs_error sweep_error, survey_error, names_error, repairs_error,
+		phy_error; /* the last, to log each once */
 
 	struct fs_surveyor surveyor;
 	struct fs_out snapshot; /* of the topology, until it is saved */

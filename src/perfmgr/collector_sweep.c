@@ -111,13 +111,18 @@ int fs_collector_adopt(struct fs_collector *c, struct fs_error *err)
 	return news.status;
 }
 
+static bool is_leisurely(const struct fs_collector *c)
+{
+	return c->config->options.shard.index || c->listener.wants_only_counters;
+}
+
 void fs_collector_brief_survey(struct fs_collector *c)
 {
 	const struct fs_perfmgr_options *options = &c->config->options;
 	struct fs_survey_orders orders = {
 		.pace = { .rate = options->survey_rate,
 			  .topology_ms = options->rediscover_ms,
-			  .is_leisurely = options->shard.index || c->listener.wants_only_counters },
+			  .is_leisurely = is_leisurely(c) },
 		.with_lanes = c->reads_lanes,
 	};
 
@@ -191,6 +196,7 @@ static int judge(struct fs_collector *c, struct fs_error *err)
 		.port_list = &c->port_list,
 		.totals = &c->totals,
 		.health = c->reader.health,
+		.phy = &c->phy,
 		.options = &c->config->options,
 		.expectation = &c->config->expectation,
 		.repairs = &c->repairs,
@@ -217,6 +223,7 @@ static void save(struct fs_collector *c)
 	if (c->snapshot.used)
 		fs_store_put_topology(c->store, c->snapshot.data, c->snapshot.used);
 	fs_alarms_save(&c->alarms, c->store);
+	fs_store_put_phy(c->store, &c->phy.log);
 	fs_outbox_save(&c->outbox, c->store);
 	fs_timeline_save(c->timeline, &c->sweep);
 	int status = fs_store_commit(c->store, &c->sweep, &c->port_list, &c->totals,
@@ -231,6 +238,7 @@ static void save(struct fs_collector *c)
 	if (status)
 		return;
 	fs_alarms_saved(&c->alarms);
+	fs_phy_log_saved(&c->phy.log);
 	fs_timeline_saved(c->timeline);
 	fs_out_close(&c->snapshot);
 	c->snapshot = fs_out_open(FS_OUT_MEMORY);
@@ -259,6 +267,36 @@ static void clear_console(struct fs_collector *c)
 			fs_totals_clear(&c->totals, slot, fs_wall_ms() / 1000);
 }
 
+/* The time line sees the readings that say why a link fell, but the cables as the survey read them.
+ */
+static void follow_links(struct fs_collector *c, const struct fs_read_round *round)
+{
+	struct fs_phy_sweep phy = { .watched = c->watched,
+				    .totals = &c->totals,
+				    .slot_count = c->port_list.count,
+				    .options = &c->config->options,
+				    .alarms = &c->alarms,
+				    .sweep = c->sweep,
+				    .clock_offset_ms = c->clock_offset_ms,
+				    .interval_ms = round->interval_ms,
+				    .lids_are_stale = round->lids_stale,
+				    .surveys_firmware = !is_leisurely(c) };
+	struct fs_error err;
+	int status = fs_phy_watch_take(&c->phy, &phy, &err);
+
+	fs_timeline_sweep(c->timeline,
+			  &(struct fs_timeline_sweep){ .watched = c->watched,
+						       .totals = &c->totals,
+						       .repairs = &c->repairs,
+						       .phy = &c->phy,
+						       .sweep = c->sweep,
+						       .interval_ms = round->interval_ms,
+						       .quiet_ms = c->config->options.quiet_ms,
+						       .is_looking = c->doubted });
+	status = fs_phy_watch_show(&c->phy, &phy, &err) ?: status;
+	note(c, "reading the physical layer", status, &err, &c->phy_error);
+}
+
 static void sweep(struct fs_collector *c, uint64_t interval_ms)
 {
 	uint64_t start = fs_clock_ns();
@@ -270,6 +308,7 @@ static void sweep(struct fs_collector *c, uint64_t interval_ms)
 				       .interval_ms = interval_ms };
 
 	tick(c);
+	fs_phy_watch_collect(&c->phy);
 	round.time = c->sweep.time_ms / 1000;
 	int status = fs_counter_reader_sweep(&c->reader, &round, &err);
 
@@ -288,14 +327,7 @@ static void sweep(struct fs_collector *c, uint64_t interval_ms)
 	follow_repairs(c);
 	if (c->stopping)
 		return;
-	fs_timeline_sweep(c->timeline,
-			  &(struct fs_timeline_sweep){ .watched = c->watched,
-						       .totals = &c->totals,
-						       .repairs = &c->repairs,
-						       .sweep = c->sweep,
-						       .interval_ms = interval_ms,
-						       .quiet_ms = c->config->options.quiet_ms,
-						       .is_looking = c->doubted });
+	follow_links(c, &round);
 	status |= judge(c, status ? &later : &err);
 	note(c, "sweeping", status, &err, &c->sweep_error);
 	save(c);

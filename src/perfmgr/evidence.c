@@ -1,4 +1,5 @@
 /* Whether a finding is news, and whether the lack of one means that a fault is over. */
+#include "model/bit_rates.h"
 #include "perfmgr/monitor.h"
 #include "perfmgr/repairs.h"
 #include "source/readings.h"
@@ -97,6 +98,26 @@ static enum fs_evidence weigh_counts(const struct fs_trial *t, const struct fs_f
 	return holds ? FS_EVIDENCE_STATE : FS_EVIDENCE_OLD;
 }
 
+/* Each shard reads these of its own ports. */
+static bool is_of_phy(enum fs_kind kind)
+{
+	return kind == FS_KIND_LINK_SIGNAL || kind == FS_KIND_LINK_WORSENING ||
+	       kind == FS_KIND_CABLE || kind == FS_KIND_TEMPERATURE || kind == FS_KIND_FAN;
+}
+
+/* The readings that name the part to repair are still under way. */
+static bool awaits_details(const struct fs_monitored_sweep *c, const struct fs_finding *finding)
+{
+	for (uint32_t i = 0; finding->kind == FS_KIND_LINK_SIGNAL && i < finding->place_count;
+	     i++) {
+		fs_id slot = slot_at(c->watched, finding->places[i].guid, finding->places[i].port);
+
+		if (fs_phy_watch_awaits(c->phy, slot))
+			return true;
+	}
+	return false;
+}
+
 enum fs_evidence fs_trial_weigh(void *trial, const struct fs_finding *finding)
 {
 	const struct fs_trial *t = trial;
@@ -107,7 +128,7 @@ enum fs_evidence fs_trial_weigh(void *trial, const struct fs_finding *finding)
 	    (finding->kind != FS_KIND_LINK_MISSING || finding->basis != FS_MEASURED))
 		return FS_EVIDENCE_NONE;
 	/* Each shard tells of its own counters, and the first of all else. */
-	if (t->c->options->shard.index && !is_of_counters &&
+	if (t->c->options->shard.index && !is_of_counters && !is_of_phy(finding->kind) &&
 	    finding->kind != FS_KIND_INCOMPLETE_INPUT)
 		return FS_EVIDENCE_NONE;
 	if (finding->kind == FS_KIND_CONGESTION)
@@ -118,8 +139,53 @@ enum fs_evidence fs_trial_weigh(void *trial, const struct fs_finding *finding)
 	    t->monitor->verdict.subnets->routing.needs_lanes &&
 	    !(t->c->watched->f.content & FS_HAS_QOS))
 		return FS_EVIDENCE_YOUNG;
+	if (awaits_details(t->c, finding))
+		return FS_EVIDENCE_YOUNG;
 	return fs_patience_holds_back(&t->monitor->patience, finding) ? FS_EVIDENCE_YOUNG
 								      : FS_EVIDENCE_STATE;
+}
+
+static bool is_near_a_limit(const struct fs_monitored_sweep *c, const struct fs_port *port)
+{
+	const struct fs_settings *settings = c->expectation->settings;
+	const double own[] = { settings->raw_ber, settings->effective_ber, settings->symbol_ber };
+	struct fs_ber_limits limits = fs_ber_limits(&c->watched->f, port);
+
+	for (enum fs_ber kind = 0; kind < FS_BER_KINDS; kind++) {
+		double limit = own[kind] > 0 ? own[kind] : limits.mildest[kind];
+
+		if (fs_bit_rate(&c->watched->f, port, kind, limit).value >
+		    FS_BER_WARNING_SHARE * limit)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * A rate that hovers at its limit must not end and resume its alarm with each reading. So a poor
+ * signal is over only after two readings without it, and well below the limits.
+ */
+static bool phy_may_hold(const struct fs_monitored_sweep *c, const struct fs_alarm *alarm,
+			 const struct fs_alarm_port *at)
+{
+	/* A switch's sensors are kept with its first port. */
+	fs_id port = fs_port_at(&c->watched->f, at->guid, at->port ?: 1);
+	fs_id slot = port == FS_NONE ? FS_NONE : c->watched->slots[port];
+	const struct fs_phy_record *r = fs_phy_log_find(&c->phy->log, slot);
+	fs_id then = fs_port_at(&c->watched->remembered, at->guid, at->port);
+
+	if (!r || alarm->kind == FS_KIND_LINK_WORSENING)
+		return false;
+	if (alarm->kind == FS_KIND_FAN || alarm->kind == FS_KIND_TEMPERATURE)
+		return r->lost & FS_PHY_SENSORS;
+	if (fs_phy_watch_awaits(c->phy, slot))
+		return true;
+	if (alarm->kind != FS_KIND_LINK_SIGNAL || then == FS_NONE ||
+	    c->watched->remembered.ports[then].peer == FS_NONE)
+		return false;
+	return r->lost & FS_PHY_RATES ||
+	       (r->held & FS_PHY_RATES && r->rates_before_ms <= (uint64_t)alarm->seen_clock_ms) ||
+	       is_near_a_limit(c, &c->watched->f.ports[port]);
 }
 
 bool fs_trial_is_blind(void *trial, const struct fs_alarm *alarm)
@@ -152,6 +218,8 @@ bool fs_trial_is_blind(void *trial, const struct fs_alarm *alarm)
 			return true;
 		if (is_of_counters && (fs_totals_get(c->totals, FS_COLUMN_LAST_READ, slot) ||
 				       is_stuck(c->totals, slot, &counters)))
+			return true;
+		if (is_of_phy(alarm->kind) && phy_may_hold(c, alarm, at))
 			return true;
 		/* Modules are read slowly, so after a start it is long before each has been. */
 		if (alarm->kind == FS_KIND_CABLE && now != FS_NONE &&

@@ -1,6 +1,7 @@
 #include "perfmgr/metrics.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -328,6 +329,47 @@ static void write_stuck(struct fs_out *out, const struct fs_sweep_view *view)
 	}
 }
 
+/* One series for each port and figure, and none for lanes or bins: `fabscope link` has those. */
+static void write_figures(struct fs_out *out, const struct fs_sweep_view *view)
+{
+	static const struct {
+		const char *name, *help;
+		double scale;
+	} rows[FS_PHY_FIGURES] = {
+		{ "fabscope_port_raw_ber", "the recent bit error rate before FEC", 1 },
+		{ "fabscope_port_effective_ber", "the recent bit error rate after FEC", 1 },
+		{ "fabscope_port_symbol_ber", "the same after retransmission too", 1 },
+		{ "fabscope_port_fec_highest_bin", "the highest bin of the FEC histogram in use",
+		  1 },
+		{ "fabscope_port_resent_ratio", "codewords sent again, at a suspect port", 0.01 },
+		{ "fabscope_port_rx_power_dbm", "the light that the weakest lane receives", 1 },
+		{ "fabscope_port_module_temperature_celsius", "the temperature of the module", 1 },
+	};
+	const struct fs_fabric *f = &view->watched->f;
+
+	for (unsigned figure = 0; figure < FS_PHY_FIGURES; figure++) {
+		family(out, rows[figure].name, "gauge", rows[figure].help);
+		for (fs_id id = 0; view->figure_count && id < f->port_count; id++) {
+			fs_id slot = view->watched->slots[id];
+
+			if (slot >= view->figure_count ||
+			    !isfinite(view->figures[slot].values[figure]) ||
+			    !fs_totals_fresh(&view->totals, slot))
+				continue;
+			double value = view->figures[slot].values[figure] * rows[figure].scale;
+
+			fs_out_str(out, rows[figure].name);
+			fs_out_str(out, "{guid=\"");
+			fs_out_guid(out, guid_of(f, &f->ports[id]));
+			number_label(out, "\",port=\"", f->ports[id].num);
+			if (value >= 0 && value < UINT16_MAX && value == floor(value))
+				finish(out, (uint64_t)value);
+			else
+				fs_out_printf(out, "} %.3g\n", value);
+		}
+	}
+}
+
 static void write_alarms(struct fs_out *out, const struct fs_sweep_view *view)
 {
 	static const char *const names[][3] = {
@@ -440,7 +482,16 @@ static void write_health(struct fs_out *out, const struct fs_sweep_view *view,
 		{ "fabscope_port_resets_total", "resets of counters in devices", h->resets },
 		{ "fabscope_mads_sent_total", "counter queries, retries included", h->mads.sent },
 		{ "fabscope_mads_lost_total", "counter queries without an answer", h->mads.lost },
-		{ "fabscope_survey_mads_sent_total", "all other queries", h->survey_queries },
+		{ "fabscope_survey_mads_sent_total", "the survey's queries", h->survey_queries },
+		{ "fabscope_phy_mads_sent_total", "queries of the physical layer",
+		  view->phy_health.queries },
+		{ "fabscope_phy_ports_read",
+		  "linked ports that gave their bit error rates when last asked",
+		  view->phy_health.read_ports },
+		{ "fabscope_phy_ports_unread", "those that did not",
+		  view->phy_health.unread_ports },
+		{ "fabscope_phy_age_seconds", "the longest that one has not been asked",
+		  view->phy_health.oldest_seconds },
 		{ "fabscope_history_size_bytes", "the history in use", h->store_bytes },
 		{ "fabscope_history_sweep", "the number of the last sweep that was saved",
 		  h->saved_sweep },
@@ -539,6 +590,7 @@ void fs_metrics_write(struct fs_out *out, const struct fs_sweep_view *view,
 	write_exporter(out, "collect_timeouts", "devices that did not answer", switches, adapters);
 	write_exporter(out, "last_execution", "when the last sweep began", time, time);
 	write_stuck(out, view);
+	write_figures(out, view);
 	write_alarms(out, view);
 	write_rails(out, view->watched->rails);
 	if (!view->shard.index)

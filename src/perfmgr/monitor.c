@@ -76,7 +76,8 @@ static void drop_own_gaps(struct fs_fabric *subnet)
 	*subnet = (struct fs_fabric){ 0 };
 }
 
-/* Other threads read the topology, so the gaps of this sweep go into a shallow copy of it. */
+/* Other threads read the topology, so the gaps and sensors of this sweep go into a shallow copy of
+ * it. */
 static int prepare_subnet(struct fs_monitor *monitor, const struct fs_monitored_sweep *c,
 			  const struct fs_baseline *since, bool waiting)
 {
@@ -85,7 +86,14 @@ static int prepare_subnet(struct fs_monitor *monitor, const struct fs_monitored_
 
 	fs_readings_put(&w->f, w->slots, c->totals, &since->totals, waiting);
 	drop_own_gaps(subnet);
+	if (w->f.node_count > monitor->node_count &&
+	    !FS_EXTEND(monitor->nodes, monitor->node_count, w->f.node_count - monitor->node_count))
+		return -ENOMEM;
 	*subnet = w->f;
+	if (w->f.node_count)
+		subnet->nodes =
+			memcpy(monitor->nodes, w->f.nodes, w->f.node_count * sizeof(*w->f.nodes));
+	fs_phy_log_put_sensors(&c->phy->log, subnet, w->slots);
 	subnet->arena = (struct fs_arena){ 0 };
 	subnet->gaps = NULL;
 	subnet->gap_count = 0;
@@ -268,6 +276,7 @@ void fs_monitor_free(struct fs_monitor *monitor)
 	fs_totals_free(&monitor->judged);
 	fs_outages_free(&monitor->outages);
 	fs_patience_free(&monitor->patience);
+	free(monitor->nodes);
 	free(monitor->readings);
 	free(monitor->is_mute);
 }

@@ -5,6 +5,7 @@
 #include "check/expectation.h"
 #include "perfmgr/alarms/alarms.h"
 #include "perfmgr/patience.h"
+#include "perfmgr/phy_watch.h"
 #include "perfmgr/reader.h"
 
 struct fs_baseline {
@@ -26,7 +27,10 @@ struct fs_monitor {
 
 	/* The verdict's facts hold for as long as the topology and the settings do. */
 	struct fs_watched *watched;
-	struct fs_fabric subnet; /* that of `watched`, but with gaps and an arena of its own */
+	struct fs_fabric
+		subnet; /* that of `watched`, but with nodes, gaps and an arena of its own */
+	struct fs_node *nodes;
+	uint32_t node_count;
 	struct fs_verdict verdict, load;
 	bool has_facts, needs_lanes;
 };
@@ -37,6 +41,7 @@ struct fs_monitored_sweep {
 	const struct fs_port_list *port_list;
 	struct fs_totals *totals;
 	const struct fs_port_health *health;
+	const struct fs_phy_watch *phy;
 	const struct fs_perfmgr_options *options;
 	struct fs_expectation *expectation; /* with the settings */
 	struct fs_repairs *repairs;

@@ -61,6 +61,31 @@ static int set_name(const struct fs_option *option, void *member, const char *te
 	return status ?: fs_option_text(option, member, text, err);
 }
 
+/* Lists add up, as they do for `check`, and "none" starts over. */
+static int set_skip(const struct fs_option *option, void *member, const char *list,
+		    struct fs_error *err)
+{
+	unsigned skipped = *(unsigned *)member;
+
+	do {
+		list += strspn(list, " \t");
+		size_t length = strcspn(list, ", \t");
+		unsigned readings = fs_phy_readings_named(list, length);
+
+		if (length == strlen("none") && !strncasecmp(list, "none", length))
+			skipped = 0;
+		else if (!readings)
+			return fs_fail(err, -EINVAL,
+				       "%s takes phy, rates, histograms, retransmissions, status, "
+				       "reasons, modules, sensors or none, not '%.*s'",
+				       option->name, (int)length, list);
+		skipped |= readings;
+		list += length + strspn(list + length, ", \t");
+	} while (*list);
+	*(unsigned *)member = skipped;
+	return 0;
+}
+
 #define AT(member) FS_OPTION_AT(struct fs_perfmgr_options, member)
 #define TIME(member, least_ms, most)                                      \
 	.type = fs_option_milliseconds, AT(member), .bare_ns = FS_SECOND, \
@@ -85,10 +110,13 @@ static const struct fs_option rows[] = {
 	  .negatable = true },
 	{ "settings", "FILE", "the limits and silences of `fabscope check`",
 	  .group = FS_OPTIONS_DAEMON, .type = fs_option_text, AT(settings) },
-	{ "quiet-time", "S", "clear an alarm after so long without its fault (1h)",
-	  .group = FS_OPTIONS_DAEMON, TIME(quiet_ms, 100, FS_YEAR) },
+	{ "quiet-time", "S", .group = FS_OPTIONS_DAEMON, TIME(quiet_ms, 100, FS_YEAR) },
 	{ "hook", "PROGRAM", "run it for each alarm, with JSON on its stdin",
 	  .group = FS_OPTIONS_DAEMON, .type = fs_option_text, AT(hook) },
+	{ "phy-interval", "S", .group = FS_OPTIONS_DAEMON, TIME(phy_interval_ms, 100, FS_DAY) },
+	{ "skip", "LIST", .group = FS_OPTIONS_DAEMON, .type = set_skip, AT(skip_phy) },
+	{ "module-interval", "S", .group = FS_OPTIONS_DAEMON,
+	  TIME(module_interval_ms, 100, FS_YEAR) },
 	{ "hook-timeout", "S", .group = FS_OPTIONS_DAEMON, TIME(hook_timeout_ms, 100, FS_DAY) },
 	{ "hook-retry", "S", .group = FS_OPTIONS_DAEMON, TIME(hook_retry_ms, 0, FS_YEAR) },
 	{ "hook-rate", "N", .group = FS_OPTIONS_DAEMON, .type = fs_option_number, AT(hook_rate),
@@ -112,6 +140,8 @@ void fs_perfmgr_options_init(struct fs_perfmgr_options *options)
 		.listen = DEFAULT_LISTEN,
 		.shard = { 0, 1 },
 		.rediscover_ms = 5 * FS_MINUTE / FS_MILLISECOND,
+		.phy_interval_ms = 5 * FS_MINUTE / FS_MILLISECOND,
+		.module_interval_ms = FS_HOUR / FS_MILLISECOND,
 		.alarm_window_ms = FS_HOUR / FS_MILLISECOND,
 		.congestion_window_ms = 30 * FS_SECOND / FS_MILLISECOND,
 		.quiet_ms = FS_HOUR / FS_MILLISECOND,

@@ -22,6 +22,8 @@ struct fs_perfmgr_options {
 	uint64_t port, window, max_rate, m_key;
 	uint64_t interval_ms, timeout_ms; /* 0 for the defaults */
 	uint64_t rediscover_ms, survey_rate;
+	uint64_t phy_interval_ms, module_interval_ms;
+	unsigned skip_phy; /* enum fs_phy_reading */
 	uint64_t alarm_window_ms, congestion_window_ms, quiet_ms, hook_timeout_ms, hook_retry_ms;
 	uint64_t hook_rate, max_size;
 	bool reset_counters;

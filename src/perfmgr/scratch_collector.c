@@ -6,7 +6,11 @@
 
 #include "history/store.h"
 
-enum { HISTORY_BYTES = 200 * 1000 * 1000 };
+enum {
+	HISTORY_BYTES = 200 * 1000 * 1000,
+	PHY_INTERVAL_MS = 60 * 1000,
+	MODULE_INTERVAL_MS = 5 * 60 * 1000
+};
 
 /* A reader sees only what was saved, so its screen would stand still without a word. */
 static void stop_unless_saved(void *context)
@@ -37,8 +41,20 @@ int fs_scratch_collector_start(struct fs_scratch_collector *scratch,
 	if (!scratch->directory)
 		return fs_fail_errno(err, "cannot make %s", options->state_dir);
 	options->max_size = HISTORY_BYTES;
+	options->skip_phy = FS_PHY_ALL;
+	scratch->options = options;
 	return fs_collector_open(&scratch->collector, options, &listener, err)
 		       ?: fs_collector_start(scratch->collector, err);
+}
+
+int fs_scratch_collector_read_phy(void *context, struct fs_error *err)
+{
+	struct fs_scratch_collector *scratch = context;
+
+	scratch->options->skip_phy = 0;
+	scratch->options->phy_interval_ms = PHY_INTERVAL_MS;
+	scratch->options->module_interval_ms = MODULE_INTERVAL_MS;
+	return fs_collector_reload(scratch->collector, scratch->options, err);
 }
 
 int fs_scratch_collector_close(struct fs_scratch_collector *scratch, int status,

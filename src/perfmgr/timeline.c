@@ -90,7 +90,7 @@ const char *fs_known_node_name(struct fs_timeline *t, fs_id id)
 	return name ?: "";
 }
 
-static const char *end_name(struct fs_timeline *t, fs_id end)
+const char *fs_known_end_name(struct fs_timeline *t, fs_id end)
 {
 	const struct fs_known_end *at = fs_known_end(t, end);
 	const char *node = fs_known_node_name(t, at->node);
@@ -102,8 +102,8 @@ static const char *end_name(struct fs_timeline *t, fs_id end)
 
 const char *fs_known_link_name(struct fs_timeline *t, fs_id link)
 {
-	return fs_arena_printf(&t->draft.names, "%s to %s", end_name(t, 2 * link),
-			       end_name(t, 2 * link + 1))
+	return fs_arena_printf(&t->draft.names, "%s to %s", fs_known_end_name(t, 2 * link),
+			       fs_known_end_name(t, 2 * link + 1))
 		       ?: "";
 }
 
@@ -286,6 +286,7 @@ void fs_timeline_sweep(struct fs_timeline *t, const struct fs_timeline_sweep *sw
 	t->now = (struct fs_moment){ sweep->sweep.time_ms, sweep->sweep.clock_ms };
 	t->totals = sweep->totals;
 	t->repairs = sweep->repairs;
+	t->phy = sweep->phy;
 	t->interval_ms = sweep->interval_ms;
 	t->quiet_ms = sweep->quiet_ms;
 	t->is_looking = sweep->is_looking;

@@ -6,7 +6,7 @@
 
 #include "history/repairs.h"
 #include "perfmgr/alarms/alarms.h"
-#include "perfmgr/watched.h"
+#include "perfmgr/phy_watch.h"
 
 struct fs_timeline;
 
@@ -19,6 +19,7 @@ struct fs_timeline_sweep {
 	struct fs_watched *watched; /* compared only if it is another than the last */
 	const struct fs_totals *totals;
 	const struct fs_repairs *repairs; /* may be NULL; it must outlast the time line */
+	const struct fs_phy_watch *phy;	  /* may be NULL */
 	struct fs_sweep sweep;
 	uint64_t interval_ms, quiet_ms;
 	/* The counters have shown a link go down, and the topology has not been read since. */

@@ -41,7 +41,8 @@ static bool is_due(const struct fs_timeline *t, fs_id id)
 	    (!link->was_looked_at || fs_end_is_unread(t, 2 * id) ||
 	     fs_end_is_unread(t, 2 * id + 1)))
 		return false;
-	return t->is_hurried || t->turn - link->last_turn >= FS_SETTLE_SWEEPS;
+	return t->is_hurried ||
+	       (t->turn - link->last_turn >= FS_SETTLE_SWEEPS && !fs_reason_is_awaited(t, id));
 }
 
 /* An event has told why the link went down, and so explains all that it counted meanwhile. */
@@ -346,6 +347,11 @@ static void tell_gone(struct fs_timeline *t, fs_id device, const struct tally *t
 {
 	begin_node_event(t, FS_EVENT_NODE_GONE, device, tally->since);
 	fs_event_say(t, " is gone: %u link%s went down", tally->fallen, fs_plural(tally->fallen));
+	/* A host with one link looks the same when its cable is pulled, and only the reason tells.
+	 */
+	if (t->draft.place_count == 2)
+		fs_reason_include(
+			t, fs_ledger_end_at(t, t->draft.places->guid, t->draft.places->port) / 2);
 	add_cut_off(t);
 	finish_node_event(t, device, FS_TOLD_GONE);
 }
@@ -470,6 +476,8 @@ static void finish_link_event(struct fs_timeline *t, fs_id id)
 	fs_json_uint(&t->draft.details, "link_downs", downs_of(link));
 	if (link->told_rate.width)
 		fs_json_string(&t->draft.details, "rate", rate_name(t, link->told_rate).text);
+	if (t->draft.kind == FS_EVENT_LINK_DOWN || t->draft.kind == FS_EVENT_LINK_FLAPPED)
+		fs_reason_include(t, id);
 	fs_errors_include(t, id);
 	if (t->draft.kind == FS_EVENT_LINK_DOWN)
 		add_cut_off(t);

@@ -124,6 +124,7 @@ struct fs_timeline {
 	struct fs_moment now;
 	const struct fs_totals *totals;
 	const struct fs_repairs *repairs;
+	const struct fs_phy_watch *phy; /* NULL in a replay */
 	uint64_t interval_ms, quiet_ms;
 	bool is_looking;
 	struct fs_watched *watched;
@@ -178,6 +179,7 @@ void fs_event_finish(struct fs_timeline *t);
 
 /* Names for a summary, which last until the event is finished. */
 const char *fs_known_node_name(struct fs_timeline *t, fs_id id);
+const char *fs_known_end_name(struct fs_timeline *t, fs_id end);
 const char *fs_known_link_name(struct fs_timeline *t, fs_id link);
 
 /* One sweep, live or stored. `f` is NULL if the topology is the same as before. */
@@ -214,6 +216,13 @@ void fs_errors_excuse(struct fs_known_link *link);
 void fs_errors_include_excused(struct fs_timeline *t);
 void fs_errors_tell_begin(struct fs_timeline *t, fs_id id);
 void fs_errors_tell_end(struct fs_timeline *t, fs_id id); /* if they have ended */
+
+/* timeline_reasons.c */
+
+/* Whether a port of the link is being asked why it fell. */
+bool fs_reason_is_awaited(const struct fs_timeline *t, fs_id link);
+/* Gives the draft the reason, if a port has told one. */
+void fs_reason_include(struct fs_timeline *t, fs_id link);
 
 /* timeline_links.c: tells what is due. */
 void fs_timeline_decide(struct fs_timeline *t);

@@ -3,7 +3,7 @@
 
 #include "mad/engine.h"
 #include "perfmgr/alarms/alarms.h"
-#include "perfmgr/watched.h"
+#include "perfmgr/phy_watch.h"
 
 /* Counts are since the process started. */
 struct fs_collector_health {
@@ -23,6 +23,9 @@ struct fs_sweep_view {
 	struct fs_totals totals;
 	struct fs_sweep sweep;
 	struct fs_collector_health health;
+	struct fs_phy_health phy_health;
+	const struct fs_port_figures *figures; /* by slot */
+	uint32_t figure_count;
 	const char *name; /* the daemon's; NULL or empty if it has none */
 	struct fs_shard shard;
 	uint64_t ticket;	 /* every request up to this one has been carried out */

@@ -8,7 +8,7 @@
 
 struct fs_watched {
 	atomic_uint references;
-	/* Only the sweeping thread may touch the ports' `counters` and `growth`. */
+	/* Only the sweeping thread may touch what the ports hold from `counters` on. */
 	struct fs_fabric f;
 	fs_id *slots;		/* by port of `f`; FS_NONE unless this collector reads the port */
 	uint32_t watched_count; /* the missing ones too */

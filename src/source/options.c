@@ -32,6 +32,13 @@ static const struct part *find_part(const char *name, size_t length)
 	return NULL;
 }
 
+unsigned fs_phy_readings_named(const char *name, size_t length)
+{
+	const struct part *part = find_part(name, length);
+
+	return part && !part->content && !part->extras ? part->phy : 0;
+}
+
 /* It sets several members, so its row points at the whole struct. */
 static int set_skip(const struct fs_option *option, void *member, const char *list,
 		    struct fs_error *err)

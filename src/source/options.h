@@ -53,3 +53,6 @@ enum { FS_HIGHEST_MAX_RATE = 10000000 }; /* packets a second: beyond what any ma
 
 /* For a struct fs_source, which borrows the texts. */
 extern const struct fs_option_table fs_source_options;
+
+/* The enum fs_phy_reading that a word of --skip stands for; 0 if it is not about those alone. */
+unsigned fs_phy_readings_named(const char *name, size_t length);

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "history/store.h"
+#include "history/phy_log.h"
 #include "source/load.h"
 #include "source/readings.h"
 
@@ -106,6 +106,37 @@ static int fill(struct fs_fabric *f, const struct fs_port_list *port_list,
 	return f->arena.failed ? fs_fail_memory(err) : 0;
 }
 
+/* Only the latest readings are kept whole, so a period gets those that were made by its end. */
+static int put_phy(struct fs_store *store, const struct fs_port_list *port_list,
+		   struct fs_fabric *f, int64_t until_ms, struct fs_error *err)
+{
+	fs_id *slots = FS_NEW(&f->arena, fs_id, f->port_count + 1);
+	struct fs_phy_log log = { 0 };
+	int status = slots ? fs_store_load_phy(store, &log, err) : fs_fail_memory(err);
+	bool has_later = false;
+
+	for (fs_id id = 0; slots && !status && log.block_count && id < f->port_count; id++) {
+		fs_id slot = slot_of(port_list, f, &f->ports[id]);
+		bool is_later = fs_phy_log_find(&log, slot) &&
+				log.blocks[slot / FS_BLOCK_SLOTS]->clock_ms > until_ms;
+
+		slots[id] = is_later ? FS_NONE : slot;
+		has_later |= is_later;
+	}
+	if (slots && !status) {
+		fs_phy_log_put(&log, f, slots);
+		fs_phy_log_put_sensors(&log, f, slots);
+		fs_phy_log_note_gaps(&log, f, slots);
+	}
+	if (has_later)
+		fs_fabric_gap(f, FS_GAP_NOT_OFFERED, FS_TOPIC_BIT_ERROR_RATES, 0, 0,
+			      "only the latest readings can be judged; `fabscope history --phy` "
+			      "shows those of that time");
+	fs_arena_adopt(&f->arena, &log.arena);
+	fs_phy_log_free(&log);
+	return status ?: f->arena.failed ? fs_fail_memory(err) : 0;
+}
+
 /* Topologies outlast sweeps. `err` says that the period has no sweep, and stays if that is all. */
 static int load_topology_alone(struct fs_fabric *f, struct fs_store *store, struct fs_period period,
 			       int64_t topology, struct fs_error *err)
@@ -152,6 +183,9 @@ int fs_state_load(struct fs_fabric *f, const char *directory, struct fs_period p
 		status = fs_store_fabric(store, topology ?: last.sweep.topology, f, err)
 				 ?: fs_store_check_ports(store, &port_list, f, err);
 	status = status ?: fill(f, &port_list, &first, &last, period, to_judge, err);
+	if (!status && to_judge)
+		status = put_phy(store, &port_list, f,
+				 period.end_ms ? last.sweep.clock_ms : INT64_MAX, err);
 	fs_totals_free(&first.totals);
 	fs_totals_free(&last.totals);
 	fs_port_list_free(&port_list);

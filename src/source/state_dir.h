@@ -54,7 +54,8 @@ int fs_state_recall(struct fs_recollection *memory, struct fs_fabric *f, const c
  * if those are no longer kept. Otherwise it is a finished
  * fabric, whose own counters are replaced. The caller releases it, after a failure too.
  *
- * With `to_judge` the counts are those that the daemon judges: see source/readings.h.
+ * With `to_judge` the counts are those that the daemon judges: see source/readings.h. The ports
+ * then get its readings of the physical layer too.
  */
 int fs_state_load(struct fs_fabric *f, const char *directory, struct fs_period period,
 		  bool to_judge, struct fs_error *err);

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <langinfo.h>
 #include <locale.h>
+#include <math.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -67,6 +68,28 @@ static void put_end(struct screen *s, const struct fs_port *port, int width)
 	fs_out_printf(&s->line, " %3u ", port->num);
 }
 
+/* The chosen figure at both ends, and where it has come from if it is getting worse. */
+static bool put_figures(struct screen *s, const struct fs_port *port)
+{
+	const struct fs_port *ends[] = { port, fs_port_peer(&s->top->f, port) };
+	enum fs_phy_figure id = s->top->figure;
+	const struct fs_phy_trend *trend = NULL;
+
+	for (unsigned side = 0; side < 2; side++) {
+		double value = ends[1] ? fs_phy_figure(&s->top->f, ends[side], id) : NAN;
+
+		fs_out_printf(&s->line, "%9s ", fs_phy_figure_text(id, value).text);
+		if (!trend && ends[side] && ends[side]->phy_trend &&
+		    ends[side]->phy_trend->hours[id])
+			trend = ends[side]->phy_trend;
+	}
+	if (trend)
+		fs_out_printf(&s->line, " from %s in %.1f d",
+			      fs_phy_figure_text(id, trend->from[id]).text,
+			      trend->hours[id] / 24.0);
+	return trend;
+}
+
 static void draw_row(struct screen *s, const struct fs_top_row *row, int width, attr_t look)
 {
 	const struct fs_port *port = &s->top->f.ports[row->port];
@@ -77,6 +100,10 @@ static void draw_row(struct screen *s, const struct fs_top_row *row, int width, 
 		fs_out_name(&s->line, port->state > FS_DOWN ? "(no answer)" : "(down)", width + 5);
 	else
 		put_end(s, fs_port_peer(&s->top->f, port), width);
+	if (s->top->order == FS_TOP_FIGURE) {
+		end_line(s, look | (put_figures(s, port) ? A_BOLD : A_NORMAL));
+		return;
+	}
 	snprintf(errors, sizeof(errors), "%s%" PRIu64, row->stuck ? ">=" : "", row->errors);
 	snprintf(downs, sizeof(downs), "%s%" PRIu64, row->downs_stuck ? ">=" : "", row->downs);
 	fs_out_printf(&s->line, "%9s %9s %4s %4s %5s %9s", fs_figure_rate(row->sent).text,
@@ -97,22 +124,32 @@ static void draw_list(struct screen *s)
 	width = FS_MIN(FS_MAX(width, 7), 40);
 	s->cursor = FS_MAX(FS_MIN(s->cursor, (int)top->row_count - 1), 0);
 	s->first_row = FS_MIN(FS_MAX(s->first_row, s->cursor - height + 1), s->cursor);
-	fs_out_printf(&s->line, "%s of %u link%s", orders[top->order], top->row_count,
-		      fs_plural(top->row_count));
+	if (top->order == FS_TOP_FIGURE)
+		fs_out_printf(&s->line, "By %s, the worst", fs_phy_figures[top->figure].words);
+	else
+		fs_out_str(&s->line, orders[top->order]);
+	fs_out_printf(&s->line, " of %u link%s", top->row_count, fs_plural(top->row_count));
 	if (s->searching || *top->search)
 		fs_out_printf(&s->line, " matching /%s%s", top->search, s->searching ? "_" : "");
-	fs_out_printf(&s->line, "; errors of the last %s",
-		      fs_figure_span(top->now.sweep.clock_ms - top->hour_ago.sweep.clock_ms).text);
+	if (top->order != FS_TOP_FIGURE)
+		fs_out_printf(&s->line, "; errors of the last %s",
+			      fs_figure_span(top->now.sweep.clock_ms - top->hour_ago.sweep.clock_ms)
+				      .text);
+	else if (top->row_count && isinf(top->rows->score))
+		fs_out_str(&s->line, "; none has been read");
 	end_line(s, A_NORMAL);
-	fs_out_printf(&s->line, "%-*sPORT %-*sPORT %9s %9s BUSY WAIT DOWNS %9s", width, "NODE",
-		      width, "PEER", "SENT", "RECEIVED", "ERRORS");
+	fs_out_printf(&s->line, "%-*sPORT %-*sPORT ", width, "NODE", width, "PEER");
+	if (top->order == FS_TOP_FIGURE)
+		fs_out_printf(&s->line, "%9s %9s  GETTING WORSE", "AT NODE", "AT PEER");
+	else
+		fs_out_printf(&s->line, "%9s %9s BUSY WAIT DOWNS %9s", "SENT", "RECEIVED",
+			      "ERRORS");
 	end_line(s, A_UNDERLINE);
 	for (int i = s->first_row; i < (int)top->row_count && i < s->first_row + height; i++)
 		draw_row(s, &top->rows[i], width, i == s->cursor ? A_REVERSE : A_NORMAL);
-	draw_keys(s,
-		  s->searching
-			  ? "Type part of a name   Enter keep   Esc clear"
-			  : "b busy  c congested  e errors  / search  Enter link  p pause  q quit");
+	draw_keys(s, s->searching ? "Type part of a name   Enter keep   Esc clear"
+				  : "b busy  c congested  e errors  s signal  / search  Enter link "
+				    " p pause  q quit");
 }
 
 enum chart { SENT, RECEIVED, WAIT, ERRORS, CHARTS };
@@ -194,6 +231,16 @@ static void draw_end(struct screen *s, unsigned end)
 	if (!fs_is_troubled(sum))
 		fs_out_str(&s->line, fs_counters_any(sum) ? "no errors" : "not read");
 	end_line(s, A_NORMAL);
+	for (enum fs_phy_figure id = 0; port && port->peer != FS_NONE && id < FS_PHY_FIGURES;
+	     id++) {
+		double value = fs_phy_figure(&top->f, port, id);
+
+		if (!isnan(value))
+			fs_out_printf(&s->line, "  %s %s", fs_figure_heading(id),
+				      fs_phy_figure_text(id, value).text);
+	}
+	if (s->line.used)
+		end_line(s, A_NORMAL);
 	end_line(s, A_NORMAL);
 }
 
@@ -244,7 +291,7 @@ static void search_key(struct screen *s, int key)
 
 static void list_key(struct screen *s, int key)
 {
-	static const char order_keys[FS_TOP_ORDERS] = { 'b', 'c', 'e' };
+	static const char order_keys[] = { 'b', 'c', 'e' };
 	const struct {
 		int key, letter, rows;
 	} moves[] = {
@@ -256,11 +303,18 @@ static void list_key(struct screen *s, int key)
 	for (size_t i = 0; i < FS_COUNT(moves); i++)
 		if (key == moves[i].key || key == moves[i].letter)
 			s->cursor += moves[i].rows;
-	for (enum fs_top_order order = 0; order < FS_TOP_ORDERS; order++) {
+	for (enum fs_top_order order = 0; order < FS_COUNT(order_keys); order++) {
 		if (key == order_keys[order]) {
 			s->top->order = order;
 			s->cursor = 0;
 		}
+	}
+	if (key == 's' || key == 'S') {
+		if (s->top->order == FS_TOP_FIGURE)
+			s->top->figure = (s->top->figure + (key == 's' ? 1 : FS_PHY_FIGURES - 1)) %
+					 FS_PHY_FIGURES;
+		s->top->order = FS_TOP_FIGURE;
+		s->cursor = 0;
 	}
 	if (key == '/' || key == ESCAPE)
 		search_key(s, ESCAPE);
@@ -299,6 +353,14 @@ static int update(struct screen *s, bool pressed, struct fs_error *err)
 	int status = s->paused ? 0 : fs_top_refresh(top, err);
 
 	if (status < 0 || !(status || pressed))
+		return status;
+	if (top->order == FS_TOP_FIGURE && top->ask_for_phy) {
+		if ((status = top->ask_for_phy(top->context, err)))
+			return status;
+		top->ask_for_phy = NULL;
+	}
+	if ((top->order == FS_TOP_FIGURE || top->end_count) && !(s->paused && top->phy_due_ns) &&
+	    (status = fs_top_load_phy(top, err)))
 		return status;
 	if (top->end_count)
 		return fs_top_follow(top, spans_s[s->span] * 1000, FS_MAX(COLS - CHART_MARGIN, 1),

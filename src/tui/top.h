@@ -3,10 +3,10 @@
 
 #include <stdatomic.h>
 
-#include "history/store.h"
+#include "history/phy_log.h"
 #include "source/state_dir.h"
 
-enum fs_top_order { FS_TOP_BUSY, FS_TOP_CONGESTED, FS_TOP_ERRORS, FS_TOP_ORDERS };
+enum fs_top_order { FS_TOP_BUSY, FS_TOP_CONGESTED, FS_TOP_ERRORS, FS_TOP_FIGURE };
 
 /* A link, or a port that has errors or a silent peer. Negative figures are unknown. */
 struct fs_top_row {
@@ -27,7 +27,16 @@ struct fs_top {
 	int64_t topology;
 	struct fs_replay now, before, hour_ago;
 
+	/* The physical layer is loaded only while it is shown, and the ports of `f` point into it.
+	 */
+	struct fs_phy_log phy;
+	uint64_t phy_due_ns;
+	/* May be NULL. Has the collector start to read the physical layer. */
+	int (*ask_for_phy)(void *context, struct fs_error *err);
+	void *context;
+
 	enum fs_top_order order;
+	enum fs_phy_figure figure;
 	char search[64];
 	struct fs_top_row *rows;
 	uint32_t row_count;
@@ -45,6 +54,8 @@ struct fs_top {
 
 /* Returns 1 if there was a new sweep, 0 if not, or -errno. */
 int fs_top_refresh(struct fs_top *top, struct fs_error *err);
+/* Gives the ports of `f` their latest readings of the physical layer, unless it just did. */
+int fs_top_load_phy(struct fs_top *top, struct fs_error *err);
 /* Makes `rows` for the present order and search. Returns 0 or -ENOMEM. */
 int fs_top_rank(struct fs_top *top);
 /* Reads the `samples` of the last `span_ms`, in about `steps` steps. */

@@ -1,3 +1,4 @@
+#include <math.h>
 #include <stdlib.h>
 
 #include "model/find.h"
@@ -5,8 +6,9 @@
 #include "model/load.h"
 #include "tui/top.h"
 #include "util/array.h"
+#include "util/clock.h"
 
-enum { HOUR_MS = 3600 * 1000, SLIDE_MS = 60 * 1000 };
+enum { HOUR_MS = 3600 * 1000, SLIDE_MS = 60 * 1000, REST_PER_LOAD = 20 };
 
 /* The start of the hour of errors moves once a minute, since moving it costs a replay. */
 static int slide_hour(struct fs_top *top, struct fs_error *err)
@@ -36,10 +38,47 @@ int fs_top_refresh(struct fs_top *top, struct fs_error *err)
 	if (!status && top->now.sweep.topology != top->topology) {
 		top->topology = top->now.sweep.topology;
 		top->row_count = 0;
+		fs_phy_log_free(&top->phy);
+		top->phy_due_ns = 0;
 		fs_fabric_free(&top->f);
 		status = fs_store_fabric(top->store, top->topology, &top->f, err);
 	}
 	return status ?: 1;
+}
+
+int fs_top_load_phy(struct fs_top *top, struct fs_error *err)
+{
+	uint64_t start_ns = fs_clock_ns();
+	struct fs_fabric *f = &top->f;
+
+	if (start_ns < top->phy_due_ns)
+		return 0;
+	fs_id *slots = calloc(f->port_count + 1, sizeof(*slots));
+
+	if (!slots)
+		return fs_fail_memory(err);
+	for (fs_id id = 0; id < f->port_count; id++) {
+		struct fs_port *port = &f->ports[id];
+
+		slots[id] =
+			fs_port_list_find(&top->port_list, fs_port_node(f, port)->guid, port->num);
+		const struct fs_phy_record *r = fs_phy_log_find(&top->phy, slots[id]);
+
+		if (r && port->cable == r->cable)
+			port->cable = NULL;
+		port->bit_errors = NULL;
+		port->bit_counts = port->bit_growth = NULL;
+		port->phy = NULL;
+		port->phy_trend = NULL;
+	}
+	fs_phy_log_free(&top->phy);
+	int status = fs_store_load_phy(top->store, &top->phy, err);
+
+	if (!status)
+		fs_phy_log_put(&top->phy, f, slots);
+	free(slots);
+	top->phy_due_ns = fs_clock_ns() + REST_PER_LOAD * (fs_clock_ns() - start_ns);
+	return status;
 }
 
 /* The far end stands in for a near one that this collector does not read. */
@@ -119,6 +158,19 @@ static double error_score(const struct fs_top_row *row)
 	return row->errors + 1e18 * row->stuck + downs / (downs + 1);
 }
 
+/* By the worse end. A link without the figure comes last. */
+static double figure_score(const struct fs_top *top, const struct fs_port *port)
+{
+	const struct fs_port *peer = fs_port_peer(&top->f, port);
+	double sign = fs_phy_figures[top->figure].lower_is_worse ? -1 : 1;
+
+	if (!peer)
+		return -INFINITY;
+	return fmax(fmax(sign * fs_phy_figure(&top->f, port, top->figure),
+			 sign * fs_phy_figure(&top->f, peer, top->figure)),
+		    -INFINITY);
+}
+
 int fs_top_rank(struct fs_top *top)
 {
 	fs_id named = named_port(top);
@@ -141,7 +193,8 @@ int fs_top_rank(struct fs_top *top)
 			continue;
 		row.score = top->order == FS_TOP_BUSY	     ? FS_MAX(row.sent, row.received)
 			    : top->order == FS_TOP_CONGESTED ? row.wait
-							     : error_score(&row);
+			    : top->order == FS_TOP_ERRORS    ? error_score(&row)
+							     : figure_score(top, port);
 		if (!FS_APPEND(top->rows, top->row_count))
 			return -ENOMEM;
 		top->rows[top->row_count - 1] = row;
@@ -207,6 +260,7 @@ void fs_top_free(struct fs_top *top)
 	fs_store_close(top->store);
 	fs_port_list_free(&top->port_list);
 	fs_fabric_free(&top->f);
+	fs_phy_log_free(&top->phy);
 	fs_totals_free(&top->now.totals);
 	fs_totals_free(&top->before.totals);
 	fs_totals_free(&top->hour_ago.totals);

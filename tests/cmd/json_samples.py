@@ -119,6 +119,19 @@ def of_a_hook(subnet, folder):
     return json.loads((folder / "event").read_text())
 
 
+def of_the_physical_layer(folder, metrics):
+    """Adds to the page in `metrics`."""
+    folder.mkdir()
+    with Subnet(folder) as subnet:
+        subnet("phy", "init")
+        subnet("phy", "set", "leaf001", 1, "raw=1e-4", "retry=0.01")
+        with Daemon(subnet, folder / "daemon", "--phy-interval", 0.1, "--module-interval", 0.1, interval="50ms",
+                    env={"HARDWARE": "freeze instant registers"}) as daemon:
+            until(lambda: "fabscope_port_resent_ratio{" in daemon.page())
+            metrics[0] += daemon.page()
+            yield "history-phy", one("history", "--phy", "--state-dir", daemon.state)
+
+
 def of_a_subnet(folder, metrics):
     """Appends the daemon's page to `metrics`."""
     with Subnet(folder) as subnet, Daemon(subnet, folder / "daemon") as daemon:
@@ -152,3 +165,4 @@ def every_sample(folder, metrics):
     yield from of_captures()
     yield from of_traced_programs()
     yield from of_a_subnet(folder, metrics)
+    yield from of_the_physical_layer(folder / "phy", metrics)

@@ -11,6 +11,7 @@ from urllib.parse import urlencode
 
 import pytest
 from monitor import Daemon, Subnet, get, until
+from phylab import needs_register_database
 from support import ROOT, SHARED, needs_shared, run
 
 PACKAGING = ROOT / "packaging"
@@ -97,20 +98,28 @@ def prometheus(folder, daemons, labels=None):
             server.kill()
 
 
-def panels(fabric):
+def panels(fabric, with_phy=False):
     for panel in json.loads((PACKAGING / "grafana/fabscope.json").read_text())["panels"]:
         for target in panel["targets"]:
+            if not with_phy and re.search(r"fabscope_port_\w+_(ber|dbm|celsius)", target["expr"]):
+                continue
             yield panel["title"], target["expr"].replace("$__rate_interval", "1m").replace("$switch", ".*").replace("$fabric", fabric)
 
 
+@needs_register_database
 def test_prometheus_joins_two_shards(subnet, tmp_path):
+    def start(shard):
+        return Daemon(subnet, tmp_path / shard, "--shard", f"{shard}/2", "--module-interval", 1, interval="500ms",
+                      env={"HARDWARE": "freeze instant registers"})
+
+    subnet("phy", "init")
     ports = re.findall(r"^(?:SW|CA) +\d+ +(\d+) (0x\w+)", subnet("exec", "ibnetdiscover", "-p"), re.MULTILINE)
-    with (Daemon(subnet, tmp_path / "a", "--shard", "1/2") as a, Daemon(subnet, tmp_path / "b", "--shard", "2/2") as b,
-          prometheus(tmp_path, (a, b)) as query):
+    with start("1") as a, start("2") as b, prometheus(tmp_path, (a, b)) as query:
+        until(lambda: len(query("fabscope_port_rx_power_dbm")) == len(ports))
         series = [row["metric"] for row in query('{__name__=~"infiniband_.*_port_link_downed_total"}')]
         assert Counter((labels["port"], labels["guid"]) for labels in series) == Counter(ports)
         assert len({labels["instance"] for labels in series}) == 2 and len(ports) >= 64
-        for title, expression in panels(".*"):
+        for title, expression in panels(".*", with_phy=True):
             assert query(expression.removesuffix(" > 0")), title
 
 

@@ -81,7 +81,7 @@ static inline void world_read(struct world *w, fs_id slot, const struct device *
 	w->port->cable = has_module ? &cable : NULL;
 	w->port->phy = NULL;
 	fs_phy_log_take(w->log,
-			&(struct fs_phy_news){ slot, &w->f, w->port,
+			&(struct fs_phy_news){ slot, &w->f, w->port, w->f.nodes,
 					       FS_PHY_RATES | (has_module ? FS_PHY_MODULE : 0),
 					       NULL, w->start_ms + clock_ms, clock_ms, HOUR_MS });
 	assert_false(w->log->arena.failed);

@@ -126,8 +126,9 @@ static inline void sample_put_module(struct sample *s, fs_id slot, double temper
 	struct fs_port port = { .peer = FS_NONE, .cable = &cable };
 	struct fs_fabric f = { .nodes = &(struct fs_node){ 0 }, .ports = &port };
 
-	fs_phy_log_take(&s->phy, &(struct fs_phy_news){ slot, &f, &port, FS_PHY_MODULE, NULL,
-							s->sweep.time_ms, s->sweep.clock_ms });
+	fs_phy_log_take(&s->phy,
+			&(struct fs_phy_news){ slot, &f, &port, f.nodes, FS_PHY_MODULE, NULL,
+					       s->sweep.time_ms, s->sweep.clock_ms });
 	fs_store_put_phy(s->store, &s->phy);
 }
 

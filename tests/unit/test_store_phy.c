@@ -8,6 +8,7 @@ struct bench {
 	struct sample s;
 	struct world w;
 	struct device d;
+	uint64_t bins[2];
 	struct fs_phy_series series;
 };
 
@@ -186,9 +187,11 @@ static void what_a_falling_link_counts_is_no_evidence(void **state)
 {
 	struct bench *b = *state;
 
-	run(b, 12, 1e-8, 0, 0);
+	run(b, 12, 1e-4, 0, 0);
 	fs_phy_log_interrupt(&b->s.phy, SLOT);
 	run(b, 1, 1e-3, 1e-9, 3e-13);
+	assert_true(isnan(seen(b, FS_RAW_BER)));
+	run(b, 1, 1e-8, 0, 0);
 	for (unsigned i = 0; i < 40; i++) {
 		assert_near(seen(b, FS_RAW_BER), 1e-8);
 		assert_false(seen(b, FS_SYMBOL_BER) > 5e-15);
@@ -213,6 +216,37 @@ static void a_new_cable_is_not_judged_by_the_old_one(void **state)
 	restart(b);
 	assert_near(seen(b, FS_RAW_BER), 1e-8);
 	assert_string_equal(b->w.port->cable->serial, "NEW");
+}
+
+/* Reads a histogram that has gained these. Returns it as the judge sees it. */
+static const struct fs_phy *count_codewords(struct bench *b, uint64_t clean, uint64_t high)
+{
+	struct fs_phy now = { FS_PHY_HISTOGRAM, .bin_count = 2, .correctable = 15,
+			      .bin_top = { 0, 14 },
+			      .bins = { b->bins[0] += clean, b->bins[1] += high } };
+	struct fs_port port = { .peer = FS_NONE, .phy = &now };
+
+	run(b, 1, 1e-8, 0, 0);
+	fs_phy_log_take(&b->s.phy,
+			&(struct fs_phy_news){ SLOT, &b->w.f, &port, b->w.f.nodes, FS_PHY_HISTOGRAM,
+					       NULL, b->s.sweep.time_ms, b->s.sweep.clock_ms });
+	return world_show(&b->w, SLOT)->phy;
+}
+
+static void high_bins_are_outweighed_in_time_and_at_once_by_a_repair(void **state)
+{
+	struct bench *b = *state;
+	const struct fs_phy *phy = count_codewords(b, 1000, 7);
+
+	assert_true(phy->bins[1] == 7 && !phy->grown);
+	assert_int_equal(count_codewords(b, 10, 2)->new_bins[1], 2);
+	for (unsigned i = 0; i < 100; i++)
+		phy = count_codewords(b, 10, 0);
+	assert_true(phy->bins[1] == 9 && !phy->new_bins[1] && phy->new_bins[0] > 800);
+	fs_phy_log_interrupt(&b->s.phy, SLOT);
+	count_codewords(b, 10, 500);
+	phy = count_codewords(b, 10, 1);
+	assert_true(phy->bins[0] == 10 && phy->bins[1] == 1 && phy->new_bins[1] == 1);
 }
 
 static void a_reading_outlives_one_lost_reply_but_not_two(void **state)
@@ -281,6 +315,7 @@ int main(void)
 		TEST(a_high_lifetime_rate_is_overruled_for_good),
 		TEST(what_a_falling_link_counts_is_no_evidence),
 		TEST(a_new_cable_is_not_judged_by_the_old_one),
+		TEST(high_bins_are_outweighed_in_time_and_at_once_by_a_repair),
 		TEST(a_reading_outlives_one_lost_reply_but_not_two),
 		TEST(old_readings_are_thinned_to_the_mean_of_each_hour),
 	};

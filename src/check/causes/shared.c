@@ -11,7 +11,8 @@ enum { MIN_LINKS_OF_SWITCH = 4, MIN_LINKS_OF_HOST = 3 };
 
 /* What a bad cable shows. The first that it does show stands for the others. */
 static const enum fs_kind of_a_cable[] = { FS_KIND_LINK_ERRORS, FS_KIND_LINK_FLAPPING,
-					   FS_KIND_LINK_SIGNAL, FS_KIND_LINK_SLOW, FS_KIND_CABLE };
+					   FS_KIND_LINK_SIGNAL, FS_KIND_LINK_SLOW,
+					   FS_KIND_CABLE,	FS_KIND_LINK_WORSENING };
 
 /* A link with errors is not among these: each needs its own repair. */
 static const struct shared {

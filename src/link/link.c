@@ -147,6 +147,23 @@ static bool is_of_links(enum fs_topic topic)
 	       topic == FS_TOPIC_FEC || topic == FS_TOPIC_FILES || topic == FS_TOPIC_INPUT;
 }
 
+/* A gap of the whole fabric is not this link's if both its ends gave what the gap is about. */
+static bool may_concern(const struct fs_link_view *view, const struct fs_gap *gap)
+{
+	if (gap->guid)
+		return is_end(view, gap->guid, gap->port);
+	for (unsigned end = 0; end < 2 && view->ends[end]; end++) {
+		const struct fs_port *port = view->ends[end];
+		bool has_module =
+			port->cable && (port->cable->rx_known || port->cable->medium == FS_COPPER);
+
+		if (!(gap->topic == FS_TOPIC_CABLES && has_module) &&
+		    !(gap->topic == FS_TOPIC_BIT_ERROR_RATES && port->bit_errors))
+			return true;
+	}
+	return false;
+}
+
 /* The judge's own list is of the whole fabric, whose routes and other ports are not the question.
  */
 static void list_not_checked(struct fs_link_view *view)
@@ -157,7 +174,7 @@ static void list_not_checked(struct fs_link_view *view)
 	view->findings->not_checked_count = 0;
 	for (const struct fs_gap *gap = f->gaps; gap < f->gaps + f->gap_count; gap++)
 		if (gap->kind == FS_GAP_NOT_OFFERED && is_of_links(gap->topic) &&
-		    (!gap->guid || is_end(view, gap->guid, gap->port)) && listed++ < FS_MANY)
+		    may_concern(view, gap) && listed++ < FS_MANY)
 			fs_findings_not_checked(view->findings, gap->topic, "%s", gap->text);
 	if (listed > FS_MANY)
 		fs_findings_not_checked(view->findings, FS_TOPIC_INPUT, "and %u more like these",

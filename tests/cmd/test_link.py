@@ -6,7 +6,7 @@ import re
 import pytest
 from iblab import PMA, subnet
 from mlxlink_outputs import NOISY, REASONS, SOUND, as_text, sections, text
-from monitor import Daemon, Subnet
+from monitor import Daemon, Subnet, until
 from phylab import harmful, needs_register_database, phy, queries, registers
 from support import ROOT, check, fabscope
 
@@ -148,3 +148,26 @@ def test_a_store_gives_the_trend(tmp_path):
         assert result["findings"][0]["kind"] == "link-errors"
     assert re.fullmatch(r"[_ ]*#[_ ]* 500 in all", row(screen, "link errors")[0])
     assert link("leaf001:2", EXAMPLE)["ends"][0]["trend"] is None
+
+
+@needs_register_database
+@pytest.mark.plain_build
+def test_the_trend_has_each_ends_own_signal(tmp_path):
+    def rates():
+        ends = link("leaf001:2", "--state-dir", daemon.state)["ends"]
+        return [[rate for rate in end["trend"]["raw_ber"] if rate] for end in ends]
+
+    with Subnet(tmp_path) as fabric:
+        fabric("phy", "init")
+        fabric("phy", "set", "leaf001", 2, "raw=2e-8")
+        settings = {"HARDWARE": "freeze instant " + registers(fabric)}
+        with Daemon(fabric, tmp_path / "daemon", "--phy-interval", "200ms", interval="100ms", env=settings) as daemon:
+            until(lambda: len(rates()[0]) > 2)
+            fabric("phy", "set", "leaf001", 2, "raw=3e-4", "--now")
+            until(lambda: rates()[0][-1] > 2e-4)
+            near, far = rates()
+            screen = fabscope("link", "leaf001:2", "--state-dir", daemon.state).stdout
+    assert near[0] == pytest.approx(2e-8, rel=0.1) and max(far) < 1e-5
+    assert re.fullmatch(r"\..*# 2e-8 > [23](\.\d)?e-4", row(screen, "raw rate")[0]), screen
+    assert "Not checked" not in screen
+    assert_fits(screen, 55)

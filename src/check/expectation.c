@@ -47,8 +47,12 @@ int fs_expectation_prepare(struct fs_expectation *e, const struct fs_settings *s
 static int plan_fits(struct fs_expectation *e, const struct fs_plan *plan, const char *path,
 		     const struct fs_fabric *f, struct fs_error *err)
 {
-	struct fs_plan_result result;
-	int status = fs_plan_compare(&result, plan, f, err);
+	struct fs_plan_result result = { 0 };
+	struct fs_cabling cabling;
+	int status = fs_cabling_init(&cabling, f, NULL)
+			     ? fs_fail_memory(err)
+			     : fs_plan_compare(&result, plan, cabling.f, err);
+	uint32_t cables = cabling.f->link_count;
 	uint32_t planned = plan->row_count - result.counts[FS_PLAN_REPEAT];
 	uint32_t found = 0;
 
@@ -62,9 +66,10 @@ static int plan_fits(struct fs_expectation *e, const struct fs_plan *plan, const
 			  link->state == FS_PLAN_UNNAMED);
 	}
 	fs_plan_result_free(&result);
+	fs_cabling_free(&cabling);
 	if (status == -ENOMEM)
 		return status;
-	if (!status && found > FS_MIN(planned, f->link_count) / 2)
+	if (!status && found > FS_MIN(planned, cables) / 2)
 		return 1;
 	if (status)
 		NOT_USED(e, "the plan %s was not used: %s", path, err->text);

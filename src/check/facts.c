@@ -29,7 +29,7 @@ static int find_routes(struct fs_facts *facts)
 	for (fs_id id = 0; id < f->node_count && !any_table; id++)
 		any_table = has_table(f->nodes[id].sw);
 	if (!any_table || !(f->content & FS_HAS_TOPOLOGY) || facts->unmanaged ||
-	    facts->has_unsettled_tables)
+	    facts->has_unsettled_tables || (f->planes && f->planes->are_joined))
 		return 0;
 	int status = fs_route_graph_init(&facts->graph, f)
 			     ?: fs_routes_analyse(&facts->routes, &facts->graph, FS_ROUTES_TUNED);
@@ -65,6 +65,45 @@ bool fs_is_same_subnet(const struct fs_fabric *f, const struct fs_fabric *other)
 	return f->technology == other->technology && shared > fewer / 2;
 }
 
+/* A plan with a row for each plane matches more of the planes' links than of the cables. */
+static int compare_plan(struct fs_facts *facts, const struct fs_fabric *cables,
+			struct fs_error *err)
+{
+	struct fs_plan_result by_plane = { 0 };
+	int status = facts->f->planes ? fs_plan_compare(&by_plane, facts->plan, facts->f, err) : 0;
+	uint32_t matched = status ? 0 : by_plane.counts[FS_PLAN_MATCHED];
+
+	fs_plan_result_free(&by_plane);
+	if (status == -ENOMEM)
+		return status;
+	if (matched <= cables->link_count)
+		return fs_plan_compare(&facts->compared, facts->plan, cables, err);
+	facts->plan_lists_planes = true;
+	facts->plan = NULL;
+	return 0;
+}
+
+static int find_expected(struct fs_facts *facts, struct fs_error *err)
+{
+	const struct fs_shape *shape = fs_shape_of_cables(&facts->shape);
+
+	facts->silent_cables =
+		facts->f->planes ? fs_silent_ports(shape->f, &facts->arena) : facts->silent;
+	if (!facts->silent_cables ||
+	    (facts->remembered &&
+	     fs_cabling_init(&facts->remembered_cables, facts->remembered, shape->f)))
+		return fs_fail_memory(err);
+	int status = facts->plan ? compare_plan(facts, shape->f, err) : 0;
+
+	facts->expected = (struct fs_expected){ .shape = shape,
+						.silent = facts->silent_cables,
+						.plan = facts->plan ? &facts->compared : NULL,
+						.repairs = facts->repairs,
+						.remembered = facts->remembered_cables.f,
+						.accepts_moves = facts->remembers_earlier };
+	return status ?: fs_expected_find(&facts->expected) ? fs_fail_memory(err) : 0;
+}
+
 int fs_facts_find(struct fs_facts *facts, struct fs_error *err)
 {
 	const struct fs_fabric *f = facts->f;
@@ -82,20 +121,24 @@ int fs_facts_find(struct fs_facts *facts, struct fs_error *err)
 	if (!facts->silent || fs_tiers_find(&facts->tiers, f) ||
 	    fs_shape_find(&facts->shape, f, &facts->tiers) || find_routes(facts))
 		return fs_fail_memory(err);
-	int status = facts->plan ? fs_plan_compare(&facts->compared, facts->plan, f, err) : 0;
+	return find_expected(facts, err);
+}
 
-	facts->expected = (struct fs_expected){ .shape = &facts->shape,
-						.silent = facts->silent,
-						.plan = facts->plan ? &facts->compared : NULL,
-						.repairs = facts->repairs,
-						.remembered = facts->remembered,
-						.accepts_moves = facts->remembers_earlier };
-	return status ?: fs_expected_find(&facts->expected) ? fs_fail_memory(err) : 0;
+struct fs_facts fs_facts_of_cables(const struct fs_facts *facts)
+{
+	struct fs_facts cables = *facts;
+
+	cables.shape = facts->shape.cables->shape;
+	cables.tiers = facts->shape.cables->tiers;
+	cables.f = cables.shape.f;
+	cables.silent = facts->silent_cables;
+	return cables;
 }
 
 void fs_facts_free(struct fs_facts *facts)
 {
 	fs_expected_free(&facts->expected);
+	fs_cabling_free(&facts->remembered_cables);
 	fs_plan_result_free(&facts->compared);
 	fs_routes_free(&facts->routes);
 	fs_route_graph_free(&facts->graph);

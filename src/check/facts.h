@@ -38,7 +38,10 @@ struct fs_facts {
 	struct fs_route_graph graph;
 	struct fs_routes routes;
 	struct fs_plan_result compared; /* if there is a `plan` */
-	struct fs_expected expected;
+	struct fs_expected expected;	/* with planes, this and `compared` are of the cables */
+	struct fs_cabling remembered_cables;
+	bool *silent_cables;
+	bool plan_lists_planes; /* so it was not used */
 
 	struct fs_arena arena;
 };
@@ -48,4 +51,6 @@ bool fs_is_same_subnet(const struct fs_fabric *f, const struct fs_fabric *other)
 
 /* Fails for want of memory, or if the plan contradicts itself. Release the facts either way. */
 int fs_facts_find(struct fs_facts *facts, struct fs_error *err);
+/* With planes: the same facts, for the view in which a cable is one link. Do not free them. */
+struct fs_facts fs_facts_of_cables(const struct fs_facts *facts);
 void fs_facts_free(struct fs_facts *facts);

@@ -52,7 +52,7 @@ bool fs_may_be_physical(enum fs_kind kind)
 	return kind == FS_KIND_LINK_ERRORS || kind == FS_KIND_LINK_SIGNAL ||
 	       kind == FS_KIND_LINK_FLAPPING || kind == FS_KIND_HOST_REBOOTS ||
 	       kind == FS_KIND_LINK_SLOW || kind == FS_KIND_CABLE || kind == FS_KIND_LINK_MISSING ||
-	       kind == FS_KIND_HOST_ABSENT;
+	       kind == FS_KIND_HOST_ABSENT || kind == FS_KIND_PLANE_LOST;
 }
 
 static void choose(struct choice *choice, const struct fs_verdict *verdict)

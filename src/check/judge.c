@@ -17,6 +17,12 @@ static void run_rule(struct fs_check *c, const struct fs_rule *rule)
 		return;
 	const char *lacking = fs_needs_unmet(rule->needs, c->facts);
 
+	if (!lacking && rule->sees_cables && c->of_cables) {
+		/* The rule for planes says so if the cables cannot be told. */
+		if (!c->facts->shape.cables->cabling.left_out)
+			rule->run(c->of_cables);
+		return;
+	}
 	if (!lacking)
 		return rule->run(c);
 	/* A source that does not offer something gives a better reason itself. */
@@ -49,12 +55,31 @@ static int find_facts(struct fs_facts *facts, const struct fs_site *site, fs_id 
 	return fs_facts_find(facts, err);
 }
 
+struct cable_check {
+	struct fs_check c;
+	struct fs_facts facts;
+};
+
+static void add_cables(struct fs_check *c, struct cable_check *cables, struct fs_naming *names)
+{
+	cables->facts = fs_facts_of_cables(c->facts);
+	names->f = cables->facts.f;
+	names->tiers = cables->facts.shape.tiers;
+	cables->c = *c;
+	cables->c.f = cables->facts.f;
+	cables->c.facts = &cables->facts;
+	cables->c.names = names;
+	cables->c.of_planes = c;
+	c->of_cables = &cables->c;
+}
+
 static int judge_one(struct fs_verdict *verdict, const struct fs_site *site, fs_id index,
 		     const struct fs_question *question, struct fs_error *err)
 {
 	struct fs_judged_subnet *subnet = &verdict->subnets[index];
 	struct fs_arena arena = { 0 };
 	struct fs_hidden_counts hidden;
+	struct cable_check cables;
 	struct fs_check c = { .f = &site->subnets[index],
 			      .facts = &subnet->facts,
 			      .settings = question->settings,
@@ -73,6 +98,8 @@ static int judge_one(struct fs_verdict *verdict, const struct fs_site *site, fs_
 	subnet->names.f = c.f;
 	subnet->names.tiers = subnet->facts.tiers.of_node ? &subnet->facts.tiers : NULL;
 	fs_hide_old_counts(&c, &hidden, !question->has_totals);
+	if (subnet->facts.shape.cables)
+		add_cables(&c, &cables, &subnet->cable_names);
 	for (size_t i = 0; i < FS_COUNT(rules); i++)
 		run_rule(&c, rules[i]);
 	fs_causes_find(&c);
@@ -83,6 +110,7 @@ static int judge_one(struct fs_verdict *verdict, const struct fs_site *site, fs_
 	fs_note_repeats(&c);
 	fs_causes_weigh(&c);
 	fs_show_old_counts(&c, &hidden);
+	arena.failed |= subnet->cable_names.arena.failed;
 	status = arena.failed || subnet->names.arena.failed ? fs_fail_memory(err) : 0;
 	fs_arena_free(&arena);
 	return status;
@@ -105,7 +133,7 @@ static int begin(struct fs_verdict *verdict, const struct fs_site *site,
 		verdict->findings = (struct fs_findings){ 0 };
 		for (uint32_t i = 0; i < verdict->subnet_count; i++) {
 			fs_naming_free(&verdict->subnets[i].names);
-			verdict->subnets[i].names = (struct fs_naming){ 0 };
+			fs_naming_free(&verdict->subnets[i].cable_names);
 		}
 		return 0;
 	}
@@ -154,6 +182,7 @@ void fs_verdict_free(struct fs_verdict *verdict)
 {
 	for (uint32_t i = 0; i < verdict->subnet_count; i++) {
 		fs_naming_free(&verdict->subnets[i].names);
+		fs_naming_free(&verdict->subnets[i].cable_names);
 		fs_facts_free(&verdict->subnets[i].facts);
 	}
 	free(verdict->subnets);

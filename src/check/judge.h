@@ -33,7 +33,7 @@ struct fs_question {
 
 struct fs_judged_subnet {
 	struct fs_facts facts;
-	struct fs_naming names;
+	struct fs_naming names, cable_names;
 	struct fs_route_verdict routing;
 };
 

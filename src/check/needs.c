@@ -101,6 +101,10 @@ const char *fs_needs_unmet(unsigned needs, const struct fs_facts *facts)
 {
 	if (needs & (FS_NEEDS_ROUTES | FS_NEEDS_MULTICAST_TABLES) && facts->has_unsettled_tables)
 		return "perfmgr is still reading the tables, as it does after each change";
+	if (needs & FS_NEEDS_MULTICAST_TABLES && facts->f->planes)
+		return "how multicast trees should span planes is not published";
+	if (needs & FS_NEEDS_ROUTES && facts->f->planes && facts->f->planes->are_joined)
+		return "some switches carry several planes, and the tables do not show how";
 	for (size_t i = 0; i < FS_COUNT(rows); i++)
 		if (needs & rows[i].need && !rows[i].is_met(facts))
 			return rows[i].reason;

@@ -16,6 +16,8 @@ static void subnet_json(struct fs_json *json, const struct fs_judged_subnet *sub
 	fs_json_uint(json, "adapters", counts.adapters);
 	fs_json_uint(json, "routers", counts.routers);
 	fs_json_uint(json, "links", counts.links);
+	if (facts->f->planes)
+		fs_json_uint(json, "planes", facts->f->planes->count);
 	if (facts->f->subnet)
 		fs_json_string(json, "subnet", facts->f->subnet);
 	if (facts->f->subnet_prefix)
@@ -57,14 +59,20 @@ static void subnet_text(struct fs_out *out, const struct fs_judged_subnet *subne
 	const struct fs_facts *facts = &subnet->facts;
 	struct fs_fabric_counts counts = fs_fabric_counts(facts->f);
 	const struct fs_routes *routes = &facts->routes;
+	const struct fs_planes *planes = facts->f->planes;
 
 	name_subnet(out, facts->f);
 	fs_out_printf(out, ": %s switch%s, %s adapter%s, ", fs_grouped(counts.switches).text,
-		      counts.switches == 1 ? "" : "es", fs_grouped(counts.adapters).text,
-		      fs_plural(counts.adapters));
+		      counts.switches == 1 ? ""
+		      : planes		   ? " chips"
+					   : "es",
+		      fs_grouped(counts.adapters).text, fs_plural(counts.adapters));
 	if (counts.routers)
 		fs_out_printf(out, "%u router%s, ", counts.routers, fs_plural(counts.routers));
-	fs_out_printf(out, "%s link%s\n", fs_grouped(counts.links).text, fs_plural(counts.links));
+	fs_out_printf(out, "%s link%s", fs_grouped(counts.links).text, fs_plural(counts.links));
+	if (planes)
+		fs_out_printf(out, " in %u planes", planes->count);
+	fs_out_char(out, '\n');
 	if (facts->has_routes)
 		fs_out_printf(out, "Routes: %s of %s pairs routed, %s broken, %s unknown%s\n",
 			      fs_grouped(routes->routed).text, fs_grouped(routes->pairs).text,
@@ -106,6 +114,8 @@ static void host_port_json(struct fs_json *json, const struct fs_facts *facts)
 	fs_json_string(json, "state", fs_port_state_name(port->state));
 	fs_json_string(json, "rate", rate_of(facts));
 	fs_json_string(json, "firmware", node->firmware);
+	if (facts->host_port->plane_count)
+		fs_json_uint(json, "planes", facts->host_port->plane_count);
 	fs_json_end(json);
 }
 
@@ -118,6 +128,8 @@ static void host_port_text(struct fs_out *out, const struct fs_facts *facts)
 		     facts->technology->key, fs_port_state_name(port->state));
 	if (rate_of(facts))
 		fs_out_textf(out, ", %s", rate_of(facts));
+	if (local->plane_count)
+		fs_out_printf(out, ", %u planes", local->plane_count);
 	if (local->pcie.speed > 0)
 		fs_out_printf(out, ", PCIe x%u at %g GT/s", local->pcie.width, local->pcie.speed);
 	fs_out_char(out, '\n');

@@ -59,6 +59,11 @@ struct fs_fault *fs_check_own_fault(struct fs_check *c, const struct fs_fault *f
 static struct fs_place place_of(struct fs_check *c, const struct fs_fabric *f,
 				const struct fs_port *port)
 {
+	if (c->of_planes && f == c->f) {
+		c = c->of_planes;
+		f = c->f;
+		port = fs_cabling_origin(&c->facts->shape.cables->cabling, port);
+	}
 	const struct fs_node *node = fs_port_node(f, port);
 	struct fs_span host = fs_adapter_host(node);
 	struct fs_place place = { .node = node->name,

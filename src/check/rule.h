@@ -22,6 +22,8 @@ struct fs_check {
 	struct fs_route_verdict *routing;
 	struct fs_arena *arena; /* working memory; running out of it fails the run */
 	fs_id subnet;
+	/* With planes, a second check sees each cable as one link. These point at each other. */
+	struct fs_check *of_cables, *of_planes;
 	bool is_long_watch; /* errors that did not grow in the period are over */
 };
 
@@ -33,6 +35,7 @@ struct fs_rule {
 	unsigned needs;	 /* enum fs_need */
 	/* What "Not checked" calls it, if a need is not met. Without one, it is passed over. */
 	enum fs_topic topic;
+	bool sees_cables;   /* with planes, it is given the view of model/cabling.h */
 	bool reads_traffic; /* those counters cost MADs, so a sweep reads them only for a rule */
 };
 

@@ -77,10 +77,14 @@ static int export_shape(struct fs_out *out, void *context, struct fs_error *err)
 
 	if (fs_tiers_find(&tiers, f) || fs_shape_find(&shape, f, &tiers))
 		status = fs_fail_memory(err);
-	else if (request->write)
+	else if (request->write && request->write != fs_export_plan)
 		request->write(out, &shape);
+	else if (shape.cables && shape.cables->cabling.left_out)
+		status = fs_fail(err, -EINVAL, FS_CABLING_UNKNOWN);
+	else if (request->write)
+		request->write(out, fs_shape_of_cables(&shape));
 	else
-		status = fs_export_slurm(out, &shape, &request->slurm, err);
+		status = fs_export_slurm(out, fs_shape_of_cables(&shape), &request->slurm, err);
 	fs_export_note_names(&request->slurm.left_out, "adapter");
 	if (!status)
 		fs_export_note_count(request->slurm.unchosen, "host",

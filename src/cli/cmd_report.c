@@ -284,6 +284,9 @@ static void warn_of_gaps(struct fs_report *r)
 	if (count > MAX_LISTED)
 		fs_cli_error("warning: %u more like these; `fabscope check` lists them",
 			     count - MAX_LISTED);
+	if (r->f->planes)
+		fs_cli_error("warning: reports take each plane for a port of its own, so those on "
+			     "routes and rates mislead here; use `fabscope check`");
 }
 
 static void no_progress(FS_UNUSED const char *text)

@@ -51,17 +51,45 @@ void fs_pma_ask(struct fs_pma_client *c, uint16_t attribute, uint64_t mask,
 		      mask);
 }
 
+/* FS_NONE unless the sweep has found the LID. */
+static fs_id route_to(const struct fs_pma_client *c, uint32_t lid)
+{
+	fs_id port = fs_fabric_port_by_lid(&c->swept, lid);
+
+	return port == FS_NONE ? FS_NONE
+			       : fs_ib_find_route(c->live->state, &c->swept, &c->swept.ports[port]);
+}
+
+static int ask_by_route(struct fs_pma_client *c, struct fs_mad_request request)
+{
+	struct fs_ib *ib = c->live->state;
+	int status =
+		c->swept.node_count ? 0 : fs_counters_sweep(c->job, c->live, &c->swept, c->err);
+
+	/* With a wrong M_Key the sweep gets no answer either, and the first error says more. */
+	if (status)
+		return status == -ETIMEDOUT ? 0 : status;
+	if (route_to(c, request.lid) != FS_NONE)
+		fs_ib_send(ib, ib->routes[route_to(c, request.lid)], request);
+	return fs_pma_run(c);
+}
+
 int fs_pma_ask_node(struct fs_pma_client *c, uint16_t attribute, unsigned modifier,
 		    struct fs_pma_answer *answer)
 {
-	fs_ib_get_by_lid(c->live->state, c->port_guid,
-			 (struct fs_mad_request){ .attribute = attribute,
-						  .modifier = modifier,
-						  .lid = answer->lid ?: c->agent.lid,
-						  .done = on_answer,
-						  .context = answer });
+	struct fs_mad_request request = { .attribute = attribute,
+					  .modifier = modifier,
+					  .lid = answer->lid ?: c->agent.lid,
+					  .done = on_answer,
+					  .context = answer };
+
+	answer->error = -ETIMEDOUT;
+	if (!c->swept.node_count)
+		fs_ib_get_by_lid(c->live->state, c->port_guid, request);
 	int status = fs_pma_run(c);
 
+	if (!status && answer->error == -ETIMEDOUT)
+		status = ask_by_route(c, request);
 	if (status || !answer->error)
 		return status;
 	return fs_fail(c->err, -EIO, "cannot read the %s of LID %u: %s%s",

@@ -18,9 +18,10 @@ struct fs_pma_client {
 	struct fs_live *live;
 	struct fs_error *err;
 	struct fs_pma_agent agent;
-	uint64_t port_guid; /* 0 if it is not known */
-	unsigned own_port;  /* the port that is meant if none is given */
-	char name[128];	    /* if it was found by name */
+	uint64_t port_guid;	/* 0 if it is not known */
+	unsigned own_port;	/* the port that is meant if none is given */
+	char name[128];		/* if it was found by name */
+	struct fs_fabric swept; /* for directed routes, once an SMP by LID got no answer */
 };
 
 /* Finds the job's node, and reads what its agent can do. */

@@ -296,6 +296,9 @@ int fs_counters_run_infiniband(const struct fs_counters_job *job, struct fs_live
 			       struct fs_out *out, struct fs_error *err)
 {
 	struct fs_pma_answer ports[FS_ALL_PORTS + 1];
+	struct query q = { job, { job, live, err }, ports };
+	int status = work(&q, out);
 
-	return work(&(struct query){ job, { job, live, err }, ports }, out);
+	fs_fabric_free(&q.client.swept);
+	return status;
 }

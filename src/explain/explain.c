@@ -97,6 +97,10 @@ static void note_limits(struct fs_inquiry *q)
 		fs_findings_not_checked(q->findings, FS_TOPIC_LOGS,
 					"no name was found for %u of the addresses",
 					x->log->unresolved);
+	if (q->facts && q->facts->f->planes)
+		fs_findings_not_checked(q->findings, FS_TOPIC_PLANES,
+					"no log tells which plane failed; and a lost one is a "
+					"suspect only if the history saw it go down");
 	if (unplaced && q->facts)
 		fs_findings_not_checked(
 			q->findings, FS_TOPIC_LOGS,

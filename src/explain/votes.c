@@ -11,7 +11,7 @@
 /* The chance that a connection joins adapters of different names. */
 #define CROSS_RAIL 0.2
 /* Pairs that share a host are not independent, so all together count as at most this many. */
-enum { INDEPENDENT_PAIRS = 4, MOST_RAILS = 32 };
+enum { INDEPENDENT_PAIRS = 4, MOST_RAILS = 64 };
 
 struct ballot {
 	struct fs_inquiry *q;
@@ -155,7 +155,8 @@ static struct choice ports_of(struct ballot *b, struct fs_pair_end end)
 	struct choice choice = { .count = 0 };
 
 	if (end.port != FS_NONE) {
-		offer(b, &choice, end.port);
+		fs_for_each_plane(plane, first, &first->ports[end.port])
+			offer(b, &choice, fs_port_id(first, plane));
 		return choice;
 	}
 	for (uint32_t i = 0;
@@ -212,13 +213,18 @@ static bool lay_pair(struct ballot *b, const struct fs_failed_pair *pair)
 		fs_id mate = rail_mate(b->f, few->ports[i], many);
 		/* With neither adapter known, the rails alone reach every leaf of both hosts. */
 		double crossing = mate == FS_NONE ? 1 : few->count == 1 ? CROSS_RAIL : 0;
+		const struct fs_port *port = &b->f->ports[few->ports[i]];
+		/* Traffic uses all planes of a port at once, and stays in each. */
+		double planes = fs_planes_per_port(b->f, port->node);
 
 		for (uint32_t j = 0; j < many->count; j++) {
-			double chance =
-				crossing / many->count + (mate == many->ports[j]) * (1 - crossing);
+			double chance = fmin(crossing * planes / many->count, crossing) +
+					(mate == many->ports[j]) * (1 - crossing);
 
-			if (chance)
-				lay_leg(b, few->ports[i], many->ports[j], chance / few->count);
+			if (chance && fs_plane_at(b->f, port) ==
+					      fs_plane_at(b->f, &b->f->ports[many->ports[j]]))
+				lay_leg(b, few->ports[i], many->ports[j],
+					chance * fmin(planes / few->count, 1));
 		}
 	}
 	for (uint32_t i = 0; !few->count && i < many->count; i++)

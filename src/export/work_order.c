@@ -492,6 +492,17 @@ static bool add_finding(struct fs_work *w, struct progress *p, const struct fs_f
 	return listed;
 }
 
+/* The plan's ports are those of cables, which only an adapter's first port shares with its planes.
+ */
+static bool has_second_port_of_planes(const struct fs_fabric *f)
+{
+	for (fs_id id = 0; f->planes && id < f->node_count; id++)
+		if (fs_planes_per_port(f, id) > 1 &&
+		    f->nodes[id].num_ports > fs_planes_per_port(f, id))
+			return true;
+	return false;
+}
+
 static void add_subnet(struct fs_work_order *order, const struct fs_verdict *verdict, fs_id subnet)
 {
 	const struct fs_facts *facts = &verdict->subnets[subnet].facts;
@@ -507,7 +518,7 @@ static void add_subnet(struct fs_work_order *order, const struct fs_verdict *ver
 
 	fs_work_index_plan(&w);
 	index_lost_links(&w, &p);
-	if (!w.arena.failed)
+	if (!w.arena.failed && !has_second_port_of_planes(w.f))
 		fs_work_add_moves(&w);
 	for (uint32_t i = 0; i < w.findings->count && !w.arena.failed; i++)
 		if (fs_work_counts(&w, w.findings->items[i]))

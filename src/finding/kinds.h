@@ -88,6 +88,8 @@ struct fs_kind_info {
 	KIND(PLAN_CONTRADICTION, .name = "plan-contradiction") \
 	KIND(PLAN_NAME, .name = "plan-name") \
 	KIND(PLAN_UNVERIFIED, .name = "plan-unverified") \
+	KIND(PLANE_LOST, .name = "plane-lost", \
+	     .source = FS_FROM_ABSENCE, .past = "had lost a plane") \
 	KIND(PORT_GROUP, .name = "port-group", \
 	     .source = FS_FROM_ROUTES) \
 	KIND(PORT_STATE, .name = "port-state") \

@@ -140,14 +140,12 @@ int fs_live_settle(struct fs_live *live, struct fs_error *err)
 	return fs_mad_pause(live->mad, fs_clock_ns() + SETTLE_NS, err);
 }
 
-int fs_live_identify(struct fs_live *live, struct fs_live_question *questions, size_t count,
-		     struct fs_error *err)
+int fs_live_identify(struct fs_live *live, const struct fs_fabric *f,
+		     struct fs_live_question *questions, size_t count, struct fs_error *err)
 {
-	for (struct fs_live_question *q = questions; q < questions + count; q++) {
+	for (struct fs_live_question *q = questions; q < questions + count; q++)
 		q->answer = FS_IDENTITY_UNKNOWN;
-		live->ops->ask_identity(live, q);
-	}
-	return fs_mad_run(live->mad, 0, err);
+	return live->ops->identify(live, f, questions, count, err);
 }
 
 void fs_live_forget_agent(struct fs_live *live, const struct fs_port *end)

@@ -134,8 +134,8 @@ struct fs_live_ops {
 		     struct fs_error *err);
 	int (*read_counters)(struct fs_live *live, const struct fs_fabric *f,
 			     struct fs_live_batch *batch, struct fs_error *err);
-	/* Queues a NodeInfo query, whose reply goes to fs_live_answer(). */
-	void (*ask_identity)(struct fs_live *live, struct fs_live_question *question);
+	int (*identify)(struct fs_live *live, const struct fs_fabric *f,
+			struct fs_live_question *questions, size_t count, struct fs_error *err);
 	/* May be NULL: see fs_live_forget_agent(). */
 	void (*forget_agent)(struct fs_live *live, const struct fs_port *end);
 	int (*clear_counters)(struct fs_live *live, const struct fs_fabric *f,
@@ -205,9 +205,9 @@ void fs_live_close(struct fs_live *live);
 int fs_live_sweep(struct fs_live *live, const struct fs_live_sweep *what, struct fs_fabric *f,
 		  struct fs_error *err);
 
-/* Sends one NodeInfo query to each LID. Fails only if cancelled or if the local port does. */
-int fs_live_identify(struct fs_live *live, struct fs_live_question *questions, size_t count,
-		     struct fs_error *err);
+/* Asks about these ports of `f`. Fails only if cancelled or if the local port does. */
+int fs_live_identify(struct fs_live *live, const struct fs_fabric *f,
+		     struct fs_live_question *questions, size_t count, struct fs_error *err);
 /*
  * Forgets what the performance agent of an end port can do. It was asked by LID, so if the LID has
  * changed owner, the answer may have been another device's.

@@ -23,8 +23,8 @@ struct fs_doubt {
 		FS_DOUBT_LIDS,	     /* some LID has a new owner */
 		FS_DOUBT_EVERYTHING, /* a person has asked */
 	} kind;
-	uint64_t port_guid; /* of an adapter's port, or of a switch's port 0 */
-	unsigned port;	    /* of a switch; else 0 */
+	uint64_t end_key; /* from fs_doubt_at(); for a switch, the GUID of its port 0 */
+	unsigned port;	  /* of a switch; else 0 */
 };
 
 struct fs_doubt fs_doubt_at(const struct fs_fabric *f, const struct fs_port *port,

@@ -80,13 +80,46 @@ static bool lacks_smi(const struct fs_local_port *port)
 	return port->capability_mask & FS_PORT_CAP_SM_DISABLED;
 }
 
-static int fitness(const struct fs_local_port *port)
+static int usability(const struct fs_local_port *port)
 {
 	if (port->ethernet)
 		return 0;
-	if (port->state <= FS_DOWN)
-		return 1;
-	return 2 + 2 * (port->state == FS_ACTIVE) + !lacks_smi(port);
+	return port->state <= FS_DOWN ? 1 : 2 + (port->state == FS_ACTIVE);
+}
+
+/*
+ * The halves of a split adapter share a port GUID. The one for SMPs has a port for each plane; as
+ * in libibumad, the first that is Active is used. Returns `port` if it has no other half.
+ */
+static const struct fs_local_port *other_half(const struct fs_local_port *ports, uint32_t count,
+					      const struct fs_local_port *port)
+{
+	const struct fs_local_port *half = NULL;
+
+	for (const struct fs_local_port *at = ports; at < ports + count; at++)
+		if (at->guid && at->guid == port->guid && lacks_smi(at) != lacks_smi(port) &&
+		    usability(at) > (half ? usability(half) : 0))
+			half = at;
+	return half ?: port;
+}
+
+struct pair {
+	const struct fs_local_port *smi, *gsi;
+};
+
+static struct pair pair_of(const struct fs_local_port *ports, uint32_t count,
+			   const struct fs_local_port *port)
+{
+	const struct fs_local_port *half = other_half(ports, count, port);
+
+	return lacks_smi(port) ? (struct pair){ half, port } : (struct pair){ port, half };
+}
+
+/* A port that has lost a plane may be down as a whole, and still see the fabric through the rest.
+ */
+static int fitness(struct pair pair)
+{
+	return 2 * (usability(pair.smi) + usability(pair.gsi)) + !lacks_smi(pair.smi);
 }
 
 static int explain_no_match(const struct fs_local_port *ports, uint32_t count, const char *ca,
@@ -127,24 +160,25 @@ static int check_usable(const struct fs_local_port *port, struct fs_error *err)
 int fs_local_port_choose(const char *ca, unsigned num, struct fs_local_port *smi,
 			 struct fs_local_port *gsi, struct fs_error *err)
 {
-	struct fs_local_port *ports, *best = NULL;
+	struct fs_local_port *ports;
+	struct pair best = { 0 };
 	uint32_t count;
 	int status = fs_local_ports(&ports, &count, err);
 
 	if (status)
 		return status;
-	for (uint32_t i = 0; i < count; i++)
+	for (uint32_t i = 0; i < count; i++) {
+		struct pair pair = pair_of(ports, count, &ports[i]);
+
 		if ((!ca || !strcmp(ca, ports[i].ca)) && (!num || num == ports[i].num) &&
-		    (!best || fitness(&ports[i]) > fitness(best)))
-			best = &ports[i];
-	status = best ? check_usable(best, err) : explain_no_match(ports, count, ca, num, err);
-	if (best && !status) {
-		*smi = *gsi = *best;
-		/* The halves of a split adapter share a port GUID. */
-		for (uint32_t i = count; i--;)
-			if (ports[i].guid == best->guid && fitness(&ports[i]) > 1 &&
-			    lacks_smi(&ports[i]) != lacks_smi(best))
-				*(lacks_smi(best) ? smi : gsi) = ports[i];
+		    (!best.smi || fitness(pair) > fitness(best)))
+			best = pair;
+	}
+	status = best.smi ? check_usable(best.smi, err)
+			  : explain_no_match(ports, count, ca, num, err);
+	if (best.smi && !status) {
+		*smi = *best.smi;
+		*gsi = *best.gsi;
 	}
 	free(ports);
 	return status;

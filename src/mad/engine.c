@@ -163,6 +163,11 @@ const struct fs_local_port *fs_mad_port(const struct fs_mad *mad)
 	return &mad->transport.gsi;
 }
 
+const struct fs_local_port *fs_mad_smp_port(const struct fs_mad *mad)
+{
+	return &mad->transport.smi;
+}
+
 int fs_mad_refresh(struct fs_mad *mad, struct fs_error *err)
 {
 	struct fs_local_port smi, gsi, *port = &mad->transport.gsi;
@@ -170,7 +175,7 @@ int fs_mad_refresh(struct fs_mad *mad, struct fs_error *err)
 
 	if (!status && !strcmp(gsi.ca, port->ca))
 		*port = gsi;
-	if (!status && !strcmp(smi.ca, mad->transport.smi.ca))
+	if (!status && !strcmp(smi.ca, mad->transport.smi.ca) && smi.num == mad->transport.smi.num)
 		mad->transport.smi = smi;
 	return status;
 }

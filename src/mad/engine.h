@@ -104,6 +104,8 @@ void fs_mad_close(struct fs_mad *mad);
 
 /* The port that was opened, as it was then or at the last fs_mad_refresh(). */
 const struct fs_local_port *fs_mad_port(const struct fs_mad *mad);
+/* The port that directed routes start at: the same, or one of its planes. */
+const struct fs_local_port *fs_mad_smp_port(const struct fs_mad *mad);
 /* Reads the port's LID, manager and P_Keys again. Fails if its link has gone. */
 int fs_mad_refresh(struct fs_mad *mad, struct fs_error *err);
 const struct fs_mad_stats *fs_mad_stats(const struct fs_mad *mad);

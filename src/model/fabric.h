@@ -137,6 +137,7 @@ struct fs_fabric {
 	uint32_t node_count, port_count;
 	fs_id *links; /* the FS_PORT_FROM end of each, by sequence; made by fs_fabric_finish() */
 	uint32_t link_count;
+	const struct fs_planes *planes; /* NULL if no port has any; made by fs_fabric_finish() */
 	uint32_t disputed_links; /* a file lists them, but also gives a port of theirs away */
 
 	/* Grow these with FS_APPEND(). They refer to nodes and ports by GUID. */

@@ -4,6 +4,7 @@
 
 #include "model/fabric.h"
 #include "model/firmware.h"
+#include "model/planes.h"
 #include "util/array.h"
 
 static int compare_guids(const void *a, const void *b)
@@ -110,6 +111,7 @@ int fs_fabric_finish(struct fs_fabric *f, struct fs_error *err)
 		return fs_fail(err, -E2BIG,
 			       "the fabric is beyond the limit of %u nodes and %u ports",
 			       FS_MAX_NODES, FS_MAX_PORT_SLOTS);
+	fs_planes_make_room(f);
 	int status = f->arena.failed ? -ENOMEM : in_order(f) ? 0 : reorder(f);
 
 	for (fs_id id = 0; id < f->node_count && !status; id++) {
@@ -122,6 +124,8 @@ int fs_fabric_finish(struct fs_fabric *f, struct fs_error *err)
 		node->firmware = fs_firmware_respell(&f->arena, node->firmware);
 		status = fs_map_put(&f->node_by_guid, node->guid, id);
 	}
+	if (!status)
+		fs_planes_find(f);
 	if (status || index_ports(f) || f->arena.failed)
 		return fs_fail_memory(err);
 	return 0;

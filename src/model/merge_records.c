@@ -259,8 +259,12 @@ void fs_merge_node(struct merge *m, const struct fs_fabric *part, const struct f
 	struct fs_node guessless = *from, *into = &m->f->nodes[id];
 	/* A node that has just been added has its source's flags, but no values yet. */
 	bool had_temperature = into->flags & FS_NODE_HAS_TEMPERATURE && into->temperature;
+	/* A list of counters takes several ports under one GUID for a switch's; they may be planes.
+	 */
+	bool may_be_planes = from->flags & FS_NODE_BY_PORT_GUID && into->type == FS_ADAPTER &&
+			     into->num_ports > 1 && from->num_ports <= into->num_ports;
 
-	if (from->flags & (FS_NODE_BY_LID | FS_NODE_STUB))
+	if (from->flags & (FS_NODE_BY_LID | FS_NODE_STUB) || may_be_planes)
 		guessless.type = 0;
 	merge_fields(m, (struct place){ id, 0, &fs_node_schema }, into, &guessless);
 	merge_name(m, id, from);

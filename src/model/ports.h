@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "model/fabric.h"
+#include "model/planes.h"
 
 #define fs_for_each_lid(dlid, port) \
 	for (uint32_t dlid = (port)->lid; (dlid) < (port)->lid + (1U << (port)->lmc); (dlid)++)
@@ -26,12 +26,14 @@ static inline bool fs_port_is_addressed(const struct fs_fabric *f, const struct 
 	return fs_port_is_end(f, port) && fs_port_lid_valid(f, port);
 }
 
-/* The other switch that a port is cabled to, or FS_NONE. */
+/* The other switch that a port is cabled to, or FS_NONE. A management link leads to none. */
 static inline fs_id fs_port_far_switch(const struct fs_fabric *f, const struct fs_port *port)
 {
 	fs_id node = port->peer == FS_NONE ? port->node : f->ports[port->peer].node;
 
-	return node != port->node && f->nodes[node].type == FS_SWITCH ? node : FS_NONE;
+	if (node == port->node || f->nodes[node].type != FS_SWITCH)
+		return FS_NONE;
+	return fs_link_is_management(f, port) ? FS_NONE : node;
 }
 
 /* Whether the port is cabled, and packets can pass both ends. */

@@ -1,7 +1,7 @@
 /* All that is judged in one run: subnets, and the hosts that were read from the inside. */
 #pragma once
 
-#include "model/fabric.h"
+#include "model/planes.h"
 
 struct fs_pcie_link {
 	double speed; /* GT/s; 0 if unknown */
@@ -18,6 +18,8 @@ struct fs_host_port {
 	double gbps;
 	unsigned lanes;
 	struct fs_pcie_link pcie, pcie_max;
+	unsigned plane_count;		     /* 0 for an ordinary port */
+	uint8_t plane_states[FS_MAX_PLANES]; /* enum fs_port_state; 0 if unknown */
 };
 
 struct fs_site_host {

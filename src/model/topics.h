@@ -35,6 +35,7 @@
 	TOPIC(PATH_SLS, "path SLs")                   \
 	TOPIC(PCIE, "pcie")                           \
 	TOPIC(PHYSICAL_LAYER, "physical-layer")       \
+	TOPIC(PLANES, "planes")                       \
 	TOPIC(PLANNED_RATES, "planned rates")         \
 	TOPIC(PORT_GROUPS, "port-groups")             \
 	TOPIC(PORT_STATES, "port-states")             \

@@ -22,13 +22,18 @@ static void keep_answers(struct fs_lid_owners *fresh, const struct fs_lid_owners
 	     owner++) {
 		fs_id id = owner->guid ? fs_fabric_port_by_guid(f, owner->guid) : FS_NONE;
 
-		if (id != FS_NONE && fs_lid_owner_of(fresh, f, id)->lid == owner->lid)
-			*fs_lid_owner_of(fresh, f, id) = *owner;
+		if (id == FS_NONE)
+			continue;
+		fs_for_each_plane(
+			plane, f,
+			&f->ports[id]) if (fs_lid_owner_of(fresh, f, fs_port_id(f, plane))->lid ==
+					   owner->lid) *
+			fs_lid_owner_of(fresh, f, fs_port_id(f, plane)) = *owner;
 	}
 }
 
 /* A topology may show a LID at its new port before it shows that the old one has lost it. */
-static bool doubt_shared_lids(struct fs_lid_owners *owners)
+static bool doubt_shared_lids(struct fs_lid_owners *owners, const struct fs_fabric *f)
 {
 	struct fs_map first_by_lid = { 0 };
 	bool has_memory = true;
@@ -44,6 +49,8 @@ static bool doubt_shared_lids(struct fs_lid_owners *owners)
 			has_memory = !fs_map_put(&first_by_lid, owner->lid, id);
 			continue;
 		}
+		if (fs_is_one_port(f, &f->ports[first], &f->ports[id]))
+			continue;
 		owner->answer = owners->by_end[first].answer = FS_IDENTITY_UNKNOWN;
 		owner->confirmed_ns = owners->by_end[first].confirmed_ns = 0;
 	}
@@ -70,7 +77,7 @@ int fs_lid_owners_adopt(struct fs_lid_owners *owners, const struct fs_fabric *f)
 								  .lid = f->ports[id].lid };
 	if (has_memory)
 		keep_answers(&fresh, owners, f);
-	if (!has_memory || !doubt_shared_lids(&fresh)) {
+	if (!has_memory || !doubt_shared_lids(&fresh, f)) {
 		fs_lid_owners_free(&fresh);
 		return -ENOMEM;
 	}
@@ -186,7 +193,7 @@ int fs_lid_owners_ask(struct fs_lid_owners *owners, struct fs_live *live, const 
 		      struct fs_error *err)
 {
 	uint64_t now = fs_clock_ns();
-	int status = fs_live_identify(live, owners->questions, owners->question_count, err);
+	int status = fs_live_identify(live, f, owners->questions, owners->question_count, err);
 
 	for (uint32_t i = 0; i < owners->question_count; i++) {
 		const struct fs_live_question *question = &owners->questions[i];

@@ -22,7 +22,7 @@ static void add_link(struct count *c, const char *host, bool works)
 
 int fs_rails_count(struct fs_watched *watched, const struct fs_facts *facts)
 {
-	const struct fs_fabric *f = facts->f;
+	const struct fs_fabric *f = fs_shape_of_cables(&facts->shape)->f;
 	const struct fs_hosts *hosts = &facts->shape.hosts;
 	const struct fs_expected *e = &facts->expected;
 	struct count c = { .arena = &watched->remembered.arena };

@@ -189,6 +189,27 @@ void fs_watched_keep_addresses(struct fs_watched *watched, const struct fs_watch
 	copy_addresses(&watched->remembered, &watched->f);
 }
 
+/* The list of ports holds nothing that shows planes, so today's fabric lends that. */
+static int remember_planes(struct fs_watched *w, struct fs_error *err)
+{
+	struct fs_fabric *all = &w->remembered;
+
+	all->technology = w->f.technology;
+	if (!w->f.planes)
+		return 0;
+	for (const struct fs_node *now = w->f.nodes; now < w->f.nodes + w->f.node_count; now++) {
+		fs_id id = fs_fabric_node(all, now->guid);
+
+		if (id == FS_NONE)
+			continue;
+		all->nodes[id].system_guid = now->system_guid;
+		all->nodes[id].device_id = now->device_id;
+		fs_fabric_add_node(all, now->guid, now->type, now->num_ports);
+	}
+	copy_addresses(all, &w->f);
+	return fs_fabric_finish(all, err);
+}
+
 int fs_watched_new(struct fs_watched **watched, struct fs_fabric *f, struct fs_shard shard,
 		   struct fs_port_list *port_list, struct fs_totals *totals, struct fs_error *err)
 {
@@ -204,11 +225,10 @@ int fs_watched_new(struct fs_watched **watched, struct fs_fabric *f, struct fs_s
 	if (!enrol_links(&w->f, shard, port_list, totals) || !enrol_ports(w, shard, port_list) ||
 	    fs_totals_reserve(totals, port_list->count) ||
 	    fs_port_list_fabric(port_list, totals, &w->remembered, err) ||
-	    !index_remembered(w, port_list) || !find_missing(w, shard)) {
+	    remember_planes(w, err) || !index_remembered(w, port_list) || !find_missing(w, shard)) {
 		fs_watched_release(w);
 		return fs_fail_memory(err);
 	}
-	w->remembered.technology = w->f.technology;
 	*watched = w;
 	return 0;
 }

@@ -12,7 +12,10 @@ struct fs_job_host {
 	uint32_t ports_without_lid; /* active, but not among `ports` */
 };
 
-/* Traffic stays on one rail, as collective libraries keep it: adapter 3 talks to adapter 3. */
+/*
+ * Traffic stays on one rail, as collective libraries keep it: adapter 3 talks to adapter 3. Each
+ * plane of a port is a rail of its own.
+ */
 struct fs_job {
 	const struct fs_fabric *f;
 	struct fs_job_host *hosts; /* in the order given, which is the ring's */
@@ -20,6 +23,7 @@ struct fs_job {
 	fs_id *ends;		   /* [rail * host_count + host] */
 	bool *idle;		   /* by port: it is a host's, and chosen, but cannot send */
 	uint32_t host_count, absent_count, rail_count;
+	uint32_t rails_left_out;   /* planes in which some host has no port */
 	bool has_host_without_lid; /* which is in neither list */
 	struct fs_arena arena;
 };

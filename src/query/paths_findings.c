@@ -301,7 +301,10 @@ static void report_lost_rails(const struct fs_job *job, struct fs_check *c)
 	     host++) {
 		uint32_t active = host->port_count + host->ports_without_lid;
 
-		if (active >= job->rail_count || active <= job->rail_count / 2)
+		/* Less than a whole port is a lost plane, which has a finding of its own. */
+		if (active + fs_planes_per_port(c->f, c->f->ports[host->ports[0]].node) >
+			    job->rail_count ||
+		    active <= job->rail_count / 2)
 			continue;
 		struct fs_finding *finding =
 			fs_check_find_at_port(c, &lost_rail, &c->f->ports[host->ports[0]]);
@@ -325,6 +328,12 @@ uint32_t fs_paths_findings(const struct fs_paths *paths, const struct fs_job *jo
 		if (finding->withdrawn && (!paths->broken || finding->kind != FS_KIND_ROUTE_BROKEN))
 			elsewhere += finding->severity > FS_INFO && !finding->silenced;
 	}
+	if (job->rails_left_out)
+		fs_findings_not_checked(
+			c->findings, FS_TOPIC_PLANES,
+			"some of the hosts have no port in a plane, so the routes of "
+			"%u rail%s were not followed",
+			job->rails_left_out, fs_plural(job->rails_left_out));
 	report_absent(job, c);
 	report_lost_rails(job, c);
 	if (paths->has_tables)

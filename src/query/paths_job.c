@@ -97,12 +97,12 @@ static int add_host(struct builder *b, const char *name, struct fs_error *err)
 		fs_for_each_port(port, b->f, node) {
 			fs_id id = fs_port_id(b->f, port);
 
-			if (only != FS_NONE && only != id)
+			if (only != FS_NONE && !fs_is_one_port(b->f, port, &b->f->ports[only]))
 				continue;
+			fs_for_each_plane(plane, b->f, port) job->idle[fs_port_id(b->f, plane)] =
+				!can_send(b->f, plane);
 			if (can_send(b->f, port))
 				host.ports[host.port_count++] = id;
-			else
-				job->idle[id] = true;
 			host.ports_without_lid += lacks_lid(b->f, port);
 		}
 	}
@@ -165,6 +165,43 @@ static bool same_device(const struct fs_fabric *f, fs_id a, fs_id b)
 	       !memcmp(one.text, two.text, one.length);
 }
 
+/* The host's port for the rail of `like`. No packet changes its plane, so there may be none. */
+static fs_id port_in_plane(const struct fs_fabric *f, const struct fs_job_host *host, fs_id chosen,
+			   fs_id like)
+{
+	unsigned plane = fs_plane_at(f, &f->ports[like]);
+
+	for (uint32_t p = 0; fs_plane_at(f, &f->ports[chosen]) != plane; p++) {
+		if (p == host->port_count)
+			return FS_NONE;
+		chosen = host->ports[p];
+	}
+	return chosen;
+}
+
+static int keep_to_planes(struct fs_job *job, const struct fs_job_host *model, struct fs_error *err)
+{
+	uint32_t kept = 0;
+
+	for (uint32_t rail = 0; rail < job->rail_count; rail++) {
+		const fs_id *ends = job->ends + (size_t)rail * job->host_count;
+		fs_id *into = job->ends + (size_t)kept * job->host_count;
+		bool is_whole = true;
+
+		for (uint32_t i = 0; i < job->host_count; i++) {
+			into[i] =
+				port_in_plane(job->f, &job->hosts[i], ends[i], model->ports[rail]);
+			is_whole &= into[i] != FS_NONE;
+		}
+		kept += is_whole;
+	}
+	job->rails_left_out = job->rail_count - kept;
+	job->rail_count = kept;
+	return kept ? 0
+		    : fs_fail(err, -ENETUNREACH,
+			      "there is no plane that all these hosts have; see `fabscope check`");
+}
+
 /* The job has as many rails as most of its hosts have ports; of two such counts, the greater. */
 static int lay_rails(struct fs_job *job, struct fs_error *err)
 {
@@ -196,13 +233,18 @@ static int lay_rails(struct fs_job *job, struct fs_error *err)
 			if (same_device(job->f, host->ports[p], model->ports[rail]))
 				job->ends[i] = host->ports[p];
 	}
-	return job->ends ? 0 : fs_fail_memory(err);
+	if (!job->ends)
+		return fs_fail_memory(err);
+	return job->f->planes ? keep_to_planes(job, model, err) : 0;
 }
 
 int fs_job_init(struct fs_job *job, const struct fs_fabric *f, const char *hostlist,
 		const char *devices, struct fs_error *err)
 {
 	*job = (struct fs_job){ f };
+	if (f->planes && f->planes->are_joined)
+		return fs_fail(err, -EOPNOTSUPP,
+			       "some switches carry several planes, so routes cannot be followed");
 	job->idle = FS_NEW(&job->arena, bool, f->port_count + 1);
 	struct builder b = { job, f, devices, .taken = FS_NEW(&job->arena, bool, f->port_count + 1),
 			     .nodes = FS_NEW(&job->arena, fs_id, 2 * f->node_count + 1) };

@@ -246,7 +246,8 @@ void fs_paths_text(struct fs_out *out, const struct fs_paths_view *view)
 
 	fs_out_printf(out, "Job: %s hosts", fs_grouped(job->host_count).text);
 	if (job->rail_count > 1)
-		fs_out_printf(out, " on %u rails", job->rail_count);
+		fs_out_printf(out, " on %u rails%s", job->rail_count,
+			      job->f->planes ? ", one for each plane of a port" : "");
 	if (paths->has_tables)
 		fs_out_printf(out, "; %s of %s routes arrive", fs_grouped(paths->routed).text,
 			      fs_grouped(paths->pairs).text);

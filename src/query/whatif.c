@@ -10,6 +10,11 @@ int fs_whatif_init(struct fs_whatif *w, const struct fs_fabric *f, struct fs_err
 	*w = (struct fs_whatif){ f };
 	if (!(f->content & FS_HAS_TOPOLOGY) || !f->link_count)
 		return fs_fail(err, -EINVAL, "the input has no links");
+	if (fs_cabling_init(&w->cabling, f, NULL))
+		return fs_fail_memory(err);
+	if (w->cabling.left_out)
+		return fs_fail(err, -EINVAL, FS_CABLING_UNKNOWN);
+	w->f = f = w->cabling.f;
 	w->removed = FS_NEW(&w->arena, bool, f->port_count);
 	if (!w->removed || fs_hosts_build(&w->hosts, f) || fs_tiers_find(&w->tiers, f))
 		return fs_fail_memory(err);
@@ -254,6 +259,7 @@ void fs_whatif_free(struct fs_whatif *w)
 {
 	fs_hosts_free(&w->hosts);
 	fs_tiers_free(&w->tiers);
+	fs_cabling_free(&w->cabling);
 	free(w->weak_points);
 	fs_arena_free(&w->arena);
 	*w = (struct fs_whatif){ 0 };

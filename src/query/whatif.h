@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/adapters.h"
+#include "model/cabling.h"
 #include "shape/tiers.h"
 
 enum fs_fate { FS_FATE_WHOLE, FS_FATE_WEAKENED /* it loses some of its ports */, FS_FATE_CUT_OFF };
@@ -26,7 +27,8 @@ struct fs_weak_point {
 };
 
 struct fs_whatif {
-	const struct fs_fabric *f;
+	const struct fs_fabric *f; /* with planes, the view in which a cable is one link */
+	struct fs_cabling cabling;
 	struct fs_hosts hosts;
 	struct fs_tiers tiers;
 	bool *removed; /* by port: its cable is out; at port 0, its whole switch */

@@ -173,6 +173,10 @@ int fs_whatif_text(struct fs_out *out, const struct fs_whatif *w, bool all)
 	if (w->cable_count || w->switch_count)
 		effects_text(out, w, &names, all);
 	weak_points_text(out, w, &names, all);
+	if (w->cabling.original->planes)
+		fs_out_str(out,
+			   "Planes: a cable or switch goes with all its planes. Routes are those "
+			   "of one plane, and planes that are lost already count as working.\n");
 	if (!fs_fabric_is_whole(w->f))
 		fs_out_str(out,
 			   "The fabric was not read whole, so this may be wrong; see check.\n");
@@ -259,6 +263,8 @@ void fs_whatif_json(struct fs_json *json, const struct fs_whatif *w)
 
 	fs_json_string(json, "status", severity ? fs_severity_name(severity) : "ok");
 	fs_json_bool(json, "input_complete", fs_fabric_is_whole(w->f));
+	if (w->cabling.original->planes)
+		fs_json_uint(json, "planes", w->cabling.original->planes->count);
 	fs_json_uint(json, "cables_removed", w->cable_count);
 	fs_json_uint(json, "switches_removed", w->switch_count);
 	hosts_json(json, "cut_off", w, w->fate, FS_FATE_CUT_OFF);

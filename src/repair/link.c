@@ -23,6 +23,15 @@ static int check_subnet(struct fs_repair_job *job, struct fs_error *err)
 		       job->state_dir, job->f.subnet ?: "this one");
 }
 
+int fs_job_refuse_planes(const struct fs_repair_job *job, struct fs_error *err)
+{
+	if (!job->f.planes)
+		return 0;
+	return fs_fail(err, -ENOTSUP,
+		       "this fabric has planes, and repair would deal with only one plane of the "
+		       "cable; use the switch's own commands");
+}
+
 int fs_job_sweep(struct fs_repair_job *job, uint32_t content, struct fs_error *err)
 {
 	struct fs_live_sweep what = { FS_HAS_TOPOLOGY | FS_HAS_DOWN_PORTS | content,

@@ -38,6 +38,7 @@ void fs_job_tell_repeat(struct fs_repair_job *job);
 
 /* Opens the connection if need be, and replaces the fabric. Fails if the store is another's. */
 int fs_job_sweep(struct fs_repair_job *job, uint32_t content, struct fs_error *err);
+int fs_job_refuse_planes(const struct fs_repair_job *job, struct fs_error *err);
 /* By the record alone, since an isolated host is not in the fabric. -ENOENT if none is named. */
 int fs_job_find_repair(struct fs_repair_job *job, struct fs_error *err);
 /*

@@ -122,6 +122,7 @@ int fs_repair_isolate(struct fs_repair_job *job, struct fs_error *err)
 	int status = fs_job_open_record(job, job->is_confirmed, err);
 
 	status = status ?: sweep_infiniband(job, &isolation, FS_HAS_ROUTES | FS_HAS_MANAGERS, err);
+	status = status ?: fs_job_refuse_planes(job, err);
 	status = status ?: find_switch_port(job, &port, err);
 	if (status)
 		return status;

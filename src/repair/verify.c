@@ -106,7 +106,7 @@ static int read_ends(struct watch *w, struct fs_old_counts *counts, struct fs_er
 	status = status
 			 ?: fs_live_read_phy(&job->live, f, ports, 2, FS_PHY_ALL & ~FS_PHY_SENSORS,
 					     err);
-	status = status ?: fs_live_identify(&job->live, questions, 2, err);
+	status = status ?: fs_live_identify(&job->live, f, questions, 2, err);
 	for (int side = 0; !status && side < 2; side++) {
 		if (!fs_port_counters(f, w->ends[side]) ||
 		    !fs_counters_copy(&f->arena, w->ends[side]->counters, &reads[side].counters))
@@ -411,7 +411,8 @@ static int prepare(struct fs_repair_job *job, struct fs_error *err)
 	/* A store that cannot be written should not waste the wait. */
 	status = status ?: fs_job_open_record(job, true, err);
 	fs_job_unlock(job);
-	status = status ?: fs_job_sweep(job, 0, err) ?: fs_job_find_link(job, &port, err);
+	status = status ?: fs_job_sweep(job, 0, err) ?: fs_job_refuse_planes(job, err);
+	status = status ?: fs_job_find_link(job, &port, err);
 	if (!status && fs_repair_is_isolated(fs_job_repair(job)))
 		return fs_fail(err, -EINVAL,
 			       "%s is isolated; first run `fabscope repair restore %" PRIu64

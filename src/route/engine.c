@@ -166,7 +166,8 @@ static uint32_t list_destinations(struct engine *e, struct fs_arena *arena)
 		     node->type != FS_ADAPTER && num <= (node->sw ? 0U : node->num_ports); num++) {
 			const struct fs_port *port = &f->ports[node->first_port + num];
 
-			if (fs_port_is_addressed(f, port) && fs_port_usable(port))
+			if (fs_port_is_addressed(f, port) && fs_port_usable(port) &&
+			    fs_plane_at(f, port) == e->g->plane)
 				e->destinations[e->destination_count++] = fs_port_id(f, port);
 		}
 	}
@@ -235,8 +236,8 @@ static int compare_faults(const void *a, const void *b)
 	       ?: FS_COMPARE(x->node, y->node) ?: x->exit - y->exit;
 }
 
-int fs_routes_analyse(struct fs_routes *routes, const struct fs_route_graph *g,
-		      enum fs_route_method method)
+static int analyse(struct fs_routes *routes, const struct fs_route_graph *g,
+		   enum fs_route_method method)
 {
 	struct engine e = { { .g = g, .turn_words = 1, .vectors = method == FS_ROUTES_TUNED }, g };
 	struct fs_arena arena = { 0 };
@@ -275,6 +276,75 @@ int fs_routes_analyse(struct fs_routes *routes, const struct fs_route_graph *g,
 	}
 	fs_arena_free(&arena);
 	return status;
+}
+
+/* Makes `own`, which has arrays of its own for both, the graph with only one plane's hosts. */
+static void keep_plane(struct fs_route_graph *own, const struct fs_route_graph *g, unsigned plane)
+{
+	own->plane = plane;
+	own->host_count = 0;
+	for (uint32_t i = 0; i < g->host_count; i++)
+		if (fs_plane_at(g->f, &g->f->ports[g->hosts[i]]) == plane)
+			own->hosts[own->host_count++] = g->hosts[i];
+	for (uint32_t i = 0; i < g->switch_count; i++) {
+		own->switches[i] = g->switches[i];
+		if (g->f->planes->nodes[g->switches[i].node].plane != plane)
+			own->switches[i].hosts = 0;
+	}
+}
+
+/* No two planes share a switch, so no two of their faults are at one place. */
+static int add_plane(struct fs_routes *sum, const struct fs_routes *part, size_t port_count)
+{
+	uint32_t first = sum->fault_count;
+
+	sum->pairs += part->pairs;
+	sum->routed += part->routed;
+	sum->broken += part->broken;
+	sum->unknown += part->unknown;
+	for (size_t i = 0; i < port_count; i++)
+		sum->paths[i] += part->paths[i];
+	for (size_t i = 0; i < port_count * sum->turn_words; i++)
+		sum->turns[i] |= part->turns[i];
+	if (part->fault_count && !FS_EXTEND(sum->faults, sum->fault_count, part->fault_count))
+		return -ENOMEM;
+	for (uint32_t i = 0; i < part->fault_count; i++)
+		sum->faults[first + i] = part->faults[i];
+	return 0;
+}
+
+/* Plane 0 holds the switches that no port with planes leads to. */
+static int analyse_planes(struct fs_routes *routes, const struct fs_route_graph *g,
+			  enum fs_route_method method)
+{
+	struct fs_route_graph own = *g;
+	struct fs_arena arena = { 0 };
+
+	*routes = (struct fs_routes){ 0 };
+	own.hosts = FS_NEW(&arena, fs_id, g->host_count + 1);
+	own.switches = FS_NEW(&arena, struct fs_route_switch, g->switch_count + 1);
+	int status = arena.failed ? -ENOMEM : 0;
+
+	for (unsigned plane = 0; !status && plane <= g->f->planes->count; plane++) {
+		struct fs_routes part = { 0 };
+
+		keep_plane(&own, g, plane);
+		status = analyse(plane ? &part : routes, &own, method);
+		if (!status && plane)
+			status = add_plane(routes, &part, g->f->port_count);
+		fs_routes_free(&part);
+	}
+	FS_SORT(routes->faults, routes->fault_count, compare_faults);
+	if (status)
+		fs_routes_free(routes);
+	fs_arena_free(&arena);
+	return status;
+}
+
+int fs_routes_analyse(struct fs_routes *routes, const struct fs_route_graph *g,
+		      enum fs_route_method method)
+{
+	return g->f->planes ? analyse_planes(routes, g, method) : analyse(routes, g, method);
 }
 
 void fs_routes_free(struct fs_routes *routes)

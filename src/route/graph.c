@@ -28,7 +28,8 @@ static uint32_t next_from(const struct fs_route_graph *g, const struct fs_port *
 		return end == FS_ROUTE_UNKNOWN ? FS_NEXT_UNKNOWN : FS_NEXT_DEAD;
 	uint32_t far = g->switch_of_node[f->ports[exit->peer].node];
 
-	return far == FS_NONE ? FS_NEXT_END | exit->peer : far;
+	/* A management link carries no traffic of hosts, so their routes end there. */
+	return far == FS_NONE || fs_link_is_management(f, exit) ? FS_NEXT_END | exit->peer : far;
 }
 
 static void link_switch(struct fs_route_graph *g, struct fs_route_switch *s)
@@ -95,6 +96,13 @@ static bool entered_before(const struct fs_route *route, fs_id entry)
 	return route->hop_count == FS_ROUTE_MAX_HOPS;
 }
 
+static bool is_of_adapter(const struct fs_fabric *f, uint32_t lid)
+{
+	fs_id port = fs_fabric_port_by_lid(f, lid);
+
+	return port != FS_NONE && !fs_port_on_switch(f, &f->ports[port]);
+}
+
 static enum fs_route_end walk(const struct fs_fabric *f, const struct fs_port *at, uint32_t lid,
 			      int sl, struct fs_route *route)
 {
@@ -132,6 +140,8 @@ static enum fs_route_end walk(const struct fs_fabric *f, const struct fs_port *a
 			end = crossing(f, exit, fs_absent_ports_are_unknown(f));
 		if (end != FS_ROUTE_DELIVERED)
 			return end;
+		if (fs_link_is_management(f, exit) && is_of_adapter(f, lid))
+			return arrive(route, f, fs_port_peer(f, exit), lid);
 		if (sl != FS_ANY_SL)
 			lane = fs_lane_through(f, at, exit, lane.sc);
 		hop->sc = lane.sc;

@@ -72,6 +72,7 @@ struct fs_route_graph {
 	/* The adapter ports that routes join: usable, with a valid LID, on a switch. By LID. */
 	fs_id *hosts;
 	uint32_t host_count;
+	unsigned plane; /* whose hosts and switches are the routes' ends; 0 without planes */
 	bool missing_ports_unknown; /* the topology is partial */
 	struct fs_arena arena;
 };
@@ -176,7 +177,10 @@ enum fs_route_method {
 	FS_ROUTES_SCALAR,   /* a tree for each LID, on one thread */
 };
 
-/* Every method gives the same result. Returns 0 or -ENOMEM. */
+/*
+ * Every method gives the same result. With planes, each is a routing domain of its own, and the
+ * result is their sum. Returns 0 or -ENOMEM.
+ */
 int fs_routes_analyse(struct fs_routes *routes, const struct fs_route_graph *g,
 		      enum fs_route_method method);
 void fs_routes_free(struct fs_routes *routes);

@@ -123,8 +123,11 @@ const char *fs_name_node(struct fs_naming *names, fs_id id)
 	if (node->type == FS_SWITCH && fs_name_is_factory(node->name))
 		return fs_naming_text(names, "switch 0x%016" PRIx64 "%s", node->guid,
 				      what_is_below(names, id));
-	const char *name = printed_text(names, id);
+	const char *name = printed_text(names, id), *chip = strrchr(node->name, '/');
 
+	/* Elsewhere "/U1" is a switch's only chip, and is left out. */
+	if (fs_first_chip(names->f, id) != FS_NONE && chip && !strchr(name, '/'))
+		name = fs_naming_text(names, "%s%s", name, chip);
 	if (has_own_name(names, id))
 		return name;
 	return fs_naming_text(names, "%s%s0x%016" PRIx64, name, *name ? " " : "", node->guid);
@@ -137,9 +140,15 @@ const char *fs_name_port(struct fs_naming *names, const struct fs_port *port)
 	/* Without a topology, the adapter may have more ports than we know of. */
 	bool is_only_port = node->type != FS_SWITCH && node->num_ports == 1 &&
 			    names->f->content & FS_HAS_TOPOLOGY;
+	unsigned planes = fs_planes_per_port(names->f, port->node);
 
 	if (!port->num || is_only_port)
 		return name;
+	if (planes > 1 && planes == node->num_ports)
+		return fs_naming_text(names, "%s plane %u", name, port->num);
+	if (planes > 1)
+		return fs_naming_text(names, "%s port %u plane %u", name,
+				      (port->num - 1U) / planes + 1, fs_port_plane(names->f, port));
 	if (port->label && fs_technology(names->f->technology)->names_ports)
 		return fs_naming_text(names, "%s %s", name, port->label);
 	if (port->label)

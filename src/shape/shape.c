@@ -160,7 +160,8 @@ static void pair_swaps(struct fs_shape *shape)
 		}
 }
 
-int fs_shape_find(struct fs_shape *shape, const struct fs_fabric *f, const struct fs_tiers *tiers)
+static int find_for_switches(struct fs_shape *shape, const struct fs_fabric *f,
+			     const struct fs_tiers *tiers)
 {
 	*shape = (struct fs_shape){ f, tiers };
 	shape->tier = FS_NEW(&shape->arena, struct fs_shape_tier, tiers->count + 2);
@@ -189,11 +190,60 @@ int fs_shape_find(struct fs_shape *shape, const struct fs_fabric *f, const struc
 	return shape->arena.failed ? -ENOMEM : 0;
 }
 
-void fs_shape_free(struct fs_shape *shape)
+static fs_id *for_each_chip(struct fs_shape *shape, const fs_id *by_switch)
+{
+	fs_id *by_chip = fs_shape_node_array(shape);
+
+	for (fs_id id = 0; by_chip && id < shape->f->node_count; id++)
+		by_chip[id] = by_switch[shape->cables->cabling.stands_for[id]];
+	return by_chip;
+}
+
+static int find_for_chips(struct fs_shape *shape, const struct fs_fabric *f,
+			  const struct fs_tiers *tiers)
+{
+	struct fs_cable_shape *cables = calloc(1, sizeof(*cables));
+
+	*shape = (struct fs_shape){ .f = f, .tiers = tiers, .cables = cables };
+	if (!cables || fs_cabling_init(&cables->cabling, f, NULL) ||
+	    fs_tiers_find(&cables->tiers, cables->cabling.f) ||
+	    find_for_switches(&cables->shape, cables->cabling.f, &cables->tiers))
+		return -ENOMEM;
+	*shape = cables->shape;
+	shape->f = f;
+	shape->tiers = tiers;
+	shape->cables = cables;
+	shape->arena = (struct fs_arena){ 0 };
+	shape->pod = for_each_chip(shape, shape->pod);
+	shape->rail = for_each_chip(shape, shape->rail);
+	shape->unit = for_each_chip(shape, shape->unit);
+	shape->roles.of_node = for_each_chip(shape, shape->roles.of_node);
+	return shape->arena.failed ? -ENOMEM : 0;
+}
+
+int fs_shape_find(struct fs_shape *shape, const struct fs_fabric *f, const struct fs_tiers *tiers)
+{
+	return f->planes ? find_for_chips(shape, f, tiers) : find_for_switches(shape, f, tiers);
+}
+
+static void free_parts(struct fs_shape *shape)
 {
 	fs_hosts_free(&shape->hosts);
 	fs_arena_free(&shape->arena);
 	free(shape->strays);
+}
+
+void fs_shape_free(struct fs_shape *shape)
+{
+	if (shape->cables) {
+		free_parts(&shape->cables->shape);
+		fs_tiers_free(&shape->cables->tiers);
+		fs_cabling_free(&shape->cables->cabling);
+		free(shape->cables);
+		fs_arena_free(&shape->arena);
+	} else {
+		free_parts(shape);
+	}
 	*shape = (struct fs_shape){ 0 };
 }
 

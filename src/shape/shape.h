@@ -3,6 +3,7 @@
 
 #include "emit/json.h"
 #include "model/adapters.h"
+#include "model/cabling.h"
 #include "shape/roles.h"
 
 /* No tree that is built has so many tiers; a chain of switches does. */
@@ -52,8 +53,22 @@ struct fs_shape {
 
 	struct fs_stray_link *strays;
 	uint32_t stray_count;
+	/* With planes, the shape is that of the cables, and each chip has its switch's place. */
+	struct fs_cable_shape *cables;
 	struct fs_arena arena;
 };
+
+struct fs_cable_shape {
+	struct fs_cabling cabling;
+	struct fs_tiers tiers;
+	struct fs_shape shape;
+};
+
+/* The shape in which a switch is one node and a cable one link, planes or not. */
+static inline const struct fs_shape *fs_shape_of_cables(const struct fs_shape *shape)
+{
+	return shape->cables ? &shape->cables->shape : shape;
+}
 
 /* Returns 0 or -ENOMEM. Release the shape either way; it points to `f` and `tiers`. */
 int fs_shape_find(struct fs_shape *shape, const struct fs_fabric *f, const struct fs_tiers *tiers);

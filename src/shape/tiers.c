@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "model/cabling.h"
+
 /* With more links than this within one side or tier, it is no tree. */
 #define MAX_LEVEL_SHARE 0.1
 /* In a torus or ring, the lesser side has such a share of the hosts, on switches as full. */
@@ -413,7 +415,7 @@ static void rank(struct ranking *r)
 	r->t->is_tree = joins_tiers(r->t, f);
 }
 
-int fs_tiers_find(struct fs_tiers *t, const struct fs_fabric *f)
+static int find_for_switches(struct fs_tiers *t, const struct fs_fabric *f)
 {
 	struct fs_arena arena = { 0 };
 	size_t count = f->node_count + 1;
@@ -434,6 +436,27 @@ int fs_tiers_find(struct fs_tiers *t, const struct fs_fabric *f)
 		rank(&r);
 	fs_arena_free(&arena);
 	return failed ? -ENOMEM : 0;
+}
+
+/* Each chip stands where its switch does. */
+static int find_for_chips(struct fs_tiers *t, const struct fs_fabric *f)
+{
+	struct fs_cabling cabling;
+
+	*t = (struct fs_tiers){ 0 };
+	int status = fs_cabling_init(&cabling, f, NULL) ?: find_for_switches(t, cabling.f);
+
+	for (fs_id id = 0; !status && id < f->node_count; id++) {
+		t->of_node[id] = t->of_node[cabling.stands_for[id]];
+		t->hosts[id] = t->hosts[cabling.stands_for[id]];
+	}
+	fs_cabling_free(&cabling);
+	return status;
+}
+
+int fs_tiers_find(struct fs_tiers *t, const struct fs_fabric *f)
+{
+	return f->planes ? find_for_chips(t, f) : find_for_switches(t, f);
 }
 
 void fs_tiers_free(struct fs_tiers *tiers)

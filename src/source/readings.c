@@ -1,5 +1,6 @@
 #include "source/readings.h"
 
+#include "model/planes.h"
 #include "util/when.h"
 
 static uint64_t excused(const struct fs_totals *t, fs_id slot, enum fs_counter id)
@@ -133,8 +134,8 @@ void fs_readings_note_gaps(struct fs_fabric *f, const fs_id *slots, const struct
 
 	f->content |= FS_HAS_COUNTERS;
 	for (const struct fs_port *port = f->ports; port < f->ports + f->port_count; port++)
-		if (port->lid && fs_fabric_port_by_lid(f, port->lid) != fs_port_id(f, port) &&
-		    fs_port_is_end(f, port))
+		if (port->lid && fs_port_is_end(f, port) &&
+		    !fs_is_one_port(f, port, &f->ports[fs_fabric_port_by_lid(f, port->lid)]))
 			f->arena.failed |= fs_map_put(&shared_lids, port->lid, 0) != 0;
 	for (fs_id node = 0; node < f->node_count; node++)
 		unknown += note_node(f, &f->nodes[node], slots, now, is_mute, &shared_lids);

@@ -26,6 +26,7 @@ static const struct derived {
 	DERIVED(fabric, struct fs_fabric, port_count),
 	DERIVED(fabric, struct fs_fabric, links),
 	DERIVED(fabric, struct fs_fabric, link_count),
+	DERIVED(fabric, struct fs_fabric, planes),
 	DERIVED(fabric, struct fs_fabric, arena),
 	DERIVED(fabric, struct fs_fabric, node_by_guid),
 	DERIVED(fabric, struct fs_fabric, port_by_guid),

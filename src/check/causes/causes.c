@@ -107,6 +107,22 @@ static uint64_t kind_at(const struct fs_finding *finding, uint32_t place)
 	return (uint64_t)finding->kind << 32 | finding->places[place].port_id;
 }
 
+/* The port of the plan's comparison, which is of cables; FS_NONE for a plane slower than its cable.
+ */
+static fs_id planned_port(const struct fs_check *c, fs_id id)
+{
+	if (!c->of_cables || id == FS_NONE)
+		return id;
+	const struct fs_port *port = &c->f->ports[id];
+	const struct fs_fabric *cables = c->of_cables->f;
+
+	id = fs_cabling_port(&c->facts->shape.cables->cabling, port);
+	if (id == FS_NONE ||
+	    fs_link_rate(c->f, port).speed < fs_link_rate(cables, &cables->ports[id]).speed)
+		return FS_NONE;
+	return id;
+}
+
 /* A link that runs as fast as the plan says is not slow, whatever similar links run at. */
 static void accept_planned_rates(struct fs_check *c)
 {
@@ -124,7 +140,8 @@ static void accept_planned_rates(struct fs_check *c)
 	for (int basis = FS_MEASURED; as_planned && basis <= FS_INFERRED; basis++) {
 		for (uint32_t i = 0; i < c->findings->count; i++) {
 			struct fs_finding *finding = c->findings->items[i];
-			fs_id port = finding->place_count ? finding->places->port_id : FS_NONE;
+			fs_id port = planned_port(c, finding->place_count ? finding->places->port_id
+									  : FS_NONE);
 
 			if (!fs_is_symptom(c, finding) || finding->kind != FS_KIND_LINK_SLOW ||
 			    (int)finding->basis != basis || port == FS_NONE)
@@ -253,7 +270,8 @@ void fs_causes_find(struct fs_check *c)
 	fs_findings_silence(c->findings, c->settings->silences, c->settings->silence_count);
 	/* A monitor joins the alarms that come at one time itself. */
 	if (is_subnet) {
-		fs_fold_missing(c);
+		fs_fold_missing(c->of_cables ?: c);
+		fs_fold_planes(c);
 		fs_fold_shared(c);
 	}
 	fold_by_kind(c);

@@ -95,6 +95,14 @@ uint64_t fs_lost_link_cause(struct fs_check *c, const struct fs_lost_link *lost)
 	for (int side = 0; side < 2; side++)
 		ends[side] = lost->ends[side].port == FS_NONE ? NULL
 							      : &c->f->ports[lost->ends[side].port];
+	/* The view of cables does not follow the latest readings. */
+	if (c->of_planes) {
+		c = c->of_planes;
+		for (int side = 0; side < 2; side++)
+			if (ends[side])
+				ends[side] = fs_cabling_origin(&c->facts->shape.cables->cabling,
+							       ends[side]);
+	}
 	const struct fs_port *near = ends[0] ?: ends[1], *far = ends[0] ? ends[1] : NULL;
 
 	if (!near || !(near->phy || (far && far->phy)))

@@ -72,11 +72,17 @@ static double load_of(const struct fs_check *c, const struct fs_port *port, stru
 }
 
 /* By exit, the entries for the hosts' LIDs. */
-static void count_entries(const struct fs_check *c, const struct fs_switch *sw, uint32_t *entries)
+static void count_entries(const struct fs_check *c, const struct fs_node *node, uint32_t *entries)
 {
-	for (uint32_t i = 0; i < c->facts->graph.host_count; i++)
-		fs_for_each_lid(lid, &c->f->ports[c->facts->graph.hosts[i]])
-			entries[fs_table_byte(sw->lft, lid, FS_NO_PORT)]++;
+	unsigned plane = fs_plane_at(c->f, &c->f->ports[node->first_port]);
+
+	for (uint32_t i = 0; i < c->facts->graph.host_count; i++) {
+		const struct fs_port *host = &c->f->ports[c->facts->graph.hosts[i]];
+
+		fs_for_each_lid(lid, host)
+			entries[fs_table_byte(node->sw->lft, lid, FS_NO_PORT)] +=
+				fs_plane_at(c->f, host) == plane;
+	}
 }
 
 /* Paths alone mislead where a switch serves few destinations, so its table must be lopsided too. */
@@ -102,7 +108,7 @@ static void judge_switch(struct fs_check *c, const struct fs_node *node, struct 
 		return;
 	uint32_t by_exit[FS_NO_PORT + 1] = { 0 };
 
-	count_entries(c, node->sw, by_exit);
+	count_entries(c, node, by_exit);
 	fs_for_each_port(port, f, node)
 		entries += fs_tiers_leads_on(&c->facts->tiers, f, port) ? by_exit[port->num] : 0;
 	double own = by_exit[busiest->num], mean = entries / links;

@@ -155,4 +155,6 @@ static void run(struct fs_check *c)
 	}
 }
 
-const struct fs_rule fs_rule_cabling = { .run = run, .needs = FS_NEEDS_TOPOLOGY };
+const struct fs_rule fs_rule_cabling = { .run = run,
+					 .needs = FS_NEEDS_TOPOLOGY,
+					 .sees_cables = true };

@@ -24,7 +24,7 @@ static const struct fs_fault slower = {
 /* The port of today's fabric that is the same as this remembered one; NULL if there is none. */
 static const struct fs_port *port_today(const struct fs_check *c, const struct fs_port *old)
 {
-	const struct fs_fabric *before = c->facts->remembered;
+	const struct fs_fabric *before = c->facts->expected.remembered;
 	fs_id id = old ? fs_port_at(c->f, fs_port_node(before, old)->guid, old->num) : FS_NONE;
 
 	return id == FS_NONE ? NULL : &c->f->ports[id];
@@ -34,7 +34,7 @@ static const struct fs_port *port_today(const struct fs_check *c, const struct f
 static void advise(struct fs_check *c, struct fs_finding *finding,
 		   const struct fs_changed_link *link, bool *exchanged)
 {
-	const struct fs_fabric *f = c->f, *before = c->facts->remembered;
+	const struct fs_fabric *f = c->f, *before = c->facts->expected.remembered;
 	const struct fs_port *is_in = fs_port_peer(f, &f->ports[link->port]);
 	const struct fs_port *was_in = port_today(c, fs_port_peer(before, link->before));
 	fs_id old = fs_port_at(before, fs_port_node(f, is_in)->guid, is_in->num);
@@ -84,4 +84,4 @@ static void run(struct fs_check *c)
 	c->arena->failed |= fs_naming_free(&before) != 0;
 }
 
-const struct fs_rule fs_rule_changed = { .run = run };
+const struct fs_rule fs_rule_changed = { .run = run, .sees_cables = true };

@@ -152,9 +152,10 @@ static const struct fs_port *lost_alike(const struct fs_fabric *f,
 	if (fs_table_byte(lft, lid, FS_NO_PORT) != fs_table_byte(lft, fault->first_lid, FS_NO_PORT))
 		return NULL;
 	fs_id end = fs_fabric_port_by_lid(f, lid);
+	const struct fs_port *reached = fs_port_peer(f, exit_port(f, fault));
 
 	if (end == FS_NONE || !fs_node_is_host(fs_port_node(f, &f->ports[end])) ||
-	    end == exit_port(f, fault)->peer)
+	    (reached && fs_is_one_port(f, &f->ports[end], reached)))
 		return NULL;
 	return &f->ports[end];
 }
@@ -257,6 +258,12 @@ static void report_unknown(struct fs_check *c)
 	}
 }
 
+/* Switches may well be reached over the management links, where the analysis does not follow. */
+static bool is_for_management(const struct fs_fabric *f, const struct fs_route_fault *fault)
+{
+	return !fault->to_hosts && fs_link_is_management(f, exit_port(f, fault));
+}
+
 static void check_faults(struct fs_check *c)
 {
 	const struct fs_route_fault *faults = c->facts->routes.faults;
@@ -273,7 +280,8 @@ static void check_faults(struct fs_check *c)
 		     last < c->facts->routes.fault_count && have_one_cause(fault, &faults[last]);)
 			last++;
 		/* A LID that two ports have is the fault of the LID, not of the table. */
-		if (fault->end == FS_ROUTE_UNKNOWN || lid_is_shared(c->f, fault))
+		if (fault->end == FS_ROUTE_UNKNOWN || lid_is_shared(c->f, fault) ||
+		    is_for_management(c->f, fault))
 			continue;
 		if (fault->to_hosts)
 			report_broken(c, fault, last - first);

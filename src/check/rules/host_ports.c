@@ -29,6 +29,49 @@ static const struct fs_fault slow = {
 	.badness = 6,
 	.action = "Reseat or replace the cable, and check the rates that the switch's port allows.",
 };
+static const struct fs_fault lost_plane = {
+	.kind = FS_KIND_PLANE_LOST,
+	.severity = FS_WARNING,
+	.badness = 7,
+	.action = "Reseat the cable at both ends. If the plane stays down, run `fabscope check` to "
+		  "see whether the switch has lost a chip.",
+};
+
+/* Returns whether some planes work and others do not. */
+static bool judge_planes(struct fs_check *c, const struct fs_port *port)
+{
+	const struct fs_host_port *local = c->facts->host_port;
+	const char *name = fs_name_port(c->names, port);
+	unsigned linked = 0, active = 0, unread = 0;
+
+	for (unsigned i = 0; i < local->plane_count; i++) {
+		linked += local->plane_states[i] > FS_DOWN;
+		active += local->plane_states[i] == FS_ACTIVE;
+		unread += !local->plane_states[i];
+	}
+	if (unread)
+		fs_findings_not_checked(c->findings, FS_TOPIC_PLANES,
+					"%s does not tell the state of %u of its planes", name,
+					unread);
+	unsigned working = active ?: linked;
+
+	if (!working || working + unread == local->plane_count)
+		return false;
+	struct fs_finding *finding = fs_check_find_at_port(c, &lost_plane, port);
+
+	FS_MEASURE_EXPECTED(finding, "planes", working, local->plane_count);
+	fs_finding_summary(finding, "%s has only {planes} of its {planes.expected} planes", name);
+	for (unsigned i = 0; i < local->plane_count; i++)
+		if (local->plane_states[i] && local->plane_states[i] != FS_ACTIVE)
+			fs_finding_evidence(finding, "plane %u is in state %s", i + 1,
+					    fs_port_state_name(local->plane_states[i]));
+	if (port->state != FS_ACTIVE) {
+		fs_finding_evidence(finding, "the port as a whole is in state %s",
+				    fs_port_state_name(port->state));
+		fs_finding_set_severity(finding, FS_CRITICAL);
+	}
+	return true;
+}
 
 static void report_down(struct fs_check *c, const struct fs_port *port)
 {
@@ -134,6 +177,9 @@ static void run(struct fs_check *c)
 	if (!port->state)
 		return fs_finding_summary(fs_check_find_at_port(c, &unreadable, port),
 					  "the state of %s cannot be read", name);
+	/* The port's own state and rate then follow from its planes'. */
+	if (judge_planes(c, port))
+		return;
 	if (port->state == FS_DOWN)
 		return report_down(c, port);
 	if (port->state < FS_ACTIVE) {

@@ -68,10 +68,10 @@ static void run(struct fs_check *c)
 		if (!fs_port_is_end(f, port) || !(port->flags & FS_PORT_HAS_LID) ||
 		    (port->num && (port->peer == FS_NONE || !fs_port_usable(port))))
 			continue;
-		if (fs_port_lid_valid(f, port))
-			ids[count++] = fs_port_id(f, port);
-		else
+		if (!fs_port_lid_valid(f, port))
 			report_invalid(c, port);
+		else if (!count || !fs_is_one_port(f, port, &f->ports[ids[count - 1]]))
+			ids[count++] = fs_port_id(f, port);
 	}
 	fs_ports_sort_by_lid(f, ids, count);
 	for (uint32_t first = 0, last; first < count; first = last) {

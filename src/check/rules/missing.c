@@ -153,6 +153,6 @@ static void run(struct fs_check *c)
 	note_limits(c);
 }
 
-const struct fs_rule fs_rule_missing = { .run = run,
-					 .needs = FS_NEEDS_TOPOLOGY,
-					 .topic = FS_TOPIC_MISSING_LINKS };
+const struct fs_rule fs_rule_missing = {
+	.run = run, .needs = FS_NEEDS_TOPOLOGY, .topic = FS_TOPIC_MISSING_LINKS, .sees_cables = true
+};

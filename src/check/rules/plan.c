@@ -662,4 +662,4 @@ static void run(struct fs_check *c)
 		write_unplanned(&w, class);
 }
 
-const struct fs_rule fs_rule_plan = { .run = run, .needs = FS_NEEDS_PLAN };
+const struct fs_rule fs_rule_plan = { .run = run, .needs = FS_NEEDS_PLAN, .sees_cables = true };

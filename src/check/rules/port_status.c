@@ -87,13 +87,25 @@ static bool has_twin_in_use(const struct fs_fabric *f, const struct fs_port *por
 	return false;
 }
 
+/* The findings about a lost cable, or a lost plane, tell of its ports. */
+static bool is_lost(const struct fs_check *c, const struct fs_port *port)
+{
+	const bool *claimed = c->facts->expected.claimed;
+
+	if (!c->of_cables)
+		return claimed && claimed[fs_port_id(c->f, port)];
+	fs_id id = fs_cabling_port(&c->facts->shape.cables->cabling, port);
+
+	return id != FS_NONE && port->peer == FS_NONE &&
+	       (claimed[id] || c->of_cables->f->ports[id].peer != FS_NONE);
+}
+
 static void run(struct fs_check *c)
 {
 	const struct fs_fabric *f = c->f;
-	const bool *claimed = c->facts->expected.claimed;
 
 	for (const struct fs_port *port = f->ports; port < f->ports + f->port_count; port++) {
-		if (!port->phy || (claimed && claimed[fs_port_id(f, port)]))
+		if (!port->phy || is_lost(c, port))
 			continue;
 		struct fs_port_status status = { FS_STATUS_NOT_GIVEN };
 

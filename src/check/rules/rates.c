@@ -6,6 +6,7 @@
 #include "util/array.h"
 
 enum {
+	CONNECTOR_LANES = 4,
 	FEWEST_FOR_A_NORM = 3, /* links to hosts, or between switches, to compare with each other */
 	FEWEST_FOR_A_CLASS = 2, /* hosts; one alone may just as well be faulty */
 };
@@ -63,6 +64,7 @@ struct family {
 
 struct survey {
 	struct fs_check *c;
+	bool of_planes; /* the links of planes, or else the ordinary ones */
 	struct group *groups;
 	uint32_t group_count;
 	struct fs_link_rate usual[ROLES];
@@ -96,12 +98,17 @@ static double share_of(const struct fs_fabric *f, struct fs_link_rate rate,
 	return fs_width_lanes(rate.width) * lane / (fs_width_lanes(other.width) * other_lane);
 }
 
-static bool is_judged(const struct fs_fabric *f, const struct fs_port *port)
+static bool is_judged(const struct survey *s, const struct fs_port *port)
 {
+	const struct fs_fabric *f = s->c->f;
 	unsigned flags =
 		fs_port_node(f, port)->flags | fs_port_node(f, fs_port_peer(f, port))->flags;
 
-	return !(flags & FS_NODE_AGGREGATION) && fs_width_lanes(fs_link_rate(f, port).width);
+	/* An ordinary link has four times a plane's lanes, so the two are not compared. */
+	if (f->planes && (fs_link_planes(f, port) > 1) != s->of_planes)
+		return false;
+	return !(flags & FS_NODE_AGGREGATION) && !fs_link_is_management(f, port) &&
+	       fs_width_lanes(fs_link_rate(f, port).width);
 }
 
 static enum role role_of(const struct fs_fabric *f, const struct fs_port *port)
@@ -150,8 +157,10 @@ static struct fs_link_rate commonest(const struct survey *s, enum role role)
 		const struct group *group = &s->groups[i];
 		uint32_t count = group->links[role];
 
-		/* One lane of four is a fault, however many links have it. */
-		if (s->c->facts->technology->mixes_rates && group->rate.width == FS_1X)
+		/* One lane of four is a fault, however many links have it; but a plane has no more.
+		 */
+		if (s->c->facts->technology->mixes_rates && group->rate.width == FS_1X &&
+		    !s->of_planes)
 			continue;
 		if (count > most ||
 		    (count && count == most && share_of(s->c->f, group->rate, rate) >= 1)) {
@@ -208,7 +217,7 @@ static void join_family(struct survey *s, struct family *family, fs_id adapter)
 
 	s->family_of_node[adapter] = family;
 	fs_for_each_port(port, f, node) {
-		if (port->peer == FS_NONE || !is_judged(f, port))
+		if (port->peer == FS_NONE || !is_judged(s, port))
 			continue;
 		struct fs_link_rate rate = fs_link_rate(f, port);
 
@@ -297,7 +306,7 @@ static bool is_of_class(const struct survey *s, const struct fs_port *port,
 	bool are_all_alike = group->has_class;
 
 	fs_for_each_port(other, f, fs_port_node(f, port)) {
-		if (other->peer == FS_NONE || role_of(f, other) != TO_HOST || !is_judged(f, other))
+		if (other->peer == FS_NONE || role_of(f, other) != TO_HOST || !is_judged(s, other))
 			continue;
 		const struct family *family = s->family_of_node[f->ports[other->peer].node];
 
@@ -345,9 +354,11 @@ static struct shortfall shortfall_of(const struct survey *s, const struct fs_por
 	};
 	bool mixed = s->c->facts->technology->mixes_rates;
 
-	/* Such a port may offer widths that its connector has no lanes for. */
+	/* Such a port may offer widths that its connector has no lanes for. Planes share those. */
+	uint16_t widest = fs_width_of_lanes(CONNECTOR_LANES / fs_link_planes(f, port));
+
 	if (mixed)
-		enabled.width = FS_MAX(FS_MIN(enabled.width, FS_4X), rate.width);
+		enabled.width = FS_MAX(FS_MIN(enabled.width, widest), rate.width);
 	/* An older cable lowers the speed that both ends allow, but it takes no lanes away. */
 	if (rate.width == enabled.width && is_of_class(s, port, group))
 		return (struct shortfall){ .of = BELOW_USUAL, .expected = usual, .of_class = true };
@@ -483,7 +494,7 @@ static void each_link(struct survey *s, void (*visit)(struct survey *s, const st
 	for (uint32_t i = 0; i < f->link_count; i++) {
 		const struct fs_port *port = &f->ports[f->links[i]];
 		struct group *group =
-			is_judged(f, port) ? group_of(s, fs_link_rate(f, port)) : NULL;
+			is_judged(s, port) ? group_of(s, fs_link_rate(f, port)) : NULL;
 
 		if (group)
 			visit(s, port, group);
@@ -497,14 +508,11 @@ static void report_link(struct survey *s, const struct fs_port *port, struct gro
 	report_lost_lanes(s, port, group);
 }
 
-static void run(struct fs_check *c)
+/* Returns how many rates the links have. */
+static uint32_t judge_links(struct fs_check *c, bool of_planes)
 {
-	const struct fs_fabric *f = c->f;
-	struct survey s = { .c = c };
-	uint32_t unknown = 0;
+	struct survey s = { .c = c, .of_planes = of_planes };
 
-	for (uint32_t i = 0; i < f->link_count; i++)
-		unknown += !fs_link_gbps(f, &f->ports[f->links[i]]);
 	each_link(&s, count_link);
 	find_usual(&s);
 	if (s.group_count > 1 && c->facts->technology->mixes_rates)
@@ -513,7 +521,21 @@ static void run(struct fs_check *c)
 		each_link(&s, find_class);
 	each_link(&s, weigh_link);
 	each_link(&s, report_link);
-	if (f->link_count && !s.group_count)
+	free(s.groups);
+	fs_map_free(&s.fastest_by_device);
+	return s.group_count;
+}
+
+static void run(struct fs_check *c)
+{
+	const struct fs_fabric *f = c->f;
+	uint32_t unknown = 0, rates = judge_links(c, false);
+
+	if (f->planes)
+		rates += judge_links(c, true);
+	for (uint32_t i = 0; i < f->link_count; i++)
+		unknown += !fs_link_gbps(f, &f->ports[f->links[i]]);
+	if (f->link_count && !rates)
 		fs_findings_not_checked(c->findings, FS_TOPIC_LINK_RATES,
 					"the input gives no width or speed that is known to us");
 	else if (unknown)
@@ -521,8 +543,6 @@ static void run(struct fs_check *c)
 			c->findings, FS_TOPIC_LINK_RATES,
 			"the input gives no width or speed that is known to us for %s link%s",
 			fs_grouped(unknown).text, fs_plural(unknown));
-	free(s.groups);
-	fs_map_free(&s.fastest_by_device);
 }
 
 const struct fs_rule fs_rule_rates = { .run = run };

@@ -209,6 +209,7 @@ static void on_node_info(void *context, const struct fs_mad_reply *reply)
 		route.exit_state = f->ports[from].state;
 	}
 	route.to_switch = type == FS_SWITCH;
+	route.end_num = route.to_switch ? 0 : entry;
 	fs_fabric_add_port(f, node, entry);
 	struct fs_port *end = fs_fabric_add_port(f, node, type == FS_SWITCH ? 0 : entry);
 	fs_id known = fs_ib_find_route(s->ib, f, end);
@@ -341,12 +342,13 @@ static void order_links(struct fs_fabric *f)
 int fs_ib_discover(struct fs_ib_stage *s, bool keep_down_ports, struct fs_error *err)
 {
 	struct fs_mad *mad = s->ib->live->mad;
-	const struct fs_local_port *local = fs_mad_port(mad);
+	const struct fs_local_port *local = fs_mad_smp_port(mad);
 	struct fs_fabric *f = s->f;
 
 	s->ib->route_count = 0;
 	fs_map_free(&s->ib->route_by_end);
-	probe(s, (struct fs_ib_directed_route){ local->guid, FS_NONE }, FS_NONE);
+	probe(s, (struct fs_ib_directed_route){ local->guid, FS_NONE, .end_num = local->num },
+	      FS_NONE);
 	int status = fs_mad_run(mad, 0, err);
 
 	if (!status && !f->node_count)

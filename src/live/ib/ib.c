@@ -98,24 +98,6 @@ static int read_lanes(struct fs_live *live, struct fs_fabric *f, struct fs_error
 	return status ?: fs_fabric_finish(f, err);
 }
 
-static void on_identity(void *question, const struct fs_mad_reply *reply)
-{
-	/* As in discovery, a port without a GUID goes by its node's. */
-	if (!reply->error)
-		fs_live_answer(question,
-			       FS_IB_GET(fs_smp_data(reply), NodeInfo, PortGUID)
-				       ?: FS_IB_GET(fs_smp_data(reply), NodeInfo, NodeGUID));
-}
-
-static void ask_identity(struct fs_live *live, struct fs_live_question *question)
-{
-	fs_ib_get_by_lid(live->state, question->end->guid,
-			 (struct fs_mad_request){ .attribute = FS_SMP_NODE_INFO,
-						  .lid = question->end->lid,
-						  .done = on_identity,
-						  .context = question });
-}
-
 static void forget_agent(struct fs_live *live, const struct fs_port *end)
 {
 	struct fs_ib *ib = live->state;
@@ -126,7 +108,7 @@ static void forget_agent(struct fs_live *live, const struct fs_port *end)
 const struct fs_live_ops fs_live_infiniband = {
 	.technology = FS_INFINIBAND,
 	.monitor_interval_ms = 1000,
-	.ask_identity = ask_identity,
+	.identify = fs_ib_identify,
 	.forget_agent = forget_agent,
 	.counts_without_link = true,
 	.can_be_mirrored = true,

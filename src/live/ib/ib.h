@@ -13,6 +13,7 @@ struct fs_ib_directed_route {
 	uint64_t port_guid;
 	fs_id parent; /* FS_NONE for our own port */
 	uint8_t exit, exit_state;
+	uint8_t end_num; /* of the end port; the planes of one port differ only in this */
 	bool to_switch, in_audit, in_roll_call;
 	bool broken; /* its last link has gone down; in a sweep, set only for a host */
 	bool silent; /* its node did not answer a review */
@@ -38,6 +39,7 @@ struct fs_ib {
 	struct fs_map agent_by_guid;
 
 	struct fs_register_trust registers;
+	bool lids_carry_smps; /* another node has answered one that was routed by LID */
 
 	/* The SL from our port to each LID. */
 	_Atomic uint8_t sls[FS_MAX_UNICAST_LID + 1];
@@ -69,10 +71,16 @@ unsigned fs_ib_route_hops(const struct fs_ib *ib, fs_id route);
 void fs_ib_get(struct fs_ib *ib, struct fs_ib_directed_route route, struct fs_mad_request request);
 /* The same, but always on the wire, even if a mirror knows the answer. */
 void fs_ib_send(struct fs_ib *ib, struct fs_ib_directed_route route, struct fs_mad_request request);
+/* The same out of these ports, one for each hop. The request needs its `target` too. */
+void fs_ib_send_along(const struct fs_ib *ib, const uint8_t *exits, unsigned hops, uint64_t key,
+		      struct fs_mad_request request);
 /* The same to the agent of a port, whose id becomes the low half of the tag. */
 void fs_ib_get_at(struct fs_ib_stage *stage, const struct fs_port *port,
 		  struct fs_mad_request request);
-/* A Get to `request.lid`. The GUID, which may be 0, only chooses the M_Key. */
+/*
+ * A Get to `request.lid`. The GUID, which may be 0, only chooses the M_Key. From XDR on, devices
+ * need not pass such an SMP on, so a caller must be ready to use a directed route.
+ */
 void fs_ib_get_by_lid(const struct fs_ib *ib, uint64_t port_guid, struct fs_mad_request request);
 
 static inline const uint8_t *fs_smp_data(const struct fs_mad_reply *reply)
@@ -188,6 +196,8 @@ int fs_ib_read_counters(struct fs_live *live, const struct fs_fabric *f,
 			struct fs_live_batch *batch, struct fs_error *err);
 int fs_ib_read_phy(struct fs_live *live, struct fs_fabric *f, uint16_t *wanted,
 		   struct fs_error *err);
+int fs_ib_identify(struct fs_live *live, const struct fs_fabric *f,
+		   struct fs_live_question *questions, size_t count, struct fs_error *err);
 void fs_ib_widen_clear(struct fs_counter_set *counters);
 int fs_ib_clear_counters(struct fs_live *live, const struct fs_fabric *f,
 			 struct fs_live_batch *batch, struct fs_error *err);

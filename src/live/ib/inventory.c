@@ -5,6 +5,7 @@
 
 #include "live/ib/ib.h"
 #include "model/firmware.h"
+#include "model/ports.h"
 #include "util/array.h"
 #include "util/scan.h"
 
@@ -53,12 +54,16 @@ void fs_ib_ask_manager(struct fs_ib_stage *s, const struct fs_port *port,
 int fs_ib_read_managers(struct fs_ib_stage *s, struct fs_error *err)
 {
 	struct fs_fabric *f = s->f;
+	const struct fs_port *last = NULL;
 	uint32_t claimed = 0;
 
 	for (const struct fs_port *port = f->ports; port < f->ports + f->port_count; port++) {
 		if (!fs_port_is_end(f, port) ||
 		    !(fs_ib_capabilities(f, port) & FS_CAPABILITY_IS_SM))
 			continue;
+		if (last && fs_is_one_port(f, last, port))
+			continue;
+		last = port;
 		claimed++;
 		fs_ib_ask_manager(s, port, on_manager);
 	}

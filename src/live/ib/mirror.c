@@ -120,7 +120,7 @@ static fs_id find_answer(struct fs_mirror *m, struct fs_ib_directed_route route,
 	uint8_t query[FS_ANSWER_QUERY] = { 0 };
 	uint8_t exit = is_probe ? route.exit : 0;
 	uint64_t what = (uint64_t)request->modifier << 32 | request->attribute << 8 | exit;
-	uint64_t key = fs_mix(fs_mix(owner->port_guid) + what);
+	uint64_t key = fs_mix(fs_mix(fs_route_end_key(owner)) + what);
 
 	if (request->body) {
 		memcpy(query, request->body, FS_MIN(request->body_size, sizeof(query)));
@@ -134,7 +134,7 @@ static fs_id find_answer(struct fs_mirror *m, struct fs_ib_directed_route route,
 	struct fs_answer fresh = {
 		.key = key,
 		.modifier = request->modifier,
-		.spot = fs_mirror_spot(m, owner->port_guid, owner->to_switch ? port : 0),
+		.spot = fs_mirror_spot(m, fs_route_end_key(owner), owner->to_switch ? port : 0),
 		.error = -ECANCELED,
 		.attribute = request->attribute,
 		.exit = exit,

@@ -27,9 +27,20 @@ enum fs_alike {
 	FS_ALIKE_NONE,
 };
 
+/* What the mirror knows an end port by: its GUID, which the planes of a port must not share. */
+static inline uint64_t fs_end_key(uint64_t port_guid, unsigned num)
+{
+	return num > 1 ? fs_mix(port_guid) + num : port_guid;
+}
+
+static inline uint64_t fs_route_end_key(const struct fs_ib_directed_route *route)
+{
+	return fs_end_key(route->port_guid, route->end_num);
+}
+
 /* A port of a switch, or an adapter's port as a whole. All times are of fs_clock_ns(). */
 struct fs_spot {
-	uint64_t port_guid;
+	uint64_t end_key;
 	uint64_t doubted_ns;	    /* earlier answers must be asked for again in a sweep */
 	uint64_t revisit_ns;	    /* the same, but the patrol will do */
 	uint64_t tables_doubted_ns; /* the same for a switch's tables, at its port 0 */
@@ -158,7 +169,7 @@ unsigned fs_answer_alike(const struct fs_mirror *m, const struct fs_answer *a);
 /* Places and doubts: mirror_spots.c. */
 
 /* Adds it if it is new; FS_NONE without memory. */
-fs_id fs_mirror_spot(struct fs_mirror *m, uint64_t port_guid, unsigned port);
+fs_id fs_mirror_spot(struct fs_mirror *m, uint64_t end_key, unsigned port);
 void fs_mirror_doubt_link(struct fs_mirror *m, fs_id id);
 void fs_mirror_doubt_node(struct fs_mirror *m, fs_id id);
 void fs_mirror_unsettle(struct fs_mirror *m);

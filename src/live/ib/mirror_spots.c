@@ -11,30 +11,30 @@ enum {
 	FIRMWARE_AFTER_MS = 30 * 1000,
 };
 
-static uint64_t spot_key(uint64_t port_guid, unsigned port)
+static uint64_t spot_key(uint64_t end_key, unsigned port)
 {
-	return fs_mix(port_guid) + port;
+	return fs_mix(end_key) + port;
 }
 
-static fs_id find_spot(const struct fs_mirror *m, uint64_t port_guid, unsigned port)
+static fs_id find_spot(const struct fs_mirror *m, uint64_t end_key, unsigned port)
 {
-	return fs_map_get(&m->spot_by_key, spot_key(port_guid, port));
+	return fs_map_get(&m->spot_by_key, spot_key(end_key, port));
 }
 
-fs_id fs_mirror_spot(struct fs_mirror *m, uint64_t port_guid, unsigned port)
+fs_id fs_mirror_spot(struct fs_mirror *m, uint64_t end_key, unsigned port)
 {
-	fs_id id = find_spot(m, port_guid, port);
+	fs_id id = find_spot(m, end_key, port);
 
 	if (id != FS_NONE)
 		return id;
 	struct fs_spot *spot = FS_APPEND(m->spots, m->spot_count);
 
-	if (!spot || fs_map_put(&m->spot_by_key, spot_key(port_guid, port), m->spot_count - 1)) {
+	if (!spot || fs_map_put(&m->spot_by_key, spot_key(end_key, port), m->spot_count - 1)) {
 		m->failed = true;
 		return FS_NONE;
 	}
 	*spot = (struct fs_spot){
-		.port_guid = port_guid, .port = port, .peer = FS_NONE, .route = FS_NONE
+		.end_key = end_key, .port = port, .peer = FS_NONE, .route = FS_NONE
 	};
 	return m->spot_count - 1;
 }
@@ -42,7 +42,8 @@ fs_id fs_mirror_spot(struct fs_mirror *m, uint64_t port_guid, unsigned port)
 struct fs_doubt fs_doubt_at(const struct fs_fabric *f, const struct fs_port *port,
 			    enum fs_doubt_kind kind)
 {
-	return (struct fs_doubt){ kind, fs_port_end(f, port)->guid,
+	return (struct fs_doubt){ kind,
+				  fs_end_key(fs_port_end(f, port)->guid, fs_port_end(f, port)->num),
 				  fs_port_on_switch(f, port) ? port->num : 0 };
 }
 
@@ -64,13 +65,13 @@ void fs_mirror_doubt_node(struct fs_mirror *m, fs_id id)
 	const struct fs_ib *ib = m->ib;
 
 	for (unsigned port = 0; port <= spot->port_count; port++)
-		fs_mirror_doubt_link(m, find_spot(m, spot->port_guid, port));
+		fs_mirror_doubt_link(m, find_spot(m, spot->end_key, port));
 	for (fs_id route = spot->route; m->is_accepted && spot->sweep == m->sweep &&
 					route != FS_NONE && ib->routes[route].parent != FS_NONE;
 	     route = ib->routes[route].parent) {
 		const struct fs_ib_directed_route *parent = &ib->routes[ib->routes[route].parent];
 
-		fs_mirror_doubt_link(m, find_spot(m, parent->port_guid,
+		fs_mirror_doubt_link(m, find_spot(m, fs_route_end_key(parent),
 						  parent->to_switch ? ib->routes[route].exit : 0));
 	}
 }
@@ -85,7 +86,7 @@ static void stir(struct fs_mirror *m, fs_id id, uint64_t now)
 
 void fs_mirror_doubt(struct fs_mirror *m, struct fs_doubt doubt)
 {
-	fs_id id = find_spot(m, doubt.port_guid, doubt.port);
+	fs_id id = find_spot(m, doubt.end_key, doubt.port);
 	uint64_t now = fs_clock_ns();
 
 	m->has_doubts |= doubt.kind != FS_DOUBT_EVERYTHING;
@@ -116,7 +117,7 @@ void fs_mirror_unsettle(struct fs_mirror *m)
 /* Routes to a LID change at every switch; a link between switches shows first at its own ends. */
 static void doubt_tables(struct fs_mirror *m, const struct fs_spot *spot, uint64_t now)
 {
-	fs_id whole = find_spot(m, spot->port_guid, 0);
+	fs_id whole = find_spot(m, spot->end_key, 0);
 
 	if (spot->port && spot->leads_to_switch && whole != FS_NONE)
 		m->spots[whole].tables_doubted_ns = now;
@@ -131,7 +132,7 @@ static fs_id spot_of(struct fs_mirror *m, const struct fs_fabric *f, const struc
 {
 	struct fs_doubt place = fs_doubt_at(f, port, FS_DOUBT_LINK);
 
-	return fs_mirror_spot(m, place.port_guid, place.port);
+	return fs_mirror_spot(m, place.end_key, place.port);
 }
 
 /* Returns whether it differs from the sweep before. */

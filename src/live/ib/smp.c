@@ -36,20 +36,12 @@ unsigned fs_ib_route_hops(const struct fs_ib *ib, fs_id route)
 	return hops;
 }
 
-void fs_ib_send(struct fs_ib *ib, struct fs_ib_directed_route route, struct fs_mad_request request)
+void fs_ib_send_along(const struct fs_ib *ib, const uint8_t *exits, unsigned hops, uint64_t key,
+		      struct fs_mad_request request)
 {
 	uint8_t mad[FS_MAD_SIZE] = { 0 }, *path = FS_IB_AT(mad, DirectedSmp, InitialPath);
-	unsigned hops = route.parent == FS_NONE ? 0 : fs_ib_route_hops(ib, route.parent) + 1;
-	uint64_t key = fs_ib_key(&ib->keys, route.port_guid);
 
-	request.target = route.port_guid;
-	if (!route.port_guid && hops) {
-		key = fs_ib_key_behind(&ib->keys, ib->routes[route.parent].port_guid, route.exit);
-		request.target = fs_mix(route.parent + 1) + route.exit;
-	}
-	hops = FS_MIN(hops, FS_SMP_MAX_HOPS); /* discovery makes no longer route */
-	for (unsigned hop = hops; hop; hop--, route = ib->routes[route.parent])
-		path[hop] = route.exit;
+	memcpy(path + 1, exits, hops);
 	FS_IB_PUT(mad, DirectedSmp, M_Key, key);
 	FS_IB_PUT(mad, DirectedSmp, DrSLID, FS_PERMISSIVE_LID);
 	FS_IB_PUT(mad, DirectedSmp, DrDLID, FS_PERMISSIVE_LID);
@@ -64,6 +56,23 @@ void fs_ib_send(struct fs_ib *ib, struct fs_ib_directed_route route, struct fs_m
 	request.body = mad + FS_MAD_HEADER;
 	request.body_size = path + hops + 1 - mad - FS_MAD_HEADER;
 	fs_mad_submit(ib->live->mad, &request);
+}
+
+void fs_ib_send(struct fs_ib *ib, struct fs_ib_directed_route route, struct fs_mad_request request)
+{
+	uint8_t exits[FS_SMP_MAX_HOPS];
+	unsigned hops = route.parent == FS_NONE ? 0 : fs_ib_route_hops(ib, route.parent) + 1;
+	uint64_t key = fs_ib_key(&ib->keys, route.port_guid);
+
+	request.target = route.port_guid;
+	if (!route.port_guid && hops) {
+		key = fs_ib_key_behind(&ib->keys, ib->routes[route.parent].port_guid, route.exit);
+		request.target = fs_mix(route.parent + 1) + route.exit;
+	}
+	hops = FS_MIN(hops, FS_SMP_MAX_HOPS); /* discovery makes no longer route */
+	for (unsigned hop = hops; hop; hop--, route = ib->routes[route.parent])
+		exits[hop - 1] = route.exit;
+	fs_ib_send_along(ib, exits, hops, key, request);
 }
 
 void fs_ib_get(struct fs_ib *ib, struct fs_ib_directed_route route, struct fs_mad_request request)

@@ -282,12 +282,20 @@ static int ping_manager(struct fs_live *live, struct fs_error *err)
 	return fs_mad_refresh(live->mad, err) ?: fs_opa_probe_sa(live, &capabilities, err);
 }
 
+static int identify(struct fs_live *live, FS_UNUSED const struct fs_fabric *f,
+		    struct fs_live_question *questions, size_t count, struct fs_error *err)
+{
+	for (size_t i = 0; i < count; i++)
+		ask_identity(live, &questions[i]);
+	return fs_mad_run(live->mad, 0, err);
+}
+
 const struct fs_live_ops fs_live_omni_path = {
 	.technology = FS_OMNI_PATH,
 	/* Omni-Path's own performance manager sweeps every 10 s, and we load its devices no more.
 	 */
 	.monitor_interval_ms = 10 * 1000,
-	.ask_identity = ask_identity,
+	.identify = identify,
 	.ping_manager = ping_manager,
 	.open = open_fabric,
 	.close = close_fabric,

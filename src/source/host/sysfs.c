@@ -14,6 +14,7 @@
 #include "model/adapters.h"
 #include "util/array.h"
 #include "util/scan.h"
+#include "wire/ib_mad.h"
 
 struct value {
 	char text[96];
@@ -87,7 +88,100 @@ struct place {
 	const char *adapter;
 	unsigned num;
 	int device, folder;
+	int smi;	 /* the folder of the device whose ports are this adapter's planes, or -1 */
+	unsigned planes; /* of each port */
 };
+
+/* The devices of /sys/class/infiniband. */
+struct devices {
+	int folder, count;
+	struct dirent **entries;
+};
+
+static int open_folder(int parent, const char *name)
+{
+	return openat(parent, name, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+static int open_port(int device, unsigned num)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "ports/%u", num);
+	return open_folder(device, path);
+}
+
+static unsigned count_ports(int device)
+{
+	unsigned count = 0;
+
+	for (int port; count < FS_MAX_MAD_PORTS && (port = open_port(device, count + 1)) >= 0;
+	     count++)
+		close(port);
+	return count;
+}
+
+static bool lacks_smi(int device)
+{
+	return strtoul(read_value(device, "", "ports/1/cap_mask").text, NULL, 16) &
+	       FS_PORT_CAP_SM_DISABLED;
+}
+
+/*
+ * How many ports of `smi` are the planes of each of the adapter's; 0 if it is another adapter. The
+ * two have one GUID, and only `smi` takes SMPs. It is named by whoever adds it, by custom "smi0".
+ */
+static unsigned count_planes(const struct devices *all, const char *adapter, const char *smi)
+{
+	int one = open_folder(all->folder, adapter), other = open_folder(all->folder, smi);
+	uint64_t guid = read_guid(one, "node_guid");
+	unsigned planes = 0;
+
+	if (guid && guid == read_guid(other, "node_guid") && !lacks_smi(other) &&
+	    (lacks_smi(one) || (fs_starts_with(smi, "smi") && !fs_starts_with(adapter, "smi"))))
+		planes = count_ports(other) / (count_ports(one) ?: 1);
+	if (one >= 0)
+		close(one);
+	if (other >= 0)
+		close(other);
+	return planes <= FS_MAX_PLANES ? planes : 0;
+}
+
+/* The device that makes a pair with this one, or NULL. */
+static const char *find_partner(const struct devices *all, const char *name, bool is_smi,
+				unsigned *planes)
+{
+	for (int i = 0; i < all->count; i++) {
+		const char *other = all->entries[i]->d_name;
+
+		*planes = is_smi ? count_planes(all, other, name) : count_planes(all, name, other);
+		if (*planes)
+			return other;
+	}
+	return NULL;
+}
+
+/* The port's own counters may or may not include its planes', so the highest count stands. */
+static void read_planes(struct fs_fabric *f, struct fs_host_port *local, struct fs_port *port,
+			const struct place *at)
+{
+	local->plane_count = at->planes;
+	for (unsigned i = 0; i < at->planes && port->counters; i++) {
+		int folder = open_port(at->smi, (at->num - 1) * at->planes + i + 1);
+		struct fs_counters own = { 0 };
+
+		if (folder < 0)
+			continue;
+		local->plane_states[i] = FS_MIN(read_leading(folder, "state"), FS_ACTIVE);
+		for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++) {
+			if (fs_counter_is_error(id))
+				read_counter(f, &own, folder, id);
+			if (fs_counter_raw(&own, id) > fs_counter_raw(port->counters, id))
+				read_counter(f, port->counters, folder, id);
+		}
+		close(folder);
+	}
+}
 
 static unsigned read_technology(const struct place *at)
 {
@@ -118,6 +212,8 @@ static int read_subnet(struct fs_fabric *f, struct fs_host_port *local, const st
 	for (enum fs_counter counter = 0; counter < FS_COUNTER_COUNT && fs_port_counters(f, port);
 	     counter++)
 		read_counter(f, port->counters, at->folder, counter);
+	if (at->planes > 1)
+		read_planes(f, local, port, at);
 	int status = fs_fabric_finish(f, err);
 
 	local->port = fs_fabric_port(f, id, at->num);
@@ -142,28 +238,42 @@ static int read_port(struct fs_site *site, const struct place *at, struct fs_err
 	return read_subnet(f, local, at, err);
 }
 
-static int read_adapter(struct fs_site *site, const char *folder, const char *name, unsigned only,
-			struct fs_error *err)
+static int read_adapter(struct fs_site *site, const struct devices *all, const char *name,
+			unsigned only, struct fs_error *err)
 {
-	char path[PATH_MAX];
+	struct place at = { .adapter = name, .device = open_folder(all->folder, name) };
 	int status = 0;
-
-	snprintf(path, sizeof(path), "%s/class/infiniband/%s", folder, name);
-	struct place at = { .adapter = name,
-			    .device = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC) };
 
 	if (at.device < 0)
 		return 0;
+	const char *smi = find_partner(all, name, false, &at.planes);
+
+	at.smi = smi ? open_folder(all->folder, smi) : -1;
 	for (at.num = only ?: 1; at.num <= (only ?: FS_MAX_MAD_PORTS) && !status; at.num++) {
-		snprintf(path, sizeof(path), "ports/%u", at.num);
-		at.folder = openat(at.device, path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+		at.folder = open_port(at.device, at.num);
 		if (at.folder < 0)
 			break;
 		status = read_port(site, &at, err);
 		close(at.folder);
 	}
+	if (at.smi >= 0)
+		close(at.smi);
 	close(at.device);
 	return status;
+}
+
+/* A device for subnet management is no adapter. If it is asked for, its adapter is meant. */
+static int read_device(struct fs_site *site, const struct devices *all, const char *name,
+		       const struct fs_mad_options *wanted, struct fs_error *err)
+{
+	unsigned planes = 0;
+	const char *adapter = find_partner(all, name, true, &planes);
+
+	if (!adapter)
+		return read_adapter(site, all, name, wanted->port, err);
+	if (!wanted->ca)
+		return 0;
+	return read_adapter(site, all, adapter, (wanted->port + planes - 1) / planes, err);
 }
 
 static int add_host(struct fs_site *site, const struct fs_mad_options *wanted, struct fs_error *err)
@@ -193,15 +303,19 @@ static int read_once(struct fs_site *site, const char *root, const struct fs_mad
 
 	if (count < 0 && errno != ENOENT)
 		return fs_fail_errno(err, "cannot read %s", path);
+	struct devices all = { open_folder(AT_FDCWD, path), count, entries };
 	int status = add_host(site, wanted, err);
 
-	for (int i = 0; i < count; i++) {
+	for (int i = 0; i < count && !status; i++) {
 		const char *name = entries[i]->d_name;
 
-		if (!status && *name != '.' && (!wanted->ca || !strcmp(wanted->ca, name)))
-			status = read_adapter(site, root, name, wanted->port, err);
-		free(entries[i]);
+		if (*name != '.' && (!wanted->ca || !strcmp(wanted->ca, name)))
+			status = read_device(site, &all, name, wanted, err);
 	}
+	if (all.folder >= 0)
+		close(all.folder);
+	for (int i = 0; i < count; i++)
+		free(entries[i]);
 	free(entries);
 	if (status || site->arena.failed)
 		return status ?: fs_fail_memory(err);

@@ -8,6 +8,7 @@
 #include <strings.h>
 
 #include "emit/out.h"
+#include "model/planes.h"
 #include "util/array.h"
 
 static uint64_t end_key(uint64_t guid, unsigned port)
@@ -424,10 +425,16 @@ void fs_dump_guess_switches(struct fs_fabric *f)
 {
 	for (struct fs_node *node = f->nodes; node < f->nodes + f->node_count; node++) {
 		unsigned count = 0;
+		/* The planes of an adapter's port share a GUID too. */
+		bool are_planes = node->num_ports <= FS_MAX_PLANES, has_xdr = false;
 
-		fs_for_each_port(port, f, node)
+		fs_for_each_port(port, f, node) {
 			count += port->num ? 1 : 2;
-		if (node->type == FS_SWITCH || (count < 2 && node->num_ports <= 4))
+			are_planes &= port->width_active < FS_4X;
+			has_xdr |= port->speed_active == FS_XDR;
+		}
+		if (node->type == FS_SWITCH || (has_xdr && are_planes) ||
+		    (count < 2 && node->num_ports <= 4))
 			continue;
 		/* A switch's address is its port 0's. */
 		struct fs_port *address = fs_fabric_add_port(f, node - f->nodes, 0);

@@ -158,7 +158,8 @@ static bool scan_port(const char **at, struct fs_dump_end *end, const char **lab
 
 		if (!close)
 			return false;
-		if (end->type != FS_SWITCH && length > 6 &&
+		/* A GUID has no leading zeros here, but it is longer than a port's number. */
+		if (end->type != FS_SWITCH && length > 3 &&
 		    strspn(text, "0123456789abcdefABCDEFx") == length)
 			fs_scan_hex(&text, &end->port_guid);
 		else if (label && end->type == FS_SWITCH)

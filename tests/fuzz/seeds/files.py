@@ -39,6 +39,9 @@ MORE = [
     b"ibwarn: [1] failed\n" + DUMPS[0] + b"Switch 8 \"S-%s\" # \"c\"\n[1][ext 4] \"H-9\"[1]\n" % SWITCH[2:]
     + b"".join(b"Unicast lids [0x%d-0x4] of switch guid %s (a):\n0x0003 00%d\n1 valid lids dumped\n" % (first, SWITCH, port)
                for first, port in ((2, 1), (3, 1), (0, 2))),
+    # Two planes: two adapters on the chips of one switch, and a management link.
+    b"".join(b"SW %d %d 0x%d 1x XDR - CA %d %d 0x%d ( 'MF0;a:Q/U%d' - 'h%d mlx5_0' )\n" % (chip, host, chip, host, chip, host, chip, host)
+             for chip in (1, 2) for host in (3, 4)) + b"SW 1 145 0x1 1x XDR - SW 2 146 0x2 ( 'MF0;a:Q/U1' - 'MF0;a:Q/U2' )\n",
 ]
 
 

@@ -18,6 +18,8 @@ SWITCH_DEVICE_ID = 0xD2F0
 HCA_DEVICE_ID = 0x101B
 SWITCH_GUID_BASE = 0x0200_5A00_0000_0000  # locally administered, so never a real device
 HCA_GUID_BASE = 0x0200_CA00_0000_0000
+PLANES = 4
+FIRST_HOST_LID = 512  # with planes; the chips' LIDs are below it
 
 
 class PlanError(Exception):
@@ -82,6 +84,7 @@ class Fabric:
     hcas: list[Node] = field(default_factory=list)
     switches: list[Node] = field(default_factory=list)
     links: list[Link] = field(default_factory=list)
+    planes: int = 1
 
     def add_switch(self, role: str, name: str) -> Node:
         guid = self.switches[-1].guid + 0x10 if self.switches else SWITCH_GUID_BASE + 0x10

@@ -205,9 +205,10 @@ FAULTS: dict[str, Callable[[Saboteur], Record]] = {
 }
 
 
-def apply_faults(saboteur: Saboteur, wanted: dict[str, int]) -> list[Record]:
+def apply_faults(saboteur: Saboteur, wanted: dict[str, int],
+                 known: dict[str, Callable[[Saboteur], Record]] = FAULTS) -> list[Record]:
     faults: list[Record] = []
-    for kind, inject in FAULTS.items():
+    for kind, inject in known.items():
         for _ in range(wanted.get(kind, 0)):
             try:
                 faults.append({"kind": kind, **inject(saboteur)})

@@ -4,9 +4,10 @@ import argparse
 import math
 from pathlib import Path
 
-from .fabric import MAX_UNICAST_LID, SPEEDS, WIDTHS, Dice, Fabric, PlanError
+from .fabric import MAX_UNICAST_LID, PLANES, SPEEDS, WIDTHS, Dice, Fabric, PlanError
 from .faults import FAULTS
 from .irregular import IRREGULARITIES
+from .planes import PLANE_FAULTS
 from .shapes import build_dragonfly, build_fattree, build_rail, build_ring, build_torus
 
 
@@ -27,8 +28,8 @@ def fault_counts(text: str) -> dict[str, int]:
     counts: dict[str, int] = {}
     for item in text.split(","):
         kind, _, count = item.partition("=")
-        if kind not in FAULTS:
-            raise argparse.ArgumentTypeError(f"unknown fault '{kind}'; use {', '.join(FAULTS)}")
+        if kind not in FAULTS | PLANE_FAULTS:
+            raise argparse.ArgumentTypeError(f"unknown fault '{kind}'; use {', '.join(FAULTS | PLANE_FAULTS)}")
         counts[kind] = positive(count or "1")
     return counts
 
@@ -56,7 +57,9 @@ def make_parser(about: str | None) -> argparse.ArgumentParser:
         sub.add_argument("--speed", choices=SPEEDS, default="HDR",
                          help="default HDR; NDR needs ibsim 0.12")
         sub.add_argument("--faults", type=fault_counts, default={}, metavar="KIND=N,...",
-                         help=", ".join(FAULTS))
+                         help=", ".join(FAULTS) + "; with planes also " + ", ".join(PLANE_FAULTS))
+        sub.add_argument("--planes", type=int, choices=(1, PLANES), default=1,
+                         help="split each port into planes, and each switch into chips, as XDR does")
         sub.add_argument("--irregular", type=irregularities, default=[], metavar="NAME,...",
                          help="sound, as in real fabrics: " + ", ".join(IRREGULARITIES))
         sub.add_argument("--seed", type=int, default=1, help="chooses where the faults fall")

@@ -6,12 +6,14 @@ import io
 import json
 from collections.abc import Iterator, Sequence
 
-from .fabric import HCA_DEVICE_ID, SWITCH_DEVICE_ID, VENDOR_ID, Fabric, Node, Record
+from .fabric import FIRST_HOST_LID, HCA_DEVICE_ID, SWITCH_DEVICE_ID, VENDOR_ID, Fabric, Node, Record
 
 
 def net_lines(fabric: Fabric, commands: Sequence[str]) -> Iterator[str]:
     """ibsim reads width and speed from the text after the last 'lid' of a port line."""
     yield "# ibsim net file written by mknet; clients attach to the first node"
+    if fabric.planes > 1:
+        yield f"# planes {fabric.planes}"
     for node in fabric.hcas + fabric.switches:
         yield ""
         yield f"vendid={VENDOR_ID:#x}"
@@ -29,7 +31,18 @@ def net_lines(fabric: Fabric, commands: Sequence[str]) -> Iterator[str]:
             peer = link.far_end(node)
             yield f'[{port}] "{peer.node.name}"[{peer.port}] # lid 0 {link.width}x{link.speed}'
     yield ""
-    yield from (f"do {command}" for command in commands)
+    yield from (f"do {command}" for command in [*plane_lids(fabric), *commands])
+
+
+def plane_lids(fabric: Fabric) -> Iterator[str]:
+    """OpenSM keeps the LIDs that it finds, and planes.c needs those of one port in a row."""
+    if fabric.planes == 1:
+        return
+    for lid, chip in enumerate(fabric.switches, 1):
+        yield f'Baselid "{chip.name}"[0] {lid}'
+    for index, adapter in enumerate(fabric.hcas):
+        for plane in range(fabric.planes):
+            yield f'Baselid "{adapter.name}"[{plane + 1}] {FIRST_HOST_LID + index * fabric.planes + plane}'
 
 
 def cabling_csv(fabric: Fabric) -> str:
@@ -78,7 +91,7 @@ def topology_text(fabric: Fabric) -> str:
         return f'"{"S" if node.is_switch else "H"}-{node.guid:016x}"'
 
     def port_of(node: Node, port: int) -> str:
-        return f"[{port}]" + ("" if node.is_switch else f"({node.guid + port:x}) ")
+        return f"[{port}]" + ("" if node.is_switch else f"({node.guid + (1 if fabric.planes > 1 else port):x}) ")
 
     lines = []
     for node in nodes:

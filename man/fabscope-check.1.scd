@@ -132,7 +132,8 @@ The tools may run with any options. Some limit what can be checked:
 *--memory* _DIR_|_FILE_|*off*
 	Take the memory from perfmgr's state directory _DIR_, or from a snapshot or
 	dump of the subnet when it was whole; or use none. It is an error if it
-	cannot be read, or is of another subnet. See *WHAT IS EXPECTED*.
+	cannot be read, or is of another subnet. See *WHAT IS EXPECTED*. The record of
+	*fabscope-repair*(1) comes from _DIR_ too; with a _FILE_, from this host's daemon.
 
 *--host*
 	Check only this machine's adapters, from sysfs. It needs no root and

@@ -272,8 +272,8 @@ long been dead, a sweep there tries at most 64.
 
 Each sweep is judged by all the rules of *fabscope-check*(1), with the settings'
 plan and with all that the daemon has seen as its memory. Each warning or
-critical finding is an alarm with the same _key_, and so is a host that is off,
-as *info*. Counts that a port held before it was first read raise an alarm once.
+critical finding is an alarm with the same _key_, and so are a host that is off
+and a link under repair, as *info*. Counts that a port held before it was first read raise an alarm once.
 If the fabric cannot be read at all, that is a critical *incomplete-input*.
 
 A fabric passes through states that only look like faults. So a new finding must
@@ -304,6 +304,9 @@ cannot be seen: a counter is stuck or unread, or a switch is gone.
 An alarm that is over comes back only for a fault at the same ports. If another
 fault has its _key_, as a lost switch and its first link do, the old alarm is
 cleared and a new one is raised.
+
+An alarm on the errors of a link stays open while *fabscope-repair*(1) has that
+link under repair. When the link passes its verification, its alarms are cleared.
 
 A lost switch, link or host stays an alarm until it returns, or the console's
 *clear_inactive* forgets it. A new silence clears its alarm at once, and so does
@@ -474,7 +477,7 @@ clock changes only the times that are shown.
 :[ *Mode*
 |  history.db, with its -wal and -shm files
 :  0640
-|  perfmgr.lock, console.sock
+|  perfmgr.lock, repair.lock, console.sock
 :  0600
 
 At each start the daemon takes all permissions of other users from the history,

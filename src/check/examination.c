@@ -164,7 +164,8 @@ static int examine_saved(struct fs_examination *x, const struct fs_source *sourc
 		status = consult_daemon(x, source, count, err);
 	e->is_of_present = source->state_dir && !source->end && !count;
 	status = status ?: fs_expectation_recall(e, source->state_dir, time, err);
-	fs_repairs_settle(&e->repairs, time * 1000 - (source->state_dir ? SURVEY_LAG_MS : 0));
+	fs_repairs_settle(&e->repairs,
+			  fs_reading_ms(time) - (source->state_dir ? SURVEY_LAG_MS : 0));
 	question.has_totals = source->state_dir;
 	status = status ?: fs_expectation_choose_plans(e, &x->fabric, err);
 	fs_expectation_ask(e, &question);

@@ -107,7 +107,7 @@ static int recall_repairs(struct fs_expectation *e, const char *directory, int64
 			  struct fs_error *err)
 {
 	return fs_repairs_load(&e->repairs, directory,
-			       time && !e->is_of_present ? time * 1000 + 999 : 0, err);
+			       time && !e->is_of_present ? fs_reading_ms(time) + 999 : 0, err);
 }
 
 static int recall(struct fs_expectation *e, const char *path, bool is_store, int64_t time,

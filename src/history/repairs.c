@@ -229,7 +229,7 @@ bool fs_repair_explains_loss(const struct fs_fabric *f, const struct fs_repair *
 		return false;
 	return fs_repair_is_isolated(repair) ||
 	       (repair->state == FS_REPAIR_RESTORED &&
-		f->time * 1000 < repair->last_step->time_ms + TRAINING_MS);
+		fs_reading_ms(f->time) < repair->last_step->time_ms + TRAINING_MS);
 }
 
 static bool may_be_repeat(const struct fs_repairs *repairs, const struct fs_repair *link)

@@ -60,6 +60,12 @@ struct fs_repairs {
 	struct fs_arena arena;
 };
 
+/* A reading's time in seconds, as milliseconds. A file may give any number. */
+static inline int64_t fs_reading_ms(int64_t time)
+{
+	return FS_MIN(FS_MAX(time, 0), INT64_MAX / 2000) * 1000;
+}
+
 /* Takes the next record. Those that are no step of a repair are ignored. Returns 0 or -ENOMEM. */
 int fs_repairs_take(struct fs_repairs *repairs, const struct fs_event *record);
 /* Says that the fabric's reading shows all steps up to this time. */

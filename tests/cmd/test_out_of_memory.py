@@ -109,6 +109,8 @@ def inputs(tmp_path_factory):
 def state(inputs, tmp_path_factory):
     with Subnet(tmp_path_factory.mktemp("lab"), hosts=4) as subnet, Daemon(subnet, tmp_path_factory.mktemp("daemon")) as daemon:
         subnet("set", "leaf001", 1, "SymbolErrorCounter=4000")
+        for words in (["verify", "node003", "--for", "1ms"], ["isolate", "node003", "--yes", "--force"]):
+            fabscope("repair", *words, "--state-dir", daemon.state, env=subnet.attached, cwd=subnet.folder, status=0)
         daemon("sweep")
         (inputs / "instances").mkdir()
         (inputs / "instances/perfmgr-state.conf").write_text("state-dir = state\n")

@@ -3,7 +3,7 @@
 
 #include "check/settings.h"
 #include "fuzz.h"
-#include "history/event_kinds.h"
+#include "history/repairs.h"
 #include "query/paths.h"
 #include "query/whatif.h"
 #include "report/report.h"
@@ -36,8 +36,17 @@ static void name_parts(unsigned which, struct fs_fabric *f, const char *text)
 
 static void parse_event(const char *text)
 {
+	struct fs_event_place ends[] = { { 1, 1, text, NULL, text }, { 2, 1, text, text } };
+	struct fs_repairs repairs = { 0 };
 	uint64_t kinds = 0;
 
+	fs_repairs_take(&repairs, &(struct fs_event){ .kind = "repair-verified",
+						      .summary = text,
+						      .key = text,
+						      .details = text,
+						      .places = ends,
+						      .place_count = 2 });
+	fs_repairs_free(&repairs);
 	fs_event_kinds_parse(&kinds, text, &(struct fs_error){ "" });
 	fs_event_count(fs_event_detail(text, "earlier_errors"), "symbol_errors");
 }

@@ -92,7 +92,7 @@ static void judge(struct fs_check *c, const struct fs_repair *repair)
 	bool has_link = fs_repair_has_link(c->f, repair);
 	bool is_enabled = port && port->phys_state && port->phys_state != FS_PHYS_DISABLED;
 	bool is_abandoned = repair->state == FS_REPAIR_ISOLATING &&
-			    c->f->time * 1000 > repair->last_step->time_ms + COMMAND_MS;
+			    fs_reading_ms(c->f->time) > repair->last_step->time_ms + COMMAND_MS;
 
 	if (!port && !fs_repair_port(c->f, &repair->ends[1]))
 		return;

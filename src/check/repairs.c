@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "check/rule.h"
+#include "history/phy_trend.h"
 #include "util/array.h"
 
 enum fs_criterion fs_kind_criterion(enum fs_kind kind)
@@ -19,6 +20,7 @@ enum fs_criterion fs_kind_criterion(enum fs_kind kind)
 		return FS_CRITERION_ERRORS;
 	case FS_KIND_CABLE:
 	case FS_KIND_LINK_SIGNAL:
+	case FS_KIND_LINK_WORSENING:
 		return FS_CRITERION_PHYSICAL;
 	case FS_KIND_LINK_UNPLANNED:
 	case FS_KIND_MISWIRED:
@@ -44,7 +46,7 @@ struct fs_hidden_port {
 };
 
 static void hide(struct fs_check *c, struct fs_hidden_counts *hidden, fs_id id,
-		 const struct fs_old_counts *old, bool counters_too)
+		 const struct fs_old_counts *old, int64_t passed_ms, bool counters_too)
 {
 	struct fs_hidden_port *saved = FS_APPEND(hidden->ports, hidden->count);
 	struct fs_port *port = &c->f->ports[id];
@@ -56,6 +58,10 @@ static void hide(struct fs_check *c, struct fs_hidden_counts *hidden, fs_id id,
 	if (counters_too)
 		fs_discount_counters(c->f, port, old, c->arena);
 	fs_discount_phy(c->f, port, old, c->arena);
+	/* A trend rests on so many hours, and tells of the old parts until those have passed. */
+	if (fs_reading_ms(c->f->time) <
+	    passed_ms + FS_TREND_HOURS * (int64_t)(FS_HOUR / FS_MILLISECOND))
+		port->phy_trend = NULL;
 }
 
 void fs_hide_old_counts(struct fs_check *c, struct fs_hidden_counts *hidden, bool counters_too)
@@ -69,7 +75,7 @@ void fs_hide_old_counts(struct fs_check *c, struct fs_hidden_counts *hidden, boo
 				fs_port_at(c->f, repair->ends[side].guid, repair->ends[side].port);
 
 			if (old && id != FS_NONE)
-				hide(c, hidden, id, old, counters_too);
+				hide(c, hidden, id, old, repair->passed_ms, counters_too);
 		}
 	}
 }
@@ -85,6 +91,7 @@ void fs_show_old_counts(const struct fs_check *c, struct fs_hidden_counts *hidde
 		port->bit_counts = saved->port.bit_counts;
 		port->bit_growth = saved->port.bit_growth;
 		port->phy = saved->port.phy;
+		port->phy_trend = saved->port.phy_trend;
 	}
 	free(hidden->ports);
 }

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from monitor import until
+from phylab import needs_register_database
 from repairlab import RepairLab
 from support import FABSCOPE, LAB, PEERS, ROOT, check, measured, run
 
@@ -109,6 +110,22 @@ def test_a_busy_daemon_and_the_command_share_the_store(lab):
     assert sorted(event["id"] for event in told) == list(range(1, len(told) + 1))
     assert sum(event["kind"].startswith("repair-") for event in told) == 17 == sum(len(repair["steps"]) for repair in lab.repairs())
     assert not {event["details"]["finding"] for event in told if event["kind"] == "alarm-raised"} & {"isolation-lost", "link-missing"}
+
+
+@needs_register_database
+def test_a_pass_closes_the_alarm_on_a_poor_signal(lab):
+    lab("phy", "init")
+    lab("phy", "set", "leaf002", 3, "raw=1e-4", "effective=0", "symbol=0")
+    with lab.daemon("--phy-interval", "200ms", interval="50ms", env={"HARDWARE": "freeze instant registers"}) as daemon:
+        until(lambda: "link-signal" in alarms(daemon))
+        lab("phy", "mend", "leaf002", 3, "--now")
+        assert lab.verify("leaf002:3", model="registers")["outcome"] == "passed"
+        (cleared,) = until(lambda: events(daemon, "--kind", "alarm-cleared", "leaf002:3"))
+        assert cleared["details"]["note"] == "repair 1 passed its verification"
+    with lab.daemon(interval="50ms", env={"HARDWARE": "freeze instant registers"}) as daemon:
+        daemon.await_sweeps(15)
+        assert not daemon.alarms()
+        assert not [finding for finding in check("--state-dir", daemon.state)["findings"] if finding["severity"] != "info"]
 
 
 def whole_way(folder):

@@ -34,6 +34,8 @@ struct fs_hidden_counts {
 void fs_hide_old_counts(struct fs_check *c, struct fs_hidden_counts *hidden, bool counters_too);
 void fs_show_old_counts(const struct fs_check *c, struct fs_hidden_counts *hidden);
 
+/* For the rule on missing links: adds a finding for each repair that is not over. */
+void fs_report_repairs(struct fs_check *c);
 /* Withdraws the symptoms that only follow from a link being out for repair. */
 void fs_withdraw_under_repair(struct fs_check *c);
 /* Tells of earlier repairs, in each finding about a link or cable that has had some. */

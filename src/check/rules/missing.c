@@ -150,6 +150,7 @@ static void run(struct fs_check *c)
 	for (const struct fs_lost_link *link = e->lost; link < e->lost + e->lost_count; link++)
 		if (!link->is_hidden)
 			report(c, link);
+	fs_report_repairs(c);
 	note_limits(c);
 }
 

@@ -107,11 +107,9 @@ static void judge(struct fs_check *c, const struct fs_repair *repair)
 		report_lost(c, repair, "was isolated for repair, but its port is enabled again");
 }
 
-static void run(struct fs_check *c)
+void fs_report_repairs(struct fs_check *c)
 {
 	fs_for_each_repair(repair, c->facts->repairs)
 		if (fs_repair_is_active(repair))
 			judge(c, repair);
 }
-
-const struct fs_rule fs_rule_repairs = { .run = run, .needs = FS_NEEDS_TOPOLOGY };

@@ -126,7 +126,8 @@ struct inventory {
 	struct model {
 		uint8_t ports_tried;
 		bool answers;
-	} * models; /* by device ID */
+		bool needs_stand_in; /* a manager's node is chosen, so another must go first */
+	} * models;		     /* by device ID */
 	uint32_t wanted, got;
 	const uint16_t *chosen; /* by port; if not NULL, only nodes with one that is not 0 count */
 };
@@ -152,6 +153,12 @@ static bool is_chosen(const struct inventory *c, const struct fs_node *node)
 	return !c->chosen;
 }
 
+/* What a port's firmware does not know it hands to its host, so a manager is never tried first. */
+static bool runs_manager(const struct fs_fabric *f, const struct fs_port *port)
+{
+	return fs_ib_capabilities(f, port) & FS_CAPABILITY_IS_SM;
+}
+
 static int ask_all(struct inventory *c, const struct inquiry *inquiry, bool is_trial,
 		   struct fs_error *err)
 {
@@ -159,19 +166,19 @@ static int ask_all(struct inventory *c, const struct inquiry *inquiry, bool is_t
 	fs_id last = FS_NONE;
 
 	for (const struct fs_port *port = f->ports; port < f->ports + f->port_count; port++) {
+		const struct fs_node *node = fs_port_node(f, port);
 		struct model *model = model_of(c, port);
+		bool may_try = model->ports_tried < TRIAL_PORTS && port->node != last &&
+			       !runs_manager(f, port);
+		bool stands_in = is_trial && may_try && model->needs_stand_in;
 
-		if (!inquiry->concerns(f, port) || !is_chosen(c, fs_port_node(f, port)) ||
-		    !is_listed(&c->stage, port))
+		if (!inquiry->concerns(f, port))
+			continue;
+		model->answers |= stands_in && node->firmware;
+		if (!is_chosen(c, node) && (!stands_in || node->firmware))
 			continue;
 		c->wanted += is_trial;
-		/* What a port's firmware does not know it hands to its host: spare the manager
-		 * that. */
-		bool may_try = model->ports_tried < TRIAL_PORTS && port->node != last &&
-			       (c->chosen || !(fs_ib_capabilities(f, port) & FS_CAPABILITY_IS_SM));
-
-		if (fs_port_node(f, port)->vendor_id != FS_VENDOR_MELLANOX ||
-		    !(is_trial ? may_try : model->answers))
+		if (node->vendor_id != FS_VENDOR_MELLANOX || !(is_trial ? may_try : model->answers))
 			continue;
 		model->ports_tried += is_trial;
 		last = port->node;
@@ -188,6 +195,12 @@ static int inquire(struct fs_ib_stage *stage, const struct inquiry *inquiry, con
 
 	if (!c.models)
 		return fs_fail_memory(err);
+	const struct fs_fabric *f = stage->f;
+
+	for (const struct fs_port *port = f->ports; chosen && port < f->ports + f->port_count;
+	     port++)
+		model_of(&c, port)->needs_stand_in |=
+			runs_manager(f, port) && is_chosen(&c, fs_port_node(f, port));
 	int status = ask_all(&c, inquiry, true, err) ?: ask_all(&c, inquiry, false, err);
 
 	if (c.got < c.wanted)

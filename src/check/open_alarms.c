@@ -96,6 +96,7 @@ static struct fs_finding *add_finding(struct fs_check *c, const struct fs_open_a
 	struct fs_fault fault = { .kind = kind,
 				  .severity = FS_MIN(row->severity, FS_CRITICAL),
 				  .basis = row->basis ? FS_INFERRED : FS_MEASURED,
+				  .part = row->is_mass ? FS_NO_PART : fs_part_of_number(row->part),
 				  .badness = ALARM_BADNESS };
 	struct fs_finding *finding = fs_check_find(c, fs_check_own_fault(c, &fault));
 	size_t kind_length = strcspn(row->key, ".:"), head_length = strcspn(row->key, ":");
@@ -112,6 +113,7 @@ static struct fs_finding *add_finding(struct fs_check *c, const struct fs_open_a
 	add_lines(finding, row->evidence, false);
 	add_lines(finding, row->hosts, true);
 	finding->hosts_given = true;
+	finding->is_part_guessed = row->is_part_guessed;
 	for (uint32_t i = 0; i < alarm->place_count; i++) {
 		struct fs_place place = alarm->places[i];
 

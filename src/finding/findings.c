@@ -267,6 +267,15 @@ const char *fs_part_name(enum fs_repair_part part)
 	return names[part];
 }
 
+void fs_part_json(struct fs_json *json, enum fs_repair_part part, bool is_guessed)
+{
+	if (!part)
+		return;
+	fs_json_string(json, "part", fs_part_name(part));
+	fs_json_string(json, "basis_of_part",
+		       fs_basis_name(is_guessed ? FS_INFERRED : FS_MEASURED));
+}
+
 const char *fs_basis_name(enum fs_basis basis)
 {
 	return basis == FS_INFERRED ? "inferred" : "measured";

@@ -16,7 +16,7 @@ enum fs_severity { FS_INFO, FS_WARNING, FS_CRITICAL };
 /* Whether the fault was seen, or only concluded from a comparison with similar devices. */
 enum fs_basis { FS_MEASURED, FS_INFERRED };
 
-/* What someone must lay hands on. It is at the finding's first place. */
+/* What someone must lay hands on. It is at the finding's first place. Stores hold the numbers. */
 enum fs_repair_part {
 	FS_NO_PART,
 	FS_PART_FIBRE,	/* clean it */
@@ -179,6 +179,15 @@ void fs_findings_free(struct fs_findings *list);
 const char *fs_severity_name(enum fs_severity severity);
 /* "fibre", "module", "cable", "plug", "fan" or "switch"; NULL for none. */
 const char *fs_part_name(enum fs_repair_part part);
+/* Writes nothing if there is no part. */
+void fs_part_json(struct fs_json *json, enum fs_repair_part part, bool is_guessed);
+
+/* A part that a later release has stored is none. */
+static inline enum fs_repair_part fs_part_of_number(unsigned number)
+{
+	return number <= FS_PART_SWITCH ? number : FS_NO_PART;
+}
+
 const char *fs_basis_name(enum fs_basis basis);
 /* "ok", "warning" or "critical". */
 const char *fs_findings_status(const struct fs_findings *list);

@@ -99,13 +99,7 @@ static void finding_json(struct fs_json *json, const struct fs_finding *finding,
 		fs_json_string(json, NULL, finding->evidence[i]);
 	fs_json_end(json);
 	fs_json_string(json, "action", finding->action);
-	if (finding->part)
-		fs_json_string(json, "part", fs_part_name(finding->part));
-	if (finding->part)
-		fs_json_string(json, "basis_of_part",
-			       fs_basis_name(finding->is_part_guessed ? FS_INFERRED : FS_MEASURED));
-	if (finding->silence_reason || finding->silence_end_ms)
-		silence_json(json, finding);
+	fs_part_json(json, finding->part, finding->is_part_guessed);
 	fs_json_array(json, "hosts");
 	for (uint32_t i = 0; i < finding->host_count; i++)
 		if (fs_is_host_name(finding->hosts[i].name))

@@ -121,8 +121,8 @@ struct fs_alarm_row {
 	/* Texts are "" in a row of format 1, and where NULL was put. Measurements are JSON. */
 	const char *key, *hosts, *note, *measurements;
 	int64_t since_ms, ended_ms, acked_ms;
-	unsigned basis;
-	bool is_mass;
+	unsigned basis, part;
+	bool is_mass, is_part_guessed;
 	const char *port_key, *port_host, *port_measurements;
 };
 int fs_store_alarms(struct fs_store *store,

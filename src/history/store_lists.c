@@ -98,6 +98,8 @@ static struct fs_alarm_row read_alarm(struct fs_store *store, sqlite3_stmt *row)
 		.hosts = fs_sql_text(store, row, 15),
 		.note = fs_sql_text(store, row, 16),
 		.measurements = fs_sql_text(store, row, 17),
+		.part = sqlite3_column_int(row, 18),
+		.is_part_guessed = sqlite3_column_int(row, 19),
 		.port_key = "",
 		.port_host = "",
 		.port_measurements = "",
@@ -160,12 +162,14 @@ void fs_store_put_alarm(struct fs_store *store, const struct fs_alarm_row *a)
 	sqlite3_stmt *insert = FS_SQL(store,
 				      "INSERT INTO alarms VALUES (" FS_SEALED(
 					      "?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, "
-					      "?13, ?14, ?15, ?16, ?17, ?18") ")",
+					      "?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20") ")",
 				      a->id, a->first_ms, a->last_ms, a->count, a->severity,
 				      a->since_ms, a->ended_ms, a->acked_ms, a->basis, a->is_mass);
 
 	for (size_t i = 0; i < FS_COUNT(texts); i++)
 		fs_sql_bind_text(insert, 11 + i, texts[i]);
+	sqlite3_bind_int(insert, 19, (int)a->part);
+	sqlite3_bind_int(insert, 20, a->is_part_guessed);
 	store->next.parts[FS_PART_ALARMS].rows += fs_sql_change(store, insert);
 }
 

@@ -14,7 +14,7 @@ enum { FS_FRAME_SHIFT = 16, FS_STORE_STATEMENTS = 128 };
 
 #define FS_ALARM_COLUMNS                                                                     \
 	"first_ms, last_ms, count, severity, since_ms, ended_ms, acked_ms, basis, is_mass, " \
-	"kind, summary, evidence, action, key, hosts, note, measurements"
+	"kind, summary, evidence, action, key, hosts, note, measurements, part, is_part_guessed"
 #define FS_ALARM_PORT_COLUMNS "alarm, place, guid, port, node, key, host, measurements"
 #define FS_HOOK_BYTES "total(length(CAST(json AS BLOB)))"
 

@@ -43,7 +43,8 @@ static const char schema[] =
 	" 0 base, 0 pool_size, snapshot data, NULL crc FROM " old "topologies;"                    \
 	"CREATE TEMP VIEW alarms AS SELECT id, first_ms, last_ms, count, severity,"                \
 	" first_ms since_ms, 0 ended_ms, 0 acked_ms, 0 basis, 0 is_mass, kind, summary, evidence," \
-	" action, '' key, '' hosts, '' note, '' measurements, NULL crc FROM " old "alarms;"        \
+	" action, '' key, '' hosts, '' note, '' measurements, 0 part,"                             \
+	" 0 is_part_guessed, NULL crc FROM " old "alarms;"                                         \
 	"CREATE TEMP VIEW alarm_ports AS SELECT alarm, rowid place, guid, port, node, '' key,"     \
 	" '' host, '' measurements, NULL crc FROM " old "alarm_ports;"
 

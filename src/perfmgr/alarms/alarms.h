@@ -27,6 +27,8 @@ struct fs_alarm {
 	uint64_t count;
 	enum fs_severity severity;
 	enum fs_basis basis;
+	enum fs_repair_part part;
+	bool is_part_guessed;
 	enum fs_kind kind; /* FS_KIND_COUNT if a later release has stored one that we do not know */
 	bool is_mass;	   /* it stands for many findings that began together */
 	char *kind_name, *key, *summary, *action, *note;

@@ -57,6 +57,7 @@ void fs_alarm_json(struct fs_json *json, const struct fs_alarm *alarm, const cha
 	fs_json_string(json, "summary", alarm->summary);
 	lines_json(json, "evidence", alarm->evidence);
 	fs_json_string(json, "action", alarm->action);
+	fs_part_json(json, alarm->is_mass ? FS_NO_PART : alarm->part, alarm->is_part_guessed);
 	fs_json_string(json, "first_seen", fs_time_utc(alarm->first_ms).text);
 	fs_json_string(json, "last_seen", fs_time_utc(alarm->last_ms).text);
 	fs_json_uint(json, "count", alarm->count);

@@ -14,6 +14,8 @@ static void load_alarm(struct fs_alarms *alarms, struct fs_alarm *alarm,
 	alarm->count = row->count;
 	alarm->severity = FS_MIN(row->severity, FS_CRITICAL);
 	alarm->basis = row->basis ? FS_INFERRED : FS_MEASURED;
+	alarm->part = fs_part_of_number(row->part);
+	alarm->is_part_guessed = row->is_part_guessed;
 	alarm->kind = fs_kind_find(row->kind);
 	alarm->is_mass = row->is_mass;
 	fs_alarm_set_text(alarms, &alarm->kind_name, row->kind);
@@ -96,6 +98,8 @@ void fs_alarms_save(const struct fs_alarms *alarms, struct fs_store *store)
 					    .count = a->count,
 					    .severity = a->severity,
 					    .basis = a->basis,
+					    .part = a->part,
+					    .is_part_guessed = a->is_part_guessed,
 					    .is_mass = a->is_mass,
 					    .kind = a->kind_name,
 					    .key = a->key,

@@ -134,6 +134,8 @@ void fs_alarm_describe(struct fs_alarms *alarms, struct fs_alarm *alarm,
 		fs_alarm_add_line(&lines, finding->evidence[i]);
 	alarm->kind = finding->kind;
 	alarm->basis = finding->basis;
+	alarm->part = finding->part;
+	alarm->is_part_guessed = finding->is_part_guessed;
 	fs_alarm_set_text(alarms, &alarm->kind_name, fs_kinds[finding->kind].name);
 	fs_alarm_set_text(alarms, &alarm->key, finding->key);
 	fs_alarm_set_text(alarms, &alarm->summary, finding->summary);

@@ -100,6 +100,8 @@ static void finding_json(struct fs_json *json, const struct fs_finding *finding,
 	fs_json_end(json);
 	fs_json_string(json, "action", finding->action);
 	fs_part_json(json, finding->part, finding->is_part_guessed);
+	if (finding->silence_reason || finding->silence_end_ms)
+		silence_json(json, finding);
 	fs_json_array(json, "hosts");
 	for (uint32_t i = 0; i < finding->host_count; i++)
 		if (fs_is_host_name(finding->hosts[i].name))

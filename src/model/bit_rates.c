@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "model/ports.h"
-#include "util/array.h"
 
 double fs_bit_counts_bits(const struct fs_fabric *f, const struct fs_port *port,
 			  const struct fs_bit_counts *counts)
@@ -63,11 +62,6 @@ bool fs_bit_rate_exceeds(struct fs_bit_rate rate, double limit)
 	       (errors >= FS_FEWEST_BIT_ERRORS && errors > allowed + 3 * sqrt(allowed));
 }
 
-static int compare_counts(const void *a, const void *b)
-{
-	return FS_COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 struct fs_lane_rate fs_worst_lane(const struct fs_fabric *f, const struct fs_port *port)
 {
 	struct fs_bit_rate whole = fs_bit_rate(f, port, FS_RAW_BER, NAN);
@@ -79,11 +73,14 @@ struct fs_lane_rate fs_worst_lane(const struct fs_fabric *f, const struct fs_por
 	if (!counts || lanes < 2 || !whole.bits)
 		return worst;
 	for (unsigned lane = 0; lane < lanes; lane++) {
-		sorted[lane] = counts->lanes[lane];
+		unsigned at = lane;
+
+		for (; at && sorted[at - 1] > counts->lanes[lane]; at--)
+			sorted[at] = sorted[at - 1];
+		sorted[at] = counts->lanes[lane];
 		if (counts->lanes[lane] > counts->lanes[worst.lane])
 			worst.lane = lane;
 	}
-	FS_SORT(sorted, lanes, compare_counts);
 	uint64_t median = sorted[(lanes - 1) / 2];
 
 	worst.rate.bits = whole.bits / lanes;

@@ -81,7 +81,7 @@ def test_a_poor_signal_is_one_alarm_across_a_restart_until_it_is_mended(subnet, 
 
         subnet("phy", "set", *port, "loss=12", "raw=1e-4", "effective=0", "symbol=0", "--now")
         alarm = until(lambda: alarm_of(daemon, "link-signal"))
-        assert (alarm["ports"][0]["node"], alarm["ports"][0]["port"]) == (port[0], int(port[1])) and "Clean" in alarm["action"]
+        assert (alarm["ports"][0]["node"], alarm["ports"][0]["port"]) == (port[0], int(port[1])) and alarm["part"] == "fibre"
         daemon("rediscover")
         await_readings()
         stored = next(finding for finding in json.loads(get(daemon.url() + "/check"))["findings"] if finding["key"] == alarm["key"])

@@ -4,7 +4,6 @@
 #include "check/diagnosis.h"
 #include "check/signal.h"
 #include "model/ports.h"
-#include "util/array.h"
 
 /* A median of fewer links says little. */
 enum { FEWEST_SIMILAR = 16, SPEEDS = 16 };
@@ -126,6 +125,8 @@ static void advise(struct fs_check *c, struct fs_finding *finding, const struct 
 /* `ends[1]` has no port if the far end is unknown. */
 static void report(struct fs_check *c, const struct end ends[2], const struct end *worse)
 {
+	int lower = ends[1].port &&
+		    fs_naming_lower(c->names, ends[0].port, ends[1].port) != ends[0].port;
 	const struct fs_sign *sign = worst_at(worse);
 	const struct fs_fault *fault = sign->level >= FS_SIGN_BEYOND ? &poor
 				       : sign->level == FS_SIGN_OLD  ? &old
@@ -135,7 +136,9 @@ static void report(struct fs_check *c, const struct end ends[2], const struct en
 
 	if (!finding || !finding->place_count)
 		return;
-	for (const struct end *end = ends; end < ends + 2 && end->port; end++) {
+	for (int side = 0; side < 2 && ends[side].port; side++) {
+		const struct end *end = &ends[side ^ lower];
+
 		describe_end(c, finding, end);
 		for (enum fs_sign_kind kind = 0; kind < FS_SIGN_KINDS; kind++)
 			others += &end->signal.signs[kind] == sign
@@ -165,32 +168,38 @@ static unsigned speed_index(const struct fs_fabric *f, const struct fs_port *por
 	return speed ? __builtin_ctz(speed) % SPEEDS : SPEEDS;
 }
 
-static int compare_rates(const void *a, const void *b)
+/* Rates are counted in steps of a half octave, which spares a monitor a sort in every sweep. */
+enum { STEPS = 128 };
+
+static unsigned step_of(double rate)
 {
-	return FS_COMPARE(*(const double *)a, *(const double *)b);
+	int exponent;
+	double fraction = frexp(rate, &exponent);
+
+	return rate > 0 ? FS_MIN(2 * FS_MAX(-exponent, 0) + (fraction < M_SQRT1_2), STEPS - 1)
+			: STEPS - 1;
 }
 
 /* The median raw rate of the links of each speed; NAN where there are too few. */
-static void find_usual_rates(struct fs_check *c, double usual[SPEEDS + 1])
+static void find_usual_rates(const struct fs_fabric *f, double usual[SPEEDS + 1])
 {
-	const struct fs_fabric *f = c->f;
-	double *rates[SPEEDS + 1] = { 0 };
-	uint32_t counts[SPEEDS + 1] = { 0 };
+	uint32_t counts[SPEEDS + 1][STEPS] = { 0 }, all[SPEEDS + 1] = { 0 };
 
 	for (const struct fs_port *port = f->ports; port < f->ports + f->port_count; port++) {
 		if (!port->bit_errors || port->bit_errors->raw < 0)
 			continue;
-		unsigned speed = speed_index(f, port);
-
-		if (!rates[speed] && !(rates[speed] = FS_NEW(c->arena, double, f->port_count)))
-			break;
-		rates[speed][counts[speed]++] = port->bit_errors->raw;
+		counts[speed_index(f, port)][step_of(port->bit_errors->raw)]++;
+		all[speed_index(f, port)]++;
 	}
 	for (unsigned speed = 0; speed <= SPEEDS; speed++) {
-		FS_SORT(rates[speed], counts[speed], compare_rates);
+		unsigned step = 0;
+
+		for (uint32_t higher = 0; step < STEPS - 1; step++)
+			if ((higher += counts[speed][step]) > all[speed] / 2)
+				break;
 		/* Links of unknown speed are not known to be similar. */
-		usual[speed] = speed < SPEEDS && counts[speed] >= 2 * FEWEST_SIMILAR
-				       ? rates[speed][counts[speed] / 2]
+		usual[speed] = speed < SPEEDS && all[speed] >= 2 * FEWEST_SIMILAR
+				       ? exp2(-(step + 0.5) / 2)
 				       : NAN;
 	}
 }
@@ -232,12 +241,11 @@ static void run(struct fs_check *c)
 	struct doubts doubts = { 0 };
 	double usual[SPEEDS + 1];
 
-	find_usual_rates(c, usual);
+	find_usual_rates(f, usual);
 	for (const struct fs_port *port = f->ports; port < f->ports + f->port_count; port++) {
 		const struct fs_port *far = fs_port_peer(f, port);
 
-		if (!(is_read(port) || is_read(far)) ||
-		    (far ? fs_naming_lower(c->names, port, far) != port : port->state == FS_DOWN))
+		if (!(is_read(port) || is_read(far)) || (far ? far < port : port->state == FS_DOWN))
 			continue;
 		struct end ends[2] = { { port }, { far } }, *worse = ends;
 

@@ -160,6 +160,21 @@ static void report_run(struct fs_check *c, const struct entry *run, uint32_t cou
 	}
 }
 
+/* Modules can be read in two ways, and what one does not give the other may. */
+static bool is_made_up_for(const struct fs_fabric *f, const struct fs_gap *gap)
+{
+	bool any_mapped = false;
+
+	if (gap->kind != FS_GAP_NOT_OFFERED || gap->topic != FS_TOPIC_CABLES || gap->guid)
+		return false;
+	for (const struct fs_port *port = f->ports; port < f->ports + f->port_count; port++) {
+		if (port->peer != FS_NONE && !port->cable && !fs_link_internal(f, port))
+			return false;
+		any_mapped |= port->cable && port->cable->is_mapped;
+	}
+	return any_mapped;
+}
+
 static void run(struct fs_check *c)
 {
 	struct entry *entries = FS_NEW(c->arena, struct entry, c->f->gap_count);
@@ -170,7 +185,7 @@ static void run(struct fs_check *c)
 
 		/* Other rules speak of these. */
 		if (!fs_gap_silent_port(c->f, gap) && !fs_gap_is_silent_manager(gap) &&
-		    !fs_gap_is_unsettled_tables(gap))
+		    !fs_gap_is_unsettled_tables(gap) && !is_made_up_for(c->f, gap))
 			entries[count++] = (struct entry){ gap, is_finding(c, gap) };
 	}
 	FS_SORT(entries, count, compare_in_order);

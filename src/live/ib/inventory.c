@@ -172,7 +172,7 @@ static int ask_all(struct inventory *c, const struct inquiry *inquiry, bool is_t
 			       !runs_manager(f, port);
 		bool stands_in = is_trial && may_try && model->needs_stand_in;
 
-		if (!inquiry->concerns(f, port))
+		if (!inquiry->concerns(f, port) || !is_listed(&c->stage, port))
 			continue;
 		model->answers |= stands_in && node->firmware;
 		if (!is_chosen(c, node) && (!stands_in || node->firmware))

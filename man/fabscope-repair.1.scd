@@ -18,16 +18,18 @@ _LINK_ is either end, as _NODE_:_PORT_; a host or adapter that has one link; or
 the number of a repair. A node is a name, a host name, a GUID or a LID.
 
 The record is in the store of *fabscope-perfmgr*(1), which need not be running.
-A step that writes makes the store if there is none, and migrates one of an
-earlier release. *fabscope-check*(1) and the daemon then show the link as under
+A step that has something to record makes the store if there is none. One of an
+earlier release is migrated. *fabscope-check*(1) and the daemon then show the link as under
 repair. _docs/repairs.md_ has the details.
 
 *list*
-	The repairs that are not closed, with their state, note and earlier repairs.
+	The repairs that are not closed, with their recorded state, note, fault and
+	earlier repairs. It does not read the fabric.
 
 *isolate*
 	Disables the switch's port, and opens a repair. Of a link between switches,
-	that is the end which you name. InfiniBand only.
+	that is the end which you name. The record keeps what is wrong with the link,
+	for the work order. InfiniBand without planes only.
 
 *restore*
 	Enables that port, and waits for the link to be Active. InfiniBand only.
@@ -35,7 +37,9 @@ repair. _docs/repairs.md_ has the details.
 *verify*
 	Watches the link, and passes or fails it on its state, rate, errors, physical
 	layer and plan. After a pass, its old counts are no finding. It changes
-	nothing on the fabric, and opens a repair if the link has none.
+	nothing on the fabric, and opens a repair if the link has none. If something
+	that was at fault cannot be checked, there is no verdict. It refuses a fabric
+	with planes.
 
 *close*
 	Ends the repair. It does not read the fabric.
@@ -114,8 +118,8 @@ fabscope repair list --all -v
 # EXIT STATUS
 
 0 if it is done, was so already, or has passed. 1 if *--yes* is needed. 2 if it
-is refused or has failed, or if the restored link is not Active. 3 on an error;
-the message then says whether the port may have changed.
+is refused or has failed, or if the restored link is not Active. 3 if *verify*
+has no verdict, or on an error; the message then says whether the port may have changed.
 
 # SEE ALSO
 

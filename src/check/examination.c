@@ -6,9 +6,6 @@
 #include "source/host/sysfs.h"
 #include "util/array.h"
 
-/* A store's topology may show a step of a repair this much later. Its alarms do not wait. */
-enum { SURVEY_LAG_MS = 30 * 1000 };
-
 int fs_examination_add_plan(struct fs_examination *x, const char *path, struct fs_error *err)
 {
 	struct fs_expectation *e = &x->expectation;
@@ -165,7 +162,7 @@ static int examine_saved(struct fs_examination *x, const struct fs_source *sourc
 	e->is_of_present = source->state_dir && !source->end && !count;
 	status = status ?: fs_expectation_recall(e, source->state_dir, time, err);
 	fs_repairs_settle(&e->repairs,
-			  fs_reading_ms(time) - (source->state_dir ? SURVEY_LAG_MS : 0));
+			  fs_reading_ms(time) - (source->state_dir ? FS_SURVEY_LAG_MS : 0));
 	question.has_totals = source->state_dir;
 	status = status ?: fs_expectation_choose_plans(e, &x->fabric, err);
 	fs_expectation_ask(e, &question);

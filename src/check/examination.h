@@ -6,6 +6,9 @@
 #include "check/output.h"
 #include "source/overwrite.h"
 
+/* A store's topology may show a step of a repair this much later. Its alarms do not wait. */
+enum { FS_SURVEY_LAG_MS = 30 * 1000 };
+
 struct fs_examination {
 	/* Set these, and zero the rest. */
 	const char *config;

@@ -45,17 +45,22 @@ static struct fs_finding *find(struct fs_check *c, const struct fs_fault *fault,
 	return finding;
 }
 
-static void report_lost(struct fs_check *c, const struct fs_repair *repair, const char *what)
+static void forbid_work(struct fs_finding *finding, const struct fs_repair *repair)
 {
-	struct fs_finding *finding = find(c, &isolation_lost, repair);
-
-	fs_finding_summary(finding, "%s %s", fs_repair_link_name(c->arena, repair->ends), what);
 	fs_finding_action(
 		finding,
 		"Do not touch the cable yet. Run `fabscope repair isolate %" PRIu64
 		" --yes` again; or, if the work is done, `fabscope repair restore %" PRIu64
 		" --yes`.",
 		repair->number, repair->number);
+}
+
+static void report_lost(struct fs_check *c, const struct fs_repair *repair, const char *what)
+{
+	struct fs_finding *finding = find(c, &isolation_lost, repair);
+
+	fs_finding_summary(finding, "%s %s", fs_repair_link_name(c->arena, repair->ends), what);
+	forbid_work(finding, repair);
 }
 
 static void report(struct fs_check *c, const struct fs_repair *repair)
@@ -77,27 +82,39 @@ static void report(struct fs_check *c, const struct fs_repair *repair)
 				       "isolate", " --yes" },
 	};
 	struct fs_finding *finding = find(c, &under_repair, repair);
+	bool is_isolated = repair->state == FS_REPAIR_ISOLATED;
+	bool is_lost = is_isolated && fs_repair_lost_isolation(c->f, repair);
+	const char *state = rows[repair->state].state;
+	const char *task = is_isolated && repair->task.summary ? repair->task.action : "";
 
+	if (is_lost)
+		state = fs_repair_has_link(c->f, repair) ? "its link is up again"
+							 : "its port is enabled again";
 	fs_finding_summary(finding, "%s is under repair%s%s%s: %s",
 			   fs_repair_link_name(c->arena, repair->ends), *repair->note ? " (" : "",
-			   repair->note, *repair->note ? ")" : "", rows[repair->state].state);
-	fs_finding_action(finding, "%s, run `fabscope repair %s %" PRIu64 "%s`.",
-			  rows[repair->state].advice, rows[repair->state].command, repair->number,
-			  rows[repair->state].option);
+			   repair->note, *repair->note ? ")" : "", state);
+	if (repair->task.summary)
+		fs_finding_evidence(finding, "the repair is for: %s", repair->task.summary);
+	if (is_lost)
+		forbid_work(finding, repair);
+	else
+		fs_finding_action(finding, "%s%s%s, run `fabscope repair %s %" PRIu64 "%s`.", task,
+				  *task ? " " : "", rows[repair->state].advice,
+				  rows[repair->state].command, repair->number,
+				  rows[repair->state].option);
 }
 
 static void judge(struct fs_check *c, const struct fs_repair *repair)
 {
 	const struct fs_port *port = fs_repair_port(c->f, &repair->ends[0]);
 	bool has_link = fs_repair_has_link(c->f, repair);
-	bool is_enabled = port && port->phys_state && port->phys_state != FS_PHYS_DISABLED;
 	bool is_abandoned = repair->state == FS_REPAIR_ISOLATING &&
 			    fs_reading_ms(c->f->time) > repair->last_step->time_ms + COMMAND_MS;
 
 	if (!port && !fs_repair_port(c->f, &repair->ends[1]))
 		return;
 	report(c, repair);
-	if (!repair->is_settled || !(has_link || is_enabled))
+	if (!fs_repair_lost_isolation(c->f, repair))
 		return;
 	if (is_abandoned)
 		report_lost(c, repair, "was to be isolated, but that command did not finish");

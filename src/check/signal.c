@@ -8,8 +8,6 @@ enum {
 	CRITICAL_FACTOR = 100, /* for a rate after correction, over its limit */
 	/* In a production fabric of 30,458 ports, about 1 in 400 is this far above the median. */
 	UNUSUAL_FACTOR = 250,
-	/* With no error in so many times the bits that the limit allows for one, 95% sure. */
-	BITS_TO_PASS = 3,
 	FEWEST_CODEWORDS = 1000000,
 	FEWEST_IN_HIGH_BINS = 3, /* a link's training can leave one or two */
 };
@@ -174,7 +172,7 @@ static void judge_rates(const struct fs_check *c, const struct fs_port *port, do
 					      sign->value <= limit;
 		signal->has_too_few_bits |=
 			kind == FS_EFFECTIVE_BER && !sign->is_recent && port->bit_counts &&
-			fs_bit_rate(c->f, port, kind, limit).bits * limit < BITS_TO_PASS;
+			fs_bit_rate(c->f, port, kind, limit).bits * limit < FS_BITS_TO_PASS;
 	}
 	compare_raw(c->f, port, &signal->signs[FS_SIGN_RAW], usual_raw);
 	double limit = signal->signs[FS_SIGN_RAW].limit;

@@ -4,6 +4,9 @@
 #include "check/rule.h"
 #include "model/bit_rates.h"
 
+/* With no error in so many times the bits that the limit allows for one, 95% sure. */
+enum { FS_BITS_TO_PASS = 3 };
+
 enum fs_sign_kind {
 	/* The first three are in the order of enum fs_ber. */
 	FS_SIGN_RAW,

@@ -1,6 +1,6 @@
 #include <unistd.h>
 
-#include "check/output.h"
+#include "check/examination.h"
 #include "cli/cli.h"
 #include "cli/source.h"
 #include "query/paths_output.h"
@@ -35,6 +35,7 @@ struct answer {
 	struct fs_ring_order order;
 	struct fs_past_paths past;
 	struct fs_fabric remembered;
+	struct fs_expectation expectation;
 	struct fs_verdict verdict;
 	uint32_t elsewhere;
 };
@@ -73,6 +74,27 @@ static int recall(struct answer *a, const struct request *request, struct fs_que
 	return fs_source_name_nodes(source, status, &a->remembered, err);
 }
 
+/* From the stores that `check` would use, so that both leave out the same old counts. */
+static int recall_repairs(struct answer *a, const struct request *request,
+			  struct fs_question *question, struct fs_error *err)
+{
+	const struct fs_source *source = &request->source;
+	struct fs_expectation *e = &a->expectation;
+	bool is_live = !request->has_files && !source->state_dir;
+
+	e->settings = &a->settings;
+	e->is_of_present = !request->has_files && !source->end;
+	int status = fs_expectation_recall(e, source->state_dir, a->fabric.time, err);
+
+	fs_repairs_settle(&e->repairs,
+			  is_live ? INT64_MAX
+				  : fs_reading_ms(a->fabric.time) -
+					    (source->state_dir ? FS_SURVEY_LAG_MS : 0));
+	question->repairs = &e->repairs;
+	question->has_totals = source->state_dir;
+	return status;
+}
+
 static int find_answer(struct answer *a, const struct request *request, struct fs_error *err)
 {
 	int status = fs_job_init(&a->job, &a->fabric, request->hostlist, request->adapters, err);
@@ -87,6 +109,7 @@ static int find_answer(struct answer *a, const struct request *request, struct f
 
 	if (request->source.state_dir && !request->has_files && !request->source.live_options)
 		status = recall(a, request, &question, err);
+	status = status ?: recall_repairs(a, request, &question, err);
 	return status ?: fs_judge_subnet(&a->verdict, &a->fabric, &question, err);
 }
 
@@ -201,6 +224,7 @@ static int run(int argc, char **argv)
 		status = find_answer(&a, &request, &err);
 	status = status ? fs_cli_fail(&err) : print_answer(&a, &request);
 	fs_verdict_free(&a.verdict);
+	fs_expectation_free(&a.expectation);
 	fs_fabric_free(&a.remembered);
 	fs_past_paths_free(&a.past);
 	fs_ring_order_free(&a.order);

@@ -198,14 +198,22 @@ static const struct step *find_step(const struct request *r, char **words, int c
 	return NULL;
 }
 
+/* No open repairs in a mistyped directory would pass for good news, or for a stranger's port. */
+static bool lacks_named_store(const struct request *r, const struct step *step)
+{
+	bool may_begin =
+		step->run == fs_repair_isolate || step->run == fs_repair_verify ||
+		(step->run == fs_repair_restore && r->job.allowed & FS_BIT(FS_RISK_UNRECORDED));
+
+	return !may_begin && r->job.state_dir != r->files.state_dir &&
+	       !fs_may_hold_store(r->job.state_dir);
+}
+
 static int list(struct request *r)
 {
 	struct fs_out out = fs_out_open(STDOUT_FILENO);
 	struct fs_error err;
 
-	/* No open repairs in a mistyped directory would pass for good news. */
-	if (r->job.state_dir != r->files.state_dir && !fs_may_hold_store(r->job.state_dir))
-		return fs_cli_error("%s holds no history", r->job.state_dir);
 	if (fs_repairs_load(&r->job.repairs, r->job.state_dir, 0, &err))
 		return fs_cli_fail(&err);
 	return fs_cli_finish(&out, fs_repairs_write(&out, &r->job.repairs, r->listing)
@@ -259,6 +267,8 @@ static int parse_and_serve(struct request *r, int argc, char **argv)
 	if (!step ||
 	    !(r->job.state_dir = fs_cli_state_dir(&r->files, r->job.state_dir, r->instance)))
 		return FS_EXIT_UNKNOWN;
+	if (lacks_named_store(r, step))
+		return fs_cli_error("%s holds no history", r->job.state_dir);
 	return step->run ? take_step(r, step, argv[optind + 1]) : list(r);
 }
 

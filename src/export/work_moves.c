@@ -337,6 +337,60 @@ static void finish(struct mover *m, struct wanted *link)
 	mark(m->w, source_of(m, link));
 }
 
+/* A disabled port looks free, but the cable of its repair is still in it. */
+static void free_isolated_port(struct mover *m, const struct wanted *link, int side)
+{
+	struct fs_work *w = m->w;
+	const struct fs_work_end *at = &link->ends[side];
+	const struct fs_repair *repair = fs_repairs_at(w->facts->repairs, at->guid, at->port);
+
+	if (!fs_repair_is_isolated(repair) || at->port_id == FS_NONE ||
+	    peer_of(m, at->port_id) != FS_NONE || fs_repair_has_link(w->f, repair))
+		return;
+	const struct fs_event_place *far =
+		&repair->ends[repair->ends[0].guid == at->guid && repair->ends[0].port == at->port];
+	fs_id far_port = fs_port_at(w->f, far->guid, far->port);
+	struct fs_work_row row = { .task = FS_TASK_REMOVE,
+				   .at = *at,
+				   .finding = link->finding,
+				   .now = "isolated",
+				   .planned = "no such link" };
+
+	/* The far end has no link either, so the job may have come to this cable before. */
+	if (w->recabled[at->port_id])
+		return;
+	mark(w, at->port_id);
+	row.at.label = "";
+	if (far->guid && peer_of(m, far_port) == FS_NONE) {
+		mark(w, far_port);
+		row.far = fs_work_end_at_place(w, &(struct fs_place){ .node = far->node,
+								      .guid = far->guid,
+								      .port = far->port,
+								      .port_id = far_port });
+		row.instruction = fs_work_text(
+			w,
+			"Remove the cable from %s to %s, which is isolated: another cable "
+			"belongs in that port.",
+			fs_work_end_words(w, at), fs_work_end_words(w, &row.far));
+	} else {
+		row.instruction = fs_work_text(
+			w,
+			"If a cable is in %s, which is isolated, remove it: another cable "
+			"belongs in that port.",
+			fs_work_end_words(w, at));
+	}
+	fs_work_add(w, row);
+}
+
+static void free_isolated_ports(struct mover *m, const struct wanted *link)
+{
+	for (uint32_t left = m->count; link && left; left--) {
+		free_isolated_port(m, link, 0);
+		free_isolated_port(m, link, 1);
+		link = pending_at(m, source_of(m, link));
+	}
+}
+
 static void add_job(struct mover *m, struct wanted *first)
 {
 	struct wanted *head = first, *blocker;
@@ -344,6 +398,8 @@ static void add_job(struct mover *m, struct wanted *first)
 	while ((blocker = pending_at(m, peer_of(m, target_of(head)))) && blocker != first)
 		head = blocker;
 	fs_work_begin_job(m->w);
+	if (!blocker)
+		free_isolated_ports(m, head);
 	if (blocker) {
 		add_unplug(m, first);
 		finish(m, first);

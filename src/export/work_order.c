@@ -456,6 +456,32 @@ static bool is_same_plug(const struct fs_work *w, const struct fs_place *one,
 	       fs_ports_share_module(&w->f->ports[one->port_id], &w->f->ports[other->port_id]);
 }
 
+/* An isolated link shows no fault, so its task is that of the finding that its repair has kept. */
+static bool add_isolated(struct fs_work *w, const struct fs_finding *finding)
+{
+	const struct fs_place *places = finding->places;
+	const struct fs_repair *repair =
+		fs_repairs_at(w->facts->repairs, places->guid, places->port);
+
+	if (!repair || !repair->task.summary || fs_repair_lost_isolation(w->f, repair))
+		return false;
+	struct fs_finding own = *finding;
+	bool has_far = finding->place_count > 1;
+	bool is_at_far = has_far && places[0].guid != repair->task.guid &&
+			 places[1].guid == repair->task.guid;
+
+	own.kind = fs_kind_find(repair->task.kind);
+	own.summary = fs_work_text(w, "%s. Before: %s", finding->summary, repair->task.summary);
+	own.is_part_guessed = repair->task.is_part_guessed;
+	own.part = fs_part_of_number(repair->task.part);
+	add_repair(w, &(struct spot){ .finding = finding,
+				      .own = &own,
+				      .near = &places[is_at_far],
+				      .far = has_far ? &places[!is_at_far] : NULL,
+				      .part = own.part });
+	return true;
+}
+
 /* Returns whether the finding is work at a rack. */
 static bool add_finding(struct fs_work *w, struct progress *p, const struct fs_finding *finding)
 {
@@ -471,6 +497,8 @@ static bool add_finding(struct fs_work *w, struct progress *p, const struct fs_f
 				      .finding = finding, .own = finding, .part = finding->part });
 		return true;
 	}
+	if (fs_finding_awaits_hands(finding) && add_isolated(w, finding))
+		return true;
 	if (is_of_one_device(finding)) {
 		add_device(w, finding);
 		return true;

@@ -70,6 +70,58 @@ static void take_ends(struct fs_repairs *repairs, struct fs_repair *repair,
 			put(repairs, &repairs->by_serial, fs_hash_string(end->cable_serial),
 			    repair);
 	}
+	if (!repair->first_ends[1].guid)
+		memcpy(repair->first_ends, repair->ends, sizeof(repair->ends));
+}
+
+/* Undoes the escape whose letter is at `*at`. What is not printable ASCII becomes a blank. */
+static char unescaped(const char **at)
+{
+	char letter = *(*at)++, digits[5] = "";
+
+	if (letter != 'u')
+		return letter;
+	memcpy(digits, *at, FS_MIN(strspn(*at, "0123456789abcdefABCDEF"), sizeof(digits) - 1));
+	*at += strlen(digits);
+	unsigned long code = strtoul(digits, NULL, 16);
+
+	return (char)(code >= ' ' && code <= '~' ? code : ' ');
+}
+
+/* A string of a record's details, or NULL. */
+static const char *keep_detail(struct fs_repairs *repairs, const char *details, const char *key)
+{
+	const char *at = fs_event_detail(details, key);
+	char *text = at && *at++ == '"' ? fs_arena_strdup(&repairs->arena, at) : NULL, *end = text;
+
+	if (!text)
+		return NULL;
+	while (*at && *at != '"') {
+		char byte = *at++;
+
+		if (byte == '\\' && *at)
+			byte = unescaped(&at);
+		*end++ = byte;
+	}
+	*end = '\0';
+	return text;
+}
+
+/* A step that found nothing leaves what an earlier one found. */
+static void take_faults(struct fs_repairs *repairs, struct fs_repair *repair, const char *details)
+{
+	const char *summary = keep_detail(repairs, details, "task_summary");
+
+	repair->faults = keep_detail(repairs, details, "faults") ?: repair->faults;
+	if (summary)
+		repair->task = (struct fs_repair_task){
+			.kind = keep_detail(repairs, details, "task_kind") ?: "",
+			.summary = summary,
+			.action = keep_detail(repairs, details, "task_action") ?: "",
+			.part = fs_event_count(details, "task_part"),
+			.is_part_guessed = fs_event_count(details, "task_part_guessed"),
+			.guid = repair->ends[fs_event_count(details, "task_end") != 0].guid,
+		};
 }
 
 static void take_pass(struct fs_repairs *repairs, struct fs_repair *repair,
@@ -147,6 +199,7 @@ int fs_repairs_take(struct fs_repairs *repairs, const struct fs_event *record)
 					 keep(repairs, record->summary) ?: "" };
 	take_step(repair, step);
 	take_ends(repairs, repair, record);
+	take_faults(repairs, repair, record->details);
 	if (record->key && *record->key)
 		repair->note = keep(repairs, record->key) ?: "";
 	if (kind == FS_EVENT_REPAIR_VERIFIED)
@@ -220,6 +273,15 @@ bool fs_repair_has_link(const struct fs_fabric *f, const struct fs_repair *repai
 	const struct fs_port *port = either_port(f, repair);
 
 	return port && (port->peer != FS_NONE || port->state > FS_DOWN);
+}
+
+bool fs_repair_lost_isolation(const struct fs_fabric *f, const struct fs_repair *repair)
+{
+	const struct fs_port *port = fs_repair_port(f, &repair->ends[0]);
+	bool is_enabled = port && port->phys_state && port->phys_state != FS_PHYS_DISABLED;
+
+	return repair->state <= FS_REPAIR_ISOLATED && repair->is_settled &&
+	       (is_enabled || fs_repair_has_link(f, repair));
 }
 
 bool fs_repair_explains_loss(const struct fs_fabric *f, const struct fs_repair *repair)

@@ -29,6 +29,14 @@ struct fs_repair_step {
 	struct fs_repair_step *next;
 };
 
+/* The finding that a repair is for. */
+struct fs_repair_task {
+	const char *kind, *summary, *action; /* NULL if none is known */
+	unsigned part;			     /* enum fs_repair_part */
+	bool is_part_guessed;
+	uint64_t guid; /* of the node where the work is */
+};
+
 struct fs_repair {
 	uint64_t number;
 	int64_t first_record;
@@ -36,6 +44,9 @@ struct fs_repair {
 	/* The first is the port that is disabled. A `guid` is 0 if unknown; a switch has no `host`.
 	 */
 	struct fs_event_place ends[2];
+	struct fs_event_place first_ends[2]; /* as it began: the cable may have been moved since */
+	struct fs_repair_task task;
+	const char *faults; /* the kinds of all that was found, with commas between; or NULL */
 	const char *serials[FS_REPAIR_SERIALS]; /* of all cables that it has had, in order */
 	unsigned serial_count;
 	const char *note; /* the latest; "" for none */
@@ -106,6 +117,8 @@ static inline bool fs_repair_has_end(const struct fs_repair *repair, uint64_t gu
 const struct fs_port *fs_repair_port(const struct fs_fabric *f, const struct fs_event_place *end);
 /* Whether its link is up in the fabric, by the first of its ends that is there. */
 bool fs_repair_has_link(const struct fs_fabric *f, const struct fs_repair *repair);
+/* Whether the record calls it isolated, but a later reading shows its link up or port enabled. */
+bool fs_repair_lost_isolation(const struct fs_fabric *f, const struct fs_repair *repair);
 /* Whether the fabric has an end of it, and the repair explains why that has no link. */
 bool fs_repair_explains_loss(const struct fs_fabric *f, const struct fs_repair *repair);
 

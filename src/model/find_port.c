@@ -75,6 +75,53 @@ static int by_address(struct search *s, const char *text)
 	return s->node == FS_NONE ? -ENOENT : 0;
 }
 
+/* What tells a node from the others in the list: its whole name, or if that is shared, a neighbour.
+ */
+static void describe(char *text, size_t size, const struct search *s, const struct fs_name_entry *e,
+		     const struct fs_node *node)
+{
+	const struct fs_fabric *f = s->f;
+	unsigned namesakes = 0;
+
+	for (; e; e = fs_name_index_next(s->index, e))
+		namesakes += !strcmp(f->nodes[e->node].name, node->name);
+	snprintf(text, size, " ('%.64s')", node->name);
+	if (namesakes == 1)
+		return;
+	*text = '\0';
+	fs_for_each_port(port, f, node) {
+		const struct fs_port *far = fs_port_peer(f, port);
+
+		if (!far)
+			continue;
+		snprintf(text, size, " (port %u leads to %.64s port %u)", port->num,
+			 fs_port_node(f, far)->name, far->num);
+		return;
+	}
+}
+
+static int fail_ambiguous(const struct search *s, const struct fs_name_entry *first,
+			  const char *name)
+{
+	enum { MOST_NAMED = 4, DETAIL_SIZE = 112, GUID_ROOM = 24 };
+	char list[MOST_NAMED * (DETAIL_SIZE + GUID_ROOM)] = "", detail[DETAIL_SIZE];
+	const struct fs_name_entry *e = first;
+	bool names_differ = false;
+
+	for (size_t i = 0, used = 0; e && i < MOST_NAMED;
+	     i++, e = fs_name_index_next(s->index, e)) {
+		const struct fs_node *node = &s->f->nodes[e->node];
+
+		names_differ |= strcmp(node->name, s->f->nodes[first->node].name) != 0;
+		describe(detail, sizeof(detail), s, first, node);
+		used += snprintf(list + used, sizeof(list) - used, "%s0x%016" PRIx64 "%s",
+				 i ? ", " : "", node->guid, detail);
+	}
+	return fs_fail(s->err, -EINVAL, "%u nodes answer to '%s'; give %sa GUID: %s%s",
+		       first->count, name, names_differ ? "a whole name or " : "", list,
+		       e ? ", and more" : "");
+}
+
 /* -ENOENT leaves `err` untouched. */
 static int find_node(struct search *s, const char *name)
 {
@@ -90,11 +137,7 @@ static int find_node(struct search *s, const char *name)
 			s->node = e->node;
 	if (first->count == 1 || exact == 1)
 		return 0;
-	return fs_fail(
-		s->err, -EINVAL,
-		"%u nodes answer to '%s'; give a whole name, such as '%s', or a GUID, such as "
-		"0x%016" PRIx64,
-		first->count, name, s->f->nodes[s->node].name, s->f->nodes[s->node].guid);
+	return fail_ambiguous(s, first, name);
 }
 
 static int only_port(const struct search *s, const char *name, fs_id *found)

@@ -92,6 +92,9 @@ static int find_by_number(struct fs_repair_job *job, struct fs_error *err)
 						 ? fs_repairs_find(&job->repairs, number)
 						 : NULL;
 
+	if (!fs_may_hold_store(job->state_dir))
+		return fs_fail(err, -EINVAL, "%s holds no history, so there is no repair %s",
+			       job->state_dir, job->link);
 	if (!repair)
 		return fs_fail(err, -EINVAL, "%s has no repair %s; name a link as NODE:PORT",
 			       job->state_dir, job->link);
@@ -206,6 +209,19 @@ static const struct fs_port *take_port(struct fs_repair_job *job, const struct f
 	return port;
 }
 
+/* The record must name whoever a step cuts off, and the cable may have been moved meanwhile. */
+static void follow_cable(struct fs_repair_job *job, const struct fs_port *port)
+{
+	struct fs_event_place before = job->ends[1];
+
+	fs_job_take_ends(job, port);
+	if (before.guid && (before.guid != job->ends[1].guid || before.port != job->ends[1].port))
+		FS_JOB_SAY(job, "%s now leads to %s, and no longer to %s.",
+			   fs_repair_end_name(&job->arena, &job->ends[0]),
+			   fs_repair_end_name(&job->arena, &job->ends[1]),
+			   fs_repair_end_name(&job->arena, &before));
+}
+
 int fs_job_find_link(struct fs_repair_job *job, const struct fs_port **port, struct fs_error *err)
 {
 	struct fs_error later;
@@ -229,6 +245,8 @@ int fs_job_find_link(struct fs_repair_job *job, const struct fs_port **port, str
 	if (!status && (!(*port)->num || !(*port)->state))
 		return fs_fail(err, -EIO, "the state of %s could not be read",
 			       fs_repair_end_name(&job->arena, &job->ends[0]));
+	if (!status)
+		follow_cable(job, *port);
 	return status;
 }
 

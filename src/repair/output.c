@@ -10,7 +10,7 @@ static const char *const outcome_names[] = {
 	[FS_OUTCOME_NO_LINK] = "no-link", [FS_OUTCOME_PASSED] = "passed",
 	[FS_OUTCOME_FAILED] = "failed",
 };
-static const char *const criterion_names[FS_CRITERIA] = {
+const char *const fs_criterion_names[FS_CRITERIA] = {
 	[FS_CRITERION_STATE] = "state",	  [FS_CRITERION_RATE] = "rate",
 	[FS_CRITERION_ERRORS] = "errors", [FS_CRITERION_PHYSICAL] = "physical-layer",
 	[FS_CRITERION_PLAN] = "plan",
@@ -87,7 +87,7 @@ static void remarks_json(struct fs_json *json, const struct fs_repair_job *job)
 	fs_json_array(json, "criteria");
 	for_each_remark(remark, job, FS_REMARK_CRITERION) {
 		fs_json_object(json, NULL);
-		fs_json_string(json, "criterion", criterion_names[remark->criterion]);
+		fs_json_string(json, "criterion", fs_criterion_names[remark->criterion]);
 		fs_json_string(json, "result", mark_names[remark->mark]);
 		fs_json_string(json, "text", remark->text);
 		fs_json_end(json);
@@ -182,7 +182,7 @@ int fs_repair_job_write(struct fs_out *out, const struct fs_repair_job *job, con
 	for (enum fs_criterion criterion = 0; criterion < FS_CRITERIA; criterion++)
 		for_each_remark(remark, job, FS_REMARK_CRITERION) {
 			if (remark->criterion == criterion)
-				LINE(out, "  %-14s  %-11s  %s", criterion_names[criterion],
+				LINE(out, "  %-14s  %-11s  %s", fs_criterion_names[criterion],
 				     mark_names[remark->mark], remark->text);
 		}
 	for_each_remark(remark, job, FS_REMARK_RISK)
@@ -194,6 +194,11 @@ int fs_repair_job_write(struct fs_out *out, const struct fs_repair_job *job, con
 		refusal(out, job);
 	else if (job->outcome == FS_OUTCOME_DRY_RUN)
 		LINE(out, "Nothing was changed.");
+	else if (job->outcome == FS_OUTCOME_NO_LINK)
+		LINE(out,
+		     "It cannot pass until its link is Active. To work on it again: fabscope "
+		     "repair isolate --yes %" PRIu64,
+		     job->number);
 	else
 		next_step(out, repair);
 	int status = arena.failed || job->arena.failed ? -ENOMEM : 0;
@@ -214,6 +219,8 @@ static void repair_text(struct fs_out *out, const struct fs_repairs *repairs,
 		LINE(out,
 		     "%8sthe change is not confirmed: unless that command still runs, run it again",
 		     "");
+	if (repair->task.summary)
+		LINE(out, "%8sfor: %s", "", repair->task.summary);
 	if (repeat.last)
 		LINE(out, "%8s%s", "", fs_repeat_words(arena, &repeat));
 	for (unsigned i = 0; with_steps && i < repair->serial_count; i++)
@@ -248,6 +255,7 @@ int fs_repairs_write(struct fs_out *out, const struct fs_repairs *repairs,
 {
 	struct fs_arena arena = { 0 };
 	uint32_t listed = 0;
+	bool any_isolated = false;
 
 	if (how.as_json) {
 		list_json(out, repairs, how);
@@ -257,10 +265,14 @@ int fs_repairs_write(struct fs_out *out, const struct fs_repairs *repairs,
 		if (!is_listed(repair, how))
 			continue;
 		if (!listed++)
-			LINE(out, "%6s  %-9s  %-19s  %s", "Repair", "State", "Since",
+			LINE(out, "%6s  %-9s  %-19s  %s", "Repair", "Recorded", "Since",
 			     "Link and note");
 		repair_text(out, repairs, repair, how.with_steps, &arena);
+		any_isolated |= fs_repair_is_isolated(repair);
 	}
+	if (any_isolated)
+		LINE(out, "This is the record, not the fabric: a switch that restarts enables its "
+			  "ports. Run `fabscope check` before you touch a cable.");
 	if (!listed)
 		LINE(out, "No repair is open.");
 	if (listed < repairs->count)

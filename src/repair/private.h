@@ -6,8 +6,13 @@
 
 /* The record: record.c. */
 
-/* Reads the repairs. With `to_write` it first waits for any other command that writes. */
+/*
+ * Reads the repairs. With `to_write` it first waits for any other command that writes. It makes no
+ * store, so that a step which comes to nothing leaves nothing.
+ */
 int fs_job_open_record(struct fs_repair_job *job, bool to_write, struct fs_error *err);
+/* Makes and locks the store, if there was none to open. */
+int fs_job_make_record(struct fs_repair_job *job, struct fs_error *err);
 void fs_job_unlock(struct fs_repair_job *job);
 /* The job's repair, or NULL. Each new record may move it. */
 static inline const struct fs_repair *fs_job_repair(const struct fs_repair_job *job)
@@ -43,13 +48,29 @@ int fs_job_refuse_planes(const struct fs_repair_job *job, struct fs_error *err);
 int fs_job_find_repair(struct fs_repair_job *job, struct fs_error *err);
 /*
  * Sets the ends, of which the first is a switch's if either is, and the number of any repair that
- * is not closed. `port` is the first end.
+ * is not closed. `port` is the first end. The far end is today's, whatever the repair has.
  */
 int fs_job_find_link(struct fs_repair_job *job, const struct fs_port **port, struct fs_error *err);
 /* Takes the ends from the fabric as it is now. A far end that it lacks stays as it was. */
 void fs_job_take_ends(struct fs_repair_job *job, const struct fs_port *port);
 /* Reads the modules at the ends that the fabric has, for their serial numbers. */
 int fs_job_read_cables(struct fs_repair_job *job, struct fs_error *err);
+
+/* What is wrong with the link: faults.c. */
+
+/* The site's settings and plans. */
+int fs_job_load_rules(struct fs_repair_job *job, struct fs_error *err);
+/* FS_KIND_COUNT unless the place is an end of the job's link. */
+enum fs_kind fs_job_kind_at(struct fs_repair_job *job, const struct fs_finding *finding,
+			    const struct fs_place *place);
+/* Adds the faults of the verdict and of the record to the job's, and makes the worst its task. */
+void fs_job_take_faults(struct fs_repair_job *job, const struct fs_verdict *verdict);
+/* Does so for all that the ends have counted since their last pass. It also chooses the plan. */
+int fs_job_judge_lifetime(struct fs_repair_job *job, struct fs_error *err);
+/* Reads the link, and does that. A failure is only a remark. */
+void fs_job_find_faults(struct fs_repair_job *job, const struct fs_port *port);
+/* Members of a record's details. */
+void fs_job_faults_json(struct fs_json *json, struct fs_repair_job *job);
 
 /* What isolating would do: risks.c. */
 

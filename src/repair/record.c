@@ -53,15 +53,38 @@ void fs_job_unlock(struct fs_repair_job *job)
 	job->is_locked = false;
 }
 
-int fs_job_open_record(struct fs_repair_job *job, bool to_write, struct fs_error *err)
+static int open_to_write(struct fs_repair_job *job, struct fs_error *err)
 {
-	if (!to_write)
-		return fs_repairs_load(&job->repairs, job->state_dir, 0, err);
 	int status =
 		job->recorder ? 0 : fs_store_open_recorder(&job->recorder, job->state_dir, err);
 
 	status = status ?: lock(job, err);
 	return status ?: fs_store_repairs(job->recorder, &job->repairs, 0, err);
+}
+
+int fs_job_open_record(struct fs_repair_job *job, bool to_write, struct fs_error *err)
+{
+	if (!fs_may_hold_store(job->state_dir))
+		return 0;
+	return to_write ? open_to_write(job, err)
+			: fs_repairs_load(&job->repairs, job->state_dir, 0, err);
+}
+
+int fs_job_make_record(struct fs_repair_job *job, struct fs_error *err)
+{
+	if (job->recorder)
+		return 0;
+	int status = open_to_write(job, err);
+
+	/* The sweep was made without the lock, so it does not show what another has done. */
+	if (!status && job->repairs.count)
+		return fs_fail(err, -EBUSY,
+			       "another `fabscope repair` began meanwhile; nothing was changed, so "
+			       "run this again");
+	if (!status)
+		FS_JOB_SAY(job, "%s held no history, so a new store was made there.",
+			   job->state_dir);
+	return status;
 }
 
 static int64_t oldest_needed_record(const struct fs_repairs *repairs)
@@ -92,7 +115,7 @@ void fs_job_tell_repeat(struct fs_repair_job *job)
 		FS_JOB_SAY(job, "This is %s.", fs_repeat_words(&job->arena, &repeat));
 }
 
-static void write_details(struct fs_out *out, const struct fs_repair_job *job,
+static void write_details(struct fs_out *out, struct fs_repair_job *job,
 			  const struct fs_repeat *repeat, const struct fs_old_counts *old)
 {
 	struct fs_json json = { .out = out };
@@ -113,6 +136,8 @@ static void write_details(struct fs_out *out, const struct fs_repair_job *job,
 		if (taken & FS_BIT(risk))
 			fs_json_string(&json, NULL, fs_risk_names[risk]);
 	fs_json_end(&json);
+	if (!old)
+		fs_job_faults_json(&json, job);
 	for (int side = 0; old && side < 2; side++)
 		fs_old_counts_json(&json, side, &old[side], job->f.technology);
 	fs_json_end(&json);

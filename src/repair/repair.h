@@ -27,6 +27,7 @@ enum fs_repair_outcome {
 	FS_OUTCOME_FAILED,
 };
 
+extern const char *const fs_criterion_names[FS_CRITERIA];
 enum fs_mark_of_link { FS_LINK_PASSED, FS_LINK_NOT_CHECKED, FS_LINK_FAILED };
 
 /* A remark of the step. Its text has foreign bytes. */
@@ -61,6 +62,8 @@ struct fs_repair_job {
 	bool knows_traffic, was_idle;
 	uint64_t traffic_bytes;
 
+	struct fs_repair_task task;
+	bool was_at_fault[FS_KIND_COUNT];
 	struct fs_repairs repairs;
 	struct fs_store *recorder;
 	bool is_locked;

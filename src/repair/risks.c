@@ -261,6 +261,15 @@ static void weigh_tree(struct comparison *c, struct fs_naming *names)
 	}
 }
 
+/* The routes of what is cut off are not counted as crossing the link. */
+static bool cuts_anything_off(const struct comparison *c)
+{
+	for (fs_id port = 0; port < c->with.f->port_count; port++)
+		if (is_lost(c, port) && !is_on_link(c->with.f, &c->with.f->ports[port], c->port))
+			return true;
+	return false;
+}
+
 static void weigh_trunk(struct comparison *c, struct fs_naming *names)
 {
 	const struct fs_whatif *w = &c->without;
@@ -280,7 +289,7 @@ static void weigh_trunk(struct comparison *c, struct fs_naming *names)
 			   "%s of %s routes cross the link. They fail until the subnet manager has "
 			   "rerouted.",
 			   fs_grouped(w->broken).text, fs_grouped(w->pairs).text);
-	else
+	else if (!cuts_anything_off(c))
 		FS_JOB_SAY(c->job, "No host's route in the static tables needs the link.");
 }
 

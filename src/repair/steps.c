@@ -104,12 +104,16 @@ static int carry_out(struct fs_repair_job *job, const struct change *change,
 		job->outcome = FS_OUTCOME_DRY_RUN;
 		if (!is_so)
 			FS_JOB_SAY(job, "%s would be %s.", end, change->participle);
+		if (!fs_may_hold_store(job->state_dir))
+			FS_JOB_SAY(job, "%s holds no history, so a new store would be made there.",
+				   job->state_dir);
 		return 0;
 	}
-	if (is_so)
-		return fs_job_record(job, change->done, change->is_done, NULL, err);
-	int status = set_state(job, change, way, err);
+	int status = fs_job_make_record(job, err);
 
+	if (status || is_so)
+		return status ?: fs_job_record(job, change->done, change->is_done, NULL, err);
+	status = set_state(job, change, way, err);
 	if (!status)
 		FS_JOB_SAY(job, "%s is %s.", end, change->participle);
 	return status;
@@ -132,11 +136,9 @@ int fs_repair_isolate(struct fs_repair_job *job, struct fs_error *err)
 		job->outcome = FS_OUTCOME_UNCHANGED;
 		return 0;
 	}
-	/* A repair that goes on keeps its far end, by which `verify` knows a wrong one. */
-	if (!fs_repair_is_active(repair) || !job->ends[1].guid)
-		fs_job_take_ends(job, port);
 	if (!fs_repair_is_active(repair))
 		job->number = 0;
+	fs_job_find_faults(job, port);
 	int has_way_back = fs_job_read_cables(job, err) ?: fs_job_find_way(job, port, &way, err);
 
 	if (has_way_back < 0)
@@ -194,7 +196,11 @@ int fs_repair_restore(struct fs_repair_job *job, struct fs_error *err)
 		job->outcome = FS_OUTCOME_UNCHANGED;
 		return 0;
 	}
-	if (!is_ours)
+	if (!is_ours && !fs_may_hold_store(job->state_dir))
+		FS_JOB_RISK(job, FS_RISK_UNRECORDED,
+			    "%s holds no history, so it is not known who disabled this port",
+			    job->state_dir);
+	else if (!is_ours)
 		FS_JOB_RISK(job, FS_RISK_UNRECORDED,
 			    "no repair has disabled this port, so somebody else may have a reason");
 	if (!fs_repair_is_active(fs_job_repair(job)))
@@ -208,10 +214,8 @@ int fs_repair_restore(struct fs_repair_job *job, struct fs_error *err)
 
 int fs_repair_close(struct fs_repair_job *job, struct fs_error *err)
 {
-	/* The first look is so that a mistyped directory does not become a store. */
-	int status = fs_job_open_record(job, false, err) ?: fs_job_find_repair(job, err);
+	int status = fs_job_open_record(job, true, err) ?: fs_job_find_repair(job, err);
 
-	status = status ?: fs_job_open_record(job, true, err) ?: fs_job_find_repair(job, err);
 	if (status)
 		return status;
 	const struct fs_repair *repair = fs_job_repair(job);

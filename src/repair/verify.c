@@ -11,6 +11,8 @@
 
 /* Below this share of the link's rate, what crossed it may be only management's own packets. */
 #define IDLE_SHARE 0.001
+/* A device's counts lag behind the clock. */
+#define WATCH_MARGIN 1.25
 
 struct watch {
 	struct fs_repair_job *job;
@@ -158,22 +160,6 @@ static void keep_what_is_new(struct watch *w)
 	}
 }
 
-static bool is_on_link(const struct watch *w, const struct fs_place *place)
-{
-	return place->port_id == fs_port_id(&w->job->f, w->ends[0]) ||
-	       place->port_id == fs_port_id(&w->job->f, w->ends[1]);
-}
-
-/* A finding that joins several symptoms has the kind of each in its place's key. */
-static enum fs_kind kind_at(struct watch *w, const struct fs_finding *finding,
-			    const struct fs_place *place)
-{
-	if (!place->key)
-		return finding->kind;
-	return fs_kind_find(
-		FS_JOB_TEXT(w->job, "%.*s", (int)strcspn(place->key, ".:"), place->key));
-}
-
 /* A silence hides a fault from `check`, but does not mend it. */
 static void take_finding(struct watch *w, const struct fs_finding *finding)
 {
@@ -182,9 +168,9 @@ static void take_finding(struct watch *w, const struct fs_finding *finding)
 	unsigned criteria = 0;
 
 	for (uint32_t p = 0; p < finding->place_count; p++) {
-		enum fs_kind kind = kind_at(w, finding, &finding->places[p]);
+		enum fs_kind kind = fs_job_kind_at(w->job, finding, &finding->places[p]);
 
-		if (!is_on_link(w, &finding->places[p]) || fs_kind_criterion(kind) == FS_CRITERIA)
+		if (fs_kind_criterion(kind) == FS_CRITERIA)
 			continue;
 		criteria |= FS_BIT(fs_kind_criterion(kind));
 		/* Whatever made the link go down, it was not watched all the time. */
@@ -217,24 +203,57 @@ static bool is_planned(const struct watch *w, const struct fs_facts *facts)
 	return false;
 }
 
+static bool was_at_fault(const struct watch *w, enum fs_criterion criterion)
+{
+	for (enum fs_kind kind = 0; kind < FS_KIND_COUNT; kind++)
+		if (w->job->was_at_fault[kind] && fs_kind_criterion(kind) == criterion)
+			return true;
+	return false;
+}
+
+/* Where the cable from this end led when the repair began, if that is elsewhere now. */
+static const struct fs_event_place *former_far_end(const struct watch *w, int side)
+{
+	const struct fs_fabric *f = &w->job->f;
+	const struct fs_repair *repair = fs_job_repair(w->job);
+
+	for (int i = 0; fs_repair_is_active(repair) && i < 2; i++) {
+		const struct fs_port *then = fs_repair_port(f, &repair->first_ends[!i]);
+
+		if (fs_repair_port(f, &repair->first_ends[i]) == w->ends[side] && then &&
+		    then != w->ends[!side])
+			return &repair->first_ends[!i];
+	}
+	return NULL;
+}
+
 /* Without a plan, the repair still knows where the cable led. A new adapter is no fault. */
 static void judge_cabling(struct watch *w, const struct fs_facts *facts)
 {
 	struct fs_repair_job *job = w->job;
-	const struct fs_repair *repair = fs_job_repair(job);
-	const struct fs_port *then = repair ? fs_repair_port(&job->f, &job->ends[1]) : NULL;
+	int side = !former_far_end(w, 0);
+	const struct fs_event_place *former = former_far_end(w, side);
 
 	if (is_planned(w, facts))
 		mark(w, FS_CRITERION_PLAN, FS_LINK_PASSED, "it is cabled as planned");
-	else if (then && then != w->ends[1] && fs_repair_is_active(repair))
+	else if (former && !was_at_fault(w, FS_CRITERION_PLAN))
 		mark(w, FS_CRITERION_PLAN, FS_LINK_FAILED,
 		     FS_JOB_TEXT(job,
 				 "it leads to %s, but led to %s before; if that is meant, close "
 				 "the repair and verify again",
-				 end_name(w, 1), fs_repair_end_name(&job->arena, &job->ends[1])));
+				 end_name(w, !side), fs_repair_end_name(&job->arena, former)));
 	else
 		mark(w, FS_CRITERION_PLAN, FS_LINK_NOT_CHECKED,
-		     facts->plan ? "the plan does not confirm this cable" : "no plan was given");
+		     facts->plan ? "the plan does not confirm this cable"
+				 : "no plan was given; give one with --plan");
+}
+
+/* How long this link must be watched to show a bit error rate as low as the limit. */
+static double seconds_to_show(const struct watch *w, double limit)
+{
+	double gbps = fs_link_gbps(&w->job->f, w->ends[0]);
+
+	return ceil(WATCH_MARGIN * FS_BITS_TO_PASS / (limit * gbps * 1e9));
 }
 
 /* NULL if the rules had enough of this end to judge it. */
@@ -248,11 +267,14 @@ static const char *physical_doubt(struct watch *w, int side)
 		struct fs_signal signal = fs_check_signal(&c, w->ends[side], NAN);
 
 		if (signal.has_too_few_bits)
-			return "no fault showed, but the watch was too short to show a rate as low "
-			       "as the limit";
+			return FS_JOB_TEXT(
+				job,
+				"no fault showed, but the watch was too short to show a rate as "
+				"low as the limit; that takes --for %.0fs",
+				seconds_to_show(w, signal.signs[FS_SIGN_EFFECTIVE].limit));
 		return signal.has_no_limits || signal.has_unknown_limits
 			       ? "no fault showed, but the limits for this kind of link are not "
-				 "known"
+				 "known; the settings can give them"
 			       : NULL;
 	}
 	while (gap < end && gap->topic != FS_TOPIC_BIT_ERROR_RATES)
@@ -328,17 +350,17 @@ static int judge(struct watch *w, struct fs_error *err)
 {
 	struct fs_repair_job *job = w->job;
 	struct fs_verdict verdict = { 0 };
-	int status = fs_expectation_choose_plans(&job->expectation, &job->f, err);
 	struct fs_question question = { .settings = &job->settings,
 					.plan = job->expectation.chosen_plan };
 
 	keep_what_is_new(w);
-	if (!status && job->f.arena.failed)
-		status = fs_fail_memory(err);
-	status = status ?: fs_judge_subnet(&verdict, &job->f, &question, err);
+	int status = job->f.arena.failed ? fs_fail_memory(err)
+					 : fs_judge_subnet(&verdict, &job->f, &question, err);
+
 	for (uint32_t i = 0; !status && i < verdict.findings.count; i++)
 		take_finding(w, verdict.findings.items[i]);
 	if (!status) {
+		fs_job_take_faults(job, &verdict);
 		pass_the_rest(w, &verdict.subnets->facts);
 		judge_traffic(w);
 	}
@@ -353,19 +375,47 @@ static int watch(struct watch *w, struct fs_error *err)
 
 	if (!find_ends(w))
 		return 0;
-	uint64_t far_guid = fs_port_node(&job->f, w->ends[1])->guid;
-	unsigned far_port = w->ends[1]->num;
 	int status = read_ends(w, w->before, err);
 
 	w->start_ns = fs_clock_ns();
+	status = status ?: fs_job_judge_lifetime(job, err);
 	w->at_start = job->f;
 	job->f = (struct fs_fabric){ 0 };
 	status = status ?: wait_out(w, err) ?: fs_job_sweep(job, 0, err);
 	if (status || !find_ends(w))
 		return status;
-	if (fs_port_node(&job->f, w->ends[1])->guid != far_guid || w->ends[1]->num != far_port)
+	if (fs_port_node(&job->f, w->ends[1])->guid != job->ends[1].guid ||
+	    w->ends[1]->num != job->ends[1].port)
 		return fs_fail(err, -ESTALE, "the cable was moved during the watch");
 	return read_ends(w, w->after, err) ?: fs_job_read_cables(job, err) ?: judge(w, err);
+}
+
+/* A device without bit error rates can still show that its module is sound again. */
+static bool needs_only_modules(const struct watch *w)
+{
+	const bool *faults = w->job->was_at_fault;
+
+	return !faults[FS_KIND_LINK_SIGNAL] && !faults[FS_KIND_LINK_WORSENING] &&
+	       !w->ends[0]->bit_errors && !w->ends[1]->bit_errors &&
+	       (w->ends[0]->cable || w->ends[1]->cable);
+}
+
+/* A pass hides the old findings, so it must have looked at what they were about. */
+static int require_rechecks(const struct watch *w, struct fs_error *err)
+{
+	const struct fs_repair_job *job = w->job;
+
+	for (uint32_t i = 0; !w->first_failure && i < job->remark_count; i++) {
+		const struct fs_remark *remark = &job->remarks[i];
+
+		if (remark->type != FS_REMARK_CRITERION || remark->mark != FS_LINK_NOT_CHECKED ||
+		    !was_at_fault(w, remark->criterion) ||
+		    (remark->criterion == FS_CRITERION_PHYSICAL && needs_only_modules(w)))
+			continue;
+		return fs_fail(err, -ENODATA, "%s was at fault, and is not checked: %s",
+			       fs_criterion_names[remark->criterion], remark->text);
+	}
+	return 0;
 }
 
 static const struct fs_repair_step *last_step_at(const struct fs_repair_job *job)
@@ -403,10 +453,7 @@ static int conclude(struct watch *w, struct fs_error *err)
 static int prepare(struct fs_repair_job *job, struct fs_error *err)
 {
 	const struct fs_port *port;
-
-	fs_settings_init(&job->settings);
-	int status = fs_settings_load_site(&job->settings, job->config, err)
-			     ?: fs_expectation_prepare(&job->expectation, &job->settings, err);
+	int status = fs_job_load_rules(job, err);
 
 	/* A store that cannot be written should not waste the wait. */
 	status = status ?: fs_job_open_record(job, true, err);
@@ -422,6 +469,8 @@ static int prepare(struct fs_repair_job *job, struct fs_error *err)
 	if (!status && !job->ends[1].guid && !job->number)
 		return fs_fail(err, -EINVAL, "%s has no link to verify",
 			       fs_repair_end_name(&job->arena, &job->ends[0]));
+	status = status ?: fs_job_make_record(job, err);
+	fs_job_unlock(job);
 	return status;
 }
 
@@ -435,7 +484,7 @@ int fs_repair_verify(struct fs_repair_job *job, struct fs_error *err)
 	const struct fs_repair_step *last_step = last_step_at(job);
 
 	/* The watch is long, so others may work meanwhile, but not on this link. */
-	status = watch(&w, err) ?: fs_job_open_record(job, true, err);
+	status = watch(&w, err) ?: require_rechecks(&w, err) ?: fs_job_open_record(job, true, err);
 	if (!status && last_step_at(job) != last_step)
 		status = fs_fail(err, -ESTALE, "meanwhile, %s", last_step_at(job)->summary);
 	if (!status && job->arena.failed)

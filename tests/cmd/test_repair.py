@@ -314,7 +314,8 @@ def test_a_restored_link_that_stays_down_is_missing_again(lab):
     lab("enable", "leaf002", 3)
     lab("sweep")
     assert "enabled again" in lab.findings()[0]["summary"]
-    assert "Check the cable" in lab.repair("restore", 1, "--yes", "--wait", "10ms", status=2).stdout
+    said = lab.repair("restore", 1, "--yes", "--wait", "10ms", status=2).stdout
+    assert "Check the cable" in said and "repair verify" not in said
     assert lab.kinds() == ["link-under-repair"]
     backdate(lab, 180)
     assert lab.kinds() == ["link-missing", "link-under-repair"]
@@ -325,12 +326,15 @@ def test_after_a_pass_only_new_counts_are_findings(lab):
     lab("set", "leaf002", 3, "SymbolErrorCounter=5000", "LinkDownedCounter=30", "PortXmitDiscards=900")
     lab("set", "spine001", 2, "PortRcvErrors=700", "LinkDownedCounter=30")
     assert "link-errors" in lab.kinds()
+    paths = ["paths", "--json", "--timeout", 60000, "node[001-004,006-008]"]
+    assert "link-errors" in lab.fabscope(*paths).stdout
     verdict = lab.verify("leaf002:3", "-m", "T-9")
     assert verdict["outcome"] == "passed" and verdict["idle"] and "No traffic" in verdict["remarks"][-1] and not lab.sets()
     assert results(verdict) == {"state": "passed", "rate": "passed", "errors": "passed",
                                 "physical-layer": "not-checked", "plan": "not-checked"}
     assert lab.counter("leaf002", 3, "SymbolErrorCounter") == 5000
     assert lab.kinds() == lab.kinds("--interval", "0.01") == []
+    assert "link-errors" not in lab.fabscope(*paths).stdout
     assert "link-errors" in lab.kinds("--memory", "off")
 
     lab.repair("close", "leaf002:3")

@@ -103,3 +103,17 @@ class RepairLab(Subnet):
 
     def daemon(self, *options, **more):
         return Daemon(self, self.state.parent, "--timeout", 60000, *options, **more)
+
+
+def attribute(mad):
+    return int.from_bytes(mad[16:18], "big")
+
+
+def during_the_watch(lab, link, change, *words, **options):
+    """Makes the change just before the second sweep. Gives the finished command."""
+    lab.repair("verify", link, "--for", "10ms", status=None, **options)
+    second_sweep = [at for at, mad in enumerate(lab.mads()) if mad[1] == DIRECTED and (attribute(mad), mad[7]) == (NODE_INFO, 0)][-1]
+    count = sum(mad[1] == DIRECTED for mad in lab.mads()[:second_sweep])
+    with lab.held(f"{DIRECTED} 1 {count + 1}", "verify", link, "--for", "10ms", *words, **options) as process:
+        change()
+    return process

@@ -11,7 +11,7 @@ from iblab import links_in
 from monitor import seal, until
 from opa_support import StandIn
 from phylab import needs_register_database
-from repairlab import DIRECTED, NODE_INFO, PORT_INFO, SET, RepairLab
+from repairlab import DIRECTED, NODE_INFO, PORT_INFO, SET, RepairLab, attribute, during_the_watch
 from support import LAB, ROOT, fabscope, measured, mksnapshot, run
 
 UP, DISABLED = ("Active", "LinkUp"), ("Down", "Disabled")
@@ -33,10 +33,6 @@ def results(verdict):
 
 def steps(repair):
     return [step["kind"].removeprefix("repair-") for step in repair["steps"]]
-
-
-def attribute(mad):
-    return int.from_bytes(mad[16:18], "big")
 
 
 @pytest.mark.plain_build
@@ -344,16 +340,6 @@ def test_after_a_pass_only_new_counts_are_findings(lab):
     assert "a repeat" in finding["evidence"][-1] and "T-9" in finding["evidence"][-1]
     lab("set", "leaf002", 3, "SymbolErrorCounter=60")  # after a reset, all of it is new
     assert measured(lab.findings()[0], "symbol_errors")["value"] == 60
-
-
-def during_the_watch(lab, link, change, *words, **options):
-    """Makes the change just before the second sweep. Gives the finished command."""
-    lab.repair("verify", link, "--for", "10ms", status=None, **options)
-    second_sweep = [at for at, mad in enumerate(lab.mads()) if mad[1] == DIRECTED and (attribute(mad), mad[7]) == (NODE_INFO, 0)][-1]
-    count = sum(mad[1] == DIRECTED for mad in lab.mads()[:second_sweep])
-    with lab.held(f"{DIRECTED} 1 {count + 1}", "verify", link, "--for", "10ms", *words, **options) as process:
-        change()
-    return process
 
 
 def test_verify_judges_what_happens_during_the_watch(lab):

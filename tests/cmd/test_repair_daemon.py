@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from monitor import until
 from phylab import needs_register_database
-from repairlab import RepairLab
+from repairlab import RepairLab, during_the_watch
 from support import FABSCOPE, LAB, PEERS, ROOT, check, measured, run
 
 
@@ -119,7 +119,8 @@ def test_a_pass_closes_the_alarm_on_a_poor_signal(lab):
     with lab.daemon("--phy-interval", "200ms", interval="50ms", env={"HARDWARE": "freeze instant registers"}) as daemon:
         until(lambda: "link-signal" in alarms(daemon))
         lab("phy", "mend", "leaf002", 3, "--now")
-        assert lab.verify("leaf002:3", model="registers")["outcome"] == "passed"
+        lab.repair("verify", "leaf002:3", "--for", "10ms", model="registers", status=3)  # too short to show a low rate
+        assert during_the_watch(lab, "leaf002:3", lambda: lab("phy", "skip", 600), model="registers").returncode == 0
         (cleared,) = until(lambda: events(daemon, "--kind", "alarm-cleared", "leaf002:3"))
         assert cleared["details"]["note"] == "repair 1 passed its verification"
     with lab.daemon(interval="50ms", env={"HARDWARE": "freeze instant registers"}) as daemon:

@@ -4,6 +4,7 @@ import json
 import re
 
 import pytest
+from monitor import until
 from phylab import needs_register_database
 from repairlab import RepairLab
 
@@ -120,3 +121,20 @@ def test_a_name_that_two_switches_share_gives_both_guids(lab):
     (lab.folder / "names").write_text(f'{guid} "leaf003"\n')
     said = lab.repair("isolate", "leaf003:3", "--node-name-map", "names", status=3).stderr
     assert len(set(re.findall(r"0x\w{16}", said))) == 2 and "node007" in said and "whole name" not in said
+
+
+@pytest.mark.plain_build
+def test_the_daemon_drains_the_host_that_is_really_cut_off(lab):
+    def drained():
+        return lab.fabscope("export", "drain", "--severity", "critical", "--state-dir", lab.state).stdout.split()
+
+    with lab.daemon(interval="50ms") as daemon:
+        daemon.await_sweeps(2)
+        lab.repair("isolate", "node007", "--yes", "--allow", "hosts")
+        until(lambda: drained() == ["node007"])
+        plug(lab, "node008", "node007")
+        lab.restore(1)
+        lab.repair("isolate", 1, "--yes", "--allow", "hosts")
+        lab("sweep")
+        until(lambda: [alarm["hosts"] for alarm in daemon.alarms() if alarm["kind"] == "link-under-repair"] == [["node008"]])
+        until(lambda: drained() == ["node008"])

@@ -266,8 +266,8 @@ the end of its day unless a time follows. One that could mean two days, such as
 _01/02/2027_, is an error. After it the silence no longer holds, also in a running
 perfmgr, where errors raise an alarm when they next grow. Both the line and its
 findings say that it has ended. _REASON_ is the
-rest of the line; without *because*, the line's comment is the reason. Both are
-shown with the finding, and in JSON as its *silence*.
+rest of the line; without *because*, the line's comment is the reason, but sets no
+end. Both are shown with the finding, and in JSON as its *silence*.
 
 *plan* _FILE_ names a cabling plan, and may be repeated. *plan-columns* and
 *memory* take what the options of those names take. Paths are relative to the

@@ -78,7 +78,8 @@ static fs_id wanted_at(const struct mover *m, fs_id port)
 static void want(struct mover *m, struct wanted link)
 {
 	if (!link.planned && (fs_work_plan_covers(m->w, link.ends[0].port_id, true) ||
-			      fs_work_plan_covers(m->w, link.ends[1].port_id, true)))
+			      fs_work_plan_covers(m->w, link.ends[1].port_id, true) ||
+			      fs_work_plan_covers(m->w, peer_of(m, link.ends[0].port_id), true)))
 		return;
 	if (!link.finding || wanted_at(m, link.ends[0].port_id) != FS_NONE ||
 	    wanted_at(m, link.ends[1].port_id) != FS_NONE)
@@ -111,6 +112,15 @@ static void want_by_plan(struct mover *m)
 					 .planned = &compared->plan->rows[row],
 					 .stays = link->stays });
 	}
+}
+
+static bool is_in_one_host(const struct fs_work *w, fs_id one, fs_id other)
+{
+	const fs_id *hosts = w->facts->shape.hosts.of_node;
+
+	return hosts && one != FS_NONE && other != FS_NONE &&
+	       hosts[w->f->ports[one].node] != FS_NONE &&
+	       hosts[w->f->ports[one].node] == hosts[w->f->ports[other].node];
 }
 
 static void want_between(struct mover *m, fs_id stays, fs_id target)
@@ -180,12 +190,19 @@ static fs_id source_of(const struct mover *m, const struct wanted *link)
 static void orient(struct mover *m, fs_id first)
 {
 	uint32_t count = 1, cabled[2] = { 0 };
+	bool is_host_nearer = true; /* the comparison has chosen for a plan's links */
 
 	m->queue[0] = first;
 	m->all[first].is_oriented = true;
 	for (uint32_t i = 0; i < count; i++) {
 		const struct wanted *link = &m->all[m->queue[i]];
 
+		is_host_nearer &=
+			!link->planned &&
+			is_in_one_host(m->w, stay_of(link), peer_of(m, target_of(link))) &&
+			source_of(m, link) != FS_NONE &&
+			m->w->f->ports[target_of(link)].node !=
+				m->w->f->ports[source_of(m, link)].node;
 		for (unsigned side = 0; side < 2; side++) {
 			fs_id peer = peer_of(m, link->ends[side].port_id),
 			      next = wanted_at(m, peer);
@@ -199,7 +216,7 @@ static void orient(struct mover *m, fs_id first)
 			m->queue[count++] = next / 2;
 		}
 	}
-	for (uint32_t i = 0; cabled[false] > cabled[true] && i < count; i++)
+	for (uint32_t i = 0; (is_host_nearer || cabled[false] > cabled[true]) && i < count; i++)
 		m->all[m->queue[i]].stays ^= 1;
 }
 
@@ -302,23 +319,40 @@ static void add_removal(struct mover *m, const struct wanted *link)
 	fs_work_add(w, row);
 }
 
+/* The device at the cable's end may well be the planned one, under another name. */
+static void add_search(struct mover *m, const struct wanted *link)
+{
+	struct fs_work *w = m->w;
+	struct fs_work_row row = row_for(m, link);
+	fs_id source = source_of(m, link), node = w->f->ports[source].node;
+	const char *hint = "";
+
+	if (pending_at(m, source))
+		add_unplug(m, link);
+	else if (!row.at.guid && w->end_of_node[node] == FS_NONE &&
+		 w->f->nodes[node].type == FS_SWITCH)
+		hint = fs_work_text(w, " If %s is %s, give it an alias.", row.at.device,
+				    fs_name_node(&w->names, node));
+	row.task = FS_TASK_INSPECT;
+	row.is_guess = w->facts->compared.guessed.count;
+	row.instruction = fs_work_text(w, "Find %s. Cable it as planned, or correct the plan.%s",
+				       fs_work_end_words(w, &row.at), hint);
+	fs_work_add(w, row);
+}
+
 static void add_move(struct mover *m, const struct wanted *link)
 {
 	struct fs_work *w = m->w;
 	struct fs_work_row row = row_for(m, link);
 	const char *to = fs_work_end_words(w, &row.at);
 	fs_id source = source_of(m, link);
-	bool is_absent = link->planned && row.at.port_id == FS_NONE;
 
+	if (source != FS_NONE && link->planned && row.at.port_id == FS_NONE)
+		return add_search(m, link);
 	if (source == FS_NONE) {
 		row.task = FS_TASK_CONNECT;
 		row.instruction = fs_work_text(w, "Connect %s.", row.planned);
 		row.bring = fs_work_spare(w, "cable", link->planned, FS_NONE);
-	} else if (is_absent && wanted_at(m, source) == FS_NONE) {
-		/* The device there may well be the planned one, under another name. */
-		row.task = FS_TASK_INSPECT;
-		row.instruction =
-			fs_work_text(w, "Find %s. Cable it as planned, or correct the plan.", to);
 	} else {
 		row.task = FS_TASK_MOVE;
 		row.from = source_end(m, link);

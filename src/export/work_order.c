@@ -228,6 +228,7 @@ static void add_repair(struct fs_work *w, const struct spot *spot)
 		row.now = fs_work_text(w, "%s to %s", fs_work_end_words(w, &row.at),
 				       fs_work_end_words(w, &row.far));
 		row.planned = "no such link";
+		row.is_guess |= w->facts->compared.guessed.count > 0;
 		row.task =
 			fs_work_leads_to_host(w, row.at.port_id) ? FS_TASK_INSPECT : FS_TASK_REMOVE;
 		row.instruction = fs_work_text(
@@ -335,8 +336,12 @@ static void add_absent(struct fs_work *w, struct progress *p, const struct spot 
 			fs_work_text(w, "Follow the cable in %s, and check that %s has power.",
 				     fs_work_end_words(w, &row.at), name);
 	}
-	if (link->witness == FS_BY_PLAN)
+	if (link->witness == FS_BY_PLAN) {
 		row.notes = w->facts->compared.plan->rows[link->row].notes;
+		/* Where other names differ, this device may be there under one that was not found.
+		 */
+		row.is_guess = w->facts->compared.guessed.count;
+	}
 	add_alone(w, row);
 }
 
@@ -543,6 +548,7 @@ static void add_subnet(struct fs_work_order *order, const struct fs_verdict *ver
 		.names = { .f = facts->f, .tiers = facts->tiers.of_node ? &facts->tiers : NULL },
 	};
 	struct progress p = { 0 };
+	uint32_t first_row = order->count;
 
 	fs_work_index_plan(&w);
 	index_lost_links(&w, &p);
@@ -551,6 +557,8 @@ static void add_subnet(struct fs_work_order *order, const struct fs_verdict *ver
 	for (uint32_t i = 0; i < w.findings->count && !w.arena.failed; i++)
 		if (fs_work_counts(&w, w.findings->items[i]))
 			order->left_out += !add_finding(&w, &p, w.findings->items[i]);
+	if (!w.arena.failed && order->count > first_row)
+		fs_work_warn_of_cuts(&w, first_row);
 	order->arena.failed |= w.arena.failed;
 	order->arena.failed |= fs_naming_free(&w.names) != 0;
 	fs_map_free(&p.lost);
@@ -560,6 +568,7 @@ static void add_subnet(struct fs_work_order *order, const struct fs_verdict *ver
 struct job {
 	const struct fs_work_row *first;
 	uint32_t count, rank; /* the latter of its finding */
+	bool cuts_off;
 };
 
 /* What is unknown comes last. */
@@ -573,7 +582,8 @@ static int compare_jobs(const void *left, const void *right)
 	const struct job *a = left, *b = right;
 	const struct fs_work_end *x = &a->first->at, *y = &b->first->at;
 
-	return compare_cells(x->rack, y->rack) ?: compare_cells(x->height, y->height) ?:
+	/* The other jobs may bring back the links that make these harmless. */
+	return FS_COMPARE(a->cuts_off, b->cuts_off) ?: compare_cells(x->rack, y->rack) ?: compare_cells(x->height, y->height) ?:
 	       FS_COMPARE(a->rank, b->rank) ?: compare_cells(x->device, y->device) ?:
 	       FS_COMPARE(x->port, y->port) ?: FS_COMPARE(a->first, b->first);
 }
@@ -595,6 +605,7 @@ static int sort_jobs(struct fs_work_order *order, const struct fs_findings *find
 			*job = (struct job){ .first = row,
 					     .rank = fs_map_get(&ranks, (uintptr_t)row->finding) };
 		job->count++;
+		job->cuts_off |= row->cuts_off;
 	}
 	if (!status)
 		FS_SORT(jobs, order->job_count, compare_jobs);

@@ -45,6 +45,7 @@ struct fs_work_row {
 	const char *bring; /* such as "cable (200G HDR, length 3 m)" */
 	const char *notes; /* the other cells of the cable's row in the plan */
 	bool is_guess;
+	bool cuts_off; /* a manager or other hosts, as its instruction says; its job comes last */
 	const struct fs_finding *finding; /* has the key and the severity */
 };
 

@@ -75,3 +75,5 @@ static inline bool fs_work_counts(const struct fs_work *w, const struct fs_findi
 
 /* Adds the rows that put misplaced plugs right, and marks their ports as recabled. */
 void fs_work_add_moves(struct fs_work *w);
+/* Marks the rows from `first` on that take down a link on which others depend. */
+void fs_work_warn_of_cuts(struct fs_work *w, uint32_t first);

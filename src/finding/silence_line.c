@@ -11,6 +11,7 @@
 #include "util/scan.h"
 
 enum { MAX_PATTERNS = 256 }; /* in one host list; each is tried on every finding */
+enum { MAX_DATE_LENGTH = 64 };
 
 #define AFTER_KEYWORD " \t=:"
 
@@ -132,11 +133,24 @@ static int keep_hosts(struct fs_silenced_hosts *hosts, const struct fs_hostlist 
 	return 0;
 }
 
+/* As a pattern, "node[005-" would stand for itself, and silence nothing. */
+static bool is_list_unclosed(const char *node, size_t length)
+{
+	const char *bracket = memrchr(node, '[', length);
+
+	return bracket && (bracket == node || bracket[-1] != '\\') &&
+	       isdigit((uint8_t)bracket[1]) &&
+	       bracket + 1 + strspn(bracket + 1, "0123456789,-") == node + length &&
+	       !strchr(bracket, ']');
+}
+
 static int read_hosts(struct fs_silence *silence, char *node, struct fs_arena *arena,
 		      struct fs_error *err)
 {
 	size_t length = strcspn(node, " \t");
 
+	if (is_list_unclosed(node, length))
+		return fs_fail(err, -EINVAL, "the host list '%s' lacks its ']'", node);
 	if (!is_host_list(node, length))
 		return 0;
 	struct fs_silenced_hosts *hosts = FS_NEW(arena, struct fs_silenced_hosts, 1);
@@ -177,6 +191,40 @@ static void close_up_lists(char *text)
 	*to = '\0';
 }
 
+/* Words after a good date are most likely a reason without its keyword. */
+static int read_end(char *text, int64_t *ms, struct fs_error *err)
+{
+	int status = fs_deadline_parse(text, ms, err);
+	struct fs_error ignored;
+
+	for (size_t i = FS_MIN(strlen(text), MAX_DATE_LENGTH); status && i--;) {
+		if (!fs_is_blank(text[i]) || !text[i + 1] || fs_is_blank(text[i + 1]))
+			continue;
+		text[i] = '\0';
+		if (!isdigit((uint8_t)text[i + 1]) && !fs_deadline_parse(text, ms, &ignored))
+			return fs_fail(
+				err, status,
+				"'%s %s' is no date: for a reason, write: until %s because %s",
+				text, text + i + 1, text, text + i + 1);
+		text[i] = ' ';
+	}
+	return status;
+}
+
+/* A comment sets no end, so one that speaks of an end must not be shown as if it did. */
+static const char *reason_in_comment(const struct clauses *c, struct fs_arena *arena)
+{
+	static const char *const ends[] = { "until", "till ", "expir" };
+	const char *comment = c->comment ? fs_trim(c->comment) : "";
+
+	for (size_t i = 0; i < FS_COUNT(ends); i++)
+		if (strcasestr(comment, ends[i]))
+			return fs_arena_printf(arena, "%sonly a comment says \"%s\"",
+					       c->until ? "" : "with no end; ", comment)
+				       ?: "";
+	return comment;
+}
+
 int fs_silence_parse(struct fs_silence *silence, char *text, struct fs_arena *arena,
 		     struct fs_error *err)
 {
@@ -206,13 +254,13 @@ int fs_silence_parse(struct fs_silence *silence, char *text, struct fs_arena *ar
 		return fs_fail_unknown(err, "kind of finding", kind, fs_silence_misspelt(kind));
 	if (c.because && !c.until && *c.because != '"' && *c.because != '\'')
 		find_end_in_reason(&c);
-	const char *reason = c.because ? unquoted(c.because) : c.comment ? fs_trim(c.comment) : "";
+	const char *reason = c.because ? unquoted(c.because) : reason_in_comment(&c, arena);
 
 	*silence = (struct fs_silence){ .kind = fs_arena_strdup(arena, kind),
 					.node = node ? fs_arena_strdup(arena, node) : NULL,
 					.port = port ? (int)number : -1,
 					.reason = *reason ? fs_arena_strdup(arena, reason) : NULL };
-	int status = c.until ? fs_deadline_parse(unquoted(c.until), &silence->end_ms, err) : 0;
+	int status = c.until ? read_end(unquoted(c.until), &silence->end_ms, err) : 0;
 
 	return status || !node ? status : read_hosts(silence, node, arena, err);
 }

@@ -1,6 +1,8 @@
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 
+#include "model/adapters.h"
 #include "plan/locate.h"
 #include "util/array.h"
 
@@ -15,6 +17,7 @@ struct comparison {
 	fs_id *planned;	    /* for each port, the end that means it, or FS_NONE */
 	uint8_t *accounted; /* for each port: its link belongs to a row */
 	fs_id *queue;
+	const char **racks; /* by node; NULL where no row gives one */
 	const bool *silent;
 	struct fs_map absent_ends, absent_cables;
 	struct fs_map hidden; /* by absent device: an end at the silent one that hides it */
@@ -231,6 +234,38 @@ static void doubt_match(struct comparison *c, uint32_t row)
 	}
 }
 
+static void note_racks(struct comparison *c)
+{
+	for (fs_id end = 0; end < 2 * c->plan->row_count; end++) {
+		const char *rack = c->plan->rows[end / 2].ends[end % 2].rack;
+
+		if (c->ends[end].end.node != FS_NONE && rack && *rack)
+			c->racks[c->ends[end].end.node] = rack;
+	}
+}
+
+static bool is_one_host(const struct fs_node *a, const struct fs_node *b)
+{
+	struct fs_span one = fs_adapter_host(a), other = fs_adapter_host(b);
+
+	return fs_node_is_host(a) && fs_node_is_host(b) && one.length &&
+	       one.length == other.length && !strncasecmp(one.text, other.text, one.length);
+}
+
+enum nearness { NOT_FOUND, APART, IN_ONE_RACK, IN_ONE_DEVICE };
+
+/* A cable may not reach further than it does now. `to` may be FS_NONE. */
+static enum nearness nearness_of(const struct comparison *c, fs_id from, fs_id to)
+{
+	if (to == FS_NONE)
+		return NOT_FOUND;
+	if (from == to || is_one_host(&c->f->nodes[from], &c->f->nodes[to]))
+		return IN_ONE_DEVICE;
+	return c->racks[from] && c->racks[to] && !strcasecmp(c->racks[from], c->racks[to])
+		       ? IN_ONE_RACK
+		       : APART;
+}
+
 /* How natural it is to leave this end alone and move the far plug of its cable. */
 static uint64_t ease(const struct comparison *c, fs_id end)
 {
@@ -240,7 +275,7 @@ static uint64_t ease(const struct comparison *c, fs_id end)
 		return 0;
 	/* Above all, no cable should be left over while another must be laid. */
 	return (UINT64_C(1) << 32) +
-	       2 * (uint64_t)(c->f->ports[peer].node == c->ends[end ^ 1].end.node) +
+	       2 * (uint64_t)nearness_of(c, c->f->ports[peer].node, c->ends[end ^ 1].end.node) +
 	       !fs_port_on_switch(c->f, &c->f->ports[c->ends[end].end.port]);
 }
 
@@ -382,6 +417,7 @@ static int compare(struct comparison *c)
 	}
 	if (find_unknown(c))
 		return -ENOMEM;
+	note_racks(c);
 	for (uint32_t row = 0; row < rows; row++)
 		result->counts[result->links[row].state]++;
 	for (uint32_t row = 0; row < rows; row++)
@@ -418,6 +454,7 @@ int fs_plan_compare_rows(struct fs_plan_result *result, const struct fs_plan *pl
 		.planned = FS_NEW(&arena, fs_id, f->port_count + 1),
 		.accounted = FS_NEW(&arena, uint8_t, f->port_count + 1),
 		.queue = FS_NEW(&arena, fs_id, plan->row_count + 1),
+		.racks = FS_NEW(&arena, const char *, f->node_count + 1),
 		.silent = fs_silent_ports(f, &arena),
 	};
 	int status;

@@ -9,7 +9,8 @@
 
 #include "util/array.h"
 
-enum { MAX_ROUNDS = 6 }; /* each reaches one tier further */
+/* Each round reaches one tier further. */
+enum { MAX_ROUNDS = 10, LAST_ROUND_WITHOUT_ADAPTERS = 3 };
 
 static void find_node(struct fs_guesser *g, struct fs_plan_owner *owner)
 {
@@ -61,6 +62,7 @@ struct fs_name_poll *fs_guess_count(struct fs_guesser *g, struct fs_name_vote *v
 		       votes[end].key == votes[first].key)
 			end++;
 		poll->total += end - first;
+		poll->blank += votes[first].key ? 0 : end - first;
 		if (votes[first].key && end - first > poll->in_favour) {
 			poll->best = votes[first];
 			poll->in_favour = end - first;
@@ -161,21 +163,27 @@ void fs_plan_guess_names(struct fs_renamer *r, const struct fs_plan *plan,
 		.guessed = guessed,
 	};
 	uint32_t given = r->aliases.count;
-	bool has_adapters = false;
+	bool has_adapters = false, has_had_adapters = false;
 
 	r->arena->failed |= fs_hosts_build(&g.hosts, g.f) != 0;
 	index_owners(&g);
 	if (!r->arena->failed)
-		fs_guess_devices(&g, false);
+		fs_guess_devices(&g, FS_BY_SPELLING);
 	for (unsigned round = 0; round < MAX_ROUNDS && !r->arena->failed; round++) {
 		uint32_t before = r->aliases.count;
 
 		locate_ends(&g);
-		fs_guess_devices(&g, true);
+		fs_guess_devices(&g, FS_BY_MOST_CABLES);
 		/* Adapters come when as many hosts and switches as possible are known. */
-		if (!has_adapters && (r->aliases.count == before || round == MAX_ROUNDS / 2)) {
-			fs_guess_adapters(&g);
-			has_adapters = true;
+		if (!has_adapters &&
+		    (r->aliases.count == before || round >= LAST_ROUND_WITHOUT_ADAPTERS)) {
+			fs_guess_adapters(&g, !has_had_adapters);
+			has_adapters = has_had_adapters = true;
+		}
+		/* A switch that is found this late may be all that tells of an adapter. */
+		if (r->aliases.count == before) {
+			fs_guess_devices(&g, FS_BY_CABLES_LEFT);
+			has_adapters = false;
 		}
 		if (r->aliases.count == before)
 			break;

@@ -9,6 +9,8 @@ struct fs_plan_owner {
 	const char *actual; /* the name itself, or its alias */
 	fs_id node;	    /* the first that answers to `actual`, or FS_NONE */
 	bool is_open;	    /* no node answers to it, and it has no alias */
+	bool seems_present; /* it is open, and a cable of it leads to a switch that the plan lacks
+			     */
 };
 
 struct fs_guesser {
@@ -53,6 +55,7 @@ struct fs_name_vote {
 struct fs_name_poll {
 	struct fs_name_vote best; /* its key is 0 if there is none */
 	uint32_t in_favour, total;
+	uint32_t blank; /* of the total: those without a key */
 };
 
 /* An array by subject, in the arena; NULL without memory. It sorts the votes. */
@@ -68,6 +71,13 @@ static inline bool fs_name_poll_is_won(const struct fs_name_poll *poll, uint32_t
 bool fs_guess_owner(struct fs_guesser *g, struct fs_plan_owner *owner, struct fs_span actual,
 		    enum fs_alias_basis basis);
 
-/* Each adds the aliases that it finds. The first uses spelling alone if `by_cabling` is false. */
-void fs_guess_devices(struct fs_guesser *g, bool by_cabling);
-void fs_guess_adapters(struct fs_guesser *g);
+/* What may speak for a name, from the surest on. */
+enum fs_name_evidence {
+	FS_BY_SPELLING,
+	FS_BY_MOST_CABLES,
+	FS_BY_CABLES_LEFT, /* those that lead to devices with a name are taken to be miswired */
+};
+
+/* Each adds the aliases that it finds. Adapters go by their order only the first time. */
+void fs_guess_devices(struct fs_guesser *g, enum fs_name_evidence evidence);
+void fs_guess_adapters(struct fs_guesser *g, bool is_first_time);

@@ -21,8 +21,9 @@ struct planned {
 	const char *name;
 	const char *actual; /* the guess; NULL for none */
 	struct fs_name_poll poll;
-	bool is_foreign; /* no host of the family has such an adapter */
-	bool is_lacking; /* some row finds no adapter by it */
+	bool is_foreign;    /* no host of the family has such an adapter */
+	bool is_lacking;    /* some row finds no adapter by it */
+	bool awaits_switch; /* its cables cannot vote, as their switch has no name yet */
 };
 
 struct family {
@@ -30,7 +31,7 @@ struct family {
 	const char *actual[MAX_ADAPTERS]; /* the names in the fabric */
 	bool is_reached[MAX_ADAPTERS];	  /* by a planned cable */
 	uint32_t planned_count, actual_count;
-	bool is_renamed, has_votes;
+	bool is_renamed, has_votes, is_first_time;
 };
 
 struct finder {
@@ -135,6 +136,11 @@ static bool take_end(struct finder *d, fs_id end, struct fs_name_vote *vote)
 	const struct fs_port *port = fs_guess_reached(g, end);
 
 	family->planned[index].is_lacking |= g->ends[end].absent;
+	if (g->owner_of[end ^ 1] != FS_NONE) {
+		const struct fs_plan_owner *far = &g->owners[g->owner_of[end ^ 1]];
+
+		family->planned[index].awaits_switch |= far->is_open && far->seems_present;
+	}
 	if (!port || g->hosts.of_node[port->node] != host)
 		return false;
 	struct fs_span name = fs_node_device(fs_port_node(g->f, port));
@@ -184,7 +190,7 @@ static bool is_of_another_scheme(const struct family *family, const struct plann
 }
 
 /* Where too few hosts vote, the names that are left go together in their order. */
-static void pair_the_rest(struct family *family)
+static void pair_the_rest(struct family *family, bool with_unreached)
 {
 	struct planned *left[MAX_ADAPTERS];
 	const char *unused[MAX_ADAPTERS];
@@ -192,16 +198,18 @@ static void pair_the_rest(struct family *family)
 
 	for (struct planned *p = family->planned; p < family->planned + family->planned_count; p++)
 		if (!p->actual && is_of_another_scheme(family, p) &&
-		    (p->poll.in_favour || !family->has_votes))
+		    (p->poll.in_favour || !family->has_votes ||
+		     (with_unreached && p->awaits_switch)))
 			left[left_count++] = p;
 	for (uint32_t i = 0; i < family->actual_count; i++)
 		if (!is_taken(family, family->actual[i]) &&
-		    (family->is_reached[i] || !family->has_votes))
+		    (family->is_reached[i] || !family->has_votes || with_unreached))
 			unused[unused_count++] = family->actual[i];
 	FS_SORT(unused, unused_count, compare_names);
 	for (uint32_t i = 0; i < left_count; i++) {
-		const char *actual =
-			left_count == unused_count ? unused[i] : winner(family, left[i], 1);
+		const char *actual = left_count == unused_count ? unused[i]
+				     : with_unreached		? NULL
+								: winner(family, left[i], 1);
 
 		if (actual && !is_taken(family, actual))
 			left[i]->actual = actual;
@@ -240,7 +248,9 @@ static void elect(struct family *family, bool may_shift)
 	for (struct planned *p = all; p < end; p++)
 		if (!p->actual && !is_taken(family, winner(family, p, MIN_HOSTS)))
 			p->actual = winner(family, p, MIN_HOSTS);
-	pair_the_rest(family);
+	pair_the_rest(family, false);
+	if (family->has_votes && family->is_first_time)
+		pair_the_rest(family, true);
 	family->is_renamed = false;
 	for (const struct planned *p = all; p < end; p++)
 		family->is_renamed |=
@@ -328,7 +338,7 @@ static void add_aliases(struct finder *d, fs_id id)
 	guessed->reorders_adapters |= !keeps_order(family);
 }
 
-void fs_guess_adapters(struct fs_guesser *g)
+void fs_guess_adapters(struct fs_guesser *g, bool is_first_time)
 {
 	struct finder d = { .g = g, .family_of = FS_NEW(g->arena, fs_id, g->owner_count + 1) };
 	struct fs_name_vote *votes = calloc(2 * (size_t)g->plan->row_count + 1, sizeof(*votes));
@@ -345,6 +355,8 @@ void fs_guess_adapters(struct fs_guesser *g)
 	for (fs_id id = 0; id < d.family_count && !g->arena->failed; id++) {
 		for (uint32_t i = 0; i < d.families[id].planned_count; i++)
 			d.families[id].planned[i].poll = polls[id * MAX_ADAPTERS + i];
+		d.families[id].is_first_time = is_first_time;
+		d.families[id].has_votes |= !is_first_time;
 		decide(&d.families[id]);
 	}
 	for (fs_id id = 0; id < d.family_count && !g->arena->failed; id++)

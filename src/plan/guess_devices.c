@@ -11,6 +11,7 @@ enum {
 	MAX_NUMBERS = 8, /* in one name */
 	/* One cable is all that a host may have, so a wrong host looks just like another name. */
 	MIN_CABLES_OF_SWITCH = 2,
+	CABLES_PER_RIGHT_ONE = 3, /* at most, of a switch that is known by the cables left */
 	MIN_HOSTS_NUMBERED_ALIKE = 3,
 	MIN_HOSTS_NUMBERED_OTHERWISE = 8,
 };
@@ -152,6 +153,7 @@ static uint32_t vote_by_cabling(struct fs_guesser *g, struct fs_name_vote *votes
 		*vote = (struct fs_name_vote){ .subject = id, .node = port->node };
 		if (g->is_named[port->node])
 			continue;
+		g->owners[id].seems_present |= fs_port_on_switch(g->f, port);
 		if (!fs_port_on_switch(g->f, port))
 			vote->name = name_of(g, port->node);
 		else if (!fs_renamer_read(g->r, cells).adapter.length &&
@@ -231,7 +233,7 @@ struct election {
 	struct fs_name_poll *polls;
 	struct family *families; /* each at the index of its first owner */
 	fs_id *family_of;
-	bool by_cabling;
+	bool by_cabling, by_cables_left;
 };
 
 static bool is_switch(const struct fs_guesser *g, const struct fs_name_poll *poll)
@@ -243,6 +245,11 @@ static bool is_won(const struct fs_guesser *g, const struct election *e, fs_id i
 {
 	const struct fs_name_poll *poll = &e->polls[id];
 
+	if (e->by_cables_left)
+		return poll->best.key && is_switch(g, poll) &&
+		       poll->in_favour >= MIN_CABLES_OF_SWITCH &&
+		       2 * poll->in_favour > poll->total - poll->blank &&
+		       CABLES_PER_RIGHT_ONE * poll->in_favour >= poll->total;
 	return poll->best.key &&
 	       fs_name_poll_is_won(poll,
 				   e->by_cabling && is_switch(g, poll) ? MIN_CABLES_OF_SWITCH : 1);
@@ -305,14 +312,17 @@ static bool has_open_owner(const struct fs_guesser *g)
 	return false;
 }
 
-void fs_guess_devices(struct fs_guesser *g, bool by_cabling)
+void fs_guess_devices(struct fs_guesser *g, enum fs_name_evidence evidence)
 {
+	bool by_cabling = evidence != FS_BY_SPELLING;
+
 	if (g->arena->failed || !has_open_owner(g))
 		return;
 	struct fs_name_vote *votes = calloc(2 * (size_t)g->plan->row_count + 1, sizeof(*votes));
 	struct election e = { .families = calloc(g->owner_count + 1, sizeof(*e.families)),
 			      .family_of = calloc(g->owner_count + 1, sizeof(*e.family_of)),
-			      .by_cabling = by_cabling };
+			      .by_cabling = by_cabling,
+			      .by_cables_left = evidence == FS_BY_CABLES_LEFT };
 
 	if (votes && e.families && e.family_of)
 		e.polls = fs_guess_count(g, votes,

@@ -98,14 +98,24 @@ def test_a_swap_says_which_plug_goes_where(tmp_path):
     fabric = by_names(tmp_path / "f.txt", [("a mlx5_0", 1, "leaf", 2), ("b mlx5_0", 1, "leaf", 1)])
     for rows in ([["a", 1, "leaf", 1], ["b", 1, "leaf", 2]], [["leaf", 1, "a", 1], ["b", 1, "leaf", 2]]):
         [finding] = of_kind(against(fabric, tmp_path, table([HEADING] + rows)), *CABLING)
-        assert finding["action"] == ("Move the plug in leaf port 2 to leaf port 1; "
-                                     "move the plug in leaf port 1 to leaf port 2.")
+        assert finding["action"] == "Exchange the plugs in leaf port 2 and leaf port 1."
 
 
 def test_three_cables_in_a_ring_are_one_finding(tmp_path):
     fabric = by_names(tmp_path / "f.txt", [(f"h{i} mlx5_0", 1, "leaf", i % 3 + 1) for i in (1, 2, 3)])
     result = against(fabric, tmp_path, table([HEADING] + [[f"h{i}", 1, "leaf", i] for i in (1, 2, 3)]))
-    assert [f["action"].lower().count("move") for f in of_kind(result, *CABLING)] == [3]
+    assert [f["action"] for f in of_kind(result, *CABLING)] == [
+        "Take the plug out of leaf port 2; move the plug in leaf port 3 to leaf port 2; move the plug in leaf port 1 to leaf port 3; "
+        "put the first plug into leaf port 1."]
+
+
+@pytest.mark.parametrize("count, action", [
+    (2, "Move the plug in leaf port 2 to leaf port 3; move the plug in leaf port 1 to leaf port 2."),
+    (5, "Move the plugs in the order that `fabscope export repairs` gives.")])
+def test_a_chain_starts_at_its_free_port(tmp_path, count, action):
+    fabric = by_names(tmp_path / "f.txt", [(f"h{i} mlx5_0", 1, "leaf", i + 1) for i in range(count)])
+    result = against(fabric, tmp_path, table([HEADING] + [[f"h{i}", 1, "leaf", i + 2] for i in range(count)]))
+    assert [f["action"] for f in of_kind(result, *CABLING)] == [action]
 
 
 SAVINGS = {

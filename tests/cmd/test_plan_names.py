@@ -99,6 +99,32 @@ def test_a_work_order_has_both_names_and_is_a_guess_until_they_are_confirmed(tmp
             guess, "leaf001", "LEAF-01", "LEAF-01", "gpu001 mlx5_0", "GPU-01 ib0"]
 
 
+def lettered(name, port):
+    return in_port_cell(re.sub(r"leaf0*(\d+)", lambda found: f"LF-{chr(64 + int(found[1]))}", name), port)
+
+
+@pytest.mark.parametrize("spoilt, spare_adapter", [(2, False), (2, True), (4, False)])
+def test_the_last_switch_and_its_adapter_are_found_despite_miswired_uplinks(tmp_path, spoilt, spare_adapter):
+    hosts = [(f"gpu{i} mlx5_{rail}", 1, f"leaf{rail + 1}", i) for i in range(1, 9) for rail in range(3)]
+    trunks = [(f"leaf{leaf}", 13 + i, "spine", 4 * leaf + i) for leaf in (1, 2, 3) for i in range(4)]
+    (tmp_path / "plan.csv").write_text(HEADING + "".join(
+        "{},{},{},{}\n".format(*lettered(*link[:2]), *lettered(*link[2:])) for link in hosts + trunks))
+    for i in range(spoilt):
+        trunks[i] = ("leaf1", 20 + i, *trunks[i][2:])
+    topology = by_names(tmp_path / "fabric", hosts + trunks + [("gpu1 mlx5_9", 1, "spine", 30)] * spare_adapter)
+    result = judged(tmp_path, topology, tmp_path / "plan.csv")
+    assert {"alias LF-A leaf1", "alias ib0 mlx5_0"} <= set(of_kind(result, "plan-name")[0]["evidence"])
+    assert (result["plan"]["miswired"], result["plan"]["absent"]) == (spoilt, 0)
+
+
+def test_a_dead_switch_stays_absent_and_is_a_guess(tmp_path):
+    cluster = Cluster(tmp_path)
+    for end in [end for end in cluster.peer if end[0] == "leaf002"]:
+        cluster.unplug(end)
+    [row] = csv.DictReader(fabscope("export", "repairs", "--plan", cluster.sheet(lettered), cluster.topology()).stdout.splitlines())
+    assert (row["task"], row["device"], row["guess"]) == ("inspect", "LF-B", "guess")
+
+
 def one_switch(folder, pairs, settings=""):
     """Each pair is an adapter's name in the plan and in the fabric."""
     (folder / "plan.csv").write_text(HEADING + "".join(f"{name},1,leaf,{port}\n" for port, (name, _) in enumerate(pairs, 1)))

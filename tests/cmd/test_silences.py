@@ -85,6 +85,12 @@ def test_host_lists_and_shell_patterns(config, slow_hosts, node, hosts):
     assert {host for finding in check("-c", config, slow_hosts)["silenced"] for host in finding["hosts"]} == set(hosts.split())
 
 
+@pytest.mark.parametrize("node, status", [("gpu[005-", 3), ("gpu[1", 3), ("gpu[1-]", 1), ("gpu[a", 1), ("'gpu\\[1'", 1)])
+def test_only_an_open_list_of_numbers_is_refused(config, slow_hosts, node, status):
+    config.write_text(f"silence link-slow {node}\n")
+    assert ("lacks its ']'" in fabscope("check", "-c", config, slow_hosts, status=status).stderr) == (status == 3)
+
+
 @pytest.mark.parametrize("typed, end", [
     *((day, "2999-01-16T00:00:00") for day in (
         "2999-01-15", "2999/1/15", "15.1.2999", "15. 01. 2999", "01/15/2999", "15/01/2999", "15 Jan 2999", "15-JAN-2999",
@@ -99,7 +105,9 @@ def test_dates_as_people_type_them(config, slow_hosts, typed, end):
 @pytest.mark.parametrize("rest, message", [
     ("until 01/02/2999", "write 2999-02-01 or 2999-01-02"), ("until tomorrow", "'tomorrow' is no date"), ("until", "no date"),
     ("until 15.1.99", "no date"), ("until 2999-02-30", "no date"), ("until 18:00", "no date"), ("until 2999-01-15 soon", "no date"),
-    ("because of dust until 2999-13-01", "no date"), ("1 dusty", "[because REASON]"), (",gpu[16-10]", "")])
+    ("because of dust until 2999-13-01", "no date"), ("1 dusty", "[because REASON]"),
+    ("until 15 Jan 2999 cable on order", "until 15 Jan 2999 because cable on order"), (",gpu[005-", "lacks its ']'"),
+    (",gpu[16-10]", "")])
 def test_an_unclear_silence_is_refused(config, slow_hosts, rest, message):
     config.write_text(f"\nsilence link-slow gpu6{'' if rest[0] == ',' else ' '}{rest}\n")
     error = fabscope("check", "-c", config, slow_hosts, status=3).stderr
@@ -109,6 +117,7 @@ def test_an_unclear_silence_is_refused(config, slow_hosts, rest, message):
 @pytest.mark.parametrize("rest, reason, has_end", [
     ("until 2999-01-15 because ticket #12: it's dusty", "ticket #12: it's dusty", True), ("Because dust, Until 15 Jan 2999", "dust", True),
     ('reason="a until b" until=2999-01-15 # c', "a until b", True), ("because we wait until it comes", "we wait until it comes", False),
+    ("# until 2001-01-01", 'with no end; only a comment says "until 2001-01-01"', False),
     ("port 1 # built so", "built so", False), ("because \x1b[2J%s", "\x1b[2J%s", False)])
 def test_the_reason_and_the_end_are_shown(config, slow_hosts, rest, reason, has_end):
     config.write_text(f"silence link-slow gpu6 {rest}\n")

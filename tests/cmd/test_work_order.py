@@ -133,7 +133,7 @@ def test_each_part_that_a_finding_names_has_one_row(tmp_path):
     assert {finding["part"] for finding in findings} >= {"fibre", "module", "fan"}
     for finding in findings:
         [row], first = [row for row in rows if row["key"] == finding["key"]], finding["ports"][0]
-        assert (row["guid"], int(row["port"] or 0), row["instruction"]) == (first["guid"], first["port"], finding["action"])
+        assert (row["guid"], int(row["port"] or 0)) == (first["guid"], first["port"]) and row["instruction"].endswith(finding["action"])
         assert finding["part"].replace("plug", "cable") in row["bring"]
         assert bool(row["guess"]) == ("inferred" in (finding["basis"], finding["basis_of_part"]))
     assert {row["task"] for row in rows} >= {"clean", "replace", "inspect"}
@@ -144,6 +144,61 @@ def test_a_host_that_the_plan_lacks_is_not_simply_cut_off(tmp_path):
     topology = by_names(tmp_path / "fabric", [(f"{host} mlx5_0", 1, "leaf", port) for port, host in enumerate(["a", "sm", "b", "nfs"], 1)])
     rows = repairs("--plan", tmp_path / "sheet.csv", topology)
     assert [(row["task"], "may be in use" in row["instruction"]) for row in rows] == [("remove", True), ("move", False), ("inspect", True)]
+
+
+@pytest.mark.parametrize("witness", ["--plan", "--memory", None])
+def test_plugs_that_are_swapped_in_one_host_are_moved_there(tmp_path, witness):
+    cluster = Cluster(tmp_path)
+    sound, files = dict(cluster.peer), {"--plan": cluster.sheet(), "--memory": cluster.topology("before.txt")}
+    swap(cluster, ("gpu004 mlx5_1", 1), ("gpu004 mlx5_2", 1))
+    arguments = *([witness, files[witness]] if witness else []), cluster.topology()
+    rows = repairs(*arguments)
+    cluster.follow(rows)
+    assert cluster.peer == sound and {row["device"] for row in rows} == {"gpu004 mlx5_1", "gpu004 mlx5_2"}
+    assert "Exchange the plugs in gpu004" in fabscope("check", "-v", *arguments).stdout
+
+
+@pytest.mark.parametrize("racks, devices", [(("A", "A", "B", "C"), {"a mlx5_0", "b mlx5_0"}), (("A", "B", "C", "C"), {"x", "y"})])
+def test_plugs_are_moved_within_a_rack(tmp_path, racks, devices):
+    (tmp_path / "sheet.csv").write_text("Host Rack,Host,Host Port,Switch Rack,Switch,Switch Port\n"
+                                        "{0},a,mlx5_0,{2},x,1\n{1},b,mlx5_0,{3},y,1\n,x,9,,y,9\n".format(*racks))
+    topology = by_names(tmp_path / "fabric", [("a mlx5_0", 1, "y", 1), ("b mlx5_0", 1, "x", 1), ("x", 9, "y", 9)])
+    assert {row["device"] for row in repairs("--plan", tmp_path / "sheet.csv", topology)} == devices
+
+
+@pytest.mark.parametrize("second_rail, lost", [(False, "n[1-2]"), (True, "a port of n[1-2]")])
+def test_a_row_that_cuts_off_hosts_says_so_and_comes_last(tmp_path, second_rail, lost):
+    hosts = [(f"n{i} mlx5_0", 1, "leaf1" if i < 3 else "leaf2", i) for i in range(1, 7)]
+    hosts += [(f"n{i} mlx5_1", 1, "leaf2", 10 + i) for i in (1, 2) if second_rail]
+    trunks = [(f"leaf{leaf}", 20 + i, "spine", 2 * leaf + i) for leaf in (1, 2) for i in (0, 1)]
+    (tmp_path / "sheet.csv").write_text("From,From Port,To,To Port,Width\n" + "".join(
+        "{},{},{},{},4x\n".format(*link) for link in hosts + trunks))
+
+    def rows(*links):
+        return repairs("--plan", tmp_path / "sheet.csv", by_names(tmp_path / "fabric", [*hosts, *links, *trunks[2:]]))
+
+    connect, reseat = rows((*trunks[0], "1xHDR"))
+    assert (connect["task"], reseat["task"]) == ("connect", "reseat") and f"cuts off {lost}. " in reseat["instruction"]
+    assert ["cuts off" in row["instruction"] for row in rows((*trunks[0], "1xHDR"), trunks[1])] == [False]
+    swapped = rows((*trunks[0][:3], 3), (*trunks[1][:3], 2))
+    assert ["cuts off" in row["instruction"] for row in swapped] == [False, True, False]
+
+
+def test_a_row_that_cuts_off_the_manager_says_so(tmp_path):
+    with subnet(tmp_path, "fattree --hosts 16 --radix 8") as net:
+        for host in ("node001", "node009"):
+            net.lab("set", host, 1, "SymbolErrorCounter=800")
+        net.fabscope("snapshot", "-o", tmp_path / "fabric.fab", status=0)
+    other, manager = repairs(tmp_path / "fabric.fab")
+    assert "cuts off" not in other["instruction"] and "cuts off the master subnet manager. " in manager["instruction"]
+
+
+def test_no_plug_is_moved_to_a_device_that_was_not_found(tmp_path):
+    (tmp_path / "sheet.csv").write_text("From,From Port,To,To Port\nn-1,1,leaf,1\nn-2,1,gone,1\nn-3,1,leaf,3\n")
+    topology = by_names(tmp_path / "fabric", [("n1 mlx5_0", 1, "leaf", 2), ("n2 mlx5_0", 1, "leaf", 1), ("n3 mlx5_0", 1, "leaf", 3)])
+    rows = repairs("--plan", tmp_path / "sheet.csv", topology)
+    assert [(row["task"], row["device"], row["port"], row["guess"]) for row in rows] == [
+        ("unplug", "leaf", "1", "guess"), ("inspect", "gone", "1", "guess"), ("move", "leaf", "1", "guess")]
 
 
 def test_a_dead_switch_is_one_row(tmp_path):

@@ -155,8 +155,21 @@ async function inflate(index: number): Promise<Uint8Array> {
 	const text = atob(document.getElementById(`block${index}`)?.textContent ?? "");
 	const bytes = new Uint8Array(text.length);
 	for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
-	const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
-	return new Uint8Array(await new Response(stream).arrayBuffer());
+	// A Blob or a Response would wait for the browser, and a headless one may print the page meanwhile.
+	const { readable, writable } = new DecompressionStream("deflate");
+	const writer = writable.getWriter();
+	const reader = readable.getReader();
+	const chunks: Uint8Array[] = [];
+	// The reader gets the same errors.
+	Promise.allSettled([writer.write(bytes), writer.close()]);
+	for (let next = await reader.read(); !next.done; next = await reader.read()) chunks.push(next.value);
+	const whole = new Uint8Array(chunks.reduce((sum, chunk) => sum + chunk.length, 0));
+	let used = 0;
+	for (const chunk of chunks) {
+		whole.set(chunk, used);
+		used += chunk.length;
+	}
+	return whole;
 }
 
 export function block(index: number): Promise<Uint8Array> {

@@ -5,10 +5,10 @@ import { type Fabric, NONE } from "./fabric";
 import { portButton } from "./lists";
 
 /** A job of up to so many steps is not split between sheets. A longer one could leave most of a sheet empty. */
-const MOST_ON_ONE_SHEET = 4;
+const MOST_ON_ONE_SHEET = 3;
 
-/** A device with its port, and beneath it what helps to find them. */
-function place(fabric: Fabric, heading: string, end?: WorkEnd): Child {
+/** A device with its port, and beneath it what helps to find them and is not `said` already. */
+function place(fabric: Fabric, heading: string, end?: WorkEnd, said?: WorkEnd): Child {
 	if (!end) return false;
 	const port = end.guid ? fabric.find(end.guid, end.port ?? 0) : NONE;
 	const serial = port !== NONE && fabric.ports.serial[port];
@@ -16,10 +16,10 @@ function place(fabric: Fabric, heading: string, end?: WorkEnd): Child {
 	const socket = [end.port && `port ${end.port}`, hasCage && `cage ${end.cage}`].filter(Boolean).join(", ");
 	const where = [end.rack && `rack ${end.rack}`, end.height && `height ${end.height}`].filter(Boolean).join(", ");
 	const marks = [
-		end.label && `label ${end.label}`,
+		end.label && end.label !== said?.label && `label ${end.label}`,
 		serial && `serial ${serial}`,
-		end.name_in_plan && `in the plan: ${end.name_in_plan}`,
-	];
+		end.name_in_plan && end.name_in_plan !== said?.name_in_plan && `in the plan: ${end.name_in_plan}`,
+	].filter(Boolean);
 	return h(
 		"div",
 		{ class: "place" },
@@ -28,7 +28,7 @@ function place(fabric: Fabric, heading: string, end?: WorkEnd): Child {
 		port === NONE ? h("bdi", {}, end.device) : portButton(fabric, port, end.device),
 		" ",
 		socket && h("b", { class: "port" }, socket),
-		...marks.map((mark) => mark && h("div", { class: "quiet" }, mark)),
+		marks.length > 0 && h("div", { class: "quiet" }, marks.join("; ")),
 	);
 }
 
@@ -56,7 +56,12 @@ function workRow(fabric: Fabric, row: WorkRow, index: number, count: number): HT
 			fact("Planned", row.planned),
 			fact("Notes", row.notes),
 		),
-		h("td", { "data-heading": "Where" }, place(fabric, "from", row.from), place(fabric, row.from ? "to" : "", row.at)),
+		h(
+			"td",
+			{ "data-heading": "Where" },
+			place(fabric, "from", row.from),
+			place(fabric, row.from ? "to" : "", row.at, row.from),
+		),
 		h("td", { "data-heading": "Other end" }, place(fabric, "", row.far)),
 	);
 }

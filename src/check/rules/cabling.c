@@ -115,12 +115,18 @@ static void wrong_cable(struct fs_check *c, const struct fs_shape *shape,
 
 	if (other) {
 		const struct fs_port *second = &c->f->ports[other->port];
+		fs_id host = shape->hosts.of_node[port->node];
 
 		fs_finding_summary(finding, "%s and %s are %s: their cables seem swapped",
 				   fs_name_port(c->names, port), fs_name_port(c->names, second),
 				   what);
+		/* In one host the cables are sure to reach. */
+		if (host != FS_NONE && host == shape->hosts.of_node[second->node])
+			plug = fs_name_port(c->names, port);
+		else
+			second = fs_port_peer(c->f, second);
 		fs_finding_action(finding, "Exchange the plugs in %s and %s.", plug,
-				  fs_name_port(c->names, fs_port_peer(c->f, second)));
+				  fs_name_port(c->names, second));
 	} else {
 		fs_finding_summary(finding, "%s is %s", fs_name_port(c->names, port), what);
 		if (stray->wanted != FS_NONE)

@@ -44,12 +44,19 @@ static void advise(struct fs_check *c, struct fs_finding *finding,
 	const struct fs_port *displaced =
 		old == FS_NONE ? NULL : port_today(c, fs_port_peer(before, &before->ports[old]));
 	const char *from = fs_name_port(c->names, is_in), *to = fs_name_port(c->names, was_in);
+	const fs_id *hosts = c->facts->shape.hosts.of_node;
+	fs_id host = hosts ? hosts[f->ports[link->port].node] : FS_NONE;
 
 	if (!displaced || displaced != fs_port_peer(f, was_in))
-		fs_finding_action(finding, "If that is not on purpose, move the plug in %s to %s.",
-				  from, to);
+		fs_finding_action(finding,
+				  "If that is not on purpose, move the plug in %s to %s%s.", from,
+				  to, was_in->peer == FS_NONE ? "" : ", once that port is free");
 	else if (exchanged[fs_port_id(f, was_in)])
 		fs_finding_action(finding, "The same exchange puts this right too.");
+	else if (host != FS_NONE && host == hosts[displaced->node] && is_in->node != was_in->node)
+		fs_finding_action(finding, "Exchange the plugs in %s and %s.",
+				  fs_name_port(c->names, &f->ports[link->port]),
+				  fs_name_port(c->names, displaced));
 	else
 		fs_finding_action(finding, "Exchange the plugs in %s and %s.", from, to);
 	exchanged[fs_port_id(f, is_in)] = true;

@@ -216,25 +216,91 @@ static void each_group(struct writer *w, struct keyed *rows, uint32_t count, gro
 	}
 }
 
-static const char *move_words(struct writer *w, uint32_t row, bool alone)
+/* The plug that a row's cable must have moved, and the port where it belongs. Either may be NULL.
+ */
+struct move {
+	uint32_t row;
+	const struct fs_port *from, *to;
+	bool is_done;
+};
+
+static struct move move_of(const struct writer *w, uint32_t row)
 {
 	const struct fs_planned_link *link = &w->result->links[row];
-	const struct fs_port *now = actual_peer(w, row, link->stays);
-	const char *to = end_words(w, row, !link->stays);
+	fs_id to = link->ends[!link->stays].port;
+
+	return (struct move){ row, actual_peer(w, row, link->stays),
+			      to == FS_NONE ? NULL : &w->f->ports[to] };
+}
+
+static const char *move_words(struct writer *w, const struct move *move, bool frees_port)
+{
+	const struct fs_planned_link *link = &w->result->links[move->row];
+	struct fs_naming *names = w->c->names;
+	const char *from = move->from ? fs_name_port(names, move->from) : NULL;
+	const char *to = end_words(w, move->row, !link->stays);
 
 	if (link->ends[0].absent || link->ends[1].absent)
-		return fs_naming_text(w->c->names,
-				      "find %s, which is not in the fabric, or correct the plan",
-				      end_words(w, row, link->ends[1].absent));
-	if (!now)
-		return fs_naming_text(w->c->names, "cable %s", row_words(w, row));
-	const struct fs_port *there = actual_peer(w, row, !link->stays);
+		return fs_naming_text(
+			names, "%sfind %s, which is not in the fabric, or correct the plan",
+			from && frees_port
+				? fs_naming_text(names, "take the plug out of %s; ", from)
+				: "",
+			end_words(w, move->row, link->ends[1].absent));
+	return from ? fs_naming_text(names, "move the plug in %s to %s", from, to)
+		    : fs_naming_text(names, "cable %s", row_words(w, move->row));
+}
 
-	return fs_naming_text(
-		w->c->names, "move the plug in %s to %s%s", fs_name_port(w->c->names, now), to,
-		there && alone ? fs_naming_text(w->c->names, ", where %s is plugged in now",
-						fs_name_port(w->c->names, there))
-			       : "");
+/* The first move whose port no other plug has yet to leave; NULL in a ring. */
+static struct move *next_move(struct move *moves, uint32_t count)
+{
+	for (struct move *move = moves; move < moves + count; move++) {
+		bool waits = move->is_done;
+
+		for (uint32_t i = 0; i < count; i++)
+			waits |= !moves[i].is_done && move->to && moves[i].from == move->to;
+		if (!waits)
+			return move;
+	}
+	return NULL;
+}
+
+/* In an order that needs no occupied port: a chain from its free end, a ring with a plug in hand.
+ */
+static const char *moves_words(struct writer *w, const struct keyed *rows, uint32_t count)
+{
+	struct fs_naming *names = w->c->names;
+	struct move moves[MAX_MOVES_IN_ACTION] = { 0 };
+	const char *text = "", *last = "";
+
+	if (count > MAX_MOVES_IN_ACTION)
+		return "move the plugs in the order that `fabscope export repairs` gives";
+	for (uint32_t i = 0; i < count; i++)
+		moves[i] = move_of(w, rows[i].row);
+	struct move *move = next_move(moves, count);
+	const struct fs_port *stranger =
+		move ? actual_peer(w, move->row, !w->result->links[move->row].stays) : NULL;
+
+	if (!move && count == 2)
+		return fs_naming_text(names, "exchange the plugs in %s and %s",
+				      fs_name_port(names, moves[0].from),
+				      fs_name_port(names, moves[0].to));
+	if (!move) {
+		text = fs_naming_text(names, "take the plug out of %s",
+				      fs_name_port(names, moves->from));
+		last = fs_naming_text(names, "; put the first plug into %s",
+				      fs_name_port(names, moves->to));
+		moves->is_done = true;
+	} else if (stranger && move->from) {
+		text = fs_naming_text(names, "free %s, where %s is plugged in now",
+				      fs_name_port(names, move->to), fs_name_port(names, stranger));
+	}
+	while ((move = next_move(moves, count))) {
+		text = fs_naming_text(names, "%s%s%s", text, *text ? "; " : "",
+				      move_words(w, move, count > 1));
+		move->is_done = true;
+	}
+	return fs_naming_text(names, "%s%s", text, last);
 }
 
 static void place_once(struct writer *w, struct fs_finding *finding, const struct fs_port *port)
@@ -258,7 +324,7 @@ static void write_miswired(struct writer *w, const struct keyed *rows, uint32_t 
 	uint32_t first = rows[0].row;
 	int side = cabled_side(w, first);
 	struct fs_finding *finding = find(w, &miswired, count);
-	const char *action = "";
+	const char *action = moves_words(w, rows, count);
 	bool ring = true;
 
 	for (uint32_t i = 0; i < 2 * count && count == 2; i++) {
@@ -291,17 +357,11 @@ static void write_miswired(struct writer *w, const struct keyed *rows, uint32_t 
 		place_row(w, finding, row);
 		if (w->result->links[row].naming != FS_NAME_GIVEN)
 			fs_finding_set_basis(finding, FS_INFERRED);
-		if (i < MAX_MOVES_IN_ACTION)
-			action = fs_naming_text(w->c->names, "%s%s%s", action, i ? "; " : "",
-						move_words(w, row, count == 1));
 	}
 	/* The end of a chain lies outside the rows. */
 	for (uint32_t i = 0; i < FS_MIN(count, MAX_CHAIN_ENDS); i++)
 		place_once(w, finding, actual_peer(w, rows[i].row, cabled_side(w, rows[i].row)));
-	fs_finding_action(finding, "%c%s%s.", toupper((uint8_t)*action), action + !!*action,
-			  count > MAX_MOVES_IN_ACTION
-				  ? "; and so on: `fabscope export repairs` gives them in order"
-				  : "");
+	fs_finding_action(finding, "%c%s.", toupper((uint8_t)*action), action + !!*action);
 	fs_finding_set_harm(finding, fs_check_harm(w->c, miswired.badness,
 						   actual_peer(w, first, cabled_side(w, first))));
 }

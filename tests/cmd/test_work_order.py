@@ -189,6 +189,13 @@ def test_a_row_that_cuts_off_the_manager_says_so(tmp_path):
         for host in ("node001", "node009"):
             net.lab("set", host, 1, "SymbolErrorCounter=800")
         net.fabscope("snapshot", "-o", tmp_path / "fabric.fab", status=0)
+        for port in (5, 6, 7):
+            net.lab("disable", "leaf001", port)
+        net.lab("sweep")
+        net.lab("set", "leaf001", 8, "SymbolErrorCounter=800")
+        net.fabscope("snapshot", "-o", tmp_path / "one-uplink.fab", status=0)
+    [uplink] = [row for row in repairs(tmp_path / "one-uplink.fab") if row["port"] == "8"]
+    assert "cuts off node[001-004] and the master subnet manager. " in uplink["instruction"]
     other, manager = repairs(tmp_path / "fabric.fab")
     assert "cuts off" not in other["instruction"] and "cuts off the master subnet manager. " in manager["instruction"]
 

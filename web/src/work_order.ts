@@ -19,7 +19,7 @@ function place(fabric: Fabric, heading: string, end?: WorkEnd, said?: WorkEnd): 
 		end.label && end.label !== said?.label && `label ${end.label}`,
 		serial && `serial ${serial}`,
 		end.name_in_plan && end.name_in_plan !== said?.name_in_plan && `in the plan: ${end.name_in_plan}`,
-	].filter(Boolean);
+	];
 	return h(
 		"div",
 		{ class: "place" },
@@ -28,7 +28,7 @@ function place(fabric: Fabric, heading: string, end?: WorkEnd, said?: WorkEnd): 
 		port === NONE ? h("bdi", {}, end.device) : portButton(fabric, port, end.device),
 		" ",
 		socket && h("b", { class: "port" }, socket),
-		marks.length > 0 && h("div", { class: "quiet" }, marks.join("; ")),
+		...marks.map((mark) => mark && h("div", { class: "quiet" }, mark)),
 	);
 }
 

@@ -9,6 +9,8 @@
 enum { TEMPERATURE_MARGIN = 5 };
 /* Decibels. Sound lanes differ by about 1, and modules measure to about 1. */
 #define TELLING_DEFICIT 2.0
+/* So much is a fault of its own, whatever else is wrong. */
+#define PLAIN_DEFICIT 4.0
 
 double fs_module_temperature_limit(const struct fs_check *c, const struct fs_cable *cable)
 {
@@ -60,7 +62,7 @@ static void blame_laser(struct fs_check *c, struct fs_finding *finding,
 	else
 		fs_finding_evidence(finding,
 				    "%s sends {tx_power_dbm:.1f} dBm on lane {weak_lane}, "
-				    "{tx_deficit_db:.1f} dB less than the link's other lasers",
+				    "{tx_deficit_db:.1f} dB too little",
 				    name);
 	fs_finding_action(finding, "Replace the module in %s.", name);
 }
@@ -125,8 +127,16 @@ bool fs_check_diagnose(struct fs_check *c, struct fs_finding *finding,
 	struct fs_light_fault weak = fs_weakest_laser(sender, receiver);
 	struct fs_light_fault loss = fs_worst_loss(sender, receiver);
 
-	if (fs_module_is_warm(c, receiver) || fs_module_is_warm(c, sender)) {
-		blame_heat(c, finding, fs_module_is_warm(c, receiver) ? receiver : sender);
+	const struct fs_port *warm = fs_module_is_warm(c, receiver) ? receiver
+				     : fs_module_is_warm(c, sender) ? sender
+								    : NULL;
+	/* Heat dims a module's own lasers, but does not take light out of a fibre. */
+	bool is_by_light =
+		medium == FS_TRANSCEIVER && (loss.deficit >= PLAIN_DEFICIT ||
+					     (weak.deficit >= PLAIN_DEFICIT && warm != sender));
+
+	if (warm && !is_by_light) {
+		blame_heat(c, finding, warm);
 	} else if (medium != FS_TRANSCEIVER) {
 		fs_finding_set_part(finding, FS_PART_CABLE, FS_NONE);
 		fs_finding_action(finding,
@@ -136,8 +146,17 @@ bool fs_check_diagnose(struct fs_check *c, struct fs_finding *finding,
 				  medium == FS_COPPER ? "a" : "an", fs_medium_name(medium));
 	} else if (sender && weak.deficit >= fmax(loss.deficit, TELLING_DEFICIT)) {
 		blame_laser(c, finding, sender, weak);
+		if (loss.deficit >= PLAIN_DEFICIT)
+			fs_finding_action(finding, "%s Clean the fibre too: lane %u loses light.",
+					  finding->action, loss.lane + 1);
 	} else if (loss.deficit >= TELLING_DEFICIT) {
 		blame_fibre(c, finding, receiver, loss);
+		if (weak.deficit >= PLAIN_DEFICIT)
+			fs_finding_action(finding,
+					  "%s The module in %s needs replacing too: its lane %u "
+					  "sends little light.",
+					  finding->action, fs_name_port(c->names, sender),
+					  weak.lane + 1);
 	} else {
 		guess_receiver(c, finding, receiver);
 	}

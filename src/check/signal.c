@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "model/phy_codes.h"
+#include "model/ports.h"
 
 enum {
 	CRITICAL_FACTOR = 100, /* for a rate after correction, over its limit */
@@ -154,6 +155,20 @@ static struct fs_sign judge_status(const struct fs_port *port)
 	return (struct fs_sign){ FS_SIGN_BEYOND, .badness = 2, .value = phy->status_code };
 }
 
+/* Where the vendor gives no limit for a link, a rate can still be too high for any. */
+static double outer_limit(const struct fs_fabric *f, const struct fs_port *port, enum fs_ber kind)
+{
+	/* The raw rate that RS(544,514) is designed for; and the vendor's mildest effective one. */
+	const double most_raw = 2.4e-4, most_effective = 1e-11;
+	unsigned speed = fs_link_rate(f, port).speed;
+
+	if (kind == FS_SYMBOL_BER || (speed && speed < FS_HDR))
+		return NAN;
+	if (kind == FS_EFFECTIVE_BER)
+		return most_effective;
+	return speed > FS_NDR ? most_raw : NO_LIMIT_RAW;
+}
+
 static void judge_rates(const struct fs_check *c, const struct fs_port *port, double usual_raw,
 			struct fs_signal *signal)
 {
@@ -166,13 +181,20 @@ static void judge_rates(const struct fs_check *c, const struct fs_port *port, do
 		struct fs_sign *sign = &signal->signs[kind];
 
 		*sign = judge_rate(c->f, port, kind, limit);
+		if (isnan(limit)) {
+			struct fs_sign outer =
+				judge_rate(c->f, port, kind, outer_limit(c->f, port, kind));
+
+			*sign = outer.level >= FS_SIGN_BEYOND ? outer : *sign;
+		}
 		signal->has_no_limits |= isnan(limit) && !isnan(sign->value);
 		signal->has_unknown_limits |= !(own[kind] > 0) && sign->level < FS_SIGN_BEYOND &&
 					      sign->value > limits.strictest[kind] &&
 					      sign->value <= limit;
-		signal->has_too_few_bits |=
-			kind == FS_EFFECTIVE_BER && !sign->is_recent && port->bit_counts &&
-			fs_bit_rate(c->f, port, kind, limit).bits * limit < FS_BITS_TO_PASS;
+		if (kind != FS_RAW_BER && port->bit_counts && !sign->is_recent &&
+		    fs_bit_rate(c->f, port, kind, limit).bits * limit < FS_BITS_TO_PASS)
+			*(kind == FS_EFFECTIVE_BER ? &signal->has_too_few_bits
+						   : &signal->has_too_few_for_symbols) = true;
 	}
 	compare_raw(c->f, port, &signal->signs[FS_SIGN_RAW], usual_raw);
 	double limit = signal->signs[FS_SIGN_RAW].limit;

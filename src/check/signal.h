@@ -40,7 +40,8 @@ struct fs_sign {
 struct fs_signal {
 	struct fs_sign signs[FS_SIGN_KINDS];
 	enum fs_sign_kind worst;
-	bool has_no_limits, has_unknown_limits, has_too_few_bits;
+	bool has_no_limits, has_unknown_limits;
+	bool has_too_few_bits, has_too_few_for_symbols; /* to show a rate as low as its limit */
 };
 
 /* `usual_raw` is the median raw rate of similar links, or NAN. */

@@ -53,7 +53,7 @@ static int run(int argc, char **argv)
 
 	/* A snapshot cannot mark the counts that a restart explains, so it leaves them out. */
 	source.to_judge = true;
-	if (!is_saved && !(source.skip & FS_HAS_ROUTES)
+	if (!is_saved && (!(source.skip & FS_HAS_ROUTES) || fs_source_reads_phy(&source))
 		    ? fs_sweep_confirmed(&source, &fabric, &err)
 		    : fs_source_load(&source, argv + optind, argc - optind, &fabric, &err))
 		return fs_cli_fail(&err);

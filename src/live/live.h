@@ -33,8 +33,11 @@ enum fs_live_extra {
 	FS_LIVE_NO_CMIS_LIGHT = 32, /* FS_LIVE_CABLES then asks no more than opareport does */
 };
 
-/* Beside enum fs_phy_reading: a port's module without its lanes, which takes only one query. */
-enum { FS_LIVE_MEDIUM = FS_PHY_ALL + 1 };
+/* Beside enum fs_phy_reading. */
+enum {
+	FS_LIVE_MEDIUM = FS_PHY_ALL + 1,    /* a module without its light, which takes one query */
+	FS_LIVE_LANES = 2 * FS_LIVE_MEDIUM, /* only as unread: which lanes of it are the port's */
+};
 
 /*
  * Nodes and links are always read; a zeroed struct reads no more. What the technology lacks is

@@ -96,17 +96,44 @@ static bool has_registers(const struct fs_fabric *f)
 	return false;
 }
 
+static void note_left_out(struct fs_fabric *f, unsigned skipped, bool with_modules)
+{
+	static const struct {
+		unsigned reading;
+		const char *words;
+	} parts[] = {
+		{ FS_PHY_HISTOGRAM, "FEC histograms" },
+		{ FS_PHY_RETRANSMISSIONS, "retransmissions" },
+		{ FS_PHY_STATUS, "status codes" },
+		{ FS_PHY_LINK_DOWN, "link-down reasons" },
+		{ FS_PHY_SENSORS, "chips' temperatures and fans" },
+	};
+
+	for (size_t i = 0; i < FS_COUNT(parts); i++)
+		if (skipped & parts[i].reading)
+			fs_fabric_gap(f, FS_GAP_NOT_OFFERED, FS_TOPIC_PHYSICAL_LAYER, 0, 0,
+				      "%s were skipped", parts[i].words);
+	fs_fabric_gap(
+		f, FS_GAP_NOT_OFFERED, FS_TOPIC_PHYSICAL_LAYER, 0, 0,
+		"histograms, retransmissions, status codes and adapters' temperatures are read "
+		"only at suspect ports; `link` reads them for any one");
+	if (skipped & FS_PHY_MODULE)
+		fs_fabric_gap(f, FS_GAP_NOT_OFFERED, FS_TOPIC_CABLES, 0, 0, "modules were skipped");
+	else if (!with_modules)
+		fs_fabric_gap(f, FS_GAP_NOT_OFFERED, FS_TOPIC_CABLES, 0, 0,
+			      "only the modules of suspect links were read; --cables reads all");
+}
+
 int fs_live_fill_phy(struct fs_live *live, struct fs_fabric *f, bool with_modules,
 		     struct fs_error *err)
 {
-	if (with_modules)
-		return read_each(live, f, basic_readings_and_module, err);
-	int status = read_each(live, f, basic_readings, err)
-			     ?: read_each(live, f, medium_if_in_doubt, err);
+	int status =
+		read_each(live, f, with_modules ? basic_readings_and_module : basic_readings, err);
 
-	if (!status && has_registers(f) && !(live->options.skip_phy & FS_PHY_MODULE))
-		fs_fabric_gap(f, FS_GAP_NOT_OFFERED, FS_TOPIC_CABLES, 0, 0,
-			      "only the modules of suspect links were read; --cables reads all");
+	if (!status && !with_modules)
+		status = read_each(live, f, medium_if_in_doubt, err);
+	if (!status && has_registers(f))
+		note_left_out(f, live->options.skip_phy, with_modules);
 	return status;
 }
 

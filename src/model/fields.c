@@ -334,7 +334,7 @@ static const struct fs_field phy_fields[] = {
 	FIELD(dropper, STATE, FIRST),	     FIELD(local_reason, STATE, FIRST),
 	FIELD(remote_reason, STATE, FIRST),  FIELD(link_downs, READING, GREATER),
 	FIELD(recoveries, READING, GREATER), FIELD(is_cage_empty, STATE, FIRST),
-	FIELD(cage, MODEL, FIRST),
+	FIELD(cage, MODEL, FIRST),	     FIELD(has_twin, MODEL, FIRST),
 };
 SCHEMA(phy);
 #undef RECORD

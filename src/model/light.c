@@ -4,6 +4,9 @@
 
 #include "model/ports.h"
 
+/* 3.5 dB. A sound laser is further above its low alarm. */
+#define ABOVE_ALARM 2.24
+
 static unsigned lanes_sent(const struct fs_port *port)
 {
 	return port && port->cable ? port->cable->tx_known & fs_port_lane_mask(port) : 0;
@@ -41,6 +44,9 @@ struct fs_light_fault fs_weakest_laser(const struct fs_port *sender, const struc
 	if (usual < FS_LANE_DARK)
 		return worst;
 	usual = fmax(usual, usual_light(far));
+	/* Lasers that are all weak show it only by being close to their own alarm. */
+	if (sender->cable->known & FS_CABLE_TX_LIMITS)
+		usual = fmax(usual, ABOVE_ALARM * sender->cable->tx_low);
 	fs_for_each_bit(lane, lanes_sent(sender)) {
 		double deficit = fs_dbm(usual) - fs_dbm(sender->cable->tx_power[lane]);
 

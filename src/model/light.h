@@ -8,7 +8,8 @@ struct fs_light_fault {
 	unsigned lane;	/* from 0 */
 };
 
-/* The laser that is furthest below the module's others, or below those of the far module. */
+/* The laser that is furthest below the module's others, the far module's, or a margin above its
+ * alarm. */
 struct fs_light_fault fs_weakest_laser(const struct fs_port *sender, const struct fs_port *far);
 
 /* How much one lane loses on its way; NAN if that is unknown, or if no light is sent. */

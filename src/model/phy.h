@@ -80,6 +80,7 @@ struct fs_phy {
 	uint32_t link_downs, recoveries;
 
 	uint8_t is_cage_empty;
+	uint8_t has_twin; /* its module has lanes for another port too */
 	uint16_t cage; /* its number within the node plus 1, which twin ports share; 0 if unknown */
 };
 

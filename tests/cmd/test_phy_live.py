@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 from iblab import serious, subnet
 from phylab import EXCHANGES, exchanges, harmful, needs_register_database, phy, queries, registers
+from support import check as check_files
 from support import needs_shared, run
 
 pytestmark = needs_register_database
@@ -66,8 +67,9 @@ def test_each_reading_can_be_left_out(net):
     check(net)
     assert set(parts.values()) <= set(asked(net))
     for name, query in parts.items():
-        check(net, "--skip", name)
+        result = check(net, "--skip", name)
         assert query not in asked(net), name
+        assert name == "rates" or "skipped" in json.dumps(result["not_checked"])
     result = check(net, "--skip", "phy")
     assert not asked(net) and not serious(result) and unchecked(result, "bit-error-rates")
 
@@ -170,9 +172,42 @@ def test_what_a_device_does_not_offer_is_not_asked_for_and_is_named(net):
     phy(net, "set", "leaf002", 7, "raw=1e-4")
     result = check(net)
     assert not any(query.guid == net.guid("node003") for query in queries(net))
-    assert [query.outcome for query in queries(net) if query.register == "PPHCR"] == ["refused"]
+    assert set(Counter(query.guid for query in queries(net) if query.register == "PPHCR").values()) == {1}
     assert "23 more" in unchecked(result, "bit-error-rates") and "histogram" in unchecked(result, "physical-layer")
     assert len(serious(result)) == 2
+
+
+def test_one_device_that_refuses_does_not_stop_its_model(net):
+    for switch in "leaf002", "leaf003":
+        phy(net, "device", switch, "refuse=PPCNT")
+    phy(net, "set", "leaf004", 5, "raw=1e-4")
+    result = check(net)
+    assert len(serious(result)) == 1 and "leaf002 port 1 and 15 more" in unchecked(result, "bit-error-rates")
+
+
+def test_light_is_judged_without_the_order_of_the_lanes_too(net):
+    phy(net, "set", "leaf002", 5, "rx=-11", "raw=1e-8")
+    phy(net, "set", "leaf003", 5, "temperature=-20")
+    phy(net, "device", "all", "refuse=PLIB")
+    result = check(net, "--cables")
+    assert {found[2] for found in blamed(result)} == {"leaf002", "leaf003"} and "order of the lanes" in unchecked(result, "cables")
+
+
+@pytest.mark.plain_build
+@pytest.mark.parametrize("near, far, part, words", [
+    (["loss=10,,,"], ["temperature=72"], "fibre", "airflow"), (["loss=,,,9"], ["tx=,-4,,"], "fibre", "needs replacing too"),
+    (["tx=-6"], ["tx=-6"], "module", "other link down too")])
+def test_two_faults_of_one_link_are_both_named(net, near, far, part, words):
+    phy(net, "set", "leaf002", 5, *near)
+    phy(net, "set", "spine001", 2, *far)
+    finding, = serious(check(net))
+    assert finding["part"] == part and words in finding["action"]
+
+
+def test_a_snapshot_holds_what_was_read_at_suspect_ports(net):
+    phy(net, "set", "leaf002", 5, "loss=10,,,")
+    net.fabscope("snapshot", "--skip", "routes", "-o", "suspect.fab", model=registers(net, "instant"), status=0)
+    assert [found[1] for found in blamed(check_files(net.folder / "suspect.fab"))] == ["fibre"]
 
 
 def test_keys_are_read_beside_the_m_keys_and_reach_no_output(net):

@@ -48,9 +48,19 @@ void fs_cause_keep_keys(struct fs_finding *symptom)
 /* A symptom that names a part knows better what to do than a cause that only guesses one. */
 static void adopt_part(struct fs_finding *cause, const struct fs_finding *symptom)
 {
-	if (!symptom->part ||
-	    (cause->part && (!cause->is_part_guessed || symptom->is_part_guessed)))
+	if (!symptom->part)
 		return;
+	if (cause->part && (!cause->is_part_guessed || symptom->is_part_guessed)) {
+		bool is_another = symptom->part != cause->part ||
+				  (symptom->part == FS_PART_MODULE &&
+				   symptom->places->port_id != cause->places->port_id);
+
+		if (is_another && !symptom->is_part_guessed && symptom->kind == FS_KIND_CABLE &&
+		    !strstr(cause->action, symptom->action))
+			fs_finding_action(cause, "%s Also, for %s: %s", cause->action,
+					  symptom->places->node, symptom->action);
+		return;
+	}
 	fs_finding_set_part(cause, symptom->part, symptom->places->port_id);
 	cause->is_part_guessed = symptom->is_part_guessed;
 	cause->action = symptom->action;

@@ -83,6 +83,25 @@ bool fs_may_lead_to_hosts(const struct fs_check *c, const struct fs_port *port)
 	return shape->tiers->of_node[port->node] == 2 && !fs_role_uplink_share(role, port->num);
 }
 
+/* Pulling a twin-port module takes a second link down, which the finding is not about. */
+static void warn_of_twin(struct fs_check *c, struct fs_finding *finding)
+{
+	uint32_t ends = finding->part == FS_PART_CABLE ? 2 : finding->part == FS_PART_MODULE;
+
+	for (uint32_t p = 0; !finding->spans_links && p < FS_MIN(ends, finding->place_count); p++) {
+		fs_id id = finding->places[p].port_id;
+
+		if (id == FS_NONE || !c->f->ports[id].phy || !c->f->ports[id].phy->has_twin)
+			continue;
+		fs_finding_action(
+			finding,
+			"%s The plug in %s is a twin-port one: pulling it takes its other "
+			"link down too.",
+			finding->action, fs_name_port(c->names, &c->f->ports[id]));
+		return;
+	}
+}
+
 void fs_causes_weigh(struct fs_check *c)
 {
 	fs_explain_dark_ports(c);
@@ -92,6 +111,7 @@ void fs_causes_weigh(struct fs_check *c)
 
 		if (finding->subnet != c->subnet)
 			continue;
+		warn_of_twin(c, finding);
 		if (!finding->hosts_given && !kind->spares_hosts)
 			add_hosts_at_places(c, finding);
 		if (kind->of_dead_nodes && c->facts->scope == FS_SCOPE_SUBNET)

@@ -106,19 +106,29 @@ static void fold_twins(struct fs_check *c, const struct end *one, const struct e
 		one->finding->is_part_guessed ? other->finding : one->finding;
 	bool is_cable = firm->part == FS_PART_CABLE;
 	bool is_known = is_cable || (firm->part == FS_PART_MODULE && !firm->is_part_guessed);
-	struct fs_finding *cause = begin(c, firm, is_cable ? FS_PART_CABLE : FS_PART_MODULE);
+	bool is_dirt = one->finding->part == FS_PART_FIBRE && !one->finding->is_part_guessed &&
+		       other->finding->part == FS_PART_FIBRE && !other->finding->is_part_guessed;
+	struct fs_finding *cause = begin(c, firm,
+					 is_cable  ? FS_PART_CABLE
+					 : is_dirt ? FS_PART_FIBRE
+						   : FS_PART_MODULE);
 	const char *name = fs_naming_text(c->names, "%s ports %u and %u",
 					  fs_name_node(c->names, one->port->node), one->port->num,
 					  other->port->num);
 
 	if (!cause)
 		return;
-	cause->is_part_guessed = !is_known;
+	cause->is_part_guessed = !is_known && !is_dirt;
 	take(c, cause, one, 2);
 	take(c, cause, other, 2);
 	fs_finding_summary(cause, "both links of the twin-port %s in %s are at fault",
 			   is_cable ? "cable" : "module", name);
-	if (fs_module_is_warm(c, one->port) && !is_cable)
+	if (is_dirt)
+		fs_finding_action(cause,
+				  "Clean both fibres of %s, at both ends. If the light stays low, "
+				  "replace the module there.",
+				  name);
+	else if (fs_module_is_warm(c, one->port) && !is_cable)
 		fs_finding_action(cause,
 				  "Check the airflow at %s. If its neighbours are cooler, replace "
 				  "the module there.",

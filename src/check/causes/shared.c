@@ -59,7 +59,9 @@ static void fold_by_cable(struct fs_check *c)
 			if (first == FS_NONE)
 				c->arena->failed |=
 					fs_map_put(&by_link, fs_port_id(c->f, port), i) != 0;
-			else if (c->findings->items[first]->kind != finding->kind)
+			else if (c->findings->items[first]->kind != finding->kind ||
+				 (finding->part == FS_PART_FIBRE &&
+				  c->findings->items[first]->part == FS_PART_FIBRE))
 				fs_cause_absorb(c->findings->items[first], finding);
 		}
 	}

@@ -236,6 +236,9 @@ static void report_light(struct fs_check *c, const struct fs_port *port, const s
 			 bool is_sent)
 {
 	unsigned dim = dim_lanes(port, light), lane = __builtin_ctz(dim ?: light->bright);
+
+	fs_for_each_bit(other, dim)
+		lane = light->power[other] < light->power[lane] ? other : lane;
 	struct fs_finding *finding = fs_check_find_at_port(c, dim ? &too_dim : &too_bright, port);
 	bool is_cable = fs_link_medium(c->f, port) == FS_OPTICAL_CABLE;
 

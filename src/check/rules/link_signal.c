@@ -125,8 +125,7 @@ static void advise(struct fs_check *c, struct fs_finding *finding, const struct 
 /* `ends[1]` has no port if the far end is unknown. */
 static void report(struct fs_check *c, const struct end ends[2], const struct end *worse)
 {
-	int lower = ends[1].port &&
-		    fs_naming_lower(c->names, ends[0].port, ends[1].port) != ends[0].port;
+	const struct end *better = &ends[worse == ends];
 	const struct fs_sign *sign = worst_at(worse);
 	const struct fs_fault *fault = sign->level >= FS_SIGN_BEYOND ? &poor
 				       : sign->level == FS_SIGN_OLD  ? &old
@@ -136,15 +135,12 @@ static void report(struct fs_check *c, const struct end ends[2], const struct en
 
 	if (!finding || !finding->place_count)
 		return;
-	for (int side = 0; side < 2 && ends[side].port; side++) {
-		const struct end *end = &ends[side ^ lower];
-
-		describe_end(c, finding, end);
+	describe_end(c, finding, worse);
+	for (const struct end *end = ends; end < ends + 2; end++)
 		for (enum fs_sign_kind kind = 0; kind < FS_SIGN_KINDS; kind++)
 			others += &end->signal.signs[kind] == sign
 					  ? 0
 					  : end->signal.signs[kind].badness;
-	}
 	fs_finding_measure_at(finding, finding->places[0].port_id != fs_port_id(c->f, worse->port));
 	fs_finding_summary(finding, "%s has %s", fs_name_link(c->names, worse->port),
 			   describe(finding, worse->signal.worst, sign));
@@ -159,6 +155,9 @@ static void report(struct fs_check *c, const struct end ends[2], const struct en
 		advise(c, finding, worse->port);
 	else
 		finding->hosts_given = true;
+	/* The short form shows only the first lines, which should be the fault and its reason. */
+	if (better->port)
+		describe_end(c, finding, better);
 }
 
 static unsigned speed_index(const struct fs_fabric *f, const struct fs_port *port)
@@ -253,7 +252,8 @@ static void run(struct fs_check *c)
 			end->signal = fs_check_signal(c, end->port, usual[speed_index(f, port)]);
 			doubts.no_limits += end->signal.has_no_limits;
 			doubts.unknown_limits += end->signal.has_unknown_limits;
-			doubts.too_few_bits += end->signal.has_too_few_bits;
+			doubts.too_few_bits +=
+				end->signal.has_too_few_bits || end->signal.has_too_few_for_symbols;
 			if (worst_at(end)->level > worst_at(worse)->level ||
 			    (worst_at(end)->level == worst_at(worse)->level &&
 			     worst_at(end)->badness > worst_at(worse)->badness))

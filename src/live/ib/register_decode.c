@@ -225,7 +225,9 @@ static void take_temperature_and_voltage(struct fs_cable *cable, const uint8_t *
 	cable->voltage_low = fs_bits_get(data, FS_MODULE_LOW(FS_LIMITS_VOLTAGE)) / per_volt;
 	/* A module without such a sensor gives zero. */
 	cable->known |= (cable->temperature ? FS_CABLE_TEMPERATURE : 0) |
-			(cable->temperature_high > 0 ? FS_CABLE_TEMPERATURE_LIMITS : 0) |
+			(cable->temperature_high > 0
+				 ? FS_CABLE_TEMPERATURE_LIMITS | FS_CABLE_TEMPERATURE_LOW_LIMIT
+				 : 0) |
 			(cable->voltage ? FS_CABLE_VOLTAGE : 0) |
 			(cable->voltage_high ? FS_CABLE_VOLTAGE_LIMITS : 0);
 }
@@ -294,7 +296,6 @@ static void take_light(struct fs_cable *cable, const struct fs_lane_map *lanes, 
 bool fs_register_take_module(struct fs_fabric *f, struct fs_port *port,
 			     const struct fs_lane_map *lanes, const uint8_t *data)
 {
-	static const struct fs_lane_map all_four = { 4, { 0, 1, 2, 3 }, { 0, 1, 2, 3 } };
 	const struct fs_cable old = port->cable ? *port->cable : (struct fs_cable){ 0 };
 	unsigned type = fs_bits_get(data, FS_MODULE_TYPE), form = fs_bits_get(data, FS_MODULE_FORM);
 	struct fs_cable cable = {
@@ -317,12 +318,17 @@ bool fs_register_take_module(struct fs_fabric *f, struct fs_port *port,
 	if ((!cable.medium && !cable.vendor && !cable.serial) || !fs_port_cable(f, port))
 		return false;
 	take_temperature_and_voltage(&cable, data);
-	/* Without a map, the lanes of a module with more than four may be another port's. */
-	if (!lanes->width && (form == QSFP28 || form == QSFP_PLUS || form == QSFP_CMIS))
-		lanes = &all_four;
-	if (cable.medium != FS_COPPER)
-		take_light(&cable, lanes, data);
-	cable.is_mapped = lanes->width && lanes != &all_four;
+	bool has_eight = form == QSFP_DD || form == OSFP;
+	struct fs_lane_map all = { has_eight ? 8 : 4,
+				   { 0, 1, 2, 3, 4, 5, 6, 7 },
+				   { 0, 1, 2, 3, 4, 5, 6, 7 } };
+
+	cable.is_mapped = lanes && lanes->width;
+	if (cable.medium != FS_COPPER && lanes)
+		take_light(&cable, cable.is_mapped ? lanes : &all, data);
+	if (port->phy && cable.is_mapped)
+		port->phy->has_twin =
+			has_eight && lanes->width < all.width && fs_port_on_switch(f, port);
 	*port->cable = cable;
 	return true;
 }

@@ -11,6 +11,7 @@ struct fs_lane_map {
 
 /* These return false if the register holds nothing of use. */
 bool fs_register_take_rates(struct fs_fabric *f, struct fs_port *port, const uint8_t *data);
+/* Without `lanes` it leaves out the light; with unknown ones it takes that of the whole module. */
 bool fs_register_take_module(struct fs_fabric *f, struct fs_port *port,
 			     const struct fs_lane_map *lanes, const uint8_t *data);
 

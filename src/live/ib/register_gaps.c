@@ -15,6 +15,8 @@ static const struct subject {
 } subjects[] = {
 	{ FS_PHY_RATES, FS_TOPIC_BIT_ERROR_RATES, "rates" },
 	{ FS_PHY_MODULE | FS_LIVE_MEDIUM, FS_TOPIC_CABLES, "module" },
+	{ FS_LIVE_LANES, FS_TOPIC_CABLES,
+	  "order of the lanes (so light is not compared between the ends)" },
 	{ FS_PHY_HISTOGRAM, FS_TOPIC_PHYSICAL_LAYER, "histogram" },
 	{ FS_PHY_RETRANSMISSIONS, FS_TOPIC_PHYSICAL_LAYER, "retransmissions" },
 	{ FS_PHY_STATUS, FS_TOPIC_PHYSICAL_LAYER, "status" },
@@ -47,14 +49,17 @@ static const char *reason_for(struct fs_fabric *f, struct fs_unread_cause cause)
 
 	if (!cause.model)
 		return reasons[cause.kind];
-	return fs_arena_printf(&f->arena, "a device of type %u with firmware %s %s",
+	fs_id tried = fs_fabric_node(f, cause.model->last_tried);
+
+	return fs_arena_printf(&f->arena, "%s, of type %u with firmware %s, %s",
+			       tried == FS_NONE ? "a device" : f->nodes[tried].name,
 			       cause.model->device_id, cause.model->firmware, reasons[cause.kind]);
 }
 
 static void add_gap(struct fs_fabric *f, const struct line *line)
 {
 	const struct fs_node *node = fs_port_node(f, line->first);
-	char what[128] = "", where[32] = "", more[32] = "", text[1024];
+	char what[256] = "", where[32] = "", more[32] = "", text[1024];
 
 	for (size_t i = 0; i < FS_COUNT(subjects); i++)
 		if (line->readings & subjects[i].readings)

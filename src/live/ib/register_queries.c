@@ -126,7 +126,7 @@ static void put_port(uint8_t *index, unsigned number, bool is_local)
 bool fs_port_reading_next(struct fs_port_reading *r, struct fs_register_query *query)
 {
 	while (r->query < QUERY_COUNT && (!(rows[r->query].readings & r->wanted) ||
-					  r->model->refused >> r->query & 1 || !is_needed(r)))
+					  r->refused >> r->query & 1 || !is_needed(r)))
 		r->query++;
 	if (r->query == QUERY_COUNT)
 		return false;
@@ -193,15 +193,28 @@ static unsigned take_of_phy(struct fs_port_reading *r, struct fs_phy *phy, const
 	return rows[r->query].readings;
 }
 
+static unsigned take_module(struct fs_port_reading *r, const uint8_t *data)
+{
+	bool wants_light = r->wanted & FS_PHY_MODULE;
+
+	if (!fs_register_take_module(r->f, r->port, wants_light ? &r->lanes : NULL, data))
+		return 0;
+	const struct fs_cable *cable = r->port->cable;
+
+	/* A link that is down may have no lanes. */
+	if (wants_light && cable && cable->rx_known && !cable->is_mapped &&
+	    r->port->state != FS_DOWN)
+		r->wanted |= FS_LIVE_LANES;
+	return rows[MODULE].readings;
+}
+
 static unsigned take(struct fs_port_reading *r, const uint8_t *data)
 {
 	switch (r->query) {
 	case RATES:
 		return fs_register_take_rates(r->f, r->port, data) ? FS_PHY_RATES : 0;
 	case MODULE:
-		return fs_register_take_module(r->f, r->port, &r->lanes, data)
-			       ? rows[MODULE].readings
-			       : 0;
+		return take_module(r, data);
 	case TEMPERATURE:
 		fs_register_take_temperature(node_of(r), data);
 		return node_of(r)->type == FS_SWITCH ? 0 : FS_PHY_SENSORS;

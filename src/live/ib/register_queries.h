@@ -10,7 +10,8 @@ struct fs_port_reading {
 	struct fs_fabric *f;
 	struct fs_port *port;
 	struct fs_register_model *model;
-	unsigned wanted; /* enum fs_phy_reading, or FS_LIVE_MEDIUM */
+	unsigned wanted;  /* enum fs_phy_reading, or FS_LIVE_MEDIUM */
+	uint32_t refused; /* a bit for each kind of query that this device does not know */
 	unsigned got;
 	unsigned query; /* the kind that is next, or in flight */
 

@@ -11,6 +11,7 @@ enum {
 	MOST_SLOW_IN_A_ROW = 3,	 /* one slow answer may be a lost packet, or a stall of our own */
 	FIRST_STOP_MINUTES = 10, /* each further stop of a model lasts twice as long */
 	MOST_DOUBLINGS = 7,
+	MOST_REFUSALS = 3, /* after so many devices, the rest are expected to refuse too */
 };
 
 fs_id fs_register_model_of(struct fs_register_trust *trust, const struct fs_node *node)
@@ -64,6 +65,12 @@ void fs_model_note_answer(struct fs_register_model *model, unsigned query, bool 
 	model->is_doubted = true;
 	if (on_trial)
 		stop(model, FS_MODEL_SLOW);
+}
+
+void fs_model_note_refusal(struct fs_register_model *model, unsigned query)
+{
+	if (!(model->answered >> query & 1) && ++model->refusals[query] >= MOST_REFUSALS)
+		model->answered |= 1U << query;
 }
 
 void fs_model_note_silence(struct fs_register_model *model, unsigned query, bool on_trial)

@@ -11,8 +11,10 @@
 struct fs_register_model {
 	uint16_t device_id;
 	char firmware[32];
-	uint32_t answered, refused;
-	uint32_t proven; /* answered all through a trial */
+	uint32_t answered;
+	uint8_t refusals[32]; /* by kind of query, while none was answered */
+	uint64_t last_tried;  /* the GUID of the device that was last on trial */
+	uint32_t proven;      /* answered all through a trial */
 	bool is_doubted;
 	uint8_t strikes, slow_in_a_row, stops;
 	enum { FS_MODEL_ASKED, FS_MODEL_SILENT, FS_MODEL_SLOW } stopped;
@@ -41,6 +43,8 @@ static inline bool fs_model_is_trusted(const struct fs_register_model *model, un
 /* `on_trial` says that this device is the only one being asked. */
 void fs_model_note_answer(struct fs_register_model *model, unsigned query, bool is_slow,
 			  bool on_trial);
+/* A refusal does no harm, but does not show how a device that knows the query takes it. */
+void fs_model_note_refusal(struct fs_register_model *model, unsigned query);
 void fs_model_note_silence(struct fs_register_model *model, unsigned query, bool on_trial);
 /* The device on trial has answered its last query. */
 void fs_model_end_trial(struct fs_register_model *model);

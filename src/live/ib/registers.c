@@ -27,6 +27,7 @@ struct device {
 	const struct fs_node *node;
 	fs_id model;
 	unsigned next_port;
+	uint32_t refused;
 	bool is_silent;
 	struct fs_port_reading *reading; /* NULL between two ports */
 	uint64_t slow_from_ns;
@@ -97,8 +98,9 @@ static bool begin_port(struct round *r, struct device *device)
 			r->f->arena.failed = true;
 			return false;
 		}
-		*device->reading = (struct fs_port_reading){ r->f, &r->f->ports[id],
-							     model_of(r, device), r->wanted[id] };
+		*device->reading =
+			(struct fs_port_reading){ r->f, &r->f->ports[id], model_of(r, device),
+						  r->wanted[id], device->refused };
 		fs_port_reading_begin(device->reading);
 		return true;
 	}
@@ -172,10 +174,12 @@ static void advance(struct round *r, struct device *device)
 		return;
 	}
 	trial->device = trial->device ?: device;
-	if (trial->device == device)
-		ask(r, device, &query);
-	else
+	if (trial->device != device) {
 		push(&trial->waiting, device);
+		return;
+	}
+	model_of(r, device)->last_tried = device->node->guid;
+	ask(r, device, &query);
 }
 
 static void start_more(struct round *r)
@@ -198,11 +202,11 @@ static void on_reply(void *context, const struct fs_mad_reply *reply)
 	if (reply->error && reply->error != -EREMOTEIO) {
 		device->is_silent = true;
 		fs_model_note_silence(model, query, on_trial);
+	} else if (reply->error && reply->status != FS_REGISTER_BAD_PARAMETER) {
+		device->reading->refused = device->refused |= 1U << query;
+		fs_model_note_refusal(model, query);
 	} else {
 		fs_model_note_answer(model, query, fs_clock_ns() > device->slow_from_ns, on_trial);
-		if (reply->error && reply->status != FS_REGISTER_BAD_PARAMETER && on_trial &&
-		    !(model->proven >> query & 1))
-			model->refused |= 1U << query;
 		fs_port_reading_take(device->reading,
 				     reply->error ? NULL : reply->mad + FS_REGISTER_DATA);
 	}

@@ -1,5 +1,6 @@
-"""Runs a command once for each of its allocations, with that one failing."""
+"""Runs a command once for each of its allocations, with that one failing; with very many, for an even sample."""
 
+import math
 import os
 import socket
 import subprocess
@@ -8,6 +9,7 @@ from contextlib import contextmanager
 from support import BUILD, FABSCOPE
 
 MODES = ["FAIL_AT", "FAIL_FROM"]  # with the second, all later allocations fail too
+MOST_RUNS = 250  # FS_SLOW=1 lifts this. SQLite and libxml2 make thousands of allocations.
 REFUSAL = "fabscope: out of memory\n"
 
 
@@ -59,7 +61,10 @@ def faults_without_memory(folder, *arguments, mode="FAIL_AT", env=None, output=N
         right, written = outcome(f"FAIL_LOG={log}")
         assert right.returncode in (0, 1, 2) and "out of memory" not in right.stderr, right.stderr
         wanted = (right.returncode, result(right), right.stderr, written)
-        for number in range(1, int(log.read_text()) + 1):
+        count = int(log.read_text())
+        step = 1 if os.environ.get("FS_SLOW") else math.ceil(count / MOST_RUNS)
+        # The two modes take different samples.
+        for number in range(1 + MODES.index(mode) * (step // 2), count + 1, step):
             done, files = outcome(f"{mode}={number}")
             if done.returncode == 3 and done.stderr.endswith(REFUSAL) and files in (untouched, written):
                 refusals += 1

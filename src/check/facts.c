@@ -1,5 +1,7 @@
 #include "check/facts.h"
 
+#include "model/plane_reach.h"
+
 /* Links are up, but none is Active. */
 static bool is_unmanaged(const struct fs_fabric *f)
 {
@@ -21,6 +23,18 @@ static bool has_table(const struct fs_switch *sw)
 	return false;
 }
 
+/* The analysis sees only the pairs that are both in some plane. */
+static void add_pairs_of_no_plane(struct fs_facts *facts)
+{
+	uint64_t hidden = fs_pairs_on_hidden_chips(facts->f, facts->silent, &facts->arena);
+	struct fs_plane_sets sets;
+
+	fs_plane_sets_count(&sets, facts->f);
+	facts->routes.pairs += sets.pairs_apart + hidden;
+	facts->routes.unknown += hidden;
+	*(facts->partial ? &facts->routes.unknown : &facts->routes.broken) += sets.pairs_apart;
+}
+
 static int find_routes(struct fs_facts *facts)
 {
 	const struct fs_fabric *f = facts->f;
@@ -35,7 +49,9 @@ static int find_routes(struct fs_facts *facts)
 			     ?: fs_routes_analyse(&facts->routes, &facts->graph, FS_ROUTES_TUNED);
 
 	facts->has_routes = !status;
-	return status;
+	if (!status && f->planes)
+		add_pairs_of_no_plane(facts);
+	return status || facts->arena.failed ? -ENOMEM : 0;
 }
 
 static void find_host(struct fs_facts *facts)

@@ -158,6 +158,10 @@ static bool has_name(struct selection *s, const char *name)
 	/* A director's board, as findings print it. */
 	if (printed.chip.length)
 		named |= has_word(s, whole(fs_printed_text(s->arena, name) ?: ""));
+	else if (*printed.chip.text)
+		named |= has_word(s, whole(fs_arena_printf(s->arena, "%.*s%s", host.length,
+							   host.text, printed.chip.text)
+						   ?: ""));
 	if (short_host.length != host.length)
 		named |= has_word(s, short_host);
 	return named;
@@ -209,6 +213,10 @@ static int choose_ports(struct selection *s, const struct fs_fabric *f, struct f
 		s->used[i] = true;
 		choose_port(s, f, &f->ports[id]);
 		choose_port(s, f, fs_port_peer(f, &f->ports[id]));
+		struct fs_cable_planes cable = fs_planes_of_cable(f, &f->ports[id]);
+
+		for (unsigned p = 0; p < cable.count; p++)
+			choose_port(s, f, &f->ports[cable.ports[p]]);
 	}
 	fs_port_finder_free(&finder);
 	return status;
@@ -258,6 +266,20 @@ static bool is_on_place(struct selection *s, const struct fs_fabric *f,
 	return is_chosen(s, place->guid) || (far && is_chosen(s, fs_port_node(f, far)->guid));
 }
 
+/* A cable that has lost a plane concerns the chips of its other planes too. */
+static bool is_on_other_plane(const struct selection *s, const struct fs_fabric *f,
+			      const struct fs_place *place)
+{
+	if (!f->planes || place->port_id == FS_NONE)
+		return false;
+	struct fs_cable_planes cable = fs_planes_of_cable(f, &f->ports[place->port_id]);
+
+	for (unsigned i = 0; i < cable.count; i++)
+		if (is_chosen(s, fs_port_node(f, &f->ports[cable.ports[i]])->guid))
+			return true;
+	return false;
+}
+
 /* It looks at every name, since an absent device may be known only to a finding. */
 static bool is_on(struct selection *s, const struct fs_fabric *f, const struct fs_finding *finding)
 {
@@ -265,7 +287,9 @@ static bool is_on(struct selection *s, const struct fs_fabric *f, const struct f
 	bool found = !finding->place_count && !finding->host_count;
 
 	for (uint32_t i = 0; i < finding->place_count; i++)
-		found |= is_on_place(s, f, &finding->places[i]);
+		found |= is_on_place(s, f, &finding->places[i]) ||
+			 (finding->kind == FS_KIND_PLANE_LOST &&
+			  is_on_other_plane(s, f, &finding->places[i]));
 	for (uint32_t i = 0; i < finding->host_count; i++) {
 		const struct fs_affected_host *host = &finding->hosts[i];
 

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "model/find.h"
+#include "model/planes.h"
 
 int fs_counters_sweep(const struct fs_counters_job *job, struct fs_live *live, struct fs_fabric *f,
 		      struct fs_error *err)
@@ -49,8 +50,8 @@ static int find_named_port(const struct fs_counters_job *job, const struct fs_fa
 	return 0;
 }
 
-int fs_counters_find_end(const struct fs_counters_job *job, const struct fs_fabric *f,
-			 const struct fs_port **end, struct fs_error *err)
+static int find_end(const struct fs_counters_job *job, const struct fs_fabric *f,
+		    const struct fs_port **end, struct fs_error *err)
 {
 	struct fs_matches matches = { 0 };
 	int status = fs_fabric_find(f, job->destination, &matches) ? fs_fail_memory(err) : 0;
@@ -75,6 +76,19 @@ int fs_counters_find_end(const struct fs_counters_job *job, const struct fs_fabr
 	if (strchr(job->destination, ':'))
 		return find_named_port(job, f, end, err);
 	return fs_fail(err, -ENOENT, "no node on the fabric goes by '%s'", job->destination);
+}
+
+int fs_counters_find_end(const struct fs_counters_job *job, const struct fs_fabric *f,
+			 const struct fs_port **end, struct fs_error *err)
+{
+	int status = find_end(job, f, end, err);
+
+	if (!status && *end && fs_port_has_planes(f, *end) && !job->port_count && !job->sum)
+		job->source.warn("this is only plane %u of %u; %s", fs_own_plane(f, *end),
+				 f->planes->count,
+				 fs_port_on_switch(f, *end) ? "each of the others has its own chip"
+							    : "-l -a shows each");
+	return status;
 }
 
 void fs_counters_json_begin(struct fs_json *json, uint32_t lid, const char *node,

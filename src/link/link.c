@@ -198,6 +198,18 @@ static const char *expected_end(struct fs_link_view *view, struct fs_judged_subn
 	return NULL;
 }
 
+/* One cable carries all planes, so it is not sound if another of them is not. */
+static bool is_about_other_plane(const struct fs_link_view *view, const struct fs_finding *finding)
+{
+	struct fs_cable_planes cable = fs_planes_of_cable(view->f, view->ends[0]);
+
+	for (unsigned i = 0; i < cable.count; i++)
+		for (uint32_t p = 0; p < finding->place_count; p++)
+			if (finding->places[p].port_id == cable.ports[i])
+				return true;
+	return false;
+}
+
 static int find_only_port(const struct fs_fabric *f, fs_id *found, struct fs_error *err)
 {
 	const struct fs_node *first = f->nodes;
@@ -274,7 +286,8 @@ int fs_link_examine(struct fs_link_view *view, const struct fs_source *source, c
 	view->findings = &x->verdict.findings;
 	for (uint32_t i = 0; i < view->findings->count; i++)
 		view->findings->items[i]->withdrawn =
-			!is_about_link(view, view->findings->items[i]);
+			!is_about_link(view, view->findings->items[i]) &&
+			!is_about_other_plane(view, view->findings->items[i]);
 	fs_findings_prune(view->findings);
 	report_no_link(view);
 	list_not_checked(view);

@@ -5,12 +5,16 @@
 static int read_ends(const struct fs_source *source, struct fs_live *live, struct fs_fabric *f,
 		     fs_id port, struct fs_error *err)
 {
-	const fs_id ends[] = { port, f->ports[port].peer };
+	struct fs_cable_planes cable = fs_planes_of_cable(f, &f->ports[port]);
+	fs_id ends[2 + FS_COUNT(cable.ports)] = { port, f->ports[port].peer };
 	size_t count = ends[1] == FS_NONE ? 1 : 2;
 	int status = 0;
 
 	if (!(f->ports[port].flags & FS_PORT_PRESENT))
 		return 0;
+	for (const fs_id *id = cable.ports; id < cable.ports + cable.count; id++)
+		if (*id != port && *id != f->ports[port].peer && f->ports[*id].peer != FS_NONE)
+			ends[count++] = *id;
 	if (fs_source_reads_phy(source))
 		status = fs_live_read_phy(live, f, ends, count, FS_PHY_ALL, err);
 	if (!status && live->ops->read_ends)

@@ -5,6 +5,7 @@
 struct folder {
 	const struct fs_fabric *f;
 	struct fs_cabling *cabling;
+	uint32_t strays;
 };
 
 static fs_id choose_chip(const struct fs_fabric *f, fs_id first, const struct fs_fabric *like)
@@ -98,6 +99,24 @@ static bool is_moved(const struct folder *d, const struct fs_port *port)
 	return d->cabling->stands_for[port->node] != port->node;
 }
 
+static void leave_out(struct folder *d, const struct fs_port *port)
+{
+	if (!d->cabling->left_out++)
+		d->cabling->first_left_out = fs_port_id(d->f, port);
+}
+
+static void note_misfit(struct folder *d, const struct fs_port *port)
+{
+	const struct fs_fabric *f = d->f;
+
+	if (!fs_port_has_planes(f, port) || !fs_port_has_planes(f, fs_port_peer(f, port)))
+		return leave_out(d, port);
+	d->cabling->is_stray[fs_port_id(f, port)] = d->cabling->is_stray[port->peer] = true;
+	/* So many are no slips of the hand, but a way of cabling that we do not know. */
+	if (++d->strays > f->link_count / 4)
+		leave_out(d, port);
+}
+
 static void fold_link(struct folder *d, const struct fs_port *port)
 {
 	const struct fs_fabric *f = d->f;
@@ -110,7 +129,7 @@ static void fold_link(struct folder *d, const struct fs_port *port)
 	if (moves && flags & FS_NODE_AGGREGATION)
 		return;
 	if (a == FS_NONE || b == FS_NONE) {
-		d->cabling->left_out++;
+		leave_out(d, port);
 	} else if (!fs_link_is_management(f, port) && ports[a].peer == FS_NONE &&
 		   ports[b].peer == FS_NONE && a != b) {
 		join(d, port, far);
@@ -120,10 +139,46 @@ static void fold_link(struct folder *d, const struct fs_port *port)
 		ports[a].speed_active = FS_MAX(ports[a].speed_active, port->speed_active);
 		ports[b].speed_active = FS_MAX(ports[b].speed_active, far->speed_active);
 	} else {
-		d->cabling->left_out += !fs_link_is_management(f, port);
+		if (!fs_link_is_management(f, port))
+			note_misfit(d, port);
 		keep_in_use(&ports[a]);
 		keep_in_use(&ports[b]);
 	}
+}
+
+static uint64_t cable_key(const struct folder *d, const struct fs_port *port)
+{
+	uint64_t a = fs_cabling_port(d->cabling, port),
+		 b = fs_cabling_port(d->cabling, fs_port_peer(d->f, port));
+
+	return FS_MAX(a, b) << 32 | FS_MIN(a, b);
+}
+
+/* A cable goes where most of its planes go. It works if any of them does, so those go first. */
+static void fold_links(struct folder *d)
+{
+	const struct fs_fabric *f = d->f;
+	struct fs_arena *arena = &d->cabling->view.arena;
+	uint8_t *ranks = FS_NEW(arena, uint8_t, f->link_count + 1);
+	struct fs_map planes = { 0 };
+
+	for (uint32_t i = 0; i < f->link_count; i++) {
+		uint64_t key = cable_key(d, &f->ports[f->links[i]]);
+		fs_id count = fs_map_get(&planes, key);
+
+		arena->failed |= fs_map_put(&planes, key, count == FS_NONE ? 1 : count + 1) != 0;
+	}
+	for (uint32_t i = 0; !arena->failed && i < f->link_count; i++) {
+		const struct fs_port *port = &f->ports[f->links[i]];
+
+		ranks[i] = 2 * FS_MIN(fs_map_get(&planes, cable_key(d, port)), f->planes->count) +
+			   fs_link_works(f, port);
+	}
+	for (unsigned rank = 2 * f->planes->count + 1; !arena->failed && rank; rank--)
+		for (uint32_t i = 0; i < f->link_count; i++)
+			if (ranks[i] == rank)
+				fold_link(d, &f->ports[f->links[i]]);
+	fs_map_free(&planes);
 }
 
 static void index_view(struct folder *d)
@@ -172,6 +227,7 @@ int fs_cabling_init(struct fs_cabling *cabling, const struct fs_fabric *f,
 	view->links = FS_NEW(&view->arena, fs_id, f->link_count + 1);
 	view->link_count = 0;
 	cabling->stands_for = FS_NEW(&view->arena, fs_id, f->node_count);
+	cabling->is_stray = FS_NEW(&view->arena, bool, f->port_count);
 	struct folder d = { f, cabling };
 
 	if (view->arena.failed)
@@ -182,11 +238,7 @@ int fs_cabling_init(struct fs_cabling *cabling, const struct fs_fabric *f,
 		cabling->stands_for[id] = first == FS_NONE ? id : choose_chip(f, first, like);
 		fold_node(&d, id);
 	}
-	/* A cable works if any of its planes does, so those go first. */
-	for (int working = 1; working >= 0; working--)
-		for (uint32_t i = 0; i < f->link_count; i++)
-			if (fs_link_works(f, &f->ports[f->links[i]]) == working)
-				fold_link(&d, &f->ports[f->links[i]]);
+	fold_links(&d);
 	index_view(&d);
 	cabling->f = view;
 	return view->arena.failed ? -ENOMEM : 0;

@@ -13,6 +13,9 @@ struct fs_cabling {
 	const struct fs_fabric *f; /* the view; or the original, if that has no planes */
 	fs_id *stands_for; /* by node: the chip that stands for its switch; else the node itself */
 	uint32_t left_out; /* links that fit no cable, so the view must not be trusted */
+	fs_id first_left_out; /* a port of the original */
+	/* By port of the original: its link goes elsewhere than the other planes of its cable. */
+	bool *is_stray;
 	struct fs_fabric view; /* borrows from the original */
 };
 

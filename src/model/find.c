@@ -110,6 +110,9 @@ static bool node_matches(const struct fs_node *node, const char *text, enum rule
 
 	if (!common || strncasecmp(host.text, text, common) != 0)
 		return false;
+	/* One chip, as findings print it: "leaf7/U2". */
+	if (text[common] == '/' && node->type == FS_SWITCH)
+		return same_words(strchr(host.text + common, '/') ?: "", text + common);
 	if (length > common)
 		return text[common] == '.' && !strchr(text + common, ':');
 	return length == (size_t)host.length || host.text[common] == '.';

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "model/planes.h"
 #include "util/scan.h"
 
 enum { TWIN_CAGES = 32 }; /* of an NDR switch */
@@ -137,6 +138,15 @@ static int find_node(struct search *s, const char *name)
 			s->node = e->node;
 	if (first->count == 1 || exact == 1)
 		return 0;
+	/* A switch with planes goes by its first chip. */
+	fs_id chip = fs_first_chip(s->f, first->node);
+
+	for (const struct fs_name_entry *e = first; e; e = fs_name_index_next(s->index, e))
+		chip = fs_first_chip(s->f, e->node) == chip ? chip : FS_NONE;
+	if (chip != FS_NONE) {
+		s->node = chip;
+		return 0;
+	}
 	return fail_ambiguous(s, first, name);
 }
 

@@ -2,9 +2,10 @@
 #include "model/planes.h"
 
 #include "model/find.h"
+#include "model/ports.h"
 
 /* This also bounds the work that a made-up file can cause. */
-enum { MOST_ADAPTER_PORTS = 4 * FS_MAX_PLANES };
+enum { MOST_ADAPTER_PORTS = 4 * FS_MAX_PLANES, MOST_VOTES = 4 };
 
 struct finder {
 	struct fs_fabric *f;
@@ -141,7 +142,70 @@ static void give_plane(struct finder *d, fs_id node, unsigned plane, uint32_t *q
 		*own = plane;
 		d->queue[(*queued)++] = node;
 	}
-	d->planes->are_joined |= *own != plane;
+}
+
+/* The plane that most of a switch's links are in. A tie changes nothing. */
+static unsigned vote(const struct finder *d, fs_id id)
+{
+	const struct fs_fabric *f = d->f;
+	unsigned votes[FS_MAX_PLANES + 1] = { 0 }, best = d->planes->nodes[id].plane;
+
+	fs_for_each_port(port, f, &f->nodes[id]) {
+		const struct fs_port *far = fs_port_peer(f, port);
+
+		if (far && !(d->chassis[id] && d->chassis[id] == d->chassis[far->node]))
+			votes[fs_own_plane(f, far)]++;
+	}
+	for (unsigned plane = 1; plane <= FS_MAX_PLANES; plane++)
+		best = votes[plane] > votes[best] ? plane : best;
+	return best;
+}
+
+/* The first link that reached a switch may be a miswired one. */
+static void follow_majority(struct finder *d, uint32_t queued)
+{
+	bool has_changed = true;
+
+	for (unsigned round = 0; has_changed && round < MOST_VOTES; round++) {
+		has_changed = false;
+		for (uint32_t i = 0; i < queued; i++) {
+			uint8_t *own = &d->planes->nodes[d->queue[i]].plane;
+			unsigned plane = vote(d, d->queue[i]);
+
+			has_changed |= plane != *own;
+			*own = plane;
+		}
+	}
+}
+
+static bool joins_planes(const struct fs_fabric *f, const struct fs_port *port)
+{
+	unsigned near = fs_own_plane(f, port), far = fs_own_plane(f, fs_port_peer(f, port));
+
+	return near && far && near != far && !fs_link_is_management(f, port);
+}
+
+/* A host's crossed link leaves the tables as they are: its port is in the plane of its chip. */
+static void find_joins(struct finder *d)
+{
+	const struct fs_fabric *f = d->f;
+	uint32_t of_hosts = 0, crossed = 0;
+
+	for (const struct fs_port *port = f->ports; port < f->ports + f->port_count; port++) {
+		if (!(port->flags & FS_PORT_PRESENT) || port->peer == FS_NONE)
+			continue;
+		const struct fs_port *far = fs_port_peer(f, port);
+
+		if (fs_port_plane(f, port)) {
+			of_hosts++;
+			crossed += joins_planes(f, port);
+		}
+		if (fs_port_on_switch(f, port) && joins_planes(f, port))
+			d->planes->are_joined |= fs_port_on_switch(f, far) ||
+						 fs_first_chip(f, port->node) == FS_NONE;
+	}
+	d->planes->are_mixed = crossed > of_hosts / 3;
+	d->planes->are_joined |= d->planes->are_mixed;
 }
 
 /* Memory has no GUIDs for the ports of an adapter that is gone, so its links tell. */
@@ -287,10 +351,12 @@ static void find(struct finder *d)
 		find_chassis(d);
 		uint32_t queued = spread(d, mark_leaves(d), false);
 
+		follow_majority(d, queued);
 		chain_chips(d);
 		keep_chips_of_planes(d);
 		spread(d, queued, true);
 		add_lone_chips(d);
+		find_joins(d);
 	}
 	fs_arena_free(&scratch);
 }
@@ -323,4 +389,45 @@ unsigned fs_link_planes(const struct fs_fabric *f, const struct fs_port *port)
 	if (fs_first_chip(f, port->node) != FS_NONE && fs_first_chip(f, far) != FS_NONE)
 		return f->planes->count;
 	return FS_MAX(fs_planes_per_port(f, port->node), fs_planes_per_port(f, far));
+}
+
+const struct fs_port *fs_port_in_plane(const struct fs_fabric *f, const struct fs_port *port,
+				       unsigned plane)
+{
+	if (!fs_port_on_switch(f, port))
+		return fs_planes_per_port(f, port->node) < plane
+			       ? NULL
+			       : fs_port_first_plane(f, port) + plane - 1;
+	fs_id chip = fs_chip_of_plane(f, port->node, plane);
+
+	return chip == FS_NONE ? NULL : fs_node_port(f, chip, port->num);
+}
+
+struct fs_cable_planes fs_planes_of_cable(const struct fs_fabric *f, const struct fs_port *port)
+{
+	struct fs_cable_planes cable = { 0 };
+	const struct fs_port *linked = port;
+
+	for (unsigned plane = 1; f->planes && plane <= f->planes->count; plane++)
+		if (linked->peer == FS_NONE)
+			linked = fs_port_in_plane(f, port, plane) ?: port;
+	unsigned planes = fs_link_planes(f, linked);
+
+	for (unsigned plane = 1; planes > 1 && plane <= planes; plane++) {
+		const struct fs_port *near = fs_port_in_plane(f, linked, plane),
+				     *far = fs_port_in_plane(f, fs_port_peer(f, linked), plane);
+
+		if (near)
+			cable.ports[cable.count++] = fs_port_id(f, near);
+		if (far)
+			cable.ports[cable.count++] = fs_port_id(f, far);
+	}
+	return cable;
+}
+
+bool fs_link_is_crossed(const struct fs_fabric *f, const struct fs_port *port)
+{
+	return f->planes && !f->planes->are_mixed && port->peer != FS_NONE &&
+	       joins_planes(f, port) && fs_port_has_planes(f, port) &&
+	       fs_port_has_planes(f, fs_port_peer(f, port));
 }

@@ -19,6 +19,7 @@ struct fs_plane_node {
 struct fs_planes {
 	struct fs_plane_node *nodes;
 	unsigned count;
+	bool are_mixed;	 /* so many links join different planes that it must be by design */
 	bool are_joined; /* some chip or link carries several, so one table cannot route them */
 };
 
@@ -81,6 +82,11 @@ static inline fs_id fs_first_chip(const struct fs_fabric *f, fs_id node)
 	return f->planes ? f->planes->nodes[node].first_chip : FS_NONE;
 }
 
+static inline bool fs_port_has_planes(const struct fs_fabric *f, const struct fs_port *port)
+{
+	return fs_port_plane(f, port) || fs_first_chip(f, port->node) != FS_NONE;
+}
+
 #define fs_for_each_chip(chip, f, node)                               \
 	for (fs_id(chip) = fs_first_chip(f, node); (chip) != FS_NONE; \
 	     (chip) = (f)->planes->nodes[chip].next_chip)
@@ -96,3 +102,24 @@ static inline bool fs_link_is_management(const struct fs_fabric *f, const struct
 
 /* How many planes the cable of this link should carry; 1 for an ordinary link. */
 unsigned fs_link_planes(const struct fs_fabric *f, const struct fs_port *port);
+
+/* The port of the same cable in a plane, present or not; NULL if its chip is not known. */
+const struct fs_port *fs_port_in_plane(const struct fs_fabric *f, const struct fs_port *port,
+				       unsigned plane);
+
+/* Both ends of each plane of a cable, as far as they are known. An ordinary link has none. */
+struct fs_cable_planes {
+	fs_id ports[2 * FS_MAX_PLANES];
+	unsigned count;
+};
+
+struct fs_cable_planes fs_planes_of_cable(const struct fs_fabric *f, const struct fs_port *port);
+
+/* The plane that a port is meant for: an adapter's by its number, a switch's by its chip. */
+static inline unsigned fs_own_plane(const struct fs_fabric *f, const struct fs_port *port)
+{
+	return f->planes ? fs_port_plane(f, port) ?: f->planes->nodes[port->node].plane : 0;
+}
+
+/* Whether a miswired link joins one plane to another. */
+bool fs_link_is_crossed(const struct fs_fabric *f, const struct fs_port *port);

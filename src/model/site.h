@@ -8,6 +8,14 @@ struct fs_pcie_link {
 	unsigned width;
 };
 
+struct fs_host_plane {
+	bool is_absent; /* the device that shows the planes has no port for it */
+	uint8_t state;	/* enum fs_port_state; 0 if unknown */
+	const char *rate,
+		*errors; /* its error counters that are not zero, in words; both may be NULL */
+	double gbps;
+};
+
 /*
  * A port as its own host sees it. A host cannot tell which of its ports share a subnet, so each
  * has a subnet of its own in the site, with the adapter as its only node.
@@ -18,8 +26,8 @@ struct fs_host_port {
 	double gbps;
 	unsigned lanes;
 	struct fs_pcie_link pcie, pcie_max;
-	unsigned plane_count;		     /* 0 for an ordinary port */
-	uint8_t plane_states[FS_MAX_PLANES]; /* enum fs_port_state; 0 if unknown */
+	unsigned plane_count; /* 0 for an ordinary port */
+	struct fs_host_plane planes[FS_MAX_PLANES];
 };
 
 struct fs_site_host {

@@ -84,7 +84,8 @@ static bool on_paths(const struct fs_paths *paths, struct fs_check *c, struct fs
 	uint32_t crossed = 0;
 
 	/* What the tables do to the job's own routes is known exactly. */
-	if (finding->kind == FS_KIND_ROUTE_BROKEN)
+	if (finding->kind == FS_KIND_ROUTE_BROKEN ||
+	    (finding->kind == FS_KIND_FABRIC_SPLIT && finding->severity == FS_CRITICAL))
 		return false;
 	/* Without one master no job can start, wherever the managers are. */
 	if (finding->kind == FS_KIND_SUBNET_MANAGER && finding->severity == FS_CRITICAL)

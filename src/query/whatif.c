@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "model/plane_reach.h"
 #include "util/scan.h"
 
 int fs_whatif_init(struct fs_whatif *w, const struct fs_fabric *f, struct fs_error *err)
@@ -57,8 +58,13 @@ static bool remove_by_serial(struct fs_whatif *w, const char *serial)
 static int remove_at_port(struct fs_whatif *w, const char *text, struct fs_error *err)
 {
 	fs_id id;
+	const struct fs_fabric *planes = w->cabling.original;
 	int status = fs_fabric_find_port(w->f, text, &id, err);
 
+	/* The view has only one chip of each switch. */
+	if (status == -ENOENT && planes->planes &&
+	    !(status = fs_fabric_find_port(planes, text, &id, err)))
+		id = fs_cabling_port(&w->cabling, &planes->ports[id]);
 	if (status)
 		return status;
 	const struct fs_port *port = &w->f->ports[id];
@@ -117,8 +123,10 @@ int fs_whatif_remove_switch(struct fs_whatif *w, const char *text, struct fs_err
 {
 	struct fs_matches matches;
 
-	if (fs_fabric_find(w->f, text, &matches))
+	if (fs_fabric_find(w->cabling.original, text, &matches))
 		return fs_fail_memory(err);
+	for (uint32_t i = 0; w->cabling.stands_for && i < matches.count; i++)
+		matches.nodes[i] = w->cabling.stands_for[matches.nodes[i]];
 	int status = matches.count ? 0 : fs_fail(err, -ENOENT, "no switch is called '%s'", text);
 
 	for (uint32_t i = 0; !status && i < matches.count; i++) {
@@ -129,7 +137,8 @@ int fs_whatif_remove_switch(struct fs_whatif *w, const char *text, struct fs_err
 		if (node->type != FS_SWITCH)
 			status = fs_fail(err, -EINVAL,
 					 "%s is no switch; --cable takes out its cables", text);
-		else if (i && (!node->system_guid || node->system_guid != first->system_guid))
+		else if (node != first &&
+			 (!node->system_guid || node->system_guid != first->system_guid))
 			status = fs_fail(err, -EINVAL, "%u switches answer to '%s'; give a GUID",
 					 matches.count, text);
 		if (status)
@@ -243,6 +252,35 @@ static void find_managers(struct fs_whatif *w)
 	}
 }
 
+/* The view takes a cable for whole if any plane is left, so the planes are followed apart. */
+static void follow_planes(struct fs_whatif *w)
+{
+	const struct fs_fabric *f = w->cabling.original;
+	bool *removed = FS_NEW(&w->arena, bool, f->port_count);
+
+	for (fs_id id = 0; removed && id < f->port_count; id++) {
+		fs_id cable = fs_cabling_port(&w->cabling, &f->ports[id]);
+
+		removed[id] = cable != FS_NONE && w->removed[cable];
+	}
+	const fs_id *before = fs_chips_cut_off(f, NULL, NULL, &w->arena),
+		    *after = fs_chips_cut_off(f, removed, NULL, &w->arena);
+
+	w->loses_plane = FS_NEW(&w->arena, uint8_t, w->hosts.count + 1);
+	for (uint32_t i = 0; !w->arena.failed && i < 2 * f->link_count; i++) {
+		const struct fs_port *port = &f->ports[f->links[i / 2]];
+
+		port = i % 2 ? fs_port_peer(f, port) : port;
+		fs_id host = w->hosts.of_node[port->node], chip = f->ports[port->peer].node;
+
+		if (host == FS_NONE || w->fate[host] == FS_FATE_CUT_OFF || removed[port->peer] ||
+		    after[chip] == FS_NONE || before[chip] != FS_NONE)
+			continue;
+		w->loses_plane[host] = true;
+		w->planes_parted |= 1U << (f->planes->nodes[chip].plane - 1);
+	}
+}
+
 int fs_whatif_run(struct fs_whatif *w, struct fs_error *err)
 {
 	fs_whatif_connectivity(w);
@@ -251,6 +289,8 @@ int fs_whatif_run(struct fs_whatif *w, struct fs_error *err)
 		find_managers(w);
 		measure_capacity(w);
 		fs_whatif_routes(w);
+		if (w->cabling.original->planes && !w->arena.failed)
+			follow_planes(w);
 	}
 	return w->arena.failed ? fs_fail_memory(err) : 0;
 }

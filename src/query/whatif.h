@@ -38,6 +38,9 @@ struct fs_whatif {
 	bool *attached; /* by port, of adapters and at port 0 of switches: still in the fabric */
 	uint8_t *fate;	/* by host */
 	uint32_t fates[FS_FATE_CUT_OFF + 1];
+	uint8_t *
+		loses_plane; /* by host: it is cut off in a plane, though not in all; may be NULL */
+	unsigned planes_parted;		 /* those planes; bit 0 is plane 1 */
 	bool manager_lost, standby_left; /* the master is cut off; another is not */
 	fs_id only_manager; /* its port, if all managers that are left share a machine; or FS_NONE
 			     */

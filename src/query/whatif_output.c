@@ -8,7 +8,7 @@ enum { SCREEN_ROWS = 5 };
 
 enum fs_severity fs_whatif_severity(const struct fs_whatif *w)
 {
-	if (w->fates[FS_FATE_CUT_OFF] || (w->manager_lost && !w->standby_left))
+	if (w->fates[FS_FATE_CUT_OFF] || w->planes_parted || (w->manager_lost && !w->standby_left))
 		return FS_CRITICAL;
 	if (!fs_fabric_is_whole(w->f) || (w->has_routes && w->routes_partial))
 		return FS_WARNING;
@@ -89,8 +89,17 @@ static void effects_text(struct fs_out *out, const struct fs_whatif *w, struct f
 
 	fs_out_printf(out, "Without %u cable%s and %u switch%s: ", w->cable_count,
 		      fs_plural(w->cable_count), w->switch_count, w->switch_count == 1 ? "" : "es");
-	fs_out_printf(out, "%s host%s cut off\n", cut ? fs_grouped(cut).text : "no",
-		      cut > 1 ? "s are" : " is");
+	fs_out_printf(out, "%s host%s cut off%s\n", cut ? fs_grouped(cut).text : "no",
+		      cut > 1 ? "s are" : " is", w->planes_parted ? " in all planes" : "");
+	if (w->planes_parted) {
+		fs_out_printf(out, "Cut off in plane%s",
+			      fs_plural(__builtin_popcount(w->planes_parted)));
+		for (unsigned i = 0; i < FS_MAX_PLANES; i++)
+			if (w->planes_parted >> i & 1)
+				fs_out_printf(out, " %u,", i + 1);
+		list_line(out, " where no other way is left: ",
+			  marked_hosts(w, names, w->loses_plane, true), all);
+	}
 	if (cut)
 		list_line(out, "Cut off: ", marked_hosts(w, names, w->fate, FS_FATE_CUT_OFF), all);
 	if (weakened)
@@ -166,6 +175,21 @@ static int finish(struct fs_naming *names)
 	return failed ? -ENOMEM : 0;
 }
 
+static bool has_lost_planes(const struct fs_fabric *f)
+{
+	for (uint32_t i = 0; i < f->link_count; i++) {
+		const struct fs_port *port = &f->ports[f->links[i]];
+		struct fs_cable_planes cable = fs_planes_of_cable(f, port);
+		unsigned ends = 0;
+
+		for (unsigned p = 0; p < cable.count; p++)
+			ends += f->ports[cable.ports[p]].peer != FS_NONE;
+		if (cable.count && ends < 2 * fs_link_planes(f, port))
+			return true;
+	}
+	return false;
+}
+
 int fs_whatif_text(struct fs_out *out, const struct fs_whatif *w, bool all)
 {
 	struct fs_naming names = { .f = w->f, .tiers = &w->tiers };
@@ -174,9 +198,13 @@ int fs_whatif_text(struct fs_out *out, const struct fs_whatif *w, bool all)
 		effects_text(out, w, &names, all);
 	weak_points_text(out, w, &names, all);
 	if (w->cabling.original->planes)
-		fs_out_str(out,
-			   "Planes: a cable or switch goes with all its planes. Routes are those "
-			   "of one plane, and planes that are lost already count as working.\n");
+		fs_out_printf(out,
+			      "Planes: a cable or switch goes with all its planes. Routes are "
+			      "those of one plane.%s\n",
+			      has_lost_planes(w->cabling.original)
+				      ? " Some planes are lost already; bandwidth and single "
+					"points of failure count them as working."
+				      : "");
 	if (!fs_fabric_is_whole(w->f))
 		fs_out_str(out,
 			   "The fabric was not read whole, so this may be wrong; see check.\n");
@@ -268,6 +296,8 @@ void fs_whatif_json(struct fs_json *json, const struct fs_whatif *w)
 	fs_json_uint(json, "cables_removed", w->cable_count);
 	fs_json_uint(json, "switches_removed", w->switch_count);
 	hosts_json(json, "cut_off", w, w->fate, FS_FATE_CUT_OFF);
+	if (w->loses_plane)
+		hosts_json(json, "cut_off_in_a_plane", w, w->loses_plane, true);
 	hosts_json(json, "weakened", w, w->fate, FS_FATE_WEAKENED);
 	fs_json_bool(json, "manager_cut_off", w->manager_lost);
 	routes_json(json, w);

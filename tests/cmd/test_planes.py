@@ -199,6 +199,91 @@ def test_perfmgr_reads_every_plane_and_misses_one(tmp_path):
         monitor.until(lambda: absences(check("--state-dir", daemon.state)["findings"]) == want)
 
 
+@pytest.mark.parametrize("options", [[], ["-l"]])
+def test_a_dump_that_does_not_show_xdr(sound, tmp_path, options):
+    (tmp_path / "links").write_text(sound.run("iblinkinfo", *options, status=0).stdout)
+    result = check(tmp_path / "links")
+    assert not serious(result) and result["fabric"]["planes"] == 4 and result["fabric"]["adapters"] == 16
+
+
+@pytest.mark.parametrize("port", ["leaf002:2", "leaf002/U1:2", "leaf002/U2:2", "node006:1"])
+def test_any_name_of_a_cable_shows_its_lost_plane(faulty, port):
+    snapshot = faulty.folder / "faulty.fab"
+    assert LOST[1] in " ".join(fabscope("link", port, snapshot, status=1).stdout.split())
+    assert summaries(check("--on", port, snapshot)) == LOST[1:]
+    assert json.loads(fabscope("whatif", "--json", "-c", port, snapshot, status=2).stdout)["cut_off"] == ["node006"]
+
+
+def test_chips_go_by_their_printed_names(sound, faulty):
+    for chip in "leaf002/U1", "leaf002/U2":
+        assert summaries(check("--on", chip, faulty.folder / "faulty.fab")) == LOST[1:]
+        text = fabscope("whatif", "-s", chip, sound.folder / "sound.fab", status=2).stdout
+        assert "node[005-008]" in text and "lost already" not in text
+    assert ERRORS in faulty.fabscope("link", "leaf004:1", model=XDR).stdout
+    for name, plane in ("node007", 1), ("leaf002:2", 1), ("leaf002/U3", 3):
+        assert f"only plane {plane} of 4" in sound.fabscope("counters", name, model=XDR, status=0).stderr
+
+
+@pytest.fixture
+def own(tmp_path):
+    with subnet(tmp_path, "fattree --hosts 12 --radix 8 --planes 4") as net:
+        yield net
+
+
+def change(net, commands):
+    for command in commands.split(";"):
+        net.lab(*command.split())
+    net.lab("sweep")
+
+
+def test_swapped_planes_hide_nothing_else(own):
+    change(own, "unlink node005 2; unlink node006 2; link node005 2 leaf002-u2 2; link node006 2 leaf002-u2 1;"
+           "unlink leaf003 5; unlink leaf003-u2 5; unlink leaf003-u3 5; unlink leaf003-u4 5; unlink leaf001-u3 7; unlink node012")
+    found = serious(own.check("--plan", "plan.csv", model=XDR))
+    assert sorted(finding["kind"] for finding in found) == ["link-missing", "link-missing", "miswired", "plane-lost"]
+    swap = next(finding for finding in found if finding["kind"] == "miswired")
+    assert swap["hosts"] == ["node005", "node006"] and "leaf002/U2" in swap["summary"]
+
+
+@pytest.mark.parametrize("host, port", [("node005", 1), ("node007", 3)])
+def test_crossed_planes_of_one_host(own, host, port):
+    change(own, f"unlink {host} 2; unlink {host} 3; link {host} 2 leaf002-u3 {port}; link {host} 3 leaf002-u2 {port}")
+    result = own.check("--plan", "plan.csv", model=XDR)
+    found, = serious(result)
+    assert f"{host} mlx5_0 plane 2 to leaf002/U3 port {port}" in found["summary"] and found["hosts"] == [host]
+    assert result["routes"]["pairs"] == 4 * 12 * 11
+
+
+def test_hosts_with_no_plane_in_common(own):
+    change(own, "unlink node006 1; unlink node006 2; unlink node006 3; unlink node010 4")
+    result = own.check(model=XDR)
+    first = result["findings"][0]
+    assert (first["kind"], first["severity"], first["hosts"]) == ("fabric-split", "critical", ["node006", "node010"])
+    assert result["routes"]["broken"] == 2
+    own.fabscope("paths", "node001,node006", model=XDR, status=1)
+
+
+def test_a_chip_that_is_cut_off_from_its_plane(own):
+    change(own, ";".join(f"unlink leaf002-u3 {port}" for port in range(5, 9)))
+    want = ["leaf002/U3 has no uplinks left, so its hosts are cut off in plane 3"]
+    assert summaries(own.check(model=XDR)) == want
+    assert own.fabscope("export", "drain", model=XDR).stdout.split() == ["node[005-008]"]
+    assert want[0] in summaries(json.loads(own.fabscope("paths", "--json", "node001,node005", model=XDR, status=2).stdout))
+
+
+def test_a_hung_chip_is_named(own):
+    own.lab("drop", "leaf002-u3", "all", 100)
+    result = own.check(model=XDR)
+    found, = serious(result)
+    assert found["summary"].startswith("leaf002/U3 does not answer") and result["routes"]["unknown"] == 12 * 11 - 8 * 7
+
+
+def test_whatif_knows_a_plane_with_one_spine_left(own):
+    change(own, "off spine001-u3")
+    text = own.fabscope("whatif", "-s", "spine002", model=XDR, status=2).stdout
+    assert "Cut off in plane 3, where no other way is left: node[001-012]" in text and "lost already" in text
+
+
 # In files.
 
 def write_fabric(folder, words, planes):
@@ -237,6 +322,16 @@ def test_a_switch_with_one_chip_left(tmp_path):
     assert summaries(check(tmp_path / "fabric")) == [f"spine002/U3 has lost plane {n} on all its ports" for n in (1, 2, 4)]
 
 
+def test_what_all_chips_share_is_one_finding(tmp_path):
+    text = write_fabric(tmp_path, SHAPE, True).read_text()
+    (tmp_path / "fabric").write_text(re.sub(r"MF0;\w+:", "MF0;switch:", text))
+    assert [finding["kind"] for finding in check(tmp_path / "fabric")["findings"]] == ["duplicate-name"]
+    gone = r"02005a00000000.2"
+    text = re.sub(rf'(?m)^(?:\w+=.*\n)+Switch\t148 "S-{gone}.*\n(?:\[.*\n)+', "", text)
+    (tmp_path / "fabric").write_text(re.sub(rf"(?m)^\[.*S-{gone}.*\n", "", text))
+    assert summaries(check(tmp_path / "fabric")) == ["plane 3 is lost on all 6 switches"]
+
+
 def test_an_adapter_with_two_ports_of_two_planes(tmp_path):
     links = [(switch, chip, host) for switch in (0, 1) for chip in (1, 2) for host in (1, 2, 3) if (switch, chip, host) != (1, 2, 3)]
     text = ""
@@ -263,7 +358,8 @@ def test_chips_that_cannot_be_grouped_are_not_passed(tmp_path):
     fabric = write_fabric(tmp_path, SHAPE, True)
     fabric.write_text(re.sub(r'"MF0;[^"]*"', '"Quantum-3 Mellanox Technologies"', re.sub("sysimgguid=.*\n", "", fabric.read_text())))
     result = check(fabric)
-    assert not serious(result) and "were not looked for" in not_checked(result, "planes")
+    found, = serious(result)
+    assert found["kind"] == "incomplete-input" and found["ports"] and "were not looked for" in not_checked(result, "planes")
     assert "do not fit together" in fabscope("whatif", fabric, status=3).stderr
 
 
@@ -297,6 +393,8 @@ def check_host(root, changes, *options, smi="smi0"):
                 "counters/symbol_error": "0"}.items()}
         files |= {f"{device}/{name}": text for name, text in own.items()}
     for name, text in {**files, **changes}.items():
+        if any(name.startswith(gone) for gone in changes if changes[gone] is None):
+            continue
         path = root / "class/infiniband" / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text + "\n")
@@ -311,6 +409,11 @@ def check_host(root, changes, *options, smi="smi0"):
     ({"smi0/ports/3/state": "1: DOWN", "mlx5_0/ports/1/state": "1: DOWN"}, [], [("plane-lost", "critical")]),
     ({f"{port}/state": "1: DOWN" for port in ["mlx5_0/ports/1", *(f"smi0/ports/{n}" for n in range(1, 5))]},
      [], [("link-missing", "critical")]),
+    ({f"smi0/ports/{n}/state": "1: DOWN" for n in range(1, 5)}, [], [("plane-lost", "critical")]),
+    ({"smi0/ports/2/rate": "100 Gb/sec (1X NDR)"}, [], [("link-slow", "warning")]),
+    ({"smi0/ports/2": None}, [], [("plane-lost", "warning")]),
+    ({"smi0/ports/3": None, "smi0/ports/4": None}, [], [("plane-lost", "warning")]),
+    ({"smi0/ports/4": None}, [], [("plane-lost", "warning")]),
     ({"smi0/ports/4/counters/symbol_error": "50"}, [], [("link-errors", "warning")]),
 ])
 def test_the_smi_device_is_no_second_adapter(tmp_path, changes, options, want):
@@ -322,3 +425,8 @@ def test_the_smi_device_is_no_second_adapter(tmp_path, changes, options, want):
 def test_an_smi_device_of_another_name(tmp_path):
     result = check_host(tmp_path, {"mlx5_0/ports/1/cap_mask": "0x00000400", "planes/ports/2/state": ""}, smi="planes")
     assert len(result["ports"]) == 1 and not result["findings"] and "1 of its planes" in not_checked(result, "planes")
+
+
+def test_the_plane_with_errors_is_named(tmp_path):
+    found, = check_host(tmp_path, {"ibp3s0smi/ports/4/counters/symbol_error": "50"}, smi="ibp3s0smi")["findings"]
+    assert any(line.startswith("plane 4 counts") for line in found["evidence"])

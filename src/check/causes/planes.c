@@ -56,3 +56,20 @@ void fs_fold_planes(struct fs_check *c)
 	}
 	fs_map_free(&worst);
 }
+
+void fs_name_planes_with_errors(struct fs_check *c)
+{
+	const struct fs_host_port *local = c->facts->host_port;
+
+	for (uint32_t i = 0; i < c->findings->count; i++) {
+		struct fs_finding *finding = c->findings->items[i];
+
+		if (finding->subnet != c->subnet ||
+		    fs_kinds[finding->kind].source != FS_FROM_COUNTERS)
+			continue;
+		for (unsigned plane = 0; plane < local->plane_count; plane++)
+			if (local->planes[plane].errors)
+				fs_finding_evidence(finding, "plane %u counts %s", plane + 1,
+						    local->planes[plane].errors);
+	}
+}

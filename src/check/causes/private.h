@@ -24,6 +24,8 @@ void fs_explain_dark_ports(struct fs_check *c);
 /* A number for the part that keeps the link down, which twin ports share; 0 if that is unknown. */
 uint64_t fs_lost_link_cause(struct fs_check *c, const struct fs_lost_link *lost);
 void fs_fold_planes(struct fs_check *c);
+/* On a host, where a port's counter is the highest of its planes'. */
+void fs_name_planes_with_errors(struct fs_check *c);
 void fs_fold_shared(struct fs_check *c);
 
 /* Adds the switches and hosts behind the finding's silent ports. */

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "check/rule.h"
+#include "check/plane_faults.h"
 
 /* Listing the hosts behind a fault reads a whole table, so one finding reads only so many. */
 enum { MOST_TABLES_SEARCHED = 64 };
@@ -266,18 +266,18 @@ static bool is_for_management(const struct fs_fabric *f, const struct fs_route_f
 
 static void check_faults(struct fs_check *c)
 {
-	const struct fs_route_fault *faults = c->facts->routes.faults;
+	uint32_t count;
+	const struct fs_route_fault *faults = fs_faults_beside_planes(c, &count);
 	bool stale = false, unexplained = false;
 
-	for (uint32_t i = 0; i < c->facts->routes.fault_count; i++) {
+	for (uint32_t i = 0; i < count; i++) {
 		stale |= faults[i].end == FS_ROUTE_DEAD_PORT && faults[i].to_hosts;
 		unexplained |= is_unexplained(c, &faults[i]);
 	}
-	for (uint32_t first = 0, last; first < c->facts->routes.fault_count; first = last) {
+	for (uint32_t first = 0, last; first < count; first = last) {
 		const struct fs_route_fault *fault = &faults[first];
 
-		for (last = first + 1;
-		     last < c->facts->routes.fault_count && have_one_cause(fault, &faults[last]);)
+		for (last = first + 1; last < count && have_one_cause(fault, &faults[last]);)
 			last++;
 		/* A LID that two ports have is the fault of the LID, not of the table. */
 		if (fault->end == FS_ROUTE_UNKNOWN || lid_is_shared(c->f, fault) ||

@@ -29,6 +29,13 @@ static const struct fs_fault slow = {
 	.badness = 6,
 	.action = "Reseat or replace the cable, and check the rates that the switch's port allows.",
 };
+static const struct fs_fault slow_plane = {
+	.kind = FS_KIND_LINK_SLOW,
+	.aspect = "plane",
+	.severity = FS_WARNING,
+	.badness = 6,
+	.action = CHECK_CABLE,
+};
 static const struct fs_fault lost_plane = {
 	.kind = FS_KIND_PLANE_LOST,
 	.severity = FS_WARNING,
@@ -37,7 +44,7 @@ static const struct fs_fault lost_plane = {
 		  "see whether the switch has lost a chip.",
 };
 
-/* Returns whether some planes work and others do not. */
+/* Returns whether it lacks planes. A port that is down with all of them has just no link. */
 static bool judge_planes(struct fs_check *c, const struct fs_port *port)
 {
 	const struct fs_host_port *local = c->facts->host_port;
@@ -45,9 +52,9 @@ static bool judge_planes(struct fs_check *c, const struct fs_port *port)
 	unsigned linked = 0, active = 0, unread = 0;
 
 	for (unsigned i = 0; i < local->plane_count; i++) {
-		linked += local->plane_states[i] > FS_DOWN;
-		active += local->plane_states[i] == FS_ACTIVE;
-		unread += !local->plane_states[i];
+		linked += local->planes[i].state > FS_DOWN;
+		active += local->planes[i].state == FS_ACTIVE;
+		unread += !local->planes[i].state && !local->planes[i].is_absent;
 	}
 	if (unread)
 		fs_findings_not_checked(c->findings, FS_TOPIC_PLANES,
@@ -55,22 +62,58 @@ static bool judge_planes(struct fs_check *c, const struct fs_port *port)
 					unread);
 	unsigned working = active ?: linked;
 
-	if (!working || working + unread == local->plane_count)
+	if ((!working && port->state == FS_DOWN) || working + unread == local->plane_count)
 		return false;
 	struct fs_finding *finding = fs_check_find_at_port(c, &lost_plane, port);
 
 	FS_MEASURE_EXPECTED(finding, "planes", working, local->plane_count);
 	fs_finding_summary(finding, "%s has only {planes} of its {planes.expected} planes", name);
 	for (unsigned i = 0; i < local->plane_count; i++)
-		if (local->plane_states[i] && local->plane_states[i] != FS_ACTIVE)
+		if (local->planes[i].is_absent)
+			fs_finding_evidence(finding, "the kernel shows no port for plane %u",
+					    i + 1);
+		else if (local->planes[i].state && local->planes[i].state != FS_ACTIVE)
 			fs_finding_evidence(finding, "plane %u is in state %s", i + 1,
-					    fs_port_state_name(local->plane_states[i]));
-	if (port->state != FS_ACTIVE) {
+					    fs_port_state_name(local->planes[i].state));
+	if (port->state != FS_ACTIVE || !working) {
 		fs_finding_evidence(finding, "the port as a whole is in state %s",
 				    fs_port_state_name(port->state));
 		fs_finding_set_severity(finding, FS_CRITICAL);
 	}
 	return true;
+}
+
+/* Each should have its share of the port's rate, and be as fast as the others. */
+static void judge_plane_rates(struct fs_check *c, const struct fs_port *port)
+{
+	const struct fs_host_port *local = c->facts->host_port;
+	const char *name = fs_name_port(c->names, port);
+	double expected = local->gbps / FS_MAX(local->plane_count, 1);
+	struct fs_finding *finding = NULL;
+
+	for (unsigned i = 0; i < local->plane_count; i++)
+		if (local->planes[i].state == FS_ACTIVE)
+			expected = FS_MAX(expected, local->planes[i].gbps);
+	for (unsigned i = 0; i < local->plane_count; i++) {
+		const struct fs_host_plane *plane = &local->planes[i];
+
+		if (plane->state != FS_ACTIVE || plane->gbps >= expected)
+			continue;
+		if (!plane->gbps) {
+			fs_findings_not_checked(c->findings, FS_TOPIC_HOST_RATE,
+						"%s does not tell the rate of plane %u", name,
+						i + 1);
+		} else if (finding) {
+			fs_finding_evidence(finding, "plane %u runs at %s", i + 1, plane->rate);
+		} else {
+			finding = fs_check_find_at_port(c, &slow_plane, port);
+			FS_MEASURE(finding, "plane", i + 1);
+			FS_MEASURE_EXPECTED(finding, "gbps", plane->gbps, expected);
+			fs_finding_summary(finding, "plane {plane} of %s runs at only %s", name,
+					   plane->rate);
+			fs_finding_evidence(finding, "each plane should have %g Gb/sec", expected);
+		}
+	}
 }
 
 static void report_down(struct fs_check *c, const struct fs_port *port)
@@ -177,6 +220,7 @@ static void run(struct fs_check *c)
 	if (!port->state)
 		return fs_finding_summary(fs_check_find_at_port(c, &unreadable, port),
 					  "the state of %s cannot be read", name);
+	judge_plane_rates(c, port);
 	/* The port's own state and rate then follow from its planes'. */
 	if (judge_planes(c, port))
 		return;

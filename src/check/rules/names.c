@@ -68,7 +68,8 @@ static void run(struct fs_check *c)
 	if (!ids)
 		return;
 	for (fs_id id = 0; id < c->f->node_count; id++)
-		if (*nodes[id].name && !(nodes[id].flags & FS_NODE_AGGREGATION))
+		if (*nodes[id].name && !(nodes[id].flags & FS_NODE_AGGREGATION) &&
+		    (fs_first_chip(c->f, id) == FS_NONE || fs_first_chip(c->f, id) == id))
 			ids[count++] = id;
 	qsort_r(ids, count, sizeof(*ids), compare_names, c->f->nodes);
 	for (uint32_t first = 0, last; first < count; first = last) {

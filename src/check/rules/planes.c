@@ -1,7 +1,7 @@
 /* Ports, cables and switches that have lost a plane; and what cannot be judged on planes. */
 #include <inttypes.h>
 
-#include "check/rule.h"
+#include "check/plane_faults.h"
 
 static const struct fs_fault lost_link = {
 	.kind = FS_KIND_PLANE_LOST,
@@ -20,19 +20,14 @@ static const struct fs_fault lost_chip = {
 		  "depends on it.",
 	.many = "switches have lost a plane",
 };
-
-/* The port of the same cable in another plane, present or not; NULL if its chip is not known. */
-static const struct fs_port *in_plane(const struct fs_fabric *f, const struct fs_port *port,
-				      unsigned plane)
-{
-	if (!fs_port_on_switch(f, port))
-		return fs_planes_per_port(f, port->node) < plane
-			       ? NULL
-			       : fs_port_first_plane(f, port) + plane - 1;
-	fs_id chip = fs_chip_of_plane(f, port->node, plane);
-
-	return chip == FS_NONE ? NULL : fs_node_port(f, chip, port->num);
-}
+static const struct fs_fault unfitted = {
+	.kind = FS_KIND_INCOMPLETE_INPUT,
+	.aspect = "planes",
+	.severity = FS_WARNING,
+	.badness = 10,
+	.action = "Check where that link's other planes go. If the input is a dump, take one that "
+		  "has system GUIDs, such as ibnetdiscover's.",
+};
 
 /* A port that is up, or that did not answer, may well have its link. */
 static bool is_dark(const struct fs_check *c, const struct fs_port *port)
@@ -63,21 +58,27 @@ static const char *name_cable(struct fs_check *c, const struct fs_port *near, bo
 	return (knows_cables ? fs_name_link : fs_name_port)(cables->names, &cables->f->ports[id]);
 }
 
-/* `near` is the lower end, in any plane that has a link. A lost chip has its own finding. */
-static void judge_cable(struct fs_check *c, const struct fs_port *near, bool knows_cables)
+/* `near` is the lower end, in any plane that has a link. A lost or `cut` chip has its own finding.
+ */
+static void judge_cable(struct fs_check *c, const struct fs_port *near, bool knows_cables,
+			struct fs_finding **cut)
 {
 	const struct fs_port *peer = fs_port_peer(c->f, near);
 	unsigned planes = fs_link_planes(c->f, near), linked = 0, first = 0, lost = 0;
 	struct fs_finding *finding = NULL;
 
 	for (unsigned plane = 1; plane <= planes; plane++) {
-		const struct fs_port *a = in_plane(c->f, near, plane),
-				     *b = in_plane(c->f, peer, plane);
+		const struct fs_port *a = fs_port_in_plane(c->f, near, plane),
+				     *b = fs_port_in_plane(c->f, peer, plane);
 
 		linked += a && a->peer != FS_NONE;
 		if (!a || !is_dark(c, a) || (!b && fs_first_chip(c->f, peer->node) != FS_NONE) ||
 		    (b && knows_cables && !is_dark(c, b)))
 			continue;
+		if (b && fs_port_on_switch(c->f, a) && cut[a->node] != cut[b->node]) {
+			report_plane(c, cut[a->node] ?: cut[b->node], a, b);
+			continue;
+		}
 		finding = finding ?: fs_check_find(c, &lost_link);
 		first = first ?: plane;
 		lost++;
@@ -99,11 +100,12 @@ static void judge_cables(struct fs_check *c)
 {
 	const struct fs_cabling *cabling = &c->facts->shape.cables->cabling;
 	bool *judged = FS_NEW(c->arena, bool, c->f->port_count);
+	struct fs_finding **cut = fs_report_chips_cut_off(c);
 
-	for (uint32_t i = 0; judged && i < c->f->link_count; i++) {
+	for (uint32_t i = 0; judged && cut && i < c->f->link_count; i++) {
 		const struct fs_port *port = &c->f->ports[c->f->links[i]];
 
-		if (fs_link_planes(c->f, port) == 1)
+		if (fs_link_planes(c->f, port) == 1 || cabling->is_stray[c->f->links[i]])
 			continue;
 		const struct fs_port *near =
 			fs_naming_lower(c->names, port, fs_port_peer(c->f, port));
@@ -116,7 +118,7 @@ static void judge_cables(struct fs_check *c)
 		judged[id] = true;
 		if (far != FS_NONE && !cabling->left_out)
 			judged[far] = true;
-		judge_cable(c, near, !cabling->left_out);
+		judge_cable(c, near, !cabling->left_out, cut);
 	}
 }
 
@@ -129,19 +131,10 @@ static bool has_silent_port(const struct fs_check *c, fs_id first_chip)
 	return false;
 }
 
-static void report_chip(struct fs_check *c, fs_id first_chip, unsigned plane)
+static void add_switch(struct fs_check *c, struct fs_finding *finding, fs_id first_chip)
 {
-	const struct fs_node *node = &c->f->nodes[first_chip];
-	struct fs_finding *finding = fs_check_find(c, &lost_chip);
-
-	fs_finding_set_subject(finding, "0x%016" PRIx64 "/%u", node->system_guid ?: node->guid,
-			       plane);
 	fs_check_at_node(c, finding, first_chip);
-	FS_MEASURE(finding, "plane", plane);
-	fs_finding_summary(finding, "%s has lost plane {plane} on all its ports",
-			   fs_name_node(c->of_cables->names, first_chip));
-	fs_finding_evidence(finding, "none of its chips that were found has a link in that plane");
-	fs_for_each_port(port, c->f, node) {
+	fs_for_each_port(port, c->f, &c->f->nodes[first_chip]) {
 		const struct fs_port *far = fs_port_peer(c->f, port);
 
 		if (far && fs_node_is_host(fs_port_node(c->f, far)) && fs_port_plane(c->f, far))
@@ -149,14 +142,58 @@ static void report_chip(struct fs_check *c, fs_id first_chip, unsigned plane)
 	}
 }
 
+static void report_chip(struct fs_check *c, fs_id first_chip, unsigned plane)
+{
+	const struct fs_node *node = &c->f->nodes[first_chip];
+	struct fs_finding *finding = fs_check_find(c, &lost_chip);
+
+	fs_finding_set_subject(finding, "0x%016" PRIx64 "/%u", node->system_guid ?: node->guid,
+			       plane);
+	add_switch(c, finding, first_chip);
+	FS_MEASURE(finding, "plane", plane);
+	fs_finding_summary(finding, "%s has lost plane {plane} on all its ports",
+			   fs_name_node(c->of_cables->names, first_chip));
+	fs_finding_evidence(finding, "none of its chips that were found has a link in that plane");
+}
+
+/* Returns whether the plane is gone from every switch, and there are several. */
+static bool judge_whole_plane(struct fs_check *c, unsigned plane)
+{
+	uint32_t switches = 0;
+
+	for (fs_id id = 0; id < c->f->node_count; id++) {
+		bool is_first = fs_first_chip(c->f, id) == id;
+
+		if (c->f->planes->nodes[id].plane == plane || (is_first && has_silent_port(c, id)))
+			return false;
+		switches += is_first;
+	}
+	if (switches < 2)
+		return false;
+	struct fs_finding *finding = fs_check_find(c, &lost_chip);
+
+	fs_finding_set_subject(finding, "all/%u", plane);
+	FS_MEASURE(finding, "plane", plane);
+	FS_MEASURE(finding, "count", switches);
+	fs_finding_summary(finding, "plane {plane} is lost on all {count} switches");
+	fs_finding_action(finding,
+			  "Look for one cause before you restart a switch: the switches' settings, "
+			  "and the subnet manager's log.");
+	for (fs_id id = 0; id < c->f->node_count; id++)
+		if (fs_first_chip(c->f, id) == id)
+			add_switch(c, finding, id);
+	return true;
+}
+
 /* A chip that hangs is behind a silent port, and the finding for that tells more. */
 static void judge_switches(struct fs_check *c)
 {
-	for (fs_id id = 0; id < c->f->node_count; id++) {
-		if (fs_first_chip(c->f, id) != id)
+	for (unsigned plane = 1; plane <= c->f->planes->count; plane++) {
+		if (judge_whole_plane(c, plane))
 			continue;
-		for (unsigned plane = 1; plane <= c->f->planes->count; plane++) {
-			if (fs_chip_of_plane(c->f, id, plane) != FS_NONE)
+		for (fs_id id = 0; id < c->f->node_count; id++) {
+			if (fs_first_chip(c->f, id) != id ||
+			    fs_chip_of_plane(c->f, id, plane) != FS_NONE)
 				continue;
 			if (!has_silent_port(c, id))
 				report_chip(c, id, plane);
@@ -196,6 +233,18 @@ static void note_single_planes(struct fs_check *c)
 					fs_name_port(c->names, first));
 }
 
+static void report_unfitted(struct fs_check *c, const struct fs_cabling *cabling)
+{
+	const struct fs_port *port = &c->f->ports[cabling->first_left_out];
+	struct fs_finding *finding = fs_check_find_at_link(c, &unfitted, port);
+
+	fs_finding_set_subject(finding, "all");
+	fs_finding_summary(finding, FS_CABLING_UNKNOWN ", so missing cables would go unnoticed");
+	fs_finding_evidence(finding, "%s fits no cable", fs_name_link(c->names, port));
+	if (finding)
+		finding->hosts_given = true;
+}
+
 static void note_limits(struct fs_check *c)
 {
 	if (c->facts->shape.cables->cabling.left_out)
@@ -219,12 +268,16 @@ static void run(struct fs_check *c)
 	if (!c->f->planes)
 		return;
 	note_limits(c);
+	if (c->facts->shape.cables->cabling.left_out)
+		report_unfitted(c, &c->facts->shape.cables->cabling);
+	fs_report_miswired_planes(c);
 	if (c->facts->partial)
 		return fs_findings_not_checked(c->findings, FS_TOPIC_PLANES,
 					       "the topology is cut short, so lost planes were not "
 					       "looked for");
 	judge_switches(c);
 	judge_cables(c);
+	fs_report_hosts_apart(c);
 }
 
 const struct fs_rule fs_rule_planes = { .run = run, .needs = FS_NEEDS_TOPOLOGY };

@@ -2,7 +2,8 @@
  * Ports whose link is up, but behind which nothing answers. A hung switch shows at every port that
  * leads to it, and the tables tell which those are: they send the same missing LIDs there.
  */
-#include "check/rule.h"
+#include "check/plane_faults.h"
+#include "model/plane_reach.h"
 #include "util/array.h"
 
 #define IF_HUNG                                                                                   \
@@ -138,6 +139,25 @@ static void join_bundles(struct search *s, fs_id node)
 	}
 }
 
+/* With planes, the same ports of the other chips tell which chip is behind a port. */
+static void join_by_chip(struct search *s)
+{
+	struct fs_map first = { 0 };
+
+	for (fs_id id = 0; id < s->count; id++) {
+		struct fs_hidden_chip chip = fs_chip_behind(s->c->f, s->all[id].port);
+		uint64_t key = (uint64_t)chip.plane << 32 | chip.first_chip;
+
+		if (!chip.plane)
+			continue;
+		if (fs_map_get(&first, key) == FS_NONE)
+			s->c->arena->failed |= fs_map_put(&first, key, id) != 0;
+		else
+			unite(s, fs_map_get(&first, key), id);
+	}
+	fs_map_free(&first);
+}
+
 static void group(struct search *s)
 {
 	const struct fs_fabric *f = s->c->f;
@@ -155,6 +175,7 @@ static void group(struct search *s)
 	for (fs_id node = 0; node < f->node_count; node++)
 		if (concerned[node])
 			join_bundles(s, node);
+	join_by_chip(s);
 	/* Nothing tells apart those that no missing LID leads to. */
 	for (fs_id id = 0; id < s->count; id++) {
 		fs_id *rest = s->all[id].known_lids ? &transit : &unrouted;
@@ -187,12 +208,20 @@ static void summarize(struct fs_check *c, struct fs_finding *finding, const stru
 		      uint32_t count)
 {
 	const char *first = fs_name_port(c->names, members[0]->port);
-	bool leads_to_missing = false;
+	struct fs_hidden_chip chip = fs_chip_behind(c->f, members[0]->port);
+	bool leads_to_missing = false, is_one_chip = chip.plane;
 
-	for (uint32_t i = 0; i < count; i++)
+	for (uint32_t i = 0; i < count; i++) {
+		struct fs_hidden_chip own = fs_chip_behind(c->f, members[i]->port);
+
 		leads_to_missing |= members[i]->missing_lids != 0;
+		is_one_chip &= own.plane == chip.plane && own.first_chip == chip.first_chip;
+	}
 	FS_MEASURE(finding, "ports", count);
-	if (count == 1) {
+	if (is_one_chip) {
+		fs_finding_summary(finding, "%s does not answer behind {ports} port{s}, such as %s",
+				   fs_name_missing_chip(c, chip.first_chip, chip.plane), first);
+	} else if (count == 1) {
 		fs_finding_summary(finding, "%s", gap_text(c, members[0]));
 	} else if (leads_to_missing) {
 		fs_finding_summary(finding,

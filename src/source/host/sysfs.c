@@ -10,6 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "emit/out.h"
 #include "mad/adapter.h"
 #include "model/adapters.h"
 #include "util/array.h"
@@ -111,13 +112,19 @@ static int open_port(int device, unsigned num)
 	return open_folder(device, path);
 }
 
+/* The highest number, since one before it may be missing. */
 static unsigned count_ports(int device)
 {
 	unsigned count = 0;
 
-	for (int port; count < FS_MAX_MAD_PORTS && (port = open_port(device, count + 1)) >= 0;
-	     count++)
-		close(port);
+	for (unsigned num = 1; num <= FS_MIN(count + FS_MAX_PLANES, FS_MAX_MAD_PORTS); num++) {
+		int port = open_port(device, num);
+
+		if (port >= 0) {
+			count = num;
+			close(port);
+		}
+	}
 	return count;
 }
 
@@ -129,7 +136,8 @@ static bool lacks_smi(int device)
 
 /*
  * How many ports of `smi` are the planes of each of the adapter's; 0 if it is another adapter. The
- * two have one GUID, and only `smi` takes SMPs. It is named by whoever adds it, by custom "smi0".
+ * two have one GUID, and only `smi` takes SMPs. Whoever adds it names it, by custom "smi0"; under
+ * another name, it is the one with more ports. Planes come in powers of two.
  */
 static unsigned count_planes(const struct devices *all, const char *adapter, const char *smi)
 {
@@ -137,9 +145,15 @@ static unsigned count_planes(const struct devices *all, const char *adapter, con
 	uint64_t guid = read_guid(one, "node_guid");
 	unsigned planes = 0;
 
-	if (guid && guid == read_guid(other, "node_guid") && !lacks_smi(other) &&
-	    (lacks_smi(one) || (fs_starts_with(smi, "smi") && !fs_starts_with(adapter, "smi"))))
-		planes = count_ports(other) / (count_ports(one) ?: 1);
+	if (guid && guid == read_guid(other, "node_guid") && !lacks_smi(other)) {
+		unsigned ports = count_ports(one) ?: 1, all_planes = count_ports(other);
+
+		if (lacks_smi(one) || all_planes > ports ||
+		    (fs_starts_with(smi, "smi") && !fs_starts_with(adapter, "smi")))
+			planes = all_planes >= ports;
+		while (planes && planes * ports < all_planes)
+			planes *= 2;
+	}
 	if (one >= 0)
 		close(one);
 	if (other >= 0)
@@ -161,6 +175,24 @@ static const char *find_partner(const struct devices *all, const char *name, boo
 	return NULL;
 }
 
+/* Of a rate such as "400 Gb/sec (4X NDR)"; 0 if it does not tell. */
+static unsigned lanes_of(const char *rate)
+{
+	return rate && strchr(rate, '(') ? strtoul(strchr(rate, '(') + 1, NULL, 10) : 0;
+}
+
+/* If the last planes have no ports, only the lanes of the whole port tell of them. */
+static void add_absent_planes(struct fs_host_port *local)
+{
+	unsigned lanes = 0;
+
+	for (unsigned i = 0; i < local->plane_count; i++)
+		if (local->planes[i].state == FS_ACTIVE)
+			lanes = FS_MAX(lanes, lanes_of(local->planes[i].rate));
+	while (lanes && local->plane_count < FS_MIN(local->lanes / lanes, FS_MAX_PLANES))
+		local->planes[local->plane_count++].is_absent = true;
+}
+
 /* The port's own counters may or may not include its planes', so the highest count stands. */
 static void read_planes(struct fs_fabric *f, struct fs_host_port *local, struct fs_port *port,
 			const struct place *at)
@@ -168,19 +200,31 @@ static void read_planes(struct fs_fabric *f, struct fs_host_port *local, struct 
 	local->plane_count = at->planes;
 	for (unsigned i = 0; i < at->planes && port->counters; i++) {
 		int folder = open_port(at->smi, (at->num - 1) * at->planes + i + 1);
+		struct fs_host_plane *plane = &local->planes[i];
 		struct fs_counters own = { 0 };
 
+		plane->is_absent = folder < 0;
 		if (folder < 0)
 			continue;
-		local->plane_states[i] = FS_MIN(read_leading(folder, "state"), FS_ACTIVE);
+		plane->state = FS_MIN(read_leading(folder, "state"), FS_ACTIVE);
+		plane->rate = read_text(&f->arena, folder, "rate");
+		plane->gbps = strtod(plane->rate ?: "", NULL);
 		for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++) {
 			if (fs_counter_is_error(id))
 				read_counter(f, &own, folder, id);
+			if (fs_counter_raw(&own, id))
+				plane->errors = fs_arena_printf(
+					&f->arena, "%s%s%s %s", plane->errors ?: "",
+					plane->errors ? ", " : "",
+					basename(fs_counter_spell(id, fs_counter_info[id].sysfs[0])
+							 .text),
+					fs_grouped(fs_counter_raw(&own, id)).text);
 			if (fs_counter_raw(&own, id) > fs_counter_raw(port->counters, id))
 				read_counter(f, port->counters, folder, id);
 		}
 		close(folder);
 	}
+	add_absent_planes(local);
 }
 
 static unsigned read_technology(const struct place *at)
@@ -231,8 +275,7 @@ static int read_port(struct fs_site *site, const struct place *at, struct fs_err
 	local->subnet = site->subnet_count - 1;
 	local->rate = read_text(&site->arena, at->folder, "rate") ?: "";
 	local->gbps = strtod(local->rate, NULL);
-	if (strchr(local->rate, '('))
-		local->lanes = strtoul(strchr(local->rate, '(') + 1, NULL, 10);
+	local->lanes = lanes_of(local->rate);
 	local->pcie = read_pcie(at->device, "device/current_link_");
 	local->pcie_max = read_pcie(at->device, "device/max_link_");
 	return read_subnet(f, local, at, err);

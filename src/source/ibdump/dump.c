@@ -421,20 +421,43 @@ bool fs_dump_scan_entry(const char *line, struct fs_dump_end *end)
 	return end->name;
 }
 
-void fs_dump_guess_switches(struct fs_fabric *f)
+/* The planes of an adapter's port share a GUID too. Old tools show XDR as another speed. */
+static bool may_be_planes(const struct fs_fabric *f, const struct fs_node *node)
 {
+	bool has_xdr = false, has_width = false;
+
+	fs_for_each_port(port, f, node) {
+		if (port->width_active >= FS_4X)
+			return false;
+		has_xdr |= port->speed_active == FS_XDR;
+		has_width |= port->width_active != 0;
+	}
+	return node->num_ports <= FS_MAX_PLANES &&
+	       (has_xdr || (has_width && !(node->flags & FS_NODE_STUB)));
+}
+
+static uint64_t adapter_key(uint64_t guid)
+{
+	return end_key(guid, FS_MAX_MAD_PORTS + 1);
+}
+
+void fs_dump_note_adapter(struct fs_parse *p, uint64_t guid)
+{
+	fs_dump_is_new(p, adapter_key(guid));
+}
+
+void fs_dump_guess_switches(struct fs_parse *p)
+{
+	struct fs_fabric *f = p->f;
+
 	for (struct fs_node *node = f->nodes; node < f->nodes + f->node_count; node++) {
 		unsigned count = 0;
-		/* The planes of an adapter's port share a GUID too. */
-		bool are_planes = node->num_ports <= FS_MAX_PLANES, has_xdr = false;
 
-		fs_for_each_port(port, f, node) {
+		fs_for_each_port(port, f, node)
 			count += port->num ? 1 : 2;
-			are_planes &= port->width_active < FS_4X;
-			has_xdr |= port->speed_active == FS_XDR;
-		}
-		if (node->type == FS_SWITCH || (has_xdr && are_planes) ||
-		    (count < 2 && node->num_ports <= 4))
+		if (node->type == FS_SWITCH || (count < 2 && node->num_ports <= 4) ||
+		    may_be_planes(f, node) ||
+		    fs_map_get(&p->seen, adapter_key(node->guid)) != FS_NONE)
 			continue;
 		/* A switch's address is its port 0's. */
 		struct fs_port *address = fs_fabric_add_port(f, node - f->nodes, 0);

@@ -105,4 +105,6 @@ unsigned fs_dump_column(char *const *cells, unsigned count, const char *heading)
 /* Reads "Port=1 Lid=0x9 GUID=0x...", which opens an entry in several of ibdiagnet's files. */
 bool fs_dump_scan_entry(const char *line, struct fs_dump_end *end);
 /* Marks as switches the provisional nodes that have several ports under one GUID. */
-void fs_dump_guess_switches(struct fs_fabric *f);
+void fs_dump_guess_switches(struct fs_parse *p);
+/* The dump says that this is no switch, so it is never guessed to be one. */
+void fs_dump_note_adapter(struct fs_parse *p, uint64_t guid);

@@ -47,7 +47,7 @@ static int end(struct fs_parse *p)
 	struct state *s = p->state;
 
 	fs_cable_text_end(p, &s->entry, s->cable);
-	fs_dump_guess_switches(p->f);
+	fs_dump_guess_switches(p);
 	return 0;
 }
 

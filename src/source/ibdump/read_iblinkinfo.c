@@ -148,6 +148,9 @@ static int read_port(struct fs_parse *p, const char *line, const char *open)
 	}
 	if (!near.guid)
 		return fs_parse_fail(p, "a port has no switch's title above it");
+	/* After a foreign line, the title may be another node's. */
+	if (s->node.type == FS_ADAPTER && !s->has_stray)
+		fs_dump_note_adapter(p, near.guid);
 	s->node.port = near.port;
 	s->has_stray = false;
 	s->has_port_up |= near.state != FS_DOWN;
@@ -278,7 +281,7 @@ static int end(struct fs_parse *p)
 	struct state *s = p->state;
 	int status = join(p, s);
 
-	fs_dump_guess_switches(p->f);
+	fs_dump_guess_switches(p);
 	if (!status && lists_just_the_switches(p->f))
 		status = excuse_adapters(p, s);
 	if (p->f->node_count && !s->has_port_up && !s->has_adapter_title)

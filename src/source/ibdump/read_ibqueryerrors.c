@@ -247,7 +247,7 @@ static int end(struct fs_parse *p)
 	/* These are the links with errors, and no topology. */
 	p->f->content &= ~FS_HAS_TOPOLOGY;
 	if (s->pending.count && !s->has_traffic)
-		fs_dump_guess_switches(p->f);
+		fs_dump_guess_switches(p);
 	if (!s->has_summary)
 		fs_fabric_gap(p->f, FS_GAP_CUT_SHORT, FS_TOPIC_COUNTERS, 0, 0,
 			      "%s is cut short: it has no summary", p->in->name);

@@ -68,7 +68,7 @@ static int read_line(struct fs_parse *p, char *line)
 
 static int end(struct fs_parse *p)
 {
-	fs_dump_guess_switches(p->f);
+	fs_dump_guess_switches(p);
 	return 0;
 }
 

@@ -214,6 +214,13 @@ peer, rate or module, the window starts anew with the first reading of the link 
 is back. From then on, what the device counted earlier is not held against it. A reading outlasts
 one failed try, but not two.
 
+The window also starts anew when errors stop without a link-down: the high rates have
+fallen to a tenth, or the raw rate to half its limit, for so long that 128 errors were due.
+
+An alarm keeps its severity and its words while the readings behind them can no longer
+be had. It also keeps its part when the light or heat changes, until a later period shows
+that the errors go on. Its summary then ends with "not confirmed, since" and the reason.
+
 A *link-signal* alarm waits for the readings that name the part. It is over after two
 readings without its finding, once all rates are below half of their limits.
 *link-worsening* warns of a link that has been getting worse for days: see

@@ -164,7 +164,11 @@ void fs_open_alarms_amend(struct fs_check *c, void *alarms)
 		kind = kind == FS_KIND_COUNT ? FS_KIND_INCOMPLETE_INPUT : kind;
 		if (all->has_own_rules && !finding && !needs_the_daemon(c, kind))
 			continue;
-		if (!finding)
+		/* The store has only the latest readings, and the alarm knows more. */
+		if (finding && !all->has_own_rules && !a->row.is_mass &&
+		    strstr(a->row.summary, FS_ALARM_DOUBT))
+			finding->withdrawn = true;
+		if (!finding || finding->withdrawn)
 			finding = add_finding(c, a, kind);
 		else if (!all->has_own_rules && fs_kinds[kind].source == FS_FROM_COUNTERS)
 			finding->severity =
@@ -175,6 +179,7 @@ void fs_open_alarms_amend(struct fs_check *c, void *alarms)
 				    *a->row.note ? ": " : "", a->row.note);
 	}
 	fs_map_free(&by_key);
+	fs_findings_prune(c->findings);
 }
 
 void fs_open_alarms_free(struct fs_open_alarms *alarms)

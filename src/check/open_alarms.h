@@ -4,6 +4,9 @@
 #include "check/rule.h"
 #include "source/state_dir.h"
 
+/* In a summary, this leads to why the alarm keeps its words against the latest readings. */
+#define FS_ALARM_DOUBT "; not confirmed, since "
+
 struct fs_open_alarms {
 	/* Set this, and zero the rest. */
 	bool has_own_rules; /* the question has limits, a plan or a period that the daemon lacks */

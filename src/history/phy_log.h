@@ -62,6 +62,9 @@ struct fs_phy_record {
 	struct fs_phy_half *half;
 	struct fs_phy *totals; /* of codewords, as the device gave them */
 	struct fs_phy_memory *memory;
+	/* What a port with high rates has counted since its errors seem to have stopped. Not saved.
+	 */
+	struct fs_bit_counts *lull;
 };
 
 /* The points of a block at one time. */
@@ -133,8 +136,12 @@ struct fs_phy_news {
 	int64_t time_ms, clock_ms;
 	uint64_t window_ms;
 };
-/* Returns whether the port turned out to have another link than before. */
-bool fs_phy_log_take(struct fs_phy_log *log, const struct fs_phy_news *news);
+/* What a reading shows that bears on the link's other end too. */
+enum fs_phy_change { FS_PHY_SAME_LINK, FS_PHY_RECOVERED, FS_PHY_NEW_LINK };
+
+enum fs_phy_change fs_phy_log_take(struct fs_phy_log *log, const struct fs_phy_news *news);
+/* The other end has recovered, so what this one had to send again is in the past. */
+void fs_phy_log_forget_resent(struct fs_phy_log *log, fs_id slot);
 /* The port's link has gone down, or has come back. */
 void fs_phy_log_interrupt(struct fs_phy_log *log, fs_id slot);
 /* It is another link now, so its light starts anew too. A reading notices that of its own end.

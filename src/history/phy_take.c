@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "history/phy_log.h"
+#include "history/phy_lull.h"
 #include "model/bit_rates.h"
 #include "model/ports.h"
 
@@ -25,6 +26,7 @@ struct take {
 	struct fs_phy_memory *m;
 	unsigned got; /* enum fs_phy_reading */
 	double figures[FS_PHY_FIGURES];
+	bool has_recovered;
 };
 
 #define PART(t, member)   \
@@ -113,6 +115,8 @@ void fs_phy_log_interrupt(struct fs_phy_log *log, fs_id slot)
 		forget(r, id);
 	if (r->growth)
 		*r->growth = (struct fs_bit_counts){ 0 };
+	if (r->lull)
+		*r->lull = (struct fs_bit_counts){ 0 };
 	if (r->errors && r->counts)
 		*r->errors = (struct fs_bit_errors){ -1, -1, -1 };
 	if (r->half)
@@ -153,6 +157,16 @@ void fs_phy_log_start_anew(struct fs_phy_log *log, fs_id slot)
 		return;
 	fs_phy_log_interrupt(log, slot);
 	forget(r, FS_FIGURE_RX_POWER);
+}
+
+void fs_phy_log_forget_resent(struct fs_phy_log *log, fs_id slot)
+{
+	struct fs_phy_record *r = fs_phy_log_find(log, slot);
+
+	if (!r || !r->phy || !r->half)
+		return;
+	r->phy->new_resent = r->half->resent = 0;
+	log->blocks[slot / FS_BLOCK_SLOTS]->unsaved = true;
 }
 
 static void add_counts(struct fs_bit_counts *sum, const struct fs_bit_counts *more)
@@ -214,6 +228,32 @@ static void slide_window(struct take *t, const struct fs_ber_limits *limits)
 	}
 	*r->half = (struct fs_phy_half){ 0 };
 	t->m->half_began_ms = t->news->clock_ms;
+}
+
+/* A link can recover without a link-down. Its old errors must not be judged by its new light. */
+static void follow_lull(struct take *t, const struct fs_bit_counts *period)
+{
+	struct fs_phy_record *r = t->r;
+	struct fs_bit_counts lull = r->lull ? *r->lull : (struct fs_bit_counts){ 0 };
+
+	add_counts(&lull, period);
+	enum fs_lull verdict = fs_judge_lull(t->news->f, t->news->port, r->growth, &lull);
+
+	if (r->lull || (verdict == FS_LULL_TOO_SHORT && PART(t, lull)))
+		*r->lull = verdict == FS_LULL_TOO_SHORT ? lull : (struct fs_bit_counts){ 0 };
+	t->has_recovered = verdict == FS_LULL_CERTAIN;
+	if (!t->has_recovered) {
+		add_counts(r->growth, period);
+		add_counts(&r->half->counts, period);
+		return;
+	}
+	r->flags |= FS_PHY_LIFETIME_MISLEADS;
+	*r->growth = r->half->counts = lull;
+	t->m->half_began_ms = t->news->clock_ms;
+	if (r->phy) {
+		r->phy->known &= ~FS_PHY_HISTOGRAM;
+		r->phy->grown &= ~FS_PHY_HISTOGRAM;
+	}
 }
 
 /* A rate becomes a point once its bits could show a rate at the limit, or else once an hour. */
@@ -281,8 +321,7 @@ static void take_rates(struct take *t)
 	if (period) {
 		follow_rates(t, period, &limits);
 		slide_window(t, &limits);
-		add_counts(r->growth, period);
-		add_counts(&r->half->counts, period);
+		follow_lull(t, period);
 	}
 	if (r->half && !r->half->counts.ms && !r->half->counts.bits)
 		t->m->half_began_ms = t->news->clock_ms;
@@ -458,7 +497,7 @@ static unsigned what_came(const struct fs_phy_news *news)
 	return came & news->asked;
 }
 
-bool fs_phy_log_take(struct fs_phy_log *log, const struct fs_phy_news *news)
+enum fs_phy_change fs_phy_log_take(struct fs_phy_log *log, const struct fs_phy_news *news)
 {
 	struct fs_phy_block *block = fs_phy_log_block(log, news->slot / FS_BLOCK_SLOTS);
 	struct take t = { log, news, block, fs_phy_log_find(log, news->slot),
@@ -467,7 +506,7 @@ bool fs_phy_log_take(struct fs_phy_log *log, const struct fs_phy_news *news)
 	fs_phy_code codes[FS_PHY_FIGURES];
 
 	if (!block)
-		return false;
+		return FS_PHY_SAME_LINK;
 	if (news->clock_ms / HOUR_MS > block->clock_ms / HOUR_MS)
 		end_hour(block, news->clock_ms / HOUR_MS);
 	block->time_ms = news->time_ms;
@@ -475,7 +514,7 @@ bool fs_phy_log_take(struct fs_phy_log *log, const struct fs_phy_news *news)
 	block->unsaved = true;
 	note_misses(&t);
 	if ((!t.got && !news->surveyed_cable) || !PART(&t, trend) || !PART(&t, memory))
-		return false;
+		return FS_PHY_SAME_LINK;
 	t.m = t.r->memory;
 	for (unsigned id = 0; id < FS_PHY_FIGURES; id++)
 		t.figures[id] = NAN;
@@ -502,5 +541,7 @@ bool fs_phy_log_take(struct fs_phy_log *log, const struct fs_phy_news *news)
 	for (unsigned id = 0; id < FS_PHY_FIGURES; id++)
 		codes[id] = fs_phy_encode(id, t.figures[id]);
 	add_point(block, FS_PHY_EACH, news->slot % FS_BLOCK_SLOTS, codes);
-	return is_new_link;
+	return is_new_link	 ? FS_PHY_NEW_LINK
+	       : t.has_recovered ? FS_PHY_RECOVERED
+				 : FS_PHY_SAME_LINK;
 }

@@ -162,10 +162,15 @@ struct fs_ber_limits fs_ber_limits(const struct fs_fabric *f, const struct fs_po
 	return limits;
 }
 
+double fs_ber_limit_or_guess(const struct fs_ber_limits *limits, enum fs_ber kind)
+{
+	static const double of_ndr[] = { 1e-5, 1e-11, 1e-14 };
+
+	return isnan(limits->mildest[kind]) ? of_ndr[kind] : limits->mildest[kind];
+}
+
 bool fs_phy_is_suspect(const struct fs_fabric *f, const struct fs_port *port)
 {
-	/* For a link that the vendor gives no limits: those of NDR with retransmission. */
-	static const double fallback[] = { 1e-5, 1e-11, 1e-14 };
 	enum { HIGH_BIN = 12 }; /* of 15 */
 
 	if (!port->bit_errors)
@@ -173,16 +178,16 @@ bool fs_phy_is_suspect(const struct fs_fabric *f, const struct fs_port *port)
 	struct fs_ber_limits limits = fs_ber_limits(f, port);
 
 	for (enum fs_ber kind = 0; kind < FS_BER_KINDS; kind++) {
-		double limit = isnan(limits.mildest[kind]) ? fallback[kind] : limits.mildest[kind];
+		double limit = FS_BER_WARNING_SHARE * fs_ber_limit_or_guess(&limits, kind);
 
-		limit *= FS_BER_WARNING_SHARE;
 		if (fs_bit_rate_exceeds(fs_bit_rate(f, port, kind, limit), limit))
 			return true;
 	}
 	struct fs_lane_rate worst = fs_worst_lane(f, port);
 
 	if (worst.rate.value > FS_BAD_LANE_FACTOR * worst.others &&
-	    fs_bit_rate_exceeds(worst.rate, fmin(limits.strictest[FS_RAW_BER], fallback[0])))
+	    fs_bit_rate_exceeds(worst.rate, fmin(limits.strictest[FS_RAW_BER],
+						 fs_ber_limit_or_guess(&limits, FS_RAW_BER))))
 		return true;
 	return port->bit_counts && port->bit_counts->bins_in_use > HIGH_BIN &&
 	       !fs_fec_retransmits(fs_link_fec_mode(f, port));

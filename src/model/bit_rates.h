@@ -50,6 +50,8 @@ struct fs_ber_limits {
 };
 
 struct fs_ber_limits fs_ber_limits(const struct fs_fabric *f, const struct fs_port *port);
+/* The mildest; where the vendor gives none, that of NDR with retransmission. */
+double fs_ber_limit_or_guess(const struct fs_ber_limits *limits, enum fs_ber kind);
 
 /* A lane with so many times the errors of the others has a fault of its own. */
 enum { FS_BAD_LANE_FACTOR = 100 };

@@ -229,3 +229,52 @@ bool fs_trial_is_blind(void *trial, const struct fs_alarm *alarm)
 	}
 	return false;
 }
+
+/* A part that was only guessed gives way at once to one that is measured. */
+static bool blames_another_part(const struct fs_alarm *alarm, const struct fs_finding *finding)
+{
+	if (!finding || !finding->place_count || !alarm->part ||
+	    (alarm->is_part_guessed && finding->part && !finding->is_part_guessed))
+		return false;
+	return finding->part != alarm->part || finding->is_part_guessed != alarm->is_part_guessed ||
+	       (alarm->part == FS_PART_MODULE && finding->places->guid != alarm->ports->guid);
+}
+
+const char *fs_trial_doubt(void *trial, const struct fs_alarm *alarm,
+			   const struct fs_finding *finding)
+{
+	const struct fs_monitored_sweep *c = ((const struct fs_trial *)trial)->c;
+	bool is_signal = alarm->kind == FS_KIND_LINK_SIGNAL, has_only_old_errors = false;
+	unsigned lost = 0;
+
+	if (!is_of_phy(alarm->kind) || alarm->kind == FS_KIND_LINK_WORSENING)
+		return NULL;
+	for (const struct fs_alarm_port *at = alarm->ports; at < alarm->ports + alarm->port_count;
+	     at++) {
+		const struct fs_phy_record *r =
+			fs_phy_log_find(&c->phy->log, slot_at(c->watched, at->guid, at->port ?: 1));
+
+		if (!r)
+			continue;
+		lost |= r->lost;
+		has_only_old_errors |= r->held & FS_PHY_RATES &&
+				       (r->rates_before_ms <= (uint64_t)alarm->seen_clock_ms ||
+					(r->lull && (r->lull->ms || r->lull->bits)));
+	}
+	if (!is_signal && alarm->kind != FS_KIND_CABLE)
+		return !finding && lost & FS_PHY_SENSORS ? "the sensors can no longer be read"
+							 : NULL;
+	bool is_milder = !finding || finding->severity < alarm->severity;
+	bool is_moved = blames_another_part(alarm, finding);
+
+	if (is_signal && lost & FS_PHY_RATES)
+		return "the bit error rates can no longer be read";
+	if (is_signal && finding && is_milder && lost & FS_PHY_RETRANSMISSIONS)
+		return "the retransmissions can no longer be read";
+	if ((is_signal ? is_moved : is_milder) && lost & FS_PHY_MODULE)
+		return "the module can no longer be read";
+	/* Errors from before a fibre was cleaned, beside its good light, would blame the module. */
+	if (is_signal && is_moved && has_only_old_errors)
+		return "the modules' readings have changed, and the errors may have stopped";
+	return NULL;
+}

@@ -190,6 +190,7 @@ static int update_alarms(struct fs_monitor *monitor, const struct fs_monitored_s
 		.quiet_ms = c->options->quiet_ms,
 		.weigh = fs_trial_weigh,
 		.is_blind = fs_trial_is_blind,
+		.doubt = fs_trial_doubt,
 		.context = &trial,
 		.silences = settings->silences,
 		.silence_count = c->has_new_settings ? settings->silence_count : 0,

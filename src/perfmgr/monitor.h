@@ -65,3 +65,5 @@ struct fs_trial {
 };
 enum fs_evidence fs_trial_weigh(void *trial, const struct fs_finding *finding);
 bool fs_trial_is_blind(void *trial, const struct fs_alarm *alarm);
+const char *fs_trial_doubt(void *trial, const struct fs_alarm *alarm,
+			   const struct fs_finding *finding);

@@ -184,8 +184,12 @@ static void take_item(struct fs_phy_watch *w, const struct fs_phy_sweep *s, stru
 	port.phy = item->read.phy;
 	port.cable = item->read.cable;
 	f.arena = job->arena; /* for the growth */
-	if (fs_phy_log_take(&w->log, &news))
+	enum fs_phy_change change = fs_phy_log_take(&w->log, &news);
+
+	if (change == FS_PHY_NEW_LINK)
 		fs_phy_log_start_anew(&w->log, peer_slot(w, slot));
+	if (change == FS_PHY_RECOVERED)
+		fs_phy_log_forget_resent(&w->log, peer_slot(w, slot));
 	job->arena = f.arena;
 	at->was_read = true;
 }

@@ -95,6 +95,43 @@ def test_a_poor_signal_is_one_alarm_across_a_restart_until_it_is_mended(subnet, 
         assert [event["kind"] for event in events(daemon, "alarm") if event["kind"] != "alarm-changed"] == ["alarm-raised", "alarm-ended"]
 
 
+def test_a_fibre_that_recovers_ends_its_alarm_and_is_never_called_sound(subnet, tmp_path):
+    subnet("phy", "init", "--ndr", "--seed", 41, "--media", "transceiver")
+    with Daemon(subnet, tmp_path / "daemon", *QUICK[:4], interval="50ms", env=model(subnet)) as daemon:
+        await_rounds(daemon, 1)
+        subnet("phy", "set", "leaf002", 1, "loss=10,,,", "--now")
+        until(lambda: alarm_of(daemon, "link-signal"))
+        await_rounds(daemon, 2)
+        subnet("phy", "mend", "leaf002", 1, "--now")
+        seen = []
+        until(lambda: seen.append(alarm_of(daemon, "link-signal")) or not seen[-1]["active"])
+        assert {alarm["part"] for alarm in seen} == {"fibre"} and "not confirmed" not in seen[-1]["summary"]
+        assert check("--state-dir", daemon.state)["status"] == "ok"
+
+
+def test_errors_that_outlast_the_cleaning_move_the_blame_to_the_module(subnet, tmp_path):
+    subnet("phy", "init", "--ndr", "--seed", 41, "--media", "transceiver")
+    subnet("phy", "set", "leaf002", 1, "loss=10,,,", "raw=1e-4")
+    with Daemon(subnet, tmp_path / "daemon", *QUICK[:4], interval="50ms", env=model(subnet)) as daemon:
+        assert until(lambda: alarm_of(daemon, "link-signal"))["part"] == "fibre"
+        subnet("phy", "set", "leaf002", 1, "loss=1,1,1,1", "--now")
+        until(lambda: alarm_of(daemon, "link-signal")["part"] == "module")
+
+
+def test_an_alarm_keeps_its_severity_while_the_rates_are_unread(subnet, tmp_path):
+    subnet("phy", "init", "--ndr", "--seed", 41, "--media", "transceiver")
+    subnet("phy", "set", "leaf002", 1, "raw=1e-3")
+    with Daemon(subnet, tmp_path / "daemon", *QUICK[:4], interval="50ms", env=model(subnet)) as daemon:
+        assert until(lambda: alarm_of(daemon, "link-signal"))["severity"] == "critical"
+        subnet("phy", "device", "all", "refuse=PPCNT")
+        until(lambda: "rates can no longer be read" in alarm_of(daemon, "link-signal")["summary"])
+        daemon.await_sweeps(6)
+        alarm = alarm_of(daemon, "link-signal")
+        assert (alarm["severity"], alarm["active"], alarm["summary"].count("not confirmed")) == ("critical", True, 1)
+        stored, = (finding for finding in check("--state-dir", daemon.state)["findings"] if finding["kind"] == "link-signal")
+        assert (stored["severity"], stored["summary"]) == ("critical", alarm["summary"])
+
+
 def test_the_alarm_and_the_time_line_tell_why_a_link_fell(subnet, tmp_path):
     with Daemon(subnet, tmp_path / "daemon", interval="50ms", env=model(subnet)) as daemon:
         until(lambda: daemon.metric("fabscope_phy_ports_read"))

@@ -69,8 +69,8 @@ static struct fs_finding *bad_link(struct rig *r, uint64_t a, unsigned a_port, u
 
 static const char *sweep(struct rig *r, int64_t ms)
 {
-	struct fs_alarm_update update = { &r->findings, &r->f, { 0, ms, ms }, QUIET_MS, weigh,
-					  is_blind,	r };
+	struct fs_alarm_update update = { &r->findings, &r->f,	  { 0, ms, ms }, QUIET_MS,
+					  weigh,	is_blind, .context = r };
 
 	memset(r->events, 0, sizeof(r->events));
 	assert_int_equal(fs_findings_rank(&r->findings), 0);

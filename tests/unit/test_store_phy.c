@@ -157,16 +157,43 @@ static void the_judge_sees_a_window(void **state)
 {
 	struct bench *b = *state;
 
-	run(b, 24, 1e-8, 0, 0);
-	run(b, 1, 1e-3, 0, 0);
-	/* A burst stays in sight for half a window at least, across a restart too. */
+	run(b, 24, 1e-9, 0, 0);
+	run(b, 1, 1e-6, 0, 0);
+	/* A harmless burst stays in sight for half a window at least, across a restart too. */
 	for (unsigned i = 0; i < 6; i++) {
-		assert_true(seen(b, FS_RAW_BER) > 1e-5);
+		assert_true(seen(b, FS_RAW_BER) > 1e-8);
 		restart(b);
-		run(b, 1, 1e-8, 0, 0);
+		run(b, 1, 1e-9, 0, 0);
 	}
-	run(b, 6, 1e-8, 0, 0);
-	assert_near(seen(b, FS_RAW_BER), 1e-8);
+	run(b, 6, 1e-9, 0, 0);
+	assert_near(seen(b, FS_RAW_BER), 1e-9);
+}
+
+static void the_window_starts_anew_once_the_errors_have_stopped(void **state)
+{
+	struct bench *b = *state;
+
+	run(b, 3, 2e-4, 1e-9, 1e-13);
+	run(b, 1, 1e-4, 0, 0);
+	assert_true(seen(b, FS_RAW_BER) > 1.5e-4);
+	run(b, 1, 2e-6, 0, 0);
+	restart(b);
+	assert_near(seen(b, FS_RAW_BER), 2e-6);
+	assert_false(seen(b, FS_EFFECTIVE_BER) > 0 || seen(b, FS_SYMBOL_BER) > 0);
+}
+
+static void a_short_lull_in_rare_errors_shows_nothing(void **state)
+{
+	struct bench *b = *state;
+
+	run(b, 6, 1e-8, 0, 7e-13); /* 89 in each period */
+	run(b, 1, 1e-8, 0, 0);
+	assert_true(seen(b, FS_SYMBOL_BER) > 3e-13);
+	run(b, 1, 1e-8, 0, 7e-13);
+	run(b, 1, 1e-8, 0, 0);
+	assert_true(seen(b, FS_SYMBOL_BER) > 3e-13);
+	run(b, 2, 1e-8, 0, 0);
+	assert_false(seen(b, FS_SYMBOL_BER) > 0);
 }
 
 static void a_high_lifetime_rate_is_overruled_for_good(void **state)
@@ -312,6 +339,8 @@ int main(void)
 		TEST(a_stored_rate_is_that_of_its_period),
 		TEST(a_low_rate_waits_for_its_bits),
 		TEST(the_judge_sees_a_window),
+		TEST(the_window_starts_anew_once_the_errors_have_stopped),
+		TEST(a_short_lull_in_rare_errors_shows_nothing),
 		TEST(a_high_lifetime_rate_is_overruled_for_good),
 		TEST(what_a_falling_link_counts_is_no_evidence),
 		TEST(a_new_cable_is_not_judged_by_the_old_one),

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "check/open_alarms.h"
 #include "finding/triage.h"
 #include "perfmgr/alarms/private.h"
 #include "shape/naming.h"
@@ -55,6 +56,7 @@ static void index_alarms(struct fs_alarms *alarms)
 			alarm->is_claimed = alarm->holds = alarm->is_silenced = false;
 			alarm->is_waited_for = alarm->is_superseded = false;
 			alarm->absorbed_by = 0;
+			alarm->doubt = NULL;
 			alarms->failed |=
 				fs_map_put(&alarms->by_key, fs_hash_string(alarm->key), i) != 0;
 			for (uint32_t p = 0; has_places && p < alarm->port_count; p++)
@@ -206,6 +208,17 @@ static struct fs_alarm *touch(struct fs_alarms *alarms, const struct fs_finding 
 	return chosen;
 }
 
+/* A finding that knows less than the alarm did does not overrule it, unless it is worse. */
+static bool stands_against(struct fs_alarm *alarm, const struct fs_finding *finding,
+			   const struct fs_alarm_update *update)
+{
+	if (!update->doubt || alarm->ended_ms || alarm->is_mass || alarm->is_claimed ||
+	    finding->severity > alarm->severity || finding->place_count > alarm->port_count)
+		return false;
+	alarm->doubt = update->doubt(update->context, alarm, finding);
+	return alarm->is_claimed = alarm->doubt;
+}
+
 /* Those that have an alarm of their very key go first, so that no other finding takes it. */
 static uint32_t match_findings(struct fs_alarms *alarms, const struct fs_alarm_update *update,
 			       struct fs_newcomer *newcomers)
@@ -226,10 +239,10 @@ static uint32_t match_findings(struct fs_alarms *alarms, const struct fs_alarm_u
 
 			if (finding->silenced || evidence < FS_EVIDENCE_STATE)
 				continue;
-			if (alarm)
-				refresh(alarms, alarm, finding, evidence, &update->sweep);
-			else
+			if (!alarm)
 				newcomers[count++].finding = finding;
+			else if (!stands_against(alarm, finding, update))
+				refresh(alarms, alarm, finding, evidence, &update->sweep);
 		}
 	}
 	return count;
@@ -333,6 +346,24 @@ static void clear_absorbed(struct fs_alarms *alarms)
 	alarms->count = kept;
 }
 
+/* The summary ends with the doubt for as long as there is one. */
+static void tell_doubt(struct fs_alarms *alarms, struct fs_alarm *alarm, const char *doubt)
+{
+	const char *told = strstr(alarm->summary, FS_ALARM_DOUBT);
+
+	if (told && doubt ? !strcmp(told + strlen(FS_ALARM_DOUBT), doubt) : !told && !doubt)
+		return;
+	struct fs_out text = fs_out_open(FS_OUT_MEMORY);
+
+	fs_out_bytes(&text, alarm->summary,
+		     told ? (size_t)(told - alarm->summary) : strlen(alarm->summary));
+	if (doubt)
+		fs_out_printf(&text, FS_ALARM_DOUBT "%s", doubt);
+	fs_alarm_set_text(alarms, &alarm->summary, fs_out_string(&text));
+	alarms->failed |= fs_out_close(&text) != 0;
+	alarm->unsaved = true;
+}
+
 static void conclude(struct fs_alarms *alarms, const struct fs_alarm_update *update)
 {
 	uint32_t kept = 0;
@@ -346,6 +377,9 @@ static void conclude(struct fs_alarms *alarms, const struct fs_alarm_update *upd
 		bool is_quiet =
 			update->sweep.clock_ms - a->active_clock_ms >= (int64_t)update->quiet_ms;
 
+		if (is_blind && !a->is_claimed && update->doubt)
+			a->doubt = update->doubt(update->context, a, NULL);
+		tell_doubt(alarms, a, a->doubt);
 		if (!a->ended_ms && !is_silenced && (is_quiet || (!a->holds && !is_blind)))
 			end(alarms, a, &update->sweep);
 		if (a->event)

@@ -43,6 +43,7 @@ struct fs_alarm {
 
 	/* Of the update that runs. */
 	const char *event; /* to announce at its end, or NULL */
+	const char *doubt; /* why it keeps its earlier words, or NULL */
 	bool is_claimed;   /* a finding speaks for it */
 	bool holds;	   /* some finding has one of its keys */
 	bool is_silenced;
@@ -97,6 +98,12 @@ struct fs_alarm_update {
 	enum fs_evidence (*weigh)(void *context, const struct fs_finding *finding);
 	/* Whether the alarm can neither end nor be called quiet, since its fault cannot be seen. */
 	bool (*is_blind)(void *context, const struct fs_alarm *alarm);
+	/*
+	 * Why the alarm must keep its severity and words, whatever the finding says; or NULL.
+	 * `finding` is NULL if none speaks for it. The member itself may be NULL too.
+	 */
+	const char *(*doubt)(void *context, const struct fs_alarm *alarm,
+			     const struct fs_finding *finding);
 	void *context;
 	/* If they are new. They close the alarms that have ended too, which no finding names. */
 	const struct fs_silence *silences;

@@ -23,7 +23,7 @@ xz or zstd. *-* is standard input. Of a folder, a tar or a zip archive, every
 known file is read and the rest are named. A file there that is empty, holds only
 a tool's error message or cannot be opened is a warning, since it may be a dump
 that failed. Dumps may be joined with *cat*, and their lines may begin with the
-_host:_ that *pdsh*, *clush* or *srun -l* adds.
+_host:_ that *pdsh*, *clush* or *srun -l* adds, or with the time.
 
 - our snapshots, and Omni-Path's (*opareport -o snapshot*)
 - *ibnetdiscover* and *iblinkinfo*

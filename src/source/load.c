@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "source/loader.h"
+#include "source/margin.h"
 #include "util/array.h"
 #include "util/scan.h"
 
@@ -53,6 +54,7 @@ struct top {
 	struct fs_head head;		/* stands at the line that `reader` claims */
 	const struct fs_reader *reader; /* NULL if none does */
 	bool has_host;			/* that line starts with a host's name */
+	bool has_margin;
 	unsigned long text_lines, failures, debug_lines;
 	char first_failure[256];
 };
@@ -68,6 +70,10 @@ static void read_top(struct top *top)
 
 			top->has_host = reader && reader->rank != FS_RANK_NAMES;
 			top->reader = top->has_host ? reader : NULL;
+		}
+		if (!top->reader) {
+			top->reader = fs_reader_behind_margin(line);
+			top->has_margin = top->reader;
 		}
 		if (top->reader)
 			return;
@@ -221,10 +227,11 @@ static int read_stream_of_host(struct fs_loader *loader, const struct fs_reader 
 }
 
 /* In a folder, output that a reader refuses as a whole must not stop the check of the rest. */
-static int read_text(struct fs_loader *loader, struct fs_input *in, struct fs_error *err)
+static int read_text(struct fs_loader *loader, struct fs_input *in, bool has_margin,
+		     struct fs_error *err)
 {
 	uint32_t count = loader->count, loose_count = loader->loose.count;
-	int status = fs_load_text(loader, in, err);
+	int status = fs_load_text(loader, in, has_margin, err);
 
 	if (status != -ENOMSG || !in->member)
 		return status;
@@ -248,11 +255,11 @@ static int read_input(struct fs_input *in, void *context, struct fs_error *err)
 	/* With 2>&1, more failures or debug lines can stand above a dump than a peek shows. */
 	if (!top.reader && size == FS_INPUT_PEEK &&
 	    top.failures + top.debug_lines > top.text_lines / 2 && !is_log(in->name))
-		return fs_load_text(loader, in, err);
+		return fs_load_text(loader, in, false, err);
 	if (!top.reader)
 		return reject(loader, in, &top, err);
 	if (top.reader->line)
-		return read_text(loader, in, err);
+		return read_text(loader, in, top.has_margin, err);
 	if (top.failures)
 		fs_fabric_gap(&loader->unused, FS_GAP_UNREAD, FS_TOPIC_QUERIES, 0, 0, "%s: %s",
 			      in->name, top.first_failure);

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "source/loader.h"
+#include "source/margin.h"
 #include "util/array.h"
 #include "util/scan.h"
 
@@ -38,6 +39,7 @@ struct text_file {
 	uint64_t table_bytes;
 	struct fs_link_command command;
 	unsigned long taken_count;
+	bool has_margin; /* see source/margin.h */
 	bool has_stream; /* a format that cannot be joined to text has been met */
 	/* Failures outside any dump; 2>&1 puts most of them above it. */
 	unsigned long early_count;
@@ -401,6 +403,9 @@ static int take_lines(struct text_file *file, const struct text **cut)
 
 	while ((status = fs_input_line(in, &line, file->err)) > 0) {
 		line = fs_reader_plain_line(line);
+		file->has_margin = file->has_margin || fs_reader_behind_margin(line);
+		if (file->has_margin)
+			line += fs_margin_length(line);
 		struct text *t = text_of(file, &line);
 
 		if (!t)
@@ -422,9 +427,12 @@ static int take_lines(struct text_file *file, const struct text **cut)
 	return status;
 }
 
-int fs_load_text(struct fs_loader *loader, struct fs_input *in, struct fs_error *err)
+int fs_load_text(struct fs_loader *loader, struct fs_input *in, bool has_margin,
+		 struct fs_error *err)
 {
-	struct text_file file = { .loader = loader, .in = in, .err = err };
+	struct text_file file = {
+		.loader = loader, .in = in, .err = err, .has_margin = has_margin
+	};
 	const struct text *cut = NULL;
 	int status = FS_APPEND(file.texts, file.text_count) ? take_lines(&file, &cut)
 							    : fs_fail_memory(err);

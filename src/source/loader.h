@@ -16,7 +16,8 @@ int fs_loader_add_part(struct fs_loader *loader, const struct fs_reader *reader,
 		       const struct fs_input *in, const char *host, struct fs_error *err);
 
 /* Reads a file of text, which may be several dumps joined. Each becomes a part. */
-int fs_load_text(struct fs_loader *loader, struct fs_input *in, struct fs_error *err);
+int fs_load_text(struct fs_loader *loader, struct fs_input *in, bool has_margin,
+		 struct fs_error *err);
 
 /* What follows the "host: " that pdsh, clush and `srun -l` put before a line; or NULL. */
 const char *fs_text_after_host(const char *line);

@@ -153,6 +153,9 @@ static int merge_files(struct fs_fabric *f, const struct fs_loose_ports *loose,
 			break;
 		own->nodes[node].flags = FS_NODE_STUB | FS_NODE_PORTS_GUESSED;
 		update(own, port, &loose->items[i].port);
+		/* In a fabric, the rate is held against the other end and similar links. */
+		if (targets[i].why_not && loose->items[i].port.speed_active)
+			port->speed_enabled = loose->items[i].port.speed_enabled;
 	}
 	int status = failed ? fs_fail_memory(err) : 0;
 

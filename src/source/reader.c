@@ -1,6 +1,7 @@
 /* Tells which format a line, or the top of a file, belongs to. */
 #include "source/reader.h"
 
+#include "source/margin.h"
 #include "util/scan.h"
 
 static const struct fs_reader *const readers[] = {
@@ -69,7 +70,8 @@ const char *fs_head_line(struct fs_head *head)
 const struct fs_reader *fs_head_reader(struct fs_head *head, enum fs_reader_rank worst)
 {
 	for (const char *line; (line = fs_head_line(head));) {
-		const struct fs_reader *reader = fs_reader_claiming(line);
+		const struct fs_reader *reader =
+			fs_reader_claiming(line) ?: fs_reader_behind_margin(line);
 
 		if (reader && reader->rank <= worst)
 			return reader;

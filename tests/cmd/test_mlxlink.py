@@ -1,6 +1,7 @@
 """mlxlink's output: what is read of it, which port it goes to, and that snapshots keep it."""
 
 import json
+from textwrap import indent
 
 import pytest
 from mlxlink_outputs import BINS, NOISY, REASONS, SOUND, UNPLUGGED, as_json, as_text, sections, text
@@ -61,6 +62,11 @@ FORMS = {
     "crlf and a mark": "\ufeff" + as_text(FULL).replace("\n", "\r\n"),
     "indented, under a title": "Port of the week\n" + as_text(FULL).replace("\n", "\n    "),
     "no blank lines, no last newline": as_text(FULL).replace("\n\n", "\n").replace("Opcode            : 2\n", "Opcode : 2\n$"),
+    "double-spaced": as_text({**FULL, "EYE Opening Info": {"State": "Down"}}).replace("\n", "\n\n"),
+    "quoted json": "Ann wrote:\n" + indent(as_json(FULL), "> "),
+    **{f"behind {margin}": indent(as_text(FULL), margin, bool) for margin in (
+        "> ", ">> ", "> > ", "[2026-12-01 10:00:01] ", "2026-12-01T10:00:01.123+01:00 ", "Dec  1 10:00:01 ", "10:00:01: ",
+        "[Tue Dec 01 10:00:01.123 2026] ", "[   12.345678] ", "> [10:00:01] ")},
     "another section": as_text({**FULL, "EYE Opening Info": {"State": "Down", "Temperature [C]": "99"}}),
 }
 
@@ -80,7 +86,7 @@ def test_names_of_codes(printed, fec):
 
 @pytest.mark.parametrize("printed, lanes", [
     ("0,0,0,0 [0..0]", [None] * 4), ("-40,-40,-40,-40 [-40..-40]", [None] * 4), ("N/A", [None] * 4),
-    ("-40,-40,-40,-40 [-9..4]", [None] * 4), ("0,0,0,0 [-9..4]", [0] * 4), ("0,-40,0,1 [-9..4]", [0, -40, 0, 1])])
+    ("-40,-40,-40,-40 [-9..4]", [-40] * 4), ("0,0,0,0 [-9..4]", [0] * 4), ("0,-40,0,1 [-9..4]", [0, -40, 0, 1])])
 def test_a_reading_that_is_missing_is_not_taken_for_light(printed, lanes):
     assert [lane["rx_dbm"] for lane in end_of(text({"Rx Power Current [dBm]": printed}))["module"]["lanes"]] == lanes
 
@@ -118,6 +124,22 @@ def test_a_lone_port_is_judged():
         found = check("-", input="root@gpu12:~# mlxlink -d mlx5_3 -c\n" + text(faulty))["findings"]
         assert [(finding["kind"], finding["ports"][0]["node"]) for finding in found] == [(kind, "gpu12 mlx5_3")]
     assert check("-", input=as_json(UNPLUGGED))["status"] == "warning"
+
+
+@pytest.mark.parametrize("form", [as_text, as_json])
+@pytest.mark.parametrize("changes, cable, finding, doubt", [
+    ({}, "HDR,EDR,SDR", None, None),
+    ({"Speed": "IB-SDR"}, "HDR,EDR,SDR", "runs at 4x SDR; the port and its cable allow 4x HDR", None),
+    ({"Speed": "IB-EDR"}, "EDR,SDR", None, None),
+    ({"Speed": "IB-EDR"}, "", None, "which speeds"),
+    ({"Width": "2x"}, "HDR", None, "2x is right only"),
+    ({"Width": "1x"}, "HDR", "on only one lane", None)])
+def test_a_slow_lone_port_is_found_or_not_checked(form, changes, cable, finding, doubt):
+    speeds = {"Enabled Link Speed": "HDR,EDR,SDR", "Supported Cable Speed": cable}
+    supported = {name: f"0x00000061 ({names})" if form is as_text else names.split(",") for name, names in speeds.items()}
+    for result in (judge("-", input=form({**sections(changes), "Supported Info": supported})) for judge in (check, link)):
+        assert [finding in item["summary"] for item in result["findings"] if item["kind"] == "link-slow"] == [True] * bool(finding)
+        assert [doubt in item["reason"] for item in result["not_checked"] if item["check"] == "link-rates"] == [True] * bool(doubt)
 
 
 def test_a_port_that_goes_by_its_file_is_no_host_to_drain(tmp_path):
@@ -193,6 +215,12 @@ def test_the_files_name_places_it(tmp_path, name, above, port):
 ], ids=range(9))
 def test_a_serial_number_places_it_or_rules_a_port_out(tmp_path, above, output, port):
     assert placed(tmp_path, "out.txt", above + output) == [port]
+
+
+@pytest.mark.parametrize("margin", ["> ", "[2026-12-01 10:00:01] "])
+def test_a_command_line_and_hosts_are_read_behind_a_margin(tmp_path, margin):
+    for typed in ("root@node003:~# mlxlink -d mlx5_0\n" + hot(), "$ pdsh -w node003 mlxlink -d mlx5_0\n" + indent(hot(), "node003: ")):
+        assert placed(tmp_path, "out.txt", indent(typed, margin, bool)) == [HOST]
 
 
 def test_several_outputs_in_one_file(tmp_path):

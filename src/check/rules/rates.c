@@ -1,7 +1,7 @@
 /* Links that are narrower or slower than both ends allow, or than similar links. */
 #include <stdlib.h>
 
-#include "check/rule.h"
+#include "check/lone_rate.h"
 #include "model/adapters.h"
 #include "util/array.h"
 
@@ -533,6 +533,7 @@ static void run(struct fs_check *c)
 
 	if (f->planes)
 		rates += judge_links(c, true);
+	fs_check_lone_rates(c);
 	for (uint32_t i = 0; i < f->link_count; i++)
 		unknown += !fs_link_gbps(f, &f->ports[f->links[i]]);
 	if (f->link_count && !rates)

@@ -37,6 +37,7 @@ enum fs_mlxlink_section fs_mlxlink_section(const char *title)
 {
 	static const char *const keys[] = {
 		[FS_MLXLINK_OPERATION] = "operationalinfo",
+		[FS_MLXLINK_SUPPORTED] = "supportedinfo",
 		[FS_MLXLINK_STATUS] = "troubleshootinginfo",
 		[FS_MLXLINK_COUNTS] = "physicalcountersandberinfo",
 		[FS_MLXLINK_MODULE] = "moduleinfo",
@@ -113,6 +114,25 @@ static bool take_speed(const struct value *v)
 	}
 	v->output->loose.is_ethernet = fs_scan_decimal(&at, &gbps) && strpbrk(at, "GM");
 	return v->output->loose.is_ethernet;
+}
+
+/* "0x00000075 (HDR,EDR,SDR)"; JSON has only the names. Ethernet's leave the speeds unknown. */
+static bool take_speeds(const struct value *v)
+{
+	uint16_t speeds = 0;
+
+	for (const char *at = strchr(v->text, '(') ?: v->text; *(at += strspn(at, "(), "));) {
+		size_t length = strcspn(at, "(), ");
+		uint16_t speed = fs_speed_of_name(at, length);
+
+		if (!speed)
+			return true;
+		speeds |= speed;
+		at += length;
+	}
+	*(after_key(v->name, "enabled") ? &v->output->port_speeds : &v->output->cable_speeds) =
+		speeds;
+	return true;
 }
 
 static bool take_width(const struct value *v)
@@ -377,6 +397,8 @@ static const struct row {
 	{ FS_MLXLINK_OPERATION, "speed", take_speed },
 	{ FS_MLXLINK_OPERATION, "width", take_width },
 	{ FS_MLXLINK_OPERATION, "fec", take_fec },
+	{ FS_MLXLINK_SUPPORTED, "enabledlinkspeed", take_speeds },
+	{ FS_MLXLINK_SUPPORTED, "supportedcablespeed", take_speeds },
 	{ FS_MLXLINK_STATUS, "statusopcode", take_status_code },
 	{ FS_MLXLINK_STATUS, "recommendation", take_status_text },
 	{ FS_MLXLINK_COUNTS, "timesincelastclear[min]", take_minutes },
@@ -457,12 +479,8 @@ static double milliwatts(double dbm)
 	return pow(10, fmin(dbm, MOST_DBM) / 10);
 }
 
-/*
- * Returns the lanes that are known. A module that cannot measure prints 0 or -40 for every lane,
- * and a link that is up has light.
- */
-static uint8_t put_light(const struct fs_port *port, const struct fs_mlxlink_levels *levels,
-			 double *power)
+/* Returns the lanes that are known. A module that cannot measure prints 0 or -40 for every lane. */
+static uint8_t put_light(const struct fs_mlxlink_levels *levels, double *power)
 {
 	bool all_zero = true, all_dark = true;
 
@@ -470,12 +488,19 @@ static uint8_t put_light(const struct fs_port *port, const struct fs_mlxlink_lev
 		all_zero &= levels->values[lane] == 0;
 		all_dark &= milliwatts(levels->values[lane]) < FS_LANE_DARK;
 	}
-	if (((all_zero || all_dark) && !has_limits(levels)) ||
-	    (all_dark && port->phys_state == FS_PHYS_LINK_UP))
+	if ((all_zero || all_dark) && !has_limits(levels))
 		return 0;
 	for (unsigned lane = 0; lane < levels->count; lane++)
 		power[lane] = milliwatts(levels->values[lane]);
 	return (1U << levels->count) - 1;
+}
+
+static bool sends_no_light(const struct fs_cable *cable)
+{
+	for (unsigned lane = 0; lane < FS_CABLE_LANES; lane++)
+		if (cable->tx_power[lane] >= FS_LANE_DARK)
+			return false;
+	return cable->tx_known;
 }
 
 static void end_module(struct fs_fabric *f, const struct fs_mlxlink_output *output,
@@ -509,8 +534,15 @@ static void end_module(struct fs_fabric *f, const struct fs_mlxlink_output *outp
 		read.tx_high = milliwatts(output->tx_power.high);
 		read.known |= FS_CABLE_TX_LIMITS;
 	}
-	read.rx_known = put_light(port, &output->rx_power, read.rx_power);
-	read.tx_known = put_light(port, &output->tx_power, read.tx_power);
+	read.rx_known = put_light(&output->rx_power, read.rx_power);
+	read.tx_known = put_light(&output->tx_power, read.tx_power);
+	if (port->phys_state == FS_PHYS_LINK_UP && sends_no_light(&read)) {
+		read.tx_known = 0;
+		fs_fabric_gap(f, FS_GAP_NOT_OFFERED, FS_TOPIC_PHYSICAL_LAYER, 0, 0,
+			      "%s:%lu: the link is up, so the reading that no lane sends light was "
+			      "not trusted",
+			      output->loose.file, output->loose.line);
+	}
 	if (!(port->cable || read.known || read.rx_known || read.tx_known) ||
 	    !fs_port_cable(f, port))
 		return;
@@ -561,6 +593,12 @@ int fs_mlxlink_end(struct fs_parse *p, struct fs_mlxlink_output *output)
 	if (output->is_disabled && phy &&
 	    fs_port_status(phy->status_code).kind == FS_STATUS_ORDERED)
 		port->phys_state = FS_PHYS_DISABLED;
+	/* Without the cable's speeds, only a port at its own top speed is known to be fast enough.
+	 */
+	if (output->cable_speeds)
+		port->speed_enabled = output->port_speeds & output->cable_speeds;
+	else if (fs_top_bit(output->port_speeds) == port->speed_active)
+		port->speed_enabled = output->port_speeds;
 	if (port->state == FS_DOWN)
 		port->width_active = port->speed_active = 0;
 	if (!port->bit_errors)

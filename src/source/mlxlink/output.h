@@ -6,6 +6,7 @@
 enum fs_mlxlink_section {
 	FS_MLXLINK_OTHER,
 	FS_MLXLINK_OPERATION,
+	FS_MLXLINK_SUPPORTED,
 	FS_MLXLINK_STATUS,
 	FS_MLXLINK_COUNTS,
 	FS_MLXLINK_MODULE,
@@ -24,7 +25,8 @@ struct fs_mlxlink_output {
 	struct fs_loose_port loose;
 	unsigned sections; /* a bit for each that it has had */
 	struct fs_mlxlink_levels temperature, voltage, bias, rx_power, tx_power;
-	uint32_t bins_given; /* a bit for each */
+	uint32_t bins_given;		    /* a bit for each */
+	uint16_t port_speeds, cable_speeds; /* masks; 0 if unknown */
 	bool is_disabled, is_active_cable, has_copper, has_laser;
 };
 

@@ -189,10 +189,12 @@ static int read_text_line(struct fs_parse *p, char *line)
 	char *colon = strchr(line, ':');
 	char name[128];
 
+	if (!*line)
+		return FS_LINE_TAKEN;
 	s->after_other_title = false;
 	if (fs_mlxlink_section(line))
 		return read_title(p, fs_mlxlink_section(line));
-	if (*line && !line[strspn(line, "-")]) {
+	if (!line[strspn(line, "-")]) {
 		s->section = after_other_title ? FS_MLXLINK_OTHER : s->section;
 		return FS_LINE_TAKEN;
 	}

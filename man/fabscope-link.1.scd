@@ -17,7 +17,8 @@ the left, and the other end on the right. *fabscope*(1) tells how to name a port
 A _FILE_ that has only one port, such as an output of mlxlink, needs no name.
 
 With no _FILE_ it reads the live fabric. It finds the topology, and then reads
-counters, registers and modules at these two ports only. Nothing is cleared.
+counters, registers and modules at these two ports only. If the port has no link,
+it also reads why at the ports where the cable may lead. Nothing is cleared.
 
 The findings are those of *fabscope-check*(1) that name one of the two ports,
 and those of a hot or silent device at either end. A port without a link is a
@@ -27,7 +28,8 @@ errors are read, so a link is held against its limits but not against others.
 # THE SCREEN
 
 A row is left out if neither end has it, and *-* stands for one end that lacks
-it. The lines at the bottom say what was not read.
+it. The lines at the bottom say what was not read, and what could not be judged
+of this link, such as a rate with no limit or too few bits.
 
 *State*, *Rate*, *Status*, *Last link-down*
 	The last two are the firmware's codes, in words. _other end_ is what this
@@ -52,6 +54,7 @@ it. The lines at the bottom say what was not read.
 *Light*
 	For each lane, what the other end sends, what this end receives, and the loss
 	between them in dB. With only one end, _sent_ is that end's own laser.
+	Darkness on all lanes of a link that is up is marked as _not trusted_.
 
 *Module*
 	Vendor, part, kind, serial number, temperature and supply.

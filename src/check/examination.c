@@ -105,7 +105,10 @@ static int examine_live(struct fs_examination *x, const struct fs_source *source
 	if (status || (!x->read_live && question.plan == e->chosen_plan))
 		return status;
 	fs_expectation_ask(e, &question);
-	return fs_judge_subnet(&x->verdict, &x->fabric, &question, err);
+	status = fs_judge_subnet(&x->verdict, &x->fabric, &question, err);
+	if (!status && x->follow_up)
+		status = x->follow_up(source, &x->fabric, x->context, err);
+	return status > 0 ? fs_judge_subnet(&x->verdict, &x->fabric, &question, err) : status;
 }
 
 /* `time` gets that of the topology, which the history's counters would otherwise hide. */

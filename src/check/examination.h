@@ -18,6 +18,10 @@ struct fs_examination {
 	/* May be NULL. Reads a part of the live fabric, in place of the whole sweep. */
 	int (*read_live)(const struct fs_source *source, struct fs_fabric *f, void *context,
 			 struct fs_error *err);
+	/* May be NULL. Reads more once that part is judged, and returns 1 to have it judged again.
+	 */
+	int (*follow_up)(const struct fs_source *source, struct fs_fabric *f, void *context,
+			 struct fs_error *err);
 	void *context;
 
 	struct fs_settings settings;

@@ -82,7 +82,7 @@ double fs_link_lane_rate(const struct fs_fabric *f, const struct fs_port *port, 
 	       (whole.bits ? 1 / whole.bits : whole.value / sum);
 }
 
-static bool is_end(const struct fs_link_view *view, uint64_t guid, unsigned num)
+bool fs_link_has_end(const struct fs_link_view *view, uint64_t guid, unsigned num)
 {
 	for (unsigned end = 0; end < 2 && view->ends[end]; end++)
 		if (fs_port_node(view->f, view->ends[end])->guid == guid &&
@@ -104,7 +104,7 @@ static bool is_about_link(const struct fs_link_view *view, const struct fs_findi
 	for (uint32_t i = 0; i < finding->place_count; i++) {
 		const struct fs_place *place = &finding->places[i];
 
-		if (is_end(view, place->guid, place->port) &&
+		if (fs_link_has_end(view, place->guid, place->port) &&
 		    (place->port || bears_on_all(finding)))
 			return true;
 	}
@@ -138,47 +138,6 @@ static void report_no_link(struct fs_link_view *view)
 						      fs_port_id(view->f, port), port->label });
 	fs_finding_summary(finding, "%s has no link", view->names[0]);
 	fs_findings_silence(view->findings, settings->silences, settings->silence_count);
-}
-
-static bool is_of_links(enum fs_topic topic)
-{
-	return topic == FS_TOPIC_COUNTERS || topic == FS_TOPIC_BIT_ERROR_RATES ||
-	       topic == FS_TOPIC_PHYSICAL_LAYER || topic == FS_TOPIC_CABLES ||
-	       topic == FS_TOPIC_FEC || topic == FS_TOPIC_FILES || topic == FS_TOPIC_INPUT;
-}
-
-/* A gap of the whole fabric is not this link's if both its ends gave what the gap is about. */
-static bool may_concern(const struct fs_link_view *view, const struct fs_gap *gap)
-{
-	if (gap->guid)
-		return is_end(view, gap->guid, gap->port);
-	for (unsigned end = 0; end < 2 && view->ends[end]; end++) {
-		const struct fs_port *port = view->ends[end];
-		bool has_module =
-			port->cable && (port->cable->rx_known || port->cable->medium == FS_COPPER);
-
-		if (!(gap->topic == FS_TOPIC_CABLES && has_module) &&
-		    !(gap->topic == FS_TOPIC_BIT_ERROR_RATES && port->bit_errors))
-			return true;
-	}
-	return false;
-}
-
-/* The judge's own list is of the whole fabric, whose routes and other ports are not the question.
- */
-static void list_not_checked(struct fs_link_view *view)
-{
-	const struct fs_fabric *f = view->f;
-	unsigned listed = 0;
-
-	view->findings->not_checked_count = 0;
-	for (const struct fs_gap *gap = f->gaps; gap < f->gaps + f->gap_count; gap++)
-		if (gap->kind == FS_GAP_NOT_OFFERED && is_of_links(gap->topic) &&
-		    may_concern(view, gap) && listed++ < FS_MANY)
-			fs_findings_not_checked(view->findings, gap->topic, "%s", gap->text);
-	if (listed > FS_MANY)
-		fs_findings_not_checked(view->findings, FS_TOPIC_INPUT, "and %u more like these",
-					listed - FS_MANY);
 }
 
 static const char *expected_end(struct fs_link_view *view, struct fs_judged_subnet *subnet)
@@ -228,10 +187,20 @@ static int find_only_port(const struct fs_fabric *f, fs_id *found, struct fs_err
 		       *first->name || !first->key ? first->name : first->key);
 }
 
-static int read_live(const struct fs_source *source, struct fs_fabric *f, void *view,
+static int read_live(const struct fs_source *source, struct fs_fabric *f, void *context,
 		     struct fs_error *err)
 {
-	return fs_link_read_live(source, ((struct fs_link_view *)view)->port, f, err);
+	struct fs_link_view *view = context;
+
+	return fs_link_read_live(source, &view->live, view->port, f, err);
+}
+
+static int follow_up(const struct fs_source *source, struct fs_fabric *f, void *context,
+		     struct fs_error *err)
+{
+	struct fs_link_view *view = context;
+
+	return fs_link_read_far_end(source, &view->live, view->port, f, &view->x.verdict, err);
 }
 
 /* Without --state-dir, the store is that of the perfmgr which remembers this subnet. */
@@ -264,10 +233,12 @@ int fs_link_examine(struct fs_link_view *view, const struct fs_source *source, c
 	fs_id id = FS_NONE;
 
 	x->read_live = read_live;
+	x->follow_up = follow_up;
 	x->context = view;
 	int status =
 		fs_examination_prepare(x, err) ?: fs_examination_run(x, source, files, count, err);
 
+	fs_source_close(source, &view->live);
 	status = status
 			 ?: view->port ? fs_fabric_find_port(f, view->port, &id, err)
 				       : find_only_port(f, &id, err);
@@ -290,7 +261,7 @@ int fs_link_examine(struct fs_link_view *view, const struct fs_source *source, c
 			!is_about_other_plane(view, view->findings->items[i]);
 	fs_findings_prune(view->findings);
 	report_no_link(view);
-	list_not_checked(view);
+	fs_link_list_not_checked(view);
 	if ((status = read_trend(view, source, !count, err)))
 		return status;
 	return fs_findings_rank(view->findings) || subnet->names.arena.failed ? fs_fail_memory(err)

@@ -9,6 +9,7 @@ struct fs_link_view {
 	const char *port; /* NODE:PORT; NULL for the only port of the files */
 	struct fs_examination x;
 
+	struct fs_live live; /* open only while the link is read */
 	const struct fs_fabric *f;
 	const struct fs_port *ends[2]; /* the one that was named, and its peer or NULL */
 	const char *names[2];
@@ -22,9 +23,22 @@ int fs_link_examine(struct fs_link_view *view, const struct fs_source *source, c
 		    size_t count, struct fs_error *err);
 void fs_link_view_free(struct fs_link_view *view);
 
-/* Finds the topology, and reads all else of this one link only. Release `f` either way. */
-int fs_link_read_live(const struct fs_source *source, const char *port, struct fs_fabric *f,
-		      struct fs_error *err);
+/* Whether this is one of its ends; with `num` 0, the node of one. */
+bool fs_link_has_end(const struct fs_link_view *view, uint64_t guid, unsigned num);
+/* Replaces the findings' list of what was not checked by that of this link. */
+void fs_link_list_not_checked(struct fs_link_view *view);
+
+/*
+ * Opens `live`, finds the topology, and reads all else of this one link only. Close `live` and
+ * release `f` either way.
+ */
+int fs_link_read_live(const struct fs_source *source, struct fs_live *live, const char *port,
+		      struct fs_fabric *f, struct fs_error *err);
+/* If the port has no link, reads where the verdict says that it should lead. Returns 1 if it did.
+ */
+int fs_link_read_far_end(const struct fs_source *source, struct fs_live *live, const char *port,
+			 struct fs_fabric *f, const struct fs_verdict *verdict,
+			 struct fs_error *err);
 
 /* What can be read of one end: an enum fs_phy_reading, or the counters for 0. */
 struct fs_link_reading {

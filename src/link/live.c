@@ -50,14 +50,62 @@ static int read_link(const struct fs_source *source, struct fs_live *live, const
 	return status ?: read_ends(source, live, f, id, err);
 }
 
-int fs_link_read_live(const struct fs_source *source, const char *port, struct fs_fabric *f,
-		      struct fs_error *err)
+int fs_link_read_live(const struct fs_source *source, struct fs_live *live, const char *port,
+		      struct fs_fabric *f, struct fs_error *err)
 {
-	struct fs_live live;
-
 	*f = (struct fs_fabric){ 0 };
-	int status = fs_source_open(source, &live, err) ?: read_link(source, &live, port, f, err);
+	return fs_source_open(source, live, err) ?: read_link(source, live, port, f, err);
+}
 
-	fs_source_close(source, &live);
-	return status;
+/* More ports in one finding have lost their switch, which their registers would not explain. */
+enum { MOST_DARK_PORTS = 16 };
+
+struct dark_ports {
+	fs_id ids[MOST_DARK_PORTS];
+	size_t count;
+};
+
+static void add_dark(struct dark_ports *dark, const struct fs_fabric *f, fs_id id, fs_id named)
+{
+	if (id != FS_NONE && id != named && dark->count < MOST_DARK_PORTS && f->ports[id].num &&
+	    f->ports[id].peer == FS_NONE && f->ports[id].flags & FS_PORT_PRESENT)
+		dark->ids[dark->count++] = id;
+}
+
+static bool names_port(const struct fs_finding *finding, fs_id port)
+{
+	for (uint32_t i = 0; i < finding->place_count; i++)
+		if (finding->places[i].port_id == port)
+			return true;
+	return false;
+}
+
+int fs_link_read_far_end(const struct fs_source *source, struct fs_live *live, const char *port,
+			 struct fs_fabric *f, const struct fs_verdict *verdict,
+			 struct fs_error *err)
+{
+	const struct fs_expected *e = &verdict->subnets->facts.expected;
+	struct dark_ports dark = { .count = 0 };
+	fs_id id = FS_NONE;
+	int status = fs_fabric_find_port(f, port, &id, err);
+
+	if (status || f->ports[id].peer != FS_NONE || !fs_source_reads_phy(source))
+		return status;
+	for (const struct fs_lost_link *link = e->lost; link < e->lost + e->lost_count; link++)
+		if (link->ends[0].port == id || link->ends[1].port == id)
+			add_dark(&dark, f, link->ends[link->ends[0].port == id].port, id);
+	/* Where several links are lost, which port led to which may be only a guess. */
+	for (uint32_t i = 0; i < verdict->findings.count; i++) {
+		const struct fs_finding *finding = verdict->findings.items[i];
+
+		if (finding->place_count > MOST_DARK_PORTS || !names_port(finding, id))
+			continue;
+		for (uint32_t p = 0; p < finding->place_count; p++)
+			add_dark(&dark, f, finding->places[p].port_id, id);
+	}
+	if (!dark.count)
+		return 0;
+	status = fs_live_read_phy(live, f, dark.ids, dark.count,
+				  FS_PHY_STATUS | FS_PHY_LINK_DOWN | FS_PHY_MODULE, err);
+	return status ?: f->arena.failed ? fs_fail_memory(err) : 1;
 }

@@ -252,12 +252,27 @@ static const char *bias(struct fs_link_screen *s, const struct fs_port *port,
 	return any ? text : NULL;
 }
 
+static const char *doubt_of_light(FS_UNUSED struct fs_link_screen *s, const struct fs_port *port,
+				  FS_UNUSED unsigned which)
+{
+	const struct fs_cable *cable = port->cable;
+
+	if (!cable || !cable->rx_known ||
+	    (port->peer == FS_NONE && port->phys_state != FS_PHYS_LINK_UP))
+		return NULL;
+	fs_for_each_bit(lane, cable->rx_known)
+		if (cable->rx_power[lane] >= FS_LANE_DARK)
+			return NULL;
+	return "dark, yet the link is up";
+}
+
 void fs_link_show_light(struct fs_link_screen *s)
 {
 	if (!fs_link_row(s, "Light, dBm", light_heading, 0))
 		return;
 	for (unsigned lane = 0; lane < FS_CABLE_LANES; lane++)
 		fs_link_row(s, FS_CELL(s, "  lane %u", lane + 1), light, lane);
+	fs_link_row(s, "  not trusted", doubt_of_light, 0);
 	fs_link_row(s, "  alarm limits", light_limits, 0);
 	if (s->all)
 		fs_link_row(s, "  own bias, mA", bias, 0);

@@ -128,6 +128,32 @@ def test_live_a_dark_port_tells_why(tmp_path):
     assert "pulled" in row(done.stdout, "Last link-down")[0] and "empty" in row(done.stdout, "Module")[0]
 
 
+@needs_register_database
+def test_live_the_far_end_of_a_dark_port_tells_why(tmp_path):
+    with subnet(tmp_path, "fattree --hosts 24 --radix 8") as fabric:
+        phy(fabric, "init", "--ndr", "--seed", 41, "--media", "transceiver")
+        phy(fabric, "fault", "pulled-plug", "leaf002", 5)
+        found = json.loads(fabric.fabscope("link", "--json", "spine001:2", model=registers(fabric, "instant")).stdout)["findings"]
+        assert found[0]["action"].startswith("Plug the cable in again at leaf002") and not harmful(fabric)
+        assert len({query.guid for query in queries(fabric)}) <= 3
+
+
+def test_it_names_what_was_not_judged_of_this_link_only(tmp_path):
+    def doubts(*words, **options):
+        return " ".join(item["reason"] for item in link(*words, **options)["not_checked"])
+
+    dark = text({"Rx Power Current [dBm]": "-40,-40,-40,-40 [-9.9..7]"})
+    screen = fabscope("link", "-", input=dark).stdout
+    assert row(screen, "not trusted")[0] == "dark, yet the link is up" and "Not checked: 1 module shows no light" in screen
+    assert "no lane sends light" in doubts("-", input=text({"Tx Power Current [dBm]": "-40,-40,-40,-40 [-6.9..7]"}))
+    assert "too few bits" in doubts("-", input=text({"Time Since Last Clear [Min]": "0.1"}))
+    only_rates = doubts("-", input=as_text({title: values for title, values in SOUND.items() if "BER" in title}))
+    assert "no limits" in only_rates and "no width or speed" in only_rates
+    (tmp_path / "node013_mlx5_0.txt").write_text(dark)
+    files = EXAMPLE, tmp_path / "node013_mlx5_0.txt"
+    assert "no light" in doubts("leaf004:1", *files) and "no light" not in doubts("leaf004:2", *files)
+
+
 def test_a_device_without_registers_gives_its_module_as_older_ones_do(net):
     result = json.loads(net.fabscope("link", "--json", "leaf003:2", model="instant firmware cables").stdout)
     assert result["status"] == "ok" and all(end["module"]["serial"] and "bit_errors" in end["not_read"] for end in result["ends"])

@@ -218,7 +218,7 @@ The window also starts anew when errors stop without a link-down: the high rates
 fallen to a tenth, or the raw rate to half its limit, for so long that 128 errors were due.
 
 An alarm keeps its severity and its words while the readings behind them can no longer
-be had. It also keeps its part when the light or heat changes, until a later period shows
+be had. It also keeps its part when the light or heat changes, until the second period after that shows
 that the errors go on. Its summary then ends with "not confirmed, since" and the reason.
 
 A *link-signal* alarm waits for the readings that name the part. It is over after two

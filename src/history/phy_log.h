@@ -47,7 +47,8 @@ struct fs_phy_record {
 	uint8_t missed; /* the last try failed */
 	uint8_t lost;	/* it had been read, but two tries in a row have failed */
 	uint64_t rates_ms,
-		rates_before_ms; /* of the last reading, and the start of the last period */
+		rates_before_ms;   /* of the last reading, and the start of the last period */
+	uint64_t rates_earlier_ms; /* the start of the period before that; not saved */
 	uint64_t suspect_until_ms;
 	uint64_t link_downs; /* the port's total, plus 1, when it was last looked at */
 	int16_t temperature; /* of its node, as are the fans */

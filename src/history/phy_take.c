@@ -330,8 +330,10 @@ static void take_rates(struct take *t)
 		    fs_bit_counts_errors(port->bit_counts, kind) &&
 		    rests_on_lifetime(t, r->growth, &limits, kind))
 			*rate_of(r->errors, kind) = -1;
-	if (period || !port->bit_counts)
+	if (period || !port->bit_counts) {
+		r->rates_earlier_ms = r->rates_before_ms;
 		r->rates_before_ms = r->rates_ms;
+	}
 	r->rates_ms = t->news->clock_ms;
 	fs_trend_set_floors(&t->m->trend, t->news->f, port);
 }

@@ -257,8 +257,10 @@ const char *fs_trial_doubt(void *trial, const struct fs_alarm *alarm,
 		if (!r)
 			continue;
 		lost |= r->lost;
+		/* The first period after a change may still hold the errors of the repair itself.
+		 */
 		has_only_old_errors |= r->held & FS_PHY_RATES &&
-				       (r->rates_before_ms <= (uint64_t)alarm->seen_clock_ms ||
+				       (r->rates_earlier_ms <= (uint64_t)alarm->seen_clock_ms ||
 					(r->lull && (r->lull->ms || r->lull->bits)));
 	}
 	if (!is_signal && alarm->kind != FS_KIND_CABLE)

@@ -26,7 +26,15 @@ static int judge_and_follow_up(const struct sweeper *s, struct fs_error *err)
 
 	if (!status && fs_source_reads_phy(s->source))
 		status = fs_follow_up(s->live, s->f, s->verdict, err);
-	return status > 0 ? judge(s, err) : status;
+	if (status <= 0)
+		return status;
+	struct fs_question again = *s->question;
+
+	/* Of all the facts, modules bear only on lost links and on the cables that were expected.
+	 */
+	again.keeps_facts = !again.plan && !s->verdict->subnets->facts.remembered &&
+			    !s->verdict->subnets->facts.expected.lost_count;
+	return fs_judge_subnet(s->verdict, s->f, &again, err);
 }
 
 static void trace(struct fs_live_suspect *suspect, const struct fs_fabric *f,

@@ -319,7 +319,8 @@ static void run(struct fs_check *c)
 		judge_cold(c, port);
 		judge_voltage(c, port);
 		if (port->state != FS_DOWN &&
-		    (port->peer != FS_NONE || !(f->content & FS_HAS_TOPOLOGY)))
+		    (port->peer != FS_NONE || !(f->content & FS_HAS_TOPOLOGY) ||
+		     (port->state == FS_ACTIVE && port->cable->is_mapped)))
 			judge_power(c, port, &doubts);
 	}
 	if (doubts.unlit)

@@ -213,7 +213,7 @@ static void note_doubts(struct fs_check *c, const struct doubts *doubts)
 		fs_findings_not_checked(
 			c->findings, FS_TOPIC_BIT_ERROR_RATES,
 			"the vendor gives no limits for the speed or FEC of %u port%s, "
-			"so only `bit_error_rate` and similar links were the measure",
+			"so only similar links and the outer bounds were the measure",
 			doubts->no_limits, fs_plural(doubts->no_limits));
 	if (doubts->unknown_limits)
 		fs_findings_not_checked(c->findings, FS_TOPIC_BIT_ERROR_RATES,

@@ -83,7 +83,7 @@ static bool next_candidate(struct fs_port_reading *r)
 
 	if (hint && hint != r->tried_hint)
 		r->candidate = r->tried_hint = hint;
-	else if (model->searched_by_all < most)
+	else if (model->searched_by_all < most / 2) /* most models split a port in two */
 		r->candidate = ++model->searched_by_all;
 	else if (r->searched < most)
 		r->candidate = (r->search_start + r->searched++) % most + 1;

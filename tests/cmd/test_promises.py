@@ -183,6 +183,19 @@ def test_a_history_of_format_1_opens(state):
     assert result["findings"][0]["kind"] == "link-errors"
 
 
+def test_a_history_of_format_2_opens(tmp_path):
+    def read(*words):
+        return json.loads(fabscope(*words, "--json", "--state-dir", tmp_path, status=0).stdout)
+
+    shutil.copy(PROMISES / "format-2/history.db", tmp_path)
+    ever = "-b", "@1", "-e", "@4000000000"
+    parts = {finding["kind"]: finding.get("part") for finding in check("--state-dir", tmp_path, *ever)["findings"]}
+    assert parts["link-signal"] == "fibre" and "link-under-repair" in parts
+    assert [(repair["state"], repair["note"]) for repair in read("repair", "list")["repairs"]] == [("isolated", "ticket 7")]
+    assert read("history", "--phy", *ever, "leaf001:2")["readings"][0]["rx_power_dbm"] == -8.2
+    assert len(read("history", "--events", *ever)["events"]) == 9
+
+
 def test_a_wrong_guid_in_format_1_is_refused(state):
     with closing(sqlite3.connect(state / "history.db")) as db, db:
         db.execute("UPDATE ports SET guid = guid + 2048 WHERE slot = 3")

@@ -12,9 +12,9 @@ enum { NAME_SIZE = 160, MAX_ROWS = 4096 };
 /* As devices write a rate without errors, and no light. */
 enum { NO_ERRORS_COEFFICIENT = 15, NO_ERRORS_MAGNITUDE = 255, DARK_DBM = -40 };
 
-/* Sorted by name. A constant has its value as the offset, and no width. */
+/* A constant has its value as the offset, and no width. */
 static struct row {
-	char name[NAME_SIZE];
+	uint64_t hash; /* of its name */
 	struct fs_bits bits;
 } rows[MAX_ROWS];
 static size_t row_count;
@@ -23,6 +23,24 @@ void model_fails(const char *what, const char *name)
 {
 	fprintf(stderr, "hardware model: %s %s\n", what, name);
 	_exit(125);
+}
+
+static uint64_t hash_more(uint64_t hash, const char *text)
+{
+	for (; *text; text++)
+		hash = hash * 1000003 + (uint8_t)*text;
+	return hash;
+}
+
+/* The slot of the row with this hash, or else a free one. */
+static const struct row **slot_of(uint64_t hash)
+{
+	static const struct row *slots[4 * MAX_ROWS];
+	size_t at = fs_mix(hash) % FS_COUNT(slots);
+
+	while (slots[at] && slots[at]->hash != hash)
+		at = (at + 1) % FS_COUNT(slots);
+	return &slots[at];
 }
 
 void layout_load(const char *path)
@@ -37,30 +55,25 @@ void layout_load(const char *path)
 
 		if (row_count == MAX_ROWS || !strchr(line, '\n'))
 			model_fails("too much is in", path);
-		snprintf(rows[row_count].name, NAME_SIZE, "%s", strsep(&rest, " "));
+		rows[row_count].hash = hash_more(0, strsep(&rest, " "));
+		if (*slot_of(rows[row_count].hash))
+			model_fails("two fields have one hash in", path);
+		*slot_of(rows[row_count].hash) = &rows[row_count];
 		rows[row_count].bits.offset = strtoul(rest, &rest, 10);
 		rows[row_count].bits.width = strtoul(rest, &rest, 10);
 	}
 	fclose(file);
 }
 
-static int compare_name(const void *name, const void *row)
-{
-	return strcmp(name, ((const struct row *)row)->name);
-}
-
+/* The model's time counts as the program's in benchmarks, and a reply takes some 70 lookups. */
 static const struct row *find(const struct register_data *r, const char *name, const char *suffix)
 {
 	const char *pieces[] = { r->kind, "/", r->path, "/", name, suffix };
-	char whole[NAME_SIZE], *end = whole;
+	uint64_t hash = 0;
 
-	/* The model's time counts as the program's in benchmarks, and snprintf() is slow. */
-	for (size_t i = 0; i < FS_COUNT(pieces); i++) {
-		if (strlen(pieces[i]) >= (size_t)(whole + sizeof(whole) - end))
-			return NULL;
-		end = stpcpy(end, pieces[i]);
-	}
-	return bsearch(whole, rows, row_count, sizeof(*rows), compare_name);
+	for (size_t i = 0; i < FS_COUNT(pieces); i++)
+		hash = hash_more(hash, pieces[i]);
+	return *slot_of(hash);
 }
 
 static struct fs_bits field(const struct register_data *r, const char *name, const char *suffix)

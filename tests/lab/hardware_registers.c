@@ -173,10 +173,15 @@ static char *find_line(const struct device *d, const char *lead, const char *nam
 {
 	char start[64];
 	int length = snprintf(start, sizeof(start), "\n%s%s %u %u ", lead, name, page, index);
-	const char *at = memmem(d->text, d->size, start, length);
+	/* A switch's ports are mostly asked for in the order of its file. */
+	static size_t last_found[LIDS];
+	size_t *last = &last_found[fs_mix(d->guid) % LIDS], from = FS_MIN(*last, d->size);
+	const char *at = memmem(d->text + from, d->size - from, start, length)
+				 ?: memmem(d->text, d->size, start, length);
 
 	if (!at)
 		return NULL;
+	*last = at - d->text;
 	at += length;
 	return strndup(at, (const char *)memchr(at, '\n', d->text + d->size - at) - at);
 }

@@ -3,6 +3,8 @@ PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 # Many tests wait out timeouts, so two more workers than cores keep the cores busy.
 PYTEST = /usr/bin/python3 -m pytest -q -n $(shell expr $(JOBS) + 2)
+# The tests that sanitizers cannot run, or run with smaller samples or without a limit on memory.
+PLAIN = plain_build or limits or abuse or check_unused or whatif_points or differential or opa_oracle or report_edited
 CHECKED = -DFS_TESTS=ON -DFS_WERROR=ON
 
 # $(call build,FOLDER,OPTIONS)
@@ -28,7 +30,7 @@ test: test-tools
 	ctest --test-dir build -j $(JOBS) --output-on-failure
 	ctest --test-dir build/asan -j $(JOBS) --output-on-failure
 	FS_BUILD=build/asan $(PYTEST) -m 'not plain_build'
-	$(PYTEST)
+	$(PYTEST) $(if $(FS_SLOW),,-k '$(PLAIN)')
 
 races: test-tools
 	$(call build,build/tsan,$(CHECKED) -DFS_SANITIZE=thread)

@@ -151,7 +151,8 @@ def test_programs_that_ask_at_once_each_get_their_own_answers(net):
         runs = [pool.submit(net.run, "sh", "-c", script, status=0) for _ in range(3)]
         while not all(done.done() for done in runs):
             net.lab("ctl", "Attached")
-    sums = [line for done in runs for line in done.result().stdout.splitlines()]
+    # The simulator's client prints its own complaints on stdout.
+    sums = [line for done in runs for line in done.result().stdout.splitlines() if line.endswith("  -")]
     # Under load, about one iblinkinfo in 2,000 aborts on a reply that it did not ask for. The cause is not known.
     assert len(sums) >= 59 and len(set(sums)) == 1
 

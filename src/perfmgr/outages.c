@@ -344,8 +344,8 @@ static bool follow(const struct update *u, struct fs_outage *outage)
 	excuse(u, a, reason, downs);
 	excuse(u, b, reason, downs);
 	bool is_forgotten = fs_totals_get(u->sweep->totals, FS_COLUMN_PEER, a->slot) != b->slot + 1;
-	/* Rates and counters are read apart, so a retraining's link-down may be still to come. */
-	bool awaits_down = is_young && !downs &&
+	/* The rate and each end's counters are read apart, so a link-down may be still to come. */
+	bool awaits_down = is_young && !(a->downs && b->downs) &&
 			   (links[a->slot].has_retrained || links[b->slot].has_retrained);
 
 	if (!is_forgotten &&

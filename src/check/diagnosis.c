@@ -162,3 +162,14 @@ bool fs_check_diagnose(struct fs_check *c, struct fs_finding *finding,
 	}
 	return true;
 }
+
+void fs_check_advise_reseating(struct fs_check *c, struct fs_finding *finding,
+			       const struct fs_port *port, const char *symptom)
+{
+	if (fs_link_internal(c->f, port))
+		fs_finding_action(finding, "The link is inside one chassis. Reseat both boards. If "
+					   "the fault returns, replace one.");
+	else
+		fs_finding_action(finding, "Clean and reseat %s at both ends. If %s, replace it.",
+				  fs_name_cable(c->names, port), symptom);
+}

@@ -16,6 +16,10 @@ double fs_module_temperature_limit(const struct fs_check *c, const struct fs_cab
 bool fs_check_diagnose(struct fs_check *c, struct fs_finding *finding,
 		       const struct fs_port *receiver);
 
+/* The action where no part is known. `symptom` follows "If": "the errors go on". */
+void fs_check_advise_reseating(struct fs_check *c, struct fs_finding *finding,
+			       const struct fs_port *port, const char *symptom);
+
 /* Why a link last went down, from both ends' records. */
 struct fs_link_fall {
 	enum fs_down_cause cause;

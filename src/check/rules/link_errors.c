@@ -481,16 +481,8 @@ static void summarize(const struct link *link, struct fs_finding *finding)
 		fs_finding_summary(finding, "%s %s, and %s", name, has, downs_words(link, finding));
 	else
 		fs_finding_summary(finding, "%s %s", name, has);
-	if (name_part(link, finding))
-		return;
-	if (fs_link_internal(c->f, port))
-		fs_finding_action(finding, "The link is inside one chassis. Reseat both boards. If "
-					   "the fault returns, replace one.");
-	else
-		fs_finding_action(
-			finding,
-			"Clean and reseat %s at both ends. If the counts still grow, replace it.",
-			fs_name_cable(c->names, port));
+	if (!name_part(link, finding))
+		fs_check_advise_reseating(c, finding, port, "the counts still grow");
 }
 
 static void report(struct link *link)

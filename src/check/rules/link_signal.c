@@ -108,20 +108,6 @@ static void describe_end(struct fs_check *c, struct fs_finding *finding, const s
 	fs_finding_evidence(finding, "%s: %s", fs_name_port(c->names, end->port), text);
 }
 
-static void advise(struct fs_check *c, struct fs_finding *finding, const struct fs_port *receiver)
-{
-	if (fs_check_diagnose(c, finding, receiver))
-		return;
-	if (fs_link_internal(c->f, receiver))
-		fs_finding_action(finding, "The link is inside one chassis. Reseat both boards. If "
-					   "the fault returns, replace one.");
-	else
-		fs_finding_action(
-			finding,
-			"Clean and reseat %s at both ends. If the errors go on, replace it.",
-			fs_name_cable(c->names, receiver));
-}
-
 /* `ends[1]` has no port if the far end is unknown. */
 static void report(struct fs_check *c, const struct end ends[2], const struct end *worse)
 {
@@ -151,10 +137,10 @@ static void report(struct fs_check *c, const struct end ends[2], const struct en
 		fs_finding_set_severity(finding, FS_CRITICAL);
 	if (sign->level == FS_SIGN_UNUSUAL || isnan(sign->limit))
 		fs_finding_set_basis(finding, FS_INFERRED);
-	if (fault == &poor)
-		advise(c, finding, worse->port);
-	else
+	if (fault != &poor)
 		finding->hosts_given = true;
+	else if (!fs_check_diagnose(c, finding, worse->port))
+		fs_check_advise_reseating(c, finding, worse->port, "the errors go on");
 	/* The short form shows only the first lines, which should be the fault and its reason. */
 	if (better->port)
 		describe_end(c, finding, better);

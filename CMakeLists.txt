@@ -83,7 +83,7 @@ if(NOT FS_PARTS)
 endif()
 fs_registry(commands src/cli/cmd_ ${FS_SOURCES})
 fs_registry(readers "src/[a-z/]+/read_" ${FS_SOURCES})
-fs_registry(rules src/check/rules/ ${FS_SOURCES})
+fs_registry(rules "src/check/rules[a-z/]*/" ${FS_SOURCES})
 file(CONFIGURE OUTPUT generated/config.h CONTENT
 	"#pragma once\n#define FS_VERSION \"${PROJECT_VERSION}\"\n#define FS_PARTS \"${FS_PARTS}\"\n${FS_DEFINES}")
 

@@ -1,9 +1,8 @@
 #include "check/examination.h"
 
-#include <stdlib.h>
-
 #include "check/live.h"
 #include "source/host/sysfs.h"
+#include "source/load.h"
 #include "util/array.h"
 
 int fs_examination_add_plan(struct fs_examination *x, const char *path, struct fs_error *err)
@@ -72,10 +71,11 @@ static int examine_host(struct fs_examination *x, const struct fs_source *source
 			struct fs_error *err)
 {
 	struct fs_findings *list = &x->verdict.findings;
-	int status = fs_sysfs_read(&x->machine, getenv("FABSCOPE_SYSFS") ?: "/sys", source, err);
+	int status = fs_sysfs_read(&x->site, source, err);
 
-	status = status
-			 ?: fs_judge(&x->verdict, &x->machine,
+	x->site.is_this_host = true;
+	status = status ?: fs_site_finish(&x->site, err)
+			 ?: fs_judge(&x->verdict, &x->site,
 				     &(struct fs_question){ .settings = &x->settings }, err);
 	/* The site's silences are for its whole fabric, so most match nothing on one host. */
 	for (uint32_t i = 0; x->settings.site_file && i < list->count; i++)
@@ -90,6 +90,9 @@ static int examine_live(struct fs_examination *x, const struct fs_source *source
 	struct fs_question question = { .settings = &x->settings };
 	struct fs_expectation *e = &x->expectation;
 	struct fs_source sparing = *source;
+
+	if (!FS_APPEND(x->site.subnets, x->site.subnet_count))
+		return fs_fail_memory(err);
 	int status = fs_expectation_recall(e, NULL, 0, err);
 
 	fs_repairs_settle(&e->repairs, INT64_MAX);
@@ -97,22 +100,24 @@ static int examine_live(struct fs_examination *x, const struct fs_source *source
 		sparing.live.skip_counters = FS_LIVE_TRAFFIC;
 	fs_expectation_ask(e, &question);
 	if (x->read_live)
-		status = status ?: x->read_live(source, &x->fabric, x->context, err);
+		status = status ?: x->read_live(source, x->site.subnets, x->context, err);
 	else
-		status = status ?: judge_live(&sparing, &x->fabric, &x->verdict, &question, err);
+		status = status
+				 ?: judge_live(&sparing, x->site.subnets, &x->verdict, &question,
+					       err);
 	/* Only the sweep can tell whether a plan of the settings is this subnet's. */
-	status = status ?: fs_expectation_choose_plans(e, &x->fabric, err);
+	status = status ?: fs_expectation_choose_plans(e, x->site.subnets, err);
 	if (status || (!x->read_live && question.plan == e->chosen_plan))
 		return status;
 	fs_expectation_ask(e, &question);
-	status = fs_judge_subnet(&x->verdict, &x->fabric, &question, err);
+	status = fs_judge_subnet(&x->verdict, x->site.subnets, &question, err);
 	if (!status && x->follow_up)
-		status = x->follow_up(source, &x->fabric, x->context, err);
-	return status > 0 ? fs_judge_subnet(&x->verdict, &x->fabric, &question, err) : status;
+		status = x->follow_up(source, x->site.subnets, x->context, err);
+	return status > 0 ? fs_judge_subnet(&x->verdict, x->site.subnets, &question, err) : status;
 }
 
 /* `time` gets that of the topology, which the history's counters would otherwise hide. */
-static int load_saved(struct fs_fabric *f, const struct fs_source *source, char *const *files,
+static int load_saved(struct fs_site *site, const struct fs_source *source, char *const *files,
 		      size_t count, int64_t *time, struct fs_error *err)
 {
 	struct fs_source first = *source;
@@ -122,9 +127,10 @@ static int load_saved(struct fs_fabric *f, const struct fs_source *source, char 
 	first.to_judge = true;
 	if (in_two_steps)
 		first.state_dir = first.begin = first.end = NULL;
-	int status = fs_source_load(&first, files, count, f, err);
+	int status = fs_source_load_site(&first, files, count, site, err);
+	struct fs_fabric *f = site->subnets;
 
-	*time = f->time;
+	*time = status ? 0 : f->time;
 	if (status || !in_two_steps)
 		return status;
 	status = fs_period_parse(&period, source->begin, source->end, fs_wall_ms(), err)
@@ -145,10 +151,10 @@ static int consult_daemon(struct fs_examination *x, const struct fs_source *sour
 		return fs_open_alarms_load(&x->alarms, source->state_dir, err);
 	if (status != -ESTALE || !(source->begin || source->end || file_count))
 		return status;
-	fs_fabric_gap(&x->fabric, FS_GAP_UNREAD, FS_TOPIC_INPUT, 0, 0,
+	fs_fabric_gap(x->site.subnets, FS_GAP_UNREAD, FS_TOPIC_INPUT, 0, 0,
 		      "perfmgr has stopped, and the history has no sweep after %s",
-		      fs_time_local(x->fabric.time * 1000).text);
-	return x->fabric.arena.failed ? fs_fail_memory(err) : 0;
+		      fs_time_local(x->site.subnets->time * 1000).text);
+	return x->site.subnets->arena.failed ? fs_fail_memory(err) : 0;
 }
 
 static int examine_saved(struct fs_examination *x, const struct fs_source *source,
@@ -158,7 +164,7 @@ static int examine_saved(struct fs_examination *x, const struct fs_source *sourc
 					.input = count ? files[0] : NULL };
 	struct fs_expectation *e = &x->expectation;
 	int64_t time;
-	int status = load_saved(&x->fabric, source, files, count, &time, err);
+	int status = load_saved(&x->site, source, files, count, &time, err);
 
 	if (!status && source->state_dir)
 		status = consult_daemon(x, source, count, err);
@@ -167,7 +173,7 @@ static int examine_saved(struct fs_examination *x, const struct fs_source *sourc
 	fs_repairs_settle(&e->repairs,
 			  fs_reading_ms(time) - (source->state_dir ? FS_SURVEY_LAG_MS : 0));
 	question.has_totals = source->state_dir;
-	status = status ?: fs_expectation_choose_plans(e, &x->fabric, err);
+	status = status ?: fs_expectation_choose_plans(e, x->site.subnets, err);
 	fs_expectation_ask(e, &question);
 	x->alarms.has_own_rules = (x->config && !x->has_daemons_config) || e->plan_count ||
 				  e->memory || source->begin || count;
@@ -175,7 +181,7 @@ static int examine_saved(struct fs_examination *x, const struct fs_source *sourc
 	x->notes.is_of_present = !source->end;
 	question.amend = x->alarms.count ? fs_open_alarms_amend : NULL;
 	question.context = &x->alarms;
-	return status ?: fs_judge_subnet(&x->verdict, &x->fabric, &question, err);
+	return status ?: fs_judge(&x->verdict, &x->site, &question, err);
 }
 
 int fs_examination_run(struct fs_examination *x, const struct fs_source *source, char *const *files,
@@ -216,8 +222,8 @@ int fs_examination_judge_earlier(const struct fs_examination *x, struct fs_earli
 	struct fs_recollection store = { 0 };
 	int status = 0;
 
-	if (fs_fabric_counts(f).switches && fs_fabric_counts(&x->fabric).switches &&
-	    !fs_is_same_subnet(&x->fabric, f))
+	if (fs_fabric_counts(f).switches && fs_fabric_counts(x->site.subnets).switches &&
+	    !fs_is_same_subnet(x->site.subnets, f))
 		return fs_fail(err, -EINVAL,
 			       "--since %s is of another subnet: it shares too few switches with "
 			       "the one that is checked",
@@ -242,8 +248,7 @@ void fs_examination_free(struct fs_examination *x)
 {
 	fs_verdict_free(&x->verdict);
 	fs_open_alarms_free(&x->alarms);
-	fs_site_free(&x->machine);
-	fs_fabric_free(&x->fabric);
+	fs_site_free(&x->site);
 	fs_expectation_free(&x->expectation);
 	fs_settings_free(&x->settings);
 }

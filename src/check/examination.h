@@ -25,8 +25,7 @@ struct fs_examination {
 	void *context;
 
 	struct fs_settings settings;
-	struct fs_fabric fabric;
-	struct fs_site machine; /* instead of the fabric, for `this_host` */
+	struct fs_site site;
 	struct fs_open_alarms alarms;
 	struct fs_verdict verdict;
 	struct fs_verdict_notes notes;

@@ -54,21 +54,25 @@ static int find_routes(struct fs_facts *facts)
 	return status || facts->arena.failed ? -ENOMEM : 0;
 }
 
-static void find_host(struct fs_facts *facts)
+static bool find_host_ports(struct fs_facts *facts)
 {
 	const struct fs_site *site = facts->site;
+	fs_id subnet = facts->f - site->subnets;
 
-	for (uint32_t h = 0; h < site->host_count; h++) {
+	if (subnet >= fs_site_real_subnets(site))
+		facts->scope = subnet + 1 == site->subnet_count ? FS_SCOPE_SITE : FS_SCOPE_HOST;
+	if (!site->host_count || !facts->f->port_count)
+		return true;
+	facts->host_ports =
+		FS_NEW(&facts->arena, const struct fs_host_port *, facts->f->port_count);
+	for (uint32_t h = 0; facts->host_ports && h < site->host_count; h++) {
 		const struct fs_site_host *host = &site->hosts[h];
 
-		for (uint32_t p = 0; p < host->port_count; p++) {
-			if (&site->subnets[host->ports[p].subnet] != facts->f)
-				continue;
-			facts->scope = FS_SCOPE_HOST;
-			facts->host = host;
-			facts->host_port = &host->ports[p];
-		}
+		for (uint32_t p = 0; p < host->port_count; p++)
+			if (host->ports[p].subnet == subnet)
+				facts->host_ports[host->ports[p].port] = &host->ports[p];
 	}
+	return facts->host_ports;
 }
 
 bool fs_is_same_subnet(const struct fs_fabric *f, const struct fs_fabric *other)
@@ -127,7 +131,8 @@ int fs_facts_find(struct fs_facts *facts, struct fs_error *err)
 	facts->technology = fs_technology(f->technology);
 	for (fs_id id = 0; id < f->node_count; id++)
 		facts->host_count += fs_node_is_host(&f->nodes[id]);
-	find_host(facts);
+	if (!find_host_ports(facts))
+		return fs_fail_memory(err);
 	if (facts->scope != FS_SCOPE_SUBNET)
 		return 0;
 	facts->unmanaged = is_unmanaged(f);
@@ -148,6 +153,7 @@ struct fs_facts fs_facts_of_cables(const struct fs_facts *facts)
 	cables.tiers = facts->shape.cables->tiers;
 	cables.f = cables.shape.f;
 	cables.silent = facts->silent_cables;
+	cables.host_ports = NULL;
 	return cables;
 }
 

@@ -8,8 +8,9 @@
 /* What is being asked of a subnet. Each rule says in which of these it takes part. */
 enum fs_scope {
 	FS_SCOPE_SUBNET = 1, /* all that is wrong with it */
-	FS_SCOPE_HOST = 2,   /* the same, where it is only one port, as its host sees it */
+	FS_SCOPE_HOST = 2,   /* the same, of a view: ports that only their hosts tell of */
 	FS_SCOPE_LOAD = 4,   /* a monitor's: congestion alone, in a period of its own */
+	FS_SCOPE_SITE = 8,   /* what concerns whole hosts and files, in the site's last view */
 };
 
 struct fs_facts {
@@ -23,8 +24,9 @@ struct fs_facts {
 	const struct fs_repairs *repairs;
 
 	const struct fs_technology_info *technology;
-	const struct fs_site_host *host; /* with `host_port`, in FS_SCOPE_HOST */
-	const struct fs_host_port *host_port;
+	/* By port: what its host says of it, or NULL. The array is NULL if the site has no hosts.
+	 */
+	const struct fs_host_port **host_ports;
 	uint32_t host_count;
 
 	/* These are filled in FS_SCOPE_SUBNET only. */
@@ -45,6 +47,12 @@ struct fs_facts {
 
 	struct fs_arena arena;
 };
+
+static inline const struct fs_host_port *fs_facts_host_port(const struct fs_facts *facts,
+							    fs_id port)
+{
+	return facts->host_ports && port != FS_NONE ? facts->host_ports[port] : NULL;
+}
 
 /* Whether most of the switches that one of the two has are in the other too. */
 bool fs_is_same_subnet(const struct fs_fabric *f, const struct fs_fabric *other);

@@ -10,6 +10,17 @@ static const struct fs_rule *const rules[] = {
 #undef FS_ROW
 };
 
+static void run_at_host_ports(struct fs_check *c, const struct fs_rule *rule)
+{
+	const struct fs_site *site = c->facts->site;
+
+	for (const struct fs_site_host *host = site->hosts; host < site->hosts + site->host_count;
+	     host++)
+		for (uint32_t i = 0; i < host->port_count; i++)
+			if (host->ports[i].subnet == c->subnet)
+				rule->run_at_host_port(c, host, &host->ports[i]);
+}
+
 static void run_rule(struct fs_check *c, const struct fs_rule *rule)
 {
 	if (!((rule->scopes ?: FS_SCOPE_SUBNET) & c->facts->scope) ||
@@ -24,7 +35,7 @@ static void run_rule(struct fs_check *c, const struct fs_rule *rule)
 		return;
 	}
 	if (!lacking)
-		return rule->run(c);
+		return rule->run ? rule->run(c) : run_at_host_ports(c, rule);
 	/* A source that does not offer something gives a better reason itself. */
 	if (rule->topic && !fs_fabric_has_gap(c->f, FS_GAP_NOT_OFFERED, rule->topic))
 		fs_findings_not_checked(c->findings, rule->topic, "%s", lacking);

@@ -63,11 +63,6 @@ static bool has_plan(const struct fs_facts *facts)
 	return facts->plan;
 }
 
-static bool has_host_link(const struct fs_facts *facts)
-{
-	return facts->host_port && facts->f->ports[facts->host_port->port].state > FS_DOWN;
-}
-
 static const struct {
 	enum fs_need need;
 	bool (*is_met)(const struct fs_facts *facts);
@@ -85,7 +80,6 @@ static const struct {
 	  "the fabric manager's list of quarantined nodes was not read" },
 	{ FS_NEEDS_GROWTH, has_growth, "the counters were read only once" },
 	{ FS_NEEDS_PLAN, has_plan, "no plan was given" },
-	{ FS_NEEDS_HOST_LINK, has_host_link, "the host's port has no link" },
 };
 
 bool fs_needs_apply(unsigned needs, const struct fs_technology_info *technology)

@@ -94,45 +94,53 @@ static void subnet_text(struct fs_out *out, const struct fs_judged_subnet *subne
 }
 
 /* NULL if the port has no link, or does not tell. */
-static const char *rate_of(const struct fs_facts *facts)
+static const char *rate_of(const struct fs_host_port *local)
 {
-	const struct fs_host_port *local = facts->host_port;
-
-	return facts->f->ports[local->port].state > FS_DOWN && *local->rate ? local->rate : NULL;
+	return local->own.state > FS_DOWN ? local->rate : NULL;
 }
 
-static void host_port_json(struct fs_json *json, const struct fs_facts *facts)
+static void host_port_json(struct fs_json *json, const struct fs_site_host *host,
+			   const struct fs_host_port *local)
 {
-	const struct fs_port *port = &facts->f->ports[facts->host_port->port];
-	const struct fs_node *node = fs_port_node(facts->f, port);
+	const struct fs_host_adapter *adapter = fs_host_port_adapter(host, local);
 
 	fs_json_object(json, NULL);
-	fs_json_string(json, "node", node->name);
-	fs_json_guid(json, "guid", node->guid);
-	fs_json_uint(json, "port", port->num);
-	fs_json_string(json, "technology", facts->technology->key);
-	fs_json_string(json, "state", fs_port_state_name(port->state));
-	fs_json_string(json, "rate", rate_of(facts));
-	fs_json_string(json, "firmware", node->firmware);
-	if (facts->host_port->plane_count)
-		fs_json_uint(json, "planes", facts->host_port->plane_count);
+	fs_json_string(json, "node", adapter->name);
+	fs_json_guid(json, "guid", adapter->guid);
+	fs_json_uint(json, "port", local->own.num);
+	fs_json_string(json, "technology", fs_technology(local->technology)->key);
+	fs_json_string(json, "state", fs_port_state_name(local->own.state));
+	fs_json_string(json, "rate", rate_of(local));
+	fs_json_string(json, "firmware", adapter->firmware);
+	if (local->plane_count)
+		fs_json_uint(json, "planes", local->plane_count);
 	fs_json_end(json);
 }
 
-static void host_port_text(struct fs_out *out, const struct fs_facts *facts)
+static void host_port_text(struct fs_out *out, const struct fs_site_host *host,
+			   const struct fs_host_port *local)
 {
-	const struct fs_host_port *local = facts->host_port;
-	const struct fs_port *port = &facts->f->ports[local->port];
+	const struct fs_pci_function *function = fs_host_port_function(host, local);
 
-	fs_out_textf(out, "%s port %u: %s, %s", fs_port_node(facts->f, port)->name, port->num,
-		     facts->technology->key, fs_port_state_name(port->state));
-	if (rate_of(facts))
-		fs_out_textf(out, ", %s", rate_of(facts));
+	fs_out_textf(out, "%s port %u: %s, %s", fs_host_port_adapter(host, local)->name,
+		     local->own.num, fs_technology(local->technology)->key,
+		     fs_port_state_name(local->own.state));
+	if (rate_of(local))
+		fs_out_textf(out, ", %s", rate_of(local));
 	if (local->plane_count)
 		fs_out_printf(out, ", %u planes", local->plane_count);
-	if (local->pcie.speed > 0)
-		fs_out_printf(out, ", PCIe x%u at %g GT/s", local->pcie.width, local->pcie.speed);
+	if (function && function->link.speed > 0)
+		fs_out_printf(out, ", PCIe x%u at %g GT/s", function->link.width,
+			      function->link.speed);
 	fs_out_char(out, '\n');
+}
+
+/* The machine that `check --host` has read; NULL for any other verdict. */
+static const struct fs_site_host *this_host(const struct fs_verdict *verdict)
+{
+	const struct fs_site *site = verdict->subnets->facts.site;
+
+	return site && site->is_this_host ? site->hosts : NULL;
 }
 
 static const char *expected_from(const struct fs_facts *facts)
@@ -204,13 +212,14 @@ void fs_verdict_json(struct fs_json *json, const struct fs_verdict *verdict,
 		     const struct fs_verdict_notes *notes)
 {
 	const struct fs_facts *facts = &verdict->subnets->facts;
+	const struct fs_site_host *host = this_host(verdict);
 
 	fs_json_uint(json, "schema", FS_CHECK_SCHEMA);
 	fs_json_string(json, "status", fs_findings_status(&verdict->findings));
-	if (facts->host) {
+	if (host) {
 		fs_json_array(json, "ports");
-		for (uint32_t i = 0; i < verdict->subnet_count; i++)
-			host_port_json(json, &verdict->subnets[i].facts);
+		for (uint32_t i = 0; i < host->port_count; i++)
+			host_port_json(json, host, &host->ports[i]);
 		fs_json_end(json);
 	} else {
 		subnet_json(json, verdict->subnets);
@@ -232,18 +241,18 @@ static unsigned describe(struct fs_out *out, const struct fs_verdict *verdict,
 			 const struct fs_verdict_notes *notes, struct fs_findings_style style)
 {
 	const struct fs_facts *facts = &verdict->subnets->facts;
+	const struct fs_site_host *host = this_host(verdict);
 
-	for (uint32_t i = 0; i < verdict->subnet_count; i++) {
-		if (verdict->subnets[i].facts.host)
-			host_port_text(out, &verdict->subnets[i].facts);
-		else
+	for (uint32_t i = 0; host && i < host->port_count; i++)
+		host_port_text(out, host, &host->ports[i]);
+	for (uint32_t i = 0; !host && i < verdict->subnet_count; i++)
+		if (verdict->subnets[i].facts.scope == FS_SCOPE_SUBNET)
 			subnet_text(out, &verdict->subnets[i]);
-	}
 	if (facts->f->link_count)
 		fs_shape_text(out, &facts->shape);
 	unsigned lines = fs_site_settings_text(out, notes->settings_file);
 
-	if (facts->host)
+	if (host)
 		return lines;
 	if (notes->is_of_store)
 		age_text(out, facts->f, notes->is_of_present);
@@ -310,7 +319,7 @@ static void performance_data(struct fs_out *out, const struct fs_verdict *verdic
 		counts[list->items[i]->severity] += !list->items[i]->silenced;
 	fs_out_printf(out, " | critical=%u warning=%u info=%u", counts[FS_CRITICAL],
 		      counts[FS_WARNING], counts[FS_INFO]);
-	if (!facts->host && facts->f->content & FS_HAS_TOPOLOGY)
+	if (!this_host(verdict) && facts->f->content & FS_HAS_TOPOLOGY)
 		fs_out_printf(out, " switches=%u adapters=%u links=%u", parts.switches,
 			      parts.adapters, parts.links);
 }

@@ -72,9 +72,10 @@ static struct fs_place place_of(struct fs_check *c, const struct fs_fabric *f,
 				  .port_id = f == c->f ? fs_port_id(f, port) : FS_NONE,
 				  .label = port->label,
 				  .cable_serial = fs_port_cable_serial(port) };
+	const struct fs_host_port *local = fs_facts_host_port(c->facts, place.port_id);
 
-	if (c->facts->host)
-		place.host = c->facts->host->name;
+	if (local)
+		place.host = c->facts->site->hosts[local->host].name;
 	else if (fs_node_is_host(node))
 		place.host = fs_arena_strndup(c->arena, host.text, host.length);
 	return place;

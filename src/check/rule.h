@@ -1,4 +1,5 @@
-/* What a rule works with. src/check/rules/NAME.c defines fs_rule_NAME, and the build lists it. */
+/* What a rule works with. Each NAME.c in src/check/rules defines fs_rule_NAME, and the build lists
+ * it. */
 #pragma once
 
 #include "check/needs.h"
@@ -31,6 +32,9 @@ enum { FS_LONG_WATCH_MS = 30 * 60 * 1000 };
 
 struct fs_rule {
 	void (*run)(struct fs_check *c);
+	/* In place of `run`: it is called for each port of the subnet that its host tells of. */
+	void (*run_at_host_port)(struct fs_check *c, const struct fs_site_host *host,
+				 const struct fs_host_port *local);
 	unsigned scopes; /* enum fs_scope; 0 is FS_SCOPE_SUBNET alone */
 	unsigned needs;	 /* enum fs_need */
 	/* What "Not checked" calls it, if a need is not met. Without one, it is passed over. */

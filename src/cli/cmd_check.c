@@ -217,7 +217,7 @@ static int draw(const struct request *r, struct fs_error *err)
 		fs_period_parse(&page.period, r->source.begin, r->source.end, fs_wall_ms(), err);
 
 	if (!status && r->since)
-		status = fs_diff_find(&diff, &r->earlier.fabric, &r->x.fabric, false, err);
+		status = fs_diff_find(&diff, &r->earlier.fabric, r->x.site.subnets, false, err);
 	status = status ?: fs_out_save(r->html, write_page, &page, err);
 	fs_diff_free(&diff);
 	return status;

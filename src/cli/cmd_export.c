@@ -70,7 +70,7 @@ struct command_line {
 static int export_shape(struct fs_out *out, void *context, struct fs_error *err)
 {
 	struct fs_export_request *request = context;
-	const struct fs_fabric *f = &request->x.fabric;
+	const struct fs_fabric *f = request->x.site.subnets;
 	struct fs_shape shape = { 0 };
 	struct fs_tiers tiers;
 	int status = 0;
@@ -208,13 +208,11 @@ static int load_verdict(struct command_line *line, const struct format *format, 
 static int load_topology(struct fs_export_request *request, char **files, size_t count,
 			 struct fs_error *err)
 {
-	struct fs_fabric *f = &request->x.fabric;
-
 	request->source.skip |= FS_HAS_COUNTERS | FS_HAS_ROUTES | FS_HAS_QOS |
 				FS_HAS_MULTICAST_TABLES | FS_HAS_MULTICAST_GROUPS;
-	int status = fs_source_load(&request->source, files, count, f, err);
+	int status = fs_source_load_site(&request->source, files, count, &request->x.site, err);
 
-	if (!status && !(f->content & FS_HAS_TOPOLOGY))
+	if (!status && !(request->x.site.subnets->content & FS_HAS_TOPOLOGY))
 		return fs_fail(err, -EINVAL, "the input has no topology");
 	return status;
 }
@@ -242,7 +240,7 @@ static int export(struct command_line *line, const char *name, char **files, siz
 	    (is_judged ? load_verdict(line, format, files, count, &err)
 		       : load_topology(request, files, count, &err)))
 		return fs_cli_fail(&err);
-	bool whole = fs_fabric_is_whole(&request->x.fabric);
+	bool whole = fs_fabric_is_whole(request->x.site.subnets);
 
 	if (!whole && fs_output_replaces(output.path))
 		return fs_cli_error("will not replace %s: the fabric was not read whole, so the "

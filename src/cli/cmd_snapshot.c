@@ -3,7 +3,10 @@
 #include "check/examination.h"
 #include "cli/cli.h"
 #include "cli/source.h"
+#include "emit/save.h"
 #include "snapshot/anonymize.h"
+#include "snapshot/host_lines.h"
+#include "source/host/sysfs.h"
 #include "source/overwrite.h"
 
 static const char help[] =
@@ -11,23 +14,42 @@ static const char help[] =
 	"Saves the live fabric, a past moment of it, or dumps of one, as a file that\n"
 	"every command reads.\n\n"
 	"  -o, --output OUT          the snapshot; - is stdout\n"
-	"      --anonymize           replace names, GUIDs and serial numbers\n";
+	"      --anonymize           replace names, GUIDs and serial numbers\n"
+	"      --host                save this machine's facts, as text; needs no root\n";
+
+enum { OPTION_HOST = 0x100 };
 
 static const struct option options[] = {
-	{ "output", required_argument, NULL, 'o' },
-	{ "anonymize", no_argument, NULL, 'A' },
-	{ "anonymise", no_argument, NULL, 'A' },
-	{ "help", no_argument, NULL, 'h' },
-	{ 0 },
+	{ "output", required_argument, NULL, 'o' }, { "anonymize", no_argument, NULL, 'A' },
+	{ "anonymise", no_argument, NULL, 'A' },    { "host", no_argument, NULL, OPTION_HOST },
+	{ "help", no_argument, NULL, 'h' },	    { 0 },
 };
 static const struct fs_cli_syntax syntax = { ":o:h", options, &fs_source_options,
 					     FS_OPTIONS_FABRIC | FS_OPTIONS_HISTORY };
+
+static int write_host(struct fs_out *out, void *host, struct fs_error *err FS_UNUSED)
+{
+	fs_host_lines_write(out, host);
+	return 0;
+}
+
+static int save_host(const struct fs_source *source, const char *output)
+{
+	struct fs_output_file file = { output, &fs_reader_host_lines };
+	struct fs_site site = { 0 };
+	struct fs_error err;
+	int status = fs_output_spare_dump(&file, &err) ?: fs_sysfs_read(&site, source, &err)
+			?: fs_out_save(output, write_host, site.hosts, &err);
+
+	fs_site_free(&site);
+	return status ? fs_cli_fail(&err) : 0;
+}
 
 static int run(int argc, char **argv)
 {
 	struct fs_source source = FS_CLI_SOURCE;
 	const char *output = NULL;
-	bool anonymize = false;
+	bool anonymize = false, this_host = false;
 	struct fs_fabric fabric;
 	struct fs_error err;
 
@@ -38,9 +60,13 @@ static int run(int argc, char **argv)
 			output = optarg;
 		else if (option == 'A')
 			anonymize = true;
+		else if (option == OPTION_HOST)
+			this_host = true;
 		else if (!fs_source_option(&source, option, argv))
 			return FS_EXIT_UNKNOWN;
 	}
+	if (this_host)
+		return save_host(&source, output ?: "-");
 	if (!output)
 		return fs_cli_error("snapshot needs -o OUT");
 	if (!strcmp(output, "-") && isatty(STDOUT_FILENO))

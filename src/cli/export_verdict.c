@@ -85,10 +85,10 @@ int fs_export_drain(struct fs_out *out, void *context, struct fs_error *err)
 
 	if (fs_drain_find(&drain,
 			  request->by_alarms ? &request->alarms.active : &x->verdict.findings,
-			  &x->fabric, rule_of(request)))
+			  x->site.subnets, rule_of(request)))
 		status = fs_fail_memory(err);
 	else if (request->json)
-		drain_json(out, &drain, fs_fabric_is_whole(&x->fabric));
+		drain_json(out, &drain, fs_fabric_is_whole(x->site.subnets));
 	else if (request->with_reasons)
 		drain_lines(out, &drain);
 	else if (drain.count)
@@ -144,7 +144,7 @@ static void resume_text(struct fs_out *out, const struct fs_resume *resume)
 int fs_export_resume(struct fs_out *out, void *context, struct fs_error *err)
 {
 	const struct fs_export_request *request = context;
-	struct fs_resume resume = { .f = &request->x.fabric,
+	struct fs_resume resume = { .f = request->x.site.subnets,
 				    .findings = &request->x.verdict.findings,
 				    .alarms = &request->alarms,
 				    .rule = rule_of(request),
@@ -182,7 +182,7 @@ int fs_export_repairs(struct fs_out *out, void *context, struct fs_error *err)
 	if (fs_work_order_make(&order, &request->x.verdict))
 		status = fs_fail_memory(err);
 	else if (request->json)
-		repairs_json(out, &order, fs_fabric_is_whole(&request->x.fabric));
+		repairs_json(out, &order, fs_fabric_is_whole(request->x.site.subnets));
 	else
 		fs_work_order_csv(out, &order);
 	if (!status && !request->json)

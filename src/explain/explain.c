@@ -26,11 +26,13 @@ static int examine_store(struct fs_inquiry *q, struct fs_error *err)
 		return fs_fail_memory(err);
 	int status = fs_examination_run(&x->examination, &source, NULL, 0, err);
 
+	if (!status)
+		q->now = q->moments->f = x->examination.site.subnets;
 	if (status != -ENODATA)
 		return status ?: fs_past_open(q, period, err);
 	/* The logs may still show that it was not the fabric. */
 	fs_verdict_free(&x->examination.verdict);
-	fs_fabric_free(&x->examination.fabric);
+	fs_site_free(&x->examination.site);
 	fs_findings_not_checked(q->findings, FS_TOPIC_HISTORY, "%s", err->text);
 	return 0;
 }
@@ -42,6 +44,7 @@ static int examine_files(struct fs_inquiry *q, struct fs_error *err)
 
 	if (status)
 		return status;
+	q->now = q->moments->f = x->examination.site.subnets;
 	q->saw_failure = q->now->time && (q->now->time + 1) * 1000 >= x->failed_ms;
 	fs_findings_not_checked(
 		q->findings, FS_TOPIC_HISTORY,
@@ -159,11 +162,12 @@ static int inquire(struct fs_inquiry *q, struct fs_error *err)
 
 static int explain_once(struct fs_explanation *x, struct fs_error *err)
 {
+	static const struct fs_fabric none;
 	struct fs_inquiry q = { .x = x,
 				.arena = &x->arena,
-				.now = &x->examination.fabric,
+				.now = &none,
 				.findings = &x->examination.verdict.findings,
-				.moments = { { .f = &x->examination.fabric } },
+				.moments = { { .f = &none } },
 				.moment_count = 1 };
 
 	fs_failures_find(x);

@@ -229,7 +229,6 @@ int fs_link_examine(struct fs_link_view *view, const struct fs_source *source, c
 		    size_t count, struct fs_error *err)
 {
 	struct fs_examination *x = &view->x;
-	const struct fs_fabric *f = view->f = &x->fabric;
 	fs_id id = FS_NONE;
 
 	x->read_live = read_live;
@@ -237,6 +236,7 @@ int fs_link_examine(struct fs_link_view *view, const struct fs_source *source, c
 	x->context = view;
 	int status =
 		fs_examination_prepare(x, err) ?: fs_examination_run(x, source, files, count, err);
+	const struct fs_fabric *f = view->f = x->site.subnets;
 
 	fs_source_close(source, &view->live);
 	status = status

@@ -280,4 +280,57 @@ FS_COUNTER(61, RP_CNP_IGNORED, "rp_cnp_ignored",
 	   .one = "congestion notification ignored", .many = "congestion notifications ignored",
 	   .kind = FS_TRANSPORT, .sysfs = { "hw_counters/rp_cnp_ignored" })
 
+/* Ethernet's. A pause that a port sends asks its peer to stop. */
+FS_COUNTER(86, CRC_ERRORS, "crc_errors",
+	   .one = "CRC error", .many = "CRC errors",
+	   .kind = FS_LINK_ERROR, .ethernet = { .limit = 10 })
+FS_COUNTER(87, RCV_TOO_LONG, "rcv_too_long",
+	   .one = "frame above the MTU", .many = "frames above the MTU",
+	   .kind = FS_SIDE_EFFECT)
+FS_COUNTER(88, RCV_DISCARDS, "rcv_discards",
+	   .one = "receive discard", .many = "receive discards",
+	   .kind = FS_SIDE_EFFECT)
+FS_COUNTER(89, RCV_PAUSES, "rcv_pauses",
+	   .one = "whole-link pause received", .many = "whole-link pauses received",
+	   .kind = FS_CONGESTION)
+FS_COUNTER(90, XMIT_PAUSES, "xmit_pauses",
+	   .one = "whole-link pause sent", .many = "whole-link pauses sent",
+	   .kind = FS_CONGESTION)
+FS_COUNTER(91, RCV_PFC_PAUSES, "rcv_pfc_pauses",
+	   .one = "PFC pause received", .many = "PFC pauses received",
+	   .kind = FS_CONGESTION)
+FS_COUNTER(92, XMIT_PFC_PAUSES, "xmit_pfc_pauses",
+	   .one = "PFC pause sent", .many = "PFC pauses sent",
+	   .kind = FS_CONGESTION)
+FS_COUNTER(93, PAUSE_STORMS, "pause_storms",
+	   .one = "pause storm that the adapter ended", .many = "pause storms that the adapter ended",
+	   .kind = FS_CONGESTION)
+FS_COUNTER_BY_PRIORITY(94, RCV_PFC, "rcv_pfc",
+	   .one = "PFC pause received", .many = "PFC pauses received",
+	   .kind = FS_CONGESTION)
+FS_COUNTER_BY_PRIORITY(102, XMIT_PFC, "xmit_pfc",
+	   .one = "PFC pause sent", .many = "PFC pauses sent",
+	   .kind = FS_CONGESTION)
+FS_COUNTER_BY_PRIORITY(110, RCV_PFC_US, "rcv_pfc_us",
+	   .one = "microsecond paused", .many = "microseconds paused",
+	   .kind = FS_CONGESTION)
+FS_COUNTER_BY_PRIORITY(118, XMIT_PFC_US, "xmit_pfc_us",
+	   .one = "microsecond pausing its peer", .many = "microseconds pausing its peer",
+	   .kind = FS_CONGESTION)
+FS_COUNTER_BY_PRIORITY(126, RCV_DROPS, "rcv_drops",
+	   .one = "packet dropped on receipt", .many = "packets dropped on receipt",
+	   .kind = FS_CONGESTION)
+FS_COUNTER_BY_PRIORITY(134, XMIT_DROPS, "xmit_drops",
+	   .one = "packet dropped from its queue", .many = "packets dropped from their queue",
+	   .kind = FS_CONGESTION)
+FS_COUNTER_BY_PRIORITY(142, WATCHDOG_FIRED, "watchdog_fired",
+	   .one = "firing of the PFC watchdog", .many = "firings of the PFC watchdog",
+	   .kind = FS_CONGESTION)
+FS_COUNTER_BY_PRIORITY(150, RCV_PRIORITY_BYTES, "rcv_priority_bytes",
+	   .one = "byte received", .many = "bytes received",
+	   .kind = FS_TRAFFIC, .unit = FS_BYTES)
+FS_COUNTER_BY_PRIORITY(158, XMIT_PRIORITY_BYTES, "xmit_priority_bytes",
+	   .one = "byte sent", .many = "bytes sent",
+	   .kind = FS_TRAFFIC, .unit = FS_BYTES)
+
 /* clang-format on */

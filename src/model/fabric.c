@@ -99,6 +99,18 @@ fs_id fs_fabric_add_keyed_node(struct fs_fabric *f, const char *key, unsigned ty
 	return id;
 }
 
+void fs_port_take_content(struct fs_port *port, const struct fs_port *from)
+{
+	struct fs_port place = *port;
+
+	*port = *from;
+	port->node = place.node;
+	port->peer = place.peer;
+	port->num = place.num;
+	port->sequence = place.sequence;
+	port->flags = place.flags | (from->lid ? FS_PORT_HAS_LID : 0);
+}
+
 struct fs_port *fs_fabric_add_port(struct fs_fabric *f, fs_id node, unsigned num)
 {
 	if (node == FS_NONE || num > FS_MAX_PORTS || !grow_node(f, node, num))

@@ -7,6 +7,7 @@
 
 #include "model/cable.h"
 #include "model/counters.h"
+#include "model/ethernet.h"
 #include "model/link.h"
 #include "model/lists.h"
 #include "model/phy.h"
@@ -103,6 +104,7 @@ struct fs_port {
 	struct fs_phy *phy;
 	struct fs_phy_trend *phy_trend;
 	struct fs_cable *cable;
+	struct fs_ethernet *ethernet;
 	const struct fs_table *tables[FS_PORT_TABLE_COUNT];
 };
 
@@ -191,6 +193,9 @@ struct fs_port_detail *fs_port_detail(struct fs_fabric *f, struct fs_port *port)
 struct fs_counters *fs_port_counters(struct fs_fabric *f, struct fs_port *port);
 struct fs_counters *fs_port_growth(struct fs_fabric *f, struct fs_port *port);
 struct fs_cable *fs_port_cable(struct fs_fabric *f, struct fs_port *port);
+
+/* Fills a port from one that is in no fabric. The two then share their parts. */
+void fs_port_take_content(struct fs_port *port, const struct fs_port *from);
 
 /* Records what could not be read. `guid` may be 0. */
 FS_PRINTF(6, 7)

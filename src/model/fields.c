@@ -1,44 +1,5 @@
-/*
- * A row is FIELD(member, meaning, merge rule), with `.xml` and `.notation` if it has them: see
- * struct fs_field. Its type comes from the member. tests/unit/test_fields.c fails for a member that
- * has no row.
- */
-#include "model/fields.h"
-
-/* clang-format off */
-#define MEMBER(member) (((RECORD *)0)->member)
-
-/* Picks `number` or `array` for a member of the C type `type`. */
-/* NOLINTNEXTLINE(bugprone-macro-parentheses) */
-#define EITHER(type, number, array) type *: (number), type (*)[]: (array)
-/* Expands to a constant that depends on the member's type. Any other type does not compile. */
-#define BY_TYPE(member, NUMBERS, string, table) _Generic(&MEMBER(member), \
-	NUMBERS(uint8_t, FS_UNSIGNED), NUMBERS(uint16_t, FS_UNSIGNED), \
-	NUMBERS(uint32_t, FS_UNSIGNED), NUMBERS(uint64_t, FS_UNSIGNED), \
-	NUMBERS(int8_t, FS_SIGNED), NUMBERS(int16_t, FS_SIGNED), \
-	NUMBERS(int32_t, FS_SIGNED), NUMBERS(int64_t, FS_SIGNED), NUMBERS(double, FS_DOUBLE), \
-	const char **: (string), struct fs_table **: (table), const struct fs_table **: (table))
-#define TYPE(type, number_type) EITHER(type, FS_FIELD_NUMBER, FS_FIELD_BYTES)
-#define NUMBER_TYPE(type, number_type) EITHER(type, number_type, number_type)
-#define ELEMENT_SIZE(type, number_type) EITHER(type, sizeof(type), sizeof(type))
-
-#define NAMED(saved_name, member, means, rule, ...) { \
-	.name = (saved_name), \
-	.offset = offsetof(RECORD, member), \
-	.size = sizeof(MEMBER(member)), \
-	.type = BY_TYPE(member, TYPE, FS_FIELD_STRING, FS_FIELD_TABLE), \
-	.number_type = BY_TYPE(member, NUMBER_TYPE, 0, 0), \
-	.element_size = BY_TYPE(member, ELEMENT_SIZE, sizeof(void *), sizeof(void *)), \
-	.meaning = FS_MEANS_##means, \
-	.merge = FS_MERGE_##rule, \
-	.flags = FS_MEANS_##means == FS_MEANS_SECRET ? FS_FIELD_SECRET : 0, \
-	__VA_ARGS__ }
-#define FIELD(member, ...) NAMED(#member, member, __VA_ARGS__)
-/* clang-format on */
-
-#define SCHEMA(name)                                                                        \
-	const struct fs_schema fs_##name##_schema = { #name, sizeof(RECORD), name##_fields, \
-						      FS_COUNT(name##_fields) }
+/* The rows of a subnet's fields. */
+#include "model/field_rows.h"
 
 #define RECORD struct fs_fabric
 static const struct fs_field fabric_fields[] = {
@@ -348,6 +309,41 @@ static const struct fs_field phy_trend_fields[] = {
 SCHEMA(phy_trend);
 #undef RECORD
 
+#define RECORD struct fs_ethernet
+static const struct fs_field ethernet_fields[] = {
+	FIELD(mac, ADDRESS, FIRST, .notation = FS_AS_HEX),
+	FIELD(alias, MODEL, FIRST),
+	FIELD(description, NAME, FIRST),
+	FIELD(lag, NAME, FIRST),
+	FIELD(known, STRUCTURE, BITS),
+	FIELD(lanes, STATE, FIRST),
+	FIELD(is_management, MODEL, FIRST),
+	FIELD(pfc, SETTING, FIRST, .notation = FS_AS_HEX),
+	FIELD(ecn, SETTING, FIRST, .notation = FS_AS_HEX),
+	FIELD(watchdog, SETTING, FIRST, .notation = FS_AS_HEX),
+	FIELD(stormed, STATE, FIRST, .notation = FS_AS_HEX),
+	FIELD(trust, SETTING, FIRST),
+	FIELD(pause, SETTING, FIRST),
+	FIELD(bgp, STATE, FIRST),
+	FIELD(dscp_priority, SETTING, FIRST),
+	FIELD(neighbour_count, STATE, FIRST),
+	FIELD(peer_chassis, NAME, FIRST),
+	FIELD(peer_name, NAME, FIRST),
+	FIELD(peer_model, NAME, FIRST),
+	FIELD(peer_port, NAME, FIRST),
+	FIELD(peer_port_description, NAME, FIRST),
+	FIELD(peer_port_type, STATE, FIRST),
+	FIELD(peer_capabilities, STATE, FIRST),
+	FIELD(peer_frame, STATE, FIRST),
+	FIELD(peer_pfc, STATE, FIRST, .notation = FS_AS_HEX),
+	FIELD(peer_roce_priority, STATE, FIRST),
+	FIELD(peer_dscp_priority, STATE, FIRST),
+	FIELD(planned_name, NAME, FIRST),
+	FIELD(planned_port, NAME, FIRST),
+};
+SCHEMA(ethernet);
+#undef RECORD
+
 #define RECORD struct fs_manager
 static const struct fs_field manager_fields[] = {
 	FIELD(port_guid, IDENTITY, WHOLE, .xml = "PortGUID"),
@@ -513,7 +509,7 @@ const struct fs_port_part fs_port_parts[] = {
 	{ PART(growth, counters) },	  { PART(bit_errors, bit_errors) },
 	{ PART(cable, cable) },		  { PART(bit_counts, bit_counts) },
 	{ PART(bit_growth, bit_counts) }, { PART(phy, phy) },
-	{ PART(phy_trend, phy_trend) },
+	{ PART(phy_trend, phy_trend) },	  { PART(ethernet, ethernet) },
 };
 const size_t fs_port_part_count = FS_COUNT(fs_port_parts);
 

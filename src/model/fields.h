@@ -91,10 +91,10 @@ struct fs_schema {
 
 extern const struct fs_schema fs_fabric_schema, fs_node_schema, fs_switch_schema, fs_mft_schema,
 	fs_port_schema, fs_counters_schema, fs_detail_schema, fs_cable_schema, fs_bit_errors_schema,
-	fs_bit_counts_schema, fs_phy_schema, fs_phy_trend_schema, fs_manager_schema,
-	fs_multicast_group_schema, fs_multicast_member_schema, fs_virtual_fabric_schema,
-	fs_io_unit_schema, fs_io_controller_schema, fs_io_service_schema, fs_quarantined_schema,
-	fs_device_group_member_schema, fs_gap_schema;
+	fs_bit_counts_schema, fs_phy_schema, fs_phy_trend_schema, fs_ethernet_schema,
+	fs_manager_schema, fs_multicast_group_schema, fs_multicast_member_schema,
+	fs_virtual_fabric_schema, fs_io_unit_schema, fs_io_controller_schema, fs_io_service_schema,
+	fs_quarantined_schema, fs_device_group_member_schema, fs_gap_schema;
 
 /* The row of a member, which must have one: FS_FIELD_OF(fs_node_schema, struct fs_node, name). */
 #define FS_FIELD_OF(schema, type, member) fs_field_find(&(schema), offsetof(type, member))

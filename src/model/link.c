@@ -1,5 +1,6 @@
 #include "model/link.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
@@ -50,6 +51,16 @@ unsigned fs_speed_of_name(const char *name, size_t length)
 	return 0;
 }
 
+unsigned fs_speed_of_mbps(unsigned technology, uint64_t mbps)
+{
+	const struct fs_technology_info *info = fs_technology(technology);
+
+	for (unsigned bit = 0; bit < info->speed_count; bit++)
+		if ((uint64_t)llround(info->speeds[bit].data_gbps * 1000) == mbps)
+			return 1U << bit;
+	return 0;
+}
+
 double fs_lane_data_gbps(unsigned technology, unsigned speed)
 {
 	return speed_of(technology, speed).data_gbps;
@@ -68,7 +79,9 @@ struct fs_rate_name fs_rate_name(unsigned technology, unsigned width, unsigned s
 
 	if (!width && !speed)
 		return name;
-	if (fs_width_lanes(width))
+	if (fs_technology(technology)->rates_whole_links)
+		used = 0;
+	else if (fs_width_lanes(width))
 		used = snprintf(name.text, sizeof(name.text), "%ux ", fs_width_lanes(width));
 	else
 		used = snprintf(name.text, sizeof(name.text), "width 0x%x ", width);

@@ -27,6 +27,7 @@ unsigned fs_width_lanes(unsigned width);
 unsigned fs_width_of_lanes(unsigned lanes);
 const char *fs_speed_name(unsigned technology, unsigned speed);	 /* "NDR", "25Gb" */
 unsigned fs_speed_of_name(const char *name, size_t length);	 /* InfiniBand's, in any case */
+unsigned fs_speed_of_mbps(unsigned technology, uint64_t mbps);	 /* of one lane */
 double fs_lane_data_gbps(unsigned technology, unsigned speed);	 /* 25 for EDR */
 double fs_lane_signal_gbps(unsigned technology, unsigned speed); /* 25.78125 for EDR */
 

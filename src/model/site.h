@@ -1,48 +1,40 @@
 /* All that is judged in one run: subnets, and the hosts that were read from the inside. */
 #pragma once
 
-#include "model/planes.h"
+#include "model/host.h"
 
-struct fs_pcie_link {
-	double speed; /* GT/s; 0 if unknown */
-	unsigned width;
-};
-
-struct fs_host_plane {
-	bool is_absent; /* the device that shows the planes has no port for it */
-	uint8_t state;	/* enum fs_port_state; 0 if unknown */
-	const char *rate,
-		*errors; /* its error counters that are not zero, in words; both may be NULL */
-	double gbps;
+/* One reading of an Ethernet switch. Its ports are in no fabric; each has `label` and `ethernet`.
+ */
+struct fs_ethernet_switch {
+	const char *name, *chassis; /* one may be NULL; the second is its LLDP chassis ID */
+	const char *model, *firmware;
+	const char *file;
+	int64_t time;	 /* seconds since 1970; 0 if unknown */
+	uint32_t uptime; /* seconds; 0 if unknown */
+	uint64_t growth_ms;
+	struct fs_port *ports; /* the physical ones, as they are ordered on the device */
+	uint32_t port_count;
 };
 
 /*
- * A port as its own host sees it. A host cannot tell which of its ports share a subnet, so each
- * has a subnet of its own in the site, with the adapter as its only node.
+ * A zeroed struct is an empty site. Grow its arrays with FS_APPEND().
+ *
+ * After the subnets come the *views* that fs_site_join() makes. A view is a fabric without links.
+ * It holds the hosts' ports of one technology that are in no subnet, so that the same rules can
+ * judge them. The last view has no ports: it is the place of what concerns whole hosts and files.
  */
-struct fs_host_port {
-	fs_id subnet, port;
-	const char *rate; /* the kernel's words, such as "400 Gb/sec (4X NDR)"; "" if unknown */
-	double gbps;
-	unsigned lanes;
-	struct fs_pcie_link pcie, pcie_max;
-	unsigned plane_count; /* 0 for an ordinary port */
-	struct fs_host_plane planes[FS_MAX_PLANES];
-};
-
-struct fs_site_host {
-	const char *name;
-	struct fs_host_port *ports; /* by adapter name */
-	uint32_t port_count;
-	bool ports_chosen; /* the user named these ports, so each must be up */
-};
-
-/* A zeroed struct is an empty site. Grow its arrays with FS_APPEND(). */
 struct fs_site {
 	struct fs_fabric *subnets;
+	uint32_t subnet_count, view_count; /* the first count includes the second */
 	struct fs_site_host *hosts;
-	uint32_t subnet_count, host_count;
-	struct fs_arena arena; /* holds the hosts' strings */
+	uint32_t host_count;
+	bool is_this_host; /* only the machine that we run on was read, so its name goes unsaid */
+
+	struct fs_ethernet_switch *switches; /* until they are assembled into subnets */
+	uint32_t switch_count;
+	struct fs_gap *gaps; /* that are of no one subnet or host */
+	uint32_t gap_count;
+	struct fs_arena arena; /* holds what hosts, switches and gaps point to */
 };
 
 /* A site that borrows one subnet. Do not free it. */
@@ -51,16 +43,24 @@ static inline struct fs_site fs_site_of(const struct fs_fabric *f)
 	return (struct fs_site){ .subnets = (struct fs_fabric *)f, .subnet_count = 1 };
 }
 
+/* How many of `subnets` are no views. */
+static inline uint32_t fs_site_real_subnets(const struct fs_site *site)
+{
+	return site->subnet_count - site->view_count;
+}
+
+/* These record what could not be read. Without memory, the site's arena notes the failure. */
+FS_PRINTF(4, 5)
+void fs_site_gap(struct fs_site *site, enum fs_gap_kind kind, enum fs_topic topic,
+		 const char *format, ...);
+FS_PRINTF(5, 6)
+void fs_site_host_gap(struct fs_site *site, struct fs_site_host *host, enum fs_gap_kind kind,
+		      enum fs_topic topic, const char *format, ...);
+
+/*
+ * Finds each port of each host in the subnets, or else puts it in a view. Call it once, when all
+ * subnets and hosts are there. The subnets may then point into the site's arena.
+ */
+int fs_site_join(struct fs_site *site, struct fs_error *err);
+
 void fs_site_free(struct fs_site *site);
-
-static inline const struct fs_port *fs_site_port(const struct fs_site *site,
-						 const struct fs_host_port *local)
-{
-	return &site->subnets[local->subnet].ports[local->port];
-}
-
-static inline const struct fs_node *fs_site_adapter(const struct fs_site *site,
-						    const struct fs_host_port *local)
-{
-	return fs_port_node(&site->subnets[local->subnet], fs_site_port(site, local));
-}

@@ -21,6 +21,19 @@ static const struct fs_lane_speed opa_speeds[] = {
 	{ "100Gb", 100, 106.25 },
 };
 
+#define WHOLE_LINK(name, gbps)   \
+	{                        \
+		name, gbps, gbps \
+	}
+static const struct fs_lane_speed ethernet_speeds[] = {
+	WHOLE_LINK("10M", 0.01),  WHOLE_LINK("100M", 0.1), WHOLE_LINK("1G", 1),
+	WHOLE_LINK("2.5G", 2.5),  WHOLE_LINK("5G", 5),	   WHOLE_LINK("10G", 10),
+	WHOLE_LINK("20G", 20),	  WHOLE_LINK("25G", 25),   WHOLE_LINK("40G", 40),
+	WHOLE_LINK("50G", 50),	  WHOLE_LINK("56G", 56),   WHOLE_LINK("100G", 100),
+	WHOLE_LINK("200G", 200),  WHOLE_LINK("400G", 400), WHOLE_LINK("800G", 800),
+	WHOLE_LINK("1.6T", 1600),
+};
+
 const struct fs_technology_info fs_technologies[FS_TECHNOLOGY_END] = {
 	[0] = { .key = "unknown", .name = "unknown technology" },
 	[FS_INFINIBAND] = {
@@ -52,6 +65,15 @@ const struct fs_technology_info fs_technologies[FS_TECHNOLOGY_END] = {
 		.has_service_channels = true,
 		.limits_downs_at_one_end = true,
 	},
-	/* RoCE drivers count data in InfiniBand's unit. */
-	[FS_ETHERNET] = { .key = "ethernet", .name = "Ethernet", .data_unit_bytes = 4, .max_ports = FS_MAX_PORTS, .names_ports = true, },
+	[FS_ETHERNET] = {
+		.key = "ethernet",
+		.name = "Ethernet",
+		.speeds = ethernet_speeds,
+		.speed_count = FS_COUNT(ethernet_speeds),
+		.rates_whole_links = true,
+		.data_unit_bytes = 4, /* RoCE drivers count data in InfiniBand's unit */
+		.max_ports = FS_MAX_PORTS,
+		.names_ports = true,
+		.mixes_rates = true,
+	},
 };

@@ -17,6 +17,7 @@ struct fs_technology_info {
 
 	const struct fs_lane_speed *speeds; /* by the bit's number in a port's speed masks */
 	unsigned speed_count;
+	bool rates_whole_links;	  /* a speed is that of all lanes together, and the width is 1x */
 	bool names_generations;	  /* people say "HDR" rather than a link's Gb/s */
 	unsigned data_unit_bytes; /* in one unit of the data counters */
 

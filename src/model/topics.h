@@ -17,6 +17,7 @@
 	TOPIC(FILES, "files")                         \
 	TOPIC(FIRMWARE, "firmware")                   \
 	TOPIC(HISTORY, "history")                     \
+	TOPIC(HOSTS, "hosts")                         \
 	TOPIC(HOST_RATE, "rate")                      \
 	TOPIC(ICRC, "icrc")                           \
 	TOPIC(INPUT, "input")                         \

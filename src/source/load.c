@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "config.h"
+#include "source/ethernet/assemble.h"
 #include "source/loader.h"
 #include "source/margin.h"
 #include "util/array.h"
@@ -47,6 +49,7 @@ static void release(struct fs_loader *loader)
 	free(loader->parts);
 	free(loader->loose.items);
 	fs_fabric_free(&loader->unused);
+	fs_site_free(&loader->site);
 }
 
 /* What the top of a file shows. */
@@ -164,18 +167,21 @@ static int reject(struct fs_loader *loader, struct fs_input *in, const struct to
 static int read_stream(struct fs_loader *loader, const struct fs_reader *reader,
 		       struct fs_input *in, struct fs_error *err)
 {
-	int status = fs_loader_add_part(loader, reader, in, NULL, err);
+	struct fs_parse parse = {
+		.f = &loader->unused, .site = &loader->site, .in = in, .err = err
+	};
+	bool has_part = reader->rank != FS_RANK_SITE;
+	int status = has_part ? fs_loader_add_part(loader, reader, in, NULL, err) : 0;
 
 	if (status)
 		return status;
-	struct fs_parse parse = { .f = &loader->parts[loader->count - 1].fabric,
-				  .in = in,
-				  .err = err };
-
+	if (has_part)
+		parse.f = &loader->parts[loader->count - 1].fabric;
 	status = reader->read(&parse) ?: fs_fabric_finish(parse.f, err);
 	if (status != -ENOMSG || !in->member)
 		return status;
-	drop_part(loader);
+	if (has_part)
+		drop_part(loader);
 	return pass_over(loader, in);
 }
 
@@ -250,6 +256,10 @@ static int read_input(struct fs_input *in, void *context, struct fs_error *err)
 
 	if (size < 0)
 		return size;
+	const struct fs_reader *whole = fs_reader_claiming_head(top.head.data, size);
+
+	if (whole)
+		return read_stream(loader, whole, in, err);
 	top.head.size = size;
 	read_top(&top);
 	/* With 2>&1, more failures or debug lines can stand above a dump than a peek shows. */
@@ -347,37 +357,97 @@ static int true_cause(const struct fs_loader *loader, int status, struct fs_erro
 	return status;
 }
 
-static int conclude(struct fs_loader *loader, struct fs_fabric *f, int status, struct fs_error *err)
+int fs_site_finish(struct fs_site *site, struct fs_error *err)
 {
-	*f = (struct fs_fabric){ 0 };
-	status = true_cause(loader, status, err) ?: merge(loader, f, err);
-	if (status)
-		fs_fabric_free(f);
+	if (site->arena.failed)
+		return fs_fail_memory(err);
+	int status = 0;
+
+#if FS_WITH_ROCE
+	status = fs_ethernet_assemble(site, err);
+#endif
+	return status ?: fs_site_join(site, err);
+}
+
+static int fill_site(struct fs_loader *loader, struct fs_error *err)
+{
+	struct fs_site *site = &loader->site;
+	const struct fs_fabric *unused = &loader->unused;
+
+	if (loader->count) {
+		struct fs_fabric *f = FS_APPEND(site->subnets, site->subnet_count);
+
+		return f ? merge(loader, f, err) : fs_fail_memory(err);
+	}
+	for (const struct fs_gap *gap = unused->gaps; gap < unused->gaps + unused->gap_count; gap++)
+		fs_site_gap(site, gap->kind, gap->topic, "%s", gap->text);
+	return unused->arena.failed ? fs_fail_memory(err) : 0;
+}
+
+static int conclude(struct fs_loader *loader, struct fs_site *site, int status,
+		    struct fs_error *err)
+{
+	*site = (struct fs_site){ 0 };
+	status = true_cause(loader, status, err) ?: fill_site(loader, err) ?: fs_site_finish(&loader->site, err);
+	if (!status) {
+		*site = loader->site;
+		loader->site = (struct fs_site){ 0 };
+	}
 	release(loader);
 	return status;
+}
+
+/* Releases the site, which a load has filled with the result `status`. */
+static int take_subnet(struct fs_fabric *f, struct fs_site *site, int status, const char *name,
+		       struct fs_error *err)
+{
+	*f = (struct fs_fabric){ 0 };
+	if (!status && !fs_site_real_subnets(site))
+		status = fs_fail(err, -ENODATA,
+				 "%s: it tells of hosts, but of no fabric; add a topology", name);
+	if (!status) {
+		*f = site->subnets[0];
+		site->subnets[0] = (struct fs_fabric){ 0 };
+		fs_arena_adopt(&f->arena, &site->arena);
+	}
+	fs_site_free(site);
+	return status;
+}
+
+static uint32_t count_dumps(const struct fs_loader *loader)
+{
+	return loader->count + loader->site.host_count + loader->site.switch_count;
 }
 
 static int read_path(struct fs_loader *loader, const char *path, struct fs_error *err)
 {
 	struct fs_input_visitor visitor = { .visit = read_input, .miss = miss, .context = loader };
-	uint32_t dumps = loader->count + loader->empty_dumps, gaps = loader->unused.gap_count;
+	uint32_t dumps = count_dumps(loader) + loader->empty_dumps, gaps = loader->unused.gap_count;
 	int status = fs_input_each(path, &visitor, err);
 
-	if (!status && loader->count + loader->empty_dumps == dumps)
+	if (!status && count_dumps(loader) + loader->empty_dumps == dumps)
 		return fail_without_dump(loader, gaps, path, err);
 	return status;
 }
 
-int fs_load_files(struct fs_fabric *f, const char *const *paths, size_t count, struct fs_error *err)
+int fs_load_site(struct fs_site *site, const char *const *paths, size_t count, struct fs_error *err)
 {
 	struct fs_loader loader = { 0 };
 	int status = count ? 0 : fs_fail(err, -EINVAL, "no file was given");
 
 	for (size_t i = 0; i < count && !status; i++)
 		status = read_path(&loader, paths[i], err);
-	if (!status && !loader.count)
+	if (!status && !count_dumps(&loader))
 		status = fs_fail(err, -ENODATA, "%s: the file is empty", paths[0]);
-	return conclude(&loader, f, status, err);
+	return conclude(&loader, site, status, err);
+}
+
+int fs_load_files(struct fs_fabric *f, const char *const *paths, size_t count, struct fs_error *err)
+{
+	struct fs_site site;
+	int status = fs_load_site(&site, paths, count, err);
+
+	return take_subnet(f, &site, status, count ? paths[0] : "", err);
 }
 
 int fs_load_memory(struct fs_fabric *f, const char *name, const void *data, size_t size,
@@ -385,13 +455,14 @@ int fs_load_memory(struct fs_fabric *f, const char *name, const void *data, size
 {
 	struct fs_input_visitor visitor = { .visit = read_input, .miss = miss };
 	struct fs_loader loader = { 0 };
+	struct fs_site site;
 
 	visitor.context = &loader;
 	int status = fs_input_each_in_memory(name, data, size, &visitor, err);
 
-	if (!status && !loader.count)
+	if (!status && !count_dumps(&loader))
 		status = fail_without_dump(&loader, 0, name, err);
-	return conclude(&loader, f, status, err);
+	return take_subnet(f, &site, conclude(&loader, &site, status, err), name, err);
 }
 
 int fs_load_names(struct fs_fabric *f, const char *path, struct fs_error *err)
@@ -406,6 +477,8 @@ int fs_load_names(struct fs_fabric *f, const char *path, struct fs_error *err)
 			status = fs_fail(err, -EINVAL, "%s", loader.unused.gaps[i].text);
 	if (!status && loader.unused.arena.failed)
 		status = fs_fail_memory(err);
+	if (!status && count_dumps(&loader) > loader.count)
+		status = fs_fail(err, -EINVAL, "%s is not a node name map", path);
 	for (uint32_t i = 0; i < loader.count && !status; i++) {
 		if (loader.parts[i].only_names)
 			fs_fabric_rename(f, &loader.parts[i].fabric);

@@ -145,7 +145,8 @@ bool fs_text_is_failure(const char *line)
 /* The parts move as they grow in number, and the limit on tables is one for the file. */
 static struct fs_parse *resume(struct text_file *file, struct text *t)
 {
-	t->parse.f = &file->loader->parts[t->part].fabric;
+	t->parse.f =
+		t->part == FS_NONE ? &file->loader->unused : &file->loader->parts[t->part].fabric;
 	t->parse.table_bytes = file->table_bytes;
 	return &t->parse;
 }
@@ -156,6 +157,8 @@ static int give_line(struct text_file *file, struct text *t, char *line)
 
 	file->table_bytes = t->parse.table_bytes;
 	/* After a failed allocation the model lacks something, and the file is not to blame. */
+	if (t->parse.site->arena.failed)
+		return fs_fail_memory(file->err);
 	if (t->parse.f->arena.failed)
 		return fs_parse_out_of_room(&t->parse);
 	if (status == -EINVAL && t->reader->skips_records && !file->in->unterminated)
@@ -224,14 +227,16 @@ static int end_dump(struct text_file *file, struct text *t, int status)
 static int begin_dump(struct text_file *file, struct text *t, const struct fs_reader *reader,
 		      char *line)
 {
-	int status =
-		end_dump(file, t, 0)
-			?: fs_loader_add_part(file->loader, reader, file->in, t->host, file->err);
+	bool has_part = reader->rank != FS_RANK_SITE;
+	int status = end_dump(file, t, 0);
 
+	if (!status && has_part)
+		status = fs_loader_add_part(file->loader, reader, file->in, t->host, file->err);
 	if (status)
 		return status;
-	t->part = file->loader->count - 1;
-	t->parse = (struct fs_parse){ .in = file->in,
+	t->part = has_part ? file->loader->count - 1 : FS_NONE;
+	t->parse = (struct fs_parse){ .site = &file->loader->site,
+				      .in = file->in,
 				      .err = file->err,
 				      .state = calloc(1, reader->state_size + 1),
 				      .loose = &file->loader->loose,

@@ -8,6 +8,7 @@ struct fs_loader {
 	struct fs_part *parts;
 	uint32_t count, empty_dumps;
 	struct fs_loose_ports loose;
+	struct fs_site site;	 /* takes the hosts and the Ethernet switches */
 	struct fs_fabric unused; /* holds only gaps, which name the files that gave no part */
 };
 

@@ -13,7 +13,15 @@ static const struct fs_reader *const readers[] = {
 const struct fs_reader *fs_reader_claiming(const char *line)
 {
 	for (size_t i = 0; i < FS_COUNT(readers); i++)
-		if (readers[i]->claims(line))
+		if (readers[i]->claims && readers[i]->claims(line))
+			return readers[i];
+	return NULL;
+}
+
+const struct fs_reader *fs_reader_claiming_head(const char *data, size_t size)
+{
+	for (size_t i = 0; i < FS_COUNT(readers); i++)
+		if (readers[i]->claims_head && readers[i]->claims_head(data, size))
 			return readers[i];
 	return NULL;
 }

@@ -1,6 +1,7 @@
 /* One file format. src/source/read_NAME.c defines fs_reader_NAME; the build lists them. */
 #pragma once
 
+#include "model/site.h"
 #include "source/loose.h"
 #include "util/input.h"
 
@@ -15,6 +16,7 @@ enum fs_reader_rank {
 	FS_RANK_BY_LID,
 	FS_RANK_LOOSE, /* names no node: see source/loose.h */
 	FS_RANK_NAMES,
+	FS_RANK_SITE, /* adds hosts or Ethernet switches to the site, and only gaps to `f` */
 };
 
 /* The records of a dump that could not be read. */
@@ -25,6 +27,7 @@ struct fs_skipped {
 
 struct fs_parse {
 	struct fs_fabric *f; /* empty at first, with `technology` set to InfiniBand */
+	struct fs_site *site;
 	struct fs_input *in;
 	struct fs_error *err;
 	void *state;	      /* `state_size` bytes, zeroed at first */
@@ -46,6 +49,9 @@ struct fs_reader {
 	enum fs_reader_rank rank;
 	/* Whether only this format could open with this line, which has no leading blanks. */
 	bool (*claims)(const char *line);
+	/* In place of that, for a format such as JSON: whether a file with this start is its own.
+	 */
+	bool (*claims_head)(const char *data, size_t size);
 
 	/*
 	 * A text format gets each line from the claimed one on, trimmed; it may change the line
@@ -72,6 +78,9 @@ struct fs_reader {
 
 /* The reader that claims a line, or NULL. */
 const struct fs_reader *fs_reader_claiming(const char *line);
+
+/* The reader that claims a file by its first bytes, or NULL. */
+const struct fs_reader *fs_reader_claiming_head(const char *data, size_t size);
 
 /* Undoes, in place, what a terminal's log or a web page adds to a line, and trims it. */
 char *fs_reader_plain_line(char *line);

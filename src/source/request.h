@@ -2,6 +2,7 @@
 #pragma once
 
 #include "live/live.h"
+#include "model/site.h"
 
 /* A zeroed struct holds the defaults. */
 struct fs_source {
@@ -20,7 +21,11 @@ struct fs_source {
 /* Reads the files, or the live fabric if there are none. On failure `f` is empty. */
 int fs_source_load(const struct fs_source *source, char *const *files, size_t count,
 		   struct fs_fabric *f, struct fs_error *err);
-/* The same, but with a history and an option for the live fabric, the routes are the live ones. */
+/* The same for all that the files hold: subnets and hosts. Release the site whatever it returns. */
+int fs_source_load_site(const struct fs_source *source, char *const *files, size_t count,
+			struct fs_site *site, struct fs_error *err);
+/* As fs_source_load(), but with a history and an option for the live fabric, the routes are the
+ * live ones. */
 int fs_source_load_routed(const struct fs_source *source, char *const *files, size_t count,
 			  struct fs_fabric *f, struct fs_error *err);
 

@@ -7,6 +7,7 @@
 #include "source/load.h"
 #include "source/request.h"
 #include "source/state_dir.h"
+#include "util/array.h"
 
 int fs_source_open(const struct fs_source *source, struct fs_live *live, struct fs_error *err)
 {
@@ -72,6 +73,22 @@ int fs_source_load(const struct fs_source *source, char *const *files, size_t co
 			       files[0]);
 	return fs_source_name_nodes(
 		source, fs_load_files(f, (const char *const *)files, count, err), f, err);
+}
+
+int fs_source_load_site(const struct fs_source *source, char *const *files, size_t count,
+			struct fs_site *site, struct fs_error *err)
+{
+	*site = (struct fs_site){ 0 };
+	if (!count || source->state_dir || source->begin || source->end || source->live_options) {
+		if (!FS_APPEND(site->subnets, site->subnet_count))
+			return fs_fail_memory(err);
+		return fs_source_load(source, files, count, site->subnets, err);
+	}
+	int status = fs_load_site(site, (const char *const *)files, count, err);
+
+	for (uint32_t i = 0; i < fs_site_real_subnets(site) && !status; i++)
+		status = fs_source_name_nodes(source, 0, &site->subnets[i], err);
+	return status;
 }
 
 int fs_source_load_routed(const struct fs_source *source, char *const *files, size_t count,

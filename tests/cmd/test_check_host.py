@@ -117,3 +117,12 @@ def test_the_counters_of_a_driver_take_limits(tmp_path, limit, kinds):
     findings = json.loads(fabscope("check", "--host", "--json", "-c", tmp_path / "site.conf", env=env, status=0).stdout)["findings"]
     assert [finding["kind"] for finding in findings] == kinds
     assert all(measured(finding, "out_of_sequence")["value"] == 12 for finding in findings)
+
+
+def test_a_saved_host_is_judged_as_the_host_itself(tmp_path):
+    env = sysfs(tmp_path / "sys", {}, {"device/current_link_width": "8", "ports/1/counters/symbol_error": "65535"})
+    fabscope("snapshot", "--host", "-o", tmp_path / "host.txt", env=env, status=0)
+    live, saved = (json.loads(fabscope("check", "--json", *how, env=env, status=2).stdout)["findings"]
+                   for how in (["--host"], [tmp_path / "host.txt"]))
+    assert [finding["kind"] for finding in saved] == ["link-errors", "pcie"]
+    assert [finding["key"] for finding in saved] == [finding["key"] for finding in live]

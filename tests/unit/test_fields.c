@@ -90,6 +90,7 @@ static void every_member_has_a_row(FS_UNUSED void **state)
 	ASSERT_DESCRIBED(bit_counts, struct fs_bit_counts);
 	ASSERT_DESCRIBED(phy, struct fs_phy);
 	ASSERT_DESCRIBED(phy_trend, struct fs_phy_trend);
+	ASSERT_DESCRIBED(ethernet, struct fs_ethernet);
 	ASSERT_DESCRIBED(manager, struct fs_manager);
 	ASSERT_DESCRIBED(multicast_group, struct fs_multicast_group);
 	ASSERT_DESCRIBED(multicast_member, struct fs_multicast_member);

@@ -59,15 +59,16 @@ void fs_fold_planes(struct fs_check *c)
 
 void fs_name_planes_with_errors(struct fs_check *c)
 {
-	const struct fs_host_port *local = c->facts->host_port;
-
 	for (uint32_t i = 0; i < c->findings->count; i++) {
 		struct fs_finding *finding = c->findings->items[i];
 
 		if (finding->subnet != c->subnet ||
-		    fs_kinds[finding->kind].source != FS_FROM_COUNTERS)
+		    fs_kinds[finding->kind].source != FS_FROM_COUNTERS || !finding->place_count)
 			continue;
-		for (unsigned plane = 0; plane < local->plane_count; plane++)
+		const struct fs_host_port *local =
+			fs_facts_host_port(c->facts, finding->places->port_id);
+
+		for (unsigned plane = 0; local && plane < local->plane_count; plane++)
 			if (local->planes[plane].errors)
 				fs_finding_evidence(finding, "plane %u counts %s", plane + 1,
 						    local->planes[plane].errors);

@@ -198,4 +198,4 @@ static void run(struct fs_check *c)
 	}
 }
 
-const struct fs_rule fs_rule_gaps = { .run = run };
+const struct fs_rule fs_rule_gaps = { .run = run, .scopes = FS_SCOPE_SUBNET | FS_SCOPE_SITE };

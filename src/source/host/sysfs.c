@@ -68,7 +68,7 @@ static struct fs_pcie_link read_pcie(int device, const char *prefix)
 }
 
 /* The kernel shows InfiniBand's widths on every technology. */
-static void read_counter(struct fs_fabric *f, struct fs_counters *counters, int folder,
+static void read_counter(struct fs_arena *arena, struct fs_counters *counters, int folder,
 			 enum fs_counter id)
 {
 	const char *const *files = fs_counter_info[id].sysfs;
@@ -79,7 +79,7 @@ static void read_counter(struct fs_fabric *f, struct fs_counters *counters, int 
 
 		if (!fs_parse_number(text.text, UINT64_MAX, &value))
 			continue;
-		fs_counters_set(&f->arena, counters, id, value, fs_counter_bits(id, FS_INFINIBAND));
+		fs_counters_set(arena, counters, id, value, fs_counter_bits(id, FS_INFINIBAND));
 		return;
 	}
 }
@@ -194,9 +194,13 @@ static void add_absent_planes(struct fs_host_port *local)
 }
 
 /* The port's own counters may or may not include its planes', so the highest count stands. */
-static void read_planes(struct fs_fabric *f, struct fs_host_port *local, struct fs_port *port,
-			const struct place *at)
+static void read_planes(struct fs_arena *arena, struct fs_host_port *local, const struct place *at)
 {
+	struct fs_port *port = &local->own;
+
+	local->planes = FS_NEW(arena, struct fs_host_plane, FS_MAX_PLANES);
+	if (!local->planes)
+		return;
 	local->plane_count = at->planes;
 	for (unsigned i = 0; i < at->planes && port->counters; i++) {
 		int folder = open_port(at->smi, (at->num - 1) * at->planes + i + 1);
@@ -207,20 +211,20 @@ static void read_planes(struct fs_fabric *f, struct fs_host_port *local, struct 
 		if (folder < 0)
 			continue;
 		plane->state = FS_MIN(read_leading(folder, "state"), FS_ACTIVE);
-		plane->rate = read_text(&f->arena, folder, "rate");
+		plane->rate = read_text(arena, folder, "rate");
 		plane->gbps = strtod(plane->rate ?: "", NULL);
 		for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++) {
 			if (fs_counter_is_error(id))
-				read_counter(f, &own, folder, id);
+				read_counter(arena, &own, folder, id);
 			if (fs_counter_raw(&own, id))
 				plane->errors = fs_arena_printf(
-					&f->arena, "%s%s%s %s", plane->errors ?: "",
+					arena, "%s%s%s %s", plane->errors ?: "",
 					plane->errors ? ", " : "",
 					basename(fs_counter_spell(id, fs_counter_info[id].sysfs[0])
 							 .text),
 					fs_grouped(fs_counter_raw(&own, id)).text);
 			if (fs_counter_raw(&own, id) > fs_counter_raw(port->counters, id))
-				read_counter(f, port->counters, folder, id);
+				read_counter(arena, port->counters, folder, id);
 		}
 		close(folder);
 	}
@@ -234,61 +238,67 @@ static unsigned read_technology(const struct place *at)
 	return fs_adapter_is_omni_path(at->adapter) ? FS_OMNI_PATH : FS_INFINIBAND;
 }
 
-static int read_subnet(struct fs_fabric *f, struct fs_host_port *local, const struct place *at,
-		       struct fs_error *err)
-{
-	fs_id id = fs_fabric_add_node(f, read_guid(at->device, "node_guid"), FS_ADAPTER, at->num);
-	struct fs_port *port = id == FS_NONE ? NULL : fs_fabric_add_port(f, id, at->num);
-
-	if (!port)
-		return fs_fail_memory(err);
-	struct fs_node *node = &f->nodes[id];
-	unsigned state = read_leading(at->folder, "state");
-
-	f->technology = read_technology(at);
-	f->content = FS_HAS_COUNTERS;
-	node->name = fs_arena_strdup(&f->arena, at->adapter) ?: "";
-	node->system_guid = read_guid(at->device, "sys_image_guid");
-	node->psid = read_text(&f->arena, at->device, "board_id");
-	node->firmware = read_text(&f->arena, at->device, "fw_ver");
-	port->state = FS_MIN(state, FS_ACTIVE); /* 5 is ActiveDefer */
-	port->phys_state = read_leading(at->folder, "phys_state");
-	for (enum fs_counter counter = 0; counter < FS_COUNTER_COUNT && fs_port_counters(f, port);
-	     counter++)
-		read_counter(f, port->counters, at->folder, counter);
-	if (at->planes > 1)
-		read_planes(f, local, port, at);
-	int status = fs_fabric_finish(f, err);
-
-	local->port = fs_fabric_port(f, id, at->num);
-	return status;
-}
-
 static int read_port(struct fs_site *site, const struct place *at, struct fs_error *err)
 {
 	struct fs_site_host *host = site->hosts;
-	struct fs_fabric *f = FS_APPEND(site->subnets, site->subnet_count);
-	struct fs_host_port *local = f ? FS_APPEND(host->ports, host->port_count) : NULL;
+	struct fs_host_port *local = FS_APPEND(host->ports, host->port_count);
+	struct fs_counters *counters = FS_NEW(&site->arena, struct fs_counters, 1);
+	unsigned state = read_leading(at->folder, "state");
 
-	if (!local)
+	if (!local || !counters)
 		return fs_fail_memory(err);
-	local->subnet = site->subnet_count - 1;
-	local->rate = read_text(&site->arena, at->folder, "rate") ?: "";
-	local->gbps = strtod(local->rate, NULL);
+	local->adapter = host->adapter_count - 1;
+	local->technology = read_technology(at);
+	local->rate = read_text(&site->arena, at->folder, "rate");
+	local->gbps = strtod(local->rate ?: "", NULL);
 	local->lanes = lanes_of(local->rate);
-	local->pcie = read_pcie(at->device, "device/current_link_");
-	local->pcie_max = read_pcie(at->device, "device/max_link_");
-	return read_subnet(f, local, at, err);
+	local->own = (struct fs_port){ .num = at->num,
+				       .state = FS_MIN(state, FS_ACTIVE), /* 5 is ActiveDefer */
+				       .phys_state = read_leading(at->folder, "phys_state"),
+				       .counters = counters };
+	for (enum fs_counter counter = 0; counter < FS_COUNTER_COUNT; counter++)
+		read_counter(&site->arena, counters, at->folder, counter);
+	if (at->planes > 1)
+		read_planes(&site->arena, local, at);
+	return 0;
+}
+
+static int add_adapter(struct fs_site *site, const struct place *at, struct fs_error *err)
+{
+	struct fs_site_host *host = site->hosts;
+	struct fs_host_adapter *adapter = FS_APPEND(host->adapters, host->adapter_count);
+	struct fs_pci_function *function = FS_APPEND(host->functions, host->function_count);
+	char target[PATH_MAX] = "";
+
+	if (!adapter || !function)
+		return fs_fail_memory(err);
+	bool is_linked = readlinkat(at->device, "device", target, sizeof(target) - 1) > 0;
+
+	*function = (struct fs_pci_function){
+		.address =
+			fs_arena_strdup(&site->arena, is_linked ? basename(target) : at->adapter),
+		.link = read_pcie(at->device, "device/current_link_"),
+		.best_link = read_pcie(at->device, "device/max_link_"),
+	};
+	*adapter = (struct fs_host_adapter){
+		.name = fs_arena_strdup(&site->arena, at->adapter),
+		.function = function->address,
+		.guid = read_guid(at->device, "node_guid"),
+		.system_guid = read_guid(at->device, "sys_image_guid"),
+		.psid = read_text(&site->arena, at->device, "board_id"),
+		.firmware = read_text(&site->arena, at->device, "fw_ver"),
+	};
+	return site->arena.failed ? fs_fail_memory(err) : 0;
 }
 
 static int read_adapter(struct fs_site *site, const struct devices *all, const char *name,
 			unsigned only, struct fs_error *err)
 {
 	struct place at = { .adapter = name, .device = open_folder(all->folder, name) };
-	int status = 0;
 
 	if (at.device < 0)
 		return 0;
+	int status = add_adapter(site, &at, err);
 	const char *smi = find_partner(all, name, false, &at.planes);
 
 	at.smi = smi ? open_folder(all->folder, smi) : -1;
@@ -331,6 +341,8 @@ static int add_host(struct fs_site *site, const struct fs_mad_options *wanted, s
 	struct fs_span name = { machine.nodename, strlen(machine.nodename) };
 
 	host->name = fs_arena_strndup(&site->arena, name.text, fs_host_short_length(name));
+	host->time = time(NULL);
+	host->known = FS_HOST_KNOWS_ADAPTERS;
 	host->ports_chosen = wanted->ca || wanted->port;
 	return 0;
 }
@@ -362,7 +374,7 @@ static int read_once(struct fs_site *site, const char *root, const struct fs_mad
 	free(entries);
 	if (status || site->arena.failed)
 		return status ?: fs_fail_memory(err);
-	if (site->subnet_count)
+	if (site->hosts->port_count)
 		return 0;
 	if (site->hosts->ports_chosen)
 		return fs_fail(err, -ENODEV,
@@ -374,31 +386,30 @@ static int read_once(struct fs_site *site, const char *root, const struct fs_mad
 }
 
 /* Gives a port its growth, unless it has only appeared since. */
-static void subtract(struct fs_site *site, const struct fs_host_port *local,
-		     const struct fs_site *before, uint64_t ms)
+static void subtract(struct fs_site *site, struct fs_host_port *local,
+		     const struct fs_site_host *before)
 {
-	struct fs_fabric *f = &site->subnets[local->subnet];
-	struct fs_port *port = &f->ports[local->port];
+	const char *adapter = fs_host_port_adapter(site->hosts, local)->name;
+	struct fs_port *port = &local->own;
 
-	for (uint32_t i = 0; i < before->hosts->port_count; i++) {
-		const struct fs_host_port *then = &before->hosts->ports[i];
-
-		if (fs_site_port(before, then)->num != port->num ||
-		    strcmp(fs_site_adapter(before, then)->name, fs_port_node(f, port)->name) != 0)
-			continue;
+	for (uint32_t i = 0; i < before->port_count; i++) {
+		const struct fs_host_port *then = &before->ports[i];
 		struct fs_counter_buffer buffer;
-		const struct fs_counters *growth = fs_counters_subtract(
-			port->counters, fs_site_port(before, then)->counters, &buffer);
 
-		site->arena.failed |= !fs_port_growth(f, port) ||
-				      !fs_counters_copy(&f->arena, port->growth, growth);
-		f->growth_ms = ms;
+		if (then->own.num != port->num ||
+		    strcmp(fs_host_port_adapter(before, then)->name, adapter) != 0)
+			continue;
+		port->growth = FS_NEW(&site->arena, struct fs_counters, 1);
+		if (port->growth)
+			fs_counters_copy(
+				&site->arena, port->growth,
+				fs_counters_subtract(port->counters, then->own.counters, &buffer));
 	}
 }
 
-int fs_sysfs_read(struct fs_site *site, const char *root, const struct fs_source *source,
-		  struct fs_error *err)
+int fs_sysfs_read(struct fs_site *site, const struct fs_source *source, struct fs_error *err)
 {
+	const char *root = getenv("FABSCOPE_SYSFS") ?: "/sys";
 	struct fs_site before = { 0 };
 	uint64_t ns = (uint64_t)(source->interval * 1e9);
 
@@ -411,7 +422,9 @@ int fs_sysfs_read(struct fs_site *site, const char *root, const struct fs_source
 		status = read_once(site, root, &source->live.mad, err);
 	}
 	for (uint32_t i = 0; !status && i < site->hosts->port_count; i++)
-		subtract(site, &site->hosts->ports[i], &before, FS_MAX(ns / 1000000, 1));
+		subtract(site, &site->hosts->ports[i], before.hosts);
+	if (!status)
+		site->hosts->growth_ms = FS_MAX(ns / 1000000, 1);
 	fs_site_free(&before);
 	return status ?: site->arena.failed ? fs_fail_memory(err) : 0;
 }

@@ -6,7 +6,7 @@
 
 /*
  * Fills an empty site with the host and the ports that `source` asks for, and with their growth
- * during its `interval`. `root` is where sysfs is mounted. Release the site whatever it returns.
+ * during its `interval`. FABSCOPE_SYSFS may say where sysfs is mounted. Release the site whatever
+ * it returns.
  */
-int fs_sysfs_read(struct fs_site *site, const char *root, const struct fs_source *source,
-		  struct fs_error *err);
+int fs_sysfs_read(struct fs_site *site, const struct fs_source *source, struct fs_error *err);

@@ -51,5 +51,11 @@ static int end(struct fs_parse *p)
 	return 0;
 }
 
-const struct fs_reader fs_reader_cables = { "ibdiagnet .cables",  FS_RANK_TABLES, claims,
-					    sizeof(struct state), read_line,	  end };
+const struct fs_reader fs_reader_cables = {
+	.name = "ibdiagnet .cables",
+	.rank = FS_RANK_TABLES,
+	.claims = claims,
+	.state_size = sizeof(struct state),
+	.line = read_line,
+	.end = end,
+};

@@ -604,6 +604,11 @@ static bool claims(const char *line)
 	       is_marker(line, "START_RUN_INFO");
 }
 
-const struct fs_reader fs_reader_db_csv = { "db_csv",  FS_RANK_DATABASE,
-					    claims,    sizeof(struct state),
-					    read_line, end };
+const struct fs_reader fs_reader_db_csv = {
+	.name = "db_csv",
+	.rank = FS_RANK_DATABASE,
+	.claims = claims,
+	.state_size = sizeof(struct state),
+	.line = read_line,
+	.end = end,
+};

@@ -72,5 +72,11 @@ static int end(struct fs_parse *p)
 	return 0;
 }
 
-const struct fs_reader fs_reader_pm = { "ibdiagnet .pm",      FS_RANK_TABLES, claims,
-					sizeof(struct state), read_line,      end };
+const struct fs_reader fs_reader_pm = {
+	.name = "ibdiagnet .pm",
+	.rank = FS_RANK_TABLES,
+	.claims = claims,
+	.state_size = sizeof(struct state),
+	.line = read_line,
+	.end = end,
+};

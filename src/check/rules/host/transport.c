@@ -11,10 +11,13 @@ static const struct fs_fault retries = { .kind = FS_KIND_TRANSPORT,
 					 .severity = FS_INFO,
 					 .badness = 4 };
 
-static void run(struct fs_check *c)
+static void run(struct fs_check *c, const struct fs_site_host *host,
+		const struct fs_host_port *local)
 {
-	const struct fs_port *port = &c->f->ports[c->facts->host_port->port];
-	const struct fs_counters *counters = port->growth ?: port->counters;
+	if (local->own.state <= FS_DOWN)
+		return;
+	const struct fs_port *port = &c->f->ports[local->port];
+	const struct fs_counters *counters = local->own.growth ?: local->own.counters;
 	const char *name = fs_name_port(c->names, port);
 	bool is_roce = !c->facts->technology->has_manager, any_fault = false;
 	struct fs_counter_set above = { 0 };
@@ -38,7 +41,7 @@ static void run(struct fs_check *c)
 
 	fs_finding_summary(finding, "%s has seen %s %s", name,
 			   any_fault ? "corrupt packets" : "retries or congestion",
-			   c->f->growth_ms ? "during the interval" : "since its driver was loaded");
+			   host->growth_ms ? "during the interval" : "since its driver was loaded");
 	fs_for_each_counter(id, &above) {
 		uint64_t count = fs_counter_raw(counters, id);
 
@@ -54,6 +57,5 @@ static void run(struct fs_check *c)
 				: "If they grow under load, run `fabscope check` on the fabric.");
 }
 
-const struct fs_rule fs_rule_transport = { .run = run,
-					   .scopes = FS_SCOPE_HOST,
-					   .needs = FS_NEEDS_HOST_LINK };
+const struct fs_rule fs_rule_transport = { .run_at_host_port = run,
+					   .scopes = FS_SCOPE_SUBNET | FS_SCOPE_HOST };

@@ -21,22 +21,26 @@ static double pcie_gbps(struct fs_pcie_link link)
 }
 
 /* Up to QDR the kernel gives the signalling rate, which includes the coding. */
-static double port_gbps(const struct fs_check *c)
+static double port_gbps(const struct fs_check *c, const struct fs_host_port *port)
 {
-	const struct fs_host_port *port = c->facts->host_port;
 	bool coded = c->facts->technology->has_manager && port->lanes &&
 		     port->gbps / port->lanes <= QDR_LANE_GBPS;
 
 	return coded ? port->gbps * OLD_CODING : port->gbps;
 }
 
-static void run(struct fs_check *c)
+static void run(struct fs_check *c, const struct fs_site_host *host,
+		const struct fs_host_port *local)
 {
-	const struct fs_host_port *local = c->facts->host_port;
+	const struct fs_pci_function *function = fs_host_port_function(host, local);
+
+	if (local->own.state <= FS_DOWN || !function)
+		return;
 	const struct fs_port *port = &c->f->ports[local->port];
 	const char *adapter = fs_name_node(c->names, port->node);
-	double gbps = pcie_gbps(local->pcie);
-	bool degraded = gbps < pcie_gbps(local->pcie_max), too_slow = gbps < port_gbps(c);
+	double gbps = pcie_gbps(function->link);
+	bool degraded = gbps < pcie_gbps(function->best_link),
+	     too_slow = gbps < port_gbps(c, local);
 
 	if (!gbps)
 		return fs_findings_not_checked(c->findings, FS_TOPIC_PCIE,
@@ -45,10 +49,10 @@ static void run(struct fs_check *c)
 		return;
 	struct fs_finding *finding = fs_check_find_at_port(c, &narrow, port);
 
-	FS_MEASURE_EXPECTED(finding, "pcie_width", local->pcie.width, local->pcie_max.width);
-	FS_MEASURE_EXPECTED(finding, "pcie_speed", local->pcie.speed, local->pcie_max.speed);
-	FS_MEASURE_EXPECTED(finding, "pcie_gbps", floor(gbps), port_gbps(c));
-	FS_MEASURE(finding, "rate", local->rate);
+	FS_MEASURE_EXPECTED(finding, "pcie_width", function->link.width, function->best_link.width);
+	FS_MEASURE_EXPECTED(finding, "pcie_speed", function->link.speed, function->best_link.speed);
+	FS_MEASURE_EXPECTED(finding, "pcie_gbps", floor(gbps), port_gbps(c, local));
+	FS_MEASURE(finding, "rate", local->rate ?: "");
 	fs_finding_summary(
 		finding, "%s has a PCIe link of x{pcie_width} at {pcie_speed} GT/s, %s", adapter,
 		too_slow ? "too slow for its port" : "below its best but enough for its port");
@@ -67,6 +71,5 @@ static void run(struct fs_check *c)
 		fs_finding_set_severity(finding, FS_WARNING);
 }
 
-const struct fs_rule fs_rule_pcie = { .run = run,
-				      .scopes = FS_SCOPE_HOST,
-				      .needs = FS_NEEDS_HOST_LINK };
+const struct fs_rule fs_rule_pcie = { .run_at_host_port = run,
+				      .scopes = FS_SCOPE_SUBNET | FS_SCOPE_HOST };

@@ -45,9 +45,9 @@ static const struct fs_fault lost_plane = {
 };
 
 /* Returns whether it lacks planes. A port that is down with all of them has just no link. */
-static bool judge_planes(struct fs_check *c, const struct fs_port *port)
+static bool judge_planes(struct fs_check *c, const struct fs_host_port *local)
 {
-	const struct fs_host_port *local = c->facts->host_port;
+	const struct fs_port *port = &c->f->ports[local->port];
 	const char *name = fs_name_port(c->names, port);
 	unsigned linked = 0, active = 0, unread = 0;
 
@@ -84,9 +84,9 @@ static bool judge_planes(struct fs_check *c, const struct fs_port *port)
 }
 
 /* Each should have its share of the port's rate, and be as fast as the others. */
-static void judge_plane_rates(struct fs_check *c, const struct fs_port *port)
+static void judge_plane_rates(struct fs_check *c, const struct fs_host_port *local)
 {
-	const struct fs_host_port *local = c->facts->host_port;
+	const struct fs_port *port = &c->f->ports[local->port];
 	const char *name = fs_name_port(c->names, port);
 	double expected = local->gbps / FS_MAX(local->plane_count, 1);
 	struct fs_finding *finding = NULL;
@@ -116,23 +116,23 @@ static void judge_plane_rates(struct fs_check *c, const struct fs_port *port)
 	}
 }
 
-static void report_down(struct fs_check *c, const struct fs_port *port)
+static void report_down(struct fs_check *c, const struct fs_site_host *host,
+			const struct fs_port *port)
 {
-	const struct fs_facts *facts = c->facts;
 	uint64_t losses = fs_counter_value(port->counters, FS_LINK_DOWNED);
 	bool any_active = false, card_in_use = false;
 
-	for (uint32_t i = 0; i < facts->host->port_count; i++) {
-		const struct fs_host_port *other = &facts->host->ports[i];
-		bool active = fs_site_port(facts->site, other)->state == FS_ACTIVE;
+	for (uint32_t i = 0; i < host->port_count; i++) {
+		const struct fs_host_port *other = &host->ports[i];
+		bool active = other->own.state == FS_ACTIVE;
 
 		any_active |= active;
-		card_in_use |= active && fs_site_adapter(facts->site, other)->system_guid ==
+		card_in_use |= active && fs_host_port_adapter(host, other)->system_guid ==
 						 fs_port_node(c->f, port)->system_guid;
 	}
 	bool disabled = port->phys_state == FS_PHYS_DISABLED;
 	/* A card's second port is often spare, and so is an onboard Ethernet chip with RDMA. */
-	bool spare = !losses && (card_in_use || disabled || !facts->technology->has_manager);
+	bool spare = !losses && (card_in_use || disabled || !c->facts->technology->has_manager);
 	struct fs_finding *finding = fs_check_find_at_port(c, &down, port);
 
 	fs_finding_summary(finding, "%s has no link", fs_name_port(c->names, port));
@@ -142,7 +142,7 @@ static void report_down(struct fs_check *c, const struct fs_port *port)
 	}
 	if (disabled)
 		fs_finding_action(finding, "The port is disabled. Enable it, and check its cable.");
-	if (facts->host->ports_chosen || !any_active) {
+	if (host->ports_chosen || !any_active) {
 		fs_finding_set_severity(finding, FS_CRITICAL);
 	} else if (spare) {
 		fs_finding_set_severity(finding, FS_INFO);
@@ -151,19 +151,17 @@ static void report_down(struct fs_check *c, const struct fs_port *port)
 }
 
 /* The fastest active port of the same model and technology in this host. */
-static const struct fs_host_port *fastest_similar(const struct fs_check *c)
+static const struct fs_host_port *fastest_similar(const struct fs_site_host *host,
+						  const struct fs_host_port *best)
 {
-	const struct fs_facts *facts = c->facts;
-	const struct fs_host_port *best = facts->host_port;
-	const char *model = fs_site_adapter(facts->site, best)->psid;
+	const char *model = fs_host_port_adapter(host, best)->psid;
 
-	for (uint32_t i = 0; model && i < facts->host->port_count; i++) {
-		const struct fs_host_port *other = &facts->host->ports[i];
+	for (uint32_t i = 0; model && i < host->port_count; i++) {
+		const struct fs_host_port *other = &host->ports[i];
 
-		if (fs_site_port(facts->site, other)->state == FS_ACTIVE &&
-		    other->gbps > best->gbps &&
-		    facts->site->subnets[other->subnet].technology == c->f->technology &&
-		    !strcmp(fs_site_adapter(facts->site, other)->psid ?: "", model))
+		if (other->own.state == FS_ACTIVE && other->gbps > best->gbps &&
+		    other->technology == best->technology &&
+		    !strcmp(fs_host_port_adapter(host, other)->psid ?: "", model))
 			best = other;
 	}
 	return best;
@@ -173,31 +171,34 @@ static const struct fs_host_port *fastest_similar(const struct fs_check *c)
  * Two lanes may be a split cable, but one lane is not. Nor is a speed far older than the adapter,
  * whose age shows in its PCIe generation.
  */
-static bool has_fallen_back(const struct fs_check *c)
+static bool has_fallen_back(const struct fs_check *c, const struct fs_site_host *host,
+			    const struct fs_host_port *port)
 {
 	static const struct {
 		double pcie_speed, lane_gbps;
 	} too_old[] = { { 16, 10 }, { 8, 5 } };
-	const struct fs_host_port *port = c->facts->host_port;
+	const struct fs_pci_function *function = fs_host_port_function(host, port);
 
 	if (!c->facts->technology->has_manager || !port->lanes)
 		return false;
-	for (size_t i = 0; i < FS_COUNT(too_old); i++)
-		if (port->pcie_max.speed >= too_old[i].pcie_speed &&
+	for (size_t i = 0; function && i < FS_COUNT(too_old); i++)
+		if (function->best_link.speed >= too_old[i].pcie_speed &&
 		    port->gbps / port->lanes <= too_old[i].lane_gbps)
 			return true;
 	return port->lanes == 1;
 }
 
-static void judge_rate(struct fs_check *c, const struct fs_port *port)
+static void judge_rate(struct fs_check *c, const struct fs_site_host *host,
+		       const struct fs_host_port *local)
 {
-	const struct fs_host_port *local = c->facts->host_port, *best = fastest_similar(c);
+	const struct fs_host_port *best = fastest_similar(host, local);
+	const struct fs_port *port = &c->f->ports[local->port];
 	const char *name = fs_name_port(c->names, port);
 
-	if (!local->gbps)
+	if (!local->gbps || !local->rate)
 		return fs_findings_not_checked(c->findings, FS_TOPIC_HOST_RATE,
 					       "%s does not tell its rate", name);
-	if (best == local && !has_fallen_back(c))
+	if (best == local && !has_fallen_back(c, host, local))
 		return;
 	struct fs_finding *finding = fs_check_find_at_port(c, &slow, port);
 
@@ -206,36 +207,37 @@ static void judge_rate(struct fs_check *c, const struct fs_port *port)
 	fs_finding_summary(finding, "%s runs at only {rate}", name);
 	if (best == local)
 		return;
-	FS_MEASURE_EXPECTED(finding, "rate", local->rate, best->rate);
+	FS_MEASURE_EXPECTED(finding, "rate", local->rate, best->rate ?: "");
 	FS_MEASURE_EXPECTED(finding, "gbps", local->gbps, best->gbps);
 	fs_finding_evidence(finding, "%s, of the same model, runs at {rate.expected}",
-			    fs_site_adapter(c->facts->site, best)->name);
+			    fs_host_port_adapter(host, best)->name);
 }
 
-static void run(struct fs_check *c)
+static void run(struct fs_check *c, const struct fs_site_host *host,
+		const struct fs_host_port *local)
 {
-	const struct fs_port *port = &c->f->ports[c->facts->host_port->port];
+	const struct fs_port *port = &c->f->ports[local->port];
 	const char *name = fs_name_port(c->names, port);
 
 	if (!port->state)
 		return fs_finding_summary(fs_check_find_at_port(c, &unreadable, port),
 					  "the state of %s cannot be read", name);
-	judge_plane_rates(c, port);
+	judge_plane_rates(c, local);
 	/* The port's own state and rate then follow from its planes'. */
-	if (judge_planes(c, port))
+	if (judge_planes(c, local))
 		return;
 	if (port->state == FS_DOWN)
-		return report_down(c, port);
+		return report_down(c, host, port);
 	if (port->state < FS_ACTIVE) {
 		struct fs_finding *finding = fs_check_find_at_port(c, &inactive, port);
 
 		FS_MEASURE(finding, "state", fs_port_state_name(port->state));
 		fs_finding_summary(finding, "%s has a link, but is only in state {state}", name);
 	}
-	judge_rate(c, port);
+	judge_rate(c, host, local);
 	if (!fs_check_has_link_errors_read(c, port->counters) && c->facts->technology->has_manager)
 		fs_findings_not_checked(c->findings, FS_TOPIC_COUNTERS,
 					"%s shows no error counters", name);
 }
 
-const struct fs_rule fs_rule_host_ports = { .run = run, .scopes = FS_SCOPE_HOST };
+const struct fs_rule fs_rule_host_ports = { .run_at_host_port = run, .scopes = FS_SCOPE_HOST };

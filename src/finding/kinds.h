@@ -29,6 +29,7 @@ struct fs_kind_info {
 
 /* clang-format off */
 #define FS_KINDS(KIND) \
+	KIND(BGP_DOWN, .name = "bgp-down") \
 	KIND(CABLE, .name = "cable", \
 	     .source = FS_FROM_INVENTORY) \
 	KIND(CONGESTION, .name = "congestion", .damage = FS_SLOWS_HOSTS, \
@@ -43,6 +44,7 @@ struct fs_kind_info {
 	     .source = FS_FROM_INVENTORY) \
 	KIND(DUPLICATE_LID, .name = "duplicate-lid", .damage = FS_CUTS_HOSTS_OFF) \
 	KIND(DUPLICATE_NAME, .name = "duplicate-name") \
+	KIND(ECN, .name = "ecn") \
 	KIND(FABRIC_CHANGING, .name = "fabric-changing", .damage = FS_CUTS_HOSTS_OFF) \
 	KIND(FABRIC_SPLIT, .name = "fabric-split", .damage = FS_CUTS_HOSTS_OFF) \
 	KIND(FAN, .name = "fan", .spares_hosts = true, \
@@ -65,6 +67,7 @@ struct fs_kind_info {
 	KIND(LINK_MISSING, .name = "link-missing", \
 	     .source = FS_FROM_ABSENCE, .past = "was down") \
 	KIND(LINK_MTU, .name = "link-mtu", .damage = FS_SLOWS_HOSTS) \
+	KIND(LINK_ONE_SIDED, .name = "link-one-sided") \
 	KIND(LINK_SIGNAL, .name = "link-signal", \
 	     .source = FS_FROM_INVENTORY, .past = "had a poor signal") \
 	KIND(LINK_SLOW, .name = "link-slow", .past = "was slow") \
@@ -74,6 +77,8 @@ struct fs_kind_info {
 	KIND(LINK_VL, .name = "link-vl") \
 	KIND(LINK_WORSENING, .name = "link-worsening", .spares_hosts = true, \
 	     .source = FS_FROM_INVENTORY, .past = "was getting worse") \
+	KIND(LOSSLESS_DROPS, .name = "lossless-drops", .damage = FS_SLOWS_HOSTS, \
+	     .source = FS_FROM_COUNTERS) \
 	KIND(MISWIRED, .name = "miswired") \
 	KIND(MULTICAST, .name = "multicast", \
 	     .source = FS_FROM_ROUTES) \
@@ -84,7 +89,12 @@ struct fs_kind_info {
 	     .source = FS_FROM_COUNTERS) \
 	KIND(PARTITION, .name = "partition", .damage = FS_CUTS_HOSTS_OFF, \
 	     .source = FS_FROM_INVENTORY) \
+	KIND(PAUSE_SOURCE, .name = "pause-source", .damage = FS_SLOWS_HOSTS, \
+	     .source = FS_FROM_COUNTERS) \
 	KIND(PCIE, .name = "pcie") \
+	KIND(PFC_MISMATCH, .name = "pfc-mismatch", .damage = FS_SLOWS_HOSTS) \
+	KIND(PFC_WATCHDOG, .name = "pfc-watchdog", .damage = FS_SLOWS_HOSTS, \
+	     .source = FS_FROM_COUNTERS) \
 	KIND(PLAN_CONTRADICTION, .name = "plan-contradiction") \
 	KIND(PLAN_NAME, .name = "plan-name") \
 	KIND(PLAN_UNVERIFIED, .name = "plan-unverified") \
@@ -94,6 +104,8 @@ struct fs_kind_info {
 	     .source = FS_FROM_ROUTES) \
 	KIND(PORT_STATE, .name = "port-state") \
 	KIND(QUARANTINED, .name = "quarantined", .damage = FS_CUTS_HOSTS_OFF) \
+	KIND(ROCE_CLASS, .name = "roce-class", .damage = FS_SLOWS_HOSTS) \
+	KIND(ROCE_GID, .name = "roce-gid", .damage = FS_CUTS_HOSTS_OFF) \
 	KIND(ROUTE_BROKEN, .name = "route-broken", .damage = FS_CUTS_HOSTS_OFF, \
 	     .source = FS_FROM_ROUTES, .past = "was broken") \
 	/* A lane map discards the packets. To users, that breaks routes as a wrong table does. */ \
@@ -102,6 +114,7 @@ struct fs_kind_info {
 	KIND(ROUTE_IMBALANCE, .name = "route-imbalance", \
 	     .source = FS_FROM_ROUTES) \
 	KIND(SILENCE_UNUSED, .name = "silence-unused") \
+	KIND(SOURCE_ROUTING, .name = "source-routing", .damage = FS_SLOWS_HOSTS) \
 	KIND(SUBNET_MANAGER, .name = "subnet-manager", .damage = FS_CUTS_HOSTS_OFF) \
 	KIND(SUBNET_SETTING, .name = "subnet-setting") \
 	KIND(TEMPERATURE, .name = "temperature") \

@@ -148,7 +148,9 @@ FS_COUNTER(34, FEC_CORRECTED_BLOCKS, "fec_corrected_blocks",
 FS_COUNTER(35, FEC_UNCORRECTABLE_BLOCKS, "fec_uncorrectable_blocks",
 	   .one = "block that FEC could not correct", .many = "blocks that FEC could not correct",
 	   .kind = FS_LINK_ERROR,
-	   .ib = { .name = "PortFECUncorrectableBlockCounter", .bits = 32, .limit = 10 })
+	   .ib = { .name = "PortFECUncorrectableBlockCounter", .bits = 32, .limit = 10 },
+	   /* Ethernet ports count these while a link trains too, and are rarely cleared. */
+	   .ethernet = { .limit = 100 })
 FS_COUNTER(36, FEC_CORRECTED_SYMBOLS, "fec_corrected_symbols",
 	   .one = "symbol corrected by FEC", .many = "symbols corrected by FEC",
 	   .kind = FS_CORRECTION, .ib = { .name = "PortFECCorrectedSymbolCounter", .bits = 32 })

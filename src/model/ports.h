@@ -58,10 +58,16 @@ static inline unsigned fs_link_state(const struct fs_fabric *f, const struct fs_
 	return FS_MIN(port->state ?: FS_ACTIVE, fs_port_peer(f, port)->state ?: FS_ACTIVE);
 }
 
+/* The lanes that carry the port's link; 0 if unknown. */
+static inline unsigned fs_port_lanes(const struct fs_port *port)
+{
+	return port->ethernet ? port->ethernet->lanes : fs_width_lanes(port->width_active);
+}
+
 /* Which lanes of its cable's readings the port's link uses; 0 if that cannot be told. */
 static inline unsigned fs_port_lane_mask(const struct fs_port *port)
 {
-	unsigned lanes = FS_MIN(fs_width_lanes(port->width_active), FS_CABLE_LANES);
+	unsigned lanes = FS_MIN(fs_port_lanes(port), FS_CABLE_LANES);
 
 	if (port->cable && port->cable->is_mapped && (!lanes || port->state == FS_DOWN))
 		return port->cable->rx_known | port->cable->tx_known;

@@ -44,6 +44,7 @@ const struct fs_technology_info fs_technologies[FS_TECHNOLOGY_END] = {
 		.names_generations = true,
 		.data_unit_bytes = 4,
 		.max_ports = FS_MAX_MAD_PORTS,
+		.has_credits = true,
 		.max_unicast_lid = FS_MAX_UNICAST_LID,
 		.first_mlid = FS_MLID_IB,
 		.has_manager = true,
@@ -56,6 +57,7 @@ const struct fs_technology_info fs_technologies[FS_TECHNOLOGY_END] = {
 		.speed_count = FS_COUNT(opa_speeds),
 		.data_unit_bytes = 8,
 		.max_ports = FS_MAX_MAD_PORTS,
+		.has_credits = true,
 		.max_unicast_lid = FS_MAX_TABLE_LID,
 		.first_mlid = FS_MLID_OPA,
 		.management_p_key = 0x7fff,
@@ -74,6 +76,7 @@ const struct fs_technology_info fs_technologies[FS_TECHNOLOGY_END] = {
 		.data_unit_bytes = 4, /* RoCE drivers count data in InfiniBand's unit */
 		.max_ports = FS_MAX_PORTS,
 		.names_ports = true,
+		.is_read_by_device = true,
 		.mixes_rates = true,
 	},
 };

@@ -24,6 +24,13 @@ struct fs_technology_info {
 	unsigned max_ports; /* of one node */
 	bool names_ports;   /* people know a port by its label alone, and its number is ours */
 
+	bool has_credits; /* a sender waits for them, and counts that; else receivers send pauses */
+	/*
+	 * No sweep finds the fabric: each device is read by itself, and names its neighbours. So
+	 * the input may hold any part of it, and a port may be up without a known neighbour.
+	 */
+	bool is_read_by_device;
+
 	uint32_t max_unicast_lid; /* 0 if it has no LIDs */
 	uint32_t first_mlid;
 	uint16_t management_p_key; /* which jobs cannot use; 0 if there is none */

@@ -4,6 +4,7 @@
 /* The names are those of `not_checked` in JSON, and snapshots store them. */
 #define FS_TOPICS(TOPIC)                              \
 	TOPIC(ADAPTIVE_ROUTING, "adaptive-routing")   \
+	TOPIC(BGP, "bgp")                             \
 	TOPIC(BIT_ERROR_RATES, "bit-error-rates")     \
 	TOPIC(BUFFERS, "buffers")                     \
 	TOPIC(CABLES, "cables")                       \
@@ -11,11 +12,13 @@
 	TOPIC(COUNTERS, "counters")                   \
 	TOPIC(CREDIT_LOOPS, "credit-loops")           \
 	TOPIC(DEVICE_GROUPS, "device-groups")         \
+	TOPIC(ECN, "ecn")                             \
 	TOPIC(ERROR_GROWTH, "error-growth")           \
 	TOPIC(EXPECTED, "expected")                   \
 	TOPIC(FEC, "fec")                             \
 	TOPIC(FILES, "files")                         \
 	TOPIC(FIRMWARE, "firmware")                   \
+	TOPIC(GIDS, "gids")                           \
 	TOPIC(HISTORY, "history")                     \
 	TOPIC(HOSTS, "hosts")                         \
 	TOPIC(HOST_RATE, "rate")                      \
@@ -29,12 +32,16 @@
 	TOPIC(LOGS, "logs")                           \
 	TOPIC(MANAGERS, "managers")                   \
 	TOPIC(MISSING_LINKS, "missing-links")         \
+	TOPIC(MTUS, "mtus")                           \
 	TOPIC(MULTICAST, "multicast")                 \
 	TOPIC(MULTICAST_MEMBERS, "multicast-members") \
+	TOPIC(NEIGHBOURS, "neighbours")               \
 	TOPIC(NODES, "nodes")                         \
 	TOPIC(PARTITIONS, "partitions")               \
 	TOPIC(PATH_SLS, "path SLs")                   \
+	TOPIC(PAUSES, "pauses")                       \
 	TOPIC(PCIE, "pcie")                           \
+	TOPIC(PFC, "pfc")                             \
 	TOPIC(PHYSICAL_LAYER, "physical-layer")       \
 	TOPIC(PLANES, "planes")                       \
 	TOPIC(PLANNED_RATES, "planned rates")         \
@@ -43,10 +50,12 @@
 	TOPIC(QUARANTINE, "quarantine")               \
 	TOPIC(QUERIES, "queries")                     \
 	TOPIC(ROCE, "roce")                           \
+	TOPIC(ROCE_CLASSES, "roce-classes")           \
 	TOPIC(ROUTES, "routes")                       \
 	TOPIC(ROWS, "rows")                           \
 	TOPIC(SERVICE_LEVELS, "service-levels")       \
 	TOPIC(SILENT_MANAGER, "subnet manager")       \
+	TOPIC(SOURCE_ROUTING, "source-routing")       \
 	TOPIC(SUBNET, "subnet")                       \
 	TOPIC(SUBNET_MANAGERS, "subnet-managers")     \
 	TOPIC(SUBNET_SETTINGS, "subnet-settings")     \

@@ -138,7 +138,9 @@ enum fs_host_fact {
 struct fs_site_host {
 	const char *name; /* without its domain; never NULL */
 	const char *file; /* that it was read from; NULL for this machine */
-	int64_t time;	  /* seconds since 1970; 0 if unknown */
+	/* The name is only that of its file or the like; or, for want of any, an adapter's GUID. */
+	uint8_t is_name_guessed;
+	int64_t time; /* seconds since 1970; 0 if unknown */
 	uint64_t growth_ms;
 	uint32_t known;	      /* enum fs_host_fact */
 	uint8_t ports_chosen; /* the user named these ports: each must be up, and others may exist

@@ -11,7 +11,7 @@
 static const struct fs_field host_fields[] = {
 	ROW(time, READING),	      ROW(growth_ms, READING), ROW(known, STRUCTURE, HEX),
 	ROW(ports_chosen, STRUCTURE), ROW(model, MODEL),       ROW(kernel, FIRMWARE),
-	ROW(memlock, SETTING),	      ROW(cm_node, STATE),
+	ROW(memlock, SETTING),	      ROW(cm_node, STATE),     ROW(is_name_guessed, STRUCTURE),
 };
 SCHEMA(host);
 #undef RECORD

@@ -52,7 +52,7 @@ struct fs_ethernet {
 	uint8_t pfc, ecn;	   /* bit p: it is on for priority p */
 	uint8_t watchdog, stormed; /* bit p: a watchdog guards priority p; it has shut it now */
 	uint8_t trust, pause, bgp;
-	uint8_t dscp_priority[FS_DSCPS];
+	uint8_t dscp_priority[FS_DSCPS]; /* FS_NO_PRIORITY for those that are unknown */
 
 	/* What the neighbour announces in LLDP. Of several, the one that is likeliest cabled. */
 	uint8_t neighbour_count;

@@ -80,6 +80,8 @@ struct fs_host_port {
 	double gbps;
 	uint32_t lanes, sm_lid;
 	const char *netdev; /* its IPoIB or Ethernet interface, which may be a bond */
+	/* If that is a VLAN or a virtual function: the bond or the physical port under it. */
+	const char *lower_netdev;
 	uint16_t netdev_mtu;
 	uint8_t ipoib_mode;
 	uint8_t has_forced_tos, forced_tos; /* the driver gives it to all RoCE traffic */
@@ -184,5 +186,5 @@ static inline const struct fs_pci_function *fs_host_port_function(const struct f
 	return fs_host_function(host, fs_host_port_adapter(host, local)->function);
 }
 
-/* Whether the interface is the port's own, or a member of the port's bond. */
+/* Whether the interface is the port's own, or a member of its bond. Several ports may use one. */
 bool fs_host_port_uses(const struct fs_host_port *local, const struct fs_port *interface);

@@ -75,6 +75,7 @@ static const struct fs_field host_port_fields[] = {
 	ROW(lanes, STATE),
 	ROW(sm_lid, ROUTING),
 	ROW(netdev, NAME),
+	ROW(lower_netdev, NAME),
 	ROW(netdev_mtu, MTU),
 	ROW(ipoib_mode, SETTING),
 	ROW(has_forced_tos, SETTING),

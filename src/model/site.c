@@ -57,9 +57,9 @@ const char *fs_host_setting(const struct fs_site_host *host, enum fs_setting_ori
 bool fs_host_port_uses(const struct fs_host_port *local, const struct fs_port *interface)
 {
 	const char *bond = interface->ethernet->lag;
+	const char *netdev = local->lower_netdev ?: local->netdev;
 
-	return local->netdev &&
-	       (!strcmp(local->netdev, interface->label) || (bond && !strcmp(local->netdev, bond)));
+	return netdev && (!strcmp(netdev, interface->label) || (bond && !strcmp(netdev, bond)));
 }
 
 void fs_site_host_free(struct fs_site_host *host)

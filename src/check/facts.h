@@ -13,6 +13,13 @@ enum fs_scope {
 	FS_SCOPE_SITE = 8,   /* what concerns whole hosts and files, in the site's last view */
 };
 
+/* A host that is running on another subnet, and lacks this one, which similar hosts have. */
+struct fs_stray_host {
+	const struct fs_fabric *seen_on;
+	const struct fs_host *host; /* of that subnet */
+	uint32_t similar, similar_here;
+};
+
 struct fs_facts {
 	/* Set these, and zero the rest. Only the first three are needed. */
 	const struct fs_site *site;
@@ -43,7 +50,9 @@ struct fs_facts {
 	struct fs_expected expected;	/* with planes, this and `compared` are of the cables */
 	struct fs_cabling remembered_cables;
 	bool *silent_cables;
-	bool plan_lists_planes; /* so it was not used */
+	bool plan_lists_planes;	      /* so it was not used */
+	struct fs_stray_host *strays; /* see check/across.h */
+	uint32_t stray_count;
 
 	struct fs_arena arena;
 };

@@ -47,6 +47,8 @@ struct fs_lost_link {
 	const char *host; /* NULL if it has no name */
 	const char *rail; /* the adapter that it lacks, such as "mlx5_3"; may be NULL */
 	fs_id adapter;	  /* one that the host still has, or FS_NONE */
+	const char
+		*seen_on; /* if it has none: another subnet of the site, on which it is running */
 	unsigned has;	  /* its working links */
 	unsigned lacks;	  /* its lost ones, whichever finding they are in; 0 if unknown */
 };

@@ -56,7 +56,8 @@ struct fs_place {
 	const char *label, *cable_serial; /* NULL if unknown */
 	const char *host;		  /* whose adapter it is; NULL if no host's, or unknown */
 	const char *key;		  /* if it is not of the finding's own kind; else NULL */
-	bool far_end;			  /* of the same cable as the place before it */
+	const char *subnet_name; /* if it is in another subnet than the finding; else NULL */
+	bool far_end;		 /* of the same cable as the place before it */
 	struct fs_measurement *measurements;
 	/* The finding that began at this place, if it was folded. Its lists are gone. */
 	const struct fs_finding *symptom;
@@ -91,8 +92,10 @@ struct fs_finding {
 	uint32_t evidence_count, place_count, host_count;
 	struct fs_measurement *measurements; /* of the finding as a whole */
 	const struct fs_measurement *latest;
-	fs_id measuring;    /* the place that takes measurements now, or FS_NONE */
-	fs_id subnet;	    /* in the site */
+	fs_id measuring;	 /* the place that takes measurements now, or FS_NONE */
+	fs_id subnet;		 /* in the site */
+	const char *subnet_name; /* NULL if the subnet has none, or is a view */
+	bool hosts_are_off; /* it says no more than that its hosts are absent from the subnet */
 	uint32_t sequence;  /* the order of adding, which breaks ties */
 	bool hosts_given;   /* its rule has listed them, so they do not follow from its places */
 	bool hosts_unknown; /* hosts are cut off, but nothing tells which */
@@ -106,6 +109,8 @@ struct fs_finding {
 struct fs_not_checked {
 	enum fs_topic topic;
 	const char *reason;
+	fs_id subnet; /* these two as in a finding */
+	const char *subnet_name;
 };
 
 struct fs_findings {
@@ -113,6 +118,7 @@ struct fs_findings {
 	struct fs_finding **items;
 	struct fs_not_checked *not_checked;
 	uint32_t count, not_checked_count, added;
+	bool has_several_subnets; /* so text names them */
 	bool *silences_used; /* by silence of the settings: it has matched a finding; may be NULL */
 };
 

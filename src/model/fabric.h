@@ -133,6 +133,7 @@ struct fs_fabric {
 	uint64_t subnet_prefix;
 	uint64_t origin_guid; /* of the port from which it was read */
 	const char *subnet;   /* for people, such as "mlx5_0 port 1 of admin01"; may be NULL */
+	const char *name;     /* short, and unique in its site; NULL if it is all of the site */
 
 	struct fs_node *nodes; /* by GUID, once finished */
 	struct fs_port *ports;

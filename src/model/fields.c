@@ -11,6 +11,7 @@ static const struct fs_field fabric_fields[] = {
 	FIELD(origin_guid, IDENTITY, FIRST),
 	FIELD(disputed_links, STRUCTURE, FIRST),
 	FIELD(subnet, NAME, FIRST),
+	FIELD(name, NAME, FIRST),
 };
 SCHEMA(fabric);
 #undef RECORD

@@ -10,6 +10,7 @@ struct fs_part {
 	int rank;		 /* where parts disagree, the lowest rank wins */
 	bool only_names;	 /* a node name map */
 	bool merged;		 /* belongs to fs_fabric_merge() */
+	fs_id subnet;		 /* belongs to the loader */
 };
 
 /*

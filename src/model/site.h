@@ -3,6 +3,8 @@
 
 #include "model/host.h"
 
+enum { FS_MAX_SUBNETS = 256, FS_MAX_SUBNET_NAME = 63 };
+
 /* One reading of an Ethernet switch. Its ports are in no fabric; each has `label` and `ethernet`.
  */
 struct fs_ethernet_switch {

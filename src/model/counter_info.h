@@ -66,7 +66,7 @@ struct fs_counter_use {
 	uint32_t limit;	  /* the default; 0 for none */
 };
 
-enum { FS_COUNTER_SPELLINGS = 3 };
+enum { FS_COUNTER_SPELLINGS = 3, FS_COUNTER_FILES = 6 };
 
 /* In the names, files and dumps of a vector, '#' stands for the element's index. */
 struct fs_counter_info {
@@ -76,7 +76,7 @@ struct fs_counter_info {
 	/* As treydock/infiniband_exporter calls it, if that is not the key. */
 	const char *metric;
 	/* Its files, below a port's folder. The first that exists is read. */
-	const char *sysfs[FS_COUNTER_SPELLINGS];
+	const char *sysfs[FS_COUNTER_FILES];
 	/* Names in InfiniBand's dumps, besides `ib.name`: see fs_dump_counter_name(). */
 	const char *dumps[FS_COUNTER_SPELLINGS];
 

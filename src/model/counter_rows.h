@@ -233,54 +233,91 @@ FS_COUNTER(21, QP1_DROPPED, "qp1_dropped",
 	   .one = "dropped QP1 packet", .many = "dropped QP1 packets",
 	   .kind = FS_SIDE_EFFECT, .ib = { .name = "QP1Dropped", .bits = 16 })
 
-/* What a host's RDMA driver counts. A second file is Soft-RoCE's. */
+/*
+ * What a host's RDMA driver counts. The files are those of mlx5, older bnxt_re, irdma, ionic, hfi1
+ * and Soft-RoCE, in this order and as far as each has one. Newer bnxt_re has the names of mlx5.
+ */
 FS_COUNTER(48, RX_ICRC_ENCAPSULATED, "rx_icrc_encapsulated",
 	   .one = "RoCE packet with a bad checksum", .many = "RoCE packets with a bad checksum",
-	   .kind = FS_CORRUPTION, .sysfs = { "hw_counters/rx_icrc_encapsulated" })
+	   .kind = FS_CORRUPTION,
+	   .sysfs = { "hw_counters/rx_icrc_encapsulated", "hw_counters/CRC errors" })
 FS_COUNTER(49, REQ_TRANSPORT_RETRIES_EXCEEDED, "req_transport_retries_exceeded",
 	   .one = "send that ran out of retries", .many = "sends that ran out of retries",
-	   .kind = FS_TRANSPORT, .sysfs = { "hw_counters/req_transport_retries_exceeded",
-					    "hw_counters/retry_exceeded_err" })
+	   .kind = FS_TRANSPORT,
+	   .sysfs = { "hw_counters/req_transport_retries_exceeded",
+		      "hw_counters/max_retry_exceeded", "hw_counters/req_tx_retry_excd_err",
+		      "hw_counters/retry_exceeded_err" })
 FS_COUNTER(50, REQ_RNR_RETRIES_EXCEEDED, "req_rnr_retries_exceeded",
 	   .one = "send that never found a receive buffer",
 	   .many = "sends that never found a receive buffer",
-	   .kind = FS_TRANSPORT, .sysfs = { "hw_counters/req_rnr_retries_exceeded" })
+	   .kind = FS_TRANSPORT,
+	   .sysfs = { "hw_counters/req_rnr_retries_exceeded",
+		      "hw_counters/retry_rnr_exceeded_err" })
 FS_COUNTER(51, LOCAL_ACK_TIMEOUT_ERR, "local_ack_timeout_err",
 	   .one = "acknowledgement timeout", .many = "acknowledgement timeouts",
-	   .kind = FS_TRANSPORT, .sysfs = { "hw_counters/local_ack_timeout_err" })
+	   .kind = FS_TRANSPORT,
+	   .sysfs = { "hw_counters/local_ack_timeout_err", "hw_counters/to_retransmits",
+		      "hw_counters/RTO", "hw_counters/tx_rdma_ack_timeout",
+		      "hw_counters/RcTimeOut" })
 FS_COUNTER(52, PACKET_SEQ_ERR, "packet_seq_err",
 	   .one = "sequence error reported by a peer", .many = "sequence errors reported by peers",
-	   .kind = FS_TRANSPORT, .sysfs = { "hw_counters/packet_seq_err" })
+	   .kind = FS_TRANSPORT,
+	   .sysfs = { "hw_counters/packet_seq_err", "hw_counters/seq_err_naks_rcvd",
+		      "hw_counters/Nak Sequence Error", "hw_counters/req_rx_pkt_seq_err",
+		      "hw_counters/SeqNak", "hw_counters/rcvd_seq_err" })
 FS_COUNTER(53, OUT_OF_SEQUENCE, "out_of_sequence",
 	   .one = "packet out of sequence", .many = "packets out of sequence",
-	   .kind = FS_TRANSPORT, .sysfs = { "hw_counters/out_of_sequence",
-					    "hw_counters/out_of_seq_request" })
+	   .kind = FS_TRANSPORT,
+	   .sysfs = { "hw_counters/out_of_sequence", "hw_counters/oos_drop_count",
+		      "hw_counters/Rcvd Out of order packets", "hw_counters/resp_rx_outouf_seq",
+		      "hw_counters/RcSeqNak", "hw_counters/out_of_seq_request" })
 FS_COUNTER(54, IMPLIED_NAK_SEQ_ERR, "implied_nak_seq_err",
 	   .one = "read response out of sequence", .many = "read responses out of sequence",
-	   .kind = FS_TRANSPORT, .sysfs = { "hw_counters/implied_nak_seq_err" })
+	   .kind = FS_TRANSPORT,
+	   .sysfs = { "hw_counters/implied_nak_seq_err", "hw_counters/missing_resp",
+		      "hw_counters/Nak Sequence Error Implied",
+		      "hw_counters/req_rx_impl_nak_seq_err", "hw_counters/RdmaSeq" })
 FS_COUNTER(55, DUPLICATE_REQUEST, "duplicate_request",
 	   .one = "duplicate request", .many = "duplicate requests",
-	   .kind = FS_TRANSPORT, .sysfs = { "hw_counters/duplicate_request" })
+	   .kind = FS_TRANSPORT,
+	   .sysfs = { "hw_counters/duplicate_request", "hw_counters/dup_req",
+		      "hw_counters/resp_rx_dup_request", "hw_counters/RcDupRew" })
 FS_COUNTER(56, OUT_OF_BUFFER, "out_of_buffer",
 	   .one = "packet dropped for lack of a receive buffer",
 	   .many = "packets dropped for lack of a receive buffer",
-	   .kind = FS_TRANSPORT, .sysfs = { "hw_counters/out_of_buffer" })
+	   .kind = FS_TRANSPORT,
+	   .sysfs = { "hw_counters/out_of_buffer", "hw_counters/rx_out_of_buffer",
+		      "hw_counters/RNR sent", "hw_counters/resp_rx_outof_buf",
+		      "hw_counters/send_rnr_err" })
 FS_COUNTER(57, RNR_NAK_RETRY_ERR, "rnr_nak_retry_err",
 	   .one = "receiver-not-ready reply", .many = "receiver-not-ready replies",
-	   .kind = FS_TRANSPORT, .sysfs = { "hw_counters/rnr_nak_retry_err" })
+	   .kind = FS_TRANSPORT,
+	   .sysfs = { "hw_counters/rnr_nak_retry_err", "hw_counters/rnr_naks_rcvd",
+		      "hw_counters/RNR received", "hw_counters/req_rx_rnr_retry_err",
+		      "hw_counters/RnrNak", "hw_counters/rcvd_rnr_err" })
 FS_COUNTER(58, ROCE_ADP_RETRANS, "roce_adp_retrans",
 	   .one = "adaptive retransmission", .many = "adaptive retransmissions",
 	   .kind = FS_TRANSPORT, .sysfs = { "hw_counters/roce_adp_retrans" })
+FS_COUNTER(166, RETRANSMITTED_PACKETS, "retransmitted_packets",
+	   .one = "packet sent again", .many = "packets sent again",
+	   .kind = FS_TRANSPORT,
+	   .sysfs = { "hw_counters/RetransSegs", "hw_counters/tcpRetransSegs",
+		      "hw_counters/tx_rdma_retx_pkts", "hw_counters/RcResend" })
 FS_COUNTER(59, NP_ECN_MARKED_ROCE_PACKETS, "np_ecn_marked_roce_packets",
 	   .one = "packet that arrived marked as congested",
 	   .many = "packets that arrived marked as congested",
-	   .kind = FS_TRANSPORT, .sysfs = { "hw_counters/np_ecn_marked_roce_packets" })
+	   .kind = FS_TRANSPORT,
+	   .sysfs = { "hw_counters/np_ecn_marked_roce_packets", "hw_counters/rx_ecn_marked_pkts",
+		      "hw_counters/RxECNMrkd", "hw_counters/rx_rdma_ecn_pkts" })
 FS_COUNTER(60, RP_CNP_HANDLED, "rp_cnp_handled",
 	   .one = "congestion notification obeyed", .many = "congestion notifications obeyed",
-	   .kind = FS_TRANSPORT, .sysfs = { "hw_counters/rp_cnp_handled" })
+	   .kind = FS_TRANSPORT,
+	   .sysfs = { "hw_counters/rp_cnp_handled", "hw_counters/rx_cnp_pkts",
+		      "hw_counters/cnpHandled", "hw_counters/rx_rdma_cnp_pkts" })
 FS_COUNTER(61, RP_CNP_IGNORED, "rp_cnp_ignored",
 	   .one = "congestion notification ignored", .many = "congestion notifications ignored",
-	   .kind = FS_TRANSPORT, .sysfs = { "hw_counters/rp_cnp_ignored" })
+	   .kind = FS_TRANSPORT,
+	   .sysfs = { "hw_counters/rp_cnp_ignored", "hw_counters/cnpIgnored" })
 
 /* Ethernet's. A pause that a port sends asks its peer to stop. */
 FS_COUNTER(86, CRC_ERRORS, "crc_errors",

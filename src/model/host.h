@@ -23,6 +23,8 @@ enum fs_function_flag {
 	FS_FUNCTION_HAS_RDMA = 2, /* it is of a model that can do RDMA */
 	FS_FUNCTION_HAS_NUMA_NODE = 4,
 	FS_FUNCTION_HAS_ERRORS = 8, /* they were read */
+	/* It needs no RDMA device: its port is in a bond, which has one on another function. */
+	FS_FUNCTION_IS_BONDED = 16,
 };
 
 /* A PCI function that is a GPU, or that has or should have an RDMA device. */
@@ -34,10 +36,13 @@ struct fs_pci_function {
 	uint16_t vendor_id, device_id;
 	uint8_t flags, numa_node;
 	struct fs_pcie_link link, best_link;
+	/* The slowest link further up, if it is slower than `link`: the bridge at its lower end. */
+	const char *bridge;
+	struct fs_pcie_link bridge_link, bridge_best_link;
 	uint64_t correctable_errors, nonfatal_errors, fatal_errors;
 
-	const char *gpu; /* the address of the nearest */
-	uint8_t gpu_path, acs;
+	const char *gpu;	/* the address of the nearest */
+	uint8_t gpu_path, acs;	/* the second is read only if the path stays below the CPU */
 	const char *acs_bridge; /* the address of the first that redirects */
 };
 
@@ -58,6 +63,7 @@ struct fs_host_adapter {
 	const char *model, *psid, *firmware;
 	const char *driver, *driver_version;
 	uint8_t verbs_node; /* enum fs_device_node */
+	uint8_t is_hung;    /* it did not answer, so only its name is known; a gap tells of it */
 };
 
 struct fs_host_plane {
@@ -151,6 +157,8 @@ struct fs_site_host {
 	const char *kernel;
 	uint64_t memlock; /* the bytes that a process may lock; UINT64_MAX for no limit */
 	uint8_t cm_node;  /* enum fs_device_node, of rdma_cm */
+	/* The kernel and the GPUs' driver offer DMA-BUF, so GPUDirect needs no further module. */
+	uint8_t has_dma_buf;
 
 	struct fs_pci_function *functions; /* by address */
 	struct fs_host_adapter *adapters;  /* by name */

@@ -9,9 +9,11 @@
 
 #define RECORD struct fs_site_host
 static const struct fs_field host_fields[] = {
-	ROW(time, READING),	      ROW(growth_ms, READING), ROW(known, STRUCTURE, HEX),
-	ROW(ports_chosen, STRUCTURE), ROW(model, MODEL),       ROW(kernel, FIRMWARE),
-	ROW(memlock, SETTING),	      ROW(cm_node, STATE),     ROW(is_name_guessed, STRUCTURE),
+	ROW(time, READING),	    ROW(growth_ms, READING),
+	ROW(known, STRUCTURE, HEX), ROW(ports_chosen, STRUCTURE),
+	ROW(model, MODEL),	    ROW(kernel, FIRMWARE),
+	ROW(memlock, SETTING),	    ROW(cm_node, STATE),
+	ROW(has_dma_buf, STATE),    ROW(is_name_guessed, STRUCTURE),
 };
 SCHEMA(host);
 #undef RECORD
@@ -30,6 +32,11 @@ static const struct fs_field function_fields[] = {
 	ROW_AS("width", link.width, STATE),
 	ROW_AS("best_speed", best_link.speed, MODEL),
 	ROW_AS("best_width", best_link.width, MODEL),
+	ROW(bridge, MODEL),
+	ROW_AS("bridge_speed", bridge_link.speed, STATE),
+	ROW_AS("bridge_width", bridge_link.width, STATE),
+	ROW_AS("bridge_best_speed", bridge_best_link.speed, MODEL),
+	ROW_AS("bridge_best_width", bridge_best_link.width, MODEL),
 	ROW(correctable_errors, READING),
 	ROW(nonfatal_errors, READING),
 	ROW(fatal_errors, READING),
@@ -54,6 +61,7 @@ static const struct fs_field adapter_fields[] = {
 	ROW(driver, MODEL),
 	ROW(driver_version, FIRMWARE),
 	ROW(verbs_node, STATE),
+	ROW(is_hung, STATE),
 };
 static SCHEMA(adapter);
 #undef RECORD

@@ -74,7 +74,7 @@ static void read_counter(struct fs_arena *arena, struct fs_counters *counters, i
 	const char *const *files = fs_counter_info[id].sysfs;
 	uint64_t value;
 
-	for (unsigned i = 0; i < FS_COUNTER_SPELLINGS && files[i]; i++) {
+	for (unsigned i = 0; i < FS_COUNTER_FILES && files[i]; i++) {
 		struct value text = read_value(folder, "", fs_counter_spell(id, files[i]).text);
 
 		if (!fs_parse_number(text.text, UINT64_MAX, &value))

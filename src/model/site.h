@@ -16,6 +16,8 @@ struct fs_ethernet_switch {
 	uint64_t growth_ms;
 	struct fs_port *ports; /* the physical ones, as they are ordered on the device */
 	uint32_t port_count;
+	/* By port, or NULL: a mark that changes when its counters start anew. */
+	const uint32_t *counter_breaks;
 };
 
 /*

@@ -75,16 +75,6 @@ static bool find_host_ports(struct fs_facts *facts)
 	return facts->host_ports;
 }
 
-bool fs_is_same_subnet(const struct fs_fabric *f, const struct fs_fabric *other)
-{
-	uint32_t fewer = FS_MIN(fs_fabric_counts(f).switches, fs_fabric_counts(other).switches);
-	uint32_t shared = 0;
-
-	for (const struct fs_node *node = f->nodes; node < f->nodes + f->node_count; node++)
-		shared += node->type == FS_SWITCH && fs_fabric_node(other, node->guid) != FS_NONE;
-	return f->technology == other->technology && shared > fewer / 2;
-}
-
 /* A plan with a row for each plane matches more of the planes' links than of the cables. */
 static int compare_plan(struct fs_facts *facts, const struct fs_fabric *cables,
 			struct fs_error *err)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "expected/expected.h"
-#include "model/site.h"
+#include "model/subnets.h"
 #include "route/routes.h"
 
 /* What is being asked of a subnet. Each rule says in which of these it takes part. */
@@ -62,9 +62,6 @@ static inline const struct fs_host_port *fs_facts_host_port(const struct fs_fact
 {
 	return facts->host_ports && port != FS_NONE ? facts->host_ports[port] : NULL;
 }
-
-/* Whether most of the switches that one of the two has are in the other too. */
-bool fs_is_same_subnet(const struct fs_fabric *f, const struct fs_fabric *other);
 
 /* Fails for want of memory, or if the plan contradicts itself. Release the facts either way. */
 int fs_facts_find(struct fs_facts *facts, struct fs_error *err);

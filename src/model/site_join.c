@@ -131,7 +131,7 @@ int fs_site_join(struct fs_site *site, struct fs_error *err)
 {
 	struct viewed_ports viewed = { 0 };
 
-	if (!site->host_count && !site->gap_count)
+	if (!site->host_count && !site->gap_count && site->subnet_count < 2)
 		return 0;
 	bool is_placed = place_ports(site, &viewed) && add_last_view(site);
 	int status = 0;

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "config.h"
+#include "model/subnets.h"
 #include "source/ethernet/assemble.h"
 #include "source/loader.h"
 #include "source/margin.h"
@@ -35,6 +36,17 @@ int fs_loader_add_part(struct fs_loader *loader, const struct fs_reader *reader,
 	return 0;
 }
 
+int fs_parse_next_part(struct fs_parse *p)
+{
+	struct fs_loader *loader = p->loader;
+	int status = fs_fabric_finish(p->f, p->err)
+			     ?: fs_loader_add_part(loader, p->reader, p->in, NULL, p->err);
+
+	if (!status)
+		p->f = &loader->parts[loader->count - 1].fabric;
+	return status;
+}
+
 static void drop_part(struct fs_loader *loader)
 {
 	loader->count--;
@@ -47,6 +59,7 @@ static void release(struct fs_loader *loader)
 	while (loader->count)
 		drop_part(loader);
 	free(loader->parts);
+	free(loader->file_gaps);
 	free(loader->loose.items);
 	fs_fabric_free(&loader->unused);
 	fs_site_free(&loader->site);
@@ -167,9 +180,13 @@ static int reject(struct fs_loader *loader, struct fs_input *in, const struct to
 static int read_stream(struct fs_loader *loader, const struct fs_reader *reader,
 		       struct fs_input *in, struct fs_error *err)
 {
-	struct fs_parse parse = {
-		.f = &loader->unused, .site = &loader->site, .in = in, .err = err
-	};
+	struct fs_parse parse = { .f = &loader->unused,
+				  .site = &loader->site,
+				  .in = in,
+				  .err = err,
+				  .loader = loader,
+				  .reader = reader };
+	uint32_t count = loader->count;
 	bool has_part = reader->rank != FS_RANK_SITE;
 	int status = has_part ? fs_loader_add_part(loader, reader, in, NULL, err) : 0;
 
@@ -180,7 +197,7 @@ static int read_stream(struct fs_loader *loader, const struct fs_reader *reader,
 	status = reader->read(&parse) ?: fs_fabric_finish(parse.f, err);
 	if (status != -ENOMSG || !in->member)
 		return status;
-	if (has_part)
+	while (loader->count > count)
 		drop_part(loader);
 	return pass_over(loader, in);
 }
@@ -248,9 +265,8 @@ static int read_text(struct fs_loader *loader, struct fs_input *in, bool has_mar
 	return 0;
 }
 
-static int read_input(struct fs_input *in, void *context, struct fs_error *err)
+static int read_file(struct fs_loader *loader, struct fs_input *in, struct fs_error *err)
 {
-	struct fs_loader *loader = context;
 	struct top top = { 0 };
 	ssize_t size = fs_input_peek(in, &top.head.data, err);
 
@@ -278,6 +294,21 @@ static int read_input(struct fs_input *in, void *context, struct fs_error *err)
 	return (top.has_host ? read_stream_of_host : read_stream)(loader, top.reader, in, err);
 }
 
+static int read_input(struct fs_input *in, void *context, struct fs_error *err)
+{
+	struct fs_loader *loader = context;
+	struct fs_file_gaps gaps = { .first = loader->unused.gap_count, .part = loader->count };
+	int status = read_file(loader, in, err);
+
+	gaps.end = loader->unused.gap_count;
+	if (status || gaps.first == gaps.end || gaps.part == loader->count)
+		return status;
+	if (!FS_APPEND(loader->file_gaps, loader->file_gaps_count))
+		return fs_fail_memory(err);
+	loader->file_gaps[loader->file_gaps_count - 1] = gaps;
+	return 0;
+}
+
 /* Says why a path gave no dump, if one of the gaps from `first` on tells. */
 static int fail_without_dump(const struct fs_loader *loader, uint32_t first, const char *path,
 			     struct fs_error *err)
@@ -292,61 +323,6 @@ static int fail_without_dump(const struct fs_loader *loader, uint32_t first, con
 	return fs_fail(err, -ENOMSG, "%s: holds no fabric dump in any known format", path);
 }
 
-/*
- * ibroute's heading does not tell whether a table ends there, or only the range that was asked for,
- * and only the merged fabric can.
- * A table is whole if it reaches the highest LID in use. One that starts at 0, as without a range,
- * is also whole if it is empty or other switches' tables go further: then it lacks routes.
- */
-static void settle_tables(struct fs_fabric *f)
-{
-	uint32_t highest = 0, longest = 0;
-
-	for (const struct fs_port *port = f->ports; port < f->ports + f->port_count; port++)
-		if (fs_port_is_end(f, port) && fs_port_lid_valid(f, port))
-			highest = FS_MAX(highest, port->lid + (1U << (port->lmc & 7)) - 1);
-	for (const struct fs_node *node = f->nodes; node < f->nodes + f->node_count; node++)
-		if (node->sw && node->sw->lft)
-			longest = FS_MAX(longest, node->sw->lft->size);
-	for (const struct fs_node *node = f->nodes; node < f->nodes + f->node_count; node++) {
-		if (!node->sw || !(node->sw->flags & FS_SWITCH_LFT_MAY_GO_ON))
-			continue;
-		const struct fs_table *unread = node->sw->lft_unread;
-
-		node->sw->flags &= ~FS_SWITCH_LFT_MAY_GO_ON;
-		if (!unread || !unread->size || memchr(unread->data + 1, 1, unread->size - 1))
-			continue;
-		if (unread->size > highest ||
-		    (!unread->data[0] && (unread->size == 1 || unread->size < longest)))
-			node->sw->lft_unread = NULL;
-	}
-}
-
-static int merge(struct fs_loader *loader, struct fs_fabric *f, struct fs_error *err)
-{
-	const struct fs_fabric *unused = &loader->unused;
-	struct fs_error empty;
-
-	fs_fail(&empty, 0, "%s describes no node", loader->parts[0].source);
-	int status = fs_fabric_merge(f, loader->parts, loader->count, err);
-
-	loader->count = 0;
-	status = status ?: fs_loose_ports_place(f, &loader->loose, err);
-	if (status)
-		return status;
-	settle_tables(f);
-	for (uint32_t i = 0; i < unused->gap_count; i++)
-		fs_fabric_add_gap(f, unused->gaps[i]);
-	if (f->arena.failed || unused->arena.failed)
-		return fs_fail_memory(err);
-	if (f->node_count)
-		return 0;
-	for (uint32_t i = 0; i < f->gap_count; i++)
-		if (f->gaps[i].kind != FS_GAP_NOT_OFFERED || f->gaps[i].topic != FS_TOPIC_FILES)
-			return fs_fail(err, -ENODATA, "%s", f->gaps[i].text);
-	return fs_fail(err, -ENODATA, "%s", empty.text);
-}
-
 /* A reader goes on after a failed allocation, and may then take what it lost for a bad line. */
 static int true_cause(const struct fs_loader *loader, int status, struct fs_error *err)
 {
@@ -357,7 +333,7 @@ static int true_cause(const struct fs_loader *loader, int status, struct fs_erro
 	return status;
 }
 
-int fs_site_finish(struct fs_site *site, struct fs_error *err)
+int fs_site_assemble(struct fs_site *site, struct fs_error *err)
 {
 	if (site->arena.failed)
 		return fs_fail_memory(err);
@@ -366,29 +342,26 @@ int fs_site_finish(struct fs_site *site, struct fs_error *err)
 #if FS_WITH_ROCE
 	status = fs_ethernet_assemble(site, err);
 #endif
-	return status ?: fs_site_join(site, err);
+	return status ?: fs_site_name_subnets(site) ? fs_fail_memory(err) : 0;
 }
 
-static int fill_site(struct fs_loader *loader, struct fs_error *err)
+int fs_site_settle(struct fs_site *site, struct fs_error *err)
 {
-	struct fs_site *site = &loader->site;
-	const struct fs_fabric *unused = &loader->unused;
+	if (site->subnet_count == 1 && !site->host_count)
+		site->subnets->name = NULL;
+	return fs_site_join(site, err);
+}
 
-	if (loader->count) {
-		struct fs_fabric *f = FS_APPEND(site->subnets, site->subnet_count);
-
-		return f ? merge(loader, f, err) : fs_fail_memory(err);
-	}
-	for (const struct fs_gap *gap = unused->gaps; gap < unused->gaps + unused->gap_count; gap++)
-		fs_site_gap(site, gap->kind, gap->topic, "%s", gap->text);
-	return unused->arena.failed ? fs_fail_memory(err) : 0;
+int fs_site_finish(struct fs_site *site, struct fs_error *err)
+{
+	return fs_site_assemble(site, err) ?: fs_site_settle(site, err);
 }
 
 static int conclude(struct fs_loader *loader, struct fs_site *site, int status,
 		    struct fs_error *err)
 {
 	*site = (struct fs_site){ 0 };
-	status = true_cause(loader, status, err) ?: fill_site(loader, err) ?: fs_site_finish(&loader->site, err);
+	status = true_cause(loader, status, err) ?: fs_loader_make_subnets(loader, err);
 	if (!status) {
 		*site = loader->site;
 		loader->site = (struct fs_site){ 0 };
@@ -397,19 +370,40 @@ static int conclude(struct fs_loader *loader, struct fs_site *site, int status,
 	return status;
 }
 
+int fs_site_narrow(struct fs_site *site, fs_id subnet, struct fs_error *err)
+{
+	fs_site_keep_subnet(site, subnet);
+	for (uint32_t i = 0; i < site->gap_count; i++)
+		fs_fabric_add_gap(site->subnets, site->gaps[i]);
+	site->gap_count = 0;
+	return site->subnets->arena.failed ? fs_fail_memory(err) : 0;
+}
+
+void fs_site_take_subnet(struct fs_fabric *f, struct fs_site *site)
+{
+	*f = site->subnets[0];
+	f->name = NULL;
+	site->subnets[0] = (struct fs_fabric){ 0 };
+	fs_arena_adopt(&f->arena, &site->arena);
+}
+
 /* Releases the site, which a load has filled with the result `status`. */
-static int take_subnet(struct fs_fabric *f, struct fs_site *site, int status, const char *name,
-		       struct fs_error *err)
+static int take_only_subnet(struct fs_fabric *f, struct fs_site *site, int status, const char *name,
+			    struct fs_error *err)
 {
 	*f = (struct fs_fabric){ 0 };
-	if (!status && !fs_site_real_subnets(site))
+	status = status ?: fs_site_assemble(site, err);
+	if (!status && !site->subnet_count)
 		status = fs_fail(err, -ENODATA,
 				 "%s: it tells of hosts, but of no fabric; add a topology", name);
-	if (!status) {
-		*f = site->subnets[0];
-		site->subnets[0] = (struct fs_fabric){ 0 };
-		fs_arena_adopt(&f->arena, &site->arena);
-	}
+	if (!status && site->subnet_count > 1)
+		status = fs_fail(err, -ENOTUNIQ,
+				 "%s: it holds several subnets, such as %s and %s, where one is "
+				 "needed; `fabscope snapshot --subnet NAME` saves one of them",
+				 name, site->subnets[0].name, site->subnets[1].name);
+	status = status ?: fs_site_narrow(site, 0, err) ?: fs_site_settle(site, err);
+	if (!status)
+		fs_site_take_subnet(f, site);
 	fs_site_free(site);
 	return status;
 }
@@ -430,7 +424,8 @@ static int read_path(struct fs_loader *loader, const char *path, struct fs_error
 	return status;
 }
 
-int fs_load_site(struct fs_site *site, const char *const *paths, size_t count, struct fs_error *err)
+int fs_load_unfinished(struct fs_site *site, const char *const *paths, size_t count,
+		       struct fs_error *err)
 {
 	struct fs_loader loader = { 0 };
 	int status = count ? 0 : fs_fail(err, -EINVAL, "no file was given");
@@ -442,12 +437,21 @@ int fs_load_site(struct fs_site *site, const char *const *paths, size_t count, s
 	return conclude(&loader, site, status, err);
 }
 
+int fs_load_site(struct fs_site *site, const char *const *paths, size_t count, struct fs_error *err)
+{
+	int status = fs_load_unfinished(site, paths, count, err) ?: fs_site_finish(site, err);
+
+	if (status)
+		fs_site_free(site);
+	return status;
+}
+
 int fs_load_files(struct fs_fabric *f, const char *const *paths, size_t count, struct fs_error *err)
 {
 	struct fs_site site;
-	int status = fs_load_site(&site, paths, count, err);
+	int status = fs_load_unfinished(&site, paths, count, err);
 
-	return take_subnet(f, &site, status, count ? paths[0] : "", err);
+	return take_only_subnet(f, &site, status, count ? paths[0] : "", err);
 }
 
 int fs_load_memory(struct fs_fabric *f, const char *name, const void *data, size_t size,
@@ -462,7 +466,7 @@ int fs_load_memory(struct fs_fabric *f, const char *name, const void *data, size
 
 	if (!status && !count_dumps(&loader))
 		status = fail_without_dump(&loader, 0, name, err);
-	return take_subnet(f, &site, conclude(&loader, &site, status, err), name, err);
+	return take_only_subnet(f, &site, conclude(&loader, &site, status, err), name, err);
 }
 
 int fs_load_names(struct fs_fabric *f, const char *path, struct fs_error *err)

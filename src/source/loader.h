@@ -1,8 +1,13 @@
-/* What load.c and load_text.c share. */
+/* What the files of the loader share. */
 #pragma once
 
 #include "model/merge.h"
 #include "source/reader.h"
+
+/* The gaps of `unused` that came up while a file was read, and the first part of that file. */
+struct fs_file_gaps {
+	uint32_t first, end, part;
+};
 
 struct fs_loader {
 	struct fs_part *parts;
@@ -10,7 +15,33 @@ struct fs_loader {
 	struct fs_loose_ports loose;
 	struct fs_site site;	 /* takes the hosts and the Ethernet switches */
 	struct fs_fabric unused; /* holds only gaps, which name the files that gave no part */
+	struct fs_file_gaps *file_gaps;
+	uint32_t file_gaps_count;
 };
+
+/* The parts, sorted into subnets. */
+struct fs_grouping {
+	struct fs_loader *loader;
+	uint32_t count;	      /* of subnets */
+	bool is_whole;	      /* all parts are of one subnet, the name maps too */
+	struct fs_map places; /* see fs_paths_nearest() */
+};
+
+/* Whether the part founds a subnet. Other parts only add to one. */
+static inline bool fs_part_is_topology(const struct fs_part *part)
+{
+	return !part->only_names && part->fabric.node_count &&
+	       (part->fabric.content & FS_HAS_TOPOLOGY || part->fabric.name);
+}
+
+/*
+ * Sets each part's `subnet`. That is FS_NONE for a name map, and for a part that has no place; the
+ * site's gaps name those. Set `loader` first, and release `places` afterwards.
+ */
+int fs_group_parts(struct fs_grouping *grouping, struct fs_error *err);
+
+/* Merges the parts into the site's subnets, and names these after their files. */
+int fs_loader_make_subnets(struct fs_loader *loader, struct fs_error *err);
 
 /* Appends an empty part. `host` is the one whose output it is, or NULL. */
 int fs_loader_add_part(struct fs_loader *loader, const struct fs_reader *reader,

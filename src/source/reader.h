@@ -35,6 +35,10 @@ struct fs_parse {
 	uint64_t table_bytes; /* of the forwarding tables of all dumps in this file */
 	struct fs_skipped skipped;
 
+	/* For fs_parse_next_part(). */
+	struct fs_loader *loader;
+	const struct fs_reader *reader;
+
 	/* For a text format that names no node. */
 	struct fs_loose_ports *loose;
 	const char *host;		       /* as pdsh puts it before each line; or NULL */
@@ -106,6 +110,12 @@ const struct fs_reader *fs_head_reader(struct fs_head *head, enum fs_reader_rank
 
 /* Notes the failure of fs_parse_fail() as a skipped record, and gives 0. Others are returned. */
 int fs_parse_skip(struct fs_parse *p, int status);
+
+/*
+ * For a `read` whose file holds several subnets: finishes `f`, and points it at a new, empty one.
+ * A subnet keeps the `name` that it is given. One that stays empty beside hosts is dropped.
+ */
+int fs_parse_next_part(struct fs_parse *p);
 
 /* Says why the fabric could not grow: memory ran out, or it is at its limit. */
 int fs_parse_out_of_room(struct fs_parse *p);

@@ -178,9 +178,7 @@ def test_name_maps():
     assert "x5570comp1" in {port["node"] for finding in result["findings"] for port in finding["ports"]}
 
 
-def test_different_fabrics_are_refused():
-    compute, storage = (FIELD / f"ibnetdiscover/selene-{name}-hdr.txt.xz" for name in ("compute", "storage"))
-    assert "different fabrics" in fabscope("check", compute, storage, status=3).stderr
+def test_tables_of_another_fabric_are_refused():
     assert "different fabrics" in fabscope("check", AVAKAS[0], PLAFRIM[1], status=3).stderr
 
 

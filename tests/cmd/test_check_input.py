@@ -131,12 +131,6 @@ def test_conflicts_name_both_sources(tmp_path):
     assert check(tmp_path / "a", tmp_path / "b") == result
 
 
-def test_different_fabrics_are_refused(tmp_path, xml):
-    (tmp_path / "other").write_bytes(TOPOLOGY.replace(b"2005a", b"2006b"))
-    assert "different fabrics" in refusal(EXAMPLE / NAMES[0], tmp_path / "other")
-    assert "different fabrics" in refusal(EXAMPLE / NAMES[0], xml)
-
-
 def test_duplicate_lids(tmp_path):
     lids = [int(line.split(b"# lid ")[1].split()[0]) for line in TOPOLOGY.splitlines() if b"# lid " in line]
     data = TOPOLOGY.replace(b"lid %d " % lids[0], b"lid %d " % lids[1])

@@ -7,6 +7,7 @@
 #include "config.h"
 #include "model/subnets.h"
 #include "source/ethernet/assemble.h"
+#include "source/host_names.h"
 #include "source/loader.h"
 #include "source/margin.h"
 #include "util/array.h"
@@ -337,10 +338,10 @@ int fs_site_assemble(struct fs_site *site, struct fs_error *err)
 {
 	if (site->arena.failed)
 		return fs_fail_memory(err);
-	int status = 0;
+	int status = fs_site_name_hosts(site, err);
 
 #if FS_WITH_ROCE
-	status = fs_ethernet_assemble(site, err);
+	status = status ?: fs_ethernet_assemble(site, err);
 #endif
 	return status ?: fs_site_name_subnets(site) ? fs_fail_memory(err) : 0;
 }

@@ -5,6 +5,7 @@
 
 #include "source/loader.h"
 #include "source/margin.h"
+#include "source/origins.h"
 #include "util/array.h"
 #include "util/scan.h"
 
@@ -29,6 +30,12 @@ struct text {
 	bool awaits_closing;
 };
 
+/* Failures outside any dump; 2>&1 puts most of them above it. */
+struct failures {
+	unsigned long count;
+	char first[256];
+};
+
 struct text_file {
 	struct fs_loader *loader;
 	struct fs_input *in;
@@ -39,11 +46,11 @@ struct text_file {
 	uint64_t table_bytes;
 	struct fs_link_command command;
 	unsigned long taken_count;
-	bool has_margin; /* see source/margin.h */
-	bool has_stream; /* a format that cannot be joined to text has been met */
-	/* Failures outside any dump; 2>&1 puts most of them above it. */
-	unsigned long early_count;
-	char first_early[256];
+	bool has_margin;  /* see source/margin.h */
+	bool has_stream;  /* a format that cannot be joined to text has been met */
+	bool is_of_hosts; /* it holds what hosts or switches say of themselves */
+	struct fs_origins origins;
+	struct failures early, early_of_no_host;
 };
 
 const char *fs_text_after_host(const char *line)
@@ -131,6 +138,9 @@ bool fs_text_is_failure(const char *line)
 		"ssh: ",
 		"sudo: ",
 		"exited with exit code",
+		"Fatal error: ",
+		"No IB devices found",
+		"Failed to get IB devices list",
 	};
 
 	for (size_t i = 0; i < FS_COUNT(anywhere); i++)
@@ -241,7 +251,9 @@ static int begin_dump(struct text_file *file, struct text *t, const struct fs_re
 				      .state = calloc(1, reader->state_size + 1),
 				      .loose = &file->loader->loose,
 				      .host = t->host,
-				      .command = &file->command };
+				      .command = &file->command,
+				      .origins = &file->origins };
+	file->is_of_hosts |= !has_part;
 	if (reader->rank != FS_RANK_LOOSE)
 		file->command.line = 0;
 	if (!t->parse.state)
@@ -287,19 +299,34 @@ static bool has_control_bytes(const char *line)
 	return false;
 }
 
+static void note_failure(struct failures *failures, const struct fs_input *in, const char *line)
+{
+	if (!failures->count++)
+		snprintf(failures->first, sizeof(failures->first), "%lu: %.200s", in->line, line);
+}
+
 static int note_foreign_line(struct text_file *file, struct text *t, const char *line)
 {
 	const struct fs_input *in = file->in;
+	enum fs_clue clue = t->host ? FS_CLUE_NONE : fs_origins_read(&file->origins, line);
+	bool is_of_hosts = t->reader && t->reader->rank == FS_RANK_SITE;
 
+	if (clue == FS_CLUE_BOUNDARY && t->reader && t->reader->is_of_one_host) {
+		follow_commands(file, line);
+		return end_dump(file, t, 0);
+	}
 	if ((!t->host && follow_commands(file, line)) || is_comment_or_prompt(line) ||
 	    fs_text_is_debug(line))
 		return 0;
 	if (!t->reader) {
-		if (fs_text_is_failure(line) && !file->early_count++)
-			snprintf(file->first_early, sizeof(file->first_early), "%lu: %.200s",
-				 in->line, line);
+		if (fs_text_is_failure(line))
+			note_failure(&file->early, in, line);
+		if (!clue && fs_text_is_failure(line))
+			note_failure(&file->early_of_no_host, in, line);
 		return 0;
 	}
+	if (is_of_hosts && clue == FS_CLUE_REMARK)
+		return 0;
 	if (has_control_bytes(line) && !in->unterminated)
 		return fs_fail_not_text(file->err, in->name, in->line);
 	/* ibroute often ends a table so. Its reader knows which entries are missing, if any. */
@@ -307,7 +334,9 @@ static int note_foreign_line(struct text_file *file, struct text *t, const char 
 		return 0;
 	if (fs_text_is_failure(line)) {
 		fs_fabric_gap(resume(file, t)->f, FS_GAP_UNREAD, FS_TOPIC_QUERIES, 0, 0,
-			      "%s:%lu: %.200s", in->name, in->line, line);
+			      "%s:%lu: %s%s%.200s", in->name, in->line,
+			      is_of_hosts && t->host ? t->host : "",
+			      is_of_hosts && t->host ? ": " : "", line);
 	} else if (fs_starts_with(line, "---") && !line[strspn(line, "-")]) {
 		/* dshbak and `clush -b` put each host's name between two such rules. */
 		if (t->stray.count && t->rule_line + 2 == in->line)
@@ -342,6 +371,8 @@ static int take_line(struct text_file *file, struct text *t, char *line)
 				      file->in->name, file->in->line, next->name);
 		}
 	}
+	if (status == FS_LINE_TAKEN && *line && !t->host)
+		fs_origins_note_output(&file->origins);
 	file->taken_count += status == FS_LINE_TAKEN && *line;
 	if (file->in->line > MAX_IDLE_LINES + 2 * file->taken_count)
 		return fs_fail_at(file->err, file->in, -EFBIG,
@@ -385,6 +416,7 @@ static struct text *text_of(struct text_file *file, char **line)
 		file->texts[id].host = strndup(*line, length);
 		if (!file->texts[id].host)
 			return NULL;
+		fs_origins_note_prefix(&file->origins, file->texts[id].host);
 	}
 	*line += rest - *line;
 	return &file->texts[id];
@@ -432,6 +464,21 @@ static int take_lines(struct text_file *file, const struct text **cut)
 	return status;
 }
 
+/* Where each host speaks for itself, the ones that are missing matter more than the queries. */
+static int name_failures(struct text_file *file)
+{
+	const struct failures *early = file->is_of_hosts ? &file->early_of_no_host : &file->early;
+	struct fs_fabric *f = &file->loader->unused;
+
+	if (file->is_of_hosts)
+		fs_origins_name_absent(&file->origins, file->in->name, f);
+	if (early->count)
+		fs_fabric_gap(f, FS_GAP_UNREAD, FS_TOPIC_QUERIES, 0, 0, "%s:%s%s", file->in->name,
+			      early->first,
+			      early->count > 1 ? "; more queries failed after it" : "");
+	return file->origins.arena.failed ? fs_fail_memory(file->err) : 0;
+}
+
 int fs_load_text(struct fs_loader *loader, struct fs_input *in, bool has_margin,
 		 struct fs_error *err)
 {
@@ -452,11 +499,10 @@ int fs_load_text(struct fs_loader *loader, struct fs_input *in, bool has_margin,
 		status = end_dump(&file, t, status);
 		free(t->host);
 	}
-	if (file.early_count)
-		fs_fabric_gap(&loader->unused, FS_GAP_UNREAD, FS_TOPIC_QUERIES, 0, 0, "%s:%s%s",
-			      in->name, file.first_early,
-			      file.early_count > 1 ? "; more queries failed after it" : "");
+	int naming = name_failures(&file);
+
+	fs_origins_free(&file.origins);
 	free(file.texts);
 	fs_map_free(&file.text_by_host);
-	return status;
+	return status ?: naming;
 }

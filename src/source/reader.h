@@ -43,6 +43,7 @@ struct fs_parse {
 	struct fs_loose_ports *loose;
 	const char *host;		       /* as pdsh puts it before each line; or NULL */
 	const struct fs_link_command *command; /* the latest one above the line */
+	struct fs_origins *origins;	       /* see source/origins.h */
 };
 
 /* FS_LINE_NEXT_DUMP: the line opens another dump of this format, which is to be merged. */
@@ -74,6 +75,8 @@ struct fs_reader {
 	 * that the lines below a damaged title are not credited to the title before.
 	 */
 	bool skips_records;
+	/* Whether its output does not name its host, so that a prompt or a heading ends it. */
+	bool is_of_one_host;
 };
 
 #define FS_ROW(name) extern const struct fs_reader fs_reader_##name;

@@ -1,0 +1,60 @@
+/*
+ * Tells whose output the parts of a text file are, and who was asked but gave none. The clues are
+ * in the lines that belong to no dump: prompts, headings, and the complaints of pdsh, clush or
+ * srun.
+ */
+#pragma once
+
+#include "model/fabric.h"
+
+/* A host, a list of hosts or a task of srun, that the file speaks of. */
+struct fs_speaker {
+	const char *label;     /* as it is written */
+	const char *host;      /* the one that a task ran on, if the file tells */
+	const char *complaint; /* the first thing that it said, apart from its output */
+	bool has_output, has_failed;
+	uint8_t clue; /* the strongest one for its being a host; private to origins.c */
+};
+
+/* A zeroed struct stands at the top of a file. */
+struct fs_origins {
+	struct fs_arena arena;
+	struct fs_speaker *speakers;
+	uint32_t count;
+	struct fs_map by_label;
+
+	uint32_t current;  /* 1 more than the speaker of the lines that have no prefix; or 0 */
+	bool is_filtered;  /* the latest command may not show all of a host's adapters */
+	bool has_prefixes; /* some output has one */
+	bool has_groups;   /* some stands below a heading of dshbak or clush */
+	bool has_headings; /* or below any other */
+	unsigned rule;	   /* the length of the rule of dashes, if that was the last line */
+	const char *ruled; /* the last line, if it came after a rule */
+	uint32_t copies;   /* of ports, for the hosts that share one output */
+};
+
+enum fs_clue {
+	FS_CLUE_NONE,
+	FS_CLUE_REMARK,	  /* the line is understood, and the output around it goes on */
+	FS_CLUE_BOUNDARY, /* what follows it is another output */
+};
+
+/* Takes each line without a known prefix that is no part of a dump. */
+enum fs_clue fs_origins_read(struct fs_origins *origins, const char *line);
+
+/* Call the first when a prefix first opens a dump, and the second for each line without one. */
+void fs_origins_note_prefix(struct fs_origins *origins, const char *prefix);
+void fs_origins_note_output(struct fs_origins *origins);
+
+struct fs_origin {
+	const char *hosts; /* a name or a host list, which lasts as long as `origins`; or NULL */
+	bool is_guess;
+};
+
+/* Of the output that starts at this line. `prefix` is NULL if it has none. */
+struct fs_origin fs_origins_find(struct fs_origins *origins, const char *prefix);
+
+/* Adds gaps to `f` for the hosts that failed or printed nothing. */
+void fs_origins_name_absent(struct fs_origins *origins, const char *file, struct fs_fabric *f);
+
+void fs_origins_free(struct fs_origins *origins);

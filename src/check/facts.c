@@ -54,6 +54,20 @@ static int find_routes(struct fs_facts *facts)
 	return status || facts->arena.failed ? -ENOMEM : 0;
 }
 
+/* A host's one port is a port for each plane in the fabric, or for each member of a bond. */
+static void note_host_port(struct fs_facts *facts, const struct fs_host_port *local)
+{
+	const struct fs_fabric *f = facts->f;
+	const struct fs_port *port = &f->ports[local->port];
+
+	fs_for_each_plane(plane, f, port) facts->host_ports[fs_port_id(f, plane)] = local;
+	if (!facts->technology->is_read_by_device)
+		return;
+	fs_for_each_port(member, f, fs_port_node(f, port))
+		if (member->num && !facts->host_ports[fs_port_id(f, member)])
+			facts->host_ports[fs_port_id(f, member)] = local;
+}
+
 static bool find_host_ports(struct fs_facts *facts)
 {
 	const struct fs_site *site = facts->site;
@@ -70,7 +84,7 @@ static bool find_host_ports(struct fs_facts *facts)
 
 		for (uint32_t p = 0; p < host->port_count; p++)
 			if (host->ports[p].subnet == subnet)
-				facts->host_ports[host->ports[p].port] = &host->ports[p];
+				note_host_port(facts, &host->ports[p]);
 	}
 	return facts->host_ports;
 }

@@ -1,6 +1,7 @@
 /* What is worked out once about a subnet, before any rule judges it. The rules only read it. */
 #pragma once
 
+#include "check/similar_hosts.h"
 #include "expected/expected.h"
 #include "model/subnets.h"
 #include "route/routes.h"
@@ -29,6 +30,7 @@ struct fs_facts {
 	const struct fs_fabric *remembered; /* every node and link that this subnet has had */
 	bool remembers_earlier;		    /* that is only the reading of --since */
 	const struct fs_repairs *repairs;
+	const struct fs_similar_hosts *similar; /* needed if the site has hosts */
 
 	const struct fs_technology_info *technology;
 	/* By port: what its host says of it, or NULL. The array is NULL if the site has no hosts.

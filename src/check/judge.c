@@ -46,10 +46,13 @@ static void silence(struct fs_findings *list, const struct fs_settings *settings
 	fs_findings_silence(list, settings->silences, settings->silence_count);
 }
 
-static int find_facts(struct fs_facts *facts, const struct fs_site *site, fs_id index,
+static int find_facts(struct fs_verdict *verdict, const struct fs_site *site, fs_id index,
 		      const struct fs_question *question, struct fs_error *err)
 {
+	struct fs_facts *facts = &verdict->subnets[index].facts;
+
 	*facts = (struct fs_facts){ .site = site,
+				    .similar = &verdict->similar,
 				    .f = &site->subnets[index],
 				    .scope = question->scope ?: FS_SCOPE_SUBNET,
 				    .plan = question->plan,
@@ -99,8 +102,7 @@ static int judge_one(struct fs_verdict *verdict, const struct fs_site *site, fs_
 			      .routing = &subnet->routing,
 			      .arena = &arena,
 			      .subnet = index };
-	int status =
-		question->keeps_facts ? 0 : find_facts(&subnet->facts, site, index, question, err);
+	int status = question->keeps_facts ? 0 : find_facts(verdict, site, index, question, err);
 
 	subnet->facts.site = site;
 	c.is_long_watch = c.f->growth_ms >= (question->long_watch_ms ?: FS_LONG_WATCH_MS);
@@ -156,7 +158,10 @@ static int begin(struct fs_verdict *verdict, const struct fs_site *site,
 			       question->input ?: "the input");
 	verdict->subnets = calloc(site->subnet_count + 1, sizeof(*verdict->subnets));
 	verdict->subnet_count = verdict->subnets ? site->subnet_count : 0;
-	return verdict->subnets ? 0 : fs_fail_memory(err);
+	if (!verdict->subnets ||
+	    fs_similar_hosts_find(&verdict->similar, site, question->host_plan))
+		return fs_fail_memory(err);
+	return 0;
 }
 
 int fs_judge(struct fs_verdict *verdict, const struct fs_site *site,
@@ -197,6 +202,7 @@ void fs_verdict_free(struct fs_verdict *verdict)
 		fs_facts_free(&verdict->subnets[i].facts);
 	}
 	free(verdict->subnets);
+	fs_similar_hosts_free(&verdict->similar);
 	fs_findings_free(&verdict->findings);
 	*verdict = (struct fs_verdict){ 0 };
 }

@@ -8,6 +8,7 @@ struct fs_question {
 	const struct fs_settings *settings;
 	enum fs_scope scope; /* 0 is FS_SCOPE_SUBNET */
 	const struct fs_plan *plan;
+	const struct fs_site *host_plan; /* snapshots of good hosts */
 	/* The verdict is of the same subnets, plan and memory. Only counters and gaps may differ.
 	 */
 	bool keeps_facts;
@@ -42,6 +43,7 @@ struct fs_verdict {
 	struct fs_findings findings;	  /* ranked */
 	struct fs_judged_subnet *subnets; /* as in the site */
 	uint32_t subnet_count;
+	struct fs_similar_hosts similar;
 };
 
 /*

@@ -29,6 +29,9 @@ struct fs_kind_info {
 
 /* clang-format off */
 #define FS_KINDS(KIND) \
+	KIND(ADAPTER_MISSING, .name = "adapter-missing", .damage = FS_CUTS_HOSTS_OFF) \
+	KIND(ADAPTER_ORDER, .name = "adapter-order") \
+	KIND(ADAPTER_UNUSABLE, .name = "adapter-unusable", .damage = FS_CUTS_HOSTS_OFF) \
 	KIND(BGP_DOWN, .name = "bgp-down") \
 	KIND(CABLE, .name = "cable", \
 	     .source = FS_FROM_INVENTORY) \
@@ -42,6 +45,7 @@ struct fs_kind_info {
 	KIND(P_KEY_INDEX, .name = "default-p-key", .damage = FS_CUTS_HOSTS_OFF, \
 	     .spares_hosts = true, \
 	     .source = FS_FROM_INVENTORY) \
+	KIND(DUPLICATE_GUID, .name = "duplicate-guid", .damage = FS_CUTS_HOSTS_OFF) \
 	KIND(DUPLICATE_LID, .name = "duplicate-lid", .damage = FS_CUTS_HOSTS_OFF) \
 	KIND(DUPLICATE_NAME, .name = "duplicate-name") \
 	KIND(ECN, .name = "ecn") \
@@ -51,10 +55,14 @@ struct fs_kind_info {
 	     .source = FS_FROM_INVENTORY) \
 	KIND(FIRMWARE, .name = "firmware", \
 	     .source = FS_FROM_INVENTORY) \
+	KIND(GPUDIRECT, .name = "gpudirect") \
 	KIND(HOST_ABSENT, .name = "host-absent", .damage = FS_CUTS_HOSTS_OFF, \
 	     .source = FS_FROM_ABSENCE, .past = "was down") \
 	KIND(HOST_REBOOTS, .name = "host-reboots", \
 	     .source = FS_FROM_COUNTERS) \
+	KIND(HOST_SETTING, .name = "host-setting") \
+	KIND(HOST_SOFTWARE, .name = "host-software") \
+	KIND(HOST_UNREAD, .name = "host-unread", .spares_hosts = true) \
 	KIND(INCOMPLETE_INPUT, .name = "incomplete-input", .damage = FS_CUTS_HOSTS_OFF) \
 	KIND(INPUT_CONFLICT, .name = "input-conflict") \
 	KIND(INVALID_LID, .name = "invalid-lid", .damage = FS_CUTS_HOSTS_OFF) \
@@ -79,9 +87,11 @@ struct fs_kind_info {
 	     .source = FS_FROM_INVENTORY, .past = "was getting worse") \
 	KIND(LOSSLESS_DROPS, .name = "lossless-drops", .damage = FS_SLOWS_HOSTS, \
 	     .source = FS_FROM_COUNTERS) \
+	KIND(MEMLOCK, .name = "memlock") \
 	KIND(MISWIRED, .name = "miswired") \
 	KIND(MULTICAST, .name = "multicast", \
 	     .source = FS_FROM_ROUTES) \
+	KIND(NCCL_CONF, .name = "nccl-conf") \
 	KIND(NODE_UNRESPONSIVE, .name = "node-unresponsive", .damage = FS_CUTS_HOSTS_OFF, \
 	     .of_dead_nodes = true, \
 	     .source = FS_FROM_ABSENCE, .past = "was silent") \

@@ -19,9 +19,11 @@
 	TOPIC(FILES, "files")                         \
 	TOPIC(FIRMWARE, "firmware")                   \
 	TOPIC(GIDS, "gids")                           \
+	TOPIC(GPUDIRECT, "gpudirect")                 \
 	TOPIC(HISTORY, "history")                     \
 	TOPIC(HOSTS, "hosts")                         \
 	TOPIC(HOST_RATE, "rate")                      \
+	TOPIC(HOST_SETTINGS, "host-settings")         \
 	TOPIC(ICRC, "icrc")                           \
 	TOPIC(INPUT, "input")                         \
 	TOPIC(IO_UNITS, "io-units")                   \
@@ -55,6 +57,7 @@
 	TOPIC(ROWS, "rows")                           \
 	TOPIC(SERVICE_LEVELS, "service-levels")       \
 	TOPIC(SILENT_MANAGER, "subnet manager")       \
+	TOPIC(SIMILAR_HOSTS, "similar-hosts")         \
 	TOPIC(SOURCE_ROUTING, "source-routing")       \
 	TOPIC(SUBNET, "subnet")                       \
 	TOPIC(SUBNET_MANAGERS, "subnet-managers")     \

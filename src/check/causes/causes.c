@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "check/causes/private.h"
+#include "check/host_findings.h"
 #include "finding/key.h"
 
 struct fs_finding *fs_cause_begin(struct fs_check *c, const struct fs_finding *symptom)
@@ -223,6 +224,19 @@ static void take_symptom(struct fold *fold, struct fs_finding *symptom)
 		fs_check_and_more(finding, fold->count, FS_MANY);
 }
 
+static void name_hosts(struct fs_check *c, struct fs_finding *finding)
+{
+	const char **names = FS_NEW(c->arena, const char *, finding->place_count + 1);
+	uint32_t count = 0;
+
+	for (uint32_t i = 0; names && i < finding->place_count; i++)
+		if (finding->places[i].host)
+			names[count++] = finding->places[i].host;
+	if (count && !c->facts->site->is_this_host)
+		fs_finding_summary(finding, "%s: %s", finding->summary,
+				   fs_name_hosts(c, names, count));
+}
+
 /* What is silenced is never folded with what is not. */
 static uint64_t fold_key(const struct fs_finding *symptom)
 {
@@ -258,8 +272,11 @@ static void fold_by_kind(struct fs_check *c)
 			continue;
 		if (!fold->taken)
 			fold->finding = start_fold(c, symptom, fold->count);
-		if (fold->finding)
-			take_symptom(fold, symptom);
+		if (!fold->finding)
+			continue;
+		take_symptom(fold, symptom);
+		if (fold->taken == fold->count && c->facts->scope & (FS_SCOPE_HOST | FS_SCOPE_SITE))
+			name_hosts(c, fold->finding);
 	}
 	fs_map_free(&by_fault);
 }

@@ -71,7 +71,8 @@ static int examine_host(struct fs_examination *x, const struct fs_source *source
 			struct fs_error *err)
 {
 	struct fs_findings *list = &x->verdict.findings;
-	int status = fs_sysfs_read(&x->site, source, err);
+	int status =
+		fs_sysfs_read(&x->site, source, err) ?: fs_host_needs_adapter(x->site.hosts, err);
 
 	x->site.is_this_host = true;
 	status = status ?: fs_site_finish(&x->site, err)

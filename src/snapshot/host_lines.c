@@ -1,84 +1,134 @@
 #include "snapshot/host_lines.h"
 
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
 #include "model/host_fields.h"
+
+enum {
+	ESCAPE_BYTES = 3,
+	NUMBER_BYTES = 32,
+	MOST_NAME_BYTES = 64, /* the kernel's limit */
+};
 
 struct writer {
 	struct fs_out *out;
 	const char *host;
 	unsigned lines;
+	size_t column;
 };
 
-/* One word of printable ASCII: any other byte, and '%', is written as in a URL. */
-static void put_word(struct fs_out *out, const char *text)
+static void put_text(struct writer *w, const char *text)
 {
-	for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
-		if (*at > ' ' && *at < 0x7f && *at != '%') {
-			fs_out_char(out, (char)*at);
-		} else {
-			fs_out_char(out, '%');
-			fs_out_hex(out, *at, 2);
-		}
-	}
+	fs_out_str(w->out, text);
+	w->column += strlen(text);
 }
 
-static void put_bytes(struct fs_out *out, const uint8_t *bytes, size_t size)
+static void put_hex(struct writer *w, uint8_t byte)
 {
-	for (size_t i = 0; i < size; i++)
-		fs_out_hex(out, bytes[i], 2);
+	fs_out_hex(w->out, byte, 2);
+	w->column += 2;
 }
 
-static void put_number(struct fs_out *out, const struct fs_field *field, const void *record)
+/* A word is printable ASCII: any other byte, and '%', is written as in a URL. */
+static void put_letter(struct writer *w, uint8_t byte)
 {
-	if (field->number_type == FS_DOUBLE)
-		fs_out_printf(out, "%.10g", *(const double *)fs_field_at(field, record));
-	else if (field->notation == FS_AS_HEX)
-		fs_out_printf(out, "0x%llx", (unsigned long long)fs_field_get(field, record));
-	else
-		fs_out_decimal(out, fs_field_get(field, record), 0);
-}
+	bool is_plain = byte > ' ' && byte < 0x7f && byte != '%';
 
-static void put_value(struct fs_out *out, const struct fs_field *field, const void *record)
-{
-	const struct fs_table *table;
-
-	switch (field->type) {
-	case FS_FIELD_NUMBER:
-		return put_number(out, field, record);
-	case FS_FIELD_BYTES:
-		return put_bytes(out, fs_field_at(field, record), field->size);
-	case FS_FIELD_STRING:
-		return put_word(out, fs_field_pointer(field, record));
-	default:
-		table = fs_field_pointer(field, record);
-		put_bytes(out, table->data, table->size);
-	}
+	fs_out_char(w->out, is_plain ? (char)byte : '%');
+	w->column++;
+	if (!is_plain)
+		put_hex(w, byte);
 }
 
 static void begin_line(struct writer *w, const char *record)
 {
-	fs_out_printf(w->out, FS_HOST_LINE_MARK "%d ", FS_HOST_LINES_VERSION);
-	put_word(w->out, w->host);
-	fs_out_printf(w->out, " %s", record);
-	w->lines++;
+	char mark[NUMBER_BYTES];
+
+	snprintf(mark, sizeof(mark), FS_HOST_LINE_MARK "%d ", FS_HOST_LINES_VERSION);
+	put_text(w, w->lines++ ? "\n" : "");
+	w->column = 0;
+	put_text(w, mark);
+	for (size_t i = 0; w->host[i] && i < MOST_NAME_BYTES; i++)
+		put_letter(w, w->host[i]);
+	put_text(w, " ");
+	put_text(w, record);
 }
 
-/* A count that is stuck at its maximum ends in '+'. */
-static void put_counts(struct fs_out *out, const struct fs_counters *counters)
+/* Goes on in a new line unless `room` bytes of the value fit in this one. */
+static void put_key(struct writer *w, const char *key, const char *sign, size_t room)
 {
-	fs_for_each_count(count, counters) {
-		fs_out_printf(out, " %s=", fs_counter_info[count.id].key);
-		fs_out_decimal(out, count.value, 0);
-		fs_out_str(out, count.saturated ? "+" : "");
+	if (w->column + 1 + strlen(key) + strlen(sign) + room > FS_HOST_LINE_BYTES)
+		begin_line(w, "more");
+	put_text(w, " ");
+	put_text(w, key);
+	put_text(w, sign);
+}
+
+/* A string or table of any length: "key+=" adds to what "key=" began. */
+static void put_long(struct writer *w, const char *key, const uint8_t *bytes, size_t size,
+		     void (*put)(struct writer *w, uint8_t byte))
+{
+	put_key(w, key, "=", FS_MIN(size * ESCAPE_BYTES, FS_HOST_LINE_BYTES / 2));
+	for (size_t i = 0; i < size; i++) {
+		if (w->column + ESCAPE_BYTES > FS_HOST_LINE_BYTES)
+			put_key(w, key, "+=", ESCAPE_BYTES);
+		put(w, bytes[i]);
 	}
 }
 
-static void put_fields(struct fs_out *out, const struct fs_schema *schema, const void *record)
+static void put_number(struct writer *w, const struct fs_field *field, const void *record)
 {
-	fs_for_each_field(field, schema) {
-		if (field->flags & FS_FIELD_SECRET || !fs_field_is_set(field, record))
-			continue;
-		fs_out_printf(out, " %s=", field->name);
-		put_value(out, field, record);
+	uint64_t value = fs_field_get(field, record);
+	char text[NUMBER_BYTES];
+	double real;
+
+	memcpy(&real, &value, sizeof(real));
+	if (field->number_type == FS_DOUBLE && !isfinite(real))
+		return;
+	if (field->number_type == FS_DOUBLE)
+		snprintf(text, sizeof(text), "%.10g", real);
+	else
+		snprintf(text, sizeof(text),
+			 field->notation == FS_AS_HEX ? "0x%" PRIx64 : "%" PRIu64, value);
+	put_key(w, field->name, "=", strlen(text));
+	put_text(w, text);
+}
+
+static void put_field(struct writer *w, const struct fs_field *field, const void *record)
+{
+	const uint8_t *bytes = fs_field_at(field, record);
+	const struct fs_table *table;
+	const char *text;
+
+	switch (field->type) {
+	case FS_FIELD_NUMBER:
+		return put_number(w, field, record);
+	case FS_FIELD_BYTES:
+		put_key(w, field->name, "=", 2 * field->size);
+		for (size_t i = 0; i < field->size; i++)
+			put_hex(w, bytes[i]);
+		return;
+	case FS_FIELD_STRING:
+		text = fs_field_pointer(field, record);
+		return put_long(w, field->name, (const uint8_t *)text, strlen(text), put_letter);
+	default:
+		table = fs_field_pointer(field, record);
+		put_long(w, field->name, table->data, table->size, put_hex);
+	}
+}
+
+/* A count that is stuck at its maximum ends in '+'. */
+static void put_counts(struct writer *w, const struct fs_counters *counters)
+{
+	char text[NUMBER_BYTES];
+
+	fs_for_each_count(count, counters) {
+		snprintf(text, sizeof(text), "%" PRIu64 "%s", count.value,
+			 count.saturated ? "+" : "");
+		put_key(w, fs_counter_info[count.id].key, "=", strlen(text));
+		put_text(w, text);
 	}
 }
 
@@ -87,10 +137,10 @@ static void put_record(struct writer *w, const char *name, const struct fs_schem
 {
 	begin_line(w, name);
 	if (schema == &fs_counters_schema)
-		put_counts(w->out, record);
-	else
-		put_fields(w->out, schema, record);
-	fs_out_char(w->out, '\n');
+		return put_counts(w, record);
+	fs_for_each_field(field, schema)
+		if (!(field->flags & FS_FIELD_SECRET) && fs_field_is_set(field, record))
+			put_field(w, field, record);
 }
 
 /* A port's parts and planes follow it. */

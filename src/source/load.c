@@ -7,6 +7,7 @@
 #include "config.h"
 #include "model/subnets.h"
 #include "source/ethernet/assemble.h"
+#include "source/host/merge.h"
 #include "source/host_names.h"
 #include "source/loader.h"
 #include "source/margin.h"
@@ -338,7 +339,7 @@ int fs_site_assemble(struct fs_site *site, struct fs_error *err)
 {
 	if (site->arena.failed)
 		return fs_fail_memory(err);
-	int status = fs_site_name_hosts(site, err);
+	int status = fs_site_name_hosts(site, err) ?: fs_site_merge_hosts(site, err);
 
 #if FS_WITH_ROCE
 	status = status ?: fs_ethernet_assemble(site, err);

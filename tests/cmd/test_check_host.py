@@ -76,6 +76,7 @@ def test_a_port_that_is_named_or_alone_must_be_up(tmp_path):
     fabscope("check", "--host", "--ca", "mlx5_1", env=env, status=2)
     fabscope("check", "--host", "--ca", "mlx5_7", env=env, status=3)
     fabscope("check", "--host", env=sysfs(tmp_path / "one", DOWN), status=2)
+    (tmp_path / "none").mkdir()
     assert "no RDMA adapter" in fabscope("check", "--host", env=sysfs(tmp_path / "none"), status=3).stderr
 
 

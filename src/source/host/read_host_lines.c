@@ -1,317 +1,335 @@
-/* What `snapshot --host` writes: see snapshot/host_lines.h. */
+/*
+ * What `snapshot --host` writes: see snapshot/host_lines.h. A snapshot that lacks a line would show
+ * faults that its host does not have, so it is used whole or not at all. Other hosts' still are.
+ */
+#include <stdio.h>
 #include <stdlib.h>
 
-#include "model/host_fields.h"
+#include "model/adapters.h"
 #include "snapshot/host_lines.h"
+#include "source/host/host_values.h"
 #include "source/reader.h"
 #include "util/array.h"
 #include "util/scan.h"
 
-enum { MAX_ITEMS = 1 << 16 }; /* in one list of a host */
+enum stage {
+	IDLE,
+	OPEN,
+	/* Its last line has come. One more of its name would show that two hosts' were mixed. */
+	ENDED,
+	DROPPED, /* its remaining lines are passed over */
+};
 
-/* A host whose last line has not come yet. */
-struct open_host {
-	struct fs_site_host host;
-	const struct fs_list *latest; /* the list of the latest item, to which parts belong */
+/* The lines of one name. */
+struct stream {
+	const char *name; /* as it is written */
+	enum stage stage;
+	bool overlaps; /* it began before the one before it had ended */
 	unsigned lines;
+	struct fs_site_host host;
+	const struct fs_list *list; /* of the latest item, to which parts belong */
+	/* What "more" adds to; the schema is NULL after a record of a later release. */
+	const struct fs_schema *schema;
+	void *record; /* NULL for the host itself, which moves */
 };
 
 struct state {
-	struct open_host *hosts;
-	uint32_t count;
+	struct stream *streams;
+	uint32_t count, latest;
 	struct fs_map by_name;
+	const char *file;
+	bool has_stump;
 };
 
 static bool claims(const char *line)
 {
-	return fs_starts_with(line, FS_HOST_LINE_MARK);
+	size_t length = strlen(FS_HOST_LINE_MARK);
+
+	return !strncmp(line, FS_HOST_LINE_MARK, length) && line[length] >= '0' &&
+	       line[length] <= '9';
 }
 
-static int hex_digit(char c)
+FS_PRINTF(3, 4) static void drop(struct fs_parse *p, struct stream *s, const char *format, ...)
 {
-	if (c >= '0' && c <= '9')
-		return c - '0';
-	return c >= 'a' && c <= 'f' ? c - 'a' + 10 : -1;
+	char why[256];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(why, sizeof(why), format, args);
+	va_end(args);
+	fs_fabric_gap(p->f, FS_GAP_UNREAD, FS_TOPIC_HOSTS, 0, 0,
+		      "%s: the snapshot of %.64s was not used: %s", p->in->name, s->host.name, why);
+	fs_site_host_free(&s->host);
+	*s = (struct stream){ s->name, DROPPED };
 }
 
-static bool read_bytes(uint8_t *to, const char *text, size_t size)
+static void read_values(struct fs_parse *p, struct stream *s, char *words)
 {
-	for (size_t i = 0; i < size; i++) {
-		int high = hex_digit(text[2 * i]), low = high < 0 ? -1 : hex_digit(text[2 * i + 1]);
+	const char *wrong = s->schema ? fs_host_read_values(&p->site->arena, s->schema,
+							    s->record ?: &s->host, words)
+				      : NULL;
 
-		if (low < 0)
-			return false;
-		to[i] = high << 4 | low;
-	}
+	if (wrong && p->in->unterminated)
+		drop(p, s, "it is cut short");
+	else if (wrong)
+		drop(p, s, "line %lu is damaged at \"%.*s\"", p->in->line,
+		     (int)FS_MIN(strcspn(wrong, " "), 40), wrong);
+}
+
+static void *latest_item(const struct stream *s)
+{
+	return *fs_host_list_items(&s->host, s->list) +
+	       (*fs_host_list_length(&s->host, s->list) - 1) * s->list->schema->size;
+}
+
+/* These three return false if the record cannot stand here. `record` is NULL without memory. */
+static bool begin_item(struct stream *s, const struct fs_list *list)
+{
+	uint32_t *count = fs_host_list_length(&s->host, list);
+
+	if (*count == FS_HOST_MAX_ITEMS)
+		return false;
+	s->list = list;
+	s->schema = list->schema;
+	s->record =
+		fs_array_extend(fs_host_list_items(&s->host, list), count, list->schema->size, 1);
 	return true;
 }
 
-static char *unescape(char *word)
+static bool begin_part(struct fs_arena *arena, struct stream *s, const struct fs_port_part *part)
 {
-	char *to = word;
+	struct fs_port *port = s->list ? fs_host_item_port(s->list->schema, latest_item(s)) : NULL;
 
-	for (const char *from = word; *from; to++) {
-		if (*from == '%' && read_bytes((uint8_t *)to, from + 1, 1))
-			from += 3;
-		else
-			*to = *from++;
-	}
-	*to = '\0';
-	return word;
-}
-
-static bool read_number(const struct fs_field *field, void *record, const char *text)
-{
-	uint64_t value;
-	char *end;
-
-	if (field->number_type == FS_DOUBLE) {
-		*(double *)fs_field_at(field, record) = strtod(text, &end);
-		return end != text && !*end;
-	}
-	if (!fs_parse_number(text, fs_field_max(field), &value))
+	if (!port)
 		return false;
-	fs_field_set(field, record, value);
+	void **record = fs_port_part(port, part);
+
+	s->schema = part->schema;
+	s->record = *record = *record ?: fs_arena_alloc(arena, part->schema->size);
 	return true;
 }
 
-static bool read_value(struct fs_arena *arena, const struct fs_field *field, void *record,
-		       char *text)
+static bool begin_plane(struct fs_arena *arena, struct stream *s)
 {
-	size_t size = strlen(text) / 2;
-	struct fs_table *table;
+	struct fs_host_port *local =
+		s->list && s->list->schema == &fs_host_port_schema ? latest_item(s) : NULL;
 
-	switch (field->type) {
-	case FS_FIELD_NUMBER:
-		return read_number(field, record, text);
-	case FS_FIELD_BYTES:
-		return read_bytes(fs_field_at(field, record), text, FS_MIN(size, field->size));
-	case FS_FIELD_STRING:
-		fs_field_set_pointer(field, record, fs_arena_strdup(arena, unescape(text)));
-		return true;
-	default:
-		table = fs_arena_alloc(arena, sizeof(*table) + size);
-		fs_field_set_pointer(field, record, table);
-		if (table)
-			table->size = size;
-		return !table || read_bytes(table->data, text, size);
-	}
-}
-
-static bool read_count(struct fs_arena *arena, struct fs_counters *counters, enum fs_counter id,
-		       const char *text)
-{
-	uint64_t value;
-
-	if (!fs_scan_decimal(&text, &value))
+	if (!local || local->plane_count == FS_MAX_PLANES)
 		return false;
-	fs_counters_put(arena, counters, id, value, *text == '+');
-	return !text[*text == '+'];
+	local->planes = local->planes ?: FS_NEW(arena, struct fs_host_plane, FS_MAX_PLANES);
+	s->schema = &fs_plane_schema;
+	s->record = local->planes ? &local->planes[local->plane_count++] : NULL;
+	return true;
 }
 
-/* A key of a later release is passed over. */
-static int read_fields(struct fs_parse *p, const struct fs_schema *schema, void *record, char *rest)
+static bool is_word(const char *text, const char *word)
 {
-	struct fs_arena *arena = &p->site->arena;
+	return *text == *word && !strcmp(text, word);
+}
 
-	if (!record)
+static bool begin_record(struct fs_arena *arena, struct stream *s, const char *name)
+{
+	for (size_t i = 0; i < fs_host_list_count; i++)
+		if (is_word(name, fs_host_lists[i].schema->name))
+			return begin_item(s, &fs_host_lists[i]);
+	for (size_t i = 0; i < fs_port_part_count; i++)
+		if (is_word(name, fs_port_parts[i].name))
+			return begin_part(arena, s, &fs_port_parts[i]);
+	s->schema = NULL;
+	return is_word(name, fs_plane_schema.name)
+		       ? begin_plane(arena, s)
+		       : !name[strspn(name, "abcdefghijklmnopqrstuvwxyz_0123456789")];
+}
+
+static int read_record(struct fs_parse *p, struct stream *s, const char *name, char *words)
+{
+	if (is_word(name, "more"))
+		read_values(p, s, words);
+	else if (!begin_record(&p->site->arena, s, name))
+		drop(p, s, "line %lu is damaged, out of place, or one too many of its kind",
+		     p->in->line);
+	else if (s->schema && !s->record)
 		return fs_fail_memory(p->err);
-	for (char *value; (value = strsep(&rest, " "));) {
-		const char *key = strsep(&value, "=");
-		bool is_read = value;
-
-		fs_for_each_field(field, schema) {
-			if (!value || strcmp(field->name, key) != 0)
-				continue;
-			if (field->flags & FS_FIELD_COUNTER)
-				is_read = read_count(arena, record, field->offset, value);
-			else if (schema != &fs_counters_schema)
-				is_read = read_value(arena, field, record, value);
-			break;
-		}
-		if (!is_read)
-			return fs_parse_fail(p, "the value of %.40s cannot be read", key);
-	}
+	else
+		read_values(p, s, words);
 	return 0;
 }
 
-static void *latest_item(const struct open_host *open)
+static void read_end(struct fs_parse *p, struct stream *s, const char *words)
 {
-	const struct fs_list *list = open->latest;
+	const char *fault = fs_host_find_fault(&s->host);
+	uint64_t lines;
 
-	return *fs_host_list_items(&open->host, list) +
-	       (*fs_host_list_length(&open->host, list) - 1) * list->schema->size;
+	if (!fs_scan_words(&words, "lines=") || !fs_scan_decimal(&words, &lines))
+		drop(p, s, "it is cut short");
+	else if (lines != s->lines)
+		drop(p, s, "it has %u lines, but should have %llu", s->lines,
+		     (unsigned long long)lines);
+	else if (fault)
+		drop(p, s, "a record \"%s\" lacks a value, or has an impossible one", fault);
+	else
+		s->stage = ENDED;
 }
 
-static int read_item(struct fs_parse *p, struct open_host *open, const struct fs_list *list,
-		     char *rest)
-{
-	uint32_t *count = fs_host_list_length(&open->host, list);
-
-	if (*count == MAX_ITEMS)
-		return fs_parse_fail(p, "a host has over %d records of one kind", MAX_ITEMS);
-	open->latest = list;
-	return read_fields(p, list->schema,
-			   fs_array_extend(fs_host_list_items(&open->host, list), count,
-					   list->schema->size, 1),
-			   rest);
-}
-
-static int read_part(struct fs_parse *p, struct open_host *open, const struct fs_port_part *part,
-		     char *rest)
-{
-	struct fs_port *port =
-		open->latest ? fs_host_item_port(open->latest->schema, latest_item(open)) : NULL;
-
-	if (!port)
-		return fs_parse_fail(p, "this record follows no port");
-	void **record = fs_port_part(port, part);
-
-	*record = *record ?: fs_arena_alloc(&p->site->arena, part->schema->size);
-	return read_fields(p, part->schema, *record, rest);
-}
-
-static int read_plane(struct fs_parse *p, struct open_host *open, char *rest)
-{
-	struct fs_host_port *local = open->latest && open->latest->schema == &fs_host_port_schema
-					     ? latest_item(open)
-					     : NULL;
-
-	if (!local || local->plane_count == FS_MAX_PLANES)
-		return fs_parse_fail(p, "this plane follows no port, or is one too many");
-	local->planes =
-		local->planes ?: FS_NEW(&p->site->arena, struct fs_host_plane, FS_MAX_PLANES);
-	return read_fields(p, &fs_plane_schema,
-			   local->planes ? &local->planes[local->plane_count++] : NULL, rest);
-}
-
-static int read_record(struct fs_parse *p, struct open_host *open, const char *name, char *rest)
-{
-	for (size_t i = 0; i < fs_host_list_count; i++)
-		if (!strcmp(name, fs_host_lists[i].schema->name))
-			return read_item(p, open, &fs_host_lists[i], rest);
-	for (size_t i = 0; i < fs_port_part_count; i++)
-		if (!strcmp(name, fs_port_parts[i].name))
-			return read_part(p, open, &fs_port_parts[i], rest);
-	return strcmp(name, fs_plane_schema.name) ? 0 : read_plane(p, open, rest);
-}
-
-/* Whether the rules can rely on what model/host.h promises. */
-static bool is_consistent(const struct fs_site_host *host)
-{
-	bool is_sound = true;
-
-	for (uint32_t i = 0; i < host->function_count; i++)
-		is_sound &= host->functions[i].address != NULL;
-	for (uint32_t i = 0; i < host->adapter_count; i++)
-		is_sound &= host->adapters[i].name != NULL;
-	for (uint32_t i = 0; i < host->port_count; i++) {
-		const struct fs_host_port *local = &host->ports[i];
-
-		is_sound &= local->adapter < host->adapter_count && local->own.num &&
-			    local->own.num <= fs_technology(local->technology)->max_ports;
-	}
-	for (uint32_t i = 0; i < host->gid_count; i++)
-		is_sound &= host->gids[i].port < host->port_count;
-	for (uint32_t i = 0; i < host->interface_count; i++)
-		is_sound &= host->interfaces[i].label && host->interfaces[i].ethernet;
-	for (uint32_t i = 0; i < host->setting_count; i++)
-		is_sound &= host->settings[i].name != NULL;
-	for (uint32_t i = 0; i < host->gap_count; i++)
-		is_sound &= host->gaps[i].subject && host->gaps[i].text;
-	return is_sound;
-}
-
-static void drop_host(struct fs_parse *p, struct open_host *open, const char *why)
-{
-	fs_fabric_gap(p->f, FS_GAP_UNREAD, FS_TOPIC_HOSTS, 0, 0,
-		      "%s: the snapshot of %s was not used: %s", p->in->name, open->host.name, why);
-	fs_site_host_free(&open->host);
-	*open = (struct open_host){ 0 };
-}
-
-static int close_host(struct fs_parse *p, struct open_host *open, const char *rest)
+/* Hands an ended host to the site, or names one that has not ended. */
+static int close_stream(struct fs_parse *p, struct stream *s)
 {
 	struct fs_site *site = p->site;
-	uint64_t lines = 0;
 
-	if (!rest || !fs_scan_words(&rest, "lines=") || !fs_scan_decimal(&rest, &lines) ||
-	    lines != open->lines || !is_consistent(&open->host)) {
-		drop_host(p, open, "some of its lines are lost or damaged");
+	if (s->stage == OPEN)
+		drop(p, s, "it is cut short");
+	if (s->stage != ENDED)
 		return 0;
-	}
-	if (!FS_APPEND(site->hosts, site->host_count))
+	for (uint32_t i = 0; i < s->host.gap_count; i++)
+		s->host.gaps[i].topic = fs_topic_find(s->host.gaps[i].subject);
+	bool has_room = FS_APPEND(site->hosts, site->host_count);
+
+	if (has_room)
+		site->hosts[site->host_count - 1] = s->host;
+	else
+		fs_site_host_free(&s->host);
+	*s = (struct stream){ s->name, IDLE };
+	return has_room ? 0 : fs_fail_memory(p->err);
+}
+
+/* A host that calls itself localhost goes by the name that pdsh gives it. srun gives numbers. */
+static const char *name_host(struct fs_parse *p, const char *written)
+{
+	struct fs_arena *arena = &p->site->arena;
+	char *name = fs_arena_strdup(arena, written);
+	const char *prefix = p->host ?: "";
+
+	if (!name || !prefix[strspn(prefix, "0123456789")] || fs_is_host_name(name))
+		return name ? fs_host_unescape(name) : NULL;
+	return fs_arena_strndup(arena, prefix,
+				fs_host_short_length((struct fs_span){ prefix, strlen(prefix) }));
+}
+
+static int open_stream(struct fs_parse *p, struct stream *s)
+{
+	struct state *state = p->state;
+	bool overlaps = s->stage == OPEN;
+	int status = close_stream(p, s);
+
+	state->file = state->file ?: fs_arena_strdup(&p->site->arena, p->in->name);
+	*s = (struct stream){ .name = s->name,
+			      .overlaps = overlaps,
+			      .host = { .name = name_host(p, s->name), .file = state->file },
+			      .schema = &fs_host_schema };
+	if (status || p->site->arena.failed)
 		return fs_fail_memory(p->err);
-	for (uint32_t i = 0; i < open->host.gap_count; i++)
-		open->host.gaps[i].topic = fs_topic_find(open->host.gaps[i].subject);
-	site->hosts[site->host_count - 1] = open->host;
-	*open = (struct open_host){ 0 };
+	s->stage = OPEN;
 	return 0;
 }
 
 /* NULL without memory. */
-static struct open_host *find_host(struct fs_parse *p, const char *name)
+static struct stream *find_stream(struct fs_parse *p, const char *name)
 {
-	struct state *s = p->state;
-	fs_id id = fs_map_get(&s->by_name, fs_hash_string(name));
+	struct state *state = p->state;
 
-	if (id != FS_NONE)
-		return &s->hosts[id];
-	if (fs_map_put(&s->by_name, fs_hash_string(name), s->count))
-		return NULL;
-	return FS_APPEND(s->hosts, s->count);
+	if (state->count && !strcmp(state->streams[state->latest].name, name))
+		return &state->streams[state->latest];
+	uint64_t key = fs_hash_string(name);
+	fs_id id;
+
+	while ((id = fs_map_get(&state->by_name, key)) != FS_NONE &&
+	       strcmp(state->streams[id].name, name) != 0)
+		key++;
+	if (id == FS_NONE) {
+		const char *copy = fs_arena_strdup(&p->site->arena, name);
+
+		id = state->count;
+		if (!copy || !FS_APPEND(state->streams, state->count))
+			return NULL;
+		state->streams[id].name = copy;
+		if (fs_map_put(&state->by_name, key, id))
+			return NULL;
+	}
+	state->latest = id;
+	return &state->streams[id];
 }
 
-static int read_words(struct fs_parse *p, const char *name, const char *record, char *rest)
+static int take_line(struct fs_parse *p, struct stream *s, const char *version, const char *record,
+		     char *words)
 {
-	struct open_host *open = find_host(p, name);
-	bool begins = !strcmp(record, fs_host_schema.name);
+	bool begins = is_word(record, fs_host_schema.name);
+	uint64_t number;
 
-	if (!open)
-		return fs_fail_memory(p->err);
-	if (begins && open->host.name)
-		drop_host(p, open, "it is cut short");
-	if (!open->host.name) {
-		open->host.name = fs_arena_strdup(&p->site->arena, name);
-		open->host.file = fs_arena_strdup(&p->site->arena, p->in->name);
-	}
-	if (p->site->arena.failed)
-		return fs_fail_memory(p->err);
-	open->lines++;
-	if (begins)
-		return read_fields(p, &fs_host_schema, &open->host, rest);
-	return strcmp(record, "end") ? read_record(p, open, record, rest)
-				     : close_host(p, open, rest);
+	if (!begins && s->stage == ENDED && s->overlaps)
+		drop(p, s, "its lines are mixed with those of another host of that name");
+	if (!begins && s->stage == DROPPED)
+		return 0;
+	bool lacks_start = !begins && s->stage != OPEN;
+	int status = begins || lacks_start ? open_stream(p, s) : 0;
+
+	if (status)
+		return status;
+	s->lines++;
+	if (version[0] == '0' + FS_HOST_LINES_VERSION && !version[1])
+		number = FS_HOST_LINES_VERSION;
+	else if (!fs_parse_number(version, UINT32_MAX, &number))
+		number = 0;
+	if (number > FS_HOST_LINES_VERSION)
+		drop(p, s, "it has format version %s, and this fabscope reads %d; use a newer one",
+		     version, FS_HOST_LINES_VERSION);
+	else if (number != FS_HOST_LINES_VERSION)
+		drop(p, s, "line %lu is damaged", p->in->line);
+	else if (lacks_start)
+		drop(p, s, "its start is missing above line %lu", p->in->line);
+	else if (begins)
+		read_values(p, s, words);
+	else if (is_word(record, "end"))
+		read_end(p, s, words);
+	else
+		return read_record(p, s, record, words);
+	return 0;
+}
+
+/* Cuts off the next word, which is "" at the end of the line. */
+static char *take_word(char **at)
+{
+	char *word = *at, *end = strchrnul(word, ' ');
+
+	*at = end + strspn(end, " ");
+	*end = '\0';
+	return word;
 }
 
 static int read_line(struct fs_parse *p, char *line)
 {
+	struct state *state = p->state;
+
 	if (!claims(line))
 		return FS_LINE_FOREIGN;
-	const char *version = strsep(&line, " ") + strlen(FS_HOST_LINE_MARK);
-	char *name = strsep(&line, " "), *record = strsep(&line, " ");
-	uint64_t number;
+	const char *version = take_word(&line) + strlen(FS_HOST_LINE_MARK);
+	const char *name = take_word(&line), *record = take_word(&line);
 
-	if (!record || !fs_parse_number(version, UINT32_MAX, &number))
-		return fs_parse_fail(p, "a line of a host's snapshot is damaged");
-	if (number != FS_HOST_LINES_VERSION)
-		return fs_parse_fail(p,
-				     "the host's snapshot has format version %s, and this fabscope "
-				     "reads %d; use a newer one",
-				     version, FS_HOST_LINES_VERSION);
-	return read_words(p, unescape(name), record, line) ?: FS_LINE_TAKEN;
+	/* The name may be cut too, so it tells nothing. */
+	if (!*record) {
+		if (!state->has_stump)
+			fs_fabric_gap(p->f, FS_GAP_UNREAD, FS_TOPIC_HOSTS, 0, 0,
+				      "%s:%lu: this line of a host's snapshot is cut short",
+				      p->in->name, p->in->line);
+		state->has_stump = true;
+		return FS_LINE_TAKEN;
+	}
+	struct stream *s = find_stream(p, name);
+
+	if (!s)
+		return fs_fail_memory(p->err);
+	return take_line(p, s, version, record, line) ?: FS_LINE_TAKEN;
 }
 
 static int end(struct fs_parse *p)
 {
-	struct state *s = p->state;
+	struct state *state = p->state;
+	int status = 0;
 
-	for (uint32_t i = 0; i < s->count; i++)
-		if (s->hosts[i].host.name)
-			drop_host(p, &s->hosts[i], "it is cut short");
-	free(s->hosts);
-	fs_map_free(&s->by_name);
-	return 0;
+	for (uint32_t i = 0; i < state->count; i++)
+		status = close_stream(p, &state->streams[i]) ?: status;
+	free(state->streams);
+	fs_map_free(&state->by_name);
+	return status;
 }
 
 const struct fs_reader fs_reader_host_lines = {

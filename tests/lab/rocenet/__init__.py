@@ -1,0 +1,1 @@
+"""Generates RoCE fabrics, and the files that a site would bring of them."""

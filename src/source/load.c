@@ -11,6 +11,7 @@
 #include "source/host_names.h"
 #include "source/loader.h"
 #include "source/margin.h"
+#include "source/techsupport.h"
 #include "util/array.h"
 #include "util/scan.h"
 
@@ -56,8 +57,33 @@ static void drop_part(struct fs_loader *loader)
 	free(loader->parts[loader->count].source);
 }
 
+/* NULL without memory. */
+static void *gathered_state(struct fs_loader *loader, const struct fs_reader *reader)
+{
+	for (uint32_t i = 0; i < loader->gathering_count; i++)
+		if (loader->gatherings[i].reader == reader)
+			return loader->gatherings[i].state;
+	void *state = fs_arena_alloc(&loader->unused.arena, reader->state_size);
+	struct fs_gathering *gathering =
+		state ? FS_APPEND(loader->gatherings, loader->gathering_count) : NULL;
+
+	if (!gathering)
+		return NULL;
+	*gathering = (struct fs_gathering){ reader, state };
+	return state;
+}
+
+static void conclude_gatherings(struct fs_loader *loader, struct fs_site *site)
+{
+	for (uint32_t i = 0; i < loader->gathering_count; i++)
+		loader->gatherings[i].reader->conclude(loader->gatherings[i].state, site);
+	loader->gathering_count = 0;
+}
+
 static void release(struct fs_loader *loader)
 {
+	conclude_gatherings(loader, NULL);
+	free(loader->gatherings);
 	while (loader->count)
 		drop_part(loader);
 	free(loader->parts);
@@ -196,7 +222,10 @@ static int read_stream(struct fs_loader *loader, const struct fs_reader *reader,
 		return status;
 	if (has_part)
 		parse.f = &loader->parts[loader->count - 1].fabric;
+	if (reader->conclude && !(parse.state = gathered_state(loader, reader)))
+		return fs_fail_memory(err);
 	status = reader->read(&parse) ?: fs_fabric_finish(parse.f, err);
+	loader->gathered_files += reader->conclude && !status;
 	if (status != -ENOMSG || !in->member)
 		return status;
 	while (loader->count > count)
@@ -363,7 +392,10 @@ static int conclude(struct fs_loader *loader, struct fs_site *site, int status,
 		    struct fs_error *err)
 {
 	*site = (struct fs_site){ 0 };
-	status = true_cause(loader, status, err) ?: fs_loader_make_subnets(loader, err);
+	status = true_cause(loader, status, err);
+	if (!status)
+		conclude_gatherings(loader, &loader->site);
+	status = status ?: fs_loader_make_subnets(loader, err);
 	if (!status) {
 		*site = loader->site;
 		loader->site = (struct fs_site){ 0 };
@@ -412,12 +444,22 @@ static int take_only_subnet(struct fs_fabric *f, struct fs_site *site, int statu
 
 static uint32_t count_dumps(const struct fs_loader *loader)
 {
-	return loader->count + loader->site.host_count + loader->site.switch_count;
+	return loader->count + loader->site.host_count + loader->site.switch_count +
+	       loader->gathered_files;
+}
+
+static bool leaves_out(const char *name, void *context)
+{
+	return fs_techsupport_leaves_out(name, ((struct fs_loader *)context)->techsupport);
 }
 
 static int read_path(struct fs_loader *loader, const char *path, struct fs_error *err)
 {
-	struct fs_input_visitor visitor = { .visit = read_input, .miss = miss, .context = loader };
+	struct fs_input_visitor visitor = {
+		.visit = read_input, .miss = miss, .leaves_out = leaves_out, .context = loader
+	};
+
+	loader->techsupport = fs_is_techsupport(path) ? path : NULL;
 	uint32_t dumps = count_dumps(loader) + loader->empty_dumps, gaps = loader->unused.gap_count;
 	int status = fs_input_each(path, &visitor, err);
 

@@ -9,6 +9,12 @@ struct fs_file_gaps {
 	uint32_t first, end, part;
 };
 
+/* What a reader with `conclude` keeps from file to file. */
+struct fs_gathering {
+	const struct fs_reader *reader;
+	void *state;
+};
+
 struct fs_loader {
 	struct fs_part *parts;
 	uint32_t count, empty_dumps;
@@ -17,6 +23,9 @@ struct fs_loader {
 	struct fs_fabric unused; /* holds only gaps, which name the files that gave no part */
 	struct fs_file_gaps *file_gaps;
 	uint32_t file_gaps_count;
+	struct fs_gathering *gatherings;
+	uint32_t gathering_count, gathered_files;
+	const char *techsupport; /* the path that is being read, if fs_is_techsupport() */
 };
 
 /* The parts, sorted into subnets. */

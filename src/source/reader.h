@@ -69,6 +69,12 @@ struct fs_reader {
 
 	/* Any other format reads the stream itself. -ENOMSG: it is another's after all. */
 	int (*read)(struct fs_parse *r);
+	/*
+	 * Optional, where several files make one device. They then share one `state`, and this is
+	 * called after the last. It adds to the site, which is NULL if the load has failed, and
+	 * releases what `state` holds.
+	 */
+	void (*conclude)(void *state, struct fs_site *site);
 
 	/*
 	 * Whether a line that fails with -EINVAL is named and skipped. `line` must then see to it

@@ -54,6 +54,8 @@ struct fs_input_visitor {
 	int (*visit)(struct fs_input *in, void *context, struct fs_error *err);
 	/* An entry of a folder or archive that might be a file, but cannot be visited. Optional. */
 	int (*miss)(const char *name, const char *why, void *context, struct fs_error *err);
+	/* Whether an entry of a folder or archive is not even to be opened. Optional. */
+	bool (*leaves_out)(const char *name, void *context);
 	void *context;
 };
 

@@ -28,6 +28,13 @@ static int miss(const struct walk *walk, const char *name, const char *why)
 	return visitor->miss ? visitor->miss(name, why, visitor->context, walk->err) : 0;
 }
 
+static bool is_left_out(const struct walk *walk, const char *name)
+{
+	const struct fs_input_visitor *visitor = walk->visitor;
+
+	return visitor->leaves_out && visitor->leaves_out(name, visitor->context);
+}
+
 static ssize_t read_member(struct fs_input *in, char *to, size_t size, struct fs_error *err)
 {
 	return fs_feed_read(in->state, in, to, size, err);
@@ -62,11 +69,12 @@ static int visit_entry(struct walk *walk, struct fs_feed *feed, struct archive_e
 		return 0;
 	if (errno == ENOMEM || asprintf(&name, "%s: %s", feed->from->name, path) < 0)
 		return fs_fail_memory(walk->err);
+	bool is_wanted = !is_left_out(walk, name);
 	int status = 0;
 
-	if (archive_entry_filetype(entry) == AE_IFREG)
+	if (is_wanted && archive_entry_filetype(entry) == AE_IFREG)
 		status = visit_member(walk, feed, name, cut);
-	else if (archive_entry_filetype(entry) == AE_IFLNK)
+	else if (is_wanted && archive_entry_filetype(entry) == AE_IFLNK)
 		status = miss(walk, name, "the archive holds only a link to it");
 	errno = 0;
 	if (!status && !*cut && archive_read_data_skip(feed->archive) < ARCHIVE_WARN)
@@ -211,6 +219,8 @@ static int visit_folder_entry(struct walk *walk, const char *path, unsigned dept
 {
 	struct stat file;
 
+	if (is_left_out(walk, path))
+		return 0;
 	if (stat(path, &file))
 		return miss(walk, path,
 			    errno == ENOENT ? "it is a link to nothing" : strerror(errno));

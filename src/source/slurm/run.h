@@ -1,10 +1,15 @@
-/* Runs one of Slurm's programs, with a deadline, and reads what it prints. */
+/* Runs one of Slurm's programs. */
 #pragma once
 
-#include "util/input.h"
+#include "util/run.h"
 
-typedef int fs_slurm_reader(void *context, struct fs_input *in, struct fs_error *err);
+static inline int fs_slurm_run(const char *const *argv, fs_run_reader *reader, void *context,
+			       struct fs_error *err)
+{
+	/* Slurm gives up on a message after 10 s by default. */
+	enum { DEADLINE_S = 15 };
+	/* No time zone or user's setting changes seconds since 1970. */
+	struct fs_run request = { argv, "SLURM_TIME_FORMAT=%s", DEADLINE_S };
 
-/* -EIO if the program ran and failed; else, if it ran, what `reader` returns. */
-int fs_slurm_run(const char *const *argv, fs_slurm_reader *reader, void *context,
-		 struct fs_error *err);
+	return fs_run(&request, reader, context, err);
+}

@@ -1,4 +1,4 @@
-#include "source/slurm/run.h"
+#include "util/run.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -15,7 +15,6 @@
 #include "util/when.h"
 
 enum {
-	DEADLINE_S = 15, /* for each program. Slurm gives up on a message after 10 s by default */
 	MAX_OUTPUT = 64 << 20,
 	EXIT_POLL_MS = 2,
 };
@@ -26,16 +25,17 @@ struct stream {
 };
 
 struct run {
+	const struct fs_run *request;
 	struct stream streams[2]; /* stdout and stderr */
 	int wait_status;
 };
 
 /* Returns an errno. */
-static int spawn(pid_t *child, const char *const *argv, int out, int errors)
+static int spawn(pid_t *child, const struct fs_run *request, int out, int errors)
 {
+	const char *const *argv = request->argv;
 	posix_spawn_file_actions_t files;
-	/* No time zone or user's setting changes seconds since 1970. */
-	char **variables = fs_program_environment("SLURM_TIME_FORMAT=%s");
+	char **variables = fs_program_environment(request->setting);
 
 	if (!variables)
 		return ENOMEM;
@@ -79,7 +79,7 @@ static int collect(struct run *run, pid_t child, int out, int errors)
 {
 	struct pollfd from[] = { { .fd = out, .events = POLLIN },
 				 { .fd = errors, .events = POLLIN } };
-	uint64_t deadline = fs_clock_ns() + DEADLINE_S * FS_SECOND;
+	uint64_t deadline = fs_clock_ns() + run->request->seconds * FS_SECOND;
 	int error = 0;
 
 	while (!error) {
@@ -102,7 +102,7 @@ static int collect(struct run *run, pid_t child, int out, int errors)
 }
 
 /* Returns an errno. */
-static int run_program(struct run *run, const char *const *argv)
+static int run_program(struct run *run)
 {
 	int out[2], errors[2];
 	pid_t child;
@@ -114,7 +114,7 @@ static int run_program(struct run *run, const char *const *argv)
 	if (error) {
 		close(out[1]);
 	} else {
-		error = spawn(&child, argv, out[1], errors[1]);
+		error = spawn(&child, run->request, out[1], errors[1]);
 		close(out[1]);
 		close(errors[1]);
 		error = error ?: collect(run, child, out[0], errors[0]);
@@ -142,15 +142,15 @@ static int fail_with_complaint(const struct run *run, const char *program, struc
 		       said->data + start);
 }
 
-int fs_slurm_run(const char *const *argv, fs_slurm_reader *reader, void *context,
-		 struct fs_error *err)
+int fs_run(const struct fs_run *request, fs_run_reader *reader, void *context, struct fs_error *err)
 {
-	struct run run = { 0 };
+	const char *const *argv = request->argv;
+	struct run run = { request };
 	struct fs_input in;
-	int status = -run_program(&run, argv);
+	int status = -run_program(&run);
 
 	if (status == -ETIMEDOUT)
-		fs_fail(err, status, "%s did not answer in %d s", argv[0], DEADLINE_S);
+		fs_fail(err, status, "%s did not answer in %u s", argv[0], request->seconds);
 	else if (status == -ENOMEM)
 		fs_fail_memory(err);
 	else if (status)

@@ -33,11 +33,13 @@ static int write_host(struct fs_out *out, void *host, struct fs_error *err FS_UN
 	return 0;
 }
 
-static int save_host(const struct fs_source *source, const char *output)
+static int save_host(struct fs_source *source, const char *output)
 {
 	struct fs_output_file file = { output, &fs_reader_host_lines };
 	struct fs_site site = { 0 };
 	struct fs_error err;
+
+	source->cables = true;
 	int status = fs_output_spare_dump(&file, &err) ?: fs_sysfs_read(&site, source, &err)
 			?: fs_out_save(output, write_host, site.hosts, &err);
 

@@ -4,7 +4,9 @@
 #include <stdlib.h>
 #include <sys/utsname.h>
 
+#include "config.h"
 #include "model/adapters.h"
+#include "source/ethernet/host/collect.h"
 #include "source/host/facts.h"
 #include "source/host/merge.h"
 #include "util/array.h"
@@ -96,6 +98,34 @@ static int fill(struct fs_site *site, struct fs_watchdog *watchdog, const void *
 	return status;
 }
 
+#if FS_WITH_ROCE
+static int read_ethernet(struct fs_site *site, const struct fs_source *source,
+			 bool is_first_reading, struct fs_error *err)
+{
+	struct fs_file_path below_root = fs_file_path("%s/sys", getenv("FABSCOPE_ROOT") ?: "");
+	struct fs_ethernet_request request = { .sysfs = getenv("FABSCOPE_SYSFS") ?: below_root.text,
+					       .all_modules = source->cables,
+					       .is_first_reading = is_first_reading };
+
+	return fs_ethernet_collect(site, site->hosts, &request, err);
+}
+#else
+static int read_ethernet(struct fs_site *site, const struct fs_source *source FS_UNUSED,
+			 bool is_first_reading FS_UNUSED, struct fs_error *err)
+{
+	bool has_roce = false;
+
+	for (uint32_t i = 0; i < site->hosts->port_count; i++)
+		has_roce |= site->hosts->ports[i].technology == FS_ETHERNET;
+	if (has_roce)
+		fs_site_host_gap(site, site->hosts, FS_GAP_NOT_OFFERED, FS_TOPIC_ROCE,
+				 "the fabscope that read the host was built without the roce part, "
+				 "so it did not read addresses, PFC, ECN, FEC, modules, the "
+				 "Ethernet counters or the neighbours");
+	return site->arena.failed ? fs_fail_memory(err) : 0;
+}
+#endif
+
 int fs_sysfs_read(struct fs_site *site, const struct fs_source *source, struct fs_error *err)
 {
 	const struct fs_mad_options *wanted = &source->live.mad;
@@ -104,13 +134,16 @@ int fs_sysfs_read(struct fs_site *site, const struct fs_source *source, struct f
 	struct fs_site before = { 0 };
 
 	if (!ns)
-		return fs_watchdog_read(&watchdog, site, fill, wanted, err);
-	int status = fs_watchdog_read(&watchdog, &before, fill, wanted, err);
+		return fs_watchdog_read(&watchdog, site, fill, wanted, err)
+			       ?: read_ethernet(site, source, false, err);
+	int status = fs_watchdog_read(&watchdog, &before, fill, wanted, err)
+			     ?: read_ethernet(&before, source, true, err);
 	uint64_t start = fs_clock_ns();
 
 	if (!status) {
 		nanosleep(&(struct timespec){ ns / 1000000000, ns % 1000000000 }, NULL);
-		status = fs_watchdog_read(&watchdog, site, fill, wanted, err);
+		status = fs_watchdog_read(&watchdog, site, fill, wanted, err)
+				 ?: read_ethernet(site, source, false, err);
 	}
 	if (!status)
 		fs_host_find_growth(&site->arena, site->hosts, before.hosts,

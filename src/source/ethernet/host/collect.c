@@ -2,14 +2,14 @@
 
 #include <stdio.h>
 
+#include "source/ethernet/host/inquiry.h"
 #include "source/ethernet/host/lldpd.h"
-#include "source/ethernet/host/survey.h"
 #include "util/array.h"
 
 struct collection {
 	struct fs_site *site;
 	struct fs_site_host *host;
-	const struct fs_survey *survey;
+	const struct fs_inquiry *inquiry;
 	bool is_late;
 };
 
@@ -135,7 +135,7 @@ static const char *excuse(enum fs_nic_question question, int answer)
 /* Names all the ports that gave the same answer as `first`, unless one before it did. */
 static void explain_answer(struct collection *c, enum fs_nic_question question, uint32_t first)
 {
-	const struct fs_nic *nics = c->survey->nics;
+	const struct fs_nic *nics = c->inquiry->nics;
 	int answer = nics[first].answers[question];
 	const char *why = excuse(question, answer);
 	struct name_list names = { 0 };
@@ -153,18 +153,18 @@ static void explain_answer(struct collection *c, enum fs_nic_question question, 
 	    listed(&names, c->host->interface_count), why ?: strerror(-answer));
 }
 
-/* False if the survey did not come to its end. */
+/* False if the inquiry did not come to its end. */
 static bool explain_stop(struct collection *c)
 {
 	const char *asked = "the kernel", *about = "its interfaces";
 
-	if (c->survey->is_done)
+	if (c->inquiry->is_done)
 		return true;
 	for (uint32_t i = 0; i < c->host->interface_count; i++) {
 		for (unsigned question = 0; question < FS_NIC_QUESTIONS; question++) {
-			if (c->survey->nics[i].answers[question] != FS_NOT_ANSWERED)
+			if (c->inquiry->nics[i].answers[question] != FS_NOT_ANSWERED)
 				continue;
-			asked = c->survey->nics[i].name;
+			asked = c->inquiry->nics[i].name;
 			about = questions[question].words;
 		}
 	}
@@ -172,7 +172,7 @@ static bool explain_stop(struct collection *c)
 		GAP(c, FS_GAP_UNREAD, FS_TOPIC_ROCE,
 		    "%s did not answer in %d s when asked for %s, and nothing more was asked; look "
 		    "in dmesg for a driver or firmware that hangs",
-		    asked, FS_SURVEY_SECONDS, about);
+		    asked, FS_INQUIRY_SECONDS, about);
 	else
 		GAP(c, FS_GAP_UNREAD, FS_TOPIC_ROCE, "the process that asked %s for %s was killed",
 		    asked, about);
@@ -185,7 +185,7 @@ static void explain_answers(struct collection *c)
 
 	for (unsigned question = 0; question < FS_NIC_QUESTIONS; question++) {
 		for (uint32_t i = 0; i < c->host->interface_count; i++) {
-			int answer = c->survey->nics[i].answers[question];
+			int answer = c->inquiry->nics[i].answers[question];
 
 			c->site->arena.failed |= answer == -ENOMEM;
 			if (answer &&
@@ -211,7 +211,7 @@ static void tie_ports(struct collection *c)
 
 	for (uint32_t i = 0; i < c->host->port_count; i++) {
 		struct fs_host_port *local = &c->host->ports[i];
-		const char *lowest = c->survey ? c->survey->lowest[i] : "";
+		const char *lowest = c->inquiry ? c->inquiry->lowest[i] : "";
 
 		if (local->technology != FS_ETHERNET)
 			continue;
@@ -255,11 +255,11 @@ static void add_arp_settings(struct collection *c, const char *netdev)
 
 static void add_addresses(struct collection *c)
 {
-	const struct fs_survey_address *all = c->survey->addresses;
+	const struct fs_inquiry_address *all = c->inquiry->addresses;
 
 	c->host->known |= FS_HOST_KNOWS_ADDRESSES;
 	add_arp_settings(c, "all");
-	for (uint32_t i = 0; i < c->survey->address_count; i++) {
+	for (uint32_t i = 0; i < c->inquiry->address_count; i++) {
 		struct fs_host_address *address = APPEND(c, addresses, address);
 		uint32_t first = 0;
 
@@ -278,8 +278,8 @@ static void add_addresses(struct collection *c)
 static void add_routing_rules(struct collection *c)
 {
 	c->host->known |= FS_HOST_KNOWS_ROUTING_RULES;
-	for (uint32_t i = 0; i < c->survey->rule_count; i++) {
-		const struct fs_netdev_rule *from = &c->survey->rules[i];
+	for (uint32_t i = 0; i < c->inquiry->rule_count; i++) {
+		const struct fs_netdev_rule *from = &c->inquiry->rules[i];
 		struct fs_host_routing_rule *rule = APPEND(c, routing_rules, routing_rule);
 
 		if (!rule)
@@ -291,57 +291,32 @@ static void add_routing_rules(struct collection *c)
 	}
 }
 
-static void find_growth(struct collection *c, struct fs_port *port,
-			const struct fs_site_host *before)
-{
-	struct fs_arena *arena = &c->site->arena;
-	struct fs_counter_buffer buffer;
-
-	for (uint32_t i = 0; i < before->interface_count; i++) {
-		const struct fs_port *then = &before->interfaces[i];
-
-		if (strcmp(then->label, port->label) != 0 || !then->counters || !port->counters)
-			continue;
-		port->growth = FS_NEW(arena, struct fs_counters, 1);
-		if (port->growth)
-			fs_counters_copy(
-				arena, port->growth,
-				fs_counters_subtract(port->counters, then->counters, &buffer));
-		struct fs_fabric owner = { .arena = *arena };
-
-		fs_phy_find_growth(&owner, port, then->bit_counts, NULL);
-		*arena = owner.arena;
-	}
-}
-
 /* lldpd is asked while the drivers are. */
-static void take_survey(struct collection *c, struct fs_surveyor *surveyor,
-			const struct fs_ethernet_request *request)
+static void take_inquiry(struct collection *c, struct fs_inquirer *inquirer,
+			 const struct fs_ethernet_request *request)
 {
-	const struct fs_survey *survey = surveyor->survey;
+	const struct fs_inquiry *inquiry = inquirer->inquiry;
 	struct fs_site_host *host = c->host;
 	struct fs_lldpd_ports heard = { 0 };
 
-	c->survey = survey;
-	if (is_answered(c, survey->netdevs_answer, FS_TOPIC_ROCE, "the interfaces")) {
+	c->inquiry = inquiry;
+	if (is_answered(c, inquiry->netdevs_answer, FS_TOPIC_ROCE, "the interfaces")) {
 		tie_ports(c);
-		for (uint32_t i = 0; i < survey->nic_count && !c->site->arena.failed; i++)
-			add_interface(c, &survey->nics[i]);
+		for (uint32_t i = 0; i < inquiry->nic_count && !c->site->arena.failed; i++)
+			add_interface(c, &inquiry->nics[i]);
 	}
 	if (host->interface_count && !request->is_first_reading) {
-		if (is_answered(c, survey->addresses_answer, FS_TOPIC_SOURCE_ROUTING, "addresses"))
+		if (is_answered(c, inquiry->addresses_answer, FS_TOPIC_SOURCE_ROUTING, "addresses"))
 			add_addresses(c);
-		if (is_answered(c, survey->rules_answer, FS_TOPIC_SOURCE_ROUTING, "routing rules"))
+		if (is_answered(c, inquiry->rules_answer, FS_TOPIC_SOURCE_ROUTING, "routing rules"))
 			add_routing_rules(c);
 		fs_lldpd_ask(c->site, host, &heard);
 	}
-	fs_survey_wait(surveyor);
-	c->is_late = surveyor->is_late;
+	fs_inquiry_wait(inquirer);
+	c->is_late = inquirer->is_late;
 	for (uint32_t i = 0; i < host->interface_count; i++) {
-		take_answers(c, &survey->nics[i], &host->interfaces[i]);
+		take_answers(c, &inquiry->nics[i], &host->interfaces[i]);
 		fs_lldpd_give(&heard, &host->interfaces[i]);
-		if (request->before)
-			find_growth(c, &host->interfaces[i], request->before);
 	}
 	explain_answers(c);
 	fs_lldpd_ports_free(&heard);
@@ -358,18 +333,18 @@ static bool has_roce_netdev(const struct fs_site_host *host)
 int fs_ethernet_collect(struct fs_site *site, struct fs_site_host *host,
 			const struct fs_ethernet_request *request, struct fs_error *err)
 {
-	enum fs_survey_depth depth = request->is_first_reading ? FS_SURVEY_NO_MODULES
-				     : request->all_modules    ? FS_SURVEY_ALL_MODULES
-							       : FS_SURVEY_SUSPECT_MODULES;
+	enum fs_inquiry_depth depth = request->is_first_reading ? FS_INQUIRY_NO_MODULES
+				      : request->all_modules	? FS_INQUIRY_ALL_MODULES
+								: FS_INQUIRY_SUSPECT_MODULES;
 	struct collection c = { site, host };
-	struct fs_surveyor surveyor;
+	struct fs_inquirer inquirer;
 
 	if (!has_roce_netdev(host)) {
 		tie_ports(&c);
-	} else if (is_answered(&c, fs_survey_start(&surveyor, host, request->sysfs, depth),
+	} else if (is_answered(&c, fs_inquiry_start(&inquirer, host, request->sysfs, depth),
 			       FS_TOPIC_ROCE, "the interfaces")) {
-		take_survey(&c, &surveyor, request);
-		fs_survey_free(&surveyor);
+		take_inquiry(&c, &inquirer, request);
+		fs_inquiry_free(&inquirer);
 	}
 	return site->arena.failed ? fs_fail_memory(err) : 0;
 }

@@ -7,7 +7,6 @@ struct fs_ethernet_request {
 	const char *sysfs;
 	bool all_modules;      /* else those of ports that are down or have errors: they are slow */
 	bool is_first_reading; /* of two, so only its counters matter */
-	const struct fs_site_host *before; /* that reading, if this is the second */
 };
 
 /*

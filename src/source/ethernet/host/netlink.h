@@ -23,7 +23,7 @@ struct nlmsghdr *fs_netlink_request(struct fs_netlink *netlink, unsigned type, u
 
 /*
  * Sends it and reads the whole reply. This lasts as long as the driver takes, and cannot be
- * interrupted: see survey.h. -EAGAIN: what was listed changed meanwhile.
+ * interrupted: see inquiry.h. -EAGAIN: what was listed changed meanwhile.
  */
 int fs_netlink_ask(struct fs_netlink *netlink, fs_netlink_reader *reader, void *context);
 

@@ -1,4 +1,4 @@
-#include "source/ethernet/host/survey.h"
+#include "source/ethernet/host/inquiry.h"
 
 #include <fcntl.h>
 #include <linux/if.h>
@@ -19,7 +19,7 @@
 #define LATEST_MODULE (3 * FS_SECOND)
 
 struct work {
-	struct fs_survey *survey;
+	struct fs_inquiry *inquiry;
 	const struct fs_site_host *host;
 	const char *sysfs;
 	struct fs_netdevs all;
@@ -75,16 +75,16 @@ static bool is_meant(const struct work *w, fs_id port, const struct fs_netdev *n
 
 static int add_nic(struct work *w, const struct fs_netdev *netdev)
 {
-	struct fs_survey *survey = w->survey;
+	struct fs_inquiry *inquiry = w->inquiry;
 	const struct fs_netdev *master = fs_netdev_at(&w->all, netdev->master);
 	bool has_link = netdev->flags & IFF_UP && netdev->flags & IFF_LOWER_UP;
 
-	for (uint32_t i = 0; i < survey->nic_count; i++)
-		if (survey->nics[i].index == netdev->index)
+	for (uint32_t i = 0; i < inquiry->nic_count; i++)
+		if (inquiry->nics[i].index == netdev->index)
 			return 0;
-	if (survey->nic_count == FS_MAX_NICS)
+	if (inquiry->nic_count == FS_MAX_NICS)
 		return -E2BIG;
-	struct fs_nic *nic = &survey->nics[survey->nic_count];
+	struct fs_nic *nic = &inquiry->nics[inquiry->nic_count];
 
 	memcpy(nic->name, netdev->name, sizeof(nic->name));
 	if (fs_netdev_is_bond(master))
@@ -101,7 +101,7 @@ static int add_nic(struct work *w, const struct fs_netdev *netdev)
 	nic->ethernet.mac = netdev->own_mac;
 	for (unsigned question = 0; question < FS_NIC_QUESTIONS; question++)
 		nic->answers[question] = FS_NOT_REACHED;
-	survey->nic_count++;
+	inquiry->nic_count++;
 	return 0;
 }
 
@@ -129,7 +129,7 @@ static int find_nics_of(struct work *w, fs_id port)
 
 	netdev->carries_roce = true;
 	mark_gid_netdevs(w, port);
-	memcpy(w->survey->lowest[port], lowest->name, sizeof(lowest->name));
+	memcpy(w->inquiry->lowest[port], lowest->name, sizeof(lowest->name));
 	if (!fs_netdev_is_bond(lowest))
 		return add_nic(w, lowest);
 	for (uint32_t i = 0; i < w->all.netdev_count && !status; i++)
@@ -140,16 +140,16 @@ static int find_nics_of(struct work *w, fs_id port)
 
 static int keep_addresses(struct work *w)
 {
-	struct fs_survey *survey = w->survey;
+	struct fs_inquiry *inquiry = w->inquiry;
 
 	for (uint32_t i = 0; i < w->all.address_count; i++) {
 		const struct fs_netdev *netdev = fs_netdev_at(&w->all, w->all.addresses[i].index);
 
 		if (!netdev || !netdev->carries_roce)
 			continue;
-		if (survey->address_count == FS_MAX_HOST_ADDRESSES)
+		if (inquiry->address_count == FS_MAX_HOST_ADDRESSES)
 			return -E2BIG;
-		struct fs_survey_address *address = &survey->addresses[survey->address_count++];
+		struct fs_inquiry_address *address = &inquiry->addresses[inquiry->address_count++];
 
 		memcpy(address->netdev, netdev->name, sizeof(address->netdev));
 		address->is = w->all.addresses[i];
@@ -172,8 +172,8 @@ static bool concerns_roce(const struct work *w, const struct fs_netdev_rule *rul
 
 		return exit && exit->carries_roce;
 	}
-	for (uint32_t i = 0; i < w->survey->address_count; i++)
-		if (covers(rule, w->survey->addresses[i].is.address))
+	for (uint32_t i = 0; i < w->inquiry->address_count; i++)
+		if (covers(rule, w->inquiry->addresses[i].is.address))
 			return true;
 	return false;
 }
@@ -182,9 +182,9 @@ static int keep_rule(struct work *w, const struct fs_netdev_rule *rule)
 {
 	if (!concerns_roce(w, rule))
 		return 0;
-	if (w->survey->rule_count == FS_MAX_HOST_ADDRESSES)
+	if (w->inquiry->rule_count == FS_MAX_HOST_ADDRESSES)
 		return -E2BIG;
-	w->survey->rules[w->survey->rule_count++] = *rule;
+	w->inquiry->rules[w->inquiry->rule_count++] = *rule;
 	return 0;
 }
 
@@ -218,8 +218,8 @@ static int find_nics(struct work *w)
 
 	for (fs_id port = 0; port < w->host->port_count && !status; port++)
 		status = find_nics_of(w, port);
-	w->survey->addresses_answer = listing ?: keep_addresses(w);
-	w->survey->rules_answer = w->survey->addresses_answer ?: keep_rules(w);
+	w->inquiry->addresses_answer = listing ?: keep_addresses(w);
+	w->inquiry->rules_answer = w->inquiry->addresses_answer ?: keep_rules(w);
 	return status;
 }
 
@@ -248,9 +248,9 @@ static void ask(struct fs_nic *nic, enum fs_nic_question question,
 }
 
 /* One lock of the kernel covers all of these requests, so threads would gain nothing. */
-static void ask_drivers(struct work *w, enum fs_survey_depth depth, uint64_t start)
+static void ask_drivers(struct work *w, enum fs_inquiry_depth depth, uint64_t start)
 {
-	struct fs_nic *nics = w->survey->nics, *end = nics + w->survey->nic_count;
+	struct fs_nic *nics = w->inquiry->nics, *end = nics + w->inquiry->nic_count;
 	struct fs_nic_channels channels = { &w->route, &w->generic, .sysfs = w->sysfs };
 
 	if (nics < end && !fs_netlink_open(&w->generic, NETLINK_GENERIC))
@@ -259,15 +259,15 @@ static void ask_drivers(struct work *w, enum fs_survey_depth depth, uint64_t sta
 		for (unsigned question = 0; question < FS_ASK_MODULE; question++)
 			ask(nic, question, &channels);
 	for (struct fs_nic *nic = nics; nic < end; nic++) {
-		if (depth != FS_SURVEY_ALL_MODULES &&
-		    !(depth == FS_SURVEY_SUSPECT_MODULES && is_suspect(nic)))
+		if (depth != FS_INQUIRY_ALL_MODULES &&
+		    !(depth == FS_INQUIRY_SUSPECT_MODULES && is_suspect(nic)))
 			nic->answers[FS_ASK_MODULE] = FS_NOT_ASKED;
 		else if (fs_clock_ns() - start < LATEST_MODULE)
 			ask(nic, FS_ASK_MODULE, &channels);
 	}
 }
 
-static _Noreturn void survey_and_exit(struct work *w, enum fs_survey_depth depth, int news)
+static _Noreturn void inquire_and_exit(struct work *w, enum fs_inquiry_depth depth, int news)
 {
 	uint64_t start = fs_clock_ns();
 
@@ -275,10 +275,10 @@ static _Noreturn void survey_and_exit(struct work *w, enum fs_survey_depth depth
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
 		if (fd != news)
 			close(fd);
-	w->survey->netdevs_answer = find_nics(w);
+	w->inquiry->netdevs_answer = find_nics(w);
 	if (write(news, "", 1) == 1)
 		ask_drivers(w, depth, start);
-	w->survey->is_done = true;
+	w->inquiry->is_done = true;
 	fs_netlink_close(&w->route);
 	fs_netlink_close(&w->generic);
 	fs_netdevs_free(&w->all);
@@ -286,58 +286,59 @@ static _Noreturn void survey_and_exit(struct work *w, enum fs_survey_depth depth
 }
 
 /* Until the process writes a byte, or ends. */
-static void await_news(struct fs_surveyor *surveyor)
+static void await_news(struct fs_inquirer *inquirer)
 {
-	struct pollfd from = { .fd = surveyor->news, .events = POLLIN };
+	struct pollfd from = { .fd = inquirer->news, .events = POLLIN };
 	char byte;
 
-	while (!surveyor->is_late) {
-		uint64_t now = FS_MIN(fs_clock_ns(), surveyor->deadline);
-		int ready = poll(&from, 1, (int)((surveyor->deadline - now) / FS_MILLISECOND));
+	while (!inquirer->is_late) {
+		uint64_t now = FS_MIN(fs_clock_ns(), inquirer->deadline);
+		int ready = poll(&from, 1, (int)((inquirer->deadline - now) / FS_MILLISECOND));
 
 		if (ready > 0 && read(from.fd, &byte, 1) >= 0)
 			return;
-		surveyor->is_late = !ready || errno != EINTR;
+		inquirer->is_late = !ready || errno != EINTR;
 	}
-	kill(surveyor->process, SIGKILL);
+	kill(inquirer->process, SIGKILL);
 }
 
-int fs_survey_start(struct fs_surveyor *surveyor, const struct fs_site_host *host,
-		    const char *sysfs, enum fs_survey_depth depth)
+int fs_inquiry_start(struct fs_inquirer *inquirer, const struct fs_site_host *host,
+		     const char *sysfs, enum fs_inquiry_depth depth)
 {
-	size_t size = sizeof(struct fs_survey) + (size_t)host->port_count * FS_NETDEV_NAME_SIZE;
-	struct fs_survey *survey =
+	size_t size = sizeof(struct fs_inquiry) + (size_t)host->port_count * FS_NETDEV_NAME_SIZE;
+	struct fs_inquiry *inquiry =
 		mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	int ends[2] = { -1, -1 };
 
-	if (survey == MAP_FAILED)
+	if (inquiry == MAP_FAILED)
 		return -errno;
-	survey->netdevs_answer = survey->addresses_answer = survey->rules_answer = FS_NOT_ANSWERED;
+	inquiry->netdevs_answer = inquiry->addresses_answer = inquiry->rules_answer =
+		FS_NOT_ANSWERED;
 	pid_t process = pipe2(ends, O_CLOEXEC) ? -1 : fork();
 	int status = process < 0 ? -errno : 0;
 
 	if (!process)
-		survey_and_exit(&(struct work){ survey, host, sysfs }, depth, ends[1]);
+		inquire_and_exit(&(struct work){ inquiry, host, sysfs }, depth, ends[1]);
 	if (ends[1] >= 0)
 		close(ends[1]);
-	*surveyor = (struct fs_surveyor){ survey, size, process, ends[0],
-					  fs_clock_ns() + FS_SURVEY_SECONDS * FS_SECOND };
+	*inquirer = (struct fs_inquirer){ inquiry, size, process, ends[0],
+					  fs_clock_ns() + FS_INQUIRY_SECONDS * FS_SECOND };
 	if (status)
-		fs_survey_free(surveyor);
+		fs_inquiry_free(inquirer);
 	else
-		await_news(surveyor);
+		await_news(inquirer);
 	return status;
 }
 
-void fs_survey_wait(struct fs_surveyor *surveyor)
+void fs_inquiry_wait(struct fs_inquirer *inquirer)
 {
-	await_news(surveyor);
-	waitpid(surveyor->process, NULL, surveyor->is_late ? WNOHANG : 0);
+	await_news(inquirer);
+	waitpid(inquirer->process, NULL, inquirer->is_late ? WNOHANG : 0);
 }
 
-void fs_survey_free(struct fs_surveyor *surveyor)
+void fs_inquiry_free(struct fs_inquirer *inquirer)
 {
-	if (surveyor->news >= 0)
-		close(surveyor->news);
-	munmap(surveyor->survey, surveyor->size);
+	if (inquirer->news >= 0)
+		close(inquirer->news);
+	munmap(inquirer->inquiry, inquirer->size);
 }

@@ -1,3 +1,4 @@
+#include <sys/random.h>
 #include <unistd.h>
 
 #include "check/examination.h"
@@ -7,14 +8,16 @@
 #include "snapshot/anonymize.h"
 #include "snapshot/host_lines.h"
 #include "source/host/sysfs.h"
+#include "source/load.h"
 #include "source/overwrite.h"
+#include "util/array.h"
 
 static const char help[] =
 	"Usage: fabscope snapshot [OPTION...] [FILE...] -o OUT\n"
-	"Saves the live fabric, a past moment of it, or dumps of one, as a file that\n"
-	"every command reads.\n\n"
+	"Saves the live fabric, a past moment of it, or the files of a whole site, as\n"
+	"one file that every command reads.\n\n"
 	"  -o, --output OUT          the snapshot; - is stdout\n"
-	"      --anonymize           replace names, GUIDs and serial numbers\n"
+	"      --anonymize           replace names, addresses and serial numbers\n"
 	"      --host                save this machine's facts, as text; needs no root\n";
 
 enum { OPTION_HOST = 0x100 };
@@ -33,7 +36,17 @@ static int write_host(struct fs_out *out, void *host, struct fs_error *err FS_UN
 	return 0;
 }
 
-static int save_host(struct fs_source *source, const char *output)
+/* Other hosts may do the same, and their files must not seem to be of one host. */
+static int anonymize_host(struct fs_site *site, struct fs_error *err)
+{
+	uint32_t salt;
+
+	if (getrandom(&salt, sizeof(salt), 0) < 0)
+		return fs_fail_errno(err, "cannot choose this host's substitutes");
+	return fs_site_anonymize(site, salt >> 8, err);
+}
+
+static int save_host(struct fs_source *source, const char *output, bool anonymize)
 {
 	struct fs_output_file file = { output, &fs_reader_host_lines };
 	struct fs_site site = { 0 };
@@ -41,10 +54,32 @@ static int save_host(struct fs_source *source, const char *output)
 
 	source->cables = true;
 	int status = fs_output_spare_dump(&file, &err) ?: fs_sysfs_read(&site, source, &err)
+			?: (anonymize ? anonymize_host(&site, &err) : 0)
 			?: fs_out_save(output, write_host, site.hosts, &err);
 
 	fs_site_free(&site);
 	return status ? fs_cli_fail(&err) : 0;
+}
+
+/* The hosts are not joined to the subnets, since that is done whenever the snapshot is read. */
+static int load(const struct fs_source *source, char *const *files, size_t count,
+		struct fs_site *site, struct fs_error *err)
+{
+	bool is_past = source->state_dir || source->begin || source->end;
+
+	if (count && !is_past && !source->live_options) {
+		int status = fs_load_unfinished(site, (const char *const *)files, count, err)
+				     ?: fs_site_assemble(site, err);
+
+		for (uint32_t i = 0; i < site->subnet_count && !status; i++)
+			status = fs_source_name_nodes(source, 0, &site->subnets[i], err);
+		return status;
+	}
+	if (!FS_APPEND(site->subnets, site->subnet_count))
+		return fs_fail_memory(err);
+	if (!count && !is_past && (!(source->skip & FS_HAS_ROUTES) || fs_source_reads_phy(source)))
+		return fs_sweep_confirmed(source, site->subnets, err);
+	return fs_source_load(source, files, count, site->subnets, err);
 }
 
 static int run(int argc, char **argv)
@@ -52,7 +87,7 @@ static int run(int argc, char **argv)
 	struct fs_source source = FS_CLI_SOURCE;
 	const char *output = NULL;
 	bool anonymize = false, this_host = false;
-	struct fs_fabric fabric;
+	struct fs_site site = { 0 };
 	struct fs_error err;
 
 	for (int option; (option = fs_cli_next(argc, argv, &syntax, NULL)) != -1;) {
@@ -68,7 +103,7 @@ static int run(int argc, char **argv)
 			return FS_EXIT_UNKNOWN;
 	}
 	if (this_host)
-		return save_host(&source, output ?: "-");
+		return save_host(&source, output ?: "-", anonymize);
 	if (!output)
 		return fs_cli_error("snapshot needs -o OUT");
 	if (!strcmp(output, "-") && isatty(STDOUT_FILENO))
@@ -77,19 +112,16 @@ static int run(int argc, char **argv)
 
 	if (fs_output_spare_source(&file, &source, argv + optind, argc - optind, &err))
 		return fs_cli_fail(&err);
-	bool is_saved = optind < argc || source.state_dir || source.begin || source.end;
-
 	/* A snapshot cannot mark the counts that a restart explains, so it leaves them out. */
 	source.to_judge = true;
-	if (!is_saved && (!(source.skip & FS_HAS_ROUTES) || fs_source_reads_phy(&source))
-		    ? fs_sweep_confirmed(&source, &fabric, &err)
-		    : fs_source_load(&source, argv + optind, argc - optind, &fabric, &err))
-		return fs_cli_fail(&err);
-	int status = anonymize ? fs_fabric_anonymize(&fabric, &err) : 0;
+	int status = load(&source, argv + optind, argc - optind, &site, &err);
 
-	if (!status)
-		status = fs_snapshot_save(&fabric, output, &err);
-	fs_fabric_free(&fabric);
+	if (!status && site.subnet_count == 1 && !site.host_count)
+		site.subnets->name = NULL;
+	if (!status && anonymize)
+		status = fs_site_anonymize(&site, 0, &err);
+	status = status ?: fs_snapshot_save_site(&site, output, &err);
+	fs_site_free(&site);
 	return status ? fs_cli_fail(&err) : 0;
 }
 

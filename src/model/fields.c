@@ -313,7 +313,7 @@ SCHEMA(phy_trend);
 #define RECORD struct fs_ethernet
 static const struct fs_field ethernet_fields[] = {
 	FIELD(mac, ADDRESS, FIRST, .notation = FS_AS_HEX),
-	FIELD(alias, MODEL, FIRST),
+	FIELD(alias, NAME, FIRST),
 	FIELD(description, NAME, FIRST),
 	FIELD(lag, NAME, FIRST),
 	FIELD(known, STRUCTURE, BITS),

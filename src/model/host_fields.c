@@ -50,7 +50,7 @@ static SCHEMA(function);
 
 #define RECORD struct fs_host_adapter
 static const struct fs_field adapter_fields[] = {
-	ROW(name, MODEL),
+	ROW(name, NAME),
 	ROW(description, NODE_NAME),
 	ROW(function, MODEL),
 	ROW(guid, IDENTITY, HEX),

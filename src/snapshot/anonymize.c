@@ -1,125 +1,25 @@
 /* Goes by the meaning in each field's row, so that a field added to the model is hidden too. */
 #include "snapshot/anonymize.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "model/adapters.h"
-#include "model/fields.h"
-#include "util/array.h"
-#include "util/scan.h"
+#include "model/host_fields.h"
+#include "snapshot/anonymizer.h"
 
-#define FIRST_GUID UINT64_C(0x02fab50000000000) /* locally administered */
-#define DEFAULT_PREFIX UINT64_C(0xfe80000000000000)
-
-struct anonymizer {
-	struct fs_fabric *f;
-	uint64_t *guids, *substitutes;
-	uint32_t guid_count;
-	struct fs_map guid_rank, hosts, families, switches, texts, serials, prefixes, groups;
-	bool failed;
-};
-
-/* The same number for the same key, counting from 1. */
-static unsigned number_of(struct anonymizer *a, struct fs_map *map, uint64_t key)
-{
-	fs_id number = fs_map_get(map, key);
-
-	if (number == FS_NONE) {
-		number = map->count + 1;
-		a->failed |= fs_map_put(map, key, number) != 0;
-	}
-	return number;
-}
-
-static unsigned text_number(struct anonymizer *a, const char *text)
-{
-	return number_of(a, &a->texts, fs_hash_string(text));
-}
-
-/* "MCS8500/L16/U2": a model, and a place in the chassis. */
-static bool is_model(const char *text)
-{
-	size_t length = strspn(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
-
-	if (length < 2 || length > 4 || !strchr("MSQC", *text) || !isdigit((uint8_t)text[length]))
-		return false;
-	text += length + strspn(text + length, "0123456789");
-	return *text == '/' && !text[strspn(text, "/LSU0123456789")];
-}
-
-/* The " L101A" that ends the name of a chip in an Omni-Path director, or "". */
-static const char *director_chip(const char *name)
-{
-	const char *last = strrchr(name, ' ');
-
-	return last && strlen(last) == 6 && strchr("LS", last[1]) &&
-			       strspn(last + 2, "0123456789") == 3 && strchr("AB", last[5])
-		       ? last
-		       : "";
-}
-
-static const char *switch_name(struct anonymizer *a, const char *name, struct fs_span host)
-{
-	const char *rest = host.text + host.length, *chip = director_chip(name);
-	struct fs_arena *arena = &a->f->arena;
-
-	if (!fs_starts_with(fs_skip_blanks(name), "MF0;")) {
-		uint64_t key = fs_hash(name, strlen(name) - strlen(chip));
-
-		return fs_arena_printf(arena, "anons%04u%s", number_of(a, &a->switches, key), chip);
-	}
-	unsigned number = number_of(a, &a->switches, fs_hash(host.text, host.length));
-
-	if (*rest && is_model(rest + 1))
-		return fs_arena_printf(arena, "MF0;anons%04u%s", number, rest);
-	return fs_arena_printf(arena, "MF0;anons%04u:anon%u", number, text_number(a, rest));
-}
-
-static const char *node_name(struct anonymizer *a, const char *name, unsigned type)
-{
-	struct fs_node node = { .name = name, .type = type };
-	struct fs_arena *arena = &a->f->arena;
-
-	if (!name || !*name)
-		return name;
-	struct fs_span host = fs_node_host(&node), device = fs_node_device(&node);
-
-	/* These stay recognisable as names that the factory gave. */
-	if (strcasestr(name, "Aggregation Node"))
-		return fs_arena_printf(arena, "anon%u Aggregation Node", text_number(a, name));
-	if (!host.length)
-		return fs_arena_printf(arena, "(none) anon%u", text_number(a, name));
-	if (type == FS_SWITCH)
-		return switch_name(a, name, host);
-	unsigned number = number_of(a, &a->hosts, fs_hash(host.text, host.length));
-	char family[8] = "";
-
-	/* Rules compare hosts whose names differ only in their numbers, so each kind gets letters.
-	 */
-	for (unsigned rest = number_of(a, &a->families, fs_name_family(host)) - 1, i = 0; rest;
-	     rest /= 26)
-		family[i++] = (char)('a' + rest % 26);
-	if (!device.length || fs_is_device_name(device.text, device.length))
-		return fs_arena_printf(arena, "anonh%s%05u%s", family, number,
-				       host.text + host.length);
-	return fs_arena_printf(arena, "anonh%s%05u anon%u", family, number,
-			       text_number(a, device.text));
-}
-
-static const char *serial_number(struct anonymizer *a, const char *serial, size_t length)
+static const char *serial_number(struct fs_anonymizer *a, const char *serial, size_t length)
 {
 	while (length && (serial[length - 1] == ' ' || !serial[length - 1]))
 		length--;
 	if (!length)
 		return "";
-	return fs_arena_printf(&a->f->arena, "ANON%08u",
-			       number_of(a, &a->serials, fs_hash(serial, length)));
+	return fs_arena_printf(a->arena, "ANON%08u",
+			       fs_anon_number(a, &a->serials, fs_hash(serial, length)));
 }
 
 /* A module's own page holds its serial number, and whatever its vendor keeps at the end. */
-static const struct fs_table *other_module_page(struct anonymizer *a, const struct fs_table *table)
+static const struct fs_table *other_module_page(struct fs_anonymizer *a,
+						const struct fs_table *table)
 {
 	enum { PAGE = FS_CABLE_PAGE, SERIAL_LENGTH = FS_CABLE_TEXT_SIZE };
 	uint8_t page[PAGE] = { 0 };
@@ -143,62 +43,34 @@ static const struct fs_table *other_module_page(struct anonymizer *a, const stru
 		sum += page[i];
 	page[checksum] = sum;
 	memset(page + checksum + 1, 0, PAGE - checksum - 1);
-	return fs_table_share(a->f, page, size);
-}
+	struct fs_table *other = fs_arena_alloc(a->arena, sizeof(*other) + size);
 
-static bool is_64_bits(const struct fs_field *field)
-{
-	return field->type == FS_FIELD_NUMBER && field->size == sizeof(uint64_t);
-}
-
-static bool is_real_guid(uint64_t guid)
-{
-	return guid && guid < FS_LID_GUID(0);
-}
-
-static void collect_guids(struct anonymizer *a, const struct fs_schema *schema, void *record)
-{
-	fs_for_each_field(field, schema) {
-		if (field->meaning != FS_MEANS_IDENTITY || !is_64_bits(field) ||
-		    !is_real_guid(fs_field_get(field, record)))
-			continue;
-		uint64_t *guid = FS_APPEND(a->guids, a->guid_count);
-
-		a->failed |= !guid;
-		if (guid)
-			*guid = fs_field_get(field, record);
+	if (other) {
+		other->size = size;
+		memcpy(other->data, page, size);
 	}
-}
-
-static uint64_t other_guid(struct anonymizer *a, uint64_t value)
-{
-	return is_real_guid(value) ? a->substitutes[fs_map_get(&a->guid_rank, value)] : value;
-}
-
-static uint64_t other_prefix(struct anonymizer *a, uint64_t value)
-{
-	return value == DEFAULT_PREFIX ? value : DEFAULT_PREFIX + number_of(a, &a->prefixes, value);
+	return other;
 }
 
 /* IPv6's solicited-node groups end in 01ff and the last three bytes of a port's GUID. */
-static uint64_t other_group(struct anonymizer *a, uint64_t value)
+static uint64_t other_group(struct fs_anonymizer *a, uint64_t value)
 {
 	if ((value >> 24 & 0xffff) != 0x01ff)
 		return value;
-	return UINT64_C(0x1ff000000) | (number_of(a, &a->groups, value) & 0xffffff);
+	return UINT64_C(0x1ff000000) | (fs_anon_number(a, &a->groups, value) & 0xffffff);
 }
 
-static const char *other_name(struct anonymizer *a, const char *text)
+static const char *other_message(struct fs_anonymizer *a, const char *text)
 {
-	return fs_arena_printf(&a->f->arena, "anon%u", text_number(a, text));
+	return fs_arena_printf(a->arena, "withheld text %u", fs_anon_text_number(a, text));
 }
 
-static const char *other_message(struct anonymizer *a, const char *text)
+static const char *other_description(struct fs_anonymizer *a, const char *text)
 {
-	return fs_arena_printf(&a->f->arena, "withheld text %u", text_number(a, text));
+	return fs_anon_node_name(a, text, FS_ADAPTER);
 }
 
-static const char *other_serial(struct anonymizer *a, const char *text)
+static const char *other_serial(struct fs_anonymizer *a, const char *text)
 {
 	return serial_number(a, text, strlen(text));
 }
@@ -206,9 +78,9 @@ static const char *other_serial(struct anonymizer *a, const char *text)
 /* What stands in for a value of each type. A field of a type that has nothing here is erased. */
 struct substitute {
 	bool keeps;
-	uint64_t (*number)(struct anonymizer *a, uint64_t value);
-	const char *(*string)(struct anonymizer *a, const char *text);
-	const struct fs_table *(*table)(struct anonymizer *a, const struct fs_table *table);
+	uint64_t (*number)(struct fs_anonymizer *a, uint64_t value);
+	const char *(*string)(struct fs_anonymizer *a, const char *text);
+	const struct fs_table *(*table)(struct fs_anonymizer *a, const struct fs_table *table);
 };
 
 /* It has no default, so the compiler asks for a decision on each new meaning. */
@@ -216,10 +88,11 @@ static struct substitute substitute_for(enum fs_meaning meaning)
 {
 	switch (meaning) {
 	case FS_MEANS_IDENTITY:
-		return (struct substitute){ .number = other_guid };
+		return (struct substitute){ .number = fs_anon_guid };
 	case FS_MEANS_NODE_NAME:
+		return (struct substitute){ .string = other_description };
 	case FS_MEANS_NAME:
-		return (struct substitute){ .string = other_name };
+		return (struct substitute){ .string = fs_anon_name };
 	case FS_MEANS_MESSAGE:
 		return (struct substitute){ .string = other_message };
 	case FS_MEANS_SERIAL:
@@ -227,7 +100,7 @@ static struct substitute substitute_for(enum fs_meaning meaning)
 	case FS_MEANS_MODULE_PAGE:
 		return (struct substitute){ .table = other_module_page };
 	case FS_MEANS_PREFIX:
-		return (struct substitute){ .number = other_prefix };
+		return (struct substitute){ .number = fs_anon_prefix };
 	case FS_MEANS_GROUP:
 		return (struct substitute){ .number = other_group };
 	case FS_MEANS_ADDRESS:
@@ -246,123 +119,211 @@ static struct substitute substitute_for(enum fs_meaning meaning)
 	return (struct substitute){ 0 };
 }
 
-/* hide_node_names() replaces these, since it knows the node's type and keeps their order. */
-static bool is_name_of_node(const struct fs_schema *schema, const struct fs_field *field)
+/* Where in the site a record is. */
+struct walk {
+	struct fs_anonymizer *a;
+	const struct fs_site_host *host; /* NULL in a subnet */
+	bool shares_parts;		 /* a port of a subnet may have the parts of a host's */
+	struct fs_map visited;
+};
+
+/* What differs from the rule for the field's meaning. */
+static struct substitute substitute_in(const struct fs_schema *schema, const struct fs_field *field)
 {
-	return schema == &fs_node_schema && field->meaning == FS_MEANS_NODE_NAME &&
-	       field->type == FS_FIELD_STRING;
+	/* fs_anon_hide_devices() replaces these, since it knows the node's type. */
+	if (schema == &fs_node_schema && field->meaning == FS_MEANS_NODE_NAME)
+		return (struct substitute){ .keeps = true };
+	if (schema == &fs_ethernet_schema && field->meaning == FS_MEANS_ADDRESS)
+		return (struct substitute){ .number = fs_anon_mac };
+	return substitute_for(field->meaning);
 }
 
-static void hide_fields(struct anonymizer *a, const struct fs_schema *schema, void *record)
+static bool is_infiniband_gid(const struct fs_site_host *host, const void *record)
 {
-	fs_for_each_field(field, schema) {
-		struct substitute by = substitute_for(field->meaning);
+	uintptr_t offset = (uintptr_t)record - (uintptr_t)host->gids;
 
-		if (by.keeps || !fs_field_is_set(field, record) || is_name_of_node(schema, field))
-			continue;
-		if (by.number && is_64_bits(field))
-			fs_field_set(field, record, by.number(a, fs_field_get(field, record)));
-		else if (by.string && field->type == FS_FIELD_STRING)
-			fs_field_set_pointer(field, record,
-					     by.string(a, fs_field_pointer(field, record)));
-		else if (by.table && field->type == FS_FIELD_TABLE)
-			fs_field_set_pointer(field, record,
-					     by.table(a, fs_field_pointer(field, record)));
-		else
-			memset(fs_field_at(field, record), 0, field->size);
+	return offset < host->gid_count * sizeof(*host->gids) &&
+	       host->ports[((const struct fs_host_gid *)record)->port].technology != FS_ETHERNET;
+}
+
+static void hide_value(struct walk *w, const struct fs_field *field, struct substitute by,
+		       const void *record, void *at)
+{
+	struct fs_anonymizer *a = w->a;
+
+	if (by.number && field->type == FS_FIELD_NUMBER && field->size == sizeof(uint64_t)) {
+		*(uint64_t *)at = by.number(a, fs_field_get(field, record));
+	} else if (by.string && field->type == FS_FIELD_STRING) {
+		*(const char **)at = by.string(a, fs_field_pointer(field, record)) ?: "";
+	} else if (by.table && field->type == FS_FIELD_TABLE) {
+		*(const struct fs_table **)at = by.table(a, fs_field_pointer(field, record));
+	} else if (w->host && field->meaning == FS_MEANS_ADDRESS && field->size == 16) {
+		memcpy(at, fs_field_at(field, record), 16);
+		fs_anon_address(a, at, is_infiniband_gid(w->host, record));
+	} else if (!a->is_collecting) {
+		memset(at, 0, field->size);
 	}
 }
 
-static void each_record(struct anonymizer *a,
-			void (*visit)(struct anonymizer *, const struct fs_schema *, void *))
+static void hide_fields(struct walk *w, const struct fs_schema *schema, void *record)
 {
-	struct fs_fabric *f = a->f;
+	uint64_t unused[2];
 
-	visit(a, &fs_fabric_schema, f);
+	fs_for_each_field(field, schema) {
+		struct substitute by = substitute_in(schema, field);
+
+		if (!by.keeps && fs_field_is_set(field, record))
+			hide_value(w, field, by, record,
+				   w->a->is_collecting ? unused : fs_field_at(field, record));
+	}
+}
+
+static void hide_name(struct walk *w, const char **name)
+{
+	const char *other = *name ? fs_anon_name(w->a, *name) : NULL;
+
+	if (!w->a->is_collecting)
+		*name = other;
+}
+
+static bool is_first_visit(struct walk *w, const void *record)
+{
+	if (!w->shares_parts || w->a->is_collecting)
+		return true;
+	if (fs_map_get(&w->visited, (uintptr_t)record) != FS_NONE)
+		return false;
+	w->a->failed |= fs_map_put(&w->visited, (uintptr_t)record, 0) != 0;
+	return !w->a->failed;
+}
+
+static void hide_parts(struct walk *w, const struct fs_port *port)
+{
+	for (size_t i = 0; i < fs_port_part_count; i++) {
+		void *part = *fs_port_part(port, &fs_port_parts[i]);
+
+		if (part && fs_port_parts[i].schema != &fs_counters_schema &&
+		    is_first_visit(w, part))
+			hide_fields(w, fs_port_parts[i].schema, part);
+	}
+}
+
+static void hide_subnet(struct walk *w, struct fs_fabric *f)
+{
+	hide_fields(w, &fs_fabric_schema, f);
 	for (struct fs_node *node = f->nodes; node < f->nodes + f->node_count; node++) {
-		visit(a, &fs_node_schema, node);
+		hide_fields(w, &fs_node_schema, node);
 		if (node->sw)
-			visit(a, &fs_switch_schema, node->sw);
+			hide_fields(w, &fs_switch_schema, node->sw);
 		fs_for_each_port(port, f, node) {
-			visit(a, &fs_port_schema, port);
-			for (size_t i = 0; i < fs_port_part_count; i++)
-				if (*fs_port_part(port, &fs_port_parts[i]) &&
-				    fs_port_parts[i].schema != &fs_counters_schema)
-					visit(a, fs_port_parts[i].schema,
-					      *fs_port_part(port, &fs_port_parts[i]));
+			hide_fields(w, &fs_port_schema, port);
+			hide_parts(w, port);
+			/* There it is not printed on the device, and may be a MAC address. */
+			if (f->technology == FS_ETHERNET)
+				hide_name(w, &port->label);
 		}
 	}
 	for (const struct fs_list *list = fs_lists; list < fs_lists + fs_list_count; list++)
 		for (uint32_t i = 0; i < *fs_list_length(f, list); i++)
-			visit(a, list->schema, *fs_list_items(f, list) + i * list->schema->size);
+			hide_fields(w, list->schema,
+				    *fs_list_items(f, list) + i * list->schema->size);
 }
 
-static int compare_guids(const void *a, const void *b)
+static void hide_host(struct walk *w, struct fs_site_host *host)
 {
-	return FS_COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
+	struct fs_anonymizer *a = w->a;
 
-/* Small steps stay, since a port's GUID is often its node's plus one. */
-static void choose_guids(struct anonymizer *a)
-{
-	FS_SORT(a->guids, a->guid_count, compare_guids);
-	a->substitutes = calloc(a->guid_count + 1, sizeof(*a->substitutes));
-	a->failed |= !a->substitutes;
-	for (uint32_t i = 0; i < a->guid_count && !a->failed; i++) {
-		uint64_t step = i ? a->guids[i] - a->guids[i - 1] : UINT64_MAX;
-		uint64_t last = i ? a->substitutes[i - 1] : FIRST_GUID;
+	w->host = host;
+	hide_fields(w, &fs_host_schema, host);
+	for (size_t n = 0; n < fs_host_list_count; n++) {
+		const struct fs_list *list = &fs_host_lists[n];
 
-		a->substitutes[i] = step <= 2 ? last + step : (last | 0xf) + 0x11;
-		a->failed |= fs_map_put(&a->guid_rank, a->guids[i], i) != 0;
+		if (list->items == offsetof(struct fs_site_host, settings))
+			continue;
+		for (uint32_t i = 0; i < *fs_host_list_length(host, list); i++) {
+			void *item = *fs_host_list_items(host, list) + i * list->schema->size;
+
+			hide_fields(w, list->schema, item);
+			if (fs_host_item_port(list->schema, item))
+				hide_parts(w, fs_host_item_port(list->schema, item));
+		}
 	}
+	for (uint32_t i = 0; i < host->setting_count; i++) {
+		struct fs_host_setting unused = host->settings[i];
+
+		fs_anon_setting(a, a->is_collecting ? &unused : &host->settings[i]);
+	}
+	if (host->file && !a->is_collecting)
+		host->file =
+			fs_arena_printf(a->arena, "file%u", fs_anon_text_number(a, host->file));
+	w->host = NULL;
 }
 
-static int compare_names(const void *a, const void *b)
+static void hide_all(struct walk *w)
 {
-	return strverscmp((*(struct fs_node *const *)a)->name, (*(struct fs_node *const *)b)->name);
+	struct fs_site *site = w->a->site;
+
+	for (uint32_t i = 0; i < site->subnet_count; i++)
+		hide_subnet(w, &site->subnets[i]);
+	for (uint32_t i = 0; i < site->host_count; i++)
+		hide_host(w, &site->hosts[i]);
+	for (uint32_t i = 0; i < site->gap_count; i++)
+		hide_fields(w, &fs_gap_schema, &site->gaps[i]);
 }
 
-/* In the order of the old names, so that neighbours stay neighbours in a host list. */
-static void hide_node_names(struct anonymizer *a)
+static int finish_subnet(struct fs_anonymizer *a, fs_id subnet, struct fs_error *err)
 {
-	struct fs_fabric *f = a->f;
-	struct fs_node **nodes = calloc(f->node_count + 1, sizeof(*nodes));
+	struct fs_fabric *f = &a->site->subnets[subnet];
 
-	a->failed |= !nodes;
-	if (!nodes)
-		return;
+	/* Subnets are listed in the order of their names. */
+	if (f->name)
+		f->name = fs_arena_printf(a->arena, "subnet%u", subnet + 1);
+	fs_map_free(&f->node_by_guid);
 	for (fs_id id = 0; id < f->node_count; id++)
-		nodes[id] = &f->nodes[id];
-	FS_SORT(nodes, f->node_count, compare_names);
-	for (uint32_t i = 0; i < f->node_count; i++) {
-		fs_for_each_field(field, &fs_node_schema)
-			if (is_name_of_node(&fs_node_schema, field))
-				fs_field_set_pointer(field, nodes[i],
-						     node_name(a, fs_field_pointer(field, nodes[i]),
-							       nodes[i]->type));
-		nodes[i]->name = nodes[i]->name ?: "";
-	}
-	free(nodes);
+		a->failed |= fs_map_put(&f->node_by_guid, f->nodes[id].guid, id) != 0;
+	return a->failed || a->arena->failed ? fs_fail_memory(err) : fs_fabric_finish(f, err);
+}
+
+int fs_site_anonymize(struct fs_site *site, uint32_t salt, struct fs_error *err)
+{
+	struct fs_arena scratch = { 0 };
+	struct fs_anonymizer a = {
+		.site = site, .arena = &scratch, .salt = salt, .is_collecting = true
+	};
+	struct walk w = { &a };
+	struct fs_map *maps[] = { &a.guid_rank, &a.name_rank, &a.hosts,	  &a.families,
+				  &a.switches,	&a.texts,     &a.serials, &a.prefixes,
+				  &a.groups,	&a.macs,      &w.visited };
+	int status = 0;
+
+	for (uint32_t i = 0; i < site->subnet_count; i++)
+		w.shares_parts |= site->subnets[i].technology == FS_ETHERNET;
+	hide_all(&w);
+	a.failed |= scratch.failed;
+	fs_arena_free(&scratch);
+	a.arena = &site->arena;
+	a.is_collecting = false;
+	fs_anon_choose_addresses(&a);
+	if (!a.failed)
+		fs_anon_hide_devices(&a);
+	if (!a.failed)
+		hide_all(&w);
+	for (fs_id subnet = 0; subnet < site->subnet_count && !status; subnet++)
+		status = finish_subnet(&a, subnet, err);
+	for (size_t i = 0; i < FS_COUNT(maps); i++)
+		fs_map_free(maps[i]);
+	free(a.guids);
+	free(a.other_guids);
+	free(a.addresses);
+	free(a.other_addresses);
+	free(a.other_names);
+	return a.failed || site->arena.failed ? fs_fail_memory(err) : status;
 }
 
 int fs_fabric_anonymize(struct fs_fabric *f, struct fs_error *err)
 {
-	struct anonymizer a = { f };
-	struct fs_map *maps[] = { &a.guid_rank, &a.hosts,   &a.families, &a.switches,
-				  &a.texts,	&a.serials, &a.prefixes, &a.groups };
+	struct fs_site site = fs_site_of(f);
+	int status = fs_site_anonymize(&site, 0, err);
 
-	each_record(&a, collect_guids);
-	choose_guids(&a);
-	if (!a.failed) {
-		each_record(&a, hide_fields);
-		hide_node_names(&a);
-	}
-	fs_map_free(&f->node_by_guid);
-	for (fs_id id = 0; id < f->node_count; id++)
-		a.failed |= fs_map_put(&f->node_by_guid, f->nodes[id].guid, id) != 0;
-	for (size_t i = 0; i < FS_COUNT(maps); i++)
-		fs_map_free(maps[i]);
-	free(a.guids);
-	free(a.substitutes);
-	return a.failed || f->arena.failed ? fs_fail_memory(err) : fs_fabric_finish(f, err);
+	fs_arena_adopt(&f->arena, &site.arena);
+	return status;
 }

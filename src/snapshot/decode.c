@@ -19,6 +19,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
 
 /* A row can cost one byte, and a column for all rows a few, so the payload's size bounds little. */
 enum { MAX_ROWS = 1 << 24, MAX_LIST_BYTES = 256 << 20, MAX_COUNTS = 1 << 28 };
+enum { MAX_SITE_PORT_SLOTS = 4 * FS_MAX_PORT_SLOTS };
 enum { MAX_FIELDS = 256 + FS_COUNTER_COUNT };
 
 /* A column that was found in the file. */
@@ -29,7 +30,11 @@ struct column {
 };
 
 struct reader {
-	struct fs_fabric *f;
+	struct fs_snapshot *snapshot;
+	bool is_of_site;
+	struct fs_fabric *f;	 /* the subnet whose sections these are; or `before` */
+	struct fs_fabric before; /* takes any that stand before the first subnet */
+	size_t port_slots;	 /* of the subnets before `f` */
 	uint8_t *pool;
 	size_t pool_size;
 	struct fs_cursor in; /* anything wrong sets `overrun` */
@@ -39,7 +44,7 @@ struct reader {
 	struct fs_map sections; /* the hashes of the names of those read */
 	size_t list_bytes;
 	size_t counts; /* the values of all ports' counters */
-	bool too_many_rows;
+	bool too_many_rows, is_too_large;
 };
 
 static bool is_named(struct fs_cursor name, const char *text)
@@ -323,8 +328,45 @@ static void read_list(struct reader *r, const struct fs_list *list)
 		read_columns(r, list->schema);
 }
 
+static void read_site_gaps(struct reader *r)
+{
+	struct fs_site *site = &r->snapshot->site;
+	struct fs_list gaps = { &fs_gap_schema, offsetof(struct fs_fabric, gaps),
+				offsetof(struct fs_fabric, gap_count) };
+
+	read_list(r, &gaps);
+	site->gaps = r->before.gaps;
+	site->gap_count = r->before.gap_count;
+	r->before.gaps = NULL;
+	r->before.gap_count = 0;
+}
+
+static void read_host_files(struct reader *r)
+{
+	r->list_bytes += r->row_count * fs_host_file_schema.size;
+	r->in.overrun |= r->list_bytes > MAX_LIST_BYTES;
+	if (r->in.overrun || !new_records(r, &r->snapshot->site.arena, &fs_host_file_schema))
+		return;
+	r->snapshot->origins = r->rows[0];
+	r->snapshot->origin_count = r->row_count;
+	read_columns(r, &fs_host_file_schema);
+}
+
+static void read_site_rows(struct reader *r, struct fs_cursor name)
+{
+	if (is_named(name, FS_SITE_GAP_SECTION))
+		return read_site_gaps(r);
+	if (is_named(name, fs_host_file_schema.name))
+		return read_host_files(r);
+	r->rows[0] = &r->snapshot->hosts;
+	read_columns(r, is_named(name, fs_hosts_schema.name) && r->row_count == 1 ? &fs_hosts_schema
+										  : NULL);
+}
+
 static void read_rows(struct reader *r, struct fs_cursor name)
 {
+	if (r->f == &r->before)
+		return read_site_rows(r, name);
 	for (size_t i = 0; i < fs_port_part_count; i++)
 		if (is_named(name, fs_port_parts[i].name))
 			return read_port_part(r, &fs_port_parts[i]);
@@ -346,9 +388,33 @@ static void read_rows(struct reader *r, struct fs_cursor name)
 	}
 }
 
+static void begin_subnet(struct reader *r)
+{
+	struct fs_site *site = &r->snapshot->site;
+
+	r->port_slots += r->f->port_count;
+	r->is_too_large =
+		site->subnet_count > FS_MAX_SUBNETS || r->port_slots > MAX_SITE_PORT_SLOTS;
+	r->in.overrun |= r->is_too_large;
+	if (r->in.overrun)
+		return;
+	struct fs_fabric *f = FS_APPEND(site->subnets, site->subnet_count);
+
+	if (!f) {
+		r->f->arena.failed = true;
+		return;
+	}
+	f->technology = FS_INFINIBAND;
+	r->f = f;
+	fs_map_free(&r->sections);
+}
+
 static void read_section(struct reader *r)
 {
 	struct fs_cursor name = take_sized(&r->in);
+
+	if (r->is_of_site && is_named(name, "fabric"))
+		begin_subnet(r);
 	uint64_t count = fs_take_varint(&r->in), owner = 0;
 	uint64_t hash = fs_hash(name.at, name.left);
 
@@ -378,6 +444,16 @@ static bool has_tables(const struct fs_switch *sw)
 	return sw && (sw->lft || sw->mft_size || sw->pgft);
 }
 
+static bool settle_gaps(struct fs_gap *gaps, uint32_t count)
+{
+	for (uint32_t i = 0; i < count; i++) {
+		if (!gaps[i].subject || !gaps[i].text)
+			return false;
+		gaps[i].topic = fs_topic_find(gaps[i].subject);
+	}
+	return true;
+}
+
 static bool is_consistent(struct fs_fabric *f)
 {
 	const struct fs_technology_info *technology = fs_technology(f->technology);
@@ -397,14 +473,11 @@ static bool is_consistent(struct fs_fabric *f)
 	for (uint32_t i = 0; i < f->multicast_member_count; i++)
 		if (f->multicast_members[i].group >= f->multicast_group_count)
 			return false;
-	for (uint32_t i = 0; i < f->gap_count; i++)
-		if (!f->gaps[i].subject || !f->gaps[i].text)
-			return false;
 	for (const struct fs_node *node = f->nodes; node < f->nodes + f->node_count; node++)
 		if (node->num_ports > technology->max_ports ||
 		    (!technology->max_unicast_lid && has_tables(node->sw)))
 			return false;
-	return technology->max_ports;
+	return technology->max_ports && settle_gaps(f->gaps, f->gap_count);
 }
 
 struct frames {
@@ -447,6 +520,7 @@ static int expand(struct fs_cursor body, uint8_t *payload, size_t size)
 struct header {
 	size_t payload_size, pool_size;
 	struct fs_cursor body;
+	unsigned version;
 };
 
 static int read_header(struct header *header, const uint8_t *file, size_t file_size,
@@ -475,7 +549,7 @@ static int read_header(struct header *header, const uint8_t *file, size_t file_s
 				  FS_SNAPSHOT_MAX_PAYLOAD))
 		return fs_fail(err, -EINVAL,
 			       "the snapshot expands more than any that fabscope writes");
-	*header = (struct header){ payload_size, pool_size, c };
+	*header = (struct header){ payload_size, pool_size, c, version };
 	return 0;
 }
 
@@ -506,31 +580,55 @@ int fs_snapshot_unpack(struct fs_out *payload, size_t *pool_size, const void *fi
 	return read_payload(&h, (uint8_t *)payload->data, err);
 }
 
-int fs_snapshot_decode(struct fs_fabric *f, const uint8_t *file, size_t file_size,
+static int judge(struct reader *r, struct fs_error *err)
+{
+	struct fs_site *site = &r->snapshot->site;
+
+	if (r->too_many_rows || r->list_bytes > MAX_LIST_BYTES || r->counts > MAX_COUNTS)
+		return fs_fail(err, -EINVAL,
+			       "the snapshot is beyond the limit of %d rows in a section, "
+			       "of %d MiB of lists, or of %d counter readings",
+			       MAX_ROWS, MAX_LIST_BYTES >> 20, MAX_COUNTS);
+	if (r->is_too_large)
+		return fs_fail(err, -EINVAL,
+			       "the snapshot is beyond the limit of %d subnets, or of %d ports",
+			       FS_MAX_SUBNETS, MAX_SITE_PORT_SLOTS);
+	/* A subnet that cannot grow says why. */
+	if (r->f->arena.failed)
+		return fs_fabric_finish(r->f, err) ?: -ENOMEM;
+	bool is_sound = !r->in.overrun && settle_gaps(site->gaps, site->gap_count);
+
+	for (uint32_t i = 0; i < site->subnet_count && is_sound; i++)
+		is_sound = is_consistent(&site->subnets[i]);
+	return is_sound ? 0
+			: fs_fail(err, -EINVAL,
+				  "the snapshot is corrupt: its records contradict each other");
+}
+
+int fs_snapshot_decode(struct fs_snapshot *snapshot, const uint8_t *file, size_t file_size,
 		       struct fs_error *err)
 {
 	struct header h = { 0 };
 	int status = read_header(&h, file, file_size, err);
 
+	*snapshot = (struct fs_snapshot){ 0 };
 	if (status)
 		return status;
-	struct reader r = { f, fs_arena_alloc(&f->arena, h.payload_size), h.pool_size };
+	struct reader r = { .snapshot = snapshot,
+			    .is_of_site = h.version > FS_SNAPSHOT_OF_SUBNET,
+			    .pool = fs_arena_alloc(&snapshot->site.arena, h.payload_size),
+			    .pool_size = h.pool_size };
 
 	if ((status = read_payload(&h, r.pool, err)))
 		return status;
 	r.in = (struct fs_cursor){ r.pool + h.pool_size, h.payload_size - h.pool_size };
-	while (r.in.left && !r.in.overrun && !f->arena.failed)
+	r.f = &r.before;
+	if (!r.is_of_site)
+		begin_subnet(&r);
+	while (r.in.left && !r.in.overrun && !r.f->arena.failed)
 		read_section(&r);
 	fs_map_free(&r.sections);
-	if (r.too_many_rows || r.list_bytes > MAX_LIST_BYTES || r.counts > MAX_COUNTS)
-		return fs_fail(err, -EINVAL,
-			       "the snapshot is beyond the limit of %d rows in a section, "
-			       "of %d MiB of lists, or of %d counter readings",
-			       MAX_ROWS, MAX_LIST_BYTES >> 20, MAX_COUNTS);
-	if (!f->arena.failed && (r.in.overrun || !is_consistent(f)))
-		return fs_fail(err, -EINVAL,
-			       "the snapshot is corrupt: its records contradict each other");
-	for (uint32_t i = 0; !f->arena.failed && i < f->gap_count; i++)
-		f->gaps[i].topic = fs_topic_find(f->gaps[i].subject);
-	return 0;
+	status = judge(&r, err);
+	fs_fabric_free(&r.before);
+	return status;
 }

@@ -4,6 +4,8 @@
 
 #include "emit/out.h"
 #include "model/fields.h"
+#include "snapshot/host_lines.h"
+#include "snapshot/site_rows.h"
 #include "snapshot/snapshot.h"
 #include "util/array.h"
 #include "util/parallel.h"
@@ -170,6 +172,46 @@ static void put_fabric(struct writer *w, const struct fs_fabric *f)
 	}
 }
 
+static void put_hosts(struct writer *w, const struct fs_site *site)
+{
+	struct fs_saved_origin *origins = calloc(site->host_count, sizeof(*origins));
+	struct fs_out lines = fs_out_open(FS_OUT_MEMORY);
+
+	for (uint32_t i = 0; i < site->host_count; i++)
+		fs_host_lines_write(&lines, &site->hosts[i]);
+	struct fs_saved_hosts hosts = { fs_out_string(&lines) };
+
+	add_row(w, 0, &hosts);
+	put_section(w, fs_hosts_schema.name, &fs_hosts_schema);
+	for (uint32_t i = 0; origins && i < site->host_count; i++) {
+		origins[i].file = site->hosts[i].file;
+		add_row(w, i, &origins[i]);
+	}
+	put_section(w, fs_host_file_schema.name, &fs_host_file_schema);
+	w->failed |= fs_out_close(&lines) || !origins;
+	free(origins);
+}
+
+static void put_site(struct writer *w, const struct fs_site *site)
+{
+	if (site->host_count)
+		put_hosts(w, site);
+	for (uint32_t i = 0; i < site->gap_count; i++)
+		add_row(w, i, &site->gaps[i]);
+	put_section(w, FS_SITE_GAP_SECTION, &fs_gap_schema);
+	for (uint32_t i = 0; i < site->subnet_count; i++)
+		put_fabric(w, &site->subnets[i]);
+}
+
+/* A release that knows only the first version would miss hosts, and the subnets after the first. */
+static unsigned version_for(const struct fs_site *site)
+{
+	bool is_one_subnet = site->subnet_count == 1 && !site->host_count && !site->gap_count;
+
+	return is_one_subnet && site->subnets->technology <= FS_OMNI_PATH ? FS_SNAPSHOT_OF_SUBNET
+									  : FS_SNAPSHOT_VERSION;
+}
+
 struct frames {
 	const struct fs_out *payload;
 	int level;
@@ -192,8 +234,8 @@ static void compress_frame(void *context, size_t item, unsigned thread FS_UNUSED
 					    frames->payload->data + start, size, frames->level);
 }
 
-bool fs_snapshot_pack(struct fs_out *file, const struct fs_out *payload, size_t pool_size,
-		      int level)
+static bool pack(struct fs_out *file, const struct fs_out *payload, size_t pool_size, int level,
+		 unsigned version)
 {
 	size_t count = (payload->used + FS_SNAPSHOT_FRAME - 1) / FS_SNAPSHOT_FRAME;
 	struct frames frames = { payload, level, calloc(count, sizeof(*frames.each)) };
@@ -203,7 +245,7 @@ bool fs_snapshot_pack(struct fs_out *file, const struct fs_out *payload, size_t 
 		return false;
 	fs_parallel_for(count, fs_thread_count(), compress_frame, &frames);
 	fs_out_bytes(file, FS_SNAPSHOT_MAGIC, FS_SNAPSHOT_MAGIC_SIZE);
-	put_le(file, FS_SNAPSHOT_VERSION, 4);
+	put_le(file, version, 4);
 	fs_out_repeat(file, 0, 4 + 8); /* the checksum and the size, set below */
 	put_le(file, payload->used, 8);
 	put_le(file, pool_size, 8);
@@ -230,13 +272,19 @@ bool fs_snapshot_pack(struct fs_out *file, const struct fs_out *payload, size_t 
 	return true;
 }
 
-int fs_snapshot_encode(const struct fs_fabric *f, struct fs_out *file, struct fs_error *err)
+bool fs_snapshot_pack(struct fs_out *file, const struct fs_out *payload, size_t pool_size,
+		      int level)
+{
+	return pack(file, payload, pool_size, level, FS_SNAPSHOT_OF_SUBNET);
+}
+
+int fs_snapshot_encode_site(const struct fs_site *site, struct fs_out *file, struct fs_error *err)
 {
 	struct fs_out memory = fs_out_open(FS_OUT_MEMORY);
 	struct writer w = { memory, memory, memory };
 	int status = 0;
 
-	put_fabric(&w, f);
+	put_site(&w, site);
 	fs_out_char(&w.pool, 0); /* so that any string in the pool ends */
 	size_t pool_size = w.pool.used;
 
@@ -244,7 +292,7 @@ int fs_snapshot_encode(const struct fs_fabric *f, struct fs_out *file, struct fs
 	if (w.pool.used > FS_SNAPSHOT_MAX_PAYLOAD)
 		status = fs_fail(err, -EFBIG, "the fabric is beyond a snapshot's 4 GiB");
 	else if (w.failed || w.pool.error || w.sections.error || w.column.error ||
-		 !fs_snapshot_pack(file, &w.pool, pool_size, ZSTD_CLEVEL_DEFAULT))
+		 !pack(file, &w.pool, pool_size, ZSTD_CLEVEL_DEFAULT, version_for(site)))
 		status = fs_fail_memory(err);
 
 	fs_out_close(&w.pool);
@@ -253,4 +301,11 @@ int fs_snapshot_encode(const struct fs_fabric *f, struct fs_out *file, struct fs
 	fs_map_free(&w.pooled);
 	free(w.rows);
 	return status;
+}
+
+int fs_snapshot_encode(const struct fs_fabric *f, struct fs_out *file, struct fs_error *err)
+{
+	struct fs_site site = fs_site_of(f);
+
+	return fs_snapshot_encode_site(&site, file, err);
 }

@@ -1,13 +1,14 @@
-/* Our own file format for a fabric: see docs/snapshot-format.md. */
+/* Our own file format for a fabric or a site: see docs/snapshot-format.md. */
 #pragma once
 
 #include "emit/out.h"
-#include "model/fabric.h"
+#include "model/site.h"
 
 #define FS_SNAPSHOT_MAGIC "\211FABSCOPE\r\n\032"
 
 enum {
-	FS_SNAPSHOT_VERSION = 1,
+	FS_SNAPSHOT_OF_SUBNET = 1, /* the version that holds one InfiniBand or Omni-Path subnet */
+	FS_SNAPSHOT_VERSION = 2,
 	FS_SNAPSHOT_MAGIC_SIZE = 12,
 	FS_SNAPSHOT_CHECKED_FROM = 20, /* the checksum covers all that follows it */
 	FS_SNAPSHOT_HEADER_SIZE = 44,
@@ -20,10 +21,13 @@ enum {
 
 /* Writes a finished fabric, without its keys, into `file`, which is empty and in memory. */
 int fs_snapshot_encode(const struct fs_fabric *f, struct fs_out *file, struct fs_error *err);
+/* The same for a site that is assembled, but not joined. It takes the oldest version that can. */
+int fs_snapshot_encode_site(const struct fs_site *site, struct fs_out *file, struct fs_error *err);
 
 /*
- * Between a file and its payload, which is not looked into. `file` and `payload` are empty and in
- * memory where they are results. `level` is zstd's. Packing fails only for want of memory.
+ * Between a file of one subnet and its payload, which is not looked into. `file` and `payload` are
+ * empty and in memory where they are results. `level` is zstd's. Packing fails only for want of
+ * memory.
  */
 bool fs_snapshot_pack(struct fs_out *file, const struct fs_out *payload, size_t pool_size,
 		      int level);

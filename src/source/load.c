@@ -364,6 +364,38 @@ static int true_cause(const struct fs_loader *loader, int status, struct fs_erro
 	return status;
 }
 
+#if FS_WITH_ROCE
+static bool is_assembled(const struct fs_fabric *f)
+{
+	return f->technology == FS_ETHERNET && f->content & FS_HAS_TOPOLOGY;
+}
+
+/*
+ * An Ethernet subnet that is there already comes from a snapshot, and holds what its hosts tell.
+ * The files of further switches are then assembled without the hosts.
+ */
+static int assemble_ethernet(struct fs_site *site, struct fs_error *err)
+{
+	uint32_t saved = site->subnet_count, hosts = site->host_count;
+
+	for (uint32_t i = 0; i < saved; i++)
+		if (is_assembled(&site->subnets[i]))
+			site->host_count = 0;
+	int status = fs_ethernet_assemble(site, err);
+
+	site->host_count = hosts;
+	for (uint32_t i = 0; i < saved && !status; i++)
+		for (uint32_t added = saved; added < site->subnet_count; added++)
+			if (is_assembled(&site->subnets[i]) &&
+			    fs_is_same_subnet(&site->subnets[i], &site->subnets[added]))
+				return fs_fail(
+					err, -EINVAL,
+					"a snapshot holds these Ethernet switches already; give "
+					"the files that it was made of in its place");
+	return status;
+}
+#endif
+
 int fs_site_assemble(struct fs_site *site, struct fs_error *err)
 {
 	if (site->arena.failed)
@@ -371,7 +403,7 @@ int fs_site_assemble(struct fs_site *site, struct fs_error *err)
 	int status = fs_site_name_hosts(site, err) ?: fs_site_merge_hosts(site, err);
 
 #if FS_WITH_ROCE
-	status = status ?: fs_ethernet_assemble(site, err);
+	status = status ?: assemble_ethernet(site, err);
 #endif
 	return status ?: fs_site_name_subnets(site) ? fs_fail_memory(err) : 0;
 }

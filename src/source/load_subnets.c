@@ -282,7 +282,12 @@ static bool widen_namesakes(struct origin *origins, uint32_t count)
 static int compare_subnets(const void *left, const void *right)
 {
 	const struct fs_fabric *a = left, *b = right;
+	bool is_ethernet = a->technology == FS_ETHERNET;
 
+	/* Those that are assembled later come last, and so must they when a snapshot brings them.
+	 */
+	if (is_ethernet != (b->technology == FS_ETHERNET))
+		return is_ethernet ? 1 : -1;
 	return strverscmp(a->name ?: fs_technology(a->technology)->key,
 			  b->name ?: fs_technology(b->technology)->key)
 		       ?: FS_COMPARE(a->nodes->guid, b->nodes->guid);

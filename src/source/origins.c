@@ -361,18 +361,18 @@ static const char *hosts_of(struct fs_origins *o, const struct fs_speaker *speak
 	return fs_arena_printf(&o->arena, FS_TASK_NAME "%lu", strtoul(speaker->label, NULL, 10));
 }
 
-struct fs_origin fs_origins_find(struct fs_origins *o, const char *prefix)
+struct fs_whose fs_origins_find(struct fs_origins *o, const char *prefix)
 {
 	fs_id id =
 		prefix ? fs_map_get(&o->by_label, fs_hash(prefix, strlen(prefix))) : o->current - 1;
 
 	if (id == FS_NONE)
-		return (struct fs_origin){ .is_guess = true };
+		return (struct fs_whose){ .is_guess = true };
 	const struct fs_speaker *speaker = &o->speakers[id];
 
-	return (struct fs_origin){ hosts_of(o, speaker),
-				   speaker->clue == BY_HEADING ||
-					   (is_task(speaker->label) && !speaker->host) };
+	return (struct fs_whose){ hosts_of(o, speaker),
+				  speaker->clue == BY_HEADING ||
+					  (is_task(speaker->label) && !speaker->host) };
 }
 
 static bool is_believed(const struct fs_origins *o, const struct fs_speaker *speaker)

@@ -46,13 +46,13 @@ enum fs_clue fs_origins_read(struct fs_origins *origins, const char *line);
 void fs_origins_note_prefix(struct fs_origins *origins, const char *prefix);
 void fs_origins_note_output(struct fs_origins *origins);
 
-struct fs_origin {
+struct fs_whose {
 	const char *hosts; /* a name or a host list, which lasts as long as `origins`; or NULL */
 	bool is_guess;
 };
 
 /* Of the output that starts at this line. `prefix` is NULL if it has none. */
-struct fs_origin fs_origins_find(struct fs_origins *origins, const char *prefix);
+struct fs_whose fs_origins_find(struct fs_origins *origins, const char *prefix);
 
 /* Adds gaps to `f` for the hosts that failed or printed nothing. */
 void fs_origins_name_absent(struct fs_origins *origins, const char *file, struct fs_fabric *f);

@@ -225,15 +225,22 @@ static int write_bytes(struct fs_out *out, void *context, struct fs_error *err F
 	return 0;
 }
 
-int fs_snapshot_save(const struct fs_fabric *f, const char *path, struct fs_error *err)
+int fs_snapshot_save_site(const struct fs_site *site, const char *path, struct fs_error *err)
 {
 	struct fs_out file = fs_out_open(FS_OUT_MEMORY);
 	int status =
 		fs_output_spare_dump(&(struct fs_output_file){ path, &fs_reader_snapshot }, err);
 
 	if (!status)
-		status = fs_snapshot_encode(f, &file, err)
+		status = fs_snapshot_encode_site(site, &file, err)
 				 ?: fs_out_save(path, write_bytes, &file, err);
 	fs_out_close(&file);
 	return status;
+}
+
+int fs_snapshot_save(const struct fs_fabric *f, const char *path, struct fs_error *err)
+{
+	struct fs_site site = fs_site_of(f);
+
+	return fs_snapshot_save_site(&site, path, err);
 }

@@ -31,3 +31,4 @@ int fs_output_spare_command(const char *path, char *const *command, struct fs_er
 
 /* Writes a snapshot, whole or not at all, unless that would replace another kind of dump. */
 int fs_snapshot_save(const struct fs_fabric *f, const char *path, struct fs_error *err);
+int fs_snapshot_save_site(const struct fs_site *site, const char *path, struct fs_error *err);

@@ -169,6 +169,14 @@ def test_an_omni_path_snapshot_of_format_1_reads_as_its_source(report):
     assert saved == source and len(saved) > 8
 
 
+def test_a_site_of_format_2_opens():
+    result = check(PROMISES / "format-2/site.fab")
+    places = {(finding["kind"], port["node"]) for finding in result["findings"] for port in finding["ports"]}
+    assert {("link-errors", "leaf003"), ("link-slow", "edge003"), ("link-inactive", "node007 mlx5_2")} <= places
+    assert any("failed on node016" in finding["summary"] for finding in result["findings"])
+    assert any(kind == "link-errors" and node.startswith("gpu") for kind, node in places)
+
+
 @pytest.fixture
 def state(tmp_path):
     shutil.copy(FORMAT_1 / "history.db", tmp_path)

@@ -75,7 +75,7 @@ int fs_listing_port(struct fs_parse *p, uint64_t num)
 static void begin(struct fs_parse *p, const char *tool)
 {
 	struct fs_listing *l = p->state;
-	struct fs_origin origin = fs_origins_find(p->origins, p->host);
+	struct fs_whose origin = fs_origins_find(p->origins, p->host);
 
 	*l = (struct fs_listing){ .tool = tool,
 				  .hosts = origin.hosts,

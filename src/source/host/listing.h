@@ -41,7 +41,7 @@ struct fs_listing_key {
 /* A reader's state. */
 struct fs_listing {
 	const char *tool;
-	const char *hosts; /* as struct fs_origin has them */
+	const char *hosts; /* as struct fs_whose has them */
 	bool is_guess, is_partial;
 	unsigned long line; /* where it starts */
 

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 from . import example, omni_path, output
 from .files import DUMPS
 
@@ -8,4 +10,5 @@ def payload(fabscope: str, dump: bytes) -> bytes:
 
 
 def seeds(fabscope: str) -> list[bytes]:
-    return [payload(fabscope, dump) for dump in (example(), omni_path()[0], *DUMPS)]
+    site = (Path(__file__).parents[2] / "promises/format-2/site.fab").read_bytes()
+    return [payload(fabscope, dump) for dump in (example(), omni_path()[0], *DUMPS, site)]

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "model/fields.h"
+#include "model/node_key.h"
 #include "util/array.h"
 
 static struct fs_port *add_slots(struct fs_fabric *f, fs_id node, unsigned first, unsigned last)
@@ -90,9 +91,7 @@ fs_id fs_fabric_add_node(struct fs_fabric *f, uint64_t guid, unsigned type, unsi
 fs_id fs_fabric_add_keyed_node(struct fs_fabric *f, const char *key, unsigned type,
 			       unsigned num_ports)
 {
-	/* No device has a GUID whose first byte is 0xfd: its low bit marks a group address. */
-	fs_id id = fs_fabric_add_node(f, UINT64_C(0xfd) << 56 | fs_hash_string(key) >> 8, type,
-				      num_ports);
+	fs_id id = fs_fabric_add_node(f, fs_guid_of_key(key), type, num_ports);
 
 	if (id != FS_NONE && !f->nodes[id].key)
 		f->nodes[id].key = fs_arena_strdup(&f->arena, key);

@@ -32,7 +32,8 @@ void fs_ports_sort_by_lid(const struct fs_fabric *f, fs_id *ports, size_t count)
 
 bool fs_topology_is_partial(const struct fs_fabric *f)
 {
-	return fs_fabric_has_gap(f, FS_GAP_CUT_SHORT, FS_TOPIC_TOPOLOGY);
+	return fs_fabric_has_gap(f, FS_GAP_CUT_SHORT, FS_TOPIC_TOPOLOGY) ||
+	       fs_fabric_has_gap(f, FS_GAP_NOT_OFFERED, FS_TOPIC_TOPOLOGY);
 }
 
 static bool is_unanswered(const struct fs_gap *gap)
@@ -49,10 +50,21 @@ bool fs_absent_ports_are_unknown(const struct fs_fabric *f)
 	return fs_topology_is_partial(f);
 }
 
+/* Where each device is read by itself, only a port that is down is known to lead nowhere. */
+static bool leads_to_unknown(const struct fs_fabric *f, const struct fs_port *port)
+{
+	if (!port->num || port->peer != FS_NONE || port->state == FS_DOWN)
+		return false;
+	return port->flags & FS_PORT_PRESENT || fs_port_node(f, port)->flags & FS_NODE_STUB;
+}
+
 bool *fs_silent_ports(const struct fs_fabric *f, struct fs_arena *arena)
 {
 	bool *silent = FS_NEW(arena, bool, f->port_count + 1);
 
+	if (silent && fs_technology(f->technology)->is_read_by_device)
+		for (fs_id id = 0; id < f->port_count; id++)
+			silent[id] = leads_to_unknown(f, &f->ports[id]);
 	for (uint32_t i = 0; silent && i < f->gap_count; i++) {
 		const struct fs_gap *gap = &f->gaps[i];
 		fs_id node = fs_fabric_node(f, gap->guid);

@@ -1,9 +1,11 @@
 /* Gives each port that a host shows its place in a subnet, or else in a view. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 
 #include "model/adapters.h"
 #include "model/firmware.h"
+#include "model/node_key.h"
 #include "model/site.h"
 #include "util/array.h"
 
@@ -29,6 +31,18 @@ static bool is_only_port(const struct fs_site_host *host, const struct fs_host_p
 	       (local + 1 == host->ports + host->port_count || local[1].adapter != local->adapter);
 }
 
+/* On Ethernet, an adapter without a GUID of its own has its name as its key. */
+static fs_id node_by_name(const struct fs_fabric *f, const struct fs_site_host *host,
+			  const struct fs_host_port *local)
+{
+	char key[512];
+
+	snprintf(key, sizeof(key), "%s %s", host->name, fs_host_port_adapter(host, local)->name);
+	fs_id node = fs_fabric_node(f, fs_guid_of_key(key));
+
+	return node != FS_NONE && f->nodes[node].flags & FS_NODE_STUB ? FS_NONE : node;
+}
+
 /* In the fabric, a host's one port is a port for each plane, or for each member of a bond. */
 static fs_id port_of_adapter(const struct fs_fabric *f, const struct fs_site_host *host,
 			     const struct fs_host_port *local)
@@ -36,6 +50,8 @@ static fs_id port_of_adapter(const struct fs_fabric *f, const struct fs_site_hos
 	uint64_t guid = fs_host_port_adapter(host, local)->guid;
 	fs_id node = guid ? fs_fabric_node(f, guid) : FS_NONE;
 
+	if (node == FS_NONE && fs_technology(f->technology)->is_read_by_device)
+		node = node_by_name(f, host, local);
 	if (node == FS_NONE)
 		return FS_NONE;
 	if (fs_technology(f->technology)->is_read_by_device && is_only_port(host, local))

@@ -133,8 +133,9 @@ static void note_limits(struct fs_check *c)
 					"cables that memory never had are not looked for until "
 					"those that it has are back");
 	if (facts->partial)
-		fs_findings_not_checked(c->findings, FS_TOPIC_MISSING_LINKS,
-					"the topology is cut short");
+		fs_findings_not_checked(c->findings, FS_TOPIC_MISSING_LINKS, "the topology is %s",
+					facts->technology->is_read_by_device ? "known only in part"
+									     : "cut short");
 	if (!facts->plan && !facts->remembered && c->f->link_count)
 		fs_findings_not_checked(
 			c->findings, FS_TOPIC_EXPECTED,

@@ -71,6 +71,8 @@ static void run(struct fs_check *c)
 	const struct fs_fabric *f = c->f;
 
 	/* The missing links may be among what could not be read. */
+	if (c->facts->partial)
+		return;
 	for (uint32_t i = 0; i < f->gap_count; i++)
 		if (f->gaps[i].kind == FS_GAP_CUT_SHORT || f->gaps[i].kind == FS_GAP_UNRESPONSIVE)
 			return;

@@ -1,1 +1,5 @@
-fs_part(ROCE PACKAGES jansson libmnl FILES src/source/ethernet/*.c src/source/ethernet/snmp/*.c src/source/ethernet/host/*.c src/source/ethernet/sonic/*.c src/check/rules/roce/*.c)
+fs_part(ROCE PACKAGES jansson libmnl FILES src/source/ethernet/*.c src/source/ethernet/snmp/*.c src/source/ethernet/host/*.c src/source/ethernet/sonic/*.c src/check/rules/roce/*.c tests/unit/test_sonic.c)
+if(FS_TESTS AND FS_WITH_ROCE AND NOT FS_SANITIZE)
+	add_executable(bare_parse bench/bare_parse.c)
+	target_link_libraries(bare_parse PRIVATE PkgConfig::ROCE)
+endif()

@@ -135,6 +135,45 @@ struct reading {
 	double time; /* of the dump before */
 };
 
+/* Whether the line is only `"ttl": -0.001,` or `"expireat": 1602451533.2,`. */
+static bool is_time_line(const char *line, const char *end)
+{
+	static const char *const keys[] = { "\"ttl\":", "\"expireat\":" };
+
+	for (size_t i = 0; i < FS_COUNT(keys); i++) {
+		size_t length = strlen(keys[i]);
+
+		if ((size_t)(end - line) <= length || memcmp(line, keys[i], length) != 0)
+			continue;
+		line += length + strspn(line + length, " -.0123456789");
+		return *line == ',' && line + 1 + strspn(line + 1, " \r") == end;
+	}
+	return false;
+}
+
+/*
+ * Jansson takes most of the time, and a blank costs it as much as any byte. So indents go, and so
+ * do an entry's times once the dump has one. No string holds a line end, and the lines remain.
+ * Returns false without memory.
+ */
+static bool shorten(struct fs_out *text, bool keeps_times)
+{
+	const char *from = fs_out_string(text), *end = from + text->used, *line_end;
+	char *to = text->data;
+
+	if (text->error)
+		return false;
+	while ((line_end = memchr(from, '\n', end - from))) {
+		if (!keeps_times && is_time_line(from, line_end))
+			from = line_end;
+		to = (char *)memmove(to, from, line_end + 1 - from) + (line_end + 1 - from);
+		from = line_end + 1 + strspn(line_end + 1, " ");
+	}
+	memmove(to, from, end - from);
+	text->used = to - text->data + (end - from);
+	return true;
+}
+
 static int decode_member(struct reading *r, struct fs_sonic_tables *t, int table,
 			 unsigned long line)
 {
@@ -145,6 +184,8 @@ static int decode_member(struct reading *r, struct fs_sonic_tables *t, int table
 		return fs_fail_at(r->p->err, r->p->in, -EFBIG,
 				  "the tables of ports and counters are larger than %d MiB",
 				  MAX_DECODED_BYTES >> 20);
+	if (!shorten(&r->text, !t->dump->time))
+		return fs_fail_memory(r->p->err);
 	errno = 0;
 	json_t *member = json_loadb(r->text.data, r->text.used, JSON_ALLOW_NUL, &error);
 	/* Jansson reports some failed allocations as bad syntax, and others not at all. */

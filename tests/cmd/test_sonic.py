@@ -149,7 +149,7 @@ def test_a_cut_file_is_named_and_the_rest_is_used(tmp_path):
     result = check(tmp_path)
     assert result["fabric"]["links"] == 1 and "link-errors" in [finding["kind"] for finding in result["findings"]]
     assert f"leaf1/APPL_DB.json:{text[:-30].count(chr(10)) + 1}: the dump is cut short" in json.dumps(result)
-    assert "leaf2/APPL_DB.json:4: the dump is cut short, and none of it could be used" in json.dumps(result)
+    assert f"leaf2/APPL_DB.json:{text[:90].count(chr(10)) + 1}: the dump is cut short, and none of it could be used" in json.dumps(result)
 
 
 @pytest.mark.parametrize("old, new, words", [

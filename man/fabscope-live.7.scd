@@ -89,7 +89,8 @@ checked.
 *fabscope check --host* reads this machine's adapters from sysfs. It needs no privilege and sends
 nothing, so it suits a job prolog. It takes *--ca*, *--port*, *--interval*, *--json* and the
 settings of *check*. Its exit status is that of *check*, and 3 if there is no adapter.
-*FABSCOPE_SYSFS* names the place where sysfs is mounted, if not _/sys_.
+*FABSCOPE_ROOT* names a folder that holds _sys_, _proc_, _dev_ and _etc_, if not _/_.
+*FABSCOPE_SYSFS* names _sys_ alone; the other three are then not read.
 
 *link-missing*
 	A port is down. Critical if no port is Active, or if *--ca* or *--port* named it. Only info

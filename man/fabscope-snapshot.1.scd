@@ -8,6 +8,8 @@ fabscope-snapshot - save a fabric, or convert dumps of one, to one file
 
 *fabscope snapshot* [_OPTION_...] [_FILE_...] *-o* _OUT_
 
+*fabscope snapshot --host* [*--interval* _S_] [*-o* _OUT_]
+
 # DESCRIPTION
 
 Reads the live fabric, or merges the _FILE_ arguments, and writes one
@@ -26,6 +28,15 @@ read again before it is saved, so a reroute in mid-sweep is not kept as a fault.
 
 *--anonymize*
 	Replace what identifies the site, for a bug report. See below.
+
+*--host*
+	Save this machine's own facts instead, as lines of text: its adapters, PCIe
+	links, modules, limits and counters. It needs no root and sends nothing. The
+	default _OUT_ is standard output, and the lines of many hosts may be mixed, as
+	by srun or pdsh. If _OUT_ is a folder or ends in _/_, the file is
+	_OUT/HOST.txt_. With *--interval* it also holds the counters' growth. A device
+	that does not answer in 3 seconds is noted, and the rest is saved.
+	_hosts.md_ in the documentation has the details.
 
 *--node-name-map* _FILE_
 	Take node names from _FILE_.
@@ -71,6 +82,7 @@ fabscope snapshot -o "$(date +%F).fab"
 fabscope snapshot ibnetdiscover.txt opensm-lfts.dump -o fabric.fab
 fabscope snapshot --state-dir /var/lib/fabscope -e 02:10 -o night.fab
 fabscope snapshot --anonymize fabric.fab -o report.fab
+fabscope snapshot --host -o hosts/
 ```
 
 # EXIT STATUS

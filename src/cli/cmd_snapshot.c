@@ -1,13 +1,10 @@
-#include <sys/random.h>
 #include <unistd.h>
 
 #include "check/examination.h"
 #include "cli/cli.h"
 #include "cli/source.h"
-#include "emit/save.h"
 #include "snapshot/anonymize.h"
-#include "snapshot/host_lines.h"
-#include "source/host/sysfs.h"
+#include "source/host/save.h"
 #include "source/load.h"
 #include "source/overwrite.h"
 #include "util/array.h"
@@ -30,35 +27,14 @@ static const struct option options[] = {
 static const struct fs_cli_syntax syntax = { ":o:h", options, &fs_source_options,
 					     FS_OPTIONS_FABRIC | FS_OPTIONS_HISTORY };
 
-static int write_host(struct fs_out *out, void *host, struct fs_error *err FS_UNUSED)
+static int save_host(struct fs_source *source, const char *output, bool has_files, bool anonymize)
 {
-	fs_host_lines_write(out, host);
-	return 0;
-}
-
-/* Other hosts may do the same, and their files must not seem to be of one host. */
-static int anonymize_host(struct fs_site *site, struct fs_error *err)
-{
-	uint32_t salt;
-
-	if (getrandom(&salt, sizeof(salt), 0) < 0)
-		return fs_fail_errno(err, "cannot choose this host's substitutes");
-	return fs_site_anonymize(site, salt >> 8, err);
-}
-
-static int save_host(struct fs_source *source, const char *output, bool anonymize)
-{
-	struct fs_output_file file = { output, &fs_reader_host_lines };
-	struct fs_site site = { 0 };
 	struct fs_error err;
 
+	if (has_files || source->state_dir || source->begin || source->end)
+		return fs_cli_error("--host saves this machine alone: it takes no file or history");
 	source->cables = true;
-	int status = fs_output_spare_dump(&file, &err) ?: fs_sysfs_read(&site, source, &err)
-			?: (anonymize ? anonymize_host(&site, &err) : 0)
-			?: fs_out_save(output, write_host, site.hosts, &err);
-
-	fs_site_free(&site);
-	return status ? fs_cli_fail(&err) : 0;
+	return fs_host_save(source, output, anonymize, &err) ? fs_cli_fail(&err) : 0;
 }
 
 /* The hosts are not joined to the subnets, since that is done whenever the snapshot is read. */
@@ -103,7 +79,7 @@ static int run(int argc, char **argv)
 			return FS_EXIT_UNKNOWN;
 	}
 	if (this_host)
-		return save_host(&source, output ?: "-", anonymize);
+		return save_host(&source, output ?: "-", optind < argc, anonymize);
 	if (!output)
 		return fs_cli_error("snapshot needs -o OUT");
 	if (!strcmp(output, "-") && isatty(STDOUT_FILENO))

@@ -11,6 +11,7 @@
 #include "source/host_names.h"
 #include "source/loader.h"
 #include "source/margin.h"
+#include "source/origins.h"
 #include "source/techsupport.h"
 #include "util/array.h"
 #include "util/scan.h"
@@ -166,6 +167,22 @@ static int pass_over(struct fs_loader *loader, const struct fs_input *in)
 	return 0;
 }
 
+/* The saved stderr of pdsh or srun tells on which hosts the command failed. */
+static int name_failed_hosts(struct fs_loader *loader, const struct fs_input *in,
+			     struct fs_head head, struct fs_error *err)
+{
+	struct fs_origins origins = { 0 };
+
+	head.next = head.number = 0;
+	for (const char *line; (line = fs_head_line(&head));)
+		fs_origins_read(&origins, line);
+	fs_origins_name_absent(&origins, in->name, &loader->unused);
+	int status = origins.arena.failed ? fs_fail_memory(err) : 0;
+
+	fs_origins_free(&origins);
+	return status;
+}
+
 /*
  * A file that no reader claims. Given by name, it is refused. A folder may hold other files too,
  * so there it is only named; but with a warning if it looks like a dump that failed.
@@ -193,6 +210,11 @@ static int reject(struct fs_loader *loader, struct fs_input *in, const struct to
 	else if (top->failures)
 		status = fs_fail(&why, -ENOMSG, "it holds no dump, only the error \"%s\"",
 				 top->first_failure);
+	if (top->failures > 1 && name_failed_hosts(loader, in, *head, err))
+		return -ENOMEM;
+	loader->lacks_output = !in->member && status;
+	if (loader->lacks_output)
+		miss(in->name, why.text, loader, err);
 	if (!in->member && !status && memchr(head->data, '\0', head->size))
 		return fs_fail_not_text(err, in->name, 0);
 	if (!in->member)
@@ -495,19 +517,44 @@ static int read_path(struct fs_loader *loader, const char *path, struct fs_error
 	uint32_t dumps = count_dumps(loader) + loader->empty_dumps, gaps = loader->unused.gap_count;
 	int status = fs_input_each(path, &visitor, err);
 
-	if (!status && count_dumps(loader) + loader->empty_dumps == dumps)
-		return fail_without_dump(loader, gaps, path, err);
-	return status;
+	if (status || count_dumps(loader) + loader->empty_dumps > dumps)
+		return status;
+	for (uint32_t i = gaps; i < loader->unused.gap_count; i++)
+		loader->lacks_output |= loader->unused.gaps[i].topic == FS_TOPIC_HOSTS;
+	return fail_without_dump(loader, gaps, path, err);
+}
+
+/* Among the files of many hosts, as in hosts/gpu*.txt, one that is empty or cut is only named. */
+static int read_paths(struct fs_loader *loader, const char *const *paths, size_t count,
+		      struct fs_error *err)
+{
+	struct fs_error first;
+	int first_status = 0, status = 0;
+
+	for (size_t i = 0; i < count && !status; i++) {
+		loader->lacks_output = false;
+		status = read_path(loader, paths[i], err);
+		if (!status || status == -ENOMEM || !loader->lacks_output)
+			continue;
+		if (!first_status) {
+			first_status = status;
+			first = *err;
+		}
+		status = 0;
+	}
+	if (!first_status || loader->site.host_count)
+		return status;
+	*err = first;
+	return first_status;
 }
 
 int fs_load_unfinished(struct fs_site *site, const char *const *paths, size_t count,
 		       struct fs_error *err)
 {
 	struct fs_loader loader = { 0 };
-	int status = count ? 0 : fs_fail(err, -EINVAL, "no file was given");
+	int status = count ? read_paths(&loader, paths, count, err)
+			   : fs_fail(err, -EINVAL, "no file was given");
 
-	for (size_t i = 0; i < count && !status; i++)
-		status = read_path(&loader, paths[i], err);
 	if (!status && !count_dumps(&loader))
 		status = fs_fail(err, -ENODATA, "%s: the file is empty", paths[0]);
 	return conclude(&loader, site, status, err);

@@ -291,6 +291,12 @@ static bool follow_commands(struct text_file *file, const char *line)
 	return false;
 }
 
+/* Such a dump tells by itself if a line is lost, so a corrupt line need not stop the reading. */
+static bool counts_its_lines(const struct text *t)
+{
+	return t->reader == &fs_reader_host_lines;
+}
+
 static bool has_control_bytes(const char *line)
 {
 	for (; *line; line++)
@@ -327,7 +333,7 @@ static int note_foreign_line(struct text_file *file, struct text *t, const char 
 	}
 	if (is_of_hosts && clue == FS_CLUE_REMARK)
 		return 0;
-	if (has_control_bytes(line) && !in->unterminated)
+	if (has_control_bytes(line) && !in->unterminated && !counts_its_lines(t))
 		return fs_fail_not_text(file->err, in->name, in->line);
 	/* ibroute often ends a table so. Its reader knows which entries are missing, if any. */
 	if (t->reader == &fs_reader_forwarding && strstr(line, "iberror: failed: dump tables"))
@@ -448,6 +454,10 @@ static int take_lines(struct text_file *file, const struct text **cut)
 		if (!t)
 			return fs_fail_memory(file->err);
 		/* Above a dump, the log of a serial console may hold anything. */
+		if (in->has_nul && counts_its_lines(t)) {
+			t->skipped.first = t->skipped.count++ ? t->skipped.first : in->line;
+			continue;
+		}
 		if (in->has_nul && t->reader)
 			return fs_fail_not_text(file->err, in->name, in->line);
 		status = take_line(file, t, line);

@@ -18,6 +18,8 @@ struct fs_gathering {
 struct fs_loader {
 	struct fs_part *parts;
 	uint32_t count, empty_dumps;
+	bool lacks_output; /* the latest path is what a command leaves if it fails; a gap names it
+			    */
 	struct fs_loose_ports loose;
 	struct fs_site site;	 /* takes the hosts and the Ethernet switches */
 	struct fs_fabric unused; /* holds only gaps, which name the files that gave no part */

@@ -167,6 +167,8 @@ def test_the_commands_that_the_docs_show_work(tmp_path):
             daemon("sweep")
         write_named_files(tmp_path, subnet)
         host = sysfs(tmp_path / "sysfs", {})
+        for output in "hosts.txt", "hosts/":
+            fabscope("snapshot", "--host", "-o", output, env=host, cwd=tmp_path, status=0)
         zone = copy_as_last_hour(daemon, tmp_path / "hour")
         settings = {**subnet.attached, "PATH": f"{FABSCOPE.parent}:{os.environ['PATH']}", "TZ": zone}
         for command, page in {command: page for page, command in shown}.items():

@@ -17,6 +17,8 @@ struct devices {
 	struct fs_listing listing;
 	uint64_t *guids;
 	const char **verbs; /* the name of each one's file in /dev/infiniband, or NULL */
+	uint32_t unplaced;  /* how many show no PCI function */
+	const char *first_unplaced;
 };
 
 /* The highest number, since one before it may be missing. */
@@ -125,7 +127,7 @@ static struct fs_host_adapter *add_adapter(const struct devices *all, fs_id id)
 	return adapter;
 }
 
-static void read_adapter(const struct devices *all, fs_id id, unsigned only)
+static void read_adapter(struct devices *all, fs_id id, unsigned only)
 {
 	struct fs_host_reading *r = all->r;
 	const char *name = all->listing.names[id];
@@ -137,9 +139,8 @@ static void read_adapter(const struct devices *all, fs_id id, unsigned only)
 	describe_adapter(all, id, at.device, adapter);
 	adapter->function = fs_host_find_function(r, all->bus, name, at.device);
 	/* A device that is only software names the interface that it runs on. */
-	if (!adapter->function && !fs_folder_has(at.device, "parent"))
-		fs_site_host_gap(r->site, r->host, FS_GAP_NOT_OFFERED, FS_TOPIC_PCIE,
-				 "%s shows no PCI function", name);
+	if (!adapter->function && !fs_folder_has(at.device, "parent") && !all->unplaced++)
+		all->first_unplaced = name;
 	fs_id smi = find_partner(all, id, false, &at.planes);
 
 	at.smi = smi == FS_NONE ? -1 : fs_folder_open(all->folder, all->listing.names[smi]);
@@ -166,13 +167,12 @@ static void add_hung_adapter(const struct devices *all, fs_id id)
 }
 
 /* A device for subnet management is no adapter. If it is asked for, its adapter is meant. */
-static void read_device(const struct devices *all, fs_id id)
+static void read_device(struct devices *all, fs_id id)
 {
 	const struct fs_mad_options *wanted = all->r->wanted;
 	unsigned planes;
 
-	if (!fs_watchdog_step(all->r->watchdog, all->r->site, all->listing.names[id],
-			      FS_STEP_SECONDS))
+	if (!fs_watchdog_step(all->r->watchdog, all->listing.names[id], FS_STEP_SECONDS))
 		return add_hung_adapter(all, id);
 	fs_id adapter = find_partner(all, id, true, &planes);
 
@@ -220,7 +220,7 @@ int fs_host_read_adapters(struct fs_host_reading *r, struct fs_pci_bus *bus, str
 {
 	struct devices all = { .r = r, .bus = bus };
 
-	if (!fs_watchdog_step(r->watchdog, r->site, "the list of RDMA devices", FS_STEP_SECONDS))
+	if (!fs_watchdog_step(r->watchdog, "the list of RDMA devices", FS_STEP_SECONDS))
 		return 0;
 	all.listing = fs_folder_list(r, r->sys, "class/infiniband");
 	if (all.listing.error && all.listing.error != ENOENT)
@@ -233,6 +233,13 @@ int fs_host_read_adapters(struct fs_host_reading *r, struct fs_pci_bus *bus, str
 	for (fs_id id = 0; is_surveyed && id < all.listing.count; id++)
 		if (!r->wanted->ca || !strcmp(r->wanted->ca, all.listing.names[id]))
 			read_device(&all, id);
+	if (all.unplaced == 1)
+		fs_site_host_gap(r->site, r->host, FS_GAP_NOT_OFFERED, FS_TOPIC_PCIE,
+				 "%s shows no PCI function", all.first_unplaced);
+	else if (all.unplaced)
+		fs_site_host_gap(r->site, r->host, FS_GAP_NOT_OFFERED, FS_TOPIC_PCIE,
+				 "%u adapters show no PCI function, such as %s", all.unplaced,
+				 all.first_unplaced);
 	fs_folder_close(all.folder);
 	return 0;
 }

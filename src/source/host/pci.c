@@ -171,7 +171,7 @@ static struct fs_pci_place *add_function(struct fs_host_reading *r, struct fs_pc
 
 static bool begin_step(struct fs_host_reading *r, const char *address)
 {
-	return fs_watchdog_step(r->watchdog, r->site, fs_file_path("PCI function %s", address).text,
+	return fs_watchdog_step(r->watchdog, fs_file_path("PCI function %s", address).text,
 				FS_STEP_SECONDS);
 }
 
@@ -214,7 +214,7 @@ static void read_function(struct fs_host_reading *r, struct fs_pci_bus *bus, int
 
 void fs_host_read_pci(struct fs_host_reading *r, struct fs_pci_bus *bus)
 {
-	if (!fs_watchdog_step(r->watchdog, r->site, "the PCI bus", FS_STEP_SECONDS))
+	if (!fs_watchdog_step(r->watchdog, "the PCI bus", FS_STEP_SECONDS))
 		return;
 	int all = fs_folder_open(r->sys, "bus/pci/devices");
 	struct fs_listing functions = fs_folder_list(r, all, ".");
@@ -474,7 +474,7 @@ static bool read_surroundings(struct fs_host_reading *r, const struct fs_pci_bus
 		return true;
 	fs_id gpu = find_nearest_gpu(r, bus, id);
 
-	if (!fs_watchdog_step(r->watchdog, r->site, step.text, FS_STEP_SECONDS))
+	if (!fs_watchdog_step(r->watchdog, step.text, FS_STEP_SECONDS))
 		return true;
 	find_slower_bridge(r, place, function);
 	return gpu == FS_NONE || function->gpu_path > FS_GPU_SWITCHES ||

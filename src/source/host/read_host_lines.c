@@ -160,8 +160,11 @@ static void read_end(struct fs_parse *p, struct stream *s, const char *words)
 	const char *fault = fs_host_find_fault(&s->host);
 	uint64_t lines;
 
-	if (!fs_scan_words(&words, "lines=") || !fs_scan_decimal(&words, &lines))
+	if (!fs_scan_words(&words, "lines=") || !fs_scan_decimal(&words, &lines) ||
+	    (lines != s->lines && p->in->unterminated))
 		drop(p, s, "it is cut short");
+	else if (strchr(words, *FS_HOST_LINE_MARK))
+		drop(p, s, "line %lu is damaged", p->in->line);
 	else if (lines != s->lines)
 		drop(p, s, "it has %u lines, but should have %llu", s->lines,
 		     (unsigned long long)lines);

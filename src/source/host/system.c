@@ -110,15 +110,15 @@ void fs_host_read_system(struct fs_host_reading *r)
 {
 	struct fs_site_host *host = r->host;
 
-	if (fs_watchdog_step(r->watchdog, r->site, "the kernel", FS_STEP_SECONDS)) {
+	if (fs_watchdog_step(r->watchdog, "the kernel", FS_STEP_SECONDS)) {
 		host->model = fs_file_text(r, r->sys, "class/dmi/id/product_name")
 				      ?: fs_file_text(r, r->sys, "firmware/devicetree/base/model");
 		host->kernel = fs_file_text(r, r->root, "proc/sys/kernel/osrelease");
 		read_memlock(r);
 		read_modules(r);
 	}
-	if (fs_watchdog_step(r->watchdog, r->site, "the GPUs' driver", FS_STEP_SECONDS))
+	if (fs_watchdog_step(r->watchdog, "the GPUs' driver", FS_STEP_SECONDS))
 		host->has_dma_buf = has_dma_buf(r);
-	if (fs_watchdog_step(r->watchdog, r->site, "/etc", FS_STEP_SECONDS))
+	if (fs_watchdog_step(r->watchdog, "/etc", FS_STEP_SECONDS))
 		read_nccl_conf(r);
 }

@@ -20,6 +20,8 @@ enum { TICK_MS = 100, HUNG = 1 };
 struct fs_progress {
 	atomic_uint step_number, seconds;
 	struct fs_step step; /* the parent reads it only when the child stands still */
+	struct fs_step first_untried;
+	unsigned untried; /* steps that were skipped, since too many others hung */
 	bool has_ended;
 	int status;
 	struct fs_error err;
@@ -41,8 +43,7 @@ static void begin_step(struct fs_progress *progress, const char *name, unsigned 
 	progress->step_number++;
 }
 
-bool fs_watchdog_step(struct fs_watchdog *watchdog, struct fs_site *site, const char *name,
-		      unsigned seconds)
+bool fs_watchdog_step(struct fs_watchdog *watchdog, const char *name, unsigned seconds)
 {
 	const struct fs_step *step = &watchdog->progress->step;
 
@@ -53,8 +54,8 @@ bool fs_watchdog_step(struct fs_watchdog *watchdog, struct fs_site *site, const 
 	if (watchdog->hang_count < FS_MAX_HANGS ||
 	    step->number < watchdog->hangs[FS_MAX_HANGS - 1].number)
 		return true;
-	fs_site_host_gap(site, site->hosts, FS_GAP_UNREAD, FS_TOPIC_HOSTS,
-			 "%s was not read, since %d reads before it hung", name, FS_MAX_HANGS);
+	if (!watchdog->progress->untried++)
+		watchdog->progress->first_untried = *step;
 	return false;
 }
 
@@ -67,6 +68,10 @@ static void name_hangs(const struct fs_watchdog *watchdog, struct fs_site *site)
 				 "%s did not answer within %u seconds%s%s", hang->name,
 				 hang->seconds, *hang->file ? ", when asked for " : "", hang->file);
 	}
+	if (watchdog->progress->untried)
+		fs_site_host_gap(site, site->hosts, FS_GAP_UNREAD, FS_TOPIC_HOSTS,
+				 "after %d hangs the rest was not read, from %s on", FS_MAX_HANGS,
+				 watchdog->progress->first_untried.name);
 }
 
 /* A child that hangs must not hold the output open, since ssh and srun wait for its end. */

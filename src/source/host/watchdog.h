@@ -35,10 +35,9 @@ int fs_watchdog_read(struct fs_watchdog *watchdog, struct fs_site *site, fs_host
 
 /*
  * Begins a step, whose `name` is for people: "mlx5_3". If it must be skipped, this returns false,
- * and sees to it that the site's host has a gap for it.
+ * and the host gets a gap for it.
  */
-bool fs_watchdog_step(struct fs_watchdog *watchdog, struct fs_site *site, const char *name,
-		      unsigned seconds);
+bool fs_watchdog_step(struct fs_watchdog *watchdog, const char *name, unsigned seconds);
 
 /* Says which file the step reads next. */
 void fs_watchdog_note(struct fs_watchdog *watchdog, const char *file);

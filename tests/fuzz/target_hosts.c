@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "check/judge.h"
+#include "finding/output.h"
 #include "fuzz.h"
 #include "snapshot/host_lines.h"
 #include "source/load.h"

@@ -77,11 +77,21 @@ int fabscope_load(struct fabscope *context, const char *const *paths, size_t cou
 		  struct fabscope_fabric **fabric)
 {
 	struct fs_error *err = &context->err;
+	struct fs_source source = context->source;
 	struct fs_fabric f = { 0 };
+	struct fs_site site;
+	fs_id kept;
 	locale_t callers = uselocale(context->locale);
-	int status = count ? fs_load_files(&f, paths, count, err)
-			   : fs_fail(err, -EINVAL, "no file was given");
 
+	source.one_subnet = true;
+	source.name_subnets = fs_settings_name_subnets;
+	source.settings = &context->settings;
+	int status = fs_load_unfinished(&site, paths, count, err)
+			     ?: fs_source_finish_site(&source, &site, &kept, err);
+
+	if (!status)
+		fs_site_take_subnet(&f, &site);
+	fs_site_free(&site);
 	status = fs_source_name_nodes(&context->source, status, &f, err);
 	uselocale(callers);
 	return deliver(context, status, &f, fabric);
@@ -93,9 +103,9 @@ int fabscope_sweep(struct fabscope *context, struct fabscope_fabric **fabric)
 	struct fs_question question = { .settings = &context->settings };
 	struct fs_verdict verdict = { 0 };
 	struct fs_fabric f = { 0 };
-	struct fs_live live;
+	struct fs_live live = { 0 };
 	locale_t callers = uselocale(context->locale);
-	int status = fs_live_open(&live, &context->source.live, &context->err)
+	int status = fs_source_check_one_port(&context->source, &context->err) ?: fs_live_open(&live, &context->source.live, &context->err)
 			     ?: fs_live_check(&context->source, &live, &f, &verdict, &question,
 					      &context->err);
 

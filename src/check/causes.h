@@ -14,3 +14,6 @@ void fs_causes_find(struct fs_check *c);
 void fs_causes_weigh(struct fs_check *c);
 /* Sorts a finding's hosts by name, and leaves each only once. */
 void fs_causes_sort_hosts(struct fs_finding *finding);
+
+/* Once all subnets are judged: hosts that are absent from several become one finding. */
+void fs_causes_across(struct fs_findings *list);

@@ -1,5 +1,7 @@
 #include "check/examination.h"
 
+#include <stdlib.h>
+
 #include "check/live.h"
 #include "source/host/sysfs.h"
 #include "source/load.h"
@@ -52,18 +54,18 @@ static int judge_live(const struct fs_source *source, struct fs_fabric *f,
 	return status;
 }
 
-int fs_sweep_confirmed(const struct fs_source *source, struct fs_fabric *f, struct fs_error *err)
+int fs_sweep_confirming(const struct fs_source *source, struct fs_live *live, struct fs_fabric *f,
+			struct fs_error *err)
 {
 	struct fs_settings settings;
 	struct fs_verdict verdict = { 0 };
 
 	fs_settings_init(&settings);
-	int status = judge_live(source, f, &verdict, &(struct fs_question){ .settings = &settings },
-				err);
+	int status = fs_live_check(
+		source, live, f, &verdict,
+		source->sweep_context ?: &(struct fs_question){ .settings = &settings }, err);
 
 	fs_verdict_free(&verdict);
-	if (status)
-		fs_fabric_free(f);
 	return status;
 }
 
@@ -94,6 +96,7 @@ static int examine_live(struct fs_examination *x, const struct fs_source *source
 
 	if (!FS_APPEND(x->site.subnets, x->site.subnet_count))
 		return fs_fail_memory(err);
+	x->origins->is_live = true;
 	int status = fs_expectation_recall(e, NULL, 0, err);
 
 	fs_repairs_settle(&e->repairs, INT64_MAX);
@@ -117,72 +120,172 @@ static int examine_live(struct fs_examination *x, const struct fs_source *source
 	return status > 0 ? fs_judge_subnet(&x->verdict, x->site.subnets, &question, err) : status;
 }
 
-/* `time` gets that of the topology, which the history's counters would otherwise hide. */
-static int load_saved(struct fs_site *site, const struct fs_source *source, char *const *files,
-		      size_t count, int64_t *time, struct fs_error *err)
+/* A store whose daemon has stopped says nothing of the present, and too little of a period. */
+static int consult_daemon(struct fs_examination *x, const struct fs_source *source, fs_id subnet,
+			  struct fs_error *err)
 {
-	struct fs_source first = *source;
+	const struct fs_origin *origin = &x->origins[subnet];
+	const struct fs_expectation *e = &x->expectation;
+	struct fs_fabric *f = &x->site.subnets[subnet];
 	struct fs_period period;
-	bool in_two_steps = count && source->state_dir && !source->live_options;
+	int status = fs_period_parse(&period, source->begin, source->end, fs_wall_ms(), err)
+			     ?: fs_state_check_present(origin->state_dir, period.end_ms, err);
 
-	first.to_judge = true;
-	if (in_two_steps)
-		first.state_dir = first.begin = first.end = NULL;
-	int status = fs_source_load_site(&first, files, count, site, err);
-	struct fs_fabric *f = site->subnets;
-
-	*time = status ? 0 : f->time;
-	if (status || !in_two_steps)
+	x->alarms[subnet].has_own_rules = (x->config && !x->has_daemons_config) || e->memory ||
+					  (e->plan_count && x->questions[subnet].plan) ||
+					  source->begin || origin->has_files;
+	if (!status && !source->end)
+		return fs_open_alarms_load(&x->alarms[subnet], origin->state_dir, err);
+	/* The other subnets of a site are still worth their verdict. */
+	if (status != -ESTALE || !(source->begin || source->end || origin->has_files ||
+				   fs_site_real_subnets(&x->site) > 1))
 		return status;
-	status = fs_period_parse(&period, source->begin, source->end, fs_wall_ms(), err)
-			 ?: fs_state_load(f, source->state_dir, period, true, err);
-	*time = *time ?: f->time;
+	fs_fabric_gap(f, FS_GAP_UNREAD, FS_TOPIC_INPUT, 0, 0,
+		      "perfmgr has stopped, and the history has no sweep after %s",
+		      fs_time_local(f->time * 1000).text);
+	return f->arena.failed ? fs_fail_memory(err) : 0;
+}
+
+#if FS_WITH_HISTORY
+static void add_open_alarms(struct fs_check *c, void *examination)
+{
+	struct fs_examination *x = examination;
+
+	if (c->subnet < x->alarms_count)
+		fs_open_alarms_amend(c, &x->alarms[c->subnet]);
+}
+#else
+#define add_open_alarms NULL
+#endif
+
+static int consult_daemons(struct fs_examination *x, const struct fs_source *source,
+			   struct fs_question *question, struct fs_error *err)
+{
+	int status = 0;
+
+	x->alarms_count = fs_site_real_subnets(&x->site);
+	for (fs_id id = 0; id < x->alarms_count && !status; id++) {
+		x->questions[id].has_totals = x->origins[id].state_dir;
+		if (x->origins[id].state_dir)
+			status = consult_daemon(x, source, id, err);
+		if (x->alarms[id].count)
+			question->amend = add_open_alarms;
+	}
+	question->context = x;
 	return status;
 }
 
-/* A store whose daemon has stopped says nothing of the present, and too little of a period. */
-static int consult_daemon(struct fs_examination *x, const struct fs_source *source,
-			  size_t file_count, struct fs_error *err)
+/* The time of the site's latest saved subnet; 0 if one has none, and so may be of the present. */
+static int64_t latest_time(const struct fs_examination *x)
 {
-	struct fs_period period;
-	int status = fs_period_parse(&period, source->begin, source->end, fs_wall_ms(), err)
-			     ?: fs_state_check_present(source->state_dir, period.end_ms, err);
+	int64_t latest = 0;
 
-	if (!status && !source->end)
-		return fs_open_alarms_load(&x->alarms, source->state_dir, err);
-	if (status != -ESTALE || !(source->begin || source->end || file_count))
-		return status;
-	fs_fabric_gap(x->site.subnets, FS_GAP_UNREAD, FS_TOPIC_INPUT, 0, 0,
-		      "perfmgr has stopped, and the history has no sweep after %s",
-		      fs_time_local(x->site.subnets->time * 1000).text);
-	return x->site.subnets->arena.failed ? fs_fail_memory(err) : 0;
+	for (fs_id id = 0; id < fs_site_real_subnets(&x->site); id++) {
+		if (!x->origins[id].time)
+			return 0;
+		latest = FS_MAX(latest, x->origins[id].time);
+	}
+	return latest;
 }
 
-static int examine_saved(struct fs_examination *x, const struct fs_source *source,
-			 char *const *files, size_t count, struct fs_error *err)
+/* A subnet's own store is its memory. The others get the usual ones. */
+static int recall_saved(struct fs_examination *x, const struct fs_source *source,
+			struct fs_error *err)
 {
-	struct fs_question question = { .settings = &x->settings,
-					.input = count ? files[0] : NULL };
 	struct fs_expectation *e = &x->expectation;
-	int64_t time;
-	int status = load_saved(&x->site, source, files, count, &time, err);
+	uint32_t count = fs_site_real_subnets(&x->site), stores = 0;
+	int64_t time = latest_time(x);
+	int status = 0;
 
-	if (!status && source->state_dir)
-		status = consult_daemon(x, source, count, err);
-	e->is_of_present = source->state_dir && !source->end && !count;
-	status = status ?: fs_expectation_recall(e, source->state_dir, time, err);
+	for (fs_id id = 0; id < count && !e->memory && !status; id++) {
+		const struct fs_origin *origin = &x->origins[id];
+
+		if (!origin->state_dir)
+			continue;
+		e->is_of_present = !source->end && !origin->has_files;
+		status = fs_expectation_recall(e, origin->state_dir, origin->time, err);
+		stores++;
+	}
+	e->is_of_present = count && x->origins->state_dir && !source->end && !x->origins->has_files;
+	if (!status && stores < count)
+		status = fs_expectation_recall(e, NULL, time, err);
 	fs_repairs_settle(&e->repairs,
 			  fs_reading_ms(time) - (source->state_dir ? FS_SURVEY_LAG_MS : 0));
-	question.has_totals = source->state_dir;
-	status = status ?: fs_expectation_choose_plans(e, x->site.subnets, err);
+	return status;
+}
+
+/* The memory comes before a live sweep, which reads more of the ports whose links are lost. */
+static int gather_live(struct fs_examination *x, struct fs_source source, char *const *files,
+		       size_t count, struct fs_error *err)
+{
+	struct fs_question question = { .settings = &x->settings };
+	int status = fs_expectation_recall(&x->expectation, NULL, 0, err);
+
+	fs_repairs_settle(&x->expectation.repairs, INT64_MAX);
+	if (!fs_judge_reads_traffic(source.interval > 0))
+		source.live.skip_counters = FS_LIVE_TRAFFIC;
+	fs_expectation_ask(&x->expectation, &question);
+	/* Which subnet a plan is of can be told only after the sweep. */
+	question.plan = NULL;
+	source.sweep = fs_sweep_confirming;
+	source.sweep_context = &question;
+	return status ?: fs_source_gather(&source, files, count, &x->site, x->origins, err);
+}
+
+static int examine_site(struct fs_examination *x, const struct fs_source *given, char *const *files,
+			size_t count, struct fs_error *err)
+{
+	struct fs_question question = { .settings = &x->settings,
+					.input = count ? files[0] : NULL,
+					.subnets = x->questions };
+	struct fs_expectation *e = &x->expectation;
+	struct fs_source source = *given;
+
+	source.to_judge = true;
+	source.name_subnets = fs_settings_name_subnets;
+	source.settings = &x->settings;
+	int status = fs_source_reads_live(&source, count)
+			     ? gather_live(x, source, files, count, err)
+			     : fs_source_gather(&source, files, count, &x->site, x->origins, err)
+				       ?: recall_saved(x, &source, err);
+	uint32_t subnets = status ? 0 : fs_site_real_subnets(&x->site);
+
+	for (fs_id id = 0; subnets > 1 && id < subnets && !status; id++)
+		status = fs_expectation_go_back(e, &x->site.subnets[id], x->origins[id].time, err);
+	status = status ?: fs_expectation_share_plans(e, &x->site, x->questions, err)
+			 ?: consult_daemons(x, &source, &question, err);
 	fs_expectation_ask(e, &question);
-	x->alarms.has_own_rules = (x->config && !x->has_daemons_config) || e->plan_count ||
-				  e->memory || source->begin || count;
-	x->notes.is_of_store = source->state_dir;
-	x->notes.is_of_present = !source->end;
-	question.amend = x->alarms.count ? fs_open_alarms_amend : NULL;
-	question.context = &x->alarms;
 	return status ?: fs_judge(&x->verdict, &x->site, &question, err);
+}
+
+static void take_notes(struct fs_examination *x, const struct fs_source *source)
+{
+	for (fs_id id = 0; id < fs_site_real_subnets(&x->site); id++) {
+		const struct fs_facts *facts = &x->verdict.subnets[id].facts;
+		const struct fs_memory_source *memory =
+			fs_expectation_source(&x->expectation, facts);
+
+		x->subnet_notes[id] = (struct fs_subnet_notes){
+			.memory = facts->remembers_earlier ? x->expectation.earlier_name
+				  : memory		   ? memory->path
+							   : NULL,
+			.memory_is_store = memory && memory->is_store,
+			.is_of_store = x->origins[id].state_dir,
+		};
+	}
+	x->notes.subnets = x->subnet_notes;
+	x->notes.is_of_present = !source->end;
+}
+
+static int make_room(struct fs_examination *x, struct fs_error *err)
+{
+	struct fs_arena *arena = &x->settings.arena;
+
+	x->origins = FS_NEW(arena, struct fs_origin, FS_MAX_SUBNETS);
+	x->alarms = FS_NEW(arena, struct fs_open_alarms, FS_MAX_SUBNETS);
+	x->questions = FS_NEW(arena, struct fs_subnet_question, FS_MAX_SUBNETS);
+	x->subnet_notes = FS_NEW(arena, struct fs_subnet_notes, FS_MAX_SUBNETS);
+	return arena->failed ? fs_fail_memory(err) : 0;
 }
 
 int fs_examination_run(struct fs_examination *x, const struct fs_source *source, char *const *files,
@@ -190,65 +293,31 @@ int fs_examination_run(struct fs_examination *x, const struct fs_source *source,
 {
 	if (x->this_host)
 		return examine_host(x, source, err);
-	bool is_saved = count || source->state_dir || source->begin || source->end;
+	bool is_one_sweep =
+		!count && !fs_source_has_history(source) &&
+		(x->read_live || !(fs_source_is_all_ports(source) || source->subnet.name));
 	/* The plans come first, so that a bad one need not wait for a sweep. */
-	int status = fs_expectation_prepare(&x->expectation, &x->settings, err);
+	int status =
+		make_room(x, err) ?: fs_expectation_prepare(&x->expectation, &x->settings, err);
 
-	if (!status && is_saved)
-		status = examine_saved(x, source, files, count, err);
-	else if (!status)
+	x->is_narrowed = source->subnet.name;
+	if (!status && is_one_sweep)
 		status = examine_live(x, source, err);
+	else if (!status)
+		status = examine_site(x, source, files, count, err);
 	if (status)
 		return status;
-	const struct fs_memory_source *memory = fs_expectation_source(&x->expectation, &x->verdict);
-
-	x->notes.memory = memory ? memory->path : NULL;
-	if (x->verdict.subnets->facts.remembers_earlier)
-		x->notes.memory = x->expectation.earlier_name;
-	x->notes.memory_is_store = memory && memory->is_store;
+	if (is_one_sweep)
+		x->questions->plan = x->expectation.chosen_plan;
+	take_notes(x, source);
 	return fs_expectation_account(&x->expectation, &x->verdict, err);
-}
-
-int fs_examination_judge_earlier(const struct fs_examination *x, struct fs_earlier *earlier,
-				 struct fs_error *err)
-{
-	const struct fs_fabric *f = &earlier->fabric;
-	struct fs_question question = {
-		.settings = &x->settings,
-		.plan = f->content & FS_HAS_TOPOLOGY ? x->expectation.chosen_plan : NULL,
-		.remembered = x->verdict.subnets->facts.remembered,
-		.remembered_count = x->notes.memory != NULL,
-		.input = earlier->name,
-	};
-	struct fs_recollection store = { 0 };
-	int status = 0;
-
-	if (fs_fabric_counts(f).switches && fs_fabric_counts(x->site.subnets).switches &&
-	    !fs_is_same_subnet(x->site.subnets, f))
-		return fs_fail(err, -EINVAL,
-			       "--since %s is of another subnet: it shares too few switches with "
-			       "the one that is checked",
-			       earlier->name);
-	if (x->notes.memory_is_store) {
-		status = fs_state_recall(&store, &earlier->remembered, x->notes.memory, f->time,
-					 err);
-		question.remembered = &earlier->remembered;
-		question.remembered_count = !store.begins_later;
-	}
-	return status ?: fs_judge_subnet(&earlier->verdict, f, &question, err);
-}
-
-void fs_earlier_free(struct fs_earlier *earlier)
-{
-	fs_verdict_free(&earlier->verdict);
-	fs_fabric_free(&earlier->fabric);
-	fs_fabric_free(&earlier->remembered);
 }
 
 void fs_examination_free(struct fs_examination *x)
 {
 	fs_verdict_free(&x->verdict);
-	fs_open_alarms_free(&x->alarms);
+	for (uint32_t i = 0; i < x->alarms_count; i++)
+		fs_open_alarms_free(&x->alarms[i]);
 	fs_site_free(&x->site);
 	fs_expectation_free(&x->expectation);
 	fs_settings_free(&x->settings);

@@ -1,4 +1,4 @@
-/* Reads a fabric or this host and judges it, for `check`, `link` and `export drain`. */
+/* Reads a site or this host and judges it, for `check`, `link` and `export drain`. */
 #pragma once
 
 #include "check/expectation.h"
@@ -26,7 +26,13 @@ struct fs_examination {
 
 	struct fs_settings settings;
 	struct fs_site site;
-	struct fs_open_alarms alarms;
+	/* These have an entry for each real subnet. */
+	struct fs_origin *origins;
+	struct fs_open_alarms *alarms;
+	struct fs_subnet_question *questions;
+	struct fs_subnet_notes *subnet_notes;
+	uint32_t alarms_count;
+	bool is_narrowed; /* the input's other subnets were left out on purpose */
 	struct fs_verdict verdict;
 	struct fs_verdict_notes notes;
 };
@@ -43,16 +49,21 @@ int fs_examination_prepare(struct fs_examination *x, struct fs_error *err);
 int fs_examination_run(struct fs_examination *x, const struct fs_source *source, char *const *files,
 		       size_t count, struct fs_error *err);
 
-/* An earlier reading, for `--since`. The caller loads the fabric. */
+/* An earlier reading, for `--since`. Set `name`, and zero the rest. */
 struct fs_earlier {
 	const char *name;
-	struct fs_fabric fabric, remembered;
+	struct fs_site site;
+	struct fs_fabric *remembered,
+		*recalled; /* by subnet of that; only the second are its own */
 	struct fs_verdict verdict;
 };
 
+/* Before the run, for which it stands in as a memory. */
+int fs_examination_load_earlier(struct fs_examination *x, const struct fs_source *source,
+				struct fs_earlier *earlier, struct fs_error *err);
 /*
- * After the run: judges it by the same settings and plan, and by the memory as it was at its time.
- * Fails if it is of another subnet.
+ * After the run: judges it by the same settings and plans, and by the memory as it was at its time.
+ * Fails if it shares no subnet with the site.
  */
 int fs_examination_judge_earlier(const struct fs_examination *x, struct fs_earlier *earlier,
 				 struct fs_error *err);
@@ -60,7 +71,8 @@ void fs_earlier_free(struct fs_earlier *earlier);
 void fs_examination_free(struct fs_examination *x);
 
 /*
- * Sweeps the live fabric and judges it on the way, or a reroute in mid-sweep would be kept as a
- * broken route. On failure `f` is empty.
+ * For fs_source.sweep: judges the subnet on the way, or a reroute in mid-sweep would be kept as a
+ * broken route. `sweep_context` is the struct fs_question to judge by, or NULL.
  */
-int fs_sweep_confirmed(const struct fs_source *source, struct fs_fabric *f, struct fs_error *err);
+int fs_sweep_confirming(const struct fs_source *source, struct fs_live *live, struct fs_fabric *f,
+			struct fs_error *err);

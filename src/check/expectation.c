@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "plan/divide.h"
 #include "source/load.h"
 
 #define NOT_USED(e, ...) fs_findings_not_checked(&(e)->unused, FS_TOPIC_EXPECTED, __VA_ARGS__)
@@ -103,6 +104,82 @@ int fs_expectation_choose_plans(struct fs_expectation *e, const struct fs_fabric
 	return 0;
 }
 
+/* `homes` is by row of the plan. */
+static int share_named_plans(struct fs_expectation *e, const fs_id *homes, struct fs_error *err)
+{
+	for (uint32_t row = 0; row < e->plan.row_count; row++)
+		if (homes[row] == FS_NONE)
+			return fs_fail(err, -EINVAL,
+				       "nothing tells which subnet the plan %s is of; check one "
+				       "subnet with --subnet NAME",
+				       e->plan.rows[row].file);
+	for (fs_id id = 0; id < e->share_count; id++)
+		if (fs_plan_add_share(&e->shares[id], &e->plan, homes, id))
+			return fs_fail_memory(err);
+	return 0;
+}
+
+static int share_site_plan(struct fs_expectation *e, uint32_t index, const struct fs_site *site,
+			   const fs_id *homes, struct fs_error *err)
+{
+	const struct fs_plan *plan = &e->site_plans[index];
+	const char *path = e->settings->plans[index].path;
+	int status = 0;
+
+	if (plan->row_count && homes[0] == FS_NONE)
+		NOT_USED(e, "the plan %s was not used: nothing tells which subnet it is of", path);
+	for (fs_id id = 0; id < e->share_count && status >= 0; id++) {
+		struct fs_plan share = { 0 };
+
+		status = fs_plan_add_share(&share, plan, homes, id) ? fs_fail_memory(err) : 0;
+		if (!status && share.row_count)
+			status = plan_fits(e, &share, path, &site->subnets[id], err);
+		if (status > 0 && fs_plan_add_share(&e->shares[id], plan, homes, id))
+			status = fs_fail_memory(err);
+		fs_plan_free(&share);
+	}
+	return FS_MIN(status, 0);
+}
+
+/* NULL without memory. */
+static const fs_id *find_homes(struct fs_expectation *e, const struct fs_plan *plan,
+			       const struct fs_site *site)
+{
+	fs_id *homes = FS_NEW(&e->unused.arena, fs_id, plan->row_count + 1);
+
+	return homes && !fs_plan_divide(plan, site, homes) ? homes : NULL;
+}
+
+int fs_expectation_share_plans(struct fs_expectation *e, const struct fs_site *site,
+			       struct fs_subnet_question *questions, struct fs_error *err)
+{
+	uint32_t count = fs_site_real_subnets(site);
+	const fs_id *homes;
+	int status = 0;
+
+	if (!count && e->plan_count)
+		return fs_fail(err, -EINVAL, "the input has no topology to compare with the plan");
+	if (count == 1) {
+		status = fs_expectation_choose_plans(e, site->subnets, err);
+		questions->plan = e->chosen_plan;
+	}
+	if (count <= 1 || !(e->plan_count || e->site_plan_count))
+		return status;
+	if (!(e->shares = FS_NEW(&e->unused.arena, struct fs_plan, count)))
+		return fs_fail_memory(err);
+	e->share_count = count;
+	if (e->plan_count)
+		status = (homes = find_homes(e, &e->plan, site)) ? share_named_plans(e, homes, err)
+								 : fs_fail_memory(err);
+	for (uint32_t i = 0; i < e->site_plan_count && !status; i++)
+		status = (homes = find_homes(e, &e->site_plans[i], site))
+				 ? share_site_plan(e, i, site, homes, err)
+				 : fs_fail_memory(err);
+	for (fs_id id = 0; id < count; id++)
+		questions[id].plan = e->shares[id].row_count ? &e->shares[id] : NULL;
+	return status;
+}
+
 static int recall_repairs(struct fs_expectation *e, const char *directory, int64_t time,
 			  struct fs_error *err)
 {
@@ -110,20 +187,46 @@ static int recall_repairs(struct fs_expectation *e, const char *directory, int64
 			       time && !e->is_of_present ? fs_reading_ms(time) + 999 : 0, err);
 }
 
-static int recall(struct fs_expectation *e, const char *path, bool is_store, int64_t time,
-		  struct fs_error *err)
+static int refuse_many(struct fs_error *err)
 {
-	struct fs_memory_source *source = &e->sources[e->memory_count];
-	struct fs_fabric *f = &e->remembered[e->memory_count];
+	return fs_fail(err, -E2BIG, "the memory holds more than %d subnets", FS_MOST_MEMORIES);
+}
 
-	*source = (struct fs_memory_source){ .path = path, .is_store = is_store };
-	int status = is_store ? fs_state_recall(&source->store, f, path, time, err)
-			      : fs_load_files(f, &path, 1, err);
+/* Each subnet of a saved reading is a memory of its own. */
+static int recall_reading(struct fs_expectation *e, const char *path, struct fs_error *err)
+{
+	struct fs_site site;
+	int status = fs_load_site(&site, &path, 1, err);
+	uint32_t count = fs_site_real_subnets(&site);
+
+	if (!status && !count)
+		status = fs_fail(err, -ENODATA, "%s tells of hosts, but of no fabric", path);
+	if (!status && e->memory_count + count > FS_MOST_MEMORIES)
+		status = refuse_many(err);
+	for (fs_id id = 0; id < count && !status; id++) {
+		e->sources[e->memory_count] = (struct fs_memory_source){ .path = path };
+		e->remembered[e->memory_count++] = site.subnets[id];
+		site.subnets[id] = (struct fs_fabric){ 0 };
+	}
+	fs_arena_adopt(&e->unused.arena, &site.arena);
+	fs_site_free(&site);
+	return status;
+}
+
+static int recall(struct fs_expectation *e, const char *path, int64_t time, struct fs_error *err)
+{
+	if (e->memory_count == FS_MOST_MEMORIES)
+		return refuse_many(err);
+	struct fs_memory_source *source = &e->sources[e->memory_count];
+
+	*source = (struct fs_memory_source){ .path = path, .is_store = true };
+	int status =
+		fs_state_recall(&source->store, &e->remembered[e->memory_count], path, time, err);
 	uint32_t known_repairs = e->repairs.count;
 
 	if (!status)
 		e->memory_count++;
-	if (!is_store || (status && status != -ENODATA))
+	if (status && status != -ENODATA)
 		return status;
 	int repairs_status = recall_repairs(e, path, time, err);
 
@@ -173,7 +276,7 @@ static int recall_store(struct fs_expectation *e, const char *directory, int64_t
 			return 0;
 	const char *path = fs_arena_strdup(&e->unused.arena, directory);
 
-	return e->unused.arena.failed ? fs_fail_memory(err) : recall(e, path, true, time, err);
+	return e->unused.arena.failed ? fs_fail_memory(err) : recall(e, path, time, err);
 }
 
 static int recall_instance(struct fs_expectation *e, const char *instance, int64_t time,
@@ -219,9 +322,7 @@ static int recall_defaults(struct fs_expectation *e, int64_t time, struct fs_err
 	if (!status && strcmp(named.state_dir, usual.state_dir) != 0)
 		status = recall_store(e, named.state_dir, time, err);
 	status = go_on_without(e, status, err);
-	status = status ?: go_on_without(e, recall_store(e, usual.state_dir, time, err), err);
-	move_later_ones_back(e);
-	return status;
+	return status ?: go_on_without(e, recall_store(e, usual.state_dir, time, err), err);
 }
 
 static bool is_off(const char *memory)
@@ -234,7 +335,7 @@ static int recall_file(struct fs_expectation *e, const char *path, int64_t time,
 		       struct fs_error *err)
 {
 	struct fs_daemon_files files;
-	int status = recall(e, path, false, time, err);
+	int status = recall_reading(e, path, err);
 
 	if (status)
 		return status;
@@ -253,13 +354,33 @@ int fs_expectation_recall(struct fs_expectation *e, const char *state_dir, int64
 	else if (named != state_dir && is_off(named))
 		status = 0;
 	else if (fs_may_hold_store(named))
-		status = recall(e, named, true, time, err);
+		status = recall(e, named, time, err);
 	else
 		status = recall_file(e, named, time, err);
 	if (e->unused.arena.failed)
 		return fs_fail_memory(err);
 	if (!e->memory && !state_dir)
 		status = go_on_without(e, status, err);
+	move_later_ones_back(e);
+	return status;
+}
+
+int fs_expectation_go_back(struct fs_expectation *e, const struct fs_fabric *f, int64_t time,
+			   struct fs_error *err)
+{
+	int status = 0;
+
+	for (uint32_t i = 0; i < e->memory_count && time && !status; i++) {
+		struct fs_memory_source *source = &e->sources[i];
+
+		if (!source->is_store || source->store.begins_later ||
+		    e->remembered[i].time <= time || !fs_is_same_subnet(f, &e->remembered[i]))
+			continue;
+		fs_fabric_free(&e->remembered[i]);
+		status =
+			fs_state_recall(&source->store, &e->remembered[i], source->path, time, err);
+	}
+	move_later_ones_back(e);
 	return status;
 }
 
@@ -274,8 +395,7 @@ void fs_expectation_ask(const struct fs_expectation *e, struct fs_question *ques
 		end--;
 	const char *named = e->memory ?: e->settings->memory;
 
-	if (e->earlier && e->earlier->content & FS_HAS_TOPOLOGY && !e->memory &&
-	    !(named && is_off(named)))
+	if (e->earlier && !e->memory && !(named && is_off(named)))
 		question->earlier = e->earlier;
 	question->plan = e->chosen_plan;
 	question->repairs = &e->repairs;
@@ -284,29 +404,63 @@ void fs_expectation_ask(const struct fs_expectation *e, struct fs_question *ques
 }
 
 const struct fs_memory_source *fs_expectation_source(const struct fs_expectation *e,
-						     const struct fs_verdict *verdict)
+						     const struct fs_facts *facts)
 {
 	for (uint32_t i = 0; i < e->memory_count; i++)
-		if (verdict->subnets->facts.remembered == &e->remembered[i])
+		if (facts->remembered == &e->remembered[i])
 			return &e->sources[i];
 	return NULL;
 }
 
+static bool has_subnet(const struct fs_verdict *verdict, const struct fs_fabric *f)
+{
+	for (uint32_t i = 0; i < verdict->subnet_count; i++)
+		if (fs_is_same_subnet(verdict->subnets[i].facts.f, f))
+			return true;
+	return false;
+}
+
 static int explain_unused_memory(struct fs_expectation *e, uint32_t index,
-				 const struct fs_fabric *f, struct fs_error *err)
+				 const struct fs_verdict *verdict, bool is_any_used,
+				 struct fs_error *err)
 {
 	const char *path = e->sources[index].path;
+	bool is_of_site = has_subnet(verdict, &e->remembered[index]);
 
-	if (fs_is_same_subnet(f, &e->remembered[index]))
+	if (is_of_site && e->sources[index].store.begins_later)
 		NOT_USED(e, "perfmgr's memory in %s begins after this reading was taken", path);
-	else if (e->memory)
+	else if (!is_of_site && e->memory && !is_any_used)
 		return fs_fail(err, -EINVAL,
 			       "--memory %s is of another subnet: it shares too few switches with "
 			       "the one that is checked",
 			       path);
-	else
+	else if (!is_of_site)
 		NOT_USED(e, "the memory in %s is of another subnet", path);
 	return 0;
+}
+
+static int account_for_memories(struct fs_expectation *e, const struct fs_verdict *verdict,
+				struct fs_error *err)
+{
+	bool is_any_used = false, is_any_lacking = false;
+	int status = 0;
+
+	for (uint32_t i = 0; i < verdict->subnet_count; i++) {
+		const struct fs_facts *facts = &verdict->subnets[i].facts;
+		const struct fs_memory_source *source = fs_expectation_source(e, facts);
+
+		is_any_used |= source != NULL;
+		is_any_lacking |= !source && facts->scope == FS_SCOPE_SUBNET;
+		if (source && source->store.is_shard)
+			NOT_USED(
+				e,
+				"%s is one shard's store, which remembers only the lost links that "
+				"end at its own switches",
+				source->path);
+	}
+	for (uint32_t i = 0; is_any_lacking && !status && i < e->memory_count; i++)
+		status = explain_unused_memory(e, i, verdict, is_any_used, err);
+	return status;
 }
 
 /* Without the memory a verdict may be too mild, so it must not pass for a whole one. */
@@ -328,16 +482,8 @@ static int report_unreadable_memory(struct fs_expectation *e, struct fs_findings
 int fs_expectation_account(struct fs_expectation *e, struct fs_verdict *verdict,
 			   struct fs_error *err)
 {
-	const struct fs_memory_source *source = fs_expectation_source(e, verdict);
-	int status = 0;
+	int status = account_for_memories(e, verdict, err);
 
-	for (uint32_t i = 0; !source && !status && i < e->memory_count; i++)
-		status = explain_unused_memory(e, i, verdict->subnets->facts.f, err);
-	if (source && source->store.is_shard)
-		NOT_USED(e,
-			 "%s is one shard's store, which remembers only the lost links that end at "
-			 "its own switches",
-			 source->path);
 	for (uint32_t i = 0; i < e->unused.not_checked_count; i++)
 		fs_findings_not_checked(&verdict->findings, FS_TOPIC_EXPECTED, "%s",
 					e->unused.not_checked[i].reason);
@@ -354,6 +500,8 @@ void fs_expectation_free(struct fs_expectation *e)
 		fs_fabric_free(&e->remembered[i]);
 	for (uint32_t i = 0; i < e->site_plan_count; i++)
 		fs_plan_free(&e->site_plans[i]);
+	for (uint32_t i = 0; i < e->share_count; i++)
+		fs_plan_free(&e->shares[i]);
 	free(e->site_plans);
 	fs_plan_free(&e->plan);
 	fs_repairs_free(&e->repairs);

@@ -13,8 +13,8 @@ struct fs_expectation {
 	const char **plans; /* grown with FS_APPEND() */
 	uint32_t plan_count;
 	const char *plan_columns;
-	const char *memory;		 /* a state directory, a saved reading, or "off" */
-	const struct fs_fabric *earlier; /* the reading of --since, or NULL */
+	const char *memory;	       /* a state directory, a saved reading, or "off" */
+	const struct fs_site *earlier; /* the reading of --since, or NULL */
 	const char *earlier_name;
 	bool is_of_present; /* the reading is a store's latest, so all steps of repairs count */
 
@@ -23,6 +23,8 @@ struct fs_expectation {
 	struct fs_plan *site_plans; /* one for each that the settings name */
 	uint32_t site_plan_count;
 	const struct fs_plan *chosen_plan;
+	struct fs_plan *shares; /* with several subnets, in place of that: the cables of each */
+	uint32_t share_count;
 
 	struct fs_fabric remembered[FS_MOST_MEMORIES];
 	struct fs_memory_source {
@@ -52,6 +54,14 @@ int fs_expectation_recall(struct fs_expectation *e, const char *state_dir, int64
 int fs_expectation_choose_plans(struct fs_expectation *e, const struct fs_fabric *f,
 				struct fs_error *err);
 
+/* The same for a finished site, which may have several subnets. Give it the subnets' questions. */
+int fs_expectation_share_plans(struct fs_expectation *e, const struct fs_site *site,
+			       struct fs_subnet_question *questions, struct fs_error *err);
+
+/* Reads a subnet's memory again, if it was read for a later time than this one. */
+int fs_expectation_go_back(struct fs_expectation *e, const struct fs_fabric *f, int64_t time,
+			   struct fs_error *err);
+
 /* Puts the plan, the memory and the repairs that are known so far into the question. */
 void fs_expectation_ask(const struct fs_expectation *e, struct fs_question *question);
 
@@ -62,7 +72,7 @@ void fs_expectation_ask(const struct fs_expectation *e, struct fs_question *ques
 int fs_expectation_account(struct fs_expectation *e, struct fs_verdict *verdict,
 			   struct fs_error *err);
 
-/* Where the verdict's memory came from; NULL if it used none. */
+/* Where a subnet's memory came from; NULL if it used none. */
 const struct fs_memory_source *fs_expectation_source(const struct fs_expectation *e,
-						     const struct fs_verdict *verdict);
+						     const struct fs_facts *facts);
 void fs_expectation_free(struct fs_expectation *e);

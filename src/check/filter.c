@@ -70,9 +70,11 @@ struct selection {
 	const struct fs_hostlist *items;
 	struct fs_map by_name, by_guid;
 	uint32_t patterns[FS_FILTER_MAX_PATTERNS], pattern_count;
-	bool *used;		    /* by item: it has named something */
-	struct fs_map chosen_nodes; /* by node GUID */
-	struct fs_map chosen_ports; /* by port_key(): named, or once led to a chosen device */
+	bool *used;		      /* by item: it has named something */
+	bool *is_name;		      /* by item: it names a device, so it is no NODE:PORT */
+	struct fs_map chosen_nodes;   /* by node GUID */
+	struct fs_map chosen_fabrics; /* by address: those that have a chosen device or port */
+	struct fs_map chosen_ports;   /* by port_key(): named, or once led to a chosen device */
 	struct fs_arena *arena;
 };
 
@@ -167,6 +169,11 @@ static bool has_name(struct selection *s, const char *name)
 	return named;
 }
 
+static void choose_fabric(struct selection *s, const struct fs_fabric *f)
+{
+	s->arena->failed |= fs_map_put(&s->chosen_fabrics, (uintptr_t)f, 0) != 0;
+}
+
 static void choose_nodes(struct selection *s, const struct fs_fabric *f)
 {
 	for (fs_id id = 0; f && id < f->node_count; id++) {
@@ -176,8 +183,10 @@ static void choose_nodes(struct selection *s, const struct fs_fabric *f)
 		named |= use(s, &s->by_guid, node->guid);
 		fs_for_each_port(port, f, node)
 			named |= port->guid && use(s, &s->by_guid, port->guid);
-		if (named)
-			s->arena->failed |= fs_map_put(&s->chosen_nodes, node->guid, 0) != 0;
+		if (!named)
+			continue;
+		s->arena->failed |= fs_map_put(&s->chosen_nodes, node->guid, 0) != 0;
+		choose_fabric(s, f);
 	}
 }
 
@@ -188,28 +197,36 @@ static uint64_t port_key(uint64_t guid, unsigned num)
 
 static void choose_port(struct selection *s, const struct fs_fabric *f, const struct fs_port *port)
 {
-	if (port)
-		s->arena->failed |=
-			fs_map_put(&s->chosen_ports,
-				   port_key(fs_port_node(f, port)->guid, port->num), 0) != 0;
+	if (!port)
+		return;
+	s->arena->failed |= fs_map_put(&s->chosen_ports,
+				       port_key(fs_port_node(f, port)->guid, port->num), 0) != 0;
+	choose_fabric(s, f);
 }
 
-/* The items that are NODE:PORT. One that names a node, but no port of it, fails. */
-static int choose_ports(struct selection *s, const struct fs_fabric *f, struct fs_error *err)
+/*
+ * The items that are NODE:PORT, but those that are `done`. One that names a node, but no port of
+ * it, gets that as its `reason`, which counts unless another subnet has the port.
+ */
+static void choose_ports(struct selection *s, const struct fs_fabric *f, const bool *done,
+			 const char **reasons)
 {
 	struct fs_port_finder finder = { 0 };
-	int status = 0;
+	struct fs_error why;
 
-	for (uint32_t i = 0; f && i < s->items->count && !status; i++) {
+	for (uint32_t i = 0; f && i < s->items->count; i++) {
 		const char *item = s->items->names[i];
 		fs_id id;
 
-		if (s->used[i] || is_pattern(item) || !strchr(item, ':'))
+		if (done[i] || is_pattern(item) || !strchr(item, ':'))
 			continue;
-		if ((status = fs_port_finder_find(&finder, f, item, &id, err))) {
-			status = status == -ENOENT ? 0 : fs_fail_context(err, status, "--on");
+		int status = fs_port_finder_find(&finder, f, item, &id, &why);
+
+		s->arena->failed |= status == -ENOMEM;
+		if (status && status != -ENOENT && !reasons[i])
+			reasons[i] = fs_arena_strdup(s->arena, why.text);
+		if (status)
 			continue;
-		}
 		s->used[i] = true;
 		choose_port(s, f, &f->ports[id]);
 		choose_port(s, f, fs_port_peer(f, &f->ports[id]));
@@ -219,7 +236,6 @@ static int choose_ports(struct selection *s, const struct fs_fabric *f, struct f
 			choose_port(s, f, &f->ports[cable.ports[p]]);
 	}
 	fs_port_finder_free(&finder);
-	return status;
 }
 
 static bool is_chosen(const struct selection *s, uint64_t guid)
@@ -281,10 +297,16 @@ static bool is_on_other_plane(const struct selection *s, const struct fs_fabric 
 }
 
 /* It looks at every name, since an absent device may be known only to a finding. */
-static bool is_on(struct selection *s, const struct fs_fabric *f, const struct fs_finding *finding)
+static bool is_on(struct selection *s, const struct fs_facts *facts,
+		  const struct fs_finding *finding)
 {
+	const struct fs_fabric *f = facts->f;
+	bool is_other_subnet =
+		finding->subnet_name && finding->list->has_several_subnets &&
+		fs_map_get(&s->chosen_fabrics, (uintptr_t)f) == FS_NONE &&
+		fs_map_get(&s->chosen_fabrics, (uintptr_t)facts->remembered) == FS_NONE;
 	/* A fault that has no place and no hosts is of the whole subnet. */
-	bool found = !finding->place_count && !finding->host_count;
+	bool found = !finding->place_count && !finding->host_count && !is_other_subnet;
 
 	for (uint32_t i = 0; i < finding->place_count; i++)
 		found |= is_on_place(s, f, &finding->places[i]) ||
@@ -304,41 +326,59 @@ static void hide(const struct fs_filter *filter, struct selection *s,
 {
 	for (uint32_t i = 0; i < verdict->findings.count; i++) {
 		const struct fs_finding *finding = verdict->findings.items[i];
-		const struct fs_fabric *f = verdict->subnets[finding->subnet].facts.f;
+		const struct fs_facts *facts = &verdict->subnets[finding->subnet].facts;
 
-		marks[i].hidden = (filter->on.count && !is_on(s, f, finding)) ||
+		marks[i].hidden = (filter->on.count && !is_on(s, facts, finding)) ||
 				  finding->severity < filter->least ||
 				  (filter->by_kind && !filter->kinds[finding->kind]);
 	}
 }
 
-static void select_devices(struct selection *s, const struct fs_verdict *now,
-			   const struct fs_verdict *earlier)
+/* The plan may have a name of its own for a device that it gives by GUID. */
+static void choose_planned(struct selection *s, const struct fs_facts *facts)
 {
-	const struct fs_plan *plan = now->subnets->facts.plan;
-
-	index_items(s);
-	for (uint32_t i = 0; i < now->subnet_count; i++) {
-		choose_nodes(s, now->subnets[i].facts.f);
-		choose_nodes(s, now->subnets[i].facts.remembered);
-	}
-	choose_nodes(s, earlier ? earlier->subnets->facts.f : NULL);
-	for (uint32_t row = 0; plan && row < plan->row_count; row++) {
+	for (uint32_t row = 0; facts->plan && facts->compared.links && row < facts->plan->row_count;
+	     row++) {
 		for (int side = 0; side < 2; side++) {
-			const struct fs_facts *facts = &now->subnets->facts;
 			fs_id node = facts->compared.links[row].ends[side].node;
 
-			/* The plan may have a name of its own for a device that it gives by GUID.
-			 */
-			if (has_name(s, plan->rows[row].ends[side].name) && node != FS_NONE)
+			if (!has_name(s, facts->plan->rows[row].ends[side].name))
+				continue;
+			choose_fabric(s, facts->f);
+			if (node != FS_NONE)
 				s->arena->failed |= fs_map_put(&s->chosen_nodes,
 							       facts->f->nodes[node].guid, 0) != 0;
 		}
 	}
+}
+
+static void select_devices(struct selection *s, const struct fs_verdict *now,
+			   const struct fs_verdict *earlier, const char **reasons)
+{
+	const struct fs_site *site = now->subnets->facts.site;
+	uint32_t earlier_count = earlier ? earlier->subnet_count : 0;
+
+	index_items(s);
+	for (uint32_t i = 0; site && i < site->host_count; i++)
+		has_word(s, whole(site->hosts[i].name));
+	for (uint32_t i = 0; i < now->subnet_count; i++) {
+		choose_nodes(s, now->subnets[i].facts.f);
+		choose_nodes(s, now->subnets[i].facts.remembered);
+		choose_planned(s, &now->subnets[i].facts);
+	}
+	for (uint32_t i = 0; i < earlier_count; i++)
+		choose_nodes(s, earlier->subnets[i].facts.f);
 	for (uint32_t i = 0; i < now->subnet_count; i++)
 		choose_lost_links(s, &now->subnets[i].facts.expected);
-	if (earlier)
-		choose_lost_links(s, &earlier->subnets->facts.expected);
+	for (uint32_t i = 0; i < earlier_count; i++)
+		choose_lost_links(s, &earlier->subnets[i].facts.expected);
+	memcpy(s->is_name, s->used, s->items->count);
+	for (uint32_t i = 0; i < now->subnet_count; i++)
+		choose_ports(s, now->subnets[i].facts.f, s->is_name, reasons);
+	for (uint32_t i = 0; i < now->subnet_count; i++)
+		choose_ports(s, now->subnets[i].facts.remembered, s->used, reasons);
+	for (uint32_t i = 0; i < earlier_count; i++)
+		choose_ports(s, earlier->subnets[i].facts.f, s->used, reasons);
 }
 
 int fs_filter_apply(const struct fs_filter *filter, struct fs_triage *triage,
@@ -349,21 +389,17 @@ int fs_filter_apply(const struct fs_filter *filter, struct fs_triage *triage,
 		return 0;
 	struct selection s = { .items = &filter->on,
 			       .used = FS_NEW(&triage->arena, bool, filter->on.count + 1),
+			       .is_name = FS_NEW(&triage->arena, bool, filter->on.count + 1),
 			       .arena = &triage->arena };
+	const char **reasons = FS_NEW(&triage->arena, const char *, filter->on.count + 1);
 
 	if (!triage->now)
 		triage->now = FS_NEW(&triage->arena, struct fs_triaged, now->findings.count + 1);
-	if (!s.used || !triage->now)
+	if (triage->arena.failed)
 		return fs_fail_memory(err);
 	triage->filtered = true;
-	int status = 0;
-
 	if (filter->on.count)
-		select_devices(&s, now, earlier);
-	for (uint32_t i = 0; i < now->subnet_count && !status; i++)
-		status = choose_ports(&s, now->subnets[i].facts.f, err)
-				 ?: choose_ports(&s, now->subnets[i].facts.remembered, err);
-	status = status ?: choose_ports(&s, earlier ? earlier->subnets->facts.f : NULL, err);
+		select_devices(&s, now, earlier, reasons);
 	hide(filter, &s, now, triage->now);
 	if (earlier)
 		hide(filter, &s, earlier, triage->before);
@@ -371,11 +407,15 @@ int fs_filter_apply(const struct fs_filter *filter, struct fs_triage *triage,
 	fs_map_free(&s.by_guid);
 	fs_map_free(&s.chosen_nodes);
 	fs_map_free(&s.chosen_ports);
+	fs_map_free(&s.chosen_fabrics);
 	if (triage->arena.failed)
 		return fs_fail_memory(err);
-	for (uint32_t i = 0; i < filter->on.count && !status; i++)
+	for (uint32_t i = 0; i < filter->on.count; i++) {
+		if (!s.used[i] && reasons[i])
+			return fs_fail(err, -EINVAL, "--on: %s", reasons[i]);
 		if (!s.used[i])
 			return fs_fail(err, -ENOENT, "--on: no host or switch is known as '%s'",
 				       filter->on.names[i]);
-	return status;
+	}
+	return 0;
 }

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "check/across.h"
 #include "check/causes.h"
 
 static const struct fs_rule *const rules[] = {
@@ -46,6 +47,24 @@ static void silence(struct fs_findings *list, const struct fs_settings *settings
 	fs_findings_silence(list, settings->silences, settings->silence_count);
 }
 
+static struct fs_subnet_question question_for(const struct fs_question *question,
+					      const struct fs_site *site, fs_id index)
+{
+	if (!question->subnets)
+		return (struct fs_subnet_question){ question->plan, question->has_totals };
+	return index < fs_site_real_subnets(site) ? question->subnets[index]
+						  : (struct fs_subnet_question){ 0 };
+}
+
+static const struct fs_fabric *find_same(const struct fs_fabric *f, const struct fs_fabric *others,
+					 uint32_t count)
+{
+	for (uint32_t i = 0; i < count; i++)
+		if (fs_is_same_subnet(f, &others[i]))
+			return &others[i];
+	return NULL;
+}
+
 static int find_facts(struct fs_verdict *verdict, const struct fs_site *site, fs_id index,
 		      const struct fs_question *question, struct fs_error *err)
 {
@@ -55,17 +74,19 @@ static int find_facts(struct fs_verdict *verdict, const struct fs_site *site, fs
 				    .similar = &verdict->similar,
 				    .f = &site->subnets[index],
 				    .scope = question->scope ?: FS_SCOPE_SUBNET,
-				    .plan = question->plan,
+				    .plan = question_for(question, site, index).plan,
 				    .repairs = question->repairs && question->repairs->count
 						       ? question->repairs
 						       : NULL };
-	for (uint32_t i = 0; i < question->remembered_count && !facts->remembered; i++)
-		if (fs_is_same_subnet(facts->f, &question->remembered[i]))
-			facts->remembered = &question->remembered[i];
-	facts->remembers_earlier = !facts->remembered && question->earlier &&
-				   fs_is_same_subnet(facts->f, question->earlier);
-	if (facts->remembers_earlier)
-		facts->remembered = question->earlier;
+	facts->remembered = find_same(facts->f, question->remembered, question->remembered_count);
+	if (!facts->remembered && question->earlier) {
+		const struct fs_fabric *earlier =
+			find_same(facts->f, question->earlier->subnets,
+				  fs_site_real_subnets(question->earlier));
+
+		facts->remembers_earlier = earlier && earlier->content & FS_HAS_TOPOLOGY;
+		facts->remembered = facts->remembers_earlier ? earlier : NULL;
+	}
 	return fs_facts_find(facts, err);
 }
 
@@ -102,15 +123,12 @@ static int judge_one(struct fs_verdict *verdict, const struct fs_site *site, fs_
 			      .routing = &subnet->routing,
 			      .arena = &arena,
 			      .subnet = index };
-	int status = question->keeps_facts ? 0 : find_facts(verdict, site, index, question, err);
 
 	subnet->facts.site = site;
 	c.is_long_watch = c.f->growth_ms >= (question->long_watch_ms ?: FS_LONG_WATCH_MS);
-	if (status)
-		return status;
 	subnet->names.f = c.f;
 	subnet->names.tiers = subnet->facts.tiers.of_node ? &subnet->facts.tiers : NULL;
-	fs_hide_old_counts(&c, &hidden, !question->has_totals);
+	fs_hide_old_counts(&c, &hidden, !question_for(question, site, index).has_totals);
 	if (subnet->facts.shape.cables)
 		add_cables(&c, &cables, &subnet->cable_names);
 	for (size_t i = 0; i < FS_COUNT(rules); i++)
@@ -124,8 +142,33 @@ static int judge_one(struct fs_verdict *verdict, const struct fs_site *site, fs_
 	fs_causes_weigh(&c);
 	fs_show_old_counts(&c, &hidden);
 	arena.failed |= subnet->cable_names.arena.failed;
-	status = arena.failed || subnet->names.arena.failed ? fs_fail_memory(err) : 0;
+	int status = arena.failed || subnet->names.arena.failed ? fs_fail_memory(err) : 0;
+
 	fs_arena_free(&arena);
+	return status;
+}
+
+/* The rules and the causes see only their subnet's findings, so the work grows as their sum. */
+static int judge_apart(struct fs_verdict *verdict, const struct fs_site *site, fs_id index,
+		       const struct fs_question *question, struct fs_error *err)
+{
+	struct fs_findings_aside aside = fs_findings_set_aside(&verdict->findings);
+	int status = judge_one(verdict, site, index, question, err);
+
+	fs_findings_put_back(&verdict->findings, aside, index,
+			     index < fs_site_real_subnets(site) ? site->subnets[index].name : NULL);
+	return status;
+}
+
+static int find_all_facts(struct fs_verdict *verdict, const struct fs_site *site,
+			  const struct fs_question *question, struct fs_error *err)
+{
+	int status = 0;
+
+	for (fs_id i = 0; i < site->subnet_count && !status; i++)
+		status = find_facts(verdict, site, i, question, err);
+	if (!status && fs_site_real_subnets(site) > 1 && fs_across_find_hosts(verdict, site))
+		return fs_fail_memory(err);
 	return status;
 }
 
@@ -171,10 +214,15 @@ int fs_judge(struct fs_verdict *verdict, const struct fs_site *site,
 	struct fs_findings *list = &verdict->findings;
 	int status = begin(verdict, site, question, err);
 
+	if (!status && !question->keeps_facts)
+		status = find_all_facts(verdict, site, question, err);
 	for (fs_id i = 0; i < site->subnet_count && !status; i++)
-		status = judge_one(verdict, site, i, question, err);
+		status = judge_apart(verdict, site, i, question, err);
 	if (status)
 		return status;
+	list->has_several_subnets = fs_site_real_subnets(site) > 1;
+	if (list->has_several_subnets)
+		fs_causes_across(list);
 	silence(list, settings);
 	if (question->scope != FS_SCOPE_LOAD) {
 		fs_findings_report_unused(list, settings->silences, settings->silence_count);

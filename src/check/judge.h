@@ -3,6 +3,12 @@
 
 #include "check/rule.h"
 
+/* What can differ between the subnets of one question. */
+struct fs_subnet_question {
+	const struct fs_plan *plan;
+	bool has_totals;
+};
+
 /* Only `settings` is needed. What it points to must outlive the verdict. */
 struct fs_question {
 	const struct fs_settings *settings;
@@ -19,10 +25,12 @@ struct fs_question {
 	uint32_t remembered_count;
 	/* Stands in if none of those is; may be NULL. It shows what is lost, but not what was
 	 * moved. */
-	const struct fs_fabric *earlier;
+	const struct fs_site *earlier;
 	const struct fs_repairs *repairs; /* may be NULL */
 	bool has_totals;		  /* the counters are a daemon's, not the devices' own */
 	const char *input;		  /* its name, for an error */
+	/* May be NULL. By real subnet: it stands in for `plan` and `has_totals`. */
+	const struct fs_subnet_question *subnets;
 
 	/*
 	 * Called for each subnet when the rules' findings are ready and silenced. It may add

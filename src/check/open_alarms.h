@@ -27,7 +27,6 @@ void fs_open_alarms_free(struct fs_open_alarms *alarms);
 #else
 
 #define fs_open_alarms_load(alarms, directory, err) fs_state_missing(err)
-#define fs_open_alarms_amend NULL
 #define fs_open_alarms_free(alarms) ((void)(alarms))
 
 #endif

@@ -2,44 +2,12 @@
 
 #include <inttypes.h>
 
+#include "check/overview.h"
 #include "emit/escape.h"
 #include "util/when.h"
 
-static void subnet_json(struct fs_json *json, const struct fs_judged_subnet *subnet)
-{
-	const struct fs_facts *facts = &subnet->facts;
-	struct fs_fabric_counts counts = fs_fabric_counts(facts->f);
-
-	fs_json_object(json, "fabric");
-	fs_json_string(json, "technology", fs_technology(facts->f->technology)->key);
-	fs_json_uint(json, "switches", counts.switches);
-	fs_json_uint(json, "adapters", counts.adapters);
-	fs_json_uint(json, "routers", counts.routers);
-	fs_json_uint(json, "links", counts.links);
-	if (facts->f->planes)
-		fs_json_uint(json, "planes", facts->f->planes->count);
-	if (facts->f->subnet)
-		fs_json_string(json, "subnet", facts->f->subnet);
-	if (facts->f->subnet_prefix)
-		fs_json_guid(json, "subnet_prefix", facts->f->subnet_prefix);
-	if (facts->f->time)
-		fs_json_int(json, "time", facts->f->time);
-	fs_json_end(json);
-	if (facts->has_routes) {
-		fs_json_object(json, "routes");
-		fs_json_uint(json, "pairs", facts->routes.pairs);
-		fs_json_uint(json, "routed", facts->routes.routed);
-		fs_json_uint(json, "broken", facts->routes.broken);
-		fs_json_uint(json, "unknown", facts->routes.unknown);
-		if (subnet->routing.credit_loop || !facts->routes.unknown)
-			fs_json_bool(json, "credit_loop", subnet->routing.credit_loop);
-		else
-			fs_json_null(json, "credit_loop");
-		fs_json_end(json);
-	} else {
-		fs_json_null(json, "routes");
-	}
-}
+/* Without -v, the heading lists so many. */
+enum { SCREEN_SUBNETS = 8 };
 
 static void name_subnet(struct fs_out *out, const struct fs_fabric *f)
 {
@@ -54,15 +22,10 @@ static void name_subnet(struct fs_out *out, const struct fs_fabric *f)
 		fs_out_printf(out, " 0x%016" PRIx64, f->subnet_prefix);
 }
 
-static void subnet_text(struct fs_out *out, const struct fs_judged_subnet *subnet)
+static void counts_text(struct fs_out *out, struct fs_fabric_counts counts,
+			const struct fs_planes *planes)
 {
-	const struct fs_facts *facts = &subnet->facts;
-	struct fs_fabric_counts counts = fs_fabric_counts(facts->f);
-	const struct fs_routes *routes = &facts->routes;
-	const struct fs_planes *planes = facts->f->planes;
-
-	name_subnet(out, facts->f);
-	fs_out_printf(out, ": %s switch%s, %s adapter%s, ", fs_grouped(counts.switches).text,
+	fs_out_printf(out, "%s switch%s, %s adapter%s, ", fs_grouped(counts.switches).text,
 		      counts.switches == 1 ? ""
 		      : planes		   ? " chips"
 					   : "es",
@@ -72,6 +35,16 @@ static void subnet_text(struct fs_out *out, const struct fs_judged_subnet *subne
 	fs_out_printf(out, "%s link%s", fs_grouped(counts.links).text, fs_plural(counts.links));
 	if (planes)
 		fs_out_printf(out, " in %u planes", planes->count);
+}
+
+static void subnet_text(struct fs_out *out, const struct fs_judged_subnet *subnet)
+{
+	const struct fs_facts *facts = &subnet->facts;
+	const struct fs_routes *routes = &facts->routes;
+
+	name_subnet(out, facts->f);
+	fs_out_str(out, ": ");
+	counts_text(out, fs_fabric_counts(facts->f), facts->f->planes);
 	fs_out_char(out, '\n');
 	if (facts->has_routes)
 		fs_out_printf(out, "Routes: %s of %s pairs routed, %s broken, %s unknown%s\n",
@@ -93,30 +66,6 @@ static void subnet_text(struct fs_out *out, const struct fs_judged_subnet *subne
 	}
 }
 
-/* NULL if the port has no link, or does not tell. */
-static const char *rate_of(const struct fs_host_port *local)
-{
-	return local->own.state > FS_DOWN ? local->rate : NULL;
-}
-
-static void host_port_json(struct fs_json *json, const struct fs_site_host *host,
-			   const struct fs_host_port *local)
-{
-	const struct fs_host_adapter *adapter = fs_host_port_adapter(host, local);
-
-	fs_json_object(json, NULL);
-	fs_json_string(json, "node", adapter->name);
-	fs_json_guid(json, "guid", adapter->guid);
-	fs_json_uint(json, "port", local->own.num);
-	fs_json_string(json, "technology", fs_technology(local->technology)->key);
-	fs_json_string(json, "state", fs_port_state_name(local->own.state));
-	fs_json_string(json, "rate", rate_of(local));
-	fs_json_string(json, "firmware", adapter->firmware);
-	if (local->plane_count)
-		fs_json_uint(json, "planes", local->plane_count);
-	fs_json_end(json);
-}
-
 static void host_port_text(struct fs_out *out, const struct fs_site_host *host,
 			   const struct fs_host_port *local)
 {
@@ -125,8 +74,8 @@ static void host_port_text(struct fs_out *out, const struct fs_site_host *host,
 	fs_out_textf(out, "%s port %u: %s, %s", fs_host_port_adapter(host, local)->name,
 		     local->own.num, fs_technology(local->technology)->key,
 		     fs_port_state_name(local->own.state));
-	if (rate_of(local))
-		fs_out_textf(out, ", %s", rate_of(local));
+	if (fs_host_port_rate(local))
+		fs_out_textf(out, ", %s", fs_host_port_rate(local));
 	if (local->plane_count)
 		fs_out_printf(out, ", %u planes", local->plane_count);
 	if (function && function->link.speed > 0)
@@ -135,38 +84,8 @@ static void host_port_text(struct fs_out *out, const struct fs_site_host *host,
 	fs_out_char(out, '\n');
 }
 
-/* The machine that `check --host` has read; NULL for any other verdict. */
-static const struct fs_site_host *this_host(const struct fs_verdict *verdict)
-{
-	const struct fs_site *site = verdict->subnets->facts.site;
-
-	return site && site->is_this_host ? site->hosts : NULL;
-}
-
-static const char *expected_from(const struct fs_facts *facts)
-{
-	if (facts->compared.plan)
-		return "plan";
-	return facts->remembered ? "memory" : "similar";
-}
-
-static void expected_json(struct fs_json *json, const struct fs_facts *facts,
-			  const struct fs_verdict_notes *notes)
-{
-	fs_json_string(json, "expected_from", expected_from(facts));
-	if (!facts->remembered)
-		return;
-	fs_json_object(json, "memory");
-	fs_json_string(json, "path", notes->memory);
-	if (facts->remembered->time)
-		fs_json_int(json, "time", facts->remembered->time);
-	fs_json_uint(json, "nodes", facts->remembered->node_count);
-	fs_json_uint(json, "links", facts->remembered->link_count);
-	fs_json_end(json);
-}
-
 static void expected_text(struct fs_out *out, const struct fs_facts *facts,
-			  const struct fs_verdict_notes *notes)
+			  struct fs_subnet_notes notes)
 {
 	const struct fs_plan *plan = facts->compared.plan;
 
@@ -177,25 +96,20 @@ static void expected_text(struct fs_out *out, const struct fs_facts *facts,
 			fs_out_textf(out, "%s %s", i ? "," : "", plan->files[i].name);
 	} else if (!facts->remembered) {
 		fs_out_str(out, "similar devices");
-	} else if (notes->memory_is_store) {
+	} else if (notes.memory_is_store) {
 		fs_out_printf(out, "perfmgr's memory of %s",
 			      fs_time_local(facts->remembered->time * 1000).text);
 	} else {
-		fs_out_textf(out, "the saved reading %s", notes->memory ?: "of this subnet");
+		fs_out_textf(out, "the saved reading %s", notes.memory ?: "of this subnet");
 	}
 	fs_out_char(out, '\n');
-}
-
-static uint64_t age_of(const struct fs_fabric *f)
-{
-	return FS_MAX(fs_wall_ms() / 1000 - f->time, 0);
 }
 
 static void age_text(struct fs_out *out, const struct fs_fabric *f, bool is_of_present)
 {
 	fs_out_printf(out, "Data: perfmgr's sweep of %s", fs_time_local(f->time * 1000).text);
 	if (is_of_present)
-		fs_out_printf(out, ", %s s old", fs_grouped(age_of(f)).text);
+		fs_out_printf(out, ", %s s old", fs_grouped(fs_age_of(f->time)).text);
 	fs_out_printf(out, "; growth over %s s\n", fs_grouped(f->growth_ms / 1000).text);
 }
 
@@ -208,60 +122,140 @@ unsigned fs_site_settings_text(struct fs_out *out, const char *path)
 	return 1;
 }
 
-void fs_verdict_json(struct fs_json *json, const struct fs_verdict *verdict,
-		     const struct fs_verdict_notes *notes)
+/* "40 s", "12 minutes", "5 hours" or "3 days". */
+static void duration_text(struct fs_out *out, uint64_t seconds)
 {
-	const struct fs_facts *facts = &verdict->subnets->facts;
-	const struct fs_site_host *host = this_host(verdict);
+	static const struct {
+		uint64_t seconds;
+		const char *name;
+	} units[] = { { 86400, "days" }, { 3600, "hours" }, { 60, "minutes" }, { 1, "s" } };
+	size_t unit = 0;
 
-	fs_json_uint(json, "schema", FS_CHECK_SCHEMA);
-	fs_json_string(json, "status", fs_findings_status(&verdict->findings));
-	if (host) {
-		fs_json_array(json, "ports");
-		for (uint32_t i = 0; i < host->port_count; i++)
-			host_port_json(json, host, &host->ports[i]);
-		fs_json_end(json);
-	} else {
-		subnet_json(json, verdict->subnets);
-		expected_json(json, facts, notes);
+	while (unit + 1 < FS_COUNT(units) && seconds < 2 * units[unit].seconds)
+		unit++;
+	fs_out_printf(out, "%s %s", fs_grouped(seconds / units[unit].seconds).text,
+		      units[unit].name);
+}
+
+static void hosts_text(struct fs_out *out, const struct fs_overview *o)
+{
+	/* One round of pdsh or srun takes no longer. */
+	enum { ONE_ROUND_SECONDS = 120 };
+
+	fs_out_printf(out, "Hosts: %s read, with %s port%s", fs_grouped(o->host_count).text,
+		      fs_grouped(o->port_count).text, fs_plural(o->port_count));
+	if (!o->subnet_count)
+		fs_out_str(out, ", and no fabric");
+	else if (o->ports_outside)
+		fs_out_printf(out, ", %s of them in no subnet here",
+			      fs_grouped(o->ports_outside).text);
+	fs_out_str(out, o->oldest ? "; data " : "; data of unknown age\n");
+	if (!o->oldest)
+		return;
+	if (o->newest - o->oldest > ONE_ROUND_SECONDS) {
+		duration_text(out, fs_age_of(o->newest));
+		fs_out_str(out, " to ");
 	}
-	if (notes->is_of_store && notes->is_of_present)
-		fs_json_uint(json, "age_seconds", age_of(facts->f));
-	if (notes->settings_file)
-		fs_json_string(json, "settings_file", notes->settings_file);
-	fs_findings_triage_json(json, &verdict->findings, notes->triage);
+	duration_text(out, fs_age_of(o->oldest));
+	fs_out_str(out, " old");
+	if (o->undated_hosts)
+		fs_out_printf(out, ", and of unknown age for %s",
+			      fs_grouped(o->undated_hosts).text);
+	fs_out_char(out, '\n');
+}
+
+/* Returns how many lines there are beyond the usual ones. `settings_file` may be NULL. */
+static unsigned describe_subnet(struct fs_out *out, const struct fs_verdict *verdict, fs_id index,
+				const struct fs_verdict_notes *notes, const char *settings_file,
+				bool all)
+{
+	const struct fs_facts *facts = &verdict->subnets[index].facts;
+	struct fs_subnet_notes own = fs_notes_on(notes, index);
+
+	subnet_text(out, &verdict->subnets[index]);
 	if (facts->f->link_count)
-		fs_shape_json(json, &facts->shape);
-	if (facts->compared.plan)
-		fs_plan_json(json, &facts->compared);
+		fs_shape_text(out, &facts->shape);
+	unsigned lines = fs_site_settings_text(out, settings_file) + 1 + own.is_of_store;
+
+	if (own.is_of_store)
+		age_text(out, facts->f, notes->is_of_present);
+	expected_text(out, facts, own);
+	if (!facts->compared.plan)
+		return lines;
+	fs_plan_text(out, &facts->compared);
+	return lines + fs_plan_columns_text(out, facts->plan, all);
+}
+
+static void subnet_line(struct fs_out *out, const struct fs_facts *facts, bool has_age)
+{
+	const struct fs_fabric *f = facts->f;
+
+	fs_out_textf(out, "  %s: %s, ", f->name, fs_technology(f->technology)->name);
+	counts_text(out, fs_fabric_counts(f), f->planes);
+	fs_out_printf(out, "; expected from %s",
+		      facts->compared.plan ? "the plan"
+		      : facts->remembered  ? "memory"
+					   : "similar devices");
+	if (has_age) {
+		fs_out_str(out, "; ");
+		duration_text(out, fs_age_of(f->time));
+		fs_out_str(out, " old");
+	}
+	fs_out_char(out, '\n');
+}
+
+/* Returns the count of lines, which matters only without `all`. */
+static unsigned describe_subnets(struct fs_out *out, const struct fs_verdict *verdict,
+				 const struct fs_overview *o, const struct fs_verdict_notes *notes,
+				 bool all)
+{
+	uint32_t shown = all ? o->subnet_count : FS_MIN(o->subnet_count, (uint32_t)SCREEN_SUBNETS);
+
+	fs_out_printf(out, "Site: %u subnets, ", o->subnet_count);
+	counts_text(out, o->counts, NULL);
+	fs_out_char(out, '\n');
+	for (fs_id id = 0; id < shown; id++) {
+		const struct fs_facts *facts = &verdict->subnets[id].facts;
+
+		if (!all) {
+			subnet_line(out, facts,
+				    fs_notes_on(notes, id).is_of_store && notes->is_of_present);
+			continue;
+		}
+		fs_out_char(out, '\n');
+		fs_out_textf(out, "%s: ", facts->f->name);
+		describe_subnet(out, verdict, id, notes, NULL, true);
+	}
+	if (shown < o->subnet_count)
+		fs_out_printf(out, "  and %u more (-v shows all)\n", o->subnet_count - shown);
+	return 1 + shown + (shown < o->subnet_count);
 }
 
 /* The heading from its second line on. */
 static unsigned describe(struct fs_out *out, const struct fs_verdict *verdict,
 			 const struct fs_verdict_notes *notes, struct fs_findings_style style)
 {
-	const struct fs_facts *facts = &verdict->subnets->facts;
-	const struct fs_site_host *host = this_host(verdict);
+	/* The screen has room for a subnet's counts, routes, manager and shape. */
+	enum { USUAL_LINES = 4 };
+	struct fs_overview o = fs_verdict_overview(verdict);
+	unsigned lines = 0;
 
-	for (uint32_t i = 0; host && i < host->port_count; i++)
-		host_port_text(out, host, &host->ports[i]);
-	for (uint32_t i = 0; !host && i < verdict->subnet_count; i++)
-		if (verdict->subnets[i].facts.scope == FS_SCOPE_SUBNET)
-			subnet_text(out, &verdict->subnets[i]);
-	if (facts->f->link_count)
-		fs_shape_text(out, &facts->shape);
-	unsigned lines = fs_site_settings_text(out, notes->settings_file);
-
-	if (host)
-		return lines;
-	if (notes->is_of_store)
-		age_text(out, facts->f, notes->is_of_present);
-	expected_text(out, facts, notes);
-	lines += 1 + notes->is_of_store;
-	if (!facts->compared.plan)
-		return lines;
-	fs_plan_text(out, &facts->compared);
-	return lines + fs_plan_columns_text(out, facts->plan, style.all);
+	for (uint32_t i = 0; o.this_host && i < o.this_host->port_count; i++)
+		host_port_text(out, o.this_host, &o.this_host->ports[i]);
+	if (o.this_host)
+		return fs_site_settings_text(out, notes->settings_file);
+	if (o.subnet_count == 1) {
+		lines = describe_subnet(out, verdict, 0, notes, notes->settings_file, style.all);
+	} else if (o.subnet_count) {
+		lines = describe_subnets(out, verdict, &o, notes, style.all);
+		lines -= FS_MIN(lines, (unsigned)USUAL_LINES);
+		fs_out_str(out, style.all && (o.host_count || notes->settings_file) ? "\n" : "");
+	}
+	if (o.host_count)
+		hosts_text(out, &o);
+	if (o.subnet_count != 1)
+		lines += fs_site_settings_text(out, notes->settings_file);
+	return lines + (o.host_count && o.subnet_count);
 }
 
 unsigned fs_verdict_heading(struct fs_out *out, const struct fs_verdict *verdict,
@@ -311,17 +305,22 @@ static void name_worst(struct fs_out *out, const struct fs_findings *list)
 static void performance_data(struct fs_out *out, const struct fs_verdict *verdict)
 {
 	const struct fs_findings *list = &verdict->findings;
-	const struct fs_facts *facts = &verdict->subnets->facts;
-	struct fs_fabric_counts parts = fs_fabric_counts(facts->f);
+	struct fs_overview o = fs_verdict_overview(verdict);
 	uint32_t counts[FS_CRITICAL + 1] = { 0 };
 
 	for (uint32_t i = 0; i < list->count; i++)
 		counts[list->items[i]->severity] += !list->items[i]->silenced;
 	fs_out_printf(out, " | critical=%u warning=%u info=%u", counts[FS_CRITICAL],
 		      counts[FS_WARNING], counts[FS_INFO]);
-	if (!this_host(verdict) && facts->f->content & FS_HAS_TOPOLOGY)
-		fs_out_printf(out, " switches=%u adapters=%u links=%u", parts.switches,
-			      parts.adapters, parts.links);
+	if (o.this_host)
+		return;
+	if (o.has_topology)
+		fs_out_printf(out, " switches=%u adapters=%u links=%u", o.counts.switches,
+			      o.counts.adapters, o.counts.links);
+	if (o.subnet_count > 1)
+		fs_out_printf(out, " subnets=%u", o.subnet_count);
+	if (o.host_count)
+		fs_out_printf(out, " hosts=%u", o.host_count);
 }
 
 void fs_verdict_text(struct fs_out *out, const struct fs_verdict *verdict,

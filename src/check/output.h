@@ -1,4 +1,4 @@
-/* A verdict on one subnet, or on one host, for people and for programs. */
+/* A verdict on a site, or on one host, for people and for programs. */
 #pragma once
 
 #include "check/judge.h"
@@ -6,14 +6,24 @@
 
 enum { FS_CHECK_SCHEMA = 1 };
 
+struct fs_subnet_notes {
+	const char *memory; /* the path of the one that was used */
+	bool memory_is_store;
+	bool is_of_store;
+};
+
 /* What a verdict rests on, beyond what it tells itself. A zeroed struct adds nothing. */
 struct fs_verdict_notes {
-	const char *settings_file; /* that was read unasked */
-	const char *memory;	   /* the path of the one that was used */
-	bool memory_is_store;
-	bool is_of_store, is_of_present; /* if both, the data has an age */
+	const char *settings_file;	       /* that was read unasked */
+	const struct fs_subnet_notes *subnets; /* by real subnet; may be NULL */
+	bool is_of_present;		       /* if so, a store's data has an age */
 	const struct fs_triage *triage;
 };
+
+static inline struct fs_subnet_notes fs_notes_on(const struct fs_verdict_notes *notes, fs_id subnet)
+{
+	return notes->subnets ? notes->subnets[subnet] : (struct fs_subnet_notes){ 0 };
+}
 
 /* The line that names settings which were read unasked. Returns the count of lines: 0 for NULL. */
 unsigned fs_site_settings_text(struct fs_out *out, const char *path);

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "config.h"
+#include "model/subnets.h"
 #include "util/array.h"
 #include "util/config.h"
 #include "util/scan.h"
@@ -50,6 +51,7 @@ void fs_settings_free(struct fs_settings *settings)
 {
 	free(settings->silences);
 	free(settings->plans);
+	free(settings->subnets);
 	free(settings->aliases.items);
 	fs_arena_free(&settings->arena);
 	fs_settings_init(settings);
@@ -139,6 +141,30 @@ static int read_memory(struct fs_settings *settings, struct fs_config_line *line
 	return settings->memory ? 0 : fs_fail_memory(err);
 }
 
+static int read_subnet(struct fs_settings *settings, struct fs_config_line *line,
+		       struct fs_error *err)
+{
+	const char *name = fs_config_word(line), *member = fs_config_word(line);
+
+	if (!member || !*member || fs_config_word(line))
+		return fs_fail(err, -EINVAL,
+			       "write: subnet NAME MEMBER, where MEMBER is one of its switches, a "
+			       "GUID, its prefix or a local adapter, with quotes if it has blanks");
+	if (!fs_is_subnet_name(name))
+		return fs_fail(err, -EINVAL,
+			       "a subnet's name has at most %d letters, digits and signs of _-./",
+			       FS_MAX_SUBNET_NAME);
+	if (settings->subnet_count == FS_MAX_SUBNETS)
+		return fs_fail(err, -E2BIG, "at most %d lines can name subnets", FS_MAX_SUBNETS);
+	struct fs_subnet_label label = { fs_arena_strdup(&settings->arena, name),
+					 fs_arena_strdup(&settings->arena, member) };
+
+	if (settings->arena.failed || !FS_APPEND(settings->subnets, settings->subnet_count))
+		return fs_fail_memory(err);
+	settings->subnets[settings->subnet_count - 1] = label;
+	return 0;
+}
+
 /* The lines that set no limit. */
 static const struct {
 	const char *key;
@@ -150,6 +176,7 @@ static const struct {
 	{ "plan_columns", read_plan_columns },
 	{ "alias", read_alias },
 	{ "memory", read_memory },
+	{ "subnet", read_subnet },
 };
 
 static int unknown_key(const char *key, struct fs_error *err)
@@ -237,6 +264,7 @@ int fs_settings_load(struct fs_settings *settings, const char *path, struct fs_e
 	if (status) {
 		before.silences = settings->silences;
 		before.plans = settings->plans;
+		before.subnets = settings->subnets;
 		before.aliases.items = settings->aliases.items;
 		before.arena = settings->arena;
 		*settings = before;

@@ -2,13 +2,18 @@
 #pragma once
 
 #include "finding/silence.h"
-#include "model/fabric.h"
+#include "model/site.h"
 #include "plan/aliases.h"
 #include "util/input.h"
 
 struct fs_named_plan {
 	const char *path;
 	const char *origin; /* the file and line that name it, for messages */
+};
+
+/* The subnet that has `member` is called `name`. */
+struct fs_subnet_label {
+	const char *name, *member;
 };
 
 struct fs_settings {
@@ -25,6 +30,8 @@ struct fs_settings {
 	uint32_t silence_count;
 	struct fs_named_plan *plans;
 	uint32_t plan_count;
+	struct fs_subnet_label *subnets;
+	uint32_t subnet_count;
 	struct fs_aliases aliases;
 	const char *plan_columns, *memory; /* NULL if not given */
 	const char *site_file;		   /* the site's check.conf, if that was read unasked */
@@ -47,3 +54,10 @@ int fs_settings_read(struct fs_settings *settings, struct fs_input *in, struct f
 /* Loads `path`. If that is NULL, it loads the site's check.conf, if there is one. */
 int fs_settings_load_site(struct fs_settings *settings, const char *path, struct fs_error *err);
 void fs_settings_free(struct fs_settings *settings);
+
+/*
+ * Gives the subnets of a site that is not joined yet the names that the settings have for them.
+ * With NULL it reads the site's check.conf.
+ */
+int fs_settings_name_subnets(struct fs_site *site, const struct fs_settings *settings,
+			     struct fs_error *err);

@@ -1,6 +1,9 @@
 #include "check/since.h"
 
+#include <stdlib.h>
+
 #include "check/needs.h"
+#include "model/name_index.h"
 
 /* What a reading must have for the absence of a finding to mean that the fault is gone. */
 enum proof {
@@ -55,14 +58,29 @@ static const struct recheck {
 	[FS_KIND_TEMPERATURE] = { FS_TOPIC_CABLES, .proofs = PROOF_TEMPERATURE | PROOF_CABLE },
 };
 
-struct comparison {
+/* What both verdicts say, and how each earlier subnet compares with the present one. */
+struct readings {
 	const struct fs_verdict *now, *earlier;
-	const struct fs_facts *facts, *earlier_facts;
 	struct fs_map keys_now, keys_before;
-	bool can_recheck[FS_KIND_COUNT];
-	bool is_all_read; /* if not, a fault that has no place could hide in what is missing */
+	struct fs_map hosts_now;    /* by name: those that were read from the inside */
+	struct comparison *subnets; /* by subnet of the earlier verdict */
 	struct fs_arena *arena;
 };
+
+struct comparison {
+	const struct readings *all;
+	fs_id now, earlier;			      /* the first is FS_NONE if it was not read */
+	const struct fs_facts *facts, *earlier_facts; /* and the first is then NULL */
+	bool can_recheck[FS_KIND_COUNT];
+	bool is_all_read; /* if not, a fault that has no place could hide in what is missing */
+};
+
+/* A finding without a place has the same key in each subnet. `subnet` is of the present verdict. */
+static uint64_t finding_hash(const struct fs_finding *finding, fs_id subnet)
+{
+	return fs_hash_string(finding->key) +
+	       (finding->kind == FS_KIND_SILENCE_UNUSED ? 0 : subnet);
+}
 
 static uint64_t place_hash(const struct fs_finding *finding, uint32_t index)
 {
@@ -76,15 +94,17 @@ static uint64_t kind_hash(const struct fs_finding *finding, uint32_t index)
 		fs_place_key(fs_kinds[finding->kind].name, "*", &finding->places[index]).text);
 }
 
-static void list_keys(struct comparison *c, struct fs_map *keys, const struct fs_findings *list)
+static void list_keys(struct readings *r, struct fs_map *keys, const struct fs_verdict *verdict)
 {
-	for (uint32_t i = 0; i < list->count; i++) {
-		const struct fs_finding *finding = list->items[i];
+	for (uint32_t i = 0; i < verdict->findings.count; i++) {
+		const struct fs_finding *finding = verdict->findings.items[i];
+		fs_id subnet =
+			verdict == r->now ? finding->subnet : r->subnets[finding->subnet].now;
 
-		c->arena->failed |= fs_map_put(keys, fs_hash_string(finding->key), 0) != 0;
+		r->arena->failed |= fs_map_put(keys, finding_hash(finding, subnet), 0) != 0;
 		for (uint32_t p = 0; p < finding->place_count; p++) {
-			c->arena->failed |= fs_map_put(keys, place_hash(finding, p), 0) != 0;
-			c->arena->failed |= fs_map_put(keys, kind_hash(finding, p), 0) != 0;
+			r->arena->failed |= fs_map_put(keys, place_hash(finding, p), 0) != 0;
+			r->arena->failed |= fs_map_put(keys, kind_hash(finding, p), 0) != 0;
 		}
 	}
 }
@@ -94,29 +114,36 @@ static bool has_key(const struct fs_map *keys, uint64_t hash)
 	return fs_map_get(keys, hash) != FS_NONE;
 }
 
-static bool lists_unchecked(const struct fs_findings *list, const struct fs_not_checked *item)
+static bool was_unchecked(const struct comparison *c, const struct fs_not_checked *item)
 {
-	for (uint32_t i = 0; i < list->not_checked_count; i++)
-		if (list->not_checked[i].topic == item->topic &&
-		    !strcmp(list->not_checked[i].reason, item->reason))
+	const struct fs_findings *list = &c->all->earlier->findings;
+
+	for (const struct fs_not_checked *old = list->not_checked;
+	     old < list->not_checked + list->not_checked_count; old++)
+		if (old->topic == item->topic && (old->subnet == c->earlier || !old->subnet_name) &&
+		    !strcmp(old->reason, item->reason))
 			return true;
 	return false;
 }
 
-static bool can_recheck_kind(const struct comparison *c, const struct recheck *row)
+static void find_what_can_be_rechecked(struct comparison *c)
 {
-	const struct fs_findings *list = &c->now->findings;
+	const struct fs_findings *list = &c->all->now->findings;
 
-	if (fs_needs_unmet(row->needs, c->facts))
-		return false;
-	if (row->needs & FS_NEEDS_ROUTES &&
-	    c->facts->routes.unknown > c->earlier_facts->routes.unknown)
-		return false;
-	for (uint32_t i = 0; !row->needs_only_proofs && i < list->not_checked_count; i++)
-		if ((!row->topic || row->topic == list->not_checked[i].topic) &&
-		    !lists_unchecked(&c->earlier->findings, &list->not_checked[i]))
-			return false;
-	return true;
+	for (enum fs_kind kind = 0; kind < FS_KIND_COUNT; kind++)
+		c->can_recheck[kind] =
+			!fs_needs_unmet(rechecks[kind].needs, c->facts) &&
+			!(rechecks[kind].needs & FS_NEEDS_ROUTES &&
+			  c->facts->routes.unknown > c->earlier_facts->routes.unknown);
+	for (const struct fs_not_checked *item = list->not_checked;
+	     item < list->not_checked + list->not_checked_count; item++) {
+		if (item->subnet != c->now || was_unchecked(c, item))
+			continue;
+		for (enum fs_kind kind = 0; kind < FS_KIND_COUNT; kind++)
+			if (!rechecks[kind].needs_only_proofs &&
+			    (!rechecks[kind].topic || rechecks[kind].topic == item->topic))
+				c->can_recheck[kind] = false;
+	}
 }
 
 /* Traffic counters are left out, since a sweep reads them only when a rule needs them. */
@@ -188,6 +215,22 @@ static bool is_all_read(const struct fs_facts *facts)
 	return !facts->partial;
 }
 
+static bool was_host_read(const struct comparison *c, const char *name)
+{
+	return has_key(&c->all->hosts_now, fs_name_key(name, strlen(name)));
+}
+
+/* What only a host could tell is not gone because the host has sent no file. */
+static bool lacks_its_host(const struct comparison *c, enum fs_kind kind,
+			   const struct fs_place *place)
+{
+	bool needs_host = c->earlier_facts->scope != FS_SCOPE_SUBNET ||
+			  (fs_facts_host_port(c->earlier_facts, place->port_id) &&
+			   !rechecks[kind].proofs && !rechecks[kind].needs);
+
+	return needs_host && place->host && !was_host_read(c, place->host);
+}
+
 static bool can_recheck_place(const struct comparison *c, enum fs_kind kind,
 			      const struct fs_place *place)
 {
@@ -196,8 +239,14 @@ static bool can_recheck_place(const struct comparison *c, enum fs_kind kind,
 	const struct fs_port *port = port_now(c, place, before);
 	unsigned proofs = rechecks[kind].proofs;
 
+	if (lacks_its_host(c, kind, place))
+		return false;
 	if (!place->guid)
 		return c->is_all_read;
+	if (c->facts->scope != FS_SCOPE_SUBNET)
+		return place->host &&
+		       (!port || !before ||
+			has_same_counters(port->counters, before->counters, f->technology));
 	if (!port)
 		return kind == FS_KIND_LINK_UNPLANNED && c->is_all_read;
 	const struct fs_node *node = fs_port_node(f, port);
@@ -224,15 +273,46 @@ static bool was_cabled(const struct comparison *c, const struct fs_place *place)
 	return port && port->peer != FS_NONE;
 }
 
-static enum fs_triage_state earlier_place_state(const struct comparison *c,
+/* A finding about a host can have places in several subnets. */
+static const struct comparison *comparison_at(const struct readings *r,
+					      const struct fs_finding *finding,
+					      const struct fs_place *place)
+{
+	for (uint32_t i = 0; place->subnet_name && i < r->earlier->subnet_count; i++)
+		if (!strcmp(r->subnets[i].earlier_facts->f->name ?: "", place->subnet_name))
+			return &r->subnets[i];
+	return &r->subnets[finding->subnet];
+}
+
+static int compare_with_host(const void *name, const void *item)
+{
+	const struct fs_host *host = item;
+
+	return host->named ? strverscmp(name, host->name) : -1;
+}
+
+/* A host that lacked a subnet is now on it. Being off, or on no subnet at all, is no fix. */
+static bool has_joined(const struct comparison *c, const char *host)
+{
+	const struct fs_hosts *hosts = c->facts ? &c->facts->shape.hosts : NULL;
+
+	return hosts && hosts->count &&
+	       bsearch(host, hosts->items, hosts->count, sizeof(*hosts->items), compare_with_host);
+}
+
+static enum fs_triage_state earlier_place_state(const struct readings *r,
 						const struct fs_finding *finding, uint32_t index,
 						const uint8_t *states)
 {
 	const struct fs_place *place = &finding->places[index];
+	const struct comparison *c = comparison_at(r, finding, place);
 
-	if (has_key(&c->keys_now, place_hash(finding, index)) ||
-	    has_key(&c->keys_now, kind_hash(finding, index)))
+	if (has_key(&r->keys_now, place_hash(finding, index)) ||
+	    has_key(&r->keys_now, kind_hash(finding, index)))
 		return FS_STATE_OPEN;
+	if (place->subnet_name && place->host && !finding->hosts_are_off)
+		return has_joined(&r->subnets[finding->subnet], place->host) ? FS_STATE_FIXED
+									     : FS_STATE_UNKNOWN;
 	/* The far end of a missing cable may be only a guess, so its near end decides. */
 	if (index && place->far_end && !was_cabled(c, place))
 		return states[index - 1];
@@ -254,19 +334,24 @@ static void join_cable_ends(const struct fs_finding *finding, uint8_t *states)
 	}
 }
 
-static enum fs_triage_state mark_earlier(const struct comparison *c,
-					 const struct fs_finding *finding, uint8_t *states)
+static enum fs_triage_state mark_earlier(const struct readings *r, const struct fs_finding *finding,
+					 uint8_t *states)
 {
 	uint32_t counts[FS_STATE_UNKNOWN + 1] = { 0 };
-	bool is_found = has_key(&c->keys_now, fs_hash_string(finding->key));
+	const struct comparison *c = &r->subnets[finding->subnet];
+	bool is_found = has_key(&r->keys_now, finding_hash(finding, c->now));
 
 	if (!finding->place_count && is_found)
 		return FS_STATE_OPEN;
+	for (uint32_t i = 0; !finding->place_count && i < finding->host_count; i++)
+		if (c->earlier_facts->scope != FS_SCOPE_SUBNET &&
+		    !was_host_read(c, finding->hosts[i].name))
+			return FS_STATE_UNKNOWN;
 	if (!finding->place_count)
 		return c->can_recheck[finding->kind] && c->is_all_read ? FS_STATE_FIXED
 								       : FS_STATE_UNKNOWN;
 	for (uint32_t p = 0; p < finding->place_count; p++)
-		states[p] = earlier_place_state(c, finding, p, states);
+		states[p] = earlier_place_state(r, finding, p, states);
 	join_cable_ends(finding, states);
 	for (uint32_t p = 0; p < finding->place_count; p++)
 		counts[states[p]]++;
@@ -278,14 +363,14 @@ static enum fs_triage_state mark_earlier(const struct comparison *c,
 }
 
 /* Folding can change a finding's own key, so it counts only where there are no places. */
-static enum fs_triage_state mark_present(const struct comparison *c,
-					 const struct fs_finding *finding, uint8_t *states)
+static enum fs_triage_state mark_present(const struct readings *r, const struct fs_finding *finding,
+					 uint8_t *states)
 {
-	bool is_new =
-		!finding->place_count && !has_key(&c->keys_before, fs_hash_string(finding->key));
+	bool is_new = !finding->place_count &&
+		      !has_key(&r->keys_before, finding_hash(finding, finding->subnet));
 
 	for (uint32_t p = 0; p < finding->place_count; p++) {
-		bool is_known = has_key(&c->keys_before, place_hash(finding, p));
+		bool is_known = has_key(&r->keys_before, place_hash(finding, p));
 
 		states[p] = is_known ? FS_STATE_OPEN : FS_STATE_NEW;
 		is_new |= !is_known;
@@ -293,40 +378,111 @@ static enum fs_triage_state mark_present(const struct comparison *c,
 	return is_new ? FS_STATE_NEW : FS_STATE_OPEN;
 }
 
-static struct fs_triaged *mark_all(const struct comparison *c, const struct fs_findings *list,
-				   enum fs_triage_state (*mark)(const struct comparison *c,
+static struct fs_triaged *mark_all(const struct readings *r, const struct fs_findings *list,
+				   enum fs_triage_state (*mark)(const struct readings *r,
 								const struct fs_finding *finding,
 								uint8_t *states))
 {
-	struct fs_triaged *marks = FS_NEW(c->arena, struct fs_triaged, list->count + 1);
+	struct fs_triaged *marks = FS_NEW(r->arena, struct fs_triaged, list->count + 1);
 
 	for (uint32_t i = 0; marks && i < list->count; i++) {
-		marks[i].places = FS_NEW(c->arena, uint8_t, list->items[i]->place_count + 1);
+		marks[i].places = FS_NEW(r->arena, uint8_t, list->items[i]->place_count + 1);
 		if (marks[i].places)
-			marks[i].state = mark(c, list->items[i], marks[i].places);
+			marks[i].state = mark(r, list->items[i], marks[i].places);
 	}
 	return marks;
+}
+
+fs_id fs_since_find_subnet(const struct fs_fabric *subnets, uint32_t count,
+			   const struct fs_fabric *f, bool is_alone)
+{
+	for (fs_id id = 0; id < count; id++)
+		if (fs_is_same_subnet(&subnets[id], f))
+			return id;
+	for (fs_id id = 0; id < count; id++) {
+		const struct fs_fabric *other = &subnets[id];
+
+		if (fs_fabric_counts(f).switches && fs_fabric_counts(other).switches)
+			continue;
+		if ((is_alone && count == 1) ||
+		    (f->name && other->name && !strcmp(f->name, other->name)))
+			return id;
+	}
+	return FS_NONE;
+}
+
+static uint32_t count_real(const struct fs_verdict *verdict)
+{
+	uint32_t count = 0;
+
+	while (count < verdict->subnet_count &&
+	       verdict->subnets[count].facts.scope == FS_SCOPE_SUBNET)
+		count++;
+	return count;
+}
+
+fs_id fs_since_counterpart(const struct fs_verdict *other, const struct fs_verdict *verdict,
+			   fs_id index)
+{
+	const struct fs_facts *facts = &verdict->subnets[index].facts;
+
+	if (facts->scope == FS_SCOPE_SUBNET)
+		return fs_since_find_subnet(other->subnets->facts.f, count_real(other), facts->f,
+					    count_real(verdict) == 1);
+	for (fs_id id = count_real(other); id < other->subnet_count; id++)
+		if (other->subnets[id].facts.f->technology == facts->f->technology)
+			return id;
+	/* A view is gone once the fabric knows all its ports, so the hosts' own view stands in. */
+	return count_real(other) < other->subnet_count ? other->subnet_count - 1 : FS_NONE;
+}
+
+static void compare_subnet(struct readings *r, fs_id index)
+{
+	struct comparison *c = &r->subnets[index];
+
+	*c = (struct comparison){ .all = r,
+				  .now = fs_since_counterpart(r->now, r->earlier, index),
+				  .earlier = index,
+				  .earlier_facts = &r->earlier->subnets[index].facts };
+	if (c->now == FS_NONE)
+		return;
+	c->facts = &r->now->subnets[c->now].facts;
+	c->is_all_read = is_all_read(c->facts);
+	find_what_can_be_rechecked(c);
+}
+
+static void list_hosts(struct readings *r, const struct fs_site *site)
+{
+	for (uint32_t i = 0; site && i < site->host_count; i++) {
+		const char *name = site->hosts[i].name;
+
+		r->arena->failed |=
+			fs_map_put(&r->hosts_now, fs_name_key(name, strlen(name)), 0) != 0;
+	}
 }
 
 int fs_since_mark(struct fs_triage *triage, const struct fs_verdict *now,
 		  const struct fs_verdict *earlier)
 {
-	struct comparison c = { .now = now,
-				.earlier = earlier,
-				.facts = &now->subnets->facts,
-				.earlier_facts = &earlier->subnets->facts,
-				.is_all_read = is_all_read(&now->subnets->facts),
-				.arena = &triage->arena };
+	struct readings r = { .now = now,
+			      .earlier = earlier,
+			      .subnets = FS_NEW(&triage->arena, struct comparison,
+						earlier->subnet_count),
+			      .arena = &triage->arena };
 
-	list_keys(&c, &c.keys_now, &now->findings);
-	list_keys(&c, &c.keys_before, &earlier->findings);
-	for (enum fs_kind kind = 0; kind < FS_KIND_COUNT; kind++)
-		c.can_recheck[kind] = can_recheck_kind(&c, &rechecks[kind]);
+	if (!r.subnets)
+		return -ENOMEM;
+	for (fs_id id = 0; id < earlier->subnet_count; id++)
+		compare_subnet(&r, id);
+	list_hosts(&r, now->subnets->facts.site);
+	list_keys(&r, &r.keys_now, now);
+	list_keys(&r, &r.keys_before, earlier);
 	triage->earlier = &earlier->findings;
-	triage->earlier_time = c.earlier_facts->f->time;
-	triage->now = mark_all(&c, &now->findings, mark_present);
-	triage->before = mark_all(&c, &earlier->findings, mark_earlier);
-	fs_map_free(&c.keys_now);
-	fs_map_free(&c.keys_before);
+	triage->earlier_time = earlier->subnets->facts.f->time;
+	triage->now = mark_all(&r, &now->findings, mark_present);
+	triage->before = mark_all(&r, &earlier->findings, mark_earlier);
+	fs_map_free(&r.keys_now);
+	fs_map_free(&r.keys_before);
+	fs_map_free(&r.hosts_now);
 	return triage->arena.failed ? -ENOMEM : 0;
 }

@@ -8,7 +8,6 @@
 #include "cli/source.h"
 #include "emit/save.h"
 #include "page/page.h"
-#include "source/load.h"
 #include "util/scan.h"
 
 static const char help[] =
@@ -43,8 +42,7 @@ struct request {
 	struct fs_source source;
 	struct fs_findings_style style;
 	bool json, help;
-	const char *html, *since, *instance;
-	struct fs_daemon_files instance_files;
+	const char *html, *since;
 
 	struct fs_examination x;
 	struct fs_earlier earlier;
@@ -75,7 +73,8 @@ static const struct option options[] = {
 	{ 0 },
 };
 static const struct fs_cli_syntax syntax = { ":vc:h", options, &fs_source_options,
-					     FS_OPTIONS_FABRIC | FS_OPTIONS_HISTORY };
+					     FS_OPTIONS_FABRIC | FS_OPTIONS_HISTORY |
+						     FS_OPTIONS_SITE };
 
 static bool parse(struct request *r, int argc, char **argv)
 {
@@ -121,7 +120,8 @@ static bool parse(struct request *r, int argc, char **argv)
 			r->x.expectation.memory = optarg;
 			break;
 		case OPTION_INSTANCE:
-			r->instance = optarg;
+			if (!fs_source_instance(&r->source, optarg))
+				return false;
 			break;
 		case OPTION_HOST:
 			r->x.this_host = true;
@@ -133,16 +133,13 @@ static bool parse(struct request *r, int argc, char **argv)
 				return false;
 		}
 	}
-	if (r->instance) {
-		r->source.state_dir =
-			fs_cli_state_dir(&r->instance_files, r->source.state_dir, r->instance);
-		if (!r->source.state_dir)
-			return false;
-	}
 	if (r->x.this_host && (optind < argc || r->x.expectation.plan_count ||
 			       r->x.expectation.memory || r->source.state_dir))
 		return fs_cli_refuse(
 			"--host checks this machine alone: it takes no file, plan or history");
+	if (r->x.this_host && (r->source.subnet.name || r->source.adds_live))
+		return fs_cli_refuse(
+			"--subnet and --live are for a fabric, which --host does not read");
 	if (r->x.this_host && r->html)
 		return fs_cli_refuse("--html draws a fabric, which --host does not read");
 	if (r->x.this_host && (r->since || r->filter.on.count))
@@ -153,16 +150,9 @@ static bool parse(struct request *r, int argc, char **argv)
 	return true;
 }
 
-static int load_earlier(const struct request *r, struct fs_fabric *f, struct fs_error *err)
-{
-	return fs_load_files(f, &r->since, 1, err)
-		       ?: r->source.name_map ? fs_load_names(f, r->source.name_map, err)
-					     : 0;
-}
-
 static int compare_with_earlier(struct request *r, struct fs_error *err)
 {
-	r->triage.earlier_name = r->earlier.name = r->since;
+	r->triage.earlier_name = r->since;
 	int status = fs_examination_judge_earlier(&r->x, &r->earlier, err);
 
 	if (!status && fs_since_mark(&r->triage, &r->x.verdict, &r->earlier.verdict))
@@ -172,10 +162,10 @@ static int compare_with_earlier(struct request *r, struct fs_error *err)
 
 static int examine(struct request *r, char **files, size_t count, struct fs_error *err)
 {
-	int status = r->since ? load_earlier(r, &r->earlier.fabric, err) : 0;
+	r->earlier.name = r->since;
+	int status =
+		r->since ? fs_examination_load_earlier(&r->x, &r->source, &r->earlier, err) : 0;
 
-	r->x.expectation.earlier = r->since ? &r->earlier.fabric : NULL;
-	r->x.expectation.earlier_name = r->since;
 	status = status ?: fs_examination_run(&r->x, &r->source, files, count, err);
 	if (!status && r->since)
 		status = compare_with_earlier(r, err);
@@ -217,7 +207,8 @@ static int draw(const struct request *r, struct fs_error *err)
 		fs_period_parse(&page.period, r->source.begin, r->source.end, fs_wall_ms(), err);
 
 	if (!status && r->since)
-		status = fs_diff_find(&diff, &r->earlier.fabric, r->x.site.subnets, false, err);
+		status =
+			fs_diff_find(&diff, r->earlier.site.subnets, r->x.site.subnets, false, err);
 	status = status ?: fs_out_save(r->html, write_page, &page, err);
 	fs_diff_free(&diff);
 	return status;

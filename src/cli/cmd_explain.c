@@ -45,10 +45,11 @@ static const struct option options[] = {
 	{ 0 },
 };
 static const struct fs_cli_syntax syntax = { ":vc:h", options, &fs_source_options,
-					     FS_OPTIONS_NAMES | FS_OPTIONS_HISTORY };
+					     FS_OPTIONS_NAMES | FS_OPTIONS_HISTORY |
+						     FS_OPTIONS_SUBNET };
 
 struct request {
-	const char *job_id, *hosts, *instance;
+	const char *job_id, *hosts;
 	char **files;
 	uint32_t file_count;
 	bool resolve, json, help;
@@ -75,8 +76,7 @@ static bool take_option(struct request *r, int option, char **argv)
 		r->files[r->file_count - 1] = optarg;
 		return true;
 	case OPTION_INSTANCE:
-		r->instance = optarg;
-		return true;
+		return fs_source_instance(&r->x.source, optarg);
 	case OPTION_RESOLVE:
 		return r->resolve = true;
 	case OPTION_JSON:
@@ -97,12 +97,12 @@ static bool take_option(struct request *r, int option, char **argv)
 static bool choose_fabric(struct request *r)
 {
 	struct fs_source *source = &r->x.source;
-	bool is_named = source->state_dir || r->instance;
+	bool is_named = source->state_dir;
 
 	if (r->file_count)
 		return !is_named || fs_cli_refuse("--fabric is for a site without perfmgr's "
 						  "history; give only one of them");
-	source->state_dir = fs_cli_state_dir(&r->daemon, source->state_dir, r->instance);
+	source->state_dir = fs_cli_state_dir(&r->daemon, source->state_dir, NULL);
 	if (!source->state_dir)
 		return false;
 	if (!is_named && !fs_may_hold_store(source->state_dir))
@@ -113,11 +113,11 @@ static bool choose_fabric(struct request *r)
 /* Returns 1 if it is a fabric's file, as the later ones of `--fabric FILE...` are. */
 static int take_as_fabric(struct request *r, const char *path, struct fs_error *err)
 {
-	struct fs_fabric f = { 0 };
-	int status = r->file_count && strcmp(path, "-") != 0 ? fs_load_files(&f, &path, 1, err)
+	struct fs_site site = { 0 };
+	int status = r->file_count && strcmp(path, "-") != 0 ? fs_load_site(&site, &path, 1, err)
 							     : -EINVAL;
 
-	fs_fabric_free(&f);
+	fs_site_free(&site);
 	if (status)
 		return status == -ENOMEM ? status : 0;
 	if (!FS_APPEND(r->files, r->file_count))
@@ -227,7 +227,8 @@ static int describe_job(struct request *r, struct fs_error *err)
 	x->job.hosts = r->hosts ?: x->job.hosts;
 	x->job.begin_ms = period.begin_ms ?: x->job.begin_ms;
 	x->job.end_ms = period.end_ms ?: x->job.end_ms;
-	return 0;
+	x->source.subnet.subject = x->job.hosts;
+	return fs_source_choose_store(&x->source, x->files, x->file_count, err);
 }
 
 static int print(const struct request *r)

@@ -62,7 +62,7 @@ struct format {
 
 struct command_line {
 	struct fs_export_request request;
-	const char *output, *instance, *drained_for;
+	const char *output, *drained_for;
 	unsigned given; /* options */
 	struct fs_daemon_files daemon;
 };
@@ -144,7 +144,7 @@ static const struct option options[] = {
 	{ 0 },
 };
 static const struct fs_cli_syntax syntax = { ":o:b:e:h", options, &fs_source_options,
-					     FS_OPTIONS_FABRIC };
+					     FS_OPTIONS_FABRIC | FS_OPTIONS_SITE };
 
 static bool is_own(int option)
 {
@@ -180,9 +180,9 @@ static bool settle_options(struct command_line *line, const struct format *forma
 	if (request->by_alarms && (file_count || source->live_options || source->end))
 		return fs_cli_refuse("--alarms goes by the present in perfmgr's store: it takes no "
 				     "file, live fabric or --end");
-	if (!line->instance && !request->by_alarms)
+	if (!request->by_alarms)
 		return true;
-	source->state_dir = fs_cli_state_dir(&line->daemon, source->state_dir, line->instance);
+	source->state_dir = fs_cli_state_dir(&line->daemon, source->state_dir, NULL);
 	return source->state_dir;
 }
 
@@ -200,8 +200,10 @@ static int load_verdict(struct command_line *line, const struct format *format, 
 		return fs_fail_context(
 			err, status, "without --drained, Slurm must tell which hosts are drained");
 	status = fs_examination_run(&request->x, &request->source, files, count, err);
-	if (!status && request->source.state_dir && (is_resume || request->by_alarms))
-		status = fs_alarm_hosts_load(&request->alarms, request->source.state_dir, err);
+	for (fs_id id = 0; !status && id < fs_site_real_subnets(&request->x.site); id++)
+		if (request->x.origins[id].state_dir && (is_resume || request->by_alarms))
+			status = fs_alarm_hosts_load(&request->alarms,
+						     request->x.origins[id].state_dir, err);
 	return status;
 }
 
@@ -234,6 +236,8 @@ static int export(struct command_line *line, const char *name, char **files, siz
 	bool is_judged = format->run != export_shape;
 
 	request->write = format->write;
+	request->source.one_subnet = !is_judged || format->run == fs_export_aliases;
+	request->source.subnet.devices = request->slurm.devices;
 	if ((is_judged && fs_examination_prepare(&request->x, &err)) ||
 	    fs_examination_spare(&request->x, &output, &err) ||
 	    fs_output_spare_source(&output, &request->source, files, count, &err) ||
@@ -312,8 +316,7 @@ static bool take_option(struct command_line *line, int option, char **argv)
 	case OPTION_END:
 		return fs_source_letter(&request->source, "end");
 	case OPTION_INSTANCE:
-		line->instance = optarg;
-		return true;
+		return fs_source_instance(&request->source, optarg);
 	case OPTION_KIND:
 		return fs_cli_passed(fs_filter_kinds(&request->filter, optarg, &err), &err);
 	case OPTION_ALARMS:

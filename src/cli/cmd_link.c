@@ -34,8 +34,6 @@ struct request {
 	struct fs_source source;
 	struct fs_findings_style style;
 	bool json, help;
-	const char *instance;
-	struct fs_daemon_files instance_files;
 	struct fs_link_view view;
 };
 
@@ -55,7 +53,7 @@ static bool take_option(struct request *r, int option, char **argv)
 	else if (option == OPTION_MEMORY)
 		x->expectation.memory = optarg;
 	else if (option == OPTION_INSTANCE)
-		r->instance = optarg;
+		return fs_source_instance(&r->source, optarg);
 	else if (option == 'h')
 		r->help = true;
 	else
@@ -82,10 +80,8 @@ static bool parse(struct request *r, int argc, char **argv)
 			"link needs a port, such as leaf07:27; see `fabscope link --help`");
 	if (optind + 1 < argc || !is_file(argv[optind]))
 		r->view.port = fs_plain_spaces(argv[optind++]);
-	if (r->instance)
-		r->source.state_dir =
-			fs_cli_state_dir(&r->instance_files, r->source.state_dir, r->instance);
-	return !r->instance || r->source.state_dir;
+	r->source.subnet.subject = r->view.port;
+	return true;
 }
 
 static int serve(struct request *r, char **files, size_t count)
@@ -93,7 +89,8 @@ static int serve(struct request *r, char **files, size_t count)
 	struct fs_out out = fs_out_open(STDOUT_FILENO);
 	struct fs_error err;
 
-	if (fs_link_examine(&r->view, &r->source, files, count, &err))
+	if (fs_source_choose_store(&r->source, files, count, &err) ||
+	    fs_link_examine(&r->view, &r->source, files, count, &err))
 		return fs_cli_fail(&err);
 	if (r->json)
 		fs_link_json(&out, &r->view);

@@ -21,8 +21,7 @@ static const char help[] =
 
 struct request {
 	struct fs_source source;
-	const char *hostlist, *adapters, *config, *instance;
-	struct fs_daemon_files instance_files;
+	const char *hostlist, *adapters, *config;
 	bool has_files;
 	bool verbose, json;
 };
@@ -195,28 +194,27 @@ static int run(int argc, char **argv)
 			request.adapters = fs_plain_spaces(optarg);
 		else if (option == 'c')
 			request.config = optarg;
-		else if (option == 'I')
-			request.instance = optarg;
 		else if (option == 'v')
 			request.verbose = true;
 		else if (option == 'j')
 			request.json = true;
-		else if (!fs_source_option(&request.source, option, argv))
+		else if (option == 'I' ? !fs_source_instance(&request.source, optarg)
+				       : !fs_source_option(&request.source, option, argv))
 			return FS_EXIT_UNKNOWN;
 	}
 	if (optind == argc)
 		return fs_cli_error("paths needs a host list, such as 'gpu[001-064]'");
 	request.hostlist = fs_plain_spaces(argv[optind++]);
 	request.has_files = optind < argc;
-	if (request.instance) {
-		request.source.state_dir = fs_cli_state_dir(
-			&request.instance_files, request.source.state_dir, request.instance);
-		if (!request.source.state_dir)
-			return FS_EXIT_UNKNOWN;
-	}
+	request.source.subnet.subject = request.hostlist;
+	request.source.subnet.devices = request.adapters;
+	request.source.settings = &a.settings;
 	fs_settings_init(&a.settings);
 	int status = fs_settings_load_site(&a.settings, request.config, &err);
 
+	status = status
+			 ?: fs_source_choose_store(&request.source, argv + optind, argc - optind,
+						   &err);
 	if (!status)
 		status = fs_source_load_routed(&request.source, argv + optind, argc - optind,
 					       &a.fabric, &err);

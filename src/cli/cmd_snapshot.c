@@ -5,9 +5,7 @@
 #include "cli/source.h"
 #include "snapshot/anonymize.h"
 #include "source/host/save.h"
-#include "source/load.h"
 #include "source/overwrite.h"
-#include "util/array.h"
 
 static const char help[] =
 	"Usage: fabscope snapshot [OPTION...] [FILE...] -o OUT\n"
@@ -25,7 +23,8 @@ static const struct option options[] = {
 	{ "help", no_argument, NULL, 'h' },	    { 0 },
 };
 static const struct fs_cli_syntax syntax = { ":o:h", options, &fs_source_options,
-					     FS_OPTIONS_FABRIC | FS_OPTIONS_HISTORY };
+					     FS_OPTIONS_FABRIC | FS_OPTIONS_HISTORY |
+						     FS_OPTIONS_SITE };
 
 static int save_host(struct fs_source *source, const char *output, bool has_files, bool anonymize)
 {
@@ -35,27 +34,6 @@ static int save_host(struct fs_source *source, const char *output, bool has_file
 		return fs_cli_error("--host saves this machine alone: it takes no file or history");
 	source->cables = true;
 	return fs_host_save(source, output, anonymize, &err) ? fs_cli_fail(&err) : 0;
-}
-
-/* The hosts are not joined to the subnets, since that is done whenever the snapshot is read. */
-static int load(const struct fs_source *source, char *const *files, size_t count,
-		struct fs_site *site, struct fs_error *err)
-{
-	bool is_past = source->state_dir || source->begin || source->end;
-
-	if (count && !is_past && !source->live_options) {
-		int status = fs_load_unfinished(site, (const char *const *)files, count, err)
-				     ?: fs_site_assemble(site, err);
-
-		for (uint32_t i = 0; i < site->subnet_count && !status; i++)
-			status = fs_source_name_nodes(source, 0, &site->subnets[i], err);
-		return status;
-	}
-	if (!FS_APPEND(site->subnets, site->subnet_count))
-		return fs_fail_memory(err);
-	if (!count && !is_past && (!(source->skip & FS_HAS_ROUTES) || fs_source_reads_phy(source)))
-		return fs_sweep_confirmed(source, site->subnets, err);
-	return fs_source_load(source, files, count, site->subnets, err);
 }
 
 static int run(int argc, char **argv)
@@ -90,7 +68,11 @@ static int run(int argc, char **argv)
 		return fs_cli_fail(&err);
 	/* A snapshot cannot mark the counts that a restart explains, so it leaves them out. */
 	source.to_judge = true;
-	int status = load(&source, argv + optind, argc - optind, &site, &err);
+	/* The hosts are joined to the subnets whenever the snapshot is read. */
+	source.leaves_hosts_apart = true;
+	if (!(source.skip & FS_HAS_ROUTES) || fs_source_reads_phy(&source))
+		source.sweep = fs_sweep_confirming;
+	int status = fs_source_load_site(&source, argv + optind, argc - optind, &site, &err);
 
 	if (!status && site.subnet_count == 1 && !site.host_count)
 		site.subnets->name = NULL;

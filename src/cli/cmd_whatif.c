@@ -114,6 +114,7 @@ static int parse_and_answer(struct request *request, int argc, char **argv)
 	}
 	request->source.skip |= FS_HAS_COUNTERS | FS_HAS_QOS | FS_HAS_MULTICAST_TABLES |
 				FS_HAS_MULTICAST_GROUPS | (request->count ? 0 : FS_HAS_ROUTES);
+	request->source.subnet.subject = request->count ? request->removals[0].text : NULL;
 	return answer(request, argv + optind, argc - optind);
 }
 

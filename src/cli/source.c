@@ -44,6 +44,20 @@ const char *fs_cli_state_dir(struct fs_daemon_files *files, const char *state_di
 	return fs_cli_passed(status, &err) ? files->state_dir : NULL;
 }
 
+bool fs_source_instance(struct fs_source *source, const char *instance)
+{
+	/* The source borrows the paths until the program ends. */
+	static struct fs_daemon_files files[FS_MAX_STORES + 1];
+	struct fs_daemon_files *own = &files[source->store_count];
+	struct fs_error err;
+	int status = fs_daemon_find_files(own, instance, &err)
+			     ?: fs_source_add_store(
+					source, (struct fs_named_store){ own->state_dir, instance },
+					&err);
+
+	return fs_cli_passed(status, &err);
+}
+
 int fs_source_help(const char *head, const struct fs_cli_syntax *syntax)
 {
 	return fs_cli_help_rows(head, syntax, "fabscope-live(7)");

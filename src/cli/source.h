@@ -2,13 +2,15 @@
 #pragma once
 
 #include "check/daemons.h"
+#include "check/settings.h"
 #include "cli/cli.h"
 #include "source/options.h"
 
 /* The defaults of a struct fs_source that reports on the terminal. */
-#define FS_CLI_SOURCE                                                  \
-	{                                                              \
-		.live.progress = fs_cli_progress, .warn = fs_cli_error \
+#define FS_CLI_SOURCE                                                   \
+	{                                                               \
+		.live.progress = fs_cli_progress, .warn = fs_cli_error, \
+		.name_subnets = fs_settings_name_subnets                \
 	}
 
 /*
@@ -26,5 +28,9 @@ bool fs_source_letter(struct fs_source *source, const char *name);
  */
 const char *fs_cli_state_dir(struct fs_daemon_files *files, const char *state_dir,
 			     const char *instance);
+
+/* Takes --instance, which may be repeated and mixed with --state-dir. Returns false, having said
+ * why. */
+bool fs_source_instance(struct fs_source *source, const char *instance);
 
 int fs_source_help(const char *head, const struct fs_cli_syntax *syntax);

@@ -117,6 +117,7 @@ void fs_finding_place(struct fs_finding *finding, const struct fs_place *place)
 	copy->label = keep(list, place->label);
 	copy->cable_serial = keep(list, place->cable_serial);
 	copy->host = keep(list, place->host);
+	copy->subnet_name = keep(list, place->subnet_name);
 	finding->measuring = finding->place_count - 1;
 }
 
@@ -161,6 +162,23 @@ void fs_finding_measure(struct fs_finding *finding, const struct fs_measurement 
 	finding->latest = copy;
 }
 
+static void add_not_checked(struct fs_findings *list, struct fs_not_checked item)
+{
+	if (FS_APPEND(list->not_checked, list->not_checked_count))
+		list->not_checked[list->not_checked_count - 1] = item;
+	else
+		list->arena.failed = true;
+}
+
+static bool is_listed(const struct fs_findings *list, enum fs_topic topic, const char *reason)
+{
+	for (const struct fs_not_checked *item = list->not_checked;
+	     item < list->not_checked + list->not_checked_count; item++)
+		if (item->topic == topic && !item->subnet_name && !strcmp(item->reason, reason))
+			return true;
+	return false;
+}
+
 void fs_findings_not_checked(struct fs_findings *list, enum fs_topic topic, const char *reason, ...)
 {
 	va_list args;
@@ -169,15 +187,49 @@ void fs_findings_not_checked(struct fs_findings *list, enum fs_topic topic, cons
 	const char *text = fs_arena_vprintf(&list->arena, reason, args) ?: "";
 
 	va_end(args);
-	for (uint32_t i = 0; i < list->not_checked_count; i++)
-		if (list->not_checked[i].topic == topic &&
-		    !strcmp(list->not_checked[i].reason, text))
-			return;
-	if (FS_APPEND(list->not_checked, list->not_checked_count))
-		list->not_checked[list->not_checked_count - 1] =
-			(struct fs_not_checked){ topic, text };
-	else
-		list->arena.failed = true;
+	if (!is_listed(list, topic, text))
+		add_not_checked(list, (struct fs_not_checked){ topic, text });
+}
+
+struct fs_findings_aside fs_findings_set_aside(struct fs_findings *list)
+{
+	struct fs_findings_aside aside = { list->items, list->not_checked, list->count,
+					   list->not_checked_count };
+
+	list->items = NULL;
+	list->not_checked = NULL;
+	list->count = list->not_checked_count = 0;
+	return aside;
+}
+
+void fs_findings_put_back(struct fs_findings *list, struct fs_findings_aside aside, fs_id subnet,
+			  const char *name)
+{
+	struct fs_findings_aside added = fs_findings_set_aside(list);
+
+	list->items = aside.items;
+	list->count = aside.count;
+	list->not_checked = aside.not_checked;
+	list->not_checked_count = aside.not_checked_count;
+	name = keep(list, name);
+	for (uint32_t i = 0; i < added.count; i++) {
+		added.items[i]->subnet_name = name;
+		if (FS_APPEND(list->items, list->count)) {
+			list->items[list->count - 1] = added.items[i];
+		} else {
+			release(added.items[i]);
+			list->arena.failed = true;
+		}
+	}
+	for (uint32_t i = 0; i < added.not_checked_count; i++) {
+		const struct fs_not_checked *item = &added.not_checked[i];
+
+		if (name || !subnet || !is_listed(list, item->topic, item->reason))
+			add_not_checked(list, (struct fs_not_checked){ item->topic, item->reason,
+								       subnet, name });
+	}
+	free(added.items);
+	free(added.not_checked);
 }
 
 void fs_findings_prune(struct fs_findings *list)

@@ -173,6 +173,19 @@ FS_PRINTF(3, 4)
 void fs_findings_not_checked(struct fs_findings *list, enum fs_topic topic, const char *reason,
 			     ...);
 
+/* What a list held before one more subnet was judged. */
+struct fs_findings_aside {
+	struct fs_finding **items;
+	struct fs_not_checked *not_checked;
+	uint32_t count, not_checked_count;
+};
+
+/* Leaves the list empty until fs_findings_put_back(). */
+struct fs_findings_aside fs_findings_set_aside(struct fs_findings *list);
+/* What was added meanwhile follows the rest, and is marked as this subnet's. `name` may be NULL. */
+void fs_findings_put_back(struct fs_findings *list, struct fs_findings_aside aside, fs_id subnet,
+			  const char *name);
+
 /* Takes the findings that are marked as withdrawn out of the list. */
 void fs_findings_prune(struct fs_findings *list);
 /* Moves the findings of `from` into `list`, and leaves `from` empty. */

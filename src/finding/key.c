@@ -52,7 +52,9 @@ void fs_findings_make_keys(struct fs_findings *list)
 	for (uint32_t i = 0; i < list->count; i++) {
 		struct fs_finding *finding = list->items[i];
 		struct fs_key key = finding_key(finding);
-		uint64_t hash = fs_hash_string(key.text);
+		/* A key is that of the subnet's own run, so another subnet may have it too. */
+		uint64_t hash =
+			fs_hash_string(key.text) + fs_hash_string(finding->subnet_name ?: "");
 		fs_id before = fs_map_get(&uses, hash);
 
 		if (before == FS_NONE)

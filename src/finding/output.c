@@ -64,6 +64,8 @@ static void place_json(struct fs_json *json, const struct fs_finding *finding,
 		fs_json_string(json, "cable_serial", place->cable_serial);
 	if (fs_is_host_name(place->host))
 		fs_json_string(json, "host", place->host);
+	if (place->subnet_name)
+		fs_json_string(json, "subnet", place->subnet_name);
 	fs_json_string(json, "key", fs_finding_place_key(finding, place).text);
 	if (state)
 		fs_json_string(json, "state", states[state].key);
@@ -91,6 +93,8 @@ static void finding_json(struct fs_json *json, const struct fs_finding *finding,
 	fs_json_string(json, "key", finding->key);
 	fs_json_string(json, "severity", fs_severity_name(finding->severity));
 	fs_json_string(json, "basis", fs_basis_name(finding->basis));
+	if (finding->subnet_name)
+		fs_json_string(json, "subnet", finding->subnet_name);
 	if (mark.state)
 		fs_json_string(json, "state", states[mark.state].key);
 	fs_json_string(json, "summary", finding->summary);
@@ -161,6 +165,8 @@ void fs_findings_triage_json(struct fs_json *json, const struct fs_findings *lis
 		fs_json_object(json, NULL);
 		fs_json_string(json, "check", fs_topic_name(list->not_checked[i].topic));
 		fs_json_string(json, "reason", list->not_checked[i].reason);
+		if (list->not_checked[i].subnet_name)
+			fs_json_string(json, "subnet", list->not_checked[i].subnet_name);
 		fs_json_end(json);
 	}
 	fs_json_end(json);
@@ -245,6 +251,24 @@ static void silence_text(struct fs_out *out, const struct fs_finding *finding)
 	detail_line(out, finding->silence_reason ? ": " : "", finding->silence_reason ?: "");
 }
 
+/* " on compute", and for hosts that are off, their other subnets too. */
+static void subnets_text(struct fs_out *out, const struct fs_finding *finding)
+{
+	const char *last = finding->subnet_name;
+
+	if (!last || !finding->list->has_several_subnets)
+		return;
+	fs_out_textf(out, " on %s", last);
+	for (uint32_t i = 0; finding->hosts_are_off && i < finding->place_count; i++) {
+		const char *name = finding->places[i].subnet_name;
+
+		if (!name || !strcmp(name, last))
+			continue;
+		fs_out_textf(out, ", %s", name);
+		last = name;
+	}
+}
+
 static void finding_text(struct fs_out *out, const struct fs_finding *finding,
 			 struct fs_triaged mark, uint32_t rank, struct fs_findings_style style)
 {
@@ -255,8 +279,9 @@ static void finding_text(struct fs_out *out, const struct fs_finding *finding,
 
 	fs_out_printf(out, "%2u. ", rank + 1);
 	coloured(out, style.colour, finding->severity, fs_severity_name(finding->severity));
-	fs_out_printf(out, " %s%s", fs_kinds[finding->kind].name,
-		      finding->silenced ? " (silenced)" : "");
+	fs_out_printf(out, " %s", fs_kinds[finding->kind].name);
+	subnets_text(out, finding);
+	fs_out_str(out, finding->silenced ? " (silenced)" : "");
 	if (mark.state)
 		fs_out_printf(out, " (%s)", states[mark.state].words);
 	detail_line(out, ": ", finding->summary);
@@ -277,31 +302,85 @@ static void finding_text(struct fs_out *out, const struct fs_finding *finding,
 		detail_line(out, "      Do: ", finding->action);
 }
 
-static bool named_before(const struct fs_findings *list, uint32_t index)
+/* The entries under "Not checked" that are of one subnet, or of none. */
+struct unchecked {
+	const struct fs_not_checked *first, *end;
+	const char *subnet; /* NULL if it goes unsaid */
+};
+
+static const char *subnet_to_name(const struct fs_findings *list, const struct fs_not_checked *item)
 {
-	for (uint32_t i = index; i--;)
-		if (list->not_checked[i].topic == list->not_checked[index].topic)
-			return true;
-	return false;
+	return list->has_several_subnets ? item->subnet_name : NULL;
+}
+
+/* It is empty at the end of the list. */
+static struct unchecked unchecked_from(const struct fs_findings *list,
+				       const struct fs_not_checked *first)
+{
+	const struct fs_not_checked *end = list->not_checked + list->not_checked_count;
+	struct unchecked run = { first, first, first < end ? subnet_to_name(list, first) : NULL };
+
+	while (run.end < end && subnet_to_name(list, run.end) == run.subnet)
+		run.end++;
+	return run;
+}
+
+static bool has_topic(struct unchecked run, const struct fs_not_checked *end, enum fs_topic topic)
+{
+	while (run.first < end && run.first->topic != topic)
+		run.first++;
+	return run.first < end;
+}
+
+static bool covers(struct unchecked run, struct unchecked other)
+{
+	while (other.first < other.end && has_topic(run, run.end, other.first->topic))
+		other.first++;
+	return other.first == other.end;
+}
+
+/* Subnets with the same topics share a line. Returns the count of lines. `out` may be NULL. */
+static unsigned topics_text(struct fs_out *out, const struct fs_findings *list)
+{
+	unsigned lines = 0;
+
+	for (struct unchecked run = unchecked_from(list, list->not_checked), next;
+	     run.first < run.end; run = next, lines++) {
+		if (out)
+			fs_out_textf(out, "Not checked%s%s", run.subnet ? " on " : "",
+				     run.subnet ?: "");
+		for (next = unchecked_from(list, run.end);
+		     run.subnet && next.subnet && covers(run, next) && covers(next, run);
+		     next = unchecked_from(list, next.end))
+			if (out)
+				fs_out_textf(out, ", %s", next.subnet);
+		if (!out)
+			continue;
+		for (const struct fs_not_checked *item = run.first; item < run.end; item++)
+			if (!has_topic(run, item, item->topic))
+				fs_out_textf(out, "%s %s", item == run.first ? ":" : ",",
+					     fs_topic_name(item->topic));
+		fs_out_str(out, next.first < next.end ? "\n" : " (-v says why)\n");
+	}
+	return lines;
 }
 
 static void not_checked_text(struct fs_out *out, const struct fs_findings *list, bool all)
 {
 	if (!list->not_checked_count)
 		return;
-	fs_out_str(out, all ? "\nNot checked:\n" : "\nNot checked");
-	for (uint32_t i = 0; i < list->not_checked_count; i++) {
-		const struct fs_not_checked *item = &list->not_checked[i];
-
-		if (all) {
-			fs_out_textf(out, "    %s", fs_topic_name(item->topic));
-			detail_line(out, ": ", item->reason);
-		} else if (!named_before(list, i)) {
-			fs_out_textf(out, "%s %s", i ? "," : ":", fs_topic_name(item->topic));
-		}
+	fs_out_str(out, all ? "\nNot checked:\n" : "\n");
+	if (!all) {
+		topics_text(out, list);
+		return;
 	}
-	if (!all)
-		fs_out_str(out, " (-v says why)\n");
+	for (const struct fs_not_checked *item = list->not_checked;
+	     item < list->not_checked + list->not_checked_count; item++) {
+		fs_out_textf(out, "    %s", fs_topic_name(item->topic));
+		if (subnet_to_name(list, item))
+			fs_out_textf(out, " on %s", item->subnet_name);
+		detail_line(out, ": ", item->reason);
+	}
 }
 
 /* The rows that a finding takes on the screen. Without memory to count them, `out` fails. */
@@ -362,6 +441,7 @@ static void earlier_finding_text(struct fs_out *out, const struct fs_finding *fi
 				 struct fs_triaged mark, bool all)
 {
 	fs_out_printf(out, "    %s %s", states[mark.state].words, fs_kinds[finding->kind].name);
+	subnets_text(out, finding);
 	if (mark.state == FS_STATE_PARTLY_FIXED) {
 		fs_out_str(out, ": gone at ");
 		places_text(out, finding, mark, FS_STATE_FIXED, all);
@@ -423,6 +503,8 @@ void fs_findings_text(struct fs_out *out, const struct fs_findings *list,
 	uint32_t changed = count_changed(style.triage);
 	struct screen screen = { .out = out, .style = style, .lines = style.lines_used };
 
+	if (list->not_checked_count)
+		screen.lines += topics_text(NULL, list) - 1;
 	if (changed)
 		screen.lines += 1 + FS_MIN(changed, (uint32_t)SCREEN_EARLIER);
 	/* Within one severity the new findings come first, or old ones would fill the screen. */

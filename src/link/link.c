@@ -210,8 +210,8 @@ static int read_trend(struct fs_link_view *view, const struct fs_source *source,
 	const char *store = source->state_dir;
 	struct fs_period period;
 
-	if (!store && is_live && view->x.notes.memory_is_store)
-		store = view->x.notes.memory;
+	if (!store && is_live && view->x.subnet_notes->memory_is_store)
+		store = view->x.subnet_notes->memory;
 	if (!store)
 		return 0;
 	int status = fs_period_parse(&period, source->begin, source->end, fs_wall_ms(), err)

@@ -183,7 +183,7 @@ int fs_report_live_load(struct fs_report_live *live, struct fs_report *r, uint32
 	options->progress = r->progress;
 	if (live->timeout_ms)
 		options->mad.timeout_ms = FS_MIN(live->timeout_ms, FS_MAD_MAX_TIMEOUT_MS);
-	int status = choose_port(live, r->err);
+	int status = fs_source_check_one_port(&live->source, r->err) ?: choose_port(live, r->err);
 
 	if (status)
 		return status;

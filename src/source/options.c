@@ -63,13 +63,21 @@ static int set_skip(const struct fs_option *option, void *member, const char *li
 	return 0;
 }
 
+static int add_store(const struct fs_option *option FS_UNUSED, void *source, const char *directory,
+		     struct fs_error *err)
+{
+	if (!*directory)
+		return fs_fail(err, -EINVAL, "state-dir takes a directory");
+	return fs_source_add_store(source, (struct fs_named_store){ directory }, err);
+}
+
 #define SOURCE(member) FS_OPTION_AT(struct fs_source, member)
 #define LIVE(member) SOURCE(live.member)
 #define MAD(member) SOURCE(live.mad.member)
 
 static const struct fs_option rows[] = {
 	{ "state-dir", "DIR", "perfmgr's counters, and with no FILE its fabric",
-	  .group = FS_OPTIONS_HISTORY, .type = fs_option_text, SOURCE(state_dir) },
+	  .group = FS_OPTIONS_HISTORY, .type = add_store },
 	{ "begin", "TIME", "where their period begins (an hour before its end)", .letter = 'b',
 	  .group = FS_OPTIONS_HISTORY, .type = fs_option_text, SOURCE(begin) },
 	{ "end", "TIME", "and where it ends (the latest sweep)", .letter = 'e',
@@ -78,6 +86,9 @@ static const struct fs_option rows[] = {
 	{ "interval", "S", "read the live counters twice, S seconds apart",
 	  .group = FS_OPTIONS_INTERVAL, .type = fs_option_seconds, SOURCE(interval),
 	  .bare_ns = FS_SECOND, .min = FS_MILLISECOND, .max = FS_YEAR },
+	{ "subnet", "NAME", .group = FS_OPTIONS_SUBNET, .type = fs_option_text,
+	  SOURCE(subnet.name) },
+	{ "live", .group = FS_OPTIONS_SITE, .type = fs_option_switch, SOURCE(adds_live) },
 	{ "sl-maps", .group = FS_OPTIONS_SWEEP, .type = fs_option_switch, SOURCE(sl_maps) },
 	{ "cables", .group = FS_OPTIONS_SWEEP, .type = fs_option_switch, SOURCE(cables) },
 	{ "skip", "LIST", .group = FS_OPTIONS_SWEEP, .type = set_skip },
@@ -89,7 +100,8 @@ const struct fs_option_table fs_source_options = { rows, FS_COUNT(rows) };
 int fs_source_set(struct fs_source *source, const char *name, const char *value,
 		  struct fs_error *err)
 {
-	unsigned groups = FS_OPTIONS_NAMES | FS_OPTIONS_CONNECTION | FS_OPTIONS_INTERVAL;
+	unsigned groups =
+		FS_OPTIONS_NAMES | FS_OPTIONS_CONNECTION | FS_OPTIONS_INTERVAL | FS_OPTIONS_SUBNET;
 	const struct fs_option *option = fs_option_find(&fs_source_options, groups, name, err);
 
 	return option ? fs_option_set(option, source, value, err) : -EINVAL;

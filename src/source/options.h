@@ -13,9 +13,11 @@ enum fs_option_group {
 	FS_OPTIONS_HISTORY = 16,
 	FS_OPTIONS_DAEMON = 32,
 	FS_OPTIONS_DAEMON_START = 64, /* only a restart changes these */
+	FS_OPTIONS_SUBNET = 128,      /* chooses one of the input's subnets */
+	FS_OPTIONS_SITE = 256, /* for commands that take the live fabric and files together */
 
 	FS_OPTIONS_LIVE = FS_OPTIONS_CONNECTION | FS_OPTIONS_INTERVAL | FS_OPTIONS_SWEEP,
-	FS_OPTIONS_FABRIC = FS_OPTIONS_NAMES | FS_OPTIONS_LIVE,
+	FS_OPTIONS_FABRIC = FS_OPTIONS_NAMES | FS_OPTIONS_LIVE | FS_OPTIONS_SUBNET,
 };
 
 enum { FS_HIGHEST_MAX_RATE = 10000000 }; /* packets a second: beyond what any manager answers */

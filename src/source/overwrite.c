@@ -186,6 +186,8 @@ int fs_output_spare_source(const struct fs_output_file *output, const struct fs_
 		status = fs_output_spare_input(output, files[i], err);
 	for (size_t i = 0; i < FS_COUNT(options) && !status; i++)
 		status = fs_output_spare_input(output, options[i], err);
+	for (size_t i = 1; i < source->store_count && !status; i++)
+		status = fs_output_spare_input(output, source->stores[i].directory, err);
 	for (size_t i = 0; i < FS_CLASS_KEYS && source->live.m_key_file && !status; i++)
 		if (fs_ib_key_file_beside(keys, source->live.m_key_file, fs_class_key_files[i]))
 			status = fs_output_spare_input(output, keys, err);

@@ -29,3 +29,44 @@ int fs_source_sweep(const struct fs_source *source, struct fs_live *live, struct
 	what.extras |= fs_source_reads_phy(source) ? FS_LIVE_PHY : 0;
 	return fs_source_name_nodes(source, fs_live_sweep(live, &what, f, err), f, err);
 }
+
+int fs_source_add_store(struct fs_source *source, struct fs_named_store store, struct fs_error *err)
+{
+	for (uint32_t i = 0; i < source->store_count; i++)
+		if (!strcmp(source->stores[i].directory, store.directory))
+			return 0;
+	if (source->store_count == FS_MAX_STORES)
+		return fs_fail(err, -E2BIG, "state-dir and --instance take at most %d histories",
+			       FS_MAX_STORES);
+	source->stores[source->store_count++] = store;
+	source->state_dir = source->stores[0].directory;
+	return 0;
+}
+
+int fs_source_check_one_port(const struct fs_source *source, struct fs_error *err)
+{
+	if (!fs_source_is_all_ports(source) && !source->subnet.name)
+		return 0;
+	return fs_fail(err, -EINVAL,
+		       "this works through one local port, so it cannot take %s; choose the live "
+		       "subnet with --ca NAME and --port N",
+		       source->subnet.name ? "--subnet" : "--ca all");
+}
+
+int fs_source_finish_site(const struct fs_source *source, struct fs_site *site, fs_id *kept,
+			  struct fs_error *err)
+{
+	int status = fs_site_assemble(site, err);
+	bool shows_names = site->subnet_count > 1 || source->subnet.name ||
+			   (site->subnet_count && site->host_count && !source->one_subnet);
+
+	*kept = FS_NONE;
+	if (!status && site->subnet_count > FS_MAX_SUBNETS)
+		return fs_fail(err, -E2BIG, "the input holds more than %d subnets", FS_MAX_SUBNETS);
+	if (!status && shows_names && source->name_subnets)
+		status = source->name_subnets(site, source->settings, err);
+	if (!status && (source->one_subnet || source->subnet.name))
+		status = fs_site_choose_subnet(site, source->subnet, kept, err)
+				 ?: fs_site_narrow(site, *kept, err);
+	return status || source->leaves_hosts_apart ? status : fs_site_settle(site, err);
+}

@@ -108,6 +108,7 @@ static void fold_hosts_of_switch(struct fs_losses *d, struct fs_loss_run run)
 	if (is_off(run.at->link)) {
 		name = switches_words(d, run);
 		finding->damage = FS_CUTS_HOSTS_OFF;
+		finding->hosts_are_off = true;
 		fs_finding_summary(finding, "{hosts} hosts of %s %s absent", name,
 				   finding->basis == FS_INFERRED ? "seem to be" : "are");
 		fs_finding_action(finding,
@@ -142,6 +143,7 @@ static void fold_hosts_off(struct fs_losses *d, struct fs_loss_run all, enum fs_
 	bool is_guess = finding->basis == FS_INFERRED;
 
 	finding->severity = severity;
+	finding->hosts_are_off = true;
 	finding->damage = FS_CUTS_HOSTS_OFF;
 	FS_MEASURE(finding, "hosts", fs_loss_count_runs(all));
 	if (fs_loss_count_runs(all) > 1)
@@ -210,11 +212,53 @@ static void fold_short_hosts(struct fs_losses *d, struct fs_loss_run all)
 	fs_finding_action(finding, "Check that each host sees the adapter. Then check its cable.");
 }
 
+static uint64_t by_running_host(const struct fs_losses *d, const struct fs_lost_link *link)
+{
+	return link->seen_on ? by_host(d, link) : FS_NO_KEY;
+}
+
+/* Another subnet shows that these hosts are not off, so their links are at fault. */
+static void fold_running_hosts(struct fs_losses *d, struct fs_loss_run run)
+{
+	const struct fs_lost_link *link = run.at->link;
+	const char *subnet = d->c->of_planes ? d->c->of_planes->f->name : d->c->f->name;
+	struct fs_finding *finding = fs_losses_fold(d, run, true, 6);
+	uint32_t hosts = fs_loss_count_runs(run);
+	bool is_one_switch = link->ends[0].node != FS_NONE;
+
+	if (!finding)
+		return;
+	for (const struct fs_loss *s = run.at; s < run.at + run.count; s++)
+		is_one_switch &= s->link->ends[0].node == link->ends[0].node;
+	finding->damage = FS_CUTS_HOSTS_OFF;
+	FS_MEASURE(finding, "hosts", hosts);
+	if (hosts > 1)
+		fs_finding_summary(
+			finding,
+			"{hosts} hosts, such as %s, are running on %s, but have no link to %s",
+			link->host, link->seen_on, subnet);
+	else
+		fs_finding_summary(finding, "%s is running on %s, but has no link to %s",
+				   link->host, link->seen_on, subnet);
+	fs_finding_action(
+		finding, "Check that %s sees its adapter for %s. Then check the cable%s%s%s.",
+		hosts > 1 ? "each host" : link->host, subnet, fs_plural(run.count),
+		is_one_switch ? " in " : "", is_one_switch ? fs_losses_ports_words(d, run, 0) : "");
+	fs_loss_offer_silence(d, finding, run);
+}
+
 void fs_fold_lost_hosts(struct fs_losses *d)
 {
-	count_hosts_by_switch(d, true);
-	struct fs_loss_run all = fs_losses_take(d, by_switch_of_many_off);
+	struct fs_loss_run all = fs_losses_take(d, by_running_host);
 
+	if (fs_loss_count_runs(all) >= FS_MIN_TABLE) {
+		fold_running_hosts(d, all);
+	} else {
+		fs_for_each_run(run, all)
+			fold_running_hosts(d, run);
+	}
+	count_hosts_by_switch(d, true);
+	all = fs_losses_take(d, by_switch_of_many_off);
 	fs_for_each_run(run, all)
 		fold_hosts_of_switch(d, run);
 	all = fs_losses_take(d, by_planned_host_off);

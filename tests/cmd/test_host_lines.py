@@ -63,6 +63,7 @@ def test_long_values_go_on_in_short_lines(tmp_path):
     assert max(map(len, text.splitlines())) <= 900
     found = records(text)
     assert found["setting"][-1]["value"] == devices and bytes.fromhex(found["port"][0]["p_keys"])[-2:] == (0x8001 + 299).to_bytes(2, "little")
+    assert not complaints(check("-", input=text))
 
 
 def edit(old, new):
@@ -79,6 +80,8 @@ def edit(old, new):
     (edit("speed=32", "speed=nan"), "damaged"),
     (edit("speed=32", "speed=32,0"), "damaged"),
     (edit("speed=32", "speed=1e300"), 'a record "function"'),
+    (edit("name=mlx5_0", "name="), 'a record "adapter"'),
+    (edit("name=mlx5_0", "name=m" + " name+=xx" * 70000), "damaged"),
     (edit(" state=4", " state=9"), 'a record "port"'),
     (edit(" num=1", " num=1 adapter=7"), 'a record "port"'),
     (edit("gpu02 counters", "gpu02 phy bin_count=200"), 'a record "port"'),
@@ -87,7 +90,7 @@ def edit(old, new):
     (edit("width=16", "wid\0\0\0th=16"), "but should have"),
     (edit("@fabscope1 gpu02 function", "\1\2@fabscope1 gpu02 function"), "but should have"),
     (edit("@fabscope1", "@fabscope2"), "format version 2"),
-], ids=range(17))
+], ids=range(19))
 @pytest.mark.parametrize("prefix", ["", "gpu0{}: "])
 def test_a_damaged_snapshot_is_named_and_the_rest_is_used(hosts, damage, reason, prefix):
     result = check("-", input=text_of(mixed([hosts[0], damage(hosts[1]), hosts[2]], lambda index: prefix.format(index + 1))))
@@ -163,12 +166,21 @@ def test_partial_records_add_up(tmp_path):
     root = faulty_root(tmp_path, "gpu01", 1)
     root.add_slot(1, numa_node=0)
     write(root.port(1), {"counters/port_rcv_errors": 700})
+    write(root.pci("0000:1b:00.0"), {"current_link_width": 4})
     for adapter in "mlx5_0", "mlx5_1":
         fabscope("snapshot", "--host", "--ca", adapter, "-o", tmp_path / adapter, env=root.env, status=0)
     for files in itertools.permutations(tmp_path.glob("mlx5_*")):
         result = check(*files)
-        assert [(finding["ports"][0]["node"], measured(finding, "rcv_errors")["value"]) for finding in result["findings"]] == [
-            ("gpu01 mlx5_1", 700), ("gpu01 mlx5_0", 501)]
+        assert sorted((finding["ports"][0]["node"], finding["kind"]) for finding in result["findings"]) == [
+            ("gpu01 mlx5_0", "link-errors"), ("gpu01 mlx5_1", "link-errors"), ("gpu01 mlx5_1", "pcie")]
+
+
+def test_ibstat_adds_to_a_snapshot_and_does_not_overrule_it(tmp_path, hosts):
+    ibstat = ["CA 'mlx5_0'", "CA type: MT4129", "Number of ports: 1", "Node GUID: 0x0200000000010000", "Port 1:", "State: Down",
+              "Physical state: Polling", "Rate: 10", "Port GUID: 0x0200000000010000", "Link layer: InfiniBand"]
+    write(tmp_path, {"snapshot": text_of(hosts[0]), "ibstat.txt": text_of(ibstat)})
+    assert [finding["kind"] for finding in check(tmp_path / "ibstat.txt")["findings"]] == ["link-missing"]
+    assert [finding["kind"] for finding in check(tmp_path)["findings"]] == ["link-errors"]
 
 
 def test_hosts_gaps_are_folded(tmp_path):

@@ -28,7 +28,7 @@ COMMANDS = [
     "check -v opa.snap --plan plan.xml", "check links --node-name-map names",
     "check moved --since ib.snap --on leaf*,node[001-002] --kind link-*", "check --json ib.snap --since moved --memory state",
     "check -v moved --config site.conf",
-    "check --host", "check --host --json", "check --state-dir state -b @1 -e @4000000000",
+    "check --host", "check --host --json", "check hosts", "check --state-dir state -b @1 -e @4000000000",
     "snapshot ib -o OUT", "snapshot --anonymize opa.snap -o OUT",
     "diff -v ib.snap moved", "diff --json ib.snap moved",
     "paths node001,node016 ib.snap", "paths -v node[001-017] ib.snap", "paths --json node[001-016] ib.snap",
@@ -92,6 +92,16 @@ def write_plans(folder):
     book.save(folder / "plan.xlsx")
 
 
+def write_hosts(folder):
+    """Two readings of one host, a part of it, another of its name, one that is cut, and one that failed."""
+    text = (ROOT / "tests/promises/format-1/host.txt").read_text()
+    folder.mkdir()
+    (folder / "now").write_text(text + text.replace("guid=0x2", "guid=0x4") + text.replace("gpu01", "gpu02")[:900])
+    (folder / "before").write_text(text.replace("time=17", "time=16"))
+    (folder / "part").write_text(text.replace(" known=", " ports_chosen=1 known=").replace("mlx5_1 ", "mlx5_7 ").replace("10001", "10007"))
+    (folder / "stderr").write_text("pdsh@admin: gpu03: ssh exited with exit code 255\n" * 2)
+
+
 @pytest.fixture(scope="module")
 def inputs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("inputs")
@@ -102,6 +112,7 @@ def inputs(tmp_path_factory):
     (folder / "job.log").write_text(FAILED_JOB)
     (folder / "site.conf").write_text("plan plan.csv\nplan plan.xml\nmemory ib.snap\n")
     sysfs(folder / "sys", {"ports/1/counters/symbol_error": "65535", "device/current_link_width": "8"}, DOWN, ROCE)
+    write_hosts(folder / "hosts")
     return folder
 
 

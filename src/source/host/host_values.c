@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MAX_VALUE_BYTES = 1 << 17 }; /* of a string or table that is continued over lines */
+enum { SHORT_VALUE_BYTES = 128, MAX_VALUE_BYTES = 1 << 17 }; /* of a string or table */
 
 static int hex_digit(char c)
 {
@@ -103,21 +103,44 @@ static char *read_count(struct fs_counters *counters, enum fs_counter id, char *
 	return at + (*at == '+');
 }
 
-/* `earlier` is what the value goes on from, or NULL. */
+/* A long value gets room to grow, so that many small pieces do not copy it over and over. */
+static size_t room_for(size_t size)
+{
+	return size < SHORT_VALUE_BYTES ? size : 2 * (size_t)fs_top_bit(size - 1);
+}
+
+/* Gives the field's value room for `size` bytes. Its first `kept` stay. NULL without memory. */
+static void *grow_value(struct fs_arena *arena, const struct fs_field *field, void *record,
+			size_t kept, size_t size)
+{
+	void *earlier = (void *)fs_field_pointer(field, record);
+
+	if (kept && size <= room_for(kept))
+		return earlier;
+	void *value = fs_arena_alloc(arena, room_for(size));
+
+	if (value && kept)
+		memcpy(value, earlier, kept);
+	fs_field_set_pointer(field, record, value);
+	return value;
+}
+
+/* `earlier` is what the value goes on from, or NULL. An empty text is as good as none. */
 static bool read_string(struct fs_arena *arena, const struct fs_field *field, void *record,
 			const char *text, size_t length, const char *earlier)
 {
 	size_t kept = earlier ? strlen(earlier) : 0;
 
-	if (kept > MAX_VALUE_BYTES)
+	if (kept + length > MAX_VALUE_BYTES)
 		return false;
-	char *string = fs_arena_alloc(arena, kept + length + 1);
+	char *string = grow_value(arena, field, record, kept ? kept + 1 : 0, kept + length + 1);
 
-	if (string) {
-		memcpy(mempcpy(string, earlier ?: "", kept), text, length);
-		fs_host_unescape(string + kept);
-	}
-	fs_field_set_pointer(field, record, string);
+	if (!string)
+		return true;
+	*(char *)mempcpy(string + kept, text, length) = '\0';
+	fs_host_unescape(string + kept);
+	if (!*string)
+		fs_field_set_pointer(field, record, NULL);
 	return true;
 }
 
@@ -126,16 +149,14 @@ static bool read_table(struct fs_arena *arena, const struct fs_field *field, voi
 {
 	size_t kept = earlier ? earlier->size : 0;
 
-	if (kept > MAX_VALUE_BYTES)
+	if (kept + size > MAX_VALUE_BYTES)
 		return false;
-	struct fs_table *table = fs_arena_alloc(arena, sizeof(*table) + kept + size);
+	struct fs_table *table = grow_value(arena, field, record, kept ? sizeof(*table) + kept : 0,
+					    sizeof(*table) + kept + size);
 
-	fs_field_set_pointer(field, record, table);
 	if (!table)
 		return true;
 	table->size = kept + size;
-	if (earlier)
-		memcpy(table->data, earlier->data, kept);
 	return read_bytes(table->data + kept, text, size);
 }
 
@@ -309,8 +330,8 @@ static bool is_host_port_sound(const struct fs_site_host *host, const struct fs_
 
 const char *fs_host_find_fault(const struct fs_site_host *host)
 {
-	if (host->time < 0 || host->time > MOST_TIME || host->growth_ms > MOST_TIME ||
-	    host->cm_node > FS_DEVICE_FORBIDDEN)
+	if (!*host->name || host->time < 0 || host->time > MOST_TIME ||
+	    host->growth_ms > MOST_TIME || host->cm_node > FS_DEVICE_FORBIDDEN)
 		return "host";
 	for (uint32_t i = 0; i < host->function_count; i++)
 		if (!is_function_sound(&host->functions[i]))

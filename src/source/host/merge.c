@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "model/host_fields.h"
+#include "snapshot/host_lines.h"
 #include "util/array.h"
 
 /* Times are whole seconds, so readings that are closer than this may be of one moment. */
@@ -290,6 +291,26 @@ static void take_list(struct fs_site_host *host, struct fs_site_host *from,
 	*fs_host_list_length(from, list) = 0;
 }
 
+static int compare_functions(const void *a, const void *b)
+{
+	return strcmp(((const struct fs_pci_function *)a)->address,
+		      ((const struct fs_pci_function *)b)->address);
+}
+
+/* A record of one chosen adapter lacks the other adapters' functions. */
+static void add_functions(struct merging *m, const struct fs_site_host *from)
+{
+	struct fs_site_host *host = m->host;
+
+	if (host->known & FS_HOST_KNOWS_FUNCTIONS && !host->ports_chosen)
+		return;
+	for (uint32_t i = 0; i < from->function_count; i++)
+		if (!fs_host_function(host, from->functions[i].address) &&
+		    noting_failure(m, FS_APPEND(host->functions, host->function_count)))
+			host->functions[host->function_count - 1] = from->functions[i];
+	FS_SORT(host->functions, host->function_count, compare_functions);
+}
+
 static bool has_gap(const struct fs_site_host *host, const struct fs_gap *gap)
 {
 	for (uint32_t i = 0; i < host->gap_count; i++)
@@ -326,12 +347,14 @@ static void drop_gaps_made_up_for(struct fs_site_host *host)
 static void add_other_kind(struct merging *m, struct fs_site_host *from)
 {
 	struct fs_site_host *host = m->host;
+	bool has_all_ports = (host->port_count && !host->ports_chosen) ||
+			     (from->port_count && !from->ports_chosen);
 
 	add_adapters(m, from);
 	if (!(host->known & FS_HOST_KNOWS_GIDS) || host->time - from->time < LEAST_PERIOD)
 		add_gids(m, from);
 	add_interfaces(m, from);
-	take_list(host, from, LIST(functions), FS_HOST_KNOWS_FUNCTIONS);
+	add_functions(m, from);
 	take_list(host, from, LIST(addresses), FS_HOST_KNOWS_ADDRESSES);
 	take_list(host, from, LIST(routing_rules), FS_HOST_KNOWS_ROUTING_RULES);
 	take_list(host, from, LIST(settings), FS_HOST_KNOWS_MODULES);
@@ -339,7 +362,7 @@ static void add_other_kind(struct merging *m, struct fs_site_host *from)
 	drop_gaps_made_up_for(host);
 	fill_fields(&fs_host_schema, host, from, false);
 	host->known |= from->known;
-	host->ports_chosen |= from->ports_chosen;
+	host->ports_chosen = !has_all_ports && (host->ports_chosen || from->ports_chosen);
 }
 
 static bool has_counters(const struct fs_site_host *host)
@@ -360,6 +383,22 @@ static bool is_whole(const struct fs_site_host *host)
 	       (has_counters(host) || host->known & FS_HOST_KNOWS_FUNCTIONS);
 }
 
+static bool would_overflow(const struct fs_site_host *host, const struct fs_site_host *from)
+{
+	for (const struct fs_list *list = fs_host_lists; list < fs_host_lists + fs_host_list_count;
+	     list++)
+		if (*fs_host_list_length(host, list) + *fs_host_list_length(from, list) >
+		    FS_HOST_MAX_ITEMS)
+			return true;
+	return false;
+}
+
+static void note_once(struct merging *m, enum fs_gap_kind kind, const char *text)
+{
+	if (!has_gap(m->host, &(struct fs_gap){ .text = text }))
+		fs_site_host_gap(m->site, m->host, kind, FS_TOPIC_FILES, "%s", text);
+}
+
 static void add_record(struct merging *m, struct fs_site_host *from)
 {
 	struct fs_site_host *host = m->host;
@@ -369,13 +408,16 @@ static void add_record(struct merging *m, struct fs_site_host *from)
 		fs_host_find_growth(&m->site->arena, host, from, period * 1000);
 	if (m->counted_at < 0 && has_counters(from))
 		m->counted_at = from->time;
-	if (!is_whole(host) || !is_whole(from))
-		return add_other_kind(m, from);
-	struct fs_gap repeated = { .text = "its snapshot was given more than once, and used once" };
-
-	if (llabs(host->time - from->time) < LEAST_PERIOD && !has_gap(host, &repeated))
-		fs_site_host_gap(m->site, host, FS_GAP_NOT_OFFERED, FS_TOPIC_FILES, "%s",
-				 repeated.text);
+	if (is_whole(host) && is_whole(from)) {
+		if (llabs(host->time - from->time) < LEAST_PERIOD)
+			note_once(m, FS_GAP_NOT_OFFERED,
+				  "its snapshot was given more than once, and used once");
+	} else if (would_overflow(host, from)) {
+		note_once(m, FS_GAP_UNREAD,
+			  "its records list too much together; some were not used");
+	} else {
+		add_other_kind(m, from);
+	}
 }
 
 /* The result must not depend on the order of the files. */

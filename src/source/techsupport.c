@@ -29,7 +29,7 @@ static bool is_of_use(const char *inner)
 {
 	static const char *const patterns[] = {
 		"CONFIG_DB.json*",   "APPL_DB.json*",	    "STATE_DB.json*",
-		"COUNTERS_DB.json*", "COUNTERS_DB_?.json*", "bgp.vrf.all.ipv?uc.summary.json*",
+		"COUNTERS_DB.json*", "COUNTERS_DB_?.json*", "bgp.vrf.all.summary.json*",
 	};
 
 	inner += strspn(inner, "/");

@@ -79,6 +79,7 @@ def assert_whole(result):
     ("{db}/sw{n}.json", "later/leaf{n}.counters.json"),
     ("before/leaf{n}/{DB}_DB.json", "after/leaf{n}/COUNTERS_DB.json"),
     ("{db}_db_sw{n}.json", "counters_db_sw{n}_after.json"),
+    ("{db}-sw-{n}-2026-01-01T12:0{s}.json", "counters-sw-{n}-2026-01-01T13:00.json"),
     ("sw{n}_{DB}_DB_20260101-12000{s}.json", "sw{n}_COUNTERS_DB_20260101-120100.json"),
 ])
 def test_files_find_their_switch_in_any_order(tmp_path, pattern, later):
@@ -118,6 +119,13 @@ def test_a_stray_dump_is_not_given_to_the_switch_beside_it(tmp_path):
     assert "of leaf2: COUNTERS_DB is lacking; add the output of `sonic-db-dump -n COUNTERS_DB -y`" in text
 
 
+@pytest.mark.parametrize("pattern", ["counters-leaf-{}.json", "COUNTERS_DB_{}.json"])
+def test_numbered_dumps_without_a_name_are_not_taken_for_two_readings(tmp_path, pattern):
+    for number in (1, 2):
+        write(tmp_path / pattern.format(number), dump(switch(number)["COUNTERS"], START + 60 * number))
+    assert check(tmp_path)["fabric"]["switches"] == 2
+
+
 def test_a_switch_of_several_chips_is_refused_by_name(tmp_path):
     lay_out(tmp_path, "leaf{n}.json", "leaf{n}.json")
     write(tmp_path / "big/CONFIG_DB.json.0", dump({"DEVICE_METADATA|localhost": {"hostname": "big", "asic_name": "asic0"}, "PORT|Ethernet0": {}}))
@@ -130,6 +138,7 @@ def test_techsupport_gives_its_dumps_and_no_word_of_the_rest(tmp_path):
         for name, database, time in [("CONFIG_DB", "CONFIG", 9), ("APPL_DB", "APPL", 9), ("STATE_DB", "STATE", 9),
                                      ("COUNTERS_DB_1", "COUNTERS", 0), ("COUNTERS_DB", "COUNTERS", 9), ("COUNTERS_DB_2", "LATER", 60)]:
             write(top / f"dump/{name}.json", dump(databases[database], START + time))
+        write(top / "dump/bgp.vrf.all.summary.json", '{"default": %s}' % seeds.SUMMARY.replace("Ethernet4", "Ethernet0").replace("Idle", "Established"))
         write(top / "etc/sonic/old_config/config_db.json", tables(switch(3)["CONFIG"]))
         for name in ("generate_dump", "dump/bgp.summary", "proc/net/a/b/c/d"):
             write(top / name, "")

@@ -53,9 +53,10 @@ static bool is_database(const char *word, size_t length)
 
 static bool is_form(const char *word, size_t length)
 {
-	static const char *const words[] = { "json", "txt", "out",  "dump", "dumps",
-					     "gz",   "xz",  "bz2",  "zst",  "tar",
-					     "tgz",  "zip", "ipv4", "ipv6", NULL };
+	static const char *const words[] = { "json", "txt",  "out",	"dump", "dumps",
+					     "gz",   "xz",   "bz2",	"zst",	"tar",
+					     "tgz",  "zip",  "ipv4",	"ipv6", "vrf",
+					     "all",  "show", "running", NULL };
 
 	return is_among(word, length, words);
 }
@@ -66,7 +67,7 @@ static bool is_reading(const char *word, size_t length)
 					     "second", "earlier", "later", "now", "t0",
 					     "t1",     "t2",	  "a",	   "b",	  NULL };
 
-	return strspn(word, "0123456789") >= length || is_among(word, length, words);
+	return is_among(word, length, words);
 }
 
 static bool is_in_word(char c)
@@ -93,16 +94,24 @@ static size_t word_length(const char *at)
 	return is_database(at, letters) && isdigit((uint8_t)at[letters]) ? letters : length;
 }
 
+/* "20260131" or "2026-01-31" */
+static bool starts_date(const char *at, size_t digits)
+{
+	return digits >= SHORTEST_DATE ||
+	       (digits == 4 && !strncmp(at, "20", 2) && at[4] == '-' && isdigit((uint8_t)at[5]));
+}
+
 static struct path parse_path(const char *at)
 {
 	struct path path = { 0 };
 	bool is_new_part = true, follows_database = false, follows_date = false;
+	bool follows_name = true; /* a number there is a part of that name, as in "leaf-2" */
 
 	for (size_t length; *at; at += length) {
 		length = word_length(at);
 		/* A colon stands between an archive and its member. */
 		if (*at == '/' || (*at == ':' && at[1] == ' ')) {
-			is_new_part = true;
+			is_new_part = follows_name = true;
 			follows_database = follows_date = false;
 		}
 		if (!length) {
@@ -111,18 +120,23 @@ static struct path parse_path(const char *at)
 		}
 		size_t digits = strspn(at, "0123456789");
 
-		follows_database |= is_database(at, length);
-		follows_date |= follows_database && digits >= SHORTEST_DATE;
-		if (is_database(at, length) || is_form(at, length) || (follows_date && digits))
+		follows_date |= follows_database && starts_date(at, digits);
+		if (is_database(at, length)) {
+			follows_database = true;
+			follows_name = false;
+			continue;
+		}
+		if (is_form(at, length) || (follows_date && digits))
 			continue;
 		path.all = add_word(path.all, at, length);
-		if (follows_database && is_reading(at, length))
+		if (digits == length ? !follows_name : follows_database && is_reading(at, length))
 			continue;
 		path.without_reading = add_word(path.without_reading, at, length);
 		path.last = add_word(is_new_part ? 0 : path.last, at, length);
 		path.start = is_new_part ? at : path.start;
 		path.end = at + length;
 		is_new_part = false;
+		follows_name = true;
 	}
 	return path;
 }
@@ -208,8 +222,8 @@ static fs_id owner_without_name(struct grouping *g, struct fs_sonic_dump *dump,
 				const struct path *path)
 {
 	fs_id owner = owner_by(g, BY_PATH_WITHOUT_READING, path->without_reading);
-	/* A number may be all that tells two switches apart, so then it is no second reading. */
-	bool is_numbered = path->all != path->without_reading && !path->start;
+	/* With no name to go by, a number may as well tell two switches apart as two readings. */
+	bool is_numbered = path->all != path->without_reading;
 
 	if (owner != FS_NONE && !is_numbered)
 		return owner;

@@ -225,7 +225,7 @@ static fs_id owner_without_name(struct grouping *g, struct fs_sonic_dump *dump,
 	/* With no name to go by, a number may as well tell two switches apart as two readings. */
 	bool is_numbered = path->all != path->without_reading;
 
-	if (owner != FS_NONE && !is_numbered)
+	if (owner != FS_NONE)
 		return owner;
 	dump->name_by_file =
 		path->start && !is_numbered

@@ -380,9 +380,10 @@ static void describe_period(const struct link *link, struct fs_finding *finding)
 	for_each_end(end, link) {
 		if (!lacks_second_reading(c, end))
 			continue;
-		fs_finding_evidence(finding,
-				    "the second reading of %s failed, so its counts may be growing",
-				    fs_name_port(c->names, end));
+		fs_finding_evidence(finding, "the second reading of %s %s may be growing",
+				    fs_name_port(c->names, end),
+				    fs_counters_any(end->growth) ? "lacks some counts, so those"
+								 : "failed, so its counts");
 		all_read_twice = false;
 	}
 	FS_MEASURE(finding, "seconds", c->f->growth_ms / 1e3);

@@ -38,7 +38,8 @@ def whole_check(hosts: int) -> Cost:
 def beside_bare_parse(what: str, ours: Cost, paths: list[Path]) -> None:
     bare = measure([BUILD / "bare_parse", *paths])
     bound(f"{what}: {ours.seconds:.2f} s over {bare.seconds:.2f} s", ours.seconds / bare.seconds, MOST_RATIO, "x")
-    bound(f"the same in CPU time: {ours.cpu_seconds:.2f} s over {bare.cpu_seconds:.2f} s", ours.cpu_seconds / bare.cpu_seconds, MOST_RATIO, "x")
+    bound(f"the same in CPU time: {ours.cpu_seconds:.2f} s over {bare.cpu_seconds:.2f} s", ours.cpu_seconds / bare.cpu_seconds,
+          MOST_RATIO, "x")
 
 
 def main() -> None:

@@ -26,9 +26,11 @@ def switch(number):
     link = {"admin_status": "up", "alias": "etp1", "mtu": "9100", "speed": "400000"}
 
     def counters(errors):
-        return {"COUNTERS:oid:0x1": {"SAI_PORT_STAT_IF_IN_ERRORS": str(errors * (number == 1))}, "COUNTERS_PORT_NAME_MAP": {"Ethernet0": "oid:0x1"}}
+        return {"COUNTERS:oid:0x1": {"SAI_PORT_STAT_IF_IN_ERRORS": str(errors * (number == 1))},
+                "COUNTERS_PORT_NAME_MAP": {"Ethernet0": "oid:0x1"}}
 
-    return {"CONFIG": {"DEVICE_METADATA|localhost": {"hostname": f"leaf{number}", "mac": f"02:00:00:00:00:0{number}"}, "PORT|Ethernet0": link},
+    return {"CONFIG": {"DEVICE_METADATA|localhost": {"hostname": f"leaf{number}", "mac": f"02:00:00:00:00:0{number}"},
+                       "PORT|Ethernet0": link},
             "APPL": {"LLDP_ENTRY_TABLE:Ethernet0": {"lldp_rem_sys_name": f"leaf{3 - number}", "lldp_rem_port_id": "etp1",
                                                     "lldp_rem_port_id_subtype": "7", "lldp_rem_sys_cap_enabled": "28 00"},
                      "PORT_TABLE:Ethernet0": {**link, "oper_status": "up"}},
@@ -128,17 +130,19 @@ def test_numbered_dumps_without_a_name_are_not_taken_for_two_readings(tmp_path, 
 
 def test_a_switch_of_several_chips_is_refused_by_name(tmp_path):
     lay_out(tmp_path, "leaf{n}.json", "leaf{n}.json")
-    write(tmp_path / "big/CONFIG_DB.json.0", dump({"DEVICE_METADATA|localhost": {"hostname": "big", "asic_name": "asic0"}, "PORT|Ethernet0": {}}))
+    chip = {"DEVICE_METADATA|localhost": {"hostname": "big", "asic_name": "asic0"}, "PORT|Ethernet0": {}}
+    write(tmp_path / "big/CONFIG_DB.json.0", dump(chip))
     assert "big has a database for each of its chips" in fabscope("check", tmp_path).stdout
 
 
 def test_techsupport_gives_its_dumps_and_no_word_of_the_rest(tmp_path):
+    summary = {"routerId": "10.1.0.1", "peers": {"Ethernet0": {"state": "Established"}}}
     for number in (1, 2):
         top, databases = tmp_path / f"sonic_dump_leaf{number}_20260101_120000", switch(number)
         for name, database, time in [("CONFIG_DB", "CONFIG", 9), ("APPL_DB", "APPL", 9), ("STATE_DB", "STATE", 9),
                                      ("COUNTERS_DB_1", "COUNTERS", 0), ("COUNTERS_DB", "COUNTERS", 9), ("COUNTERS_DB_2", "LATER", 60)]:
             write(top / f"dump/{name}.json", dump(databases[database], START + time))
-        write(top / "dump/bgp.vrf.all.summary.json", '{"default": %s}' % seeds.SUMMARY.replace("Ethernet4", "Ethernet0").replace("Idle", "Established"))
+        write(top / "dump/bgp.vrf.all.summary.json", json.dumps({"default": {"ipv4Unicast": summary}}))
         write(top / "etc/sonic/old_config/config_db.json", tables(switch(3)["CONFIG"]))
         for name in ("generate_dump", "dump/bgp.summary", "proc/net/a/b/c/d"):
             write(top / name, "")
@@ -207,12 +211,13 @@ def test_without_memory(tmp_path):
 
 
 @needs_shared
-@pytest.mark.parametrize("name, hostname, lacking", [("7050cx3", "str2-7050cx3-acs-03", ["APPL"]), ("qos", "sonic", ["APPL", "STATE", "COUNTERS"])])
+@pytest.mark.parametrize("name, hostname, lacking", [("7050cx3", "str2-7050cx3-acs-03", ["APPL"]),
+                                                     ("qos", "sonic", ["APPL", "STATE", "COUNTERS"])])
 def test_real_switches_get_no_finding_that_their_files_do_not_support(name, hostname, lacking):
     """The first has 932,875 input discards, and "-inf" for the light of its copper cables. Neither has LLDP."""
     result = check(*(FIELD / "roce").glob(f"sonic-{name}-*"))
     assert result["fabric"]["switches"] == 1
-    assert [finding["kind"] for finding in result["findings"] if finding["kind"] not in ("link-inactive", "incomplete-input")] == []
+    assert [finding["kind"] for finding in result["findings"] if finding["kind"] != "link-inactive"] == []
     text = json.dumps(result)
-    assert [database for database in ("CONFIG", "APPL", "STATE", "COUNTERS") if f"of {hostname}: {database}_DB is lacking" in text] == lacking
+    assert [name for name in ("CONFIG", "APPL", "STATE", "COUNTERS") if f"of {hostname}: {name}_DB is lacking" in text] == lacking
     assert "not understood" not in text

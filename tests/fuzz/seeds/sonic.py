@@ -32,7 +32,8 @@ SUMMARY = '{"ipv4Unicast": {"routerId": "10.1.0.1", "peers": {"Ethernet4": {"sta
 
 
 def counters(count: int) -> Rows:
-    fields = ["IF_IN_ERRORS", "IF_IN_OCTETS", "PFC_3_TX_PKTS", "IF_IN_FEC_CORRECTED_BITS", "IF_IN_FEC_CODEWORD_ERRORS_S0", "ETHER_RX_OVERSIZE_PKTS"]
+    fields = ["IF_IN_ERRORS", "IF_IN_OCTETS", "PFC_3_TX_PKTS", "IF_IN_FEC_CORRECTED_BITS", "IF_IN_FEC_CODEWORD_ERRORS_S0",
+              "ETHER_RX_OVERSIZE_PKTS"]
     return {"COUNTERS:oid:0x1": {STAT + field: str(count) for field in fields}, "RATES:oid:0x1": {"FEC_PRE_BER": "3e-4"},
             "COUNTERS:oid:0x2": {"SAI_QUEUE_STAT_DROPPED_PACKETS": str(count), "PFC_WD_STATUS": "stormed"},
             "COUNTERS_PORT_NAME_MAP": {"Ethernet0": "oid:0x1"}, "COUNTERS_QUEUE_NAME_MAP": {"Ethernet0:4": "oid:0x2"},

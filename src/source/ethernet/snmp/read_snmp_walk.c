@@ -426,7 +426,9 @@ static int start_run(struct reading *r, const char *line)
 		line = respelt;
 	}
 	size_t length = find_column(line, &column);
-	int status = column && starts_next_walk(at, column) ? end_unmarked_walk(r) : 0;
+	/* The end of an agent's objects comes under the OID of the last. */
+	bool is_next = column && starts_next_walk(at, column) && !strstr(line, "= No more var");
+	int status = is_next ? end_unmarked_walk(r) : 0;
 
 	if (column && column != at->last) {
 		bool is_same_table =

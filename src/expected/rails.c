@@ -290,12 +290,17 @@ static uint64_t rails_of(const struct search *s, const struct cables *cables)
 	return rails;
 }
 
-/* A leaf whose adapters have no names or wrong ones may be the one that seems absent. */
+/* A leaf whose adapters are silent, or have no names or wrong ones, may seem absent. */
 static bool has_unnamed_leaf(const struct search *s, unsigned num)
 {
-	for (uint32_t i = 0; i < s->odd_count; i++)
-		if (has_spare(s, fs_node_port(s->f, s->odd_leaves[i], num)))
+	bool may_be_unheard = fs_technology(s->f->technology)->is_read_by_device;
+
+	for (uint32_t i = 0; i < s->odd_count; i++) {
+		const struct fs_port *port = fs_node_port(s->f, s->odd_leaves[i], num);
+
+		if (has_spare(s, port) || (may_be_unheard && fs_port_is_silent(s->e, port)))
 			return true;
+	}
 	return false;
 }
 

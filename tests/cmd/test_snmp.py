@@ -112,12 +112,13 @@ def walk_recording(recording, oids):
     with tempfile.TemporaryDirectory() as name, socket.socket(type=socket.SOCK_DGRAM) as probe:
         folder = Path(name)
         folder.chmod(0o777)
-        (folder / "public.snmprec").write_bytes(recording)
+        (folder / "data").mkdir()
+        (folder / "data/public.snmprec").write_bytes(recording)
         probe.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{probe.getsockname()[1]}"
         probe.close()
         user = ["--process-user=nobody", "--process-group=nogroup"] * (os.getuid() == 0)
-        with subprocess.Popen(["/usr/bin/python3", PEERS / "usr/bin/snmpsimd", f"--data-dir={folder}", f"--cache-dir={folder}/cache",
+        with subprocess.Popen(["/usr/bin/python3", PEERS / "usr/bin/snmpsimd", f"--data-dir={folder}/data", f"--cache-dir={folder}/cache",
                                f"--agent-udpv4-endpoint={address}", "--logging-method=null", *user],
                               env={**os.environ, "PYTHONPATH": str(PEERS / "usr/lib/python3/dist-packages")}) as agent:
             def walk(oid):

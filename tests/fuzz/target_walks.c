@@ -14,7 +14,7 @@ void fuzz_walks(const uint8_t *data, size_t size)
 {
 	const uint8_t *at = data, *end = data + size;
 	char names[MOST_FILES][32];
-	const char *paths[MOST_FILES];
+	const char *paths[MOST_FILES] = { 0 };
 	int fds[MOST_FILES];
 	size_t count = 0;
 	struct fs_site site;

@@ -33,6 +33,7 @@ _host:_ that *pdsh*, *clush* or *srun -l* adds, or with the time.
 - OpenSM's _subnet.lst_, _fdbs_, _mcfdbs_, _lfts_ and _sl2vl_ dumps
 - *ibqueryerrors* and *perfquery*
 - *mlxlink*, as text or JSON: see _mlxlink.md_
+- *snmpbulkwalk -On* of an Ethernet switch: see _roce.md_
 - node name maps
 
 Several files merge into one fabric, whatever their order. Where they disagree,

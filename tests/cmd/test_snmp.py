@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 import pytest
+from failing_malloc import faults_without_memory
 from support import FIELD, LAB, PEERS, check, fabscope, needs_shared, run
 
 LIBRARIES = ":".join(map(str, PEERS.glob("usr/lib/*-linux-gnu")))
@@ -20,7 +21,7 @@ LIBRARIES = ":".join(map(str, PEERS.glob("usr/lib/*-linux-gnu")))
 def site(tmp_path_factory):
     """32 hosts with 2 rails, under 8 leaves and 4 spines."""
     folder = tmp_path_factory.mktemp("site")
-    run(LAB / "mkroce", folder, "--system", "arista", "--hosts", 32, "--rails", 2, "--spines", 4, "--quiet", "--readings", 1, status=0)
+    run(LAB / "mkroce", folder, "--system", "arista", "--hosts", 32, "--rails", 2, "--spines", 4, "--mtu", 9214, "--quiet", "--readings", 1, status=0)
     return folder
 
 
@@ -96,6 +97,13 @@ def test_no_secret_is_kept_or_shown(site, tmp_path):
     plain = run("zstd", "-dcf", input=saved[saved.find(b"\x28\xb5\x2f\xfd"):], text=False).stdout
     assert b"uplink" in plain and b"hunter2" not in plain + saved
     assert "hunter2" not in fabscope("check", "-v", tmp_path / "walk", status=1).stdout
+
+
+@pytest.mark.plain_build
+def test_running_out_of_memory_is_reported(tmp_path):
+    run(LAB / "mkroce", tmp_path / "site", "--system", "cumulus", "--hosts", 4, "--down", 2, "--quiet", status=0)
+    files = [*tmp_path.glob("site/switches/leaf*"), tmp_path / "site/hosts/gpu0001.txt"]
+    assert faults_without_memory(tmp_path, "check", "--json", *files) == []
 
 
 @needs_shared

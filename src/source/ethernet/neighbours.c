@@ -405,7 +405,7 @@ static bool seems_switch(const struct fs_ethernet *heard, const char *port, bool
 
 static fs_id stub_end(const struct search *s, fs_id device, const char *label)
 {
-	return label ? fs_map_get(&s->ends, end_key(device, BY_LABEL, text_key(label))) : FS_NONE;
+	return label ? get_only(&s->ends, end_key(device, BY_LABEL, text_key(label))) : FS_NONE;
 }
 
 /* Switches that share a name have other chassis IDs; but so have the ports of one Nexus. */

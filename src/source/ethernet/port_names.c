@@ -103,10 +103,9 @@ uint64_t fs_caseless_key(const char *text, size_t length)
 static bool has_stem(const char *text, const char *const *stems, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
-		size_t length = strlen(stems[i]);
+		size_t length = (*text | ' ') == *stems[i] ? strlen(stems[i]) : 0;
 
-		if ((*text | ' ') == *stems[i] && !strncasecmp(text, stems[i], length) &&
-		    !is_letter(text[length]))
+		if (length && !strncasecmp(text, stems[i], length) && !is_letter(text[length]))
 			return true;
 	}
 	return false;

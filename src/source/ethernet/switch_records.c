@@ -11,7 +11,9 @@
 #include "source/ethernet/port_names.h"
 #include "util/array.h"
 
-enum { MOST_NAMESAKES_TRIED = 1024 };
+enum { MOST_NAMESAKES_TRIED = 64 };
+/* Of more records of one switch, the older ones only serve for growth. */
+enum { MOST_RECORDS_MERGED = 64 };
 
 /* Which ports are the same. */
 
@@ -470,7 +472,8 @@ static void merge_records(struct fs_site *site, struct entry *entries, uint32_t 
 	find_growth(site, entries, count, clock, false);
 	for (uint32_t i = 1; i < count; i++) {
 		uptime = uptime ?: entries[i].sw->uptime;
-		fill_switch(&site->arena, entries->sw, entries[i].sw);
+		if (i < MOST_RECORDS_MERGED)
+			fill_switch(&site->arena, entries->sw, entries[i].sw);
 		free(entries[i].sw->ports);
 		*entries[i].sw = (struct fs_ethernet_switch){ 0 };
 	}

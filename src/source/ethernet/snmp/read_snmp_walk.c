@@ -14,7 +14,7 @@
 #include "util/when.h"
 
 enum {
-	HEAD_SIZE = 8192, /* net-snmp's complaints about MIBs may stand above a walk */
+	MOST_LINES_ABOVE = 40, /* a walk, beside net-snmp's complaints about MIBs */
 	MAX_OID_TEXT = 256,
 	MAX_WALKS = 1 << 16,
 	MAX_IDLE_LINES = 1 << 18,
@@ -115,18 +115,15 @@ static const char *without_prefix(const char *line)
 static bool claims_head(const char *data, size_t size)
 {
 	struct fs_head head = { .data = data, .size = size };
-	size_t top = FS_MIN(size, HEAD_SIZE);
 
-	if (!memmem(data, top, " = ", 3) && !memmem(data, top, "walk", 4) &&
-	    !memmem(data, top, "No Response", 11) && !memmem(data, top, "MIB", 3))
-		return false;
 	for (const char *line; (line = fs_head_line(&head));) {
 		line += fs_margin_length(line);
 		if (fs_snmp_is_object(without_prefix(line)) || fs_starts_with(line, start_mark) ||
 		    fs_starts_with(line, "Timeout: No Response") ||
 		    fs_starts_with(line, "snmpbulkwalk: "))
 			return true;
-		if (!is_mib_warning(line) && (head.offset > HEAD_SIZE || fs_reader_claiming(line)))
+		if ((head.number > MOST_LINES_ABOVE || fs_reader_claiming(line)) &&
+		    !is_mib_warning(line))
 			break;
 	}
 	return false;

@@ -33,7 +33,7 @@ static bool has_virtual_name(const char *label)
 					     "sxe-",	 "pfe-",   "pfh-" };
 
 	for (size_t i = 0; i < FS_COUNT(stems); i++)
-		if (!strncasecmp(label, stems[i], strlen(stems[i])))
+		if ((*label | ' ') == *stems[i] && !strncasecmp(label, stems[i], strlen(stems[i])))
 			return true;
 	return strchr(label, '.');
 }

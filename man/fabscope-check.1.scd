@@ -256,7 +256,8 @@ alias ib0 mlx5_0
 patterns for the kind and the node, which may be a description, a host name or a
 GUID. It may also be a host list, such as _gpu[01-16],login1_ or
 _"gpu[01-16] mlx5_3"_; _[12]_ and _[1-3]_ alone are patterns. A port may
-also be written as _leaf07:27_ or _gpu12:mlx5\_3_. A finding that lists
+also be written as _leaf07:27_ or _gpu12:mlx5\_3_, and an Ethernet port by its
+name, as in _leaf07 swp27_. A finding that lists
 several links is silenced only if one end of each is named. Silenced findings
 leave the verdict, but are still counted, and listed by *-v* and *--json*. An
 unknown kind is an error, and a silence that matches nothing is reported. Give

@@ -31,10 +31,24 @@ static double allowance(const struct fs_check *c, const struct fs_port *port, en
 	return id == FS_SYMBOL_ERRORS ? floor(bits * c->settings->bit_error_rate) : 0;
 }
 
+/* Receive errors include the frames that were above the MTU (RFC 3635), which are no link's fault.
+ */
+static uint64_t own_count(const struct fs_counters *counters, enum fs_counter id)
+{
+	uint64_t count = fs_counter_value(counters, id);
+
+	if (id != FS_RCV_ERRORS)
+		return count;
+	uint64_t too_long = fs_counter_value(counters, FS_RCV_TOO_LONG);
+
+	/* Some devices count every jumbo frame as too long, but not as an error. */
+	return too_long > 2 * count ? count : count - FS_MIN(too_long, count);
+}
+
 bool fs_check_counter_grows(const struct fs_check *c, const struct fs_port *port,
 			    enum fs_counter id)
 {
-	return fs_counter_value(port->growth, id) > allowance(c, port, id);
+	return own_count(port->growth, id) > allowance(c, port, id);
 }
 
 bool fs_check_counter_is_stuck(const struct fs_port *port, enum fs_counter id)
@@ -51,7 +65,7 @@ bool fs_check_counter_at_fault(const struct fs_check *c, const struct fs_port *p
 
 	if (limit < 0)
 		return false;
-	if (fs_counter_value(totals, id) > limit || fs_check_counter_is_stuck(port, id) ||
+	if (own_count(totals, id) > limit || fs_check_counter_is_stuck(port, id) ||
 	    fs_counter_reading(totals, id) == FS_IMPLAUSIBLE)
 		return true;
 	/* All but faults of the link come and go on a sound fabric, so a little growth is no fault.

@@ -37,8 +37,9 @@ static void run_rule(struct fs_check *c, const struct fs_rule *rule)
 	}
 	if (!lacking)
 		return rule->run ? rule->run(c) : run_at_host_ports(c, rule);
-	/* A source that does not offer something gives a better reason itself. */
-	if (rule->topic && !fs_fabric_has_gap(c->f, FS_GAP_NOT_OFFERED, rule->topic))
+	/* A host, or a source that does not offer something, gives a better reason itself. */
+	if (rule->topic && c->facts->scope != FS_SCOPE_HOST &&
+	    !fs_fabric_has_gap(c->f, FS_GAP_NOT_OFFERED, rule->topic))
 		fs_findings_not_checked(c->findings, rule->topic, "%s", lacking);
 }
 

@@ -35,7 +35,8 @@ static void judge(struct fs_check *c, const struct fs_port *port)
 	struct fs_link_rate rate = fs_link_rate(c->f, port), expected = rate;
 	bool is_slow = fs_top_bit(port->speed_enabled) > rate.speed;
 	/* From XDR on, one lane may be a plane. */
-	bool is_narrow = rate.width == FS_1X && rate.speed <= FS_NDR;
+	bool is_narrow = rate.width == FS_1X && rate.speed <= FS_NDR &&
+			 !c->facts->technology->rates_whole_links;
 
 	if (!is_slow && !is_narrow)
 		return;

@@ -88,6 +88,8 @@ bool fs_needs_apply(unsigned needs, const struct fs_technology_info *technology)
 		return false;
 	if (needs & FS_NEEDS_MANAGER && !technology->has_manager)
 		return false;
+	if (needs & FS_NEEDS_CREDITS && !technology->has_credits)
+		return false;
 	return !(needs & FS_NEEDS_QUARANTINE_LIST) || technology->has_quarantine;
 }
 

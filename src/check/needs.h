@@ -17,6 +17,7 @@ enum fs_need {
 	FS_NEEDS_PLAN = 1 << 9,
 	FS_NEEDS_LIDS = 1 << 10,
 	FS_NEEDS_MANAGER = 1 << 11,
+	FS_NEEDS_CREDITS = 1 << 12,
 };
 
 /* Whether the technology has such things at all. If it has not, nothing is lacking. */

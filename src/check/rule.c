@@ -71,6 +71,8 @@ static struct fs_place place_of(struct fs_check *c, const struct fs_fabric *f,
 				  .port = port->num,
 				  .port_id = f == c->f ? fs_port_id(f, port) : FS_NONE,
 				  .label = port->label,
+				  .goes_by_label =
+					  port->label && fs_technology(f->technology)->names_ports,
 				  .cable_serial = fs_port_cable_serial(port) };
 	const struct fs_host_port *local = fs_facts_host_port(c->facts, place.port_id);
 

@@ -25,7 +25,8 @@ struct fs_check {
 	fs_id subnet;
 	/* With planes, a second check sees each cable as one link. These point at each other. */
 	struct fs_check *of_cables, *of_planes;
-	bool is_long_watch; /* errors that did not grow in the period are over */
+	struct fs_roce *roce; /* see check/roce_ends.h */
+	bool is_long_watch;   /* errors that did not grow in the period are over */
 };
 
 enum { FS_LONG_WATCH_MS = 30 * 60 * 1000 };

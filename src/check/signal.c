@@ -196,7 +196,14 @@ static void judge_rates(const struct fs_check *c, const struct fs_port *port, do
 			*(kind == FS_EFFECTIVE_BER ? &signal->has_too_few_bits
 						   : &signal->has_too_few_for_symbols) = true;
 	}
-	compare_raw(c->f, port, &signal->signs[FS_SIGN_RAW], usual_raw);
+	struct fs_sign *raw = &signal->signs[FS_SIGN_RAW];
+
+	compare_raw(c->f, port, raw, usual_raw);
+	if (!raw->level && !(own[FS_RAW_BER] > 0) && limits.weak_raw &&
+	    raw->value > limits.weak_raw) {
+		raw->level = FS_SIGN_NEAR;
+		raw->badness = 1 + raw->value / raw->limit;
+	}
 	double limit = signal->signs[FS_SIGN_RAW].limit;
 
 	signal->signs[FS_SIGN_LANE] = judge_lanes(c->f, port, isnan(limit) ? NO_LIMIT_RAW : limit);

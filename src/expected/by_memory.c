@@ -83,7 +83,10 @@ static struct fs_lost_end end_of(struct recall *r, const struct fs_port *old)
 	if (now || node->type != FS_SWITCH)
 		return end;
 	end.absent = absent_device(r, node);
-	if (end.absent != FS_NONE)
+	if (end.absent != FS_NONE && old->label && fs_technology(r->e->f->technology)->names_ports)
+		end.words = fs_arena_printf(&r->e->arena, "%s %s", r->e->absent[end.absent].name,
+					    old->label);
+	else if (end.absent != FS_NONE)
 		end.words = fs_arena_printf(&r->e->arena, "%s port %u",
 					    r->e->absent[end.absent].name, old->num);
 	return end;

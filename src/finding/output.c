@@ -229,7 +229,9 @@ static void places_text(struct fs_out *out, const struct fs_finding *finding,
 
 		fs_out_textf(out, "%s%.*s%.*s", shown ? ", " : "", printed.name.length,
 			     printed.name.text, printed.chip.length, printed.chip.text);
-		if (finding->places[i].port)
+		if (finding->places[i].goes_by_label)
+			fs_out_textf(out, " %s", finding->places[i].label ?: "");
+		else if (finding->places[i].port)
 			fs_out_printf(out, " port %u", finding->places[i].port);
 		shown++;
 	}

@@ -70,6 +70,8 @@ static bool names_place(const struct fs_silence *silence, const struct fs_place 
 
 	if (silence->port >= 0 && (unsigned)silence->port != place->port)
 		return false;
+	if (silence->label && strcasecmp(silence->label, place->label ?: "") != 0)
+		return false;
 	if (silence->hosts)
 		return lists_node(silence->hosts, &node, no_memory);
 	if (fs_parse_number(silence->node, UINT64_MAX, &guid) && guid == place->guid)

@@ -16,6 +16,7 @@ struct fs_silence {
 	const char *kind;   /* a shell pattern */
 	const char *node;   /* a pattern for a name or a host name, or a GUID; NULL for any */
 	int port;	    /* -1 for any */
+	const char *label;  /* of the port, in place of its number; may be NULL */
 	const char *origin; /* its file, line and text, for messages */
 	const char *reason; /* may be NULL */
 	int64_t end_ms;	    /* since 1970, by the wall clock; 0 if it has no end */
@@ -36,6 +37,10 @@ static inline bool fs_silence_has_ended(const struct fs_silence *silence, int64_
 {
 	return silence->end_ms && silence->end_ms <= now_ms;
 }
+
+/* Whether a word can be a port's label, such as "swp27" or "25GE1/0/39", and is no mistyped word.
+ */
+bool fs_is_port_label(const char *word);
 
 /* NULL if the pattern matches a kind that can be silenced; else the nearest that it could mean. */
 const char *fs_silence_misspelt(const char *kind);

@@ -225,6 +225,14 @@ static const char *reason_in_comment(const struct clauses *c, struct fs_arena *a
 	return comment;
 }
 
+bool fs_is_port_label(const char *word)
+{
+	const char *letters = word + strspn(word, "0123456789");
+
+	return isalpha((uint8_t)letters[0]) && isalpha((uint8_t)letters[1]) &&
+	       strpbrk(letters, "0123456789");
+}
+
 int fs_silence_parse(struct fs_silence *silence, char *text, struct fs_arena *arena,
 		     struct fs_error *err)
 {
@@ -244,6 +252,9 @@ int fs_silence_parse(struct fs_silence *silence, char *text, struct fs_arena *ar
 	}
 	if (port && !strcasecmp(port, "port"))
 		port = fs_config_word(&line) ?: "";
+	const char *label = port && fs_is_port_label(port) ? port : NULL;
+
+	port = label ? NULL : port;
 	if (!kind || (port && !fs_parse_number(port, FS_MAX_PORTS, &number)) ||
 	    fs_config_word(&line))
 		return fs_fail(
@@ -258,6 +269,7 @@ int fs_silence_parse(struct fs_silence *silence, char *text, struct fs_arena *ar
 
 	*silence = (struct fs_silence){ .kind = fs_arena_strdup(arena, kind),
 					.node = node ? fs_arena_strdup(arena, node) : NULL,
+					.label = label ? fs_arena_strdup(arena, label) : NULL,
 					.port = port ? (int)number : -1,
 					.reason = *reason ? fs_arena_strdup(arena, reason) : NULL };
 	int status = c.until ? read_end(unquoted(c.until), &silence->end_ms, err) : 0;

@@ -66,7 +66,8 @@ struct fs_lane_rate fs_worst_lane(const struct fs_fabric *f, const struct fs_por
 {
 	struct fs_bit_rate whole = fs_bit_rate(f, port, FS_RAW_BER, NAN);
 	const struct fs_bit_counts *counts = whole.is_recent ? port->bit_growth : port->bit_counts;
-	unsigned lanes = FS_MIN(fs_width_lanes(fs_link_rate(f, port).width), FS_PHY_LANES);
+	unsigned lanes = FS_MIN(fs_port_lanes(port) ?: fs_width_lanes(fs_link_rate(f, port).width),
+				FS_PHY_LANES);
 	struct fs_lane_rate worst = { .rate = { NAN, 0, NAN }, .others = NAN };
 	uint64_t sorted[FS_PHY_LANES];
 
@@ -125,6 +126,17 @@ static const struct row {
 	{ ANY_CHIP, FS_EDR, CODE(NONE), 1e-13, 1e-13, 1e-13, 1e-13 },
 };
 
+/*
+ * Ethernet promises 1e-12 after correction (IEEE 802.3), and RS(544,514) keeps that up to a raw
+ * rate of 2.4e-4. The raw limit is NDR's, whose lanes are the same. Acceptance tests often ask for
+ * 1e-7.
+ */
+static const struct fs_ber_limits limits_of_whole_links = {
+	.strictest = { 1e-5, 1e-12, 1e-12 },
+	.mildest = { 1e-5, 1e-12, 1e-12 },
+	.weak_raw = 1e-7,
+};
+
 static unsigned chip_at(const struct fs_port *port)
 {
 	if (port && port->speed_active >= FS_NDR)
@@ -143,6 +155,9 @@ static void admit(struct fs_ber_limits *limits, enum fs_ber kind, double limit)
 struct fs_ber_limits fs_ber_limits(const struct fs_fabric *f, const struct fs_port *port)
 {
 	struct fs_ber_limits limits = { { NAN, NAN, NAN }, { NAN, NAN, NAN } };
+
+	if (fs_technology(f->technology)->rates_whole_links)
+		return limits_of_whole_links;
 	unsigned speed = f->technology == FS_INFINIBAND ? fs_link_rate(f, port).speed : 0;
 	unsigned chips = chip_at(port) | chip_at(fs_port_peer(f, port));
 	enum fs_fec_mode code = fs_link_fec_mode(f, port);

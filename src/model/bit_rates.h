@@ -47,6 +47,7 @@ struct fs_lane_rate fs_worst_lane(const struct fs_fabric *f, const struct fs_por
 /* Where the code, the medium or the chips of a link are unknown, several limits may be its own. */
 struct fs_ber_limits {
 	double strictest[FS_BER_KINDS], mildest[FS_BER_KINDS]; /* NAN if the vendor gives none */
+	double weak_raw; /* a raw rate above it is worth watching; 0 if only the limit tells */
 };
 
 struct fs_ber_limits fs_ber_limits(const struct fs_fabric *f, const struct fs_port *port);

@@ -367,6 +367,38 @@ static fs_id add_adapter(struct fs_site *site, struct fs_fabric *view,
 	return id;
 }
 
+/*
+ * What is read of a link is read at the interfaces under the RDMA port. The first stands in that
+ * port's place, and the other members of a bond follow it. A virtual function has no link of its
+ * own.
+ */
+static void add_interfaces(struct fs_fabric *view, fs_id node, const struct fs_site_host *host,
+			   const struct fs_host_port *local)
+{
+	const struct fs_pci_function *function = fs_host_port_function(host, local);
+	unsigned num = local->own.num;
+
+	for (uint32_t i = 0; i < host->interface_count && !(function && function->physical); i++) {
+		const struct fs_port *interface = &host->interfaces[i];
+		struct fs_port *port = fs_host_port_uses(local, interface) && num <= FS_MAX_PORTS
+					       ? fs_fabric_add_port(view, node, num++)
+					       : NULL;
+
+		if (!port)
+			continue;
+		fs_port_take_content(port, interface);
+		port->width_active = port->speed_active ? FS_1X : 0;
+		if (port->num != local->own.num)
+			continue;
+		port->state = local->own.state;
+		port->phys_state = local->own.phys_state;
+		if (!fs_counters_have_kind(port->counters, view->technology, FS_LINK_FAULT_KINDS)) {
+			port->counters = local->own.counters;
+			port->growth = local->own.growth;
+		}
+	}
+}
+
 /* Ids change when a view is finished, so `guid` gets the node's GUID. */
 static bool put_in_view(struct fs_site *site, const struct fs_site_host *host,
 			struct fs_host_port *local, uint64_t *guid)
@@ -379,6 +411,7 @@ static bool put_in_view(struct fs_site *site, const struct fs_site_host *host,
 	if (!port)
 		return false;
 	fs_port_take_content(port, &local->own);
+	add_interfaces(view, id, host, local);
 	view->content = FS_HAS_COUNTERS;
 	view->growth_ms = FS_MAX(view->growth_ms, host->growth_ms);
 	local->subnet = view - site->subnets;

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "finding/silence.h"
 #include "model/adapters.h"
 #include "util/scan.h"
 
@@ -133,6 +134,13 @@ const char *fs_name_node(struct fs_naming *names, fs_id id)
 	return fs_naming_text(names, "%s%s0x%016" PRIx64, name, *name ? " " : "", node->guid);
 }
 
+const char *fs_name_on_device(struct fs_naming *names, const struct fs_port *port)
+{
+	if (port->label && fs_technology(names->f->technology)->names_ports)
+		return port->label;
+	return fs_naming_text(names, "%u", port->num);
+}
+
 const char *fs_name_port(struct fs_naming *names, const struct fs_port *port)
 {
 	const struct fs_node *node = fs_port_node(names->f, port);
@@ -176,8 +184,8 @@ const char *fs_name_link(struct fs_naming *names, const struct fs_port *port)
 	const char *near = fs_name_port(names, port);
 
 	if (fs_port_peer(names->f, port)->node == port->node)
-		return fs_naming_text(names, "%s to its own port %u", near,
-				      fs_port_peer(names->f, port)->num);
+		return fs_naming_text(names, "%s to its own port %s", near,
+				      fs_name_on_device(names, fs_port_peer(names->f, port)));
 	return fs_naming_text(names, "%s to %s", near,
 			      fs_name_port(names, fs_port_peer(names->f, port)));
 }
@@ -199,6 +207,15 @@ const char *fs_name_for_settings(struct fs_naming *names, fs_id id)
 	if (has_own_name(names, id) && !name[strspn(name, plain)])
 		return name;
 	return fs_naming_text(names, "0x%016" PRIx64, names->f->nodes[id].guid);
+}
+
+const char *fs_name_for_silence(struct fs_naming *names, const struct fs_port *port)
+{
+	const char *name = fs_name_on_device(names, port);
+
+	if (!fs_is_port_label(name) || strpbrk(name, "\"'"))
+		return fs_naming_text(names, "%u", port->num);
+	return strpbrk(name, ": =#,") ? fs_naming_text(names, "\"%s\"", name) : name;
 }
 
 const char *fs_name_within(struct fs_naming *names, const char *text, fs_id id)

@@ -27,6 +27,8 @@ FS_PRINTF(2, 3) const char *fs_naming_text(struct fs_naming *names, const char *
  * it is, its GUID follows; and for a switch with a factory name, what is below it.
  */
 const char *fs_name_node(struct fs_naming *names, fs_id id);
+/* "27", or "swp27" where ports go by their labels. */
+const char *fs_name_on_device(struct fs_naming *names, const struct fs_port *port);
 /* "leaf07 port 27 (1/14/1)", or "gpu12 mlx5_3" for an adapter's only port or a switch's port 0. */
 const char *fs_name_port(struct fs_naming *names, const struct fs_port *port);
 /* Both ends, the lower first: "gpu12 mlx5_3 to leaf07 port 27". */
@@ -35,6 +37,8 @@ const char *fs_name_link(struct fs_naming *names, const struct fs_port *port);
 const char *fs_name_cable(struct fs_naming *names, const struct fs_port *port);
 /* A word by which the settings can name this node and no other: its name, or else its GUID. */
 const char *fs_name_for_settings(struct fs_naming *names, fs_id id);
+/* The same for a port of that node. */
+const char *fs_name_for_silence(struct fs_naming *names, const struct fs_port *port);
 /* A source's sentence, with the node's description in it replaced by fs_name_node(). */
 const char *fs_name_within(struct fs_naming *names, const char *text, fs_id id);
 

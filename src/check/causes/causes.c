@@ -301,6 +301,7 @@ void fs_causes_find(struct fs_check *c)
 		fs_fold_planes(c);
 		fs_fold_shared(c);
 	}
+	fs_fold_effects(c);
 	fold_by_kind(c);
 	fs_findings_prune(c->findings);
 }

@@ -73,7 +73,8 @@ const char *fs_losses_ports_words(struct fs_losses *d, struct fs_loss_run run, i
 {
 	struct fs_naming *names = d->c->names;
 	const char *list = "", *name = fs_name_node(names, run.at->link->ends[side].node);
-	unsigned numbers[MOST_PORTS_NAMED], count = 0;
+	fs_id ports[MOST_PORTS_NAMED];
+	unsigned count = 0;
 
 	for (const struct fs_loss *s = run.at; s < run.at + run.count; s++) {
 		fs_id port = s->link->ends[side].port;
@@ -82,16 +83,16 @@ const char *fs_losses_ports_words(struct fs_losses *d, struct fs_loss_run run, i
 			return fs_naming_text(names, "the ports of %s that have no link", name);
 		unsigned at = count++;
 
-		for (; at && numbers[at - 1] > d->c->f->ports[port].num; at--)
-			numbers[at] = numbers[at - 1];
-		numbers[at] = d->c->f->ports[port].num;
+		for (; at && d->c->f->ports[ports[at - 1]].num > d->c->f->ports[port].num; at--)
+			ports[at] = ports[at - 1];
+		ports[at] = port;
 	}
 	for (unsigned i = 0; i < count; i++)
-		list = fs_naming_text(names, "%s%s%u", list,
+		list = fs_naming_text(names, "%s%s%s", list,
 				      !i	      ? ""
 				      : i + 1 < count ? ", "
 						      : " and ",
-				      numbers[i]);
+				      fs_name_on_device(names, &d->c->f->ports[ports[i]]));
 	return fs_naming_text(names, "port%s %s of %s", fs_plural(count), list, name);
 }
 
@@ -108,10 +109,12 @@ void fs_loss_offer_silence(struct fs_losses *d, struct fs_finding *finding, stru
 		has_others |=
 			s->link->ends[0].port != end->port || s->link->ends[0].node != end->node;
 	fs_finding_action(finding,
-			  "%s If this is by design, put `silence link-missing %s %u` in the "
+			  "%s If this is by design, put `silence link-missing %s %s` in the "
 			  "settings%s.",
 			  finding->action, fs_name_for_settings(d->c->names, end->node),
-			  end->port == FS_NONE ? 0 : d->c->f->ports[end->port].num,
+			  end->port == FS_NONE
+				  ? "0"
+				  : fs_name_for_silence(d->c->names, &d->c->f->ports[end->port]),
 			  has_others ? ", and such a line for each other port" : "");
 }
 

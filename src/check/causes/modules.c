@@ -112,9 +112,9 @@ static void fold_twins(struct fs_check *c, const struct end *one, const struct e
 					 is_cable  ? FS_PART_CABLE
 					 : is_dirt ? FS_PART_FIBRE
 						   : FS_PART_MODULE);
-	const char *name = fs_naming_text(c->names, "%s ports %u and %u",
-					  fs_name_node(c->names, one->port->node), one->port->num,
-					  other->port->num);
+	const char *name = fs_naming_text(
+		c->names, "%s ports %s and %s", fs_name_node(c->names, one->port->node),
+		fs_name_on_device(c->names, one->port), fs_name_on_device(c->names, other->port));
 
 	if (!cause)
 		return;

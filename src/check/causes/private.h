@@ -27,6 +27,7 @@ void fs_fold_planes(struct fs_check *c);
 /* On a host, where a port's counter is the highest of its planes'. */
 void fs_name_planes_with_errors(struct fs_check *c);
 void fs_fold_shared(struct fs_check *c);
+void fs_fold_effects(struct fs_check *c);
 
 /* Adds the switches and hosts behind the finding's silent ports. */
 void fs_causes_add_hidden(struct fs_check *c, struct fs_finding *finding);

@@ -217,6 +217,12 @@ static unsigned lit_halves(const struct fs_cable *cable)
 
 static unsigned dim_lanes(const struct fs_port *port, const struct light *light)
 {
+	/* A module may carry the port's electrical lanes on fewer optical ones. */
+	if (port->ethernet) {
+		unsigned lanes = port->cable->is_mapped ? fs_port_lane_mask(port) : 0xff;
+
+		return dim_in_use(light, 0) & lanes;
+	}
 	if (!port->cable->is_mapped && port->width_active == FS_4X && lit_halves(port->cable) > 0xf)
 		return light->dim & lit_halves(port->cable);
 	return port->cable->is_mapped ? light->dim & fs_port_lane_mask(port)
@@ -320,7 +326,8 @@ static void run(struct fs_check *c)
 		judge_voltage(c, port);
 		if (port->state != FS_DOWN &&
 		    (port->peer != FS_NONE || !(f->content & FS_HAS_TOPOLOGY) ||
-		     (port->state == FS_ACTIVE && port->cable->is_mapped)))
+		     (port->state == FS_ACTIVE &&
+		      (port->cable->is_mapped || c->facts->technology->is_read_by_device))))
 			judge_power(c, port, &doubts);
 	}
 	if (doubts.unlit)
@@ -336,5 +343,6 @@ static void run(struct fs_check *c)
 }
 
 const struct fs_rule fs_rule_cables = { .run = run,
+					.scopes = FS_SCOPE_SUBNET | FS_SCOPE_HOST,
 					.needs = FS_NEEDS_CABLE_READINGS,
 					.topic = FS_TOPIC_CABLES };

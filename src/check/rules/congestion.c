@@ -215,6 +215,6 @@ static void run(struct fs_check *c)
 const struct fs_rule fs_rule_congestion = {
 	.run = run,
 	.scopes = FS_SCOPE_SUBNET | FS_SCOPE_LOAD,
-	.needs = FS_NEEDS_GROWTH,
+	.needs = FS_NEEDS_GROWTH | FS_NEEDS_CREDITS,
 	.reads_traffic = true,
 };

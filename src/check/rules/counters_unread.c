@@ -48,9 +48,11 @@ static void run(struct fs_check *c)
 		fs_findings_not_checked(c->findings, FS_TOPIC_COUNTERS,
 					"the input has the counters of some ports only");
 	if (any_errors && !f->growth_ms)
-		fs_findings_not_checked(
-			c->findings, FS_TOPIC_ERROR_GROWTH,
-			"one reading cannot tell old errors from new; see --interval");
+		fs_findings_not_checked(c->findings, FS_TOPIC_ERROR_GROWTH,
+					"one reading cannot tell old errors from new; %s",
+					c->facts->technology->is_read_by_device
+						? "collect each device twice"
+						: "see --interval");
 	if (!any_rates && !fs_fabric_has_gap(f, FS_GAP_NOT_OFFERED, FS_TOPIC_BIT_ERROR_RATES))
 		fs_findings_not_checked(c->findings, FS_TOPIC_BIT_ERROR_RATES,
 					"the input has none");

@@ -16,6 +16,17 @@ static const struct fs_fault dropped = {
 	.folds_from = 2,
 };
 
+/* Without credits, a full queue drops whatever PFC does not protect. */
+static const struct fs_fault overflowed = {
+	.kind = FS_KIND_PACKETS_DROPPED,
+	.severity = FS_INFO,
+	.badness = 2,
+	.action = "Fix the fabric's other findings first. If these counts still grow, look for "
+		  "congestion.",
+	.many = "ports dropped packets, as happens to traffic without PFC under load",
+	.folds_from = 2,
+};
+
 #define DISCARDS(name, level, words, advice)                                                       \
 	{                                                                                          \
 		.kind = FS_KIND_PACKETS_DROPPED, .aspect = (name), .severity = (level),            \
@@ -158,6 +169,7 @@ static void judge_port(struct fs_check *c, const struct fs_port *port)
 	const struct fs_counters *counters = port->counters ?: port->growth;
 	struct fs_counter_set counting = fs_check_counting(c, port, KINDS);
 	struct fs_counter_set said = judge_reasons(c, port);
+	const struct fs_fault *fault = c->facts->technology->has_credits ? &dropped : &overflowed;
 	struct fs_finding *finding = NULL;
 	const char *text = "";
 
@@ -165,7 +177,7 @@ static void judge_port(struct fs_check *c, const struct fs_port *port)
 		if (fs_counter_set_has(&said, id) || !fs_counter_reading(counters, id) ||
 		    !fs_check_counter_at_fault(c, port, id))
 			continue;
-		finding = finding ?: fs_check_find_at_port(c, &dropped, port);
+		finding = finding ?: fs_check_find_at_port(c, fault, port);
 		text = fs_finding_join(finding, text,
 				       fs_check_measure_counter(c, finding, port, id));
 	}

@@ -65,7 +65,8 @@ static void run(struct fs_check *c)
 	if (!ids)
 		return;
 	for (fs_id id = 0; id < c->f->node_count; id++)
-		if (nodes[id].firmware && !(nodes[id].flags & FS_NODE_AGGREGATION))
+		if (nodes[id].firmware && !(nodes[id].flags & FS_NODE_AGGREGATION) &&
+		    (nodes[id].psid || !c->facts->technology->is_read_by_device))
 			ids[count++] = id;
 	qsort_r(ids, count, sizeof(*ids), compare_firmware, c->f->nodes);
 	for (uint32_t first = 0, last; first < count; first = last) {

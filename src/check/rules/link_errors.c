@@ -201,6 +201,13 @@ static bool reboots_are_common(const struct fs_fabric *f)
 	return downed >= FS_MANY && downed > links / 2;
 }
 
+/* Its neighbour does not announce itself. */
+static bool is_up_without_neighbour(const struct fs_check *c, const struct fs_port *port)
+{
+	return c->facts->technology->is_read_by_device && port->peer == FS_NONE &&
+	       port->state > FS_DOWN;
+}
+
 /*
  * A device that restarts forgets its own count, so link-downs that only one end counts are no sign
  * of a bad cable. Returns how the finding says that, or NULL if the cable is in doubt. Where the
@@ -220,11 +227,17 @@ static const char *excuse(const struct link *link, struct downs near, struct dow
 		if (!fs_port_on_switch(c->f, port) ||
 		    (tiers->is_tree && tiers->of_node[port->node] > 1))
 			return NULL;
+		if (is_up_without_neighbour(c, port))
+			return ": what is cabled there is not known, and may be a host that "
+			       "rebooted";
 		return c->f->content & FS_HAS_TOPOLOGY
 			       ? " and has no link now: its host is probably off"
 			       : ": its host probably rebooted, but there is no topology to "
 				 "confirm it";
 	}
+	if (!near.known && c->facts->technology->is_read_by_device &&
+	    !fs_port_on_switch(c->f, port) && far.fresh <= 1)
+		return ": the host's own count is not known, so it may have rebooted";
 	if (!near.known)
 		return NULL;
 	if (!fs_port_on_switch(c->f, port) && fs_port_on_switch(c->f, link->ends[1])) {
@@ -507,7 +520,7 @@ static void report(struct link *link)
 		fs_check_join_ends(finding);
 	}
 	/* No traffic crosses a port without a link, so it harms no job now. */
-	if (link->critical && !unlinked)
+	if (link->critical && (!unlinked || is_up_without_neighbour(c, port)))
 		fs_finding_set_severity(finding, FS_CRITICAL);
 	fs_finding_set_harm(finding, fs_check_harm(c, fmin(link->badness, 10), port));
 	for_each_end(end, link) {

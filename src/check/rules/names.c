@@ -45,6 +45,10 @@ static void report(struct fs_check *c, const fs_id *ids, uint32_t count)
 
 	fs_finding_set_subject(finding, "%016" PRIx64, fs_hash_string(name));
 	fs_finding_set_harm(finding, shared_name.badness);
+	if (c->facts->technology->is_read_by_device)
+		fs_finding_action(finding,
+				  "Tools that go by name will mistake one for another. Give "
+				  "each its own host name.");
 	FS_MEASURE(finding, "nodes", count);
 	fs_finding_summary(finding, "{nodes} nodes share the %sname \"%s\"",
 			   unset ? "default " : "", name);
@@ -59,6 +63,13 @@ static void report(struct fs_check *c, const fs_id *ids, uint32_t count)
 	}
 }
 
+/* The ports of a host that is only heard of may all have just its name. */
+static bool is_only_heard(const struct fs_check *c, const struct fs_node *node)
+{
+	return c->facts->technology->is_read_by_device && node->type != FS_SWITCH &&
+	       node->flags & FS_NODE_STUB;
+}
+
 static void run(struct fs_check *c)
 {
 	const struct fs_node *nodes = c->f->nodes;
@@ -69,6 +80,7 @@ static void run(struct fs_check *c)
 		return;
 	for (fs_id id = 0; id < c->f->node_count; id++)
 		if (*nodes[id].name && !(nodes[id].flags & FS_NODE_AGGREGATION) &&
+		    !is_only_heard(c, &nodes[id]) &&
 		    (fs_first_chip(c->f, id) == FS_NONE || fs_first_chip(c->f, id) == id))
 			ids[count++] = id;
 	qsort_r(ids, count, sizeof(*ids), compare_names, c->f->nodes);

@@ -277,7 +277,8 @@ static void run(struct fs_check *c)
 {
 	const struct fs_fabric *f = c->f;
 	struct ports p = { .c = c };
-	bool any_state = false;
+	/* Without a subnet manager a link is just up or down, and each end has its own MTU. */
+	bool is_managed = !c->facts->technology->is_read_by_device, any_state = false;
 
 	find_usual(&p);
 	for (const struct fs_port *port = f->ports; port < f->ports + f->port_count; port++) {
@@ -286,14 +287,14 @@ static void run(struct fs_check *c)
 		any_state |= port->state && port->peer != FS_NONE;
 		if (port->peer == FS_NONE)
 			judge_uncabled(c, port);
-		else if (port->flags & FS_PORT_FROM)
+		else if (port->flags & FS_PORT_FROM && is_managed)
 			judge_link(&p, port);
 		if (port->detail && port->detail->port_states & FS_PORT_STATES_LED)
 			fs_finding_summary(fs_check_find_at_port(c, &beacon, port),
 					   "%s has its beacon LED on",
 					   fs_name_port(c->names, port));
 	}
-	if (!any_state)
+	if (!any_state && is_managed)
 		fs_findings_not_checked(c->findings, FS_TOPIC_PORT_STATES,
 					"the input gives no port states, MTUs or VLs");
 }

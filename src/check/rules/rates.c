@@ -529,6 +529,10 @@ static uint32_t judge_links(struct fs_check *c, bool of_planes)
 static void run(struct fs_check *c)
 {
 	const struct fs_fabric *f = c->f;
+
+	/* Such speeds are set port by port, and mixed freely: see rules/roce/speeds.c. */
+	if (c->facts->technology->rates_whole_links)
+		return fs_check_lone_rates(c);
 	uint32_t unknown = 0, rates = judge_links(c, false);
 
 	if (f->planes)

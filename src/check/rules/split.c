@@ -66,12 +66,24 @@ static void find_pieces(struct fs_check *c)
 	}
 }
 
+/* Whether some port leads to a device that has not told where its own ports lead. */
+static bool has_open_end(const struct fs_check *c)
+{
+	for (fs_id id = 0; id < c->f->port_count; id++) {
+		const struct fs_node *node = &c->f->nodes[c->f->ports[id].node];
+
+		if (c->facts->silent[id] || (node->type == FS_SWITCH && node->flags & FS_NODE_STUB))
+			return true;
+	}
+	return false;
+}
+
 static void run(struct fs_check *c)
 {
 	const struct fs_fabric *f = c->f;
 
 	/* The missing links may be among what could not be read. */
-	if (c->facts->partial)
+	if (c->facts->partial || (c->facts->technology->is_read_by_device && has_open_end(c)))
 		return;
 	for (uint32_t i = 0; i < f->gap_count; i++)
 		if (f->gaps[i].kind == FS_GAP_CUT_SHORT || f->gaps[i].kind == FS_GAP_UNRESPONSIVE)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import random
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from .build import pause
 from .fabric import SYSTEMS, Adapter, Fabric, Host, PlanError, Port, Switch, connect
@@ -13,16 +13,28 @@ from .fabric import SYSTEMS, Adapter, Fabric, Host, PlanError, Port, Switch, con
 T = TypeVar("T")
 
 
+class Place(NamedTuple):
+    node: str
+    labels: tuple[str, ...] = ()  # the names of a switch's port; none for any port
+
+
+def places_of(port: Port) -> list[Place]:
+    """A device that was not read is known only by the names that it announces."""
+    if isinstance(port.device, Switch):
+        return [Place(port.device.name, (port.name, f"etp{port.number}"))]
+    return [Place(port.device.name), Place(f"{port.device.host.name} {port.name}")]
+
+
 @dataclass
 class Fault:
     kind: str  # of the finding that it should give
-    places: list[tuple[str, str]]  # a device, and its port or "" for any
+    places: list[Place]
     has_odd_end: bool = True  # the finding must name one of the places first; else either end of a link will do
     name: str = ""
 
 
 def at_port(kind: str, *ports: Port) -> Fault:
-    return Fault(kind, [(port.device.name, port.name) for port in ports])
+    return Fault(kind, [place for port in ports for place in places_of(port)])
 
 
 def at_link(kind: str, *ports: Port) -> Fault:
@@ -32,7 +44,7 @@ def at_link(kind: str, *ports: Port) -> Fault:
 
 
 def at_host(kind: str, host: Host) -> Fault:
-    return Fault(kind, [(adapter.name, "") for adapter in host.adapters])
+    return Fault(kind, [Place(host.name), *(Place(adapter.name) for adapter in host.adapters)])
 
 
 def system_of(port: Port) -> str:
@@ -95,12 +107,12 @@ class Saboteur:
     def gid_missing(self) -> Fault:
         adapter = self.adapter()
         adapter.address = 0
-        return Fault("roce-gid", [(adapter.name, "")])
+        return Fault("roce-gid", [Place(adapter.name)])
 
     def gid_moved(self) -> Fault:
         adapter = self.adapter()
         adapter.gid_index = self.dice.choice([5, 7])
-        return Fault("roce-gid", [(adapter.name, "")])
+        return Fault("roce-gid", [Place(adapter.name)])
 
     def nccl_gid(self) -> Fault:
         host = self.host()
@@ -121,7 +133,7 @@ class Saboteur:
         switch = self.pick([port for port in self.links() if system_of(port) != "host" and self.shows_pfc(port)]).device
         for port in switch.ports:
             port.pfc = 1 << self.priority - 1
-        return Fault("pfc-mismatch", [(switch.name, "")])
+        return Fault("pfc-mismatch", [Place(switch.name)])
 
     def link_pause(self) -> Fault:
         self.lossless()
@@ -279,7 +291,7 @@ class Saboteur:
         switch = self.pick([switch for switch in self.fabric.switches if not switch.name.startswith("sleaf")])
         linked = [port for port in switch.ports if port.peer]
         self.spread(self.dice.sample(linked, self.dice.randint(1, len(linked))), self.dice.uniform(0.6, 0.95))
-        return Fault("pause-source", [(switch.name, "")])
+        return Fault("pause-source", [Place(switch.name)])
 
     def source_routing(self) -> Fault:
         host = self.host()

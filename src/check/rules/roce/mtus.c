@@ -139,7 +139,7 @@ static bool judge_against_similar(struct search *s, const struct fs_roce_end *en
 		FS_MEASURE_EXPECTED(finding, "roce_mtu", roce_mtu(mtu), roce_mtu(usual->value));
 		fs_finding_evidence(finding, "so its RoCE MTU is {this:d}, not {this.expected:d}");
 	}
-	if (end->far && end->far->mtu && end->far->mtu + FRAMING < usual->value)
+	if (end->far && end->far->mtu && end->far->mtu + FRAMING < (int)usual->value)
 		fs_finding_action(finding, "%s Do the same on %s.", finding->action,
 				  fs_roce_name(s->r, end->far));
 	return true;

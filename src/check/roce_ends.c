@@ -95,7 +95,7 @@ static struct fs_roce_end *add_end(struct survey *s, const struct fs_port *port,
 	*end = (struct fs_roce_end){ .port = port,
 				     .own = own,
 				     .ethernet = ethernet,
-				     .is_up = own->state > FS_DOWN,
+				     .is_up = own->state != FS_DOWN,
 				     .knows_pfc = ethernet->known & FS_KNOWS_PFC,
 				     .pfc = ethernet->known & FS_KNOWS_PFC ? ethernet->pfc : 0,
 				     .mtu = own->ethernet ? own->mtu_active : 0,
@@ -310,7 +310,7 @@ struct fs_roce *fs_roce_of(struct fs_check *c)
 	*r = (struct fs_roce){ .c = c, .ends = ends, .next_symptom = &r->symptoms };
 	fs_for_each_host(host, c)
 		add_host(&s, host, true);
-	if (c->facts->scope == FS_SCOPE_SUBNET)
+	if (c->facts->scope == FS_SCOPE_SUBNET && c->f->content & FS_HAS_TOPOLOGY)
 		add_fabric(&s);
 	r->judged = r->count;
 	fs_for_each_host(host, c)

@@ -16,7 +16,7 @@ struct fs_roce_end {
 	const struct fs_site_host *host;    /* these two are NULL unless its host has told of it */
 	const struct fs_host_port *local;
 	bool is_switch;
-	bool is_up;	 /* as far as either end tells */
+	bool is_up;	 /* neither end is known to be down */
 	bool is_planned; /* it is of the good host of a plan */
 
 	/* By its own settings, or else by what its neighbour has heard it announce. */

@@ -10,7 +10,7 @@ static const struct fs_fault down = {
 
 static bool is_down(const struct fs_roce_end *end)
 {
-	return end && end->ethernet->bgp == FS_BGP_DOWN;
+	return end && end->ethernet->bgp == FS_BGP_DOWN && end->own->state > FS_DOWN;
 }
 
 static void report(struct fs_roce *r, const struct fs_roce_end *end)
@@ -57,12 +57,14 @@ static void run(struct fs_check *c)
 			report(r, far);
 		else if (is_down(end))
 			report(r, end);
-		else if (end->is_switch && far && !end->ethernet->bgp && !far->ethernet->bgp)
+		else if (end->ethernet->bgp == FS_BGP_DOWN ||
+			 (end->is_switch && far && !end->ethernet->bgp && !far->ethernet->bgp))
 			fs_roce_add_unknown(&unread, end);
 	}
 	fs_roce_group(r);
-	fs_roce_not_checked(r, unread, FS_TOPIC_BGP,
-			    "the input has no BGP session for the link to the next switch");
+	fs_roce_not_checked(
+		r, unread, FS_TOPIC_BGP,
+		"the input does not tell the state of both the link and its BGP session");
 }
 
 const struct fs_rule fs_rule_bgp = { .run = run };

@@ -80,7 +80,7 @@ static void run(struct fs_check *c)
 	}
 	fs_roce_group(r);
 	fs_roce_not_checked(r, alone, FS_TOPIC_NEIGHBOURS,
-			    "the link is up, but no LLDP in the input tells its far end");
+			    "no LLDP in the input tells the far end");
 }
 
 const struct fs_rule fs_rule_one_sided = { .run = run, .scopes = FS_SCOPE_SUBNET | FS_SCOPE_HOST };

@@ -3,7 +3,6 @@
  * mixes speeds by design, so only links with the same job are compared.
  */
 #include "check/roce_ends.h"
-#include "source/loose.h"
 
 static const struct fs_fault slow = {
 	.kind = FS_KIND_LINK_SLOW,
@@ -107,7 +106,7 @@ static void run(struct fs_check *c)
 		if (!end->is_up || !fs_roce_leads_link(end) ||
 		    (c->facts->scope == FS_SCOPE_HOST && !end->ethernet->lag))
 			continue;
-		if (!speed_of(end) && !fs_node_is_loose(fs_port_node(c->f, end->port)))
+		if (!speed_of(end))
 			fs_roce_add_unknown(&unknown, end);
 		judge_speed(r, &vote, end);
 	}

@@ -214,7 +214,8 @@ static bool is_planned(const struct fs_port *now, bool to_host, const uint8_t *p
 static void compare(struct recall *r, const uint8_t *planned)
 {
 	const struct fs_fabric *f = r->e->f, *old = r->old;
-	bool is_partial = fs_topology_is_partial(f);
+	bool is_partial =
+		fs_topology_is_partial(f) || fs_technology(f->technology)->is_read_by_device;
 
 	for (uint32_t i = 0; i < old->link_count; i++) {
 		const struct fs_port *first = first_end(r, &old->ports[old->links[i]]);

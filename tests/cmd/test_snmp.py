@@ -87,6 +87,23 @@ def test_devices_without_a_file_are_not_missing(site, left_out, with_hosts):
     assert check(*files, *[site / "hosts"] * with_hosts)["findings"] == []
 
 
+def test_memory_misses_no_switch_that_is_only_unread(tmp_path):
+    run(LAB / "mkroce", tmp_path, "--system", "arista", "--hosts", 32, "--pod", 2, "--mtu", 9214, "--quiet", status=0)
+    fabscope("snapshot", tmp_path / "hosts", tmp_path / "switches", "-o", tmp_path / "all.fab", status=0)
+    findings = check("--memory", tmp_path / "all.fab", *tmp_path.glob("switches/leaf*"))["findings"]
+    assert [finding for finding in findings if finding["kind"] == "link-missing"] == []
+
+
+def test_rails_without_a_link_between_them_are_one_sound_fabric(tmp_path):
+    for rail in range(2):
+        rows = ["1.3.6.1.2.1.2.2.1.2.{0} = STRING: swp{0}", "1.3.6.1.2.1.2.2.1.8.{0} = INTEGER: 1",
+                f"1.0.8802.1.1.2.1.4.1.1.7.0.{{0}}.1 = STRING: eth{rail}", "1.0.8802.1.1.2.1.4.1.1.9.0.{0}.1 = STRING: gpu{0}",
+                "1.0.8802.1.1.2.1.4.1.1.12.0.{0}.1 = Hex-STRING: 01"]
+        (tmp_path / f"rail-{'ab'[rail]}.walk").write_text("".join(f".{row.format(port)}\n" for row in rows for port in range(1, 5)))
+    result = check(tmp_path)
+    assert (result["findings"], result["fabric"]["links"], len(result.get("subnets", [0]))) == ([], 8, 1)
+
+
 def test_no_secret_is_kept_or_shown(site, tmp_path):
     text = (site / "switches/leaf001.walk").read_text()
     first, rest = text.split(".1.3.6.1.2.1.31.1.1.1.18.1 = ")

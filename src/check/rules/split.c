@@ -35,6 +35,29 @@ static uint32_t flood(const struct fs_fabric *f, fs_id start, fs_id *piece_of, f
 	return count;
 }
 
+/*
+ * Ethernet's rails may have no link between them. Clears the size of each piece that has as many
+ * switches as the largest, and serves one of its hosts.
+ */
+static void excuse_rails(struct fs_check *c, const fs_id *piece_of, uint32_t *sizes, fs_id largest)
+{
+	const struct fs_hosts *hosts = &c->facts->shape.hosts;
+	uint32_t *switches = FS_NEW(c->arena, uint32_t, c->f->node_count);
+
+	for (fs_id id = 0; switches && id < c->f->node_count; id++)
+		switches[piece_of[id] - 1] += c->f->nodes[id].type == FS_SWITCH;
+	for (const struct fs_host *host = hosts->items;
+	     switches && host < hosts->items + hosts->count; host++) {
+		bool is_on_largest = false;
+
+		for (uint32_t i = 0; i < host->adapter_count; i++)
+			is_on_largest |= piece_of[host->adapters[i]] - 1 == largest;
+		for (uint32_t i = 0; is_on_largest && i < host->adapter_count; i++)
+			if (switches[piece_of[host->adapters[i]] - 1] == switches[largest])
+				sizes[piece_of[host->adapters[i]] - 1] = 0;
+	}
+}
+
 static void find_pieces(struct fs_check *c)
 {
 	const struct fs_fabric *f = c->f;
@@ -49,6 +72,8 @@ static void find_pieces(struct fs_check *c)
 		sizes[id] = piece_of[id] ? 0 : flood(f, id, piece_of, queue);
 		largest = sizes[id] > sizes[largest] ? id : largest;
 	}
+	if (c->facts->technology->is_read_by_device)
+		excuse_rails(c, piece_of, sizes, largest);
 	for (fs_id id = 0; id < f->node_count; id++) {
 		/* Nothing says what a port from mlxlink alone is cabled to. */
 		if (!sizes[id] || id == largest || fs_node_is_loose(&f->nodes[id]))

@@ -21,7 +21,8 @@ LIBRARIES = ":".join(map(str, PEERS.glob("usr/lib/*-linux-gnu")))
 def site(tmp_path_factory):
     """32 hosts with 2 rails, under 8 leaves and 4 spines."""
     folder = tmp_path_factory.mktemp("site")
-    run(LAB / "mkroce", folder, "--system", "arista", "--hosts", 32, "--rails", 2, "--spines", 4, "--mtu", 9214, "--quiet", "--readings", 1, status=0)
+    run(LAB / "mkroce", folder, "--system", "arista", "--hosts", 32, "--rails", 2, "--spines", 4, "--mtu", 9214,
+        "--quiet", "--readings", 1, status=0)
     return folder
 
 
@@ -38,7 +39,8 @@ def with_walk(site, folder, name, change):
 
 @pytest.mark.parametrize("change", [
     lambda text: re.sub(r"(?m)^\.1\.", "iso.", text),
-    lambda text: text.replace(".1.3.6.1.2.1.2.2.1.8.", "IF-MIB::ifOperStatus.").replace(".1.3.6.1.2.1.1.3.0", "DISMAN-EVENT-MIB::sysUpTimeInstance"),
+    lambda text: text.replace(".1.3.6.1.2.1.2.2.1.8.", "IF-MIB::ifOperStatus.").replace(
+        ".1.3.6.1.2.1.1.3.0", "DISMAN-EVENT-MIB::sysUpTimeInstance"),
     lambda text: text.replace("\n", "\r\n"),
     lambda text: "admin@noc:~$ snmpbulkwalk -On leaf001 .1\nCannot find module (IF-MIB): At line 0 in (none)\n" + text + "admin@noc:~$ ",
     lambda text: re.sub(r"(?m)^\.", "leaf001: .", text),

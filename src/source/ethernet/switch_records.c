@@ -93,6 +93,12 @@ static struct pairing pair_ports(struct fs_arena *arena, const struct fs_etherne
 
 /* Which records are of one switch. */
 
+static bool have_one_neighbour(const struct fs_ethernet *x, const struct fs_ethernet *y)
+{
+	return x->peer_port && y->peer_port && x->peer_chassis && y->peer_chassis &&
+	       !strcmp(x->peer_port, y->peer_port) && !strcmp(x->peer_chassis, y->peer_chassis);
+}
+
 /* Above 0 if their ports have the same addresses or neighbours; below 0 if they have others. */
 static int likeness(struct fs_arena *arena, const struct fs_ethernet_switch *one,
 		    const struct fs_ethernet_switch *other)
@@ -109,10 +115,7 @@ static int likeness(struct fs_arena *arena, const struct fs_ethernet_switch *one
 		if (x->mac && y->mac)
 			addresses += x->mac == y->mac ? 1 : -1;
 		if (x->peer_port && y->peer_port && x->peer_chassis && y->peer_chassis)
-			neighbours += strcmp(x->peer_port, y->peer_port) ||
-						      strcmp(x->peer_chassis, y->peer_chassis)
-					      ? -1
-					      : 1;
+			neighbours += have_one_neighbour(x, y) ? 1 : -1;
 	}
 	free(pairing.of_port);
 	return addresses ?: neighbours;
@@ -349,12 +352,9 @@ static void find_growth(struct fs_site *site, const struct entry *entries, uint3
 static void fill_ethernet(struct fs_ethernet *into, const struct fs_ethernet *from)
 {
 	struct fs_ethernet own = *into, given = *from;
-	bool is_same_neighbour = own.peer_port && given.peer_port && own.peer_chassis &&
-				 given.peer_chassis && !strcmp(own.peer_port, given.peer_port) &&
-				 !strcmp(own.peer_chassis, given.peer_chassis);
 
 	/* A neighbour without any facts takes the place of the other record's. */
-	if (own.known & FS_KNOWS_NEIGHBOURS && !is_same_neighbour) {
+	if (own.known & FS_KNOWS_NEIGHBOURS && !have_one_neighbour(&own, &given)) {
 		given.neighbour_count = 0;
 		fs_lldp_add_neighbour(&given, &(struct fs_ethernet){ 0 });
 		given.neighbour_count = 0;

@@ -16,8 +16,8 @@ enum fs_snmp_rest {
 /* Whether the line is an object, with its OID in any of net-snmp's spellings. */
 bool fs_snmp_is_object(const char *line);
 
-/* Reads the numbers of the index, and the value after them. */
-enum fs_snmp_rest fs_snmp_read_value(struct fs_snmp_value *value, const char *index);
+/* Reads the numbers of the index, which starts at `at`, and the value after them. */
+enum fs_snmp_rest fs_snmp_read_value(struct fs_snmp_value *value, const char *at);
 
 /* Adds a line to a value. FS_SNMP_UNREADABLE if it is no part of it. */
 enum fs_snmp_rest fs_snmp_continue(struct fs_snmp_value *value, enum fs_snmp_rest rest,

@@ -134,7 +134,7 @@ struct fs_snmp_names {
 	struct fs_map rows;
 };
 struct fs_snmp_interface *fs_snmp_interface_named(const struct fs_snmp_names *names,
-						  const char *name);
+						  const char *text);
 
 /* Gives the interfaces their modules' readings. */
 void fs_snmp_place_sensors(const struct fs_snmp_names *names);

@@ -66,6 +66,13 @@ static unsigned usual_bundle(const struct side *s)
 	return neighbours ? (links + neighbours / 2) / neighbours : 1;
 }
 
+/* It has counted a link-down, or it is set up for a BGP session. */
+static bool was_in_use(const struct fs_port *port)
+{
+	return fs_counter_value(port->counters, FS_LINK_DOWNED) ||
+	       (port->ethernet && port->ethernet->bgp);
+}
+
 static void survey(struct side *s)
 {
 	s->last_port = 0;
@@ -79,8 +86,7 @@ static void survey(struct side *s)
 			bool is_vacant = fs_port_is_vacant(s->e, port);
 
 			s->columns[num].vacant += is_vacant;
-			s->columns[num].went_down +=
-				is_vacant && fs_counter_value(port->counters, FS_LINK_DOWNED);
+			s->columns[num].went_down += is_vacant && was_in_use(port);
 			s->columns[num].used += far != FS_NONE;
 		}
 	}
@@ -283,13 +289,17 @@ static void judge_open(struct side *s, const struct gap *gap)
 		unsigned first = gap->after_used ? gap->first + i * s->bundle
 						 : gap->last + 1 - (i + 1) * s->bundle;
 		bool is_named = names_agree && i < names.skipped;
+		bool has_sign = is_named || is_usual_elsewhere(s, first) ||
+				(went_down(s, first) && !may_be_for_hosts(s, first));
+		/* Only fabrics with credits are mostly built without oversubscription. */
+		bool is_doubtful = !has_sign && !fs_technology(s->f->technology)->has_credits;
 
-		if (!is_named && !is_usual_elsewhere(s, first) && !would_balance(s, gap) &&
-		    !(went_down(s, first) && !may_be_for_hosts(s, first)))
+		if (!has_sign && !would_balance(s, gap))
 			break;
 		add_switch(s, first, first + s->bundle - 1,
 			   (struct fs_absent){ .name = is_named ? fs_numbering_name(s->e, &names, i)
-								: NULL });
+								: NULL,
+					       .is_doubtful = is_doubtful });
 	}
 }
 

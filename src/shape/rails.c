@@ -266,6 +266,25 @@ static void pair_leaves(struct fs_shape *shape)
 	}
 }
 
+/* The members of a bond lead to a pair of leaves, which carry one rail. */
+static void find_stray_members(struct fs_shape *shape, fs_id adapter)
+{
+	fs_id first = leaf_of(shape, adapter);
+
+	if (first == FS_NONE || shape->rail[adapter] == FS_NONE)
+		return;
+	fs_for_each_port(port, shape->f, &shape->f->nodes[adapter]) {
+		fs_id leaf = fs_port_far_switch(shape->f, port);
+
+		if (port->ethernet && port->ethernet->lag && leaf != FS_NONE &&
+		    shape->rail[leaf] != FS_NONE && shape->rail[leaf] != shape->rail[first] &&
+		    shape->rail[leaf] != shape->rail[adapter])
+			fs_shape_note(shape, (struct fs_stray_link){ FS_STRAY_RAIL,
+								     fs_port_id(shape->f, port),
+								     FS_NONE, FS_NONE });
+	}
+}
+
 static void find_wrong_rails(struct fs_shape *shape)
 {
 	const struct fs_hosts *hosts = &shape->hosts;
@@ -279,6 +298,8 @@ static void find_wrong_rails(struct fs_shape *shape)
 					   id) != 0;
 	for (const struct fs_host *host = hosts->items; host < hosts->items + hosts->count;
 	     host++) {
+		for (uint32_t i = 0; i < host->adapter_count; i++)
+			find_stray_members(shape, host->adapters[i]);
 		if (keeps_order(shape, host))
 			continue;
 		for (const fs_id *at = host->adapters; at < host->adapters + host->adapter_count;

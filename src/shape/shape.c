@@ -160,6 +160,13 @@ static void pair_swaps(struct fs_shape *shape)
 		}
 }
 
+/* As when only the hosts were read. */
+static bool are_only_leaves_known(const struct fs_shape *shape)
+{
+	return fs_technology(shape->f->technology)->is_read_by_device && shape->tiers->count == 1 &&
+	       shape->tier[1].switches > 1;
+}
+
 static int find_for_switches(struct fs_shape *shape, const struct fs_fabric *f,
 			     const struct fs_tiers *tiers)
 {
@@ -182,6 +189,9 @@ static int find_for_switches(struct fs_shape *shape, const struct fs_fabric *f,
 		shape->kind = FS_SHAPE_FAT_TREE;
 		group_tiers(shape);
 		fs_shape_find_rails(shape);
+	} else if (are_only_leaves_known(shape)) {
+		fs_shape_find_rails(shape);
+		shape->kind = FS_SHAPE_OTHER;
 	} else {
 		fs_shape_find_short_cuts(shape);
 	}

@@ -391,11 +391,19 @@ static bool joins_tiers(const struct fs_tiers *t, const struct fs_fabric *f)
 	return t->count > 1 && fs_share(level, links) <= MAX_LEVEL_SHARE;
 }
 
+/* Switches announce themselves to their neighbours, but many hosts do not. */
+static bool has_unheard_host(const struct fs_fabric *f, const struct fs_port *port)
+{
+	return port->peer == FS_NONE && port->state == FS_ACTIVE && port->num &&
+	       fs_port_on_switch(f, port) && fs_technology(f->technology)->is_read_by_device;
+}
+
 static void rank(struct ranking *r)
 {
 	const struct fs_fabric *f = r->f;
 
 	for (const struct fs_port *port = f->ports; port < f->ports + f->port_count; port++) {
+		r->t->hosts[port->node] += has_unheard_host(f, port);
 		if (port->peer == FS_NONE || !fs_port_on_switch(f, port))
 			continue;
 		r->t->hosts[port->node] += fs_node_is_host(fs_port_node(f, fs_port_peer(f, port)));

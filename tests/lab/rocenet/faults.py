@@ -172,10 +172,11 @@ class Saboteur:
     def rail_swap(self) -> Fault:
         self.has_topology()
         host = self.pick(self.hosts)
-        self.need(len(host.adapters) > 1 and self.only != "switches")
+        self.need(len(host.adapters) > 1 and (self.only != "switches" or len(host.adapters[0].ports) == 1))
         one, other = (self.pick(adapter.ports) for adapter in self.dice.sample(host.adapters, 2))
         first, second = one.peer, other.peer
         assert first and second
+        self.need(sum(bool(port.peer) and not port.address for port in first.device.ports) > 2)  # so the leaf's other hosts outvote it
         connect(one, second)
         connect(other, first)
         return at_link("miswired", one, other)

@@ -7,7 +7,7 @@
 #include "config.h"
 #include "model/subnets.h"
 #include "source/ethernet/assemble.h"
-#include "source/host/merge.h"
+#include "source/host_merge.h"
 #include "source/host_names.h"
 #include "source/loader.h"
 #include "source/margin.h"

@@ -102,20 +102,22 @@ class Root:
         link(self.sys / "class/infiniband" / name, device)
         write(self.sys, {f"class/infiniband_verbs/uverbs{slot}/ibdev": name})
         self.device_node(f"uverbs{slot}")
-        write(function / "net" / netdev, {"dev_port": 0, **({"type": 1, "mtu": 4200} if self.roce else {"type": 32, "mtu": 4092, "mode": "datagram"})})
+        interface = {"type": 1, "mtu": 4200} if self.roce else {"type": 32, "mtu": 4092, "mode": "datagram"}
+        write(function / "net" / netdev, {"dev_port": 0, **interface})
         link(self.sys / "class/net" / netdev, function / "net" / netdev)
         port = device / "ports/1"
         write(port, {"state": "4: ACTIVE", "phys_state": "5: LinkUp", "rate": "400 Gb/sec (4X NDR)",
                      "link_layer": "Ethernet" if self.roce else "InfiniBand", "lid_mask_count": 0,
                      "lid": hex(0 if self.roce else 10 + slot), "sm_lid": hex(not self.roce),
-                     **{f"counters/{counter}": 0 for counter in LINK_COUNTERS}, **{f"hw_counters/{counter}": 0 for counter in MLX5_COUNTERS},
+                     **{f"counters/{counter}": 0 for counter in LINK_COUNTERS},
+                     **{f"hw_counters/{counter}": 0 for counter in MLX5_COUNTERS},
                      **{f"gids/{index}": EMPTY_GID for index in range(self.table_size)},
                      **{f"pkeys/{index}": "0x0000" if index else "0xffff" for index in range(1 if self.roce else self.table_size // 2)}})
         if not self.roce:
             return write(port, {"gids/0": f"fe80:0000:0000:0000:{guid}"})
         for index in range(4):
-            self.add_gid(slot, index, f"fe80:0000:0000:0000:{guid}" if index < 2 else f"0000:0000:0000:0000:0000:ffff:0a{slot:02x}:{self.serial:04x}",
-                         index % 2 + 1, netdev)
+            gid = f"fe80:0000:0000:0000:{guid}" if index < 2 else f"0000:0000:0000:0000:0000:ffff:0a{slot:02x}:{self.serial:04x}"
+            self.add_gid(slot, index, gid, index % 2 + 1, netdev)
 
     def add_gid(self, slot: int, index: int, gid: str, version: int, netdev: str) -> None:
         write(self.port(slot), {f"gids/{index}": gid, f"gid_attrs/ndevs/{index}": netdev,

@@ -1,5 +1,6 @@
 """What `snapshot --host` reads of a machine."""
 
+import glob
 import ipaddress
 import json
 import lzma
@@ -39,12 +40,13 @@ def test_a_sound_server(tmp_path):
     write(root.port(1), {"pkeys/1": "0x0000", "pkeys/2": "0x8012", "pkeys/3": "0x0000"})
     found = facts(root)
     [host] = found["host"]
-    assert (host["host"], host["model"], host["kernel"], host["memlock"], host["cm_node"]) == ("gpu01", "Model G8", "6.8.0-52-generic", str(2**64 - 1), "1")
+    assert (host["host"], host["model"], host["kernel"], host["memlock"], host["cm_node"]) == (
+        "gpu01", "Model G8", "6.8.0-52-generic", str(2**64 - 1), "1")
     assert [(f["address"], f.get("gpu"), f.get("numa_node", "0")) for f in found["function"]] == [
         (ADAPTER, GPU, "0"), (GPU, None, "0"), ("0000:1b:00.0", "0000:1c:00.0", "1"), ("0000:1c:00.0", None, "1")]
-    assert found["function"][0] == {"address": ADAPTER, "driver": "mlx5_core", "class": "0x20700", "vendor_id": "0x15b3", "device_id": "0x1021",
-                                    "flags": "0xe", "speed": "32", "width": "16", "best_speed": "32", "best_width": "16",
-                                    "gpu": GPU, "gpu_path": "1", "acs": "1"}
+    assert found["function"][0] == {"address": ADAPTER, "driver": "mlx5_core", "class": "0x20700", "vendor_id": "0x15b3",
+                                    "device_id": "0x1021", "flags": "0xe", "speed": "32", "width": "16", "best_speed": "32",
+                                    "best_width": "16", "gpu": GPU, "gpu_path": "1", "acs": "1"}
     assert found["adapter"][1] == {"name": "mlx5_1", "description": "gpu01 mlx5_1", "function": "0000:1b:00.0", "guid": "0x200000000010001",
                                    "system_guid": "0x200000000010001", "model": "MT4129", "psid": "MT_0000000838", "firmware": "28.39.1002",
                                    "driver": "mlx5_core", "driver_version": "24.10-1.1.4", "verbs_node": "1"}
@@ -61,11 +63,11 @@ def test_a_saved_sys_is_not_mixed_with_this_machine(tmp_path):
     assert not found["host"][0].keys() & {"kernel", "memlock", "cm_node"} and "verbs_node" not in found["adapter"][0]
 
 
-def test_this_machine_gives_a_snapshot_with_or_without_adapters():
+def test_this_machine_gives_a_snapshot_without_adapters():
     def lower_limit():
         resource.setrlimit(resource.RLIMIT_MEMLOCK, (4096, resource.getrlimit(resource.RLIMIT_MEMLOCK)[1]))
 
-    if os.listdir("/sys/class/infiniband") if os.path.isdir("/sys/class/infiniband") else False:
+    if glob.glob("/sys/class/infiniband/*"):
         pytest.skip("no test asks a real adapter")
     [host] = records(fabscope("snapshot", "--host", preexec_fn=lower_limit, status=0).stdout)["host"]
     assert (host["kernel"], host["memlock"]) == (platform.release(), "4096")
@@ -106,7 +108,8 @@ def test_access_control(tmp_path, bridge, config, want):
     assert ["ACS" in text for text in gaps(found)] == [True] * (not want)
 
 
-@pytest.mark.parametrize("control, words", [(0x1d, "ReqRedir+ CmpltRedir+"), (0x04, "ReqRedir+ CmpltRedir-"), (0x11, "ReqRedir- CmpltRedir-")])
+@pytest.mark.parametrize("control, words", [(0x1d, "ReqRedir+ CmpltRedir+"), (0x04, "ReqRedir+ CmpltRedir-"),
+                                            (0x11, "ReqRedir- CmpltRedir-")])
 def test_lspci_reads_our_configuration_space_alike(tmp_path, control, words):
     space = config_space(control)
     (tmp_path / "dump").write_text("12:00.0 bridge\n" + "".join(f"{at:02x}: {space[at:at + 16].hex(' ')}\n" for at in range(0, 4096, 16)))
@@ -123,7 +126,8 @@ def test_functions_without_an_rdma_device(tmp_path):
     second = root.function([*above, "0000:13:00.1"], 0x020000, 0x15b3, 0x1021, "mlx5_core")
     for netdev in root.pci(ADAPTER) / "net/rail0", second / "net/rail1":
         link(netdev / "master", root.sys / "devices/virtual/net/bond0")
-    assert [(f["address"], f.get("driver"), f.get("physical"), f["flags"]) for f in facts(root)["function"] if f["address"] not in (ADAPTER, GPU)] == [
+    others = [f for f in facts(root)["function"] if f["address"] not in (ADAPTER, GPU)]
+    assert [(f["address"], f.get("driver"), f.get("physical"), f["flags"]) for f in others] == [
         ("0000:13:00.1", "mlx5_core", None, "0x1e"), ("0000:13:00.2", "mlx5_core", ADAPTER, "0xe"),
         ("0000:81:00.0", None, None, "0xe"), ("0000:82:00.0", "vfio-pci", None, "0xe")]
     assert [f["address"] for f in facts(root, "--ca", "mlx5_0")["function"]] == [ADAPTER, GPU]
@@ -295,8 +299,10 @@ def test_a_real_kernels_tools_agree(tmp_path):
         assert (told["state"][-2], told["phys_state"][-2], told["link_layer"]) == (port["state"], port["phys_state"], "Ethernet")
         assert told["active_mtu"].split()[0] == port["mtu"]
         assert (links[name]["netdev"], links[name]["state"]) == (port["netdev"], {"4": "ACTIVE", "1": "DOWN"}[port["state"]])
-        assert [(int(gid.get("index", 0)), gid["gid"], gid["roce_version"]) for gid in found["gid"] if int(gid.get("port", 0)) == index] == [
-            (int(at), ipaddress.IPv6Address(gid).packed.hex(), version) for at, gid, version in re.findall(r"GID\[ *(\d+)\]:\s+(\S+), RoCE v(\d)", devinfo)]
+        gids = [gid for gid in found["gid"] if int(gid.get("port", 0)) == index]
+        listed = re.findall(r"GID\[ *(\d+)\]:\s+(\S+), RoCE v(\d)", devinfo)
+        assert [(gid.get("index", "0"), gid["gid"], gid["roce_version"]) for gid in gids] == [
+            (at, ipaddress.IPv6Address(gid).packed.hex(), version) for at, gid, version in listed]
         assert port["counters"] == {ours: str(statistics[name][theirs]) for ours, theirs in {
             "req_transport_retries_exceeded": "retry_exceeded_err", "req_rnr_retries_exceeded": "retry_rnr_exceeded_err",
             "packet_seq_err": "rcvd_seq_err", "out_of_sequence": "out_of_seq_request", "duplicate_request": "duplicate_request",

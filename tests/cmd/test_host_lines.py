@@ -25,7 +25,8 @@ def faulty_root(folder, name, serial):
 @pytest.fixture(scope="module")
 def hosts(tmp_path_factory):
     folder = tmp_path_factory.mktemp("roots")
-    texts = [fabscope("snapshot", "--host", env=faulty_root(folder, name, serial).env, status=0).stdout for serial, name in enumerate(NAMES, 1)]
+    texts = [fabscope("snapshot", "--host", env=faulty_root(folder, name, serial).env, status=0).stdout
+             for serial, name in enumerate(NAMES, 1)]
     return [re.sub(r"time=\d+", "time=1800000000", text).splitlines() for text in texts]
 
 
@@ -62,7 +63,8 @@ def test_long_values_go_on_in_short_lines(tmp_path):
     text = fabscope("snapshot", "--host", env=root.env, status=0).stdout
     assert max(map(len, text.splitlines())) <= 900
     found = records(text)
-    assert found["setting"][-1]["value"] == devices and bytes.fromhex(found["port"][0]["p_keys"])[-2:] == (0x8001 + 299).to_bytes(2, "little")
+    assert found["setting"][-1]["value"] == devices
+    assert bytes.fromhex(found["port"][0]["p_keys"])[-2:] == (0x8001 + 299).to_bytes(2, "little")
     assert not complaints(check("-", input=text))
 
 
@@ -113,7 +115,8 @@ def test_what_a_later_release_adds_is_passed_over(hosts):
 
 @pytest.mark.parametrize("as_folder", [True, False])
 def test_files_that_are_empty_cut_or_failed(tmp_path, hosts, as_folder):
-    write(tmp_path, {"gpu01.txt": b"", "gpu02.txt": text_of(hosts[1]), "gpu03.txt": text_of(hosts[2][:4]), "gpu04.txt": "bash: fabscope: command not found",
+    write(tmp_path, {"gpu01.txt": b"", "gpu02.txt": text_of(hosts[1]), "gpu03.txt": text_of(hosts[2][:4]),
+                     "gpu04.txt": "bash: fabscope: command not found",
                      "stderr.txt": "\n".join(f"pdsh@admin: gpu0{n}: ssh exited with exit code 255" for n in (5, 6))})
     result = check(*([tmp_path] if as_folder else sorted(tmp_path.iterdir())))
     assert judged(result) == ["gpu02"]
@@ -231,9 +234,11 @@ def test_a_real_srun_collects_as_the_docs_say(tmp_path):
         pytest.skip("slurmd is not unpacked")
     for serial, name in enumerate(("node001", "node002"), 1):
         root = faulty_root(tmp_path / "roots", name, serial)
-        write(root.folder, {"proc/sys/kernel/hostname": "localhost", "etc/nccl.conf": "".join(f"NCCL_{n}={'x' * 3000}\n" for n in range(20))})
-    commands = [*shown("srun", "node[001-002,009]"), "srun -N 2 fabscope snapshot --host >unlabelled.txt"]
-    done = run(LAB / "with-slurm", PEERS, tmp_path, "bash", "-c", "\n".join(commands), env=stand_in(tmp_path / "roots", "host=$SLURMD_NODENAME"), timeout=120)
+        write(root.folder, {"proc/sys/kernel/hostname": "localhost",
+                            "etc/nccl.conf": "".join(f"NCCL_{n}={'x' * 3000}\n" for n in range(20))})
+    commands = [*shown("srun", "node[001-002,009]"), "srun -w node001,node002 fabscope snapshot --host >unlabelled.txt"]
+    done = run(LAB / "with-slurm", PEERS, tmp_path, "bash", "-c", "\n".join(commands),
+               env=stand_in(tmp_path / "roots", "host=$SLURMD_NODENAME"), timeout=120)
     if done.returncode == 77:
         pytest.skip("needs namespaces of its own")
     for name in "hosts", "unlabelled.txt", "hosts.txt":
@@ -262,6 +267,7 @@ def test_a_real_pdsh_or_clush_collects_as_the_docs_say(tmp_path, launcher):
 def test_pdsh_names_the_hosts_that_failed(tmp_path, pipe):
     for serial, name in enumerate(NAMES, 1):
         faulty_root(tmp_path, name, serial)
-    run("bash", "-c", f"(pdsh -R exec -w 'gpu[01-05]' env FABSCOPE_ROOT=%h {FABSCOPE} snapshot --host {pipe}) >hosts.txt 2>&1", cwd=tmp_path, timeout=60)
+    command = f"pdsh -R exec -w 'gpu[01-05]' env FABSCOPE_ROOT=%h {FABSCOPE} snapshot --host {pipe}"
+    run("bash", "-c", f"({command}) >hosts.txt 2>&1", cwd=tmp_path, timeout=60)
     result = check(tmp_path / "hosts.txt")
     assert judged(result) == NAMES and "the command failed on gpu[04-05]" in complaints(result)

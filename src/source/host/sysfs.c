@@ -8,7 +8,7 @@
 #include "model/adapters.h"
 #include "source/ethernet/host/collect.h"
 #include "source/host/facts.h"
-#include "source/host/merge.h"
+#include "source/host_merge.h"
 #include "util/array.h"
 #include "util/clock.h"
 

@@ -2,7 +2,8 @@ from pathlib import Path
 
 SAMPLE = (Path(__file__).resolve().parents[2] / "promises/format-1/host.txt").read_text()
 ROCE = """host time=1800000000 growth_ms=1000 known=0xff memlock=65536 cm_node=3
-function address=0000:13:00.0 class=0x20000 flags=0xe speed=16 width=8 bridge=0000:11:00.0 bridge_speed=8 bridge_width=4 acs=2 fatal_errors=1
+function address=0000:13:00.0 class=0x20000 flags=0xe speed=16 width=8 bridge=0000:11:00.0 bridge_speed=8 bridge_width=4
+more acs=2 fatal_errors=1
 adapter name=mlx5_0 function=0000:13:00.0 guid=0x20 firmware=28.1.2 verbs_node=4
 port technology=3 num=1 state=4 mtu=1024 gbps=400 rate=400 netdev=eth0 netdev_mtu=1500 has_forced_tos=1 forced_tos=106
 counters out_of_sequence=9 rx_icrc_encapsulated=1

@@ -1,4 +1,4 @@
-#include "source/host/merge.h"
+#include "source/host_merge.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -175,6 +175,8 @@ def test_gid_tables_with_holes(tmp_path):
     write(tmp_path, {"etc/nccl.conf": ""})
     write(root.port(0), {f"gids/{index}": EMPTY_GID for index in (0, 1, 2, 3, 20)})  # as a container sees it
     assert indexes() == [200]
+    write(root.port(0).parent.parent, {"node_type": "4: RNIC"})
+    assert "roce_version" not in facts(root)["gid"][0]
 
 
 @pytest.mark.parametrize("timeouts, out_of_sequence, more", [

@@ -18,6 +18,7 @@ enum { EMPTY_GIDS = 32, EMPTY_P_KEYS = 16, MAX_GIDS = 1024, MAX_P_KEYS = 1024 };
 enum {
 	MAX_GBPS = 100000,
 	MAX_LANES = 64,
+	NODE_IS_IWARP = 4, /* "4: RNIC" */
 	/* The headers that the kernel allows for when it fits RoCE's MTU into the interface's. */
 	ROCE_HEADERS = 96,
 	SMALLEST_MTU = 256,
@@ -323,6 +324,14 @@ static unsigned read_technology(struct fs_host_reading *r, const struct fs_port_
 		       : FS_INFINIBAND;
 }
 
+/* The kernel gives the GID of an iWARP port the type of RoCE's first version. */
+static void forget_roce_versions(struct fs_site_host *host, const struct fs_host_port *local)
+{
+	for (uint32_t i = 0; i < host->gid_count; i++)
+		if (&host->ports[host->gids[i].port] == local)
+			host->gids[i].roce_version = 0;
+}
+
 static void read_addresses(struct fs_host_reading *r, struct fs_host_port *local,
 			   const struct fs_port_place *at)
 {
@@ -330,6 +339,8 @@ static void read_addresses(struct fs_host_reading *r, struct fs_host_port *local
 		r->host->known |= FS_HOST_KNOWS_GIDS;
 	if (local->technology == FS_ETHERNET) {
 		read_roce_gids(r, local, at->folder);
+		if (fs_file_number(r, at->device, "node_type") == NODE_IS_IWARP)
+			forget_roce_versions(r->host, local);
 		return read_forced_tos(r, local, at);
 	}
 	local->own.lid = fs_file_number(r, at->folder, "lid");

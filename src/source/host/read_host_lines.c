@@ -143,12 +143,12 @@ static bool begin_record(struct fs_arena *arena, struct stream *s, const char *n
 
 static int read_record(struct fs_parse *p, struct stream *s, const char *name, char *words)
 {
-	if (is_word(name, "more"))
-		read_values(p, s, words);
-	else if (!begin_record(&p->site->arena, s, name))
+	bool begins = !is_word(name, "more");
+
+	if (begins && !begin_record(&p->site->arena, s, name))
 		drop(p, s, "line %lu is damaged, out of place, or one too many of its kind",
 		     p->in->line);
-	else if (s->schema && !s->record)
+	else if (begins && s->schema && !s->record)
 		return fs_fail_memory(p->err);
 	else
 		read_values(p, s, words);

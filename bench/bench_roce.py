@@ -32,11 +32,11 @@ def whole_check(hosts: int) -> Cost:
     fabric = json.loads(subprocess.check_output([FABSCOPE, "check", "--json", folder]))["fabric"]
     if (fabric["adapters"], fabric["switches"]) != (hosts, 3 * hosts // 32):
         raise SystemExit(f"the check saw another fabric: {fabric}")
-    return measure([FABSCOPE, "check", folder])
+    return measure([FABSCOPE, "check", folder], runs=2)
 
 
 def beside_bare_parse(what: str, ours: Cost, paths: list[Path]) -> None:
-    bare = measure([BUILD / "bare_parse", *paths])
+    bare = measure([BUILD / "bare_parse", *paths], runs=2)
     bound(f"{what}: {ours.seconds:.2f} s over {bare.seconds:.2f} s", ours.seconds / bare.seconds, MOST_RATIO, "x")
     bound(f"the same in CPU time: {ours.cpu_seconds:.2f} s over {bare.cpu_seconds:.2f} s", ours.cpu_seconds / bare.cpu_seconds,
           MOST_RATIO, "x")
@@ -50,12 +50,13 @@ def main() -> None:
     bound(f"memory for a byte, the same ({large.megabytes:.0f} MB in all)", large.megabytes / small.megabytes / growth, MOST_GROWTH, "x")
 
     # The mix must not hide a slow reader.
+    folder = site(FEWER_HOSTS)
     switches = sorted((folder / "switches").iterdir())
     kinds = {"SONiC's dumps": [path for path in switches if path.is_dir()], "walks": [path for path in switches if path.is_file()],
              "hosts": [folder / "hosts"]}
     for kind, paths in kinds.items():
         ours, bare = measure([FABSCOPE, "check", *paths], statuses=(0, 1, 2)), measure([BUILD / "bare_parse", *paths])
-        print(f"{kind + ' alone, CPU time':<58} ours {ours.cpu_seconds:9.3f} s  bare {bare.cpu_seconds:9.3f} s  "
+        print(f"{kind + ' alone, at 2,048 hosts, CPU time':<58} ours {ours.cpu_seconds:9.3f} s  bare {bare.cpu_seconds:9.3f} s  "
               f"{ours.cpu_seconds / bare.cpu_seconds:7.2f}x", flush=True)
 
 

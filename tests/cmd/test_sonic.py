@@ -128,6 +128,13 @@ def test_numbered_dumps_without_a_name_are_not_taken_for_two_readings(tmp_path, 
     assert check(tmp_path)["fabric"]["switches"] == 2
 
 
+def test_the_factory_name_joins_no_dumps(tmp_path):
+    write(tmp_path / "one/CONFIG_DB.json", dump(switch(2)["CONFIG"]).replace("leaf2", "sonic"))
+    write(tmp_path / "two/APPL_DB.json", dump(seeds.APPL).replace("leaf1", "sonic"))
+    text = fabscope("check", "-v", tmp_path).stdout
+    assert "CONFIG_DB is lacking" in text and "APPL_DB is lacking" in text
+
+
 def test_a_switch_of_several_chips_is_refused_by_name(tmp_path):
     lay_out(tmp_path, "leaf{n}.json", "leaf{n}.json")
     chip = {"DEVICE_METADATA|localhost": {"hostname": "big", "asic_name": "asic0"}, "PORT|Ethernet0": {}}

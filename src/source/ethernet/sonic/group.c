@@ -12,6 +12,7 @@
 #include "util/array.h"
 
 enum { SHORTEST_DATE = 6 };
+#define FACTORY_NAME "sonic"
 #define AMBIGUOUS (FS_NONE - 1)
 
 /* Ways to find a switch, the surest first. */
@@ -164,7 +165,7 @@ static uint64_t hash_of_name(const char *name)
 	return parse_path(name).without_reading;
 }
 
-/* A switch is known by the first of its dumps. Two that were never named are both "sonic". */
+/* A switch is known by the first of its dumps. Several may have the factory name. */
 static fs_id owner_by_identity(struct grouping *g, const struct fs_sonic_dump *dump)
 {
 	uint64_t identity = add_word(dump->mac, dump->name, strlen(dump->name));
@@ -201,7 +202,9 @@ static fs_id owner_by_lldp(struct grouping *g, const struct fs_sonic_dump *dump,
 		     !strncasecmp(dump->name, named->name, length)))
 			return owner;
 	}
-	owner = owner_by(g, BY_NAME, hash_of_name(dump->name));
+	owner = strcasecmp(dump->name, FACTORY_NAME)
+			? owner_by(g, BY_NAME, hash_of_name(dump->name))
+			: FS_NONE;
 	return owner < AMBIGUOUS && !g->dumps[owner].is_named_by_lldp ? owner
 								      : owner_by_identity(g, dump);
 }

@@ -107,6 +107,20 @@ static int compare_plan(struct fs_facts *facts, const struct fs_fabric *cables,
 	return 0;
 }
 
+static int compare_switches_plan(struct fs_facts *facts, struct fs_error *err)
+{
+	if (!facts->technology->is_read_by_device)
+		return 0;
+	facts->switches_plan = FS_NEW(&facts->arena, struct fs_switches_plan, 1);
+	if (!facts->switches_plan)
+		return fs_fail_memory(err);
+	int status =
+		fs_switches_plan_compare(facts->switches_plan, &facts->compared, facts->f, err);
+
+	facts->plan = facts->compared.plan;
+	return status;
+}
+
 static int find_expected(struct fs_facts *facts, struct fs_error *err)
 {
 	const struct fs_shape *shape = fs_shape_of_cables(&facts->shape);
@@ -117,7 +131,8 @@ static int find_expected(struct fs_facts *facts, struct fs_error *err)
 	    (facts->remembered &&
 	     fs_cabling_init(&facts->remembered_cables, facts->remembered, shape->f)))
 		return fs_fail_memory(err);
-	int status = facts->plan ? compare_plan(facts, shape->f, err) : 0;
+	int status = facts->plan ? compare_plan(facts, shape->f, err)
+				 : compare_switches_plan(facts, err);
 
 	facts->expected = (struct fs_expected){ .shape = shape,
 						.silent = facts->silent_cables,
@@ -166,6 +181,8 @@ void fs_facts_free(struct fs_facts *facts)
 	fs_expected_free(&facts->expected);
 	fs_cabling_free(&facts->remembered_cables);
 	fs_plan_result_free(&facts->compared);
+	if (facts->switches_plan)
+		fs_plan_free(&facts->switches_plan->plan);
 	fs_routes_free(&facts->routes);
 	fs_route_graph_free(&facts->graph);
 	fs_shape_free(&facts->shape);

@@ -4,6 +4,7 @@
 #include "check/similar_hosts.h"
 #include "expected/expected.h"
 #include "model/subnets.h"
+#include "plan/of_switches.h"
 #include "route/routes.h"
 
 /* What is being asked of a subnet. Each rule says in which of these it takes part. */
@@ -50,6 +51,7 @@ struct fs_facts {
 	struct fs_routes routes;
 	struct fs_plan_result compared; /* if there is a `plan` */
 	struct fs_expected expected;	/* with planes, this and `compared` are of the cables */
+	struct fs_switches_plan *switches_plan; /* it stands in if no `plan` is given */
 	struct fs_cabling remembered_cables;
 	bool *silent_cables;
 	bool plan_lists_planes;	      /* so it was not used */

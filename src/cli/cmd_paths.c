@@ -27,7 +27,7 @@ struct request {
 };
 
 struct answer {
-	struct fs_fabric fabric;
+	struct fs_site site; /* its first subnet is the job's */
 	struct fs_settings settings;
 	struct fs_job job;
 	struct fs_paths paths;
@@ -43,7 +43,11 @@ static void keep_to_job(struct fs_check *c, void *answer)
 {
 	struct answer *a = answer;
 
-	a->elsewhere = fs_paths_findings(&a->paths, &a->job, c);
+	if (c->facts->scope != FS_SCOPE_SUBNET) {
+		a->elsewhere += fs_job_findings_at_hosts(&a->job, c);
+		return;
+	}
+	a->elsewhere += fs_paths_findings(&a->paths, &a->job, c);
 	if (a->past.examined < a->past.topologies)
 		fs_findings_not_checked(c->findings, FS_TOPIC_ROUTES,
 					"the fabric changed %u times in this period; the routes "
@@ -64,10 +68,10 @@ static int recall(struct answer *a, const struct request *request, struct fs_que
 	struct fs_recollection memory = { 0 };
 	int status = fs_period_parse(&past.period, source->begin, source->end, fs_wall_ms(), err);
 
-	status = status ?: fs_past_paths_add(&a->past, &a->paths, &a->fabric, &past, err);
+	status = status ?: fs_past_paths_add(&a->past, &a->paths, a->site.subnets, &past, err);
 	status = status
 			 ?: fs_state_recall(&memory, &a->remembered, source->state_dir,
-					    a->fabric.time, err);
+					    a->site.subnets->time, err);
 	question->remembered = &a->remembered;
 	question->remembered_count = !memory.begins_later;
 	return fs_source_name_nodes(source, status, &a->remembered, err);
@@ -83,11 +87,11 @@ static int recall_repairs(struct answer *a, const struct request *request,
 
 	e->settings = &a->settings;
 	e->is_of_present = !request->has_files && !source->end;
-	int status = fs_expectation_recall(e, source->state_dir, a->fabric.time, err);
+	int status = fs_expectation_recall(e, source->state_dir, a->site.subnets->time, err);
 
 	fs_repairs_settle(&e->repairs,
 			  is_live ? INT64_MAX
-				  : fs_reading_ms(a->fabric.time) -
+				  : fs_reading_ms(a->site.subnets->time) -
 					    (source->state_dir ? FS_SURVEY_LAG_MS : 0));
 	question->repairs = &e->repairs;
 	question->has_totals = source->state_dir;
@@ -96,7 +100,8 @@ static int recall_repairs(struct answer *a, const struct request *request,
 
 static int find_answer(struct answer *a, const struct request *request, struct fs_error *err)
 {
-	int status = fs_job_init(&a->job, &a->fabric, request->hostlist, request->adapters, err);
+	int status =
+		fs_job_init(&a->job, a->site.subnets, request->hostlist, request->adapters, err);
 
 	if (status)
 		return status;
@@ -109,7 +114,7 @@ static int find_answer(struct answer *a, const struct request *request, struct f
 	if (request->source.state_dir && !request->has_files && !request->source.live_options)
 		status = recall(a, request, &question, err);
 	status = status ?: recall_repairs(a, request, &question, err);
-	return status ?: fs_judge_subnet(&a->verdict, &a->fabric, &question, err);
+	return status ?: fs_judge(&a->verdict, &a->site, &question, err);
 }
 
 static struct fs_paths_view view_of(struct answer *a, bool all)
@@ -217,7 +222,7 @@ static int run(int argc, char **argv)
 						   &err);
 	if (!status)
 		status = fs_source_load_routed(&request.source, argv + optind, argc - optind,
-					       &a.fabric, &err);
+					       &a.site, &err);
 	if (!status)
 		status = find_answer(&a, &request, &err);
 	status = status ? fs_cli_fail(&err) : print_answer(&a, &request);
@@ -229,7 +234,7 @@ static int run(int argc, char **argv)
 	fs_paths_free(&a.paths);
 	fs_job_free(&a.job);
 	fs_settings_free(&a.settings);
-	fs_fabric_free(&a.fabric);
+	fs_site_free(&a.site);
 	return status;
 }
 

@@ -301,6 +301,11 @@ static int load_and_report(struct request *q, struct fs_fabric *f)
 
 	if (status)
 		return status;
+	if (!fs_technology(f->technology)->max_unicast_lid)
+		return fs_fail(r->err, -EINVAL,
+			       "report is for Omni-Path and InfiniBand, and this fabric is %s; use "
+			       "`fabscope check`",
+			       fs_technology(f->technology)->name);
 	r->f = f;
 	if (q->live.source.begin)
 		fs_report_only_growth(f);

@@ -14,6 +14,12 @@ static struct fs_period period_to_examine(const struct fs_explanation *x)
 				   .end_ms = (failed_ms / 1000 + 10) * 1000 };
 }
 
+static void look_at(struct fs_inquiry *q, fs_id subnet)
+{
+	q->now = q->moments->f = &q->x->examination.site.subnets[subnet];
+	q->facts = &q->x->examination.verdict.subnets[subnet].facts;
+}
+
 static int examine_store(struct fs_inquiry *q, struct fs_error *err)
 {
 	struct fs_explanation *x = q->x;
@@ -27,7 +33,7 @@ static int examine_store(struct fs_inquiry *q, struct fs_error *err)
 	int status = fs_examination_run(&x->examination, &source, NULL, 0, err);
 
 	if (!status)
-		q->now = q->moments->f = x->examination.site.subnets;
+		look_at(q, 0);
 	if (status != -ENODATA)
 		return status ?: fs_past_open(q, period, err);
 	/* The logs may still show that it was not the fabric. */
@@ -37,21 +43,53 @@ static int examine_store(struct fs_inquiry *q, struct fs_error *err)
 	return 0;
 }
 
+/* Of those that the files hold: a subnet, or else a view of the hosts' ports. FS_NONE for none. */
+static fs_id find_examined(const struct fs_site *site, unsigned technology)
+{
+	for (fs_id id = 0; id < site->subnet_count; id++)
+		if (!technology || site->subnets[id].technology == technology)
+			return id;
+	return FS_NONE;
+}
+
+static void note_no_roce(struct fs_inquiry *q)
+{
+	fs_findings_not_checked(q->findings, FS_TOPIC_ROCE,
+				"the connections that failed ran over Ethernet, and --fabric gives "
+				"no RoCE host or switch");
+}
+
 static int examine_files(struct fs_inquiry *q, struct fs_error *err)
 {
 	struct fs_explanation *x = q->x;
-	int status = fs_examination_run(&x->examination, &x->source, x->files, x->file_count, err);
+	struct fs_source source = x->source;
+
+	source.subnet.technology = x->is_over_ethernet ? FS_ETHERNET : 0;
+	int status = fs_examination_run(&x->examination, &source, x->files, x->file_count, err);
 
 	if (status)
 		return status;
-	q->now = q->moments->f = x->examination.site.subnets;
+	fs_id subnet = find_examined(&x->examination.site, source.subnet.technology);
+
+	if (subnet == FS_NONE) {
+		fs_verdict_free(&x->examination.verdict);
+		note_no_roce(q);
+		return 0;
+	}
+	look_at(q, subnet);
+	fs_addresses_complete(q);
 	q->saw_failure = q->now->time && (q->now->time + 1) * 1000 >= x->failed_ms;
-	fs_findings_not_checked(
-		q->findings, FS_TOPIC_HISTORY,
-		"files show one moment, %s: routes and LIDs may have been others at the failure",
-		!q->now->time	 ? "which is not known"
-		: q->saw_failure ? "after the failure"
-				 : "before the failure");
+	fs_findings_not_checked(q->findings, FS_TOPIC_HISTORY,
+				"files show one moment, %s: %s may have been others at the failure",
+				!q->now->time	 ? "which is not known"
+				: q->saw_failure ? "after the failure"
+						 : "before the failure",
+				q->facts->technology->max_unicast_lid ? "routes and LIDs"
+								      : "addresses and settings");
+	if (!q->facts->technology->max_unicast_lid)
+		fs_findings_not_checked(
+			q->findings, FS_TOPIC_ROUTES,
+			"they were not read, so a pair may have taken any shortest path");
 	return 0;
 }
 
@@ -60,19 +98,16 @@ static int examine(struct fs_inquiry *q, struct fs_error *err)
 	struct fs_explanation *x = q->x;
 	int status = fs_examination_prepare(&x->examination, err);
 
-	if (!status && x->is_over_ethernet)
-		fs_findings_not_checked(q->findings, FS_TOPIC_ROCE,
-					"the connections that failed ran over Ethernet");
-	else if (!status && x->file_count)
+	if (!status && x->file_count)
 		status = examine_files(q, err);
+	else if (!status && x->is_over_ethernet)
+		note_no_roce(q);
 	else if (!status && x->source.state_dir)
 		status = examine_store(q, err);
 	else if (!status)
 		fs_findings_not_checked(q->findings, FS_TOPIC_HISTORY,
 					"there is no history of perfmgr, and no --fabric: the "
 					"fabric was not looked at");
-	if (!status && x->examination.verdict.subnet_count)
-		q->facts = &x->examination.verdict.subnets->facts;
 	return status;
 }
 
@@ -96,7 +131,7 @@ static void note_limits(struct fs_inquiry *q)
 		fs_findings_not_checked(q->findings, FS_TOPIC_LOGS,
 					"%s later lines were counted, but not kept",
 					fs_grouped(x->log->dropped_entries).text);
-	if (x->log->unresolved)
+	if (x->log->unresolved && (unplaced || !q->facts))
 		fs_findings_not_checked(q->findings, FS_TOPIC_LOGS,
 					"no name was found for %u of the addresses",
 					x->log->unresolved);
@@ -108,7 +143,7 @@ static void note_limits(struct fs_inquiry *q)
 		fs_findings_not_checked(
 			q->findings, FS_TOPIC_LOGS,
 			"%u of the %u failed pairs have an end that was not found in the fabric; "
-			"NCCL_DEBUG=INFO or --resolve ties addresses to hosts",
+			"NCCL_DEBUG=INFO, --resolve or the hosts' snapshots tie addresses to hosts",
 			unplaced, x->pair_count);
 }
 
@@ -125,10 +160,12 @@ static int find_bottleneck(struct fs_inquiry *q, struct fs_error *err)
 	if (status || fs_paths_find(&x->paths, &x->placed) ||
 	    fs_ring_order_find(&x->order, &x->paths, &x->placed))
 		return fs_fail_memory(err);
-	x->traffic = (struct fs_paths_view){ .job = &x->placed,
-					     .paths = &x->paths,
-					     .order = &x->order,
-					     .names = &x->examination.verdict.subnets->names };
+	x->traffic = (struct fs_paths_view){
+		.job = &x->placed,
+		.paths = &x->paths,
+		.order = &x->order,
+		.names = &x->examination.verdict.subnets[q->now - x->examination.site.subnets].names
+	};
 	return 0;
 }
 

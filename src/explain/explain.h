@@ -42,6 +42,7 @@ struct fs_suspect_port {
 	const char *node;
 	uint64_t guid;
 	unsigned port;
+	const char *label; /* may be NULL */
 };
 
 enum { FS_MOST_REASONS = 4 };
@@ -84,7 +85,7 @@ struct fs_timeline_row {
 
 /* Set the first part, and zero the rest. */
 struct fs_explanation {
-	const struct fs_log *log;
+	struct fs_log *log; /* hosts' snapshots complete the ends of its entries */
 	uint32_t log_count, unknown_log_count;
 	const char *unknown_log; /* the first in which no line was known */
 	struct fs_slurm_job job; /* borrowed; its hosts and times may be the user's */

@@ -29,6 +29,7 @@ struct fs_pair_end {
 	fs_id party;	 /* FS_NONE if the log does not say */
 	fs_id port;	 /* in the first moment; FS_NONE if only the host is known */
 	bool is_missing; /* the log names a host, adapter or LID that the fabric lacks */
+	fs_id bond;	 /* 1 plus the adapter, any of whose ports it may have used; else 0 */
 };
 
 struct fs_failed_pair {
@@ -109,6 +110,11 @@ double fs_timeliness(const struct fs_explanation *x, int64_t time_ms);
 #define FS_TIMELY (-3.0) /* from here up, it happened at the time of the failure */
 /* "8 s before the failure", or the time itself. */
 const char *fs_when_words(struct fs_explanation *x, int64_t time_ms);
+
+/* addresses.c */
+
+/* Gives the ends in the log the hosts and adapters that have their addresses. */
+void fs_addresses_complete(struct fs_inquiry *q);
 
 /* pairs.c */
 

@@ -168,6 +168,8 @@ static void suspect_json(struct fs_json *json, const struct fs_suspect *s)
 		fs_json_string(json, "node", s->ports[i].node);
 		fs_json_guid(json, "guid", s->ports[i].guid);
 		fs_json_uint(json, "port", s->ports[i].port);
+		if (s->ports[i].label)
+			fs_json_string(json, "label", s->ports[i].label);
 		fs_json_end(json);
 	}
 	fs_json_end(json);

@@ -45,6 +45,13 @@ static fs_id find_party(struct fs_inquiry *q, const char *name, fs_id host, bool
 	return q->party_count - 1;
 }
 
+/* Where each device is read by itself, a port may be up without a known neighbour. */
+static bool has_no_link(const struct fs_fabric *f, const struct fs_port *port)
+{
+	return fs_technology(f->technology)->is_read_by_device ? port->state == FS_DOWN
+							       : port->peer == FS_NONE;
+}
+
 /* An adapter may call itself HCA-1 and be mlx5_0 to its host. Then its name tells nothing. */
 static void find_device(const struct fs_inquiry *q, const struct fs_host *host,
 			const struct fs_log_end *named, struct fs_pair_end *end)
@@ -61,10 +68,16 @@ static void find_device(const struct fs_inquiry *q, const struct fs_host *host,
 		    !memcmp(device.text, wanted.text, device.length)) {
 			end->port = fs_fabric_port(f, host->adapters[i], named->port ?: 1);
 			end->is_missing =
-				end->port != FS_NONE && f->ports[end->port].peer == FS_NONE;
+				end->port != FS_NONE && has_no_link(f, &f->ports[end->port]);
+			/* Any member of a bond may have carried the connection. */
+			if (end->port != FS_NONE && f->ports[end->port].ethernet &&
+			    f->ports[end->port].ethernet->lag)
+				*end = (struct fs_pair_end){ .party = end->party,
+							     .port = FS_NONE,
+							     .bond = host->adapters[i] + 1 };
 			return;
 		}
-		end->is_missing = true;
+		end->is_missing = !fs_technology(f->technology)->is_read_by_device;
 	}
 }
 
@@ -95,8 +108,9 @@ struct fs_pair_end fs_end_find(struct fs_inquiry *q, const struct fs_log_end *na
 	else if (host != FS_NONE && named->device)
 		find_device(q, &q->hosts.items[host], named, &end);
 	else if (host == FS_NONE || named->lid)
-		end.is_missing = f->node_count && (named->lid || named->port_guid ||
-						   (named->host && q->host_by_name.count));
+		end.is_missing =
+			f->node_count && !fs_technology(f->technology)->is_read_by_device &&
+			(named->lid || named->port_guid || (named->host && q->host_by_name.count));
 	if (host != FS_NONE && (q->hosts.items[host].named || !named->host)) {
 		end.party = find_party(q, q->hosts.items[host].name, host, true);
 		return end;
@@ -119,7 +133,7 @@ static bool same_end(struct fs_pair_end a, struct fs_pair_end b)
 
 static void learn_end(struct fs_pair_end *known, struct fs_pair_end end)
 {
-	if (end.port != FS_NONE || end.is_missing)
+	if (end.port != FS_NONE || end.is_missing || end.bond)
 		*known = end;
 }
 

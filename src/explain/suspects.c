@@ -11,7 +11,8 @@ static struct fs_suspect_port place_of(const struct fs_fabric *f, const struct f
 
 	return (struct fs_suspect_port){ .node = node->name,
 					 .guid = node->guid,
-					 .port = port->num };
+					 .port = port->num,
+					 .label = fs_port_word(f, port) };
 }
 
 struct fs_suspect fs_suspect_at(struct fs_inquiry *q, struct fs_moment *m, fs_id id)

@@ -119,8 +119,8 @@ static void leave_undecided(struct fs_inquiry *q)
 	for (uint32_t i = 0; i < x->suspect_count; i++)
 		has_sign |= x->suspects[i].sign && x->suspects[i].weight > 0;
 	x->cause = FS_CAUSE_UNDECIDED;
-	if (x->is_over_ethernet)
-		x->summary = "the connections that failed ran over Ethernet (RoCE), which fabscope "
+	if (x->is_over_ethernet && !q->facts)
+		x->summary = "the connections that failed ran over Ethernet (RoCE), which perfmgr "
 			     "does not watch";
 	else if (has_sign)
 		x->summary = FS_TEXT(q, "the evidence does not decide; %s %s",
@@ -130,9 +130,12 @@ static void leave_undecided(struct fs_inquiry *q)
 			     "the failure";
 	else
 		x->summary = "nothing tells what the fabric did at that time";
-	if (x->is_over_ethernet)
-		x->settle = "Run `fabscope check --host` on the failed hosts, and read their "
-			    "switches' logs.";
+	if (x->is_over_ethernet && !q->facts)
+		x->settle = "Save the hosts with `fabscope snapshot --host`, and give their files "
+			    "and the switches' with --fabric.";
+	else if (q->facts && !q->facts->technology->has_manager)
+		x->settle = "Give the kernel logs of the failed hosts, and read their switches' "
+			    "logs of that time. Check that each host can ping the other's address.";
 	else if (!q->facts && x->source.state_dir)
 		x->settle = "perfmgr's history does not cover the log's time. If that is of "
 			    "another time zone, give --job, or -b and -e.";

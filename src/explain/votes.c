@@ -162,7 +162,8 @@ static struct choice ports_of(struct ballot *b, struct fs_pair_end end)
 	for (uint32_t i = 0;
 	     host != FS_NONE && !end.is_missing && i < q->hosts.items[host].adapter_count; i++)
 		fs_for_each_port(port, first, &first->nodes[q->hosts.items[host].adapters[i]])
-			offer(b, &choice, fs_port_id(first, port));
+			if (!end.bond || end.bond == port->node + 1)
+				offer(b, &choice, fs_port_id(first, port));
 	return choice;
 }
 

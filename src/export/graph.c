@@ -278,12 +278,15 @@ void fs_export_plan(struct fs_out *out, const struct fs_shape *shape)
 		for (int end = 0; end < 2; end++, port = fs_port_peer(f, port)) {
 			fs_out_csv_cell(out, fs_port_node(f, port)->name);
 			fs_out_char(out, ',');
-			fs_out_decimal(out, port->num, 0);
+			if (fs_port_word(f, port))
+				fs_out_csv_cell(out, fs_port_word(f, port));
+			else
+				fs_out_decimal(out, port->num, 0);
 			fs_out_char(out, ',');
 			fs_out_guid(out, fs_port_node(f, port)->guid);
 			fs_out_char(out, ',');
 		}
-		if (lanes) {
+		if (lanes && !fs_technology(f->technology)->rates_whole_links) {
 			fs_out_decimal(out, lanes, 0);
 			fs_out_char(out, 'x');
 		}

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "model/name_index.h"
+#include "util/port_names.h"
 #include "util/scan.h"
 #include "util/when.h"
 
@@ -68,9 +69,9 @@ static bool names_place(const struct fs_silence *silence, const struct fs_place 
 	struct fs_span pattern = { silence->node, strlen(silence->node) };
 	uint64_t guid;
 
-	if (silence->port >= 0 && (unsigned)silence->port != place->port)
+	if (silence->label && !(place->label && fs_port_names_agree(silence->label, place->label)))
 		return false;
-	if (silence->label && strcasecmp(silence->label, place->label ?: "") != 0)
+	if (silence->port >= 0 && (unsigned)silence->port != place->port)
 		return false;
 	if (silence->hosts)
 		return lists_node(silence->hosts, &node, no_memory);

@@ -145,8 +145,9 @@ static int check_usable(const struct fs_local_port *port, struct fs_error *err)
 {
 	if (port->ethernet)
 		return fs_fail(err, -EPROTONOSUPPORT,
-			       "%s port %u is in Ethernet mode; choose an InfiniBand port, or run "
-			       "`fabscope check --host` for its RoCE counters",
+			       "%s port %u is in Ethernet mode; this command is for InfiniBand and "
+			       "Omni-Path. For RoCE, run "
+			       "`fabscope check --host`, or check the files of `snapshot --host`",
 			       port->ca, port->num);
 	if (port->state > FS_DOWN)
 		return 0;

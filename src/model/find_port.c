@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "model/planes.h"
+#include "util/port_names.h"
 #include "util/scan.h"
 
 enum { TWIN_CAGES = 32 }; /* of an NDR switch */
@@ -18,6 +19,43 @@ static bool has_label(const struct fs_port *port, const char *label)
 		(fs_starts_with(port->label, "1/") && !strcmp(port->label + 2, label)));
 }
 
+/* Whether a number alone can mean the port of this name: 5 for "swp5" and for "Ethernet1/5". */
+static bool has_number(const char *text, uint64_t number)
+{
+	struct fs_port_name name = fs_port_name_parse(text ?: "");
+
+	for (unsigned i = 0; i + 1 < name.count; i++)
+		if (name.numbers[i] > 1)
+			return false;
+	return name.count && name.numbers[name.count - 1] == number;
+}
+
+static bool answers_to(const struct fs_port *port, const char *text)
+{
+	const char *alias = port->ethernet ? port->ethernet->alias : NULL;
+	uint64_t number;
+
+	if (fs_parse_number(text, UINT32_MAX, &number))
+		return has_number(port->label, number) || has_number(alias, number);
+	return (port->label && fs_port_names_agree(port->label, text)) ||
+	       (alias && fs_port_names_agree(alias, text));
+}
+
+/* FS_NONE also if several ports answer to it. */
+static fs_id port_by_name(const struct fs_fabric *f, const struct fs_node *node, const char *text)
+{
+	fs_id found = FS_NONE;
+
+	fs_for_each_port(port, f, node) {
+		if (!answers_to(port, text))
+			continue;
+		if (found != FS_NONE)
+			return FS_NONE;
+		found = fs_port_id(f, port);
+	}
+	return found;
+}
+
 fs_id fs_port_by_label(const struct fs_fabric *f, fs_id id, const char *label)
 {
 	const struct fs_node *node = &f->nodes[id];
@@ -27,6 +65,8 @@ fs_id fs_port_by_label(const struct fs_fabric *f, fs_id id, const char *label)
 	fs_for_each_port(port, f, node)
 		if (has_label(port, label))
 			return fs_port_id(f, port);
+	if (fs_technology(f->technology)->names_ports)
+		return port_by_name(f, node, label);
 	if (f->technology != FS_INFINIBAND || node->type != FS_SWITCH ||
 	    node->flags & FS_NODE_PORTS_GUESSED || node->num_ports / 2 != TWIN_CAGES)
 		return FS_NONE;
@@ -171,9 +211,41 @@ static int only_port(const struct search *s, const char *name, fs_id *found)
 		       *node->name ? node->name : name, name);
 }
 
+static int find_by_name(const struct search *s, const char *which, fs_id *found)
+{
+	const struct fs_node *node = &s->f->nodes[s->node];
+	const char *example = NULL;
+
+	*found = fs_port_by_label(s->f, s->node, fs_skip_blanks(which));
+	if (*found != FS_NONE)
+		return 0;
+	fs_for_each_port(port, s->f, node)
+		example = port->label ?: example;
+	return fs_fail(s->err, -EINVAL, "'%s' names no one port of %s; give a name such as %s",
+		       which, node->name, example ?: "Ethernet1");
+}
+
+/* A host's interface, as in "gpu12:ens1np0", belongs to one of its adapters. */
+static bool find_interface(const struct search *s, const char *host, const char *which,
+			   fs_id *found)
+{
+	for (const struct fs_name_entry *e = fs_name_index_find(s->index, host); e;
+	     e = fs_name_index_next(s->index, e))
+		fs_for_each_port(port, s->f, &s->f->nodes[e->node])
+			if (!fs_port_on_switch(s->f, port) && has_label(port, which)) {
+				*found = fs_port_id(s->f, port);
+				return true;
+			}
+	return false;
+}
+
 /* `which` is NULL for the only port of an adapter. */
 static int find_in_node(struct search *s, const char *name, const char *which, fs_id *port)
 {
+	bool names_ports = fs_technology(s->f->technology)->names_ports;
+
+	if (names_ports && which && find_interface(s, name, which, port))
+		return 0;
 	int status = find_node(s, name);
 	uint64_t number;
 
@@ -181,6 +253,8 @@ static int find_in_node(struct search *s, const char *name, const char *which, f
 		return status ?: only_port(s, name, port);
 	const struct fs_node *node = &s->f->nodes[s->node];
 
+	if (names_ports && node->type == FS_SWITCH)
+		return find_by_name(s, which, port);
 	if (!fs_parse_number(which, UINT32_MAX, &number))
 		*port = fs_port_by_label(s->f, s->node, fs_skip_blanks(which));
 	else
@@ -219,6 +293,10 @@ int fs_name_index_find_port(const struct fs_name_index *index, const struct fs_f
 		return fs_fail(err, status, "no node is called '%.80s...'", text);
 	char *colon = strrchr(name, ':');
 
+	/* Junos has a colon in the name of a split port: "leaf1:et-0/0/0:1". */
+	if (colon && memchr(strchr(name, ':'), '/', colon - strchr(name, ':')) &&
+	    fs_technology(f->technology)->names_ports)
+		colon = strchr(name, ':');
 	/* A name may hold colons itself, so it is tried whole first. */
 	if (colon && !fs_name_index_has(index, name) && !join_device(index, name)) {
 		*colon = '\0';

@@ -58,6 +58,12 @@ static inline unsigned fs_link_state(const struct fs_fabric *f, const struct fs_
 	return FS_MIN(port->state ?: FS_ACTIVE, fs_port_peer(f, port)->state ?: FS_ACTIVE);
 }
 
+/* What people call the port, where they do not go by its number; else NULL. */
+static inline const char *fs_port_word(const struct fs_fabric *f, const struct fs_port *port)
+{
+	return fs_technology(f->technology)->names_ports ? port->label : NULL;
+}
+
 /* The lanes that carry the port's link; 0 if unknown. */
 static inline unsigned fs_port_lanes(const struct fs_port *port)
 {

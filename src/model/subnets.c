@@ -197,6 +197,18 @@ static struct name_list list_names(const struct fs_site *site)
 	return list;
 }
 
+uint32_t fs_site_count_technology(const struct fs_site *site, unsigned technology, fs_id *last)
+{
+	uint32_t count = 0;
+
+	for (fs_id id = 0; id < fs_site_real_subnets(site); id++)
+		if (site->subnets[id].technology == technology) {
+			*last = id;
+			count++;
+		}
+	return count;
+}
+
 int fs_site_choose_subnet(const struct fs_site *site, struct fs_subnet_clues clues, fs_id *subnet,
 			  struct fs_error *err)
 {
@@ -211,6 +223,9 @@ int fs_site_choose_subnet(const struct fs_site *site, struct fs_subnet_clues clu
 	if (clues.name)
 		return fs_fail(err, -ENOENT, "no subnet is called '%s'; the input has %s",
 			       clues.name, list_names(site).text);
+	if (fs_site_count_technology(site, clues.technology, subnet) == 1)
+		return 0;
+	*subnet = FS_NONE;
 	if (clues.subject && fs_site_find_subject(site, clues, subnet))
 		return fs_fail_memory(err);
 	if (*subnet != FS_NONE)

@@ -20,7 +20,11 @@ struct fs_subnet_clues {
 	const char *name;    /* as --subnet gives it; it decides alone */
 	const char *subject; /* a port, a node, a cable's serial number or a host list */
 	const char *devices; /* the hosts' adapters that count: see fs_device_chosen() */
+	unsigned technology; /* if it is not 0, the only subnet of that is meant */
 };
+
+/* How many real subnets are of the technology. `last` gets the last of them. */
+uint32_t fs_site_count_technology(const struct fs_site *site, unsigned technology, fs_id *last);
 
 /* The one real subnet that knows the subject best, or FS_NONE. Returns 0 or -ENOMEM. */
 int fs_site_find_subject(const struct fs_site *site, struct fs_subnet_clues clues, fs_id *subnet);

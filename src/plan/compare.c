@@ -355,7 +355,9 @@ static int find_unknown(struct comparison *c)
 {
 	enum { MAX_ROUNDS = 64 }; /* no sweep sees further */
 	struct fs_planned_link *links = c->result->links;
-	bool partial = fs_topology_is_partial(c->f), more = c->f->gap_count;
+	bool by_device = fs_technology(c->f->technology)->is_read_by_device;
+	bool partial = by_device || fs_topology_is_partial(c->f);
+	bool more = c->f->gap_count && !by_device;
 
 	for (unsigned round = 0; more && round < MAX_ROUNDS; round++) {
 		more = false;

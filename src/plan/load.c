@@ -5,6 +5,7 @@
 #include <strings.h>
 #include <sys/stat.h>
 
+#include "model/ports.h"
 #include "plan/reader.h"
 #include "source/load.h"
 #include "source/opaxml/topology_xml.h"
@@ -111,8 +112,9 @@ static int add_fabric(struct fs_plan_reader *r, struct fs_fabric *f)
 			const struct fs_node *node = fs_port_node(f, port);
 
 			snprintf(numbers[end], sizeof(numbers[end]), "%u", port->num);
-			row.ends[end] =
-				(struct fs_plan_end){ node->name, NULL, numbers[end], node->guid };
+			row.ends[end] = (struct fs_plan_end){ node->name, NULL,
+							      fs_port_word(f, port) ?: numbers[end],
+							      node->guid };
 		}
 		status = fs_plan_add(r, &row);
 	}

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "model/find_port.h"
 #include "util/scan.h"
 
 enum { MAX_NUMBERS = 4 };
@@ -199,10 +200,45 @@ static const struct fs_name_entry *find_named(const struct fs_plan_locator *l,
 	return entry;
 }
 
+static int settle_named_port(const struct fs_fabric *f, const struct fs_plan_end *end,
+			     const struct fs_node *node, struct fs_plan_location *at,
+			     struct fs_error *err)
+{
+	fs_id port = fs_port_by_label(f, node - f->nodes, end->port);
+
+	at->is_unseen = port == FS_NONE;
+	if (port != FS_NONE)
+		at->end.number = f->ports[port].num;
+	else if (!(node->flags & FS_NODE_STUB))
+		return fs_fail(err, -EINVAL, "'%s' names no one port of the switch %s", end->port,
+			       node->name);
+	return 0;
+}
+
+/* A cell such as "ens1np0" tells both the adapter and its port. */
+static bool locate_interface(const struct fs_plan_locator *l, const struct fs_plan_end *end,
+			     struct fs_planned_end *at)
+{
+	const char *name = *end->port ? end->port : end->part;
+
+	for (const struct fs_name_entry *e = fs_name_index_find(&l->names, end->name); e && *name;
+	     e = fs_name_index_next(&l->names, e))
+		fs_for_each_port(port, l->f, &l->f->nodes[e->node])
+			if (!fs_port_on_switch(l->f, port) && port->label &&
+			    !strcasecmp(port->label, name)) {
+				*at = (struct fs_planned_end){ e->node, fs_port_id(l->f, port),
+							       port->num };
+				return true;
+			}
+	return false;
+}
+
 static int settle_switch_port(const struct fs_plan_locator *l, const struct fs_plan_end *end,
 			      const struct fs_node *node, const struct label *label,
 			      struct fs_plan_location *at, struct fs_error *err)
 {
+	if (fs_technology(l->f->technology)->names_ports && *end->port)
+		return settle_named_port(l->f, end, node, at, err);
 	unsigned number = label->odd || *label->device ? 0 : switch_port(l->f, node, label);
 
 	if (!number && *end->port)
@@ -272,6 +308,8 @@ int fs_plan_locate(const struct fs_plan_locator *l, const struct fs_plan_end *en
 
 	read_label(&label, end);
 	*at = (struct fs_plan_location){ { FS_NONE, FS_NONE }, .any = !*end->name && !guid };
+	if (fs_technology(f->technology)->names_ports && locate_interface(l, end, &at->end))
+		return 0;
 	if (!guid && !strncasecmp(end->name, "0x", 2))
 		fs_parse_number(end->name, UINT64_MAX, &guid);
 	if (guid)
@@ -298,7 +336,7 @@ int fs_plan_locate(const struct fs_plan_locator *l, const struct fs_plan_end *en
 	}
 	if (like != FS_NONE && f->nodes[like].type != FS_SWITCH)
 		note_unread(end, &f->nodes[like], &label, at);
-	if (at->end.node != FS_NONE) {
+	if (at->end.node != FS_NONE && !at->is_unseen) {
 		const struct fs_node *node = &f->nodes[at->end.node];
 		unsigned number = at->end.number ?: node->num_ports == 1;
 
@@ -328,7 +366,7 @@ bool fs_plan_location_fits(const struct fs_plan_locator *l, const struct fs_plan
 
 	if (at->any)
 		return true;
-	if (number_binds && at->end.number != port->num)
+	if (at->is_unseen || (number_binds && at->end.number != port->num))
 		return false;
 	for (const struct fs_name_entry *e = at->candidates; e;
 	     e = fs_name_index_next(&l->names, e))

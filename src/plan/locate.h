@@ -19,6 +19,7 @@ struct fs_plan_location {
 	const char
 		*unread; /* a cell about a host's port that is of no help in finding it, or NULL */
 	bool in_doubt;	 /* the end's other cells leave several ports that it could mean */
+	bool is_unseen;	 /* its switch gave no file, and no neighbour tells of this port */
 	bool one_plug;	 /* so that a second cable at `key` is a contradiction */
 };
 

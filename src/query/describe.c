@@ -62,3 +62,13 @@ bool fs_fabric_is_whole(const struct fs_fabric *f)
 			return false;
 	return true;
 }
+
+uint32_t fs_count_unread_switches(const struct fs_fabric *f)
+{
+	uint32_t count = 0;
+
+	for (fs_id id = 0; fs_technology(f->technology)->is_read_by_device && id < f->node_count;
+	     id++)
+		count += f->nodes[id].type == FS_SWITCH && f->nodes[id].flags & FS_NODE_STUB;
+	return count;
+}

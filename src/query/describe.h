@@ -18,3 +18,6 @@ const char *fs_adaptive_name(enum fs_adaptive adaptive); /* "off", "unknown" or 
 
 /* Whether all that its source set out to read was read. */
 bool fs_fabric_is_whole(const struct fs_fabric *f);
+
+/* Where each device is read by itself: the switches that only their neighbours tell of. */
+uint32_t fs_count_unread_switches(const struct fs_fabric *f);

@@ -249,7 +249,7 @@ static void load_host_links(struct fs_traffic *traffic, const struct fs_job *job
 /* Cables that were not read may join what seems apart. */
 static void count_without_tables(struct fs_paths *paths, const struct fs_fabric *f)
 {
-	if (!fs_topology_is_partial(f))
+	if (!fs_topology_is_partial(f) && !fs_count_unread_switches(f))
 		paths->broken = paths->severed.count;
 	paths->unknown = paths->pairs - paths->broken;
 }

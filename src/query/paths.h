@@ -9,7 +9,7 @@ struct fs_job_host {
 	const char *name;
 	fs_id *ports; /* those that can send, in the order of their adapters' names */
 	uint32_t port_count;
-	uint32_t ports_without_lid; /* active, but not among `ports` */
+	uint32_t ports_without_lid; /* active, but not among `ports`; also if unplaced */
 };
 
 /*
@@ -23,6 +23,7 @@ struct fs_job {
 	fs_id *ends;		   /* [rail * host_count + host] */
 	bool *idle;		   /* by port: it is a host's, and chosen, but cannot send */
 	uint32_t host_count, absent_count, rail_count;
+	uint32_t unplaced_ports;   /* they are up, but nothing tells where they are cabled */
 	uint32_t rails_left_out;   /* planes in which some host has no port */
 	bool has_host_without_lid; /* which is in neither list */
 	struct fs_arena arena;
@@ -116,6 +117,8 @@ void fs_ring_order_free(struct fs_ring_order *order);
  */
 uint32_t fs_paths_findings(const struct fs_paths *paths, const struct fs_job *job,
 			   struct fs_check *c);
+/* The same for a view of the site's hosts: it keeps the findings at those of the job. */
+uint32_t fs_job_findings_at_hosts(const struct fs_job *job, struct fs_check *c);
 
 /* "delivered", "unknown", "hole" and so on; and the same as a phrase about a switch. */
 const char *fs_route_end_name(enum fs_route_end end);

@@ -116,6 +116,8 @@ static void report_severed(const struct fs_paths *paths, struct fs_check *c)
 			    fs_name_port(c->names, to));
 	fs_check_at_port(c, finding, from);
 	fs_check_at_port(c, finding, to);
+	if (!paths->broken && c->facts->technology->is_read_by_device)
+		fs_finding_action(finding, "Add the files of the switches between these hosts.");
 	fs_finding_set_harm(finding, (double)paths->severed.count);
 }
 
@@ -317,6 +319,40 @@ static void report_lost_rails(const struct fs_job *job, struct fs_check *c)
 	}
 }
 
+static bool is_of_job(const struct fs_map *names, const char *host)
+{
+	return host && fs_map_get(names, fs_name_key(host, strlen(host))) != FS_NONE;
+}
+
+uint32_t fs_job_findings_at_hosts(const struct fs_job *job, struct fs_check *c)
+{
+	struct fs_map names = { 0 };
+	uint32_t elsewhere = 0;
+
+	for (uint32_t i = 0; i < job->host_count + job->absent_count; i++) {
+		struct fs_span name = { 0 };
+
+		if (i < job->host_count)
+			name = fs_adapter_host(
+				fs_port_node(job->f, &job->f->ports[*job->hosts[i].ports]));
+		else
+			name = (struct fs_span){ job->absent[i - job->host_count],
+						 (int)strlen(job->absent[i - job->host_count]) };
+		c->arena->failed |= fs_map_put(&names, fs_name_key(name.text, name.length), i) != 0;
+	}
+	for (uint32_t i = 0; i < c->findings->count; i++) {
+		struct fs_finding *finding = c->findings->items[i];
+		bool is_kept = !finding->place_count && finding->severity > FS_INFO;
+
+		for (uint32_t p = 0; p < finding->place_count; p++)
+			is_kept |= is_of_job(&names, finding->places[p].host);
+		finding->withdrawn = !is_kept;
+		elsewhere += !is_kept && finding->severity > FS_INFO && !finding->silenced;
+	}
+	fs_map_free(&names);
+	return elsewhere;
+}
+
 uint32_t fs_paths_findings(const struct fs_paths *paths, const struct fs_job *job,
 			   struct fs_check *c)
 {
@@ -341,6 +377,12 @@ uint32_t fs_paths_findings(const struct fs_paths *paths, const struct fs_job *jo
 		report_faults(paths, c);
 	else
 		report_severed(paths, c);
-	report_partitions(job, c);
+	if (job->unplaced_ports)
+		fs_findings_not_checked(c->findings, FS_TOPIC_JOB,
+					"%u of the job's ports were left out: they are up, but "
+					"nothing tells where they are cabled",
+					job->unplaced_ports);
+	if (c->facts->technology->max_unicast_lid)
+		report_partitions(job, c);
 	return elsewhere;
 }

@@ -19,7 +19,14 @@ struct builder {
 
 static bool can_send(const struct fs_fabric *f, const struct fs_port *port)
 {
-	return fs_link_works(f, port) && fs_port_lid_valid(f, port);
+	return fs_link_works(f, port) &&
+	       (!fs_technology(f->technology)->max_unicast_lid || fs_port_lid_valid(f, port));
+}
+
+static bool is_unplaced(const struct fs_fabric *f, const struct fs_port *port)
+{
+	return fs_technology(f->technology)->is_read_by_device && port->peer == FS_NONE &&
+	       port->state == FS_ACTIVE;
 }
 
 /* The rule on LIDs reports such a port, so its host is not absent. */
@@ -103,7 +110,8 @@ static int add_host(struct builder *b, const char *name, struct fs_error *err)
 				!can_send(b->f, plane);
 			if (can_send(b->f, port))
 				host.ports[host.port_count++] = id;
-			host.ports_without_lid += lacks_lid(b->f, port);
+			host.ports_without_lid += lacks_lid(b->f, port) || is_unplaced(b->f, port);
+			job->unplaced_ports += is_unplaced(b->f, port);
 		}
 	}
 	if (job->arena.failed)
@@ -259,6 +267,9 @@ int fs_job_init(struct fs_job *job, const struct fs_fabric *f, const char *hostl
 	if (job->host_count < 2 && job->absent_count)
 		return fs_fail(err, -ENOENT, "the fabric has no host %s with an active port%s",
 			       job->absent[0], devices ? " that --adapters names" : "");
+	if (job->host_count < 2 && b.without_lid && job->unplaced_ports)
+		return fs_fail(err, -ENODATA, "nothing tells where %s is cabled; run lldpd on it",
+			       b.without_lid);
 	if (job->host_count < 2 && b.without_lid)
 		return fs_fail(err, -ENETUNREACH,
 			       "%s has no valid LID, so no route leads to it; read the subnet "

@@ -252,7 +252,10 @@ void fs_paths_text(struct fs_out *out, const struct fs_paths_view *view)
 		fs_out_printf(out, "; %s of %s routes arrive", fs_grouped(paths->routed).text,
 			      fs_grouped(paths->pairs).text);
 	fs_out_char(out, '\n');
-	if (!paths->has_tables)
+	if (!fs_technology(job->f->technology)->max_unicast_lid)
+		fs_out_str(out, "The routes were not read: traffic is taken to spread over all "
+				"shortest paths.\n");
+	else if (!paths->has_tables)
 		fs_out_str(out,
 			   "No forwarding tables: traffic is taken to spread over all shortest "
 			   "paths.\n");
@@ -261,7 +264,10 @@ void fs_paths_text(struct fs_out *out, const struct fs_paths_view *view)
 				"shortest paths.\n");
 	else if (fs_fabric_adaptive(job->f) == FS_ADAPTIVE_UNKNOWN)
 		fs_out_str(out, "Adaptive routing may be on: these are the static paths only.\n");
-	if (job->host_count > 2) {
+	if (!paths->has_tables && paths->severed.count && !paths->broken) {
+		fs_out_str(out, "Some of the links between these hosts are not known, so no "
+				"bandwidth can be told.\n");
+	} else if (job->host_count > 2) {
 		fs_paths_traffic_text(out, view);
 	} else {
 		if (paths->has_tables)

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "model/plane_reach.h"
+#include "query/describe.h"
 #include "util/scan.h"
 
 int fs_whatif_init(struct fs_whatif *w, const struct fs_fabric *f, struct fs_error *err)
@@ -11,6 +12,10 @@ int fs_whatif_init(struct fs_whatif *w, const struct fs_fabric *f, struct fs_err
 	*w = (struct fs_whatif){ f };
 	if (!(f->content & FS_HAS_TOPOLOGY) || !f->link_count)
 		return fs_fail(err, -EINVAL, "the input has no links");
+	if (fs_count_unread_switches(f) && fs_topology_is_partial(f))
+		return fs_fail(err, -ENODATA,
+			       "the input does not tell how the switches are cabled to each other; "
+			       "add their walks or dumps");
 	if (fs_cabling_init(&w->cabling, f, NULL))
 		return fs_fail_memory(err);
 	if (w->cabling.left_out)
@@ -70,8 +75,10 @@ static int remove_at_port(struct fs_whatif *w, const char *text, struct fs_error
 	const struct fs_port *port = &w->f->ports[id];
 
 	if (port->peer == FS_NONE)
-		return fs_fail(err, -EINVAL, "%s has no link at port %u",
-			       fs_port_node(w->f, port)->name, port->num);
+		return fs_port_word(w->f, port)
+			       ? fs_fail(err, -EINVAL, "%s has no known link", text)
+			       : fs_fail(err, -EINVAL, "%s has no link at port %u",
+					 fs_port_node(w->f, port)->name, port->num);
 	remove_link(w, port);
 	return 0;
 }

@@ -64,7 +64,11 @@ static void routes_text(struct fs_out *out, const struct fs_whatif *w, struct fs
 	enum fs_adaptive adaptive = fs_fabric_adaptive(w->f);
 
 	if (!w->has_routes) {
-		fs_out_str(out, "Routes: not checked; the input has no forwarding tables\n");
+		fs_out_str(out,
+			   fs_technology(w->f->technology)->max_unicast_lid
+				   ? "Routes: not checked; the input has no forwarding tables\n"
+				   : "Routes: not read; traffic is taken to use the shortest paths "
+				     "that are left\n");
 		return;
 	}
 	fs_out_printf(
@@ -205,6 +209,12 @@ int fs_whatif_text(struct fs_out *out, const struct fs_whatif *w, bool all)
 				      ? " Some planes are lost already; bandwidth and single "
 					"points of failure count them as working."
 				      : "");
+	uint32_t unread = fs_count_unread_switches(w->f);
+
+	if (unread)
+		fs_out_printf(
+			out, "Only neighbours tell of %s switch%s, which may have further links.\n",
+			fs_grouped(unread).text, unread == 1 ? "" : "es");
 	if (!fs_fabric_is_whole(w->f))
 		fs_out_str(out,
 			   "The fabric was not read whole, so this may be wrong; see check.\n");

@@ -65,7 +65,12 @@ int fs_source_finish_site(const struct fs_source *source, struct fs_site *site, 
 		return fs_fail(err, -E2BIG, "the input holds more than %d subnets", FS_MAX_SUBNETS);
 	if (!status && shows_names && source->name_subnets)
 		status = source->name_subnets(site, source->settings, err);
-	if (!status && (source->one_subnet || source->subnet.name))
+	fs_id last;
+	/* The hosts' own view of their ports may still tell of that technology. */
+	bool lacks_subnet = source->subnet.technology &&
+			    !fs_site_count_technology(site, source->subnet.technology, &last);
+
+	if (!status && ((source->one_subnet && !lacks_subnet) || source->subnet.name))
 		status = fs_site_choose_subnet(site, source->subnet, kept, err)
 				 ?: fs_site_narrow(site, *kept, err);
 	return status || source->leaves_hosts_apart ? status : fs_site_settle(site, err);

@@ -90,10 +90,12 @@ int fs_source_choose_store(struct fs_source *source, char *const *files, size_t 
 int fs_source_finish_site(const struct fs_source *source, struct fs_site *site, fs_id *kept,
 			  struct fs_error *err);
 
-/* As fs_source_load(), but with a history and an option for the live fabric, the routes are the
- * live ones. */
+/*
+ * A site of one subnet. With a history and an option for the live fabric, the routes are the live
+ * ones. The site is zeroed at first; release it whatever this returns.
+ */
 int fs_source_load_routed(const struct fs_source *source, char *const *files, size_t count,
-			  struct fs_fabric *f, struct fs_error *err);
+			  struct fs_site *site, struct fs_error *err);
 
 /* For a command that works through one port: fails if the options are for several. */
 int fs_source_check_one_port(const struct fs_source *source, struct fs_error *err);

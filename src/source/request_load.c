@@ -254,23 +254,24 @@ int fs_source_choose_store(struct fs_source *source, char *const *files, size_t 
 }
 
 int fs_source_load_routed(const struct fs_source *source, char *const *files, size_t count,
-			  struct fs_fabric *f, struct fs_error *err)
+			  struct fs_site *site, struct fs_error *err)
 {
 	struct fs_source live = *source;
 	struct fs_period period;
 
+	live.one_subnet = true;
 	if (count || !source->state_dir)
-		return fs_source_load(source, files, count, f, err);
+		return fs_source_load_site(&live, files, count, site, err);
 	live.to_judge = true;
 	if (!source->live_options)
-		return fs_source_load(&live, NULL, 0, f, err);
+		return fs_source_load_site(&live, NULL, 0, site, err);
 	live.state_dir = live.begin = live.end = NULL;
 	live.skip |= FS_HAS_COUNTERS;
 	int status = fs_period_parse(&period, source->begin, source->end, fs_wall_ms(), err);
 
 	if (status)
 		return status;
-	if ((status = fs_source_load(&live, NULL, 0, f, err)))
+	if ((status = fs_source_load_site(&live, NULL, 0, site, err)))
 		return status;
-	return fs_state_load(f, source->state_dir, period, true, err);
+	return fs_state_load(site->subnets, source->state_dir, period, true, err);
 }

@@ -424,6 +424,11 @@ static void write_unknown(struct writer *w, const struct keyed *rows, uint32_t c
 			finding,
 			"Its link is up. Check whether %s is hung, or protected by an M_Key.",
 			silent);
+	} else if (w->c->facts->technology->is_read_by_device) {
+		fs_finding_summary(finding, "{count} planned {link is|links are} unknown, since no "
+					    "file tells of a neighbour there");
+		fs_finding_action(finding,
+				  "Add the files of these devices, and check that they run LLDP.");
 	} else {
 		fs_finding_summary(finding, "{count} planned {link is|links are} unknown, since "
 					    "the topology is cut short");
@@ -465,6 +470,11 @@ static const struct fs_port *rated_port(const struct writer *w, uint32_t row)
 	return fs_port_peer(w->f, peer);
 }
 
+static double planned_gbps(const struct fs_plan_row *row)
+{
+	return row->gbps > 0 ? row->gbps : row->lane_gbps * (row->lanes ?: 4);
+}
+
 /* Plans give nominal rates, which the signalling rate never falls below. */
 static bool is_slow(const struct writer *w, uint32_t row)
 {
@@ -477,6 +487,8 @@ static bool is_slow(const struct writer *w, uint32_t row)
 	unsigned lanes = fs_width_lanes(rate.width);
 	double lane = fs_lane_signal_gbps(w->f->technology, rate.speed) * ROUNDING;
 
+	if (w->c->facts->technology->rates_whole_links)
+		return lane > 0 && lane < planned_gbps(plan);
 	if (lanes && lanes < plan->lanes)
 		return true;
 	return lanes && lane > 0 && (lane < plan->lane_gbps || lane * lanes < plan->gbps);
@@ -497,11 +509,6 @@ static void note_unknown_rates(struct writer *w)
 		fs_findings_not_checked(w->c->findings, FS_TOPIC_PLANNED_RATES,
 					"the input does not tell the rate of %s planned link%s",
 					fs_grouped(count).text, fs_plural(count));
-}
-
-static double planned_gbps(const struct fs_plan_row *row)
-{
-	return row->gbps > 0 ? row->gbps : row->lane_gbps * (row->lanes ?: 4);
 }
 
 /* The rows have one rate and one planned rate. */

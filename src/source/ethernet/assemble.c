@@ -5,8 +5,8 @@
 
 #include "model/adapters.h"
 #include "source/ethernet/assembly.h"
-#include "source/ethernet/port_names.h"
 #include "util/array.h"
+#include "util/port_names.h"
 
 int fs_device_name_length(const char *name)
 {

@@ -3,8 +3,8 @@
 
 #include "source/ethernet/assembly.h"
 #include "source/ethernet/lldp.h"
-#include "source/ethernet/port_names.h"
 #include "util/array.h"
+#include "util/port_names.h"
 
 struct building {
 	struct fs_assembly *a;

@@ -9,7 +9,7 @@
 #include "model/adapters.h"
 #include "source/ethernet/assembly.h"
 #include "source/ethernet/lldp.h"
-#include "source/ethernet/port_names.h"
+#include "util/port_names.h"
 #include "util/scan.h"
 
 enum {

@@ -12,8 +12,8 @@
 #include <strings.h>
 
 #include "source/ethernet/assembly.h"
-#include "source/ethernet/port_names.h"
 #include "util/array.h"
+#include "util/port_names.h"
 
 /* A layout stands in for another if it has this share of that one's ports, and no more besides. */
 #define SIMILAR_SHARE 0.75

@@ -8,8 +8,8 @@
 #include "model/fields.h"
 #include "source/ethernet/assembly.h"
 #include "source/ethernet/lldp.h"
-#include "source/ethernet/port_names.h"
 #include "util/array.h"
+#include "util/port_names.h"
 
 enum { MOST_NAMESAKES_TRIED = 64 };
 /* Of more records of one switch, the older ones only serve for growth. */

@@ -3,9 +3,9 @@
 #include <strings.h>
 
 #include "source/ethernet/lldp.h"
-#include "source/ethernet/port_names.h"
 #include "source/ethernet/snmp/walk.h"
 #include "util/array.h"
+#include "util/port_names.h"
 #include "util/scan.h"
 
 /* IANAifType; and ifAdminStatus and ifOperStatus of RFC 2863. */

@@ -1,4 +1,4 @@
-#include "source/ethernet/port_names.h"
+#include "util/port_names.h"
 
 #include <ctype.h>
 #include <strings.h>

@@ -4,13 +4,10 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "cli/json_memory.h"
 #include "config.h"
 #include "util/array.h"
 #include "util/scan.h"
-
-#if FS_WITH_JSON
-#include <jansson.h>
-#endif
 
 static const struct fs_command *commands[] = {
 #define FS_ROW(name) &fs_command_##name,
@@ -94,23 +91,9 @@ static bool hold_closed_streams(void)
 	return true;
 }
 
-#if FS_WITH_JSON
-/* Jansson's lexer goes on after a failed allocation, and may then overrun its buffer. */
-static void *allocate_or_exit(size_t size)
-{
-	void *memory = malloc(size);
-
-	if (!memory)
-		_exit(fs_cli_error("out of memory"));
-	return memory;
-}
-#endif
-
 int main(int argc, char **argv)
 {
-#if FS_WITH_JSON
-	json_set_alloc_funcs(allocate_or_exit, free);
-#endif
+	fs_cli_set_json_memory();
 	if (!hold_closed_streams())
 		return fs_cli_error("cannot open /dev/null: %s", strerror(errno));
 	atexit(correct_early_exit);

@@ -50,6 +50,11 @@ def tables(rows):
     return json.dumps(result, indent=4)
 
 
+def unsorted(rows):
+    """As jq prints what was dumped without -y."""
+    return json.dumps({key: {"type": "hash", "value": row, "ttl": -0.001, "expireat": START} for key, row in rows.items()}, indent=2)
+
+
 def write(path, text):
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a") as file:
@@ -94,7 +99,7 @@ def test_files_find_their_switch_in_any_order(tmp_path, pattern, later):
 
 def test_the_three_shapes_are_read_alike(tmp_path):
     results = [check(write(tmp_path / str(n) / "leaf1.json", "admin@leaf1:~$ sh collect\n" + shape(seeds.CONFIG) + dump(seeds.APPL)))
-               for n, shape in enumerate([dump, seeds.dump, json.dumps, tables])]
+               for n, shape in enumerate([dump, unsorted, seeds.dump, json.dumps, tables])]
     assert results[0]["fabric"]["links"] == 1 and all(result["findings"] == results[0]["findings"] for result in results)
     assert not any("CONFIG_DB is lacking" in json.dumps(result) for result in results)
 

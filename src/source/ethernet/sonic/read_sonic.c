@@ -98,7 +98,7 @@ static json_t *unwrap(struct fs_sonic_dump *dump, json_t *entry)
 	double time = json_number_value(json_object_get(entry, "expireat")) -
 		      json_number_value(json_object_get(entry, "ttl"));
 
-	if (!json_is_object(fields) || !json_is_string(json_object_get(entry, "type")))
+	if (!json_is_object(fields))
 		return entry;
 	if (!dump->time && json_object_get(entry, "expireat") && time > 0 && time < LATEST_TIME)
 		dump->time = time;
@@ -135,15 +135,15 @@ struct reading {
 	double time; /* of the dump before */
 };
 
-/* Whether the line is only `"ttl": -0.001,` or `"expireat": 1602451533.2,`. */
-static bool is_time_line(const char *line, const char *end)
+/* Whether the line is only `"ttl": -0.001,`, `"expireat": 1602451533.2,` or `"type": "hash",`. */
+static bool is_wrapping(const char *line, const char *end)
 {
-	static const char *const keys[] = { "\"ttl\":", "\"expireat\":" };
+	static const char *const starts[] = { "\"ttl\":", "\"expireat\":", "\"type\": \"hash\"" };
 
-	for (size_t i = 0; i < FS_COUNT(keys); i++) {
-		size_t length = strlen(keys[i]);
+	for (size_t i = 0; i < FS_COUNT(starts); i++) {
+		size_t length = strlen(starts[i]);
 
-		if ((size_t)(end - line) <= length || memcmp(line, keys[i], length) != 0)
+		if ((size_t)(end - line) <= length || memcmp(line, starts[i], length) != 0)
 			continue;
 		line += length + strspn(line + length, " -.0123456789");
 		return *line == ',' && line + 1 + strspn(line + 1, " \r") == end;
@@ -153,10 +153,10 @@ static bool is_time_line(const char *line, const char *end)
 
 /*
  * Jansson takes most of the time, and a blank costs it as much as any byte. So indents go, and so
- * do an entry's times once the dump has one. No string holds a line end, and the lines remain.
- * Returns false without memory.
+ * does an entry's wrapping once it has told the time. No string holds a line end, and the lines
+ * remain. Returns false without memory.
  */
-static bool shorten(struct fs_out *text, bool keeps_times)
+static bool shorten(struct fs_out *text, bool keeps_wrapping)
 {
 	const char *from = fs_out_string(text), *end = from + text->used, *line_end;
 	char *to = text->data;
@@ -164,7 +164,7 @@ static bool shorten(struct fs_out *text, bool keeps_times)
 	if (text->error)
 		return false;
 	while ((line_end = memchr(from, '\n', end - from))) {
-		if (!keeps_times && is_time_line(from, line_end))
+		if (!keeps_wrapping && is_wrapping(from, line_end))
 			from = line_end;
 		to = (char *)memmove(to, from, line_end + 1 - from) + (line_end + 1 - from);
 		from = line_end + 1 + strspn(line_end + 1, " ");

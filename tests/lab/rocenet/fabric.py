@@ -156,7 +156,7 @@ class Host:
     model: Model
     runs_lldpd: bool = True
     arp_ignore: int = 0
-    nccl: dict[str, int] = field(default_factory=dict)
+    nccl: dict[str, int | str] = field(default_factory=dict)
     forced_tos: int | None = None
     lossy_traffic: bool = False  # its jobs send with ToS 0
     adapters: list[Adapter] = field(default_factory=list, repr=False)

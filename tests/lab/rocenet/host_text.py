@@ -59,7 +59,7 @@ def interface_lines(adapter: Adapter, port: Port, design: Design, twice: bool) -
     host = adapter.host
     state = f"state={ACTIVE} phys_state={LINK_UP} speed_active={SPEED_BITS[port.gbps]:#x}" if port.peer else f"state={DOWN} phys_state={POLLING}"
     speeds = sum(bit for gbps, bit in SPEED_BITS.items() if gbps <= host.model.gbps)
-    tos = host.nccl.get("NCCL_IB_TC", design.tos) if host.forced_tos is None else host.forced_tos
+    tos = int(host.nccl.get("NCCL_IB_TC", design.tos)) if host.forced_tos is None else host.forced_tos
     priority = 0 if host.lossy_traffic or not port.trusts_dscp else port.dscp_map[tos >> 2]
     yield f"interface name={port.name} {state} mtu={port.mtu} speed_enabled={speeds:#x} speed_supported={speeds:#x}"
     yield "counters " + interface_counts(port, port.totals, priority)

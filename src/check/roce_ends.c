@@ -307,7 +307,7 @@ struct fs_roce *fs_roce_of(struct fs_check *c)
 
 	if (c->arena->failed)
 		return NULL;
-	*r = (struct fs_roce){ .c = c, .ends = ends, .next_symptom = &r->symptoms };
+	*r = (struct fs_roce){ .c = c, .ends = ends };
 	fs_for_each_host(host, c)
 		add_host(&s, host, true);
 	if (c->facts->scope == FS_SCOPE_SUBNET && c->f->content & FS_HAS_TOPOLOGY)
@@ -433,7 +433,8 @@ const char *fs_roce_priorities(const struct fs_roce *r, unsigned mask)
 struct fs_roce_symptom {
 	struct fs_finding *finding;
 	const char *alike, *device;
-	uint64_t sort; /* equal for those that are alike */
+	uint64_t sort;	    /* equal for those that are alike */
+	const char *action; /* may be NULL */
 	struct fs_roce_symptom *next;
 };
 
@@ -458,20 +459,32 @@ struct fs_finding *fs_roce_find(struct fs_roce *r, const struct fs_fault *fault,
 		return finding;
 	*symptom = (struct fs_roce_symptom){ finding, alike, device_name(r, odd),
 					     fs_hash_string(alike) + (uintptr_t)fault };
-	*r->next_symptom = symptom;
-	r->next_symptom = &symptom->next;
+	*(r->latest ? &r->latest->next : &r->symptoms) = symptom;
+	r->latest = symptom;
 	return finding;
 }
 
+void fs_roce_advise_all(struct fs_roce *r, const char *format, ...)
+{
+	va_list args;
+
+	if (!r->latest)
+		return;
+	va_start(args, format);
+	r->latest->action = fs_arena_vprintf(&r->c->findings->arena, format, args);
+	va_end(args);
+}
+
 /* `device` is NULL for a fault that all devices share. */
-static const struct fs_fault *
-fault_of_group(struct fs_check *c, const struct fs_roce_symptom *first, const char *device)
+static struct fs_fault *fault_of_group(struct fs_check *c, const struct fs_roce_symptom *first,
+				       const char *device)
 {
 	struct fs_fault *fault = fs_check_own_fault(c, first->finding->fault);
 	struct fs_arena *arena = &c->findings->arena;
 
 	if (!fault)
-		return first->finding->fault;
+		return NULL;
+	fault->action = first->action ?: fault->action;
 	fault->many = fs_arena_printf(arena, "ports%s%s %s", device ? " of " : "", device ?: "",
 				      first->alike);
 	fault->group = fs_arena_printf(arena, "%016" PRIx64, fs_hash_string(fault->many ?: ""));
@@ -494,7 +507,7 @@ void fs_roce_group(struct fs_roce *r)
 				fs_map_put(&seen, key, 0) ||
 				fs_map_put(&devices, s->sort, before == FS_NONE ? 1 : before + 1);
 	}
-	const struct fs_fault **faults = FS_NEW(c->arena, const struct fs_fault *, count + 1);
+	struct fs_fault **faults = FS_NEW(c->arena, struct fs_fault *, count + 1);
 
 	for (const struct fs_roce_symptom *s = r->symptoms; s && faults; s = s->next) {
 		const char *device =
@@ -507,13 +520,16 @@ void fs_roce_group(struct fs_roce *r)
 			faults[group] = fault_of_group(c, s, device);
 			c->arena->failed |= fs_map_put(&groups, key, group) != 0;
 		}
+		if (!faults[group])
+			continue;
+		if (strcmp(faults[group]->action, s->action ?: "") != 0)
+			faults[group]->action = s->finding->fault->action;
 		s->finding->fault = faults[group];
 	}
 	fs_map_free(&seen);
 	fs_map_free(&devices);
 	fs_map_free(&groups);
-	r->symptoms = NULL;
-	r->next_symptom = &r->symptoms;
+	r->symptoms = r->latest = NULL;
 }
 
 void fs_roce_not_checked(const struct fs_roce *r, struct fs_roce_unknown unknown,

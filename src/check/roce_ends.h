@@ -33,7 +33,7 @@ struct fs_roce {
 	struct fs_check *c;
 	struct fs_roce_end *ends; /* the first `judged` are those of this subnet */
 	uint32_t judged, count, class_count;
-	struct fs_roce_symptom *symptoms, **next_symptom;
+	struct fs_roce_symptom *symptoms, *latest;
 };
 
 /* Made once for each subnet. NULL if that is not Ethernet, or without memory. */
@@ -103,6 +103,8 @@ const char *fs_roce_priorities(const struct fs_roce *r, unsigned mask);
  */
 struct fs_finding *fs_roce_find(struct fs_roce *r, const struct fs_fault *fault,
 				const struct fs_roce_end *odd, const char *alike);
+/* What to do about all ports that are like the latest one, in place of its fault's action. */
+FS_PRINTF(2, 3) void fs_roce_advise_all(struct fs_roce *r, const char *format, ...);
 /* Lets the judge fold findings that are alike: by device if they are on a few, else all in one. */
 void fs_roce_group(struct fs_roce *r);
 

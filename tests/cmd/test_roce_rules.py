@@ -40,8 +40,6 @@ class Site:
 
 def only(findings, kind, severity="warning"):
     assert [(finding["kind"], finding["severity"]) for finding in findings] == [(kind, severity)], [f["summary"] for f in findings]
-    if os.environ.get("SHOW"):
-        print(findings[0]["summary"], findings[0]["evidence"][:4], findings[0]["action"], sep="\n    ")
     return findings[0]
 
 
@@ -55,7 +53,7 @@ def unplug(port):
 
 
 def test_a_sample_of_the_score():
-    run(LAB / "roce-score", "--seed", "sample", "--each", 1, "--sound", 8, "--most-hosts", 8,
+    run(LAB / "roce-score", "--seed", "sample", "--each", 1, "--sound", 8, "--most-hosts", 12,
         env={**os.environ, "FS_BUILD": str(BUILD)}, status=0, timeout=120)
 
 
@@ -241,6 +239,32 @@ def test_lossless_drops_are_old_only_by_two_readings(tmp_path, twice, severity):
     site.trunks[0].count("rcv_drops_3", 10**5)
     site.trunks[1].count("rcv_drops_0", 10**5, 10**4)
     assert first_place(only(site.findings(twice=twice), "lossless-drops", severity)) == ("leaf001", "Ethernet12")
+
+
+def test_old_errors_are_info_once_the_link_has_carried_traffic(tmp_path):
+    site = Site(tmp_path)
+    site.trunks[0].count("crc_errors", 700)
+    only(site.findings(), "link-errors")
+    site.trunks[0].count("rcv_bytes", 0, 10**10 * PERIOD)
+    only(site.findings(), "link-errors", "info")
+
+
+def test_one_reading_shows_a_host_that_has_paused_far_more_than_the_rest(tmp_path):
+    site = Site(tmp_path)
+    for port in site.host_ports:
+        pause(port, 3, 0, 5000 if port is site.host_ports[7] else 3)
+    assert first_place(only(site.findings(twice=False), "pause-source", "info"))[0] == "gpu0008 mlx5_0"
+
+
+def test_a_snapshot_has_the_findings_of_its_files(tmp_path):
+    faults = [word for name in ("gid-moved", "pfc", "mtu", "tos", "pausing-host", "source-routing", "bgp") for word in ("--fault", name)]
+    run(LAB / "mkroce", tmp_path / "site", "--rails", 2, "--one-subnet", "--down", 4, *faults, status=0)
+    expected = check(tmp_path / "site")["findings"]
+    assert len({finding["kind"] for finding in expected}) >= 6
+    fabscope("snapshot", "-o", tmp_path / "plain.fab", tmp_path / "site", status=0)
+    assert [finding["summary"] for finding in check(tmp_path / "plain.fab")["findings"]] == [finding["summary"] for finding in expected]
+    fabscope("snapshot", "--anonymize", "-o", tmp_path / "hidden.fab", tmp_path / "site", status=0)
+    assert sorted(finding["kind"] for finding in check(tmp_path / "hidden.fab")["findings"]) == sorted(f["kind"] for f in expected)
 
 
 def storm(site):

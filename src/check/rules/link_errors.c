@@ -4,6 +4,7 @@
 #include "check/counter_limits.h"
 #include "check/diagnosis.h"
 #include "model/bit_rates.h"
+#include "model/load.h"
 
 enum {
 	CRITICAL_FACTOR = 100,	   /* a count this many times its limit is critical */
@@ -424,6 +425,19 @@ static const char *downs_words(const struct link *link, struct fs_finding *findi
 			       near.stuck || far.stuck ? "at least " : "");
 }
 
+/* Where nobody clears counters, many links have old errors. Traffic without new ones clears a link.
+ */
+static bool has_stood_load(const struct link *link)
+{
+	const double telling_load = 0.05;
+	const struct fs_fabric *f = link->c->f;
+	const struct fs_port *port = link->receiver;
+
+	return link->c->facts->technology->is_read_by_device && port && !link->flaps &&
+	       fs_busy_share(f->technology, port, port->growth, FS_RCV_DATA, f->growth_ms) >=
+		       telling_load;
+}
+
 /* After a short period it stays a warning: an idle link counts few errors, and some faults are
  * rare. */
 static void summarize_old(const struct link *link, struct fs_finding *finding, const char *name)
@@ -437,7 +451,7 @@ static void summarize_old(const struct link *link, struct fs_finding *finding, c
 	else
 		fs_finding_summary(finding, "%s has old errors", name);
 	fs_finding_action(finding, "Reset the counters at both ends, and check again under load.");
-	if (!link->c->is_long_watch)
+	if (!link->c->is_long_watch && !has_stood_load(link))
 		return;
 	fs_finding_set_severity(finding, FS_INFO);
 	fs_finding_action(finding,

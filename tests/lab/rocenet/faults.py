@@ -82,7 +82,8 @@ class Saboteur:
 
     def links(self) -> list[Port]:
         """Both ends of all links but those of the storage hosts and their leaves."""
-        return [port for port in self.fabric.ports() if port.peer and not any(end.device.name.startswith(("store", "sleaf")) for end in (port, port.peer))]
+        return [port for port in self.fabric.ports()
+                if port.peer and not any(end.device.name.startswith(("store", "sleaf")) for end in (port, port.peer))]
 
     def is_read(self, port: Port | None) -> bool:
         return port is not None and self.only != ("switches" if system_of(port) == "host" else "hosts")

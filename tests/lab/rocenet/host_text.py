@@ -10,7 +10,8 @@ from .fabric import PERIOD, START, SYSTEMS, Adapter, Design, Host, Port, Switch,
 SPEED_BITS = {25: 0x80, 50: 0x200, 100: 0x800, 200: 0x1000, 400: 0x2000, 800: 0x4000}
 KNOWS_ALL_OF_A_HOST = 0xFF
 KNOWS_SETTINGS, KNOWS_NEIGHBOURS, KNOWS_PEER_PFC = 0x0F, 0x20, 0x40
-ETHERNET, DOWN, ACTIVE, POLLING, LINK_UP = 3, 1, 4, 2, 5
+ETHERNET = 3
+UP, DOWN = "state=4 phys_state=5", "state=1 phys_state=2"
 FROM_NCCL_CONF, FROM_SYSCTL, FROM_MODULES = 1, 2, 3
 LINK_KEYS = ["link_downed", "crc_errors", "fec_uncorrectable_blocks", "rcv_too_long", "rcv_discards", "rcv_pauses", "xmit_pauses",
              "pause_storms"]
@@ -33,7 +34,8 @@ def interface_counts(port: Port, counts: dict[str, int], priority: int) -> str:
 
 
 def rdma_counts(readings: list[dict[str, int]]) -> str:
-    sent, received, marked = (sum(counts.get(key, 0) for counts in readings) for key in ("xmit_bytes", "rcv_bytes", "np_ecn_marked_roce_packets"))
+    keys = ("xmit_bytes", "rcv_bytes", "np_ecn_marked_roce_packets")
+    sent, received, marked = (sum(counts.get(key, 0) for counts in readings) for key in keys)
     return f"xmit_data={sent // 4} rcv_data={received // 4} out_of_sequence=0 local_ack_timeout_err=0 np_ecn_marked_roce_packets={marked}"
 
 
@@ -57,7 +59,7 @@ def ethernet_line(adapter: Adapter, port: Port) -> str:
 
 def interface_lines(adapter: Adapter, port: Port, design: Design, twice: bool) -> Iterator[str]:
     host = adapter.host
-    state = f"state={ACTIVE} phys_state={LINK_UP} speed_active={SPEED_BITS[port.gbps]:#x}" if port.peer else f"state={DOWN} phys_state={POLLING}"
+    state = f"{UP} speed_active={SPEED_BITS[port.gbps]:#x}" if port.peer else DOWN
     speeds = sum(bit for gbps, bit in SPEED_BITS.items() if gbps <= host.model.gbps)
     tos = int(host.nccl.get("NCCL_IB_TC", design.tos)) if host.forced_tos is None else host.forced_tos
     priority = 0 if host.lossy_traffic or not port.trusts_dscp else port.dscp_map[tos >> 2]
@@ -71,7 +73,7 @@ def interface_lines(adapter: Adapter, port: Port, design: Design, twice: bool) -
 def port_lines(index: int, adapter: Adapter, twice: bool) -> Iterator[str]:
     gbps = max((port.gbps for port in adapter.ports if port.peer), default=0)
     mtu, tos = adapter.ports[0].mtu, adapter.host.forced_tos
-    state = f"state={ACTIVE} phys_state={LINK_UP} rate={gbps}%20Gb/sec gbps={gbps} lanes=4" if gbps else f"state={DOWN} phys_state={POLLING}"
+    state = f"{UP} rate={gbps}%20Gb/sec gbps={gbps} lanes=4" if gbps else DOWN
     forced = "" if tos is None else f" has_forced_tos=1 forced_tos={tos}"
     yield f"port adapter={index} technology={ETHERNET} num=1 {state} mtu={roce_mtu(mtu)} netdev={adapter.netdev} netdev_mtu={mtu}{forced}"
     yield "counters " + rdma_counts([port.totals for port in adapter.ports])
@@ -97,8 +99,8 @@ def records(host: Host, design: Design, twice: bool) -> Iterator[str]:
         yield (f"function address=0000:{0x18 + 8 * index:02x}:00.0 driver={model.driver} class=0x20000 vendor_id={model.vendor_id:#x}"
                f" device_id={model.device_id:#x} flags=0xe speed=32 width=16 best_speed=32 best_width=16")
     for index, adapter in adapters:
-        yield (f"adapter name={adapter.device} function=0000:{0x18 + 8 * index:02x}:00.0 guid={adapter.guid:#x} system_guid={adapter.guid:#x}"
-               f" psid={model.psid} firmware={model.firmware} driver={model.driver} verbs_node=1")
+        yield (f"adapter name={adapter.device} function=0000:{0x18 + 8 * index:02x}:00.0 guid={adapter.guid:#x}"
+               f" system_guid={adapter.guid:#x} psid={model.psid} firmware={model.firmware} driver={model.driver} verbs_node=1")
     for index, adapter in adapters:
         yield from port_lines(index, adapter, twice)
     for index, adapter in adapters:

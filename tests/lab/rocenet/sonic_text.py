@@ -41,7 +41,8 @@ def config_rows(switch: Switch) -> Iterator[Row]:
         yield f"DSCP_TO_TC_MAP|{name}", {str(dscp): str(priority) for dscp, priority in enumerate(table)}
     for name in ("DOT1P_TO_TC_MAP", "TC_TO_QUEUE_MAP", "TC_TO_PRIORITY_GROUP_MAP", "MAP_PFC_PRIORITY_TO_QUEUE"):
         yield f"{name}|ROCE", IDENTITY
-    yield "WRED_PROFILE|ROCE", {"ecn": "ecn_all", "green_min_threshold": "1048576", "green_max_threshold": "2097152", "wred_green_enable": "true"}
+    yield "WRED_PROFILE|ROCE", {"ecn": "ecn_all", "green_min_threshold": "1048576", "green_max_threshold": "2097152",
+                                "wred_green_enable": "true"}
     for port in switch.ports:
         yield f"PORT|{port.name}", port_settings(port)
         qos = {"dscp_to_tc_map": maps[port.dscp_map]} if port.trusts_dscp else {"dot1p_to_tc_map": "ROCE"}
@@ -55,7 +56,8 @@ def config_rows(switch: Switch) -> Iterator[Row]:
         if port.address:
             yield f"INTERFACE|{port.name}", {"NULL": "NULL"}
             yield f"INTERFACE|{port.name}|{address_text(port.address)}/31", {"NULL": "NULL"}
-            yield f"BGP_NEIGHBOR|{address_text(port.address ^ 1)}", {"admin_status": "up", "asn": "65100", "local_addr": address_text(port.address)}
+            yield f"BGP_NEIGHBOR|{address_text(port.address ^ 1)}", {"admin_status": "up", "asn": "65100",
+                                                                     "local_addr": address_text(port.address)}
 
 
 def neighbour_fields(peer: Port) -> dict[str, str]:
@@ -111,14 +113,16 @@ def port_counter_rows(port: Port, counts: dict[str, int]) -> Iterator[Row]:
             queue |= {"PFC_WD_STATUS": "stormed" if stormed else "operational", "PFC_WD_QUEUE_STATS_DEADLOCK_DETECTED": str(fired),
                       "PFC_WD_QUEUE_STATS_DEADLOCK_RESTORED": str(max(fired - stormed, 0))}
         yield f"COUNTERS:oid:{QUEUE_OID + 8 * port.number + p:#x}", queue
-        yield f"COUNTERS:oid:{GROUP_OID + 8 * port.number + p:#x}", {"SAI_INGRESS_PRIORITY_GROUP_STAT_DROPPED_PACKETS": str(counts.get(f"rcv_drops_{p}", 0))}
+        group = {"SAI_INGRESS_PRIORITY_GROUP_STAT_DROPPED_PACKETS": str(counts.get(f"rcv_drops_{p}", 0))}
+        yield f"COUNTERS:oid:{GROUP_OID + 8 * port.number + p:#x}", group
 
 
 def counter_rows(switch: Switch, is_last: bool) -> Iterator[Row]:
     for port in switch.ports:
         yield from port_counter_rows(port, port.counts(is_last))
     queues = {f"{port.name}:{p}": f"oid:{QUEUE_OID + 8 * port.number + p:#x}" for port in switch.ports for p in range(8)}
-    yield "COUNTERS_PG_NAME_MAP", {f"{port.name}:{p}": f"oid:{GROUP_OID + 8 * port.number + p:#x}" for port in switch.ports for p in range(8)}
+    groups = {f"{port.name}:{p}": f"oid:{GROUP_OID + 8 * port.number + p:#x}" for port in switch.ports for p in range(8)}
+    yield "COUNTERS_PG_NAME_MAP", groups
     yield "COUNTERS_PORT_NAME_MAP", {port.name: f"oid:{PORT_OID + port.number:#x}" for port in switch.ports}
     yield "COUNTERS_QUEUE_NAME_MAP", queues
     yield "COUNTERS_QUEUE_TYPE_MAP", dict.fromkeys(queues.values(), "SAI_QUEUE_TYPE_UNICAST")

@@ -71,7 +71,8 @@ def standard_lines(switch: Switch, readings: list[Counts]) -> Iterator[str]:
     ports = switch.ports
 
     def settings(oid: str, value: Callable[[Port], str], management: str = "") -> list[str]:
-        return [f"{MIB2}.{oid}.{port.number} = {value(port)}" for port in ports] + [f"{MIB2}.{oid}.{MANAGEMENT_INDEX} = {management}"] * bool(management)
+        lines = [f"{MIB2}.{oid}.{port.number} = {value(port)}" for port in ports]
+        return lines + [f"{MIB2}.{oid}.{MANAGEMENT_INDEX} = {management}"] * bool(management)
 
     def counters(oid: str, bits: int, value: Callable[[Counts], int]) -> list[str]:
         return [f"{MIB2}.{oid}.{port.number} = Counter{bits}: {value(counts) % 2**bits}" for port, counts in zip(ports, readings)]
@@ -123,7 +124,8 @@ def vendor_lines(switch: Switch, readings: list[Counts]) -> Iterable[str]:
     rows = list(enumerate(readings, 1))
     for oid, vector, units in BY_PRIORITY.get(switch.system, []):
         keys = [(p, f"{vector}_{p}") for p in range(8)]
-        yield from [f"{VENDORS}.{oid}.{number}.{p} = Counter64: {counts.get(key, 0) // units}" for number, counts in rows for p, key in keys]
+        yield from [f"{VENDORS}.{oid}.{number}.{p} = Counter64: {counts.get(key, 0) // units}"
+                    for number, counts in rows for p, key in keys]
     for oid, key in BY_COLUMN.get(switch.system, []):
         yield from [f"{VENDORS}.{oid}.{number} = Counter64: {counts.get(key, 0)}" for number, counts in rows]
 

@@ -84,6 +84,8 @@ static struct fs_finding *report(struct search *s, const struct fs_fault *fault,
 			   fs_roce_name(s->r, odd));
 	fs_finding_action(finding, "Set the MTU of %s to {mtu.expected:d}%s.",
 			  fs_roce_name(s->r, odd), odd->is_switch ? " or more" : "");
+	fs_roce_advise_all(s->r, "Set the MTU of these ports to %u%s.", wanted,
+			   odd->is_switch ? " or more, and check that of their far ends" : "");
 	if (fs_counter_value(odd->own->counters, FS_RCV_TOO_LONG))
 		fs_finding_evidence(
 			finding, "it has received %s",

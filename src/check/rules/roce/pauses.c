@@ -21,6 +21,8 @@
 #define FULL_SHARE 0.85
 
 enum {
+	MANY_FRAMES = 1000000,
+	STANDS_OUT = 10, /* times as many as all others */
 	NAMED_VICTIMS = 3,
 	WORST_VICTIMS = 30, /* more ports that are held up do not raise a finding's rank */
 };
@@ -54,6 +56,15 @@ static const struct fs_fault ring = {
 	.badness = 8,
 	.action = "This can become a deadlock. Look for a routing loop, or for routes that go down "
 		  "and up again around a lost link; and turn the PFC watchdog on.",
+};
+
+static const struct fs_fault in_the_past = {
+	.kind = FS_KIND_PAUSE_SOURCE,
+	.aspect = "past",
+	.severity = FS_INFO,
+	.basis = FS_INFERRED,
+	.badness = 4,
+	.action = "Collect two readings, to see whether it still sends them.",
 };
 
 /* For what share of the period one direction of a link was paused. */
@@ -228,7 +239,7 @@ static void find_roots(struct search *s)
 			add_root(s, (struct root){ end, BEYOND, flow->received.share,
 						   end->is_switch });
 		if (!end->is_switch || chassis->is_reached || flow->sent.share < chassis->sent ||
-		    chassis->received >= TELLING_SHARE * chassis->sent)
+		    chassis->received >= TELLING_SHARE * fmax(chassis->sent, s->limit))
 			continue;
 		chassis->is_reached = true;
 		add_root(s,
@@ -428,6 +439,8 @@ static void report(struct search *s, const struct root *root)
 /* What no root explains comes from switches that pause each other. */
 static void find_ring(struct search *s)
 {
+	uint32_t switches = fs_fabric_counts(s->r->c->f).switches;
+
 	fs_for_each_roce_end(end, s->r)
 	{
 		const struct fs_roce_end *at = end;
@@ -436,7 +449,7 @@ static void find_ring(struct search *s)
 		    flow_of(s, end)->sent.share < s->limit)
 			continue;
 		/* A walk of as many steps as there are switches ends on the ring. */
-		for (uint32_t step = 0; step < s->r->c->f->node_count; step++) {
+		for (uint32_t step = 0; step < switches; step++) {
 			const struct chassis *chassis = switch_of(s, at);
 
 			for_each_end_of(paused, s,
@@ -450,12 +463,54 @@ static void find_ring(struct search *s)
 			s->r, &ring, at, "are on rings of switches that pause each other");
 
 		follow(s, &(struct root){ at, SWITCH });
+		switch_of(s, end)->is_reached = true;
 		fs_finding_summary(finding, "%s is on a ring of switches that pause each other",
 				   fs_name_node(s->r->c->names, at->port->node));
 		fs_finding_evidence(finding, "%s paused its far end %s", fs_roce_name(s->r, at),
 				    measure_level(s, finding, at, flow_of(s, at)->sent));
 		describe_victims(s, finding, at);
 	}
+}
+
+static uint64_t frames_ever(const struct fs_roce_end *end, bool sent)
+{
+	const struct fs_counters *counters = end ? end->own->counters : NULL;
+	uint64_t frames = fs_counter_value(counters, sent ? FS_XMIT_PFC_PAUSES : FS_RCV_PFC_PAUSES);
+
+	for (unsigned p = 0; p < FS_PRIORITIES; p++)
+		frames =
+			FS_MAX(frames, fs_counter_value(counters,
+							(sent ? FS_XMIT_PFC_0 : FS_RCV_PFC_0) + p));
+	return frames;
+}
+
+/* One reading cannot tell when pauses were sent, but it can show a host that stands far out. */
+static void find_past_source(struct search *s)
+{
+	const struct fs_roce_end *worst = NULL;
+	uint64_t most = 0;
+	double all = 0;
+	uint32_t ports = 0;
+
+	fs_for_each_roce_end(end, s->r)
+	{
+		if (end->is_switch || flow_of(s, end)->sent.source)
+			continue;
+		uint64_t frames = FS_MAX(frames_ever(end, true), frames_ever(end->far, false));
+
+		worst = frames > most ? end : worst;
+		most = FS_MAX(most, frames);
+		all += frames;
+		ports++;
+	}
+	if (ports < FS_MANY || most < MANY_FRAMES || most < STANDS_OUT * (all - most))
+		return;
+	struct fs_finding *finding = fs_check_find_at_port(s->r->c, &in_the_past, worst->port);
+
+	FS_MEASURE(finding, "pauses", most);
+	fs_finding_summary(finding,
+			   "%s has sent {pauses} pauses, far more than all other hosts together",
+			   fs_roce_name(s->r, worst));
 }
 
 static void run(struct fs_check *c)
@@ -494,6 +549,7 @@ static void run(struct fs_check *c)
 				    "too, through switches that were not read");
 	}
 	find_ring(&s);
+	find_past_source(&s);
 	fs_roce_group(r);
 }
 

@@ -63,13 +63,14 @@ static const char *verb(const struct fs_roce_end *end)
 }
 
 static struct fs_finding *report(struct search *s, const struct fs_fault *fault,
-				 const struct fs_roce_end *odd, unsigned wanted, const char *unlike)
+				 const struct fs_roce_end *odd, unsigned wanted,
+				 const char *contrast)
 {
 	struct fs_roce *r = s->r;
 	const char *name = fs_roce_name(r, odd);
 	struct fs_finding *finding = fs_roce_find(
 		r, pauses_whole_link(odd) ? &pause_for_pfc : fault, odd,
-		fs_naming_text(r->c->names, "have %s, unlike %s", own_words(s, odd), unlike));
+		fs_naming_text(r->c->names, "have %s, %s", own_words(s, odd), contrast));
 
 	FS_MEASURE_EXPECTED(finding, "pfc_mask", odd->pfc, wanted);
 	if (pauses_whole_link(odd))
@@ -80,6 +81,9 @@ static struct fs_finding *report(struct search *s, const struct fs_fault *fault,
 	else if (fault->severity > FS_INFO)
 		fs_finding_action(finding, "Set PFC on %s to %s.", name,
 				  fs_roce_priorities(r, wanted));
+	if (wanted && !pauses_whole_link(odd) && fault->severity > FS_INFO)
+		fs_roce_advise_all(r, "Set PFC on these ports to %s.",
+				   fs_roce_priorities(r, wanted));
 	return finding;
 }
 
@@ -119,7 +123,10 @@ static void report_mismatch(struct search *s, const struct fs_fault *fault,
 	bool by_similar = fs_roce_is_odd(usual, odd->pfc) && usual->value & odd->far->pfc;
 	const char *name = fs_roce_name(s->r, odd), *far = fs_roce_name(s->r, odd->far);
 	struct fs_finding *finding =
-		report(s, fault, odd, by_similar ? usual->value : odd->far->pfc, "their far ends");
+		report(s, fault, odd, by_similar ? usual->value : odd->far->pfc,
+		       known_odd ? "unlike their far ends"
+				 : fs_naming_text(s->r->c->names, "but their far ends have %s",
+						  own_words(s, odd->far)));
 
 	fs_finding_summary(finding, "%s %s %s, but %s %s %s", name, verb(odd), own_words(s, odd),
 			   far, verb(odd->far), own_words(s, odd->far));
@@ -128,6 +135,7 @@ static void report_mismatch(struct search *s, const struct fs_fault *fault,
 	if (!known_odd) {
 		fs_finding_evidence(finding, "similar ports do not tell which end is right");
 		fs_finding_action(finding, "Give %s and %s the same PFC priorities.", name, far);
+		fs_roce_advise_all(s->r, "%s", ends_differ.action);
 	} else if (fs_roce_is_odd(usual, odd->pfc)) {
 		fs_finding_evidence(finding, "the odd end is %s: %s %s", name,
 				    fs_roce_holders(usual), pfc_words(s, usual->value));
@@ -154,7 +162,8 @@ static void judge_ends(struct search *s, const struct fs_roce_end *end)
 static void report_unlike(struct search *s, const struct fs_roce_end *odd)
 {
 	const struct fs_roce_norm *usual = fs_roce_usual(&s->pfc, odd);
-	struct fs_finding *finding = report(s, &unlike_similar, odd, usual->value, "similar ports");
+	struct fs_finding *finding =
+		report(s, &unlike_similar, odd, usual->value, "unlike similar ports");
 
 	if (!usual->is_planned)
 		fs_finding_set_basis(finding, FS_INFERRED);
@@ -165,6 +174,8 @@ static void report_unlike(struct search *s, const struct fs_roce_end *odd)
 	fs_finding_evidence(finding, "its far end, %s, is set alike", fs_roce_name(s->r, odd->far));
 	fs_finding_action(finding, "%s Do the same on %s.", finding->action,
 			  fs_roce_name(s->r, odd->far));
+	fs_roce_advise_all(s->r,
+			   "Give both ends of these links the PFC priorities of similar ones.");
 }
 
 /* A walk does not tell a port's PFC. But a port cannot have both, and this one alone has pause. */
@@ -177,7 +188,7 @@ static bool has_odd_pause(const struct search *s, const struct fs_roce_end *end)
 static void report_odd_pause(struct search *s, const struct fs_roce_end *odd)
 {
 	struct fs_finding *finding =
-		report(s, &pause_for_pfc, odd, odd->far->pfc, "their far ends");
+		report(s, &pause_for_pfc, odd, odd->far->pfc, "unlike their far ends");
 
 	fs_finding_summary(finding, "%s has whole-link pause on, but %s %s %s",
 			   fs_roce_name(s->r, odd), fs_roce_name(s->r, odd->far), verb(odd->far),
@@ -195,9 +206,10 @@ static void judge_pause_in_use(struct search *s, const struct fs_roce_end *end)
 	struct fs_finding *finding =
 		fs_roce_find(s->r, &pause_by_design, end, "use whole-link pause in place of PFC");
 
-	fs_finding_summary(finding, "%s uses whole-link pause in place of PFC: it has had %s",
-			   fs_roce_name(s->r, end),
-			   fs_check_measure_counter(s->r->c, finding, end->own, FS_RCV_PAUSES));
+	fs_finding_summary(finding, "%s uses whole-link pause in place of PFC",
+			   fs_roce_name(s->r, end));
+	fs_finding_evidence(finding, "%s",
+			    fs_check_measure_counter(s->r->c, finding, end->own, FS_RCV_PAUSES));
 }
 
 static void judge_link(struct search *s, const struct fs_roce_end *end)

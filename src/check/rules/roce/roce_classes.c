@@ -134,6 +134,7 @@ static bool judge_trust(struct search *s, const struct fs_roce_end *end)
 		fs_finding_evidence(finding,
 				    "a packet without a VLAN tag gets the default priority there");
 	fs_finding_action(finding, "Have %s trust %s.", name, trust_words(other));
+	fs_roce_advise_all(s->r, "Have these ports trust %s.", trust_words(other));
 	return true;
 }
 
@@ -170,6 +171,10 @@ static bool judge_tos(struct search *s, const struct fs_roce_end *end)
 			   words, fs_roce_holders(usual));
 	/* The low bits of the byte allow ECN marks. */
 	FS_MEASURE(finding, "tos", usual->value << 2 | 2);
+	fs_roce_advise_all(s->r, "Set %s to %u.",
+			   end->local->has_forced_tos ? "the traffic class of these ports"
+						      : "NCCL_IB_TC in nccl.conf",
+			   (unsigned)usual->value << 2 | 2);
 	if (end->local->has_forced_tos)
 		fs_finding_action(finding, "Set the traffic class of %s to {tos}.", name);
 	else
@@ -210,6 +215,10 @@ static void report_map(struct search *s, const struct fs_roce_end *end, int dscp
 				    "its far end, %s, puts it in priority {priority.expected}",
 				    fs_roce_name(s->r, end->far));
 	fs_finding_action(finding, "Map DSCP {dscp} to priority {priority.expected} on %s.", name);
+	fs_roce_advise_all(s->r,
+			   "Map DSCP %d to priority %u on these ports, or have the hosts send a "
+			   "DSCP that is lossless at every hop.",
+			   dscp, wanted);
 }
 
 static bool judge_map(struct search *s, const struct fs_roce_end *end)

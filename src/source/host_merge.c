@@ -269,6 +269,9 @@ static void add_interfaces(struct merging *m, const struct fs_site_host *from)
 	     port < from->interfaces + from->interface_count; port++) {
 		struct fs_port *same = find_interface(host, port->label);
 
+		/* Saved output has no time, so of two readings the greater is taken. */
+		if (same && same->counters && port->counters && !host->time && !from->time)
+			fs_counters_merge(&m->site->arena, same->counters, port->counters);
 		if (same) {
 			fill_fields(&fs_interface_schema, same, port, same->state);
 			fill_parts(m, same, port);

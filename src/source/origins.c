@@ -142,6 +142,51 @@ static bool has_digit(struct fs_span name)
 	return strcspn(name.text, DIGITS) < (size_t)name.length;
 }
 
+bool fs_is_netdev_name(struct fs_span name, bool is_expected)
+{
+	/* The kernel's and udev's, then those that cloud providers and vendors give. */
+	static const char *const stems[] = { "eth",  "eno",  "ens",  "enp",   "enP",  "enx",
+					     "bond", "rdma", "roce", "benic", "rail", "em" };
+	enum { CERTAIN = 6, MAX_LENGTH = 15 };
+
+	for (size_t i = 0;
+	     name.length <= MAX_LENGTH && i < (is_expected ? FS_COUNT(stems) : CERTAIN); i++) {
+		int length = strlen(stems[i]);
+		const char *rest = name.text + length;
+
+		if (name.length <= length || !fs_starts_with(name.text, stems[i]))
+			continue;
+		if (!strcmp(stems[i], "enx"))
+			return name.length == MAX_LENGTH;
+		/* Hosts are numbered with leading zeros, and interfaces are not. */
+		return isdigit((uint8_t)*rest) &&
+		       !(*rest == '0' && name.length > length + 1 && isdigit((uint8_t)rest[1]));
+	}
+	return false;
+}
+
+struct fs_span fs_netdev_heading(const char *line, bool is_expected)
+{
+	const char *at = line + strspn(line, DECORATION);
+
+	if (fs_scan_words(&at, "interface"))
+		at += strspn(at, DECORATION);
+	struct fs_span name = { at, strspn(at, NAME_LETTERS) };
+
+	at += name.length;
+	while (name.length && name.text[name.length - 1] == '-')
+		name.length--;
+	if (at[strspn(at, DECORATION)] || !fs_is_netdev_name(name, is_expected))
+		name.length = 0;
+	return name;
+}
+
+/* NULL if it is empty. */
+static const char *keep(struct fs_origins *o, struct fs_span text)
+{
+	return text.length ? fs_arena_strndup(&o->arena, text.text, text.length) : NULL;
+}
+
 /* A line of a host or a task that has not begun a dump. `hostname` there names the task's host. */
 static enum fs_clue read_prefixed(struct fs_origins *o, const char *line)
 {
@@ -154,9 +199,12 @@ static enum fs_clue read_prefixed(struct fs_origins *o, const char *line)
 	struct fs_span rest = { at, strlen(at) };
 	bool is_failure = fs_text_is_failure(at);
 	struct fs_speaker *speaker = speaker_of(o, label, BY_PREFIX);
+	struct fs_span netdev = fs_netdev_heading(at, o->is_of_netdevs || !isdigit((uint8_t)*line));
 
-	if (speaker && is_task(speaker->label) && !speaker->host && !is_failure &&
-	    !at[strspn(at, NAME_LETTERS)] && is_host_name(rest))
+	if (speaker && netdev.length)
+		speaker->netdev = keep(o, netdev);
+	else if (speaker && is_task(speaker->label) && !speaker->host && !is_failure &&
+		 !at[strspn(at, NAME_LETTERS)] && is_host_name(rest))
 		speaker->host = fs_arena_strdup(&o->arena, at);
 	else
 		note_complaint(o, speaker, at, is_failure);
@@ -250,14 +298,45 @@ static bool is_filtered(const char *tool)
 	return false;
 }
 
+static const char *find_ethtool(const char *command)
+{
+	return strstr(command, "ethtool -S ") ?: strstr(command, "ethtool --statistics ");
+}
+
+/* Its argument, unless the shell gave that another value. */
+static const char *netdev_of_ethtool(struct fs_origins *o, const char *tool)
+{
+	struct fs_span word;
+
+	next_word(&tool);
+	next_word(&tool);
+	word = next_word(&tool);
+	int length = strspn(word.text, NAME_LETTERS);
+
+	if (length < word.length && !strchr("|>&", word.text[length]))
+		return NULL;
+	return keep(o, (struct fs_span){ word.text, length });
+}
+
 static bool read_command(struct fs_origins *o, const char *line)
 {
 	struct fs_span host;
 	const char *command = after_prompt(line, &host);
 
+	/* A script may echo its commands without a prompt. */
+	if (!command && find_ethtool(line) == line) {
+		command = line;
+		host.length = 0;
+	}
 	if (!command)
 		return false;
-	const char *tool = strstr(command, "ibstat") ?: strstr(command, "ibv_devinfo");
+	const char *ethtool = find_ethtool(command);
+	const char *tool = strstr(command, "ibstat") ?: strstr(command, "ibv_devinfo") ?: ethtool ?: strstr(command, "lldpc");
+
+	if (tool || host.length) {
+		o->is_of_netdevs = ethtool;
+		o->netdev = ethtool ? netdev_of_ethtool(o, ethtool) : NULL;
+	}
 
 	/* A heading holds for the commands below it, if their prompts name no host. */
 	if (!tool && !host.length)
@@ -271,6 +350,15 @@ static bool read_command(struct fs_origins *o, const char *line)
 		host.length = 0;
 	set_current(o, host, BY_CERTAINTY);
 	return true;
+}
+
+static bool read_netdev_heading(struct fs_origins *o, const char *line)
+{
+	struct fs_span name = fs_netdev_heading(line, o->is_of_netdevs);
+
+	if (name.length)
+		o->netdev = keep(o, name);
+	return name.length;
 }
 
 /* What a loop echoes: "gpu12", "=== gpu12 ===" or "Host: gpu12". */
@@ -323,7 +411,8 @@ enum fs_clue fs_origins_read(struct fs_origins *o, const char *line)
 		return FS_CLUE_NONE;
 	if (read_launcher(o, line))
 		return FS_CLUE_REMARK;
-	if (read_ruled(o, line) || read_command(o, line) || read_heading(o, line))
+	if (read_ruled(o, line) || read_netdev_heading(o, line) || read_command(o, line) ||
+	    read_heading(o, line))
 		return FS_CLUE_BOUNDARY;
 	enum fs_clue clue = read_prefixed(o, line);
 	struct fs_speaker *current = o->current ? &o->speakers[o->current - 1] : NULL;
@@ -367,12 +456,13 @@ struct fs_whose fs_origins_find(struct fs_origins *o, const char *prefix)
 		prefix ? fs_map_get(&o->by_label, fs_hash(prefix, strlen(prefix))) : o->current - 1;
 
 	if (id == FS_NONE)
-		return (struct fs_whose){ .is_guess = true };
+		return (struct fs_whose){ .is_guess = true, .netdev = o->netdev };
 	const struct fs_speaker *speaker = &o->speakers[id];
 
 	return (struct fs_whose){ hosts_of(o, speaker),
 				  speaker->clue == BY_HEADING ||
-					  (is_task(speaker->label) && !speaker->host) };
+					  (is_task(speaker->label) && !speaker->host),
+				  speaker->netdev ?: o->netdev };
 }
 
 static bool is_believed(const struct fs_origins *o, const struct fs_speaker *speaker)

@@ -6,12 +6,14 @@
 #pragma once
 
 #include "model/fabric.h"
+#include "model/find.h"
 
 /* A host, a list of hosts or a task of srun, that the file speaks of. */
 struct fs_speaker {
 	const char *label;     /* as it is written */
 	const char *host;      /* the one that a task ran on, if the file tells */
 	const char *complaint; /* the first thing that it said, apart from its output */
+	const char *netdev;    /* the interface that it named before its output */
 	bool has_output, has_failed;
 	uint8_t clue; /* the strongest one for its being a host; private to origins.c */
 };
@@ -23,14 +25,16 @@ struct fs_origins {
 	uint32_t count;
 	struct fs_map by_label;
 
-	uint32_t current;  /* 1 more than the speaker of the lines that have no prefix; or 0 */
-	bool is_filtered;  /* the latest command may not show all of a host's adapters */
-	bool has_prefixes; /* some output has one */
-	bool has_groups;   /* some stands below a heading of dshbak or clush */
-	bool has_headings; /* or below any other */
-	unsigned rule;	   /* the length of the rule of dashes, if that was the last line */
-	const char *ruled; /* the last line, if it came after a rule */
-	uint32_t copies;   /* of ports, for the hosts that share one output */
+	uint32_t current;   /* 1 more than the speaker of the lines that have no prefix; or 0 */
+	bool is_filtered;   /* the latest command may not show all of a host's adapters */
+	bool has_prefixes;  /* some output has one */
+	bool has_groups;    /* some stands below a heading of dshbak or clush */
+	bool has_headings;  /* or below any other */
+	unsigned rule;	    /* the length of the rule of dashes, if that was the last line */
+	const char *ruled;  /* the last line, if it came after a rule */
+	const char *netdev; /* the interface that the latest command or heading names, or NULL */
+	bool is_of_netdevs; /* the latest command lists an interface */
+	uint32_t copies;    /* of ports, for the hosts that share one output */
 };
 
 enum fs_clue {
@@ -49,10 +53,16 @@ void fs_origins_note_output(struct fs_origins *origins);
 struct fs_whose {
 	const char *hosts; /* a name or a host list, which lasts as long as `origins`; or NULL */
 	bool is_guess;
+	const char *netdev; /* or NULL. Each command or heading gives another pointer */
 };
 
 /* Of the output that starts at this line. `prefix` is NULL if it has none. */
 struct fs_whose fs_origins_find(struct fs_origins *origins, const char *prefix);
+
+/* "eth0" or "ens1f0np0". `is_expected` admits names that could also be a host's, as "rdma0". */
+bool fs_is_netdev_name(struct fs_span name, bool is_expected);
+/* The interface in what a loop echoes, such as "eth0" or "== eth0 =="; else an empty span. */
+struct fs_span fs_netdev_heading(const char *line, bool is_expected);
 
 /* Adds gaps to `f` for the hosts that failed or printed nothing. */
 void fs_origins_name_absent(struct fs_origins *origins, const char *file, struct fs_fabric *f);

@@ -96,5 +96,5 @@ void fs_lldpd_ask(struct fs_site *site, struct fs_site_host *host, struct fs_lld
 			unmentioned(host, ports));
 	if (ports->malformed_tlvs)
 		fs_site_host_gap(site, host, FS_GAP_NOT_OFFERED, FS_TOPIC_NEIGHBOURS,
-				 "a neighbour's DCBX settings are malformed, and were not used");
+				 FS_MALFORMED_TLV);
 }

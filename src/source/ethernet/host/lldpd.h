@@ -6,6 +6,8 @@
 
 enum { FS_MAX_LLDPD_JSON = 8 << 20, FS_MAX_LLDPD_PORTS = 4096 };
 
+#define FS_MALFORMED_TLV "a neighbour's DCBX settings are malformed, and were not used"
+
 struct fs_lldpd_port {
 	const char *name;
 	struct fs_ethernet heard;

@@ -22,6 +22,30 @@ routing_rule source=00000000000000000000ffff0a000001 prefix_length=128 table=100
 setting origin=1 name=NCCL_IB_GID_INDEX value=3
 gap kind=1 subject=hosts text=mlx5_0%20did%20not%20answer"""
 
+ETHTOOL = """NIC statistics:
+     [0]: rx_bytes: 1
+     rx_packets_phy: 9
+     rx_crc_errors_phy: 70
+     rx_bits_phy: 1000000
+     rx_corrected_bits_phy: 900
+     rx_err_lane_1_phy: 900
+     tx_prio7_bytes: 0
+     rx_prio3_pause: 5
+     module_bad_shorted: 0
+"""
+LLDPCTL = """{"lldp": [{"interface": [{"name": "eth0", "via": "LLDP",
+"chassis": [{"id": [{"type": "mac", "value": "0c:42:a1:00:00:01"}], "name": [{"value": "leaf1"}], "capability": [{"type": "Bridge", "enabled": true}]}],
+"port": [{"id": [{"type": "ifname", "value": "swp1"}], "mfs": [{"value": "9216"}]}],
+"unknown-tlvs": [{"unknown-tlv": [{"oui": "00,80,C2", "subtype": "11", "value": "08,10"}]}]}]}]}
+{
+"lldp": {
+"interface": {"eth1": {"via": "LLDP", "chassis": {"leaf2": {"id": {"type": "local", "value": "2"}}}, "port": {"id": {"type": "mac", "value": "1"}}}}
+}
+}
+"""
+SAVED = (f"root@gpu1:~# ethtool -S eth0\n{ETHTOOL}== eth1 ==\n{ETHTOOL}root@gpu1:~# lldpctl -f json0\n{LLDPCTL}",
+         "".join(f"gpu{n}: {line}\n" for line in f"eth0\n{ETHTOOL}{LLDPCTL}".splitlines() for n in (1, 2)))
+
 
 def roce(name: str) -> str:
     lines = [*ROCE.splitlines(), f"end lines={ROCE.count(chr(10)) + 2}"]
@@ -33,5 +57,5 @@ def seeds(fabscope: str) -> list[bytes]:
     partial = roce("gpu1").replace("known=0xff", "ports_chosen=1").replace("mlx5_0", "mlx5_1").replace("guid=0x20", "guid=0x30")
     prefixed = "".join(f"gpu1: {line}\n" for line in roce("localhost").splitlines())
     return [seed.encode() for seed in (
-        SAMPLE, roce("gpu1"), roce("gpu1").replace("pfc=0x8", "pfc=0x1") + others, roce("gpu1") + partial,
+        *SAVED, SAMPLE, roce("gpu1"), roce("gpu1").replace("pfc=0x8", "pfc=0x1") + others, roce("gpu1") + partial,
         roce("gpu1") + roce("gpu1").replace("time=18", "time=17"), prefixed + "pdsh@admin: gpu2: ssh exited with exit code 255\n")]

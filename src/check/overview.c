@@ -25,7 +25,7 @@ static void add_subnet(struct fs_overview *o, const struct fs_fabric *f)
 static void add_host(struct fs_overview *o, const struct fs_site_host *host)
 {
 	o->host_count++;
-	o->port_count += host->port_count;
+	o->port_count += host->port_count ?: host->interface_count;
 	for (uint32_t i = 0; i < host->port_count; i++) {
 		o->ports_outside += host->ports[i].subnet >= o->subnet_count;
 		if (!o->subnet_count)

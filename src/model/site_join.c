@@ -454,6 +454,78 @@ static bool place_ports(struct fs_site *site, struct viewed_ports *viewed)
 	return !site->arena.failed;
 }
 
+/* Saved `ethtool -S` tells of an interface, but neither of its adapter nor of its neighbour. */
+static bool is_loose(const struct fs_site_host *host, const struct fs_port *interface)
+{
+	if (!fs_counters_any(interface->counters) || interface->ethernet->is_management)
+		return false;
+	for (uint32_t i = 0; i < host->port_count; i++)
+		if (fs_host_port_uses(&host->ports[i], interface))
+			return false;
+	return true;
+}
+
+static uint64_t interface_key(struct fs_span host, const char *label)
+{
+	return fs_mix(fs_hash(host.text, host.length)) + fs_hash_string(label);
+}
+
+static bool index_interfaces(const struct fs_site *site, struct fs_map *placed)
+{
+	for (const struct fs_fabric *f = site->subnets;
+	     f < site->subnets + fs_site_real_subnets(site); f++)
+		for (const struct fs_port *port = f->ports; port < f->ports + f->port_count;
+		     port++) {
+			if (!port->ethernet || !port->label || fs_port_on_switch(f, port))
+				continue;
+			const char *name = fs_port_node(f, port)->name;
+			struct fs_span host = { name, strcspn(name, " ") };
+
+			if (fs_map_put(placed, interface_key(host, port->label), 0))
+				return false;
+		}
+	return true;
+}
+
+static bool put_interface_in_view(struct fs_site *site, const struct fs_site_host *host,
+				  const struct fs_port *interface)
+{
+	struct fs_host_adapter adapter = { .name = interface->label };
+	struct fs_fabric *view = view_of(site, FS_ETHERNET);
+	struct fs_port *port =
+		view ? fs_fabric_add_port(view, add_adapter(site, view, host, &adapter), 1) : NULL;
+
+	if (!port)
+		return false;
+	fs_port_take_content(port, interface);
+	view->content = FS_HAS_COUNTERS;
+	view->growth_ms = FS_MAX(view->growth_ms, host->growth_ms);
+	return true;
+}
+
+static bool place_loose_interfaces(struct fs_site *site)
+{
+	struct fs_map placed = { 0 };
+	bool is_indexed = false, has_room = true;
+
+	for (const struct fs_site_host *host = site->hosts; host < site->hosts + site->host_count;
+	     host++)
+		for (uint32_t i = 0; i < host->interface_count && has_room; i++) {
+			const struct fs_port *interface = &host->interfaces[i];
+			struct fs_span name = { host->name, strlen(host->name) };
+
+			if (!is_loose(host, interface))
+				continue;
+			has_room = is_indexed || index_interfaces(site, &placed);
+			is_indexed = true;
+			if (has_room &&
+			    fs_map_get(&placed, interface_key(name, interface->label)) == FS_NONE)
+				has_room = put_interface_in_view(site, host, interface);
+		}
+	fs_map_free(&placed);
+	return has_room;
+}
+
 static bool add_last_view(struct fs_site *site)
 {
 	struct fs_fabric *view = add_view(site, 0);
@@ -469,7 +541,8 @@ int fs_site_join(struct fs_site *site, struct fs_error *err)
 
 	if (!site->host_count && !site->gap_count && site->subnet_count < 2)
 		return 0;
-	bool is_placed = place_ports(site, &viewed) && add_last_view(site);
+	bool is_placed =
+		place_ports(site, &viewed) && place_loose_interfaces(site) && add_last_view(site);
 	int status = 0;
 
 	/* A view that is at its limit says so when it is finished. */

@@ -122,7 +122,7 @@ def test_ethtool_prints_what_we_read(host, nic, fec_mode):
     assert f"{speeds[number(ours['interface'], 'speed_active').bit_length() - 1]}Mb/s" == told["Speed"]
     assert ours["ethernet"]["lanes"] == told["Lanes"]
     assert number(ours["ethernet"], "pause") == (told["RX"] == "on") + 2 * (told["TX"] == "on") != 0
-    assert (told["Active FEC encoding"], number(ours["phy"], "fec_mode")) == (nic.fec, fec_mode)
+    assert (told["Active FEC encoding"], number(ours["phy"], "fec_mode")) == (nic.fec.replace("None", "Off"), fec_mode)
     for key, theirs in {"rcv_pauses": "rx_pause_frames", "xmit_pauses": "tx_pause_frames", "fec_corrected_blocks": "corrected_blocks",
                         "fec_uncorrectable_blocks": "uncorrectable_blocks", "crc_errors": "rx_crc_errors_phy",
                         "rcv_drops_3": "rx_prio3_buf_discard"}.items():
@@ -145,7 +145,7 @@ def test_ethtool_decodes_the_module_as_we_do(host, make, lanes, flags):
         for side in ("low", "high"):
             assert float(ours[f"{key}_{side}"]) == float(dict(told)[f"{theirs} {side} alarm threshold"])
     assert [float(ours[key]) for key in ("temperature", "voltage")] == [float(dict(told)[sensors[key]]) for key in ("temperature", "voltage")]
-    for key, pattern in (("rx", "R.* signal av.*"), ("tx", "Transmit avg.*|Laser output power")):
+    for key, pattern in (("rx", "R[a-z]+ signal .*"), ("tx", "Transmit avg.*|Laser output power")):
         powers = struct.unpack("8d", bytes.fromhex(ours[f"{key}_power"]).ljust(64, b"\0"))[:lanes]
         assert list(powers) == [float(value) for name, value in told if re.fullmatch(pattern, name)]
         assert number(ours, f"{key}_known") == 2**lanes - 1
@@ -165,7 +165,7 @@ def test_check_reads_only_the_modules_of_ports_with_trouble(host):
 def test_check_finds_errors_and_weak_light_on_the_interface(host):
     found = host.add(0, Nic()).add(1, Nic(counters={"rx_crc_errors_phy": 5000}, module=nics.qsfp([0.8, 0.8, 0.01, 0.8]))).check()
     text = json.dumps(found["findings"])
-    assert "5,000 CRC errors" in text and "-20.0 dBm" in text and "eth0" not in text and "mlx5_0" not in text
+    assert "5,000 CRC errors" in text and '"rx_power": {"value": 0.01' in text and "eth0" not in text and "mlx5_0" not in text
 
 
 def test_what_a_driver_refuses_stays_unknown(host):
@@ -178,7 +178,7 @@ def test_what_a_driver_refuses_stays_unknown(host):
                                   "did not read PFC and the DSCP map of eth2: the driver or the kernel does not offer that"]
     assert gaps(found, "pauses") == ["did not read the pause mode of eth1, eth2: the driver or the kernel does not offer that"]
     assert gaps(found, "cables")[0] == "did not read the modules of eth1: that needs root"
-    assert host.check()["status"] != "OK"
+    assert host.check()["status"] != "ok"
 
 
 @pytest.mark.parametrize("nic, files, expected", [

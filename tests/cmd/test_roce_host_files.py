@@ -112,7 +112,7 @@ def test_a_gigabit_neighbour_is_the_management_network(tmp_path):
 
 def test_a_host_that_heard_nothing_is_no_ok(tmp_path):
     result = check(write(tmp_path, {"gpu1.json": lldpctl(("eth0", "leaf1", "swp1")), "gpu2.json": lldpctl()}))
-    assert result["status"] != "OK" and "lldpd has heard no neighbour" in said(result)
+    assert result["status"] != "ok" and "lldpd has heard no neighbour" in said(result)
 
 
 def test_mlxlinks_json_in_the_same_file_is_still_its_own(tmp_path):
@@ -125,4 +125,4 @@ def test_mlxlinks_json_in_the_same_file_is_still_its_own(tmp_path):
 @pytest.mark.parametrize("name", ["ethtool-mlx5_core.txt", "ethtool-bnxt_en.txt", "ethtool-ice.txt", "lldpctl-huawei.json", "lldpctl-breakout.json"])
 def test_real_files_raise_nothing(name):
     result = check(FIELD / "roce" / name)
-    assert result["status"] == "OK" and result["fabric"]["links"] == name.startswith("lldp") and "no count of CRC" not in said(result)
+    assert result["status"] == "ok" and result["fabric"]["links"] == name.startswith("lldp") and "no count of CRC" not in said(result)

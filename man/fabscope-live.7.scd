@@ -91,6 +91,7 @@ nothing, so it suits a job prolog. It takes *--ca*, *--port*, *--interval*, *--j
 settings of *check*. Its exit status is that of *check*, and 3 if there is no adapter.
 *FABSCOPE_ROOT* names a folder that holds _sys_, _proc_, _dev_ and _etc_, if not _/_.
 *FABSCOPE_SYSFS* names _sys_ alone; the other three are then not read.
+*FABSCOPE_LLDPD_SOCKET* names the socket of lldpd, which is asked for the neighbours of RoCE ports.
 
 *link-missing*
 	A port is down. Critical if no port is Active, or if *--ca* or *--port* named it. Only info

@@ -79,8 +79,9 @@ bool fs_check_stands_for_link(const struct fs_check *c, const struct fs_port *po
 {
 	if (port->peer != FS_NONE)
 		return port->flags & FS_PORT_FROM;
-	/* The rule on a host's ports speaks for these. */
-	if (c->facts->scope == FS_SCOPE_HOST && port->state <= FS_DOWN)
+	/* The rule on a host's ports speaks for these. Saved `ethtool -S` just gives no state. */
+	if (c->facts->scope == FS_SCOPE_HOST &&
+	    (port->state == FS_DOWN || (!port->state && !port->ethernet)))
 		return false;
 	/* The worst links are the likeliest to be down while the topology is read. */
 	return port->num && (port->counters || port->growth);

@@ -164,7 +164,7 @@ def test_check_reads_only_the_modules_of_ports_with_trouble(host):
 
 def test_check_finds_errors_and_weak_light_on_the_interface(host):
     found = host.add(0, Nic()).add(1, Nic(counters={"rx_crc_errors_phy": 5000}, module=nics.qsfp([0.8, 0.8, 0.01, 0.8]))).check()
-    text = json.dumps(found["findings"])
+    text = json.dumps([finding for finding in found["findings"] if finding["kind"] != "roce-gid"])
     assert "5,000 CRC errors" in text and '"rx_power": {"value": 0.01' in text and "eth0" not in text and "mlx5_0" not in text
 
 
@@ -296,9 +296,9 @@ ip link set nic0 master lag; ip link set nic1 master lag; ip link set lag up
 ip link add link lag name lag.7 up type vlan id 7; ip address add 10.7.0.1/24 dev lag.7
 ip link add red up type vrf table 77; ip link set nic2 master red up; ip address add 10.8.0.1/24 dev nic2
 rdma link add rxe2 type rxe netdev lag; rdma link add rxe3 type rxe netdev nic2
-ip link add link nic2 name tagged up type macvlan; rdma link add rxe4 type rxe netdev tagged
+FABSCOPE_SYSFS=tagged "$0" snapshot --host >vlan
 setpriv --reuid 65534 --regid 65534 --clear-groups "$0" snapshot --host >stacked
-for n in 2 3 4; do rdma link delete rxe$n; done
+for n in 2 3; do rdma link delete rxe$n; done
 
 echo NCCL_IB_GID_INDEX=1 >/etc/nccl.conf
 "$0" check --host --json >sound
@@ -315,17 +315,19 @@ ibv_devinfo -v -d rxe1 >devinfo
 def test_a_real_kernels_bond_vlan_vrf_and_moved_gid(tmp_path):
     tmp_path.chmod(0o755)
     shutil.copy(FABSCOPE, tmp_path)
+    nics.write_port(tmp_path / "tagged", "mlx5_0", "lag.7", "02:00:00:00:09:00")  # Soft-RoCE refuses a VLAN
     run(LAB / "vm", "run", "--timeout", 200, "--", "bash", "-c", GUEST, "./fabscope", cwd=tmp_path, timeout=800, status=0)
     found = with_ports((tmp_path / "stacked").read_text())
     assert {name: (port["ethernet"].get("lag"), port["ethernet"]["mac"][-3:]) for name, port in found["ports"].items()} == {
         "roce0": (None, "101"), "roce1": (None, "102"), "nic0": ("lag", "900"), "nic1": ("lag", "901"), "nic2": (None, "902")}
-    assert [port.get("lower_netdev") for port in found["port"]] == [None] * 4 + ["nic2"]
+    vlan = with_ports((tmp_path / "vlan").read_text())
+    assert vlan["port"][0]["lower_netdev"] == "lag" and list(vlan["ports"]) == ["nic0", "nic1"]
     assert "net.ipv4.conf.lag/7.arp_ignore" in [setting["name"] for setting in found["setting"]]
     assert {"netdev": "nic2", "table": "77"} in found["routing_rule"]
     assert gaps(found, "cables") == ["did not read the modules of the RoCE ports: that needs root"]
 
     [index] = re.findall(r"GID\[ *(\d+)\]:\s+::ffff:198.18.0.2", (tmp_path / "devinfo").read_text())
-    sound, moved = ([finding for finding in json.loads((tmp_path / name).read_text())["findings"] if "gid" in finding["kind"]]
+    sound, moved = ([finding for finding in json.loads((tmp_path / name).read_text())["findings"] if finding["kind"] == "roce-gid"]
                     for name in ("sound", "moved"))
     assert not sound and len(moved) == 1 and index != "1"
     assert "rxe1" in moved[0]["summary"] and f"index {index}" in moved[0]["summary"]

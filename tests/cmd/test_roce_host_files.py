@@ -126,3 +126,33 @@ def test_mlxlinks_json_in_the_same_file_is_still_its_own(tmp_path):
 def test_real_files_raise_nothing(name):
     result = check(FIELD / "roce" / name)
     assert result["status"] == "ok" and result["fabric"]["links"] == name.startswith("lldp") and "no count of CRC" not in said(result)
+
+
+COLLECT = """
+for host in $(cat hosts.list); do
+    for format in json json0; do
+        mkdir -p $format
+        ssh $host lldpctl -u /run/lab/$host/lldpd -f $format >$format/$host.json
+    done
+    ssh $host lldpcli -u /run/lab/$host/lldpd -f json show neighbors details | sed "s/^/$host: /" >>prefixed
+done
+ssh gpu01 lldpcli -u /run/lab/gpu01/lldpd -f json0 show interfaces >own.json
+ssh gpu01 'lldpcli -u $FABSCOPE_LLDPD_SOCKET configure ports eth1 lldp status tx-only'
+ssh gpu01 'lldpcli -u $FABSCOPE_LLDPD_SOCKET -f json show interfaces' >own-too.json
+"""
+
+
+@pytest.mark.plain_build
+@pytest.mark.skipif(not (PEERS / "usr/sbin/lldpd").exists(), reason="needs lldpd")
+def test_the_real_lldpds_formats_agree(tmp_path):
+    done = run(LAB / "roce-lab", "--faulty", tmp_path, "sh", "-ec", COLLECT, timeout=200)
+    if done.returncode == 77:
+        pytest.skip(done.stderr)
+    assert done.returncode == 0, done.stderr
+    results = [check(tmp_path / name) for name in ("json0", "json", "prefixed")]
+    assert all(result["findings"] == results[0]["findings"] for result in results)
+    assert (results[0]["fabric"]["switches"], results[0]["fabric"]["links"]) == (4, 16)
+    summaries = " ".join(finding["summary"] for finding in results[0]["findings"])
+    assert "gpu02" in summaries and "leaf3 swp1" in summaries, summaries
+    for name in ("own.json", "own-too.json"):
+        assert "it lists the host's own interfaces" in fabscope("check", tmp_path / name, status=3).stderr

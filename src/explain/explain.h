@@ -50,7 +50,8 @@ enum { FS_MOST_REASONS = 4 };
 struct fs_suspect {
 	enum fs_suspect_kind kind;
 	const char *name;
-	const char *host; /* may be NULL */
+	const char *host;   /* may be NULL */
+	const char *action; /* of a finding, if that says more than the kind does; else NULL */
 	struct fs_suspect_port ports[2];
 	unsigned port_count;
 	struct fs_fit fit;

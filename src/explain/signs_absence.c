@@ -70,6 +70,20 @@ static bool has_gone_down(const struct fs_fabric *f, fs_id port)
 	return port != FS_NONE && fs_counter_value(f->ports[port].counters, FS_LINK_DOWNED);
 }
 
+/* Whether the host, which may be NULL, gave a snapshot in which such a port is down. */
+static bool tells_of_down_port(const struct fs_site *site, const char *name, unsigned technology)
+{
+	for (uint32_t h = 0; name && h < site->host_count; h++) {
+		const struct fs_site_host *host = &site->hosts[h];
+
+		for (uint32_t i = 0; !strcasecmp(host->name, name) && i < host->port_count; i++)
+			if (host->ports[i].technology == technology &&
+			    host->ports[i].own.state == FS_DOWN)
+				return true;
+	}
+	return false;
+}
+
 static void accuse_host_link(struct fs_inquiry *q, fs_id port, const char *host, bool has_others)
 {
 	struct fs_suspect link = fs_suspect_at(q, q->moments, port);
@@ -81,7 +95,10 @@ static void accuse_host_link(struct fs_inquiry *q, fs_id port, const char *host,
 		return;
 	link.fit = fs_fit_count(q, pairs, fs_host_share(q));
 	link.host = host;
-	if (has_others || party == FS_NONE)
+	if (tells_of_down_port(&q->x->examination.site, host, q->now->technology))
+		fs_accuse(q, link, FS_SIGN_LASTING, FS_WEIGHT_LASTING,
+			  "is down now, though its host is running");
+	else if (has_others || party == FS_NONE)
 		fs_accuse(q, link, FS_SIGN_UNDATED, weight, "is down now");
 	else
 		fs_accuse_host_or_link(q, party, link, FS_SIGN_UNDATED, weight,

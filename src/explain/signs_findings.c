@@ -28,14 +28,21 @@ static bool loses_packets(const struct fs_finding *finding)
 	       finding->kind == FS_KIND_ROCE_CLASS;
 }
 
+/* Whether only hosts tell of its places, which are in no subnet. */
+static bool is_of_hosts(const struct fs_inquiry *q, const struct fs_finding *finding)
+{
+	return finding->subnet >= fs_site_real_subnets(&q->x->examination.site);
+}
+
 /* Counters, absences and the pairs' own routes are weighed elsewhere, in more detail. */
-static bool is_weighed_here(const struct fs_finding *finding)
+static bool is_weighed_here(const struct fs_inquiry *q, const struct fs_finding *finding)
 {
 	enum fs_kind_source source = fs_kinds[finding->kind].source;
 
 	return finding->severity > FS_INFO &&
 	       (source != FS_FROM_COUNTERS || loses_packets(finding)) &&
-	       (source != FS_FROM_ABSENCE || finding->kind == FS_KIND_NODE_UNRESPONSIVE) &&
+	       (source != FS_FROM_ABSENCE || finding->kind == FS_KIND_NODE_UNRESPONSIVE ||
+		is_of_hosts(q, finding)) &&
 	       finding->kind != FS_KIND_ROUTE_BROKEN && finding->kind != FS_KIND_INCOMPLETE_INPUT &&
 	       finding->kind != FS_KIND_FABRIC_CHANGING;
 }
@@ -49,28 +56,33 @@ static fs_id party_of(const struct fs_inquiry *q, const struct fs_place *place)
 	return FS_NONE;
 }
 
-/* What a host tells of itself may be at no link: an adapter that it lacks, or a port with no known
- * cable. */
 static void accuse_hosts(struct fs_inquiry *q, const struct fs_finding *finding, const char *reason)
 {
-	for (const struct fs_place *place = finding->places;
-	     place < finding->places + finding->place_count; place++) {
-		fs_id party = party_of(q, place),
-		      port = fs_port_at(q->moments->f, place->guid, place->port);
+	enum fs_suspect_kind kind =
+		finding->kind == FS_KIND_LINK_MISSING ? FS_SUSPECT_LINK : FS_SUSPECT_HOST;
 
-		if (party != FS_NONE && q->parties[party].pairs &&
-		    q->x->examination.verdict.subnets[finding->subnet].facts.scope !=
-			    FS_SCOPE_SUBNET &&
-		    (port == FS_NONE || q->moments->f->ports[port].peer == FS_NONE))
-			fs_accuse(q, fs_suspect_party(q, FS_SUSPECT_HOST, party), FS_SIGN_LASTING,
-				  FS_WEIGHT_LASTING, reason);
+	for (uint32_t i = 0; i < finding->place_count; i++) {
+		fs_id party = party_of(q, &finding->places[i]);
+
+		if (party == FS_NONE || !q->parties[party].pairs)
+			continue;
+		struct fs_suspect suspect = fs_suspect_party(q, kind, party);
+
+		suspect.action = finding->action;
+		fs_accuse(q, suspect, FS_SIGN_LASTING, FS_WEIGHT_LASTING, reason);
 	}
+}
+
+/* A subnet manager gives each path an MTU that it can take. Without one, nothing does. */
+static bool drops_large_packets(const struct fs_inquiry *q, const struct fs_finding *finding)
+{
+	return finding->kind == FS_KIND_LINK_MTU && !fs_technology(q->now->technology)->has_manager;
 }
 
 static void weigh_finding(struct fs_inquiry *q, const struct fs_finding *finding)
 {
 	bool stops_traffic = fs_kinds[finding->kind].damage == FS_CUTS_HOSTS_OFF ||
-			     finding->severity == FS_CRITICAL;
+			     finding->severity == FS_CRITICAL || drops_large_packets(q, finding);
 	const char *reason = FS_TEXT(q, "has a finding: %s", finding->summary);
 	double weight = stops_traffic		 ? FS_WEIGHT_LASTING
 			: loses_packets(finding) ? FS_WEIGHT_SILENCE
@@ -85,8 +97,8 @@ static void weigh_finding(struct fs_inquiry *q, const struct fs_finding *finding
 				  FS_SIGN_UNDATED, FS_WEIGHT_SILENCE, reason);
 		return;
 	}
-	if (stops_traffic)
-		accuse_hosts(q, finding, reason);
+	if (stops_traffic && is_of_hosts(q, finding))
+		return accuse_hosts(q, finding, reason);
 	for (const struct fs_place *place = finding->places;
 	     place < finding->places + finding->place_count; place++) {
 		fs_id port = fs_port_at(q->moments->f, place->guid, place->port);
@@ -97,6 +109,11 @@ static void weigh_finding(struct fs_inquiry *q, const struct fs_finding *finding
 		struct fs_suspect suspect = fs_suspect_at(q, q->moments, port);
 
 		suspect.kind = kind_of(finding, suspect.kind);
+		if (!fs_technology(q->now->technology)->has_manager) {
+			suspect.action = finding->action;
+			if (suspect.kind == FS_SUSPECT_CONFIGURATION)
+				suspect.name = place->node;
+		}
 		fs_accuse(q, suspect, stops_traffic ? FS_SIGN_LASTING : FS_SIGN_UNDATED, weight,
 			  reason);
 	}
@@ -106,8 +123,7 @@ static bool concerns_job(const struct fs_inquiry *q, const struct fs_finding *fi
 {
 	for (uint32_t i = 0; i < finding->place_count; i++)
 		if (fs_job_touches(q, finding->places[i].guid, finding->places[i].port) ||
-		    (finding->places[i].port_id == FS_NONE &&
-		     party_of(q, &finding->places[i]) != FS_NONE))
+		    (is_of_hosts(q, finding) && party_of(q, &finding->places[i]) != FS_NONE))
 			return true;
 	return finding->severity > FS_INFO &&
 	       (!finding->place_count || finding->kind == FS_KIND_SUBNET_MANAGER);
@@ -119,7 +135,7 @@ void fs_signs_of_findings(struct fs_inquiry *q)
 		struct fs_finding *finding = q->findings->items[i];
 
 		finding->withdrawn = !concerns_job(q, finding);
-		if (!finding->withdrawn && is_weighed_here(finding))
+		if (!finding->withdrawn && is_weighed_here(q, finding))
 			weigh_finding(q, finding);
 	}
 	fs_findings_prune(q->findings);

@@ -193,7 +193,7 @@ void fs_verdict_reach(struct fs_inquiry *q)
 		x->cause = is_fabric(first) ? FS_CAUSE_FABRIC : FS_CAUSE_NOT_FABRIC;
 		x->confidence = confidence_in(x, first);
 		x->summary = FS_TEXT(q, "%s %s", accusation(q, first), first->reasons[0]);
-		x->settle = kinds[first->kind].settle;
+		x->settle = first->action ?: kinds[first->kind].settle;
 	} else {
 		leave_undecided(q);
 	}

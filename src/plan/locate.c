@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "model/find_port.h"
+#include "util/port_names.h"
 #include "util/scan.h"
 
 enum { MAX_NUMBERS = 4 };
@@ -200,16 +201,47 @@ static const struct fs_name_entry *find_named(const struct fs_plan_locator *l,
 	return entry;
 }
 
+static bool is_same_scheme(const char *one, const char *other)
+{
+	struct fs_port_name a = fs_port_name_parse(one ?: ""), b = fs_port_name_parse(other);
+
+	return a.count && a.count == b.count &&
+	       !strncasecmp(a.stem, b.stem, FS_MIN(a.stem_length, b.stem_length));
+}
+
+/*
+ * A switch that gave no file has only the names that its neighbours heard. These may follow another
+ * scheme than the plan's, as SONiC's "etp1" for "Ethernet0", and then prove nothing.
+ */
+static void settle_stub_port(const struct fs_fabric *f, const struct fs_plan_end *end,
+			     const struct fs_node *node, struct fs_plan_location *at)
+{
+	fs_for_each_port(port, f, node) {
+		const struct fs_port *far = fs_port_peer(f, port);
+		const char *description =
+			far && far->ethernet ? far->ethernet->peer_port_description : NULL;
+
+		if (description && fs_port_names_agree(description, end->port))
+			at->end.number = port->num;
+		at->is_unseen |= is_same_scheme(port->label, end->port) ||
+				 is_same_scheme(description, end->port);
+	}
+	at->is_unseen &= !at->end.number;
+	at->in_doubt = !at->is_unseen && !at->end.number;
+	at->unread = at->in_doubt ? end->port : NULL;
+}
+
 static int settle_named_port(const struct fs_fabric *f, const struct fs_plan_end *end,
 			     const struct fs_node *node, struct fs_plan_location *at,
 			     struct fs_error *err)
 {
 	fs_id port = fs_port_by_label(f, node - f->nodes, end->port);
 
-	at->is_unseen = port == FS_NONE;
 	if (port != FS_NONE)
 		at->end.number = f->ports[port].num;
-	else if (!(node->flags & FS_NODE_STUB))
+	else if (node->flags & FS_NODE_STUB)
+		settle_stub_port(f, end, node, at);
+	else
 		return fs_fail(err, -EINVAL, "'%s' names no one port of the switch %s", end->port,
 			       node->name);
 	return 0;
@@ -336,7 +368,8 @@ int fs_plan_locate(const struct fs_plan_locator *l, const struct fs_plan_end *en
 	}
 	if (like != FS_NONE && f->nodes[like].type != FS_SWITCH)
 		note_unread(end, &f->nodes[like], &label, at);
-	if (at->end.node != FS_NONE && !at->is_unseen) {
+	if (at->end.node != FS_NONE && !at->is_unseen &&
+	    !(at->in_doubt && f->nodes[at->end.node].type == FS_SWITCH)) {
 		const struct fs_node *node = &f->nodes[at->end.node];
 		unsigned number = at->end.number ?: node->num_ports == 1;
 

@@ -32,7 +32,8 @@ def age(failure):
 @pytest.mark.plain_build
 @needs_guest
 def test_ucx_under_open_mpi(tmp_path):
-    run(LAB / "vm", "run", "--timeout", 400, "--", LAB / "failing-mpi-job", PEERS.resolve(),
+    script = '"$0" snapshot --host -o host.txt && exec "$1" "$2"'
+    run(LAB / "vm", "run", "--timeout", 400, "--", "bash", "-c", script, FABSCOPE, LAB / "failing-mpi-job", PEERS.resolve(),
         cwd=tmp_path, status=0, timeout=800)
     found = failures(tmp_path / "job.log", env={"TZ": "UTC"})
     # Either rank may give up first, and the other may follow. The aborts are no crashes.
@@ -40,6 +41,9 @@ def test_ucx_under_open_mpi(tmp_path):
         ("ucx", "retry-exceeded", 12, "lab")}
     assert {(f["self"]["rank"], f["peer"]["address"]) for f in found} <= {(0, "192.0.2.2"), (1, "192.0.2.1")}
     assert len(found) == (tmp_path / "job.log").read_text().count("retry counter exceeded")
+    named = failures("--fabric", tmp_path / "host.txt", tmp_path / "job.log", env={"TZ": "UTC"})
+    assert named and {(f["peer"]["address"], f["peer"]["host"], f["peer"]["device"]) for f in named} <= {
+        ("192.0.2.2", "lab", "rxe1"), ("192.0.2.1", "lab", "rxe0")}
 
 
 @pytest.mark.plain_build

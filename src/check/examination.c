@@ -244,6 +244,8 @@ static int examine_site(struct fs_examination *x, const struct fs_source *given,
 	source.to_judge = true;
 	source.name_subnets = fs_settings_name_subnets;
 	source.settings = &x->settings;
+	source.before_narrowing = fs_expectation_narrow;
+	source.narrowing_context = e;
 	int status = fs_source_reads_live(&source, count)
 			     ? gather_live(x, source, files, count, err)
 			     : fs_source_gather(&source, files, count, &x->site, x->origins, err)

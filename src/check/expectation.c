@@ -88,15 +88,19 @@ int fs_expectation_choose_plans(struct fs_expectation *e, const struct fs_fabric
 	uint32_t first = 0;
 
 	for (uint32_t i = 0; i < e->site_plan_count; i++) {
-		int fits = plan_fits(e, &e->site_plans[i], e->settings->plans[i].path, f, err);
+		const struct fs_plan *plan = &e->site_plans[i];
+		int fits = plan->row_count ? plan_fits(e, plan, e->settings->plans[i].path, f, err)
+					   : 0;
 
 		if (fits > 0 && !e->chosen_plan) {
 			first = i;
-			e->chosen_plan = &e->site_plans[first];
+			e->chosen_plan = plan;
 			continue;
 		}
-		/* Further plans are read again, into the first. */
-		int status = fits > 0 ? load_site_plan(e, &e->site_plans[first], i, err) : fits;
+		/* Further plans are added to the first. */
+		int status = fits > 0 && fs_plan_add_share(&e->site_plans[first], plan, NULL, 0)
+				     ? fs_fail_memory(err)
+				     : FS_MIN(fits, 0);
 
 		if (status)
 			return status;
@@ -148,6 +152,31 @@ static const fs_id *find_homes(struct fs_expectation *e, const struct fs_plan *p
 	fs_id *homes = FS_NEW(&e->unused.arena, fs_id, plan->row_count + 1);
 
 	return homes && !fs_plan_divide(plan, site, homes) ? homes : NULL;
+}
+
+static bool narrow_plan(struct fs_expectation *e, struct fs_plan *plan, const struct fs_site *site,
+			fs_id kept)
+{
+	const fs_id *homes = plan->row_count ? find_homes(e, plan, site) : NULL;
+
+	if (homes)
+		fs_plan_drop_others(plan, homes, kept);
+	return homes || !plan->row_count;
+}
+
+int fs_expectation_narrow(const struct fs_site *site, fs_id kept, void *expectation,
+			  struct fs_error *err)
+{
+	struct fs_expectation *e = expectation;
+	bool has_room = narrow_plan(e, &e->plan, site, kept);
+
+	for (uint32_t i = 0; i < e->site_plan_count && has_room; i++)
+		has_room = narrow_plan(e, &e->site_plans[i], site, kept);
+	if (e->plan_count && !e->plan.row_count) {
+		NOT_USED(e, "the plan %s is of another subnet", e->plans[0]);
+		e->chosen_plan = NULL;
+	}
+	return has_room ? 0 : fs_fail_memory(err);
 }
 
 int fs_expectation_share_plans(struct fs_expectation *e, const struct fs_site *site,

@@ -58,6 +58,10 @@ int fs_expectation_choose_plans(struct fs_expectation *e, const struct fs_fabric
 int fs_expectation_share_plans(struct fs_expectation *e, const struct fs_site *site,
 			       struct fs_subnet_question *questions, struct fs_error *err);
 
+/* For fs_source.before_narrowing: takes the other subnets' cables out of the plans. */
+int fs_expectation_narrow(const struct fs_site *site, fs_id kept, void *expectation,
+			  struct fs_error *err);
+
 /* Reads a subnet's memory again, if it was read for a later time than this one. */
 int fs_expectation_go_back(struct fs_expectation *e, const struct fs_fabric *f, int64_t time,
 			   struct fs_error *err);

@@ -178,13 +178,53 @@ int fs_plan_divide(const struct fs_plan *plan, const struct fs_site *site, fs_id
 	return status;
 }
 
+static bool is_table_of(const struct fs_plan_table *table, const struct fs_plan_file *file)
+{
+	return fs_starts_with(table->name, file->name);
+}
+
+static void drop_tables_without_file(struct fs_plan *plan)
+{
+	uint32_t kept = 0;
+
+	for (uint32_t i = 0; i < plan->table_count; i++) {
+		bool has_file = false;
+
+		for (uint32_t file = 0; file < plan->file_count; file++)
+			has_file |= is_table_of(&plan->tables[i], &plan->files[file]);
+		if (has_file)
+			plan->tables[kept++] = plan->tables[i];
+	}
+	plan->table_count = kept;
+}
+
+void fs_plan_drop_others(struct fs_plan *plan, const fs_id *homes, fs_id subnet)
+{
+	uint32_t rows = 0, files = 0;
+
+	for (uint32_t i = 0, row = 0; i < plan->file_count; i++) {
+		struct fs_plan_file file = plan->files[i];
+		uint32_t before = rows;
+
+		for (uint32_t end = row + file.rows; row < end; row++)
+			if (homes[row] == subnet || homes[row] == FS_NONE)
+				plan->rows[rows++] = plan->rows[row];
+		file.rows = rows - before;
+		if (file.rows)
+			plan->files[files++] = file;
+	}
+	plan->row_count = rows;
+	plan->file_count = files;
+	drop_tables_without_file(plan);
+}
+
 static int add_file(struct fs_plan *share, const struct fs_plan *plan, struct fs_plan_file file)
 {
 	if (!FS_APPEND(share->files, share->file_count))
 		return -ENOMEM;
 	share->files[share->file_count - 1] = file;
 	for (uint32_t i = 0; i < plan->table_count; i++) {
-		if (!fs_starts_with(plan->tables[i].name, file.name))
+		if (!is_table_of(&plan->tables[i], &file))
 			continue;
 		if (!FS_APPEND(share->tables, share->table_count))
 			return -ENOMEM;
@@ -202,7 +242,7 @@ int fs_plan_add_share(struct fs_plan *share, const struct fs_plan *plan, const f
 		uint32_t before = share->row_count;
 
 		for (uint32_t end = row + file.rows; row < end; row++) {
-			if (homes[row] != subnet)
+			if (homes && homes[row] != subnet)
 				continue;
 			if (!FS_APPEND(share->rows, share->row_count))
 				return -ENOMEM;

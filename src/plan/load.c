@@ -248,12 +248,17 @@ static int load_fabric(struct fs_plan *plan, const char *path, struct fs_error *
 {
 	struct fs_plan_reader r = { plan, fs_arena_strdup(&plan->arena, path), NULL, err };
 	uint32_t before = plan->row_count;
-	struct fs_fabric f;
+	struct fs_site site;
 
 	if (!r.name)
 		return fs_fail_memory(err);
-	int status = fs_load_files(&f, &path, 1, err) ?: add_fabric(&r, &f);
+	int status = fs_load_site(&site, &path, 1, err);
 
+	if (!status && !fs_site_real_subnets(&site))
+		status = fs_fail(err, -ENODATA, "%s tells of hosts, but of no fabric", path);
+	for (fs_id id = 0; id < fs_site_real_subnets(&site) && !status; id++)
+		status = add_fabric(&r, &site.subnets[id]);
+	fs_site_free(&site);
 	return status ?: note_file(&r, "fabric", before);
 }
 

@@ -53,6 +53,16 @@ int fs_source_check_one_port(const struct fs_source *source, struct fs_error *er
 		       source->subnet.name ? "--subnet" : "--ca all");
 }
 
+static int narrow(const struct fs_source *source, struct fs_site *site, fs_id *kept,
+		  struct fs_error *err)
+{
+	int status = fs_site_choose_subnet(site, source->subnet, kept, err);
+
+	if (!status && site->subnet_count > 1 && source->before_narrowing)
+		status = source->before_narrowing(site, *kept, source->narrowing_context, err);
+	return status ?: fs_site_narrow(site, *kept, err);
+}
+
 int fs_source_finish_site(const struct fs_source *source, struct fs_site *site, fs_id *kept,
 			  struct fs_error *err)
 {
@@ -71,7 +81,6 @@ int fs_source_finish_site(const struct fs_source *source, struct fs_site *site, 
 			    !fs_site_count_technology(site, source->subnet.technology, &last);
 
 	if (!status && ((source->one_subnet && !lacks_subnet) || source->subnet.name))
-		status = fs_site_choose_subnet(site, source->subnet, kept, err)
-				 ?: fs_site_narrow(site, *kept, err);
+		status = narrow(source, site, kept, err);
 	return status || source->leaves_hosts_apart ? status : fs_site_settle(site, err);
 }

@@ -30,6 +30,10 @@ struct fs_source {
 	int (*sweep)(const struct fs_source *source, struct fs_live *live, struct fs_fabric *f,
 		     struct fs_error *err);
 	const void *sweep_context;
+	/* May be NULL. Sees all subnets once more, before only the one that is `kept` is left. */
+	int (*before_narrowing)(const struct fs_site *site, fs_id kept, void *context,
+				struct fs_error *err);
+	void *narrowing_context;
 
 	bool adds_live; /* the live fabric is read beside the files */
 	struct fs_live_options live;

@@ -337,6 +337,9 @@ static int read_line(struct fs_parse *p, char *line)
 	end = (struct fs_dump_end){ 0 };
 	if (scan_listed_end(&at, &end))
 		return read_listed(p, line, at, &end);
+	/* The next dump may be of another subnet. */
+	if (p->f->node_count && fs_starts_with(line, "# Topology file: generated"))
+		return FS_LINE_NEXT_DUMP;
 	if (read_heading(p, line))
 		return FS_LINE_TAKEN;
 	if (is_in_node_list(line))

@@ -36,10 +36,13 @@ _host:_ that *pdsh*, *clush* or *srun -l* adds, or with the time.
 - *snmpbulkwalk -On* of an Ethernet switch: see _roce.md_
 - node name maps
 
-Several files merge into one fabric, whatever their order. Where they disagree,
+The files of one subnet merge, whatever their order. Where they disagree,
 the format that alters least wins, and a finding names both files; of two
-readings of a counter, a temperature or a lane's light the worse is kept. Files that share no switch are
-refused as different fabrics.
+readings of a counter, a temperature or a lane's light the worse is kept.
+
+Topologies that share no switch are different subnets, and make one site with
+one verdict. Each finding then names its subnet. A file that fits no subnet, or
+several, is named and not used. See _site.md_.
 
 A file that is cut short gives a partial result and a finding that says so. A
 cut exactly between two lines cannot be seen in a format that has no closing
@@ -152,7 +155,15 @@ The tools may run with any options. Some limit what can be checked:
 	is 3; with a period or a _FILE_, that is a warning.
 
 *--instance* _NAME_
-	As *--state-dir*, with the directory of *fabscope-perfmgr@*_NAME_.
+	As *--state-dir*, with the directory of *fabscope-perfmgr@*_NAME_. Both
+	may be repeated, with one history for each subnet.
+
+*--subnet* _NAME_
+	Judge only this one of the input's subnets.
+
+*--ca all*, *--live*
+	Read each subnet that this host is on; read the live fabric beside the
+	files. See *fabscope-live*(7).
 
 *--node-name-map* _FILE_
 	Take names from _FILE_. With dumps it can simply be one of the files.
@@ -166,13 +177,14 @@ The other live options are in *fabscope-live*(7).
 
 It gives the verdict, the counts, the worst finding and, after *|*, the
 performance data of a monitoring plugin: *critical*, *warning* and *info*, and
-for a topology *switches*, *adapters* and *links*. Any other *|* in the text is
+for a topology *switches*, *adapters* and *links*. A site adds *subnets* if it has
+several, and *hosts* if any were read. Any other *|* in the text is
 printed as *\\x7c*.
 
 # CHANGES
 
 *--since* judges _OLD_ with the same settings and plan, and with the memory as
-it was then. _OLD_ must be a reading of the same subnet, not the output of
+it was then. _OLD_ must be a reading of the same subnet or site, not the output of
 *check*. Findings are matched by the keys of their places, so it does not matter
 how they are folded.
 
@@ -277,6 +289,10 @@ settings file. Such a plan is used only for a subnet that it fits: more than hal
 of its cables, or of the subnet's links, must be as planned. So one file can name
 the plans of several subnets. While a fabric is being cabled, use *--plan*.
 
+*subnet* _NAME_ _MEMBER_ names the subnet that has _MEMBER_: a switch, a GUID, its
+prefix, or the local adapter through which it is read. Every command uses
+these names.
+
 *alias* _PLANNED_ _ACTUAL_ says what the fabric calls a host, switch or adapter
 that plans name otherwise. Both may be host lists. The finding _plan-name_ gives
 the lines that a plan needs; _docs/plans.md_ has the forms.
@@ -300,6 +316,7 @@ do not count; those that a filter hides do.
 ```
 fabscope check
 fabscope check --interval 60
+fabscope check --ca all hosts/
 fabscope check --since monday.fab --severity warning
 fabscope check --on 'gpu[001-064],leaf07' --kind 'link-*'
 fabscope check /var/tmp/ibdiagnet2

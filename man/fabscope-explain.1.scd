@@ -65,6 +65,9 @@ The first two are _certain_, _likely_ or _possible_. _explain.md_ gives the meth
 	Look up the names of the addresses that no line of the logs explains, for at
 	most 3 seconds. Without it, no name server is asked.
 
+*--subnet* _NAME_
+	The subnet to look at, if there are several and the job's hosts do not tell.
+
 *--node-name-map* _FILE_
 	Take node names from _FILE_.
 

@@ -12,7 +12,7 @@ nothing is reset or changed without an option that says so.
 
 On InfiniBand, nodes, links and forwarding tables are read by directed route, which needs no subnet
 manager. Counters and firmware versions need LIDs and routes. A node that does not answer is named
-by the switch and port that lead to it, and what lies behind it is unknown, not missing. One run
+by the switch and port that lead to it, and what lies behind it is unknown, not missing. Without *--ca all*, a run
 reads one subnet; the host's other subnets are listed as not checked.
 
 From NVIDIA's InfiniBand devices, the bit error rates of every linked port are read too. At suspect
@@ -26,6 +26,19 @@ checked.
 *--ca* _NAME_, *--port* _N_
 	The local adapter and port. The default is the first port that is Active, or else the first
 	with a link. The adapter decides between InfiniBand and Omni-Path.
+
+	*--ca all* reads each subnet that this host is on, side by side, and each through one port.
+	A port that cannot be used is named. The other options hold for each subnet. A command
+	that works through one port, such as *link* or *report*, refuses it.
+
+*--subnet* _NAME_
+	Of the subnets in the files, the histories or *--ca all*, use only this one. A command that
+	works on one subnet needs it unless its question tells which. _site.md_ explains the names.
+
+*--live*
+	Read the live fabric although files are given: those of hosts, of Ethernet switches or of
+	other subnets. *--ca* and *--port* imply it if the files hold no InfiniBand or Omni-Path
+	subnet. It is for *check*, *snapshot* and *export*.
 
 *--interval* _S_
 	Read the counters twice, _S_ seconds apart, to tell errors that are growing from old ones. If a

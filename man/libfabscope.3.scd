@@ -33,7 +33,8 @@ All types are opaque. Symbols are versioned, and a program built against one
 *fabscope_set*()
 	Sets an option by the long name that it has in *fabscope-check*(1) and
 	*fabscope-live*(7): _config_, _node-name-map_, _ca_, _port_, _window_,
-	_max-rate_, _timeout_, _m-key_, _m-key-file_ or _interval_.
+	_max-rate_, _timeout_, _m-key_, _m-key-file_, _interval_ or _subnet_.
+	The last chooses among the subnets of the files that are loaded.
 
 *fabscope_error*(), *fabscope_version*()
 	One line on the latest failure; the version of the running library.

@@ -32,8 +32,8 @@ const char *fabscope_error(const struct fabscope *context);
 
 /*
  * Sets an option of fabscope-check(1) by its long name: "config", "node-name-map", "ca", "port",
- * "window", "max-rate", "timeout", "m-key", "m-key-file" or "interval". The value is copied.
- * A call that fails changes nothing.
+ * "window", "max-rate", "timeout", "m-key", "m-key-file", "interval" or "subnet". The value is
+ * copied. A call that fails changes nothing.
  */
 int fabscope_set(struct fabscope *context, const char *name, const char *value);
 

@@ -214,6 +214,31 @@ static int recall_saved(struct fs_examination *x, const struct fs_source *source
 	return status;
 }
 
+static bool has_subnet(const struct fs_site *site, const struct fs_fabric *f)
+{
+	for (fs_id id = 0; id < fs_site_real_subnets(site); id++)
+		if (fs_is_same_subnet(&site->subnets[id], f))
+			return true;
+	return false;
+}
+
+/* A local port that is down may be meant to be. It is not if perfmgr has watched a subnet there. */
+static int name_unreached_subnets(struct fs_examination *x, struct fs_error *err)
+{
+	const struct fs_expectation *e = &x->expectation;
+	struct fs_fabric *last_view = &x->site.subnets[x->site.subnet_count - 1];
+
+	if (!fs_fabric_has_gap(last_view, FS_GAP_OTHER_SUBNET, FS_TOPIC_SUBNET) || x->is_narrowed)
+		return 0;
+	for (uint32_t i = 0; i < e->memory_count; i++)
+		if (e->sources[i].is_store && !has_subnet(&x->site, &e->remembered[i]))
+			fs_fabric_gap(
+				last_view, FS_GAP_UNREAD, FS_TOPIC_SUBNET, 0, 0,
+				"no local port leads to the subnet that perfmgr remembers in %s",
+				e->sources[i].path);
+	return last_view->arena.failed ? fs_fail_memory(err) : 0;
+}
+
 /* The memory comes before a live sweep, which reads more of the ports whose links are lost. */
 static int gather_live(struct fs_examination *x, struct fs_source source, char *const *files,
 		       size_t count, struct fs_error *err)
@@ -229,7 +254,8 @@ static int gather_live(struct fs_examination *x, struct fs_source source, char *
 	question.plan = NULL;
 	source.sweep = fs_sweep_confirming;
 	source.sweep_context = &question;
-	return status ?: fs_source_gather(&source, files, count, &x->site, x->origins, err);
+	status = status ?: fs_source_gather(&source, files, count, &x->site, x->origins, err);
+	return status || !fs_source_is_all_ports(&source) ? status : name_unreached_subnets(x, err);
 }
 
 static int examine_site(struct fs_examination *x, const struct fs_source *given, char *const *files,

@@ -12,8 +12,8 @@
 
 static const char help[] =
 	"Usage: fabscope check [OPTION...] [FILE...]\n"
-	"Tells what is wrong with the live fabric, or with snapshots or other tools'\n"
-	"dumps of one. Exit: 0 sound, 1 warning, 2 critical, 3 not checked.\n\n"
+	"Tells what is wrong with the live fabric (--ca all: with each subnet), or with\n"
+	"the files of a site. Exit: 0 sound, 1 warning, 2 critical, 3 not checked.\n\n"
 	"  -v, --verbose             show every finding with all its evidence\n"
 	"      --json, --html OUT    print JSON; also write a web page\n"
 	"      --since OLD           mark findings new, open or fixed since that reading\n"

@@ -1,4 +1,5 @@
 /* `fabscope report`, which is opareport when started under that name. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
@@ -293,11 +294,36 @@ static void no_progress(FS_UNUSED const char *text)
 {
 }
 
+/* The name or GUID in a point such as "node:leaf07:port:3"; else empty. */
+static void subject_of(const char *point, char *subject, size_t size)
+{
+	static const char *const kinds[] = { "node:", "nodeguid:", "portguid:" };
+
+	*subject = '\0';
+	for (size_t i = 0; point && i < FS_COUNT(kinds); i++) {
+		if (strncmp(point, kinds[i], strlen(kinds[i])) != 0)
+			continue;
+		const char *name = point + strlen(kinds[i]);
+		const char *end = strstr(name, ":port:") ?: name + strlen(name);
+
+		snprintf(subject, size, "%.*s", (int)(end - name), name);
+	}
+}
+
+static int load_saved(const struct request *q, struct fs_fabric *f)
+{
+	struct fs_source source = q->live.source;
+	char subject[256];
+
+	subject_of(q->report.focus_text ?: q->report.destination_text, subject, sizeof(subject));
+	source.subnet.subject = *subject ? subject : NULL;
+	return fs_source_load(&source, q->files, q->file_count, f, q->report.err);
+}
+
 static int load_and_report(struct request *q, struct fs_fabric *f)
 {
 	struct fs_report *r = &q->report;
-	int status = r->live ? fs_report_live_load(&q->live, r, q->needs, f)
-			     : fs_source_load(&q->live.source, q->files, q->file_count, f, r->err);
+	int status = r->live ? fs_report_live_load(&q->live, r, q->needs, f) : load_saved(q, f);
 
 	if (status)
 		return status;

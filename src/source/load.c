@@ -427,6 +427,8 @@ int fs_site_assemble(struct fs_site *site, struct fs_error *err)
 #if FS_WITH_ROCE
 	status = status ?: assemble_ethernet(site, err);
 #endif
+	if (!status && site->subnet_count > FS_MAX_SUBNETS)
+		return fs_fail(err, -E2BIG, "the input holds more than %d subnets", FS_MAX_SUBNETS);
 	return status ?: fs_site_name_subnets(site) ? fs_fail_memory(err) : 0;
 }
 

@@ -71,8 +71,6 @@ int fs_source_finish_site(const struct fs_source *source, struct fs_site *site, 
 			   (site->subnet_count && site->host_count && !source->one_subnet);
 
 	*kept = FS_NONE;
-	if (!status && site->subnet_count > FS_MAX_SUBNETS)
-		return fs_fail(err, -E2BIG, "the input holds more than %d subnets", FS_MAX_SUBNETS);
 	if (!status && shows_names && source->name_subnets)
 		status = source->name_subnets(site, source->settings, err);
 	fs_id last;

@@ -10,6 +10,7 @@ from mlxlink_outputs import NOISY, REASONS, SOUND, as_text, sections
 from monitor import Daemon, Subnet, until
 from opa_support import EXTRAS, StandIn
 from packets import CAPTURES
+from sites import compute, storage, twin, write
 from support import BUILD, ROOT, fabscope, mksnapshot, run
 from test_check_host import DOWN, sysfs
 
@@ -159,8 +160,18 @@ def of_a_subnet(folder, metrics):
         yield "repair-list", one("repair", "list", "--state-dir", daemon.state)
 
 
+def of_a_site(folder):
+    example = {f"example/{path.name}": twin(path.read_text()) for path in EXAMPLE.iterdir()}
+    before = write(folder / "before", {"compute.topo": compute(), "storage.topo": storage(), **example})
+    now = write(folder / "now", {"compute.topo": compute(without=["gpu10"]), "storage.topo": storage(without=["gpu10", "gpu24"]), **example})
+    fabscope("snapshot", "--host", "-o", now / "host.txt", env=sysfs(folder / "sys", {}), status=0)
+    yield "check", one("check", now, "--since", before)
+    yield "check", one("check", before, "--since", now, "--plan", before)
+
+
 def every_sample(folder, metrics):
     yield from of_infiniband_files(folder)
+    yield from of_a_site(folder / "site")
     yield from of_omni_path_files(folder)
     yield from of_captures()
     yield from of_traced_programs()

@@ -10,6 +10,7 @@ import time
 from contextlib import closing
 
 import mlxlink_outputs
+import sites
 import pytest
 from job_logs import FAILED_JOB
 from monitor import Daemon, Subnet, redate
@@ -107,6 +108,7 @@ def write_named_files(folder, subnet):
     (folder / "job.txt").write_text("JobID|State|Start|End|NodeList\n4711|FAILED|2026-07-04T02:00:00|2026-07-04T02:15:00|gpu[001-008]\n")
     run(LAB / "mkroce", folder / "roce", "--hosts", 8, "--down", 4, "--system", "cumulus", status=0)
     (folder / "switches").symlink_to("roce/switches")
+    sites.write(folder, {"compute.topo": sites.compute(), "storage.topo": sites.storage(without=["gpu24"])})
     (folder / "kernel").mkdir()
     for request in range(100):
         (folder / f"kernel/{request}").write_bytes(end_of_list())

@@ -131,7 +131,7 @@ def test_a_failure_in_a_file_stays_with_its_subnet(site):
 
 def test_a_split_fabric_is_no_pair_of_sound_subnets(tmp_path):
     halves = write(tmp_path / "halves", {"east.topo": compute(leaves=[0, 1]), "west.topo": compute(leaves=[2, 3])})
-    [finding] = check(halves)["findings"]
+    finding = check(halves)["findings"][0]
     assert (finding["kind"], finding["severity"], finding["basis"]) == ("fabric-split", "warning", "inferred")
     write(tmp_path, {"whole.topo": compute()})
     assert "measured" in [f["basis"] for f in check(halves, "--memory", tmp_path / "whole.topo")["findings"] if f["kind"] == "fabric-split"]
@@ -217,6 +217,7 @@ def test_since_on_and_silences_cover_each_subnet(tmp_path):
     (["export", "slurm", "--subnet", "Compute"], "c-leaf4"),
     (["report", "-o", "links"], None),
     (["report", "-o", "links", "--subnet", "storage"], "s-spine2"),
+    (["report", "-o", "links", "-F", "node:s-leaf1:port:9"], "s-spine1"),
     (["paths", "gpu[01-02]"], None),
     (["explain", "--hosts", "gpu[01-02]", "--fabric"], None),
 ])

@@ -141,4 +141,6 @@ def test_histories_make_one_site(host, tmp_path):
             assert "same subnet" in fabscope("check", "--state-dir", compute.state, "--state-dir", f"{compute.state}/", status=3).stderr
             fabscope("snapshot", "--skip", "all", "-o", tmp_path / "disks.snap", env=host.env(mlx5_4="storage"), status=0)
             assert sorted(errors(check(*both, tmp_path / "disks.snap", env=env))) == [("compute", ["node005"], True), ("disks", ["node010"], True)]
+        cut_off = check("--ca", "all", env={**host.env(mlx5_0="rail1", mlx5_4="storage,down"), **env})
+        assert f"no local port leads to the subnet that perfmgr remembers in {storage.state}" in [f["summary"] for f in cut_off["findings"]]
         assert [f["subnet"] for f in check(*both, env=env)["findings"] if "perfmgr has stopped" in f["summary"]] == ["lustre"]

@@ -8,8 +8,8 @@
 /* What fits a screen of 24 lines beside the verdict and the list of what was not checked. */
 enum { SCREEN_LINES = 16, SCREEN_EVIDENCE = 2, SCREEN_DETAILED = 3, SCREEN_LINES_TO_PASTE = 12 };
 
-/* Without -v: the lines for earlier findings, and the places that one line names. */
-enum { SCREEN_EARLIER = 3, SCREEN_PLACES = 3 };
+/* Without -v: the lines for earlier findings and for "Not checked"; the places in one line. */
+enum { SCREEN_EARLIER = 3, SCREEN_UNCHECKED = 3, SCREEN_PLACES = 3 };
 
 static const struct {
 	const char *key, *words;
@@ -257,6 +257,7 @@ static void silence_text(struct fs_out *out, const struct fs_finding *finding)
 static void subnets_text(struct fs_out *out, const struct fs_finding *finding)
 {
 	const char *last = finding->subnet_name;
+	uint32_t count = 1;
 
 	if (!last || !finding->list->has_several_subnets)
 		return;
@@ -266,9 +267,12 @@ static void subnets_text(struct fs_out *out, const struct fs_finding *finding)
 
 		if (!name || !strcmp(name, last))
 			continue;
-		fs_out_textf(out, ", %s", name);
+		if (++count <= SCREEN_PLACES)
+			fs_out_textf(out, ", %s", name);
 		last = name;
 	}
+	if (count > SCREEN_PLACES)
+		fs_out_printf(out, " and %u more", count - SCREEN_PLACES);
 }
 
 static void finding_text(struct fs_out *out, const struct fs_finding *finding,
@@ -367,11 +371,26 @@ static unsigned topics_text(struct fs_out *out, const struct fs_findings *list)
 	return lines;
 }
 
+/* A line for each of many subnets would leave the findings no room. */
+static void pooled_topics_text(struct fs_out *out, const struct fs_findings *list)
+{
+	struct unchecked all = { list->not_checked, list->not_checked + list->not_checked_count };
+
+	fs_out_str(out, "Not checked on all or some subnets");
+	for (const struct fs_not_checked *item = all.first; item < all.end; item++)
+		if (!has_topic(all, item, item->topic))
+			fs_out_textf(out, "%s %s", item == all.first ? ":" : ",",
+				     fs_topic_name(item->topic));
+	fs_out_str(out, " (-v says where and why)\n");
+}
+
 static void not_checked_text(struct fs_out *out, const struct fs_findings *list, bool all)
 {
 	if (!list->not_checked_count)
 		return;
 	fs_out_str(out, all ? "\nNot checked:\n" : "\n");
+	if (!all && topics_text(NULL, list) > SCREEN_UNCHECKED)
+		return pooled_topics_text(out, list);
 	if (!all) {
 		topics_text(out, list);
 		return;
@@ -505,8 +524,10 @@ void fs_findings_text(struct fs_out *out, const struct fs_findings *list,
 	uint32_t changed = count_changed(style.triage);
 	struct screen screen = { .out = out, .style = style, .lines = style.lines_used };
 
-	if (list->not_checked_count)
-		screen.lines += topics_text(NULL, list) - 1;
+	unsigned unchecked = topics_text(NULL, list);
+
+	if (unchecked && unchecked <= SCREEN_UNCHECKED)
+		screen.lines += unchecked - 1;
 	if (changed)
 		screen.lines += 1 + FS_MIN(changed, (uint32_t)SCREEN_EARLIER);
 	/* Within one severity the new findings come first, or old ones would fill the screen. */

@@ -9,6 +9,7 @@ import shutil
 
 import openpyxl
 import pytest
+import sites
 from failing_malloc import MODES, faults_without_memory
 from job_logs import FAILED_JOB
 from monitor import Daemon, Subnet
@@ -29,6 +30,7 @@ COMMANDS = [
     "check moved --since ib.snap --on leaf*,node[001-002] --kind link-*", "check --json ib.snap --since moved --memory state",
     "check -v moved --config site.conf",
     "check --host", "check --host --json", "check hosts", "check --state-dir state -b @1 -e @4000000000",
+    "check -v site --since site-before --plan site-before/compute.topo --on gpu10,gpu24",
     "snapshot ib -o OUT", "snapshot --anonymize opa.snap -o OUT",
     "diff -v ib.snap moved", "diff --json ib.snap moved",
     "paths node001,node016 ib.snap", "paths -v node[001-017] ib.snap", "paths --json node[001-016] ib.snap",
@@ -66,6 +68,9 @@ def write_dumps(folder):
     run(LAB / "mksnapshot", "--hosts", 4, "--fault", "all", "-o", "opa.xml", "--topology", "plan.xml", cwd=folder, status=0)
     fabscope("snapshot", "ib", "-o", "ib.snap", cwd=folder, status=0)
     fabscope("snapshot", "opa.xml", "-o", "opa.snap", cwd=folder, status=0)
+    sites.write(folder / "site-before", {"compute.topo": sites.compute(), "storage.topo": sites.storage()})
+    sites.write(folder / "site", {"compute.topo": sites.compute(without=["gpu10"]), "storage.topo": sites.storage(without=["gpu10", "gpu24"]),
+                                  "tables.txt": (EXAMPLE / "dump_fts.txt").read_text(), "mlxlink.txt": mlxlink.TEXT})
     topology = (EXAMPLE / "ibnetdiscover.txt").read_text()
     (folder / "moved").write_text(re.sub(r"node00([15])", lambda found: f"node00{6 - int(found[1])}", topology).replace("2xHDR", "4xEDR"))
     by_names(folder / "chain", [(f"h{n} hca", 1, f"s{n}", 1) for n in range(4)] + [(f"s{n}", 2, f"s{n + 1}", 3) for n in range(3)])

@@ -2,7 +2,7 @@ fabscope-diff(1)
 
 # NAME
 
-fabscope-diff - say what changed in a fabric
+fabscope-diff - say what changed in a fabric, or in a whole site
 
 # SYNOPSIS
 
@@ -58,9 +58,35 @@ These are not:
 	For each switch, how many destinations leave by another port. Destinations
 	are ports, not LIDs.
 
+On Ethernet, ports are matched by name, and *setting-changed* covers *pfc*, *ecn*,
+*watchdog*, *trust*, *pause* and *dscp_priority* of every port, also from or to off.
+
 An MTU or a setting that changed alike at both ends of a link is one change.
 What only one side holds, and counters that are stuck at their maximum, are
 listed as not compared.
+
+# SITES
+
+Subnets are paired by their switches, whatever they are called, and hosts by name.
+A subnet or a host that only one side has is listed as not compared. For the live
+side of a site with several subnets, give *--ca all*.
+
+A change that is alike in many hosts is listed once, with their host list. These are of hardware:
+
+*adapter-gone*, *adapter-added*, *adapter-replaced*, *pcie-changed*
+	An RDMA device, its GUID, or the width or speed of its PCIe link.
+
+*link-slowed*, *link-faster*, *link-inactive*, *link-active*
+	As the host sees a port that is in no subnet.
+
+These are not:
+
+*firmware-changed*, *driver-changed*, *kernel-changed*
+	A module that was loaded or unloaded counts as a driver.
+
+*mtu-changed*, *setting-changed*
+	Such as the locked-memory limit, _nccl.conf_, the IPoIB mode, the routable
+	GID's index, or an Ethernet interface's flow control.
 
 # OPTIONS
 
@@ -74,7 +100,15 @@ listed as not compared.
 	null. Growth adds *counter*, *count*, *at_least* and *per_second*.
 	*before* and *after* hold the *mtu* in bytes, the *value* of a *setting* as
 	text, or the *manager* with its *port_guid*, *state* and *priority*; that is
-	null where none runs. *index* is the VL of a value that each VL has.
+	null where none runs. *index* is the VL of a value that each VL has. In a site,
+	a change has its *subnet*; or, inside hosts, their *hosts*, the *device*, the
+	*setting* and its *value*, but no ports.
+
+*--subnet* _NAME_
+	Compare only the subnet that has this name in _OLD_.
+
+*--live*
+	Read the live fabric beside the _NEW_ files, such as those of hosts.
 
 *--traffic*
 	Compare the traffic and congestion counters too.
@@ -95,7 +129,7 @@ fabscope diff --json monday.fab tuesday.fab
 # EXIT STATUS
 
 0 if cabling and hardware are the same, 1 if they changed or one of the two was
-not read whole, 3 if they could not be compared.
+not read whole, or _NEW_ lacks a subnet or some hosts; 3 if they could not be compared.
 
 # SEE ALSO
 

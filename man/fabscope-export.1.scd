@@ -42,7 +42,7 @@ Writes the live fabric, or that of the _FILE_ arguments, in one of these formats
 
 *drain*
 	A host list of the hosts that findings of *check* affect, or nothing if there
-	are none. A host is affected by a finding at one of its adapters or at the
+	are none. It covers all subnets. A host is affected by a finding inside it, at one of its adapters or at the
 	switch port that one is cabled to, by a lost rail, by a route that does not reach
 	it, by being one of many that are absent from a switch, and by its switch being
 	absent or not answering. Trouble between switches, and silenced findings, drain
@@ -56,7 +56,8 @@ Writes the live fabric, or that of the _FILE_ arguments, in one of these formats
 	are none. Standard error says why each other one stays drained. A host stays
 	if *drain* would list it, or if it is not seen to be sound: it is absent, a
 	link of it is missing, under repair or not Active, or the counters of one were
-	not read. It also stays while its alarm has not cleared, and while its fault
+	not read, in any subnet. If other hosts sent their facts, it must have sent its
+	own too; so give the hosts' files to resume one that they drained. It also stays while its alarm has not cleared, and while its fault
 	has a silence with an end. A silence without an end accepts the fault.
 
 *slurm* and *drain* leave out each name that is not one host's, and say so on

@@ -16,6 +16,10 @@ Reads the live fabric, or merges the _FILE_ arguments, and writes one
 compressed file that every command reads. It holds the topology, forwarding
 tables, counters and whatever else was read, but no management keys.
 
+It holds a whole site too: several subnets with their names, Ethernet, and the hosts'
+own facts. *check* then finds in it what it finds in the files. With *--ca all* it
+saves each subnet that this host is on.
+
 A live fabric is read as *check* reads it: a broken route or a credit loop is
 read again before it is saved, so a reroute in mid-sweep is not kept as a fault.
 
@@ -55,25 +59,27 @@ The options for a live fabric are in *fabscope-live*(7).
 
 # ANONYMOUS SNAPSHOTS
 
-Replaced are the names of nodes, virtual fabrics, device groups and I/O
-controllers, all GUIDs, cables' serial numbers (in their memory pages too), and
-subnet prefixes other than the default. IP addresses, the IDs of I/O services,
-the name of the reading host and the text of messages about what could not be
-read are dropped.
+Replaced are the names of nodes, hosts, subnets, files, virtual fabrics, device
+groups and I/O controllers, all GUIDs, GIDs, MAC and IP addresses, LLDP's names and
+descriptions, the names in _nccl.conf_, cables' serial numbers (in their memory pages
+too), and subnet prefixes other than the default. Addresses that shared an IP subnet
+still do. The IDs of I/O services and the text of messages about what could not be
+read are dropped. _snapshot-format.md_ has the details.
 
 What was equal stays equal, GUIDs keep their order, and adapters keep their
 hosts, so *check* has the same findings at the same ports. Hosts become
 _anonh00001_ and switches _anons0001_.
 
-Kept are the cabling, LIDs, P_Keys, multicast groups, counters, times, firmware
-versions, device and cable models, adapter names such as _mlx5_3_, and places in
+Kept are the cabling, LIDs, P_Keys, multicast groups, counters, times, the versions
+of firmware, drivers and kernels, device and cable models, names such as _mlx5_3_ and _eth0_, and places in
 a chassis such as _L16/U2_.
 
 Hosts whose names differ only in their numbers stay alike. The numbers do not
 stay, so a gap in them no longer hints at an absent host.
 
 The replacements hold within one file. Two anonymous snapshots can be compared
-only if they have the same nodes.
+only if they have the same nodes. With *--host* they differ in each run, so to share
+a site, collect it first and anonymize it once.
 
 # EXAMPLES
 

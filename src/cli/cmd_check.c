@@ -198,19 +198,18 @@ static int write_page(struct fs_out *out, void *page, struct fs_error *err)
 
 static int draw(const struct request *r, struct fs_error *err)
 {
-	struct fs_diff diff = { 0 };
+	struct fs_site_diff diff = { 0 };
 	struct fs_page page = { .verdict = &r->x.verdict,
 				.notes = r->x.notes,
 				.diff = r->since ? &diff : NULL,
-				.state_dir = r->source.state_dir };
+				.origins = r->x.origins };
 	int status =
 		fs_period_parse(&page.period, r->source.begin, r->source.end, fs_wall_ms(), err);
 
 	if (!status && r->since)
-		status =
-			fs_diff_find(&diff, r->earlier.site.subnets, r->x.site.subnets, false, err);
+		status = fs_site_diff_find(&diff, &r->earlier.site, &r->x.site, false, err);
 	status = status ?: fs_out_save(r->html, write_page, &page, err);
-	fs_diff_free(&diff);
+	fs_site_diff_free(&diff);
 	return status;
 }
 

@@ -244,7 +244,7 @@ static int export(struct command_line *line, const char *name, char **files, siz
 	    (is_judged ? load_verdict(line, format, files, count, &err)
 		       : load_topology(request, files, count, &err)))
 		return fs_cli_fail(&err);
-	bool whole = fs_fabric_is_whole(request->x.site.subnets);
+	bool whole = fs_site_is_whole(&request->x.site);
 
 	if (!whole && fs_output_replaces(output.path))
 		return fs_cli_error("will not replace %s: the fabric was not read whole, so the "

@@ -46,6 +46,8 @@ static void drain_json(struct fs_out *out, const struct fs_drain *drain, bool is
 		fs_json_string(&json, "kind", fs_kinds[host->finding->kind].name);
 		fs_json_string(&json, "severity", fs_severity_name(host->finding->severity));
 		fs_json_string(&json, "summary", host->finding->summary);
+		if (host->finding->subnet_name)
+			fs_json_string(&json, "subnet", host->finding->subnet_name);
 		fs_json_end(&json);
 	}
 	fs_json_end(&json);
@@ -85,10 +87,10 @@ int fs_export_drain(struct fs_out *out, void *context, struct fs_error *err)
 
 	if (fs_drain_find(&drain,
 			  request->by_alarms ? &request->alarms.active : &x->verdict.findings,
-			  x->site.subnets, rule_of(request)))
+			  &x->site, rule_of(request)))
 		status = fs_fail_memory(err);
 	else if (request->json)
-		drain_json(out, &drain, fs_fabric_is_whole(x->site.subnets));
+		drain_json(out, &drain, fs_site_is_whole(&x->site));
 	else if (request->with_reasons)
 		drain_lines(out, &drain);
 	else if (drain.count)
@@ -144,7 +146,7 @@ static void resume_text(struct fs_out *out, const struct fs_resume *resume)
 int fs_export_resume(struct fs_out *out, void *context, struct fs_error *err)
 {
 	const struct fs_export_request *request = context;
-	struct fs_resume resume = { .f = request->x.site.subnets,
+	struct fs_resume resume = { .site = &request->x.site,
 				    .findings = &request->x.verdict.findings,
 				    .alarms = &request->alarms,
 				    .rule = rule_of(request),
@@ -182,7 +184,7 @@ int fs_export_repairs(struct fs_out *out, void *context, struct fs_error *err)
 	if (fs_work_order_make(&order, &request->x.verdict))
 		status = fs_fail_memory(err);
 	else if (request->json)
-		repairs_json(out, &order, fs_fabric_is_whole(request->x.site.subnets));
+		repairs_json(out, &order, fs_site_is_whole(&request->x.site));
 	else
 		fs_work_order_csv(out, &order);
 	if (!status && !request->json)

@@ -2,27 +2,51 @@
 
 #include <stdlib.h>
 
+#include "model/host_name.h"
 #include "util/array.h"
 #include "util/hostlist.h"
 
 struct finder {
 	struct fs_drain *drain;
-	const struct fs_fabric *f;
-	struct fs_hosts hosts;
-	struct fs_map listed, host_by_name;
+	const struct fs_site *site;
+	struct fs_hosts *hosts; /* by subnet */
+	struct fs_map *host_by_name;
+	struct fs_map listed, nameless;
 	const struct fs_finding *finding;
 };
 
-/* `host` is NULL for one that only the plan knows. */
-static void add_name(struct finder *d, const char *name, const struct fs_host *host)
+/* One subnet is enough to show that a name is not one host's. */
+static bool slurm_takes(struct finder *d, const char *name)
 {
+	struct fs_left_out *left_out = &d->drain->left_out;
+	uint64_t key = fs_hash_string(name);
+
+	if (fs_map_get(&d->nameless, key) != FS_NONE) {
+		left_out->nameless++;
+		return false;
+	}
+	for (fs_id subnet = 0; subnet < d->site->subnet_count; subnet++) {
+		fs_id host = fs_map_get(&d->host_by_name[subnet], key);
+
+		if (host != FS_NONE &&
+		    !fs_slurm_takes_host(&d->site->subnets[subnet], &d->hosts[subnet].items[host],
+					 left_out))
+			return false;
+	}
+	return fs_slurm_takes_name(name, left_out);
+}
+
+static void add_host(struct finder *d, const struct fs_affected_host *affected)
+{
+	const struct fs_hosts *hosts = &d->hosts[d->finding->subnet];
+	fs_id host = affected->node == FS_NONE ? FS_NONE : hosts->of_node[affected->node];
+	const char *name = host == FS_NONE ? affected->name : hosts->items[host].name;
 	struct fs_drain *drain = d->drain;
 
 	if (!name || fs_map_get(&d->listed, fs_hash_string(name)) != FS_NONE)
 		return;
 	drain->arena.failed |= fs_map_put(&d->listed, fs_hash_string(name), 0) != 0;
-	if (host ? !fs_slurm_takes_host(d->f, host, &drain->left_out)
-		 : !fs_slurm_takes_name(name, &drain->left_out))
+	if (!slurm_takes(d, name))
 		return;
 	if (FS_APPEND(drain->hosts, drain->count))
 		drain->hosts[drain->count - 1] =
@@ -31,16 +55,23 @@ static void add_name(struct finder *d, const char *name, const struct fs_host *h
 		drain->arena.failed = true;
 }
 
-static void add_host(struct finder *d, const struct fs_affected_host *affected)
+static void index_hosts(struct finder *d)
 {
-	fs_id host = affected->node == FS_NONE ? FS_NONE : d->hosts.of_node[affected->node];
+	const struct fs_site *site = d->site;
+	bool *failed = &d->drain->arena.failed;
 
-	if (affected->node == FS_NONE && affected->name)
-		host = fs_map_get(&d->host_by_name, fs_hash_string(affected->name));
-	if (host != FS_NONE)
-		add_name(d, d->hosts.items[host].name, &d->hosts.items[host]);
-	else
-		add_name(d, affected->name, NULL);
+	for (fs_id subnet = 0; subnet < site->subnet_count && !*failed; subnet++) {
+		const struct fs_hosts *hosts = &d->hosts[subnet];
+
+		*failed = fs_hosts_build(&d->hosts[subnet], &site->subnets[subnet]) != 0;
+		for (uint32_t i = 0; i < hosts->count && !*failed; i++)
+			*failed = fs_map_put(&d->host_by_name[subnet],
+					     fs_hash_string(hosts->items[i].name), i) != 0;
+	}
+	for (uint32_t i = 0; i < site->host_count && !*failed; i++)
+		if (fs_host_is_nameless(&site->hosts[i]))
+			*failed = fs_map_put(&d->nameless, fs_hash_string(site->hosts[i].name),
+					     i) != 0;
 }
 
 static bool has_inferred_hosts(const struct fs_finding *finding)
@@ -51,15 +82,15 @@ static bool has_inferred_hosts(const struct fs_finding *finding)
 }
 
 int fs_drain_find(struct fs_drain *drain, const struct fs_findings *findings,
-		  const struct fs_fabric *f, struct fs_drain_rule rule)
+		  const struct fs_site *site, struct fs_drain_rule rule)
 {
-	struct finder d = { .drain = drain, .f = f };
-
 	*drain = (struct fs_drain){ 0 };
-	drain->arena.failed = fs_hosts_build(&d.hosts, f) != 0;
-	for (uint32_t i = 0; i < d.hosts.count && !drain->arena.failed; i++)
-		drain->arena.failed =
-			fs_map_put(&d.host_by_name, fs_hash_string(d.hosts.items[i].name), i) != 0;
+	struct finder d = { drain, site, FS_NEW(&drain->arena, struct fs_hosts, site->subnet_count),
+			    FS_NEW(&drain->arena, struct fs_map, site->subnet_count) };
+
+	if (drain->arena.failed)
+		return -ENOMEM;
+	index_hosts(&d);
 	for (uint32_t i = 0; i < findings->count && !drain->arena.failed; i++) {
 		d.finding = findings->items[i];
 		if (d.finding->silenced || !fs_drain_rule_takes(rule, d.finding))
@@ -77,9 +108,12 @@ int fs_drain_find(struct fs_drain *drain, const struct fs_findings *findings,
 		names[i] = drain->hosts[i].name;
 	if (!drain->arena.failed)
 		drain->list = fs_hostlist_compress(&drain->arena, names, drain->count);
-	fs_hosts_free(&d.hosts);
+	for (fs_id subnet = 0; subnet < site->subnet_count; subnet++) {
+		fs_hosts_free(&d.hosts[subnet]);
+		fs_map_free(&d.host_by_name[subnet]);
+	}
 	fs_map_free(&d.listed);
-	fs_map_free(&d.host_by_name);
+	fs_map_free(&d.nameless);
 	return drain->list ? 0 : -ENOMEM;
 }
 

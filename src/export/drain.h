@@ -1,8 +1,9 @@
-/* The hosts that a fabric's findings affect. */
+/* The hosts that a site's findings affect. */
 #pragma once
 
 #include "export/slurm_names.h"
 #include "finding/findings.h"
+#include "model/site.h"
 
 struct fs_drain_host {
 	const char *name;
@@ -30,7 +31,7 @@ static inline bool fs_drain_rule_takes(struct fs_drain_rule rule, const struct f
 	       (!rule.kinds || rule.kinds[finding->kind]);
 }
 
-/* `findings` are ranked, and of `f`. Returns 0 or -ENOMEM. Release the drain either way. */
+/* `findings` are ranked, and of the site. Returns 0 or -ENOMEM. Release the drain either way. */
 int fs_drain_find(struct fs_drain *drain, const struct fs_findings *findings,
-		  const struct fs_fabric *f, struct fs_drain_rule rule);
+		  const struct fs_site *site, struct fs_drain_rule rule);
 void fs_drain_free(struct fs_drain *drain);

@@ -1,11 +1,17 @@
 /* That no finding names a host is not enough to resume it: it must be seen to be sound. */
 #include "export/resume.h"
 
+#include "query/describe.h"
 #include "util/deadline.h"
+
+/* What the site shows of a drained host. */
+struct sighting {
+	bool is_present, has_link, has_own_facts;
+};
 
 struct finder {
 	struct fs_resume *resume;
-	struct fs_hosts hosts;
+	struct sighting *sightings;
 	struct fs_map drained; /* by name */
 };
 
@@ -76,47 +82,88 @@ static bool needs_counters(struct fs_drain_rule rule)
 	return !rule.kinds;
 }
 
-/* What keeps the host from being seen to be sound, or NULL. */
-static const char *doubt_about(const struct fs_resume *r, const struct fs_host *host)
+/* What keeps a link from being seen to be sound, or NULL. `peer` may be NULL. */
+static const char *doubt_about(const struct fs_resume *r, const struct fs_port *port,
+			       const struct fs_port *peer)
 {
-	unsigned links = 0;
+	if (port->state && port->state != FS_ACTIVE)
+		return "one of its links is not Active";
+	if (!fs_counters_any(port->counters) && !(peer && fs_counters_any(peer->counters)) &&
+	    needs_counters(r->rule))
+		return "the counters of one of its links were not read";
+	return NULL;
+}
 
-	for (uint32_t i = 0; i < host->adapter_count; i++) {
-		fs_for_each_port(port, r->f, &r->f->nodes[host->adapters[i]]) {
-			const struct fs_port *peer = fs_port_peer(r->f, port);
+static void look_in_subnet(struct finder *d, const struct fs_fabric *f, const struct fs_host *seen)
+{
+	struct fs_resume_host *host = drained_host(d, seen->name);
+	struct fs_left_out left_out = { 0 };
 
-			if (!peer)
+	if (!host)
+		return;
+	struct sighting *sighting = &d->sightings[host - d->resume->hosts];
+
+	sighting->is_present = true;
+	if (!host->held && !fs_slurm_takes_host(f, seen, &left_out))
+		host->held = left_out.first->why ?: "it has no name";
+	for (uint32_t i = 0; i < seen->adapter_count; i++) {
+		fs_for_each_port(port, f, &f->nodes[seen->adapters[i]]) {
+			if (port->peer == FS_NONE)
 				continue;
-			links++;
-			if (port->state && port->state != FS_ACTIVE)
-				return "one of its links is not Active";
-			if (!fs_counters_any(port->counters) && !fs_counters_any(peer->counters) &&
-			    needs_counters(r->rule))
-				return "the counters of one of its links were not read";
+			sighting->has_link = true;
+			host->held =
+				host->held ?: doubt_about(d->resume, port, fs_port_peer(f, port));
 		}
 	}
-	return links ? NULL : "it has no link";
+}
+
+static void look_inside(struct finder *d, const struct fs_site_host *own)
+{
+	const struct fs_resume *r = d->resume;
+	struct fs_resume_host *host = drained_host(d, own->name);
+
+	if (!host)
+		return;
+	struct sighting *sighting = &d->sightings[host - r->hosts];
+
+	sighting->is_present = sighting->has_own_facts = true;
+	if (!host->held && !(fs_host_is_whole(own) && own->known & FS_HOST_KNOWS_ADAPTERS))
+		host->held = "its own facts were not read whole";
+	for (const struct fs_host_port *local = own->ports; local < own->ports + own->port_count;
+	     local++) {
+		if (local->subnet < fs_site_real_subnets(r->site) || local->own.state <= FS_DOWN)
+			continue;
+		sighting->has_link = true;
+		host->held = host->held ?: doubt_about(r, &local->own, NULL);
+	}
 }
 
 static void hold_the_unseen(struct finder *d)
 {
 	struct fs_resume *r = d->resume;
-	bool *is_present = FS_NEW(&r->arena, bool, r->count + 1);
 
-	for (uint32_t i = 0; is_present && i < d->hosts.count; i++) {
-		struct fs_resume_host *host = drained_host(d, d->hosts.items[i].name);
-		struct fs_left_out left_out = { 0 };
+	for (fs_id subnet = 0; subnet < fs_site_real_subnets(r->site); subnet++) {
+		struct fs_hosts hosts;
 
-		if (!host)
-			continue;
-		is_present[host - r->hosts] = true;
-		if (!host->held && !fs_slurm_takes_host(r->f, &d->hosts.items[i], &left_out))
-			host->held = left_out.first->why ?: "it has no name";
-		host->held = host->held ?: doubt_about(r, &d->hosts.items[i]);
+		r->arena.failed |= fs_hosts_build(&hosts, &r->site->subnets[subnet]) != 0;
+		for (uint32_t i = 0; i < hosts.count && !r->arena.failed; i++)
+			look_in_subnet(d, &r->site->subnets[subnet], &hosts.items[i]);
+		fs_hosts_free(&hosts);
 	}
-	for (uint32_t i = 0; is_present && i < r->count; i++)
-		if (!is_present[i] && !r->hosts[i].held)
+	for (uint32_t i = 0; i < r->site->host_count; i++)
+		look_inside(d, &r->site->hosts[i]);
+	for (uint32_t i = 0; i < r->count; i++) {
+		const struct sighting *sighting = &d->sightings[i];
+
+		if (r->hosts[i].held)
+			continue;
+		if (!sighting->is_present)
 			r->hosts[i].held = "it is not in the fabric";
+		else if (!sighting->has_link)
+			r->hosts[i].held = "it has no link";
+		else if (r->site->host_count && !sighting->has_own_facts)
+			r->hosts[i].held = "other hosts sent their facts, but it did not";
+	}
 }
 
 int fs_resume_find(struct fs_resume *r, const struct fs_hostlist *drained)
@@ -126,7 +173,7 @@ int fs_resume_find(struct fs_resume *r, const struct fs_hostlist *drained)
 	uint32_t sound_count = 0;
 
 	r->hosts = FS_NEW(&r->arena, struct fs_resume_host, drained->count + 1);
-	r->arena.failed |= fs_hosts_build(&d.hosts, r->f) != 0;
+	d.sightings = FS_NEW(&r->arena, struct sighting, drained->count + 1);
 	for (uint32_t i = 0; i < drained->count && !r->arena.failed; i++) {
 		if (drained_host(&d, drained->names[i]))
 			continue;
@@ -145,7 +192,6 @@ int fs_resume_find(struct fs_resume *r, const struct fs_hostlist *drained)
 			sound[sound_count++] = r->hosts[i].name;
 	if (!r->arena.failed)
 		r->list = fs_hostlist_compress(&r->arena, sound, sound_count);
-	fs_hosts_free(&d.hosts);
 	fs_map_free(&d.drained);
 	return r->list ? 0 : -ENOMEM;
 }

@@ -12,7 +12,7 @@ struct fs_resume_host {
 
 struct fs_resume {
 	/* Set these, and zero the rest. */
-	const struct fs_fabric *f;
+	const struct fs_site *site;
 	const struct fs_findings *findings; /* ranked */
 	const struct fs_alarm_hosts *alarms;
 	struct fs_drain_rule rule;

@@ -104,6 +104,7 @@ struct fs_work_end fs_work_end_at_node(struct fs_work *w, fs_id node)
 	end.device = copy(w, fs_name_node(&w->names, node));
 	end.name_in_plan = name_in_plan(w, w->end_of_node[node]);
 	end.guid = w->f->nodes[node].guid;
+	end.is_in_subnet = w->facts->scope == FS_SCOPE_SUBNET;
 	if (w->rack_of_node[box] != FS_NONE)
 		end.rack = copy(w, plan_end(w, w->rack_of_node[box])->rack);
 	if (w->height_of_node[box] != FS_NONE)
@@ -156,6 +157,8 @@ struct fs_work_end fs_work_end_at_port(struct fs_work *w, fs_id id)
 
 	end.port = port->num;
 	end.port_id = id;
+	end.serial = fs_port_cable_serial(port);
+	end.is_port_named = port->label && fs_technology(w->f->technology)->names_ports;
 	end.cage = port->label ? copy(w, port->label) : cage_by_number(w, port);
 	if (w->end_of_port[id] != FS_NONE)
 		add_cells(w, &end, w->end_of_port[id]);

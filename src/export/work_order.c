@@ -10,28 +10,46 @@
 static bool is_desk_work(enum fs_kind kind)
 {
 	switch (kind) {
+	case FS_KIND_ADAPTER_ORDER:
+	case FS_KIND_ADAPTER_UNUSABLE:
+	case FS_KIND_BGP_DOWN:
 	case FS_KIND_CONGESTION:
 	case FS_KIND_DEFAULT_P_KEY:
+	case FS_KIND_DUPLICATE_GUID:
 	case FS_KIND_DUPLICATE_LID:
 	case FS_KIND_DUPLICATE_NAME:
+	case FS_KIND_ECN:
 	case FS_KIND_FABRIC_CHANGING:
 	case FS_KIND_FIRMWARE:
+	case FS_KIND_GPUDIRECT:
 	case FS_KIND_HOST_REBOOTS:
+	case FS_KIND_HOST_SETTING:
+	case FS_KIND_HOST_SOFTWARE:
+	case FS_KIND_HOST_UNREAD:
 	case FS_KIND_INCOMPLETE_INPUT:
 	case FS_KIND_INPUT_CONFLICT:
 	case FS_KIND_INVALID_LID:
 	case FS_KIND_ISOLATION_LOST:
 	case FS_KIND_LINK_MTU:
 	case FS_KIND_LINK_VL:
+	case FS_KIND_LOSSLESS_DROPS:
+	case FS_KIND_MEMLOCK:
+	case FS_KIND_NCCL_CONF:
 	case FS_KIND_P_KEY_INDEX:
 	case FS_KIND_PACKETS_DROPPED:
 	case FS_KIND_PARTITION:
+	case FS_KIND_PAUSE_SOURCE:
+	case FS_KIND_PFC_MISMATCH:
+	case FS_KIND_PFC_WATCHDOG:
 	case FS_KIND_PLAN_CONTRADICTION:
 	case FS_KIND_PLAN_NAME:
 	case FS_KIND_PLAN_UNVERIFIED:
 	case FS_KIND_PORT_STATE:
 	case FS_KIND_QUARANTINED:
+	case FS_KIND_ROCE_CLASS:
+	case FS_KIND_ROCE_GID:
 	case FS_KIND_SILENCE_UNUSED:
+	case FS_KIND_SOURCE_ROUTING:
 	case FS_KIND_SUBNET_MANAGER:
 	case FS_KIND_SUBNET_SETTING:
 	case FS_KIND_TRANSPORT:
@@ -169,6 +187,7 @@ static struct remedy remedy_for(const struct spot *spot)
 		return (struct remedy){ FS_TASK_INSPECT };
 	case FS_KIND_CABLE:
 		return (struct remedy){ FS_TASK_INSPECT, "module" };
+	case FS_KIND_ADAPTER_MISSING:
 	case FS_KIND_PCIE:
 		return (struct remedy){ FS_TASK_RESEAT };
 	default:
@@ -199,7 +218,7 @@ static void forget_port(struct fs_work_row *row)
 {
 	row->at.port = 0;
 	row->at.port_id = FS_NONE;
-	row->at.cage = row->at.label = "";
+	row->at.cage = row->at.label = row->at.serial = "";
 	row->far = fs_work_no_end();
 }
 
@@ -512,6 +531,9 @@ static bool add_finding(struct fs_work *w, struct progress *p, const struct fs_f
 		struct spot spot = spot_at(finding, i);
 
 		i += spot.far != NULL;
+		/* A host that is off in several subnets is one visit. */
+		if (spot.near->subnet_name)
+			continue;
 		if (!needs_hands(&spot) || (finding->part && is_same_plug(w, listed, spot.near)))
 			continue;
 		listed = spot.near;

@@ -25,11 +25,14 @@ struct fs_work_end {
 	const char *device;	  /* empty if the row has no such end */
 	const char *name_in_plan; /* if the plan has another name for the device */
 	const char *rack, *height;
-	const char *cage;  /* the port as the front panel or the plan spells it */
-	const char *label; /* on the cable, at this end */
-	uint64_t guid;	   /* of the node; 0 if unknown */
-	unsigned port;	   /* 0 for a device as a whole, or if unknown */
-	fs_id port_id;	   /* in the finding's subnet, or FS_NONE */
+	const char *cage;   /* the port as the front panel or the plan spells it */
+	const char *label;  /* on the cable, at this end */
+	const char *serial; /* of the cable; may be NULL */
+	uint64_t guid;	    /* of the node; 0 if unknown */
+	unsigned port;	    /* 0 for a device as a whole, or if unknown */
+	bool is_in_subnet;  /* a subnet has the device */
+	bool is_port_named; /* so that `cage` alone is for people */
+	fs_id port_id;	    /* in the finding's subnet, or FS_NONE */
 };
 
 struct fs_work_row {

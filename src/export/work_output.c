@@ -28,7 +28,7 @@ static void end_cells(struct fs_out *out, const struct fs_work_end *end)
 	cell(out, end->device);
 	cell(out, end->name_in_plan);
 	fs_out_char(out, ',');
-	if (end->port)
+	if (end->port && !end->is_port_named)
 		fs_out_decimal(out, end->port, 0);
 	cell(out, end->cage);
 	cell(out, end->label);
@@ -42,7 +42,7 @@ void fs_work_order_csv(struct fs_out *out, const struct fs_work_order *order)
 		   "far_rack,far_height,far_device,far_name_in_plan,far_port,far_cage,far_label,"
 		   "from_rack,from_height,from_device,from_name_in_plan,from_port,from_cage,from_"
 		   "label,"
-		   "now,planned,notes,severity,key,guid,far_guid,from_guid\n");
+		   "now,planned,notes,severity,key,guid,far_guid,from_guid,subnet\n");
 	for (uint32_t i = 0; i < order->count; i++) {
 		const struct fs_work_row *row = &order->rows[i];
 		const struct fs_work_end *ends[] = { &row->at, &row->far, &row->from };
@@ -63,6 +63,7 @@ void fs_work_order_csv(struct fs_out *out, const struct fs_work_order *order)
 			if (ends[e]->guid)
 				fs_out_guid(out, ends[e]->guid);
 		}
+		cell(out, row->finding->subnet_name ?: "");
 		fs_out_char(out, '\n');
 	}
 }
@@ -88,6 +89,10 @@ static void end_json(struct fs_json *json, const char *key, const struct fs_work
 	known_text(json, "height", end->height);
 	known_text(json, "cage", end->cage);
 	known_text(json, "label", end->label);
+	known_text(json, "cable_serial", end->serial ?: "");
+	if (end->is_port_named)
+		fs_json_bool(json, "port_is_named", true);
+	fs_json_bool(json, "in_subnet", end->is_in_subnet);
 	fs_json_end(json);
 }
 
@@ -112,6 +117,7 @@ void fs_work_order_json(struct fs_json *json, const char *key, const struct fs_w
 		known_text(json, "notes", row->notes);
 		fs_json_string(json, "severity", fs_severity_name(row->finding->severity));
 		fs_json_string(json, "key", row->finding->key);
+		known_text(json, "subnet", row->finding->subnet_name ?: "");
 		fs_json_end(json);
 	}
 	fs_json_end(json);

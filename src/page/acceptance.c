@@ -12,8 +12,10 @@ enum { MIN_BURN_IN_MINUTES = 10 };
 enum { MOST_KINDS = 8, MOST_TOPICS = 5 };
 
 struct report {
+	const struct fs_verdict *verdict;
 	const struct fs_facts *facts;
 	const struct fs_findings *findings;
+	fs_id subnet;
 	struct fs_arena arena;
 	bool is_partly_read;
 };
@@ -22,7 +24,8 @@ struct criterion {
 	const char *key, *words;
 	const char *kinds[MOST_KINDS]; /* by name, which some kinds share */
 	enum fs_topic topics[MOST_TOPICS];
-	bool counts_info; /* what is only worth knowing in service is a defect in a new cluster */
+	bool counts_info;   /* what is only worth knowing in service is a defect in a new cluster */
+	bool needs_manager; /* so other technologies have no such criterion */
 	/* These two may be NULL. The first narrows the kinds; the second says what was not read. */
 	bool (*concerns)(const struct report *r, const struct fs_finding *finding,
 			 enum fs_kind kind);
@@ -105,7 +108,7 @@ static const char *lacks_burn_in(struct report *r)
 static bool grew(const struct report *r, const struct fs_finding *finding,
 		 FS_UNUSED enum fs_kind kind)
 {
-	const struct fs_fabric *f = r->facts->f;
+	const struct fs_fabric *f = r->verdict->subnets[finding->subnet].facts.f;
 
 	for (uint32_t i = 0; i < finding->place_count; i++) {
 		fs_id port = finding->places[i].port_id;
@@ -236,18 +239,19 @@ static const struct criterion criteria[] = {
 	{ "modules", "Modules' light and temperature are within their limits", .kinds = { "cable" },
 	  .topics = { FS_TOPIC_CABLES }, .lacks = lacks_modules },
 	{ "addresses", "Every port has its own valid LID, and no name was given twice",
-	  .kinds = { "duplicate-lid", "invalid-lid", "duplicate-name" }, .lacks = lacks_lids },
+	  .kinds = { "duplicate-lid", "invalid-lid", "duplicate-name" }, .lacks = lacks_lids,
+	  .needs_manager = true },
 	{ "manager", "One subnet manager is master, and its settings agree",
 	  .kinds = { "subnet-manager", "subnet-setting", "default-p-key", "partition" },
 	  .topics = { FS_TOPIC_SUBNET_MANAGERS, FS_TOPIC_MANAGERS, FS_TOPIC_SILENT_MANAGER,
 		      FS_TOPIC_SUBNET_SETTINGS, FS_TOPIC_PARTITIONS },
-	  .lacks = lacks_manager },
+	  .lacks = lacks_manager, .needs_manager = true },
 	{ "routes", "Static routes join all hosts, in balance and without a credit loop",
 	  .kinds = { "route-broken", "credit-loop", "route-imbalance", "port-group" },
 	  .topics = { FS_TOPIC_ROUTES, FS_TOPIC_CREDIT_LOOPS, FS_TOPIC_PORT_GROUPS },
-	  .lacks = lacks_routes },
+	  .lacks = lacks_routes, .needs_manager = true },
 	{ "multicast", "Multicast trees are sound", .kinds = { "multicast" },
-	  .topics = { FS_TOPIC_MULTICAST } },
+	  .topics = { FS_TOPIC_MULTICAST }, .needs_manager = true },
 	{ "firmware", "Devices of one model run one firmware", .kinds = { "firmware" },
 	  .topics = { FS_TOPIC_FIRMWARE }, .counts_info = true, .lacks = lacks_firmware },
 };
@@ -259,6 +263,28 @@ static const struct criterion the_rest = { "other", "No other check found a faul
 static const enum fs_topic remarks[] = { FS_TOPIC_ADAPTIVE_ROUTING, FS_TOPIC_FILES,
 					 FS_TOPIC_MULTICAST_MEMBERS, FS_TOPIC_SERVICE_LEVELS };
 
+static bool applies(const struct report *r, const struct criterion *criterion)
+{
+	return !criterion->needs_manager || r->facts->technology->has_manager;
+}
+
+/* What concerns whole hosts and files counts in the report of each subnet. */
+static bool is_of_report(const struct report *r, fs_id subnet)
+{
+	const struct fs_site *site = r->facts->site;
+
+	return subnet == r->subnet || (site && subnet >= fs_site_real_subnets(site));
+}
+
+static bool is_in_report(const struct report *r, const struct fs_finding *finding)
+{
+	for (uint32_t i = 0; i < finding->place_count; i++)
+		if (finding->places[i].subnet_name && r->facts->f->name &&
+		    !strcmp(finding->places[i].subnet_name, r->facts->f->name))
+			return true;
+	return is_of_report(r, finding->subnet);
+}
+
 static bool lists_kind(const struct criterion *criterion, enum fs_kind kind)
 {
 	for (size_t i = 0; i < MOST_KINDS && criterion->kinds[i]; i++)
@@ -267,12 +293,12 @@ static bool lists_kind(const struct criterion *criterion, enum fs_kind kind)
 	return false;
 }
 
-static bool takes_kind(const struct criterion *criterion, enum fs_kind kind)
+static bool takes_kind(const struct report *r, const struct criterion *criterion, enum fs_kind kind)
 {
 	if (criterion != &the_rest)
 		return lists_kind(criterion, kind);
 	for (size_t i = 0; i < FS_COUNT(criteria); i++)
-		if (lists_kind(&criteria[i], kind))
+		if (applies(r, &criteria[i]) && lists_kind(&criteria[i], kind))
 			return false;
 	return true;
 }
@@ -298,14 +324,14 @@ static bool takes_topic(const struct criterion *criterion, enum fs_topic topic)
 static bool counts_as(const struct report *r, const struct criterion *criterion,
 		      const struct fs_finding *finding, enum fs_kind kind)
 {
-	return takes_kind(criterion, kind) &&
+	return takes_kind(r, criterion, kind) &&
 	       (!criterion->concerns || criterion->concerns(r, finding, kind));
 }
 
 static bool counts_against(const struct report *r, const struct criterion *criterion,
 			   const struct fs_finding *finding)
 {
-	if (finding->severity == FS_INFO && !criterion->counts_info)
+	if ((finding->severity == FS_INFO && !criterion->counts_info) || !is_in_report(r, finding))
 		return false;
 	if (counts_as(r, criterion, finding, finding->kind))
 		return true;
@@ -351,7 +377,7 @@ static const char *unchecked(struct report *r, const struct criterion *criterion
 	for (uint32_t i = 0; !lacking && i < r->findings->not_checked_count; i++) {
 		const struct fs_not_checked *item = &r->findings->not_checked[i];
 
-		if (takes_topic(criterion, item->topic))
+		if (is_of_report(r, item->subnet) && takes_topic(criterion, item->topic))
 			lacking = fs_arena_printf(&r->arena, "%s: %s", fs_topic_name(item->topic),
 						  item->reason);
 	}
@@ -383,14 +409,16 @@ static void criterion_json(struct fs_json *json, struct report *r,
 		r->is_partly_read |= open || silenced || reason;
 }
 
-int fs_page_acceptance(struct fs_json *json, const struct fs_page *page)
+int fs_page_acceptance(struct fs_json *json, const struct fs_verdict *verdict, fs_id subnet)
 {
-	struct report r = { fs_page_facts(page), &page->verdict->findings,
-			    .is_partly_read = fs_page_facts(page)->partial };
+	const struct fs_facts *facts = &verdict->subnets[subnet].facts;
+	struct report r = { verdict, facts, &verdict->findings, subnet,
+			    .is_partly_read = facts->partial };
 
 	fs_json_array(json, "criteria");
 	for (size_t i = 0; i < FS_COUNT(criteria); i++)
-		criterion_json(json, &r, &criteria[i]);
+		if (applies(&r, &criteria[i]))
+			criterion_json(json, &r, &criteria[i]);
 	criterion_json(json, &r, &the_rest);
 	fs_json_end(json);
 	int status = r.arena.failed ? -ENOMEM : 0;

@@ -103,15 +103,27 @@ static const char *title(struct fs_naming *names, fs_id id)
 	return strcmp(name, names->f->nodes[id].name) ? name : "";
 }
 
-static void nodes_json(struct fs_json *json, const struct fs_shape *shape, struct fs_naming *names)
+/* The host that has told of this adapter. */
+static fs_id host_of(const struct fs_facts *facts, const struct fs_node *node)
 {
-	const struct fs_node *nodes = shape->f->nodes;
-	uint32_t count = shape->f->node_count;
+	for (fs_id id = node->first_port; id <= node->first_port + node->num_ports; id++)
+		if (fs_facts_host_port(facts, id))
+			return fs_facts_host_port(facts, id)->host;
+	return FS_NONE;
+}
+
+static void nodes_json(struct fs_json *json, const struct fs_facts *facts, struct fs_naming *names)
+{
+	const struct fs_shape *shape = &facts->shape;
+	const struct fs_node *nodes = facts->f->nodes;
+	uint32_t count = facts->f->node_count;
 
 	fs_json_object(json, "nodes");
 	COLUMN(json, "name", count, fs_json_string, nodes[id].name);
 	COLUMN(json, "title", count, fs_json_string, title(names, id));
 	COLUMN(json, "guid", count, fs_json_guid, nodes[id].guid);
+	COLUMN(json, "guid_is_ours", count, fs_json_uint, nodes[id].key != NULL);
+	COLUMN(json, "host", count, fs_json_int, index_or_none(host_of(facts, &nodes[id])));
 	COLUMN(json, "type", count, fs_json_uint, nodes[id].type);
 	COLUMN(json, "built_in", count, fs_json_uint, !!(nodes[id].flags & FS_NODE_AGGREGATION));
 	COLUMN(json, "first_port", count, fs_json_uint, nodes[id].first_port);
@@ -306,20 +318,28 @@ static void missing_json(struct fs_json *json, const struct fs_fabric *f,
 	fs_json_end(json);
 }
 
-int fs_page_fabric(struct fs_json *json, const struct fs_page *page, struct fs_naming *names)
+static void technology_json(struct fs_json *json, const struct fs_technology_info *technology)
 {
-	const struct fs_fabric *f = fs_page_facts(page)->f;
+	fs_json_bool(json, "names_ports", technology->names_ports);
+	fs_json_bool(json, "has_lids", technology->max_unicast_lid);
+}
 
+int fs_page_fabric(struct fs_json *json, const struct fs_facts *facts)
+{
+	const struct fs_fabric *f = facts->f;
+	struct fs_naming names = fs_page_naming(facts);
+
+	technology_json(json, fs_technology(f->technology));
 	fs_json_uint(json, "growth_ms", f->growth_ms);
-	nodes_json(json, &fs_page_facts(page)->shape, names);
-	ports_json(json, &(struct sheet){ fs_page_facts(page), f });
+	nodes_json(json, facts, &names);
+	ports_json(json, &(struct sheet){ facts, f });
 	cables_json(json, f);
 	COLUMN(json, "counter_names", FS_COUNTER_COUNT, fs_json_string,
 	       fs_counter_words(id, 0).text);
 	stuck_json(json, f);
 	figures_json(json, f);
-	missing_json(json, f, &fs_page_facts(page)->expected);
+	missing_json(json, f, &facts->expected);
 	readings_json(json, "totals", f, false);
 	readings_json(json, "growth", f, true);
-	return rates_json(json, f);
+	return fs_naming_free(&names) ?: rates_json(json, f);
 }

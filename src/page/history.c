@@ -49,14 +49,13 @@ static int record(void *context, const struct fs_sample *sample)
 	return 0;
 }
 
-int fs_page_history(struct fs_json *json, struct fs_out *traffic, const struct fs_page *page,
-		    struct fs_error *err)
+int fs_page_history(struct fs_json *json, struct fs_out *traffic, const struct fs_fabric *f,
+		    const char *state_dir, struct fs_period period, struct fs_error *err)
 {
-	const struct fs_fabric *f = fs_page_facts(page)->f;
 	fs_id *ports = calloc(f->port_count + 1, sizeof(*ports));
 	struct fs_out times = fs_out_open(FS_OUT_MEMORY);
 	struct recording r = { f, ports, json, { &times }, traffic };
-	struct fs_series series = { f, ports, 0, page->period, .visit = record, .context = &r };
+	struct fs_series series = { f, ports, 0, period, .visit = record, .context = &r };
 
 	if (!ports)
 		return fs_fail_memory(err);
@@ -74,7 +73,7 @@ int fs_page_history(struct fs_json *json, struct fs_out *traffic, const struct f
 
 	fs_json_array(json, "events");
 	fs_json_array(&r.times, NULL);
-	int status = fs_state_series(page->state_dir, &series, err);
+	int status = fs_state_series(state_dir, &series, err);
 
 	fs_json_end(&r.times);
 	fs_json_end(json);

@@ -7,7 +7,6 @@
 #include "config.h"
 #include "export/work_order.h"
 #include "query/describe.h"
-#include "query/diff_output.h"
 #include "util/parallel.h"
 
 static const unsigned char program[] = {
@@ -17,19 +16,41 @@ static const unsigned char program[] = {
 /* Changes come worst first, and thousands of grown counters are of no use in a list. */
 enum { MAX_CHANGES = 5000, ZLIB_LEVEL = 3 };
 
-/* The blocks from FIRST_TABLES on hold forwarding tables, which the page unpacks on demand. */
+/*
+ * Each subnet has these blocks in turn. Those from FIRST_TABLES on hold forwarding tables. The page
+ * unpacks a block when it needs it. The first of all also holds what is of the whole site.
+ */
 enum { MODEL, TRAFFIC, FIRST_TABLES };
 
 struct block {
 	struct fs_out plain;
+	const struct fs_route_graph *graph; /* NULL unless it holds tables */
+	size_t first_switch;
 	uint8_t *packed; /* NULL if memory ran out */
 	uLongf size;
 };
 
-struct packing {
-	const struct fs_route_graph *graph;
-	struct block *blocks;
+/* A site of hosts alone has one map too: that of its last view, which is empty. */
+struct maps {
+	fs_id first, end;
 };
+
+static struct maps maps_of(const struct fs_verdict *verdict)
+{
+	const struct fs_site *site = verdict->subnets->facts.site;
+	uint32_t real = site ? fs_site_real_subnets(site) : verdict->subnet_count;
+
+	return real ? (struct maps){ 0, real }
+		    : (struct maps){ verdict->subnet_count - 1, verdict->subnet_count };
+}
+
+static size_t count_blocks(const struct fs_facts *facts)
+{
+	size_t switches = facts->has_routes ? facts->graph.switch_count : 0;
+
+	return FIRST_TABLES +
+	       (switches + FS_PAGE_SWITCHES_PER_BLOCK - 1) / FS_PAGE_SWITCHES_PER_BLOCK;
+}
 
 static void planned_end(struct fs_json *json, const struct fs_planned_end *end)
 {
@@ -54,36 +75,26 @@ static void plan_json(struct fs_json *json, const struct fs_plan_result *result)
 	fs_json_end(json);
 }
 
-static int diff_json(struct fs_json *json, const struct fs_diff *diff)
+static int diff_json(struct fs_json *json, const struct fs_site_diff *diff,
+		     const struct fs_fabric *f)
 {
-	struct fs_diff shown = *diff;
-
-	shown.count = FS_MIN(diff->count, MAX_CHANGES);
 	fs_json_object(json, "diff");
-	fs_json_uint(json, "total", diff->count);
-	int status = fs_diff_json(json, &shown);
+	int status = fs_site_diff_json(json, diff, f, MAX_CHANGES);
 
 	fs_json_end(json);
 	return status;
 }
 
-/* The lines that `check` prints above its findings. */
+/* The lines that `check` prints above its findings; of several subnets, a paragraph for each. */
 static int heading_json(struct fs_json *json, const struct fs_page *page)
 {
+	struct maps maps = maps_of(page->verdict);
 	struct fs_out text = fs_out_open(FS_OUT_MEMORY);
 
-	fs_verdict_heading(&text, page->verdict, &page->notes, (struct fs_findings_style){ 0 });
+	fs_verdict_heading(&text, page->verdict, &page->notes,
+			   (struct fs_findings_style){ .all = maps.end - maps.first > 1 });
 	fs_json_string(json, "heading", fs_out_string(&text));
 	return fs_out_close(&text);
-}
-
-static int named_parts_json(struct fs_json *json, const struct fs_page *page)
-{
-	const struct fs_facts *facts = fs_page_facts(page);
-	struct fs_naming names = { .f = facts->f, .tiers = facts->shape.tiers };
-	int status = fs_page_fabric(json, page, &names) ?: fs_page_silences(json, page, &names);
-
-	return fs_naming_free(&names) ?: status;
 }
 
 static int work_order_json(struct fs_json *json, const struct fs_page *page)
@@ -99,29 +110,67 @@ static int work_order_json(struct fs_json *json, const struct fs_page *page)
 	return status;
 }
 
+static int site_json(struct fs_json *json, const struct fs_page *page)
+{
+	const struct fs_verdict *verdict = page->verdict;
+	struct maps maps = maps_of(verdict);
+	size_t block = 0;
+
+	fs_json_string(json, "version", FS_VERSION);
+	fs_json_uint(json, "reload_seconds", page->reload_seconds);
+	fs_json_uint(json, "switches_per_block", FS_PAGE_SWITCHES_PER_BLOCK);
+	fs_json_array(json, "first_blocks");
+	for (fs_id id = maps.first; id < maps.end; id++) {
+		fs_json_uint(json, NULL, block);
+		block += count_blocks(&verdict->subnets[id].facts);
+	}
+	fs_json_end(json);
+	fs_verdict_json(json, verdict, &page->notes);
+	return heading_json(json, page) ?: fs_page_silences(json, verdict) ?: work_order_json(json, page)
+	       ?: fs_page_hosts(json, verdict->subnets->facts.site ?: &(struct fs_site){ 0 });
+}
+
+static int subnet_json(struct fs_json *json, struct fs_out *traffic, const struct fs_page *page,
+		       fs_id subnet, struct fs_error *err)
+{
+	const struct fs_facts *facts = &page->verdict->subnets[subnet].facts;
+	bool is_real = facts->scope == FS_SCOPE_SUBNET;
+
+	fs_json_string(json, "adaptive", fs_adaptive_name(fs_fabric_adaptive(facts->f)));
+	if (is_real && !facts->f->link_count) /* otherwise the verdict has it */
+		fs_shape_json(json, &facts->shape);
+	if (facts->plan)
+		plan_json(json, &facts->compared);
+	if (fs_page_fabric(json, facts) || fs_page_port_settings(json, facts->f) ||
+	    fs_page_acceptance(json, page->verdict, subnet) ||
+	    (page->diff && diff_json(json, page->diff, facts->f)))
+		return fs_fail_memory(err);
+	if (!is_real || !page->origins || !page->origins[subnet].state_dir)
+		return 0;
+	return fs_page_history(json, traffic, facts->f, page->origins[subnet].state_dir,
+			       page->period, err);
+}
+
 static int describe(struct block *blocks, const struct fs_page *page, struct fs_error *err)
 {
-	struct fs_json json = { &blocks[MODEL].plain };
+	struct maps maps = maps_of(page->verdict);
 	int status = 0;
 
-	fs_json_object(&json, NULL);
-	fs_json_string(&json, "version", FS_VERSION);
-	fs_json_uint(&json, "reload_seconds", page->reload_seconds);
-	fs_json_uint(&json, "switches_per_block", FS_PAGE_SWITCHES_PER_BLOCK);
-	fs_json_string(&json, "adaptive",
-		       fs_adaptive_name(fs_fabric_adaptive(fs_page_facts(page)->f)));
-	fs_verdict_json(&json, page->verdict, &page->notes);
-	if (!fs_page_facts(page)->f->link_count) /* otherwise the verdict has it */
-		fs_shape_json(&json, &fs_page_facts(page)->shape);
-	if (fs_page_facts(page)->plan)
-		plan_json(&json, &fs_page_facts(page)->compared);
-	if (heading_json(&json, page) || named_parts_json(&json, page) ||
-	    fs_page_acceptance(&json, page) || work_order_json(&json, page) ||
-	    (page->diff && diff_json(&json, page->diff)))
-		return fs_fail_memory(err);
-	if (page->state_dir)
-		status = fs_page_history(&json, &blocks[TRAFFIC].plain, page, err);
-	fs_json_end(&json);
+	for (fs_id id = maps.first; id < maps.end && !status; id++) {
+		const struct fs_facts *facts = &page->verdict->subnets[id].facts;
+		struct fs_json json = { &blocks[MODEL].plain };
+
+		fs_json_object(&json, NULL);
+		if (id == maps.first && site_json(&json, page))
+			return fs_fail_memory(err);
+		status = subnet_json(&json, &blocks[TRAFFIC].plain, page, id, err);
+		fs_json_end(&json);
+		for (size_t i = FIRST_TABLES; i < count_blocks(facts); i++) {
+			blocks[i].graph = &facts->graph;
+			blocks[i].first_switch = (i - FIRST_TABLES) * FS_PAGE_SWITCHES_PER_BLOCK;
+		}
+		blocks += count_blocks(facts);
+	}
 	return status;
 }
 
@@ -136,9 +185,8 @@ static void put_table(struct fs_out *out, const struct fs_table *table)
 		fs_out_bytes(out, table->data, table->size);
 }
 
-static void gather_tables(struct fs_out *out, const struct fs_route_graph *graph, size_t index)
+static void gather_tables(struct fs_out *out, const struct fs_route_graph *graph, size_t first)
 {
-	size_t first = index * FS_PAGE_SWITCHES_PER_BLOCK;
 	size_t end = FS_MIN(first + FS_PAGE_SWITCHES_PER_BLOCK, graph->switch_count);
 
 	for (size_t i = first; i < end; i++) {
@@ -149,11 +197,10 @@ static void gather_tables(struct fs_out *out, const struct fs_route_graph *graph
 
 static void pack(void *context, size_t index, FS_UNUSED unsigned thread)
 {
-	struct packing *packing = context;
-	struct block *block = &packing->blocks[index];
+	struct block *block = (struct block *)context + index;
 
-	if (index >= FIRST_TABLES)
-		gather_tables(&block->plain, packing->graph, index - FIRST_TABLES);
+	if (block->graph)
+		gather_tables(&block->plain, block->graph, block->first_switch);
 	block->size = compressBound(block->plain.used);
 	uint8_t *packed = block->plain.error ? NULL : malloc(block->size);
 
@@ -201,10 +248,11 @@ static int assemble(struct fs_out *out, const struct block *blocks, size_t count
 
 int fs_page_write(struct fs_out *out, const struct fs_page *page, struct fs_error *err)
 {
-	size_t switches =
-		fs_page_facts(page)->has_routes ? fs_page_facts(page)->graph.switch_count : 0;
-	size_t count = FIRST_TABLES +
-		       (switches + FS_PAGE_SWITCHES_PER_BLOCK - 1) / FS_PAGE_SWITCHES_PER_BLOCK;
+	struct maps maps = maps_of(page->verdict);
+	size_t count = 0;
+
+	for (fs_id id = maps.first; id < maps.end; id++)
+		count += count_blocks(&page->verdict->subnets[id].facts);
 	struct block *blocks = calloc(count, sizeof(*blocks));
 
 	if (!blocks)
@@ -214,8 +262,7 @@ int fs_page_write(struct fs_out *out, const struct fs_page *page, struct fs_erro
 	int status = describe(blocks, page, err);
 
 	if (!status) {
-		fs_parallel_for(count, fs_thread_count(), pack,
-				&(struct packing){ &fs_page_facts(page)->graph, blocks });
+		fs_parallel_for(count, fs_thread_count(), pack, blocks);
 		status = assemble(out, blocks, count, err);
 	}
 	for (size_t i = 0; i < count; i++) {

@@ -1,6 +1,7 @@
 /* For each finding, the lines of the settings file that silence it. */
 #include <ctype.h>
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "page/page.h"
 
@@ -74,11 +75,17 @@ static void put_lines(struct fs_out *out, struct fs_naming *names, const struct 
 	}
 }
 
-int fs_page_silences(struct fs_json *json, const struct fs_page *page, struct fs_naming *names)
+int fs_page_silences(struct fs_json *json, const struct fs_verdict *verdict)
 {
-	const struct fs_findings *list = &page->verdict->findings;
+	const struct fs_findings *list = &verdict->findings;
+	struct fs_naming *names = calloc(verdict->subnet_count, sizeof(*names));
 	struct fs_out lines = fs_out_open(FS_OUT_MEMORY);
+	int status = 0;
 
+	if (!names)
+		return -ENOMEM;
+	for (fs_id id = 0; id < verdict->subnet_count; id++)
+		names[id] = fs_page_naming(&verdict->subnets[id].facts);
 	fs_json_array(json, "silence_lines");
 	for (uint32_t i = 0; i < list->count; i++) {
 		const struct fs_finding *finding = list->items[i];
@@ -87,11 +94,14 @@ int fs_page_silences(struct fs_json *json, const struct fs_page *page, struct fs
 			continue;
 		lines.used = 0;
 		if (finding->place_count <= MOST_PLACES)
-			put_lines(&lines, names, finding);
+			put_lines(&lines, &names[finding->subnet], finding);
 		fs_json_string(json, NULL,
 			       finding->kind == FS_KIND_SILENCE_UNUSED ? NULL
 								       : fs_out_string(&lines));
 	}
 	fs_json_end(json);
-	return fs_out_close(&lines);
+	for (fs_id id = 0; id < verdict->subnet_count; id++)
+		status = fs_naming_free(&names[id]) ?: status;
+	free(names);
+	return fs_out_close(&lines) ?: status;
 }

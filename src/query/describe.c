@@ -55,10 +55,10 @@ const char *fs_adaptive_name(enum fs_adaptive adaptive)
 	return adaptive == FS_ADAPTIVE_ON ? "on" : adaptive == FS_ADAPTIVE_OFF ? "off" : "unknown";
 }
 
-bool fs_fabric_is_whole(const struct fs_fabric *f)
+static bool are_harmless(const struct fs_gap *gaps, uint32_t count)
 {
-	for (uint32_t i = 0; i < f->gap_count; i++)
-		if (f->gaps[i].kind != FS_GAP_NOT_OFFERED && f->gaps[i].kind != FS_GAP_OTHER_SUBNET)
+	for (uint32_t i = 0; i < count; i++)
+		if (gaps[i].kind != FS_GAP_NOT_OFFERED && gaps[i].kind != FS_GAP_OTHER_SUBNET)
 			return false;
 	return true;
 }
@@ -71,4 +71,25 @@ uint32_t fs_count_unread_switches(const struct fs_fabric *f)
 	     id++)
 		count += f->nodes[id].type == FS_SWITCH && f->nodes[id].flags & FS_NODE_STUB;
 	return count;
+}
+
+bool fs_fabric_is_whole(const struct fs_fabric *f)
+{
+	return are_harmless(f->gaps, f->gap_count);
+}
+
+bool fs_host_is_whole(const struct fs_site_host *host)
+{
+	return are_harmless(host->gaps, host->gap_count);
+}
+
+bool fs_site_is_whole(const struct fs_site *site)
+{
+	bool is_whole = are_harmless(site->gaps, site->gap_count);
+
+	for (uint32_t i = 0; i < site->subnet_count; i++)
+		is_whole &= fs_fabric_is_whole(&site->subnets[i]);
+	for (uint32_t i = 0; i < site->host_count; i++)
+		is_whole &= fs_host_is_whole(&site->hosts[i]);
+	return is_whole;
 }

@@ -3,6 +3,7 @@
 
 #include "emit/json.h"
 #include "model/ports.h"
+#include "model/site.h"
 
 /* Objects with the members of a finding's places: "node", "guid" and, for a port, "port". */
 void fs_json_node(struct fs_json *json, const char *key, const struct fs_fabric *f, fs_id node);
@@ -18,6 +19,8 @@ const char *fs_adaptive_name(enum fs_adaptive adaptive); /* "off", "unknown" or 
 
 /* Whether all that its source set out to read was read. */
 bool fs_fabric_is_whole(const struct fs_fabric *f);
+bool fs_host_is_whole(const struct fs_site_host *host);
+bool fs_site_is_whole(const struct fs_site *site);
 
 /* Where each device is read by itself: the switches that only their neighbours tell of. */
 uint32_t fs_count_unread_switches(const struct fs_fabric *f);

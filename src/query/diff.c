@@ -64,9 +64,29 @@ static bool pair(struct differ *d, fs_id old, fs_id new)
 	return true;
 }
 
+static bool has_label(const struct fs_port *port, const char *label)
+{
+	return port->label && !strcmp(port->label, label);
+}
+
+/* Where ports are known by their names, the numbers depend on which others were read. */
 static fs_id port_after(const struct differ *d, fs_id port)
 {
-	return fs_fabric_port(d->new, d->to_new[d->old->ports[port].node], d->old->ports[port].num);
+	const struct fs_port *old = &d->old->ports[port];
+	fs_id node = d->to_new[old->node], same = fs_fabric_port(d->new, node, old->num);
+
+	if (!fs_technology(d->old->technology)->names_ports || !old->label || node == FS_NONE ||
+	    (same != FS_NONE && has_label(&d->new->ports[same], old->label)))
+		return same;
+	fs_for_each_port(now, d->new, &d->new->nodes[node])
+		if (has_label(now, old->label))
+			return fs_port_id(d->new, now);
+	/* An adapter's only interface may have been renamed. */
+	bool is_only_port = d->old->nodes[old->node].type != FS_SWITCH &&
+			    d->old->nodes[old->node].num_ports == 1 &&
+			    d->new->nodes[node].num_ports == 1;
+
+	return is_only_port ? same : FS_NONE;
 }
 
 static fs_id peer_after(const struct differ *d, fs_id port)
@@ -123,7 +143,8 @@ static void match_replacements(struct differ *d)
 				     fs_name_is_factory(name);
 
 			if ((round == 1 || (round && alike) || !strcmp(name, node->name)) &&
-			    pair(d, id, now) && !(node->flags & FS_NODE_AGGREGATION))
+			    pair(d, id, now) && !(node->flags & FS_NODE_AGGREGATION) &&
+			    !node->key && !d->new->nodes[now].key)
 				note_at(d, FS_NODE_REPLACED, node->first_port,
 					d->new->nodes[now].first_port);
 		}
@@ -258,7 +279,8 @@ static void compare_node(struct differ *d, fs_id id)
 {
 	const struct fs_node *old = &d->old->nodes[id], *new = &d->new->nodes[d->to_new[id]];
 
-	if (old->guid != new->guid)
+	/* A node that is known by a key has no GUID of its own that could tell of new hardware. */
+	if (old->guid != new->guid && !old->key && !new->key)
 		return;
 	if (differs(old->name, new->name) &&
 	    fs_name_key(old->name, strlen(old->name)) != fs_name_key(new->name, strlen(new->name)))
@@ -275,6 +297,7 @@ static void compare_node(struct differ *d, fs_id id)
 		    port->lid != now->lid)
 			note_at(d, FS_LID_CHANGED, before, after);
 		compare_counters(d, before, after);
+		fs_diff_ethernet_settings(d->diff, before, after);
 	}
 }
 
@@ -401,6 +424,8 @@ int fs_diff_find(struct fs_diff *diff, const struct fs_fabric *before,
 			       fs_technology(after->technology)->name);
 	struct differ d = { .diff = diff, .old = before, .new = after, .traffic = traffic };
 
+	if (!fs_technology(after->technology)->has_manager)
+		diff->limits &= ~(FS_DIFF_NO_ROUTES | FS_DIFF_NO_MANAGERS);
 	if (before->time && after->time > before->time)
 		diff->seconds = after->time - before->time;
 	if (!fs_fabric_is_whole(before) || !fs_fabric_is_whole(after))

@@ -39,6 +39,7 @@ struct fs_change {
 	uint8_t kind;
 	uint16_t counter;
 	bool at_least, at_both_ends;
+	bool of_ethernet;    /* `was` and `is` are the ports' struct fs_ethernet */
 	uint16_t element;    /* of `field` */
 	fs_id before, after; /* a port in each fabric, port 0 for a node; FS_NONE if it has none */
 	uint64_t count;

@@ -5,6 +5,7 @@
 
 #include "emit/escape.h"
 #include "query/describe.h"
+#include "query/host_facts.h"
 #include "shape/naming.h"
 
 /* The names in each fabric. */
@@ -71,6 +72,8 @@ static struct fs_field_text value_in(const struct fs_fabric *f, const struct fs_
 {
 	struct fs_field element = fs_field_element(change->field, change->element);
 
+	if (change->of_ethernet)
+		return fs_ethernet_setting(change->field, record);
 	return fs_field_text(&element, record, f->technology);
 }
 
@@ -78,7 +81,7 @@ static void say_setting(struct speaker *s, const struct fs_change *change)
 {
 	const struct fs_fabric *f = s->diff->after;
 	const struct fs_port *port = &f->ports[change->after];
-	bool is_array = fs_field_length(change->field) > 1;
+	bool is_array = !change->of_ethernet && fs_field_length(change->field) > 1;
 
 	if (change->at_both_ends)
 		fs_out_str(&s->words, fs_name_link(&s->new, port));
@@ -223,25 +226,30 @@ static int finish(struct speaker *s)
 	return failed ? -ENOMEM : 0;
 }
 
-static void verdict(struct fs_out *out, const struct fs_diff *diff)
+uint32_t fs_diff_cabling_count(const struct fs_diff *diff)
 {
 	uint32_t cabling = 0;
 
 	for (enum fs_change_kind kind = 0; kind < FS_CHANGE_KINDS; kind++)
 		if (fs_change_info[kind].of_cabling)
 			cabling += diff->counts[kind];
-	if (cabling)
-		fs_out_printf(out, "%s change%s of cabling or hardware", fs_grouped(cabling).text,
-			      fs_plural(cabling));
+	return cabling;
+}
+
+void fs_diff_verdict(struct fs_out *out, uint32_t of_cabling, uint32_t count, int64_t seconds)
+{
+	if (of_cabling)
+		fs_out_printf(out, "%s change%s of cabling or hardware",
+			      fs_grouped(of_cabling).text, fs_plural(of_cabling));
 	else
 		fs_out_str(out, "No change of cabling or hardware");
-	if (diff->count > cabling)
-		fs_out_printf(out, ", %s other%s", fs_grouped(diff->count - cabling).text,
-			      fs_plural(diff->count - cabling));
-	if (diff->seconds >= 7200)
-		fs_out_printf(out, ", in %.1f hours", diff->seconds / 3600.0);
-	else if (diff->seconds)
-		fs_out_printf(out, ", in %" PRId64 " s", diff->seconds);
+	if (count > of_cabling)
+		fs_out_printf(out, ", %s other%s", fs_grouped(count - of_cabling).text,
+			      fs_plural(count - of_cabling));
+	if (seconds >= 7200)
+		fs_out_printf(out, ", in %.1f hours", seconds / 3600.0);
+	else if (seconds)
+		fs_out_printf(out, ", in %" PRId64 " s", seconds);
 	fs_out_char(out, '\n');
 }
 
@@ -267,7 +275,7 @@ int fs_diff_text(struct fs_out *out, const struct fs_diff *diff, bool all)
 	const struct fs_change *change = diff->changes;
 	uint32_t kinds = 0;
 
-	verdict(out, diff);
+	fs_diff_verdict(out, fs_diff_cabling_count(diff), diff->count, diff->seconds);
 	for (enum fs_change_kind kind = 0; kind < FS_CHANGE_KINDS; kind++)
 		kinds += diff->counts[kind] > 0;
 	for (enum fs_change_kind kind = 0; kinds && kind < FS_CHANGE_KINDS;
@@ -353,25 +361,29 @@ static void side_json(struct fs_json *json, const char *key, const struct fs_fab
 	fs_json_end(json);
 }
 
-int fs_diff_json(struct fs_json *json, const struct fs_diff *diff)
+static void subnet_json(struct fs_json *json, const struct fs_diff *diff)
+{
+	if (diff->after->name)
+		fs_json_string(json, "subnet", diff->after->name);
+}
+
+int fs_diff_changes_json(struct fs_json *json, const struct fs_diff *diff, uint32_t count)
 {
 	struct speaker s = start(diff);
 
-	fs_json_bool(json, "cabling_changed", diff->cabling_changed);
-	fs_json_double(json, "seconds", diff->seconds ? (double)diff->seconds : NAN);
-	fs_json_array(json, "changes");
-	for (uint32_t i = 0; i < diff->count; i++) {
+	for (uint32_t i = 0; i < count; i++) {
 		const struct fs_change *change = &diff->changes[i];
 
 		fs_json_object(json, NULL);
 		fs_json_string(json, "kind", fs_change_info[change->kind].name);
 		fs_json_bool(json, "cabling", fs_change_info[change->kind].of_cabling);
+		subnet_json(json, diff);
 		fs_json_string(json, "summary", sentence(&s, change));
 		side_json(json, "before", diff->before, change, change->before, change->was);
 		side_json(json, "after", diff->after, change, change->after, change->is);
 		if (change->kind == FS_SETTING_CHANGED)
 			fs_json_string(json, "setting", change->field->name);
-		if (change->field && fs_field_length(change->field) > 1)
+		if (change->field && !change->of_ethernet && fs_field_length(change->field) > 1)
 			fs_json_uint(json, "index", change->element);
 		if (change->count)
 			fs_json_uint(json, "count", change->count);
@@ -383,17 +395,18 @@ int fs_diff_json(struct fs_json *json, const struct fs_diff *diff)
 		}
 		fs_json_end(json);
 	}
-	fs_json_end(json);
-	fs_json_uint(json, "saturated_counters", diff->stuck);
-	fs_json_array(json, "not_checked");
+	return finish(&s);
+}
+
+void fs_diff_limits_json(struct fs_json *json, const struct fs_diff *diff)
+{
 	for (size_t i = 0; i < FS_COUNT(limits); i++) {
 		if (!(diff->limits & limits[i].limit))
 			continue;
 		fs_json_object(json, NULL);
 		fs_json_string(json, "check", limits[i].what);
 		fs_json_string(json, "reason", limits[i].why);
+		subnet_json(json, diff);
 		fs_json_end(json);
 	}
-	fs_json_end(json);
-	return finish(&s);
 }

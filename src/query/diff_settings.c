@@ -1,5 +1,7 @@
 #include "query/diff_settings.h"
 
+#include "query/host_facts.h"
+
 /* One record in each fabric, and the ports that stand for it. Either record may be NULL. */
 struct records {
 	const void *was, *is;
@@ -136,6 +138,28 @@ void fs_diff_node_settings(struct fs_diff *diff, const struct fs_node *old,
 	records[0].is = new->sw;
 	compare_records(diff, &fs_switch_schema, records, true);
 	compare_ports(diff, old_ends, new_ends);
+}
+
+/* Here zero is a setting too, since `known` tells what was read. */
+void fs_diff_ethernet_settings(struct fs_diff *diff, fs_id before, fs_id after)
+{
+	const struct fs_ethernet *was = diff->before->ports[before].ethernet;
+	const struct fs_ethernet *is = diff->after->ports[after].ethernet;
+
+	if (!was || !is)
+		return;
+	fs_for_each_field(field, &fs_ethernet_schema) {
+		if (field->meaning != FS_MEANS_SETTING || fs_field_equal(field, was, is) ||
+		    !*fs_ethernet_setting(field, was).text || !*fs_ethernet_setting(field, is).text)
+			continue;
+		fs_diff_note(diff, (struct fs_change){ .kind = FS_SETTING_CHANGED,
+						       .of_ethernet = true,
+						       .before = before,
+						       .after = after,
+						       .field = field,
+						       .was = was,
+						       .is = is });
+	}
 }
 
 /* Either may be NULL. */

@@ -14,4 +14,7 @@ void fs_diff_node_settings(struct fs_diff *diff, const struct fs_node *old,
 void fs_diff_link_settings(struct fs_diff *diff, const struct fs_port *old,
 			   const struct fs_port *new);
 
+/* One Ethernet port, whether or not it has a link. */
+void fs_diff_ethernet_settings(struct fs_diff *diff, fs_id before, fs_id after);
+
 void fs_diff_managers(struct fs_diff *diff);

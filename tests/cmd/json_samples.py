@@ -10,6 +10,7 @@ from mlxlink_outputs import NOISY, REASONS, SOUND, as_text, sections
 from monitor import Daemon, Subnet, until
 from opa_support import EXTRAS, StandIn
 from packets import CAPTURES
+from site_files import write_infiniband, write_roce
 from sites import compute, storage, twin, write
 from support import BUILD, ROOT, fabscope, mksnapshot, run
 from test_check_host import DOWN, sysfs
@@ -169,7 +170,17 @@ def of_a_site(folder):
     yield "check", one("check", before, "--since", now, "--plan", before)
 
 
+def of_the_exports_of_a_site(folder):
+    old, new = (write_infiniband(write_roce(folder / name, "--hosts", 4, "--down", 2, "--fault", "crc")) for name in ("old", "new"))
+    host = new / "hosts/gpu0001.txt"
+    host.write_text(host.read_text().replace(" width=16", " width=8").replace("pfc=0x8", "pfc=0x0"))
+    yield "diff", one("diff", old, new)
+    yield "export-drain", one("export", "drain", new)
+    yield "export-repairs", one("export", "repairs", new)
+
+
 def every_sample(folder, metrics):
+    yield from of_the_exports_of_a_site(folder / "exports")
     yield from of_infiniband_files(folder)
     yield from of_a_site(folder / "site")
     yield from of_omni_path_files(folder)

@@ -131,12 +131,17 @@ function appendix(fabric: Fabric): Child[] {
 	];
 }
 
-function items(id: string, prefix: string, findings: Finding[]): Child {
-	const rows = findings.map((finding, i) => [
-		`${prefix}${i + 1}`,
-		finding.severity,
-		h("div", {}, finding.summary, finding.basis === "inferred" && " (a guess)", silenceNote(finding)),
-	]);
+/** They keep the numbers that they have in the whole site. */
+function items(fabric: Fabric, id: string, prefix: string, findings: Finding[]): Child {
+	const isHere = ({ subnet, ports }: Finding) =>
+		fabric.covers(subnet) || ports.some((p) => p.subnet === fabric.model.name);
+	const rows = [...findings.entries()]
+		.filter(([, finding]) => isHere(finding))
+		.map(([i, finding]) => [
+			`${prefix}${i + 1}`,
+			finding.severity,
+			h("div", {}, finding.summary, finding.basis === "inferred" && " (a guess)", silenceNote(finding)),
+		]);
 	return rows.length ? table(id, ["No.", "Severity", "Finding"], rows) : h("p", {}, "None.");
 }
 
@@ -154,6 +159,7 @@ function signatures(): HTMLElement {
 export function acceptanceReport(fabric: Fabric): Child[] {
 	const { model } = fabric;
 	const [, ...lines] = model.heading.trim().split("\n");
+	const unchecked = model.not_checked.filter(({ subnet }) => fabric.covers(subnet));
 	const extra = h("div", {});
 	const change = (event: Event) =>
 		extra.replaceChildren(...((event.target as HTMLInputElement).checked ? [h("div", {}, ...appendix(fabric))] : []));
@@ -180,15 +186,15 @@ export function acceptanceReport(fabric: Fabric): Child[] {
 		h("h3", {}, "Burn-in"),
 		h("p", { id: "burn-in" }, burnIn(fabric)),
 		h("h3", {}, "Open items"),
-		items("open-items", "", model.findings),
+		items(fabric, "open-items", "", model.findings),
 		model.silenced.length > 0 && h("h3", {}, "Exceptions, silenced by the settings"),
-		model.silenced.length > 0 && items("exceptions", "E", model.silenced),
+		model.silenced.length > 0 && items(fabric, "exceptions", "E", model.silenced),
 		h("h3", {}, "Not checked"),
-		model.not_checked.length
+		unchecked.length
 			? table(
 					"not-checked",
 					["Subject", "Why"],
-					model.not_checked.map(({ check, reason }) => [check, reason]),
+					unchecked.map(({ check, reason }) => [check, reason]),
 				)
 			: h("p", {}, "Every check that fabscope has for this fabric was made."),
 		...inventory(fabric),

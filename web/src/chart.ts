@@ -85,7 +85,7 @@ export function linkHistory(fabric: Fabric, history: History, port: number): HTM
 		if (count)
 			element.append(h("p", { class: "flaps" }, `▼ ${counted(count, "link-down")} at ${fabric.portName(end)}`));
 	}
-	block(Block.traffic).then((codes) => {
+	block(fabric.model, Block.traffic).then((codes) => {
 		if (!element.isConnected) return;
 		const errors = series((end) => errorsOf(history, end));
 		const traffic = series((end) => trafficOf(history, codes, end));

@@ -8,6 +8,9 @@ export interface Place {
 	port: number;
 	label?: string;
 	cable_serial?: string;
+	host?: string;
+	/** If it is another than the finding's. */
+	subnet?: string;
 }
 
 export interface Finding {
@@ -17,6 +20,8 @@ export interface Finding {
 	evidence: string[];
 	action: string | null;
 	basis: "measured" | "inferred";
+	/** Absent if the site is one subnet, or the finding is of hosts or files. */
+	subnet?: string;
 	/** What someone must lay hands on, at the first place. */
 	part?: string;
 	basis_of_part?: "measured" | "inferred";
@@ -28,6 +33,7 @@ export interface Finding {
 export interface NotChecked {
 	check: string;
 	reason: string;
+	subnet?: string;
 }
 
 export interface Change {
@@ -36,6 +42,8 @@ export interface Change {
 	summary: string;
 	before: { ports: Place[] } | null;
 	after: { ports: Place[] } | null;
+	/** If it is inside these. */
+	hosts?: string[];
 }
 
 export interface History {
@@ -73,6 +81,10 @@ export interface WorkEnd {
 	rack?: string;
 	height?: string;
 	cage?: string;
+	/** So `cage` alone is for people. */
+	port_is_named?: boolean;
+	in_subnet: boolean;
+	cable_serial?: string;
 	label?: string;
 }
 
@@ -87,6 +99,7 @@ export interface WorkRow {
 	now?: string;
 	planned?: string;
 	notes?: string;
+	subnet?: string;
 	at?: WorkEnd;
 	far?: WorkEnd;
 	from?: WorkEnd;
@@ -106,9 +119,34 @@ export interface Criterion {
 /** `quality` is enum fs_reading. */
 export type Reading = [port: number, counter: number, value: number, quality: number];
 
+/** `part` is such as "mlx5_3" or "nccl.conf", and empty for a host or a port as a whole. */
+export type Fact = [part: string, key: string, value: string];
+
+export interface Host {
+	name: string;
+	time: number;
+	/** Indices of `host_facts`. */
+	facts: number[];
+	places: [part: string, map: number, guid: string, port: number][];
+}
+
 type Columns<Name extends string, Value> = Record<Name, Value[]>;
 
+/** One subnet, with what is of the whole site. */
 export interface Model {
+	/** Of this subnet; the name is empty if it has none. loadModel() sets these two. */
+	index: number;
+	name: string;
+	first_blocks: number[];
+	subnets?: ({ name: string } & Pick<Model, "fabric" | "routes"> & Partial<Pick<Model, "shape">>)[];
+	own_hosts: Host[];
+	host_facts: Fact[];
+	/** People know a port by its label alone. */
+	names_ports: boolean;
+	has_lids: boolean;
+	/** By port: indices of `port_facts`. Empty but on Ethernet. */
+	port_settings: number[][];
+	port_facts: Fact[];
 	version: string;
 	reload_seconds: number;
 	switches_per_block: number;
@@ -124,7 +162,7 @@ export interface Model {
 	growth_ms: number;
 	/** `title` is what the findings call a node, if that is not its `name`. */
 	nodes: Columns<"name" | "title" | "guid" | "firmware" | "psid", string> &
-		Columns<"device_id", number> &
+		Columns<"device_id" | "guid_is_ours" | "host", number> &
 		Columns<"type" | "built_in" | "first_port" | "num_ports" | "tier" | "pod" | "chassis" | "rail", number>;
 	ports: Columns<"guid" | "label" | "serial", string> &
 		Columns<"peer" | "state" | "rate" | "lid" | "lmc" | "errors" | "sent" | "paths" | "crossing", number>;
@@ -147,6 +185,7 @@ export interface Model {
 	history?: History;
 }
 
+/** Counted from the first of a subnet's. */
 export const Block = { model: 0, traffic: 1, firstTables: 2 } as const;
 
 const unpacked = new Map<number, Promise<Uint8Array>>();
@@ -172,13 +211,35 @@ async function inflate(index: number): Promise<Uint8Array> {
 	return whole;
 }
 
-export function block(index: number): Promise<Uint8Array> {
+export function block(model: Model, offset: number): Promise<Uint8Array> {
+	const index = model.first_blocks[model.index] + offset;
 	const bytes = unpacked.get(index) ?? inflate(index);
 	unpacked.set(index, bytes);
 	return bytes;
 }
 
-export async function loadModel(): Promise<Model> {
+async function parse(index: number): Promise<Model> {
+	return JSON.parse(new TextDecoder().decode(await inflate(index)));
+}
+
+/** Of several subnets, each has a paragraph of its own. It gets that, and the lines that are of all. */
+function headingOf({ heading, subnets = [] }: Model, name: string): string {
+	if (subnets.length < 2) return heading;
+	const [top, ...paragraphs] = heading.trim().split("\n\n");
+	const own = paragraphs.find((text) => text.startsWith(`${name}: `)) ?? top.split("\n")[1];
+	return [top.split("\n")[0], own, ...paragraphs.slice(subnets.length)].join("\n");
+}
+
+let first: Promise<Model> | undefined;
+
+/** The first block holds the first subnet too, and nothing of that must pass for another's. */
+export async function loadModel(index = 0): Promise<Model> {
 	if (!document.getElementById("whole")) throw new Error("the file is cut short");
-	return JSON.parse(new TextDecoder().decode(await inflate(Block.model)));
+	first ??= parse(Block.model);
+	const site = await first;
+	const { name = "", ...summary } = site.subnets?.[index] ?? {};
+	const own = index ? await parse(site.first_blocks[index]) : {};
+	const cleared = index ? { planned_only: undefined, diff: undefined, history: undefined } : {};
+	const shape = site.shape ?? { kind: "other", rails: [] };
+	return { ...site, shape, ...cleared, ...summary, ...own, index, name, heading: headingOf(site, name) };
 }

@@ -3,7 +3,8 @@ import { linkHistory } from "./chart";
 import type { Reading } from "./data";
 import { badge, type Child, counted, duration, figureText, grouped, h, longList, metric, svg } from "./dom";
 import { type Difference, type Fabric, type Issue, NONE } from "./fabric";
-import { issueRow, portButton, silenceNote } from "./lists";
+import { adapterFacts, factName, hostLinks } from "./hosts";
+import { issueRow, portButton, silenceNote, subnetNote } from "./lists";
 import { PLAIN, type Scale } from "./scales";
 import { go } from "./view";
 
@@ -24,6 +25,15 @@ function counterRows(fabric: Fabric, readings: Reading[], ends: number[], suffix
 	]);
 }
 
+/** A row for each setting that one of the ends has. */
+function settingRows({ model }: Fabric, ends: number[]): [string, string[]][] {
+	const facts = ends.map((end) => (model.port_settings[end] ?? []).map((index) => model.port_facts[index]));
+	return [...new Set(facts.flat().map(factName))].map((name) => [
+		name,
+		facts.map((own) => own.find((fact) => factName(fact) === name)?.[2] ?? "not known"),
+	]);
+}
+
 function bothEnds(fabric: Fabric, port: number): HTMLElement {
 	const { ports, model } = fabric;
 	const ends = fabric.bothEnds(port);
@@ -35,6 +45,7 @@ function bothEnds(fabric: Fabric, port: number): HTMLElement {
 		row("state", (end) => fabric.state(end)),
 		row("rate", (end) => fabric.rate(end)?.name ?? ""),
 		row("LID", (end) => String(ports.lid[fabric.endpoint(end)] || "")),
+		...settingRows(fabric, ends),
 		row("cable serial", (end) => ports.serial[end]),
 		row("cable", (end) => fabric.cable(end)),
 		row("routes out", (end) => (model.routes && fabric.onSwitch(end) ? grouped(ports.paths[end]) : "")),
@@ -101,7 +112,7 @@ function frontPanel(fabric: Fabric, node: number, scale: Scale, chosen: number[]
 				"aria-current": marks.has(port),
 				click,
 			},
-			fabric.ports.label[port].split("/").slice(-2).join("/") || String(fabric.number(port)),
+			(!fabric.isNamed(port) && fabric.ports.label[port].split("/").slice(-2).join("/")) || fabric.shortPortName(port),
 			marked && h("b", {}, step.sign),
 		);
 		if (marked) socket.style.setProperty("--mark", `var(--${step.colour})`);
@@ -191,12 +202,18 @@ function silence(fabric: Fabric, { finding, rank }: Issue): Child {
 export function issueDetail(fabric: Fabric, issue: Issue, scale: Scale): Child[] {
 	const { finding, ports, rank } = issue;
 	const guess = finding.basis === "inferred" ? " · a guess" : "";
+	const subnet = subnetNote(finding);
 	const part =
 		finding.part &&
 		ports.length > 0 &&
 		`Part: ${finding.basis_of_part === "inferred" ? "probably " : ""}the ${finding.part} at ${fabric.portName(ports[0])}`;
 	return [
-		h("p", { class: "kind" }, badge(finding.severity), `${rank}. ${finding.severity} · ${finding.kind}${guess}`),
+		h(
+			"p",
+			{ class: "kind" },
+			badge(finding.severity),
+			`${rank}. ${finding.severity} · ${finding.kind}${subnet}${guess}`,
+		),
 		h("h2", {}, finding.summary),
 		silenceNote(finding),
 		finding.action &&
@@ -207,6 +224,7 @@ export function issueDetail(fabric: Fabric, issue: Issue, scale: Scale): Child[]
 		h("ul", { class: "evidence" }, ...finding.evidence.map((line) => h("li", {}, line))),
 		...(issue.subject === NONE ? frontPanels(fabric, ports, scale) : []),
 		...places(fabric, ports),
+		...hostLinks(fabric, finding),
 		silence(fabric, issue),
 	];
 }
@@ -215,7 +233,9 @@ export function differenceDetail(fabric: Fabric, { change, ports }: Difference, 
 	return [
 		h("p", { class: "kind" }, change.kind),
 		h("h2", {}, change.summary),
-		!ports.length && h("p", { class: "quiet" }, "It is no longer in the fabric, so the map cannot show it."),
+		!ports.length &&
+			!change.hosts &&
+			h("p", { class: "quiet" }, "It is no longer in the fabric, so the map cannot show it."),
 		...frontPanels(fabric, ports, scale),
 		...places(fabric, ports),
 	];
@@ -251,5 +271,6 @@ export function portDetail(fabric: Fabric, port: number, scale: Scale): Child[] 
 		!isSwitch && fabric.nodes.num_ports[node] > 1 && frontPanel(fabric, node, scale, [shown]),
 		...frontPanels(fabric, [shown], scale, node),
 		...(fabric.number(shown) ? link(fabric, shown) : []),
+		...adapterFacts(fabric, node),
 	];
 }

@@ -1,5 +1,5 @@
 // The model with its indexes, and the names of things.
-import type { Change, Figure, Finding, Model, Place } from "./data";
+import type { Change, Figure, Finding, Host, Model, Place } from "./data";
 import { pushTo } from "./dom";
 import { findLost, type Lost } from "./missing";
 
@@ -46,6 +46,10 @@ export class Fabric {
 	/** By the port at either end. */
 	readonly lostAt = new Map<number, Lost>();
 	readonly issuesAtNode = new Map<number, Issue[]>();
+	/** Those that told of themselves, by name. */
+	readonly hosts: Map<string, Host>;
+	/** A site may be of hosts alone. */
+	readonly hasMap: boolean;
 	private readonly presentCount: number;
 	private readonly figures = new Map<Figure, Map<number, number>>();
 	private readonly byGuid = new Map<string, number>();
@@ -56,6 +60,8 @@ export class Fabric {
 		this.ports = model.ports;
 		this.rates = new Map(model.rates.map((rate) => [rate.key, rate]));
 		this.presentCount = this.nodes.guid.length;
+		this.hasMap = this.presentCount > 0;
+		this.hosts = new Map(model.own_hosts.map((host) => [host.name, host]));
 		this.switches = [...this.nodes.guid.keys()].filter((node) => this.isSwitch(node));
 		this.indexNodes(0);
 		this.plannedOnly = (model.planned_only ?? [])
@@ -66,7 +72,9 @@ export class Fabric {
 		this.indexNodes(this.presentCount);
 		for (const lost of this.lost) for (const end of lost.ends) if (end !== NONE) this.lostAt.set(end, lost);
 		for (const issue of this.issues) this.place(issue);
-		this.planIssues = model.planned_only ? this.issues.filter((i) => PLAN_KINDS.includes(i.finding.kind)) : [];
+		this.planIssues = model.planned_only
+			? this.issues.filter(({ finding }) => PLAN_KINDS.includes(finding.kind) && this.covers(finding.subnet))
+			: [];
 		this.differences = (model.diff?.changes ?? []).map((change, index) => {
 			const before = this.locate(change.before?.ports ?? []);
 			const gone = before.length === 2 && this.ports.peer[before[0]] !== before[1];
@@ -141,12 +149,17 @@ export class Fabric {
 			const [first] = finding.ports;
 			const plain = first ? `${finding.kind}:${first.guid}:${first.port}` : finding.kind;
 			const key = keys.has(plain) ? `${plain}:${index + 1}` : plain;
-			const ports = this.locate(finding.ports);
+			const ports = this.locate(finding.ports.filter((place) => this.covers(place.subnet ?? finding.subnet)));
 			const absent = PLAN_KINDS.includes(finding.kind) ? ports.map((port) => planned.get(port)) : [];
 			const links = absent.filter((link) => !!link);
 			keys.add(key);
 			return { key, rank: index + 1, finding, ports, absent: links, lost: [], subject: NONE, focus: [] };
 		});
+	}
+
+	/** Whether what is of this subnet may be on this map. What is of none may be on any. */
+	covers(subnet?: string): boolean {
+		return subnet === undefined || subnet === this.model.name;
 	}
 
 	private locate(places: Place[]): number[] {
@@ -182,8 +195,9 @@ export class Fabric {
 		return node >= this.presentCount;
 	}
 
+	/** Empty unless it is the device's own. */
 	guid(node: number): string {
-		return this.isAbsent(node) ? "" : this.nodes.guid[node];
+		return this.isAbsent(node) || this.nodes.guid_is_ours[node] ? "" : this.nodes.guid[node];
 	}
 
 	typeName(node: number): string {
@@ -243,15 +257,28 @@ export class Fabric {
 		return this.isSwitch(node) && name.includes(this.nodes.guid[node]) ? this.nodes.guid[node] : name;
 	}
 
+	/** Whether it is known by its label alone, as "Ethernet48" is. */
+	isNamed(port: number): boolean {
+		return this.model.names_ports && this.ports.label[port] !== "";
+	}
+
+	/** For a socket: "27", or the "48" of "Ethernet48". */
+	shortPortName(port: number): string {
+		const label = this.ports.label[port];
+		return this.isNamed(port) ? (/\d[\w/:]*$/.exec(label)?.[0] ?? label).slice(-6) : String(this.number(port));
+	}
+
 	/** "27", or with the front panel's label "27 (1/14/1)". */
 	portLabel(port: number): string {
+		if (this.isNamed(port)) return this.ports.label[port];
 		return this.ports.label[port] ? `${this.number(port)} (${this.ports.label[port]})` : `${this.number(port)}`;
 	}
 
 	portName(port: number): string {
 		const node = this.nodeOf[port];
 		const whole = !this.number(port) || (!this.isSwitch(node) && this.nodes.num_ports[node] === 1);
-		return whole ? this.nodeName(node) : `${this.nodeName(node)} port ${this.portLabel(port)}`;
+		const word = this.isNamed(port) ? "" : "port ";
+		return whole ? this.nodeName(node) : `${this.nodeName(node)} ${word}${this.portLabel(port)}`;
 	}
 
 	state(port: number): string {

@@ -44,8 +44,16 @@ export class FindingsList {
 
 	/** All that a filter's words are looked for in. */
 	private text(index: number): string {
-		this.texts ??= this.fabric.issues.map(({ finding: { kind, severity, summary, evidence, hosts, ports } }) =>
-			[kind, severity, summary, evidence, hosts, ports.map((p) => `${p.node} ${p.guid} ${p.cable_serial ?? ""}`)]
+		this.texts ??= this.fabric.issues.map(({ finding: { kind, severity, summary, evidence, hosts, ports, subnet } }) =>
+			[
+				kind,
+				severity,
+				subnet,
+				summary,
+				evidence,
+				hosts,
+				ports.map((p) => `${p.node} ${p.guid} ${p.cable_serial ?? ""}`),
+			]
 				.join(" ")
 				.toLowerCase(),
 		);

@@ -4,14 +4,17 @@ import { badge, byId, grouped, h, replace, svg, utc } from "./dom";
 import type { Offer, Scale } from "./scales";
 import { go } from "./view";
 
-export function showVerdict(model: Model): void {
+export function showVerdict(model: Model, hasMap: boolean): void {
 	const [verdict, subnet, ...rest] = model.heading.trim().split("\n");
 	const [word, counts] = verdict.split(": ");
 	const { fabric, routes } = model;
 	const time = fabric.time && utc(fabric.time);
 	const name = subnet.slice(0, subnet.lastIndexOf(": "));
 	const figure = (value: number, label: string) => h("div", {}, h("b", {}, grouped(value)), label);
-	const lines = [[name, time].filter(Boolean).join(", "), ...rest.filter((line) => !line.startsWith("Routes:"))];
+	const lines = [
+		hasMap ? [name, time].filter(Boolean).join(", ") : subnet,
+		...rest.filter((line) => !line.startsWith("Routes:")),
+	];
 	// A plan's paths and columns would take the height of the map.
 	const isLong = (line: string) => /^(Columns used|Expected: from the plan| +\.\.\.)/.test(line);
 	const spans = (texts: string[]) => texts.map((line) => h("span", {}, line));
@@ -20,10 +23,11 @@ export function showVerdict(model: Model): void {
 	replace(byId("verdict"), badge(model.status), h("div", {}, h("h1", {}, word), counts));
 	replace(
 		byId("figures"),
-		figure(fabric.switches, "switches"),
-		figure(fabric.adapters, "adapters"),
+		hasMap && figure(fabric.switches, "switches"),
+		hasMap && figure(fabric.adapters, "adapters"),
 		fabric.routers > 0 && figure(fabric.routers, "routers"),
-		figure(fabric.links, "links"),
+		hasMap && figure(fabric.links, "links"),
+		!hasMap && figure(model.own_hosts.length, "hosts"),
 		routes && figure(routes.routed, "pairs routed"),
 		routes && figure(routes.broken, "broken"),
 		!!routes?.unknown && figure(routes.unknown, "unknown"),

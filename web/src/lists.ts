@@ -28,9 +28,13 @@ export function silenceNote({ silence }: Finding): Child {
 	return silence && h("div", { class: "quiet" }, end, silence.reason && `: ${silence.reason}`);
 }
 
+export function subnetNote({ subnet }: { subnet?: string }): string {
+	return subnet ? ` · ${subnet}` : "";
+}
+
 export function issueRow(issue: Issue): HTMLElement {
 	const { severity, kind, summary } = issue.finding;
-	return topicRow(issue, badge(severity), `${issue.rank}. ${kind}`, summary);
+	return topicRow(issue, badge(severity), `${issue.rank}. ${kind}${subnetNote(issue.finding)}`, summary);
 }
 
 export function omissions(title: string, items: NotChecked[]): Child {
@@ -41,7 +45,7 @@ export function omissions(title: string, items: NotChecked[]): Child {
 			"details",
 			{ class: "omissions" },
 			h("summary", {}, h("b", {}, `${title}: `), names),
-			h("dl", {}, ...items.flatMap((item) => [h("dt", {}, item.check), h("dd", {}, item.reason)])),
+			h("dl", {}, ...items.flatMap((item) => [h("dt", {}, item.check + subnetNote(item)), h("dd", {}, item.reason)])),
 		)
 	);
 }

@@ -24,13 +24,21 @@ const PAN_KEYS: Record<string, [number, number]> = {
 	ArrowDown: [0, -1],
 };
 
+/** In place of the one that another subnet's map may have left its listeners on. */
+function freshCanvas(): HTMLCanvasElement {
+	const canvas = byId("canvas").cloneNode() as HTMLCanvasElement;
+	byId("canvas").replaceWith(canvas);
+	return canvas;
+}
+
 export class FabricMap {
 	readonly layout: Layout;
-	private readonly canvas = byId("canvas") as HTMLCanvasElement;
+	private readonly canvas = freshCanvas();
 	private readonly context = this.canvas.getContext("2d", { alpha: false }) as CanvasRenderingContext2D;
 	private readonly zoom = zoom<HTMLCanvasElement, unknown>();
 	private readonly painter: Painter;
 	private readonly tree: Quadtree<Tile>;
+	private readonly resizing = new ResizeObserver(() => this.frame(this.framed));
 	private camera: Camera = { x: 0, y: 0, k: 1, stretch: 1 };
 	private framed?: Box;
 	private colouring?: Colouring;
@@ -59,7 +67,7 @@ export class FabricMap {
 		this.canvas.addEventListener("mousemove", (event) => this.hover({ x: event.offsetX, y: event.offsetY }));
 		this.canvas.addEventListener("mouseleave", () => this.hover());
 		this.canvas.addEventListener("keydown", (event) => this.onKey(event));
-		new ResizeObserver(() => this.frame(this.framed)).observe(this.canvas);
+		this.resizing.observe(this.canvas);
 		replace(
 			byId("zoom"),
 			h("span", { id: "arrangement" }, this.layout.arrangement.kind !== "tiers" && this.layout.arrangement.name),
@@ -67,6 +75,11 @@ export class FabricMap {
 			h("button", { "aria-label": "Zoom out", click: () => this.scaleBy(1 / 1.6) }, "−"),
 			h("button", { click: () => this.showAll() }, "Show all"),
 		);
+	}
+
+	close(): void {
+		this.resizing.disconnect();
+		clearTimeout(this.saving);
 	}
 
 	/** Returns the steps of the scale that links have. */

@@ -31,6 +31,7 @@ function addSwitch(model: Model, index: number, near: number, hasHosts: boolean)
 		tier: tier || guessed,
 		pod: near === NONE || (tier || guessed) > 2 ? NONE : nodes.pod[near],
 		chassis: NONE,
+		host: NONE,
 		rail: model.shape.rails.indexOf(rail ?? ""),
 	});
 	addRow(ports, { peer: NONE, errors: NONE, sent: NONE });
@@ -41,7 +42,8 @@ function addSwitch(model: Model, index: number, near: number, hasHosts: boolean)
 export function findLost(fabric: Fabric): Lost[] {
 	const { model } = fabric;
 	const byPlace = new Map<number | string, Issue>();
-	for (const issue of fabric.issues.filter(({ finding }) => finding.kind === "link-missing").reverse())
+	const isHere = ({ finding, ports }: Issue) => ports.length > 0 || fabric.covers(finding.subnet);
+	for (const issue of fabric.issues.filter((each) => each.finding.kind === "link-missing" && isHere(each)).reverse())
 		for (const place of [...issue.ports, ...issue.finding.ports.map(({ node }) => node)]) byPlace.set(place, issue);
 	const byPort = (end: LostEnd) => byPlace.get(end.port);
 	const byName = (end: LostEnd) => byPlace.get(end.name ?? NONE);

@@ -252,7 +252,7 @@ export class Painter extends Brush {
 	private sockets(tile: Tile, { level, steps }: Scale): void {
 		for (const port of this.fabric.portsOf(tile.node)) {
 			const empty = this.fabric.ports.peer[port] === NONE && level[port] <= PLAIN;
-			const label = this.camera.k >= SHOWN.numbers ? String(this.fabric.number(port)) : "";
+			const label = this.camera.k >= SHOWN.numbers ? this.fabric.shortPortName(port) : "";
 			const plain = empty ? "card" : level[port] === PLAIN ? "socket" : undefined;
 			this.cell(this.onScreen(this.layout.socket(port)), steps[level[port]], plain, label);
 		}

@@ -27,7 +27,7 @@ const BLOCKED = [undefined, "dead", "unknown"] as const;
 async function lookUp(fabric: Fabric, node: number, lid: number): Promise<number | undefined> {
 	const index = fabric.switches.indexOf(node);
 	const perBlock = fabric.model.switches_per_block;
-	const bytes = await block(Block.firstTables + Math.floor(index / perBlock));
+	const bytes = await block(fabric.model, Block.firstTables + Math.floor(index / perBlock));
 	let at = 0;
 	function take(): Uint8Array | undefined {
 		const size = new DataView(bytes.buffer).getUint32(at, true);

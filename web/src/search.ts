@@ -76,7 +76,12 @@ export class Index {
 		this.serials ??= fabric.ports.serial.map((serial) => serial.toLowerCase());
 		scan(this.serials, query, (port, rank) => add(port, rank, `cable ${fabric.ports.serial[port]}`));
 
-		const [, name, number] = /^(.+)(?::| port )(\d{1,3})(?: \(.*\))?$/.exec(query) ?? [];
+		const [, owner, label] = (fabric.model.names_ports && /^(.+?)[: ]([^ ]+)$/.exec(query)) || [];
+		for (const { port } of owner ? this.matches(owner).ranks.slice(WHOLE, WORD).flat() : [])
+			for (const each of fabric.portsOf(fabric.nodeOf[port]))
+				if (fabric.ports.label[each].toLowerCase() === label) add(each, WHOLE);
+
+		const [, name, number] = (!fabric.model.names_ports && /^(.+)(?::| port )(\d{1,3})(?: \(.*\))?$/.exec(query)) || [];
 		for (const { port } of name ? this.matches(name).ranks.slice(WHOLE, WORD).flat() : []) {
 			const exact = fabric.port(fabric.nodeOf[port], Number(number));
 			if (fabric.number(exact)) add(exact, WHOLE);
@@ -156,13 +161,19 @@ export class SearchBox {
 				"li",
 				{ id: `${id}-${i}`, role: "option", "aria-selected": i === this.current, click: () => this.take(match) },
 				h("bdi", {}, fabric.portName(match.port)),
-				h("small", {}, match.why || fabric.guid(fabric.nodeOf[match.port]) || "absent"),
+				h(
+					"small",
+					{},
+					match.why ||
+						fabric.guid(fabric.nodeOf[match.port]) ||
+						(fabric.isAbsent(fabric.nodeOf[match.port]) && "absent"),
+				),
 			),
 		);
 		const note = this.count
 			? this.count > rows.length &&
 				`The first ${rows.length} of ${grouped(this.count)} matches. Type more to narrow them.`
-			: "No name, GUID, LID or serial matches";
+			: `No name, GUID, LID or serial matches${fabric.model.name && ` in ${fabric.model.name}`}`;
 		replace(this.list, ...rows, note && h("li", { class: "quiet cut" }, note));
 		this.input.setAttribute("aria-activedescendant", `${id}-${this.current}`);
 		this.open(this.input.value.trim() !== "");

@@ -1,19 +1,20 @@
 // The work order, as `export repairs` gives it, to print and take to the racks.
 import type { WorkEnd, WorkRow } from "./data";
 import { type Child, capitalised, counted, h, printButton, pushTo, utc } from "./dom";
-import { type Fabric, NONE } from "./fabric";
-import { portButton } from "./lists";
+import type { Fabric } from "./fabric";
+import { go } from "./view";
 
 /** A job of up to so many steps is not split between sheets. A longer one could leave most of a sheet empty. */
 const MOST_ON_ONE_SHEET = 3;
 
 /** A device with its port, and beneath it what helps to find them and is not `said` already. */
-function place(fabric: Fabric, heading: string, end?: WorkEnd, said?: WorkEnd): Child {
+function place({ subnet }: WorkRow, heading: string, end?: WorkEnd, said?: WorkEnd): Child {
 	if (!end) return false;
-	const port = end.guid ? fabric.find(end.guid, end.port ?? 0) : NONE;
-	const serial = port !== NONE && fabric.ports.serial[port];
+	const serial = end.cable_serial;
+	const click = () => go({ tab: "", subnet: subnet ?? "", at: `${end.guid}:${end.port ?? 0}`, topic: "", box: "" });
 	const hasCage = end.cage && end.cage !== String(end.port);
-	const socket = [end.port && `port ${end.port}`, hasCage && `cage ${end.cage}`].filter(Boolean).join(", ");
+	const numbered = [end.port && `port ${end.port}`, hasCage && `cage ${end.cage}`].filter(Boolean).join(", ");
+	const socket = end.port_is_named ? end.cage : numbered;
 	const where = [end.rack && `rack ${end.rack}`, end.height && `height ${end.height}`].filter(Boolean).join(", ");
 	const marks = [
 		end.label && end.label !== said?.label && `label ${end.label}`,
@@ -25,7 +26,7 @@ function place(fabric: Fabric, heading: string, end?: WorkEnd, said?: WorkEnd): 
 		{ class: "place" },
 		heading && h("small", {}, `${heading} `),
 		where && h("b", {}, `${capitalised(where)}: `),
-		port === NONE ? h("bdi", {}, end.device) : portButton(fabric, port, end.device),
+		end.in_subnet ? h("button", { class: "link", click }, h("bdi", {}, end.device)) : h("bdi", {}, end.device),
 		" ",
 		socket && h("b", { class: "port" }, socket),
 		...marks.map((mark) => mark && h("div", { class: "quiet" }, mark)),
@@ -36,10 +37,11 @@ function fact(name: string, text?: string): Child {
 	return text && h("div", { class: "quiet" }, h("b", {}, `${name}: `), text);
 }
 
-function workRow(fabric: Fabric, row: WorkRow, index: number, count: number): HTMLElement {
+function workRow(row: WorkRow, index: number, count: number): HTMLElement {
 	const tags = [
 		row.severity === "critical" && "critical",
 		row.guess && "a guess",
+		row.subnet,
 		count > 1 && `${index + 1} of ${count}, in this order`,
 	];
 	return h(
@@ -59,10 +61,10 @@ function workRow(fabric: Fabric, row: WorkRow, index: number, count: number): HT
 		h(
 			"td",
 			{ "data-heading": "Where" },
-			place(fabric, "from", row.from),
-			place(fabric, row.from ? "to" : "", row.at, row.from),
+			place(row, "from", row.from),
+			place(row, row.from ? "to" : "", row.at, row.from),
 		),
-		h("td", { "data-heading": "Other end" }, place(fabric, "", row.far)),
+		h("td", { "data-heading": "Other end" }, place(row, "", row.far)),
 	);
 }
 
@@ -74,7 +76,7 @@ function parts(rows: WorkRow[]): Child {
 }
 
 export function workOrder(fabric: Fabric): Child[] {
-	const { work_order: rows, work_left_out: leftOut, heading, fabric: summary } = fabric.model;
+	const { work_order: rows, work_left_out: leftOut, heading, fabric: summary, subnets = [] } = fabric.model;
 	const jobs = new Map<number, WorkRow[]>();
 	for (const row of rows) pushTo(jobs, row.job, row);
 	const heads = ["Step", "What to do", "Where", "Other end"].map((name) => h("th", { scope: "col" }, name));
@@ -84,12 +86,13 @@ export function workOrder(fabric: Fabric): Child[] {
 			h(
 				"tbody",
 				{ class: job.length > MOST_ON_ONE_SHEET ? "" : "whole" },
-				...job.map((row, i) => workRow(fabric, row, i, job.length)),
+				...job.map((row, i) => workRow(row, i, job.length)),
 			),
 		);
-	const subnet = heading.split("\n")[1];
+	const line = heading.split("\n")[1];
+	const subnet = `${line.slice(0, line.lastIndexOf(": "))}${summary.time ? `, read on ${utc(summary.time)}` : ""}.`;
 	const facts = [
-		`${subnet.slice(0, subnet.lastIndexOf(": "))}${summary.time ? `, read on ${utc(summary.time)}` : ""}.`,
+		subnets.length > 1 ? `The subnets ${subnets.map(({ name }) => name).join(", ")}.` : subnet,
 		`${counted(rows.length, "step")}.`,
 		leftOut > 0 && `Left out, as no work at a rack: ${counted(leftOut, "finding")} above info.`,
 	];

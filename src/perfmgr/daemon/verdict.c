@@ -23,7 +23,7 @@ int fs_document_fabric(struct fs_document_job *job, struct fs_error *err)
 	int status = examine(&x, &job->options, err);
 	struct fs_page page = { .verdict = &x.verdict,
 				.notes = x.notes,
-				.state_dir = job->options.state_dir,
+				.origins = x.origins,
 				.reload_seconds = FS_MIN(reload_s, MOST_RELOAD_S) };
 
 	status = status ?: fs_page_write(&job->text, &page, err);

@@ -514,7 +514,7 @@ static int index_host(struct kept_hosts *kept, fs_id id)
 	return status;
 }
 
-static void take_record(struct kept_hosts *kept, struct fs_site_host record)
+static void take_record(struct kept_hosts *kept, struct fs_site_host record, bool may_get_more)
 {
 	struct fs_site *site = kept->site;
 	fs_id id = find_host(kept, &record);
@@ -528,7 +528,7 @@ static void take_record(struct kept_hosts *kept, struct fs_site_host record)
 		add_record(&kept->items[id], &record);
 		fs_site_host_free(&record);
 	}
-	site->arena.failed |= index_host(kept, id) != 0;
+	site->arena.failed |= may_get_more && index_host(kept, id);
 }
 
 int fs_site_merge_hosts(struct fs_site *site, struct fs_error *err)
@@ -540,8 +540,13 @@ int fs_site_merge_hosts(struct fs_site *site, struct fs_error *err)
 	if (!kept.items)
 		return fs_fail_memory(err);
 	FS_SORT(site->hosts, site->host_count, compare_records);
-	for (uint32_t i = 0; i < site->host_count; i++)
-		take_record(&kept, site->hosts[i]);
+	const struct fs_site_host *last = &site->hosts[site->host_count - 1];
+
+	/* Records of one name are now adjacent, and those whose names are guessed come last. */
+	for (const struct fs_site_host *record = site->hosts; record <= last; record++)
+		take_record(&kept, *record,
+			    record < last && (last->is_name_guessed ||
+					      !strcasecmp(record->name, record[1].name)));
 	site->host_count = kept.count;
 	free(kept.items);
 	fs_map_free(&kept.by_name);

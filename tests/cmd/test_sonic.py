@@ -133,6 +133,11 @@ def test_numbered_dumps_without_a_name_are_not_taken_for_two_readings(tmp_path, 
     assert check(tmp_path)["fabric"]["switches"] == 2
 
 
+def test_counters_alone_do_not_say_that_a_link_is_down(tmp_path):
+    text = fabscope("check", write(tmp_path / "leaf1-counters.json", dump(switch(1)["COUNTERS"]))).stdout
+    assert "leaf1 Ethernet0: 1,000 receive errors" in text and "no link" not in text
+
+
 def test_the_factory_name_joins_no_dumps(tmp_path):
     write(tmp_path / "one/CONFIG_DB.json", dump(switch(2)["CONFIG"]).replace("leaf2", "sonic"))
     write(tmp_path / "two/APPL_DB.json", dump(seeds.APPL).replace("leaf1", "sonic"))

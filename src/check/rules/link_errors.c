@@ -544,6 +544,8 @@ static void report(struct link *link)
 	fs_finding_measure_at(finding, FS_NONE);
 	if (unlinked && port->state >= FS_INIT)
 		fs_finding_evidence(finding, "its link is up, but its far end is not known");
+	else if (unlinked && !port->state && c->facts->technology->is_read_by_device)
+		fs_finding_evidence(finding, "the input does not tell whether its link is up");
 	else if (unlinked)
 		fs_finding_evidence(finding, "it has no link now: the link has failed, or the "
 					     "counts are from a cable that was removed");

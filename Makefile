@@ -50,6 +50,7 @@ lint: test-tools
 score: test-tools
 	status=0; tests/lab/score $(SCORE) || status=1; tests/lab/phy-score $(PHY) || status=1; \
 		tests/lab/roce-score $(ROCE) || status=1; \
+		tests/lab/host-score $(HOSTS) || status=1; \
 		tests/lab/incidents $(INCIDENTS) && exit $$status
 
 bench: test-tools

@@ -46,7 +46,8 @@ Writes the live fabric, or that of the _FILE_ arguments, in one of these formats
 	switch port that one is cabled to, by a lost rail, by a route that does not reach
 	it, by being one of many that are absent from a switch, and by its switch being
 	absent or not answering. Trouble between switches, and silenced findings, drain
-	nobody. If nothing tells which hosts such a switch had, it prints the others,
+	nobody. Nor do firmware and software that are only older than on similar hosts,
+	unless *--kind* names them. If nothing tells which hosts such a switch had, it prints the others,
 	says so and exits with 3. *--severity critical* drains on measured facts alone,
 	so there only a plan or memory can tell. *--json* has _"complete": false_ then,
 	and also if the fabric was not read whole.

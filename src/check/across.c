@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "check/host_witness.h"
 #include "model/name_index.h"
 #include "util/array.h"
 
@@ -192,6 +193,8 @@ static void add_strays_of(struct site_hosts *s, fs_id other, fs_id subnet, struc
 			count_of(&s->similar, similar_key(host->name, p->subnet, p->subnet));
 		uint32_t here = count_of(&s->similar, similar_key(host->name, p->subnet, subnet));
 
+		if (fs_host_explains_absence(&s->verdict->similar, host->name, subnet))
+			continue;
 		if (here < MIN_SIMILAR || (similar - here) * ONE_LACKS_IN > similar)
 			continue;
 		if (FS_APPEND(strays->items, strays->count))

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "check/host_plan.h"
 #include "check/live.h"
 #include "source/host/sysfs.h"
 #include "source/load.h"
@@ -69,17 +70,24 @@ int fs_sweep_confirming(const struct fs_source *source, struct fs_live *live, st
 	return status;
 }
 
+static const struct fs_site *host_plan_of(const struct fs_examination *x)
+{
+	return x->host_plan.host_count ? &x->host_plan : NULL;
+}
+
 static int examine_host(struct fs_examination *x, const struct fs_source *source,
 			struct fs_error *err)
 {
 	struct fs_findings *list = &x->verdict.findings;
-	int status =
-		fs_sysfs_read(&x->site, source, err) ?: fs_host_needs_adapter(x->site.hosts, err);
+	int status = fs_sysfs_read(&x->site, source, err);
 
+	/* With a plan, a host that has lost all its adapters is a finding. */
+	if (!status && !host_plan_of(x))
+		status = fs_host_needs_adapter(x->site.hosts, err);
 	x->site.is_this_host = true;
 	status = status ?: fs_site_finish(&x->site, err)
 			 ?: fs_judge(&x->verdict, &x->site,
-				     &(struct fs_question){ .settings = &x->settings }, err);
+				     &(struct fs_question){ .settings = &x->settings, .host_plan = host_plan_of(x) }, err);
 	/* The site's silences are for its whole fabric, so most match nothing on one host. */
 	for (uint32_t i = 0; x->settings.site_file && i < list->count; i++)
 		list->items[i]->withdrawn = list->items[i]->kind == FS_KIND_SILENCE_UNUSED;
@@ -263,6 +271,7 @@ static int examine_site(struct fs_examination *x, const struct fs_source *given,
 {
 	struct fs_question question = { .settings = &x->settings,
 					.input = count ? files[0] : NULL,
+					.host_plan = host_plan_of(x),
 					.subnets = x->questions };
 	struct fs_expectation *e = &x->expectation;
 	struct fs_source source = *given;
@@ -319,20 +328,26 @@ static int make_room(struct fs_examination *x, struct fs_error *err)
 int fs_examination_run(struct fs_examination *x, const struct fs_source *source, char *const *files,
 		       size_t count, struct fs_error *err)
 {
-	if (x->this_host)
-		return examine_host(x, source, err);
+	int status = fs_host_plan_take(&x->host_plan, x->expectation.plans,
+				       &x->expectation.plan_count, x->this_host, err);
+
+	if (status || x->this_host)
+		return status ?: examine_host(x, source, err);
 	bool is_one_sweep =
 		!count && !fs_source_has_history(source) &&
 		(x->read_live || !(fs_source_is_all_ports(source) || source->subnet.name));
 	/* The plans come first, so that a bad one need not wait for a sweep. */
-	int status =
-		make_room(x, err) ?: fs_expectation_prepare(&x->expectation, &x->settings, err);
+	status = make_room(x, err) ?: fs_expectation_prepare(&x->expectation, &x->settings, err);
 
 	x->is_narrowed = source->subnet.name;
 	if (!status && is_one_sweep)
 		status = examine_live(x, source, err);
 	else if (!status)
 		status = examine_site(x, source, files, count, err);
+	if (!status && host_plan_of(x) && !x->site.host_count)
+		return fs_fail(err, -EINVAL,
+			       "--plan gives a host, but no host was read: add their snapshots, or "
+			       "--host");
 	if (status)
 		return status;
 	if (is_one_sweep)
@@ -347,6 +362,7 @@ void fs_examination_free(struct fs_examination *x)
 	for (uint32_t i = 0; i < x->alarms_count; i++)
 		fs_open_alarms_free(&x->alarms[i]);
 	fs_site_free(&x->site);
+	fs_site_free(&x->host_plan);
 	fs_expectation_free(&x->expectation);
 	fs_settings_free(&x->settings);
 }

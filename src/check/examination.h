@@ -26,6 +26,7 @@ struct fs_examination {
 
 	struct fs_settings settings;
 	struct fs_site site;
+	struct fs_site host_plan; /* the plans that are snapshots of good hosts */
 	/* These have an entry for each real subnet. */
 	struct fs_origin *origins;
 	struct fs_open_alarms *alarms;

@@ -1,5 +1,6 @@
 #include "check/facts.h"
 
+#include "check/host_witness.h"
 #include "model/plane_reach.h"
 
 /* Links are up, but none is Active. */
@@ -66,6 +67,19 @@ static void note_host_port(struct fs_facts *facts, const struct fs_host_port *lo
 	fs_for_each_port(member, f, fs_port_node(f, port))
 		if (member->num && !facts->host_ports[fs_port_id(f, member)])
 			facts->host_ports[fs_port_id(f, member)] = local;
+}
+
+const struct fs_site_host *fs_facts_host_of_node(const struct fs_facts *facts, fs_id node)
+{
+	if (!facts->host_ports || node == FS_NONE)
+		return NULL;
+	fs_for_each_port(port, facts->f, &facts->f->nodes[node]) {
+		const struct fs_host_port *local = facts->host_ports[fs_port_id(facts->f, port)];
+
+		if (local)
+			return &facts->site->hosts[local->host];
+	}
+	return NULL;
 }
 
 static bool find_host_ports(struct fs_facts *facts)
@@ -161,7 +175,11 @@ int fs_facts_find(struct fs_facts *facts, struct fs_error *err)
 	if (!facts->silent || fs_tiers_find(&facts->tiers, f) ||
 	    fs_shape_find(&facts->shape, f, &facts->tiers) || find_routes(facts))
 		return fs_fail_memory(err);
-	return find_expected(facts, err);
+	int status = find_expected(facts, err);
+
+	if (!status)
+		fs_hear_hosts(facts);
+	return status ?: facts->arena.failed ? fs_fail_memory(err) : 0;
 }
 
 struct fs_facts fs_facts_of_cables(const struct fs_facts *facts)

@@ -67,6 +67,9 @@ static inline const struct fs_host_port *fs_facts_host_port(const struct fs_fact
 	return facts->host_ports && port != FS_NONE ? facts->host_ports[port] : NULL;
 }
 
+/* The host that has told of this adapter, or NULL. */
+const struct fs_site_host *fs_facts_host_of_node(const struct fs_facts *facts, fs_id node);
+
 /* Fails for want of memory, or if the plan contradicts itself. Release the facts either way. */
 int fs_facts_find(struct fs_facts *facts, struct fs_error *err);
 /* With planes: the same facts, for the view in which a cable is one link. Do not free them. */

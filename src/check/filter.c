@@ -190,6 +190,21 @@ static void choose_nodes(struct selection *s, const struct fs_fabric *f)
 	}
 }
 
+/* By the name that it gives itself, which the fabric need not know. */
+static void choose_host(struct selection *s, const struct fs_site *site,
+			const struct fs_site_host *host)
+{
+	if (!has_word(s, whole(host->name)))
+		return;
+	for (uint32_t i = 0; i < host->port_count; i++) {
+		const struct fs_fabric *f = &site->subnets[host->ports[i].subnet];
+		const struct fs_node *node = fs_port_node(f, &f->ports[host->ports[i].port]);
+
+		choose_fabric(s, f);
+		s->arena->failed |= fs_map_put(&s->chosen_nodes, node->guid, 0) != 0;
+	}
+}
+
 static uint64_t port_key(uint64_t guid, unsigned num)
 {
 	return fs_mix(guid) + num;
@@ -360,7 +375,7 @@ static void select_devices(struct selection *s, const struct fs_verdict *now,
 
 	index_items(s);
 	for (uint32_t i = 0; site && i < site->host_count; i++)
-		has_word(s, whole(site->hosts[i].name));
+		choose_host(s, site, &site->hosts[i]);
 	for (uint32_t i = 0; i < now->subnet_count; i++) {
 		choose_nodes(s, now->subnets[i].facts.f);
 		choose_nodes(s, now->subnets[i].facts.remembered);

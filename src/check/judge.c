@@ -110,7 +110,8 @@ static void add_cables(struct fs_check *c, struct cable_check *cables, struct fs
 }
 
 static int judge_one(struct fs_verdict *verdict, const struct fs_site *site, fs_id index,
-		     const struct fs_question *question, struct fs_error *err)
+		     const struct fs_question *question, const struct fs_findings_aside *aside,
+		     struct fs_error *err)
 {
 	struct fs_judged_subnet *subnet = &verdict->subnets[index];
 	struct fs_arena arena = { 0 };
@@ -121,6 +122,7 @@ static int judge_one(struct fs_verdict *verdict, const struct fs_site *site, fs_
 			      .settings = question->settings,
 			      .names = &subnet->names,
 			      .findings = &verdict->findings,
+			      .earlier_findings = aside,
 			      .routing = &subnet->routing,
 			      .arena = &arena,
 			      .subnet = index };
@@ -154,7 +156,7 @@ static int judge_apart(struct fs_verdict *verdict, const struct fs_site *site, f
 		       const struct fs_question *question, struct fs_error *err)
 {
 	struct fs_findings_aside aside = fs_findings_set_aside(&verdict->findings);
-	int status = judge_one(verdict, site, index, question, err);
+	int status = judge_one(verdict, site, index, question, &aside, err);
 
 	fs_findings_put_back(&verdict->findings, aside, index,
 			     index < fs_site_real_subnets(site) ? site->subnets[index].name : NULL);
@@ -221,6 +223,7 @@ int fs_judge(struct fs_verdict *verdict, const struct fs_site *site,
 		status = judge_apart(verdict, site, i, question, err);
 	if (status)
 		return status;
+	fs_findings_prune(list);
 	list->has_several_subnets = fs_site_real_subnets(site) > 1;
 	if (list->has_several_subnets)
 		fs_causes_across(list);

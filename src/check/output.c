@@ -78,6 +78,9 @@ static void host_port_text(struct fs_out *out, const struct fs_site_host *host,
 		fs_out_textf(out, ", %s", fs_host_port_rate(local));
 	if (local->plane_count)
 		fs_out_printf(out, ", %u planes", local->plane_count);
+	if (function && function->physical)
+		fs_out_textf(out, ", a virtual function of %s",
+			     fs_host_physical_name(host, function));
 	if (function && function->link.speed > 0)
 		fs_out_printf(out, ", PCIe x%u at %g GT/s", function->link.width,
 			      function->link.speed);
@@ -231,6 +234,33 @@ static unsigned describe_subnets(struct fs_out *out, const struct fs_verdict *ve
 	return 1 + shown + (shown < o->subnet_count);
 }
 
+/* Returns the count of lines. */
+static unsigned host_plan_text(struct fs_out *out, const struct fs_verdict *verdict)
+{
+	const struct fs_similar_hosts *similar = &verdict->similar;
+	const struct fs_site_host *first = NULL;
+	uint32_t compared = 0;
+	bool has_others = false;
+
+	for (const struct fs_host_class *class = similar->classes;
+	     class < similar->classes + similar->class_count; class ++) {
+		if (!class->is_planned)
+			continue;
+		first = first ?: class->pattern;
+		has_others |= class->pattern != first;
+		compared += class->count;
+	}
+	if (!first)
+		return 0;
+	fs_out_textf(out, "Model: the snapshot of %s%s", first->name,
+		     has_others ? " and others" : "");
+	if (!similar->site->is_this_host)
+		fs_out_printf(out, ", for %s host%s", fs_grouped(compared).text,
+			      fs_plural(compared));
+	fs_out_char(out, '\n');
+	return 1;
+}
+
 /* The heading from its second line on. */
 static unsigned describe(struct fs_out *out, const struct fs_verdict *verdict,
 			 const struct fs_verdict_notes *notes, struct fs_findings_style style)
@@ -243,7 +273,8 @@ static unsigned describe(struct fs_out *out, const struct fs_verdict *verdict,
 	for (uint32_t i = 0; o.this_host && i < o.this_host->port_count; i++)
 		host_port_text(out, o.this_host, &o.this_host->ports[i]);
 	if (o.this_host)
-		return fs_site_settings_text(out, notes->settings_file);
+		return fs_site_settings_text(out, notes->settings_file) +
+		       host_plan_text(out, verdict);
 	if (o.subnet_count == 1) {
 		lines = describe_subnet(out, verdict, 0, notes, notes->settings_file, style.all);
 	} else if (o.subnet_count) {
@@ -253,6 +284,7 @@ static unsigned describe(struct fs_out *out, const struct fs_verdict *verdict,
 	}
 	if (o.host_count)
 		hosts_text(out, &o);
+	lines += host_plan_text(out, verdict);
 	if (o.subnet_count != 1)
 		lines += fs_site_settings_text(out, notes->settings_file);
 	return lines + (o.host_count && o.subnet_count);

@@ -162,6 +162,7 @@ static void host_port_json(struct fs_json *json, const struct fs_site_host *host
 			   const struct fs_host_port *local)
 {
 	const struct fs_host_adapter *adapter = fs_host_port_adapter(host, local);
+	const struct fs_pci_function *function = fs_host_port_function(host, local);
 
 	fs_json_object(json, NULL);
 	fs_json_string(json, "node", adapter->name);
@@ -171,6 +172,8 @@ static void host_port_json(struct fs_json *json, const struct fs_site_host *host
 	fs_json_string(json, "state", fs_port_state_name(local->own.state));
 	fs_json_string(json, "rate", fs_host_port_rate(local));
 	fs_json_string(json, "firmware", adapter->firmware);
+	if (function && function->physical)
+		fs_json_string(json, "virtual_function_of", fs_host_physical_name(host, function));
 	if (local->plane_count)
 		fs_json_uint(json, "planes", local->plane_count);
 	fs_json_end(json);

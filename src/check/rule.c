@@ -127,6 +127,10 @@ void fs_check_host_suffers(struct fs_check *c, struct fs_finding *finding, fs_id
 	if (!finding)
 		return;
 	struct fs_span host = fs_adapter_host(&c->f->nodes[adapter]);
+	const struct fs_site_host *teller = fs_facts_host_of_node(c->facts, adapter);
+
+	if (teller && fs_is_host_name(teller->name))
+		host = (struct fs_span){ teller->name, strlen(teller->name) };
 	const char *name = fs_arena_strndup(&c->findings->arena, host.text, host.length);
 
 	finding->hosts_given = true;

@@ -20,6 +20,7 @@ struct fs_check {
 	const struct fs_settings *settings;
 	struct fs_naming *names;
 	struct fs_findings *findings;
+	const struct fs_findings_aside *earlier_findings; /* of the subnets before it */
 	struct fs_route_verdict *routing;
 	struct fs_arena *arena; /* working memory; running out of it fails the run */
 	fs_id subnet;

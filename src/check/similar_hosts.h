@@ -56,6 +56,14 @@ struct fs_host_class {
 	uint32_t slot_count;
 };
 
+/* An adapter that a host should have for its jobs, and has not. */
+struct fs_adapter_loss {
+	enum { FS_LOSS_ABSENT, FS_LOSS_NO_DEVICE, FS_LOSS_HUNG, FS_LOSS_LINK_LAYER } kind;
+	struct fs_host_part part;   /* what is left of it */
+	const struct fs_slot *slot; /* NULL if similar hosts do not tell of it */
+	bool is_told;		    /* see check/host_witness.h */
+};
+
 /* A zeroed struct is empty. It points into the site and the plan. */
 struct fs_similar_hosts {
 	const struct fs_site *site;
@@ -68,7 +76,9 @@ struct fs_similar_hosts {
 		uint32_t member;
 		const struct fs_slot **slots; /* by port; NULL for one that has none */
 		bool *is_told;		      /* by port: see check/host_witness.h */
-	} * hosts;			      /* as in the site */
+		struct fs_adapter_loss *losses;
+		uint32_t loss_count;
+	} * hosts; /* as in the site */
 	struct fs_map by_name;
 	struct fs_arena arena;
 };
@@ -82,10 +92,16 @@ void fs_similar_hosts_free(struct fs_similar_hosts *similar);
 const struct fs_site_host *fs_similar_host_named(const struct fs_similar_hosts *similar,
 						 const char *name, size_t length);
 
+static inline const struct fs_similar_host *fs_similar_host(const struct fs_similar_hosts *similar,
+							    const struct fs_site_host *host)
+{
+	return &similar->hosts[host - similar->site->hosts];
+}
+
 static inline const struct fs_host_class *fs_class_of(const struct fs_similar_hosts *similar,
 						      const struct fs_site_host *host)
 {
-	return similar->hosts[host - similar->site->hosts].class;
+	return fs_similar_host(similar, host)->class;
 }
 
 /* NULL if similar hosts have no such port. */
@@ -93,7 +109,7 @@ static inline const struct fs_slot *fs_slot_of(const struct fs_similar_hosts *si
 					       const struct fs_site_host *host,
 					       const struct fs_host_port *local)
 {
-	return similar->hosts[host - similar->site->hosts].slots[local - host->ports];
+	return fs_similar_host(similar, host)->slots[local - host->ports];
 }
 
 /* The good host that the plan gives for this one, or NULL. What that has is no fault. */
@@ -112,6 +128,29 @@ static inline bool fs_part_is_virtual(const struct fs_host_part *part)
 
 bool fs_host_has_gpu(const struct fs_site_host *host);
 bool fs_host_has_active_port(const struct fs_site_host *host);
+bool fs_host_has_adapter(const struct fs_site_host *host, const char *name);
+/* Whether the adapter with this GUID has another name than that in its slot on similar hosts. */
+bool fs_host_has_renamed(const struct fs_similar_hosts *similar, const struct fs_site_host *host,
+			 uint64_t guid);
+
+/* Of a virtual function: the RDMA device of its physical one, or else that one's address. */
+const char *fs_host_physical_name(const struct fs_site_host *host,
+				  const struct fs_pci_function *function);
+/* By their PCI addresses, which may be NULL. */
+bool fs_functions_share_card(const char *one, const char *other);
+bool fs_function_is_only_for_rdma(const struct fs_pci_function *function);
+/* Whether it could have an RDMA device, and has none. That is not always a loss. */
+bool fs_function_lacks_device(const struct fs_site_host *host,
+			      const struct fs_pci_function *function);
+
+/* A virtual function that waits for a user. */
+bool fs_port_is_idle_virtual(const struct fs_site_host *host, const struct fs_host_port *local);
+/* Whether a port is down, never had a link, and is of a sort that is often left without one. */
+bool fs_port_seems_spare(const struct fs_site_host *host, const struct fs_host_port *local);
+/* The same, if it is down on similar hosts too; or if it is down in the plan. */
+bool fs_port_is_usually_spare(const struct fs_similar_hosts *similar,
+			      const struct fs_site_host *host, const struct fs_host_port *local);
 
 /* For the files that fill the struct. */
+void fs_host_find_losses(struct fs_similar_hosts *similar, const struct fs_site_host *host);
 void fs_class_find_slots(struct fs_similar_hosts *similar, struct fs_host_class *class);

@@ -19,7 +19,7 @@ static const char help[] =
 	"      --since OLD           mark findings new, open or fixed since that reading\n"
 	"      --severity LEVEL, --kind LIST, --on NODE[:PORT],...     list only these\n"
 	"  -c, --config FILE         limits and silences (default: the site's check.conf)\n"
-	"      --plan FILE           compare with a cabling plan; see also --plan-columns\n"
+	"      --plan FILE           compare with a cabling plan, or a good host's file\n"
 	"      --memory DIR|FILE|off what the subnet had before (default: perfmgr's)\n"
 	"      --instance NAME       as --state-dir, for fabscope-perfmgr@NAME\n"
 	"      --host                check this machine's adapters only; needs no root\n";
@@ -133,10 +133,9 @@ static bool parse(struct request *r, int argc, char **argv)
 				return false;
 		}
 	}
-	if (r->x.this_host && (optind < argc || r->x.expectation.plan_count ||
-			       r->x.expectation.memory || r->source.state_dir))
+	if (r->x.this_host && (optind < argc || r->x.expectation.memory || r->source.state_dir))
 		return fs_cli_refuse(
-			"--host checks this machine alone: it takes no file, plan or history");
+			"--host checks this machine alone: it takes no file or history");
 	if (r->x.this_host && (r->source.subnet.name || r->source.adds_live))
 		return fs_cli_refuse(
 			"--subnet and --live are for a fabric, which --host does not read");

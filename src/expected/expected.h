@@ -51,6 +51,11 @@ struct fs_lost_link {
 		*seen_on; /* if it has none: another subnet of the site, on which it is running */
 	unsigned has;	  /* its working links */
 	unsigned lacks;	  /* its lost ones, whichever finding they are in; 0 if unknown */
+
+	/* What the host says itself: see check/host_witness.h. */
+	const struct fs_site_host *teller;
+	const struct fs_host_port *told; /* its end of the link */
+	bool is_hosts_fault;		 /* it lacks the adapter */
 };
 
 /* A port that leads elsewhere than it did, or whose link is slower. */

@@ -25,8 +25,17 @@ struct fs_drain_rule {
 	const bool *kinds; /* by kind; NULL for all */
 };
 
+/* A rolling upgrade leaves many hosts with older versions for a while, and jobs still run there. */
+static inline bool fs_finding_can_wait(const struct fs_finding *finding)
+{
+	return finding->basis == FS_INFERRED &&
+	       (finding->kind == FS_KIND_FIRMWARE || finding->kind == FS_KIND_HOST_SOFTWARE);
+}
+
 static inline bool fs_drain_rule_takes(struct fs_drain_rule rule, const struct fs_finding *finding)
 {
+	if (fs_finding_can_wait(finding) && !rule.kinds && rule.least > FS_INFO)
+		return false;
 	return (finding->severity >= rule.least || fs_kinds[finding->kind].keeps_hosts_drained) &&
 	       (!rule.kinds || rule.kinds[finding->kind]);
 }

@@ -1,6 +1,7 @@
 #include "finding/silence.h"
 
 #include <fnmatch.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "model/name_index.h"
@@ -62,10 +63,10 @@ static bool lists_node(const struct fs_silenced_hosts *hosts, const struct fs_no
 			       (struct fs_span){ hosts->device, strlen(hosts->device) }, no_memory);
 }
 
-static bool names_place(const struct fs_silence *silence, const struct fs_place *place,
-			bool *no_memory)
+static bool names_node(const struct fs_silence *silence, const struct fs_place *place,
+		       const char *name, bool *no_memory)
 {
-	struct fs_node node = { .name = place->node ?: "", .type = FS_ADAPTER };
+	struct fs_node node = { .name = name, .type = FS_ADAPTER };
 	struct fs_span pattern = { silence->node, strlen(silence->node) };
 	uint64_t guid;
 
@@ -83,6 +84,22 @@ static bool names_place(const struct fs_silence *silence, const struct fs_place 
 			       no_memory) ||
 	       fs_span_matches(host, pattern, no_memory) ||
 	       (bare.length < host.length && fs_span_matches(bare, pattern, no_memory));
+}
+
+/* `check --host` calls an adapter just "mlx5_3", and a fabric may have another name for its host.
+ */
+static bool names_place(const struct fs_silence *silence, const struct fs_place *place,
+			bool *no_memory)
+{
+	const char *name = place->node ?: "", *device = strchr(name, ' ');
+	char of_host[FS_MAX_JOINED_NAME];
+
+	if (names_node(silence, place, name, no_memory))
+		return true;
+	if (!place->host || !*place->host || fs_starts_with(name, place->host))
+		return false;
+	snprintf(of_host, sizeof(of_host), "%s %s", place->host, device ? device + 1 : name);
+	return names_node(silence, place, of_host, no_memory);
 }
 
 static void note_silence(struct silences *all, const struct fs_silence *silence)

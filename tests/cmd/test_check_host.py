@@ -84,7 +84,7 @@ def test_what_sysfs_does_not_tell_is_listed(tmp_path):
     no_counters = {name: None for name in SOUND if "/counters" in name}
     env = sysfs(tmp_path, {"device/current_link_speed": "Unknown", **no_counters})
     result = json.loads(fabscope("check", "--host", "--json", env=env, status=0).stdout)
-    assert {row["check"] for row in result["not_checked"]} == {"pcie", "counters"}
+    assert {row["check"] for row in result["not_checked"]} == {"pcie", "counters", "host-settings", "similar-hosts"}
 
 
 @pytest.mark.parametrize("later, status", [("9000", 1), ("9500", 2)])

@@ -275,7 +275,9 @@ static void fold_by_kind(struct fs_check *c)
 		if (!fold->finding)
 			continue;
 		take_symptom(fold, symptom);
-		if (fold->taken == fold->count && c->facts->scope & (FS_SCOPE_HOST | FS_SCOPE_SITE))
+		if (fold->taken == fold->count &&
+		    (c->facts->scope & (FS_SCOPE_HOST | FS_SCOPE_SITE) ||
+		     (c->facts->host_ports && symptom->kind == FS_KIND_INPUT_CONFLICT)))
 			name_hosts(c, fold->finding);
 	}
 	fs_map_free(&by_fault);
@@ -302,6 +304,8 @@ void fs_causes_find(struct fs_check *c)
 		fs_fold_shared(c);
 	}
 	fs_fold_effects(c);
+	if (c->facts->scope == FS_SCOPE_SITE)
+		fs_fold_hosts(c);
 	fold_by_kind(c);
 	fs_findings_prune(c->findings);
 }

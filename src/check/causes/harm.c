@@ -105,7 +105,7 @@ static void warn_of_twin(struct fs_check *c, struct fs_finding *finding)
 void fs_causes_weigh(struct fs_check *c)
 {
 	fs_explain_dark_ports(c);
-	if (c->facts->scope == FS_SCOPE_HOST)
+	if (c->facts->host_ports)
 		fs_name_planes_with_errors(c);
 	for (uint32_t i = 0; i < c->findings->count; i++) {
 		struct fs_finding *finding = c->findings->items[i];

@@ -167,6 +167,7 @@ void fs_fold_missing(struct fs_check *c)
 			struct fs_finding *finding = c->findings->items[i];
 
 			if (!fs_is_symptom(c, finding) || !finding->lost ||
+			    finding->lost->is_hosts_fault ||
 			    sort != 2U * finding->silenced + finding->basis)
 				continue;
 			if (!d.all && !(d.all = FS_NEW(c->arena, struct fs_loss, e->lost_count)))

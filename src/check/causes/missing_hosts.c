@@ -14,9 +14,33 @@ static uint64_t by_host(FS_UNUSED const struct fs_losses *d, const struct fs_los
 					       : FS_BIT(33) | (link - d->e->lost);
 }
 
+static bool is_told_down(const struct fs_lost_link *link)
+{
+	return link->told && link->told->own.state == FS_DOWN;
+}
+
+/* One that tells of a port that is down is running. */
 static bool is_off(const struct fs_lost_link *link)
 {
-	return link->to_host && !link->has && link->adapter == FS_NONE;
+	return link->to_host && !link->has && link->adapter == FS_NONE && !is_told_down(link);
+}
+
+/* A guess is a fact if each host confirms it. Returns whether they do. */
+static bool confirm(struct fs_finding *finding, struct fs_loss_run run)
+{
+	bool are_cut_off = true;
+
+	for (const struct fs_loss *s = run.at; s < run.at + run.count; s++) {
+		if (!finding || !is_told_down(s->link))
+			return false;
+		are_cut_off &= !s->link->has && !fs_host_has_active_port(s->link->teller);
+	}
+	finding->basis = FS_MEASURED;
+	if (are_cut_off) {
+		finding->severity = FS_CRITICAL;
+		finding->damage = FS_CUTS_HOSTS_OFF;
+	}
+	return true;
 }
 
 /* The switch under which a host's loss is counted: for a host that is off, that of its first link.
@@ -116,6 +140,7 @@ static void fold_hosts_of_switch(struct fs_losses *d, struct fs_loss_run run)
 				  "those ports of %s.",
 				  name);
 	} else {
+		confirm(finding, run);
 		fs_finding_summary(finding, "{hosts} hosts lack their link to %s", name);
 		fs_finding_action(finding, "Check %s, and their cables.",
 				  fs_losses_ports_words(d, run, 0));
@@ -189,7 +214,12 @@ static void fold_short_host(struct fs_losses *d, struct fs_loss_run run)
 	fs_finding_summary(finding, "%s has {adapters} of {adapters.expected} links%s%s%s", host,
 			   *rails ? ": it lacks " : "", rails,
 			   link->lacks > run.count ? "; another finding has the rest" : "");
-	if (run.count == 1 && link->ends[0].node != FS_NONE)
+	if (confirm(finding, run) && run.count == 1 && link->ends[0].node != FS_NONE)
+		fs_finding_action(finding, "Reseat the cable at the adapter, and in %s.",
+				  fs_losses_ports_words(d, run, 0));
+	else if (finding->basis == FS_MEASURED && is_told_down(link))
+		fs_finding_action(finding, "Reseat the cables at both ends.");
+	else if (run.count == 1 && link->ends[0].node != FS_NONE)
 		fs_finding_action(finding,
 				  "Check that the host sees this adapter. Then check the cable "
 				  "in %s.",
@@ -209,7 +239,10 @@ static void fold_short_hosts(struct fs_losses *d, struct fs_loss_run all)
 	fs_finding_summary(finding, fs_loss_count_runs(all) == all.count
 					    ? "{hosts} hosts lack one link each"
 					    : "{hosts} hosts lack {count} links in all");
-	fs_finding_action(finding, "Check that each host sees the adapter. Then check its cable.");
+	fs_finding_action(finding,
+			  confirm(finding, all)
+				  ? "Reseat the cables at both ends."
+				  : "Check that each host sees the adapter. Then check its cable.");
 }
 
 static uint64_t by_running_host(const struct fs_losses *d, const struct fs_lost_link *link)
@@ -244,6 +277,9 @@ static void fold_running_hosts(struct fs_losses *d, struct fs_loss_run run)
 		finding, "Check that %s sees its adapter for %s. Then check the cable%s%s%s.",
 		hosts > 1 ? "each host" : link->host, subnet, fs_plural(run.count),
 		is_one_switch ? " in " : "", is_one_switch ? fs_losses_ports_words(d, run, 0) : "");
+	if (confirm(finding, run))
+		fs_finding_action(finding, "Reseat the cable%s at both ends.",
+				  fs_plural(run.count));
 	fs_loss_offer_silence(d, finding, run);
 }
 

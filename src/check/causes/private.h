@@ -28,6 +28,8 @@ void fs_fold_planes(struct fs_check *c);
 void fs_name_planes_with_errors(struct fs_check *c);
 void fs_fold_shared(struct fs_check *c);
 void fs_fold_effects(struct fs_check *c);
+/* In the site's last view. It also takes symptoms of the subnets. */
+void fs_fold_hosts(struct fs_check *c);
 
 /* Adds the switches and hosts behind the finding's silent ports. */
 void fs_causes_add_hidden(struct fs_check *c, struct fs_finding *finding);

@@ -56,18 +56,35 @@ static void judge_model(struct fs_check *c, const fs_id *ids, uint32_t count)
 	}
 }
 
+/* A host's adapters should match those of similar hosts, whatever other hosts have. */
+static bool is_compared_as_host(const struct fs_check *c, fs_id id)
+{
+	const struct fs_site_host *host = fs_facts_host_of_node(c->facts, id);
+
+	return host && host->adapters->firmware &&
+	       (fs_class_of(c->facts->similar, host)->count > 1 ||
+		fs_planned_host(c->facts->similar, host));
+}
+
 static void run(struct fs_check *c)
 {
 	const struct fs_node *nodes = c->f->nodes;
 	fs_id *ids = FS_NEW(c->arena, fs_id, c->f->node_count);
 	uint32_t count = 0;
+	bool has_switches = false;
 
 	if (!ids)
 		return;
-	for (fs_id id = 0; id < c->f->node_count; id++)
+	for (fs_id id = 0; id < c->f->node_count; id++) {
+		has_switches |= nodes[id].firmware && nodes[id].type == FS_SWITCH;
 		if (nodes[id].firmware && !(nodes[id].flags & FS_NODE_AGGREGATION) &&
-		    (nodes[id].psid || !c->facts->technology->is_read_by_device))
+		    (nodes[id].psid || !c->facts->technology->is_read_by_device) &&
+		    !is_compared_as_host(c, id))
 			ids[count++] = id;
+	}
+	if (!has_switches && c->facts->host_ports)
+		fs_findings_not_checked(c->findings, FS_TOPIC_FIRMWARE,
+					"the input gives no firmware versions of switches");
 	qsort_r(ids, count, sizeof(*ids), compare_firmware, c->f->nodes);
 	for (uint32_t first = 0, last; first < count; first = last) {
 		for (last = first + 1;

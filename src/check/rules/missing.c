@@ -1,5 +1,6 @@
 /* A symptom for each cable that should be there and is not. check/causes/missing.c folds them. */
-#include "check/rule.h"
+#include "check/host_findings.h"
+#include "check/host_witness.h"
 
 static const struct fs_fault lost = {
 	.kind = FS_KIND_LINK_MISSING,
@@ -65,6 +66,24 @@ static const char *describe(struct fs_check *c, const struct fs_lost_link *link)
 	return fs_naming_text(c->names, "%s has no link; it probably leads to %s", near, far);
 }
 
+/* The host may know better, or may have been read at another time. */
+static void quote_host(struct fs_check *c, struct fs_finding *finding,
+		       const struct fs_lost_link *link)
+{
+	const struct fs_host_port *local = link->told;
+	const char *adapter = fs_host_port_adapter(link->teller, local)->name;
+
+	FS_MEASURE(finding, "state", fs_port_state_name(local->own.state));
+	if (local->own.state > FS_DOWN)
+		fs_finding_summary(finding, "%s; but %s is {state} by its host, and %s",
+				   finding->summary, adapter,
+				   fs_check_reading_times(finding, link->teller, c->f));
+	else
+		fs_finding_summary(finding, "%s; the host has %s, which is %s", finding->summary,
+				   adapter,
+				   local->own.phys_state == FS_PHYS_DISABLED ? "disabled" : "down");
+}
+
 static void report(struct fs_check *c, const struct fs_lost_link *link)
 {
 	struct fs_finding *finding = fs_check_find(c, &lost);
@@ -80,7 +99,18 @@ static void report(struct fs_check *c, const struct fs_lost_link *link)
 	/* As one link, so that either end can silence it. */
 	if (!is_far_guessed && place_end(c, finding, &link->ends[1], link->host) && has_near)
 		fs_check_join_ends(finding);
+	if (is_far_guessed && (link->told || link->is_hosts_fault)) {
+		struct fs_host_part part = { .host = link->teller };
+
+		if (link->told)
+			part = fs_part_of_port(link->teller, link->told);
+		fs_check_at_part(c, finding, &part);
+		if (has_near)
+			fs_check_join_ends(finding);
+	}
 	fs_finding_summary(finding, "%s", describe(c, link));
+	if (link->told)
+		quote_host(c, finding, link);
 	fs_check_host_of_link_suffers(c, finding, link);
 }
 

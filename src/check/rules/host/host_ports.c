@@ -1,5 +1,7 @@
-/* The state and the rate of a port, where only its own host's view of it is known. */
+/* The state and the rate of a host's port, as far as no subnet shows them. */
 #include "check/counter_limits.h"
+#include "check/host_witness.h"
+#include "model/ports.h"
 
 #define CHECK_CABLE "Reseat the cable at both ends, and check the switch's port."
 
@@ -9,18 +11,42 @@ static const struct fs_fault unreadable = {
 	.severity = FS_WARNING,
 	.badness = 9,
 	.action = "Look in the kernel's log for a fault of the adapter.",
+	.many = "ports do not tell their state",
 };
 static const struct fs_fault down = {
 	.kind = FS_KIND_LINK_MISSING,
 	.severity = FS_WARNING,
 	.badness = 9,
 	.action = CHECK_CABLE,
+	.many = "ports of hosts have no link",
+	.folds_from = 3,
+};
+static const struct fs_fault cut_off = {
+	.kind = FS_KIND_LINK_MISSING,
+	.severity = FS_CRITICAL,
+	.badness = 9,
+	.action = CHECK_CABLE,
+	.many = "ports have no link, and leave their hosts without any",
+	.group = "cut-off",
+	.folds_from = 3,
+};
+static const struct fs_fault spare = {
+	.kind = FS_KIND_LINK_MISSING,
+	.severity = FS_INFO,
+	.badness = 9,
+	.action = "If the port is spare, no action is needed.",
+	.many = "ports of hosts have no link, and may be spare",
+	.group = "spare",
+	.folds_from = 3,
 };
 static const struct fs_fault inactive = {
 	.kind = FS_KIND_LINK_INACTIVE,
 	.severity = FS_CRITICAL,
 	.badness = 9,
 	.action = "Check that a subnet manager is running and can reach this port.",
+	.many = "ports of hosts have a link, but are not Active",
+	.group = "host",
+	.folds_from = 3,
 };
 static const struct fs_fault slow = {
 	.kind = FS_KIND_LINK_SLOW,
@@ -28,6 +54,9 @@ static const struct fs_fault slow = {
 	.basis = FS_INFERRED,
 	.badness = 6,
 	.action = "Reseat or replace the cable, and check the rates that the switch's port allows.",
+	.many = "ports of hosts are slow",
+	.group = "host",
+	.folds_from = 3,
 };
 static const struct fs_fault slow_plane = {
 	.kind = FS_KIND_LINK_SLOW,
@@ -35,6 +64,7 @@ static const struct fs_fault slow_plane = {
 	.severity = FS_WARNING,
 	.badness = 6,
 	.action = CHECK_CABLE,
+	.many = "ports of hosts have a slow plane",
 };
 static const struct fs_fault lost_plane = {
 	.kind = FS_KIND_PLANE_LOST,
@@ -42,14 +72,25 @@ static const struct fs_fault lost_plane = {
 	.badness = 7,
 	.action = "Reseat the cable at both ends. If the plane stays down, run `fabscope check` to "
 		  "see whether the switch has lost a chip.",
+	.many = "ports of hosts have lost planes",
+	.group = "host",
 };
+
+/* Of many hosts, each must not have a line of its own under "Not checked". */
+static const char *unread_name(const struct fs_check *c, const char *name)
+{
+	return c->facts->site->host_count > FS_MANY ? "a host's port" : name;
+}
 
 /* Returns whether it lacks planes. A port that is down with all of them has just no link. */
 static bool judge_planes(struct fs_check *c, const struct fs_host_port *local)
 {
 	const struct fs_port *port = &c->f->ports[local->port];
-	const char *name = fs_name_port(c->names, port);
 	unsigned linked = 0, active = 0, unread = 0;
+
+	if (!local->plane_count)
+		return false;
+	const char *name = fs_name_port(c->names, port);
 
 	for (unsigned i = 0; i < local->plane_count; i++) {
 		linked += local->planes[i].state > FS_DOWN;
@@ -58,11 +99,11 @@ static bool judge_planes(struct fs_check *c, const struct fs_host_port *local)
 	}
 	if (unread)
 		fs_findings_not_checked(c->findings, FS_TOPIC_PLANES,
-					"%s does not tell the state of %u of its planes", name,
-					unread);
+					"%s does not tell the state of %u of its planes",
+					unread_name(c, name), unread);
 	unsigned working = active ?: linked;
 
-	if ((!working && port->state == FS_DOWN) || working + unread == local->plane_count)
+	if ((!working && local->own.state == FS_DOWN) || working + unread == local->plane_count)
 		return false;
 	struct fs_finding *finding = fs_check_find_at_port(c, &lost_plane, port);
 
@@ -75,9 +116,9 @@ static bool judge_planes(struct fs_check *c, const struct fs_host_port *local)
 		else if (local->planes[i].state && local->planes[i].state != FS_ACTIVE)
 			fs_finding_evidence(finding, "plane %u is in state %s", i + 1,
 					    fs_port_state_name(local->planes[i].state));
-	if (port->state != FS_ACTIVE || !working) {
+	if (local->own.state != FS_ACTIVE || !working) {
 		fs_finding_evidence(finding, "the port as a whole is in state %s",
-				    fs_port_state_name(port->state));
+				    fs_port_state_name(local->own.state));
 		fs_finding_set_severity(finding, FS_CRITICAL);
 	}
 	return true;
@@ -87,7 +128,7 @@ static bool judge_planes(struct fs_check *c, const struct fs_host_port *local)
 static void judge_plane_rates(struct fs_check *c, const struct fs_host_port *local)
 {
 	const struct fs_port *port = &c->f->ports[local->port];
-	const char *name = fs_name_port(c->names, port);
+	const char *name = local->plane_count ? fs_name_port(c->names, port) : "";
 	double expected = local->gbps / FS_MAX(local->plane_count, 1);
 	struct fs_finding *finding = NULL;
 
@@ -101,8 +142,8 @@ static void judge_plane_rates(struct fs_check *c, const struct fs_host_port *loc
 			continue;
 		if (!plane->gbps) {
 			fs_findings_not_checked(c->findings, FS_TOPIC_HOST_RATE,
-						"%s does not tell the rate of plane %u", name,
-						i + 1);
+						"%s does not tell the rate of plane %u",
+						unread_name(c, name), i + 1);
 		} else if (finding) {
 			fs_finding_evidence(finding, "plane %u runs at %s", i + 1, plane->rate);
 		} else {
@@ -116,38 +157,50 @@ static void judge_plane_rates(struct fs_check *c, const struct fs_host_port *loc
 	}
 }
 
-static void report_down(struct fs_check *c, const struct fs_site_host *host,
-			const struct fs_port *port)
+static bool has_wrong_link_layer(const struct fs_check *c, const struct fs_site_host *host,
+				 const struct fs_host_port *local)
 {
-	uint64_t losses = fs_counter_value(port->counters, FS_LINK_DOWNED);
-	bool any_active = false, card_in_use = false;
+	const struct fs_similar_host *entry = fs_similar_host(c->facts->similar, host);
 
-	for (uint32_t i = 0; i < host->port_count; i++) {
-		const struct fs_host_port *other = &host->ports[i];
-		bool active = other->own.state == FS_ACTIVE;
+	for (uint32_t i = 0; i < entry->loss_count; i++)
+		if (entry->losses[i].part.local == local)
+			return true;
+	return false;
+}
 
-		any_active |= active;
-		card_in_use |= active && fs_host_port_adapter(host, other)->system_guid ==
-						 fs_port_node(c->f, port)->system_guid;
-	}
-	bool disabled = port->phys_state == FS_PHYS_DISABLED;
-	/* A card's second port is often spare, and so is an onboard Ethernet chip with RDMA. */
-	bool spare = !losses && (card_in_use || disabled || !c->facts->technology->has_manager);
-	struct fs_finding *finding = fs_check_find_at_port(c, &down, port);
+/* A port that is down on all similar hosts is spare, or else their switch is off. */
+static const struct fs_fault *fault_of_down(const struct fs_check *c,
+					    const struct fs_site_host *host,
+					    const struct fs_host_port *local)
+{
+	const struct fs_slot *slot = fs_slot_of(c->facts->similar, host, local);
+	unsigned usual = slot ? slot->state : 0;
+
+	if (host->ports_chosen || !fs_host_has_active_port(host))
+		return &cut_off;
+	if (usual == FS_ACTIVE || fs_counter_value(local->own.counters, FS_LINK_DOWNED))
+		return &down;
+	return usual == FS_DOWN || fs_port_seems_spare(host, local) ? &spare : &down;
+}
+
+static void report_down(struct fs_check *c, const struct fs_site_host *host,
+			const struct fs_host_port *local)
+{
+	const struct fs_port *port = &c->f->ports[local->port];
+
+	if (fs_port_is_told(c->facts->similar, host, local) ||
+	    fs_port_is_usually_spare(c->facts->similar, host, local))
+		return;
+	const struct fs_fault *fault = fault_of_down(c, host, local);
+	struct fs_finding *finding = fs_check_find_at_port(c, fault, port);
 
 	fs_finding_summary(finding, "%s has no link", fs_name_port(c->names, port));
-	if (losses) {
-		fs_check_measure_counter(c, finding, port, FS_LINK_DOWNED);
+	if (fs_counter_value(local->own.counters, FS_LINK_DOWNED)) {
+		fs_check_measure_counter(c, finding, &local->own, FS_LINK_DOWNED);
 		fs_finding_evidence(finding, "it had one, and lost it {link_downed} time{s}");
 	}
-	if (disabled)
+	if (local->own.phys_state == FS_PHYS_DISABLED && fault != &spare)
 		fs_finding_action(finding, "The port is disabled. Enable it, and check its cable.");
-	if (host->ports_chosen || !any_active) {
-		fs_finding_set_severity(finding, FS_CRITICAL);
-	} else if (spare) {
-		fs_finding_set_severity(finding, FS_INFO);
-		fs_finding_action(finding, "If the port is spare, no action is needed.");
-	}
 }
 
 /* The fastest active port of the same model and technology in this host. */
@@ -191,53 +244,79 @@ static bool has_fallen_back(const struct fs_check *c, const struct fs_site_host 
 static void judge_rate(struct fs_check *c, const struct fs_site_host *host,
 		       const struct fs_host_port *local)
 {
-	const struct fs_host_port *best = fastest_similar(host, local);
+	const struct fs_slot *slot = fs_slot_of(c->facts->similar, host, local);
+	/* Similar hosts know better than the host's other ports, and the plan best. */
+	const struct fs_host_port *best = slot && slot->gbps ? local : fastest_similar(host, local);
 	const struct fs_port *port = &c->f->ports[local->port];
-	const char *name = fs_name_port(c->names, port);
+	const struct fs_pci_function *function = fs_host_port_function(host, local);
 
-	if (!local->gbps || !local->rate)
-		return fs_findings_not_checked(c->findings, FS_TOPIC_HOST_RATE,
-					       "%s does not tell its rate", name);
-	if (best == local && !has_fallen_back(c, host, local))
+	if (!local->gbps || (slot && slot->gbps > local->gbps) ||
+	    (slot && slot->gbps && fs_planned_host(c->facts->similar, host)) ||
+	    (function && fs_host_function(host, function->physical)) ||
+	    (best == local && !has_fallen_back(c, host, local)))
 		return;
+	const char *name = fs_name_port(c->names, port);
+	const char *rate = local->rate ?: fs_naming_text(c->names, "%g Gb/sec", local->gbps);
 	struct fs_finding *finding = fs_check_find_at_port(c, &slow, port);
 
-	FS_MEASURE(finding, "rate", local->rate);
+	FS_MEASURE(finding, "rate", rate);
 	FS_MEASURE(finding, "gbps", local->gbps);
 	fs_finding_summary(finding, "%s runs at only {rate}", name);
 	if (best == local)
 		return;
-	FS_MEASURE_EXPECTED(finding, "rate", local->rate, best->rate ?: "");
+	FS_MEASURE_EXPECTED(finding, "rate", rate,
+			    best->rate ?: fs_naming_text(c->names, "%g Gb/sec", best->gbps));
 	FS_MEASURE_EXPECTED(finding, "gbps", local->gbps, best->gbps);
 	fs_finding_evidence(finding, "%s, of the same model, runs at {rate.expected}",
 			    fs_host_port_adapter(host, best)->name);
+}
+
+static void judge_state(struct fs_check *c, const struct fs_host_port *local)
+{
+	const struct fs_port *port = &c->f->ports[local->port];
+
+	if (local->own.state <= FS_DOWN || local->own.state == FS_ACTIVE)
+		return;
+	struct fs_finding *finding = fs_check_find_at_port(c, &inactive, port);
+
+	FS_MEASURE(finding, "state", fs_port_state_name(local->own.state));
+	fs_finding_summary(finding, "%s has a link, but is only in state {state}",
+			   fs_name_port(c->names, port));
+}
+
+/* The subnet's rules judge a link that it has. But a dump may give no states, or be older. */
+static void judge_linked(struct fs_check *c, const struct fs_host_port *local)
+{
+	const struct fs_port *port = &c->f->ports[local->port];
+	bool has_all_planes = true;
+
+	fs_for_each_plane(plane, c->f, port) has_all_planes &= fs_link_works(c->f, plane);
+	if (has_all_planes && !judge_planes(c, local) && !port->state)
+		judge_state(c, local);
 }
 
 static void run(struct fs_check *c, const struct fs_site_host *host,
 		const struct fs_host_port *local)
 {
 	const struct fs_port *port = &c->f->ports[local->port];
-	const char *name = fs_name_port(c->names, port);
 
-	if (!port->state)
+	if (port->peer != FS_NONE)
+		return judge_linked(c, local);
+	if (!local->own.state)
 		return fs_finding_summary(fs_check_find_at_port(c, &unreadable, port),
-					  "the state of %s cannot be read", name);
+					  "the state of %s cannot be read",
+					  fs_name_port(c->names, port));
+	if (fs_port_is_idle_virtual(host, local) || has_wrong_link_layer(c, host, local))
+		return;
 	judge_plane_rates(c, local);
 	/* The port's own state and rate then follow from its planes'. */
 	if (judge_planes(c, local))
 		return;
-	if (port->state == FS_DOWN)
-		return report_down(c, host, port);
-	if (port->state < FS_ACTIVE) {
-		struct fs_finding *finding = fs_check_find_at_port(c, &inactive, port);
-
-		FS_MEASURE(finding, "state", fs_port_state_name(port->state));
-		fs_finding_summary(finding, "%s has a link, but is only in state {state}", name);
-	}
+	if (local->own.state == FS_DOWN)
+		return report_down(c, host, local);
+	judge_state(c, local);
 	judge_rate(c, host, local);
-	if (!fs_check_has_link_errors_read(c, port->counters) && c->facts->technology->has_manager)
-		fs_findings_not_checked(c->findings, FS_TOPIC_COUNTERS,
-					"%s shows no error counters", name);
 }
 
-const struct fs_rule fs_rule_host_ports = { .run_at_host_port = run, .scopes = FS_SCOPE_HOST };
+const struct fs_rule fs_rule_host_ports = { .run_at_host_port = run,
+					    .scopes = FS_SCOPE_SUBNET | FS_SCOPE_HOST };

@@ -6,10 +6,19 @@ static const struct fs_fault corrupt = {
 	.severity = FS_WARNING,
 	.badness = 4,
 	.action = "Look for a device on the path that alters packets.",
+	.many = "ports have seen corrupt packets",
+	.group = "corrupt",
 };
-static const struct fs_fault retries = { .kind = FS_KIND_TRANSPORT,
-					 .severity = FS_INFO,
-					 .badness = 4 };
+static const struct fs_fault retries = {
+	.kind = FS_KIND_TRANSPORT,
+	.severity = FS_INFO,
+	.badness = 4,
+	.action = "If they grow under load, check the fabric, and on RoCE its flow control.",
+	.many = "ports have seen retries or congestion",
+	.folds_from = 3,
+};
+
+enum { FEW_HOSTS = 2 };
 
 static void run(struct fs_check *c, const struct fs_site_host *host,
 		const struct fs_host_port *local)
@@ -18,28 +27,29 @@ static void run(struct fs_check *c, const struct fs_site_host *host,
 		return;
 	const struct fs_port *port = &c->f->ports[local->port];
 	const struct fs_counters *counters = local->own.growth ?: local->own.counters;
-	const char *name = fs_name_port(c->names, port);
-	bool is_roce = !c->facts->technology->has_manager, any_fault = false;
+	bool is_roce = !c->facts->technology->has_manager, any_fault = false, has_limit = false;
 	struct fs_counter_set above = { 0 };
 
-	if (is_roce && !fs_counters_have_kind(counters, c->f->technology, FS_TRANSPORT_KINDS))
-		fs_findings_not_checked(c->findings, FS_TOPIC_ROCE,
-					"%s shows no RoCE counters that we know", name);
 	fs_for_each_count(count, counters) {
-		double limit = fs_check_limit(c, count.id);
+		double limit = count.value ? fs_check_limit(c, count.id) : -1;
 
-		if (!fs_check_counter_is(c, count.id, FS_TRANSPORT_KINDS) || limit < 0 ||
+		if (limit < 0 || !fs_check_counter_is(c, count.id, FS_TRANSPORT_KINDS) ||
 		    count.value <= limit)
 			continue;
 		fs_counter_set_put(&above, count.id, true);
+		has_limit |= limit > 0;
 		any_fault |= fs_check_counter_is(c, count.id, FS_CORRUPTION);
 	}
-	if (fs_counter_set_is_empty(&above))
+	/* Every host in use has some. Among many, only the outliers are news. */
+	bool is_routine =
+		c->facts->site->host_count > FEW_HOSTS && !local->own.growth && !has_limit;
+
+	if (fs_counter_set_is_empty(&above) || (is_routine && !any_fault))
 		return;
 	struct fs_finding *finding =
 		fs_check_find_at_port(c, any_fault ? &corrupt : &retries, port);
 
-	fs_finding_summary(finding, "%s has seen %s %s", name,
+	fs_finding_summary(finding, "%s has seen %s %s", fs_name_port(c->names, port),
 			   any_fault ? "corrupt packets" : "retries or congestion",
 			   host->growth_ms ? "during the interval" : "since its driver was loaded");
 	fs_for_each_counter(id, &above) {

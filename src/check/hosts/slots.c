@@ -148,3 +148,51 @@ void fs_class_find_slots(struct fs_similar_hosts *similar, struct fs_host_class 
 	for (uint32_t i = 0; i < class->slot_count; i++)
 		find_usual(similar->site, class, &class->slots[i]);
 }
+
+bool fs_host_has_renamed(const struct fs_similar_hosts *similar, const struct fs_site_host *host,
+			 uint64_t guid)
+{
+	for (uint32_t i = 0; i < host->port_count; i++) {
+		const struct fs_host_adapter *adapter = fs_host_port_adapter(host, &host->ports[i]);
+		const struct fs_slot *slot = fs_slot_of(similar, host, &host->ports[i]);
+
+		if (adapter->guid == guid && slot)
+			return strcmp(adapter->name, slot->pattern.adapter->name) != 0;
+	}
+	return false;
+}
+
+static bool is_card_in_use(const struct fs_site_host *host, const struct fs_host_port *local)
+{
+	const struct fs_host_adapter *own = fs_host_port_adapter(host, local);
+
+	for (uint32_t i = 0; i < host->port_count; i++) {
+		const struct fs_host_adapter *adapter = fs_host_port_adapter(host, &host->ports[i]);
+
+		if (host->ports[i].own.state == FS_ACTIVE &&
+		    (adapter == own ||
+		     (own->system_guid && adapter->system_guid == own->system_guid) ||
+		     fs_functions_share_card(adapter->function, own->function)))
+			return true;
+	}
+	return false;
+}
+
+/* A card's second port is often spare, and so is an onboard Ethernet chip with RDMA. */
+bool fs_port_seems_spare(const struct fs_site_host *host, const struct fs_host_port *local)
+{
+	return local->own.state == FS_DOWN &&
+	       !fs_counter_value(local->own.counters, FS_LINK_DOWNED) &&
+	       (local->own.phys_state == FS_PHYS_DISABLED ||
+		!fs_technology(local->technology)->has_manager || is_card_in_use(host, local));
+}
+
+bool fs_port_is_usually_spare(const struct fs_similar_hosts *similar,
+			      const struct fs_site_host *host, const struct fs_host_port *local)
+{
+	const struct fs_slot *slot = fs_slot_of(similar, host, local);
+
+	return local->own.state == FS_DOWN && slot && slot->state == FS_DOWN &&
+	       !host->ports_chosen && fs_host_has_active_port(host) &&
+	       (fs_planned_host(similar, host) || fs_port_seems_spare(host, local));
+}

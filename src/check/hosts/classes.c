@@ -40,6 +40,14 @@ bool fs_host_has_active_port(const struct fs_site_host *host)
 	return false;
 }
 
+bool fs_host_has_adapter(const struct fs_site_host *host, const char *name)
+{
+	for (uint32_t i = 0; i < host->adapter_count; i++)
+		if (!strcmp(host->adapters[i].name, name))
+			return true;
+	return false;
+}
+
 static void add_card(struct build *build, uint64_t model)
 {
 	uint64_t bits = fs_mix(model + 1);
@@ -159,6 +167,19 @@ static uint64_t family_key(const struct build *build)
 	return fs_mix(fs_mix(build->model) + build->family);
 }
 
+/* Such a host is often of the compute hosts' model, and is set up differently on purpose. */
+static bool is_named_for_service(const struct fs_site_host *host)
+{
+	static const char *const words[] = { "login", "head", "master",	 "admin", "mgmt",
+					     "mgt",   "gw",   "gateway", "ufm",	  "stor",
+					     "nfs",   "mds",  "oss",	 "dtn",	  "viz" };
+
+	for (size_t i = 0; i < FS_COUNT(words); i++)
+		if (strcasestr(host->name, words[i]))
+			return true;
+	return false;
+}
+
 /*
  * One model of server can be a login, storage or compute host, and its name tells which. A host
  * whose name is in no family goes with those that are fitted just as it is. Where names tell
@@ -187,7 +208,9 @@ static void find_groups(struct builds all, struct fs_arena *arena)
 		fs_id twin = fs_map_get(&by_fitting, fitting_key(b));
 		uint32_t stray_count = tally(&strays, b->model);
 
-		if (twin != FS_NONE)
+		if (is_named_for_service(b->host))
+			b->group = family_key(b);
+		else if (twin != FS_NONE)
 			b->group = all.at[twin].group;
 		else if (stray_count > 2 * MIN_FAMILY &&
 			 2 * stray_count > tally(&of_model, b->model))
@@ -332,6 +355,8 @@ int fs_similar_hosts_find(struct fs_similar_hosts *similar, const struct fs_site
 		enrol(similar, id);
 	for (uint32_t i = 0; i < similar->class_count && !arena->failed; i++)
 		fs_class_find_slots(similar, &similar->classes[i]);
+	for (fs_id id = 0; id < site->host_count && !arena->failed; id++)
+		fs_host_find_losses(similar, &site->hosts[id]);
 	return arena->failed ? -ENOMEM : 0;
 }
 

@@ -1,0 +1,191 @@
+#include "check/host_witness.h"
+
+#include <stdlib.h>
+
+#include "util/when.h"
+
+/* Rounded down to one unit. */
+static struct fs_time_name rough_duration(uint64_t seconds)
+{
+	static const uint64_t units[] = { FS_DAY, FS_HOUR, FS_MINUTE };
+	uint64_t ns = FS_MIN(seconds, UINT32_MAX) * FS_SECOND;
+
+	for (size_t i = 0; i < FS_COUNT(units); i++)
+		if (ns >= 2 * units[i])
+			return fs_duration_name(ns - ns % units[i]);
+	return fs_duration_name(ns);
+}
+
+const char *fs_check_reading_times(struct fs_finding *finding, const struct fs_site_host *host,
+				   const struct fs_fabric *f)
+{
+	enum { MS = 1000 };
+	int64_t of_host = FS_MIN(FS_MAX(host->time, 0), INT64_MAX / MS);
+
+	if (of_host)
+		FS_MEASURE(finding, "host_time", of_host);
+	if (f->time)
+		FS_MEASURE(finding, "fabric_time", f->time);
+	if (!of_host && !f->time)
+		return "neither reading tells its time";
+	if (!of_host || !f->time)
+		return fs_finding_text(finding, "the %s was read at %s, the %s at an unknown time",
+				       of_host ? "host" : "fabric",
+				       fs_time_local((of_host ?: f->time) * MS).text,
+				       of_host ? "fabric" : "host");
+	if (of_host == f->time)
+		return fs_finding_text(finding, "both were read at %s",
+				       fs_time_local(of_host * MS).text);
+	return fs_finding_text(finding, "the host was read at %s, %s %s the fabric",
+			       fs_time_local(of_host * MS).text,
+			       rough_duration(llabs(of_host - f->time)).text,
+			       of_host < f->time ? "before" : "after");
+}
+
+struct hearing {
+	struct fs_facts *facts;
+	fs_id subnet;
+	struct fs_map host_by_guid; /* of the adapters that have a port without a link here */
+};
+
+static bool has_link_in_fabric(const struct fs_site *site, const struct fs_host_port *local)
+{
+	return site->subnets[local->subnet].ports[local->port].peer != FS_NONE;
+}
+
+static const struct fs_site_host *host_of(const struct hearing *h, const struct fs_lost_link *link)
+{
+	const struct fs_facts *facts = h->facts;
+	fs_id id = fs_map_get(&h->host_by_guid, link->ends[1].guid);
+	fs_id node =
+		link->adapter == FS_NONE
+			? FS_NONE
+			: fs_fabric_node(facts->f, facts->expected.f->nodes[link->adapter].guid);
+
+	if (id != FS_NONE)
+		return &facts->site->hosts[id];
+	if (fs_facts_host_of_node(facts, node))
+		return fs_facts_host_of_node(facts, node);
+	return link->host ? fs_similar_host_named(facts->similar, link->host, strlen(link->host))
+			  : NULL;
+}
+
+/* From the surest on. A lost adapter renames those after it, so it comes before their names. */
+enum sign { SAME_GUID, LOSS_OF_RAIL, SAME_NAME, ANY_LOSS, USUAL_SUBNET, ANY_PORT, SIGN_COUNT };
+
+static bool port_fits(const struct hearing *h, const struct fs_lost_link *link,
+		      const struct fs_host_port *local, enum sign sign)
+{
+	const struct fs_site_host *host = link->teller;
+	const struct fs_host_adapter *adapter = fs_host_port_adapter(host, local);
+	const struct fs_slot *slot = fs_slot_of(h->facts->similar, host, local);
+	bool is_its_port = !link->ends[1].number || h->facts->f->planes ||
+			   link->ends[1].number == local->own.num;
+
+	switch (sign) {
+	case SAME_GUID:
+		return link->ends[1].guid && link->ends[1].guid == adapter->guid && is_its_port;
+	case SAME_NAME:
+		return link->rail && !strcmp(link->rail, adapter->name) && is_its_port;
+	case USUAL_SUBNET:
+		return slot && slot->subnet == h->subnet;
+	default:
+		/* Nothing tells where the port belongs, but it is down and no spare. */
+		return local->own.state == FS_DOWN && !fs_port_seems_spare(host, local) &&
+		       fs_class_of(h->facts->similar, host)->count < 3 &&
+		       !(link->rail && fs_host_has_adapter(host, link->rail));
+	}
+}
+
+static void find_port(const struct hearing *h, struct fs_lost_link *link, enum sign sign)
+{
+	const struct fs_site_host *host = link->teller;
+	bool *is_told = fs_similar_host(h->facts->similar, host)->is_told;
+
+	for (uint32_t i = 0; i < host->port_count && !link->told; i++) {
+		const struct fs_host_port *local = &host->ports[i];
+
+		if (is_told[i] || !local->own.state || has_link_in_fabric(h->facts->site, local) ||
+		    (local->technology == FS_ETHERNET) !=
+			    (h->facts->f->technology == FS_ETHERNET) ||
+		    !port_fits(h, link, local, sign) || fs_port_is_idle_virtual(host, local))
+			continue;
+		is_told[i] = true;
+		link->told = local;
+	}
+}
+
+static void find_loss(const struct hearing *h, struct fs_lost_link *link, enum sign sign)
+{
+	const struct fs_similar_host *entry = fs_similar_host(h->facts->similar, link->teller);
+
+	/* A switch that is gone is a fault whatever its hosts have. */
+	if (link->ends[0].absent != FS_NONE)
+		return;
+	for (uint32_t i = 0; i < entry->loss_count && !link->is_hosts_fault; i++) {
+		struct fs_adapter_loss *loss = &entry->losses[i];
+		const struct fs_slot *slot = loss->slot;
+
+		if (loss->is_told || (slot && slot->subnet != FS_NONE && slot->subnet != h->subnet))
+			continue;
+		if (sign == LOSS_OF_RAIL
+			    ? slot && link->rail && !strcmp(link->rail, slot->pattern.adapter->name)
+			    : !slot || slot->subnet == h->subnet || entry->class->count < 3)
+			loss->is_told = link->is_hosts_fault = true;
+	}
+}
+
+static void index_adapters(struct hearing *h)
+{
+	const struct fs_site *site = h->facts->site;
+
+	for (const struct fs_site_host *host = site->hosts; host < site->hosts + site->host_count;
+	     host++)
+		for (uint32_t i = 0; i < host->port_count; i++) {
+			uint64_t guid = fs_host_port_adapter(host, &host->ports[i])->guid;
+
+			if (guid && !has_link_in_fabric(site, &host->ports[i]))
+				h->facts->arena.failed |=
+					fs_map_put(&h->host_by_guid, guid, host - site->hosts) != 0;
+		}
+}
+
+void fs_hear_hosts(struct fs_facts *facts)
+{
+	struct fs_expected *e = &facts->expected;
+	struct hearing h = { facts, facts->f - facts->site->subnets };
+
+	if (!e->lost_count || !facts->site->host_count || !(facts->f->content & FS_HAS_TOPOLOGY) ||
+	    (facts->shape.cables && facts->shape.cables->cabling.left_out))
+		return;
+	index_adapters(&h);
+	for (struct fs_lost_link *link = e->lost; link < e->lost + e->lost_count; link++)
+		if (link->to_host && !link->is_hidden)
+			link->teller = host_of(&h, link);
+	for (enum sign sign = 0; sign < SIGN_COUNT; sign++)
+		for (struct fs_lost_link *link = e->lost; link < e->lost + e->lost_count; link++) {
+			if (!link->teller || link->told || link->is_hosts_fault)
+				continue;
+			(sign == LOSS_OF_RAIL || sign == ANY_LOSS ? find_loss : find_port)(&h, link,
+											   sign);
+			if (link->told || link->is_hosts_fault)
+				link->host = link->host ?: link->teller->name;
+		}
+	fs_map_free(&h.host_by_guid);
+}
+
+bool fs_host_explains_absence(const struct fs_similar_hosts *similar, const char *name,
+			      fs_id subnet)
+{
+	const struct fs_site_host *host = fs_similar_host_named(similar, name, strlen(name));
+	const struct fs_similar_host *entry = host ? fs_similar_host(similar, host) : NULL;
+
+	for (uint32_t i = 0; entry && i < entry->loss_count; i++)
+		if (entry->losses[i].slot && entry->losses[i].slot->subnet == subnet)
+			return true;
+	for (uint32_t i = 0; entry && i < host->port_count; i++)
+		if (host->ports[i].own.state == FS_DOWN && entry->slots[i] &&
+		    entry->slots[i]->subnet == subnet && entry->slots[i]->state == FS_ACTIVE)
+			return true;
+	return false;
+}

@@ -1,0 +1,235 @@
+/* An nccl.conf that names adapters which cannot be used, or is unlike that of similar hosts. */
+#include <stdlib.h>
+
+#include "check/host_traits.h"
+
+#define NCCL_CONF .kind = FS_KIND_NCCL_CONF, .severity = FS_WARNING, .folds_from = 2
+
+enum { MOST_ENTRIES = 128 };
+
+static const struct fs_fault names_absent = {
+	NCCL_CONF, .aspect = "adapters", .badness = 6,
+	.action =
+		"Correct NCCL_IB_HCA in /etc/nccl.conf, or find why the adapter has another name.",
+	.many = "hosts lack an adapter that their nccl.conf names"
+};
+static const struct fs_fault names_down = {
+	NCCL_CONF, .aspect = "down", .badness = 6,
+	.action = "Bring the port up, or correct NCCL_IB_HCA in /etc/nccl.conf.",
+	.many = "hosts have an nccl.conf that names a port which is not Active"
+};
+static const struct fs_fault uses_none = {
+	NCCL_CONF, .aspect = "unused", .badness = 7,
+	.action = "Unless jobs set it themselves, they fall back to TCP. Correct /etc/nccl.conf.",
+	.many = "hosts have an nccl.conf that leaves NCCL no adapter"
+};
+
+/* NCCL_IB_HCA is [^][=]NAME[:PORT],... "^" excludes, and without "=" a name is a prefix. */
+struct entry {
+	struct fs_span name;
+	unsigned port; /* 0 for any */
+};
+
+struct choice {
+	bool excludes, is_exact;
+	struct entry entries[MOST_ENTRIES];
+	unsigned count;
+};
+
+static void parse_choice(struct choice *choice, const char *at)
+{
+	choice->excludes = *at == '^';
+	at += choice->excludes;
+	choice->is_exact = *at == '=';
+	at += choice->is_exact;
+	for (choice->count = 0; *at && choice->count < MOST_ENTRIES; at += *at == ',') {
+		struct entry entry = { { at, strcspn(at, ",:") } };
+
+		at += entry.name.length;
+		if (*at == ':')
+			entry.port = strtoul(at + 1, NULL, 10);
+		at += strcspn(at, ",");
+		if (entry.name.length)
+			choice->entries[choice->count++] = entry;
+	}
+}
+
+static bool matches(const struct choice *choice, const struct entry *entry,
+		    const struct fs_site_host *host, const struct fs_host_port *local)
+{
+	const char *name = fs_host_port_adapter(host, local)->name;
+
+	return !strncmp(name, entry->name.text, entry->name.length) &&
+	       !(choice->is_exact && name[entry->name.length]) &&
+	       (!entry->port || entry->port == local->own.num);
+}
+
+static bool excludes_all(const struct choice *choice, const struct fs_site_host *host)
+{
+	fs_for_each_host_port(local, host) {
+		bool is_excluded = local->own.state != FS_ACTIVE;
+
+		for (unsigned i = 0; i < choice->count && !is_excluded; i++)
+			is_excluded = matches(choice, &choice->entries[i], host, local);
+		if (!is_excluded)
+			return false;
+	}
+	return fs_host_has_active_port(host);
+}
+
+/* NULL if it names a port that works, or whose state is not known. */
+static const struct fs_fault *fault_of(const struct choice *choice, const struct entry *entry,
+				       const struct fs_site_host *host)
+{
+	const struct fs_fault *fault = &names_absent;
+
+	fs_for_each_host_port(local, host) {
+		if (!matches(choice, entry, host, local))
+			continue;
+		if (local->own.state == FS_ACTIVE || !local->own.state)
+			return NULL;
+		fault = &names_down;
+	}
+	return fault;
+}
+
+static void report(struct fs_check *c, const struct fs_site_host *host,
+		   const struct fs_fault *fault, const char *names, const char *value)
+{
+	if (!*names)
+		return;
+	struct fs_finding *finding = fs_check_find_at_host(c, fault, host);
+
+	FS_MEASURE(finding, "nccl_ib_hca", value);
+	fs_finding_summary(finding, "nccl.conf on %s names %s, which %s", fs_name_host(c, host),
+			   names,
+			   fault == &names_absent ? "the host does not have"
+			   : strchr(names, ',')	  ? "are not Active"
+						  : "is not Active");
+	fs_finding_evidence(finding, "NCCL_IB_HCA=%s", value);
+}
+
+/* `planned` is the plan's host, if that has the same list. */
+static void judge_entries(struct fs_check *c, const struct fs_site_host *host,
+			  const struct fs_site_host *planned, const struct choice *choice,
+			  const char *value)
+{
+	const char *absent = "", *down = "";
+
+	for (const struct entry *entry = choice->entries; entry < choice->entries + choice->count;
+	     entry++) {
+		const struct fs_fault *fault = fault_of(choice, entry, host);
+		const char **names = fault == &names_absent ? &absent : &down;
+
+		if (!fault || (planned && fault_of(choice, entry, planned)))
+			continue;
+		*names = fs_naming_text(c->names, "%s%s%.*s", *names, **names ? ", " : "",
+					entry->name.length, entry->name.text);
+		if (entry->port)
+			*names = fs_naming_text(c->names, "%s:%u", *names, entry->port);
+	}
+	report(c, host, &names_absent, absent, value);
+	report(c, host, &names_down, down, value);
+}
+
+static const struct fs_site_host *plan_that_agrees(const struct fs_check *c,
+						   const struct fs_site_host *host,
+						   const char *name, const char *value)
+{
+	const struct fs_site_host *planned = fs_planned_host(c->facts->similar, host);
+	const char *wanted = planned ? fs_host_setting(planned, FS_FROM_NCCL_CONF, name) : NULL;
+
+	return wanted && !strcmp(wanted, value) ? planned : NULL;
+}
+
+static void report_unused(struct fs_check *c, const struct fs_site_host *host, const char *name,
+			  const char *value)
+{
+	if (!plan_that_agrees(c, host, name, value))
+		fs_finding_summary(fs_check_find_at_host(c, &uses_none, host),
+				   "nccl.conf on %s leaves NCCL no adapter: %s=%s",
+				   fs_name_host(c, host), name, value);
+}
+
+static void judge_host(struct fs_check *c, const struct fs_site_host *host)
+{
+	const char *off = fs_host_setting(host, FS_FROM_NCCL_CONF, "NCCL_IB_DISABLE");
+	const char *value = fs_host_setting(host, FS_FROM_NCCL_CONF, "NCCL_IB_HCA");
+	struct choice choice;
+
+	if (off && strtol(off, NULL, 0) && fs_host_has_active_port(host))
+		return report_unused(c, host, "NCCL_IB_DISABLE", off);
+	if (!value || host->ports_chosen || !(host->known & FS_HOST_KNOWS_ADAPTERS))
+		return;
+	parse_choice(&choice, value);
+	if (!choice.excludes)
+		judge_entries(c, host, plan_that_agrees(c, host, "NCCL_IB_HCA", value), &choice,
+			      value);
+	else if (excludes_all(&choice, host))
+		report_unused(c, host, "NCCL_IB_HCA", value);
+}
+
+static bool read_content(const struct fs_host_part *part, struct fs_trait_value *value)
+{
+	const struct fs_site_host *host = part->host;
+
+	for (const struct fs_host_setting *setting = host->settings;
+	     setting < host->settings + host->setting_count; setting++)
+		if (setting->origin == FS_FROM_NCCL_CONF)
+			value->digest += fs_mix(fs_mix(fs_hash_string(setting->name)) +
+						fs_hash_string(setting->value ?: ""));
+	return host->known & FS_HOST_KNOWS_NCCL_CONF;
+}
+
+static void explain_content(FS_UNUSED struct fs_check *c, struct fs_finding *finding,
+			    const struct fs_host_part *part, const struct fs_norm *norm)
+{
+	const struct fs_site_host *const sides[] = { part->host, norm->example.host };
+	unsigned shown = 0;
+
+	for (size_t side = 0; side < FS_COUNT(sides); side++)
+		for (uint32_t i = 0; i < sides[side]->setting_count && shown < FS_MANY; i++) {
+			const struct fs_host_setting *setting = &sides[side]->settings[i];
+			const char *own =
+				fs_host_setting(sides[0], FS_FROM_NCCL_CONF, setting->name);
+			const char *usual =
+				fs_host_setting(sides[1], FS_FROM_NCCL_CONF, setting->name);
+
+			if (setting->origin != FS_FROM_NCCL_CONF || (side && own) ||
+			    (own && usual && !strcmp(own, usual)))
+				continue;
+			shown++;
+			fs_finding_evidence(finding, "%s is %s, where %s %s", setting->name,
+					    own ?: "not set", fs_norm_holders(norm->is_planned),
+					    usual ?: "none");
+		}
+}
+
+static const struct fs_trait content = {
+	.fault = { .kind = FS_KIND_NCCL_CONF,
+		   .aspect = "content",
+		   .severity = FS_WARNING,
+		   .badness = 4,
+		   .action = "Give it the same /etc/nccl.conf." },
+	.key = "nccl_conf",
+	.name = "nccl.conf",
+	.form = FS_TRAIT_DIGEST,
+	.read = read_content,
+	.explain = explain_content,
+};
+
+static void run(struct fs_check *c)
+{
+	bool any_gpu = false;
+
+	fs_for_each_host(host, c)
+		any_gpu = any_gpu || fs_host_has_gpu(host);
+	/* One image may serve all hosts, so those without GPUs have the file too, and never read
+	 * it. */
+	fs_for_each_host(host, c)
+		if (!any_gpu || !(host->known & FS_HOST_KNOWS_FUNCTIONS) || fs_host_has_gpu(host))
+			judge_host(c, host);
+	fs_check_compare_hosts(c, &content);
+}
+
+const struct fs_rule fs_rule_nccl_conf = { .run = run, .scopes = FS_SCOPE_SITE };

@@ -25,6 +25,7 @@ class Options:
     spare: int = 2
     storage: int = 0
     bond: bool = False
+    peer_links: int = 0
     design: str = "nvidia"
     system: str = "sonic"
     upper_system: str = ""
@@ -42,6 +43,7 @@ HELP = {
     "spines": "of a pod", "bundle": "links from a leaf to each spine", "pod": "leaves of a pod; 0 for two tiers",
     "cores": "above each spine of a pod", "spare": "unused ports of each switch",
     "storage": "hosts of another model, on leaves of their own", "bond": "each adapter is a bond to a pair of leaves",
+    "peer_links": "between the two leaves of a pair, as for MLAG",
     "design": "priorities and DSCPs", "system": "of the leaves", "upper_system": "of the other switches, if it differs",
     "tos": "where the hosts' ToS is set; a job's is in no file", "mtu": "of the hosts", "no_ecn": "ECN is off everywhere",
     "one_subnet": "all rails share an IP subnet", "no_lldpd": "the hosts neither hear nor send LLDP",
@@ -161,6 +163,9 @@ class Builder:
             for core in [self.switch("core", 3) for _ in range(options.cores)]:
                 for pod in pods:
                     self.trunk(pod[plane], core, max(size * options.bundle // options.cores, 1))
+        for one, other in zip((leaves + storage)[::2], (leaves + storage)[1::2]):
+            for _ in range(options.peer_links * options.bond):
+                connect(self.switch_port(one), self.switch_port(other))
         for switch in self.fabric.switches:
             for _ in range(options.spare):
                 self.switch_port(switch)

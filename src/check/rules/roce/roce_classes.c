@@ -102,7 +102,16 @@ static bool may_be_tagged(const struct fs_roce_end *end)
 {
 	const struct fs_roce_end *host = end->is_switch ? end->far : end;
 
-	return !host->local || host->local->lower_netdev;
+	if (!host->local || host->local->lower_netdev)
+		return true;
+	for (uint32_t i = 0; i < host->host->gid_count; i++) {
+		const struct fs_host_gid *gid = &host->host->gids[i];
+
+		if (&host->host->ports[gid->port] == host->local && gid->netdev && host->local->netdev &&
+		    strcmp(gid->netdev, host->local->netdev) != 0)
+			return true;
+	}
+	return false;
 }
 
 static bool judge_trust(struct search *s, const struct fs_roce_end *end)

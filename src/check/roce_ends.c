@@ -161,7 +161,8 @@ static void classify_host_end(struct survey *s, struct fs_roce_end *end,
 	if (slot)
 		end->similar = class_of(s, OF_SLOT, (uintptr_t)slot, 0);
 	end->kindred = class_of(s, OF_HOSTS, (uintptr_t) class,
-				fs_hash_string(model ?: "") + !end->ethernet->lag + 2 * (uint64_t)fs_nccl_may_use(end->host, end->local));
+				fs_hash_string(model ?: "") + !end->ethernet->lag +
+					2 * (uint64_t)fs_nccl_may_use(end->host, end->local));
 }
 
 static bool has_interface(const struct fs_site_host *host, const struct fs_host_port *local)

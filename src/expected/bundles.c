@@ -56,7 +56,7 @@ static void add_bundles(struct finder *d, fs_id node, uint32_t *slots)
 	uint32_t first = d->bundle_count;
 
 	fs_for_each_port(port, d->f, &d->f->nodes[node]) {
-		fs_id far = fs_port_far_switch(d->f, port);
+		fs_id far = fs_next_switch(d->f, port);
 
 		if (far == FS_NONE || (d->tiers->is_tree && tier[far] == tier[node]))
 			continue;

@@ -21,7 +21,7 @@ struct mesh {
 
 static bool is_trunk(const struct fs_fabric *f, const struct fs_port *port)
 {
-	return fs_port_far_switch(f, port) != FS_NONE;
+	return fs_next_switch(f, port) != FS_NONE;
 }
 
 static bool may_be_lost(const struct mesh *m, const struct fs_port *port)
@@ -66,7 +66,7 @@ static bool is_uneven_by_design(const struct mesh *m, const struct fs_role *role
 		lacking += near;
 		fs_for_each_port(port, m->f, &m->f->nodes[*node])
 			near = near || (is_trunk(m->f, port) &&
-					lacks_only_last(m, fs_port_far_switch(m->f, port)));
+					lacks_only_last(m, fs_next_switch(m->f, port)));
 		far += !near && !fs_uplinks_lacking(m->e, *node, role->uplinks);
 	}
 	return lacking >= MIN_PATTERN && fs_share(far, role->count) <= MISWIRED_SHARE;
@@ -132,7 +132,7 @@ static void compare_role(struct mesh *m, const struct fs_role *role)
 static bool are_neighbours(const struct fs_fabric *f, fs_id a, fs_id b)
 {
 	fs_for_each_port(port, f, &f->nodes[a])
-		if (fs_port_far_switch(f, port) == b)
+		if (fs_next_switch(f, port) == b)
 			return true;
 	return false;
 }
@@ -142,7 +142,7 @@ static bool has_parallel_cable(const struct fs_fabric *f, const struct fs_port *
 			       const struct fs_port *b)
 {
 	fs_for_each_port(port, f, fs_port_node(f, a)) {
-		fs_id beside = fs_port_far_switch(f, port);
+		fs_id beside = fs_next_switch(f, port);
 		const struct fs_port *same =
 			beside == FS_NONE ? NULL : fs_node_port(f, beside, a->num);
 		const struct fs_port *far = same ? fs_port_peer(f, same) : NULL;

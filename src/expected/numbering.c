@@ -169,7 +169,7 @@ static bool is_cabled_to(const struct fs_expected *e, fs_id adapter, fs_id leaf)
 
 	for (uint32_t i = 0; i < host->adapter_count; i++)
 		fs_for_each_port(port, e->f, &e->f->nodes[host->adapters[i]])
-			if (fs_port_far_switch(e->f, port) == leaf)
+			if (fs_next_switch(e->f, port) == leaf)
 				return true;
 	return false;
 }

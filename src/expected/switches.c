@@ -37,7 +37,7 @@ static fs_id member(const struct side *s, uint32_t index)
 static fs_id across(const struct side *s, const struct fs_port *port)
 {
 	const struct fs_shape *shape = s->e->shape;
-	fs_id far = port ? fs_port_far_switch(s->f, port) : FS_NONE;
+	fs_id far = port ? fs_next_switch(s->f, port) : FS_NONE;
 
 	if (far == FS_NONE || shape->tiers->of_node[far] != s->tier + (s->looks_up ? 1 : -1))
 		return FS_NONE;
@@ -57,7 +57,7 @@ static unsigned usual_bundle(const struct side *s)
 
 			if (far == FS_NONE)
 				continue;
-			while (fs_port_far_switch(s->f, first) != far)
+			while (fs_next_switch(s->f, first) != far)
 				first++;
 			links++;
 			neighbours += first == port;

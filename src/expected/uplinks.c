@@ -20,7 +20,7 @@ static unsigned links_between(const struct fs_fabric *f, fs_id node, fs_id far)
 	unsigned count = 0;
 
 	fs_for_each_port(port, f, &f->nodes[node])
-		count += fs_port_far_switch(f, port) == far;
+		count += fs_next_switch(f, port) == far;
 	return count;
 }
 
@@ -45,7 +45,7 @@ static void find_witnesses(struct shortage *s)
 	/* Two neighbours are enough to meet them all, even if one has lost a cable too. */
 	for (unsigned i = 0; group && i < FS_MIN(s->above_count, 2); i++) {
 		fs_for_each_port(port, s->f, &s->f->nodes[s->above[i]]) {
-			fs_id far = fs_port_far_switch(s->f, port);
+			fs_id far = fs_next_switch(s->f, port);
 
 			if (far != FS_NONE && far != s->node && group[far] == group[s->node] &&
 			    fs_role_of(&shape->roles, far) == s->role)
@@ -91,10 +91,10 @@ static unsigned likelihood(const struct shortage *s, const struct fs_port *port)
 	for (unsigned i = 0; i < s->above_count; i++) {
 		const struct fs_port *same = fs_node_port(s->f, s->above[i], port->num);
 
-		votes += same && fs_port_far_switch(s->f, same) == s->node;
+		votes += same && fs_next_switch(s->f, same) == s->node;
 	}
-	bool in_bundle = fs_port_far_switch(s->f, port - 1) == s->node ||
-			 (next && fs_port_far_switch(s->f, next) == s->node);
+	bool in_bundle = fs_next_switch(s->f, port - 1) == s->node ||
+			 (next && fs_next_switch(s->f, next) == s->node);
 
 	return 2 * votes + in_bundle;
 }

@@ -78,6 +78,7 @@ enum fs_port_flag {
 	FS_PORT_FROM = 2,	 /* the end of its link that is printed first */
 	FS_PORT_HAS_LID = 4,	 /* `lid` and `lmc` were read, though `lid` may be 0 or invalid */
 	FS_PORT_LID_GARBLED = 8, /* the source gave a LID that is no number, or a negative one */
+	FS_PORT_JOINS_PAIR = 16, /* its link joins two leaves that act as one; see model/pairs.h */
 };
 
 struct fs_port {

@@ -4,6 +4,7 @@
 
 #include "model/fabric.h"
 #include "model/firmware.h"
+#include "model/pairs.h"
 #include "model/planes.h"
 #include "util/array.h"
 
@@ -126,6 +127,8 @@ int fs_fabric_finish(struct fs_fabric *f, struct fs_error *err)
 	}
 	if (!status)
 		fs_planes_find(f);
+	if (!status && fs_technology(f->technology)->is_read_by_device)
+		status = fs_fabric_find_pairs(f);
 	if (status || index_ports(f) || f->arena.failed)
 		return fs_fail_memory(err);
 	return 0;

@@ -222,7 +222,7 @@ static fs_id lacking_by_port(const struct layer *l, const struct group *g, uint3
 	for (size_t i = 0; i < FS_MIN(g->lowers, FS_COUNT(g->models)); i++) {
 		fs_id twin = fs_fabric_port(f, l->links[g->models[i]].lower,
 					    f->ports[l->links[link].port].num);
-		fs_id upper = twin == FS_NONE ? FS_NONE : fs_port_far_switch(f, &f->ports[twin]);
+		fs_id upper = twin == FS_NONE ? FS_NONE : fs_next_switch(f, &f->ports[twin]);
 
 		if (upper == FS_NONE || l->next_upper[upper] == FS_NONE ||
 		    l->group[upper] != l->group[l->links[link].lower] ||

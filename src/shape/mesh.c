@@ -19,7 +19,7 @@ struct torus {
 
 static bool is_trunk(const struct fs_fabric *f, const struct fs_port *port)
 {
-	return fs_port_on_switch(f, port) && fs_port_far_switch(f, port) != FS_NONE;
+	return fs_port_on_switch(f, port) && fs_next_switch(f, port) != FS_NONE;
 }
 
 /* Boyer and Moore's vote, for all port numbers at once. */
@@ -52,7 +52,7 @@ static fs_id step(const struct torus *t, fs_id node, unsigned num)
 	if (!port || !is_trunk(t->f, port) || t->is_stray[fs_port_id(t->f, port)] ||
 	    !fits_direction(t, port))
 		return FS_NONE;
-	return fs_port_far_switch(t->f, port);
+	return fs_next_switch(t->f, port);
 }
 
 struct detours {
@@ -70,7 +70,7 @@ static void try_detours(const struct torus *t, const struct fs_port *port, struc
 		fs_id ahead = step(t, step(t, port->node, side->num), port->num);
 		fs_id end = step(t, ahead, t->opposite[side->num]);
 
-		if (end == fs_port_far_switch(t->f, port)) {
+		if (end == fs_next_switch(t->f, port)) {
 			detours->same++;
 		} else if (end != FS_NONE) {
 			detours->other++;

@@ -58,7 +58,8 @@ static void measure_switch(struct fs_shape *shape, fs_id id)
 	struct fs_shape_tier own = { 0 }, *tier = &shape->tier[level];
 
 	fs_for_each_port(port, f, &f->nodes[id]) {
-		if (port->peer == FS_NONE || !shape->tiers->is_tree)
+		if (port->peer == FS_NONE || port->flags & FS_PORT_JOINS_PAIR ||
+		    !shape->tiers->is_tree)
 			continue;
 		fs_id far = f->ports[port->peer].node;
 

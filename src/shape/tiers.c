@@ -39,7 +39,7 @@ static int8_t side_by_neighbours(const struct ranking *r, fs_id id)
 	int sum = 0;
 
 	fs_for_each_port(port, r->f, &r->f->nodes[id]) {
-		fs_id far = fs_port_far_switch(r->f, port);
+		fs_id far = fs_next_switch(r->f, port);
 
 		sum += far == FS_NONE ? 0 : r->side[far];
 	}
@@ -58,7 +58,7 @@ static uint32_t take_sides(struct ranking *r, fs_id first)
 	for (uint32_t i = 0; i < count; i++) {
 		r->side[r->queue[i]] = side_by_neighbours(r, r->queue[i]);
 		fs_for_each_port(port, r->f, &r->f->nodes[r->queue[i]]) {
-			fs_id far = fs_port_far_switch(r->f, port);
+			fs_id far = fs_next_switch(r->f, port);
 
 			if (far == FS_NONE || r->marks[far] == r->stamp)
 				continue;
@@ -85,7 +85,7 @@ static bool orient(struct ranking *r, uint32_t count)
 		with_hosts[odd] += r->t->hosts[*id] > 0;
 		links += r->links[*id];
 		fs_for_each_port(port, r->f, &r->f->nodes[*id]) {
-			fs_id far = fs_port_far_switch(r->f, port);
+			fs_id far = fs_next_switch(r->f, port);
 
 			level += far != FS_NONE && r->side[far] == r->side[*id];
 		}
@@ -155,7 +155,7 @@ static void spread(struct ranking *r)
 			fs_id id = r->queue[i];
 
 			fs_for_each_port(port, r->f, &r->f->nodes[id]) {
-				fs_id far = fs_port_far_switch(r->f, port);
+				fs_id far = fs_next_switch(r->f, port);
 
 				if (far == FS_NONE || tier[far] ||
 				    (strict && r->side[far] == r->side[id]))
@@ -174,10 +174,10 @@ static double shared_neighbours(struct ranking *r, fs_id id, fs_id other, unsign
 	unsigned count = 0, shared = 0;
 
 	fs_for_each_port(port, r->f, &r->f->nodes[other])
-		if (fs_port_far_switch(r->f, port) != FS_NONE)
-			r->marks[fs_port_far_switch(r->f, port)] = of_other;
+		if (fs_next_switch(r->f, port) != FS_NONE)
+			r->marks[fs_next_switch(r->f, port)] = of_other;
 	fs_for_each_port(port, r->f, &r->f->nodes[id]) {
-		fs_id far = fs_port_far_switch(r->f, port);
+		fs_id far = fs_next_switch(r->f, port);
 
 		if (far == FS_NONE || r->marks[far] == counted || r->t->of_node[far] > top_tier)
 			continue;
@@ -194,7 +194,7 @@ static unsigned count_neighbours(struct ranking *r, fs_id id, unsigned top_tier)
 
 	r->stamp++;
 	fs_for_each_port(port, r->f, &r->f->nodes[id]) {
-		fs_id far = fs_port_far_switch(r->f, port);
+		fs_id far = fs_next_switch(r->f, port);
 
 		if (far == FS_NONE || r->t->of_node[far] > top_tier)
 			continue;
@@ -229,14 +229,14 @@ static enum likeness best_twin(struct ranking *r, fs_id id, unsigned tier)
 	unsigned top_tier = tier == 2 ? tiers[id] : UINT8_MAX, tried = 0;
 
 	fs_for_each_port(port, r->f, &r->f->nodes[id]) {
-		fs_id between = fs_port_far_switch(r->f, port), last = FS_NONE;
+		fs_id between = fs_next_switch(r->f, port), last = FS_NONE;
 		/* Only a few are tried at each neighbour, since a stray cable may lead there. */
 		unsigned enough = FS_MIN(tried + TWINS_AT_ONE_NEIGHBOUR, MOST_TWINS_TRIED);
 
 		if (between == FS_NONE || tiers[between] > top_tier)
 			continue;
 		fs_for_each_port(down, r->f, &r->f->nodes[between]) {
-			fs_id twin = fs_port_far_switch(r->f, down);
+			fs_id twin = fs_next_switch(r->f, down);
 
 			if (tried == enough)
 				break;
@@ -274,7 +274,7 @@ static uint64_t trunk_ports(const struct ranking *r, fs_id id)
 	uint64_t ports = 0;
 
 	fs_for_each_port(port, r->f, &r->f->nodes[id])
-		ports += fs_port_far_switch(r->f, port) == FS_NONE ? 0 : fs_mix(port->num);
+		ports += fs_next_switch(r->f, port) == FS_NONE ? 0 : fs_mix(port->num);
 	return ports;
 }
 
@@ -311,14 +311,14 @@ static bool has_ports_of(const struct ranking *r, fs_id id, fs_id leaf)
 	fs_for_each_port(port, r->f, &r->f->nodes[id]) {
 		const struct fs_port *same = fs_node_port(r->f, leaf, port->num);
 
-		if (fs_port_far_switch(r->f, port) == FS_NONE)
+		if (fs_next_switch(r->f, port) == FS_NONE)
 			continue;
-		if (!same || fs_port_far_switch(r->f, same) == FS_NONE)
+		if (!same || fs_next_switch(r->f, same) == FS_NONE)
 			return false;
 		last = port->num;
 	}
 	fs_for_each_port(port, r->f, &r->f->nodes[leaf])
-		if (fs_port_far_switch(r->f, port) != FS_NONE)
+		if (fs_next_switch(r->f, port) != FS_NONE)
 			last_of_leaf = port->num;
 	return last == last_of_leaf;
 }
@@ -367,7 +367,7 @@ static void lower_the_hanging(struct ranking *r)
 	}
 	for (fs_id id = 0; id < r->f->node_count; id++) {
 		fs_for_each_port(port, r->f, &r->f->nodes[id]) {
-			fs_id far = tier[id] == 5 ? fs_port_far_switch(r->f, port) : FS_NONE;
+			fs_id far = tier[id] == 5 ? fs_next_switch(r->f, port) : FS_NONE;
 
 			if (far != FS_NONE && tier[far] == 2)
 				tier[id] = 1;
@@ -381,7 +381,7 @@ static bool joins_tiers(const struct fs_tiers *t, const struct fs_fabric *f)
 
 	for (uint32_t i = 0; i < f->link_count; i++) {
 		const struct fs_port *port = &f->ports[f->links[i]];
-		fs_id far = fs_port_far_switch(f, port);
+		fs_id far = fs_next_switch(f, port);
 
 		if (far == FS_NONE || !fs_port_on_switch(f, port))
 			continue;
@@ -407,7 +407,7 @@ static void rank(struct ranking *r)
 		if (port->peer == FS_NONE || !fs_port_on_switch(f, port))
 			continue;
 		r->t->hosts[port->node] += fs_node_is_host(fs_port_node(f, fs_port_peer(f, port)));
-		r->links[port->node] += fs_port_far_switch(f, port) != FS_NONE;
+		r->links[port->node] += fs_next_switch(f, port) != FS_NONE;
 	}
 	if (find_clear_leaves(r))
 		doubt_lone_leaves(r);

@@ -19,6 +19,13 @@ struct fs_tiers {
 int fs_tiers_find(struct fs_tiers *tiers, const struct fs_fabric *f);
 void fs_tiers_free(struct fs_tiers *tiers);
 
+/* The same as fs_port_far_switch(), but the link within a pair of leaves is no part of the shape.
+ */
+static inline fs_id fs_next_switch(const struct fs_fabric *f, const struct fs_port *port)
+{
+	return port->flags & FS_PORT_JOINS_PAIR ? FS_NONE : fs_port_far_switch(f, port);
+}
+
 /* Whether a switch's port leads to a higher tier. */
 static inline bool fs_tiers_is_uplink(const struct fs_tiers *tiers, const struct fs_fabric *f,
 				      const struct fs_port *port)
@@ -32,5 +39,5 @@ static inline bool fs_tiers_leads_on(const struct fs_tiers *tiers, const struct 
 				     const struct fs_port *port)
 {
 	return tiers->is_tree ? fs_tiers_is_uplink(tiers, f, port)
-			      : fs_port_far_switch(f, port) != FS_NONE;
+			      : fs_next_switch(f, port) != FS_NONE;
 }

@@ -211,6 +211,15 @@ def test_the_second_member_of_a_bond_is_judged(tmp_path, options):
     assert only(site.findings(only="hosts"), "link-missing")["hosts"] == ["gpu0002"]
 
 
+@pytest.mark.parametrize("read", ["", "switches"])
+def test_the_peer_links_of_mlag_are_no_part_of_the_tree(tmp_path, read):
+    site = Site(tmp_path, bond=True, peer_links=2, hosts=6, bundle=4)
+    verdict = check(site.write(only=read))
+    assert verdict["shape"]["kind"] in ("fat-tree", "rail-optimised") and not verdict["findings"]
+    connect(site.switches["leaf001"].ports[-1], site.switches["leaf003"].ports[-1])
+    assert {port["node"] for port in only(site.findings(only=read), "miswired")["ports"]} == {"leaf001", "leaf003"}
+
+
 def test_rails_are_known_from_hosts_alone(tmp_path):
     site = Site(tmp_path, rails=4)
     one, other = site.host_ports[5], site.host_ports[6]

@@ -51,6 +51,10 @@ def system_of(port: Port) -> str:
     return port.device.system if isinstance(port.device, Switch) else "host"
 
 
+def joins_pair(port: Port) -> bool:
+    return port.peer is not None and not port.address and "host" not in (system_of(port), system_of(port.peer))
+
+
 @dataclass
 class Saboteur:
     """It plants a fault only where the files that are written can show it. Storage hosts are too few to have a norm."""
@@ -81,9 +85,9 @@ class Saboteur:
         return self.pick(self.host().adapters)
 
     def links(self) -> list[Port]:
-        """Both ends of all links but those of the storage hosts and their leaves."""
+        """Both ends of all links but peer links, and those of the storage hosts and their leaves."""
         return [port for port in self.fabric.ports()
-                if port.peer and not any(end.device.name.startswith(("store", "sleaf")) for end in (port, port.peer))]
+                if port.peer and not joins_pair(port) and not any(end.device.name.startswith(("store", "sleaf")) for end in (port, port.peer))]
 
     def is_read(self, port: Port | None) -> bool:
         return port is not None and self.only != ("switches" if system_of(port) == "host" else "hosts")
@@ -177,7 +181,7 @@ class Saboteur:
         one, other = (self.pick(adapter.ports) for adapter in self.dice.sample(host.adapters, 2))
         first, second = one.peer, other.peer
         assert first and second
-        self.need(sum(bool(port.peer) and not port.address for port in first.device.ports) > 2)  # so the leaf's other hosts outvote it
+        self.need(sum(system_of(port.peer) == "host" for port in first.device.ports if port.peer) > 2)  # so the other hosts outvote it
         connect(one, second)
         connect(other, first)
         return at_link("miswired", one, other)

@@ -58,7 +58,8 @@ static void run(struct fs_check *c)
 		else if (is_down(end))
 			report(r, end);
 		else if (end->ethernet->bgp == FS_BGP_DOWN ||
-			 (end->is_switch && far && !end->ethernet->bgp && !far->ethernet->bgp))
+			 (end->is_switch && far && !(end->port->flags & FS_PORT_JOINS_PAIR) &&
+			  !end->ethernet->bgp && !far->ethernet->bgp))
 			fs_roce_add_unknown(&unread, end);
 	}
 	fs_roce_group(r);

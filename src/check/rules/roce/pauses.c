@@ -188,16 +188,17 @@ static void measure(struct search *s)
 	struct fs_roce *r = s->r;
 	struct fs_roce_unknown unknown = { 0 };
 
-	fs_for_each_roce_end(end, r) {
+	fs_for_each_roce_end(end, r)
+	{
 		struct flow *flow = flow_of(s, end);
 		struct chassis *chassis = switch_of(s, end);
 
 		if (fs_roce_leads_link(end)) {
-		flow->sent = better(counted(s, end, true), counted(s, end->far, false));
-		flow->received = better(counted(s, end, false), counted(s, end->far, true));
+			flow->sent = better(counted(s, end, true), counted(s, end->far, false));
+			flow->received = better(counted(s, end, false), counted(s, end->far, true));
 		} else {
-		flow->sent = flow_of(s, end->far)->received;
-		flow->received = flow_of(s, end->far)->sent;
+			flow->sent = flow_of(s, end->far)->received;
+			flow->received = flow_of(s, end->far)->sent;
 		}
 		bool is_unknown = !flow->received.source && may_be_paused(end);
 

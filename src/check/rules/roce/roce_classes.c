@@ -107,8 +107,8 @@ static bool may_be_tagged(const struct fs_roce_end *end)
 	for (uint32_t i = 0; i < host->host->gid_count; i++) {
 		const struct fs_host_gid *gid = &host->host->gids[i];
 
-		if (&host->host->ports[gid->port] == host->local && gid->netdev && host->local->netdev &&
-		    strcmp(gid->netdev, host->local->netdev) != 0)
+		if (&host->host->ports[gid->port] == host->local && gid->netdev &&
+		    host->local->netdev && strcmp(gid->netdev, host->local->netdev) != 0)
 			return true;
 	}
 	return false;

@@ -164,7 +164,8 @@ def of_a_subnet(folder, metrics):
 def of_a_site(folder):
     example = {f"example/{path.name}": twin(path.read_text()) for path in EXAMPLE.iterdir()}
     before = write(folder / "before", {"compute.topo": compute(), "storage.topo": storage(), **example})
-    now = write(folder / "now", {"compute.topo": compute(without=["gpu10"]), "storage.topo": storage(without=["gpu10", "gpu24"]), **example})
+    now = write(folder / "now", {"compute.topo": compute(without=["gpu10"]),
+                                 "storage.topo": storage(without=["gpu10", "gpu24"]), **example})
     fabscope("snapshot", "--host", "-o", now / "host.txt", env=sysfs(folder / "sys", {}), status=0)
     yield "check", one("check", now, "--since", before)
     yield "check", one("check", before, "--since", now, "--plan", before)

@@ -69,7 +69,8 @@ def write_dumps(folder):
     fabscope("snapshot", "ib", "-o", "ib.snap", cwd=folder, status=0)
     fabscope("snapshot", "opa.xml", "-o", "opa.snap", cwd=folder, status=0)
     sites.write(folder / "site-before", {"compute.topo": sites.compute(), "storage.topo": sites.storage()})
-    sites.write(folder / "site", {"compute.topo": sites.compute(without=["gpu10"]), "storage.topo": sites.storage(without=["gpu10", "gpu24"]),
+    sites.write(folder / "site", {"compute.topo": sites.compute(without=["gpu10"]),
+                                  "storage.topo": sites.storage(without=["gpu10", "gpu24"]),
                                   "tables.txt": (EXAMPLE / "dump_fts.txt").read_text(), "mlxlink.txt": mlxlink.TEXT})
     topology = (EXAMPLE / "ibnetdiscover.txt").read_text()
     (folder / "moved").write_text(re.sub(r"node00([15])", lambda found: f"node00{6 - int(found[1])}", topology).replace("2xHDR", "4xEDR"))

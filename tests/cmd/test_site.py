@@ -9,7 +9,8 @@ from sites import EXAMPLE, HOSTS, compute, example_files, of_subnet, storage, to
 from support import FIELD, check, fabscope, mksnapshot, needs_shared
 
 PERFQUERY = "# Port counters: Lid {} port 1 (CapMask: 0x5A00)\nPortSelect:......................1\nSymbolErrorCounter:..............5000\n"
-TWINS = {**{f"a/{name}": text for name, text in example_files().items()}, **{f"b/{name}": twin(text) for name, text in example_files().items()}}
+TWINS = {**{f"a/{name}": text for name, text in example_files().items()},
+         **{f"b/{name}": twin(text) for name, text in example_files().items()}}
 
 
 def names(result):
@@ -41,6 +42,13 @@ def test_selene_is_one_site():
     result = check(*(paths[0] for paths in inputs.values()))
     assert_as_own_runs(result, inputs)
     assert result["fabric"]["switches"] == 666 + 160
+
+
+@needs_shared
+def test_unrelated_real_fabrics_are_not_halves_of_one():
+    result = check(FIELD / "ibnetdiscover", FIELD / "ibnetdiscover-ports")
+    assert len(result["subnets"]) == 19
+    assert not [f["summary"] for f in result["findings"] if ".subnet" in f["key"] or "running on" in f["summary"]]
 
 
 def test_each_subnet_is_judged_as_alone(tmp_path):
@@ -116,8 +124,8 @@ def test_tables_of_no_subnet_are_named(site):
 
 def test_name_maps_and_loose_readings_find_their_subnet(site):
     noisy = mlxlink_outputs.text(mlxlink_outputs.NOISY)
-    write(site, {"names.map": '0x0002000000001000 "rack1"\n0x0004000000001000 "rack9"\n', "rack9:2.txt": noisy, "gpu03_mlx5_0.txt": noisy,
-                 "somewhere.txt": noisy})
+    write(site, {"names.map": '0x0002000000001000 "rack1"\n0x0004000000001000 "rack9"\n', "rack9:2.txt": noisy,
+                 "gpu03_mlx5_0.txt": noisy, "somewhere.txt": noisy})
     result = check(site)
     places = {finding["subnet"]: {port["node"] for port in finding["ports"]} for finding in result["findings"]}
     assert places["compute"] == {"gpu03 mlx5_0", "rack1"} and places["storage"] == {"gpu02 mlx5_4", "rack9"} and "mlxlink" in places
@@ -126,7 +134,8 @@ def test_name_maps_and_loose_readings_find_their_subnet(site):
 
 def test_a_failure_in_a_file_stays_with_its_subnet(site):
     write(site, {"storage.topo": "ibwarn: [1] mad_rpc: _do_madrpc failed\n" + storage(), "empty.txt": ""})
-    assert {(subnet, summary.split("/")[-1][:9]) for subnet, summary in summaries(check(site))} == {("storage", "storage.t"), (None, "empty.txt")}
+    files = {(subnet, summary.split("/")[-1][:9]) for subnet, summary in summaries(check(site))}
+    assert files == {("storage", "storage.t"), (None, "empty.txt")}
 
 
 def test_a_split_fabric_is_no_pair_of_sound_subnets(tmp_path):
@@ -134,7 +143,8 @@ def test_a_split_fabric_is_no_pair_of_sound_subnets(tmp_path):
     finding = check(halves)["findings"][0]
     assert (finding["kind"], finding["severity"], finding["basis"]) == ("fabric-split", "warning", "inferred")
     write(tmp_path, {"whole.topo": compute()})
-    assert "measured" in [f["basis"] for f in check(halves, "--memory", tmp_path / "whole.topo")["findings"] if f["kind"] == "fabric-split"]
+    [finding] = check(halves, "--memory", tmp_path / "whole.topo", "--kind", "fabric-split")["findings"]
+    assert finding["basis"] == "measured"
     assert "subnets" not in check(halves, tmp_path / "whole.topo")
     assert not check(write(tmp_path / "apart", {"a.topo": compute(), "b.topo": storage(first_lid=1000)}))["findings"]
 
@@ -145,13 +155,15 @@ def test_a_host_that_is_off_is_one_finding(site, tmp_path, witness):
     options = [witness, site] if witness else []
     [finding] = check(now, *options)["findings"]
     assert finding["hosts"] == ["gpu10"] and finding["key"] == check(now, "--subnet", "compute", *options)["findings"][0]["key"]
-    assert [(port["node"], port.get("subnet")) for port in finding["ports"] if "leaf" in port["node"]] == [("c-leaf2", None), ("s-leaf2", "storage")]
+    leaves = [(port["node"], port.get("subnet")) for port in finding["ports"] if "leaf" in port["node"]]
+    assert leaves == [("c-leaf2", None), ("s-leaf2", "storage")]
     assert "link-missing on compute, storage: gpu10 " in fabscope("check", now, *options).stdout
     assert [f["hosts"] for f in check(site, "--since", now)["fixed"]] == [["gpu10"]]
     assert len(check(now, "--on", "s-leaf2", *options)["findings"]) == 1
 
 
-@pytest.mark.parametrize("host, witness, basis", [("gpu10", None, "inferred"), ("gpu24", None, "inferred"), ("gpu24", "--memory", "measured")])
+@pytest.mark.parametrize("host, witness, basis", [("gpu10", None, "inferred"), ("gpu24", None, "inferred"),
+                                                  ("gpu24", "--memory", "measured")])
 def test_a_host_without_its_storage_link_is_a_fault(site, tmp_path, host, witness, basis):
     now = write(tmp_path / "now", {"compute.topo": compute(), "storage.topo": storage(without=[host])})
     [finding] = check(now, *([witness, site] if witness else []))["findings"]
@@ -165,7 +177,8 @@ def test_a_host_without_its_storage_link_is_a_fault(site, tmp_path, host, witnes
 
 
 @pytest.mark.parametrize("files", [
-    {"compute.topo": compute(hosts=HOSTS + [f"cpu{n}" for n in range(6)]), "storage.topo": storage(hosts=HOSTS + [f"oss{n}" for n in range(8)])},
+    {"compute.topo": compute(hosts=HOSTS + [f"cpu{n}" for n in range(6)]),
+     "storage.topo": storage(hosts=HOSTS + [f"oss{n}" for n in range(8)])},
     {"compute.topo": compute(), "storage.topo": storage(hosts=HOSTS[:16])},
     {"compute.topo": compute(), "storage.topo": storage().replace("gpu24 mlx5_4", "MT4123 ConnectX6 Mellanox Technologies")},
     {"compute.topo": compute(), "storage.topo": storage(hosts=HOSTS[:23]).replace("Fri Dec 25", "Tue Dec 22")},
@@ -178,7 +191,8 @@ def test_plans_go_to_their_subnets(site, tmp_path):
     sheets = {name: fabscope("export", "plan", "--subnet", name, site, status=0).stdout for name in ("compute", "storage")}
     # Without GUIDs, as people write them.
     rows = {name: [",".join(row.split(",")[i] for i in (0, 1, 3, 4)) for row in sheet.splitlines()] for name, sheet in sheets.items()}
-    write(tmp_path, {"c.csv": "\n".join(rows["compute"]), "s.csv": "\n".join(rows["storage"]), "all.csv": "\n".join(rows["compute"] + rows["storage"][1:]),
+    write(tmp_path, {"c.csv": "\n".join(rows["compute"]), "s.csv": "\n".join(rows["storage"]),
+                     "all.csv": "\n".join(rows["compute"] + rows["storage"][1:]),
                      "check.conf": "plan c.csv\nplan s.csv\n", "other.csv": rows["compute"][0] + "\nx,1,y,1\n"})
     now = write(tmp_path / "now", {"compute.topo": compute(), "storage.topo": storage(hosts=HOSTS[:16])})
     own = check(now / "storage.topo", "--plan", tmp_path / "s.csv")
@@ -223,7 +237,10 @@ def test_since_on_and_silences_cover_each_subnet(tmp_path):
 ])
 def test_commands_for_one_subnet_choose_or_refuse(site, words, shown):
     done = fabscope(*words, site)
-    assert shown in done.stdout if shown else done.returncode and not done.stdout and "give --subnet with one of compute, storage" in done.stderr
+    if shown:
+        assert shown in done.stdout
+    else:
+        assert done.returncode and not done.stdout and "give --subnet with one of compute, storage" in done.stderr
 
 
 def test_hosts_and_adapters_tell_paths_its_subnet(tmp_path):

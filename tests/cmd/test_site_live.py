@@ -32,7 +32,8 @@ class Host:
 
     def env(self, **adapters):
         """Each keyword is an adapter's name. Its value is a key of `sockets`, perhaps with a state."""
-        listed = " ".join(f"{name}={self.sockets[value.split(',')[0]]}{value[len(value.split(',')[0]):]}" for name, value in adapters.items())
+        listed = " ".join(f"{name}={self.sockets[place]}{comma}{state}"
+                          for name, value in adapters.items() for place, comma, state in [value.partition(",")])
         return {**os.environ, "LD_PRELOAD": str(BUILD / "libadapters.so"), "ADAPTERS": listed, "ADAPTERS_LOG": str(self.log),
                 "ASAN_OPTIONS": "verify_asan_link_order=0:exitcode=99"}
 
@@ -51,7 +52,8 @@ def host(tmp_path_factory):
         compute("set", "leaf002", 1, "SymbolErrorCounter=5000")
         storage("set", "edge003", 2, "SymbolErrorCounter=7000")
         places = {"rail1": (compute, "node002"), "rail2": (compute, "node006"), "storage": (storage, "node004")}
-        yield Host(tmp_path_factory.mktemp("host"), compute, storage, {name: stack.enter_context(relay(*at)) for name, at in places.items()})
+        sockets = {name: stack.enter_context(relay(*at)) for name, at in places.items()}
+        yield Host(tmp_path_factory.mktemp("host"), compute, storage, sockets)
 
 
 def test_each_subnet_is_swept_once_and_side_by_side(host):
@@ -120,7 +122,8 @@ def test_subnets_without_a_manager_are_swept_in_turn(tmp_path):
 
 def test_histories_make_one_site(host, tmp_path):
     def errors(result):
-        return [(f["subnet"], f["hosts"], "an alarm has been open" in f["evidence"][-1]) for f in result["findings"] if f["kind"] == "link-errors"]
+        return [(f["subnet"], f["hosts"], "an alarm has been open" in f["evidence"][-1])
+                for f in result["findings"] if f["kind"] == "link-errors"]
 
     (tmp_path / "perfmgr-lustre.conf").write_text(f"state-dir = {tmp_path}/storage/state\n")
     (tmp_path / "ibstat.txt").write_text(prefixed({"node001": ibstat([adapter(1, 0)])}))
@@ -140,7 +143,8 @@ def test_histories_make_one_site(host, tmp_path):
             assert "edge001" in fabscope("paths", "--adapters", "mlx5_4", "node[001,009]", *both, env=env).stdout
             assert "same subnet" in fabscope("check", "--state-dir", compute.state, "--state-dir", f"{compute.state}/", status=3).stderr
             fabscope("snapshot", "--skip", "all", "-o", tmp_path / "disks.snap", env=host.env(mlx5_4="storage"), status=0)
-            assert sorted(errors(check(*both, tmp_path / "disks.snap", env=env))) == [("compute", ["node005"], True), ("disks", ["node010"], True)]
+            result = check(*both, tmp_path / "disks.snap", env=env)
+            assert sorted(errors(result)) == [("compute", ["node005"], True), ("disks", ["node010"], True)]
         cut_off = check("--ca", "all", env={**host.env(mlx5_0="rail1", mlx5_4="storage,down"), **env})
         assert f"no local port leads to the subnet that perfmgr remembers in {storage.state}" in [f["summary"] for f in cut_off["findings"]]
         assert [f["subnet"] for f in check(*both, env=env)["findings"] if "perfmgr has stopped" in f["summary"]] == ["lustre"]

@@ -141,38 +141,39 @@ static int call(int id, struct relay_message *m)
 	return m->result;
 }
 
-EXPORT int umad_register2(int id, struct umad_reg_attr *attr, uint32_t *agent)
+EXPORT int umad_register2(int port_fd, struct umad_reg_attr *attr, uint32_t *agent_id)
 {
 	struct relay_message m = { RELAY_REGISTER, .attr = *attr };
-	int status = call(id, &m);
+	int status = call(port_fd, &m);
 
-	*agent = m.agent;
+	*agent_id = m.agent;
 	return status;
 }
 
-EXPORT int umad_send(int id, int agent, void *umad, int size, int timeout_ms, int retries)
+EXPORT int umad_send(int portid, int agentid, void *umad, int length, int timeout_ms, int retries)
 {
-	struct relay_message m = { RELAY_SEND, .agent = agent, .size = size > 256 ? 256 : size,
-				   .timeout_ms = timeout_ms, .retries = retries };
+	struct relay_message m = { RELAY_SEND, .agent = agentid,
+				   .size = length > 256 ? 256 : length, .timeout_ms = timeout_ms,
+				   .retries = retries };
 	const uint8_t *mad = umad_get_mad(umad);
 
 	memcpy(m.header, umad, RELAY_SHORT_HEADER);
 	memcpy(m.mad, mad, m.size);
 	if (log_file >= 0)
-		dprintf(log_file, "%s %u %u\n", adapters[id].node.ca_name, mad[1],
+		dprintf(log_file, "%s %u %u\n", adapters[portid].node.ca_name, mad[1],
 			mad[16] << 8 | mad[17]);
-	return call(id, &m);
+	return call(portid, &m);
 }
 
-EXPORT int umad_recv(int id, void *umad, int *size, int timeout_ms)
+EXPORT int umad_recv(int portid, void *umad, int *length, int timeout_ms)
 {
 	struct relay_message m = { RELAY_RECEIVE, .timeout_ms = timeout_ms };
-	int status = call(id, &m);
+	int status = call(portid, &m);
 
 	if (status >= 0) {
 		memcpy(umad, m.header, RELAY_SHORT_HEADER);
 		memcpy(umad_get_mad(umad), m.mad, sizeof(m.mad));
-		*size = m.size;
+		*length = m.size;
 	}
 	return status;
 }

@@ -108,6 +108,24 @@ static void saves_with_the_names_of_a_map(void **state)
 	fabscope_free(plain);
 }
 
+static void one_of_several_subnets_is_chosen(void **state)
+{
+	char path[] = "/tmp/fabscope-test-XXXXXX";
+	const char *paths[] = { example, path };
+	struct fabscope_fabric *fabric;
+
+	write_scratch(path, "switchguid=0x1\nSwitch 8 \"S-0000000000000001\" # \"edge\" base port "
+			    "0 lid 1 lmc 0\n");
+	assert_int_equal(fabscope_load(*state, paths, 2, &fabric), -ENOTUNIQ);
+	assert_non_null(strstr(fabscope_error(*state), "faulty"));
+	assert_int_equal(fabscope_set(*state, "subnet", "faulty"), 0);
+	assert_int_equal(fabscope_load(*state, paths, 2, &fabric), 0);
+	assert_non_null(fabscope_fabric_find(fabric, spine002));
+	assert_null(fabscope_fabric_find(fabric, 1));
+	unlink(path);
+	fabscope_fabric_free(fabric);
+}
+
 static void failures_say_why(void **state)
 {
 	const char *missing = "no-such-file";
@@ -158,6 +176,7 @@ int main(void)
 		TEST(walks_nodes_ports_and_counters),
 		TEST(findings_outlive_the_fabric_and_can_be_silenced),
 		TEST(saves_with_the_names_of_a_map),
+		TEST(one_of_several_subnets_is_chosen),
 		TEST(failures_say_why),
 		TEST(a_refused_option_changes_nothing),
 	};

@@ -9,7 +9,7 @@
  * Two managers give out the same LIDs, from 1 upwards. Where so many would be shared by chance and
  * none is, one manager gave them all: the odds against it are about e to that power.
  */
-enum { MIN_SHARED_BY_CHANCE = 3 };
+enum { MIN_SHARED_BY_CHANCE = 6 };
 /* A site that keeps its subnets' LIDs apart on purpose leaves more room than this between them. */
 enum { MOST_LIDS_BETWEEN = 16 };
 

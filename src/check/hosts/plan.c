@@ -7,6 +7,18 @@
 #include "source/load.h"
 #include "util/input.h"
 
+/* A folder of dumps is a cabling plan, even with the hosts' files in it. */
+static bool holds_only_hosts(const char *folder)
+{
+	struct fs_error ignored;
+	struct fs_site site;
+	bool has_dumps = !fs_load_unfinished(&site, &folder, 1, &ignored) &&
+			 (site.subnet_count || site.switch_count);
+
+	fs_site_free(&site);
+	return !has_dumps;
+}
+
 /* A pipe can be read only once, so it is left to the reader of cabling plans; so is any error. */
 static bool tells_of_hosts(const char *path)
 {
@@ -18,7 +30,7 @@ static bool tells_of_hosts(const char *path)
 	if (stat(path, &file) || !(S_ISREG(file.st_mode) || S_ISDIR(file.st_mode)))
 		return false;
 	if (S_ISDIR(file.st_mode))
-		return true;
+		return holds_only_hosts(path);
 	if (fs_input_open(&in, path, &ignored))
 		return false;
 	ssize_t size = fs_input_peek(&in, &head, &ignored);

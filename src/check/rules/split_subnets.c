@@ -27,6 +27,7 @@ static const struct fs_fault halves = {
 
 struct lid_range {
 	uint32_t low, high, count;
+	uint8_t lmc; /* a manager gives all adapters the same */
 };
 
 static struct lid_range range_of(const struct fs_fabric *f)
@@ -38,7 +39,8 @@ static struct lid_range range_of(const struct fs_fabric *f)
 			continue;
 		range.low = FS_MIN(range.low, port->lid);
 		range.high = FS_MAX(range.high, port->lid);
-		range.count += 1U << (port->lmc & 7);
+		range.lmc = FS_MAX(range.lmc, port->lmc & 7);
+		range.count++;
 	}
 	return range;
 }
@@ -54,12 +56,12 @@ static bool share_a_lid(const struct fs_fabric *f, const struct fs_fabric *other
 
 static bool are_numbered_as_one(struct lid_range a, struct lid_range b)
 {
-	if (!a.count || !b.count ||
+	if (!a.count || !b.count || a.lmc != b.lmc ||
 	    FS_MAX(a.low, b.low) > FS_MIN(a.high, b.high) + MOST_LIDS_BETWEEN)
 		return false;
 	double span = FS_MAX(a.high, b.high) - FS_MIN(a.low, b.low) + 1;
 
-	return (double)a.count * b.count / span >= MIN_SHARED_BY_CHANCE;
+	return (double)a.count * b.count * (1U << a.lmc) / span >= MIN_SHARED_BY_CHANCE;
 }
 
 static fs_id first_switch(const struct fs_fabric *f)

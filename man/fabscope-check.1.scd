@@ -35,6 +35,7 @@ _host:_ that *pdsh*, *clush* or *srun -l* adds, or with the time.
 - *mlxlink*, as text or JSON: see _mlxlink.md_
 - *snmpbulkwalk -On* of an Ethernet switch: see _roce.md_
 - *ibstat*, *ibstatus* and *ibv_devinfo*, of any number of hosts: see _host-listings.md_
+- *lldpctl -f json0* or *json*, and *ethtool -S*: see _roce-hosts.md_
 - node name maps
 
 The files of one subnet merge, whatever their order. Where they disagree,

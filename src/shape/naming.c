@@ -150,7 +150,12 @@ const char *fs_name_port(struct fs_naming *names, const struct fs_port *port)
 			    names->f->content & FS_HAS_TOPOLOGY;
 	unsigned planes = fs_planes_per_port(names->f, port->node);
 
-	if (!port->num || is_only_port)
+	/* An interface whose adapter is unknown gives its name to the node. */
+	const char *last_word = strrchr(name, ' ');
+	bool is_named_by_port = node->key && node->type != FS_SWITCH && port->label && last_word &&
+				!strcmp(last_word + 1, port->label);
+
+	if (!port->num || is_only_port || is_named_by_port)
 		return name;
 	if (planes > 1 && planes == node->num_ports)
 		return fs_naming_text(names, "%s plane %u", name, port->num);

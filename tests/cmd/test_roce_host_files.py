@@ -66,7 +66,8 @@ def said(result):
 ])
 def test_host_and_interface_are_found(tmp_path, files):
     result = check(write(tmp_path / "saved", files))
-    assert errors_of(result) == {("gpu2", "ens1f0np0"): 70} and len(result["findings"]) == 1
+    assert errors_of(result) == {("gpu2", "ens1f0np0"): 70}
+    assert [finding["summary"] for finding in result["findings"]] == ["gpu2 ens1f0np0 has errors"]
 
 
 @pytest.mark.parametrize("name, text, message", [

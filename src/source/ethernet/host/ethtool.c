@@ -13,6 +13,7 @@
 #include "util/scan.h"
 
 enum { MAX_DRIVER_COUNTERS = 1 << 18, SLOWEST_PAM4_LANE_MBPS = 50000 };
+#define ROOM_FOR_NAMES ((size_t)2 * MAX_DRIVER_COUNTERS * ETH_GSTRING_LEN)
 
 static struct nlmsghdr *begin(struct fs_netlink *generic, unsigned family, unsigned command)
 {
@@ -255,9 +256,9 @@ static int read_counters(struct fs_nic *nic, const struct fs_nic_channels *chann
 		return status ?: -EAGAIN;
 	for (size_t i = 0; i < names->len; i++) {
 		const char *name = (const char *)names->data + i * ETH_GSTRING_LEN;
+		size_t length = strnlen(name, ETH_GSTRING_LEN);
 
-		fs_driver_count(&nic->counts, name, strnlen(name, ETH_GSTRING_LEN),
-				values->data[i]);
+		fs_driver_count(&nic->counts, name, length, values->data[i]);
 	}
 	return nic->counts.has_own_names ? 0 : -EOPNOTSUPP;
 }
@@ -266,18 +267,26 @@ static int read_counters(struct fs_nic *nic, const struct fs_nic_channels *chann
  * The kernel writes as many counters as there are by then, whatever room it is told of. So the room
  * is far more than needed; it costs nothing until it is used.
  */
-int fs_nic_ask_counters(struct fs_nic *nic, const struct fs_nic_channels *channels)
+char *fs_counter_room(void)
 {
-	enum { HALF = 2 * MAX_DRIVER_COUNTERS * ETH_GSTRING_LEN, SIZE = 2 * HALF };
-	char *room = mmap(NULL, SIZE, PROT_READ | PROT_WRITE,
+	size_t size = 2 * ROOM_FOR_NAMES;
+	char *room = mmap(NULL, size, PROT_READ | PROT_WRITE,
 			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
 	if (room == MAP_FAILED)
-		return -ENOMEM;
-	madvise(room, SIZE, MADV_NOHUGEPAGE);
-	int status = read_counters(nic, channels, (void *)room, (void *)(room + HALF));
+		return NULL;
+	madvise(room, size, MADV_NOHUGEPAGE);
+	return room;
+}
 
-	munmap(room, SIZE);
+int fs_nic_ask_counters(struct fs_nic *nic, const struct fs_nic_channels *channels)
+{
+	char *room = channels->counter_room;
+
+	if (!room)
+		return -ENOMEM;
+	int status = read_counters(nic, channels, (void *)room, (void *)(room + ROOM_FOR_NAMES));
+
 	if (nic->carrier_losses && !fs_driver_counts_have(&nic->counts, FS_LINK_DOWNED))
 		fs_driver_counts_put(&nic->counts, FS_LINK_DOWNED, nic->carrier_losses);
 	if (nic->crc_errors && !fs_driver_counts_have(&nic->counts, FS_CRC_ERRORS))

@@ -251,7 +251,8 @@ static void ask(struct fs_nic *nic, enum fs_nic_question question,
 static void ask_drivers(struct work *w, enum fs_inquiry_depth depth, uint64_t start)
 {
 	struct fs_nic *nics = w->inquiry->nics, *end = nics + w->inquiry->nic_count;
-	struct fs_nic_channels channels = { &w->route, &w->generic, .sysfs = w->sysfs };
+	struct fs_nic_channels channels = { &w->route, &w->generic, .sysfs = w->sysfs,
+					    .counter_room = fs_counter_room() };
 
 	if (nics < end && !fs_netlink_open(&w->generic, NETLINK_GENERIC))
 		channels.ethtool_family = fs_ethtool_family(&w->generic);

@@ -39,7 +39,11 @@ struct fs_nic_channels {
 	struct fs_netlink *route, *generic;
 	unsigned ethtool_family; /* 0 if the kernel has none: it came with Linux 5.6 */
 	const char *sysfs;
+	char *counter_room; /* from fs_counter_room(); NULL without memory */
 };
+
+/* For a process that is about to end, since it is never released. */
+char *fs_counter_room(void);
 
 unsigned fs_ethtool_family(struct fs_netlink *generic);
 

@@ -13,7 +13,9 @@ import nics  # noqa: E402
 
 ADAPTERS, QUEUES = 16, 63
 UNSHARE = ["unshare", "-rn"]
-PEERS = "for i in $(ls $FS_NICS); do ethtool $i; ethtool -a $i; ethtool --show-fec $i; ethtool -S $i; dcb pfc show dev $i; dcb app show dev $i; done"
+PEERS = """for i in $(ls $FS_NICS); do
+    ethtool $i; ethtool -a $i; ethtool --show-fec $i; ethtool -S $i; dcb pfc show dev $i; dcb app show dev $i
+done"""
 
 
 def furnish(folder: Path) -> None:
@@ -44,7 +46,7 @@ def main() -> None:
         furnish(Path(folder))
         ours = measure([FABSCOPE, "check", "--host"], runs=10, statuses=(0, 1))
         theirs = measure(["sh", "-ec", PEERS], runs=2)
-    bound(f"check --host, {ADAPTERS} RoCE adapters with their drivers ({theirs.seconds / ours.seconds:.0f} times as fast as ethtool and dcb)",
+    bound(f"check --host, {ADAPTERS} RoCE adapters and drivers ({theirs.seconds / ours.seconds:.0f} times as fast as ethtool and dcb)",
           ours.seconds * 1000, 20, "ms")
 
 

@@ -283,6 +283,20 @@ static void add_fabric(struct survey *s)
 			classify(s, end);
 }
 
+/* In a view, an interface of which only the counters are known is a node of its own name. */
+static void add_loose_interfaces(struct survey *s)
+{
+	const struct fs_fabric *f = s->r->c->f;
+
+	for (const struct fs_port *port = f->ports; port < f->ports + f->port_count; port++) {
+		const char *last_word = strrchr(fs_port_node(f, port)->name, ' ');
+
+		if (port->ethernet && !port->state && last_word &&
+		    !strcmp(last_word + 1, port->label))
+			classify_by_adapter(s, add_end(s, port, port), port);
+	}
+}
+
 static size_t most_ends(const struct fs_check *c)
 {
 	const struct fs_similar_hosts *similar = c->facts->similar;
@@ -313,6 +327,8 @@ struct fs_roce *fs_roce_of(struct fs_check *c)
 		add_host(&s, host, true);
 	if (c->facts->scope == FS_SCOPE_SUBNET && c->f->content & FS_HAS_TOPOLOGY)
 		add_fabric(&s);
+	else if (c->facts->scope == FS_SCOPE_HOST)
+		add_loose_interfaces(&s);
 	r->judged = r->count;
 	fs_for_each_host(host, c)
 		add_host(&s, host, false);

@@ -29,13 +29,15 @@ class Host:
         for name in ("nics", "sys", "bin"):
             (folder / name).mkdir()
         (folder / "nics/log").touch()
-        self.env = {**os.environ, "FABSCOPE_SYSFS": f"{folder}/sys", "FS_NICS": f"{folder}/nics", "PATH": f"{folder}/bin:{os.environ['PATH']}",
+        self.env = {**os.environ, "FABSCOPE_SYSFS": f"{folder}/sys", "FS_NICS": f"{folder}/nics",
+                    "PATH": f"{folder}/bin:{os.environ['PATH']}",
                     "FABSCOPE_LLDPD_SOCKET": f"{folder}/lldpd", "ASAN_OPTIONS": "exitcode=99:verify_asan_link_order=0"}
         self.lldpcli("echo 'unable to connect to socket: No such file or directory' >&2; exit 1")
 
     def add(self, index, nic=None, plugged=True):
         mac = f"02:00:00:00:00:{index + 1:02x}"
-        self.setup += [f"link add eth{index} address {mac} mtu 9000 up type veth peer name far{index}"] + [f"link set far{index} up"] * plugged
+        self.setup += [f"link add eth{index} address {mac} mtu 9000 up type veth peer name far{index}"]
+        self.setup += [f"link set far{index} up"] * plugged
         nics.write_port(self.folder / "sys", f"mlx5_{index}", f"eth{index}", mac)
         if nic:
             nic.write(self.folder / f"nics/eth{index}")
@@ -144,7 +146,8 @@ def test_ethtool_decodes_the_module_as_we_do(host, make, lanes, flags):
     for key, theirs in sensors.items():
         for side in ("low", "high"):
             assert float(ours[f"{key}_{side}"]) == float(dict(told)[f"{theirs} {side} alarm threshold"])
-    assert [float(ours[key]) for key in ("temperature", "voltage")] == [float(dict(told)[sensors[key]]) for key in ("temperature", "voltage")]
+    for key in ("temperature", "voltage"):
+        assert float(ours[key]) == float(dict(told)[sensors[key]])
     for key, pattern in (("rx", "R[a-z]+ signal .*"), ("tx", "Transmit avg.*|Laser output power")):
         powers = struct.unpack("8d", bytes.fromhex(ours[f"{key}_power"]).ljust(64, b"\0"))[:lanes]
         assert list(powers) == [float(value) for name, value in told if re.fullmatch(pattern, name)]
@@ -169,11 +172,13 @@ def test_check_finds_errors_and_weak_light_on_the_interface(host):
 
 
 def test_what_a_driver_refuses_stays_unknown(host):
-    errors = {nics.DCB: errno.EIO, nics.PAUSE: errno.EOPNOTSUPP, nics.FEC: errno.EOPNOTSUPP, nics.VALUES: errno.EBUSY, "module": errno.EPERM}
+    errors = {nics.DCB: errno.EIO, nics.PAUSE: errno.EOPNOTSUPP, nics.FEC: errno.EOPNOTSUPP, nics.VALUES: errno.EBUSY,
+              "module": errno.EPERM}
     found = host.add(0, Nic()).add(1, Nic(errors=errors)).add(2).snapshot()
     for name in ("eth1", "eth2"):
         port = found["ports"][name]
-        assert port["ethernet"].keys() <= {"mac", "lanes"} and not {"phy", "cable"} & port.keys() and "crc_errors" not in port.get("counters", {})
+        assert port["ethernet"].keys() <= {"mac", "lanes"} and not {"phy", "cable"} & port.keys()
+        assert "crc_errors" not in port.get("counters", {})
     assert gaps(found, "pfc") == ["did not read PFC and the DSCP map of eth1: Input/output error",
                                   "did not read PFC and the DSCP map of eth2: the driver or the kernel does not offer that"]
     assert gaps(found, "pauses") == ["did not read the pause mode of eth1, eth2: the driver or the kernel does not offer that"]
@@ -223,7 +228,8 @@ def test_a_driver_that_hangs_is_named_and_the_rest_is_kept(host):
 def test_addresses_rules_and_arp_settings_are_those_of_roce_alone(host):
     host.add(0).add(1, plugged=False)
     host.setup += ["link add eno1 up type veth peer name far9", "address add 192.0.2.9/24 dev eno1", "address add 10.1.0.5/16 dev eth0",
-                   "address add 10.2.0.5 peer 10.2.0.4/31 dev eth1", "address add 2001:db8::5/64 dev eth0 nodad", "rule add from 10.1.0.0/17 table 1000",
+                   "address add 10.2.0.5 peer 10.2.0.4/31 dev eth1", "address add 2001:db8::5/64 dev eth0 nodad",
+                   "rule add from 10.1.0.0/17 table 1000",
                    "rule add from 10.1.128.0/17 table 4", "rule add from 192.0.2.9 table 5", "rule add oif eth1 table 6",
                    "rule add not from 10.1.0.5 table 7", "rule add from 10.2.0.5 prohibit"]
     found = host.snapshot(before="echo 2 >/proc/sys/net/ipv4/conf/eth1/arp_ignore")
@@ -265,8 +271,9 @@ def entry(name, **more):
 
 
 def test_silence_counts_only_where_lldpd_listens(host):
+    modes = enumerate(("RX and TX", "RX only", "TX only"))
     answers = {"neighbors": [entry("eth0"), entry("eno1")],
-               "interfaces": [entry(f"eth{n}", via="unknown", status=[{"value": status}]) for n, status in enumerate(("RX and TX", "RX only", "TX only"))]}
+               "interfaces": [entry(f"eth{n}", via="unknown", status=[{"value": mode}]) for n, mode in modes]}
     for what, entries in answers.items():
         host.write(what, json.dumps({"lldp": [{"interface": entries}]}))
     host.lldpcli('[ "$1 $2" = "-u $FABSCOPE_LLDPD_SOCKET" ] && cat "$6"')

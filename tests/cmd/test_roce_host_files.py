@@ -52,7 +52,8 @@ def said(result):
     {"ethtool-S-gpu2-ens1f0np0.txt": ethtool(70)},
     {"gpu2.example.org.ens1f0np0.stats": ethtool(70).replace("\n", "\r\n")},
     {"gpu2_ens1f0np0.txt": "rx_crc_errors_phy: 70"},
-    {"x": f"[root@gpu2 ~]# ethtool -S eth5\n{ethtool()}[root@gpu2 ~]# ethtool -S ens1f0np0 | grep crc\n  rx_crc_errors_phy: 70\n[root@gpu2 ~]# "},
+    {"x": f"[root@gpu2 ~]# ethtool -S eth5\n{ethtool()}"
+          "[root@gpu2 ~]# ethtool -S ens1f0np0 | grep crc\n  rx_crc_errors_phy: 70\n[root@gpu2 ~]# "},
     {"x": f"ann@login:~$ ssh gpu1 ethtool -S ens1f0np0\n{ethtool()}ann@login:~$ ssh gpu2 sudo ethtool -S ens1f0np0\n{ethtool(70)}"},
     {"gpu2.txt": f"== eth5 ==\n{ethtool()}== ens1f0np0 ==\n{ethtool(70)}"},
     {"gpu2.txt": prefixed(eth5=ethtool(), ens1f0np0=ethtool(70))},
@@ -61,7 +62,8 @@ def said(result):
     {"x": "".join(f"$ pdsh -w gpu[1-2] ethtool -S {name}\n" + prefixed(gpu1=ethtool(), gpu2=ethtool(errors))
                   for name, errors in (("eth5", 0), ("ens1f0np0", 70)))},
     {"x": prefixed(gpu1=f"eth5\n{ethtool()}", gpu2=f"eth5\n{ethtool()}ens1f0np0\n{ethtool(70)}")},
-    {"ens1f0np0.txt": "".join(f"---------------\n{hosts}\n---------------\n{ethtool(n)}" for hosts, n in (("gpu[1,3] (2)", 0), ("gpu2", 70)))},
+    {"ens1f0np0.txt": "".join(f"---------------\n{hosts}\n---------------\n{ethtool(n)}"
+                              for hosts, n in (("gpu[1,3] (2)", 0), ("gpu2", 70)))},
     {"gpu2/ens1f0np0.before": ethtool(20), "gpu2/ens1f0np0.later.txt": "root@gpu2:~# ethtool -S ens1f0np0\n" + ethtool(70)},
 ])
 def test_host_and_interface_are_found(tmp_path, files):
@@ -91,13 +93,24 @@ def test_each_drivers_crc_errors(tmp_path, name):
     assert errors_of(check(write(tmp_path, {"gpu1/eth0": text}))) == {("gpu1", "eth0"): 70}
 
 
+def test_the_names_of_mlx5s_counters_tell_its_pfc(tmp_path):
+    files = {f"gpu{n}/eth0": ethtool() for n in range(1, 7)}
+    sound = check(write(tmp_path, files))
+    assert not sound["findings"] and "neighbours" in said(sound)
+    odd = ethtool().replace("rx_prio3_pause", "rx_prio4_pause")
+    [finding] = check(write(tmp_path, {"gpu4/eth0": odd}))["findings"]
+    assert finding["hosts"] == ["gpu4"] and "pfc" in finding["kind"]
+    assert not check(write(tmp_path, {"gpu4/eth0": odd.partition("module")[0]}))["findings"]
+
+
 def test_filtered_output_says_what_it_lacks(tmp_path):
     assert "has no count of CRC errors" in said(check(write(tmp_path, {"gpu1/eth0": "rx_prio3_pause: 0\n"})))
 
 
 @pytest.mark.parametrize("indent", [2, None])
 def test_neighbours_join_counters_and_draw_the_leaves(tmp_path, indent):
-    heard = {host: lldpctl(("eth0", "leaf1", f"swp{n}"), ("eth1", "leaf2", f"swp{n}"), indent=indent) for n, host in enumerate(("gpu1", "gpu2"), 1)}
+    heard = {host: lldpctl(("eth0", "leaf1", f"swp{n}"), ("eth1", "leaf2", f"swp{n}"), indent=indent)
+             for n, host in enumerate(("gpu1", "gpu2"), 1)}
     result = check(write(tmp_path, {"lldp.txt": prefixed(**heard) + "pdsh@admin: gpu3: ssh exited with exit code 127\n",
                                     "gpu2/eth1.txt": ethtool(70)}))
     assert (result["fabric"]["switches"], result["fabric"]["links"]) == (2, 4)
@@ -123,7 +136,8 @@ def test_mlxlinks_json_in_the_same_file_is_still_its_own(tmp_path):
 
 
 @needs_shared
-@pytest.mark.parametrize("name", ["ethtool-mlx5_core.txt", "ethtool-bnxt_en.txt", "ethtool-ice.txt", "lldpctl-huawei.json", "lldpctl-breakout.json"])
+@pytest.mark.parametrize("name", ["ethtool-mlx5_core.txt", "ethtool-bnxt_en.txt", "ethtool-ice.txt", "lldpctl-huawei.json",
+                                  "lldpctl-breakout.json"])
 def test_real_files_raise_nothing(name):
     result = check(FIELD / "roce" / name)
     assert result["status"] == "ok" and result["fabric"]["links"] == name.startswith("lldp") and "no count of CRC" not in said(result)

@@ -59,7 +59,8 @@ RX, TX = limits(MILLIWATTS, 3.5, 0.05), limits(MILLIWATTS, 3.2, 0.1)
 
 
 def sfp(rx: list[float], celsius: float = 41.5) -> Pages:
-    identity = page((0, b"\x03\x04\x07"), (20, text("ACME")), (40, text("SFP-25G-SR")), (56, b"A1  "), (68, text("S123")), (92, b"\x68\xf0\x08"))
+    identity = page((0, b"\x03\x04\x07"), (20, text("ACME")), (40, text("SFP-25G-SR")), (56, b"A1  "), (68, text("S123")),
+                    (92, b"\x68\xf0\x08"))
     readings = page((0, DEGREES), (8, VOLTS), (24, TX), (32, RX), (96, words(256, celsius) + words(10000, 3.25, 0.3, 0.75, *rx)))
     return {(0x50, 0): identity, (0x51, 0): readings}
 
@@ -73,10 +74,13 @@ def qsfp(rx: list[float], celsius: float = 41.5) -> Pages:
 
 def cmis(rx: list[float], celsius: float = 41.5) -> Pages:
     # Byte 88 says that the one application has 8 lanes on each side.
-    first = page((0, b"\x18\x50\x00\x06"), (14, words(256, celsius) + words(10000, 3.25)), (85, b"\x01\x11\x10\x88\x01\xff"), (128, b"\x18"),
+    first = page((0, b"\x18\x50\x00\x06"), (14, words(256, celsius) + words(10000, 3.25)), (85, b"\x01\x11\x10\x88\x01\xff"),
+                 (128, b"\x18"),
                  (129, text("ACME")), (148, text("QDD-400G-SR8")), (164, b"A1"), (166, text("S123")), (203, b"\x0c"))
-    lanes = page((154, words(MILLIWATTS, *(0.75 + lane / 100 for lane in range(8)))), (170, words(500, *[7.5] * 8)), (186, words(MILLIWATTS, *rx)))
-    return {(0x50, 0): first, (0x50, 1): page((160, b"\x07")), (0x50, 2): page((128, DEGREES), (136, VOLTS), (176, TX), (192, RX)), (0x50, 0x11): lanes}
+    lanes = page((154, words(MILLIWATTS, *(0.75 + lane / 100 for lane in range(8)))), (170, words(500, *[7.5] * 8)),
+                 (186, words(MILLIWATTS, *rx)))
+    return {(0x50, 0): first, (0x50, 1): page((160, b"\x07")), (0x50, 2): page((128, DEGREES), (136, VOLTS), (176, TX), (192, RX)),
+            (0x50, 0x11): lanes}
 
 
 @dataclass

@@ -34,12 +34,14 @@ ETHTOOL = """NIC statistics:
      module_bad_shorted: 0
 """
 LLDPCTL = """{"lldp": [{"interface": [{"name": "eth0", "via": "LLDP",
-"chassis": [{"id": [{"type": "mac", "value": "0c:42:a1:00:00:01"}], "name": [{"value": "leaf1"}], "capability": [{"type": "Bridge", "enabled": true}]}],
+"chassis": [{"id": [{"type": "mac", "value": "0c:42:a1:00:00:01"}], "name": [{"value": "leaf1"}],
+"capability": [{"type": "Bridge", "enabled": true}]}],
 "port": [{"id": [{"type": "ifname", "value": "swp1"}], "mfs": [{"value": "9216"}]}],
 "unknown-tlvs": [{"unknown-tlv": [{"oui": "00,80,C2", "subtype": "11", "value": "08,10"}]}]}]}]}
 {
 "lldp": {
-"interface": {"eth1": {"via": "LLDP", "chassis": {"leaf2": {"id": {"type": "local", "value": "2"}}}, "port": {"id": {"type": "mac", "value": "1"}}}}
+"interface": {"eth1": {"via": "LLDP", "chassis": {"leaf2": {"id": {"type": "local", "value": "2"}}},
+"port": {"id": {"type": "mac", "value": "1"}}}}
 }
 }
 """

@@ -5,7 +5,7 @@
 
 #define TITLE "NIC statistics:"
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.[]"
-#define UNNAMED "(unnamed)"
+#define UNNAMED "interface"
 
 struct output {
 	unsigned long line; /* 0 if none is open */

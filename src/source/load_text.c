@@ -314,7 +314,8 @@ static void note_failure(struct failures *failures, const struct fs_input *in, c
 static int note_foreign_line(struct text_file *file, struct text *t, const char *line)
 {
 	const struct fs_input *in = file->in;
-	enum fs_clue clue = t->host ? FS_CLUE_NONE : fs_origins_read(&file->origins, line);
+	enum fs_clue clue = t->host ? fs_origins_read_behind(&file->origins, t->host, line)
+				    : fs_origins_read(&file->origins, line);
 	bool is_of_hosts = t->reader && t->reader->rank == FS_RANK_SITE;
 
 	if (clue == FS_CLUE_BOUNDARY && t->reader && t->reader->is_of_one_host) {

@@ -165,7 +165,8 @@ bool fs_is_netdev_name(struct fs_span name, bool is_expected)
 	return false;
 }
 
-struct fs_span fs_netdev_heading(const char *line, bool is_expected)
+/* The interface in what a loop echoes, such as "eth0" or "== eth0 =="; else an empty span. */
+static struct fs_span netdev_in_heading(const char *line, bool is_expected)
 {
 	const char *at = line + strspn(line, DECORATION);
 
@@ -199,7 +200,7 @@ static enum fs_clue read_prefixed(struct fs_origins *o, const char *line)
 	struct fs_span rest = { at, strlen(at) };
 	bool is_failure = fs_text_is_failure(at);
 	struct fs_speaker *speaker = speaker_of(o, label, BY_PREFIX);
-	struct fs_span netdev = fs_netdev_heading(at, o->is_of_netdevs || !isdigit((uint8_t)*line));
+	struct fs_span netdev = netdev_in_heading(at, o->is_of_netdevs || !isdigit((uint8_t)*line));
 
 	if (speaker && netdev.length)
 		speaker->netdev = keep(o, netdev);
@@ -354,7 +355,7 @@ static bool read_command(struct fs_origins *o, const char *line)
 
 static bool read_netdev_heading(struct fs_origins *o, const char *line)
 {
-	struct fs_span name = fs_netdev_heading(line, o->is_of_netdevs);
+	struct fs_span name = netdev_in_heading(line, o->is_of_netdevs);
 
 	if (name.length)
 		o->netdev = keep(o, name);
@@ -421,6 +422,17 @@ enum fs_clue fs_origins_read(struct fs_origins *o, const char *line)
 		return clue;
 	note_complaint(o, current, line, fs_text_is_failure(line));
 	return FS_CLUE_REMARK;
+}
+
+enum fs_clue fs_origins_read_behind(struct fs_origins *o, const char *prefix, const char *line)
+{
+	struct fs_span netdev = netdev_in_heading(line, true), label = { prefix, strlen(prefix) };
+	struct fs_speaker *speaker = netdev.length ? speaker_of(o, label, BY_CERTAINTY) : NULL;
+
+	if (!speaker)
+		return FS_CLUE_NONE;
+	speaker->netdev = keep(o, netdev);
+	return FS_CLUE_BOUNDARY;
 }
 
 void fs_origins_note_prefix(struct fs_origins *o, const char *prefix)

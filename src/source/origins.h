@@ -45,6 +45,9 @@ enum fs_clue {
 
 /* Takes each line without a known prefix that is no part of a dump. */
 enum fs_clue fs_origins_read(struct fs_origins *origins, const char *line);
+/* The same for a line with one, which can only name the interface whose output follows. */
+enum fs_clue fs_origins_read_behind(struct fs_origins *origins, const char *prefix,
+				    const char *line);
 
 /* Call the first when a prefix first opens a dump, and the second for each line without one. */
 void fs_origins_note_prefix(struct fs_origins *origins, const char *prefix);
@@ -61,8 +64,6 @@ struct fs_whose fs_origins_find(struct fs_origins *origins, const char *prefix);
 
 /* "eth0" or "ens1f0np0". `is_expected` admits names that could also be a host's, as "rdma0". */
 bool fs_is_netdev_name(struct fs_span name, bool is_expected);
-/* The interface in what a loop echoes, such as "eth0" or "== eth0 =="; else an empty span. */
-struct fs_span fs_netdev_heading(const char *line, bool is_expected);
 
 /* Adds gaps to `f` for the hosts that failed or printed nothing. */
 void fs_origins_name_absent(struct fs_origins *origins, const char *file, struct fs_fabric *f);

@@ -61,6 +61,7 @@ def said(result):
     {"ens1f0np0.txt": prefixed(gpu1=ethtool(), gpu2=ethtool(70))},
     {"x": "".join(f"$ pdsh -w gpu[1-2] ethtool -S {name}\n" + prefixed(gpu1=ethtool(), gpu2=ethtool(errors))
                   for name, errors in (("eth5", 0), ("ens1f0np0", 70)))},
+    {"x": prefixed(gpu2=f"{lldpctl(('eth5', 'leaf1', 'swp1'))}ens1f0np0\n{ethtool(70)}")},
     {"x": prefixed(gpu1=f"eth5\n{ethtool()}", gpu2=f"eth5\n{ethtool()}ens1f0np0\n{ethtool(70)}")},
     {"ens1f0np0.txt": "".join(f"---------------\n{hosts}\n---------------\n{ethtool(n)}"
                               for hosts, n in (("gpu[1,3] (2)", 0), ("gpu2", 70)))},

@@ -56,11 +56,11 @@ int fs_nic_ask_pause(struct fs_nic *nic, const struct fs_nic_channels *channels)
 int fs_nic_ask_fec(struct fs_nic *nic, const struct fs_nic_channels *channels);
 int fs_nic_ask_module(struct fs_nic *nic, const struct fs_nic_channels *channels);
 
-/* The readers of their replies, for which `nic` is a struct fs_nic. */
-int fs_nic_take_speed(const struct nlmsghdr *message, void *nic);
-int fs_nic_take_dcb(const struct nlmsghdr *message, void *nic);
-int fs_nic_take_pause(const struct nlmsghdr *message, void *nic);
-int fs_nic_take_fec(const struct nlmsghdr *message, void *nic);
+/* The readers of their replies, for which `context` is a struct fs_nic. */
+int fs_nic_take_speed(const struct nlmsghdr *message, void *context);
+int fs_nic_take_dcb(const struct nlmsghdr *message, void *context);
+int fs_nic_take_pause(const struct nlmsghdr *message, void *context);
+int fs_nic_take_fec(const struct nlmsghdr *message, void *context);
 
 struct fs_short_file {
 	char line[64]; /* its first; "" if it cannot be read */

@@ -18,7 +18,6 @@ struct output {
 
 struct state {
 	struct output output;
-	const char *heading;	 /* the interface that a line since that output has named */
 	const char *used_netdev; /* a command or a heading stands for one output */
 	bool has_output;
 };
@@ -105,7 +104,7 @@ static int begin_output(struct fs_parse *p)
 {
 	struct state *s = p->state;
 	struct fs_saved_origin origin = fs_saved_origin(p);
-	const char *name = s->heading ?: origin.netdev != s->used_netdev ? origin.netdev : NULL;
+	const char *name = origin.netdev != s->used_netdev ? origin.netdev : NULL;
 
 	if (!name && s->has_output) {
 		s->output = (struct output){ 0 };
@@ -120,7 +119,6 @@ static int begin_output(struct fs_parse *p)
 	s->output.origin = origin;
 	s->output.name = name ?: origin.file_netdev ?: UNNAMED;
 	s->used_netdev = origin.netdev;
-	s->heading = NULL;
 	s->has_output = true;
 	return status;
 }
@@ -131,7 +129,7 @@ static int take_counter(struct fs_parse *p, struct counter counter)
 	struct output *output = &s->output;
 	uint64_t key = fs_hash(counter.name, counter.length);
 
-	if (!output->line || s->heading || key == output->first_counter) {
+	if (!output->line || key == output->first_counter) {
 		int status = begin_output(p);
 
 		if (status)
@@ -146,20 +144,13 @@ static int take_counter(struct fs_parse *p, struct counter counter)
 
 static int read_line(struct fs_parse *p, char *line)
 {
-	struct state *s = p->state;
 	struct counter counter;
 
 	if (parse_counter(line, &counter))
 		return take_counter(p, counter);
 	if (!strcmp(line, TITLE))
 		return begin_output(p) ?: FS_LINE_TAKEN;
-	/* The loader follows the headings that have no prefix. */
-	struct fs_span heading = p->host ? fs_netdev_heading(line, true) : (struct fs_span){ 0 };
-
-	if (!heading.length)
-		return FS_LINE_FOREIGN;
-	s->heading = fs_arena_strndup(&p->origins->arena, heading.text, heading.length);
-	return s->heading ? FS_LINE_TAKEN : fs_fail_memory(p->err);
+	return FS_LINE_FOREIGN;
 }
 
 const struct fs_reader fs_reader_ethtool = {

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from failing_malloc import faults_without_memory
 from support import FIELD, LAB, PEERS, check, fabscope, needs_shared, run
 
 MLX5 = {"rx_packets": 9, "rx0_packets": 9, "rx_packets_phy": 9, "rx_crc_errors_phy": 0, "tx_prio7_bytes": 0, "rx_prio3_pause": 0,
@@ -134,6 +135,13 @@ def test_mlxlinks_json_in_the_same_file_is_still_its_own(tmp_path):
     failed = '{\n"result" : null,\n"status" : {\n"code" : 1,\n"message" : "no such device"\n}\n}\n'
     result = check(write(tmp_path, {"gpu1.json": lldpctl(("eth0", "leaf1", "swp1")) + failed + lldpctl(("eth1", "leaf2", "swp1"))}))
     assert result["fabric"]["links"] == 2 and "mlxlink failed: no such device" in said(result)
+
+
+@pytest.mark.plain_build
+def test_a_lack_of_memory_is_reported(tmp_path):
+    text = f"{lldpctl(('eth0', 'leaf1', 'swp1'))}eth0\n{ethtool(70)}eth1\n{ethtool(80)}"
+    saved = write(tmp_path / "saved", {"x": prefixed(gpu1=text), "gpu2/eth0.txt": ethtool(90)})
+    assert not faults_without_memory(tmp_path, "check", saved)
 
 
 @needs_shared

@@ -19,6 +19,7 @@ from support import BUILD, FABSCOPE, LAB, ROOT, fabscope, mksnapshot, run
 from test_check_host import sysfs
 from test_limits_trace import done as end_of_list
 from test_promises import commands, flags_of
+from test_roce_host_files import ethtool, lldpctl, prefixed
 
 pytestmark = pytest.mark.plain_build
 PAGES = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("man/*.scd"))]
@@ -109,6 +110,8 @@ def write_named_files(folder, subnet):
     run(LAB / "mkroce", folder / "roce", "--hosts", 8, "--down", 4, "--system", "cumulus", status=0)
     (folder / "switches").symlink_to("roce/switches")
     sites.write(folder, {"compute.topo": sites.compute(), "storage.topo": sites.storage(without=["gpu24"])})
+    (folder / "lldp.txt").write_text(prefixed(gpu001=lldpctl(("eth0", "leaf1", "swp1"))))
+    (folder / "ethtool.txt").write_text(prefixed(gpu001=f"eth0\n{ethtool()}"))
     (folder / "kernel").mkdir()
     for request in range(100):
         (folder / f"kernel/{request}").write_bytes(end_of_list())

@@ -133,7 +133,9 @@ The tools may run with any options. Some limit what can be checked:
 
 *--plan* _FILE_, *--plan-columns* _NAME,PORT,NAME,PORT_
 	Compare the cabling with a plan; *--plan* may be repeated. The formats
-	are in _plans.md_. It takes the place of the settings' plans.
+	are in _plans.md_. It takes the place of the settings' plans. If _FILE_ is a
+	good host's snapshot, or a folder of them, hosts are compared with that: see
+	_host-rules.md_.
 
 *--memory* _DIR_|_FILE_|*off*
 	Take the memory from perfmgr's state directory _DIR_, or from a snapshot or
@@ -143,7 +145,8 @@ The tools may run with any options. Some limit what can be checked:
 
 *--host*
 	Check only this machine's adapters, from sysfs. It needs no root and
-	sends nothing, so it suits a job prolog.
+	sends nothing, so it suits a job prolog. With *--plan*, it also finds what only
+	a good host shows, such as adapters that are all slow.
 
 *--state-dir* _DIR_, *-b*, *--begin* _TIME_, *-e*, *--end* _TIME_
 	Judge what *fabscope-perfmgr*(1) counted during a period, by default the

@@ -77,6 +77,7 @@ int fs_examination_judge_earlier(const struct fs_examination *x, struct fs_earli
 	status = status
 			 ?: fs_judge(&earlier->verdict, site,
 				     &(struct fs_question){ .settings = &x->settings,
+							    .host_plan = x->verdict.similar.plan,
 							    .remembered = earlier->remembered,
 							    .remembered_count = count,
 							    .input = earlier->name,

@@ -386,7 +386,7 @@ static void add_missing(struct fs_work *w, struct progress *p, const struct spot
 
 	if (is_overruled(w, spot, link))
 		return;
-	if (link && absent_side(e, link) >= 0)
+	if (link && absent_side(e, link) >= 0 && !(link->told && absent_side(e, link)))
 		return add_absent(w, p, spot, link, absent_side(e, link));
 	const struct fs_plan_row *planned = link && link->witness == FS_BY_PLAN
 						    ? &w->facts->compared.plan->rows[link->row]

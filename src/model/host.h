@@ -44,6 +44,8 @@ struct fs_pci_function {
 	const char *gpu;	/* the address of the nearest */
 	uint8_t gpu_path, acs;	/* the second is read only if the path stays below the CPU */
 	const char *acs_bridge; /* the address of the first that redirects */
+
+	const struct fs_host_adapter *found_adapter; /* by fs_site_join(); NULL if it has none */
 };
 
 /* Of a file in /dev/infiniband that jobs open. 0 is unread. */
@@ -64,6 +66,8 @@ struct fs_host_adapter {
 	const char *driver, *driver_version;
 	uint8_t verbs_node; /* enum fs_device_node */
 	uint8_t is_hung;    /* it did not answer, so only its name is known; a gap tells of it */
+
+	const struct fs_pci_function *found_function; /* by fs_site_join(); NULL before it */
 };
 
 struct fs_host_plane {
@@ -191,7 +195,9 @@ static inline const struct fs_host_adapter *fs_host_port_adapter(const struct fs
 static inline const struct fs_pci_function *fs_host_port_function(const struct fs_site_host *host,
 								  const struct fs_host_port *local)
 {
-	return fs_host_function(host, fs_host_port_adapter(host, local)->function);
+	const struct fs_host_adapter *adapter = fs_host_port_adapter(host, local);
+
+	return adapter->found_function ?: fs_host_function(host, adapter->function);
 }
 
 /* Whether the interface is the port's own, or a member of its bond. Several ports may use one. */

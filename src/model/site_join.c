@@ -344,20 +344,31 @@ static struct fs_fabric *view_of(struct fs_site *site, unsigned technology)
 	return add_view(site, technology);
 }
 
+/* "gpu12 mlx5_3". printf would take a tenth of the join's time. */
+static const char *name_in_view(struct fs_fabric *view, const struct fs_site_host *host,
+				const struct fs_host_adapter *adapter)
+{
+	char *name = fs_arena_alloc(&view->arena, strlen(host->name) + strlen(adapter->name) + 2);
+
+	if (name)
+		stpcpy(stpcpy(stpcpy(name, host->name), " "), adapter->name);
+	return name;
+}
+
 /* One whose GUID is 0, or is taken, is known by its name. */
 static fs_id add_adapter(struct fs_site *site, struct fs_fabric *view,
 			 const struct fs_site_host *host, const struct fs_host_adapter *adapter)
 {
-	const char *key = fs_arena_printf(&view->arena, "%s %s", host->name, adapter->name);
+	const char *key = name_in_view(view, host, adapter);
 	const char *name = site->is_this_host ? adapter->name : key;
 	fs_id id = fs_fabric_node(view, adapter->guid);
 
 	if (!key)
 		return FS_NONE;
 	if (!adapter->guid || (id != FS_NONE && strcmp(view->nodes[id].name, name) != 0))
-		id = fs_fabric_add_keyed_node(view, key, FS_ADAPTER, 0);
+		id = fs_fabric_add_keyed_node(view, key, FS_ADAPTER, 1);
 	else
-		id = fs_fabric_add_node(view, adapter->guid, FS_ADAPTER, 0);
+		id = fs_fabric_add_node(view, adapter->guid, FS_ADAPTER, 1);
 	if (id == FS_NONE)
 		return FS_NONE;
 	view->nodes[id].name = name;
@@ -435,9 +446,39 @@ static int compare_hosts(const void *a, const void *b)
 			  ((const struct fs_site_host *)b)->name);
 }
 
+/* Many rules ask for these, and a host may have a thousand virtual functions. */
+static void pair_functions(struct fs_site *site, struct fs_site_host *host,
+			   struct fs_map *by_address)
+{
+	for (uint32_t i = 0; i < host->function_count; i++) {
+		host->functions[i].found_adapter = NULL;
+		site->arena.failed |=
+			fs_map_put(by_address, fs_hash_string(host->functions[i].address), i) != 0;
+	}
+	for (struct fs_host_adapter *adapter = host->adapters;
+	     adapter < host->adapters + host->adapter_count; adapter++) {
+		fs_id id = adapter->function
+				   ? fs_map_get(by_address, fs_hash_string(adapter->function))
+				   : FS_NONE;
+
+		adapter->found_function = NULL;
+		/* The map still holds the addresses of the hosts before this one. */
+		if (id >= host->function_count ||
+		    strcmp(host->functions[id].address, adapter->function) != 0)
+			continue;
+		adapter->found_function = &host->functions[id];
+		host->functions[id].found_adapter = host->functions[id].found_adapter ?: adapter;
+	}
+}
+
 static bool place_ports(struct fs_site *site, struct viewed_ports *viewed)
 {
+	struct fs_map by_address = { 0 };
+
 	FS_SORT(site->hosts, site->host_count, compare_hosts);
+	for (uint32_t i = 0; i < site->host_count; i++)
+		pair_functions(site, &site->hosts[i], &by_address);
+	fs_map_free(&by_address);
 	if (!claim_ports(site))
 		return false;
 	name_adapters(site);

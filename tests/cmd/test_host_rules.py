@@ -15,6 +15,7 @@ from hostsite.lines import snapshot_text  # noqa: E402
 from hostsite.root import write_root  # noqa: E402
 from hostsite.site import DOWN, FACTORY_NAME, TIME, make_fabric, make_hosts  # noqa: E402
 from hostsite.trial import INPUTS, Site, applies  # noqa: E402
+from ibnet.fabric import Fabric  # noqa: E402
 from ibnet.faults import Saboteur  # noqa: E402
 from ibnet.options import build, make_parser  # noqa: E402
 from ibnet.output import topology_text  # noqa: E402
@@ -187,6 +188,21 @@ def test_a_down_port_confirms_the_subnets_missing_link(hosts, tmp_path, memory):
     both, [of_gpu, _] = hosts.findings(*arguments, fabric=True), check(*arguments, tmp_path / "fabric.txt")["findings"]
     assert brief(both) == [("link-missing", "critical", ["cpu002"]), ("link-missing", "warning", ["gpu005"])]
     assert (both[1]["key"], both[1]["basis"]) == (of_gpu["key"], "measured") and "leaf001" in both[1]["action"]
+
+
+@pytest.mark.parametrize("fault, kind", [("port-down", "link-missing"), ("no-driver", "adapter-unusable")])
+@pytest.mark.parametrize("name", ["gpu005", "gpu012"])
+def test_a_host_without_its_storage_link_is_one_finding(hosts, tmp_path, name, fault, kind):
+    storage = Fabric(36, 2, "NDR")
+    leaf = storage.add_switch("leaf", "storage1")
+    leaf.guid += 1 << 32
+    for host in hosts.gpus(1, 12):
+        storage.add_hca(host.name, leaf, 4)
+        storage.hcas[-1].guid, host.adapters[4].lid = host.adapters[4].guid, 0
+    storage.take_out(next(node for node in storage.hcas if node.host == name))
+    (tmp_path / "storage.txt").write_text(topology_text(storage))
+    hosts.plant(fault, hosts[name], adapter=4)
+    assert [(finding["kind"], finding["hosts"]) for finding in hosts.findings(tmp_path / "storage.txt", fabric=True)] == [(kind, [name])]
 
 
 def test_a_dead_leaf_stays_one_finding(hosts, tmp_path):

@@ -70,7 +70,7 @@ static void add_cards(struct build *build, const struct fs_site_host *host)
 		return;
 	for (uint32_t i = 0; i < host->adapter_count; i++) {
 		const struct fs_host_adapter *adapter = &host->adapters[i];
-		const struct fs_pci_function *function = fs_host_function(host, adapter->function);
+		const struct fs_pci_function *function = adapter->found_function;
 
 		if (!function || !function->physical)
 			add_card(build, fs_hash_string(adapter->model ?: adapter->psid ?: ""));

@@ -24,32 +24,17 @@ bool fs_port_is_idle_virtual(const struct fs_site_host *host, const struct fs_ho
 
 	if (local->own.state == FS_ACTIVE || host->ports_chosen || !function || !function->physical)
 		return false;
+	const struct fs_pci_function *physical = fs_host_function(host, function->physical);
+
 	/* A container may have been given nothing else. */
-	for (uint32_t i = 0; i < host->port_count; i++) {
-		function = fs_host_port_function(host, &host->ports[i]);
-		if (host->ports[i].own.state == FS_ACTIVE || !function || !function->physical)
-			return true;
-	}
-	return false;
-}
-
-static const struct fs_host_adapter *device_at(const struct fs_site_host *host, const char *address)
-{
-	for (uint32_t i = 0; i < host->adapter_count; i++)
-		if (host->adapters[i].function && !strcmp(host->adapters[i].function, address))
-			return &host->adapters[i];
-	return NULL;
-}
-
-static bool has_device(const struct fs_site_host *host, const char *address)
-{
-	return device_at(host, address);
+	return (physical && physical->found_adapter) || fs_host_has_active_port(host);
 }
 
 const char *fs_host_physical_name(const struct fs_site_host *host,
 				  const struct fs_pci_function *function)
 {
-	const struct fs_host_adapter *adapter = device_at(host, function->physical);
+	const struct fs_pci_function *physical = fs_host_function(host, function->physical);
+	const struct fs_host_adapter *adapter = physical ? physical->found_adapter : NULL;
 	uint32_t count = 0;
 
 	if (adapter || host->known & FS_HOST_KNOWS_FUNCTIONS)
@@ -57,8 +42,7 @@ const char *fs_host_physical_name(const struct fs_site_host *host,
 	/* A copy of /sys/class/infiniband has no addresses, but may have only one that it can be.
 	 */
 	for (uint32_t i = 0; i < host->adapter_count; i++) {
-		const struct fs_pci_function *own =
-			fs_host_function(host, host->adapters[i].function);
+		const struct fs_pci_function *own = host->adapters[i].found_function;
 
 		if (own && !own->physical && !count++)
 			adapter = &host->adapters[i];
@@ -81,7 +65,7 @@ bool fs_function_lacks_device(const struct fs_site_host *host,
 {
 	return function->flags & FS_FUNCTION_HAS_RDMA && !function->physical &&
 	       host->known & FS_HOST_KNOWS_ADAPTERS && !host->ports_chosen &&
-	       !has_device(host, function->address) && !is_bonded(host, function);
+	       !function->found_adapter && !is_bonded(host, function);
 }
 
 /* These drivers hand the function to a virtual machine, or to one program. */
@@ -101,7 +85,7 @@ static bool has_working_twin(const struct fs_site_host *host,
 	for (const struct fs_pci_function *other = host->functions;
 	     other < host->functions + host->function_count; other++)
 		if (other->vendor_id == function->vendor_id &&
-		    other->device_id == function->device_id && has_device(host, other->address))
+		    other->device_id == function->device_id && other->found_adapter)
 			return true;
 	return false;
 }
@@ -197,7 +181,7 @@ static bool is_explained(const struct search *s, const struct fs_slot *slot)
 		if (s->entry->losses[i].kind != FS_LOSS_ABSENT && s->entry->losses[i].slot &&
 		    s->entry->losses[i].slot->pattern.adapter == usual)
 			return true;
-	return function && !has_device(s->host, function->address) && is_bonded(s->host, function);
+	return function && !function->found_adapter && is_bonded(s->host, function);
 }
 
 static void find_empty_slots(struct search *s)

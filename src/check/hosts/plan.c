@@ -19,26 +19,28 @@ static bool holds_only_hosts(const char *folder)
 	return !has_dumps;
 }
 
-/* A pipe can be read only once, so it is left to the reader of cabling plans; so is any error. */
-static bool tells_of_hosts(const char *path)
+/* Returns 1, 0 or -errno. A pipe can be read only once, so it is left to the cabling plans. */
+static int tells_of_hosts(const char *path, struct fs_error *err)
 {
-	struct fs_error ignored;
 	struct fs_input in;
 	struct stat file;
 	const char *head;
 
 	if (stat(path, &file) || !(S_ISREG(file.st_mode) || S_ISDIR(file.st_mode)))
-		return false;
+		return 0;
 	if (S_ISDIR(file.st_mode))
-		return holds_only_hosts(path);
-	if (fs_input_open(&in, path, &ignored))
-		return false;
-	ssize_t size = fs_input_peek(&in, &head, &ignored);
-	bool has_mark =
-		size > 0 && memmem(head, size, FS_HOST_LINE_MARK, strlen(FS_HOST_LINE_MARK));
+		return 1;
+	int status = fs_input_open(&in, path, err);
 
+	if (status)
+		return status;
+	ssize_t size = fs_input_peek(&in, &head, err);
+
+	status = size <= 0
+			 ? (int)size
+			 : memmem(head, size, FS_HOST_LINE_MARK, strlen(FS_HOST_LINE_MARK)) != NULL;
 	fs_input_close(&in);
-	return has_mark;
+	return status;
 }
 
 /* A model that is partly lost would pass hosts that it should not. */
@@ -63,17 +65,22 @@ int fs_host_plan_take(struct fs_site *plan, const char **paths, uint32_t *count,
 	if (!taken)
 		return fs_fail_memory(err);
 	for (uint32_t i = 0; i < *count; i++) {
-		if (has_no_fabric || tells_of_hosts(paths[i]))
+		int is_of_hosts = has_no_fabric ? 1 : tells_of_hosts(paths[i], err);
+
+		/* The reader of cabling plans meets any other error again, and reports it. */
+		if (is_of_hosts == -ENOMEM)
+			status = is_of_hosts;
+		if (is_of_hosts > 0)
 			taken[taken_count++] = paths[i];
 		else
 			paths[left++] = paths[i];
 	}
 	*count = left;
-	if (taken_count)
+	if (taken_count && !status)
 		status = fs_load_site(plan, taken, taken_count, err)
 				 ?: check_whole(plan, *taken, err);
 	free(taken);
 	if (!status || status == -ENOMEM)
-		return status;
+		return status ? fs_fail_memory(err) : 0;
 	return fs_fail_context(err, status, "--plan needs what `snapshot --host` writes");
 }

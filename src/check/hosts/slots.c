@@ -162,19 +162,31 @@ bool fs_host_has_renamed(const struct fs_similar_hosts *similar, const struct fs
 	return false;
 }
 
+static bool share_card(const struct fs_host_adapter *one, const struct fs_host_adapter *other)
+{
+	return one == other || (one->system_guid && one->system_guid == other->system_guid) ||
+	       fs_functions_share_card(one->function, other->function);
+}
+
 static bool is_card_in_use(const struct fs_site_host *host, const struct fs_host_port *local)
 {
 	const struct fs_host_adapter *own = fs_host_port_adapter(host, local);
 
-	for (uint32_t i = 0; i < host->port_count; i++) {
-		const struct fs_host_adapter *adapter = fs_host_port_adapter(host, &host->ports[i]);
-
+	for (uint32_t i = 0; i < host->port_count; i++)
 		if (host->ports[i].own.state == FS_ACTIVE &&
-		    (adapter == own ||
-		     (own->system_guid && adapter->system_guid == own->system_guid) ||
-		     fs_functions_share_card(adapter->function, own->function)))
+		    share_card(own, fs_host_port_adapter(host, &host->ports[i])))
 			return true;
-	}
+	return false;
+}
+
+/* The card's other port may be at fault on this host, and that makes no spare port needed. */
+static bool is_card_usually_in_use(const struct fs_host_class *class, const struct fs_slot *own)
+{
+	for (const struct fs_slot *slot = class->slots; slot < class->slots + class->slot_count;
+	     slot++)
+		if (slot->state == FS_ACTIVE &&
+		    share_card(own->pattern.adapter, slot->pattern.adapter))
+			return true;
 	return false;
 }
 
@@ -194,5 +206,7 @@ bool fs_port_is_usually_spare(const struct fs_similar_hosts *similar,
 
 	return local->own.state == FS_DOWN && slot && slot->state == FS_DOWN &&
 	       !host->ports_chosen && fs_host_has_active_port(host) &&
-	       (fs_planned_host(similar, host) || fs_port_seems_spare(host, local));
+	       (fs_planned_host(similar, host) || fs_port_seems_spare(host, local) ||
+		(!fs_counter_value(local->own.counters, FS_LINK_DOWNED) &&
+		 is_card_usually_in_use(fs_class_of(similar, host), slot)));
 }

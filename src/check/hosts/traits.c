@@ -39,7 +39,8 @@ struct poll {
 	const struct fs_trait *trait;
 	fs_comparison_fn *visit;
 	void *context;
-	struct vote *votes; /* room for each host */
+	bool wants_agreement; /* else `visit` need not be called where all agree */
+	struct vote *votes;   /* room for each host */
 };
 
 static bool read_vote(const struct fs_trait *trait, struct fs_host_part part, struct vote *vote)
@@ -139,23 +140,56 @@ static void poll_class(const struct poll *poll, const struct fs_host_class *clas
 	}
 }
 
-void fs_check_find_norms(struct fs_check *c, const struct fs_trait *trait, fs_comparison_fn *visit,
-			 void *context)
+/*
+ * A bit for each slot whose hosts disagree. Most have none, and a pass host by host is several
+ * times faster than the votes, which go slot by slot.
+ */
+static uint64_t disputed_slots(const struct fs_trait *trait, const struct fs_host_class *class)
 {
-	const struct fs_similar_hosts *similar = c->facts->similar;
-	struct poll poll = { c, trait, visit, context,
-			     malloc((similar->site->host_count + 1) * sizeof(struct vote)) };
+	struct vote first[FS_MAX_SLOTS], vote;
+	uint64_t seen = 0, disputed = 0;
 
-	c->arena->failed |= !poll.votes;
+	for (uint32_t member = 0; member < class->count; member++)
+		for (uint32_t slot = 0; slot < class->slot_count; slot++) {
+			if (!read_vote(trait, class->slots[slot].ports[member], &vote))
+				continue;
+			if (!(seen & FS_BIT(slot)))
+				first[slot] = vote;
+			else if (compare_ballots(&first[slot], &vote))
+				disputed |= FS_BIT(slot);
+			seen |= FS_BIT(slot);
+		}
+	return disputed;
+}
+
+static void poll_classes(struct poll poll)
+{
+	const struct fs_similar_hosts *similar = poll.c->facts->similar;
+
+	poll.votes = malloc((similar->site->host_count + 1) * sizeof(*poll.votes));
+	poll.c->arena->failed |= !poll.votes;
 	for (uint32_t i = 0; poll.votes && i < similar->class_count; i++) {
 		const struct fs_host_class *class = &similar->classes[i];
 
-		if (!trait->of_ports)
+		if (!poll.trait->of_ports) {
 			poll_class(&poll, class, NULL);
-		for (uint32_t slot = 0; trait->of_ports && slot < class->slot_count; slot++)
-			poll_class(&poll, class, &class->slots[slot]);
+			continue;
+		}
+		uint64_t slots = poll.wants_agreement || class->is_planned
+					 ? UINT64_MAX
+					 : disputed_slots(poll.trait, class);
+
+		for (uint32_t slot = 0; slot < class->slot_count; slot++)
+			if (slots & FS_BIT(slot))
+				poll_class(&poll, class, &class->slots[slot]);
 	}
 	free(poll.votes);
+}
+
+void fs_check_find_norms(struct fs_check *c, const struct fs_trait *trait, fs_comparison_fn *visit,
+			 void *context)
+{
+	poll_classes((struct poll){ c, trait, visit, context, .wants_agreement = true });
 }
 
 /* Findings. */
@@ -372,7 +406,7 @@ void fs_check_compare_hosts(struct fs_check *c, const struct fs_trait *trait)
 {
 	struct differences all = { .trait = trait };
 
-	fs_check_find_norms(c, trait, note_difference, &all);
+	poll_classes((struct poll){ c, trait, note_difference, &all });
 	FS_SORT(all.items, all.count, compare_differences);
 	all.has_many_ways = count_ways(c, &all) >= FS_MANY;
 	all.faults = FS_NEW(c->arena, const struct fs_fault *, count_ways(c, &all) + 1);

@@ -127,7 +127,9 @@ static void report_absent(struct fs_check *c, const struct fs_site_host *host)
 	fs_finding_summary(finding,
 			   "%s has {this} RDMA port{s}, where %s {this.expected}: it lacks %s",
 			   fs_name_host(c, host), fs_norm_holders(class->is_planned), names);
-	fs_finding_evidence(finding, "the names are those on %s", class->pattern->name);
+	fs_finding_evidence(finding,
+			    "the names are those on %s; a lost adapter renames those after it",
+			    class->pattern->name);
 }
 
 static void judge_losses(struct fs_check *c, const struct fs_site_host *host)

@@ -10,7 +10,8 @@
 
 LACKS(lacks_functions, DOES_NOT_KNOW(FUNCTIONS))
 LACKS(lacks_adapter_list, DOES_NOT_KNOW(ADAPTERS) || host->ports_chosen)
-LACKS(lacks_adapters, host->known &FS_HOST_KNOWS_ADAPTERS && !host->adapter_count)
+LACKS(lacks_adapters, !DOES_NOT_KNOW(ADAPTERS) && !host->adapter_count &&
+			      !fs_similar_host(c->facts->similar, host)->loss_count)
 LACKS(lacks_memlock, DOES_NOT_KNOW(MEMLOCK))
 LACKS(lacks_nccl_conf, DOES_NOT_KNOW(NCCL_CONF))
 LACKS(lacks_software, DOES_NOT_KNOW(MODULES) || !host->kernel)
@@ -23,12 +24,14 @@ LACKS(is_unplanned, c->facts->similar->plan && !fs_planned_host(c->facts->simila
 
 static bool has_unused_function(const struct fs_check *c, const struct fs_site_host *host)
 {
+	const struct fs_similar_host *entry = fs_similar_host(c->facts->similar, host);
 	uint32_t count = 0;
 
 	for (uint32_t i = 0; i < host->function_count; i++)
 		count += fs_function_lacks_device(host, &host->functions[i]);
-	return count > fs_similar_host(c->facts->similar, host)->loss_count &&
-	       !fs_planned_host(c->facts->similar, host);
+	for (uint32_t i = 0; i < entry->loss_count; i++)
+		count -= entry->losses[i].kind == FS_LOSS_NO_DEVICE;
+	return count && !fs_planned_host(c->facts->similar, host);
 }
 
 static const struct {

@@ -11,7 +11,7 @@ struct finder {
 	const struct fs_site *site;
 	struct fs_hosts *hosts; /* by subnet */
 	struct fs_map *host_by_name;
-	struct fs_map listed, nameless;
+	struct fs_map listed, own_by_name; /* the second has the hosts that told of themselves */
 	const struct fs_finding *finding;
 };
 
@@ -20,8 +20,9 @@ static bool slurm_takes(struct finder *d, const char *name)
 {
 	struct fs_left_out *left_out = &d->drain->left_out;
 	uint64_t key = fs_hash_string(name);
+	fs_id own = fs_map_get(&d->own_by_name, key);
 
-	if (fs_map_get(&d->nameless, key) != FS_NONE) {
+	if (own != FS_NONE && fs_host_is_nameless(&d->site->hosts[own])) {
 		left_out->nameless++;
 		return false;
 	}
@@ -40,7 +41,10 @@ static void add_host(struct finder *d, const struct fs_affected_host *affected)
 {
 	const struct fs_hosts *hosts = &d->hosts[d->finding->subnet];
 	fs_id host = affected->node == FS_NONE ? FS_NONE : hosts->of_node[affected->node];
-	const char *name = host == FS_NONE ? affected->name : hosts->items[host].name;
+	/* A host knows its name better than its adapters' descriptions do. */
+	bool is_own = affected->name &&
+		      fs_map_get(&d->own_by_name, fs_hash_string(affected->name)) != FS_NONE;
+	const char *name = is_own || host == FS_NONE ? affected->name : hosts->items[host].name;
 	struct fs_drain *drain = d->drain;
 
 	if (!name || fs_map_get(&d->listed, fs_hash_string(name)) != FS_NONE)
@@ -69,9 +73,7 @@ static void index_hosts(struct finder *d)
 					     fs_hash_string(hosts->items[i].name), i) != 0;
 	}
 	for (uint32_t i = 0; i < site->host_count && !*failed; i++)
-		if (fs_host_is_nameless(&site->hosts[i]))
-			*failed = fs_map_put(&d->nameless, fs_hash_string(site->hosts[i].name),
-					     i) != 0;
+		*failed = fs_map_put(&d->own_by_name, fs_hash_string(site->hosts[i].name), i) != 0;
 }
 
 static bool has_inferred_hosts(const struct fs_finding *finding)
@@ -113,7 +115,7 @@ int fs_drain_find(struct fs_drain *drain, const struct fs_findings *findings,
 		fs_map_free(&d.host_by_name[subnet]);
 	}
 	fs_map_free(&d.listed);
-	fs_map_free(&d.nameless);
+	fs_map_free(&d.own_by_name);
 	return drain->list ? 0 : -ENOMEM;
 }
 

@@ -131,10 +131,16 @@ static void look_inside(struct finder *d, const struct fs_site_host *own)
 		host->held = "its own facts were not read whole";
 	for (const struct fs_host_port *local = own->ports; local < own->ports + own->port_count;
 	     local++) {
-		if (local->subnet < fs_site_real_subnets(r->site) || local->own.state <= FS_DOWN)
+		const struct fs_fabric *f = &r->site->subnets[local->subnet];
+		const struct fs_port *port = &f->ports[local->port], *peer = fs_port_peer(f, port);
+
+		if (!peer && local->own.state <= FS_DOWN)
 			continue;
 		sighting->has_link = true;
-		host->held = host->held ?: doubt_about(r, &local->own, NULL);
+		if (!host->held && local->own.state && local->own.state != FS_ACTIVE)
+			host->held = "one of its links is not Active";
+		if (!fs_counters_any(local->own.counters))
+			host->held = host->held ?: doubt_about(r, port, peer);
 	}
 }
 

@@ -12,6 +12,7 @@ import shutil
 import tarfile
 
 import pytest
+from host_listings import saved_hosts
 from host_roots import EMPTY_GID, LIMITS, Root, config_space, link, records, write
 from support import FABSCOPE, FIELD, LAB, ROOT, SHARED, check, fabscope, needs_shared, run
 
@@ -266,6 +267,13 @@ def test_where_the_snapshot_goes(tmp_path):
         assert reason in fabscope("snapshot", "--host", *words, env=root.env, status=3).stderr
 
 
+SAVED = ("state", "phys_state", "mtu", "technology")  # what the reader of saved ibv_devinfo must find too
+
+
+def incomplete(path):
+    return [finding["summary"] for finding in check(path)["findings"] if finding["kind"] == "incomplete-input"]
+
+
 GUEST = """
 timeout 60 ibv_rc_pingpong -d rxe0 -g 1 -r 1 -n 50 >/dev/null & await-port 18515
 tc qdisc add dev roce1 root netem duplicate 30%
@@ -305,6 +313,10 @@ def test_a_real_kernels_tools_agree(tmp_path):
         listed = re.findall(r"GID\[ *(\d+)\]:\s+(\S+), RoCE v(\d)", devinfo)
         assert [(gid.get("index", "0"), gid["gid"], gid["roce_version"]) for gid in gids] == [
             (at, ipaddress.IPv6Address(gid).packed.hex(), version) for at, gid, version in listed]
+        saved, = saved_hosts(tmp_path / name).values()
+        assert "gap" not in saved and saved["adapter"][0]["guid"] == adapter["guid"]
+        assert [saved["port"][0][key] for key in SAVED] == [port[key] for key in SAVED]
+        assert [gid["gid"] for gid in saved.get("gid", [])] == [gid["gid"] for gid in gids] and not incomplete(tmp_path / name)
         assert port["counters"] == {ours: str(statistics[name][theirs]) for ours, theirs in {
             "req_transport_retries_exceeded": "retry_exceeded_err", "req_rnr_retries_exceeded": "retry_rnr_exceeded_err",
             "packet_seq_err": "rcvd_seq_err", "out_of_sequence": "out_of_seq_request", "duplicate_request": "duplicate_request",

@@ -32,6 +32,8 @@ COMMANDS = [
     "check --host", "check --host --json", "check hosts", "check --state-dir state -b @1 -e @4000000000",
     "check -v site --since site-before --plan site-before/compute.topo --on gpu10,gpu24",
     "snapshot ib -o OUT", "snapshot --anonymize opa.snap -o OUT",
+    "snapshot --anonymize site.fab -o OUT", "check site.fab --html OUT --since site.fab", "diff -v listings site.fab", "export drain listings",
+    "export resume --drained node[001-008] site.fab",
     "diff -v ib.snap moved", "diff --json ib.snap moved",
     "paths node001,node016 ib.snap", "paths -v node[001-017] ib.snap", "paths --json node[001-016] ib.snap",
     "paths node[002,008,004,010,006,001,005,009,013] ib.snap", "paths -v node[001,005,002,006,003,007] ib/ibnetdiscover.txt",
@@ -62,6 +64,7 @@ def write_dumps(folder):
         seeds = importlib.import_module("seeds.files")
         mlxlink = importlib.import_module("seeds.mlxlink")
         (folder / "mlxlink.txt").write_text(mlxlink.HOST + mlxlink.TEXT + mlxlink.BRIEF)
+        (folder / "listings").write_bytes(b"".join(importlib.import_module("seeds.listings").seeds("")).replace(b"gpu", b"node00"))
     for number, dump in enumerate(seeds.DUMPS + seeds.MORE):
         (folder / f"dump{number}").write_bytes(dump)
     shutil.copytree(EXAMPLE, folder / "ib")
@@ -119,6 +122,7 @@ def inputs(tmp_path_factory):
     (folder / "site.conf").write_text("plan plan.csv\nplan plan.xml\nmemory ib.snap\n")
     sysfs(folder / "sys", {"ports/1/counters/symbol_error": "65535", "device/current_link_width": "8"}, DOWN, ROCE)
     write_hosts(folder / "hosts")
+    shutil.copy(ROOT / "tests/promises/format-2/site.fab", folder / "site.fab")
     return folder
 
 

@@ -33,11 +33,12 @@ def slow_storage_link(site, host):
 def test_one_drain_list_has_the_hosts_of_every_subnet_and_of_none(site):
     slow_storage_link(site, 10)
     edit(site / "ibstat.txt", r"(?m)^node007:", "node7x:")
+    (site / "other.txt").write_text(prefixed({"other1": ibstat([adapter(99, 0, state=2)])}))
     drain = exported("drain", site)
     hosts = {row["host"]: (row["kind"], row.get("subnet")) for row in drain["hosts"]}
     assert hosts.keys() == {host for f in check(site)["findings"] if f["severity"] != "info" for host in f["hosts"]}
-    assert [hosts[name] for name in ("node003", "node010", "node7x")] == [("route-broken", "compute"), ("link-slow", "storage"), ("link-inactive", None)]
-    assert not drain["complete"]
+    assert [hosts[name] for name in ("node003", "node010", "node7x")] == [("route-broken", "compute"), ("link-slow", "storage"), ("route-broken", "compute")]
+    assert hosts["other1"] == ("link-inactive", None) and not drain["complete"]
 
 
 def test_a_task_of_srun_is_no_name_to_drain(tmp_path):

@@ -116,19 +116,24 @@ int fs_listing_adapter(struct fs_parse *p, const char *tool, const char *name, s
 	return port ? fs_listing_port(p, port) : FS_LINE_TAKEN;
 }
 
-/* "0x0002c90300032de0" or "0002:c903:0003:2de0". */
+/* "0x0002c90300032de0" or "0002:c903:0003:2de0". Like the others, it changes nothing if it fails.
+ */
 static bool read_guid(const char *text, uint64_t *guid)
 {
 	unsigned digits = 0;
+	uint64_t value = 0;
 
 	text += fs_starts_with(text, "0x") ? 2 : 0;
-	for (*guid = 0; isxdigit((uint8_t)*text) || *text == ':'; text++) {
+	for (; isxdigit((uint8_t)*text) || *text == ':'; text++) {
 		if (*text == ':')
 			continue;
-		*guid = *guid << 4 | (*text <= '9' ? *text - '0' : (*text | ' ') - 'a' + 10);
+		value = value << 4 | (*text <= '9' ? *text - '0' : (*text | ' ') - 'a' + 10);
 		digits++;
 	}
-	return digits == 16 && !*text;
+	if (digits != 16 || *text)
+		return false;
+	*guid = value;
+	return true;
 }
 
 static bool read_gid(const char *text, uint8_t gid[16])
@@ -175,15 +180,16 @@ static bool read_rate(struct fs_arena *arena, struct fs_host_port *port, const c
 		return fs_starts_with(text, "unknown");
 	bool has_half = fs_scan_words(&at, ".5");
 	int length = at - text;
+	bool is_kernels = fs_scan_words(&at, "Gb/sec (");
 
+	if (is_kernels ? !strchr(at, ')') : *at && !fs_starts_with(at, " ("))
+		return false;
 	port->gbps = (double)whole + (has_half ? 0.5 : 0);
-	if (fs_scan_words(&at, "Gb/sec (")) {
-		port->lanes = fs_scan_decimal(&at, &lanes) && fs_width_of_lanes(lanes) ? lanes : 0;
-		port->rate = fs_arena_strdup(arena, text);
-		return strchr(at, ')');
-	}
-	port->rate = fs_arena_printf(arena, "%.*s Gb/sec%s", length, text, at);
-	return !*at || fs_starts_with(at, " (");
+	port->rate = is_kernels ? fs_arena_strdup(arena, text)
+				: fs_arena_printf(arena, "%.*s Gb/sec%s", length, text, at);
+	if (is_kernels && fs_scan_decimal(&at, &lanes) && fs_width_of_lanes(lanes))
+		port->lanes = lanes;
+	return true;
 }
 
 static bool read_number(const char *text, uint64_t max, uint32_t *to)
@@ -307,14 +313,13 @@ static int take_value(struct fs_parse *p, const struct fs_listing_key *key, cons
 
 	if (l->is_astray || key->what == FS_LISTED_UNUSED)
 		return FS_LINE_TAKEN;
-	struct fs_listed_adapter adapter = l->adapters[l->adapter_count - 1];
+	struct fs_listed_adapter *adapter = &l->adapters[l->adapter_count - 1];
 
 	if (key->what < FS_LISTED_STATE) {
-		if (l->is_port_open || fs_is_listed(adapter.given, key->what))
+		if (l->is_port_open || fs_is_listed(adapter->given, key->what))
 			return go_astray(p);
-		adapter.given |= FS_BIT(key->what);
-		if (read_adapter_value(arena, &adapter, key->what, text)) {
-			l->adapters[l->adapter_count - 1] = adapter;
+		if (read_adapter_value(arena, adapter, key->what, text)) {
+			adapter->given |= FS_BIT(key->what);
 			return FS_LINE_TAKEN;
 		}
 	} else {
@@ -322,11 +327,10 @@ static int take_value(struct fs_parse *p, const struct fs_listing_key *key, cons
 
 		if (status < 0 || l->is_astray)
 			return status;
-		struct fs_listed_port port = l->ports[l->port_count - 1];
+		struct fs_listed_port *port = &l->ports[l->port_count - 1];
 
-		port.given |= FS_BIT(key->what);
-		if (read_port_value(arena, &port, key->what, text)) {
-			l->ports[l->port_count - 1] = port;
+		if (read_port_value(arena, port, key->what, text)) {
+			port->given |= FS_BIT(key->what);
 			return FS_LINE_TAKEN;
 		}
 	}

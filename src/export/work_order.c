@@ -187,9 +187,8 @@ static struct remedy remedy_for(const struct spot *spot)
 		return (struct remedy){ FS_TASK_INSPECT };
 	case FS_KIND_CABLE:
 		return (struct remedy){ FS_TASK_INSPECT, "module" };
-	case FS_KIND_ADAPTER_MISSING:
 	case FS_KIND_PCIE:
-		return (struct remedy){ FS_TASK_RESEAT };
+		return (struct remedy){ first_task_in(finding->action ?: "") };
 	default:
 		return (struct remedy){ FS_TASK_INSPECT };
 	}

@@ -6,6 +6,7 @@ import re
 import zlib
 
 import pytest
+from site_files import write_infiniband, write_roce
 from support import ROOT, check, fabscope, mksnapshot
 
 EXAMPLE = ROOT / "examples/faulty-fabric"
@@ -45,3 +46,14 @@ def test_a_failure_is_named_and_keeps_the_old_page(tmp_path, options, message):
     (tmp_path / "page.html").write_text("old")
     assert message in fabscope("check", *options, EXAMPLE, cwd=tmp_path, status=3).stderr
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"page.html": "old"}
+
+
+def test_the_silence_lines_of_a_site_silence_their_findings(tmp_path):
+    faults = [word for name in ("crc", "pfc", "gid-moved", "trunk-down") for word in ("--fault", name)]
+    site = write_infiniband(write_roce(tmp_path / "site", "--rails", 2, *faults))
+    host = site / "hosts/gpu0002.txt"
+    host.write_text(host.read_text().replace("6.8.0-45", "5.4.0-1"))
+    data = model(fabscope("check", "--html", "-", site).stdout)
+    assert {"host-software", "link-inactive", "pfc-mismatch"} <= {finding["kind"] for finding in data["findings"]}
+    (tmp_path / "site.conf").write_text("".join(data["silence_lines"]))
+    assert [finding["summary"] for finding in check(site, "-c", tmp_path / "site.conf")["findings"] if finding["ports"]] == []

@@ -15,8 +15,10 @@ WIDTH_CODES = {1: 1, 2: 16, 4: 2}
 
 def adapter(host, index, **changes):
     """One port of an adapter."""
-    a = SimpleNamespace(**{"name": f"mlx5_{index}", "port": 1, "guid": 0x0002c90300000000 | host << 16 | index, "state": 4, "lid": host * 16 + index,
-                           "lanes": 4, "speed": "NDR", "ethernet": False, "firmware": "28.39.1002", "address": f"10.{index}.0.{host}", **changes})
+    a = SimpleNamespace(**{"name": f"mlx5_{index}", "port": 1, "guid": 0x0002c90300000000 | host << 16 | index, "state": 4,
+                           "lid": host * 16 + index,
+                           "lanes": 4, "speed": "NDR", "ethernet": False, "firmware": "28.39.1002", "address": f"10.{index}.0.{host}",
+                           **changes})
     a.lid, a.sm_lid = (0, 0) if a.ethernet else (a.lid, 1)
     a.gbps = f"{a.lanes * SPEEDS[a.speed][1]:g}"
     a.layer = "Ethernet" if a.ethernet else "InfiniBand"
@@ -33,10 +35,12 @@ def ibstat(adapters):
     text = ""
     for ports in cards(adapters):
         a = ports[0]
-        text += (f"CA '{a.name}'\n\tCA type: MT4129\n\tNumber of ports: {len(ports)}\n\tFirmware version: {a.firmware}\n\tHardware version: 0\n"
+        text += (f"CA '{a.name}'\n\tCA type: MT4129\n\tNumber of ports: {len(ports)}\n\tFirmware version: {a.firmware}\n"
+                 "\tHardware version: 0\n"
                  f"\tNode GUID: {a.guid:#018x}\n\tSystem image GUID: {a.guid:#018x}\n")
         for a in ports:
-            text += (f"\tPort {a.port}:\n\t\tState: {['Down', 'Initializing', 'Armed', 'Active'][a.state - 1]}\n\t\tPhysical state: {a.phys[1]}\n"
+            text += (f"\tPort {a.port}:\n\t\tState: {['Down', 'Initializing', 'Armed', 'Active'][a.state - 1]}\n"
+                     f"\t\tPhysical state: {a.phys[1]}\n"
                      f"\t\tRate: {a.gbps}\n\t\tBase lid: {a.lid}\n\t\tLMC: 0\n\t\tSM lid: {a.sm_lid}\n\t\tCapability mask: 0xa751e848\n"
                      f"\t\tPort GUID: {a.guid:#018x}\n\t\tLink layer: {a.layer}\n")
     return text
@@ -71,15 +75,18 @@ def devinfo(adapters, verbose=False):
                  f"\tsys_image_guid:\t\t\t{a.colons}\n\tvendor_id:\t\t\t0x02c9\n\tvendor_part_id:\t\t\t4129\n\thw_ver:\t\t\t\t0x0\n"
                  f"\tboard_id:\t\t\tMT_0000000838\n\tphys_port_cnt:\t\t\t{len(ports)}\n")
         if verbose:
-            text += "\tdevice_cap_flags:\t\t0x00000002\n\t\t\t\t\tBAD_PKEY_CNTR\n\trss_caps:\n\tcq moderation caps:\n\t\tmax_cq_count:\t65535\n\n"
+            text += "\tdevice_cap_flags:\t\t0x00000002\n\t\t\t\t\tBAD_PKEY_CNTR\n\trss_caps:\n"
+            text += "\tcq moderation caps:\n\t\tmax_cq_count:\t65535\n\n"
         for a in ports:
             text += (f"\t\tport:\t{a.port}\n\t\t\tstate:\t\t\tPORT_{['DOWN', 'INIT', 'ARMED', 'ACTIVE'][a.state - 1]} ({a.state})\n"
-                     f"\t\t\tmax_mtu:\t\t4096 (5)\n\t\t\tactive_mtu:\t\t4096 (5)\n\t\t\tsm_lid:\t\t\t{a.sm_lid}\n\t\t\tport_lid:\t\t{a.lid}\n"
+                     f"\t\t\tmax_mtu:\t\t4096 (5)\n\t\t\tactive_mtu:\t\t4096 (5)\n\t\t\tsm_lid:\t\t\t{a.sm_lid}\n"
+                     f"\t\t\tport_lid:\t\t{a.lid}\n"
                      f"\t\t\tport_lmc:\t\t0x00\n\t\t\tlink_layer:\t\t{a.layer}\n")
             if verbose:
                 code, gbps = SPEEDS[a.speed]
                 text += (f"\t\t\tgid_tbl_len:\t\t8\n\t\t\tactive_width:\t\t{a.lanes}X ({WIDTH_CODES[a.lanes]})\n"
-                         f"\t\t\tactive_speed:\t\t{gbps:.1f} Gbps ({code})\n\t\t\tphys_state:\t\t{'POLLING' if a.state == 1 else 'LINK_UP'} ({a.phys[0]})\n"
+                         f"\t\t\tactive_speed:\t\t{gbps:.1f} Gbps ({code})\n"
+                         f"\t\t\tphys_state:\t\t{'POLLING' if a.state == 1 else 'LINK_UP'} ({a.phys[0]})\n"
                          f"\t\t\tGID[  0]:\t\tfe80:0000:0000:0000:{a.colons}{', RoCE v1' * a.ethernet}\n")
             if verbose and a.ethernet:
                 text += f"\t\t\tGID[  1]:\t\tfe80::{a.colons}, RoCE v2\n\t\t\tGID[  3]:\t\t::ffff:{a.address}, RoCE v2\n"

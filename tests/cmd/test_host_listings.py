@@ -64,7 +64,8 @@ def test_ibstat_is_read_as_the_simulator_has_it(tmp_path):
         whole = net.run("ibstat", status=0).stdout
         one_port = net.run("ibstat", "ibsim0", 1, status=0).stdout
         own = net.run("smpquery", "-D", "nodeinfo", 0, status=0).stdout
-    assert [line.partition(":")[0] for line in whole.splitlines()[1:]] == [line.partition(":")[0] for line in ibstat([adapter(1, 0)]).splitlines()[1:]]
+    assert [line.partition(":")[0] for line in whole.splitlines()[1:]] == [line.partition(":")[0]
+                                                                           for line in ibstat([adapter(1, 0)]).splitlines()[1:]]
     for text, known in (whole, "0x1"), (one_port, None):
         host, = saved_hosts(write(tmp_path, "gpu1.txt", text)).values()
         assert f"{int(host['port'][0]['guid'], 16):#018x}" in own
@@ -99,7 +100,8 @@ def test_a_guessed_name_gives_way_to_the_fabric(tmp_path):
 
 
 def test_hosts_without_headings_stay_apart(tmp_path):
-    assert list(saved_hosts(write(tmp_path, "rack4.txt", ibstat(sound(1)) + ibstat(sound(2))))) == ["0x0002c90300010000", "0x0002c90300020000"]
+    assert list(saved_hosts(write(tmp_path, "rack4.txt", ibstat(sound(1)) + ibstat(sound(2))))) == ["0x0002c90300010000",
+                                                                                                    "0x0002c90300020000"]
 
 
 @pytest.mark.parametrize("tool", TOOLS)
@@ -128,7 +130,8 @@ def test_pdsh_names_a_host_that_it_cannot_reach(tmp_path):
 
 
 def test_tasks_of_srun(tmp_path):
-    text = prefixed({0: "gpu1\n" + ibstat(sound(1)), 1: ibstat(faulty(2)), 2: "slurmstepd: error: execve(): ibstat: No such file or directory\n",
+    text = prefixed({0: "gpu1\n" + ibstat(sound(1)), 1: ibstat(faulty(2)),
+                     2: "slurmstepd: error: execve(): ibstat: No such file or directory\n",
                      4: ibstat(sound(5))}) + "srun: error: gpu3: task 2: Exited with exit code 2\n"
     path = write(tmp_path, "out", text)
     result = check(path)

@@ -71,7 +71,8 @@ def test_ethernet_has_names_and_settings_but_no_lids(page, site):
 
 def test_hosts_alone(page, tmp_path):
     name = "<img>"
-    (tmp_path / "ibstat.txt").write_text(prefixed({f"gpu{n}": ibstat([adapter(n, 0, state=2 if n == 3 else 4, firmware=name)]) for n in range(1, 12)}))
+    (tmp_path / "ibstat.txt").write_text(prefixed({f"gpu{n}": ibstat([adapter(n, 0, state=2 if n == 3 else 4, firmware=name)])
+                                                   for n in range(1, 12)}))
     page.open(tmp_path / "ibstat.txt")
     assert page.text("#verdict h1") == "CRITICAL" and page.texts("#tabs button") == ["findings", "repairs"]
     assert page.texts(".hosts bdi")[:3] == ["gpu3", "gpu1", "gpu2"]

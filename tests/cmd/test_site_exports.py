@@ -37,7 +37,8 @@ def test_one_drain_list_has_the_hosts_of_every_subnet_and_of_none(site):
     drain = exported("drain", site)
     hosts = {row["host"]: (row["kind"], row.get("subnet")) for row in drain["hosts"]}
     assert hosts.keys() == {host for f in check(site)["findings"] if f["severity"] != "info" for host in f["hosts"]}
-    assert [hosts[name] for name in ("node003", "node010", "node7x")] == [("route-broken", "compute"), ("link-slow", "storage"), ("route-broken", "compute")]
+    assert [hosts[name] for name in ("node003", "node010", "node7x")] == [("route-broken", "compute"), ("link-slow", "storage"),
+                                                                          ("route-broken", "compute")]
     assert hosts["other1"] == ("link-inactive", None) and not drain["complete"]
 
 
@@ -95,18 +96,21 @@ def test_subnets_are_paired_by_their_switches_and_not_by_their_names(site, tmp_p
 def test_what_changed_inside_hosts(tmp_path):
     old = write_roce(tmp_path / "old", "--only", "hosts", "--no-lldpd", "--rails", 2, "--hosts", 6)
     new = shutil.copytree(old, tmp_path / "new")
-    for number, was, now in ((1, "6.8.0-45", "6.8.0-50"), (2, "6.8.0-45", "6.8.0-50"), (2, "28.39.1002", "28.41.1000"), (3, "pfc=0x8", "pfc=0x0"),
+    for number, was, now in ((1, "6.8.0-45", "6.8.0-50"), (2, "6.8.0-45", "6.8.0-50"), (2, "28.39.1002", "28.41.1000"),
+                             (3, "pfc=0x8", "pfc=0x0"),
                              (3, "value=106", "value=138"), (4, "name=ib_uverbs", "name=rdma_ucm"), (4, "index=3", "index=5")):
         edit(new / f"hosts/gpu000{number}.txt", was, now, 1)
     assert {change["summary"] for change in changes(old, new, 0)["changes"]} == {
         "gpu[0001-0002]: kernel from 6.8.0-45-generic to 6.8.0-50-generic", "gpu0002 mlx5_0: firmware from 28.39.1002 to 28.41.1000",
-        "gpu0003 eth0: pfc from priority 3 to off", "gpu0003 nccl.conf: NCCL_IB_TC from 106 to 138", "gpu0004 mlx5_0: gid_index from 3 to 5",
+        "gpu0003 eth0: pfc from priority 3 to off", "gpu0003 nccl.conf: NCCL_IB_TC from 106 to 138",
+        "gpu0004 mlx5_0: gid_index from 3 to 5",
         "gpu0004 modules: ib_uverbs from loaded to absent", "gpu0004 modules: rdma_ucm from absent to loaded"}
     edit(new / "hosts/gpu0005.txt", " width=16", " width=8", 1)
     (new / "hosts/gpu0006.txt").unlink()
     text = fabscope("diff", old, new, status=1).stdout
     assert text.startswith("1 change of cabling or hardware, 7 others\n")
-    assert "pcie-changed      gpu0005 mlx5_0: pcie from x16 at 32 GT/s to x8 at 32 GT/s" in text and "Not compared: hosts: gpu0006: only the old" in text
+    assert "pcie-changed      gpu0005 mlx5_0: pcie from x16 at 32 GT/s to x8 at 32 GT/s" in text
+    assert "Not compared: hosts: gpu0006: only the old" in text
 
 
 def test_an_adapter_that_is_gone_is_one_change(tmp_path):

@@ -86,10 +86,12 @@ def spellings(number):
 def test_anonymizing_leaves_no_name_or_address(site, tmp_path):
     plain, hidden = (payload(save(tmp_path, *words, site, name=f"{len(words)}.fab").read_bytes()) for words in ([], ["--anonymize"]))
     text = plain.decode(errors="replace")
-    secrets = {word.encode() for word in re.findall(r"acme-site|(?:gpu|node|leaf|spine|edge|core)\d{3}|compute|storage|SONiC|(?:\w\w:){5}\w\w", text)}
+    names = r"acme-site|(?:gpu|node|leaf|spine|edge|core)\d{3}|compute|storage|SONiC|(?:\w\w:){5}\w\w"
+    secrets = {word.encode() for word in re.findall(names, text)}
     secrets |= {word.encode() for word in re.findall(r"(?:gid|address|source|serial)=(\w{10,})", text)}
     secrets |= {form for word in re.findall(r"(?:guid|mac)=(0x\w+)", text) for form in spellings(int(word, 16))}
-    secrets |= {form for f in check(site)["findings"] for port in f["ports"] if int(port["guid"], 16) for form in spellings(int(port["guid"], 16))}
+    secrets |= {form for f in check(site)["findings"] for port in f["ports"]
+                if int(port["guid"], 16) for form in spellings(int(port["guid"], 16))}
     assert len(secrets) > 20
     assert [secret for secret in secrets if secret in hidden] == []
 
@@ -118,7 +120,8 @@ def test_addresses_keep_their_subnets_and_their_kinds(tmp_path):
 
 
 def test_settings_keep_their_sense_and_lose_their_names(tmp_path):
-    settings = {"NCCL_IB_HCA": "=mlx5_0:1,acme_hca0:1", "NCCL_SOCKET_IFNAME": "^docker,acme0", "NCCL_IB_GID_INDEX": "3", "NCCL_DEBUG": "WARN",
+    settings = {"NCCL_IB_HCA": "=mlx5_0:1,acme_hca0:1", "NCCL_SOCKET_IFNAME": "^docker,acme0", "NCCL_IB_GID_INDEX": "3",
+                "NCCL_DEBUG": "WARN",
                 "NCCL_TOPO_FILE": "/home/acme/topo.xml", "NCCL_COMM_ID": "gpu7.acme.example:4000", "NCCL_IB_ADDR_RANGE": "10.9.8.0/24",
                 "ACME_TOKEN": "10.9.8.7:99"}
     (tmp_path / "host").write_text(host_text("gpu7", *(f"setting origin=1 name={name} value={value}" for name, value in settings.items()),
@@ -128,7 +131,8 @@ def test_settings_keep_their_sense_and_lose_their_names(tmp_path):
     device, netdev = host["adapter"][0]["name"], host["port"][0]["netdev"]
     assert not re.search(r"acme|gpu7|10\.9\.", str(host), re.IGNORECASE)
     assert host["adapter"][0]["description"] == f"{name} {device}"
-    assert {"NCCL_IB_HCA": f"=mlx5_0:1,{device}:1", "NCCL_SOCKET_IFNAME": f"^docker,{netdev}", "NCCL_IB_GID_INDEX": "3", "NCCL_DEBUG": "WARN",
+    assert {"NCCL_IB_HCA": f"=mlx5_0:1,{device}:1", "NCCL_SOCKET_IFNAME": f"^docker,{netdev}", "NCCL_IB_GID_INDEX": "3",
+            "NCCL_DEBUG": "WARN",
             "NCCL_COMM_ID": f"{name}:4000", f"net.ipv4.conf.{netdev}.arp_ignore": "1"}.items() <= got.items()
     assert ipaddress.ip_network(got["NCCL_IB_ADDR_RANGE"], strict=False).prefixlen == 24
 

@@ -3,7 +3,8 @@ IBSTAT = (b"CA 'mlx5_0'\n\tCA type: MT4129\n\tNumber of ports: 1\n\tFirmware ver
           b"\t\tPort GUID: 0x0002c90300010001\n\t\tLink layer: InfiniBand\n")
 IBSTATUS = (b"Infiniband device 'hfi1_0' port 1 status:\n\tdefault gid:\t fe80:0000:0000:0000:0002:c903:0001:0001\n\tbase lid:\t 0x7\n"
             b"\tstate:\t\t 2: INIT\n\tphys state:\t 5: LinkUp\n\trate:\t\t 2.5 Gb/sec (1X SDR)\n\n")
-DEVINFO = (b"hca_id:\trxe0\n\tnode_guid:\t0002:c903:0001:0000\n\tvendor_id:\t0x02c9\n\tvendor_part_id:\t4129\n\t\tBAD_PKEY_CNTR\n\t\tport:\t1\n"
+DEVINFO = (b"hca_id:\trxe0\n\tnode_guid:\t0002:c903:0001:0000\n\tvendor_id:\t0x02c9\n\tvendor_part_id:\t4129\n"
+           b"\t\tBAD_PKEY_CNTR\n\t\tport:\t1\n"
            b"\tstate:\tPORT_ACTIVE (4)\n\tactive_mtu:\t4096 (5)\n\tport_lmc:\t0x00\n\tlink_layer:\tEthernet\n\tactive_width:\t4X (2)\n"
            b"\tactive_speed:\t50.0 Gbps (64)\n\tGID[  0]:\tfe80::1, RoCE v1\n\tGID[  3]:\t::ffff:10.0.0.1, RoCE v2\n")
 RULE = b"-" * 15 + b"\n"

@@ -29,7 +29,7 @@ static int tells_of_hosts(const char *path, struct fs_error *err)
 	if (stat(path, &file) || !(S_ISREG(file.st_mode) || S_ISDIR(file.st_mode)))
 		return 0;
 	if (S_ISDIR(file.st_mode))
-		return 1;
+		return holds_only_hosts(path);
 	int status = fs_input_open(&in, path, err);
 
 	if (status)

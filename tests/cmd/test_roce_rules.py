@@ -62,6 +62,10 @@ def test_a_sound_fabric_has_no_finding(tmp_path, design):
     assert not Site(tmp_path, design=design, rails=2).findings()
 
 
+def test_ecn_marks_and_a_few_pauses_are_no_finding(tmp_path):
+    assert {finding["kind"] for finding in Site(tmp_path, quiet=False, rails=4).findings()} <= {"packets-dropped"}
+
+
 @pytest.mark.parametrize("kept", ["hosts", "switches", "switches/leaf*", "switches/spine*", "switches/leaf002*", "*/*1*", "*/*[24]*"])
 @pytest.mark.parametrize("system", ["sonic", "cumulus"])
 def test_a_part_of_a_sound_fabric_has_no_finding(tmp_path, system, kept):

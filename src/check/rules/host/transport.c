@@ -28,6 +28,7 @@ static void run(struct fs_check *c, const struct fs_site_host *host,
 	const struct fs_port *port = &c->f->ports[local->port];
 	const struct fs_counters *counters = local->own.growth ?: local->own.counters;
 	bool is_roce = !c->facts->technology->has_manager, any_fault = false, has_limit = false;
+	bool are_only_marks = true;
 	struct fs_counter_set above = { 0 };
 
 	fs_for_each_count(count, counters) {
@@ -38,11 +39,14 @@ static void run(struct fs_check *c, const struct fs_site_host *host,
 			continue;
 		fs_counter_set_put(&above, count.id, true);
 		has_limit |= limit > 0;
+		are_only_marks &=
+			count.id == FS_NP_ECN_MARKED_ROCE_PACKETS || count.id == FS_RP_CNP_HANDLED;
 		any_fault |= fs_check_counter_is(c, count.id, FS_CORRUPTION);
 	}
-	/* Every host in use has some. Among many, only the outliers are news. */
-	bool is_routine =
-		c->facts->site->host_count > FEW_HOSTS && !local->own.growth && !has_limit;
+	/* Every host in use has some, and ECN is meant to mark. Among many, only outliers are news.
+	 */
+	bool is_routine = c->facts->site->host_count > FEW_HOSTS &&
+			  (!local->own.growth || are_only_marks) && !has_limit;
 
 	if (fs_counter_set_is_empty(&above) || (is_routine && !any_fault))
 		return;

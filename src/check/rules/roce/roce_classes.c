@@ -294,6 +294,11 @@ static struct traffic traffic_of(const struct fs_roce_end *end, bool is_recent)
 
 		if (!fs_host_port_uses(end->local, interface))
 			continue;
+		/* A member of a bond that is set up otherwise has its own finding. */
+		traffic.is_known &= interface->ethernet->trust == end->ethernet->trust &&
+				    interface->ethernet->pfc == end->ethernet->pfc &&
+				    !memcmp(interface->ethernet->dscp_priority,
+					    end->ethernet->dscp_priority, FS_DSCPS);
 		for (unsigned p = 0; p < FS_PRIORITIES; p++) {
 			by_priority[p] += fs_counter_value(counts, FS_XMIT_PRIORITY_BYTES_0 + p);
 			traffic.is_known &=

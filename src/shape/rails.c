@@ -28,10 +28,14 @@ struct rails {
 /* An adapter's first port that leads to a leaf, or NULL. */
 static const struct fs_port *leaf_port(const struct fs_shape *shape, fs_id adapter)
 {
-	fs_for_each_port(port, shape->f, &shape->f->nodes[adapter])
+	fs_for_each_port(port, shape->f, &shape->f->nodes[adapter]) {
 		if (port->peer != FS_NONE &&
 		    shape->tiers->of_node[shape->f->ports[port->peer].node] == 1)
 			return port;
+		/* A bond's next member leads to the other leaf of a pair, and would seem astray. */
+		if (port->ethernet && port->ethernet->lag)
+			break;
+	}
 	return NULL;
 }
 

@@ -224,6 +224,13 @@ def test_the_peer_links_of_mlag_are_no_part_of_the_tree(tmp_path, read):
     assert {port["node"] for port in only(site.findings(only=read), "miswired")["ports"]} == {"leaf001", "leaf003"}
 
 
+def test_a_bond_without_its_first_member_is_not_miswired(tmp_path):
+    site = Site(tmp_path, bond=True, rails=2, hosts=12, down=4)
+    unplug(site.hosts[5].adapters[0].ports[0])
+    finding = only(site.findings(), "link-missing")
+    assert finding["hosts"] == ["gpu0006"] and "mlx5_bond_0" in finding["summary"]
+
+
 def test_rails_are_known_from_hosts_alone(tmp_path):
     site = Site(tmp_path, rails=4)
     one, other = site.host_ports[5], site.host_ports[6]
@@ -237,6 +244,8 @@ def test_link_downs_at_a_host_that_was_not_read_may_be_reboots(tmp_path):
     site = Site(tmp_path)
     site.host_ports[0].peer.count("link_downed", 40)
     only(site.findings(only="switches"), "host-reboots", "info")
+    site.host_ports[0].peer.count("link_downed", 200)
+    only(site.findings(only="switches"), "link-flapping")
 
 
 @pytest.mark.parametrize(("rate", "severity"), [(3e-6, "info"), (3e-5, "warning")])
@@ -302,6 +311,13 @@ def test_from_hosts_alone_the_other_leaves_are_no_second_root(tmp_path):
     site = Site(tmp_path)
     storm(site)
     assert measured(only(site.findings(only="hosts"), "pause-source", "critical"), "other_paused_ports")["value"] == 6
+
+
+def test_hosts_without_lldp_are_victims_of_the_switch_that_is_the_root(tmp_path):
+    site = Site(tmp_path, no_lldpd=True)
+    for port in site.switches["leaf002"].ports[:3]:
+        pause(port, 3, 0.5)
+    assert measured(only(site.findings(), "pause-source"), "other_paused_ports")["value"] == 3
 
 
 def test_a_root_above_the_hosts_is_said_to_be_unknown(tmp_path):

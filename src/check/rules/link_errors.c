@@ -209,6 +209,25 @@ static bool is_up_without_neighbour(const struct fs_check *c, const struct fs_po
 	       port->state > FS_DOWN;
 }
 
+/* For a switch's port whose host does not tell. Hosts reboot about as often as those beside them.
+ */
+static bool could_be_reboots(const struct fs_check *c, const struct fs_port *port,
+			     struct downs downs)
+{
+	double others = 0, ports = 0;
+
+	fs_for_each_port(other, c->f, fs_port_node(c->f, port)) {
+		if (other == port || other->state != FS_ACTIVE ||
+		    fs_port_far_switch(c->f, other) != FS_NONE)
+			continue;
+		others += fs_counter_value(other->counters, FS_LINK_DOWNED);
+		ports++;
+	}
+	return downs.fresh <= 1 &&
+	       downs.total <= CRITICAL_DOWNS_FACTOR * fmax(fs_check_limit(c, FS_LINK_DOWNED),
+							   fs_share(others, ports));
+}
+
 /*
  * A device that restarts forgets its own count, so link-downs that only one end counts are no sign
  * of a bad cable. Returns how the finding says that, or NULL if the cable is in doubt. Where the
@@ -229,15 +248,17 @@ static const char *excuse(const struct link *link, struct downs near, struct dow
 		    (tiers->is_tree && tiers->of_node[port->node] > 1))
 			return NULL;
 		if (is_up_without_neighbour(c, port))
-			return ": what is cabled there is not known, and may be a host that "
-			       "rebooted";
+			return could_be_reboots(c, port, near) ? ": what is cabled there is not "
+								 "known, and may be a host that "
+								 "rebooted"
+							       : NULL;
 		return c->f->content & FS_HAS_TOPOLOGY
 			       ? " and has no link now: its host is probably off"
 			       : ": its host probably rebooted, but there is no topology to "
 				 "confirm it";
 	}
 	if (!near.known && c->facts->technology->is_read_by_device &&
-	    !fs_port_on_switch(c->f, port) && far.fresh <= 1)
+	    !fs_port_on_switch(c->f, port) && could_be_reboots(c, link->ends[1], far))
 		return ": the host's own count is not known, so it may have rebooted";
 	if (!near.known)
 		return NULL;

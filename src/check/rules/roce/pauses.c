@@ -518,6 +518,18 @@ static void find_past_source(struct search *s)
 			   fs_roce_name(s->r, worst));
 }
 
+/* The hosts of a view are cabled to some subnet, whose root is then the likeliest for them too. */
+static struct fs_finding *root_in_subnets(const struct fs_check *c)
+{
+	const struct fs_findings_aside *earlier = c->earlier_findings;
+
+	for (uint32_t i = 0; earlier && c->facts->scope == FS_SCOPE_HOST && i < earlier->count; i++)
+		if (earlier->items[i]->kind == FS_KIND_PAUSE_SOURCE && !earlier->items[i]->aspect &&
+		    !earlier->items[i]->silenced)
+			return earlier->items[i];
+	return NULL;
+}
+
 static void run(struct fs_check *c)
 {
 	struct fs_roce *r = fs_roce_of(c);
@@ -539,8 +551,9 @@ static void run(struct fs_check *c)
 	for (const struct root *root = s.roots; root < s.roots + s.root_count; root++) {
 		if (follow(&s, root) < s.limit)
 			continue;
-		/* The way from a known root to these may lead through switches that were not read.
-		 */
+		/* The way from a known root to these may lead over links that are not known. */
+		if (!root->is_sure && !s.worst)
+			s.worst = root_in_subnets(c);
 		if (!root->is_sure && s.worst)
 			cut_off += s.victim_count;
 		else
@@ -551,7 +564,7 @@ static void run(struct fs_check *c)
 		FS_MEASURE(s.worst, "other_paused_ports", cut_off);
 		fs_finding_evidence(s.worst,
 				    "{this} more port{s} {was|were} paused, perhaps from here "
-				    "too, through switches that were not read");
+				    "too, over links that are not known");
 	}
 	find_ring(&s);
 	find_past_source(&s);

@@ -13,8 +13,6 @@ static const struct fs_fault ends_differ =
 static const struct fs_fault spare_priority =
 	MISMATCH(NULL, FS_INFO, 1,
 		 "If RoCE traffic uses a priority that both ends have, no action is needed.");
-static const struct fs_fault unlike_similar =
-	MISMATCH(NULL, FS_WARNING, 6, "Give these ports the PFC priorities of similar ports.");
 static const struct fs_fault pause_for_pfc =
 	MISMATCH("pause", FS_WARNING, 7, "Turn whole-link pause off on these ports, and PFC on.");
 static const struct fs_fault pause_by_design =
@@ -124,9 +122,10 @@ static void report_mismatch(struct search *s, const struct fs_fault *fault,
 	const char *name = fs_roce_name(s->r, odd), *far = fs_roce_name(s->r, odd->far);
 	struct fs_finding *finding =
 		report(s, fault, odd, by_similar ? usual->value : odd->far->pfc,
-		       known_odd ? "unlike their far ends"
-				 : fs_naming_text(s->r->c->names, "but their far ends have %s",
-						  own_words(s, odd->far)));
+		       by_similar  ? "unlike similar ports"
+		       : known_odd ? "unlike their far ends"
+				   : fs_naming_text(s->r->c->names, "but their far ends have %s",
+						    own_words(s, odd->far)));
 
 	fs_finding_summary(finding, "%s %s %s, but %s %s %s", name, verb(odd), own_words(s, odd),
 			   far, verb(odd->far), own_words(s, odd->far));
@@ -163,7 +162,7 @@ static void report_unlike(struct search *s, const struct fs_roce_end *odd)
 {
 	const struct fs_roce_norm *usual = fs_roce_usual(&s->pfc, odd);
 	struct fs_finding *finding =
-		report(s, &unlike_similar, odd, usual->value, "unlike similar ports");
+		report(s, &ends_differ, odd, usual->value, "unlike similar ports");
 
 	if (!usual->is_planned)
 		fs_finding_set_basis(finding, FS_INFERRED);

@@ -87,7 +87,8 @@ class Saboteur:
     def links(self) -> list[Port]:
         """Both ends of all links but peer links, and those of the storage hosts and their leaves."""
         return [port for port in self.fabric.ports()
-                if port.peer and not joins_pair(port) and not any(end.device.name.startswith(("store", "sleaf")) for end in (port, port.peer))]
+                if port.peer and not joins_pair(port)
+                and not any(end.device.name.startswith(("store", "sleaf")) for end in (port, port.peer))]
 
     def is_read(self, port: Port | None) -> bool:
         return port is not None and self.only != ("switches" if system_of(port) == "host" else "hosts")

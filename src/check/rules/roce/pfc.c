@@ -149,13 +149,12 @@ static void judge_ends(struct search *s, const struct fs_roce_end *end)
 {
 	unsigned common = end->pfc & end->far->pfc, priority = fs_roce_priority(end);
 	bool is_usual = !is_odd(s, end) && !is_odd(s, end->far);
+	bool hits_roce = priority != FS_NO_PRIORITY && (end->pfc ^ end->far->pfc) >> priority & 1;
 
-	if (!common || !is_usual || (end->is_switch && odd_end(s, end)))
+	if (!common || !is_usual || hits_roce || (end->is_switch && odd_end(s, end)))
 		report_mismatch(s, &ends_differ, end);
 	else if (priority == FS_NO_PRIORITY)
 		report_mismatch(s, &spare_priority, end);
-	else if ((end->pfc ^ end->far->pfc) >> priority & 1)
-		report_mismatch(s, &ends_differ, end);
 }
 
 static void report_unlike(struct search *s, const struct fs_roce_end *odd)

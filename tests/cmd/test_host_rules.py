@@ -14,7 +14,7 @@ from hostsite.faults import FAULTS  # noqa: E402
 from hostsite.lines import snapshot_text  # noqa: E402
 from hostsite.root import write_root  # noqa: E402
 from hostsite.site import DOWN, FACTORY_NAME, TIME, make_fabric, make_hosts  # noqa: E402
-from hostsite.trial import INPUTS, Site, applies  # noqa: E402
+from hostsite.trial import INPUTS, Site, applies, errors_text  # noqa: E402
 from ibnet.fabric import Fabric  # noqa: E402
 from ibnet.faults import Saboteur  # noqa: E402
 from ibnet.options import build, make_parser  # noqa: E402
@@ -79,7 +79,8 @@ def test_a_sound_mixed_site_raises_nothing(tmp_path, given):
     assert not Site(FABSCOPE, tmp_path, 48, 1, rails=4).try_sound(given, "gpu", by_sysfs=True)
 
 
-@pytest.mark.parametrize("fault", ["old-firmware", "narrow-pcie", "no-peermem", "low-memlock", "other-order", "off-the-bus", "retries", "p-keys"])
+@pytest.mark.parametrize("fault", ["old-firmware", "narrow-pcie", "no-peermem", "low-memlock", "other-order", "off-the-bus", "retries",
+                                   "p-keys"])
 def test_hosts_that_differ_alike_are_one_finding(hosts, fault):
     hosts.plant(fault, *hosts.gpus(4, 6))
     [finding] = hosts.findings(fabric=True)
@@ -147,7 +148,8 @@ def test_a_second_port_is_not_spare_if_similar_hosts_use_it(hosts):
 
 @pytest.mark.parametrize("value, found", [
     ("mlx5", None), ("mlx5_0:1,mlx5_1:1", None), ("^mlx5_4", None), ("=mlx5", "names mlx5, which the host does not have"),
-    ("mlx5_0:2", "names mlx5_0:2, which the host"), ("mlx5_0,mlx5_5", "names mlx5_5, which is not Active"), ("^mlx5", "leaves NCCL no adapter"),
+    ("mlx5_0:2", "names mlx5_0:2, which the host"), ("mlx5_0,mlx5_5", "names mlx5_5, which is not Active"),
+    ("^mlx5", "leaves NCCL no adapter"),
 ])
 def test_nccl_ib_hca_is_read_as_nccl_reads_it(hosts, value, found):
     hosts["gpu001"].nccl_conf["NCCL_IB_HCA"] = value
@@ -256,8 +258,8 @@ def test_an_earlier_host_does_not_bring_back_cleared_errors(hosts, tmp_path, sec
     host = hosts["cpu002"]
     host.time += seconds
     host.adapters[0].counters["symbol_errors"] = 900
-    (tmp_path / "errors.txt").write_text(f'Errors for "cpu002 mlx5_0"\n   GUID {host.adapters[0].guid + 1:#x} port 1: [SymbolErrorCounter == 1]\n\n'
-                                         "## Summary: 1 nodes checked, 1 bad nodes found\n##          1 ports checked, 1 ports have errors beyond threshold\n")
+    host.adapters[0].errors_in_fabric = 1
+    (tmp_path / "errors.txt").write_text(errors_text([host]))
     assert [finding["kind"] for finding in hosts.findings(tmp_path / "errors.txt", fabric=True)] == kinds
 
 
@@ -296,7 +298,8 @@ def test_a_port_with_planes_is_joined_though_its_first_plane_is_lost(tmp_path):
     node.desc = FACTORY_NAME
     (tmp_path / "fabric.txt").write_text(topology_text(fabric))
     lines = ["host known=1", f"adapter name=mlx5_0 guid={node.guid}", f"port technology=1 num=1 guid={node.guid + 1} state=4 gbps=600",
-             "counters symbol_errors=500", "plane state=1", "plane state=4", "plane state=4 errors=symbol_error%20500", "plane state=4", "end lines=9"]
+             "counters symbol_errors=500", "plane state=1", "plane state=4", "plane state=4 errors=symbol_error%20500", "plane state=4",
+             "end lines=9"]
     (tmp_path / "host.txt").write_text("".join(f"@fabscope1 node006 {line}\n" for line in lines))
     findings = {finding["kind"]: finding for finding in check(tmp_path)["findings"]}
     assert sorted(findings) == ["link-errors", "plane-lost"] and all(finding["hosts"] == ["node006"] for finding in findings.values())
@@ -321,7 +324,8 @@ def test_a_prolog_with_a_plan(hosts, tmp_path):
     env = {"FABSCOPE_ROOT": str(tmp_path / "root"), "FABSCOPE_CONFIG_DIR": "/nonexistent"}
     assert check("--host", env=env)["status"] == "ok"
     printed = fabscope("check", "--host", "--plan", hosts.save("cpu001"), "--plan", good, env=env, status=1).stdout
-    assert "Model: the snapshot of gpu001" in printed and "4 ports of this host have rate 200 Gb/sec (2X NDR), where the plan has 400" in printed
+    assert "Model: the snapshot of gpu001" in printed
+    assert "4 ports of this host have rate 200 Gb/sec (2X NDR), where the plan has 400" in printed
     assert "the plan was not used" in fabscope("check", "--host", "--plan", tmp_path / "cpu001", env=env, status=1).stdout
     (tmp_path / "site.conf").write_text("silence link-slow gpu002\n")
     fabscope("check", "--host", "--plan", good, "-c", tmp_path / "site.conf", env=env, status=0)
@@ -352,7 +356,8 @@ def test_saved_cases(tmp_path, case, kinds, virtual):
 
 @pytest.mark.plain_build
 def test_running_out_of_memory_is_reported(hosts, tmp_path):
-    for number, fault in enumerate(["no-driver", "port-down", "narrow-pcie", "low-memlock", "no-peermem", "retries", "nccl-absent", "down-since"], 2):
+    for number, fault in enumerate(["no-driver", "port-down", "narrow-pcie", "low-memlock", "no-peermem", "retries", "nccl-absent",
+                                    "down-since"], 2):
         hosts.plant(fault, *hosts.gpus(number, number))
     hosts.plant("p-keys", *hosts.gpus(10, 11))
     hosts.plant("no-file", hosts["cpu002"])

@@ -19,13 +19,16 @@ def record(kind: str, **values: object) -> str:
 def function_record(host: Host, adapter: Adapter) -> str:
     gpus = [other for other in host.adapters if other.has_gpu and not adapter.parent]
     nearest = min(gpus, key=lambda other: (other is not adapter, other.numa_node != adapter.numa_node), default=None)
-    path = nearest and (GPU_BELOW_SWITCH if nearest is adapter else GPU_IN_NODE if nearest.numa_node == adapter.numa_node else GPU_IN_SYSTEM)
+    path = nearest and (GPU_BELOW_SWITCH if nearest is adapter else GPU_IN_NODE
+                        if nearest.numa_node == adapter.numa_node else GPU_IN_SYSTEM)
     speed, width = (0, 0) if adapter.parent else adapter.pcie
     bridge = {} if adapter.upper_pcie >= adapter.pcie else {
-        "bridge": adapter.address(1), "bridge_speed": adapter.upper_pcie[0], "bridge_width": adapter.upper_pcie[1], "bridge_best_speed": 32, "bridge_best_width": 16}
+        "bridge": adapter.address(1), "bridge_speed": adapter.upper_pcie[0], "bridge_width": adapter.upper_pcie[1],
+        "bridge_best_speed": 32, "bridge_best_width": 16}
     return record("function", address=adapter.address(), physical=adapter.parent and adapter.parent.address(), driver=adapter.driver,
                   class_=0x020000 if adapter.is_ethernet else 0x020700, vendor_id=0x15B3, device_id=0x1021 if adapter.name else 0x101D,
-                  flags=HAS_RDMA | HAS_NUMA_NODE | HAS_ERRORS, numa_node=adapter.numa_node, speed=speed, width=width, best_speed=32, best_width=16,
+                  flags=HAS_RDMA | HAS_NUMA_NODE | HAS_ERRORS, numa_node=adapter.numa_node, speed=speed, width=width, best_speed=32,
+                  best_width=16,
                   **bridge, **dict(zip(("correctable_errors", "nonfatal_errors", "fatal_errors"), adapter.pcie_errors)),
                   gpu=nearest and nearest.address(4), gpu_path=path, acs=adapter.has_gpu and 1 + adapter.acs_redirects,
                   acs_bridge=adapter.has_gpu and adapter.acs_redirects and adapter.address(2))
@@ -36,7 +39,8 @@ def port_record(index: int, adapter: Adapter) -> str:
         "guid": adapter.guid and adapter.guid + 1, "lid": adapter.lid if adapter.state == ACTIVE else 0xFFFF,
         "p_keys": b"".join(key.to_bytes(2, "little") for key in adapter.p_keys).hex(), "netdev": f"ib{index}",
         "netdev_mtu": adapter.ipoib_mtu, "ipoib_mode": 1 + (adapter.ipoib_mode == "connected")}
-    return record("port", adapter=index, technology=3 if adapter.is_ethernet else 1, num=1, state=adapter.state, phys_state=5 if adapter.state > DOWN else 2,
+    return record("port", adapter=index, technology=3 if adapter.is_ethernet else 1, num=1, state=adapter.state, phys_state=5
+                  if adapter.state > DOWN else 2,
                   rate=adapter.rate, gbps=adapter.rate.split()[0], lanes=adapter.lanes if adapter.state > DOWN else 4, **infiniband)
 
 
@@ -46,10 +50,13 @@ def records(host: Host) -> Iterator[str]:
     for adapter in sorted(host.adapters, key=Adapter.address):
         yield function_record(host, adapter)
         if adapter.has_gpu:
-            yield record("function", address=adapter.address(4), driver="nvidia", class_=0x030200, vendor_id=0x10DE, device_id=0x2330, flags=IS_GPU)
+            yield record("function", address=adapter.address(4), driver="nvidia", class_=0x030200, vendor_id=0x10DE, device_id=0x2330,
+                         flags=IS_GPU)
     for adapter in host.devices:
-        yield record("adapter", name=adapter.name, function=adapter.address(), guid=adapter.guid, system_guid=adapter.guid, model="MT4129", psid=adapter.psid,
-                     firmware=adapter.firmware, driver=adapter.driver, driver_version=host.modules["mlx5_core"], verbs_node=adapter.verbs_node)
+        yield record("adapter", name=adapter.name, function=adapter.address(), guid=adapter.guid, system_guid=adapter.guid, model="MT4129",
+                     psid=adapter.psid,
+                     firmware=adapter.firmware, driver=adapter.driver, driver_version=host.modules["mlx5_core"],
+                     verbs_node=adapter.verbs_node)
     for index, adapter in enumerate(host.devices):
         yield port_record(index, adapter)
         yield record("counters", **adapter.counters)

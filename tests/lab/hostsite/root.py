@@ -36,7 +36,8 @@ def write_slot(sys: Path, adapter: Adapter) -> Path:
     """The bridges above the adapter, and its GPU. Returns the adapter's folder."""
     root_port = write_function(sys, sys / f"devices/pci0000:{adapter.bus:02x}" / adapter.address(0), BRIDGE, adapter.numa_node)
     upper = write_function(sys, root_port / adapter.address(1), BRIDGE, adapter.numa_node, adapter.upper_pcie)
-    lower = [write_function(sys, upper / f"0000:{adapter.bus + 2:02x}:0{port}.0", BRIDGE, adapter.numa_node) for port in range(1 + adapter.has_gpu)]
+    lower = [write_function(sys, upper / f"0000:{adapter.bus + 2:02x}:0{port}.0", BRIDGE, adapter.numa_node)
+             for port in range(1 + adapter.has_gpu)]
     for port in lower:  # with ACS as its only extended capability
         write(port, {"config": (bytes(0x100) + struct.pack("<IHH", 0x1000D, 0x5F, 0x1D * adapter.acs_redirects)).ljust(4096, b"\0")})
     if adapter.has_gpu:
@@ -76,7 +77,8 @@ def write_device(root: Path, function: Path, index: int, adapter: Adapter) -> No
 
 def write_root(root: Path, host: Host) -> None:
     sys, limit = root / "sys", "unlimited" if host.memlock == UNLIMITED else host.memlock
-    write(root, {"proc/sys/kernel/hostname": host.name, "proc/sys/kernel/osrelease": host.kernel, "sys/class/dmi/id/product_name": host.model,
+    write(root, {"proc/sys/kernel/hostname": host.name, "proc/sys/kernel/osrelease": host.kernel,
+                 "sys/class/dmi/id/product_name": host.model,
                  "proc/self/limits": f"Max locked memory         {limit:<20} unlimited            bytes",
                  "etc/nccl.conf": "\n".join(f"{name}={value}" for name, value in host.nccl_conf.items())})
     for module, version in host.modules.items():

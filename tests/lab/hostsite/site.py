@@ -44,7 +44,8 @@ class Adapter:
     p_keys: tuple[int, ...] = (0xFFFF,)
     ipoib_mode: str = "datagram"
     ipoib_mtu: int = 4092
-    counters: dict[str, int] = field(default_factory=lambda: {"symbol_errors": 0, "link_downed": 0, "packet_seq_err": 0, "out_of_sequence": 0})
+    counters: dict[str, int] = field(default_factory=lambda: {"symbol_errors": 0, "link_downed": 0, "packet_seq_err": 0,
+                                                              "out_of_sequence": 0})
 
     # What the fabric shows, if that is not the same.
     description: str | None = None
@@ -67,7 +68,8 @@ class Host:
     model: str
     adapters: list[Adapter]
     kernel: str = "6.8.0-52-generic"
-    modules: dict[str, str] = field(default_factory=lambda: dict.fromkeys(("ib_ipoib", "ib_uverbs", "mlx5_ib", "rdma_ucm"), "") | {"mlx5_core": "24.10-1.1.4"})
+    modules: dict[str, str] = field(default_factory=lambda: dict.fromkeys(("ib_ipoib", "ib_uverbs", "mlx5_ib", "rdma_ucm"), "")
+                                    | {"mlx5_core": "24.10-1.1.4"})
     nccl_conf: dict[str, str] = field(default_factory=dict)
     memlock: int = UNLIMITED
     cm_node: int = USABLE
@@ -86,14 +88,16 @@ def routine_count(dice: Dice, median: float) -> int:
 
 def gpu_host(name: str, guid: int, rails: int, has_virtual: bool) -> Host:
     """Beside its rails it has a card for storage, whose second port is spare, and an Ethernet chip that RDMA does not use."""
-    adapters = [Adapter(f"mlx5_{rail}", 0x10 + 8 * rail, guid + 0x10 * rail, has_gpu=True, numa_node=2 * rail // rails) for rail in range(rails)]
+    adapters = [Adapter(f"mlx5_{rail}", 0x10 + 8 * rail, guid + 0x10 * rail, has_gpu=True, numa_node=2 * rail // rails)
+                for rail in range(rails)]
     for function, state in enumerate((ACTIVE, DOWN)):
         adapters.append(Adapter(f"mlx5_{rails + function}", 0xA0, guid + 0x100 + 0x10 * function, function, is_in_fabric=False, numa_node=1,
                                 psid="MT_0000000834", firmware="28.37.1014", state=state, lanes=2))
     adapters.append(Adapter("", 0xB0, 0, is_in_fabric=False, numa_node=1, has_device=False, is_ethernet=True))
     adapters += [Adapter(f"mlx5_{rails + 2 + index}", 0xA0, 0, 2 + index, adapters[rails], is_in_fabric=False, numa_node=1, state=DOWN)
                  for index in range(2 * has_virtual)]
-    host = Host(name, "Model G8", adapters, nccl_conf={"NCCL_IB_HCA": "=" + ",".join(f"mlx5_{rail}" for rail in range(rails)), "NCCL_IB_TIMEOUT": "20"})
+    host = Host(name, "Model G8", adapters, nccl_conf={"NCCL_IB_HCA": "=" + ",".join(f"mlx5_{rail}" for rail in range(rails)),
+                                                       "NCCL_IB_TIMEOUT": "20"})
     host.modules |= {"nvidia": "550.90.07", "nvidia_peermem": ""}
     return host
 

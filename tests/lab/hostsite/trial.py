@@ -22,7 +22,8 @@ INPUTS = ("hosts", "fabric", "plan")
 
 def errors_text(hosts: list[Host]) -> str:
     """As ibqueryerrors prints it; empty if the fabric shows none."""
-    return "".join(f'Errors for "{host.name} {adapter.name}"\n   GUID {adapter.guid + 1:#x} port 1: [SymbolErrorCounter == {adapter.errors_in_fabric}]\n'
+    return "".join(f'Errors for "{host.name} {adapter.name}"\n'
+                   f'   GUID {adapter.guid + 1:#x} port 1: [SymbolErrorCounter == {adapter.errors_in_fabric}]\n'
                    "\n## Summary: 1 nodes checked, 1 bad nodes found\n##          1 ports checked, 1 ports have errors beyond threshold\n"
                    for host in hosts for adapter in host.adapters if adapter.errors_in_fabric)
 
@@ -60,7 +61,8 @@ class Site:
             arguments, hosts = ["--plan", "good.txt"], [subject]
         if given == "plan" and by_sysfs:
             return list(json.loads(self.run("check", "--json", "--host", *arguments, host=subject))["findings"])
-        files["hosts.txt"] = "".join(self.run("snapshot", "--host", "-o", "-", host=host) if by_sysfs and host is subject else snapshot_text(host)
+        files["hosts.txt"] = "".join(self.run("snapshot", "--host", "-o", "-", host=host) if by_sysfs
+                                     and host is subject else snapshot_text(host)
                                      for host in hosts if host.sends_file)
         for name, text in files.items():
             (self.folder / name).write_text(text)
@@ -68,7 +70,8 @@ class Site:
 
     def try_sound(self, given: str, model: str, by_sysfs: bool) -> list[str]:
         subject = Dice(self.seed).choice([host for host in self.sound if host.name.startswith(model)])
-        return [f"false: {finding['summary']}" for finding in self.check(self.sound, given, subject, by_sysfs) if not is_aside(finding, given)]
+        return [f"false: {finding['summary']}" for finding in self.check(self.sound, given, subject, by_sysfs)
+                if not is_aside(finding, given)]
 
     def try_fault(self, name: str, given: str, model: str, by_sysfs: bool) -> list[str]:
         """Empty if the fault is the only finding, is at its host, and lists just that host."""

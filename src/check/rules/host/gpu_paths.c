@@ -75,7 +75,7 @@ static bool read_gpu_path(const struct fs_host_part *part, struct fs_trait_value
 
 	if (!path || path >= FS_COUNT(paths))
 		return false;
-	value->number = FS_COUNT(paths) - path;
+	value->number = -(double)path;
 	value->text = paths[path];
 	return true;
 }

@@ -77,7 +77,7 @@ static bool judge_state(struct fs_check *c, const struct fs_site_host *host,
 			const struct fs_host_port *local)
 {
 	const struct fs_port *port = &c->f->ports[local->port];
-	unsigned own = local->own.state;
+	int own = local->own.state;
 
 	if (!own || own == port->state || (!port->state && own > FS_DOWN) ||
 	    (own > FS_DOWN && local->plane_count))

@@ -11,7 +11,7 @@
 enum {
 	FS_INPUT_MAX_LINE = 1 << 20,
 	FS_INPUT_PEEK = 1 << 16,
-	FS_INPUT_FOLDER_DEPTH = 3,
+	FS_INPUT_FOLDER_DEPTH = 6,
 	/* Past its first FS_INPUT_FREE_BYTES, a file may expand at most FS_INPUT_MAX_RATIO-fold. */
 	FS_INPUT_FREE_BYTES = 8 << 20,
 	FS_INPUT_MAX_RATIO = 1000,

@@ -360,3 +360,13 @@ def test_a_switch_without_any_bgp_session_is_one_finding(tmp_path):
     for port in site.switches["spine001"].ports[:3]:
         port.bgp_up = port.peer.bgp_up = False
     assert only(site.findings(), "bgp-down")["summary"].startswith("3 ports of spine001")
+
+
+def test_a_good_hosts_snapshot_is_the_norm(tmp_path):
+    site = Site(tmp_path, hosts=1, rails=2, tos="job", no_lldpd=True)
+    shutil.copy(site.write(only="hosts") / "hosts/gpu0001.txt", tmp_path / "good.txt")
+    for port in site.host_ports:
+        port.pfc, port.mtu, port.ecn, port.device.gid_index = 0, 1500, 0, 5
+    assert not site.findings(only="hosts")
+    findings = site.findings("--plan", tmp_path / "good.txt", only="hosts")
+    assert sorted(finding["kind"] for finding in findings) == ["ecn", "link-mtu", "pfc-mismatch", "roce-gid"]

@@ -9,7 +9,17 @@
 struct counts {
 	uint64_t downs, errors;
 	bool knows_downs, at_both_ends;
+	bool has_new_downs, has_new_errors; /* between two readings in files */
 };
+
+/*
+ * An Ethernet port counts from its switch's start, which itself takes each link down a few times.
+ * So a count of unknown age is no sign there.
+ */
+static bool are_old_downs_routine(const struct fs_inquiry *q)
+{
+	return fs_technology(q->now->technology)->is_read_by_device;
+}
 
 static struct counts counts_of(const struct fs_inquiry *q, const struct fs_port *port)
 {
@@ -31,6 +41,12 @@ static struct counts counts_of(const struct fs_inquiry *q, const struct fs_port 
 		counts.downs = FS_MAX(counts.downs, downs);
 		counts.errors += FS_MAX(errors, 0);
 		counts.at_both_ends &= downs > 0;
+		if (id != FS_NONE && !q->store) {
+			const struct fs_counters *growth = q->now->ports[id].growth;
+
+			counts.has_new_downs |= fs_counter_value(growth, FS_LINK_DOWNED) > 0;
+			counts.has_new_errors |= fs_link_errors(growth, f->technology) > 0;
+		}
 		/* An adapter that restarts forgets its count, so only a switch's zero is proof. */
 		counts.knows_downs |=
 			fs_port_on_switch(f, ends[i]) &&
@@ -72,7 +88,7 @@ static bool weigh_switch(struct fs_inquiry *q, const struct fs_node *node)
 		told += fs_port_is_told(q, port);
 	}
 	struct fs_suspect suspect = fs_suspect_at(q, q->moments, node->first_port);
-	bool has_restarted = links > 1 && downed == links;
+	bool has_restarted = links > 1 && downed == links && !are_old_downs_routine(q);
 	int64_t started_ms = (q->now->time - node->uptime) * 1000;
 
 	if (!q->store && node->uptime && q->now->time &&
@@ -108,7 +124,7 @@ static void weigh_host(struct fs_inquiry *q, fs_id party, bool *restarted)
 				  fs_counter_value(port->counters, FS_LINK_DOWNED);
 		}
 	}
-	if (!links || downed < links || q->parties[party].is_alive)
+	if (!links || downed < links || are_old_downs_routine(q) || q->parties[party].is_alive)
 		return;
 	for (uint32_t i = 0; i < host->adapter_count; i++)
 		restarted[host->adapters[i]] = true;
@@ -124,6 +140,10 @@ static void weigh_errors(struct fs_inquiry *q, struct fs_suspect link, struct co
 	if (q->store)
 		fs_accuse(q, link, FS_SIGN_TIMELY, fmin(log10(counts.errors) - 1, FS_WEIGHT_ERRORS),
 			  FS_TEXT(q, "counted %s around the failure", count));
+	else if (counts.has_new_errors)
+		fs_accuse(q, link, FS_SIGN_LASTING,
+			  fmin(log10(counts.errors) - 1, FS_WEIGHT_ERRORS),
+			  FS_TEXT(q, "has %s, and they are increasing", count));
 	else
 		fs_accuse(q, link, FS_SIGN_UNDATED,
 			  counts.knows_downs && q->saw_failure ? -FS_WEIGHT_OLD : FS_WEIGHT_OLD,
@@ -147,6 +167,12 @@ static bool weigh_link(struct fs_inquiry *q, const struct fs_port *port, bool ha
 		fs_accuse(q, link, FS_SIGN_TIMELY,
 			  has_restarted ? FS_WEIGHT_OLD : FS_WEIGHT_LASTING,
 			  FS_TEXT(q, "went down %s around the failure", times));
+	else if (counts.has_new_downs)
+		fs_accuse(q, link, FS_SIGN_LASTING, FS_WEIGHT_LASTING,
+			  "went down between the two readings");
+	else if (counts.downs && are_old_downs_routine(q))
+		fs_accuse(q, link, FS_SIGN_NONE, 0,
+			  "has gone down, as links do when a device starts; when is not known");
 	else if (counts.downs)
 		fs_accuse(q, link, FS_SIGN_UNDATED,
 			  has_restarted && !counts.at_both_ends
@@ -157,7 +183,7 @@ static bool weigh_link(struct fs_inquiry *q, const struct fs_port *port, bool ha
 		fs_accuse(q, link, FS_SIGN_NONE, FS_WEIGHT_CLEAN, "stayed up");
 	else
 		fs_accuse(q, link, FS_SIGN_NONE, 0, "was not watched at that time");
-	return !counts.knows_downs;
+	return !counts.knows_downs || (counts.downs && are_old_downs_routine(q));
 }
 
 static bool is_candidate(const struct fs_inquiry *q, fs_id port)

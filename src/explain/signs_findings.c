@@ -85,7 +85,7 @@ static void weigh_finding(struct fs_inquiry *q, const struct fs_finding *finding
 			     finding->severity == FS_CRITICAL || drops_large_packets(q, finding);
 	const char *reason = FS_TEXT(q, "has a finding: %s", finding->summary);
 	double weight = stops_traffic		 ? FS_WEIGHT_LASTING
-			: loses_packets(finding) ? FS_WEIGHT_SILENCE
+			: loses_packets(finding) ? FS_WEIGHT_ERRORS
 						 : FS_WEIGHT_CLEAN / 2.0;
 
 	if (!finding->place_count || finding->kind == FS_KIND_SUBNET_MANAGER ||
@@ -103,6 +103,9 @@ static void weigh_finding(struct fs_inquiry *q, const struct fs_finding *finding
 	     place < finding->places + finding->place_count; place++) {
 		fs_id port = fs_port_at(q->moments->f, place->guid, place->port);
 
+		/* The other places of a pause source are its victims. */
+		if (finding->kind == FS_KIND_PAUSE_SOURCE && place > finding->places)
+			break;
 		if (place->far_end || isinf(fs_fit_port(q, q->moments, port).vote) ||
 		    fs_map_get(&q->told, fs_port_key(place->guid, place->port)) != FS_NONE)
 			continue;

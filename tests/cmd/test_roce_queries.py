@@ -168,3 +168,14 @@ def test_explain_finds_the_peer_by_its_gid_and_its_fault(tmp_path, fault, option
     assert {failure["peer"]["host"] for failure in result["failures"]} == {peer}
     assert result["suspects"][0]["hosts"] == [peer] and result["verdict"]["cause"] != "undecided"
     assert any("not read" in entry["reason"] for entry in result["not_checked"] if entry["check"] == "routes")
+
+
+@pytest.mark.parametrize("fault", ["host-link-down", "gid-moved", "pausing-host", "crc", None])
+def test_explain_is_not_misled_by_old_link_downs(tmp_path, fault):
+    site = tmp_path / "site"
+    planted = run(LAB / "mkroce", site, *(["--fault", fault] if fault else []), status=0).stdout
+    peer = re.search(r"gpu\d+", planted)[0] if fault else "gpu0009"
+    fabric(tmp_path / "before")
+    (tmp_path / "job.log").write_text(timeouts(tmp_path / "before", peer, [name for name in ("gpu0001", "gpu0006", "gpu0016") if name != peer]))
+    first = json.loads(fabscope("explain", "--json", "--fabric", site, tmp_path / "job.log").stdout)["suspects"][0]
+    assert first["hosts"] == [peer] and (first["kind"] == "process") == (fault is None)

@@ -1,5 +1,6 @@
 #include "check/since.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "check/needs.h"
@@ -71,6 +72,7 @@ struct comparison {
 	const struct readings *all;
 	fs_id now, earlier;			      /* the first is FS_NONE if it was not read */
 	const struct fs_facts *facts, *earlier_facts; /* and the first is then NULL */
+	struct fs_counterparts same_ports;
 	bool can_recheck[FS_KIND_COUNT];
 	bool is_all_read; /* if not, a fault that has no place could hide in what is missing */
 };
@@ -82,16 +84,64 @@ static uint64_t finding_hash(const struct fs_finding *finding, fs_id subnet)
 	       (finding->kind == FS_KIND_SILENCE_UNUSED ? 0 : subnet);
 }
 
-static uint64_t place_hash(const struct fs_finding *finding, uint32_t index)
+/* A finding about a host can have places in several subnets. */
+static const struct comparison *comparison_at(const struct readings *r,
+					      const struct fs_finding *finding,
+					      const struct fs_place *place)
 {
-	return fs_hash_string(fs_finding_place_key(finding, &finding->places[index]).text);
+	for (uint32_t i = 0; place->subnet_name && i < r->earlier->subnet_count; i++)
+		if (!strcmp(r->subnets[i].earlier_facts->f->name ?: "", place->subnet_name))
+			return &r->subnets[i];
+	return &r->subnets[finding->subnet];
+}
+
+/* The port of an earlier place, if it is known to be this one now; else NULL. */
+static const struct fs_port *counterpart(const struct comparison *c, const struct fs_place *place)
+{
+	fs_id old = c->same_ports.after ? fs_port_at(c->earlier_facts->f, place->guid, place->port)
+					: FS_NONE;
+
+	if (old == FS_NONE || c->same_ports.after[old] == FS_NONE)
+		return NULL;
+	return &c->facts->f->ports[c->same_ports.after[old]];
+}
+
+/* A key ends in a GUID and a number, which depend on the files. `c` is NULL for a present key. */
+static uint64_t hash_as_now(const struct comparison *c, const struct fs_place *place,
+			    struct fs_key key)
+{
+	const struct fs_port *now = c ? counterpart(c, place) : NULL;
+	char *where = strrchr(key.text, ':');
+
+	if (now && where &&
+	    !strcmp(where,
+		    fs_place_key("", NULL,
+				 &(struct fs_place){ .guid = place->guid, .port = place->port })
+			    .text)) {
+		struct fs_place same = { .guid = fs_port_node(c->facts->f, now)->guid,
+					 .port = now->num };
+
+		snprintf(where, key.text + sizeof(key.text) - where, "%.32s",
+			 fs_place_key("", NULL, &same).text);
+	}
+	return fs_hash_string(key.text);
+}
+
+static uint64_t place_hash(const struct comparison *c, const struct fs_finding *finding,
+			   uint32_t index)
+{
+	const struct fs_place *place = &finding->places[index];
+
+	return hash_as_now(c, place, fs_finding_place_key(finding, place));
 }
 
 /* The same for any aspect: errors that have stopped growing, for example, are still there. */
-static uint64_t kind_hash(const struct fs_finding *finding, uint32_t index)
+static uint64_t kind_hash(const struct comparison *c, const struct fs_finding *finding,
+			  uint32_t index)
 {
-	return fs_hash_string(
-		fs_place_key(fs_kinds[finding->kind].name, "*", &finding->places[index]).text);
+	const struct fs_place *place = &finding->places[index];
+
+	return hash_as_now(c, place, fs_place_key(fs_kinds[finding->kind].name, "*", place));
 }
 
 static void list_keys(struct readings *r, struct fs_map *keys, const struct fs_verdict *verdict)
@@ -103,8 +153,12 @@ static void list_keys(struct readings *r, struct fs_map *keys, const struct fs_v
 
 		r->arena->failed |= fs_map_put(keys, finding_hash(finding, subnet), 0) != 0;
 		for (uint32_t p = 0; p < finding->place_count; p++) {
-			r->arena->failed |= fs_map_put(keys, place_hash(finding, p), 0) != 0;
-			r->arena->failed |= fs_map_put(keys, kind_hash(finding, p), 0) != 0;
+			const struct comparison *c =
+				verdict == r->now ? NULL
+						  : comparison_at(r, finding, &finding->places[p]);
+
+			r->arena->failed |= fs_map_put(keys, place_hash(c, finding, p), 0) != 0;
+			r->arena->failed |= fs_map_put(keys, kind_hash(c, finding, p), 0) != 0;
 		}
 	}
 }
@@ -195,7 +249,8 @@ static const struct fs_port *port_now(const struct comparison *c, const struct f
 				      const struct fs_port *before)
 {
 	const struct fs_fabric *f = c->facts->f, *old = c->earlier_facts->f;
-	const struct fs_port *port = find_port(f, place->guid, place->port);
+	const struct fs_port *port =
+		counterpart(c, place) ?: find_port(f, place->guid, place->port);
 	const struct fs_port *far = before ? fs_port_peer(old, before) : NULL;
 
 	if (port || !far)
@@ -273,17 +328,6 @@ static bool was_cabled(const struct comparison *c, const struct fs_place *place)
 	return port && port->peer != FS_NONE;
 }
 
-/* A finding about a host can have places in several subnets. */
-static const struct comparison *comparison_at(const struct readings *r,
-					      const struct fs_finding *finding,
-					      const struct fs_place *place)
-{
-	for (uint32_t i = 0; place->subnet_name && i < r->earlier->subnet_count; i++)
-		if (!strcmp(r->subnets[i].earlier_facts->f->name ?: "", place->subnet_name))
-			return &r->subnets[i];
-	return &r->subnets[finding->subnet];
-}
-
 static int compare_with_host(const void *name, const void *item)
 {
 	const struct fs_host *host = item;
@@ -307,8 +351,8 @@ static enum fs_triage_state earlier_place_state(const struct readings *r,
 	const struct fs_place *place = &finding->places[index];
 	const struct comparison *c = comparison_at(r, finding, place);
 
-	if (has_key(&r->keys_now, place_hash(finding, index)) ||
-	    has_key(&r->keys_now, kind_hash(finding, index)))
+	if (has_key(&r->keys_now, place_hash(c, finding, index)) ||
+	    has_key(&r->keys_now, kind_hash(c, finding, index)))
 		return FS_STATE_OPEN;
 	if (place->subnet_name && place->host && !finding->hosts_are_off)
 		return has_joined(&r->subnets[finding->subnet], place->host) ? FS_STATE_FIXED
@@ -370,7 +414,7 @@ static enum fs_triage_state mark_present(const struct readings *r, const struct 
 		      !has_key(&r->keys_before, finding_hash(finding, finding->subnet));
 
 	for (uint32_t p = 0; p < finding->place_count; p++) {
-		bool is_known = has_key(&r->keys_before, place_hash(finding, p));
+		bool is_known = has_key(&r->keys_before, place_hash(NULL, finding, p));
 
 		states[p] = is_known ? FS_STATE_OPEN : FS_STATE_NEW;
 		is_new |= !is_known;
@@ -447,6 +491,7 @@ static void compare_subnet(struct readings *r, fs_id index)
 	if (c->now == FS_NONE)
 		return;
 	c->facts = &r->now->subnets[c->now].facts;
+	c->same_ports = fs_counterparts_find(c->earlier_facts->f, c->facts->f, r->arena);
 	c->is_all_read = is_all_read(c->facts);
 	find_what_can_be_rechecked(c);
 }

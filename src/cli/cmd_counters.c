@@ -162,9 +162,10 @@ static bool take_ports(struct fs_counters_job *job, const char *text)
 	} while (good && fs_scan_words(&at, ","));
 	if (good && !*fs_skip_blanks(at))
 		return true;
-	return fs_cli_refuse("ports are numbers up to 254, as in 3, 1,4,8 or 1-10, or 255 for all; "
-			     "not '%s'",
-			     text);
+	return fs_cli_refuse(
+		"ports are numbers up to 254, as in 3, 1,4,8 or 1-10, or 255 for all; "
+		"not '%s'. counters reads no file, and is for InfiniBand and Omni-Path",
+		text);
 }
 
 static bool take_arguments(struct fs_counters_job *job, int count, char **words)

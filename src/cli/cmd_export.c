@@ -75,6 +75,12 @@ static int export_shape(struct fs_out *out, void *context, struct fs_error *err)
 	struct fs_tiers tiers;
 	int status = 0;
 
+	if (request->write == fs_export_ibnetdiscover &&
+	    !fs_technology(f->technology)->max_unicast_lid)
+		return fs_fail(err, -EINVAL,
+			       "the format ibnetdiscover is for InfiniBand and Omni-Path, and this "
+			       "fabric is %s; use plan, dot or graphml",
+			       fs_technology(f->technology)->name);
 	if (fs_tiers_find(&tiers, f) || fs_shape_find(&shape, f, &tiers))
 		status = fs_fail_memory(err);
 	else if (request->write && request->write != fs_export_plan)

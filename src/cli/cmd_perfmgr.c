@@ -105,8 +105,9 @@ static int run_daemon(struct command_line *line, int argc, char **argv)
 			return fs_cli_error("out of memory");
 	}
 	if (optind < argc)
-		return fs_cli_error("perfmgr reads the live fabric, and takes no '%s'",
-				    argv[optind]);
+		return fs_cli_error(
+			"perfmgr reads a live InfiniBand or Omni-Path fabric, and takes no '%s'",
+			argv[optind]);
 	return fs_daemon_run(&(struct fs_daemon_owner){ configure, log_line, line }, &err)
 		       ? fs_cli_fail(&err)
 		       : 0;

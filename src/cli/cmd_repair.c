@@ -185,7 +185,9 @@ static const struct step *find_step(const struct request *r, char **words, int c
 		fs_cli_fail(&err);
 	} else if (step->run ? count != 2 : count > 1) {
 		fs_cli_error("repair %s takes %s", step->name,
-			     step->run ? "one link: NODE:PORT, or a repair's number" : "no link");
+			     step->run ? "one link of a live InfiniBand or Omni-Path fabric: "
+					 "NODE:PORT, or a repair's number"
+				       : "no link");
 	} else if (r->has_verify_options && step->run != fs_repair_verify) {
 		fs_cli_error("--for, --plan and --config are for repair verify");
 	} else if (r->has_wait && step->run != fs_repair_restore) {

@@ -30,6 +30,45 @@ struct request {
 	bool verbose, json;
 };
 
+/* As in "leaf1:Ethernet[0-60]". */
+static bool has_range_of_ports(const char *text)
+{
+	for (const char *at = strchr(text, ':'); at; at = strchr(at + 1, ':')) {
+		const char *bracket = at + strcspn(at, "[,");
+
+		if (*bracket == '[' && bracket[strcspn(bracket, "-]")] == '-')
+			return true;
+	}
+	return false;
+}
+
+static bool is_of_same_node(const char *one, const char *other)
+{
+	const char *colon = strrchr(one, ':');
+
+	return colon && !strncmp(one, other, colon + 1 - one);
+}
+
+/* Switches skip numbers and leave ports empty, so one cable of each node is enough. */
+static int take_out_range(struct fs_whatif *w, const struct fs_hostlist *list, struct fs_error *err)
+{
+	bool is_found = false;
+
+	for (uint32_t i = 0; i < list->count; i++) {
+		int status = fs_whatif_remove_cable(w, list->names[i], err);
+
+		if (status == -ENOMEM)
+			return status;
+		is_found |= !status;
+		if (i + 1 < list->count && is_of_same_node(list->names[i], list->names[i + 1]))
+			continue;
+		if (!is_found)
+			return fs_fail_context(err, status, "no port of the range has a cable");
+		is_found = false;
+	}
+	return 0;
+}
+
 /* A name may hold blanks and commas itself, so it is a list only if nothing is called that. */
 static int take_out(struct fs_whatif *w, const struct removal *removal, struct fs_error *err)
 {
@@ -41,8 +80,11 @@ static int take_out(struct fs_whatif *w, const struct removal *removal, struct f
 	status = fs_hostlist_expand(&list, removal->text, err);
 	if (!status && !list.count)
 		status = fs_fail(err, -EINVAL, "'%s' names nothing", removal->text);
-	for (uint32_t i = 0; !status && i < list.count; i++)
-		status = removal->apply(w, list.names[i], err);
+	if (removal->apply == fs_whatif_remove_cable && has_range_of_ports(removal->text))
+		status = status ?: take_out_range(w, &list, err);
+	else
+		for (uint32_t i = 0; !status && i < list.count; i++)
+			status = removal->apply(w, list.names[i], err);
 	fs_hostlist_free(&list);
 	return status;
 }

@@ -14,12 +14,36 @@ struct recall {
 	uint16_t *had, *has; /* by host: its links then, and those that it has today */
 };
 
-/* The port as it is today, present or not; NULL if its node has gone. */
+fs_id fs_expected_port_today(const struct fs_expected *e, const struct fs_port *remembered)
+{
+	if (e->same_ports.after)
+		return e->same_ports.after[fs_port_id(e->remembered, remembered)];
+	return fs_port_at(e->f, fs_port_node(e->remembered, remembered)->guid, remembered->num);
+}
+
+fs_id fs_expected_port_before(const struct fs_expected *e, const struct fs_port *today)
+{
+	if (e->same_ports.before)
+		return e->same_ports.before[fs_port_id(e->f, today)];
+	return fs_port_at(e->remembered, fs_port_node(e->f, today)->guid, today->num);
+}
+
+static bool has_counterpart(const struct fs_expected *e, const struct fs_port *today)
+{
+	return e->same_ports.before && fs_expected_port_before(e, today) != FS_NONE;
+}
+
+/* The port as it is today, present or not; NULL if its node has gone, or another has its number. */
 static const struct fs_port *port_now(const struct recall *r, const struct fs_port *old)
 {
+	const struct fs_expected *e = r->e;
 	fs_id node = r->now[old->node];
 
-	return node == FS_NONE ? NULL : fs_node_port(r->e->f, node, old->num);
+	if (e->same_ports.after && fs_expected_port_today(e, old) != FS_NONE)
+		return &e->f->ports[fs_expected_port_today(e, old)];
+	const struct fs_port *now = node == FS_NONE ? NULL : fs_node_port(e->f, node, old->num);
+
+	return now && has_counterpart(e, now) ? NULL : now;
 }
 
 /* A node that memory does not know, at the end of an old node's cable, has replaced it. */
@@ -29,6 +53,9 @@ static void match_nodes(struct recall *r)
 
 	for (fs_id id = 0; id < old->node_count; id++)
 		r->now[id] = fs_fabric_node(f, old->nodes[id].guid);
+	for (fs_id id = 0; r->e->same_ports.after && id < old->port_count; id++)
+		if (r->e->same_ports.after[id] != FS_NONE)
+			r->now[old->ports[id].node] = f->ports[r->e->same_ports.after[id]].node;
 	/* A new host on a new leaf shows only when the leaf has been matched. */
 	for (int round = 0; round < 2; round++) {
 		for (const struct fs_port *port = old->ports; port < old->ports + old->port_count;
@@ -38,7 +65,7 @@ static void match_nodes(struct recall *r)
 			const struct fs_port *far = port_now(r, fs_port_peer(old, port));
 			const struct fs_port *there = far ? fs_port_peer(f, far) : NULL;
 
-			if (there &&
+			if (there && !has_counterpart(r->e, there) &&
 			    fs_port_node(f, there)->type == fs_port_node(old, port)->type &&
 			    fs_fabric_node(old, fs_port_node(f, there)->guid) == FS_NONE)
 				r->now[port->node] = there->node;
@@ -80,7 +107,8 @@ static struct fs_lost_end end_of(struct recall *r, const struct fs_port *old)
 	end.name = end.words = node->name;
 	end.guid = node->guid;
 	end.number = old->num;
-	if (now || node->type != FS_SWITCH)
+	if (now || node->type != FS_SWITCH ||
+	    (r->e->same_ports.after && r->now[old->node] != FS_NONE))
 		return end;
 	end.absent = absent_device(r, node);
 	if (end.absent != FS_NONE && old->label && fs_technology(r->e->f->technology)->names_ports)
@@ -282,6 +310,7 @@ void fs_expected_by_memory(struct fs_expected *e)
 	/* So far, only the plan has covered anything. */
 	const uint8_t *planned = fs_arena_copy(&e->arena, e->covered, e->f->node_count + 1);
 
+	e->same_ports = fs_counterparts_find(e->remembered, e->f, &e->arena);
 	if (e->arena.failed)
 		return;
 	match_nodes(&r);

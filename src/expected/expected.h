@@ -6,6 +6,7 @@
 #pragma once
 
 #include "history/repairs.h"
+#include "model/counterparts.h"
 #include "plan/compare.h"
 #include "shape/shape.h"
 
@@ -75,6 +76,7 @@ struct fs_expected {
 	bool accepts_moves; /* that may have had the wrong cabling, so a move may be a repair */
 
 	const struct fs_fabric *f;
+	struct fs_counterparts same_ports; /* of `remembered` and `f` */
 	struct fs_absent *absent;
 	struct fs_lost_link *lost;
 	struct fs_changed_link *changed;
@@ -106,6 +108,10 @@ enum fs_cover { FS_COVERS_UPLINKS = 1, FS_COVERS_HOSTS = 2, FS_COVERS_CABLING = 
 /* Returns 0 or -ENOMEM. Release it either way. */
 int fs_expected_find(struct fs_expected *e);
 void fs_expected_free(struct fs_expected *e);
+
+/* By GUID and number, or as `same_ports` has it. These are FS_NONE if there is no such port. */
+fs_id fs_expected_port_today(const struct fs_expected *e, const struct fs_port *remembered);
+fs_id fs_expected_port_before(const struct fs_expected *e, const struct fs_port *today);
 
 /* Whether the link's witness would know the hosts of a switch at its end, if that had any. */
 static inline bool fs_expected_knows_hosts(const struct fs_expected *e,

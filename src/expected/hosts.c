@@ -94,7 +94,10 @@ static bool is_remembered(const struct fs_expected *e, fs_id leaf, unsigned num)
 	const struct fs_fabric *old = e->remembered;
 	fs_id node = old ? fs_fabric_node(old, e->f->nodes[leaf].guid) : FS_NONE;
 	const struct fs_port *port = node == FS_NONE ? NULL : fs_node_port(old, node, num);
+	fs_id today = fs_fabric_port(e->f, leaf, num);
 
+	if (e->same_ports.before && today != FS_NONE && e->same_ports.before[today] != FS_NONE)
+		port = &old->ports[e->same_ports.before[today]];
 	return num ? port && port->peer != FS_NONE : node != FS_NONE;
 }
 

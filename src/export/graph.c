@@ -63,6 +63,16 @@ static const char *rate_of(struct rate_cache *cache, const struct fs_fabric *f,
 	return cache->name.text;
 }
 
+static void dot_port(struct fs_out *out, const char *lead, const struct fs_fabric *f,
+		     const struct fs_port *port)
+{
+	fs_out_str(out, lead);
+	if (fs_port_word(f, port))
+		quoted(out, fs_port_word(f, port), true);
+	else
+		fs_out_decimal(out, port->num, 0);
+}
+
 void fs_export_dot(struct fs_out *out, const struct fs_shape *shape)
 {
 	const struct fs_fabric *f = shape->f;
@@ -80,10 +90,8 @@ void fs_export_dot(struct fs_out *out, const struct fs_shape *shape)
 
 		node_id(out, "\t", fs_port_node(f, port));
 		node_id(out, " -- ", fs_port_node(f, far));
-		fs_out_str(out, " [taillabel=");
-		fs_out_decimal(out, port->num, 0);
-		fs_out_str(out, ", headlabel=");
-		fs_out_decimal(out, far->num, 0);
+		dot_port(out, " [taillabel=", f, port);
+		dot_port(out, ", headlabel=", f, far);
 		fs_out_str(out, ", tooltip=\"");
 		fs_out_str(out, rate_of(&rates, f, port));
 		fs_out_str(out, "\"];\n");
@@ -114,18 +122,27 @@ static void number_datum(struct fs_out *out, const char *key, uint32_t number)
 void fs_export_graphml(struct fs_out *out, const struct fs_shape *shape)
 {
 	static const char *const keys[][3] = {
-		{ "name", "node", "string" },	  { "type", "node", "string" },
-		{ "host", "node", "string" },	  { "tier", "node", "int" },
-		{ "pod", "node", "int" },	  { "rail", "node", "int" },
-		{ "source_port", "edge", "int" }, { "target_port", "edge", "int" },
-		{ "rate", "edge", "string" },	  { "gbps", "edge", "int" },
+		{ "name", "node", "string" },
+		{ "type", "node", "string" },
+		{ "host", "node", "string" },
+		{ "tier", "node", "int" },
+		{ "pod", "node", "int" },
+		{ "rail", "node", "int" },
+		{ "source_port", "edge", "int" },
+		{ "target_port", "edge", "int" },
+		{ "rate", "edge", "string" },
+		{ "gbps", "edge", "int" },
+		{ "source_label", "edge", "string" },
+		{ "target_label", "edge", "string" },
 	};
+	enum { KEYS_OF_NAMED_PORTS = 2 }; /* the last */
 	const struct fs_fabric *f = shape->f;
+	bool names_ports = fs_technology(f->technology)->names_ports;
 	struct rate_cache rates = { 0 };
 
 	fs_out_str(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
 			"<graphml xmlns=\"http://graphml.graphdrawing.org/xmlns\">\n");
-	for (size_t i = 0; i < FS_COUNT(keys); i++)
+	for (size_t i = 0; i < FS_COUNT(keys) - (names_ports ? 0 : KEYS_OF_NAMED_PORTS); i++)
 		fs_out_printf(out,
 			      "<key id=\"%s\" for=\"%s\" attr.name=\"%s\" attr.type=\"%s\"/>\n",
 			      keys[i][0], keys[i][1], keys[i][0], keys[i][2]);
@@ -150,6 +167,10 @@ void fs_export_graphml(struct fs_out *out, const struct fs_shape *shape)
 		fs_out_char(out, '>');
 		number_datum(out, "source_port", port->num);
 		number_datum(out, "target_port", far->num);
+		if (fs_port_word(f, port))
+			text_datum(out, "source_label", fs_port_word(f, port));
+		if (fs_port_word(f, far))
+			text_datum(out, "target_label", fs_port_word(f, far));
 		text_datum(out, "rate", rate_of(&rates, f, port));
 		number_datum(out, "gbps", (uint32_t)fs_link_gbps(f, port) ?: FS_NONE);
 		fs_out_str(out, "</edge>\n");

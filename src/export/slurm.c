@@ -107,7 +107,7 @@ static void place_host(struct writer *w, const struct fs_host *host)
 	if (!fs_slurm_takes_host(w->f, host, &export->left_out))
 		return;
 	for (uint32_t i = 0; i < host->adapter_count && !(placed && once); i++)
-		if (!export->devices || fs_device_chosen(&w->f->nodes[host->adapters[i]],
+		if (!export->devices || fs_device_chosen(w->f, &w->f->nodes[host->adapters[i]],
 							 export->devices, &w->arena.failed))
 			placed |= place_adapter(w, host, host->adapters[i]);
 	export->unchosen += !placed;

@@ -216,6 +216,17 @@ static uint32_t count_places(const struct fs_finding *finding, struct fs_triaged
 	return count;
 }
 
+/* An interface whose adapter is unknown has given its name to the node already. */
+static void port_text(struct fs_out *out, const struct fs_place *place)
+{
+	const char *last_word = strrchr(place->node ?: "", ' ');
+
+	if (!place->goes_by_label && place->port)
+		fs_out_printf(out, " port %u", place->port);
+	else if (place->goes_by_label && !(last_word && !strcmp(last_word + 1, place->label)))
+		fs_out_textf(out, " %s", place->label);
+}
+
 /* Ends a line with the finding's places that are in this state. */
 static void places_text(struct fs_out *out, const struct fs_finding *finding,
 			struct fs_triaged mark, enum fs_triage_state state, bool all)
@@ -229,10 +240,7 @@ static void places_text(struct fs_out *out, const struct fs_finding *finding,
 
 		fs_out_textf(out, "%s%.*s%.*s", shown ? ", " : "", printed.name.length,
 			     printed.name.text, printed.chip.length, printed.chip.text);
-		if (finding->places[i].goes_by_label)
-			fs_out_textf(out, " %s", finding->places[i].label ?: "");
-		else if (finding->places[i].port)
-			fs_out_printf(out, " port %u", finding->places[i].port);
+		port_text(out, &finding->places[i]);
 		shown++;
 	}
 	if (shown < count)

@@ -18,8 +18,8 @@ static void ask_rules(struct fs_link_view *view, struct fs_findings *answers)
 {
 	static const struct fs_rule *const rules[] = { &fs_rule_cables, &fs_rule_link_signal,
 						       &fs_rule_port_status };
-	struct fs_judged_subnet *subnet = view->x.verdict.subnets;
-	struct fs_fabric *f = view->x.site.subnets;
+	struct fs_judged_subnet *subnet = &view->x.verdict.subnets[view->subnet];
+	struct fs_fabric *f = &view->x.site.subnets[view->subnet];
 	size_t size = f->port_count * sizeof(*f->ports);
 	const struct fs_port *whole = fs_arena_copy(&answers->arena, f->ports, size);
 	struct fs_check c = { .f = f,

@@ -1,6 +1,7 @@
 /* `link --json`: see schemas/link.schema.json. What was not read is null. */
 #include <math.h>
 
+#include "link/ethernet.h"
 #include "link/link.h"
 #include "model/bit_rates.h"
 #include "model/phy_codes.h"
@@ -222,6 +223,8 @@ static void end_json(struct fs_json *json, const struct fs_link_view *view, unsi
 	fs_json_string(json, "fec", fs_fec_mode_name(fs_link_fec_mode(f, port)));
 	number_if(json, "chip_temperature", node->flags & FS_NODE_HAS_TEMPERATURE,
 		  node->temperature);
+	if (f->technology == FS_ETHERNET)
+		fs_link_ethernet_json(json, view, port);
 	counters_json(json, port);
 	bit_errors_json(json, f, port);
 	phy_json(json, f, port);

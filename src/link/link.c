@@ -36,6 +36,8 @@ bool fs_link_lacks(const struct fs_fabric *f, const struct fs_port *port,
 	enum fs_fec_mode fec = fs_link_fec_mode(f, port);
 	unsigned speed = fs_link_rate(f, port).speed;
 
+	if (!reading->bit && f->technology == FS_ETHERNET)
+		return !fs_counters_have_kind(port->counters, f->technology, FS_LINK_ERROR);
 	if (!reading->bit)
 		return !fs_counters_have_kind(port->counters, f->technology, FS_LINK_ERROR) ||
 		       !fs_counter_is_known(port->counters, FS_RCV_ERRORS);
@@ -43,6 +45,10 @@ bool fs_link_lacks(const struct fs_fabric *f, const struct fs_port *port,
 		return false;
 	if (reading->bit == FS_PHY_MODULE)
 		return !port->phy || !port->phy->is_cage_empty;
+	if (f->technology == FS_ETHERNET)
+		return !fs_link_is_absent(f, port) &&
+		       (reading->bit == FS_PHY_RATES ||
+			(reading->bit == FS_PHY_HISTOGRAM && fec > FS_FEC_FIRE_CODE));
 	/* The rest are NVIDIA's, from EDR on. */
 	if (f->technology == FS_OMNI_PATH || (has_link(port) && speed && speed < FS_EDR) ||
 	    (reading->bit & OF_TRAFFIC && fs_link_is_absent(f, port)))
@@ -187,6 +193,50 @@ static int find_only_port(const struct fs_fabric *f, fs_id *found, struct fs_err
 		       *first->name || !first->key ? first->name : first->key);
 }
 
+/* A host's Ethernet port that is down has no neighbour, and so is in a view. */
+static int find_port(struct fs_link_view *view, fs_id *found, struct fs_error *err)
+{
+	const struct fs_site *site = &view->x.site;
+	int status = fs_fabric_find_port(view->f, view->port, found, err);
+	struct fs_error unused;
+
+	for (fs_id id = fs_site_real_subnets(site); status && id < site->subnet_count; id++) {
+		if (site->subnets[id].technology != FS_ETHERNET ||
+		    fs_fabric_find_port(&site->subnets[id], view->port, found, &unused))
+			continue;
+		view->subnet = id;
+		view->f = &site->subnets[id];
+		return 0;
+	}
+	return status;
+}
+
+/* For a port in a view: the port of the subnet that it should lead to, or NULL. */
+static const struct fs_port *expected_switch_port(const struct fs_link_view *view)
+{
+	const struct fs_expected *e = &view->x.verdict.subnets->facts.expected;
+
+	for (uint32_t i = 0; view->subnet && i < e->lost_count; i++) {
+		const struct fs_lost_link *link = &e->lost[i];
+
+		if (link->told && link->told->subnet == view->subnet &&
+		    link->told->port == fs_port_id(view->f, view->ends[0]) &&
+		    link->ends[0].port != FS_NONE)
+			return &view->x.site.subnets->ports[link->ends[0].port];
+	}
+	return NULL;
+}
+
+static bool is_about_port(const struct fs_fabric *f, const struct fs_port *port,
+			  const struct fs_finding *finding)
+{
+	for (uint32_t i = 0; port && i < finding->place_count; i++)
+		if (finding->places[i].guid == fs_port_node(f, port)->guid &&
+		    finding->places[i].port == port->num)
+			return true;
+	return false;
+}
+
 static int read_live(const struct fs_source *source, struct fs_fabric *f, void *context,
 		     struct fs_error *err)
 {
@@ -236,15 +286,16 @@ int fs_link_examine(struct fs_link_view *view, const struct fs_source *source, c
 	x->context = view;
 	int status =
 		fs_examination_prepare(x, err) ?: fs_examination_run(x, source, files, count, err);
-	const struct fs_fabric *f = view->f = x->site.subnets;
 
+	view->f = x->site.subnets;
 	fs_source_close(source, &view->live);
 	status = status
-			 ?: view->port ? fs_fabric_find_port(f, view->port, &id, err)
-				       : find_only_port(f, &id, err);
+			 ?: view->port ? find_port(view, &id, err)
+				       : find_only_port(view->f, &id, err);
 	if (status)
 		return status;
-	struct fs_judged_subnet *subnet = x->verdict.subnets;
+	const struct fs_fabric *f = view->f;
+	struct fs_judged_subnet *subnet = &x->verdict.subnets[view->subnet];
 
 	view->ends[0] = &f->ports[id];
 	view->ends[1] = fs_port_peer(f, view->ends[0]);
@@ -253,11 +304,17 @@ int fs_link_examine(struct fs_link_view *view, const struct fs_source *source, c
 	if (!view->ends[1] && !(view->ends[0]->flags & FS_PORT_PRESENT) &&
 	    (!(f->content & FS_HAS_TOPOLOGY) || fs_absent_ports_are_unknown(f)))
 		return fs_fail(err, -ENODATA, "the input says nothing of %s", view->names[0]);
-	view->expected = view->ends[1] ? NULL : expected_end(view, subnet);
+	const struct fs_port *lost = expected_switch_port(view);
+
+	if (lost)
+		view->expected = fs_name_port(&x->verdict.subnets->names, lost);
+	else if (!view->ends[1])
+		view->expected = expected_end(view, subnet);
 	view->findings = &x->verdict.findings;
 	for (uint32_t i = 0; i < view->findings->count; i++)
 		view->findings->items[i]->withdrawn =
 			!is_about_link(view, view->findings->items[i]) &&
+			!is_about_port(x->site.subnets, lost, view->findings->items[i]) &&
 			!is_about_other_plane(view, view->findings->items[i]);
 	fs_findings_prune(view->findings);
 	report_no_link(view);

@@ -11,6 +11,7 @@ struct fs_link_view {
 
 	struct fs_live live; /* open only while the link is read */
 	const struct fs_fabric *f;
+	fs_id subnet; /* which of the site's that is: the first, or a view of hosts' ports */
 	const struct fs_port *ends[2]; /* the one that was named, and its peer or NULL */
 	const char *names[2];
 	const char *expected;	      /* what a port without a link should lead to; or NULL */

@@ -23,6 +23,13 @@ bool fs_link_row(struct fs_link_screen *s, const char *label, fs_link_cell *cell
 /* A rate or a great count in two digits: "2.5e-7", "4e13", "0". */
 const char *fs_link_short_number(struct fs_link_screen *s, double value);
 
+fs_link_cell fs_link_counter_cell;
+
+/* text_ethernet.c */
+void fs_link_show_ethernet(struct fs_link_screen *s);
+void fs_link_show_priorities(struct fs_link_screen *s);
+bool fs_link_counts_by_priority(enum fs_counter id); /* so that the former shows it */
+
 /* text_signal.c */
 void fs_link_show_bit_errors(struct fs_link_screen *s);
 void fs_link_show_histogram(struct fs_link_screen *s);

@@ -124,7 +124,7 @@ static const char *last_link_down(struct fs_link_screen *s, const struct fs_port
 	return text ?: "no record";
 }
 
-static const char *counter(struct fs_link_screen *s, const struct fs_port *port, unsigned id)
+const char *fs_link_counter_cell(struct fs_link_screen *s, const struct fs_port *port, unsigned id)
 {
 	enum fs_reading reading = fs_counter_reading(port->counters, id);
 	const char *value = FS_CELL(s, "%s", fs_grouped(fs_counter_raw(port->counters, id)).text);
@@ -189,9 +189,10 @@ static void show_counters(struct fs_link_screen *s)
 	for (size_t i = 0; i < FS_COUNT(order) - !s->all; i++)
 		for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++)
 			if (fs_counter_kind(id, s->f->technology) & order[i] &&
-			    has_counted(s, id) && (shown++ < SCREEN_COUNTERS || s->all))
+			    has_counted(s, id) && !fs_link_counts_by_priority(id) &&
+			    (shown++ < SCREEN_COUNTERS || s->all))
 				fs_link_row(s, FS_CELL(s, "  %s", fs_counter_words(id, 2).text),
-					    counter, id);
+					    fs_link_counter_cell, id);
 	if (shown > SCREEN_COUNTERS && !s->all)
 		fs_out_printf(s->sheet.out, "  ... and %u more (-v shows all)\n",
 			      shown - SCREEN_COUNTERS);
@@ -359,7 +360,10 @@ void fs_link_text(struct fs_out *out, const struct fs_link_view *view,
 	fs_link_row(s, "Rate", rate, 0);
 	fs_link_row(s, "Status", status, 0);
 	fs_link_row(s, "Last link-down", last_link_down, 0);
+	if (s->f->technology == FS_ETHERNET)
+		fs_link_show_ethernet(s);
 	show_counters(s);
+	fs_link_show_priorities(s);
 	fs_link_show_bit_errors(s);
 	fs_link_show_histogram(s);
 	fs_link_show_light(s);

@@ -197,12 +197,31 @@ bool fs_span_matches(struct fs_span text, struct fs_span pattern, bool *no_memor
 	return matches;
 }
 
-bool fs_device_chosen(const struct fs_node *node, const char *devices, bool *no_memory)
+static bool name_matches(const char *name, struct fs_span pattern, bool *no_memory)
+{
+	return name && fs_span_matches((struct fs_span){ name, strlen(name) }, pattern, no_memory);
+}
+
+static bool has_interface(const struct fs_fabric *f, const struct fs_node *node,
+			  struct fs_span pattern, bool *no_memory)
+{
+	if (!fs_technology(f->technology)->names_ports)
+		return false;
+	fs_for_each_port(port, f, node)
+		if (name_matches(port->label, pattern, no_memory) ||
+		    (port->ethernet && name_matches(port->ethernet->lag, pattern, no_memory)))
+			return true;
+	return false;
+}
+
+bool fs_device_chosen(const struct fs_fabric *f, const struct fs_node *node, const char *devices,
+		      bool *no_memory)
 {
 	for (const char *at = devices; *(at += strspn(at, ", "));) {
 		struct fs_span pattern = { at, strcspn(at, ", ") };
 
-		if (fs_span_matches(fs_node_device(node), pattern, no_memory))
+		if (fs_span_matches(fs_node_device(node), pattern, no_memory) ||
+		    has_interface(f, node, pattern, no_memory))
 			return true;
 		at += pattern.length;
 	}

@@ -55,5 +55,9 @@ const char *fs_hosts_list(const struct fs_hosts *hosts, const uint8_t *chosen,
  */
 bool fs_span_matches(struct fs_span text, struct fs_span pattern, bool *no_memory);
 
-/* Whether the adapter's device is in `devices`, a list of shell patterns with commas between. */
-bool fs_device_chosen(const struct fs_node *node, const char *devices, bool *no_memory);
+/*
+ * Whether the adapter's device, or an Ethernet interface of it or their bond, is in `devices`: a
+ * list of shell patterns with commas between.
+ */
+bool fs_device_chosen(const struct fs_fabric *f, const struct fs_node *node, const char *devices,
+		      bool *no_memory);

@@ -48,6 +48,7 @@ struct fs_ethernet {
 	const char *lag; /* the LAG or bond that it is a member of */
 	uint32_t known;	 /* enum fs_ethernet_fact */
 	uint8_t lanes, is_management;
+	uint8_t is_fec_off; /* by its settings, though its speed may force a code on it */
 
 	uint8_t pfc, ecn;	   /* bit p: it is on for priority p */
 	uint8_t watchdog, stormed; /* bit p: a watchdog guards priority p; it has shut it now */

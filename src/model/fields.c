@@ -319,6 +319,7 @@ static const struct fs_field ethernet_fields[] = {
 	FIELD(known, STRUCTURE, BITS),
 	FIELD(lanes, STATE, FIRST),
 	FIELD(is_management, MODEL, FIRST),
+	FIELD(is_fec_off, STATE, FIRST),
 	FIELD(pfc, SETTING, FIRST, .notation = FS_AS_HEX),
 	FIELD(ecn, SETTING, FIRST, .notation = FS_AS_HEX),
 	FIELD(watchdog, SETTING, FIRST, .notation = FS_AS_HEX),

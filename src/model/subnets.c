@@ -113,7 +113,7 @@ static bool has_node(struct search *s, const char *text)
 	for (const struct fs_name_entry *entry = fs_name_index_find(&s->names, text); entry;
 	     entry = fs_name_index_next(&s->names, entry))
 		if (!s->devices ||
-		    fs_device_chosen(&s->f->nodes[entry->node], s->devices, &s->no_memory))
+		    fs_device_chosen(s->f, &s->f->nodes[entry->node], s->devices, &s->no_memory))
 			return true;
 	return false;
 }

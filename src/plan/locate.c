@@ -247,13 +247,27 @@ static int settle_named_port(const struct fs_fabric *f, const struct fs_plan_end
 	return 0;
 }
 
+/* Which files there are decides whether an adapter is "gpu12 mlx5_3" or "gpu12 eth3". */
+static const struct fs_name_entry *find_adapters(const struct fs_plan_locator *l, const char *name)
+{
+	const struct fs_name_entry *entry = fs_name_index_find(&l->names, name);
+	size_t length = strcspn(name, " ");
+	char host[256];
+
+	if (entry || !name[length] || length >= sizeof(host))
+		return entry;
+	memcpy(host, name, length);
+	host[length] = '\0';
+	return fs_name_index_find(&l->names, host);
+}
+
 /* A cell such as "ens1np0" tells both the adapter and its port. */
 static bool locate_interface(const struct fs_plan_locator *l, const struct fs_plan_end *end,
 			     struct fs_planned_end *at)
 {
 	const char *name = *end->port ? end->port : end->part;
 
-	for (const struct fs_name_entry *e = fs_name_index_find(&l->names, end->name); e && *name;
+	for (const struct fs_name_entry *e = find_adapters(l, end->name); e && *name;
 	     e = fs_name_index_next(&l->names, e))
 		fs_for_each_port(port, l->f, &l->f->nodes[e->node])
 			if (!fs_port_on_switch(l->f, port) && port->label &&

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "model/adapters.h"
+#include "model/counterparts.h"
 #include "model/name_index.h"
 #include "query/describe.h"
 #include "query/diff_settings.h"
@@ -10,9 +12,11 @@
 struct differ {
 	struct fs_diff *diff;
 	const struct fs_fabric *old, *new;
-	fs_id *to_new, *to_old; /* by node */
-	bool *explained;	/* by a port of `new`: its link is, or replaces, an old one */
-	bool traffic;		/* compare all counters, not only errors */
+	fs_id *to_new, *to_old;	  /* by node */
+	bool *is_gone, *is_added; /* by node: the other reading lacks it, and would have shown it */
+	struct fs_counterparts same_ports;
+	bool *explained; /* by a port of `new`: its link is, or replaces, an old one */
+	bool traffic;	 /* compare all counters, not only errors */
 	struct fs_arena arena;
 };
 
@@ -70,7 +74,7 @@ static bool has_label(const struct fs_port *port, const char *label)
 }
 
 /* Where ports are known by their names, the numbers depend on which others were read. */
-static fs_id port_after(const struct differ *d, fs_id port)
+static fs_id port_of_same_node(const struct differ *d, fs_id port)
 {
 	const struct fs_port *old = &d->old->ports[port];
 	fs_id node = d->to_new[old->node], same = fs_fabric_port(d->new, node, old->num);
@@ -87,6 +91,100 @@ static fs_id port_after(const struct differ *d, fs_id port)
 			    d->new->nodes[node].num_ports == 1;
 
 	return is_only_port ? same : FS_NONE;
+}
+
+static fs_id port_after(const struct differ *d, fs_id port)
+{
+	if (d->same_ports.after && d->same_ports.after[port] != FS_NONE)
+		return d->same_ports.after[port];
+	fs_id now = port_of_same_node(d, port);
+
+	if (now != FS_NONE && d->same_ports.before && d->same_ports.before[now] != FS_NONE)
+		return FS_NONE;
+	return now;
+}
+
+/* The members of a bond are one node if their host has a file, and else several. */
+static void pair_by_ports(struct differ *d)
+{
+	for (fs_id id = 0; d->same_ports.after && id < d->old->port_count; id++) {
+		fs_id now = d->same_ports.after[id], old = d->old->ports[id].node;
+
+		if (now == FS_NONE)
+			continue;
+		fs_id new = d->new->ports[now].node;
+
+		d->to_new[old] = d->to_new[old] == FS_NONE ? new : d->to_new[old];
+		d->to_old[new] = d->to_old[new] == FS_NONE ? old : d->to_old[new];
+	}
+}
+
+/* Adds the ports of replaced devices, so that each pair can be followed both ways. */
+static void pair_remaining_ports(struct differ *d)
+{
+	for (fs_id id = 0; d->same_ports.after && id < d->old->port_count; id++) {
+		fs_id now = d->old->ports[id].flags & FS_PORT_PRESENT ? port_after(d, id) : FS_NONE;
+
+		if (now == FS_NONE)
+			continue;
+		d->same_ports.after[id] = now;
+		d->same_ports.before[now] = id;
+	}
+}
+
+/* One reading, and how to find its parts in the other. */
+struct side {
+	const struct fs_fabric *f, *other;
+	const fs_id *nodes, *ports; /* the second is NULL if each reading shows all links */
+	bool other_is_whole;
+};
+
+static struct side side_of(const struct differ *d, bool is_old)
+{
+	bool is_whole = !(d->diff->limits & FS_DIFF_INCOMPLETE);
+
+	return is_old ? (struct side){ d->old, d->new, d->to_new, d->same_ports.after, is_whole }
+		      : (struct side){ d->new, d->old, d->to_old, d->same_ports.before, is_whole };
+}
+
+/* Whether the other reading has the port down or cabled elsewhere, or its switch without it. */
+static bool end_denies_link(const struct side *s, const struct fs_port *port)
+{
+	fs_id same = s->ports[fs_port_id(s->f, port)], node = s->nodes[port->node];
+
+	if (same != FS_NONE)
+		return s->other->ports[same].state == FS_DOWN ||
+		       s->other->ports[same].peer != FS_NONE;
+	return node != FS_NONE && port->ethernet && fs_port_on_switch(s->f, port) &&
+	       !(s->other->nodes[node].flags & FS_NODE_STUB) && s->other_is_whole;
+}
+
+/* Of a link that the other reading does not have: whether it is known not to be there. */
+static bool is_denied(const struct side *s, const struct fs_port *port)
+{
+	return !s->ports || end_denies_link(s, port) ||
+	       end_denies_link(s, fs_port_peer(s->f, port));
+}
+
+/* Only the neighbours that the other reading has can tell that a node is not there. */
+static bool is_node_denied(const struct side *s, fs_id node)
+{
+	bool is_told = !s->ports;
+
+	fs_for_each_port(port, s->f, &s->f->nodes[node]) {
+		if (port->peer == FS_NONE || s->nodes[s->f->ports[port->peer].node] == FS_NONE)
+			continue;
+		if (!is_denied(s, port))
+			return false;
+		is_told = true;
+	}
+	return is_told;
+}
+
+static void add_untold(struct fs_untold_links *links, fs_id port)
+{
+	if (!links->count++)
+		links->example = port;
 }
 
 static fs_id peer_after(const struct differ *d, fs_id port)
@@ -188,7 +286,7 @@ static bool try_moved(struct differ *d, fs_id end)
 {
 	fs_id far = peer_after(d, end);
 
-	if (far == FS_NONE || d->explained[far] || d->to_old[d->new->ports[far].node] == FS_NONE)
+	if (far == FS_NONE || d->explained[far] || d->is_added[d->new->ports[far].node])
 		return false;
 	explain(d, far);
 	note_at(d, FS_LINK_MOVED, end, port_after(d, end));
@@ -198,6 +296,7 @@ static bool try_moved(struct differ *d, fs_id end)
 static void compare_links(struct differ *d)
 {
 	const struct fs_fabric *old = d->old, *new = d->new;
+	struct side before = side_of(d, true), after = side_of(d, false);
 
 	for (uint32_t i = 0; i < old->link_count; i++) {
 		fs_id near = old->links[i], far = old->ports[near].peer;
@@ -212,31 +311,40 @@ static void compare_links(struct differ *d)
 		if (now != FS_NONE && now == port_after(d, far)) {
 			explain(d, now);
 			compare_link(d, near, port_after(d, near));
-		} else if (d->to_new[old->ports[near].node] != FS_NONE &&
-			   d->to_new[old->ports[far].node] != FS_NONE && !try_moved(d, near) &&
-			   !try_moved(d, far)) {
+		} else if (d->is_gone[old->ports[near].node] || d->is_gone[old->ports[far].node]) {
+			continue;
+		} else if (!is_denied(&before, &old->ports[near])) {
+			add_untold(&d->diff->only_before, near);
+		} else if (!try_moved(d, near) && !try_moved(d, far)) {
 			note_at(d, FS_LINK_GONE, near, FS_NONE);
 		}
 	}
 	for (uint32_t i = 0; i < new->link_count; i++) {
 		const struct fs_port *port = &new->ports[new->links[i]];
 
-		if (!d->explained[new->links[i]] && d->to_old[port->node] != FS_NONE &&
-		    d->to_old[new->ports[port->peer].node] != FS_NONE)
+		if (d->explained[new->links[i]] || d->is_added[port->node] ||
+		    d->is_added[new->ports[port->peer].node])
+			continue;
+		if (is_denied(&after, port))
 			note_at(d, FS_LINK_ADDED, FS_NONE, new->links[i]);
+		else
+			add_untold(&d->diff->only_after, new->links[i]);
 	}
 }
 
 static void note_lone_nodes(struct differ *d, enum fs_change_kind kind)
 {
 	bool gone = kind == FS_NODE_GONE;
-	const struct fs_fabric *f = gone ? d->old : d->new;
+	struct side side = side_of(d, gone);
+	const struct fs_fabric *f = side.f;
 
 	for (fs_id id = 0; id < f->node_count; id++) {
 		struct fs_change change = { kind, .before = FS_NONE, .after = FS_NONE };
 
-		if ((gone ? d->to_new : d->to_old)[id] != FS_NONE ||
-		    f->nodes[id].flags & FS_NODE_AGGREGATION)
+		if (side.nodes[id] != FS_NONE || !is_node_denied(&side, id))
+			continue;
+		(gone ? d->is_gone : d->is_added)[id] = true;
+		if (f->nodes[id].flags & FS_NODE_AGGREGATION)
 			continue;
 		*(gone ? &change.before : &change.after) = f->nodes[id].first_port;
 		fs_for_each_port(port, f, &f->nodes[id])
@@ -275,6 +383,24 @@ static void compare_counters(struct differ *d, fs_id before, fs_id after)
 	}
 }
 
+static bool is_same_name(struct fs_span a, struct fs_span b)
+{
+	return fs_name_key(a.text, a.length) == fs_name_key(b.text, b.length);
+}
+
+/* Neighbours may hear another name than a device's file gives, and never hear an adapter's. */
+static bool is_renamed(const struct differ *d, const struct fs_node *old, const struct fs_node *new)
+{
+	if (!differs(old->name, new->name))
+		return false;
+	if (d->same_ports.after && (old->flags ^ new->flags) & FS_NODE_STUB)
+		return false;
+	if (d->same_ports.after && old->type != FS_SWITCH && (old->key || new->key))
+		return !is_same_name(fs_adapter_host(old), fs_adapter_host(new));
+	return fs_name_key(old->name, strlen(old->name)) !=
+	       fs_name_key(new->name, strlen(new->name));
+}
+
 static void compare_node(struct differ *d, fs_id id)
 {
 	const struct fs_node *old = &d->old->nodes[id], *new = &d->new->nodes[d->to_new[id]];
@@ -282,8 +408,7 @@ static void compare_node(struct differ *d, fs_id id)
 	/* A node that is known by a key has no GUID of its own that could tell of new hardware. */
 	if (old->guid != new->guid && !old->key && !new->key)
 		return;
-	if (differs(old->name, new->name) &&
-	    fs_name_key(old->name, strlen(old->name)) != fs_name_key(new->name, strlen(new->name)))
+	if (is_renamed(d, old, new))
 		note_at(d, FS_NODE_RENAMED, old->first_port, new->first_port);
 	fs_diff_node_settings(d->diff, old, new);
 	fs_for_each_port(port, d->old, old) {
@@ -397,7 +522,9 @@ static void compare(struct differ *d)
 	memset(d->to_old, 0xff, d->new->node_count * sizeof(fs_id));
 	for (fs_id id = 0; id < d->old->node_count; id++)
 		pair(d, id, fs_fabric_node(d->new, d->old->nodes[id].guid));
+	pair_by_ports(d);
 	match_replacements(d);
+	pair_remaining_ports(d);
 	note_lone_nodes(d, FS_NODE_GONE);
 	note_lone_nodes(d, FS_NODE_ADDED);
 	compare_links(d);
@@ -432,6 +559,9 @@ int fs_diff_find(struct fs_diff *diff, const struct fs_fabric *before,
 		diff->limits |= FS_DIFF_INCOMPLETE;
 	d.to_new = FS_NEW(&d.arena, fs_id, before->node_count + 1);
 	d.to_old = FS_NEW(&d.arena, fs_id, after->node_count + 1);
+	d.is_gone = FS_NEW(&d.arena, bool, before->node_count + 1);
+	d.is_added = FS_NEW(&d.arena, bool, after->node_count + 1);
+	d.same_ports = fs_counterparts_find(before, after, &d.arena);
 	d.explained = FS_NEW(&d.arena, bool, after->port_count + 1);
 	if (!d.arena.failed)
 		compare(&d);

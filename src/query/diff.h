@@ -40,6 +40,7 @@ struct fs_change {
 	uint16_t counter;
 	bool at_least, at_both_ends;
 	bool of_ethernet;    /* `was` and `is` are the ports' struct fs_ethernet */
+	bool of_fec;	     /* they are the ports: see fs_ethernet_fec() */
 	uint16_t element;    /* of `field` */
 	fs_id before, after; /* a port in each fabric, port 0 for a node; FS_NONE if it has none */
 	uint64_t count;
@@ -55,6 +56,12 @@ enum fs_diff_limit {
 	FS_DIFF_NO_MANAGERS = 16,
 };
 
+/* Links of one reading, of which the other's files do not tell. */
+struct fs_untold_links {
+	uint32_t count;
+	fs_id example; /* a port */
+};
+
 struct fs_diff {
 	const struct fs_fabric *before, *after;
 	struct fs_change *changes; /* by kind; counters by growth */
@@ -63,7 +70,8 @@ struct fs_diff {
 	int64_t seconds; /* between the two; 0 if unknown */
 	unsigned limits; /* enum fs_diff_limit */
 	uint32_t stuck;	 /* error counters that were saturated before, so cannot grow */
-	bool failed;	 /* memory ran out */
+	struct fs_untold_links only_before, only_after;
+	bool failed; /* memory ran out */
 };
 
 /* Without `traffic`, only error counters are compared. Release the diff either way. */

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 
 #include "emit/escape.h"
 #include "query/describe.h"
@@ -72,6 +73,12 @@ static struct fs_field_text value_in(const struct fs_fabric *f, const struct fs_
 {
 	struct fs_field element = fs_field_element(change->field, change->element);
 
+	if (change->of_fec) {
+		struct fs_field_text words;
+
+		snprintf(words.text, sizeof(words.text), "%s", fs_ethernet_fec(record));
+		return words;
+	}
 	if (change->of_ethernet)
 		return fs_ethernet_setting(change->field, record);
 	return fs_field_text(&element, record, f->technology);

@@ -140,6 +140,24 @@ void fs_diff_node_settings(struct fs_diff *diff, const struct fs_node *old,
 	compare_ports(diff, old_ends, new_ends);
 }
 
+static void compare_fec(struct fs_diff *diff, fs_id before, fs_id after)
+{
+	const struct fs_port *was = &diff->before->ports[before], *is = &diff->after->ports[after];
+
+	if (!fs_ethernet_fec(was) || !fs_ethernet_fec(is) ||
+	    !strcmp(fs_ethernet_fec(was), fs_ethernet_fec(is)))
+		return;
+	fs_for_each_field(field, &fs_phy_schema)
+		if (field->offset == offsetof(struct fs_phy, fec_mode))
+			fs_diff_note(diff, (struct fs_change){ .kind = FS_SETTING_CHANGED,
+							       .of_fec = true,
+							       .before = before,
+							       .after = after,
+							       .field = field,
+							       .was = was,
+							       .is = is });
+}
+
 /* Here zero is a setting too, since `known` tells what was read. */
 void fs_diff_ethernet_settings(struct fs_diff *diff, fs_id before, fs_id after)
 {
@@ -148,6 +166,7 @@ void fs_diff_ethernet_settings(struct fs_diff *diff, fs_id before, fs_id after)
 
 	if (!was || !is)
 		return;
+	compare_fec(diff, before, after);
 	fs_for_each_field(field, &fs_ethernet_schema) {
 		if (field->meaning != FS_MEANS_SETTING || fs_field_equal(field, was, is) ||
 		    !*fs_ethernet_setting(field, was).text || !*fs_ethernet_setting(field, is).text)

@@ -81,6 +81,16 @@ struct fs_field_text fs_ethernet_setting(const struct fs_field *field, const str
 	}
 }
 
+const char *fs_ethernet_fec(const struct fs_port *port)
+{
+	if (port->ethernet && port->ethernet->is_fec_off)
+		return fs_fec_mode_name(FS_FEC_NONE);
+	/* Drivers say that a port without a link has none. */
+	if (port->state == FS_DOWN || !port->phy || !(port->phy->known & FS_PHY_FEC_MODE))
+		return NULL;
+	return fs_fec_mode_name(port->phy->fec_mode);
+}
+
 /* The part whose facts are being listed. */
 struct lister {
 	struct fs_fact_list *list;
@@ -122,6 +132,7 @@ static void add_ethernet(struct lister *l, const struct fs_port *port)
 	add_number(l, FS_FACT_MTU, "mtu", port->mtu_active);
 	if (!port->ethernet)
 		return;
+	add(l, FS_FACT_SETTING, "fec_mode", fs_ethernet_fec(port));
 	add(l, FS_FACT_SETTING, "lag", port->ethernet->lag);
 	fs_for_each_field(field, &fs_ethernet_schema) {
 		struct fs_field_text value = fs_ethernet_setting(field, port->ethernet);

@@ -49,3 +49,5 @@ const char *fs_host_port_part(struct fs_arena *arena, const struct fs_site_host 
 /* One of an Ethernet port's settings, in words. It is empty if it was not read, or is no setting.
  */
 struct fs_field_text fs_ethernet_setting(const struct fs_field *field, const struct fs_ethernet *e);
+/* The FEC mode of this end alone, in words; NULL if it is unknown. */
+const char *fs_ethernet_fec(const struct fs_port *port);

@@ -99,7 +99,7 @@ static int add_host(struct builder *b, const char *name, struct fs_error *err)
 		if (node->type == FS_SWITCH)
 			return fs_fail(err, -EINVAL, "%s is a switch; paths takes hosts", name);
 		b->taken[only != FS_NONE ? only : node->first_port] = true;
-		if (b->devices && !fs_device_chosen(node, b->devices, &job->arena.failed))
+		if (b->devices && !fs_device_chosen(b->f, node, b->devices, &job->arena.failed))
 			continue;
 		fs_for_each_port(port, b->f, node) {
 			fs_id id = fs_port_id(b->f, port);

@@ -7,6 +7,7 @@
 #include "model/subnets.h"
 #include "query/describe.h"
 #include "query/host_facts.h"
+#include "shape/naming.h"
 #include "util/array.h"
 #include "util/hostlist.h"
 
@@ -71,6 +72,66 @@ static const char *name_of(const struct fs_fabric *f)
 	return f->name ?: fs_technology(f->technology)->name;
 }
 
+static bool is_read_switch(const struct fs_fabric *f, fs_id id)
+{
+	return id != FS_NONE && f->nodes[id].type == FS_SWITCH &&
+	       !(f->nodes[id].flags & FS_NODE_STUB);
+}
+
+static bool has_read_switch(const struct fs_fabric *f)
+{
+	return fs_count_unread_switches(f) < fs_fabric_counts(f).switches;
+}
+
+static bool is_listed(const struct fs_diff *own, bool is_old, const struct fs_node *node)
+{
+	/* The changes are sorted by kind, so this seldom looks far. */
+	for (const struct fs_change *c = own->changes;
+	     c < own->changes + own->count && c->kind <= FS_NODE_ADDED; c++)
+		if (c->kind == (is_old ? FS_NODE_GONE : FS_NODE_ADDED) &&
+		    (is_old ? c->before : c->after) == node->first_port)
+			return true;
+	return false;
+}
+
+/* Names the switches and links of which only one side's files tell. Returns if there are any. */
+static bool leave_out_untold(struct fs_site_diff *diff, const struct fs_diff *own, bool is_old)
+{
+	const struct fs_fabric *f = is_old ? own->before : own->after;
+	const struct fs_fabric *other = is_old ? own->after : own->before;
+	const struct fs_untold_links *links = is_old ? &own->only_before : &own->only_after;
+	const char **switches = FS_NEW(&diff->arena, const char *, f->node_count + 1);
+	const char *side = is_old ? "old" : "new";
+	struct fs_naming names = { f };
+	uint32_t count = 0;
+
+	for (fs_id id = 0; switches && id < f->node_count; id++)
+		if (is_read_switch(f, id) &&
+		    !is_read_switch(other, fs_fabric_node(other, f->nodes[id].guid)) &&
+		    !is_listed(own, is_old, &f->nodes[id]))
+			switches[count++] = f->nodes[id].name;
+	if (count)
+		leave_out(diff, "switches", "%s: only the %s input has their own facts",
+			  fs_hostlist_compress(&diff->arena, switches, count) ?: "", side);
+	if (links->count)
+		leave_out(diff, "links", "only the %s input tells of %s link%s %s", side,
+			  fs_grouped(links->count).text, links->count == 1 ? ":" : "s, such as",
+			  fs_name_link(&names, &f->ports[links->example]));
+	diff->arena.failed |= fs_naming_free(&names) != 0;
+	return count || links->count;
+}
+
+static void compare_extents(struct fs_site_diff *diff, const struct fs_diff *own)
+{
+	if (!fs_technology(own->after->technology)->is_read_by_device)
+		return;
+	/* Who gives no switch's file at all does not ask about the switches. */
+	bool is_on_purpose = has_read_switch(own->before) && !has_read_switch(own->after);
+
+	diff->is_incomplete |= leave_out_untold(diff, own, true) && !is_on_purpose;
+	leave_out_untold(diff, own, false);
+}
+
 static int compare_subnets(struct differ *d, bool traffic, struct fs_error *err)
 {
 	struct fs_site_diff *diff = d->diff;
@@ -103,6 +164,8 @@ static int compare_subnets(struct differ *d, bool traffic, struct fs_error *err)
 		if (!own)
 			return fs_fail_memory(err);
 		status = fs_diff_find(own, before, after, traffic, err);
+		if (!status)
+			compare_extents(diff, own);
 		diff->cabling_changed |= own->cabling_changed;
 		diff->is_incomplete |= own->limits & FS_DIFF_INCOMPLETE;
 	}

@@ -66,13 +66,25 @@ static int hosts_text(struct fs_out *out, const struct fs_site_diff *diff, bool 
 	return failed ? -ENOMEM : 0;
 }
 
+static void left_out_text(struct fs_out *out, const struct fs_site_diff *diff)
+{
+	for (uint32_t i = 0; i < diff->left_out_count; i++) {
+		fs_out_textf(out, "Not compared: %s: %s", diff->left_out[i].check,
+			     diff->left_out[i].reason);
+		fs_out_char(out, '\n');
+	}
+}
+
 int fs_site_diff_text(struct fs_out *out, const struct fs_site_diff *diff, bool all)
 {
 	uint32_t of_hardware, count;
 	int status = 0;
 
-	if (diff->is_one_subnet)
-		return fs_diff_text(out, diff->subnets, all);
+	if (diff->is_one_subnet) {
+		status = fs_diff_text(out, diff->subnets, all);
+		left_out_text(out, diff);
+		return status;
+	}
 	count_changes(diff, &of_hardware, &count);
 	for (uint32_t i = 0; i < diff->subnet_count; i++) {
 		of_hardware += fs_diff_cabling_count(&diff->subnets[i]);
@@ -89,11 +101,7 @@ int fs_site_diff_text(struct fs_out *out, const struct fs_site_diff *diff, bool 
 	if (!status && diff->host_count)
 		status = hosts_text(out, diff, all);
 	fs_out_str(out, diff->left_out_count ? "\n" : "");
-	for (uint32_t i = 0; i < diff->left_out_count; i++) {
-		fs_out_textf(out, "Not compared: %s: %s", diff->left_out[i].check,
-			     diff->left_out[i].reason);
-		fs_out_char(out, '\n');
-	}
+	left_out_text(out, diff);
 	return status;
 }
 

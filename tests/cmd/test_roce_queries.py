@@ -1,9 +1,10 @@
-"""Plans, paths, whatif, explain and the exports, on generated RoCE fabrics."""
+"""Plans, paths, whatif, explain, diff, link and the exports, on generated RoCE fabrics."""
 
 import csv
 import ipaddress
 import json
 import re
+import shutil
 
 import pytest
 from support import LAB, fabscope, run
@@ -179,3 +180,122 @@ def test_explain_is_not_misled_by_old_link_downs(tmp_path, fault):
     (tmp_path / "job.log").write_text(timeouts(tmp_path / "before", peer, [name for name in ("gpu0001", "gpu0006", "gpu0016") if name != peer]))
     first = json.loads(fabscope("explain", "--json", "--fabric", site, tmp_path / "job.log").stdout)["suspects"][0]
     assert first["hosts"] == [peer] and (first["kind"] == "process") == (fault is None)
+
+
+def without(site, folder, *parts):
+    shutil.copytree(site, folder, ignore=shutil.ignore_patterns(*parts))
+    return folder
+
+
+def edit(site, switch, database, key, **values):
+    path = site / "switches" / switch / f"{database}.json"
+    dump = json.loads(path.read_text())
+    dump[key]["value"].update(values)
+    path.write_text(json.dumps(dump))
+
+
+def changes(old, new):
+    return [(change["kind"], change["summary"]) for change in json.loads(fabscope("diff", "--json", old, new).stdout)["changes"]]
+
+
+@pytest.mark.parametrize("options", [[], ["--bond"]])
+def test_a_missing_file_is_no_change(tmp_path, options):
+    site, saved = tmp_path / "site", tmp_path / "site.fab"
+    fabric(site, "--rails", 2, *options)
+    fabscope("snapshot", "-o", saved, site, status=0)
+    for part, named, status in ("leaf002", "leaf002", 1), ("gpu0003*", "gpu0003", 1), ("switches", "spine[001-002]", 0), ("hosts", "gpu[0001-0016]", 0):
+        some = without(site, tmp_path / f"no-{part[:4]}", part)
+        result = answer("diff", saved, some, status=status)
+        assert not result["changes"] and json.dumps(result["not_checked"]).count(named) == 1, part
+        assert not answer("diff", some, saved)["changes"], part
+        found = above_info(json.loads(fabscope("check", "--json", "--memory", saved, some).stdout))
+        assert [finding["kind"] for finding in found] == ["host-unread"] * (named == "gpu0003"), part
+        fabscope("snapshot", "-o", tmp_path / f"{some.name}.fab", some, status=0)
+        assert not above_info(answer("check", "--memory", tmp_path / f"{some.name}.fab", site)), part
+    assert not changes(site / "hosts", site / "switches")
+
+
+@pytest.mark.parametrize("part", ["", "hosts", "switches"])
+def test_real_changes_show_in_any_part_of_the_files(sound, tmp_path, part):
+    fabscope("snapshot", "-o", tmp_path / "site.fab", sound, status=0)
+    for fault in "rail-swap", "host-link-down":
+        fabric(tmp_path / fault, "--rails", 2, "--fault", fault)
+    assert [kind for kind, _ in changes(sound, tmp_path / "rail-swap" / part) if kind != "counter-grew"] == ["link-moved"] * 2
+    [finding] = above_info(answer("check", "--memory", tmp_path / "site.fab", tmp_path / "rail-swap" / part, status=1))
+    assert finding["summary"] == "2 cables lead elsewhere than they did"
+    kinds = {kind for kind, _ in changes(sound, tmp_path / "host-link-down" / part)} - {"counter-grew"}
+    assert kinds == {"": {"node-gone", "link-inactive"}, "hosts": {"link-inactive"}, "switches": {"node-gone"}}[part]
+
+
+def test_diff_shows_fec_and_pfc_also_without_the_hosts_files(sound, tmp_path):
+    site = without(sound, tmp_path / "site", "hosts")
+    edit(site, "leaf001", "APPL_DB", "PORT_TABLE:Ethernet32", fec="none")
+    edit(site, "leaf002", "CONFIG_DB", "PORT_QOS_MAP|Ethernet0", pfc_enable="4")
+    assert {("setting-changed", "leaf001 Ethernet32: fec_mode from RS(544,514) to no FEC"),
+            ("setting-changed", "leaf002 Ethernet0: pfc from priority 3 to priority 4")} <= set(changes(sound, site))
+
+
+def test_since_knows_a_host_without_its_file(sound, tmp_path):
+    fabscope("snapshot", "-o", tmp_path / "sound.fab", sound, status=0)
+    site = without(sound, tmp_path / "site")
+    edit(site, "leaf001", "CONFIG_DB", "PORT_QOS_MAP|Ethernet0", pfc_enable="")
+    fabscope("snapshot", "-o", tmp_path / "site.fab", site, status=0)
+    text = fabscope("check", "--since", tmp_path / "site.fab", site / "switches", status=1).stdout
+    assert ": 0 new, " in text and " 0 fixed" in text
+    fabric(tmp_path / "swapped", "--rails", 2, "--fault", "rail-swap")
+    text = fabscope("check", "-v", "--since", tmp_path / "sound.fab", tmp_path / "swapped" / "switches", status=1).stdout
+    assert re.search(r"gpu\d+ eth\d", text) and not re.search(r"(eth\d) \1", text)
+
+
+def test_link_shows_both_ends_settings(sound, tmp_path):
+    site = without(sound, tmp_path / "site")
+    edit(site, "leaf001", "CONFIG_DB", "PORT_QOS_MAP|Ethernet32", pfc_enable="")
+    text = fabscope("link", "-v", "leaf001:Ethernet32", site, status=1).stdout
+    for row in ("PFC +off +priority 3", "MTU +9100 +9100", "Trust +DSCP +DSCP", "ECN +priority 3 +priority 3", "BGP +established +established",
+                "RoCE class +DSCP 26, priority 3 +DSCP 26, priority 3", "Priority 3\n  pauses sent .*"):
+        assert re.search(f"^{row}$", text, re.M), row
+    host, leaf = (end["ethernet"] for end in answer("link", "gpu0002:eth1", sound)["ends"])
+    assert (host["mtu"], leaf["mtu"], host["pfc"], leaf["ecn"], host["roce_dscp"], leaf["roce_priority"]) == (9000, 9100, [3], [3], 26, 3)
+    host, _ = (end["ethernet"] for end in answer("link", "gpu0002:eth1", sound / "switches")["ends"])
+    assert [host[key] for key in ("mtu", "pfc", "trust", "roce_dscp")] == [None] * 4
+
+
+def test_link_of_a_bond_and_of_a_hosts_port_that_is_down(sound, tmp_path):
+    fabric(tmp_path / "bond", "--bond")
+    assert answer("link", "leaf001:Ethernet0", tmp_path / "bond")["ends"][1]["ethernet"]["lag"] == "bond0"
+    assert answer("paths", "--adapters", "bond0", "gpu0001,gpu0002", tmp_path / "bond")["rails"]
+    fabric(tmp_path / "site", "--rails", 2, "--fault", "host-link-down")
+    [port] = [summary.split(":")[0].replace(" mlx5_", ":eth") for kind, summary in changes(sound, tmp_path / "site") if kind == "link-inactive"]
+    for part in "", "hosts":
+        result = answer("link", port, tmp_path / "site" / part, status=1)
+        assert result["ends"][0]["state"] == "Down" and result["ends"][0]["ethernet"]["pfc"] == [3]
+        assert part or result["expected_end"].startswith("leaf")
+
+
+def test_a_range_takes_the_ports_that_exist(sound):
+    assert "Without 2 cables" in fabscope("whatif", "-c", "leaf001:Ethernet[0-4]", sound, status=1).stdout
+    assert "Without 4 cables" in fabscope("whatif", "-c", "leaf[001-002]:Ethernet[0-4]", sound).stdout
+    for cables in "leaf001:Ethernet[1-3]", "leaf[001,099]:Ethernet[0-4]", "leaf001:Ethernet[0,1]":
+        fabscope("whatif", "-c", cables, sound, status=3)
+
+
+def test_adapters_are_chosen_by_their_interfaces(sound):
+    for command in ("paths", "gpu0001,gpu0009"), ("export", "slurm"):
+        by_interface, by_adapter = (fabscope(*command, "--adapters", name, sound, status=0).stdout for name in ("eth1", "mlx5_1"))
+        assert by_interface == by_adapter != fabscope(*command, sound).stdout
+
+
+@pytest.mark.parametrize("planned, checked", [("", "switches"), ("switches", ""), ("hosts", ""), ("switches", "hosts")])
+def test_a_plan_fits_whichever_files_it_was_made_of(sound, tmp_path, planned, checked):
+    fabscope("export", "plan", "-o", tmp_path / "plan.csv", sound / planned, status=0)
+    result = json.loads(fabscope("check", "--json", "--plan", tmp_path / "plan.csv", sound / checked).stdout)
+    assert result["plan"]["matched"] >= 32 and not result["plan"]["miswired"]
+    assert "plan-name" not in [finding["kind"] for finding in result["findings"]]
+
+
+def test_exports_name_ports_and_the_rest_refuse(sound):
+    assert 'taillabel="eth0", headlabel="Ethernet4"' in fabscope("export", "dot", sound, status=0).stdout
+    assert '<data key="target_label">Ethernet4</data>' in fabscope("export", "graphml", sound, status=0).stdout
+    for command in ("export", "ibnetdiscover"), ("counters", "leaf001:Ethernet0"), ("repair", "verify", "leaf001:Ethernet0"), ("perfmgr",):
+        done = fabscope(*command, sound, status=3)
+        assert not done.stdout and re.search("InfiniBand (and|or) Omni-Path", done.stderr), command

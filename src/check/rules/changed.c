@@ -24,8 +24,7 @@ static const struct fs_fault slower = {
 /* The port of today's fabric that is the same as this remembered one; NULL if there is none. */
 static const struct fs_port *port_today(const struct fs_check *c, const struct fs_port *old)
 {
-	const struct fs_fabric *before = c->facts->expected.remembered;
-	fs_id id = old ? fs_port_at(c->f, fs_port_node(before, old)->guid, old->num) : FS_NONE;
+	fs_id id = old ? fs_expected_port_today(&c->facts->expected, old) : FS_NONE;
 
 	return id == FS_NONE ? NULL : &c->f->ports[id];
 }
@@ -37,7 +36,7 @@ static void advise(struct fs_check *c, struct fs_finding *finding,
 	const struct fs_fabric *f = c->f, *before = c->facts->expected.remembered;
 	const struct fs_port *is_in = fs_port_peer(f, &f->ports[link->port]);
 	const struct fs_port *was_in = port_today(c, fs_port_peer(before, link->before));
-	fs_id old = fs_port_at(before, fs_port_node(f, is_in)->guid, is_in->num);
+	fs_id old = fs_expected_port_before(&c->facts->expected, is_in);
 
 	if (!was_in)
 		return;

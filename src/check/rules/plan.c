@@ -545,6 +545,9 @@ static int renamed_side(const struct writer *w, uint32_t row)
 		const struct fs_plan_end *end = &w->result->plan->rows[row].ends[side];
 		const struct fs_node *node = &w->f->nodes[w->result->links[row].ends[side].node];
 
+		/* There, the name of its interface may have found it. */
+		if (fs_technology(w->f->technology)->names_ports && node->guid != end->guid)
+			continue;
 		if (end->guid && *end->name && strcmp(node->name, end->name) != 0 &&
 		    !strcasestr(node->name, end->name) && !fs_name_is_factory(end->name) &&
 		    !(node->description && strcasestr(node->description, end->name)))

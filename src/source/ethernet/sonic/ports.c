@@ -62,6 +62,7 @@ static void set_link(struct fs_port *port, const struct fs_sonic_link *link)
 	port->ethernet->alias = link->alias;
 	port->ethernet->description = link->description;
 	port->ethernet->lanes = link->lanes;
+	port->ethernet->is_fec_off = link->fec == FS_SONIC_NO_FEC;
 	port->phy->cage = link->cage;
 }
 

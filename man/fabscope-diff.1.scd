@@ -129,7 +129,8 @@ fabscope diff --json monday.fab tuesday.fab
 # EXIT STATUS
 
 0 if cabling and hardware are the same, 1 if they changed or one of the two was
-not read whole, or _NEW_ lacks a subnet or some hosts; 3 if they could not be compared.
+not read whole, or _NEW_ lacks a subnet, some hosts, or the files of some
+Ethernet switches; 3 if they could not be compared.
 
 # SEE ALSO
 

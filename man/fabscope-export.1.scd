@@ -83,7 +83,7 @@ The options for a live fabric are in *fabscope-live*(7).
 ## For slurm
 
 *--adapters* _LIST_
-	Place each host by these adapters: names or shell patterns, such as _mlx5_3_.
+	Place each host by these adapters: names, Ethernet interfaces or shell patterns, such as _mlx5_3_.
 	In a tree, a host is listed under the leaf of each. The default is its first
 	adapter, in the order of their names.
 

@@ -91,7 +91,7 @@ SLURM_HOSTFILE=hosts srun --distribution=arbitrary PROGRAM
 # OPTIONS
 
 *--adapters* _LIST_
-	Use only these adapters: names or shell patterns, such as _mlx5_0,mlx5_3_.
+	Use only these adapters: names, Ethernet interfaces or shell patterns, such as _mlx5_0,mlx5_3_.
 
 *--state-dir* _DIR_, *-b*, *--begin* _TIME_, *-e*, *--end* _TIME_
 	Judge what *fabscope-perfmgr*(1) counted between two times, such as the

@@ -39,7 +39,8 @@ subnet manager. Hosts that hang on one cable are counted.
 	A switch, or the name that the chips of one InfiniBand director share.
 
 	Both options can be repeated, and take ranges: _spine[01-04]_,
-	_leaf07:[19-22]_.
+	_leaf07:[19-22]_. A range of ports takes those that have a cable, and is an
+	error if a node has none of them.
 
 *-v*, *--verbose*
 	Do not shorten lists.

@@ -55,6 +55,7 @@ struct fs_kind_info {
 	     .source = FS_FROM_INVENTORY) \
 	KIND(FIRMWARE, .name = "firmware", \
 	     .source = FS_FROM_INVENTORY) \
+	KIND(GPU_MISSING, .name = "gpu-missing") \
 	KIND(GPUDIRECT, .name = "gpudirect") \
 	KIND(HOST_ABSENT, .name = "host-absent", .damage = FS_CUTS_HOSTS_OFF, \
 	     .source = FS_FROM_ABSENCE, .past = "was down") \

@@ -25,6 +25,7 @@ enum fs_function_flag {
 	FS_FUNCTION_HAS_ERRORS = 8, /* they were read */
 	/* It needs no RDMA device: its port is in a bond, which has one on another function. */
 	FS_FUNCTION_IS_BONDED = 16,
+	FS_FUNCTION_IS_OFF_BUS = 32, /* the kernel still lists it, but it reads as all ones */
 };
 
 /* A PCI function that is a GPU, or that has or should have an RDMA device. */
@@ -35,7 +36,8 @@ struct fs_pci_function {
 	uint32_t class_code;
 	uint16_t vendor_id, device_id;
 	uint8_t flags, numa_node;
-	struct fs_pcie_link link, best_link;
+	struct fs_pcie_link link,
+		best_link; /* of a GPU only the widths: its speed follows its load */
 	/* The slowest link further up, if it is slower than `link`: the bridge at its lower end. */
 	const char *bridge;
 	struct fs_pcie_link bridge_link, bridge_best_link;
@@ -64,8 +66,9 @@ struct fs_host_adapter {
 	uint64_t guid, system_guid;
 	const char *model, *psid, *firmware;
 	const char *driver, *driver_version;
-	uint8_t verbs_node; /* enum fs_device_node */
-	uint8_t is_hung;    /* it did not answer, so only its name is known; a gap tells of it */
+	uint8_t verbs_node;  /* enum fs_device_node */
+	uint8_t is_hung;     /* it did not answer, so only its name is known; a gap tells of it */
+	uint8_t is_in_verbs; /* see FS_HOST_KNOWS_VERBS_DEVICES */
 
 	const struct fs_pci_function *found_function; /* by fs_site_join(); NULL before it */
 };
@@ -80,6 +83,9 @@ struct fs_host_plane {
 
 enum fs_ipoib_mode { FS_IPOIB_DATAGRAM = 1, FS_IPOIB_CONNECTED };
 
+/* From the worst to the best. 0 is unread. */
+enum fs_ipoib_state { FS_IPOIB_DOWN = 1, FS_IPOIB_NO_CARRIER, FS_IPOIB_UP };
+
 /* A port of an RDMA device. */
 struct fs_host_port {
 	fs_id adapter;
@@ -93,7 +99,7 @@ struct fs_host_port {
 	/* If that is a VLAN or a virtual function: the bond or the physical port under it. */
 	const char *lower_netdev;
 	uint16_t netdev_mtu;
-	uint8_t ipoib_mode;
+	uint8_t ipoib_mode, ipoib_state;
 	uint8_t has_forced_tos, forced_tos; /* the driver gives it to all RoCE traffic */
 	uint8_t plane_count;		    /* 0 for an ordinary port */
 	struct fs_host_plane *planes;	    /* room for FS_MAX_PLANES, if it has any */
@@ -145,6 +151,7 @@ enum fs_host_fact {
 	FS_HOST_KNOWS_MEMLOCK = 32,
 	FS_HOST_KNOWS_ADDRESSES = 64,
 	FS_HOST_KNOWS_ROUTING_RULES = 128,
+	FS_HOST_KNOWS_VERBS_DEVICES = 256, /* which adapters libibverbs offers to programs */
 };
 
 struct fs_site_host {

@@ -62,6 +62,7 @@ static const struct fs_field adapter_fields[] = {
 	ROW(driver_version, FIRMWARE),
 	ROW(verbs_node, STATE),
 	ROW(is_hung, STATE),
+	ROW(is_in_verbs, READING),
 };
 static SCHEMA(adapter);
 #undef RECORD
@@ -86,6 +87,7 @@ static const struct fs_field host_port_fields[] = {
 	ROW(lower_netdev, NAME),
 	ROW(netdev_mtu, MTU),
 	ROW(ipoib_mode, SETTING),
+	ROW(ipoib_state, STATE),
 	ROW(has_forced_tos, SETTING),
 	ROW(forced_tos, SETTING),
 };

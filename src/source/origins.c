@@ -462,10 +462,22 @@ static const char *hosts_of(struct fs_origins *o, const struct fs_speaker *speak
 	return fs_arena_printf(&o->arena, FS_TASK_NAME "%lu", strtoul(speaker->label, NULL, 10));
 }
 
+static fs_id find_speaker(const struct fs_origins *o, const char *prefix)
+{
+	return prefix ? fs_map_get(&o->by_label, fs_hash(prefix, strlen(prefix))) : o->current - 1;
+}
+
+void fs_origins_expect_failure(struct fs_origins *o, const char *prefix)
+{
+	fs_id id = find_speaker(o, prefix);
+
+	if (id != FS_NONE)
+		o->speakers[id].is_failure_expected = true;
+}
+
 struct fs_whose fs_origins_find(struct fs_origins *o, const char *prefix)
 {
-	fs_id id =
-		prefix ? fs_map_get(&o->by_label, fs_hash(prefix, strlen(prefix))) : o->current - 1;
+	fs_id id = find_speaker(o, prefix);
 
 	if (id == FS_NONE)
 		return (struct fs_whose){ .is_guess = true, .netdev = o->netdev };
@@ -571,7 +583,7 @@ void fs_origins_name_absent(struct fs_origins *o, const char *file, struct fs_fa
 		take_hosts(&roll, hosts_of(o, s));
 		if (roll.count > before)
 			example = example ?: s;
-		else if (s->has_failed && s->has_output)
+		else if (s->has_failed && s->has_output && !s->is_failure_expected)
 			fs_fabric_gap(f, FS_GAP_UNREAD, FS_TOPIC_HOSTS, 0, 0,
 				      "%s: the output of %s may be incomplete: %s", file,
 				      hosts_of(o, s) ?: "", s->complaint);

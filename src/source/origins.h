@@ -15,7 +15,8 @@ struct fs_speaker {
 	const char *complaint; /* the first thing that it said, apart from its output */
 	const char *netdev;    /* the interface that it named before its output */
 	bool has_output, has_failed;
-	uint8_t clue; /* the strongest one for its being a host; private to origins.c */
+	bool is_failure_expected; /* its output tells why the command's status is not 0 */
+	uint8_t clue;		  /* the strongest one for its being a host; private to origins.c */
 };
 
 /* A zeroed struct stands at the top of a file. */
@@ -52,6 +53,9 @@ enum fs_clue fs_origins_read_behind(struct fs_origins *origins, const char *pref
 /* Call the first when a prefix first opens a dump, and the second for each line without one. */
 void fs_origins_note_prefix(struct fs_origins *origins, const char *prefix);
 void fs_origins_note_output(struct fs_origins *origins);
+
+/* A tool that finds no adapter says so and fails, and its output is whole all the same. */
+void fs_origins_expect_failure(struct fs_origins *origins, const char *prefix);
 
 struct fs_whose {
 	const char *hosts; /* a name or a host list, which lasts as long as `origins`; or NULL */

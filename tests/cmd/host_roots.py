@@ -102,7 +102,7 @@ class Root:
         link(self.sys / "class/infiniband" / name, device)
         write(self.sys, {f"class/infiniband_verbs/uverbs{slot}/ibdev": name})
         self.device_node(f"uverbs{slot}")
-        interface: Record = {"type": 1, "mtu": 4200} if self.roce else {"type": 32, "mtu": 4092, "mode": "datagram"}
+        interface: Record = {"type": 1, "mtu": 4200} if self.roce else {"type": 32, "mtu": 4092, "mode": "datagram", "operstate": "up"}
         write(function / "net" / netdev, {"dev_port": 0, **interface})
         link(self.sys / "class/net" / netdev, function / "net" / netdev)
         port = device / "ports/1"

@@ -81,7 +81,9 @@ def test_pcie_errors_and_a_narrow_link_further_up(tmp_path):
     assert function(root).items() >= {"width": "16", "bridge": "0000:11:00.0", "bridge_width": "4", "bridge_best_width": "16",
                                       "correctable_errors": "11", "fatal_errors": "1"}.items()
     write(root.pci(ADAPTER), {"current_link_width": 63, "current_link_speed": "Unknown", "numa_node": -1})
-    assert function(root).keys() & {"width", "speed", "bridge"} == set() and function(root)["flags"] == "0xa"
+    assert function(root).keys() & {"width", "speed", "bridge"} == set() and function(root)["flags"] == "0x2a"
+    write(root.pci(ADAPTER), {"power/runtime_status": "suspended"})
+    assert function(root)["flags"] == "0xa"
 
 
 @pytest.mark.parametrize("path, numa_node, grade", [
@@ -237,12 +239,14 @@ def hang(path):
 
 def test_an_adapter_that_hangs_is_named_and_the_others_are_checked(tmp_path):
     root = Root(tmp_path, slots=3)
+    write(tmp_path, {"etc/nccl.conf": "NCCL_IB_HCA==mlx5_0,mlx5_1"})
     hang(root.port(1) / "counters/symbol_error")
     write(root.port(2), {"counters/port_rcv_errors": 500})
     result = check("--host", "--interval", "0.01", env=root.env, timeout=60)
     assert [(finding["kind"], finding["severity"], finding["ports"][0]["node"]) for finding in result["findings"]] == [
         ("node-unresponsive", "critical", "mlx5_1"), ("link-errors", "warning", "mlx5_2")]
     assert result["findings"][0]["summary"] == "mlx5_1 did not answer within 3 seconds, when asked for counters/symbol_error"
+    assert "nccl.conf" not in json.dumps(result["findings"])
 
 
 def test_a_host_whose_adapters_all_hang_still_gives_a_snapshot(tmp_path):

@@ -42,7 +42,7 @@ def test_the_values_are_read(tmp_path, tool):
     assert (ib["lid"], ib["sm_lid"], ib["state"], ib["phys_state"], ib["gbps"], ib["technology"]) == ("300", "1", "4", "5", "400", "1")
     assert (int(ib["guid"], 16), roce["gbps"], roce["technology"]) == (adapters[0].guid, "100", "3")
     assert ib["rate"] == ("400 Gb/sec" if tool == "ibstat" else "400 Gb/sec (4X NDR)")
-    assert host["host"][0]["known"] == ("0x5" if tool == "ibv_devinfo" else "0x1")
+    assert host["host"][0]["known"] == ("0x105" if tool == "ibv_devinfo" else "0x1")
     if tool != "ibstatus":
         assert [host["adapter"][1][key] for key in ("model", "firmware")] == ["MT4129", "28.39.1002"]
     if tool == "ibv_devinfo":
@@ -164,13 +164,66 @@ def test_a_lost_title_credits_nothing_to_the_adapter_above(tmp_path):
     assert "known" not in saved_hosts(path)["gpu1"]["host"][0]
 
 
-def test_a_tool_that_fails_midway_and_a_host_without_adapters(tmp_path):
+def test_a_tool_that_fails(tmp_path):
     write(tmp_path, "gpu1.txt", ibstat(sound(1)) + "ibpanic: [7] main: stat of IB device 'mlx5_2' failed: No such file or directory\n")
-    write(tmp_path, "gpu2.txt", "No IB devices found\n")
+    write(tmp_path, "gpu2.txt", "Failed to get IB devices list: Permission denied\n")
     write(tmp_path, "gpu3.txt", "")
     text = gaps(check(tmp_path))
     assert all(words in text for words in ("output of gpu1 is incomplete: ibpanic", "gpu2.txt was not used", "gpu3.txt was not used"))
-    assert "No IB devices found" in fabscope("check", tmp_path / "gpu2.txt", status=3).stderr
+    assert "Permission denied" in fabscope("check", tmp_path / "gpu2.txt", status=3).stderr
+
+
+NO_DEVICES = "No IB devices found\n"
+NO_VERBS = "Failed to get IB devices list: Function not implemented\n"
+
+
+def verdicts(*paths):
+    return [(f["kind"], f["severity"], f["hosts"]) for f in check(*paths)["findings"]]
+
+
+@pytest.mark.parametrize("layout", ["pdsh", "clush -b", "headings", "files"])
+@pytest.mark.parametrize("tool, says", [("ibv_devinfo", NO_DEVICES), ("ibv_devinfo", NO_VERBS * 2), ("ibstat", NO_DEVICES),
+                                        ("ibstatus", "Fatal error:  No devices\n")])
+def test_a_host_without_adapters_is_drained_and_a_login_host_is_not(tmp_path, tool, says, layout):
+    outputs = {"login1": says} | {f"gpu{n}": says if n in (1, 4) else TOOLS[tool](sound(n)) for n in range(1, 8)}
+    if layout == "pdsh":
+        write(tmp_path, "out", prefixed(outputs) + "".join(f"pdsh@admin: {name}: ssh exited with exit code 255\n"
+                                                           for name in ("gpu1", "gpu4", "login1")))
+    elif layout == "clush -b":
+        groups = {"gpu[1,4],login1 (3)": says} | {name: text for name, text in outputs.items() if text != says}
+        write(tmp_path, "out", "".join(f"{'-' * 15}\n{name}\n{'-' * 15}\n{text}" for name, text in groups.items())
+              + "clush: gpu[1,4],login1 (3): exited with exit code 255\n")
+    elif layout == "headings":
+        write(tmp_path, "out", "".join(f"=== {name} ===\n{text}" for name, text in outputs.items()))
+    else:
+        for name, text in outputs.items():
+            write(tmp_path, f"{name}.txt", text)
+    assert verdicts(tmp_path) == [("adapter-missing", "critical", ["gpu1", "gpu4"])]
+    assert fabscope("export", "drain", "--severity", "critical", tmp_path).stdout == "gpu[1,4]\n"
+
+
+def test_srun_names_the_host_that_has_no_adapter(tmp_path):
+    text = prefixed({n: NO_DEVICES if n == 2 else f"gpu{n}\n" + devinfo(sound(n + 1)) for n in range(4)})
+    path = write(tmp_path, "out", text + "srun: error: gpu2: task 2: Exited with exit code 255\n")
+    assert verdicts(path) == [("adapter-missing", "critical", ["gpu2"])]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("says, severity", [(NO_DEVICES, "critical"), (NO_VERBS, "critical"), (devinfo(sound(2)[:1]), "warning")])
+def test_adapters_that_verbs_do_not_see_are_unusable(tmp_path, says, severity, order):
+    outputs = {f"gpu{n}": "".join([ibstat(sound(n)), says if n == 2 else devinfo(sound(n))][::order]) for n in range(1, 5)}
+    assert verdicts(write(tmp_path, "out", prefixed(outputs))) == [("adapter-unusable", severity, ["gpu2"])]
+
+
+def test_asking_verbs_for_one_adapter_raises_nothing(tmp_path):
+    assert not verdicts(write(tmp_path, "out", prefixed({f"gpu{n}": ibstat(sound(n)) + devinfo(sound(n)[:1]) for n in range(1, 5)})))
+
+
+@pytest.mark.parametrize("text", [NO_DEVICES + devinfo(sound(1)), devinfo(sound(1)) + NO_DEVICES, NO_DEVICES + "$ date\n"])
+def test_no_adapter_on_a_host_that_nothing_names_is_not_passed(tmp_path, text):
+    write(tmp_path, "mail/out", text)
+    write(tmp_path, "gpu2.txt", devinfo(sound(2)))
+    assert [verdict[0] for verdict in verdicts(tmp_path)] == ["incomplete-input"]
 
 
 def test_the_ports_of_a_management_device_are_planes(tmp_path):

@@ -12,7 +12,7 @@ from support import FABSCOPE, LAB, SHARED, check, fabscope, measured, needs_shar
 sys.path.insert(0, str(LAB))
 from hostsite.faults import FAULTS  # noqa: E402
 from hostsite.lines import snapshot_text  # noqa: E402
-from hostsite.root import write_root  # noqa: E402
+from hostsite.root import BRIDGE, link, write_function, write_root  # noqa: E402
 from hostsite.site import DOWN, FACTORY_NAME, TIME, make_fabric, make_hosts  # noqa: E402
 from hostsite.trial import INPUTS, Site, applies, errors_text  # noqa: E402
 from ibnet.fabric import Fabric  # noqa: E402
@@ -71,7 +71,7 @@ def reasons(result, topic):
 def test_each_fault_is_the_only_finding_and_is_at_its_host(tmp_path, number, name):
     trials = [(given, model) for model in ("gpu", "cpu") for given in INPUTS if applies(name, given, model)]
     given, model = trials[number % len(trials)]
-    assert not Site(FABSCOPE, tmp_path, 16, number, rails=4).try_fault(name, given, model, by_sysfs=not number % 8)
+    assert not Site(FABSCOPE, tmp_path, 16, number % 40, rails=4).try_fault(name, given, model, by_sysfs=not number % 8)
 
 
 @pytest.mark.parametrize("given", INPUTS)
@@ -127,6 +127,66 @@ def test_other_bus_numbers_are_no_fault(hosts):
     for adapter in hosts["gpu004"].adapters:
         adapter.bus += 1
     assert not hosts.findings()
+
+
+@pytest.mark.parametrize("fault, severity, summary", [
+    ("lost-gpu", "warning", "gpu005 has 3 GPUs; similar hosts have 4"),
+    ("no-gpus", "warning", "gpu005 has 0 GPUs; similar hosts have 4"),
+    ("fallen-gpu", "critical", "gpu005 has 3 of its 4 GPUs: 0000:14:00.0 has fallen off the bus"),
+    ("narrow-gpu", "warning", "the GPU at gpu005 0000:14:00.0 has a PCIe link of x4; similar hosts have x16"),
+    ("ipoib-down", "warning", "gpu005 mlx5_0 has IPoIB state down, where similar hosts have up"),
+    ("no-adapters", "critical", "gpu005 has 0 RDMA ports, where similar hosts have 6"),
+])
+def test_the_headline_is_the_cause(hosts, fault, severity, summary):
+    hosts.plant(fault, hosts["gpu005"])
+    [finding] = hosts.findings()
+    assert finding["summary"].startswith(summary) and finding["severity"] == severity
+    assert fabscope("export", "drain", "--severity", severity, *hosts.files()).stdout == "gpu005\n"
+
+
+def test_what_all_hosts_gpus_and_interfaces_share_is_their_design(hosts):
+    hosts.plant("narrow-gpu", *hosts.gpus(1, 12))
+    hosts.plant("ipoib-down", *hosts.gpus(1, 12))
+    assert not hosts.findings()
+    hosts["gpu005"].adapters[0].ipoib_state = "up"
+    assert brief(hosts.findings()) == [("host-setting", "info", [])]
+
+
+def test_hosts_that_are_built_with_fewer_gpus_are_not_drained(hosts):
+    hosts.plant("lost-gpu", *hosts.gpus(7, 12))
+    findings = brief(hosts.findings())
+    assert ("gpu-missing", "info", []) in findings and {severity for _, severity, _ in findings} == {"info"}
+
+
+@pytest.mark.parametrize("count, severity", [(1, "warning"), (4, "info")])
+def test_a_narrow_gpu_of_a_host_alone(hosts, count, severity):
+    for adapter in range(count):
+        hosts.plant("narrow-gpu", hosts["gpu001"], adapter=adapter)
+    assert [finding["severity"] for finding in check(hosts.save("gpu001"))["findings"] if finding["kind"] == "pcie"] == [severity]
+
+
+def test_a_narrow_bridge_above_a_gpu_alone(hosts, tmp_path):
+    write_root(tmp_path / "root", hosts["gpu002"])
+    devices = tmp_path / "root/sys/bus/pci/devices"
+    gpu = (devices / "0000:14:00.0").resolve()
+    upper = write_function(tmp_path / "root/sys", gpu.parent / "0000:15:00.0", BRIDGE, 0, (2, 8))
+    lower = write_function(tmp_path / "root/sys", upper / "0000:16:00.0", BRIDGE, 0)
+    (devices / gpu.name).unlink()
+    link(devices / gpu.name, gpu.rename(lower / gpu.name))
+    findings = check("--host", "--plan", hosts.save("gpu001"), env={"FABSCOPE_ROOT": str(tmp_path / "root")})["findings"]
+    assert [finding["summary"] for finding in findings if finding["kind"] == "pcie"] == [
+        "the GPU at 0000:14:00.0 has a PCIe link of x8 above the bridge 0000:15:00.0; the plan has x16"]
+
+
+@pytest.mark.parametrize("name, drains", [("NCCL_DEBUG", False), ("NCCL_IB_TIMEOUT", False), ("NCCL_NET_SHARED_COMMS", False),
+                                          ("NCCL_SOCKET_IFNAME", True), ("NCCL_IB_GID_INDEX", True), ("NCCL_IB_TC", True),
+                                          ("NCCL_NET", True)])
+def test_only_settings_that_choose_nccls_path_drain(hosts, name, drains):
+    hosts["gpu005"].nccl_conf[name] = "1"
+    for plan in [], ["--plan", hosts.save("gpu001")]:
+        [finding] = hosts.findings(*plan)
+        assert brief([finding]) == [("nccl-conf", "warning", ["gpu005"]) if drains else ("nccl-conf", "info", [])]
+        assert finding["evidence"][0].startswith(f"{name} is 1")
 
 
 def test_a_limit_that_all_have_is_probably_the_sessions(hosts):

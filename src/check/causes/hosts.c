@@ -15,6 +15,7 @@ static const struct consequence {
 	unsigned cause_count, symptom_count;
 	bool of_one_adapter; /* else of one host */
 	bool is_doubtful;    /* so a silence of the cause must not hide the symptom */
+	bool keeps_worse;    /* a symptom that is more severe than the cause stays */
 } consequences[] = {
 #define SORTS(list, count, ...)  \
 	.list = { __VA_ARGS__ }, \
@@ -39,10 +40,24 @@ static const struct consequence {
 	  SYMPTOMS({ FS_KIND_NCCL_CONF, "content" }) },
 	{ CAUSES({ FS_KIND_ROCE_GID }, { FS_KIND_ROCE_CLASS }),
 	  SYMPTOMS({ FS_KIND_NCCL_CONF, "content" }), .is_doubtful = true },
+	/* An interface takes its group's MTU only when it comes up. */
+	{ CAUSES({ FS_KIND_HOST_SETTING, "ipoib-state" }),
+	  SYMPTOMS({ FS_KIND_HOST_SETTING, "ipoib-mode" }, { FS_KIND_HOST_SETTING, "ipoib-mtu" }),
+	  .of_one_adapter = true, .is_doubtful = true },
+	{ CAUSES({ FS_KIND_DEFAULT_P_KEY }, { FS_KIND_HOST_SETTING, "p-keys" }),
+	  SYMPTOMS({ FS_KIND_HOST_SETTING, "ipoib-state" }), .of_one_adapter = true,
+	  .is_doubtful = true },
 	{ CAUSES({ FS_KIND_HOST_SETTING, "ipoib-mode" }),
 	  SYMPTOMS({ FS_KIND_HOST_SETTING, "ipoib-mtu" }), .of_one_adapter = true },
 	{ CAUSES({ FS_KIND_GPUDIRECT, "distance" }), SYMPTOMS({ FS_KIND_PCIE, "numa" }),
 	  .of_one_adapter = true },
+	{ CAUSES({ FS_KIND_GPU_MISSING }),
+	  SYMPTOMS({ FS_KIND_GPUDIRECT, "distance" }, { FS_KIND_GPUDIRECT, "module" },
+		   { FS_KIND_PCIE, "gpu-fatal" }),
+	  .keeps_worse = true },
+	/* The two often share a PCIe switch or a riser. */
+	{ CAUSES({ FS_KIND_ADAPTER_MISSING }), SYMPTOMS({ FS_KIND_GPU_MISSING }),
+	  .is_doubtful = true, .keeps_worse = true },
 	{ CAUSES({ FS_KIND_PCIE, "fatal" }), SYMPTOMS({ FS_KIND_PCIE, "errors" }),
 	  .of_one_adapter = true },
 	{ CAUSES({ FS_KIND_LINK_MISSING }, { FS_KIND_LINK_INACTIVE },
@@ -161,7 +176,8 @@ static void fold(struct fs_check *c, const struct consequence *rule)
 							   : FS_NONE;
 		struct fs_finding *cause = id == FS_NONE ? NULL : finding_at(c, id);
 
-		if (!cause || (cause->silenced && rule->is_doubtful))
+		if (!cause || (cause->silenced && rule->is_doubtful) ||
+		    (rule->keeps_worse && symptom->severity > cause->severity))
 			continue;
 		if (cause->evidence_count < 2 * FS_MANY)
 			fs_finding_evidence(cause, "also: %s", symptom->summary);

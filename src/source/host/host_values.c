@@ -325,7 +325,7 @@ static bool is_host_port_sound(const struct fs_site_host *host, const struct fs_
 	return local->adapter < host->adapter_count && local->own.num &&
 	       local->own.num <= fs_technology(local->technology)->max_ports &&
 	       is_amount(local->gbps) && local->ipoib_mode <= FS_IPOIB_CONNECTED &&
-	       is_port_sound(&local->own);
+	       local->ipoib_state <= FS_IPOIB_UP && is_port_sound(&local->own);
 }
 
 const char *fs_host_find_fault(const struct fs_site_host *host)

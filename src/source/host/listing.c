@@ -84,6 +84,29 @@ static void begin(struct fs_parse *p, const char *tool)
 				  .line = p->in->line };
 }
 
+bool fs_listing_denies_verbs(const char *line)
+{
+	if (*line != 'F' || !fs_scan_words(&line, "Failed to get IB devices list: "))
+		return !strcmp(line, "No IB devices found");
+	/* Old releases give ENOSYS the wrong sign. */
+	line = fs_skip_blanks(line);
+	return !strcmp(line, "Function not implemented") || !strcmp(line, "Unknown error -38");
+}
+
+/* Below adapters the line is that of another host, which nothing names. */
+int fs_listing_none(struct fs_parse *p, const char *tool)
+{
+	struct fs_listing *l = p->state;
+
+	if (l->adapter_count)
+		return FS_LINE_FOREIGN;
+	if (!l->tool)
+		begin(p, tool);
+	l->is_empty = l->is_astray = true;
+	fs_origins_expect_failure(p->origins, p->host);
+	return FS_LINE_TAKEN;
+}
+
 int fs_listing_adapter(struct fs_parse *p, const char *tool, const char *name, size_t length,
 		       unsigned port)
 {
@@ -91,6 +114,8 @@ int fs_listing_adapter(struct fs_parse *p, const char *tool, const char *name, s
 
 	if (!l->tool)
 		begin(p, tool);
+	if (l->is_empty)
+		fs_listing_trouble(p, "line %lu says that there is no adapter", l->line);
 	length = FS_MIN(length, MAX_NAME);
 	for (uint32_t i = 0; i < l->adapter_count; i++) {
 		const char *known = l->adapters[i].adapter.name;
@@ -342,7 +367,13 @@ static int take_value(struct fs_parse *p, const struct fs_listing_key *key, cons
 int fs_listing_line(struct fs_parse *p, const struct fs_listing_key *keys, const char *line)
 {
 	static const char *const complaints[] = { "ibpanic: ", "Failed to ", "Fatal error: " };
+	struct fs_listing *l = p->state;
 
+	if (fs_listing_denies_verbs(line)) {
+		l->verbs_have_none = true;
+		fs_origins_expect_failure(p->origins, p->host);
+		return FS_LINE_TAKEN;
+	}
 	for (const struct fs_listing_key *key = keys; key->words; key++) {
 		const char *at = line;
 

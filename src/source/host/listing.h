@@ -43,7 +43,10 @@ struct fs_listing {
 	const char *tool;
 	const char *hosts; /* as struct fs_whose has them */
 	bool is_guess, is_partial;
-	unsigned long line; /* where it starts */
+	bool is_empty;	      /* the tool says that the host has no adapter */
+	bool is_of_verbs;     /* the tool asks libibverbs, where the others read sysfs */
+	bool verbs_have_none; /* ibv_devinfo says so, below the output of another tool */
+	unsigned long line;   /* where it starts */
 
 	struct fs_listed_adapter *adapters;
 	struct fs_listed_port *ports;
@@ -54,11 +57,16 @@ struct fs_listing {
 	const char *trouble; /* the first sign that the output is incomplete */
 };
 
+/* Whether it is what ibv_devinfo prints on a host without devices, or without ib_uverbs. */
+bool fs_listing_denies_verbs(const char *line);
+
 /* These return FS_LINE_* or -errno, as a reader does. */
 
 /* `port` is 0, or the port that the title names too. */
 int fs_listing_adapter(struct fs_parse *p, const char *tool, const char *name, size_t length,
 		       unsigned port);
+/* For the line in which a tool says that it finds no adapter. */
+int fs_listing_none(struct fs_parse *p, const char *tool);
 int fs_listing_port(struct fs_parse *p, uint64_t num);
 /* A line that has one of the keys, or a complaint of the tool. */
 int fs_listing_line(struct fs_parse *p, const struct fs_listing_key *keys, const char *line);

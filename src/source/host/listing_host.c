@@ -143,6 +143,7 @@ static bool add_adapter(struct fs_site_host *host, const struct fs_listing *l,
 	if (!FS_APPEND(host->adapters, host->adapter_count))
 		return false;
 	host->adapters[host->adapter_count - 1] = a->adapter;
+	host->adapters[host->adapter_count - 1].is_in_verbs = l->is_of_verbs;
 	for (uint32_t i = a->first_port; i < a->first_port + a->port_count; i++) {
 		const struct fs_listed_port *listed = &l->ports[i];
 
@@ -178,8 +179,10 @@ static int add_host(struct fs_parse *p, const char *name)
 	host->name = fs_arena_strndup(&site->arena, name, fs_host_short_length(whole)) ?: "";
 	host->file = fs_arena_strdup(&site->arena, p->in->name);
 	host->is_name_guessed = l->is_guess || !fs_is_host_name(host->name);
-	if (!l->trouble && !l->is_partial)
+	if (!l->trouble && (!l->is_partial || l->is_empty))
 		host->known = FS_HOST_KNOWS_ADAPTERS;
+	if (l->verbs_have_none || (l->is_of_verbs && host->known))
+		host->known |= FS_HOST_KNOWS_VERBS_DEVICES;
 	for (uint32_t i = 0; i < l->adapter_count; i++)
 		if (!is_for_management(&l->adapters[i]) && !add_adapter(host, l, &l->adapters[i]))
 			return fs_fail_memory(p->err);
@@ -199,7 +202,8 @@ static int add_group(struct fs_parse *p)
 	struct fs_hostlist list = { 0 };
 	struct fs_error why;
 	int status = fs_hostlist_expand(&list, l->hosts, &why);
-	uint64_t copies = (uint64_t)list.count * (l->adapter_count + l->port_count + l->gid_count);
+	uint64_t copies =
+		(uint64_t)list.count * (FS_MAX(l->adapter_count, 1) + l->port_count + l->gid_count);
 
 	if (status == -ENOMEM)
 		status = fs_fail_memory(p->err);
@@ -223,6 +227,26 @@ static int compare_adapters(const void *a, const void *b)
 			  ((const struct fs_listed_adapter *)b)->adapter.name);
 }
 
+/* No GUID can name such a host later. srun names a task's host only once the task has failed. */
+static int add_empty_host(struct fs_parse *p)
+{
+	struct fs_listing *l = p->state;
+	struct fs_guessed_name of_file = fs_host_name_of_file(p->in->name);
+
+	if (p->host) {
+		struct fs_whose origin = fs_origins_find(p->origins, p->host);
+
+		l->hosts = origin.hosts;
+		l->is_guess = origin.is_guess;
+	}
+	if (l->hosts || fs_is_host_name(of_file.text))
+		return add_host(p, l->hosts ?: of_file.text);
+	fs_fabric_gap(p->f, FS_GAP_UNREAD, FS_TOPIC_HOSTS, 0, 0,
+		      "%s:%lu: %s finds no adapter, but nothing tells on which host", p->in->name,
+		      l->line, l->tool);
+	return 0;
+}
+
 int fs_listing_end(struct fs_parse *p, enum fs_listed closing)
 {
 	struct fs_listing *l = p->state;
@@ -233,10 +257,12 @@ int fs_listing_end(struct fs_parse *p, enum fs_listed closing)
 	settle_ports(p, closing);
 	settle_planes(p);
 	FS_SORT(l->adapters, l->adapter_count, compare_adapters);
-	if (l->adapter_count && l->hosts && strpbrk(l->hosts, "[,"))
+	if ((l->adapter_count || l->is_empty) && l->hosts && strpbrk(l->hosts, "[,"))
 		status = add_group(p);
 	else if (l->adapter_count)
 		status = add_host(p, l->hosts ?: fs_host_name_of_file(p->in->name).text);
+	else if (l->is_empty)
+		status = add_empty_host(p);
 	free(l->adapters);
 	free(l->ports);
 	free(l->gids);

@@ -8,7 +8,7 @@
 #include "util/array.h"
 #include "util/scan.h"
 
-enum { MAX_DEPTH = 24, MAX_WIDTH = 32, MAX_SPEED = 1024 };
+enum { MAX_DEPTH = 24, MAX_WIDTH = 32, MAX_SPEED = 1024, WIDTH_OF_ALL_ONES = 63 };
 
 /* Where a function is. */
 struct fs_pci_place {
@@ -87,16 +87,40 @@ static bool is_gpu(const struct fs_pci_function *function)
 		class == CLASS_ACCELERATOR);
 }
 
-/* A device that has fallen off the bus reads as all ones, which is no width. */
+static uint32_t real_width(uint64_t width)
+{
+	return width <= MAX_WIDTH ? width : 0;
+}
+
+static double read_speed(struct fs_host_reading *r, int folder, const char *file)
+{
+	double speed = strtod(fs_file_value(r, folder, file).text, NULL);
+
+	return speed > 0 && speed <= MAX_SPEED ? speed : 0;
+}
+
 static struct fs_pcie_link read_link(struct fs_host_reading *r, int folder, const char *which)
 {
-	struct fs_file_value text =
-		fs_file_value(r, folder, fs_file_path("%s_link_speed", which).text);
-	uint64_t width = fs_file_number(r, folder, fs_file_path("%s_link_width", which).text);
-	double speed = strtod(text.text, NULL);
+	return (struct fs_pcie_link){
+		read_speed(r, folder, fs_file_path("%s_link_speed", which).text),
+		real_width(fs_file_number(r, folder, fs_file_path("%s_link_width", which).text)),
+	};
+}
 
-	return (struct fs_pcie_link){ speed > 0 && speed <= MAX_SPEED ? speed : 0,
-				      width <= MAX_WIDTH ? width : 0 };
+static void read_own_link(struct fs_host_reading *r, int folder, struct fs_pci_function *function)
+{
+	uint64_t width = fs_file_number(r, folder, "current_link_width");
+
+	/* A device that is switched off to save power reads as all ones too. */
+	if (width == WIDTH_OF_ALL_ONES &&
+	    strcmp(fs_file_value(r, folder, "power/runtime_status").text, "suspended") != 0)
+		function->flags |= FS_FUNCTION_IS_OFF_BUS;
+	function->link.width = real_width(width);
+	function->best_link.width = real_width(fs_file_number(r, folder, "max_link_width"));
+	if (function->flags & FS_FUNCTION_IS_GPU)
+		return;
+	function->link.speed = read_speed(r, folder, "current_link_speed");
+	function->best_link.speed = read_speed(r, folder, "max_link_speed");
 }
 
 /* Each of these files ends in a sum, such as "TOTAL_ERR_COR 3". */
@@ -121,8 +145,7 @@ static void read_details(struct fs_host_reading *r, int folder, struct fs_pci_fu
 		function->numa_node = node;
 		function->flags |= FS_FUNCTION_HAS_NUMA_NODE;
 	}
-	function->link = read_link(r, folder, "current");
-	function->best_link = read_link(r, folder, "max");
+	read_own_link(r, folder, function);
 	if (read_errors(r, folder, "aer_dev_correctable", &function->correctable_errors) &&
 	    read_errors(r, folder, "aer_dev_nonfatal", &function->nonfatal_errors) &&
 	    read_errors(r, folder, "aer_dev_fatal", &function->fatal_errors))
@@ -189,9 +212,11 @@ static void read_function(struct fs_host_reading *r, struct fs_pci_bus *bus, int
 	    class != CLASS_INFINIBAND_BUS && class != CLASS_ACCELERATOR)
 		return;
 	int folder = fs_folder_open(all, address);
-	struct fs_listing adapters = fs_folder_list(r, folder, "infiniband");
+	struct fs_listing adapters = { 0 };
 
 	read_identity(r, folder, &function);
+	if (!is_gpu(&function))
+		adapters = fs_folder_list(r, folder, "infiniband");
 	if (adapters.count || can_do_rdma(&function))
 		function.flags = FS_FUNCTION_HAS_RDMA;
 	else if (is_gpu(&function))
@@ -297,6 +322,31 @@ static void find_slower_bridge(struct fs_host_reading *r, const struct fs_pci_pl
 			function->bridge_best_link = read_link(r, folder, "max");
 		}
 		fs_folder_close(folder);
+	}
+}
+
+/* Some GPUs have a switch on their card, so that the link which counts is further up. */
+static void find_narrower_bridge(struct fs_host_reading *r, const struct fs_pci_place *place,
+				 struct fs_pci_function *gpu)
+{
+	uint32_t narrowest = gpu->link.width;
+
+	if (!narrowest || gpu->physical ||
+	    !fs_watchdog_step(r->watchdog,
+			      fs_file_path("a PCIe bridge above %s", gpu->address).text,
+			      FS_STEP_SECONDS))
+		return;
+	for (int level = (int)place->depth - 3; level > 1; level -= 2) {
+		struct fs_file_path folder = fs_file_path("bus/pci/devices/%s", place->path[level]);
+		uint32_t width = real_width(fs_file_number(
+			r, r->sys, fs_file_path("%s/current_link_width", folder.text).text));
+
+		if (!width || width >= narrowest)
+			continue;
+		gpu->bridge = place->path[level];
+		gpu->bridge_link.width = narrowest = width;
+		gpu->bridge_best_link.width = real_width(fs_file_number(
+			r, r->sys, fs_file_path("%s/max_link_width", folder.text).text));
 	}
 }
 
@@ -499,8 +549,8 @@ void fs_host_finish_pci(struct fs_host_reading *r, struct fs_pci_bus *bus)
 		struct fs_pci_function *function = &host->functions[id];
 
 		if (function->flags & FS_FUNCTION_IS_GPU)
-			continue;
-		if (r->wanted->ca && !has_adapter(host, function->address))
+			find_narrower_bridge(r, &bus->places[id], function);
+		else if (r->wanted->ca && !has_adapter(host, function->address))
 			function->flags = 0;
 		else
 			knows_acs &= read_surroundings(r, bus, id);

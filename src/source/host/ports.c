@@ -1,5 +1,6 @@
 /* One port of an RDMA device: its state, counters, planes, tables and network interface. */
 #include <arpa/inet.h>
+#include <net/if.h>
 #include <net/if_arp.h>
 #include <stdlib.h>
 
@@ -8,6 +9,8 @@
 #include "source/host/facts.h"
 #include "util/array.h"
 #include "util/scan.h"
+
+#define DRIVER_COUNTERS "hw_counters"
 
 /*
  * Tables have hundreds of entries, each a file, and some are a command to the firmware. They are
@@ -25,18 +28,30 @@ enum {
 	LARGEST_MTU = 4096,
 };
 
-/* The kernel shows InfiniBand's widths on every technology. */
+/* Each driver has names of its own in hw_counters. One listing costs less than trying them all. */
+static bool may_exist(const struct fs_listing *of_driver, const char *path)
+{
+	if (!of_driver || !fs_starts_with(path, DRIVER_COUNTERS "/"))
+		return true;
+	path += strlen(DRIVER_COUNTERS "/");
+	for (uint32_t i = 0; i < of_driver->count; i++)
+		if (*of_driver->names[i] == *path && !strcmp(of_driver->names[i], path))
+			return true;
+	return false;
+}
+
+/* The kernel shows InfiniBand's widths on every technology. `of_driver` may be NULL. */
 static void read_counter(struct fs_host_reading *r, struct fs_counters *counters, int folder,
-			 enum fs_counter id)
+			 const struct fs_listing *of_driver, enum fs_counter id)
 {
 	const char *const *files = fs_counter_info[id].sysfs;
 	uint64_t value;
 
 	for (unsigned i = 0; i < FS_COUNTER_FILES && files[i]; i++) {
-		struct fs_file_value text =
-			fs_file_value(r, folder, fs_counter_spell(id, files[i]).text);
+		struct fs_counter_text path = fs_counter_spell(id, files[i]);
 
-		if (!fs_parse_number(text.text, UINT64_MAX, &value))
+		if (!may_exist(of_driver, path.text) ||
+		    !fs_parse_number(fs_file_value(r, folder, path.text).text, UINT64_MAX, &value))
 			continue;
 		fs_counters_set(&r->site->arena, counters, id, value,
 				fs_counter_bits(id, FS_INFINIBAND));
@@ -92,7 +107,7 @@ static void read_plane(struct fs_host_reading *r, struct fs_host_plane *plane,
 	plane->gbps = gbps_of(plane->rate);
 	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++)
 		if (fs_counter_is_error(id))
-			read_counter(r, &own, folder, id);
+			read_counter(r, &own, folder, NULL, id);
 	fs_for_each_count(count, &own) {
 		if (count.value)
 			plane->errors = fs_arena_printf(
@@ -271,6 +286,21 @@ static unsigned roce_mtu(unsigned of_interface)
 	return 0;
 }
 
+/* "down" may be either the setting or the carrier. A driver that does not tell gives "unknown". */
+static unsigned read_ipoib_state(struct fs_host_reading *r, int folder)
+{
+	struct fs_file_value state = fs_file_value(r, folder, "operstate");
+	uint64_t flags;
+
+	if (!strcmp(state.text, "up"))
+		return FS_IPOIB_UP;
+	if (!fs_parse_number(fs_file_value(r, folder, "flags").text, UINT32_MAX, &flags))
+		return strcmp(state.text, "down") != 0 ? 0 : FS_IPOIB_DOWN;
+	if (!(flags & IFF_UP))
+		return FS_IPOIB_DOWN;
+	return !*state.text || !strcmp(state.text, "unknown") ? FS_IPOIB_UP : FS_IPOIB_NO_CARRIER;
+}
+
 static void read_netdev(struct fs_host_reading *r, struct fs_host_port *local,
 			const struct fs_port_place *at)
 {
@@ -294,6 +324,7 @@ static void read_netdev(struct fs_host_reading *r, struct fs_host_port *local,
 			local->ipoib_mode = FS_IPOIB_DATAGRAM;
 		else if (!strcmp(mode.text, "connected"))
 			local->ipoib_mode = FS_IPOIB_CONNECTED;
+		local->ipoib_state = read_ipoib_state(r, folder);
 	}
 	fs_folder_close(folder);
 }
@@ -366,8 +397,10 @@ void fs_host_read_port(struct fs_host_reading *r, const struct fs_port_place *at
 	local->rate = fs_file_text(r, at->folder, "rate");
 	local->gbps = gbps_of(local->rate);
 	local->lanes = lanes_of(local->rate);
+	struct fs_listing of_driver = fs_folder_list(r, at->folder, DRIVER_COUNTERS);
+
 	for (enum fs_counter id = 0; id < FS_COUNTER_COUNT; id++)
-		read_counter(r, counters, at->folder, id);
+		read_counter(r, counters, at->folder, &of_driver, id);
 	if (at->planes > 1)
 		read_planes(r, local, at);
 	read_addresses(r, local, at);

@@ -24,15 +24,26 @@ static unsigned port_in(const char *line)
 		       : 0;
 }
 
+static bool denies_adapters(const char *line)
+{
+	if (*line != 'F' || !fs_scan_words(&line, "Fatal error:"))
+		return false;
+	line = fs_skip_blanks(line);
+	return !strcmp(line, "No devices") ||
+	       fs_starts_with(line, "device '*': sys files not found");
+}
+
 static bool claims(const char *line)
 {
-	return port_in(line);
+	return port_in(line) || denies_adapters(line);
 }
 
 static int read_line(struct fs_parse *p, char *line)
 {
 	unsigned port = port_in(line);
 
+	if (denies_adapters(line))
+		return fs_listing_none(p, "ibstatus");
 	if (!port)
 		return fs_listing_line(p, keys, line);
 	line += strlen(TITLE);

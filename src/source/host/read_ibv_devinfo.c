@@ -36,7 +36,7 @@ static const char *adapter_in(const char *line)
 
 static bool claims(const char *line)
 {
-	return adapter_in(line);
+	return adapter_in(line) || fs_listing_denies_verbs(line);
 }
 
 /* Each release adds lines. Above the ports they have any form; below, they are "some_key: value".
@@ -45,6 +45,8 @@ static bool is_further_detail(const struct fs_listing *listing, const char *line
 {
 	size_t length = strspn(line, "abcdefghijklmnopqrstuvwxyz0123456789_");
 
+	if (!listing->adapter_count)
+		return false;
 	if (line[length] == ':' && line[length + 1] && memchr(line, '_', length))
 		return !fs_text_is_failure(line);
 	return !listing->is_port_open && *line && *line != '-' && !fs_text_is_typed(line) &&
@@ -54,8 +56,12 @@ static bool is_further_detail(const struct fs_listing *listing, const char *line
 static int read_line(struct fs_parse *p, char *line)
 {
 	const char *name = adapter_in(line), *at = line;
+	struct fs_listing *listing = p->state;
 	uint64_t number;
 
+	listing->is_of_verbs = true;
+	if (fs_listing_denies_verbs(line))
+		return fs_listing_none(p, "ibv_devinfo");
 	if (name)
 		return fs_listing_adapter(p, "ibv_devinfo", name, strlen(name), 0);
 	if (fs_scan_words(&at, "port:") && fs_scan_decimal(&at, &number))
@@ -65,8 +71,8 @@ static int read_line(struct fs_parse *p, char *line)
 		return fs_listing_gid(p, number, fs_skip_blanks(at));
 	int status = fs_listing_line(p, keys, line);
 
-	return status == FS_LINE_FOREIGN && is_further_detail(p->state, line) ? FS_LINE_TAKEN
-									      : status;
+	return status == FS_LINE_FOREIGN && is_further_detail(listing, line) ? FS_LINE_TAKEN
+									     : status;
 }
 
 static int end(struct fs_parse *p)

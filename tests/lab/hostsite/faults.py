@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from .site import ABSENT, DOWN, FORBIDDEN, INIT, UNREGISTERED, Adapter, Host
+from .site import ABSENT, DOWN, FORBIDDEN, INIT, OFF_THE_BUS, UNREGISTERED, Adapter, Host
 
 Planter = Callable[[Host, Adapter], object]
 
@@ -47,6 +47,19 @@ def lose_function(host: Host, adapter: Adapter) -> None:
     host.adapters.remove(adapter)
 
 
+def lose_gpus(host: Host, adapter: Adapter) -> None:
+    """Their driver does not load without them."""
+    for each in host.adapters:
+        each.has_gpu = False
+    del host.modules["nvidia"], host.modules["nvidia_peermem"]
+
+
+def lose_ipoib(host: Host, adapter: Adapter) -> None:
+    del host.modules["ib_ipoib"]
+    for each in host.adapters:
+        each.ipoib_state = "absent"
+
+
 def lose_verbs(host: Host, adapter: Adapter) -> None:
     del host.modules["ib_uverbs"]
     for each in host.adapters:
@@ -86,6 +99,8 @@ FAULTS = {
     "no-rdma-cm": Fault("adapter-unusable", lose_cm),
     "link-layer": Fault("adapter-unusable", of_adapter(is_ethernet=True, state=DOWN)),
     "off-the-bus": Fault("adapter-missing", lose_function),
+    "fallen-adapter": Fault("adapter-missing", of_adapter(pcie=OFF_THE_BUS)),
+    "no-adapters": Fault("adapter-missing", lambda host, adapter: host.adapters.clear()),
     "other-order": Fault("adapter-order", swap_names, needs_gpus=True),
     "port-down": Fault("link-missing", lose_link),
     "port-init": Fault("link-inactive", of_adapter(state=INIT)),
@@ -99,22 +114,30 @@ FAULTS = {
     "pcie-errors": Fault("pcie", of_adapter(pcie_errors=(250_000, 0, 0)), needs_similar=True),
     "numa-node": Fault("pcie", of_adapter(numa_node=3)),
     "acs": Fault("gpudirect", of_all_adapters(acs_redirects=True), needs_gpus=True),
-    "lost-gpu": Fault("gpudirect", of_adapter(has_gpu=False), needs_gpus=True),
+    "lost-gpu": Fault("gpu-missing", of_adapter(has_gpu=False), needs_gpus=True),
+    "no-gpus": Fault("gpu-missing", lose_gpus, needs_gpus=True),
+    "fallen-gpu": Fault("gpu-missing", of_adapter(gpu_pcie=OFF_THE_BUS), needs_gpus=True),
+    "gpu-no-driver": Fault("gpu-missing", of_adapter(gpu_driver=""), needs_gpus=True),
+    "narrow-gpu": Fault("pcie", of_adapter(gpu_pcie=(32, 4)), needs_gpus=True),
+    "fatal-gpu-error": Fault("pcie", of_adapter(gpu_fatal_errors=1), needs_gpus=True),
     "no-peermem": Fault("gpudirect", lambda host, adapter: host.modules.pop("nvidia_peermem"), needs_gpus=True),
     "old-firmware": Fault("firmware", of_adapter(firmware="28.34.4000")),
     "old-driver": Fault("host-software", lambda host, adapter: host.modules.update(mlx5_core="5.8-3.0.7")),
     "kernels-driver": Fault("host-software", lambda host, adapter: host.modules.update(mlx5_core="")),
     "old-kernel": Fault("host-software", of_host(kernel="5.4.0-150-generic")),
-    "no-ipoib-module": Fault("host-setting", lambda host, adapter: host.modules.pop("ib_ipoib")),
+    "no-ipoib-module": Fault("host-setting", lose_ipoib),
     "low-memlock": Fault("memlock", of_host(memlock=8 << 20)),
     "other-memlock": Fault("memlock", of_host(memlock=64 << 30)),
     "ipoib-mode": Fault("host-setting", of_adapter(ipoib_mode="connected", ipoib_mtu=65520)),
     "ipoib-mtu": Fault("host-setting", of_adapter(ipoib_mtu=1500)),
+    "ipoib-down": Fault("host-setting", of_adapter(ipoib_state="down", ipoib_mtu=1024)),
+    "ipoib-no-carrier": Fault("host-setting", of_adapter(ipoib_state="no-carrier")),
+    "ipoib-absent": Fault("host-setting", of_adapter(ipoib_state="absent")),
     "p-keys": Fault("host-setting", of_adapter(p_keys=(0x7FFF,))),
     "nccl-absent": Fault("nccl-conf", name_adapter(lambda host: "mlx5_40"), needs_gpus=True),
     "nccl-down": Fault("nccl-conf", name_adapter(lambda host: next(each.name for each in host.devices if each.state == DOWN)),
                        needs_gpus=True),
-    "nccl-differs": Fault("nccl-conf", lambda host, adapter: host.nccl_conf.update(NCCL_IB_TIMEOUT="14"), needs_gpus=True),
+    "nccl-differs": Fault("nccl-conf", lambda host, adapter: host.nccl_conf.update(NCCL_IB_SL="1"), needs_gpus=True),
     "retries": Fault("transport", lambda host, adapter: adapter.counters.update(packet_seq_err=5_000_000), needs_similar=True),
     "no-file": Fault("host-unread", lambda host, adapter: [of_host(sends_file=False)(host, adapter),
                                                            of_all_adapters(description=None)(host, adapter)],

@@ -32,6 +32,11 @@ def write_function(sys: Path, folder: Path, identity: tuple[int, int, int], numa
     return folder
 
 
+def write_errors(function: Path, counts: tuple[int, int, int]) -> None:
+    write(function, {f"aer_dev_{name}": f"TOTAL_ERR_{total} {count}" for name, total, count
+                     in zip(("correctable", "nonfatal", "fatal"), ("COR", "NONFATAL", "FATAL"), counts)})
+
+
 def write_slot(sys: Path, adapter: Adapter) -> Path:
     """The bridges above the adapter, and its GPU. Returns the adapter's folder."""
     root_port = write_function(sys, sys / f"devices/pci0000:{adapter.bus:02x}" / adapter.address(0), BRIDGE, adapter.numa_node)
@@ -41,7 +46,10 @@ def write_slot(sys: Path, adapter: Adapter) -> Path:
     for port in lower:  # with ACS as its only extended capability
         write(port, {"config": (bytes(0x100) + struct.pack("<IHH", 0x1000D, 0x5F, 0x1D * adapter.acs_redirects)).ljust(4096, b"\0")})
     if adapter.has_gpu:
-        link(write_function(sys, lower[1] / adapter.address(4), GPU, adapter.numa_node) / "driver", sys / "bus/pci/drivers/nvidia")
+        gpu = write_function(sys, lower[1] / adapter.address(4), GPU, adapter.numa_node, adapter.gpu_pcie)
+        write_errors(gpu, (0, 0, adapter.gpu_fatal_errors))
+        if adapter.gpu_driver:
+            link(gpu / "driver", sys / "bus/pci/drivers" / adapter.gpu_driver)
     identity = (0x020000 if adapter.is_ethernet else 0x020700, 0x15B3, 0x1021 if adapter.name else 0x101D)
     return write_function(sys, lower[0] / adapter.address(), identity, adapter.numa_node, (0, 0) if adapter.parent else adapter.pcie)
 
@@ -67,8 +75,10 @@ def write_device(root: Path, function: Path, index: int, adapter: Adapter) -> No
         **{COUNTER_FILES.get(name, f"hw_counters/{name}"): count for name, count in adapter.counters.items()}})
     link(device / "device", function)
     link(sys / "class/infiniband" / adapter.name, device)
-    if not adapter.is_ethernet:
-        write(function / f"net/ib{index}", {"dev_port": 0, "type": 32, "mtu": adapter.ipoib_mtu, "mode": adapter.ipoib_mode})
+    if not adapter.is_ethernet and adapter.ipoib_state != "absent":
+        write(function / f"net/ib{index}", {"dev_port": 0, "type": 32, "mtu": adapter.ipoib_mtu, "mode": adapter.ipoib_mode,
+                                            "operstate": "up" if adapter.ipoib_state == "up" else "down",
+                                            "flags": "0x1002" if adapter.ipoib_state == "down" else "0x1003"})
         link(sys / f"class/net/ib{index}", function / f"net/ib{index}")
     if adapter.verbs_node != UNREGISTERED:
         write(sys, {f"class/infiniband_verbs/uverbs{index}/ibdev": adapter.name})
@@ -89,8 +99,7 @@ def write_root(root: Path, host: Host) -> None:
     (sys / "bus/pci/devices").mkdir(parents=True)
     for adapter in host.adapters:
         function = write_slot(sys, adapter)
-        write(function, {f"aer_dev_{name}": f"TOTAL_ERR_{total} {count}" for name, total, count
-                         in zip(("correctable", "nonfatal", "fatal"), ("COR", "NONFATAL", "FATAL"), adapter.pcie_errors)})
+        write_errors(function, adapter.pcie_errors)
         if adapter.driver:
             link(function / "driver", sys / "bus/pci/drivers" / adapter.driver)
         if adapter.parent:

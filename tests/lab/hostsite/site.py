@@ -11,6 +11,7 @@ from ibnet.fabric import Dice, Fabric, Node
 UNLIMITED = 2**64 - 1
 DOWN, INIT, ACTIVE = 1, 2, 4
 USABLE, UNREGISTERED, ABSENT, FORBIDDEN = 1, 2, 3, 4
+OFF_THE_BUS = (0, 63)  # the PCIe link of a device that reads as all ones
 FACTORY_NAME = "MT4129 ConnectX7   Mellanox Technologies"
 HOSTS_PER_LEAF = 32
 TIME = 1_780_000_000
@@ -26,6 +27,9 @@ class Adapter:
     function: int = 0
     parent: Adapter | None = None  # of a virtual function
     has_gpu: bool = False
+    gpu_pcie: tuple[int, int] = (32, 16)
+    gpu_driver: str = "nvidia"
+    gpu_fatal_errors: int = 0
     is_in_fabric: bool = True
     numa_node: int = 0
     driver: str = "mlx5_core"
@@ -44,6 +48,7 @@ class Adapter:
     p_keys: tuple[int, ...] = (0xFFFF,)
     ipoib_mode: str = "datagram"
     ipoib_mtu: int = 4092
+    ipoib_state: str = "up"  # or "no-carrier", "down" or "absent"
     counters: dict[str, int] = field(default_factory=lambda: {"symbol_errors": 0, "link_downed": 0, "packet_seq_err": 0,
                                                               "out_of_sequence": 0})
 
@@ -119,6 +124,8 @@ def make_hosts(count: int, seed: int = 0, rails: int = 8) -> list[Host]:
     hosts += [Host(f"oss{index + 1:02}", "Model S4", [Adapter("mlx5_0", 0x20, next(guids))], sends_file=False) for index in range(4)]
     for host in hosts:
         is_busy = dice.below(3)
+        for adapter in host.adapters:
+            adapter.gpu_pcie = (32 if is_busy else 2, 16)
         for adapter in host.devices:
             if adapter.state == ACTIVE:
                 adapter.counters |= {counter: is_busy and routine_count(dice, 300) for counter in ("packet_seq_err", "out_of_sequence")}

@@ -24,6 +24,12 @@ static const struct fs_fault absent[] = {
 	{ ABSENT, LIKELY, .many = "hosts have fewer adapters than similar hosts" },
 	{ ABSENT, SURE, .many = "hosts have fewer adapters than the plan" },
 };
+/* That such a host cannot reach the fabric is no guess. */
+static const struct fs_fault all_absent = {
+	ABSENT, SURE, .group = "all", .many = "hosts lack all the adapters that similar hosts have"
+};
+static const struct fs_fault fallen = { ABSENT, SURE, .aspect = "fallen",
+					.many = "adapters have fallen off the PCI bus" };
 static const struct fs_fault no_adapter = { ABSENT, .severity = FS_WARNING, .group = "none",
 					    .many = "hosts have no RDMA adapter" };
 
@@ -45,6 +51,10 @@ static const struct fs_fault verbs_faults[] = {
 	[FS_DEVICE_FORBIDDEN] = NODE_FAULT("verbs", FS_CRITICAL, "mode",
 					   "a verbs node that users cannot open", FORBIDDEN),
 };
+static const struct fs_fault unseen_by_verbs =
+	NODE_FAULT("verbs", FS_CRITICAL, "unseen", "adapters, but ibv_devinfo finds none",
+		   "Load the module ib_uverbs, and see that /dev/infiniband and the adapters' "
+		   "provider of libibverbs are there.");
 /* Storage clients and some MPIs connect through it, but NCCL does not. */
 static const struct fs_fault cm_faults[] = {
 	[FS_DEVICE_UNREGISTERED] = NODE_FAULT("rdma-cm", FS_WARNING, "module", "no rdma_cm device",
@@ -65,11 +75,26 @@ static const char *node_words(const struct fs_fault *fault)
 	return fault->many + strlen("hosts have ");
 }
 
+/* Whether the host has no port left of the sort that it has lost. */
+static bool leaves_none(const struct fs_adapter_loss *loss)
+{
+	if (!loss->slot)
+		return false;
+	unsigned technology = loss->slot->technology ?: loss->slot->pattern.local->technology;
+
+	fs_for_each_host_port(local, loss->part.host)
+		if (local->technology == technology)
+			return false;
+	/* An onboard Ethernet chip is no loss beside a port that works. */
+	return technology != FS_ETHERNET || !fs_host_has_active_port(loss->part.host);
+}
+
 static void report_no_device(struct fs_check *c, const struct fs_adapter_loss *loss,
 			     bool is_planned)
 {
 	const struct fs_pci_function *function = loss->part.function;
-	bool is_sure = (is_planned && loss->slot) || fs_function_is_only_for_rdma(function);
+	bool is_sure = (is_planned && loss->slot) || fs_function_is_only_for_rdma(function) ||
+		       leaves_none(loss);
 	struct fs_finding *finding = fs_check_find_at_part(c, &no_device[is_sure], &loss->part);
 
 	FS_MEASURE(finding, "pci_address", function->address);
@@ -90,13 +115,22 @@ static void report_no_device(struct fs_check *c, const struct fs_adapter_loss *l
 static void report_link_layer(struct fs_check *c, const struct fs_adapter_loss *loss,
 			      bool is_planned)
 {
-	struct fs_finding *finding = fs_check_find_at_part(c, &link_layer[is_planned], &loss->part);
+	struct fs_finding *finding =
+		fs_check_find_at_part(c, &link_layer[is_planned || leaves_none(loss)], &loss->part);
 
 	FS_MEASURE_EXPECTED(finding, "link_layer",
 			    fs_technology(loss->part.local->technology)->name,
 			    fs_technology(loss->slot->technology)->name);
 	fs_finding_summary(finding, "%s is set to {this}, where %s {this.expected}",
 			   fs_name_part(c, &loss->part), fs_norm_holders(is_planned));
+}
+
+static const struct fs_fault *fault_of_absent(const struct fs_similar_host *entry)
+{
+	for (uint32_t i = 0; i < entry->loss_count && !entry->class->is_planned; i++)
+		if (entry->losses[i].kind == FS_LOSS_ABSENT && leaves_none(&entry->losses[i]))
+			return &all_absent;
+	return &absent[entry->class->is_planned];
 }
 
 static void report_absent(struct fs_check *c, const struct fs_site_host *host)
@@ -114,7 +148,7 @@ static void report_absent(struct fs_check *c, const struct fs_site_host *host)
 		const struct fs_host_adapter *usual = loss->slot->pattern.adapter;
 
 		if (!count++)
-			finding = fs_check_find_at_host(c, &absent[class->is_planned], host);
+			finding = fs_check_find_at_host(c, fault_of_absent(entry), host);
 		names = fs_finding_join(
 			finding, names,
 			usual->function && strcmp(usual->function, usual->name) != 0
@@ -127,9 +161,29 @@ static void report_absent(struct fs_check *c, const struct fs_site_host *host)
 	fs_finding_summary(finding,
 			   "%s has {this} RDMA port{s}, where %s {this.expected}: it lacks %s",
 			   fs_name_host(c, host), fs_norm_holders(class->is_planned), names);
-	fs_finding_evidence(finding,
-			    "the names are those on %s; a lost adapter renames those after it",
-			    class->pattern->name);
+	if (host->adapter_count)
+		fs_finding_evidence(
+			finding, "the names are those on %s; a lost adapter renames those after it",
+			class->pattern->name);
+	if (!(host->known & FS_HOST_KNOWS_FUNCTIONS))
+		fs_finding_evidence(finding,
+				    "the PCI bus was not read, so only a driver may be missing");
+}
+
+/* One that has lost its RDMA device too is a loss already. */
+static void judge_fallen(struct fs_check *c, const struct fs_site_host *host)
+{
+	for (const struct fs_host_adapter *adapter = host->adapters;
+	     adapter < host->adapters + host->adapter_count; adapter++) {
+		struct fs_host_part part = { host, adapter->found_function, adapter };
+
+		if (part.function && part.function->flags & FS_FUNCTION_IS_OFF_BUS &&
+		    !part.function->physical && !adapter->is_hung)
+			fs_finding_summary(fs_check_find_at_part(c, &fallen, &part),
+					   "%s has fallen off the PCI bus: %s is still listed, but "
+					   "does not answer",
+					   fs_name_part(c, &part), part.function->address);
+	}
 }
 
 static void judge_losses(struct fs_check *c, const struct fs_site_host *host)
@@ -193,6 +247,52 @@ static void judge_verbs_nodes(struct fs_check *c, const struct fs_site_host *hos
 				   node_words(fault), names);
 }
 
+static bool has_verbs_device(const struct fs_site_host *host)
+{
+	for (uint32_t i = 0; i < host->adapter_count; i++)
+		if (host->adapters[i].is_in_verbs)
+			return true;
+	return false;
+}
+
+/* A snapshot's device nodes tell the cause, if they are at fault. */
+static void judge_verbs_list(struct fs_check *c, const struct fs_site_host *host)
+{
+	if (!(host->known & FS_HOST_KNOWS_VERBS_DEVICES) || !host->adapter_count ||
+	    has_verbs_device(host) || node_fault(verbs_faults, host->adapters->verbs_node))
+		return;
+	struct fs_finding *finding = fs_check_find_at_host(c, &unseen_by_verbs, host);
+
+	FS_MEASURE_EXPECTED(finding, "adapters", 0, host->adapter_count);
+	fs_finding_summary(finding, "%s has %u adapter%s, but ibv_devinfo finds none",
+			   fs_name_host(c, host), host->adapter_count,
+			   host->adapter_count == 1 ? "" : "s");
+}
+
+/* ibv_devinfo may have been asked for one adapter, so only similar hosts tell that it lacks any. */
+static bool read_verbs_device(const struct fs_host_part *part, struct fs_trait_value *value)
+{
+	if (!(part->host->known & FS_HOST_KNOWS_VERBS_DEVICES) || part->adapter->verbs_node)
+		return false;
+	value->number = part->adapter->is_in_verbs != 0;
+	value->text = value->number ? "one" : "";
+	return has_verbs_device(part->host);
+}
+
+static const struct fs_trait verbs_device = {
+	.fault = { .kind = FS_KIND_ADAPTER_UNUSABLE,
+		   .aspect = "verbs-device",
+		   .severity = FS_WARNING,
+		   .badness = 7,
+		   .action = "ibv_devinfo does not list the adapter. See that its node is in "
+			     "/dev/infiniband, and that libibverbs has its provider." },
+	.key = "verbs_device",
+	.name = "verbs device",
+	.form = FS_TRAIT_AMOUNT,
+	.of_ports = true,
+	.read = read_verbs_device,
+};
+
 static void judge_cm_node(struct fs_check *c, const struct fs_site_host *host)
 {
 	const struct fs_site_host *planned = fs_planned_host(c->facts->similar, host);
@@ -238,12 +338,19 @@ static const struct fs_trait order = {
 
 static void run(struct fs_check *c)
 {
+	bool knows_verbs = false;
+
 	fs_for_each_host(host, c) {
 		judge_losses(c, host);
+		judge_fallen(c, host);
 		for (unsigned state = FS_DEVICE_UNREGISTERED; state <= FS_DEVICE_FORBIDDEN; state++)
 			judge_verbs_nodes(c, host, state);
+		judge_verbs_list(c, host);
 		judge_cm_node(c, host);
+		knows_verbs |= host->known & FS_HOST_KNOWS_VERBS_DEVICES;
 	}
+	if (knows_verbs)
+		fs_check_compare_hosts(c, &verbs_device);
 	fs_check_compare_hosts(c, &order);
 }
 

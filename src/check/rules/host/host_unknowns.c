@@ -88,6 +88,13 @@ static bool lacks_p_keys(FS_UNUSED const struct fs_check *c,
 	       !local->own.tables[FS_P_KEYS];
 }
 
+static bool lacks_ipoib_state(FS_UNUSED const struct fs_check *c,
+			      FS_UNUSED const struct fs_site_host *host,
+			      const struct fs_host_port *local)
+{
+	return local->own.state == FS_ACTIVE && local->ipoib_mode && !local->ipoib_state;
+}
+
 /* A subnet has its own line for the ports that it lacks counters of. */
 static bool lacks_errors(const struct fs_check *c, FS_UNUSED const struct fs_site_host *host,
 			 const struct fs_host_port *local)
@@ -134,6 +141,7 @@ static const struct {
 	{ FS_TOPIC_PCIE, lacks_pcie_link, "the PCIe link is not given" },
 	{ FS_TOPIC_FIRMWARE, lacks_firmware, "the firmware is not given" },
 	{ FS_TOPIC_HOST_SETTINGS, lacks_p_keys, "the P_Keys are not given" },
+	{ FS_TOPIC_HOST_SETTINGS, lacks_ipoib_state, "the state of IPoIB is not given" },
 	{ FS_TOPIC_COUNTERS, lacks_errors, "no error counters" },
 	{ FS_TOPIC_COUNTERS, lacks_other_retries, "no counters of retries that we know" },
 	{ FS_TOPIC_ROCE, lacks_roce_counters, "no RoCE counters that we know" },

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "check/host_traits.h"
+#include "util/scan.h"
 
 #define NCCL_CONF .kind = FS_KIND_NCCL_CONF, .severity = FS_WARNING, .folds_from = 2
 
@@ -54,18 +55,24 @@ static void parse_choice(struct choice *choice, const char *at)
 	}
 }
 
+static bool matches_name(const struct choice *choice, const struct entry *entry, const char *name)
+{
+	return !strncmp(name, entry->name.text, entry->name.length) &&
+	       !(choice->is_exact && name[entry->name.length]);
+}
+
 static bool matches(const struct choice *choice, const struct entry *entry,
 		    const struct fs_site_host *host, const struct fs_host_port *local)
 {
-	const char *name = fs_host_port_adapter(host, local)->name;
-
-	return !strncmp(name, entry->name.text, entry->name.length) &&
-	       !(choice->is_exact && name[entry->name.length]) &&
+	return matches_name(choice, entry, fs_host_port_adapter(host, local)->name) &&
 	       (!entry->port || entry->port == local->own.num);
 }
 
 static bool excludes_all(const struct choice *choice, const struct fs_site_host *host)
 {
+	for (uint32_t i = 0; i < host->adapter_count; i++)
+		if (host->adapters[i].is_hung)
+			return false;
 	fs_for_each_host_port(local, host) {
 		bool is_excluded = local->own.state != FS_ACTIVE;
 
@@ -90,6 +97,10 @@ static const struct fs_fault *fault_of(const struct choice *choice, const struct
 			return NULL;
 		fault = &names_down;
 	}
+	for (uint32_t i = 0; i < host->adapter_count; i++)
+		if (host->adapters[i].is_hung &&
+		    matches_name(choice, entry, host->adapters[i].name))
+			return NULL;
 	return fault;
 }
 
@@ -169,22 +180,50 @@ static void judge_host(struct fs_check *c, const struct fs_site_host *host)
 		report_unused(c, host, "NCCL_IB_HCA", value);
 }
 
-static bool read_content(const struct fs_host_part *part, struct fs_trait_value *value)
+/* From NCCL's user guide, "Environment Variables". The others tune it, or make it log. */
+static bool chooses_path(const char *name)
 {
-	const struct fs_site_host *host = part->host;
+	static const char *const names[] = {
+		/* Adapters and interfaces. */
+		"IB_HCA", "SOCKET_IFNAME", "SOCKET_FAMILY", "OOB_NET_ENABLE", "OOB_NET_IFNAME",
+		"CROSS_NIC", "IB_MERGE_NICS", "NET_MERGE_LEVEL", "NET_FORCE_MERGE", "TOPO_FILE",
+		/* GIDs and partitions. */
+		"IB_GID_INDEX", "IB_ADDR_FAMILY", "IB_ADDR_RANGE", "IB_ROCE_VERSION_NUM",
+		"IB_ROUTABLE_FLID_GID_INDEX", "IB_PKEY",
+		/* Classes. */
+		"IB_TC", "IB_FIFO_TC", "IB_SL",
+		/* Transports. */
+		"IB_DISABLE", "NET", "NET_PLUGIN", "NET_GDR_LEVEL", "IB_GDR_LEVEL",
+		"IB_CUDA_SUPPORT", "DMABUF_ENABLE", "P2P_DISABLE", "P2P_LEVEL", "SHM_DISABLE",
+		"COLLNET_ENABLE", "NVLS_ENABLE", "MNNVL_ENABLE"
+	};
 
+	for (size_t i = 0; i < FS_COUNT(names) && fs_starts_with(name, "NCCL_"); i++)
+		if (!strcmp(name + strlen("NCCL_"), names[i]))
+			return true;
+	return false;
+}
+
+static bool is_among(const struct fs_host_setting *setting, bool of_paths)
+{
+	return setting->origin == FS_FROM_NCCL_CONF && chooses_path(setting->name) == of_paths;
+}
+
+static bool read_settings(const struct fs_site_host *host, struct fs_trait_value *value,
+			  bool of_paths)
+{
 	for (const struct fs_host_setting *setting = host->settings;
 	     setting < host->settings + host->setting_count; setting++)
-		if (setting->origin == FS_FROM_NCCL_CONF)
+		if (is_among(setting, of_paths))
 			value->digest += fs_mix(fs_mix(fs_hash_string(setting->name)) +
 						fs_hash_string(setting->value ?: ""));
 	return host->known & FS_HOST_KNOWS_NCCL_CONF;
 }
 
-static void explain_content(FS_UNUSED struct fs_check *c, struct fs_finding *finding,
-			    const struct fs_host_part *part, const struct fs_norm *norm)
+static void explain_settings(struct fs_finding *finding, const struct fs_site_host *host,
+			     const struct fs_norm *norm, bool of_paths)
 {
-	const struct fs_site_host *const sides[] = { part->host, norm->example.host };
+	const struct fs_site_host *const sides[] = { host, norm->example.host };
 	unsigned shown = 0;
 
 	for (size_t side = 0; side < FS_COUNT(sides); side++)
@@ -195,7 +234,7 @@ static void explain_content(FS_UNUSED struct fs_check *c, struct fs_finding *fin
 			const char *usual =
 				fs_host_setting(sides[1], FS_FROM_NCCL_CONF, setting->name);
 
-			if (setting->origin != FS_FROM_NCCL_CONF || (side && own) ||
+			if (!is_among(setting, of_paths) || (side && own) ||
 			    (own && usual && !strcmp(own, usual)))
 				continue;
 			shown++;
@@ -203,6 +242,29 @@ static void explain_content(FS_UNUSED struct fs_check *c, struct fs_finding *fin
 					    own ?: "not set", fs_norm_holders(norm->is_planned),
 					    usual ?: "none");
 		}
+}
+
+static bool read_content(const struct fs_host_part *part, struct fs_trait_value *value)
+{
+	return read_settings(part->host, value, true);
+}
+
+static bool read_tuning(const struct fs_host_part *part, struct fs_trait_value *value)
+{
+	return read_settings(part->host, value, false);
+}
+
+static void explain_content(FS_UNUSED struct fs_check *c, struct fs_finding *finding,
+			    const struct fs_host_part *part, const struct fs_norm *norm)
+{
+	explain_settings(finding, part->host, norm, true);
+}
+
+static void explain_tuning(FS_UNUSED struct fs_check *c, struct fs_finding *finding,
+			   const struct fs_host_part *part, const struct fs_norm *norm)
+{
+	explain_settings(finding, part->host, norm, false);
+	fs_finding_spare_hosts(finding);
 }
 
 static const struct fs_trait content = {
@@ -217,6 +279,19 @@ static const struct fs_trait content = {
 	.read = read_content,
 	.explain = explain_content,
 };
+static const struct fs_trait tuning = {
+	.fault = { .kind = FS_KIND_NCCL_CONF,
+		   .aspect = "tuning",
+		   .severity = FS_INFO,
+		   .badness = 1,
+		   .action = "If that is meant, no action is needed." },
+	.key = "nccl_conf",
+	.name = "nccl.conf",
+	.other = "other tuning or logging in nccl.conf",
+	.form = FS_TRAIT_DIGEST,
+	.read = read_tuning,
+	.explain = explain_tuning,
+};
 
 static void run(struct fs_check *c)
 {
@@ -230,6 +305,7 @@ static void run(struct fs_check *c)
 		if (!any_gpu || !(host->known & FS_HOST_KNOWS_FUNCTIONS) || fs_host_has_gpu(host))
 			judge_host(c, host);
 	fs_check_compare_hosts(c, &content);
+	fs_check_compare_hosts(c, &tuning);
 }
 
 const struct fs_rule fs_rule_nccl_conf = { .run = run, .scopes = FS_SCOPE_SITE };

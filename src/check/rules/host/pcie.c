@@ -46,6 +46,16 @@ static const struct fs_fault fatal = {
 	.many = "adapters have had fatal PCIe errors",
 	.folds_from = 2,
 };
+static const struct fs_fault fatal_of_gpu = {
+	.kind = FS_KIND_PCIE,
+	.aspect = "gpu-fatal",
+	.severity = FS_CRITICAL,
+	.badness = 8,
+	.action = "Each one ends the GPU's jobs. Reseat the GPU and its riser; if it happens "
+		  "again, replace them.",
+	.many = "GPUs have had fatal PCIe errors",
+	.folds_from = 2,
+};
 
 static double pcie_gbps(struct fs_pcie_link link)
 {
@@ -212,16 +222,19 @@ static void judge_fatal_errors(struct fs_check *c, const struct fs_site_host *ho
 {
 	struct fs_host_part part = { host, function };
 
-	if (!(function->flags & FS_FUNCTION_HAS_RDMA) || !function->fatal_errors)
+	if (!function->fatal_errors)
 		return;
 	fs_for_each_host_port(local, host)
 		if (!part.local && fs_host_port_function(host, local) == function)
 			part = fs_part_of_port(host, local);
-	struct fs_finding *finding = fs_check_find_at_part(c, &fatal, &part);
+	bool is_gpu = function->flags & FS_FUNCTION_IS_GPU;
+	struct fs_finding *finding =
+		fs_check_find_at_part(c, is_gpu ? &fatal_of_gpu : &fatal, &part);
 
 	FS_MEASURE(finding, "pcie_fatal_errors", function->fatal_errors);
-	fs_finding_summary(finding, "%s has had {this} fatal PCIe error{s} since the host started",
-			   fs_name_part(c, &part));
+	fs_finding_summary(finding,
+			   "%s%s has had {this} fatal PCIe error{s} since the host started",
+			   is_gpu ? "the GPU at " : "", fs_name_part(c, &part));
 }
 
 static void run(struct fs_check *c)

@@ -31,6 +31,40 @@ static bool is_managed(const struct fs_host_part *part)
 	       fs_technology(part->local->technology)->has_manager;
 }
 
+/* A host that has not loaded IPoIB's module is told that. A copy of sysfs may lack interfaces. */
+static bool read_ipoib_state(const struct fs_host_part *part, struct fs_trait_value *value)
+{
+	static const char *const states[] = {
+		"absent", [FS_IPOIB_DOWN] = "down", [FS_IPOIB_NO_CARRIER] = "no-carrier",
+		[FS_IPOIB_UP] = "up"
+	};
+	const struct fs_host_port *local = part->local;
+
+	value->number = local->ipoib_state;
+	value->text = states[local->ipoib_state];
+	return is_managed(part) &&
+	       (local->ipoib_state ||
+		(!local->netdev && part->host->known & FS_HOST_KNOWS_FUNCTIONS &&
+		 fs_host_setting(part->host, FS_FROM_MODULES, "ib_ipoib")));
+}
+
+static void explain_ipoib_state(FS_UNUSED struct fs_check *c, struct fs_finding *finding,
+				const struct fs_host_part *part,
+				FS_UNUSED const struct fs_norm *norm)
+{
+	static const char *const states[] = { [FS_IPOIB_DOWN] = "is administratively down",
+					      [FS_IPOIB_NO_CARRIER] =
+						      "is set up, but has no carrier",
+					      [FS_IPOIB_UP] = "is up" };
+
+	if (part->local->ipoib_state)
+		fs_finding_evidence(finding, "%s, on %s, %s",
+				    part->local->netdev ?: "the interface", part->adapter->name,
+				    states[part->local->ipoib_state]);
+	else
+		fs_finding_evidence(finding, "%s has no IPoIB interface", part->adapter->name);
+}
+
 static bool read_ipoib_mode(const struct fs_host_part *part, struct fs_trait_value *value)
 {
 	value->text = part->local->ipoib_mode == FS_IPOIB_CONNECTED ? "connected" : "datagram";
@@ -105,6 +139,19 @@ static const struct fs_trait traits[] = {
 	  .of_ports = true,
 	  .read = read_rate,
 	  .explain = explain_rate },
+	{ { .kind = FS_KIND_HOST_SETTING,
+	    .aspect = "ipoib-state",
+	    .severity = FS_WARNING,
+	    .badness = 6,
+	    .action = "Mounts and other IP traffic over it fail. Bring the interface up. If it has "
+		      "no "
+		      "carrier, look in the kernel's log for a failed multicast join." },
+	  .key = "ipoib_state",
+	  .name = "IPoIB state",
+	  .form = FS_TRAIT_AMOUNT,
+	  .of_ports = true,
+	  .read = read_ipoib_state,
+	  .explain = explain_ipoib_state },
 	{ SETTING("ipoib-mode", "Set the same mode in the interface's settings."),
 	  .key = "ipoib_mode", .name = "IPoIB mode", .form = FS_TRAIT_TEXT, .of_ports = true,
 	  .read = read_ipoib_mode },

@@ -203,8 +203,9 @@ int fs_past_zone_shifts(const struct fs_explanation *x, int64_t *shifts, int mos
 #else
 
 #define fs_past_open(q, examined, err) fs_state_missing(err)
-#define fs_past_moment(q, time_ms, moment, err) fs_state_missing(err)
-#define fs_past_zone_shifts(x, shifts, most, err) fs_state_missing(err)
+#define fs_past_moment(q, time_ms, moment, err) \
+	(*(moment) = NULL, fs_state_missing(err) ?: -ENOTSUP)
+#define fs_past_zone_shifts(x, shifts, most, err) ((void)(x), (void)(err), 0)
 #define fs_past_close(q) ((void)(q))
 
 #endif

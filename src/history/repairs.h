@@ -150,6 +150,7 @@ int fs_repairs_load(struct fs_repairs *repairs, const char *directory, int64_t u
 
 #else
 
-#define fs_repairs_load(repairs, directory, until_ms, err) ((void)(directory), (void)(err), 0)
+#define fs_repairs_load(repairs, directory, until_ms, err) \
+	((void)(repairs), (void)(directory), (void)(until_ms), (void)(err), 0)
 
 #endif

@@ -167,6 +167,23 @@ static int pass_over(struct fs_loader *loader, const struct fs_input *in)
 	return 0;
 }
 
+#define LACKS_ROCE "this build of fabscope lacks RoCE (FS_WITH_ROCE)"
+
+/* Roughly, for a build that has no reader of walks and of SONiC's dumps. */
+static bool is_of_ethernet_switch(const struct fs_head *head)
+{
+	static const char *const signs[] = {
+		"# walk started",    ".1.3.6.1.2.1.", "iso.3.6.1.2.1.",
+		".0.8802.1.1.2.",    "-MIB::",	      "\"expireat\"",
+		"\"DEVICE_METADATA", "\"PORT_TABLE",  "\"COUNTERS:oid:",
+	};
+
+	for (size_t i = 0; head->size && i < FS_COUNT(signs); i++)
+		if (memmem(head->data, head->size, signs[i], strlen(signs[i])))
+			return true;
+	return false;
+}
+
 /* The saved stderr of pdsh or srun tells on which hosts the command failed. */
 static int name_failed_hosts(struct fs_loader *loader, const struct fs_input *in,
 			     struct fs_head head, struct fs_error *err)
@@ -195,6 +212,9 @@ static int reject(struct fs_loader *loader, struct fs_input *in, const struct to
 	struct fs_error why;
 	int status = 0;
 
+	if (!FS_WITH_ROCE && is_of_ethernet_switch(head))
+		return fs_fail(err, -ENOTSUP, "%s is of an Ethernet switch, but " LACKS_ROCE,
+			       in->name);
 	/* OpenSM leaves the first empty until a host joins a group; the others are stderr. */
 	if (is_empty && !in->cut_short &&
 	    (!fnmatch("*mcfdbs", in->name, 0) || (in->member && !fnmatch("*err", in->name, 0)))) {
@@ -416,6 +436,21 @@ static int assemble_ethernet(struct fs_site *site, struct fs_error *err)
 					"the files that it was made of in its place");
 	return status;
 }
+#else
+/* Another build may have saved Ethernet's settings, which this one has no rules for. */
+static int assemble_ethernet(struct fs_site *site, struct fs_error *err)
+{
+	bool has_ethernet = false;
+
+	for (uint32_t i = 0; i < site->subnet_count; i++)
+		has_ethernet |= site->subnets[i].technology == FS_ETHERNET;
+	for (uint32_t i = 0; i < site->host_count; i++)
+		has_ethernet |= site->hosts[i].interface_count > 0;
+	if (has_ethernet)
+		fs_site_gap(site, FS_GAP_UNREAD, FS_TOPIC_ROCE,
+			    "the input is of RoCE, but " LACKS_ROCE);
+	return site->arena.failed ? fs_fail_memory(err) : 0;
+}
 #endif
 
 int fs_site_assemble(struct fs_site *site, struct fs_error *err)
@@ -424,9 +459,7 @@ int fs_site_assemble(struct fs_site *site, struct fs_error *err)
 		return fs_fail_memory(err);
 	int status = fs_site_name_hosts(site, err) ?: fs_site_merge_hosts(site, err);
 
-#if FS_WITH_ROCE
 	status = status ?: assemble_ethernet(site, err);
-#endif
 	if (!status && site->subnet_count > FS_MAX_SUBNETS)
 		return fs_fail(err, -E2BIG, "the input holds more than %d subnets", FS_MAX_SUBNETS);
 	return status ?: fs_site_name_subnets(site) ? fs_fail_memory(err) : 0;

@@ -17,7 +17,8 @@ def behind(prefix: bytes, output: bytes) -> bytes:
 def seeds(fabscope: str) -> list[bytes]:
     return [
         b"[root@gpu1 ~]# ibstat\n" + IBSTAT + IBSTAT.replace(b"mlx5_0", b"smi0") + b"ann@a:~$ ssh gpu2 ibstatus | less\n" + IBSTATUS,
-        b"=== gpu1 ===\n" + DEVINFO + b"Host: gpu2\nNo IB devices found\nFatal error:  No devices\n" + b"gpu3\n" + IBSTAT + IBSTAT.replace(b"0001", b"0002"),
+        b"=== gpu1 ===\n" + DEVINFO + b"Host: gpu2\nNo IB devices found\nFatal error:  No devices\n"
+        + b"gpu3\n" + IBSTAT + IBSTAT.replace(b"0001", b"0002"),
         b"$ pdsh -w gpu[1-3] ibstat\n" + behind(b"gpu1", IBSTAT) + b"pdsh@a: gpu2: ssh exited with exit code 1\n",
         behind(b"0", b"gpu1\n" + IBSTATUS) + behind(b"3", DEVINFO) + b"srun: error: gpu2: task 1: Exited with exit code 1\n",
         RULE + b"gpu[1-2] (2)\n" + RULE + b"CA 'mlx5_0'\nState: Down\nState: Active\nclush: gpu3: command timeout\n",

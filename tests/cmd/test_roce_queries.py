@@ -203,7 +203,8 @@ def test_a_missing_file_is_no_change(tmp_path, options):
     site, saved = tmp_path / "site", tmp_path / "site.fab"
     fabric(site, "--rails", 2, *options)
     fabscope("snapshot", "-o", saved, site, status=0)
-    for part, named, status in ("leaf002", "leaf002", 1), ("gpu0003*", "gpu0003", 1), ("switches", "spine[001-002]", 0), ("hosts", "gpu[0001-0016]", 0):
+    for part, named, status in (("leaf002", "leaf002", 1), ("gpu0003*", "gpu0003", 1), ("switches", "spine[001-002]", 0),
+                                ("hosts", "gpu[0001-0016]", 0)):
         some = without(site, tmp_path / f"no-{part[:4]}", part)
         result = answer("diff", saved, some, status=status)
         assert not result["changes"] and json.dumps(result["not_checked"]).count(named) == 1, part
@@ -251,8 +252,8 @@ def test_link_shows_both_ends_settings(sound, tmp_path):
     site = without(sound, tmp_path / "site")
     edit(site, "leaf001", "CONFIG_DB", "PORT_QOS_MAP|Ethernet32", pfc_enable="")
     text = fabscope("link", "-v", "leaf001:Ethernet32", site, status=1).stdout
-    for row in ("PFC +off +priority 3", "MTU +9100 +9100", "Trust +DSCP +DSCP", "ECN +priority 3 +priority 3", "BGP +established +established",
-                "RoCE class +DSCP 26, priority 3 +DSCP 26, priority 3", "Priority 3\n  pauses sent .*"):
+    for row in ("PFC +off +priority 3", "MTU +9100 +9100", "Trust +DSCP +DSCP", "ECN +priority 3 +priority 3",
+                "BGP +established +established", "RoCE class +DSCP 26, priority 3 +DSCP 26, priority 3", "Priority 3\n  pauses sent .*"):
         assert re.search(f"^{row}$", text, re.M), row
     host, leaf = (end["ethernet"] for end in answer("link", "gpu0002:eth1", sound)["ends"])
     assert (host["mtu"], leaf["mtu"], host["pfc"], leaf["ecn"], host["roce_dscp"], leaf["roce_priority"]) == (9000, 9100, [3], [3], 26, 3)
@@ -265,7 +266,8 @@ def test_link_of_a_bond_and_of_a_hosts_port_that_is_down(sound, tmp_path):
     assert answer("link", "leaf001:Ethernet0", tmp_path / "bond")["ends"][1]["ethernet"]["lag"] == "bond0"
     assert answer("paths", "--adapters", "bond0", "gpu0001,gpu0002", tmp_path / "bond")["rails"]
     fabric(tmp_path / "site", "--rails", 2, "--fault", "host-link-down")
-    [port] = [summary.split(":")[0].replace(" mlx5_", ":eth") for kind, summary in changes(sound, tmp_path / "site") if kind == "link-inactive"]
+    [port] = [summary.split(":")[0].replace(" mlx5_", ":eth")
+              for kind, summary in changes(sound, tmp_path / "site") if kind == "link-inactive"]
     for part in "", "hosts":
         result = answer("link", port, tmp_path / "site" / part, status=1)
         assert result["ends"][0]["state"] == "Down" and result["ends"][0]["ethernet"]["pfc"] == [3]

@@ -215,8 +215,8 @@ def test_a_damaged_or_newer_snapshot_is_refused(tmp_path):
         assert "snapshot is c" in refusal(saved)
     saved.write_bytes(data[:-1])
     assert "cut short" in refusal(saved)
-    saved.write_bytes(data[:12] + b"\2" + data[13:])
-    assert "format version 2" in refusal(saved)
+    saved.write_bytes(data[:12] + b"\3" + data[13:])
+    assert "format version 3" in refusal(saved)
 
 
 def test_a_failed_snapshot_leaves_the_old_one(tmp_path):

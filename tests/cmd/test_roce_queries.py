@@ -152,8 +152,9 @@ def address_of(site, host):
 
 def timeouts(site, peer, hosts):
     """NCCL's lines, in which only a GID tells the peer."""
-    return "".join(f"{host}:7:8 [0] x.cc:1 NCCL WARN NET/IB : Got completion from peer 192.0.2.9<9> with status=12 opcode=0 len=0 vendor err 129 "
-                   f"(Send) localGid ::ffff:{address_of(site, host)} remoteGids::ffff:{address_of(site, peer)} hca mlx5_0\n" for host in hosts)
+    return "".join(f"{host}:7:8 [0] x.cc:1 NCCL WARN NET/IB : Got completion from peer 192.0.2.9<9> with status=12 opcode=0 len=0 "
+                   f"vendor err 129 (Send) localGid ::ffff:{address_of(site, host)} "
+                   f"remoteGids::ffff:{address_of(site, peer)} hca mlx5_0\n" for host in hosts)
 
 
 @pytest.mark.parametrize("fault, options", [("mtu", []), ("gid-moved", []), ("host-link-down", []), ("gid-moved", ["--bond"]),
@@ -177,7 +178,8 @@ def test_explain_is_not_misled_by_old_link_downs(tmp_path, fault):
     planted = run(LAB / "mkroce", site, *(["--fault", fault] if fault else []), status=0).stdout
     peer = re.search(r"gpu\d+", planted)[0] if fault else "gpu0009"
     fabric(tmp_path / "before")
-    (tmp_path / "job.log").write_text(timeouts(tmp_path / "before", peer, [name for name in ("gpu0001", "gpu0006", "gpu0016") if name != peer]))
+    others = [name for name in ("gpu0001", "gpu0006", "gpu0016") if name != peer]
+    (tmp_path / "job.log").write_text(timeouts(tmp_path / "before", peer, others))
     first = json.loads(fabscope("explain", "--json", "--fabric", site, tmp_path / "job.log").stdout)["suspects"][0]
     assert first["hosts"] == [peer] and (first["kind"] == "process") == (fault is None)
 

@@ -68,14 +68,16 @@ read are dropped. _snapshot-format.md_ has the details.
 
 What was equal stays equal, GUIDs keep their order, and adapters keep their
 hosts, so *check* has the same findings at the same ports. Hosts become
-_anonh00001_ and switches _anons0001_.
+_anonh00101_ and switches _anons0101_.
 
 Kept are the cabling, LIDs, P_Keys, multicast groups, counters, times, the versions
 of firmware, drivers and kernels, device and cable models, names such as _mlx5_3_ and _eth0_, and places in
 a chassis such as _L16/U2_.
 
-Hosts whose names differ only in their numbers stay alike. The numbers do not
-stay, so a gap in them no longer hints at an absent host.
+Hosts whose names differ only in their numbers stay alike. The numbers of hosts
+and switches are shifted, and their short gaps stay, since these hint at absent
+devices. Where a row began does not stay, so the guess that its first devices are
+absent is lost.
 
 The replacements hold within one file. Two anonymous snapshots can be compared
 only if they have the same nodes. With *--host* they differ in each run, so to share

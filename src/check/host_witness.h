@@ -4,10 +4,20 @@
  */
 #pragma once
 
+#include "check/judge.h"
 #include "check/rule.h"
 
-/* Sets `teller`, `told` and `is_hosts_fault` in the subnet's lost links, and marks those ports. */
+/*
+ * Sets `teller`, `told`, `is_hosts_fault` and `is_disputed` in the subnet's lost links, and marks
+ * those ports. A host whose file is stale is not heard.
+ */
 void fs_hear_hosts(struct fs_facts *facts);
+
+/*
+ * After that, for all subnets: where nothing tells which hosts an absent leaf had, their ports that
+ * are down do. Lists them as the subnet's `orphans`, and marks them. Returns 0 or -ENOMEM.
+ */
+int fs_hear_of_absent_leaves(struct fs_verdict *verdict, const struct fs_site *site);
 
 /* Whether the host has a finding of its own for the port that similar hosts have in the subnet. */
 bool fs_host_explains_absence(const struct fs_similar_hosts *similar, const char *name,

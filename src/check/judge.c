@@ -4,6 +4,8 @@
 
 #include "check/across.h"
 #include "check/causes.h"
+#include "check/host_witness.h"
+#include "check/stale.h"
 
 static const struct fs_rule *const rules[] = {
 #define FS_ROW(name) &fs_rule_##name,
@@ -16,10 +18,14 @@ static void run_at_host_ports(struct fs_check *c, const struct fs_rule *rule)
 	const struct fs_site *site = c->facts->site;
 
 	for (const struct fs_site_host *host = site->hosts; host < site->hosts + site->host_count;
-	     host++)
+	     host++) {
+		uint32_t first = c->findings->count;
+
 		for (uint32_t i = 0; i < host->port_count; i++)
 			if (host->ports[i].subnet == c->subnet)
 				rule->run_at_host_port(c, host, &host->ports[i]);
+		fs_stale_mark_of_host(c, first, host);
+	}
 }
 
 static void run_rule(struct fs_check *c, const struct fs_rule *rule)
@@ -136,12 +142,14 @@ static int judge_one(struct fs_verdict *verdict, const struct fs_site *site, fs_
 		add_cables(&c, &cables, &subnet->cable_names);
 	for (size_t i = 0; i < FS_COUNT(rules); i++)
 		run_rule(&c, rules[i]);
+	fs_stale_mark(&c);
 	fs_causes_find(&c);
 	if (question->amend) {
 		question->amend(&c, question->context);
 		fs_causes_find(&c);
 	}
 	fs_note_repeats(&c);
+	fs_stale_tell(&c);
 	fs_causes_weigh(&c);
 	fs_show_old_counts(&c, &hidden);
 	arena.failed |= subnet->cable_names.arena.failed;
@@ -170,6 +178,8 @@ static int find_all_facts(struct fs_verdict *verdict, const struct fs_site *site
 
 	for (fs_id i = 0; i < site->subnet_count && !status; i++)
 		status = find_facts(verdict, site, i, question, err);
+	if (!status && site->host_count && fs_hear_of_absent_leaves(verdict, site))
+		return fs_fail_memory(err);
 	if (!status && fs_site_real_subnets(site) > 1 && fs_across_find_hosts(verdict, site))
 		return fs_fail_memory(err);
 	return status;

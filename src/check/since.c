@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "check/needs.h"
+#include "check/stale.h"
 #include "model/name_index.h"
 
 /* What a reading must have for the absence of a finding to mean that the fault is gone. */
@@ -63,7 +64,7 @@ static const struct recheck {
 struct readings {
 	const struct fs_verdict *now, *earlier;
 	struct fs_map keys_now, keys_before;
-	struct fs_map hosts_now;    /* by name: those that were read from the inside */
+	struct fs_map hosts_now;    /* by name: those that were read anew from the inside */
 	struct comparison *subnets; /* by subnet of the earlier verdict */
 	struct fs_arena *arena;
 };
@@ -265,7 +266,7 @@ static bool is_all_read(const struct fs_facts *facts)
 
 	for (uint32_t i = 0; i < f->gap_count; i++)
 		if (f->gaps[i].kind == FS_GAP_UNRESPONSIVE || f->gaps[i].kind == FS_GAP_CUT_SHORT ||
-		    f->gaps[i].kind == FS_GAP_UNREAD)
+		    f->gaps[i].kind == FS_GAP_UNREAD || f->gaps[i].kind == FS_GAP_STALE)
 			return false;
 	return !facts->partial;
 }
@@ -286,6 +287,27 @@ static bool lacks_its_host(const struct comparison *c, enum fs_kind kind,
 	return needs_host && place->host && !was_host_read(c, place->host);
 }
 
+static bool has_only_old_file(const struct comparison *c, const char *name)
+{
+	return name && !was_host_read(c, name) &&
+	       fs_similar_host_named(&c->all->now->similar, name, strlen(name));
+}
+
+/* A reading from before the fault does not show it either. `port` may be NULL. */
+static bool is_seen_only_stale(const struct comparison *c, enum fs_kind kind,
+			       const struct fs_place *place, const struct fs_port *port)
+{
+	const struct fs_fabric *f = c->facts->f;
+
+	if (c->facts->technology->is_read_by_device)
+		return has_only_old_file(c, place->host) || fs_switch_stale_by(f, place->guid);
+	const struct fs_host_port *local =
+		port ? fs_facts_host_port(c->facts, fs_port_id(f, port)) : NULL;
+
+	return local && fs_kinds[kind].source == FS_FROM_COUNTERS &&
+	       port->counters == local->own.counters && has_only_old_file(c, place->host);
+}
+
 static bool can_recheck_place(const struct comparison *c, enum fs_kind kind,
 			      const struct fs_place *place)
 {
@@ -294,7 +316,7 @@ static bool can_recheck_place(const struct comparison *c, enum fs_kind kind,
 	const struct fs_port *port = port_now(c, place, before);
 	unsigned proofs = rechecks[kind].proofs;
 
-	if (lacks_its_host(c, kind, place))
+	if (lacks_its_host(c, kind, place) || is_seen_only_stale(c, kind, place, port))
 		return false;
 	if (!place->guid)
 		return c->is_all_read;
@@ -500,7 +522,12 @@ static void list_hosts(struct readings *r, const struct fs_site *site)
 {
 	for (uint32_t i = 0; site && i < site->host_count; i++) {
 		const char *name = site->hosts[i].name;
+		const struct fs_site_host *before =
+			fs_similar_host_named(&r->earlier->similar, name, strlen(name));
 
+		if (site->hosts[i].stale_by ||
+		    (before && site->hosts[i].time && site->hosts[i].time < before->time))
+			continue;
 		r->arena->failed |=
 			fs_map_put(&r->hosts_now, fs_name_key(name, strlen(name)), 0) != 0;
 	}

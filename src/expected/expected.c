@@ -230,6 +230,7 @@ void fs_expected_free(struct fs_expected *e)
 	free(e->absent);
 	free(e->lost);
 	free(e->changed);
+	free(e->orphans);
 	fs_map_free(&e->names);
 	fs_map_free(&e->host_by_name);
 	fs_arena_free(&e->arena);

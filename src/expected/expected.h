@@ -22,7 +22,8 @@ struct fs_absent {
 	bool is_hidden;	  /* it may still be there, behind a device that does not answer */
 	bool has_host_links, has_switch_links; /* among the lost ones */
 	bool has_uplinks;		       /* its cables to the tier above have been found */
-	unsigned usual_hosts;		       /* on similar leaves */
+	bool has_orphans;     /* it is a leaf that some of fs_expected's `orphans` were on */
+	unsigned usual_hosts; /* on similar leaves */
 };
 
 /* All that is not known is FS_NONE, 0 or NULL. */
@@ -57,6 +58,7 @@ struct fs_lost_link {
 	const struct fs_site_host *teller;
 	const struct fs_host_port *told; /* its end of the link */
 	bool is_hosts_fault;		 /* it lacks the adapter */
+	bool is_disputed; /* its end is up, and the fabric's reading may be the older */
 };
 
 /* A port that leads elsewhere than it did, or whose link is slower. */
@@ -81,6 +83,10 @@ struct fs_expected {
 	struct fs_lost_link *lost;
 	struct fs_changed_link *changed;
 	uint32_t absent_count, lost_count, changed_count;
+	/* Hosts' ports that are down, and that only an absent leaf explains: see
+	 * check/host_witness.h. */
+	const struct fs_host_port **orphans;
+	uint32_t orphan_count;
 	bool plan_has_hosts;
 	/* Memory shows lost or moved cables. They spoil the patterns, so switches are not compared.
 	 */

@@ -1,8 +1,10 @@
 /* That no finding names a host is not enough to resume it: it must be seen to be sound. */
 #include "export/resume.h"
 
+#include "check/stale.h"
 #include "query/describe.h"
 #include "util/deadline.h"
+#include "util/when.h"
 
 /* What the site shows of a drained host. */
 struct sighting {
@@ -111,6 +113,10 @@ static void look_in_subnet(struct finder *d, const struct fs_fabric *f, const st
 			if (port->peer == FS_NONE)
 				continue;
 			sighting->has_link = true;
+			if (!host->held &&
+			    fs_switch_stale_by(f, fs_port_node(f, fs_port_peer(f, port))->guid))
+				host->held = "the file of its switch is far older than the newest "
+					     "reading";
 			host->held =
 				host->held ?: doubt_about(d->resume, port, fs_port_peer(f, port));
 		}
@@ -127,6 +133,10 @@ static void look_inside(struct finder *d, const struct fs_site_host *own)
 	struct sighting *sighting = &d->sightings[host - r->hosts];
 
 	sighting->is_present = sighting->has_own_facts = true;
+	if (!host->held && own->stale_by)
+		host->held = fs_arena_printf(&d->resume->arena,
+					     "its file is %s older than the newest reading",
+					     fs_rough_duration(own->stale_by).text);
 	if (!host->held && !(fs_host_is_whole(own) && own->known & FS_HOST_KNOWS_ADAPTERS))
 		host->held = "its own facts were not read whole";
 	for (const struct fs_host_port *local = own->ports; local < own->ports + own->port_count;

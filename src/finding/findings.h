@@ -57,8 +57,9 @@ struct fs_place {
 	const char *host;		  /* whose adapter it is; NULL if no host's, or unknown */
 	const char *key;		  /* if it is not of the finding's own kind; else NULL */
 	const char *subnet_name; /* if it is in another subnet than the finding; else NULL */
-	bool goes_by_label;	 /* its number is only ours */
-	bool far_end;		 /* of the same cable as the place before it */
+	uint32_t stale_by;  /* seconds, if only a stale reading tells of it: see check/stale.h */
+	bool goes_by_label; /* its number is only ours */
+	bool far_end;	    /* of the same cable as the place before it */
 	struct fs_measurement *measurements;
 	/* The finding that began at this place, if it was folded. Its lists are gone. */
 	const struct fs_finding *symptom;

@@ -51,7 +51,7 @@ static bool is_of_links(enum fs_topic topic)
 static bool may_concern(const struct fs_link_view *view, const struct fs_gap *gap)
 {
 	if (gap->guid)
-		return fs_link_has_end(view, gap->guid, gap->port);
+		return fs_link_has_end(view, gap->guid, gap->kind == FS_GAP_STALE ? 0 : gap->port);
 	for (unsigned end = 0; end < 2 && view->ends[end]; end++) {
 		const struct fs_port *port = view->ends[end];
 		bool has_module =

@@ -159,7 +159,8 @@ struct fs_site_host {
 	const char *file; /* that it was read from; NULL for this machine */
 	/* The name is only that of its file or the like; or, for want of any, an adapter's GUID. */
 	uint8_t is_name_guessed;
-	int64_t time; /* seconds since 1970; 0 if unknown */
+	int64_t time;	   /* seconds since 1970; 0 if unknown */
+	uint32_t stale_by; /* see fs_site_find_stale() */
 	uint64_t growth_ms;
 	uint32_t known;	      /* enum fs_host_fact */
 	uint8_t ports_chosen; /* the user named these ports: each must be up, and others may exist

@@ -98,11 +98,14 @@ enum fs_gap_kind {
 	FS_GAP_NOT_OFFERED,	 /* not asked for, or not to be had: listed as not checked */
 	FS_GAP_CHANGING,	 /* the fabric changed while it was read */
 	FS_GAP_OTHER_SUBNET,	 /* listed as not checked */
+	FS_GAP_STALE, /* the file of this Ethernet switch is far older than the other readings */
 };
 
 /* Something that the fabric's reader could not settle. `check` reports each. */
 struct fs_gap {
 	uint8_t kind;
+	/* Without a GUID, a gap of unread hosts may have their number here. A stale one has its
+	 * hours. */
 	uint16_t port;
 	enum fs_topic topic;
 	uint64_t guid;	     /* of a node; 0 if it is about no one node */

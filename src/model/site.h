@@ -5,14 +5,18 @@
 
 enum { FS_MAX_SUBNETS = 256, FS_MAX_SUBNET_NAME = 63 };
 
+/* Seconds. Readings further apart are not of one collection, even of a daily one. */
+enum { FS_FAR_APART = 2 * 24 * 3600 };
+
 /* One reading of an Ethernet switch. Its ports are in no fabric; each has `label` and `ethernet`.
  */
 struct fs_ethernet_switch {
 	const char *name, *chassis; /* one may be NULL; the second is its LLDP chassis ID */
 	const char *model, *firmware;
 	const char *file;
-	int64_t time;	 /* seconds since 1970; 0 if unknown */
-	uint32_t uptime; /* seconds; 0 if unknown */
+	int64_t time;	   /* seconds since 1970; 0 if unknown */
+	uint32_t stale_by; /* see fs_site_find_stale() */
+	uint32_t uptime;   /* seconds; 0 if unknown */
 	uint64_t growth_ms;
 	struct fs_port *ports; /* the physical ones, as they are ordered on the device */
 	uint32_t port_count;
@@ -60,6 +64,13 @@ void fs_site_gap(struct fs_site *site, enum fs_gap_kind kind, enum fs_topic topi
 FS_PRINTF(5, 6)
 void fs_site_host_gap(struct fs_site *site, struct fs_site_host *host, enum fs_gap_kind kind,
 		      enum fs_topic topic, const char *format, ...);
+
+/*
+ * A device that fails to answer leaves its file of an earlier collection behind. This sets
+ * `stale_by` in each host and switch whose reading is such a one: the seconds by which it is older
+ * than the newest. It is 0 in the others.
+ */
+void fs_site_find_stale(struct fs_site *site);
 
 /*
  * Finds each port of each host in the subnets, or else puts it in a view. Call it once, when all

@@ -285,6 +285,11 @@ static void take_counters(struct fs_fabric *f, const struct fs_site_host *host,
 	if (!fs_counters_any(local->own.counters) ||
 	    (has_own && host->time && host->time < f->time))
 		return;
+	const struct fs_port *far = fs_port_peer(f, port);
+
+	/* Stale counts are never mixed with others, so that a finding can tell its age. */
+	if (host->stale_by && (port->counters || (far && far->counters)))
+		return;
 	/* An Ethernet port has the counters of its interface, which a bond's would only blur. */
 	if (fs_technology(f->technology)->is_read_by_device &&
 	    (has_own || fs_port_node(f, port)->num_ports > 1))
@@ -313,7 +318,7 @@ static void take_readings(struct fs_site *site)
 		struct fs_node *node = joined_node(site, local);
 
 		local->technology = f->technology;
-		if (!node->firmware && adapter->firmware) {
+		if (!node->firmware && adapter->firmware && !host->stale_by) {
 			node->firmware = fs_firmware_respell(&f->arena, adapter->firmware);
 			node->psid = node->psid ?: adapter->psid;
 		}
@@ -476,6 +481,7 @@ static bool place_ports(struct fs_site *site, struct viewed_ports *viewed)
 	struct fs_map by_address = { 0 };
 
 	FS_SORT(site->hosts, site->host_count, compare_hosts);
+	fs_site_find_stale(site);
 	for (uint32_t i = 0; i < site->host_count; i++)
 		pair_functions(site, &site->hosts[i], &by_address);
 	fs_map_free(&by_address);

@@ -80,7 +80,7 @@ bool fs_fabric_is_whole(const struct fs_fabric *f)
 
 bool fs_host_is_whole(const struct fs_site_host *host)
 {
-	return are_harmless(host->gaps, host->gap_count);
+	return !host->stale_by && are_harmless(host->gaps, host->gap_count);
 }
 
 bool fs_site_is_whole(const struct fs_site *site)

@@ -290,9 +290,9 @@ int fs_site_anonymize(struct fs_site *site, uint32_t salt, struct fs_error *err)
 		.site = site, .arena = &scratch, .salt = salt, .is_collecting = true
 	};
 	struct walk w = { &a };
-	struct fs_map *maps[] = { &a.guid_rank, &a.name_rank, &a.hosts,	  &a.families,
-				  &a.switches,	&a.texts,     &a.serials, &a.prefixes,
-				  &a.groups,	&a.macs,      &w.visited };
+	struct fs_map *maps[] = { &a.guid_rank, &a.name_rank, &a.hosts, &a.tasks,
+				  &a.families,	&a.switches,  &a.texts, &a.serials,
+				  &a.prefixes,	&a.groups,    &a.macs,	&w.visited };
 	int status = 0;
 
 	for (uint32_t i = 0; i < site->subnet_count; i++)
@@ -316,6 +316,7 @@ int fs_site_anonymize(struct fs_site *site, uint32_t salt, struct fs_error *err)
 	free(a.addresses);
 	free(a.other_addresses);
 	free(a.other_names);
+	free(a.host_series);
 	return a.failed || site->arena.failed ? fs_fail_memory(err) : status;
 }
 

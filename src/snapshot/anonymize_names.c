@@ -120,9 +120,60 @@ static const char *director_chip(const char *name)
 		       : "";
 }
 
+/* More than a switch has ports, so that no rule takes it for a row of absent devices. */
+enum { LONG_STEP = 100 };
+
+static int count_digits(struct fs_span name, int at)
+{
+	int end = at;
+
+	while (end < name.length && isdigit((uint8_t)name.text[end]))
+		end++;
+	return end - at;
+}
+
+/* By how much a name's one number exceeds that of the name before it, if nothing else differs. */
+static unsigned step_between(struct fs_span before, struct fs_span name)
+{
+	int at = 0;
+
+	while (at < FS_MIN(before.length, name.length) && before.text[at] == name.text[at])
+		at++;
+	while (at && isdigit((uint8_t)name.text[at - 1]))
+		at--;
+	int old = count_digits(before, at), new = count_digits(name, at);
+	int rest = name.length - at - new;
+
+	if (!old || !new || FS_MAX(old, new) > MAX_NUMBER_DIGITS ||
+	    before.length - at - old != rest ||
+	    memcmp(before.text + at + old, name.text + at + new, rest) != 0)
+		return LONG_STEP;
+	long long step = strtoll(name.text + at, NULL, 10) - strtoll(before.text + at, NULL, 10);
+
+	return step > 0 && step < LONG_STEP ? step : LONG_STEP;
+}
+
+/*
+ * A short gap in the numbers tells of absent devices, so it stays. Where the numbers begin, and
+ * how long the other gaps are, does not.
+ */
+static unsigned number_in(struct fs_anonymizer *a, struct fs_anon_series *series,
+			  struct fs_map *numbers, struct fs_span name, uint64_t key)
+{
+	fs_id known = fs_map_get(numbers, key);
+
+	if (known != FS_NONE)
+		return known;
+	series->number += series->number ? step_between(series->name, name) : LONG_STEP + 1;
+	series->name = name;
+	a->failed |= fs_map_put(numbers, key, series->number) != 0;
+	return series->number;
+}
+
 static const char *other_switch(struct fs_anonymizer *a, struct fs_span name)
 {
-	unsigned number = fs_anon_number(a, &a->switches, fs_hash(name.text, name.length));
+	unsigned number = number_in(a, &a->switch_series, &a->switches, name,
+				    fs_hash(name.text, name.length));
 
 	return remember(a, name, fs_arena_printf(a->arena, "anons%04u", number));
 }
@@ -146,11 +197,17 @@ static const char *switch_name(struct fs_anonymizer *a, const char *name, struct
 static const char *other_host(struct fs_anonymizer *a, struct fs_span host)
 {
 	host.length = fs_host_short_length(host);
-	unsigned number = fs_anon_number(a, &a->hosts, name_key(host));
+	unsigned index = fs_anon_number(a, &a->families, fs_name_family(host)) - 1;
 	char family[8] = "";
 
-	for (unsigned rest = fs_anon_number(a, &a->families, fs_name_family(host)) - 1, i = 0; rest;
-	     rest /= 26)
+	if (index >= a->series_count &&
+	    !FS_EXTEND(a->host_series, a->series_count, index + 1 - a->series_count)) {
+		a->failed = true;
+		return "";
+	}
+	unsigned number = number_in(a, &a->host_series[index], &a->hosts, host, name_key(host));
+
+	for (unsigned rest = index, i = 0; rest; rest /= 26)
 		family[i++] = (char)('a' + rest % 26);
 	return remember(a, host,
 			fs_arena_printf(a->arena, "anonh%s%05u", family, a->salt + number));
@@ -180,12 +237,6 @@ const char *fs_anon_node_name(struct fs_anonymizer *a, const char *name, unsigne
 			       fs_anon_text_number(a, device.text));
 }
 
-static void hide_node(struct fs_anonymizer *a, struct fs_node *node)
-{
-	node->name = fs_anon_node_name(a, node->name, node->type) ?: "";
-	node->description = fs_anon_node_name(a, node->description, node->type);
-}
-
 /* A guess has had its chance to be corrected, which the substitutes must not repeat. */
 static void hide_host(struct fs_anonymizer *a, struct fs_site_host *host)
 {
@@ -194,7 +245,7 @@ static void hide_host(struct fs_anonymizer *a, struct fs_site_host *host)
 	host->is_name_guessed = fs_host_is_nameless(host);
 	if (host->is_name_guessed)
 		host->name = fs_arena_printf(a->arena, FS_TASK_NAME "%u",
-					     fs_anon_number(a, &a->hosts, name_key(name)))
+					     fs_anon_number(a, &a->tasks, name_key(name)))
 				     ?: "";
 	else
 		host->name = other_host(a, name);
@@ -233,10 +284,15 @@ void fs_anon_hide_devices(struct fs_anonymizer *a)
 	FS_SORT(devices, count, compare_devices);
 	for (next = devices; next < devices + count; next++) {
 		if (next->node)
-			hide_node(a, next->node);
+			next->node->name = fs_anon_node_name(a, next->name, next->node->type) ?: "";
 		else if (next->host)
 			hide_host(a, next->host);
 	}
+	/* These are in no order, and would break the rows of numbers. */
+	for (next = devices; next < devices + count; next++)
+		if (next->node)
+			next->node->description =
+				fs_anon_node_name(a, next->node->description, next->node->type);
 	free(devices);
 }
 

@@ -1,10 +1,17 @@
 /* What the files of the anonymizer share. */
 #pragma once
 
+#include "model/find.h"
 #include "model/site.h"
 
 struct fs_address {
 	uint8_t bytes[16]; /* IPv4 is mapped to IPv6 */
+};
+
+/* Names that are numbered in one row: the latest of them, and the number of its substitute. */
+struct fs_anon_series {
+	struct fs_span name;
+	unsigned number;
 };
 
 /*
@@ -19,10 +26,11 @@ struct fs_anonymizer {
 
 	uint64_t *guids, *other_guids;
 	struct fs_address *addresses, *other_addresses;
-	const char **other_names; /* of hosts and switches */
-	uint32_t guid_count, address_count, name_count;
+	const char **other_names;			   /* of hosts and switches */
+	struct fs_anon_series *host_series, switch_series; /* the first is by family */
+	uint32_t guid_count, address_count, name_count, series_count;
 	struct fs_map guid_rank, name_rank;
-	struct fs_map hosts, families, switches, texts, serials, prefixes, groups, macs;
+	struct fs_map hosts, tasks, families, switches, texts, serials, prefixes, groups, macs;
 };
 
 /* The same number for the same key, counting from 1. */

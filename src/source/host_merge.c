@@ -407,6 +407,11 @@ static void add_record(struct merging *m, struct fs_site_host *from)
 	struct fs_site_host *host = m->host;
 	int64_t period = from->time ? m->counted_at - from->time : 0;
 
+	if (from->time && host->time - from->time > FS_FAR_APART) {
+		note_once(m, FS_GAP_NOT_OFFERED,
+			  "an earlier reading was not used, since it is more than 2 days older");
+		return;
+	}
 	if (!host->growth_ms && period >= LEAST_PERIOD)
 		fs_host_find_growth(&m->site->arena, host, from, period * 1000);
 	if (m->counted_at < 0 && has_counters(from))

@@ -588,16 +588,19 @@ void fs_origins_name_absent(struct fs_origins *o, const char *file, struct fs_fa
 				      "%s: the output of %s may be incomplete: %s", file,
 				      hosts_of(o, s) ?: "", s->complaint);
 	}
+	unsigned lost = FS_MIN(roll.count, UINT16_MAX);
+
 	if ((hosts = taken_list(&roll)) && example)
-		fs_fabric_gap(f, FS_GAP_UNREAD, FS_TOPIC_HOSTS, 0, 0,
+		fs_fabric_gap(f, FS_GAP_UNREAD, FS_TOPIC_HOSTS, 0, lost,
 			      "%s: the command failed on %s (%s: %s)", file, hosts,
 			      hosts_of(o, example) ?: "", example->complaint);
 	for (const struct fs_speaker *s = o->speakers; s < end; s++)
 		if (is_believed(o, s) && !s->has_output)
 			take_hosts(&roll, hosts_of(o, s));
 	take_silent_tasks(&roll);
+	lost = FS_MIN(roll.count, UINT16_MAX);
 	if ((hosts = taken_list(&roll)))
-		fs_fabric_gap(f, FS_GAP_UNREAD, FS_TOPIC_HOSTS, 0, 0,
+		fs_fabric_gap(f, FS_GAP_UNREAD, FS_TOPIC_HOSTS, 0, lost,
 			      "%s: the command printed nothing on %s", file, hosts);
 	fs_hostlist_free(&roll.list);
 	fs_map_free(&roll.taken);

@@ -230,3 +230,14 @@ struct fs_time_name fs_time_utc(int64_t ms)
 	}
 	return name;
 }
+
+struct fs_time_name fs_rough_duration(uint64_t seconds)
+{
+	static const uint64_t steps[] = { FS_DAY, FS_HOUR, FS_MINUTE };
+	uint64_t ns = FS_MIN(seconds, UINT32_MAX) * FS_SECOND;
+
+	for (size_t i = 0; i < FS_COUNT(steps); i++)
+		if (ns >= 2 * steps[i])
+			return fs_duration_name(ns - ns % steps[i]);
+	return fs_duration_name(ns);
+}

@@ -41,6 +41,7 @@ int64_t fs_wall_ms(void);
 struct fs_time_name {
 	char text[40];
 };
-struct fs_time_name fs_time_local(int64_t ms);	   /* "2026-07-04 14:40:00" */
-struct fs_time_name fs_time_utc(int64_t ms);	   /* "2026-07-04T12:40:00.250Z" */
-struct fs_time_name fs_duration_name(uint64_t ns); /* "90s" or "2h", which parse again */
+struct fs_time_name fs_time_local(int64_t ms);		 /* "2026-07-04 14:40:00" */
+struct fs_time_name fs_time_utc(int64_t ms);		 /* "2026-07-04T12:40:00.250Z" */
+struct fs_time_name fs_duration_name(uint64_t ns);	 /* "90s" or "2h", which parse again */
+struct fs_time_name fs_rough_duration(uint64_t seconds); /* rounded down to one unit */

@@ -66,6 +66,8 @@ static void add_hosts_at_places(struct fs_check *c, struct fs_finding *finding)
 		const struct fs_place *place = &finding->places[p];
 		fs_id node = fs_fabric_node(c->f, place->guid);
 
+		if (place->stale_by)
+			continue;
 		if (place->host)
 			fs_finding_host(finding, (struct fs_affected_host){ place->host, node });
 		else if (node != FS_NONE && c->f->nodes[node].type == FS_SWITCH)

@@ -1,6 +1,7 @@
 /* Folds what follows from a fault inside a host, whether the host or a subnet shows it. */
 #include "check/causes/private.h"
 #include "check/host_findings.h"
+#include "check/stale.h"
 
 /* An aspect of NULL stands for any. */
 struct sort {
@@ -13,15 +14,18 @@ enum { MOST_SORTS = 6 };
 static const struct consequence {
 	struct sort causes[MOST_SORTS], symptoms[MOST_SORTS];
 	unsigned cause_count, symptom_count;
-	bool of_one_adapter; /* else of one host */
-	bool is_doubtful;    /* so a silence of the cause must not hide the symptom */
-	bool keeps_worse;    /* a symptom that is more severe than the cause stays */
+	bool of_one_adapter;   /* else of one host */
+	bool is_doubtful;      /* so a silence of the cause must not hide the symptom */
+	bool keeps_worse;      /* a symptom that is more severe than the cause stays */
+	bool of_hosts_cut_off; /* from a subnet that was read, and from those that were not */
 } consequences[] = {
 #define SORTS(list, count, ...)  \
 	.list = { __VA_ARGS__ }, \
 	.count = sizeof((struct sort[]){ __VA_ARGS__ }) / sizeof(struct sort)
 #define CAUSES(...) SORTS(causes, cause_count, __VA_ARGS__)
 #define SYMPTOMS(...) SORTS(symptoms, symptom_count, __VA_ARGS__)
+	{ CAUSES({ FS_KIND_LINK_MISSING }), SYMPTOMS({ FS_KIND_LINK_MISSING }), .is_doubtful = true,
+	  .of_hosts_cut_off = true },
 	/* The kernel renames the adapters after a lost one, and the rails then seem crossed. */
 	{ CAUSES({ FS_KIND_ADAPTER_MISSING }, { FS_KIND_ADAPTER_UNUSABLE, "device" },
 		 { FS_KIND_NODE_UNRESPONSIVE, "host" }, { FS_KIND_ADAPTER_UNUSABLE, "link-layer" }),
@@ -100,6 +104,9 @@ static bool is_symptom_of(const struct fs_check *c, const struct consequence *ru
 {
 	if (!is_among(finding, rule->symptoms, rule->symptom_count))
 		return false;
+	if (rule->of_hosts_cut_off)
+		return finding->subnet >= fs_site_real_subnets(c->facts->site) &&
+		       finding->severity == FS_CRITICAL;
 	if (finding->kind == FS_KIND_LINK_MISSING)
 		return finding->lost && finding->lost->is_hosts_fault;
 	if (finding->kind != FS_KIND_MISWIRED)
@@ -139,7 +146,8 @@ static void index_causes(struct fs_check *c, const struct consequence *rule, str
 		const struct fs_finding *finding = finding_at(c, i);
 
 		if (!is_among(finding, rule->causes, rule->cause_count) ||
-		    finding->severity == FS_INFO || is_symptom_of(c, rule, finding))
+		    finding->severity == FS_INFO || is_symptom_of(c, rule, finding) ||
+		    (rule->of_hosts_cut_off && finding->severity != FS_CRITICAL))
 			continue;
 		for (uint32_t p = 0; p < finding->place_count; p++)
 			if (key_of(rule, &finding->places[p]))
@@ -177,7 +185,8 @@ static void fold(struct fs_check *c, const struct consequence *rule)
 		struct fs_finding *cause = id == FS_NONE ? NULL : finding_at(c, id);
 
 		if (!cause || (cause->silenced && rule->is_doubtful) ||
-		    (rule->keeps_worse && symptom->severity > cause->severity))
+		    (rule->keeps_worse && symptom->severity > cause->severity) ||
+		    (fs_finding_is_stale(cause) && !fs_finding_is_stale(symptom)))
 			continue;
 		if (cause->evidence_count < 2 * FS_MANY)
 			fs_finding_evidence(cause, "also: %s", symptom->summary);

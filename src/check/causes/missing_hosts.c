@@ -39,6 +39,7 @@ static bool confirm(struct fs_finding *finding, struct fs_loss_run run)
 	if (are_cut_off) {
 		finding->severity = FS_CRITICAL;
 		finding->damage = FS_CUTS_HOSTS_OFF;
+		finding->hosts_are_off = true;
 	}
 	return true;
 }
@@ -189,6 +190,19 @@ static void fold_hosts_off(struct fs_losses *d, struct fs_loss_run all, enum fs_
 				  fs_loss_count_runs(all) > 1 || !name ? "each host" : name);
 }
 
+/* Its other ports may be of other subnets. Many cables do not come loose at one time. */
+static void describe_host_without_link(struct fs_finding *finding, const struct fs_site_host *host)
+{
+	bool is_cut_off = !fs_host_has_active_port(host);
+
+	fs_finding_summary(finding, "%s is running, but has no link%s", host->name,
+			   is_cut_off ? "" : " to this subnet");
+	if (is_cut_off && host->adapter_count > 1)
+		fs_finding_action(finding,
+				  "See whether its cables are plugged in. If they are, look in "
+				  "its kernel's log for a fault of the adapters or their driver.");
+}
+
 static void fold_short_host(struct fs_losses *d, struct fs_loss_run run)
 {
 	const struct fs_lost_link *link = run.at->link;
@@ -228,6 +242,8 @@ static void fold_short_host(struct fs_losses *d, struct fs_loss_run run)
 		fs_finding_action(finding,
 				  "Check that the host sees these adapters. Then check their "
 				  "cables.");
+	if (!link->has && link->teller && finding->basis == FS_MEASURED && is_told_down(link))
+		describe_host_without_link(finding, link->teller);
 	fs_loss_offer_silence(d, finding, run);
 }
 

@@ -1,5 +1,6 @@
 /* Folds the cables of absent switches, and names the hosts that went with them. */
 #include "check/causes/missing.h"
+#include "check/host_findings.h"
 
 static fs_id absent_switch(const struct fs_losses *d, const struct fs_lost_link *link)
 {
@@ -65,6 +66,19 @@ static void join_leaves_of_hosts(struct fs_losses *d)
 	fs_map_free(&leaf_by_host);
 }
 
+/* Nothing tells which of them had which of the ports that are down. */
+static void join_leaves_of_orphans(struct fs_losses *d)
+{
+	fs_id first = FS_NONE;
+
+	for (fs_id id = 0; id < d->e->absent_count; id++) {
+		if (!d->e->absent[id].has_orphans)
+			continue;
+		first = first == FS_NONE ? id : first;
+		d->root[root_of(d, id)] = root_of(d, first);
+	}
+}
+
 static uint64_t by_absent_switch(const struct fs_losses *d, const struct fs_lost_link *link)
 {
 	return absent_switch(d, link) == FS_NONE ? FS_NO_KEY : root_of(d, absent_switch(d, link));
@@ -91,6 +105,14 @@ static bool all_hosts_lose_a_rail(const struct fs_shape *shape)
 	return shape->rail_count && leaves == shape->rail_count;
 }
 
+static bool has_orphans(const struct fs_losses *d, struct fs_loss_run run)
+{
+	for (const struct fs_loss *s = run.at; s < run.at + run.count; s++)
+		if (d->e->absent[absent_switch(d, s->link)].has_orphans)
+			return true;
+	return false;
+}
+
 static void list_hosts_of_leaf(struct fs_losses *d, struct fs_finding *finding,
 			       struct fs_loss_run run)
 {
@@ -114,8 +136,53 @@ static void list_hosts_of_leaf(struct fs_losses *d, struct fs_finding *finding,
 	for (fs_id id = 0; !finding->hosts_unknown && id < d->c->f->node_count; id++)
 		if (fs_node_is_host(&d->c->f->nodes[id]) && shape->rail[id] != FS_NONE)
 			fs_check_host_suffers(d->c, finding, id);
-	if (!finding->hosts_unknown)
+	if (!finding->hosts_unknown && !has_orphans(d, run))
 		fs_causes_hosts_are_inferred(finding);
+}
+
+static uint32_t fewest_hosts_of_a_leaf(const struct fs_shape *shape)
+{
+	uint32_t fewest = UINT32_MAX;
+
+	for (fs_id id = 0; id < shape->f->node_count; id++)
+		if (shape->tiers->of_node[id] == 1 && shape->tiers->hosts[id])
+			fewest = FS_MIN(fewest, shape->tiers->hosts[id]);
+	return fewest;
+}
+
+/* The hosts confirm the guess. Those that have no other link are added to `cut_off`. */
+static void take_orphans(struct fs_losses *d, struct fs_finding *finding, struct fs_map *cut_off)
+{
+	for (uint32_t i = 0; i < d->e->orphan_count; i++) {
+		const struct fs_host_port *local = d->e->orphans[i];
+		const struct fs_site_host *host = &d->c->facts->site->hosts[local->host];
+		struct fs_host_part part = fs_part_of_port(host, local);
+		bool is_on_subnet = false;
+
+		fs_check_at_part(d->c, finding, &part);
+		FS_MEASURE(finding, "state", fs_port_state_name(local->own.state));
+		fs_finding_host(finding, (struct fs_affected_host){ host->name, FS_NONE });
+		fs_for_each_host_port(other, host)
+			is_on_subnet |= other->subnet == d->c->subnet;
+		if (!is_on_subnet)
+			d->c->arena->failed |=
+				fs_map_put(cut_off, fs_hash_string(host->name), 0) != 0;
+		if (!fs_host_has_active_port(host))
+			finding->severity = FS_CRITICAL;
+	}
+	finding->basis = FS_MEASURED;
+	/* If they are few, others may have sent no file. */
+	finding->hosts_unknown &= d->e->orphan_count < fewest_hosts_of_a_leaf(&d->c->facts->shape);
+}
+
+static void quote_orphans(struct fs_losses *d, struct fs_finding *finding)
+{
+	const struct fs_host_port *local = d->e->orphans[0];
+	struct fs_host_part part = fs_part_of_port(&d->c->facts->site->hosts[local->host], local);
+
+	FS_MEASURE(finding, "host_ports_down", d->e->orphan_count);
+	fs_finding_evidence(finding, "{this} ports are down by their hosts, such as %s",
+			    fs_name_part(d->c, &part));
 }
 
 /* What becomes of the finding's hosts, of which `cut_off` have no link left. */
@@ -204,6 +271,8 @@ static void fold_absent_switch(struct fs_losses *d, struct fs_loss_run run)
 		finding->severity = FS_CRITICAL;
 	finding->damage = cuts_off ? FS_CUTS_HOSTS_OFF : finding->damage;
 	list_hosts_of_leaf(d, finding, run);
+	if (has_orphans(d, run))
+		take_orphans(d, finding, &cut_off);
 	const char *hosts = fs_causes_host_list(d->c, finding), *name = absent_words(d, absent);
 	size_t switches = devices.count;
 	const char *effect = effect_words(finding, cut_off.count, switches);
@@ -234,6 +303,8 @@ static void fold_absent_switch(struct fs_losses *d, struct fs_loss_run run)
 		fs_finding_evidence(finding, "nothing tells which hosts %s had",
 				    switches > 1 ? "they" : "it");
 	}
+	if (has_orphans(d, run))
+		quote_orphans(d, finding);
 	/* The ports that can be looked at come first. */
 	for (int seen = 1; seen >= 0; seen--)
 		for (const struct fs_loss *s = run.at; s < run.at + run.count; s++)
@@ -247,6 +318,7 @@ void fs_fold_absent_switches(struct fs_losses *d)
 {
 	join_absent_switches(d);
 	join_leaves_of_hosts(d);
+	join_leaves_of_orphans(d);
 	struct fs_loss_run all = fs_losses_take(d, by_absent_switch);
 
 	fs_for_each_run(run, all)

@@ -4,18 +4,6 @@
 
 #include "util/when.h"
 
-/* Rounded down to one unit. */
-static struct fs_time_name rough_duration(uint64_t seconds)
-{
-	static const uint64_t units[] = { FS_DAY, FS_HOUR, FS_MINUTE };
-	uint64_t ns = FS_MIN(seconds, UINT32_MAX) * FS_SECOND;
-
-	for (size_t i = 0; i < FS_COUNT(units); i++)
-		if (ns >= 2 * units[i])
-			return fs_duration_name(ns - ns % units[i]);
-	return fs_duration_name(ns);
-}
-
 const char *fs_check_reading_times(struct fs_finding *finding, const struct fs_site_host *host,
 				   const struct fs_fabric *f)
 {
@@ -38,7 +26,7 @@ const char *fs_check_reading_times(struct fs_finding *finding, const struct fs_s
 				       fs_time_local(of_host * MS).text);
 	return fs_finding_text(finding, "the host was read at %s, %s %s the fabric",
 			       fs_time_local(of_host * MS).text,
-			       rough_duration(llabs(of_host - f->time)).text,
+			       fs_rough_duration(llabs(of_host - f->time)).text,
 			       of_host < f->time ? "before" : "after");
 }
 
@@ -150,6 +138,18 @@ static void index_adapters(struct hearing *h)
 		}
 }
 
+/* Whichever reading is the later, a host that has sent its file does not seem to be off. */
+static bool is_disputed(const struct fs_facts *facts, const struct fs_lost_link *link)
+{
+	int64_t of_host = link->teller->time, of_fabric = facts->f->time;
+
+	if (!link->told || link->told->own.state <= FS_DOWN ||
+	    facts->technology->is_read_by_device || (of_host && of_host < of_fabric))
+		return false;
+	return (of_fabric && of_host > of_fabric) ||
+	       (link->witness == FS_BY_SIMILAR && !link->has && link->adapter == FS_NONE);
+}
+
 void fs_hear_hosts(struct fs_facts *facts)
 {
 	struct fs_expected *e = &facts->expected;
@@ -159,9 +159,12 @@ void fs_hear_hosts(struct fs_facts *facts)
 	    (facts->shape.cables && facts->shape.cables->cabling.left_out))
 		return;
 	index_adapters(&h);
-	for (struct fs_lost_link *link = e->lost; link < e->lost + e->lost_count; link++)
-		if (link->to_host && !link->is_hidden)
-			link->teller = host_of(&h, link);
+	for (struct fs_lost_link *link = e->lost; link < e->lost + e->lost_count; link++) {
+		const struct fs_site_host *host =
+			link->to_host && !link->is_hidden ? host_of(&h, link) : NULL;
+
+		link->teller = host && !host->stale_by ? host : NULL;
+	}
 	for (enum sign sign = 0; sign < SIGN_COUNT; sign++)
 		for (struct fs_lost_link *link = e->lost; link < e->lost + e->lost_count; link++) {
 			if (!link->teller || link->told || link->is_hosts_fault)
@@ -170,6 +173,7 @@ void fs_hear_hosts(struct fs_facts *facts)
 											   sign);
 			if (link->told || link->is_hosts_fault)
 				link->host = link->host ?: link->teller->name;
+			link->is_disputed = is_disputed(facts, link);
 		}
 	fs_map_free(&h.host_by_guid);
 }
@@ -178,7 +182,8 @@ bool fs_host_explains_absence(const struct fs_similar_hosts *similar, const char
 			      fs_id subnet)
 {
 	const struct fs_site_host *host = fs_similar_host_named(similar, name, strlen(name));
-	const struct fs_similar_host *entry = host ? fs_similar_host(similar, host) : NULL;
+	const struct fs_similar_host *entry =
+		host && !host->stale_by ? fs_similar_host(similar, host) : NULL;
 
 	for (uint32_t i = 0; entry && i < entry->loss_count; i++)
 		if (entry->losses[i].slot && entry->losses[i].slot->subnet == subnet)

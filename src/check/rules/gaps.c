@@ -36,6 +36,13 @@ static const struct fs_fault faults[] = {
 	.action = COLLECT_AGAIN,
 	.many = "readings are missing",
 },
+	[FS_GAP_STALE] = {
+	.kind = FS_KIND_INCOMPLETE_INPUT,
+	.aspect = "stale",
+	.severity = FS_WARNING,
+	.action = "See whether the switch answers, and read it again. Its present state was not checked.",
+	.many = "switches have only a far older reading",
+},
 	[FS_GAP_CHANGING] = {
 	.kind = FS_KIND_FABRIC_CHANGING,
 	.severity = FS_WARNING,
@@ -53,7 +60,8 @@ static const struct fs_port *place_of(const struct fs_fabric *f, const struct fs
 
 	if (node == FS_NONE)
 		return NULL;
-	return fs_node_port(f, node, gap->port) ?: fs_node_port(f, node, 0);
+	return fs_node_port(f, node, gap->kind == FS_GAP_STALE ? 0 : gap->port)
+		       ?: fs_node_port(f, node, 0);
 }
 
 static const char *gap_text(struct fs_check *c, const struct fs_gap *gap)

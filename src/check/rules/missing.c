@@ -174,12 +174,19 @@ static void note_limits(struct fs_check *c)
 			"perfmgr");
 }
 
+/* The host's word outweighs a guess. The conflict of the two readings is then the finding. */
+static bool is_refuted(const struct fs_lost_link *link)
+{
+	return link->is_disputed && link->witness == FS_BY_SIMILAR &&
+	       link->ends[0].absent == FS_NONE;
+}
+
 static void run(struct fs_check *c)
 {
 	const struct fs_expected *e = &c->facts->expected;
 
 	for (const struct fs_lost_link *link = e->lost; link < e->lost + e->lost_count; link++)
-		if (!link->is_hidden)
+		if (!link->is_hidden && !is_refuted(link))
 			report(c, link);
 	fs_report_repairs(c);
 	note_limits(c);

@@ -167,6 +167,7 @@ int fs_ethernet_assemble(struct fs_site *site, struct fs_error *err)
 	struct fs_assembly a = { .site = site };
 
 	fs_switches_merge(site);
+	fs_site_find_stale(site);
 	a.arena.failed = site->arena.failed;
 	for (uint32_t i = 0; i < site->switch_count && !a.arena.failed; i++)
 		add_switch(&a, &site->switches[i]);

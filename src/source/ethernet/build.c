@@ -5,6 +5,7 @@
 #include "source/ethernet/lldp.h"
 #include "util/array.h"
 #include "util/port_names.h"
+#include "util/when.h"
 
 struct building {
 	struct fs_assembly *a;
@@ -73,7 +74,7 @@ static fs_id add_distinct_node(struct fs_assembly *a, struct fs_fabric *f, const
 	return id == FS_NONE ? id : fs_fabric_add_node(f, f->nodes[id].guid, type, port_count);
 }
 
-/* A fabric is as old as its oldest part. */
+/* A fabric is as old as its oldest part that is not stale. */
 static void take_times(struct fs_fabric *f, int64_t time, uint64_t growth_ms)
 {
 	if (time && (!f->time || time < f->time))
@@ -98,6 +99,15 @@ static struct fs_port *add_port(struct fs_fabric *f, struct fs_end *end, fs_id n
 	return port;
 }
 
+static void note_stale(struct fs_fabric *f, const struct fs_node *node,
+		       const struct fs_ethernet_switch *sw)
+{
+	fs_fabric_gap(f, FS_GAP_STALE, FS_TOPIC_FILES, node->guid,
+		      FS_MIN(sw->stale_by / 3600, UINT16_MAX),
+		      "the file of %s is %s older than the newest reading", node->name,
+		      fs_rough_duration(sw->stale_by).text);
+}
+
 static void add_switch(struct building *b, struct fs_device *device)
 {
 	struct fs_fabric *f = &b->subnets[device->group];
@@ -118,7 +128,9 @@ static void add_switch(struct building *b, struct fs_device *device)
 		node->firmware = sw->firmware;
 		node->uptime = sw->uptime;
 		f->content |= FS_HAS_DOWN_PORTS;
-		take_times(f, sw->time, sw->growth_ms);
+		take_times(f, sw->stale_by ? 0 : sw->time, sw->growth_ms);
+		if (sw->stale_by)
+			note_stale(f, node, sw);
 	}
 	fs_for_each_end(end, b->a, device) if (!end->is_left_out) add_port(f, end, device->node);
 }
@@ -224,7 +236,7 @@ static void add_host_port(struct building *b, struct fs_end *end)
 	if (port && end->local)
 		complete_port(f, port, end->local);
 	if (host)
-		take_times(f, host->time, host->growth_ms);
+		take_times(f, host->stale_by ? 0 : host->time, host->growth_ms);
 }
 
 static void add_link(struct building *b, const struct fs_end *end)

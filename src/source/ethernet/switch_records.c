@@ -461,6 +461,33 @@ static int compare_newest_first(const void *a, const void *b)
 	return FS_COMPARE(y->clock, x->clock) ?: FS_COMPARE(y->sw->uptime, x->sw->uptime) ?: FS_COMPARE(y->sw, x->sw);
 }
 
+static bool is_far_older(const struct entry *e, const struct entry *newest, enum clock clock)
+{
+	if (e->sw->time && newest->sw->time)
+		return newest->sw->time - e->sw->time > FS_FAR_APART;
+	return clock == BY_UPTIME && e->sw->uptime && newest->clock - e->clock > FS_FAR_APART;
+}
+
+/* They give neither growth nor what the newest lacks. Returns how many entries are left. */
+static uint32_t drop_far_older(struct fs_site *site, struct entry *entries, uint32_t count,
+			       enum clock clock)
+{
+	uint32_t kept = 1;
+
+	for (const struct entry *e = entries + 1; e < entries + count; e++) {
+		if (!is_far_older(e, entries, clock)) {
+			entries[kept++] = *e;
+			continue;
+		}
+		fs_site_gap(site, FS_GAP_NOT_OFFERED, FS_TOPIC_FILES,
+			    "%s: an earlier reading was not used, since it is more than 2 days older",
+			    entries->sw->name ?: entries->sw->file ?: "a switch");
+		free(e->sw->ports);
+		*e->sw = (struct fs_ethernet_switch){ 0 };
+	}
+	return kept;
+}
+
 /* Leaves the result in the first entry's record, and empties the others. */
 static void merge_records(struct fs_site *site, struct entry *entries, uint32_t count)
 {
@@ -468,6 +495,7 @@ static void merge_records(struct fs_site *site, struct entry *entries, uint32_t 
 	uint32_t uptime = 0;
 
 	FS_SORT(entries, count, compare_newest_first);
+	count = drop_far_older(site, entries, count, clock);
 	find_growth(site, entries, count, clock, true);
 	find_growth(site, entries, count, clock, false);
 	for (uint32_t i = 1; i < count; i++) {

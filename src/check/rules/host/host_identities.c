@@ -1,9 +1,10 @@
-/* Hosts that the fabric has and that sent no file, and ports of two hosts that have one GUID. */
+/* Hosts that sent no file or have only a stale one, and ports of two hosts that have one GUID. */
 #include <stdlib.h>
 
 #include "check/host_findings.h"
 #include "model/name_index.h"
 #include "util/array.h"
+#include "util/hostlist.h"
 #include "util/when.h"
 
 static const struct fs_fault unread = {
@@ -13,6 +14,17 @@ static const struct fs_fault unread = {
 	.badness = 3,
 	.action = "See whether it answers, and read it again. Nothing inside it was checked.",
 	.many = "hosts are in the fabric, but sent no file",
+	.folds_from = 2,
+};
+static const struct fs_fault stale = {
+	.kind = FS_KIND_HOST_UNREAD,
+	.aspect = "stale",
+	.severity = FS_WARNING,
+	.badness = 10,
+	.action = "See whether it answers, and read it again; if it is gone for good, remove its "
+		  "file. "
+		  "Its present state was not checked.",
+	.many = "hosts have only a file that is far older than the newest reading",
 	.folds_from = 2,
 };
 static const struct fs_fault same_guid = {
@@ -30,6 +42,7 @@ struct named {
 	const char *name;
 	uint64_t family;
 	bool is_read, is_expected;
+	bool is_told; /* a finding of the input names it */
 };
 
 struct roll {
@@ -82,15 +95,52 @@ static void note_subnet(struct roll *roll, fs_id subnet)
 			note_adapter(roll, &f->nodes[id], is_joined[id]);
 }
 
-/* Each output that was cut, empty or an error has a finding already. */
-static uint32_t count_lost_outputs(const struct fs_site *site)
+/* Marks the hosts that the text names, alone or in a host list. Returns how many are new. */
+static uint32_t mark_told(struct roll *roll, const char *text)
 {
 	uint32_t count = 0;
 
+	for (size_t length; *text; text += length + !!text[length]) {
+		struct fs_hostlist list = { 0 };
+		struct fs_error err;
+
+		length = strcspn(text, " :/.()");
+		int status = fs_hostlist_expand(
+			&list, fs_arena_strndup(roll->c->arena, text, length) ?: "", &err);
+
+		roll->c->arena->failed |= status == -ENOMEM;
+		for (uint32_t i = 0; !status && i < list.count; i++) {
+			fs_id id = fs_map_get(&roll->by_name,
+					      fs_name_key(list.names[i], strlen(list.names[i])));
+
+			if (id == FS_NONE || roll->hosts[id].is_read || roll->hosts[id].is_told)
+				continue;
+			roll->hosts[id].is_told = true;
+			count++;
+		}
+		fs_hostlist_free(&list);
+	}
+	return count;
+}
+
+/*
+ * Each output that was cut, empty or an error has a finding already. Returns how many of them are
+ * not known to be of a host in the fabric, as those of srun's numbered tasks are not.
+ */
+static uint32_t match_lost_outputs(struct roll *roll)
+{
+	const struct fs_site *site = roll->c->facts->site;
+	uint32_t count = 0;
+
 	for (const struct fs_fabric *f = site->subnets; f < site->subnets + site->subnet_count; f++)
-		for (const struct fs_gap *gap = f->gaps; gap < f->gaps + f->gap_count; gap++)
-			count += gap->kind == FS_GAP_UNREAD &&
-				 (gap->topic == FS_TOPIC_HOSTS || gap->topic == FS_TOPIC_FILES);
+		for (const struct fs_gap *gap = f->gaps; gap < f->gaps + f->gap_count; gap++) {
+			if (gap->kind != FS_GAP_UNREAD || gap->guid ||
+			    (gap->topic != FS_TOPIC_HOSTS && gap->topic != FS_TOPIC_FILES))
+				continue;
+			uint32_t lost = FS_MAX(gap->port, 1), told = mark_told(roll, gap->text);
+
+			count += lost - FS_MIN(lost, told);
+		}
 	return count;
 }
 
@@ -115,7 +165,7 @@ static uint32_t mark_expected(struct roll *roll)
 			read += roll->hosts[end].is_read;
 		for (uint32_t i = first; i < end && 2 * read > end - first; i++) {
 			roll->hosts[i].is_expected = true;
-			count += !roll->hosts[i].is_read;
+			count += !roll->hosts[i].is_read && !roll->hosts[i].is_told;
 		}
 	}
 	return count;
@@ -129,10 +179,11 @@ static void judge_families(struct roll *roll)
 
 	if (c->arena->failed)
 		return;
-	bool is_news = mark_expected(roll) > count_lost_outputs(c->facts->site);
+	uint32_t unmatched = match_lost_outputs(roll);
+	bool is_news = mark_expected(roll) > unmatched;
 
 	for (const struct named *host = roll->hosts; host < roll->hosts + roll->count; host++) {
-		if (!host->is_read && host->is_expected && is_news)
+		if (!host->is_read && !host->is_told && host->is_expected && is_news)
 			fs_finding_summary(
 				fs_check_find_at_host(c, &unread,
 						      &(struct fs_site_host){ .name = host->name }),
@@ -216,12 +267,25 @@ static void find_same_guids(struct fs_check *c)
 	fs_map_free(&host_by_guid);
 }
 
+static void report_stale(struct fs_check *c, const struct fs_site_host *host)
+{
+	struct fs_finding *finding = fs_check_find_at_host(c, &stale, host);
+
+	FS_MEASURE(finding, "host_time", host->time);
+	fs_finding_summary(finding, "the file of %s is %s older than the newest reading",
+			   host->name, fs_rough_duration(host->stale_by).text);
+	fs_finding_evidence(finding, "it was read at %s", fs_time_local(host->time * 1000).text);
+}
+
 static void run(struct fs_check *c)
 {
 	if (!c->facts->site->host_count)
 		return;
 	find_unread_hosts(c);
 	find_same_guids(c);
+	fs_for_each_host(host, c)
+		if (host->stale_by)
+			report_stale(c, host);
 }
 
 const struct fs_rule fs_rule_host_identities = { .run = run, .scopes = FS_SCOPE_SITE };

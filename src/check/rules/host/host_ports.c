@@ -4,6 +4,9 @@
 #include "model/ports.h"
 
 #define CHECK_CABLE "Reseat the cable at both ends, and check the switch's port."
+#define CHECK_SWITCH                                                                               \
+	"If these ports lead to one switch, check that it has power. Otherwise reseat each cable " \
+	"at both ends."
 
 static const struct fs_fault unreadable = {
 	.kind = FS_KIND_INCOMPLETE_INPUT,
@@ -17,7 +20,7 @@ static const struct fs_fault down = {
 	.kind = FS_KIND_LINK_MISSING,
 	.severity = FS_WARNING,
 	.badness = 9,
-	.action = CHECK_CABLE,
+	.action = CHECK_SWITCH,
 	.many = "ports of hosts have no link",
 	.folds_from = 3,
 };
@@ -25,7 +28,7 @@ static const struct fs_fault cut_off = {
 	.kind = FS_KIND_LINK_MISSING,
 	.severity = FS_CRITICAL,
 	.badness = 9,
-	.action = CHECK_CABLE,
+	.action = CHECK_SWITCH,
 	.many = "ports have no link, and leave their hosts without any",
 	.group = "cut-off",
 	.folds_from = 3,
@@ -183,6 +186,19 @@ static const struct fs_fault *fault_of_down(const struct fs_check *c,
 	return usual == FS_DOWN || fs_port_seems_spare(host, local) ? &spare : &down;
 }
 
+/* " to storage", if there are several. */
+static const char *usual_subnet_words(struct fs_check *c, const struct fs_site_host *host,
+				      const struct fs_host_port *local)
+{
+	const struct fs_slot *slot = fs_slot_of(c->facts->similar, host, local);
+	const struct fs_site *site = c->facts->site;
+
+	if (!slot || slot->subnet == FS_NONE || fs_site_real_subnets(site) < 2 ||
+	    !site->subnets[slot->subnet].name)
+		return "";
+	return fs_naming_text(c->names, " to %s", site->subnets[slot->subnet].name);
+}
+
 static void report_down(struct fs_check *c, const struct fs_site_host *host,
 			const struct fs_host_port *local)
 {
@@ -194,7 +210,10 @@ static void report_down(struct fs_check *c, const struct fs_site_host *host,
 	const struct fs_fault *fault = fault_of_down(c, host, local);
 	struct fs_finding *finding = fs_check_find_at_port(c, fault, port);
 
-	fs_finding_summary(finding, "%s has no link", fs_name_port(c->names, port));
+	fs_finding_summary(finding, "%s has no link%s", fs_name_port(c->names, port),
+			   usual_subnet_words(c, host, local));
+	if (fault != &spare)
+		fs_finding_action(finding, CHECK_CABLE);
 	if (fs_counter_value(local->own.counters, FS_LINK_DOWNED)) {
 		fs_check_measure_counter(c, finding, &local->own, FS_LINK_DOWNED);
 		fs_finding_evidence(finding, "it had one, and lost it {link_downed} time{s}");

@@ -46,7 +46,7 @@ static const struct fs_fault unlisted_adapter =
 
 static bool is_host_earlier(const struct fs_site_host *host, const struct fs_fabric *f)
 {
-	return host->time && host->time < f->time;
+	return host->stale_by || (host->time && host->time < f->time);
 }
 
 static struct fs_finding *find(struct fs_check *c, const struct fs_fault *fault,
@@ -158,15 +158,35 @@ static void judge_name(struct fs_check *c, const struct fs_site_host *host,
 	summarize(c, finding, host, local, "belongs to");
 }
 
+static void report_unlisted_link(struct fs_check *c, const struct fs_fault *fault,
+				 const struct fs_site_host *host, const struct fs_host_port *local)
+{
+	struct fs_host_part part = fs_part_of_port(host, local);
+	struct fs_finding *finding = fs_check_find_at_part(c, fault, &part);
+
+	FS_MEASURE_EXPECTED(finding, "state", fs_port_state_name(local->own.state), "absent");
+	summarize(c, finding, host, local, "is");
+	fs_finding_set_basis(finding, FS_INFERRED);
+	fs_finding_spare_hosts(finding);
+}
+
+static void judge_disputed_links(struct fs_check *c)
+{
+	const struct fs_expected *e = &c->facts->expected;
+
+	for (const struct fs_lost_link *link = e->lost; link < e->lost + e->lost_count; link++)
+		if (link->is_disputed)
+			report_unlisted_link(c, &unlisted_link[true], link->teller, link->told);
+}
+
 static void judge_unlisted_link(struct fs_check *c, const struct fs_site_host *host,
 				const struct fs_host_port *local)
 {
 	const struct fs_slot *slot = fs_slot_of(c->facts->similar, host, local);
-	struct fs_host_part part = fs_part_of_port(host, local);
 	bool has_others = false;
 
 	/* One whose GUID another host has taken has a finding for that. */
-	if (!slot || slot->subnet != c->subnet || local->own.state <= FS_DOWN ||
+	if (!slot || slot->subnet != c->subnet || host->stale_by || local->own.state <= FS_DOWN ||
 	    c->facts->partial || local->subnet < fs_site_real_subnets(c->facts->site) ||
 	    local->technology == FS_ETHERNET || fs_port_is_told(c->facts->similar, host, local) ||
 	    fs_fabric_port_by_guid(c->f, local->own.guid) != FS_NONE ||
@@ -174,12 +194,7 @@ static void judge_unlisted_link(struct fs_check *c, const struct fs_site_host *h
 		return;
 	fs_for_each_host_port(other, host)
 		has_others |= other->subnet == c->subnet;
-	struct fs_finding *finding = fs_check_find_at_part(c, &unlisted_link[has_others], &part);
-
-	FS_MEASURE_EXPECTED(finding, "state", fs_port_state_name(local->own.state), "absent");
-	summarize(c, finding, host, local, "is");
-	fs_finding_set_basis(finding, FS_INFERRED);
-	fs_finding_spare_hosts(finding);
+	report_unlisted_link(c, &unlisted_link[has_others], host, local);
 }
 
 static void judge_unlisted_adapter(struct fs_check *c, fs_id id)
@@ -192,7 +207,8 @@ static void judge_unlisted_adapter(struct fs_check *c, fs_id id)
 			    : NULL;
 	bool has_others = false;
 
-	if (!host || host->ports_chosen || !(host->known & FS_HOST_KNOWS_ADAPTERS))
+	if (!host || host->stale_by || host->ports_chosen ||
+	    !(host->known & FS_HOST_KNOWS_ADAPTERS))
 		return;
 	/* A container or a virtual machine sees other adapters than the fabric does. */
 	fs_for_each_host_port(local, host)
@@ -210,6 +226,7 @@ static void judge_unlisted_adapter(struct fs_check *c, fs_id id)
 
 static void run(struct fs_check *c)
 {
+	judge_disputed_links(c);
 	/* There the fabric's adapters are made from what the hosts tell. */
 	if (!c->facts->host_ports || c->facts->technology->is_read_by_device)
 		return;

@@ -178,7 +178,9 @@ def test_a_dead_leaf_is_one_finding_with_the_hosts_whose_ports_are_down(tmp_path
 
 
 def test_a_dead_leaf_does_not_take_in_a_lone_port_elsewhere(tmp_path):
-    leaf, port = sorted(check(write_site(tmp_path, dead_leaf="st-leaf02", down=[(11, 4)]))["findings"], key=lambda f: f["hosts"])
+    findings = check(write_site(tmp_path, dead_leaf="st-leaf02", down=[(11, 4)]))["findings"]
+    leaf, port = sorted((f for f in findings if f["severity"] != "info"), key=lambda f: f["hosts"])
+    assert "4 ports are down by their hosts, such as gpu005 mlx5_4" in leaf["evidence"] and port["summary"].endswith("no link to storage")
     assert (leaf["hosts"], port["hosts"]) == (gpus(5, 8), ["gpu012"])
 
 

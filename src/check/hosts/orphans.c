@@ -67,7 +67,8 @@ static bool is_on_rails(const struct search *s, const struct fs_host_class *clas
 	return false;
 }
 
-/* That of the hosts whose port is up. If none is, the only one that has lost such a leaf. */
+/* That of the hosts whose port is up. If none is, and it is no spare: the one that has lost a leaf.
+ */
 static fs_id subnet_of(const struct search *s, const struct fs_host_class *class,
 		       const struct fs_slot *slot)
 {
@@ -80,6 +81,10 @@ static fs_id subnet_of(const struct search *s, const struct fs_host_class *class
 		if (slot->ports[i].local && slot->ports[i].local->own.state > FS_DOWN &&
 		    !slot->ports[i].host->stale_by)
 			return slot->ports[i].local->subnet;
+	for (uint32_t i = 0; i < class->count; i++)
+		if (slot->ports[i].local &&
+		    fs_port_seems_spare(slot->ports[i].host, slot->ports[i].local))
+			return FS_NONE;
 	for (fs_id subnet = 0; subnet < s->subnet_count; subnet++) {
 		if (!s->lacks_leaf[subnet] ||
 		    (slot->pattern.local->technology == FS_ETHERNET) !=

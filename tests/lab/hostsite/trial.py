@@ -3,6 +3,7 @@
 import copy
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -50,6 +51,10 @@ class Site:
             raise SystemExit(f"fabscope {' '.join(arguments)} exited with {done.returncode}: {done.stderr}")
         return done.stdout
 
+    def snapshot_by_sysfs(self, host: Host) -> str:
+        """It gets the host's time, beside which the other files are not stale."""
+        return re.sub(r" time=\d+", f" time={host.time}", self.run("snapshot", "--host", "-o", "-", host=host), count=1)
+
     def check(self, hosts: list[Host], given: str, subject: Host, by_sysfs: bool) -> list[dict[str, Any]]:
         """With `by_sysfs`, fabscope itself reads `subject`."""
         fabric = make_fabric(self.sound, hosts) if given == "fabric" else None
@@ -61,8 +66,7 @@ class Site:
             arguments, hosts = ["--plan", "good.txt"], [subject]
         if given == "plan" and by_sysfs:
             return list(json.loads(self.run("check", "--json", "--host", *arguments, host=subject))["findings"])
-        files["hosts.txt"] = "".join(self.run("snapshot", "--host", "-o", "-", host=host) if by_sysfs
-                                     and host is subject else snapshot_text(host)
+        files["hosts.txt"] = "".join(self.snapshot_by_sysfs(host) if by_sysfs and host is subject else snapshot_text(host)
                                      for host in hosts if host.sends_file)
         for name, text in files.items():
             (self.folder / name).write_text(text)

@@ -71,7 +71,7 @@ def reasons(result, topic):
 def test_each_fault_is_the_only_finding_and_is_at_its_host(tmp_path, number, name):
     trials = [(given, model) for model in ("gpu", "cpu") for given in INPUTS if applies(name, given, model)]
     given, model = trials[number % len(trials)]
-    assert not Site(FABSCOPE, tmp_path, 16, number % 40, rails=4).try_fault(name, given, model, by_sysfs=not number % 8)
+    assert not Site(FABSCOPE, tmp_path, 16, number, rails=4).try_fault(name, given, model, by_sysfs=not number % 8)
 
 
 @pytest.mark.parametrize("given", INPUTS)

@@ -166,13 +166,21 @@ static void judge_counter(struct column *column, enum fs_counter id, double leas
 		       fs_counter_words(id, 0).text);
 }
 
+/* A total of unknown age spreads the most, and a small class may lack its busiest hosts. */
+static double least_total(uint32_t hosts)
+{
+	enum { LARGE_CLASS = 256 };
+
+	return LEAST_RETRIES * FS_MAX(fs_share(LARGE_CLASS, FS_MAX(hosts, FEW_HOSTS)), 1);
+}
+
 static void judge_retries(struct column *column)
 {
 	unsigned technology = column->slot->pattern.local->technology;
 	struct fs_counter_set high = { 0 };
 
 	column->period_ms = common_period(column);
-	double least = column->period_ms ? LEAST_NEW_RETRIES : LEAST_RETRIES;
+	double least = column->period_ms ? LEAST_NEW_RETRIES : least_total(column->class->count);
 
 	for (uint32_t i = 0; i < column->class->count; i++)
 		fs_for_each_count(count, counters_of(column, i))

@@ -1,4 +1,4 @@
-fs_part(ROCE PACKAGES jansson libmnl FILES src/source/ethernet/*.c src/source/ethernet/snmp/*.c src/source/ethernet/host/*.c src/source/ethernet/sonic/*.c src/check/rules/roce/*.c src/check/roce_ends.c tests/unit/test_assembly.c tests/unit/test_snmp.c tests/unit/test_sonic.c)
+fs_part(ROCE PACKAGES jansson libmnl FILES src/source/ethernet/*.c src/source/ethernet/snmp/*.c src/source/ethernet/host/*.c src/source/ethernet/sonic/*.c src/check/rules/roce/*.c src/check/roce_ends.c src/check/roce_splits.c tests/unit/test_assembly.c tests/unit/test_snmp.c tests/unit/test_sonic.c)
 if(FS_TESTS AND FS_WITH_ROCE AND NOT FS_SANITIZE)
 	add_executable(bare_parse bench/bare_parse.c)
 	target_link_libraries(bare_parse PRIVATE PkgConfig::ROCE)

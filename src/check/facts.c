@@ -147,13 +147,19 @@ static int find_expected(struct fs_facts *facts, struct fs_error *err)
 		return fs_fail_memory(err);
 	int status = facts->plan ? compare_plan(facts, shape->f, err)
 				 : compare_switches_plan(facts, err);
+	bool asks_hosts = facts->technology->is_read_by_device && facts->site->host_count;
 
-	facts->expected = (struct fs_expected){ .shape = shape,
-						.silent = facts->silent_cables,
-						.plan = facts->plan ? &facts->compared : NULL,
-						.repairs = facts->repairs,
-						.remembered = facts->remembered_cables.f,
-						.accepts_moves = facts->remembers_earlier };
+	if (!status && asks_hosts && facts->plan)
+		fs_hear_hosts_on_plan(facts);
+	facts->expected =
+		(struct fs_expected){ .shape = shape,
+				      .silent = facts->silent_cables,
+				      .plan = facts->plan ? &facts->compared : NULL,
+				      .repairs = facts->repairs,
+				      .remembered = facts->remembered_cables.f,
+				      .accepts_moves = facts->remembers_earlier,
+				      .is_down_at_host = asks_hosts ? fs_host_says_down : NULL,
+				      .context = facts };
 	return status ?: fs_expected_find(&facts->expected) ? fs_fail_memory(err) : 0;
 }
 

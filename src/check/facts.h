@@ -30,6 +30,7 @@ struct fs_facts {
 	const struct fs_plan *plan;
 	const struct fs_fabric *remembered; /* every node and link that this subnet has had */
 	bool remembers_earlier;		    /* that is only the reading of --since */
+	const struct fs_site *earlier;	    /* all of that reading; may be NULL */
 	const struct fs_repairs *repairs;
 	const struct fs_similar_hosts *similar; /* needed if the site has hosts */
 

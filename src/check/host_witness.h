@@ -19,6 +19,14 @@ void fs_hear_hosts(struct fs_facts *facts);
  */
 int fs_hear_of_absent_leaves(struct fs_verdict *verdict, const struct fs_site *site);
 
+/*
+ * Where each device is read by itself, an adapter without a link is in no subnet, and its link
+ * would be unknown. The first is an fs_is_down_fn, whose context is the facts. The second turns
+ * such rows of `compared` into missing ones.
+ */
+bool fs_host_says_down(const void *facts, const char *name, const char *port, uint64_t guid);
+void fs_hear_hosts_on_plan(struct fs_facts *facts);
+
 /* Whether the host has a finding of its own for the port that similar hosts have in the subnet. */
 bool fs_host_explains_absence(const struct fs_similar_hosts *similar, const char *name,
 			      fs_id subnet);

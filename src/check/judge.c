@@ -79,6 +79,7 @@ static int find_facts(struct fs_verdict *verdict, const struct fs_site *site, fs
 
 	*facts = (struct fs_facts){ .site = site,
 				    .similar = &verdict->similar,
+				    .earlier = question->earlier,
 				    .f = &site->subnets[index],
 				    .scope = question->scope ?: FS_SCOPE_SUBNET,
 				    .plan = question_for(question, site, index).plan,

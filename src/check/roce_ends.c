@@ -1,7 +1,6 @@
 #include "check/roce_ends.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "util/scan.h"
 
@@ -15,35 +14,6 @@ enum { FEW_DEVICES = 3 };
 enum class_sort { OF_SLOT, OF_HOSTS, OF_ADAPTER_NAME, OF_FAMILY, OF_TRUNKS, OF_UNLINKED };
 
 static const struct fs_ethernet unknown_ethernet;
-
-int fs_nccl_number(const struct fs_site_host *host, const char *name)
-{
-	const char *text = fs_host_setting(host, FS_FROM_NCCL_CONF, name);
-	char *end;
-	long number = text ? strtol(text, &end, 0) : -1;
-
-	return number >= 0 && number <= UINT16_MAX && end != text ? (int)number : -1;
-}
-
-/* The list is of "mlx5_3" or "mlx5_3:1". After '^' it excludes, and without '=' it has prefixes. */
-bool fs_nccl_may_use(const struct fs_site_host *host, const struct fs_host_port *local)
-{
-	const char *at = fs_host_setting(host, FS_FROM_NCCL_CONF, "NCCL_IB_HCA") ?: "";
-	const char *name = fs_host_port_adapter(host, local)->name;
-	bool excludes = *at == '^', is_exact = at[excludes] == '=';
-
-	at += excludes + is_exact;
-	if (!*at)
-		return true;
-	for (; *at; at += strcspn(at, ","), at += *at == ',') {
-		size_t length = strcspn(at, ":,");
-
-		if (length && !strncmp(at, name, length) && !(is_exact && name[length]) &&
-		    (at[length] != ':' || strtol(at + length + 1, NULL, 10) == local->own.num))
-			return !excludes;
-	}
-	return excludes;
-}
 
 int fs_roce_dscp(const struct fs_roce_end *end)
 {
@@ -67,6 +37,18 @@ unsigned fs_roce_priority(const struct fs_roce_end *end)
 	    end->dscp_priority[dscp] >= FS_PRIORITIES)
 		return FS_NO_PRIORITY;
 	return end->dscp_priority[dscp];
+}
+
+/* A walk has no PFC settings, but only a lossless priority has ever been paused. */
+unsigned fs_roce_lossless_priorities(const struct fs_roce_end *end)
+{
+	unsigned paused = 0;
+
+	if (end->knows_pfc)
+		return end->pfc;
+	for (unsigned p = 0; p < FS_PRIORITIES; p++)
+		paused |= (fs_counter_value(end->own->counters, FS_XMIT_PFC_0 + p) > 0) << p;
+	return paused | (end->far ? end->far->pfc : 0);
 }
 
 struct survey {
@@ -450,17 +432,18 @@ const char *fs_roce_priorities(const struct fs_roce *r, unsigned mask)
 struct fs_roce_symptom {
 	struct fs_finding *finding;
 	const char *alike, *device;
-	uint64_t sort;	    /* equal for those that are alike */
-	const char *action; /* may be NULL */
+	uint64_t sort;		     /* equal for those that are alike */
+	const char *action, *tables; /* may be NULL */
+	bool is_sonic;
 	struct fs_roce_symptom *next;
 };
 
-static const char *device_name(const struct fs_roce *r, const struct fs_roce_end *end)
+const char *fs_roce_device(const struct fs_roce *r, const struct fs_roce_end *end)
 {
-	struct fs_span host = fs_adapter_host(fs_port_node(r->c->f, end->port));
-
 	if (end->host)
 		return fs_name_host(r->c, end->host);
+	struct fs_span host = fs_adapter_host(fs_port_node(r->c->f, end->port));
+
 	if (host.length)
 		return fs_naming_text(r->c->names, "%.*s", host.length, host.text);
 	return fs_name_node(r->c->names, end->port->node);
@@ -474,8 +457,10 @@ struct fs_finding *fs_roce_find(struct fs_roce *r, const struct fs_fault *fault,
 
 	if (!finding || !symptom)
 		return finding;
-	*symptom = (struct fs_roce_symptom){ finding, alike, device_name(r, odd),
+	*symptom = (struct fs_roce_symptom){ finding, alike, fs_roce_device(r, odd),
 					     fs_hash_string(alike) + (uintptr_t)fault };
+	/* No other switch's input tells of ECN. */
+	symptom->is_sonic = odd->is_switch && fs_roce_knows(odd, FS_KNOWS_ECN | FS_KNOWS_DSCP_MAP);
 	*(r->latest ? &r->latest->next : &r->symptoms) = symptom;
 	r->latest = symptom;
 	return finding;
@@ -492,6 +477,23 @@ void fs_roce_advise_all(struct fs_roce *r, const char *format, ...)
 	va_end(args);
 }
 
+void fs_roce_name_tables(struct fs_roce *r, const char *tables)
+{
+	if (r->latest && r->latest->is_sonic)
+		r->latest->tables = tables;
+}
+
+static void add_tables(struct fs_check *c, struct fs_roce_symptom *s)
+{
+	const char *advice = fs_naming_text(
+		c->names, "On SONiC the cause can be in %s: compare with a sound switch.",
+		s->tables);
+
+	fs_finding_action(s->finding, "%s %s", s->finding->action, advice);
+	s->action = fs_arena_printf(&c->findings->arena, "%s %s",
+				    s->action ?: s->finding->fault->action, advice);
+}
+
 /* `device` is NULL for a fault that all devices share. */
 static struct fs_fault *fault_of_group(struct fs_check *c, const struct fs_roce_symptom *first,
 				       const char *device)
@@ -502,8 +504,9 @@ static struct fs_fault *fault_of_group(struct fs_check *c, const struct fs_roce_
 	if (!fault)
 		return NULL;
 	fault->action = first->action ?: fault->action;
-	fault->many = fs_arena_printf(arena, "ports%s%s %s", device ? " of " : "", device ?: "",
-				      first->alike);
+	fault->many = fault->many
+			      ?: fs_arena_printf(arena, "ports%s%s %s", device ? " of " : "",
+						 device ?: "", first->alike);
 	fault->group = fs_arena_printf(arena, "%016" PRIx64, fs_hash_string(fault->many ?: ""));
 	fault->folds_from = 2;
 	return fault;
@@ -515,10 +518,12 @@ void fs_roce_group(struct fs_roce *r)
 	struct fs_map seen = { 0 }, devices = { 0 }, groups = { 0 };
 	uint32_t count = 0;
 
-	for (const struct fs_roce_symptom *s = r->symptoms; s; s = s->next, count++) {
+	for (struct fs_roce_symptom *s = r->symptoms; s; s = s->next, count++) {
 		uint64_t key = fs_mix(s->sort) + fs_hash_string(s->device);
 		fs_id before = fs_map_get(&devices, s->sort);
 
+		if (s->tables)
+			add_tables(c, s);
 		if (fs_map_get(&seen, key) == FS_NONE)
 			c->arena->failed |=
 				fs_map_put(&seen, key, 0) ||

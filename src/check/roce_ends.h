@@ -5,6 +5,7 @@
 #pragma once
 
 #include "check/host_findings.h"
+#include "check/nccl.h"
 
 /* A switch's port, or the physical port under a host's RoCE port. */
 struct fs_roce_end {
@@ -60,6 +61,8 @@ static inline bool fs_roce_knows(const struct fs_roce_end *end, enum fs_ethernet
 int fs_roce_dscp(const struct fs_roce_end *end);
 /* The priority of RoCE traffic on the end's link; FS_NO_PRIORITY if no host there tells. */
 unsigned fs_roce_priority(const struct fs_roce_end *end);
+/* A bit for each that has PFC, or by all signs has it. */
+unsigned fs_roce_lossless_priorities(const struct fs_roce_end *end);
 
 /* What most ports of a class have. */
 struct fs_roce_norm {
@@ -94,6 +97,8 @@ static inline const char *fs_roce_holders(const struct fs_roce_norm *usual)
 
 /* "gpu12 mlx5_3 (eth3)" or "leaf07 swp27". */
 const char *fs_roce_name(const struct fs_roce *r, const struct fs_roce_end *end);
+/* The host or switch that it belongs to. */
+const char *fs_roce_device(const struct fs_roce *r, const struct fs_roce_end *end);
 /* "priority 3", "priorities 3 and 4" or "no priority". */
 const char *fs_roce_priorities(const struct fs_roce *r, unsigned mask);
 
@@ -105,8 +110,33 @@ struct fs_finding *fs_roce_find(struct fs_roce *r, const struct fs_fault *fault,
 				const struct fs_roce_end *odd, const char *alike);
 /* What to do about all ports that are like the latest one, in place of its fault's action. */
 FS_PRINTF(2, 3) void fs_roce_advise_all(struct fs_roce *r, const char *format, ...);
+/* If the latest one is at a SONiC switch, its advice ends with these tables of CONFIG_DB. */
+void fs_roce_name_tables(struct fs_roce *r, const char *tables);
 /* Lets the judge fold findings that are alike: by device if they are on a few, else all in one. */
 void fs_roce_group(struct fs_roce *r);
+
+/* A setting on which similar ports may be split, with no value that is usual. */
+struct fs_roce_split {
+	struct fs_fault fault; /* its aspect is its own */
+	const char *setting;   /* "the MTU" */
+	fs_roce_read_fn *read;
+	const char *(*words)(const struct fs_roce *r, uint64_t value); /* they follow "have" */
+	bool ignores_kindred;
+};
+
+/*
+ * One finding that names each group, and drains no host. Call it after the findings that have
+ * evidence against a port: those ports are left out.
+ */
+void fs_roce_find_split(struct fs_roce *r, const struct fs_roce_split *split);
+
+#define FS_ROCE_SPLIT(sort, name, how_bad, advice)                                              \
+	{                                                                                       \
+		.kind = (sort), .aspect = (name), .severity = FS_WARNING, .basis = FS_INFERRED, \
+		.badness = (how_bad),                                                           \
+		.action = advice                                                                \
+			" With a good host's snapshot as --plan, the wrong hosts are named."    \
+	}
 
 /* Ports of which something is unknown. A zeroed struct is empty. */
 struct fs_roce_unknown {
@@ -124,8 +154,3 @@ static inline void fs_roce_add_unknown(struct fs_roce_unknown *unknown,
 /* One line under "Not checked", if there are any: "leaf07 swp1 and 63 more ports: REASON". */
 void fs_roce_not_checked(const struct fs_roce *r, struct fs_roce_unknown unknown,
 			 enum fs_topic topic, const char *reason);
-
-/* A number in the host's nccl.conf; -1 if it has none, or leaves the choice to NCCL. */
-int fs_nccl_number(const struct fs_site_host *host, const char *name);
-/* Whether NCCL_IB_HCA in nccl.conf, if it is there, lets NCCL use the port. */
-bool fs_nccl_may_use(const struct fs_site_host *host, const struct fs_host_port *local);

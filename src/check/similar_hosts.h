@@ -41,6 +41,7 @@ struct fs_slot {
 	bool is_fitted;
 	uint8_t technology; /* 0 if nothing is */
 	uint8_t state;	    /* FS_DOWN, FS_ACTIVE, or 0 */
+	bool is_in_use;	    /* so many hosts have it up that it is no spare */
 	double gbps;	    /* 0 if nothing is */
 	fs_id subnet;	    /* FS_NONE if it is usually in none that was read */
 };
@@ -145,7 +146,9 @@ bool fs_function_lacks_device(const struct fs_site_host *host,
 
 /* A virtual function that waits for a user. */
 bool fs_port_is_idle_virtual(const struct fs_site_host *host, const struct fs_host_port *local);
-/* Whether a port is down, never had a link, and is of a sort that is often left without one. */
+/* Whether it has had a link, or has an address. Then it is no spare. */
+bool fs_port_shows_use(const struct fs_site_host *host, const struct fs_host_port *local);
+/* Whether a port is down, shows no use, and is of a sort that is often left without a link. */
 bool fs_port_seems_spare(const struct fs_site_host *host, const struct fs_host_port *local);
 /* The same, if it is down on similar hosts too; or if it is down in the plan. */
 bool fs_port_is_usually_spare(const struct fs_similar_hosts *similar,

@@ -185,12 +185,21 @@ static bool is_known_down(const struct recall *r, const struct fs_port *a, const
 	       fs_port_is_silent(r->e, a) || fs_port_is_silent(r->e, b);
 }
 
+static bool is_down_at_host(const struct recall *r, const struct fs_port *old)
+{
+	const struct fs_node *node = fs_port_node(r->old, old);
+
+	return r->e->is_down_at_host && node->type != FS_SWITCH &&
+	       r->e->is_down_at_host(r->e->context, node->name, old->label ?: "", node->guid);
+}
+
 static void add_lost(struct recall *r, const struct fs_port *first, const struct fs_port *second)
 {
 	const struct fs_node *far = fs_port_node(r->old, second);
 	struct fs_lost_link link = { .ends = { end_of(r, first), end_of(r, second) },
 				     .witness = FS_BY_MEMORY,
 				     .row = FS_NONE,
+				     .is_down_at_host = is_down_at_host(r, second),
 				     .to_host = far->type != FS_SWITCH,
 				     .adapter = FS_NONE };
 
@@ -265,7 +274,8 @@ static void compare(struct recall *r, const uint8_t *planned)
 			add_changed(r, second, true);
 		} else if (a_linked && b) {
 			add_changed(r, first, true);
-		} else if (!a_linked && is_known_down(r, a, b, is_partial)) {
+		} else if (!a_linked &&
+			   (is_known_down(r, a, b, is_partial) || is_down_at_host(r, second))) {
 			add_lost(r, first, second);
 		}
 	}

@@ -124,6 +124,7 @@ static void add_row(struct reading *r, uint32_t row)
 				     .witness = FS_BY_PLAN,
 				     .row = row,
 				     .is_hidden = planned->state == FS_PLAN_UNKNOWN,
+				     .is_down_at_host = planned->is_down_at_host,
 				     .to_host = is_host(r, row, !first),
 				     .adapter = FS_NONE };
 

@@ -53,9 +53,10 @@ void fs_expected_add_lost(struct fs_expected *e, struct fs_lost_link link)
 
 		if (end->port != FS_NONE) {
 			e->claimed[end->port] = true;
-			link.is_hidden |= e->silent[end->port];
+			link.is_hidden |= e->silent[end->port] && !link.is_down_at_host;
 		}
 		if (end->absent != FS_NONE) {
+			e->absent[end->absent].links_down_at_hosts += link.is_down_at_host;
 			e->absent[end->absent].has_host_links |= link.to_host;
 			e->absent[end->absent].has_switch_links |= !link.to_host;
 		}
@@ -144,8 +145,8 @@ static void spread_hiding(struct fs_expected *e)
 		more = false;
 		for (struct fs_lost_link *link = e->lost; link < e->lost + e->lost_count; link++) {
 			/* The comparison with a plan has settled this; and a dark port is known. */
-			bool may_hide =
-				link->witness != FS_BY_PLAN && link->ends[0].port == FS_NONE;
+			bool may_hide = link->witness != FS_BY_PLAN &&
+					link->ends[0].port == FS_NONE && !link->is_down_at_host;
 
 			for (int side = 0; side < 2; side++) {
 				fs_id id = link->ends[side].absent;

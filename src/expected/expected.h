@@ -22,7 +22,8 @@ struct fs_absent {
 	bool is_hidden;	  /* it may still be there, behind a device that does not answer */
 	bool has_host_links, has_switch_links; /* among the lost ones */
 	bool has_uplinks;		       /* its cables to the tier above have been found */
-	bool has_orphans;     /* it is a leaf that some of fs_expected's `orphans` were on */
+	bool has_orphans; /* it is a leaf that some of fs_expected's `orphans` were on */
+	unsigned links_down_at_hosts;
 	unsigned usual_hosts; /* on similar leaves */
 };
 
@@ -44,6 +45,7 @@ struct fs_lost_link {
 	enum fs_witness witness;
 	fs_id row; /* of the plan */
 	bool is_hidden;
+	bool is_down_at_host; /* so it is lost, though its switch may not have been read */
 
 	bool to_host;
 	const char *host; /* NULL if it has no name */
@@ -68,6 +70,9 @@ struct fs_changed_link {
 	bool is_moved;
 };
 
+/* Whether an adapter that the fabric lacks is down by its own host. `name` is as "gpu12 mlx5_3". */
+typedef bool fs_is_down_fn(const void *context, const char *name, const char *port, uint64_t guid);
+
 struct fs_expected {
 	/* Set these, and zero the rest. The last three may be NULL. */
 	const struct fs_shape *shape;
@@ -76,6 +81,8 @@ struct fs_expected {
 	const struct fs_repairs *repairs;
 	const struct fs_fabric *remembered;
 	bool accepts_moves; /* that may have had the wrong cabling, so a move may be a repair */
+	fs_is_down_fn *is_down_at_host; /* may be NULL */
+	const void *context;
 
 	const struct fs_fabric *f;
 	struct fs_counterparts same_ports; /* of `remembered` and `f` */

@@ -371,5 +371,8 @@ FS_COUNTER_BY_PRIORITY(150, RCV_PRIORITY_BYTES, "rcv_priority_bytes",
 FS_COUNTER_BY_PRIORITY(158, XMIT_PRIORITY_BYTES, "xmit_priority_bytes",
 	   .one = "byte sent", .many = "bytes sent",
 	   .kind = FS_TRAFFIC, .unit = FS_BYTES)
+FS_COUNTER(167, XMIT_RDMA_BYTES, "xmit_rdma_bytes",
+	   .one = "byte sent by RDMA", .many = "bytes sent by RDMA",
+	   .kind = FS_TRAFFIC, .unit = FS_BYTES)
 
 /* clang-format on */

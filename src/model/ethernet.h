@@ -16,6 +16,7 @@ enum fs_ethernet_fact {
 	FS_KNOWS_PEER_PFC = 64,
 	FS_KNOWS_PEER_ROCE_PRIORITY = 128,
 	FS_KNOWS_PEER_DSCP_MAP = 256,
+	FS_KNOWS_FEC_SET_OFF = 512, /* the settings say so, whatever mode the link runs in */
 };
 
 /* Which field of a packet gives its priority. 0 is unknown. */

@@ -117,6 +117,26 @@ struct fs_host_gid {
 	const char *netdev;
 };
 
+static inline bool fs_address_is_ipv4(const uint8_t address[16])
+{
+	static const uint8_t prefix[12] = { [10] = 0xff, 0xff };
+
+	return !memcmp(address, prefix, sizeof(prefix));
+}
+
+static inline bool fs_address_is_link_local(const uint8_t address[16])
+{
+	if (fs_address_is_ipv4(address))
+		return address[12] == 169 && address[13] == 254;
+	return address[0] == 0xfe && (address[1] & 0xc0) == 0x80;
+}
+
+/* `gid` may be NULL. */
+static inline bool fs_gid_is_routable(const struct fs_host_gid *gid)
+{
+	return gid && gid->roce_version == 2 && !fs_address_is_link_local(gid->gid);
+}
+
 /* IPv4 addresses are mapped to IPv6 as in a GID, and their prefixes are 96 bits longer. */
 struct fs_host_address {
 	const char *netdev;

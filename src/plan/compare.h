@@ -30,8 +30,9 @@ struct fs_planned_link {
 	/* Of a cable that joins the planned devices: each end's cell that could not be compared. */
 	const char *unread[2];
 	uint8_t state;
-	uint8_t naming; /* enum fs_alias_basis: the least sure of its names */
-	uint8_t stays;	/* if miswired: the end whose plug is where it belongs */
+	bool is_down_at_host; /* only that makes it missing: see check/host_witness.h */
+	uint8_t naming;	      /* enum fs_alias_basis: the least sure of its names */
+	uint8_t stays;	      /* if miswired: the end whose plug is where it belongs */
 	/*
 	 * If miswired: the first of the rows that are mixed up with each other. If unknown: an end,
 	 * as 2 * row + side, at the silent device; FS_NONE if the topology is cut short.

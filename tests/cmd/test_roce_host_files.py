@@ -102,7 +102,8 @@ def test_the_names_of_mlx5s_counters_tell_its_pfc(tmp_path):
     odd = ethtool().replace("rx_prio3_pause", "rx_prio4_pause")
     [finding] = check(write(tmp_path, {"gpu4/eth0": odd}))["findings"]
     assert finding["hosts"] == ["gpu4"] and "pfc" in finding["kind"]
-    assert not check(write(tmp_path, {"gpu4/eth0": odd.partition("module")[0]}))["findings"]
+    assert check(write(tmp_path, {"gpu4/eth0": odd.partition("module")[0]}))["findings"] == [finding]
+    assert not check(write(tmp_path, {"gpu4/eth0": odd.partition("rx_prio4")[0]}))["findings"]
 
 
 def test_filtered_output_says_what_it_lacks(tmp_path):

@@ -10,6 +10,7 @@ from support import BUILD, LAB, check, fabscope, measured, run
 sys.path.append(str(LAB))
 from rocenet.build import Options, build, pause  # noqa: E402
 from rocenet.fabric import AZURE_MAP, PERIOD, connect  # noqa: E402
+from rocenet.faults import set_ports  # noqa: E402
 from rocenet.files import write  # noqa: E402
 
 
@@ -81,11 +82,11 @@ def test_what_a_walk_does_not_tell_is_not_checked(tmp_path):
     assert {"pfc", "roce-classes", "ecn", "pauses", "mtus", "error-growth"} <= {row["check"] for row in verdict["not_checked"]}
 
 
-def test_of_two_hosts_the_one_with_the_higher_gid_index_is_odd(tmp_path):
-    site = Site(tmp_path, hosts=2, tos="job")
+def test_two_hosts_with_different_gid_indexes_are_split(tmp_path):
+    site = Site(tmp_path, hosts=2, rails=4, tos="job")
     site.hosts[0].adapters[0].gid_index = 5
     finding = only(site.findings(only="hosts"), "roce-gid")
-    assert finding["hosts"] == ["gpu0001"] and measured(finding, "gid_index") == {"value": 5, "expected": 3}
+    assert not finding["hosts"] and finding["summary"].endswith("1 port of gpu0002 has index 3; 1 port of gpu0001 has index 5")
 
 
 @pytest.mark.parametrize(("index", "named", "severity", "words"), [
@@ -370,3 +371,160 @@ def test_a_good_hosts_snapshot_is_the_norm(tmp_path):
     assert not site.findings(only="hosts")
     findings = site.findings("--plan", tmp_path / "good.txt", only="hosts")
     assert sorted(finding["kind"] for finding in findings) == ["ecn", "link-mtu", "pfc-mismatch", "roce-gid"]
+
+
+def names(hosts):
+    return [host.name for host in hosts]
+
+
+def kill_leaf(site, leaf):
+    for port in site.switches[leaf].ports:
+        if port.peer:
+            unplug(port)
+
+
+@pytest.mark.parametrize("witness", ["", "--plan", "--since"])
+def test_a_dead_leaf_from_hosts_alone(tmp_path, witness):
+    site = Site(tmp_path, hosts=8, down=4, rails=2)
+    before = tmp_path / ("plan.csv" if witness == "--plan" else "before.fab")
+    fabscope(*(["export", "plan"] if witness == "--plan" else ["snapshot"]), "-o", before, site.write(), status=0)
+    kill_leaf(site, "leaf002")
+    verdict = check(*([witness, before] if witness else []), site.write(only="hosts"))
+    finding = only([finding for finding in verdict["findings"] if finding["kind"] != "plan-unverified"], "link-missing")
+    assert finding["hosts"] == names(site.hosts[:4])
+    assert ("leaf002 is absent" if witness else "probably share a leaf") in finding["summary"]
+    if witness == "--plan":
+        assert " 4 absent" in fabscope("check", witness, before, site.folder).stdout
+
+
+@pytest.mark.parametrize("witness", ["--plan", "--since"])
+@pytest.mark.parametrize("read", ["*1.txt", "*"])
+def test_one_port_that_is_down_does_not_make_its_leaf_absent(tmp_path, witness, read):
+    site = Site(tmp_path, hosts=8, down=4, rails=4)
+    before = tmp_path / ("plan.csv" if witness == "--plan" else "before.fab")
+    fabscope(*(["export", "plan"] if witness == "--plan" else ["snapshot"]), "-o", before, site.write(), status=0)
+    unplug(site.host_ports[1])
+    site.host_ports[1].device.address = 0
+    findings = check(witness, before, *site.write(only="hosts").glob(f"hosts/{read}"))["findings"]
+    finding = only([finding for finding in findings if finding["severity"] != "info"], "link-missing")
+    assert finding["hosts"] == ["gpu0001"] and "absent" not in finding["summary"]
+
+
+@pytest.mark.parametrize("sign", ["none", "address", "traffic", "similar", "earlier"])
+def test_a_port_that_is_down_is_spare_only_without_any_sign_of_use(tmp_path, sign):
+    site = Site(tmp_path, hosts=8, rails=2, tos="job", no_lldpd=True)
+    fabscope("snapshot", "-o", tmp_path / "before.fab", site.write(only="hosts"), status=0)
+    down = site.hosts[:6] if sign == "similar" else site.hosts
+    for adapter in (host.adapters[1] for host in down):
+        unplug(adapter.ports[0])
+        adapter.address *= sign == "address"
+        adapter.ports[0].count("rcv_bytes", 10**9 * (sign == "traffic"))
+    findings = site.findings(*["--since", tmp_path / "before.fab"] * (sign == "earlier"), only="hosts")
+    assert not findings if sign == "none" else only(findings, "link-missing")["hosts"] == names(down)
+
+
+@pytest.mark.parametrize(("settings", "kind", "changed", "rest"), [
+    ({"mtu": 1500}, "link-mtu", "1500", "9000 or more"),
+    ({"pfc": 0}, "pfc-mismatch", "no PFC", "PFC on priority 3"),
+    ({"pfc": 0x10}, "pfc-mismatch", "PFC on priority 4", "PFC on priority 3"),
+    ({"trusts_dscp": False}, "roce-class", "trust in the VLAN priority (PCP)", "trust in DSCP"),
+    ({"dscp_map": AZURE_MAP}, "roce-class", "PFC for DSCP 3", "PFC for DSCP 24-31")])
+def test_a_split_names_both_groups_and_drains_neither(tmp_path, settings, kind, changed, rest):
+    site = Site(tmp_path, hosts=16, rails=2, tos="job")
+    for host in site.hosts[:6]:
+        set_ports(host, **settings)
+    finding = only(site.findings(only="hosts"), kind)
+    assert f"12 ports of gpu[0001-0006] have {changed}" in finding["summary"]
+    assert f"20 ports of gpu[0007-0016] have {rest}" in finding["summary"] and not finding["hosts"]
+
+
+def test_hosts_that_are_split_on_two_lossless_classes(tmp_path):
+    site = Site(tmp_path, hosts=8)
+    for host in site.hosts[:4]:
+        host.nccl["NCCL_IB_TC"] = 98
+    assert "gpu[0001-0004] have DSCP 24; 4 ports of gpu[0005-0008] have DSCP 26" in only(site.findings(), "roce-class")["summary"]
+
+
+@pytest.mark.parametrize("count", [4, 6])
+@pytest.mark.parametrize(("change", "kind", "severity", "advice"), [
+    (lambda host: set_ports(host, pfc=0), "pfc-mismatch", "warning", "to priority 3"),
+    (lambda host: set_ports(host, trusts_dscp=False), "roce-class", "warning", "trust DSCP"),
+    (lambda host: host.nccl.update(NCCL_IB_TC=0), "roce-class", "warning", "Set NCCL_IB_TC to 106"),
+    (lambda host: host.nccl.update(NCCL_IB_TC=66), "roce-class", "warning", "Set NCCL_IB_TC to 106"),
+    (lambda host: host.nccl.update(NCCL_IB_GID_INDEX=5), "roce-gid", "critical", "NCCL_IB_GID_INDEX"),
+    (lambda host: setattr(host.adapters[0], "gid_index", 5), "roce-gid", "critical", "down and up")])
+def test_evidence_blames_the_wrong_hosts_however_many_they_are(tmp_path, count, change, kind, severity, advice):
+    site = Site(tmp_path, hosts=8, down=4)
+    for host in site.hosts[:count]:
+        change(host)
+    finding = only(site.findings(), kind, severity)
+    assert advice in finding["action"] and finding["summary"].endswith(f"gpu[0001-000{count}]")
+    assert fabscope("export", "drain", site.folder).stdout.strip() == f"gpu[0001-000{count}]"
+
+
+def test_dscp_0_is_never_to_be_made_lossless(tmp_path):
+    site = Site(tmp_path)
+    for host in site.hosts:
+        host.nccl["NCCL_IB_TC"] = 0
+    assert only(site.findings(), "roce-class")["action"] == "Set NCCL_IB_TC to 106 in nccl.conf of these hosts."
+
+
+@pytest.mark.parametrize(("design", "discards", "everywhere", "warns"), [
+    ("nvidia", 4 * 10**8, False, True), ("nvidia", 10**5, False, True), ("nvidia", 10**4, False, False),
+    ("lossy", 10**5, False, True), ("lossy", 10**5, True, False), ("lossy", 10**7, True, True)])
+def test_discards_without_a_priority_are_weighed(tmp_path, design, discards, everywhere, warns):
+    site = Site(tmp_path, system="cumulus", design=design)
+    for port in site.trunks:
+        port.count("rcv_bytes", 0, 4096 * 5 * 10**8)
+        port.count("rcv_discards", 0, discards * (everywhere or port is site.trunks[0]))
+    findings = site.findings()
+    assert [finding["kind"] for finding in findings] == ["packets-dropped"] * warns
+    assert not warns or everywhere or first_place(findings[0]) == ("leaf001", "swp4")
+
+
+@pytest.mark.parametrize(("settings", "table", "kind"), [
+    ({"ecn": 0}, "WRED_PROFILE", "ecn"), ({"ecn": 0, "pfc": 0}, "PORT_QOS_MAP", "pfc-mismatch"),
+    ({}, "MAP_PFC_PRIORITY_TO_QUEUE", "roce-class"), ({}, "TC_TO_QUEUE_MAP", "roce-class")])
+def test_one_switch_whose_settings_differ_is_one_finding(tmp_path, settings, table, kind):
+    site = Site(tmp_path, hosts=8, down=4, rails=2)
+    leaf = site.switches["leaf002"]
+    leaf.maps[table] = {"3": "0"}
+    for port in leaf.ports:
+        for name, value in settings.items():
+            setattr(port, name, value)
+    finding = only(site.findings(), kind)
+    assert finding["summary"].startswith("6 ports of leaf002") and table in finding["action"]
+    assert ("ECN" in finding["action"]) == ("ecn" in settings)
+
+
+def test_fec_that_differs_between_the_ends(tmp_path):
+    site = Site(tmp_path)
+    site.switches["spine001"].ports[1].fec = "none"
+    assert only(site.findings(), "link-signal")["summary"] == "spine001 Ethernet4 has no FEC, but leaf002 Ethernet12 has RS FEC"
+    for port in site.switches["spine001"].ports + site.switches["spine002"].ports:
+        port.fec = "none"
+    assert not site.findings()
+
+
+def test_from_hosts_alone_it_is_switches_that_pause(tmp_path):
+    site = Site(tmp_path, hosts=12)
+    for port in site.host_ports:
+        pause(port.peer, 3, 0.5)
+    assert only(site.findings(only="hosts"), "pause-source")["summary"].startswith("4 switches pause their neighbours")
+
+
+def test_a_pausing_host_without_lldp_is_one_finding(tmp_path):
+    site = Site(tmp_path, no_lldpd=True)
+    storm(site)
+    finding = only(site.findings(), "pause-source", "critical")
+    assert finding["hosts"] == ["gpu0001"] and "leaf001 Ethernet0" in " ".join(finding["evidence"])
+
+
+@pytest.mark.parametrize(("rdma", "priority", "warns"), [(10**13, 0, True), (10**13, 3, False), (0, 0, False)])
+def test_abridged_ethtool_shows_rdma_in_a_lossy_priority(tmp_path, rdma, priority, warns):
+    counters = {"tx_vport_rdma_unicast_bytes": rdma, "rx_crc_errors_phy": 0, "rx_prio3_pause": 0,
+                **{f"tx_prio{p}_bytes": 10**13 * (p == priority) for p in range(8)}}
+    lines = ["eth0", "NIC statistics:", *(f"     {name}: {value}" for name, value in counters.items())]
+    (tmp_path / "ethtool.txt").write_text("".join(f"gpu007: {line}\n" for line in lines))
+    findings = check(tmp_path / "ethtool.txt")["findings"]
+    assert only(findings, "roce-class")["hosts"] == ["gpu007"] if warns else not findings

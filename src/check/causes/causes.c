@@ -3,6 +3,7 @@
 #include "check/causes/private.h"
 #include "check/host_findings.h"
 #include "finding/key.h"
+#include "util/scan.h"
 
 struct fs_finding *fs_cause_begin(struct fs_check *c, const struct fs_finding *symptom)
 {
@@ -237,6 +238,18 @@ static void name_hosts(struct fs_check *c, struct fs_finding *finding)
 				   fs_name_hosts(c, names, count));
 }
 
+static bool is_of_hosts(const struct fs_check *c, const struct fs_finding *symptom)
+{
+	/* The RoCE rules put the odd end first, and name its host themselves if it is the only one.
+	 */
+	if (c->roce && fs_starts_with(symptom->fault->many, "ports ") && symptom->fault->group &&
+	    symptom->place_count && symptom->places->host)
+		return !strstr(symptom->fault->many,
+			       fs_naming_text(c->names, "ports of %s ", symptom->places->host));
+	return c->facts->scope & (FS_SCOPE_HOST | FS_SCOPE_SITE) ||
+	       (c->facts->host_ports && symptom->kind == FS_KIND_INPUT_CONFLICT);
+}
+
 /* What is silenced is never folded with what is not. */
 static uint64_t fold_key(const struct fs_finding *symptom)
 {
@@ -275,9 +288,7 @@ static void fold_by_kind(struct fs_check *c)
 		if (!fold->finding)
 			continue;
 		take_symptom(fold, symptom);
-		if (fold->taken == fold->count &&
-		    (c->facts->scope & (FS_SCOPE_HOST | FS_SCOPE_SITE) ||
-		     (c->facts->host_ports && symptom->kind == FS_KIND_INPUT_CONFLICT)))
+		if (fold->taken == fold->count && is_of_hosts(c, symptom))
 			name_hosts(c, fold->finding);
 	}
 	fs_map_free(&by_fault);
@@ -307,5 +318,6 @@ void fs_causes_find(struct fs_check *c)
 	if (c->facts->scope == FS_SCOPE_SITE)
 		fs_fold_hosts(c);
 	fold_by_kind(c);
+	fs_fold_switch_settings(c);
 	fs_findings_prune(c->findings);
 }

@@ -4,6 +4,10 @@
 
 static fs_id absent_switch(const struct fs_losses *d, const struct fs_lost_link *link)
 {
+	/* One host's port does not speak for a switch that may just not have been read. */
+	if (link->is_down_at_host && fs_loss_absent(d, link, 0) &&
+	    fs_loss_absent(d, link, 0)->links_down_at_hosts == 1)
+		return FS_NONE;
 	for (int side = 0; side < 2; side++)
 		if (fs_loss_absent(d, link, side) && fs_loss_absent(d, link, side)->is_switch)
 			return link->ends[side].absent;

@@ -28,6 +28,8 @@ void fs_fold_planes(struct fs_check *c);
 void fs_name_planes_with_errors(struct fs_check *c);
 void fs_fold_shared(struct fs_check *c);
 void fs_fold_effects(struct fs_check *c);
+/* After the folds by kind: an Ethernet switch whose settings differ is one finding. */
+void fs_fold_switch_settings(struct fs_check *c);
 /* In the site's last view. It also takes symptoms of the subnets. */
 void fs_fold_hosts(struct fs_check *c);
 

@@ -108,6 +108,17 @@ static double usual_value(const struct fs_slot *slot, uint32_t count,
 	return fs_is_usual(agreeing, all) ? leader : 0;
 }
 
+/* A dead leaf takes a port down on many hosts. But a few hosts may have one more than the rest. */
+static bool is_in_use(const struct fs_slot *slot, uint32_t count)
+{
+	enum { ONE_UP_IN = 4 };
+	uint32_t up = 0;
+
+	for (uint32_t i = 0; i < count; i++)
+		up += slot->ports[i].local && slot->ports[i].local->own.state > FS_DOWN;
+	return slot->state == FS_DOWN ? up > 1 && ONE_UP_IN * up >= count : up > 0;
+}
+
 static void find_usual(const struct fs_site *site, const struct fs_host_class *class,
 		       struct fs_slot *slot)
 {
@@ -127,6 +138,7 @@ static void find_usual(const struct fs_site *site, const struct fs_host_class *c
 	slot->is_fitted = fs_is_usual(fitted, class->count);
 	slot->technology = usual_value(slot, class->count, technology_of);
 	slot->state = usual_value(slot, class->count, state_of);
+	slot->is_in_use = is_in_use(slot, class->count);
 	slot->gbps = usual_value(slot, class->count, gbps_of);
 }
 
@@ -190,11 +202,26 @@ static bool is_card_usually_in_use(const struct fs_host_class *class, const stru
 	return false;
 }
 
+bool fs_port_shows_use(const struct fs_site_host *host, const struct fs_host_port *local)
+{
+	for (const struct fs_host_gid *gid = host->gids; gid < host->gids + host->gid_count; gid++)
+		if (&host->ports[gid->port] == local && fs_gid_is_routable(gid))
+			return true;
+	for (uint32_t i = 0; local->netdev && i < host->address_count; i++)
+		if (!strcmp(host->addresses[i].netdev ?: "", local->netdev) &&
+		    !fs_address_is_link_local(host->addresses[i].address))
+			return true;
+	for (uint32_t i = 0; i < host->interface_count; i++)
+		if (fs_host_port_uses(local, &host->interfaces[i]) &&
+		    fs_counter_value(host->interfaces[i].counters, FS_RCV_DATA))
+			return true;
+	return fs_counter_value(local->own.counters, FS_LINK_DOWNED);
+}
+
 /* A card's second port is often spare, and so is an onboard Ethernet chip with RDMA. */
 bool fs_port_seems_spare(const struct fs_site_host *host, const struct fs_host_port *local)
 {
-	return local->own.state == FS_DOWN &&
-	       !fs_counter_value(local->own.counters, FS_LINK_DOWNED) &&
+	return local->own.state == FS_DOWN && !fs_port_shows_use(host, local) &&
 	       (local->own.phys_state == FS_PHYS_DISABLED ||
 		!fs_technology(local->technology)->has_manager || is_card_in_use(host, local));
 }
@@ -204,9 +231,9 @@ bool fs_port_is_usually_spare(const struct fs_similar_hosts *similar,
 {
 	const struct fs_slot *slot = fs_slot_of(similar, host, local);
 
-	return local->own.state == FS_DOWN && slot && slot->state == FS_DOWN &&
+	return local->own.state == FS_DOWN && slot && slot->state == FS_DOWN && !slot->is_in_use &&
 	       !host->ports_chosen && fs_host_has_active_port(host) &&
 	       (fs_planned_host(similar, host) || fs_port_seems_spare(host, local) ||
-		(!fs_counter_value(local->own.counters, FS_LINK_DOWNED) &&
+		(!fs_port_shows_use(host, local) &&
 		 is_card_usually_in_use(fs_class_of(similar, host), slot)));
 }

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "model/adapters.h"
 #include "util/when.h"
 
 const char *fs_check_reading_times(struct fs_finding *finding, const struct fs_site_host *host,
@@ -176,6 +177,61 @@ void fs_hear_hosts(struct fs_facts *facts)
 			link->is_disputed = is_disputed(facts, link);
 		}
 	fs_map_free(&h.host_by_guid);
+}
+
+static bool is_called(const struct fs_site_host *host, const struct fs_host_port *local,
+		      const char *name)
+{
+	for (uint32_t i = 0; i < host->interface_count; i++)
+		if (!strcmp(host->interfaces[i].label, name) &&
+		    fs_host_port_uses(local, &host->interfaces[i]))
+			return true;
+	return !strcmp(fs_host_port_adapter(host, local)->name, name) ||
+	       (local->netdev && !strcmp(local->netdev, name));
+}
+
+bool fs_host_says_down(const void *context, const char *name, const char *port, uint64_t guid)
+{
+	const struct fs_facts *facts = context;
+	struct fs_span owner = { name, strcspn(name, " ") };
+	const char *device = name + owner.length + (name[owner.length] == ' ');
+	const struct fs_site_host *host =
+		fs_similar_host_named(facts->similar, name, fs_host_short_length(owner));
+	bool is_down = false;
+
+	for (uint32_t i = 0; host && i < host->port_count; i++) {
+		const struct fs_host_port *local = &host->ports[i];
+
+		if (local->technology != FS_ETHERNET ||
+		    !((guid && guid == fs_host_port_adapter(host, local)->guid) ||
+		      is_called(host, local, device) || is_called(host, local, port)))
+			continue;
+		if (local->own.state != FS_DOWN || has_link_in_fabric(facts->site, local))
+			return false;
+		is_down = true;
+	}
+	return is_down;
+}
+
+void fs_hear_hosts_on_plan(struct fs_facts *facts)
+{
+	struct fs_plan_result *result = &facts->compared;
+
+	for (uint32_t row = 0; row < result->plan->row_count; row++) {
+		struct fs_planned_link *link = &result->links[row];
+
+		for (int side = 0; side < 2 && link->state == FS_PLAN_UNKNOWN; side++) {
+			const struct fs_plan_end *end = &result->plan->rows[row].ends[side];
+
+			if (!fs_host_says_down(facts, fs_plan_end_name(end, &facts->arena),
+					       end->port, end->guid))
+				continue;
+			link->state = FS_PLAN_MISSING;
+			link->is_down_at_host = true;
+			result->counts[FS_PLAN_UNKNOWN]--;
+			result->counts[FS_PLAN_MISSING]++;
+		}
+	}
 }
 
 bool fs_host_explains_absence(const struct fs_similar_hosts *similar, const char *name,

@@ -81,7 +81,10 @@ static void quote_host(struct fs_check *c, struct fs_finding *finding,
 	else
 		fs_finding_summary(finding, "%s; the host has %s, which is %s", finding->summary,
 				   adapter,
-				   local->own.phys_state == FS_PHYS_DISABLED ? "disabled" : "down");
+				   local->own.phys_state == FS_PHYS_DISABLED &&
+						   local->technology != FS_ETHERNET
+					   ? "disabled"
+					   : "down");
 }
 
 static void report(struct fs_check *c, const struct fs_lost_link *link)

@@ -101,6 +101,7 @@ class Port:
     hears: bool = True  # its neighbour's LLDP
     address: int = 0  # of its BGP session
     bgp_up: bool = True
+    fec: str = "rs"
     stormed: int = 0
     light: tuple[float, ...] = ()  # dBm received, by lane; none for copper
     raw_ber: float = 0
@@ -130,6 +131,7 @@ class Switch:
     system: str
     tier: int
     mac: int
+    maps: dict[str, dict[str, str]] = field(default_factory=dict)  # by SONiC's table: entries that differ from the identity
     ports: list[Port] = field(default_factory=list, repr=False)
 
 

@@ -31,6 +31,7 @@ class Fault:
     places: list[Place]
     has_odd_end: bool = True  # the finding must name one of the places first; else either end of a link will do
     name: str = ""
+    spared: tuple[str, ...] = ()  # sound hosts, which no finding may list
 
 
 def at_port(kind: str, *ports: Port) -> Fault:
@@ -53,6 +54,12 @@ def system_of(port: Port) -> str:
 
 def joins_pair(port: Port) -> bool:
     return port.peer is not None and not port.address and "host" not in (system_of(port), system_of(port.peer))
+
+
+def set_ports(host: Host, **settings: object) -> None:
+    for port in (port for adapter in host.adapters for port in adapter.ports):
+        for name, value in settings.items():
+            setattr(port, name, value)
 
 
 @dataclass
@@ -321,13 +328,93 @@ class Saboteur:
         port.bgp_up = port.peer.bgp_up = False
         return at_link("bgp-down", port)
 
+    def fec_mode(self) -> Fault:
+        port = self.pick([port for port in self.links()
+                          if port.peer and self.is_read(port) and system_of(port) == system_of(port.peer) == "sonic"])
+        port.fec = "none"
+        return at_port("link-signal", port)
+
+    def discards(self) -> Fault:
+        self.need(self.twice)
+        port = self.port()
+        port.count("rcv_discards", 0, self.dice.randrange(2 * 10**7, 5 * 10**8))
+        return at_port("packets-dropped", port)
+
+    def sonic_switch(self) -> Switch:
+        self.lossless()
+        switch = self.port("sonic").device
+        assert isinstance(switch, Switch)
+        return switch
+
+    def qos_lost(self) -> Fault:
+        switch = self.sonic_switch()
+        for port in switch.ports:
+            port.pfc = port.ecn = 0
+        return Fault("pfc-mismatch", [Place(switch.name)])
+
+    def queue_map(self) -> Fault:
+        switch = self.sonic_switch()
+        self.need(self.only != "switches" and (self.hosts[0].nccl or self.hosts[0].forced_tos) and self.hosts[0].runs_lldpd)
+        switch.maps[self.dice.choice(["TC_TO_QUEUE_MAP", "TC_TO_PRIORITY_GROUP_MAP"])] = {str(self.priority): "0"}
+        return Fault("roce-class", [Place(switch.name)])
+
+    def leaf_down(self) -> Fault:
+        """Only the hosts tell of it."""
+        adapter = self.adapter()
+        self.need(self.only == "hosts" and len(adapter.ports) == 1 and len(adapter.host.adapters) > 1)
+        assert adapter.ports[0].peer
+        ends = [port.peer for port in adapter.ports[0].peer.device.ports if port.peer and system_of(port.peer) == "host"]
+        fault = at_link("link-missing", *ends)
+        for end in ends:
+            self.unplug(end)
+        return fault
+
+    def rollout(self, kind: str, change: Callable[[Host], None], most: float = 0.62) -> Fault:
+        """A change has reached so many hosts that those without it are no clear majority."""
+        self.need(self.only != "switches")
+        changed = self.dice.sample(self.hosts, round(len(self.hosts) * self.dice.uniform(0.38, most)))
+        for host in changed:
+            change(host)
+        return Fault(kind, [place for host in changed for place in at_host(kind, host).places], has_odd_end=False,
+                     spared=tuple(host.name for host in self.hosts if host not in changed))
+
+    def half_mtu(self) -> Fault:
+        return self.rollout("link-mtu", lambda host: set_ports(host, mtu=1500))
+
+    def half_pfc(self) -> Fault:
+        self.lossless()
+        return self.rollout("pfc-mismatch", lambda host: set_ports(host, pfc=0))
+
+    def half_trust(self) -> Fault:
+        self.lossless()
+        return self.rollout("roce-class", lambda host: set_ports(host, trusts_dscp=False))
+
+    def half_map(self) -> Fault:
+        self.lossless()
+        design = self.fabric.design
+        lossy = design.dscp_map[:design.dscp] + b"\1" + design.dscp_map[design.dscp + 1:]
+        return self.rollout("roce-class", lambda host: set_ports(host, dscp_map=lossy))
+
+    def half_tos(self) -> Fault:
+        self.lossless()
+        self.need(self.hosts[0].nccl)
+        tos = self.dice.choice([0, 66])
+        return self.rollout("roce-class", lambda host: host.nccl.update(NCCL_IB_TC=tos), most=0.8)
+
+    def half_gid(self) -> Fault:
+        def move(host: Host) -> None:
+            for adapter in host.adapters:
+                adapter.gid_index = 5
+        return self.rollout("roce-gid", move, most=0.8 if self.hosts[0].nccl else 0.62)
+
 
 FAULTS: dict[str, Callable[[Saboteur], Fault]] = {plant.__name__.replace("_", "-"): plant for plant in (
     Saboteur.gid_missing, Saboteur.gid_moved, Saboteur.nccl_gid, Saboteur.pfc, Saboteur.pfc_of_switch, Saboteur.link_pause,
     Saboteur.trust, Saboteur.dscp_map, Saboteur.tos, Saboteur.rail_swap, Saboteur.host_link_down, Saboteur.trunk_down, Saboteur.slow,
     Saboteur.one_sided, Saboteur.mtu, Saboteur.crc, Saboteur.fec, Saboteur.flaps, Saboteur.weak_light, Saboteur.poor_signal,
     Saboteur.lossless_drops, Saboteur.watchdog, Saboteur.pausing_host, Saboteur.pausing_switch, Saboteur.source_routing, Saboteur.ecn,
-    Saboteur.bgp)}
+    Saboteur.bgp, Saboteur.fec_mode, Saboteur.discards, Saboteur.qos_lost, Saboteur.queue_map, Saboteur.leaf_down, Saboteur.half_mtu,
+    Saboteur.half_pfc, Saboteur.half_trust, Saboteur.half_map, Saboteur.half_tos, Saboteur.half_gid)}
 
 
 def plant(saboteur: Saboteur, name: str) -> Fault:

@@ -28,7 +28,7 @@ def dump(rows: Iterator[Row], time: int) -> str:
 
 def port_settings(port: Port) -> dict[str, str]:
     first = 4 * (port.number - 1)
-    return {"admin_status": "up", "alias": f"etp{port.number}", "fec": "rs", "index": str(port.number),
+    return {"admin_status": "up", "alias": f"etp{port.number}", "fec": port.fec, "index": str(port.number),
             "lanes": ",".join(str(first + lane) for lane in range(4)), "mtu": str(port.mtu), "speed": str(1000 * port.gbps)}
 
 
@@ -40,7 +40,7 @@ def config_rows(switch: Switch) -> Iterator[Row]:
     for table, name in maps.items():
         yield f"DSCP_TO_TC_MAP|{name}", {str(dscp): str(priority) for dscp, priority in enumerate(table)}
     for name in ("DOT1P_TO_TC_MAP", "TC_TO_QUEUE_MAP", "TC_TO_PRIORITY_GROUP_MAP", "MAP_PFC_PRIORITY_TO_QUEUE"):
-        yield f"{name}|ROCE", IDENTITY
+        yield f"{name}|ROCE", IDENTITY | switch.maps.get(name, {})
     yield "WRED_PROFILE|ROCE", {"ecn": "ecn_all", "green_min_threshold": "1048576", "green_max_threshold": "2097152",
                                 "wred_green_enable": "true"}
     for port in switch.ports:

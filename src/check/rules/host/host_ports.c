@@ -1,6 +1,10 @@
 /* The state and the rate of a host's port, as far as no subnet shows them. */
+#include <stdlib.h>
+
 #include "check/counter_limits.h"
+#include "check/host_findings.h"
 #include "check/host_witness.h"
+#include "model/adapters.h"
 #include "model/ports.h"
 
 #define CHECK_CABLE "Reseat the cable at both ends, and check the switch's port."
@@ -22,6 +26,16 @@ static const struct fs_fault down = {
 	.badness = 9,
 	.action = CHECK_SWITCH,
 	.many = "ports of hosts have no link",
+	.folds_from = 3,
+};
+static const struct fs_fault leaf_down = {
+	.kind = FS_KIND_LINK_MISSING,
+	.severity = FS_WARNING,
+	.badness = 9,
+	.action = "Look at the leaf before any cable: follow one of the cables, and check that the "
+		  "switch has power.",
+	.many = "ports of hosts have no link, and probably share a leaf",
+	.group = "leaf",
 	.folds_from = 3,
 };
 static const struct fs_fault cut_off = {
@@ -171,6 +185,76 @@ static bool has_wrong_link_layer(const struct fs_check *c, const struct fs_site_
 	return false;
 }
 
+static int compare_name(const void *name, const void *host)
+{
+	return strverscmp(name, ((const struct fs_site_host *)host)->name);
+}
+
+/* In the reading of --since. */
+static bool was_up(const struct fs_check *c, const struct fs_site_host *host,
+		   const struct fs_host_port *local)
+{
+	const struct fs_site *earlier = c->facts->earlier;
+	const struct fs_site_host *then =
+		earlier && earlier->host_count
+			? bsearch(host->name, earlier->hosts, earlier->host_count, sizeof(*then),
+				  compare_name)
+			: NULL;
+
+	if (!then)
+		return false;
+	fs_for_each_host_port(old, then)
+		if (old->own.num == local->own.num &&
+		    !strcmp(fs_host_port_adapter(then, old)->name,
+			    fs_host_port_adapter(host, local)->name))
+			return old->own.state > FS_DOWN;
+	return false;
+}
+
+/* How many similar hosts on the far end's switch have the slot down; 0 if any has it up. */
+static unsigned count_down_on_leaf(const struct fs_similar_hosts *similar,
+				   const struct fs_fabric *f, const struct fs_port *far,
+				   const struct fs_host_class *class, const struct fs_slot *slot)
+{
+	const struct fs_site_host *previous = NULL;
+	unsigned count = 0;
+
+	fs_for_each_port(port, f, fs_port_node(f, far)) {
+		if (port->peer == FS_NONE)
+			continue;
+		struct fs_span name = fs_adapter_host(fs_port_node(f, fs_port_peer(f, port)));
+		const struct fs_site_host *host =
+			name.length ? fs_similar_host_named(similar, name.text, name.length) : NULL;
+
+		if (!host || host == previous || fs_class_of(similar, host) != class)
+			continue;
+		const struct fs_host_port *same =
+			slot->ports[fs_similar_host(similar, host)->member].local;
+
+		if (same && same->own.state > FS_DOWN)
+			return 0;
+		count += same != NULL;
+		previous = host;
+	}
+	return count;
+}
+
+/* Hosts that share a leaf on one rail do so on the others too. */
+static bool is_down_with_neighbours(const struct fs_check *c, const struct fs_site_host *host,
+				    const struct fs_slot *slot)
+{
+	fs_for_each_host_port(other, host) {
+		const struct fs_fabric *f = &c->facts->site->subnets[other->subnet];
+		const struct fs_port *far = fs_port_peer(f, &f->ports[other->port]);
+
+		if (far)
+			return count_down_on_leaf(c->facts->similar, f, far,
+						  fs_class_of(c->facts->similar, host),
+						  slot) >= leaf_down.folds_from;
+	}
+	return false;
+}
+
 /* A port that is down on all similar hosts is spare, or else their switch is off. */
 static const struct fs_fault *fault_of_down(const struct fs_check *c,
 					    const struct fs_site_host *host,
@@ -181,8 +265,9 @@ static const struct fs_fault *fault_of_down(const struct fs_check *c,
 
 	if (host->ports_chosen || !fs_host_has_active_port(host))
 		return &cut_off;
-	if (usual == FS_ACTIVE || fs_counter_value(local->own.counters, FS_LINK_DOWNED))
-		return &down;
+	if (usual == FS_ACTIVE || (slot && slot->is_in_use) || fs_port_shows_use(host, local) ||
+	    was_up(c, host, local))
+		return slot && is_down_with_neighbours(c, host, slot) ? &leaf_down : &down;
 	return usual == FS_DOWN || fs_port_seems_spare(host, local) ? &spare : &down;
 }
 
@@ -205,7 +290,7 @@ static void report_down(struct fs_check *c, const struct fs_site_host *host,
 	const struct fs_port *port = &c->f->ports[local->port];
 
 	if (fs_port_is_told(c->facts->similar, host, local) ||
-	    fs_port_is_usually_spare(c->facts->similar, host, local))
+	    (fs_port_is_usually_spare(c->facts->similar, host, local) && !was_up(c, host, local)))
 		return;
 	const struct fs_fault *fault = fault_of_down(c, host, local);
 	struct fs_finding *finding = fs_check_find_at_port(c, fault, port);
@@ -218,7 +303,9 @@ static void report_down(struct fs_check *c, const struct fs_site_host *host,
 		fs_check_measure_counter(c, finding, &local->own, FS_LINK_DOWNED);
 		fs_finding_evidence(finding, "it had one, and lost it {link_downed} time{s}");
 	}
-	if (local->own.phys_state == FS_PHYS_DISABLED && fault != &spare)
+	/* A RoCE port shows as disabled whenever its interface has no carrier. */
+	if (local->own.phys_state == FS_PHYS_DISABLED && fault != &spare &&
+	    local->technology != FS_ETHERNET)
 		fs_finding_action(finding, "The port is disabled. Enable it, and check its cable.");
 }
 

@@ -2,11 +2,12 @@
 #include <stdlib.h>
 
 #include "check/host_traits.h"
+#include "check/nccl.h"
 #include "util/scan.h"
 
 #define NCCL_CONF .kind = FS_KIND_NCCL_CONF, .severity = FS_WARNING, .folds_from = 2
 
-enum { MOST_ENTRIES = 128 };
+enum { MOST_ENTRIES = 128 }; /* of NCCL_IB_HCA that are judged */
 
 static const struct fs_fault names_absent = {
 	NCCL_CONF, .aspect = "adapters", .badness = 6,
@@ -25,81 +26,32 @@ static const struct fs_fault uses_none = {
 	.many = "hosts have an nccl.conf that leaves NCCL no adapter"
 };
 
-/* NCCL_IB_HCA is [^][=]NAME[:PORT],... "^" excludes, and without "=" a name is a prefix. */
-struct entry {
-	struct fs_span name;
-	unsigned port; /* 0 for any */
-};
-
-struct choice {
-	bool excludes, is_exact;
-	struct entry entries[MOST_ENTRIES];
-	unsigned count;
-};
-
-static void parse_choice(struct choice *choice, const char *at)
-{
-	choice->excludes = *at == '^';
-	at += choice->excludes;
-	choice->is_exact = *at == '=';
-	at += choice->is_exact;
-	for (choice->count = 0; *at && choice->count < MOST_ENTRIES; at += *at == ',') {
-		struct entry entry = { { at, strcspn(at, ",:") } };
-
-		at += entry.name.length;
-		if (*at == ':')
-			entry.port = strtoul(at + 1, NULL, 10);
-		at += strcspn(at, ",");
-		if (entry.name.length)
-			choice->entries[choice->count++] = entry;
-	}
-}
-
-static bool matches_name(const struct choice *choice, const struct entry *entry, const char *name)
-{
-	return !strncmp(name, entry->name.text, entry->name.length) &&
-	       !(choice->is_exact && name[entry->name.length]);
-}
-
-static bool matches(const struct choice *choice, const struct entry *entry,
-		    const struct fs_site_host *host, const struct fs_host_port *local)
-{
-	return matches_name(choice, entry, fs_host_port_adapter(host, local)->name) &&
-	       (!entry->port || entry->port == local->own.num);
-}
-
-static bool excludes_all(const struct choice *choice, const struct fs_site_host *host)
+static bool excludes_all(const struct fs_site_host *host)
 {
 	for (uint32_t i = 0; i < host->adapter_count; i++)
 		if (host->adapters[i].is_hung)
 			return false;
-	fs_for_each_host_port(local, host) {
-		bool is_excluded = local->own.state != FS_ACTIVE;
-
-		for (unsigned i = 0; i < choice->count && !is_excluded; i++)
-			is_excluded = matches(choice, &choice->entries[i], host, local);
-		if (!is_excluded)
+	fs_for_each_host_port(local, host)
+		if (local->own.state == FS_ACTIVE && fs_nccl_may_use(host, local))
 			return false;
-	}
 	return fs_host_has_active_port(host);
 }
 
 /* NULL if it names a port that works, or whose state is not known. */
-static const struct fs_fault *fault_of(const struct choice *choice, const struct entry *entry,
+static const struct fs_fault *fault_of(const struct fs_nccl_list *list,
 				       const struct fs_site_host *host)
 {
 	const struct fs_fault *fault = &names_absent;
 
 	fs_for_each_host_port(local, host) {
-		if (!matches(choice, entry, host, local))
+		if (!fs_nccl_entry_matches(list, host, local))
 			continue;
 		if (local->own.state == FS_ACTIVE || !local->own.state)
 			return NULL;
 		fault = &names_down;
 	}
 	for (uint32_t i = 0; i < host->adapter_count; i++)
-		if (host->adapters[i].is_hung &&
-		    matches_name(choice, entry, host->adapters[i].name))
+		if (host->adapters[i].is_hung && fs_nccl_entry_names(list, host->adapters[i].name))
 			return NULL;
 	return fault;
 }
@@ -122,22 +74,21 @@ static void report(struct fs_check *c, const struct fs_site_host *host,
 
 /* `planned` is the plan's host, if that has the same list. */
 static void judge_entries(struct fs_check *c, const struct fs_site_host *host,
-			  const struct fs_site_host *planned, const struct choice *choice,
-			  const char *value)
+			  const struct fs_site_host *planned, const char *value)
 {
 	const char *absent = "", *down = "";
+	struct fs_nccl_list list = fs_nccl_list_of(value);
 
-	for (const struct entry *entry = choice->entries; entry < choice->entries + choice->count;
-	     entry++) {
-		const struct fs_fault *fault = fault_of(choice, entry, host);
+	for (unsigned i = 0; i < MOST_ENTRIES && fs_nccl_next_entry(&list); i++) {
+		const struct fs_fault *fault = fault_of(&list, host);
 		const char **names = fault == &names_absent ? &absent : &down;
 
-		if (!fault || (planned && fault_of(choice, entry, planned)))
+		if (!fault || (planned && fault_of(&list, planned)))
 			continue;
 		*names = fs_naming_text(c->names, "%s%s%.*s", *names, **names ? ", " : "",
-					entry->name.length, entry->name.text);
-		if (entry->port)
-			*names = fs_naming_text(c->names, "%s:%u", *names, entry->port);
+					list.name.length, list.name.text);
+		if (list.port)
+			*names = fs_naming_text(c->names, "%s:%u", *names, list.port);
 	}
 	report(c, host, &names_absent, absent, value);
 	report(c, host, &names_down, down, value);
@@ -166,17 +117,14 @@ static void judge_host(struct fs_check *c, const struct fs_site_host *host)
 {
 	const char *off = fs_host_setting(host, FS_FROM_NCCL_CONF, "NCCL_IB_DISABLE");
 	const char *value = fs_host_setting(host, FS_FROM_NCCL_CONF, "NCCL_IB_HCA");
-	struct choice choice;
 
 	if (off && strtol(off, NULL, 0) && fs_host_has_active_port(host))
 		return report_unused(c, host, "NCCL_IB_DISABLE", off);
 	if (!value || host->ports_chosen || !(host->known & FS_HOST_KNOWS_ADAPTERS))
 		return;
-	parse_choice(&choice, value);
-	if (!choice.excludes)
-		judge_entries(c, host, plan_that_agrees(c, host, "NCCL_IB_HCA", value), &choice,
-			      value);
-	else if (excludes_all(&choice, host))
+	if (!fs_nccl_list_of(value).excludes)
+		judge_entries(c, host, plan_that_agrees(c, host, "NCCL_IB_HCA", value), value);
+	else if (excludes_all(host))
 		report_unused(c, host, "NCCL_IB_HCA", value);
 }
 
@@ -209,15 +157,45 @@ static bool is_among(const struct fs_host_setting *setting, bool of_paths)
 	return setting->origin == FS_FROM_NCCL_CONF && chooses_path(setting->name) == of_paths;
 }
 
+static bool has_wrong_gid_index(const struct fs_site_host *host)
+{
+	bool has_routable = false;
+
+	for (uint32_t i = 0; i < host->gid_count; i++)
+		has_routable |= fs_gid_is_routable(&host->gids[i]);
+	return has_routable && fs_nccl_number(host, "NCCL_IB_GID_INDEX") >= 0 &&
+	       !fs_nccl_gid_index_fits(host);
+}
+
+/* `ignored` is a setting's name, or "". */
 static bool read_settings(const struct fs_site_host *host, struct fs_trait_value *value,
-			  bool of_paths)
+			  bool of_paths, const char *ignored)
 {
 	for (const struct fs_host_setting *setting = host->settings;
 	     setting < host->settings + host->setting_count; setting++)
-		if (is_among(setting, of_paths))
+		if (is_among(setting, of_paths) && strcmp(setting->name, ignored) != 0)
 			value->digest += fs_mix(fs_mix(fs_hash_string(setting->name)) +
 						fs_hash_string(setting->value ?: ""));
-	return host->known & FS_HOST_KNOWS_NCCL_CONF;
+	/* The rule on GIDs reports such a file, and it must not outvote those that work. */
+	return host->known & FS_HOST_KNOWS_NCCL_CONF && !(of_paths && has_wrong_gid_index(host));
+}
+
+static bool read_content_but_class(const struct fs_host_part *part, struct fs_trait_value *value)
+{
+	return read_settings(part->host, value, true, "NCCL_IB_TC");
+}
+
+/* The rule on the lossless class knows which value is right, which need not be the usual one. */
+static bool is_class_reported(const struct fs_check *c)
+{
+	for (uint32_t i = 0; i < c->earlier_findings->count; i++) {
+		const struct fs_finding *finding = c->earlier_findings->items[i];
+
+		if (finding->kind == FS_KIND_ROCE_CLASS && !finding->silenced &&
+		    fs_starts_with(finding->aspect ?: "", "tos"))
+			return true;
+	}
+	return false;
 }
 
 static void explain_settings(struct fs_finding *finding, const struct fs_site_host *host,
@@ -246,12 +224,12 @@ static void explain_settings(struct fs_finding *finding, const struct fs_site_ho
 
 static bool read_content(const struct fs_host_part *part, struct fs_trait_value *value)
 {
-	return read_settings(part->host, value, true);
+	return read_settings(part->host, value, true, "");
 }
 
 static bool read_tuning(const struct fs_host_part *part, struct fs_trait_value *value)
 {
-	return read_settings(part->host, value, false);
+	return read_settings(part->host, value, false, "");
 }
 
 static void explain_content(FS_UNUSED struct fs_check *c, struct fs_finding *finding,
@@ -295,6 +273,7 @@ static const struct fs_trait tuning = {
 
 static void run(struct fs_check *c)
 {
+	struct fs_trait compared = content;
 	bool any_gpu = false;
 
 	fs_for_each_host(host, c)
@@ -304,7 +283,9 @@ static void run(struct fs_check *c)
 	fs_for_each_host(host, c)
 		if (!any_gpu || !(host->known & FS_HOST_KNOWS_FUNCTIONS) || fs_host_has_gpu(host))
 			judge_host(c, host);
-	fs_check_compare_hosts(c, &content);
+	if (is_class_reported(c))
+		compared.read = read_content_but_class;
+	fs_check_compare_hosts(c, &compared);
 	fs_check_compare_hosts(c, &tuning);
 }
 

@@ -38,14 +38,16 @@ static void report(struct fs_roce *r, const struct fs_roce_end *end, unsigned wa
 {
 	unsigned lacks = wanted & ~end->ethernet->ecn;
 	const char *name = fs_roce_name(r, end);
-	const char *words = fs_naming_text(
-		r->c->names, "ECN %s for %s, unlike %ssimilar ports", lacks ? "off" : "on",
-		fs_roce_priorities(r, lacks ?: end->ethernet->ecn), is_firm ? "" : "many ");
-	struct fs_finding *finding = fs_roce_find(r, lacks ? &lacking : &surplus, end,
-						  fs_naming_text(r->c->names, "have %s", words));
+	const char *words = fs_naming_text(r->c->names, "ECN %s for %s", lacks ? "off" : "on",
+					   fs_roce_priorities(r, lacks ?: end->ethernet->ecn));
+	struct fs_finding *finding = fs_roce_find(
+		r, lacks ? &lacking : &surplus, end,
+		fs_naming_text(r->c->names, "have %s, unlike other such ports", words));
 
 	FS_MEASURE_EXPECTED(finding, "ecn_mask", end->ethernet->ecn, wanted);
-	fs_finding_summary(finding, "%s has %s", name, words);
+	fs_finding_summary(finding, "%s has %s, unlike %ssimilar ports", name, words,
+			   is_firm ? "" : "many ");
+	fs_roce_name_tables(r, "WRED_PROFILE or QUEUE");
 	if (lacks)
 		fs_finding_action(finding, "Turn ECN on for %s on %s.",
 				  fs_roce_priorities(r, lacks), name);

@@ -42,12 +42,6 @@ struct table {
 	bool is_read, has_version_2;
 };
 
-struct norm {
-	int index; /* -1 if no similar port has a routable GID */
-	uint32_t agreeing, routable, voters;
-	bool is_planned;
-};
-
 struct tally {
 	struct {
 		uint16_t index;
@@ -56,24 +50,12 @@ struct tally {
 	uint32_t routable, voters;
 };
 
-static bool is_ipv4(const struct fs_host_gid *gid)
-{
-	static const uint8_t prefix[12] = { [10] = 0xff, 0xff };
-
-	return !memcmp(gid->gid, prefix, sizeof(prefix));
-}
-
-static bool is_link_local(const struct fs_host_gid *gid)
-{
-	if (is_ipv4(gid))
-		return gid->gid[12] == 169 && gid->gid[13] == 254;
-	return gid->gid[0] == 0xfe && (gid->gid[1] & 0xc0) == 0x80;
-}
-
-static bool is_routable(const struct fs_host_gid *gid)
-{
-	return gid && gid->roce_version == 2 && !is_link_local(gid);
-}
+struct norm {
+	int index; /* -1 if no similar port has a routable GID, or if they are split */
+	uint32_t agreeing, routable, voters;
+	bool is_planned;
+	struct tally tally;
+};
 
 static bool is_judged(const struct fs_host_port *local)
 {
@@ -90,7 +72,9 @@ static struct table table_of(const struct fs_site_host *host, const struct fs_ho
 			continue;
 		table.is_read = true;
 		table.has_version_2 |= gid->roce_version == 2;
-		if (is_routable(gid) && (!table.best || is_ipv4(gid) > is_ipv4(table.best)))
+		if (fs_gid_is_routable(gid) &&
+		    (!table.best ||
+		     fs_address_is_ipv4(gid->gid) > fs_address_is_ipv4(table.best->gid)))
 			table.best = gid;
 	}
 	return table;
@@ -122,20 +106,29 @@ static void add_vote(struct tally *tally, const struct fs_site_host *host,
 	}
 }
 
-/* An index moves up when an old entry is still in use, so of two that tie the lower is right. */
 static struct norm norm_of(const struct tally *tally)
 {
-	struct norm norm = { .index = -1, .routable = tally->routable, .voters = tally->voters };
+	struct norm norm = {
+		.index = -1, .routable = tally->routable, .voters = tally->voters, .tally = *tally
+	};
 
-	for (size_t i = 0; i < MOST_INDEXES && tally->indexes[i].count; i++) {
-		if (tally->indexes[i].count < norm.agreeing ||
-		    (tally->indexes[i].count == norm.agreeing &&
-		     tally->indexes[i].index > norm.index))
+	for (size_t i = 0; i < MOST_INDEXES; i++) {
+		if (tally->indexes[i].count <= norm.agreeing)
 			continue;
 		norm.index = tally->indexes[i].index;
 		norm.agreeing = tally->indexes[i].count;
 	}
+	if (norm.agreeing < norm.routable && !fs_is_usual(norm.agreeing, norm.routable))
+		norm.index = -1;
 	return norm;
+}
+
+static uint32_t ports_at(const struct norm *norm, int index)
+{
+	for (size_t i = 0; i < MOST_INDEXES; i++)
+		if (norm->tally.indexes[i].index == index)
+			return norm->tally.indexes[i].count;
+	return 0;
 }
 
 static struct norm norm_of_slot(const struct fs_host_class *class, const struct fs_slot *slot)
@@ -175,8 +168,8 @@ static const char *address_of(struct fs_check *c, const struct fs_host_gid *gid)
 {
 	char text[INET6_ADDRSTRLEN] = "";
 
-	inet_ntop(is_ipv4(gid) ? AF_INET : AF_INET6, gid->gid + (is_ipv4(gid) ? 12 : 0), text,
-		  sizeof(text));
+	inet_ntop(fs_address_is_ipv4(gid->gid) ? AF_INET : AF_INET6,
+		  gid->gid + (fs_address_is_ipv4(gid->gid) ? 12 : 0), text, sizeof(text));
 	return fs_naming_text(c->names, "%s", text);
 }
 
@@ -184,13 +177,13 @@ static const char *entry_words(const struct fs_host_gid *gid)
 {
 	if (!gid)
 		return "is empty";
-	return is_link_local(gid) ? "has a link-local GID" : "has a version 1 GID";
+	return fs_address_is_link_local(gid->gid) ? "has a link-local GID" : "has a version 1 GID";
 }
 
 static bool has_routable_port(const struct fs_site_host *host)
 {
 	for (uint32_t i = 0; i < host->gid_count; i++)
-		if (is_routable(&host->gids[i]))
+		if (fs_gid_is_routable(&host->gids[i]))
 			return true;
 	return false;
 }
@@ -256,14 +249,10 @@ struct conf {
 
 static struct conf conf_of(const struct fs_site_host *host)
 {
-	struct conf conf = { .index = fs_nccl_number(host, "NCCL_IB_GID_INDEX"),
-			     .names_ports =
-				     fs_host_setting(host, FS_FROM_NCCL_CONF, "NCCL_IB_HCA") };
-
-	for (const struct fs_host_gid *gid = host->gids; gid < host->gids + host->gid_count; gid++)
-		conf.fits_some |= gid->index == conf.index && is_routable(gid) &&
-				  fs_nccl_may_use(host, &host->ports[gid->port]);
-	return conf;
+	return (struct conf){ .index = fs_nccl_number(host, "NCCL_IB_GID_INDEX"),
+			      .fits_some = fs_nccl_gid_index_fits(host),
+			      .names_ports =
+				      fs_host_setting(host, FS_FROM_NCCL_CONF, "NCCL_IB_HCA") };
 }
 
 static void report_conf(struct fs_check *c, const struct fs_host_part *part,
@@ -303,9 +292,14 @@ static void judge_port(struct fs_check *c, const struct fs_host_part *part, cons
 	if (!table.best)
 		return report_unroutable(c, part, table, norm, is_compared);
 	const struct fs_host_gid *named = gid_at(part, conf->index);
-	bool misses_conf =
-		conf->index >= 0 && !is_routable(named) && fs_nccl_may_use(part->host, part->local);
-	bool is_odd = norm.index >= 0 && !is_routable(gid_at(part, norm.index));
+	bool is_in_conf = conf->index >= 0 && fs_nccl_may_use(part->host, part->local);
+	bool misses_conf = is_in_conf && !fs_gid_is_routable(named);
+
+	/* Ports that fit nccl.conf are right, however many have moved. */
+	if (is_in_conf && is_compared && !norm.is_planned &&
+	    (!misses_conf || ports_at(&norm, conf->index) > (norm.index >= 0)))
+		norm.index = conf->index;
+	bool is_odd = norm.index >= 0 && !fs_gid_is_routable(gid_at(part, norm.index));
 	bool has_hole = !named && conf->index < table.best->index;
 
 	if (is_odd && !(misses_conf && norm.index == conf->index)) {
@@ -354,14 +348,48 @@ static bool lacks_table(FS_UNUSED const struct fs_check *c, const struct fs_site
 	return is_judged(local) && !table_of(host, local).is_read;
 }
 
+/* A port that misses the index of nccl.conf has a finding of its own. */
+static bool read_index(const struct fs_roce_end *end, uint64_t *value)
+{
+	const struct fs_host_gid *best =
+		is_judged(end->local) ? table_of(end->host, end->local).best : NULL;
+
+	if (!best)
+		return false;
+	struct fs_host_part part = fs_part_of_port(end->host, end->local);
+	int named = fs_nccl_number(end->host, "NCCL_IB_GID_INDEX");
+	bool is_in_conf = named >= 0 && fs_nccl_may_use(end->host, end->local);
+
+	*value = is_in_conf ? named : best->index;
+	return !is_in_conf || fs_gid_is_routable(gid_at(&part, named));
+}
+
+static const char *index_words(const struct fs_roce *r, uint64_t index)
+{
+	return fs_naming_text(r->c->names, "index %u", (unsigned)index);
+}
+
+static const struct fs_roce_split split = {
+	FS_ROCE_SPLIT(FS_KIND_ROCE_GID, "split", 8,
+		      "Have jobs name no index, or bring all ports to one. Indexes mostly move up, "
+		      "and return when the idle interface is taken down and up."),
+	"the index of their routable GID", read_index, index_words, .ignores_kindred = true
+};
+
 static void run(struct fs_check *c)
 {
 	const struct fs_similar_hosts *similar = c->facts->similar;
 
+	if (c->facts->scope != FS_SCOPE_SITE) {
+		if (fs_roce_of(c))
+			fs_roce_find_split(c->roce, &split);
+		return;
+	}
 	for (uint32_t i = 0; i < similar->class_count; i++)
 		judge_class(c, &similar->classes[i]);
 	fs_check_host_ports_lack(c, FS_TOPIC_GIDS, "no GID is known together with its RoCE version",
 				 lacks_table);
 }
 
-const struct fs_rule fs_rule_gids = { .run = run, .scopes = FS_SCOPE_SITE };
+const struct fs_rule fs_rule_gids = { .run = run,
+				      .scopes = FS_SCOPE_SUBNET | FS_SCOPE_HOST | FS_SCOPE_SITE };

@@ -70,18 +70,6 @@ static enum trend trend_of(const struct fs_port *port, enum fs_counter id, uint6
 	return fs_counter_reading(port->growth, id) == FS_EXACT ? TREND_OLD : TREND_UNKNOWN;
 }
 
-/* A walk has no PFC settings, but only a lossless priority has ever been paused. */
-static unsigned lossless_priorities(const struct fs_roce_end *end)
-{
-	unsigned paused = 0;
-
-	if (end->knows_pfc)
-		return end->pfc;
-	for (unsigned p = 0; p < FS_PRIORITIES; p++)
-		paused |= (fs_counter_value(end->own->counters, FS_XMIT_PFC_0 + p) > 0) << p;
-	return paused | (end->far ? end->far->pfc : 0);
-}
-
 static void blame_far_end(struct fs_roce *r, struct fs_finding *finding,
 			  const struct fs_roce_end *end)
 {
@@ -153,7 +141,7 @@ static void run(struct fs_check *c)
 		return;
 	fs_for_each_roce_end(end, r)
 	{
-		unsigned lossless = lossless_priorities(end);
+		unsigned lossless = fs_roce_lossless_priorities(end);
 
 		if (end->ethernet->stormed)
 			report_shut(r, end);

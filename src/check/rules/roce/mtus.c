@@ -190,6 +190,29 @@ static void judge_oversize(struct search *s, const struct fs_roce_end *end)
 	fs_finding_action(finding, "Give %s the MTU of the hosts that it talks to.", name);
 }
 
+/* Switches of different makers count the framing differently. */
+static bool read_rough_mtu(const struct fs_roce_end *end, uint64_t *value)
+{
+	enum { STANDARD = 1500 };
+	bool is_known = read_mtu(end, value);
+
+	if (end->is_switch && *value > STANDARD && *value <= STANDARD + FRAMING)
+		*value = STANDARD;
+	return is_known;
+}
+
+static const char *mtu_words(const struct fs_roce *r, uint64_t mtu)
+{
+	return fs_naming_text(r->c->names, "%u%s", (unsigned)mtu, mtu == JUMBO ? " or more" : "");
+}
+
+static const struct fs_roce_split split = {
+	FS_ROCE_SPLIT(
+		FS_KIND_LINK_MTU, "split", 6,
+		"Large packets between the groups are dropped. Give all these ports one MTU."),
+	"the MTU", read_rough_mtu, mtu_words
+};
+
 static void judge_link(struct search *s, const struct fs_roce_end *end)
 {
 	if (end->is_switch ? end->far && judge_trunk(s, end) : judge_host_link(s, end))
@@ -218,6 +241,7 @@ static void run(struct fs_check *c)
 			judge_link(&s, end);
 	}
 	fs_roce_group(r);
+	fs_roce_find_split(r, &split);
 	fs_roce_not_checked(r, unread, FS_TOPIC_MTUS, "the input gives no MTU");
 }
 

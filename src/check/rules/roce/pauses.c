@@ -17,6 +17,8 @@
 #define FRAME_YIELD 0.2
 /* Pauses explain others, and are worth following, from this share of their size. */
 #define TELLING_SHARE 0.2
+/* Two ends are read at different times, so their counts of the same pauses agree only so well. */
+#define SAME_PAUSES 0.5
 #define STORM_SHARE 0.9
 #define FULL_SHARE 0.85
 
@@ -41,6 +43,15 @@ static const struct fs_fault by_switch = {
 	.action =
 		"More arrives than the switch can pass on. Look for a full or slow port on it, and "
 		"check that ECN marks packets before PFC sets in.",
+	.many = "switches send pauses, and are not themselves paused",
+};
+static const struct fs_fault by_switch_or_beyond = {
+	.kind = FS_KIND_PAUSE_SOURCE,
+	.aspect = "beyond",
+	.severity = FS_WARNING,
+	.badness = 3,
+	.action = "Collect two readings of these switches: they show which are themselves paused.",
+	.many = "switches pause their neighbours, and the cause is at them or beyond",
 };
 static const struct fs_fault from_beyond = {
 	.kind = FS_KIND_PAUSE_SOURCE,
@@ -376,8 +387,7 @@ static void name_full_port(struct search *s, struct fs_finding *finding,
 static struct fs_finding *report_host(struct search *s, const struct fs_roce_end *end)
 {
 	struct level level = flow_of(s, end)->sent;
-	struct fs_finding *finding =
-		fs_roce_find(s->r, &by_host, end, "of hosts are sources of pauses");
+	struct fs_finding *finding = fs_roce_find(s->r, &by_host, end, "pause their switches");
 
 	fs_finding_summary(finding, "pauses start at %s, which paused its switch %s",
 			   fs_roce_name(s->r, end), measure_level(s, finding, end, level));
@@ -390,12 +400,8 @@ static struct fs_finding *report_switch(struct search *s, const struct root *roo
 {
 	const struct fs_roce_end *end = root->end;
 	const char *name = fs_name_node(s->r->c->names, end->port->node);
-	struct fs_finding *finding =
-		root->is_sure
-			? fs_roce_find(s->r, &by_switch, end,
-				       "send pauses, though their switches are not paused")
-			: fs_roce_find(s->r, &from_beyond, end,
-				       "send pauses, which start at their switches or beyond");
+	struct fs_finding *finding = fs_roce_find(
+		s->r, root->is_sure ? &by_switch : &by_switch_or_beyond, end, "send pauses");
 
 	fs_finding_summary(finding,
 			   root->is_sure ? "pauses start at %s, which is not itself paused"
@@ -423,6 +429,61 @@ static struct fs_finding *report_beyond(struct search *s, const struct fs_roce_e
 	return finding;
 }
 
+static uint64_t frames_in(const struct fs_counters *counters, bool sent)
+{
+	uint64_t frames = fs_counter_value(counters, sent ? FS_XMIT_PFC_PAUSES : FS_RCV_PFC_PAUSES);
+
+	for (unsigned p = 0; p < FS_PRIORITIES; p++)
+		frames =
+			FS_MAX(frames, fs_counter_value(counters,
+							(sent ? FS_XMIT_PFC_0 : FS_RCV_PFC_0) + p));
+	return frames;
+}
+
+/* Of the switches' ports that an unknown far end pauses, the one whose count fits this host's. */
+static struct fs_finding *find_far_end(const struct search *s, const struct fs_roce_end *host)
+{
+	const struct fs_check *c = s->r->c;
+	double sent = (double)flow_of(s, host)->sent.frames / seconds_of(s, host);
+	double best = SAME_PAUSES;
+	struct fs_finding *found = NULL;
+
+	for (uint32_t i = 0; c->earlier_findings && i < c->earlier_findings->count; i++) {
+		struct fs_finding *finding = c->earlier_findings->items[i];
+
+		if (finding->kind != FS_KIND_PAUSE_SOURCE || !finding->fault ||
+		    finding->withdrawn || finding->silenced || !finding->aspect ||
+		    finding->places->host)
+			continue;
+		const struct fs_fabric *f = &c->facts->site->subnets[finding->subnet];
+		const struct fs_port *port = &f->ports[finding->places->port_id];
+
+		if (port->peer != FS_NONE || !f->growth_ms || !sent)
+			continue;
+		double received = 1e3 * frames_in(port->growth, false) / f->growth_ms;
+		double likeness = fmin(sent, received) / fmax(sent, received);
+
+		if (likeness > best) {
+			best = likeness;
+			found = finding;
+		}
+	}
+	return found;
+}
+
+/* A host without LLDP is in no subnet, so that has reported the same pauses at its switch. */
+static void take_far_end(struct fs_finding *finding, struct fs_finding *far)
+{
+	if (!far)
+		return;
+	fs_finding_evidence(finding, "probably the same pauses: %s", far->summary);
+	for (uint32_t i = 0; i < far->evidence_count; i++)
+		fs_finding_evidence(finding, "%s", far->evidence[i]);
+	finding->severity = FS_MAX(finding->severity, far->severity);
+	finding->harm = fmax(finding->harm, far->harm);
+	far->withdrawn = true;
+}
+
 static void report(struct search *s, const struct root *root)
 {
 	struct fs_finding *finding = root->sort == HOST	    ? report_host(s, root->end)
@@ -437,6 +498,8 @@ static void report(struct search *s, const struct root *root)
 		finding->fault->badness + root->share +
 			2 * fs_share(FS_MIN(s->victim_count, WORST_VICTIMS), WORST_VICTIMS),
 		root->end->port);
+	if (root->sort == HOST && !root->end->far)
+		take_far_end(finding, find_far_end(s, root->end));
 	if (root->is_sure && !s->worst)
 		s->worst = finding;
 }
@@ -479,14 +542,7 @@ static void find_ring(struct search *s)
 
 static uint64_t frames_ever(const struct fs_roce_end *end, bool sent)
 {
-	const struct fs_counters *counters = end ? end->own->counters : NULL;
-	uint64_t frames = fs_counter_value(counters, sent ? FS_XMIT_PFC_PAUSES : FS_RCV_PFC_PAUSES);
-
-	for (unsigned p = 0; p < FS_PRIORITIES; p++)
-		frames =
-			FS_MAX(frames, fs_counter_value(counters,
-							(sent ? FS_XMIT_PFC_0 : FS_RCV_PFC_0) + p));
-	return frames;
+	return frames_in(end ? end->own->counters : NULL, sent);
 }
 
 /* One reading cannot tell when pauses were sent, but it can show a host that stands far out. */

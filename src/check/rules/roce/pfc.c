@@ -31,6 +31,15 @@ static bool read_pfc(const struct fs_roce_end *end, uint64_t *value)
 	return end->knows_pfc;
 }
 
+/* Links that do not work must not outvote those that do. */
+static bool read_working_pfc(const struct fs_roce_end *end, uint64_t *value)
+{
+	const struct fs_roce_end *far = end->far;
+
+	return read_pfc(end, value) &&
+	       (!far || !far->knows_pfc || end->pfc == far->pfc || end->pfc & far->pfc);
+}
+
 static bool read_pause(const struct fs_roce_end *end, uint64_t *value)
 {
 	*value = end->ethernet->pause != 0;
@@ -42,17 +51,23 @@ static bool pauses_whole_link(const struct fs_roce_end *end)
 	return !end->pfc && fs_roce_knows(end, FS_KNOWS_PAUSE) && end->ethernet->pause;
 }
 
-static const char *pfc_words(const struct search *s, unsigned pfc)
+static const char *pfc_words(const struct fs_roce *r, uint64_t pfc)
 {
-	return pfc ? fs_naming_text(s->r->c->names, "PFC on %s", fs_roce_priorities(s->r, pfc))
+	return pfc ? fs_naming_text(r->c->names, "PFC on %s", fs_roce_priorities(r, pfc))
 		   : "no PFC";
 }
+
+static const struct fs_roce_split split = {
+	FS_ROCE_SPLIT(FS_KIND_PFC_MISMATCH, "split", 6,
+		      "Give all these ports the same PFC priorities, and their far ends too."),
+	"PFC", read_pfc, pfc_words
+};
 
 static const char *own_words(const struct search *s, const struct fs_roce_end *end)
 {
 	if (pauses_whole_link(end))
 		return "whole-link pause in place of PFC";
-	return pfc_words(s, end->pfc);
+	return pfc_words(s->r, end->pfc);
 }
 
 static const char *verb(const struct fs_roce_end *end)
@@ -71,6 +86,8 @@ static struct fs_finding *report(struct search *s, const struct fs_fault *fault,
 		fs_naming_text(r->c->names, "have %s, %s", own_words(s, odd), contrast));
 
 	FS_MEASURE_EXPECTED(finding, "pfc_mask", odd->pfc, wanted);
+	if (fault->severity > FS_INFO)
+		fs_roce_name_tables(r, "PORT_QOS_MAP");
 	if (pauses_whole_link(odd))
 		fs_finding_action(finding, "Turn whole-link pause off on %s, and PFC on for %s.",
 				  name, fs_roce_priorities(r, wanted));
@@ -122,10 +139,10 @@ static void report_mismatch(struct search *s, const struct fs_fault *fault,
 	const char *name = fs_roce_name(s->r, odd), *far = fs_roce_name(s->r, odd->far);
 	struct fs_finding *finding =
 		report(s, fault, odd, by_similar ? usual->value : odd->far->pfc,
-		       by_similar  ? "unlike similar ports"
-		       : known_odd ? "unlike their far ends"
-				   : fs_naming_text(s->r->c->names, "but their far ends have %s",
-						    own_words(s, odd->far)));
+		       by_similar || known_odd
+			       ? "unlike their far ends"
+			       : fs_naming_text(s->r->c->names, "but their far ends have %s",
+						own_words(s, odd->far)));
 
 	fs_finding_summary(finding, "%s %s %s, but %s %s %s", name, verb(odd), own_words(s, odd),
 			   far, verb(odd->far), own_words(s, odd->far));
@@ -137,7 +154,7 @@ static void report_mismatch(struct search *s, const struct fs_fault *fault,
 		fs_roce_advise_all(s->r, "%s", ends_differ.action);
 	} else if (fs_roce_is_odd(usual, odd->pfc)) {
 		fs_finding_evidence(finding, "the odd end is %s: %s %s", name,
-				    fs_roce_holders(usual), pfc_words(s, usual->value));
+				    fs_roce_holders(usual), pfc_words(s->r, usual->value));
 	} else {
 		fs_finding_evidence(finding, "the odd end is %s: other ports are set like %s", name,
 				    far);
@@ -166,7 +183,8 @@ static void report_unlike(struct search *s, const struct fs_roce_end *odd)
 	if (!usual->is_planned)
 		fs_finding_set_basis(finding, FS_INFERRED);
 	fs_finding_summary(finding, "%s %s %s; %s %s", fs_roce_name(s->r, odd), verb(odd),
-			   own_words(s, odd), fs_roce_holders(usual), pfc_words(s, usual->value));
+			   own_words(s, odd), fs_roce_holders(usual),
+			   pfc_words(s->r, usual->value));
 	if (!odd->far || !odd->far->knows_pfc || !finding)
 		return;
 	fs_finding_evidence(finding, "its far end, %s, is set alike", fs_roce_name(s->r, odd->far));
@@ -233,7 +251,7 @@ static void run(struct fs_check *c)
 
 	if (!r)
 		return;
-	struct search s = { r, fs_roce_vote(r, read_pfc), fs_roce_vote(r, read_pause) };
+	struct search s = { r, fs_roce_vote(r, read_working_pfc), fs_roce_vote(r, read_pause) };
 
 	fs_for_each_roce_end(end, r)
 	{
@@ -245,6 +263,7 @@ static void run(struct fs_check *c)
 			judge_link(&s, end);
 	}
 	fs_roce_group(r);
+	fs_roce_find_split(r, &split);
 	fs_roce_not_checked(r, unread, FS_TOPIC_PFC,
 			    "the input has no PFC setting, and no neighbour has heard one in LLDP");
 	fs_roce_not_checked(r, unpaired, FS_TOPIC_PFC,

@@ -13,7 +13,7 @@
 static const struct fs_fault wrong_trust =
 	CLASS_FAULT("trust", 6, "Have these ports trust the same field as the others.");
 static const struct fs_fault wrong_tos =
-	CLASS_FAULT("tos", 6, "Give these ports the traffic class (ToS) of similar ones.");
+	CLASS_FAULT("tos", 6, "Give these ports a traffic class (ToS) that has PFC.");
 static const struct fs_fault wrong_map = CLASS_FAULT(
 	NULL, 6,
 	"Map that DSCP to the lossless priority on these ports, or have the hosts send another.");
@@ -22,6 +22,10 @@ static const struct fs_fault lossy_traffic = CLASS_FAULT(
 	"Set the traffic class of the jobs, such as NCCL_IB_TC or UCX_IB_TRAFFIC_CLASS, "
 	"to one that has PFC.");
 
+#define MAP_TABLES                                                                               \
+	"DSCP_TO_TC_MAP, TC_TO_PRIORITY_GROUP_MAP, TC_TO_QUEUE_MAP, MAP_PFC_PRIORITY_TO_QUEUE, " \
+	"PFC_PRIORITY_TO_PRIORITY_GROUP_MAP or PORT_QOS_MAP"
+
 /* Less RDMA traffic than this may be a test, or only the setting up of connections. */
 #define TELLING_BYTES 1e9
 /* The host's nccl.conf was read, and sets no traffic class. NCCL then sends with DSCP 0. */
@@ -29,8 +33,8 @@ enum { NO_DSCP = FS_DSCPS };
 
 struct search {
 	struct fs_roce *r;
-	struct fs_roce_vote trust, dscp, lossless;
-	int usual_dscp; /* of most hosts; -1 if unknown */
+	struct fs_roce_vote trust, dscp, working_dscp, lossless;
+	int usual_dscp; /* of most hosts that are not at fault; -1 if unknown */
 	struct fs_roce_unknown without_map, without_dscp;
 };
 
@@ -114,6 +118,18 @@ static bool may_be_tagged(const struct fs_roce_end *end)
 	return false;
 }
 
+static bool misses_far_ends_field(const struct fs_roce_end *end)
+{
+	return end->ethernet->trust == FS_TRUST_PCP && end->far &&
+	       end->far->ethernet->trust == FS_TRUST_DSCP && !may_be_tagged(end);
+}
+
+/* Ports that cannot work must not outvote those that do. */
+static bool read_working_trust(const struct fs_roce_end *end, uint64_t *value)
+{
+	return read_trust(end, value) && !misses_far_ends_field(end);
+}
+
 static bool judge_trust(struct search *s, const struct fs_roce_end *end)
 {
 	const struct fs_roce_norm *usual = fs_roce_usual(&s->trust, end);
@@ -121,8 +137,7 @@ static bool judge_trust(struct search *s, const struct fs_roce_end *end)
 	unsigned other = trust == FS_TRUST_PCP ? FS_TRUST_DSCP : FS_TRUST_PCP;
 	bool is_odd = has_odd_trust(s, end);
 
-	if (!is_odd && (trust != FS_TRUST_PCP || !end->far || end->far->ethernet->trust != other ||
-			has_odd_trust(s, end->far) || may_be_tagged(end)))
+	if (!is_odd && (!misses_far_ends_field(end) || has_odd_trust(s, end->far)))
 		return false;
 	const char *name = fs_roce_name(s->r, end);
 	struct fs_finding *finding = fs_roce_find(
@@ -144,18 +159,84 @@ static bool judge_trust(struct search *s, const struct fs_roce_end *end)
 				    "a packet without a VLAN tag gets the default priority there");
 	fs_finding_action(finding, "Have %s trust %s.", name, trust_words(other));
 	fs_roce_advise_all(s->r, "Have these ports trust %s.", trust_words(other));
+	fs_roce_name_tables(s->r, "PORT_QOS_MAP");
 	return true;
 }
 
-/* Whether the host sends with another DSCP than similar ones, and that is lossy on its link. */
-static bool has_odd_tos(const struct search *s, const struct fs_roce_end *end)
+static bool is_lossy_on_link(const struct fs_roce_end *end, int dscp)
+{
+	return is_lossy_at(end, dscp) || is_lossy_at(end->far, dscp);
+}
+
+static bool read_working_dscp(const struct fs_roce_end *end, uint64_t *value)
+{
+	return read_set_dscp(end, value) && !is_lossy_on_link(end, *value);
+}
+
+static const char *dscp_words(const struct fs_roce *r, uint64_t dscp)
+{
+	return dscp == NO_DSCP ? "none set"
+			       : fs_naming_text(r->c->names, "DSCP %u", (unsigned)dscp);
+}
+
+/* The DSCP that similar hosts have, or those of them for which it is lossless; else -1. */
+static int dscp_of_similar(const struct search *s, const struct fs_roce_end *end)
 {
 	const struct fs_roce_norm *usual = fs_roce_usual(&s->dscp, end);
+	const struct fs_roce_norm *working = end->similar != FS_NONE && s->working_dscp.of_class
+						     ? &s->working_dscp.of_class[end->similar]
+						     : NULL;
+
+	if (usual && usual->value != NO_DSCP && (int)usual->value != fs_roce_dscp(end))
+		return usual->value;
+	/* Where most hosts set none, their jobs do. */
+	if (usual && (usual->is_planned || (usual->value == NO_DSCP && fs_roce_dscp(end) < 0)))
+		return -1;
+	return working && working->agreeing ? (int)working->value : -1;
+}
+
+/* Whether the host's DSCP is lossy on its link, and the host is to blame rather than a map. */
+static bool has_odd_tos(const struct search *s, const struct fs_roce_end *end)
+{
 	uint64_t dscp;
 
-	if (!read_dscp(end, &dscp) || !fs_roce_is_odd(usual, dscp) || usual->value == NO_DSCP)
+	if (!read_dscp(end, &dscp) || !is_lossy_on_link(end, dscp % NO_DSCP))
 		return false;
-	return is_lossy_at(end, dscp % NO_DSCP) || is_lossy_at(end->far, dscp % NO_DSCP);
+	int wanted = dscp_of_similar(s, end);
+
+	/* All other traffic has DSCP 0 too, so no map should make that lossless. */
+	if (!dscp && is_lossy_at(end, 0))
+		return true;
+	return wanted > 0 && wanted != (int)dscp && !is_lossy_on_link(end, wanted);
+}
+
+/* Of the DSCPs that are lossless on the link, the usual one for RoCE, or the first; else -1. */
+static int lossless_dscp(const struct fs_roce_end *end)
+{
+	enum { USUAL_DSCP = 26 };
+
+	for (int dscp = 1; is_lossy_on_link(end, USUAL_DSCP) && dscp < FS_DSCPS; dscp++)
+		if (!is_lossy_on_link(end, dscp))
+			return dscp;
+	return is_lossy_on_link(end, USUAL_DSCP) ? -1 : USUAL_DSCP;
+}
+
+static void advise_tos(struct search *s, struct fs_finding *finding, const struct fs_roce_end *end,
+		       int dscp)
+{
+	/* The low bits of the byte allow ECN marks. */
+	unsigned tos = dscp << 2 | 2;
+
+	FS_MEASURE(finding, "tos", tos);
+	if (end->local->has_forced_tos) {
+		fs_roce_advise_all(s->r, "Set the traffic class of these ports to %u.", tos);
+		fs_finding_action(finding, "Set the traffic class of %s to {tos}.",
+				  fs_roce_name(s->r, end));
+	} else {
+		fs_roce_advise_all(s->r, "Set NCCL_IB_TC to %u in nccl.conf of these hosts.", tos);
+		fs_finding_action(finding, "Set NCCL_IB_TC to {tos} in nccl.conf of %s.",
+				  fs_name_host(s->r->c, end->host));
+	}
 }
 
 static bool judge_tos(struct search *s, const struct fs_roce_end *end)
@@ -163,34 +244,27 @@ static bool judge_tos(struct search *s, const struct fs_roce_end *end)
 	if (!has_odd_tos(s, end))
 		return false;
 	const struct fs_roce_norm *usual = fs_roce_usual(&s->dscp, end);
-	const char *name = fs_roce_name(s->r, end);
-	int dscp = fs_roce_dscp(end);
-	const char *words = dscp < 0 ? "no traffic class set"
-				     : fs_naming_text(s->r->c->names, "DSCP %d set", dscp);
-	struct fs_finding *finding = fs_roce_find(
-		s->r, &wrong_tos, end,
-		fs_naming_text(s->r->c->names, "have %s for RoCE, which gets no PFC; %s DSCP %u",
-			       words, fs_roce_holders(usual), (unsigned)usual->value));
+	struct fs_naming *names = s->r->c->names;
+	int dscp = fs_roce_dscp(end), similar = dscp_of_similar(s, end);
+	int wanted = similar > 0 ? similar : lossless_dscp(end);
+	const char *words = fs_naming_text(names, "%s for RoCE, which gets no PFC",
+					   dscp < 0 ? "no traffic class set"
+						    : fs_naming_text(names, "DSCP %d set", dscp));
 
-	FS_MEASURE_EXPECTED(finding, "dscp", FS_MAX(dscp, 0), usual->value);
+	if (similar > 0)
+		words = fs_naming_text(names, "%s, where %s DSCP %d", words,
+				       usual ? fs_roce_holders(usual) : "similar ports have",
+				       similar);
+	struct fs_finding *finding =
+		fs_roce_find(s->r, &wrong_tos, end, fs_naming_text(names, "have %s", words));
+
 	if (dscp < 0)
 		fs_finding_set_basis(finding, FS_INFERRED);
-	fs_finding_summary(finding,
-			   "%s has %s for RoCE, which gets no PFC; %s DSCP {this.expected}", name,
-			   words, fs_roce_holders(usual));
-	/* The low bits of the byte allow ECN marks. */
-	FS_MEASURE(finding, "tos", usual->value << 2 | 2);
-	fs_roce_advise_all(s->r, "Set %s to %u.",
-			   end->local->has_forced_tos ? "the traffic class of these ports"
-						      : "NCCL_IB_TC in nccl.conf",
-			   (unsigned)usual->value << 2 | 2);
-	if (end->local->has_forced_tos)
-		fs_finding_action(finding, "Set the traffic class of %s to {tos}.", name);
-	else
-		fs_finding_action(finding,
-				  "Give %s the traffic class of similar hosts, as with "
-				  "NCCL_IB_TC={tos} in its nccl.conf.",
-				  fs_name_host(s->r->c, end->host));
+	fs_finding_summary(finding, "%s has %s", fs_roce_name(s->r, end), words);
+	if (wanted < 0)
+		return true;
+	FS_MEASURE_EXPECTED(finding, "dscp", FS_MAX(dscp, 0), wanted);
+	advise_tos(s, finding, end, wanted);
 	return true;
 }
 
@@ -223,11 +297,13 @@ static void report_map(struct search *s, const struct fs_roce_end *end, int dscp
 		fs_finding_evidence(finding,
 				    "its far end, %s, puts it in priority {priority.expected}",
 				    fs_roce_name(s->r, end->far));
-	fs_finding_action(finding, "Map DSCP {dscp} to priority {priority.expected} on %s.", name);
+	fs_finding_action(finding, "Have %s put DSCP {dscp} in priority {priority.expected}.",
+			  name);
 	fs_roce_advise_all(s->r,
-			   "Map DSCP %d to priority %u on these ports, or have the hosts send a "
+			   "Have these ports put DSCP %d in priority %u, or have the hosts send a "
 			   "DSCP that is lossless at every hop.",
 			   dscp, wanted);
+	fs_roce_name_tables(s->r, MAP_TABLES);
 }
 
 static bool judge_map(struct search *s, const struct fs_roce_end *end)
@@ -268,6 +344,7 @@ static bool judge_map_by_similar(struct search *s, const struct fs_roce_end *end
 	FS_MEASURE(finding, "dscp", dscp);
 	fs_finding_summary(finding, "%s gives DSCP {dscp} no PFC, unlike similar ports", name);
 	fs_finding_action(finding, "Give %s the DSCP map of similar ports.", name);
+	fs_roce_name_tables(s->r, MAP_TABLES);
 	return true;
 }
 
@@ -277,20 +354,31 @@ struct traffic {
 	bool is_known;
 };
 
-/* The RDMA port's count is that of all the interfaces under it. */
+static void add_interface(struct traffic *traffic, double *by_priority,
+			  const struct fs_counters *counts)
+{
+	for (unsigned p = 0; p < FS_PRIORITIES; p++) {
+		by_priority[p] += fs_counter_value(counts, FS_XMIT_PRIORITY_BYTES_0 + p);
+		traffic->is_known &= fs_counter_is_known(counts, FS_XMIT_PRIORITY_BYTES_0 + p);
+	}
+	traffic->rdma += fs_counter_value(counts, FS_XMIT_RDMA_BYTES);
+}
+
+static const struct fs_counters *counts_of(const struct fs_port *port, bool is_recent)
+{
+	return is_recent ? port->growth : port->counters;
+}
+
+/* The RDMA port's count is that of all the interfaces under it. Without one, each has its own. */
 static struct traffic traffic_of(const struct fs_roce_end *end, bool is_recent)
 {
-	const struct fs_port *rdma = &end->local->own;
 	struct traffic traffic = { .is_known = true };
 	double by_priority[FS_PRIORITIES] = { 0 };
 
-	traffic.rdma =
-		(double)fs_counter_value(is_recent ? rdma->growth : rdma->counters, FS_XMIT_DATA) *
-		fs_counter_unit_bytes(FS_XMIT_DATA, FS_ETHERNET);
-	for (uint32_t i = 0; i < end->host->interface_count; i++) {
+	if (!end->local)
+		add_interface(&traffic, by_priority, counts_of(end->own, is_recent));
+	for (uint32_t i = 0; end->local && i < end->host->interface_count; i++) {
 		const struct fs_port *interface = &end->host->interfaces[i];
-		const struct fs_counters *counts =
-			is_recent ? interface->growth : interface->counters;
 
 		if (!fs_host_port_uses(end->local, interface))
 			continue;
@@ -299,12 +387,12 @@ static struct traffic traffic_of(const struct fs_roce_end *end, bool is_recent)
 				    interface->ethernet->pfc == end->ethernet->pfc &&
 				    !memcmp(interface->ethernet->dscp_priority,
 					    end->ethernet->dscp_priority, FS_DSCPS);
-		for (unsigned p = 0; p < FS_PRIORITIES; p++) {
-			by_priority[p] += fs_counter_value(counts, FS_XMIT_PRIORITY_BYTES_0 + p);
-			traffic.is_known &=
-				fs_counter_is_known(counts, FS_XMIT_PRIORITY_BYTES_0 + p);
-		}
+		add_interface(&traffic, by_priority, counts_of(interface, is_recent));
 	}
+	if (end->local && fs_counter_is_known(counts_of(&end->local->own, is_recent), FS_XMIT_DATA))
+		traffic.rdma = (double)fs_counter_value(counts_of(&end->local->own, is_recent),
+							FS_XMIT_DATA) *
+			       fs_counter_unit_bytes(FS_XMIT_DATA, FS_ETHERNET);
 	for (unsigned p = 0; p < FS_PRIORITIES; p++) {
 		*(has_pfc_on(end, p) ? &traffic.lossless : &traffic.lossy) += by_priority[p];
 		if (!has_pfc_on(end, p) && (has_pfc_on(end, traffic.busiest) ||
@@ -349,15 +437,60 @@ static void judge_traffic(struct search *s, const struct fs_roce_end *end)
 
 static void judge(struct search *s, const struct fs_roce_end *end)
 {
+	bool counts_rdma =
+		end->local || fs_counter_is_known(end->own->counters, FS_XMIT_RDMA_BYTES);
+
 	if (judge_trust(s, end) || judge_tos(s, end) || judge_map(s, end) ||
 	    judge_map_by_similar(s, end))
 		return;
 	if (!end->dscp_priority && priority_at(end, dscp_at(s, end)) == FS_NO_PRIORITY)
 		fs_roce_add_unknown(&s->without_map, end);
-	else if (!end->local && dscp_at(s, end) < 0)
+	else if (!counts_rdma && dscp_at(s, end) < 0)
 		fs_roce_add_unknown(&s->without_dscp, end);
-	if (end->local && end->own->ethernet)
+	if (counts_rdma && end->own->ethernet)
 		judge_traffic(s, end);
+}
+
+static const char *trusted_words(FS_UNUSED const struct fs_roce *r, uint64_t trust)
+{
+	return trust == FS_TRUST_PCP ? "trust in the VLAN priority (PCP)" : "trust in DSCP";
+}
+
+static const char *lossless_words(const struct fs_roce *r, uint64_t dscps)
+{
+	const char *list = "";
+
+	for (unsigned first = 0, end; first < FS_DSCPS; first = end + 1) {
+		for (end = first; end < FS_DSCPS && dscps >> end & 1;)
+			end++;
+		if (end > first)
+			list = fs_naming_text(r->c->names, "%s%s%u", list, *list ? "," : "", first);
+		if (end > first + 1)
+			list = fs_naming_text(r->c->names, "%s-%u", list, end - 1);
+	}
+	return dscps ? fs_naming_text(r->c->names, "PFC for DSCP %s", list) : "PFC for no DSCP";
+}
+
+static const struct fs_roce_split splits[] = {
+	{ FS_ROCE_SPLIT(
+		  FS_KIND_ROCE_CLASS, "trust-split", 6,
+		  "Have all these ports trust the same field: DSCP, unless RoCE is in a VLAN."),
+	  "the field that they trust", read_trust, trusted_words },
+	{ FS_ROCE_SPLIT(FS_KIND_ROCE_CLASS, "tos-split", 5,
+			"Give all these hosts one traffic class, in NCCL_IB_TC or in the driver."),
+	  "RoCE's traffic class", read_dscp, dscp_words },
+	{ FS_ROCE_SPLIT(FS_KIND_ROCE_CLASS, "map-split", 5, "Give all these ports one DSCP map."),
+	  "the DSCP map", read_lossless, lossless_words },
+};
+
+/* Where no host's DSCP works, the maps are the likelier fault. */
+static int find_usual_dscp(struct search *s)
+{
+	struct fs_roce_vote set = fs_roce_vote(s->r, read_set_dscp);
+
+	if (fs_roce_usual_overall(&s->working_dscp))
+		return s->working_dscp.overall.value;
+	return fs_roce_usual_overall(&set) && set.overall.value ? (int)set.overall.value : -1;
 }
 
 static void run(struct fs_check *c)
@@ -366,14 +499,13 @@ static void run(struct fs_check *c)
 
 	if (!r)
 		return;
-	struct fs_roce_vote set = fs_roce_vote(r, read_set_dscp);
 	struct search s = { .r = r,
-			    .trust = fs_roce_vote(r, read_trust),
+			    .trust = fs_roce_vote(r, read_working_trust),
 			    .dscp = fs_roce_vote(r, read_dscp),
-			    .lossless = fs_roce_vote(r, read_lossless),
-			    .usual_dscp =
-				    fs_roce_usual_overall(&set) ? (int)set.overall.value : -1 };
+			    .working_dscp = fs_roce_vote(r, read_working_dscp),
+			    .lossless = fs_roce_vote(r, read_lossless) };
 
+	s.usual_dscp = find_usual_dscp(&s);
 	fs_for_each_roce_end(end, r)
 	{
 		if (end->pfc)
@@ -382,6 +514,8 @@ static void run(struct fs_check *c)
 			fs_roce_add_unknown(&s.without_map, end);
 	}
 	fs_roce_group(r);
+	for (size_t i = 0; i < FS_COUNT(splits); i++)
+		fs_roce_find_split(r, &splits[i]);
 	fs_roce_not_checked(r, s.without_map, FS_TOPIC_ROCE_CLASSES,
 			    "the input does not tell which DSCPs are lossless there");
 	fs_roce_not_checked(

@@ -26,6 +26,7 @@ static const struct name names[] = {
 	NAME("tx_packets_phy", FS_XMIT_PKTS),
 	NAME("rx_prio#_bytes", FS_RCV_PRIORITY_BYTES_0),
 	NAME("tx_prio#_bytes", FS_XMIT_PRIORITY_BYTES_0),
+	NAME("tx_vport_rdma_unicast_bytes", FS_XMIT_RDMA_BYTES, .is_common = true),
 	NAME("rx_prio#_pause", FS_RCV_PFC_0),
 	NAME("tx_prio#_pause", FS_XMIT_PFC_0),
 	NAME("rx_prio#_pause_duration", FS_RCV_PFC_US_0),

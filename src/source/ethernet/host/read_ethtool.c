@@ -50,21 +50,27 @@ static bool claims(const char *line)
 
 /*
  * mlx5 lists the pauses of a priority only while PFC is on for it, and those of the whole link
- * only while they are obeyed or sent. That tells the modes, unless lines were filtered out.
+ * only while they are obeyed or sent. So a line that is there tells a mode, but that there is none
+ * tells only if the output is whole.
  */
 static void infer_modes(const struct output *output, struct fs_ethernet *port)
 {
 	const struct fs_driver_counts *counts = &output->counts;
+	bool is_whole = output->has_mlx5_ending && fs_driver_counts_have(counts, FS_CRC_ERRORS) &&
+			fs_driver_counts_have(counts, FS_RCV_PKTS);
+	unsigned pfc = 0;
 
-	if (!output->has_mlx5_ending || !fs_driver_counts_have(counts, FS_CRC_ERRORS) ||
-	    !fs_driver_counts_have(counts, FS_XMIT_PRIORITY_BYTES_7) ||
-	    !fs_driver_counts_have(counts, FS_RCV_PKTS))
-		return;
 	for (unsigned p = 0; p < FS_PRIORITIES; p++)
-		port->pfc |= fs_driver_counts_have(counts, FS_RCV_PFC_0 + p) << p;
+		pfc |= fs_driver_counts_have(counts, FS_RCV_PFC_0 + p) << p;
+	if (!fs_driver_counts_have(counts, FS_XMIT_PRIORITY_BYTES_7) || (!pfc && !is_whole))
+		return;
+	port->pfc |= pfc;
+	port->known |= FS_KNOWS_PFC;
+	if (!is_whole)
+		return;
 	if (fs_driver_counts_have(counts, FS_RCV_PAUSES))
 		port->pause = FS_PAUSE_OBEYED | FS_PAUSE_SENT;
-	port->known |= FS_KNOWS_PFC | FS_KNOWS_PAUSE;
+	port->known |= FS_KNOWS_PAUSE;
 }
 
 static void fill(struct fs_parse *p, struct fs_site_host *host)

@@ -202,6 +202,8 @@ static void fill_port(struct fs_site *site, struct fs_port *port,
 	set_neighbour(port, reading->of[FS_SONIC_NEIGHBOURS]);
 	set_counters(site, port, &link, counts, settings);
 	set_fec(port->phy, fec_mode_of(&link, counts), counts);
+	if (link.fec == FS_SONIC_NO_FEC)
+		port->ethernet->known |= FS_KNOWS_FEC_SET_OFF;
 	if (counts)
 		set_rate(site, port,
 			 fmax(counts->raw_ber, raw_ber_between(reading, port, counts, link.mbps)));

@@ -214,6 +214,13 @@ static bool marks_ecn(json_t *profile)
 	return !strcmp(mode, "ecn_all") || strstr(mode, "green");
 }
 
+/* A queue that obeys no priority's pauses still marks its packets. */
+static unsigned marked_priority(const struct fs_sonic_settings *settings, unsigned queue)
+{
+	return settings->queue_priority[queue] < FS_PRIORITIES ? settings->queue_priority[queue]
+							       : queue;
+}
+
 static void read_ecn(struct fs_sonic_tables *t)
 {
 	struct fs_sonic_settings *settings;
@@ -233,8 +240,9 @@ static void read_ecn(struct fs_sonic_tables *t)
 				settings->ethernet.known &= ~FS_KNOWS_ECN;
 			}
 			for (unsigned q = 0; marks_ecn(profile) && q < FS_SONIC_QUEUES; q++)
-				if (queues >> q & 1 && settings->queue_priority[q] < FS_PRIORITIES)
-					settings->ethernet.ecn |= 1U << settings->queue_priority[q];
+				if (queues >> q & 1)
+					settings->ethernet.ecn |= 1U
+								  << marked_priority(settings, q);
 		}
 	}
 }

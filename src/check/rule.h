@@ -49,6 +49,9 @@ struct fs_rule {
 #include "rules.inc"
 #undef FS_ROW
 
+/* Of a missing link that is a member of a host's bond. */
+#define FS_ASPECT_MEMBER "member"
+
 /* So many faults of one sort are one finding, and a finding gives so many examples. */
 enum { FS_MANY = 8 };
 

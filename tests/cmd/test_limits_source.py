@@ -75,7 +75,8 @@ def test_the_depth_of_folders(tmp_path):
     (tmp_path / "a/b/topology").write_bytes(TOPOLOGY.read_bytes())
     (tmp_path / "a/b/c/d/e/f/tables").write_bytes((EXAMPLE / "dump_fts.txt").read_bytes())
     result = accepted(tmp_path)
-    assert result["routes"] is None and result["findings"][0]["summary"] == f"{tmp_path}/a/b/c/d/e/f was not used: it lies too deep in folders"
+    assert result["routes"] is None
+    assert result["findings"][0]["summary"] == f"{tmp_path}/a/b/c/d/e/f was not used: it lies too deep in folders"
     assert accepted(tmp_path / "a")["routes"]["pairs"] == 240
 
 

@@ -1,6 +1,7 @@
 """The RoCE rules on generated fabrics: cases that the score does not plant, and a sample of the score."""
 
 import os
+import re
 import shutil
 import sys
 
@@ -528,3 +529,22 @@ def test_abridged_ethtool_shows_rdma_in_a_lossy_priority(tmp_path, rdma, priorit
     (tmp_path / "ethtool.txt").write_text("".join(f"gpu007: {line}\n" for line in lines))
     findings = check(tmp_path / "ethtool.txt")["findings"]
     assert only(findings, "roce-class")["hosts"] == ["gpu007"] if warns else not findings
+
+
+@pytest.mark.parametrize("options", [{"rails": 2}, {"bond": True}])
+def test_a_dead_leaf_is_one_finding_with_only_its_own_hosts(tmp_path, options):
+    site = Site(tmp_path, hosts=16, down=8, **options)
+    kill_leaf(site, "leaf002")
+    site.fabric.switches.remove(site.switches["leaf002"])
+    finding = only(site.findings(), "link-missing")
+    assert "leaf002" in finding["summary"] and finding["hosts"] == names(site.hosts[:8])
+    assert {host for finding in site.findings(only="switches") for host in finding["hosts"]} <= set(names(site.hosts[:8]))
+
+
+def test_what_an_old_file_heard_is_no_link(tmp_path):
+    site = Site(tmp_path, rails=2)
+    old = (site.write() / "hosts/gpu0005.txt").read_text()
+    for adapter in site.hosts[4].adapters:
+        unplug(adapter.ports[0])
+    (site.write() / "hosts/gpu0005.txt").write_text(re.sub(r"time=(\d+)", lambda time: f"time={int(time[1]) - 86400}", old))
+    only([finding for finding in check(site.folder)["findings"] if finding["severity"] != "info"], "host-unread")

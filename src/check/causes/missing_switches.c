@@ -99,14 +99,43 @@ static const char *absent_words(struct fs_losses *d, const struct fs_absent *abs
 			      absent->name ?: "", absent->name ? ")" : "");
 }
 
-/* Where one set of leaves carries all rails, each host has lost one with an absent leaf. */
+static uint64_t family_of(const struct fs_node *adapter)
+{
+	return fs_name_family(fs_adapter_host(adapter));
+}
+
+/*
+ * Where one set of leaves carries all rails, each host has lost one with an absent leaf. Many hosts
+ * with such names on other leaves are a second set, which has lost too much to show its rails.
+ */
 static bool all_hosts_lose_a_rail(const struct fs_shape *shape)
 {
-	uint32_t leaves = 0;
+	enum { ON_RAILS_FOR_ONE_OFF = 8 };
+	const struct fs_fabric *f = shape->f;
+	uint32_t leaves = 0, on_rails = 0, off_rails = 0;
+	uint64_t family = 0;
 
-	for (fs_id id = 0; id < shape->f->node_count; id++)
+	if (!shape->rail_count)
+		return false;
+	for (fs_id id = 0; id < f->node_count; id++) {
 		leaves += shape->tiers->of_node[id] == 1 && shape->rail[id] != FS_NONE;
-	return shape->rail_count && leaves == shape->rail_count;
+		if (fs_node_is_host(&f->nodes[id]) && shape->rail[id] != FS_NONE) {
+			family = family_of(&f->nodes[id]);
+			on_rails++;
+		}
+	}
+	for (fs_id id = 0; family && id < f->node_count; id++) {
+		fs_id host = shape->hosts.of_node[id];
+
+		if (host == FS_NONE || family_of(&f->nodes[id]) != family)
+			continue;
+		bool has_rail = false;
+
+		for (uint32_t i = 0; i < shape->hosts.items[host].adapter_count; i++)
+			has_rail |= shape->rail[shape->hosts.items[host].adapters[i]] != FS_NONE;
+		off_rails += !has_rail;
+	}
+	return leaves == shape->rail_count && off_rails * ON_RAILS_FOR_ONE_OFF <= on_rails;
 }
 
 static bool has_orphans(const struct fs_losses *d, struct fs_loss_run run)
@@ -177,6 +206,38 @@ static void take_orphans(struct fs_losses *d, struct fs_finding *finding, struct
 	finding->basis = FS_MEASURED;
 	/* If they are few, others may have sent no file. */
 	finding->hosts_unknown &= d->e->orphan_count < fewest_hosts_of_a_leaf(&d->c->facts->shape);
+}
+
+static bool is_lost_member(const struct fs_check *c, const struct fs_finding *finding)
+{
+	return fs_is_symptom(c, finding) && !finding->silenced &&
+	       finding->kind == FS_KIND_LINK_MISSING && finding->aspect &&
+	       !strcmp(finding->aspect, FS_ASPECT_MEMBER) && finding->place_count &&
+	       finding->places->host;
+}
+
+/* A bond stays up without one leaf of its pair, so only its members tell who was on that leaf. */
+static void take_lost_members(struct fs_losses *d, struct fs_finding *finding)
+{
+	const struct fs_findings *list = d->c->findings;
+	uint32_t count = 0;
+
+	for (uint32_t i = 0; i < list->count; i++)
+		count += is_lost_member(d->c, list->items[i]);
+	if (count < 2)
+		return;
+	for (uint32_t i = 0; i < list->count; i++) {
+		struct fs_finding *member = list->items[i];
+
+		if (!is_lost_member(d->c, member))
+			continue;
+		fs_finding_host(finding,
+				(struct fs_affected_host){ member->places->host, FS_NONE });
+		fs_cause_keep_keys(member);
+		fs_cause_take(finding, member);
+	}
+	finding->damage = FS_SLOWS_HOSTS;
+	finding->hosts_unknown = count < fewest_hosts_of_a_leaf(&d->c->facts->shape);
 }
 
 static void quote_orphans(struct fs_losses *d, struct fs_finding *finding)
@@ -277,6 +338,8 @@ static void fold_absent_switch(struct fs_losses *d, struct fs_loss_run run)
 	list_hosts_of_leaf(d, finding, run);
 	if (has_orphans(d, run))
 		take_orphans(d, finding, &cut_off);
+	else if (finding->hosts_unknown)
+		take_lost_members(d, finding);
 	const char *hosts = fs_causes_host_list(d->c, finding), *name = absent_words(d, absent);
 	size_t switches = devices.count;
 	const char *effect = effect_words(finding, cut_off.count, switches);

@@ -32,7 +32,7 @@ struct fs_end {
 	fs_id heard_device, heard;	  /* its LLDP neighbour, as far as that has a record */
 	fs_id peer;
 	fs_id rival;	      /* the end that it hears, if that has another neighbour */
-	bool is_left_out;     /* it is for management, or leads to a port that is */
+	bool is_left_out;     /* it is for management, leads to a port that is, or is outdated */
 	bool carries_no_rdma; /* so it belongs to the fabric only if a switch there hears it */
 	uint16_t num;
 	fs_id group, node;

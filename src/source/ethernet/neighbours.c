@@ -300,6 +300,19 @@ static bool leads_to_management(struct search *s, const struct fs_end *end,
 	return name && (!strcmp(name, "eth0") ? is_on_switch : fs_port_name_is_management(name));
 }
 
+/* Whether a host heard a switch's port that a far later reading shows as down. */
+static bool is_outdated(const struct fs_assembly *a, const struct fs_end *end)
+{
+	enum { LLDP_MEMORY_SECONDS = 300 }; /* usually 120 */
+	const struct fs_end *far = fs_end_at(a, end->heard);
+	const struct fs_site_host *host = fs_end_device(a, end)->host;
+	const struct fs_ethernet_switch *sw = far ? fs_end_device(a, far)->sw : NULL;
+
+	return host && host->time && sw && far->port && far->port->state == FS_DOWN &&
+	       sw->time > host->time &&
+	       (uint64_t)sw->time - (uint64_t)host->time > LLDP_MEMORY_SECONDS;
+}
+
 static void look_up(struct search *s, fs_id id)
 {
 	struct fs_end *end = &s->a->ends[id];
@@ -312,7 +325,7 @@ static void look_up(struct search *s, fs_id id)
 		end->heard = find_end(s, end->heard_device, heard);
 		put_once(s, &s->ends, end_key(end->device, BY_NEIGHBOUR, end->heard_device), id);
 	}
-	if (leads_to_management(s, end, heard)) {
+	if (leads_to_management(s, end, heard) || is_outdated(s->a, end)) {
 		end->is_left_out = true;
 		end->heard = end->heard_device = FS_NONE;
 	}

@@ -14,7 +14,7 @@ static const struct fs_fault slow = {
 };
 static const struct fs_fault member_down = {
 	.kind = FS_KIND_LINK_MISSING,
-	.aspect = "member",
+	.aspect = FS_ASPECT_MEMBER,
 	.severity = FS_WARNING,
 	.badness = 6,
 	.action = "Reseat the cables at both ends, and check the switches' ports.",

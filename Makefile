@@ -35,7 +35,7 @@ test: test-tools
 races: test-tools
 	$(call build,build/tsan,$(CHECKED) -DFS_SANITIZE=thread)
 	ctest --test-dir build/tsan -j $(JOBS) --output-on-failure
-	FS_BUILD=build/tsan $(PYTEST) -m 'not plain_build' -k 'check_generated or perfmgr or console or history or page'
+	FS_BUILD=build/tsan $(PYTEST) -m 'not plain_build' -k 'check_generated or perfmgr or console or history or page or site_live'
 
 soak: test-tools
 	FS_SOAK_EVENTS=2000 /usr/bin/python3 -m pytest -q -s tests/cmd/test_soak.py

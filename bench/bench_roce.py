@@ -4,10 +4,11 @@ import json
 import subprocess
 from pathlib import Path
 
-from harness import BUILD, DATA, FABSCOPE, LAB, Cost, bound, measure
+from harness import BUILD, DATA, FABSCOPE, LAB, Command, Cost, bound, measure
 
 HOSTS, FEWER_HOSTS = 8192, 2048
 POD_HOSTS = 1024
+TURNS = 4
 MOST_RATIO, MOST_GROWTH = 1.5, 1.25
 
 
@@ -26,25 +27,32 @@ def megabytes(folder: Path) -> float:
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6
 
 
-def whole_check(hosts: int) -> Cost:
+def checked_site(hosts: int) -> Path:
     """It counts only if the check has seen every device, and has found the fabric sound."""
     folder = site(hosts)
     fabric = json.loads(subprocess.check_output([FABSCOPE, "check", "--json", folder]))["fabric"]
     if (fabric["adapters"], fabric["switches"]) != (hosts, 3 * hosts // 32):
         raise SystemExit(f"the check saw another fabric: {fabric}")
-    return measure([FABSCOPE, "check", folder], runs=2)
+    return folder
 
 
-def beside_bare_parse(what: str, ours: Cost, paths: list[Path]) -> None:
-    bare = measure([BUILD / "bare_parse", *paths], runs=2)
+def in_turns(*commands: Command) -> list[Cost]:
+    """The best of each. They take turns, since a shared machine's speed drifts from one run to the next."""
+    turns = [[measure(command, runs=1) for command in commands] for _ in range(TURNS)]
+    return [min(costs, key=lambda cost: cost.seconds) for costs in zip(*turns)]
+
+
+def beside_bare_parse(what: str, ours: Cost, bare: Cost) -> None:
     bound(f"{what}: {ours.seconds:.2f} s over {bare.seconds:.2f} s", ours.seconds / bare.seconds, MOST_RATIO, "x")
     bound(f"the same in CPU time: {ours.cpu_seconds:.2f} s over {bare.cpu_seconds:.2f} s", ours.cpu_seconds / bare.cpu_seconds,
           MOST_RATIO, "x")
 
 
 def main() -> None:
-    small, large, folder = whole_check(FEWER_HOSTS), whole_check(HOSTS), site(HOSTS)
-    beside_bare_parse(f"8,192 hosts, {megabytes(folder):.0f} MB", large, [folder])
+    folder = checked_site(HOSTS)
+    small, large, bare = in_turns([FABSCOPE, "check", checked_site(FEWER_HOSTS)], [FABSCOPE, "check", folder],
+                                  [BUILD / "bare_parse", folder])
+    beside_bare_parse(f"8,192 hosts, {megabytes(folder):.0f} MB", large, bare)
     growth = megabytes(folder) / megabytes(site(FEWER_HOSTS))
     bound("CPU time for a byte, over that at 2,048 hosts", large.cpu_seconds / small.cpu_seconds / growth, MOST_GROWTH, "x")
     bound(f"memory for a byte, the same ({large.megabytes:.0f} MB in all)", large.megabytes / small.megabytes / growth, MOST_GROWTH, "x")

@@ -39,7 +39,7 @@ def checked_site(hosts: int) -> Path:
 def in_turns(*commands: Command) -> list[Cost]:
     """The best of each. They take turns, since a shared machine's speed drifts from one run to the next."""
     turns = [[measure(command, runs=1) for command in commands] for _ in range(TURNS)]
-    return [min(costs, key=lambda cost: cost.seconds) for costs in zip(*turns)]
+    return [min((turn[i] for turn in turns), key=lambda cost: cost.seconds) for i in range(len(commands))]
 
 
 def beside_bare_parse(what: str, ours: Cost, bare: Cost) -> None:

@@ -59,7 +59,8 @@ The first two are _certain_, _likely_ or _possible_. _explain.md_ gives the meth
 
 *--fabric* _FILE_...
 	Snapshots or dumps of the fabric, in place of a history. Take them soon after
-	the failure, with counters and forwarding tables.
+	the failure, with counters and forwarding tables. For RoCE, give the hosts'
+	snapshots and the switches' files: they tie the log's GIDs to hosts and ports.
 
 *--resolve*
 	Look up the names of the addresses that no line of the logs explains, for at

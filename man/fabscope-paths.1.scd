@@ -14,6 +14,9 @@ _HOSTLIST_ is in Slurm's syntax, such as _gpu[001-064],login1_. An adapter's
 whole name, a GUID or a LID will do for a host. The fabric is the live one, or
 that of the _FILE_ arguments.
 
+On Ethernet no routes are read: traffic is taken to spread over the shortest
+paths. With hosts' snapshots, the findings in the job's hosts are listed too.
+
 For two hosts, *paths* prints the route each way, hop by hop. For more, it
 counts the flows on each link between switches, each direction on its own:
 

@@ -20,7 +20,7 @@ _fabscope_.
 
 It reads the live fabric, or any files that *fabscope-check*(1) reads. Several
 files merge into one fabric. A report lists and does not judge: its exit status
-is 0 whatever it finds. For a verdict, use *fabscope check*.
+is 0 whatever it finds. For a verdict, use *fabscope check*. It refuses Ethernet.
 
 # REPORTS
 

@@ -17,7 +17,8 @@ _FILE_ arguments. It changes nothing. It tells:
   connected part that has the most hosts' ports; only switches connect.
 - whether the master subnet manager is cut off, and a standby is left.
 - the routes between the other hosts that break until the manager reroutes, as
-  ordered pairs of adapter ports. This needs forwarding tables.
+  ordered pairs of adapter ports. This needs forwarding tables, which are not
+  read on Ethernet.
 - the bandwidth that is left: of the uplinks of each tier and of each switch
   that loses some. Where there is no tree, of all links between switches.
 - the cables and switches whose failure would then divide the fabric.

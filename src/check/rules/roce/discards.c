@@ -101,6 +101,9 @@ static void judge(struct fs_roce *r, const struct fs_roce_end *end, const struct
 	bool stands_out = usual && usual->value;
 	unsigned lossless = fs_roce_lossless_priorities(end);
 
+	/* Without PFC any port drops at times, and one reading cannot tell when that was. */
+	if (!loss.is_recent && !lossless)
+		return;
 	if (loss.knows_traffic ? loss.share < GRAVE_SHARE && !stands_out && !lossless : !stands_out)
 		return;
 	struct fs_finding *finding = fs_roce_find(

@@ -230,3 +230,10 @@ def test_the_ports_of_a_management_device_are_planes(tmp_path):
     planes = [adapter(1, 0, name="smi0", port=port, lanes=1, speed="XDR", state=1 if port == 3 else 4) for port in range(1, 5)]
     result = check(write(tmp_path, "gpu1.txt", ibstat([adapter(1, 0, speed="XDR"), *planes])))
     assert faults(result) == [("plane-lost", "gpu1 mlx5_0")]
+
+
+def test_hosts_of_which_none_has_an_adapter_are_not_ok(tmp_path):
+    (tmp_path / "out.txt").write_text("n1: No IB devices found\nn2: No IB devices found\n")
+    findings = check(tmp_path / "out.txt")["findings"]
+    assert {(finding["kind"], finding["severity"]) for finding in findings} == {("adapter-missing", "warning")}
+    assert sorted(host for finding in findings for host in finding["hosts"]) == ["n1", "n2"]

@@ -186,6 +186,12 @@ static void judge_fallen(struct fs_check *c, const struct fs_site_host *host)
 	}
 }
 
+/* A host without adapters may be a login host, if others have ports. Those would add a view. */
+static bool may_need_none(const struct fs_site *site)
+{
+	return site->host_count > 1 && site->subnet_count > 1;
+}
+
 static void judge_losses(struct fs_check *c, const struct fs_site_host *host)
 {
 	const struct fs_similar_host *entry = fs_similar_host(c->facts->similar, host);
@@ -200,9 +206,8 @@ static void judge_losses(struct fs_check *c, const struct fs_site_host *host)
 	}
 	if (entry->loss_count)
 		report_absent(c, host);
-	/* Among others, such as in pdsh's output, it is a host that needs none. */
 	else if (!host->adapter_count && host->known & FS_HOST_KNOWS_ADAPTERS &&
-		 c->facts->site->host_count == 1)
+		 !may_need_none(c->facts->site))
 		fs_finding_summary(fs_check_find_at_host(c, &no_adapter, host),
 				   "%s has no RDMA adapter", fs_name_host(c, host));
 }
